@@ -3,6 +3,7 @@
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Feed } from '../../ledger/feed.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
@@ -68,7 +69,7 @@ export function createGateway(parts: GatewayParts) {
   const changes = new EventEmitter<{ change: [] }>().setMaxListeners(0);
   const ending = new Set<Promise<void>>();
   let known: readonly Upstream[] = [];
-  let refreshing: Promise<void> = Promise.resolve();
+  const inTurn = oneAtATime();
   let isClosed = false;
 
   /** The SDK and the schema checker are loaded only once a server is registered. */
@@ -159,9 +160,7 @@ export function createGateway(parts: GatewayParts) {
 
   /** Catches up with the ledger and the stored lists, which another process may have changed. */
   function refresh(): Promise<void> {
-    const next = refreshing.then(catchUp);
-    refreshing = next.catch(() => {});
-    return next;
+    return inTurn(catchUp);
   }
 
   const allTools = () => [...servers.values()].flatMap(({ tools = [] }) => tools);
@@ -246,7 +245,8 @@ export function createGateway(parts: GatewayParts) {
       stopFollowing();
       clearInterval(looking);
       clearTimeout(following);
-      await refreshing;
+      // Once closed, a refresh only waits for the one before it.
+      await refresh();
       for (const name of servers.keys()) drop(name);
       await Promise.all(ending);
     },

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import { freeze } from '../../ledger/rules/controls.ts';
@@ -57,14 +58,10 @@ export function createCustody(parts: CustodyParts) {
   const { dataDir, ledger, keyring, keychain, lasting, scryptCost = SCRYPT_COST, log } = parts;
   const file = parts.home.file(VAULT_NAME);
   const keychainPath = join(dataDir, 'keychain.bin');
-  let guesses: Promise<unknown> = Promise.resolve();
+  const inTurn = oneAtATime();
 
   /** One guess at a time, so that asking in parallel buys no speed and takes no more memory. */
-  function openAlone(passphrase: string): Promise<Vault> {
-    const opening = guesses.then(() => openVault(file, passphrase));
-    guesses = opening.catch(() => {});
-    return opening;
-  }
+  const openAlone = (passphrase: string) => inTurn(() => openVault(file, passphrase));
 
   const open = async (passphrase: string) => bind(await openAlone(passphrase));
 

@@ -30,9 +30,14 @@ function fieldOf(field: z.ZodType): Field {
   const { type, pattern } = described.anyOf?.find((choice) => choice.type !== 'null') ?? described;
   const isNullable = field.safeParse(null).success;
   const help = [
-    described.description,
+    // A command line has other words for JSON's null.
+    described.description?.replace(/; null for \w+$/, ''),
     described.enum?.join(' | '),
-    isNullable ? (type === 'array' ? 'or "all", or "none"' : '"none" clears it') : undefined,
+    isNullable
+      ? type === 'array'
+        ? 'give names with commas between, "all" or "none"'
+        : '"none" clears it'
+      : undefined,
     described.default ? `default: ${JSON.stringify(described.default)}` : undefined,
   ];
   return {

@@ -187,6 +187,17 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
     await expect(figure(devnet(), 'For purchases')).toHaveText('0.746 USDC');
     await expect(card(room, 'Your transfers').locator('tbody tr')).toHaveText([/0\.250 USDC to .*Sent/]);
     await expectUsable(room, 'wallet');
+
+    await press(room, 'Withdraw');
+    await room.getByLabel('To', { exact: true }).fill(recipient);
+    await room.getByLabel('Amount').fill('0.25');
+    await press(room, 'Review');
+    await expect(dialog()).toContainText('You have already sent this');
+    await expectUsable(room, 'withdraw-again');
+    await dialog().getByLabel('Passphrase').fill(PASSPHRASE);
+    await press(room, 'Send 0.250 USDC again');
+    await press(room.getByRole('dialog', { name: 'Sent' }), 'Done');
+    expect(await usdcBalance(chain.connection, recipient)).toBe(500_000n);
   });
 
   await test.step('the key is exported to a file', async () => {

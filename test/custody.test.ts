@@ -317,16 +317,47 @@ test('a wallet with only SOL can open its token account', async () => {
   expect(await hasAccount()).toBe(true);
 });
 
+test('a withdrawal that is repeated after its reply was lost is not sent again', async () => {
+  const clock = skippingClock();
+  const { governor, chain, balanceOf } = await startDevnet({ now: clock.now });
+  const withdrawal = { network: 'devnet', to: address(), amount: '600000', passphrase };
+  const repeat = (changes = {}) => governor.ask('withdraw', { ...withdrawal, ...changes });
+
+  await Promise.all([repeat(), repeat(), repeat()]);
+  const [{ receipt }] = (await governor.must('list_transfers')).transfers;
+  // The wallet could not pay it twice, and that is not the reason to give.
+  expect(await repeat()).toMatchObject({ code: 'ALREADY_SENT', message: expect.stringContaining(receipt) });
+  expect(await balanceOf(withdrawal.to)).toBe(600_000n);
+
+  const keyed = { amount: '100', idempotency_key: 'rent' };
+  const first = await repeat(keyed);
+  expect((await repeat({ amount: '100' })).code).toBe('ALREADY_SENT');
+  expect((await repeat({ ...keyed, amount: '101' })).code).toBe('IDEMPOTENCY_CONFLICT');
+  expect((await repeat({ ...keyed, passphrase: 'not the passphrase' })).ok).toBe(false);
+  expect((await repeat({ ...keyed, idempotency_key: 'on purpose' })).code).toBe('OK');
+  clock.skip(61 * 60_000);
+  chain.skipBlocks(1);
+  expect(await repeat(keyed)).toEqual(first);
+  expect((await repeat({ amount: '100' })).code).toBe('OK');
+  expect(await balanceOf(withdrawal.to)).toBe(600_300n);
+  await governor.must('verify_audit');
+});
+
 test('a withdrawal whose fate is unknown blocks a repeat until the chain ends it', async () => {
   const { governor, chain, node, balanceOf, address: wallet } = await startDevnet();
   const withdrawal = { network: 'devnet', to: address(), amount: '5', passphrase };
   node.fault = faults.only('sendTransaction', faults.down);
   expect((await governor.ask('withdraw', withdrawal)).code).toBe('TRANSFER_PENDING');
   node.fault = faults.none;
-  expect((await governor.ask('withdraw', withdrawal)).message).toMatch(/nothing new was sent/);
+  expect((await governor.ask('withdraw', withdrawal)).code).toBe('TRANSFER_PENDING');
+  expect((await governor.ask('withdraw', { ...withdrawal, amount: '6' })).message).toMatch(
+    /nothing new was sent/,
+  );
 
   chain.skipBlocks(300);
   await governor.must('reconcile');
   expect((await governor.must('list_transfers')).transfers).toMatchObject([{ status: 'RELEASED' }]);
   expect(await balanceOf(wallet)).toBe(1_000_000n);
+  await governor.must('withdraw', withdrawal);
+  expect(await balanceOf(wallet)).toBe(999_995n);
 });

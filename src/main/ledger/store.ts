@@ -73,7 +73,10 @@ export interface Lists {
     range: Range,
   ): Promise<Purchase[]>;
   agents(filter: { kind?: Agent['kind'] }, range: Range): Promise<Agent[]>;
-  transfers(filter: { network?: Network }, range: Range): Promise<Transfer[]>;
+  transfers(
+    filter: Partial<Pick<Transfer, 'network' | 'kind' | 'destination' | 'amount' | 'status'>>,
+    range: Range,
+  ): Promise<Transfer[]>;
   /** Newest first. */
   matching<Name extends keyof Searchable>(
     list: Name,

@@ -1,10 +1,13 @@
 // The two steps of a withdrawal, for the buyer's wallets and the vendor's.
+import { useMutation } from '@tanstack/react-query';
 import { useState, type ComponentProps, type ReactNode } from 'react';
 import { parseSol, parseUsdc } from '../../shared/amount.ts';
 import type { ChainNetwork } from '../../shared/networks.ts';
+import { isRecent, isSamePurpose } from '../../shared/withdrawal.ts';
 import { Choice } from './choice.tsx';
 import { ActionDialog } from './dialog.tsx';
 import { readAmount, TextField } from './fields.tsx';
+import { Time } from './figures.tsx';
 import { Facts } from './layout.tsx';
 import { NetworkName } from './network-name.tsx';
 import { Notice } from './notice.tsx';
@@ -14,21 +17,46 @@ type Asset = 'usdc' | 'sol';
 
 const ADDRESS_SHAPE = /^[1-9A-HJ-NP-Za-km-z]{32,44}$/;
 
-export interface Withdrawal {
+interface Withdrawal {
   asset: Asset;
   to: string;
   amount: string;
 }
 
-type ReviewProps = Omit<ComponentProps<typeof ActionDialog>, 'title' | 'does'> & {
-  network: ChainNetwork;
-  withdrawal: Withdrawal;
-};
+interface Sent {
+  kind: string;
+  destination: string;
+  amount: string;
+  status: string;
+  created_at: string;
+}
 
-export function WithdrawalReview({ network, withdrawal, children, ...dialog }: ReviewProps) {
+/** A withdrawal as it goes to review. Its key lets Send be pressed again after an answer that never came. */
+interface Reviewed extends Withdrawal {
+  idempotency_key: string;
+}
+
+export interface ReviewStep {
+  withdrawal: Reviewed;
+  /** The same withdrawal, if it was sent within the hour. */
+  twin: Sent | undefined;
+  onBack: () => void;
+}
+
+type ReviewProps = Omit<ComponentProps<typeof ActionDialog>, 'title' | 'does'> &
+  ReviewStep & { network: ChainNetwork };
+
+export function WithdrawalReview({ network, withdrawal, twin, children, ...dialog }: ReviewProps) {
   const amount = amountOf(withdrawal.asset, withdrawal.amount);
+  const again = twin ? ' again' : '';
   return (
-    <ActionDialog danger title="Send this?" does={`Send ${amount}`} {...dialog}>
+    <ActionDialog danger title={`Send this${again}?`} does={`Send ${amount}${again}`} {...dialog}>
+      {twin && (
+        <Notice tone="bad" title="You have already sent this">
+          The same amount was sent to this address: <Time at={twin.created_at} />. Going on sends it a second
+          time.
+        </Notice>
+      )}
       <Facts
         facts={{
           Amount: <strong>{amount}</strong>,
@@ -49,20 +77,33 @@ export function WithdrawalReview({ network, withdrawal, children, ...dialog }: R
 interface FormProps {
   network: ChainNetwork;
   balances: { usdc: string; lamports: string } | null | undefined;
+  /** The wallet's latest transfers, newest first. */
+  readTransfers: () => Promise<{ transfers: Sent[] }>;
   /** The second step. */
-  review: (withdrawal: Withdrawal, onBack: () => void) => ReactNode;
+  review: (step: ReviewStep) => ReactNode;
   onClose: () => void;
 }
 
-export function WithdrawalForm({ network, balances, review, onClose }: FormProps) {
+export function WithdrawalForm({ network, balances, readTransfers, review, onClose }: FormProps) {
   const [asset, setAsset] = useState<Asset>('usdc');
   const [typedTo, setTypedTo] = useState('');
   const [typedAmount, setTypedAmount] = useState('');
-  const [reviewing, setReviewing] = useState(false);
+  const start = useMutation({
+    async mutationFn(withdrawal: Withdrawal) {
+      const purpose = { kind: withdrawal.asset, destination: withdrawal.to, amount: withdrawal.amount };
+      const twin = (await readTransfers()).transfers.find(
+        ({ kind, destination, amount, status, created_at }) =>
+          status !== 'RELEASED' &&
+          isSamePurpose({ kind, destination, amount }, purpose) &&
+          isRecent(Date.parse(created_at), Date.now()),
+      );
+      return { withdrawal: { ...withdrawal, idempotency_key: crypto.randomUUID() }, twin };
+    },
+  });
 
   const to = typedTo.trim();
   const { atomic, error } = readAmount(typedAmount, asset === 'usdc' ? parseUsdc : parseSol);
-  if (reviewing && atomic) return review({ asset, to, amount: atomic }, () => setReviewing(false));
+  if (start.data) return review({ ...start.data, onBack: start.reset });
 
   const held = asset === 'usdc' ? balances?.usdc : balances?.lamports;
   const holding = held && `The wallet holds ${amountOf(asset, held)}.`;
@@ -73,7 +114,13 @@ export function WithdrawalForm({ network, balances, review, onClose }: FormProps
         ? `That is too much. ${holding}`
         : null;
   return (
-    <ActionDialog title="Withdraw" does="Review" onClose={onClose} onSubmit={() => setReviewing(true)}>
+    <ActionDialog
+      title="Withdraw"
+      does="Review"
+      action={start}
+      onClose={onClose}
+      onSubmit={() => start.mutate({ asset, to, amount: atomic ?? '0' })}
+    >
       <Facts
         facts={{
           Network: <NetworkName network={network} />,

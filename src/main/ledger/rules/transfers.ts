@@ -3,10 +3,11 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
+import { stillUnresolved } from '../../../shared/withdrawal.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import type { ChangeData } from './changes.ts';
 import { freeze, freezeBar } from './controls.ts';
-import { marks } from './keys.ts';
+import { digestOf, marks } from './keys.ts';
 import type { Transfer } from './records.ts';
 import { refusalError } from './refusal.ts';
 
@@ -15,15 +16,29 @@ export function openTransferOn(books: BooksView, network: ChainNetwork): Transfe
   return id === undefined ? undefined : existing(books, 'transfers', id);
 }
 
-/** One at a time, so that repeating a withdrawal whose fate is unknown cannot send it twice. */
-export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']): Transfer {
+/** A key names a series of transfers, each tried only once the one before has failed. Gives the one that has not. */
+export function transferUnder(books: BooksView, key: string): { id: string; live: Transfer | undefined } {
+  for (let failures = 0; ; failures++) {
+    const id = digestOf(`${failures}\n${key}`).slice(0, 32);
+    const live = books.get('transfers', id);
+    if (live?.status !== 'RELEASED') return { id, live };
+  }
+}
+
+export function requireMayTransfer(books: BooksView, network: ChainNetwork): void {
   const frozen = freezeBar(books);
   if (frozen) throw refusalError(frozen);
-  const open = openTransferOn(books, data.network);
-  if (open) {
+  const open = openTransferOn(books, network);
+  if (open) throw stillUnresolved(open.id);
+}
+
+/** One at a time, so that repeating a withdrawal whose fate is unknown cannot send it twice. */
+export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']): Transfer {
+  requireMayTransfer(books, data.network);
+  if (books.get('transfers', data.transfer_id)) {
     throw new GovernorError(
       'TRANSFER_PENDING',
-      `Transfer ${open.id} on ${data.network} is still unresolved, so nothing new was sent. It settles or expires within about two minutes.`,
+      `Another call has just started this as transfer ${data.transfer_id}, so nothing new was sent. See: governor wallet transfers`,
     );
   }
   books.record({ kind: 'TRANSFER_STARTED', data });

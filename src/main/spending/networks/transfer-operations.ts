@@ -10,11 +10,18 @@ import {
   publicNetworkName,
 } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
-import type { Custody } from '../../authority/custody/custody.ts';
+import { refuseRecentTwin, requireSamePurpose, withdrawalKey } from '../../../shared/withdrawal.ts';
+import type { Custody, OpenVault } from '../../authority/custody/custody.ts';
 import { passphrase } from '../../authority/custody/operations.ts';
+import type { Transfer as Plan } from '../../chain/transfer.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Transfer, transferKind } from '../../ledger/rules/records.ts';
-import { recordTransferVerdict, startTransfer } from '../../ledger/rules/transfers.ts';
+import {
+  recordTransferVerdict,
+  requireMayTransfer,
+  startTransfer,
+  transferUnder,
+} from '../../ledger/rules/transfers.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { keyFromSeed } from '../../wallet/key.ts';
 import type { OpenMarket } from '../rails/market.ts';
@@ -28,6 +35,8 @@ interface Needs {
   newId: () => string;
   onUnfinished: () => void;
 }
+
+type Withdrawal = Pick<Transfer, 'destination' | 'amount'> & { network: PublicNetwork; kind: 'usdc' | 'sol' };
 
 const operation = operationNeeding<Needs>();
 
@@ -51,12 +60,21 @@ function viewTransfer(transfer: Transfer): z.input<typeof transferView> {
   return { transfer_id: id, network, kind, destination, amount: amount.toString(), ...state };
 }
 
+function replyFor(transfer: Transfer, problem: string | null = null): Reply<z.input<typeof transferView>> {
+  const data = viewTransfer(transfer);
+  if (data.status === 'SETTLED') return ok(data);
+  if (data.status === 'RELEASED')
+    return { ok: false, code: 'PAYMENT_FAILED', data, message: data.reason ?? '' };
+  const message = `${problem ?? 'It has not been seen on the chain yet.'} Do not repeat it: it will settle or expire. See: governor wallet transfers`;
+  return { ok: false, code: 'TRANSFER_PENDING', data, message };
+}
+
 async function send(
-  { ledger, custody, chains, openMarket, newId, onUnfinished }: Needs,
-  { network, ...input }: { network: PublicNetwork; passphrase: string },
-  withdrawal: { kind: 'usdc' | 'sol'; to: string; amount: bigint } | null,
-): Promise<Reply<z.input<typeof transferView>>> {
-  const { vault, seal } = await custody.open(input.passphrase);
+  { ledger, chains, openMarket, onUnfinished }: Needs,
+  { vault, seal }: OpenVault,
+  network: PublicNetwork,
+  plan: Plan,
+) {
   const { rpc, wallet } = await chains.open(network);
   const key = vault.seeds[network] && keyFromSeed(vault.seeds[network]);
   if (key?.address !== wallet) {
@@ -67,10 +85,11 @@ async function send(
   }
 
   const { sendTransfer } = await import('../../chain/transfer.ts');
-  const id = newId();
-  const { kind, to, amount } = withdrawal ?? { kind: 'token_account' as const, to: wallet, amount: 0n };
-  const data = { transfer_id: id, network, kind, destination: to, amount };
-  const plan = { id, ...(withdrawal ?? { kind: 'token-account' as const }) };
+  const purpose =
+    plan.kind === 'token-account'
+      ? { kind: 'token_account' as const, destination: wallet, amount: 0n }
+      : { kind: plan.kind, destination: plan.to, amount: plan.amount };
+  const data = { transfer_id: plan.id, network, ...purpose };
   const { payment, sent } = await sendTransfer(rpc, network, key, plan, (prepared) =>
     ledger.commit((books) => startTransfer(books, { ...data, payment: prepared }), seal),
   );
@@ -80,14 +99,44 @@ async function send(
     claimedReceipt: sent.id,
     problem: sent.problem,
   });
-  const view = viewTransfer(await ledger.commit((books) => recordTransferVerdict(books, id, verdict)));
-  if (view.status === 'SETTLED') return ok(view);
-  if (view.status === 'RELEASED')
-    return { ok: false, code: 'PAYMENT_FAILED', data: view, message: view.reason ?? '' };
+  const transfer = await ledger.commit((books) => recordTransferVerdict(books, plan.id, verdict));
+  if (transfer.status === 'AUTHORIZING') onUnfinished();
+  return replyFor(transfer, sent.problem);
+}
 
-  onUnfinished();
-  const message = `${sent.problem ?? 'It has not been seen on the chain yet.'} Do not repeat it: it will settle or expire. See: governor wallet transfers`;
-  return { ok: false, code: 'TRANSFER_PENDING', data: view, message };
+/** With nothing running meanwhile, an earlier transfer has had no chance to end. */
+async function lookAgain({ ledger, openMarket }: Needs, transfer: Transfer): Promise<Transfer> {
+  if (transfer.status !== 'AUTHORIZING') return transfer;
+  const { rail } = await openMarket(transfer.network);
+  const [verdict] = await rail.resolve([transfer.payment]);
+  return verdict ? ledger.commit((books) => recordTransferVerdict(books, transfer.id, verdict)) : transfer;
+}
+
+async function withdraw(needs: Needs, opened: OpenVault, asked: Withdrawal, givenKey: string | undefined) {
+  const { ledger } = needs;
+  const { network, kind, destination, amount } = asked;
+  const [twin] = await ledger.lists.transfers(
+    { ...asked, status: 'SETTLED' },
+    { before: undefined, limit: 1 },
+  );
+  // Calls with no key that follow the same twin share one, so that of two which race only one sends.
+  const key =
+    givenKey === undefined
+      ? ['after', twin?.id, network, kind, destination, amount].join()
+      : `given,${givenKey}`;
+
+  const { live } = await ledger.read((books) => transferUnder(books, key));
+  if (live) {
+    requireSamePurpose(live, asked);
+    const earlier = await lookAgain(needs, live);
+    if (earlier.status !== 'RELEASED') return replyFor(earlier);
+  }
+  const { id } = await ledger.read((books) => {
+    requireMayTransfer(books, network);
+    if (twin && givenKey === undefined) refuseRecentTwin(twin.created_at, twin.receipt, books.now);
+    return transferUnder(books, key);
+  });
+  return send(needs, opened, network, { id, kind, to: destination, amount });
 }
 
 export const transferOperations = [
@@ -103,10 +152,14 @@ export const transferOperations = [
       to: z.string().trim().max(64).describe("The recipient's wallet address"),
       amount: positiveAmount.describe('In atomic USDC, or in lamports for SOL'),
       asset: z.enum(['usdc', 'sol']).default('usdc'),
+      idempotency_key: withdrawalKey,
       passphrase,
     }),
     output: transferView,
-    run: ({ to, amount, asset, ...input }, needs) => send(needs, input, { kind: asset, to, amount }),
+    async run({ network, to: destination, amount, asset: kind, ...input }, needs) {
+      const opened = await needs.custody.open(input.passphrase);
+      return withdraw(needs, opened, { network, kind, destination, amount }, input.idempotency_key);
+    },
   }),
 
   operation({
@@ -118,7 +171,10 @@ export const transferOperations = [
     command: 'wallet token-account <network>',
     input: z.strictObject({ network: publicNetworkName, passphrase }),
     output: transferView,
-    run: (input, needs) => send(needs, input, null),
+    async run(input, needs) {
+      const opened = await needs.custody.open(input.passphrase);
+      return send(needs, opened, input.network, { id: needs.newId(), kind: 'token-account' });
+    },
   }),
 
   operation({

@@ -1,11 +1,11 @@
-import { usePayment } from '../../client/operations.ts';
+import { call, dataOf, usePayment } from '../../client/operations.ts';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { WithdrawalForm, WithdrawalReview, type Withdrawal } from '../../ui/withdrawal.tsx';
+import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
 import { useWallet } from './balances.tsx';
 import type { NetworkDialogProps } from './network-dialogs.tsx';
 import { TransferOutcome } from './transfers.tsx';
 
-function Review({ network, ...step }: NetworkDialogProps & { withdrawal: Withdrawal; onBack: () => void }) {
+function Review({ network, ...step }: NetworkDialogProps & ReviewStep) {
   const send = usePayment('withdraw');
   const [passphrase, field] = usePassphrase();
   if (send.data) return <TransferOutcome transfer={send.data} onClose={step.onClose} />;
@@ -27,9 +27,8 @@ export function Withdraw({ network, onClose }: NetworkDialogProps) {
       network={network}
       balances={useWallet(network).data?.balances}
       onClose={onClose}
-      review={(withdrawal, onBack) => (
-        <Review network={network} withdrawal={withdrawal} onBack={onBack} onClose={onClose} />
-      )}
+      readTransfers={async () => dataOf(await call('list_transfers', { network }))}
+      review={(step) => <Review {...step} network={network} onClose={onClose} />}
     />
   );
 }

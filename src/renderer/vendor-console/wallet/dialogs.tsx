@@ -1,11 +1,10 @@
 import { useMutation } from '@tanstack/react-query';
-import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { PublicNetwork } from '../../../shared/networks.ts';
-import { usePayment, saveAs } from '../../client/operations.ts';
+import { call, dataOf, usePayment, saveAs } from '../../client/operations.ts';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { WithdrawalForm, WithdrawalReview, type Withdrawal } from '../../ui/withdrawal.tsx';
+import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
 import { usePassphraseIfSet, useShop, type Status } from '../shop.tsx';
 import { TransferOutcome } from './transfers.tsx';
 
@@ -13,17 +12,19 @@ interface Closing {
   onClose: () => void;
 }
 
-interface ReviewProps extends Closing {
+interface ReviewProps extends Closing, ReviewStep {
   status: Status;
-  withdrawal: Withdrawal;
-  onBack: () => void;
 }
 
-function Review({ status: { network, balances, refunds_due }, withdrawal, onBack, onClose }: ReviewProps) {
+function Review({
+  status: { network, balances, refunds_due },
+  withdrawal,
+  twin,
+  onBack,
+  onClose,
+}: ReviewProps) {
   const send = usePayment('vendor_withdraw');
   const [passphrase, field] = usePassphraseIfSet();
-  // Pressing Send again, after an answer that never came, must not send it twice.
-  const [idempotency_key] = useState(() => crypto.randomUUID());
   if (send.data) return <TransferOutcome transfer={send.data} onClose={onClose} />;
   const takesOwed =
     withdrawal.asset === 'usdc' &&
@@ -34,10 +35,11 @@ function Review({ status: { network, balances, refunds_due }, withdrawal, onBack
     <WithdrawalReview
       network={network}
       withdrawal={withdrawal}
+      twin={twin}
       action={send}
       onBack={onBack}
       onClose={onClose}
-      onSubmit={() => send.mutate({ ...withdrawal, network, idempotency_key, passphrase })}
+      onSubmit={() => send.mutate({ ...withdrawal, network, passphrase })}
     >
       {takesOwed && (
         <Notice tone="warning">
@@ -56,9 +58,8 @@ export function Withdraw({ status, onClose }: Closing & { status: Status }) {
       network={network}
       balances={balances.known ? { usdc: balances.usdc ?? '0', lamports: balances.lamports } : null}
       onClose={onClose}
-      review={(withdrawal, onBack) => (
-        <Review status={status} withdrawal={withdrawal} onBack={onBack} onClose={onClose} />
-      )}
+      readTransfers={async () => dataOf(await call('vendor_transfers', { network }))}
+      review={(step) => <Review {...step} status={status} onClose={onClose} />}
     />
   );
 }

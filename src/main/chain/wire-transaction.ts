@@ -1,4 +1,11 @@
-import { PublicKey, TransactionInstruction, VersionedMessage, type MessageV0 } from '@solana/web3.js';
+import { base58 } from '@scure/base';
+import {
+  type MessageV0,
+  PublicKey,
+  TransactionInstruction,
+  VersionedMessage,
+  VersionedTransaction,
+} from '@solana/web3.js';
 
 export const PACKET_BYTES = 1232;
 export const SIGNATURE_BYTES = 64;
@@ -24,6 +31,26 @@ export function wireOf(message: string, signatures: (Uint8Array | null)[]): Buff
     ...signatures.map((signature) => signature ?? BLANK_SIGNATURE),
     Buffer.from(message, 'base64'),
   ]);
+}
+
+/**
+ * Null unless this is a legacy or version 0 transaction, written the one way that a node takes. web3.js reads other
+ * spellings too, under which one message would have several hashes.
+ */
+export function decodeTransaction(wire: Uint8Array) {
+  try {
+    const { message, signatures } = VersionedTransaction.deserialize(wire);
+    if (message.version !== 'legacy' && message.version !== 0) return null;
+    const messageBytes = Buffer.from(message.serialize());
+    if (!messageBytes.equals(wire.subarray(1 + SIGNATURE_BYTES * signatures.length))) return null;
+    const accounts = message.staticAccountKeys.map((publicKey, index) => {
+      const key = publicKey.toBytes();
+      return { key, address: base58.encode(key), writable: message.isAccountWritable(index) };
+    });
+    return { message, messageBytes, signatures, accounts };
+  } catch {
+    return null;
+  }
 }
 
 /** The signed bytes of a transaction, in base64. They are cut out, not decoded and encoded again. */

@@ -27,18 +27,25 @@ export function createBank(store: ChainStore, blocks: Blocks, machine: Machine) 
     return (store.landingHeight(messageHash) ?? Infinity) <= height ? 'AlreadyProcessed' : null;
   }
 
-  function land(transaction: Submitted, verifySignatures: boolean): void {
+  function admit(transaction: Submitted, preflightHeight: number | null): Execution | null {
+    const preflight = preflightHeight === null ? null : simulate(transaction, preflightHeight, true);
+    if (preflight && preflight.error !== null) return preflight;
     const height = blocks.height('confirmed');
-    const execution = simulate(transaction, height, verifySignatures);
+    // A preflight at the tip is the run itself. Signatures are checked once, by whichever run is first.
+    const isRun = preflight && preflightHeight === height;
+    land(transaction, height, isRun ? preflight : simulate(transaction, height, !preflight));
+    return null;
+  }
+
+  function land(transaction: Submitted, height: number, execution: Execution): void {
     // A transaction lands exactly when it pays its fee, whether or not it then fails.
     const feePayer = execution.changes[0];
     if (!feePayer || (execution.error !== null && feePayer.after.lamports === feePayer.before.lamports))
       return;
 
     for (const { address, before, after } of execution.changes) {
-      if (after === before) continue;
-      store.setAccount(address, height, after);
-      store.forgetVersions(address, height - FINALITY_BLOCKS);
+      if (after !== before && store.setAccount(address, height, after))
+        store.forgetVersions(address, height - FINALITY_BLOCKS);
     }
     store.append(
       {
@@ -81,8 +88,11 @@ export function createBank(store: ChainStore, blocks: Blocks, machine: Machine) 
 
   return {
     simulate,
-    /** Answers once the transaction is on disk, or has been dropped without a word as a cluster would. */
-    submit: (transaction: Submitted, verifySignatures: boolean) =>
-      store.commit(() => land(transaction, verifySignatures)),
+    /**
+     * Gives the preflight, if there is one and it fails. Otherwise it answers once the transaction is on disk,
+     * or has been dropped without a word as a cluster would.
+     */
+    submit: (transaction: Submitted, preflightHeight: number | null) =>
+      store.commit(() => admit(transaction, preflightHeight)),
   };
 }

@@ -84,6 +84,8 @@ export type ChainStore = ReturnType<typeof openChainStore>;
 /** All of a chain's state. A commit runs without yielding, so nothing can be seen that is not on disk. */
 export function openChainStore(directory: string) {
   const database = openDatabase(join(directory, 'chain.sqlite3'), FORMAT);
+  // Undoing one transaction of a shared commit needs a copy of its pages, which would otherwise be a new file each time.
+  database.pragma('temp_store = MEMORY');
 
   const selectSeed = database.prepare<[], Uint8Array>('SELECT seed FROM origin').pluck();
   const insertOrigin = database.prepare('INSERT INTO origin VALUES (?, @height, @beganMs)');
@@ -127,7 +129,13 @@ export function openChainStore(directory: string) {
     max: CACHED_ACCOUNTS,
     memoMethod: (address) => ({ version: selectAccount.get(address, Number.MAX_SAFE_INTEGER) ?? null }),
   });
-  const commits = shareCommits(database, () => newest.clear());
+  let tip: Tip | undefined;
+
+  function forget(): void {
+    newest.clear();
+    tip = undefined;
+  }
+  const commits = shareCommits(database, forget);
 
   return {
     /** Runs `work` in a commit that others may share, and answers once it is on disk. */
@@ -137,18 +145,21 @@ export function openChainStore(directory: string) {
       try {
         return database.transaction(work)();
       } finally {
-        newest.clear();
+        forget();
       }
     },
 
     seed: () => selectSeed.get(),
-    originate: (seed: Uint8Array, tip: Tip) => void insertOrigin.run(seed, tip),
+    originate: (seed: Uint8Array, first: Tip) => void insertOrigin.run(seed, first),
     tip(): Tip {
-      const tip = selectTip.get();
+      tip ??= selectTip.get();
       if (!tip) throw new Error('The local chain has no first block.');
       return tip;
     },
-    setTip: (tip: Tip) => void updateTip.run(tip),
+    setTip(next: Tip): void {
+      tip = undefined;
+      updateTip.run(next);
+    },
 
     account(address: string, height: number): Account | undefined {
       const { version } = newest.memo(address);
@@ -156,11 +167,13 @@ export function openChainStore(directory: string) {
       return version.height <= height ? version : selectAccount.get(address, height);
     },
     versionHeights: (address: string) => selectVersions.all(address),
-    setAccount(address: string, height: number, account: Account): void {
+    /** True if this is the account's first change at a new height. */
+    setAccount(address: string, height: number, account: Account): boolean {
       const { version } = newest.memo(address);
       upsertAccount.run(address, height, account);
-      if (version && version.height > height) return;
+      if (version && version.height > height) return false;
       newest.set(address, { version: { ...account, height: BigInt(height) } });
+      return !version || version.height < height;
     },
     /** Keeps only the versions that a read at `height` or later can see. */
     forgetVersions: (address: string, height: number) => void deleteVersions.run({ address, height }),

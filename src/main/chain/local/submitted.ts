@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { base58 } from '@scure/base';
-import { type VersionedMessage, VersionedTransaction } from '@solana/web3.js';
-import { MEMO_PROGRAM, PACKET_BYTES, SIGNATURE_BYTES } from '../wire-transaction.ts';
+import type { VersionedMessage } from '@solana/web3.js';
+import { decodeTransaction, MEMO_PROGRAM, PACKET_BYTES } from '../wire-transaction.ts';
 import { invalidParams } from './json-rpc.ts';
 
 const MEMO_PROGRAMS = [MEMO_PROGRAM, 'Memo1UhkJRfHyvLMcVucJwxXeuD728EqVDDwQDxFMNo'];
@@ -22,15 +22,13 @@ export function decodeSubmitted(bytes: Uint8Array): Submitted {
   if (bytes.length > PACKET_BYTES) {
     throw invalidParams(`decoded transaction too large: ${bytes.length} bytes (max: ${PACKET_BYTES} bytes)`);
   }
-  const { message, signatures } = deserialize(bytes);
+  const decoded = decodeTransaction(bytes);
+  if (!decoded)
+    throw invalidParams('failed to deserialize solana_transaction::versioned::VersionedTransaction');
+  const { message, messageBytes, signatures, accounts } = decoded;
   if (message.addressTableLookups.length > 0) {
     throw invalidParams("invalid transaction: Transaction loads an address table account that doesn't exist");
   }
-  const accounts = message.staticAccountKeys.map((key, index) => ({
-    address: key.toBase58(),
-    key: key.toBytes(),
-    writable: message.isAccountWritable(index),
-  }));
   const encoded = signatures.map((signature) => base58.encode(signature));
   const [id] = encoded;
   if (id === undefined || !hasSoundOffsets(message)) {
@@ -39,7 +37,7 @@ export function decodeSubmitted(bytes: Uint8Array): Submitted {
   if (new Set(accounts.map(({ address }) => address)).size < accounts.length) {
     throw invalidParams('invalid transaction: Account loaded twice');
   }
-  const messageHash = hash('sha256', bytes.subarray(1 + signatures.length * SIGNATURE_BYTES), 'buffer');
+  const messageHash = hash('sha256', messageBytes, 'buffer');
   return { bytes, signatures: encoded, id, message, messageHash, accounts };
 }
 
@@ -49,18 +47,6 @@ export function memosOf({ message, accounts }: Submitted): string | null {
     .filter(({ programIdIndex }) => MEMO_PROGRAMS.includes(accounts[programIdIndex]?.address ?? ''))
     .map(({ data }) => `[${data.length}] ${Buffer.from(data).toString()}`);
   return memos.length > 0 ? memos.join('; ') : null;
-}
-
-function deserialize(bytes: Uint8Array): VersionedTransaction {
-  try {
-    const transaction = VersionedTransaction.deserialize(bytes);
-    // web3.js reads encodings that the VM does not, so only the one that it would write itself is let through.
-    const canonical = Buffer.compare(transaction.serialize(), bytes) === 0;
-    if (canonical && (transaction.version === 'legacy' || transaction.version === 0)) return transaction;
-  } catch {
-    // Refused below.
-  }
-  throw invalidParams('failed to deserialize solana_transaction::versioned::VersionedTransaction');
 }
 
 function hasSoundOffsets({ header, staticAccountKeys, compiledInstructions }: VersionedMessage): boolean {

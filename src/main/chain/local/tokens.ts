@@ -11,6 +11,7 @@ import { USDC_DECIMALS } from '../token-account.ts';
 import type { Account } from './store.ts';
 
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBytes();
+const TOKEN_PROGRAM_ADDRESS = TOKEN_PROGRAM_ID.toBase58();
 
 /** An account of the token program, before its rent is added. */
 type TokenState = Omit<Account, 'lamports'>;
@@ -34,7 +35,7 @@ export function tokenBalanceOf(account: Account | undefined, read: (address: str
   return {
     mint: mintAddress,
     owner: owner.toBase58(),
-    programId: TOKEN_PROGRAM_ID.toBase58(),
+    programId: TOKEN_PROGRAM_ADDRESS,
     uiTokenAmount: { amount: amount.toString(), decimals, uiAmount: Number(uiAmountString), uiAmountString },
   };
 }

@@ -40,16 +40,10 @@ export function sendingMethods(node: ChainNode): Methods {
     const skipPreflight = options.skipPreflight ?? false;
     const commitment = skipPreflight ? 'processed' : options.preflightCommitment;
     const height = heightFor(node, { commitment, minContextSlot: options.minContextSlot });
-    if (!skipPreflight) {
-      const preflight = bank.simulate(transaction, height, true);
-      if (preflight.error !== null) {
-        const cause = describeTransactionError(preflight.error);
-        throw new JsonRpcError(-32002, `Transaction simulation failed: ${cause}`, show(preflight));
-      }
-    }
-    // The signatures are checked once: by the preflight, or else on landing.
-    await bank.submit(transaction, skipPreflight);
-    return transaction.id;
+    const failed = await bank.submit(transaction, skipPreflight ? null : height);
+    if (!failed?.error) return transaction.id;
+    const cause = describeTransactionError(failed.error);
+    throw new JsonRpcError(-32002, `Transaction simulation failed: ${cause}`, show(failed));
   }
 
   return {

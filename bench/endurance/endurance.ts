@@ -1,4 +1,5 @@
-// Mixed load on the real app with both windows open. ENDURANCE_MINUTES says for how long.
+// Mixed load on the real app with both windows open. ENDURANCE_MINUTES says for how long, and
+// ENDURANCE_HASTE divides the pauses, so that a short run does the work of a long one.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { _electron, type Page } from '@playwright/test';
 import { z } from 'zod';
@@ -9,6 +10,7 @@ import { type Chore, choresFor } from './load.ts';
 import { vitalsOf } from './vitals.ts';
 
 const MINUTES = Number(process.env.ENDURANCE_MINUTES ?? 30);
+const HASTE = Number(process.env.ENDURANCE_HASTE ?? 1);
 const SAMPLES = 10;
 
 /** Gives how often it was done. */
@@ -16,7 +18,7 @@ async function repeat([, pauseMs, work]: Chore, signal: AbortSignal): Promise<nu
   let count = 0;
   for (; !signal.aborted; count++) {
     await work();
-    await sleep(pauseMs, null, { signal }).catch(() => {});
+    await sleep(pauseMs / HASTE, null, { signal }).catch(() => {});
   }
   return count;
 }
@@ -58,14 +60,21 @@ export async function endurance(): Promise<object[]> {
   const chores = await choresFor(room, shop);
   const done = chores.map(() => 0);
   const rows = [];
+  const residents = [];
   for (let sample = 1; sample <= SAMPLES; sample++) {
     const signal = AbortSignal.timeout((MINUTES * 60_000) / SAMPLES);
     const counts = await Promise.all(chores.map((chore) => repeat(chore, signal)));
     for (const [index, count] of counts.entries()) done[index] = count + (done[index] ?? 0);
-    rows.push({ minute: (MINUTES * sample) / SAMPLES, ...(await vitalsOf(app, room)), warnings });
+    const minute = (MINUTES * sample) / SAMPLES;
+    const vitals = await vitalsOf(app, room);
+    rows.push({ minute, ...vitals.counts, warnings });
+    residents.push({ minute, ...vitals.resident });
+    console.error(`Minute ${minute} of ${MINUTES}: ${JSON.stringify(vitals.resident)}`);
   }
 
   console.table(Object.fromEntries(chores.map(([name], index) => [name, done[index]])));
+  console.log('Resident memory of each process, in MB');
+  console.table(residents);
   await assertLedgerEqualsChain(room, shop, funded);
   return rows;
 }

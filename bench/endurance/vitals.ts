@@ -15,6 +15,27 @@ function familyOf(pid: string): string[] {
 const privateBytes = (pid: string) =>
   1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0);
 
+/** Chromium's processes are forked from one zygote, so only Electron can tell them apart. */
+async function namesOf(app: ElectronApplication): Promise<Map<string, string>> {
+  const named = await app.evaluate(({ app: electron, webContents }) => [
+    ...electron.getAppMetrics().map(({ pid, type }) => [pid, type === 'Browser' ? 'core' : type] as const),
+    ...webContents.getAllWebContents().map((it) => [it.getOSProcessId(), new URL(it.getURL()).host] as const),
+  ]);
+  return new Map(named.map(([pid, name]) => [String(pid), name]));
+}
+
+async function residentOf(app: ElectronApplication, family: string[]): Promise<Record<string, number>> {
+  const names = await namesOf(app);
+  const isProlog = (pid: string) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('prolog-child');
+  const groups = Map.groupBy(family, (pid) => names.get(pid) ?? (isProlog(pid) ? 'Prolog' : 'others'));
+  return Object.fromEntries(
+    groups
+      .set('all', family)
+      .entries()
+      .map(([name, pids]) => [name, megabytes(pids.reduce((sum, pid) => sum + privateBytes(pid), 0))]),
+  );
+}
+
 async function windowVitals(room: Page) {
   // Always on one page, so that the samples can be compared.
   await room.evaluate(`location.hash = 'overview'`);
@@ -29,22 +50,25 @@ async function windowVitals(room: Page) {
 
 export async function vitalsOf(app: ElectronApplication, room: Page) {
   const inWindow = await windowVitals(room);
-  const { pid, heap, handles } = await app.evaluate(() => {
+  const { pid, memory, handles } = await app.evaluate(() => {
     globalThis.gc?.();
     return {
       pid: String(process.pid),
-      heap: process.memoryUsage().heapUsed,
+      memory: process.memoryUsage(),
       handles: process.getActiveResourcesInfo().length,
     };
   });
   const family = familyOf(pid);
   return {
-    'core heap MB': megabytes(heap),
-    'core MB': megabytes(privateBytes(pid)),
-    'all MB': megabytes(family.reduce((sum, one) => sum + privateBytes(one), 0)),
-    processes: family.length,
-    handles,
-    files: readdirSync(`/proc/${pid}/fd`).length,
-    ...inWindow,
+    resident: await residentOf(app, family),
+    counts: {
+      'core heap MB': megabytes(memory.heapUsed),
+      'its room MB': megabytes(memory.heapTotal),
+      'buffers MB': megabytes(memory.external),
+      processes: family.length,
+      handles,
+      files: readdirSync(`/proc/${pid}/fd`).length,
+      ...inWindow,
+    },
   };
 }

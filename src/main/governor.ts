@@ -281,6 +281,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await auditor.close();
     keyring.lock();
     await ledger.close();
+    await reasoning.ledgerFacts.close();
     await storage.close();
     process.off('uncaughtExceptionMonitor', logCrash);
     await ownLog.flush();

@@ -46,7 +46,7 @@ export function judgeFor(logic: Logic, guard: GuardTerms, ownerId: string | null
     const scope = { agentId, network: proposal.network };
     const shelves = history.shelves.within(predicate, scope);
     if (predicate === 'hold/7') {
-      const holds = shelves.flatMap((shelf) => [...shelf.all()]);
+      const holds = shelves.flatMap((shelf) => shelf.all());
       return { facts: holds.filter(({ key }) => key !== proposal.id).map(({ fact }) => fact) };
     }
 

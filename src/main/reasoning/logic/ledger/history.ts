@@ -1,43 +1,39 @@
 // Turns the journal, entry by entry, into facts.
-import type { Network } from '../../../../shared/networks.ts';
+import { within } from '../../../../shared/errors.ts';
 import { invariant } from '../../../ledger/rules/books.ts';
 import { type Change, type Opening, parseChange } from '../../../ledger/rules/changes.ts';
 import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../ledger/rules/journal.ts';
 import { type Lists, pagesOf } from '../../../ledger/store.ts';
 import type { Pace } from '../../../plumbing/operations/bulk-work.ts';
 import type { Fact, Value } from '../types.ts';
+import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
 import type { Shelves } from './shelves.ts';
 
-interface Account {
-  id: string;
-  agentId: string;
-  network: Network;
-  isOpen: boolean;
-  cap: bigint;
-  settled: bigint;
-  held: bigint;
-}
+type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
 
 interface Attempt extends Pick<Opening, 'attempt_id' | 'service_id' | 'pay_to' | 'amount'> {
-  account: Account;
+  account: Owner;
   isSigned: boolean;
 }
 
 export type History = ReturnType<typeof createHistory>;
 
 export function createHistory(journal: Lists, shelves: Shelves) {
-  const accounts = new Map<string, Account>();
+  const accounts = createAccounts(shelves.cellar);
   const unresolved = new Map<string, Attempt>();
   let head = EMPTY_JOURNAL;
+  let breakdown: { error: unknown } | undefined;
 
-  const shelfOf = (predicate: LedgerName, { agentId, network }: Account) =>
+  const shelfOf = (predicate: LedgerName, { agentId, network }: Owner) =>
     shelves.of(predicate, agentId, network);
 
   function put(predicate: LedgerName, attempt: Attempt, detail: Value, at: number): void {
     const { attempt_id, account, service_id, pay_to } = attempt;
     const args = [attempt_id, account.agentId, account.network, service_id, pay_to ?? 'none', detail, at];
-    shelfOf(predicate, account).put(attempt_id, { name: predicate.slice(0, -2), args }, at);
+    const shelf = shelfOf(predicate, account);
+    shelf.put(attempt_id, { name: predicate.slice(0, -2), args }, at);
+    if (predicate === 'payment/7' || predicate === 'refusal/7') shelf.seal(attempt_id);
   }
 
   /** One fact for each purchase, so that a count of failures is a count of purchases. It keeps its first time. */
@@ -60,9 +56,14 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     return attempt;
   }
 
-  function end({ attempt_id, account, amount }: Attempt, paid: bigint, at: number): void {
+  /** Call it after the last change to the attempt's `purchase` and `failure`. */
+  function end({ attempt_id, account: { id }, amount }: Attempt, paid: bigint, at: number): void {
+    const account = accounts.get(id);
+    invariant(account !== undefined, 'a purchase has no session');
     unresolved.delete(attempt_id);
     shelfOf('hold/7', account).remove(attempt_id);
+    shelfOf('purchase/7', account).seal(attempt_id);
+    shelfOf('failure/7', account).seal(attempt_id);
     amend(account, { held: account.held - amount, settled: account.settled + paid }, at);
   }
 
@@ -85,7 +86,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     if (agent_id === null || session_id === null) return;
     if (kind === 'SESSION_CREATED') {
       const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
-      accounts.set(session_id, { ...terms, isOpen: true, settled: 0n, held: 0n });
+      accounts.add({ ...terms, isOpen: true, settled: 0n, held: 0n });
     }
     const account = accounts.get(session_id);
     if (!account) return;
@@ -105,10 +106,22 @@ export function createHistory(journal: Lists, shelves: Shelves) {
       pay(attemptOf(data), at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
-      end(attempt, 0n, at);
       shelfOf('purchase/7', attempt.account).remove(attempt.attempt_id);
       if (attempt.isSigned) fail(attempt, 'released', at);
       else put('refusal/7', attempt, data.code, at);
+      end(attempt, 0n, at);
+    }
+  }
+
+  /** An entry that was taken in part cannot be taken again, so nothing is answered after that. */
+  function takeOrBreak(change: Change, entry: Entry): void {
+    try {
+      within("The ledger's facts cannot be read until Governor is started again. ", () =>
+        take(change, entry),
+      );
+    } catch (error) {
+      breakdown = { error };
+      throw error;
     }
   }
 
@@ -117,6 +130,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
 
     /** Takes in the entries up to and including `seq`, checking the hash of each. Gives the last one taken. */
     async advance(seq: number, pace?: Pace): Promise<Head> {
+      if (breakdown) throw breakdown.error;
       const unread = () => seq - head.seq;
       const pages = pagesOf(({ limit }) =>
         journal.links({ after: head.seq, limit: Math.min(limit, unread()) }),
@@ -125,7 +139,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
         for (const entry of page) {
           invariant(entry.hash === hashEntry(head, entry), `journal entry ${entry.seq} was changed`);
           const change = parseChange(entry);
-          if (change) take(change, entry);
+          if (change) takeOrBreak(change, entry);
           head = entry;
         }
         if (unread() > 0) await pace?.("Reading the journal's facts", head.seq, seq);
@@ -135,7 +149,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
 
     /** A session's budget, as it would be without this attempt's own hold. */
     budgetBefore(sessionId: string, attemptId: string): Fact[] {
-      const account = accounts.get(sessionId);
+      const account = accounts.peek(sessionId);
       const own = unresolved.get(attemptId)?.amount ?? 0n;
       return account ? [budgetOf({ ...account, held: account.held - own })] : [];
     },

@@ -1,6 +1,7 @@
 // Payments, refusals, failures, holds and budgets as facts. They are derived from the journal when somebody asks, and
 // stored nowhere else: no tool can forget them, and a purchase pays nothing for them.
 import { EventEmitter } from 'node:events';
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import type { Ledger, Read } from '../../../ledger/ledger.ts';
 import { invariant } from '../../../ledger/rules/books.ts';
 import type { BulkWork, Pace } from '../../../plumbing/operations/bulk-work.ts';
@@ -16,21 +17,19 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) 
   const changes = new EventEmitter<{ change: [agentId: string, predicate: LedgerName] }>();
   const shelves = createShelves(logic, (agentId, predicate) => changes.emit('change', agentId, predicate));
   const history = createHistory(ledger.lists, shelves);
-  let queue: Promise<unknown> = Promise.resolve();
+  const inTurn = oneAtATime();
   let askers = 0;
 
   /** Takes in what is new in the journal, as far as the head that `read` vouches for. */
   function catchUp(read: Read = ledger.read, pace?: Pace): Promise<History> {
     askers += 1;
-    const caughtUp = queue.then(async () => {
+    return inTurn(async () => {
       const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
       const reached = await history.advance(head.seq, pace);
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
       shelves.expire(now);
       return history;
-    });
-    queue = caughtUp.catch(() => {}).then(() => (askers -= 1));
-    return caughtUp;
+    }).finally(() => (askers -= 1));
   }
 
   return {
@@ -53,5 +52,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) 
     /** Hears each fact that comes, changes or goes. That happens only while catching up. */
     onChange: (listener: (agentId: string, predicate: LedgerName) => void) =>
       void changes.on('change', listener),
+
+    close: () => inTurn(async () => shelves.close()),
   };
 }

@@ -1,4 +1,5 @@
 import type { Fact } from '../types.ts';
+import type { Cellar } from './cellar.ts';
 import type { LedgerPredicate } from './predicates.ts';
 
 export interface Slot {
@@ -8,68 +9,137 @@ export interface Slot {
   at: number;
 }
 
+/** Neighbours in time. Once none of them can change, they go to the cellar, and only their times stay. */
+interface Page {
+  times: number[];
+  /** Or their key in the cellar. */
+  slots: Slot[] | string;
+  changeable: number;
+}
+
+const SLOTS_PER_PAGE = 128;
+
 export type Shelf = ReturnType<typeof createShelf>;
 
 /** One predicate's facts for one agent on one network, oldest first. `onChange` gets no slot for a removal. */
-export function createShelf({ keptMs, most }: LedgerPredicate, onChange: (key: string, slot?: Slot) => void) {
-  const slots = new Map<string, Slot>();
-  let timeline: Slot[] = [];
-  let start = 0;
+export function createShelf(
+  { keptMs, most }: LedgerPredicate,
+  cellar: Cellar,
+  onChange: (key: string, slot?: Slot) => void,
+  slotsPerPage = SLOTS_PER_PAGE,
+) {
+  /** None is empty. */
+  const pages: Page[] = [];
+  const changeable = new Map<string, { slot: Slot; page: Page }>();
+  let size = 0;
+  let latestAt = -Infinity;
   let forgottenAt = -Infinity;
 
-  const isKept = (slot: Slot) => slots.get(slot.key) === slot;
-
-  function remove(key: string): void {
-    if (!slots.delete(key)) return;
-    onChange(key);
-    // The timeline keeps removed facts alive until then.
-    if (timeline.length > 1.1 * slots.size + 64) [timeline, start] = [timeline.filter(isKept), 0];
+  function read({ slots }: Page): Slot[] {
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `stow`
+    return typeof slots === 'string' ? (JSON.parse(cellar.get(slots) ?? '') as Slot[]) : slots;
   }
 
-  function oldest(): Slot | undefined {
-    for (let slot = timeline[start]; slot; slot = timeline[++start]) if (isKept(slot)) return slot;
-    return undefined;
+  function bringUp(page: Page): Slot[] {
+    const [kept, slots] = [page.slots, read(page)];
+    page.slots = slots;
+    if (typeof kept === 'string') cellar.remove(kept);
+    return slots;
   }
 
+  /** The last page stays, since facts are added there. */
+  function stow(page: Page | undefined): void {
+    if (page?.changeable !== 0 || page === pages.at(-1) || typeof page.slots === 'string') return;
+    const key = cellar.freshKey();
+    cellar.put(key, JSON.stringify(page.slots));
+    page.slots = key;
+  }
+
+  function append(slot: Slot): Page {
+    let page = pages.at(-1);
+    if (!page || page.times.length >= slotsPerPage) {
+      pages.push((page = { times: [], slots: [], changeable: 0 }));
+      stow(pages.at(-2));
+    }
+    bringUp(page).push(slot);
+    page.times.push(slot.at);
+    size += 1;
+    return page;
+  }
+
+  function release(key: string): Page | undefined {
+    const page = changeable.get(key)?.page;
+    if (page && changeable.delete(key)) page.changeable -= 1;
+    return page;
+  }
+
+  function takeOut(page: Page, index: number): void {
+    const [slot] = bringUp(page).splice(index, 1);
+    if (!slot) return;
+    page.times.splice(index, 1);
+    size -= 1;
+    if (page.times.length === 0) pages.splice(pages.indexOf(page), 1);
+    release(slot.key);
+    onChange(slot.key);
+  }
+
+  const oldestAt = () => pages[0]?.times[0] ?? Infinity;
+  const dropOldest = () => pages[0] && takeOut(pages[0], 0);
+
+  /** The first page with a fact later than this. */
   function firstAfter(time: number): number {
-    let [low, high] = [start, timeline.length];
+    let [low, high] = [0, pages.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((timeline[middle]?.at ?? Infinity) > time) high = middle;
+      if ((pages[middle]?.times.at(-1) ?? Infinity) > time) high = middle;
       else low = middle + 1;
     }
     return low;
   }
 
   return {
-    remove,
-    get: (key: string) => slots.get(key)?.fact,
-    all: () => slots.values(),
+    all: () => pages.flatMap(read),
+
+    /** This, `remove` and a second `put` reach a fact only until `seal` is called for it. */
+    get: (key: string) => changeable.get(key)?.slot.fact,
 
     /** A fact that replaces another keeps its place in time. */
     put(key: string, fact: Fact, at: number): void {
-      let slot = slots.get(key);
+      let slot = changeable.get(key)?.slot;
       if (slot) slot.fact = fact;
       else {
-        slot = { key, fact, at: Math.max(at, timeline.at(-1)?.at ?? at) };
-        slots.set(key, slot);
-        timeline.push(slot);
+        slot = { key, fact, at: (latestAt = Math.max(at, size > 0 ? latestAt : at)) };
+        const page = append(slot);
+        changeable.set(key, { slot, page });
+        page.changeable += 1;
       }
       onChange(key, slot);
-      const excess = slots.size > most ? oldest() : undefined;
-      if (!excess) return;
-      forgottenAt = excess.at;
-      remove(excess.key);
+      if (size <= most) return;
+      forgottenAt = Math.max(forgottenAt, oldestAt());
+      dropOldest();
     },
 
+    remove(key: string): void {
+      const found = changeable.get(key);
+      if (!found) return;
+      takeOut(found.page, bringUp(found.page).indexOf(found.slot));
+      if (found.page.times.length > 0) stow(found.page);
+    },
+
+    /** Says that this fact, if there is one, will stay as it is. */
+    seal: (key: string) => stow(release(key)),
+
     expire(now: number): void {
-      if (keptMs === null) return;
-      for (let slot = oldest(); slot && slot.at <= now - keptMs; slot = oldest()) remove(slot.key);
+      if (keptMs !== null) while (oldestAt() <= now - keptMs) dropOldest();
     },
 
     /** Those later than the first time, and no later than the second. */
-    between: (after: number, until: number) =>
-      timeline.slice(firstAfter(after), firstAfter(until)).filter(isKept),
+    between(after: number, until: number): Slot[] {
+      const isBetween = (at: number) => at > after && at <= until;
+      return pages
+        .slice(firstAfter(after), firstAfter(until) + 1)
+        .flatMap((page) => (page.times.some(isBetween) ? read(page).filter(({ at }) => isBetween(at)) : []));
+    },
 
     /** False if the bound has pushed out a fact that is later than this. */
     isWholeAfter: (time: number) => forgottenAt <= time,

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Network } from '../../../../shared/networks.ts';
 import type { Logic } from '../logic.ts';
 import type { Supply } from '../types.ts';
+import { createCellar } from './cellar.ts';
 import { LEDGER_PREDICATES, type LedgerName } from './predicates.ts';
 import { createShelf, type Shelf } from './shelf.ts';
 import { createWindow, type Window } from './window.ts';
@@ -25,6 +26,7 @@ export function createShelves(
   logic: Pick<Logic, 'supply'>,
   onChange: (agentId: string, predicate: LedgerName) => void = () => {},
 ) {
+  const cellar = createCellar();
   const shelves = new Map<string, Shelf>();
   const byScope = new Map<string, Shelf[]>();
   const supplies = new Map<string, Supply>();
@@ -36,7 +38,7 @@ export function createShelves(
     const scopes = [agentId, null].flatMap((agent) =>
       [network, null].map((net) => keyOf(predicate, { agentId: agent, network: net })),
     );
-    const shelf = createShelf(LEDGER_PREDICATES[predicate], (key, slot) => {
+    const shelf = createShelf(LEDGER_PREDICATES[predicate], cellar, (key, slot) => {
       for (const scope of scopes) {
         if (slot) supplies.get(scope)?.put(key, slot.fact);
         else supplies.get(scope)?.remove(key);
@@ -50,6 +52,7 @@ export function createShelves(
   }
 
   return {
+    cellar,
     within,
     of: (predicate: LedgerName, agentId: string, network: Network): Shelf =>
       shelves.get(keyOf(predicate, { agentId, network })) ?? add(predicate, agentId, network),
@@ -57,9 +60,9 @@ export function createShelves(
     supply(predicate: LedgerName, scope: Scope): Supply {
       let supply = supplies.get(keyOf(predicate, scope));
       if (supply) return supply;
+      const slots = within(predicate, scope).flatMap((shelf) => shelf.all());
       supplies.set(keyOf(predicate, scope), (supply = logic.supply([predicate])));
-      for (const shelf of within(predicate, scope))
-        for (const { key, fact } of shelf.all()) supply.put(key, fact);
+      for (const { key, fact } of slots) supply.put(key, fact);
       return supply;
     },
 
@@ -83,6 +86,7 @@ export function createShelves(
       for (const supply of supplies.values()) supply.close();
       supplies.clear();
       for (const bySpan of windows.values()) bySpan.clear();
+      cellar.close();
     },
   };
 }

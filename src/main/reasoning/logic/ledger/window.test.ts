@@ -37,7 +37,7 @@ test('a window holds just the facts of its span, as they come and go and the clo
       if (does === 'put') shelf.put(agent + key, { name: 'purchase', args: [now] }, now);
       if (does === 'remove') shelf.remove(agent + key);
       if (does !== 'look') continue;
-      const slots = shelves.within('purchase/7', SCOPE).flatMap((one) => [...one.all()]);
+      const slots = shelves.within('purchase/7', SCOPE).flatMap((one) => one.all());
       const expected = slots
         .filter(({ at }) => at > now - span)
         .map((slot) => [slot.key, slot.fact] as const);

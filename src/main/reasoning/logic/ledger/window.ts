@@ -15,10 +15,11 @@ export function createWindow(supply: Supply, shelves: () => readonly Shelf[]) {
 
     /** The time goes back on first use, and when the clock was set back. */
     after(time: number): Supply {
-      for (const shelf of shelves()) {
-        for (const { key } of shelf.between(edge, time)) supply.remove(key);
-        for (const { key, fact } of shelf.between(time, edge)) supply.put(key, fact);
-      }
+      // Reading may fail, so it comes before any change.
+      const gone = shelves().flatMap((shelf) => shelf.between(edge, time));
+      const come = shelves().flatMap((shelf) => shelf.between(time, edge));
+      for (const { key } of gone) supply.remove(key);
+      for (const { key, fact } of come) supply.put(key, fact);
       edge = time;
       return supply;
     },

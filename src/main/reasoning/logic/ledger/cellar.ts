@@ -1,0 +1,44 @@
+// Keeps on disk what is seldom read, so that memory does not grow with the journal. The file is this process's
+// alone, is made on first use, and vanishes when closed.
+import {
+  type Database,
+  type Format,
+  openScratchDatabase,
+  storageError,
+} from '../../../plumbing/storage/database.ts';
+
+const FORMAT: Format = {
+  name: "scratch copy of the ledger's facts",
+  applicationId: 0x476f7643, // "GovC"
+  migrations: ['CREATE TABLE kept (key TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT'],
+};
+
+export type Cellar = ReturnType<typeof createCellar>;
+
+const statementsOn = (database: Database) => ({
+  database,
+  put: database.prepare<[string, string]>('REPLACE INTO kept VALUES (?, ?)'),
+  get: database.prepare<[string], string>('SELECT json FROM kept WHERE key = ?').pluck(),
+  remove: database.prepare<[string]>('DELETE FROM kept WHERE key = ?'),
+});
+
+export function createCellar() {
+  let opened: ReturnType<typeof statementsOn> | undefined;
+  let lastKey = 0;
+
+  function use<Result>(work: (statements: NonNullable<typeof opened>) => Result): Result {
+    try {
+      return work((opened ??= statementsOn(openScratchDatabase(FORMAT))));
+    } catch (error) {
+      throw storageError(error, "the system's temporary folder", FORMAT);
+    }
+  }
+
+  return {
+    freshKey: () => String(++lastKey),
+    put: (key: string, json: string) => void use(({ put }) => put.run(key, json)),
+    get: (key: string) => opened && use(({ get }) => get.get(key)),
+    remove: (key: string) => void use(({ remove }) => remove.run(key)),
+    close: () => void opened?.database.close(),
+  };
+}

@@ -1,10 +1,12 @@
 import { hash } from 'node:crypto';
-import { LRUCache } from 'lru-cache';
 import type { Payment } from '../../shared/commerce.ts';
+import { fadingCache } from '../plumbing/storage/fading-cache.ts';
 import type { Commitment, ListedSignature, Rpc } from './rpc.ts';
 import { memoIn, messageIn } from './wire-transaction.ts';
 
 const REMEMBERED_TRANSACTIONS = 50_000;
+/** Longer than a payment can take to land or expire. */
+const REMEMBERED_MS = 5 * 60_000;
 
 /** A payment, with what it takes to pick it out of a history. */
 export interface Sought {
@@ -27,11 +29,8 @@ export function seek(payment: Payment): Sought {
 }
 
 export function createMessageMatcher(rpc: Rpc) {
-  // An id is a signature over one message, so what it stands for never changes. A `max` would be allocated at once.
-  const digests = new LRUCache<string, string>({
-    maxSize: REMEMBERED_TRANSACTIONS,
-    sizeCalculation: () => 1,
-  });
+  // An id is a signature over one message, so what it stands for never changes.
+  const digests = fadingCache<string>(REMEMBERED_TRANSACTIONS, REMEMBERED_MS);
 
   return {
     /** The payments that a listed transaction could be. It need not be fetched if there are none. */

@@ -1,8 +1,8 @@
 // Compares each wallet's history on the chain with the ledger. An old copy of the ledger, or a stolen key,
 // shows as money that left without a hold.
-import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { outflowCursorOf, recordOutflows } from '../../ledger/rules/transfers.ts';
+import { fadingCache } from '../../plumbing/storage/fading-cache.ts';
 import type { Chain } from './chains.ts';
 
 const MOST_SCANS_PER_CHECK = 500;
@@ -10,10 +10,14 @@ const MOST_SCANS_PER_CHECK = 500;
 /** About an hour. A quiet wallet's cursor is journalled no more often than this. */
 const QUIET_SLOTS = 9_000;
 
+const MOST_RECEIPTS = 200_000;
+/** Many checks long. A receipt that was forgotten only costs a fetch. */
+const RECEIPT_KEPT_MS = 5 * 60_000;
+
 export type OutflowWatch = ReturnType<typeof createOutflowWatch>;
 
 export function createOutflowWatch(ledger: Ledger) {
-  const ownReceipts = new LRUCache<string, true>({ maxSize: 200_000, sizeCalculation: () => 1 });
+  const ownReceipts = fadingCache<true>(MOST_RECEIPTS, RECEIPT_KEPT_MS);
   const firstChecks = new WeakMap<Chain, Promise<void>>();
 
   async function check({ network, rpc, wallet, localId }: Chain): Promise<void> {

@@ -6,6 +6,7 @@ export const LEDGER_FORMAT: Format = {
   applicationId: 0x476f764c, // "GovL"
   // A commit changes a little of many pages, and syncs each whole.
   pageBytes: 2048,
+  cacheKilobytes: 16_000,
   migrations: [
     `
     CREATE TABLE journal (

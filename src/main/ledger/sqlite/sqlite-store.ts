@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { connect } from '../../plumbing/storage/connect.ts';
 import {
   checkPagesAside,
   type Database,
@@ -146,7 +147,7 @@ function snapshotOf(database: Database, reader: Snapshot, now: () => number): Sn
 
 /** An open read transaction pins the state at its first read. */
 function snapshotConnection(database: Database): Database {
-  const connection = new Sqlite(database.name, { readonly: true });
+  const connection = connect(database.name, { readonly: true });
   connection.exec('BEGIN; SELECT 1 FROM journal_head');
   return connection;
 }

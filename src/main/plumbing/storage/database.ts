@@ -5,6 +5,7 @@ import { Worker } from 'node:worker_threads';
 import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { PageCheck } from './check-pages-worker.ts';
+import { connect } from './connect.ts';
 import { createPrivateFile } from './private-file.ts';
 
 export type Database = Sqlite.Database;
@@ -17,6 +18,8 @@ export interface Format {
   applicationId: number;
   /** For a new file. SQLite's own is 4096. */
   pageBytes?: number;
+  /** For a file whose writes are spread over more pages than a small cache holds. */
+  cacheKilobytes?: number;
   /** Step N takes the file from version N to N + 1. Released steps never change. */
   migrations: readonly string[];
 }
@@ -47,7 +50,7 @@ export function openDatabase(path: string, format: Format, { create = true } = {
     }
     const version = inspect(path, format);
 
-    database = new Sqlite(path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+    database = connect(path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS }, format.cacheKilobytes);
     database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
     // Without this, macOS reports a sync while the data is still in the drive's cache.
@@ -89,7 +92,9 @@ function assertSound(path: string, format: Format, finding: string): void {
 
 /** An empty database of this format that vanishes when closed. It spills to disk, so memory stays bounded. */
 export function openScratchDatabase(format: Format): Database {
-  const database = new Sqlite('');
+  const database = connect('');
+  // Nothing in it outlives a crash, so only a rollback needs the journal.
+  database.pragma('journal_mode = MEMORY');
   migrate(database, format);
   return database;
 }

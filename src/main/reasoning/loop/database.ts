@@ -1,6 +1,7 @@
 // loop.sqlite3: sessions, triggers, percepts, Reflection and the scheduler's tasks.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { GATEWAY_TABLES } from '../../agents/gateway/store.ts';
@@ -44,6 +45,18 @@ export interface LoopDatabase {
   close(): void;
 }
 
+const MOST_STATEMENTS = 200;
+
+/**
+ * The stores prepare a statement where they use it. Only a full garbage collection would free each one, and V8 does
+ * not count their memory, so they would pile up. A text must always be used in one mode, such as `pluck`.
+ */
+function reusingStatements(database: Database): Database {
+  const prepare = database.prepare.bind(database);
+  const statements = new LRUCache({ max: MOST_STATEMENTS, memoMethod: (sql: string) => prepare(sql) });
+  return Object.assign(database, { prepare: (sql: string) => statements.memo(sql) });
+}
+
 export function createLoopDatabase(home: Home): LoopDatabase {
   const path = loopPath(home.directory);
   let database: Database | undefined;
@@ -52,7 +65,7 @@ export function createLoopDatabase(home: Home): LoopDatabase {
   function open(): Database {
     if (closed)
       throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
-    return (database ??= home.openDatabase(path, LOOP_FORMAT));
+    return (database ??= reusingStatements(home.openDatabase(path, LOOP_FORMAT)));
   }
 
   const existing = () => (database || existsSync(path) ? open() : null);

@@ -7,6 +7,8 @@ import { BATCH_SLICE_MS, timedOut, type ChildSettings, type Message, type Reques
 /** A child stops a query by itself at the deadline, unless one step runs on. */
 const GRACE_MS = 150;
 const LOADING_MS = 120_000;
+/** Left alone, V8 goes on doubling its room for new objects in any process that stays busy, to 128 MB. */
+const YOUNG_MEGABYTES = 4;
 
 /** The build puts the child beside the file that this becomes part of. */
 const ENTRY = join(
@@ -19,7 +21,7 @@ export type Child = ReturnType<typeof startChild>;
 
 export function startChild(settings: ChildSettings, heapMegabytes: number) {
   const child = fork(ENTRY, [JSON.stringify(settings)], {
-    execArgv: [`--max-old-space-size=${heapMegabytes}`],
+    execArgv: [`--max-old-space-size=${heapMegabytes}`, `--max-semi-space-size=${YOUNG_MEGABYTES}`],
     // It gets none of this process's secrets, and no way to its terminal.
     env: { ELECTRON_RUN_AS_NODE: '1' },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

@@ -1,34 +1,34 @@
 // Keeps on disk what is seldom read, so that memory does not grow with the journal. The file is this process's
 // alone, is made on first use, and vanishes when closed.
-import {
-  type Database,
-  type Format,
-  openScratchDatabase,
-  storageError,
-} from '../../../plumbing/storage/database.ts';
+import { type Format, openScratchDatabase, storageError } from '../../../plumbing/storage/database.ts';
 
 const FORMAT: Format = {
   name: "scratch copy of the ledger's facts",
   applicationId: 0x476f7643, // "GovC"
-  migrations: ['CREATE TABLE kept (key TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT'],
+  migrations: [],
 };
 
 export type Cellar = ReturnType<typeof createCellar>;
 
-const statementsOn = (database: Database) => ({
-  database,
-  put: database.prepare<[string, string]>('REPLACE INTO kept VALUES (?, ?)'),
-  get: database.prepare<[string], string>('SELECT json FROM kept WHERE key = ?').pluck(),
-  remove: database.prepare<[string]>('DELETE FROM kept WHERE key = ?'),
-});
+function open() {
+  const database = openScratchDatabase(FORMAT);
+  // Nothing needs a commit. If a failure rolls this back, the table goes too, so no later read can be wrong.
+  database.exec('BEGIN; CREATE TABLE kept (key TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT');
+  return {
+    database,
+    put: database.prepare<[string, string]>('REPLACE INTO kept VALUES (?, ?)'),
+    get: database.prepare<[string], string>('SELECT json FROM kept WHERE key = ?').pluck(),
+    remove: database.prepare<[string]>('DELETE FROM kept WHERE key = ?'),
+  };
+}
 
 export function createCellar() {
-  let opened: ReturnType<typeof statementsOn> | undefined;
+  let opened: ReturnType<typeof open> | undefined;
   let lastKey = 0;
 
-  function use<Result>(work: (statements: NonNullable<typeof opened>) => Result): Result {
+  function use<Result>(work: (statements: ReturnType<typeof open>) => Result): Result {
     try {
-      return work((opened ??= statementsOn(openScratchDatabase(FORMAT))));
+      return work((opened ??= open()));
     } catch (error) {
       throw storageError(error, "the system's temporary folder", FORMAT);
     }

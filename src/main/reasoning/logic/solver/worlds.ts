@@ -1,7 +1,7 @@
 // A child's copy of the stored worlds, which it reads from SQLite itself and keeps current.
 import { existsSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
+import { connect } from '../../../plumbing/storage/connect.ts';
 import { rulesOf } from '../language/admit.ts';
 import { REMOVALS_KEPT } from '../store/format.ts';
 import { argumentsOf, nameOf } from '../store/rows.ts';
@@ -81,9 +81,9 @@ export function openWorlds(path: string) {
   const copies = new LRUCache<string, Copy>({ max: 1000, maxSize: KEPT_BYTES });
   let connection: { sql: Statements; atOneMoment: (work: () => void) => void } | undefined;
 
-  function connect() {
+  function open() {
     if (connection || !existsSync(path)) return connection;
-    const database = new Sqlite(path, { readonly: true });
+    const database = connect(path, { readonly: true });
     return (connection = {
       sql: statementsOf(database),
       atOneMoment: database.transaction((work: () => void) => work()),
@@ -110,7 +110,7 @@ export function openWorlds(path: string) {
   return {
     /** What `read` would give, if the store has not changed since. This is the usual case, and one statement. */
     unchanged(worlds: readonly World[]): Reading | null {
-      const sql = worlds.length > 0 && connect()?.sql;
+      const sql = worlds.length > 0 && open()?.sql;
       if (!sql) return { clock: 0, bases: [] };
       const clock = clockOf(sql);
       const bases = worlds
@@ -132,7 +132,7 @@ export function openWorlds(path: string) {
 
     read(worlds: readonly World[]): Reading {
       const reading: Reading = { clock: 0, bases: [] };
-      const opened = connect();
+      const opened = open();
       opened?.atOneMoment(() => {
         reading.clock = clockOf(opened.sql);
         reading.bases = worlds.map((world) => update(opened.sql, world, reading.clock));

@@ -83,7 +83,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
     clearTimeout(recordTimer);
     // Nobody waits for these to be durable, so they go in a commit of their own, which is not synced.
     connection?.flush();
-    connection?.database.pragma('synchronous = NORMAL');
+    connection?.database.exec('PRAGMA synchronous = NORMAL');
     for (const { world, keep, drafts } of records.values()) {
       change(world, (editor, sql) => {
         for (const draft of drafts) editor.add(draft);
@@ -94,7 +94,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
     }
     records.clear();
     connection?.flush();
-    connection?.database.pragma('synchronous = FULL');
+    connection?.database.exec('PRAGMA synchronous = FULL');
   }
 
   function read<Result>(otherwise: Result, work: (sql: Statements) => Result): Result {

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
 import { invalid } from '../../../shared/errors.ts';
-import { boundedText, identifier, MAX_PAGE } from '../../../shared/fields.ts';
+import { boundedText, identifier } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Reports } from '../../oversight/reports/report-files.ts';
 import type { BulkWork } from '../../plumbing/operations/bulk-work.ts';
@@ -15,6 +15,8 @@ import { readInput } from './file/inputs.ts';
 import type { Workflows } from './workflows.ts';
 
 const operation = operationNeeding<{ workflows: Workflows; reports: Reports; bulk: BulkWork }>();
+
+const EXPORTED_AT_ONCE = 100;
 
 export const content = boundedText(MOST_FILE_CHARACTERS).describe(
   'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
@@ -101,7 +103,7 @@ export const fileOperations = [
         let done = 0;
         const text = exportRun(view, format, async (from) => {
           await pace('Exporting results', done, total);
-          const page = workflows.results(run, { from, limit: MAX_PAGE });
+          const page = workflows.results(run, { from, limit: EXPORTED_AT_ONCE });
           done += page.results.length;
           return page;
         });

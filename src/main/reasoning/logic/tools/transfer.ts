@@ -24,7 +24,8 @@ import {
 
 const MOST_IN_A_REPLY = 100_000;
 const MOST_FILE_BYTES = 400_000_000;
-const EXPORTED_AT_ONCE = 500;
+/** Each garbage collection finds one page alive, and V8 grows its heap by how much it has found. */
+const EXPORTED_AT_ONCE = 100;
 
 function assertMayUseFiles({ caller }: AuthorizedCall): void {
   if (caller.role !== 'operator')

@@ -29,7 +29,11 @@ export const stepResult = z.object({
 export type StepResult = z.infer<typeof stepResult>;
 
 export const storedJson = <Schema extends z.ZodType>(schema: Schema) =>
-  z.preprocess((text): unknown => (typeof text === 'string' ? JSON.parse(text) : text), schema);
+  // Not `preprocess`, which leaves a closure for each value where only a full garbage collection finds it.
+  z
+    .unknown()
+    .overwrite((text): unknown => (typeof text === 'string' ? JSON.parse(text) : text))
+    .pipe(schema);
 
 const firingRow = z.object({
   seq: z.number(),

@@ -8,8 +8,13 @@ import { freshText, millisecondsOf, openCore, succeeded } from './harness.ts';
 const BUYING_MS = 2000;
 const WEIGHINGS_APART = 1.5;
 
-const { dataDir, name, input } = z
-  .object({ dataDir: z.string(), name: z.string(), input: z.record(z.string(), z.unknown()) })
+const { dataDir, name, input, repeats } = z
+  .object({
+    dataDir: z.string(),
+    name: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    repeats: z.int(),
+  })
   .parse(JSON.parse(process.argv[2] ?? ''));
 
 await using cleanup = new AsyncDisposableStack();
@@ -26,9 +31,16 @@ function weigh(nextMs: number): void {
 }
 let weighing = setTimeout(weigh, 20, 500);
 
-const ms = await millisecondsOf(async () => succeeded(await governor.dispatch(name, input, { caller })));
+let files = 0;
+const freshInput = () => ({ ...input, ...('path' in input && { path: `${String(input.path)}-${files++}` }) });
+const run = async () => succeeded(await governor.dispatch(name, freshInput(), { caller }));
+const peakMegabytes = () => process.resourceUsage().maxRSS / 1024;
+
+const ms = await millisecondsOf(run);
+const megabytes = peakMegabytes();
+for (let done = 1; done < repeats; done++) await run();
+const repeatedMegabytes = peakMegabytes();
 clearTimeout(weighing);
-const megabytes = process.resourceUsage().maxRSS / 1024;
 
 const { session_id } = await operate('start_session', { task: 'Buying meanwhile' });
 
@@ -48,9 +60,8 @@ await buy();
 const alone = await buy();
 const stop = new AbortController();
 let isOver = false;
-const again = { ...input, ...('path' in input && { path: `${String(input.path)}-again` }) };
 const running = governor
-  .dispatch(name, again, { caller, signal: stop.signal })
+  .dispatch(name, freshInput(), { caller, signal: stop.signal })
   .finally(() => (isOver = true));
 // An audit checks the file on another thread first, and its replay is what shares this one.
 const isOnThisThread = async () => !JSON.stringify(await operate('get_progress', {})).includes('file');
@@ -66,6 +77,7 @@ process.send?.(
   JSON.stringify({
     ms,
     megabytes,
+    repeatedMegabytes,
     liveMegabytes,
     kept: meanwhile.rate / alone.rate,
     longestMs: meanwhile.longestMs,

@@ -66,10 +66,12 @@ export async function endurance(): Promise<object[]> {
     const counts = await Promise.all(chores.map((chore) => repeat(chore, signal)));
     for (const [index, count] of counts.entries()) done[index] = count + (done[index] ?? 0);
     const minute = (MINUTES * sample) / SAMPLES;
-    const vitals = await vitalsOf(app, room);
+    const vitals = await vitalsOf(app, [room, shop]);
     rows.push({ minute, ...vitals.counts, warnings });
     residents.push({ minute, ...vitals.resident });
-    console.error(`Minute ${minute} of ${MINUTES}: ${JSON.stringify(vitals.resident)}`);
+    console.error(
+      `Minute ${minute} of ${MINUTES}: ${vitals.resident.all} MB in all, ${vitals.resident.core} in the core.`,
+    );
   }
 
   console.table(Object.fromEntries(chores.map(([name], index) => [name, done[index]])));

@@ -1,6 +1,9 @@
 // What would grow if something leaked, read after a garbage collection. It needs Linux's /proc.
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ElectronApplication, Page } from '@playwright/test';
+
+const RENDERING_MS = 1000;
 
 const megabytes = (bytes: number) => Math.round(bytes / 2 ** 20);
 
@@ -36,20 +39,21 @@ async function residentOf(app: ElectronApplication, family: string[]): Promise<R
   );
 }
 
-async function windowVitals(room: Page) {
-  // Always on one page, so that the samples can be compared.
-  await room.evaluate(`location.hash = 'overview'`);
-  await room.locator('.chart').waitFor();
-  const devTools = await room.context().newCDPSession(room);
+async function windowVitals(window: Page) {
+  // Always on its first page, so that the samples can be compared.
+  await window.evaluate(`document.querySelector('nav a').click()`);
+  await sleep(RENDERING_MS);
+  const devTools = await window.context().newCDPSession(window);
   await devTools.send('HeapProfiler.collectGarbage');
   const { usedSize } = await devTools.send('Runtime.getHeapUsage');
   const { nodes, jsEventListeners } = await devTools.send('Memory.getDOMCounters');
   await devTools.detach();
-  return { 'window heap MB': megabytes(usedSize), 'DOM nodes': nodes, 'DOM listeners': jsEventListeners };
+  return { heap: megabytes(usedSize), nodes, listeners: jsEventListeners };
 }
 
-export async function vitalsOf(app: ElectronApplication, room: Page) {
-  const inWindow = await windowVitals(room);
+export async function vitalsOf(app: ElectronApplication, windows: Page[]) {
+  const inWindows = await Promise.all(windows.map(windowVitals));
+  const ofEach = (field: keyof (typeof inWindows)[number]) => inWindows.map((one) => one[field]).join(', ');
   const { pid, memory, handles } = await app.evaluate(() => {
     globalThis.gc?.();
     return {
@@ -68,7 +72,9 @@ export async function vitalsOf(app: ElectronApplication, room: Page) {
       processes: family.length,
       handles,
       files: readdirSync(`/proc/${pid}/fd`).length,
-      ...inWindow,
+      'window heaps MB': ofEach('heap'),
+      'DOM nodes': ofEach('nodes'),
+      'DOM listeners': ofEach('listeners'),
     },
   };
 }

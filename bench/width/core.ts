@@ -118,12 +118,16 @@ const BULK_CALLS: Record<string, object> = {
 const figures = z.object({
   ms: z.number(),
   megabytes: z.number(),
+  repeatedMegabytes: z.number(),
   liveMegabytes: z.number(),
   kept: z.number(),
   longestMs: z.number(),
 });
 
-/** Each call has a process to itself, so that the peak is its own. */
+/**
+ * Each call has a process to itself, so that the peak is its own. V8 takes more room the longer it is kept busy, so
+ * the small directory's call is also repeated until it has done as much: what is left over is due to size.
+ */
 export async function bulkCosts(
   sizes: [dataDir: string, purchases: number][],
   only?: RegExp,
@@ -131,17 +135,18 @@ export async function bulkCosts(
   const calls = Object.entries(BULK_CALLS).filter(([name]) => only?.test(name) ?? true);
   if (calls.length > 0) for (const [dataDir, purchases] of sizes) await addLongThings(dataDir, purchases);
 
+  const most = Math.max(...sizes.map(([, purchases]) => purchases));
   const rows = [];
   for (const [name, given] of calls) {
     const measured = [];
-    for (const [dataDir] of sizes) {
+    for (const [dataDir, purchases] of sizes) {
       await using cleanup = new AsyncDisposableStack();
       const input =
         name === 'verify_audit' ? given : { ...given, path: join(scratchDirectory(cleanup), 'export') };
       const { first } = await startProcess(
         cleanup,
         'bulk-process.ts',
-        JSON.stringify({ dataDir, name, input }),
+        JSON.stringify({ dataDir, name, input, repeats: most / purchases }),
       );
       measured.push(figures.parse(JSON.parse(first)));
     }
@@ -152,6 +157,7 @@ export async function bulkCosts(
       's, a tenth': rounded(tenth.ms / 1000),
       's, large': rounded(large.ms / 1000),
       'peak MB, a tenth': Math.round(tenth.megabytes),
+      'ten times over': Math.round(tenth.repeatedMegabytes),
       'peak MB, large': Math.round(large.megabytes),
       'live heap MB': `${Math.round(tenth.liveMegabytes)}, ${Math.round(large.liveMegabytes)}`,
       'rate of purchases kept': rounded(large.kept),

@@ -26,7 +26,7 @@ export function createCellar() {
   let opened: ReturnType<typeof open> | undefined;
   let lastKey = 0;
 
-  function use<Result>(work: (statements: ReturnType<typeof open>) => Result): Result {
+  function onDisk<Result>(work: (statements: ReturnType<typeof open>) => Result): Result {
     try {
       return work((opened ??= open()));
     } catch (error) {
@@ -36,9 +36,9 @@ export function createCellar() {
 
   return {
     freshKey: () => String(++lastKey),
-    put: (key: string, json: string) => void use(({ put }) => put.run(key, json)),
-    get: (key: string) => opened && use(({ get }) => get.get(key)),
-    remove: (key: string) => void use(({ remove }) => remove.run(key)),
+    put: (key: string, json: string) => void onDisk(({ put }) => put.run(key, json)),
+    get: (key: string) => opened && onDisk(({ get }) => get.get(key)),
+    remove: (key: string) => void onDisk(({ remove }) => remove.run(key)),
     close: () => void opened?.database.close(),
   };
 }

@@ -15,6 +15,8 @@ const TIMEOUT_MS = 12_000;
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 250;
+/** One block. */
+const CATCH_UP_MS = 400;
 /** A node that asks for a longer pause is not waited for: calls fail at once until the pause is over. */
 const MAX_WAIT_MS = 5_000;
 const MAX_PAUSE_MS = 5 * 60_000;
@@ -67,6 +69,14 @@ const envelope = z.object({
   error: z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() }).optional(),
 });
 
+type Envelope = z.output<typeof envelope>;
+
+const unknownBlockhash = z.object({ err: z.literal('BlockhashNotFound') });
+
+function mayBeTooSoon({ code, data }: NonNullable<Envelope['error']>): boolean {
+  return code === MIN_CONTEXT_SLOT_NOT_REACHED || unknownBlockhash.safeParse(data).success;
+}
+
 /** Calls a method, with bounded retries, and gives its validated result. */
 export function createCaller(transport: RpcTransport, clock: Clock) {
   let pause = { from: 0, until: 0 };
@@ -92,9 +102,17 @@ export function createCaller(transport: RpcTransport, clock: Clock) {
     }
   }
 
+  /** The nodes behind one URL are a few blocks apart, so one may not have reached what another has just told us. */
+  async function ask(body: string): Promise<Envelope | undefined> {
+    for (let tries = 1; ; tries++) {
+      const answer = envelope.safeParse(jsonOf((await post(body)).body)).data;
+      if (tries === MAX_TRIES || !answer?.error || !mayBeTooSoon(answer.error)) return answer;
+      await clock.sleep(tries * CATCH_UP_MS);
+    }
+  }
+
   return async <Result>(method: string, params: unknown[], schema: z.ZodType<Result>): Promise<Result> => {
-    const reply = await post(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
-    const answer = envelope.safeParse(jsonOf(reply.body)).data;
+    const answer = await ask(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
     if (answer?.error) {
       const { code, message } = answer.error;
       const behind = code === MIN_CONTEXT_SLOT_NOT_REACHED || code === NODE_UNHEALTHY;

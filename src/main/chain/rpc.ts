@@ -56,6 +56,7 @@ const results = {
   identity: z.object({ identity: base58Text }).transform((reply) => reply.identity),
   epoch: z.object({ absoluteSlot: count, blockHeight: count }),
   blockhash: atSlot(z.object({ blockhash: base58Text, lastValidBlockHeight: count })),
+  validity: atSlot(z.boolean()),
   account: atSlot(account.nullable()),
   signatures: z.array(listedSignature),
   transaction: transaction.nullable(),
@@ -84,6 +85,10 @@ export function createRpc(node: string | RpcTransport, clock: Clock = systemCloc
     getFirstAvailableBlock: () => call('getFirstAvailableBlock', [], count),
     getEpochInfo: (view: View) => call('getEpochInfo', [view], results.epoch),
     getLatestBlockhash: (view: View) => call('getLatestBlockhash', [view], results.blockhash),
+
+    /** False for one that has expired, and for one that the node has not reached. */
+    isBlockhashValid: (blockhash: string) =>
+      call('isBlockhashValid', [blockhash, { commitment: 'processed' }], results.validity),
 
     getAccountInfo: (address: string, view: View) =>
       call('getAccountInfo', [address, { ...view, encoding: 'base64' }], results.account),

@@ -7,7 +7,7 @@ import type { Fate, HistorySearch } from './search.ts';
 import { messageIn } from './wire-transaction.ts';
 
 /** Before each look. Our node may be a few blocks behind the facilitator's. */
-const WAITS_MS = [0, 250, 500, 1_000, 1_500];
+export const WAITS_MS = [0, 250, 500, 1_000, 1_500];
 
 const OPEN = {
   unseen: { code: 'PAYMENT_UNCERTAIN', reason: 'The payment is not on the chain yet, and could still land.' },

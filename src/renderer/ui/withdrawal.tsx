@@ -53,8 +53,8 @@ export function WithdrawalReview({ network, withdrawal, twin, children, ...dialo
     <ActionDialog danger title={`Send this${again}?`} does={`Send ${amount}${again}`} {...dialog}>
       {twin && (
         <Notice tone="bad" title="You have already sent this">
-          The same amount was sent to this address: <Time at={twin.created_at} />. Going on sends it a second
-          time.
+          The same amount was sent to this address at <Time at={twin.created_at} />. Going on sends it a
+          second time.
         </Notice>
       )}
       <Facts

@@ -387,6 +387,79 @@ describe('the terminal', () => {
     expect(codex.configHash()).toBe(before);
   });
 
+  test('takes its terms from /settings until the first prompt, and says when the app cannot open', async () => {
+    const { codex, model, sessions } = await setUp();
+    const terminal = await openTerminal(codex, CODEX);
+    async function change(rowsDown: number, asked: string, ...keys: string[]) {
+      await terminal.shows('❯ Model');
+      for (let row = 0; row < rowsDown; row++) await terminal.press('Down');
+      await terminal.press('Enter');
+      await terminal.shows(asked);
+      for (const key of [...keys, 'Enter']) await terminal.press(key);
+    }
+    await terminal.shows('Ready');
+    await terminal.press('C-o');
+    await terminal.shows('There is no display here');
+    await terminal.say('/settings');
+    await change(1, 'How hard', 'high');
+    await change(4, 'Type an amount', '0,0x');
+    await terminal.shows('"0,0x"');
+    await change(4, 'Type an amount', '0.003');
+    await change(6, 'When Codex asks', 'Down', 'Down', 'Down');
+    await terminal.shows('Session cap    0.003 USDC', 'Tool approval  prompt');
+    await terminal.keep('settings-80');
+    await terminal.press('Escape');
+    await terminal.shows('Ready');
+
+    model.script(buy('First.'), { say: 'Bought.' });
+    await terminal.say('Buy one');
+    await terminal.shows('Allow this');
+    await terminal.press('Down', 'Enter');
+    await terminal.shows('Bought.', '0.001 USDC left', 'Ready');
+    await terminal.press('C-s');
+    await terminal.shows('0.003 USDC (fixed)');
+    await change(4, 'Session cap was fixed');
+    expect(model.requests[0].reasoning).toMatchObject({ effort: 'high' });
+    expect(await sessions()).toMatchObject([{ budget: { session_cap: '3000', settled: '2000' } }]);
+  });
+
+  test("with --native is Codex's own screen, on one budget, and is resumed", async () => {
+    const { codex, model, sessions, transcript } = await setUp();
+    appendFileSync(
+      codex.configPath,
+      `[projects.${JSON.stringify(codex.workspace)}]\ntrust_level = "trusted"\n`,
+    );
+    writeFileSync(join(codex.codexHome, 'deep.config.toml'), 'model_reasoning_effort = "high"\n');
+    model.script(buy('First.'), { say: 'One is bought.' });
+    let terminal = await openTerminal(
+      codex,
+      [...CODEX, '--native', '--session', 'own', '-p', 'deep', 'Buy one'],
+      120,
+    );
+    await terminal.shows('OpenAI Codex', 'One is bought.');
+    expect(model.requests[0].reasoning).toMatchObject({ effort: 'high' });
+    await terminal.keep('native-120');
+    await terminal.press('C-d');
+    await terminal.shows('Session own is OPEN: 0.002 USDC spent', 'exit 0');
+
+    model.script(buy('First.'), buy('Second.'), buy('Third.'), { say: 'The cap is reached.' });
+    terminal = await openTerminal(codex, [...CODEX, '--native', '--resume', 'own', 'Buy more'], 120);
+    await terminal.shows('The cap is reached.');
+    await terminal.press('C-d');
+    await terminal.shows('0.004 USDC spent', 'exit 0');
+
+    expect(await sessions()).toMatchObject([AT_THE_CAP]);
+    expect((await transcript('own')).filter((line: string) => /^(user|purchase)/.test(line))).toEqual([
+      'user Buy one',
+      'purchase_service SETTLED',
+      'user Buy more',
+      'purchase_service ALREADY_SETTLED',
+      'purchase_service SETTLED',
+      'purchase_service SESSION_CAP_EXCEEDED',
+    ]);
+    expect(codex.filesWith(TOKEN)).toHaveLength(1);
+  });
+
   test("puts Codex's approval prompts to the user", async () => {
     const { codex, model, sessions } = await setUp();
     const flags = ['-s', 'read-only', '-a', 'on-request', '--tool-approval', 'prompt'];

@@ -29,7 +29,7 @@ async function start(): Promise<void> {
   const userData = join(settings.dataDir, 'desktop');
   makePrivateFolder(userData);
   app.setPath('userData', userData);
-  if (!app.requestSingleInstanceLock()) {
+  if (!app.requestSingleInstanceLock({ vendor: flags.vendor ?? false, open: flags.open ?? '' })) {
     console.error(`Governor is already open on ${settings.dataDir}.`);
     return app.exit();
   }

@@ -34,11 +34,14 @@ export type AppServer = Awaited<ReturnType<typeof startAppServer>>;
 
 const failure = (message: string) => new GovernorError('CODEX_FAILED', message);
 
+/** Every command that Codex runs inherits this. */
+export const codexEnvironment = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GOVERNOR_/i.test(name)));
+
 export async function startAppServer(cwd: string, listeners: Listeners) {
   const child = crossSpawn.spawn('codex', ['app-server'], {
     cwd,
-    // Every command that Codex runs inherits this.
-    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GOVERNOR_/i.test(name))),
+    env: codexEnvironment(),
     // Out of Ctrl+C's reach, so that the turn is stopped in good order. Codex exits when its stdin closes.
     detached: process.platform !== 'win32',
   });

@@ -2,8 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { newSessionName } from '../../main/spending/sessions/operations.ts';
-import { GovernorError, messageOf } from '../../shared/errors.ts';
+import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { askAs } from './access.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
@@ -12,17 +11,20 @@ import { type Entry, lineOf } from './entries.ts';
 import { answerRequest, type Question } from './questions.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession, type Session, type Terms } from './session.ts';
-import { assertSignedIn, findThread, nameThread, openThread, recall, type ThreadChoices } from './thread.ts';
+import {
+  assertSignedIn,
+  findSession,
+  nameThread,
+  openThread,
+  recall,
+  type SessionChoice,
+  type ThreadChoices,
+} from './thread.ts';
 
 const STOP_GRACE_MS = 10_000;
 
-export interface ChatOptions extends ThreadChoices {
-  cwd: string;
+export interface ChatOptions extends ThreadChoices, SessionChoice {
   effort?: string;
-  /** A name for a new session. */
-  session?: string;
-  /** A session to go on with; true for the latest in `cwd`. */
-  resume?: string | true;
   terms: Terms;
 }
 
@@ -32,7 +34,8 @@ export interface Ending {
 }
 
 export interface Asked extends Question {
-  requestId: RequestId;
+  /** Null when the terminal asks, and not Codex. */
+  requestId: RequestId | null;
   answer(given: string | null): void;
 }
 
@@ -63,7 +66,7 @@ const eventSchema = z.object({
 export type Chat = Awaited<ReturnType<typeof openChat>>;
 
 export async function openChat(address: Address, { cwd, effort, terms, resume, ...options }: ChatOptions) {
-  const { session: newName = newSessionName('codex-'), ...choices } = options;
+  const { session: newName, ...choices } = options;
   const events = new EventEmitter<{ change: []; entry: [Entry] }>();
   const changed = () => void events.emit('change');
   const asked = new Set<Asked>();
@@ -86,7 +89,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
   }
 
   function endTurn(ending: Ending): void {
-    for (const question of asked) question.answer(null);
+    for (const question of asked) if (question.requestId !== null) question.answer(null);
     conversation.cutOff({ calls: ending.status !== 'completed' });
     if (ending.status === 'interrupted') report(conversation.remark('notice', 'Codex was stopped.'));
     if (ending.status === 'failed') report(conversation.remark('problem', ending.problem ?? 'Codex failed.'));
@@ -115,7 +118,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     changed();
   }
 
-  function ask(requestId: RequestId, question: Question): Promise<string | null> {
+  function ask(requestId: RequestId | null, question: Question): Promise<string | null> {
     return new Promise((resolve) => {
       const pending: Asked = {
         ...question,
@@ -162,21 +165,15 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
   starting.defer(() => codex.close());
   await assertSignedIn(codex);
 
-  const saved = resume && (await findThread(codex, resume === true ? { cwd } : { sessionId: resume }));
-  const sessionId = saved ? saved.sessionId : (resume ?? newName);
-  if (sessionId === true)
-    throw new GovernorError('UNKNOWN_SESSION', `No session was begun in ${cwd}. Name one: --resume NAME.`);
+  const { saved, sessionId } = await findSession(codex, { cwd, session: newName, resume });
   const session = (opened.session = createSession(askAs(address), sessionId, terms, onSessionChange));
   starting.defer(() => session.close());
   await (resume ? session.rejoin() : session.assertNameIsFree());
 
   const tools = await serveSessionTools(address, sessionId);
   starting.defer(() => tools.close());
-  const thread = await openThread(codex, choices, {
-    cwd: saved ? saved.cwd : cwd,
-    tools,
-    saved: saved || undefined,
-  });
+  const place = { cwd: saved?.cwd ?? cwd, tools, saved };
+  let thread = await openThread(codex, choices, place);
   opened.threadId = thread.id;
   if (saved) for (const entry of await recall(codex, thread.id)) conversation.put(entry);
   else if (resume)
@@ -221,6 +218,16 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     answer,
     tell,
     stop,
+    askUser: (question: Question) => ask(null, question),
+    toolApproval: () => choices.toolApproval,
+
+    /** Codex takes it only with a new thread, so this is for before the first prompt. */
+    async setToolApproval(this: void, toolApproval: string): Promise<void> {
+      if (turn || session.view()) throw invalid('Tool approval was fixed when the session opened.');
+      thread = await openThread(codex, { ...choices, toolApproval }, place);
+      opened.threadId = thread.id;
+      choices.toolApproval = toolApproval;
+    },
 
     /** Ends with the turn. While one is under way, the text joins it. Throws if Codex was not given the text. */
     async send(text: string): Promise<Ending> {

@@ -53,6 +53,8 @@ async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<Cha
 export async function runCodex(prompt: string | undefined, flags: CodexFlags, invocation: Invocation) {
   const task = (await taskOf(prompt, flags))?.trim() ?? '';
   if (flags.exec && !task) throw invalid('--exec needs a task: governor codex --exec "TASK"');
+  if (flags.profile !== undefined && !flags.native)
+    throw invalid('--profile needs --native, because `codex app-server` takes no profile.');
   if (!flags.exec && (invocation.wantsJson() || !process.stdin.isTTY || !process.stdout.isTTY))
     throw invalid(
       'This needs a terminal, and prints no JSON. In a script, use: governor codex --exec "TASK"',
@@ -63,6 +65,11 @@ export async function runCodex(prompt: string | undefined, flags: CodexFlags, in
   const address =
     given ?? (await addressOfAgent(invocation, flags.agent ?? DEFAULT_AGENT, 'add --agent NAME'));
   if (flags.exec) return runTask(await openChat(address, options), task, invocation);
+  if (flags.native)
+    return (await import('./native.ts')).runNative(address, options, task, {
+      profile: flags.profile,
+      signal: invocation.signal,
+    });
 
   // React's development build records every render, and is several times slower.
   const { NODE_ENV } = process.env;
@@ -71,5 +78,5 @@ export async function runCodex(prompt: string | undefined, flags: CodexFlags, in
   // Codex's commands must not inherit it.
   if (NODE_ENV === undefined) delete process.env.NODE_ENV;
   else process.env.NODE_ENV = NODE_ENV;
-  return runTerminal(await openChat(address, options), task, invocation.signal);
+  return runTerminal(await openChat(address, options), task, invocation);
 }

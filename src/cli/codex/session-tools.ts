@@ -2,6 +2,7 @@
 // with this process, and never the agent's token.
 import { randomBytes } from 'node:crypto';
 import { createMcpHandler, type Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
 import { TOOL_NAMES } from '../../main/agents/agent/tools.ts';
 import { isToolName } from '../../main/agents/gateway/separator.ts';
 import { digestOf } from '../../main/ledger/rules/keys.ts';
@@ -13,6 +14,8 @@ import type { Address } from '../agent-address.ts';
 import { relayedTools } from '../mcp-relay/relay.ts';
 
 export const SERVER_NAME = 'governor_session';
+
+const callSchema = z.object({ params: z.object({ _meta: z.object({ threadId: z.string() }) }) });
 
 /** Nothing that opens another session or spends later, so the budget on screen is all that Codex has. */
 const isOffered = ({ name }: Tool) =>
@@ -49,15 +52,25 @@ export async function serveSessionTools(address: Address, sessionId: string) {
   const app = relayedTools(() => address);
   const tools = heldTo(sessionId, app);
   const handler = createMcpHandler(() => createMcpServer(tools));
-  const authorization = `Bearer ${randomBytes(32).toString('base64url')}`;
-  const fetch = (request: Request) =>
-    digestOf(request.headers.get('authorization') ?? '') === digestOf(authorization)
-      ? handler.fetch(request)
-      : new Response(null, { status: 403 });
+  const key = randomBytes(32).toString('base64url');
+  let firstCaller: string | undefined;
+  async function fetch(request: Request) {
+    if (digestOf(request.headers.get('authorization') ?? '') !== digestOf(`Bearer ${key}`))
+      return new Response(null, { status: 403 });
+    firstCaller ??= callSchema.safeParse(
+      await request
+        .clone()
+        .json()
+        .catch(() => null),
+    ).data?.params._meta.threadId;
+    return handler.fetch(request);
+  }
   const listener = await listenOnLoopback({ fetch }, { port: 0 });
   return {
     url: `${listener.url}/mcp`,
-    authorization,
+    key,
+    /** The Codex thread that first called a tool. */
+    firstCaller: () => firstCaller,
     async close(): Promise<void> {
       await handler.close();
       await listener.close();

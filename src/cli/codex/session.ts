@@ -2,6 +2,7 @@
 import { clipped, type Line, MOST_CHARACTERS } from '../../main/agents/agent/transcript.ts';
 import type { Api } from '../../main/api.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
+import { oneAtATime } from '../../shared/one-at-a-time.ts';
 import type { Ask } from './access.ts';
 
 const POLL_MS = 1_000;
@@ -16,7 +17,8 @@ export function createSession(ask: Ask, session_id: string, terms: Terms, onChan
   const unsent: Line[] = [];
   let view: SessionView | null = null;
   let trouble: string | null = null;
-  let syncing: Promise<void> = Promise.resolve();
+  const inTurn = oneAtATime();
+  const pace = { pollMs: POLL_MS };
   let timer: NodeJS.Timeout | undefined;
   let isClosed = false;
 
@@ -41,13 +43,12 @@ export function createSession(ask: Ask, session_id: string, terms: Terms, onChan
     if (JSON.stringify([view, trouble]) !== before) onChange();
   }
 
-  function sync(): Promise<void> {
-    syncing = syncing.then(exchange).then(() => {
+  const sync = (): Promise<void> =>
+    inTurn(async () => {
+      await exchange();
       clearTimeout(timer);
-      if (!isClosed) timer = setTimeout(() => void sync(), POLL_MS);
+      if (!isClosed) timer = setTimeout(() => void sync(), pace.pollMs);
     });
-    return syncing;
-  }
 
   async function join(task: string, network = terms.network): Promise<void> {
     view = await ask('start_session', { ...terms, session_id, task, network });
@@ -63,6 +64,9 @@ export function createSession(ask: Ask, session_id: string, terms: Terms, onChan
 
   return {
     id: session_id,
+    /** They may be changed until it is opened. */
+    terms,
+    pace,
     /** Null until the session is opened. */
     view: () => view,
     network: () => view?.network ?? terms.network,

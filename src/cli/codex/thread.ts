@@ -1,5 +1,6 @@
 // Codex's side of a session. A thread is named after its session, so Codex's own history is the only record of the pair.
 import { z } from 'zod';
+import { newSessionName } from '../../main/spending/sessions/operations.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import type { AppServer } from './app-server.ts';
 import { type Entry, entryOf } from './entries.ts';
@@ -10,7 +11,7 @@ const ITEMS_RECALLED = 100;
 /** Longer than the relay waits, so that Governor's own words reach the model. */
 const TOOL_TIMEOUT_SECONDS = 310;
 
-const INSTRUCTIONS = `You can buy paid services through the ${SERVER_NAME} tools, on one budget that the user sees. The session is open already, and the user ends it. Amounts are strings of atomic USDC: 2000 is 0.002 USDC.
+export const INSTRUCTIONS = `You can buy paid services through the ${SERVER_NAME} tools, on one budget that the user sees. The session is open already, and the user ends it. Amounts are strings of atomic USDC: 2000 is 0.002 USDC.
 Call list_services before you buy, and pay only where it helps the task. Read get_runway when a reply's runway is TIGHT or SHORTFALL, or when there is a task list.
 When a purchase is refused, say so and go on without it. Do not reword or split the input, and do not use the shell to reach Governor or a seller.
 Repeating a purchase with the same service and input never pays twice, so do that after an interruption, APPROVAL_PENDING or PAYMENT_PENDING. get_session lists what has been bought.
@@ -24,7 +25,7 @@ export interface ThreadChoices {
   toolApproval: string;
 }
 
-export interface SavedThread {
+interface SavedThread {
   id: string;
   cwd: string;
   sessionId: string;
@@ -36,7 +37,7 @@ const threadPage = z.object({
 });
 
 /** The thread of a session, or else the latest of any session in a folder. */
-export async function findThread(
+async function findThread(
   codex: AppServer,
   { sessionId, cwd }: { sessionId?: string; cwd?: string },
 ): Promise<SavedThread | undefined> {
@@ -51,6 +52,24 @@ export async function findThread(
     cursor = page.nextCursor;
   } while (cursor);
   return undefined;
+}
+
+export interface SessionChoice {
+  cwd: string;
+  /** A name for a new session. */
+  session?: string;
+  /** A session to go on with; true for the latest in `cwd`. */
+  resume?: string | true;
+}
+
+/** The session to open or go on with, and Codex's thread of it if there is one. */
+export async function findSession(codex: AppServer, { cwd, session, resume }: SessionChoice) {
+  const saved = resume
+    ? await findThread(codex, resume === true ? { cwd } : { sessionId: resume })
+    : undefined;
+  const sessionId = saved?.sessionId ?? resume ?? session ?? newSessionName('codex-');
+  if (sessionId !== true) return { saved, sessionId };
+  throw new GovernorError('UNKNOWN_SESSION', `No session was begun in ${cwd}. Name one: --resume NAME.`);
 }
 
 export const nameThread = (codex: AppServer, threadId: string, sessionId: string) =>
@@ -75,20 +94,25 @@ async function withoutOtherRoutes(codex: AppServer, cwd: string): Promise<Record
   return Object.fromEntries(routes.map((route) => [`${route}.enabled`, false]));
 }
 
-export async function openThread(
-  codex: AppServer,
-  { toolApproval, ...choices }: ThreadChoices,
-  place: { cwd: string; tools: { url: string; authorization: string }; saved?: SavedThread },
-) {
+/** Codex's settings for a session's tools. `access` is the relay's URL, and how its key is sent. */
+export async function configFor(codex: AppServer, cwd: string, access: object, toolApproval: string) {
   const server = {
-    url: place.tools.url,
-    http_headers: { Authorization: place.tools.authorization },
+    ...access,
     required: true,
     startup_timeout_sec: 60,
     tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
     default_tools_approval_mode: toolApproval,
   };
-  const config = { ...(await withoutOtherRoutes(codex, place.cwd)), [`mcp_servers.${SERVER_NAME}`]: server };
+  return { ...(await withoutOtherRoutes(codex, cwd)), [`mcp_servers.${SERVER_NAME}`]: server };
+}
+
+export async function openThread(
+  codex: AppServer,
+  { toolApproval, ...choices }: ThreadChoices,
+  place: { cwd: string; tools: { url: string; key: string }; saved?: SavedThread },
+) {
+  const access = { url: place.tools.url, http_headers: { Authorization: `Bearer ${place.tools.key}` } };
+  const config = await configFor(codex, place.cwd, access, toolApproval);
   // No `cwd`: given one, Codex marks the folder as trusted in the user's config.toml. It takes its process's instead.
   const params = { ...choices, config, developerInstructions: INSTRUCTIONS };
   const shape = z.object({ thread: z.object({ id: z.string() }), model: z.string() });

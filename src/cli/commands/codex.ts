@@ -22,9 +22,13 @@ export interface CodexFlags {
   sandbox?: string;
   askForApproval?: string;
   toolApproval: string;
+  native?: boolean;
+  profile?: string;
   plugin?: boolean;
   pluginServer?: boolean;
 }
+
+export const TOOL_APPROVALS = ['approve', 'auto', 'writes', 'prompt'];
 
 const readAs = (field: z.ZodType<string>, type: string) => (typed: string) => {
   const read = field.safeParse(readField('', { type, isNullable: false }, typed));
@@ -69,13 +73,14 @@ export function addCodexCommand(program: Command, invocation: Invocation): void 
       oneOf('-a, --ask-for-approval <policy>', 'when Codex asks before a command', ['on-request', 'never']),
     )
     .addOption(
-      oneOf('--tool-approval <mode>', "when Codex asks before one of Governor's tools; with approve, never", [
-        'approve',
-        'auto',
-        'writes',
-        'prompt',
-      ]).default('approve'),
+      oneOf(
+        '--tool-approval <mode>',
+        "when Codex asks before one of Governor's tools; with approve, never",
+        TOOL_APPROVALS,
+      ).default('approve'),
     )
+    .addOption(new Option('--native', "use Codex's own screen, with the session's tools").conflicts('exec'))
+    .option('-p, --profile <name>', "one of Codex's profiles, with --native")
     .option('--plugin', "add the plugin's agent, and print the commands that install the plugin in Codex")
     .addOption(new Option('--plugin-server', "the plugin's MCP server").hideHelp())
     .action(async (prompt: string | undefined, flags: CodexFlags) => {

@@ -1,11 +1,6 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { findPackageJSON } from 'node:module';
-import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { DEFAULT_PORT } from '../../main/settings/settings.ts';
-import { GovernorError } from '../../shared/errors.ts';
 import { ok, refused } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem, tableOf } from '../terminal.ts';
@@ -74,26 +69,10 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
   if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
 }
 
-/** An installed command is the app's own program, except on Windows. A checkout sets its app up first. */
-function desktopCommand(): [string, ...string[]] {
-  if (process.versions.electron) return [process.execPath];
-  const root = dirname(findPackageJSON(import.meta.url) ?? '');
-  const onWindows = join(root, '../../Governor.exe');
-  if (existsSync(onWindows)) return [onWindows];
-  if (existsSync(join(root, 'scripts/tasks/start.ts')))
-    return [process.execPath, join(root, 'scripts/run.js'), 'start'];
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
-    'The npm package has no window. Install the desktop app, or leave out --window.',
-  );
-}
-
 async function openWindow({ port, sealKey }: VendorFlags, invocation: Invocation): Promise<void> {
-  const [program, ...start] = desktopCommand();
+  const { startDesktopApp } = await import('../desktop-app.ts');
   const flags = ['--vendor', '--data-dir', invocation.settings().dataDir, '--port', String(port)];
-  const { ELECTRON_RUN_AS_NODE: _asNode, ...env } = process.env;
-  const child = spawn(program, [...start, ...flags, ...(sealKey ? ['--seal-key', sealKey] : [])], {
-    env,
+  const child = startDesktopApp([...flags, ...(sealKey ? ['--seal-key', sealKey] : [])], {
     stdio: 'inherit',
   });
   invocation.signal.addEventListener('abort', () => child.kill());

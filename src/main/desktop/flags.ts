@@ -11,6 +11,8 @@ export interface Flags {
   /** Run the vendor alone. */
   vendor?: boolean;
   sealKey?: string;
+  /** A place in the control room to show. */
+  open?: string;
 }
 
 /** Reads Governor's own flags. The others are left to Chromium. */
@@ -21,6 +23,7 @@ export function readFlags(args: string[]): Flags {
     hidden: { type: 'boolean' },
     vendor: { type: 'boolean' },
     'seal-key': { type: 'string' },
+    open: { type: 'string' },
   } as const;
   const {
     'data-dir': dataDir,
@@ -28,6 +31,7 @@ export function readFlags(args: string[]): Flags {
     hidden,
     vendor,
     'seal-key': sealKey,
+    open,
   } = parseArgs({ args, options, strict: false }).values;
 
   if (typeof dataDir === 'boolean' || dataDir === '' || dataDir?.startsWith('-')) {
@@ -42,5 +46,6 @@ export function readFlags(args: string[]): Flags {
     hidden: hidden === true || undefined,
     vendor: vendor === true || undefined,
     sealKey: sealKey?.toString(),
+    open: open?.toString(),
   };
 }

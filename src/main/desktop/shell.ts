@@ -1,5 +1,6 @@
 // What needs no core: the windows, their menus and the theme. It is up before the core has been loaded.
 import { app } from 'electron';
+import { z } from 'zod';
 import { createLog } from '../plumbing/log/log.ts';
 import type { Dispatch } from '../plumbing/operations/dispatch.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -10,10 +11,12 @@ import { installMenu } from './menu.ts';
 import { restoreTheme } from './theme.ts';
 import { manageWindows } from './windows.ts';
 
+const secondStart = z.object({ vendor: z.boolean(), open: z.string() });
+
 export type Shell = ReturnType<typeof openShell>;
 
 /** The control room's own process then starts while the core loads. */
-export function openShell(settings: Settings, { hidden }: Flags) {
+export function openShell(settings: Settings, { hidden, open }: Flags) {
   const log = createLog(settings);
   const windows = manageWindows(log);
   const core = Promise.withResolvers<Dispatch>();
@@ -21,10 +24,14 @@ export function openShell(settings: Settings, { hidden }: Flags) {
   const chooseTheme = restoreTheme(log);
   installMenu(actions);
 
-  const showControlRoom = () => windows.show('control-room');
-  if (!hidden && !wasStartedAtLogin()) showControlRoom();
+  const showControlRoom = (route?: string) => windows.show('control-room', route);
+  if (!hidden && !wasStartedAtLogin()) showControlRoom(open);
   // The way back on a desktop with no tray, and from the Dock.
-  app.on('second-instance', showControlRoom);
+  app.on('second-instance', (_event, _args, _folder, data) => {
+    const asked = secondStart.safeParse(data).data;
+    if (asked?.vendor) windows.show('vendor-console');
+    else showControlRoom(asked?.open);
+  });
   app.on('activate', (_event, hasWindows) => hasWindows || showControlRoom());
   return { log, windows, actions, chooseTheme, connectMenus: core.resolve };
 }

@@ -1,12 +1,20 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { routes } from '../../../shared/routes.ts';
+import { showInApp } from '../../desktop-app.ts';
 import type { Chat } from '../chat.ts';
 import { spendingOf } from '../words.ts';
 import { outlookOf } from './budget.ts';
+import { openSettings } from './settings.ts';
+
+export interface Host {
+  quit: () => void;
+  dataDir: string;
+}
 
 interface Command {
   help: string;
   /** Gives what to tell the user, if anything. */
-  run(chat: Chat, argument: string, quit: () => void): string | void | Promise<void>;
+  run(chat: Chat, argument: string, host: Host): string | void | Promise<void>;
 }
 
 const KEYS = [
@@ -51,16 +59,25 @@ export const COMMANDS = new Map<string, Command>(
         ].join('\n');
       },
     },
+    '/app': {
+      help: 'Shows the session in the app (Ctrl+O)',
+      run({ session, tell }, _argument, { dataDir }) {
+        const route = session.view() ? routes.session(session.id) : routes.overview;
+        showInApp(dataDir, route, (message) => tell('problem', message));
+        return 'Opening the app.';
+      },
+    },
+    '/settings': { help: 'Changes the model, network, caps and more (Ctrl+S)', run: openSettings },
     '/model': setting('model'),
     '/effort': setting('effort'),
     '/stop': { help: 'Stops Codex', run: (chat) => chat.stop() },
     '/finish': {
       help: 'Ends the session with the last answer, and quits',
-      run: (chat, _argument, quit) => chat.finish().then(quit),
+      run: (chat, _argument, { quit }) => chat.finish().then(quit),
     },
     '/quit': {
       help: 'Quits, and leaves the session open for --resume',
-      run: (_chat, _argument, quit) => quit(),
+      run: (_chat, _argument, { quit }) => quit(),
     },
   } satisfies Record<string, Command>),
 );
@@ -68,10 +85,10 @@ export const COMMANDS = new Map<string, Command>(
 /** A path such as /etc/hosts is a prompt, not a command. */
 export const isCommand = (text: string) => /^\/[a-z]*(\s|$)/.test(text);
 
-export async function runCommand(text: string, chat: Chat, quit: () => void): Promise<void> {
+export async function runCommand(text: string, chat: Chat, host: Host): Promise<void> {
   const [name = '', argument = ''] = text.split(/\s+/);
   const command = COMMANDS.get(name);
   if (!command) return chat.tell('problem', `There is no command ${name}. /help lists them.`);
-  const told = await command.run(chat, argument, quit);
+  const told = await command.run(chat, argument, host);
   if (told) chat.tell('notice', told);
 }

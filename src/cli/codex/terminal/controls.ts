@@ -2,12 +2,12 @@
 import type { Key } from 'ink';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Asked, Chat } from '../chat.ts';
-import { COMMANDS, isCommand, runCommand } from './commands.ts';
+import { COMMANDS, type Host, isCommand, runCommand } from './commands.ts';
 import { createEditor } from './editor.ts';
 
 export type Controls = ReturnType<typeof createControls>;
 
-export function createControls(chat: Chat, quit: () => void) {
+export function createControls(chat: Chat, host: Host) {
   const prompt = createEditor(chat.entries().flatMap((entry) => (entry.kind === 'user' ? entry.text : [])));
   const toggled = new Set<string>();
   const view = {
@@ -42,9 +42,9 @@ export function createControls(chat: Chat, quit: () => void) {
 
   function submit(text: string): void {
     toPrompt();
-    const done = isCommand(text) ? runCommand(text, chat, quit) : chat.send(text);
+    const done = isCommand(text) ? runCommand(text, chat, host) : chat.send(text);
     done.catch((error: unknown) => {
-      if (!prompt.text()) prompt.set(text);
+      if (!prompt.text() && !isCommand(text)) prompt.set(text);
       chat.tell('problem', messageOf(error));
     });
   }
@@ -93,13 +93,15 @@ export function createControls(chat: Chat, quit: () => void) {
     const open = form();
     if (control === 'c' && chat.activity() === 'working') chat.stop();
     else if (control === 'c' && prompt.text()) prompt.set('');
-    else if (control === 'q' || control === 'c' || (control === 'd' && !open && !prompt.text())) quit();
+    else if (control === 'q' || control === 'c' || (control === 'd' && !open && !prompt.text())) host.quit();
     else if (key.pageUp || key.pageDown) view.pages += key.pageUp ? -1 : 1;
     else if (control === 'l') toPrompt();
     else if (control === 't') {
       view.areAllOpen = !view.areAllOpen;
       toggled.clear();
     } else if (open) pressInForm(open, input, key);
+    else if (control === 'o') submit('/app');
+    else if (control === 's') submit('/settings');
     else pressInPrompt(input, key);
   }
 

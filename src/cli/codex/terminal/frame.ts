@@ -86,6 +86,7 @@ function logLines(chat: Chat, controls: Controls, width: number, height: number)
 }
 
 function hintsFor(chat: Chat, controls: Controls): string {
+  if (controls.form()?.question.requestId === null) return grey('↑↓ choose · Enter change · Esc back');
   if (controls.form())
     return `${orange('Codex is asking')}  ${grey('↑↓ choose · Enter answer · Esc deny · Ctrl+C stop')}`;
   if (controls.view.selected !== null)

@@ -1,6 +1,7 @@
 // The Ink components. Node runs this source as it is, and has no JSX.
 import { Box, type BoxProps, render, Text, useInput, usePaste, useWindowSize } from 'ink';
 import { createElement, useSyncExternalStore } from 'react';
+import type { Invocation } from '../../invocation.ts';
 import { printLines } from '../../terminal.ts';
 import type { Chat } from '../chat.ts';
 import { partingWords } from '../words.ts';
@@ -77,10 +78,11 @@ function Screen(props: { chat: Chat; controls: Controls; frames: ReturnType<type
   );
 }
 
-export async function runTerminal(chat: Chat, firstPrompt: string, signal: AbortSignal): Promise<void> {
+export async function runTerminal(chat: Chat, firstPrompt: string, invocation: Invocation): Promise<void> {
+  const { signal } = invocation;
   const frames = createFrames();
   const quit = () => screen.unmount();
-  const controls = createControls(chat, quit);
+  const controls = createControls(chat, { quit, dataDir: invocation.settings().dataDir });
   chat.events.on('change', frames.drawSoon);
   const screen = render(createElement(Screen, { chat, controls, frames }), {
     interactive: true,

@@ -1,0 +1,96 @@
+// Codex's own screen on one Governor session. Nothing is heard of the conversation until that screen has closed.
+import { once } from 'node:events';
+import crossSpawn from 'cross-spawn';
+import { GovernorError } from '../../shared/errors.ts';
+import type { Address } from '../agent-address.ts';
+import { printLines } from '../terminal.ts';
+import { askAs } from './access.ts';
+import { codexEnvironment, startAppServer } from './app-server.ts';
+import type { ChatOptions } from './chat.ts';
+import { lineOf } from './entries.ts';
+import { serveSessionTools } from './session-tools.ts';
+import { createSession } from './session.ts';
+import { assertSignedIn, configFor, findSession, INSTRUCTIONS, nameThread, recall } from './thread.ts';
+import { partingWords } from './words.ts';
+
+/** Other users can read a command line, so the relay's key goes in the environment. */
+const KEY_VARIABLE = 'CODEX_GOVERNOR_RELAY_KEY';
+
+/** `-c` takes TOML, which reads each of these values as JSON writes it. */
+function overridesOf(config: object, path: string[] = []): string[] {
+  return Object.entries(config).flatMap(([name, value]: [string, unknown]) => {
+    if (value === undefined) return [];
+    if (value instanceof Object) return overridesOf(value, [...path, name]);
+    return ['-c', `${[...path, name].join('.')}=${JSON.stringify(value)}`];
+  });
+}
+
+const flag = (name: string, value: string | undefined) => (value === undefined ? [] : [name, value]);
+
+export async function runNative(
+  address: Address,
+  options: ChatOptions,
+  prompt: string,
+  { profile, signal }: { profile?: string; signal: AbortSignal },
+) {
+  await using parts = new AsyncDisposableStack();
+  const unheard = {
+    onNotification() {},
+    onRequest: () => Promise.reject(new Error('Not offered.')),
+    onExit() {},
+  };
+  const codex = parts.adopt(await startAppServer(options.cwd, unheard), (server) => server.close());
+  // A profile may name a provider that needs no sign-in, and Codex's own screen says so if not.
+  if (!profile) await assertSignedIn(codex);
+
+  const { saved, sessionId } = await findSession(codex, options);
+  const session = createSession(askAs(address), sessionId, options.terms, () => {});
+  parts.defer(() => session.close());
+  if (options.resume) await session.rejoin();
+  else {
+    await session.assertNameIsFree();
+    await session.open(prompt || "A conversation in Codex's own screen");
+  }
+  const known = new Set((saved ? await recall(codex, saved.id) : []).map(({ id }) => id));
+
+  const cwd = saved?.cwd ?? options.cwd;
+  const tools = parts.adopt(await serveSessionTools(address, sessionId), (server) => server.close());
+  const server = { url: tools.url, bearer_token_env_var: KEY_VARIABLE };
+  const config = {
+    ...(await configFor(codex, cwd, server, options.toolApproval)),
+    developer_instructions: INSTRUCTIONS,
+    model_reasoning_effort: options.effort,
+  };
+  const args = [
+    ...(saved ? ['resume'] : []),
+    // A shared background server would have neither these settings nor the key.
+    '--no-daemon',
+    ...overridesOf(config),
+    ...flag('--model', options.model),
+    ...flag('--sandbox', options.sandbox),
+    ...flag('--ask-for-approval', options.approvalPolicy),
+    ...flag('--profile', profile),
+    '--',
+    ...(saved ? [saved.id] : []),
+    ...(prompt ? [prompt] : []),
+  ];
+  const env = { ...codexEnvironment(), [KEY_VARIABLE]: tools.key };
+  const screen = crossSpawn.spawn('codex', args, { cwd, env, stdio: 'inherit' });
+  signal.addEventListener('abort', () => screen.kill());
+  await once(screen, 'exit');
+
+  const threadId = saved?.id ?? tools.firstCaller();
+  if (threadId) {
+    await nameThread(codex, threadId, sessionId);
+    session.record({ kind: 'started', model: 'Codex, in its own screen' });
+    for (const entry of await recall(codex, threadId))
+      if (!known.has(entry.id) && (entry.kind === 'tool' || entry.text.trim())) session.record(lineOf(entry));
+  }
+  await parts.disposeAsync();
+  printLines(...partingWords(session));
+  if (screen.exitCode !== 0 && !signal.aborted)
+    throw new GovernorError(
+      'CODEX_FAILED',
+      `Codex ended with ${screen.signalCode ?? `code ${screen.exitCode}`}.`,
+    );
+}

@@ -5,7 +5,7 @@ import { createLedger } from '../../src/main/ledger/ledger.ts';
 import type { Writes } from '../../src/main/ledger/rules/draft.ts';
 import { NO_RULING } from '../../src/main/ledger/rules/guards.ts';
 import type { Store } from '../../src/main/ledger/store.ts';
-import { repeat } from '../../src/main/oversight/upkeep/repeater.ts';
+import { repeat } from '../../src/main/plumbing/timing/repeater.ts';
 import { createGate } from '../../src/main/spending/gate/gate.ts';
 import { createReconciler } from '../../src/main/spending/gate/reconciler.ts';
 import { createSigner } from '../../src/main/spending/gate/signer.ts';

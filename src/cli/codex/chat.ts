@@ -1,7 +1,7 @@
 // One Codex thread on one Governor session. The terminal and --exec are two faces of it.
 import { EventEmitter } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { askAs } from './access.ts';
@@ -205,7 +205,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
 
   async function halt(): Promise<void> {
     stop();
-    await Promise.race([turn?.promise, sleep(STOP_GRACE_MS, undefined, { ref: false })]);
+    await waitAtMost(STOP_GRACE_MS, turn?.promise);
   }
 
   return {

@@ -1,6 +1,6 @@
 // Codex's side of a session. A thread is named after its session, so Codex's own history is the only record of the pair.
 import { z } from 'zod';
-import { newSessionName } from '../../main/spending/sessions/operations.ts';
+import { newSessionName } from '../../main/spending/sessions/fields.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import type { AppServer } from './app-server.ts';
 import { type Entry, entryOf } from './entries.ts';

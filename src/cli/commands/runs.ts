@@ -88,7 +88,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     .option(...DISCOVER_FLAG)
     .action(async (task: string, options: RunOptions) => {
       const [{ newSessionName }, { readTaskListFile }, { withProgress }] = await Promise.all([
-        import('../../main/spending/sessions/operations.ts'),
+        import('../../main/spending/sessions/fields.ts'),
         import('../../main/agents/runway/task-list-file.ts'),
         import('./run-progress.ts'),
       ]);

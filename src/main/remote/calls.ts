@@ -2,8 +2,8 @@
 import { isAbsolute, join } from 'node:path';
 import { type CallOptions, callWithRetries } from '../../client/calls.ts';
 import type { Reply } from '../../shared/reply.ts';
-import { assertMayHoldReport } from '../oversight/reports/replace-file.ts';
 import { canonicalName } from '../plumbing/operations/dispatch.ts';
+import { assertMayHoldReport } from '../plumbing/storage/replace-file.ts';
 import { callWithLocalFile } from './files.ts';
 import type { Link } from './link.ts';
 import { FILE_USES } from './protocol.ts';

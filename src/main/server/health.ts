@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Hono } from 'hono';
 import { ok, refused, type Reply } from '../../shared/reply.ts';
 import type { Governor } from '../governor.ts';
+import { waitAtMost } from '../plumbing/timing/waiting.ts';
 import { respond } from './respond.ts';
 
 /** None ends in "z": Cloud Run keeps such paths for itself. */
@@ -14,17 +14,17 @@ export type Health = ReturnType<typeof createHealth>;
 /** Anyone may ask, so an answer names no cause, and those who ask together share one reading. */
 export function createHealth(governor: Pick<Governor, 'readLedger'>) {
   let isDraining = false;
-  let reading: Promise<boolean> | undefined;
+  let reading: Promise<boolean | undefined> | undefined;
 
   async function readiness(): Promise<Reply> {
     if (isDraining) return refused('SHUTTING_DOWN', 'Governor is shutting down.');
-    reading ??= Promise.race([
+    reading ??= waitAtMost(
+      LEDGER_WAIT_MS,
       governor.readLedger().then(
         () => true,
         () => false,
       ),
-      sleep(LEDGER_WAIT_MS, false, { ref: false }),
-    ]).finally(() => (reading = undefined));
+    ).finally(() => (reading = undefined));
     return (await reading) ? ok({}) : refused('STORAGE_UNAVAILABLE', 'The ledger cannot be read.');
   }
 

@@ -3,6 +3,7 @@ import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { RunLimits } from '../../../shared/run-limits.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../ledger/rules/model-usage.ts';
+import { unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Conversation, ModelTurn, Observer, ToolCall } from './model.ts';
 import type { Toolbox } from './tools.ts';
 
@@ -122,20 +123,4 @@ export async function runLoop(parts: LoopParts): Promise<LoopResult> {
     }
   }
   return end('TURN_LIMIT');
-}
-
-/** Stops waiting when the signal says so, whether or not the work listens to it. */
-export async function unlessAborted<Result>(
-  signal: AbortSignal,
-  work: () => Promise<Result>,
-): Promise<Result> {
-  signal.throwIfAborted();
-  const aborted = Promise.withResolvers<never>();
-  const giveUp = () => aborted.reject(signal.reason);
-  signal.addEventListener('abort', giveUp);
-  try {
-    return await Promise.race([work(), aborted.promise]);
-  } finally {
-    signal.removeEventListener('abort', giveUp);
-  }
 }

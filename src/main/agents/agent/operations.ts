@@ -18,7 +18,7 @@ import {
 } from '../../ledger/rules/sessions.ts';
 import { defined } from '../../plumbing/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
-import { limitsInput, newSessionName } from '../../spending/sessions/operations.ts';
+import { limitsInput, newSessionName } from '../../spending/sessions/fields.ts';
 import { assertMaySpend, builtInAgent, GEMINI_AGENT } from '../../spending/sessions/ownership.ts';
 import { sessionView, viewSession } from '../../spending/sessions/views.ts';
 import type { Configuration } from '../gemini/configuration.ts';

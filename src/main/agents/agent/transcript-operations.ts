@@ -7,7 +7,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { usageOf, usageView, viewUsage } from '../../ledger/rules/model-usage.ts';
 import { sessionNamed, standingOf, subjectOf } from '../../ledger/rules/sessions.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
-import { sessionId } from '../../spending/sessions/operations.ts';
+import { sessionId } from '../../spending/sessions/fields.ts';
 import { sessionFor } from '../../spending/sessions/ownership.ts';
 import { sessionView, viewSession } from '../../spending/sessions/views.ts';
 import { isBuiltInRun } from './plans.ts';

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
@@ -11,6 +10,7 @@ import { agentNamed } from '../../ledger/rules/agents.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import { register, toolAt, toolUrl, upstreamNamed, upstreamsOf } from '../../ledger/rules/upstreams.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
+import { waitAtMost } from '../../plumbing/timing/waiting.ts';
 import { assertMaySteer } from '../../reasoning/loop/agents.ts';
 import { BUILT_IN_AGENTS } from '../../spending/sessions/ownership.ts';
 import type { Gateway, Server } from './gateway.ts';
@@ -39,7 +39,7 @@ const view = (gateway: Gateway, server: Server) =>
 async function started(gateway: Gateway, name: string): Promise<Server> {
   const server = await gateway.serverNamed(name);
   const start = server.link.connected().catch(() => {});
-  await (gateway.lasting ? Promise.race([start, sleep(START_WAIT_MS, undefined, { ref: false })]) : start);
+  await (gateway.lasting ? waitAtMost(START_WAIT_MS, start) : start);
   const failure = server.link.failure();
   if (failure?.code === 'PASSPHRASE_REQUIRED') throw failure;
   return server;

@@ -4,8 +4,8 @@ import { amountText } from '../../../shared/amount.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import type { Upstream } from '../../ledger/rules/upstreams.ts';
+import { storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../../reasoning/loop/database.ts';
-import { storedJson } from '../../reasoning/scheduler/firing/firings.ts';
 
 export const GATEWAY_TABLES = `
   CREATE TABLE upstream_secrets (

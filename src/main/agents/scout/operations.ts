@@ -7,7 +7,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { assertOpen, sessionNamed, standingOf } from '../../ledger/rules/sessions.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import type { AgentEnvironment } from '../../settings/agent-environment.ts';
-import { sessionId } from '../../spending/sessions/operations.ts';
+import { sessionId } from '../../spending/sessions/fields.ts';
 import { sessionFor } from '../../spending/sessions/ownership.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { openGemini } from '../gemini/gemini.ts';

@@ -2,7 +2,7 @@
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { addUsage, type Usage, viewUsage } from '../../ledger/rules/model-usage.ts';
-import { unlessAborted } from '../agent/loop.ts';
+import { unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Consult } from '../agent/model.ts';
 import { candidateFrom, type Source, textOfListing } from './listings.ts';
 import { assess, planQueries, type Question, sendable, type Wanted } from './questions.ts';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
-import { timeText, SHORTEST_PASSPHRASE } from '../../../shared/fields.ts';
+import { timeText } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
@@ -9,11 +8,12 @@ import type { Auditor } from '../../oversight/audit/auditor.ts';
 import type { BulkWork } from '../../plumbing/operations/bulk-work.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { filePath } from '../../plumbing/operations/paths.ts';
-import { createPrivateFile } from '../../plumbing/storage/private-file.ts';
+import { writeSecretFile } from '../../plumbing/storage/private-file.ts';
 import { databaseUrlOf } from '../../settings/database-url.ts';
 import type { Settings } from '../../settings/settings.ts';
 import { withNewSigningSecret } from '../../wallet/vault.ts';
 import { type Custody, secretText } from './custody.ts';
+import { newPassphrase, passphrase } from './fields.ts';
 import type { Keyring } from './keyring.ts';
 
 interface Needs {
@@ -26,12 +26,6 @@ interface Needs {
 }
 
 const operation = operationNeeding<Needs>();
-
-/** Whatever touches a key asks for it anew, even in a control room that is unlocked. */
-export const passphrase = z.string().min(1).max(1024).describe("The operator's passphrase");
-
-const LENGTH_RULE = { error: 'must be 12 to 1024 characters; a few unrelated words make a good one' };
-export const newPassphrase = z.string().min(SHORTEST_PASSPHRASE, LENGTH_RULE).max(1024, LENGTH_RULE);
 
 const custodyView = z.object({
   passphrase_set: z.boolean(),
@@ -51,16 +45,6 @@ function custodyReply({ custody, keyring }: Needs) {
     control_room_unlocked_until: until === null ? null : timeText(until),
     keychain: custody.keychainState(),
   });
-}
-
-/** Never over a file that is there, which might be the only copy of another key. */
-export function writeSecretFile(path: string, content: string): void {
-  if (!createPrivateFile(path, content)) {
-    throw new GovernorError(
-      'FILE_EXISTS',
-      `${path} already exists, and was left as it is. Choose another name.`,
-    );
-  }
 }
 
 export const custodyOperations = [

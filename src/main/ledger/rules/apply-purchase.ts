@@ -108,6 +108,9 @@ export function isLive(purchase: Purchase): boolean {
   return purchase.status !== 'DENIED' && purchase.status !== 'RELEASED';
 }
 
+/** Whether a purchase in this state holds funds, and has not ended. */
+export const isHeld = (status: string | undefined) => status === 'RESERVED' || status === 'AUTHORIZING';
+
 export function markedPurchase(rows: Pick<Sheet, 'get'>, mark: string): Purchase | undefined {
   const attemptId = rows.get('marks', mark)?.value;
   return attemptId === undefined ? undefined : existing(rows, 'purchases', attemptId);

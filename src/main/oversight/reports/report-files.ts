@@ -3,8 +3,8 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { sessionNamed } from '../../ledger/rules/sessions.ts';
 import type { Snapshot } from '../../ledger/store.ts';
 import { fullSpeed, type Pace } from '../../plumbing/operations/bulk-work.ts';
+import { assertMayHoldReport, replaceFile } from '../../plumbing/storage/replace-file.ts';
 import { type ExpenseFilter, expensesCsv, sessionJson } from './exports.ts';
-import { assertMayHoldReport, replaceFile } from './replace-file.ts';
 
 export type Reports = ReturnType<typeof createReports>;
 

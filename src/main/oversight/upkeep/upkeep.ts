@@ -10,11 +10,11 @@ import { freezeOf } from '../../ledger/rules/controls.ts';
 import { scopes } from '../../ledger/rules/keys.ts';
 import { policyOf } from '../../ledger/rules/policy.ts';
 import { totalsOf } from '../../ledger/rules/totals.ts';
+import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import type { Reconciler } from '../../spending/gate/reconciler.ts';
 import type { Chains } from '../../spending/networks/chains.ts';
 import type { OutflowWatch } from '../../spending/networks/outflow-watch.ts';
 import type { Auditor } from '../audit/auditor.ts';
-import { repeat, type Repeater } from './repeater.ts';
 
 const WATCH_MS = 15_000;
 const CHECKPOINT_MS = 60_000;

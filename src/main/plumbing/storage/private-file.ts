@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { GovernorError } from '../../../shared/errors.ts';
 import { renamePatiently, restrictToUser } from './windows.ts';
 
 /** Makes a folder that only this user can open. One that is there already is left as it is. */
@@ -57,5 +58,15 @@ function syncDirectory(directory: string): void {
     fsyncSync(descriptor);
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** Never over a file that is there, which might be the only copy of another key. */
+export function writeSecretFile(path: string, content: string): void {
+  if (!createPrivateFile(path, content)) {
+    throw new GovernorError(
+      'FILE_EXISTS',
+      `${path} already exists, and was left as it is. Choose another name.`,
+    );
   }
 }

@@ -1,5 +1,5 @@
 // Builds schema governance. It keeps its state in the fact store, and creates no file until a schema is declared.
-import { repeat, type Repeater } from '../../oversight/upkeep/repeater.ts';
+import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import type { Logic } from '../logic/logic.ts';
 import type { Driver } from '../loop/driver.ts';
 import { listReports, runCheck } from './check.ts';

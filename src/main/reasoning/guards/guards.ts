@@ -9,6 +9,7 @@ import {
   RulingNeeded,
 } from '../../ledger/rules/guards.ts';
 import type { Guard, GuardSet } from '../../ledger/rules/records.ts';
+import { createLanes } from '../../plumbing/timing/lanes.ts';
 import type { TrustedRead } from '../../spending/gate/catalogue.ts';
 import type { UnderGuards } from '../../spending/gate/gate.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
@@ -16,7 +17,6 @@ import type { Logic } from '../logic/logic.ts';
 import { explainFailure, explainFinding } from './explain.ts';
 import { factsOf } from './guard-facts.ts';
 import { type Judge, judgeFor } from './judge.ts';
-import { createLanes } from './lanes.ts';
 
 export interface GuardParts {
   logic: Logic;

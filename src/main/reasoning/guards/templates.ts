@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { amount, formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
+import { counted } from '../../../shared/words.ts';
 import { describeIssues } from '../../plumbing/operations/issues.ts';
 import { termText } from '../logic/language/write.ts';
-import { counted } from '../logic/tools/worlds.ts';
 
 export const lookBackMinutes = boundedInteger(1, 31 * 24 * 60);
 

@@ -1,6 +1,7 @@
 // While an agent's loop is on, each of its calls becomes a fact. Nothing here waits for the disk or fails a call.
 import { messageOf } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
+import { withoutRepeats } from '../../plumbing/log/without-repeats.ts';
 import type { Observe } from '../../plumbing/operations/dispatch.ts';
 import { OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
 import type { Logic } from '../logic/logic.ts';
@@ -35,11 +36,10 @@ function purchaseIn({ data }: Reply): string | null {
 
 export function createEnrichment(parts: EnrichmentParts): Observe {
   const { logic, sessions, chains, cache, now, log } = parts;
-  let lastFailure = '';
+  const logOnce = withoutRepeats(log);
 
   function report(error: unknown): null {
-    if (messageOf(error) !== lastFailure) log(`A call was not recorded as a fact: ${messageOf(error)}`);
-    lastFailure = messageOf(error);
+    logOnce(`A call was not recorded as a fact: ${messageOf(error)}`);
     return null;
   }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { networkName } from '../../../shared/networks.ts';
+import { storedJson } from '../../plumbing/storage/stored-json.ts';
 import { toolArguments } from '../scheduler/firing/action.ts';
-import { storedJson } from '../scheduler/firing/firings.ts';
 import type { LoopDatabase } from './database.ts';
 
 export const PERCEPT_TABLES = `

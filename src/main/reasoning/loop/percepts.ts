@@ -1,8 +1,8 @@
 // Sensors that keep facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isPublic } from '../../../shared/networks.ts';
-import { unlessAborted } from '../../agents/agent/loop.ts';
-import { repeat, type Repeater } from '../../oversight/upkeep/repeater.ts';
+import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
+import { unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Logic } from '../logic/logic.ts';
 import { worldOf } from './agents.ts';
 import type { LoopDatabase } from './database.ts';

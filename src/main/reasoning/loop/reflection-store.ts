@@ -1,6 +1,6 @@
 // What the operator allows each agent's Reflection, and its runs: those that wait, and the history.
 import { z } from 'zod';
-import { storedJson } from '../scheduler/firing/firings.ts';
+import { storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from './database.ts';
 
 export const REFLECTION_TABLES = `

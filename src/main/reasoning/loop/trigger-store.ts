@@ -1,9 +1,9 @@
 // Triggers, and the matches that each has fired for.
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { Answer } from '../logic/types.ts';
 import { actionSchema } from '../scheduler/firing/action.ts';
-import { storedJson } from '../scheduler/firing/firings.ts';
 import type { LoopDatabase } from './database.ts';
 
 export const TRIGGER_TABLES = `

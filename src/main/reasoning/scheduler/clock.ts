@@ -2,6 +2,7 @@
 // earliest of them: so a restart, a sleep and a jump of the clock are all the same case.
 import type { Job } from 'node-schedule';
 import { messageOf } from '../../../shared/errors.ts';
+import { withoutRepeats } from '../../plumbing/log/without-repeats.ts';
 import type { Firings } from './firing/firings.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { nextAfter } from './schedule/timing.ts';
@@ -58,12 +59,10 @@ export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, 
     if (!job.schedule(new Date(Date.now() + Math.max(dueAt - now(), 1)))) setImmediate(wake);
   }
 
-  let lastFailure = '';
+  const logOnce = withoutRepeats(log);
   function wake(): void {
     look().catch((error: unknown) => {
-      if (messageOf(error) !== lastFailure)
-        log(`Due tasks could not be started, and will be tried again: ${messageOf(error)}`);
-      lastFailure = messageOf(error);
+      logOnce(`Due tasks could not be started, and will be tried again: ${messageOf(error)}`);
     });
   }
 

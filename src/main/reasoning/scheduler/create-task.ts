@@ -1,7 +1,7 @@
 // From a request to stored tasks: one for a time, and a linked pair for an event.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
-import { newSessionName } from '../../spending/sessions/operations.ts';
+import { newSessionName } from '../../spending/sessions/fields.ts';
 import type { LoopSessions } from '../loop/sessions.ts';
 import type { ActionRequest } from './firing/action.ts';
 import type { Firer } from './firing/firer.ts';

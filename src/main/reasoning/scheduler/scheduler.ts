@@ -6,8 +6,8 @@ import type { LoopDatabase } from '../loop/database.ts';
 import type { Driver } from '../loop/driver.ts';
 
 import type { Ledger } from '../../ledger/ledger.ts';
-import { repeat, type Repeater } from '../../oversight/upkeep/repeater.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import type { LoopSessions } from '../loop/sessions.ts';
 import { createClock } from './clock.ts';
 import { createControls } from './controls.ts';

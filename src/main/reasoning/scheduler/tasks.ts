@@ -1,8 +1,8 @@
 // The stored tasks.
 import { z } from 'zod';
+import { storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../loop/database.ts';
 import { actionSchema } from './firing/action.ts';
-import { storedJson } from './firing/firings.ts';
 import { timingSchema } from './schedule/timing.ts';
 import { watchSchema } from './watch.ts';
 

@@ -1,8 +1,10 @@
 import type { Service } from '../../../shared/commerce.ts';
+import { messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
 import { serviceKey } from '../../ledger/rules/keys.ts';
 import type { ApprovedService } from '../../ledger/rules/records.ts';
+import type { OpenMarket } from '../rails/market.ts';
 
 /** Reads the books in a way that an edited row cannot mislead, where the network's money is real. */
 export type TrustedRead = (network: Network) => Read;
@@ -31,4 +33,17 @@ export function serviceFrom(approval: ApprovedService): Service {
     inputSchema: approval.input_schema,
     endpoint: { url: approval.url, method: approval.method, allowPrivate: approval.allow_private },
   };
+}
+
+export async function servicesOn(
+  { ledger, openMarket }: { ledger: Ledger; openMarket: OpenMarket },
+  network: Network,
+) {
+  const approved = await listApproved(ledger, network);
+  try {
+    return { builtIn: (await openMarket(network)).builtIn, approved, problem: null };
+  } catch (error) {
+    const none: readonly Service[] = [];
+    return { builtIn: none, approved, problem: messageOf(error) };
+  }
 }

@@ -23,7 +23,7 @@ import {
   startSession,
 } from '../../ledger/rules/sessions.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
-import { newSessionName, sessionId } from '../sessions/operations.ts';
+import { newSessionName, sessionId } from '../sessions/fields.ts';
 import { agentFor, assertMaySpend, sessionFor } from '../sessions/ownership.ts';
 import type { Gate } from './gate.ts';
 import type { Reconciler } from './reconciler.ts';

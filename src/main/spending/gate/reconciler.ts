@@ -4,11 +4,13 @@ import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { CHAIN_NETWORKS, type Network } from '../../../shared/networks.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { isHeld } from '../../ledger/rules/apply-purchase.ts';
 import { causeOfLapse, lapse } from '../../ledger/rules/approvals.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
 import { isUndelivered, recordGoods, recordVerdict } from '../../ledger/rules/outcomes.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
 import { openTransferOn, recordTransferVerdict } from '../../ledger/rules/transfers.ts';
+import { waitAtMost } from '../../plumbing/timing/waiting.ts';
 import type { GateParts } from './gate.ts';
 import { loadOrder } from './stored-order.ts';
 
@@ -184,7 +186,7 @@ export function createReconciler({
     /** Looks at one purchase now, whatever its schedule says. */
     async check(purchase: Purchase): Promise<void> {
       if (isInFlight(purchase.id)) return;
-      if (purchase.status === 'RESERVED' || purchase.status === 'AUTHORIZING') await endHolds([purchase]);
+      if (isHeld(purchase.status)) await endHolds([purchase]);
       const current = await ledger.read((books) => books.get('purchases', purchase.id));
       if (current && isUndelivered(current)) await redeem(current).catch(() => false);
     },
@@ -209,10 +211,4 @@ export function isRehearsal(books: BooksView, hold: Purchase): boolean {
 
 function openTransfers(books: BooksView) {
   return CHAIN_NETWORKS.flatMap((network) => openTransferOn(books, network) ?? []);
-}
-
-function waitAtMost(limitMs: number, work: Promise<unknown>): Promise<unknown> {
-  const limit = Promise.withResolvers<void>();
-  const timer = setTimeout(limit.resolve, limitMs);
-  return Promise.race([work, limit.promise]).finally(() => clearTimeout(timer));
 }

@@ -12,7 +12,7 @@ import {
 import { ok, type Reply } from '../../../shared/reply.ts';
 import { refuseRecentTwin, requireSamePurpose, withdrawalKey } from '../../../shared/withdrawal.ts';
 import type { Custody, OpenVault } from '../../authority/custody/custody.ts';
-import { passphrase } from '../../authority/custody/operations.ts';
+import { passphrase } from '../../authority/custody/fields.ts';
 import type { Transfer as Plan } from '../../chain/transfer.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Transfer, transferKind } from '../../ledger/rules/records.ts';

@@ -10,7 +10,7 @@ import {
 } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import type { Custody } from '../../authority/custody/custody.ts';
-import { passphrase, writeSecretFile } from '../../authority/custody/operations.ts';
+import { passphrase } from '../../authority/custody/fields.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { passphraseNotSet } from '../../ledger/rules/authority.ts';
 import { markBackedUp, setupBar } from '../../ledger/rules/controls.ts';
@@ -18,6 +18,7 @@ import { refusalError } from '../../ledger/rules/refusal.ts';
 import type { Auditor } from '../../oversight/audit/auditor.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { filePath } from '../../plumbing/operations/paths.ts';
+import { writeSecretFile } from '../../plumbing/storage/private-file.ts';
 import { keyFromSeed, newSeed } from '../../wallet/key.ts';
 import { formatKeypair, parseKeypair } from '../../wallet/keypair-file.ts';
 import type { Chains } from './chains.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { amountText, positiveAmount } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
-import { chainNetworkName, CLUSTERS, type Network, networkName } from '../../../shared/networks.ts';
+import { chainNetworkName, CLUSTERS, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { existing } from '../../ledger/rules/books.ts';
@@ -12,9 +12,9 @@ import { standingOf } from '../../ledger/rules/sessions.ts';
 import { barToToolAt } from '../../ledger/rules/upstreams.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
 import { BUILT_IN_PRODUCTS } from '../../vendor/demo-products.ts';
-import { listApproved, serviceFrom } from '../gate/catalogue.ts';
+import { serviceFrom, servicesOn } from '../gate/catalogue.ts';
 import type { OpenMarket } from '../rails/market.ts';
-import { sessionId } from '../sessions/operations.ts';
+import { sessionId } from '../sessions/fields.ts';
 import { sessionFor } from '../sessions/ownership.ts';
 import { matchRequest } from './matching.ts';
 
@@ -55,16 +55,6 @@ function viewForOperator(service: Service, built_in: boolean): z.input<typeof ca
   const { network, payTo, endpoint } = service;
   const place = { url: endpoint?.url ?? null, method: endpoint?.method ?? null };
   return { ...viewService(service), network, built_in, pay_to: payTo, ...place };
-}
-
-export async function servicesOn({ ledger, openMarket }: Needs, network: Network) {
-  const approved = await listApproved(ledger, network);
-  try {
-    return { builtIn: (await openMarket(network)).builtIn, approved, problem: null };
-  } catch (error) {
-    const none: readonly Service[] = [];
-    return { builtIn: none, approved, problem: messageOf(error) };
-  }
 }
 
 /** What a session's agent may buy. */

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
 import { boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
@@ -20,6 +19,7 @@ import {
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { freeLapsedHolds } from '../gate/reconciler.ts';
 import { attemptView, viewAttempt } from '../gate/views.ts';
+import { limitsInput, newSessionName, sessionId } from './fields.ts';
 import { agentFor, sessionFor } from './ownership.ts';
 import { eventView, sessionView, viewEvent, viewSession } from './views.ts';
 
@@ -29,14 +29,6 @@ const operation = operationNeeding<{
   ambientLimits: Limits;
   runs: { stop(sessionId: string): Promise<void> };
 }>();
-
-export const sessionId = identifier.describe('The session, as start_session named it');
-
-export const limitsInput = z
-  .strictObject({ session_cap: positiveAmount.optional(), per_call_cap: positiveAmount.optional() })
-  .describe("Lower limits for this session, in atomic USDC. They cannot be above the operator's");
-
-export const newSessionName = (prefix = '') => prefix + randomBytes(6).toString('hex');
 
 const page = { next: z.int().nullable().describe('Pass as `before` for older ones; null at the end') };
 

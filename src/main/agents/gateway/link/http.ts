@@ -1,7 +1,7 @@
 import { ReadableStream as NodeStream } from 'node:stream/web';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { fetch as fetchWith } from 'undici';
+import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
 import { endpointFor } from '../../../x402/endpoint.ts';
 import { guardedConnections } from '../../../x402/seller-client.ts';
 import { MOST_MESSAGE_BYTES, paced, TOO_LARGE } from './pace.ts';
@@ -50,10 +50,10 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
   return new (class extends StreamableHTTPClientTransport {
     override async close() {
       // Or the server keeps the session's memory until it restarts.
-      await Promise.race([
+      await waitAtMost(
+        FAREWELL_MS,
         this.terminateSession().catch(() => {}),
-        sleep(FAREWELL_MS, undefined, { ref: false }),
-      ]);
+      );
       await super.close();
       await dispatcher.destroy();
     }

@@ -2,10 +2,10 @@
 import type { ChildProcess } from 'node:child_process';
 import { homedir } from 'node:os';
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
+import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
 import { MOST_MESSAGE_BYTES, paced, TOO_LARGE } from './pace.ts';
 
 /** After its input is closed, and again after SIGTERM. */
@@ -62,7 +62,7 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
     }
   }
 
-  const exitOrGrace = () => Promise.race([exit.promise, sleep(GRACE_MS, undefined, { ref: false })]);
+  const exitOrGrace = () => waitAtMost(GRACE_MS, exit.promise);
 
   async function close(): Promise<void> {
     transport.onclose?.();
@@ -88,7 +88,7 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
       child.on('exit', (code, signalName) => {
         exit.resolve();
         // Its last words may still be in the pipes, which a child of its own can hold open for ever.
-        void Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]).then(() =>
+        void waitAtMost(GRACE_MS, drained).then(() =>
           onBroken(code === null ? `was ended by ${signalName}` : `exited with code ${code}`),
         );
       });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
-import { storedJson } from '../../../reasoning/scheduler/firing/firings.ts';
+import { storedJson } from '../../../plumbing/storage/stored-json.ts';
 
 export const runStatus = z.enum(['running', 'waiting', 'stopping', 'completed', 'failed', 'stopped']);
 export const resultStatus = z.enum(['done', 'fallback', 'skipped', 'failed', 'pending']);

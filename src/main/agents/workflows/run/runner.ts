@@ -2,12 +2,13 @@
 import { messageOf } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import type { Keyring } from '../../../authority/custody/keyring.ts';
+import { isHeld } from '../../../ledger/rules/apply-purchase.ts';
 import { finishSession, sessionNamed } from '../../../ledger/rules/sessions.ts';
+import { withoutRepeats } from '../../../plumbing/log/without-repeats.ts';
 import { replyToFailure } from '../../../plumbing/operations/dispatch.ts';
 import type { Driver } from '../../../reasoning/loop/driver.ts';
 import { assertMayAct } from '../../../reasoning/scheduler/firing/prepare.ts';
 import { proofOver } from '../../../reasoning/scheduler/firing/proof.ts';
-import { isHeld } from '../../../reasoning/scheduler/firing/run-firing.ts';
 import { freeLapsedHolds } from '../../../spending/gate/reconciler.ts';
 import { createLists } from './lists.ts';
 import { pass, type PassParts } from './pass.ts';
@@ -48,12 +49,10 @@ export function createRunner(parts: RunnerParts) {
     performance.now() - (triedAt.get(id) ?? -Infinity) >= pauseMs;
   let looking: NodeJS.Timeout | undefined;
   let closed = false;
-  let lastFailure = '';
+  const logOnce = withoutRepeats(log);
 
   function report(error: unknown): void {
-    if (!closed && messageOf(error) !== lastFailure)
-      log(`A workflow failed, and will be tried again: ${messageOf(error)}`);
-    lastFailure = messageOf(error);
+    if (!closed) logOnce(`A workflow failed, and will be tried again: ${messageOf(error)}`);
   }
 
   const sessionOf = (run: Run) => ledger.read((books) => sessionNamed(books, run.id, run.agent_id));

@@ -1,8 +1,8 @@
 // Runs, what they were given and what they gave. Lists are read a page at a time, so memory does not grow with them.
 import { z } from 'zod';
 import { shareCommits } from '../../../plumbing/storage/shared-commits.ts';
+import { storedJson } from '../../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../../../reasoning/loop/database.ts';
-import { storedJson } from '../../../reasoning/scheduler/firing/firings.ts';
 import { type Workflow, workflowFile } from '../file/format.ts';
 import { type Result, resultRow, type Run, runRow } from './records.ts';
 

@@ -8,6 +8,7 @@ import {
   timeText,
 } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { counted } from '../../../../shared/words.ts';
 import { agentNamed } from '../../../ledger/rules/agents.ts';
 import { guardsOf } from '../../../ledger/rules/guards.ts';
 import { guardView, viewGuard } from '../../guards/keeping.ts';
@@ -19,7 +20,6 @@ import { entryView, label, viewEntry } from './typed-facts.ts';
 import {
   agentBehind,
   agentCalling,
-  counted,
   entriesOf,
   isInsider,
   operation,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { counted } from '../../../../shared/words.ts';
 import { digestOf } from '../../../ledger/rules/keys.ts';
 import { isVerdict } from '../../guards/admit-guard.ts';
 import { keepGuard } from '../../guards/keeping.ts';
@@ -13,7 +14,7 @@ import { looksLikeProlog, plainLanguage } from './plain-language.ts';
 import { understoodView } from './translator.ts';
 import { triggerInput } from './trigger-hook.ts';
 import { label } from './typed-facts.ts';
-import { change, counted, operation, ownerOf, worldFields, worldToChange } from './worlds.ts';
+import { change, operation, ownerOf, worldFields, worldToChange } from './worlds.ts';
 
 /** A goal that every clause of this predicate can answer, under the names that the first gave its variables. */
 function goalFor({ head }: Clause): string {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { boundedText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { counted } from '../../../../shared/words.ts';
 import { guardsOf } from '../../../ledger/rules/guards.ts';
 import { dropGuard } from '../../guards/keeping.ts';
 import type { Entry, World } from '../types.ts';
@@ -10,7 +11,6 @@ import { entryView, label, viewEntry } from './typed-facts.ts';
 import {
   agentBehind,
   change,
-  counted,
   entriesOf,
   operation,
   type ToolNeeds,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { boundedInteger, boundedText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { counted } from '../../../../shared/words.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import { factText, termText } from '../language/write.ts';
 import type { Compound, Setting, Source, Value, World } from '../types.ts';
@@ -9,7 +10,6 @@ import { understoodView } from './translator.ts';
 import { goalOf, typedFact } from './typed-facts.ts';
 import {
   agentBehind,
-  counted,
   entriesOf,
   operation,
   ownerOf,

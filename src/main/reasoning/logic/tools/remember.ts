@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { boundedText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { counted } from '../../../../shared/words.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import type { Write } from '../types.ts';
 import { looksLikeProlog, plainLanguage } from './plain-language.ts';
 import { understoodView } from './translator.ts';
 import { entryView, label, typedFact, viewEntry, writeOf } from './typed-facts.ts';
-import { change, counted, operation, type ToolNeeds, worldFields, worldToChange } from './worlds.ts';
+import { change, operation, type ToolNeeds, worldFields, worldToChange } from './worlds.ts';
 
 const MOST_FACTS = 10_000;
 const listError = `must be a list of 1 to ${MOST_FACTS} facts`;

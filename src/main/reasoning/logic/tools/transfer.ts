@@ -3,17 +3,17 @@ import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { boundedText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
-import { createFile } from '../../../oversight/reports/replace-file.ts';
+import { counted } from '../../../../shared/words.ts';
 import type { Pace } from '../../../plumbing/operations/bulk-work.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import { filePath } from '../../../plumbing/operations/paths.ts';
 import { readTextFile } from '../../../plumbing/operations/text-file.ts';
+import { createFile } from '../../../plumbing/storage/replace-file.ts';
 import type { Entry, World } from '../types.ts';
 import { batchesOf, item, itemsIn } from './import-file.ts';
 import { label, type TypedFact, typedFact, typedOf } from './typed-facts.ts';
 import {
   change,
-  counted,
   operation,
   tellGuardsOfStatus,
   type ToolNeeds,

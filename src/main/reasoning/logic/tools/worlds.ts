@@ -171,5 +171,3 @@ export async function entriesOf(logic: Logic, world: World, filter: Filter, most
   }
   return entries.toReversed();
 }
-
-export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;

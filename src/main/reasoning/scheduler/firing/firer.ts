@@ -1,6 +1,7 @@
 // The one way in which anything runs unattended. Tasks and triggers both `prepare` an action once, and `fire` it often.
 import { messageOf } from '../../../../shared/errors.ts';
 import { finishSession } from '../../../ledger/rules/sessions.ts';
+import { withoutRepeats } from '../../../plumbing/log/without-repeats.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import type { LoopDatabase } from '../../loop/database.ts';
 import type { Action, ActionRequest } from './action.ts';
@@ -34,12 +35,10 @@ export function createFirer(parts: FirerParts) {
   const resting = new Set<string>();
   let looking: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
-  let lastFailure = '';
+  const logOnce = withoutRepeats(log);
 
   function report(error: unknown): void {
-    if (messageOf(error) !== lastFailure)
-      log(`A firing failed, and will be tried again: ${messageOf(error)}`);
-    lastFailure = messageOf(error);
+    logOnce(`A firing failed, and will be tried again: ${messageOf(error)}`);
   }
 
   function store(firing: Firing, progress: Progress): void {

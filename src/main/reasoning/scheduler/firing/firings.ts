@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { digestOf } from '../../../ledger/rules/keys.ts';
 import type { Database } from '../../../plumbing/storage/database.ts';
+import { storedJson } from '../../../plumbing/storage/stored-json.ts';
 import { type Action, actionSchema } from './action.ts';
 
 const FIRINGS_KEPT = 100;
@@ -27,13 +28,6 @@ export const stepResult = z.object({
   data: z.unknown().describe('What the tool gave. In the history, a long one is cut to its beginning'),
 });
 export type StepResult = z.infer<typeof stepResult>;
-
-export const storedJson = <Schema extends z.ZodType>(schema: Schema) =>
-  // Not `preprocess`, which leaves a closure for each value where only a full garbage collection finds it.
-  z
-    .unknown()
-    .overwrite((text): unknown => (typeof text === 'string' ? JSON.parse(text) : text))
-    .pipe(schema);
 
 const firingRow = z.object({
   seq: z.number(),

@@ -6,9 +6,11 @@
 // gate answers with the first attempt.
 import { z } from 'zod';
 import { refused, type Reply } from '../../../../shared/reply.ts';
+import { isHeld } from '../../../ledger/rules/apply-purchase.ts';
 import { APPROVAL_WAIT_MS } from '../../../ledger/rules/holds.ts';
 import { replyToFailure } from '../../../plumbing/operations/dispatch.ts';
 import type { Call } from '../../../plumbing/operations/operation.ts';
+import { createLanes } from '../../../plumbing/timing/lanes.ts';
 import type { Action, Step } from './action.ts';
 import { needsSession } from './arguments.ts';
 import type { Firing, Firings, Progress, StepResult } from './firings.ts';
@@ -33,21 +35,15 @@ const attempt = z.object({
   status: z.string(),
   created_at: z.string(),
 });
-export const isHeld = (status: string | undefined) => status === 'RESERVED' || status === 'AUTHORIZING';
 
 export function createRunner(parts: RunParts, firings: Firings, signal: AbortSignal) {
   const { operations, ledger, keyring, dispatch, now, log } = parts;
-  const lastPurchase = new Map<string, Promise<unknown>>();
+  const enter = createLanes();
 
   /** The gate joins a purchase to the same one under way, but each firing is a purchase of its own. */
   async function inTurn(key: string, buy: () => Promise<Reply>): Promise<Reply> {
-    const turn = (lastPurchase.get(key) ?? Promise.resolve()).then(buy, buy);
-    lastPurchase.set(key, turn);
-    try {
-      return await turn;
-    } finally {
-      if (lastPurchase.get(key) === turn) lastPurchase.delete(key);
-    }
+    const leave = await enter(key);
+    return buy().finally(leave);
   }
 
   const callAs = (firing: Firing, name: string, input: object) =>

@@ -1,4 +1,5 @@
 // "90 seconds", "an hour and a half", "1h30m".
+import { counted } from '../../../../shared/words.ts';
 import { unreadable } from './timing.ts';
 import { DAY_MS } from './zones.ts';
 
@@ -61,7 +62,7 @@ export function everyText(durationMs: number): string {
   const parts = UNITS.flatMap(([name, unitMs]) => {
     const count = Math.floor(leftMs / unitMs);
     leftMs %= unitMs;
-    return count === 0 ? [] : `${count} ${name}${count === 1 ? '' : 's'}`;
+    return count === 0 ? [] : counted(count, name);
   });
   return `every ${parts.join(' ').replace(/^1 (?=\w+$)/, '')}`;
 }

@@ -1,4 +1,4 @@
-/** Lets one caller at a time into each lane, in the order that they came. The gate bounds how many can wait. */
+/** Lets one caller at a time into each lane, in the order that they came. Callers bound how many can wait. */
 export function createLanes() {
   const lastIn = new Map<string, Promise<void>>();
 

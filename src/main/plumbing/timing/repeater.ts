@@ -1,5 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
+import { withoutRepeats } from '../log/without-repeats.ts';
+import { waitAtMost } from './waiting.ts';
 
 const WAKE_DELAY_MS = 250;
 const AFTER_FAILURE_MS = 30_000;
@@ -22,7 +23,7 @@ export function repeat(
   let running: Promise<void> | null = null;
   let woken = false;
   let closed = false;
-  let lastFailure = '';
+  const logOnce = withoutRepeats(log);
 
   function schedule(pauseMs: number): void {
     clearTimeout(timer);
@@ -34,11 +35,9 @@ export function repeat(
     let pauseMs = AFTER_FAILURE_MS;
     try {
       pauseMs = await work();
-      lastFailure = '';
+      logOnce.forget();
     } catch (error) {
-      if (!closed && messageOf(error) !== lastFailure)
-        log(`${name} failed, and will be tried again: ${messageOf(error)}`);
-      lastFailure = messageOf(error);
+      if (!closed) logOnce(`${name} failed, and will be tried again: ${messageOf(error)}`);
     }
     running = null;
     schedule(woken ? WAKE_DELAY_MS : pauseMs);
@@ -54,7 +53,7 @@ export function repeat(
       closed = true;
       clearTimeout(timer);
       // A slow node must not hold up quitting. Whatever is cut short is done again at the next start.
-      await Promise.race([running, sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);
+      await waitAtMost(CLOSE_WAIT_MS, running);
     },
   };
 }

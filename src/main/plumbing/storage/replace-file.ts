@@ -2,9 +2,9 @@ import { existsSync, linkSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { isInside } from '../../plumbing/storage/paths.ts';
-import { newDraftOf } from '../../plumbing/storage/private-file.ts';
-import { renamePatiently } from '../../plumbing/storage/windows.ts';
+import { isInside } from './paths.ts';
+import { newDraftOf } from './private-file.ts';
+import { renamePatiently } from './windows.ts';
 
 /** A report may replace a file, so it must never be aimed at the ledger, the vault or a key. */
 export function assertMayHoldReport(dataDir: string, path: string): void {

@@ -1,0 +1,22 @@
+/** Gives undefined once the time is up. The work goes on. */
+export function waitAtMost<Result>(limitMs: number, work: Result): Promise<Awaited<Result> | undefined> {
+  const limit = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => limit.resolve(undefined), limitMs);
+  return Promise.race([work, limit.promise]).finally(() => clearTimeout(timer));
+}
+
+/** Stops waiting when the signal says so, whether or not the work listens to it. */
+export async function unlessAborted<Result>(
+  signal: AbortSignal,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  signal.throwIfAborted();
+  const aborted = Promise.withResolvers<never>();
+  const giveUp = () => aborted.reject(signal.reason);
+  signal.addEventListener('abort', giveUp);
+  try {
+    return await Promise.race([work(), aborted.promise]);
+  } finally {
+    signal.removeEventListener('abort', giveUp);
+  }
+}

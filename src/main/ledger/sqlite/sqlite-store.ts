@@ -47,9 +47,20 @@ export function openSqliteStore(path: string, now: () => number, options: { crea
   throw movedAway(path, move);
 }
 
-/** An empty ledger that is gone once closed. Nobody else can see it, so its rows may be read outside a transaction. */
-export function openScratchStore(now: () => number): Store & { source(): RowSource } {
-  return storeOn(openScratchDatabase(LEDGER_FORMAT), now);
+/**
+ * An empty ledger that is gone once closed. Nobody else can see it, so its rows may be read outside a transaction.
+ * One that is only read by key is spared the indexes that lists use.
+ */
+export function openScratchStore(
+  now: () => number,
+  { isListed = true } = {},
+): Store & { source(): RowSource } {
+  const database = openScratchDatabase(LEDGER_FORMAT);
+  const indexes = database.prepare<[], string>(
+    "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE INDEX%'",
+  );
+  for (const name of isListed ? [] : indexes.pluck().all()) database.exec(`DROP INDEX ${name}`);
+  return storeOn(database, now);
 }
 
 function storeOn(database: Database, now: () => number): SqliteStore & { source(): RowSource } {

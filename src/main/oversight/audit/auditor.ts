@@ -2,6 +2,7 @@
 // against a private replay of the journal, in which every loosening carries a seal. Any difference freezes spending.
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
 import { passphraseRequired, sealKeyOf } from '../../ledger/rules/authority.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
@@ -37,9 +38,9 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   const closing = new AbortController();
   /** A replay that has passed a full audit, and follows the journal from there. */
   let witness: Replay | null = null;
-  let queue: Promise<unknown> = Promise.resolve();
+  const withWitness = oneAtATime();
   let turns = 0;
-  let verifying: Promise<unknown> = Promise.resolve();
+  const verifying = oneAtATime();
   const stopIfClosing = async () => closing.signal.throwIfAborted();
 
   /** Tampering that `work` finds freezes spending. */
@@ -52,9 +53,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   /** One at a time, since all share the witness. */
   function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     turns += 1;
-    const result = underAlarm(queue.then(work)).finally(() => (turns -= 1));
-    queue = result.catch(() => {});
-    return result;
+    return withWitness(() => underAlarm(work()).finally(() => (turns -= 1)));
   }
 
   async function raiseAlarm(finding: string): Promise<void> {
@@ -171,11 +170,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     },
 
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
-    verify(pace = fullSpeed): Promise<Audit> {
-      const result = underAlarm(verifying.then(() => verify(pace)));
-      verifying = result.catch(() => {});
-      return result;
-    },
+    verify: (pace = fullSpeed): Promise<Audit> => verifying(() => underAlarm(verify(pace))),
 
     /** The operator's word that a journal which is sound in itself is the right one, though it may be an older copy. */
     async acceptIfSound(seal: Seal | undefined): Promise<void> {
@@ -209,9 +204,8 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
 
     async close(): Promise<void> {
       closing.abort(new GovernorError('SHUTTING_DOWN', 'Governor is shutting down.'));
-      await verifying;
-      await queue;
-      await witness?.close();
+      await verifying(async () => {});
+      await withWitness(async () => witness?.close());
       witness = null;
       stopFollowing();
     },

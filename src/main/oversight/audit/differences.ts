@@ -50,7 +50,8 @@ function changedField(
   stored: object,
   replayed: object,
 ): [field: string, stored: unknown, replayed: unknown] | undefined {
-  for (const [field, value] of Object.entries(stored)) {
+  for (const field in stored) {
+    const value: unknown = Reflect.get(stored, field);
     const other: unknown = Reflect.get(replayed, field);
     if (value !== other && !isDeepStrictEqual(asStored(value), asStored(other))) return [field, value, other];
   }

@@ -19,7 +19,7 @@ const MOST_CLOCK_DRIFT_MS = 15 * 60_000;
 export type Replay = ReturnType<typeof createReplay>;
 
 export function createReplay(now: () => number) {
-  const store = openScratchStore(now);
+  const store = openScratchStore(now, { isListed: false });
   // Rows gather in memory between flushes, so following the journal costs a purchase no write.
   let pending = new Draft(store.source());
   let head = EMPTY_JOURNAL;

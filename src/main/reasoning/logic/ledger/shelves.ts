@@ -27,7 +27,9 @@ export function createShelves(
   onChange: (agentId: string, predicate: LedgerName) => void = () => {},
 ) {
   const cellar = createCellar();
-  const shelves = new Map<string, Shelf>();
+  const all: Shelf[] = [];
+  /** Nested, since each journal entry asks several times, and a joined key would have to be built and hashed. */
+  const byAgent = new Map<string, Partial<Record<Network, Partial<Record<LedgerName, Shelf>>>>>();
   const byScope = new Map<string, Shelf[]>();
   const supplies = new Map<string, Supply>();
   const windows = new Map<string, LRUCache<number, Window>>();
@@ -46,7 +48,7 @@ export function createShelves(
       }
       onChange(agentId, predicate);
     });
-    shelves.set(keyOf(predicate, { agentId, network }), shelf);
+    all.push(shelf);
     for (const scope of scopes) byScope.set(scope, [...(byScope.get(scope) ?? []), shelf]);
     return shelf;
   }
@@ -54,8 +56,11 @@ export function createShelves(
   return {
     cellar,
     within,
-    of: (predicate: LedgerName, agentId: string, network: Network): Shelf =>
-      shelves.get(keyOf(predicate, { agentId, network })) ?? add(predicate, agentId, network),
+    of(predicate: LedgerName, agentId: string, network: Network): Shelf {
+      let byNetwork = byAgent.get(agentId);
+      if (!byNetwork) byAgent.set(agentId, (byNetwork = {}));
+      return ((byNetwork[network] ??= {})[predicate] ??= add(predicate, agentId, network));
+    },
 
     supply(predicate: LedgerName, scope: Scope): Supply {
       let supply = supplies.get(keyOf(predicate, scope));
@@ -80,7 +85,7 @@ export function createShelves(
     },
 
     expire(now: number): void {
-      for (const shelf of shelves.values()) shelf.expire(now);
+      for (const shelf of all) shelf.expire(now);
     },
     close(): void {
       for (const supply of supplies.values()) supply.close();

@@ -80,7 +80,7 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
     trigger: { tool: 'get_budget' },
   });
   await agent('logic_assert', { facts: ['lead(globex, many).'] });
-  await expect(card(room, 'Triggers')).toContainText(/paused by hand.*Expected a number/);
+  await expect(card(room, 'Triggers')).toContainText(/operator paused it.*Expected a number/);
   await expect(room.getByRole('link', { name: 'Needs you' })).toHaveText('Needs you 1');
   await press(room, 'Turn off for buyer');
   await press(dialog, 'Turn off the loop');

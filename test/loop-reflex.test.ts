@@ -98,6 +98,26 @@ test('nothing fires while the loop is off or the trigger is paused', async () =>
   expect((await must('governor_triggers')).triggers).toEqual([]);
 });
 
+test('an agent cannot resume or replace a trigger that the operator paused', async () => {
+  const { governor, ask, must, state, watch, matches } = await openLoop();
+  const rule = 'seen(X) :- lead(X).';
+  const named = { name: 'seen', agent_id: 'buyer' };
+  await watch(rule);
+  await must('governor_pause_trigger', named);
+  await governor.must('governor_pause_trigger', named);
+  await must('governor_pause_trigger', named);
+
+  const refusal = { code: 'PAUSED_BY_OPERATOR' };
+  expect(await ask('governor_resume_trigger', named)).toMatchObject(refusal);
+  expect(await ask('logic_constrain', { rule, trigger: { tool: 'get_budget' } })).toMatchObject(refusal);
+  await state('lead(paused).');
+  expect((await governor.must('list_stalled')).stalled).toEqual([]);
+
+  await governor.must('governor_resume_trigger', named);
+  await state('lead(on).');
+  expect(await matches('seen')).toEqual([{ X: 'on' }]);
+});
+
 test('a trigger that sets itself off is paused at a depth of 16, and says so', async () => {
   const { must, watch, trigger } = await openLoop();
   const step = (value: unknown) => ({ facts: [{ entity: 'chain', attribute: 'step', value }] });

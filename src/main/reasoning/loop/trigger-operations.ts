@@ -64,7 +64,7 @@ export const triggerOperations = [
     input: oneTrigger,
     output: triggerView,
     async run(input, needs, call) {
-      needs.loop.triggers.pause(await triggerFor(input, needs, call));
+      needs.loop.triggers.pause(await triggerFor(input, needs, call), call);
       return ok(viewTrigger(await triggerFor(input, needs, call)));
     },
   }),

@@ -81,7 +81,8 @@ export function createTriggerStore(database: LoopDatabase) {
     transact: <Result>(work: () => Result): Result => database.open().transaction(work).immediate(),
     withId: (id: string) => select('id = ?', id)[0],
     named: (agentId: string, name: string) => select('agent_id = ? AND name = ?', agentId, name)[0],
-    pausedExcept: (reason: string) => select("status = 'paused' AND reason != ?", reason),
+    pausedExcept: (reasons: [string, string]) =>
+      select("status = 'paused' AND reason NOT IN (?, ?)", ...reasons),
     of: (agentId: string) => select('agent_id = ?', agentId),
     remove: (id: string) => void database.open().prepare('DELETE FROM triggers WHERE id = ?').run(id),
 

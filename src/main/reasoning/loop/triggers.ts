@@ -12,7 +12,9 @@ import { digestOfMatch, type Trigger, type TriggerDefinition } from './trigger-s
 import { reachedBy, settingFor, TOO_MANY_MATCHES, type WatchParts } from './watch.ts';
 
 const MOST_PER_AGENT = 200;
+/** The stored reason is also what says who paused a trigger. */
 const PAUSED_BY_HAND = 'It was paused by hand.';
+const PAUSED_BY_OPERATOR = 'The operator paused it.';
 
 interface TriggerRequest {
   agentId: string;
@@ -38,6 +40,14 @@ function variablesOf(term: Term): string[] {
   if (typeof term !== 'object' || 'float' in term) return [];
   if ('variable' in term) return term.variable.startsWith('_') ? [] : [term.variable];
   return (Array.isArray(term) ? term : term.args).flatMap(variablesOf);
+}
+
+function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall): void {
+  if (reason !== PAUSED_BY_OPERATOR || caller.role !== 'agent') return;
+  throw new GovernorError(
+    'PAUSED_BY_OPERATOR',
+    `The operator paused trigger "${name}", and only they can resume or replace it.`,
+  );
 }
 
 export type Triggers = ReturnType<typeof createTriggers>;
@@ -122,7 +132,7 @@ export function createTriggers(parts: TriggerParts) {
     of: store.of,
     named,
     /** Every agent's that Governor itself paused. */
-    stalled: () => store.pausedExcept(PAUSED_BY_HAND),
+    stalled: () => store.pausedExcept([PAUSED_BY_HAND, PAUSED_BY_OPERATOR]),
 
     /** Throws a `GovernorError` for a goal that is not allowed or fails, or an action that cannot run. */
     async add(
@@ -141,6 +151,8 @@ export function createTriggers(parts: TriggerParts) {
       };
       await assertMayRun(ledger, agent_id);
       assertRoomFor(agent_id, name);
+      const earlier = store.named(agent_id, name);
+      if (earlier) assertMayRestart(earlier, call);
       const matches = await matchesNow(fields);
       const definition = { ...fields, action: await actionFor(request, fields.id, call) };
 
@@ -161,20 +173,26 @@ export function createTriggers(parts: TriggerParts) {
     async resume(trigger: Trigger, call: AuthorizedCall): Promise<void> {
       const { id, action, agent_id } = trigger;
       if (trigger.status !== 'paused') return;
+      assertMayRestart(trigger, call);
       await ('reflect' in action ? assertMaySteer(ledger, call) : firer.authorize(action, call));
       const matches = await matchesNow(trigger);
       store.transact(() => {
         const current = store.withId(id);
         if (current?.status !== 'paused') return;
+        assertMayRestart(current, call);
         store.markSeen(id, matches);
         store.saveState({ ...current, status: 'active', reason: null });
       });
       announce(agent_id);
     },
 
-    pause({ id, agent_id }: Trigger): void {
+    /** The operator's pause replaces any other. */
+    pause({ id, agent_id }: Trigger, { caller }: AuthorizedCall): void {
+      const reason = caller.role === 'agent' ? PAUSED_BY_HAND : PAUSED_BY_OPERATOR;
       store.transact(() => {
-        if (store.pause(id, PAUSED_BY_HAND)) firer.firings.stop(id, 'Its trigger was paused.');
+        const current = store.withId(id);
+        if (current?.status === 'paused' && caller.role !== 'agent') store.saveState({ ...current, reason });
+        if (store.pause(id, reason)) firer.firings.stop(id, 'Its trigger was paused.');
       });
       announce(agent_id);
     },

@@ -17,6 +17,8 @@ export const hasCode = (error: unknown, code: Uppercase<string>) =>
   error instanceof GovernorError && error.code === code;
 
 export const invalid = (message: string) => new GovernorError('INVALID_ARGUMENTS', message);
+export const shuttingDown = () =>
+  new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
 export const badSetting = (message: string) => new GovernorError('INVALID_SETTINGS', message);
 
 /** Puts where it happened before a refusal's message. */

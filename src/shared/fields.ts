@@ -13,6 +13,8 @@ export const jsonObject = z.record(z.string(), z.unknown());
 
 export const timeText = (ms: number) => new Date(ms).toISOString();
 
+export const timeOrNull = (ms: number | null) => (ms === null ? null : timeText(ms));
+
 /** ISO 8601 outside, milliseconds since 1970 inside. */
 export const instant = z.codec(
   z.iso.datetime({ offset: true, error: 'must be a time with its zone, like 2027-01-31T09:00:00Z' }),

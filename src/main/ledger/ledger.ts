@@ -1,4 +1,4 @@
-import { GovernorError, isStorageFailure } from '../../shared/errors.ts';
+import { GovernorError, isStorageFailure, shuttingDown } from '../../shared/errors.ts';
 import type { Books, BooksView } from './rules/books.ts';
 import { Draft, type RowWrite, type Seal, viewOf } from './rules/draft.ts';
 import type { Entry, Head, Subject } from './rules/journal.ts';
@@ -69,8 +69,7 @@ export function createLedger(store: Store): Ledger {
 
   function commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result> {
     return new Promise((resolve, reject) => {
-      if (closed)
-        throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+      if (closed) throw shuttingDown();
       if (waiting.length >= MOST_WAITING) {
         throw new GovernorError(
           'RATE_LIMITED',

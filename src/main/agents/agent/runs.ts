@@ -1,5 +1,5 @@
 // The built-in runs that this process is driving.
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Feed } from '../../ledger/feed.ts';
 import type { Books } from '../../ledger/rules/books.ts';
@@ -62,8 +62,7 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
   }
 
   function assertRoom(): void {
-    if (closed)
-      throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+    if (closed) throw shuttingDown();
     if (running.size >= MOST_AT_ONCE) {
       throw new GovernorError('RATE_LIMITED', `${MOST_AT_ONCE} runs are under way. Wait for one to end.`);
     }

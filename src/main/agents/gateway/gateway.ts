@@ -2,7 +2,7 @@
 // each server's last list is stored, so listing tools never waits for a server.
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Feed } from '../../ledger/feed.ts';
@@ -170,7 +170,7 @@ export function createGateway(parts: GatewayParts) {
     const server = servers.get(name);
     if (server) return server;
     await ledger.read((books) => upstreamNamed(books, name));
-    throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+    throw shuttingDown();
   }
 
   /** Throws unless the caller may use it. */

@@ -1,6 +1,6 @@
 // A run's results as a stream of text. The core and a command that reaches it over HTTP both write files from this.
-import { stringify } from 'csv-stringify/sync';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { csvText } from '../../plumbing/operations/csv-text.ts';
 import { asText } from '../../reasoning/scheduler/firing/references.ts';
 import type { ResultsView, RunView } from './views.ts';
 
@@ -35,12 +35,10 @@ export async function* exportRun(
   readPage: ReadPage,
 ): AsyncGenerator<string> {
   if (format === 'csv') {
-    // A cell that a spreadsheet would run as a formula is written as text. Without the mark, Excel misreads UTF-8.
-    const csv = (rows: unknown[][], bom = false) =>
-      stringify(rows, { escape_formulas: true, quoted_match: /[;\t\r]/, bom });
-    yield csv([Object.keys(COLUMNS)], true);
+    // Without the mark, Excel misreads UTF-8.
+    yield csvText([Object.keys(COLUMNS)], { bom: true });
     for await (const rows of pagesOf(readPage))
-      yield csv(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
+      yield csvText(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
     return;
   }
   let separator = '\n';

@@ -1,7 +1,7 @@
 // How workflows, their runs and their results are shown.
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { type Budget, budgetSchema } from '../../../shared/reply.ts';
 import { columns, inputType, type Workflow } from './file/format.ts';
@@ -106,7 +106,7 @@ export function viewRun(run: Run, budget: Budget, isAttended: boolean): RunView 
     outputs,
     budget,
     created_at: timeText(run.created_at),
-    ended_at: ended_at === null ? null : timeText(ended_at),
+    ended_at: timeOrNull(ended_at),
   };
 }
 

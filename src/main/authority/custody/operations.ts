@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
@@ -42,7 +42,7 @@ function custodyReply({ custody, keyring }: Needs) {
   return ok({
     passphrase_set: custody.hasVault(),
     signing_unlocked: keyring.isUnlocked(),
-    control_room_unlocked_until: until === null ? null : timeText(until),
+    control_room_unlocked_until: timeOrNull(until),
     keychain: custody.keychainState(),
   });
 }

@@ -1,6 +1,6 @@
 // Anything that runs as this user can edit the ledger's file. So where money is real, decisions are checked
 // against a private replay of the journal, in which every loosening carries a seal. Any difference freezes spending.
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
@@ -203,7 +203,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     },
 
     async close(): Promise<void> {
-      closing.abort(new GovernorError('SHUTTING_DOWN', 'Governor is shutting down.'));
+      closing.abort(shuttingDown());
       await verifying(async () => {});
       await withWitness(async () => witness?.close());
       witness = null;

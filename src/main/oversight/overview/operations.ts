@@ -1,7 +1,7 @@
 // What the operator asks first: how much is left, who is spending it, and what needs me.
 import { z } from 'zod';
 import { amount, smallest } from '../../../shared/amount.ts';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import {
   type Network,
   networkName,
@@ -68,7 +68,7 @@ function viewHold(hold: Purchase, reconciler: Reconciler): z.input<typeof holdVi
   return {
     ...viewAttempt(hold),
     why_open: finding?.reason ?? hold.reason ?? 'The payment was under way, and has not been looked for yet.',
-    can_end_at: provableAt === null ? null : timeText(provableAt),
+    can_end_at: timeOrNull(provableAt),
     checked_at: finding ? timeText(finding.checkedAt) : null,
   };
 }

@@ -1,5 +1,4 @@
 // Reports as streams of text, so that their memory does not grow with the ledger.
-import { stringify } from 'csv-stringify/sync';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import { explorerUrl, type Network } from '../../../shared/networks.ts';
@@ -9,6 +8,7 @@ import type { Purchase } from '../../ledger/rules/records.ts';
 import { sessionNamed } from '../../ledger/rules/sessions.ts';
 import { type Lists, pagesOf, type Range, type Snapshot } from '../../ledger/store.ts';
 import type { Pace } from '../../plumbing/operations/bulk-work.ts';
+import { csvText } from '../../plumbing/operations/csv-text.ts';
 import { viewAttempt } from '../../spending/gate/views.ts';
 import { viewEvent, viewSession } from '../../spending/sessions/views.ts';
 
@@ -100,16 +100,15 @@ export async function* expensesCsv(
   pace: Pace,
 ): AsyncGenerator<string> {
   const { since = 0, until = Infinity, ...scope } = filter;
-  const csv = (rows: (string | null)[][]) => stringify(rows, { escape_formulas: true });
   const cells = Object.values(EXPENSE_COLUMNS);
 
-  yield csv([Object.keys(EXPENSE_COLUMNS)]);
+  yield csvText([Object.keys(EXPENSE_COLUMNS)]);
   const settled = (range: Range) => lists.purchases({ ...scope, status: 'SETTLED' }, range);
   const last = await lastEntryOf(lists, scope.session_id);
   for await (const page of paced(settled, ['Exporting expenses', pace], last)) {
     const inPeriod = page.filter(
       ({ ended_at }) => ended_at !== null && ended_at >= since && ended_at < until,
     );
-    yield csv(inPeriod.map((purchase) => cells.map((cell) => cell(purchase))));
+    yield csvText(inPeriod.map((purchase) => cells.map((cell) => cell(purchase))));
   }
 }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { shuttingDown } from '../../../shared/errors.ts';
 import { GATEWAY_TABLES } from '../../agents/gateway/store.ts';
 import { WORKFLOW_TABLES } from '../../agents/workflows/run/tables.ts';
 import type { Database, Format } from '../../plumbing/storage/database.ts';
@@ -63,8 +63,7 @@ export function createLoopDatabase(home: Home): LoopDatabase {
   let closed = false;
 
   function open(): Database {
-    if (closed)
-      throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+    if (closed) throw shuttingDown();
     return (database ??= reusingStatements(home.openDatabase(path, LOOP_FORMAT)));
   }
 

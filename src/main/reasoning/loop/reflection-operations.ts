@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { boundedInteger, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
+import { boundedInteger, identifier, nextPage, pageFields, timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { assertOpen, sessionNamed } from '../../ledger/rules/sessions.ts';
@@ -9,7 +9,7 @@ import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { agentMeant, assertMaySteer, whose } from './agents.ts';
 import type { Loop } from './loop.ts';
 import type { ReflectionSettings } from './reflection-store.ts';
-import { reflectionView, timeOrNull, viewReflection } from './views.ts';
+import { reflectionView, viewReflection } from './views.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
 

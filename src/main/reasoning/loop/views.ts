@@ -1,6 +1,6 @@
 // The loop as callers see it.
 import { z } from 'zod';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import type { Percept } from './percept-store.ts';
 import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
 import type { LoopSession } from './sessions.ts';
@@ -11,7 +11,6 @@ const TOKENS_PER_QUERY = 150_000;
 const DOLLARS_PER_MILLION_TOKENS = 15;
 
 const time = z.iso.datetime();
-export const timeOrNull = (ms: number | null) => (ms === null ? null : timeText(ms));
 const rounded = (value: number) => Number(value.toFixed(4));
 
 export const sessionView = z.object({

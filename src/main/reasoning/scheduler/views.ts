@@ -1,6 +1,6 @@
 // How tasks and their firings are shown.
 import { z } from 'zod';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { actionSchema } from './firing/action.ts';
 import { type Firing, firingStatus, stepResult } from './firing/firings.ts';
 import { type Timing, timesFrom } from './schedule/timing.ts';
@@ -10,7 +10,6 @@ import { pausedBy, type Task, taskKind, taskStatus } from './tasks.ts';
 const TIMES_SHOWN = 3;
 
 const time = z.iso.datetime();
-const timeOrNull = (at: number | null) => (at === null ? null : timeText(at));
 
 export const timesView = z.object({
   understood: z.string().describe('How the schedule was read'),

@@ -1,4 +1,4 @@
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, shuttingDown } from '../../../shared/errors.ts';
 
 const MOST_IN_FLIGHT = 10_000;
 
@@ -9,8 +9,7 @@ export function createInFlight() {
 
   return {
     async track<Result>(attemptId: string, work: () => Promise<Result>): Promise<Result> {
-      if (draining)
-        throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+      if (draining) throw shuttingDown();
       if (running.has(attemptId)) {
         throw new GovernorError('PAYMENT_PENDING', `Attempt ${attemptId} is already being paid.`);
       }

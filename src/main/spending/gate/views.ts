@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import type { Goods } from '../../../shared/commerce.ts';
-import { timeText } from '../../../shared/fields.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { explorerUrl, networkName } from '../../../shared/networks.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -55,8 +55,8 @@ export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
     code: purchase.code,
     reason: purchase.reason,
     created_at: timeText(purchase.created_at),
-    ended_at: ended_at === null ? null : timeText(ended_at),
-    expires_at: expires_at === null ? null : timeText(expires_at),
+    ended_at: timeOrNull(ended_at),
+    expires_at: timeOrNull(expires_at),
     receipt,
     explorer_url: receipt === null ? null : explorerUrl(network, 'tx', receipt),
     simulation: network === 'sandbox',

@@ -1,7 +1,7 @@
 // How a PostgreSQL server is reached, and how its failures are worded. No message holds the URL's password.
 import { Client, type ClientConfig, DatabaseError, type QueryConfig } from 'pg';
 import { parseIntoClientConfig } from 'pg-connection-string';
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 
 const CONNECT_TIMEOUT_MS = 5_000;
 /** After a failure to connect, callers are refused at once for this long. */
@@ -136,8 +136,7 @@ export function createLine(
 
   return {
     async open(): Promise<Connection> {
-      if (closed)
-        throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+      if (closed) throw shuttingDown();
       return (current ??= connect());
     },
     async close(): Promise<void> {

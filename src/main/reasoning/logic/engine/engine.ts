@@ -1,5 +1,5 @@
 // Sends goals to the child of their pool, which is started on first use and again after it is killed.
-import { errorOf, GovernorError } from '../../../../shared/errors.ts';
+import { errorOf, GovernorError, shuttingDown } from '../../../../shared/errors.ts';
 import { admitGoal, cachedRulesOf } from '../language/admit.ts';
 import { flawOf } from '../language/terms.ts';
 import type { Answers, Checked, Goal, Mark, Pool, Setting } from '../types.ts';
@@ -29,9 +29,6 @@ export interface Check extends Setting {
   since?: Mark;
 }
 
-const closing = () =>
-  new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
-
 /** JSON would turn a number that is not finite into null. */
 function requireExact({ sources, goals }: Check): void {
   const values = [
@@ -55,7 +52,7 @@ export function createEngine({
   let isClosed = false;
 
   function childOf(pool: Pool) {
-    if (isClosed) throw closing();
+    if (isClosed) throw shuttingDown();
     const last = children.get(pool);
     if (last?.child.isAlive()) return last;
     if (last) supplies.forget(last.follower);
@@ -151,7 +148,7 @@ export function createEngine({
 
     async close(): Promise<void> {
       isClosed = true;
-      await Promise.all(children.values().map(({ child }) => child.stop(closing())));
+      await Promise.all(children.values().map(({ child }) => child.stop(shuttingDown())));
     },
   };
 }

@@ -1,6 +1,6 @@
 // Facts and rules in SQLite. The file is opened on first use, and only a write creates it.
 import { existsSync } from 'node:fs';
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import { storageError } from '../../../plumbing/storage/database.ts';
 import type { Home } from '../../../plumbing/storage/home.ts';
 import { shareCommits } from '../../../plumbing/storage/shared-commits.ts';
@@ -54,8 +54,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
   let closed = false;
 
   function connect() {
-    if (closed)
-      throw new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
+    if (closed) throw shuttingDown();
     const database = home.openDatabase(path, FACTS_FORMAT);
     return { database, sql: statementsOf(database), ...shareCommits(database) };
   }

@@ -21,7 +21,7 @@ import { mayGovern } from './ledger/rules/agents.ts';
 import { ledgerPath } from './ledger/sqlite/sqlite-store.ts';
 import { createAuditor } from './oversight/audit/auditor.ts';
 import { writeBackup } from './oversight/backup/backup.ts';
-import { createHistory } from './oversight/history/history.ts';
+import { createSpending } from './oversight/history/spending.ts';
 import { createReports } from './oversight/reports/report-files.ts';
 import { startUpkeep } from './oversight/upkeep/upkeep.ts';
 import { createLog, describeError, type Log } from './plumbing/log/log.ts';
@@ -218,7 +218,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     loop,
     scheduler: loop.scheduler,
     workflows,
-    history: createHistory(ledger),
+    spendingSince: createSpending(ledger),
     backUpTo: (folder) => writeBackup(storage, folder),
   };
   const dispatch: Dispatch = createDispatch<Needs>({

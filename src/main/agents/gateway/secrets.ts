@@ -4,6 +4,7 @@ import { hash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
+import { vaultKeyFor } from '../../authority/secrets/vault-key.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import { decrypt, encrypt } from '../../wallet/vault.ts';
 import type { GatewayStore } from './store.ts';
@@ -18,20 +19,7 @@ export function createSecrets(store: GatewayStore, keyring: Keyring, lasting: bo
   const fileKey = () =>
     hash('sha256', keyring.keyFor('local').sign(Buffer.from("Governor: MCP servers' secrets")), 'buffer');
 
-  function vaultKey(): Uint8Array {
-    const key = keyring.secretsKey();
-    if (key) return key;
-    const cause = "An MCP server's secrets are kept in the vault, which is locked.";
-    throw lasting
-      ? new GovernorError(
-          'VAULT_LOCKED',
-          `${cause} Unlock it in the control room, or with: governor wallet unlock`,
-        )
-      : new GovernorError(
-          'PASSPHRASE_REQUIRED',
-          `${cause} Give the passphrase at the prompt, or with --passphrase-stdin.`,
-        );
-  }
+  const vaultKey = () => vaultKeyFor("An MCP server's secrets are", keyring, lasting);
 
   const keyIn = (place: 'vault' | 'file') => (place === 'vault' ? vaultKey() : fileKey());
 

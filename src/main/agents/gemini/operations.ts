@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { ok } from '../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../shared/run-limits.ts';
+import { assertMaySteer } from '../../authority/access/steering.ts';
 import { secretPlace } from '../../authority/secrets/secret-store.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { passphraseRequired, sealKeyOf } from '../../ledger/rules/authority.ts';
 import { addUsage, NO_USAGE, usageView, viewUsage } from '../../ledger/rules/model-usage.ts';
 import { defined } from '../../plumbing/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
@@ -95,11 +95,6 @@ function settingsReply({ configuration }: Needs, environment?: AgentEnvironment)
   return { ...reply, message };
 }
 
-/** Whoever chooses the model chooses what the operator's next run buys. */
-async function assertOperator({ ledger }: Needs, { seal }: AuthorizedCall): Promise<void> {
-  if (!seal && (await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
-}
-
 export const geminiOperations = [
   operation({
     name: 'get_gemini_settings',
@@ -134,7 +129,8 @@ export const geminiOperations = [
     }),
     output: settingsView,
     async run(changes, needs, call) {
-      await assertOperator(needs, call);
+      // Whoever chooses the model chooses what the operator's next run buys.
+      await assertMaySteer(needs.ledger, call);
       const fields = Object.entries({ ...needs.configuration.saved(), ...defined(changes) });
       const kept = Object.fromEntries(fields.filter(([, value]) => value !== null));
       needs.configuration.save(savedSchema.parse(kept));
@@ -157,7 +153,7 @@ export const geminiOperations = [
     }),
     output: settingsView,
     async run(secret, needs, call) {
-      await assertOperator(needs, call);
+      await assertMaySteer(needs.ledger, call);
       needs.configuration.setKey(secret);
       await needs.ledger.commit((books) => books.note('GEMINI_KEY_SET', {}));
       return settingsReply(needs);

@@ -1,13 +1,14 @@
 // From a request to a stored run with a session of its own, or to the earlier run that the request means.
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
+import { assertMaySteer } from '../../authority/access/steering.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { agentNamed } from '../../ledger/rules/agents.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import { availableIn, sessionNamed, startOrRejoinSession } from '../../ledger/rules/sessions.ts';
 import type { AuthorizedCall, Operation } from '../../plumbing/operations/operation.ts';
-import { agentMeant, assertMaySteer } from '../../reasoning/loop/agents.ts';
+import { agentMeant } from '../../reasoning/loop/agents.ts';
 import { assertGranted, assertMayAct, type PrepareParts } from '../../reasoning/scheduler/firing/prepare.ts';
 import { assertMaySpend, builtInAgent, WORKFLOW_AGENT } from '../../spending/sessions/ownership.ts';
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';

@@ -7,6 +7,7 @@ import { diskFile } from '../../plumbing/storage/kept-file.ts';
 import { decrypt, encrypt } from '../../wallet/vault.ts';
 import { type Keychain, VAULT_NAME } from '../custody/custody.ts';
 import type { Keyring } from '../custody/keyring.ts';
+import { vaultKeyFor } from './vault-key.ts';
 
 export const secretPlace = z.enum(['vault', 'keychain', 'memory']);
 type Place = z.output<typeof secretPlace>;
@@ -39,21 +40,7 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
     return keychain?.isReal() ? 'keychain' : 'memory';
   }
 
-  function vaultKey(): Uint8Array {
-    const key = keyring.secretsKey();
-    if (key) return key;
-    const cause = `The ${name} key is kept in the vault, which is locked.`;
-    // One command can be run again with the passphrase. An app must be unlocked, since it keeps the key open.
-    if (!lasting)
-      throw new GovernorError(
-        'PASSPHRASE_REQUIRED',
-        `${cause} Give the passphrase at the prompt, or with --passphrase-stdin.`,
-      );
-    throw new GovernorError(
-      'VAULT_LOCKED',
-      `${cause} Unlock it in the control room, or with: governor wallet unlock`,
-    );
-  }
+  const vaultKey = () => vaultKeyFor(`The ${name} key is`, keyring, lasting);
 
   function fromKeychain(stored: Buffer): unknown {
     if (!keychain?.isReal()) {

@@ -11,12 +11,11 @@ import { policySchema, type Purchase } from '../../ledger/rules/records.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { loadOrder } from '../../spending/gate/stored-order.ts';
 import { attemptView, viewAttempt } from '../../spending/gate/views.ts';
-import type { History } from './history.ts';
 import { limitsMetBy } from './limits.ts';
 import { searchOperations } from './search-operations.ts';
-import { seriesOf } from './spending.ts';
+import { seriesOf, type SpendingSince } from './spending.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; history: History }>();
+const operation = operationNeeding<{ ledger: Ledger; spendingSince: SpendingSince }>();
 
 const MOST_SERVICES_NAMED = 10;
 
@@ -66,8 +65,8 @@ export const historyOperations = [
       limit: boundedInteger(2, 100).default(6).describe('How many series at most'),
     }),
     output: z.object({ since: instant, by: z.enum(['agent', 'vendor']), series: z.array(seriesView) }),
-    async run({ network, since, by, limit }, { history }) {
-      const sums = await history.spendingSince(network, since);
+    async run({ network, since, by, limit }, { spendingSince }) {
+      const sums = await spendingSince(network, since);
       // A month has thousands of amounts, and encoding each through its schema would take most of the call.
       const series = seriesOf(sums, by === 'agent' ? 'agent_id' : 'pay_to', since, limit).map((one) => ({
         key: one.key,

@@ -17,6 +17,9 @@ export interface Series {
 /** Each network has its own, and so has each time zone that is not a whole number of hours from UTC. */
 const MOST_KEPT = 8;
 
+export type SpendingSince = ReturnType<typeof createSpending>;
+
+/** It reads nothing until it is asked. */
 export function createSpending(ledger: Ledger) {
   const kept = new LRUCache<string, ReturnType<typeof keptStretches<HourlySpend[]>>>({ max: MOST_KEPT });
 

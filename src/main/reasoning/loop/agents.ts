@@ -3,7 +3,6 @@ import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { agentNamed, dismissalOf } from '../../ledger/rules/agents.ts';
-import { passphraseRequired, sealKeyOf } from '../../ledger/rules/authority.ts';
 import { refusalError } from '../../ledger/rules/refusal.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import { builtInAgent, OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
@@ -36,12 +35,6 @@ export function assertMayRun(ledger: Ledger, agentId: string): Promise<void> {
     const dismissal = dismissalOf(agentNamed(books, agentId), books.now);
     if (dismissal) throw refusalError(dismissal);
   });
-}
-
-/** Any program with a shell can call as the operator, so steering what an agent does unattended takes the passphrase. */
-export async function assertMaySteer(ledger: Ledger, { caller, seal }: AuthorizedCall): Promise<void> {
-  if (caller.role === 'agent' || seal) return;
-  if ((await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
 }
 
 /** The operator's own agent watches the operator's facts. */

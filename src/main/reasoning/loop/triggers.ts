@@ -1,5 +1,6 @@
 // Making, resuming and removing triggers.
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { assertMaySteer } from '../../authority/access/steering.ts';
 import { newId } from '../../ledger/ids.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
@@ -7,7 +8,7 @@ import { admitGoal } from '../logic/language/admit.ts';
 import type { Term } from '../logic/types.ts';
 import type { ActionRequest } from '../scheduler/firing/action.ts';
 import { referencesIn } from '../scheduler/firing/references.ts';
-import { assertMaySteer, assertMayRun } from './agents.ts';
+import { assertMayRun } from './agents.ts';
 import { digestOfMatch, type Trigger, type TriggerDefinition } from './trigger-store.ts';
 import { reachedBy, settingFor, TOO_MANY_MATCHES, type WatchParts } from './watch.ts';
 

@@ -1,6 +1,7 @@
 // Checks an action when it is asked for, so that a mistake is refused now and not found at three in the morning.
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { isPublic, type Network, networkName } from '../../../../shared/networks.ts';
+import { assertMaySteer } from '../../../authority/access/steering.ts';
 import type { Keyring } from '../../../authority/custody/keyring.ts';
 import type { Ledger } from '../../../ledger/ledger.ts';
 import { agentNamed, barTo, dismissalOf, mayGovern } from '../../../ledger/rules/agents.ts';
@@ -12,7 +13,6 @@ import { canonicalName, notGranted } from '../../../plumbing/operations/dispatch
 import type { AuthorizedCall, Operation } from '../../../plumbing/operations/operation.ts';
 import { assertMaySpend } from '../../../spending/sessions/ownership.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
-import { assertMaySteer } from '../../loop/agents.ts';
 import type { Action, ActionRequest, Step } from './action.ts';
 import { faultInArguments, needsSession } from './arguments.ts';
 import { proofOf } from './proof.ts';

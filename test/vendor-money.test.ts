@@ -275,6 +275,9 @@ describe('the passphrase', () => {
       });
     }
     await vendor.close();
+    for (const mistyped of ['', 'abc!', sealKey.slice(4)])
+      expect(() => openSetupFile(directory, mistyped)).toThrow('--seal-key is not a key');
+    expect(() => openSetupFile(directory, sealKey).read()).toThrow('another key than --seal-key');
 
     const owner = openTestVendor(vendor.dataDir);
     expect((await owner.ask('vendor_set_network', { ...servers, passphrase })).code).toBe('VENDOR_TAMPERED');

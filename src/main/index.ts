@@ -31,7 +31,9 @@ async function start(): Promise<void> {
   app.setPath('userData', userData);
   if (!app.requestSingleInstanceLock({ vendor: flags.vendor ?? false, open: flags.open ?? '' })) {
     console.error(`Governor is already open on ${settings.dataDir}.`);
-    return app.exit();
+    if (flags.sealKey === undefined) return app.exit();
+    console.error('So --seal-key was not checked. Quit it, and start again.');
+    return app.exit(EXIT_BAD_STATE);
   }
 
   // Windows shows notifications only for the id that the installer gave the shortcut.

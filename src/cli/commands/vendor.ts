@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { DEFAULT_PORT } from '../../main/settings/settings.ts';
+import { invalid } from '../../shared/errors.ts';
 import { ok, refused } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem, tableOf } from '../terminal.ts';
@@ -30,7 +31,12 @@ export function addVendorCommand(group: Command, invocation: Invocation): void {
       '--seal-key <key>',
       'refuse a set-up that is sealed with any other key than this one, from `vendor setup`',
     )
-    .action((flags: VendorFlags) => (flags.window ? openWindow : runAlone)(flags, invocation));
+    .allowExcessArguments()
+    .action((flags: VendorFlags, { args: [word] }: Command) => {
+      // As the default, it is also given a mistyped command.
+      if (word) throw invalid(`There is no command \`vendor ${word}\`. See: governor vendor --help`);
+      return (flags.window ? openWindow : runAlone)(flags, invocation);
+    });
 }
 
 async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: Invocation): Promise<void> {
@@ -69,14 +75,14 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
   if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
 }
 
-async function openWindow({ port, sealKey }: VendorFlags, invocation: Invocation): Promise<void> {
+async function openWindow({ port, sealKey, localChain }: VendorFlags, invocation: Invocation): Promise<void> {
   const { startDesktopApp } = await import('../desktop-app.ts');
   const flags = ['--vendor', '--data-dir', invocation.settings().dataDir, '--port', String(port)];
-  const child = startDesktopApp([...flags, ...(sealKey ? ['--seal-key', sealKey] : [])], {
-    stdio: 'inherit',
-  });
+  if (sealKey !== undefined) flags.push(`--seal-key=${sealKey}`);
+  if (localChain) flags.push('--local-chain');
+  const child = startDesktopApp(flags, { stdio: 'inherit' });
   invocation.signal.addEventListener('abort', () => child.kill());
   await once(child, 'exit');
-  if (child.exitCode)
+  if (child.exitCode && !invocation.signal.aborted)
     invocation.report(refused('APP_UNREACHABLE', `The vendor console ended with code ${child.exitCode}.`));
 }

@@ -18,6 +18,7 @@ test.each([
   '--port=',
   '--port 65536',
   '--port 1e3',
+  '--seal-key key',
 ])('refuses %s', (line) => {
-  expect(() => readFlags(line.split(' '))).toThrow(/^--(data-dir|port) /);
+  expect(() => readFlags(line.split(' '))).toThrow(/^--(data-dir|port|seal-key) /);
 });

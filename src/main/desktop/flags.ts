@@ -11,6 +11,8 @@ export interface Flags {
   /** Run the vendor alone. */
   vendor?: boolean;
   sealKey?: string;
+  /** With `vendor`, open the local shop too. */
+  localChain?: boolean;
   /** A place in the control room to show. */
   open?: string;
 }
@@ -23,6 +25,7 @@ export function readFlags(args: string[]): Flags {
     hidden: { type: 'boolean' },
     vendor: { type: 'boolean' },
     'seal-key': { type: 'string' },
+    'local-chain': { type: 'boolean' },
     open: { type: 'string' },
   } as const;
   const {
@@ -31,6 +34,7 @@ export function readFlags(args: string[]): Flags {
     hidden,
     vendor,
     'seal-key': sealKey,
+    'local-chain': localChain,
     open,
   } = parseArgs({ args, options, strict: false }).values;
 
@@ -40,12 +44,16 @@ export function readFlags(args: string[]): Flags {
   if (port !== undefined && !(/^\d+$/.test(String(port)) && Number(port) <= MOST_PORT)) {
     throw new GovernorError('INVALID_ARGUMENTS', `--port must be a whole number from 0 to ${MOST_PORT}.`);
   }
+  // Only the vendor alone checks it, and to ignore it would be to sell unchecked.
+  if (sealKey !== undefined && vendor !== true)
+    throw new GovernorError('INVALID_ARGUMENTS', '--seal-key goes with --vendor.');
   return {
     dataDir,
     port: port === undefined ? undefined : Number(port),
     hidden: hidden === true || undefined,
     vendor: vendor === true || undefined,
     sealKey: sealKey?.toString(),
+    localChain: localChain === true || undefined,
     open: open?.toString(),
   };
 }

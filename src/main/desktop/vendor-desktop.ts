@@ -10,12 +10,12 @@ import { manageWindows } from './windows.ts';
 /** Opens the vendor and its console, and no buyer. Closing the window closes the shop. */
 export async function startVendorDesktop(
   settings: Settings,
-  { sealKey }: Flags,
+  { sealKey, localChain }: Flags,
   opened: AsyncDisposableStack,
 ): Promise<void> {
   const vendor = opened.adopt(openVendorAlone(settings, { lasting: true, sealKey }), ({ close }) => close());
   await serveVendorAdmin(vendor, opened);
-  await vendor.start();
+  await vendor.start(localChain);
 
   const windows = manageWindows(vendor.log);
   windows.serve({ 'vendor-console': (window) => vendorConsoleRequests(vendor.dispatch, window) });

@@ -91,7 +91,7 @@ test.for(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))(
             [60],
           ]);
           provider.limited = chance.pick([0, 0, 0.05, 0.3]);
-          provider.keeps = chance.pick([Infinity, 3_000, 3_000, 100]);
+          provider.keeps = chance.pick([[Infinity], [3_000], [3_000, Infinity], [100]]);
         }
       }
       await chance.pick(steps)();
@@ -105,7 +105,7 @@ test.for(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))(
     }
 
     for (const provider of Object.values(providers))
-      Object.assign(provider, { lags: [0], limited: 0, keeps: Infinity });
+      Object.assign(provider, { lags: [0], limited: 0, keeps: [Infinity] });
     cluster.journey = () => ({ lands: 1 });
     await cluster.passBlocks(1_000);
     await market.reconcile();
@@ -204,4 +204,18 @@ test('nodes that are a block apart hold up no withdrawal, and hide no outflow', 
   await market.restartBuyer();
   expect((await market.buy('Oslo')).code).toBe('FROZEN');
   expect((await market.buyer.must('get_attention')).freeze.reason).toContain('0.005 USDC left');
+});
+
+test('a pruned node and a full one behind one URL do not add up to a proof of absence', async () => {
+  const { cluster, providers, buyer } = await startClusterMarket(createChance('pruned'));
+  cluster.journey = () => ({ lands: 30 });
+  providers.buyer.keeps = [100, Infinity];
+  const latest = async () => (await buyer.must('list_transfers', { limit: 1 })).transfers[0].status;
+  for (let count = 0; count < 25; count++) {
+    await buyer.ask('withdraw', { network, to: newAddress(), amount: '1', passphrase });
+    expect(await latest()).toBe('AUTHORIZING');
+    await cluster.passBlocks(400);
+    while ((await latest()) === 'AUTHORIZING') await buyer.must('reconcile');
+    expect(await latest()).toBe('SETTLED');
+  }
 });

@@ -46,8 +46,8 @@ export interface Provider {
   lags: number[];
   /** The share of requests that get 429. */
   limited: number;
-  /** How many blocks of history its nodes keep. */
-  keeps: number;
+  /** How many blocks of history each node keeps. */
+  keeps: number[];
 }
 
 interface Travelling {
@@ -156,7 +156,7 @@ export async function startCluster(chance: Chance) {
   }
 
   async function provide(terms: Partial<Provider> = {}) {
-    const provider = { url: '', lags: [0], limited: 0, keeps: Infinity, ...terms };
+    const provider = { url: '', lags: [0], limited: 0, keeps: [Infinity], ...terms };
     const nodes = new Map<string, Hono>();
     const app = new Hono().all('*', async (context) => {
       await pass(CALL_MS);
@@ -164,7 +164,7 @@ export async function startCluster(chance: Chance) {
         const retryAfter = chance.random() < 0.1 ? '10' : '1';
         return context.text('Too many requests', 429, { 'retry-after': retryAfter });
       }
-      const [lag, keeps] = [chance.pick(provider.lags), provider.keeps];
+      const [lag, keeps] = [chance.pick(provider.lags), chance.pick(provider.keeps)];
       const node = nodes.get(`${lag} ${keeps}`) ?? nodeBehind(lag, keeps);
       nodes.set(`${lag} ${keeps}`, node);
       return node.fetch(context.req.raw);

@@ -1,11 +1,14 @@
 import type { ChainNetwork } from '../../shared/networks.ts';
 import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
+import { blocksUntilProvable } from './lifetime.ts';
 import type { MessageMatcher, Sighting, Sought } from './message-matcher.ts';
 import type { Rpc } from './rpc.ts';
 
 const PAGES_PER_PASS = 20;
 const FETCHES_PER_PASS = 200;
+/** With requests shared out at random, a pruned node gives every list and a full one every limit 4 times in a million. */
+const READINGS_BEFORE_RELEASE = 8;
 
 /** One walk back through a wallet's finalized history. It can stop at any point, and go on in a later pass. */
 export interface Sweep {
@@ -91,21 +94,24 @@ export async function advanceSweep(tools: SweepTools, sweep: Sweep): Promise<voi
 }
 
 /**
- * A list that runs out is complete only as far back as the node keeps blocks. A pruned node may since have given way
- * to a full one at the same URL, so the end of the list is read again, between two askings of how far back that is.
+ * A list that runs out is complete only as far back as the node keeps blocks. A pruned node and a full one may share
+ * the URL, or follow each other there, so the end of the list is read again between askings of how far back that is.
  */
 async function endSweep({ rpc, network }: SweepTools, sweep: Sweep): Promise<void> {
   const { address, tip, link } = sweep;
+  const mayRelease = sweep.sought.some(({ payment }) => blocksUntilProvable(payment, tip.blockHeight) === 0);
   const { chainId, value } = await readFromChain(rpc, network, async () => {
-    const keptBefore = await rpc.getFirstAvailableBlock();
-    const { entries } = await readHistoryPage(rpc, address, tip.absoluteSlot, link);
-    return {
-      oldest: entries.at(-1),
-      firstKeptSlot: Math.max(keptBefore, await rpc.getFirstAvailableBlock()),
-    };
+    let firstKeptSlot = await rpc.getFirstAvailableBlock();
+    let hasMore = false;
+    for (let reading = 0; reading < (mayRelease ? READINGS_BEFORE_RELEASE : 1) && !hasMore; reading++) {
+      const oldest = (await readHistoryPage(rpc, address, tip.absoluteSlot, link)).entries.at(-1);
+      hasMore =
+        oldest !== undefined && oldest.slot <= tip.absoluteSlot && oldest.signature !== sweep.oldestId;
+      firstKeptSlot = Math.max(firstKeptSlot, await rpc.getFirstAvailableBlock());
+    }
+    return { hasMore, firstKeptSlot };
   });
-  const { oldest, firstKeptSlot } = value;
-  const hasMore = oldest && oldest.slot <= tip.absoluteSlot && oldest.signature !== sweep.oldestId;
+  const { hasMore, firstKeptSlot } = value;
   // A Mainnet wallet was funded before it signed, so its whole history cannot have run out here. A claim to keep
   // every block then comes from another node than the list did, behind one load balancer.
   const isContradicted = hasMore || (network === 'mainnet' && firstKeptSlot <= 1);

@@ -52,7 +52,6 @@ export interface Provider {
 
 interface Travelling {
   transaction: Submitted;
-  verifySignatures: boolean;
   height: number;
 }
 
@@ -81,10 +80,10 @@ export async function startCluster(chance: Chance) {
       passedMs += ms;
       while (tip < FIRST_HEIGHT + Math.floor(passedMs / BLOCK_MS)) {
         tip++;
-        for (const [id, { transaction, verifySignatures, height }] of travelling) {
+        for (const [id, { transaction, height }] of travelling) {
           if (height > tip) continue;
           travelling.delete(id);
-          await bank.submit(transaction, verifySignatures);
+          await bank.submit(transaction, null);
         }
       }
     });
@@ -95,7 +94,7 @@ export async function startCluster(chance: Chance) {
     return height;
   }
 
-  const accept: Bank['submit'] = async (transaction, verifySignatures) => {
+  function travel(transaction: Submitted): void {
     const { id } = transaction;
     if (travelling.has(id) || store.transaction(id)) return;
     accepted.add(id);
@@ -103,7 +102,14 @@ export async function startCluster(chance: Chance) {
     if (forks) forkedAt.set(id, tip + 1);
     if (lands === 'never') return;
     const height = lands === 'last' ? lastValidHeight(transaction) : tip + lands + (forks ? FORK_BLOCKS : 0);
-    travelling.set(id, { transaction, verifySignatures, height });
+    travelling.set(id, { transaction, height });
+  }
+
+  const accept: Bank['submit'] = async (transaction, preflightHeight) => {
+    const preflight = preflightHeight === null ? null : bank.simulate(transaction, preflightHeight, true);
+    if (preflight?.error) return preflight;
+    travel(transaction);
+    return null;
   };
 
   function nodeBehind(lag: number, keeps: number) {

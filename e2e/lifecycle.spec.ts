@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { appArguments, expect, figure, must, test } from './support/desktop.ts';
 
 /** Without Playwright, which expects a window. */
-function spawnApp(scratch: string) {
-  const child = spawn(createRequire(import.meta.url)('electron'), appArguments(scratch), {
+function spawnApp(scratch: string, ...flags: string[]) {
+  const child = spawn(createRequire(import.meta.url)('electron'), [...appArguments(scratch), ...flags], {
     timeout: 100_000,
     killSignal: 'SIGKILL',
   });
@@ -59,10 +59,11 @@ test('a second start on the same data reopens the control room of the first', as
   await room.close();
 
   const reopened = app.waitForEvent('window');
-  const second = spawnApp(scratch);
+  const second = spawnApp(scratch, '--open', 'agents');
   expect(await once(second.child, 'close')).toEqual([0, null]);
   expect(second.log()).toContain('already open');
   await expect(await reopened).toHaveTitle('Governor');
+  await expect((await reopened).getByRole('heading', { level: 1 })).toHaveText('Agents');
 });
 
 test('a page whose process dies comes back where it was', async ({ scratch, desktop }) => {

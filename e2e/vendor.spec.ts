@@ -157,9 +157,12 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   await expect(page.getByText('Saved to')).toBeVisible();
   expect(readFileSync(join(scratch, 'orders.csv'), 'utf8').trim().split('\n')).toHaveLength(4);
 
-  await reviewWithdrawal('0.4');
-  await confirm(page);
-  await press(dialog, 'Done');
+  for (const title of ['Send this?', 'Send this again?']) {
+    await reviewWithdrawal('0.2');
+    await expect(dialog.getByRole('heading')).toHaveText(title);
+    await confirm(page);
+    await press(dialog, 'Done');
+  }
   expect(await usdcBalance(chain.connection, savings)).toBe(400_000n);
   await expect(figure(page, 'Balance')).toHaveText('0.100 USDC');
   await expectUsable(page, 'vendor-wallet');

@@ -8,11 +8,14 @@ const FIGURES_EVERY_MS = 10_000;
 
 const SEPARATOR = { type: 'separator' } as const;
 
-function menuFor({ state, headline, budgets, approvals }: Status, actions: Actions) {
+function templateFor(
+  { state, headline, budgets, approvals }: Status,
+  actions: Actions,
+): MenuItemConstructorOptions[] {
   const item = ({ label, place }: Line) => ({ label, click: () => actions.open(place) });
   const section = (title: string, lines: Line[]) =>
     lines.length === 0 ? [] : [SEPARATOR, { label: title, enabled: false }, ...lines.map(item)];
-  return Menu.buildFromTemplate([
+  return [
     item(headline),
     ...section('In the last 24 hours', budgets),
     ...section('Waiting for approval', approvals),
@@ -26,13 +29,18 @@ function menuFor({ state, headline, budgets, approvals }: Status, actions: Actio
     item({ label: 'Vendor Console', place: { window: 'vendor-console' } }),
     SEPARATOR,
     { label: 'Quit Governor', click: () => app.quit() },
-  ] satisfies MenuItemConstructorOptions[]);
+  ];
 }
+
+/** All that a menu is built from, but for its lines' words. */
+const layoutOf = (status: Status) =>
+  JSON.stringify(status, (key, value: unknown) => (key === 'label' ? '' : value));
 
 /** The icon appears with the first status, so that it never shows a state that is a guess. */
 export function createTray(actions: Actions) {
   let tray: Tray | undefined;
   let [shown, latest]: (Status | undefined)[] = [];
+  let menu: Menu | undefined;
   let resting: NodeJS.Timeout | undefined;
 
   function appear({ state }: Status): Tray {
@@ -49,7 +57,12 @@ export function createTray(actions: Actions) {
     if (latest.state !== shown?.state) tray?.setImage(trayIcon(latest.state));
     tray ??= appear(latest);
     tray.setToolTip(`Governor: ${latest.headline.label}`);
-    tray.setContextMenu(menuFor(latest, actions));
+    const template = templateFor(latest, actions);
+    // Electron 41.1 never frees a menu that was not opened, so new figures go into the old one.
+    if (menu && shown && layoutOf(shown) === layoutOf(latest)) {
+      for (const [index, item] of menu.items.entries()) item.label = template[index]?.label ?? '';
+    } else menu = Menu.buildFromTemplate(template);
+    tray.setContextMenu(menu);
     shown = latest;
     clearTimeout(resting);
     resting = setTimeout(() => {

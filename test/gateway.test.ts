@@ -212,9 +212,11 @@ describe('a server that misbehaves', () => {
     const { governor, agent } = await openWith();
     const session = await agent.session();
     const flood = agent.ask('odd__chatter');
-    const before = performance.eventLoopUtilization();
+    // In CPU time, which a busy machine can only lower.
+    const [before, startMs] = [process.threadCpuUsage(), performance.now()];
     await new Promise((resume) => setTimeout(resume, 1_000));
-    expect(performance.eventLoopUtilization(before).utilization).toBeLessThan(0.8);
+    const { user, system } = process.threadCpuUsage(before);
+    expect((user + system) / 1000 / (performance.now() - startMs)).toBeLessThan(0.8);
     expect((await session.buy('summary')).code).toBe('SETTLED');
     await governor.must('remove_upstream', { name: 'odd' });
     expect((await flood).code).toBe('UPSTREAM_UNAVAILABLE');

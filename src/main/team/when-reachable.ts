@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, messageOf } from '../../shared/errors.ts';
+import { withoutRepeats } from '../plumbing/log/without-repeats.ts';
 
 const RETRY_MS = 1_000;
 
@@ -14,8 +15,9 @@ export function whenReachable(
   let retrying: Promise<void> | undefined;
 
   async function retry(failure: unknown): Promise<void> {
-    for (let lastSaid = ''; ;) {
-      if (messageOf(failure) !== lastSaid) log((lastSaid = messageOf(failure)));
+    const logOnce = withoutRepeats(log);
+    for (;;) {
+      logOnce(messageOf(failure));
       await sleep(RETRY_MS, undefined, { signal: stopping.signal }).catch(() => {});
       if (stopping.signal.aborted) return;
       try {

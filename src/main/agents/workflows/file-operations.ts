@@ -11,7 +11,7 @@ import { filePath } from '../../plumbing/operations/paths.ts';
 import { readTextFile, withoutWrapping } from '../../plumbing/operations/text-file.ts';
 import { exportRun, formatOf } from './export.ts';
 import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from './file/format.ts';
-import { readInput } from './file/inputs.ts';
+import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
 
 const operation = operationNeeding<{ workflows: Workflows; reports: Reports; bulk: BulkWork }>();
@@ -54,8 +54,8 @@ export const fileOperations = [
     input: z.strictObject({ path: filePath, columns }),
     output: z.object({ file_name: z.string(), rows: z.array(z.unknown()) }),
     async run({ path, ...table }) {
-      const rows = readInput({ type: 'table', ...table }, await readTextFile(path, MOST_INPUT_CHARACTERS));
-      return ok({ file_name: basename(path), rows: [rows].flat() });
+      const rows = await readTable(table.columns, await readTextFile(path, MOST_INPUT_CHARACTERS));
+      return ok({ file_name: basename(path), rows });
     },
   }),
 

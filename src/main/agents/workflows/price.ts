@@ -17,6 +17,7 @@ import { canonicalInput } from '../../spending/gate/input.ts';
 import type { OpenMarket } from '../../spending/rails/market.ts';
 import { holds } from './file/conditions.ts';
 import { type Call, callsOf, type Step } from './file/format.ts';
+import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
 import { assertList } from './run/lists.ts';
 import { limitsOf, type ReadJob } from './start.ts';
@@ -58,7 +59,8 @@ export async function priceJob(
   parts: PrepareParts & { openMarket: OpenMarket },
   job: ReadJob,
 ): Promise<Price> {
-  const { workflow, inputs, network, agentId } = job;
+  const { workflow, network, agentId } = job;
+  const inputs = await valuesOf(job.inputs);
   const [{ builtIn, approved, problem }, caps] = await Promise.all([
     servicesOn(parts, network),
     capsFor(parts.ledger, job),

@@ -12,7 +12,7 @@ import { agentMeant } from '../../reasoning/loop/agents.ts';
 import { assertGranted, assertMayAct, type PrepareParts } from '../../reasoning/scheduler/firing/prepare.ts';
 import { assertMaySpend, builtInAgent, WORKFLOW_AGENT } from '../../spending/sessions/ownership.ts';
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';
-import { readInputs } from './file/inputs.ts';
+import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
 import { digestOfJob } from './run/lists.ts';
 import type { Run } from './run/records.ts';
@@ -60,7 +60,7 @@ export async function readJob(
   return {
     content,
     workflow,
-    inputs: readInputs(workflow, request.inputs),
+    inputs: await readInputs(workflow, request.inputs),
     network: request.network ?? workflow.network ?? 'sandbox',
     agentId: isBuiltIn ? WORKFLOW_AGENT : await agentMeant(parts.ledger, call, request.agent_id),
   };
@@ -119,7 +119,7 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
   const job = await readJob(parts, request, call);
   const { workflow, inputs, network, agentId: agent_id } = job;
   await admit(parts, job, request, call);
-  const digest = digestOfJob(workflow, network, (name) => [inputs[name]].flat());
+  const digest = digestOfJob(workflow, network, (name) => [inputs[name] ?? []].flat());
   const secret = await ledger.read((books) => agentNamed(books, agent_id).token_digest);
   // Requests that race work out the same name, and no other agent can guess it.
   const nameFrom = (seed: string, prefix = 'wf-') =>

@@ -7,8 +7,16 @@ import {
   faultInReferences,
   type SourceCheck,
 } from '../../../reasoning/scheduler/firing/arguments.ts';
-import { type Call, callsOf, listed, MOST_STEPS, type Step, type Workflow } from './format.ts';
-import { readInput } from './inputs.ts';
+import {
+  type Call,
+  callsOf,
+  listed,
+  MOST_DEFAULT_CELLS,
+  MOST_STEPS,
+  type Step,
+  type Workflow,
+} from './format.ts';
+import { cellAllowance, readInput } from './inputs.ts';
 import { stepOperation } from './tools.ts';
 
 type Place = (string | number)[];
@@ -115,12 +123,13 @@ export function findingsIn(workflow: Workflow, operations: readonly Operation[])
     }
   }
 
+  const allowance = cellAllowance(MOST_DEFAULT_CELLS);
   for (const [name, input] of Object.entries(inputs)) {
     const at = ['inputs', name];
     if ((input.type === 'table') !== Object.keys(input.columns ?? {}).length > 0)
       add(at, `inputs.${name}: a table has columns, and no other type does.`);
     else if (input.default !== undefined)
-      attempt([...at, 'default'], `inputs.${name}.default`, () => readInput(input, input.default));
+      attempt([...at, 'default'], `inputs.${name}.default`, () => readInput(input, input.default, allowance));
   }
   if (workflow.steps.flatMap(callsOf).length > MOST_STEPS)
     return [{ at: ['steps'], message: `steps must be at most ${MOST_STEPS} in all.` }];

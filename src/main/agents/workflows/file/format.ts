@@ -12,6 +12,8 @@ export const MOST_FILE_CHARACTERS = 1_000_000;
 export const MOST_INPUT_CHARACTERS = 16_000_000;
 export const MOST_ITEMS = 100_000;
 export const MOST_CELLS = 2_000_000;
+/** They are read wherever the file is, on the main thread. */
+export const MOST_DEFAULT_CELLS = 100_000;
 export const MOST_STEPS = 100;
 const MOST_CONCURRENCY = 64;
 const MOST_NAMES_LISTED = 20;

@@ -5,18 +5,14 @@ import { parseJson, problemAt, withoutWrapping } from '../../../plumbing/operati
 import { asText, isObject, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
 import { indexIn } from './conditions.ts';
-import {
-  inexactAt,
-  type Input,
-  listed,
-  MOST_CELLS,
-  MOST_INPUT_CHARACTERS,
-  MOST_ITEMS,
-  type Workflow,
-} from './format.ts';
+import { inexactAt, type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } from './format.ts';
 
 type Columns = NonNullable<Input['columns']>;
 type Row = Record<string, unknown>;
+
+/** Shared by the tables that are read together, since each could be small as text and vast once read. */
+export const cellAllowance = (most = MOST_CELLS) => ({ most, used: 0 });
+type Allowance = ReturnType<typeof cellAllowance>;
 
 const tooMany = () => invalid(`It must have at most ${MOST_ITEMS} items.`);
 const quoted = (value: unknown) => JSON.stringify(value).slice(0, 40);
@@ -55,8 +51,12 @@ function wordOf(given: unknown, words: string[]): string {
   throw invalid(`${quoted(given)} is not one of ${listed(words)}.`);
 }
 
-function rowOf(columns: Columns, cellIn: (column: string) => unknown, separator?: string): Row {
-  const cells = Object.entries(columns).map(([column, type]): [string, unknown] => {
+function rowOf(
+  columns: [string, Columns[string]][],
+  cellIn: (column: string) => unknown,
+  separator?: string,
+): Row {
+  const cells = columns.map(([column, type]): [string, unknown] => {
     const cell = cellIn(column) ?? '';
     return within(`${column}: `, () => {
       if (Array.isArray(type)) return [column, wordOf(cell, type)];
@@ -73,31 +73,35 @@ function rowOf(columns: Columns, cellIn: (column: string) => unknown, separator?
 const isRequired = (type: Columns[string] | undefined) => type !== 'text?' && type !== 'number?';
 
 /** Each row is kept with every column, so a short text could otherwise become a vast table. */
-function assertSize(rows: number, columns: Columns): void {
+function takeCells(rows: number, columns: Columns, cells: Allowance): void {
   if (rows > MOST_ITEMS) throw tooMany();
-  if (rows * Object.keys(columns).length > MOST_CELLS)
-    throw invalid(`It must have at most ${MOST_CELLS} cells. Split it, or declare fewer columns.`);
+  if ((cells.used += rows * Object.keys(columns).length) > cells.most)
+    throw invalid(
+      `The tables may have at most ${cells.most} cells together. Split the job, or declare fewer columns.`,
+    );
 }
 
-function rowsInCsv(text: string, columns: Columns): Row[] {
+function rowsInCsv(text: string, columns: Columns, allowance: Allowance): Row[] {
   const names = Object.keys(columns);
   const required = names.filter((name) => isRequired(columns[name]));
   const plain = names.filter((name) => !/^text\??$/.test(String(columns[name])));
   const table = tableIn(text, { noun: 'row', most: MOST_ITEMS, columns: names, required, plain });
   if (!table) throw problemAt(1, `a table needs a header row with ${listed(names)}`);
-  assertSize(table.records.length, columns);
+  takeCells(table.records.length, columns, allowance);
+  const types = Object.entries(columns);
   const places = new Map(table.columns.map((column, index) => [column, index]));
   return table.records.map(({ line, cells }) =>
     within(`Line ${line}, `, () =>
-      rowOf(columns, (column) => cells[places.get(column) ?? -1], table.separator),
+      rowOf(types, (column) => cells[places.get(column) ?? -1], table.separator),
     ),
   );
 }
 
 /** Fields match as headings do. One that no row has is a mistake: a misspelt "confidential" must not mean no. */
-function rowsInList(list: unknown, columns: Columns): Row[] {
+function rowsInList(list: unknown, columns: Columns, allowance: Allowance): Row[] {
   if (!Array.isArray(list)) throw invalid('It must be CSV text, or a list of objects.');
-  assertSize(list.length, columns);
+  takeCells(list.length, columns, allowance);
+  const types = Object.entries(columns);
   const byLetters = new Map(Object.keys(columns).map((column) => [lettersOf(column), column]));
   const unseen = new Set(Object.keys(columns).filter((column) => isRequired(columns[column])));
   const rows = list.map((row: unknown, index) => {
@@ -110,7 +114,7 @@ function rowsInList(list: unknown, columns: Columns): Row[] {
     );
     for (const column of unseen) if (others.has(column)) unseen.delete(column);
     return within(`Row ${index + 1}, `, () =>
-      rowOf(columns, (column) => valueAt(row, [column]) ?? others.get(column)),
+      rowOf(types, (column) => valueAt(row, [column]) ?? others.get(column)),
     );
   });
   if (rows.length > 0 && unseen.size > 0)
@@ -125,10 +129,12 @@ function shallow(value: unknown): unknown {
   return value;
 }
 
-function tableOf(given: unknown, columns: Columns): Row[] {
-  if (typeof given !== 'string') return rowsInList(given, columns);
+function tableOf(given: unknown, columns: Columns, allowance: Allowance): Row[] {
+  if (typeof given !== 'string') return rowsInList(given, columns, allowance);
   const text = withoutWrapping(given);
-  return startsAsJsonList(text) ? rowsInList(shallow(parseJson(text)), columns) : rowsInCsv(text, columns);
+  return startsAsJsonList(text)
+    ? rowsInList(shallow(parseJson(text)), columns, allowance)
+    : rowsInCsv(text, columns, allowance);
 }
 
 /** As text, a list is JSON, or has one item on each line. */
@@ -153,30 +159,22 @@ function exact(value: unknown): unknown {
   return value;
 }
 
-export function readInput({ type, columns = {} }: Input, given: unknown): unknown {
-  if ((typeof given === 'string' ? given : JSON.stringify(shallow(given))).length > MOST_INPUT_CHARACTERS)
-    throw invalid(`It must be at most ${MOST_INPUT_CHARACTERS} characters.`);
+/** What was given, as text or else as JSON. */
+export function textGiven(given: unknown): string {
+  const text = asText(shallow(given));
+  if (text.length <= MOST_INPUT_CHARACTERS) return text;
+  throw invalid(`It must be at most ${MOST_INPUT_CHARACTERS} characters.`);
+}
 
+export function readInput(
+  { type, columns = {} }: Input,
+  given: unknown,
+  allowance = cellAllowance(),
+): unknown {
+  textGiven(given);
   const readers = { text: textOf, number: numberOf, boolean: booleanOf, list: listOf, object: objectOf };
-  if (type === 'table') return tableOf(given, columns);
+  if (type === 'table') return tableOf(given, columns, allowance);
   const value = readers[type](given);
   if (Array.isArray(value) && value.length > MOST_ITEMS) throw tooMany();
   return exact(shallow(value));
-}
-
-/** Every declared input, as given or by default. */
-export function readInputs(
-  { inputs = {} }: Workflow,
-  given: Record<string, unknown>,
-): Record<string, unknown> {
-  const stray = Object.keys(given).find((name) => !Object.hasOwn(inputs, name));
-  if (stray !== undefined)
-    throw invalid(`There is no input ${quoted(stray)}. The workflow takes: ${listed(Object.keys(inputs))}.`);
-  const values = Object.entries(inputs).map(([name, input]): [string, unknown] => {
-    const value = valueAt(given, [name]) ?? input.default;
-    if (value === undefined)
-      throw invalid(`Input "${name}" has no default. Give it, as a ${input.type} value.`);
-    return [name, within(`Input "${name}": `, () => readInput(input, value))];
-  });
-  return Object.fromEntries(values);
 }

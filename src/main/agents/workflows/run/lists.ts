@@ -40,12 +40,12 @@ function* itemsOf(list: List): Generator {
 export function digestOfJob(
   workflow: Workflow,
   network: Network,
-  inputOf: (name: string) => Iterable<unknown>,
+  jsonOf: (name: string) => Iterable<string>,
 ) {
   const hash = createHash('sha256').update(JSON.stringify([{ ...workflow, $schema: undefined }, network]));
   for (const name of Object.keys(workflow.inputs ?? {})) {
     hash.update(`\n\n${name}`);
-    for (const item of inputOf(name)) hash.update(`\n${JSON.stringify(item)}`);
+    for (const item of jsonOf(name)) hash.update(`\n${item}`);
   }
   return hash.digest('hex');
 }
@@ -121,7 +121,9 @@ export function createLists(store: Store, run: Run, { workflow, inputs }: RunFil
     /** Of what is stored, which an edited row would change. */
     digest: () =>
       digestOfJob(workflow, run.network, (name) =>
-        itemsOf(stored('inputs', name) ?? inMemory([inputs.values[name]])),
+        Object.hasOwn(inputs.lists, name)
+          ? store.itemsAsJson(run, name, inputs.lists[name] ?? 0)
+          : [JSON.stringify(inputs.values[name])],
       ),
   };
 }

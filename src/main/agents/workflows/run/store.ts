@@ -4,6 +4,7 @@ import { shareCommits } from '../../../plumbing/storage/shared-commits.ts';
 import { storedJson } from '../../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../../../reasoning/loop/database.ts';
 import { type Workflow, workflowFile } from '../file/format.ts';
+import type { JsonInputs } from '../file/json-inputs.ts';
 import { type Result, resultRow, type Run, runRow } from './records.ts';
 
 /** For each agent: so many that completed, and so many that failed or were stopped. */
@@ -30,7 +31,7 @@ const itemRow = z.object({ value: storedJson(z.unknown()) });
 export interface Job {
   content: string;
   workflow: Workflow;
-  inputs: Record<string, unknown>;
+  inputs: JsonInputs;
 }
 
 export type Store = ReturnType<typeof createStore>;
@@ -94,9 +95,8 @@ export function createStore(database: LoopDatabase, now: () => number) {
     for (const [name, value] of Object.entries(inputs)) {
       if (Array.isArray(value)) {
         kept.lists[name] = value.length;
-        for (const [position, item] of value.entries())
-          addItem.run(seq, name, position, JSON.stringify(item));
-      } else kept.values[name] = value;
+        for (const [position, item] of value.entries()) addItem.run(seq, name, position, item);
+      } else kept.values[name] = JSON.parse(value);
     }
     prepare('INSERT INTO workflow_files VALUES (?, ?, ?, ?)').run(
       seq,
@@ -150,6 +150,15 @@ export function createStore(database: LoopDatabase, now: () => number) {
           count,
         )
         .map(({ value }) => value),
+
+    itemsAsJson: ({ seq }: Run, input: string, count: number) =>
+      database
+        .open()
+        .prepare<[number, string, number], string>(
+          'SELECT value FROM workflow_items WHERE run = ? AND input = ? ORDER BY position LIMIT ?',
+        )
+        .pluck()
+        .iterate(seq, input, count),
 
     resultsOf: ({ seq }: Run, step: number, from: number, count: number) =>
       results(

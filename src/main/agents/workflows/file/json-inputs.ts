@@ -1,0 +1,42 @@
+// Inputs in the form that they are hashed and stored in. Text also passes between threads far faster than objects do.
+import { invalid, within } from '../../../../shared/errors.ts';
+import type { Input } from './format.ts';
+import { cellAllowance, readInput } from './inputs.ts';
+
+/** Each cell is kept with its column's name, so a table grows as it is read. */
+const MOST_JSON_CHARACTERS = 64_000_000;
+
+/** Each input as JSON, and a list item by item. */
+export type JsonInputs = Record<string, string | string[]>;
+
+export interface GivenInput {
+  name: string;
+  /** What a refusal starts with. */
+  place: string;
+  input: Input;
+  text: string;
+  /** False if it was given as text. */
+  isJson: boolean;
+}
+
+export function jsonInputsOf(given: GivenInput[]): JsonInputs {
+  const allowance = cellAllowance();
+  let characters = 0;
+
+  function jsonOf(value: unknown): string {
+    const json = JSON.stringify(value);
+    if ((characters += json.length) <= MOST_JSON_CHARACTERS) return json;
+    throw invalid(
+      `The inputs may come to ${MOST_JSON_CHARACTERS} characters together, as JSON. Split the job, or shorten the columns' names.`,
+    );
+  }
+
+  return Object.fromEntries(
+    given.map(({ name, place, input, text, isJson }) =>
+      within(place, () => {
+        const value = readInput(input, isJson ? JSON.parse(text) : text, allowance);
+        return [name, Array.isArray(value) ? value.map(jsonOf) : jsonOf(value)];
+      }),
+    ),
+  );
+}

@@ -36,6 +36,9 @@ const attempt = z.object({
   created_at: z.string(),
 });
 
+const isReferredTo = ({ id }: Step, { steps }: Action) =>
+  steps.some(({ args }) => referencesIn(args).some(({ path }) => path[0] === 'steps' && path[1] === id));
+
 export function createRunner(parts: RunParts, firings: Firings, signal: AbortSignal) {
   const { operations, ledger, keyring, dispatch, now, log } = parts;
   const enter = createLanes();
@@ -122,15 +125,20 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
       }
 
       const purchase = attempt.safeParse(reply.data).data;
-      const data = JSON.stringify(reply.data ?? null).length > MOST_PASSED_CHARACTERS ? null : reply.data;
+      const isTooLarge = JSON.stringify(reply.data ?? null).length > MOST_PASSED_CHARACTERS;
       done.push({
         id: step.id,
         tool: step.tool,
         ok: reply.ok,
         code: reply.code,
         attempt_id: purchase?.attempt_id,
-        data,
+        data: isTooLarge ? null : reply.data,
       });
+      // A reference with a default would otherwise take it for nothing, and go on.
+      if (reply.ok && isTooLarge && isReferredTo(step, action)) {
+        const message = `Step "${step.id}" gave more than the ${MOST_PASSED_CHARACTERS} characters that a step can hand on. Have it ask for less.`;
+        return { status: 'failed', steps: done, code: 'RESULT_TOO_LARGE', message };
+      }
       if (reply.ok) continue;
       const status = !known && isHeld(purchase?.status) ? 'waiting' : 'failed';
       return { status, steps: done, code: reply.code, message: reply.message };

@@ -1,4 +1,5 @@
 // Sensors that keep facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
+import { setImmediate as breathe } from 'node:timers/promises';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isPublic } from '../../../shared/networks.ts';
 import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
@@ -91,23 +92,26 @@ export function createPercepts(parts: PerceptParts) {
     return 1000 * Math.max(every_seconds, isRemote ? LEAST_PUBLIC_WALLET_SECONDS : 0);
   }
 
-  function pollDue(): number {
+  function startDue(percepts: Percept[]): void {
     const lastPolled = ({ id }: Percept) => polledAt.get(id) ?? 0;
-    const percepts = store.running().toSorted((one, other) => lastPolled(one) - lastPolled(other));
-    for (const percept of percepts) {
+    for (const percept of percepts.toSorted((one, other) => lastPolled(one) - lastPolled(other))) {
       const { id, agent_id: agentId, name } = percept;
       const agentsOwn = [...polling.values()].filter((other) => other.agentId === agentId);
       const isDue = Math.abs(now() - lastPolled(percept)) >= periodMs(percept);
       if (!isDue || polling.has(id) || agentsOwn.length >= MOST_POLLS_PER_AGENT) continue;
       polledAt.set(id, now());
       const done = poll(percept)
-        .catch((error: unknown) => log(`Percept "${name}" of ${agentId} failed: ${messageOf(error)}`))
-        .finally(() => {
-          polling.delete(id);
-          repeater?.wake();
-        });
+        .finally(() => breathe().then(() => polling.delete(id)))
+        // Its place goes straight to the agent's next, or many percepts could not keep a short period.
+        .then(() => (closing.signal.aborted ? undefined : startDue(store.of(agentId))))
+        .catch((error: unknown) => log(`Percept "${name}" of ${agentId} failed: ${messageOf(error)}`));
       polling.set(id, { agentId, done });
     }
+  }
+
+  function pollDue(): number {
+    const percepts = store.running();
+    startDue(percepts);
     return percepts.length > 0 ? LOOK_MS : IDLE_MS;
   }
 

@@ -1,4 +1,5 @@
 // An event task's two halves: its sensor is polled, and each reading is put to its condition.
+import { setImmediate as breathe } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import type { Firings } from './firing/firings.ts';
@@ -74,23 +75,38 @@ export function createSensors(parts: SensorParts) {
     if (changed) onChange();
   }
 
+  const lastPolled = ({ id }: Task) => polledAt.get(id) ?? 0;
+
+  function startDue(sensors: Task[]): void {
+    const { signal } = closing;
+    const waiting: Task[] = [];
+    for (const sensor of sensors) {
+      const { id, agent_id: agentId, watch } = sensor;
+      const everyMs = (watch?.sensor.every_seconds ?? USUAL_POLL_SECONDS) * 1000;
+      const isDue = Math.abs(now() - lastPolled(sensor)) >= everyMs - EARLY_MS;
+      if (!watch || !isDue || polling.has(id)) continue;
+      if ([...polling.values()].filter((one) => one.agentId === agentId).length >= MOST_POLLS_PER_AGENT) {
+        waiting.push(sensor);
+        continue;
+      }
+      polledAt.set(id, now());
+      const done = poll(sensor, watch.sensor)
+        .catch((error: unknown) => log(`The reading of ${id} could not be stored: ${messageOf(error)}`))
+        .then(() => breathe())
+        .finally(() => {
+          polling.delete(id);
+          // Its place goes straight to the agent's next, or many sensors could not keep a short period.
+          if (!signal.aborted) startDue(waiting.filter(({ agent_id }) => agent_id === agentId));
+        });
+      polling.set(id, { agentId, done });
+    }
+  }
+
   return {
     pollDue(): void {
       const sensors = tasks.activeSensors();
       polledAt = new Map(sensors.map(({ id }) => [id, polledAt.get(id) ?? 0]));
-      const lastPolled = ({ id }: Task) => polledAt.get(id) ?? 0;
-      for (const sensor of sensors.toSorted((one, other) => lastPolled(one) - lastPolled(other))) {
-        const { id, agent_id: agentId, watch } = sensor;
-        const everyMs = (watch?.sensor.every_seconds ?? USUAL_POLL_SECONDS) * 1000;
-        const isDue = Math.abs(now() - lastPolled(sensor)) >= everyMs - EARLY_MS;
-        const agentsOwn = [...polling.values()].filter((one) => one.agentId === agentId);
-        if (!watch || !isDue || polling.has(id) || agentsOwn.length >= MOST_POLLS_PER_AGENT) continue;
-        polledAt.set(id, now());
-        const done = poll(sensor, watch.sensor)
-          .catch((error: unknown) => log(`The reading of ${id} could not be stored: ${messageOf(error)}`))
-          .finally(() => polling.delete(id));
-        polling.set(id, { agentId, done });
-      }
+      startDue(sensors.toSorted((one, other) => lastPolled(one) - lastPolled(other)));
     },
 
     /** Ends the readings under way. It may poll again afterwards. */

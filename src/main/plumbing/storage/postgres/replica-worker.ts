@@ -1,7 +1,7 @@
 // The thread that keeps this machine's copies current, and sends their changes to PostgreSQL.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, workerData } from 'node:worker_threads';
-import type { GovernorError } from '../../../../shared/errors.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
 import { type Format, openDatabase, openScratchDatabase, storageError } from '../database.ts';
 import { type Position, positionIn, rowsIn, type SharedRow } from './replica-rows.ts';
 import {
@@ -46,6 +46,8 @@ export type Answer = { id: number } & ({ positions: Position[] } | Failure);
 
 const LOOK_UP_TRIES = 4;
 const LOOK_UP_PAUSE_MS = 600;
+/** The main thread is blocked meanwhile, so a network that has kept it waiting this long gets no second look. */
+const LOOK_UP_MS = 10_000;
 
 // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- replicas.ts starts this thread
 const { address, copies: wanted, blockingPort, port, answered } = workerData as WorkerSettings;
@@ -126,16 +128,17 @@ async function catchUp(connection: Connection): Promise<Position[]> {
 
 async function commit({ query, drop }: Connection, store: string, to: Position, rows: SharedRow[]) {
   await storeChanges(query, store, to, rows);
+  const deadline = performance.now() + LOOK_UP_MS;
   try {
     await query('COMMIT');
   } catch (error) {
     drop();
-    if (isRefusal(error) || !(await hasLanded(store, to))) throw error;
+    if (isRefusal(error) || !(await hasLanded(store, to, deadline))) throw error;
   }
 }
 
 /** The lock is free only once the transaction whose answer was lost has ended, one way or the other. */
-async function hasLanded(store: string, position: Position): Promise<boolean> {
+async function hasLanded(store: string, position: Position, deadline: number): Promise<boolean> {
   for (let tries = 1; ; tries++) {
     try {
       return await onLine(async ({ query }) => {
@@ -144,7 +147,10 @@ async function hasLanded(store: string, position: Position): Promise<boolean> {
         return isThere;
       });
     } catch (error) {
-      if (tries === LOOK_UP_TRIES) throw error;
+      if (tries === LOOK_UP_TRIES || performance.now() > deadline) {
+        const { code, message } = unavailable(address.url, error);
+        throw new GovernorError(code, `${message} The last change may have been stored.`);
+      }
       await sleep(LOOK_UP_PAUSE_MS);
     }
   }

@@ -8,8 +8,10 @@ export async function startWire(url: string) {
   const wire = {
     url,
     isDown: false,
+    /** Nothing passes and nothing is closed, as when a machine vanishes. */
+    isSilent: false,
     /** Cuts the connection at the next commit whose statements hold `text`. */
-    cut: null as { text: string; when: 'before it arrives' | 'before its answer' } | null,
+    cut: null as { text: string; when: 'before it arrives' | 'before its answer' | 'into silence' } | null,
     cuts: 0,
     goDown() {
       wire.isDown = true;
@@ -26,18 +28,20 @@ export async function startWire(url: string) {
       socket.on('error', () => {}).on('close', () => sockets.delete(socket));
     }
     // What was sent still arrives, as it does when only the way back is lost.
-    near.on('close', () => far.end());
-    far.on('close', () => near.destroy());
-    far.on('data', (chunk) => isCut || near.write(chunk));
+    near.on('close', () => wire.isSilent || far.end());
+    far.on('close', () => wire.isSilent || near.destroy());
+    far.on('data', (chunk) => isCut || wire.isSilent || near.write(chunk));
     near.on('data', (chunk) => {
+      if (wire.isSilent) return;
       isMarked ||= wire.cut !== null && chunk.includes(wire.cut.text);
       const commitAt = chunk.lastIndexOf('COMMIT\0');
       if (!wire.cut || !isMarked || commitAt < 0) return void far.write(chunk);
       // A simple query is a letter and a length, then its text.
       far.write(wire.cut.when === 'before its answer' ? chunk : chunk.subarray(0, commitAt - 5));
+      wire.isSilent = wire.cut.when === 'into silence';
       [wire.cut, isCut] = [null, true];
       wire.cuts += 1;
-      near.destroy();
+      if (!wire.isSilent) near.destroy();
     });
   }).listen(0, '127.0.0.1');
   await once(listener, 'listening');

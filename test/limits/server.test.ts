@@ -1,0 +1,181 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished } from 'vitest';
+import { createClient } from '../../src/client/index.ts';
+import { createHealth } from '../../src/main/server/health.ts';
+import { createGuessLimit } from '../../src/main/server/operator/guesses.ts';
+import { createRateLimit, REQUESTS_PER_SECOND } from '../../src/main/server/rate-limit.ts';
+import { serve } from '../../src/main/server/serve.ts';
+import { refused } from '../../src/shared/reply.ts';
+import { openCore } from '../support/limits-core.ts';
+import {
+  counter,
+  dataOf,
+  kept,
+  KIB,
+  LEFT_OUT,
+  list,
+  refuse,
+  stillClock,
+  tryEach,
+} from '../support/limits.ts';
+import { serveOnLoopback } from '../support/official-facilitator.ts';
+import { startTlsServer } from '../support/remote.ts';
+
+const HEAD = 'name: A\nsteps: [{id: a, tool: get_budget}]\n';
+
+async function openServer() {
+  const { governor, agent } = await openCore();
+  const server = await serve(governor, { port: 0 });
+  onTestFinished(() => server.close());
+  const headers = { authorization: `Bearer ${agent.token}`, 'content-type': 'application/json' };
+  return {
+    url: server.url,
+    headers,
+    post: async (name: string, body: string) =>
+      dataOf(await (await fetch(`${server.url}/v1/${name}`, { method: 'POST', headers, body })).json()),
+    listen: async () => {
+      const stream = await fetch(`${server.url}/v1/events`, { headers });
+      if (!stream.ok) dataOf(await stream.json());
+      onTestFinished(() => stream.body?.cancel());
+    },
+    upTo: counter(),
+  };
+}
+
+tryEach('HTTP', openServer, [
+  ['event streams', 64, (n, { listen, upTo }) => upTo(n, listen)],
+  [
+    "a workflow's body",
+    32 * KIB * KIB,
+    (n, { post }) => post('workflow_price', JSON.stringify({ content: HEAD }).padEnd(n)),
+  ],
+  ['any other body', KIB * KIB, (n, { post }) => post('logic_worlds', '{}'.padEnd(n))],
+  [
+    'a body over MCP',
+    KIB * KIB,
+    async (n, { url, headers }) => {
+      const body = JSON.stringify({
+        jsonrpc: '2.0',
+        id: 1,
+        method: 'tools/call',
+        params: { name: 'workflow_check', arguments: { content: HEAD } },
+      }).padEnd(n);
+      const reply = await fetch(`${url}/mcp`, {
+        method: 'POST',
+        headers: { ...headers, accept: 'application/json, text/event-stream' },
+        body,
+      });
+      const answer = await reply.text();
+      if (!answer.includes('"result"')) refuse(answer);
+    },
+  ],
+]);
+
+tryEach(
+  'rates',
+  stillClock,
+  [
+    // No test machine sends so many in a second.
+    [
+      'requests a second',
+      50_000,
+      (n, clock) => {
+        const allows = createRateLimit(REQUESTS_PER_SECOND, clock.now);
+        const allowed = list(n, () => allows('one')).every(Boolean);
+        expect(allows('another')).toBe(true);
+        clock.skip(1000);
+        expect(allows('one')).toBe(true);
+        kept(allowed);
+      },
+      LEFT_OUT,
+    ],
+    [
+      'wrong passphrases at once',
+      5,
+      async (n, clock) => {
+        const limit = createGuessLimit(clock.now);
+        for (let guess = 0; guess < n; guess++)
+          await limit('one', async () => refused('WRONG_PASSPHRASE', ''));
+      },
+      /in 2 s/,
+    ],
+    [
+      'seconds short of 1000 that the longest wait for a guess is',
+      100,
+      async (n, clock) => {
+        const limit = createGuessLimit(clock.now);
+        const guess = () => limit('one', async () => refused('WRONG_PASSPHRASE', ''));
+        for (let wrong = 0; wrong < 20; wrong++) {
+          clock.skip(900_000);
+          await guess();
+        }
+        clock.skip((1000 - n) * 1000);
+        await guess();
+      },
+      /in 1 s/,
+    ],
+  ],
+  [
+    [
+      'seconds for the ledger to be read',
+      2,
+      async (n) => {
+        dataOf(await createHealth({ readLedger: () => sleep(n * 1000 - 300) } as any).readiness());
+      },
+      /cannot be read/,
+    ],
+    [
+      "a client's retries",
+      5,
+      async (n) => {
+        let failures = 0;
+        const server = await serveOnLoopback((_, response) =>
+          ++failures > n ? response.end('{"ok":true,"code":"OK","data":{}}') : response.destroy(),
+        );
+        onTestFinished(() => server.close());
+        dataOf(await createClient({ url: server.url, token: 'gov_a' }).call('list_guards', {}));
+      },
+      /APP_UNREACHABLE/,
+    ],
+  ],
+);
+
+async function openRemote() {
+  const clock = stillClock();
+  const { tryPassphrase, askWith, laptop } = await startTlsServer({ now: clock.now });
+  const ask = askWith((await tryPassphrase()).data.token);
+  return {
+    clock,
+    laptop,
+    upTo: counter(),
+    operate: async (name: string, input = {}) => dataOf(await ask(name, input)),
+  };
+}
+
+tryEach(
+  'a remote operator',
+  openRemote,
+  [],
+  [
+    [
+      'seconds of a sign-in',
+      14 * 86_400 - 1,
+      async (n, { clock, operate, upTo }) => {
+        await upTo(n, (_, seconds) => clock.skip(seconds * 1000), n);
+        await operate('list_agents');
+      },
+      /sign.in/i,
+    ],
+    [
+      'an upload',
+      100_000_000,
+      async (n, { laptop, operate }) => {
+        const path = join(laptop, 'facts.json');
+        writeFileSync(path, '["a(1)."]'.padEnd(n));
+        expect(await operate('logic_import', { path })).toMatchObject({ added: 1 });
+      },
+    ],
+  ],
+);

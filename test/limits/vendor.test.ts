@@ -1,0 +1,209 @@
+import { onTestFinished } from 'vitest';
+import { openBook } from '../../src/main/vendor/book.ts';
+import { ordersIn } from '../../src/main/vendor/orders.ts';
+import { assertRoomFor } from '../../src/main/vendor/pending-room.ts';
+import {
+  answeredIn,
+  counter,
+  dataOf,
+  KIB,
+  list,
+  refuse,
+  sized,
+  stillClock,
+  tryEach,
+  x,
+} from '../support/limits.ts';
+import { PASSPHRASE } from '../support/governor.ts';
+import { order, startMarket } from '../support/local-seller.ts';
+import { startEndpoint } from '../support/own-endpoint.ts';
+import { scratchDirectory } from '../support/scratch.ts';
+import { openTestVendor, startShop } from '../support/vendor-shop.ts';
+
+async function openVendor() {
+  const vendor = openTestVendor(undefined, { lasting: false });
+  const product = {
+    product_id: 'p',
+    description: 'A',
+    price: '1',
+    networks: ['local'],
+    url: (await startEndpoint()).url,
+  };
+  const sell = async (changes: object) =>
+    dataOf(await vendor.ask('vendor_set_product', { ...product, ...changes }));
+  return { sell, count: (await vendor.must('vendor_products')).products.length, upTo: counter() };
+}
+
+tryEach(
+  'the vendor',
+  openVendor,
+  [
+    ["an endpoint's seconds", 300, (n, { sell }) => sell({ timeout_seconds: n })],
+    [
+      'schema and example',
+      6000,
+      (n, { sell }) =>
+        sell({ input_schema: sized(n - '[,{}]'.length, (description) => ({ type: 'object', description })) }),
+    ],
+  ],
+  [['products', 200, (n, { sell, count, upTo }) => upTo(n - count, (at) => sell({ product_id: `p${at}` }))]],
+);
+
+/** Gives what posts one signed payment, which throws unless the goods come. */
+async function paying({ signed }) {
+  const post = await signed();
+  return async (body?: string) => {
+    const reply = await post(body);
+    if (!reply.ok) dataOf(await reply.json());
+  };
+}
+
+async function openShop() {
+  const clock = stillClock();
+  const shop = await startShop({ now: clock.now });
+  /** The buyer is told only that the job failed. */
+  async function job() {
+    await (
+      await paying(shop)
+    )().catch(async () => refuse((await shop.vendor.must('vendor_orders')).orders[0].reason));
+  }
+  return { ...shop, clock, job };
+}
+
+tryEach(
+  'a sale',
+  openShop,
+  [
+    [
+      'a request',
+      256 * KIB,
+      async (n, shop) => (await paying(shop))(JSON.stringify(sized(n, (city) => ({ city })))),
+    ],
+  ],
+  [
+    [
+      "an endpoint's answer",
+      KIB * KIB,
+      (n, { endpoint, job }) => ((endpoint.answer = (reply) => reply.end(x(n))), job()),
+    ],
+    [
+      'seconds for that by default',
+      30,
+      (n, { endpoint, job }) =>
+        answeredIn(n, (delay) => ((endpoint.answer = (reply) => delay().then(() => reply.end('A'))), job())),
+    ],
+    [
+      'seconds in which a withdrawal is taken for a retry',
+      3600,
+      async (n, { vendor, chain, address, payer, clock }) => {
+        chain.fund(address, { usdc: 1_000_000n });
+        const withdrawal = { network: 'devnet', to: payer, amount: String(n), passphrase: PASSPHRASE };
+        await vendor.must('vendor_withdraw', withdrawal);
+        clock.skip(n * 1000);
+        const { code } = await vendor.ask('vendor_withdraw', withdrawal);
+        if (code !== 'ALREADY_SENT') refuse(`It was sent again: ${code}`);
+      },
+      /sent again: (OK|SETTLED)/,
+    ],
+    [
+      'seconds that goods are kept',
+      30 * 86_400,
+      async (n, shop) => {
+        const repeat = await paying(shop);
+        await repeat();
+        shop.clock.skip(n * 1000);
+        // Old goods go as new ones come.
+        await shop.job();
+        await repeat();
+      },
+      /kept for 30 days/,
+    ],
+  ],
+);
+
+tryEach(
+  'the demo vendor',
+  startMarket,
+  [],
+  [
+    [
+      'a text',
+      12_000,
+      async (n, market) => {
+        const vendor = await market.openVendor();
+        const { status, body } = await order(vendor, await market.sign(vendor.address), { text: x(n) });
+        await vendor.close();
+        if (status !== 200) dataOf(body);
+      },
+    ],
+  ],
+);
+
+function openOrders() {
+  const book = openBook(scratchDirectory(), Date.now);
+  onTestFinished(() => book.close());
+  const orders = ordersIn(book, () => {});
+  const terms = {
+    paymentId: null,
+    productId: 'a',
+    amount: '1',
+    inputHash: '',
+    chainId: '',
+    message: '',
+    expiryHeight: 0,
+    earliestSlot: 0,
+  };
+  function claim(payer: string, input: string) {
+    const id = crypto.randomUUID();
+    return orders.claim({ ...terms, id, messageHash: id, payer }, input, () =>
+      assertRoomFor(orders, payer, input),
+    );
+  }
+  /** All at once, as when their payments were verified together. What was taken then ends unpaid. */
+  async function claimAll(
+    count: number,
+    payerOf: (at: number) => string,
+    input: string,
+    meanwhile = (): unknown => null,
+  ) {
+    const claims = list(count, (at) => claim(payerOf(at), input));
+    const outcomes = await Promise.allSettled(claims);
+    await meanwhile();
+    await Promise.all(
+      outcomes.map(
+        async (one) => one.status === 'fulfilled' && orders.record(one.value!, { status: 'UNPAID' }),
+      ),
+    );
+    await Promise.all(claims);
+  }
+  return { claim, claimAll };
+}
+const LARGEST = x(256 * KIB);
+
+tryEach(
+  'pending orders',
+  openOrders,
+  [
+    ['how many', 2000, (n, { claimAll }) => claimAll(n, String, '{}'), /have not reached the chain/],
+    [
+      "one buyer's largest inputs, beside another's",
+      32,
+      (n, { claim, claimAll }) =>
+        claimAll(
+          n,
+          () => 'one',
+          LARGEST,
+          async () => void (await claim('another', LARGEST)),
+        ),
+      /Too many large inputs/,
+    ],
+  ],
+  [
+    [
+      "everyone's largest inputs, beside a small one",
+      256,
+      (n, { claim, claimAll }) => claimAll(n, String, LARGEST, () => claim('0', x(16 * KIB))),
+      /Too many large inputs/,
+    ],
+  ],
+);

@@ -106,6 +106,34 @@ test('a rolling cap that hovers at a threshold fires once', async () => {
   expect(await desktop.titles()).toEqual([]);
 });
 
+test.each([
+  [4, 0],
+  [5, 1],
+])('a cap that falls by %i fiftieths from its threshold fires %i more times', async (fall, times) => {
+  const clock = skippingClock();
+  const { governor, buy } = await withBuyer({ wallet_daily_cap: '100000' }, { now: clock.now });
+  const desktop = watch(governor);
+  await buy(fall);
+  clock.skip(DAY_MS / 2);
+  await buy(25 - fall);
+  expect(await desktop.titles()).toHaveLength(1);
+  clock.skip(DAY_MS / 2 + 16 * 60_000);
+  await desktop.news(70_000);
+  await buy(fall);
+  expect(await desktop.titles()).toHaveLength(times);
+});
+
+test.each([
+  ['10000', 'tight'],
+  ['10001', 'fine'],
+])('8000 of a daily cap of %s is %s', async (wallet_daily_cap, state) => {
+  const { governor, buy } = await withBuyer({ wallet_daily_cap });
+  const desktop = watch(governor);
+  await buy(4);
+  await desktop.news();
+  expect(desktop.status.state).toBe(state);
+});
+
 test('a quiet session is not lost behind a busy one', async () => {
   const { governor, agent, buy } = await withBuyer();
   const desktop = watch(governor);

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, test } from 'vitest';
 import { openCore, openStillCore } from '../support/limits-core.ts';
 import { kept, LEFT_OUT, list, type Row, tryEach, x } from '../support/limits.ts';
 
@@ -248,4 +248,18 @@ tryEach(
       LEFT_OUT,
     ],
   ],
+);
+
+test.runIf(process.env.SLOW_LIMITS)(
+  'a goal has all of its 800 ms, and then the next is answered',
+  async () => {
+    const { ask } = await openCore();
+    await ask('logic_query', { query: 'true' });
+    const start = performance.now();
+    await expect(ask('logic_query', { query: 'between(1, inf, _), fail' })).rejects.toThrow(
+      /PROLOG_TIMEOUT.*(800 ms|0\.8 s)/,
+    );
+    expect(performance.now() - start).toBeGreaterThan(800);
+    expect(await ask('logic_query', { query: 'A = 1' })).toMatchObject({ results: [{ A: 1 }] });
+  },
 );

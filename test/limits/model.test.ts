@@ -38,6 +38,13 @@ tryEach(
       (n, { operate, session }) => operate('get_transcript', { session_id: session.id, limit: n }),
     ],
     [
+      'a text that a host reports, with the mark of a cut',
+      20_001,
+      (n, { ask, session }) =>
+        ask('sync_transcript', { session_id: session.id, line: { kind: 'user', text: x(n) } }),
+      /20000/,
+    ],
+    [
       'a text in a transcript',
       20_000,
       async (n, { gemini, operate, run }) => {

@@ -1,5 +1,8 @@
-import { expect } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, vi } from 'vitest';
+import { createClient, wrapFetchWithPayment } from '../../src/client/index.ts';
 import { isExact, pricesPaid, withPricePaid } from '../../src/main/ledger/rules/runway/tally.ts';
+import { serve } from '../../src/main/server/serve.ts';
 import { startDevnet } from '../support/devnet.ts';
 import { openAfterPowerCut } from '../support/faults.ts';
 import { openCore, openStillCore } from '../support/limits-core.ts';
@@ -126,9 +129,9 @@ tryEach('holds', openStillCore, [
   ],
 ]);
 
-async function openDevnet() {
+async function openDevnet(options = {}) {
   const clock = stillClock();
-  return { clock, upTo: counter(), ...(await startDevnet({ now: clock.now })) };
+  return { clock, upTo: counter(), ...(await startDevnet({ now: clock.now, ...options })) };
 }
 
 tryEach(
@@ -169,6 +172,54 @@ tryEach(
         if ((await restarted.must('get_attention')).holds.length === 0) refuse('Its hold was freed');
       },
       /was freed/,
+    ],
+    [
+      'seconds that the fetch wrapper waits',
+      2 * MINUTE - 1,
+      async (n, { governor, asOperator, agent, seller }) => {
+        await governor.must('set_policy', { network: 'devnet', approval_above: '1000' });
+        const server = await serve(governor, { port: 0 });
+        onTestFinished(() => server.close());
+        const session = await createClient({ url: server.url, token: agent.token }).startSession({
+          task: `Task ${n}`,
+          network: 'devnet',
+        });
+        vi.useFakeTimers({ toFake: ['Date'] });
+        onTestFinished(() => void vi.useRealTimers());
+        const fetching = wrapFetchWithPayment(fetch, session)(seller.url, {
+          method: 'POST',
+          body: `{"n":${n}}`,
+        });
+        const passing = sleep(1000).then(async () => {
+          vi.setSystemTime(Date.now() + n * 1000);
+          await sleep(3000);
+          const [{ attempt_id }] = (await governor.must('get_attention')).approvals;
+          await governor.must('decide_approval', { attempt_id, decision: 'approve' }, asOperator);
+        });
+        await Promise.allSettled([fetching, passing]);
+        await Promise.all([fetching, passing]);
+      },
+      /approv/,
+    ],
+    [
+      "seconds short of 100 between a percept's readings of the wallet",
+      90,
+      async (n) => {
+        const { clock, governor, asOperator, chain, address } = await openDevnet({ lasting: true });
+        const must = (name: string, input = {}) =>
+          governor.must(name, { agent_id: 'buyer', ...input }, asOperator);
+        await must('governor_enable');
+        const { value } = await must('governor_add_percept', {
+          name: 'a',
+          wallet: 'devnet',
+          every_seconds: 1,
+        });
+        chain.fund(address, { usdc: 1n });
+        clock.skip((100 - n) * 1000);
+        await sleep(4000);
+        kept((await must('logic_query', { query: 'percept(a, Now)' })).results[0].Now > value);
+      },
+      LEFT_OUT,
     ],
     [
       'seconds that the clock may go back',

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { advanceSweep } from '../../src/main/chain/sweep.ts';
 import { createCaller, httpTransport } from '../../src/main/chain/rpc-call.ts';
-import { answeredIn, KIB, list, nested, refuse, tryEach, x } from '../support/limits.ts';
+import { answeredIn, kept, KIB, LEFT_OUT, list, nested, refuse, tryEach, x } from '../support/limits.ts';
 import { startEndpoint } from '../support/own-endpoint.ts';
 import { instantClock, startBuyer } from '../support/x402-buyer.ts';
 
@@ -117,4 +118,30 @@ tryEach('an RPC node', openNode, [
     },
     /HTTP 503/,
   ],
+]);
+
+/** Whether one pass gets back to a payment, through so many entries. A page after the first has one that is new. */
+async function passReaches(count: number, onFirstPage: number, isCandidate: boolean) {
+  const entries = list(count + 1, (at) => ({ signature: String(at), slot: count - at, err: null }));
+  const sought = [{ digest: 'a', payment: { earliestSlot: 1 } }];
+  const page = { entries: entries.slice(0, onFirstPage), next: { before: '-1', overlap: '0' } };
+  const sweep: any = {
+    sought,
+    page,
+    tip: { absoluteSlot: count },
+    coveredFromSlot: Infinity,
+    sightings: new Map(),
+    doubted: new Set(),
+  };
+  const rpc = {
+    getSignaturesForAddress: async (_, { before }) => entries.slice(Number(before) + 1, Number(before) + 3),
+  };
+  const matcher = { candidates: () => (isCandidate ? sought : []), fetch: async () => null };
+  await advanceSweep({ rpc, matcher } as any, sweep);
+  return sweep.coveredFromSlot <= 1;
+}
+
+tryEach("one pass through a wallet's history", () => null, [
+  ['pages, with the first', 20, async (n) => kept(await passReaches(n - 1, 1, false)), LEFT_OUT],
+  ['transactions', 200, async (n) => kept(await passReaches(n - 1, n, true)), LEFT_OUT],
 ]);

@@ -19,7 +19,9 @@ import {
   refuse,
   stillClock,
   tryEach,
+  x,
 } from '../support/limits.ts';
+import { connectMcp } from '../support/mcp.ts';
 import { serveOnLoopback } from '../support/official-facilitator.ts';
 import { startTlsServer } from '../support/remote.ts';
 
@@ -32,6 +34,7 @@ async function openServer() {
   const headers = { authorization: `Bearer ${agent.token}`, 'content-type': 'application/json' };
   return {
     url: server.url,
+    token: agent.token,
     headers,
     post: async (name: string, body: string) =>
       dataOf(await (await fetch(`${server.url}/v1/${name}`, { method: 'POST', headers, body })).json()),
@@ -44,34 +47,54 @@ async function openServer() {
   };
 }
 
-tryEach('HTTP', openServer, [
-  ['event streams', 64, (n, { listen, upTo }) => upTo(n, listen)],
+tryEach(
+  'HTTP',
+  openServer,
   [
-    "a workflow's body",
-    32 * KIB * KIB,
-    (n, { post }) => post('workflow_price', JSON.stringify({ content: HEAD }).padEnd(n)),
+    ['event streams', 64, (n, { listen, upTo }) => upTo(n, listen)],
+    [
+      "a workflow's body",
+      32 * KIB * KIB,
+      (n, { post }) => post('workflow_price', JSON.stringify({ content: HEAD }).padEnd(n)),
+    ],
+    ['any other body', KIB * KIB, (n, { post }) => post('logic_worlds', '{}'.padEnd(n))],
+    [
+      'a body over MCP',
+      KIB * KIB,
+      async (n, { url, headers }) => {
+        const body = JSON.stringify({
+          jsonrpc: '2.0',
+          id: 1,
+          method: 'tools/call',
+          params: { name: 'workflow_check', arguments: { content: HEAD } },
+        }).padEnd(n);
+        const reply = await fetch(`${url}/mcp`, {
+          method: 'POST',
+          headers: { ...headers, accept: 'application/json, text/event-stream' },
+          body,
+        });
+        const answer = await reply.text();
+        if (!answer.includes('"result"')) refuse(answer);
+      },
+    ],
   ],
-  ['any other body', KIB * KIB, (n, { post }) => post('logic_worlds', '{}'.padEnd(n))],
   [
-    'a body over MCP',
-    KIB * KIB,
-    async (n, { url, headers }) => {
-      const body = JSON.stringify({
-        jsonrpc: '2.0',
-        id: 1,
-        method: 'tools/call',
-        params: { name: 'workflow_check', arguments: { content: HEAD } },
-      }).padEnd(n);
-      const reply = await fetch(`${url}/mcp`, {
-        method: 'POST',
-        headers: { ...headers, accept: 'application/json, text/event-stream' },
-        body,
-      });
-      const answer = await reply.text();
-      if (!answer.includes('"result"')) refuse(answer);
-    },
+    [
+      'KiB through `governor mcp`',
+      1023,
+      async (n, { url, token }) => {
+        const { call } = await connectMcp(url, token, { transport: 'stdio' });
+        dataOf(
+          await call('workflow_price', {
+            content: 'name: A\ninputs: {a: {type: text}}\nsteps: [{id: a, tool: get_budget}]',
+            inputs: { a: x(n * KIB) },
+          }),
+        );
+      },
+      /1048576/,
+    ],
   ],
-]);
+);
 
 tryEach(
   'rates',

@@ -1,7 +1,9 @@
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openBook } from '../../src/main/vendor/book.ts';
+import { DEMO_PRODUCTS } from '../../src/main/vendor/demo-products.ts';
 import { ordersIn } from '../../src/main/vendor/orders.ts';
 import { assertRoomFor } from '../../src/main/vendor/pending-room.ts';
+import { startRecovery } from '../../src/main/vendor/recovery.ts';
 import {
   answeredIn,
   counter,
@@ -15,6 +17,7 @@ import {
   x,
 } from '../support/limits.ts';
 import { PASSPHRASE } from '../support/governor.ts';
+import { fundedWallet } from '../support/local-chain.ts';
 import { order, startMarket } from '../support/local-seller.ts';
 import { startEndpoint } from '../support/own-endpoint.ts';
 import { scratchDirectory } from '../support/scratch.ts';
@@ -127,6 +130,32 @@ tryEach(
   [],
   [
     [
+      'the largest inputs that one buyer sends at once, and whose payments never land',
+      32,
+      async (n, market) => {
+        const vendor = await market.openVendor({
+          products: () => [{ ...DEMO_PRODUCTS.summary, check() {} }],
+        });
+        const from = fundedWallet(market.chain, { usdc: 2000n });
+        market.toFacilitator.fault = async ({ path }, forward) =>
+          path === '/settle' ? new Response(null, { status: 404 }) : forward();
+        const send = async () =>
+          (
+            await order(
+              vendor,
+              await market.sign(vendor.address, { from }),
+              sized(256 * KIB, (text) => ({ text })),
+            )
+          ).body;
+        const replies = await Promise.all(list(n, send));
+        await vendor.close();
+        const others = replies.filter(({ code }) => code !== 'PAYMENT_PENDING');
+        expect(others).toHaveLength(n - 32);
+        others.forEach(dataOf);
+      },
+      /VENDOR_BUSY: Too many large inputs/,
+    ],
+    [
       'a text',
       12_000,
       async (n, market) => {
@@ -193,7 +222,7 @@ tryEach(
           n,
           () => 'one',
           LARGEST,
-          async () => void (await claim('another', LARGEST)),
+          () => claim('another', LARGEST),
         ),
       /Too many large inputs/,
     ],
@@ -207,3 +236,16 @@ tryEach(
     ],
   ],
 );
+
+test('pending orders are looked for at most 15 s apart', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const looks: number[] = [];
+  const recovery = startRecovery({
+    orders: { total: () => ({ count: 1n }), list: () => (looks.push(Date.now()), []) },
+    payouts: { async resolveOpen() {} },
+  } as any);
+  await vi.advanceTimersByTimeAsync(50_000);
+  recovery.stop();
+  expect(looks.slice(1).map((at, index) => (at - looks[index]) / 1000)).toEqual([0.5, 1, 2, 4, 8, 15, 15]);
+});

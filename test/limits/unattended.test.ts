@@ -235,6 +235,32 @@ tryEach(
       },
     ],
     [
+      'failed readings that a task outlasts',
+      2,
+      async (n, { ask, clock, upTo }) => {
+        const task = async () => (await ask('scheduler_list')).tasks.find(({ name }) => name === 'watching');
+        await upTo(n, async (at) => {
+          if (at === 0) {
+            const { handles } = await ask('logic_assert', { facts: ['level(1).'] });
+            const sensor = { tool: 'logic_query', args: { query: 'level(N)' }, path: 'results.0.N' };
+            await ask('scheduler_create', {
+              name: 'watching',
+              schedule: 'when this amount grows by 5',
+              sensor,
+              tool: 'logic_worlds',
+            });
+            await sleep(1500);
+            await ask('logic_forget', { handles });
+          }
+          clock.skip(30_000);
+          await sleep(2500);
+        });
+        const { status, reason } = await task();
+        if (status !== 'active') refuse(reason);
+      },
+      /failed 3 times in a row/,
+    ],
+    [
       "a trigger's firings",
       100,
       async (n, { ask, governor, clock, upTo }) => {

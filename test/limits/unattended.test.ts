@@ -242,7 +242,7 @@ tryEach(
         await upTo(n, async (at) => {
           if (at === 0) {
             const { handles } = await ask('logic_assert', { facts: ['level(1).'] });
-            const sensor = { tool: 'logic_query', args: { query: 'level(N)' }, path: 'results.0.N' };
+            const sensor = { tool: 'logic_query', args: { query: 'level(N)' }, path: 'data.results.0.N' };
             await ask('scheduler_create', {
               name: 'watching',
               schedule: 'when this amount grows by 5',

@@ -1,7 +1,7 @@
 // Sensors that keep facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
-import { setImmediate as breathe } from 'node:timers/promises';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isPublic } from '../../../shared/networks.ts';
+import { createPoller } from '../../plumbing/timing/poller.ts';
 import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import { unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Logic } from '../logic/logic.ts';
@@ -18,7 +18,6 @@ import { type ReadingParts, takeReading } from './readings.ts';
 import type { LoopSessions } from './sessions.ts';
 
 const MOST_PER_AGENT = 50;
-const MOST_POLLS_PER_AGENT = 4;
 const CHANGES_KEPT = 1_000;
 const POLL_TIMEOUT_MS = 20_000;
 const LOOK_MS = 1_000;
@@ -39,8 +38,6 @@ export interface PerceptParts extends ReadingParts {
 export function createPercepts(parts: PerceptParts) {
   const { sessions, logic, now, onChange, log } = parts;
   const store = createPerceptStore(parts.database);
-  const polledAt = new Map<number, number>();
-  const polling = new Map<number, { agentId: string; done: Promise<void> }>();
   let closing = new AbortController();
   let repeater: Repeater | undefined;
 
@@ -92,32 +89,23 @@ export function createPercepts(parts: PerceptParts) {
     return 1000 * Math.max(every_seconds, isRemote ? LEAST_PUBLIC_WALLET_SECONDS : 0);
   }
 
-  function startDue(percepts: Percept[]): void {
-    const lastPolled = ({ id }: Percept) => polledAt.get(id) ?? 0;
-    for (const percept of percepts.toSorted((one, other) => lastPolled(one) - lastPolled(other))) {
-      const { id, agent_id: agentId, name } = percept;
-      const agentsOwn = [...polling.values()].filter((other) => other.agentId === agentId);
-      const isDue = Math.abs(now() - lastPolled(percept)) >= periodMs(percept);
-      if (!isDue || polling.has(id) || agentsOwn.length >= MOST_POLLS_PER_AGENT) continue;
-      polledAt.set(id, now());
-      const done = poll(percept)
-        .finally(() => breathe().then(() => polling.delete(id)))
-        // Its place goes straight to the agent's next, or many percepts could not keep a short period.
-        .then(() => (closing.signal.aborted ? undefined : startDue(store.of(agentId))))
-        .catch((error: unknown) => log(`Percept "${name}" of ${agentId} failed: ${messageOf(error)}`));
-      polling.set(id, { agentId, done });
-    }
-  }
+  const poller = createPoller<Percept>({
+    now,
+    periodMs,
+    poll: (percept) =>
+      poll(percept).catch((error: unknown) =>
+        log(`Percept "${percept.name}" of ${percept.agent_id} failed: ${messageOf(error)}`),
+      ),
+  });
 
   function pollDue(): number {
     const percepts = store.running();
-    startDue(percepts);
+    poller.pollDue(percepts);
     return percepts.length > 0 ? LOOK_MS : IDLE_MS;
   }
 
   async function remove(percept: Percept): Promise<void> {
     store.remove(percept);
-    polledAt.delete(percept.id);
     await setFact(percept);
     onChange();
   }
@@ -145,7 +133,7 @@ export function createPercepts(parts: PerceptParts) {
       if (old) await remove(old);
       assertMayAdd(definition);
       const percept = store.insert({ ...definition, value, changed_at: now(), problem: null });
-      polledAt.set(percept.id, now());
+      poller.markPolled(percept);
       await setFact(percept, value).catch((error: unknown) => {
         store.remove(percept);
         throw error;
@@ -161,7 +149,7 @@ export function createPercepts(parts: PerceptParts) {
       return async () => {
         closing.abort();
         await repeater?.close();
-        await Promise.all([...polling.values()].map(({ done }) => done));
+        await poller.drain();
       };
     },
   };

@@ -1,16 +1,11 @@
 // An event task's two halves: its sensor is polled, and each reading is put to its condition.
-import { setImmediate as breathe } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
+import { createPoller } from '../../plumbing/timing/poller.ts';
 import type { Firings } from './firing/firings.ts';
 import { hasFiresLeft, type Lifecycle, MOST_FAILURES_IN_A_ROW } from './lifecycle.ts';
 import type { Task, Tasks } from './tasks.ts';
 import { judge, type Sensor, USUAL_POLL_SECONDS } from './watch.ts';
-
-const MOST_POLLS_PER_AGENT = 4;
-
-/** Polls are begun at a look each second, which may come a moment early. */
-const EARLY_MS = 100;
 
 /** Throws a `GovernorError` if there is no number to be had. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
@@ -28,9 +23,7 @@ export interface SensorParts {
 
 export function createSensors(parts: SensorParts) {
   const { tasks, firings, lifecycle, readSensor, pauseIfLoopIsOff, now, onChange, log } = parts;
-  const polling = new Map<string, { agentId: string; done: Promise<void> }>();
   let closing = new AbortController();
-  let polledAt = new Map<string, number>();
 
   /** Gives whether anything was stored. Most readings are like the last, and cost no write. */
   function hear(sensor: Task, task: Task, value: number): boolean {
@@ -60,8 +53,9 @@ export function createSensors(parts: SensorParts) {
     return true;
   }
 
-  async function poll({ id, agent_id }: Task, source: Sensor): Promise<void> {
-    const reading = await readSensor(agent_id, source, closing.signal).catch((error: unknown) =>
+  async function poll({ id, agent_id, watch }: Task): Promise<void> {
+    if (!watch) return;
+    const reading = await readSensor(agent_id, watch.sensor, closing.signal).catch((error: unknown) =>
       closing.signal.aborted ? '' : (replyToFailure(error, log).message ?? ''),
     );
     if (closing.signal.aborted) return;
@@ -75,44 +69,22 @@ export function createSensors(parts: SensorParts) {
     if (changed) onChange();
   }
 
-  const lastPolled = ({ id }: Task) => polledAt.get(id) ?? 0;
-
-  function startDue(sensors: Task[]): void {
-    const { signal } = closing;
-    const waiting: Task[] = [];
-    for (const sensor of sensors) {
-      const { id, agent_id: agentId, watch } = sensor;
-      const everyMs = (watch?.sensor.every_seconds ?? USUAL_POLL_SECONDS) * 1000;
-      const isDue = Math.abs(now() - lastPolled(sensor)) >= everyMs - EARLY_MS;
-      if (!watch || !isDue || polling.has(id)) continue;
-      if ([...polling.values()].filter((one) => one.agentId === agentId).length >= MOST_POLLS_PER_AGENT) {
-        waiting.push(sensor);
-        continue;
-      }
-      polledAt.set(id, now());
-      const done = poll(sensor, watch.sensor)
-        .catch((error: unknown) => log(`The reading of ${id} could not be stored: ${messageOf(error)}`))
-        .then(() => breathe())
-        .finally(() => {
-          polling.delete(id);
-          // Its place goes straight to the agent's next, or many sensors could not keep a short period.
-          if (!signal.aborted) startDue(waiting.filter(({ agent_id }) => agent_id === agentId));
-        });
-      polling.set(id, { agentId, done });
-    }
-  }
+  const poller = createPoller<Task>({
+    now,
+    periodMs: ({ watch }) => (watch?.sensor.every_seconds ?? USUAL_POLL_SECONDS) * 1000,
+    poll: (sensor) =>
+      poll(sensor).catch((error: unknown) =>
+        log(`The reading of ${sensor.id} could not be stored: ${messageOf(error)}`),
+      ),
+  });
 
   return {
-    pollDue(): void {
-      const sensors = tasks.activeSensors();
-      polledAt = new Map(sensors.map(({ id }) => [id, polledAt.get(id) ?? 0]));
-      startDue(sensors.toSorted((one, other) => lastPolled(one) - lastPolled(other)));
-    },
+    pollDue: () => poller.pollDue(tasks.activeSensors()),
 
     /** Ends the readings under way. It may poll again afterwards. */
     async close(): Promise<void> {
       closing.abort();
-      await Promise.all([...polling.values()].map(({ done }) => done));
+      await poller.drain();
       closing = new AbortController();
     },
   };

@@ -1,10 +1,62 @@
+import { EventEmitter } from 'node:events';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { reviveOnCrash } from '../../src/main/desktop/revive.ts';
+import { createTray } from '../../src/main/desktop/tray.ts';
 import { createAnnouncer } from '../../src/main/oversight/alerts/announcer.ts';
 import { openDatabase } from '../../src/main/plumbing/storage/database.ts';
-import { fakeTimers, KIB, refuse, tryEach } from '../support/limits.ts';
+import { openCore } from '../support/limits-core.ts';
+import { fakeTimers, kept, KIB, LEFT_OUT, refuse, tryEach } from '../support/limits.ts';
 import { scratchDirectory } from '../support/scratch.ts';
+
+const tooltips = vi.hoisted((): string[] => []);
+vi.mock('../../src/main/desktop/tray-icons.ts', () => ({ trayIcon() {} }));
+vi.mock('electron', () => ({
+  Menu: { buildFromTemplate: (items) => ({ items }) },
+  Tray: class extends EventEmitter {
+    setToolTip = (text: string) => tooltips.push(text);
+    setContextMenu() {}
+  },
+}));
+
+test("the tray's figures are redrawn after 10 s, and no sooner", () => {
+  fakeTimers();
+  const tray = createTray({} as any);
+  for (const label of ['first', 'second'])
+    tray.show({ state: 'fine', headline: { label }, budgets: [], approvals: [] } as any);
+  vi.advanceTimersByTime(9_999);
+  expect(tooltips).toEqual(['Governor: first']);
+  vi.advanceTimersByTime(1);
+  expect(tooltips).toEqual(['Governor: first', 'Governor: second']);
+});
+
+test.each([
+  [10_000, 2],
+  [9_999, 1],
+])('a page that dies twice, %i ms apart, is reloaded %i times', (apartMs, times) => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const webContents = Object.assign(new EventEmitter(), { isDestroyed: () => false, reload: vi.fn() });
+  reviveOnCrash({ webContents } as any, 'control-room', () => {});
+  for (let deaths = 0; deaths < 2; deaths++) {
+    webContents.emit('render-process-gone', {}, { reason: 'crashed' });
+    vi.advanceTimersByTime(apartMs);
+  }
+  expect(webContents.reload).toHaveBeenCalledTimes(times);
+});
+
+tryEach('Get started', openCore, [
+  [
+    'purchases after which it is still shown',
+    29,
+    async (n, { operate, upTo }) => {
+      await upTo(n, () => operate('pay_service', { network: 'sandbox', service_id: 'summary', text: 'A.' }));
+      kept((await operate('get_first_steps')).is_new);
+    },
+    LEFT_OUT,
+  ],
+]);
 
 function openAnnouncer() {
   fakeTimers();

@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { readInput } from '../../src/main/agents/workflows/file/inputs.ts';
 import { openCore } from '../support/limits-core.ts';
 import { list, nested, refuse, type Row, tryEach, x } from '../support/limits.ts';
+import { eventually, HOUR_MS, openScheduling } from '../support/scheduler.ts';
 import { scratchDirectory } from '../support/scratch.ts';
-import { fileOf, ref } from '../support/workflows.ts';
+import { buyEach, fileOf, ref } from '../support/workflows.ts';
 
 async function openWorkflows() {
   const core = await openCore();
@@ -208,4 +210,24 @@ test('purchases go on while a large table is read, and its mistake is still plac
   for (let at = 0; at < 3; at++) await buy({ text: `Text ${at}.` });
   expect(isRead).toBe(false);
   await expect(reading).rejects.toThrow('Input "a": Line 20002, c0: "one" is not a plain number');
+});
+
+test('a firing waits for its run for a day, and no longer', async () => {
+  const { governor, jump, attempts, firings, historyOf } = await openScheduling();
+  await governor.must('set_policy', { approval_above: '1000' });
+  const { id } = await governor.must('workflow_schedule', {
+    content: fileOf([buyEach()]),
+    schedule: 'hourly',
+  });
+  const [realNow, startMs] = [performance.now.bind(performance), performance.now()];
+  jump(HOUR_MS);
+  await eventually(async () => expect(await attempts()).toHaveLength(3));
+
+  // Approvals go by the ledger's clock, so the run is still waiting when the firing's own clock has moved a day.
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(startMs + 24 * HOUR_MS);
+  onTestFinished(() => clock.mockRestore());
+  await sleep(600);
+  expect((await historyOf(id)).firings).toMatchObject([{ status: 'running' }]);
+  clock.mockImplementation(() => realNow() + 24 * HOUR_MS);
+  expect(await firings(id, 1)).toMatchObject([{ code: 'WAITING' }]);
 });

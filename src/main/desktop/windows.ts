@@ -4,6 +4,7 @@ import { channel, type WindowName } from '../../shared/bridge.ts';
 import { describeError, type Log } from '../plumbing/log/log.ts';
 import { coalesce } from './coalesce.ts';
 import { originOf, pageUrl, sessionFor } from './pages.ts';
+import { reviveOnCrash } from './revive.ts';
 import { type UserFile, userFile } from './user-file.ts';
 import { fitOnScreen, type WindowStates, windowStatesSchema } from './window-state.ts';
 
@@ -29,7 +30,6 @@ const SHAPES = {
 };
 
 const REDRAW_INTERVAL_MS = 200;
-const REPEATED_CRASH_MS = 10_000;
 
 function isOwnPage(event: IpcMainInvokeEvent, name: WindowName): boolean {
   return event.senderFrame === event.sender.mainFrame && event.senderFrame.origin === originOf(name);
@@ -80,19 +80,6 @@ function remember(states: UserFile<WindowStates>, name: WindowName, window: Brow
   if (window.webContents.isDestroyed()) return;
   const [bounds, maximized] = [window.getNormalBounds(), window.isMaximized()];
   states.write({ ...states.read(), [name]: { bounds, maximized, zoom: window.webContents.getZoomLevel() } });
-}
-
-/** A page that dies again at once is left, or it would be reloaded without end. */
-function reviveOnCrash({ webContents }: BrowserWindow, name: WindowName, log: Log): void {
-  let diedAtMs = -Infinity;
-  webContents.on('render-process-gone', (_event, { reason }) => {
-    const isRepeat = performance.now() - diedAtMs < REPEATED_CRASH_MS;
-    diedAtMs = performance.now();
-    const next = isRepeat ? 'View > Reload opens it again' : 'It is reloaded';
-    log(`The ${name} window's process ended (${reason}). ${next}.`, 'ERROR');
-    // Chromium is still tearing the page down during this event.
-    if (!isRepeat) setImmediate(() => webContents.isDestroyed() || webContents.reload());
-  });
 }
 
 export function manageWindows(log: Log): Windows {

@@ -62,8 +62,11 @@ test('a file that another program holds is replaced once it lets go, or else lef
   const held = () => {
     throw Object.assign(new Error('held'), { code: 'EPERM' });
   };
-  vi.mocked(renameSync).mockImplementationOnce(held).mockImplementationOnce(held);
+  const pause = vi.spyOn(Atomics, 'wait').mockReturnValue('timed-out');
+  onTestFinished(() => pause.mockRestore());
+  for (let tries = 1; tries < 40; tries++) vi.mocked(renameSync).mockImplementationOnce(held);
   writePrivateFile(path, 'first');
+  expect(pause.mock.calls.reduce((sum, [, , , ms = 0]) => sum + ms, 0)).toBe(975);
 
   vi.mocked(renameSync).mockImplementation(held);
   expect(() => writePrivateFile(path, 'second')).toThrow('held');

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection, Keypair, PublicKey } from '@solana/web3.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import {
@@ -121,6 +122,12 @@ test('endpoints that lead to another chain are not used, and the wait for the lo
   const waiting = open(dataDir).start();
   vi.advanceTimersByTime(30_001);
   await expect(waiting).rejects.toMatchObject({ code: 'LOCAL_NETWORK_BUSY' });
+
+  const justInTime = open(dataDir).start();
+  vi.advanceTimersByTime(29_999);
+  await sleep(300);
+  lock.release();
+  expect((await justInTime).chainId).toBe(info.chainId);
 });
 
 test('a start that fails half way can be tried again, and funds once', async () => {

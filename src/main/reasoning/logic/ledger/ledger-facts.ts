@@ -25,7 +25,11 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) 
     askers += 1;
     return inTurn(async () => {
       const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
-      const reached = await history.advance(head.seq, pace);
+      const reached = await history.advance(head.seq, async (...progress) => {
+        // Or a long journal's old facts would go to disk, only to be fetched and dropped.
+        shelves.expire(now, true);
+        await pace?.(...progress);
+      });
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
       shelves.expire(now);
       return history;

@@ -69,8 +69,10 @@ test('sealed pages leave memory, and leave the cellar when they expire', () => {
     if (at !== 4) shelf.seal(`key ${at}`);
   }
   expect(stowed.size).toBe(3);
+  shelf.expire(2 * KEPT_MS, true);
+  expect([stowed.size, shelf.all()[0]?.key]).toEqual([2, 'key 3']);
   shelf.seal('key 4');
-  expect(stowed.size).toBe(4);
+  expect(stowed.size).toBe(3);
   shelf.expire(2 * KEPT_MS);
   expect([stowed.size, shelf.all()]).toEqual([0, []]);
   cellar.close();

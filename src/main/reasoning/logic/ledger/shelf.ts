@@ -129,8 +129,10 @@ export function createShelf(
     /** Says that this fact, if there is one, will stay as it is. */
     seal: (key: string) => stow(release(key)),
 
-    expire(now: number): void {
-      if (keptMs !== null) while (oldestAt() <= now - keptMs) dropOldest();
+    /** With `onlySealed` it stops at a fact that may yet change, so it is safe while entries are still unread. */
+    expire(now: number, onlySealed = false): void {
+      if (keptMs === null) return;
+      while (oldestAt() <= now - keptMs && !(onlySealed && pages[0]?.changeable)) dropOldest();
     },
 
     /** Those later than the first time, and no later than the second. */

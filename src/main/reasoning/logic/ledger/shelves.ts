@@ -84,8 +84,8 @@ export function createShelves(
       return window.after(now - spanMs);
     },
 
-    expire(now: number): void {
-      for (const shelf of all) shelf.expire(now);
+    expire(now: number, onlySealed = false): void {
+      for (const shelf of all) shelf.expire(now, onlySealed);
     },
     close(): void {
       for (const supply of supplies.values()) supply.close();

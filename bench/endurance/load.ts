@@ -6,8 +6,9 @@ import { freshText, inFlight, ROOMY } from '../harness.ts';
 
 export type Chore = [name: string, pauseMs: number, work: () => Promise<unknown>];
 
-/** Guards remember this many of an agent's purchases. Filling that first leaves growth to leaks alone. */
+/** How many of an agent's purchases and calls are remembered. Filling those first leaves growth to leaks alone. */
 const KEPT_FOR_GUARDS = 50_000;
+const KEPT_BY_THE_LOOP = 10_000;
 
 const WORKFLOW = JSON.stringify({
   name: 'Endurance',
@@ -30,6 +31,7 @@ async function setUp(room: Page) {
   await operate(room, 'set_guard', { name: 'flaky', template: 'vendor_failures' });
   const thinker = await addAgent(room, 'thinker');
   await thinker.post('governor_enable', {});
+  await inFlight(16, KEPT_BY_THE_LOOP, () => thinker.post('list_guards', {}));
   await thinker.post('logic_constrain', {
     rule: 'unread(Text) :- attribute(_, story, Text).',
     trigger: { tool: 'purchase_service', args: { service_id: 'summary', text: { $ref: 'match.Text' } } },

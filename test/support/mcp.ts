@@ -65,9 +65,11 @@ export async function startProxy(target: string, added = {}) {
     const headers = JSON.parse(
       JSON.stringify({ ...given, ...added }).replaceAll(new URL(proxy.url).host, host),
     );
-    const passed = request(target + incoming.url, { method: incoming.method, headers }, (reply) =>
-      pipeline(reply, outgoing.writeHead(reply.statusCode!, reply.headers), () => {}),
-    );
+    const passed = request(target + incoming.url, { method: incoming.method, headers }, (reply) => {
+      // The client may have left meanwhile, and `pipeline` would then throw.
+      if (outgoing.destroyed) reply.destroy();
+      else pipeline(reply, outgoing.writeHead(reply.statusCode!, reply.headers), () => {});
+    });
     incoming.pipe(passed).on('error', () => outgoing.destroy());
   });
   onTestFinished(() => proxy.close());

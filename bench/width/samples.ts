@@ -307,6 +307,8 @@ const enabled = ({ must }: Scene) => must('governor_enable').then(() => ({}));
 
 async function trigger(scene: Scene) {
   await enabled(scene);
+  // An agent may not replace one that the operator paused.
+  await scene.ask('governor_remove_trigger', { name: 'alarm' });
   const rule = 'alarm(Level) :- context(alarm, Level).';
   await scene.must('logic_constrain', { rule, name: 'alarm', trigger: { tool: 'logic_worlds' } });
   return { name: 'alarm' };

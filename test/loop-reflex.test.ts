@@ -56,7 +56,9 @@ test('a crash among firings loses none and pays for none twice', async () => {
   child.kill('SIGKILL');
   await exited;
 
-  const again = await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+  // The kill may have cut a payment off, and that holds its firing back until it expires, a minute later.
+  const now = () => Date.now() + 90_000;
+  const again = await openTestGovernor({ dataDir: governor.dataDir, lasting: true, now });
   await loopOf(again).outcomes('wanted', 30);
   expect(await loopOf(again).trigger('wanted')).toMatchObject({ fire_count: 30 });
   expect((await again.ask('get_budget', { session_id })).budget).toMatchObject({

@@ -92,7 +92,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const auditor = createAuditor({ ledger, dataDir: home.directory, now, log, bulk });
   const hasGovernanceTools = (agentId: string) => ledger.read((books) => mayGovern(books, agentId));
   const keyring = createKeyring(dataDir, now, onChange);
-  const custody = createCustody({ ...options, dataDir, home, ledger, keyring, log });
+  const custody = createCustody({ ...options, dataDir, home, ledger, feed, keyring, log });
 
   const ports = portsAfter(settings.port);
   const buyerAddress = () => keyring.keyFor('local').address;
@@ -116,7 +116,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
   const paying = {
     ledger,
-    trusted: auditor.trusted,
+    trusted: custody.obeyingLock(auditor.trusted),
     openMarket: createMarkets(chains, outflows, now, (...call) => gateway.callTool(...call)),
     signer: createSigner(keyring, auditor.trusted),
     newId: () => newId(now()),
@@ -246,7 +246,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   async function begin(): Promise<void> {
     await adoptCaps(ledger, ambientLimits, lasting ? log : null);
     await storage.catchUp?.();
-    custody.unlockUnattended(settings.unlockFile);
+    await custody.unlockUnattended(settings.unlockFile);
     await gateway.refresh();
     await runs.recoverAll();
     if (lasting)
@@ -279,7 +279,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await office.close();
     await localNetwork.close();
     await auditor.close();
-    keyring.lock();
+    custody.close();
     await ledger.close();
     await reasoning.ledgerFacts.close();
     await storage.close();

@@ -133,7 +133,6 @@ test('calls that a load balancer spreads find the same settings and results, and
   expect((await other.as('buyer').ask('governor_result', { cache_ref })).data).toMatchObject({
     result: data,
   });
-  expect((await other.ask('lock')).message).toContain('freeze spending');
 });
 
 test('a schedule fires once among three instances, and goes on when the one that drove it has gone', async () => {

@@ -2,8 +2,10 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { isPublic, type Network } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import type { Ledger } from '../../ledger/ledger.ts';
+import type { Feed } from '../../ledger/feed.ts';
+import type { Ledger, Read } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import { freeze } from '../../ledger/rules/controls.ts';
 import type { Seal } from '../../ledger/rules/draft.ts';
@@ -23,7 +25,7 @@ import {
   type Vault,
   walletsOf,
 } from '../../wallet/vault.ts';
-import type { Keyring } from './keyring.ts';
+import { type Keyring, lastLockIn } from './keyring.ts';
 
 /** The operating system's store of secrets. Only the desktop app has one. */
 export interface Keychain {
@@ -37,6 +39,7 @@ export interface CustodyParts {
   dataDir: string;
   home: Home;
   ledger: Ledger;
+  feed: Feed;
   keyring: Keyring;
   keychain?: Keychain;
   /** A process that lives for one command has nobody to ask later, so a passphrase unlocks it at once. */
@@ -48,6 +51,8 @@ export interface CustodyParts {
 export interface OpenVault {
   vault: Vault;
   seal: Seal;
+  /** The ledger's last lock when it was opened. */
+  lastLock: number;
 }
 
 export const VAULT_NAME = 'vault.json';
@@ -55,10 +60,20 @@ export const VAULT_NAME = 'vault.json';
 export type Custody = ReturnType<typeof createCustody>;
 
 export function createCustody(parts: CustodyParts) {
-  const { dataDir, ledger, keyring, keychain, lasting, scryptCost = SCRYPT_COST, log } = parts;
+  const { dataDir, ledger, feed, keyring, keychain, lasting, scryptCost = SCRYPT_COST, log } = parts;
   const file = parts.home.file(VAULT_NAME);
   const keychainPath = join(dataDir, 'keychain.bin');
   const inTurn = oneAtATime();
+  let stopWatching: (() => void) | undefined;
+
+  /** A ledger that cannot be read lets nothing be signed either. */
+  const obeyLock = () => ledger.read(keyring.obeyLock).catch(() => {});
+
+  /** The signer checks for a lock before each signature. Watching also takes the keys out of an idle process. */
+  function holdKeys(...unlocked: Parameters<Keyring['unlock']>): void {
+    keyring.unlock(...unlocked);
+    if (lasting) stopWatching ??= feed.subscribe(() => void (keyring.isUnlocked() && obeyLock()));
+  }
 
   /** One guess at a time, so that asking in parallel buys no speed and takes no more memory. */
   const openAlone = (passphrase: string) => inTurn(() => openVault(file, passphrase));
@@ -70,19 +85,19 @@ export function createCustody(parts: CustodyParts) {
     const sealKey = keyFromSeed(vault.sealSeed);
     const seal = sealWith(sealKey);
     const reason = `The ledger is sealed with another key than the one in ${file.place}. One of them was replaced.`;
-    const matches = await ledger.commit((books) => {
+    const { matches, lastLock } = await ledger.commit((books) => {
       if (sealKeyOf(books) === undefined)
         books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: sealKey.address } });
       if (sealKeyOf(books) !== sealKey.address) freeze(books, 'tampering', reason);
-      return sealKeyOf(books) === sealKey.address;
+      return { matches: sealKeyOf(books) === sealKey.address, lastLock: lastLockIn(books) };
     }, seal);
     if (!matches) throw new GovernorError('LEDGER_TAMPERED', `${reason} Restore a backup.`);
-    return { vault, seal };
+    return { vault, seal, lastLock };
   }
 
-  function unlock({ vault, seal }: OpenVault, call: Pick<Call, 'attended'>): void {
+  function unlock({ vault, seal, lastLock }: OpenVault, call: Pick<Call, 'attended'>): void {
     if (call.attended) keyring.attend();
-    keyring.unlock(walletsOf(vault), seal);
+    holdKeys(walletsOf(vault), seal, lastLock);
   }
 
   function remember(vault: Vault): void {
@@ -95,10 +110,11 @@ export function createCustody(parts: CustodyParts) {
     writePrivateFile(keychainPath, keychain.encrypt(secretText(vault)));
   }
 
-  function unlockSigning(source: string, readSecret: () => string): void {
+  async function unlockSigning(source: string, readSecret: () => string): Promise<void> {
+    const lastLock = await ledger.read(lastLockIn);
     try {
       const wallets = openWallets(file, Buffer.from(readSecret().trim(), 'base64'));
-      if (wallets) keyring.unlock(wallets, null);
+      if (wallets) holdKeys(wallets, null, lastLock);
       else log(`${source} does not open the vault, so the wallet stays locked. Make it again.`);
     } catch (error) {
       log(`${source} cannot be used, so the wallet stays locked: ${messageOf(error)}`);
@@ -109,6 +125,34 @@ export function createCustody(parts: CustodyParts) {
     open,
     openAlone,
     unlock,
+    obeyLock,
+    /** So that a purchase which follows a lock is refused before it holds anything. */
+    obeyingLock:
+      (readOn: (network: Network) => Read) =>
+      (network: Network): Read =>
+        isPublic(network)
+          ? (question) =>
+              readOn(network)((books) => {
+                keyring.obeyLock(books);
+                return question(books);
+              })
+          : readOn(network),
+
+    /** Once this ends, no process on the ledger signs until it is unlocked again. */
+    async lock(): Promise<void> {
+      keyring.lock();
+      try {
+        await ledger.commit((books) => {
+          if (sealKeyOf(books) !== undefined) books.record({ kind: 'WALLET_LOCKED', data: {} });
+        });
+      } catch (error) {
+        if (!(error instanceof GovernorError)) throw error;
+        throw new GovernorError(
+          error.code,
+          `Only this process is locked, and any other on its ledger may still pay. ${error.message}`,
+        );
+      }
+    },
     stretching: () => stretchingOf(file),
     openStretched: async (stretched: Uint8Array) => bind(openStretched(file, stretched)),
 
@@ -119,6 +163,7 @@ export function createCustody(parts: CustodyParts) {
         if (!lasting) unlock(opened, call);
         return opened.seal;
       }
+      if (call.attended && keyring.attendedSeal()) await obeyLock();
       const seal = call.attended ? keyring.attendedSeal() : null;
       if (seal && isWrite) keyring.attend();
       return seal ?? undefined;
@@ -147,17 +192,18 @@ export function createCustody(parts: CustodyParts) {
       const vault = change(opened.vault);
       if (!file.replace(before, await encryptVault(vault, newPassphrase, scryptCost)))
         throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
-      if (keyring.isUnlocked()) keyring.unlock(walletsOf(vault), null);
+      await obeyLock();
+      if (keyring.isUnlocked()) holdKeys(walletsOf(vault), null, opened.lastLock);
       if (existsSync(keychainPath) && keychain?.isReal()) remember(vault);
       return { ...opened, vault };
     },
 
     /** At start. Either way in gives signing alone: nothing can be loosened, exported or withdrawn with it. */
-    unlockUnattended(unlockFile: string | null): void {
+    async unlockUnattended(unlockFile: string | null): Promise<void> {
       if (unlockFile !== null)
-        unlockSigning(`The unlock file ${unlockFile}`, () => readFileSync(unlockFile, 'utf8'));
+        await unlockSigning(`The unlock file ${unlockFile}`, () => readFileSync(unlockFile, 'utf8'));
       else if (existsSync(keychainPath) && keychain?.isReal()) {
-        unlockSigning('The keychain entry', () => keychain.decrypt(readFileSync(keychainPath)));
+        await unlockSigning('The keychain entry', () => keychain.decrypt(readFileSync(keychainPath)));
       }
     },
 
@@ -168,6 +214,10 @@ export function createCustody(parts: CustodyParts) {
       return existsSync(keychainPath) ? 'on' : 'off';
     },
     hasVault: () => file.exists(),
+    close(): void {
+      stopWatching?.();
+      keyring.lock();
+    },
   };
 }
 

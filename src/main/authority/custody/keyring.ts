@@ -4,11 +4,14 @@ import type { ChainNetwork, PublicNetwork } from '../../../shared/networks.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
 import type { Seal } from '../../ledger/rules/draft.ts';
+import { marks } from '../../ledger/rules/keys.ts';
 import { type Key, keyFromSeed } from '../../wallet/key.ts';
 import { buyersPlayKey } from '../../wallet/keypair-file.ts';
 import type { Wallets } from '../../wallet/vault.ts';
 
 export const IDLE_LOCK_MS = 5 * 60_000;
+
+export const lastLockIn = (books: BooksView) => Number(books.get('marks', marks.lastLock)?.value ?? 0);
 
 export type Keyring = ReturnType<typeof createKeyring>;
 
@@ -17,10 +20,13 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   let signing: { sealAddress: string; keys: Map<string, Key>; secretsKey: Uint8Array } | null = null;
   /** Null when signing was unlocked without the passphrase. */
   let seal: Seal | null = null;
+  /** The ledger's last lock when the keys were opened. */
+  let unlockedAfter = 0;
   let attendedUntil = 0;
   let idleTimer: NodeJS.Timeout | undefined;
 
   function publicKeyFor(network: PublicNetwork, books: BooksView | undefined): Key {
+    if (books) obeyLock(books);
     const key = signing?.keys.get(network);
     if (!signing || !key) {
       throw new GovernorError(
@@ -47,20 +53,29 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
     onChange();
   }
 
+  function lock(): void {
+    [signing, seal] = [null, null];
+    leave();
+  }
+
+  /** Drops the keys if any process has locked the wallet since they were opened. */
+  function obeyLock(books: BooksView): void {
+    if (signing && lastLockIn(books) > unlockedAfter) lock();
+  }
+
   return {
     keyFor: (network: ChainNetwork, books?: BooksView): Key =>
       network === 'local' ? (playKey ??= buyersPlayKey(dataDir)) : publicKeyFor(network, books),
 
-    unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null): void {
+    unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
       const keys = new Map(Object.entries(seeds).map(([network, seed]) => [network, keyFromSeed(seed)]));
       signing = { sealAddress, keys, secretsKey };
       seal = withSeal ?? seal;
+      unlockedAfter = lastLock;
       onChange();
     },
-    lock(): void {
-      [signing, seal] = [null, null];
-      leave();
-    },
+    lock,
+    obeyLock,
     isUnlocked: () => signing !== null,
     /** Opens stored secrets that are not wallets, such as a model's API key. Null while locked. */
     secretsKey: () => signing?.secretsKey ?? null,

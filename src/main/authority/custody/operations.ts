@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { z } from 'zod';
 import { timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -9,8 +10,6 @@ import type { BulkWork } from '../../plumbing/operations/bulk-work.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { filePath } from '../../plumbing/operations/paths.ts';
 import { writeSecretFile } from '../../plumbing/storage/private-file.ts';
-import { databaseUrlOf } from '../../settings/database-url.ts';
-import type { Settings } from '../../settings/settings.ts';
 import { withNewSigningSecret } from '../../wallet/vault.ts';
 import { type Custody, secretText } from './custody.ts';
 import { newPassphrase, passphrase } from './fields.ts';
@@ -22,7 +21,6 @@ interface Needs {
   bulk: BulkWork;
   custody: Custody;
   keyring: Keyring;
-  settings: Settings;
 }
 
 const operation = operationNeeding<Needs>();
@@ -37,7 +35,8 @@ const custodyView = z.object({
   keychain: z.enum(['unavailable', 'off', 'on']),
 });
 
-function custodyReply({ custody, keyring }: Needs) {
+async function custodyReply({ custody, keyring }: Needs) {
+  await custody.obeyLock();
   const until = keyring.attendedUntil();
   return ok({
     passphrase_set: custody.hasVault(),
@@ -56,7 +55,7 @@ export const custodyOperations = [
     command: 'passphrase status',
     input: z.strictObject({}),
     output: custodyView,
-    run: async (_input, needs) => custodyReply(needs),
+    run: (_input, needs) => custodyReply(needs),
   }),
 
   operation({
@@ -113,7 +112,7 @@ export const custodyOperations = [
   operation({
     name: 'lock',
     description:
-      'Drops the keys of public networks from memory. Purchases there are refused until it is unlocked.',
+      'Locks the keys of public networks in every process on this ledger. Each refuses purchases there until it is unlocked.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet lock',
@@ -126,11 +125,8 @@ export const custodyOperations = [
     output: custodyView,
     async run({ keep_signing }, needs) {
       if (keep_signing) needs.keyring.leave();
-      else needs.keyring.lock();
-      if (keep_signing || databaseUrlOf(needs.settings) === null) return custodyReply(needs);
-      const message =
-        'Only this instance is locked. Others on its database may go on signing. To stop them all, freeze spending.';
-      return { ...custodyReply(needs), message };
+      else await needs.custody.lock();
+      return custodyReply(needs);
     },
   }),
 
@@ -145,7 +141,12 @@ export const custodyOperations = [
     output: custodyView,
     async run(input, needs) {
       needs.custody.remember((await needs.custody.open(input.passphrase)).vault);
-      await needs.ledger.commit((books) => books.note('KEYCHAIN_UNLOCK_ENABLED', {}));
+      await needs.ledger
+        .commit((books) => books.note('KEYCHAIN_UNLOCK_ENABLED', {}))
+        .catch((error: unknown) => {
+          needs.custody.forget();
+          throw error;
+        });
       return custodyReply(needs);
     },
   }),
@@ -175,7 +176,12 @@ export const custodyOperations = [
     output: z.object({ path: z.string() }),
     async run({ path, ...input }, { custody, ledger }) {
       writeSecretFile(path, secretText((await custody.open(input.passphrase)).vault));
-      await ledger.commit((books) => books.note('UNLOCK_FILE_WRITTEN', {}));
+      await ledger
+        .commit((books) => books.note('UNLOCK_FILE_WRITTEN', {}))
+        .catch((error: unknown) => {
+          rmSync(path, { force: true });
+          throw error;
+        });
       return ok({ path });
     },
   }),

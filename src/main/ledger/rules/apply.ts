@@ -50,6 +50,7 @@ const appliers: Appliers = {
   NETWORK_SET: (sheet, setup) => sheet.put('networks', setup.network, setup),
 
   WALLET_BACKED_UP: (sheet, { wallet }) => sheet.put('marks', marks.backedUp(wallet), { value: '' }),
+  WALLET_LOCKED: (sheet, _data, { seq }) => sheet.put('marks', marks.lastLock, { value: String(seq) }),
 
   PASSPHRASE_SET(sheet, { seal_key }) {
     invariant(!sheet.get('marks', marks.sealKey), 'the seal key was replaced');

@@ -114,6 +114,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'UNKNOWN_OUTFLOW':
     case 'UPSTREAM_REMOVED':
     case 'WALLET_BACKED_UP':
+    case 'WALLET_LOCKED':
       return false;
   }
 }

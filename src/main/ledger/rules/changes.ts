@@ -53,6 +53,7 @@ export const changeSchemas = {
   SERVICE_REMOVED: z.object({ network: networkName, service_id: text }),
   NETWORK_SET: networkSetupSchema,
   WALLET_BACKED_UP: z.object({ wallet: text }),
+  WALLET_LOCKED: z.object({}),
   PASSPHRASE_SET: z.object({ seal_key: text }),
   OPERATOR_SIGNED_IN: z.object({ token_digest: text, expires_at: z.int(), address: text }),
   /** Null ends every sign-in so far. */

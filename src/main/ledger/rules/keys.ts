@@ -53,6 +53,8 @@ export const marks = {
   signIn: (tokenDigest: string) => `sign-in/${tokenDigest}`,
   /** Holds the `seq` before which every sign-in has ended. */
   allSignedOut: 'all-signed-out',
+  /** Holds the `seq` at which the wallet was last locked. Keys that were unlocked before it sign nothing. */
+  lastLock: 'last-lock',
   /** Holds the registered MCP servers and their grants, as JSON. */
   upstreams: 'upstreams',
   /** The public half of the key that only the passphrase opens. */

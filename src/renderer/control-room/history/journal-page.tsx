@@ -41,6 +41,7 @@ const TOPICS = new Map([
       'PASSPHRASE_SET',
       'PASSPHRASE_CHANGED',
       'WALLET_BACKED_UP',
+      'WALLET_LOCKED',
       'WALLET_EXPORTED',
       'TRANSFER_STARTED',
       'TRANSFER_ENDED',

@@ -1,0 +1,2 @@
+// The same cases, with each process an instance on PostgreSQL.
+import '../wallet-lock.test.ts';

@@ -131,6 +131,9 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   }
   await reviewWithdrawal('0.6');
   await expect(dialog).toContainText('too little for the 0.250 USDC that you owe');
+  await confirm(page);
+  await expect(dialog.getByRole('alert')).toContainText('Withdraw at most 0.500 USDC');
+  await expectUsable(page, 'vendor-withdraw-owed');
   await press(dialog, 'Cancel');
 
   await closeUsdcAccount(chain, buyer);

@@ -51,15 +51,16 @@ describe('a refund', () => {
   });
 
   test('waits for a job that is being tried again, and takes a delivered order out of revenue', async () => {
-    const { vendor, refund, endpoint } = await startOwing();
+    const { vendor, refund, endpoint, pay } = await startOwing();
     const asked = Promise.withResolvers<() => void>();
     endpoint.answer = (response) => asked.resolve(() => response.end('Late'));
     const retried = vendor.must('vendor_recheck_order', { order_id: refund.order_id });
     const finish = await asked.promise;
     expect((await vendor.ask('vendor_refund', refund)).code).toBe('NOT_REFUNDABLE');
     finish();
-    expect([(await retried).status, (await vendor.must('vendor_revenue')).revenue]).toEqual([
-      'SETTLED',
+    await retried;
+    expect([await (await pay()).text(), (await vendor.must('vendor_revenue')).revenue]).toEqual([
+      'Late',
       '2000',
     ]);
 
@@ -83,6 +84,8 @@ describe('a refund', () => {
     expect(await vendor.must('vendor_refund_due', { passphrase })).toEqual({
       refunded: '4000',
       refunded_count: 2,
+      still_owed: '0',
+      still_owed_count: 0,
       unfinished: [],
     });
     expect([(await vendor.must('vendor_refund_due', { passphrase })).refunded, await gained()]).toEqual([

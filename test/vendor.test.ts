@@ -141,7 +141,7 @@ describe('a sale', () => {
     expect((await order(vendor, await market.sign(vendor.address))).body.spentBeforehand).toBe('2000');
   });
 
-  test('a job that fails is listed as owing a refund, until a recheck gets it done', async () => {
+  test('a job that fails is listed as owing a refund, until its buyer collects what a recheck made', async () => {
     const market = await startMarket();
     const make = vi.fn(SUMMARY.make).mockRejectedValueOnce(new Error('out of ink'));
     const vendor = await market.openVendor(selling(make));
@@ -152,7 +152,7 @@ describe('a sale', () => {
     expect(JSON.stringify(failed)).not.toContain('ink');
     expect(await vendor.status()).toMatchObject({ revenue: '0', refunds_due: '2000', refunds_due_count: 1 });
 
-    expect((await vendor.recheck(failed.body.data.order_id)).status).toBe('SETTLED');
+    expect((await vendor.recheck(failed.body.data.order_id)).status).toBe('REFUND_DUE');
     expect((await order(vendor, payment)).status).toBe(200);
     expect(await vendor.status()).toMatchObject({ revenue: '2000', refunds_due: '0' });
     expect(await market.spent()).toBe(2000n);
@@ -337,7 +337,14 @@ describe('what was never paid', () => {
     const book = openBook(scratchDirectory(), Date.now);
     onTestFinished(() => book.close());
     const orders = ordersIn(book, () => {});
-    const common = { paymentId: null, productId: 'summary', amount: '2000', inputHash: '', chainId: '' };
+    const common = {
+      paymentId: null,
+      productId: 'summary',
+      productVersion: null,
+      amount: '2000',
+      inputHash: '',
+      chainId: '',
+    };
     const payment = { payer: '', message: '', expiryHeight: 0, earliestSlot: 0 };
     await Promise.all(
       Array.from({ length: 10_050 }, async (_, index) => {
@@ -356,7 +363,7 @@ describe('what was never paid', () => {
 
     const settled = orders.list({ status: 'SETTLED', limit: 1 }).map((one) => viewOrder(one, 'local'));
     const lines = await Array.fromAsync(ordersCsv({ orders: () => ({ orders: settled, next: null }) }, {}));
-    expect(lines[1]).toMatch(/,'=1\+1\n$/);
+    expect(lines[1]).toMatch(/,'=1\+1,\n$/);
   });
 });
 

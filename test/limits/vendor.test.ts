@@ -175,6 +175,7 @@ function openOrders() {
   const terms = {
     paymentId: null,
     productId: 'a',
+    productVersion: null,
     amount: '1',
     inputHash: '',
     chainId: '',
@@ -243,7 +244,7 @@ test('pending orders are looked for at most 15 s apart', async () => {
   const looks: number[] = [];
   const recovery = startRecovery({
     orders: { total: () => ({ count: 1n }), list: () => (looks.push(Date.now()), []) },
-    payouts: { async resolveOpen() {} },
+    transfers: { open: () => [] },
   } as any);
   await vi.advanceTimersByTimeAsync(50_000);
   recovery.stop();

@@ -91,8 +91,13 @@ export async function startShop({
       const instructions = paymentInstructions(buyer.publicKey, address, 2000n);
       const payment = await signedTransaction(chain.connection, facilitator.feePayer, instructions, [buyer]);
       const header = btoa(JSON.stringify(payloadOf(payment, offerOf(address, facilitator.feePayer))));
-      return (body = '{"city":"Oslo"}') =>
-        fetch(`${url}/api/forecast`, { method: 'POST', headers: { 'payment-signature': header }, body });
+      return (body = '{"city":"Oslo"}', signal?: AbortSignal) =>
+        fetch(`${url}/api/forecast`, {
+          method: 'POST',
+          headers: { 'payment-signature': header },
+          body,
+          signal,
+        });
     },
   };
 }

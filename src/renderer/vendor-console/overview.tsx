@@ -4,7 +4,7 @@ import { Stat, Usdc } from '../ui/figures.tsx';
 import { Card } from '../ui/layout.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { RefundsDue } from './orders/refund.tsx';
+import { RefundsDue, Uncollected } from './orders/refund.tsx';
 import { NoOrders, OrderTable } from './orders/table.tsx';
 import { Revenue } from './revenue.tsx';
 import { Readiness } from './setup/readiness.tsx';
@@ -55,6 +55,7 @@ export function OverviewPage() {
         <>
           <Welcome />
           <RefundsDue status={status} />
+          <Uncollected status={status} />
           {status.problems.some(({ code }) => code !== 'PAUSED') && <Readiness status={status} onlyFaults />}
           <Figures status={status} />
           {status.settled_count > 0 && <Revenue />}

@@ -20,7 +20,8 @@ export interface Listener {
   /** The one that clients use. */
   url: string;
   port: number;
-  close(): Promise<void>;
+  /** Frees the port at once, and gives requests under way `drainMs` to finish. A second call can shorten that. */
+  close(drainMs?: number): Promise<void>;
 }
 
 export interface PortChoice {
@@ -71,7 +72,7 @@ export async function listen(app: App, options: ListenOptions): Promise<Listener
     socket.on('error', () => {}).unshift(head);
     app.upgrade?.take(request, socket);
   });
-  return { url: origins[0].origin, port, close: () => drain(server) };
+  return { url: origins[0].origin, port, close: (drainMs = DRAIN_MS) => drain(server, drainMs) };
 }
 
 async function createServerFor({ tls }: Exposure, options: ServerOptions): Promise<Server> {
@@ -101,11 +102,11 @@ async function bind(server: Server, host: string, { port, orAnyFree = false }: P
   return typeof address === 'object' && address !== null ? address.port : port;
 }
 
-async function drain(server: Server): Promise<void> {
+async function drain(server: Server, drainMs: number): Promise<void> {
   const closed = once(server.close(), 'close');
   // A kept-alive connection turns idle only once its reply has gone.
   const sweep = setInterval(() => server.closeIdleConnections(), 20);
-  const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+  const deadline = setTimeout(() => server.closeAllConnections(), drainMs);
   await closed;
   clearInterval(sweep);
   clearTimeout(deadline);

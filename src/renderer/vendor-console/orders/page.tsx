@@ -15,11 +15,21 @@ import { useShop } from '../shop.tsx';
 import { NoOrders, OrderBadge, OrderDetails, OrderTable, STATUSES, type Order } from './table.tsx';
 
 const PAGE_SIZE = 25;
-const FILTERS = ['ALL', 'PENDING', 'SETTLED', 'REFUND_DUE', 'REFUNDING', 'REFUNDED', 'UNPAID'] as const;
+const FILTERS = [
+  'ALL',
+  'PENDING',
+  'SETTLED',
+  'UNCOLLECTED',
+  'REFUND_DUE',
+  'REFUNDING',
+  'REFUNDED',
+  'UNPAID',
+] as const;
 
 interface Filter {
   network: Order['network'];
   status: Order['status'] | undefined;
+  uncollected: boolean;
   search: string;
 }
 
@@ -50,7 +60,13 @@ function AllOrders() {
   const linked = useRoute().query.status;
   const [status, setStatus] = useState(FILTERS.find((one) => one === linked) ?? 'ALL');
   const [typed, setTyped] = useState('');
-  const filter = { network, status: status === 'ALL' ? undefined : status, search: useSettled(typed.trim()) };
+  const uncollected = status === 'UNCOLLECTED';
+  const filter = {
+    network,
+    status: status === 'ALL' ? undefined : uncollected ? ('SETTLED' as const) : status,
+    uncollected,
+    search: useSettled(typed.trim()),
+  };
   const save = useMutation({
     mutationFn: () => saveAs('vendor_export_orders', filter, `orders-${network}.csv`),
   });
@@ -93,7 +109,7 @@ function OneOrder({ order_id }: { order_id: string }) {
         {(order) => (
           <>
             <p>
-              <OrderBadge status={order.status} /> <Usdc atomic={order.amount} /> for {order.product_id}, at{' '}
+              <OrderBadge order={order} /> <Usdc atomic={order.amount} /> for {order.product_id}, at{' '}
               <Time at={order.created_at} />. {order.reason}
             </p>
             <OrderDetails order={order} />

@@ -1,18 +1,20 @@
-import { createContext, use, useState, type ReactNode } from 'react';
+import { createContext, use, useMemo, useState, type ReactNode } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { count } from '../../../shared/words.ts';
-import { useAction, usePayment, type Output } from '../../client/operations.ts';
+import { usePayment, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { usePassphraseIfSet, type Status } from '../shop.tsx';
+import { usePassphraseIfSet, useStatus, type Status } from '../shop.tsx';
 import { TransferOutcome } from '../wallet/transfers.tsx';
 
 type Order = Output<'vendor_order'>;
+
+const SHOWN_REASONS = 5;
 
 function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
   const refund = usePayment('vendor_refund');
@@ -20,7 +22,7 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
   const [open_account, setOpenAccount] = useState(false);
   const isClosed = refund.error instanceof GovernorError && refund.error.code === 'RECIPIENT_ACCOUNT_MISSING';
   if (refund.data) return <TransferOutcome transfer={refund.data} onClose={onClose} />;
-  const { order_id, network, payer, amount, status } = order;
+  const { order_id, network, payer, amount } = order;
   return (
     <ActionDialog
       danger
@@ -39,8 +41,8 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
           Fee: '0.000005 SOL',
         }}
       />
-      {status === 'SETTLED' && (
-        <Notice tone="warning">The goods were made, and the buyer may already have them.</Notice>
+      {order.delivered && (
+        <Notice tone="warning">The goods were sent, so the buyer may already have them.</Notice>
       )}
       {(isClosed || open_account) && (
         <Checkbox checked={open_account} onChange={setOpenAccount}>
@@ -52,15 +54,17 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
   );
 }
 
-const AskRefund = createContext<(order: Order) => void>(() => {});
+const AskRefund = createContext({ one: (_order: Order) => {}, all: () => {} });
 
-/** Holds the dialog above the lists, because a row can leave a live list at any moment. */
+/** Holds the dialogs above the page, because the row or notice that opened one can disappear at any moment. */
 export function RefundHost({ children }: { children: ReactNode }) {
-  const [order, setOrder] = useState<Order | null>(null);
+  const [asked, setAsked] = useState<Order | 'all' | null>(null);
+  const ask = useMemo(() => ({ one: setAsked, all: () => setAsked('all') }), []);
+  const close = () => setAsked(null);
   return (
-    <AskRefund value={setOrder}>
+    <AskRefund value={ask}>
       {children}
-      {order && <Refund order={order} onClose={() => setOrder(null)} />}
+      {asked === 'all' ? <RefundAll onClose={close} /> : asked && <Refund order={asked} onClose={close} />}
     </AskRefund>
   );
 }
@@ -69,15 +73,54 @@ export function RefundButton({ order }: { order: Order }) {
   const ask = use(AskRefund);
   if (order.status !== 'SETTLED' && order.status !== 'REFUND_DUE') return null;
   return (
-    <Button small aria-haspopup="dialog" onClick={() => ask(order)}>
+    <Button small aria-haspopup="dialog" onClick={() => ask.one(order)}>
       Refund
     </Button>
   );
 }
 
-function RefundAll({ status, onClose }: { status: Status; onClose: () => void }) {
-  const refund = useAction('vendor_refund_due', onClose);
+function RefundAllOutcome({
+  outcome,
+  onClose,
+}: {
+  outcome: Output<'vendor_refund_due'>;
+  onClose: () => void;
+}) {
+  const { refunded, refunded_count, still_owed, still_owed_count, unfinished } = outcome;
+  const title =
+    still_owed_count === 0
+      ? 'Refunded'
+      : refunded_count === 0
+        ? 'Nothing was refunded yet'
+        : 'Partly refunded';
+  return (
+    <DoneDialog title={title} onClose={onClose}>
+      {refunded_count > 0 && (
+        <Notice tone="good">
+          {formatUsdc(refunded)} USDC went back, for {count(refunded_count, 'order')}.
+        </Notice>
+      )}
+      {still_owed_count > 0 && (
+        <Notice
+          tone="bad"
+          title={`You still owe ${formatUsdc(still_owed)} USDC, for ${count(still_owed_count, 'order')}`}
+        >
+          {unfinished.length === 0 && <p>Choose Refund all again to send the rest.</p>}
+          {[...new Set(unfinished.map(({ reason }) => reason))].slice(-SHOWN_REASONS).map((reason) => (
+            <p key={reason}>{reason}</p>
+          ))}
+        </Notice>
+      )}
+    </DoneDialog>
+  );
+}
+
+function RefundAll({ onClose }: { onClose: () => void }) {
+  const refund = usePayment('vendor_refund_due');
   const [passphrase, field] = usePassphraseIfSet();
+  const status = useStatus().data;
+  if (refund.data) return <RefundAllOutcome outcome={refund.data} onClose={onClose} />;
+  if (!status) return null;
   const { network } = status;
   return (
     <ActionDialog
@@ -103,17 +146,39 @@ function RefundAll({ status, onClose }: { status: Status; onClose: () => void })
 }
 
 export function RefundsDue({ status }: { status: Status }) {
-  if (status.refunds_due_count === 0) return null;
-  const action = (
-    <DialogButton small dialog={(close) => <RefundAll status={status} onClose={close} />}>
+  const ask = use(AskRefund);
+  const { refunds_due, refunds_due_count, refunding_count } = status;
+  if (refunds_due_count === 0) return null;
+  const failed = refunds_due_count - refunding_count;
+  const action = failed > 0 && (
+    <Button small aria-haspopup="dialog" onClick={ask.all}>
       Refund all
-    </DialogButton>
+    </Button>
   );
   return (
-    <Notice tone="bad" title={`You owe ${formatUsdc(status.refunds_due)} USDC`} action={action}>
-      The job failed after payment for{' '}
-      <a href="#orders?status=REFUND_DUE">{count(status.refunds_due_count, 'order')}</a>. Refund the buyer, or
-      try the job again.
+    <Notice tone="bad" title={`You owe ${formatUsdc(refunds_due)} USDC`} action={action}>
+      {failed > 0 && (
+        <p>
+          The job failed after payment for <a href="#orders?status=REFUND_DUE">{count(failed, 'order')}</a>.
+        </p>
+      )}
+      {refunding_count > 0 && (
+        <p>
+          The chain does not show <a href="#wallet">{count(refunding_count, 'refund')}</a> yet. One that
+          expires can be sent again from here.
+        </p>
+      )}
+    </Notice>
+  );
+}
+
+export function Uncollected({ status: { uncollected_count } }: { status: Status }) {
+  if (uncollected_count === 0) return null;
+  return (
+    <Notice tone="warning" title="Some goods have not reached their buyer">
+      The buyer of <a href="#orders?status=UNCOLLECTED">{count(uncollected_count, 'paid order')}</a> was no
+      longer connected when the goods were ready. They can collect them for 30 days by sending the same
+      request again, or you can refund them.
     </Notice>
   );
 }

@@ -14,17 +14,22 @@ import { RefundButton } from './refund.tsx';
 
 export type Order = Output<'vendor_order'>;
 
-export const STATUSES: Record<Order['status'], { tone: Tone; name: string; recheck?: string }> = {
+export const STATUSES: Record<
+  Order['status'] | 'UNCOLLECTED',
+  { tone: Tone; name: string; recheck?: string }
+> = {
   PENDING: { tone: 'warning', name: 'Pending', recheck: 'Look for the payment now' },
   SETTLED: { tone: 'good', name: 'Paid' },
+  UNCOLLECTED: { tone: 'warning', name: 'Not collected' },
   REFUND_DUE: { tone: 'bad', name: 'Refund due', recheck: 'Try the job again' },
   REFUNDING: { tone: 'warning', name: 'Refunding', recheck: 'Look for the refund now' },
   REFUNDED: { tone: 'neutral', name: 'Refunded' },
   UNPAID: { tone: 'neutral', name: 'Not paid' },
 };
 
-export function OrderBadge({ status }: Pick<Order, 'status'>) {
-  return <Badge tone={STATUSES[status].tone}>{STATUSES[status].name}</Badge>;
+export function OrderBadge({ order: { status, delivered } }: { order: Order }) {
+  const { tone, name } = STATUSES[status === 'SETTLED' && !delivered ? 'UNCOLLECTED' : status];
+  return <Badge tone={tone}>{name}</Badge>;
 }
 
 const COLUMNS: Column<Order>[] = [
@@ -41,13 +46,14 @@ const COLUMNS: Column<Order>[] = [
   },
   { title: 'Buyer', cell: (order) => shortAddress(order.payer) },
   { title: 'USDC', kind: 'number', cell: (order) => <Usdc bare atomic={order.amount} /> },
-  { title: 'Status', cell: ({ status }) => <OrderBadge status={status} /> },
+  { title: 'Status', cell: (order) => <OrderBadge order={order} /> },
 ];
 
 export function OrderDetails({ order }: { order: Order }) {
   const recheck = useAction('vendor_recheck_order');
   const { order_id, network, payer, transaction, refund_transaction, status } = order;
-  const recheckName = STATUSES[status].recheck;
+  const awaitsBuyer = status === 'REFUND_DUE' && order.delivered === false;
+  const recheckName = !awaitsBuyer && STATUSES[status].recheck;
   return (
     <div className="stack">
       <Facts

@@ -1,8 +1,11 @@
 import { useMutation } from '@tanstack/react-query';
+import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { GovernorError } from '../../../shared/errors.ts';
 import type { PublicNetwork } from '../../../shared/networks.ts';
 import { call, dataOf, usePayment, saveAs } from '../../client/operations.ts';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { Checkbox } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
 import { usePassphraseIfSet, useShop, type Status } from '../shop.tsx';
@@ -25,6 +28,8 @@ function Review({
 }: ReviewProps) {
   const send = usePayment('vendor_withdraw');
   const [passphrase, field] = usePassphraseIfSet();
+  const [include_owed, setIncludeOwed] = useState(false);
+  const wasRefused = send.error instanceof GovernorError && send.error.code === 'REFUNDS_OWED';
   if (send.data) return <TransferOutcome transfer={send.data} onClose={onClose} />;
   const takesOwed =
     withdrawal.asset === 'usdc' &&
@@ -39,12 +44,17 @@ function Review({
       action={send}
       onBack={onBack}
       onClose={onClose}
-      onSubmit={() => send.mutate({ ...withdrawal, network, passphrase })}
+      onSubmit={() => send.mutate({ ...withdrawal, network, include_owed, passphrase })}
     >
       {takesOwed && (
         <Notice tone="warning">
           This leaves too little for the {formatUsdc(refunds_due)} USDC that you owe in refunds.
         </Notice>
+      )}
+      {(takesOwed || wasRefused || include_owed) && (
+        <Checkbox checked={include_owed} onChange={setIncludeOwed}>
+          Include what is owed to buyers
+        </Checkbox>
       )}
       {field}
     </WithdrawalReview>

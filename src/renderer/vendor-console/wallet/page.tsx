@@ -12,7 +12,7 @@ import { ExportKey, Withdraw } from './dialogs.tsx';
 import { Transfers } from './transfers.tsx';
 
 function Wallet({ status }: { status: Status }) {
-  const { network, address, refunds_due_count: failed } = status;
+  const { network, address, refunds_due_count: owed } = status;
   const url = explorerUrl(network, 'address', address);
   const actions = (
     <>
@@ -31,7 +31,7 @@ function Wallet({ status }: { status: Status }) {
     <>
       <div className="stats">
         <Balance balances={status.balances} />
-        <Stat label="Owed" note={failed > 0 ? `For ${count(failed, 'failed order')}` : 'No refund is due'}>
+        <Stat label="Owed" note={owed > 0 ? `For ${count(owed, 'order')}` : 'No refund is due'}>
           <Usdc atomic={status.refunds_due} />
         </Stat>
         <Stat label="Refunded" note="In all">

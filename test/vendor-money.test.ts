@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { openSetupFile } from '../src/main/vendor/setup-file.ts';
 import { keyFromSeed, newSeed } from '../src/main/wallet/key.ts';
 import { parseKeypair } from '../src/main/wallet/keypair-file.ts';
+import { decrypt, encrypt } from '../src/main/wallet/vault.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { PASSPHRASE as passphrase } from './support/governor.ts';
 import { closeUsdcAccount, SOL } from './support/local-chain.ts';
@@ -224,6 +225,7 @@ describe('the passphrase', () => {
       vendor_remove_product: { product_id: 'forecast' },
       vendor_try_product: { product_id: 'forecast', input: { city: 'Oslo' } },
       vendor_export_key: { network: 'devnet', path },
+      vendor_unlock: {},
       vendor_reset: { confirm: true },
     })) {
       expect((await vendor.ask(name, input)).code, name).toBe('PASSPHRASE_REQUIRED');
@@ -254,8 +256,15 @@ describe('the passphrase', () => {
     const { seal_key: sealKey } = await vendor.must('vendor_setup');
     const files = ['setup.json', 'seal.json', 'vault.json'];
     for (const name of files) cpSync(join(directory, name), join(copy, name));
-    const replacing = (from: string, to: string) => () =>
-      writeFileSync(path, readFileSync(path, 'utf8').replace(from, to));
+    // As someone who can read the key file, and does not know the passphrase.
+    const replacing = (from: string, to: string) => () => {
+      const key = Buffer.from(readFileSync(join(directory, 'unlock.key'), 'utf8'), 'hex');
+      const envelope = JSON.parse(readFileSync(path, 'utf8'));
+      const text = JSON.stringify(decrypt(key, Buffer.from(envelope.content, 'base64')));
+      expect(text).toContain(from);
+      const content = Buffer.from(encrypt(key, JSON.parse(text.replace(from, to)))).toString('base64');
+      writeFileSync(path, JSON.stringify({ ...envelope, content }));
+    };
     const stranger = openSetupFile(directory);
     const reseal = () => stranger.write(stranger.read(), Number.MAX_SAFE_INTEGER, keyFromSeed(newSeed()));
 
@@ -263,6 +272,7 @@ describe('the passphrase', () => {
       replacing(address, newAddress()),
       replacing('node-secret', 'another'),
       replacing(servers.facilitator_url, `${servers.facilitator_url}/another`),
+      () => writeFileSync(path, readFileSync(path, 'utf8').replace('"content": "', '"content": "AAAA')),
       () => writeFileSync(path, older),
       () => rmSync(path),
       () => rmSync(join(directory, 'vault.json')),

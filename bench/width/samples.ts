@@ -498,6 +498,7 @@ const CUSTODY: Samples = {
 
   vendor_set_passphrase: { new_passphrase: passphrase },
   vendor_change_passphrase: after(vendorSealed, { passphrase, new_passphrase: passphrase }),
+  vendor_unlock: after(vendorSealed, { passphrase }),
   vendor_set_network: after(vendorSealed, (scene: Scene) => ({ ...servers(scene), port: 0, passphrase })),
   vendor_listen: after(sellingOnDevnet, { ...DEVNET, port: 0 }),
   vendor_export_key: after(sellingOnDevnet, ({ file }) => ({ ...DEVNET, path: file('.json') })),

@@ -1,4 +1,5 @@
 import { app, Menu } from 'electron';
+import { GovernorError } from '../../shared/errors.ts';
 import { serveVendorAdmin } from '../server/vendor-admin.ts';
 import type { Settings } from '../settings/settings.ts';
 import { openVendorAlone } from '../vendor-alone.ts';
@@ -15,7 +16,10 @@ export async function startVendorDesktop(
 ): Promise<void> {
   const vendor = opened.adopt(openVendorAlone(settings, { lasting: true, sealKey }), ({ close }) => close());
   await serveVendorAdmin(vendor, opened);
-  await vendor.start(localChain);
+  await vendor.start(localChain).catch((error: unknown) => {
+    // The console offers to unlock it.
+    if (!(error instanceof GovernorError && error.code === 'VENDOR_LOCKED')) throw error;
+  });
 
   const windows = manageWindows(vendor.log);
   windows.serve({ 'vendor-console': (window) => vendorConsoleRequests(vendor.dispatch, window) });

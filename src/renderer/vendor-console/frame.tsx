@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { GovernorError } from '../../shared/errors.ts';
 import { CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
 import { useAction, useOperation, type Output } from '../client/operations.ts';
 import { useRoute } from '../client/route.ts';
@@ -17,6 +18,7 @@ import { OverviewPage } from './overview.tsx';
 import { ProductsPage } from './products/page.tsx';
 import { NewShop } from './setup/new-shop.tsx';
 import { SetupPage } from './setup/page.tsx';
+import { Locked } from './setup/unlock.tsx';
 import { ShopContext, useShop, useStatus } from './shop.tsx';
 import { WalletPage } from './wallet/page.tsx';
 
@@ -124,10 +126,11 @@ function Title() {
 export function Frame() {
   const query = useOperation('vendor_setup', {});
   if (query.isSuccess) return <Console setup={query.data} />;
+  const isLocked = query.error instanceof GovernorError && query.error.code === 'VENDOR_LOCKED';
   return (
     <main className="page">
       <Title />
-      <Loaded query={query}>{() => null}</Loaded>
+      {isLocked ? <Locked /> : <Loaded query={query}>{() => null}</Loaded>}
     </main>
   );
 }

@@ -3,6 +3,7 @@ import { Loaded } from '../../ui/states.tsx';
 import { useShop, useStatus } from '../shop.tsx';
 import { PassphraseButton } from './passphrase.tsx';
 import { Readiness } from './readiness.tsx';
+import { SecretsCard } from './unlock.tsx';
 
 export function SetupPage() {
   const { hasPassphrase } = useShop();
@@ -16,6 +17,7 @@ export function SetupPage() {
             : 'Play money needs none. Devnet and Mainnet do.'}
         </Setting>
       </Card>
+      <SecretsCard />
     </>
   );
 }

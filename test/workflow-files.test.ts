@@ -56,7 +56,6 @@ test.each<[object, string | null, RegExp]>([
   [{ if: { value: ref('item') } }, 'if', /one or more of equals/],
   [{ fallback: { ...withArgs({}), tool: 'purchase_service' } }, 'fallback.tool', /must be free/],
   [{ fallback: { ...LOCAL, value: 1 } }, 'fallback', /either tool/],
-  [withArgs({ text: undefined, input: { id: 2 ** 60 } }), 'args.input.id', /too large a number/],
 ])('a mistake is named by its step and field: %j', (change, field, cause) => {
   const [problem] = inspectWorkflow(fileOf([buyEach('summary', change)]), operations).problems;
   expect(problem).toMatchObject({ step: 'buy', field, message: expect.stringMatching(cause) });
@@ -142,7 +141,6 @@ test.each([
   ['name,unit_price,rush\n# 7,1,no', /Line 2: this could be a comment or a row/],
   ['[{"name": "a", "unit_price": 1, "rsuh": true}]', /No row has rush/],
   ['[["a", 1, true]]', /Row 1 must be an object/],
-  ['[{"name": "a", "unit_price": 9007199254740993, "rush": true}]', /too large a number/],
   ['/etc/passwd', /needs a header row/],
 ])('a table that could be misread is refused: %j', (text, cause) => expect(() => table(text)).toThrow(cause));
 
@@ -152,9 +150,9 @@ test('a column of listed words takes them in any letter case, and no other', () 
   expect(() => read('level\nhihg')).toThrow('Line 2, level: "hihg" is not one of high, low.');
 });
 
-test('a table of one column has no separator, and a list keeps no number that was rounded', () => {
+test('a table of one column has no separator, and a list keeps every digit of a number', () => {
   expect(
     readInput({ type: 'table', columns: { text: 'text' } }, 'sep=;\nText\nOne, two; three\n"# 4"'),
   ).toEqual([{ text: 'One, two; three' }, { text: '# 4' }]);
-  expect(() => readInput({ type: 'list' }, '[1, 9007199254740993]')).toThrow(/"1" is too large a number/);
+  expect(JSON.stringify(readInput({ type: 'list' }, '[1, 9007199254740993]'))).toBe('[1,9007199254740993]');
 });

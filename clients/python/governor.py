@@ -1,6 +1,6 @@
 """A client for Governor's HTTP API, on the standard library alone. Copy this file into your project.
 
-Amounts are strings of atomic USDC: 1 USDC is "1000000".
+Amounts are strings of atomic USDC: 1 USDC is "1000000". A number that a float would round is a Decimal.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import ssl
 import time
 import uuid
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Iterator
 from urllib.parse import quote, urlsplit
 
@@ -27,6 +28,8 @@ _REPEATABLE = re.compile(r"get_\w+|list_\w+|purchase_service|find_service|reconc
 _CONNECT_SECONDS = 10
 # Governor writes to an event stream at least every 15 s.
 _SILENCE_SECONDS = 40
+# A larger float stands for many integers.
+_MAX_SAFE_FLOAT = 2**53 - 1
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,10 @@ class Client:
 
     def call(self, operation: str, /, **fields: Any) -> Reply:
         """Gives the reply, a refusal included. If Governor cannot be reached, its code is APP_UNREACHABLE."""
-        body = json.dumps(fields, allow_nan=False).encode()
+        try:
+            body = _dumps(fields).encode()
+        except OverflowError as error:
+            return Reply(False, "INVALID_ARGUMENTS", message=str(error))
         may_repeat = _REPEATABLE.fullmatch(operation) or (operation == "start_session" and "session_id" in fields)
         # A later refusal does not say what became of a try whose reply was lost.
         lost = None
@@ -212,10 +218,48 @@ class Session:
         return reply
 
 
+def _dumps(value: Any) -> str:
+    """As json.dumps, which cannot write a Decimal as a number."""
+    if isinstance(value, dict):
+        names = (json.dumps(name if isinstance(name, str) else _dumps(name)) for name in value)
+        return "{" + ",".join(f"{name}:{_dumps(field)}" for name, field in zip(names, value.values())) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(_dumps, value)) + "]"
+    if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise ValueError(f"JSON has no {value}.")
+        return str(value)
+    text = json.dumps(value, allow_nan=False)
+    if isinstance(value, float) and abs(value) > _MAX_SAFE_FLOAT:
+        raise OverflowError(f"The number {text} may have been rounded. Give one beyond 2^53 as an int or a Decimal.")
+    return text
+
+
+def _parse_float(text: str) -> float | Decimal | str:
+    number = float(text)
+    is_safe = abs(number) <= _MAX_SAFE_FLOAT
+    if is_safe and repr(number) == text:
+        return number
+    try:
+        exact = Decimal(text)
+    except ArithmeticError:
+        # Its exponent is beyond even a Decimal's.
+        return text
+    return number if is_safe and Decimal(repr(number)) == exact else exact
+
+
+def _parse_int(text: str) -> int | Decimal:
+    try:
+        return int(text)
+    except ValueError:
+        # Python limits how many digits an int is read from.
+        return Decimal(text)
+
+
 def _reply_in(response: http.client.HTTPResponse) -> Reply:
     """What a proxy answers by itself is no reply, and does not say whether Governor acted."""
     try:
-        body = json.load(response)
+        body = json.load(response, parse_float=_parse_float, parse_int=_parse_int)
         return Reply(**{name: body[name] for name in Reply.__dataclass_fields__ if name in body})
     except (OSError, http.client.HTTPException, ValueError, TypeError) as error:
         raise _NoReply(f"HTTP {response.status} came without a whole reply from Governor", True) from error

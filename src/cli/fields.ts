@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { parseUsdc } from '../shared/amount.ts';
 import { GovernorError } from '../shared/errors.ts';
+import { parseExact } from '../shared/json.ts';
 import type { Field } from './catalogue.ts';
 
 /** Leaves what it cannot read as it is, for dispatch to refuse with the rule that it broke. */
@@ -30,7 +31,7 @@ export function parseObject(typed: string, what: string): Record<string, unknown
 
 function parseJson<Value>(typed: string, shape: z.ZodType<Value>, rule: string): Value {
   try {
-    return shape.parse(JSON.parse(typed));
+    return shape.parse(parseExact(typed));
   } catch {
     throw new GovernorError('INVALID_ARGUMENTS', rule);
   }

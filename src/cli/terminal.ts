@@ -1,5 +1,6 @@
 // All that the CLI prints goes through here, so that no seller's or agent's text can drive the terminal.
 import { formatUsdc } from '../shared/amount.ts';
+import { isObject } from '../shared/json.ts';
 import { CONTROLS, escaped, safe } from '../shared/printable.ts';
 
 /** JSON escapes the ASCII controls by itself. The others can be escaped too without changing what it means. */
@@ -65,8 +66,8 @@ export function outlineOf(value: unknown, amounts: ReadonlySet<string>): string[
 }
 
 function isBranch(value: unknown): value is object {
-  if (Array.isArray(value)) return value.some((item) => typeof item === 'object');
-  return typeof value === 'object' && value !== null && Object.keys(value).length > 0;
+  if (Array.isArray(value)) return value.some((item) => item === null || isObject(item));
+  return isObject(value) && Object.keys(value).length > 0;
 }
 
 function leafText(value: unknown): string {

@@ -1,6 +1,7 @@
 // One call, tried again only where that cannot do anything twice.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PASSPHRASE_HEADER } from '../shared/headers.ts';
+import { stringifyExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
 import { type Address, NoReply, pauseAfter, replyIn, send } from './transport.ts';
 
@@ -30,7 +31,14 @@ export async function callWithRetries(
   { signal, passphrase, retries }: CallOptions & { retries: number },
 ): Promise<Reply> {
   const path = `/v1/${encodeURIComponent(name)}`;
-  const exchange = { path, body: JSON.stringify(input), headers: headersFor(passphrase), signal };
+  let body: string;
+  try {
+    body = stringifyExact(input);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return { ok: false, code: 'INVALID_ARGUMENTS', data: null, message: error.message };
+  }
+  const exchange = { path, body, headers: headersFor(passphrase), signal };
   const mayRepeat = isRepeatable(name, input);
   /** A later refusal does not say what became of this try. */
   let lost: NoReply | undefined;

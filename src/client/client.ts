@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Api } from '../main/api.ts';
 import { GovernorError } from '../shared/errors.ts';
+import { stringifyExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
 import { type CallOptions, callWithRetries, pause } from './calls.ts';
 import { type EventOptions, followEvents, type JournalEvent } from './events.ts';
@@ -111,7 +112,7 @@ const isHeld = (purchase: Purchase | null): purchase is Purchase =>
 
 /** The bytes that the seller delivered. JSON is written anew, without the seller's spacing. */
 export function bytesOf({ output, output_encoding }: Purchase): Buffer<ArrayBuffer> {
-  if (output_encoding === 'json') return Buffer.from(JSON.stringify(output));
+  if (output_encoding === 'json') return Buffer.from(stringifyExact(output));
   return Buffer.from(
     typeof output === 'string' ? output : '',
     output_encoding === 'base64' ? 'base64' : 'utf8',

@@ -1,4 +1,5 @@
 // The client that the package exports. It takes only types from the core, and runs on Node 20.
+export { ExactNumber, parseExact, stringifyExact } from '../shared/json.ts';
 export type { Budget, Reply } from '../shared/reply.ts';
 export type { CallOptions } from './calls.ts';
 export { bytesOf, createClient } from './client.ts';

@@ -1,5 +1,7 @@
 // `fetch`, with Governor paying when an approved seller answers 402.
 import { createHash } from 'node:crypto';
+import { normalDecimal } from '../shared/decimal.ts';
+import { ExactNumber, isObject, parseExact, stringifyExact } from '../shared/json.ts';
 import { bytesOf, type Output, type Purchase, type Session } from './client.ts';
 import { dataOf, Refusal } from './refusal.ts';
 
@@ -71,20 +73,30 @@ export function wrapFetchWithPayment(
 }
 
 async function objectIn(request: Request): Promise<Record<string, unknown>> {
-  const body: unknown = request.body === null ? {} : await request.json().catch(() => null);
-  if (typeof body === 'object' && body !== null && !Array.isArray(body)) return { ...body };
+  const body: unknown =
+    request.body === null
+      ? {}
+      : await request
+          .text()
+          .then(parseExact)
+          .catch(() => null);
+  if (isObject(body) && !Array.isArray(body)) return { ...body };
   throw unpayable('the body of a POST must be a JSON object');
 }
 
-/** Keys are sorted, because Governor takes another order for the same purchase. */
-function digestOf(value: unknown): string {
-  const sorted = JSON.stringify(value, (_key, field: unknown) =>
-    typeof field === 'object' && field !== null && !Array.isArray(field)
-      ? Object.fromEntries(Object.entries(field).sort(([left], [right]) => (left < right ? -1 : 1)))
-      : field,
-  );
-  return createHash('sha256').update(sorted).digest('base64url');
+/** Governor takes another order of keys, or another spelling of a number, for the same purchase. */
+function normalised(value: unknown): unknown {
+  if (value instanceof ExactNumber) return new ExactNumber(normalDecimal(value.text));
+  if (Array.isArray(value)) return value.map(normalised);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, normalised(value[key])]));
 }
+
+const digestOf = (value: unknown) =>
+  createHash('sha256')
+    .update(stringifyExact(normalised(value)))
+    .digest('base64url');
 
 function responseFor(purchase: Purchase, { x402_network }: Output<'find_service'>): Response {
   const receipt = btoa(

@@ -1,8 +1,9 @@
 // HTTP to Governor. It is Node's own client and not `fetch`, which gives up on a reply after five minutes: a run may take longer.
 import { type IncomingMessage, request as requestInClear } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
-import { json } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 import { GovernorError, messageOf } from '../shared/errors.ts';
+import { parseExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
 
 export interface Address {
@@ -95,7 +96,9 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
 
 /** What a proxy answers by itself is no reply, and does not say whether Governor acted. */
 export async function replyIn(response: IncomingMessage): Promise<Reply> {
-  const body = await json(response).catch(() => null);
+  const body = await textOf(response)
+    .then(parseExact)
+    .catch(() => null);
   if (isReply(body)) return body;
   throw new NoReply(`HTTP ${response.statusCode} came without a whole reply from Governor`, true);
 }

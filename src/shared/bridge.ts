@@ -1,3 +1,4 @@
+import { hasExactNumber, parseExact } from './json.ts';
 import type { AlertPreferences } from './preferences.ts';
 import type { Reply } from './reply.ts';
 
@@ -15,8 +16,8 @@ export type Theme = (typeof THEMES)[number];
 
 /** What every window may ask of the main process. */
 export interface CommonRequests {
-  /** Runs an operation in the window's own role. */
-  call: (name: string, input: unknown) => Promise<Reply>;
+  /** Runs an operation in the window's own role. The input and the reply are `packed`. */
+  call: (name: string, input: unknown) => Promise<Reply | string>;
   copyText: (text: string) => Promise<void>;
   /** Asks the user where to save, then runs the operation with that `path`. Null if they cancel. */
   saveAs: (name: string, input: object, suggestedName: string) => Promise<Reply | null>;
@@ -68,7 +69,7 @@ export interface ControlRoomRequests extends CommonRequests, ServerRequests {
   getCliCommand: () => Promise<CliCommand>;
   openVendorConsole: () => Promise<void>;
   /** Like `saveAs`, for a file that the operation reads. Its content never reaches the window. */
-  openWith: (name: string, input: object) => Promise<Reply | null>;
+  openWith: (name: string, input: object) => Promise<Reply | string | null>;
   /** Asks the user where to save what a purchase delivered. Null if they cancel. */
   saveOutput: (purchase: {
     session_id: string;
@@ -112,6 +113,11 @@ export type Bridge<Name extends WindowName = WindowName> = RequestsOf[Name] & {
   /** Says that something on this window's side has changed. Gives a function that stops it. */
   onChange: (listener: () => void) => () => void;
 };
+
+/** IPC would make a plain object of an `ExactNumber`, so an input or a reply that has one crosses as JSON text. */
+export const packed = <Value>(value: Value) => (hasExactNumber(value) ? JSON.stringify(value) : value);
+
+export const unpacked = (sent: unknown) => (typeof sent === 'string' ? parseExact(sent) : sent);
 
 export function channel(windowName: WindowName, message: string): string {
   return `${windowName}:${message}`;

@@ -1,6 +1,6 @@
 // JSON in which no number is rounded. Long numbers pass through `JSON.parse` as marked strings, because Node 20 and
 // the MCP SDK give no access to a number's source text.
-import { compareDecimals } from './decimal.ts';
+import { compareDecimals, normalDecimal } from './decimal.ts';
 
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
 
@@ -9,7 +9,8 @@ export class ExactNumber {
   readonly text: string;
 
   constructor(text: string) {
-    if (!JSON_NUMBER.test(text)) throw new SyntaxError('An ExactNumber is made from the text of a JSON number.');
+    if (!JSON_NUMBER.test(text))
+      throw new SyntaxError('An ExactNumber is made from the text of a JSON number.');
     this.text = text;
   }
 
@@ -42,8 +43,11 @@ export function fitsFloat(text: string): boolean {
   return written === text || compareDecimals(written, text) === 0;
 }
 
-/** Takes the text of a JSON number. */
-export const numberFrom = (text: string) => (fitsFloat(text) ? Number(text) : new ExactNumber(text));
+/** Takes a decimal as people write it, such as +1.5 or .5. */
+export function numberFrom(text: string): number | ExactNumber {
+  if (fitsFloat(text)) return Number(text);
+  return new ExactNumber(JSON_NUMBER.test(text) ? text : normalDecimal(text));
+}
 
 /** Random, so that no string in the data is taken for a number. */
 const MARK = `number-${Math.random().toString(36).slice(2)}${Math.random().toString(36).slice(2)}:`;
@@ -129,6 +133,22 @@ export function stringifyExact(value: unknown): string {
     );
   });
   return marked.replace(MARKED_STRING, '$1');
+}
+
+/** Whether two JSON values are equal, whatever the order of their keys. */
+export function isSameJson(
+  left: unknown,
+  right: unknown,
+  isSameNumber: (left: number | ExactNumber, right: number | ExactNumber) => boolean,
+): boolean {
+  if (isNumber(left) && isNumber(right)) return isSameNumber(left, right);
+  if (!isObject(left) || !isObject(right)) return left === right;
+  const keys = Object.keys(left);
+  return (
+    Array.isArray(left) === Array.isArray(right) &&
+    keys.length === Object.keys(right).length &&
+    keys.every((key) => Object.hasOwn(right, key) && isSameJson(left[key], right[key], isSameNumber))
+  );
 }
 
 export function hasExactNumber(value: unknown): boolean {

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { IDENTITY } from '../../main/agents/gateway/identity.ts';
 import { jsonOf } from '../../main/plumbing/http/json.ts';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
+import { parseExact } from '../../shared/json.ts';
 
 const REQUEST_TIMEOUT_MS = 90_000;
 const EXIT_GRACE_MS = 5_000;
@@ -80,7 +81,7 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
   const lines = createInterface({ input: child.stdout.setEncoding('utf8').compose(escapingSeparators) });
   lines.on('line', (line) => {
     const { id, method, params, result, error } =
-      messageSchema.safeParse(jsonOf(Buffer.from(line))).data ?? {};
+      messageSchema.safeParse(jsonOf(Buffer.from(line), parseExact)).data ?? {};
     if (id === undefined) {
       if (method) listeners.onNotification(method, params);
     } else if (method) {

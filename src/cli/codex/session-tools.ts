@@ -9,6 +9,7 @@ import { digestOf } from '../../main/ledger/rules/keys.ts';
 import { listenOnLoopback } from '../../main/plumbing/http/listen.ts';
 import { resultOf } from '../../main/server/mcp/result.ts';
 import { createMcpServer, type ToolSource } from '../../main/server/mcp/server.ts';
+import { parseExact } from '../../shared/json.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Address } from '../agent-address.ts';
 import { relayedTools } from '../mcp-relay/relay.ts';
@@ -57,13 +58,13 @@ export async function serveSessionTools(address: Address, sessionId: string) {
   async function fetch(request: Request) {
     if (digestOf(request.headers.get('authorization') ?? '') !== digestOf(`Bearer ${key}`))
       return new Response(null, { status: 403 });
-    firstCaller ??= callSchema.safeParse(
-      await request
-        .clone()
-        .json()
-        .catch(() => null),
-    ).data?.params._meta.threadId;
-    return handler.fetch(request);
+    const parsedBody = await request
+      .clone()
+      .text()
+      .then(parseExact)
+      .catch(() => undefined);
+    firstCaller ??= callSchema.safeParse(parsedBody).data?.params._meta.threadId;
+    return handler.fetch(request, { parsedBody });
   }
   const listener = await listenOnLoopback({ fetch }, { port: 0 });
   return {

@@ -1,6 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { IDENTITY } from '../../main/agents/gateway/identity.ts';
+import { unmarking, withMarkedBody } from '../../main/plumbing/mcp-numbers.ts';
 import { errorOf } from '../../shared/errors.ts';
 import type { App, AppEvents } from './relay.ts';
 
@@ -16,7 +17,7 @@ const refusalSchema = z.object({
 /** Keeps Governor's own words for a request that it turned away, such as one with a revoked token. */
 async function fetchOrRefuse(url: string | URL, request?: RequestInit): Promise<Response> {
   const response = await fetch(url, { ...request, redirect: 'error' });
-  if (response.ok) return response;
+  if (response.ok) return withMarkedBody(response, response.body);
   const body: unknown = await response
     .clone()
     .json()
@@ -31,7 +32,9 @@ export async function connectByHttp(url: URL, token: string, events: AppEvents):
   const client = new Client(IDENTITY);
   client.setNotificationHandler('notifications/tools/list_changed', events.onListChanged);
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(new StreamableHTTPClientTransport(url, { requestInit, fetch: fetchOrRefuse }));
+  await client.connect(
+    unmarking(new StreamableHTTPClientTransport(url, { requestInit, fetch: fetchOrRefuse })),
+  );
   return {
     list: async () => (await client.request({ method: 'tools/list' })).tools,
     call: (name, input, { signal, onProgress } = {}) =>

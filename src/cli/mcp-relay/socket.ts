@@ -13,6 +13,7 @@ import { resultOf } from '../../main/server/mcp/result.ts';
 import { MOST_BODY_BYTES, tooLarge } from '../../main/server/read-json.ts';
 import { errorOf } from '../../shared/errors.ts';
 import { RELAY_PROTOCOL } from '../../shared/headers.ts';
+import { parseExact } from '../../shared/json.ts';
 import type { App, AppEvents } from './relay.ts';
 
 const CONNECT_MS = 20_000;
@@ -50,7 +51,7 @@ function appOn(socket: Socket, events: AppEvents): App {
 
   readLines(socket, Infinity, (line) => {
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own server's answer
-    const answer = JSON.parse(line) as RelayAnswer;
+    const answer = parseExact(line) as RelayAnswer;
     if (answer.kind === 'changed') return events.onListChanged();
     if (answer.kind === 'progress') return waiting.get(answer.id)?.onProgress?.(answer.progress);
     if (answer.kind === 'list') listed = answer.tools ?? listed;

@@ -1,7 +1,9 @@
 import { Console } from 'node:console';
 import { once } from 'node:events';
-import type { McpServer } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { Readable } from 'node:stream';
+import { type McpServer, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/server';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { markedLines, unmarkMessage } from '../../main/plumbing/mcp-numbers.ts';
 import { createMcpServer } from '../../main/server/mcp/server.ts';
 import { printProblem } from '../terminal.ts';
 import { type FindAddress, relayedTools } from './relay.ts';
@@ -13,8 +15,17 @@ export async function serveOnStdio(findAddress: FindAddress, signal: AbortSignal
   let server: McpServer | undefined;
   const onListChanged = () => void server?.server.sendToolListChanged().catch(() => {});
   const tools = relayedTools(findAddress, { log: printProblem, onListChanged });
-  const stdio = serveStdio(() => (server = createMcpServer(tools)));
-  if (!signal.aborted) await Promise.race([once(process.stdin, 'end'), once(signal, 'abort')]);
+  const input = Readable.from(markedLines(process.stdin, STDIO_DEFAULT_MAX_BUFFER_SIZE));
+  const transport = new StdioServerTransport(input);
+  const stdio = serveStdio(() => (server = createMcpServer(tools)), { transport });
+  const receive = transport.onmessage;
+  transport.onmessage = (message) => {
+    unmarkMessage(message);
+    receive?.(message);
+  };
+  if (!signal.aborted) await Promise.race([once(input, 'end'), once(signal, 'abort')]);
+  // It is still being read, which would keep the process alive.
+  process.stdin.destroy();
   await stdio.close();
   tools.close();
 }

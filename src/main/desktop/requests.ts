@@ -1,7 +1,7 @@
 // What each window may ask. The role comes from which window asks, never from the message.
 import { clipboard, shell, type BrowserWindow } from 'electron';
 import { z } from 'zod';
-import { type CommonRequests, type ControlRoomRequests } from '../../shared/bridge.ts';
+import { type CommonRequests, type ControlRoomRequests, packed, unpacked } from '../../shared/bridge.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Dispatch } from '../plumbing/operations/dispatch.ts';
 import type { Call } from '../plumbing/operations/operation.ts';
@@ -30,11 +30,12 @@ const onFile = (dispatch: Dispatch, call: Call) => (name: unknown, input: unknow
 
 function commonRequests(dispatch: Dispatch, call: Call, window: BrowserWindow): HandlersOf<CommonRequests> {
   return {
-    call(name, input) {
+    async call(name, sent) {
+      const input = unpacked(sent);
       if (fields.safeParse(input).data?.path !== undefined) {
         return refused('FORBIDDEN', 'A window cannot name a file. The user picks one in a dialog.');
       }
-      return dispatch(text.parse(name), input, call);
+      return packed(await dispatch(text.parse(name), input, call));
     },
     copyText: (copied) => clipboard.writeText(text.parse(copied)),
     saveAs: async (name, input, suggested) =>
@@ -61,7 +62,8 @@ export function controlRoomRequests(
     leaveDatabase: core.database.leave,
     getCliCommand: cliCommand,
     openVendorConsole,
-    openWith: async (name, input) => onFile(core.dispatch, OPERATOR)(name, input, await chooseFile(window)),
+    openWith: async (name, input) =>
+      packed(await onFile(core.dispatch, OPERATOR)(name, input, await chooseFile(window))),
     saveOutput: async (purchase) =>
       saveOutput(window, await core.dispatch('get_purchase', purchase, OPERATOR)),
     async restore() {

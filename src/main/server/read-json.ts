@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { GovernorError } from '../../shared/errors.ts';
+import { parseExact } from '../../shared/json.ts';
 
 export const MOST_BODY_BYTES = 1024 * 1024;
 /** These carry a workflow's tables. */
@@ -26,7 +27,7 @@ export async function readJson(incoming: IncomingMessage, mostBytes = MOST_BODY_
     incoming.on('error', () => reject(new GovernorError('INVALID_ARGUMENTS', 'The body was cut off.')));
   });
   try {
-    return body.length === 0 ? {} : JSON.parse(UTF8.decode(body));
+    return body.length === 0 ? {} : parseExact(UTF8.decode(body));
   } catch {
     throw new GovernorError('INVALID_ARGUMENTS', 'The body must be a JSON object, in UTF-8.');
   }

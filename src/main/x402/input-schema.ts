@@ -3,7 +3,9 @@ import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
+import { hasExactNumber, parseExact, withFloats } from '../../shared/json.ts';
 import { printable, quoted } from '../../shared/quoted.ts';
+import { withExactKeywords, withPlaceholders } from './exact-keywords.ts';
 import { isTooDeep, MAX_NESTING } from './nesting.ts';
 
 const MAX_SCHEMA_BYTES = 32 * 1024;
@@ -31,10 +33,14 @@ export function compileInputSchema(schema: Schema): InputCheck {
   if (known) return known;
   if (Buffer.byteLength(text) > MAX_SCHEMA_BYTES) throw unusable(`it is over ${MAX_SCHEMA_BYTES} bytes`);
 
-  const validate = compile(schema);
+  const plain = compile(withFloats(schema));
+  let exact: ValidateFunction | undefined;
   const isCostly = COSTLY_KEYWORD.test(text);
   const check: InputCheck = (input) => {
-    const run = () => validate(JSON.parse(input));
+    const value = parseExact(input);
+    const placed = hasExactNumber(value) ? withPlaceholders(value) : null;
+    const validate = placed ? (exact ??= compileExact(withFloats(schema))) : plain;
+    const run = () => (placed ? validate.call(placed.digits, placed.data) : validate(value));
     const fits = isCostly || input.length > SMALL_INPUT_CHARACTERS ? withinTimeLimit(run) : run();
     if (!fits) throw new GovernorError('INVALID_ARGUMENTS', describe(validate.errors?.at(-1)));
   };
@@ -53,6 +59,12 @@ function compile({ $schema, ...schema }: Schema): ValidateFunction {
       error instanceof RangeError ? 'its references go round in a circle' : quoted(messageOf(error)),
     );
   }
+}
+
+/** For an input that floats cannot hold. `compile` has accepted the schema. */
+function compileExact({ $schema, ...schema }: Schema): ValidateFunction {
+  const options = { ...AJV_OPTIONS, passContext: true, validateSchema: false };
+  return withExactKeywords(new (draftOf($schema))(options)).compile(schema);
 }
 
 const draftOf = ($schema: unknown) =>

@@ -1,6 +1,7 @@
 import type { Endpoint } from '../../shared/commerce.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { jsonObject } from '../../shared/fields.ts';
+import { isNumber, parseExact } from '../../shared/json.ts';
 import { quoted } from '../../shared/quoted.ts';
 import type { HttpRequest } from '../plumbing/http/client.ts';
 
@@ -31,12 +32,12 @@ export function requestFor(
 function queryOf(input: string, approved: URLSearchParams): string {
   const fixedNames = new Set([...approved.keys()].map(rootOf));
   const query = new URLSearchParams();
-  for (const [name, field] of Object.entries(jsonObject.parse(JSON.parse(input)))) {
+  for (const [name, field] of Object.entries(jsonObject.parse(parseExact(input)))) {
     if (fixedNames.has(rootOf(name))) {
       throw invalid(`The input field ${quoted(name)} is fixed by the approved URL. Leave it out`);
     }
     for (const value of field === null ? [] : [field].flat()) {
-      if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') {
+      if (typeof value !== 'string' && !isNumber(value) && typeof value !== 'boolean') {
         throw invalid(`The input field ${quoted(name)} must be text, a number, a boolean or a list of those`);
       }
       query.append(name, String(value));

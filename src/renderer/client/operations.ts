@@ -1,5 +1,6 @@
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
 import type { Api } from '../../main/api.ts';
+import { packed, unpacked } from '../../shared/bridge.ts';
 import { errorOf } from '../../shared/errors.ts';
 import type { Reply } from '../../shared/reply.ts';
 import { withAuthority } from './authority.ts';
@@ -9,8 +10,8 @@ export type OperationName = keyof Api;
 export type Input<Name extends OperationName> = Api[Name]['input'];
 export type Output<Name extends OperationName> = Api[Name]['output'];
 
-function ask<Name extends OperationName>(name: Name, input: Input<Name>) {
-  return bridge.call(name, input) as Promise<Reply<Output<Name>>>;
+async function ask<Name extends OperationName>(name: Name, input: Input<Name>) {
+  return unpacked(await bridge.call(name, packed(input))) as Reply<Output<Name>>;
 }
 
 const unanswered = new Map<string, Promise<Reply>>();

@@ -3,6 +3,7 @@
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
 import { messageOf, shuttingDown } from '../../../shared/errors.ts';
+import { parseExact } from '../../../shared/json.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Feed } from '../../ledger/feed.ts';
@@ -199,7 +200,7 @@ export function createGateway(parts: GatewayParts) {
   const callTool: CallTool = async (url, input, payment) => {
     const { server = '', tool = '' } = toolAt(url) ?? {};
     const { link } = await serverNamed(server);
-    return link.call({ tool, input: z.record(z.string(), z.unknown()).parse(JSON.parse(input)), payment });
+    return link.call({ tool, input: z.record(z.string(), z.unknown()).parse(parseExact(input)), payment });
   };
 
   const follow = () =>

@@ -1,4 +1,5 @@
 // A server may repeat its own secrets, or our payment, in a result or an error. They go no further.
+import { isObject } from '../../../shared/json.ts';
 
 const HIDDEN = '[hidden]';
 
@@ -33,7 +34,7 @@ export function masked<Value>(value: Value, hidden: readonly string[]): Value {
   const inText = (text: string) => hidden.reduce((rest, form) => rest.replaceAll(form, HIDDEN), text);
   function inValue(inner: unknown): unknown {
     if (typeof inner === 'string') return inText(inner);
-    if (typeof inner !== 'object' || inner === null) return inner;
+    if (!isObject(inner)) return inner;
     if (Array.isArray(inner)) return inner.map(inValue);
     return Object.fromEntries(Object.entries(inner).map(([key, field]) => [inText(key), inValue(field)]));
   }

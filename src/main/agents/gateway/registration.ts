@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../shared/fields.ts';
+import { isNumber } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { Registration } from '../../ledger/rules/upstreams.ts';
 import { describeIssues } from '../../plumbing/operations/issues.ts';
@@ -25,7 +26,15 @@ const valuesByName = (name: RegExp, value: z.ZodString, rule: string) =>
       error: `must have at most ${MOST_ITEMS} entries`,
     })
     .refine((values) => Object.keys(values).every((key) => name.test(key)), { error: rule })
-    .pipe(z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String).pipe(value)));
+    .pipe(
+      z.record(
+        z.string(),
+        z
+          .union([z.string(), z.custom(isNumber), z.boolean()])
+          .transform(String)
+          .pipe(value),
+      ),
+    );
 
 export const serverInput = z.strictObject({
   name: serverName.describe('The prefix of its tools'),

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../shared/fields.ts';
+import { isNumber, isUnsafeFloat } from '../../../shared/json.ts';
 import { compileInputSchema } from '../../x402/input-schema.ts';
 import { isTooDeep, MAX_NESTING } from '../../x402/nesting.ts';
 import { fieldNames } from './names.ts';
@@ -16,10 +17,13 @@ const objectSchema = z.looseObject({
 const fieldSchema = z.looseObject({ description: z.string().optional() }).catch({});
 const choices = z.array(z.string()).min(1);
 
+/** It has no type in a JSON Schema, so a model is asked for it as JSON text, which its API cannot round. */
+const anyNumber = z.unknown().refine((value) => isNumber(value) && !isUnsafeFloat(value), 'must be a number');
+
 const SCALARS = new Map<unknown, z.ZodType>([
   ['string', z.string()],
-  ['number', z.number()],
-  ['integer', z.int()],
+  ['number', anyNumber],
+  ['integer', anyNumber],
   ['boolean', z.boolean()],
 ]);
 
@@ -35,8 +39,11 @@ function outlineOf(schema: unknown): z.ZodType {
   };
   const item = form.type === 'array' && !form.prefixItems ? scalar(fieldSchema.parse(form.items)) : undefined;
   const plain = form.nullable === true ? undefined : item ? z.array(item) : scalar(form);
-  if (plain) return description ? plain.describe(description) : plain;
-  return z.unknown().describe(`${description ?? 'A value'}, of this schema: ${JSON.stringify(form)}`);
+  if (plain && plain !== anyNumber && item !== anyNumber)
+    return description ? plain.describe(description) : plain;
+  return (plain ?? z.unknown()).describe(
+    `${description ?? 'A value'}, of this schema: ${JSON.stringify(form)}`,
+  );
 }
 
 export function toolInput(schema: Json, isPaid: boolean) {

@@ -1,5 +1,6 @@
 // A run's results as a stream of text. The core and a command that reaches it over HTTP both write files from this.
 import { formatUsdc } from '../../../shared/amount.ts';
+import { isNumber } from '../../../shared/json.ts';
 import { csvText } from '../../plumbing/operations/csv-text.ts';
 import { asText } from '../../reasoning/scheduler/firing/references.ts';
 import type { ResultsView, RunView } from './views.ts';
@@ -7,12 +8,12 @@ import type { ResultsView, RunView } from './views.ts';
 type Row = ResultsView['results'][number];
 type ReadPage = (from: string | undefined) => ResultsView | Promise<ResultsView>;
 
-const COLUMNS: Record<string, (row: Row) => string | number | null> = {
+const COLUMNS: Record<string, (row: Row) => unknown> = {
   step: ({ step }) => step,
   item: ({ item }) => item,
   label: ({ label }) => label,
   status: ({ status }) => status,
-  value: ({ value }) => (value === null || typeof value === 'number' ? value : asText(value)),
+  value: ({ value }) => (value === null || isNumber(value) ? value : asText(value)),
   amount_usdc: ({ amount }) => formatUsdc(amount),
   code: ({ code }) => code,
   message: ({ message }) => message,

@@ -1,7 +1,7 @@
 /** Undefined, which no schema accepts, when the bytes are not JSON. */
-export function jsonOf(bytes: Buffer): unknown {
+export function jsonOf(bytes: Buffer, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    return JSON.parse(bytes.toString());
+    return parse(bytes.toString());
   } catch {
     return undefined;
   }

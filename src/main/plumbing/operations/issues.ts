@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { ExactNumber } from '../../../shared/json.ts';
 
 const MOST_ISSUES = 5;
 const MOST_CHARACTERS = 300;
@@ -17,6 +18,7 @@ const KINDS: Record<string, string> = {
 function ruleOf(issue: z.core.$ZodIssue): string {
   const { message } = issue;
   if (issue.code !== 'invalid_type' || !message.startsWith('Invalid input: expected')) return message;
+  if (issue.expected === 'number' && message.endsWith(ExactNumber.name)) return 'must have fewer digits';
   return `must be ${message.endsWith('undefined') ? 'given' : (KINDS[issue.expected] ?? issue.expected)}`;
 }
 

@@ -1,6 +1,7 @@
 // Files and pasted text, as people save them.
 import { readFile, stat } from 'node:fs/promises';
 import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
+import { parseExact } from '../../../shared/json.ts';
 import { createPrivateFile } from '../storage/private-file.ts';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
@@ -56,7 +57,7 @@ const JSON_SLIPS = [
 
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch (error) {
     const bare = text.replace(/\\./g, '').replace(/"[^"\n]*"?/g, '""');
     for (const [slip, cause] of JSON_SLIPS) {

@@ -11,10 +11,12 @@ import {
   Lexer,
   LineCounter,
   Parser,
+  visit,
   type YAMLError,
 } from 'yaml';
 import type { z } from 'zod';
 import { invalid, messageOf } from '../../../shared/errors.ts';
+import { numberFrom } from '../../../shared/json.ts';
 import { problemAt, withoutWrapping } from './text-file.ts';
 
 /** Far more than any of our files may use, and far less than would overflow the stack. */
@@ -89,6 +91,19 @@ function assertModest(document: Document, refuse: Refuse): void {
   sizeOf(document.contents);
 }
 
+/** The library has read each number as a float, so each is read again from its text. */
+function keepDigits(document: Document, refuse: Refuse): void {
+  visit(document, {
+    Scalar(_key, scalar) {
+      const { value, source = '', range } = scalar;
+      if (typeof value !== 'number') return;
+      if (!/\d/.test(source))
+        refuse(range?.[0] ?? 0, `JSON has no ${source}. Write a number, or put it in quotes`);
+      scalar.value = numberFrom(/^0[xo]/.test(source) ? BigInt(source).toString() : source);
+    },
+  });
+}
+
 /** Where the nearest thing to this path begins. */
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   const nodes = path.map((_, dropped) => document.getIn(path.slice(0, path.length - dropped), true));
@@ -114,7 +129,7 @@ function contentsOf(document: Document): unknown {
 export const placeOf = (issue: z.core.$ZodIssue) =>
   issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
 
-export function readYaml(typed: string) {
+export function readYaml(typed: string, { exactNumbers = false } = {}) {
   const content = withoutWrapping(typed);
   const lineCounter = new LineCounter();
   // After an empty value, the parser points at the space before what is wrong.
@@ -131,6 +146,7 @@ export function readYaml(typed: string) {
   if (fault) refuse(fault.pos[0], causeOf(fault, content.split('\n')[lineAt(fault.pos[0]) - 1]));
   if (second) refuse(second.range[0], 'a second document begins. Keep one');
   assertModest(document, refuse);
+  if (exactNumbers) keepDigits(document, refuse);
 
   return {
     content,

@@ -1,9 +1,17 @@
 import { z } from 'zod';
+import { parseExact } from '../../../shared/json.ts';
+
+const storedWith =
+  (parse: (text: string) => unknown) =>
+  <Schema extends z.ZodType>(schema: Schema) =>
+    // Not `preprocess`, which leaves a closure for each value where only a full garbage collection finds it.
+    z
+      .unknown()
+      .overwrite((text): unknown => (typeof text === 'string' ? parse(text) : text))
+      .pipe(schema);
 
 /** A column that holds JSON of this shape. */
-export const storedJson = <Schema extends z.ZodType>(schema: Schema) =>
-  // Not `preprocess`, which leaves a closure for each value where only a full garbage collection finds it.
-  z
-    .unknown()
-    .overwrite((text): unknown => (typeof text === 'string' ? JSON.parse(text) : text))
-    .pipe(schema);
+export const storedJson = storedWith(JSON.parse);
+
+/** The same, for one that holds a tool's input or result, in which no number may be rounded. */
+export const storedExactJson = storedWith(parseExact);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { networkName } from '../../../shared/networks.ts';
-import { storedJson } from '../../plumbing/storage/stored-json.ts';
+import { storedExactJson, storedJson } from '../../plumbing/storage/stored-json.ts';
 import { toolArguments } from '../scheduler/firing/action.ts';
 import type { LoopDatabase } from './database.ts';
 
@@ -22,7 +22,7 @@ const definitionRow = z.object({
   agent_id: z.string(),
   name: z.string(),
   namespace: z.string(),
-  source: storedJson(
+  source: storedExactJson(
     z.discriminatedUnion('type', [
       z.object({ type: z.literal('tool'), tool: z.string(), args: toolArguments, path: z.string() }),
       z.object({ type: z.literal('wallet_balance'), network: networkName }),

@@ -1,5 +1,6 @@
 // One reading of a percept's source.
 import { GovernorError } from '../../../shared/errors.ts';
+import { ExactNumber, isObject } from '../../../shared/json.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { agentNamed, barTo } from '../../ledger/rules/agents.ts';
@@ -64,7 +65,9 @@ function readingIn(reply: Reply, path: string): Reading {
   const value = valueAt(reply, path.split('.'));
   if (Array.isArray(value)) return value.length;
   if (typeof value === 'number') return value;
-  if (value === undefined || (typeof value === 'object' && value !== null)) {
+  // Prolog has only floats, so it is given the digits as text.
+  if (value instanceof ExactNumber) return value.text.slice(0, MOST_CHARACTERS);
+  if (value === undefined || isObject(value)) {
     throw failed(
       `The reply has no number, text or list at ${JSON.stringify(path)}. Give a path such as "data.total" or "budget.available".`,
     );

@@ -1,7 +1,7 @@
 // What a cache_ref stands for. A purchase's is its attempt id, since the ledger has its goods already.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
 import { messageOf } from '../../../shared/errors.ts';
+import { parseExact } from '../../../shared/json.ts';
 import { newId, timeOf } from '../../ledger/ids.ts';
 import type { LoopDatabase } from './database.ts';
 
@@ -94,7 +94,7 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
         await sleep(LOOK_MS);
         cached = find(agentId, ref);
       }
-      return cached && { ...cached, result: z.json().parse(JSON.parse(cached.json)) };
+      return cached && { ...cached, result: parseExact(cached.json) };
     },
   };
 }

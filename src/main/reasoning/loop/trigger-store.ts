@@ -1,7 +1,7 @@
 // Triggers, and the matches that each has fired for.
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import { storedJson } from '../../plumbing/storage/stored-json.ts';
+import { storedExactJson } from '../../plumbing/storage/stored-json.ts';
 import type { Answer } from '../logic/types.ts';
 import { actionSchema } from '../scheduler/firing/action.ts';
 import type { LoopDatabase } from './database.ts';
@@ -36,7 +36,7 @@ const definitionRow = z.object({
   name: z.string(),
   namespace: z.string(),
   goal: z.string(),
-  action: storedJson(z.union([actionSchema, z.object({ reflect: z.string() })])),
+  action: storedExactJson(z.union([actionSchema, z.object({ reflect: z.string() })])),
   max_fires: z.number().nullable(),
   created_at: z.number(),
 });

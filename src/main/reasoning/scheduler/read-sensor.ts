@@ -1,4 +1,5 @@
 import { GovernorError } from '../../../shared/errors.ts';
+import { fitsFloat } from '../../../shared/json.ts';
 import { worldOf } from '../loop/agents.ts';
 import type { PerceptSource } from '../loop/percept-store.ts';
 import { type ReadingParts, takeReading } from '../loop/readings.ts';
@@ -20,8 +21,14 @@ export async function readSensor(
     ? { type: 'wallet_balance', network }
     : { type: 'tool', tool, args, path };
   const reading = await takeReading(parts, agentId, source, signal);
-  if (typeof reading === 'number' || /^-?\d+(\.\d+)?$/.test(reading)) return Number(reading);
-  throw new GovernorError('INVALID_ARGUMENTS', 'sensor.path must lead to a number, an amount or a list.');
+  if (typeof reading === 'number') return reading;
+  if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(reading))
+    throw new GovernorError('INVALID_ARGUMENTS', 'sensor.path must lead to a number, an amount or a list.');
+  if (fitsFloat(reading)) return Number(reading);
+  throw new GovernorError(
+    'INVALID_ARGUMENTS',
+    'sensor.path leads to a number with more digits than a sensor can keep. Watch it with a percept, which keeps it as text.',
+  );
 }
 
 /** It sees what the agent's triggers do: stored facts, rules, and the facts that come from the ledger. */

@@ -1,6 +1,6 @@
 // The stored tasks.
 import { z } from 'zod';
-import { storedJson } from '../../plumbing/storage/stored-json.ts';
+import { storedExactJson, storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../loop/database.ts';
 import { actionSchema } from './firing/action.ts';
 import { timingSchema } from './schedule/timing.ts';
@@ -24,8 +24,8 @@ const taskRow = z.object({
   schedule: z.string(),
   understood: z.string(),
   timing: storedJson(timingSchema.nullable().catch(null)),
-  watch: storedJson(watchSchema.nullable().catch(null)),
-  action: storedJson(actionSchema.nullable().catch(null)),
+  watch: storedExactJson(watchSchema.nullable().catch(null)),
+  action: storedExactJson(actionSchema.nullable().catch(null)),
   status: taskStatus,
   paused_by: pausedBy.nullable(),
   reason: z.string().nullable(),

@@ -1,6 +1,7 @@
 // An event task's condition: what its sensor reads, and which readings fire it.
 import { z } from 'zod';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
+import { withFloats } from '../../../shared/json.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { toolArguments, toolName } from './firing/action.ts';
 
@@ -34,7 +35,8 @@ export type Sensor = z.infer<typeof sensorInput>;
 export const watchSchema = z.object({
   sensor: sensorInput,
   test: z.enum(['grows_by', 'falls_by', 'reaches', 'exceeds', 'falls_to', 'falls_below', 'changes']),
-  amount: z.number(),
+  // The sensor's arguments are read exactly, and its readings are floats.
+  amount: z.preprocess(withFloats, z.number()),
 });
 
 export type Watch = z.infer<typeof watchSchema>;

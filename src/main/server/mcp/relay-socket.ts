@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { RELAY_PROTOCOL } from '../../../shared/headers.ts';
+import { parseExact } from '../../../shared/json.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import { isToolName } from '../../agents/gateway/separator.ts';
 import type { Progress } from '../../plumbing/operations/operation.ts';
@@ -84,7 +85,7 @@ export async function serveRelay(relay: Relay, tools: AgentTools, closing: Abort
 
   socket.write(SWITCHING);
   socket.on('drain', () => socket.resume()).on('end', () => socket.destroy());
-  readLines(socket, MOST_LINE_CHARACTERS, (line) => void handle(requestSchema.parse(JSON.parse(line))));
+  readLines(socket, MOST_LINE_CHARACTERS, (line) => void handle(requestSchema.parse(parseExact(line))));
   const stop = tools.watch(agentId, () => send({ kind: 'changed' }));
   if (closing.aborted) drain();
   closing.addEventListener('abort', drain);

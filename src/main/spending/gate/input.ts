@@ -1,9 +1,11 @@
+import { normalDecimal } from '../../../shared/decimal.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import { ExactNumber, isUnsafeFloat } from '../../../shared/json.ts';
 
 const MOST_CHARACTERS = 100_000;
 const MOST_DEPTH = 32;
 
-/** A purchase's input as one JSON text, the same whatever its key order and the whitespace around its text. */
+/** A purchase's input as one JSON text. Key order, a number's spelling and whitespace around `text` do not change it. */
 export function canonicalInput(input: Record<string, unknown>): string {
   const trimmed = typeof input.text === 'string' ? { ...input, text: input.text.trim() } : input;
   const canonical = write(trimmed, 1);
@@ -17,11 +19,12 @@ export function canonicalInput(input: Record<string, unknown>): string {
 }
 
 function write(value: unknown, depth: number): string {
-  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    // It has been rounded on the way in, so the seller would be paid to work on another number.
+  if (value instanceof ExactNumber) return normalDecimal(value.text);
+  if (isUnsafeFloat(value)) {
+    // Another program's parser has rounded it, so the seller would be paid to work on another number.
     throw new GovernorError(
       'INVALID_ARGUMENTS',
-      `A number in input must be from -${Number.MAX_SAFE_INTEGER} to ${Number.MAX_SAFE_INTEGER}. Send a larger one as a string.`,
+      `The number ${String(value)} in input may have been rounded before it reached Governor. Send it in JSON text, or as a string.`,
     );
   }
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';

@@ -4,12 +4,16 @@ import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import type { Goods } from '../../../shared/commerce.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
+import { parseExact } from '../../../shared/json.ts';
 import { explorerUrl, networkName } from '../../../shared/networks.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Purchase, purchaseStatus } from '../../ledger/rules/records.ts';
+import { isTooDeep } from '../../x402/nesting.ts';
 import type { Outcome } from './gate.ts';
 import { loadContent } from './stored-order.ts';
+
+const MOST_OUTPUT_NESTING = 500;
 
 export const attemptView = z.object({
   attempt_id: z.string(),
@@ -102,19 +106,16 @@ function viewOutput(goods: Goods | null): z.input<typeof outputView> {
     return { output: bytes.toString('base64'), output_type, output_encoding: 'base64' };
   }
   const text = bytes.toString();
-  const json = /json/i.test(output_type) ? exactJson(text) : undefined;
+  const json = /json/i.test(output_type) ? jsonIn(text) : undefined;
   if (json === undefined) return { output: text, output_type, output_encoding: 'text' };
   return { output: json, output_type, output_encoding: 'json' };
 }
 
-/** Undefined if the text is not JSON, is too deep to walk, or has a number that parsing would round. */
-function exactJson(text: string): unknown {
+/** Undefined if the text is not JSON, or is nested too deep for a client's parser. */
+function jsonIn(text: string): unknown {
   try {
-    return JSON.parse(text, (_key, value: unknown) => {
-      if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER)
-        throw new RangeError('rounded');
-      return value;
-    });
+    const json = parseExact(text);
+    return isTooDeep(json, MOST_OUTPUT_NESTING) ? undefined : json;
   } catch {
     return undefined;
   }

@@ -1,6 +1,8 @@
 // From a request that a program would make to the service and input that make the same one.
 import { z } from 'zod';
 import type { Service } from '../../../shared/commerce.ts';
+import { normalDecimal } from '../../../shared/decimal.ts';
+import { numberFrom } from '../../../shared/json.ts';
 
 const fieldSchema = z.object({ type: z.unknown().optional(), items: z.unknown().optional() });
 const objectSchema = z.object({ properties: z.record(z.string(), z.unknown()) });
@@ -40,6 +42,7 @@ function inputFrom(query: URLSearchParams, schema: Service['inputSchema']): Reco
 /** Only where it will be written back as the same text. */
 function valueOf(text: string, type: unknown): unknown {
   if (type === 'boolean' && ['true', 'false'].includes(text)) return text === 'true';
-  const isNumber = Number.isFinite(Number(text)) && String(Number(text)) === text;
-  return isNumber && (type === 'number' || type === 'integer') ? Number(text) : text;
+  if ((type !== 'number' && type !== 'integer') || !/^-?\d+(\.\d+)?(e[-+]?\d+)?$/.test(text)) return text;
+  const number = numberFrom(text);
+  return (typeof number === 'number' ? String(number) : normalDecimal(text)) === text ? number : text;
 }

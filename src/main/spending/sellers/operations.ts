@@ -3,6 +3,7 @@ import { amountText, positiveAmount } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
+import { withFloats } from '../../../shared/json.ts';
 import { chainNetworkName, CLUSTERS, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -188,6 +189,7 @@ export const sellerOperations = [
       max_amount: positiveAmount.describe('The most that one call may cost, in atomic USDC'),
       description: z.string().max(1000).default('').describe('What agents are told about it'),
       input_schema: inputSchema
+        .overwrite(withFloats)
         .nullable()
         .default(null)
         .describe("A JSON Schema that an agent's input must fit"),

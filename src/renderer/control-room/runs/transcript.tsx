@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { parseExact } from '../../../shared/json.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
@@ -12,7 +13,7 @@ type Entry = Transcript['entries'][number];
 /** JSON that was cut short is shown as it is. */
 function indented(json: string): string {
   try {
-    return JSON.stringify(JSON.parse(json), null, 2);
+    return JSON.stringify(parseExact(json), null, 2);
   } catch {
     return json;
   }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseExact } from '../../../shared/json.ts';
 
 export const takesText = z.object({ properties: z.object({ text: z.object({}) }) });
 export const jsonObject = z.record(z.string(), z.unknown());
@@ -6,7 +7,7 @@ export const jsonObject = z.record(z.string(), z.unknown());
 /** Undefined for text that is not JSON of that shape. */
 export function readJson<Value>(typed: string, shape: z.ZodType<Value>): Value | undefined {
   try {
-    return shape.parse(JSON.parse(typed));
+    return shape.parse(parseExact(typed));
   } catch {
     return undefined;
   }

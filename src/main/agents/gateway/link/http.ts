@@ -1,6 +1,6 @@
-import { ReadableStream as NodeStream } from 'node:stream/web';
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { fetch as fetchWith } from 'undici';
+import { unmarking, withMarkedBody } from '../../../plumbing/mcp-numbers.ts';
 import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
 import { endpointFor } from '../../../x402/endpoint.ts';
 import { guardedConnections } from '../../../x402/seller-client.ts';
@@ -43,11 +43,10 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
     }).finally(() => (unanswered -= 1));
     // The stream of notifications has no end, so it is only cut, and the SDK opens another.
     const onTooLarge = () => (method === 'GET' ? undefined : onBroken(TOO_LARGE));
-    const stream = reply.body && (NodeStream.from(bounded(reply.body, onTooLarge)) as ReadableStream);
-    return new Response(stream, { status: reply.status, headers: [...reply.headers] });
+    return withMarkedBody(reply, reply.body && bounded(reply.body, onTooLarge));
   }
 
-  return new (class extends StreamableHTTPClientTransport {
+  const transport = new (class extends StreamableHTTPClientTransport {
     override async close() {
       // Or the server keeps the session's memory until it restarts.
       await waitAtMost(
@@ -58,4 +57,5 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
       await dispatcher.destroy();
     }
   })(new URL(url), { fetch, requestInit: { headers } });
+  return unmarking(transport);
 }

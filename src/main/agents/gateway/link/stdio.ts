@@ -1,10 +1,10 @@
 // The SDK's own stdio transport reads as fast as a server writes, and leaves the children of `npx` or a script running.
 import type { ChildProcess } from 'node:child_process';
 import { homedir } from 'node:os';
-import type { Readable } from 'node:stream';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
+import { markedLines, unmarking } from '../../../plumbing/mcp-numbers.ts';
 import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
 import { MOST_MESSAGE_BYTES, paced, TOO_LARGE } from './pace.ts';
 
@@ -28,9 +28,9 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
   let child: ChildProcess | undefined;
   let closing: Promise<void> | undefined;
 
-  async function read(stream: Readable | null, take: (bytes: Buffer) => void): Promise<void> {
+  async function read(chunks: AsyncIterable<Buffer> | null, take: (bytes: Buffer) => void): Promise<void> {
     try {
-      if (stream) for await (const bytes of paced(stream)) take(bytes);
+      if (chunks) for await (const bytes of chunks) take(bytes);
     } catch {
       // The pipe was destroyed on closing.
     }
@@ -79,7 +79,11 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
       // Not Governor's own folder, whose .env many servers would load. In a group of its own, so that all of it can be ended.
       const options = { cwd: cwd ?? homedir(), detached: HAS_GROUPS, windowsHide: true };
       child = spawn(command, args, { ...options, env: { ...getDefaultEnvironment(), ...env } });
-      const drained = Promise.all([read(child.stdout, receive), read(child.stderr, onStderr)]);
+      const { stdout, stderr } = child;
+      const drained = Promise.all([
+        read(stdout && markedLines(paced(stdout), MOST_MESSAGE_BYTES), receive),
+        read(stderr && paced(stderr), onStderr),
+      ]);
       child.stdin?.on('error', () => {});
       child.on('error', ({ code }: NodeJS.ErrnoException) => {
         exit.resolve();
@@ -99,5 +103,5 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
     },
     close: () => (closing ??= Promise.resolve().then(close)),
   };
-  return transport;
+  return unmarking(transport);
 }

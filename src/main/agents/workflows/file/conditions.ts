@@ -1,8 +1,9 @@
 // A condition is a tree of comparisons. Nothing in it is ever run as code.
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { compareDecimals, normalDecimal } from '../../../../shared/decimal.ts';
 import { invalid } from '../../../../shared/errors.ts';
-import { isObject, resolve } from '../../../reasoning/scheduler/firing/references.ts';
+import { isNumber, isObject, isSameJson } from '../../../../shared/json.ts';
+import { resolve } from '../../../reasoning/scheduler/firing/references.ts';
 
 const operand = (meaning: string) => z.unknown().optional().describe(meaning);
 
@@ -61,11 +62,10 @@ export const condition: z.ZodType<Condition> = z
   )
   .meta({ id: 'condition' });
 
-/** Amounts are digits, and may be too large for a float. */
-function numberIn(value: unknown): number | bigint | undefined {
-  if (typeof value === 'number') return value;
-  if (typeof value !== 'string' || !/^-?\d{1,30}(\.\d{1,30})?$/.test(value)) return undefined;
-  return value.includes('.') ? Number(value) : BigInt(value);
+/** In one spelling. Amounts are numbers too, written as text. */
+function numberIn(value: unknown): string | undefined {
+  const isDigits = typeof value === 'string' && /^-?\d{1,80}(\.\d{1,80})?$/.test(value);
+  return isDigits || isNumber(value) ? normalDecimal(String(value)) : undefined;
 }
 
 /** As in a spreadsheet, "Urgent" is "urgent". */
@@ -73,15 +73,16 @@ const folded = (text: string) => text.normalize('NFKC').toLowerCase();
 
 function isSame(left: unknown, right: unknown): boolean {
   if (typeof left === 'string' && typeof right === 'string') return folded(left) === folded(right);
-  if (typeof left === typeof right) return left === right || isDeepStrictEqual(left, right);
-  const [one, other] = [numberIn(left), numberIn(right)];
-  return one !== undefined && other !== undefined && String(one) === String(other);
+  if (isObject(left) && isObject(right))
+    return isSameJson(left, right, (one, other) => numberIn(one) === numberIn(other));
+  const one = numberIn(left);
+  return one === undefined ? left === right : one === numberIn(right);
 }
 
 /** Values that are the same share one of these. */
 function keysOf(value: unknown, isInList: boolean): string[] {
   const digits = numberIn(value);
-  if (typeof value === 'number') return [`number ${digits}`, ...(isInList ? [] : [`digits ${digits}`])];
+  if (isNumber(value)) return [`number ${digits}`, ...(isInList ? [] : [`digits ${digits}`])];
   if (typeof value !== 'string') return [];
   return [
     `text ${folded(value)}`,
@@ -125,7 +126,8 @@ function passes(test: Test, value: unknown, wanted: unknown, place: string): boo
   }
   const [left, right] = [numberIn(value), numberIn(wanted)];
   if (left === undefined || right === undefined) throw needs('a number', left === undefined ? value : wanted);
-  return { above: left > right, at_least: left >= right, below: left < right, at_most: left <= right }[test];
+  const order = compareDecimals(left, right);
+  return { above: order > 0, at_least: order >= 0, below: order < 0, at_most: order <= 0 }[test];
 }
 
 export function holds(given: Condition, scope: object, place = 'if'): boolean {

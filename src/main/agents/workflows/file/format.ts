@@ -5,7 +5,7 @@ import { messageOf } from '../../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
 import { toolArguments, toolName } from '../../../reasoning/scheduler/firing/action.ts';
-import { isObject, reference } from '../../../reasoning/scheduler/firing/references.ts';
+import { reference } from '../../../reasoning/scheduler/firing/references.ts';
 import { condition } from './conditions.ts';
 
 export const MOST_FILE_CHARACTERS = 1_000_000;
@@ -112,17 +112,5 @@ export const callsOf = (one: Step): Call[] => one.steps ?? [one];
 export const listed = (names: string[]) =>
   (names.slice(0, MOST_NAMES_LISTED).join(', ') || 'none') +
   (names.length > MOST_NAMES_LISTED ? ' and others' : '');
-
-/** Where a number is that JSON cannot carry as it was written. */
-export function inexactAt(value: unknown): (string | number)[] | undefined {
-  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? undefined : [];
-  for (const [key, inner] of Array.isArray(value)
-    ? value.entries()
-    : Object.entries(isObject(value) ? value : {})) {
-    const at = inexactAt(inner);
-    if (at) return [key, ...at];
-  }
-  return undefined;
-}
 
 export const publishedSchema = () => z.toJSONSchema(workflowFile, { io: 'input', target: 'draft-7' });

@@ -1,11 +1,12 @@
 // A run's inputs, from JSON values or from text as people type and save it.
 import { invalid, within } from '../../../../shared/errors.ts';
+import { isObject, numberFrom } from '../../../../shared/json.ts';
 import { flagOf, lettersOf, tableIn } from '../../../plumbing/operations/table.ts';
 import { parseJson, problemAt, withoutWrapping } from '../../../plumbing/operations/text-file.ts';
-import { asText, isObject, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
+import { asText, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
 import { indexIn } from './conditions.ts';
-import { inexactAt, type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } from './format.ts';
+import { type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } from './format.ts';
 
 type Columns = NonNullable<Input['columns']>;
 type Row = Record<string, unknown>;
@@ -18,17 +19,14 @@ const tooMany = () => invalid(`It must have at most ${MOST_ITEMS} items.`);
 const quoted = (value: unknown) => JSON.stringify(value).slice(0, 40);
 
 /** Spreadsheets save with semicolons where a comma marks decimals. */
-function numberOf(given: unknown, commaMayBeDecimal = false): number {
+function numberOf(given: unknown, commaMayBeDecimal = false) {
   const typed = asText(given).normalize('NFKC').trim().replace('−', '-');
   const text = commaMayBeDecimal ? typed.replace(',', '.') : typed;
   if (commaMayBeDecimal && /^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(text))
     throw invalid(
       `${quoted(given)} could have thousands or decimals. Leave the mark out, or add a 0 at the end.`,
     );
-  if (/^[-+]?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?$/i.test(text)) {
-    if (Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER) return Number(text);
-    throw invalid(`${quoted(given)} is too large a number to keep exact. Declare it as text.`);
-  }
+  if (/^[-+]?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?$/i.test(text)) return numberFrom(text);
   throw invalid(
     `${quoted(given)} is not a plain number. Write it like 1234.5, with no comma, unit or space.`,
   );
@@ -152,13 +150,6 @@ function objectOf(given: unknown): object {
   throw invalid('It must be a JSON object.');
 }
 
-/** JSON has rounded such a number by now, and a step would go on with another. */
-function exact(value: unknown): unknown {
-  const at = inexactAt(value);
-  if (at) throw invalid(`${quoted(at.join('.'))} is too large a number to keep exact. Put it in quotes.`);
-  return value;
-}
-
 /** What was given, as text or else as JSON. */
 export function textGiven(given: unknown): string {
   const text = asText(shallow(given));
@@ -176,5 +167,5 @@ export function readInput(
   if (type === 'table') return tableOf(given, columns, allowance);
   const value = readers[type](given);
   if (Array.isArray(value) && value.length > MOST_ITEMS) throw tooMany();
-  return exact(shallow(value));
+  return shallow(value);
 }

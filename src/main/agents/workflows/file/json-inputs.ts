@@ -1,5 +1,6 @@
 // Inputs in the form that they are hashed and stored in. Text also passes between threads far faster than objects do.
 import { invalid, within } from '../../../../shared/errors.ts';
+import { parseExact } from '../../../../shared/json.ts';
 import type { Input } from './format.ts';
 import { cellAllowance, readInput } from './inputs.ts';
 
@@ -34,7 +35,7 @@ export function jsonInputsOf(given: GivenInput[]): JsonInputs {
   return Object.fromEntries(
     given.map(({ name, place, input, text, isJson }) =>
       within(place, () => {
-        const value = readInput(input, isJson ? JSON.parse(text) : text, allowance);
+        const value = readInput(input, isJson ? parseExact(text) : text, allowance);
         return [name, Array.isArray(value) ? value.map(jsonOf) : jsonOf(value)];
       }),
     ),

@@ -4,6 +4,7 @@ import { extname, join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { errorOf, invalid, within } from '../../../../shared/errors.ts';
+import { parseExact } from '../../../../shared/json.ts';
 import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import { valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { type Input, listed, type Workflow } from './format.ts';
@@ -63,7 +64,7 @@ export function readInputs({ inputs = {} }: Workflow, given: Record<string, unkn
 export async function valuesOf(inputs: JsonInputs): Promise<Record<string, unknown>> {
   const values: [string, unknown][] = [];
   for (const [name, json] of Object.entries(inputs))
-    values.push([name, Array.isArray(json) ? await itemsOf(json) : JSON.parse(json)]);
+    values.push([name, Array.isArray(json) ? await itemsOf(json) : parseExact(json)]);
   return Object.fromEntries(values);
 }
 
@@ -71,7 +72,7 @@ async function itemsOf(list: string[]): Promise<unknown[]> {
   const items: unknown[] = [];
   let characters = 0;
   for (const json of list) {
-    items.push(JSON.parse(json));
+    items.push(parseExact(json));
     if ((characters += json.length) < CHARACTERS_PER_BREATH) continue;
     characters = 0;
     await breathe();

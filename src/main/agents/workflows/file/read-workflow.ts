@@ -1,13 +1,14 @@
 // From a file's text to a checked workflow, or to its problems, each with its line, step and field.
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 import { describeIssues } from '../../../plumbing/operations/issues.ts';
 import type { Operation } from '../../../plumbing/operations/operation.ts';
 import { placeOf, readYaml } from '../../../plumbing/operations/yaml-file.ts';
-import { isObject, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
+import { valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
 import type { Problem } from '../views.ts';
 import { findingsIn } from './check.ts';
-import { inexactAt, type Workflow, workflowFile } from './format.ts';
+import { type Workflow, workflowFile } from './format.ts';
 
 const MOST_PROBLEMS = 20;
 const MOST_IN_A_MESSAGE = 5;
@@ -35,7 +36,7 @@ function stepDepth(at: readonly PropertyKey[]): number {
 }
 
 function inspect(typed: string, operations: readonly Operation[]): Reading {
-  const { value, lineOf } = readYaml(typed);
+  const { value, lineOf } = readYaml(typed, { exactNumbers: true });
   if (!isObject(value) || Array.isArray(value))
     return unreadable('A workflow has a name and steps, as in examples/workflows.');
   if (isTooDeep(value)) return unreadable(`A workflow is nested at most ${MAX_NESTING} deep.`);
@@ -52,12 +53,6 @@ function inspect(typed: string, operations: readonly Operation[]): Reading {
       field,
       message: `Line ${line}${step === null ? '' : `, step "${step}"`}: ${message.slice(0, MOST_MESSAGE_CHARACTERS)}`,
     };
-  }
-
-  const inexact = inexactAt(value);
-  if (inexact) {
-    const message = `${inexact.slice(stepDepth(inexact)).join('.')} is too large a number to keep exact. Put it in quotes.`;
-    return { workflow: null, problems: [problemOf({ at: inexact, message })] };
   }
 
   const { data, error } = workflowFile.safeParse(value);

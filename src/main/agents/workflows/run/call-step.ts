@@ -4,6 +4,7 @@
 // an item that repeats an earlier one, is answered with the first attempt.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../ledger/ledger.ts';
 import { isHeld } from '../../../ledger/rules/apply-purchase.ts';
@@ -12,7 +13,7 @@ import { policyOf } from '../../../ledger/rules/policy.ts';
 import type { Dispatch } from '../../../plumbing/operations/dispatch.ts';
 import type { Operation } from '../../../plumbing/operations/operation.ts';
 import { needsSession } from '../../../reasoning/scheduler/firing/arguments.ts';
-import { isObject, resolve, resolveFields, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
+import { resolve, resolveFields, valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { canonicalInput } from '../../../spending/gate/input.ts';
 import type { Call } from '../file/format.ts';
 import { stepOperation } from '../file/tools.ts';

@@ -4,7 +4,8 @@
 //
 // A stored result is never asked for again, so no later purchase can get other arguments than it first had.
 import { within } from '../../../../shared/errors.ts';
-import { asText, isObject, resolveFields } from '../../../reasoning/scheduler/firing/references.ts';
+import { isObject } from '../../../../shared/json.ts';
+import { asText, resolveFields } from '../../../reasoning/scheduler/firing/references.ts';
 import { holds } from '../file/conditions.ts';
 import { type Call, callsOf, type Step, type Workflow } from '../file/format.ts';
 import { type CallParts, createStepCaller, failure, NOTHING, type Verdict } from './call-step.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
-import { storedJson } from '../../../plumbing/storage/stored-json.ts';
+import { storedExactJson, storedJson } from '../../../plumbing/storage/stored-json.ts';
 
 export const runStatus = z.enum(['running', 'waiting', 'stopping', 'completed', 'failed', 'stopped']);
 export const resultStatus = z.enum(['done', 'fallback', 'skipped', 'failed', 'pending']);
@@ -42,7 +42,7 @@ export const runRow = z.object({
   step: z.number(),
   position: z.number(),
   tallies: storedJson(z.array(tally)),
-  outputs: storedJson(z.record(z.string(), z.unknown()).nullable()),
+  outputs: storedExactJson(z.record(z.string(), z.unknown()).nullable()),
   created_at: z.number(),
   updated_at: z.number(),
   ended_at: z.number().nullable(),
@@ -63,7 +63,7 @@ export const resultRow = z.object({
   message: z.string().nullable(),
   attempt_id: z.string().nullable(),
   amount: z.string(),
-  value: storedJson(z.unknown()),
+  value: storedExactJson(z.unknown()),
 });
 export type Result = z.infer<typeof resultRow>;
 

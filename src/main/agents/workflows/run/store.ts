@@ -1,7 +1,8 @@
 // Runs, what they were given and what they gave. Lists are read a page at a time, so memory does not grow with them.
 import { z } from 'zod';
+import { parseExact } from '../../../../shared/json.ts';
 import { shareCommits } from '../../../plumbing/storage/shared-commits.ts';
-import { storedJson } from '../../../plumbing/storage/stored-json.ts';
+import { storedExactJson } from '../../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../../../reasoning/loop/database.ts';
 import { type Workflow, workflowFile } from '../file/format.ts';
 import type { JsonInputs } from '../file/json-inputs.ts';
@@ -18,15 +19,15 @@ const BRIEF = Object.keys(runRow.shape)
 
 const fileRow = z.object({
   content: z.string(),
-  workflow: storedJson(workflowFile),
+  workflow: storedExactJson(workflowFile),
   /** A list stands here as its length, and its items have rows of their own. */
-  inputs: storedJson(
+  inputs: storedExactJson(
     z.object({ values: z.record(z.string(), z.unknown()), lists: z.record(z.string(), z.int()) }),
   ),
 });
 export type RunFile = z.infer<typeof fileRow>;
 
-const itemRow = z.object({ value: storedJson(z.unknown()) });
+const itemRow = z.object({ value: storedExactJson(z.unknown()) });
 
 export interface Job {
   content: string;
@@ -96,7 +97,7 @@ export function createStore(database: LoopDatabase, now: () => number) {
       if (Array.isArray(value)) {
         kept.lists[name] = value.length;
         for (const [position, item] of value.entries()) addItem.run(seq, name, position, item);
-      } else kept.values[name] = JSON.parse(value);
+      } else kept.values[name] = parseExact(value);
     }
     prepare('INSERT INTO workflow_files VALUES (?, ?, ?, ?)').run(
       seq,

@@ -1,3 +1,5 @@
+import { invalid } from '../../../../shared/errors.ts';
+import { fitsFloat } from '../../../../shared/json.ts';
 import type { Term } from '../types.ts';
 import { PrologError } from './prolog-error.ts';
 
@@ -62,6 +64,15 @@ function tokenAt(source: string, offset: number): Token {
   if (source.startsWith('/*', offset)) refuse('This comment is never closed. End it with */.');
   if (/['"]/.test(source.charAt(offset))) refuse('This quote is not closed on its line.');
   return refuse(`The character ${JSON.stringify(source.charAt(offset))} is allowed only within quotes.`);
+}
+
+/** A fact is data, which a trigger may hand to a purchase. So it takes no decimal that a float would round. */
+export function assertExactDecimals(fact: string): void {
+  if (!/\d[\d._]{15}|\d[eE]/.test(fact)) return;
+  for (const { kind, text } of tokenize(fact)) {
+    if (kind === 'number' && /\.|^[\d_]+e/i.test(text) && !fitsFloat(text.replaceAll('_', '')))
+      throw invalid(`The number ${text.slice(0, 40)} has more digits than Prolog can keep. Give it as text.`);
+  }
 }
 
 export function tokenize(text: string): Token[] {

@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { admitProgram, headProblem } from '../language/admit.ts';
 import { flawOf, isValue, mapVariables, variablesOf } from '../language/terms.ts';
+import { assertExactDecimals } from '../language/tokens.ts';
 import { factText } from '../language/write.ts';
 import type { Entry, Fact, Value, World, Write } from '../types.ts';
 
@@ -71,6 +72,7 @@ export function draftsOf(world: World, write: Write, reserved: ReadonlySet<strin
   for (const { text, tag } of write.rules ?? []) {
     for (const { head, body, predicate, text: source } of admitProgram(text, reserved)) {
       if (body === 'true' && !ruled.has(predicate) && isValue(head)) {
+        assertExactDecimals(source);
         addFact({ name: head.functor, args: head.args }, tag);
         continue;
       }

@@ -2,9 +2,11 @@
 import { z } from 'zod';
 import { invalid, within } from '../../../../shared/errors.ts';
 import { boundedText, timeText } from '../../../../shared/fields.ts';
+import { hasExactNumber } from '../../../../shared/json.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
 import { admitProgram } from '../language/admit.ts';
 import { compound, flawOf, isValue, PLAIN_NAME } from '../language/terms.ts';
+import { assertExactDecimals } from '../language/tokens.ts';
 import type { Compound, Entry, Fact, Term, Value, Write } from '../types.ts';
 
 /** Each type's fields, in the order of its arguments. A field's other names follow it. */
@@ -46,6 +48,8 @@ export const prologValue: z.ZodType<Value> = z.union([
 const named = (name: unknown) => JSON.stringify(name).slice(0, 60);
 
 function valueOf(field: string, given: unknown): Value {
+  if (hasExactNumber(given))
+    throw invalid(`${named(field)} has a number with more digits than Prolog can keep. Give it as text.`);
   const data = z.validate(prologValue, given) ? prologValue.parse(given) : undefined;
   if (data === undefined) {
     throw invalid(
@@ -165,8 +169,9 @@ export function writeOf(
 
 /** Prolog text that must hold nothing but facts without variables. */
 export function groundFacts(text: string, reserved: readonly string[], otherwise: string): Fact[] {
-  return admitProgram(text, reserved).map(({ head: { functor, args }, body }) => {
+  return admitProgram(text, reserved).map(({ head: { functor, args }, body, text: source }) => {
     if (body !== 'true' || !args.every(isValue)) throw invalid(otherwise);
+    assertExactDecimals(source);
     return { name: functor, args };
   });
 }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { digestOf } from '../../../ledger/rules/keys.ts';
 import type { Database } from '../../../plumbing/storage/database.ts';
-import { storedJson } from '../../../plumbing/storage/stored-json.ts';
+import { storedExactJson, storedJson } from '../../../plumbing/storage/stored-json.ts';
 import { type Action, actionSchema } from './action.ts';
 
 const FIRINGS_KEPT = 100;
@@ -37,10 +37,10 @@ const firingRow = z.object({
   cause: z.string(),
   depth: z.number(),
   /** Dropped when it ends. */
-  action: storedJson(actionSchema.nullable()),
+  action: storedExactJson(actionSchema.nullable()),
   bindings: storedJson(z.record(z.string(), z.unknown())),
   /** While it waits, the last one is the purchase that it waits for. */
-  steps: storedJson(z.array(stepResult)),
+  steps: storedExactJson(z.array(stepResult)),
   status: firingStatus,
   code: z.string().nullable(),
   message: z.string().nullable(),

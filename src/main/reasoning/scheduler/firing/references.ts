@@ -2,6 +2,7 @@
 // text of several. Both are data: no text is ever searched for them.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 
 export const reference = z.strictObject({
   $ref: z.string().describe('Names and list positions with dots between, such as steps.summary.output'),
@@ -18,10 +19,6 @@ export interface Reference {
   /** Where it stands in the arguments. */
   at: string[];
   path: string[];
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null;
 }
 
 /** A JSON Schema's own "$ref" starts with "#" or a URL, and is left alone. */

@@ -1,0 +1,69 @@
+// The MCP SDK parses messages with `JSON.parse`. Numbers are marked before it reads them, and put back afterwards.
+import { ReadableStream as NodeStream } from 'node:stream/web';
+import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import { isObject, markNumbers, unmarkNumbers } from '../../shared/json.ts';
+
+/** Where a message has a tool's input or result. The SDK wants a float everywhere else. */
+const PAYLOADS = [
+  ['params', 'arguments'],
+  ['result', 'structuredContent'],
+  ['error', 'data'],
+] as const;
+
+/** Changes the message in place. */
+export function unmarkMessage(message: JSONRPCMessage): void {
+  const parts: Record<string, unknown> = message;
+  for (const [name, field] of PAYLOADS) {
+    const part = parts[name];
+    if (isObject(part) && field in part) part[field] = unmarkNumbers(part[field]);
+  }
+  unmarkNumbers(message, Number);
+}
+
+/** A client that connects calls this listener before its own. */
+export const unmarking = <Wire extends Transport>(transport: Wire) =>
+  Object.assign(transport, { onmessage: unmarkMessage });
+
+/**
+ * No string or number in JSON spans two lines, so a stream is marked one whole line at a time.
+ * A line over `mostBytes` goes on as it is, for the reader to refuse.
+ */
+export async function* markedLines(chunks: AsyncIterable<Uint8Array>, mostBytes: number, mark = markNumbers) {
+  let held: Uint8Array[] = [];
+  let heldBytes = 0;
+  function release(): Buffer {
+    const bytes = Buffer.concat(held);
+    [held, heldBytes] = [[], 0];
+    return bytes;
+  }
+  const marked = () =>
+    Buffer.from(
+      release()
+        .toString()
+        .replace(/[^\r\n]+/g, (line) => mark(line)),
+    );
+
+  for await (const chunk of chunks) {
+    const end = Math.max(chunk.lastIndexOf(0x0a), chunk.lastIndexOf(0x0d)) + 1;
+    if (end > 0) {
+      held.push(chunk.subarray(0, end));
+      yield marked();
+    }
+    held.push(chunk.subarray(end));
+    if ((heldBytes += chunk.length - end) > mostBytes) yield release();
+  }
+  if (heldBytes > 0) yield marked();
+}
+
+const markEventLine = (line: string) => (line.startsWith('data:') ? markNumbers(line) : line);
+
+/** An MCP server's response, whose body is JSON or a stream of events. */
+export function withMarkedBody(
+  { status, headers }: { status: number; headers: Iterable<[string, string]> },
+  body: AsyncIterable<Uint8Array> | null,
+): Response {
+  const init = { status, headers: new Headers([...headers]) };
+  const isEvents = /^text\/event-stream/i.test(init.headers.get('content-type') ?? '');
+  const lines = body && markedLines(body, Infinity, isEvents ? markEventLine : markNumbers);
+  return new Response(lines && (NodeStream.from(lines) as ReadableStream), init);
+}

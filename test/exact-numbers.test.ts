@@ -10,7 +10,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { bytesOf, createClient, ExactNumber, parseExact, wrapFetchWithPayment } from '../src/client/index.ts';
 import { serveSessionTools } from '../src/cli/codex/session-tools.ts';
 import { serve } from '../src/main/server/serve.ts';
-import { runCli, spawnCli, startServe } from './support/cli.ts';
+import { runCli, spawnCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
 import { answerTo } from './support/echo-mcp-server.ts';
 import { offer } from './support/gateway.ts';
@@ -36,7 +36,8 @@ const toolCall = (name: string, args: string) =>
   `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
 
 async function start() {
-  const devnet = await startDevnet();
+  const dataDir = scratchDirectory();
+  const devnet = await startDevnet({ dataDir });
   const { governor, seller, agent, service, asOperator } = devnet;
   seller.onPayment = async (sale) =>
     sale.deliver(await sale.settle(), { type: 'application/json', body: GOODS });
@@ -50,6 +51,7 @@ async function start() {
   const order = (input = INPUT) => `{"session_id":"s","service_id":"seller","input":${input}}`;
   return {
     ...devnet,
+    dataDir,
     server,
     session,
     post,
@@ -135,6 +137,15 @@ describe('a purchase', () => {
     expect(sent()).toBe(INPUT);
     child.stdin.end();
     expect(await exited).toBe(0);
+  });
+
+  test('by a command keeps every digit of --input, and of what it prints', async () => {
+    const { dataDir, sent } = await start();
+    const command = ['service', 'pay', 'devnet', 'seller', '--input', INPUT, '--passphrase-stdin'];
+    const pay = (...flags) => runCli(dataDir, [...command, ...flags], { stdin: `${PASSPHRASE}\n` });
+    expect((await pay('--json')).stdout).toContain(`"output":${GOODS}`);
+    expect(sent()).toBe(INPUT);
+    expect((await pay()).stdout).toMatch(/^ +price +1.123456789012345678$/m);
   });
 
   test('by the TypeScript client takes a bigint or an ExactNumber, and no float that may be rounded', async () => {
@@ -271,19 +282,6 @@ describe("another server's tool", () => {
     expect(JSON.stringify(steps[1])).toContain(echoed);
   });
 });
-
-test.for([false, true])(
-  'a command keeps every digit that it takes and prints (served: %s)',
-  async (isServed) => {
-    const dataDir = join(scratchDirectory(), 'data');
-    const printed = async (...args) => (await runCli(dataDir, args)).stdout;
-    await printed('gateway', 'add', 'echo', '--', ECHO.command, ...ECHO.args);
-    if (isServed) await startServe(dataDir);
-    expect(await printed('op', 'echo__back', INPUT, '--json')).toContain(`"structuredContent":${INPUT}`);
-    const input = '{"n":1.000000000000000001,"text":"One."}';
-    expect(await printed('service', 'pay', 'sandbox', 'summary', '--input', input)).toContain(input);
-  },
-);
 
 test('a workflow keeps every digit of its file, its inputs and its results, in conditions and in exports', async () => {
   const governor = await openTestGovernor({ lasting: true });

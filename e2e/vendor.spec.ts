@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron, type Page } from '@playwright/test';
 import { Keypair, PublicKey } from '@solana/web3.js';
@@ -27,10 +27,7 @@ async function confirm(page: Page) {
   await page.keyboard.press('Enter');
 }
 
-test('a new vendor, with no buyer beside them, goes from the demo to a sale, a refund and a withdrawal on Devnet', async ({
-  scratch,
-}) => {
-  test.slow();
+async function startServers(scratch: string) {
   const chain = await startTestChain({ now: Date.now });
   const node = await startFaultyRpc(chain.url);
   const facilitator = await startFacilitator({
@@ -41,8 +38,10 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   });
   onTestFinished(() => facilitator.close());
   chain.fund(facilitator.feePayer, { lamports: SOL });
-  const endpoint = await startEndpoint();
+  return { chain, node, facilitator, endpoint: await startEndpoint() };
+}
 
+async function launchVendor(scratch: string) {
   const app = await _electron.launch({
     args: [...appArguments(scratch), '--vendor'],
     cwd: scratch,
@@ -51,13 +50,21 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   onTestFinished(() => app.close());
   evaluateInTurn(app);
   const page = await app.firstWindow();
-  const dialog = page.getByRole('dialog');
+  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 760));
+  return { app, page, dialog: page.getByRole('dialog') };
+}
+
+test('a new vendor, with no buyer beside them, goes from the demo to a sale, a refund and a withdrawal on Devnet', async ({
+  scratch,
+}) => {
+  test.slow();
+  const { chain, node, facilitator, endpoint } = await startServers(scratch);
+  const { app, page, dialog } = await launchVendor(scratch);
   const saveTo = (filePath: string) =>
     app.evaluate(
       ({ dialog }, filePath) => void (dialog.showSaveDialog = async () => ({ canceled: false, filePath })),
       filePath,
     );
-  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 760));
   await expect(page.getByText('No orders yet')).toBeVisible();
   await expectUsable(page, 'vendor-first-run');
 
@@ -191,4 +198,77 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   await expectUsable(page, 'vendor-setup');
 
   expect(existsSync(join(scratch, 'data', 'ledger.sqlite3'))).toBe(false);
+});
+
+test('the console keeps a debt on show through a retry and a refused refund, and unlocks a vendor whose key file is lost', async ({
+  scratch,
+}) => {
+  test.slow();
+  const { chain, node, facilitator, endpoint } = await startServers(scratch);
+  const { app, page, dialog } = await launchVendor(scratch);
+  const passphrase = PASSPHRASE;
+  await expect(page.getByText('No orders yet')).toBeVisible();
+  await must(page, 'vendor_set_passphrase', { new_passphrase: passphrase });
+  const servers = { rpc_url: node.url, facilitator_url: facilitator.url, port: 0 };
+  await must(page, 'vendor_set_network', { network: 'devnet', ...servers, passphrase });
+  const product = { description: 'Weather', price: '250000', networks: ['devnet'], url: endpoint.url };
+  await must(page, 'vendor_set_product', { product_id: 'forecast', ...product, passphrase });
+  const { address, url } = await must(page, 'vendor_status');
+  chain.fund(address, { usdc: 0n, lamports: SOL });
+  await page.getByRole('radio', { name: 'Local chain' }).press('ArrowRight');
+
+  const buy = await officialBuyer(fundedWallet(chain, { usdc: 1_000_000n }), chain.url);
+  const works = endpoint.answer;
+  endpoint.answer = (response) => response.writeHead(500).end();
+  await buy(`${url}/api/forecast`, {});
+  endpoint.answer = works;
+  await press(page, 'Details');
+  await press(page, 'Try the job again');
+  await expect(page.locator('tbody')).toContainText('owed until the buyer collects the goods');
+  await expect(page.getByRole('alert')).toContainText('You owe 0.250 USDC');
+  await expectUsable(page, 'vendor-retried');
+
+  node.fault = faults.only('sendTransaction', () => ({
+    error: { code: -32601, message: 'Not on this plan' },
+  }));
+  await press(page, 'Refund all');
+  await confirm(page);
+  await expect(dialog.getByRole('heading')).toHaveText('Nothing was refunded yet');
+  await expect(dialog).toContainText('Not on this plan');
+  await expectUsable(page, 'vendor-refund-refused');
+  await press(dialog, 'Done');
+  await expect(page.getByRole('alert')).toContainText('The chain does not show 1 refund yet');
+  await goTo(page, 'Wallet');
+  await expect(figure(page, 'Owed')).toHaveText('0.250 USDC');
+  node.fault = faults.none;
+  await expect(figure(page, 'Refunded')).toHaveText('0.250 USDC', { timeout: 60_000 });
+
+  const keyFile = join(scratch, 'shop.key');
+  await goTo(page, 'Set-up');
+  await press(page, 'Move the key file');
+  await dialog.getByLabel('Key file').fill(keyFile);
+  await confirm(page);
+  await expect(card(page, 'Stored secrets')).toContainText(keyFile);
+  await card(page, 'Stored secrets').scrollIntoViewIfNeeded();
+  await expectUsable(page, 'vendor-secrets');
+
+  // Quitting cuts off a buyer whose job is still running.
+  const asked = Promise.withResolvers<void>();
+  endpoint.answer = () => asked.resolve();
+  const buying = buy(`${url}/api/forecast`, {}).catch(() => null);
+  await asked.promise;
+  await app.close();
+  await buying;
+  endpoint.answer = works;
+  rmSync(keyFile);
+
+  const reopened = (await launchVendor(scratch)).page;
+  await expect(reopened.getByRole('alert')).toContainText('The vendor is locked');
+  await expectUsable(reopened, 'vendor-locked');
+  await press(reopened, 'Unlock');
+  await confirm(reopened);
+  await expect(reopened.getByText('Some goods have not reached their buyer')).toBeVisible();
+  await expectUsable(reopened, 'vendor-uncollected');
+  await reopened.getByRole('link', { name: '1 paid order' }).click();
+  await expect(reopened.locator('tbody tr')).toHaveText([/Not collected/]);
 });

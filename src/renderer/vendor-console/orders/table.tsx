@@ -64,6 +64,9 @@ export function OrderDetails({ order }: { order: Order }) {
           Refund: refund_transaction && <Receipt network={network} id={refund_transaction} />,
         }}
       />
+      {awaitsBuyer && (
+        <p>The refund stays owed until the buyer collects the goods, by sending the same request again.</p>
+      )}
       <div className="row">
         {recheckName && (
           <Button small busy={recheck.isPending} onClick={() => recheck.mutate({ order_id, network })}>

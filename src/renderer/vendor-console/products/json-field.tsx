@@ -1,13 +1,14 @@
 import { useState, type ReactNode } from 'react';
 import { z } from 'zod';
 import { messageOf } from '../../../shared/errors.ts';
+import { parseExact } from '../../../shared/json.ts';
 import { TextArea } from '../../ui/fields.tsx';
 
 type JsonObject = Record<string, unknown>;
 
 function read(typed: string): { value?: JsonObject; error?: string } {
   try {
-    const value = z.record(z.string(), z.unknown()).safeParse(JSON.parse(typed.trim() || '{}')).data;
+    const value = z.record(z.string(), z.unknown()).safeParse(parseExact(typed.trim() || '{}')).data;
     return value ? { value } : { error: 'It must be a JSON object, in { }.' };
   } catch (error) {
     return { error: `It is not JSON: ${messageOf(error)}` };

@@ -64,9 +64,9 @@ describe('a seller that refuses a payment', () => {
       expect(reply.message).toContain('Do not buy it again');
       expect(await reconciled()).toMatchObject({ count: 1, undelivered: [{ attempt_id: data.attempt_id }] });
 
+      expect((await session.buy('seller')).code).toBe('ALREADY_SETTLED');
       await governor.must('dismiss_undelivered', { attempt_id: data.attempt_id });
       expect(await reconciled()).toMatchObject({ count: 0 });
-      expect((await session.buy('seller')).code).toBe('ALREADY_SETTLED');
       expect(signatures()).toBe(1);
       await expectPaid(2000);
     },

@@ -18,6 +18,7 @@ import { createFeed } from './ledger/feed.ts';
 import { newId } from './ledger/ids.ts';
 import { createLedger } from './ledger/ledger.ts';
 import { mayGovern } from './ledger/rules/agents.ts';
+import { ownSessionId } from './ledger/rules/sessions.ts';
 import { ledgerPath } from './ledger/sqlite/sqlite-store.ts';
 import { createAuditor } from './oversight/audit/auditor.ts';
 import { writeBackup } from './oversight/backup/backup.ts';
@@ -230,6 +231,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     catchUp: storage.catchUp,
     // From the journal, so that an edited row grants nothing.
     mayGovern: (agentId) => auditor.replayed((books) => mayGovern(books, agentId)),
+    ownSessionId: (agentId, name) => ledger.read((books) => ownSessionId(books, agentId, name)),
     sealFor: (call, isWrite) => custody.sealFor(call, isWrite),
     onAgentCall({ agentId, sessionId, operation, reply }) {
       // The gate journals each purchase itself, and the gateway each of its calls.

@@ -166,7 +166,15 @@ export function createModel({ time, require, count }: World, chain: Chain) {
 
     built(message: string, attempt: string): void {
       const { amount, destination: payee } = chain.read(message);
-      built.set(message, { ...requests.get(attempt)!, attempt, message, amount, payee, builtAtMs: agedMs() });
+      const payment = { ...requests.get(attempt)!, attempt, message, amount, payee, builtAtMs: agedMs() };
+      built.set(`${attempt} ${message}`, payment);
+      if (!built.has(message)) built.set(message, payment);
+    },
+
+    /** Requests with one key build one message, so the model is told whose hold it became. */
+    held(message: string, attempt: string): void {
+      if (!signed.some((one) => one.message === message))
+        built.set(message, built.get(`${attempt} ${message}`)!);
     },
 
     signed(message: string): void {

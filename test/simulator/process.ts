@@ -121,11 +121,18 @@ export function startProcess(
 
   const ledger = createLedger(store);
   const trusted = () => ledger.read;
+  const signer = createSigner({ keyFor: () => key }, trusted);
   const parts = {
     ledger,
     trusted,
     openMarket: async () => market,
-    signer: createSigner({ keyFor: () => key }, trusted),
+    signer: {
+      ...signer,
+      signHeld(purchase, payment, builtIn, ruling) {
+        model.held(payment.message, purchase.id);
+        return signer.signHeld(purchase, payment, builtIn, ruling);
+      },
+    },
   };
   const gate = createGate({
     ...parts,

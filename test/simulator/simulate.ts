@@ -139,7 +139,7 @@ async function askAboutEverything({ model, cluster }: Stage, ledger: Ledger, spe
 async function checkJournal({ world }: Stage, ledger: Ledger): Promise<void> {
   const replay = createReplay(world.time.now);
   await replay.advance(ledger.lists, await ledger.read((books) => books.head()));
-  for await (const difference of differences(ledger.lists, await replay.lists())) {
+  for await (const difference of differences(ledger.lists, (await replay.stored()).lists)) {
     world.require(false, 'the journal replays to the ledger', () => describe(difference));
   }
   await replay.close();

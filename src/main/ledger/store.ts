@@ -90,6 +90,8 @@ export interface Lists {
   holds(): Promise<Purchase[]>;
   /** Paid, not delivered and not dismissed, newest first. */
   undelivered(limit: number): Promise<Purchase[]>;
+  /** Agents that wait for the operator's confirmation, oldest first. */
+  suspended(limit: number): Promise<Agent[]>;
   services(): Promise<ApprovedService[]>;
   /** The totals under one prefix, such as every agent's on a network, the biggest spenders first. */
   totals(prefix: string, limit: number): Promise<[scope: string, totals: Totals][]>;
@@ -109,7 +111,7 @@ const PAGE = 200;
 
 /** Walks a whole list, oldest first, holding one page at a time. */
 export async function* pagesOf<Row extends { seq: number }>(
-  list: (range: Range) => Promise<Row[]>,
+  list: (range: { after: number; limit: number }) => Promise<Row[]>,
   after = 0,
 ): AsyncGenerator<Row[]> {
   for (let page = await list({ after, limit: PAGE }); page.length > 0;) {

@@ -15,7 +15,7 @@ import { createLedger } from '../ledger/ledger.ts';
 import { openPostgresStore } from '../ledger/postgres/postgres-store.ts';
 import { formatIn } from '../ledger/postgres/schema.ts';
 import { digestOf } from '../ledger/rules/keys.ts';
-import { LEDGER_FORMAT } from '../ledger/sql/format.ts';
+import { LEDGER_FORMAT } from '../ledger/sqlite/format.ts';
 import { markMoved, movedAway, moveOf, unmarkMoved } from '../ledger/sqlite/moved.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store.ts';

@@ -69,13 +69,17 @@ export function useAction<Name extends OperationName>(name: Name, onDone?: (data
 }
 
 /** Like `useAction`, for a payment: a refusal that carries its attempt is an outcome to show, and not an error. */
-export function usePayment<Name extends OperationName>(name: Name, onOutcome?: (data: Output<Name>) => void) {
+export function usePayment<Name extends OperationName>(
+  name: Name,
+  onOutcome?: (data: Output<Name>, code: string) => void,
+) {
   return useMutation({
     async mutationFn(input: Input<Name>): Promise<Output<Name>> {
       const reply = await call(name, input);
-      return reply.data ?? dataOf(reply);
+      const data = reply.data ?? dataOf(reply);
+      onOutcome?.(data, reply.code);
+      return data;
     },
-    onSuccess: (data) => onOutcome?.(data),
   });
 }
 

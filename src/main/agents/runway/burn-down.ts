@@ -7,7 +7,8 @@ import { isLive } from '../../ledger/rules/apply-purchase.ts';
 import { Draft } from '../../ledger/rules/draft.ts';
 import type { Entry } from '../../ledger/rules/journal.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
-import { availableIn, sessionNamed } from '../../ledger/rules/sessions.ts';
+import { availableIn, usedIn } from '../../ledger/rules/session-budget.ts';
+import { sessionNamed } from '../../ledger/rules/sessions.ts';
 import type { Snapshot } from '../../ledger/store.ts';
 import type { Estimate } from './estimate.ts';
 
@@ -61,13 +62,16 @@ export async function pastSteps(
   ].sort((left, right) => right.seq - left.seq);
 
   const caps = [...capsSet, ...start].map(({ seq, data }) => ({ seq, ...capSet.parse(JSON.parse(data)) }));
-  let used = await view((source) => {
+  const current = await view((source) => {
     const books = new Draft(source);
     const session = sessionNamed(books, session_id);
-    return session.session_cap - availableIn(books, session);
+    return { used: usedIn(books, session), available: availableIn(books, session) };
   });
-  const steps = newestFirst.slice(0, MOST_STEPS).map(({ seq, at, cause, task_id, cost }) => {
-    const remaining = (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
+  let { used } = current;
+  const steps = newestFirst.slice(0, MOST_STEPS).map(({ seq, at, cause, task_id, cost }, index) => {
+    // The agent's cap may have been lowered since the last step, and the chart must end at what is really left.
+    const remaining =
+      index === 0 ? current.available : (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
     used -= cost;
     return { time: timeText(at), cause, task_id, remaining: remaining.toString() };
   });

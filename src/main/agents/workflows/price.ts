@@ -40,7 +40,7 @@ function capsFor(ledger: Ledger, { network, agentId }: ReadJob) {
   return ledger.read((books) => {
     const policy = policyOf(books, network);
     const agent = books.get('agents', agentId);
-    const left = (cap: bigint, scope: string) => cap - usedToday(totalsOf(books, scope), books.now);
+    const left = (cap: bigint, scope: string) => cap - usedToday(books, totalsOf(books, scope));
     return {
       policy,
       granted: agent?.services,

@@ -4,9 +4,10 @@ import { isPublic, type Network } from '../../../shared/networks.ts';
 import { assertMaySteer } from '../../authority/access/steering.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { usedIn } from '../../ledger/rules/session-budget.ts';
 import { agentNamed } from '../../ledger/rules/agents.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
-import { availableIn, sessionNamed, startOrRejoinSession } from '../../ledger/rules/sessions.ts';
+import { sessionNamed, startOrRejoinSession } from '../../ledger/rules/sessions.ts';
 import type { AuthorizedCall, Operation } from '../../plumbing/operations/operation.ts';
 import { agentMeant } from '../../reasoning/loop/agents.ts';
 import { assertGranted, assertMayAct, type PrepareParts } from '../../reasoning/scheduler/firing/prepare.ts';
@@ -140,7 +141,7 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
     if (latest.digest === digest) return latest.id;
     const hasSpent = await ledger.read((books) => {
       const session = sessionNamed(books, latest.id);
-      return latest.lineage !== latest.id || availableIn(books, session) < session.session_cap;
+      return latest.lineage !== latest.id || usedIn(books, session) > 0n;
     });
     if (reuse || !hasSpent) return next;
     throw changed(

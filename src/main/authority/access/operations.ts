@@ -3,7 +3,7 @@ import { GovernorError } from '../../../shared/errors.ts';
 import { identifier, instant, nextPage, pageFields } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { addAgent, changeGrant, revokeAgent } from '../../ledger/rules/agents.ts';
+import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../ledger/rules/agents.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import { agentKind, grantSchema } from '../../ledger/rules/records.ts';
 import { endSignIns } from '../../ledger/rules/sign-ins.ts';
@@ -33,6 +33,7 @@ const agentView = z.object({
   ...grantFields,
   created_at: instant,
   revoked_at: instant.nullable(),
+  suspended_at: instant.nullable().describe('Since a restore, until the operator confirms it'),
 });
 
 export const accessOperations = [
@@ -101,6 +102,19 @@ export const accessOperations = [
       await freeLapsedHolds(ledger);
       return ok(agentView.encode(agent));
     },
+  }),
+
+  operation({
+    name: 'confirm_agent',
+    description:
+      'Lets an agent act again that a restore suspended. Check its grant first: the backup may not know that it was tightened or revoked.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'agent confirm <name>',
+    input: z.strictObject({ name: identifier }),
+    output: agentView,
+    run: async ({ name }, { ledger }, { seal }) =>
+      ok(agentView.encode(await ledger.commit((books) => confirmAgent(books, name), seal))),
   }),
 
   operation({

@@ -5,7 +5,7 @@ import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
 import { changeSchemas } from '../../ledger/rules/changes.ts';
-import { freeze, freezeOf, unfreeze } from '../../ledger/rules/controls.ts';
+import { freeze, freezeReasons, isFrozen, unfreeze } from '../../ledger/rules/controls.ts';
 import { policyOf, setPolicy } from '../../ledger/rules/policy.ts';
 import { freezeCause, type Policy, policySchema } from '../../ledger/rules/records.ts';
 import type { Auditor } from '../../oversight/audit/auditor.ts';
@@ -17,18 +17,22 @@ const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
 const policyView = z.object({ network: networkName, ...policySchema.shape });
 const viewPolicy = (network: Network, policy: Policy) => policyView.encode({ network, ...policy });
 
-export const freezeView = z
-  .object({ cause: freezeCause, reason: z.string(), since: z.iso.datetime() })
+const reasonView = z.object({ cause: freezeCause, reason: z.string(), since: z.iso.datetime() });
+
+export const freezeView = reasonView
+  .extend({ reasons: z.array(reasonView).describe('Each one, oldest first') })
+  .describe('The most serious cause, all the reasons in one text, and when the first arose')
   .nullable();
 
 export function viewFreeze(books: BooksView): z.input<typeof freezeView> {
-  const current = freezeOf(books);
-  return current ? { ...current, since: timeText(current.since) } : null;
+  const reasons = freezeReasons(books).map((one) => ({ ...one, since: timeText(one.since) }));
+  const cause = freezeCause.options.findLast((name) => reasons.some((one) => one.cause === name));
+  if (!reasons[0] || !cause) return null;
+  return { cause, reason: reasons.map(({ reason }) => reason).join(' '), since: reasons[0].since, reasons };
 }
 
 const freezeState = z.object({ frozen: z.boolean(), freeze: freezeView });
-const freezeReply = (books: BooksView) =>
-  ok({ frozen: freezeOf(books) !== undefined, freeze: viewFreeze(books) });
+const freezeReply = (books: BooksView) => ok({ frozen: isFrozen(books), freeze: viewFreeze(books) });
 
 export const policyOperations = [
   operation({
@@ -104,17 +108,19 @@ export const policyOperations = [
 
   operation({
     name: 'unfreeze',
-    description: 'Lifts the freeze. After tampering, the ledger must first pass its audit.',
+    description:
+      'Lifts the freeze, and gives every reason that it had. After tampering, the ledger must first pass its audit.',
     roles: ['operator'],
     effect: 'write',
     command: 'unfreeze',
     input: z.strictObject({}),
-    output: freezeState,
+    output: freezeState.extend({ lifted: z.array(reasonView) }),
     async run(_input, { ledger, auditor }, { seal }) {
-      if ((await ledger.read(freezeOf))?.cause === 'tampering') await auditor.acceptIfSound(seal);
+      if ((await ledger.read(viewFreeze))?.cause === 'tampering') await auditor.acceptIfSound(seal);
       return ledger.commit((books) => {
+        const lifted = viewFreeze(books)?.reasons ?? [];
         unfreeze(books);
-        return freezeReply(books);
+        return ok({ frozen: false, freeze: null, lifted });
       }, seal);
     },
   }),

@@ -8,7 +8,8 @@ import {
   type Query,
 } from '../../plumbing/storage/postgres/server.ts';
 import { SHARED_TABLES } from '../../plumbing/storage/postgres/shared-rows.ts';
-import { LEDGER_FORMAT } from '../sql/format.ts';
+import { MIGRATIONS } from '../sql/schema.ts';
+import { rebuildRows } from './rebuild.ts';
 
 /** For `idle_session_timeout`, which frees the locks of an instance that has vanished. */
 const OLDEST_SERVER = 14;
@@ -54,10 +55,10 @@ export async function formatIn(query: Query, { url, schema }: Address) {
   const [[id, version] = ['', 0]] = await query<[string, number]>(
     `SELECT id, version FROM ${schema}.governor_format`,
   );
-  if (version > LEDGER_FORMAT.migrations.length) {
+  if (version > MIGRATIONS.length) {
     throw new GovernorError(
       'STORAGE_NEWER',
-      `The ledger at ${place} is from a newer Governor (format ${version}; this one reads up to ${LEDGER_FORMAT.migrations.length}). It was left untouched. Upgrade Governor.`,
+      `The ledger at ${place} is from a newer Governor (format ${version}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade Governor.`,
     );
   }
   return { id, version };
@@ -68,9 +69,8 @@ export async function ensureSchema(
   address: Address,
   { create }: { create: boolean },
 ): Promise<void> {
-  const { migrations } = LEDGER_FORMAT;
   const found = await formatIn(query, address);
-  if (found?.version === migrations.length) return;
+  if (found?.version === MIGRATIONS.length) return;
   if (!found && !create) {
     throw new GovernorError(
       'STORAGE_MISSING',
@@ -91,7 +91,11 @@ export async function ensureSchema(
     if (!isThere) await query(`CREATE SCHEMA ${address.schema}`);
     await query(FOUNDATIONS);
   }
-  for (const step of migrations.slice(current?.version ?? 0)) await query(translated(step));
-  await query(`UPDATE governor_format SET version = ${migrations.length}`);
+  const steps = MIGRATIONS.slice(current?.version ?? 0);
+  // No instance may commit while the rows are made anew.
+  await query(lockNamed(address.schema));
+  for (const step of steps) await query(translated(step));
+  if (current && steps.length > 0) await rebuildRows(query);
+  await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

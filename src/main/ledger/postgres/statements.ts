@@ -4,6 +4,7 @@ import type { Writes } from '../rules/draft.ts';
 import type { Head } from '../rules/journal.ts';
 import type { Table } from '../rules/records.ts';
 import { codecOf, type Fields, TABLES, valuesOf } from '../sql/codec.ts';
+import { HEAD_DATE } from '../sql/schema.ts';
 import { loadedValue, storedValue } from './text.ts';
 
 export type Keys = Map<Table, Set<string>>;
@@ -36,7 +37,7 @@ export async function load(query: Query, keys: Keys = new Map()): Promise<Loaded
   const tables = TABLES.filter((table) => keys.has(table));
   const compose = () =>
     [
-      `SELECT -1, json_build_array(${STAMP}, seq, hash, now_ms()) FROM journal_head`,
+      `SELECT -1, json_build_array(${STAMP}, seq, hash, ${HEAD_DATE}, now_ms()) FROM journal_head`,
       ...tables.map((table, index) => {
         const { selected, keyColumn } = codecOf(table);
         // As text, because JSON's numbers cannot hold every amount.
@@ -49,10 +50,10 @@ export async function load(query: Query, keys: Keys = new Map()): Promise<Loaded
     prepared(`load ${bitsOf(tables)}`, compose, asked),
   );
 
-  const [stamp, seq, hash, now] = found.find(([index]) => index === -1)?.[1] ?? [];
+  const [stamp, seq, hash, at, now] = found.find(([index]) => index === -1)?.[1] ?? [];
   return {
     stamp: String(stamp),
-    head: { seq: Number(seq), hash: String(hash) },
+    head: { seq: Number(seq), hash: String(hash), at: Number(at) },
     now: Number(now),
     rows: found.flatMap(([index, stored]): Loaded['rows'] => {
       const [table, values] = [tables[index], stored.map(loadedValue)];

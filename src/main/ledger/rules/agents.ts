@@ -60,12 +60,25 @@ export function revokeAgent(books: Books, name: string): Agent {
   return existing(books, 'agents', name);
 }
 
+export function confirmAgent(books: Books, name: string): Agent {
+  if (agentNamed(books, name).suspended_at !== null) {
+    books.record({ kind: 'AGENT_CONFIRMED', data: { name } }, { agent_id: name, session_id: null });
+  }
+  return existing(books, 'agents', name);
+}
+
 /** Why this agent may no longer act at all, if that is so. */
 export function dismissalOf(agent: Agent, now: number): Refusal | null {
   if (agent.revoked_at !== null) {
     return {
       code: 'AGENT_REVOKED',
       reason: `The operator revoked agent "${agent.name}". Ask for a new token.`,
+    };
+  }
+  if (agent.suspended_at !== null) {
+    return {
+      code: 'AGENT_SUSPENDED',
+      reason: `Agent "${agent.name}" is suspended after a restore. The operator can confirm it: governor agent confirm ${agent.name}`,
     };
   }
   if (agent.expires_at !== null && agent.expires_at <= now) {

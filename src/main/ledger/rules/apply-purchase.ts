@@ -2,9 +2,10 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import { type Appliers, existing, invariant, type Sheet, type Stamp } from './books.ts';
 import type { Opening } from './changes.ts';
+import { timeAt } from './clock.ts';
 import { marks, scopes } from './keys.ts';
 import type { Purchase, Session, Totals } from './records.ts';
-import { DAY, MINUTE, withoutSpend, withSpend } from './rolling-window.ts';
+import { DAY, MINUTE, type Time, withoutSpend, withSpend } from './rolling-window.ts';
 import { trackTask } from './runway/progress.ts';
 import { withPricePaid } from './runway/tally.ts';
 import { totalsOf } from './totals.ts';
@@ -18,7 +19,11 @@ export const purchaseAppliers = {
 
   RESERVED(sheet, data, stamp) {
     const purchase = lock(sheet, open(sheet, data, stamp));
-    adjustTotals(sheet, purchase, (totals) => ({ ...totals, held: totals.held + purchase.amount }));
+    adjustTotals(sheet, purchase, (totals) => ({
+      ...totals,
+      held: totals.held + purchase.amount,
+      reservations: totals.reservations + 1,
+    }));
     save(sheet, {
       ...purchase,
       code: data.code,
@@ -57,7 +62,9 @@ export const purchaseAppliers = {
       held: isNew ? totals.held + purchase.amount : totals.held,
       authorizations: totals.authorizations + 1,
       minute:
-        level === 'wallet' ? withSpend(MINUTE, totals.minute, stamp.at, purchase.amount) : totals.minute,
+        level === 'wallet'
+          ? withSpend(MINUTE, totals.minute, timeAt(sheet, stamp.at), purchase.amount)
+          : totals.minute,
     }));
   },
 
@@ -68,6 +75,37 @@ export const purchaseAppliers = {
   SETTLED(sheet, { attempt_id, receipt, goods_type, reason }, { seq, at }) {
     const purchase = { ...spend(sheet, attempt_id, at), code: 'SETTLED', reason, receipt };
     save(sheet, goods_type === null ? purchase : withGoods(purchase, goods_type, seq));
+    if (goods_type === null && purchase.goods_seq === null)
+      sheet.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: null });
+  },
+
+  PURCHASE_REBUILT(sheet, { attempt_id, amount, pay_to, receipt, message, memo, paid_at }, stamp) {
+    const unknown = {
+      service_id: 'unknown',
+      fingerprint: attempt_id,
+      idempotency_key: null,
+      input_preview: '',
+    };
+    const opened = open(sheet, { attempt_id, amount, pay_to, ...unknown }, stamp);
+    claimMessage(sheet, message, attempt_id);
+    sheet.put('marks', marks.rebuilt(opened.network, memo), { value: attempt_id });
+    const session = existing(sheet, 'sessions', opened.session_id);
+    sheet.put('sessions', session.id, { ...session, session_cap: session.session_cap + amount });
+    adjustTotals(sheet, opened, (totals, level) => ({
+      ...withPurchase(totals, level, opened, timeAt(sheet, stamp.at), paid_at),
+      authorizations: totals.authorizations + 1,
+    }));
+    const reason = 'It was rebuilt from the chain, which does not keep what was ordered or delivered.';
+    const dates = { created_at: paid_at, authorized_at: paid_at, ended_at: paid_at };
+    save(sheet, {
+      ...opened,
+      ...dates,
+      status: 'SETTLED',
+      code: 'SETTLED',
+      reason,
+      receipt,
+      dismissed: true,
+    });
   },
 
   BOOKED_AS_SPENT(sheet, { attempt_id }, { at }) {
@@ -90,22 +128,43 @@ export const purchaseAppliers = {
     }));
   },
 
-  DELIVERED(sheet, { attempt_id, goods_type }, { seq }) {
+  DELIVERED(sheet, { attempt_id, goods_type }, { seq, at }) {
     const purchase = inState(sheet, attempt_id, 'AUTHORIZING', 'SETTLED');
+    if (isUncollected(sheet, purchase))
+      sheet.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: at });
     save(
       sheet,
       withGoods(purchase.status === 'SETTLED' ? { ...purchase, reason: null } : purchase, goods_type, seq),
     );
   },
 
+  GOODS_COLLECTED: (sheet, { attempt_id }) => endWait(sheet, inState(sheet, attempt_id, 'SETTLED')),
+
   UNDELIVERED_DISMISSED(sheet, { attempt_id }) {
-    save(sheet, { ...inState(sheet, attempt_id, 'SETTLED'), dismissed: true });
+    const purchase = inState(sheet, attempt_id, 'SETTLED');
+    endWait(sheet, purchase);
+    save(sheet, { ...purchase, dismissed: true });
   },
 } satisfies Partial<Appliers>;
 
 /** Whether money has gone, or may yet go. Any other purchase signed nothing that can land. */
 export function isLive(purchase: Purchase): boolean {
   return purchase.status !== 'DENIED' && purchase.status !== 'RELEASED';
+}
+
+/** Whether it still answers a request that has no key. The operator ends that by dismissing it, undelivered. */
+export function answersInSession(purchase: Purchase): boolean {
+  return (
+    isLive(purchase) && !(purchase.dismissed && purchase.code === 'SETTLED' && purchase.goods_seq === null)
+  );
+}
+
+export function isUncollected(rows: Pick<Sheet, 'get'>, { id, fingerprint }: Purchase): boolean {
+  return rows.get('uncollected', fingerprint)?.attempt_id === id;
+}
+
+function endWait(sheet: Sheet, purchase: Purchase): void {
+  if (isUncollected(sheet, purchase)) sheet.put('uncollected', purchase.fingerprint, undefined);
 }
 
 /** Whether a purchase in this state holds funds, and has not ended. */
@@ -170,14 +229,17 @@ function giveNames(
   key: string | null,
   purchase: Pick<Purchase, 'id' | 'fingerprint'>,
 ): void {
-  const names = [marks.inSession(session.id, purchase.fingerprint)];
-  if (key !== null) names.unshift(marks.idempotencyKey(session.agent_id, key));
-  for (const name of names) {
-    const earlier = markedPurchase(sheet, name);
-    // A new key buys again on purpose, and leaves the session's name with the first purchase.
-    if (earlier && isLive(earlier)) invariant(name !== names[0], 'a purchase was made twice');
-    else sheet.put('marks', name, { value: purchase.id });
-  }
+  const inSession = marks.inSession(session.id, purchase.fingerprint);
+  const earlier = markedPurchase(sheet, inSession);
+  // A new key buys again on purpose, and leaves the session's name with the first purchase.
+  if (earlier && answersInSession(earlier)) invariant(key !== null, 'a purchase was made twice');
+  else sheet.put('marks', inSession, { value: purchase.id });
+  if (key === null) return;
+
+  const byKey = marks.idempotencyKey(session.agent_id, key);
+  const named = markedPurchase(sheet, byKey);
+  invariant(!named || !isLive(named), 'a purchase was made twice');
+  sheet.put('marks', byKey, { value: purchase.id });
 }
 
 /** Until it ends, its agent cannot buy the same thing again. */
@@ -195,15 +257,28 @@ function spend(sheet: Sheet, attemptId: string, at: number): Purchase {
   const spentAt = Math.max(at, purchase.authorized_at ?? at);
   sheet.put('holds', purchase.fingerprint, undefined);
   trackTask(sheet, purchase, 'spent');
+  const time = timeAt(sheet, at);
   adjustTotals(sheet, purchase, (totals, level) => ({
-    ...totals,
+    ...withPurchase(totals, level, purchase, time, spentAt),
     held: totals.held - amount,
-    settled: totals.settled + amount,
-    purchases: totals.purchases + 1,
-    day: level === 'session' ? totals.day : withSpend(DAY, totals.day, at, amount, spentAt),
-    prices: level === 'session' ? withPricePaid(totals.prices, purchase.service_id, amount) : totals.prices,
   }));
   return { ...purchase, status: 'SETTLED', ended_at: at };
+}
+
+function withPurchase(
+  totals: Totals,
+  level: keyof typeof scopes,
+  { service_id, amount }: Purchase,
+  time: Time,
+  spentAt: number,
+): Totals {
+  return {
+    ...totals,
+    settled: totals.settled + amount,
+    purchases: totals.purchases + 1,
+    day: level === 'session' ? totals.day : withSpend(DAY, totals.day, time, amount, spentAt),
+    prices: level === 'session' ? withPricePaid(totals.prices, service_id, amount) : totals.prices,
+  };
 }
 
 function withGoods(purchase: Purchase, goods_type: string, goods_seq: number): Purchase {

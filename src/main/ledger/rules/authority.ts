@@ -73,6 +73,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
       return tasks.some(({ id, local }) => !local && data.task_ids.includes(id));
     }
 
+    case 'AGENT_CONFIRMED':
     case 'APPROVED':
     case 'BOOKED_AS_SPENT':
     case 'CHECKPOINT':
@@ -81,6 +82,8 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'OPERATOR_SIGNED_IN':
     case 'PASSPHRASE_SET':
     case 'POLICY_ACCEPTED':
+    // It excuses the payments that are found on the chain from before it.
+    case 'RESTORED':
     case 'SERVICE_APPROVED':
     case 'TRANSFER_STARTED':
     case 'UNFROZEN':
@@ -88,15 +91,18 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
       return true;
 
     case 'AGENT_REVOKED':
+    case 'AGENT_SUSPENDED':
     case 'AUTHORIZING':
     case 'DELIVERED':
     case 'DENIED':
     case 'FROZEN':
+    case 'GOODS_COLLECTED':
     case 'MODEL_USED':
     case 'JOINED':
     case 'OPERATOR_SIGNED_OUT':
     case 'OUTFLOWS_CHECKED':
     case 'PAYMENT_UNCERTAIN':
+    case 'PURCHASE_REBUILT':
     case 'RELEASED':
     case 'RESERVED':
     case 'RUNWAY_STATE_CHANGED':
@@ -109,6 +115,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'TASK_LIST_SET':
     case 'TASKS_DROPPED':
     case 'TRANSFER_ENDED':
+    case 'TRANSFER_REBUILT':
     case 'TRANSLATION_USED':
     case 'UNDELIVERED_DISMISSED':
     case 'UNKNOWN_OUTFLOW':
@@ -130,7 +137,7 @@ function grantsMore(next: Grant, current: Grant): boolean {
 }
 
 /** Null is no limit at all. */
-function isAbove(next: bigint | number | null, current: bigint | number | null): boolean {
+export function isAbove(next: bigint | number | null, current: bigint | number | null): boolean {
   return current !== null && (next === null || next > current);
 }
 

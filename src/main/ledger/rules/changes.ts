@@ -44,11 +44,16 @@ const opening = z.object({
 });
 export type Opening = z.output<typeof opening>;
 
+/** A transaction that the chain has, and that a restore had forgotten. */
+const rebuilt = { amount, receipt: text, message: text, paid_at: z.number() };
+
 export const changeSchemas = {
   POLICY_SET: z.object({ network: networkName, policy: policySchema }),
   AGENT_ADDED: z.object({ name: text, kind: agentKind, token_digest: text.nullable(), grant: grantSchema }),
   AGENT_CHANGED: z.object({ name: text, grant: grantSchema }),
   AGENT_REVOKED: z.object({ name: text }),
+  AGENT_SUSPENDED: z.object({ name: text }),
+  AGENT_CONFIRMED: z.object({ name: text }),
   SERVICE_APPROVED: approvedServiceSchema,
   SERVICE_REMOVED: z.object({ network: networkName, service_id: text }),
   NETWORK_SET: networkSetupSchema,
@@ -62,6 +67,8 @@ export const changeSchemas = {
   CHECKPOINT: z.object({ occasion: text }),
   FROZEN: z.object({ cause: freezeCause, reason: text }),
   UNFROZEN: z.object({}),
+  /** `complete` is whether all that happened after the backup was carried forward. */
+  RESTORED: z.object({ complete: z.boolean() }),
   /** A guard belongs to the entry's agent, or to the operator if it names none. */
   GUARD_SET: guardSchema,
   GUARD_REMOVED: z.object({ name: text }),
@@ -106,7 +113,10 @@ export const changeSchemas = {
   BOOKED_AS_SPENT: z.object(ending),
   RELEASED: z.object({ ...ending, ...why }),
   DELIVERED: z.object({ ...attempt, goods_type: text }),
+  /** Its agent has now had goods that came late. */
+  GOODS_COLLECTED: z.object(attempt),
   UNDELIVERED_DISMISSED: z.object(attempt),
+  PURCHASE_REBUILT: z.object({ ...attempt, ...rebuilt, pay_to: text.nullable(), memo: text }),
 
   TRANSFER_STARTED: z.object({
     transfer_id: text,
@@ -117,7 +127,8 @@ export const changeSchemas = {
     payment,
   }),
   TRANSFER_ENDED: z.object({ transfer_id: text, receipt: text.nullable(), reason: text.nullable() }),
-  UNKNOWN_OUTFLOW: z.object({ network: chainNetworkName, receipt: text, amount }),
+  TRANSFER_REBUILT: z.object({ transfer_id: text, network: chainNetworkName, destination: text, ...rebuilt }),
+  UNKNOWN_OUTFLOW: z.object({ network: chainNetworkName, receipt: text, amount, pay_to: text.nullish() }),
   OUTFLOWS_CHECKED: z.object({ network: chainNetworkName, wallet: text, cursor: text }),
 };
 

@@ -1,27 +1,40 @@
 // The switches that stop spending for everyone: the freeze, and each public network's set-up.
 import { isPublic, type Network, type PublicNetwork } from '../../../shared/networks.ts';
-import type { Books, BooksView } from './books.ts';
+import type { Appliers, Books, BooksView } from './books.ts';
 import { EVERYTHING, marks } from './keys.ts';
-import type { Freeze, NetworkSetup } from './records.ts';
+import type { FreezeReason, NetworkSetup } from './records.ts';
 import type { Refusal } from './refusal.ts';
 
-export function freezeOf(books: BooksView): Freeze | undefined {
-  return books.get('freezes', EVERYTHING);
+/** Of one cause. Any more are in the journal. */
+const MOST_REASONS = 20;
+
+export const freezeAppliers = {
+  FROZEN(sheet, { cause, reason }, { at }) {
+    const reasons = freezeReasons(sheet);
+    if (reasons.filter((one) => one.cause === cause).length >= MOST_REASONS) return;
+    sheet.put('freezes', EVERYTHING, { reasons: [...reasons, { cause, reason, since: at }] });
+  },
+  UNFROZEN: (sheet) => sheet.put('freezes', EVERYTHING, undefined),
+} satisfies Partial<Appliers>;
+
+/** Every reason since spending was frozen, oldest first. Empty while it is not. */
+export function freezeReasons(rows: Pick<BooksView, 'get'>): readonly FreezeReason[] {
+  return rows.get('freezes', EVERYTHING)?.reasons ?? [];
 }
 
-/** An alarm replaces the operator's own freeze, so that it is seen before they lift it. */
-export function freeze(books: Books, cause: Freeze['cause'], reason: string): void {
-  const current = freezeOf(books);
-  if (current && (cause === 'operator' || current.reason === reason)) return;
+export const isFrozen = (books: BooksView) => books.get('freezes', EVERYTHING) !== undefined;
+
+export function freeze(books: Books, cause: FreezeReason['cause'], reason: string): void {
+  if (freezeReasons(books).some((one) => one.cause === cause && one.reason === reason)) return;
   books.record({ kind: 'FROZEN', data: { cause, reason } });
 }
 
 export function unfreeze(books: Books): void {
-  if (freezeOf(books)) books.record({ kind: 'UNFROZEN', data: {} });
+  if (isFrozen(books)) books.record({ kind: 'UNFROZEN', data: {} });
 }
 
 export function freezeBar(books: BooksView): Refusal | null {
-  if (!freezeOf(books)) return null;
+  if (!isFrozen(books)) return null;
   return { code: 'FROZEN', reason: 'All spending is frozen. The operator can lift that: governor unfreeze' };
 }
 

@@ -2,6 +2,7 @@ import { apply } from './apply.ts';
 import { needsSeal, passphraseRequired } from './authority.ts';
 import { type Books, type BooksView, invariant, type Sheet } from './books.ts';
 import { type Change, isChangeKind } from './changes.ts';
+import { trackClock } from './clock.ts';
 import { hashEntry, type Head, type Link, NOBODY, type Subject, toJson } from './journal.ts';
 import { digestOf } from './keys.ts';
 import type { Rows, Table } from './records.ts';
@@ -42,7 +43,7 @@ export function viewOf({ now, head, load }: RowSource): BooksView {
  * however many of those commands touch it.
  */
 export class Draft implements Books, Sheet {
-  readonly now: number;
+  now: number;
   readonly #source: RowSource;
   readonly #slots = new Map<Table, Map<string, RowWrite>>();
   readonly #touched: RowWrite[] = [];
@@ -56,8 +57,9 @@ export class Draft implements Books, Sheet {
     this.now = source.now;
   }
 
-  /** Runs one command. If it throws, it leaves no trace, and the others go on. */
-  run<Result>(rule: (books: Books) => Result, seal?: Seal): Result {
+  /** Runs one command. If it throws, it leaves no trace, and the others go on. `at` dates its entries. */
+  run<Result>(rule: (books: Books) => Result, seal?: Seal, at = this.#source.now): Result {
+    this.now = at;
     const entryCount = this.#entries.length;
     this.#undo = [];
     this.#seal = seal;
@@ -145,6 +147,7 @@ export class Draft implements Books, Sheet {
     };
     entry.hash = hashEntry(previous, entry);
     this.#entries.push(entry);
+    trackClock(this, previous, entry.at);
     return entry;
   }
 }

@@ -20,8 +20,8 @@ export type Proposal = Pick<
 export interface Ruling {
   /** The journal's last entry when the guards were read. */
   seq: number;
-  /** For guards that read past purchases: the `authorizations` of each scope of totals that they saw. */
-  counted: [scope: string, authorizations: number][];
+  /** For guards that read past purchases: how many had been let in, in each scope of totals that they saw. */
+  counted: [scope: string, admitted: number][];
   denial: Refusal | null;
   /** Why the operator must approve it, if so. */
   approval: string | null;
@@ -48,7 +48,13 @@ export function guardsOf(rows: Pick<BooksView, 'get'>, agentId: string | null): 
 /** The purchases that an owner's guards see: the whole wallet's for the operator, and an agent's own for it. */
 export function countSeenBy(books: BooksView, agentId: string | null, { network }: Proposal) {
   const scope = agentId === null ? scopes.wallet(network) : scopes.agent(network, agentId);
-  return [scope, totalsOf(books, scope).authorizations] satisfies Ruling['counted'][number];
+  return [scope, admittedIn(books, scope)] satisfies Ruling['counted'][number];
+}
+
+/** Grows whenever funds are held or authorised. */
+function admittedIn(books: BooksView, scope: string): number {
+  const { reservations, authorizations } = totalsOf(books, scope);
+  return reservations + authorizations;
 }
 
 /** What the guards have against a purchase. Throws RulingNeeded if a guard changed, or a purchase got in ahead. */
@@ -57,7 +63,7 @@ export function denialBy(books: BooksView, proposal: Proposal, ruling: Ruling): 
   const isStale =
     changedSince(guardsOf(books, null), ruling) ||
     changedSince(guardsOf(books, proposal.agent_id), ruling) ||
-    ruling.counted.some(([scope, count]) => totalsOf(books, scope).authorizations !== count);
+    ruling.counted.some(([scope, count]) => admittedIn(books, scope) !== count);
   if (isStale) throw new RulingNeeded(proposal);
   return null;
 }

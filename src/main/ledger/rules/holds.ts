@@ -2,17 +2,21 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { Payment } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
-import { isLive, markedPurchase } from './apply-purchase.ts';
+import { answersInSession, isLive, markedPurchase } from './apply-purchase.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import type { Opening } from './changes.ts';
+import { noteClockSetBack, timeOf } from './clock.ts';
 import { denialBy, NO_RULING } from './guards.ts';
 import { digestOf, marks } from './keys.ts';
+import { purchaseMemo } from './memos.ts';
 import { barToBuying, capsPassed, needsApproval, objectionFromApproval, priceRise } from './objections.ts';
 import { release } from './outcomes.ts';
 import type { Purchase, Session } from './records.ts';
 import type { Refusal } from './refusal.ts';
+import { DAY, isWithin } from './rolling-window.ts';
 import { taskWithText } from './runway/progress.ts';
-import { assertOpen, availableIn, subjectOf } from './sessions.ts';
+import { availableIn } from './session-budget.ts';
+import { assertOpen, subjectOf } from './sessions.ts';
 
 export const APPROVAL_WAIT_MS = 15 * 60_000;
 const PREVIEW_CHARACTERS = 120;
@@ -47,13 +51,33 @@ export function fingerprintOf(session: Session, serviceId: string, input: string
 /** The purchase that this very request made or joined, if it stands. Nothing new may then be paid. */
 export function earlierPurchase(books: BooksView, intent: Intent): Purchase | undefined {
   const latest = latestAttempt(books, intent);
+  const stands = intent.idempotencyKey === null ? answersInSession : isLive;
   // The operator's "no" stands, or an agent could ask until they gave in.
-  return latest && (isLive(latest) || latest.code === 'APPROVAL_DENIED') ? latest : undefined;
+  if (latest && (stands(latest) || latest.code === 'APPROVAL_DENIED')) return latest;
+  return rebuiltPurchase(books, intent);
 }
 
-/** The id of this agent's unresolved purchase of the same thing, from any session or key. */
-export function unresolvedTwin(books: BooksView, intent: Intent): string | undefined {
-  return books.get('holds', intent.fingerprint)?.attempt_id;
+/** A restore may have forgotten the key, but the chain has the memo that was made from it. */
+function rebuiltPurchase(books: BooksView, { sessionId, idempotencyKey }: Intent): Purchase | undefined {
+  const session = existing(books, 'sessions', sessionId);
+  if (idempotencyKey === null || session.network === 'sandbox') return undefined;
+  return markedPurchase(books, marks.rebuilt(session.network, purchaseMemo(books, session, idempotencyKey)));
+}
+
+/**
+ * The id of this agent's unfinished purchase of the same thing, from any session: one that is unresolved, or for a
+ * request with no key, one whose goods it has not had. Goods that came late wait a day to be asked for.
+ */
+export function unfinishedTwin(
+  books: BooksView,
+  { fingerprint, idempotencyKey }: Intent,
+): string | undefined {
+  const hold = books.get('holds', fingerprint);
+  if (hold || idempotencyKey !== null) return hold?.attempt_id;
+  const paid = books.get('uncollected', fingerprint);
+  return paid && (paid.delivered_at === null || isWithin(DAY, paid.delivered_at, timeOf(books)))
+    ? paid.attempt_id
+    : undefined;
 }
 
 /** Makes a twin the answer to this request for good, or a caller that polls would pay again once it had settled. */
@@ -70,9 +94,10 @@ export function join(books: Books, intent: Intent, attempt_id: string): Purchase
  * The purchase that comes back is the caller's to pay only if it has the intent's id and is AUTHORIZING.
  */
 export function decide(books: Books, intent: Intent, offer: Offer | Refusal, ruling = NO_RULING): Purchase {
+  noteClockSetBack(books);
   const earlier = earlierPurchase(books, intent);
   if (earlier) return earlier;
-  const twin = unresolvedTwin(books, intent);
+  const twin = unfinishedTwin(books, intent);
   if (twin !== undefined) return join(books, intent, twin);
 
   const session = existing(books, 'sessions', intent.sessionId);

@@ -19,9 +19,9 @@ export interface Entry extends Subject {
   seal: string | null;
 }
 
-export type Head = Pick<Entry, 'seq' | 'hash'>;
+export type Head = Pick<Entry, 'seq' | 'hash' | 'at'>;
 
-export const EMPTY_JOURNAL: Head = { seq: 0, hash: '' };
+export const EMPTY_JOURNAL: Head = { seq: 0, hash: '', at: 0 };
 
 /** An entry, with the digest of its content if it has any: all that its hash covers. */
 export interface Link extends Entry {

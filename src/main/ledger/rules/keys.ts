@@ -35,6 +35,8 @@ export const marks = {
   inSession: repeating((sessionId: string, fingerprint: string) => `session/${sessionId}/${fingerprint}`),
   idempotencyKey: (agentId: string, key: string) => `key/${agentId}/${key}`,
   message: (message: string) => `message/${digestOf(message)}`,
+  /** Holds the id of the purchase that was rebuilt from the payment with this memo. */
+  rebuilt: (network: Network, memo: string) => `rebuilt/${network}/${memo}`,
   /** Holds the id of the task that has this text. */
   taskText: (sessionId: string, text: string) => `task/${sessionId}/${digestOf(text)}`,
   /** Holds an agent's name. */
@@ -57,6 +59,10 @@ export const marks = {
   lastLock: 'last-lock',
   /** Holds the registered MCP servers and their grants, as JSON. */
   upstreams: 'upstreams',
+  /** Holds when the clock was last seen to have been set back. */
+  clockSetBack: 'clock-set-back',
+  /** Holds the time of the last restore that could not carry every payment forward. */
+  restoredAt: 'restored-at',
   /** The public half of the key that only the passphrase opens. */
   sealKey: 'seal-key',
 };

@@ -1,7 +1,9 @@
 // What a session has asked of a model. Its provider bills that apart, so no cap here counts it.
 import { z } from 'zod';
 import type { BooksView, Sheet, Stamp } from './books.ts';
+import { timeAt } from './clock.ts';
 import { marks } from './keys.ts';
+import type { Time } from './rolling-window.ts';
 
 export const usageSchema = z.object({
   requests: z.int(),
@@ -37,18 +39,15 @@ export function countUsage(sheet: Sheet, sessionId: string, usage: Usage): void 
 const dayOf = (time: number) => Math.floor(time / 86_400_000);
 
 /** What an agent, or with null the operator, has used on plain language in this day by UTC. */
-export function translationUsageOf(
-  books: Pick<BooksView, 'get'>,
-  agentId: string | null,
-  now: number,
-): Usage {
+export function translationUsageOf(books: Pick<BooksView, 'get'>, agentId: string | null, time: Time): Usage {
   const kept = books.get('marks', marks.translationUsage(agentId));
   const last = kept && z.object({ day: z.int(), usage: usageSchema }).parse(JSON.parse(kept.value));
-  return last && last.day >= dayOf(now) ? last.usage : NO_USAGE;
+  const today = dayOf(time.now);
+  return last && (last.day > today ? dayOf(time.setBackAt) : last.day) >= today ? last.usage : NO_USAGE;
 }
 
 export function countTranslation(sheet: Sheet, more: Usage, { agent_id, at }: Stamp): void {
-  const usage = addUsage(translationUsageOf(sheet, agent_id, at), more);
+  const usage = addUsage(translationUsageOf(sheet, agent_id, timeAt(sheet, at)), more);
   sheet.put('marks', marks.translationUsage(agent_id), { value: JSON.stringify({ day: dayOf(at), usage }) });
 }
 

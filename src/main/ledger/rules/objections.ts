@@ -2,13 +2,15 @@
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { barTo } from './agents.ts';
 import { type BooksView, existing } from './books.ts';
+import { timeOf } from './clock.ts';
 import { freezeBar, networkBar } from './controls.ts';
 import { scopes, serviceKey } from './keys.ts';
 import { policyOf } from './policy.ts';
 import type { Purchase, Session } from './records.ts';
 import type { Refusal } from './refusal.ts';
 import { MINUTE, sumWithin } from './rolling-window.ts';
-import { availableIn, perCallCapOf } from './sessions.ts';
+import { sessionCapOf, usedIn } from './session-budget.ts';
+import { perCallCapOf } from './sessions.ts';
 import { totalsOf, usedToday } from './totals.ts';
 import { barToToolAt } from './upstreams.ts';
 
@@ -65,9 +67,8 @@ export function capsPassed(
   const policy = policyOf(books, network);
   const agentCap = smallest(policy.agent_daily_cap, existing(books, 'agents', agent_id).daily_cap);
   const ownHold = counted === null ? 0n : amount;
-  const leftToday = (cap: bigint, scope: string) =>
-    cap - usedToday(totalsOf(books, scope), books.now) + ownHold;
-  const thisMinute = sumWithin(MINUTE, totalsOf(books, scopes.wallet(network)).minute, books.now);
+  const leftToday = (cap: bigint, scope: string) => cap - usedToday(books, totalsOf(books, scope)) + ownHold;
+  const thisMinute = sumWithin(MINUTE, totalsOf(books, scopes.wallet(network)).minute, timeOf(books));
 
   const passed: Refusal[] = [];
   const check = (code: Refusal['code'], left: bigint, name: string, cap: bigint, next: string) => {
@@ -81,11 +82,12 @@ export function capsPassed(
     const reason = `It costs ${formatUsdc(amount)} USDC, above the per-call cap of ${formatUsdc(perCallCap)}. ${CHEAPER}`;
     passed.push({ code: 'PER_CALL_CAP_EXCEEDED', reason });
   }
+  const sessionCap = sessionCapOf(books, session);
   check(
     'SESSION_CAP_EXCEEDED',
-    availableIn(books, session) + ownHold,
+    sessionCap - usedIn(books, session) + ownHold,
     'session cap',
-    session.session_cap,
+    sessionCap,
     CHEAPER,
   );
   check(

@@ -2,6 +2,7 @@
 // so each rule here is harmless to repeat.
 import type { Goods, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import { isUncollected } from './apply-purchase.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import type { Change } from './changes.ts';
 import type { Purchase } from './records.ts';
@@ -99,6 +100,17 @@ export function bookAsSpent(books: Books, attemptId: string): Purchase {
 
 export function isUndelivered(purchase: Purchase): boolean {
   return purchase.status === 'SETTLED' && purchase.goods_seq === null;
+}
+
+/** Once its agent has had them, goods that came late no longer answer the same request from another session. */
+export function collectGoods(books: Books, attemptId: string): void {
+  const purchase = existing(books, 'purchases', attemptId);
+  if (awaitsCollection(books, purchase))
+    step(books, purchase, { kind: 'GOODS_COLLECTED', data: { attempt_id: attemptId } });
+}
+
+export function awaitsCollection(books: BooksView, purchase: Purchase): boolean {
+  return purchase.goods_seq !== null && isUncollected(books, purchase);
 }
 
 export function dismissUndelivered(books: Books, attemptId: string): Purchase {

@@ -16,7 +16,7 @@ export const DEFAULT_POLICY: Policy = {
 
 export const POLICY_FIELDS = policySchema.keyof().options;
 
-export function policyOf(books: BooksView, network: Network): Policy {
+export function policyOf(books: Pick<BooksView, 'get'>, network: Network): Policy {
   return books.get('policies', network) ?? DEFAULT_POLICY;
 }
 

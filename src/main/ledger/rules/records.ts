@@ -44,6 +44,10 @@ export interface Agent extends Grant {
   token_digest: string | null;
   created_at: number;
   revoked_at: number | null;
+  /** A restore may have forgotten that it was revoked, so it waits for the operator to confirm it. */
+  suspended_at: number | null;
+  /** The entry that last lowered its `session_cap`, which binds the sessions that were open then. */
+  session_cap_seq: number;
 }
 
 export const approvedServiceSchema = z.object({
@@ -79,7 +83,10 @@ export interface Session {
   /** OPEN, or how it ended. */
   status: string;
   answer: string | null;
+  /** As it was last set. `sessionCapOf` gives the cap in force. */
   session_cap: bigint;
+  /** The entry that opened it, or last raised its cap. */
+  session_cap_seq: number;
   /** A limit asked for this session, under the policy's. */
   per_call_cap: bigint | null;
   /** The policy that it began under, or that the operator last accepted for it. */
@@ -139,6 +146,8 @@ export interface Purchase {
 export interface Totals {
   settled: bigint;
   held: bigint;
+  /** Holds that waited before they were authorised or released. */
+  reservations: number;
   authorizations: number;
   purchases: number;
   refusals: number;
@@ -161,15 +170,17 @@ export interface Transfer {
   destination: string;
   amount: bigint;
   status: 'AUTHORIZING' | 'SETTLED' | 'RELEASED';
-  payment: Payment;
+  /** Null if it was rebuilt from the chain. */
+  payment: Payment | null;
   receipt: string | null;
   reason: string | null;
   created_at: number;
 }
 
-export const freezeCause = z.enum(['operator', 'tampering', 'unknown_outflow']);
+/** The least serious first. */
+export const freezeCause = z.enum(['operator', 'restore', 'unknown_outflow', 'tampering']);
 
-export interface Freeze {
+export interface FreezeReason {
   cause: z.output<typeof freezeCause>;
   reason: string;
   since: number;
@@ -203,7 +214,8 @@ export interface Rows {
   purchases: Purchase;
   totals: Totals;
   transfers: Transfer;
-  freezes: Freeze;
+  /** Oldest first. */
+  freezes: { reasons: FreezeReason[] };
   guards: GuardSet;
   /** A session's tasks as they were given. No purchase reads them. */
   task_lists: { tasks: Task[] };
@@ -211,6 +223,8 @@ export interface Rows {
   plans: { state: string; progress: string };
   /** The unresolved purchase of each fingerprint. */
   holds: { attempt_id: string };
+  /** The latest purchase of each fingerprint that was paid for, and whose goods its agent has not had. */
+  uncollected: { attempt_id: string; delivered_at: number | null };
   /** Small facts and indexes, under the keys of `marks` in keys.ts. */
   marks: { value: string };
 }

@@ -13,22 +13,35 @@ export interface Window {
 export const MINUTE: Window = { spanMs: 60_000, bucketMs: 2_000 };
 export const DAY: Window = { spanMs: 24 * 60 * 60_000, bucketMs: 15 * 60_000 };
 
-/** Spends dated after `now` count too, so setting the clock back frees nothing. */
-export function sumWithin(window: Window, buckets: readonly Bucket[], now: number): bigint {
+export interface Time {
+  now: number;
+  /** When the clock was last seen to have been set back, by the clock as it then stood. */
+  setBackAt: number;
+}
+
+/**
+ * A spend dated ahead of the clock was made before the clock was set back, so it counts for one span from then.
+ * It keeps its date, so it counts as before if setting the clock back was itself the mistake, and is undone.
+ */
+export function isWithin({ spanMs, bucketMs }: Window, at: number, { now, setBackAt }: Time): boolean {
+  return (at > now + bucketMs ? setBackAt : at) > now - spanMs;
+}
+
+export function sumWithin(window: Window, buckets: readonly Bucket[], time: Time): bigint {
   let sum = 0n;
-  for (const [at, amount] of buckets) if (at > now - window.spanMs) sum += amount;
+  for (const [at, amount] of buckets) if (isWithin(window, at, time)) sum += amount;
   return sum;
 }
 
-/** `spentAt` is later than `now` when the clock was set back meanwhile. Only `now` ages other spends out. */
+/** Only `time` ages other spends out, whatever the date of this one. */
 export function withSpend(
   window: Window,
   buckets: readonly Bucket[],
-  now: number,
+  time: Time,
   amount: bigint,
-  spentAt = now,
+  spentAt = time.now,
 ): Bucket[] {
-  const kept = buckets.filter(([at]) => at > now - window.spanMs);
+  const kept = buckets.filter(([at]) => isWithin(window, at, time));
   const index = indexOfBucket(window, kept, spentAt);
   const shared = kept[index];
   if (shared) kept[index] = [Math.max(shared[0], spentAt), shared[1] + amount];

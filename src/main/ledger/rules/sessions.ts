@@ -6,12 +6,13 @@ import { agentNamed, barTo } from './agents.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { networkBar } from './controls.ts';
 import type { Subject } from './journal.ts';
-import { scopes } from './keys.ts';
+import { digestOf, scopes } from './keys.ts';
 import { policyDigest, policyOf } from './policy.ts';
 import type { Session, Task } from './records.ts';
 import { refusalError } from './refusal.ts';
 import { taskListDigest } from './runway/progress.ts';
 import { runwayFacts, runwayFrom } from './runway/watch.ts';
+import { sessionCapOf, usedIn } from './session-budget.ts';
 import { totalsOf } from './totals.ts';
 
 /** Limits asked for one session. They can only be at or under the operator's. */
@@ -44,11 +45,6 @@ export function perCallCapOf(books: BooksView, session: Session): bigint {
   return smallest(policyOf(books, session.network).per_call_cap, agent.per_call_cap, session.per_call_cap);
 }
 
-export function availableIn(books: BooksView, session: Session): bigint {
-  const { settled, held } = totalsOf(books, scopes.session(session.id));
-  return session.session_cap - settled - held;
-}
-
 export function standingOf(books: BooksView, session: Session): Standing {
   return deferredStanding(books, session)();
 }
@@ -60,7 +56,7 @@ export function deferredStanding(books: BooksView, session: Session): () => Stan
   const facts = runwayFacts(books, session);
   return () => ({
     budget: {
-      session_cap: session.session_cap.toString(),
+      session_cap: (settled + held + facts.remaining).toString(),
       per_call_cap: perCallCap.toString(),
       settled: settled.toString(),
       held: held.toString(),
@@ -103,8 +99,17 @@ export function startSession(books: Books, request: SessionRequest): Session {
   return existing(books, 'sessions', id);
 }
 
+/** The id that an agent's session gets when another agent has its name. No other agent can guess it. */
+export function ownSessionId(books: BooksView, agentId: string, name: string): string {
+  const { token_digest } = agentNamed(books, agentId);
+  return `${name.slice(0, 55)}-${digestOf(`${token_digest} ${agentId} ${name}`).slice(0, 8)}`;
+}
+
 /** A client that repeats its request, as after a restart, gets its session back rather than a new budget. */
-export function startOrRejoinSession(books: Books, request: SessionRequest): Session {
+export function startOrRejoinSession(books: Books, asked: SessionRequest): Session {
+  const holder = books.get('sessions', asked.id)?.agent_id ?? asked.agent_id;
+  const isTaken = holder !== asked.agent_id && agentNamed(books, asked.agent_id).kind === 'external';
+  const request = isTaken ? { ...asked, id: ownSessionId(books, asked.agent_id, asked.id) } : asked;
   const session = books.get('sessions', request.id);
   const same = (['agent_id', 'network', 'task', 'runner'] as const).every(
     (field) => session?.[field] === request[field],
@@ -145,14 +150,19 @@ export function finishSession(
 }
 
 export function setSessionCap(books: Books, session: Session, session_cap: bigint): Session {
-  const used = session.session_cap - availableIn(books, session);
+  const used = usedIn(books, session);
   if (session_cap < used) {
     throw new GovernorError(
       'INVALID_ARGUMENTS',
       `session_cap must be at least ${used} (${formatUsdc(used)} USDC), which the session has already settled or holds.`,
     );
   }
-  books.record({ kind: 'SESSION_CAP_SET', data: { session_cap } }, subjectOf(session));
+  const setTo = (cap: bigint) =>
+    books.record({ kind: 'SESSION_CAP_SET', data: { session_cap: cap } }, subjectOf(session));
+  // Its agent's lower cap is written down first, so that going above it is a raise, which takes the passphrase.
+  const inForce = sessionCapOf(books, session);
+  if (inForce < session.session_cap && session_cap > inForce) setTo(inForce);
+  setTo(session_cap);
   return existing(books, 'sessions', session.id);
 }
 
@@ -194,7 +204,7 @@ function assertSameTerms(books: BooksView, session: Session, limits: Limits): vo
     );
   }
   assertWithinPolicy(books, { ...session, limits });
-  const current = { session_cap: session.session_cap, per_call_cap: perCallCapOf(books, session) };
+  const current = { session_cap: sessionCapOf(books, session), per_call_cap: perCallCapOf(books, session) };
   for (const field of ['session_cap', 'per_call_cap'] as const) {
     const asked = limits[field];
     // Going on under a lower limit than was asked is safe. Going on under a higher one is not.

@@ -67,6 +67,8 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       governance: flag,
       created_at: integer,
       revoked_at: integer,
+      suspended_at: integer,
+      session_cap_seq: integer,
     },
   },
   services: {
@@ -99,6 +101,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       status: text,
       answer: text,
       session_cap: amount,
+      session_cap_seq: integer,
       per_call_cap: amount,
       policy_digest: text,
       task_list_digest: text,
@@ -140,6 +143,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
     columns: {
       settled: amount,
       held: amount,
+      reservations: integer,
       authorizations: integer,
       purchases: integer,
       refusals: integer,
@@ -164,10 +168,11 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       created_at: integer,
     },
   },
-  freezes: { keyColumn: 'scope', columns: { cause: text, reason: text, since: integer } },
+  freezes: { keyColumn: 'scope', columns: { reasons: json } },
   guards: { keyColumn: 'owner', columns: { changed_seq: integer, guards: json, facts: json } },
   task_lists: { keyColumn: 'session_id', columns: { tasks: json } },
   plans: { keyColumn: 'session_id', columns: { state: text, progress: text } },
   holds: { keyColumn: 'fingerprint', columns: { attempt_id: text } },
+  uncollected: { keyColumn: 'fingerprint', columns: { attempt_id: text, delivered_at: integer } },
   marks: { keyColumn: 'key', columns: { value: text } },
 };

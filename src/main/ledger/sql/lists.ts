@@ -20,7 +20,7 @@ export interface Reader {
   containing(columns: readonly string[], word: string): Clause;
 }
 
-const ENTRY_COLUMNS = 'seq, at, kind, agent_id, session_id, data, hash, seal';
+export const ENTRY_COLUMNS = 'seq, at, kind, agent_id, session_id, data, hash, seal';
 
 export function listsOf(reader: Reader): Lists {
   async function keyed<Name extends Table>(table: Name, [clause, ...parameters]: Clause, asStored = false) {
@@ -99,6 +99,8 @@ export function listsOf(reader: Reader): Lists {
         'purchases',
         ordered([["status = 'SETTLED' AND goods_seq IS NULL AND dismissed = 0"]], 'DESC', limit),
       ),
+    suspended: (limit) =>
+      select('agents', ordered([['suspended_at IS NOT NULL AND revoked_at IS NULL']], 'ASC', limit)),
     services: () => select('services', ['ORDER BY key']),
     totals: (prefix, limit) =>
       keyed('totals', [

@@ -2,6 +2,7 @@ import type { Database } from '../../plumbing/storage/database.ts';
 import type { RowSource, Writes } from '../rules/draft.ts';
 import { EMPTY_JOURNAL, type Head } from '../rules/journal.ts';
 import type { Rows, Table } from '../rules/records.ts';
+import { HEAD_DATE } from '../sql/schema.ts';
 import type { Tables } from './tables.ts';
 
 /** For each table. More than the purchases of one commit touch. */
@@ -13,7 +14,7 @@ const MOST_ROWS = 4096;
  */
 export function createRowCache(database: Database, tables: Tables) {
   const dataVersion = database.prepare('PRAGMA data_version').pluck();
-  const storedHead = database.prepare<[], Head>('SELECT seq, hash FROM journal_head');
+  const storedHead = database.prepare<[], Head>(`SELECT seq, hash, ${HEAD_DATE} AS at FROM journal_head`);
   const byTable = new Map<Table, Map<string, Rows[Table] | null>>();
   let head: Head | undefined;
   let version: unknown;

@@ -10,9 +10,9 @@ import {
   storageError,
 } from '../../plumbing/storage/database.ts';
 import type { RowSource, Writes } from '../rules/draft.ts';
-import { LEDGER_FORMAT } from '../sql/format.ts';
 import { listsOf } from '../sql/lists.ts';
 import type { Snapshot, Store } from '../store.ts';
+import { LEDGER_FORMAT } from './format.ts';
 import { movedAway, moveOf } from './moved.ts';
 import { type Guard, sqliteReader } from './reader.ts';
 import { createRowCache } from './row-cache.ts';

@@ -2,7 +2,6 @@ import type Sqlite from 'better-sqlite3';
 import { type Database, storageError } from '../../plumbing/storage/database.ts';
 import type { Rows, Table } from '../rules/records.ts';
 import { codecOf, type Fields, type NamedColumn, valuesOf } from '../sql/codec.ts';
-import { LEDGER_FORMAT } from '../sql/format.ts';
 
 export interface TableAccess<Row> {
   load(key: string): Row | undefined;
@@ -59,7 +58,7 @@ function accessTo(database: Database, table: Table): TableAccess<Fields> {
         const values = byKey.get(key);
         return values && rowFrom(values);
       } catch (error) {
-        throw storageError(error, database.name, LEDGER_FORMAT);
+        throw storageError(error, database.name, { name: 'ledger' });
       }
     },
     write(key, before, after) {

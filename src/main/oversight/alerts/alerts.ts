@@ -81,16 +81,12 @@ const purchaseWords = ({ agent_id, service_id, amount, network }: Standing['appr
 export function alertsIn(standing: Standing, thresholds: number[]): Alert[] {
   const { freeze, approvals, holds, undelivered, gauges, strained, drift } = standing;
   return [
-    // The operator knows of their own freeze.
-    ...(freeze && freeze.cause !== 'operator'
-      ? [
-          once('alarm', freeze.since, {
-            title: 'Governor froze all spending',
-            body: freeze.reason,
-            place: INBOX,
-          }),
-        ]
-      : []),
+    // The operator knows of their own freeze, and of a restore's.
+    ...(freeze?.reasons ?? [])
+      .filter(({ cause }) => cause !== 'operator' && cause !== 'restore')
+      .map(({ since, reason }) =>
+        once('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
+      ),
     ...approvals.map((purchase) =>
       once('approval', purchase.attempt_id, {
         title: 'A purchase needs your approval',

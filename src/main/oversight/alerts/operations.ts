@@ -10,6 +10,7 @@ import { scopes } from '../../ledger/rules/keys.ts';
 import { policyOf } from '../../ledger/rules/policy.ts';
 import type { Purchase, Session, Totals } from '../../ledger/rules/records.ts';
 import { DAY } from '../../ledger/rules/rolling-window.ts';
+import { sessionCapOf, usedIn } from '../../ledger/rules/session-budget.ts';
 import { standingOf } from '../../ledger/rules/sessions.ts';
 import { totalsOf, usedToday } from '../../ledger/rules/totals.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
@@ -78,7 +79,7 @@ async function spendersOn(ledger: Ledger, network: Network) {
 
 function walletReading(books: BooksView, network: Network): Reading {
   const key = scopes.wallet(network);
-  const [cap, used] = [policyOf(books, network).wallet_daily_cap, usedToday(totalsOf(books, key), books.now)];
+  const [cap, used] = [policyOf(books, network).wallet_daily_cap, usedToday(books, totalsOf(books, key))];
   return { key, scope: 'wallet', network, name: network, cap, used };
 }
 
@@ -91,13 +92,13 @@ function spenderReading(
     spender.scope === 'payee'
       ? policy.payee_daily_cap
       : smallest(policy.agent_daily_cap, books.get('agents', spender.name)?.daily_cap);
-  return { ...spender, cap, used: usedToday(totals, books.now) };
+  return { ...spender, cap, used: usedToday(books, totals) };
 }
 
-function sessionReading(books: BooksView, { id, network, session_cap }: Session): Reading {
-  const key = scopes.session(id);
-  const { settled, held } = totalsOf(books, key);
-  return { key, scope: 'session', network, name: id, cap: session_cap, used: settled + held };
+function sessionReading(books: BooksView, session: Session): Reading {
+  const { id, network } = session;
+  const [cap, used] = [sessionCapOf(books, session), usedIn(books, session)];
+  return { key: scopes.session(id), scope: 'session', network, name: id, cap, used };
 }
 
 function strainOn(books: BooksView, session: Session) {

@@ -9,6 +9,7 @@ const attentionView = z.object({
   count: z.int(),
   freeze: freezeView,
   locked_wallets: z.array(z.string()),
+  suspended_agents: z.array(z.string()),
   approvals: z.array(attemptView),
   holds: z.array(attemptView.extend({ why_open: z.string() })),
   undelivered: z.array(attemptView),

@@ -32,7 +32,9 @@ function headlineOf(standing: Standing): [State, string, Place] {
   const needs = standing.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
   const [session] = strained;
   if (freeze) return ['frozen', 'Spending is frozen', INBOX];
-  if ([approvals, holds, undelivered, drift, stalled].some((list) => list.length > 0))
+  if (
+    [standing.suspended_agents, approvals, holds, undelivered, drift, stalled].some((list) => list.length > 0)
+  )
     return ['needs-you', `${count(needs, 'thing')} ${needs === 1 ? 'needs' : 'need'} you`, INBOX];
   if (locked_wallets.length > 0) return ['locked', 'The wallet is locked', inControlRoom('wallet')];
   if (gauges.some((gauge) => gauge.scope !== 'session' && fullness(gauge) >= TIGHT_PERCENT))

@@ -6,12 +6,12 @@ import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
 import { passphraseRequired, sealKeyOf } from '../../ledger/rules/authority.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
-import { freeze, freezeOf } from '../../ledger/rules/controls.ts';
+import { freeze, freezeReasons, isFrozen } from '../../ledger/rules/controls.ts';
 import type { Draft, RowWrite, Seal } from '../../ledger/rules/draft.ts';
 import type { Head } from '../../ledger/rules/journal.ts';
 import type { Lists, Snapshot } from '../../ledger/store.ts';
 import { type BulkWork, createBulkWork, fullSpeed, type Pace } from '../../plumbing/operations/bulk-work.ts';
-import { readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
+import { type Checkpoint, readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
 import { describe, differences, differs } from './differences.ts';
 import { createReplay, cutOff, type Replay, tampering } from './replay.ts';
 
@@ -33,6 +33,8 @@ export interface Audit {
 export type Auditor = ReturnType<typeof createAuditor>;
 
 const MOST_ROWS_MENDED = 100_000;
+const AHEAD_OF_CLOCK =
+  'The journal has entries dated ahead of the clock: it was set back, or they were forged.';
 
 export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork(() => {}) }: AuditorParts) {
   const closing = new AbortController();
@@ -81,7 +83,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
       const [beyond] = await stored.lists.entries({}, { after: head.seq, limit: 1 });
       if (beyond)
         throw tampering(`Journal entry ${beyond.seq} (${beyond.kind}) was added after the journal's end.`);
-      const found = differences(stored.lists, await replay.lists(), (rows) =>
+      const found = differences(stored.lists, (await replay.stored()).lists, (rows) =>
         afterPage('Comparing the books with the journal', rows, replay.rows()),
       );
       await inspect(found, stored, head);
@@ -100,7 +102,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   }
 
   /** `landmarks` are entries known from elsewhere, which the journal must still hold. */
-  function audit(landmarks: (Head | null | undefined)[], pace: Pace): Promise<Replay> {
+  function audit(landmarks: (Checkpoint | null | undefined)[], pace: Pace): Promise<Replay> {
     return replayAll(pace, async (found, stored, head) => {
       for (const landmark of landmarks) if (landmark?.seq) await assertReaches(stored, head, landmark);
       for await (const difference of found) throw tampering(describe(difference));
@@ -134,10 +136,11 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
       const replay = witness ?? (await firstAudit(() => true));
       await catchUp(replay);
       // This freezes without failing the read, so that holds still end when it is only the clock that is wrong.
-      if (replay.isAheadOfClock() && !freezeOf(replay.books())) {
-        await raiseAlarm(
-          'The journal has entries dated ahead of the clock: it was set back, or they were forged.',
-        );
+      if (
+        replay.isAheadOfClock() &&
+        !freezeReasons(replay.books()).some(({ reason }) => reason === AHEAD_OF_CLOCK)
+      ) {
+        await raiseAlarm(AHEAD_OF_CLOCK);
         await catchUp(replay);
       }
 
@@ -166,7 +169,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     /** Audits before anything asks, giving way to payments until one does. */
     async warmUp(): Promise<void> {
       await inTurn(async () => witness ?? (await firstAudit(() => turns > 1)));
-      await replayed(freezeOf);
+      await replayed(isFrozen);
     },
 
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
@@ -222,7 +225,7 @@ function assertSameRows(stored: BooksView, trusted: Draft): void {
   if (changed) throw tampering(describe(changed));
 }
 
-async function assertReaches(stored: Snapshot, head: Head, landmark: Head): Promise<void> {
+async function assertReaches(stored: Snapshot, head: Head, landmark: Checkpoint): Promise<void> {
   if (landmark.seq > head.seq) throw tampering(cutOff(head.seq, landmark.seq));
   const [entry] = await stored.lists.entries({}, { after: landmark.seq - 1, limit: 1 });
   if (entry?.hash !== landmark.hash) {

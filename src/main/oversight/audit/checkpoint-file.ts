@@ -2,15 +2,17 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Entry, Head } from '../../ledger/rules/journal.ts';
+import type { Entry } from '../../ledger/rules/journal.ts';
 import { writePrivateFile } from '../../plumbing/storage/private-file.ts';
 import { tampering } from './replay.ts';
 
 const checkpointSchema = z.object({ seq: z.int().positive(), hash: z.string() });
 
+export type Checkpoint = Pick<Entry, 'seq' | 'hash'>;
+
 export const checkpointPath = (dataDir: string) => join(dataDir, 'checkpoint.json');
 
-export function readCheckpoint(dataDir: string): Head | null {
+export function readCheckpoint(dataDir: string): Checkpoint | null {
   const path = checkpointPath(dataDir);
   if (!existsSync(path)) return null;
   try {
@@ -20,6 +22,6 @@ export function readCheckpoint(dataDir: string): Head | null {
   }
 }
 
-export function writeCheckpoint(dataDir: string, { seq, hash }: Pick<Entry, 'seq' | 'hash'>): void {
+export function writeCheckpoint(dataDir: string, { seq, hash }: Checkpoint): void {
   writePrivateFile(checkpointPath(dataDir), JSON.stringify({ seq, hash }));
 }

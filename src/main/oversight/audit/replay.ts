@@ -3,10 +3,11 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { apply } from '../../ledger/rules/apply.ts';
 import { needsSeal, sealKeyOf } from '../../ledger/rules/authority.ts';
 import { parseChange } from '../../ledger/rules/changes.ts';
+import { trackClock } from '../../ledger/rules/clock.ts';
 import { Draft } from '../../ledger/rules/draft.ts';
 import { EMPTY_JOURNAL, hashEntry, type Head, type Link } from '../../ledger/rules/journal.ts';
 import { openScratchStore } from '../../ledger/sqlite/sqlite-store.ts';
-import { type Lists, pagesOf } from '../../ledger/store.ts';
+import { type Lists, pagesOf, type Snapshot } from '../../ledger/store.ts';
 import { isSealedBy } from '../../wallet/seal.ts';
 
 export function tampering(finding: string): GovernorError {
@@ -36,6 +37,7 @@ export function createReplay(now: () => number) {
 
     let mustBeSealed = false;
     try {
+      trackClock(draft, previous, entry.at);
       const change = parseChange(entry);
       if (change) {
         mustBeSealed = needsSeal(draft, change, entry);
@@ -74,9 +76,10 @@ export function createReplay(now: () => number) {
     /** The books as the journal leaves them. They remember which rows were asked for. */
     books: () => new Draft({ now: now(), head: () => head, load: (table, key) => pending.get(table, key) }),
 
-    async lists(): Promise<Lists> {
+    /** All its rows. */
+    async stored(): Promise<Pick<Snapshot, 'lists' | 'view'>> {
       await flush();
-      return store.lists;
+      return store;
     },
 
     /** Replays what is new, up to and including `target`. Throws at the first entry that is not as it was written. */

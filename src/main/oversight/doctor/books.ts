@@ -6,7 +6,8 @@ import { PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts
 import { count } from '../../../shared/words.ts';
 import type { Ledger, Read } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
-import { freezeOf, isBackedUp, setupBar } from '../../ledger/rules/controls.ts';
+import { viewFreeze } from '../../authority/policy/operations.ts';
+import { isBackedUp, setupBar } from '../../ledger/rules/controls.ts';
 import type { KeptFile } from '../../plumbing/storage/kept-file.ts';
 import { isRehearsal } from '../../spending/gate/reconciler.ts';
 import { stretchingOf } from '../../wallet/vault.ts';
@@ -45,10 +46,10 @@ async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
 }
 
 async function spending(ledger: Ledger): Promise<Verdict> {
-  const freeze = await ledger.read(freezeOf);
+  const freeze = await ledger.read(viewFreeze);
   if (!freeze) return fine('It is not frozen.');
-  const verdict = freeze.cause === 'operator' ? warning : problem;
-  return verdict(`Frozen since ${timeText(freeze.since)}: ${freeze.reason} To lift it: governor unfreeze`);
+  const verdict = freeze.cause === 'operator' || freeze.cause === 'restore' ? warning : problem;
+  return verdict(`Frozen since ${freeze.since}: ${freeze.reason} To lift it: governor unfreeze`);
 }
 
 async function holds(ledger: Ledger): Promise<Verdict> {

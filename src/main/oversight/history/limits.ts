@@ -10,6 +10,7 @@ import { EMPTY_JOURNAL, type Entry } from '../../ledger/rules/journal.ts';
 import { serviceKey } from '../../ledger/rules/keys.ts';
 import { policyOf } from '../../ledger/rules/policy.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
+import { sessionCapOf } from '../../ledger/rules/session-budget.ts';
 import { perCallCapOf } from '../../ledger/rules/sessions.ts';
 import type { Match } from '../../ledger/store.ts';
 import { firstSince, headOf } from './scan.ts';
@@ -56,7 +57,7 @@ export async function limitsMetBy(ledger: Ledger, purchase: Purchase) {
   return {
     ...policy,
     per_call_cap: perCallCapOf(then, session),
-    session_cap: session.session_cap,
+    session_cap: sessionCapOf(then, session),
     agent_daily_cap: smallest(policy.agent_daily_cap, existing(then, 'agents', agent_id).daily_cap),
     approved_price: then.get('services', serviceKey(network, purchase.service_id))?.max_amount ?? null,
     guards: [null, agent_id].flatMap((owner) =>

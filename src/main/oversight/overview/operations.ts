@@ -13,6 +13,7 @@ import { ok } from '../../../shared/reply.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import { freezeView, viewFreeze } from '../../authority/policy/operations.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import type { BooksView } from '../../ledger/rules/books.ts';
 import { networkBar } from '../../ledger/rules/controls.ts';
 import { scopes } from '../../ledger/rules/keys.ts';
 import { policyOf } from '../../ledger/rules/policy.ts';
@@ -45,8 +46,8 @@ const spendingView = z.object({
   refusals: z.int(),
 });
 
-function viewSpending(totals: Totals, daily_cap: bigint, now: number): z.input<typeof spendingView> {
-  const used = usedToday(totals, now);
+function viewSpending(books: BooksView, totals: Totals, daily_cap: bigint): z.input<typeof spendingView> {
+  const used = usedToday(books, totals);
   const available = used < daily_cap ? daily_cap - used : 0n;
   return spendingView.encode({ ...totals, daily_cap, available, settled_today: used - totals.held });
 }
@@ -99,13 +100,9 @@ export const overviewOperations = [
         const agents = spenders.map(([scope, totals]) => {
           const agent_id = scope.slice(prefix.length);
           const cap = smallest(policy.agent_daily_cap, books.get('agents', agent_id)?.daily_cap);
-          return { agent_id, ...viewSpending(totals, cap, books.now) };
+          return { agent_id, ...viewSpending(books, totals, cap) };
         });
-        const wallet = viewSpending(
-          totalsOf(books, scopes.wallet(network)),
-          policy.wallet_daily_cap,
-          books.now,
-        );
+        const wallet = viewSpending(books, totalsOf(books, scopes.wallet(network)), policy.wallet_daily_cap);
         return ok({ network, ...wallet, agents, latest_session: latest ? viewSession(books, latest) : null });
       });
     },
@@ -159,7 +156,7 @@ export const overviewOperations = [
   operation({
     name: 'get_attention',
     description:
-      'Gives all that needs the operator: a freeze, a locked wallet, approvals, open holds and purchases paid but not delivered.',
+      'Gives all that needs the operator: a freeze, a locked wallet, suspended agents, approvals, open holds and purchases paid but not delivered.',
     roles: ['operator'],
     effect: 'read',
     command: 'inbox',
@@ -168,14 +165,16 @@ export const overviewOperations = [
       count: z.int().describe(`Each list shows at most ${MOST_LISTED}`),
       freeze: freezeView,
       locked_wallets: z.array(publicNetworkName),
+      suspended_agents: z.array(z.string()).describe('Each waits for `agent confirm`, after a restore'),
       approvals: z.array(attemptView),
       holds: z.array(holdView),
       undelivered: z.array(attemptView),
     }),
     async run(_input, { ledger, gate, reconciler, keyring }) {
-      const [unresolved, undelivered] = await Promise.all([
+      const [unresolved, undelivered, suspended] = await Promise.all([
         ledger.lists.holds(),
         ledger.lists.undelivered(MOST_LISTED),
+        ledger.lists.suspended(MOST_LISTED),
       ]);
       return ledger.read((books) => {
         const stuck = unresolved.filter((hold) => !gate.isInFlight(hold.id) && !isRehearsal(books, hold));
@@ -187,9 +186,15 @@ export const overviewOperations = [
         const freeze = viewFreeze(books);
         return ok({
           count:
-            (freeze ? 1 : 0) + locked_wallets.length + approvals.length + holds.length + undelivered.length,
+            (freeze ? 1 : 0) +
+            locked_wallets.length +
+            suspended.length +
+            approvals.length +
+            holds.length +
+            undelivered.length,
           freeze,
           locked_wallets,
+          suspended_agents: suspended.map(({ name }) => name),
           approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
           holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),
           undelivered: undelivered.map(viewAttempt),

@@ -6,7 +6,7 @@ import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
-import { freezeOf } from '../../ledger/rules/controls.ts';
+import { isFrozen } from '../../ledger/rules/controls.ts';
 import { scopes } from '../../ledger/rules/keys.ts';
 import { policyOf } from '../../ledger/rules/policy.ts';
 import { totalsOf } from '../../ledger/rules/totals.ts';
@@ -87,7 +87,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
 
 /** Reading a row through the auditor is what checks it, so this also reads the rows most worth editing. */
 function publicWallets(books: BooksView) {
-  freezeOf(books);
+  isFrozen(books);
   return PUBLIC_NETWORKS.filter((network) => {
     policyOf(books, network);
     totalsOf(books, scopes.wallet(network));

@@ -1,5 +1,6 @@
 // Every interface calls operations through here: it is the one place that authorises, validates and journals a call.
-import { GovernorError } from '../../../shared/errors.ts';
+import { z } from 'zod';
+import { GovernorError, hasCode } from '../../../shared/errors.ts';
 import { refused, type Reply } from '../../../shared/reply.ts';
 import { describeError, type Log } from '../log/log.ts';
 import { withoutValuesOf } from '../log/redact.ts';
@@ -24,12 +25,16 @@ export interface DispatchParts<Needs> {
   /** Takes in what other instances have committed. A purchase reads only the ledger, and is spared it. */
   catchUp?: () => Promise<void>;
   mayGovern(agentId: string): Promise<boolean>;
+  /** The id that an agent's session has if another agent had taken its name. */
+  ownSessionId?: (agentId: string, name: string) => Promise<string>;
   sealFor(call: Call, isWrite: boolean): Promise<AuthorizedCall['seal']>;
   /** Hears each call that an agent made in one of its sessions. */
   onAgentCall(call: { agentId: string; sessionId: string; operation: Operation<Needs>; reply: Reply }): void;
   observe: Observe;
   log: Log;
 }
+
+const namesSession = z.looseObject({ session_id: z.string() });
 
 /** Other tools spell `governor_enable` as `governor.enable` or `data-grout@1/governor.enable@1`. */
 export function canonicalName(name: string): string {
@@ -78,6 +83,16 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     return reply;
   }
 
+  /** An agent may go on using the name that it asked for. A call fails on an unknown session before it does anything. */
+  async function runInOwnSession(operation: Operation<Needs>, input: unknown, call: Call, error: unknown) {
+    const named = hasCode(error, 'UNKNOWN_SESSION') ? namesSession.safeParse(input).data : undefined;
+    if (!named || call.caller.role !== 'agent' || !parts.ownSessionId) throw error;
+    const session_id = await parts.ownSessionId(call.caller.agentId, named.session_id);
+    return run(operation, { ...named, session_id }, call).catch((again: unknown) => {
+      throw hasCode(again, 'UNKNOWN_SESSION') ? error : again;
+    });
+  }
+
   function observed(operation: Operation<Needs> | undefined, name: string, input: unknown, call: Call) {
     const onReply =
       call.isPoll || operation?.forHost
@@ -85,7 +100,9 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
         : parts.observe(operation?.name ?? canonicalName(name), operation, call);
     const log: Log = (message, severity) => parts.log(withoutValuesOf({ input, call }, message), severity);
     const replied = operation
-      ? run(operation, input, call).catch((error: unknown) => replyToFailure(error, log))
+      ? run(operation, input, call)
+          .catch((error: unknown) => runInOwnSession(operation, input, call, error))
+          .catch((error: unknown) => replyToFailure(error, log))
       : Promise.resolve(unknownOperation(name));
     return onReply ? replied.then((reply) => onReply(reply, input)) : replied;
   }

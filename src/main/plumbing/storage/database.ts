@@ -22,6 +22,8 @@ export interface Format {
   cacheKilobytes?: number;
   /** Step N takes the file from version N to N + 1. Released steps never change. */
   migrations: readonly string[];
+  /** Finishes what SQL alone cannot, in the transaction of the steps. */
+  afterMigrating?: (database: Database) => void;
 }
 
 const BUSY_TIMEOUT_MS = 15_000;
@@ -100,7 +102,7 @@ export function openScratchDatabase(format: Format): Database {
 }
 
 /** Names the file and the next step when SQLite fails. Other errors pass through. */
-export function storageError(error: unknown, path: string, format: Format): unknown {
+export function storageError(error: unknown, path: string, format: Pick<Format, 'name'>): unknown {
   if (!(error instanceof Sqlite.SqliteError)) return error;
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(error.code)) return corrupt(path, format, error.message);
   return new GovernorError(
@@ -110,7 +112,7 @@ export function storageError(error: unknown, path: string, format: Format): unkn
   );
 }
 
-function corrupt(path: string, format: Format, finding: string): GovernorError {
+function corrupt(path: string, format: Pick<Format, 'name'>, finding: string): GovernorError {
   return new GovernorError(
     'STORAGE_CORRUPT',
     `The ${format.name} at ${path} is corrupt (${finding}). It was left untouched. Restore a backup, or choose another --data-dir.`,
@@ -166,7 +168,9 @@ function migrate(database: Database, format: Format): void {
     .transaction(() => {
       // Read again under the lock: another process may have migrated first.
       const version = Number(database.pragma('user_version', { simple: true }));
-      for (const step of format.migrations.slice(version)) database.exec(step);
+      const steps = format.migrations.slice(version);
+      for (const step of steps) database.exec(step);
+      if (steps.length > 0) format.afterMigrating?.(database);
       database.pragma(`application_id = ${format.applicationId}`);
       database.pragma(`user_version = ${Math.max(version, format.migrations.length)}`);
     })

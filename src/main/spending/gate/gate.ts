@@ -24,10 +24,17 @@ import {
   type Intent,
   join,
   type Offer,
-  unresolvedTwin,
+  unfinishedTwin,
 } from '../../ledger/rules/holds.ts';
+import { purchaseMemo } from '../../ledger/rules/memos.ts';
 import { barToBuying, unknownService } from '../../ledger/rules/objections.ts';
-import { type Delivery, purchaseNamed, recordVerdict } from '../../ledger/rules/outcomes.ts';
+import {
+  awaitsCollection,
+  collectGoods,
+  type Delivery,
+  purchaseNamed,
+  recordVerdict,
+} from '../../ledger/rules/outcomes.ts';
 import type { Purchase, Session } from '../../ledger/rules/records.ts';
 import type { Refusal } from '../../ledger/rules/refusal.ts';
 import { creditSharedPurchase } from '../../ledger/rules/runway/shared-purchase.ts';
@@ -96,7 +103,7 @@ export function createGate(parts: GateParts) {
     const input = canonicalInput(request.input);
     const preview = typeof request.input.text === 'string' ? request.input.text.trim() : input;
 
-    const { session, intent, earlier, twin, bar } = await ledger.read((books) => {
+    const { session, intent, earlier, twin, bar, memo } = await ledger.read((books) => {
       const session = request.sessionIn(books);
       const fingerprint = fingerprintOf(session, serviceId, input);
       const intent: Intent = {
@@ -109,13 +116,15 @@ export function createGate(parts: GateParts) {
       };
       const earlier = earlierPurchase(books, intent);
       if (!earlier) assertOpen(session);
-      const [twin, bar] = [unresolvedTwin(books, intent), barToBuying(books, session, serviceId)];
-      return { session, intent, earlier, twin, bar };
+      const [twin, bar] = [unfinishedTwin(books, intent), barToBuying(books, session, serviceId)];
+      const memo =
+        session.network === 'sandbox' ? null : purchaseMemo(books, session, idempotencyKey ?? attemptId);
+      return { session, intent, earlier, twin, bar, memo };
     });
     if (earlier) return repeat(earlier, session, preview);
     if (twin) return repeat(await ledger.commit((books) => join(books, intent, twin)), session, preview);
 
-    const deal = bar ?? (await askPrice(attemptId, session.network, serviceId, input));
+    const deal = bar ?? (await askPrice(session.network, serviceId, { attemptId, input, memo }));
     const { held, ruling } = await hold(deal, session.id, (books, offer, ruled) =>
       decide(books, intent, offer, ruled),
     );
@@ -127,23 +136,23 @@ export function createGate(parts: GateParts) {
   async function payOnApproval(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
     const waiting = await ledger.read((books) => purchaseNamed(books, attemptId));
     signer.assertUnlocked(waiting.network);
-    const { input } = await loadOrder(ledger, waiting);
+    const asked = await loadOrder(ledger, waiting);
     await ledger.commit((books) => approve(books, attemptId), seal);
 
-    const deal = await askPrice(attemptId, waiting.network, waiting.service_id, input).catch(refusalFrom);
+    const deal = await askPrice(waiting.network, waiting.service_id, asked).catch(refusalFrom);
     const { held, ruling } = await hold(deal, waiting.session_id, (books, offer, ruled) =>
       authorizeApproved(books, attemptId, offer, ruled),
     );
     return payIfAuthorized(deal, held, ruling);
   }
 
-  async function askPrice(attemptId: string, network: Network, serviceId: string, input: string) {
+  async function askPrice(network: Network, serviceId: string, asked: Omit<Order, 'service' | 'quote'>) {
     try {
       const { rail, builtIn } = await openMarket(network);
       const ours = builtIn.find(({ id }) => id === serviceId);
       const service = ours ?? (await findApproved(trusted(network), network, serviceId));
       if (!service) return unknownService(serviceId);
-      const order: Order = { attemptId, service, input, quote: await rail.quote(service, input) };
+      const order: Order = { ...asked, service, quote: await rail.quote(service, asked.input) };
       return { rail, order, builtIn: ours !== undefined };
     } catch (error) {
       // Input that the seller's schema rejects is a mistake to correct, not an attempt to record.
@@ -250,10 +259,12 @@ export function createGate(parts: GateParts) {
     if (earlier.session_id !== session.id && session.task_list_digest !== null) {
       await ledger.commit((books) => creditSharedPurchase(books, session, earlier.id, text));
     }
-    const outcome = await ledger.read((books) => {
+    const [outcome, isCollecting] = await ledger.read((books) => {
       const current = isLive(earlier) ? existing(books, 'purchases', earlier.id) : earlier;
-      return outcomeIn(books, session.id, current);
+      return [outcomeIn(books, session.id, current), awaitsCollection(books, current)] as const;
     });
+    // If this cannot be stored, the goods are only replayed once more.
+    if (isCollecting) await ledger.commit((books) => collectGoods(books, earlier.id)).catch(() => {});
     ledger.note(
       'PURCHASE_REPEATED',
       { attempt_id: earlier.id, code: outcome.purchase.code },

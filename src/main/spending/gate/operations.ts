@@ -48,6 +48,10 @@ const whatToBuy = {
     .describe("The input as a JSON object, following the service's input_schema. Give this or text"),
 };
 
+const idempotencyKey = boundedText(200)
+  .optional()
+  .describe('Names this purchase across all your sessions. A new key buys the same thing again on purpose');
+
 const oneInput = [
   ({ text, input }: { text?: string; input?: object }) => (text === undefined) !== (input === undefined),
   { error: 'give exactly one of text and input' },
@@ -78,11 +82,7 @@ export const gateOperations = [
       .strictObject({
         session_id: sessionId,
         ...whatToBuy,
-        idempotency_key: boundedText(200)
-          .optional()
-          .describe(
-            'Names this purchase across all your sessions. A new key buys the same thing again on purpose',
-          ),
+        idempotency_key: idempotencyKey,
       })
       .refine(...oneInput),
     output: purchaseView,
@@ -123,10 +123,11 @@ export const gateOperations = [
     output: purchaseView,
     async run(named, { ledger, reconciler }, call) {
       const current = () => ledger.read((books) => attemptFor(books, call, named));
-      await reconciler.check((await current()).purchase);
+      const answer = await reconciler.check((await current()).purchase);
       const outcome = await current();
       const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
-      const purchase = finding ? { ...outcome.purchase, reason: finding.reason } : outcome.purchase;
+      const reason = finding ? finding.reason : (answer ?? outcome.purchase.reason);
+      const purchase = { ...outcome.purchase, reason };
       return replyFor(ledger, { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' });
     },
   }),
@@ -179,9 +180,11 @@ export const gateOperations = [
     roles: ['operator'],
     effect: 'spend',
     command: 'service pay <network> <service_id> [text]',
-    input: z.strictObject({ network: networkName, ...whatToBuy }).refine(...oneInput),
+    input: z
+      .strictObject({ network: networkName, ...whatToBuy, idempotency_key: idempotencyKey })
+      .refine(...oneInput),
     output: purchaseView,
-    async run({ network, service_id, text, input }, { ledger, gate, ambientLimits }, call) {
+    async run({ network, service_id, text, input, idempotency_key }, { ledger, gate, ambientLimits }, call) {
       const session = await ledger.commit((books) => {
         const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
         const agent_id = agentFor(books, call, network);
@@ -197,7 +200,12 @@ export const gateOperations = [
       }, call.seal);
       const sessionIn = (books: BooksView) => existing(books, 'sessions', session.id);
       try {
-        const request = { sessionIn, serviceId: service_id, input: input ?? { text }, idempotencyKey: null };
+        const request = {
+          sessionIn,
+          serviceId: service_id,
+          input: input ?? { text },
+          idempotencyKey: idempotency_key ?? null,
+        };
         return await replyFor(ledger, await gate.purchase(request));
       } finally {
         await ledger.commit((books) => finishSession(books, sessionIn(books), 'COMPLETED', null));
@@ -256,7 +264,7 @@ export const gateOperations = [
   operation({
     name: 'dismiss_undelivered',
     description:
-      'Stops asking the seller, and the operator, about a purchase that was paid and not delivered.',
+      'Stops asking the seller, and the operator, about a purchase that was paid and not delivered. The same request then buys anew.',
     roles: ['operator'],
     effect: 'write',
     command: 'holds dismiss <attempt_id>',

@@ -1,12 +1,13 @@
 // Ends what a purchase left unfinished. It asks the chain, never the seller, whether money moved,
 // and it never signs anything that could still be executed.
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
-import { messageOf } from '../../../shared/errors.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { CHAIN_NETWORKS, type Network } from '../../../shared/networks.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isHeld } from '../../ledger/rules/apply-purchase.ts';
 import { causeOfLapse, lapse } from '../../ledger/rules/approvals.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
+import { isClockSetBack, noteClockSetBack } from '../../ledger/rules/clock.ts';
 import { isUndelivered, recordGoods, recordVerdict } from '../../ledger/rules/outcomes.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
 import { openTransferOn, recordTransferVerdict } from '../../ledger/rules/transfers.ts';
@@ -57,6 +58,7 @@ export function createReconciler({
 
   /** Looks at everything unfinished once. Gives how long to wait before looking again. */
   async function pass(): Promise<number> {
+    if (await ledger.read(isClockSetBack)) await ledger.commit(noteClockSetBack);
     const all = await ledger.lists.holds();
     const holds = await ledger.read((books) =>
       all.filter((hold) => !isInFlight(hold.id) && !isRehearsal(books, hold)),
@@ -148,7 +150,10 @@ export function createReconciler({
     const trying = due.slice(0, MOST_REDEEMED_PER_PASS).map(async ({ purchase, redemption }) => {
       redemption.pauseMs = Infinity;
       // A lock, a freeze or a node that is down uses up no try: the seller was never asked.
-      const asked = await redeem(purchase).catch(() => false);
+      const asked = await redeem(purchase).then(
+        () => true,
+        () => false,
+      );
       redemption.triedAt = now();
       if (!asked) redemption.pauseMs = LONGEST_PAUSE_MS;
       else if (++redemption.tries < MOST_REDEMPTION_TRIES) {
@@ -159,36 +164,51 @@ export function createReconciler({
     return Math.min(...[...redemptions.values()].map(waitMs));
   }
 
-  /** Shows the seller the payment that it has already received, and takes the goods if it gives them. */
-  async function redeem(purchase: Purchase): Promise<boolean> {
+  /**
+   * Shows the seller the payment that it has already received, and takes the goods if it gives them.
+   * Gives why it did not, and throws if it could not be asked.
+   */
+  async function redeem(purchase: Purchase): Promise<string | null> {
     const { payment, receipt } = purchase;
-    if (payment === null || receipt === null) return false;
+    if (payment === null || receipt === null) {
+      throw new GovernorError('NOT_REDEEMABLE', 'The ledger has no payment to show the seller.');
+    }
     signer.assertUnlocked(purchase.network);
     const { rail, builtIn } = await openMarket(purchase.network);
     const verdict = await rail.confirm(payment, { goods: null, claimedReceipt: receipt, problem: null });
-    if (verdict.state !== 'settled') return false;
+    if (verdict.state !== 'settled') {
+      throw new GovernorError('RPC_UNAVAILABLE', 'The node does not show the payment now. Try again later.');
+    }
 
     const order = await loadOrder(ledger, purchase);
     // A built-in seller may be on another port since the purchase.
     const service = builtIn.find(({ id }) => id === purchase.service_id) ?? order.service;
-    const { goods } = await rail.send(
+    const { goods, problem } = await rail.send(
       { ...order, service },
       payment,
       await signer.signLanded(purchase, payment),
     );
     if (goods) await ledger.commit((books) => recordGoods(books, purchase.id, goods));
-    return true;
+    return goods ? null : `Paid, and still not delivered. ${problem}`;
   }
 
   return {
     pass,
     findingOn: (attemptId: string) => findings.get(attemptId),
-    /** Looks at one purchase now, whatever its schedule says. */
-    async check(purchase: Purchase): Promise<void> {
-      if (isInFlight(purchase.id)) return;
+    /** Looks at one purchase now, whatever its schedule says. Gives the seller's answer if it kept the goods. */
+    async check(purchase: Purchase): Promise<string | null> {
+      if (isInFlight(purchase.id)) return null;
       if (isHeld(purchase.status)) await endHolds([purchase]);
       const current = await ledger.read((books) => books.get('purchases', purchase.id));
-      if (current && isUndelivered(current)) await redeem(current).catch(() => false);
+      if (!current || !isUndelivered(current) || current.payment === null || current.receipt === null)
+        return null;
+      return redeem(current).catch((error: unknown) => {
+        if (!(error instanceof GovernorError)) throw error;
+        const message = `The seller was not asked for the goods. ${error.message}`;
+        // A hold that has just settled is news that an error would hide.
+        if (isHeld(purchase.status)) return `Paid, but not delivered. ${message}`;
+        throw new GovernorError(error.code, message);
+      });
     },
   };
 }

@@ -11,15 +11,17 @@ const storedOrder = z.object({
     .object({ url: z.string(), method: z.enum(['GET', 'POST']), allowPrivate: z.boolean() })
     .nullable(),
   input: z.string(),
+  memo: z.string().nullable().default(null),
   amount: positiveAmount,
   payTo: z.string(),
   terms: z.string(),
 });
 
-export function encodeOrder({ service, input, quote }: Order): Uint8Array {
+export function encodeOrder({ service, input, memo, quote }: Order): Uint8Array {
   const stored: z.input<typeof storedOrder> = {
     endpoint: service.endpoint,
     input,
+    memo,
     amount: quote.amount.toString(),
     payTo: quote.payTo,
     terms: quote.terms,
@@ -29,7 +31,7 @@ export function encodeOrder({ service, input, quote }: Order): Uint8Array {
 
 export async function loadOrder(ledger: Ledger, purchase: Purchase): Promise<Order> {
   const bytes = await loadContent(ledger, purchase.order_seq);
-  const { endpoint, input, ...quote } = storedOrder.parse(JSON.parse(Buffer.from(bytes).toString()));
+  const { endpoint, input, memo, ...quote } = storedOrder.parse(JSON.parse(Buffer.from(bytes).toString()));
   const { service_id: id, network } = purchase;
   return {
     attemptId: purchase.id,
@@ -43,6 +45,7 @@ export async function loadOrder(ledger: Ledger, purchase: Purchase): Promise<Ord
       endpoint,
     },
     input,
+    memo,
     quote,
   };
 }

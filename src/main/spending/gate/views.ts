@@ -81,8 +81,10 @@ export async function replyFor(
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';
     if (goods) return { ok: true, code, data, ...standing };
-    const message = `${purchase.reason} Do not buy it again: ask for the same purchase later, in case the goods were recovered.`;
-    return { ok: false, code, data, message, ...standing };
+    const advice = purchase.dismissed
+      ? 'Its goods will not come. To pay for it again, use a new idempotency_key.'
+      : 'Do not buy it again: ask for the same purchase later, in case the goods were recovered.';
+    return { ok: false, code, data, message: `${purchase.reason} ${advice}`, ...standing };
   }
   if (purchase.status === 'AUTHORIZING') {
     const message = `${purchase.reason ?? 'The payment is under way.'} The funds stay held, and it will not be paid twice.`;

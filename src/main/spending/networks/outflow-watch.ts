@@ -1,7 +1,7 @@
 // Compares each wallet's history on the chain with the ledger. An old copy of the ledger, or a stolen key,
 // shows as money that left without a hold.
 import type { Ledger } from '../../ledger/ledger.ts';
-import { outflowCursorOf, recordOutflows } from '../../ledger/rules/transfers.ts';
+import { outflowCursorOf, recordOutflows } from '../../ledger/rules/outflows.ts';
 import { fadingCache } from '../../plumbing/storage/fading-cache.ts';
 import type { Chain } from './chains.ts';
 
@@ -36,7 +36,25 @@ export function createOutflowWatch(ledger: Ledger) {
       const quiet = caughtUp && !skipped && found.outflows.length === 0 && !found.historyMissing;
       if (quiet && cursor && reached.slot - cursor.slot < QUIET_SLOTS) return;
       const to = `${reached.chainId} ${reached.slot}`;
-      await ledger.commit((books) => recordOutflows(books, { network, wallet, from, to, ...found }));
+      const outflows = found.outflows.map((one) => ({
+        at: null,
+        payTo: null,
+        memo: null,
+        isTransfer: false,
+        ...one,
+      }));
+      const agents =
+        outflows.length === 0
+          ? []
+          : await ledger.lists.agents({}, { after: 0, limit: Number.MAX_SAFE_INTEGER });
+      const scan = { network, wallet, from, to, ...found, outflows };
+      await ledger.commit((books) =>
+        recordOutflows(
+          books,
+          scan,
+          agents.map(({ name }) => name),
+        ),
+      );
       if (caughtUp) return;
     }
   }

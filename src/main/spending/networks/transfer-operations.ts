@@ -15,6 +15,7 @@ import type { Custody, OpenVault } from '../../authority/custody/custody.ts';
 import { passphrase } from '../../authority/custody/fields.ts';
 import type { Transfer as Plan } from '../../chain/transfer.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { transferMemo } from '../../ledger/rules/memos.ts';
 import { type Transfer, transferKind } from '../../ledger/rules/records.ts';
 import {
   recordTransferVerdict,
@@ -90,7 +91,8 @@ async function send(
       ? { kind: 'token_account' as const, destination: wallet, amount: 0n }
       : { kind: plan.kind, destination: plan.to, amount: plan.amount };
   const data = { transfer_id: plan.id, network, ...purpose };
-  const { payment, sent } = await sendTransfer(rpc, network, key, plan, (prepared) =>
+  const memo = await ledger.read((books) => transferMemo(books, plan.id));
+  const { payment, sent } = await sendTransfer(rpc, network, key, { ...plan, id: memo }, (prepared) =>
     ledger.commit((books) => startTransfer(books, { ...data, payment: prepared }), seal),
   );
   const { rail } = await openMarket(network);
@@ -106,7 +108,7 @@ async function send(
 
 /** With nothing running meanwhile, an earlier transfer has had no chance to end. */
 async function lookAgain({ ledger, openMarket }: Needs, transfer: Transfer): Promise<Transfer> {
-  if (transfer.status !== 'AUTHORIZING') return transfer;
+  if (transfer.status !== 'AUTHORIZING' || !transfer.payment) return transfer;
   const { rail } = await openMarket(transfer.network);
   const [verdict] = await rail.resolve([transfer.payment]);
   return verdict ? ledger.commit((books) => recordTransferVerdict(books, transfer.id, verdict)) : transfer;

@@ -7,6 +7,8 @@ export interface Order {
   service: Service;
   /** A JSON object, in canonical text. */
   input: string;
+  /** What the payment says on the chain, unless the seller fixes that. Null leaves it to the rail. */
+  memo: string | null;
   quote: Quote;
 }
 
@@ -24,7 +26,7 @@ export interface Rail {
   /** Asks the price. Throws QUOTE_UNAVAILABLE, INVALID_CHALLENGE or INVALID_ARGUMENTS. */
   quote(service: Service, input: string): Promise<Quote>;
   /**
-   * Builds the unsigned transaction. Each call gives another message, even for one order.
+   * Builds the unsigned transaction. Orders with different memos give different messages.
    * Throws PAYMENT_SETUP_REQUIRED, naming what is missing.
    */
   prepare(order: Order): Promise<Payment>;

@@ -1,6 +1,8 @@
 import { useAction } from '../../client/operations.ts';
 import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { Facts } from '../../ui/layout.tsx';
 import { useGrant, type Agent } from './grant-fields.tsx';
+import { Caps, Terms } from './terms.tsx';
 
 function EditAgent({ agent, onClose }: { agent: Agent; onClose: () => void }) {
   const save = useAction('set_agent', onClose);
@@ -35,12 +37,36 @@ function Revoke({ name, onClose }: { name: string; onClose: () => void }) {
   );
 }
 
+function Confirm({ agent, onClose }: { agent: Agent; onClose: () => void }) {
+  const confirm = useAction('confirm_agent', onClose);
+  return (
+    <ActionDialog
+      title={`Confirm ${agent.name}?`}
+      does="Confirm agent"
+      action={confirm}
+      onClose={onClose}
+      onSubmit={() => confirm.mutate({ name: agent.name })}
+    >
+      <p>
+        It can act again, with the grant below. If you tightened or revoked it after the backup was made, do
+        that again instead.
+      </p>
+      <Facts facts={{ 'May use': <Terms agent={agent} />, Caps: <Caps agent={agent} /> }} />
+    </ActionDialog>
+  );
+}
+
 export function AgentControls({ agent }: { agent: Agent }) {
-  const { name, kind, revoked_at } = agent;
+  const { name, kind, revoked_at, suspended_at } = agent;
   if (revoked_at !== null) return null;
   const whom = <span className="unseen"> {name}</span>;
   return (
     <>
+      {suspended_at !== null && (
+        <DialogButton small look="primary" dialog={(close) => <Confirm agent={agent} onClose={close} />}>
+          Confirm{whom}
+        </DialogButton>
+      )}{' '}
       <DialogButton small dialog={(close) => <EditAgent agent={agent} onClose={close} />}>
         Edit{whom}
       </DialogButton>{' '}

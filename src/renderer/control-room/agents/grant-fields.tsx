@@ -7,7 +7,7 @@ import { NetworkName } from '../../ui/network-name.tsx';
 import { useNetworks } from '../networks.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
-type Grant = Omit<Agent, 'name' | 'kind' | 'created_at' | 'revoked_at'>;
+type Grant = Omit<Agent, 'name' | 'kind' | 'created_at' | 'revoked_at' | 'suspended_at'>;
 
 function toggled<Item>(list: Item[], item: Item, on: boolean): Item[] {
   return on ? [...list, item] : list.filter((other) => other !== item);

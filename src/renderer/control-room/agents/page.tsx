@@ -1,12 +1,9 @@
-import { Fragment, useState, type ReactNode } from 'react';
-import { count } from '../../../shared/words.ts';
+import { useState, type ReactNode } from 'react';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
-import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Page } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
 import { Pager, usePaging } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
@@ -14,49 +11,21 @@ import { AddAgent } from './add-agent.tsx';
 import { ApiGuide } from './api-guide.tsx';
 import { AgentControls } from './edit-agent.tsx';
 import type { Agent } from './grant-fields.tsx';
+import { Caps, Terms } from './terms.tsx';
 
 const PAGE_SIZE = 25;
 
-function AgentStatus({ agent: { revoked_at, expires_at }, nowMs }: { agent: Agent; nowMs: number }) {
+function AgentStatus({
+  agent: { revoked_at, suspended_at, expires_at },
+  nowMs,
+}: {
+  agent: Agent;
+  nowMs: number;
+}) {
   if (revoked_at !== null) return <Badge tone="bad">Revoked</Badge>;
+  if (suspended_at !== null) return <Badge tone="warning">Suspended</Badge>;
   if (expires_at !== null && new Date(expires_at).getTime() <= nowMs) return <Badge>Expired</Badge>;
   return <Badge tone="good">Active</Badge>;
-}
-
-function Terms({ agent: { networks, services, expires_at, governance } }: { agent: Agent }) {
-  return (
-    <div className="muted">
-      {networks.map((network, index) => (
-        <Fragment key={network}>
-          {index > 0 && ', '}
-          <NetworkName network={network} />
-        </Fragment>
-      ))}
-      {networks.length === 0 && 'No network'}
-      {services && ` · only ${count(services.length, 'service')}`}
-      {governance && ' · governance tools'}
-      {expires_at && (
-        <>
-          {' '}
-          · until <Time at={expires_at} />
-        </>
-      )}
-    </div>
-  );
-}
-
-function Caps({ agent: { daily_cap, session_cap, per_call_cap } }: { agent: Agent }) {
-  const caps = Object.entries({ day: daily_cap, session: session_cap, call: per_call_cap });
-  const own = caps.flatMap(([span, cap]) =>
-    cap === null ? (
-      []
-    ) : (
-      <div key={span}>
-        <Usdc atomic={cap} /> a {span}
-      </div>
-    ),
-  );
-  return own.length > 0 ? own : "The policy's";
 }
 
 function columnsAt(nowMs: number): Column<Agent>[] {

@@ -13,7 +13,10 @@ import { Results } from './results.tsx';
 type Entry = RowOf<'search_events'>;
 
 const TOPICS = new Map([
-  ['Payments', ['AUTHORIZING', 'SETTLED', 'PAYMENT_UNCERTAIN', 'BOOKED_AS_SPENT', 'DELIVERED']],
+  [
+    'Payments',
+    ['AUTHORIZING', 'SETTLED', 'PAYMENT_UNCERTAIN', 'BOOKED_AS_SPENT', 'DELIVERED', 'PURCHASE_REBUILT'],
+  ],
   ['Refusals', ['DENIED', 'RELEASED']],
   ['Approvals', ['RESERVED', 'APPROVED']],
   ['Sessions', ['SESSION_CREATED', 'SESSION_RESUMED', 'SESSION_FINISHED', 'RUNWAY_STATE_CHANGED']],
@@ -27,6 +30,8 @@ const TOPICS = new Map([
       'AGENT_ADDED',
       'AGENT_CHANGED',
       'AGENT_REVOKED',
+      'AGENT_SUSPENDED',
+      'AGENT_CONFIRMED',
       'SERVICE_APPROVED',
       'SERVICE_REMOVED',
       'UPSTREAM_SET',
@@ -45,9 +50,13 @@ const TOPICS = new Map([
       'WALLET_EXPORTED',
       'TRANSFER_STARTED',
       'TRANSFER_ENDED',
+      'TRANSFER_REBUILT',
     ],
   ],
-  ['Freezes and alarms', ['FROZEN', 'UNFROZEN', 'UNKNOWN_OUTFLOW', 'ROWS_MENDED']],
+  [
+    'Freezes and alarms',
+    ['FROZEN', 'UNFROZEN', 'UNKNOWN_OUTFLOW', 'ROWS_MENDED', 'RESTORED', 'CLOCK_SET_BACK'],
+  ],
   ['Tool calls', ['TOOL_RESULT']],
 ]);
 

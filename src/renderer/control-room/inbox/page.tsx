@@ -15,7 +15,7 @@ import { Hold, Undelivered } from './unfinished.tsx';
 import './inbox.css';
 
 function Inbox({ attention }: { attention: Output<'get_attention'> }) {
-  const { freeze, locked_wallets, approvals, holds, undelivered } = attention;
+  const { freeze, locked_wallets, suspended_agents, approvals, holds, undelivered } = attention;
   // An item leaves the list once it is dealt with, so the page keeps its outcome.
   const [outcome, setOutcome] = useState<Attempt>();
   const [stalled, shortfalls, drifted] = [useStalled(), useShortfalls(), useDrifted()];
@@ -47,6 +47,19 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
           Every purchase on it is refused until you unlock it.
         </Notice>
       ))}
+      {suspended_agents.length > 0 && (
+        <Notice
+          tone="warning"
+          title={`Suspended since a restore: ${suspended_agents.join(', ')}`}
+          action={
+            <a className="button" href="#agents">
+              Review agents
+            </a>
+          }
+        >
+          A suspended agent can do nothing until you confirm it. Governor's own are under Built in.
+        </Notice>
+      )}
       {Object.entries(lists).map(
         ([title, items]) =>
           items.length > 0 && (

@@ -77,7 +77,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
   return (
     <InboxItem
       attempt={attempt}
-      facts={{ Problem: reason, Receipt: receipt && <Receipt {...attempt} /> }}
+      facts={{ Problem: ask.data?.reason ?? reason, Receipt: receipt && <Receipt {...attempt} /> }}
       error={ask.error ?? dismiss.error}
     >
       {receipt && (
@@ -94,7 +94,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
             Still nothing at <Time at={ask.submittedAt} />.
           </>
         ) : (
-          receipt && 'Asking pays nothing. Dismissing stops the asking.'
+          receipt && 'Asking pays nothing. Dismissing stops the asking, and lets the agent buy it anew.'
         )}
       </output>
     </InboxItem>

@@ -82,9 +82,12 @@ export function PayForm({ service }: { service: Service }) {
   const { sent, shown, field, choice } = useInput(service);
   const [confirming, setConfirming] = useState(false);
   const [paidFor, setPaidFor] = useState<string[]>([]);
-  const pay = usePayment('pay_service', ({ status }) => {
+  const [wasEarlier, setWasEarlier] = useState(false);
+  const pay = usePayment('pay_service', ({ delivered }, code) => {
     setConfirming(false);
-    if (status === 'SETTLED' || status === 'AUTHORIZING') setPaidFor([...paidFor, shown]);
+    setWasEarlier(code === 'ALREADY_SETTLED' || code === 'PAYMENT_PENDING');
+    // Until it is delivered, paying again only asks about the same purchase.
+    if (delivered) setPaidFor([...paidFor, shown]);
   });
   const send = () => pay.mutate({ network, service_id: id, ...sent });
   const isRepeat = paidFor.includes(shown);
@@ -111,6 +114,11 @@ export function PayForm({ service }: { service: Service }) {
         )}
       </div>
       {!confirming && <ErrorNotice error={pay.error} />}
+      {pay.data && wasEarlier && (
+        <Notice title="Nothing new was paid">
+          You had already paid for this input, without getting its goods.
+        </Notice>
+      )}
       {pay.data && <Delivery purchase={pay.data} />}
       {confirming && (
         <ActionDialog

@@ -5,6 +5,7 @@ import type { ChangeKind } from '../changes.ts';
 import type { Subject } from '../journal.ts';
 import { scopes } from '../keys.ts';
 import type { Session } from '../records.ts';
+import { availableIn } from '../session-budget.ts';
 import { totalsOf } from '../totals.ts';
 import { forecast, type Observed, samplesOf, unknownRunway } from './forecast.ts';
 import { readProgress } from './progress.ts';
@@ -24,10 +25,10 @@ export interface RunwayFacts {
 let latest: RunwayFacts | undefined;
 
 export function runwayFacts(books: BooksView, session: Session): RunwayFacts {
-  const { settled, held, prices } = totalsOf(books, scopes.session(session.id));
+  const { prices } = totalsOf(books, scopes.session(session.id));
   const progress =
     session.task_list_digest === null ? null : (books.get('plans', session.id)?.progress ?? '');
-  const remaining = session.session_cap - settled - held;
+  const remaining = availableIn(books, session);
   if (latest?.remaining !== remaining || latest.prices !== prices || latest.progress !== progress) {
     latest = { remaining, prices, progress };
   }

@@ -1,5 +1,7 @@
 // Turns the journal, entry by entry, into facts.
+import { smallest } from '../../../../shared/amount.ts';
 import { within } from '../../../../shared/errors.ts';
+import { isAbove } from '../../../ledger/rules/authority.ts';
 import { invariant } from '../../../ledger/rules/books.ts';
 import { type Change, type Opening, parseChange } from '../../../ledger/rules/changes.ts';
 import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../ledger/rules/journal.ts';
@@ -22,6 +24,7 @@ export type History = ReturnType<typeof createHistory>;
 export function createHistory(journal: Lists, shelves: Shelves) {
   const accounts = createAccounts(shelves.cellar);
   const unresolved = new Map<string, Attempt>();
+  const agentCaps = new Map<string, bigint | null>();
   let head = EMPTY_JOURNAL;
   let breakdown: { error: unknown } | undefined;
 
@@ -82,7 +85,20 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     return attempt;
   }
 
+  /** Lowering an agent's session cap lowers that of its open sessions. */
+  function bindSessions(agentId: string, cap: bigint | null, at: number): void {
+    const isLowered = isAbove(agentCaps.get(agentId) ?? null, cap);
+    agentCaps.set(agentId, cap);
+    const open = isLowered ? shelves.within('budget/7', { agentId, network: null }) : [];
+    for (const { key } of open.flatMap((shelf) => shelf.all())) {
+      const account = accounts.get(key);
+      if (account) amend(account, { cap: smallest(account.cap, cap) }, at);
+    }
+  }
+
   function take({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
+    if (kind === 'AGENT_ADDED' || kind === 'AGENT_CHANGED')
+      bindSessions(data.name, data.grant.session_cap, at);
     if (agent_id === null || session_id === null) return;
     if (kind === 'SESSION_CREATED') {
       const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
@@ -104,6 +120,11 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     else if (kind === 'SETTLED' || kind === 'BOOKED_AS_SPENT') {
       if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
       pay(attemptOf(data), at);
+    } else if (kind === 'PURCHASE_REBUILT') {
+      amend(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
+      const attempt = { ...data, service_id: 'unknown', account, isSigned: true };
+      put('purchase/7', attempt, exactAmount(data.amount), data.paid_at);
+      pay(attempt, data.paid_at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
       shelfOf('purchase/7', attempt.account).remove(attempt.attempt_id);
@@ -157,6 +178,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
 }
 
 function budgetOf({ id, agentId, network, cap, settled, held }: Account): Fact {
-  const amounts = [cap, settled, held, cap - settled - held].map(exactAmount);
+  const available = cap > settled + held ? cap - settled - held : 0n;
+  const amounts = [settled + held + available, settled, held, available].map(exactAmount);
   return { name: 'budget', args: [id, agentId, network, ...amounts] };
 }

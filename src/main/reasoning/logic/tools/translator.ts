@@ -5,6 +5,7 @@ import { printable } from '../../../../shared/quoted.ts';
 import type { Configuration } from '../../../agents/gemini/configuration.ts';
 import { openGemini } from '../../../agents/gemini/gemini.ts';
 import type { Ledger } from '../../../ledger/ledger.ts';
+import { timeOf } from '../../../ledger/rules/clock.ts';
 import {
   addUsage,
   NO_USAGE,
@@ -46,7 +47,7 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
 
   async function ask({ agentId, instruction, facts, signal }: Translation): Promise<Understood> {
     const { consult } = openGemini(configuration.access());
-    const used = await ledger.read((books) => translationUsageOf(books, agentId, books.now));
+    const used = await ledger.read((books) => translationUsageOf(books, agentId, timeOf(books)));
     if (tokensIn(used) >= DAILY.tokens || used.requests >= DAILY.requests) {
       throw new GovernorError(
         'MODEL_LIMIT_REACHED',

@@ -88,7 +88,7 @@ class Client:
         *,
         ca_file: str | None = None,
         retries: int = 5,
-        timeout: float = 300,
+        timeout: float = 960,
     ):
         self._url = urlsplit(url or os.environ.get("GOVERNOR_URL") or "http://127.0.0.1:8787")
         scheme, netloc, path, query, _ = self._url

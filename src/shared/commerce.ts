@@ -1,5 +1,8 @@
 import type { Network } from './networks.ts';
 
+/** The most that a paid request is waited for. Whatever calls Governor should wait a little longer. */
+export const LONGEST_WAIT_SECONDS = 15 * 60;
+
 /** Something that agents may buy, with the terms that the operator pinned. */
 export interface Service {
   id: string;

@@ -1,6 +1,7 @@
 // Codex's side of a session. A thread is named after its session, so Codex's own history is the only record of the pair.
 import { z } from 'zod';
 import { newSessionName } from '../../main/spending/sessions/fields.ts';
+import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import type { AppServer } from './app-server.ts';
 import { type Entry, entryOf } from './entries.ts';
@@ -9,7 +10,7 @@ import { SERVER_NAME } from './session-tools.ts';
 const NAME_PREFIX = 'Governor session ';
 const ITEMS_RECALLED = 100;
 /** Longer than the relay waits, so that Governor's own words reach the model. */
-const TOOL_TIMEOUT_SECONDS = 310;
+const TOOL_TIMEOUT_SECONDS = LONGEST_WAIT_SECONDS + 70;
 
 export const INSTRUCTIONS = `You can buy paid services through the ${SERVER_NAME} tools, on one budget that the user sees. The session is open already, and the user ends it. Amounts are strings of atomic USDC: 2000 is 0.002 USDC.
 Call list_services before you buy, and pay only where it helps the task. Read get_runway when a reply's runway is TIGHT or SHORTFALL, or when there is a task list.

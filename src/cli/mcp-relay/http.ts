@@ -2,11 +2,12 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { z } from 'zod';
 import { IDENTITY } from '../../main/agents/gateway/identity.ts';
 import { unmarking, withMarkedBody } from '../../main/plumbing/mcp-numbers.ts';
+import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
 import { errorOf } from '../../shared/errors.ts';
 import type { App, AppEvents } from './relay.ts';
 
 /** Longer than any purchase takes. The MCP client has a patience of its own. */
-const CALL_TIMEOUT_MS = 300_000;
+const CALL_TIMEOUT_MS = (LONGEST_WAIT_SECONDS + 60) * 1000;
 
 const refusalSchema = z.object({
   ok: z.literal(false),

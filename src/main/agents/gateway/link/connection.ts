@@ -12,7 +12,6 @@ import { printable, quoted } from '../../../../shared/quoted.ts';
 import type { Upstream } from '../../../ledger/rules/upstreams.ts';
 import type { Progress, Watch } from '../../../plumbing/operations/operation.ts';
 import type { CallTool, ToolReply } from '../../../spending/rails/x402/tool-call.ts';
-import { PAID_LIMITS } from '../../../spending/rails/x402/transport.ts';
 import { isTooDeep } from '../../../x402/nesting.ts';
 import { MCP_KEYS } from '../../../x402/wire.ts';
 import { IDENTITY } from '../identity.ts';
@@ -149,9 +148,16 @@ export function createConnection(
       if (calls >= MOST_CALLS && !payment)
         throw failure(`has ${MOST_CALLS} calls under way. Try again soon`, 'RATE_LIMITED');
       if (payment)
-        payments = [payment.payload.transaction, ...payments].slice(0, Math.max(PAYMENTS_HIDDEN, calls + 1));
-      const timeout = Math.max(timeout_seconds * 1000, payment ? PAID_LIMITS.timeoutMs : 0);
-      const params = { name: tool, arguments: input, _meta: payment && { [MCP_KEYS.payment]: payment } };
+        payments = [payment.payload.payload.transaction, ...payments].slice(
+          0,
+          Math.max(PAYMENTS_HIDDEN, calls + 1),
+        );
+      const timeout = Math.max(timeout_seconds * 1000, payment?.waitMs ?? 0);
+      const params = {
+        name: tool,
+        arguments: input,
+        _meta: payment && { [MCP_KEYS.payment]: payment.payload },
+      };
       const onprogress = onProgress && ((reported: Progress) => onProgress(progressFrom(reported)));
       calls += 1;
       try {

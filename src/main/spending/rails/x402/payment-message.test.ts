@@ -1,5 +1,5 @@
 import { decodeTransferCheckedInstruction } from '@solana/spl-token';
-import { Keypair, TransactionMessage, VersionedMessage } from '@solana/web3.js';
+import { ComputeBudgetInstruction, Keypair, TransactionMessage, VersionedMessage } from '@solana/web3.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_AMOUNT } from '../../../../shared/amount.ts';
@@ -20,6 +20,7 @@ test('a message says what was asked for, whatever was built before it', () => {
     blockhash: address,
     amount,
     memo: fc.string(),
+    isMemoFixed: fc.boolean(),
   });
 
   fc.assert(
@@ -42,4 +43,26 @@ test('a message says what was asked for, whatever was built before it', () => {
     }),
     { seed: 1 },
   );
+});
+
+test("the compute budget is the official client's, and varies within every ceiling for a fixed memo alone", () => {
+  const build = createMessageBuilder(CLUSTERS.mainnet.usdcMint, addressOf(0), () => 0.3);
+  const fields = { feePayer: addressOf(1), payTo: addressOf(2), blockhash: addressOf(3), amount: 1n };
+  const budgetsOf = (memo: string, isMemoFixed: boolean) =>
+    Array.from({ length: 1000 }, () => {
+      const message = VersionedMessage.deserialize(
+        Buffer.from(build({ ...fields, memo, isMemoFixed }), 'base64'),
+      );
+      const [limit, price] = TransactionMessage.decompile(message).instructions;
+      return {
+        units: ComputeBudgetInstruction.decodeSetComputeUnitLimit(limit!).units,
+        price: Number(ComputeBudgetInstruction.decodeSetComputeUnitPrice(price!).microLamports),
+      };
+    });
+  const distinct = (budgets) => new Set(budgets.map(({ units, price }) => `${units} at ${price}`));
+
+  expect([...distinct(budgetsOf('a'.repeat(32), false))]).toEqual(['20000 at 1']);
+  const varied = budgetsOf('a'.repeat(256), true);
+  expect(distinct(varied).size).toBe(1000);
+  expect(varied.filter(({ units, price }) => units > 20_000 || units < 19_700 || price > 5)).toEqual([]);
 });

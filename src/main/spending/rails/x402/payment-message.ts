@@ -4,15 +4,14 @@ import { LRUCache } from 'lru-cache';
 import { usdcTransferInstruction } from '../../../chain/token-account.ts';
 import { encodeMessage, memoInstruction } from '../../../chain/wire-transaction.ts';
 
-// The official client's limit, which covers a 32-byte memo. The dearest Memo program takes about 350 units a byte.
-const BASE_UNITS = 20_000;
-const BASE_MEMO_BYTES = 32;
-const UNITS_PER_MEMO_BYTE = 400;
+// What the official client asks for, so every facilitator takes it. Some take no more units, and PayAI no price above 5.
+const UNITS = 20_000;
+const PRICE = 1;
 
-// With a memo fixed by the seller, only the compute budget can tell two payments apart. These variations give a
-// million messages on each blockhash, and add at most 30 lamports to a fee of 10,000.
-const LIMIT_VARIANTS = 4_096;
-const PRICE_VARIANTS = 256;
+// With a memo fixed by the seller, only the compute budget can tell two payments on one blockhash apart. It is varied
+// within those ceilings, by too few units to matter.
+const LIMIT_VARIANTS = 256;
+const PRICE_VARIANTS = 4;
 const VARIANTS = LIMIT_VARIANTS * PRICE_VARIANTS;
 
 const CACHED_SELLERS = 200;
@@ -22,30 +21,31 @@ interface PaymentFields {
   payTo: string;
   amount: bigint;
   memo: string;
+  /** The seller gives every payment this memo. */
+  isMemoFixed: boolean;
   blockhash: string;
 }
 
-/** Builds the exact scheme's message, in base64. No two of a million calls in a row give the same one. */
+/** Builds the exact scheme's message, in base64. With a fixed memo, no two of a thousand calls in a row give the same one. */
 export function createMessageBuilder(mint: string, payer: string, random: () => number) {
   // An odd stride visits every variant before repeating one. Two processes that meet part again at the next step.
   const stride = Math.floor(random() * VARIANTS) | 1;
-  let variant = Math.floor(random() * VARIANTS);
+  let latest = Math.floor(random() * VARIANTS);
   // Ordering the accounts is most of the work, and depends only on the fee payer and the payee.
   const layouts = new LRUCache<string, MessageV0>({ max: CACHED_SELLERS });
 
   const transfers = new LRUCache<string, TransactionInstruction>({ max: CACHED_SELLERS });
 
-  return ({ feePayer, payTo, amount, memo, blockhash }: PaymentFields): string => {
-    variant = (variant + stride) % VARIANTS;
-    const memoUnits = Math.max(0, Buffer.byteLength(memo) - BASE_MEMO_BYTES) * UNITS_PER_MEMO_BYTE;
+  return ({ feePayer, payTo, amount, memo, isMemoFixed, blockhash }: PaymentFields): string => {
+    const variant = isMemoFixed ? (latest = (latest + stride) % VARIANTS) : 0;
     const price = `${payTo} ${amount}`;
     const transfer = transfers.get(price) ?? usdcTransferInstruction(mint, payer, payTo, amount);
     transfers.set(price, transfer);
     const instructions = [
-      ComputeBudgetProgram.setComputeUnitLimit({
-        units: BASE_UNITS + memoUnits + (variant % LIMIT_VARIANTS),
+      ComputeBudgetProgram.setComputeUnitLimit({ units: UNITS - (variant % LIMIT_VARIANTS) }),
+      ComputeBudgetProgram.setComputeUnitPrice({
+        microLamports: PRICE + Math.floor(variant / LIMIT_VARIANTS),
       }),
-      ComputeBudgetProgram.setComputeUnitPrice({ microLamports: 1 + Math.floor(variant / LIMIT_VARIANTS) }),
       transfer,
       memoInstruction(memo),
     ];

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { LONGEST_WAIT_SECONDS } from '../../../../shared/commerce.ts';
 import {
   PAYMENT_IDENTIFIER,
   type PaymentV1,
@@ -13,9 +14,14 @@ import type { Offer } from './offer.ts';
 /** Small enough for a ledger row, and for the payment header to fit the 16 KiB that most servers take. */
 const MAX_TERMS_BYTES = 8 * 1024;
 
+/** A facilitator may take 100 s to settle, whatever the offer says, and the seller's job comes on top of that. */
+const SETTLING_SECONDS = 120;
+
 const terms = z.object({
   feePayer: z.string(),
   memo: z.string().nullable(),
+  /** How long the seller says that it may take. */
+  timeoutSeconds: z.number().default(0),
   /** The payment that the seller expects, all but the transaction. */
   envelope: z.discriminatedUnion('x402Version', [
     paymentV1.omit({ payload: true }),
@@ -29,7 +35,8 @@ type Terms = z.infer<typeof terms>;
 
 /** What must be kept of a quote in order to pay it, as text for `Quote.terms`. */
 export function writeTerms(challenge: Challenge, { feePayer, memo, written }: Offer): string {
-  const textOf = (envelope: object) => JSON.stringify({ feePayer, memo, envelope });
+  const textOf = (envelope: object) =>
+    JSON.stringify({ feePayer, memo, timeoutSeconds: written.maxTimeoutSeconds, envelope });
   if (challenge.x402Version === 1) {
     return textOf({ x402Version: 1, scheme: written.scheme, network: written.network });
   }
@@ -53,6 +60,11 @@ const termsRead = new LRUCache<string, Terms>({
 
 export function readTerms(text: string): Terms {
   return termsRead.memo(text);
+}
+
+/** How long to wait for the answer to a paid request, in milliseconds. A seller that has settled keeps the money either way. */
+export function waitFor({ timeoutSeconds }: Terms): number {
+  return Math.min(Math.ceil(timeoutSeconds) + SETTLING_SECONDS, LONGEST_WAIT_SECONDS) * 1000;
 }
 
 /** What carries a signed transaction, in the seller's own version. */

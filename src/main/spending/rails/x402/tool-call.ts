@@ -15,8 +15,14 @@ export interface ToolReply {
   output: ToolOutput;
 }
 
+/** A signed payment, and how long the seller may take to answer it. */
+export interface PaidRequest {
+  payload: PaymentV1 | PaymentV2;
+  waitMs: number;
+}
+
 /** Calls the tool at an mcp:// URL, once. Throws a GovernorError if there is no reply. */
-export type CallTool = (url: string, input: string, payment?: PaymentV1 | PaymentV2) => Promise<ToolReply>;
+export type CallTool = (url: string, input: string, payment?: PaidRequest) => Promise<ToolReply>;
 
 /** Asking a tool's price runs the tool if it has none, and its reply must not be lost. */
 export class AnsweredFree extends GovernorError {

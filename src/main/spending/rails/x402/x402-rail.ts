@@ -17,7 +17,7 @@ import { overMcp } from './mcp-transport.ts';
 import { chooseOffer } from './offer.ts';
 import { createMessageBuilder } from './payment-message.ts';
 import { createPreflight } from './preflight.ts';
-import { paymentPayload, readTerms, writeTerms } from './terms.ts';
+import { paymentPayload, readTerms, waitFor, writeTerms } from './terms.ts';
 import type { CallTool } from './tool-call.ts';
 import { overHttp } from './transport.ts';
 
@@ -59,11 +59,12 @@ export function createX402Rail(options: X402RailOptions): Rail {
       return Object.freeze({ amount: offer.amount, payTo: offer.payTo, terms: writeTerms(challenge, offer) });
     },
 
-    async prepare({ attemptId, quote }) {
-      const { feePayer, memo } = readTerms(quote.terms);
+    async prepare({ attemptId, quote, ...order }) {
+      const { feePayer, memo: fixed } = readTerms(quote.terms);
       const { blockhash, ...span } = await preflight.clear(quote);
       const { payTo, amount } = quote;
-      const message = buildMessage({ feePayer, payTo, amount, memo: memo ?? memoFor(attemptId), blockhash });
+      const memo = fixed ?? order.memo ?? memoFor(attemptId);
+      const message = buildMessage({ feePayer, payTo, amount, memo, isMemoFixed: fixed !== null, blockhash });
       return { ...span, payer, message };
     },
 
@@ -72,8 +73,9 @@ export function createX402Rail(options: X402RailOptions): Rail {
         const endpoint = endpointOf(service);
         // The fee payer signs first, and later.
         const wire = wireOf(payment.message, [null, signature]);
-        const payload = paymentPayload(readTerms(quote.terms), attemptId, wire);
-        return await transportTo(endpoint).pay(endpoint, input, payload);
+        const terms = readTerms(quote.terms);
+        const paid = { payload: paymentPayload(terms, attemptId, wire), waitMs: waitFor(terms) };
+        return await transportTo(endpoint).pay(endpoint, input, paid);
       } catch (error) {
         const problem =
           error instanceof HttpFailure

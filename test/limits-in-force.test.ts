@@ -126,3 +126,10 @@ test('one freeze reason never hides another', async () => {
   });
   expect((await governor.must('unfreeze')).lifted).toEqual(freeze.reasons);
 });
+
+test('approving a purchase that was refused says so, and raises no alarm', async () => {
+  const governor = await openTestGovernor();
+  const { attempt_id } = (await (await (await governor.addAgent()).session()).buy('nothing')).data;
+  const reply = await governor.ask('decide_approval', { attempt_id, decision: 'approve' });
+  expect(reply.code).toBe('NOT_AWAITING_APPROVAL');
+});

@@ -134,6 +134,7 @@ const PURCHASES: Samples = {
   set_policy: ({ fresh }) => ({ ...ROOMY, minute_cap: fresh('1000000000') }),
   add_agent: ({ fresh }) => ({ name: fresh('agent-') }),
   set_agent: ({ fresh }) => ({ name: 'codex', daily_cap: fresh('1000000') }),
+  confirm_agent: async ({ must, fresh }) => ({ name: (await must('add_agent', { name: fresh() })).name }),
   revoke_agent: async ({ must, fresh }) => ({ name: (await must('add_agent', { name: fresh() })).name }),
   freeze: ({ must }) => must('unfreeze').then(() => ({})),
   unfreeze: ({ must }) => must('freeze').then(() => ({})),

@@ -1,6 +1,7 @@
 // Gemini in the two shapes that Governor uses a model: a conversation with tools, and one question answered in JSON.
 import type { Content, FunctionCall, Part } from '@google/genai';
 import { GovernorError } from '../../../shared/errors.ts';
+import { hasExactNumber } from '../../../shared/json.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import { jsonOf } from '../../plumbing/http/json.ts';
 import { isTooDeep } from '../../x402/nesting.ts';
@@ -12,10 +13,10 @@ import { argumentsFor, declarationOf, schemaFor } from './schema.ts';
 /** Gemini takes a `$ref` in a result to name an attachment, and its JSON reader refuses half a surrogate pair. */
 const MISREAD = /"\$ref":|\\ud[89a-f]/;
 
-/** What a seller delivers must not get the whole conversation refused, so such a result goes as JSON text. */
+/** A result goes as JSON text if Gemini would refuse the whole conversation for it, or round one of its numbers. */
 function outputOf(result: Reply | undefined): Reply | string | undefined {
   const json = JSON.stringify(result);
-  return MISREAD.test(json) || isTooDeep(result) ? json : result;
+  return MISREAD.test(json) || isTooDeep(result) || hasExactNumber(result) ? json : result;
 }
 
 export function openGemini(access: Access) {

@@ -2,6 +2,7 @@
 // What is left out here is still enforced, when the arguments come back.
 import type { FunctionDeclaration, Schema, Type } from '@google/genai';
 import { z } from 'zod';
+import { parseExact } from '../../../shared/json.ts';
 import type { ToolDeclaration } from '../agent/model.ts';
 
 type JsonSchema = z.core.JSONSchema._JSONSchema;
@@ -67,7 +68,7 @@ export function argumentsFor(tool: ToolDeclaration | undefined, args: Record<str
     try {
       return [
         name,
-        typeof value === 'string' && name in fields && isFreeForm(fields[name]) ? JSON.parse(value) : value,
+        typeof value === 'string' && name in fields && isFreeForm(fields[name]) ? parseExact(value) : value,
       ];
     } catch {
       return [name, value];

@@ -76,7 +76,7 @@ export function causeOfLapse(books: BooksView, purchase: Purchase): Refusal | nu
       };
 }
 
-function awaitingDecision(books: Books, attemptId: string): Purchase {
+export function awaitingDecision(books: BooksView, attemptId: string): Purchase {
   const purchase = purchaseNamed(books, attemptId);
   const lapsed = causeOfLapse(books, purchase);
   if (lapsed) throw refusalError(lapsed);

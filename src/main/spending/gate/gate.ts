@@ -13,7 +13,7 @@ import type { Standing } from '../../../shared/reply.ts';
 import type { Clock } from '../../chain/clock.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isLive } from '../../ledger/rules/apply-purchase.ts';
-import { approve, authorizeApproved } from '../../ledger/rules/approvals.ts';
+import { approve, authorizeApproved, awaitingDecision } from '../../ledger/rules/approvals.ts';
 import { type Books, type BooksView, existing } from '../../ledger/rules/books.ts';
 import type { Seal } from '../../ledger/rules/draft.ts';
 import type { Ruling } from '../../ledger/rules/guards.ts';
@@ -28,13 +28,7 @@ import {
 } from '../../ledger/rules/holds.ts';
 import { purchaseMemo } from '../../ledger/rules/memos.ts';
 import { barToBuying, unknownService } from '../../ledger/rules/objections.ts';
-import {
-  awaitsCollection,
-  collectGoods,
-  type Delivery,
-  purchaseNamed,
-  recordVerdict,
-} from '../../ledger/rules/outcomes.ts';
+import { awaitsCollection, collectGoods, type Delivery, recordVerdict } from '../../ledger/rules/outcomes.ts';
 import type { Purchase, Session } from '../../ledger/rules/records.ts';
 import type { Refusal } from '../../ledger/rules/refusal.ts';
 import { creditSharedPurchase } from '../../ledger/rules/runway/shared-purchase.ts';
@@ -134,7 +128,7 @@ export function createGate(parts: GateParts) {
 
   /** The approval is for the quote that the operator saw, so the seller is asked again and must say the same. */
   async function payOnApproval(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
-    const waiting = await ledger.read((books) => purchaseNamed(books, attemptId));
+    const waiting = await ledger.read((books) => awaitingDecision(books, attemptId));
     signer.assertUnlocked(waiting.network);
     const asked = await loadOrder(ledger, waiting);
     await ledger.commit((books) => approve(books, attemptId), seal);

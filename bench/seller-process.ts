@@ -16,14 +16,14 @@ async function facilitator() {
 }
 
 async function vendor(url: string) {
-  const [{ startVendor }, { productsOn }, { openSetupFile }, { createRpc }] = await Promise.all([
-    import('../src/main/vendor/vendor.ts'),
+  const [{ startLocalShop }, { productsOn }, { openSetupFile }, { createRpc }] = await Promise.all([
+    import('../src/main/vendor/shop.ts'),
     import('../src/main/vendor/catalogue.ts'),
     import('../src/main/vendor/setup-file.ts'),
     import('../src/main/chain/rpc.ts'),
   ]);
   const setup = openSetupFile(directory);
-  return startVendor({
+  return startLocalShop({
     ...places,
     network: 'local',
     chainId: await createRpc(chainUrl).getIdentity(),

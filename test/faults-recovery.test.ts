@@ -5,7 +5,7 @@ import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
 import { DEMO_PRODUCTS } from '../src/main/vendor/demo-products.ts';
-import { startVendor } from '../src/main/vendor/vendor.ts';
+import { startLocalShop } from '../src/main/vendor/shop.ts';
 import { budgetOf, eventually, openAfterPowerCut, startScene } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
 import { startTestFacilitator } from './support/local-seller.ts';
@@ -28,7 +28,7 @@ describe('goods that our vendor was paid for', () => {
 
     async function openVendor(products = [DEMO_PRODUCTS.summary]) {
       const places = { chainId: chain.chainId, chainUrl: chain.url, facilitatorUrl: facilitator.url };
-      const vendor = await startVendor({
+      const vendor = await startLocalShop({
         ...places,
         directory,
         port: { port: 0 },

@@ -244,7 +244,7 @@ describe('the passphrase', () => {
     await vendor.close();
     const [shop] = await openTestVendor(vendor.dataDir).start();
     endpoint.answer = (response) => response.end('Sunny');
-    expect((await buy(undefined, shop!.door.url()!)).status).toBe(200);
+    expect((await buy(undefined, shop!.listener.url()!)).status).toBe(200);
   });
 
   test('an edited, older, resealed or unsealed set-up sells nothing, and a reset keeps the wallet', async () => {
@@ -321,14 +321,15 @@ describe('a public shop', () => {
 
   test('it listens with TLS or behind a proxy, never in the clear, and serves no administration', async () => {
     const { vendor, url } = await startShop();
-    const listen = (door: object) => vendor.ask('vendor_listen', { network: 'devnet', passphrase, ...door });
+    const listen = (listener: object) =>
+      vendor.ask('vendor_listen', { network: 'devnet', passphrase, ...listener });
     const { cert, certFile, keyFile } = await loopbackCertificate(scratchDirectory());
-    for (const door of [
+    for (const listener of [
       { host: '0.0.0.0' },
       { behind_proxy: true },
       { tls_cert: certFile, tls_key: certFile },
     ])
-      expect((await listen(door)).code).toBe('INVALID_SETTINGS');
+      expect((await listen(listener)).code).toBe('INVALID_SETTINGS');
     for (const path of ['/v1/vendor_status', '/v1/vendor_pause', '/openapi.json', '/mcp'])
       expect((await fetch(url + path, { method: 'POST' })).status).toBe(404);
 

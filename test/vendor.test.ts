@@ -7,14 +7,14 @@ import { appendPaymentIdentifierToExtensions } from '@x402/extensions/payment-id
 import { decodePaymentResponseHeader, wrapFetchWithPayment, x402Client } from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openBook } from '../src/main/vendor/book.ts';
+import { openShopDatabase } from '../src/main/vendor/database.ts';
 import { ordersCsv } from '../src/main/vendor/csv.ts';
 import { DEMO_PRODUCTS } from '../src/main/vendor/demo-products.ts';
-import { ordersIn } from '../src/main/vendor/orders.ts';
+import { createOrderStore } from '../src/main/vendor/orders.ts';
 import { viewOrder } from '../src/main/vendor/views.ts';
 import { vendorOperations } from '../src/main/vendor/operations/operations.ts';
 import type { Product } from '../src/main/vendor/products.ts';
-import type { Vendor } from '../src/main/vendor/vendor.ts';
+import type { Shop } from '../src/main/vendor/shop.ts';
 import { fundedWallet, paymentInstructions, signedTransaction, usdcBalance } from './support/local-chain.ts';
 import { type Fault, offerOf, order, payloadOf, startMarket } from './support/local-seller.ts';
 import { scratchDirectory } from './support/scratch.ts';
@@ -24,7 +24,7 @@ const ID = 'order_0123456789abcdef';
 const PATIENTLY = { timeout: 30_000 };
 
 const selling = (make: Product['make']) => ({ products: () => [{ ...SUMMARY, make }] });
-const statuses = (vendor: Vendor) => vendor.orders({ limit: 200 }).orders.map(({ status }) => status);
+const statuses = (vendor: Shop) => vendor.orders({ limit: 200 }).orders.map(({ status }) => status);
 const outage = async () => new Response('down', { status: 404 });
 const onSettle =
   (fault: Fault): Fault =>
@@ -237,10 +237,10 @@ describe('a payment that comes again', () => {
 describe('recovery', () => {
   test('a vendor killed between settling and replying fulfils the order once, by itself', async () => {
     const market = await startMarket();
-    const program = `const { startVendor } = await import(process.argv[1] + 'vendor.ts');
+    const program = `const { startLocalShop } = await import(process.argv[1] + 'shop.ts');
       const { DEMO_PRODUCTS } = await import(process.argv[1] + 'demo-products.ts');
       const products = () => [DEMO_PRODUCTS.summary];
-      const vendor = await startVendor({ ...JSON.parse(process.argv[2]), products, log() {}, onChange() {} });
+      const vendor = await startLocalShop({ ...JSON.parse(process.argv[2]), products, log() {}, onChange() {} });
       console.log(JSON.stringify(vendor));`;
     const source = new URL('../src/main/vendor/', import.meta.url).href;
     const child = spawn(process.execPath, [
@@ -334,9 +334,9 @@ describe('what was never paid', () => {
   });
 
   test('only the latest 10,000 unpaid orders are kept, and what a spreadsheet would run is exported as text', async () => {
-    const book = openBook(scratchDirectory(), Date.now);
-    onTestFinished(() => book.close());
-    const orders = ordersIn(book, () => {});
+    const database = openShopDatabase(scratchDirectory(), Date.now);
+    onTestFinished(() => database.close());
+    const orders = createOrderStore(database, () => {});
     const common = {
       paymentId: null,
       productId: 'summary',
@@ -368,7 +368,7 @@ describe('what was never paid', () => {
 });
 
 describe('operations', () => {
-  async function run(vendor: Vendor, name: string, input = {}): Promise<any> {
+  async function run(vendor: Shop, name: string, input = {}): Promise<any> {
     const operation: any = vendorOperations.find((one) => one.name === name);
     const needs = { office: { shop: async () => vendor } };
     return operation.output.parse((await operation.run(operation.input.parse(input), needs)).data);

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { openBook } from '../../src/main/vendor/book.ts';
+import { openShopDatabase } from '../../src/main/vendor/database.ts';
 import { DEMO_PRODUCTS } from '../../src/main/vendor/demo-products.ts';
-import { ordersIn } from '../../src/main/vendor/orders.ts';
-import { assertRoomFor } from '../../src/main/vendor/pending-room.ts';
+import { createOrderStore } from '../../src/main/vendor/orders.ts';
+import { assertPendingLimits } from '../../src/main/vendor/pending-limits.ts';
 import { startRecovery } from '../../src/main/vendor/recovery.ts';
 import {
   answeredIn,
@@ -169,9 +169,9 @@ tryEach(
 );
 
 function openOrders() {
-  const book = openBook(scratchDirectory(), Date.now);
-  onTestFinished(() => book.close());
-  const orders = ordersIn(book, () => {});
+  const database = openShopDatabase(scratchDirectory(), Date.now);
+  onTestFinished(() => database.close());
+  const orders = createOrderStore(database, () => {});
   const terms = {
     paymentId: null,
     productId: 'a',
@@ -186,7 +186,7 @@ function openOrders() {
   function claim(payer: string, input: string) {
     const id = crypto.randomUUID();
     return orders.claim({ ...terms, id, messageHash: id, payer }, input, () =>
-      assertRoomFor(orders, payer, input),
+      assertPendingLimits(orders, payer, input),
     );
   }
   /** All at once, as when their payments were verified together. What was taken then ends unpaid. */

@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 import { listenOnLoopback } from '../../src/main/plumbing/http/listen.ts';
 import { DEMO_PRODUCTS } from '../../src/main/vendor/demo-products.ts';
 import { startFacilitator } from '../../src/main/vendor/facilitator/facilitator.ts';
-import { startVendor, type VendorOptions } from '../../src/main/vendor/vendor.ts';
+import { startLocalShop, type ShopOptions } from '../../src/main/vendor/shop.ts';
 import { CLUSTERS } from '../../src/shared/networks.ts';
 import {
   fundedWallet,
@@ -90,8 +90,8 @@ export async function startMarket() {
     spent: async () => 100_000n - (await usdcBalance(chain.connection, buyer.publicKey)),
 
     /** Each call starts the same vendor: its key and its orders are kept. */
-    async openVendor({ funded = true, ...options }: Partial<VendorOptions> & { funded?: boolean } = {}) {
-      const vendor = await startVendor({
+    async openVendor({ funded = true, ...options }: Partial<ShopOptions> & { funded?: boolean } = {}) {
+      const vendor = await startLocalShop({
         ...settings,
         products: () => Object.values(DEMO_PRODUCTS),
         clock: { now: Date.now, sleep: async () => {} },

@@ -5,7 +5,7 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { tryProcessLock } from '../../plumbing/storage/process-lock.ts';
 import { BUILT_IN_PRODUCTS } from '../../vendor/demo-products.ts';
 import { pathOf } from '../../vendor/offers.ts';
-import type { Vendor } from '../../vendor/vendor.ts';
+import type { Shop } from '../../vendor/shop.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
 import { type Endpoints, findPublished, isAnswering, isPublished, publish } from './endpoints.ts';
 import type { ServerOptions } from './servers.ts';
@@ -30,7 +30,7 @@ export interface LocalNetwork {
   /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
   start(): Promise<LocalNetworkInfo>;
   /** Starts them if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
-  vendor(): Promise<Vendor>;
+  vendor(): Promise<Shop>;
   /** Calls back after each change to an order is on disk. Gives a function that stops it. */
   onVendorChange(listener: (paid?: PaidOrder) => void): () => void;
   close(): Promise<void>;
@@ -39,7 +39,7 @@ export interface LocalNetwork {
 interface Joined {
   info: LocalNetworkInfo;
   /** Null when another process runs the servers. */
-  own: { vendor: Vendor; close(): Promise<void> } | null;
+  own: { vendor: Shop; close(): Promise<void> } | null;
 }
 
 /** The three after the API's. After 0, each takes any that is free. */

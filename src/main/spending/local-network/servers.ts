@@ -6,7 +6,7 @@ import { productsOn } from '../../vendor/catalogue.ts';
 import { vendorDirectory } from '../../vendor/directory.ts';
 import { startFacilitator } from '../../vendor/facilitator/facilitator.ts';
 import { openSetupFile } from '../../vendor/setup-file.ts';
-import { startVendor, type Vendor } from '../../vendor/vendor.ts';
+import { startLocalShop, type Shop } from '../../vendor/shop.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
 import type { Endpoints } from './endpoints.ts';
 
@@ -27,7 +27,7 @@ export interface ServerOptions {
 export async function startServers(
   { dataDir, buyerAddress, ports, now, log, onVendorChange }: ServerOptions,
   opened: AsyncDisposableStack,
-): Promise<{ endpoints: Endpoints; vendor: Vendor }> {
+): Promise<{ endpoints: Endpoints; vendor: Shop }> {
   const chain = await startLocalChain({ directory: join(dataDir, 'local-chain'), port: ports.chain, now });
   opened.defer(() => chain.close());
   chain.fundOnce(buyerAddress(), { usdc: 100n * USDC, lamports: SOL });
@@ -43,7 +43,7 @@ export async function startServers(
 
   const setup = openSetupFile(vendorDirectory(dataDir));
   const products = () => productsOn('local', setup.read());
-  const vendor = await startVendor({
+  const vendor = await startLocalShop({
     directory: vendorDirectory(dataDir),
     port: ports.vendor,
     network: 'local',

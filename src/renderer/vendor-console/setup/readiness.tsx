@@ -8,7 +8,7 @@ import { OutsideLink } from '../../ui/outside-link.tsx';
 import { useShop, useStatus, type NetworkSetup, type Status } from '../shop.tsx';
 import { ExportKey, OpenTokenAccount } from '../wallet/dialogs.tsx';
 import { Check, type CheckProps } from './check.tsx';
-import { ChooseDoor, reachOf } from './door.tsx';
+import { ChooseListener, exposureOf } from './listener.tsx';
 import { ChooseServers } from './servers.tsx';
 
 const problemIn = ({ problems }: Status, code: string) => problems.find((one) => one.code === code)?.message;
@@ -83,9 +83,9 @@ function productCheck({ products }: Status): CheckProps {
   };
 }
 
-function doorCheck(status: Status, stored: NetworkSetup | undefined): CheckProps {
+function listenerCheck(status: Status, stored: NetworkSetup | undefined): CheckProps {
   const problem = problemIn(status, 'NOT_LISTENING');
-  const isHidden = stored !== undefined && reachOf(stored) === 'loopback';
+  const isHidden = stored !== undefined && exposureOf(stored) === 'loopback';
   return {
     title: 'Public URL',
     state: problem ? 'needed' : isHidden ? 'advised' : 'done',
@@ -95,7 +95,7 @@ function doorCheck(status: Status, stored: NetworkSetup | undefined): CheckProps
         ? `Only this machine can reach ${status.url}.`
         : `Buyers use ${status.url}. Try it from another machine.`),
     actions: stored && (
-      <DialogButton small dialog={(close) => <ChooseDoor stored={stored} onClose={close} />}>
+      <DialogButton small dialog={(close) => <ChooseListener stored={stored} onClose={close} />}>
         Change<span className="unseen"> the public URL</span>
       </DialogButton>
     ),
@@ -126,7 +126,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
     ...serverChecks(status, stored),
     accountCheck(status, () => setOpening(true)),
     productCheck(status),
-    doorCheck(status, stored),
+    listenerCheck(status, stored),
     ...(stored ? [keyCheck(stored)] : []),
   ];
   function checkAgain() {

@@ -6,7 +6,7 @@ import { TextField } from '../../ui/fields.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { usePassphraseIfSet, type NetworkSetup } from '../shop.tsx';
 
-export const REACHES = {
+export const EXPOSURES = {
   loopback: { name: 'This machine only', about: 'Only programs on this machine can buy.' },
   proxy: {
     name: 'Behind a proxy',
@@ -19,7 +19,7 @@ export const REACHES = {
   },
 };
 
-export function reachOf({ behind_proxy, tls_cert }: NetworkSetup): keyof typeof REACHES {
+export function exposureOf({ behind_proxy, tls_cert }: NetworkSetup): keyof typeof EXPOSURES {
   return tls_cert ? 'tls' : behind_proxy ? 'proxy' : 'loopback';
 }
 
@@ -32,9 +32,9 @@ function useRequired(label: string, initial: string | null, placeholder: string)
   return [typed.trim(), field] as const;
 }
 
-export function ChooseDoor({ stored, onClose }: { stored: NetworkSetup; onClose: () => void }) {
+export function ChooseListener({ stored, onClose }: { stored: NetworkSetup; onClose: () => void }) {
   const save = useAction('vendor_listen', onClose);
-  const [reach, setReach] = useState(reachOf(stored));
+  const [exposure, setExposure] = useState(exposureOf(stored));
   const [host, setHost] = useState(stored.host);
   const [port, setPort] = useState(String(stored.port));
   const [public_url, urlField] = useRequired('Public URL', stored.public_url, 'https://shop.example.com');
@@ -42,30 +42,30 @@ export function ChooseDoor({ stored, onClose }: { stored: NetworkSetup; onClose:
   const [tls_key, keyField] = useRequired('Key file', stored.tls_key, '/etc/shop/privkey.pem');
   const [passphrase, field] = usePassphraseIfSet();
 
-  const door = {
+  const listener = {
     loopback: {},
     proxy: { host, public_url, behind_proxy: true },
     tls: { host, public_url, tls_cert, tls_key },
-  }[reach];
+  }[exposure];
   return (
     <ActionDialog
       title="Where buyers reach the shop"
       does="Save"
       action={save}
       onClose={onClose}
-      onSubmit={() => save.mutate({ network: stored.network, port: wholeOf(port), ...door, passphrase })}
+      onSubmit={() => save.mutate({ network: stored.network, port: wholeOf(port), ...listener, passphrase })}
     >
       <Choice
         label="Reach"
         options={['loopback', 'proxy', 'tls']}
-        nameOf={(one) => REACHES[one].name}
-        value={reach}
-        onChange={setReach}
+        nameOf={(one) => EXPOSURES[one].name}
+        value={exposure}
+        onChange={setExposure}
       />
-      <p>{REACHES[reach].about} The port serves products, and nothing of this console.</p>
-      {reach !== 'loopback' && urlField}
+      <p>{EXPOSURES[exposure].about} The port serves products, and nothing of this console.</p>
+      {exposure !== 'loopback' && urlField}
       <div className="pair">
-        {reach !== 'loopback' && (
+        {exposure !== 'loopback' && (
           <TextField
             label="Listen on"
             hint="0.0.0.0 lets other machines in."
@@ -74,8 +74,8 @@ export function ChooseDoor({ stored, onClose }: { stored: NetworkSetup; onClose:
           />
         )}
         <WholeField label="Port" least={0} value={port} onChange={setPort} />
-        {reach === 'tls' && certField}
-        {reach === 'tls' && keyField}
+        {exposure === 'tls' && certField}
+        {exposure === 'tls' && keyField}
       </div>
       {field}
     </ActionDialog>

@@ -19,7 +19,7 @@ import { startProxy } from './support/mcp.ts';
 import { serveOnLoopback } from './support/official-facilitator.ts';
 import { startPaidMcpServer, UPSTREAM_TOKEN } from './support/paid-mcp-server.ts';
 import { startTlsServer } from './support/remote.ts';
-import { HOUR_MS, openScheduling } from './support/scheduler.ts';
+import { BUY, HOUR_MS, openScheduling } from './support/scheduler.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { watching } from './support/workflows.ts';
 
@@ -264,6 +264,23 @@ describe("another server's tool", () => {
     const ask = askWith((await tryPassphrase()).data.token);
     expect(JSON.stringify(await ask('echo__back', parseExact(INPUT)!, { passphrase: PASSPHRASE }))).toContain(
       echoed,
+    );
+  });
+
+  test('gives a percept a long number as text, and a sensor refuses it', async () => {
+    const { governor, agent } = await openScheduling();
+    await offer(governor, ECHO);
+    const source = {
+      tool: 'echo__back',
+      args: parseExact(INPUT),
+      path: 'data.output.structuredContent.rate',
+    };
+    await agent.ask('governor_enable');
+    const percept = await agent.ask('governor_add_percept', { name: 'rate', ...source });
+    expect(percept.data, percept.message).toMatchObject({ value: '1.000000000000000001' });
+    const task = { ...BUY, schedule: 'when rate exceeds 1', sensor: source };
+    expect((await agent.ask('scheduler_create', task)).message).toContain(
+      'more digits than a sensor can keep',
     );
   });
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compareDecimals, isMultipleOf, normalDecimal } from './decimal.ts';
-import { ExactNumber, parseExact, stringifyExact } from './json.ts';
+import { ExactNumber, hasExactNumber, parseExact, stringifyExact } from './json.ts';
 
 test.each([
   '1.123456789012345678',
@@ -45,6 +45,11 @@ test.each(['{18446744073709551615:1}', '[018446744073709551615]', '[1e400,]', '[
   '%s is still not JSON',
   (text) => expect(() => parseExact(text)).toThrow(/JSON/),
 );
+
+test('a number is kept at any depth', () => {
+  const deep = parseExact(`${'['.repeat(100_000)}1e400${']'.repeat(100_000)}`);
+  expect(hasExactNumber(deep)).toBe(true);
+});
 
 test('a bigint is written as a number, and a float that may have been rounded is refused', () => {
   expect(stringifyExact({ id: 2n ** 64n })).toBe('{"id":18446744073709551616}');

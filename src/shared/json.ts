@@ -35,10 +35,15 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
 export const isUnsafeFloat = (value: unknown) =>
   typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
 
+/** No float is written with more. */
+const OVER_17_DIGITS = /^[-+0.]*[1-9][\d.]{17}[0.]*[1-9]/;
+
 /** Whether the float nearest to this decimal is written back with the same value. */
 export function fitsFloat(text: string): boolean {
   const float = Number(text);
-  if (isUnsafeFloat(float)) return false;
+  if (isUnsafeFloat(float) || OVER_17_DIGITS.test(text)) return false;
+  // Its exponent may be megabytes long.
+  if (float === 0) return !/^[^eE]*[1-9]/.test(text);
   const written = String(float);
   return written === text || compareDecimals(written, text) === 0;
 }
@@ -90,18 +95,34 @@ export function markNumbers(json: string): string {
   return copied === 0 ? json : marked + json.slice(copied);
 }
 
+/** Calls back with every value below `root`, and where it is. It does not recurse, since a seller chooses the depth. */
+function walk(
+  root: object,
+  visit: (value: unknown, parent: Record<string, unknown>, key: string | number) => void,
+): void {
+  const left: unknown[] = [root];
+  for (let parent = left.pop(); isObject(parent); parent = left.pop()) {
+    for (const key of Array.isArray(parent) ? parent.keys() : Object.keys(parent)) {
+      const value = parent[key];
+      if (isObject(value)) left.push(value);
+      visit(value, parent, key);
+    }
+  }
+}
+
+const isMarked = (value: unknown): value is string => typeof value === 'string' && value.startsWith(MARK);
+
 /** Puts a number back for each marked string, in place. */
 export function unmarkNumbers(
-  value: unknown,
-  read: (text: string) => unknown = (text) => new ExactNumber(text),
+  marked: unknown,
+  read = (text: string): unknown => new ExactNumber(text),
 ): unknown {
-  if (typeof value === 'string') return value.startsWith(MARK) ? read(value.slice(MARK.length)) : value;
-  if (!isObject(value)) return value;
-  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-    if (typeof key === 'string' && key.startsWith(MARK)) throw new SyntaxError('A key must be in quotes.');
-    value[key] = unmarkNumbers(value[key], read);
-  }
-  return value;
+  const root = [marked];
+  walk(root, (value, parent, key) => {
+    if (isMarked(key)) throw new SyntaxError('A key must be in quotes.');
+    if (isMarked(value)) parent[key] = read(value.slice(MARK.length));
+  });
+  return root[0];
 }
 
 /** As `JSON.parse`, with an `ExactNumber` wherever a float would not do. `JSON.stringify` writes those back. */
@@ -129,7 +150,7 @@ export function stringifyExact(value: unknown): string {
     if (typeof given === 'bigint' || given instanceof ExactNumber) return MARK + String(given);
     if (!isUnsafeFloat(written)) return written;
     throw new RangeError(
-      `The number ${String(written)} may have been rounded. Give one beyond 2^53 as a bigint or an ExactNumber.`,
+      `The number ${String(written)} cannot be sent exactly. Give one beyond 2^53 as a bigint or an ExactNumber.`,
     );
   });
   return marked.replace(MARKED_STRING, '$1');
@@ -151,8 +172,10 @@ export function isSameJson(
   );
 }
 
-export function hasExactNumber(value: unknown): boolean {
-  return value instanceof ExactNumber || (isObject(value) && Object.values(value).some(hasExactNumber));
+export function hasExactNumber(json: unknown): boolean {
+  let isFound = false;
+  walk([json], (value) => (isFound ||= value instanceof ExactNumber));
+  return isFound;
 }
 
 /** A copy with the nearest floats, for what is neither a request nor goods, such as a schema. */

@@ -15,7 +15,7 @@ export async function serveOnStdio(findAddress: FindAddress, signal: AbortSignal
   let server: McpServer | undefined;
   const onListChanged = () => void server?.server.sendToolListChanged().catch(() => {});
   const tools = relayedTools(findAddress, { log: printProblem, onListChanged });
-  const input = Readable.from(markedLines(process.stdin, STDIO_DEFAULT_MAX_BUFFER_SIZE));
+  const input = Readable.from(markedLines(process.stdin, { mostBytes: STDIO_DEFAULT_MAX_BUFFER_SIZE }));
   const transport = new StdioServerTransport(input);
   const stdio = serveStdio(() => (server = createMcpServer(tools)), { transport });
   const receive = transport.onmessage;

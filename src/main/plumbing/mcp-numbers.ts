@@ -10,6 +10,8 @@ const PAYLOADS = [
   ['error', 'data'],
 ] as const;
 
+const [LF, CR] = [0x0a, 0x0d];
+
 /** Changes the message in place. */
 export function unmarkMessage(message: JSONRPCMessage): void {
   const parts: Record<string, unknown> = message;
@@ -24,35 +26,38 @@ export function unmarkMessage(message: JSONRPCMessage): void {
 export const unmarking = <Wire extends Transport>(transport: Wire) =>
   Object.assign(transport, { onmessage: unmarkMessage });
 
-/**
- * No string or number in JSON spans two lines, so a stream is marked one whole line at a time.
- * A line over `mostBytes` goes on as it is, for the reader to refuse.
- */
-export async function* markedLines(chunks: AsyncIterable<Uint8Array>, mostBytes: number, mark = markNumbers) {
+interface LineOptions {
+  mark?: (line: string) => string;
+  /** A longer line ends the stream. */
+  mostBytes?: number;
+  onTooLong?: () => void;
+}
+
+/** No string or number in JSON spans two lines, so a stream is marked one whole line at a time. */
+export async function* markedLines(
+  chunks: AsyncIterable<Uint8Array>,
+  { mark = markNumbers, mostBytes = Infinity, onTooLong }: LineOptions,
+) {
   let held: Uint8Array[] = [];
   let heldBytes = 0;
-  function release(): Buffer {
-    const bytes = Buffer.concat(held);
-    [held, heldBytes] = [[], 0];
-    return bytes;
-  }
-  const marked = () =>
+  const marked = (bytes: Uint8Array[]) =>
     Buffer.from(
-      release()
+      Buffer.concat(bytes)
         .toString()
         .replace(/[^\r\n]+/g, (line) => mark(line)),
     );
 
   for await (const chunk of chunks) {
-    const end = Math.max(chunk.lastIndexOf(0x0a), chunk.lastIndexOf(0x0d)) + 1;
+    const end = Math.max(chunk.lastIndexOf(LF), chunk.lastIndexOf(CR)) + 1;
+    if (heldBytes + (chunk.indexOf(LF) + 1 || chunk.length) > mostBytes) return onTooLong?.();
     if (end > 0) {
-      held.push(chunk.subarray(0, end));
-      yield marked();
+      yield marked([...held, chunk.subarray(0, end)]);
+      [held, heldBytes] = [[], 0];
     }
     held.push(chunk.subarray(end));
-    if ((heldBytes += chunk.length - end) > mostBytes) yield release();
+    heldBytes += chunk.length - end;
   }
-  if (heldBytes > 0) yield marked();
+  if (heldBytes > 0) yield marked(held);
 }
 
 const markEventLine = (line: string) => (line.startsWith('data:') ? markNumbers(line) : line);
@@ -64,6 +69,6 @@ export function withMarkedBody(
 ): Response {
   const init = { status, headers: new Headers([...headers]) };
   const isEvents = /^text\/event-stream/i.test(init.headers.get('content-type') ?? '');
-  const lines = body && markedLines(body, Infinity, isEvents ? markEventLine : markNumbers);
+  const lines = body && markedLines(body, { mark: isEvents ? markEventLine : markNumbers });
   return new Response(lines && (NodeStream.from(lines) as ReadableStream), init);
 }

@@ -18,7 +18,12 @@ const fieldSchema = z.looseObject({ description: z.string().optional() }).catch(
 const choices = z.array(z.string()).min(1);
 
 /** It has no type in a JSON Schema, so a model is asked for it as JSON text, which its API cannot round. */
-const anyNumber = z.unknown().refine((value) => isNumber(value) && !isUnsafeFloat(value), 'must be a number');
+const anyNumber = z
+  .unknown()
+  .refine(
+    (value) => isNumber(value) && !isUnsafeFloat(value),
+    'must be a number, in JSON text if it is beyond 2^53',
+  );
 
 const SCALARS = new Map<unknown, z.ZodType>([
   ['string', z.string()],

@@ -189,7 +189,6 @@ export const sellerOperations = [
       max_amount: positiveAmount.describe('The most that one call may cost, in atomic USDC'),
       description: z.string().max(1000).default('').describe('What agents are told about it'),
       input_schema: inputSchema
-        .overwrite(withFloats)
         .nullable()
         .default(null)
         .describe("A JSON Schema that an agent's input must fit"),
@@ -215,7 +214,12 @@ export const sellerOperations = [
       if (input.input_schema) compileInputSchema(input.input_schema);
 
       const { url, allowPrivate } = endpointFor(input.url, input.method);
-      const data = { ...input, url, allow_private: allowPrivate };
+      const data = {
+        ...input,
+        url,
+        allow_private: allowPrivate,
+        input_schema: withFloats(input.input_schema),
+      };
       await ledger.commit((books) => books.record({ kind: 'SERVICE_APPROVED', data }), seal);
       return ok(viewForOperator(serviceFrom(data), false));
     },

@@ -23,7 +23,9 @@ export interface Program {
 }
 
 export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: Program): Transport {
-  const messages = new ReadBuffer({ maxBufferSize: MOST_MESSAGE_BYTES });
+  const limit = { mostBytes: MOST_MESSAGE_BYTES, onTooLong: () => onBroken(TOO_LARGE) };
+  // Marking its numbers makes a line several times longer at most.
+  const messages = new ReadBuffer({ maxBufferSize: 8 * MOST_MESSAGE_BYTES });
   const exit = Promise.withResolvers<void>();
   let child: ChildProcess | undefined;
   let closing: Promise<void> | undefined;
@@ -81,7 +83,7 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
       child = spawn(command, args, { ...options, env: { ...getDefaultEnvironment(), ...env } });
       const { stdout, stderr } = child;
       const drained = Promise.all([
-        read(stdout && markedLines(paced(stdout), MOST_MESSAGE_BYTES), receive),
+        read(stdout && markedLines(paced(stdout), limit), receive),
         read(stderr && paced(stderr), onStderr),
       ]);
       child.stdin?.on('error', () => {});

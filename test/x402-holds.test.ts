@@ -166,19 +166,16 @@ describe('an open hold', () => {
     expect(verdicts).toMatchObject([open('longer history')]);
   });
 
+  const listedAsFailed = (list) => list.map((entry) => ({ ...entry, err: 'Failed' }));
+
   test.for([
-    ['withholds the transaction', faults.changing({ getTransaction: () => null })],
-    [
-      'lists it as failed, against its own record',
-      faults.changing({
-        getSignaturesForAddress: (list) => list.map((entry) => ({ ...entry, err: 'Failed' })),
-      }),
-    ],
-  ] as const)('stays open when the node %s', async ([, fault]) => {
+    ['and withholds it', { getSignaturesForAddress: listedAsFailed, getTransaction: () => null }],
+    ['against its own record', { getSignaturesForAddress: listedAsFailed }],
+  ] as const)('stays open when the node lists it as failed, %s', async ([, changes]) => {
     const { chain, node, payment, sale, resolve } = await startWithHold();
     await sale.settle();
     chain.skipBlocks(1_000);
-    node.fault = fault;
+    node.fault = faults.changing(changes);
     expect(await resolve(payment)).toMatchObject(open('could be the payment'));
   });
 
@@ -260,9 +257,9 @@ describe('on a busy wallet', () => {
   });
 
   test.for([
-    ['its own memo', undefined, 1],
-    ["the seller's fixed memo", 'fixed', 51],
-  ] as const)('a hold with %s has no transaction fetched twice', async ([, memo, fetches]) => {
+    ['its own memo', undefined],
+    ["the seller's fixed memo", 'fixed'],
+  ] as const)('a hold with %s ends with no transaction fetched', async ([, memo]) => {
     const { chain, node, rail, payments } = await startBusy(memo);
     chain.skipBlocks(BLOCKS_TO_FINALITY);
     node.calls.length = 0;
@@ -270,6 +267,6 @@ describe('on a busy wallet', () => {
     await rail.resolve(payments.slice(1));
     chain.skipBlocks(1_000);
     expect(await rail.resolve(payments.slice(1))).toMatchObject([EXPIRED]);
-    expect(node.calls.filter((method) => method === 'getTransaction')).toHaveLength(fetches);
+    expect(node.calls).not.toContain('getTransaction');
   });
 });

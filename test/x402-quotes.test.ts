@@ -138,12 +138,13 @@ describe('preparing', () => {
   test('names each other cause', async () => {
     const { node, key, seller, order, newRail } = await startBuyer();
     const frozen = (owner: string) =>
-      faults.only('getAccountInfo', async ({ params }, forward) => {
+      faults.only('getMultipleAccounts', async ({ params }, forward) => {
         const answer = await forward();
-        const data = Buffer.from(answer.result.value.data[0], 'base64');
+        const account = answer.result.value[params[0].indexOf(usdcAccount(owner).toBase58())];
+        const data = Buffer.from(account.data[0], 'base64');
         const stateOffset = 108;
-        if (params[0] === usdcAccount(owner).toBase58()) data[stateOffset] = 2;
-        answer.result.value.data[0] = data.toString('base64');
+        data[stateOffset] = 2;
+        account.data[0] = data.toString('base64');
         return answer;
       });
     const placed = await order();
@@ -168,7 +169,7 @@ describe('preparing', () => {
     const other = await startTestChain();
     for (const owner of [key.address, seller.payTo]) other.fund(owner, { usdc: 2_000n });
     node.target = other.url;
-    await clock.sleep(2_000);
+    await clock.sleep(6_000);
     expect((await rail.prepare(placed)).chainId).toBe(other.chainId);
   });
 

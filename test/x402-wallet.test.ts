@@ -8,8 +8,9 @@ import {
 import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
 import { readBalances } from '../src/main/chain/balances.ts';
-import { scanOutflows } from '../src/main/chain/outflows.ts';
+import { readEffect, readStatement } from '../src/main/chain/outflows.ts';
 import { broadcast, prepareTransfer } from '../src/main/chain/transfer.ts';
+import { memoIn } from '../src/main/chain/wire-transaction.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { fundedWallet, signedTransaction, SOL, USDC, usdcAccount } from './support/local-chain.ts';
 import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './support/x402-buyer.ts';
@@ -36,9 +37,15 @@ async function startWallet(funds = { usdc: 1_000_000n, lamports: SOL }) {
         await signedTransaction(connection, signer.publicKey, [instruction], [signer]),
       );
     },
-    scan: (cursor, isKnown?) => {
-      chain.skipBlocks(BLOCKS_TO_FINALITY + 1);
-      return scanOutflows(rpc, 'local', key.address, cursor, isKnown);
+    /** The outflows that are final, after a slot. */
+    scan: async (afterSlot: number | null, blocks = BLOCKS_TO_FINALITY + 1) => {
+      chain.skipBlocks(blocks);
+      const owner = { network: 'local', wallet: key.address } as const;
+      const statement = await readStatement(rpc, owner, afterSlot, 'oldest');
+      const effects = await Promise.all(
+        statement.entries.map(({ signature }) => readEffect(rpc, owner, signature)),
+      );
+      return { ...statement, outflows: effects.flatMap(({ outflow }) => outflow ?? []) };
     },
   };
 }
@@ -53,7 +60,7 @@ test('balances are true, or an error', async () => {
     frozen: false,
   });
   await expect(readBalances(rpc, 'mainnet', key.address)).rejects.toMatchObject({ code: 'WRONG_CHAIN' });
-  node.fault = faults.changing({ getAccountInfo: ({ context }) => ({ context }) });
+  node.fault = faults.changing({ getMultipleAccounts: ({ context }) => ({ context }) });
   await expect(balances()).rejects.toMatchObject({ code: 'RPC_UNAVAILABLE' });
 });
 
@@ -114,7 +121,7 @@ describe('a transfer', () => {
 
 describe('the outflow scan', () => {
   test('reports each finalized loss once, whoever signed it, and no income', async () => {
-    const { chain, wallet, seller, rpc, key, buy, run, scan } = await startWallet();
+    const { chain, wallet, seller, buy, run, scan } = await startWallet();
     const [owner, ours] = [wallet.publicKey, usdcAccount(wallet.publicKey)];
     const other = fundedWallet(chain, { usdc: 50n, lamports: SOL });
     await buy();
@@ -131,54 +138,39 @@ describe('the outflow scan', () => {
     const reassigned = await run(
       createSetAuthorityInstruction(ours, owner, AuthorityType.AccountOwner, other.publicKey),
     );
-    expect((await scanOutflows(rpc, 'local', key.address, start.cursor)).outflows).toEqual([]);
+    expect((await scan(start.throughSlot, 0)).outflows).toEqual([]);
 
-    const found = await scan(start.cursor);
-    expect(found).toMatchObject({ caughtUp: true, historyMissing: false });
+    const found = await scan(start.throughSlot);
+    expect(found).toMatchObject({ isWhole: true, balance: null });
+    const payTo = seller.payTo;
+    const purchase = { message: payment.message, memo: memoIn(payment.message), at: 1_800_000_000_000 };
     expect(found.outflows).toMatchObject([
-      { id: answer.claimedReceipt, message: payment.message, amount: 2000n },
-      { id: taken, amount: 70n },
-      { id: reassigned, amount: 995_980n },
+      { id: answer.claimedReceipt, amount: 2000n, payTo, isTransfer: false, ...purchase },
+      { id: taken, amount: 70n, payTo, memo: null, isTransfer: false },
+      { id: reassigned, amount: 995_980n, payTo: other.publicKey.toBase58(), isTransfer: true },
     ]);
-    expect((await scan(found.cursor)).outflows).toEqual([]);
-    expect((await scan(start.cursor, (id) => id !== taken)).outflows).toMatchObject([{ id: taken }]);
+    expect((await scan(found.throughSlot)).outflows).toEqual([]);
   });
 
   test('reports an empty account that was closed', async () => {
     const { wallet, run, scan } = await startWallet({ usdc: 0n, lamports: SOL });
-    const { cursor } = await scan(null);
+    const { slot } = await scan(null);
     const id = await run(
       createCloseAccountInstruction(usdcAccount(wallet.publicKey), wallet.publicKey, wallet.publicKey),
     );
-    expect((await scan(cursor)).outflows).toMatchObject([{ id, amount: 0n }]);
-  });
-
-  test('works through a backlog in bounded steps', async () => {
-    const { chain, buy, scan } = await startWallet();
-    const { cursor } = await scan(null);
-    for (let block = 0; block < 11; block++) {
-      await Promise.all(Array.from({ length: 20 }, () => buy()));
-      chain.skipBlocks(1);
-    }
-    const first = await scan(cursor);
-    const second = await scan(first.cursor);
-    expect([first, second].map(({ outflows, caughtUp }) => [outflows.length, caughtUp])).toEqual([
-      [200, false],
-      [20, true],
-    ]);
+    expect((await scan(slot)).outflows).toMatchObject([{ id, amount: 0n }]);
   });
 
   test('never passes over what it could not see', async () => {
     const { node, buy, scan } = await startWallet();
-    const { cursor } = await scan(null);
+    const { slot } = await scan(null);
     const { payment } = await buy();
 
-    await expect(scan({ ...cursor, chainId: newAddress() })).rejects.toMatchObject({ code: 'WRONG_CHAIN' });
     node.fault = faults.changing({ getTransaction: () => null });
-    await expect(scan(cursor)).rejects.toThrow('does not give it');
+    await expect(scan(slot)).rejects.toThrow('does not give it');
     node.fault = faults.changing({ getTransaction: (found) => ({ ...found, meta: { err: null } }) });
-    await expect(scan(cursor)).rejects.toThrow('does not record token balances');
+    await expect(scan(slot)).rejects.toThrow('does not record token balances');
     node.fault = faults.pruned(payment.earliestSlot + 1);
-    expect(await scan(cursor)).toMatchObject({ outflows: [], historyMissing: true });
+    expect(await scan(slot)).toMatchObject({ outflows: [], firstKeptSlot: payment.earliestSlot + 1 });
   });
 });

@@ -35,6 +35,8 @@ tryEach('the local chain', openChain, [
 async function openFacilitator() {
   const chain = await startTestChain();
   const node = await startFaultyRpc(chain.url);
+  // This facilitator serves only the local chain, which has no rate limits.
+  node.isLimited = false;
   const { url, feePayer } = await startTestFacilitator(chain, { chainUrl: node.url });
   const [buyer, seller] = [
     fundedWallet(chain, { usdc: 10_000n, lamports: SOL }),

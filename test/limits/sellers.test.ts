@@ -136,7 +136,7 @@ async function passReaches(count: number, onFirstPage: number, isCandidate: bool
   const rpc = {
     getSignaturesForAddress: async (_, { before }) => entries.slice(Number(before) + 1, Number(before) + 3),
   };
-  const matcher = { candidates: () => (isCandidate ? sought : []), fetch: async () => null };
+  const matcher = { match: () => ({ mayBe: isCandidate ? sought : [] }), fetch: async () => null };
   await advanceSweep({ rpc, matcher } as any, sweep);
   return sweep.coveredFromSlot <= 1;
 }

@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { base58 } from '@scure/base';
 import { getAssociatedTokenAddressSync, TOKEN_PROGRAM_ID } from '@solana/spl-token';
 import { PublicKey, VersionedMessage } from '@solana/web3.js';
+import { keyFromSeed } from '../../src/main/wallet/key.ts';
 import type { World } from './world.ts';
 
 export const USDC_MINT = '4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU';
@@ -15,6 +16,9 @@ const MEMO_PROGRAM = new PublicKey('MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr'
 
 export const addressOf = (name: string) => base58.encode(hash('sha256', name, 'buffer'));
 export const transactionIdOf = (text: string) => base58.encode(hash('sha512', text, 'buffer'));
+
+export const FEE_PAYER = keyFromSeed(hash('sha256', 'fee payer', 'buffer'));
+const STRANGER = keyFromSeed(hash('sha256', 'stranger', 'buffer'));
 
 export function partyAt(address: string) {
   const account = getAssociatedTokenAddressSync(new PublicKey(USDC_MINT), new PublicKey(address), true);
@@ -79,9 +83,9 @@ export function createChain({ time, ...world }: World, funds: number) {
     return transfer;
   }
 
-  function include(wire: Buffer, memo: string, failed: boolean): Executed {
+  function include(signature: Uint8Array, wire: Buffer, memo: string, failed: boolean): Executed {
     const next = height() + 1;
-    const id = transactionIdOf(`${history.length} ${wire.toString('base64')}`);
+    const id = base58.encode(signature);
     const transaction = { id, height: next, slot: slotOf(next), wire, memo, failed };
     history.push(transaction);
     return transaction;
@@ -115,7 +119,8 @@ export function createChain({ time, ...world }: World, funds: number) {
         world.count('chain: a payment comes too late');
         return null;
       }
-      const transaction = include(wire, memo, sabotaged || amount > balance);
+      const signature = FEE_PAYER.sign(Buffer.from(message, 'base64'));
+      const transaction = include(signature, wire, memo, sabotaged || amount > balance);
       executed.set(message, transaction);
       if (!transaction.failed) balance -= amount;
       const where = `${amount} as ${transaction.id.slice(0, 8)} at height ${transaction.height}`;
@@ -125,7 +130,9 @@ export function createChain({ time, ...world }: World, funds: number) {
 
     /** Anyone can put a transaction in the wallet's history, with any memo. */
     includeStranger(memo: string): void {
-      include(Buffer.concat([Buffer.of(1), Buffer.alloc(64), Buffer.from(`stranger ${memo}`)]), memo, false);
+      const message = Buffer.from(`stranger ${history.length} ${memo}`);
+      const signature = STRANGER.sign(message);
+      include(signature, Buffer.concat([Buffer.of(1), signature, message]), memo, false);
     },
 
     /** `open` while it could still move money. */

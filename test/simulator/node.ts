@@ -19,6 +19,9 @@ const IDENTITIES = { own: addressOf('this chain'), other: addressOf('another cha
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
 const MINT_BYTES = base58.decode(USDC_MINT);
 const MOST_PER_PAGE = 1_000;
+const MOST_ACCOUNTS = 100;
+const MOST_STATUSES = 256;
+const STATUS_CACHE_BLOCKS = 300;
 const TIMEOUT_MS = 12_000;
 
 /** How what the node shows differs from the chain. */
@@ -110,13 +113,29 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
       };
     },
 
-    getAccountInfo(address: string, view) {
+    getMultipleAccounts(addresses: string[], view) {
       demand(view.encoding === 'base64', 'a token account is too long for base58');
-      const context = { slot: chain.slotOf(heightFor(view)) };
-      const party = [wallet, ...payees].find(({ tokenAccount }) => tokenAccount === address);
-      if (!party || state.isElsewhere) return { context, value: null };
-      const data = tokenAccountData(party, party === wallet ? chain.balance() : 0);
-      return { context, value: { lamports: 2_039_280, owner: TOKEN_PROGRAM, data, executable: false } };
+      demand(addresses.length <= MOST_ACCOUNTS, `${addresses.length} accounts`);
+      const value = addresses.map((address) => {
+        const party = [wallet, ...payees].find(({ tokenAccount }) => tokenAccount === address);
+        if (!party || state.isElsewhere) return null;
+        const data = tokenAccountData(party, party === wallet ? chain.balance() : 0);
+        return { lamports: 2_039_280, owner: TOKEN_PROGRAM, data, executable: false };
+      });
+      return { context: { slot: chain.slotOf(heightFor(view)) }, value };
+    },
+
+    getSignatureStatuses(ids: string[], { searchTransactionHistory = false }) {
+      demand(ids.length <= MOST_STATUSES && ids.every((id) => base58.decode(id).length === 64), 'bad ids');
+      const view = { commitment: 'confirmed' };
+      const [tip, history] = [heightFor(view), historyFor(view)];
+      const value = ids.map((id) => {
+        const found = history.find((one) => one.id === id);
+        if (!found || (!searchTransactionHistory && found.height < tip - STATUS_CACHE_BLOCKS)) return null;
+        const confirmationStatus = found.height <= tip - FINALITY_BLOCKS ? 'finalized' : 'confirmed';
+        return { slot: found.slot, err: errorOf(found), confirmationStatus };
+      });
+      return { context: { slot: chain.slotOf(tip) }, value };
     },
 
     getSignaturesForAddress(address: string, { limit = MOST_PER_PAGE, before, until, ...view }) {

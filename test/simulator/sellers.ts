@@ -5,6 +5,7 @@ import {
   addressOf,
   BLOCKHASH_LIFE_BLOCKS,
   type Chain,
+  FEE_PAYER,
   type Party,
   partyAt,
   transactionIdOf,
@@ -14,7 +15,6 @@ import type { Fault } from './events.ts';
 import type { World } from './world.ts';
 
 const NETWORKS = { 1: 'solana-devnet', 2: 'solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1' };
-const FEE_PAYER = addressOf('fee payer');
 const THIEF = partyAt(addressOf('thief'));
 const [FIRST, SECOND] = [partyAt(addressOf('first payee')), partyAt(addressOf('second payee'))];
 
@@ -53,7 +53,7 @@ export function createSellers(world: World, chain: Chain, wallet: Party) {
       asset: USDC_MINT,
       payTo,
       maxTimeoutSeconds: 60,
-      extra: { feePayer: FEE_PAYER, memo },
+      extra: { feePayer: FEE_PAYER.address, memo },
     };
     if (version === 1) {
       return reply(

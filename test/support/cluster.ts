@@ -23,6 +23,7 @@ import { listenOnLoopback } from '../../src/main/plumbing/http/listen.ts';
 import { keyFromSeed, newSeed } from '../../src/main/wallet/key.ts';
 import { oneAtATime } from '../../src/shared/one-at-a-time.ts';
 import type { Chance } from './chance.ts';
+import { createPublicLimits, TOO_MANY_REQUESTS } from './public-limits.ts';
 import { scratchDirectory } from './scratch.ts';
 import { onTestFinished } from './teardown.ts';
 
@@ -44,7 +45,7 @@ export interface Journey {
 export interface Provider {
   /** How many blocks each node is behind. */
   lags: number[];
-  /** The share of requests that get 429. */
+  /** The share of requests that get 429, besides those over the public endpoints' limits. */
   limited: number;
   /** How many blocks of history each node keeps. */
   keeps: number[];
@@ -133,11 +134,11 @@ export async function startCluster(chance: Chance) {
       },
     };
 
-    function statusOf(id: string) {
+    function statusOf(id: string, searchesHistory: boolean) {
       const forked = forkedAt.get(id) ?? Infinity;
       const isOnFork = height('processed') >= forked && height('processed') < forked + FORK_BLOCKS;
       const seen = kept(id) ?? (isOnFork ? { height: forked, error: 'null' } : undefined);
-      if (!seen || seen.height < height('finalized') - STATUS_CACHE_BLOCKS) return null;
+      if (!seen || (!searchesHistory && seen.height < height('finalized') - STATUS_CACHE_BLOCKS)) return null;
       const levels = kept(id) ? (['finalized', 'confirmed'] as const) : [];
       const confirmationStatus = levels.find((level) => seen.height <= height(level)) ?? 'processed';
       const err: unknown = JSON.parse(seen.error);
@@ -157,15 +158,22 @@ export async function startCluster(chance: Chance) {
       ...historyMethods(node),
       getFirstAvailableBlock: () => slotOf(firstKept()),
       minimumLedgerSlot: () => slotOf(firstKept()),
-      getSignatureStatuses: (params: any) => inContext(height('processed'), params[0].map(statusOf)),
+      getSignatureStatuses: ([ids, options]: any) =>
+        inContext(
+          height('processed'),
+          ids.map((id: string) => statusOf(id, options?.searchTransactionHistory)),
+        ),
     });
   }
 
   async function provide(terms: Partial<Provider> = {}) {
     const provider = { url: '', lags: [0], limited: 0, keeps: [Infinity], ...terms };
     const nodes = new Map<string, Hono>();
+    const admits = createPublicLimits(cluster.clock.now);
     const app = new Hono().all('*', async (context) => {
       await pass(CALL_MS);
+      const { method } = (await context.req.raw.clone().json()) as { method: string };
+      if (!admits(method)) return context.text('Too many requests', TOO_MANY_REQUESTS);
       if (chance.random() < provider.limited) {
         const retryAfter = chance.random() < 0.1 ? '10' : '1';
         return context.text('Too many requests', 429, { 'retry-after': retryAfter });

@@ -3,6 +3,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/main/chain/clock.ts';
 import { startDevnet } from './devnet.ts';
 import { openTestGovernor } from './governor.ts';
+import { skipWait } from './public-limits.ts';
 import { scratchDirectory } from './scratch.ts';
 
 type TestGovernor = Awaited<ReturnType<typeof openTestGovernor>>;
@@ -28,7 +29,7 @@ export function openAfterPowerCut(governor: TestGovernor, options = {}) {
 /** Devnet, with ways to see a fault from the seller's side, the chain's and the operator's. */
 export async function startScene(options = {}) {
   // Nothing lands unless a test makes it, so the rail's pauses between looks would only slow the suite.
-  const pauses = vi.spyOn(systemClock, 'sleep').mockResolvedValue();
+  const pauses = vi.spyOn(systemClock, 'sleep').mockImplementation(skipWait);
   onTestFinished(() => pauses.mockRestore());
 
   const devnet = await startDevnet(options);

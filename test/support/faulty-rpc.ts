@@ -1,5 +1,6 @@
 import { json } from 'node:stream/consumers';
 import { serveOnLoopback } from './official-facilitator.ts';
+import { createPublicLimits, TOO_MANY_REQUESTS } from './public-limits.ts';
 import { onTestFinished } from './teardown.ts';
 
 interface Call {
@@ -57,16 +58,23 @@ export const faults = {
     }),
 };
 
-/** A proxy in front of a node. Assign `fault` to make it misbehave, or `target` to swap the chain behind it. */
+/**
+ * A proxy in front of a node, with the public endpoints' limits. Assign `fault` to make it misbehave, `target` to swap
+ * the chain behind it, or `isLimited` to make it a paid node.
+ */
 export async function startFaultyRpc(target: string) {
+  const admits = createPublicLimits();
   const server = await serveOnLoopback(async (request, response) => {
     const { id, ...asked } = (await json(request)) as Call & { id: unknown };
     proxy.calls.push(asked.method);
     const headers = { 'content-type': 'application/json' };
-    const answer = await proxy.fault(asked, async (call = asked) => {
+    const forward = async (call = asked) => {
       const body = JSON.stringify({ jsonrpc: '2.0', id, ...call });
       return (await fetch(proxy.target, { method: 'POST', headers, body })).json();
-    });
+    };
+    const isRefused = proxy.isLimited && !admits(asked.method);
+    if (isRefused) proxy.refused.push(asked.method);
+    const answer = isRefused ? TOO_MANY_REQUESTS : await proxy.fault(asked, forward);
 
     if (answer === 'hang up') response.destroy();
     else if ('status' in answer) response.writeHead(answer.status, answer.headers).end();
@@ -74,6 +82,13 @@ export async function startFaultyRpc(target: string) {
   });
   onTestFinished(() => server.close());
 
-  const proxy = { url: server.url, target, fault: faults.none, calls: [] as string[] };
+  const proxy = {
+    url: server.url,
+    target,
+    fault: faults.none,
+    isLimited: true,
+    calls: [] as string[],
+    refused: [] as string[],
+  };
   return proxy;
 }

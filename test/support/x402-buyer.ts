@@ -6,6 +6,7 @@ import { endpointFor } from '../../src/main/x402/endpoint.ts';
 import type { Payment, Service } from '../../src/shared/commerce.ts';
 import { startFaultyRpc } from './faulty-rpc.ts';
 import { fundedWallet, startTestChain, usdcBalance } from './local-chain.ts';
+import { skipWait } from './public-limits.ts';
 import { startScriptedSeller } from './scripted-seller.ts';
 
 /** A blockhash's life, the margin beyond it, and the wait for finality. */
@@ -15,7 +16,7 @@ export const BLOCKS_TO_FINALITY = 32;
 /** Sleeping only moves its time on. */
 export function instantClock() {
   let now = 0;
-  return { now: () => now, sleep: async (ms: number) => void (now += ms) };
+  return { now: () => now, sleep: (ms: number) => ((now += ms), skipWait(ms)) };
 }
 
 export function serviceAt(url: string, payTo: string, method: 'GET' | 'POST' = 'POST'): Service {

@@ -1,6 +1,6 @@
 import { CLUSTERS, type ChainNetwork } from '../../shared/networks.ts';
 import { checkGenesis } from './identity.ts';
-import type { Rpc } from './rpc.ts';
+import type { Account, Commitment, Rpc } from './rpc.ts';
 import { decodeTokenAccount, tokenAccountOf, type TokenAccount } from './token-account.ts';
 
 export interface Balances {
@@ -12,26 +12,42 @@ export interface Balances {
 }
 
 /** Null when the owner has none, or it has been handed to someone else. */
+function ownedBy(owner: string, account: Account | null = null): TokenAccount | null {
+  const decoded = decodeTokenAccount(account);
+  return decoded?.owner === owner ? decoded : null;
+}
+
+/** Each owner's USDC account or null, in one call. */
+export async function readUsdcAccounts(
+  rpc: Rpc,
+  network: ChainNetwork,
+  owners: string[],
+  commitment: Commitment = 'confirmed',
+): Promise<{ slot: number; accounts: (TokenAccount | null)[] }> {
+  const addresses = owners.map((owner) => tokenAccountOf(owner, CLUSTERS[network].usdcMint));
+  const { slot, value } = await rpc.getMultipleAccounts(addresses, { commitment });
+  return { slot, accounts: owners.map((owner, index) => ownedBy(owner, value[index])) };
+}
+
 export async function readUsdcAccount(
   rpc: Rpc,
   network: ChainNetwork,
   owner: string,
 ): Promise<TokenAccount | null> {
-  const address = tokenAccountOf(owner, CLUSTERS[network].usdcMint);
-  const account = decodeTokenAccount((await rpc.getAccountInfo(address, { commitment: 'confirmed' })).value);
-  return account?.owner === owner ? account : null;
+  return (await readUsdcAccounts(rpc, network, [owner])).accounts[0] ?? null;
 }
 
 /** Throws when the node fails or is on another network, either of which would otherwise read as zero. */
 export async function readBalances(rpc: Rpc, network: ChainNetwork, owner: string): Promise<Balances> {
-  const [, wallet, usdc] = await Promise.all([
+  const addresses = [owner, tokenAccountOf(owner, CLUSTERS[network].usdcMint)];
+  const [, { value }] = await Promise.all([
     checkGenesis(rpc, network),
-    rpc.getAccountInfo(owner, { commitment: 'confirmed' }),
-    readUsdcAccount(rpc, network, owner),
+    rpc.getMultipleAccounts(addresses, { commitment: 'confirmed' }),
   ]);
+  const usdc = ownedBy(owner, value[1]);
   return {
     usdc: usdc?.amount ?? 0n,
-    lamports: wallet.value?.lamports ?? 0n,
+    lamports: value[0]?.lamports ?? 0n,
     hasTokenAccount: usdc !== null,
     frozen: usdc?.frozen ?? false,
   };

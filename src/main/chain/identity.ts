@@ -18,14 +18,19 @@ async function readChainId(rpc: Rpc, network: ChainNetwork): Promise<string> {
   return network === 'local' ? rpc.getIdentity() : genesisHash;
 }
 
-/** Reads something, and proves by asking before and after that it came from the chain named. */
+/**
+ * Reads something, and proves by asking before and after that it came from the chain named. `justSeen` is the id
+ * that a reading gave a moment ago, which stands for the asking before.
+ */
 export async function readFromChain<Value>(
   rpc: Rpc,
   network: ChainNetwork,
   read: () => Promise<Value>,
+  justSeen?: string,
 ): Promise<{ chainId: string; value: Value }> {
-  const chainId = await readChainId(rpc, network);
+  const chainId = justSeen ?? (await readChainId(rpc, network));
   const value = await read();
   if ((await readChainId(rpc, network)) === chainId) return { chainId, value };
+  if (justSeen) return readFromChain(rpc, network, read);
   throw new GovernorError('WRONG_CHAIN', 'The chain at the RPC URL changed while it was read. Try again.');
 }

@@ -2,15 +2,19 @@ import { hash } from 'node:crypto';
 import type { Payment } from '../../shared/commerce.ts';
 import { fadingCache } from '../plumbing/storage/fading-cache.ts';
 import type { Commitment, ListedSignature, Rpc } from './rpc.ts';
+import { isIdOf, mayBeIdOf, signatureOf } from './transaction-id.ts';
 import { memoIn, messageIn } from './wire-transaction.ts';
 
-const REMEMBERED_TRANSACTIONS = 50_000;
+const REMEMBERED_PAIRS = 200_000;
 /** Longer than a payment can take to land or expire. */
 const REMEMBERED_MS = 5 * 60_000;
+/** A check can take a millisecond, and strangers decide how many there are. */
+const CHECKS_PER_TURN = 20;
 
 /** A payment, with what it takes to pick it out of a history. */
 export interface Sought {
   payment: Payment;
+  bytes: Buffer;
   digest: string;
   memo: string | null;
 }
@@ -25,31 +29,45 @@ export interface Sighting {
 export type MessageMatcher = ReturnType<typeof createMessageMatcher>;
 
 export function seek(payment: Payment): Sought {
-  return { payment, digest: digestOf(payment.message), memo: memoIn(payment.message) };
+  const { message } = payment;
+  return { payment, bytes: Buffer.from(message, 'base64'), digest: digestOf(message), memo: memoIn(message) };
 }
 
 export function createMessageMatcher(rpc: Rpc) {
   // An id is a signature over one message, so what it stands for never changes.
-  const digests = fadingCache<string>(REMEMBERED_TRANSACTIONS, REMEMBERED_MS);
+  const ruledOut = fadingCache<true>(REMEMBERED_PAIRS, REMEMBERED_MS);
+  let checks = 0;
 
   return {
-    /** The payments that a listed transaction could be. It need not be fetched if there are none. */
-    candidates(entry: ListedSignature, sought: readonly Sought[]): Sought[] {
-      const knownDigest = digests.get(entry.signature);
-      if (knownDigest !== undefined) return sought.filter(({ digest }) => digest === knownDigest);
+    /** The payment that a listed transaction is, or else those that only fetching it can tell from it. */
+    async match(
+      entry: ListedSignature,
+      sought: readonly Sought[],
+    ): Promise<{ is?: Sought; mayBe: Sought[] }> {
       const listedMemo = wholeMemoOf(entry);
-      return sought.filter(
-        ({ payment, memo }) =>
-          entry.slot >= payment.earliestSlot && (memo === null || listedMemo === null || memo === listedMemo),
-      );
+      const mayBe: Sought[] = [];
+      for (const one of sought) {
+        if (entry.slot < one.payment.earliestSlot) continue;
+        if (one.memo !== null && listedMemo !== null && one.memo !== listedMemo) continue;
+        const pair = `${entry.signature} ${one.digest}`;
+        if (ruledOut.has(pair)) continue;
+        if (++checks % CHECKS_PER_TURN === 0) await new Promise((resume) => setImmediate(resume));
+
+        const signature = signatureOf(entry.signature);
+        if (signature && isIdOf(signature, one.bytes)) return { is: one, mayBe: [] };
+        if (!signature || mayBeIdOf(signature, one.bytes)) mayBe.push(one);
+        else ruledOut.set(pair, true);
+      }
+      return { mayBe };
     },
 
     /** Null when the node does not give the transaction, which proves nothing. */
-    async fetch(id: string, commitment: Commitment): Promise<Sighting | null> {
+    async fetch(id: string, commitment: Commitment, candidates: readonly Sought[]): Promise<Sighting | null> {
       const found = await rpc.getTransaction(id, commitment);
       if (!found) return null;
       const digest = digestOf(messageIn(found.transaction));
-      digests.set(id, digest);
+      for (const other of candidates)
+        if (other.digest !== digest) ruledOut.set(`${id} ${other.digest}`, true);
       return { id, digest, succeeded: found.meta.err === null };
     },
   };
@@ -63,7 +81,7 @@ function digestOf(message: string): string {
  * Nodes list a memo as "[length] text". Another memo rules a transaction out, but only when it is plainly whole:
  * one that is missing, cut short or re-encoded says nothing.
  */
-function wholeMemoOf(entry: ListedSignature): string | null {
+export function wholeMemoOf(entry: ListedSignature): string | null {
   const [, length, text] = /^\[(\d+)\] ([ -~]*)$/.exec(entry.memo ?? '') ?? [];
   return text !== undefined && text.length === Number(length) ? text : null;
 }

@@ -9,6 +9,7 @@ import {
   type HttpReply,
 } from '../plumbing/http/client.ts';
 import { jsonOf } from '../plumbing/http/json.ts';
+import { type CallBudget, createCallBudget, type Priority } from './call-budget.ts';
 import type { Clock } from './clock.ts';
 
 const TIMEOUT_MS = 12_000;
@@ -17,9 +18,8 @@ const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 250;
 /** One block. */
 const CATCH_UP_MS = 400;
-/** A node that asks for a longer pause is not waited for: calls fail at once until the pause is over. */
-const MAX_WAIT_MS = 5_000;
-const MAX_PAUSE_MS = 5 * 60_000;
+/** How long a call waits out a rate limit. While a node asks for a longer pause, calls fail at once. */
+const MAX_WAIT_MS = 45_000;
 
 const NODE_UNHEALTHY = -32005;
 const MIN_CONTEXT_SLOT_NOT_REACHED = -32016;
@@ -37,6 +37,9 @@ export class RpcError extends GovernorError {
     this.refusal = refusal;
   }
 }
+
+/** The node's reply was more than we read. */
+export class ReplyTooLarge extends RpcError {}
 
 export function httpTransport(nodeUrl: string): RpcTransport {
   const url = URL.parse(nodeUrl);
@@ -77,42 +80,42 @@ function mayBeTooSoon({ code, data }: NonNullable<Envelope['error']>): boolean {
   return code === MIN_CONTEXT_SLOT_NOT_REACHED || unknownBlockhash.safeParse(data).success;
 }
 
-/** Calls a method, with bounded retries, and gives its validated result. */
-export function createCaller(transport: RpcTransport, clock: Clock) {
-  let pause = { from: 0, until: 0 };
-
-  async function post(body: string): Promise<HttpReply> {
-    for (let tries = 1; ; tries++) {
-      const now = clock.now();
-      if (now >= pause.from && now < pause.until) throw rateLimited();
-
+/** Calls a method within the node's rate limits, with bounded retries, and gives its validated result. */
+export function createCaller(
+  transport: RpcTransport,
+  clock: Clock,
+  budget: CallBudget = createCallBudget(clock),
+  priority: Priority = 'foreground',
+) {
+  async function post(method: string, body: string): Promise<HttpReply> {
+    const deadline = budget.now() + MAX_WAIT_MS;
+    let [failures, refusals] = [0, 0];
+    while (await budget.admit(method, priority, deadline)) {
       const reply = await transport(body).catch(failureOf);
       const askedMs = reply instanceof HttpFailure ? 0 : retryAfterMs(reply, clock.now());
-      if (askedMs > MAX_WAIT_MS) {
-        pause = { from: clock.now(), until: clock.now() + Math.min(askedMs, MAX_PAUSE_MS) };
-      }
-      if (tries < MAX_TRIES && askedMs <= MAX_WAIT_MS && isPassing(reply)) {
-        await clock.sleep(Math.max(askedMs, FIRST_BACKOFF_MS * 2 ** (tries - 1)));
-        continue;
-      }
-      if (reply instanceof HttpFailure) throw new RpcError(reply.message);
-      if (reply.status === 429) throw rateLimited();
-      if (reply.status !== 200) throw new RpcError(`answered with HTTP ${reply.status}`);
-      return reply;
+      if (askedMs > 0 || (!(reply instanceof HttpFailure) && reply.status === 429)) {
+        budget.pause(method, Math.max(askedMs, FIRST_BACKOFF_MS * 2 ** refusals++));
+      } else if (isPassing(reply) && ++failures < MAX_TRIES) {
+        await clock.sleep(FIRST_BACKOFF_MS * 2 ** (failures - 1));
+      } else if (reply instanceof HttpFailure) {
+        throw reply.kind === 'size' ? new ReplyTooLarge(reply.message) : new RpcError(reply.message);
+      } else if (reply.status === 200) return reply;
+      else throw new RpcError(`answered with HTTP ${reply.status}`);
     }
+    throw new RpcError('is limiting our request rate (HTTP 429)');
   }
 
   /** The nodes behind one URL are a few blocks apart, so one may not have reached what another has just told us. */
-  async function ask(body: string): Promise<Envelope | undefined> {
+  async function ask(method: string, body: string): Promise<Envelope | undefined> {
     for (let tries = 1; ; tries++) {
-      const answer = envelope.safeParse(jsonOf((await post(body)).body)).data;
+      const answer = envelope.safeParse(jsonOf((await post(method, body)).body)).data;
       if (tries === MAX_TRIES || !answer?.error || !mayBeTooSoon(answer.error)) return answer;
       await clock.sleep(tries * CATCH_UP_MS);
     }
   }
 
   return async <Result>(method: string, params: unknown[], schema: z.ZodType<Result>): Promise<Result> => {
-    const answer = await ask(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
+    const answer = await ask(method, JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
     if (answer?.error) {
       const { code, message } = answer.error;
       const behind = code === MIN_CONTEXT_SLOT_NOT_REACHED || code === NODE_UNHEALTHY;
@@ -133,16 +136,12 @@ function failureOf(error: unknown): HttpFailure {
 
 function isPassing(reply: HttpReply | HttpFailure): boolean {
   if (reply instanceof HttpFailure) return reply.kind === 'connection';
-  return reply.status === 429 || reply.status >= 500;
+  return reply.status >= 500;
 }
 
 /** Retry-After is either seconds or a date. */
 function retryAfterMs(reply: HttpReply, now: number): number {
-  const asked = reply.status === 200 ? undefined : headerOf(reply, 'retry-after');
+  const asked = [429, 503].includes(reply.status) ? headerOf(reply, 'retry-after') : undefined;
   if (asked === undefined) return 0;
   return /^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - now || 0;
-}
-
-function rateLimited(): RpcError {
-  return new RpcError('is limiting our request rate (HTTP 429)');
 }

@@ -3,13 +3,13 @@ import type { Payment } from '../../shared/commerce.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { ChainNetwork } from '../../shared/networks.ts';
 import { oneAtATime } from '../../shared/one-at-a-time.ts';
+import { batched } from './batch.ts';
 import { blocksUntilProvable } from './lifetime.ts';
 import { createMessageMatcher, seek, type Sought } from './message-matcher.ts';
-import type { Rpc } from './rpc.ts';
+import type { ListedSignature, Rpc } from './rpc.ts';
 import { advanceSweep, beginSweep, hasCovered, type Sweep } from './sweep.ts';
 
 const RECENT_ENTRIES = 200;
-const RECENT_FETCHES = 50;
 const WAITING_PAYMENTS = 10_000;
 
 /** What the chain says of a signed message. Only `unknown` can still change. */
@@ -26,23 +26,27 @@ export type HistorySearch = ReturnType<typeof createHistorySearch>;
 
 /** Finds messages in the history of the wallet that signed them, which lists them whatever they did. */
 export function createHistorySearch(rpc: Rpc, network: ChainNetwork) {
-  const matcher = createMessageMatcher(rpc);
-  const tools = { rpc, network, matcher };
+  const matcher = createMessageMatcher(rpc.background);
+  const tools = { rpc: rpc.background, network, matcher };
   /** Sweeps left unfinished, by the digest of each payment that waits for one. */
   const unfinished = new LRUCache<string, Sweep>({ max: WAITING_PAYMENTS });
   const inTurn = oneAtATime();
 
-  /** The ids of those that succeeded lately, by digest. It reads blocks not yet final, so it proves no absence. */
-  async function findRecent(payer: string, sought: readonly Sought[]): Promise<Map<string, string>> {
+  /** Payments that are confirmed together share one listing of each wallet. */
+  const latestOf = batched(Infinity, async (payers: string[]) => {
+    const lists = [...new Set(payers)].map(async (payer) => [payer, await listRecent(rpc, payer)] as const);
+    return new Map(await Promise.all(lists));
+  });
+
+  /** The ids of those that succeeded, by digest. The list has blocks not yet final, so it proves no absence. */
+  async function findAmong(
+    recent: ListedSignature[],
+    sought: readonly Sought[],
+  ): Promise<Map<string, string>> {
     const ids = new Map<string, string>();
-    const page = { commitment: 'confirmed', limit: RECENT_ENTRIES } as const;
-    let fetches = 0;
-    for (const entry of await rpc.getSignaturesForAddress(payer, page)) {
-      const missing = sought.filter(({ digest }) => !ids.has(digest));
-      if (entry.err !== null || matcher.candidates(entry, missing).length === 0) continue;
-      if (++fetches > RECENT_FETCHES) break;
-      const sighting = await matcher.fetch(entry.signature, 'confirmed');
-      if (sighting?.succeeded) ids.set(sighting.digest, sighting.id);
+    for (const entry of recent) {
+      const { is } = await matcher.match(entry, entry.err === null ? sought : []);
+      if (is) ids.set(is.digest, entry.signature);
     }
     return ids;
   }
@@ -76,7 +80,7 @@ export function createHistorySearch(rpc: Rpc, network: ChainNetwork) {
     });
     if (open.length === 0) return;
     // This only settles sooner. If it fails, the sweep's reason stands.
-    const recent = await findRecent(payer, open).catch(() => new Map<string, string>());
+    const recent = await findAmong(await listRecent(rpc.background, payer).catch(() => []), open);
     for (const { digest } of open) {
       const id = recent.get(digest);
       if (id !== undefined) fates.set(digest, { state: 'succeeded', id });
@@ -100,9 +104,14 @@ export function createHistorySearch(rpc: Rpc, network: ChainNetwork) {
     /** The payment's id if it is among the wallet's latest confirmed transactions and succeeded. */
     async findRecentSuccess(payment: Payment): Promise<string | null> {
       const sought = seek(payment);
-      return (await findRecent(payment.payer, [sought])).get(sought.digest) ?? null;
+      const { answer } = await latestOf(payment.payer);
+      return (await findAmong(answer.get(payment.payer) ?? [], [sought])).get(sought.digest) ?? null;
     },
   };
+}
+
+function listRecent(rpc: Rpc, payer: string): Promise<ListedSignature[]> {
+  return rpc.getSignaturesForAddress(payer, { commitment: 'confirmed', limit: RECENT_ENTRIES });
 }
 
 /** The rule that ends a hold. Null while this sweep may yet say more. */

@@ -70,10 +70,14 @@ export async function advanceSweep(tools: SweepTools, sweep: Sweep): Promise<voi
 
     const [entry] = sweep.page.entries;
     if (entry) {
-      const candidates = matcher.candidates(entry, missing);
-      if (candidates.length > 0) {
+      const { is, mayBe } = await matcher.match(entry, missing);
+      const candidates = is ? [is] : mayBe;
+      if (is && entry.err === null) {
+        sweep.sightings.set(is.digest, { id: entry.signature, digest: is.digest, succeeded: true });
+      } else if (candidates.length > 0) {
+        // A failure releases the hold, so the node's own record must agree with its list.
         fetches++;
-        const sighting = await matcher.fetch(entry.signature, 'finalized');
+        const sighting = await matcher.fetch(entry.signature, 'finalized', candidates);
         const agrees = sighting?.succeeded === (entry.err === null);
         if (sighting && agrees) sweep.sightings.set(sighting.digest, sighting);
         else for (const { digest } of candidates) sweep.doubted.add(digest);

@@ -4,10 +4,12 @@ import type { Clock } from './clock.ts';
 import { blocksUntilProvable } from './lifetime.ts';
 import type { Rpc } from './rpc.ts';
 import type { Fate, HistorySearch } from './search.ts';
-import { messageIn } from './wire-transaction.ts';
+import { isIdOf, signatureOf } from './transaction-id.ts';
 
 /** Before each look. Our node may be a few blocks behind the facilitator's. */
 export const WAITS_MS = [0, 250, 500, 1_000, 1_500];
+/** From this look on, a claim is sought in the node's whole history, which providers charge more for. */
+const FIRST_DEEP_LOOK = 2;
 
 const OPEN = {
   unseen: { code: 'PAYMENT_UNCERTAIN', reason: 'The payment is not on the chain yet, and could still land.' },
@@ -51,13 +53,18 @@ export async function confirmPayment(
 ): Promise<Verdict> {
   let claim: Claim = 'unseen';
   try {
-    for (const waitMs of WAITS_MS) {
+    const signature = claimedId === null ? null : signatureOf(claimedId);
+    const isOurs = signature !== null && isIdOf(signature, Buffer.from(payment.message, 'base64'));
+    for (const [look, waitMs] of WAITS_MS.entries()) {
       if (waitMs > 0) await clock.sleep(waitMs);
-      if (claimedId !== null && claim === 'unseen') {
-        claim = await checkClaim(rpc, payment, claimedId);
+      if (claimedId !== null && signature !== null && claim === 'unseen') {
+        const status = await rpc.getStatus(claimedId, look >= FIRST_DEEP_LOOK);
+        claim = claimOf(status, isOurs, payment);
         if (claim === 'succeeded') return { state: 'settled', receipt: claimedId };
         if (claim === 'failed') break;
       }
+      // Nodes allow few listings. A fee payer can sign one message in many ways, so the last look has one regardless.
+      if (isOurs && look < WAITS_MS.length - 1) continue;
       const id = await search.findRecentSuccess(payment);
       if (id !== null) return { state: 'settled', receipt: id };
     }
@@ -74,11 +81,11 @@ export async function confirmPayment(
   }
 }
 
-async function checkClaim(rpc: Rpc, payment: Payment, id: string): Promise<Claim> {
-  // The seller chose the id, so a node that chokes on it must not end the search.
-  const found = await rpc.getTransaction(id, 'confirmed').catch(() => null);
-  if (!found) return 'unseen';
+function claimOf(status: Awaited<ReturnType<Rpc['getStatus']>>, isOurs: boolean, payment: Payment): Claim {
+  // A block that is only processed may be on a fork.
+  if (status?.confirmationStatus !== 'confirmed' && status?.confirmationStatus !== 'finalized')
+    return 'unseen';
   // One from before the payment was made is a replay, which a lax facilitator reports as a success.
-  if (messageIn(found.transaction) !== payment.message || found.slot < payment.earliestSlot) return 'other';
-  return found.meta.err === null ? 'succeeded' : 'failed';
+  if (!isOurs || status.slot < payment.earliestSlot) return 'other';
+  return status.err === null ? 'succeeded' : 'failed';
 }

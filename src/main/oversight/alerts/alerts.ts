@@ -77,6 +77,8 @@ const once = (kind: AlertKind, id: string, message: Message): Alert => {
 const purchaseWords = ({ agent_id, service_id, amount, network }: Standing['approvals'][number]) =>
   `${agent_id}: ${service_id} for ${money(amount, network)}.`;
 
+const NODE_STOPS = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
+
 /** All that holds now, whether or not it has been told. */
 export function alertsIn(standing: Standing, thresholds: number[]): Alert[] {
   const { freeze, approvals, holds, undelivered, gauges, strained, drift } = standing;
@@ -87,6 +89,13 @@ export function alertsIn(standing: Standing, thresholds: number[]): Alert[] {
       .map(({ since, reason }) =>
         once('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
       ),
+    ...standing.node_problems.map(({ network, stops, since, reason }) =>
+      once('alarm', `node/${network}/${stops}/${since}`, {
+        title: `${NODE_STOPS[stops]} ${MONEY[network]}`,
+        body: reason,
+        place: INBOX,
+      }),
+    ),
     ...approvals.map((purchase) =>
       once('approval', purchase.attempt_id, {
         title: 'A purchase needs your approval',
@@ -138,7 +147,7 @@ export function orderAlert({ order_id, product_id, amount, network, status }: Pa
 }
 
 const MANY: Record<AlertKind, string> = {
-  alarm: 'freezes',
+  alarm: 'alarms',
   approval: 'purchases need your approval',
   hold: 'payments need a look',
   daily_cap: '24-hour caps are filling',

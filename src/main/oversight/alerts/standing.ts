@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { freezeView } from '../../authority/policy/operations.ts';
 import type { Dispatch } from '../../plumbing/operations/dispatch.ts';
 import { attemptView } from '../../spending/gate/views.ts';
+import { nodeProblemView } from '../../spending/networks/node-problems.ts';
 import { gaugesView } from './operations.ts';
 
 const attentionView = z.object({
@@ -10,6 +11,7 @@ const attentionView = z.object({
   freeze: freezeView,
   locked_wallets: z.array(z.string()),
   suspended_agents: z.array(z.string()),
+  node_problems: z.array(nodeProblemView),
   approvals: z.array(attemptView),
   holds: z.array(attemptView.extend({ why_open: z.string() })),
   undelivered: z.array(attemptView),

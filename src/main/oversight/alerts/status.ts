@@ -33,7 +33,9 @@ function headlineOf(standing: Standing): [State, string, Place] {
   const [session] = strained;
   if (freeze) return ['frozen', 'Spending is frozen', INBOX];
   if (
-    [standing.suspended_agents, approvals, holds, undelivered, drift, stalled].some((list) => list.length > 0)
+    [standing.suspended_agents, standing.node_problems, approvals, holds, undelivered, drift, stalled].some(
+      (list) => list.length > 0,
+    )
   )
     return ['needs-you', `${count(needs, 'thing')} ${needs === 1 ? 'needs' : 'need'} you`, INBOX];
   if (locked_wallets.length > 0) return ['locked', 'The wallet is locked', inControlRoom('wallet')];

@@ -22,6 +22,8 @@ import { totalsOf, usedToday } from '../../ledger/rules/totals.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { isRehearsal, type Reconciler } from '../../spending/gate/reconciler.ts';
 import { attemptView, viewAttempt } from '../../spending/gate/views.ts';
+import { nodeProblemView } from '../../spending/networks/node-problems.ts';
+import type { OutflowWatch } from '../../spending/networks/outflow-watch.ts';
 import { sessionView, viewSession } from '../../spending/sessions/views.ts';
 
 const operation = operationNeeding<{
@@ -29,6 +31,7 @@ const operation = operationNeeding<{
   gate: { isInFlight(attemptId: string): boolean };
   reconciler: Reconciler;
   keyring: Keyring;
+  outflows: OutflowWatch;
 }>();
 
 const MOST_SPENDERS = 20;
@@ -156,7 +159,7 @@ export const overviewOperations = [
   operation({
     name: 'get_attention',
     description:
-      'Gives all that needs the operator: a freeze, a locked wallet, suspended agents, approvals, open holds and purchases paid but not delivered.',
+      'Gives all that needs the operator: a freeze, a locked wallet, trouble with a node, suspended agents, approvals, open holds and purchases paid but not delivered.',
     roles: ['operator'],
     effect: 'read',
     command: 'inbox',
@@ -166,11 +169,12 @@ export const overviewOperations = [
       freeze: freezeView,
       locked_wallets: z.array(publicNetworkName),
       suspended_agents: z.array(z.string()).describe('Each waits for `agent confirm`, after a restore'),
+      node_problems: z.array(nodeProblemView),
       approvals: z.array(attemptView),
       holds: z.array(holdView),
       undelivered: z.array(attemptView),
     }),
-    async run(_input, { ledger, gate, reconciler, keyring }) {
+    async run(_input, { ledger, gate, reconciler, keyring, outflows }) {
       const [unresolved, undelivered, suspended] = await Promise.all([
         ledger.lists.holds(),
         ledger.lists.undelivered(MOST_LISTED),
@@ -184,16 +188,13 @@ export const overviewOperations = [
           ? []
           : PUBLIC_NETWORKS.filter((name) => !networkBar(books, name));
         const freeze = viewFreeze(books);
+        const node_problems = outflows.problems();
+        const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
         return ok({
-          count:
-            (freeze ? 1 : 0) +
-            locked_wallets.length +
-            suspended.length +
-            approvals.length +
-            holds.length +
-            undelivered.length,
+          count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
           freeze,
           locked_wallets,
+          node_problems,
           suspended_agents: suspended.map(({ name }) => name),
           approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
           holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),

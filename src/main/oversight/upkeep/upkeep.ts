@@ -58,8 +58,8 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     const hasPassphrase = (await ledger.read(sealKeyOf)) !== undefined;
     const networks = hasPassphrase ? await auditor.replayed(publicWallets) : [];
     const watched = chains.isConnected('local') ? [...networks, 'local' as const] : networks;
-    await Promise.all(watched.map(async (network) => outflows.check(await chains.open(network))));
-    return WATCH_MS;
+    const pauses = watched.map(async (network) => outflows.tend(await chains.open(network)));
+    return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
   }
 
   async function checkpoint(): Promise<number> {
@@ -68,13 +68,23 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     return CHECKPOINT_MS;
   }
 
-  const reconciliation = repeat('Reconciliation', reconciler.pass, log);
+  let isWoken = false;
+  function reconcile(): Promise<number> {
+    const routine = !isWoken;
+    isWoken = false;
+    return reconciler.pass({ routine });
+  }
+
+  const reconciliation = repeat('Reconciliation', reconcile, log);
   const others = [
     repeat('The check of wallets', watchWallets, log, firstPauseMs),
     repeat('The checkpoint', checkpoint, log, firstPauseMs),
   ];
   return {
-    wake: () => reconciliation.wake(),
+    wake() {
+      isWoken = true;
+      reconciliation.wake();
+    },
     async close() {
       clearTimeout(auditTimer);
       closing.abort();

@@ -9,7 +9,7 @@ import { causeOfLapse, lapse } from '../../ledger/rules/approvals.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
 import { isClockSetBack, noteClockSetBack } from '../../ledger/rules/clock.ts';
 import { isUndelivered, recordGoods, recordVerdict } from '../../ledger/rules/outcomes.ts';
-import type { Purchase } from '../../ledger/rules/records.ts';
+import type { Purchase, Transfer } from '../../ledger/rules/records.ts';
 import { openTransferOn, recordTransferVerdict } from '../../ledger/rules/transfers.ts';
 import { waitAtMost } from '../../plumbing/timing/waiting.ts';
 import type { GateParts } from './gate.ts';
@@ -38,6 +38,10 @@ interface Redemption {
 
 const SHORTEST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 30_000;
+/** The chain is asked about a hold again after this share of its age, which keeps the calls for it few. */
+const AGE_SHARE = 1 / 3;
+const LONGEST_REST_MS = 5 * 60_000;
+const BLOCK_MS = 400;
 const MOST_REDEEMED_PER_PASS = 50;
 const MOST_REDEMPTION_TRIES = 8;
 /** A slower seller is left to finish by itself, so that it keeps no other hold from ending. */
@@ -56,24 +60,39 @@ export function createReconciler({
   const findings = new Map<string, Finding>();
   let redemptions = new Map<string, Redemption>();
 
-  /** Looks at everything unfinished once. Gives how long to wait before looking again. */
-  async function pass(): Promise<number> {
+  /** A young hold is about to land or expire. An old one is waiting for a node to come back. */
+  function msUntilDue({ id, created_at }: Purchase | Transfer): number {
+    const finding = findings.get(id);
+    if (!finding) return 0;
+    const { checkedAt, blocksLeft } = finding;
+    const byAge = Math.abs(checkedAt - created_at) * AGE_SHARE;
+    const restMs = Math.min(byAge, (blocksLeft ?? Infinity) * BLOCK_MS, LONGEST_REST_MS);
+    return restMs - Math.abs(now() - checkedAt);
+  }
+
+  /**
+   * Looks at everything unfinished once. Gives how long to wait before looking again. A `routine` pass asks the chain
+   * only if some hold is due, and then about all, since they share the search.
+   */
+  async function pass({ routine = false } = {}): Promise<number> {
     if (await ledger.read(isClockSetBack)) await ledger.commit(noteClockSetBack);
     const all = await ledger.lists.holds();
     const holds = await ledger.read((books) =>
       all.filter((hold) => !isInFlight(hold.id) && !isRehearsal(books, hold)),
     );
-    const open = new Set(all.map(({ id }) => id));
+    const sending = await ledger.read(openTransfers);
+    const open = new Set([...all, ...sending].map(({ id }) => id));
     for (const id of findings.keys()) if (!open.has(id)) findings.delete(id);
 
-    await Promise.all([endHolds(holds), endTransfers()]);
+    const signed = [...holds, ...sending].filter(({ payment }) => payment !== null);
+    if (routine && signed.every((hold) => msUntilDue(hold) > 0)) await freeLapsedHolds(ledger, holds);
+    else await Promise.all([endHolds(holds), endTransfers(sending)]);
     const redemptionWaitMs = await redeemUndelivered();
 
     const transfers = await ledger.read(openTransfers);
     const pauses = [
-      // A young hold is about to land or expire. An old one is waiting for a node to come back.
       ...[...holds, ...transfers].map((hold) =>
-        hold.status === 'RESERVED' ? (hold.expires_at ?? 0) - now() : (now() - hold.created_at) / 10,
+        hold.status === 'RESERVED' ? (hold.expires_at ?? 0) - now() : msUntilDue(hold),
       ),
       redemptionWaitMs,
     ];
@@ -99,11 +118,11 @@ export function createReconciler({
     );
   }
 
-  async function endTransfers(): Promise<void> {
-    for (const transfer of await ledger.read(openTransfers)) {
+  async function endTransfers(transfers: ReturnType<typeof openTransfers>): Promise<void> {
+    for (const transfer of transfers) {
       for (const [id, verdict] of await askChain(transfer.network, [transfer])) {
-        if (verdict.state !== 'open')
-          await ledger.commit((books) => recordTransferVerdict(books, id, verdict));
+        if (verdict.state === 'open') remember(id, verdict);
+        else await ledger.commit((books) => recordTransferVerdict(books, id, verdict));
       }
     }
   }

@@ -4,7 +4,7 @@ import type { Rail } from '../rails/rail.ts';
 import { createSandbox } from '../rails/sandbox.ts';
 import type { CallTool } from '../rails/x402/tool-call.ts';
 import type { Chain, Chains } from './chains.ts';
-import type { OutflowWatch } from './outflow-watch.ts';
+import { isNodeFailure, type OutflowWatch } from './outflow-watch.ts';
 
 export function createMarkets(
   chains: Chains,
@@ -20,15 +20,10 @@ export function createMarkets(
     const x402 = createX402Rail({ network: chain.network, payer: chain.wallet, rpc: chain.rpc, callTool });
     const rail: Rail = {
       ...x402,
-      async prepare(order) {
-        await outflows.checkedOnce(chain).catch(asSetupProblem);
-        return x402.prepare(order);
-      },
-      async confirm(payment, answer) {
-        const verdict = await x402.confirm(payment, answer);
-        if (verdict.state === 'settled') outflows.recognise(verdict.receipt);
-        return verdict;
-      },
+      prepare: (order) =>
+        outflows
+          .guard(chain, () => x402.prepare(order))
+          .catch((error: unknown) => (isNodeFailure(error) ? asSetupProblem(error) : Promise.reject(error))),
     };
     return { rail, builtIn: chain.builtIn };
   }

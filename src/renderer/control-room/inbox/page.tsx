@@ -11,11 +11,13 @@ import { shortfallNotice, useShortfalls } from '../runway/shortfalls.tsx';
 import { driftNotices, useDrifted } from '../schema/drift.tsx';
 import { Approval } from './approval.tsx';
 import { useNeedsCount } from './needs.tsx';
+import { NodeProblem } from './node-problem.tsx';
 import { Hold, Undelivered } from './unfinished.tsx';
 import './inbox.css';
 
 function Inbox({ attention }: { attention: Output<'get_attention'> }) {
-  const { freeze, locked_wallets, suspended_agents, approvals, holds, undelivered } = attention;
+  const { freeze, locked_wallets, node_problems, suspended_agents, approvals, holds, undelivered } =
+    attention;
   // An item leaves the list once it is dealt with, so the page keeps its outcome.
   const [outcome, setOutcome] = useState<Attempt>();
   const [stalled, shortfalls, drifted] = [useStalled(), useShortfalls(), useDrifted()];
@@ -60,6 +62,9 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
           A suspended agent can do nothing until you confirm it. Governor's own are under Built in.
         </Notice>
       )}
+      {node_problems.map((problem) => (
+        <NodeProblem key={problem.network} problem={problem} />
+      ))}
       {Object.entries(lists).map(
         ([title, items]) =>
           items.length > 0 && (

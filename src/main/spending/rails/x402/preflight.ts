@@ -1,21 +1,26 @@
+import { LRUCache } from 'lru-cache';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Quote } from '../../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
 import type { ChainNetwork } from '../../../../shared/networks.ts';
-import { readUsdcAccount } from '../../../chain/balances.ts';
+import { readUsdcAccount, readUsdcAccounts } from '../../../chain/balances.ts';
 import type { Clock } from '../../../chain/clock.ts';
 import { readFromChain } from '../../../chain/identity.ts';
 import { readLifetime, type Lifetime } from '../../../chain/lifetime.ts';
 import type { Rpc } from '../../../chain/rpc.ts';
 import type { TokenAccount } from '../../../chain/token-account.ts';
 
-/** About five of a blockhash's 150 blocks. */
-const VIEW_LIFE_MS = 2_000;
+/** Fifteen of a blockhash's 150 blocks. */
+const VIEW_LIFE_MS = 6_000;
+const PAYEES_PER_VIEW = 20;
 
 /** The chain as it was a moment ago, shared by the purchases of that moment. */
 interface View {
   takenAt: number;
-  wallet: Promise<{ chainId: string; value: [Lifetime, TokenAccount | null] }>;
+  /** The wallet, and then the payees that were read with it. */
+  owners: string[];
+  wallet: Promise<{ clearance: Clearance; accounts: (TokenAccount | null)[] }>;
+  /** Those that came later. */
   payees: Map<string, Promise<TokenAccount | null>>;
   /** What has been cleared against the wallet's balance since it was read. */
   cleared: bigint;
@@ -31,22 +36,37 @@ interface Clearance extends Lifetime {
  */
 export function createPreflight(rpc: Rpc, network: ChainNetwork, payer: string, clock: Clock) {
   let latest: View | null = null;
+  let lastRead: { chainId: string; at: number } | null = null;
+  /** Those paid lately, whose accounts come in the same call as the wallet's. */
+  const regulars = new LRUCache<string, true>({ max: PAYEES_PER_VIEW });
 
   function takeView(): View {
-    const wallet = readFromChain(rpc, network, () =>
-      Promise.all([readLifetime(rpc), readUsdcAccount(rpc, network, payer)]),
-    );
-    return { takenAt: clock.now(), wallet, payees: new Map(), cleared: 0n };
+    const owners = [payer, ...regulars.keys()];
+    const justSeen = lastRead && Math.abs(clock.now() - lastRead.at) < 2 * VIEW_LIFE_MS ? lastRead : null;
+    const read = () => Promise.all([readLifetime(rpc), readUsdcAccounts(rpc, network, owners)]);
+    const reading = readFromChain(rpc, network, read, justSeen?.chainId);
+    const wallet = reading.then(({ chainId, value: [lifetime, { accounts }] }) => {
+      lastRead = { chainId, at: clock.now() };
+      return { clearance: { chainId, ...lifetime }, accounts };
+    });
+    return { takenAt: clock.now(), owners, wallet, payees: new Map(), cleared: 0n };
+  }
+
+  function payeeIn(view: View, payTo: string): Promise<TokenAccount | null> {
+    const index = view.owners.indexOf(payTo);
+    if (index >= 0) return view.wallet.then(({ accounts }) => accounts[index] ?? null);
+    const payee = view.payees.get(payTo) ?? readUsdcAccount(rpc, network, payTo);
+    view.payees.set(payTo, payee);
+    return payee;
   }
 
   /** `owed` is what the wallet must hold. */
   async function clearAgainst(view: View, payTo: string, owed: bigint): Promise<Clearance> {
-    const payee = view.payees.get(payTo) ?? readUsdcAccount(rpc, network, payTo);
-    view.payees.set(payTo, payee);
-    const [{ chainId, value }, theirs] = await Promise.all([view.wallet, payee]).catch((error: unknown) => {
-      throw notReady(`${messageOf(error)} Nothing was signed; try again once the node is right.`);
+    const reading = Promise.all([view.wallet, payeeIn(view, payTo)]);
+    const [{ clearance, accounts }, theirs] = await reading.catch((cause: unknown) => {
+      throw notReady(`${messageOf(cause)} Nothing was signed; try again once the node is right.`, cause);
     });
-    const [lifetime, ours] = value;
+    const [ours] = accounts;
 
     if (!theirs) {
       throw notReady(
@@ -63,12 +83,13 @@ export function createPreflight(rpc: Rpc, network: ChainNetwork, payer: string, 
         `The wallet holds ${formatUsdc(ours.amount)} USDC, and this costs ${formatUsdc(owed)}. Send USDC to ${payer}.`,
       );
     }
-    return { chainId, ...lifetime };
+    return clearance;
   }
 
   return {
     /** Throws PAYMENT_SETUP_REQUIRED. */
     async clear({ payTo, amount }: Quote): Promise<Clearance> {
+      regulars.set(payTo, true);
       const shared = latest;
       if (shared && Math.abs(clock.now() - shared.takenAt) < VIEW_LIFE_MS) {
         shared.cleared += amount;
@@ -89,6 +110,6 @@ export function createPreflight(rpc: Rpc, network: ChainNetwork, payer: string, 
   };
 }
 
-function notReady(message: string): GovernorError {
-  return new GovernorError('PAYMENT_SETUP_REQUIRED', message);
+function notReady(message: string, cause?: unknown): GovernorError {
+  return new GovernorError('PAYMENT_SETUP_REQUIRED', message, { cause });
 }

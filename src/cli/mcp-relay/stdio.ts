@@ -16,7 +16,7 @@ export async function serveOnStdio(findAddress: FindAddress, signal: AbortSignal
   const onListChanged = () => void server?.server.sendToolListChanged().catch(() => {});
   const tools = relayedTools(findAddress, { log: printProblem, onListChanged });
   const input = Readable.from(markedLines(process.stdin, { mostBytes: STDIO_DEFAULT_MAX_BUFFER_SIZE }));
-  const transport = new StdioServerTransport(input);
+  const transport = new StdioServerTransport(input.on('error', () => {}));
   const stdio = serveStdio(() => (server = createMcpServer(tools)), { transport });
   const receive = transport.onmessage;
   transport.onmessage = (message) => {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { postgresFolder } from './postgres.ts';
+import { pgbouncerProgram, postgresFolder } from './postgres.ts';
 import { fail, run, runOrExit, say } from './processes.js';
 
 /** In apt's syntax. Debian 13 and Ubuntu 24.04 renamed some of them with "t64". */
@@ -63,6 +63,10 @@ export async function ensureTerminalTools(): Promise<void> {
 /** The tests start servers of their own, on scratch directories. */
 export async function ensurePostgres(): Promise<void> {
   if (process.platform === 'linux' && !postgresFolder()) await install(['postgresql'], ['PostgreSQL']);
+}
+
+export async function ensurePgBouncer(): Promise<void> {
+  if (process.platform === 'linux' && !pgbouncerProgram()) await install(['pgbouncer'], ['PgBouncer']);
 }
 
 async function install(packages: string[], lacking: string[]): Promise<void> {

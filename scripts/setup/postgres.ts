@@ -18,3 +18,10 @@ export function postgresProgram(name: string): string {
     throw new Error('These tests need PostgreSQL 14 or newer. Install it, and put initdb on the PATH.');
   return join(folder, name);
 }
+
+/** Debian puts it in /usr/sbin, which is on root's PATH only. */
+export function pgbouncerProgram(): string | undefined {
+  return [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
+    .map((folder) => join(folder, process.platform === 'win32' ? 'pgbouncer.exe' : 'pgbouncer'))
+    .find((path) => existsSync(path));
+}

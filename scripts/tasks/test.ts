@@ -1,11 +1,12 @@
 import { buildDistIfStale } from '../build/dist.ts';
-import { ensurePostgres, ensurePython, ensureTerminalTools } from '../setup/linux.ts';
+import { ensurePgBouncer, ensurePostgres, ensurePython, ensureTerminalTools } from '../setup/linux.ts';
 import { runOrExit } from '../setup/processes.js';
 
 const filters = process.argv.slice(2);
 
 await ensurePython();
 await ensurePostgres();
+await ensurePgBouncer();
 // The examples import the package, as its users do.
 await buildDistIfStale();
 await ensureTerminalTools();

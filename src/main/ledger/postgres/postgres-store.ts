@@ -1,6 +1,5 @@
 // The ledger on PostgreSQL. One lock orders the commits of all instances, as SQLite's does those of all processes.
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import { Pool } from 'pg';
 import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import {
@@ -8,9 +7,9 @@ import {
   type Address,
   BEGIN_READING,
   BEGIN_WRITING,
-  configOf,
   type Connection,
   createLine,
+  createPool,
   isRefusal,
   lockNamed,
   type Query,
@@ -55,7 +54,7 @@ export function openPostgresStore(address: Address, options: { create: boolean }
   const line = createLine(address, [ABANDONED_AFTER, ...BY_KEY], (query) =>
     ensureSchema(query, address, options),
   );
-  const readers = new Pool({ ...configOf(address, []), max: MOST_READERS }).on('error', () => {});
+  const readers = createPool(address, MOST_READERS);
   const known = createKnownRows();
   const inTurn = oneAtATime();
   let views: Work<() => void>[] = [];

@@ -6,9 +6,11 @@ import {
   lockNamed,
   placeOf,
   type Query,
+  SCHEMA,
 } from '../../plumbing/storage/postgres/server.ts';
 import { SHARED_TABLES } from '../../plumbing/storage/postgres/shared-rows.ts';
 import { MIGRATIONS } from '../sql/schema.ts';
+import { misplacedLedger, moveLedger } from './misplaced.ts';
 import { rebuildRows } from './rebuild.ts';
 
 /** For `idle_session_timeout`, which frees the locks of an instance that has vanished. */
@@ -28,7 +30,7 @@ const FOUNDATIONS = `
   CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql RETURN floor(extract(epoch FROM clock_timestamp()) * 1000);
   ${SHARED_TABLES}`;
 
-/** Null if the schema has no tables. */
+/** Null if there is no ledger. `misplacedIn` names another schema that has the one that belongs here. */
 export async function formatIn(query: Query, { url, schema }: Address) {
   const [[tables, isOurs, server, encoding] = [0, false, 0, '']] = await query<
     [number, boolean, number, string]
@@ -45,15 +47,16 @@ export async function formatIn(query: Query, { url, schema }: Address) {
       `The database at ${place} is PostgreSQL ${server} in ${encoding}. Governor needs ${OLDEST_SERVER} or newer, in UTF8.`,
     );
   }
-  if (tables === 0) return null;
-  if (!isOurs) {
+  if (tables > 0 && !isOurs) {
     throw new GovernorError(
       'STORAGE_FOREIGN',
       `The schema "${schema}" at ${place} has tables that are not Governor's. It was left untouched. Choose another database.`,
     );
   }
+  const misplacedIn = schema === SCHEMA ? await misplacedLedger(query, place, isOurs) : null;
+  if (!isOurs && misplacedIn === null) return null;
   const [[id, version] = ['', 0]] = await query<[string, number]>(
-    `SELECT id, version FROM ${schema}.governor_format`,
+    `SELECT id, version FROM ${misplacedIn ?? schema}.governor_format`,
   );
   if (version > MIGRATIONS.length) {
     throw new GovernorError(
@@ -61,7 +64,7 @@ export async function formatIn(query: Query, { url, schema }: Address) {
       `The ledger at ${place} is from a newer Governor (format ${version}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade Governor.`,
     );
   }
-  return { id, version };
+  return { id, version, misplacedIn };
 }
 
 export async function ensureSchema(
@@ -70,7 +73,7 @@ export async function ensureSchema(
   { create }: { create: boolean },
 ): Promise<void> {
   const found = await formatIn(query, address);
-  if (found?.version === MIGRATIONS.length) return;
+  if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
   if (!found && !create) {
     throw new GovernorError(
       'STORAGE_MISSING',
@@ -80,16 +83,19 @@ export async function ensureSchema(
 
   await query(BEGIN_WRITING);
   await query(lockNamed('schema'));
+  // Whatever has become of the session's settings, no table is made in another schema.
+  await query(`SET LOCAL search_path = ${address.schema}`);
   // Read again under the lock: another instance may have been first.
   const current = await formatIn(query, address);
-  if (!current) {
+  if (!current || current.misplacedIn !== null) {
     const [[isThere] = []] = await query<[boolean]>({
       text: 'SELECT to_regnamespace($1) IS NOT NULL',
       values: [address.schema],
     });
     // Even with IF NOT EXISTS, this needs a right that the owner of a ready-made schema may lack.
     if (!isThere) await query(`CREATE SCHEMA ${address.schema}`);
-    await query(FOUNDATIONS);
+    if (!current?.misplacedIn) await query(FOUNDATIONS);
+    else await moveLedger(query, current.misplacedIn, [FOUNDATIONS, ...MIGRATIONS.slice(0, current.version)]);
   }
   const steps = MIGRATIONS.slice(current?.version ?? 0);
   // No instance may commit while the rows are made anew.

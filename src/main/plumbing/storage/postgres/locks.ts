@@ -14,11 +14,17 @@ export function createLocks(address: Address) {
   async function take(name: string): Promise<Lock | null> {
     const { query, drop, ended } = await line.open();
     const call = (action: string) =>
-      query<[boolean]>({ text: `SELECT ${action}(hashtextextended($1, 0))`, values: [`governor ${name}`] });
-    const [[isOurs] = []] = await call('pg_try_advisory_lock');
+      query<[boolean, number]>({
+        text: `SELECT ${action}(hashtextextended($1, 0)), pg_backend_pid()`,
+        values: [`governor ${name}`],
+      });
+    const [[isOurs, holder] = []] = await call('pg_try_advisory_lock');
     if (!isOurs || ended.aborted) return null;
 
-    const heartbeat = setInterval(() => void query('SELECT').catch(drop), HEARTBEAT_MS).unref();
+    // A pooler whose mode is changed can move this connection away from the session that has the lock.
+    const beat = () =>
+      query<[number]>('SELECT pg_backend_pid()').then(([row]) => row?.[0] === holder || drop(), drop);
+    const heartbeat = setInterval(() => void beat(), HEARTBEAT_MS).unref();
     let isReleased = false;
     return {
       lost: AbortSignal.any([ended]),

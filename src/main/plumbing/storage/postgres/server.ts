@@ -1,14 +1,15 @@
 // How a PostgreSQL server is reached, and how its failures are worded. No message holds the URL's password.
-import { Client, type ClientConfig, DatabaseError, type QueryConfig } from 'pg';
+import { Client, type ClientConfig, DatabaseError, Pool, type QueryConfig } from 'pg';
 import { parseIntoClientConfig } from 'pg-connection-string';
 import { GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
+import { assertOwnSession } from './pooler.ts';
 
 const CONNECT_TIMEOUT_MS = 5_000;
 /** After a failure to connect, callers are refused at once for this long. */
 const RETRY_AFTER_MS = 500;
 
 /** The server gives up first, so that a slow statement is told apart from a silent network. */
-const STATEMENT_TIMEOUT_MS = 12_000;
+const STATEMENT_TIMEOUT = 'statement_timeout=12s';
 const SILENCE_TIMEOUT_MS = 15_000;
 /** An instance that vanishes while it holds a lock stops the others for this long. */
 export const ABANDONED_AFTER = 'idle_in_transaction_session_timeout=10s';
@@ -44,20 +45,32 @@ export function placeOf(url: string): string {
   return `${host || 'localhost'}:${port ?? 5432}/${database ?? user ?? ''}`;
 }
 
-export function configOf({ url, schema }: Address, settings: readonly string[]): ClientConfig {
+function configOf(url: string): ClientConfig {
   const given = parse(url);
   const isOnThisMachine = /^(|\/.*|localhost|127(\.\d+){3}|\[?::1\]?)$/.test(given.host ?? '');
-  const all = [`search_path=${schema}`, 'synchronous_commit=on', 'jit=off', ...settings];
   return {
     application_name: 'governor',
     ...given,
     ssl: given.ssl ?? !isOnThisMachine,
-    options: [given.options ?? '', ...all.map((setting) => `-c ${setting}`)].join(' '),
     keepAlive: true,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    statement_timeout: STATEMENT_TIMEOUT_MS,
+    statement_timeout: undefined,
     query_timeout: SILENCE_TIMEOUT_MS,
   };
+}
+
+/** By statements, since a pooler refuses start-up parameters or drops them. It may also hand on a used session. */
+async function setUp(client: Pick<Client, 'query'>, { schema }: Address, settings: readonly string[]) {
+  const all = [`search_path=${schema}`, 'synchronous_commit=on', 'jit=off', STATEMENT_TIMEOUT, ...settings];
+  const statements = all.map((setting) => `SET ${setting.replace(/=(.*)/, " = '$1'")}`);
+  await client.query(['DEALLOCATE ALL', 'SELECT pg_advisory_unlock_all()', ...statements].join('; '));
+}
+
+/** For reads that need no transaction. Open a line first, which checks the pooler's mode. */
+export function createPool(address: Address, max: number): Pool {
+  // oxlint-disable-next-line typescript/no-misused-promises -- the pool waits for it, whatever its type says
+  const pool = new Pool({ ...configOf(address.url), max, onConnect: (client) => setUp(client, address, []) });
+  return pool.on('error', () => {});
 }
 
 export function unavailable(url: string, error: unknown): GovernorError {
@@ -110,7 +123,8 @@ export function createLine(
   let closed = false;
 
   async function connect(): Promise<Connection> {
-    const client = new Client({ ...configOf(address, settings), pipeline: true });
+    const config = configOf(address.url);
+    const client = new Client({ ...config, pipeline: true });
     const ending = new AbortController();
     let isOpen = false;
     function drop(): void {
@@ -122,6 +136,8 @@ export function createLine(
     client.on('error', drop).on('end', drop);
     try {
       await client.connect();
+      await assertOwnSession(client, config, placeOf(address.url));
+      await setUp(client, address, settings);
       const query = queryOn(client, address.url);
       await check?.(query);
       ending.signal.throwIfAborted();

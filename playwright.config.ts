@@ -1,4 +1,5 @@
 import { defineConfig } from '@playwright/test';
+import './test/support/no-proxy.ts';
 
 export default defineConfig({
   testDir: 'e2e',

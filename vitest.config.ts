@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import './test/support/no-proxy.ts';
 
 /** The ledger's suite, which runs on both stores. */
 const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control'];

@@ -13,7 +13,8 @@ const LAYERS = [
 
 const WINDOW_CODE = /^src\/(renderer|preload)\//;
 const ONE_WINDOW = /^src\/renderer\/(control-room|vendor-console)\//;
-const CLIENT_CODE = /^src\/(client\/|shared\/(decimal|errors|headers|json)\.ts)/;
+const CLIENT_CODE =
+  /^src\/(client\/|shared\/(decimal|errors|headers|json)\.ts|main\/plumbing\/http\/(proxy|user-agent)\.ts)/;
 const ELECTRON_USERS = /^src\/(main\/(index\.ts|desktop\/)|preload\/)/;
 const BUYER_ONLY = /^src\/main\/(ledger|spending\/(gate|rails))\//;
 const IO_PACKAGES = /^(better-sqlite3|undici|pg)$/;

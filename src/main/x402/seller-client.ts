@@ -8,10 +8,16 @@ import {
   type HttpReply,
   type HttpRequest,
 } from '../plumbing/http/client.ts';
+import { waitAtMost } from '../plumbing/timing/waiting.ts';
 import { literalAddressOf, reachOf } from './endpoint.ts';
 
 /** Sends one request to a seller, once, and follows no redirect. Throws `HttpFailure`. */
 export type SellerClient = (request: HttpRequest, allowPrivate: boolean) => Promise<HttpReply>;
+
+/** Where only the proxy can resolve names, this machine's resolver may never answer. */
+const LOOKUP_BEFORE_TUNNEL_MS = 3_000;
+/** A single label, or an ending that only private networks use. */
+const PRIVATE_NAME = /^[^.]+\.?$|\.(local|localdomain|internal|intranet|private|corp|home|lan|arpa)\.?$/;
 
 type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 
@@ -49,6 +55,21 @@ export function guardedConnections(allowPrivate: boolean, resolve: Resolver = sy
       (error: NodeJS.ErrnoException) => done(error, []),
     );
   };
+
+  // A proxy resolves the name again, and may get another answer. Nothing is sent there unless it has a certificate
+  // for the name, which a private service does not have for a stranger's. Proxies often refuse to be given an address.
+  async function beforeTunnel(url: URL): Promise<void> {
+    const literal = literalAddressOf(url);
+    if (literal !== null) return check(literal, allowPrivate);
+    const addresses = await waitAtMost(
+      LOOKUP_BEFORE_TUNNEL_MS,
+      resolve(url.hostname).catch(() => undefined),
+    );
+    for (const { address } of addresses ?? []) check(address, allowPrivate);
+    if (url.protocol !== 'https:' || (!addresses && PRIVATE_NAME.test(url.hostname)))
+      throw new HttpFailure('address', 'cannot be shown to be at a public address');
+  }
+
   // With `autoSelectFamily`, a socket always asks for the whole list.
-  return createConnections({ lookup: checkedLookup, autoSelectFamily: true });
+  return createConnections({ lookup: checkedLookup, autoSelectFamily: true }, beforeTunnel);
 }

@@ -1,7 +1,11 @@
-import { Agent, type Dispatcher } from 'undici';
+import { Agent, buildConnector, type Dispatcher, fetch as undiciFetch } from 'undici';
+import { openTunnel, ProxyFailure, proxyFor, throughProxy } from './proxy.ts';
+import { USER_AGENT } from './user-agent.ts';
 
 /** An x402 quote travels in a header, with its schemas, and can pass Node's default of 16 KiB. */
 const MAX_HEADER_BYTES = 64 * 1024;
+/** What undici gives a direct connection. It keeps a silent one open in firewalls. */
+const KEEP_ALIVE_MS = 60_000;
 
 export interface HttpRequest {
   url: URL;
@@ -31,14 +35,51 @@ export class HttpFailure extends Error {
   }
 }
 
-/** Kept-alive connections. Idle ones close by themselves and do not hold the process open. */
-export function createConnections(connect: Agent.Options['connect'] = {}): Dispatcher {
-  return new Agent({ connect, maxHeaderSize: MAX_HEADER_BYTES });
+/**
+ * Kept-alive connections, through the environment's proxy if it has one. Idle ones close by themselves and do not hold
+ * the process open. `beforeTunnel` may refuse a host, for which `options.lookup` is not asked.
+ */
+export function createConnections(
+  options: buildConnector.BuildOptions = {},
+  beforeTunnel?: (url: URL) => Promise<void>,
+): Dispatcher {
+  const direct = buildConnector(options);
+  // Only the certificate shows where a tunnel leads, so NODE_TLS_REJECT_UNAUTHORIZED has no say.
+  const secure = buildConnector({ ...options, rejectUnauthorized: true });
+
+  async function connect(target: buildConnector.Options, done: buildConnector.Callback): Promise<void> {
+    const url = new URL(`${target.protocol}//${target.host}`);
+    const proxy = proxyFor(url);
+    if (!proxy) return direct(target, done);
+    await beforeTunnel?.(url);
+    const httpSocket = (await openTunnel(proxy, url)).setKeepAlive(true, KEEP_ALIVE_MS);
+    if (url.protocol === 'https:') secure({ ...target, httpSocket }, done);
+    else done(null, httpSocket);
+  }
+
+  return new Agent({
+    connect: (target, done) => void connect(target, done).catch((error: Error) => done(error, null)),
+    maxHeaderSize: MAX_HEADER_BYTES,
+    // Each caller has a deadline of its own, which for a paid request is past undici's five minutes.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+}
+
+/** For a library that takes a `fetch`. A User-Agent that the caller gives is kept. */
+export function fetchOn(dispatcher: Dispatcher): typeof fetch {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the same API, declared by two versions of undici
+  const send = undiciFetch as unknown as (target: unknown, init: object) => Promise<Response>;
+  return (target, init) => {
+    const headers = { 'user-agent': USER_AGENT, ...Object.fromEntries(new Headers(init?.headers)) };
+    return send(target, { ...init, headers, dispatcher });
+  };
 }
 
 /** One request, sent once and never redirected. It uses `dispatch`, as streams would double its CPU cost. */
 export function exchange(connections: Dispatcher, request: HttpRequest): Promise<HttpReply> {
-  const { url, method, headers, body, timeoutMs, maxBodyBytes } = request;
+  const { url, method, body, timeoutMs, maxBodyBytes } = request;
+  const headers = { ...request.headers, 'user-agent': USER_AGENT };
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let receivedBytes = 0;
@@ -47,7 +88,13 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
     let failure: HttpFailure | undefined;
 
     const deadline = setTimeout(
-      () => abandon(new HttpFailure('timeout', `did not finish answering within ${timeoutMs / 1000} s`)),
+      () =>
+        abandon(
+          new HttpFailure(
+            'timeout',
+            `did not finish answering${throughProxy(url)} within ${timeoutMs / 1000} s`,
+          ),
+        ),
       timeoutMs,
     );
     function abandon(reason: HttpFailure) {
@@ -80,7 +127,7 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
         },
         onResponseError(_controller, error) {
           running = undefined;
-          abandon(error instanceof HttpFailure ? error : connectionFailure(error));
+          abandon(error instanceof HttpFailure ? error : connectionFailure(error, url));
         },
       },
     );
@@ -88,12 +135,14 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
 }
 
 /** Only the code is kept: the message could repeat a URL, or text from a certificate. */
-function connectionFailure(error: NodeJS.ErrnoException): HttpFailure {
+function connectionFailure(error: NodeJS.ErrnoException, url: URL): HttpFailure {
+  if (error instanceof ProxyFailure)
+    return new HttpFailure('connection', `could not be reached: ${error.message}`);
   if (error.code === 'UND_ERR_HEADERS_OVERFLOW')
     return new HttpFailure('size', `sent headers of more than ${MAX_HEADER_BYTES} bytes`);
   return new HttpFailure(
     'connection',
-    `could not be reached, or broke the connection (${error.code ?? error.name})`,
+    `could not be reached${throughProxy(url)}, or broke the connection (${error.code ?? error.name})`,
   );
 }
 

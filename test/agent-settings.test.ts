@@ -151,7 +151,7 @@ test("saved settings choose the model, under the environment; gcloud's own file 
   expect(saved).toMatchObject({ project: GOOGLE_CLOUD_PROJECT, from_environment: ['project'], ready: true });
   expect((await governor.ask('test_gemini')).message).toMatch(/404.*gemini-typo.*model's name/);
   await governor.must('set_gemini_settings', { model: null });
-  expect(await governor.must('test_gemini')).toMatchObject({ backend: 'vertex', model: 'gemini-3.5-flash' });
+  expect(await governor.must('test_gemini')).toMatchObject({ backend: 'vertex', model: 'gemini-3.8-flash' });
 
   writeFileSync(join(CLOUDSDK_CONFIG, 'subject-token'), 'expired');
   expect((await governor.ask('test_gemini')).message).toMatch(/invalid_grant/);

@@ -267,7 +267,7 @@ test('a window starts runs side by side, sees text as it streams, stops one mid-
   expect(await transcript('one')).toMatchObject({
     running: true,
     entries: [
-      { kind: 'started', model: 'gemini-3.5-flash' },
+      { kind: 'started', model: 'gemini-3.8-flash' },
       { kind: 'model', usage: { input_tokens: 100 } },
       {
         kind: 'tool',

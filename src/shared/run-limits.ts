@@ -6,8 +6,10 @@ export const runLimitsSchema = z.strictObject({
   max_turns: boundedInteger(1, 100).describe("The model's turns in one run"),
   max_tool_calls: boundedInteger(1, 100).describe('Tool calls in one run'),
   max_tokens: boundedInteger(1, 100_000_000).describe("Tokens in one run, its scout's included"),
-  run_timeout_seconds: boundedInteger(1, 3600).describe('For one run'),
-  model_timeout_seconds: boundedInteger(1, 300).describe('For one turn, with its retries'),
+  run_timeout_seconds: boundedInteger(1, 3600).describe('For one run, apart from waits for a rate limit'),
+  model_timeout_seconds: boundedInteger(1, 300).describe(
+    'For one turn with its retries, apart from such waits',
+  ),
 });
 export type RunLimits = z.output<typeof runLimitsSchema>;
 

@@ -107,11 +107,11 @@ tryEach(
       'seconds that a server may ask it to wait',
       10,
       (n, { gemini, run }) => {
-        const faults = [{ error: { status: 429, retryDelay: `${n}s` } }];
+        const faults = [{ error: { status: 503, retryDelay: `${n}s` } }];
         gemini.script(() => faults.pop() ?? { text: 'Done.' });
         return run();
       },
-      /429/,
+      /503/,
     ],
     [
       'attempts that a resumed run is told of',

@@ -9,7 +9,7 @@ import { text as readText } from 'node:stream/consumers';
 import { checkRequest } from './gemini-rules.ts';
 
 export const GEMINI_KEY = 'AIza-stand-in-key-0123456789';
-const [MODEL, PROJECT] = ['gemini-3.5-flash', 'test-project'];
+const [MODEL, PROJECT] = ['gemini-3.8-flash', 'test-project'];
 const [SUBJECT_TOKEN, ACCESS_TOKEN] = ['workload-identity', 'ya29.stand-in-token'];
 const GRANTED = { access_token: ACCESS_TOKEN, token_type: 'Bearer', expires_in: 3600 };
 const DEVELOPER_PATH = /^\/v1(?:beta)?\/models\/([^/:]+):streamGenerateContent\?alt=sse$/;
@@ -19,6 +19,9 @@ const CLOUD_PATH = new RegExp(
 
 /** What each whole reply is billed. */
 export const TOKENS = { input_tokens: 100, output_tokens: 20, thought_tokens: 5 };
+
+/** What a free key is allowed. */
+export const FREE_QUOTA = { perMinute: 5, perDay: 20, minuteMs: 60_000 };
 
 export type Call = [name: string, args?: object];
 
@@ -31,7 +34,7 @@ export interface Turn {
   /** The prompt is blocked, for this reason. */
   blocked?: string;
   /** Refuses the request. With `retryDelay` it says when to come back. */
-  error?: { status: number; message?: string; retryDelay?: string };
+  error?: { status: number; message?: string; retryDelay?: string; violations?: object[] };
   /** Sends every part, and then fails in this way rather than finish. */
   breaks?: 'connection' | 'silence' | 'error';
   /** Sends the text, and waits for this before the rest. */
@@ -57,6 +60,7 @@ export const inJson = (value: unknown): Turn => ({ text: JSON.stringify(value) }
 
 export async function startGeminiStandIn() {
   const issued: object[][] = [];
+  const admitted: number[] = [];
 
   const server = createServer((request, response) => {
     answer(request, response).catch((error: Error) => {
@@ -76,7 +80,7 @@ export async function startGeminiStandIn() {
     const model = (inCloud ? CLOUD_PATH : DEVELOPER_PATH).exec(path)?.[1];
     const { authorization, 'x-goog-api-key': key } = request.headers;
     const body = JSON.parse(sent);
-    gemini.requests.push({ path, key, body });
+    gemini.requests.push({ path, key, body, userAgent: request.headers['user-agent'] });
     if (inCloud && (authorization !== `Bearer ${ACCESS_TOKEN}` || key))
       return refuse(response, { status: 401, message: 'Request had invalid authentication credentials.' });
     if (!inCloud && key !== GEMINI_KEY)
@@ -85,8 +89,29 @@ export async function startGeminiStandIn() {
       return refuse(response, { status: 404, message: `models/${model} is not found.` });
 
     checkRequest(body, issued);
-    const turn = await turnFor(body);
+    const turn = overQuota(model) ?? (await turnFor(body));
     return turn.error ? refuse(response, turn.error) : stream(response, turn);
+  }
+
+  /** As Google words it: every refusal states a wait, rounded down, even when waiting will not help. */
+  function overQuota(model: string): Turn | undefined {
+    if (!gemini.quota) return undefined;
+    const { perMinute, perDay, minuteMs } = gemini.quota;
+    const recent = admitted.filter((at) => at > Date.now() - minuteMs);
+    const [period, limit] = admitted.length >= perDay ? ['Day', perDay] : ['Minute', perMinute];
+    if (period === 'Minute' && recent.length < perMinute) return void admitted.push(Date.now());
+
+    const seconds = ((recent[0] ?? Date.now()) + minuteMs - Date.now()) / 1000;
+    const quotaMetric = 'generativelanguage.googleapis.com/generate_content_free_tier_requests';
+    const quotaId = `GenerateRequestsPer${period}PerProjectPerModel-FreeTier`;
+    return {
+      error: {
+        status: 429,
+        message: `You exceeded your current quota.\n* Quota exceeded for metric: ${quotaMetric}, limit: ${limit}, model: ${model}\nPlease retry in ${seconds}s.`,
+        retryDelay: `${Math.floor(seconds)}s`,
+        violations: [{ quotaMetric, quotaId, ...(limit > 0 && { quotaValue: String(limit) }) }],
+      },
+    };
   }
 
   function turnFor({ contents, tools, generationConfig }: any) {
@@ -200,7 +225,9 @@ export async function startGeminiStandIn() {
     },
 
     models: [MODEL],
-    requests: [] as { path: string; key: unknown; body: any }[],
+    /** Null for a paid key, whose limits no test reaches. */
+    quota: null as typeof FREE_QUOTA | null,
+    requests: [] as { path: string; key: unknown; body: any; userAgent?: string }[],
     views: [] as View[],
     /** Each rule that a request broke. */
     rejections: [] as string[],
@@ -212,15 +239,22 @@ export async function startGeminiStandIn() {
   return gemini;
 }
 
-function errorBody({ status, message = 'The model is overloaded.', retryDelay }: NonNullable<Turn['error']>) {
-  const details = retryDelay && [{ '@type': 'type.googleapis.com/google.rpc.RetryInfo', retryDelay }];
+function errorBody(error: NonNullable<Turn['error']>) {
+  const { status, message = 'The model is overloaded.', retryDelay, violations } = error;
+  const details = [
+    ...(violations ? [{ '@type': 'type.googleapis.com/google.rpc.QuotaFailure', violations }] : []),
+    ...(retryDelay ? [{ '@type': 'type.googleapis.com/google.rpc.RetryInfo', retryDelay }] : []),
+  ];
   return { error: { code: status, message, details } };
 }
 
+/** Google does not label a stream's 429 as JSON. */
 function refuse(response: ServerResponse, error: NonNullable<Turn['error']>): void {
   response
-    .writeHead(error.status, { 'content-type': 'application/json' })
-    .end(JSON.stringify(errorBody(error)));
+    .writeHead(error.status, {
+      'content-type': error.status === 429 ? 'text/event-stream' : 'application/json',
+    })
+    .end(JSON.stringify(errorBody(error), null, 2));
 }
 
 /** The metadata server of a workload that has a service account. */

@@ -30,7 +30,7 @@ export const preferencesSchema = z
     backend: z
       .enum(['developer', 'vertex'], { error: 'must be developer or vertex' })
       .describe('developer for the Gemini Developer API, or vertex for Google Cloud'),
-    model: shaped(/^(?!.*\.\.)\w[\w./@-]{0,199}$/, "a model's name, such as gemini-3.5-flash").describe(
+    model: shaped(/^(?!.*\.\.)\w[\w./@-]{0,199}$/, "a model's name, such as gemini-3.8-flash").describe(
       'The model',
     ),
     project: shaped(/^[a-z0-9][a-z0-9.:-]{0,99}$/, "a Google Cloud project's id").describe(

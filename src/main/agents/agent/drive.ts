@@ -96,10 +96,10 @@ export async function drive(
       tokensUsed: () => tokensIn(used),
       unread: escort?.unread,
       onText: (text) => show({ text: clipped(text) }),
-      onRetry(problem) {
+      onRetry(text) {
         show({ text: '' });
         // If the ledger has failed, the next line that is waited for says so.
-        record({ kind: 'notice', text: `${problem} Asking again.` }).catch(() => {});
+        record({ kind: 'notice', text }).catch(() => {});
       },
       onTurn({ text, calls }, usage) {
         const tools = calls.slice(0, limits.max_tool_calls).map((call) => viewCall(call).tool);

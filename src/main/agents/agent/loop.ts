@@ -3,7 +3,7 @@ import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { RunLimits } from '../../../shared/run-limits.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../ledger/rules/model-usage.ts';
-import { unlessAborted } from '../../plumbing/timing/waiting.ts';
+import { timeLimit, unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Conversation, ModelTurn, Observer, ToolCall } from './model.ts';
 import type { Toolbox } from './tools.ts';
 
@@ -16,7 +16,7 @@ export interface LoopResult {
   tool_calls: number;
 }
 
-export interface LoopParts extends Partial<Observer> {
+export interface LoopParts extends Partial<Omit<Observer, 'onWait'>> {
   conversation: Conversation;
   toolbox: Toolbox;
   limits: RunLimits;
@@ -59,8 +59,8 @@ function problemsUnder({ limits, isResumable = true }: LoopParts): Record<string
 
 export async function runLoop(parts: LoopParts): Promise<LoopResult> {
   const { conversation, toolbox, limits, stop, tokensUsed = () => 0, unread = async () => null } = parts;
-  const deadline = AbortSignal.timeout(limits.run_timeout_seconds * 1000);
-  const run = AbortSignal.any([stop, deadline]);
+  const deadline = timeLimit(limits.run_timeout_seconds * 1000);
+  const run = AbortSignal.any([stop, deadline.signal]);
   const counts = { model_turns: 0, tool_calls: 0 };
   const end = (status: string, problem = problemsUnder(parts)[status] ?? null) => ({
     status,
@@ -74,13 +74,15 @@ export async function runLoop(parts: LoopParts): Promise<LoopResult> {
   let results: Reply[] = [];
   while (counts.model_turns < limits.max_turns) {
     if (isOutOfTokens()) return end('TOKEN_LIMIT');
-    const request = AbortSignal.any([run, AbortSignal.timeout(limits.model_timeout_seconds * 1000)]);
+    const turnDeadline = timeLimit(limits.model_timeout_seconds * 1000);
+    const request = AbortSignal.any([run, turnDeadline.signal]);
+    const onWait = (ms: number) => [deadline, turnDeadline].forEach((limit) => limit.extend(ms));
     let usage = NO_USAGE;
     const onUsage = (more: Usage) => {
       usage = addUsage(usage, more);
       parts.onUsage?.(more);
     };
-    const observer = { onUsage, onText: parts.onText, onRetry: parts.onRetry };
+    const observer = { onUsage, onWait, onText: parts.onText, onRetry: parts.onRetry };
     let turn: ModelTurn;
     try {
       turn = await unlessAborted(request, () => conversation.next(results, request, observer));

@@ -25,8 +25,10 @@ export interface Observer {
   onUsage: (usage: Usage) => void;
   /** All of the reply's text so far. */
   onText?: (text: string) => void;
-  /** The reply so far is void, and the request will be sent again. */
-  onRetry?: (problem: string) => void;
+  /** The reply so far is void, and the request will be sent again. The notice says why, and when. */
+  onRetry?: (notice: string) => void;
+  /** A rate limit is being waited out, which must count against no time limit. Without this, it is a failure. */
+  onWait?: (ms: number) => void;
 }
 
 export interface Conversation {
@@ -42,10 +44,11 @@ export interface Conversation {
 export type Model = (tools: readonly ToolDeclaration[]) => Conversation;
 
 /** One question to a model that has no tools, answered in the given form. */
-export type Consult = <Answer extends z.ZodObject>(question: {
-  instruction: string;
-  facts: object;
-  answer: Answer;
-  signal: AbortSignal;
-  onUsage: Observer['onUsage'];
-}) => Promise<z.output<Answer>>;
+export type Consult = <Answer extends z.ZodObject>(
+  question: Observer & {
+    instruction: string;
+    facts: object;
+    answer: Answer;
+    signal: AbortSignal;
+  },
+) => Promise<z.output<Answer>>;

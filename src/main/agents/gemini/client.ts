@@ -4,18 +4,26 @@ import type { Content, GenerateContentConfig, GoogleGenAI, GoogleGenAIOptions, P
 import { GovernorError } from '../../../shared/errors.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import { addUsage, NO_USAGE } from '../../ledger/rules/model-usage.ts';
+import { createConnections, fetchOn } from '../../plumbing/http/client.ts';
+import { USER_AGENT } from '../../plumbing/http/user-agent.ts';
 import type { Observer } from '../agent/model.ts';
 import type { Access } from './configuration.ts';
 import { failureOf, Unfinished } from './failures.ts';
 
 const MOST_TRIES = 4;
 const FIRST_WAIT_MS = 500;
-/** A server that asks for longer is out of quota, which the operator should hear at once. */
+/** These waits count against the caller's time, so the operator should hear of a longer one at once. */
 const LONGEST_WAIT_MS = 10_000;
+/** Runs and scouts share a key's requests, so one may lose its place more than once. */
+const MOST_RATE_LIMIT_WAITS = 10;
+/** A limit for a minute never asks for longer. */
+const LONGEST_RATE_LIMIT_MS = 90_000;
 const MAX_OUTPUT_TOKENS = 16_384;
 const MOST_REPLY_CHARACTERS = 2_000_000;
 /** Endings that are the model's own slip, which another try seldom repeats. */
 const SLIPS = ['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'MALFORMED_RESPONSE'];
+
+const send = fetchOn(createConnections());
 
 export interface Request extends Observer {
   contents: Content[];
@@ -33,7 +41,7 @@ export function createClient(access: Access): Ask {
   let sdk: Promise<GoogleGenAI> | undefined;
 
   return async (request) => {
-    for (let tries = 1; ; tries++) {
+    for (let tries = 1, waits = 0; ;) {
       const hangUp = new AbortController();
       const signal = AbortSignal.any([request.signal, hangUp.signal]);
       try {
@@ -42,9 +50,15 @@ export function createClient(access: Access): Ask {
         hangUp.abort();
         request.signal.throwIfAborted();
         const backoffMs = FIRST_WAIT_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
-        const { error, isPassing, waitMs = backoffMs } = failureOf(thrown, access);
-        if (!isPassing || tries === MOST_TRIES || waitMs > LONGEST_WAIT_MS) throw error;
-        request.onRetry?.(error.message);
+        const { error, isPassing, waitMs = backoffMs, rateLimit } = failureOf(thrown, access);
+        if (rateLimit !== undefined && request.onWait) {
+          if (waits++ === MOST_RATE_LIMIT_WAITS || waitMs > LONGEST_RATE_LIMIT_MS) throw error;
+          request.onWait(waitMs);
+          request.onRetry?.(`${rateLimit} Asking again in ${Math.ceil(waitMs / 1000)} s.`);
+        } else {
+          if (!isPassing || tries++ === MOST_TRIES || waitMs > LONGEST_WAIT_MS) throw error;
+          request.onRetry?.(`${error.message} Asking again.`);
+        }
         await sleep(waitMs, undefined, { signal: request.signal });
       }
     }
@@ -115,6 +129,9 @@ function atLeast(counted: number, reported = 0): number {
 /** With no `retryOptions` the SDK sends each request once. Its retries would not cover a stream that breaks. */
 async function loadSdk(access: Access): Promise<GoogleGenAI> {
   const { GoogleGenAI } = await import('@google/genai');
+  const headers = { 'User-Agent': USER_AGENT };
+  // For the requests that get a token. The library's own handling of a proxy is turned off, as ours does that.
+  const clientOptions = { transporterOptions: { fetchImplementation: send, headers, noProxy: [/./] } };
   const credentials: GoogleGenAIOptions =
     access.backend === 'developer'
       ? { enterprise: false, apiKey: access.apiKey }
@@ -122,16 +139,23 @@ async function loadSdk(access: Access): Promise<GoogleGenAI> {
           enterprise: true,
           project: access.project,
           location: access.location,
-          googleAuthOptions: { keyFilename: access.credentialsFile, projectId: access.project },
+          googleAuthOptions: {
+            keyFilename: access.credentialsFile,
+            projectId: access.project,
+            clientOptions,
+          },
         };
   // A redirect would carry the key's header to another host.
-  const direct: typeof fetch = (url, options) => fetch(url, { ...options, redirect: 'error' });
+  const direct: typeof fetch = (url, options) => send(url, { ...options, redirect: 'error' });
 
   // The constructor remarks on variables that it does not use here, some of it on stdout, which is for results.
   const { debug, warn } = console;
   console.debug = console.warn = () => {};
   try {
-    return new GoogleGenAI({ ...credentials, httpOptions: { baseUrl: access.baseUrl, fetch: direct } });
+    return new GoogleGenAI({
+      ...credentials,
+      httpOptions: { baseUrl: access.baseUrl, fetch: direct, headers },
+    });
   } finally {
     Object.assign(console, { debug, warn });
   }

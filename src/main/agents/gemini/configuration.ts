@@ -15,7 +15,7 @@ import {
 
 export const SETTINGS_NAME = 'agent-settings.json';
 
-const DEFAULTS = { backend: 'developer', model: 'gemini-3.5-flash', location: 'global' } as const;
+const DEFAULTS = { backend: 'developer', model: 'gemini-3.8-flash', location: 'global' } as const;
 const DEVELOPER_API = 'https://generativelanguage.googleapis.com';
 
 /** The URL is encrypted with the key, so nothing outside can send a stored key elsewhere. */

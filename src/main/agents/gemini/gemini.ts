@@ -54,7 +54,7 @@ export function openGemini(access: Access) {
       };
     };
 
-  const consult: Consult = async ({ instruction, facts, answer, signal, onUsage }) => {
+  const consult: Consult = async ({ instruction, facts, answer, ...request }) => {
     const parts = await ask({
       contents: [{ role: 'user', parts: [{ text: JSON.stringify(facts) }] }],
       config: {
@@ -62,8 +62,7 @@ export function openGemini(access: Access) {
         responseMimeType: 'application/json',
         responseSchema: schemaFor(answer),
       },
-      signal,
-      onUsage,
+      ...request,
     });
     const answered = answer.safeParse(jsonOf(Buffer.from(textOf(parts))));
     if (answered.success) return answered.data;

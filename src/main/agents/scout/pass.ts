@@ -2,7 +2,7 @@
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { addUsage, type Usage, viewUsage } from '../../ledger/rules/model-usage.ts';
-import { unlessAborted } from '../../plumbing/timing/waiting.ts';
+import { timeLimit, unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Consult } from '../agent/model.ts';
 import { candidateFrom, type Source, textOfListing } from './listings.ts';
 import { assess, planQueries, type Question, sendable, type Wanted } from './questions.ts';
@@ -28,7 +28,8 @@ export interface Pass {
 export async function runPass(pass: Pass, search: Search, onChange: () => void): Promise<void> {
   const { wanted, consult, limits, cancel } = pass;
   const passSeconds = Math.min(LONGEST_PASS_SECONDS, limits.run_timeout_seconds);
-  const signal = AbortSignal.any([cancel, AbortSignal.timeout(passSeconds * 1000)]);
+  const deadline = timeLimit(passSeconds * 1000);
+  const signal = AbortSignal.any([cancel, deadline.signal]);
 
   function update(changes: Partial<Search>): void {
     Object.assign(search, changes);
@@ -51,10 +52,13 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
     consult &&
     (async (instruction, facts, answer) => {
       const seconds = Math.min(LONGEST_QUESTION_SECONDS, limits.model_timeout_seconds);
-      const limit = AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]);
+      const questionDeadline = timeLimit(seconds * 1000);
+      const limit = AbortSignal.any([signal, questionDeadline.signal]);
+      const onWait = (ms: number) => [deadline, questionDeadline].forEach((one) => one.extend(ms));
+      const onRetry = (summary: string) => update({ summary });
       try {
         return await unlessAborted(limit, () =>
-          consult({ instruction, facts, answer, signal: limit, onUsage }),
+          consult({ instruction, facts, answer, signal: limit, onUsage, onWait, onRetry }),
         );
       } catch (error) {
         throw limit.aborted

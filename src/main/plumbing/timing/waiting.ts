@@ -20,3 +20,16 @@ export async function unlessAborted<Result>(
     signal.removeEventListener('abort', giveUp);
   }
 }
+
+/** As `AbortSignal.timeout`, with a way to allow more time. */
+export function timeLimit(limitMs: number) {
+  const limit = new AbortController();
+  let extraMs = 0;
+  function onTime(): void {
+    if (extraMs === 0) return limit.abort(new DOMException('The time is up.', 'TimeoutError'));
+    setTimeout(onTime, extraMs).unref();
+    extraMs = 0;
+  }
+  setTimeout(onTime, limitMs).unref();
+  return { signal: limit.signal, extend: (ms: number) => void (extraMs += ms) };
+}

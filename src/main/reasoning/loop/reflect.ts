@@ -68,6 +68,11 @@ export async function reflect(parts: ReflectParts, run: Run, stop: AbortSignal):
   const conversation = openGemini(configuration.access()).instructed(INSTRUCTIONS)(toolbox.declarations);
   conversation.tell?.(JSON.stringify({ agent_id, time: timeText(now()), causes }));
 
+  function tell(problem: string | null): void {
+    store.save(Object.assign(run, { problem }));
+    parts.onChange();
+  }
+
   const { status, answer, problem } = await runLoop({
     conversation,
     toolbox,
@@ -79,7 +84,8 @@ export async function reflect(parts: ReflectParts, run: Run, stop: AbortSignal):
       run.tokens += tokensIn(usage);
       if (tokensIn(usage) > 0 && run.status === 'RUNNING') store.save(run);
     },
-    onTurn() {},
+    onRetry: tell,
+    onTurn: () => (run.problem === null ? undefined : tell(null)),
     onResult(call, { code }) {
       const view = viewCall(call);
       run.steps.push({ tool: view.tool, arguments: clipped(view.arguments, MOST_ARGUMENT_CHARACTERS), code });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { conduct } from '../test/support/scripted-seller.ts';
 import { expectUsable } from './support/accessibility.ts';
-import { card, type Desktop, expect, must, press, test } from './support/desktop.ts';
+import { type Desktop, expect, must, press, test } from './support/desktop.ts';
 import { setUpDevnet } from './support/devnet.ts';
 import { startNotificationServer } from './support/notifications.ts';
 
@@ -82,7 +82,6 @@ test('notifications cross D-Bus once, as text, and a click opens their page', as
 
 test('with no window open, the tray shows the state, freezes, and leads back', async ({ launch }) => {
   const desktop = await launch({ preload });
-  await desktop.answerMessageBox('OK');
   await must(desktop.room, 'set_policy', { network: 'sandbox', approval_above: '1000' });
   const { buy } = await addBuyer(desktop, 'sandbox');
   await expect.poll(() => trayLabels(desktop)).toContain('All is well');
@@ -144,8 +143,6 @@ test('settings and the window’s place outlast a restart', async ({ launch, scr
   await first.room.getByLabel('Facts drift').uncheck();
 
   if (isLinux) {
-    await press(first.room, 'Send a test');
-    await expect(card(first.room, 'Notifications')).toContainText('showed no notification');
     const autostart = join(scratch, 'config/autostart');
     const entries = () => readdirSync(autostart).map((name) => readFileSync(join(autostart, name), 'utf8'));
     await first.room.getByLabel('when I log in').check();

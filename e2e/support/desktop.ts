@@ -173,6 +173,13 @@ export const test = base.extend<Fixtures>({
         colorScheme: null,
       });
       apps.push(app);
+      // Off the bus, Governor would open a window for each, over the one that is being tested.
+      if (!env?.DBUS_SESSION_BUS_ADDRESS) {
+        await app.evaluate(({ Notification }) => {
+          Notification.isSupported = () => true;
+          Notification.prototype.show = () => {};
+        });
+      }
       app.context().on('weberror', (error) => uncaught.push(error.error()));
       return attach(app);
     });

@@ -1,5 +1,5 @@
 // Governor with no window open: the tray, notifications, and the word that it is still running.
-import { app, dialog } from 'electron';
+import { app } from 'electron';
 import { z } from 'zod';
 import { alertPreferencesSchema } from '../../shared/preferences.ts';
 import { startLookout } from '../oversight/alerts/lookout.ts';
@@ -35,16 +35,17 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
     log,
     preferences: preferences.read,
     told: userFile('told', toldSchema, [], log),
-    show: notifier.show,
+    show: (message) => void notifier.show(message),
     onStatus: tray.show,
   });
 
+  let isClosing = false;
+
   /** Having a listener is also what keeps Electron from quitting. */
   function onLastWindowClosed(): void {
-    if (saidStillRunning.read()) return;
+    if (isClosing || saidStillRunning.read()) return;
     saidStillRunning.write(true);
-    const { title: message, body: detail } = STILL_RUNNING;
-    notifier.show(STILL_RUNNING, () => void dialog.showMessageBox({ title: 'Governor', message, detail }));
+    void notifier.show(STILL_RUNNING);
   }
   app.on('window-all-closed', onLastWindowClosed);
 
@@ -57,17 +58,16 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
       lookout.look();
     },
     /** Gives false if the desktop is known not to have shown it. */
-    sendTest(this: void): boolean {
-      let isShown = true;
+    sendTest(this: void): Promise<boolean> {
       const place = { window: 'control-room', route: 'settings' } as const;
       const body = 'A click on one opens the page that it is about.';
-      notifier.show({ title: 'This is how Governor tells you', body, place }, () => (isShown = false));
-      return isShown;
+      return notifier.show({ title: 'This is how Governor tells you', body, place });
     },
     close(this: void): void {
-      app.off('window-all-closed', onLastWindowClosed);
+      isClosing = true;
       lookout.close();
       notifier.withdrawAll();
+      app.off('window-all-closed', onLastWindowClosed);
       tray.showQuitting();
     },
   };

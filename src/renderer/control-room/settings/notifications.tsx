@@ -79,8 +79,8 @@ export function Notifications() {
     <Card title="Notifications" actions={<Button onClick={() => test.mutate()}>Send a test</Button>}>
       {test.data === false && (
         <Notice tone="warning" title="This desktop showed no notification">
-          On Linux it needs libnotify and a notification service. All that needs you is still listed in this
-          window.
+          Governor shows them in a small window of its own instead. For the desktop’s, allow Governor in its
+          notification settings. On Linux they need libnotify and a notification service.
         </Notice>
       )}
       <Loaded query={useDesktop()}>{({ alerts }) => <Choices stored={alerts} />}</Loaded>

@@ -13,6 +13,7 @@ import {
 } from './local-chain.ts';
 import { offerOf, payloadOf, startTestFacilitator } from './local-seller.ts';
 import { officialBuyer, startEndpoint } from './own-endpoint.ts';
+import { skipWait } from './public-limits.ts';
 import { scratchDirectory } from './scratch.ts';
 
 /** A vendor that runs alone, closed when the test ends. `ask` gives the reply, and `must` the data of a success. */
@@ -21,7 +22,7 @@ export function openTestVendor(dataDir = scratchDirectory(), options: Partial<Ve
   const vendor = openVendorAlone(readSettings({ dataDir, port: 0 }, {}), {
     lasting: true,
     scryptCost: 1024,
-    clock: { now: Date.now, sleep: async () => {} },
+    clock: { now: Date.now, sleep: skipWait },
     log: (message) => void logged.push(message),
     ...options,
   });

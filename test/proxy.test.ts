@@ -3,19 +3,25 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { tick } from 'undici/lib/util/timers.js';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import manifest from '../package.json' with { type: 'json' };
+import { connectByHttp } from '../src/cli/mcp-relay/http.ts';
+import { connectBySocket } from '../src/cli/mcp-relay/socket.ts';
 import { createConnections, exchange } from '../src/main/plumbing/http/client.ts';
 import { proxyFor } from '../src/main/plumbing/http/proxy.ts';
+import { callRemote } from '../src/main/remote/calls.ts';
+import { signIn } from '../src/main/remote/sign-in.ts';
+import { serve } from '../src/main/server/serve.ts';
 import { endpointJob } from '../src/main/vendor/endpoint-job.ts';
 import { checkFacilitator } from '../src/main/x402/facilitator-support.ts';
 import { createSellerClient } from '../src/main/x402/seller-client.ts';
 import { listing, startRegistry } from './support/bazaar-registry.ts';
 import { startDevnet } from './support/devnet.ts';
 import { startGemini } from './support/gemini-governor.ts';
-import { openTestGovernor } from './support/governor.ts';
+import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { startEndpoint } from './support/own-endpoint.ts';
 import { freePort } from './support/postgres.ts';
-import { PROXY_PASSWORD, PROXY_TOKEN, startProxy } from './support/proxy.ts';
+import { PROXY_PASSWORD, PROXY_TOKEN, startProxy, trustedCertificate } from './support/proxy.ts';
 import { scratchDirectory } from './support/scratch.ts';
+import { startSessionfulServer } from './support/sessionful-server.ts';
 
 // No name is asked of a real resolver.
 vi.mock('node:dns/promises', () => ({ lookup: () => Promise.reject(new Error('ENOTFOUND')) }));
@@ -63,6 +69,37 @@ describe('through the proxy, with a User-Agent', () => {
       checkFacilitator(await proxy.publish('facilitator.test', endpoint.url), 'devnet'),
     ).rejects.toThrow('malformed answer to /supported');
     expectReached(proxy, 'bazaar.test', 'shop.test', 'facilitator.test');
+  });
+
+  test('an MCP server', async () => {
+    const proxy = await startProxy();
+    const url = await proxy.publish('mcp.test', (await startSessionfulServer()).url);
+    const governor = await openTestGovernor();
+    expect(JSON.stringify(await governor.must('add_upstream', { name: 'far', url }))).toContain('"run"');
+    expectReached(proxy, 'mcp.test');
+    const gone = await governor.ask('add_upstream', { name: 'gone', url: 'https://gone.test' });
+    expect(JSON.stringify(gone)).toContain(`the proxy at ${proxy.place} could not connect`);
+  });
+
+  test('a remote Governor, for its operator and for an agent’s MCP relay', async () => {
+    const [proxy, governor, port] = [await startProxy(), await openTestGovernor(), await freePort()];
+    const { token } = await governor.addAgent();
+    await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
+    const url = 'https://governor.test';
+    const tls = await trustedCertificate('governor.test');
+    const server = await serve(governor, { port, exposure: { host: '127.0.0.1', publicUrl: url, tls } });
+    onTestFinished(() => server.close());
+    const signInAt = () => signIn({ url }, null, async () => PASSPHRASE);
+    expect((await signInAt()).message).toContain(`the proxy at ${proxy.place} could not connect`);
+
+    proxy.route('governor.test:443', `https://127.0.0.1:${port}`);
+    const remote = { link: (await signInAt()).data, dataDir: scratchDirectory() };
+    expect(await callRemote(remote, 'list_agents', {}, {})).toMatchObject({ ok: true });
+    for (const connect of [connectBySocket, connectByHttp]) {
+      const app = await connect(new URL(`${url}/mcp`), token, { onListChanged() {}, onLost() {} });
+      expect(await app.list()).toContainEqual(expect.objectContaining({ name: 'purchase_service' }));
+      app.close();
+    }
   });
 
   test('Gemini, and an error of its names the proxy', async () => {

@@ -2,6 +2,8 @@
 import { type IncomingMessage, request as requestInClear } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
+import { agentFor, ProxyFailure, throughProxy } from '../main/plumbing/http/proxy.ts';
+import { USER_AGENT } from '../main/plumbing/http/user-agent.ts';
 import { GovernorError, messageOf } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
@@ -27,8 +29,8 @@ const CONNECT_MS = 10_000;
 export class NoReply extends Error {
   readonly wasSent: boolean;
 
-  constructor(cause: unknown, wasSent: boolean) {
-    super(inPlainWords(cause), { cause });
+  constructor(cause: unknown, wasSent: boolean, route = '') {
+    super(inPlainWords(cause) + route, { cause });
     this.wasSent = wasSent;
   }
 }
@@ -69,14 +71,20 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
   const headers = {
     authorization: `Bearer ${token}`,
     'content-type': 'application/json',
+    'user-agent': USER_AGENT,
     ...exchange.headers,
   };
   const method = body === undefined ? 'GET' : 'POST';
+  const agent = await agentFor(url);
 
   return new Promise((resolve, reject) => {
     let wasSent = false;
     // Stated, so that NODE_TLS_REJECT_UNAUTHORIZED cannot hand a secret to an impostor.
-    const sent = request(url, { path, method, headers, signal, ca, rejectUnauthorized: true }, resolve);
+    const sent = request(
+      url,
+      { path, method, headers, signal, agent, ca, rejectUnauthorized: true },
+      resolve,
+    );
     const deadline = setTimeout(() => sent.destroy(new Error('connecting timed out')), CONNECT_MS);
     const onConnected = () => {
       wasSent = true;
@@ -87,7 +95,7 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
     );
     sent.on('error', (error) => {
       clearTimeout(deadline);
-      reject(new NoReply(error, wasSent));
+      reject(new NoReply(error, wasSent, error instanceof ProxyFailure ? '' : throughProxy(url)));
     });
     if (typeof body === 'object') pipeline(body, sent, () => {});
     else sent.end(body);

@@ -101,7 +101,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const office = createOffice({ ...options, dataDir, localNetwork, log });
   ledger.onCommit(office.bulk.noteCommit);
   const chains = createChains(localNetwork, auditor, keyring);
-  const outflows = createOutflowWatch(ledger);
+  const outflows = createOutflowWatch(ledger, onChange);
   const reasoning = createReasoning({
     home,
     ledger,

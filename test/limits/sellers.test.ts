@@ -73,8 +73,8 @@ tryEach('sellers', startBuyer, [
       }),
   ],
   [
-    'seconds for the goods',
-    90,
+    'seconds for the goods, under an offer of 60',
+    180,
     (n, parts) =>
       answeredIn(n, (delay) =>
         selling(

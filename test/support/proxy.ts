@@ -24,7 +24,7 @@ async function listen(server: Server): Promise<number> {
 }
 
 /** This process trusts it until the test ends. */
-async function trustedCertificate(name: string) {
+export async function trustedCertificate(name: string) {
   const { cert, private: key } = await generate([{ name: 'commonName', value: name }], {
     keyType: 'ec',
     algorithm: 'sha256',

@@ -1,6 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { IDENTITY } from '../../main/agents/gateway/identity.ts';
+import { createConnections, fetchOn } from '../../main/plumbing/http/client.ts';
 import { unmarking, withMarkedBody } from '../../main/plumbing/mcp-numbers.ts';
 import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
 import { errorOf } from '../../shared/errors.ts';
@@ -8,6 +9,8 @@ import type { App, AppEvents } from './relay.ts';
 
 /** Longer than any purchase takes. The MCP client has a patience of its own. */
 const CALL_TIMEOUT_MS = (LONGEST_WAIT_SECONDS + 60) * 1000;
+
+const send = fetchOn(createConnections());
 
 const refusalSchema = z.object({
   ok: z.literal(false),
@@ -17,7 +20,7 @@ const refusalSchema = z.object({
 
 /** Keeps Governor's own words for a request that it turned away, such as one with a revoked token. */
 async function fetchOrRefuse(url: string | URL, request?: RequestInit): Promise<Response> {
-  const response = await fetch(url, { ...request, redirect: 'error' });
+  const response = await send(url, { ...request, redirect: 'error' });
   if (response.ok) return withMarkedBody(response, response.body);
   const body: unknown = await response
     .clone()

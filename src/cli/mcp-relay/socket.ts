@@ -2,6 +2,8 @@ import { request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import type { Tool } from '@modelcontextprotocol/server';
+import { agentFor } from '../../main/plumbing/http/proxy.ts';
+import { USER_AGENT } from '../../main/plumbing/http/user-agent.ts';
 import type { Watch } from '../../main/plumbing/operations/operation.ts';
 import {
   lineOf,
@@ -20,9 +22,15 @@ const CONNECT_MS = 20_000;
 const KEEP_ALIVE_MS = 30_000;
 
 /** Null if it is answered in any other way, as by a proxy that passes on no upgrade. */
-function upgrade(url: URL, token: string): Promise<Socket | null> {
-  const headers = { authorization: `Bearer ${token}`, connection: 'upgrade', upgrade: RELAY_PROTOCOL };
-  const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { headers, agent: false });
+async function upgrade(url: URL, token: string): Promise<Socket | null> {
+  const headers = {
+    authorization: `Bearer ${token}`,
+    connection: 'upgrade',
+    upgrade: RELAY_PROTOCOL,
+    'user-agent': USER_AGENT,
+  };
+  const agent = await agentFor(url);
+  const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { headers, agent });
   return new Promise((resolve, reject) => {
     request
       .setTimeout(CONNECT_MS, () => request.destroy(new Error('timed out')))

@@ -7,7 +7,7 @@ import type { HttpRequest } from '../plumbing/http/client.ts';
 
 const MAX_URL_CHARACTERS = 8_000;
 
-const COMMON_HEADERS = { accept: '*/*', 'accept-encoding': 'identity', 'user-agent': 'Governor' };
+const COMMON_HEADERS = { accept: '*/*', 'accept-encoding': 'identity' };
 const POST_HEADERS = { ...COMMON_HEADERS, 'content-type': 'application/json' };
 
 /** The request for a purchase: the same when asking the price and when paying. Throws INVALID_ARGUMENTS. */

@@ -1,5 +1,5 @@
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { fetch as fetchWith } from 'undici';
+import { fetchOn } from '../../../plumbing/http/client.ts';
 import { unmarking, withMarkedBody } from '../../../plumbing/mcp-numbers.ts';
 import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
 import { endpointFor } from '../../../x402/endpoint.ts';
@@ -20,6 +20,7 @@ export interface Remote {
 /** Keeps to the addresses that a seller may have, and bounds what comes back. */
 export function httpTransport({ url, headers, onBroken }: Remote): Transport {
   const dispatcher = guardedConnections(endpointFor(url, 'POST').allowPrivate);
+  const send = fetchOn(dispatcher);
   let unanswered = 0;
 
   async function* bounded(body: AsyncIterable<Uint8Array>, onTooLarge: () => void) {
@@ -33,10 +34,10 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
 
   async function fetch(target: string | URL, { method, body, signal, ...init }: RequestInit = {}) {
     if (unanswered >= MOST_UNANSWERED) throw new Error('too many requests are waiting for it');
-    const request = { method, signal, headers: [...new Headers(init.headers)], dispatcher };
+    const request = { method, signal, headers: init.headers };
     unanswered += 1;
     // The SDK follows a redirect itself, and only within the origin.
-    const reply = await fetchWith(target, {
+    const reply = await send(target, {
       ...request,
       body: typeof body === 'string' ? body : null,
       redirect: 'manual',

@@ -28,6 +28,7 @@ async function buyOnce(url, options = {}) {
 
 /** What a pooler that dropped the search path led to: the tables in `public`, and `governor` left empty. */
 function misplace(url) {
+  psql(url, 'UPDATE governor_format SET version = 1');
   psql(url, 'DROP SCHEMA public; ALTER SCHEMA governor RENAME TO public; CREATE SCHEMA governor');
 }
 

@@ -31,9 +31,13 @@ export async function misplacedLedger(query: Query, place: string, hasOwn: boole
   );
 }
 
-/** Needs a transaction. `steps` made the tables, which tells them from others in that schema. */
-export async function moveLedger(query: Query, from: string, steps: string[]): Promise<void> {
-  for (const [, table] of steps.join().matchAll(/CREATE TABLE (\w+)/g))
-    await query(`ALTER TABLE ${from}.${table} SET SCHEMA ${SCHEMA}`);
+/** Version 1 is the only one that could be misplaced. Other tables in that schema may be anyone's. */
+const TABLES =
+  `governor_format shared_rows shared_commits journal journal_head policies agents services networks
+  sessions task_lists plans purchases totals transfers freezes guards holds marks`.split(/\s+/);
+
+/** Needs a transaction. */
+export async function moveLedger(query: Query, from: string): Promise<void> {
+  for (const table of TABLES) await query(`ALTER TABLE ${from}.${table} SET SCHEMA ${SCHEMA}`);
   await query(`ALTER FUNCTION ${from}.now_ms() SET SCHEMA ${SCHEMA}`);
 }

@@ -94,8 +94,7 @@ export async function ensureSchema(
     });
     // Even with IF NOT EXISTS, this needs a right that the owner of a ready-made schema may lack.
     if (!isThere) await query(`CREATE SCHEMA ${address.schema}`);
-    if (!current?.misplacedIn) await query(FOUNDATIONS);
-    else await moveLedger(query, current.misplacedIn, [FOUNDATIONS, ...MIGRATIONS.slice(0, current.version)]);
+    await (current?.misplacedIn ? moveLedger(query, current.misplacedIn) : query(FOUNDATIONS));
   }
   const steps = MIGRATIONS.slice(current?.version ?? 0);
   // No instance may commit while the rows are made anew.

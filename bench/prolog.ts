@@ -102,14 +102,14 @@ export async function incrementalChecks() {
   async function checker(count: number) {
     const logic = await openFilled(cleanup, vendorFacts(count));
     await logic.write(WORLD, { rules: [{ text }] });
-    let { mark } = await logic.check({ ...SETTING, goals });
+    let { watermark } = await logic.check({ ...SETTING, goals });
     return async (run: number) => {
       await logic.write(WORLD, {
         facts: [{ name: 'attribute', args: [`vendor${run % 250}`, 'alarm', 10 + run] }],
       });
       return millisecondsOf(async () => {
-        const checked = await logic.check({ ...SETTING, goals, since: mark });
-        mark = checked.mark;
+        const checked = await logic.check({ ...SETTING, goals, since: watermark });
+        watermark = checked.watermark;
         const matches = checked.results.flatMap((result) => ('answers' in result ? result.answers : []));
         if (matches.length !== 1) throw new Error(`One new fact gave ${matches.length} matches.`);
       });

@@ -4,7 +4,7 @@ import { readInput } from '../src/main/agents/workflows/file/inputs.ts';
 import { parseJson } from '../src/main/plumbing/operations/text-file.ts';
 import { readYaml } from '../src/main/plumbing/operations/yaml-file.ts';
 import { admitProgram } from '../src/main/reasoning/logic/language/admit.ts';
-import { batchesOf, itemsIn } from '../src/main/reasoning/logic/tools/import-file.ts';
+import { batchesOf, itemsIn } from '../src/main/reasoning/tools/import-file.ts';
 import { toolArguments } from '../src/main/reasoning/scheduler/firing/action.ts';
 import { resolve } from '../src/main/reasoning/scheduler/firing/references.ts';
 

@@ -182,7 +182,10 @@ test('a check since a mark finds every answer that is new, and only true ones', 
 
     for (const fact of facts.filter(isLate)) {
       await logic.consult(fact, world);
-      const [since, after] = [await logic.check({ ...check, since: before.mark }), await logic.check(check)];
+      const [since, after] = [
+        await logic.check({ ...check, since: before.watermark }),
+        await logic.check(check),
+      ];
       goals.forEach((goal, at) => {
         const [old, found, all] = [before, since, after].map(({ results }) => results[at] as any);
         if (old.error || all.error) return;

@@ -136,9 +136,9 @@ test('every runaway gets an error, and the next query its answer', async () => {
 
 test('a query that fills the heap ends only its child, which comes back with its supplies', async () => {
   const logic = openLogic({ heapMegabytes: 64 });
-  const supply = logic.supply(['paid/1']);
-  supply.put('one', { name: 'paid', args: [1] });
-  const sources = [{ supply }];
+  const factFeed = logic.factFeed(['paid/1']);
+  factFeed.put('one', { name: 'paid', args: [1] });
+  const sources = [{ factFeed }];
   await expect(logic.ask('findall(X, between(1, inf, X), _)', { sources })).rejects.toThrow('may use 64 MB');
   expect(await logic.ask('paid(X)', { sources })).toEqual([{ X: 1 }]);
 });

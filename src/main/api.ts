@@ -18,7 +18,7 @@ import { reportOperations } from './oversight/reports/operations.ts';
 import type { ApiOf } from './plumbing/operations/operation.ts';
 import { governanceOperations } from './reasoning/governance/operations/operations.ts';
 import { guardOperations } from './reasoning/guards/operations.ts';
-import { logicOperations } from './reasoning/logic/tools/operations.ts';
+import { logicOperations } from './reasoning/tools/operations.ts';
 import { loopOperations } from './reasoning/loop/operations.ts';
 import { schedulerOperations } from './reasoning/scheduler/operations.ts';
 import { gateOperations } from './spending/gate/operations.ts';

@@ -165,7 +165,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async imports() {
-    const { batchesOf, itemsIn } = await import('../../src/main/reasoning/logic/tools/import-file.ts');
+    const { batchesOf, itemsIn } = await import('../../src/main/reasoning/tools/import-file.ts');
     const facts = samples.FACTS;
     return {
       samples: [

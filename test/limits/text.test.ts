@@ -2,7 +2,7 @@ import { parseTaskList } from '../../src/main/agents/runway/task-list-file.ts';
 import { readInput } from '../../src/main/agents/workflows/file/inputs.ts';
 import { readYaml } from '../../src/main/plumbing/operations/yaml-file.ts';
 import { admitGoal, admitProgram } from '../../src/main/reasoning/logic/language/admit.ts';
-import { itemsIn } from '../../src/main/reasoning/logic/tools/import-file.ts';
+import { itemsIn } from '../../src/main/reasoning/tools/import-file.ts';
 import { resolve } from '../../src/main/reasoning/scheduler/firing/references.ts';
 import { readSettings } from '../../src/main/settings/settings.ts';
 import { canonicalInput } from '../../src/main/spending/gate/input.ts';

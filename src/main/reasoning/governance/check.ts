@@ -2,7 +2,7 @@
 import type { Logic } from '../logic/logic.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import { ALL_CONTEXTS, contextOf, type FactSource, listContexts, OWN_WORLD, worldIn } from './contexts.ts';
-import { type Drift, hasDrift, lastSeen, observe, publish, together } from './drift.ts';
+import { type Drift, hasDrift, lastSeen, observe, publish, mergeDrift } from './drift.ts';
 import type { Jobs } from './scan.ts';
 import { vocabularyOf } from './schema/declaration.ts';
 import { baselineOf, declaredVersion } from './schema/versions.ts';
@@ -45,11 +45,11 @@ export function runCheck(parts: CheckParts, only: World | null, by: string, sign
     }
     const { name, hash } = version;
     const baseline = baselineOf(logic, version, context);
-    return keepReport(logic, { name, context, hash, baseline, captured_at: now(), drift: together(found) });
+    return saveReport(logic, { name, context, hash, baseline, captured_at: now(), drift: mergeDrift(found) });
   });
 }
 
-function keepReport(logic: Logic, report: Omit<Report, 'seq'>): Promise<Report> {
+function saveReport(logic: Logic, report: Omit<Report, 'seq'>): Promise<Report> {
   return logic.edit(OWN_WORLD, (_, sql) => {
     const { lastInsertRowid } = sql.run(
       'INSERT INTO drift_reports VALUES (NULL, @name, @context, @hash, @baseline, @captured_at, @drift)',

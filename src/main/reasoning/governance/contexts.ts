@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { identifier } from '../../../shared/fields.ts';
 import type { Logic } from '../logic/logic.ts';
-import { ownerName, ownerNamed, worldFields } from '../logic/tools/worlds.ts';
+import { ownerName, ownerNamed, worldFields } from '../logic/owners.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 
 /** The scope of what concerns every context. No context has this id. */

@@ -41,8 +41,8 @@ async function gather(scan: Scan, world: World, { types, relationships }: Findin
   const stated = new Set<string>();
 
   for await (const page of scan(world)) {
-    for (const { status, reading } of page) {
-      const { entities, property, relationship } = reading;
+    for (const { status, mentions } of page) {
+      const { entities, property, relationship } = mentions;
       const name = relationship ?? property?.name;
       if (status !== 'active' || name === undefined) continue;
       const subject = entityKey(entities[0]);

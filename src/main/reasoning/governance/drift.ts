@@ -26,7 +26,7 @@ export const NO_DRIFT: Drift = { types: [], relationships: [], truncated: false 
 export const clippedName = (name: string) => name.slice(0, MOST_NAME_CHARACTERS).toWellFormed();
 export const hasDrift = ({ types, relationships }: Drift) => types.length + relationships.length > 0;
 
-export function together(drifts: readonly Drift[]): Drift {
+export function mergeDrift(drifts: readonly Drift[]): Drift {
   const types = sorted(drifts.flatMap((drift) => drift.types));
   const relationships = sorted(drifts.flatMap((drift) => drift.relationships));
   return {
@@ -49,15 +49,15 @@ export function undeclared({ types, relationships, truncated }: Drift, vocabular
 export async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocabulary): Promise<Drift> {
   let drift = NO_DRIFT;
   for await (const page of pages) {
-    const readings = page.filter(({ status }) => status === 'active').map(({ reading }) => reading);
+    const mentioned = page.filter(({ status }) => status === 'active').map(({ mentions }) => mentions);
     const used = {
-      types: [...new Set(readings.flatMap(({ types }) => types))].map(clippedName),
-      relationships: [...new Set(readings.flatMap(({ relationship }) => relationship ?? []))].map(
+      types: [...new Set(mentioned.flatMap(({ types }) => types))].map(clippedName),
+      relationships: [...new Set(mentioned.flatMap(({ relationship }) => relationship ?? []))].map(
         clippedName,
       ),
       truncated: false,
     };
-    drift = together([drift, undeclared(used, vocabulary)]);
+    drift = mergeDrift([drift, undeclared(used, vocabulary)]);
   }
   return drift;
 }

@@ -1,7 +1,6 @@
 // Builds schema governance. It keeps its state in the fact store, and creates no file until a schema is declared.
 import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import type { Logic } from '../logic/logic.ts';
-import type { Driver } from '../loop/driver.ts';
 import { listReports, runCheck } from './check.ts';
 import { ALL_CONTEXTS, OWN_WORLD } from './contexts.ts';
 import type { PreviewParts } from './preview.ts';
@@ -11,7 +10,7 @@ import { declaredVersion } from './schema/versions.ts';
 const MINUTE_MS = 60_000;
 
 interface GovernanceParts extends Omit<PreviewParts, 'jobs'> {
-  driver: Driver;
+  driver: { whileDriving(start: () => () => Promise<void>): void };
   onChange: () => void;
   log: (message: string) => void;
 }

@@ -1,7 +1,7 @@
 // What a fact says in a schema's terms.
 import type { Fact, Value } from '../logic/types.ts';
 
-export interface Reading {
+export interface Mentions {
   /** The entities that it is about, its subject first. */
   entities: Value[];
   /** The types that it gives its subject. */
@@ -12,7 +12,7 @@ export interface Reading {
 
 const isText = (value: Value | undefined) => typeof value === 'string';
 
-export function readingOf({ name, args }: Fact): Reading {
+export function mentionsOf({ name, args }: Fact): Mentions {
   const [, key, value] = args;
   const subject = args.slice(0, 1);
   const typing = () => ({ entities: subject, types: [value].flat().filter(isText) });

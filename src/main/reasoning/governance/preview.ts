@@ -4,15 +4,14 @@ import { guardsOf } from '../../ledger/rules/guards.ts';
 import { GUARD_NAMESPACE, VERDICT_GOAL } from '../guards/vocabulary.ts';
 import { factText } from '../logic/language/write.ts';
 import { argumentsOf, nameOf } from '../logic/store/rows.ts';
-import type { TriggerHook } from '../logic/tools/trigger-hook.ts';
 import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
 import { contextOf } from './contexts.ts';
 import type { Version } from './schema/versions.ts';
-import { countsSchema, noCounts, sortFacts } from './sorting.ts';
+import { countsSchema, noCounts, classifyFacts } from './classify.ts';
 import type { SweepParts } from './sweep.ts';
 
 export interface PreviewParts extends SweepParts {
-  triggerHook: TriggerHook;
+  triggerHook: { list(world: World): { name: string; when: string }[] };
 }
 
 const hitFacts = z.array(z.object({ proposition_id: z.string(), text: z.string(), reason: z.string() }));
@@ -71,7 +70,7 @@ export function preview(
     const counts = noCounts();
     const shown: Record<'quarantined' | 'protected', Preview['pinned']> = { quarantined: [], protected: [] };
     const losing = new Set<string>();
-    for await (const page of sortFacts(parts.logic, scan, version, world)) {
+    for await (const page of classifyFacts(parts.logic, scan, version, world)) {
       for (const { fact, group, reasons } of page) {
         counts[group]++;
         if (group === 'quarantined') losing.add(fact.predicate);

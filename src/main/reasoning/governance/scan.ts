@@ -6,7 +6,7 @@ import { argumentsOf, nameOf, type Row } from '../logic/store/rows.ts';
 import { clockOf, findWorld } from '../logic/store/statements.ts';
 import type { World } from '../logic/types.ts';
 import type { FactSource } from './contexts.ts';
-import { entityKey, type Reading, readingOf } from './mentions.ts';
+import { entityKey, type Mentions, mentionsOf } from './mentions.ts';
 
 const PAGE = 1000;
 const MOST_JOBS_EACH = 4;
@@ -21,7 +21,7 @@ export const progressSchema = z.object({
 type Progress = z.output<typeof progressSchema>;
 
 type Stored = Pick<Row, 'seq' | 'handle' | 'kind' | 'predicate' | 'body' | 'status'>;
-export type Scanned = Stored & { reading: Reading };
+export type Scanned = Stored & { mentions: Mentions };
 
 /** A context's governed facts, held ones too, oldest first. Those added meanwhile are left for next time. */
 export type Scan = (world: World, afterSeq?: number) => AsyncGenerator<Scanned[]>;
@@ -66,7 +66,7 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
           .filter(({ kind, predicate }) => kind === 'fact' && !reserved.includes(predicate))
           .map((row) =>
             Object.assign(row, {
-              reading: readingOf({ name: nameOf(row.predicate), args: argumentsOf(row.body) }),
+              mentions: mentionsOf({ name: nameOf(row.predicate), args: argumentsOf(row.body) }),
             }),
           );
         progress.done = Math.min(progress.done + rows.length, progress.total);
@@ -113,9 +113,9 @@ export async function typesByEntity(
   const found = new Map<string, string[]>();
   for await (const page of pages) {
     for (const fact of page) {
-      const types = fact.reading.types.filter((type) => isWanted(type, fact));
+      const types = fact.mentions.types.filter((type) => isWanted(type, fact));
       if (types.length === 0) continue;
-      const key = entityKey(fact.reading.entities[0]);
+      const key = entityKey(fact.mentions.entities[0]);
       found.set(key, [...new Set([...(found.get(key) ?? []), ...types])].slice(0, MOST_TYPES_EACH));
     }
   }

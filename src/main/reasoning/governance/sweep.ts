@@ -2,17 +2,17 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { selectRows } from '../logic/store/reads.ts';
-import { tellGuardsOfStatus } from '../logic/tools/worlds.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import type { CheckParts } from './check.ts';
 import { ALL_CONTEXTS, contextOf, listContexts } from './contexts.ts';
 import { observe, publish } from './drift.ts';
-import { markHeld } from './marks.ts';
+import { recordQuarantine } from './fact-flags.ts';
 import { vocabularyOf } from './schema/declaration.ts';
 import { baselineOf, type Version } from './schema/versions.ts';
-import { countsSchema, noCounts, sortFacts } from './sorting.ts';
+import { countsSchema, noCounts, classifyFacts } from './classify.ts';
 
 export interface SweepParts extends CheckParts {
   ledger: Ledger;
@@ -53,7 +53,7 @@ export function sweep(parts: SweepParts, call: AuthorizedCall, version: Version,
   const job = { context_id: context, by: OPERATOR, passes: [world, world, world], signal: call.signal };
 
   return jobs.run({ kind: 'sweep', ...job }, async (scan) => {
-    for await (const page of sortFacts(logic, scan, version, world, earlier?.after_seq)) {
+    for await (const page of classifyFacts(logic, scan, version, world, earlier?.after_seq)) {
       const last = page.at(-1);
       if (!last) continue;
       for (const { group } of page) counts[group]++;
@@ -63,11 +63,11 @@ export function sweep(parts: SweepParts, call: AuthorizedCall, version: Version,
           .map(({ fact, reasons }) => [fact.handle, reasons]),
       );
       const handles = [...held.keys()];
-      await tellGuardsOfStatus(parts, call, world, handles, 'quarantined');
+      await syncGuardFactStatus(parts, call, world, handles, 'quarantined');
       await logic.edit(world, (editor, sql) => {
         for (const row of selectRows(sql, editor.world, { handles, status: 'active' })) {
           editor.setStatus(row, 'quarantined');
-          markHeld(sql, row.handle, held.get(row.handle) ?? [], now());
+          recordQuarantine(sql, row.handle, held.get(row.handle) ?? [], now());
         }
         const place = [context, plan, last.fact.seq, JSON.stringify(counts)];
         sql.run('INSERT OR REPLACE INTO unfinished_sweeps VALUES (?, ?, ?, ?)', ...place);

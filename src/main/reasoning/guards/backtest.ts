@@ -4,36 +4,36 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
 import type { Pace } from '../../plumbing/operations/bulk-work.ts';
 import { createHistory } from '../logic/ledger/history.ts';
-import { createShelves } from '../logic/ledger/shelves.ts';
+import { createFactIndex } from '../logic/ledger/fact-index.ts';
 import type { Logic } from '../logic/logic.ts';
 import { OPERATOR } from '../logic/types.ts';
-import type { Finding, Judge } from './judge.ts';
+import type { Finding, Evaluator } from './evaluator.ts';
 
 /** A guard that runs away would otherwise take a second over each purchase. */
 const MOST_FAILURES = 3;
 
-type Judged = { purchase: Purchase } & (Finding | { verdict: 'error'; reason: string; facts: [] });
+type BacktestFinding = { purchase: Purchase } & (Finding | { verdict: 'error'; reason: string; facts: [] });
 
 /** Takes the purchases oldest first. What really happened stays history: a blocked one still counts for the next. */
 export async function backtest(
   { ledger, logic }: { ledger: Ledger; logic: Logic },
-  judge: Judge,
+  evaluator: Evaluator,
   purchases: Purchase[],
   pace: Pace,
-): Promise<{ checked: number; findings: Judged[] }> {
-  const shelves = createShelves(logic);
-  const history = createHistory(ledger.lists, shelves);
-  const findings: Judged[] = [];
+): Promise<{ checked: number; findings: BacktestFinding[] }> {
+  const factIndex = createFactIndex(logic);
+  const history = createHistory(ledger.lists, factIndex);
+  const findings: BacktestFinding[] = [];
   let [checked, failures] = [0, 0];
   try {
     for (const purchase of purchases) {
       if (failures === MOST_FAILURES) break;
       const now = purchase.created_at;
-      if (judge.readsLedger) await history.advance(purchase.seq - 1, pace);
+      if (evaluator.readsLedger) await history.advance(purchase.seq - 1, pace);
       await pace('Judging purchases', checked, purchases.length);
-      shelves.expire(now);
+      factIndex.expire(now);
       try {
-        const finding = await judge.ask({
+        const finding = await evaluator.ask({
           proposal: purchase,
           now,
           pool: 'queries',
@@ -50,6 +50,6 @@ export async function backtest(
     }
     return { checked, findings };
   } finally {
-    shelves.close();
+    factIndex.close();
   }
 }

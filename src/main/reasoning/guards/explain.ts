@@ -4,7 +4,7 @@ import { printable } from '../../../shared/quoted.ts';
 import { factText } from '../logic/language/write.ts';
 import { isLedgerPredicate } from '../logic/ledger/predicates.ts';
 import type { Fact } from '../logic/types.ts';
-import type { Finding } from './judge.ts';
+import type { Finding } from './evaluator.ts';
 
 const MOST_FACTS = 6;
 const MOST_CHARACTERS = 300;

@@ -16,7 +16,7 @@ import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { explainFailure, explainFinding } from './explain.ts';
 import { factsOf } from './guard-facts.ts';
-import { type Judge, judgeFor } from './judge.ts';
+import { type Evaluator, createEvaluator } from './evaluator.ts';
 
 export interface GuardParts {
   logic: Logic;
@@ -32,20 +32,20 @@ const MOST_RULINGS = 20;
 const denying = (reason: string): Ruling => ({ ...NO_RULING, denial: { code: 'RULE_DENIED', reason } });
 
 export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardParts): UnderGuards {
-  const enter = createLanes();
-  const operatorJudges = new WeakMap<GuardSet, Map<Guard, Judge>>();
+  const lock = createLanes();
+  const operatorEvaluators = new WeakMap<GuardSet, Map<Guard, Evaluator>>();
 
   /** An agent's are made anew each time, because it can change the rules in its namespace without the ledger. */
-  function judgeOf(guard: Guard, set: GuardSet, ownerId: string | null): Judge {
-    if (ownerId !== null) return judgeFor(logic, guard, ownerId, []);
-    const judges = operatorJudges.get(set) ?? new Map<Guard, Judge>();
-    const judge = judges.get(guard) ?? judgeFor(logic, guard, null, factsOf(set));
-    operatorJudges.set(set, judges.set(guard, judge));
-    return judge;
+  function evaluatorOf(guard: Guard, set: GuardSet, ownerId: string | null): Evaluator {
+    if (ownerId !== null) return createEvaluator(logic, guard, ownerId, []);
+    const evaluators = operatorEvaluators.get(set) ?? new Map<Guard, Evaluator>();
+    const evaluator = evaluators.get(guard) ?? createEvaluator(logic, guard, null, factsOf(set));
+    operatorEvaluators.set(set, evaluators.set(guard, evaluator));
+    return evaluator;
   }
 
   /** Adds one owner's guards to the ruling so far. `beforeCounting` is awaited before the ledger's facts are read. */
-  async function hear(
+  async function applyGuards(
     proposal: Proposal,
     [ownerId, set]: [string | null, GuardSet],
     ruling: Ruling,
@@ -56,15 +56,21 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     let history = null;
     for (const guard of set.guards) {
       try {
-        const judge = judgeOf(guard, set, ownerId);
-        if (judge.readsLedger && !history) {
+        const evaluator = evaluatorOf(guard, set, ownerId);
+        if (evaluator.readsLedger && !history) {
           await beforeCounting?.();
           // The count comes first: facts that are newer than it can only make the commit ask again.
           const count = await read((books) => countSeenBy(books, ownerId, proposal));
           ruling = { ...ruling, counted: [...ruling.counted, count] };
           history = await ledgerFacts.catchUp(read);
         }
-        const finding = await judge.ask({ proposal, now: now(), pool, asker: proposal.agent_id, history });
+        const finding = await evaluator.ask({
+          proposal,
+          now: now(),
+          pool,
+          asker: proposal.agent_id,
+          history,
+        });
         if (!finding) continue;
         const reason = explainFinding(guard.name, ownerId, finding, proposal.agent_id);
         if (finding.verdict === 'deny') return denying(reason);
@@ -83,29 +89,29 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
    */
   async function commitRuled<Result>(proposal: Proposal, commit: (ruling: Ruling) => Promise<Result>) {
     const { agent_id, network } = proposal;
-    const leaves = [await enter(`${network}/${agent_id}`)];
+    const unlocks = [await lock(`${network}/${agent_id}`)];
     let ruling: Ruling;
     try {
       const [seq, own, operators] = await trusted(network)(
         (books) => [books.head().seq, guardsOf(books, agent_id), guardsOf(books, null)] as const,
       );
-      ruling = await hear(proposal, [agent_id, own], { ...NO_RULING, seq });
+      ruling = await applyGuards(proposal, [agent_id, own], { ...NO_RULING, seq });
       if (!ruling.denial) {
-        ruling = await hear(
+        ruling = await applyGuards(
           proposal,
           [null, operators],
           ruling,
-          async () => void leaves.push(await enter(network)),
+          async () => void unlocks.push(await lock(network)),
         );
       }
       if (ruling.counted.length > 0) return await commit(ruling);
     } finally {
-      for (const leave of leaves) leave();
+      for (const unlock of unlocks) unlock();
     }
     return commit(ruling);
   }
 
-  function ruled<Result>(
+  function retryWithRuling<Result>(
     error: unknown,
     commit: (ruling: Ruling) => Promise<Result>,
     tries = 0,
@@ -114,8 +120,10 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     if (tries === MOST_RULINGS) {
       return commit(denying('The guards could not be checked, because the ledger kept changing. Try again.'));
     }
-    return commitRuled(error.proposal, commit).catch((again: unknown) => ruled(again, commit, tries + 1));
+    return commitRuled(error.proposal, commit).catch((again: unknown) =>
+      retryWithRuling(again, commit, tries + 1),
+    );
   }
 
-  return (commit) => commit(NO_RULING).catch((error: unknown) => ruled(error, commit));
+  return (commit) => commit(NO_RULING).catch((error: unknown) => retryWithRuling(error, commit));
 }

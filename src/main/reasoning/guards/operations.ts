@@ -10,18 +10,18 @@ import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { attemptView, viewAttempt } from '../../spending/gate/views.ts';
 import { mistakeView, PrologError, viewMistake } from '../logic/language/prolog-error.ts';
 import { factText } from '../logic/language/write.ts';
-import { agentCalling } from '../logic/tools/worlds.ts';
+import { agentCalling } from '../logic/owners.ts';
 import { backtest } from './backtest.ts';
 import { factsOf } from './guard-facts.ts';
 import {
-  admittedJudge,
-  dropGuard,
+  validatedEvaluator,
+  deleteGuard,
   type GuardNeeds,
   guardView,
-  keepGuard,
+  saveGuard,
   trialWarning,
   viewGuard,
-} from './keeping.ts';
+} from './manage.ts';
 import { lookBackMinutes, templateName, TEMPLATES, timeZone } from './templates.ts';
 import { GUARD_DEFAULTS, GUARD_READS } from './vocabulary.ts';
 
@@ -67,7 +67,7 @@ export const guardOperations = [
     input: guardFields.extend({ name: identifier, description: boundedText(500).optional() }),
     output: guardView.extend({ warning }),
     async run({ name, description, ...fields }, needs, call) {
-      return ok(await keepGuard(needs, call, { name, ...termsOf(fields), ...defined({ description }) }));
+      return ok(await saveGuard(needs, call, { name, ...termsOf(fields), ...defined({ description }) }));
     },
   }),
 
@@ -83,7 +83,7 @@ export const guardOperations = [
     }),
     output: z.object({ removed: z.string() }),
     async run({ name, agent_id }, needs, call) {
-      await dropGuard(needs, call, agent_id ?? agentCalling(call), name);
+      await deleteGuard(needs, call, agent_id ?? agentCalling(call), name);
       return ok({ removed: name });
     },
   }),
@@ -160,9 +160,14 @@ export const guardOperations = [
     async run(fields, needs, call) {
       const [terms, ownerId] = [termsOf(fields), agentCalling(call)];
       try {
-        const judge = await admittedJudge(needs, ownerId, terms);
+        const evaluator = await validatedEvaluator(needs, ownerId, terms);
         const now = await needs.ledger.read((books) => books.now);
-        return ok({ valid: true, ...terms, error: null, warning: await trialWarning(judge, ownerId, now) });
+        return ok({
+          valid: true,
+          ...terms,
+          error: null,
+          warning: await trialWarning(evaluator, ownerId, now),
+        });
       } catch (error) {
         if (!(error instanceof PrologError)) throw error;
         return ok({ valid: false, ...terms, error: viewMistake(error), warning: null });
@@ -194,11 +199,11 @@ export const guardOperations = [
       next: z.int().nullable(),
     }),
     async run({ network, before, limit, ...fields }, needs, { signal }) {
-      const judge = await admittedJudge(needs, null, termsOf(fields));
+      const evaluator = await validatedEvaluator(needs, null, termsOf(fields));
       const attempts = await needs.ledger.lists.purchases({ network }, { before, limit });
       const held = attempts.filter(({ status, code }) => status !== 'DENIED' && code !== 'PRICE_CHANGED');
       const { checked, findings } = await needs.bulk.run('backtest_guard', { signal }, (pace) =>
-        backtest(needs, judge, held.toReversed(), pace),
+        backtest(needs, evaluator, held.toReversed(), pace),
       );
       return ok({
         checked,

@@ -4,7 +4,7 @@ import { ownerKey } from '../../ledger/rules/keys.ts';
 import type { BulkWork } from '../../plumbing/operations/bulk-work.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
-import { judgeFor } from './judge.ts';
+import { createEvaluator } from './evaluator.ts';
 
 const MOST_OWNERS = 1000;
 
@@ -20,7 +20,7 @@ export async function preloadForGuards(
   const sets = await ledger.lists.rows('guards', null, MOST_OWNERS);
   const isNeeded = sets.some(([key, { guards }]) => {
     const ownerId = key === ownerKey(null) ? null : key.slice(ownerKey('').length);
-    return guards.some((guard) => judgeFor(logic, guard, ownerId, []).readsLedger);
+    return guards.some((guard) => createEvaluator(logic, guard, ownerId, []).readsLedger);
   });
   if (isNeeded) await ledgerFacts.preload(bulk, signal);
 }

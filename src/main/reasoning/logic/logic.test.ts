@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOME, openLogic, SETTING } from '../../../../test/support/logic.ts';
-import type { Mark, Setting } from './types.ts';
+import type { Watermark, Setting } from './types.ts';
 
 const fact = (name: string, ...args: any[]) => ({ name, args });
 const valuesOf = (answers: object[]) => answers.flatMap((bindings) => Object.values(bindings));
@@ -29,7 +29,7 @@ test('a query sees its sources alone, and nothing stored can speak for a supply'
   const other = { ...HOME, namespace: 'other' };
   await logic.consult('p(home). paid(forged). paid(X) :- p(X).');
   await logic.consult('p(other).', other);
-  const supply = logic.supply(['paid/1']);
+  const factFeed = logic.factFeed(['paid/1']);
   const ask = async (goal: string, ...sources: Setting['sources']) =>
     valuesOf(await logic.ask(goal, { sources }));
 
@@ -40,22 +40,22 @@ test('a query sees its sources alone, and nothing stored can speak for a supply'
     'inline',
   ]);
   expect(await ask('p(X)', { world: HOME }, { facts: [fact('p', 'given')] })).toEqual(['given']);
-  expect(await ask('paid(X)', { world: HOME }, { supply })).toEqual([]);
+  expect(await ask('paid(X)', { world: HOME }, { factFeed })).toEqual([]);
   await expect(ask('paid(X)', { world: other })).rejects.toMatchObject({ code: 'UNKNOWN_PREDICATE' });
 
-  for (const key of ['a', 'b', 'c']) supply.put(key, fact('paid', key));
-  expect(await ask('paid(X)', { supply })).toEqual(['a', 'b', 'c']);
-  supply.remove('b');
-  supply.put('a', fact('paid', 'again'));
-  expect(await ask('paid(X)', { supply })).toEqual(['c', 'again']);
+  for (const key of ['a', 'b', 'c']) factFeed.put(key, fact('paid', key));
+  expect(await ask('paid(X)', { factFeed })).toEqual(['a', 'b', 'c']);
+  factFeed.remove('b');
+  factFeed.put('a', fact('paid', 'again'));
+  expect(await ask('paid(X)', { factFeed })).toEqual(['c', 'again']);
   for (let key = 0; key < 2000; key++) {
-    supply.put(String(key), fact('paid', key));
-    supply.remove(String(key));
+    factFeed.put(String(key), fact('paid', key));
+    factFeed.remove(String(key));
   }
-  expect(await ask('paid(X)', { supply })).toEqual(['c', 'again']);
-  expect(() => supply.put('x', fact('other', 1))).toThrow('not declared');
-  supply.close();
-  await expect(ask('paid(X)', { supply })).rejects.toThrow('closed');
+  expect(await ask('paid(X)', { factFeed })).toEqual(['c', 'again']);
+  expect(() => factFeed.put('x', fact('other', 1))).toThrow('not declared');
+  factFeed.close();
+  await expect(ask('paid(X)', { factFeed })).rejects.toThrow('closed');
 });
 
 test('data is never read as Prolog', async () => {
@@ -84,10 +84,10 @@ test('an answer names the facts behind it, and none from a branch that failed', 
   const { entries } = await logic.consult(`
     vendor(acme). vendor(bolt). excused(bolt, 0).
     risky(V) :- vendor(V), \\+ excused(V, _), aggregate_all(count, failed(V, _), N), N >= 2.`);
-  const supply = logic.supply(['failed/2']);
+  const factFeed = logic.factFeed(['failed/2']);
   for (const [at, name] of ['acme', 'bolt', 'acme', 'bolt'].entries())
-    supply.put(`k${at}`, fact('failed', name, at));
-  const sources = [{ world: HOME }, { supply }];
+    factFeed.put(`k${at}`, fact('failed', name, at));
+  const sources = [{ world: HOME }, { factFeed }];
   expect((await logic.query({ ...SETTING, sources, goal: 'risky(V)', support: true })).answers).toEqual([
     {
       bindings: { V: 'acme' },
@@ -127,9 +127,9 @@ test('the graph helpers end on cycles', async () => {
 
 test('aggregates are exact over many facts, and answers stop at the limit', async () => {
   const logic = openLogic();
-  const supply = logic.supply(['n/1']);
-  for (let value = 1; value <= 20_000; value++) supply.put(String(value), fact('n', value * 1_000_003));
-  const sources = [{ supply }];
+  const factFeed = logic.factFeed(['n/1']);
+  for (let value = 1; value <= 20_000; value++) factFeed.put(String(value), fact('n', value * 1_000_003));
+  const sources = [{ factFeed }];
   const goal = `aggregate_all(count, n(_), Count), aggregate_all(sum(_X), n(_X), Sum), aggregate_all(max(_X), n(_X), Max),
     findall(_X, n(_X), _All), length(_All, Count), sum_list(_All, Sum), max_list(_All, Max)`;
   expect(await logic.ask(goal, { sources })).toEqual([
@@ -151,27 +151,27 @@ test('aggregates are exact over many facts, and answers stop at the limit', asyn
 
 test('a check since a mark gives what is new, or says that it gave everything', async () => {
   const logic = openLogic();
-  const supply = logic.supply(['paid/1']);
+  const factFeed = logic.factFeed(['paid/1']);
   await logic.consult(
     'vendor(a). vendor(b). barred(c). vendor(c). good(V) :- vendor(V), paid(V), \\+ barred(V).',
   );
-  for (const name of ['a', 'c']) supply.put(name, fact('paid', name));
-  let since: Mark | undefined;
+  for (const name of ['a', 'c']) factFeed.put(name, fact('paid', name));
+  let since: Watermark | undefined;
   async function check() {
-    const { mark, results } = await logic.check({
+    const { watermark, results } = await logic.check({
       ...SETTING,
-      sources: [{ world: HOME }, { supply }],
+      sources: [{ world: HOME }, { factFeed }],
       goals: [{ goal: 'good(V)' }],
       since,
     });
-    since = mark;
+    since = watermark;
     const { answers, complete } = results[0] as any;
     return [complete ? 'all' : 'new', ...answers.map(({ bindings }: any) => bindings.V)].join(' ');
   }
 
   expect(await check()).toBe('all a');
   expect(await check()).toBe('new');
-  for (const name of ['a', 'b', 'd']) supply.put(name, fact('paid', name));
+  for (const name of ['a', 'b', 'd']) factFeed.put(name, fact('paid', name));
   expect(await check()).toBe('new b');
   await logic.consult('vendor(d).');
   expect(await check()).toBe('new d');

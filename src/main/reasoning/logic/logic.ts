@@ -23,7 +23,7 @@ export function createLogic(options: LogicOptions) {
     ...options,
     factsPath: factsPath(options.home.directory),
     reserved: options.reserved ?? [],
-    settle: () => read(null, () => null),
+    flushRecords: () => read(null, () => null),
   });
   const storedRules = new LRUCache<string, Rules>({ max: 100 });
 
@@ -43,7 +43,7 @@ export function createLogic(options: LogicOptions) {
     query: engine.query,
     check: engine.check,
     /** Declares the predicates, such as "payment/5", that it will hold. */
-    supply: engine.supplies.create,
+    factFeed: engine.factFeeds.create,
 
     /** Every predicate of facts or rules that a goal can reach in these sources, and "now/1" if it reads the clock. */
     dependencies(goal: Goal['goal'], sources: readonly Source[]): Set<string> {

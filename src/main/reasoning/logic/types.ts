@@ -91,7 +91,7 @@ export interface PredicateChange extends World {
 }
 
 /** Read-only facts that the caller keeps current, in memory. Where a query sees one, only supplies answer its predicates. */
-export interface Supply {
+export interface FactFeed {
   readonly id: number;
   /** Adds the fact, in place of any that has this key. The key is its handle among supporting facts. */
   put(key: string, fact: Fact): void;
@@ -103,7 +103,7 @@ export interface Supply {
 /** A query sees these and nothing else. */
 export type Source =
   | { world: World }
-  | { supply: Supply }
+  | { factFeed: FactFeed }
   /** Clauses that are kept elsewhere. Compiled once for each text. */
   | { rules: string }
   /** Facts for this call alone. Like a supply's, their predicates are answered by nothing stored. */
@@ -150,7 +150,7 @@ export interface Answers {
 }
 
 /** How far a check has seen. It means nothing to another process, or after a restart. */
-export interface Mark {
+export interface Watermark {
   stored: number;
   supplied: number;
 }

@@ -6,10 +6,10 @@ import type { Observe } from '../../plumbing/operations/dispatch.ts';
 import { OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
 import type { Logic } from '../logic/logic.ts';
 import type { Fact } from '../logic/types.ts';
-import { worldOf } from './agents.ts';
-import type { Chains } from './chains.ts';
+import { worldOf } from '../runtime/agents.ts';
+import type { Chains } from './chain-depth.ts';
 import type { ResultCache } from './result-cache.ts';
-import type { LoopSessions } from './sessions.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 
 const ACTIVITY_PREDICATES = ['tool_executed/4', 'tool_result_cached/4'];
 /** Only the loop states these, and it drops the oldest as it goes. */

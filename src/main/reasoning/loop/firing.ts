@@ -3,7 +3,7 @@
 import { clipped } from '../../agents/agent/transcript.ts';
 import type { Answer } from '../logic/types.ts';
 import type { Firer } from '../scheduler/firing/firer.ts';
-import { DEEPEST_CHAIN } from './chains.ts';
+import { DEEPEST_CHAIN } from './chain-depth.ts';
 import type { Reflection } from './reflection.ts';
 import { digestOfMatch, type Trigger, type TriggerStore } from './trigger-store.ts';
 

@@ -6,14 +6,15 @@ import { mayGovern } from '../../ledger/rules/agents.ts';
 import type { Dispatch } from '../../plumbing/operations/dispatch.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
 import { repeat } from '../../plumbing/timing/repeater.ts';
+import { createLoopDatabase } from '../runtime/database.ts';
 import { createFirer } from '../scheduler/firing/firer.ts';
 import { assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
-import { readSensor } from '../scheduler/read-sensor.ts';
+import { readSensor } from './read-sensor.ts';
 import { createScheduler } from '../scheduler/scheduler.ts';
-import { worldOf } from './agents.ts';
-import { createChains } from './chains.ts';
-import { createLoopDatabase } from './database.ts';
-import { createDriver } from './driver.ts';
+import { worldOf } from '../runtime/agents.ts';
+import { createChains } from './chain-depth.ts';
+import { LOOP_FORMAT, loopPath } from './database.ts';
+import { createDriver } from '../runtime/driver.ts';
 import { createEnrichment } from './enrichment.ts';
 import { createPercepts } from './percepts.ts';
 import type { ReflectParts } from './reflect.ts';
@@ -21,7 +22,7 @@ import { createReflectionStore } from './reflection-store.ts';
 import { createReflection } from './reflection.ts';
 import { createReflex } from './reflex.ts';
 import { createResultCache } from './result-cache.ts';
-import { createLoopSessions } from './sessions.ts';
+import { createLoopSessions } from '../runtime/sessions.ts';
 import { triggerHookOver } from './trigger-hook.ts';
 import { createTriggerStore, type Trigger } from './trigger-store.ts';
 import { createTriggers } from './triggers.ts';
@@ -44,7 +45,7 @@ export type Loop = ReturnType<typeof createLoop>;
 
 export function createLoop(given: LoopParts) {
   const { home, ledger, operations, dispatch, now, onChange, log } = given;
-  const database = createLoopDatabase(home);
+  const database = createLoopDatabase(home, loopPath(home.directory), LOOP_FORMAT);
   const driver = createDriver(home, log);
   const sessions = createLoopSessions({ database, driver, now });
   const parts = { ...given, database, driver, sessions, chains: createChains() };
@@ -118,7 +119,7 @@ export function createLoop(given: LoopParts) {
   });
 
   home.onNews(() => {
-    if (driver.isDriving()) reflex.hearNews();
+    if (driver.isDriving()) reflex.syncOtherProcesses();
   });
 
   return {
@@ -135,7 +136,7 @@ export function createLoop(given: LoopParts) {
     cache,
     /** False in a process that lives for one command, where nothing fires by itself. */
     isLasting: given.lasting,
-    observe: createEnrichment({ ...parts, cache, onActivity: reflex.hearActivity }),
+    observe: createEnrichment({ ...parts, cache, onActivity: reflex.onActivity }),
     disable,
     triggersChecked: reflex.settled,
 

@@ -13,12 +13,12 @@ import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { replyFor } from '../../spending/gate/views.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { summaryView } from '../scheduler/views.ts';
-import { agentMeant, assertMayRun, whose } from './agents.ts';
+import { agentMeant, assertMayRun, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import { perceptOperations } from './percept-operations.ts';
 import { allowanceView, reflectionOperations, viewAllowance } from './reflection-operations.ts';
 import { RESULTS_KEPT } from './result-cache.ts';
-import { stalledOperation } from './stalled.ts';
+import { stalledOperation } from './stalled-operation.ts';
 import { triggerOperations } from './trigger-operations.ts';
 import {
   CREDITS_PER_HOUR,
@@ -47,7 +47,7 @@ export const loopOperations = [
     roles: ['agent', 'operator'],
     effect: 'write',
     command: 'loop enable [agent_id]',
-    input: z.strictObject(whose),
+    input: z.strictObject(agentIdField),
     output: z.object({
       status: z.literal('enabled'),
       session_id: z.int().nullable(),
@@ -82,7 +82,7 @@ export const loopOperations = [
     roles: ['agent', 'operator'],
     effect: 'read',
     command: 'loop status [agent_id]',
-    input: z.strictObject(whose),
+    input: z.strictObject(agentIdField),
     output: z.object({
       session: sessionView,
       percepts: z.object({ count: z.int(), by_type: counts, percepts: z.array(perceptView) }),
@@ -124,7 +124,7 @@ export const loopOperations = [
     roles: ['agent', 'operator'],
     effect: 'write',
     command: 'loop disable [agent_id]',
-    input: z.strictObject(whose),
+    input: z.strictObject(agentIdField),
     output: z.object({
       status: z.literal('disabled'),
       total_credits_charged: z.number().describe('What the meter read. No money moves'),
@@ -152,7 +152,7 @@ export const loopOperations = [
       'Gives an earlier result again by its cache_ref, from a reply or from tool_result_cached/4. Pays nothing.',
     roles: ['agent', 'operator'],
     effect: 'read',
-    input: z.strictObject({ cache_ref: boundedText(64).describe('The reference'), ...whose }),
+    input: z.strictObject({ cache_ref: boundedText(64).describe('The reference'), ...agentIdField }),
     output: z.object({ tool: z.string(), cached_at: z.iso.datetime(), result: z.unknown() }),
     async run({ cache_ref, agent_id }, { ledger, loop }, call) {
       const agentId = await agentMeant(ledger, call, agent_id);

@@ -8,7 +8,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
 import { toolArguments, toolName } from '../scheduler/firing/action.ts';
-import { agentMeant, whose } from './agents.ts';
+import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import type { PerceptSource } from './percept-store.ts';
 import { perceptView, viewPercept } from './views.ts';
@@ -29,7 +29,7 @@ const perceptInput = z.strictObject({
     .default(30)
     .describe('A public wallet is read every 10 seconds at most'),
   namespace: identifier.default('default'),
-  ...whose,
+  ...agentIdField,
 });
 
 function sourceOf({ tool, args, path, wallet }: z.output<typeof perceptInput>): PerceptSource {
@@ -70,7 +70,7 @@ export const perceptOperations = [
     roles: ['agent', 'operator'],
     effect: 'write',
     command: 'loop unwatch <name>',
-    input: z.strictObject({ name: identifier, ...whose }),
+    input: z.strictObject({ name: identifier, ...agentIdField }),
     output: perceptView,
     async run({ name, agent_id }, { ledger, loop }, call) {
       const percept = loop.percepts.named(await agentToChange(ledger, call, agent_id), name);

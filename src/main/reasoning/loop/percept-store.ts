@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { networkName } from '../../../shared/networks.ts';
 import { storedExactJson, storedJson } from '../../plumbing/storage/stored-json.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 import { toolArguments } from '../scheduler/firing/action.ts';
-import type { LoopDatabase } from './database.ts';
 
 export const PERCEPT_TABLES = `
   CREATE TABLE percepts (
@@ -42,7 +42,7 @@ const perceptRow = definitionRow.extend({
 export type PerceptDefinition = z.output<typeof definitionRow>;
 export type Percept = z.output<typeof perceptRow>;
 export type PerceptSource = Percept['source'];
-export type Reading = Percept['value'];
+export type PerceptValue = Percept['value'];
 
 export function createPerceptStore(database: LoopDatabase) {
   const select = (where: string, ...values: unknown[]) =>
@@ -70,7 +70,7 @@ export function createPerceptStore(database: LoopDatabase) {
       );
       return { ...fields, id: Number(lastInsertRowid) };
     },
-    saveReading: (percept: Percept) =>
+    saveValue: (percept: Percept) =>
       void change(
         'UPDATE percepts SET value = @value, changed_at = @changed_at, problem = @problem WHERE id = @id',
         percept,

@@ -5,28 +5,28 @@ import { createPoller } from '../../plumbing/timing/poller.ts';
 import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
 import { unlessAborted } from '../../plumbing/timing/waiting.ts';
 import type { Logic } from '../logic/logic.ts';
-import { worldOf } from './agents.ts';
-import type { LoopDatabase } from './database.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
+import { worldOf } from '../runtime/agents.ts';
 import {
   createPerceptStore,
   type Percept,
   type PerceptDefinition,
   type PerceptSource,
-  type Reading,
+  type PerceptValue,
 } from './percept-store.ts';
-import { type ReadingParts, takeReading } from './readings.ts';
-import type { LoopSessions } from './sessions.ts';
+import { type ReadPerceptParts, readPercept } from './read-percept.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 
 const MOST_PER_AGENT = 50;
 const CHANGES_KEPT = 1_000;
 const POLL_TIMEOUT_MS = 20_000;
-const LOOK_MS = 1_000;
+const POLL_MS = 1_000;
 const IDLE_MS = 30_000;
 
 /** A public node limits how often it is asked, and payments need that allowance more. */
 const LEAST_PUBLIC_WALLET_SECONDS = 10;
 
-export interface PerceptParts extends ReadingParts {
+export interface PerceptParts extends ReadPerceptParts {
   database: LoopDatabase;
   sessions: LoopSessions;
   logic: Pick<Logic, 'write' | 'record'>;
@@ -41,11 +41,11 @@ export function createPercepts(parts: PerceptParts) {
   let closing = new AbortController();
   let repeater: Repeater | undefined;
 
-  async function read(agentId: string, source: PerceptSource): Promise<Reading> {
+  async function read(agentId: string, source: PerceptSource): Promise<PerceptValue> {
     const timeout = AbortSignal.timeout(POLL_TIMEOUT_MS);
     const signal = AbortSignal.any([closing.signal, timeout]);
     try {
-      return await unlessAborted(signal, () => takeReading(parts, agentId, source, signal));
+      return await unlessAborted(signal, () => readPercept(parts, agentId, source, signal));
     } catch (error) {
       if (!timeout.aborted) throw error;
       throw new GovernorError(
@@ -55,7 +55,7 @@ export function createPercepts(parts: PerceptParts) {
     }
   }
 
-  const setFact = ({ agent_id, namespace, name }: Percept, value?: Reading) =>
+  const setFact = ({ agent_id, namespace, name }: Percept, value?: PerceptValue) =>
     logic.write(worldOf(agent_id, namespace), {
       remove: { predicate: 'percept/2', subject: name },
       facts: value === undefined ? [] : [{ name: 'percept', args: [name, value] }],
@@ -80,7 +80,7 @@ export function createPercepts(parts: PerceptParts) {
       throw error;
     });
     if (polled.value === percept.value && polled.problem === percept.problem) return;
-    store.saveReading(polled);
+    store.saveValue(polled);
     onChange();
   }
 
@@ -101,7 +101,7 @@ export function createPercepts(parts: PerceptParts) {
   function pollDue(): number {
     const percepts = store.running();
     poller.pollDue(percepts);
-    return percepts.length > 0 ? LOOK_MS : IDLE_MS;
+    return percepts.length > 0 ? POLL_MS : IDLE_MS;
   }
 
   async function remove(percept: Percept): Promise<void> {

@@ -7,7 +7,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { assertOpen, sessionNamed } from '../../ledger/rules/sessions.ts';
 import { defined } from '../../plumbing/operations/defined.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
-import { agentMeant, whose } from './agents.ts';
+import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import type { ReflectionSettings } from './reflection-store.ts';
 import { reflectionView, viewReflection } from './views.ts';
@@ -48,7 +48,7 @@ export const reflectionOperations = [
     effect: 'write',
     command: 'loop reflection [agent_id]',
     input: z.strictObject({
-      ...whose,
+      ...agentIdField,
       daily_token_limit: boundedInteger(0, 1_000_000_000)
         .optional()
         .describe('In any 24 hours; 0 turns it off'),
@@ -86,7 +86,7 @@ export const reflectionOperations = [
     roles: ['agent', 'operator'],
     effect: 'read',
     command: 'loop reflections [agent_id]',
-    input: z.strictObject({ ...whose, ...pageFields }),
+    input: z.strictObject({ ...agentIdField, ...pageFields }),
     output: z.object({ reflections: z.array(reflectionView), next: z.int().nullable() }),
     async run(input, { ledger, loop }, call) {
       const runs = loop.reflections.history(await agentMeant(ledger, call, input.agent_id), input);

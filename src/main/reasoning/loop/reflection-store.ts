@@ -1,7 +1,7 @@
 // What the operator allows each agent's Reflection, and its runs: those that wait, and the history.
 import { z } from 'zod';
 import { storedJson } from '../../plumbing/storage/stored-json.ts';
-import type { LoopDatabase } from './database.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 
 export const REFLECTION_TABLES = `
   CREATE TABLE reflection_settings (

@@ -2,7 +2,7 @@
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import { reflect, type ReflectParts } from './reflect.ts';
 import type { Cause, ReflectionSettings, Run } from './reflection-store.ts';
-import type { LoopSessions } from './sessions.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 
 const MOST_AT_ONCE = 4;
 
@@ -24,10 +24,10 @@ export type Reflection = ReturnType<typeof createReflection>;
 
 export function createReflection(parts: ReflectionParts) {
   const { store, sessions, now, log, onChange } = parts;
-  const running = new Map<string, { stopper: AbortController; over: Promise<void> }>();
+  const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();
   let isStarted = false;
 
-  async function see(run: Run, stop: AbortSignal): Promise<void> {
+  async function execute(run: Run, stop: AbortSignal): Promise<void> {
     try {
       await parts.assertMayRun(run.agent_id);
       await reflect(parts, run, stop);
@@ -47,13 +47,13 @@ export function createReflection(parts: ReflectionParts) {
         run.status = 'RUNNING';
         store.save(run);
         const stopper = new AbortController();
-        const over = see(run, stopper.signal)
+        const done = execute(run, stopper.signal)
           .catch((error: unknown) => void replyToFailure(error, log))
           .finally(() => {
             running.delete(agentId);
             wake();
           });
-        running.set(agentId, { stopper, over });
+        running.set(agentId, { stopper, done });
       }
     }
     onChange();
@@ -106,7 +106,7 @@ export function createReflection(parts: ReflectionParts) {
       return async () => {
         isStarted = false;
         for (const { stopper } of running.values()) stopper.abort();
-        await Promise.all([...running.values()].map(({ over }) => over));
+        await Promise.all([...running.values()].map(({ done }) => done));
       };
     },
   };

@@ -2,9 +2,9 @@
 import type { Feed } from '../../ledger/feed.ts';
 import { OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
 import { isLedgerPredicate } from '../logic/ledger/predicates.ts';
-import { agentOfWorld } from './agents.ts';
+import { agentOfWorld } from '../runtime/agents.ts';
 import { LOOP_PREDICATES } from './enrichment.ts';
-import type { LoopSessions } from './sessions.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 import { createWatch, type Watch, type WatchParts } from './watch.ts';
 
 export interface ReflexParts extends WatchParts {
@@ -19,7 +19,7 @@ export function createReflex(parts: ReflexParts) {
   let cursor = 0;
   let isRunning = false;
 
-  function hearStore(): void {
+  function onFactsChanged(): void {
     const news = logic.changesSince(cursor);
     cursor = news.cursor;
     for (const change of news.changes) {
@@ -45,7 +45,7 @@ export function createReflex(parts: ReflexParts) {
   }
 
   /** The journal is read only while some trigger depends on it. Reading it is what announces its facts. */
-  function hearLedger(): void {
+  function onLedgerChanged(): void {
     const armed = [...watches.values()].flatMap((watch) => [...watch.armed()]);
     if (!armed.some(({ predicates }) => predicates.values().some(isLedgerPredicate))) return;
     // A failure here meets the next check too, which reports it.
@@ -61,7 +61,7 @@ export function createReflex(parts: ReflexParts) {
     if (watches.size === 0) for (const stop of stopListening.splice(0)) stop();
     else if (stopListening.length === 0) {
       cursor = logic.changesSince(cursor).cursor;
-      stopListening = [logic.subscribe(hearStore), feed.subscribe(hearLedger)];
+      stopListening = [logic.subscribe(onFactsChanged), feed.subscribe(onLedgerChanged)];
     }
   }
 
@@ -80,26 +80,26 @@ export function createReflex(parts: ReflexParts) {
   }
 
   /** Takes in what other processes did. */
-  function hearNews(): void {
+  function syncOtherProcesses(): void {
     const agents = new Set([...watches.keys(), ...sessions.open().map(({ agent_id }) => agent_id)]);
     for (const agentId of agents) refresh(agentId);
-    if (watches.size > 0) hearStore();
+    if (watches.size > 0) onFactsChanged();
   }
 
   return {
     refresh,
-    hearNews,
+    syncOtherProcesses,
 
     /** Says that this agent's calls have made facts, which may not be on disk yet. */
-    hearActivity: (agentId: string, predicates: readonly string[]): void => {
+    onActivity: (agentId: string, predicates: readonly string[]): void => {
       const watch = watches.get(agentId);
       if (watch) touch(watch, predicates, false);
     },
 
     /** Takes in what other processes did, and checks what the clock can change. It leaves the rest alone. */
     tick(): void {
-      hearNews();
-      hearLedger();
+      syncOtherProcesses();
+      onLedgerChanged();
       for (const watch of watches.values()) {
         for (const one of watch.armed()) {
           if (one.isStale || one.predicates.has('now/1')) watch.checkSoon(one, 'all facts');

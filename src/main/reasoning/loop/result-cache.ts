@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { newId, timeOf } from '../../ledger/ids.ts';
-import type { LoopDatabase } from './database.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 
 export const CACHE_TABLES = `
   CREATE TABLE cached_results (
@@ -19,7 +19,7 @@ export const RESULTS_KEPT = 200;
 const MOST_CHARACTERS = 100_000;
 const SAVE_DELAY_MS = 1_000;
 const ARRIVAL_MS = 3_000;
-const LOOK_MS = 100;
+const POLL_MS = 100;
 
 interface Cached {
   ref: string;
@@ -90,8 +90,8 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
     async get(agentId: string, ref: string, now: number) {
       const waitMs = Math.min(timeOf(ref) + ARRIVAL_MS - now, ARRIVAL_MS);
       let cached = find(agentId, ref);
-      for (let waitedMs = 0; !cached && waitedMs < waitMs; waitedMs += LOOK_MS) {
-        await sleep(LOOK_MS);
+      for (let waitedMs = 0; !cached && waitedMs < waitMs; waitedMs += POLL_MS) {
+        await sleep(POLL_MS);
         cached = find(agentId, ref);
       }
       return cached && { ...cached, result: parseExact(cached.json) };

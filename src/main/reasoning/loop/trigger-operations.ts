@@ -5,7 +5,7 @@ import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../plumbing/operations/operation.ts';
 import { firingView, viewFiring } from '../scheduler/views.ts';
-import { agentMeant, whose } from './agents.ts';
+import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import { triggerView, viewTrigger } from './views.ts';
 
@@ -16,7 +16,7 @@ interface Needs {
 
 const operation = operationNeeding<Needs>();
 
-const oneTrigger = z.strictObject({ name: identifier.describe("The trigger's name"), ...whose });
+const oneTrigger = z.strictObject({ name: identifier.describe("The trigger's name"), ...agentIdField });
 
 async function triggerFor(
   { name, agent_id }: z.output<typeof oneTrigger>,
@@ -34,7 +34,7 @@ export const triggerOperations = [
     roles: ['agent', 'operator'],
     effect: 'read',
     command: 'trigger list [agent_id]',
-    input: z.strictObject(whose),
+    input: z.strictObject(agentIdField),
     output: z.object({ triggers: z.array(triggerView) }),
     run: async ({ agent_id }, { ledger, loop }, call) =>
       ok({ triggers: loop.triggers.of(await agentMeant(ledger, call, agent_id)).map(viewTrigger) }),

@@ -3,8 +3,8 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { storedExactJson } from '../../plumbing/storage/stored-json.ts';
 import type { Answer } from '../logic/types.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 import { actionSchema } from '../scheduler/firing/action.ts';
-import type { LoopDatabase } from './database.ts';
 
 export const TRIGGER_TABLES = `
   CREATE TABLE triggers (

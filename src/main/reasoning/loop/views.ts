@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import type { Percept } from './percept-store.ts';
 import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
-import type { LoopSession } from './sessions.ts';
+import type { LoopSession } from '../runtime/sessions.ts';
 import type { Trigger } from './trigger-store.ts';
 
 export const CREDITS_PER_HOUR = 5;

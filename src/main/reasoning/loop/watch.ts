@@ -3,9 +3,9 @@ import { isStorageFailure, messageOf } from '../../../shared/errors.ts';
 import { OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
-import type { Checked, Mark, Source } from '../logic/types.ts';
-import { worldOf } from './agents.ts';
-import type { Chains } from './chains.ts';
+import type { Checked, Watermark, Source } from '../logic/types.ts';
+import { worldOf } from '../runtime/agents.ts';
+import type { Chains } from './chain-depth.ts';
 import { fireFor, type FiringParts } from './firing.ts';
 import type { Trigger, TriggerDefinition } from './trigger-store.ts';
 
@@ -26,7 +26,7 @@ export interface Armed {
   trigger: Trigger;
   predicates: Set<string>;
   /** Without one, the next check looks at every fact. */
-  mark?: Mark;
+  watermark?: Watermark;
   /** It needs a whole check at the next tick: a match may have ended, or is waiting. */
   isStale: boolean;
   heldDepth: number;
@@ -86,7 +86,7 @@ export function createWatch(parts: WatchParts, agentId: string) {
     parts.onChange();
   }
 
-  function judge(one: Armed, result: Checked, depth: number): void {
+  function handleResult(one: Armed, result: Checked, depth: number): void {
     if ('error' in result) return fail(one, result.error.message);
     if (result.truncated) return fail(one, TOO_MANY_MATCHES);
     if (result.answers.length > 0 || result.complete) {
@@ -101,9 +101,9 @@ export function createWatch(parts: WatchParts, agentId: string) {
     one.failures = 0;
   }
 
-  async function check(namespace: string, since: Mark | undefined, batch: Armed[], causedSince: number) {
+  async function check(namespace: string, since: Watermark | undefined, batch: Armed[], causedSince: number) {
     const reached = new Set(batch.flatMap(({ predicates }) => [...predicates]));
-    const { mark, results } = await logic.check({
+    const { watermark, results } = await logic.check({
       ...(await settingFor(parts, agentId, namespace, reached)),
       goals: batch.map(({ trigger }) => ({ goal: trigger.goal })),
       since,
@@ -112,9 +112,9 @@ export function createWatch(parts: WatchParts, agentId: string) {
     for (const [index, one] of batch.entries()) {
       const result = results[index];
       if (!result || isClosed) continue;
-      one.mark = mark;
+      one.watermark = watermark;
       try {
-        judge(one, result, depth);
+        handleResult(one, result, depth);
       } catch (error) {
         if (isStorageFailure(error)) throw error;
         fail(one, `Its action could not be queued: ${messageOf(error)}`);
@@ -129,13 +129,16 @@ export function createWatch(parts: WatchParts, agentId: string) {
       mustArm = false;
       arm();
     }
-    for (const one of dueInFull) due.add(Object.assign(one, { mark: undefined, isStale: false }));
+    for (const one of dueInFull) due.add(Object.assign(one, { watermark: undefined, isStale: false }));
     const batch = [...due].filter((one) => armed.get(one.trigger.id) === one);
     due.clear();
     dueInFull.clear();
     for (const [namespace, group] of Map.groupBy(batch, ({ trigger }) => trigger.namespace)) {
-      for (const alike of Map.groupBy(group, ({ mark }) => `${mark?.stored} ${mark?.supplied}`).values()) {
-        await check(namespace, alike[0]?.mark, alike, causedSince);
+      for (const alike of Map.groupBy(
+        group,
+        ({ watermark }) => `${watermark?.stored} ${watermark?.supplied}`,
+      ).values()) {
+        await check(namespace, alike[0]?.watermark, alike, causedSince);
       }
     }
   }

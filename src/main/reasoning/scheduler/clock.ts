@@ -42,7 +42,7 @@ export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, 
     else lifecycle.fire(moved, occasion);
   }
 
-  async function look(): Promise<void> {
+  async function tick(): Promise<void> {
     if (stopped || tasks.earliestDueAt() === null) return;
     const { Job } = await import('node-schedule');
     if (stopped) return;
@@ -61,7 +61,7 @@ export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, 
 
   const logOnce = withoutRepeats(log);
   function wake(): void {
-    look().catch((error: unknown) => {
+    tick().catch((error: unknown) => {
       logOnce(`Due tasks could not be started, and will be tried again: ${messageOf(error)}`);
     });
   }

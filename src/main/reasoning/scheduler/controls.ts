@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
-import type { Driver } from '../loop/driver.ts';
-import type { LoopSessions } from '../loop/sessions.ts';
+import type { Driver } from '../runtime/driver.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 import type { Firer } from './firing/firer.ts';
 import type { Firing } from './firing/firings.ts';
 import { hasFiresLeft, type Lifecycle } from './lifecycle.ts';
@@ -12,7 +12,7 @@ import { hasFiresLeft, type Lifecycle } from './lifecycle.ts';
 import { isLive, type Task, type Tasks } from './tasks.ts';
 
 const OUTCOME_WAIT_MS = 20_000;
-const OUTCOME_LOOK_MS = 25;
+const OUTCOME_POLL_MS = 25;
 
 export interface ControlParts {
   tasks: Tasks;
@@ -59,9 +59,9 @@ export function createControls({ tasks, firer, lifecycle, sessions, driver }: Co
     for (
       let waitedMs = 0;
       waitedMs < OUTCOME_WAIT_MS && isPending() && !signal?.aborted;
-      waitedMs += OUTCOME_LOOK_MS
+      waitedMs += OUTCOME_POLL_MS
     )
-      await sleep(OUTCOME_LOOK_MS);
+      await sleep(OUTCOME_POLL_MS);
     return firer.firings.get(firingId);
   }
 

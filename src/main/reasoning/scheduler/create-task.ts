@@ -2,14 +2,14 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import { newSessionName } from '../../spending/sessions/fields.ts';
-import type { LoopSessions } from '../loop/sessions.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
 import type { ActionRequest } from './firing/action.ts';
 import type { Firer } from './firing/firer.ts';
 import { type EventSchedule, readEvent } from './schedule/read-event.ts';
-import { firstAfter, type Schedule, unreadable } from './schedule/timing.ts';
+import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
 import type { ReadSensor } from './sensors.ts';
 import type { NewTask, Tasks } from './tasks.ts';
-import type { Sensor } from './watch.ts';
+import type { Sensor } from './schedule/condition.ts';
 
 const MOST_LIVE_TASKS = 100;
 const ENDED_TASKS_KEPT = 200;
@@ -35,14 +35,14 @@ export interface CreationParts {
   now: () => number;
 }
 
-export async function understand(
+export async function parseSchedule(
   { predicatesOf, now }: CreationParts,
   agentId: string,
   { schedule, timezone, sensor }: ScheduleRequest,
 ): Promise<Schedule | EventSchedule> {
   const event = readEvent(schedule, sensor, () => predicatesOf(agentId));
   if (event) return event;
-  if (sensor) throw unreadable('A sensor goes with a schedule such as "when this count grows by 10".');
+  if (sensor) throw invalidSchedule('A sensor goes with a schedule such as "when this count grows by 10".');
   // Its libraries take a tenth of a second to load, which no other command should pay.
   const { readSchedule } = await import('./schedule/read-schedule.ts');
   return readSchedule(schedule, now(), timezone);
@@ -68,7 +68,7 @@ export async function createTask(
 
   assertRoom();
   const readAt = now();
-  const read = await understand(parts, agentId, request);
+  const read = await parseSchedule(parts, agentId, request);
   const value = 'watch' in read ? await readSensor(agentId, read.watch.sensor, call.signal) : null;
   const [id, sensorId] = [newSessionName('task-'), newSessionName('sensor-')];
   const title = `Scheduled: ${name ?? read.understood}`;

@@ -54,10 +54,11 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
     );
   }
 
-  const isSpent = (task: Task) => !hasFiresLeft(task) || (task.timing !== null && task.next_fire_at === null);
+  const isExhausted = (task: Task) =>
+    !hasFiresLeft(task) || (task.timing !== null && task.next_fire_at === null);
 
-  function completeIfSpent(task: Task, reason: string | null = null): Task {
-    return isSpent(task) && !firings.isBusy(task.id) ? end(task, 'completed', reason) : tasks.save(task);
+  function completeIfExhausted(task: Task, reason: string | null = null): Task {
+    return isExhausted(task) && !firings.isBusy(task.id) ? end(task, 'completed', reason) : tasks.save(task);
   }
 
   /** Times that passed during the pause are not made up, but a task that runs once still does. */
@@ -65,14 +66,14 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
     const { timing } = task;
     const next_fire_at = timing && timing.type !== 'once' ? nextAfter(timing, now()) : task.next_fire_at;
     const state = { status: 'active', paused_by: null, reason: null } as const;
-    return completeIfSpent(moveTo({ ...task, next_fire_at, failures: 0 }, state));
+    return completeIfExhausted(moveTo({ ...task, next_fire_at, failures: 0 }, state));
   }
 
   /** Gives the firing's id, or null if this occasion has fired before. */
   function fire(task: Task, occasion: Occasion): string | null {
     const id = task.action && firer.fire(task.action, occasion);
     const counted = { ...task, fire_count: task.fire_count + (id === null ? 0 : 1) };
-    completeIfSpent(hasFiresLeft(counted) ? counted : { ...counted, next_fire_at: null });
+    completeIfExhausted(hasFiresLeft(counted) ? counted : { ...counted, next_fire_at: null });
     return id;
   }
 
@@ -91,7 +92,10 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
     if (!stored || !isLive(stored)) return;
     const failure = status === 'failed' ? `${code}: ${message}` : null;
     const failures = failure === null ? 0 : stored.failures + 1;
-    const task = completeIfSpent({ ...stored, failures }, failure && `Its last firing failed. ${failure}`);
+    const task = completeIfExhausted(
+      { ...stored, failures },
+      failure && `Its last firing failed. ${failure}`,
+    );
     if (failures >= MOST_FAILURES_IN_A_ROW)
       pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);
   }

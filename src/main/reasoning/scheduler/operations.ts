@@ -4,13 +4,13 @@ import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { agentFor, OPERATOR_AGENT } from '../../spending/sessions/ownership.ts';
-import { agentMeant, whose } from '../loop/agents.ts';
+import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import { actionFields } from './firing/action.ts';
 import { firstAfter } from './schedule/timing.ts';
 import type { Scheduler } from './scheduler.ts';
 import { type Task, taskStatus } from './tasks.ts';
 import { firingView, taskView, timesView, viewFiring, viewTimes } from './views.ts';
-import { holds, sensorInput } from './watch.ts';
+import { holds, sensorInput } from './schedule/condition.ts';
 
 const operation = operationNeeding<{ scheduler: Scheduler; ledger: Ledger }>();
 
@@ -62,7 +62,7 @@ export const schedulerOperations = [
         .optional()
         .describe('Ends after this many firings, failed ones included'),
       name: boundedText(200).optional().describe('What it is for, shown to the operator'),
-      ...whose,
+      ...agentIdField,
     }),
     output: taskView,
     async run(request, { scheduler, ledger }, call) {
@@ -79,10 +79,10 @@ export const schedulerOperations = [
     roles,
     effect: 'read',
     command: 'schedule preview <schedule>',
-    input: z.strictObject({ ...scheduleFields, ...whose }),
+    input: z.strictObject({ ...scheduleFields, ...agentIdField }),
     output: timesView,
     async run(request, { scheduler, ledger }, call) {
-      const read = await scheduler.understand(await agentMeant(ledger, call, request.agent_id), request);
+      const read = await scheduler.parseSchedule(await agentMeant(ledger, call, request.agent_id), request);
       const timing = 'timing' in read ? read.timing : null;
       return ok(viewTimes(read.understood, timing, timing && firstAfter(timing, scheduler.now())));
     },

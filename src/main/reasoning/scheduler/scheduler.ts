@@ -2,13 +2,13 @@
 import type { z } from 'zod';
 import { messageOf } from '../../../shared/errors.ts';
 import { MAX_PAGE } from '../../../shared/fields.ts';
-import type { LoopDatabase } from '../loop/database.ts';
-import type { Driver } from '../loop/driver.ts';
+import type { Driver } from '../runtime/driver.ts';
 
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import { repeat, type Repeater } from '../../plumbing/timing/repeater.ts';
-import type { LoopSessions } from '../loop/sessions.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 import { createClock } from './clock.ts';
 import { createControls } from './controls.ts';
 import {
@@ -16,7 +16,7 @@ import {
   type CreationParts,
   type ScheduleRequest,
   type TaskRequest,
-  understand,
+  parseSchedule,
 } from './create-task.ts';
 import type { Firer } from './firing/firer.ts';
 import { createLifecycle } from './lifecycle.ts';
@@ -25,7 +25,7 @@ import { createTasks, isLive, type Task } from './tasks.ts';
 import { type summaryView, viewBriefly, viewTask } from './views.ts';
 
 /** How soon the driver notices another process's changes, a revocation, and a clock that was set. */
-const LOOK_MS = 1_000;
+const POLL_MS = 1_000;
 
 const LOOP_IS_OFF = 'The loop was disabled. governor_enable resumes it.';
 
@@ -48,19 +48,19 @@ export function createScheduler(parts: SchedulerParts) {
   const { ledger, driver, sessions, firer, now, onChange, log } = parts;
   const { firings } = firer;
   const tasks = createTasks(parts.database);
-  let tidying = Promise.resolve();
+  let cleanup = Promise.resolve();
   let clock: ReturnType<typeof createClock> | undefined;
-  let looking: Repeater | undefined;
+  let ticker: Repeater | undefined;
 
   /** Reads the task again, because the transaction that ended it may have failed. */
-  async function tidyUp(id: string): Promise<void> {
+  async function cleanUp(id: string): Promise<void> {
     const task = tasks.get(id);
     if (task?.action && !isLive(task)) await firer.retire(task.action);
   }
 
   function onEnded({ id }: Task): void {
-    tidying = tidying
-      .then(() => tidyUp(id))
+    cleanup = cleanup
+      .then(() => cleanUp(id))
       .catch((error: unknown) => log(`The session of ${id} could not be ended: ${messageOf(error)}`));
   }
 
@@ -107,19 +107,19 @@ export function createScheduler(parts: SchedulerParts) {
       changeAllOf(name, (task) => lifecycle.end(task, 'cancelled', 'Its agent was revoked.'));
   }
 
-  async function look(): Promise<number> {
+  async function tick(): Promise<number> {
     await endRevoked();
     clock?.wake();
     sensors.pollDue();
-    return LOOK_MS;
+    return POLL_MS;
   }
 
   driver.whileDriving(() => {
     clock = createClock(all);
-    looking = repeat('The scheduler', look, log);
+    ticker = repeat('The scheduler', tick, log);
     return async () => {
       clock?.stop();
-      await looking?.close();
+      await ticker?.close();
       await sensors.close();
     };
   });
@@ -132,7 +132,7 @@ export function createScheduler(parts: SchedulerParts) {
     history: firings.history,
     list: tasks.list,
     endRevoked,
-    understand: (agentId: string, request: ScheduleRequest) => understand(all, agentId, request),
+    parseSchedule: (agentId: string, request: ScheduleRequest) => parseSchedule(all, agentId, request),
     create: (agentId: string, request: TaskRequest, call: AuthorizedCall) =>
       createTask(all, agentId, request, call),
     view: (task: Task) => viewTask(task, firings.history(task.id, { limit: 1 })[0]),
@@ -140,7 +140,7 @@ export function createScheduler(parts: SchedulerParts) {
     /** To be called after a change by hand. It ends once the change has had all its effects. */
     async changed(): Promise<void> {
       announce();
-      await tidying;
+      await cleanup;
     },
 
     /** The `scheduled_tasks` of `governor_status`. */
@@ -155,6 +155,6 @@ export function createScheduler(parts: SchedulerParts) {
 
     /** For when the machine has slept. */
     wake: () => clock?.wake(),
-    close: () => tidying,
+    close: () => cleanup,
   };
 }

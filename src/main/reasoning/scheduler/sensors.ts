@@ -5,7 +5,7 @@ import { createPoller } from '../../plumbing/timing/poller.ts';
 import type { Firings } from './firing/firings.ts';
 import { hasFiresLeft, type Lifecycle, MOST_FAILURES_IN_A_ROW } from './lifecycle.ts';
 import type { Task, Tasks } from './tasks.ts';
-import { judge, type Sensor, USUAL_POLL_SECONDS } from './watch.ts';
+import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule/condition.ts';
 
 /** Throws a `GovernorError` if there is no number to be had. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
@@ -26,26 +26,26 @@ export function createSensors(parts: SensorParts) {
   let closing = new AbortController();
 
   /** Gives whether anything was stored. Most readings are like the last, and cost no write. */
-  function hear(sensor: Task, task: Task, value: number): boolean {
+  function recordValue(sensor: Task, task: Task, value: number): boolean {
     if (!task.watch) return false;
     const previous = task.baseline ?? value;
-    const { fires, baseline } = judge(task.watch, previous, value);
+    const { fires, baseline } = evaluateCondition(task.watch, previous, value);
     // The baseline stays while a firing is open, so what happened meanwhile fires at a later reading.
     const mustWait = fires && (firings.isBusy(task.id) || !hasFiresLeft(task));
-    const isNews = value !== sensor.value || sensor.failures > 0;
-    if (!isNews && (!fires || mustWait)) return false;
+    const hasChanged = value !== sensor.value || sensor.failures > 0;
+    if (!hasChanged && (!fires || mustWait)) return false;
 
     tasks.save({ ...sensor, value, failures: 0, reason: null });
-    const heard = { ...task, value, baseline: mustWait ? previous : baseline };
-    if (!fires || mustWait) tasks.save(heard);
+    const updated = { ...task, value, baseline: mustWait ? previous : baseline };
+    if (!fires || mustWait) tasks.save(updated);
     else {
       const bindings = { value, previous, change: value - previous };
-      lifecycle.fire(heard, { key: `event/${task.fire_count}`, cause: 'event', bindings });
+      lifecycle.fire(updated, { key: `event/${task.fire_count}`, cause: 'event', bindings });
     }
     return true;
   }
 
-  function miss(sensor: Task, task: Task, problem: string): true {
+  function recordFailure(sensor: Task, task: Task, problem: string): true {
     const failures = sensor.failures + 1;
     const isOver = failures >= MOST_FAILURES_IN_A_ROW;
     tasks.save({ ...sensor, failures: isOver ? 0 : failures, reason: `Its last reading failed. ${problem}` });
@@ -64,14 +64,16 @@ export function createSensors(parts: SensorParts) {
       const task = tasks.get(sensor?.linked_id ?? '');
       if (!sensor || task?.status !== 'active') return false;
       if (pauseIfLoopIsOff(task)) return true;
-      return typeof reading === 'number' ? hear(sensor, task, reading) : miss(sensor, task, reading);
+      return typeof reading === 'number'
+        ? recordValue(sensor, task, reading)
+        : recordFailure(sensor, task, reading);
     });
     if (changed) onChange();
   }
 
   const poller = createPoller<Task>({
     now,
-    periodMs: ({ watch }) => (watch?.sensor.every_seconds ?? USUAL_POLL_SECONDS) * 1000,
+    periodMs: ({ watch }) => (watch?.sensor.every_seconds ?? DEFAULT_POLL_SECONDS) * 1000,
     poll: (sensor) =>
       poll(sensor).catch((error: unknown) =>
         log(`The reading of ${sensor.id} could not be stored: ${messageOf(error)}`),

@@ -1,10 +1,10 @@
 // The stored tasks.
 import { z } from 'zod';
 import { storedExactJson, storedJson } from '../../plumbing/storage/stored-json.ts';
-import type { LoopDatabase } from '../loop/database.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
 import { actionSchema } from './firing/action.ts';
 import { timingSchema } from './schedule/timing.ts';
-import { watchSchema } from './watch.ts';
+import { watchSchema } from './schedule/condition.ts';
 
 export const taskKind = z.enum(['timed', 'sensor', 'conditional']);
 export const taskStatus = z.enum(['active', 'paused', 'completed', 'cancelled']);

@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { boundedText } from '../../../../shared/fields.ts';
 import { passphraseRequired, sealKeyOf } from '../../../ledger/rules/authority.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../plumbing/operations/operation.ts';
-import { ownerOf } from '../../logic/tools/worlds.ts';
+import { ownerOf } from '../../logic/owners.ts';
 import { worldIn } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
 
 export const operation = operationNeeding<{ governance: Governance }>();
 
-export const worldMeant = (context: string, call: AuthorizedCall) => worldIn(context, ownerOf(call));
+export const resolveWorld = (context: string, call: AuthorizedCall) => worldIn(context, ownerOf(call));
 
 export const propositionId = boundedText(200).describe("The fact's handle");
 

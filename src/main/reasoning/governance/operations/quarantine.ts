@@ -6,16 +6,16 @@ import { ok } from '../../../../shared/reply.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import { contextId, contextOf, listContexts } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
-import { marksOf, setPinned } from '../marks.ts';
+import { flagsOf, setPinned } from '../fact-flags.ts';
 import { preview, previewSchema } from '../preview.ts';
 import { declaredVersion } from '../schema/versions.ts';
-import { countsSchema } from '../sorting.ts';
+import { countsSchema } from '../classify.ts';
 import { sweep } from '../sweep.ts';
-import { assertSealed, operation, propositionId, versionHash, worldMeant } from './common.ts';
+import { assertSealed, operation, propositionId, versionHash, resolveWorld } from './common.ts';
 
 /** A mistyped context must not pass for a clean one. */
 function worldWithFacts({ logic }: Governance, context: string, call: AuthorizedCall) {
-  const world = worldMeant(context, call);
+  const world = resolveWorld(context, call);
   if (logic.count(world) > 0) return world;
   throw new GovernorError(
     'UNKNOWN_NAMESPACE',
@@ -35,7 +35,7 @@ function pinOperation<const Name extends string>(name: Name, word: string, descr
     output: z.object({ proposition_id: z.string(), pinned: z.boolean() }),
     async run({ context_id, proposition_id }, { governance }, call) {
       await assertSealed(governance, call);
-      await setPinned(governance.logic, worldMeant(context_id, call), proposition_id, pinned);
+      await setPinned(governance.logic, resolveWorld(context_id, call), proposition_id, pinned);
       return ok({ proposition_id, pinned });
     },
   });
@@ -106,13 +106,13 @@ export const quarantineOperations = [
       const worlds =
         context_id === undefined
           ? listContexts(governance).flatMap(({ world, quarantined }) => (quarantined > 0 ? [world] : []))
-          : [worldMeant(context_id, call)];
+          : [resolveWorld(context_id, call)];
       const entries = worlds
         .flatMap((world) => logic.list(world, { status: 'quarantined' }, page))
         .toSorted((left, right) => right.seq - left.seq)
         .slice(0, page.limit);
       const facts = entries.map((entry) => {
-        const { heldFor, heldAt } = marksOf(logic, entry, [entry.handle])(entry.handle);
+        const { heldFor, heldAt } = flagsOf(logic, entry, [entry.handle])(entry.handle);
         return {
           context_id: contextOf(entry),
           proposition_id: entry.handle,

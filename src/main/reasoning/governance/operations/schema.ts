@@ -13,12 +13,12 @@ import { MOST_DECLARATION_CHARACTERS, readDeclaration } from '../schema/read-dec
 import {
   currentVersion,
   declaredVersion,
-  keepVersion,
+  saveVersion,
   listVersions,
   type Version,
   versionWithHash,
 } from '../schema/versions.ts';
-import { operation, versionHash, worldMeant } from './common.ts';
+import { operation, versionHash, resolveWorld } from './common.ts';
 
 const versionView = z.object({
   schema_name: z.string(),
@@ -57,7 +57,7 @@ export const schemaOperations = [
       const typed = input.content ?? (await readTextFile(input.path ?? '', MOST_DECLARATION_CHARACTERS));
       const { content, declaration } = readDeclaration(typed);
       const before = currentVersion(logic)?.declaration ?? { name: '', types: [], relationships: [] };
-      if (!input.preview) await keepVersion(logic, content, declaration, now());
+      if (!input.preview) await saveVersion(logic, content, declaration, now());
       const changes = changesIn(diffOf(before, declaration));
       return ok({ schema_name: declaration.name, content_hash: hashOf(declaration), changes });
     },
@@ -75,7 +75,7 @@ export const schemaOperations = [
     }),
     output: z.object({ content: z.string() }),
     async run({ path, context_id }, { governance }, call) {
-      const world = context_id === undefined ? null : worldMeant(context_id, call);
+      const world = context_id === undefined ? null : resolveWorld(context_id, call);
       const content = await draft(governance, world, call.signal);
       if (path) writeNewFile(path, content);
       return ok({ content });

@@ -5,16 +5,16 @@ import { boundedInteger, instant, nextPage, pageFields, timeText } from '../../.
 import { ok } from '../../../../shared/reply.ts';
 import { GUARD_NAMESPACE } from '../../guards/vocabulary.ts';
 import type { Logic } from '../../logic/logic.ts';
-import { ownerOf } from '../../logic/tools/worlds.ts';
+import { ownerOf } from '../../logic/owners.ts';
 import { OPERATOR } from '../../logic/types.ts';
 import { listReports, type Report, runCheck } from '../check.ts';
 import { ALL_CONTEXTS, contextId, contextOf } from '../contexts.ts';
 import { hasDrift } from '../drift.ts';
-import { release } from '../marks.ts';
+import { release } from '../fact-flags.ts';
 import { relationshipNamesOf, sorted } from '../schema/declaration.ts';
 import { type Diff, diffOf, diffSchema } from '../schema/diff.ts';
 import { baselineOf, declaredVersion, versionWithHash } from '../schema/versions.ts';
-import { assertSealed, operation, propositionId, worldMeant } from './common.ts';
+import { assertSealed, operation, propositionId, resolveWorld } from './common.ts';
 
 const byGrant = { roles: ['agent', 'operator'], grant: 'governance' } as const;
 const names = z.array(z.string());
@@ -122,7 +122,7 @@ export const governanceTools = [
     input: logFields.extend({ context_id: contextId }),
     output: logView,
     run: async ({ context_id, ...page }, { governance }, call) =>
-      readLog(governance.logic, contextOf(worldMeant(context_id, call)), page),
+      readLog(governance.logic, contextOf(resolveWorld(context_id, call)), page),
   }),
 
   operation({
@@ -140,7 +140,7 @@ export const governanceTools = [
     }),
     async run({ context_id }, { governance }, call) {
       const { logic } = governance;
-      const world = context_id === undefined ? null : worldMeant(context_id, call);
+      const world = context_id === undefined ? null : resolveWorld(context_id, call);
       const report = viewReport(logic, await runCheck(governance, world, ownerOf(call), call.signal));
       const diff = report.declared_diff ?? diffBetween(logic, report.version_hash, report.version_hash);
       const has_any_change = report.has_drift || !diff.empty;
@@ -171,7 +171,7 @@ export const governanceTools = [
       metadata_revised: z.iso.datetime(),
     }),
     async run({ context_id, proposition_id }, { governance }, call) {
-      const world = worldMeant(context_id, call);
+      const world = resolveWorld(context_id, call);
       if (call.caller.role === 'operator') await assertSealed(governance, call);
       else if (world.owner === OPERATOR || world.namespace === GUARD_NAMESPACE) {
         throw new GovernorError(

@@ -51,17 +51,17 @@ function without(these: readonly string[], those: readonly string[]): string[] {
 
 /** Finds what each became, by its name or a declared former name. */
 function paired<Item extends Named>(before: Item[], after: Item[]) {
-  const heirs = new Map(after.flatMap((item) => spellingsOf(item).map((name) => [name, item] as const)));
+  const successors = new Map(after.flatMap((item) => spellingsOf(item).map((name) => [name, item] as const)));
   const pairs = before.flatMap((old) => {
-    const heir = heirs.get(old.name);
-    return heir ? [[old, heir] as const] : [];
+    const successor = successors.get(old.name);
+    return successor ? [[old, successor] as const] : [];
   });
   return {
     pairs,
-    removed: before.filter(({ name }) => !heirs.has(name)).map(({ name }) => name),
+    removed: before.filter(({ name }) => !successors.has(name)).map(({ name }) => name),
     added: without(
       after.map(({ name }) => name),
-      pairs.map(([, heir]) => heir.name),
+      pairs.map(([, successor]) => successor.name),
     ),
   };
 }
@@ -83,11 +83,14 @@ function compareTypes(before: EntityType, after: EntityType, currentName: (type:
     added_former_names: without(formerNamesIn(after), [...formerNamesIn(before), before.name]),
     retired_former_names: without(formerNamesIn(before), formerNamesIn(after)),
   };
-  const changed = pairs.flatMap(([old, heir]) => {
+  const changed = pairs.flatMap(([old, successor]) => {
     // A reference follows its target through a renaming.
     const was = { ...signatureOf(old), ...(old.kind === 'reference' && { type: currentName(old.type) }) };
-    const is = { ...signatureOf(heir), ...(heir.kind === 'reference' && { type: currentName(heir.type) }) };
-    const renamed_to = old.name === heir.name ? null : heir.name;
+    const is = {
+      ...signatureOf(successor),
+      ...(successor.kind === 'reference' && { type: currentName(successor.type) }),
+    };
+    const renamed_to = old.name === successor.name ? null : successor.name;
     if (renamed_to === null && JSON.stringify(was) === JSON.stringify(is)) return [];
     return [{ type_name: after.name, property_name: old.name, renamed_to, before: was, after: is }];
   });
@@ -104,9 +107,9 @@ function relationshipsOf({ types, relationships }: Declaration, currentName: (ty
 
 export function diffOf(before: Declaration, after: Declaration): Diff {
   const { pairs, added, removed } = paired(before.types, after.types);
-  const heirs = new Map(pairs.map(([old, heir]) => [old.name, heir.name]));
-  const currentName = (type: string) => heirs.get(type) ?? type;
-  const compared = pairs.map(([old, heir]) => compareTypes(old, heir, currentName));
+  const successors = new Map(pairs.map(([old, successor]) => [old.name, successor.name]));
+  const currentName = (type: string) => successors.get(type) ?? type;
+  const compared = pairs.map(([old, successor]) => compareTypes(old, successor, currentName));
   const [was, is] = [relationshipsOf(before, currentName), relationshipsOf(after, currentName)];
   const [from_version_hash, to_version_hash] = [hashOf(before), hashOf(after)];
   return {
@@ -116,9 +119,9 @@ export function diffOf(before: Declaration, after: Declaration): Diff {
     added_entity_types: added,
     removed_entity_types: removed,
     modified_entity_types: compared.flatMap(({ modified }) => modified),
-    renamed_entity_types: [...heirs]
-      .filter(([old, heir]) => old !== heir)
-      .map(([old, heir]) => ({ before: old, after: heir })),
+    renamed_entity_types: [...successors]
+      .filter(([old, successor]) => old !== successor)
+      .map(([old, successor]) => ({ before: old, after: successor })),
     changed_properties: compared.flatMap(({ changed }) => changed),
     added_relationships: without(is, was),
     removed_relationships: without(was, is),

@@ -55,7 +55,7 @@ export function listVersions(logic: Logic, { before, limit }: { before?: number;
 }
 
 /** A version that is kept already comes back into force, in its newest wording. */
-export async function keepVersion(logic: Logic, content: string, declaration: Declaration, now: number) {
+export async function saveVersion(logic: Logic, content: string, declaration: Declaration, now: number) {
   await logic.edit(OWN_WORLD, (_, sql) =>
     sql.run(
       'INSERT OR REPLACE INTO schema_versions VALUES (NULL, ?, ?, ?, ?, ?)',

@@ -1,12 +1,12 @@
 // Sends goals to the child of their pool, which is started on first use and again after it is killed.
 import { errorOf, GovernorError, shuttingDown } from '../../../../shared/errors.ts';
 import { admitGoal, cachedRulesOf } from '../language/admit.ts';
-import { flawOf } from '../language/terms.ts';
-import type { Answers, Checked, Goal, Mark, Pool, Setting } from '../types.ts';
+import { termProblem } from '../language/terms.ts';
+import type { Answers, Checked, Goal, Watermark, Pool, Setting } from '../types.ts';
 import { startChild, type Child } from './child-process.ts';
 import { checkedOf, type ChildSettings, type SentSource } from './protocol.ts';
-import { createSupplies, type Follower } from './supplies.ts';
-import { createTurns } from './turns.ts';
+import { createFactFeeds, type KnownFeeds } from './fact-feeds.ts';
+import { createFairQueue } from './fair-queue.ts';
 
 const DEADLINE_MS = 800;
 const ANSWERS = 50;
@@ -16,7 +16,7 @@ const QUICK_SUPPLIED_FACTS = 500;
 export interface EngineOptions extends Omit<ChildSettings, 'parentPid'> {
   now: () => number;
   /** Called before a child reads the store. */
-  settle: () => void;
+  flushRecords: () => void;
   heapMegabytes?: number;
 }
 
@@ -26,7 +26,7 @@ export interface Check extends Setting {
    * The mark of an earlier check of the same sources. Then only answers that use newer facts are sought, so
    * leave it out for a goal that is new, or that last failed or was truncated.
    */
-  since?: Mark;
+  since?: Watermark;
 }
 
 /** JSON would turn a number that is not finite into null. */
@@ -35,30 +35,30 @@ function requireExact({ sources, goals }: Check): void {
     ...goals.flatMap(({ bindings }) => (bindings ? Object.values(bindings) : [])),
     ...sources.flatMap((source) => ('facts' in source ? source.facts.map(({ args }) => args) : [])),
   ];
-  const flaw = flawOf(values);
-  if (flaw) throw new GovernorError('INVALID_ARGUMENTS', `A value cannot be used. ${flaw}`);
+  const problem = termProblem(values);
+  if (problem) throw new GovernorError('INVALID_ARGUMENTS', `A value cannot be used. ${problem}`);
 }
 
 export function createEngine({
   now,
-  settle,
+  flushRecords,
   factsPath,
   reserved,
   heapMegabytes = HEAP_MEGABYTES,
 }: EngineOptions) {
-  const supplies = createSupplies();
-  const turns = new Map<Pool, ReturnType<typeof createTurns>>();
-  const children = new Map<Pool, { child: Child; follower: Follower }>();
+  const factFeeds = createFactFeeds();
+  const queues = new Map<Pool, ReturnType<typeof createFairQueue>>();
+  const children = new Map<Pool, { child: Child; known: KnownFeeds }>();
   let isClosed = false;
 
   function childOf(pool: Pool) {
     if (isClosed) throw shuttingDown();
     const last = children.get(pool);
     if (last?.child.isAlive()) return last;
-    if (last) supplies.forget(last.follower);
+    if (last) factFeeds.forget(last.known);
     const started = {
       child: startChild({ parentPid: process.pid, factsPath, reserved }, heapMegabytes),
-      follower: new Set<number>(),
+      known: new Set<number>(),
     };
     children.set(pool, started);
     return started;
@@ -67,18 +67,18 @@ export function createEngine({
   /** Gives no results, but the error, when the child was lost. */
   async function send(check: Check, goals: readonly Goal[], distinct: boolean) {
     // Whatever can throw comes before any supply is marked as heard.
-    for (const source of check.sources) if ('supply' in source) supplies.predicatesOf(source.supply);
-    if (check.sources.some((source) => 'world' in source)) settle();
-    const { child, follower } = childOf(check.pool);
+    for (const source of check.sources) if ('factFeed' in source) factFeeds.predicatesOf(source.factFeed);
+    if (check.sources.some((source) => 'world' in source)) flushRecords();
+    const { child, known } = childOf(check.pool);
 
     const sources = check.sources.map((source): SentSource =>
-      'supply' in source
-        ? { supply: source.supply.id, update: supplies.updateFor(follower, source.supply) }
+      'factFeed' in source
+        ? { factFeed: source.factFeed.id, update: factFeeds.updateFor(known, source.factFeed) }
         : source,
     );
-    const supplied = supplies.clock();
+    const supplied = factFeeds.clock();
     const isLarge = sources.some(
-      (source) => 'supply' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
+      (source) => 'factFeed' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
     );
     const {
       asker,
@@ -100,37 +100,37 @@ export function createEngine({
     };
     try {
       const { stored, results } = await child.run(
-        { ...settings, sources, goals, closedSupplies: supplies.closedFor(follower) },
+        { ...settings, sources, goals, closedFeeds: factFeeds.closedFor(known) },
         isLarge,
       );
-      return { mark: { stored, supplied }, results };
+      return { watermark: { stored, supplied }, results };
     } catch (error) {
       if (!(error instanceof GovernorError) || isClosed || error.code === 'PROLOG_UNAVAILABLE') throw error;
       return { lost: { code: error.code, message: error.message } };
     }
   }
 
-  async function run(check: Check, distinct: boolean): Promise<{ mark: Mark; results: Checked[] }> {
+  async function run(check: Check, distinct: boolean): Promise<{ watermark: Watermark; results: Checked[] }> {
     requireExact(check);
-    const inTurn = turns.get(check.pool) ?? createTurns();
-    turns.set(check.pool, inTurn);
+    const enqueue = queues.get(check.pool) ?? createFairQueue();
+    queues.set(check.pool, enqueue);
     const results: Checked[] = [];
-    let mark: Mark | undefined;
+    let watermark: Watermark | undefined;
     // A batch that loses its child does not say which goal did it, so the rest go one by one until one does.
-    let isHunting = false;
+    let isOneByOne = false;
     do {
-      const goals = check.goals.slice(results.length, isHunting ? results.length + 1 : undefined);
-      const round = await inTurn(check.asker, () => send(check, goals, distinct));
-      mark ??= round.mark;
+      const goals = check.goals.slice(results.length, isOneByOne ? results.length + 1 : undefined);
+      const round = await enqueue(check.asker, () => send(check, goals, distinct));
+      watermark ??= round.watermark;
       if (round.results) results.push(...round.results.map(checkedOf));
       else if (goals.length === 1) results.push({ error: round.lost });
-      if (round.lost) isHunting = goals.length > 1;
+      if (round.lost) isOneByOne = goals.length > 1;
     } while (results.length < check.goals.length);
-    return { mark: mark ?? check.since ?? { stored: 0, supplied: 0 }, results };
+    return { watermark: watermark ?? check.since ?? { stored: 0, supplied: 0 }, results };
   }
 
   return {
-    supplies,
+    factFeeds,
 
     /** Many goals in one round trip. Each fails alone, and gives each distinct answer once. */
     check: (check: Check) => run(check, true),

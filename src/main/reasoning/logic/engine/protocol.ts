@@ -1,6 +1,6 @@
 // What passes between the main process and a child.
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { Answer, Checked, Fact, Failure, Goal, Mark, Value, World } from '../types.ts';
+import type { Answer, Checked, Fact, Failure, Goal, Watermark, Value, World } from '../types.ts';
 
 /** A child starts no further goal of a batch after this long, so that other askers get their turn. */
 export const BATCH_SLICE_MS = 100;
@@ -12,7 +12,7 @@ export const timedOut = (deadlineMs: number) =>
   );
 
 /** What a child lacks of a supply. */
-export interface SupplyUpdate {
+export interface FeedUpdate {
   /** Given when the child must start afresh. */
   predicates?: readonly string[];
   removedAt: number;
@@ -23,18 +23,18 @@ export interface SupplyUpdate {
 
 export type SentSource =
   | { world: World }
-  | { supply: number; update: SupplyUpdate | null }
+  | { factFeed: number; update: FeedUpdate | null }
   | { rules: string }
   | { facts: readonly Fact[] };
 
 export interface Request {
   asker: string;
   sources: SentSource[];
-  closedSupplies: number[];
+  closedFeeds: number[];
   goals: readonly Goal[];
   /** Leaves out an answer that repeats an earlier one. */
   distinct: boolean;
-  since?: Mark;
+  since?: Watermark;
   now: number;
   limit: number;
   support: boolean;
@@ -43,7 +43,7 @@ export interface Request {
 }
 
 /** Answers as a table, which is half the JSON. A null is an unbound variable. */
-export interface Tabled {
+export interface AnswerTable {
   names: string[];
   rows: number;
   /** Row after row. */
@@ -55,7 +55,7 @@ export interface Tabled {
 }
 
 /** Null when nothing that is new gives the goal an answer. */
-export type Result = Tabled | { error: Failure } | null;
+export type Result = AnswerTable | { error: Failure } | null;
 
 export function checkedOf(result: Result): Checked {
   if (!result) return { answers: [], truncated: false, complete: false };

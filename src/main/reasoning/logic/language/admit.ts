@@ -4,7 +4,7 @@ import type { Compound, Term } from '../types.ts';
 import { BUILT_IN, GOAL_ARGUMENTS, GRAPH_HELPERS, LEFT_OUT } from './built-ins.ts';
 import { PrologError } from './prolog-error.ts';
 import { readSentences, type Offsets } from './read.ts';
-import { asGoal, compound, flawOf, isCompound, isVariable, PLAIN_NAME, predicateOf } from './terms.ts';
+import { asGoal, compound, termProblem, isCompound, isVariable, PLAIN_NAME, predicateOf } from './terms.ts';
 
 const MAX_ARITY = 32;
 
@@ -79,8 +79,8 @@ function callsOf(root: Term, rootOffset: number, context: Context): Set<string> 
 
 export function admitGoal(goal: string | Compound): AdmittedGoal {
   if (typeof goal !== 'string') {
-    const flaw = flawOf(goal);
-    if (flaw) throw new PrologError(`The goal cannot be run. ${flaw}`);
+    const problem = termProblem(goal);
+    if (problem) throw new PrologError(`The goal cannot be run. ${problem}`);
     return { term: goal, calls: callsOf(goal, 0, contextOf(null, new Map())) };
   }
   const { sentences, offsets } = readSentences(goal);

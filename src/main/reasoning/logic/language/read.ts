@@ -37,9 +37,11 @@ export function readSentences(text: string): { sentences: Sentence[]; offsets: O
     throw new PrologError(problem, { text, offset });
   }
   const tooDeep = () => refuse(`This is nested more than ${MAX_DEPTH} deep. Split it into several rules.`);
-  const isMark = (token: Token | undefined, mark: string) => token?.kind === 'mark' && token.text === mark;
-  const accept = (mark: string) => isMark(tokens[next], mark) && ++next > 0;
-  const expect = (mark: string) => accept(mark) || refuse(`Expected an operator, "," or "${mark}" here.`);
+  const isPunctuation = (token: Token | undefined, symbol: string) =>
+    token?.kind === 'punctuation' && token.text === symbol;
+  const accept = (symbol: string) => isPunctuation(tokens[next], symbol) && ++next > 0;
+  const expect = (symbol: string) =>
+    accept(symbol) || refuse(`Expected an operator, "," or "${symbol}" here.`);
   const leaf = (term: Term, offset: number): Read => ({ term, offset, priority: 0, height: 0 });
 
   function above(parts: Read[]): number {
@@ -79,7 +81,7 @@ export function readSentences(text: string): { sentences: Sentence[]; offsets: O
 
   function startsTerm(token: Token | undefined): boolean {
     if (!token || token.kind === 'stop') return false;
-    if (token.kind === 'mark') return token.text === '(' || token.text === '[';
+    if (token.kind === 'punctuation') return token.text === '(' || token.text === '[';
     return token.kind !== 'name' || !INFIX.has(token.text) || PREFIX.has(token.text);
   }
 
@@ -117,11 +119,12 @@ export function readSentences(text: string): { sentences: Sentence[]; offsets: O
       expect(')');
       return { ...inner, priority: 0 };
     }
-    if (token.kind === 'mark') refuse(`A term is missing before "${token.text}".`);
+    if (token.kind === 'punctuation') refuse(`A term is missing before "${token.text}".`);
     next++;
     if (token.kind === 'number') return leaf(token.value, offset);
     if (token.kind !== 'variable') return named(token, most, depth);
-    if (isMark(tokens[next], '(')) refuse('The name of a predicate starts with a lower-case letter.', offset);
+    if (isPunctuation(tokens[next], '('))
+      refuse('The name of a predicate starts with a lower-case letter.', offset);
     return leaf({ variable: token.text === '_' ? `_#${offset}` : token.text }, offset);
   }
 

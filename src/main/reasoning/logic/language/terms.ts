@@ -39,14 +39,14 @@ export function mapVariables(term: Term, replace: (name: string) => Term): Term 
 }
 
 /** Why Prolog cannot hold this term exactly, or null when it can. */
-export function flawOf(term: Term, depth = 0): string | null {
+export function termProblem(term: Term, depth = 0): string | null {
   if (depth > MAX_DEPTH) return `It is nested more than ${MAX_DEPTH} deep. Flatten it.`;
   if (typeof term === 'number' && !(Math.abs(term) <= Number.MAX_SAFE_INTEGER)) {
     return `The number ${term} is beyond ±${Number.MAX_SAFE_INTEGER}, so it is not exact. Give it as text.`;
   }
   for (const part of partsOf(term)) {
-    const flaw = flawOf(part, depth + 1);
-    if (flaw) return flaw;
+    const problem = termProblem(part, depth + 1);
+    if (problem) return problem;
   }
   return null;
 }

@@ -4,14 +4,14 @@ import type { Term } from '../types.ts';
 import { PrologError } from './prolog-error.ts';
 
 export type Token = { offset: number; end: number } & (
-  | { kind: 'name' | 'quoted' | 'variable' | 'mark' | 'stop'; text: string }
+  | { kind: 'name' | 'quoted' | 'variable' | 'punctuation' | 'stop'; text: string }
   | { kind: 'number'; text: string; value: Term }
 );
 
 const LAYOUT = /(?:\s|%.*|\/\*[^]*?\*\/)*/y;
 const PATTERNS = [
   ['stop', /\.(?=\s|%|$)/y],
-  ['mark', /[()[\],|]/y],
+  ['punctuation', /[()[\],|]/y],
   ['number', /0x[\da-fA-F]+|\d+(?:_\d+)*(?:\.\d+)?(?:[eE][+-]?\d+)?/y],
   ['variable', /[\p{Lu}_][\p{L}\p{N}_]*/uy],
   ['name', /\p{L}[\p{L}\p{N}_]*|[!;]|(?!\/\*)[#$&*+\-./:<=>?@^~\\]+/uy],

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Network } from '../../../../shared/networks.ts';
 import { toJson } from '../../../ledger/rules/journal.ts';
-import type { Cellar } from './cellar.ts';
+import type { SpillStore } from './spill-store.ts';
 
 /** A session's money, as the journal leaves it. */
 export interface Account {
@@ -17,15 +17,15 @@ export interface Account {
 const MOST_IN_MEMORY = 256;
 
 /** Any session may be resumed, so none is forgotten. An account is good only until another is asked for. */
-export function createAccounts(cellar: Cellar) {
+export function createAccounts(spillStore: SpillStore) {
   const recent = new LRUCache<string, Account>({
     max: MOST_IN_MEMORY,
-    dispose: (account, id) => cellar.put(`session/${id}`, toJson(account)),
+    dispose: (account, id) => spillStore.put(`session/${id}`, toJson(account)),
   });
   const add = (account: Account) => void recent.set(account.id, account);
 
   function fetch(id: string): Account | undefined {
-    const json = cellar.get(`session/${id}`);
+    const json = spillStore.get(`session/${id}`);
     if (json === undefined) return undefined;
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written above, with its amounts as text
     const { cap, settled, held, ...rest } = JSON.parse(json) as Account;

@@ -10,7 +10,7 @@ import type { Pace } from '../../../plumbing/operations/bulk-work.ts';
 import type { Fact, Value } from '../types.ts';
 import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
-import type { Shelves } from './shelves.ts';
+import type { FactIndex } from './fact-index.ts';
 
 type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
 
@@ -21,41 +21,41 @@ interface Attempt extends Pick<Opening, 'attempt_id' | 'service_id' | 'pay_to' |
 
 export type History = ReturnType<typeof createHistory>;
 
-export function createHistory(journal: Lists, shelves: Shelves) {
-  const accounts = createAccounts(shelves.cellar);
+export function createHistory(journal: Lists, factIndex: FactIndex) {
+  const accounts = createAccounts(factIndex.spillStore);
   const unresolved = new Map<string, Attempt>();
   const agentCaps = new Map<string, bigint | null>();
   let head = EMPTY_JOURNAL;
-  let breakdown: { error: unknown } | undefined;
+  let failure: { error: unknown } | undefined;
 
-  const shelfOf = (predicate: LedgerName, { agentId, network }: Owner) =>
-    shelves.of(predicate, agentId, network);
+  const pagesFor = (predicate: LedgerName, { agentId, network }: Owner) =>
+    factIndex.of(predicate, agentId, network);
 
   function put(predicate: LedgerName, attempt: Attempt, detail: Value, at: number): void {
     const { attempt_id, account, service_id, pay_to } = attempt;
     const args = [attempt_id, account.agentId, account.network, service_id, pay_to ?? 'none', detail, at];
-    const shelf = shelfOf(predicate, account);
-    shelf.put(attempt_id, { name: predicate.slice(0, -2), args }, at);
-    if (predicate === 'payment/7' || predicate === 'refusal/7') shelf.seal(attempt_id);
+    const factPages = pagesFor(predicate, account);
+    factPages.put(attempt_id, { name: predicate.slice(0, -2), args }, at);
+    if (predicate === 'payment/7' || predicate === 'refusal/7') factPages.seal(attempt_id);
   }
 
   /** One fact for each purchase, so that a count of failures is a count of purchases. It keeps its first time. */
   function fail(attempt: Attempt, kind: string, at: number): void {
-    const firstAt = shelfOf('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
+    const firstAt = pagesFor('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
     put('failure/7', attempt, kind, Number(firstAt ?? at));
   }
 
-  function amend(account: Account, fields: Partial<Account>, at: number): void {
+  function updateAccount(account: Account, fields: Partial<Account>, at: number): void {
     Object.assign(account, fields);
-    if (account.isOpen) shelfOf('budget/7', account).put(account.id, budgetOf(account), at);
-    else shelfOf('budget/7', account).remove(account.id);
+    if (account.isOpen) pagesFor('budget/7', account).put(account.id, budgetOf(account), at);
+    else pagesFor('budget/7', account).remove(account.id);
   }
 
   function hold(account: Account, { attempt_id, service_id, pay_to, amount }: Opening, at: number): Attempt {
     const attempt = { attempt_id, service_id, pay_to, amount, account, isSigned: false };
     unresolved.set(attempt_id, attempt);
     put('hold/7', attempt, exactAmount(amount), at);
-    amend(account, { held: account.held + amount }, at);
+    updateAccount(account, { held: account.held + amount }, at);
     return attempt;
   }
 
@@ -64,10 +64,10 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     const account = accounts.get(id);
     invariant(account !== undefined, 'a purchase has no session');
     unresolved.delete(attempt_id);
-    shelfOf('hold/7', account).remove(attempt_id);
-    shelfOf('purchase/7', account).seal(attempt_id);
-    shelfOf('failure/7', account).seal(attempt_id);
-    amend(account, { held: account.held - amount, settled: account.settled + paid }, at);
+    pagesFor('hold/7', account).remove(attempt_id);
+    pagesFor('purchase/7', account).seal(attempt_id);
+    pagesFor('failure/7', account).seal(attempt_id);
+    updateAccount(account, { held: account.held - amount, settled: account.settled + paid }, at);
   }
 
   function pay(attempt: Attempt, at: number): void {
@@ -75,7 +75,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     end(attempt, amount, at);
     put('payment/7', attempt, exactAmount(amount), at);
     const args = [account.agentId, account.network, pay_to ?? 'none'];
-    const [firsts, key] = [shelfOf('first_payment/4', account), args.join('/')];
+    const [firsts, key] = [pagesFor('first_payment/4', account), args.join('/')];
     if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
   }
 
@@ -86,19 +86,19 @@ export function createHistory(journal: Lists, shelves: Shelves) {
   }
 
   /** Lowering an agent's session cap lowers that of its open sessions. */
-  function bindSessions(agentId: string, cap: bigint | null, at: number): void {
+  function lowerSessionCaps(agentId: string, cap: bigint | null, at: number): void {
     const isLowered = isAbove(agentCaps.get(agentId) ?? null, cap);
     agentCaps.set(agentId, cap);
-    const open = isLowered ? shelves.within('budget/7', { agentId, network: null }) : [];
-    for (const { key } of open.flatMap((shelf) => shelf.all())) {
+    const open = isLowered ? factIndex.within('budget/7', { agentId, network: null }) : [];
+    for (const { key } of open.flatMap((factPages) => factPages.all())) {
       const account = accounts.get(key);
-      if (account) amend(account, { cap: smallest(account.cap, cap) }, at);
+      if (account) updateAccount(account, { cap: smallest(account.cap, cap) }, at);
     }
   }
 
-  function take({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
+  function applyChange({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
     if (kind === 'AGENT_ADDED' || kind === 'AGENT_CHANGED')
-      bindSessions(data.name, data.grant.session_cap, at);
+      lowerSessionCaps(data.name, data.grant.session_cap, at);
     if (agent_id === null || session_id === null) return;
     if (kind === 'SESSION_CREATED') {
       const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
@@ -107,9 +107,10 @@ export function createHistory(journal: Lists, shelves: Shelves) {
     const account = accounts.get(session_id);
     if (!account) return;
 
-    if (kind === 'SESSION_CREATED' || kind === 'SESSION_RESUMED') amend(account, { isOpen: true }, at);
-    else if (kind === 'SESSION_FINISHED') amend(account, { isOpen: false }, at);
-    else if (kind === 'SESSION_CAP_SET') amend(account, { cap: data.session_cap }, at);
+    if (kind === 'SESSION_CREATED' || kind === 'SESSION_RESUMED')
+      updateAccount(account, { isOpen: true }, at);
+    else if (kind === 'SESSION_FINISHED') updateAccount(account, { isOpen: false }, at);
+    else if (kind === 'SESSION_CAP_SET') updateAccount(account, { cap: data.session_cap }, at);
     else if (kind === 'DENIED') put('refusal/7', { ...data, account, isSigned: false }, data.code, at);
     else if (kind === 'RESERVED') hold(account, data, at);
     else if (kind === 'AUTHORIZING') {
@@ -121,13 +122,13 @@ export function createHistory(journal: Lists, shelves: Shelves) {
       if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
       pay(attemptOf(data), at);
     } else if (kind === 'PURCHASE_REBUILT') {
-      amend(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
+      updateAccount(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
       const attempt = { ...data, service_id: 'unknown', account, isSigned: true };
       put('purchase/7', attempt, exactAmount(data.amount), data.paid_at);
       pay(attempt, data.paid_at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
-      shelfOf('purchase/7', attempt.account).remove(attempt.attempt_id);
+      pagesFor('purchase/7', attempt.account).remove(attempt.attempt_id);
       if (attempt.isSigned) fail(attempt, 'released', at);
       else put('refusal/7', attempt, data.code, at);
       end(attempt, 0n, at);
@@ -135,23 +136,23 @@ export function createHistory(journal: Lists, shelves: Shelves) {
   }
 
   /** An entry that was taken in part cannot be taken again, so nothing is answered after that. */
-  function takeOrBreak(change: Change, entry: Entry): void {
+  function applyOrFail(change: Change, entry: Entry): void {
     try {
       within("The ledger's facts cannot be read until Governor is started again. ", () =>
-        take(change, entry),
+        applyChange(change, entry),
       );
     } catch (error) {
-      breakdown = { error };
+      failure = { error };
       throw error;
     }
   }
 
   return {
-    shelves,
+    factIndex,
 
     /** Takes in the entries up to and including `seq`, checking the hash of each. Gives the last one taken. */
     async advance(seq: number, pace?: Pace): Promise<Head> {
-      if (breakdown) throw breakdown.error;
+      if (failure) throw failure.error;
       const unread = () => seq - head.seq;
       const pages = pagesOf(({ limit }) =>
         journal.links({ after: head.seq, limit: Math.min(limit, unread()) }),
@@ -160,7 +161,7 @@ export function createHistory(journal: Lists, shelves: Shelves) {
         for (const entry of page) {
           invariant(entry.hash === hashEntry(head, entry), `journal entry ${entry.seq} was changed`);
           const change = parseChange(entry);
-          if (change) takeOrBreak(change, entry);
+          if (change) applyOrFail(change, entry);
           head = entry;
         }
         if (unread() > 0) await pace?.("Reading the journal's facts", head.seq, seq);

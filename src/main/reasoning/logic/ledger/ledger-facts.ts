@@ -9,31 +9,33 @@ import type { Logic } from '../logic.ts';
 import type { Source } from '../types.ts';
 import { createHistory, type History } from './history.ts';
 import { isLedgerPredicate, type LedgerName } from './predicates.ts';
-import { createShelves } from './shelves.ts';
+import { createFactIndex } from './fact-index.ts';
 
 export type LedgerFacts = ReturnType<typeof createLedgerFacts>;
 
-export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) {
+export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>) {
   const changes = new EventEmitter<{ change: [agentId: string, predicate: LedgerName] }>();
-  const shelves = createShelves(logic, (agentId, predicate) => changes.emit('change', agentId, predicate));
-  const history = createHistory(ledger.lists, shelves);
+  const factIndex = createFactIndex(logic, (agentId, predicate) =>
+    changes.emit('change', agentId, predicate),
+  );
+  const history = createHistory(ledger.lists, factIndex);
   const inTurn = oneAtATime();
-  let askers = 0;
+  let waiting = 0;
 
   /** Takes in what is new in the journal, as far as the head that `read` vouches for. */
   function catchUp(read: Read = ledger.read, pace?: Pace): Promise<History> {
-    askers += 1;
+    waiting += 1;
     return inTurn(async () => {
       const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
       const reached = await history.advance(head.seq, async (...progress) => {
         // Or a long journal's old facts would go to disk, only to be fetched and dropped.
-        shelves.expire(now, true);
+        factIndex.expire(now, true);
         await pace?.(...progress);
       });
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
-      shelves.expire(now);
+      factIndex.expire(now);
       return history;
-    }).finally(() => (askers -= 1));
+    }).finally(() => (waiting -= 1));
   }
 
   return {
@@ -41,7 +43,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) 
 
     /** Reads the journal before anything asks, giving way to payments until one does. */
     preload: (bulk: BulkWork, signal: AbortSignal) =>
-      bulk.run(null, { signal, isUrgent: () => askers > 1 }, (pace) => catchUp(ledger.read, pace)),
+      bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger.read, pace)),
 
     /**
      * An agent's own facts as they stand, or with null every agent's, for those of `predicates` that are the
@@ -50,13 +52,15 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'supply'>) 
     async sourcesFor(agentId: string | null, predicates: Iterable<string>): Promise<Source[]> {
       const wanted = [...predicates].filter(isLedgerPredicate);
       if (wanted.length > 0) await catchUp();
-      return wanted.map((predicate) => ({ supply: shelves.supply(predicate, { agentId, network: null }) }));
+      return wanted.map((predicate) => ({
+        factFeed: factIndex.factFeed(predicate, { agentId, network: null }),
+      }));
     },
 
     /** Hears each fact that comes, changes or goes. That happens only while catching up. */
     onChange: (listener: (agentId: string, predicate: LedgerName) => void) =>
       void changes.on('change', listener),
 
-    close: () => inTurn(async () => shelves.close()),
+    close: () => inTurn(async () => factIndex.close()),
   };
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Fact, Supply } from '../types.ts';
-import { createShelves } from './shelves.ts';
+import type { Fact, FactFeed } from '../types.ts';
+import { createFactIndex } from './fact-index.ts';
 
 const SCOPE = { agentId: null, network: 'sandbox' } as const;
 
@@ -15,35 +15,35 @@ const step = fc.record({
 
 test('a window holds just the facts of its span, as they come and go and the clock moves either way', () => {
   const property = fc.property(fc.array(step, { maxLength: 200, size: 'max' }), (steps) => {
-    const contents = new Map<Supply, Map<string, Fact>>();
-    const shelves = createShelves({
-      supply() {
+    const contents = new Map<FactFeed, Map<string, Fact>>();
+    const factIndex = createFactIndex({
+      factFeed() {
         const facts = new Map<string, Fact>();
-        const supply: Supply = {
+        const factFeed: FactFeed = {
           id: 0,
           put: (key, fact) => void facts.set(key, fact),
           remove: (key) => void facts.delete(key),
-          close: () => void contents.delete(supply),
+          close: () => void contents.delete(factFeed),
         };
-        contents.set(supply, facts);
-        return supply;
+        contents.set(factFeed, facts);
+        return factFeed;
       },
     });
 
     let now = 0;
     for (const { does, agent, key, later, span } of steps) {
       now += later;
-      const shelf = shelves.of('purchase/7', agent, 'sandbox');
-      if (does === 'put') shelf.put(agent + key, { name: 'purchase', args: [now] }, now);
-      if (does === 'remove') shelf.remove(agent + key);
+      const factPages = factIndex.of('purchase/7', agent, 'sandbox');
+      if (does === 'put') factPages.put(agent + key, { name: 'purchase', args: [now] }, now);
+      if (does === 'remove') factPages.remove(agent + key);
       if (does !== 'look') continue;
-      const slots = shelves.within('purchase/7', SCOPE).flatMap((one) => one.all());
+      const slots = factIndex.within('purchase/7', SCOPE).flatMap((one) => one.all());
       const expected = slots
         .filter(({ at }) => at > now - span)
         .map((slot) => [slot.key, slot.fact] as const);
-      expect(contents.get(shelves.recent('purchase/7', SCOPE, now, span))).toEqual(new Map(expected));
+      expect(contents.get(factIndex.recent('purchase/7', SCOPE, now, span))).toEqual(new Map(expected));
     }
-    shelves.close();
+    factIndex.close();
     expect(contents.size).toBe(0);
   });
   fc.assert(property, { seed: 1, numRuns: 100 });

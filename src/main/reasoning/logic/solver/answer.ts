@@ -1,10 +1,10 @@
 // Runs the goals of one request.
 import { LRUCache } from 'lru-cache';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import { BATCH_SLICE_MS, timedOut, type Request, type Result, type Tabled } from '../engine/protocol.ts';
+import { BATCH_SLICE_MS, timedOut, type Request, type Result, type AnswerTable } from '../engine/protocol.ts';
 import { admitGoal, type AdmittedGoal } from '../language/admit.ts';
 import { variablesOf } from '../language/terms.ts';
-import type { Goal, Mark } from '../types.ts';
+import type { Goal, Watermark } from '../types.ts';
 import { createRun } from './machine.ts';
 import { nodeOf, overLimit, struct, valueReader, Var, type Node, type Struct } from './nodes.ts';
 import { planFor, type Plan } from './plan.ts';
@@ -20,7 +20,7 @@ interface Compiled extends AdmittedGoal {
   template: Struct;
 }
 
-export interface Surroundings {
+export interface AnswerContext {
   view: View;
   /** Defined even while they have no facts. */
   known: ReadonlySet<string>;
@@ -47,7 +47,7 @@ function compile({ goal }: Goal, asker: string) {
 }
 
 /** The goals that find every answer which uses a new fact. Null where only the whole goal does. */
-function routesSince(since: Mark, compiled: ReturnType<typeof compile>, view: View): Node[] | null {
+function routesSince(since: Watermark, compiled: ReturnType<typeof compile>, view: View): Node[] | null {
   if (view.rulesAt > since.stored) return null;
   const shape = compiled.planned?.shape;
   if (
@@ -71,13 +71,13 @@ function routesSince(since: Mark, compiled: ReturnType<typeof compile>, view: Vi
   return routes.filter(canStart).map(({ goal }) => goal);
 }
 
-function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Surroundings): Result {
+function answerOne(goal: Goal, request: Request, { view, known, handleOf }: AnswerContext): Result {
   const { since, limit, deadlineMs } = request;
   const compiled = compile(goal, request.asker);
   const routes = since ? routesSince(since, compiled, view) : null;
   if (routes?.length === 0) return null;
   const { names } = compiled;
-  const result: Tabled = { names, rows: 0, cells: [], support: [], truncated: false, complete: !routes };
+  const result: AnswerTable = { names, rows: 0, cells: [], support: [], truncated: false, complete: !routes };
 
   const run = createRun({
     view,
@@ -129,12 +129,12 @@ export function failureOf(error: unknown): Result {
   return { error: { code, message } };
 }
 
-export function answer(request: Request, surroundings: Surroundings): Result[] {
+export function answer(request: Request, context: AnswerContext): Result[] {
   const results: Result[] = [];
   const stopAt = performance.now() + BATCH_SLICE_MS;
   for (const goal of request.goals) {
     try {
-      results.push(answerOne(goal, request, surroundings));
+      results.push(answerOne(goal, request, context));
     } catch (error) {
       results.push(failureOf(error));
     }

@@ -1,6 +1,6 @@
 // The entry of a Prolog child process.
 import { Worker } from 'node:worker_threads';
-import type { ChildSettings, Message, Request, SentSource, SupplyUpdate } from '../engine/protocol.ts';
+import type { ChildSettings, Message, Request, SentSource, FeedUpdate } from '../engine/protocol.ts';
 import { cachedRulesOf } from '../language/admit.ts';
 import type { Row } from './table.ts';
 import { answer, failureOf } from './answer.ts';
@@ -17,15 +17,15 @@ const WATCHDOG = `setInterval(() => {
 const settings = JSON.parse(process.argv[2] ?? '') as ChildSettings;
 const known = new Set([...TYPED_FACTS, ...settings.reserved]);
 const worlds = openWorlds(settings.factsPath);
-const supplies = new Map<number, Base>();
+const factFeeds = new Map<number, Base>();
 
 const send = (message: Message) => new Promise((resolve) => process.send?.(message, resolve));
 const handleOf = ({ id, stamp }: Row) =>
   stamp === 0 ? null : typeof id === 'string' ? id : worlds.handleOf(id);
 
-function updateSupply(id: number, { predicates, removedAt, removed, added }: SupplyUpdate): void {
-  const base = (!predicates && supplies.get(id)) || emptyBase('supplied');
-  supplies.set(id, base);
+function updateFeed(id: number, { predicates, removedAt, removed, added }: FeedUpdate): void {
+  const base = (!predicates && factFeeds.get(id)) || emptyBase('supplied');
+  factFeeds.set(id, base);
   for (const predicate of predicates ?? []) tableOf(base, predicate).removedAt = removedAt;
   for (const table of predicates ? [] : base.tables.values()) {
     for (const key of removed) table.remove(key, removedAt);
@@ -38,7 +38,7 @@ function updateSupply(id: number, { predicates, removedAt, removed, added }: Sup
 function baseOf(source: SentSource, stored: Base[]): Base {
   if ('world' in source) return stored.shift() ?? emptyBase('stored');
   if ('rules' in source) return { ...emptyBase('stored'), rules: cachedRulesOf(source.rules) };
-  if ('supply' in source) return supplies.get(source.supply) ?? emptyBase('supplied');
+  if ('factFeed' in source) return factFeeds.get(source.factFeed) ?? emptyBase('supplied');
   const base = emptyBase('supplied');
   for (const [id, fact] of source.facts.entries()) {
     tableOf(base, `${fact.name}/${fact.args.length}`).add({ ...fact, id, stamp: 0 });
@@ -47,9 +47,9 @@ function baseOf(source: SentSource, stored: Base[]): Base {
 }
 
 async function serve(request: Request, isLoading: boolean): Promise<Message> {
-  for (const id of request.closedSupplies) supplies.delete(id);
+  for (const id of request.closedFeeds) factFeeds.delete(id);
   for (const source of request.sources)
-    if ('supply' in source && source.update) updateSupply(source.supply, source.update);
+    if ('factFeed' in source && source.update) updateFeed(source.factFeed, source.update);
   try {
     const asked = request.sources.flatMap((source) => ('world' in source ? [source.world] : []));
     const unchanged = worlds.unchanged(asked);

@@ -5,7 +5,7 @@ import { unify } from './unify.ts';
 import type { Definition, View } from './view.ts';
 
 /** One goal, and the rows to try for it. */
-export interface Reading {
+export interface FactScan {
   goal: Struct;
   rowsFor: (keys: Keys) => Iterator<Row>;
 }
@@ -36,7 +36,7 @@ export function candidatesOf({ tables }: Definition, keys: Keys): IteratorObject
 }
 
 /** For any one goal. Gives a match at each call, and null when there are no more. */
-export function matches({ goal, rowsFor }: Reading, tick: () => void): () => Match | null {
+export function matches({ goal, rowsFor }: FactScan, tick: () => void): () => Match | null {
   const keys = keysOf(goal);
   const rows = rowsFor(keys);
   return () => {
@@ -57,9 +57,9 @@ interface Place {
 }
 
 /** The same for flat goals in a row, as nested loops over the rows. No term is built until all of them match. */
-export function joinedMatches(readings: readonly Reading[], tick: () => void): () => Match | null {
+export function joinedMatches(scans: readonly FactScan[], tick: () => void): () => Match | null {
   const places = new Map<string, Place>();
-  const levels = readings.map(({ goal, rowsFor }, level) => {
+  const levels = scans.map(({ goal, rowsFor }, level) => {
     const repeats: { position: number; first: Place }[] = [];
     goal.args.forEach((node, position) => {
       if (!(node instanceof Var)) return;

@@ -1,9 +1,9 @@
 // Drives Tau step by step, with no timers. Control and facts are handled here; clauses are resolved by Tau.
 import { GovernorError } from '../../../../shared/errors.ts';
 import { BUILT_IN, FROM_TAU } from '../language/built-ins.ts';
-import type { Mark } from '../types.ts';
+import type { Watermark } from '../types.ts';
 import { COLLECTORS } from './collectors.ts';
-import { candidatesOf, isFlat, joinedMatches, matches, type Reading } from './facts.ts';
+import { candidatesOf, isFlat, joinedMatches, matches, type FactScan } from './facts.ts';
 import { LIBRARY } from './library.ts';
 import { expected, integer, integerOf, NIL, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
 import { RELATIONS, type Equation, type Outcome } from './relations.ts';
@@ -24,10 +24,10 @@ interface Frame {
 /** A function gives one frame at each call, and null when it has no more. */
 type Choice = Frame | (() => Frame | null);
 
-export interface Circumstances {
+export interface RunOptions {
   view: View;
   now: number;
-  since: Mark | undefined;
+  since: Watermark | undefined;
   tracksSupport: boolean;
   isKnown(predicate: string): boolean;
   /** On the clock of `performance.now`. */
@@ -48,15 +48,15 @@ function structOf(node: Node): Struct {
   throw expected('a goal', node);
 }
 
-export function createRun(circumstances: Circumstances): Run {
-  const { view, since, tracksSupport } = circumstances;
+export function createRun(options: RunOptions): Run {
+  const { view, since, tracksSupport } = options;
   const choices: Choice[] = [];
   const run: Run = { view, tracksSupport, solve };
   let steps = 0;
 
   function tick(): void {
-    if (++steps % STEPS_BETWEEN_CLOCK_READS === 0 && performance.now() > circumstances.deadline)
-      circumstances.onDeadline();
+    if (++steps % STEPS_BETWEEN_CLOCK_READS === 0 && performance.now() > options.deadline)
+      options.onDeadline();
   }
 
   const height = () => integer(choices.length);
@@ -65,30 +65,30 @@ export function createRun(circumstances: Circumstances): Run {
     for (const goals of resolvents) choices.push({ goals, used });
   }
 
-  const readingOf = (goal: Struct, definition: Definition): Reading => ({
+  const scanOf = (goal: Struct, definition: Definition): FactScan => ({
     goal,
     rowsFor: (keys) => candidatesOf(definition, keys),
   });
 
   /** Null unless facts alone answer this goal, and it can be part of a join. */
-  function joinable(goal: Node): Reading | null {
+  function joinable(goal: Node): FactScan | null {
     if (!(goal instanceof Struct) || isBuiltIn(goal)) return null;
     const definition = view.definitionOf(goal.indicator);
     const isFact = definition.tables.length > 0 && definition.rules.length === 0;
-    return isFact && isFlat(goal) ? readingOf(goal, definition) : null;
+    return isFact && isFlat(goal) ? scanOf(goal, definition) : null;
   }
 
-  function pushFacts(first: Reading, following: Node, used: Used): void {
+  function pushFacts(first: FactScan, following: Node, used: Used): void {
     const canJoin = isFlat(first.goal);
-    const readings = [first];
+    const scans = [first];
     let rest = following;
     for (let pair = canJoin && pairOf(rest, ','); pair; pair = pairOf(rest, ',')) {
-      const reading = joinable(pair[0]);
-      if (!reading) break;
-      readings.push(reading);
+      const scan = joinable(pair[0]);
+      if (!scan) break;
+      scans.push(scan);
       rest = pair[1];
     }
-    const nextMatch = canJoin ? joinedMatches(readings, tick) : matches(first, tick);
+    const nextMatch = canJoin ? joinedMatches(scans, tick) : matches(first, tick);
     choices.push(() => {
       const match = nextMatch();
       return match && { goals: rest.apply(match), used: tracksSupport ? alsoUsing(used, match.rows) : null };
@@ -124,7 +124,7 @@ export function createRun(circumstances: Circumstances): Run {
   function pushDefined(goal: Struct, rest: Node, used: Used): void {
     const definition = view.definitionOf(goal.indicator);
     const { tables, rules } = definition;
-    if (tables.length + rules.length === 0 && !circumstances.isKnown(goal.indicator)) {
+    if (tables.length + rules.length === 0 && !options.isKnown(goal.indicator)) {
       throw new GovernorError(
         'UNKNOWN_PREDICATE',
         `No fact or rule defines ${goal.indicator}. Check its spelling, its number of arguments and the namespace.`,
@@ -134,7 +134,7 @@ export function createRun(circumstances: Circumstances): Run {
     for (let index = rules.length - 1; index >= 0; index--) {
       pushResolvents(resolve(rules[index] ?? [], goal, integer(floor), rest), used);
     }
-    if (tables.length > 0) pushFacts(readingOf(goal, definition), rest, used);
+    if (tables.length > 0) pushFacts(scanOf(goal, definition), rest, used);
   }
 
   /** Only the facts that were added after `since`. */
@@ -184,7 +184,7 @@ export function createRun(circumstances: Circumstances): Run {
       case '\\+/1':
         return pushBranches(first, FAIL, TRUE, rest, used);
       case 'now/1':
-        return pushOutcome([first, integer(circumstances.now)], rest, used);
+        return pushOutcome([first, integer(options.now)], rest, used);
       case '$new/1':
         return pushNew(structOf(first), rest, used);
       default: {

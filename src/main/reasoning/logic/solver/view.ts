@@ -1,12 +1,12 @@
 // What one request can see.
 import type { Clause, Rules } from '../language/admit.ts';
-import type { Mark } from '../types.ts';
+import type { Watermark } from '../types.ts';
 import { Table } from './table.ts';
 
 /** The content of one source. */
 export interface Base {
   /** The clock of its stamps. What is only supplied is all that answers its predicates. */
-  clock: keyof Mark;
+  clock: keyof Watermark;
   tables: Map<string, Table>;
   /** Replaced whole when a rule changes. */
   rules: Rules;
@@ -14,14 +14,14 @@ export interface Base {
 }
 
 export interface Definition {
-  tables: { table: Table; clock: keyof Mark }[];
+  tables: { table: Table; clock: keyof Watermark }[];
   /** The clauses from each source that has any. */
   rules: (readonly Clause[])[];
 }
 
 const NO_RULES: Rules = new Map();
 
-export const emptyBase = (clock: keyof Mark): Base => ({
+export const emptyBase = (clock: keyof Watermark): Base => ({
   clock,
   tables: new Map(),
   rules: NO_RULES,

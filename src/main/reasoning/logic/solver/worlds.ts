@@ -24,7 +24,7 @@ const KEPT_BYTES = 400_000_000;
 const BYTES_PER_FACT = 400;
 
 /** A base for each world, or none while there is no store. */
-interface Reading {
+interface Snapshot {
   clock: number;
   bases: Base[];
 }
@@ -79,14 +79,14 @@ function readChanges(sql: Statements, found: NonNullable<ReturnType<typeof findW
 
 export function openWorlds(path: string) {
   const copies = new LRUCache<string, Copy>({ max: 1000, maxSize: KEPT_BYTES });
-  let connection: { sql: Statements; atOneMoment: (work: () => void) => void } | undefined;
+  let connection: { sql: Statements; inTransaction: (work: () => void) => void } | undefined;
 
   function open() {
     if (connection || !existsSync(path)) return connection;
     const database = connect(path, { readonly: true });
     return (connection = {
       sql: statementsOf(database),
-      atOneMoment: database.transaction((work: () => void) => work()),
+      inTransaction: database.transaction((work: () => void) => work()),
     });
   }
 
@@ -109,7 +109,7 @@ export function openWorlds(path: string) {
 
   return {
     /** What `read` would give, if the store has not changed since. This is the usual case, and one statement. */
-    unchanged(worlds: readonly World[]): Reading | null {
+    unchanged(worlds: readonly World[]): Snapshot | null {
       const sql = worlds.length > 0 && open()?.sql;
       if (!sql) return { clock: 0, bases: [] };
       const clock = clockOf(sql);
@@ -130,14 +130,14 @@ export function openWorlds(path: string) {
       });
     },
 
-    read(worlds: readonly World[]): Reading {
-      const reading: Reading = { clock: 0, bases: [] };
+    read(worlds: readonly World[]): Snapshot {
+      const snapshot: Snapshot = { clock: 0, bases: [] };
       const opened = open();
-      opened?.atOneMoment(() => {
-        reading.clock = clockOf(opened.sql);
-        reading.bases = worlds.map((world) => update(opened.sql, world, reading.clock));
+      opened?.inTransaction(() => {
+        snapshot.clock = clockOf(opened.sql);
+        snapshot.bases = worlds.map((world) => update(opened.sql, world, snapshot.clock));
       });
-      return reading;
+      return snapshot;
     },
 
     handleOf: (seq: number) =>

@@ -1,6 +1,6 @@
 // Changes one world, inside a transaction, and keeps its totals and the log of removals in step.
 import { GovernorError } from '../../../../shared/errors.ts';
-import { HELD_MARK } from '../../governance/tables.ts';
+import { HELD_MARK } from './governance-tables.ts';
 import { type Entry, OPERATOR, type Status, type World } from '../types.ts';
 import { REMOVALS_KEPT } from './format.ts';
 import type { Draft, Row } from './rows.ts';

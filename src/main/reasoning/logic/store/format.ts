@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Format } from '../../../plumbing/storage/database.ts';
-import { GOVERNANCE_TABLES } from '../../governance/tables.ts';
+import { GOVERNANCE_TABLES } from './governance-tables.ts';
 
 export const factsPath = (dataDir: string) => join(dataDir, 'facts.sqlite3');
 

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { admitProgram, headProblem } from '../language/admit.ts';
-import { flawOf, isValue, mapVariables, variablesOf } from '../language/terms.ts';
+import { termProblem, isValue, mapVariables, variablesOf } from '../language/terms.ts';
 import { assertExactDecimals } from '../language/tokens.ts';
 import { factText } from '../language/write.ts';
 import type { Entry, Fact, Value, World, Write } from '../types.ts';
@@ -40,7 +40,7 @@ function withinSize(body: string, predicate: string): string {
 }
 
 export function factDraft({ name, args }: Fact, reserved: ReadonlySet<string>): Draft {
-  const problem = headProblem({ functor: name, args }, reserved) ?? flawOf(args);
+  const problem = headProblem({ functor: name, args }, reserved) ?? termProblem(args);
   if (problem) throw new GovernorError('INVALID_ARGUMENTS', `A fact cannot be stored. ${problem}`);
   const predicate = `${name}/${args.length}`;
   const body = withinSize(JSON.stringify(args, ['functor', 'args']), predicate);

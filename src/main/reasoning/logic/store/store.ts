@@ -77,7 +77,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
   }
 
   /** Commits the recorded facts that wait, so that whoever reads next sees them. */
-  function settle(): void {
+  function flushRecords(): void {
     if (records.size === 0) return;
     clearTimeout(recordTimer);
     // Nobody waits for these to be durable, so they go in a commit of their own, which is not synced.
@@ -97,7 +97,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
   }
 
   function read<Result>(otherwise: Result, work: (sql: Statements) => Result): Result {
-    settle();
+    flushRecords();
     if (!connection && !existsSync(path)) return otherwise;
     try {
       return work((connection ??= connect()).sql);
@@ -125,7 +125,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
 
     async write(world: World, write: Write): Promise<Written> {
       const drafts = draftsOf(world, write, reserved);
-      settle();
+      flushRecords();
       return change(world, (editor, sql) => {
         const removed = write.remove ? selectRows(sql, editor.world, write.remove) : [];
         for (const row of removed) editor.remove(row);
@@ -145,12 +145,12 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
      */
     record(world: World, facts: readonly Fact[], keep = RECORDS_KEPT): void {
       const drafts = facts.map((fact) => factDraft(fact, new Set()));
-      if (records.size === 0) recordTimer = setTimeout(settle, RECORD_DELAY_MS);
+      if (records.size === 0) recordTimer = setTimeout(flushRecords, RECORD_DELAY_MS);
       const key = worldKey(world) + keep;
       const waiting = records.get(key) ?? { world, keep, drafts: [] };
       records.set(key, waiting);
       for (const draft of drafts) waiting.drafts.push(draft);
-      if (waiting.drafts.length >= MAX_RECORDS_WAITING) settle();
+      if (waiting.drafts.length >= MAX_RECORDS_WAITING) flushRecords();
     },
 
     /** Queries do not see what is quarantined. Gives the handles whose status changed. */
@@ -199,7 +199,7 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
     },
 
     close(): void {
-      settle();
+      flushRecords();
       connection?.flush();
       connection?.database.close();
       connection = undefined;

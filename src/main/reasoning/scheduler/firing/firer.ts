@@ -3,7 +3,7 @@ import { messageOf } from '../../../../shared/errors.ts';
 import { finishSession } from '../../../ledger/rules/sessions.ts';
 import { withoutRepeats } from '../../../plumbing/log/without-repeats.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
-import type { LoopDatabase } from '../../loop/database.ts';
+import type { LoopDatabase } from '../../runtime/database.ts';
 import type { Action, ActionRequest } from './action.ts';
 import { createFirings, type Firing, type Occasion, type Progress } from './firings.ts';
 import { assertMayFire, type Owner, prepareAction } from './prepare.ts';
@@ -15,7 +15,7 @@ const MOST_AT_ONCE = 4;
 const MOST_AT_ONCE_PER_AGENT = 2;
 
 /** How soon the driver sees what another process queued, and a purchase that it waits for. */
-const LOOK_MS = 1_000;
+const POLL_MS = 1_000;
 
 export interface FirerParts extends RunParts {
   database: LoopDatabase;
@@ -32,8 +32,8 @@ export function createFirer(parts: FirerParts) {
   const running = new Map<string, { agentId: string; done: Promise<void> }>();
   const listeners = new Set<(firing: Firing) => void>();
   /** Firings to leave alone until the next look: they wait for a purchase, or could not be stored. */
-  const resting = new Set<string>();
-  let looking: NodeJS.Timeout | undefined;
+  const deferred = new Set<string>();
+  let ticker: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
   const logOnce = withoutRepeats(log);
 
@@ -62,16 +62,16 @@ export function createFirer(parts: FirerParts) {
 
   function startNext(): void {
     soon = undefined;
-    if (!looking || !database.existing()) return;
+    if (!ticker || !database.existing()) return;
     for (const { id, agent_id } of firings.heads()) {
       if (running.size >= MOST_AT_ONCE) return;
       const agentsOwn = [...running.values()].filter(({ agentId }) => agentId === agent_id);
-      if (running.has(id) || resting.has(id) || agentsOwn.length >= MOST_AT_ONCE_PER_AGENT) continue;
+      if (running.has(id) || deferred.has(id) || agentsOwn.length >= MOST_AT_ONCE_PER_AGENT) continue;
       const done = advance(id)
         .catch(report)
         .finally(() => {
           running.delete(id);
-          resting.add(id);
+          deferred.add(id);
           wake();
         });
       running.set(id, { agentId: agent_id, done });
@@ -79,7 +79,7 @@ export function createFirer(parts: FirerParts) {
   }
 
   function wake(): void {
-    if (!looking) return;
+    if (!ticker) return;
     soon ??= setImmediate(() => {
       try {
         startNext();
@@ -129,17 +129,17 @@ export function createFirer(parts: FirerParts) {
     start(): void {
       closing = new AbortController();
       run = createRunner(parts, firings, closing.signal);
-      looking ??= setInterval(() => {
-        resting.clear();
+      ticker ??= setInterval(() => {
+        deferred.clear();
         wake();
-      }, LOOK_MS).unref();
+      }, POLL_MS).unref();
       wake();
     },
 
     /** Starts no more steps, and waits for those under way. */
     async close(): Promise<void> {
-      clearInterval(looking);
-      looking = undefined;
+      clearInterval(ticker);
+      ticker = undefined;
       closing.abort();
       await Promise.all([...running.values()].map(({ done }) => done));
     },

@@ -1,5 +1,5 @@
 // Times of day, as seconds since midnight.
-import { unreadable } from './timing.ts';
+import { invalidSchedule } from './timing.ts';
 
 const HOUR = 3_600;
 
@@ -22,7 +22,7 @@ const HOURS_OF: Record<DayPart, [from: number, to: number]> = {
 export const isSmallHours = (time: number) => time < 6 * HOUR;
 
 export const whichNight = () =>
-  unreadable(
+  invalidSchedule(
     'It is ambiguous whether that is the night before that day or after it. Write the day with a time such as 00:00 or 23:59.',
   );
 
@@ -40,11 +40,11 @@ export function readTime(text: string, part?: DayPart): number {
   const written = Number(hourText);
   const isOnDial = written >= 1 && written <= 12;
   if (written > 23 || Number(minutes) > 59 || Number(seconds) > 59 || (half && !isOnDial))
-    throw unreadable(`"${text}" is not a time of day. Write one such as 9am, 9:30pm or 21:30.`);
+    throw invalidSchedule(`"${text}" is not a time of day. Write one such as 9am, 9:30pm or 21:30.`);
 
   const couldBeEither = !half && isOnDial && !hourText.startsWith('0');
   if (couldBeEither && !part && minutes === undefined) {
-    throw unreadable(
+    throw invalidSchedule(
       `"at ${text}" is ambiguous: it could be morning or evening. Write ${written}am, ${written}pm, or a 24-hour time such as ${hourText.padStart(2, '0')}:00.`,
     );
   }
@@ -53,7 +53,9 @@ export function readTime(text: string, part?: DayPart): number {
   const [from, to] = part ? HOURS_OF[part] : [0, 23];
   const isLateNight = part === 'night' && !couldBeEither && isSmallHours(hour * HOUR);
   if ((hour < from || hour > to) && !isLateNight)
-    throw unreadable(`"${text}" is not clearly in the ${part}. Write the day, and a time with am or pm.`);
+    throw invalidSchedule(
+      `"${text}" is not clearly in the ${part}. Write the day, and a time with am or pm.`,
+    );
   return hour * HOUR + Number(minutes ?? 0) * 60 + Number(seconds ?? 0);
 }
 

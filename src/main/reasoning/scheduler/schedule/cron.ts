@@ -1,7 +1,7 @@
 import { CronExpressionParser } from 'cron-parser';
 import cronstrue from 'cronstrue';
 import { messageOf } from '../../../../shared/errors.ts';
-import { type Schedule, unreadable } from './timing.ts';
+import { type Schedule, invalidSchedule } from './timing.ts';
 import { zoneLabel } from './zones.ts';
 
 /** Null unless the text is meant as cron. */
@@ -14,7 +14,7 @@ export function readCron(text: string, zone: string): Schedule | null {
   const fields = written.split(' ').length;
   // The library would fill in missing fields, and pick a new random time for each H.
   if (!isMacro && (fields < 5 || fields > 6 || /\bH\b/.test(written))) {
-    throw unreadable(
+    throw invalidSchedule(
       'A cron expression has five fields (minute, hour, day, month, weekday), or six with seconds first, and no H.',
     );
   }
@@ -28,6 +28,6 @@ export function readCron(text: string, zone: string): Schedule | null {
     return { timing: { type: 'calendar', zone, crons: [cron] }, understood };
   } catch (error) {
     const cause = messageOf(error).replace(/.*\bNaN\b.*/, 'a range needs a number at each end, as in 1-5');
-    throw unreadable(`This is not a valid cron expression: ${cause.replace(/\.$/, '')}.`);
+    throw invalidSchedule(`This is not a valid cron expression: ${cause.replace(/\.$/, '')}.`);
   }
 }

@@ -1,5 +1,5 @@
 // Which days a schedule repeats on.
-import { unreadable } from './timing.ts';
+import { invalidSchedule } from './timing.ts';
 
 const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
 const MONTHS = 'January February March April May June July August September October November December'.split(
@@ -46,13 +46,14 @@ function weekly(text: string, weeks: number): Days | null {
   const names = listText(days.map((day) => WEEKDAYS[day] ?? ''));
   const cron = `* * ${days.join()}`;
   if (weeks === 1) return { cron, words: days.join() === '1,2,3,4,5' ? 'every weekday' : `every ${names}` };
-  if (days.length > 1) throw unreadable('It is unclear which weeks are meant. Make one task for each day.');
+  if (days.length > 1)
+    throw invalidSchedule('It is unclear which weeks are meant. Make one task for each day.');
   return { cron, words: `every ${weeks} weeks on ${names}`, cycle: cycleOf(7 * weeks, 7) };
 }
 
 function cycleOf(days: number, on_days: number) {
   if (days >= 1 && days <= LONGEST_CYCLE_DAYS) return { days, on_days };
-  throw unreadable(`A schedule with a time of day must repeat every 1 to ${LONGEST_CYCLE_DAYS} days.`);
+  throw invalidSchedule(`A schedule with a time of day must repeat every 1 to ${LONGEST_CYCLE_DAYS} days.`);
 }
 
 function monthly(text: string): Days | null {
@@ -73,7 +74,7 @@ function monthly(text: string): Days | null {
   );
   if (!dates.every((date) => /^([1-9]|[12]\d|3[01]|L)$/.test(date))) return null;
   if (dates.some((date) => Number(date) > 28))
-    throw unreadable(
+    throw invalidSchedule(
       'Not every month has that day. Write "the last day of every month", or a day up to the 28th.',
     );
   const names = dates.map((date) => (date === 'L' ? 'the last day' : `day ${date}`));

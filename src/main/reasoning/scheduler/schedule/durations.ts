@@ -1,6 +1,6 @@
 // "90 seconds", "an hour and a half", "1h30m".
 import { counted } from '../../../../shared/words.ts';
-import { unreadable } from './timing.ts';
+import { invalidSchedule } from './timing.ts';
 import { DAY_MS } from './zones.ts';
 
 const SHORTEST_MS = 1_000;
@@ -52,7 +52,7 @@ export function readDuration(text: string): number | null {
     lastUnitMs = unitMs;
   }
   if (totalMs < SHORTEST_MS || totalMs > LONGEST_MS)
-    throw unreadable('A delay or an interval must be from 1 second to 10 years.');
+    throw invalidSchedule('A delay or an interval must be from 1 second to 10 years.');
   return totalMs;
 }
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { isSmallHours, takeTimes, whichNight } from './clock-times.ts';
 import { weekdayNamed } from './days.ts';
 import { readDuration } from './durations.ts';
-import { dayNumberAt, unreadable } from './timing.ts';
+import { dayNumberAt, invalidSchedule } from './timing.ts';
 import { DAY_MS, instantOf } from './zones.ts';
 
 const weekdayOf = (day: number) => new Date(day * DAY_MS).getUTCDay();
@@ -27,9 +27,9 @@ export function readMoment(phrase: string, zone: string, now: number): number | 
   const days = candidateDays(rest.replace(/^on /, ''), dayNumberAt(now, zone));
   if (!days) return null;
   const [time, another] = times();
-  if (time === undefined) throw unreadable(`It does not say at what time. Write "${rest} at 9am".`);
+  if (time === undefined) throw invalidSchedule(`It does not say at what time. Write "${rest} at 9am".`);
   if (another !== undefined)
-    throw unreadable(
+    throw invalidSchedule(
       'A task that runs once has one time. Make a task for each, or write "every day at ...".',
     );
   const isPastMidnight = text.includes('night') && isSmallHours(time);
@@ -44,7 +44,7 @@ export function readMoment(phrase: string, zone: string, now: number): number | 
 function readIso(written: string, zone: string): number {
   const iso = written.replace(/(T\d\d:\d\d)(?!:)/, '$1:00').replace(/(T.*[+-]\d\d)(\d\d)$/, '$1:$2');
   if (!z.iso.datetime({ offset: true, local: true }).safeParse(iso).success)
-    throw unreadable(`${written} is not a real date and time. Write one such as 2027-01-31T09:00:00Z.`);
+    throw invalidSchedule(`${written} is not a real date and time. Write one such as 2027-01-31T09:00:00Z.`);
   return /T.*[Z+-]/.test(iso) ? Date.parse(iso) : instantOf(Date.parse(`${iso}Z`), zone);
 }
 
@@ -61,7 +61,7 @@ function candidateDays(text: string, today: number): number[] | null {
     if (which !== 'next') return [coming, coming + 7];
     if (coming === today) return [today + 7];
     if ((weekday || 7) < (weekdayOf(today) || 7)) return [coming];
-    throw unreadable(
+    throw invalidSchedule(
       `"${words}" is ambiguous: it could be in this week or the next. Write "on ${name}", or the date.`,
     );
   }
@@ -82,6 +82,6 @@ function candidateDays(text: string, today: number): number[] | null {
   const day =
     Date.UTC(start.get('year') ?? NaN, (start.get('month') ?? NaN) - 1, start.get('day') ?? NaN) / DAY_MS;
   if (start.isCertain('weekday') && start.get('weekday') !== weekdayOf(day))
-    throw unreadable(`The day of the week and the date in "${words}" do not agree. Leave one out.`);
+    throw invalidSchedule(`The day of the week and the date in "${words}" do not agree. Leave one out.`);
   return [day];
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judge } from '../watch.ts';
+import { evaluateCondition } from './condition.ts';
 import { readEvent } from './read-event.ts';
 
 const predicates = () => ['lead/2', 'order/1', 'order/3'];
@@ -43,7 +43,7 @@ test.each([
 ])('%s %d', (kind, amount, [first, ...readings], firing) => {
   let baseline = first;
   const fired = readings.filter((value) => {
-    const verdict = judge({ sensor, test: kind, amount }, baseline, value);
+    const verdict = evaluateCondition({ sensor, test: kind, amount }, baseline, value);
     baseline = verdict.baseline;
     return verdict.fires;
   });

@@ -1,9 +1,9 @@
 // Event schedules: "when lead/2 grows by 10", "when this count grows by 10" with a sensor beside it.
 import { parseUsdc } from '../../../../shared/amount.ts';
 import { networkName } from '../../../../shared/networks.ts';
-import { type Sensor, USUAL_POLL_SECONDS, type Watch } from '../watch.ts';
+import { type Sensor, DEFAULT_POLL_SECONDS, type Watch } from './condition.ts';
 import { everyText, readDuration, withDigits } from './durations.ts';
-import { unreadable } from './timing.ts';
+import { invalidSchedule } from './timing.ts';
 
 const OPENING = /^(?:when|whenever|every time|each time) /i;
 const POLLING = /,? (?:(?:check|poll)(?:ed|ing)? )?every (.+)$/i;
@@ -40,23 +40,23 @@ export function readEvent(
   if (!OPENING.test(text)) return null;
   const [, polling] = POLLING.exec(text) ?? [];
   const condition = readCondition(text.replace(OPENING, '').replace(POLLING, ''));
-  if (!condition) throw unreadable(`The event ${JSON.stringify(written)} was not understood. ${FORM}`);
+  if (!condition) throw invalidSchedule(`The event ${JSON.stringify(written)} was not understood. ${FORM}`);
 
   const { subject, test, amountText } = condition;
   const named = sensorNamed(subject, given ? () => [] : predicates);
   if (given && (named || !/^[a-z' -]+$/i.test(subject) || /\b(and|or|if|unless|not|when)\b/i.test(subject)))
-    throw unreadable(
+    throw invalidSchedule(
       'With a sensor, the schedule only says how its number must move: "when this count grows by 10".',
     );
   const source = given ?? named;
-  if (!source) throw unreadable(`It is not clear what ${JSON.stringify(subject)} counts. ${FORM}`);
+  if (!source) throw invalidSchedule(`It is not clear what ${JSON.stringify(subject)} counts. ${FORM}`);
 
   const isUsdc = /usdc$/i.test(amountText);
   if (named?.wallet_balance && !isUsdc && test !== 'changes')
-    throw unreadable(`"${amountText}" is ambiguous for a balance. Write "${amountText} USDC".`);
-  if (source.facts && !/^\d+$/.test(amountText)) throw unreadable('A count of facts is a whole number.');
+    throw invalidSchedule(`"${amountText}" is ambiguous for a balance. Write "${amountText} USDC".`);
+  if (source.facts && !/^\d+$/.test(amountText)) throw invalidSchedule('A count of facts is a whole number.');
   const amount = Number(isUsdc ? parseUsdc(amountText) : amountText);
-  if (amount === 0 && test.endsWith('_by')) throw unreadable('It must move by more than 0.');
+  if (amount === 0 && test.endsWith('_by')) throw invalidSchedule('It must move by more than 0.');
 
   const every_seconds = pollSeconds(polling, source);
   const what = subjectText(source);
@@ -92,16 +92,19 @@ function sensorNamed(subject: string, predicates: () => string[]): Sensor | unde
   const [facts, other] = predicates().filter((predicate) =>
     [name, name.replace(/s$/, '')].includes(predicate.split('/')[0] ?? ''),
   );
-  if (other) throw unreadable(`"${name}" is ambiguous: it could be ${facts} or ${other}. Write one of them.`);
+  if (other)
+    throw invalidSchedule(`"${name}" is ambiguous: it could be ${facts} or ${other}. Write one of them.`);
   return facts === undefined ? undefined : { facts };
 }
 
 function pollSeconds(polling: string | undefined, { every_seconds }: Sensor): number {
-  if (polling === undefined) return every_seconds ?? USUAL_POLL_SECONDS;
+  if (polling === undefined) return every_seconds ?? DEFAULT_POLL_SECONDS;
   const seconds = (readDuration(polling.toLowerCase()) ?? NaN) / 1000;
   if (Number.isInteger(seconds) && seconds <= 86_400 && seconds === (every_seconds ?? seconds))
     return seconds;
-  throw unreadable('Say once how often to check, in whole seconds up to a day: "checking every 5 minutes".');
+  throw invalidSchedule(
+    'Say once how often to check, in whole seconds up to a day: "checking every 5 minutes".',
+  );
 }
 
 function subjectText({ tool, path, facts, wallet_balance }: Sensor): string {

@@ -4,7 +4,7 @@ import { readCron } from './cron.ts';
 import { withDigits } from './durations.ts';
 import { readMoment } from './once.ts';
 import { readRepeating } from './repeating.ts';
-import { nextAfter, type Schedule, unreadable } from './timing.ts';
+import { nextAfter, type Schedule, invalidSchedule } from './timing.ts';
 import { DAY_MS, localText, systemZone, zoneLabel, zoneNamed } from './zones.ts';
 
 const FURTHEST_MS = 3660 * DAY_MS;
@@ -51,24 +51,25 @@ export function readSchedule(written: string, now: number, timezone?: string): S
   const { text, zone: zoneInText } = takeZone(normalized(written));
   const zoneBeside = timezone === undefined ? undefined : zoneNamed(timezone.trim());
   if (zoneBeside === null)
-    throw unreadable('timezone must be a time zone such as Europe/Berlin, UTC or UTC+5:30.');
+    throw invalidSchedule('timezone must be a time zone such as Europe/Berlin, UTC or UTC+5:30.');
   if (zoneInText && zoneBeside && zoneInText !== zoneBeside)
-    throw unreadable(
+    throw invalidSchedule(
       `The schedule says ${zoneLabel(zoneInText)}, and timezone says ${zoneLabel(zoneBeside)}. Give one.`,
     );
   const zone = zoneInText ?? zoneBeside ?? systemZone();
 
   const repeating = readCron(text, zone) ?? readRepeating(text, zone, now);
   if (repeating && comesAround(repeating, now)) return repeating;
-  if (repeating) throw unreadable('That date never comes. Check the day and the month.');
+  if (repeating) throw invalidSchedule('That date never comes. Check the day and the month.');
 
   const at = text === '' ? null : readMoment(text, zone, now);
   if (at === null) {
     const [, cause = EXAMPLES] = CAUSES.find(([pattern]) => pattern.test(text)) ?? [];
-    throw unreadable(`The schedule ${JSON.stringify(written)} was not understood. ${cause}`);
+    throw invalidSchedule(`The schedule ${JSON.stringify(written)} was not understood. ${cause}`);
   }
-  if (at < now) throw unreadable(`${localText(at, zone)} has passed. It is now ${localText(now, zone)}.`);
-  if (!(at - now <= FURTHEST_MS)) throw unreadable('A task can be set at most 10 years ahead.');
+  if (at < now)
+    throw invalidSchedule(`${localText(at, zone)} has passed. It is now ${localText(now, zone)}.`);
+  if (!(at - now <= FURTHEST_MS)) throw invalidSchedule('A task can be set at most 10 years ahead.');
   return { timing: { type: 'once', zone, at }, understood: `once, on ${localText(at, zone)}` };
 }
 

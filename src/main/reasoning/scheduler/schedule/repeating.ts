@@ -11,7 +11,7 @@ import {
 } from './clock-times.ts';
 import { type Days, EVERY_DAY, listText, readDays } from './days.ts';
 import { everyText, readDuration } from './durations.ts';
-import { type Calendar, dayNumberAt, nextAfter, type Schedule, unreadable } from './timing.ts';
+import { type Calendar, dayNumberAt, nextAfter, type Schedule, invalidSchedule } from './timing.ts';
 import { DAY_MS, zoneLabel } from './zones.ts';
 
 const DAY_SECONDS = DAY_MS / 1000;
@@ -80,9 +80,9 @@ function withinDays(text: string): Plan | null {
   const [from, to] =
     start && end ? [readTime(start), readTime(end) || DAY_SECONDS - 1] : [0, DAY_SECONDS - 1];
   if (everyMs % 60_000 !== 0)
-    throw unreadable('An interval that is kept to some days or hours must be whole minutes.');
+    throw invalidSchedule('An interval that is kept to some days or hours must be whole minutes.');
   if (from >= to)
-    throw unreadable(
+    throw invalidSchedule(
       'The hours must start and end on the same day. Make one task for each side of midnight.',
     );
   const times = stepsBetween(from, to, everyMs / 1000);
@@ -95,13 +95,14 @@ function atTimes(text: string): Plan | null {
   const days = readDays(rest);
   if (!days) {
     if (/^(weekly|monthly|yearly|annually|every (week|month|year))$/.test(rest))
-      throw unreadable(
+      throw invalidSchedule(
         'It does not say on which day. Write "every Monday at 9am" or "every month on the 1st at 9am".',
       );
     return null;
   }
   const times = readTimes();
-  if (times.length === 0) throw unreadable(`It does not say at what time. Write "${days.words} at 9am".`);
+  if (times.length === 0)
+    throw invalidSchedule(`It does not say at what time. Write "${days.words} at 9am".`);
   if (days !== EVERY_DAY && /\bnight\b/.test(text) && isSmallHours(times[0] ?? 0)) throw whichNight();
   return { days, times, words: `${days.words} at ${listText(times.map(clockText))}` };
 }

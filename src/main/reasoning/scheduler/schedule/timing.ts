@@ -33,7 +33,7 @@ export interface Schedule {
   understood: string;
 }
 
-export function unreadable(cause: string): GovernorError {
+export function invalidSchedule(cause: string): GovernorError {
   return new GovernorError('INVALID_SCHEDULE', cause);
 }
 

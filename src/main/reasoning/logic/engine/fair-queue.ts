@@ -3,7 +3,7 @@ import { GovernorError } from '../../../../shared/errors.ts';
 const MAX_WAITING_EACH = 1000;
 
 /** Runs one job at a time. Askers take turns, so one with a long queue delays another by one job at most. */
-export function createTurns() {
+export function createFairQueue() {
   const queues = new Map<string, (() => Promise<void>)[]>();
   let isBusy = false;
 
@@ -18,7 +18,7 @@ export function createTurns() {
     isBusy = false;
   }
 
-  return function inTurn<Result>(asker: string, job: () => Promise<Result>): Promise<Result> {
+  return function enqueue<Result>(asker: string, job: () => Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       const queue = queues.get(asker) ?? [];
       if (queue.length >= MAX_WAITING_EACH) {

@@ -5,7 +5,7 @@ import type { Guard } from '../../ledger/rules/records.ts';
 import type { History } from '../logic/ledger/history.ts';
 import { isLedgerPredicate, LEDGER_PREDICATES, type LedgerName } from '../logic/ledger/predicates.ts';
 import type { Logic } from '../logic/logic.ts';
-import { ownerNamed } from '../logic/tools/worlds.ts';
+import { ownerNamed } from '../logic/owners.ts';
 import type { Fact, Pool, Source } from '../logic/types.ts';
 import { GUARD_NAMESPACE, localTimeFact, proposedFact, VERDICT_GOAL } from './vocabulary.ts';
 
@@ -17,7 +17,7 @@ export interface Finding {
   facts: Fact[];
 }
 
-export interface Case {
+export interface Evaluation {
   proposal: Proposal;
   now: number;
   pool: Pool;
@@ -26,51 +26,57 @@ export interface Case {
   history: History | null;
 }
 
-export type Judge = ReturnType<typeof judgeFor>;
+export type Evaluator = ReturnType<typeof createEvaluator>;
 
 /**
  * An agent's guard reads that agent's namespace in the fact store. The operator's never touches the store: it reads
  * `operatorFacts`, which come from the ledger.
  */
-export function judgeFor(logic: Logic, guard: GuardTerms, ownerId: string | null, operatorFacts: Fact[]) {
+export function createEvaluator(
+  logic: Logic,
+  guard: GuardTerms,
+  ownerId: string | null,
+  operatorFacts: Fact[],
+) {
   const program: Source[] = [{ rules: guard.rule }];
   if (ownerId !== null) program.push({ world: { owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE } });
   const reads = logic.dependencies(VERDICT_GOAL, program);
   const fromLedger = [...reads].filter(isLedgerPredicate);
   const ownFacts = operatorFacts.filter(({ name, args }) => reads.has(`${name}/${args.length}`));
 
-  function ledgerSource(predicate: LedgerName, history: History, { proposal, now }: Case): Source {
+  function ledgerSource(predicate: LedgerName, history: History, { proposal, now }: Evaluation): Source {
     if (predicate === 'budget/7') return { facts: history.budgetBefore(proposal.session_id, proposal.id) };
     // Refusals cost nothing to make, so a flood of one agent's must not weigh on the judging of another.
     const agentId = predicate === 'refusal/7' ? proposal.agent_id : ownerId;
     const scope = { agentId, network: proposal.network };
-    const shelves = history.shelves.within(predicate, scope);
+    const inScope = history.factIndex.within(predicate, scope);
     if (predicate === 'hold/7') {
-      const holds = shelves.flatMap((shelf) => shelf.all());
+      const holds = inScope.flatMap((pages) => pages.all());
       return { facts: holds.filter(({ key }) => key !== proposal.id).map(({ fact }) => fact) };
     }
 
     const { keptMs, most } = LEDGER_PREDICATES[predicate];
     const lookBackMs = Math.min((guard.look_back_minutes ?? Infinity) * 60_000, keptMs ?? 0);
-    if (!shelves.every((shelf) => shelf.isWholeAfter(now - lookBackMs))) {
+    if (!inScope.every((pages) => pages.isCompleteAfter(now - lookBackMs))) {
       throw new GovernorError(
         'HISTORY_INCOMPLETE',
         `An agent has more than ${most} facts of ${predicate} in the time that this guard looks back.`,
       );
     }
-    if (keptMs === null || lookBackMs === keptMs) return { supply: history.shelves.supply(predicate, scope) };
-    return { supply: history.shelves.recent(predicate, scope, now, lookBackMs) };
+    if (keptMs === null || lookBackMs === keptMs)
+      return { factFeed: history.factIndex.factFeed(predicate, scope) };
+    return { factFeed: history.factIndex.recent(predicate, scope, now, lookBackMs) };
   }
 
   return {
     readsLedger: fromLedger.length > 0,
 
     /** Null when the guard has nothing against it. Throws if it fails or runs out of time. */
-    async ask(matter: Case): Promise<Finding | null> {
-      const { proposal, now, pool, asker, history } = matter;
+    async ask(input: Evaluation): Promise<Finding | null> {
+      const { proposal, now, pool, asker, history } = input;
       const facts = [proposedFact(proposal, now), ...ownFacts];
       if (reads.has('local_time/3')) facts.push(localTimeFact(guard.time_zone, now));
-      const past = history ? fromLedger.map((predicate) => ledgerSource(predicate, history, matter)) : [];
+      const past = history ? fromLedger.map((predicate) => ledgerSource(predicate, history, input)) : [];
 
       const { answers } = await logic.query({
         pool,

@@ -6,30 +6,27 @@ import {
   nextPage,
   pageFields,
   timeText,
-} from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import { agentNamed } from '../../../ledger/rules/agents.ts';
-import { guardsOf } from '../../../ledger/rules/guards.ts';
-import { guardView, viewGuard } from '../../guards/keeping.ts';
-import { EVERY_AGENT } from '../types.ts';
-import { partsOf, relevantTo } from './relevance.ts';
-import { countMatching, listMatching } from './searching.ts';
-import { triggerView } from './trigger-hook.ts';
-import { entryView, label, viewEntry } from './typed-facts.ts';
+} from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import { agentNamed } from '../../ledger/rules/agents.ts';
+import { guardsOf } from '../../ledger/rules/guards.ts';
+import { guardView, viewGuard } from '../guards/manage.ts';
+import { triggerView } from '../loop/trigger-hook.ts';
 import {
-  agentBehind,
+  guardOwnerOf,
   agentCalling,
-  entriesOf,
-  isInsider,
-  operation,
+  isOwnerOrOperator,
   ownerName,
   ownerNamed,
   ownerOf,
   worldFields,
-  worldToChange,
-  worldToRead,
-} from './worlds.ts';
+} from '../logic/owners.ts';
+import { EVERY_AGENT } from '../logic/types.ts';
+import { partsOf, relevantTo } from './relevance.ts';
+import { countMatching, listMatching } from './searching.ts';
+import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
+import { entriesOf, operation, worldToChange, worldToRead } from './access.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
 const MOST_RULES_LISTED = 2000;
@@ -94,9 +91,9 @@ export const browseOperations = [
         constraints: rules.map(viewEntry),
         next: nextPage(facts, limit),
       };
-      if (!isInsider(call, world)) return ok(listed);
+      if (!isOwnerOrOperator(call, world)) return ok(listed);
 
-      const ownerId = agentBehind(call, world);
+      const ownerId = guardOwnerOf(call, world);
       const { guards } = await ledger.read((books) => guardsOf(books, ownerId));
       return ok({
         ...listed,
@@ -179,7 +176,7 @@ export const browseOperations = [
           constraint_count: world.rules,
           quarantined_count: world.quarantined,
           updated_at: timeText(world.updated_at),
-          shared_with: isInsider(call, world) ? logic.readersOf(world) : [reader],
+          shared_with: isOwnerOrOperator(call, world) ? logic.readersOf(world) : [reader],
         }));
       return ok({ namespaces });
     },

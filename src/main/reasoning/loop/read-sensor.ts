@@ -1,12 +1,12 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import { fitsFloat } from '../../../shared/json.ts';
-import { worldOf } from '../loop/agents.ts';
-import type { PerceptSource } from '../loop/percept-store.ts';
-import { type ReadingParts, takeReading } from '../loop/readings.ts';
-import { settingFor, type WatchParts } from '../loop/watch.ts';
-import type { Sensor } from './watch.ts';
+import { worldOf } from '../runtime/agents.ts';
+import type { PerceptSource } from './percept-store.ts';
+import { type ReadPerceptParts, readPercept } from './read-percept.ts';
+import { settingFor, type WatchParts } from './watch.ts';
+import type { Sensor } from '../scheduler/schedule/condition.ts';
 
-type Parts = ReadingParts & Pick<WatchParts, 'logic' | 'ledgerFacts'>;
+type Parts = ReadPerceptParts & Pick<WatchParts, 'logic' | 'ledgerFacts'>;
 
 export async function readSensor(
   parts: Parts,
@@ -20,7 +20,7 @@ export async function readSensor(
   const source: PerceptSource = network
     ? { type: 'wallet_balance', network }
     : { type: 'tool', tool, args, path };
-  const reading = await takeReading(parts, agentId, source, signal);
+  const reading = await readPercept(parts, agentId, source, signal);
   if (typeof reading === 'number') return reading;
   if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(reading))
     throw new GovernorError('INVALID_ARGUMENTS', 'sensor.path must lead to a number, an amount or a list.');

@@ -1,11 +1,11 @@
 // From what is given to logic_import to checked writes.
 import { z } from 'zod';
-import { invalid } from '../../../../shared/errors.ts';
-import { parseJson, withoutWrapping } from '../../../plumbing/operations/text-file.ts';
-import { admitProgram } from '../language/admit.ts';
-import { LIMITS } from '../store/edit.ts';
-import type { Write } from '../types.ts';
-import { type TypedFact, typedFact, writeOf } from './typed-facts.ts';
+import { invalid } from '../../../shared/errors.ts';
+import { parseJson, withoutWrapping } from '../../plumbing/operations/text-file.ts';
+import { admitProgram } from '../logic/language/admit.ts';
+import { LIMITS } from '../logic/store/edit.ts';
+import type { Write } from '../logic/types.ts';
+import { type TypedFact, typedFact, writeOf } from '../logic/typed-facts.ts';
 
 /** Purchases go on between one batch and the next. */
 const BATCH = 5000;

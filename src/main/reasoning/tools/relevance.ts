@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Logic } from '../logic.ts';
-import type { Entry, World } from '../types.ts';
+import type { Logic } from '../logic/logic.ts';
+import type { Entry, World } from '../logic/types.ts';
 import { listMatching } from './searching.ts';
 
 const MOST_PARTS = 12;

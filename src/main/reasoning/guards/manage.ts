@@ -7,11 +7,11 @@ import { guardsOf, type Proposal, removeGuard, setGuard } from '../../ledger/rul
 import { type Guard, guardSchema } from '../../ledger/rules/records.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import type { Logic } from '../logic/logic.ts';
-import { agentCalling, assertMayActFor, ownerNamed } from '../logic/tools/worlds.ts';
+import { agentCalling, assertMayActFor, ownerNamed } from '../logic/owners.ts';
 import { OPERATOR } from '../logic/types.ts';
 import { admitGuard } from './admit-guard.ts';
 import { factsOf } from './guard-facts.ts';
-import { type GuardTerms, type Judge, judgeFor } from './judge.ts';
+import { type GuardTerms, type Evaluator, createEvaluator } from './evaluator.ts';
 import { GUARD_NAMESPACE } from './vocabulary.ts';
 
 export interface GuardNeeds {
@@ -32,7 +32,7 @@ export function viewGuard(
 }
 
 /** Throws a PrologError for a rule that could not be a guard of this owner's. */
-export async function admittedJudge(
+export async function validatedEvaluator(
   { ledger, logic }: GuardNeeds,
   ownerId: string | null,
   guard: GuardTerms,
@@ -45,12 +45,12 @@ export async function admittedJudge(
           .predicates({ owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE })
           .map(({ predicate }) => predicate);
   admitGuard(guard.rule, stored);
-  return judgeFor(logic, guard, ownerId, facts);
+  return createEvaluator(logic, guard, ownerId, facts);
 }
 
 /** Runs a guard on a made-up purchase with no history. Null if it gives an answer, whichever that is. */
 export async function trialWarning(
-  judge: Judge,
+  evaluator: Evaluator,
   ownerId: string | null,
   now: number,
 ): Promise<string | null> {
@@ -64,7 +64,7 @@ export async function trialWarning(
     amount: 2000n,
   };
   try {
-    await judge.ask({ proposal, now, pool: 'queries', asker: ownerId ?? OPERATOR, history: null });
+    await evaluator.ask({ proposal, now, pool: 'queries', asker: ownerId ?? OPERATOR, history: null });
     return null;
   } catch (error) {
     if (!(error instanceof GovernorError)) throw error;
@@ -72,18 +72,18 @@ export async function trialWarning(
   }
 }
 
-export async function keepGuard(
+export async function saveGuard(
   needs: GuardNeeds,
   call: AuthorizedCall,
   guard: z.output<typeof guardSchema>,
 ) {
   const ownerId = agentCalling(call);
-  const judge = await admittedJudge(needs, ownerId, guard);
+  const evaluator = await validatedEvaluator(needs, ownerId, guard);
   const kept = await needs.ledger.commit((books) => setGuard(books, ownerId, guard), call.seal);
-  return { ...viewGuard(kept, ownerId), warning: await trialWarning(judge, ownerId, kept.set_at) };
+  return { ...viewGuard(kept, ownerId), warning: await trialWarning(evaluator, ownerId, kept.set_at) };
 }
 
-export function dropGuard(
+export function deleteGuard(
   { ledger }: GuardNeeds,
   call: AuthorizedCall,
   ownerId: string | null,

@@ -1,11 +1,11 @@
 // An event task's condition: what its sensor reads, and which readings fire it.
 import { z } from 'zod';
-import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
-import { withFloats } from '../../../shared/json.ts';
-import { networkName } from '../../../shared/networks.ts';
-import { toolArguments, toolName } from './firing/action.ts';
+import { boundedInteger, boundedText, identifier } from '../../../../shared/fields.ts';
+import { withFloats } from '../../../../shared/json.ts';
+import { networkName } from '../../../../shared/networks.ts';
+import { toolArguments, toolName } from '../firing/action.ts';
 
-export const USUAL_POLL_SECONDS = 30;
+export const DEFAULT_POLL_SECONDS = 30;
 
 export const sensorInput = z
   .strictObject({
@@ -21,7 +21,7 @@ export const sensorInput = z
       .describe('Or count the facts of this predicate, such as lead/2'),
     namespace: identifier.optional().describe('With facts: where they are'),
     wallet_balance: networkName.optional().describe("Or read this network's balance, in atomic USDC"),
-    every_seconds: boundedInteger(1, 86_400).optional().describe(`${USUAL_POLL_SECONDS} unless given`),
+    every_seconds: boundedInteger(1, 86_400).optional().describe(`${DEFAULT_POLL_SECONDS} unless given`),
   })
   .refine(({ tool, facts, wallet_balance }) => [tool, facts, wallet_balance].filter(Boolean).length === 1, {
     error: 'must have exactly one of tool, facts and wallet_balance',
@@ -45,7 +45,7 @@ export type Watch = z.infer<typeof watchSchema>;
  * Whether this reading fires the task, and the baseline for the next. A rise counts from the lowest reading since
  * the last firing, so a counter that was reset starts again. A level fires on being crossed, not while it holds.
  */
-export function judge({ test, amount }: Watch, baseline: number, value: number) {
+export function evaluateCondition({ test, amount }: Watch, baseline: number, value: number) {
   if (test === 'grows_by' || test === 'falls_by') {
     const progress = test === 'grows_by' ? value - baseline : baseline - value;
     const fires = progress >= amount;

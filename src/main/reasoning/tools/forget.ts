@@ -1,22 +1,15 @@
 import { z } from 'zod';
-import { boundedText } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import { guardsOf } from '../../../ledger/rules/guards.ts';
-import { dropGuard } from '../../guards/keeping.ts';
-import type { Entry, World } from '../types.ts';
+import { boundedText } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import { guardsOf } from '../../ledger/rules/guards.ts';
+import { deleteGuard } from '../guards/manage.ts';
+import { guardOwnerOf, worldFields } from '../logic/owners.ts';
+import type { Entry, World } from '../logic/types.ts';
 import { plainLanguage } from './plain-language.ts';
-import { understoodView } from './translator.ts';
-import { entryView, label, viewEntry } from './typed-facts.ts';
-import {
-  agentBehind,
-  change,
-  entriesOf,
-  operation,
-  type ToolNeeds,
-  worldFields,
-  worldToChange,
-} from './worlds.ts';
+import { understoodView } from '../logic/tools/translator.ts';
+import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
+import { change, entriesOf, operation, type ToolNeeds, worldToChange } from './access.ts';
 
 /** Everything that one call removes is in its reply. */
 const MOST_FORGOTTEN = 10_000;
@@ -93,13 +86,13 @@ export const forgetOperation = operation({
     const triggers = triggerHook
       .list(world)
       .filter(({ name }) => orphaned.includes(name) || handles.includes(`trigger:${name}`));
-    const ownerId = agentBehind(call, world);
+    const ownerId = guardOwnerOf(call, world);
     const { guards: kept } = await ledger.read((books) => guardsOf(books, ownerId));
     const guards = kept.filter(({ name }) => handles.includes(`guard:${name}`));
 
     const stored = entries.map(({ handle }) => handle);
     if (!preview) {
-      for (const { name } of guards) await dropGuard(needs, call, ownerId, name);
+      for (const { name } of guards) await deleteGuard(needs, call, ownerId, name);
       if (stored.length > 0) await change(needs, call, world, { remove: { handles: stored } });
       for (const { name } of triggers) triggerHook.remove(world, name);
     }

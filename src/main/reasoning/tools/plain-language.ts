@@ -1,13 +1,14 @@
 // The four questions that the logic tools put to a model.
-import { GovernorError } from '../../../../shared/errors.ts';
-import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
-import { GUARD_READS } from '../../guards/vocabulary.ts';
-import { admitGoal, admitProgram } from '../language/admit.ts';
-import { LEDGER_PREDICATES } from '../ledger/predicates.ts';
-import type { Entry, World } from '../types.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { GUARD_READS } from '../guards/vocabulary.ts';
+import { admitGoal, admitProgram } from '../logic/language/admit.ts';
+import { LEDGER_PREDICATES } from '../logic/ledger/predicates.ts';
+import { agentCalling } from '../logic/owners.ts';
+import type { Entry, World } from '../logic/types.ts';
 import { relevantTo } from './relevance.ts';
-import { groundFacts, STRUCTURED_FORM } from './typed-facts.ts';
-import { agentCalling, type ToolNeeds } from './worlds.ts';
+import { groundFacts, STRUCTURED_FORM } from '../logic/typed-facts.ts';
+import type { ToolNeeds } from './access.ts';
 
 const MOST_EXAMPLES = 40;
 const MOST_CANDIDATES = 100;

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { boundedText } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { admitGoal, admitProgram } from '../language/admit.ts';
-import { mistakeView, PrologError, viewMistake } from '../language/prolog-error.ts';
-import { operation } from './worlds.ts';
+import { boundedText } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { admitGoal, admitProgram } from '../logic/language/admit.ts';
+import { mistakeView, PrologError, viewMistake } from '../logic/language/prolog-error.ts';
+import { operation } from './access.ts';
 
 export const checkOperation = operation({
   name: 'logic_check',

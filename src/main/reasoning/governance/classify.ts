@@ -4,7 +4,7 @@ import type { Logic } from '../logic/logic.ts';
 import type { World } from '../logic/types.ts';
 import { contextOf } from './contexts.ts';
 import { clippedName } from './drift.ts';
-import { marksOf } from './marks.ts';
+import { flagsOf } from './fact-flags.ts';
 import { entityKey } from './mentions.ts';
 import { type Scan, type Scanned, typesByEntity } from './scan.ts';
 import { changesIn } from './schema/changes.ts';
@@ -31,7 +31,7 @@ export const noCounts = (): Counts => ({
   quarantined: 0,
 });
 
-export interface Sorted {
+export interface Classified {
   fact: Scanned;
   group: keyof Counts;
   reasons: string[];
@@ -59,23 +59,23 @@ function lossesIn(logic: Logic, version: Version, world: World): (type: string) 
 }
 
 /** Scans twice: for the entities whose types are hit, and then for the facts that mention them. */
-export async function* sortFacts(logic: Logic, scan: Scan, version: Version, world: World, afterSeq = 0) {
+export async function* classifyFacts(logic: Logic, scan: Scan, version: Version, world: World, afterSeq = 0) {
   const lossesOf = lossesIn(logic, version, world);
   // A held fact still gives its entity a type, or a sweep that was cut short would forget why it began.
   const hit = await typesByEntity(scan(world), (type) => lossesOf(type).length > 0);
 
   for await (const page of scan(world, afterSeq)) {
-    const marks = marksOf(
+    const flags = flagsOf(
       logic,
       world,
       page.map(({ handle }) => handle),
     );
-    yield page.map((fact): Sorted => {
+    yield page.map((fact): Classified => {
       if (fact.status === 'quarantined') return { fact, group: 'already_quarantined', reasons: [] };
-      const types = fact.reading.entities.flatMap((entity) => hit.get(entityKey(entity)) ?? []);
+      const types = fact.mentions.entities.flatMap((entity) => hit.get(entityKey(entity)) ?? []);
       const all = [...new Set(types.flatMap(lossesOf))].slice(0, MOST_REASONS);
       if (all.length === 0) return { fact, group: 'conforming', reasons: [] };
-      const { pinned, releasedFrom } = marks(fact.handle);
+      const { pinned, releasedFrom } = flags(fact.handle);
       const reasons = all.filter((reason) => !releasedFrom.includes(reason));
       return {
         fact,

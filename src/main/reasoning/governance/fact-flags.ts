@@ -1,13 +1,14 @@
 // What governance remembers about single facts: pins, why one is held, and what it was released from.
 import { GovernorError } from '../../../shared/errors.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { selectRows } from '../logic/store/reads.ts';
 import type { Statements } from '../logic/store/statements.ts';
-import { tellGuardsOfStatus, type ToolNeeds } from '../logic/tools/worlds.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 
-export interface Marks {
+export interface FactFlags {
   pinned: boolean;
   heldAt: number | null;
   heldFor: string[];
@@ -25,7 +26,7 @@ interface Row {
 const reasonsIn = (json: string | null = null) => (json === null ? [] : (JSON.parse(json) as string[]));
 
 /** The operator's own facts are pinned until they are unpinned. */
-export function marksOf(logic: Logic, { owner }: World, handles: string[]): (handle: string) => Marks {
+export function flagsOf(logic: Logic, { owner }: World, handles: string[]): (handle: string) => FactFlags {
   const query = 'SELECT * FROM fact_marks WHERE handle IN (SELECT value FROM json_each(?))';
   const rows = logic.read([], (sql) => sql.all<Row>(query, JSON.stringify(handles)));
   const byHandle = new Map(rows.map((row) => [row.handle, row]));
@@ -40,7 +41,7 @@ export function marksOf(logic: Logic, { owner }: World, handles: string[]): (han
   };
 }
 
-export function markHeld(sql: Statements, handle: string, reasons: string[], now: number): void {
+export function recordQuarantine(sql: Statements, handle: string, reasons: string[], now: number): void {
   sql.run(
     `INSERT INTO fact_marks (handle, held_at, held_for) VALUES (?, ?, ?)
      ON CONFLICT DO UPDATE SET held_at = excluded.held_at, held_for = excluded.held_for`,
@@ -74,7 +75,7 @@ const notHeld = () =>
   );
 
 export async function release(
-  needs: Pick<ToolNeeds, 'ledger' | 'logic'>,
+  needs: { ledger: Ledger; logic: Logic },
   call: AuthorizedCall,
   world: World,
   handle: string,
@@ -82,9 +83,9 @@ export async function release(
   const { logic } = needs;
   const filter = { handles: [handle], status: 'quarantined' } as const;
   if (logic.count(world, filter) === 0) throw notHeld();
-  await tellGuardsOfStatus(needs, call, world, [handle], 'active');
+  await syncGuardFactStatus(needs, call, world, [handle], 'active');
 
-  const { heldFor, releasedFrom } = marksOf(logic, world, [handle])(handle);
+  const { heldFor, releasedFrom } = flagsOf(logic, world, [handle])(handle);
   await logic.edit(world, (editor, sql) => {
     const [row] = selectRows(sql, editor.world, filter);
     if (!row) throw notHeld();

@@ -1,5 +1,5 @@
 import type { Fact } from '../types.ts';
-import type { Cellar } from './cellar.ts';
+import type { SpillStore } from './spill-store.ts';
 import type { LedgerPredicate } from './predicates.ts';
 
 export interface Slot {
@@ -19,12 +19,12 @@ interface Page {
 
 const SLOTS_PER_PAGE = 128;
 
-export type Shelf = ReturnType<typeof createShelf>;
+export type FactPages = ReturnType<typeof createFactPages>;
 
 /** One predicate's facts for one agent on one network, oldest first. `onChange` gets no slot for a removal. */
-export function createShelf(
+export function createFactPages(
   { keptMs, most }: LedgerPredicate,
-  cellar: Cellar,
+  spillStore: SpillStore,
   onChange: (key: string, slot?: Slot) => void,
   slotsPerPage = SLOTS_PER_PAGE,
 ) {
@@ -37,21 +37,21 @@ export function createShelf(
 
   function read({ slots }: Page): Slot[] {
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `stow`
-    return typeof slots === 'string' ? (JSON.parse(cellar.get(slots) ?? '') as Slot[]) : slots;
+    return typeof slots === 'string' ? (JSON.parse(spillStore.get(slots) ?? '') as Slot[]) : slots;
   }
 
-  function bringUp(page: Page): Slot[] {
+  function load(page: Page): Slot[] {
     const [kept, slots] = [page.slots, read(page)];
     page.slots = slots;
-    if (typeof kept === 'string') cellar.remove(kept);
+    if (typeof kept === 'string') spillStore.remove(kept);
     return slots;
   }
 
   /** The last page stays, since facts are added there. */
-  function stow(page: Page | undefined): void {
+  function spill(page: Page | undefined): void {
     if (page?.changeable !== 0 || page === pages.at(-1) || typeof page.slots === 'string') return;
-    const key = cellar.freshKey();
-    cellar.put(key, JSON.stringify(page.slots));
+    const key = spillStore.freshKey();
+    spillStore.put(key, JSON.stringify(page.slots));
     page.slots = key;
   }
 
@@ -59,9 +59,9 @@ export function createShelf(
     let page = pages.at(-1);
     if (!page || page.times.length >= slotsPerPage) {
       pages.push((page = { times: [], slots: [], changeable: 0 }));
-      stow(pages.at(-2));
+      spill(pages.at(-2));
     }
-    bringUp(page).push(slot);
+    load(page).push(slot);
     page.times.push(slot.at);
     size += 1;
     return page;
@@ -73,8 +73,8 @@ export function createShelf(
     return page;
   }
 
-  function takeOut(page: Page, index: number): void {
-    const [slot] = bringUp(page).splice(index, 1);
+  function removeAt(page: Page, index: number): void {
+    const [slot] = load(page).splice(index, 1);
     if (!slot) return;
     page.times.splice(index, 1);
     size -= 1;
@@ -84,7 +84,7 @@ export function createShelf(
   }
 
   const oldestAt = () => pages[0]?.times[0] ?? Infinity;
-  const dropOldest = () => pages[0] && takeOut(pages[0], 0);
+  const dropOldest = () => pages[0] && removeAt(pages[0], 0);
 
   /** The first page with a fact later than this. */
   function firstAfter(time: number): number {
@@ -122,12 +122,12 @@ export function createShelf(
     remove(key: string): void {
       const found = changeable.get(key);
       if (!found) return;
-      takeOut(found.page, bringUp(found.page).indexOf(found.slot));
-      if (found.page.times.length > 0) stow(found.page);
+      removeAt(found.page, load(found.page).indexOf(found.slot));
+      if (found.page.times.length > 0) spill(found.page);
     },
 
     /** Says that this fact, if there is one, will stay as it is. */
-    seal: (key: string) => stow(release(key)),
+    seal: (key: string) => spill(release(key)),
 
     /** With `onlySealed` it stops at a fact that may yet change, so it is safe while entries are still unread. */
     expire(now: number, onlySealed = false): void {
@@ -144,6 +144,6 @@ export function createShelf(
     },
 
     /** False if the bound has pushed out a fact that is later than this. */
-    isWholeAfter: (time: number) => forgottenAt <= time,
+    isCompleteAfter: (time: number) => forgottenAt <= time,
   };
 }

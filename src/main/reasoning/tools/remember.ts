@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { boundedText } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
-import type { Write } from '../types.ts';
+import { boundedText } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { worldFields } from '../logic/owners.ts';
+import type { Write } from '../logic/types.ts';
 import { looksLikeProlog, plainLanguage } from './plain-language.ts';
-import { understoodView } from './translator.ts';
-import { entryView, label, typedFact, viewEntry, writeOf } from './typed-facts.ts';
-import { change, operation, type ToolNeeds, worldFields, worldToChange } from './worlds.ts';
+import { understoodView } from '../logic/tools/translator.ts';
+import { entryView, label, typedFact, viewEntry, writeOf } from '../logic/typed-facts.ts';
+import { change, operation, type ToolNeeds, worldToChange } from './access.ts';
 
 const MOST_FACTS = 10_000;
 const listError = `must be a list of 1 to ${MOST_FACTS} facts`;

@@ -1,26 +1,20 @@
 // Moving a namespace out and in.
 import { z } from 'zod';
-import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { boundedText } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import type { Pace } from '../../../plumbing/operations/bulk-work.ts';
-import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
-import { filePath } from '../../../plumbing/operations/paths.ts';
-import { readTextFile } from '../../../plumbing/operations/text-file.ts';
-import { createFile } from '../../../plumbing/storage/replace-file.ts';
-import type { Entry, World } from '../types.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
+import { boundedText } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import type { Pace } from '../../plumbing/operations/bulk-work.ts';
+import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { filePath } from '../../plumbing/operations/paths.ts';
+import { readTextFile } from '../../plumbing/operations/text-file.ts';
+import { createFile } from '../../plumbing/storage/replace-file.ts';
+import { syncGuardFactStatus } from '../guards/guard-facts.ts';
+import { worldFields } from '../logic/owners.ts';
+import type { Entry, World } from '../logic/types.ts';
 import { batchesOf, item, itemsIn } from './import-file.ts';
-import { label, type TypedFact, typedFact, typedOf } from './typed-facts.ts';
-import {
-  change,
-  operation,
-  tellGuardsOfStatus,
-  type ToolNeeds,
-  worldFields,
-  worldToChange,
-  worldToRead,
-} from './worlds.ts';
+import { label, type TypedFact, typedFact, typedOf } from '../logic/typed-facts.ts';
+import { change, operation, type ToolNeeds, worldToChange, worldToRead } from './access.ts';
 
 const MOST_IN_A_REPLY = 100_000;
 const MOST_FILE_BYTES = 400_000_000;
@@ -147,7 +141,7 @@ export const transferOperations = [
         });
         const fresh = entries.filter(({ isNew }) => isNew).map(({ handle }) => handle);
         if (held) {
-          await tellGuardsOfStatus(needs, call, world, fresh, 'quarantined');
+          await syncGuardFactStatus(needs, call, world, fresh, 'quarantined');
           await needs.logic.setStatus(world, fresh, 'quarantined');
         }
         [count, added] = [count + entries.length, added + fresh.length];

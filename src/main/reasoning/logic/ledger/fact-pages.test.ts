@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createAccounts } from './accounts.ts';
-import { createCellar } from './cellar.ts';
-import { createShelf, type Slot } from './shelf.ts';
+import { createSpillStore } from './spill-store.ts';
+import { createFactPages, type Slot } from './fact-pages.ts';
 
 const [KEPT_MS, MOST, SLOTS_PER_PAGE] = [600, 20, 3];
 const PREDICATE = { form: '', meaning: '', keptMs: KEPT_MS, most: MOST };
@@ -16,10 +16,10 @@ const step = fc.record({
 
 test('a shelf gives what a plain list would, wherever its pages are', () => {
   const property = fc.property(fc.array(step, { maxLength: 200, size: 'max' }), (steps) => {
-    const cellar = createCellar();
+    const spillStore = createSpillStore();
     const heard = new Map<string, Slot>();
-    const hear = (key: string, slot?: Slot) => (slot ? heard.set(key, slot) : heard.delete(key));
-    const shelf = createShelf(PREDICATE, cellar, hear, SLOTS_PER_PAGE);
+    const onChange = (key: string, slot?: Slot) => (slot ? heard.set(key, slot) : heard.delete(key));
+    const factPages = createFactPages(PREDICATE, spillStore, onChange, SLOTS_PER_PAGE);
     let list: Slot[] = [];
     const unsealed: string[] = [];
     let [now, forgottenAt] = [0, -Infinity];
@@ -30,62 +30,67 @@ test('a shelf gives what a plain list would, wherever its pages are', () => {
       const key = does === 'add' ? `key ${number}` : (unsealed[which] ?? 'none');
       const known = list.find((slot) => slot.key === key);
       if (does === 'add') {
-        shelf.put(key, fact, now);
+        factPages.put(key, fact, now);
         unsealed.push(key);
         if (list.push({ key, fact, at: now }) > MOST) forgottenAt = list.shift()?.at ?? NaN;
       } else if (does === 'expire') {
-        shelf.expire(now);
+        factPages.expire(now);
         list = list.filter(({ at }) => at > now - KEPT_MS);
       } else if (does === 'replace') {
-        expect(shelf.get(key)).toEqual(known?.fact);
-        if (known) shelf.put(key, (known.fact = fact), now);
+        expect(factPages.get(key)).toEqual(known?.fact);
+        if (known) factPages.put(key, (known.fact = fact), now);
       } else {
-        shelf[does](key);
+        factPages[does](key);
         unsealed.splice(which, 1);
         if (does === 'remove') list = list.filter((slot) => slot !== known);
       }
 
       const [after, until] = [now - span, now - span / 3];
-      const seen = [shelf.all(), [...heard.values()], shelf.between(after, until), shelf.isWholeAfter(after)];
+      const seen = [
+        factPages.all(),
+        [...heard.values()],
+        factPages.between(after, until),
+        factPages.isCompleteAfter(after),
+      ];
       const between = list.filter(({ at }) => at > after && at <= until);
       expect(JSON.stringify(seen)).toBe(JSON.stringify([list, list, between, forgottenAt <= after]));
     }
-    cellar.close();
+    spillStore.close();
   });
   fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 test('sealed pages leave memory, and leave the cellar when they expire', () => {
-  const cellar = createCellar();
+  const spillStore = createSpillStore();
   const stowed = new Set<string>();
   const watched = {
-    ...cellar,
-    put: (key: string, json: string) => (stowed.add(key), cellar.put(key, json)),
-    remove: (key: string) => (stowed.delete(key), cellar.remove(key)),
+    ...spillStore,
+    put: (key: string, json: string) => (stowed.add(key), spillStore.put(key, json)),
+    remove: (key: string) => (stowed.delete(key), spillStore.remove(key)),
   };
-  const shelf = createShelf(PREDICATE, watched, () => {}, SLOTS_PER_PAGE);
+  const factPages = createFactPages(PREDICATE, watched, () => {}, SLOTS_PER_PAGE);
   for (let at = 0; at < 5 * SLOTS_PER_PAGE; at++) {
-    shelf.put(`key ${at}`, { name: 'purchase', args: [at] }, at);
-    if (at !== 4) shelf.seal(`key ${at}`);
+    factPages.put(`key ${at}`, { name: 'purchase', args: [at] }, at);
+    if (at !== 4) factPages.seal(`key ${at}`);
   }
   expect(stowed.size).toBe(3);
-  shelf.expire(2 * KEPT_MS, true);
-  expect([stowed.size, shelf.all()[0]?.key]).toEqual([2, 'key 3']);
-  shelf.seal('key 4');
+  factPages.expire(2 * KEPT_MS, true);
+  expect([stowed.size, factPages.all()[0]?.key]).toEqual([2, 'key 3']);
+  factPages.seal('key 4');
   expect(stowed.size).toBe(3);
-  shelf.expire(2 * KEPT_MS);
-  expect([stowed.size, shelf.all()]).toEqual([0, []]);
-  cellar.close();
+  factPages.expire(2 * KEPT_MS);
+  expect([stowed.size, factPages.all()]).toEqual([0, []]);
+  spillStore.close();
 });
 
 test('an account comes back from the cellar as it was last left', () => {
-  const cellar = createCellar();
-  const accounts = createAccounts(cellar);
+  const spillStore = createSpillStore();
+  const accounts = createAccounts(spillStore);
   const terms = { agentId: 'a', network: 'sandbox', isOpen: false, cap: 2n ** 60n + 1n, held: 0n } as const;
   const ids = Array.from({ length: 1000 }, (_, number) => String(number));
   for (const id of ids) accounts.add({ ...terms, id, settled: 0n });
   for (const id of ids) Object.assign(accounts.get(id) ?? {}, { settled: BigInt(id) });
   expect(ids.map(accounts.peek)).toEqual(ids.map((id) => ({ ...terms, id, settled: BigInt(id) })));
   expect(accounts.get('another')).toBeUndefined();
-  cellar.close();
+  spillStore.close();
 });

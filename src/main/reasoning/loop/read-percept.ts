@@ -9,11 +9,11 @@ import type { Dispatch } from '../../plumbing/operations/dispatch.ts';
 import type { Operation } from '../../plumbing/operations/operation.ts';
 import { assertMayAct, unattendedOperation } from '../scheduler/firing/prepare.ts';
 import { valueAt } from '../scheduler/firing/references.ts';
-import type { PerceptSource, Reading } from './percept-store.ts';
+import type { PerceptSource, PerceptValue } from './percept-store.ts';
 
 const MOST_CHARACTERS = 1_000;
 
-export interface ReadingParts {
+export interface ReadPerceptParts {
   operations: readonly Operation[];
   dispatch: Dispatch;
   ledger: Ledger;
@@ -21,12 +21,12 @@ export interface ReadingParts {
 
 const failed = (message: string) => new GovernorError('PERCEPT_FAILED', message);
 
-export async function takeReading(
-  { operations, dispatch, ledger }: ReadingParts,
+export async function readPercept(
+  { operations, dispatch, ledger }: ReadPerceptParts,
   agentId: string,
   source: PerceptSource,
   signal?: AbortSignal,
-): Promise<Reading> {
+): Promise<PerceptValue> {
   if (source.type === 'wallet_balance') {
     const { network } = source;
     const bar = await ledger.read((books) => barTo(agentNamed(books, agentId), network, books.now));
@@ -37,7 +37,7 @@ export async function takeReading(
       throw failed(
         `The ${network} balance cannot be read. The operator can see why: governor wallet show ${network}`,
       );
-    return readingIn(reply, 'data.balances.usdc');
+    return valueIn(reply, 'data.balances.usdc');
   }
 
   const { name, effect, upstream } = unattendedOperation(operations, source.tool);
@@ -57,10 +57,10 @@ export async function takeReading(
     signal,
     isPoll: true,
   });
-  return readingIn(reply, source.path);
+  return valueIn(reply, source.path);
 }
 
-function readingIn(reply: Reply, path: string): Reading {
+function valueIn(reply: Reply, path: string): PerceptValue {
   if (!reply.ok) throw failed(`The tool answered ${reply.code}: ${reply.message}`);
   const value = valueAt(reply, path.split('.'));
   if (Array.isArray(value)) return value.length;

@@ -1,13 +1,13 @@
 // Facts as JSON: how they are given, asked for by pattern, and shown.
 import { z } from 'zod';
-import { invalid, within } from '../../../../shared/errors.ts';
-import { boundedText, timeText } from '../../../../shared/fields.ts';
-import { hasExactNumber } from '../../../../shared/json.ts';
-import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
-import { admitProgram } from '../language/admit.ts';
-import { compound, flawOf, isValue, PLAIN_NAME } from '../language/terms.ts';
-import { assertExactDecimals } from '../language/tokens.ts';
-import type { Compound, Entry, Fact, Term, Value, Write } from '../types.ts';
+import { invalid, within } from '../../../shared/errors.ts';
+import { boundedText, timeText } from '../../../shared/fields.ts';
+import { hasExactNumber } from '../../../shared/json.ts';
+import { isTooDeep, MAX_NESTING } from '../../x402/nesting.ts';
+import { admitProgram } from './language/admit.ts';
+import { compound, termProblem, isValue, PLAIN_NAME } from './language/terms.ts';
+import { assertExactDecimals } from './language/tokens.ts';
+import type { Compound, Entry, Fact, Term, Value, Write } from './types.ts';
 
 /** Each type's fields, in the order of its arguments. A field's other names follow it. */
 const SHAPES = new Map<string, string[][]>([
@@ -56,8 +56,8 @@ function valueOf(field: string, given: unknown): Value {
       `${named(field)} must be text, a number, true, false or a list. Give an object's fields as attributes.`,
     );
   }
-  const flaw = flawOf(data);
-  if (flaw) throw invalid(flaw);
+  const problem = termProblem(data);
+  if (problem) throw invalid(problem);
   return data;
 }
 

@@ -1,20 +1,21 @@
 import { z } from 'zod';
-import { invalid } from '../../../../shared/errors.ts';
-import { boundedText, identifier } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import { digestOf } from '../../../ledger/rules/keys.ts';
-import { isVerdict } from '../../guards/admit-guard.ts';
-import { keepGuard } from '../../guards/keeping.ts';
-import { GUARD_DEFAULTS } from '../../guards/vocabulary.ts';
-import { admitProgram, type Clause } from '../language/admit.ts';
-import { compound, isVariable } from '../language/terms.ts';
-import { termText } from '../language/write.ts';
+import { invalid } from '../../../shared/errors.ts';
+import { boundedText, identifier } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import { digestOf } from '../../ledger/rules/keys.ts';
+import { isVerdict } from '../guards/admit-guard.ts';
+import { saveGuard } from '../guards/manage.ts';
+import { GUARD_DEFAULTS } from '../guards/vocabulary.ts';
+import { triggerInput } from '../loop/trigger-hook.ts';
+import { admitProgram, type Clause } from '../logic/language/admit.ts';
+import { compound, isVariable } from '../logic/language/terms.ts';
+import { termText } from '../logic/language/write.ts';
+import { ownerOf, worldFields } from '../logic/owners.ts';
 import { looksLikeProlog, plainLanguage } from './plain-language.ts';
-import { understoodView } from './translator.ts';
-import { triggerInput } from './trigger-hook.ts';
-import { label } from './typed-facts.ts';
-import { change, operation, ownerOf, worldFields, worldToChange } from './worlds.ts';
+import { understoodView } from '../logic/tools/translator.ts';
+import { label } from '../logic/typed-facts.ts';
+import { change, operation, worldToChange } from './access.ts';
 
 /** A goal that every clause of this predicate can answer, under the names that the first gave its variables. */
 function goalFor({ head }: Clause): string {
@@ -71,7 +72,7 @@ export const constrainOperation = operation({
       }
       const name = input.name ?? `guard-${digestOf(rule).slice(0, 8)}`;
       const description = read?.understood.meaning ?? '';
-      const { warning } = await keepGuard(needs, call, { ...GUARD_DEFAULTS, name, description, rule });
+      const { warning } = await saveGuard(needs, call, { ...GUARD_DEFAULTS, name, description, rule });
       const [handle, message] = [
         `guard:${name}`,
         `The guard "${name}" now applies to purchases. ${warning ?? ''}`,

@@ -1,22 +1,15 @@
 import { z } from 'zod';
-import { boundedInteger, boundedText } from '../../../../shared/fields.ts';
-import { ok } from '../../../../shared/reply.ts';
-import { counted } from '../../../../shared/words.ts';
-import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
-import { factText, termText } from '../language/write.ts';
-import type { Compound, Setting, Source, Value, World } from '../types.ts';
+import { boundedInteger, boundedText } from '../../../shared/fields.ts';
+import { ok } from '../../../shared/reply.ts';
+import { counted } from '../../../shared/words.ts';
+import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
+import { factText, termText } from '../logic/language/write.ts';
+import { guardOwnerOf, ownerOf, worldFields } from '../logic/owners.ts';
+import type { Compound, Setting, Source, Value, World } from '../logic/types.ts';
 import { plainLanguage } from './plain-language.ts';
-import { understoodView } from './translator.ts';
-import { goalOf, typedFact } from './typed-facts.ts';
-import {
-  agentBehind,
-  entriesOf,
-  operation,
-  ownerOf,
-  type ToolNeeds,
-  worldFields,
-  worldToRead,
-} from './worlds.ts';
+import { understoodView } from '../logic/tools/translator.ts';
+import { goalOf, typedFact } from '../logic/typed-facts.ts';
+import { entriesOf, operation, type ToolNeeds, worldToRead } from './access.ts';
 
 const MOST_ATTRIBUTES = 100_000;
 
@@ -33,7 +26,7 @@ async function solve(
   const asker = ownerOf(call);
   const stored: Source[] = [{ world }];
   const reached = logic.dependencies(request.goal, stored);
-  const fromLedger = await ledgerFacts.sourcesFor(agentBehind(call, world), reached);
+  const fromLedger = await ledgerFacts.sourcesFor(guardOwnerOf(call, world), reached);
   const sources = [...stored, ...fromLedger];
   const answers = await logic.query({ ...request, pool: 'queries', asker, sources, undefinedFails: true });
 

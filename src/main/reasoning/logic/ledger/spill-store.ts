@@ -8,7 +8,7 @@ const FORMAT: Format = {
   migrations: [],
 };
 
-export type Cellar = ReturnType<typeof createCellar>;
+export type SpillStore = ReturnType<typeof createSpillStore>;
 
 function open() {
   const database = openScratchDatabase(FORMAT);
@@ -22,7 +22,7 @@ function open() {
   };
 }
 
-export function createCellar() {
+export function createSpillStore() {
   let opened: ReturnType<typeof open> | undefined;
   let lastKey = 0;
 

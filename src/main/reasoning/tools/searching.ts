@@ -1,8 +1,8 @@
 // No index finds text, so a namespace is searched in short steps, between which purchases go on.
 import { setImmediate } from 'node:timers/promises';
-import type { Logic } from '../logic.ts';
-import type { Page } from '../store/reads.ts';
-import type { Entry, Filter, World } from '../types.ts';
+import type { Logic } from '../logic/logic.ts';
+import type { Page } from '../logic/store/reads.ts';
+import type { Entry, Filter, World } from '../logic/types.ts';
 
 /** The filter once for each step, newest first. */
 async function* inSteps(logic: Logic, world: World, filter: Filter, from?: number): AsyncGenerator<Filter> {

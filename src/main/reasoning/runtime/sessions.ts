@@ -41,7 +41,7 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
   const changes = new EventEmitter<{ change: [agentId: string] }>();
   const unsavedQueries = new Map<string, number>();
   let modes = new Map<string, LoopMode>();
-  let lookedAtMs = -Infinity;
+  let loadedAtMs = -Infinity;
   let meteredAt: number | null = null;
 
   function open(): LoopSession[] {
@@ -49,8 +49,8 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
     return database.existing()?.prepare<[], LoopSession>(all).all() ?? [];
   }
 
-  function look(): void {
-    lookedAtMs = performance.now();
+  function reloadModes(): void {
+    loadedAtMs = performance.now();
     modes = new Map(open().map(({ agent_id, mode }) => [agent_id, mode]));
   }
 
@@ -89,7 +89,7 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
   }
 
   function announce(agentId: string): void {
-    look();
+    reloadModes();
     changes.emit('change', agentId);
   }
 
@@ -111,7 +111,7 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
 
     /** Null when the loop is off. Answers from memory, and hears of another process's change within a second. */
     modeOf(agentId: string): LoopMode | null {
-      if (performance.now() - lookedAtMs > OTHER_PROCESSES_MS) look();
+      if (performance.now() - loadedAtMs > OTHER_PROCESSES_MS) reloadModes();
       return modes.get(agentId) ?? null;
     },
 

@@ -24,13 +24,13 @@ export interface Report {
   drift: Drift;
 }
 
-/** With no world, it covers them all. */
+/** Checks one world, or every world if `only` is null. */
 export function runCheck(parts: CheckParts, only: World | null, by: string, signal?: AbortSignal) {
   const { logic, jobs, now } = parts;
   const version = declaredVersion(logic);
   const vocabulary = vocabularyOf(version.declaration);
   const context = only ? contextOf(only) : ALL_CONTEXTS;
-  // A context that has been emptied is visited once more, to take back what was said of it.
+  // A context that is now empty is checked once more, so that its old drift facts are removed.
   const drifted = [...lastSeen(logic)].filter(([, { drift }]) => hasDrift(drift)).map(([id]) => id);
   const passes = [...new Set([...listContexts(parts).map((one) => one.context), ...drifted])]
     .filter((id) => !only || id === context)

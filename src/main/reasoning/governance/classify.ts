@@ -1,4 +1,4 @@
-// Sorts a context's facts as a sweep would. The preview and the sweep both go by this.
+// Decides what a sweep does with each fact. The preview uses the same code, so the two agree.
 import { z } from 'zod';
 import type { Logic } from '../logic/logic.ts';
 import type { World } from '../logic/types.ts';
@@ -38,8 +38,8 @@ export interface Classified {
 }
 
 /**
- * Why a fact that mentions a type would be held. A release is remembered by these words, so a type that was removed
- * reads the same as one that was never declared: it is the one until the sweep ends, and the other after.
+ * Gives the reasons to quarantine a fact that mentions a type. A release is stored by the reason's text. A removed type
+ * therefore gets the same text as an undeclared one, which it becomes when the sweep ends.
  */
 function lossesIn(logic: Logic, version: Version, world: World): (type: string) => string[] {
   const baseline = baselineOf(logic, version, contextOf(world));
@@ -58,10 +58,11 @@ function lossesIn(logic: Logic, version: Version, world: World): (type: string) 
   };
 }
 
-/** Scans twice: for the entities whose types are hit, and then for the facts that mention them. */
+/** Scans twice: first for the entities whose types are affected, then for the facts that mention them. */
 export async function* classifyFacts(logic: Logic, scan: Scan, version: Version, world: World, afterSeq = 0) {
   const lossesOf = lossesIn(logic, version, world);
-  // A held fact still gives its entity a type, or a sweep that was cut short would forget why it began.
+  // Quarantined facts count here too. Otherwise a resumed sweep would miss the entities whose type facts it had already
+  // quarantined.
   const hit = await typesByEntity(scan(world), (type) => lossesOf(type).length > 0);
 
   for await (const page of scan(world, afterSeq)) {

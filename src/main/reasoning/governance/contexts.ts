@@ -5,10 +5,10 @@ import type { Logic } from '../logic/logic.ts';
 import { ownerName, ownerNamed, worldFields } from '../logic/owners.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 
-/** The scope of what concerns every context. No context has this id. */
+/** The id under which reports and baselines for all contexts are stored. No real context has it. */
 export const ALL_CONTEXTS = '';
 
-/** Each owner's facts of drift are in this namespace. */
+/** Each owner's schema_drift facts are stored in this namespace. */
 export const OWN_WORLD: World = { owner: OPERATOR, namespace: 'governance' };
 
 export const contextOf = ({ owner, namespace }: World) => `${ownerName(owner)}/${namespace}`;
@@ -41,7 +41,7 @@ export interface FactSource {
   reserved: readonly string[];
 }
 
-/** Those that hold a governed fact, active or not. */
+/** Lists the contexts that have a governed fact, whether active or quarantined. */
 export function listContexts({ logic, reserved }: FactSource) {
   return logic
     .worlds()

@@ -9,7 +9,6 @@ import { sorted } from './schema/declaration.ts';
 import { MOST_NAMES, schemaName } from './schema/read-declaration.ts';
 import { currentVersion } from './schema/versions.ts';
 
-/** What one property was seen to hold. */
 interface Seen {
   isReference: boolean;
   types: Set<string>;
@@ -21,7 +20,7 @@ interface Findings {
   relationships: Set<string>;
 }
 
-/** Leaves out a name that no declaration could hold. */
+/** Whether a declaration could hold this name. */
 function admits(known: { has(name: string): boolean; size: number }, name: string): boolean {
   return known.has(name) || (known.size < MOST_NAMES && schemaName.safeParse(name).success);
 }
@@ -80,7 +79,7 @@ function section(properties: Map<string, Seen>, isReference: boolean) {
   return chosen.length > 0 ? new Map(chosen.map(([name, seen]) => [name, written(seen)])) : undefined;
 }
 
-/** As YAML. */
+/** Returns the proposed declaration as YAML. */
 export function draft(parts: CheckParts, only: World | null, signal?: AbortSignal): Promise<string> {
   const worlds = only ? [only] : listContexts(parts).map(({ world }) => world);
   const job = { context_id: only && contextOf(only), by: OPERATOR, passes: [...worlds, ...worlds], signal };

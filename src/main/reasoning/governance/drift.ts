@@ -17,7 +17,7 @@ const MOST_NAME_CHARACTERS = 101;
 export interface Drift {
   types: string[];
   relationships: string[];
-  /** There were more names than these. */
+  /** True if some names were left out. */
   truncated: boolean;
 }
 
@@ -45,7 +45,7 @@ export function undeclared({ types, relationships, truncated }: Drift, vocabular
   };
 }
 
-/** Held facts are out of use, so they are not drift. */
+/** Quarantined facts are out of use, so they do not count as drift. */
 export async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocabulary): Promise<Drift> {
   let drift = NO_DRIFT;
   for await (const page of pages) {
@@ -62,7 +62,10 @@ export async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocab
   return drift;
 }
 
-/** Tells the operator and the context's owner. A fact that still holds is left alone, so it fires a trigger once. */
+/**
+ * Stores the drift as facts for the operator and the context's owner. An unchanged fact is left in place, so it fires a
+ * trigger only once.
+ */
 export async function publish(logic: Logic, world: World, drift: Drift, now: number): Promise<void> {
   const context = contextOf(world);
   const drafts = [

@@ -1,4 +1,4 @@
-// What governance remembers about single facts: pins, why one is held, and what it was released from.
+// Governance's flags on single facts: whether one is pinned, why it is quarantined, and what it was released from.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
@@ -67,7 +67,7 @@ export async function setPinned(logic: Logic, world: World, handle: string, pinn
   );
 }
 
-/** The same whether the id is unknown, another context's or not held. */
+/** The error is the same whether the id is unknown, belongs to another context, or is not quarantined. */
 const notHeld = () =>
   new GovernorError(
     'UNKNOWN_PROPOSITION',

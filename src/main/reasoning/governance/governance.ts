@@ -27,7 +27,7 @@ export function createGovernance(given: GovernanceParts) {
   const parts = { ...given, jobs: createJobs(given) };
   let schedule: Repeater | undefined;
 
-  /** The log says when the last one was, so a restart neither skips a check nor repeats one. */
+  /** The time of the last check comes from the stored reports, so a restart neither skips a check nor repeats one. */
   async function checkIfDue(): Promise<number> {
     const minutes = checkEveryMinutes(logic);
     if (minutes === null) return MINUTE_MS;

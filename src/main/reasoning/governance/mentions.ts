@@ -1,4 +1,4 @@
-// What a fact says in a schema's terms.
+// Finds the entities, types, relationship and property that a fact mentions.
 import type { Fact, Value } from '../logic/types.ts';
 
 export interface Mentions {

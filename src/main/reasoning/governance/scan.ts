@@ -1,4 +1,4 @@
-// Long work over facts: a page at a time, with its progress on show, and other work going on in between.
+// Runs long jobs over facts one page at a time, reporting progress and yielding to other work between pages.
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
@@ -23,12 +23,15 @@ type Progress = z.output<typeof progressSchema>;
 type Stored = Pick<Row, 'seq' | 'handle' | 'kind' | 'predicate' | 'body' | 'status'>;
 export type Scanned = Stored & { mentions: Mentions };
 
-/** A context's governed facts, held ones too, oldest first. Those added meanwhile are left for next time. */
+/**
+ * Yields a context's governed facts, oldest first, including quarantined ones. Facts added during the scan are left
+ * out.
+ */
 export type Scan = (world: World, afterSeq?: number) => AsyncGenerator<Scanned[]>;
 
 interface Job extends Pick<Progress, 'kind' | 'context_id'> {
   by: string;
-  /** Every world that it will scan, as often as it will. */
+  /** The worlds that the job will scan, listed once for each scan. Used for the progress total. */
   passes: World[];
   signal?: AbortSignal;
 }
@@ -97,15 +100,15 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
       }
     },
 
-    /** Each job stops at its next page. */
+    /** Stops every job at its next page. */
     close: () => void (closed = true),
   };
 }
 
-/** An entity needs no more than this to be judged, however many an agent gives it. */
+/** Bounds memory, since an agent can give one entity any number of types. */
 const MOST_TYPES_EACH = 50;
 
-/** The wanted types of each entity in a context. */
+/** Maps each entity to those of its types that `isWanted` accepts. */
 export async function typesByEntity(
   pages: AsyncIterable<Scanned[]>,
   isWanted: (type: string, fact: Scanned) => boolean,

@@ -1,4 +1,4 @@
-// Holds the facts of one context that a lossy change hits. It deletes nothing.
+// Quarantines the facts of one context that a lossy schema change affects. It deletes nothing.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
@@ -26,7 +26,7 @@ export function unfinishedSweeps(logic: Logic) {
   );
 }
 
-/** The baseline of all contexts follows once none is behind. */
+/** Records the context's new baseline, and that of all contexts if this was the last one behind. */
 function finish(parts: SweepParts, version: Version, world: World): Promise<void> {
   const { logic } = parts;
   const context = contextOf(world);
@@ -40,7 +40,7 @@ function finish(parts: SweepParts, version: Version, world: World): Promise<void
   });
 }
 
-/** Each page commits with the sweep's place, so one that was cut short goes on from there. */
+/** Each page is committed together with the sweep's position, so an interrupted sweep can resume. */
 export function sweep(parts: SweepParts, call: AuthorizedCall, version: Version, world: World) {
   const { logic, jobs, now } = parts;
   const context = contextOf(world);

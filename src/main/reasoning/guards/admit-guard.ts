@@ -6,7 +6,7 @@ import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
 
 export const isVerdict = ({ predicate }: Clause) => VERDICTS.includes(predicate);
 
-/** `stored` are the predicates of the owner's namespace for guards. Throws a PrologError with the position. */
+/** `stored` lists the predicates in the owner's guards namespace. Throws a PrologError with the mistake's position. */
 export function admitGuard(rule: string, stored: Iterable<string>): void {
   const clauses = admitProgram(rule, GUARD_READS.keys());
   const known = new Set([...GUARD_READS.keys(), ...stored, ...clauses.map(({ predicate }) => predicate)]);
@@ -14,7 +14,7 @@ export function admitGuard(rule: string, stored: Iterable<string>): void {
   let offset = 0;
   for (const clause of clauses) {
     offset = rule.indexOf(clause.text.slice(0, -1), offset);
-    // The agent reads the reason, so it must not be able to carry a fact of another's.
+    // The agent sees the reason. It must be a literal, so that it cannot reveal another agent's facts.
     if (/^(deny|require_approval)$/.test(clause.head.functor)) {
       if (!isVerdict(clause) || typeof clause.head.args[0] !== 'string') {
         const problem = `Write the reason out, as in ${clause.head.functor}('Too many failures').`;

@@ -1,4 +1,4 @@
-// "What would this guard have blocked?" The journal is walked again, and stopped just before each purchase.
+// Finds the past purchases that a guard would have stopped, by replaying the journal up to just before each one.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Purchase } from '../../ledger/rules/records.ts';
@@ -9,12 +9,12 @@ import type { Logic } from '../logic/logic.ts';
 import { OPERATOR } from '../logic/types.ts';
 import type { Finding, Evaluator } from './evaluator.ts';
 
-/** A guard that runs away would otherwise take a second over each purchase. */
+/** Without this limit, a guard that never ends would time out on every purchase. */
 const MOST_FAILURES = 3;
 
 type BacktestFinding = { purchase: Purchase } & (Finding | { verdict: 'error'; reason: string; facts: [] });
 
-/** Takes the purchases oldest first. What really happened stays history: a blocked one still counts for the next. */
+/** `purchases` must be oldest first. One that the guard would have stopped still counts as history for the next. */
 export async function backtest(
   { ledger, logic }: { ledger: Ledger; logic: Logic },
   evaluator: Evaluator,

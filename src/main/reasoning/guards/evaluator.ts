@@ -1,4 +1,4 @@
-// Asks one guard about one purchase.
+// Evaluates one guard for one purchase.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Proposal } from '../../ledger/rules/guards.ts';
 import type { Guard } from '../../ledger/rules/records.ts';
@@ -46,7 +46,8 @@ export function createEvaluator(
 
   function ledgerSource(predicate: LedgerName, history: History, { proposal, now }: Evaluation): Source {
     if (predicate === 'budget/7') return { facts: history.budgetBefore(proposal.session_id, proposal.id) };
-    // Refusals cost nothing to make, so a flood of one agent's must not weigh on the judging of another.
+    // Refusals are free to cause, so a guard sees only the buyer's own. One agent's flood then cannot affect another's
+    // purchases.
     const agentId = predicate === 'refusal/7' ? proposal.agent_id : ownerId;
     const scope = { agentId, network: proposal.network };
     const inScope = history.factIndex.within(predicate, scope);
@@ -71,7 +72,7 @@ export function createEvaluator(
   return {
     readsLedger: fromLedger.length > 0,
 
-    /** Null when the guard has nothing against it. Throws if it fails or runs out of time. */
+    /** Returns null if the guard allows the purchase. Throws if the guard fails or times out. */
     async ask(input: Evaluation): Promise<Finding | null> {
       const { proposal, now, pool, asker, history } = input;
       const facts = [proposedFact(proposal, now), ...ownFacts];
@@ -85,7 +86,8 @@ export function createEvaluator(
         goal: VERDICT_GOAL,
         now,
         support: true,
-        // Forgetting the last blocked payee must not stop every purchase. A mistyped name is caught when it is set.
+        // An undefined predicate fails, so that forgetting its last fact does not stop every purchase. Typos are caught
+        // when the guard is set.
         undefinedFails: true,
       });
       if (!answers[0]) return null;

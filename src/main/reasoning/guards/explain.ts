@@ -30,7 +30,7 @@ export function explainFinding(name: string, ownerId: string | null, finding: Fi
   return `${titleOf(name, ownerId)} ${action}: ${why}.${behind}`;
 }
 
-/** An error may quote any fact that the guard read, so only the guard's owner hears more than its code. */
+/** An error may quote any fact that the guard read, so only the guard's owner is shown more than the code. */
 export function explainFailure(name: string, ownerId: string | null, error: unknown): string {
   const { code, message } = error instanceof GovernorError ? error : { code: 'INTERNAL_ERROR', message: '' };
   const next =

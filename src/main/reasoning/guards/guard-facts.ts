@@ -21,7 +21,10 @@ export function factsOf({ facts }: GuardSet): Fact[] {
   return facts.map((json) => storedFact.parse(JSON.parse(json)));
 }
 
-/** What a write adds, as the ledger keeps it. Throws for whatever the store would refuse afterwards, and for a rule. */
+/**
+ * The facts that a write adds, in the ledger's form. Throws for a rule, and for anything that the fact store would
+ * refuse afterwards.
+ */
 export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: readonly string[]): string[] {
   const closed = [...reserved, ...GUARD_READS.keys(), ...VERDICTS];
   const texts = [...facts.map(factText), ...rules.map(({ text }) => text)];
@@ -38,7 +41,7 @@ export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: rea
 export const isOperatorGuardWorld = ({ owner, namespace }: World) =>
   owner === OPERATOR && namespace === GUARD_NAMESPACE;
 
-/** Comes before holding or releasing facts, because the operator's guards read the ledger's copy. */
+/** Call this before quarantining or releasing facts, because the operator's guards read the ledger's copy. */
 export async function syncGuardFactStatus(
   { ledger, logic }: { ledger: Ledger; logic: Logic },
   call: AuthorizedCall,

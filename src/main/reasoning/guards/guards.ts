@@ -1,4 +1,5 @@
-// Gets the guards' ruling on a purchase that every cap allows, and has it committed while it still holds.
+// Evaluates the guards for a purchase that every cap allows, and commits their ruling. A stale ruling is evaluated
+// again.
 import { messageOf } from '../../../shared/errors.ts';
 import {
   countSeenBy,
@@ -35,7 +36,10 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
   const lock = createLanes();
   const operatorEvaluators = new WeakMap<GuardSet, Map<Guard, Evaluator>>();
 
-  /** An agent's are made anew each time, because it can change the rules in its namespace without the ledger. */
+  /**
+   * Only the operator's evaluators are cached, because an agent can change the rules in its namespace without touching
+   * the ledger.
+   */
   function evaluatorOf(guard: Guard, set: GuardSet, ownerId: string | null): Evaluator {
     if (ownerId !== null) return createEvaluator(logic, guard, ownerId, []);
     const evaluators = operatorEvaluators.get(set) ?? new Map<Guard, Evaluator>();
@@ -59,7 +63,8 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
         const evaluator = evaluatorOf(guard, set, ownerId);
         if (evaluator.readsLedger && !history) {
           await beforeCounting?.();
-          // The count comes first: facts that are newer than it can only make the commit ask again.
+          // The count is read before the facts. If the facts are newer, the commit sees a stale count and evaluates
+          // again, which is safe.
           const count = await read((books) => countSeenBy(books, ownerId, proposal));
           ruling = { ...ruling, counted: [...ruling.counted, count] };
           history = await ledgerFacts.catchUp(read);
@@ -84,8 +89,8 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
   }
 
   /**
-   * Purchases that a guard counts are judged and committed one after another. An agent's own guards are heard before
-   * it joins the network's lane, so however slow they are, nobody waits there for them.
+   * Purchases that a guard counts are evaluated and committed one at a time. An agent's own guards run before it takes
+   * the network's lock, so a slow one delays no other agent.
    */
   async function commitRuled<Result>(proposal: Proposal, commit: (ruling: Ruling) => Promise<Result>) {
     const { agent_id, network } = proposal;

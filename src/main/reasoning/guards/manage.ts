@@ -48,7 +48,7 @@ export async function validatedEvaluator(
   return createEvaluator(logic, guard, ownerId, facts);
 }
 
-/** Runs a guard on a made-up purchase with no history. Null if it gives an answer, whichever that is. */
+/** Runs a guard on a made-up purchase with no history. Returns a warning if it throws, and otherwise null. */
 export async function trialWarning(
   evaluator: Evaluator,
   ownerId: string | null,

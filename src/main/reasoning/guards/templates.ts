@@ -1,4 +1,4 @@
-// Guards for people who know no Prolog. A parameter enters a rule only as a term that was written out for it.
+// Ready-made guards. Parameters are written as quoted terms, so they cannot inject Prolog.
 import { z } from 'zod';
 import { amount, formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';

@@ -24,7 +24,7 @@ test("answers follow additions, removals and quarantine, another connection's to
   expect(await ask()).toEqual([]);
 });
 
-test('a query sees its sources alone, and nothing stored can speak for a supply', async () => {
+test('a query sees its sources alone, and nothing stored can speak for a fact feed', async () => {
   const logic = openLogic();
   const other = { ...HOME, namespace: 'other' };
   await logic.consult('p(home). paid(forged). paid(X) :- p(X).');

@@ -9,7 +9,7 @@ import { createStore, type StoreOptions } from './store/store.ts';
 import type { Goal, Source, World } from './types.ts';
 
 export interface LogicOptions extends StoreOptions {
-  /** For each child process. */
+  /** The heap limit of each child process. */
   heapMegabytes?: number;
 }
 
@@ -42,7 +42,7 @@ export function createLogic(options: LogicOptions) {
     ...store,
     query: engine.query,
     check: engine.check,
-    /** Declares the predicates, such as "payment/5", that it will hold. */
+    /** Creates a fact feed for the given predicates, such as "payment/7". */
     factFeed: engine.factFeeds.create,
 
     /** Every predicate of facts or rules that a goal can reach in these sources, and "now/1" if it reads the clock. */

@@ -32,7 +32,9 @@ export const ownerNamed = (name: string) => (name === OPERATOR_AGENT ? OPERATOR 
 export const agentCalling = ({ caller }: AuthorizedCall) => (caller.role === 'agent' ? caller.agentId : null);
 export const ownerOf = (call: AuthorizedCall) => ownerNamed(agentCalling(call) ?? OPERATOR_AGENT);
 
-/** Whose guards and ledger facts go with a namespace: an agent's are always its own. Null is the operator. */
+/**
+ * The agent whose guards and ledger facts apply to this call, or null for the operator. An agent always gets its own.
+ */
 export const guardOwnerOf = (call: AuthorizedCall, { owner }: World) =>
   agentCalling(call) ?? (owner === OPERATOR ? null : owner);
 

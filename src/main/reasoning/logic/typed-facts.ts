@@ -26,7 +26,7 @@ const SHAPES = new Map<string, string[][]>([
   ['tag', [['entity'], ['tag', 'value']]],
 ]);
 
-/** What a reply adds to a fact. They are passed over, so that a fact which was shown can be given back. */
+/** Fields that replies add to a fact. They are ignored on input, so that a listed fact can be sent back unchanged. */
 const SHOWN_FIELDS = ['handle', 'text', 'created_at', 'status'];
 
 export const STRUCTURED_FORM =
@@ -92,7 +92,7 @@ function reader(fact: TypedFact) {
   return {
     type,
     take,
-    /** Its name and arguments. `read` is also asked for a field that is missing. */
+    /** The fact's name and arguments. `read` is called for missing fields too. */
     term: <Argument>(
       read: (field: string, given: unknown) => Argument,
     ): { name: string; args: Argument[] } => {
@@ -195,7 +195,7 @@ export function goalOf(patterns: readonly TypedFact[]): Compound {
   return goals.reduceRight((rest, goal) => compound(',', goal, rest));
 }
 
-/** All that it takes to store it again. */
+/** The entry as a typed fact that can be stored again. */
 export function typedOf({ kind, name, args, text, tag }: Entry): TypedFact & { type: string } {
   if (kind === 'rule') return { type: 'rule', rule: text, tag };
   const shape = SHAPES.get(name);

@@ -53,7 +53,7 @@ export interface Filter {
   subject?: string;
   tag?: string;
   status?: Status;
-  /** Text within the entry. The only field that no index serves. */
+  /** Text that the entry contains. This is the only field without an index. */
   containing?: string;
   /** The first and last `seq`. */
   within?: [number, number];
@@ -72,7 +72,7 @@ export interface Write {
 export interface Written {
   /** Facts and then clauses, in the order given. `isNew` is false for one that was there already. */
   entries: (Entry & { isNew: boolean })[];
-  /** Handles. */
+  /** The handles of the removed entries. */
   removed: string[];
 }
 
@@ -90,10 +90,13 @@ export interface PredicateChange extends World {
   removed: boolean;
 }
 
-/** Read-only facts that the caller keeps current, in memory. Where a query sees one, only supplies answer its predicates. */
+/**
+ * Read-only facts that the caller keeps current in memory. In a query, they hide stored facts and rules of the same
+ * predicates.
+ */
 export interface FactFeed {
   readonly id: number;
-  /** Adds the fact, in place of any that has this key. The key is its handle among supporting facts. */
+  /** Adds the fact, replacing any with this key. The key is its handle in an answer's `support`. */
   put(key: string, fact: Fact): void;
   remove(key: string): void;
   /** Frees its memory, here and in the children. */
@@ -104,40 +107,43 @@ export interface FactFeed {
 export type Source =
   | { world: World }
   | { factFeed: FactFeed }
-  /** Clauses that are kept elsewhere. Compiled once for each text. */
+  /** Prolog text that is not in the store. Each text is compiled once. */
   | { rules: string }
-  /** Facts for this call alone. Like a supply's, their predicates are answered by nothing stored. */
+  /** Facts for this call only. Like a feed, they hide stored facts and rules of the same predicates. */
   | { facts: readonly Fact[] };
 
-/** Each has a child process of its own. */
+/** Each pool has its own child process. */
 export type Pool = 'queries' | 'triggers' | 'agent-guards' | 'operator-guards';
 
 export interface Setting {
   pool: Pool;
-  /** Whose turn this uses. Askers take turns, and each has its own bounded queue. */
+  /** Who is asking. Each asker has a bounded queue, and the queues are served in turn. */
   asker: string;
   sources: readonly Source[];
   /** What `now/1` gives. The store's clock, unless set. */
   now?: number;
-  /** Answers for each goal: 50, unless set. */
+  /** The most answers for each goal. The default is 50. */
   limit?: number;
-  /** Gives each answer the facts behind it, those that were counted or summed too. */
+  /** Adds the supporting facts to each answer, including those that were counted or summed. */
   support?: boolean;
   /** A predicate that nothing defines is an error, unless this makes it fail. */
   undefinedFails?: boolean;
-  /** For each goal: 800, unless set. */
+  /** The time limit for each goal. The default is 800. */
   deadlineMs?: number;
 }
 
 export interface Goal {
   /** Prolog text, with or without its full stop, or a term that was built. */
   goal: string | Compound;
-  /** Values for variables of the goal. This is how data gets in: never by joining text. */
+  /** Values for the goal's variables. Always pass data this way, never by building text. */
   bindings?: Record<string, Value>;
 }
 
 export interface Answer {
-  /** By variable, leaving out those that are unbound or start with "_". One left unbound inside a value is "_". */
+  /**
+   * Values by variable name, without unbound variables or names that start with "_". An unbound variable inside a value
+   * is "_".
+   */
   bindings: Record<string, Value>;
   /** At most 50, when asked for. */
   support?: (Fact & { handle: string | null })[];
@@ -149,7 +155,7 @@ export interface Answers {
   truncated: boolean;
 }
 
-/** How far a check has seen. It means nothing to another process, or after a restart. */
+/** The newest stored and supplied facts that a check saw. It is valid only within this process. */
 export interface Watermark {
   stored: number;
   supplied: number;

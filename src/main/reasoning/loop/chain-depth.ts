@@ -1,22 +1,22 @@
-// How deep in a chain of triggers an agent's newest facts are.
+// Tracks how many triggers in a row led to an agent's newest facts, so that endless chains can be stopped.
 
 export const DEEPEST_CHAIN = 16;
 
 export type Chains = ReturnType<typeof createChains>;
 
 /**
- * Facts do not say which call made them, so they get the least depth among the calls of their time. A steady
- * stream of ordinary calls is thus never taken for a chain. A chain that hides in one meets the rate limit.
+ * Facts do not record which call made them, so they get the lowest depth among the calls that ran at the time. Ordinary
+ * calls are therefore never mistaken for a chain. A chain hidden among them is still bounded by the rate limit.
  */
 export function createChains() {
   const callsByAgent = new Map<string, { inFlight: number; endedAt: number }[]>();
   let moment = 0;
 
   return {
-    /** Moments only order things: they are not times. */
+    /** A counter that orders events. It is not a time. */
     moment: () => ++moment,
 
-    /** Gives what to call when the call has ended. */
+    /** Returns a function to call when the call has ended. */
     begin(agentId: string, depth: number): () => void {
       const byDepth = callsByAgent.get(agentId) ?? [];
       callsByAgent.set(agentId, byDepth);

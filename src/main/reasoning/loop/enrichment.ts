@@ -12,11 +12,11 @@ import type { ResultCache } from './result-cache.ts';
 import type { LoopSessions } from '../runtime/sessions.ts';
 
 const ACTIVITY_PREDICATES = ['tool_executed/4', 'tool_result_cached/4'];
-/** Only the loop states these, and it drops the oldest as it goes. */
+/** Only the loop writes these predicates, and it keeps only their newest facts. */
 export const LOOP_PREDICATES = [...ACTIVITY_PREDICATES, 'percept_changed/4'];
 const CALLS_KEPT = 10_000;
 
-/** Left out, so that they cannot set themselves off. */
+/** Calls of these tools are not recorded, so that a trigger cannot fire itself through them. */
 const LOOP_TOOLS = /^(governor|scheduler)_/;
 
 export interface EnrichmentParts {
@@ -47,7 +47,7 @@ export function createEnrichment(parts: EnrichmentParts): Observe {
     const time = now();
     const status = reply.ok ? 'ok' : reply.code.toLowerCase();
     const facts: Fact[] = [{ name: 'tool_executed', args: [agentId, tool, time, status] }];
-    // What the logic tools give is in the fact store already.
+    // Results of the logic tools are not cached, because they are in the fact store already.
     const isWorthKeeping = reply.ok && !tool.startsWith('logic_');
     const ref = isWorthKeeping ? (purchaseIn(reply) ?? cache.put(agentId, tool, reply.data, time)) : null;
     if (ref !== null) facts.push({ name: 'tool_result_cached', args: [agentId, tool, ref, time] });
@@ -59,7 +59,8 @@ export function createEnrichment(parts: EnrichmentParts): Observe {
   }
 
   return (tool, operation, { caller, attended, chainDepth = 0 }) => {
-    // The operator's use of an agent's tools counts as the operator's own agent's. A window's refreshing does not.
+    // When the operator calls an agent's tool, it is recorded for the operator's built-in agent. Reads by a window are
+    // not recorded.
     const isActingAsAgent = operation?.roles.includes('agent') && !(attended && operation.effect === 'read');
     if (caller.role === 'vendor' || (caller.role === 'operator' && !isActingAsAgent)) return null;
     const agentId = caller.role === 'agent' ? caller.agentId : OPERATOR_AGENT;
@@ -72,7 +73,7 @@ export function createEnrichment(parts: EnrichmentParts): Observe {
     const end = chains.begin(agentId, chainDepth);
     return (reply, input) => {
       end();
-      // A question in plain language takes a model, so it saves nothing.
+      // A question in plain language uses a model, so it does not count towards the tokens saved.
       const usedModel = typeof input === 'object' && input !== null && 'question' in input;
       if (tool === 'logic_query' && reply.ok && !usedModel) sessions.countQuery(agentId);
       try {

@@ -20,9 +20,9 @@ export interface FiringParts {
 
 export interface Matches {
   answers: readonly Answer[];
-  /** These are all that hold, so any other that was seen has ended, and will be new if it comes back. */
+  /** True if these are all the current matches. Any other seen match has then ended, and fires again if it returns. */
   complete: boolean;
-  /** Of the facts that led to them. */
+  /** The chain depth of the facts that led to these matches. */
   chainDepth: number;
 }
 
@@ -81,11 +81,11 @@ export function fireFor(parts: FiringParts, id: string, { answers, complete, cha
   });
 }
 
-/** False when too much of this trigger's waits to run already. */
+/** Returns false if this trigger's queue is full. */
 function enqueue(parts: FiringParts, trigger: Trigger, bindings: Answer['bindings'], depth: number): boolean {
   const { agent_id, name, action, fire_count } = trigger;
   if (!('reflect' in action)) {
-    // A restored backup counts again from where it was, so the count alone would name two firings.
+    // Restoring a backup rewinds the count, so the count alone would not be a unique key.
     const key = `${fire_count}/${digestOfMatch(bindings)}`;
     return parts.firer.fire(action, { key, cause: 'trigger', bindings, depth }) !== null;
   }

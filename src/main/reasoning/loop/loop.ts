@@ -66,7 +66,7 @@ export function createLoop(given: LoopParts) {
     assertMayRun: (agentId) => ledger.read((books) => assertMayAct(books, agentId)),
   });
   function onFired({ action, agent_id }: Trigger): void {
-    // A check that wakes a model saves nothing.
+    // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
     if (!('reflect' in action)) sessions.countQuery(agent_id);
   }
   const reflexParts = { ...parts, store: createTriggerStore(database), firer, reflection, onFired };
@@ -134,13 +134,13 @@ export function createLoop(given: LoopParts) {
     reflection,
     reflections,
     cache,
-    /** False in a process that lives for one command, where nothing fires by itself. */
+    /** False in a one-off command, where nothing fires by itself. */
     isLasting: given.lasting,
     observe: createEnrichment({ ...parts, cache, onActivity: reflex.onActivity }),
     disable,
     triggersChecked: reflex.settled,
 
-    /** Ticks now, as after a sleep, and ends once the checks that are due have. */
+    /** Runs a tick now, for example after the machine slept, and waits for the checks that are due. */
     async wake(): Promise<void> {
       if (!driver.isDriving()) return;
       scheduler.wake();

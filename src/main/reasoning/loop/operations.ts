@@ -58,7 +58,7 @@ export const loopOperations = [
     async run(input, { ledger, loop }, call) {
       const agent_id = await agentMeant(ledger, call, input.agent_id);
       await assertMayRun(ledger, agent_id);
-      // Its paused tasks and triggers start again, and may spend real money.
+      // Enabling restarts the agent's paused tasks and triggers, which may spend real money.
       const { networks } = await ledger.read((books) => agentNamed(books, agent_id));
       if (networks.some(isPublic)) await assertMaySteer(ledger, call);
       loop.sessions.start(agent_id, 'full');

@@ -38,7 +38,7 @@ function sourceOf({ tool, args, path, wallet }: z.output<typeof perceptInput>): 
   throw new GovernorError('INVALID_ARGUMENTS', 'Give exactly one of tool and wallet.');
 }
 
-/** A percept is one of the agent's facts, which its triggers and guards read. */
+/** Changing a percept changes facts that the agent's triggers and guards read, so the operator needs the passphrase. */
 async function agentToChange(ledger: Ledger, call: AuthorizedCall, named?: string): Promise<string> {
   const agentId = await agentMeant(ledger, call, named);
   if (agentId !== OPERATOR_AGENT) await assertMaySteer(ledger, call);

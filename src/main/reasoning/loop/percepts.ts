@@ -23,7 +23,7 @@ const POLL_TIMEOUT_MS = 20_000;
 const POLL_MS = 1_000;
 const IDLE_MS = 30_000;
 
-/** A public node limits how often it is asked, and payments need that allowance more. */
+/** Public RPC nodes are rate limited, and payments have the first claim on that limit. */
 const LEAST_PUBLIC_WALLET_SECONDS = 10;
 
 export interface PerceptParts extends ReadPerceptParts {

@@ -41,7 +41,8 @@ export async function readPercept(
   }
 
   const { name, effect, upstream } = unattendedOperation(operations, source.tool);
-  // Many servers say nothing of their tools, so only a price or their own word rules one out.
+  // Many MCP servers give no hints, so a tool is refused only if it has a price or its hints say that it changes
+  // something.
   const isPollable = upstream
     ? effect !== 'spend' && (upstream.hints.readOnlyHint ?? !upstream.hints.destructiveHint)
     : effect === 'read' && !('question' in source.args);

@@ -100,7 +100,10 @@ export function createReflectionStore(database: LoopDatabase, now: () => number)
         .pluck()
         .get(agentId, now() - DAY_MS) ?? 0,
 
-    /** Joins the agent's waiting run if it has one, so that a burst wakes the model once. False when that is full. */
+    /**
+     * Adds the cause to the agent's queued run if there is one, so that a burst wakes the model once. Returns false if
+     * that run is full.
+     */
     request(agentId: string, cause: Cause, chainDepth: number): boolean {
       const [waiting] = select("WHERE agent_id = ? AND status = 'QUEUED' AND ended_at IS NULL", agentId);
       if (!waiting) {

@@ -1,4 +1,4 @@
-// Starts each agent's waiting Reflection, and its heartbeat, in the process that drives.
+// Starts queued Reflection runs and heartbeats. It runs only in the driver.
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import { reflect, type ReflectParts } from './reflect.ts';
 import type { Cause, ReflectionSettings, Run } from './reflection-store.ts';

@@ -23,7 +23,7 @@ export function createReflex(parts: ReflexParts) {
     const news = logic.changesSince(cursor);
     cursor = news.cursor;
     for (const change of news.changes) {
-      // These are dropped all the time, oldest first, so the matches that end with them can wait for the tick.
+      // The oldest of these facts are dropped constantly, so the full check for ended matches waits for the next tick.
       const isRolling = LOOP_PREDICATES.includes(change.predicate);
       const needsAll = change.kind === 'rule' || (change.removed && !isRolling);
       const watch = watches.get(agentOfWorld(change));
@@ -44,11 +44,11 @@ export function createReflex(parts: ReflexParts) {
     }
   }
 
-  /** The journal is read only while some trigger depends on it. Reading it is what announces its facts. */
+  /** Reads the journal only if some trigger depends on it. Reading it emits the changes that mark triggers as due. */
   function onLedgerChanged(): void {
     const armed = [...watches.values()].flatMap((watch) => [...watch.armed()]);
     if (!armed.some(({ predicates }) => predicates.values().some(isLedgerPredicate))) return;
-    // A failure here meets the next check too, which reports it.
+    // The next check hits the same error and reports it.
     ledgerFacts.catchUp().catch(() => {});
   }
 
@@ -65,7 +65,7 @@ export function createReflex(parts: ReflexParts) {
     }
   }
 
-  /** For when an agent's session or triggers have changed. */
+  /** Call this when an agent's session or triggers have changed. */
   function refresh(agentId: string): void {
     if (!isRunning) return;
     if (sessions.modeOf(agentId) === 'full' && store.of(agentId).some(({ status }) => status === 'active')) {
@@ -79,7 +79,7 @@ export function createReflex(parts: ReflexParts) {
     listen();
   }
 
-  /** Takes in what other processes did. */
+  /** Picks up changes that other processes made. */
   function syncOtherProcesses(): void {
     const agents = new Set([...watches.keys(), ...sessions.open().map(({ agent_id }) => agent_id)]);
     for (const agentId of agents) refresh(agentId);
@@ -90,13 +90,13 @@ export function createReflex(parts: ReflexParts) {
     refresh,
     syncOtherProcesses,
 
-    /** Says that this agent's calls have made facts, which may not be on disk yet. */
+    /** Called when an agent's calls have produced facts, which may not be on disk yet. */
     onActivity: (agentId: string, predicates: readonly string[]): void => {
       const watch = watches.get(agentId);
       if (watch) touch(watch, predicates, false);
     },
 
-    /** Takes in what other processes did, and checks what the clock can change. It leaves the rest alone. */
+    /** Picks up other processes' changes, and fully checks the triggers that are stale or read the clock. */
     tick(): void {
       syncOtherProcesses();
       onLedgerChanged();

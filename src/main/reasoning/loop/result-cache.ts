@@ -1,4 +1,5 @@
-// What a cache_ref stands for. A purchase's is its attempt id, since the ledger has its goods already.
+// Stores tool results by cache_ref. Purchases are not stored here: their cache_ref is the attempt id, and the ledger
+// has the goods.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
@@ -86,7 +87,7 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
       return ref;
     },
 
-    /** A new result may be another instance's, which has yet to save it. */
+    /** Waits briefly for a recent ref, because another instance may not have saved it yet. */
     async get(agentId: string, ref: string, now: number) {
       const waitMs = Math.min(timeOf(ref) + ARRIVAL_MS - now, ARRIVAL_MS);
       let cached = find(agentId, ref);

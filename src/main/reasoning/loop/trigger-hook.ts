@@ -1,4 +1,4 @@
-// The loop's triggers, as the logic tools ask for them: by world.
+// Lets the logic tools add, list and remove the triggers of a world.
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../shared/fields.ts';
@@ -30,7 +30,7 @@ export interface TriggerHook {
   ): Promise<{ name: string; already_matching: number }>;
   /** False when the world has no such trigger. */
   remove(world: World, name: string): boolean;
-  /** Any other fields, such as the action and how often it has fired, are shown as they are. */
+  /** Further fields, such as the action and the fire count, are passed through to the reply. */
   list(world: World): z.input<typeof triggerView>[];
 }
 

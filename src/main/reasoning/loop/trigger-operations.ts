@@ -1,4 +1,4 @@
-// logic_constrain makes triggers. These look after them.
+// Operations that list, pause, resume and remove triggers. logic_constrain creates them.
 import { z } from 'zod';
 import { identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';

@@ -107,7 +107,7 @@ export function createTriggerStore(database: LoopDatabase) {
         .run(trigger);
     },
 
-    /** Leaves alone a trigger that is not active, and says whether it was. */
+    /** Pauses a trigger only if it is active, and returns whether it was. */
     pause(id: string, reason: string): boolean {
       const update = "UPDATE triggers SET status = 'paused', reason = ? WHERE id = ? AND status = 'active'";
       return database.open().prepare(update).run(reason, id).changes > 0;

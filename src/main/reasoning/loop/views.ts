@@ -1,4 +1,3 @@
-// The loop as callers see it.
 import { z } from 'zod';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import type { Percept } from './percept-store.ts';

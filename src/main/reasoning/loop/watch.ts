@@ -10,7 +10,7 @@ import { fireFor, type FiringParts } from './firing.ts';
 import type { Trigger, TriggerDefinition } from './trigger-store.ts';
 
 const MOST_MATCHES = 20_000;
-/** A busy machine can make one check late. A second failure in a row is the trigger's own. */
+/** One failure may be a timeout on a busy machine, so a trigger is paused only after two in a row. */
 const MOST_FAILURES = 2;
 
 export interface WatchParts extends FiringParts {
@@ -25,9 +25,9 @@ export interface WatchParts extends FiringParts {
 export interface Armed {
   trigger: Trigger;
   predicates: Set<string>;
-  /** Without one, the next check looks at every fact. */
+  /** Without a watermark, the next check looks at every fact. */
   watermark?: Watermark;
-  /** It needs a whole check at the next tick: a match may have ended, or is waiting. */
+  /** It needs a full check at the next tick, because a match may have ended or is being held back. */
   isStale: boolean;
   heldDepth: number;
   failures: number;
@@ -151,7 +151,7 @@ export function createWatch(parts: WatchParts, agentId: string) {
         if (!isClosed) await pass();
       }
     } catch (error) {
-      // Not any one trigger's fault, so none is paused.
+      // No single trigger caused this, so none is paused.
       for (const one of armed.values()) one.isStale = true;
       if (armed.size > 0) parts.log(`The triggers of ${agentId} wait for the next tick: ${messageOf(error)}`);
     }

@@ -1,4 +1,4 @@
-// Whose loop a call is about.
+// Finds the agent whose loop a call is about.
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -28,7 +28,7 @@ export async function agentMeant(
   return ledger.read((books) => agentNamed(books, named).name);
 }
 
-/** For whatever sets work going. The operator's own agent comes to exist here, on first use. */
+/** Throws if the agent is revoked or has expired. It creates the operator's built-in agent on first use. */
 export function assertMayRun(ledger: Ledger, agentId: string): Promise<void> {
   return ledger.commit((books) => {
     if (agentId === OPERATOR_AGENT) builtInAgent(books, agentId, 'sandbox');

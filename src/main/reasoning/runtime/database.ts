@@ -7,7 +7,7 @@ import type { Database, Format } from '../../plumbing/storage/database.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
 
 export interface LoopDatabase {
-  /** Creates the file if need be. For writes. */
+  /** Opens the database for writing, and creates the file if necessary. */
   open(): Database;
   /** Null until something has been written, so that a read creates nothing. */
   existing(): Database | null;
@@ -20,8 +20,8 @@ export interface LoopDatabase {
 const MOST_STATEMENTS = 200;
 
 /**
- * The stores prepare a statement where they use it. Only a full garbage collection would free each one, and V8 does
- * not count their memory, so they would pile up. A text must always be used in one mode, such as `pluck`.
+ * Caches prepared statements. V8 does not count their native memory, so uncached ones would pile up between full
+ * garbage collections. Always use a given SQL text in the same mode, such as `pluck`.
  */
 function reusingStatements(database: Database): Database {
   const prepare = database.prepare.bind(database);

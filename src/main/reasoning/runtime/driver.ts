@@ -1,4 +1,4 @@
-// Of the processes that share a ledger, only one runs timers and triggers.
+// Elects the driver: the one process, among those that share a ledger, that runs timers and triggers.
 import { addAbortListener } from 'node:events';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Home, Lock } from '../../plumbing/storage/home.ts';
@@ -10,13 +10,16 @@ type Stop = () => void | Promise<void>;
 export interface Driver {
   isDriving(): boolean;
   /**
-   * Runs `start` each time that this process begins to drive, which may be now, never, or again after its database
-   * was away. What it gives is run when the process stops driving.
+   * Runs `start` each time this process becomes the driver, which may be now, never, or again after a database outage.
+   * The function that it returns runs when the process stops being the driver.
    */
   whileDriving(start: () => Stop): void;
-  /** Bids for the lock, now and whenever it is not held. For a lasting process, once all of its parts are built. */
+  /**
+   * Tries to take the lock, now and whenever it is lost. A long-running process calls this once all its parts are
+   * built.
+   */
   start(): Promise<void>;
-  /** For one command: does the work under the lock, unless some process drives. */
+  /** For a one-off command: runs `work` under the lock, unless there is a driver already. */
   ifNobodyDrives(work: () => Promise<void>): Promise<void>;
   close(): Promise<void>;
 }
@@ -37,7 +40,7 @@ export function createDriver(home: Home, log: (message: string) => void): Driver
 
   async function tryToDrive(): Promise<void> {
     if (closed) return;
-    // A database that is away is reported by whatever needs it.
+    // An unreachable database is reported elsewhere, so here it only means trying again later.
     lock = await tryLock().catch(() => null);
     if (!lock) {
       timer = setTimeout(() => void inTurn(tryToDrive), TAKE_OVER_MS).unref();

@@ -109,13 +109,13 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
     latest,
     saveMeter,
 
-    /** Null when the loop is off. Answers from memory, and hears of another process's change within a second. */
+    /** Null when the loop is off. The answer is cached, so another process's change shows within a second. */
     modeOf(agentId: string): LoopMode | null {
       if (performance.now() - loadedAtMs > OTHER_PROCESSES_MS) reloadModes();
       return modes.get(agentId) ?? null;
     },
 
-    /** Opens a session unless one is open. A light one becomes full when asked, and never the other way. */
+    /** Opens a session unless one is open. A light session can be upgraded to full, but not the reverse. */
     start(agentId: string, mode: LoopMode): void {
       const { changes: changed } = database
         .open()
@@ -146,7 +146,7 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
       if (modes.has(agentId)) unsavedQueries.set(agentId, (unsavedQueries.get(agentId) ?? 0) + 1);
     },
 
-    /** Hears when this process starts, widens or ends an agent's session. */
+    /** Calls the listener when this process starts, upgrades or ends an agent's session. */
     onChange: (listener: (agentId: string) => void) => void changes.on('change', listener),
   };
 }

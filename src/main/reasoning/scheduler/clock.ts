@@ -1,5 +1,5 @@
-// Fires timed tasks as they fall due. The stored due times are the truth, and node-schedule holds one job, for the
-// earliest of them: so a restart, a sleep and a jump of the clock are all the same case.
+// Fires timed tasks when they are due. Due times are stored, and only the earliest has a timer. A restart, a sleep and
+// a clock change therefore need no special handling.
 import type { Job } from 'node-schedule';
 import { messageOf } from '../../../shared/errors.ts';
 import { withoutRepeats } from '../../plumbing/log/without-repeats.ts';
@@ -15,7 +15,7 @@ export interface ClockParts {
   tasks: Tasks;
   firings: Firings;
   lifecycle: Lifecycle;
-  /** Pauses the task, and says so, if its agent's loop is off. */
+  /** Pauses the task and returns true if its agent's loop is off. */
   pauseIfLoopIsOff: (task: Task) => boolean;
   now: () => number;
   onChange: () => void;
@@ -34,10 +34,10 @@ export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, 
     }
     if (pauseIfLoopIsOff(task)) return;
 
-    // All the times that were missed become this one firing, and the next is later than any that has fired.
+    // All missed times collapse into this one firing. The next time is always later than any that has fired.
     const moved = { ...task, next_fire_at: nextAfter(timing, Math.max(now(), dueAt)) };
     const occasion = { key: `due/${dueAt}`, dueAt, cause: now() - dueAt > LATE_MS ? 'catch-up' : 'schedule' };
-    // A task that runs once has no later time to skip to, so it queues behind a firing by hand.
+    // A one-time task cannot skip to a later time, so it queues behind a manual firing.
     if (firings.isBusy(task.id) && timing.type !== 'once') lifecycle.skip(moved, occasion);
     else lifecycle.fire(moved, occasion);
   }

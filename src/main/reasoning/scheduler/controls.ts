@@ -24,7 +24,7 @@ export interface ControlParts {
 }
 
 export function createControls({ tasks, firer, lifecycle, sessions, driver }: ControlParts) {
-  /** A sensor stands for its conditional task. Another agent's task looks like one that does not exist. */
+  /** A sensor's id finds its conditional task. Another agent's task is reported as unknown. */
   function find(id: string, { caller }: AuthorizedCall): Task {
     const named = tasks.get(id);
     const task = named?.kind === 'sensor' ? tasks.get(named.linked_id ?? '') : named;

@@ -1,4 +1,4 @@
-// From a request to stored tasks: one for a time, and a linked pair for an event.
+// Creates tasks: one row for a timed schedule, or a linked sensor and conditional task for an event.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import { newSessionName } from '../../spending/sessions/fields.ts';
@@ -48,7 +48,7 @@ export async function parseSchedule(
   return readSchedule(schedule, now(), timezone);
 }
 
-/** Gives the id of the task that acts. */
+/** Returns the id of the timed or conditional task, never the sensor's. */
 export async function createTask(
   parts: CreationParts,
   agentId: string,

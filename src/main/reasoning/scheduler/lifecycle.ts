@@ -10,7 +10,7 @@ export interface LifecycleParts {
   tasks: Tasks;
   firer: Firer;
   now: () => number;
-  /** For what lies outside the transaction. */
+  /** Called when a task ends, for clean-up outside the transaction. */
   onEnded: (task: Task) => void;
 }
 
@@ -46,7 +46,7 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
     const stopped = halted(task, reason);
     if (strength(by) <= strength(task.paused_by)) return tasks.save(stopped);
     const { timing } = task;
-    // A single firing that was dropped before it began is still to come.
+    // If the pause dropped a one-time task's firing before it began, the task is still due.
     const isOwed = timing?.type === 'once' && stopped.fire_count < task.fire_count;
     return moveTo(
       { ...stopped, next_fire_at: isOwed ? timing.at : task.next_fire_at },
@@ -77,7 +77,7 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
     return id;
   }
 
-  /** A run of skipped times is one entry, or a long wait would push all else out of the history. */
+  /** Consecutive skipped times share one entry, so that a long wait does not fill the history. */
   function skip(task: Task, occasion: Occasion): void {
     tasks.save(task);
     const [latest] = firings.history(task.id, { limit: 1 });

@@ -89,7 +89,8 @@ export function createScheduler(parts: SchedulerParts) {
     return isOff;
   }
 
-  // The light session that one new task opens does not set the others spending again.
+  // Only a full session resumes paused tasks. The light session that a new task opens must not make the others spend
+  // again.
   sessions.onChange((agentId) =>
     changeAllOf(agentId, (task) => {
       if (task.paused_by === 'loop' && modeOf(agentId) === 'full') lifecycle.resume(task);
@@ -126,7 +127,7 @@ export function createScheduler(parts: SchedulerParts) {
 
   return {
     ...createControls(all),
-    /** False in a process that lives for one command, where nothing fires by itself. */
+    /** False in a one-off command, where nothing fires by itself. */
     isLasting: parts.lasting,
     now,
     history: firings.history,
@@ -137,7 +138,7 @@ export function createScheduler(parts: SchedulerParts) {
       createTask(all, agentId, request, call),
     view: (task: Task) => viewTask(task, firings.history(task.id, { limit: 1 })[0]),
 
-    /** To be called after a change by hand. It ends once the change has had all its effects. */
+    /** Call this after a manual change. It resolves once the clean-up has finished. */
     async changed(): Promise<void> {
       announce();
       await cleanup;
@@ -153,7 +154,7 @@ export function createScheduler(parts: SchedulerParts) {
       };
     },
 
-    /** For when the machine has slept. */
+    /** Call this after the machine has slept. */
     wake: () => clock?.wake(),
     close: () => cleanup,
   };

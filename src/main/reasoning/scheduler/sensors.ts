@@ -1,4 +1,4 @@
-// An event task's two halves: its sensor is polled, and each reading is put to its condition.
+// Polls the sensors of event tasks, and tests each reading against the task's condition.
 import { messageOf } from '../../../shared/errors.ts';
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import { createPoller } from '../../plumbing/timing/poller.ts';
@@ -7,7 +7,7 @@ import { hasFiresLeft, type Lifecycle, MOST_FAILURES_IN_A_ROW } from './lifecycl
 import type { Task, Tasks } from './tasks.ts';
 import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule/condition.ts';
 
-/** Throws a `GovernorError` if there is no number to be had. */
+/** Throws a `GovernorError` if no number can be read. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
 
 export interface SensorParts {
@@ -25,7 +25,7 @@ export function createSensors(parts: SensorParts) {
   const { tasks, firings, lifecycle, readSensor, pauseIfLoopIsOff, now, onChange, log } = parts;
   let closing = new AbortController();
 
-  /** Gives whether anything was stored. Most readings are like the last, and cost no write. */
+  /** Returns whether anything was stored. An unchanged reading needs no write. */
   function recordValue(sensor: Task, task: Task, value: number): boolean {
     if (!task.watch) return false;
     const previous = task.baseline ?? value;

@@ -1,4 +1,3 @@
-// The stored tasks.
 import { z } from 'zod';
 import { storedExactJson, storedJson } from '../../plumbing/storage/stored-json.ts';
 import type { LoopDatabase } from '../runtime/database.ts';
@@ -31,7 +30,7 @@ const taskRow = z.object({
   reason: z.string().nullable(),
   max_fires: z.number().nullable(),
   fire_count: z.number(),
-  /** In a row. */
+  /** Consecutive failures. */
   failures: z.number(),
   value: z.number().nullable(),
   baseline: z.number().nullable(),

@@ -1,4 +1,3 @@
-// How tasks and their firings are shown.
 import { z } from 'zod';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { actionSchema } from './firing/action.ts';

@@ -68,7 +68,9 @@ export async function worldToChange(
   return world;
 }
 
-/** Every tool writes through here, because what the operator's guards read must reach the ledger first. */
+/**
+ * Every tool writes through this function, because facts that the operator's guards read must reach the ledger first.
+ */
 export async function change(
   needs: ToolNeeds,
   call: AuthorizedCall,
@@ -97,7 +99,7 @@ export async function change(
 
 const PAGE = 2000;
 
-/** The newest `most`, oldest first. Other work goes on between pages. */
+/** Returns the newest `most` entries, oldest first. It yields to other work between pages. */
 export async function entriesOf(logic: Logic, world: World, filter: Filter, most: number): Promise<Entry[]> {
   const entries: Entry[] = [];
   while (entries.length < most) {

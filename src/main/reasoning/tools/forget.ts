@@ -11,7 +11,7 @@ import { understoodView } from '../logic/tools/translator.ts';
 import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
 import { change, entriesOf, operation, type ToolNeeds, worldToChange } from './access.ts';
 
-/** Everything that one call removes is in its reply. */
+/** Bounds the reply, which lists everything that the call removed. */
 const MOST_FORGOTTEN = 10_000;
 
 /** The triggers named after a rule that has no clause left once these are gone. */

@@ -1,4 +1,4 @@
-// From what is given to logic_import to checked writes.
+// Parses and validates the input of logic_import.
 import { z } from 'zod';
 import { invalid } from '../../../shared/errors.ts';
 import { parseJson, withoutWrapping } from '../../plumbing/operations/text-file.ts';
@@ -7,7 +7,7 @@ import { LIMITS } from '../logic/store/edit.ts';
 import type { Write } from '../logic/types.ts';
 import { type TypedFact, typedFact, writeOf } from '../logic/typed-facts.ts';
 
-/** Purchases go on between one batch and the next. */
+/** Facts are written in batches, so that purchases can run in between. */
 const BATCH = 5000;
 
 export const item = z.union([typedFact, z.string()], 'must be a JSON object, or Prolog text');
@@ -23,7 +23,7 @@ export function itemsIn(content: string): (TypedFact | string)[] {
   if (!Array.isArray(list))
     throw invalid('The JSON must be a list of facts, or an object with that list as "facts".');
   if (list.length > LIMITS.entries) throw invalid(`An import has at most ${LIMITS.entries} facts and rules.`);
-  // One by one, since a report on each of a million wrong items would fill the memory.
+  // Items are validated one by one, because the errors for a million bad items would fill the memory.
   return list.map((one: unknown, index) => {
     const { data } = item.safeParse(one);
     if (data === undefined) throw invalid(`Fact ${index + 1} must be a JSON object, or Prolog text.`);

@@ -29,7 +29,10 @@ const INSTRUCTIONS = {
     'The text says what to forget. Give the handle of each known fact that it clearly covers, one in each item. Leave out any that is in doubt.',
 };
 
-/** Text that opens like a term, or has a neck, was meant as Prolog: a mistake in it is shown, not guessed at. */
+/**
+ * Text that starts like a term or contains ":-" is treated as Prolog, so a mistake in it is reported and not sent to a
+ * model.
+ */
 export const looksLikeProlog = (text: string) => /^\s*(%|\/\*|[a-z]\w*\()|:-/.test(text);
 
 export function plainLanguage(

@@ -16,7 +16,7 @@ const MOST_ATTRIBUTES = 100_000;
 const query = boundedText(20_000).optional();
 const limit = boundedInteger(1, 10_000).describe('How many at most');
 
-/** The ledger's facts are always the asker's own, whoever wrote the rules that read them. */
+/** A query sees only the asker's own ledger facts, even through rules that another agent shared. */
 async function solve(
   { logic, ledgerFacts, reserved }: ToolNeeds,
   call: AuthorizedCall,

@@ -1,10 +1,10 @@
-// No index finds text, so a namespace is searched in short steps, between which purchases go on.
+// No index covers text search, so a namespace is searched in short steps and purchases can run in between.
 import { setImmediate } from 'node:timers/promises';
 import type { Logic } from '../logic/logic.ts';
 import type { Page } from '../logic/store/reads.ts';
 import type { Entry, Filter, World } from '../logic/types.ts';
 
-/** The filter once for each step, newest first. */
+/** Splits a text filter into ranges of `seq`, newest first. */
 async function* inSteps(logic: Logic, world: World, filter: Filter, from?: number): AsyncGenerator<Filter> {
   if (filter.containing === undefined || filter.subject !== undefined) {
     yield filter;
@@ -24,7 +24,7 @@ export async function countMatching(logic: Logic, world: World, filter: Filter):
   return count;
 }
 
-/** Newest first. */
+/** Lists matching entries, newest first. */
 export async function listMatching(
   logic: Logic,
   world: World,

@@ -1,4 +1,4 @@
-// Moving a namespace out and in.
+// Exports and imports a namespace.
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText } from '../../../shared/fields.ts';
@@ -18,7 +18,7 @@ import { change, operation, type ToolNeeds, worldToChange, worldToRead } from '.
 
 const MOST_IN_A_REPLY = 100_000;
 const MOST_FILE_BYTES = 400_000_000;
-/** Each garbage collection finds one page alive, and V8 grows its heap by how much it has found. */
+/** Pages are small because V8 grows its heap by how much survives each garbage collection, and one page always does. */
 const EXPORTED_AT_ONCE = 100;
 
 function assertMayUseFiles({ caller }: AuthorizedCall): void {

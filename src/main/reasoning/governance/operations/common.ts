@@ -15,7 +15,10 @@ export const propositionId = boundedText(200).describe("The fact's handle");
 const hashError = 'must be the hash of a version, or at least its first 8 digits';
 export const versionHash = z.string(hashError).regex(/^[0-9a-f]{8,64}$/, hashError);
 
-/** Holding a fact or bringing one back can set off a trigger or loosen a guard, and any program can run the CLI. */
+/**
+ * Quarantining or releasing a fact can fire a trigger or loosen a guard. Any program can run the CLI, so it needs the
+ * passphrase.
+ */
 export async function assertSealed({ ledger }: Governance, { seal }: AuthorizedCall): Promise<void> {
   if (!seal && (await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
 }

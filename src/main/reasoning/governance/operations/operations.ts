@@ -54,7 +54,7 @@ export const governanceOperations = [
       for (const { kind, context_id } of running) if (kind === 'sweep') unfinished.delete(context_id ?? '');
       const contexts = listContexts(governance).map(({ context, facts, quarantined }) => {
         const last = seen.get(context);
-        // What has been declared since that check is drift no longer.
+        // A name that was declared after that check no longer counts as drift.
         const { types, relationships } = undeclared(last?.drift ?? NO_DRIFT, vocabulary);
         return {
           context_id: context,

@@ -1,4 +1,4 @@
-// Sweeps, pins and the list of held facts.
+// Operations for sweeps, pins and the list of quarantined facts.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { nextPage, pageFields, timeText } from '../../../../shared/fields.ts';

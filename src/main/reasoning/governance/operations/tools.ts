@@ -1,4 +1,4 @@
-// The five tools. They span every context, so an agent has them only by the operator's grant.
+// These tools span every context, so an agent gets them only by the operator's grant.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedInteger, instant, nextPage, pageFields, timeText } from '../../../../shared/fields.ts';
@@ -47,7 +47,7 @@ const logFields = z.strictObject({
 const diffBetween = (logic: Logic, from: string, to: string) =>
   diffOf(versionWithHash(logic, from).declaration, versionWithHash(logic, to).declaration);
 
-/** Most reports of a page are between the same two versions, which are compared once. */
+/** `diffs` is a cache, because most reports on a page compare the same two versions. */
 function viewReport(logic: Logic, report: Report, diffs = new Map<string, Diff>()) {
   const { name, hash, baseline, context, captured_at, drift } = report;
   if (baseline && !diffs.has(baseline + hash)) diffs.set(baseline + hash, diffBetween(logic, baseline, hash));

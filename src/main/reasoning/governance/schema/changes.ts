@@ -1,4 +1,4 @@
-// A diff as a list of changes in words, each judged lossy or not.
+// Describes a diff as a list of changes in words, each marked as lossy or not.
 import { z } from 'zod';
 import { CARDINALITIES, type Signature } from './declaration.ts';
 import type { Diff } from './diff.ts';

@@ -29,7 +29,7 @@ export interface EntityType extends Named {
 export interface Declaration {
   name: string;
   types: EntityType[];
-  /** Those that start from no type in particular. */
+  /** Relationships that are not tied to a source type. */
   relationships: string[];
 }
 

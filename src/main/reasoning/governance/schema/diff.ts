@@ -49,7 +49,7 @@ function without(these: readonly string[], those: readonly string[]): string[] {
   return [...new Set(these).difference(new Set(those))];
 }
 
-/** Finds what each became, by its name or a declared former name. */
+/** Pairs each old item with its successor, by name or by a declared former name. */
 function paired<Item extends Named>(before: Item[], after: Item[]) {
   const successors = new Map(after.flatMap((item) => spellingsOf(item).map((name) => [name, item] as const)));
   const pairs = before.flatMap((old) => {

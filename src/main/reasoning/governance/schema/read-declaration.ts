@@ -1,4 +1,4 @@
-// Reads a declaration from YAML, of which JSON is a part.
+// Reads a declaration from YAML or JSON.
 import { z } from 'zod';
 import { invalid } from '../../../../shared/errors.ts';
 import { describeIssues } from '../../../plumbing/operations/issues.ts';
@@ -26,7 +26,7 @@ const VALUE_TYPES = 'string boolean int long float double date datetime any Inte
 const valueType = z.enum(VALUE_TYPES, `must be one of ${VALUE_TYPES.join(', ')}`);
 const cardinality = z.enum(CARDINALITIES, `must be one of ${CARDINALITIES.join(', ')}`).default('optional');
 
-/** As a Map, in which no name is special. */
+/** Parses into a Map, so that a name such as "__proto__" is not special. */
 function byName<Item extends z.ZodType>(item: Item) {
   const error = `must map at most ${MOST_NAMES} names to their declarations`;
   const asMap = (given: unknown) =>
@@ -56,7 +56,7 @@ const written = z.strictObject({
   relationships: names.nullish(),
 });
 
-/** Sorts them, and refuses a name that could mean two. */
+/** Sorts the items, and refuses a name or former name that two of them share. */
 function distinct<Item extends Named>(items: Item[], place: string): Item[] {
   const meanings = new Map<string, string>();
   for (const { name, former_names } of items) {

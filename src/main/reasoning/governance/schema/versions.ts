@@ -1,4 +1,4 @@
-// The declarations that are kept, and how far sweeps have followed them.
+// The stored versions of the schema, and the version that each context was last swept to.
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Logic } from '../../logic/logic.ts';
 import { ALL_CONTEXTS, OWN_WORLD } from '../contexts.ts';
@@ -34,7 +34,7 @@ export function declaredVersion(logic: Logic): Version {
   );
 }
 
-/** By its hash, or the start of it. */
+/** Finds a version by its hash, or by a prefix of the hash. */
 export function versionWithHash(logic: Logic, hash: string): Version {
   const version = versionWhere(logic, 'instr(hash, ?) = 1', hash);
   if (version) return version;
@@ -54,7 +54,7 @@ export function listVersions(logic: Logic, { before, limit }: { before?: number;
   );
 }
 
-/** A version that is kept already comes back into force, in its newest wording. */
+/** Saving a version that is already stored makes it current again, with the new text. */
 export async function saveVersion(logic: Logic, content: string, declaration: Declaration, now: number) {
   await logic.edit(OWN_WORLD, (_, sql) =>
     sql.run(
@@ -68,7 +68,7 @@ export async function saveVersion(logic: Logic, content: string, declaration: De
   );
 }
 
-/** A context that was never swept takes the baseline of them all. */
+/** The hash that a context was last swept to. One that was never swept uses the baseline of all contexts. */
 export function baselineOf(logic: Logic, { name }: Version, context: string): string | null {
   const query = 'SELECT hash FROM baselines WHERE name = ? AND context IN (?, ?) ORDER BY context DESC';
   return logic.read(

@@ -4,13 +4,15 @@ import { extname, join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { BATCH_SLICE_MS, timedOut, type ChildSettings, type Message, type Request } from './protocol.ts';
 
-/** A child stops a query by itself at the deadline, unless one step runs on. */
+/**
+ * A child normally stops a query at its deadline. It is killed this much later, in case a single step never returns.
+ */
 const GRACE_MS = 150;
 const LOADING_MS = 120_000;
-/** Left alone, V8 goes on doubling its room for new objects in any process that stays busy, to 128 MB. */
+/** Without a limit, V8 grows the young generation of a busy process to 128 MB. */
 const YOUNG_MEGABYTES = 4;
 
-/** The build puts the child beside the file that this becomes part of. */
+/** In a build, the child's bundle is next to the main bundle. */
 const ENTRY = join(
   import.meta.dirname,
   extname(import.meta.filename) === '.ts' ? '../solver/child.ts' : 'prolog-child.js',
@@ -22,7 +24,7 @@ export type Child = ReturnType<typeof startChild>;
 export function startChild(settings: ChildSettings, heapMegabytes: number) {
   const child = fork(ENTRY, [JSON.stringify(settings)], {
     execArgv: [`--max-old-space-size=${heapMegabytes}`, `--max-semi-space-size=${YOUNG_MEGABYTES}`],
-    // It gets none of this process's secrets, and no way to its terminal.
+    // The child inherits no secrets from the environment, and has no terminal.
     env: { ELECTRON_RUN_AS_NODE: '1' },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
@@ -64,7 +66,8 @@ export function startChild(settings: ChildSettings, heapMegabytes: number) {
     const { deadlineMs, goals } = current.request;
     clearTimeout(timer);
     const armed = setTimeout(
-      // If this process was the slow one, the answer is waiting and is read first.
+      // If this process was stalled, the answer may already be waiting. setImmediate lets it be read before the child
+      // is killed.
       () => setImmediate(() => current && timer === armed && end(isLoading ? lost() : timedOut(deadlineMs))),
       isLoading ? LOADING_MS : deadlineMs + GRACE_MS + (goals.length > 1 ? BATCH_SLICE_MS : 0),
     );
@@ -79,14 +82,17 @@ export function startChild(settings: ChildSettings, heapMegabytes: number) {
     if (message.kind === 'done') finish()?.resolve(message);
     else watch(message.kind === 'loading');
   });
-  // While it works, the timer keeps this process alive. While it is idle, nothing should.
+  // An idle child must not keep this process alive. During a request, the timer does.
   child.unref();
   child.channel?.unref();
 
   return {
     isAlive: () => isAlive,
 
-    /** Rejects only when the child is gone. `isLarge` says that taking in the request may itself take long. */
+    /**
+     * Rejects only if the child exits or is killed. With `isLarge`, the time to load the request does not count against
+     * the deadline.
+     */
     run(request: Request, isLarge: boolean): Promise<Done> {
       return new Promise((resolve, reject) => {
         const isLoading = isLarge || isFresh;

@@ -15,7 +15,7 @@ const QUICK_SUPPLIED_FACTS = 500;
 
 export interface EngineOptions extends Omit<ChildSettings, 'parentPid'> {
   now: () => number;
-  /** Called before a child reads the store. */
+  /** Commits buffered facts. It is called before a child reads the store. */
   flushRecords: () => void;
   heapMegabytes?: number;
 }
@@ -23,8 +23,8 @@ export interface EngineOptions extends Omit<ChildSettings, 'parentPid'> {
 export interface Check extends Setting {
   goals: readonly Goal[];
   /**
-   * The mark of an earlier check of the same sources. Then only answers that use newer facts are sought, so
-   * leave it out for a goal that is new, or that last failed or was truncated.
+   * The watermark of an earlier check of the same sources. With it, only answers that use newer facts are found. Leave
+   * it out for a goal that is new, or that last failed or was truncated.
    */
   since?: Watermark;
 }
@@ -64,9 +64,9 @@ export function createEngine({
     return started;
   }
 
-  /** Gives no results, but the error, when the child was lost. */
+  /** Returns `lost` in place of results if the child died. */
   async function send(check: Check, goals: readonly Goal[], distinct: boolean) {
-    // Whatever can throw comes before any supply is marked as heard.
+    // A closed feed throws here, before any update is marked as sent.
     for (const source of check.sources) if ('factFeed' in source) factFeeds.predicatesOf(source.factFeed);
     if (check.sources.some((source) => 'world' in source)) flushRecords();
     const { child, known } = childOf(check.pool);
@@ -116,7 +116,7 @@ export function createEngine({
     queues.set(check.pool, enqueue);
     const results: Checked[] = [];
     let watermark: Watermark | undefined;
-    // A batch that loses its child does not say which goal did it, so the rest go one by one until one does.
+    // When a batch kills its child, the guilty goal is unknown. The remaining goals run one by one until it is found.
     let isOneByOne = false;
     do {
       const goals = check.goals.slice(results.length, isOneByOne ? results.length + 1 : undefined);
@@ -132,11 +132,14 @@ export function createEngine({
   return {
     factFeeds,
 
-    /** Many goals in one round trip. Each fails alone, and gives each distinct answer once. */
+    /**
+     * Runs many goals in one round trip. One goal's error does not affect the others, and duplicate answers are
+     * dropped.
+     */
     check: (check: Check) => run(check, true),
 
     async query(this: void, { goal, bindings, ...setting }: Setting & Goal): Promise<Answers> {
-      // The child checks too. Here the error keeps its position, and no process is started for it.
+      // The child validates too, but here the error keeps its position and no process has to start.
       admitGoal(goal);
       for (const source of setting.sources) if ('rules' in source) cachedRulesOf(source.rules);
       const [result = { answers: [], truncated: false }] = (

@@ -1,10 +1,10 @@
-// Facts that callers keep in this process, and what each child has yet to hear of them.
+// Fact feeds: facts that callers keep in memory, and the changes that each child has not received yet.
 import { isDeepStrictEqual } from 'node:util';
 import { termProblem } from '../language/terms.ts';
 import type { FactFeed } from '../types.ts';
 import type { FeedUpdate } from './protocol.ts';
 
-/** A child with this many more unheard keys than there are facts is sent everything instead. */
+/** When a child's unsent keys outnumber the facts by this many, it is sent the whole feed instead. */
 const SPARE_KEYS = 1000;
 
 interface FeedState {
@@ -14,7 +14,7 @@ interface FeedState {
   unsent: Map<KnownFeeds, Set<string>>;
 }
 
-/** One child's knowledge. */
+/** The ids of the feeds that one child has a copy of. The set's identity stands for the child. */
 export type KnownFeeds = Set<number>;
 
 export function createFactFeeds() {
@@ -31,7 +31,7 @@ export function createFactFeeds() {
       clock++;
       if (facts.delete(key)) state.removedAt = clock;
       for (const [known, keys] of unsent) {
-        // To the end, so that additions arrive in the order of their stamps.
+        // The key moves to the end, so that additions are sent in the order of their stamps.
         keys.delete(key);
         if (keys.add(key).size > facts.size + SPARE_KEYS) unsent.delete(known);
       }
@@ -67,7 +67,7 @@ export function createFactFeeds() {
     clock: () => clock,
     predicatesOf: (factFeed: FactFeed) => stateOf(factFeed).predicates,
 
-    /** The follower is taken to have heard it. */
+    /** Returns the changes that this child lacks, and marks them as sent. */
     updateFor(known: KnownFeeds, factFeed: FactFeed): FeedUpdate | null {
       const { predicates, facts, removedAt, unsent } = stateOf(factFeed);
       const keys = unsent.get(known);

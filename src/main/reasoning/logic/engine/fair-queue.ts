@@ -9,7 +9,7 @@ export function createFairQueue() {
 
   async function drain(): Promise<void> {
     isBusy = true;
-    // A key that is set again goes to the end, where this loop will meet it.
+    // A key that is deleted and set again moves to the end of the Map, so this loop reaches it again.
     for (const [asker, queue] of queues) {
       await queue.shift()?.();
       queues.delete(asker);

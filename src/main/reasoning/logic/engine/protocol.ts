@@ -11,13 +11,13 @@ export const timedOut = (deadlineMs: number) =>
     `The query was stopped after ${deadlineMs} ms. Look for recursion that never ends, or put the most selective goal first.`,
   );
 
-/** What a child lacks of a supply. */
+/** The changes to a fact feed that a child has not received yet. */
 export interface FeedUpdate {
-  /** Given when the child must start afresh. */
+  /** Present when the update replaces the child's whole copy. */
   predicates?: readonly string[];
   removedAt: number;
   removed: string[];
-  /** Each in place of any that has its key. */
+  /** Each replaces any fact with the same key. */
   added: (Fact & { key: string; stamp: number })[];
 }
 
@@ -46,15 +46,15 @@ export interface Request {
 export interface AnswerTable {
   names: string[];
   rows: number;
-  /** Row after row. */
+  /** The cells of all rows, in row order. */
   cells: (Value | null)[];
-  /** For each row, when it was asked for. */
+  /** The supporting facts of each row, if they were requested. */
   support: Required<Answer>['support'][];
   truncated: boolean;
   complete: boolean;
 }
 
-/** Null when nothing that is new gives the goal an answer. */
+/** Null if no new fact gives the goal an answer. */
 export type Result = AnswerTable | { error: Failure } | null;
 
 export function checkedOf(result: Result): Checked {
@@ -73,9 +73,9 @@ export function checkedOf(result: Result): Checked {
 }
 
 export type Message =
-  /** Time between these two is not counted against the deadline. */
+  /** The time from 'loading' to 'running' does not count against the deadline. */
   | { kind: 'loading' | 'running' }
-  /** For the first goals, and at least one. */
+  /** Results for the first goals of the request: at least one, but not always all. */
   | { kind: 'done'; stored: number; results: Result[] };
 
 export interface ChildSettings {

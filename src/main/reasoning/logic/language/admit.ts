@@ -20,7 +20,7 @@ export interface Clause {
   body: Term;
   predicate: string;
   calls: Set<string>;
-  /** As its author wrote it, with a full stop. */
+  /** The clause as its author wrote it, ending in a full stop. */
   text: string;
 }
 
@@ -159,5 +159,5 @@ const programs = new LRUCache<string, Rules>({
   memoMethod: (text) => rulesOf([text]),
 });
 
-/** The same object for the same text, while it is in use. */
+/** Returns the same object for the same text while it is cached. The solver's caches rely on that identity. */
 export const cachedRulesOf = (text: string) => programs.memo(text);

@@ -14,7 +14,10 @@ function predicates(text: string): string[] {
     });
 }
 
-/** For each argument, how many more it is called with; null where it is data. call/N is apart. */
+/**
+ * For each argument that is a goal, how many extra arguments it is called with. Null marks data. call/N is handled
+ * separately.
+ */
 export const GOAL_ARGUMENTS = new Map<string, (number | null)[]>([
   ...predicates(',/2 ;/2 ->/2 forall/2').map((name): [string, number[]] => [name, [0, 0]]),
   ...predicates('\\+/1 not/1 once/1 ignore/1').map((name): [string, number[]] => [name, [0]]),
@@ -34,7 +37,7 @@ export const GOAL_ARGUMENTS = new Map<string, (number | null)[]>([
 /** These read relation/3. */
 export const GRAPH_HELPERS = new Set(predicates('neighbors/2,3 reachable/2,3 path/3'));
 
-/** Tau's own, run as they are. */
+/** Built-ins that Tau Prolog runs unchanged. */
 export const FROM_TAU = new Set(
   predicates(`
     var/1 nonvar/1 atom/1 number/1 integer/1 float/1 atomic/1 compound/1 callable/1 is_list/1 ground/1

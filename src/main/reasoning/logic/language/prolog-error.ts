@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Position } from '../types.ts';
 
-/** A goal or clause that cannot be read, or is not allowed. One that was built has no position. */
+/** A goal or clause that cannot be parsed or is not allowed. The position is null if it was not given as text. */
 export class PrologError extends GovernorError {
   readonly position: Position | null;
 

@@ -66,7 +66,7 @@ function tokenAt(source: string, offset: number): Token {
   return refuse(`The character ${JSON.stringify(source.charAt(offset))} is allowed only within quotes.`);
 }
 
-/** A fact is data, which a trigger may hand to a purchase. So it takes no decimal that a float would round. */
+/** Refuses a decimal that a float would round, because a trigger may pass a fact's value to a purchase. */
 export function assertExactDecimals(fact: string): void {
   if (!/\d[\d._]{15}|\d[eE]/.test(fact)) return;
   for (const { kind, text } of tokenize(fact)) {

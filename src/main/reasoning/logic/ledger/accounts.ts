@@ -16,7 +16,10 @@ export interface Account {
 
 const MOST_IN_MEMORY = 256;
 
-/** Any session may be resumed, so none is forgotten. An account is good only until another is asked for. */
+/**
+ * Any session may be resumed, so old accounts move to disk and none is dropped. Do not keep an account across another
+ * `get`, which may evict it.
+ */
 export function createAccounts(spillStore: SpillStore) {
   const recent = new LRUCache<string, Account>({
     max: MOST_IN_MEMORY,
@@ -34,7 +37,7 @@ export function createAccounts(spillStore: SpillStore) {
 
   return {
     add,
-    /** For reading only. It moves nothing to disk, so it cannot lose an account. */
+    /** Reads without evicting another account. Changes to the result may be lost. */
     peek: (id: string) => recent.peek(id) ?? fetch(id),
     get(id: string): Account | undefined {
       let account = recent.get(id);

@@ -7,7 +7,7 @@ import { LEDGER_PREDICATES, type LedgerName } from './predicates.ts';
 import { createFactPages, type FactPages } from './fact-pages.ts';
 import { createWindow, type Window } from './window.ts';
 
-/** Whose facts. Null stands for every agent, or every network. */
+/** Selects facts by agent and network. Null matches all. */
 export interface Scope {
   agentId: string | null;
   network: Network | null;
@@ -15,20 +15,20 @@ export interface Scope {
 
 export type FactIndex = ReturnType<typeof createFactIndex>;
 
-/** For one predicate and scope. Each is a copy of its facts, here and in a child. */
+/** The limit for one predicate and scope. Each window copies its facts, here and in a child. */
 const MOST_WINDOWS = 4;
 
 const keyOf = (predicate: LedgerName, { agentId, network }: Scope) =>
   `${predicate} ${agentId ?? '*'} ${network ?? '*'}`;
 
-/** Every shelf, and the supplies that show them to Prolog. A supply is made when it is first asked for. */
+/** Indexes the ledger's facts by predicate, agent and network, and creates fact feeds over them on demand. */
 export function createFactIndex(
   logic: Pick<Logic, 'factFeed'>,
   onChange: (agentId: string, predicate: LedgerName) => void = () => {},
 ) {
   const spillStore = createSpillStore();
   const all: FactPages[] = [];
-  /** Nested, since each journal entry asks several times, and a joined key would have to be built and hashed. */
+  /** Nested because every journal entry needs several look-ups, and building a joined key for each is slow. */
   const byAgent = new Map<string, Partial<Record<Network, Partial<Record<LedgerName, FactPages>>>>>();
   const byScope = new Map<string, FactPages[]>();
   const factFeeds = new Map<string, FactFeed>();
@@ -71,7 +71,7 @@ export function createFactIndex(
       return factFeed;
     },
 
-    /** Only the facts of the last `spanMs`. Use it before asking for another span of the same scope. */
+    /** A feed of the last `spanMs` of facts. Use it at once, because asking for another span may close it. */
     recent(predicate: LedgerName, scope: Scope, now: number, spanMs: number): FactFeed {
       const key = keyOf(predicate, scope);
       const bySpan =

@@ -14,7 +14,7 @@ const step = fc.record({
   span: fc.nat(400),
 });
 
-test('a shelf gives what a plain list would, wherever its pages are', () => {
+test('fact pages give what a plain list would, in memory or on disk', () => {
   const property = fc.property(fc.array(step, { maxLength: 200, size: 'max' }), (steps) => {
     const spillStore = createSpillStore();
     const heard = new Map<string, Slot>();
@@ -60,7 +60,7 @@ test('a shelf gives what a plain list would, wherever its pages are', () => {
   fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
-test('sealed pages leave memory, and leave the cellar when they expire', () => {
+test('sealed pages leave memory, and leave the spill store when they expire', () => {
   const spillStore = createSpillStore();
   const stowed = new Set<string>();
   const watched = {
@@ -83,7 +83,7 @@ test('sealed pages leave memory, and leave the cellar when they expire', () => {
   spillStore.close();
 });
 
-test('an account comes back from the cellar as it was last left', () => {
+test('an account comes back from the spill store as it was last left', () => {
   const spillStore = createSpillStore();
   const accounts = createAccounts(spillStore);
   const terms = { agentId: 'a', network: 'sandbox', isOpen: false, cap: 2n ** 60n + 1n, held: 0n } as const;

@@ -5,14 +5,14 @@ import type { LedgerPredicate } from './predicates.ts';
 export interface Slot {
   key: string;
   fact: Fact;
-  /** Never before that of an earlier slot, so a clock that was set back only keeps a fact longer. */
+  /** Never earlier than the previous slot's time. If the clock is set back, a fact is only kept longer. */
   at: number;
 }
 
-/** Neighbours in time. Once none of them can change, they go to the cellar, and only their times stay. */
+/** Consecutive facts. Once all are sealed, they move to the spill store and only their times stay in memory. */
 interface Page {
   times: number[];
-  /** Or their key in the cellar. */
+  /** The slots, or their key in the spill store. */
   slots: Slot[] | string;
   changeable: number;
 }
@@ -28,7 +28,7 @@ export function createFactPages(
   onChange: (key: string, slot?: Slot) => void,
   slotsPerPage = SLOTS_PER_PAGE,
 ) {
-  /** None is empty. */
+  /** No page is empty. */
   const pages: Page[] = [];
   const changeable = new Map<string, { slot: Slot; page: Page }>();
   let size = 0;
@@ -36,7 +36,7 @@ export function createFactPages(
   let forgottenAt = -Infinity;
 
   function read({ slots }: Page): Slot[] {
-    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `stow`
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `spill`
     return typeof slots === 'string' ? (JSON.parse(spillStore.get(slots) ?? '') as Slot[]) : slots;
   }
 
@@ -47,7 +47,7 @@ export function createFactPages(
     return slots;
   }
 
-  /** The last page stays, since facts are added there. */
+  /** Moves a fully sealed page to disk. The last page stays in memory, because new facts are added to it. */
   function spill(page: Page | undefined): void {
     if (page?.changeable !== 0 || page === pages.at(-1) || typeof page.slots === 'string') return;
     const key = spillStore.freshKey();
@@ -86,7 +86,7 @@ export function createFactPages(
   const oldestAt = () => pages[0]?.times[0] ?? Infinity;
   const dropOldest = () => pages[0] && removeAt(pages[0], 0);
 
-  /** The first page with a fact later than this. */
+  /** The index of the first page that has a fact later than `time`. */
   function firstAfter(time: number): number {
     let [low, high] = [0, pages.length];
     while (low < high) {
@@ -100,7 +100,7 @@ export function createFactPages(
   return {
     all: () => pages.flatMap(read),
 
-    /** This, `remove` and a second `put` reach a fact only until `seal` is called for it. */
+    /** `get`, `remove` and a replacing `put` find a fact only until it is sealed. */
     get: (key: string) => changeable.get(key)?.slot.fact,
 
     /** A fact that replaces another keeps its place in time. */
@@ -126,16 +126,19 @@ export function createFactPages(
       if (found.page.times.length > 0) spill(found.page);
     },
 
-    /** Says that this fact, if there is one, will stay as it is. */
+    /** Marks a fact as final, so that its page can move to disk. */
     seal: (key: string) => spill(release(key)),
 
-    /** With `onlySealed` it stops at a fact that may yet change, so it is safe while entries are still unread. */
+    /**
+     * Drops facts that are too old. With `onlySealed` it stops at a page that may still change, which makes it safe in
+     * the middle of a replay.
+     */
     expire(now: number, onlySealed = false): void {
       if (keptMs === null) return;
       while (oldestAt() <= now - keptMs && !(onlySealed && pages[0]?.changeable)) dropOldest();
     },
 
-    /** Those later than the first time, and no later than the second. */
+    /** The facts later than `after` and no later than `until`. */
     between(after: number, until: number): Slot[] {
       const isBetween = (at: number) => at > after && at <= until;
       return pages
@@ -143,7 +146,7 @@ export function createFactPages(
         .flatMap((page) => (page.times.some(isBetween) ? read(page).filter(({ at }) => isBetween(at)) : []));
     },
 
-    /** False if the bound has pushed out a fact that is later than this. */
+    /** False if the size limit has dropped a fact later than `time`. */
     isCompleteAfter: (time: number) => forgottenAt <= time,
   };
 }

@@ -85,7 +85,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     return attempt;
   }
 
-  /** Lowering an agent's session cap lowers that of its open sessions. */
+  /** Lowering an agent's session cap also lowers the caps of its open sessions. */
   function lowerSessionCaps(agentId: string, cap: bigint | null, at: number): void {
     const isLowered = isAbove(agentCaps.get(agentId) ?? null, cap);
     agentCaps.set(agentId, cap);
@@ -135,7 +135,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     }
   }
 
-  /** An entry that was taken in part cannot be taken again, so nothing is answered after that. */
+  /** A partly applied entry cannot be applied again, so after one failure every later read fails too. */
   function applyOrFail(change: Change, entry: Entry): void {
     try {
       within("The ledger's facts cannot be read until Governor is started again. ", () =>
@@ -150,7 +150,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   return {
     factIndex,
 
-    /** Takes in the entries up to and including `seq`, checking the hash of each. Gives the last one taken. */
+    /** Applies the journal up to and including `seq`, checking each hash. Returns the last entry applied. */
     async advance(seq: number, pace?: Pace): Promise<Head> {
       if (failure) throw failure.error;
       const unread = () => seq - head.seq;

@@ -22,13 +22,13 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
   const inTurn = oneAtATime();
   let waiting = 0;
 
-  /** Takes in what is new in the journal, as far as the head that `read` vouches for. */
+  /** Applies new journal entries, up to the head that `read` reports. */
   function catchUp(read: Read = ledger.read, pace?: Pace): Promise<History> {
     waiting += 1;
     return inTurn(async () => {
       const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
       const reached = await history.advance(head.seq, async (...progress) => {
-        // Or a long journal's old facts would go to disk, only to be fetched and dropped.
+        // Expiring as it reads keeps old facts from being written to disk only to be read back and dropped.
         factIndex.expire(now, true);
         await pace?.(...progress);
       });
@@ -41,13 +41,13 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
   return {
     catchUp,
 
-    /** Reads the journal before anything asks, giving way to payments until one does. */
+    /** Reads the journal ahead of time. It yields to payments unless a caller is waiting for the facts. */
     preload: (bulk: BulkWork, signal: AbortSignal) =>
       bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger.read, pace)),
 
     /**
-     * An agent's own facts as they stand, or with null every agent's, for those of `predicates` that are the
-     * ledger's. Give it what `dependencies` gives: if none of them is, the journal is not read.
+     * Sources for the ledger predicates among `predicates`, limited to one agent unless `agentId` is null. The journal
+     * is read only if there is such a predicate.
      */
     async sourcesFor(agentId: string | null, predicates: Iterable<string>): Promise<Source[]> {
       const wanted = [...predicates].filter(isLedgerPredicate);
@@ -57,7 +57,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
       }));
     },
 
-    /** Hears each fact that comes, changes or goes. That happens only while catching up. */
+    /** Calls the listener for each fact that is added, changed or removed during `catchUp`. */
     onChange: (listener: (agentId: string, predicate: LedgerName) => void) =>
       void changes.on('change', listener),
 

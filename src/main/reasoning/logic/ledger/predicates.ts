@@ -1,4 +1,4 @@
-// What the ledger says in Prolog. Amounts are atomic USDC, and times are milliseconds since 1970.
+// The predicates that are derived from the ledger. Amounts are atomic USDC, and times are milliseconds since 1970.
 import type { Value } from '../types.ts';
 
 const DAY_MS = 86_400_000;
@@ -6,9 +6,9 @@ const DAY_MS = 86_400_000;
 export interface LedgerPredicate {
   form: string;
   meaning: string;
-  /** Null for facts that last as long as what they describe. */
+  /** How long a fact is kept. Null keeps it for as long as the thing that it describes exists. */
   keptMs: number | null;
-  /** For each agent on each network, so that no agent can push out another's. */
+  /** The most facts kept for each agent on each network, so that no agent can push out another's. */
   most: number;
 }
 
@@ -62,7 +62,7 @@ export type LedgerName = keyof typeof LEDGER_PREDICATES;
 export const isLedgerPredicate = (predicate: string): predicate is LedgerName =>
   Object.hasOwn(LEDGER_PREDICATES, predicate);
 
-/** Past what Prolog's integers hold, an amount is an atom of its digits: arithmetic on it fails rather than rounds. */
+/** An amount too large for a safe integer becomes an atom, so arithmetic on it fails instead of rounding. */
 export function exactAmount(amount: bigint): Value {
   return Number.isSafeInteger(Number(amount)) ? Number(amount) : amount.toString();
 }

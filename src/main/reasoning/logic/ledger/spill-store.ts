@@ -1,5 +1,5 @@
-// Keeps on disk what is seldom read, so that memory does not grow with the journal. The file is this process's
-// alone, is made on first use, and vanishes when closed.
+// Keeps rarely read data on disk, so that memory does not grow with the journal. The file is private to this process,
+// is created on first use, and is deleted when closed.
 import { type Format, openScratchDatabase, storageError } from '../../../plumbing/storage/database.ts';
 
 const FORMAT: Format = {
@@ -12,7 +12,8 @@ export type SpillStore = ReturnType<typeof createSpillStore>;
 
 function open() {
   const database = openScratchDatabase(FORMAT);
-  // Nothing needs a commit. If a failure rolls this back, the table goes too, so no later read can be wrong.
+  // The transaction is never committed. A rollback therefore drops the table too, and later reads fail instead of
+  // returning stale data.
   database.exec('BEGIN; CREATE TABLE kept (key TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT');
   return {
     database,

@@ -1,4 +1,4 @@
-// The facts of some shelves that are later than a moving time. Prolog is told only what comes and goes.
+// A sliding time window over fact pages. Only the facts that enter or leave it are sent to Prolog.
 import type { Fact, FactFeed } from '../types.ts';
 import type { FactPages } from './fact-pages.ts';
 
@@ -13,7 +13,7 @@ export function createWindow(factFeed: FactFeed, inScope: () => readonly FactPag
       else factFeed.remove(key);
     },
 
-    /** The time goes back on first use, and when the clock was set back. */
+    /** Moves the window's start. It moves backwards on first use, and when the clock was set back. */
     after(time: number): FactFeed {
       // Reading may fail, so it comes before any change.
       const expired = inScope().flatMap((factPages) => factPages.between(cutoff, time));

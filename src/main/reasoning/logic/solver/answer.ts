@@ -22,7 +22,7 @@ interface Compiled extends AdmittedGoal {
 
 export interface AnswerContext {
   view: View;
-  /** Defined even while they have no facts. */
+  /** Predicates that count as defined even while they have no facts. */
   known: ReadonlySet<string>;
   handleOf: (row: Row) => string | null;
 }
@@ -33,7 +33,7 @@ const compiledGoals = new LRUCache<string, Compiled & { planned?: { shape: View[
 });
 
 function compile({ goal }: Goal, asker: string) {
-  // A plan belongs to one asker's rules, so two that ask the same thing each keep their own.
+  // The key includes the asker, because a plan depends on that asker's rules.
   const key = `${asker} ${typeof goal === 'string' ? `?${goal}` : JSON.stringify(goal)}`;
   let compiled = compiledGoals.get(key);
   if (!compiled) {

@@ -9,7 +9,7 @@ import { openWorlds } from './worlds.ts';
 
 const TYPED_FACTS = ['entity/1', 'attribute/3', 'relation/3'];
 
-/** A thread of its own, because a runaway step never lets this one hear that its parent died. */
+/** Kills this process when its parent dies. It runs in a worker, because a runaway query blocks the main thread. */
 const WATCHDOG = `setInterval(() => {
   if (process.ppid !== require('node:worker_threads').workerData) process.kill(process.pid, 'SIGKILL');
 }, 250)`;

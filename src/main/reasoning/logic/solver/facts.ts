@@ -10,7 +10,7 @@ export interface FactScan {
   rowsFor: (keys: Keys) => Iterator<Row>;
 }
 
-/** What a match binds, and the row that each goal took. It holds until the next match. */
+/** A match's bindings, and the row that each goal matched. It is valid only until the next match. */
 export interface Match extends Links {
   rows: readonly Row[];
 }
@@ -23,7 +23,9 @@ function keyOfNode(node: Node): Key | null {
 
 export const keysOf = (goal: Struct): Keys => goal.args.map(keyOfNode);
 
-/** Keys alone decide what matches it. 2.0 has the key of 2, and a compound shares its key with others. */
+/**
+ * Whether index keys alone decide what matches this goal. They do not for a float (2.0 has the key of 2) or a compound.
+ */
 export const isFlat = ({ args }: Struct) =>
   args.every((node) =>
     node instanceof Num ? !node.is_float : node instanceof Var || node.args.length === 0,
@@ -35,7 +37,7 @@ export function candidatesOf({ tables }: Definition, keys: Keys): IteratorObject
   return tables.values().flatMap(({ table }) => table.candidates(keys).values());
 }
 
-/** For any one goal. Gives a match at each call, and null when there are no more. */
+/** Matches any single goal. The returned function gives the next match, or null when there are no more. */
 export function matches({ goal, rowsFor }: FactScan, tick: () => void): () => Match | null {
   const keys = keysOf(goal);
   const rows = rowsFor(keys);
@@ -56,7 +58,7 @@ interface Place {
   position: number;
 }
 
-/** The same for flat goals in a row, as nested loops over the rows. No term is built until all of them match. */
+/** Like `matches`, but joins consecutive flat goals with nested loops. No term is built until all of them match. */
 export function joinedMatches(scans: readonly FactScan[], tick: () => void): () => Match | null {
   const places = new Map<string, Place>();
   const levels = scans.map(({ goal, rowsFor }, level) => {
@@ -116,7 +118,7 @@ export function joinedMatches(scans: readonly FactScan[], tick: () => void): () 
   };
 }
 
-/** Its variables, if a row's keys are all that decides whether it is a solution. */
+/** The goal's variables if index keys alone decide its solutions, and otherwise null. */
 function looseVariablesOf(goal: Struct, { tables, rules }: Definition): string[] | null {
   const variables = goal.args.flatMap((node) => (node instanceof Var ? [node.id] : []));
   const isSimple = isFlat(goal) && new Set(variables).size === variables.length;
@@ -130,7 +132,7 @@ const COMPARISONS = new Map<string, (value: number, bound: number) => boolean>([
   ['=</2', (value, bound) => value <= bound],
 ]);
 
-/** The rows that answer a goal like `(purchase(_, Time), Time > 5)`, as a guard counts them. Null for any other. */
+/** A fast path for goals like `(purchase(_, Time), Time > 5)`, which guards count. Returns null for any other goal. */
 export function comparedMatches(conjunction: Node, view: View): Row[] | null {
   const [goal, test] = pairOf(conjunction, ',') ?? [];
   if (!(goal instanceof Struct && test instanceof Struct)) return null;
@@ -145,14 +147,14 @@ export function comparedMatches(conjunction: Node, view: View): Row[] | null {
   for (const row of candidatesOf(definition, keys)) {
     if (!hasKeys(row, keys)) continue;
     const value = row.args[position];
-    // It may be an expression or an error, which is for the machine to say.
+    // The value may be an expression or cause an error, so the general solver must handle it.
     if (typeof value !== 'number') return null;
     if (holds(value, bound.value)) rows.push(row);
   }
   return rows;
 }
 
-/** How many facts match, without building any of them. Null where that takes more than the keys. */
+/** Counts matching facts from the indexes. Returns null if the keys alone cannot decide. */
 export function countMatches(goal: Struct, definition: Definition): number | null {
   const variables = looseVariablesOf(goal, definition);
   if (!variables) return null;

@@ -30,14 +30,14 @@ export interface RunOptions {
   since: Watermark | undefined;
   tracksSupport: boolean;
   isKnown(predicate: string): boolean;
-  /** On the clock of `performance.now`. */
+  /** A `performance.now()` value. */
   deadline: number;
   onDeadline(): never;
 }
 
 const isBuiltIn = (goal: Struct) => BUILT_IN.has(goal.indicator) || goal.id.startsWith('$');
 
-/** Conjunctions come out flat, so that goals in a row can be joined. */
+/** Puts `goal` before `rest`. Conjunctions are flattened, so that consecutive goals can be joined. */
 function then(goal: Node, rest: Node): Node {
   const pair = pairOf(goal, ',');
   return pair ? then(pair[0], then(pair[1], rest)) : new Struct(',', [goal, rest]);

@@ -1,5 +1,5 @@
-// Finds the answers that use new facts without finding the rest. For each place where a goal reads a fact, through
-// its rules too, there is a route: the same goal, starting from the new facts at that place.
+// Plans incremental checks, which find only the answers that use new facts. Each place where a goal or its rules read a
+// fact gets a route: the same goal, rewritten to start from the new facts at that place.
 import { admitGoal, reachableFrom, type AdmittedGoal, type Clause } from '../language/admit.ts';
 import { BUILT_IN } from '../language/built-ins.ts';
 import {
@@ -23,7 +23,10 @@ const MAX_GOALS_VISITED = 200;
 export interface Plan {
   /** Only a new fact with these `keys` gives a route any answer. */
   routes: { predicate: string; keys: Keys; goal: Node }[];
-  /** Read under negation, aggregation, a cut or recursion. Any change to one of these calls for the whole goal. */
+  /**
+   * Predicates read under negation, aggregation, a cut or recursion. A change to one means that the whole goal must run
+   * again.
+   */
   opaque: Set<string>;
 }
 
@@ -102,7 +105,7 @@ export function planFor({ term, calls }: AdmittedGoal, view: View): Plan {
     return [{ before: [], literal: goal, after: [] }, ...throughRules];
   }
 
-  /** It leaves its variables ground, and holds for the same values whether they were bound before or not. */
+  /** Whether the goal grounds its variables, and has the same solutions whether or not they were bound earlier. */
   function isPure(goal: Term): boolean {
     if (isCall(goal, '=/2')) return partsOf(goal).some(isValue);
     const predicate = predicateOf(asGoal(goal) ?? compound('true'));
@@ -110,7 +113,8 @@ export function planFor({ term, calls }: AdmittedGoal, view: View): Plan {
   }
 
   function goalOf({ before, literal, after }: Route): Node {
-    // Binding a variable early would change a goal such as \+ that meets it first. Those wait for their place.
+    // Binding a variable early would change the meaning of an earlier goal such as \+. Such a variable is bound at its
+    // original position instead.
     const bindsEarly = new Map<string, boolean>();
     for (const goal of before) {
       for (const name of variablesOf(goal)) if (!bindsEarly.has(name)) bindsEarly.set(name, isPure(goal));

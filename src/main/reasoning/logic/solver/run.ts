@@ -16,8 +16,8 @@ export interface Run {
   view: View;
   tracksSupport: boolean;
   /**
-   * Calls back with `template`, which is no conjunction, as each solution binds it, until that gives false.
-   * It may be called from within.
+   * Calls `onSolution` with `template` as each solution binds it, until it returns false. The template must not be a
+   * conjunction. Calls may be nested.
    */
   solve(goal: Node, template: Struct, onSolution: (solution: Solution) => boolean | void): void;
 }

@@ -72,7 +72,7 @@ export class Table {
     });
   }
 
-  /** Rows that include all with these keys, oldest first.  */
+  /** A superset of the rows with these keys, oldest first. */
   candidates(keys: Keys): Rows {
     let fewest: Rows = this.#rows;
     // Among a few rows, comparing is quicker than another look-up.

@@ -8,7 +8,8 @@ import { unify } from './unify.ts';
 export type Rule = Pick<Clause, 'head' | 'body'>;
 
 pl.unify = unify;
-// Nothing leads to the others. Without them, a slip in that claim still reaches no file or process.
+// The allowlist already blocks Tau's other built-ins. Deleting them means that a bug in it still reaches no file or
+// process.
 const { rules: system } = pl.modules.system;
 for (const predicate of Object.keys(system)) if (!FROM_TAU.has(predicate)) delete system[predicate];
 

@@ -1,11 +1,11 @@
-// What one request can see.
+// Combines a request's sources into one view of facts and rules.
 import type { Clause, Rules } from '../language/admit.ts';
 import type { Watermark } from '../types.ts';
 import { Table } from './table.ts';
 
-/** The content of one source. */
+/** The facts and rules of one source. */
 export interface Base {
-  /** The clock of its stamps. What is only supplied is all that answers its predicates. */
+  /** Which counter its stamps come from. A predicate in a supplied source hides the same predicate in stored ones. */
   clock: keyof Watermark;
   tables: Map<string, Table>;
   /** Replaced whole when a rule changes. */
@@ -55,7 +55,7 @@ export function createView(bases: readonly Base[]) {
   return {
     definitionOf: (predicate: string) => definitions.get(predicate) ?? define(predicate),
     rulesAt: Math.max(0, ...bases.map(({ rulesAt }) => rulesAt)),
-    /** Two views with the same items here resolve every goal through the same clauses. */
+    /** Identifies the rules in view. A cached plan is valid while these items stay the same. */
     shape: [...bases.map(({ rules }) => rules), supplied.flatMap(({ tables }) => [...tables.keys()]).join()],
   };
 }

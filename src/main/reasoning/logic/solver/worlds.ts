@@ -17,9 +17,9 @@ import type { World } from '../types.ts';
 import { emptyBase, tableOf, type Base } from './view.ts';
 
 const ROWS_PER_READ = 10_000;
-/** Fewer changes than this are read too quickly to be worth announcing. */
+/** Fewer changes than this load quickly, so the parent is not asked to suspend the deadline. */
 const QUICK_CHANGES = 500;
-/** Roughly. The worlds that were asked least lately make room. */
+/** The approximate size of the cache. The least recently used worlds are evicted. */
 const KEPT_BYTES = 400_000_000;
 const BYTES_PER_FACT = 400;
 
@@ -53,7 +53,7 @@ function readAdditions(sql: Statements, world: number, copy: Copy): void {
   }
 }
 
-/** Gives its size in bytes, roughly. */
+/** Brings the copy up to date, and returns its approximate size in bytes. */
 function readChanges(sql: Statements, found: NonNullable<ReturnType<typeof findWorld>>, copy: Copy): number {
   if (copy.at !== null) {
     const removals = sql.all<{ seq: number; predicate: string; entry_seq: number }>(
@@ -98,7 +98,7 @@ export function openWorlds(path: string) {
     if (!found) return emptyBase('stored');
     if (kept && found.changed_seq <= (kept.at ?? 0)) return Object.assign(kept, { at: clock });
 
-    // Out of the cache meanwhile, so that a read which fails leaves no half of a copy.
+    // The copy leaves the cache during the update, so that a failed read cannot leave a partial copy there.
     copies.delete(key);
     const copy = kept && clock - (kept.at ?? 0) < REMOVALS_KEPT ? kept : { ...emptyBase('stored'), at: null };
     const bytes = readChanges(sql, found, copy);

@@ -6,7 +6,7 @@ import { REMOVALS_KEPT } from './format.ts';
 import type { Draft, Row } from './rows.ts';
 import { clockOf, findWorld, type Statements } from './statements.ts';
 
-/** For each owner, over all of its namespaces. */
+/** Limits for each owner, summed over all of its namespaces. */
 export const LIMITS = {
   entries: 1_000_000,
   characters: 128_000_000,
@@ -64,7 +64,7 @@ export function beginEdit(sql: Statements, { owner, namespace }: World, now: num
     add(draft: Draft): { row: Row; isNew: boolean } {
       const { kind, predicate, subject, body, tag } = draft;
       const handle = draft.handle ?? `e_${(seq + 1).toString(16).padStart(12, '0')}`;
-      // Forgetting a held fact and stating it again is no way out of quarantine, except for the operator.
+      // A quarantined fact that is forgotten and stated again stays quarantined, unless it is the operator's.
       const wasHeld = owner !== OPERATOR && draft.handle !== null && sql.get(HELD_MARK, handle) !== undefined;
       const status = wasHeld ? 'quarantined' : 'active';
       const { changes } = sql.run(
@@ -84,7 +84,10 @@ export function beginEdit(sql: Statements, { owner, namespace }: World, now: num
       leave(row);
     },
 
-    /** A released fact takes a new number, so that every reader meets it as an addition. A rule keeps its place. */
+    /**
+     * A released fact gets a new `seq`, so that readers see it as an addition. A rule keeps its `seq`, because clause
+     * order matters.
+     */
     setStatus(row: Row, status: Status): void {
       leave(row);
       const renumbered = status === 'active' && row.kind === 'fact' ? seq : row.seq;

@@ -1,4 +1,6 @@
-/** In facts.sqlite3, so that a fact's status, the reason for it and a sweep's place change in one commit. */
+/**
+ * These tables are in facts.sqlite3, so that a fact's status, its reason and a sweep's position change in one commit.
+ */
 export const GOVERNANCE_TABLES = `
   -- The one declared last is in force.
   CREATE TABLE schema_versions (

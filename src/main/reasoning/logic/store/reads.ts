@@ -12,12 +12,12 @@ import { clockOf, type Statements } from './statements.ts';
 
 export interface Page {
   before?: number;
-  /** With this, oldest first. */
+  /** If this is given, the page is oldest first. */
   after?: number;
   limit?: number;
 }
 
-/** SQLite has no statistics here, and left alone would often walk a whole world. */
+/** The index is named because SQLite has no statistics here, and would often scan a whole world. */
 function indexFor({ handles, subject, kind, status, tag, predicate }: Filter): string {
   if (handles) return 'sqlite_autoindex_entries_1';
   if (kind === 'rule') return 'entries_that_are_rules';
@@ -32,7 +32,7 @@ function selection(world: number, filter: Filter): [sql: string, values: object]
   const conditions = [
     'world = @world',
     handles && 'handle IN (SELECT value FROM json_each(@handles))',
-    // A partial index serves only a condition that is spelled out.
+    // SQLite uses a partial index only if the condition is a literal.
     kind && (kind === 'rule' ? "kind = 'rule'" : "kind = 'fact'"),
     status && (status === 'quarantined' ? "status = 'quarantined'" : "status = 'active'"),
     ...(['predicate', 'subject', 'tag'] as const).map(
@@ -54,7 +54,7 @@ function selection(world: number, filter: Filter): [sql: string, values: object]
   ];
 }
 
-/** With no limit, all of them. */
+/** Returns every matching row unless the page has a limit. */
 export function selectRows(sql: Statements, world: number, filter: Filter, page: Page = {}): Row[] {
   const [from, values] = selection(world, filter);
   const { after, limit = -1 } = page;
@@ -81,10 +81,10 @@ export function countRows(sql: Statements, world: number, filter: Filter): numbe
   return total?.count ?? 0;
 }
 
-/** A few milliseconds of searching. */
+/** A text search over this many entries takes a few milliseconds. */
 const STEP = 5000;
 
-/** The `seq` that is a step's worth of entries before this one. Undefined if fewer are left. */
+/** The `seq` that lies `STEP` entries before `before`, or undefined if fewer are left. */
 export function stepBack(sql: Statements, world: number, before: number): number | undefined {
   return sql.get<{ seq: number }>(
     `SELECT seq FROM entries INDEXED BY entries_by_world WHERE world = ? AND seq < ?

@@ -1,4 +1,4 @@
-// Entries as the table holds them, and the way there and back.
+// Converts between entries and table rows.
 import { hash } from 'node:crypto';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { admitProgram, headProblem } from '../language/admit.ts';

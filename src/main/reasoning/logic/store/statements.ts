@@ -4,7 +4,7 @@ import type { World } from '../types.ts';
 
 export type Statements = ReturnType<typeof statementsOf>;
 
-/** Prepares each text once. No value is ever part of one, so there are few. */
+/** Caches prepared statements. Values are always bound as parameters, so the cache stays small. */
 export function statementsOf(database: Database) {
   const prepared = new Map<string, Sqlite.Statement>();
   function statement<Row>(sql: string) {

@@ -118,9 +118,9 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
   }
 
   return {
-    /** For the engine. */
+    /** Runs a read, or returns `otherwise` if the store does not exist yet. */
     read,
-    /** For governance, whose tables change in the same commit as the facts. */
+    /** Runs `work` in a transaction, so that governance's tables can change in the same commit as the facts. */
     edit: change,
 
     async write(world: World, write: Write): Promise<Written> {
@@ -140,8 +140,8 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
     },
 
     /**
-     * For high-rate facts. They may use reserved predicates, duplicates are kept, and so are only the newest
-     * `keep` of each predicate. Reads here see them at once; a crash loses those of the last 250 ms.
+     * Buffers frequent facts. They may use reserved predicates and may repeat. Only the newest `keep` of each predicate
+     * are kept. This process reads them at once, but a crash loses the last 250 ms.
      */
     record(world: World, facts: readonly Fact[], keep = RECORDS_KEPT): void {
       const drafts = facts.map((fact) => factDraft(fact, new Set()));
@@ -183,13 +183,13 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
       readWorld(world, 0, (sql, id) => countRows(sql, id, filter)),
     stepBack: (world: World, before: number) =>
       readWorld(world, undefined, (sql, id) => stepBack(sql, id, before)),
-    /** Those that hold anything. */
+    /** Lists the worlds that are not empty. */
     worlds: (owner?: string) => read([], (sql) => summarize(sql, owner ?? null)),
     predicates: (world: World) => readWorld(world, [], predicatesOf),
     readersOf: (world: World) => readWorld(world, [], readersOf),
     sharedWith: (agent: string) => read([], (sql) => worldsSharedWith(sql, agent)),
 
-    /** Which predicates changed, by any process. Start from 0. */
+    /** The predicates that any process has changed since `cursor`. The first cursor is 0. */
     changesSince: (cursor: number) => read({ cursor, changes: [] }, (sql) => changesAfter(sql, cursor)),
 
     /** Calls back after each change that this process commits. */

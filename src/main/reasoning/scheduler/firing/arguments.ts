@@ -66,7 +66,7 @@ export function faultInArguments(
   const { error } = operation.input.safeParse(
     needsSession(operation) ? { session_id: 'own', ...args } : args,
   );
-  // What a reference brings is checked by dispatch, when it is known.
+  // Dispatch validates a reference's value later, once it is known.
   const issues = (error?.issues ?? []).filter(
     ({ path }) => !references.some(({ at }) => at.every((key, depth) => key === String(path[depth]))),
   );

@@ -1,4 +1,4 @@
-// The one way in which anything runs unattended. Tasks and triggers both `prepare` an action once, and `fire` it often.
+// Runs the actions of tasks and triggers. Each calls `prepare` once for its action, and then `fire` for every firing.
 import { messageOf } from '../../../../shared/errors.ts';
 import { finishSession } from '../../../ledger/rules/sessions.ts';
 import { withoutRepeats } from '../../../plumbing/log/without-repeats.ts';
@@ -11,10 +11,10 @@ import { createRunner, type RunParts } from './run-firing.ts';
 
 const MOST_AT_ONCE = 4;
 
-/** So that one agent's slow sellers leave room for the others. */
+/** This keeps one agent's slow sellers from using every slot. */
 const MOST_AT_ONCE_PER_AGENT = 2;
 
-/** How soon the driver sees what another process queued, and a purchase that it waits for. */
+/** How often the driver looks for firings that other processes queued, and for purchases that have ended. */
 const POLL_MS = 1_000;
 
 export interface FirerParts extends RunParts {
@@ -31,7 +31,7 @@ export function createFirer(parts: FirerParts) {
   let run = createRunner(parts, firings, closing.signal);
   const running = new Map<string, { agentId: string; done: Promise<void> }>();
   const listeners = new Set<(firing: Firing) => void>();
-  /** Firings to leave alone until the next look: they wait for a purchase, or could not be stored. */
+  /** Firings to skip until the next poll, because they wait for a purchase or could not be stored. */
   const deferred = new Set<string>();
   let ticker: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
@@ -96,7 +96,10 @@ export function createFirer(parts: FirerParts) {
     prepare: (request: ActionRequest, owner: Owner, call: AuthorizedCall): Promise<Action> =>
       prepareAction(parts, request, owner, call),
 
-    /** For resuming or firing by hand what is already stored. Throws unless this caller could have made it. */
+    /**
+     * Throws unless this caller could have created the action. Call it before resuming a stored action or firing it by
+     * hand.
+     */
     authorize: (action: Action, call: AuthorizedCall): Promise<void> =>
       ledger.read((books) => assertMayFire(books, operations, action, call)),
 
@@ -122,7 +125,7 @@ export function createFirer(parts: FirerParts) {
       });
     },
 
-    /** Hears each firing that succeeded or failed, inside the transaction that stores that. */
+    /** Calls the listener when a firing succeeds or fails, inside the transaction that stores the result. */
     onEnded: (listener: (firing: Firing) => void) => void listeners.add(listener),
 
     /** Begins to run firings. Only the process that holds the driver's lock may. */

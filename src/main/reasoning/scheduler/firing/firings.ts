@@ -36,7 +36,7 @@ const firingRow = z.object({
   agent_id: z.string(),
   cause: z.string(),
   depth: z.number(),
-  /** Dropped when it ends. */
+  /** Set to null when the firing ends. */
   action: storedExactJson(actionSchema.nullable()),
   bindings: storedJson(z.record(z.string(), z.unknown())),
   /** While it waits, the last one is the purchase that it waits for. */
@@ -53,15 +53,15 @@ export type Progress = Pick<Firing, 'status' | 'steps' | 'code' | 'message'>;
 
 export interface Occasion {
   /**
-   * Names this firing among all of its owner's, for ever: the purchases' idempotency keys derive from it.
-   * The same key again fires nothing while it is in the history, and pays nothing after that.
+   * Identifies this firing among its owner's, permanently. Purchases derive their idempotency keys from it. A repeated
+   * key is ignored while it is in the history, and cannot pay twice after that.
    */
   key: string;
   /** For the history: "schedule", "trigger", "by hand". */
   cause: string;
   /** JSON values, for {"$ref": "match.NAME"}. */
   bindings?: Record<string, unknown>;
-  /** How many firings led to this one. It is stored and handed back, for whoever bounds chains. */
+  /** How many firings led to this one. The loop uses it to stop endless chains. */
   depth?: number;
   dueAt?: number;
 }

@@ -1,4 +1,5 @@
-// Checks an action when it is asked for, so that a mistake is refused now and not found at three in the morning.
+// Validates an action when it is created, so that a mistake is reported to its author and not found when it runs
+// unattended.
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { isPublic, type Network, networkName } from '../../../../shared/networks.ts';
 import { assertMaySteer } from '../../../authority/access/steering.ts';
@@ -36,7 +37,7 @@ export interface Owner {
   hasMatch: boolean;
 }
 
-/** The operation, if an agent may have it called unattended. */
+/** Finds the operation for a tool. Throws if it may not run unattended. */
 export function unattendedOperation(operations: readonly Operation[], tool: string): Operation {
   const operation = operations.find(({ name }) => name === canonicalName(tool));
   if (!operation) {
@@ -99,7 +100,7 @@ export async function prepareAction(
   call: AuthorizedCall,
 ): Promise<Action> {
   const steps = checkSteps(operations, request, owner);
-  // Its content could name any tool that the agent has, and none of that is checked here.
+  // A workflow can call any of the agent's tools, and its steps are not checked here.
   if (steps.some(({ tool }) => tool === 'workflow_run')) await assertMaySteer(ledger, call);
   const needsOwn = steps.some(
     ({ tool, args }) => args.session_id === undefined && needsSession(unattendedOperation(operations, tool)),
@@ -132,7 +133,7 @@ export async function prepareAction(
   }, call.seal);
 }
 
-/** All that can be checked without the ledger. */
+/** Runs the checks that do not need the ledger. */
 function checkSteps(operations: readonly Operation[], request: ActionRequest, owner: Owner): Step[] {
   const { tool, args, plan } = request;
   if ((tool === undefined) === (plan === undefined)) throw invalid('Give exactly one of tool and plan.');

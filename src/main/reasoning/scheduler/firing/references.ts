@@ -67,7 +67,7 @@ function sizeOf(value: unknown): number {
   return size;
 }
 
-/** What comes in by a reference is not looked at again, so a seller's reply cannot bring references of its own. */
+/** Resolved values are not searched again, so a seller's reply cannot inject references. */
 function resolverFor(scope: object) {
   /** Many references to one large value would otherwise fill the memory. */
   let broughtCharacters = 0;

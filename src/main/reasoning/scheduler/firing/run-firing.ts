@@ -43,7 +43,9 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
   const { operations, ledger, keyring, dispatch, now, log } = parts;
   const enter = createLanes();
 
-  /** The gate joins a purchase to the same one under way, but each firing is a purchase of its own. */
+  /**
+   * The gate merges identical concurrent purchases. Each firing must be a separate purchase, so they run one at a time.
+   */
   async function inTurn(key: string, buy: () => Promise<Reply>): Promise<Reply> {
     const leave = await enter(key);
     return buy().finally(leave);
@@ -82,7 +84,10 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
 
   const isOpen = ({ id }: Firing) => firings.get(id)?.ended_at === null;
 
-  /** What became of the purchase that a firing waits for, or of the lock on the wallet. Null while it should wait on. */
+  /**
+   * Checks the purchase or locked wallet that a firing waits for. Returns the reply, 'again' to repeat the step, or
+   * null to keep waiting.
+   */
   async function afterWaiting(firing: Firing, waited: StepResult): Promise<Reply | 'again' | null> {
     if (waited.code === 'WALLET_LOCKED') {
       if (now() - Number(waited.data) >= LONGEST_WAIT_MS) return refused(waited.code, firing.message ?? '');
@@ -96,7 +101,7 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
     return callAs(firing, 'get_purchase', { session_id, attempt_id });
   }
 
-  /** Gives how it ended or what it waits for, which the caller stores. Null if there is nothing new to store. */
+  /** Returns the progress for the caller to store, or null if there is nothing new. */
   return async function run(firing: Firing): Promise<Progress | null> {
     const { action } = firing;
     if (!action) return { status: 'failed', steps: [], code: 'TASK_TAMPERED', message: 'It has no action.' };
@@ -115,10 +120,11 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
       const reply =
         known ??
         (await callStep(firing, action, step, done).catch((error: unknown) => replyToFailure(error, log)));
-      // Whatever shutting down cut short is done again at the next start.
+      // A step that shutdown interrupted is repeated at the next start.
       if (!reply.ok && signal.aborted) return null;
 
-      // After a restart, tasks catch up before anyone can have typed the passphrase. Its data is when it began to wait.
+      // After a restart, tasks catch up before anyone can unlock the wallet, so the firing waits. `data` is the time
+      // when the wait began.
       if (!known && !reply.ok && reply.code === 'WALLET_LOCKED' && !keyring.isUnlocked()) {
         const locked = { id: step.id, tool: step.tool, ok: false, code: reply.code, data: now() };
         return { status: 'waiting', steps: [...done, locked], code: reply.code, message: reply.message };
@@ -134,7 +140,7 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
         attempt_id: purchase?.attempt_id,
         data: isTooLarge ? null : reply.data,
       });
-      // A reference with a default would otherwise take it for nothing, and go on.
+      // Fail here, or a reference with a default would treat the dropped result as missing and continue.
       if (reply.ok && isTooLarge && isReferredTo(step, action)) {
         const message = `Step "${step.id}" gave more than the ${MOST_PASSED_CHARACTERS} characters that a step can hand on. Have it ask for less.`;
         return { status: 'failed', steps: done, code: 'RESULT_TOO_LARGE', message };

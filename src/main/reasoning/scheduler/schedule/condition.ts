@@ -56,7 +56,7 @@ export function evaluateCondition({ test, amount }: Watch, baseline: number, val
   return { fires, baseline: value };
 }
 
-/** False for a test that is not of a level. */
+/** Whether a threshold test holds. It is false for tests of change. */
 export function holds(test: Watch['test'], amount: number, value: number): boolean {
   if (test === 'reaches') return value >= amount;
   if (test === 'exceeds') return value > amount;

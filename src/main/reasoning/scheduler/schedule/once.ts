@@ -48,7 +48,7 @@ function readIso(written: string, zone: string): number {
   return /T.*[Z+-]/.test(iso) ? Date.parse(iso) : instantOf(Date.parse(`${iso}Z`), zone);
 }
 
-/** The days, counted from 1970, that the words may mean. The first on which the time is still ahead is meant. */
+/** The days that the words may mean, counted from 1970. The caller picks the first on which the time is still ahead. */
 function candidateDays(text: string, today: number): number[] | null {
   if (text === '') return [today, today + 1];
   const words = text.replace(/ (morning|afternoon|evening|night)$/, '').replace(/^(this|tonight)$/, 'today');

@@ -26,7 +26,7 @@ const FORM =
 export interface EventSchedule {
   watch: Watch;
   understood: string;
-  /** The sensor's half, in words. */
+  /** What the sensor reads and how often, in words. */
   sensing: string;
 }
 

@@ -1,4 +1,4 @@
-// Reads a schedule. Each reader takes the whole text or none of it, so no word is ever dropped.
+// Parses a schedule. Each parser accepts the whole text or none of it, so no word is ever ignored.
 import { tidy } from './clock-times.ts';
 import { readCron } from './cron.ts';
 import { withDigits } from './durations.ts';
@@ -10,7 +10,7 @@ import { DAY_MS, localText, systemZone, zoneLabel, zoneNamed } from './zones.ts'
 const FURTHEST_MS = 3660 * DAY_MS;
 const LONGEST_ZONE_WORDS = 3;
 
-/** Why a text that no reader took may have failed. */
+/** Likely reasons why a schedule could not be parsed. */
 const CAUSES: [RegExp, string][] = [
   [
     /\b\d\d?[/.]\d\d?([/.]\d+)?\b(?! ?[a-z]*(m|s)\b)|\b\d\d?-\d\d?-\d{4}/,

@@ -53,7 +53,7 @@ export function nextAfter(timing: Timing, after: number): number | null {
   }
 }
 
-/** For a new task. One that is for "now" is due, though that moment has just gone. */
+/** The first due time of a new task. A task for "now" is due, although that moment has just passed. */
 export const firstAfter = (timing: Timing, now: number) =>
   timing.type === 'once' ? timing.at : nextAfter(timing, now);
 
@@ -77,13 +77,15 @@ function nextInCycle({ crons, zone, cycle }: Calendar, after: number): number | 
   return null;
 }
 
-/** Works on the wall clock, because the library, given a zone, finds no time at all after a change of half an hour. */
+/**
+ * Computes in wall-clock time, because cron-parser finds no next time in a zone whose clocks change by half an hour.
+ */
 function nextOfCron(cron: string, zone: string, after: number): number | null {
   const wallTimes = (offsetMs: number) =>
     CronExpressionParser.parse(cron, { tz: 'UTC', currentDate: after + offsetMs });
   const expression = wallTimes(offsetMsAt(after, zone));
 
-  // One that is for every hour runs straight through a change of the clocks, on either side's offset.
+  // An expression that matches every hour keeps firing through a clock change, so the offsets on both sides are tried.
   if (expression.fields.hour.values.length === 24) {
     const offsets = new Set([after, after + DAY_MS].map((at) => offsetMsAt(at, zone)));
     const times = [...offsets].flatMap((offsetMs) =>
@@ -94,7 +96,7 @@ function nextOfCron(cron: string, zone: string, after: number): number | null {
     );
     if (times.length > 0) return Math.min(...times);
   }
-  // It goes round more than once only during a repeated hour, whose times have already been.
+  // This loops only during a repeated hour, to skip the times that have already passed.
   for (const wallClock of expression) {
     const at = instantOf(wallClock.getTime(), zone);
     if (at > after) return at;

@@ -11,7 +11,9 @@ const REGIONS = new Map([
   ['mountain', 'America/Denver'],
 ]);
 
-/** Some name several zones. The rest name one season's offset, and are typed all year. */
+/**
+ * Abbreviations are refused. Some name several zones, and the rest name a seasonal offset that people type all year.
+ */
 const ABBREVIATION = /^([a-z]{1,2}[sd]t|[cew]es?t|[cm]t|msk|hkt|sgt|central)$/;
 const ORDINARY_WORDS = ['last', 'past', 'east', 'west', 'just', 'test', 'post', 'list', 'cost', 'most'];
 
@@ -68,7 +70,7 @@ export function offsetMsAt(at: number, timeZone: string): number {
   return sign ? (sign === '-' ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes)) : 0;
 }
 
-/** What the zone's clocks show, as the instant at which those of UTC show it. */
+/** The zone's wall-clock time, expressed as if it were a UTC timestamp. */
 export const wallClockAt = (at: number, zone: string) => at + offsetMsAt(at, zone);
 
 /** A time that occurs twice is its first occurrence. One that is skipped moves on by the length of the gap. */

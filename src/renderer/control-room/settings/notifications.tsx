@@ -16,7 +16,7 @@ import { controlRoom } from '../bridge.ts';
 import { useDesktop, useSetting } from './desktop.ts';
 
 const KIND_NAMES: Record<AlertKind, string> = {
-  alarm: 'Governor freezes spending by itself',
+  alarm: 'Governor freezes spending by itself, or a node holds it up',
   approval: 'A purchase needs my approval',
   hold: 'A hold stays open, or a purchase is not delivered',
   daily_cap: 'A 24-hour cap fills: the wallet’s, an agent’s or a payee’s',

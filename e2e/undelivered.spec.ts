@@ -1,0 +1,42 @@
+import { conduct } from '../test/support/scripted-seller.ts';
+import { expectUsable } from './support/accessibility.ts';
+import { expect, must, press, test } from './support/desktop.ts';
+import { setUpDevnet } from './support/devnet.ts';
+
+test('paying by hand for goods that never came pays nothing more, and asking again says what happened', async ({
+  desktop,
+}) => {
+  const { room } = desktop;
+  const { seller } = await setUpDevnet(desktop);
+  seller.onPayment = conduct.losesReply;
+  await desktop.goTo('Services');
+  await room.getByRole('radio', { name: 'Devnet' }).check();
+  async function pay() {
+    await press(room.getByRole('main'), 'Pay up to 0.002 USDC');
+    await press(room.getByRole('dialog'), 'Pay up to 0.002 USDC');
+    await expect(room.getByRole('dialog')).toHaveCount(0);
+  }
+  await pay();
+  await expect(room.getByText('Not delivered: 0.002 USDC for goods')).toBeVisible();
+  await pay();
+  await expect(room.getByText('Nothing new was paid')).toBeVisible();
+  await expectUsable(room, 'pay-again');
+  expect((await must(room, 'get_overview', { network: 'devnet' })).settled).toBe('2000');
+
+  await must(room, 'freeze', { reason: 'The first reason.' });
+  await must(room, 'freeze', { reason: 'The second reason.' });
+  await desktop.goTo('Needs you');
+  await press(room, 'Ask again');
+  await expect(room.getByText('The seller was not asked for the goods.')).toBeVisible();
+  await expect(room.getByText('Still nothing')).toHaveCount(0);
+  await expectUsable(room, 'not-asked');
+
+  await press(room.getByRole('alert').filter({ hasText: 'The first reason.' }), 'Unfreeze');
+  await expect(room.getByRole('dialog')).toContainText(/The first reason\..*The second reason\./);
+  await press(room.getByRole('dialog'), 'Unfreeze');
+  await expect(room.getByRole('dialog')).toHaveCount(0);
+  seller.onPayment = conduct.neverBroadcasts500;
+  await press(room, 'Ask again');
+  await expect(room.getByText(/still not delivered.*HTTP 500/)).toBeVisible();
+  await expect(room.getByText('Still nothing')).toBeVisible();
+});

@@ -138,6 +138,14 @@ test("Codex takes the configuration that the app's window gives", async () => {
 });
 
 describe('--exec', () => {
+  test("reaches its tools directly, though the user's NO_PROXY leaves loopback out", async () => {
+    const { codex, model, sessions } = await setUp();
+    model.script(buy('A.'), { say: 'Done.' });
+    const ran = await codex.run([...CODEX, '--exec', 'Summarise'], { env: { NO_PROXY: 'intranet.test' } });
+    expect(ran.code, ran.stderr).toBe(0);
+    expect(await sessions()).toMatchObject([{ purchases: 1 }]);
+  });
+
   test("buys, is refused at the cap, and leaves the user's configuration and the token alone", async () => {
     const { codex, model, sessions, transcript } = await setUp();
     appendFileSync(codex.configPath, '\n[mcp_servers.governor]\ncommand = "false"\nrequired = true\n');

@@ -36,8 +36,17 @@ export type AppServer = Awaited<ReturnType<typeof startAppServer>>;
 const failure = (message: string) => new GovernorError('CODEX_FAILED', message);
 
 /** Every command that Codex runs inherits this. */
-export const codexEnvironment = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GOVERNOR_/i.test(name)));
+export function codexEnvironment(): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GOVERNOR_/i.test(name));
+  // Codex would send its calls of the session's tools to a proxy, with their key.
+  const direct = (listed = '') => (listed === '*' ? listed : [listed, '127.0.0.1'].filter(Boolean).join());
+  const { NO_PROXY, no_proxy } = process.env;
+  return {
+    ...Object.fromEntries(inherited),
+    NO_PROXY: direct(NO_PROXY ?? no_proxy),
+    no_proxy: direct(no_proxy ?? NO_PROXY),
+  };
+}
 
 export async function startAppServer(cwd: string, listeners: Listeners) {
   const child = crossSpawn.spawn('codex', ['app-server'], {

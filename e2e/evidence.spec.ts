@@ -1,4 +1,4 @@
-import { globSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expectUsable } from './support/accessibility.ts';
@@ -56,54 +56,29 @@ test('a backup is restored under the open window, and a bad one changes nothing'
 
   writeFileSync(join(scratch, 'ledger.sqlite3'), DAMAGE);
   await desktop.answerOpenDialog(scratch);
-  await desktop.answerMessageBox('Restore');
   await press(room, 'Restore');
-  await expect(room.getByRole('alert')).toContainText(/The restore failed.*corrupt/);
-  expect(await buy('After the backup.')).toBe('SETTLED');
+  const dialog = room.getByRole('dialog');
+  await expect(dialog).toContainText(/Nothing was changed.*corrupt/);
+  await press(dialog, 'Cancel');
+  await agent('logic_constrain', { rule: 'lead(later).', raw: true });
+  await agent('scheduler_create', { name: 'nightly', schedule: 'every 3 days', tool: 'logic_worlds' });
 
   await desktop.answerOpenDialog(folder);
-  await desktop.answerMessageBox('Cancel');
   await press(room, 'Restore');
-  await expect(room.getByRole('alert')).toHaveCount(0);
-  await expect(room.getByRole('button', { name: 'Restore' })).toBeEnabled();
-  expect((await must(room, 'get_overview')).settled).toBe('4000');
+  await expect(dialog).toContainText(/Lost.*1 fact.*1 schedule: buyer\/nightly/);
+  await press(dialog, 'Cancel');
+  expect((await must(room, 'get_attention')).freeze).toBeNull();
 
-  await desktop.answerMessageBox('Restore');
+  // Agents go on while the preview is read, and what they pay meanwhile is kept.
   await press(room, 'Restore');
+  await expect(dialog).toContainText('passes its audit');
+  expect(await buy('After the backup.')).toBe('SETTLED');
+  await press(dialog, 'Restore');
   await expect(room.getByRole('alert')).toContainText('restored from a backup');
   await expectUsable(room, 'restored');
   expect(await buy('After the restore.')).toBe('FROZEN');
   await desktop.goTo('Overview');
-  await expect(figure(room, 'Settled')).toHaveText('0.002 USDC');
-});
-
-test('the dialog for a corrupt ledger restores a backup', async ({ launch, scratch }) => {
-  const first = await launch();
-  const folder = join(scratch, 'backup');
-  await must(first.room, 'run_demo');
-  await first.answerSaveDialog(folder);
-  await first.goTo('Evidence');
-  await press(first.room, 'Back up');
-  await expect(first.room.getByText('Backed up to')).toBeVisible();
-  await first.app.close();
-  writeFileSync(join(scratch, 'data/ledger.sqlite3'), DAMAGE);
-
-  // The user first chooses a folder that is no backup, and is asked again.
-  const preload = join(scratch, 'answers.cjs');
-  writeFileSync(
-    preload,
-    `const folders = ${JSON.stringify([scratch, folder])};
-    Object.assign(require('electron').dialog, {
-      showMessageBox: async ({ buttons }) => ({ response: buttons.findIndex((name) => name.startsWith('Restore')) }),
-      showOpenDialog: async () => ({ filePaths: folders.splice(0, 1) }),
-    });`,
-  );
-  const { room } = await launch({ preload });
-  await expect(room.getByRole('alert')).toContainText('restored from a backup');
-  await expect(figure(room, 'Settled')).toHaveText('0.008 USDC');
-  expect(
-    globSync(join(scratch, 'data/replaced-*/ledger.sqlite3')).map((path) => readFileSync(path, 'utf8')),
-  ).toEqual([DAMAGE]);
+  await expect(figure(room, 'Settled')).toHaveText('0.004 USDC');
 });
 
 test('the expense CSV keeps to its network and period', async ({ desktop, scratch }) => {

@@ -204,14 +204,3 @@ test('the passphrase comes from stdin, and no file of a running app stands in fo
   });
   expect((await cli('policy set --session-cap 20000 --passphrase-stdin', { stdin })).code).toBe(0);
 });
-
-test('backup and restore', async () => {
-  const { cli } = start();
-  await cli('demo --session kept');
-  expect((await cli('backup copy')).code).toBe(0);
-  await cli('demo --session lost');
-  expect((await cli('restore copy')).stdout).toMatch(/frozen/);
-  expect((await cli('session list --json')).json.sessions.map(({ session_id }) => session_id)).toEqual([
-    'kept',
-  ]);
-});

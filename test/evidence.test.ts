@@ -4,7 +4,7 @@ import { Keypair } from '@solana/web3.js';
 import Sqlite from 'better-sqlite3';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/backup/backup.ts';
+import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 import { paymentInstructions, signedTransaction } from './support/local-chain.ts';
@@ -28,7 +28,7 @@ test('a backup taken under load restores whole on a new machine, frozen, with it
   expect((await governor.ask('backup', { path })).code).toBe('FILE_EXISTS');
 
   const dataDir = join(scratchDirectory(), 'new');
-  expect(await restoreBackup(dataDir, path)).toMatchObject({ replaced: null });
+  expect(await restoreBackup(dataDir, path, { passphrases: [PASSPHRASE] })).toMatchObject({ replaced: null });
   const restored = await openTestGovernor({ dataDir });
   expect((await freezeIn(restored)).reason).toMatch(/restored from a backup/);
   expect((await restored.ask('unfreeze')).code).toBe('PASSPHRASE_REQUIRED');
@@ -62,26 +62,23 @@ test('a restore is refused while Governor runs or when the backup is bad, and ne
   expect((await (await openTestGovernor({ dataDir })).must('get_overview')).settled).toBe('8000');
 });
 
-test('purchases that a restored ledger has forgotten freeze it again, and count against the day', async () => {
+test('a purchase made after the backup is not made again, and counts against the day', async () => {
   const { governor, chain, seller, session, asOperator } = await startDevnet();
   const path = join(scratchDirectory(), 'backup');
   await governor.must('backup', { path });
   await session.buy('seller');
   await governor.close();
   chain.skipBlocks(100);
-  await restoreBackup(governor.dataDir, path);
+  await restoreBackup(governor.dataDir, path, { passphrases: [PASSPHRASE] });
 
   const restored = await openTestGovernor({ dataDir: governor.dataDir });
   await restored.must('unfreeze', {}, asOperator);
   const retry = await restored
     .as('buyer')
     .ask('purchase_service', { session_id: session.id, service_id: 'seller', text: 'Some text.' });
-  expect(retry.code).toBe('FROZEN');
+  expect(retry.code).toBe('ALREADY_SETTLED');
   expect(seller.sales).toHaveLength(1);
-  expect(await freezeIn(restored)).toMatchObject({
-    cause: 'unknown_outflow',
-    reason: expect.stringContaining('0.002 USDC left'),
-  });
+  expect(await freezeIn(restored)).toBeNull();
   expect((await restored.must('get_overview', { network: 'devnet' })).settled_today).toBe('2000');
 });
 

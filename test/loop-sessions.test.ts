@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/backup/backup.ts';
+import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
 import { serve } from '../src/main/server/serve.ts';
 import { post } from './support/cli.ts';
 import { eventually } from './support/gemini-governor.ts';

@@ -96,6 +96,7 @@ const PURCHASES: Samples = {
   preview_task_list: { text: JSON.stringify(TASKS) },
   diagnose: {},
   get_custody: {},
+  list_spare_keys: {},
   list_networks: {},
   get_wallet: { network: 'local' },
   list_transfers: {},

@@ -19,7 +19,9 @@ export async function connect(settings: Settings, create: boolean, firstCall: st
   const link = readLink(settings.dataDir);
   if (link) return remote(link, settings.dataDir);
   const owner = findOwner(settings.dataDir);
-  return owner ? viaOwner(owner) : local(settings, create);
+  if (owner) return viaOwner(owner);
+  if (firstCall !== 'export_wallet') return local(settings, create);
+  return local(settings, false).catch((failure: unknown) => vaultOnly(settings, failure));
 }
 
 const declared = (name: string) => catalogue.find((operation) => operation.name === canonicalName(name));
@@ -45,6 +47,12 @@ async function local(settings: Settings, create: boolean): Promise<Connection> {
     },
     close: governor.close,
   };
+}
+
+/** Whatever keeps the core from opening must not keep the operator from their key. */
+async function vaultOnly(settings: Settings, failure: unknown): Promise<Connection> {
+  const { exportWithoutLedger } = await import('../main/team/without-ledger.ts');
+  return { call: (_name, input) => exportWithoutLedger(settings, input, failure), close: async () => {} };
 }
 
 /** A vendor that runs alone comes first. With nothing running, only the vendor is opened here, and no ledger. */

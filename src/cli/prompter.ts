@@ -27,6 +27,17 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
   return {
     canAsk,
     ask,
+    /** False where there is no terminal to ask at. */
+    async confirm(question: string): Promise<boolean> {
+      if (fromStdin() || !process.stdin.isTTY) return false;
+      const terminal = createInterface({ input: process.stdin, output: process.stderr });
+      const answer = await new Promise<string>((resolve) => {
+        terminal.question(`${question} [y/N] `, resolve);
+        terminal.once('close', () => resolve(''));
+      });
+      terminal.close();
+      return /^y(es)?$/i.test(answer.trim());
+    },
     /** A slip in a new passphrase would lock its owner out for good, so a person types it twice. */
     async askNew(label: string): Promise<string> {
       const first = await ask(label);

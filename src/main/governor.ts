@@ -21,7 +21,6 @@ import { mayGovern } from './ledger/rules/agents.ts';
 import { ownSessionId } from './ledger/rules/sessions.ts';
 import { ledgerPath } from './ledger/sqlite/sqlite-store.ts';
 import { createAuditor } from './oversight/audit/auditor.ts';
-import { writeBackup } from './oversight/backup/backup.ts';
 import { createSpending } from './oversight/history/spending.ts';
 import { createReports } from './oversight/reports/report-files.ts';
 import { startUpkeep } from './oversight/upkeep/upkeep.ts';
@@ -220,7 +219,8 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     scheduler: loop.scheduler,
     workflows,
     spendingSince: createSpending(ledger),
-    backUpTo: (folder) => writeBackup(storage, folder),
+    backUpTo: async (folder) =>
+      (await import('./oversight/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),
   };
   const dispatch: Dispatch = createDispatch<Needs>({
     operations,

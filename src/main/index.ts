@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { app, dialog } from 'electron';
 import { APP_ID } from '../shared/app-id.ts';
-import { GovernorError, messageOf } from '../shared/errors.ts';
+import { messageOf } from '../shared/errors.ts';
 import { readFlags } from './desktop/flags.ts';
 import { lockDownPages } from './desktop/lockdown.ts';
 import { registerPageScheme } from './desktop/pages.ts';
@@ -18,7 +18,7 @@ let log = createLog();
 prepareProcess();
 
 /** Set once it is known that the ledger itself is what keeps the app from starting. */
-let restoreAndStart: ((folder: string) => Promise<void>) | undefined;
+let startRecovery: (() => Promise<void>) | undefined;
 
 async function start(): Promise<void> {
   const flags = readFlags(process.argv.slice(1));
@@ -48,37 +48,32 @@ async function start(): Promise<void> {
     return (await import('./desktop/vendor-desktop.ts')).startVendorDesktop(settings, flags, opened);
   const shell = openShell(settings, flags);
   const { startDesktop } = await import('./desktop/desktop.ts');
-  const open = () => startDesktop(shell, settings, flags, opened);
-  await open().catch(async (error: unknown) => {
-    const { ledgerPath } = await import('./ledger/sqlite/sqlite-store.ts');
-    const { restoreBackup } = await import('./oversight/backup/backup.ts');
-    if (isDamageTo(ledgerPath(settings.dataDir), error)) {
-      restoreAndStart = (folder) => restoreBackup(settings.dataDir, folder).then(open);
+  await startDesktop(shell, settings, flags, opened).catch(async (error: unknown) => {
+    const { isDamageTo } = await import('./desktop/damage.ts');
+    if (isDamageTo(settings.dataDir, error)) {
+      startRecovery = async () => {
+        startRecovery = undefined;
+        await startDesktop(shell, settings, flags, opened, true);
+        shell.windows.show('control-room');
+      };
     }
     throw error;
   });
 }
 
-function isDamageTo(path: string, error: unknown): boolean {
-  const isDamage =
-    error instanceof GovernorError && ['STORAGE_CORRUPT', 'STORAGE_FOREIGN'].includes(error.code);
-  return isDamage && error.message.includes(path);
-}
-
 async function explainFailure(error: unknown): Promise<void> {
   log(describeError(error), 'ERROR');
-  await Promise.allSettled([restoreAndStart ? null : opened.disposeAsync(), app.whenReady()]);
+  await Promise.allSettled([startRecovery ? null : opened.disposeAsync(), app.whenReady()]);
   const { response } = await dialog.showMessageBox({
     type: 'error',
     title: 'Governor',
     message: 'Governor could not start',
     detail: messageOf(error),
-    buttons: restoreAndStart ? ['Quit', 'Restore a Backup…'] : ['Quit'],
+    buttons: startRecovery ? ['Quit', 'Restore a Backup or Export a Key…'] : ['Quit'],
     cancelId: 0,
   });
-  const folder = response === 1 ? await (await import('./desktop/files.ts')).chooseBackup() : null;
-  if (folder === null || !restoreAndStart) return app.exit(EXIT_BAD_STATE);
-  starting = restoreAndStart(folder);
+  if (response !== 1 || !startRecovery) return app.exit(EXIT_BAD_STATE);
+  starting = startRecovery();
   starting.catch(explainFailure);
 }
 

@@ -2,6 +2,7 @@
 import './chain/quiet-bigint.ts';
 import { createLog, type Log } from './plumbing/log/log.ts';
 import { createDispatch } from './plumbing/operations/dispatch.ts';
+import { holdDataDirectory } from './plumbing/storage/data-directory.ts';
 import type { Settings } from './settings/settings.ts';
 import { createLocalNetwork, portsAfter } from './spending/local-network/local-network.ts';
 import { createOffice, type OfficeOptions } from './vendor/office.ts';
@@ -19,6 +20,7 @@ export type VendorAlone = ReturnType<typeof openVendorAlone>;
 
 export function openVendorAlone(settings: Settings, options: VendorAloneOptions) {
   const { dataDir } = settings;
+  const hold = holdDataDirectory(dataDir);
   const ownLog = createLog(settings);
   const { log = ownLog } = options;
   // Whoever starts the local chain funds the play wallet, so that a buyer who comes later can pay.
@@ -36,6 +38,7 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
     await office.close();
     await localNetwork.close();
     await ownLog.flush();
+    hold.release();
   }
   let closing: Promise<void> | undefined;
 

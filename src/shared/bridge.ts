@@ -1,6 +1,7 @@
 import { hasExactNumber, parseExact } from './json.ts';
 import type { AlertPreferences } from './preferences.ts';
 import type { Reply } from './reply.ts';
+import type { RestoreRequests } from './restore.ts';
 
 export const WINDOW_NAMES = ['control-room', 'vendor-console'] as const;
 export type WindowName = (typeof WINDOW_NAMES)[number];
@@ -59,7 +60,7 @@ export interface ServerRequests {
   chooseCertificate: () => Promise<Reply<string> | null>;
 }
 
-export interface ControlRoomRequests extends CommonRequests, ServerRequests {
+export interface ControlRoomRequests extends CommonRequests, ServerRequests, RestoreRequests {
   /** Where agents reach the HTTP API. */
   getApiUrl: () => Promise<string>;
   /** Null while the ledger is on SQLite. */
@@ -75,8 +76,6 @@ export interface ControlRoomRequests extends CommonRequests, ServerRequests {
     session_id: string;
     attempt_id: string;
   }) => Promise<Reply<{ path: string }> | null>;
-  /** Asks the user for a backup and to confirm, then reopens the core on it. Null if they cancel. */
-  restore: () => Promise<Reply<{ entries: number; replaced: string | null }> | null>;
 }
 
 /** The team's database, without its credentials. */

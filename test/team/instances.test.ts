@@ -1,7 +1,7 @@
 // Several instances, each with its own data directory, on one database.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../../src/main/oversight/backup/backup.ts';
+import { restoreBackup } from '../../src/main/oversight/restore/restore.ts';
 import { post, startServe } from '../support/cli.ts';
 import { offer, unruly } from '../support/gateway.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from '../support/governor.ts';
@@ -114,7 +114,7 @@ test('facts, rules and the vault are the same on each, and on one that starts la
 
   const [backup, restored] = [join(scratchDirectory(), 'backup'), scratchDirectory()];
   await one.must('backup', { path: backup });
-  await restoreBackup(restored, backup);
+  await restoreBackup(restored, backup, { passphrases: [PASSPHRASE] });
   const alone = await openTestGovernor({ dataDir: restored, env: { GOVERNOR_DATABASE_URL: '' } });
   expect(await liked(alone)).toEqual([...all, 'later']);
   await alone.must('unfreeze', {}, { passphrase: PASSPHRASE });

@@ -1,8 +1,10 @@
 // A command for each operation that declares one, and `op` for any of them.
+import { existsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import { type Command, Option } from 'commander';
 import { canonicalName } from '../../main/plumbing/operations/dispatch.ts';
+import { vendorDirectory } from '../../main/vendor/directory.ts';
 import { catalogue, type Listed } from '../catalogue.ts';
 import { parseObject, readField } from '../fields.ts';
 import type { Invocation } from '../invocation.ts';
@@ -133,5 +135,7 @@ async function call(invocation: Invocation, name: string, input: Record<string, 
   }
   if ('secret' in fields && input.secret_header) input.secret ??= await invocation.prompter.ask('Secret');
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;
-  return invocation.call(name, input, { create: !NEED_A_LEDGER.includes(name) });
+  // A vendor that runs alone has no ledger yet, and much to back up.
+  const isVendors = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));
+  return invocation.call(name, input, { create: isVendors || !NEED_A_LEDGER.includes(name) });
 }

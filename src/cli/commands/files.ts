@@ -3,8 +3,6 @@ import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
-import { assertNotLinked } from '../../main/remote/link.ts';
-import { assertOnSqlite } from '../../main/settings/database-url.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
@@ -80,19 +78,12 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
 
   program
     .command('restore')
-    .description('Replaces the ledger with a backup, while Governor is not running. Spending starts frozen')
+    .description('Goes back to a backup, keeping the payments, revocations and keys since then. It first shows what would be lost')
     .argument('<path>', 'the folder that `governor backup` wrote')
-    .action(async (path: string) => {
-      assertNotLinked(invocation.settings().dataDir);
-      const { restoreBackup } = await import('../../main/oversight/backup/backup.ts');
-      const settings = invocation.settings();
-      assertOnSqlite(settings);
-      const restored = await restoreBackup(settings.dataDir, resolve(path));
-      invocation.report(ok(restored), () =>
-        printLines(
-          `Restored ${restored.entries} journal entries. Spending is frozen until: governor unfreeze`,
-          ...(restored.replaced === null ? [] : [`The ledger that was here is now in ${restored.replaced}`]),
-        ),
-      );
-    });
+    .option('--dry-run', 'only show what it would do; Governor may be running')
+    .option('--confirm', 'do not ask')
+    .option('--skip-present-vault', 'set the present vault aside unopened, if its passphrase is forgotten')
+    .action(async (path: string, options: object) =>
+      (await import('./restore.ts')).restore(invocation, resolve(path), options),
+    );
 }

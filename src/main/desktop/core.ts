@@ -1,9 +1,9 @@
 // The core and its HTTP API, or a server in their place, held so that they can be reopened under windows that stay open.
-import { messageOf } from '../../shared/errors.ts';
-import { ok, refused, type Reply } from '../../shared/reply.ts';
+import { GovernorError, messageOf } from '../../shared/errors.ts';
+import { ok, type Reply } from '../../shared/reply.ts';
+import type { Restored, RestorePreview, RestoreSecrets } from '../../shared/restore.ts';
 import type { Keychain } from '../authority/custody/custody.ts';
 import { openGovernor, type Side } from '../governor.ts';
-import { restoreBackup, type Restored } from '../oversight/backup/backup.ts';
 import { createLog } from '../plumbing/log/log.ts';
 import { type Dispatch, replyToFailure } from '../plumbing/operations/dispatch.ts';
 import { type Link, readLink } from '../remote/link.ts';
@@ -12,11 +12,14 @@ import { serve } from '../server/serve.ts';
 import { assertOnSqlite } from '../settings/database-url.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { PaidOrder } from '../vendor/views.ts';
+import { isDamageTo } from './damage.ts';
 import { createDatabaseChoice } from './database-choice.ts';
 import { createServerChoice } from './server-choice.ts';
 
 interface CoreOptions {
   portWasChosen: boolean;
+  /** A core that does not open is then no failure: a backup can still be restored, and a key exported. */
+  isRecovering: boolean;
   keychain: Keychain;
   onChange: (side: Side) => void;
   onOrder: (order: PaidOrder) => void;
@@ -29,7 +32,7 @@ export type Core = Awaited<ReturnType<typeof openCore>>;
 
 export async function openCore(
   settings: Settings,
-  { portWasChosen, keychain, onChange, onOrder }: CoreOptions,
+  { portWasChosen, isRecovering, keychain, onChange, onOrder }: CoreOptions,
 ) {
   const asReply = (error: unknown) => replyToFailure(error, createLog(settings));
   let { port } = settings;
@@ -72,7 +75,8 @@ export async function openCore(
   }
 
   /** Calls that arrive while the core is reopened wait here. If it could not be, they are told why. */
-  let running = Promise.resolve(await open());
+  let running = open();
+  await (isRecovering ? running.catch(() => {}) : running);
   const stop = () =>
     running.then(
       ({ opened }) => opened.disposeAsync(),
@@ -91,8 +95,22 @@ export async function openCore(
     return reply;
   }
 
-  const dispatch: Dispatch = (...call) =>
-    running.then(({ governor }) => governor.dispatch(...call)).catch(asReply);
+  const dispatch: Dispatch = (name, input, call) =>
+    running
+      .then(
+        ({ governor }) => governor.dispatch(name, input, call),
+        async (failure: unknown) => {
+          if (name !== 'export_wallet' || call.caller.role !== 'operator') throw failure;
+          return (await import('../team/without-ledger.ts')).exportWithoutLedger(settings, input, failure);
+        },
+      )
+      .catch(asReply);
+
+  async function restoring() {
+    if (remote) throw new GovernorError('FORBIDDEN', "A server's ledger is restored at the server, while it is stopped.");
+    assertOnSqlite(settings);
+    return import('../oversight/restore/restore.ts');
+  }
 
   return {
     dispatch,
@@ -106,13 +124,17 @@ export async function openCore(
     database: createDatabaseChoice({ settings, reopen, asReply }),
     server: createServerChoice({ dataDir: settings.dataDir, remote: () => remote, reopen, asReply }),
 
-    async restore(folder: string): Promise<Reply<Restored>> {
-      if (remote)
-        return refused('FORBIDDEN', "A server's ledger is restored at the server, while it is stopped.");
-      return reopen(() => {
-        assertOnSqlite(settings);
-        return restoreBackup(settings.dataDir, folder);
-      });
-    },
+    damage: () =>
+      running.then(
+        () => null,
+        (failure: unknown) => (isDamageTo(settings.dataDir, failure) ? messageOf(failure) : null),
+      ),
+    previewRestore: (folder: string, secrets: RestoreSecrets): Promise<Reply<RestorePreview>> =>
+      restoring()
+        .then(({ previewRestore }) => previewRestore(settings.dataDir, folder, secrets))
+        .then((preview) => ok(preview), asReply),
+    /** It is prepared again with the core closed, so that it has what was paid while the preview was read. */
+    restore: (folder: string, secrets: RestoreSecrets): Promise<Reply<Restored>> =>
+      restoring().then(({ restoreBackup }) => reopen(() => restoreBackup(settings.dataDir, folder, secrets)), asReply),
   };
 }

@@ -18,11 +18,13 @@ export async function startDesktop(
   settings: Settings,
   flags: Flags,
   opened: AsyncDisposableStack,
+  isRecovering = false,
 ): Promise<void> {
   const portWasChosen = flags.port !== undefined;
   const news = new EventEmitter<{ change: []; order: [PaidOrder] }>();
   const core = await openCore(settings, {
     portWasChosen,
+    isRecovering,
     keychain: systemKeychain,
     onChange(side) {
       windows.tellChanged(side === 'buyer' ? 'control-room' : 'vendor-console');

@@ -1,7 +1,7 @@
 // The system's file dialogs. Each gives null if the user cancels.
 import { writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { app, type BrowserWindow, dialog, type MessageBoxOptions, type OpenDialogOptions } from 'electron';
+import { app, type BrowserWindow, dialog, type OpenDialogOptions } from 'electron';
 import { getExtension } from 'hono/utils/mime';
 import { messageOf } from '../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../shared/reply.ts';
@@ -15,10 +15,8 @@ export async function chooseNewFile(window: BrowserWindow, suggestedName: string
   return canceled ? null : filePath;
 }
 
-async function chooseExisting(window: BrowserWindow | undefined, options: OpenDialogOptions) {
-  const { filePaths } = await (window
-    ? dialog.showOpenDialog(window, options)
-    : dialog.showOpenDialog(options));
+async function chooseExisting(window: BrowserWindow, options: OpenDialogOptions) {
+  const { filePaths } = await dialog.showOpenDialog(window, options);
   return filePaths[0] ?? null;
 }
 
@@ -26,29 +24,8 @@ async function chooseExisting(window: BrowserWindow | undefined, options: OpenDi
 export const chooseFile = (window: BrowserWindow) =>
   chooseExisting(window, { properties: ['openFile', 'showHiddenFiles'] });
 
-/** There is no window when the ledger is too damaged for the app to start. */
-export async function chooseBackup(window?: BrowserWindow): Promise<string | null> {
-  const folder = await chooseExisting(window, {
-    title: 'Choose a backup folder',
-    properties: ['openDirectory'],
-  });
-  if (folder === null) return null;
-  const question: MessageBoxOptions = {
-    type: 'warning',
-    title: 'Governor',
-    message: `Restore ${basename(folder)}?`,
-    detail:
-      `The ledger in ${folder} is checked, and then replaces the present one, which is set aside and not deleted. ` +
-      'Runs are stopped, the wallet is locked, and spending stays frozen until you lift that.',
-    buttons: ['Cancel', 'Restore'],
-    defaultId: 0,
-    cancelId: 0,
-  };
-  const { response } = await (window
-    ? dialog.showMessageBox(window, question)
-    : dialog.showMessageBox(question));
-  return response === 1 ? folder : null;
-}
+export const chooseBackup = (window: BrowserWindow) =>
+  chooseExisting(window, { title: 'Choose a backup folder', properties: ['openDirectory'] });
 
 /** Takes the reply of get_purchase. The file is never opened. */
 export async function saveOutput(

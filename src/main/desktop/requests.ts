@@ -8,8 +8,9 @@ import type { Call } from '../plumbing/operations/operation.ts';
 import { OPERATOR } from './actions.ts';
 import { cliCommand } from './cli-command.ts';
 import type { Core } from './core.ts';
-import { chooseBackup, chooseFile, chooseNewFile, saveOutput } from './files.ts';
+import { chooseFile, chooseNewFile, saveOutput } from './files.ts';
 import { allowedLink } from './links.ts';
+import { restoreRequests } from './restore-requests.ts';
 import { serverRequests } from './server-requests.ts';
 
 /** The handlers of some requests. Their arguments come from a renderer, so they are unknown until parsed. */
@@ -55,6 +56,7 @@ export function controlRoomRequests(
   return {
     ...commonRequests(core.dispatch, OPERATOR, window),
     ...serverRequests(core, window),
+    ...restoreRequests(core, window),
     getApiUrl: core.apiUrl,
     getDatabase: () => core.database.state(),
     chooseDatabase: (given) =>
@@ -66,9 +68,5 @@ export function controlRoomRequests(
       packed(await onFile(core.dispatch, OPERATOR)(name, input, await chooseFile(window))),
     saveOutput: async (purchase) =>
       saveOutput(window, await core.dispatch('get_purchase', purchase, OPERATOR)),
-    async restore() {
-      const folder = await chooseBackup(window);
-      return folder === null ? null : core.restore(folder);
-    },
   };
 }

@@ -8,8 +8,6 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { GovernorError } from '../../shared/errors.ts';
-import { SETTINGS_NAME } from '../agents/gemini/configuration.ts';
-import { VAULT_NAME } from '../authority/custody/custody.ts';
 import { copyLedger } from '../ledger/copy.ts';
 import { createLedger } from '../ledger/ledger.ts';
 import { openPostgresStore } from '../ledger/postgres/postgres-store.ts';
@@ -26,6 +24,7 @@ import {
   openDatabase,
   openScratchDatabase,
 } from '../plumbing/storage/database.ts';
+import { holdDataDirectory } from '../plumbing/storage/data-directory.ts';
 import { diskHome } from '../plumbing/storage/home.ts';
 import { FILES_STORE } from '../plumbing/storage/postgres/postgres-home.ts';
 import { rowsIn } from '../plumbing/storage/postgres/replica-rows.ts';
@@ -40,6 +39,7 @@ import {
 import { FILES_FORMAT, filesOn } from '../plumbing/storage/postgres/shared-files.ts';
 import { storeChanges } from '../plumbing/storage/postgres/shared-rows.ts';
 import { tryProcessLock } from '../plumbing/storage/process-lock.ts';
+import { keptFilesIn } from './kept-files.ts';
 import { sideDatabasesIn } from './team-storage.ts';
 
 export interface Migrated {
@@ -64,6 +64,7 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
   }
 
   await using opened = new AsyncDisposableStack();
+  opened.adopt(holdDataDirectory(dataDir, { create: false }), (hold) => hold.release());
   const earlier = withSource(moveOf);
   opened.adopt(tryProcessLock(`${path}.moving`) ?? raise(busy(dataDir)), (lock) => lock.release());
   const { query } = await opened.adopt(createLine(incoming, []), (line) => line.close()).open();
@@ -148,13 +149,7 @@ async function copyAll(dataDir: string, incoming: Address, query: Query, report:
 
 function sharedFilesOf(dataDir: string) {
   const disk = diskHome(dataDir);
-  const under = (folder: string) => disk.filesIn(folder).map((name) => `${folder}/${name}`);
-  const names = [
-    VAULT_NAME,
-    SETTINGS_NAME,
-    ...under('secrets').filter((name) => name.endsWith('.vault')),
-    ...under('runs/unfinished'),
-  ];
+  const names = [...keptFilesIn(disk), ...disk.filesIn('runs/unfinished').map((name) => `runs/unfinished/${name}`)];
   const database = openScratchDatabase(FILES_FORMAT);
   try {
     for (const name of names) {

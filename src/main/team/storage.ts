@@ -1,9 +1,15 @@
 // Where the buyer's side is kept: in the data directory, or in a team's database.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { GovernorError } from '../../shared/errors.ts';
 import { ledgerPath, openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store.ts';
+import { checkpointPath } from '../oversight/audit/checkpoint-file.ts';
+import { holdDataDirectory } from '../plumbing/storage/data-directory.ts';
 import { diskHome, type Home } from '../plumbing/storage/home.ts';
 import { databaseUrlOf } from '../settings/database-url.ts';
 import type { Settings } from '../settings/settings.ts';
+import { VAULT_NAME } from '../wallet/vault.ts';
 
 export interface Storage {
   store: Store;
@@ -20,22 +26,48 @@ export interface Storage {
   close(): Promise<void>;
 }
 
-export async function openStorage(
-  settings: Settings,
-  { create, now }: { create: boolean; now: () => number },
-): Promise<Storage> {
+/** A file that shows that this directory once had a ledger. */
+export const remainsOfLedger = (dataDir: string) =>
+  [`${ledgerPath(dataDir)}-wal`, join(dataDir, VAULT_NAME), checkpointPath(dataDir)].find(existsSync);
+
+interface StorageOptions {
+  create: boolean;
+  now: () => number;
+}
+
+/** Keeps a restore out of the data directory until it is closed. */
+export async function openStorage(settings: Settings, options: StorageOptions): Promise<Storage> {
   const [{ dataDir }, url] = [settings, databaseUrlOf(settings)];
-  if (url !== null) {
-    const { openTeamStorage } = await import('./team-storage.ts');
-    return openTeamStorage(dataDir, url, { create });
+  const hold = holdDataDirectory(dataDir, options);
+  try {
+    const storage =
+      url === null
+        ? openSqliteStorage(dataDir, options)
+        : (await import('./team-storage.ts')).openTeamStorage(dataDir, url, options);
+    return { ...storage, close: () => storage.close().finally(() => hold.release()) };
+  } catch (error) {
+    hold.release();
+    throw error;
   }
-  const store = openSqliteStore(ledgerPath(dataDir), now, { create });
+}
+
+function openSqliteStorage(dataDir: string, { create, now }: StorageOptions): Storage {
+  const path = ledgerPath(dataDir);
+  const remains = remainsOfLedger(dataDir);
+  // A new ledger would have no freeze, no revocation and no spending, beside keys that may hold money.
+  if (remains && !existsSync(path)) {
+    throw new GovernorError(
+      'STORAGE_CORRUPT',
+      `The ledger at ${path} is gone, though ${remains} remains. Restore a backup. If you have none, export the keys, and import them in a new data directory.`,
+    );
+  }
+  const store = openSqliteStore(path, now, { create });
   return {
     store,
     home: diskHome(dataDir),
     database: null,
     now,
-    copyLedgerTo: (path) => store.copyTo(path),
+    copyLedgerTo: (copy) => store.copyTo(copy),
     close: async () => {},
   };
 }

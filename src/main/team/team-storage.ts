@@ -14,11 +14,13 @@ export const sideDatabasesIn = (directory: string) => [
   { store: 'loop', path: loopPath(directory), format: LOOP_FORMAT },
 ];
 
+/** Apart from the data directory's own files, and from another team's. */
+export const copiesOf = (dataDir: string, url: string) => join(dataDir, 'copies', digestOf(placeOf(url)).slice(0, 16));
+
 /** Connects on first use, so that an instance can start while its database is away. */
 export function openTeamStorage(dataDir: string, url: string, options: { create: boolean }): Storage {
   const [address, database] = [{ url, schema: SCHEMA }, placeOf(url)];
-  // Apart from the data directory's own files, and from another team's.
-  const directory = join(dataDir, 'copies', digestOf(database).slice(0, 16));
+  const directory = copiesOf(dataDir, url);
   const store = openPostgresStore(address, options);
   const shared = openPostgresHome({
     address,

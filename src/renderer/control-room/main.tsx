@@ -1,6 +1,7 @@
 import { mount } from '../client/mount.tsx';
 import '../ui/styles/index.css';
 import './control-room.css';
+import { RecoveryGate } from './evidence/recovery.tsx';
 import { Frame } from './frame.tsx';
 import { ServerGate } from './server/gate.tsx';
 
@@ -9,6 +10,8 @@ import.meta.glob(['./*/*.css', '!./prolog/editor.css'], { eager: true });
 
 mount(
   <ServerGate>
-    <Frame />
+    <RecoveryGate>
+      <Frame />
+    </RecoveryGate>
   </ServerGate>,
 );

@@ -23,8 +23,10 @@ import {
   SCRYPT_COST,
   stretchingOf,
   type Vault,
+  VAULT_NAME,
   walletsOf,
 } from '../../wallet/vault.ts';
+import { exportKey, type ExportRequest } from './kept-keys.ts';
 import { type Keyring, lastLockIn } from './keyring.ts';
 
 /** The operating system's store of secrets. Only the desktop app has one. */
@@ -55,8 +57,6 @@ export interface OpenVault {
   lastLock: number;
 }
 
-export const VAULT_NAME = 'vault.json';
-
 export type Custody = ReturnType<typeof createCustody>;
 
 export function createCustody(parts: CustodyParts) {
@@ -76,9 +76,7 @@ export function createCustody(parts: CustodyParts) {
   }
 
   /** One guess at a time, so that asking in parallel buys no speed and takes no more memory. */
-  const openAlone = (passphrase: string) => inTurn(() => openVault(file, passphrase));
-
-  const open = async (passphrase: string) => bind(await openAlone(passphrase));
+  const open = async (passphrase: string) => bind(await inTurn(() => openVault(file, passphrase)));
 
   /** Ties the ledger to this vault if it has no seal key yet, and refuses one that is tied to another. */
   async function bind(vault: Vault): Promise<OpenVault> {
@@ -123,7 +121,7 @@ export function createCustody(parts: CustodyParts) {
 
   return {
     open,
-    openAlone,
+    exportKey: (request: ExportRequest) => inTurn(() => exportKey(parts.home, request)),
     unlock,
     obeyLock,
     /** So that a purchase which follows a lock is refused before it holds anything. */

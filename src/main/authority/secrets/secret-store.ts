@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
 import { diskFile } from '../../plumbing/storage/kept-file.ts';
-import { decrypt, encrypt } from '../../wallet/vault.ts';
-import { type Keychain, VAULT_NAME } from '../custody/custody.ts';
+import { decrypt, encrypt, VAULT_NAME } from '../../wallet/vault.ts';
+import type { Keychain } from '../custody/custody.ts';
 import type { Keyring } from '../custody/keyring.ts';
 import { vaultKeyFor } from './vault-key.ts';
 

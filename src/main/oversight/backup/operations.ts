@@ -6,25 +6,26 @@ import { markBackedUp } from '../../ledger/rules/controls.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { filePath } from '../../plumbing/operations/paths.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; backUpTo: (folder: string) => Promise<void> }>();
+const operation = operationNeeding<{ ledger: Ledger; backUpTo: (folder: string) => Promise<{ encrypted: boolean }> }>();
 
 export const backupOperations = [
   operation({
     name: 'backup',
     description:
-      'Copies the ledger, the facts, the schedules and the encrypted vault to a new folder, while purchases go on.',
+      'Copies the ledger, facts, schedules, keys and the vendor to a new folder, while purchases go on. Once there is a passphrase, it is encrypted.',
     roles: ['operator'],
     effect: 'read',
     command: 'backup <path>',
     input: z.strictObject({ path: filePath.describe('A new or empty folder') }),
-    output: z.object({ path: z.string() }),
+    output: z.object({ path: z.string(), encrypted: z.boolean() }),
     async run({ path }, { ledger, backUpTo }) {
       const wallets = await ledger.read((books) =>
         PUBLIC_NETWORKS.flatMap((name) => books.get('networks', name)?.wallet ?? []),
       );
-      await backUpTo(path);
-      await ledger.commit((books) => wallets.forEach((wallet) => markBackedUp(books, wallet)));
-      return ok({ path });
+      const { encrypted } = await backUpTo(path);
+      // The backup is whole either way. Without the mark, the wallet only goes on asking for one.
+      await ledger.commit((books) => wallets.forEach((wallet) => markBackedUp(books, wallet))).catch(() => {});
+      return ok({ path, encrypted });
     },
   }),
 ];

@@ -4,12 +4,13 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { VAULT_NAME } from '../../authority/custody/custody.ts';
 import { createLedger, type Ledger } from '../../ledger/ledger.ts';
 import { ledgerPath } from '../../ledger/sqlite/sqlite-store.ts';
+import { holdDataDirectory } from '../../plumbing/storage/data-directory.ts';
 import { databaseUrlOf } from '../../settings/database-url.ts';
 import type { Settings } from '../../settings/settings.ts';
-import { openStorage, type Storage } from '../../team/storage.ts';
+import { openStorage, remainsOfLedger, type Storage } from '../../team/storage.ts';
+import { VAULT_NAME } from '../../wallet/vault.ts';
 import { createAuditor } from '../audit/auditor.ts';
 import { checkBooks } from './books.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
@@ -45,7 +46,7 @@ function ledgerFile(dataDir: string): Verdict {
       ? problem(`${path} is corrupt (${damage}). ${RESTORE}`)
       : fine(`Every page of ${path} is sound.`);
   }
-  const remains = [`${path}-wal`, join(dataDir, VAULT_NAME)].find(existsSync);
+  const remains = remainsOfLedger(dataDir);
   if (remains) return problem(`${path} is gone, though ${remains} remains. ${RESTORE}`);
   return warning(`There is none at ${path}. The app makes one, and so does: governor demo`);
 }
@@ -123,7 +124,11 @@ export async function checkFiles(settings: Settings): Promise<Finding[]> {
     using scratch = mkdtempDisposableSync(join(tmpdir(), 'governor-doctor-'));
     return await checkStorage({ ...settings, databaseUrl, dataDir: scratch.path }).catch(failed);
   }
-  const ledger = await check('Ledger', () => ledgerFile(dataDir));
+  const ledger = await check('Ledger', () => {
+    // Refused during a restore, and finishes one that was cut off.
+    holdDataDirectory(dataDir, { create: false }).release();
+    return ledgerFile(dataDir);
+  });
   const others = await check('Other databases', () => otherDatabases(dataDir));
   if (ledger.status !== 'ok') return [ledger, others];
   return checkStorage(settings).then(

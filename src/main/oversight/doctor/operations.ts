@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import { VAULT_NAME } from '../../authority/custody/custody.ts';
 import type { Keyring } from '../../authority/custody/keyring.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { networkBar } from '../../ledger/rules/controls.ts';
@@ -9,6 +8,7 @@ import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
 import type { Settings } from '../../settings/settings.ts';
 import type { Auditor } from '../audit/auditor.ts';
+import { VAULT_NAME } from '../../wallet/vault.ts';
 import { checkBooks } from './books.ts';
 import { check, diagnosisOf, diagnosisView, fine, warning } from './findings.ts';
 import { checkMachine } from './machine.ts';

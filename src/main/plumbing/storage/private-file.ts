@@ -1,7 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { renamePatiently, restrictToUser } from './windows.ts';
 
 /** Makes a folder that only this user can open. One that is there already is left as it is. */
@@ -51,7 +60,7 @@ function publish(
 }
 
 /** A new name survives a power cut only once its directory is synced. Windows cannot open a directory. */
-function syncDirectory(directory: string): void {
+export function syncDirectory(directory: string): void {
   if (process.platform === 'win32') return;
   const descriptor = openSync(directory, 'r');
   try {
@@ -61,12 +70,20 @@ function syncDirectory(directory: string): void {
   }
 }
 
-/** Never over a file that is there, which might be the only copy of another key. */
+/** Never over a file that is there, which might be the only copy of another key. A failure leaves no file. */
 export function writeSecretFile(path: string, content: string): void {
-  if (!createPrivateFile(path, content)) {
-    throw new GovernorError(
-      'FILE_EXISTS',
-      `${path} already exists, and was left as it is. Choose another name.`,
-    );
+  try {
+    makePrivateFolder(dirname(path));
+    if (!existsSync(path) && createPrivateFile(path, content)) return;
+  } catch (error) {
+    // It has its name already if only the directory's sync failed.
+    if (existsSync(path)) rmSync(path);
+    throw new GovernorError('FILE_UNWRITABLE', `${path} could not be written: ${messageOf(error)}`, {
+      cause: error,
+    });
   }
+  throw new GovernorError(
+    'FILE_EXISTS',
+    `${path} already exists, and was left as it is. Choose another name.`,
+  );
 }

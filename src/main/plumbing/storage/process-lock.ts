@@ -10,12 +10,20 @@ export interface ProcessLock {
  * Takes a lock that the operating system drops when this process dies, so a crash never leaves it stale.
  * SQLite is the portable way to one. Null when another holder has it.
  */
-export function tryProcessLock(path: string): ProcessLock | null {
+export const tryProcessLock = (path: string) => tryLock(path, 'BEGIN IMMEDIATE', 0);
+
+/** Any number of holders may share it, while nobody has it exclusively. */
+export const trySharedLock = (path: string, waitMs: number) =>
+  tryLock(path, 'BEGIN; SELECT 1 FROM sqlite_schema', waitMs);
+
+export const tryExclusiveLock = (path: string) => tryLock(path, 'BEGIN EXCLUSIVE', 0);
+
+function tryLock(path: string, begin: string, timeout: number): ProcessLock | null {
   makePrivateFolder(dirname(path));
-  const database = new Sqlite(path, { timeout: 0 });
+  const database = new Sqlite(path, { timeout });
   try {
     database.pragma('journal_mode = MEMORY');
-    database.exec('BEGIN IMMEDIATE');
+    database.exec(begin);
     return { release: () => void database.close() };
   } catch (error) {
     database.close();

@@ -15,7 +15,7 @@ import { reachedBy, settingFor, TOO_MANY_MATCHES, type WatchParts } from './watc
 const MOST_PER_AGENT = 200;
 /** The stored reason is also what says who paused a trigger. */
 const PAUSED_BY_HAND = 'It was paused by hand.';
-const PAUSED_BY_OPERATOR = 'The operator paused it.';
+export const PAUSED_BY_OPERATOR = 'The operator paused it.';
 
 interface TriggerRequest {
   agentId: string;

@@ -5,12 +5,14 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import {
   chainNetworkName,
   explorerUrl,
+  PUBLIC_NETWORKS,
   type PublicNetwork,
   publicNetworkName,
 } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import type { Custody } from '../../authority/custody/custody.ts';
 import { passphrase } from '../../authority/custody/fields.ts';
+import { exportedUnrecorded, exportRequest, type ListedKey, listedKey, listKeys } from '../../authority/custody/kept-keys.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { passphraseNotSet } from '../../ledger/rules/authority.ts';
 import { markBackedUp, setupBar } from '../../ledger/rules/controls.ts';
@@ -18,9 +20,9 @@ import { refusalError } from '../../ledger/rules/refusal.ts';
 import type { Auditor } from '../../oversight/audit/auditor.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { filePath } from '../../plumbing/operations/paths.ts';
-import { writeSecretFile } from '../../plumbing/storage/private-file.ts';
+import type { Home } from '../../plumbing/storage/home.ts';
 import { keyFromSeed, newSeed } from '../../wallet/key.ts';
-import { formatKeypair, parseKeypair } from '../../wallet/keypair-file.ts';
+import { parseKeypair } from '../../wallet/keypair-file.ts';
 import type { Chains } from './chains.ts';
 import { setupOf } from './network-operations.ts';
 import type { OutflowWatch } from './outflow-watch.ts';
@@ -29,6 +31,7 @@ interface Needs {
   ledger: Ledger;
   auditor: Auditor;
   custody: Custody;
+  home: Home;
   chains: Chains;
   outflows: OutflowWatch;
 }
@@ -175,20 +178,36 @@ export const walletOperations = [
     roles: ['operator'],
     effect: 'write',
     command: 'wallet export <network> <path>',
-    input: z.strictObject({ network: publicNetworkName, path: filePath, passphrase }),
+    input: exportRequest,
     output: z.object({ ...addedWallet.shape, path: z.string() }),
-    async run({ network, path, ...input }, { ledger, custody }) {
-      // The vault alone is asked, so that a damaged ledger never stands between the operator and their key.
-      const seed = (await custody.openAlone(input.passphrase)).seeds[network];
-      if (!seed)
-        throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${network} wallet to export.`);
-      writeSecretFile(path, formatKeypair(seed));
-      const { address } = keyFromSeed(seed);
-      await ledger.commit((books) => {
-        books.note('WALLET_EXPORTED', { network });
-        markBackedUp(books, address);
-      });
-      return ok({ network, address, path });
+    async run(input, { ledger, custody }) {
+      const exported = await custody.exportKey(input);
+      const { network, address } = exported;
+      return ledger
+        .commit((books) => {
+          books.note('WALLET_EXPORTED', { network, address });
+          markBackedUp(books, address);
+        })
+        .then(
+          () => ok(exported),
+          (error: unknown) => exportedUnrecorded(exported, error),
+        );
+    },
+  }),
+
+  operation({
+    name: 'list_spare_keys',
+    description: 'Lists the keys that are kept and that no network uses, as after a restore. Each can be exported.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'wallet spare-keys',
+    input: z.strictObject({}),
+    output: z.object({ keys: z.array(listedKey) }),
+    async run(_input, { ledger, home }) {
+      const wallets = await ledger.read((books) => PUBLIC_NETWORKS.map((network) => setupOf(books, network)));
+      const isUsed = ({ network, address, vault }: ListedKey) =>
+        vault === 'in_use' && wallets.some((setup) => setup.network === network && setup.wallet === address);
+      return ok({ keys: listKeys(home).filter((key) => !isUsed(key)) });
     },
   }),
 ];

@@ -48,10 +48,17 @@ export function ImportWallet({ network, onClose }: NetworkDialogProps) {
   );
 }
 
-export function ExportKey({ network, onClose }: NetworkDialogProps) {
-  const [passphrase, field] = usePassphrase();
+interface ExportProps extends NetworkDialogProps {
+  /** Of a spare key. */
+  address?: string;
+  passphraseLabel?: string;
+}
+
+export function ExportKey({ network, address, passphraseLabel, onClose }: ExportProps) {
+  const [passphrase, field] = usePassphrase(passphraseLabel);
   const save = useMutation({
-    mutationFn: () => saveAs('export_wallet', { network, passphrase }, `governor-${network}-keypair.json`),
+    mutationFn: () =>
+      saveAs('export_wallet', { network, address, passphrase }, `governor-${network}-keypair.json`),
   });
   if (save.data) {
     return (

@@ -4,6 +4,7 @@ import { Loaded } from '../../ui/states.tsx';
 import { Balances, CheckAgain } from './balances.tsx';
 import { CustodyCard } from './custody-card.tsx';
 import { NetworkCard } from './network-card.tsx';
+import { SpareKeys } from './spare-keys.tsx';
 import { Transfers } from './transfers.tsx';
 import './wallet.css';
 
@@ -19,6 +20,7 @@ export function WalletPage() {
             {networks.map((setup) => (
               <NetworkCard key={setup.network} setup={setup} />
             ))}
+            <SpareKeys />
             <Transfers />
             <CustodyCard />
             <Card title="Local chain" actions={<CheckAgain network="local" />}>

@@ -1,0 +1,64 @@
+import { existsSync } from 'node:fs';
+import { ledgerPath } from '../../main/ledger/sqlite/sqlite-store.ts';
+import { previewRestore, restoreBackup } from '../../main/oversight/restore/restore.ts';
+import { assertNotLinked } from '../../main/remote/link.ts';
+import { assertOnSqlite } from '../../main/settings/database-url.ts';
+import { GovernorError } from '../../shared/errors.ts';
+import { ok } from '../../shared/reply.ts';
+import { PASSPHRASE_LABELS, PREVIEW_SECTIONS, type RestorePreview, type RestoreSecrets } from '../../shared/restore.ts';
+import type { Invocation } from '../invocation.ts';
+import { printLines, printProblem } from '../terminal.ts';
+
+interface Options {
+  dryRun?: boolean;
+  confirm?: boolean;
+  skipPresentVault?: boolean;
+}
+
+const linesOf = (preview: RestorePreview) => [
+  `The backup${preview.made_at ? ` of ${preview.made_at}` : ''} has ${preview.entries} journal entries, and passes its audit.`,
+  ...PREVIEW_SECTIONS.filter(([name]) => preview[name].length > 0).flatMap(([name, title]) => [
+    title,
+    ...preview[name].map((sentence) => `  - ${sentence}`),
+  ]),
+];
+
+export async function restore(invocation: Invocation, folder: string, options: Options): Promise<void> {
+  const { prompter, signal } = invocation;
+  const settings = invocation.settings();
+  const { dataDir } = settings;
+  assertNotLinked(dataDir);
+  assertOnSqlite(settings);
+
+  /** Asks for each passphrase as it turns out to be needed. */
+  async function withSecrets<Result>(work: (secrets: RestoreSecrets) => Promise<Result>, passphrases: string[] = []): Promise<Result> {
+    try {
+      return await work({ passphrases, skipPresentVault: options.skipPresentVault });
+    } catch (error) {
+      const label = error instanceof GovernorError && PASSPHRASE_LABELS[error.code];
+      if (!label) throw error;
+      if (passphrases.length > 0) printProblem(error.message);
+      return withSecrets(work, [...passphrases, await prompter.ask(label)]);
+    }
+  }
+
+  if (options.dryRun) {
+    const preview = await withSecrets((secrets) => previewRestore(dataDir, folder, secrets));
+    return invocation.report(ok(preview), () => printLines(...linesOf(preview)));
+  }
+
+  async function confirm(preview: RestorePreview): Promise<void> {
+    for (const line of linesOf(preview)) printProblem(line);
+    const isConfirmed = options.confirm || !existsSync(ledgerPath(dataDir)) || (await prompter.confirm('Restore it?'));
+    if (!isConfirmed || signal.aborted)
+      throw new GovernorError('CONFIRMATION_REQUIRED', 'Nothing was changed. To restore it, answer yes at a terminal, or add --confirm.');
+    invocation.ignoreInterruptions();
+  }
+  const restored = await withSecrets((secrets) => restoreBackup(dataDir, folder, secrets, confirm));
+  invocation.report(ok(restored), () =>
+    printLines(
+      `Restored ${restored.entries} journal entries. Spending is frozen until: governor unfreeze`,
+      ...(restored.replaced === null ? [] : [`The files that were replaced are now in ${restored.replaced}`]),
+    ),
+  );
+}

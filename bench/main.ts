@@ -19,6 +19,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     'The same scenarios on Governor, @x402/fetch and the spend controls of @coinbase/cdp-sdk',
     async () => (await import('./peers/run.ts')).againstPeers(),
   ],
+  'public-node': [
+    "Ten minutes of purchases through a node with the public endpoints' limits",
+    async () => (await import('./public-node.ts')).publicNode(),
+  ],
   runway: [
     'A late purchase against an early one, in a session of 10,000',
     async () =>
@@ -76,7 +80,7 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
 };
 
 /** These take many minutes, or gigabytes. */
-const ONLY_BY_NAME = ['start', 'app', 'width', 'endurance'];
+const ONLY_BY_NAME = ['start', 'app', 'width', 'endurance', 'public-node'];
 const USUAL = Object.keys(BENCHMARKS).filter((name) => !ONLY_BY_NAME.includes(name));
 
 const asked = process.argv.slice(2);

@@ -44,7 +44,7 @@ export const faults = {
         return { error: { code: -32016, message: 'Minimum context slot has not been reached' } };
       }
       return changing({
-        getSignaturesForAddress: (entries) => entries.filter((entry) => entry.slot <= slot),
+        getSignaturesForAddress: (entries) => entries.filter((entry: { slot: number }) => entry.slot <= slot),
         getTransaction: (found) => (found?.slot <= slot ? found : null),
       })(call, forward);
     },
@@ -53,7 +53,7 @@ export const faults = {
   pruned: (slot: number) =>
     changing({
       getFirstAvailableBlock: () => slot,
-      getSignaturesForAddress: (entries) => entries.filter((entry) => entry.slot >= slot),
+      getSignaturesForAddress: (entries) => entries.filter((entry: { slot: number }) => entry.slot >= slot),
       getTransaction: (found) => (found?.slot >= slot ? found : null),
     }),
 };

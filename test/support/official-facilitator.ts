@@ -10,6 +10,9 @@ import express from 'express';
 
 export const DEVNET = 'solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1';
 
+/** PayAI's, the strictest that a facilitator documents. */
+const CEILINGS = { maxPriorityFeeMicroLamports: 5, maxComputeUnits: 40_000 };
+
 export async function serveOnLoopback(
   handle: (request: IncomingMessage, response: ServerResponse) => unknown,
 ) {
@@ -30,7 +33,7 @@ export async function startOfficialFacilitator(rpcUrl: string) {
   // Without this URL the signer would reach for the public Devnet.
   const signer = toFacilitatorSvmSigner(key, { defaultRpcUrl: rpcUrl });
   const facilitator = new x402Facilitator()
-    .register(DEVNET, new ExactSvmScheme(signer))
+    .register(DEVNET, new ExactSvmScheme(signer, undefined, CEILINGS))
     .registerV1('solana-devnet' as never, new ExactSvmSchemeV1(signer));
 
   const app = express().use(express.json());

@@ -16,6 +16,7 @@ export const SUMMARY_SCHEMA = {
  * An x402 v2 seller made only of the official packages. Each route costs 2000:
  * - GET /weather echoes its query, and declares no extension;
  * - GET /fixed-memo does the same, and insists on a 73-byte memo;
+ * - GET /broken takes a payment, answers 502 and does not settle;
  * - POST /summary echoes its body, and declares its schema and the payment identifier.
  */
 export async function startOfficialSeller({
@@ -33,6 +34,7 @@ export async function startOfficialSeller({
   const routes = {
     'GET /weather': { accepts, description: 'The weather', mimeType: 'application/json' },
     'GET /fixed-memo': { accepts: { ...accepts, extra: { memo: 'm'.repeat(73) } } },
+    'GET /broken': { accepts },
     'POST /summary': {
       accepts,
       description: 'A summary',
@@ -50,6 +52,7 @@ export async function startOfficialSeller({
 
   const app = express().use(express.json(), paymentMiddleware(routes, server, undefined, undefined, false));
   app.get(['/weather', '/fixed-memo'], (request, response) => response.json(request.query));
+  app.get('/broken', (_request, response) => response.status(502).json({ error: 'The source is down.' }));
   app.post('/summary', (request, response) => response.json(request.body));
   return serveOnLoopback(app);
 }

@@ -1,0 +1,62 @@
+import { createRpc } from '../../src/main/chain/rpc.ts';
+import { createLedger } from '../../src/main/ledger/ledger.ts';
+import { freezeReasons } from '../../src/main/ledger/rules/controls.ts';
+import { ledgerPath, openSqliteStore } from '../../src/main/ledger/sqlite/sqlite-store.ts';
+import { createOutflowWatch } from '../../src/main/spending/networks/outflow-watch.ts';
+import { skipWait } from './public-limits.ts';
+import { onTestFinished } from './teardown.ts';
+
+const BLOCK_MS = 400;
+
+interface Watched {
+  dataDir: string;
+  wallet: string;
+  nodeUrl: string;
+  chain: { skipBlocks(count: number): void };
+}
+
+/** A newly started process's watch on a Devnet wallet, on a clock that skips each wait and moves the chain on with it. */
+export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
+  let passedMs = 0;
+  const blocks = () => Math.floor(passedMs / BLOCK_MS);
+  const clock = {
+    now: () => passedMs,
+    sleep(ms: number) {
+      const before = blocks();
+      passedMs += ms;
+      chain.skipBlocks(blocks() - before);
+      return skipWait(ms);
+    },
+  };
+  const ledger = createLedger(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
+  onTestFinished(() => ledger.close());
+  const watch = createOutflowWatch(ledger, () => {}, clock);
+  const devnet = {
+    network: 'devnet',
+    rpc: createRpc(nodeUrl, clock),
+    wallet,
+    localId: null,
+    builtIn: [],
+  } as const;
+  const freezes = async () => (await ledger.read(freezeReasons)).map(({ reason }) => reason);
+
+  return {
+    clock,
+    freezes,
+    problems: watch.problems,
+    /** The check that a purchase waits for. */
+    beforePaying: () => watch.guard(devnet, async () => {}),
+
+    /** Runs as the app's upkeep does, for so long or until spending is frozen. Gives the time that it ran. */
+    async runFor(ms: number, between = async () => {}): Promise<number> {
+      const start = passedMs;
+      while (passedMs - start < ms) {
+        const pauseMs = await watch.tend(devnet);
+        if ((await freezes()).length > 0) break;
+        await clock.sleep(pauseMs);
+        await between();
+      }
+      return passedMs - start;
+    },
+  };
+}

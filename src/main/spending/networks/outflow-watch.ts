@@ -20,9 +20,10 @@ const IDLE_CHECK_MS = 75_000;
 const IDLE_HISTORY_MS = 3_600_000;
 const TICK_MS = 15_000;
 
-/** Under a rate limit: before a purchase and in each check among purchases, and otherwise between checks. */
+/** Before a purchase, and under a rate limit in each check among purchases. */
 const FEW_FETCHES = 5;
-const MANY_FETCHES = 20;
+/** Between one saving of the scan's progress and the next. */
+const FETCHES_PER_STEP = { limited: 20, unlimited: 200 };
 const FEW_FETCHES_WAIT_MS = 5_000;
 const LONGEST_WAIT_MS = 60_000;
 /** A scan that has not caught up in this time is reported. */
@@ -52,22 +53,24 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
       times.cleared = isClear ? clock.now() : -Infinity;
       return isClear;
     });
-    const scan = shared(async (most: number) => {
+    const scan = shared(async (most: () => number) => {
       if ((await check).isBehind()) await (await check).scan(most);
     });
+
+    const fullPace = () => FETCHES_PER_STEP[rpc.isLimited() ? 'limited' : 'unlimited'];
 
     const clear = shared(async () => {
       const wasBehind = (await check).isBehind();
       while (!(await reconcile(rpc))) {
         const frozen = await ledger.read(freezeBar);
         if (frozen) throw refusalError(frozen);
-        await scan(MANY_FETCHES);
+        await scan(fullPace);
       }
       // A short backlog is cleared now, which finds a theft that the wallet's funding has masked.
       if (!wasBehind)
         await waitAtMost(
           FEW_FETCHES_WAIT_MS,
-          scan(FEW_FETCHES).catch(() => {}),
+          scan(() => FEW_FETCHES).catch(() => {}),
         );
       return true;
     });
@@ -95,14 +98,15 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
         }
       }
       // Strangers decide how much there is to scan, so among purchases it gets a fixed share of a limited node.
-      const mustYield = isBusy && rpc.isLimited() && times.cleared !== -Infinity;
-      if (isDue || (!mustYield && failures === 0)) await scan(mustYield ? FEW_FETCHES : MANY_FETCHES);
+      const mustYield = () => isBusy && rpc.isLimited() && times.cleared !== -Infinity;
+      const mayGoOn = () => !mustYield() && failures === 0;
+      if (isDue || mayGoOn()) await scan(() => (mustYield() ? FEW_FETCHES : fullPace()));
       if (isDue) failures = 0;
 
       if (!wallet.isBehind()) caughtUpAt = clock.now();
       if (msSince(caughtUpAt) > BEHIND_MS) problems.report(network, 'scan', TOO_MANY);
       else if (failures === 0) problems.end(network, 'scan');
-      return wallet.isBehind() && !mustYield && failures === 0;
+      return wallet.isBehind() && mayGoOn();
     }
 
     return {

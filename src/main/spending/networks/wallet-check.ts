@@ -35,8 +35,6 @@ import {
 /** About an hour. A quiet wallet's cursor is journalled no more often than this. */
 const QUIET_SLOTS = 9_000;
 const MOST_EFFECTS = 200_000;
-/** On a node that limits nothing. */
-const MOST_FETCHES_PER_SCAN = 200;
 const MOST_UNSAVED = 10;
 const EVERY_ROW = { after: 0, limit: Number.MAX_SAFE_INTEGER };
 
@@ -199,8 +197,8 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
       return isClear;
     },
 
-    /** Goes on through the unknown transactions, oldest first. Under a rate limit it fetches `most`. */
-    async scan(most: number): Promise<void> {
+    /** Goes on through the unknown transactions, oldest first. `most` may fall, as the node turns out to be limited. */
+    async scan(most: () => number): Promise<void> {
       const rpc = chain.rpc.background;
       const cursor = readCursor(await storedText(), localId);
       if (!cursor) return;
@@ -214,7 +212,7 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
       let fetches = 0;
       for (const entry of working.entries) {
         if (isExamined(entry)) continue;
-        if (fetches++ >= (rpc.isLimited() ? most : MOST_FETCHES_PER_SCAN) || failures.length > 1) break;
+        if (fetches++ >= most() || failures.length > 1) break;
         // One that the node will not give keeps the cursor back, and hides nothing behind it.
         await examine(rpc, entry).catch((error: unknown) => failures.push(error));
       }

@@ -37,8 +37,15 @@ export async function readUsdcAccount(
   return (await readUsdcAccounts(rpc, network, [owner])).accounts[0] ?? null;
 }
 
-/** Throws when the node fails or is on another network, either of which would otherwise read as zero. */
-export async function readBalances(rpc: Rpc, network: ChainNetwork, owner: string): Promise<Balances> {
+/**
+ * Throws when the node fails or is on another network, either of which would otherwise read as zero. No purchase
+ * waits on this, and windows and percepts ask often.
+ */
+export async function readBalances(
+  { background: rpc }: Rpc,
+  network: ChainNetwork,
+  owner: string,
+): Promise<Balances> {
   const addresses = [owner, tokenAccountOf(owner, CLUSTERS[network].usdcMint)];
   const [, { value }] = await Promise.all([
     checkGenesis(rpc, network),

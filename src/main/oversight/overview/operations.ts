@@ -188,7 +188,7 @@ export const overviewOperations = [
           ? []
           : PUBLIC_NETWORKS.filter((name) => !networkBar(books, name));
         const freeze = viewFreeze(books);
-        const node_problems = outflows.problems();
+        const node_problems = outflows.problems().filter(({ network }) => !networkBar(books, network));
         const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
         return ok({
           count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),

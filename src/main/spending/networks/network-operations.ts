@@ -17,8 +17,15 @@ import type { Auditor } from '../../oversight/audit/auditor.ts';
 import { defined } from '../../plumbing/operations/defined.ts';
 import { operationNeeding } from '../../plumbing/operations/operation.ts';
 import { assertMaySpend } from '../sessions/ownership.ts';
+import type { Chains } from './chains.ts';
+import type { OutflowWatch } from './outflow-watch.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
+const operation = operationNeeding<{
+  ledger: Ledger;
+  auditor: Auditor;
+  chains: Chains;
+  outflows: OutflowWatch;
+}>();
 
 const networkView = z.object({
   network: publicNetworkName,
@@ -77,7 +84,7 @@ export const networkOperations = [
       confirmation: z.string().optional().describe(`To turn mainnet on, type: ${MAINNET_CONFIRMATION}`),
     }),
     output: networkView,
-    async run({ network, confirmation, ...urls }, { ledger, auditor }, call) {
+    async run({ network, confirmation, ...urls }, { ledger, auditor, chains, outflows }, call) {
       await ledger.read((books) => assertMaySpend(books, call, network));
       const current = await auditor.replayed((books) => setupOf(books, network));
       if (
@@ -101,6 +108,7 @@ export const networkOperations = [
       if (urls.facilitator_url) await checkFacilitator(urls.facilitator_url, network);
 
       await ledger.commit((books) => books.record({ kind: 'NETWORK_SET', data: setup }), call.seal);
+      if (setup.wallet) outflows.follow(await chains.open(network));
       return ledger.read((books) => ok(viewNetwork(books, network)));
     },
   }),

@@ -140,6 +140,11 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
   }
 
   return {
+    /** Forgets the problems of the node that this one replaces. */
+    follow(chain: Chain): void {
+      watchOf(chain);
+    },
+
     /** Compares the wallet with the ledger now. */
     check: (chain: Chain) => watchOf(chain).clear(),
 

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
 import { runCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
+import { unruly } from './support/gateway.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { startTestChain } from './support/local-chain.ts';
 import {
@@ -171,6 +172,22 @@ describe('a restore', () => {
       'WRONG_PASSPHRASE',
     );
     expect(await exported(next, { passphrase: OTHER, address: ours.address })).toBe(ours.address);
+  });
+
+  test("keeps an MCP server's secrets, from before the backup and from after it", async () => {
+    const governor = await withPassphrase(PASSPHRASE);
+    const asOperator = { passphrase: PASSPHRASE };
+    await governor.must('add_upstream', unruly(), asOperator);
+    const backup = await backUp(governor);
+    await governor.must('add_upstream', { ...unruly(), env: { API_KEY: 'a newer key' } }, asOperator);
+    await governor.close();
+
+    for (const dataDir of [governor.dataDir, scratchDirectory()]) {
+      const restored = await restoreAndOpen(dataDir, backup, [PASSPHRASE]);
+      expect(await restored.must('restart_upstream', { name: 'odd' }, asOperator)).toMatchObject({
+        state: 'connected',
+      });
+    }
   });
 
   test.each(RELEASES)('reads the backups of $version, and encrypts the next', async ({ folder }) => {

@@ -1,11 +1,15 @@
-import { existsSync } from 'node:fs';
-import { ledgerPath } from '../../main/ledger/sqlite/sqlite-store.ts';
+import { globSync } from 'node:fs';
 import { previewRestore, restoreBackup } from '../../main/oversight/restore/restore.ts';
 import { assertNotLinked } from '../../main/remote/link.ts';
 import { assertOnSqlite } from '../../main/settings/database-url.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
-import { PASSPHRASE_LABELS, PREVIEW_SECTIONS, type RestorePreview, type RestoreSecrets } from '../../shared/restore.ts';
+import {
+  PASSPHRASE_LABELS,
+  PREVIEW_SECTIONS,
+  type RestorePreview,
+  type RestoreSecrets,
+} from '../../shared/restore.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem } from '../terminal.ts';
 
@@ -31,7 +35,10 @@ export async function restore(invocation: Invocation, folder: string, options: O
   assertOnSqlite(settings);
 
   /** Asks for each passphrase as it turns out to be needed. */
-  async function withSecrets<Result>(work: (secrets: RestoreSecrets) => Promise<Result>, passphrases: string[] = []): Promise<Result> {
+  async function withSecrets<Result>(
+    work: (secrets: RestoreSecrets) => Promise<Result>,
+    passphrases: string[] = [],
+  ): Promise<Result> {
     try {
       return await work({ passphrases, skipPresentVault: options.skipPresentVault });
     } catch (error) {
@@ -49,9 +56,14 @@ export async function restore(invocation: Invocation, folder: string, options: O
 
   async function confirm(preview: RestorePreview): Promise<void> {
     for (const line of linesOf(preview)) printProblem(line);
-    const isConfirmed = options.confirm || !existsSync(ledgerPath(dataDir)) || (await prompter.confirm('Restore it?'));
-    if (!isConfirmed || signal.aborted)
-      throw new GovernorError('CONFIRMATION_REQUIRED', 'Nothing was changed. To restore it, answer yes at a terminal, or add --confirm.');
+    const isNewDirectory = globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
+    const isConfirmed =
+      !signal.aborted && (options.confirm || isNewDirectory || (await prompter.confirm('Restore it?')));
+    if (!isConfirmed)
+      throw new GovernorError(
+        'CONFIRMATION_REQUIRED',
+        'Nothing was changed. To restore it, answer yes at a terminal, or add --confirm.',
+      );
     invocation.ignoreInterruptions();
   }
   const restored = await withSecrets((secrets) => restoreBackup(dataDir, folder, secrets, confirm));

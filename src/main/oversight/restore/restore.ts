@@ -10,9 +10,13 @@ import { SETTINGS_NAME } from '../../agents/gemini/configuration.ts';
 import { createLedger, type Ledger } from '../../ledger/ledger.ts';
 import { sealKeyOf } from '../../ledger/rules/authority.ts';
 import type { BooksView } from '../../ledger/rules/books.ts';
+import { parseChange } from '../../ledger/rules/changes.ts';
 import { guardsOf } from '../../ledger/rules/guards.ts';
+import { listsOf } from '../../ledger/sql/lists.ts';
+import { sqliteReader } from '../../ledger/sqlite/reader.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../ledger/sqlite/sqlite-store.ts';
-import { takeDataDirectory } from '../../plumbing/storage/data-directory.ts';
+import { connect } from '../../plumbing/storage/connect.ts';
+import { holdDataDirectory, takeDataDirectory } from '../../plumbing/storage/data-directory.ts';
 import { setupOf } from '../../spending/networks/network-operations.ts';
 import { keyFromSeed } from '../../wallet/key.ts';
 import { sealWith } from '../../wallet/seal.ts';
@@ -35,7 +39,9 @@ export async function previewRestore(
   folder: string,
   secrets = NO_SECRETS,
 ): Promise<RestorePreview> {
-  using scratch = await takeScratch(dataDir);
+  using held = new DisposableStack();
+  held.adopt(holdDataDirectory(dataDir), (hold) => hold.release());
+  const scratch = held.use(await takeScratch(dataDir));
   return await prepare(createStaging(dataDir, scratch.path), folder, secrets);
 }
 
@@ -67,7 +73,7 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
   await unpack(backup, vaults.backupSeed, staging.unpacked);
   staging.take(LEDGER);
 
-  const ours = await withLedger(dataDir, (ledger) => ledger.read(keysNamedIn)).catch(() => null);
+  const ours = await keysNamedHere(dataDir).catch(() => null);
   const inForce = vaults.choose(await withLedger(incoming, (ledger) => ledger.read(keysNamedIn)), ours);
   const entries = await withLedger(incoming, (ledger) => audit(ledger, staging));
   const sealKey = inForce && keyFromSeed(inForce.opened.vault.sealSeed);
@@ -113,6 +119,25 @@ function keysNamedIn(books: BooksView): Label {
     return address === null ? [] : { network, address };
   });
   return { sealKey: sealKeyOf(books) ?? null, keys };
+}
+
+/** The present ledger may be in use, damaged or of an older format, so it is opened for reading only. */
+async function keysNamedHere(dataDir: string): Promise<Label> {
+  const database = connect(ledgerPath(dataDir), { readonly: true, fileMustExist: true });
+  try {
+    const lists = listsOf(sqliteReader(database, async (read) => read()));
+    const networks = await lists.rows('networks', null, PUBLIC_NETWORKS.length);
+    const [entry] = await lists.entries({ kind: 'PASSPHRASE_SET' }, { after: 0, limit: 1 });
+    const change = entry && parseChange(entry);
+    return {
+      sealKey: change?.kind === 'PASSPHRASE_SET' ? change.data.seal_key : null,
+      keys: networks.flatMap(([, { network, wallet }]) =>
+        wallet === null ? [] : { network, address: wallet },
+      ),
+    };
+  } finally {
+    database.close();
+  }
 }
 
 async function audit(ledger: Ledger, { unpacked }: Staging): Promise<number> {

@@ -70,7 +70,11 @@ export function stageLoop(staging: Staging, remembersKeys: boolean, now: number)
   const presentPath = join(staging.dataDir, LOOP);
   withIncoming(staging, LOOP, LOOP_FORMAT, (database) => {
     const present = readIfSound(presentPath, loopState);
-    if (present) database.prepare('ATTACH ? AS present').run(presentPath);
+    if (present) {
+      database.prepare('ATTACH ? AS present').run(presentPath);
+      // The ledger keeps an MCP server that was registered again since, and names its secrets by their digest.
+      database.exec('INSERT OR IGNORE INTO main.upstream_secrets SELECT * FROM present.upstream_secrets');
+    }
     if (present && remembersKeys) keepPresentRuns(database);
     const parts = { database, restored: loopState(database), present, remembersKeys, now };
 

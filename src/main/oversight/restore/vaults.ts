@@ -40,11 +40,13 @@ interface Found {
 
 export type Opened = Required<Pick<Found, 'file' | 'opened'>>;
 
-const needs = (code: Uppercase<string>, message: string) => new GovernorError(code, message);
-
-const needsPresent = (why: string) => needs('PRESENT_PASSPHRASE_REQUIRED', `${why}, so this needs the present passphrase too.`);
+const needsPresent = (why: string) =>
+  new GovernorError('PRESENT_PASSPHRASE_REQUIRED', `${why}, so this needs the present passphrase too.`);
 const needsBackups = () =>
-  needs('BACKUP_PASSPHRASE_REQUIRED', 'This also needs the passphrase that was in use when the backup was made.');
+  new GovernorError(
+    'BACKUP_PASSPHRASE_REQUIRED',
+    'This also needs the passphrase that was in use when the backup was made.',
+  );
 
 export const describeKey = ({ network, address }: PublicKey) => `The ${network} key ${address}`;
 export const isAmong = (keys: PublicKey[], key: PublicKey) =>
@@ -57,13 +59,22 @@ export function setAside(staging: Staging, owner: 'buyer' | 'vendor', file: Vaul
   staging.put(setAsideName(owner, digestOf(content).slice(0, 12)), label ? labelled(file, label) : content);
   const whose = owner === 'vendor' ? "the vendor's passphrase" : 'the passphrase';
   const subjects = label?.keys.length ? label.keys.map(describeKey) : ['Whatever else it holds'];
-  if (!label) staging.notes.keys.push(`The vault at ${file.place} cannot be read. It is kept as it is, in the folder "vaults".`);
+  if (!label)
+    staging.notes.keys.push(
+      `The vault at ${file.place} cannot be read. It is kept as it is, in the folder "vaults".`,
+    );
   else
     for (const subject of subjects)
-      staging.notes.keys.push(`${subject} stays in a vault that is set aside. It is listed as a spare key, and can be exported with ${whose} that it had.`);
+      staging.notes.keys.push(
+        `${subject} stays in a vault that is set aside. It is listed as a spare key, and can be exported with ${whose} that it had.`,
+      );
 }
 
-export async function openVaults(dataDir: string, backup: Backup, { passphrases, skipPresentVault }: RestoreSecrets) {
+export async function openVaults(
+  dataDir: string,
+  backup: Backup,
+  { passphrases, skipPresentVault }: RestoreSecrets,
+) {
   const unused = new Set(passphrases);
 
   async function find(path: string): Promise<Found | null> {
@@ -95,28 +106,40 @@ export async function openVaults(dataDir: string, backup: Backup, { passphrases,
 
   if (openers.some(isSound) && passphrases.length === 0) {
     const whose = vendors.length > 0 ? "the vendor's passphrase" : 'the passphrase';
-    throw needs('PASSPHRASE_REQUIRED', `This restore needs ${whose}.`);
+    throw new GovernorError('PASSPHRASE_REQUIRED', `This restore needs ${whose}.`);
   }
   if (unused.size > 0 && openers.some(isSound))
-    throw needs('WRONG_PASSPHRASE', 'That passphrase opens no vault, here or in the backup. Try again.');
+    throw new GovernorError(
+      'WRONG_PASSPHRASE',
+      'That passphrase opens no vault, here or in the backup. Try again.',
+    );
 
   function noVaultFor(): GovernorError {
     if (openers.slice(1).some((one) => isSound(one) && !one.opened)) return needsBackups();
     if (isSound(present) && !present.opened) return needsPresent("The backup's own vault does not open it");
-    return needs('STORAGE_CORRUPT', `Neither ${backup.folder} nor this data directory has a sound copy of the vault that the backup was sealed with. Choose another backup.`);
+    return new GovernorError(
+      'STORAGE_CORRUPT',
+      `Neither ${backup.folder} nor this data directory has a sound copy of the vault that the backup was sealed with. Choose another backup.`,
+    );
   }
 
   const opener = sealedWith(backup.seal_key, openers);
   if (backup.seal_key !== null && !opener) throw noVaultFor();
 
   if (isSound(present) && !present.opened) {
+    if (!backups && skipPresentVault)
+      throw new GovernorError(
+        'FORBIDDEN',
+        'This backup has no passphrase of its own, so only the present one can restore it here. Restore it into a new data directory.',
+      );
     if (!backups) throw needsPresent('The backup is from before there was a passphrase');
     // As on a new machine, where a passphrase was set and nothing more.
     const isBlank =
       present.label?.keys.length === 0 &&
       !sealedWith(present.label.sealKey) &&
       storedSecretsIn(diskHome(dataDir)).length === 0;
-    if (!isBlank && !skipPresentVault) throw needsPresent('The vault that is here has another passphrase than the backup');
+    if (!isBlank && !skipPresentVault)
+      throw needsPresent('The vault that is here has another passphrase than the backup');
   }
 
   return {
@@ -128,17 +151,26 @@ export async function openVaults(dataDir: string, backup: Backup, { passphrases,
       if (!inForce && theirs.sealKey === null && !present && !backups && !ours?.sealKey) return null;
       if (!inForce && (backups || theirs.sealKey !== null)) throw noVaultFor();
       if (!inForce)
-        throw needs('STORAGE_CORRUPT', 'The vault here is damaged or gone, and this backup is from before the passphrase: it would lift that. Choose a later backup, or restore this one into a new data directory.');
+        throw new GovernorError(
+          'STORAGE_CORRUPT',
+          'The vault here is damaged or gone, and this backup is from before the passphrase: it would lift that. Choose a later backup, or restore this one into a new data directory.',
+        );
 
       // The backup's vault stays shut only if it can add no key.
       const held = opened.flatMap((one) => keysIn(one.opened.vault));
-      const isCovered = theirs.sealKey !== null && (backups?.label ?? theirs).keys.every((key) => isAmong(held, key));
+      const isCovered =
+        theirs.sealKey !== null && (backups?.label ?? theirs).keys.every((key) => isAmong(held, key));
       if (isSound(backups) && !backups.opened && !isCovered) throw needsBackups();
       return inForce;
     },
 
     /** Puts the vault in force among the incoming files, with `wallets` as its wallets. */
-    async stage(staging: Staging, inForce: Opened | null, wallets: PublicKey[], ours: Label | null): Promise<void> {
+    async stage(
+      staging: Staging,
+      inForce: Opened | null,
+      wallets: PublicKey[],
+      ours: Label | null,
+    ): Promise<void> {
       const { notes } = staging;
       for (const name of setAsideVaultsIn(diskHome(staging.unpacked)))
         if (!diskHome(dataDir).file(name).exists()) staging.take(name);
@@ -148,7 +180,11 @@ export async function openVaults(dataDir: string, backup: Backup, { passphrases,
       const keys = this.keys(inForce);
       const used = keys.filter((key) => isAmong(wallets, key));
       const spares = keys.filter((key) => !used.includes(key));
-      const merged = { ...vault, seeds: Object.fromEntries(used.map((key) => [key.network, key.seed])), spares };
+      const merged = {
+        ...vault,
+        seeds: Object.fromEntries(used.map((key) => [key.network, key.seed])),
+        spares,
+      };
       staging.put(VAULT_NAME, await encryptVault(merged, passphrase, stretchingOf(inForce.file).cost));
 
       const isPresent = inForce === present;
@@ -157,13 +193,21 @@ export async function openVaults(dataDir: string, backup: Backup, { passphrases,
           ? 'Afterwards, unlock with the present passphrase.'
           : 'Afterwards, unlock with the passphrase that was in use when the backup was made.',
         ...used.map((key) => `${describeKey(key)} is the wallet.`),
-        ...spares.map((key) => `${describeKey(key)} is kept as a spare key. It pays nothing, and can be exported.`),
-        ...wallets.filter((key) => !isAmong(keys, key)).map((key) => `${describeKey(key)} is in no vault that was opened, so that wallet cannot pay.`),
+        ...spares.map(
+          (key) => `${describeKey(key)} is kept as a spare key. It pays nothing, and can be exported.`,
+        ),
+        ...wallets
+          .filter((key) => !isAmong(keys, key))
+          .map((key) => `${describeKey(key)} is in no vault that was opened, so that wallet cannot pay.`),
       );
       if (!isPresent) staging.removed.push('keychain.bin');
       if (present && !present.opened && !present.label?.keys.every((key) => isAmong(keys, key)))
         setAside(staging, 'buyer', present.file, ours ?? { sealKey: null, keys: [] });
-      stageSecrets(staging, vault, opened.map((one) => one.opened.vault));
+      stageSecrets(
+        staging,
+        vault,
+        opened.map((one) => one.opened.vault),
+      );
     },
 
     /** Each key once, those of the vault in force first. */
@@ -186,7 +230,9 @@ function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): void {
       staging.put(name, encrypt(walletsOf(inForce).secretsKey, secret));
     } else {
       staging.removed.push(name);
-      staging.notes.lost.push(`The stored ${basename(name, '.vault')} key, which no vault that was opened decrypts. Set it again.`);
+      staging.notes.lost.push(
+        `The stored ${basename(name, '.vault')} key, which no vault that was opened decrypts. Set it again.`,
+      );
     }
   }
 }

@@ -100,8 +100,7 @@ function Confirm({
             of <Time at={preview.made_at} />{' '}
           </>
         )}
-        passes its audit. The files that it replaces are set aside, not deleted. Runs are stopped, and the
-        wallet is locked.
+        passes its audit. The files that it replaces are set aside, not deleted. Runs are stopped.
       </p>
       {PREVIEW_SECTIONS.filter(([section]) => preview[section].length > 0).map(([section, title]) => (
         <Notice key={section} tone={section === 'lost' ? 'warning' : 'neutral'} title={title}>

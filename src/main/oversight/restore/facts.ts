@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { counted } from '../../../shared/words.ts';
 import type { GuardSet } from '../../ledger/rules/records.ts';
 import { diskHome } from '../../plumbing/storage/home.ts';
-import { factsOf, journalled } from '../../reasoning/guards/guard-facts.ts';
+import { factsOf, guardFactJson } from '../../reasoning/guards/guard-facts.ts';
 import { GUARD_NAMESPACE } from '../../reasoning/guards/vocabulary.ts';
 import { FACTS_FORMAT } from '../../reasoning/logic/store/format.ts';
 import { createStore } from '../../reasoning/logic/store/store.ts';
@@ -39,7 +39,7 @@ async function matchGuardFacts({ incoming }: Staging, guards: GuardSet): Promise
   try {
     const stored = store.list(GUARDS_WORLD, {}, { limit: store.count(GUARDS_WORLD) });
     const inForce = new Set(guards.facts);
-    const stale = stored.filter((entry) => (entry.status === 'active') !== inForce.has(journalled(entry)));
+    const stale = stored.filter((entry) => (entry.status === 'active') !== inForce.has(guardFactJson(entry)));
     if (stale.length + inForce.size === 0) return;
     await store.write(GUARDS_WORLD, {
       remove: { handles: stale.map(({ handle }) => handle) },

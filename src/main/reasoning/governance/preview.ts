@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { guardsOf } from '../../ledger/rules/guards.ts';
 import { GUARD_NAMESPACE, VERDICT_GOAL } from '../guards/vocabulary.ts';
+import { anyFactOf } from '../logic/language/terms.ts';
 import { factText } from '../logic/language/write.ts';
 import { argumentsOf, nameOf } from '../logic/store/rows.ts';
 import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
@@ -28,12 +29,6 @@ export const previewSchema = z.object({
 });
 type Preview = z.output<typeof previewSchema>;
 
-function goalFor(predicate: string): Goal['goal'] {
-  const functor = nameOf(predicate);
-  const length = Number(predicate.slice(functor.length + 1));
-  return { functor, args: Array.from({ length }, (_, index) => ({ variable: `A${index}` })) };
-}
-
 async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: World, losing: Set<string>) {
   const reader = (
     kind: Preview['readers'][number]['kind'],
@@ -54,7 +49,7 @@ async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: Wo
       reader('guard', name, VERDICT_GOAL, { rules: rule }),
     ),
     ...triggerHook.list(world).map(({ name, when }) => reader('trigger', name, when)),
-    ...rules.map(({ predicate }) => reader('rule', predicate, goalFor(predicate))),
+    ...rules.map(({ predicate }) => reader('rule', predicate, anyFactOf(predicate))),
   ].filter(({ reads }) => reads.length > 0);
 }
 

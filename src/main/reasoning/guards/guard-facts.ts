@@ -1,6 +1,6 @@
 // The operator's facts that guards read live in the ledger. The fact store has a copy, for browsing and queries.
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { changeGuardFacts } from '../../ledger/rules/guards.ts';
 import type { GuardSet } from '../../ledger/rules/records.ts';
@@ -32,10 +32,7 @@ export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: rea
     "The operator's namespace for guards holds facts only. Put a rule in the guard that uses it.";
   const added = texts.flatMap((text) => groundFacts(text, closed, onlyFacts)).map(guardFactJson);
   if (added.every(({ length }) => length <= MOST_CHARACTERS)) return added;
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
-    `A fact for guards must be at most ${MOST_CHARACTERS} characters.`,
-  );
+  throw invalid(`A fact for guards must be at most ${MOST_CHARACTERS} characters.`);
 }
 
 export const isOperatorGuardWorld = ({ owner, namespace }: World) =>

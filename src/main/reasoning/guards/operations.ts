@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -47,8 +47,7 @@ function termsOf({ rule, template, parameters, time_zone, look_back_minutes }: z
   if (template && rule === undefined && Object.keys(given).length === 0) {
     return { ...GUARD_DEFAULTS, ...TEMPLATES[template].fill(parameters ?? {}) };
   }
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
+  throw invalid(
     'Give either rule, with time_zone and look_back_minutes if need be, or template with its parameters.',
   );
 }

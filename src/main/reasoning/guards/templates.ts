@@ -1,7 +1,7 @@
 // Ready-made guards. Parameters are written as quoted terms, so they cannot inject Prolog.
 import { z } from 'zod';
 import { amount, formatUsdc } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
 import { counted } from '../../../shared/words.ts';
 import { describeIssues } from '../../plumbing/operations/issues.ts';
@@ -38,7 +38,7 @@ function template<Shape extends z.ZodRawShape>(
     parameters,
     fill(given: unknown): Filled {
       const parsed = z.object({ parameters }).safeParse({ parameters: given });
-      if (!parsed.success) throw new GovernorError('INVALID_ARGUMENTS', describeIssues(parsed.error));
+      if (!parsed.success) throw invalid(describeIssues(parsed.error));
       return fill(parameters.parse(given));
     },
   };

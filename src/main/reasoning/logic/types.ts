@@ -168,9 +168,3 @@ export interface Failure {
 
 /** `complete` is false when answers that need no new fact may have been left out. */
 export type Checked = (Answers & { complete: boolean }) | { error: Failure };
-
-export interface Position {
-  /** Both start at 1. */
-  line: number;
-  column: number;
-}

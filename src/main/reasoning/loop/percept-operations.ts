@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -35,7 +35,7 @@ const perceptInput = z.strictObject({
 function sourceOf({ tool, args, path, wallet }: z.output<typeof perceptInput>): PerceptSource {
   if (tool !== undefined && wallet === undefined) return { type: 'tool', tool, args, path };
   if (tool === undefined && wallet !== undefined) return { type: 'wallet_balance', network: wallet };
-  throw new GovernorError('INVALID_ARGUMENTS', 'Give exactly one of tool and wallet.');
+  throw invalid('Give exactly one of tool and wallet.');
 }
 
 /** Changing a percept changes facts that the agent's triggers and guards read, so the operator needs the passphrase. */

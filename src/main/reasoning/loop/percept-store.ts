@@ -49,10 +49,7 @@ export function createPerceptStore(database: LoopDatabase) {
     database.select(perceptRow, `SELECT * FROM percepts WHERE ${where}`, ...values);
 
   const change = (statement: string, { source, value, ...fields }: Omit<Percept, 'id'>) =>
-    database
-      .open()
-      .prepare(statement)
-      .run({ ...fields, source: JSON.stringify(source), value: JSON.stringify(value) });
+    database.run(statement, { ...fields, source: JSON.stringify(source), value: JSON.stringify(value) });
 
   return {
     of: (agentId: string) => select('agent_id = ? ORDER BY name', agentId),

@@ -1,5 +1,5 @@
 // One reading of a percept's source.
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { ExactNumber, isObject } from '../../../shared/json.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -47,8 +47,7 @@ export async function readPercept(
     ? effect !== 'spend' && (upstream.hints.readOnlyHint ?? !upstream.hints.destructiveHint)
     : effect === 'read' && !('question' in source.args);
   if (!isPollable) {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
+    throw invalid(
       `A percept polls only what changes nothing and asks no model. Use scheduler_create for this call of ${name}.`,
     );
   }

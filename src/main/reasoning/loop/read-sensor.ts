@@ -1,5 +1,6 @@
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { fitsFloat } from '../../../shared/json.ts';
+import { anyFactOf, compound } from '../logic/language/terms.ts';
 import { worldOf } from '../runtime/agents.ts';
 import type { PerceptSource } from './percept-store.ts';
 import { type ReadPerceptParts, readPercept } from './read-percept.ts';
@@ -23,10 +24,9 @@ export async function readSensor(
   const reading = await readPercept(parts, agentId, source, signal);
   if (typeof reading === 'number') return reading;
   if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(reading))
-    throw new GovernorError('INVALID_ARGUMENTS', 'sensor.path must lead to a number, an amount or a list.');
+    throw invalid('sensor.path must lead to a number, an amount or a list.');
   if (fitsFloat(reading)) return Number(reading);
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
+  throw invalid(
     'sensor.path leads to a number with more digits than a sensor can keep. Watch it with a percept, which keeps it as text.',
   );
 }
@@ -38,10 +38,7 @@ async function countFacts(
   namespace: string,
   predicate: string,
 ): Promise<number> {
-  const [functor = '', arity] = predicate.split('/');
-  const args = Array.from({ length: Number(arity) }, (_, index) => ({ variable: `_${index}` }));
-  const counted = args.length > 0 ? { functor, args } : functor;
-  const goal = { functor: 'aggregate_all', args: ['count', counted, { variable: 'Count' }] };
+  const goal = compound('aggregate_all', 'count', anyFactOf(predicate), { variable: 'Count' });
 
   const reached = parts.logic.dependencies(goal, [{ world: worldOf(agentId, namespace) }]);
   const { answers } = await parts.logic.query({

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, identifier, nextPage, pageFields, timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { assertMaySteer } from '../../authority/access/steering.ts';
@@ -69,10 +69,7 @@ export const reflectionOperations = [
       const current = loop.reflections.settingsOf(agentId);
       const next = { ...current, ...defined(changes) };
       if (heartbeat_minutes && next.daily_token_limit === 0)
-        throw new GovernorError(
-          'INVALID_ARGUMENTS',
-          'A heartbeat needs a daily_token_limit above 0. Set both.',
-        );
+        throw invalid('A heartbeat needs a daily_token_limit above 0. Set both.');
       if (allowsMore(next, current)) await assertMaySteer(ledger, call);
       loop.reflection.allow(agentId, defined(changes));
       return ok(viewAllowance(loop, agentId));

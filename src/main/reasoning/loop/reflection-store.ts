@@ -67,38 +67,27 @@ const OFF = { daily_token_limit: 0, heartbeat_minutes: null, next_heartbeat_at: 
 export type ReflectionStore = ReturnType<typeof createReflectionStore>;
 
 export function createReflectionStore(database: LoopDatabase, now: () => number) {
-  const change = (statement: string, ...values: unknown[]) =>
-    void database
-      .open()
-      .prepare(statement)
-      .run(...values);
-
   const select = (clause: string, ...values: unknown[]) =>
     database.select(runRow, `SELECT * FROM reflections ${clause}`, ...values);
 
   return {
     settingsOf: (agentId: string): ReflectionSettings =>
-      database
-        .existing()
-        ?.prepare<[string], ReflectionSettings>('SELECT * FROM reflection_settings WHERE agent_id = ?')
-        .get(agentId) ?? OFF,
+      database.all<ReflectionSettings>('SELECT * FROM reflection_settings WHERE agent_id = ?', agentId)[0] ??
+      OFF,
 
     setSettings: (agentId: string, settings: ReflectionSettings) =>
-      change(
+      database.run(
         `INSERT OR REPLACE INTO reflection_settings
          VALUES (?, @daily_token_limit, @heartbeat_minutes, @next_heartbeat_at, @session_id)`,
         agentId,
         settings,
       ),
 
-    tokensToday: (agentId: string): number =>
-      database
-        .existing()
-        ?.prepare<[string, number], number>(
-          'SELECT total(tokens) FROM reflections WHERE agent_id = ? AND coalesce(ended_at, 1e18) > ?',
-        )
-        .pluck()
-        .get(agentId, now() - DAY_MS) ?? 0,
+    tokensToday(agentId: string): number {
+      const query =
+        'SELECT total(tokens) AS used FROM reflections WHERE agent_id = ? AND coalesce(ended_at, 1e18) > ?';
+      return database.all<{ used: number }>(query, agentId, now() - DAY_MS)[0]?.used ?? 0;
+    },
 
     /**
      * Adds the cause to the agent's queued run if there is one, so that a burst wakes the model once. Returns false if
@@ -107,14 +96,17 @@ export function createReflectionStore(database: LoopDatabase, now: () => number)
     request(agentId: string, cause: Cause, chainDepth: number): boolean {
       const [waiting] = select("WHERE agent_id = ? AND status = 'QUEUED' AND ended_at IS NULL", agentId);
       if (!waiting) {
-        const insert =
-          "INSERT INTO reflections (agent_id, causes, chain_depth, status) VALUES (?, ?, ?, 'QUEUED')";
-        change(insert, agentId, JSON.stringify([cause]), chainDepth);
+        database.run(
+          "INSERT INTO reflections (agent_id, causes, chain_depth, status) VALUES (?, ?, ?, 'QUEUED')",
+          agentId,
+          JSON.stringify([cause]),
+          chainDepth,
+        );
         return true;
       }
       if (waiting.causes.length >= MOST_CAUSES) return false;
       const update = 'UPDATE reflections SET causes = ?, chain_depth = max(chain_depth, ?) WHERE seq = ?';
-      change(update, JSON.stringify([...waiting.causes, cause]), chainDepth, waiting.seq);
+      database.run(update, JSON.stringify([...waiting.causes, cause]), chainDepth, waiting.seq);
       return true;
     },
 
@@ -128,14 +120,14 @@ export function createReflectionStore(database: LoopDatabase, now: () => number)
 
     save(run: Run): void {
       const ended_at = run.status === 'RUNNING' ? null : now();
-      change(
+      database.run(
         `UPDATE reflections SET status = @status, tokens = @tokens, answer = @answer, problem = @problem,
            steps = @steps, started_at = coalesce(started_at, @now), ended_at = @ended_at WHERE seq = @seq`,
         { ...run, steps: JSON.stringify(run.steps), now: now(), ended_at },
       );
       if (ended_at === null) return;
       // A run that still counts against the day's limit stays, however many came after it.
-      change(
+      database.run(
         `DELETE FROM reflections WHERE agent_id = @agent AND (tokens = 0 OR ended_at <= @dayAgo) AND seq <=
            (SELECT seq FROM reflections WHERE agent_id = @agent ORDER BY seq DESC LIMIT 1 OFFSET ${RUNS_KEPT})`,
         { agent: run.agent_id, dayAgo: now() - DAY_MS },

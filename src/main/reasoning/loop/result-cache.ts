@@ -37,20 +37,19 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
   let timer: NodeJS.Timeout | undefined;
 
   function saveAll(): void {
-    const sqlite = database.open();
-    const insert = sqlite.prepare('INSERT INTO cached_results VALUES (?, @ref, @tool, @cached_at, @json)');
-    const trim = sqlite.prepare(
-      `DELETE FROM cached_results WHERE rowid IN
+    for (const [agentId, results] of unsaved) {
+      for (const result of results)
+        database.run(
+          'INSERT INTO cached_results VALUES (?, @ref, @tool, @cached_at, @json)',
+          agentId,
+          result,
+        );
+      database.run(
+        `DELETE FROM cached_results WHERE rowid IN
          (SELECT rowid FROM cached_results WHERE agent_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${RESULTS_KEPT})`,
-    );
-    sqlite
-      .transaction(() => {
-        for (const [agentId, results] of unsaved) {
-          for (const result of results) insert.run(agentId, result);
-          trim.run(agentId);
-        }
-      })
-      .immediate();
+        agentId,
+      );
+    }
   }
 
   /** No call waits for this, so a crash may lose the last second's results. */
@@ -58,7 +57,7 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
     clearTimeout(timer);
     timer = undefined;
     try {
-      if (unsaved.size > 0) saveAll();
+      if (unsaved.size > 0) database.transact(saveAll);
     } catch (error) {
       log(`Cached results could not be stored: ${messageOf(error)}`);
     }
@@ -67,10 +66,7 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
 
   const find = (agentId: string, ref: string) =>
     unsaved.get(agentId)?.find((result) => result.ref === ref) ??
-    database
-      .existing()
-      ?.prepare<[string, string], Cached>('SELECT * FROM cached_results WHERE agent_id = ? AND ref = ?')
-      .get(agentId, ref);
+    database.all<Cached>('SELECT * FROM cached_results WHERE agent_id = ? AND ref = ?', agentId, ref)[0];
 
   return {
     save,

@@ -1,6 +1,6 @@
 // Lets the logic tools add, list and remove the triggers of a world.
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../shared/fields.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import type { World } from '../logic/types.ts';
@@ -49,7 +49,7 @@ export function triggerHookOver(triggers: Triggers): TriggerHook {
 
     async add(world, { name, when, reflect, max_fires, fire_existing, ...steps }, call) {
       if (reflect !== undefined && Object.values(steps).some((field) => field !== undefined))
-        throw new GovernorError('INVALID_ARGUMENTS', 'A trigger has exactly one of tool, plan and reflect.');
+        throw invalid('A trigger has exactly one of tool, plan and reflect.');
       const action = reflect === undefined ? steps : { reflect };
       const limits = { maxFires: max_fires, fireExisting: fire_existing };
       return triggers.add(

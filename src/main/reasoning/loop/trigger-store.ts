@@ -73,58 +73,49 @@ export function createTriggerStore(database: LoopDatabase) {
   }
 
   function eachMatch(statement: string, id: string, digests: Iterable<string>): void {
-    const prepared = database.open().prepare(statement);
-    for (const digest of digests) prepared.run(id, digest);
+    for (const digest of digests) database.run(statement, id, digest);
   }
 
   return {
-    transact: <Result>(work: () => Result): Result => database.open().transaction(work).immediate(),
+    transact: database.transact,
     withId: (id: string) => select('id = ?', id)[0],
     named: (agentId: string, name: string) => select('agent_id = ? AND name = ?', agentId, name)[0],
     pausedExcept: (reasons: [string, string]) =>
       select("status = 'paused' AND reason NOT IN (?, ?)", ...reasons),
     of: (agentId: string) => select('agent_id = ?', agentId),
-    remove: (id: string) => void database.open().prepare('DELETE FROM triggers WHERE id = ?').run(id),
+    remove: (id: string) => void database.run('DELETE FROM triggers WHERE id = ?', id),
 
     insert(definition: TriggerDefinition): void {
-      database
-        .open()
-        .prepare(
-          `INSERT INTO triggers (id, agent_id, name, namespace, goal, action, max_fires, created_at)
+      database.run(
+        `INSERT INTO triggers (id, agent_id, name, namespace, goal, action, max_fires, created_at)
            VALUES (@id, @agent_id, @name, @namespace, @goal, @action, @max_fires, @created_at)`,
-        )
-        .run({ ...definition, action: JSON.stringify(definition.action) });
+        { ...definition, action: JSON.stringify(definition.action) },
+      );
     },
 
     saveState(trigger: Trigger): void {
-      database
-        .open()
-        .prepare(
-          `UPDATE triggers SET status = @status, reason = @reason, fire_count = @fire_count,
+      database.run(
+        `UPDATE triggers SET status = @status, reason = @reason, fire_count = @fire_count,
              last_fired_at = @last_fired_at, minute_started_at = @minute_started_at, minute_fires = @minute_fires
            WHERE id = @id`,
-        )
-        .run(trigger);
+        trigger,
+      );
     },
 
     /** Pauses a trigger only if it is active, and returns whether it was. */
     pause(id: string, reason: string): boolean {
       const update = "UPDATE triggers SET status = 'paused', reason = ? WHERE id = ? AND status = 'active'";
-      return database.open().prepare(update).run(reason, id).changes > 0;
+      return database.run(update, reason, id).changes > 0;
     },
 
     unseen(id: string, digests: Iterable<string>): string[] {
-      const find = database
-        .open()
-        .prepare('SELECT 1 FROM trigger_matches WHERE trigger_id = ? AND digest = ?');
-      return [...digests].filter((digest) => find.get(id, digest) === undefined);
+      const query = 'SELECT 1 FROM trigger_matches WHERE trigger_id = ? AND digest = ?';
+      return [...digests].filter((digest) => database.all(query, id, digest).length === 0);
     },
-    seen: (id: string): string[] =>
+    seen: (id: string) =>
       database
-        .open()
-        .prepare<[string], string>('SELECT digest FROM trigger_matches WHERE trigger_id = ?')
-        .pluck()
-        .all(id),
+        .all<{ digest: string }>('SELECT digest FROM trigger_matches WHERE trigger_id = ?', id)
+        .map(({ digest }) => digest),
     markSeen: (id: string, digests: Iterable<string>) =>
       eachMatch('INSERT OR IGNORE INTO trigger_matches VALUES (?, ?)', id, digests),
     forget: (id: string, digests: Iterable<string>) =>

@@ -6,16 +6,7 @@ import { shuttingDown } from '../../../shared/errors.ts';
 import type { Database, Format } from '../../plumbing/storage/database.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
 
-export interface LoopDatabase {
-  /** Opens the database for writing, and creates the file if necessary. */
-  open(): Database;
-  /** Null until something has been written, so that a read creates nothing. */
-  existing(): Database | null;
-  /** The rows of a query, or none if there is no file yet. */
-  select<Row extends z.ZodType>(row: Row, query: string, ...values: unknown[]): z.output<Row>[];
-  isOpen(): boolean;
-  close(): void;
-}
+export type LoopDatabase = ReturnType<typeof createLoopDatabase>;
 
 const MOST_STATEMENTS = 200;
 
@@ -29,26 +20,37 @@ function reusingStatements(database: Database): Database {
   return Object.assign(database, { prepare: (sql: string) => statements.memo(sql) });
 }
 
-export function createLoopDatabase(home: Home, path: string, format: Format): LoopDatabase {
+export function createLoopDatabase(home: Home, path: string, format: Format) {
   let database: Database | undefined;
   let closed = false;
 
+  /** Opens the database for writing, and creates the file if necessary. */
   function open(): Database {
     if (closed) throw shuttingDown();
     return (database ??= reusingStatements(home.openDatabase(path, format)));
   }
 
+  /** Null until something has been written, so that a read creates nothing. */
   const existing = () => (database || existsSync(path) ? open() : null);
+
+  /** The rows of a query, or none if there is no file yet. */
+  function all<Row>(query: string, ...values: unknown[]): Row[] {
+    const statement = existing()?.prepare<unknown[], Row>(query);
+    return statement?.all(...values) ?? [];
+  }
 
   return {
     open,
     existing,
-    select: (row, query, ...values) =>
-      (
-        existing()
-          ?.prepare(query)
-          .all(...values) ?? []
-      ).map((one) => row.parse(one)),
+    all,
+    /** Like `all`, but parses each row. */
+    select: <Row extends z.ZodType>(row: Row, query: string, ...values: unknown[]) =>
+      all(query, ...values).map((one) => row.parse(one)),
+    run: (statement: string, ...values: unknown[]) =>
+      open()
+        .prepare(statement)
+        .run(...values),
+    transact: <Result>(work: () => Result): Result => open().transaction(work).immediate(),
     isOpen: () => database !== undefined,
     close() {
       closed = true;

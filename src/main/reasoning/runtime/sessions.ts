@@ -44,10 +44,8 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
   let loadedAtMs = -Infinity;
   let meteredAt: number | null = null;
 
-  function open(): LoopSession[] {
-    const all = 'SELECT * FROM loop_sessions WHERE ended_at IS NULL ORDER BY agent_id';
-    return database.existing()?.prepare<[], LoopSession>(all).all() ?? [];
-  }
+  const open = () =>
+    database.all<LoopSession>('SELECT * FROM loop_sessions WHERE ended_at IS NULL ORDER BY agent_id');
 
   function reloadModes(): void {
     loadedAtMs = performance.now();
@@ -67,13 +65,10 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
 
   /** A crash loses what the meter has counted since this last ran, and never adds to it. */
   function saveMeter(): void {
-    const sqlite = database.existing();
-    if (sqlite && open().length > 0) {
-      const save = sqlite.prepare(
-        'UPDATE loop_sessions SET running_ms = @running_ms, reflex_queries = @reflex_queries WHERE id = @id',
-      );
-      sqlite.transaction(() => open().map((session) => save.run(withUnsaved(session)))).immediate();
-    }
+    const save =
+      'UPDATE loop_sessions SET running_ms = @running_ms, reflex_queries = @reflex_queries WHERE id = @id';
+    if (open().length > 0)
+      database.transact(() => open().map((session) => database.run(save, withUnsaved(session))));
     unsavedQueries.clear();
     if (meteredAt !== null) meteredAt = now();
   }
@@ -81,10 +76,10 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
   /** The open session, or else the last that there was. */
   function latest(agentId: string): LoopSession | undefined {
     if (meteredAt !== null && now() - meteredAt >= SAVE_METER_MS) saveMeter();
-    const session = database
-      .existing()
-      ?.prepare<[string], LoopSession>('SELECT * FROM loop_sessions WHERE agent_id = ? ORDER BY id DESC')
-      .get(agentId);
+    const session = database.all<LoopSession>(
+      'SELECT * FROM loop_sessions WHERE agent_id = ? ORDER BY id DESC LIMIT 1',
+      agentId,
+    )[0];
     return session?.ended_at === null ? withUnsaved(session) : session;
   }
 
@@ -117,26 +112,25 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
 
     /** Opens a session unless one is open. A light session can be upgraded to full, but not the reverse. */
     start(agentId: string, mode: LoopMode): void {
-      const { changes: changed } = database
-        .open()
-        .prepare(
-          `INSERT INTO loop_sessions (agent_id, mode, started_at) VALUES (?, ?, ?)
+      const { changes: changed } = database.run(
+        `INSERT INTO loop_sessions (agent_id, mode, started_at) VALUES (?, ?, ?)
            ON CONFLICT (agent_id) WHERE ended_at IS NULL
            DO UPDATE SET mode = 'full' WHERE mode = 'light' AND excluded.mode = 'full'`,
-        )
-        .run(agentId, mode, now());
+        agentId,
+        mode,
+        now(),
+      );
       if (changed > 0) announce(agentId);
     },
 
     /** Gives the session that it ended, if one was open. */
     end(agentId: string): LoopSession | undefined {
       saveMeter();
-      const ended = database
-        .existing()
-        ?.prepare<[number, string], LoopSession>(
-          'UPDATE loop_sessions SET ended_at = ? WHERE agent_id = ? AND ended_at IS NULL RETURNING *',
-        )
-        .get(now(), agentId);
+      const ended = database.all<LoopSession>(
+        'UPDATE loop_sessions SET ended_at = ? WHERE agent_id = ? AND ended_at IS NULL RETURNING *',
+        now(),
+        agentId,
+      )[0];
       if (ended) announce(agentId);
       return ended;
     },

@@ -46,6 +46,19 @@ export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply
   };
 }
 
+function controlOperation<const Verb extends 'cancel' | 'pause' | 'resume'>(verb: Verb, description: string) {
+  return operation({
+    name: `scheduler_${verb}` as const,
+    description,
+    roles,
+    effect: 'write',
+    command: `schedule ${verb} <id>`,
+    input: oneTask,
+    output: taskView,
+    run: async ({ id }, { scheduler }, call) => replyWith(scheduler, await scheduler[verb](id, call)),
+  });
+}
+
 export const schedulerOperations = [
   operation({
     name: 'scheduler_create',
@@ -131,41 +144,20 @@ export const schedulerOperations = [
     },
   }),
 
-  operation({
-    name: 'scheduler_cancel',
-    description:
-      'Ends a task for good, and its sensor with it. A firing under way stops before its next step.',
-    roles,
-    effect: 'write',
-    command: 'schedule cancel <id>',
-    input: oneTask,
-    output: taskView,
-    run: async ({ id }, { scheduler }, call) => replyWith(scheduler, scheduler.cancel(id, call)),
-  }),
+  controlOperation(
+    'cancel',
+    'Ends a task for good, and its sensor with it. A firing under way stops before its next step.',
+  ),
 
-  operation({
-    name: 'scheduler_pause',
-    description:
-      'Pauses a task until scheduler_resume. Only the operator resumes one that the operator paused.',
-    roles,
-    effect: 'write',
-    command: 'schedule pause <id>',
-    input: oneTask,
-    output: taskView,
-    run: async ({ id }, { scheduler }, call) => replyWith(scheduler, scheduler.pause(id, call)),
-  }),
+  controlOperation(
+    'pause',
+    'Pauses a task until scheduler_resume. Only the operator resumes one that the operator paused.',
+  ),
 
-  operation({
-    name: 'scheduler_resume',
-    description:
-      'Resumes a paused task from its next time. One that runs once, and whose time has passed, fires now.',
-    roles,
-    effect: 'write',
-    command: 'schedule resume <id>',
-    input: oneTask,
-    output: taskView,
-    run: async ({ id }, { scheduler }, call) => replyWith(scheduler, await scheduler.resume(id, call)),
-  }),
+  controlOperation(
+    'resume',
+    'Resumes a paused task from its next time. One that runs once, and whose time has passed, fires now.',
+  ),
 
   operation({
     name: 'scheduler_run_now',

@@ -2,24 +2,15 @@
 import { messageOf } from '../../../shared/errors.ts';
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import { createPoller } from '../../plumbing/timing/poller.ts';
-import type { Firings } from './firing/firings.ts';
-import { hasFiresLeft, type Lifecycle, MOST_FAILURES_IN_A_ROW } from './lifecycle.ts';
-import type { Task, Tasks } from './tasks.ts';
+import type { ClockParts } from './clock.ts';
+import { hasFiresLeft, MOST_FAILURES_IN_A_ROW } from './lifecycle.ts';
+import type { Task } from './tasks.ts';
 import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule/condition.ts';
 
 /** Throws a `GovernorError` if no number can be read. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
 
-export interface SensorParts {
-  tasks: Tasks;
-  firings: Firings;
-  lifecycle: Lifecycle;
-  readSensor: ReadSensor;
-  pauseIfLoopIsOff: (task: Task) => boolean;
-  now: () => number;
-  onChange: () => void;
-  log: (message: string) => void;
-}
+export type SensorParts = ClockParts & { readSensor: ReadSensor };
 
 export function createSensors(parts: SensorParts) {
   const { tasks, firings, lifecycle, readSensor, pauseIfLoopIsOff, now, onChange, log } = parts;

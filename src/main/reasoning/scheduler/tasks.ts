@@ -64,32 +64,25 @@ export const isLive = ({ status }: Task) => status === 'active' || status === 'p
 export type Tasks = ReturnType<typeof createTasks>;
 
 export function createTasks(database: LoopDatabase) {
-  const rows = <Row>(sql: string, ...values: unknown[]): Row[] =>
-    database
-      .existing()
-      ?.prepare<unknown[], Row>(sql)
-      .all(...values) ?? [];
   const select = (clause: string, ...values: unknown[]): Task[] =>
-    rows(`SELECT * FROM tasks ${clause}`, ...values).map((row) => taskRow.parse(row));
+    database.select(taskRow, `SELECT * FROM tasks ${clause}`, ...values);
   const get = (id: string): Task | undefined => select('WHERE id = ?', id)[0];
 
   return {
     get,
-    transact: <Result>(work: () => Result): Result => database.open().transaction(work).immediate(),
+    transact: database.transact,
 
     add(task: NewTask): void {
       const json = (value: object | null) => value && JSON.stringify(value);
-      database
-        .open()
-        .prepare(
-          `INSERT INTO tasks (${COLUMNS.join()}) VALUES (${COLUMNS.map((column) => `@${column}`).join()})`,
-        )
-        .run({ ...task, timing: json(task.timing), watch: json(task.watch), action: json(task.action) });
+      database.run(
+        `INSERT INTO tasks (${COLUMNS.join()}) VALUES (${COLUMNS.map((column) => `@${column}`).join()})`,
+        { ...task, timing: json(task.timing), watch: json(task.watch), action: json(task.action) },
+      );
     },
 
     save(task: Task): Task {
       const changes = CHANGING.map((column) => `${column} = @${column}`).join();
-      database.open().prepare(`UPDATE tasks SET ${changes} WHERE id = @id`).run(task);
+      database.run(`UPDATE tasks SET ${changes} WHERE id = @id`, task);
       return task;
     },
 
@@ -106,30 +99,33 @@ export function createTasks(database: LoopDatabase) {
     activeSensors: () => select("WHERE status = 'active' AND kind = 'sensor'"),
 
     countsOf: (agentId: string) =>
-      rows<{ status: Task['status']; count: number }>(
+      database.all<{ status: Task['status']; count: number }>(
         'SELECT status, count(*) AS count FROM tasks WHERE agent_id = ? GROUP BY status',
         agentId,
       ),
 
     agentsWithLiveTasks: () =>
-      rows<Pick<Task, 'agent_id'>>(`SELECT DISTINCT agent_id FROM tasks WHERE ${LIVE}`).map(
-        ({ agent_id }) => agent_id,
-      ),
+      database
+        .all<Pick<Task, 'agent_id'>>(`SELECT DISTINCT agent_id FROM tasks WHERE ${LIVE}`)
+        .map(({ agent_id }) => agent_id),
 
     due: (now: number, limit: number) =>
       select("WHERE status = 'active' AND next_fire_at <= ? ORDER BY next_fire_at LIMIT ?", now, limit),
 
     earliestDueAt: () =>
-      rows<{ at: number | null }>("SELECT min(next_fire_at) AS at FROM tasks WHERE status = 'active'")[0]
-        ?.at ?? null,
+      database.all<{ at: number | null }>(
+        "SELECT min(next_fire_at) AS at FROM tasks WHERE status = 'active'",
+      )[0]?.at ?? null,
 
     /** Removes all but an agent's newest ended tasks, and gives their ids. */
     prune: (agentId: string, kept: number) =>
-      rows<Pick<Task, 'id'>>(
-        `DELETE FROM tasks WHERE seq IN
+      database
+        .all<Pick<Task, 'id'>>(
+          `DELETE FROM tasks WHERE seq IN
            (SELECT seq FROM tasks WHERE agent_id = ? AND NOT ${LIVE} ORDER BY seq DESC LIMIT -1 OFFSET ?) RETURNING id`,
-        agentId,
-        kept,
-      ).map(({ id }) => id),
+          agentId,
+          kept,
+        )
+        .map(({ id }) => id),
   };
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { boundedText } from '../../../../shared/fields.ts';
-import { passphraseRequired, sealKeyOf } from '../../../ledger/rules/authority.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../plumbing/operations/operation.ts';
 import { ownerOf } from '../../logic/owners.ts';
 import { worldIn } from '../contexts.ts';
@@ -14,11 +13,3 @@ export const propositionId = boundedText(200).describe("The fact's handle");
 
 const hashError = 'must be the hash of a version, or at least its first 8 digits';
 export const versionHash = z.string(hashError).regex(/^[0-9a-f]{8,64}$/, hashError);
-
-/**
- * Quarantining or releasing a fact can fire a trigger or loosen a guard. Any program can run the CLI, so it needs the
- * passphrase.
- */
-export async function assertSealed({ ledger }: Governance, { seal }: AuthorizedCall): Promise<void> {
-  if (!seal && (await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
-}

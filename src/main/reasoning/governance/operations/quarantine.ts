@@ -1,8 +1,10 @@
 // Operations for sweeps, pins and the list of quarantined facts.
+// Quarantining or releasing a fact can fire a trigger or loosen a guard, so each change needs the passphrase.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { nextPage, pageFields, timeText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { assertMaySteer } from '../../../authority/access/steering.ts';
 import type { AuthorizedCall } from '../../../plumbing/operations/operation.ts';
 import { contextId, contextOf, listContexts } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
@@ -11,7 +13,7 @@ import { preview, previewSchema } from '../preview.ts';
 import { declaredVersion } from '../schema/versions.ts';
 import { countsSchema } from '../classify.ts';
 import { sweep } from '../sweep.ts';
-import { assertSealed, operation, propositionId, versionHash, resolveWorld } from './common.ts';
+import { operation, propositionId, versionHash, resolveWorld } from './common.ts';
 
 /** A mistyped context must not pass for a clean one. */
 function worldWithFacts({ logic }: Governance, context: string, call: AuthorizedCall) {
@@ -34,7 +36,7 @@ function pinOperation<const Name extends string>(name: Name, word: string, descr
     input: z.strictObject({ context_id: contextId, proposition_id: propositionId }),
     output: z.object({ proposition_id: z.string(), pinned: z.boolean() }),
     async run({ context_id, proposition_id }, { governance }, call) {
-      await assertSealed(governance, call);
+      await assertMaySteer(governance.ledger, call);
       await setPinned(governance.logic, resolveWorld(context_id, call), proposition_id, pinned);
       return ok({ proposition_id, pinned });
     },
@@ -81,7 +83,7 @@ export const quarantineOperations = [
     }),
     output: z.object({ context_id: z.string(), ...countsSchema.shape, resumed: z.boolean() }),
     async run({ context_id, version_hash = '' }, { governance }, call) {
-      await assertSealed(governance, call);
+      await assertMaySteer(governance.ledger, call);
       const version = declaredVersion(governance.logic);
       if (!version.hash.startsWith(version_hash))
         throw new GovernorError(

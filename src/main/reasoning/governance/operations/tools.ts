@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedInteger, instant, nextPage, pageFields, timeText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { assertMaySteer } from '../../../authority/access/steering.ts';
 import { GUARD_NAMESPACE } from '../../guards/vocabulary.ts';
 import type { Logic } from '../../logic/logic.ts';
 import { ownerOf } from '../../logic/owners.ts';
@@ -14,7 +15,7 @@ import { release } from '../fact-flags.ts';
 import { relationshipNamesOf, sorted } from '../schema/declaration.ts';
 import { type Diff, diffOf, diffSchema } from '../schema/diff.ts';
 import { baselineOf, declaredVersion, versionWithHash } from '../schema/versions.ts';
-import { assertSealed, operation, propositionId, resolveWorld } from './common.ts';
+import { operation, propositionId, resolveWorld } from './common.ts';
 
 const byGrant = { roles: ['agent', 'operator'], grant: 'governance' } as const;
 const names = z.array(z.string());
@@ -172,7 +173,7 @@ export const governanceTools = [
     }),
     async run({ context_id, proposition_id }, { governance }, call) {
       const world = resolveWorld(context_id, call);
-      if (call.caller.role === 'operator') await assertSealed(governance, call);
+      if (call.caller.role === 'operator') await assertMaySteer(governance.ledger, call);
       else if (world.owner === OPERATOR || world.namespace === GUARD_NAMESPACE) {
         throw new GovernorError(
           'FORBIDDEN',

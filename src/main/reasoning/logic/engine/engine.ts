@@ -1,5 +1,5 @@
 // Sends goals to the child of their pool, which is started on first use and again after it is killed.
-import { errorOf, GovernorError, shuttingDown } from '../../../../shared/errors.ts';
+import { errorOf, GovernorError, invalid, shuttingDown } from '../../../../shared/errors.ts';
 import { admitGoal, cachedRulesOf } from '../language/admit.ts';
 import { termProblem } from '../language/terms.ts';
 import type { Answers, Checked, Goal, Watermark, Pool, Setting } from '../types.ts';
@@ -36,7 +36,7 @@ function requireExact({ sources, goals }: Check): void {
     ...sources.flatMap((source) => ('facts' in source ? source.facts.map(({ args }) => args) : [])),
   ];
   const problem = termProblem(values);
-  if (problem) throw new GovernorError('INVALID_ARGUMENTS', `A value cannot be used. ${problem}`);
+  if (problem) throw invalid(`A value cannot be used. ${problem}`);
 }
 
 export function createEngine({

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { Position } from '../types.ts';
 
 /** A goal or clause that cannot be parsed or is not allowed. The position is null if it was not given as text. */
 export class PrologError extends GovernorError {
-  readonly position: Position | null;
+  /** Both numbers start at 1. */
+  readonly position: { line: number; column: number } | null;
 
   constructor(problem: string, place?: { text: string; offset: number }) {
     const lines = place?.text.slice(0, place.offset).split('\n');

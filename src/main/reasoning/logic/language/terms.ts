@@ -50,3 +50,10 @@ export function termProblem(term: Term, depth = 0): string | null {
   }
   return null;
 }
+
+/** A goal that matches every fact of a predicate such as "lead/2". */
+export function anyFactOf(predicate: string): Compound {
+  const slash = predicate.lastIndexOf('/');
+  const length = Number(predicate.slice(slash + 1));
+  return compound(predicate.slice(0, slash), ...Array.from({ length }, (_, at) => ({ variable: `_${at}` })));
+}

@@ -92,11 +92,15 @@ function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Answ
   });
   const valueOf = valueReader(MAX_ANSWER_CHARACTERS);
   const cellOf = (node: Node) => (node instanceof Var ? null : valueOf(node));
-  let seen: Set<string> | undefined;
+  const seen = new Set<string>();
 
   function take({ value, used }: Solution): boolean {
     const row = value.args.map(cellOf);
-    if (request.distinct && (seen ??= new Set()).size === seen.add(JSON.stringify(row)).size) return true;
+    if (request.distinct) {
+      const key = JSON.stringify(row);
+      if (seen.has(key)) return true;
+      seen.add(key);
+    }
     result.truncated = result.rows === limit;
     if (result.truncated) return false;
     result.rows++;

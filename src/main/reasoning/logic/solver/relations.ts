@@ -46,7 +46,7 @@ function naturalOf(node: Node): number {
 }
 
 export function sorted(items: Node[], keyOf = (item: Node) => item, order = '@<'): Node[] {
-  const direction = order.startsWith('@<') ? 1 : -1;
+  const direction = order.includes('<') ? 1 : -1;
   const compare = (left: Node, right: Node) => direction * compareNodes(keyOf(left), keyOf(right));
   const all = items.toSorted(compare);
   if (order.includes('=')) return all;
@@ -62,7 +62,7 @@ function sortBy(key: Node, order: Node, list: Node, result: Node): Outcome {
     if (!found) throw expected(`a term with ${position} arguments or more`, item);
     return found;
   };
-  return [result, listOf(sorted(itemsOf(list), keyOf, name === '@=<' ? '@<=' : name))];
+  return [result, listOf(sorted(itemsOf(list), keyOf, name))];
 }
 
 function length(list: Node, size: Node): Outcome {

@@ -1,6 +1,6 @@
 // Converts between entries and table rows.
 import { hash } from 'node:crypto';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { invalid } from '../../../../shared/errors.ts';
 import { admitProgram, headProblem } from '../language/admit.ts';
 import { termProblem, isValue, mapVariables, variablesOf } from '../language/terms.ts';
 import { assertExactDecimals } from '../language/tokens.ts';
@@ -33,15 +33,14 @@ export function entryOf({ owner, namespace }: World, row: Row): Entry {
 
 function withinSize(body: string, predicate: string): string {
   if (body.length <= MAX_ENTRY_CHARACTERS) return body;
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
+  throw invalid(
     `One ${predicate} is longer than ${MAX_ENTRY_CHARACTERS} characters. Store it in smaller parts.`,
   );
 }
 
 export function factDraft({ name, args }: Fact, reserved: ReadonlySet<string>): Draft {
   const problem = headProblem({ functor: name, args }, reserved) ?? termProblem(args);
-  if (problem) throw new GovernorError('INVALID_ARGUMENTS', `A fact cannot be stored. ${problem}`);
+  if (problem) throw invalid(`A fact cannot be stored. ${problem}`);
   const predicate = `${name}/${args.length}`;
   const body = withinSize(JSON.stringify(args, ['functor', 'args']), predicate);
   const subject = typeof args[0] === 'string' ? args[0] : null;
@@ -56,10 +55,7 @@ export function draftsOf(world: World, write: Write, reserved: ReadonlySet<strin
     const digest = hash('sha256', JSON.stringify([world.owner, world.namespace, draft.predicate, identity]));
     const handle = `${draft.kind.charAt(0)}_${digest.slice(0, 24)}`;
     if (drafts.push({ ...draft, handle, tag }) <= MAX_WRITE_ENTRIES) return;
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
-      `One write takes at most ${MAX_WRITE_ENTRIES} facts and rules. Send them in parts.`,
-    );
+    throw invalid(`One write takes at most ${MAX_WRITE_ENTRIES} facts and rules. Send them in parts.`);
   }
   function addFact(fact: Fact, tag?: string | null): void {
     const draft = factDraft(fact, reserved);

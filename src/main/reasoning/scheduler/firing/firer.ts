@@ -26,7 +26,7 @@ export type Firer = ReturnType<typeof createFirer>;
 
 export function createFirer(parts: FirerParts) {
   const { database, ledger, operations, now, log, onChange } = parts;
-  const firings = createFirings(() => database.open(), now);
+  const firings = createFirings(database, now);
   let closing = new AbortController();
   let run = createRunner(parts, firings, closing.signal);
   const running = new Map<string, { agentId: string; done: Promise<void> }>();
@@ -56,13 +56,13 @@ export function createFirer(parts: FirerParts) {
     const firing = firings.get(id);
     const progress = firing?.ended_at === null ? await run(firing) : null;
     if (!firing || !progress) return;
-    database.open().transaction(store).immediate(firing, progress);
+    database.transact(() => store(firing, progress));
     onChange();
   }
 
   function startNext(): void {
     soon = undefined;
-    if (!ticker || !database.existing()) return;
+    if (!ticker) return;
     for (const { id, agent_id } of firings.heads()) {
       if (running.size >= MOST_AT_ONCE) return;
       const agentsOwn = [...running.values()].filter(({ agentId }) => agentId === agent_id);

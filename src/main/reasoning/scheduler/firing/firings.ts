@@ -1,8 +1,8 @@
 // The durable record of firings: the queue of those to come, and the history of those that ended.
 import { z } from 'zod';
 import { digestOf } from '../../../ledger/rules/keys.ts';
-import type { Database } from '../../../plumbing/storage/database.ts';
 import { storedExactJson, storedJson } from '../../../plumbing/storage/stored-json.ts';
+import type { LoopDatabase } from '../../runtime/database.ts';
 import { type Action, actionSchema } from './action.ts';
 
 const FIRINGS_KEPT = 100;
@@ -69,27 +69,20 @@ export interface Occasion {
 export type Firings = ReturnType<typeof createFirings>;
 
 /** Every call is synchronous, so it can share a transaction with whatever caused the firing. */
-export function createFirings(database: () => Database, now: () => number) {
-  const select = (clause: string, ...values: unknown[]): Firing[] =>
-    database()
-      .prepare(`SELECT * FROM firings ${clause}`)
-      .all(...values)
-      .map((row) => firingRow.parse(row));
+export function createFirings(database: LoopDatabase, now: () => number) {
+  const select = (clause: string, ...values: unknown[]) =>
+    database.select(firingRow, `SELECT * FROM firings ${clause}`, ...values);
 
-  function openCount(ownerId: string): number {
-    const count = database().prepare('SELECT count(*) FROM firings WHERE owner_id = ? AND ended_at IS NULL');
-    return Number(count.pluck().get(ownerId));
-  }
+  const openCount = (ownerId: string) =>
+    database.all('SELECT 1 FROM firings WHERE owner_id = ? AND ended_at IS NULL', ownerId).length;
 
   function save(firing: Pick<Firing, 'id' | 'owner_id'>, { status, steps, code, message }: Progress): void {
     const ended = status !== 'running' && status !== 'waiting';
-    database()
-      .prepare(
-        `UPDATE firings SET status = @status, code = @code, message = @message, steps = @steps,
+    database.run(
+      `UPDATE firings SET status = @status, code = @code, message = @message, steps = @steps,
            started_at = coalesce(started_at, iif(@status = 'skipped', NULL, @now)),
            ended_at = iif(@ended, @now, NULL), action = iif(@ended, NULL, action) WHERE id = @id`,
-      )
-      .run({
+      {
         id: firing.id,
         status,
         code,
@@ -97,14 +90,14 @@ export function createFirings(database: () => Database, now: () => number) {
         steps: JSON.stringify(ended ? steps.map(shortened) : steps),
         now: now(),
         ended: Number(ended),
-      });
+      },
+    );
     if (!ended) return;
-    database()
-      .prepare(
-        `DELETE FROM firings WHERE owner_id = @owner AND ended_at IS NOT NULL AND seq <=
+    database.run(
+      `DELETE FROM firings WHERE owner_id = @owner AND ended_at IS NOT NULL AND seq <=
            (SELECT seq FROM firings WHERE owner_id = @owner ORDER BY seq DESC LIMIT 1 OFFSET ${FIRINGS_KEPT})`,
-      )
-      .run({ owner: firing.owner_id });
+      { owner: firing.owner_id },
+    );
   }
 
   return {
@@ -112,21 +105,18 @@ export function createFirings(database: () => Database, now: () => number) {
     add(action: Action, { key, cause, bindings = {}, depth = 0, dueAt = now() }: Occasion): string | null {
       if (openCount(action.owner_id) >= MOST_QUEUED) return null;
       const id = digestOf(`${action.owner_id}\n${key}`).slice(0, 32);
-      const { changes } = database()
-        .prepare(
-          `INSERT OR IGNORE INTO firings (id, owner_id, agent_id, cause, depth, action, bindings, steps, status, due_at)
+      const { changes } = database.run(
+        `INSERT OR IGNORE INTO firings (id, owner_id, agent_id, cause, depth, action, bindings, steps, status, due_at)
            VALUES (?, ?, ?, ?, ?, ?, ?, '[]', 'queued', ?)`,
-        )
-        .run(
-          id,
-          action.owner_id,
-          action.agent_id,
-          cause,
-          depth,
-          JSON.stringify(action),
-          JSON.stringify(bindings),
-          dueAt,
-        );
+        id,
+        action.owner_id,
+        action.agent_id,
+        cause,
+        depth,
+        JSON.stringify(action),
+        JSON.stringify(bindings),
+        dueAt,
+      );
       return changes > 0 ? id : null;
     },
     save,
@@ -135,28 +125,26 @@ export function createFirings(database: () => Database, now: () => number) {
 
     /** Each owner's oldest open firing, oldest first. */
     heads: () =>
-      database()
-        .prepare<[], Pick<Firing, 'id' | 'agent_id' | 'status'>>(
-          `SELECT id, agent_id, status, min(seq) AS first FROM firings INDEXED BY open_firings
-           WHERE ended_at IS NULL GROUP BY owner_id ORDER BY first`,
-        )
-        .all(),
+      database.all<
+        Pick<Firing, 'id' | 'agent_id' | 'status'>
+      >(`SELECT id, agent_id, status, min(seq) AS first FROM firings INDEXED BY open_firings
+           WHERE ended_at IS NULL GROUP BY owner_id ORDER BY first`),
 
     history: (ownerId: string, { before = Number.MAX_SAFE_INTEGER, limit = FIRINGS_KEPT } = {}) =>
       select('WHERE owner_id = ? AND seq < ? ORDER BY seq DESC LIMIT ?', ownerId, before, limit),
 
     /** Drops an owner's firings that have not begun, and gives how many. One under way stops before its next step. */
     stop(ownerId: string, message: string): number {
-      const { changes } = database()
-        .prepare("DELETE FROM firings WHERE owner_id = ? AND ended_at IS NULL AND status = 'queued'")
-        .run(ownerId);
+      const { changes } = database.run(
+        "DELETE FROM firings WHERE owner_id = ? AND ended_at IS NULL AND status = 'queued'",
+        ownerId,
+      );
       for (const firing of select('WHERE owner_id = ? AND ended_at IS NULL', ownerId))
         save(firing, { ...firing, status: 'stopped', code: 'STOPPED', message });
       return changes;
     },
 
-    forget: (ownerId: string) =>
-      void database().prepare('DELETE FROM firings WHERE owner_id = ?').run(ownerId),
+    forget: (ownerId: string) => void database.run('DELETE FROM firings WHERE owner_id = ?', ownerId),
   };
 }
 

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
@@ -8,7 +7,6 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { operations } from '../src/main/api.ts';
 import { findOwner } from '../src/main/server/owner-file.ts';
 import { serve } from '../src/main/server/serve.ts';
-import { RELAY_PROTOCOL } from '../src/shared/headers.ts';
 import { post, runCli, spawnCli } from './support/cli.ts';
 import { offer, unruly } from './support/gateway.ts';
 import { eventually } from './support/gemini-governor.ts';
@@ -248,29 +246,18 @@ test.each([
   expect((await fetch(`${server.url}/mcp`, { method: 'POST', headers, body })).status).toBe(status);
 });
 
-test("the relay's connection is an agent's alone, and ends at a line that is not its protocol", async () => {
+test("the relay's stream of changes is an agent's alone", async () => {
   const { governor, server, agent } = await serveMcp();
-  async function upgrade(token: string, more = {}) {
-    const headers = {
-      authorization: `Bearer ${token}`,
-      connection: 'upgrade',
-      upgrade: RELAY_PROTOCOL,
-      ...more,
-    };
-    const asked = request(`${server.url}/mcp`, { headers, agent: false }).end();
-    return Promise.race([once(asked, 'upgrade'), once(asked, 'response')]);
+  async function open(token: string, more = {}) {
+    const headers = { authorization: `Bearer ${token}`, accept: 'text/event-stream', ...more };
+    const response = await fetch(`${server.url}/mcp`, { headers });
+    await response.body.cancel();
+    return response.status;
   }
-  const strangers = [
-    upgrade('gov_unknown'),
-    upgrade(findOwner(governor.dataDir).tokens.operator),
-    upgrade(agent.token, { origin: 'https://shop.example' }),
-  ];
-  expect((await Promise.all(strangers)).map(([reply]) => reply.resume().statusCode)).toEqual([403, 403, 403]);
-
-  const [reply, socket] = await upgrade(agent.token);
-  expect(reply.statusCode).toBe(101);
-  socket.resume().write('{"kind":"call"}\n');
-  await once(socket, 'close');
+  expect(await open('gov_unknown')).toBe(401);
+  expect(await open(findOwner(governor.dataDir).tokens.operator)).toBe(403);
+  expect(await open(agent.token, { origin: 'https://shop.example' })).toBe(403);
+  expect(await open(agent.token)).toBe(200);
 });
 
 test('governor mcp says how to start the app, works once it runs, and prints only JSON-RPC', async () => {

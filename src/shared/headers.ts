@@ -3,6 +3,3 @@ export const PASSPHRASE_HEADER = 'governor-passphrase';
 
 /** The `seq` that an event stream goes on from. */
 export const POSITION_HEADER = 'governor-after';
-
-/** What `governor mcp` asks for in its Upgrade header. */
-export const RELAY_PROTOCOL = 'governor-relay/1';

@@ -1,51 +1,53 @@
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { z } from 'zod';
-import { IDENTITY } from '../../main/agents/gateway/identity.ts';
-import { createConnections, fetchOn } from '../../main/plumbing/http/client.ts';
-import { unmarking, withMarkedBody } from '../../main/plumbing/mcp-numbers.ts';
-import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
+// The relay's requests to the app's /mcp endpoint. The endpoint keeps no session, so each request is one JSON-RPC
+// message on a kept-alive connection. The SDK's client would add a handshake and validate every result a second time.
+import type { IncomingMessage } from 'node:http';
+import { messagesIn } from '../../client/events.ts';
+import { type Address, replyIn, send } from '../../client/transport.ts';
+import type { Progress, Watch } from '../../main/plumbing/operations/operation.ts';
+import { MOST_BODY_BYTES, tooLarge } from '../../main/server/read-json.ts';
 import { errorOf } from '../../shared/errors.ts';
-import type { App, AppEvents } from './relay.ts';
+import { parseExact } from '../../shared/json.ts';
 
-/** Longer than any purchase takes. The MCP client has a patience of its own. */
-const CALL_TIMEOUT_MS = (LONGEST_WAIT_SECONDS + 60) * 1000;
+const HEADERS = { accept: 'application/json, text/event-stream' };
 
-const send = fetchOn(createConnections());
-
-const refusalSchema = z.object({
-  ok: z.literal(false),
-  code: z.string(),
-  message: z.string(),
-});
-
-/** Keeps Governor's own words for a request that it turned away, such as one with a revoked token. */
-async function fetchOrRefuse(url: string | URL, request?: RequestInit): Promise<Response> {
-  const response = await send(url, { ...request, redirect: 'error' });
-  if (response.ok) return withMarkedBody(response, response.body);
-  const body: unknown = await response
-    .clone()
-    .json()
-    .catch(() => null);
-  const refusal = refusalSchema.safeParse(body).data;
-  if (refusal) throw errorOf(refusal);
-  return response;
+interface Message<Result> {
+  result?: Result;
+  error?: { message: string };
+  params?: Progress;
 }
 
-/** As any MCP client would. */
-export async function connectByHttp(url: URL, token: string, events: AppEvents): Promise<App> {
-  const client = new Client(IDENTITY);
-  client.setNotificationHandler('notifications/tools/list_changed', events.onListChanged);
-  const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(
-    unmarking(new StreamableHTTPClientTransport(url, { requestInit, fetch: fetchOrRefuse })),
-  );
-  return {
-    list: async () => (await client.request({ method: 'tools/list' })).tools,
-    call: (name, input, { signal, onProgress } = {}) =>
-      client.request(
-        { method: 'tools/call', params: { name, arguments: input } },
-        { timeout: CALL_TIMEOUT_MS, signal, onprogress: onProgress },
-      ),
-    close: () => void client.close(),
-  };
+/** Without a body, this opens the stream that announces changes to the agent's tools. */
+export async function openMcpStream(
+  address: Address,
+  signal: AbortSignal | undefined,
+  body?: string,
+): Promise<IncomingMessage> {
+  const response = await send(address, { path: '/mcp', headers: HEADERS, body, signal });
+  if (response.headers['content-type']?.startsWith('text/event-stream')) return response;
+  // Governor says why it turned the request away, for example that the token was revoked.
+  const { code, message = '' } = await replyIn(response);
+  throw errorOf({ code, message });
+}
+
+/** Aborting the signal closes the connection, which cancels the call. */
+export async function request<Result>(
+  address: Address,
+  method: 'tools/list' | 'tools/call',
+  params: object,
+  { signal, onProgress }: Watch,
+): Promise<Result> {
+  const _meta = onProgress && { progressToken: 1 };
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } });
+  if (Buffer.byteLength(body) > MOST_BODY_BYTES) throw tooLarge();
+
+  let answer: Message<Result> = {};
+  // The stream is read to its end, so that the connection can be used again.
+  for await (const { data } of messagesIn(await openMcpStream(address, signal, body))) {
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own server's message
+    const message = parseExact(data) as Message<Result>;
+    if (message.params) onProgress?.(message.params);
+    else answer = message;
+  }
+  if (answer.result) return answer.result;
+  throw new Error(answer.error?.message ?? 'the connection was closed');
 }

@@ -1,57 +1,65 @@
-// The running app's tools, reached with an agent's token. This never opens the ledger.
+// The running app's tools, reached with an agent's token. The relay never opens the ledger.
+import { setMaxListeners } from 'node:events';
+import type { CallToolResult, ListToolsResult } from '@modelcontextprotocol/server';
+import { messagesIn } from '../../client/events.ts';
+import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
 import { resultOf } from '../../main/server/mcp/result.ts';
 import type { ToolSource } from '../../main/server/mcp/server.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Address } from '../agent-address.ts';
-import { connectBySocket } from './socket.ts';
+import { openMcpStream, request } from './http.ts';
 
 const RECONNECT_MS = 2_000;
+/** A proxy may hold back the stream of changes, and calls must work all the same. */
+const SUBSCRIBE_WAIT_MS = 2_000;
 
-export interface App extends ToolSource {
-  close(): void;
-}
-
-export interface AppEvents {
-  onListChanged: () => void;
-  onLost: () => void;
-}
-
-/** Asked for each connection, since the app may come back on another port. */
+/** It is called for each connection, because the app may come back on another port. */
 export type FindAddress = () => Address | Promise<Address>;
 
 export function relayedTools(
   findAddress: FindAddress,
   { log = (_message: string) => {}, onListChanged = () => {} } = {},
-): App {
-  let connection: Promise<App> | undefined;
+): ToolSource & { close(): void } {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  let connection: Promise<Address> | undefined;
   let retry: NodeJS.Timeout | undefined;
   let place = '';
-  let wasAway = false;
-  let isClosed = false;
+  let wasDisconnected = false;
 
-  /** It keeps trying, so that a client which started before the app is told of its own tools. */
-  function onLost(): void {
-    [connection, wasAway] = [undefined, true];
+  /** Reconnects by itself, so that a client which started before the app is told of its tools. */
+  function onDisconnected(error?: unknown): void {
+    connection = undefined;
+    wasDisconnected = true;
     clearTimeout(retry);
-    if (!isClosed) retry = setTimeout(() => void connected().catch(() => {}), RECONNECT_MS).unref();
+    // A token that was refused will be refused again, so only the client's next request tries it.
+    const isRefused = error instanceof GovernorError && !/^(APP_UNREACHABLE|RATE_LIMITED)$/.test(error.code);
+    if (isRefused || closing.signal.aborted) return;
+    retry = setTimeout(() => void connected().catch(() => {}), RECONNECT_MS).unref();
   }
 
-  async function connect(): Promise<App> {
-    const { url, token } = await findAddress();
-    place = ` at ${url.origin}`;
-    const route = [new URL('/mcp', url), token, { onListChanged, onLost }] as const;
-    const app =
-      (await connectBySocket(...route)) ?? (await (await import('./http.ts')).connectByHttp(...route));
-    if (wasAway) onListChanged();
-    return app;
+  /** Subscribes to changes before the first request, so that no change after that request is missed. */
+  async function connect(): Promise<Address> {
+    const address = await findAddress();
+    place = ` at ${address.url.origin}`;
+    const opening = openMcpStream(address, closing.signal);
+    void opening
+      .then(async (stream) => {
+        if (wasDisconnected) onListChanged();
+        for await (const _change of messagesIn(stream)) onListChanged();
+      })
+      .then(onDisconnected, onDisconnected);
+    await waitAtMost(
+      SUBSCRIBE_WAIT_MS,
+      opening.catch(() => {}),
+    );
+    return address;
   }
 
   const connected = () =>
     (connection ??= connect().catch((error: unknown) => {
-      // A token that was refused will be refused again, so only another request tries it.
-      if (error instanceof GovernorError && error.code !== 'APP_UNREACHABLE') connection = undefined;
-      else onLost();
+      onDisconnected(error);
       throw error;
     }));
 
@@ -68,16 +76,23 @@ export function relayedTools(
   return {
     async list() {
       try {
-        return await (await connected()).list();
+        const { signal } = closing;
+        return (await request<ListToolsResult>(await connected(), 'tools/list', {}, { signal })).tools;
       } catch (error) {
         const failure = explain(error);
         if (hasCode(failure, 'UNAUTHENTICATED') || hasCode(failure, 'FORBIDDEN')) throw failure;
-        return everyAgentsTools();
+        return defaultTools();
       }
     },
     async call(name, input, watch) {
       try {
-        return await (await connected()).call(name, input, watch);
+        const options = { ...watch, signal: watch?.signal ?? closing.signal };
+        return await request<CallToolResult>(
+          await connected(),
+          'tools/call',
+          { name, arguments: input },
+          options,
+        );
       } catch (error) {
         watch?.signal?.throwIfAborted();
         const { code, message } = explain(error);
@@ -85,18 +100,14 @@ export function relayedTools(
       }
     },
     close() {
-      isClosed = true;
+      closing.abort();
       clearTimeout(retry);
-      void connection?.then(
-        (app) => app.close(),
-        () => {},
-      );
     },
   };
 }
 
-/** Many clients ask only once. A call of one of these says what is wrong, and works once that is put right. */
-async function everyAgentsTools() {
+/** Many clients list tools only once, so they get these while the app is down. A call then says what is wrong. */
+async function defaultTools() {
   const [{ operations }, { ownTools }] = await Promise.all([
     import('../../main/api.ts'),
     import('../../main/server/mcp/tools.ts'),

@@ -1,15 +1,13 @@
 import type { IncomingMessage } from 'node:http';
-import type { Duplex } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { GovernorError } from '../../shared/errors.ts';
-import { POSITION_HEADER, RELAY_PROTOCOL } from '../../shared/headers.ts';
+import { POSITION_HEADER } from '../../shared/headers.ts';
 import { refused } from '../../shared/reply.ts';
 import { operations } from '../api.ts';
 import { isSignInToken } from '../authority/access/sign-ins.ts';
 import type { Governor } from '../governor.ts';
-import { describeError } from '../plumbing/log/log.ts';
 import { replyToFailure } from '../plumbing/operations/dispatch.ts';
 import type { Caller } from '../plumbing/operations/operation.ts';
 import { PATHS } from '../remote/protocol.ts';
@@ -26,7 +24,6 @@ import { LARGER_BODIES, readJson } from './read-json.ts';
 import { HEADERS, respond } from './respond.ts';
 
 const MOST_STREAMS_PER_CALLER = 64;
-const NO_UPGRADE = 'HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
 
 export const METRICS_PATH = '/metrics';
 
@@ -103,16 +100,6 @@ export function createApp({
     );
   }
 
-  /** `governor mcp` takes a refusal to /mcp, which gives the cause. */
-  async function takeRelay(incoming: IncomingMessage, socket: Duplex): Promise<void> {
-    const caller = await identify(incoming).catch(() => null);
-    if (caller?.role !== 'agent' || hasMostStreams(caller))
-      return void socket.end(NO_UPGRADE, () => socket.destroy());
-    const explain = (error: unknown) => replyToFailure(error, governor.log);
-    const relay = { socket, agentId: caller.agentId, admit: () => identify(incoming), explain };
-    await asStream(caller, async () => (await mcpEndpoint()).serveRelay(relay));
-  }
-
   /** Anyone may read it. The governance tools and other servers' are in it only for the token of an agent that has them. */
   async function describe({ env }: RequestContext): Promise<Response> {
     const caller = await identify(env.incoming).catch(() => null);
@@ -154,21 +141,13 @@ export function createApp({
     return streamTo(context, caller, (stream, terms) => streamChanges(stream, governor, terms));
   }
 
-  const hasMostStreams = (caller: Caller) => streams.get(nameOf(caller)) === MOST_STREAMS_PER_CALLER;
-
-  function asStream(caller: Caller, serve: () => Promise<void>): Promise<void> {
-    const name = nameOf(caller);
-    const count = (change: number) => streams.set(name, (streams.get(name) ?? 0) + change);
-    count(1);
-    return serve().finally(() => count(-1));
-  }
-
   function streamTo(
     context: RequestContext,
     caller: Caller,
     write: (stream: SSEStreamingApi, terms: StreamTerms) => Promise<void>,
   ): Response {
-    if (hasMostStreams(caller)) {
+    const name = nameOf(caller);
+    if (streams.get(name) === MOST_STREAMS_PER_CALLER) {
       return respond(
         refused(
           'RATE_LIMITED',
@@ -179,7 +158,11 @@ export function createApp({
     const isStillAllowed = () => identify(context.env.incoming).then(Boolean, () => false);
     // Or nginx would hold events back.
     context.header('x-accel-buffering', 'no');
-    return streamSSE(context, (stream) => asStream(caller, () => write(stream, { isStillAllowed, closing })));
+    const count = (change: number) => streams.set(name, (streams.get(name) ?? 0) + change);
+    return streamSSE(context, (stream) => {
+      count(1);
+      return write(stream, { isStillAllowed, closing }).finally(() => count(-1));
+    });
   }
 
   const app = new Hono<{ Bindings: HttpBindings }>();
@@ -201,12 +184,7 @@ export function createApp({
       ),
     )
     .onError((error) => respond(replyToFailure(error, governor.log)));
-  const take = (incoming: IncomingMessage, socket: Duplex) =>
-    void takeRelay(incoming, socket).catch((error: unknown) => {
-      governor.log(describeError(error), 'ERROR');
-      socket.destroy();
-    });
-  return { fetch: app.fetch, upgrade: { protocol: RELAY_PROTOCOL, take } };
+  return app;
 }
 
 function nameOf(caller: Caller): string {

@@ -6,7 +6,6 @@ import { z } from 'zod';
 import { isToolName } from '../../agents/gateway/separator.ts';
 import type { Governor } from '../../governor.ts';
 import { createAgentTools } from './agent-tools.ts';
-import { type Relay, serveRelay } from './relay-socket.ts';
 import { resultOf } from './result.ts';
 import { createMcpServer } from './server.ts';
 
@@ -101,7 +100,5 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
       clearInterval(timer);
       stop();
     },
-
-    serveRelay: (relay: Relay) => serveRelay(relay, tools, closing),
   };
 }

@@ -3,8 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { tick } from 'undici/lib/util/timers.js';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import manifest from '../package.json' with { type: 'json' };
-import { connectByHttp } from '../src/cli/mcp-relay/http.ts';
-import { connectBySocket } from '../src/cli/mcp-relay/socket.ts';
+import { request } from '../src/cli/mcp-relay/http.ts';
 import { createConnections, exchange } from '../src/main/plumbing/http/client.ts';
 import { proxyFor } from '../src/main/plumbing/http/proxy.ts';
 import { callRemote } from '../src/main/remote/calls.ts';
@@ -95,11 +94,8 @@ describe('through the proxy, with a User-Agent', () => {
     proxy.route('governor.test:443', `https://127.0.0.1:${port}`);
     const remote = { link: (await signInAt()).data, dataDir: scratchDirectory() };
     expect(await callRemote(remote, 'list_agents', {}, {})).toMatchObject({ ok: true });
-    for (const connect of [connectBySocket, connectByHttp]) {
-      const app = await connect(new URL(`${url}/mcp`), token, { onListChanged() {}, onLost() {} });
-      expect(await app.list()).toContainEqual(expect.objectContaining({ name: 'purchase_service' }));
-      app.close();
-    }
+    const { tools } = await request({ url: new URL(url), token }, 'tools/list', {}, {});
+    expect(tools).toContainEqual(expect.objectContaining({ name: 'purchase_service' }));
   });
 
   test('Gemini, and an error of its names the proxy', async () => {

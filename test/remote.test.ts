@@ -4,11 +4,11 @@ import { request } from 'undici';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient } from '../src/client/index.ts';
 import { operations } from '../src/main/api.ts';
-import { createAttendance } from '../src/main/remote/attendance.ts';
+import { createPassphraseCache } from '../src/main/remote/passphrase-cache.ts';
 import { callRemote } from '../src/main/remote/calls.ts';
 import { FILE_USES } from '../src/main/remote/protocol.ts';
 import { signIn, signOut } from '../src/main/remote/sign-in.ts';
-import { objectionToRemote } from '../src/main/server/operator/calls.ts';
+import { refusalForRemote } from '../src/main/server/operator/calls.ts';
 import { createGuessLimit } from '../src/main/server/operator/guesses.ts';
 import { findOwner } from '../src/main/server/owner-file.ts';
 import { serve } from '../src/main/server/serve.ts';
@@ -145,9 +145,7 @@ describe('files', () => {
 
     for (const name of [...withPath, 'export.expenses'])
       expect([name, (await client.call(name as any, { path })).code]).toEqual([name, 'FORBIDDEN']);
-    expect(objectionToRemote('run_task', { environment: { credentials_file: path } })?.code).toBe(
-      'FORBIDDEN',
-    );
+    expect(refusalForRemote('run_task', { environment: { credentials_file: path } })?.code).toBe('FORBIDDEN');
     const mcpServers = { files: { command: 'some-program' } };
     expect(await client.call('add_upstream', { name: 'files', ...mcpServers.files })).toMatchObject({
       code: 'FORBIDDEN',
@@ -193,10 +191,10 @@ describe('files', () => {
 test("the control room's passphrase is sent only when needed, and forgotten when idle or locked", async () => {
   const { link, laptop } = await signedIn();
   const clock = skippingClock();
-  const attendance = createAttendance(() => {}, clock.now);
+  const passphraseCache = createPassphraseCache(() => {}, clock.now);
   const carried: string[] = [];
   const call = (name, input = {}): Promise<any> =>
-    attendance.call(
+    passphraseCache.call(
       (operation, given, passphrase) => {
         if (passphrase) carried.push(operation);
         return callRemote({ link, dataDir: laptop }, operation, given, { passphrase });

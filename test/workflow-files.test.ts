@@ -2,7 +2,7 @@ import { Ajv } from 'ajv';
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { holds } from '../src/main/agents/workflows/file/conditions.ts';
+import { evaluateCondition } from '../src/main/agents/workflows/file/conditions.ts';
 import { publishedSchema } from '../src/main/agents/workflows/file/format.ts';
 import { readInput } from '../src/main/agents/workflows/file/inputs.ts';
 import { inspectWorkflow, readWorkflow } from '../src/main/agents/workflows/file/read-workflow.ts';
@@ -100,15 +100,17 @@ test.each<[unknown, object, boolean]>([
   [0, { empty: true }, false],
 ])('%j against %j is %s', (item, comparison, expected) => {
   const condition = { value: ref('item'), ...comparison };
-  expect(holds(condition, { item })).toBe(expected);
-  expect(holds({ any: [{ not: { all: [condition] } }] }, { item })).toBe(!expected);
+  expect(evaluateCondition(condition, { item })).toBe(expected);
+  expect(evaluateCondition({ any: [{ not: { all: [condition] } }] }, { item })).toBe(!expected);
 });
 
 test('a reference reaches only own fields, and what cannot be compared is an error', () => {
-  expect(() => holds({ value: ref('item.constructor'), empty: false }, { item: {} })).toThrow(
+  expect(() => evaluateCondition({ value: ref('item.constructor'), empty: false }, { item: {} })).toThrow(
     /if.value: there is no value/,
   );
-  expect(() => holds({ value: ref('item'), above: 1 }, { item: 'many' })).toThrow(/if.above needs a number/);
+  expect(() => evaluateCondition({ value: ref('item'), above: 1 }, { item: 'many' })).toThrow(
+    /if.above needs a number/,
+  );
 });
 
 const table = (given: unknown) =>

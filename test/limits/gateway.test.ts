@@ -1,9 +1,9 @@
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createConnection } from '../../src/main/agents/gateway/link/connection.ts';
-import { createLink } from '../../src/main/agents/gateway/link/link.ts';
-import { formsOf } from '../../src/main/agents/gateway/mask.ts';
+import { createConnection } from '../../src/main/agents/gateway/connection.ts';
+import { createUpstreamClient } from '../../src/main/agents/gateway/upstream-client.ts';
+import { secretVariants } from '../../src/main/agents/gateway/redact.ts';
 import { eventually } from '../support/gemini-governor.ts';
 import { openCore } from '../support/limits-core.ts';
 import {
@@ -92,7 +92,7 @@ tryEach(
     [
       'a secret that is too short to hide',
       5,
-      (n) => formsOf({ KEY: x(n) }).length > 0 && refuse('It is hidden'),
+      (n) => secretVariants({ KEY: x(n) }).length > 0 && refuse('It is hidden'),
       /hidden/,
     ],
   ],
@@ -158,10 +158,10 @@ test('the pauses before a server is started again grow to five minutes', async (
   onTestFinished(() => void vi.useRealTimers());
   const starts: number[] = [];
   const launch = async () => (starts.push(Date.now()), refuse('It is down'));
-  const link = createLink({ launch, lasting: true, async onTools() {}, onHealth() {} });
-  await expect(link.connected()).rejects.toThrow('It is down');
+  const upstreamClient = createUpstreamClient({ launch, lasting: true, async onTools() {}, onHealth() {} });
+  await expect(upstreamClient.connected()).rejects.toThrow('It is down');
   await vi.advanceTimersByTimeAsync(20 * 60_000);
-  await link.close();
+  await upstreamClient.close();
   expect(starts.slice(1).map((at, index) => (at - starts[index]) / 1000)).toEqual([
     2, 4, 8, 16, 32, 64, 128, 256, 300, 300,
   ]);

@@ -18,7 +18,7 @@ import type { Invocation } from '../invocation.ts';
 const TIMEOUT_MS = 30_000;
 const HOW_TO_START = 'Start the app or `governor serve`';
 
-export type Ask = ReturnType<typeof askAs>;
+export type Ask = ReturnType<typeof agentCaller>;
 
 function dataOf<Data>(reply: Reply<Data>): Data {
   if (reply.ok) return reply.data;
@@ -27,7 +27,7 @@ function dataOf<Data>(reply: Reply<Data>): Data {
 }
 
 /** Calls operations as the agent. A refusal is thrown. */
-export function askAs({ url, token }: Address) {
+export function agentCaller({ url, token }: Address) {
   const client = createClient({ url: url.href, token, retries: 0 });
   const silence = (error: unknown) =>
     refused('APP_UNREACHABLE', `Governor did not answer (${messageOf(error)}).`);
@@ -39,7 +39,7 @@ export function askAs({ url, token }: Address) {
 
 /** Throws unless Governor answers and takes the token as an agent's. The call leaves no trace in the journal. */
 async function checked(address: Address): Promise<Address> {
-  await askAs(address)('sync_transcript', { session_id: 'none' }).catch((error: unknown) => {
+  await agentCaller(address)('sync_transcript', { session_id: 'none' }).catch((error: unknown) => {
     if (!hasCode(error, 'UNKNOWN_SESSION')) throw error;
   });
   return address;
@@ -76,20 +76,23 @@ export async function addressOfAgent(
   const folder = join(envPaths('governor', { suffix: '' }).config, 'tokens', digestOf(ledger).slice(0, 16));
   const path = join(folder, name);
 
-  let dismissal = `There is an agent "${name}" already, and its token is not in ${folder}.`;
+  let tokenProblem = `There is an agent "${name}" already, and its token is not in ${folder}.`;
   if (existsSync(path)) {
     try {
       return await checked({ url, token: readFileSync(path, 'utf8').trim() });
     } catch (error) {
       if (!hasCode(error, 'UNAUTHENTICATED') && !hasCode(error, 'INVALID_SETTINGS')) throw error;
-      dismissal = `The token in ${path} no longer works. ${messageOf(error)}`;
+      tokenProblem = `The token in ${path} no longer works. ${messageOf(error)}`;
     }
   }
 
   // A revoked agent keeps its name, so this succeeds only in a ledger that never had it.
   const reply = await invocation.call('add_agent', { name });
   if (reply.code === 'AGENT_EXISTS')
-    throw new GovernorError('UNAUTHENTICATED', `${dismissal} To run Codex as a new agent, ${howToRename}.`);
+    throw new GovernorError(
+      'UNAUTHENTICATED',
+      `${tokenProblem} To run Codex as a new agent, ${howToRename}.`,
+    );
   const { token } = z.object({ token: z.string() }).parse(dataOf(reply));
   writePrivateFile(path, token);
   return { url, token };

@@ -52,37 +52,39 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
   const child = crossSpawn.spawn('codex', ['app-server'], {
     cwd,
     env: codexEnvironment(),
-    // Out of Ctrl+C's reach, so that the turn is stopped in good order. Codex exits when its stdin closes.
+    // It is detached so that Ctrl+C does not kill it in the middle of a turn. Codex exits when its stdin closes.
     detached: process.platform !== 'win32',
   });
   const waiting = new Map<RequestId, PromiseWithResolvers<unknown>>();
   const exit = Promise.withResolvers<void>();
   let lastId = 0;
-  let lastWords = '';
+  let stderrTail = '';
   let isClosing = false;
-  let death: GovernorError | undefined;
+  let exitError: GovernorError | undefined;
 
-  function die(error: GovernorError): void {
-    if (death) return;
-    death = error;
+  function handleExit(error: GovernorError): void {
+    if (exitError) return;
+    exitError = error;
     for (const { reject } of waiting.values()) reject(error);
     exit.resolve();
     if (!isClosing) listeners.onExit(error);
   }
   child.on('error', (error) => {
     const advice = 'Install it with `npm install -g @openai/codex`, and sign in with `codex login`.';
-    die(new GovernorError('CODEX_UNAVAILABLE', `Codex could not be started (${error.message}). ${advice}`));
+    handleExit(
+      new GovernorError('CODEX_UNAVAILABLE', `Codex could not be started (${error.message}). ${advice}`),
+    );
   });
   child.on('close', (code, signal) => {
     const cause = signal
       ? `was ended by ${signal}.`
-      : `exited with code ${code}. ${stripVTControlCharacters(lastWords)}`;
-    die(failure(`Codex ${cause.trim()}`));
+      : `exited with code ${code}. ${stripVTControlCharacters(stderrTail)}`;
+    handleExit(failure(`Codex ${cause.trim()}`));
   });
   child.stdin.on('error', () => {});
   child.stderr
     .setEncoding('utf8')
-    .on('data', (text: string) => (lastWords = (lastWords + text).slice(-STDERR_KEPT)));
+    .on('data', (text: string) => (stderrTail = (stderrTail + text).slice(-STDERR_KEPT)));
 
   const send = (message: object) => void child.stdin.write(`${JSON.stringify(message)}\n`);
 
@@ -103,7 +105,7 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
   });
 
   async function request<Result = unknown>(method: string, params: object, shape?: z.ZodType<Result>) {
-    if (death) throw death;
+    if (exitError) throw exitError;
     const id = ++lastId;
     const answer = Promise.withResolvers<unknown>();
     const timer = setTimeout(

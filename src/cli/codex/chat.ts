@@ -1,22 +1,22 @@
-// One Codex thread on one Governor session. The terminal and --exec are two faces of it.
+// One Codex thread on one Governor session. The terminal and --exec both use it.
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
 import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
-import { askAs } from './access.ts';
+import { agentCaller } from './access.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
 import { createConversation } from './conversation.ts';
 import { type Entry, lineOf } from './entries.ts';
 import { answerRequest, type Question } from './questions.ts';
 import { serveSessionTools } from './session-tools.ts';
-import { createSession, type Session, type Terms } from './session.ts';
+import { createSession, type Session, type SessionOptions } from './session.ts';
 import {
   assertSignedIn,
   findSession,
   nameThread,
   openThread,
-  recall,
+  recentEntries,
   type SessionChoice,
   type ThreadChoices,
 } from './thread.ts';
@@ -25,21 +25,21 @@ const STOP_GRACE_MS = 10_000;
 
 export interface ChatOptions extends ThreadChoices, SessionChoice {
   effort?: string;
-  terms: Terms;
+  sessionOptions: SessionOptions;
 }
 
-export interface Ending {
+export interface TurnResult {
   status: 'completed' | 'interrupted' | 'failed';
   problem?: string;
 }
 
-export interface Asked extends Question {
+export interface PendingQuestion extends Question {
   /** Null when the terminal asks, and not Codex. */
   requestId: RequestId | null;
   answer(given: string | null): void;
 }
 
-interface Turn extends PromiseWithResolvers<Ending> {
+interface Turn extends PromiseWithResolvers<TurnResult> {
   /** Unknown until Codex has started it. */
   id?: string;
   isStopping?: boolean;
@@ -65,35 +65,39 @@ const eventSchema = z.object({
 
 export type Chat = Awaited<ReturnType<typeof openChat>>;
 
-export async function openChat(address: Address, { cwd, effort, terms, resume, ...options }: ChatOptions) {
+export async function openChat(
+  address: Address,
+  { cwd, effort, sessionOptions, resume, ...options }: ChatOptions,
+) {
   const { session: newName, ...choices } = options;
   const events = new EventEmitter<{ change: []; entry: [Entry] }>();
   const changed = () => void events.emit('change');
-  const asked = new Set<Asked>();
+  const asked = new Set<PendingQuestion>();
   const conversation = createConversation(report);
   /** The listeners start with Codex, before there is a thread or a session. */
   const opened: { threadId?: string; session?: Session } = {};
   let turn: Turn | undefined;
-  let lastEnding: Ending | undefined;
-  let death: GovernorError | undefined;
+  let lastResult: TurnResult | undefined;
+  let exitError: GovernorError | undefined;
 
-  /** The app's transcript gets it too. */
+  /** Emits the entry, and adds it to the session's transcript. */
   function report(entry: Entry): void {
     if (entry.kind === 'tool' || entry.text.trim()) opened.session?.record(lineOf(entry));
     events.emit('entry', entry);
   }
 
-  function tell(kind: 'notice' | 'problem', text: string): void {
-    events.emit('entry', conversation.remark(kind, text));
+  function notify(kind: 'notice' | 'problem', text: string): void {
+    events.emit('entry', conversation.addNotice(kind, text));
     changed();
   }
 
-  function endTurn(ending: Ending): void {
+  function endTurn(ending: TurnResult): void {
     for (const question of asked) if (question.requestId !== null) question.answer(null);
-    conversation.cutOff({ calls: ending.status !== 'completed' });
-    if (ending.status === 'interrupted') report(conversation.remark('notice', 'Codex was stopped.'));
-    if (ending.status === 'failed') report(conversation.remark('problem', ending.problem ?? 'Codex failed.'));
-    lastEnding = ending;
+    conversation.closeUnfinished({ calls: ending.status !== 'completed' });
+    if (ending.status === 'interrupted') report(conversation.addNotice('notice', 'Codex was stopped.'));
+    if (ending.status === 'failed')
+      report(conversation.addNotice('problem', ending.problem ?? 'Codex failed.'));
+    lastResult = ending;
     turn?.resolve(ending);
     turn = undefined;
     changed();
@@ -102,7 +106,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
   function onNotification(method: string, params: unknown): void {
     const event = eventSchema.safeParse(params).data ?? {};
     const isOwnThread = event.threadId === opened.threadId;
-    conversation.hear(method, params, isOwnThread);
+    conversation.handleNotification(method, params, isOwnThread);
     if (method === 'turn/started' && isOwnThread) {
       // Codex may start one by itself, as when a sub-agent reports back.
       turn ??= Promise.withResolvers();
@@ -112,15 +116,15 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
       endTurn({ status: event.turn.status, problem: event.turn.error?.message });
     } else if (method === 'serverRequest/resolved') {
       for (const question of asked) if (question.requestId === event.requestId) question.answer(null);
-    } else if (method === 'error' && event.willRetry && event.error) tell('notice', event.error.message);
+    } else if (method === 'error' && event.willRetry && event.error) notify('notice', event.error.message);
     else if (['warning', 'configWarning', 'guardianWarning'].includes(method))
-      tell('notice', event.message ?? event.summary ?? '');
+      notify('notice', event.message ?? event.summary ?? '');
     changed();
   }
 
   function ask(requestId: RequestId | null, question: Question): Promise<string | null> {
     return new Promise((resolve) => {
-      const pending: Asked = {
+      const pending: PendingQuestion = {
         ...question,
         requestId,
         answer(given) {
@@ -158,7 +162,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     onRequest: (id, method, params) =>
       answerRequest(method, params, { ask: (question) => ask(id, question), entry: conversation.entry }),
     onExit(error) {
-      death = error;
+      exitError = error;
       endTurn({ status: 'failed', problem: error.message });
     },
   });
@@ -166,7 +170,12 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
   await assertSignedIn(codex);
 
   const { saved, sessionId } = await findSession(codex, { cwd, session: newName, resume });
-  const session = (opened.session = createSession(askAs(address), sessionId, terms, onSessionChange));
+  const session = (opened.session = createSession(
+    agentCaller(address),
+    sessionId,
+    sessionOptions,
+    onSessionChange,
+  ));
   starting.defer(() => session.close());
   await (resume ? session.rejoin() : session.assertNameIsFree());
 
@@ -175,13 +184,14 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
   const place = { cwd: saved?.cwd ?? cwd, tools, saved };
   let thread = await openThread(codex, choices, place);
   opened.threadId = thread.id;
-  if (saved) for (const entry of await recall(codex, thread.id)) conversation.put(entry);
+  if (saved) for (const entry of await recentEntries(codex, thread.id)) conversation.put(entry);
   else if (resume)
-    tell('notice', 'Codex has no record of this session, so only its budget and purchases carry over.');
-  if (saved && saved.cwd !== cwd) tell('notice', `Codex goes on in the session's own folder, ${saved.cwd}.`);
+    notify('notice', 'Codex has no record of this session, so only its budget and purchases carry over.');
+  if (saved && saved.cwd !== cwd)
+    notify('notice', `Codex goes on in the session's own folder, ${saved.cwd}.`);
   const parts = starting.move();
 
-  /** For the turns to come. */
+  /** Changes to these apply from the next turn. */
   const settings = { model: thread.model, effort };
   let isBegun = false;
 
@@ -195,15 +205,15 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     await codex.request('turn/start', { threadId: thread.id, input, ...settings });
   }
 
-  /** Empty unless the last thing that was asked has been answered. */
+  /** Returns the answer to the last prompt, or an empty string if there is none yet. */
   function answer(): string {
-    const isTelling = (entry: Entry) =>
+    const isPromptOrAnswer = (entry: Entry) =>
       entry.kind === 'user' || (entry.kind === 'model' && !entry.isCommentary);
-    const last = conversation.entries().findLast(isTelling);
+    const last = conversation.entries().findLast(isPromptOrAnswer);
     return last?.kind === 'model' ? last.text : '';
   }
 
-  async function halt(): Promise<void> {
+  async function stopAndWait(): Promise<void> {
     stop();
     await waitAtMost(STOP_GRACE_MS, turn?.promise);
   }
@@ -213,15 +223,15 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     settings,
     events,
     entries: conversation.entries,
-    question: (): Asked | undefined => [...asked][0],
+    question: (): PendingQuestion | undefined => [...asked][0],
     activity: () => (turn ? (turn.isStopping ? 'stopping' : 'working') : 'idle'),
     answer,
-    tell,
+    notify,
     stop,
     askUser: (question: Question) => ask(null, question),
     toolApproval: () => choices.toolApproval,
 
-    /** Codex takes it only with a new thread, so this is for before the first prompt. */
+    /** Codex reads this setting only when a thread starts, so it can change only before the first prompt. */
     async setToolApproval(this: void, toolApproval: string): Promise<void> {
       if (turn || session.view()) throw invalid('Tool approval was fixed when the session opened.');
       thread = await openThread(codex, { ...choices, toolApproval }, place);
@@ -229,10 +239,14 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
       choices.toolApproval = toolApproval;
     },
 
-    /** Ends with the turn. While one is under way, the text joins it. Throws if Codex was not given the text. */
-    async send(text: string): Promise<Ending> {
+    /**
+     * Resolves when the turn ends. If a turn is running, the text is added to it. Throws if Codex did not get the
+     * text.
+     */
+    async send(text: string): Promise<TurnResult> {
       const status = session.view()?.status ?? 'OPEN';
-      if (death) throw new GovernorError('CODEX_FAILED', `${death.message} Quit, and go on with --resume.`);
+      if (exitError)
+        throw new GovernorError('CODEX_FAILED', `${exitError.message} Quit, and go on with --resume.`);
       if (status !== 'OPEN')
         throw new GovernorError(
           'SESSION_FINISHED',
@@ -246,7 +260,7 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
         await codex.request('turn/steer', { threadId: thread.id, input, expectedTurnId: running.id });
         return running.promise;
       }
-      const started = (turn = Promise.withResolvers<Ending>());
+      const started = (turn = Promise.withResolvers<TurnResult>());
       changed();
       await startTurn(text, input).catch((error: unknown) => {
         started.resolve({ status: 'failed', problem: messageOf(error) });
@@ -258,14 +272,14 @@ export async function openChat(address: Address, { cwd, effort, terms, resume, .
     },
 
     async finish(): Promise<void> {
-      await halt();
-      const isDone = (lastEnding?.status ?? 'completed') === 'completed' && answer() !== '';
+      await stopAndWait();
+      const isDone = (lastResult?.status ?? 'completed') === 'completed' && answer() !== '';
       if (session.view()) await session.finish(isDone ? 'COMPLETED' : 'STOPPED', answer());
     },
 
     /** Leaves the session open. */
     async close(): Promise<void> {
-      await halt();
+      await stopAndWait();
       await parts.disposeAsync();
     },
   };

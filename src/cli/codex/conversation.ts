@@ -9,7 +9,7 @@ const itemEvent = z.object({ item: z.unknown() });
 const deltaEvent = z.object({ itemId: z.string(), delta: z.string() });
 const progressEvent = z.object({ itemId: z.string(), message: z.string() });
 
-/** An entry is replaced and never changed, so whoever draws one may keep the drawing. */
+/** Entries are replaced and never mutated, so the screen can cache how each is drawn. */
 export function createConversation(onComplete: (entry: Entry) => void) {
   const entries = new Map<string, Entry>();
   const unfinished = new Set<string>();
@@ -28,7 +28,7 @@ export function createConversation(onComplete: (entry: Entry) => void) {
   }
 
   /** Codex never completes a reply that a stop or a new prompt cut off, nor the calls of a turn that it did not finish. */
-  function cutOff({ calls }: { calls: boolean }): void {
+  function closeUnfinished({ calls }: { calls: boolean }): void {
     for (const id of unfinished) {
       const entry = entries.get(id);
       if (!entry) unfinished.delete(id);
@@ -48,19 +48,19 @@ export function createConversation(onComplete: (entry: Entry) => void) {
     entry: (id: string) => entries.get(id),
     put,
 
-    remark(kind: 'notice' | 'problem', text: string): Entry {
+    addNotice(kind: 'notice' | 'problem', text: string): Entry {
       const entry = { kind, id: `remark ${++remarks}`, text };
       put(entry);
       return entry;
     },
 
-    /** Of a sub-agent's thread, only what it does is shown. */
-    hear(method: string, params: unknown, isOwnThread: boolean): void {
+    /** Only tool calls are shown from a sub-agent's thread. */
+    handleNotification(method: string, params: unknown, isOwnThread: boolean): void {
       if (method === 'item/started' || method === 'item/completed') {
         const entry = entryOf(itemEvent.safeParse(params).data?.item);
         if (!entry || (!isOwnThread && entry.kind !== 'tool')) return;
         if (method === 'item/completed') return complete(entry);
-        if (entry.kind === 'user') cutOff({ calls: false });
+        if (entry.kind === 'user') closeUnfinished({ calls: false });
         put(entry);
         unfinished.add(entry.id);
       } else if (method === 'item/mcpToolCall/progress') {
@@ -72,6 +72,6 @@ export function createConversation(onComplete: (entry: Entry) => void) {
       }
     },
 
-    cutOff,
+    closeUnfinished,
   };
 }

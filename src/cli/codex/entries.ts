@@ -4,15 +4,15 @@ import { clipped, type Line, toolLine, viewCall } from '../../main/agents/agent/
 import { budgetSchema, type Reply } from '../../shared/reply.ts';
 import { SERVER_NAME } from './session-tools.ts';
 
-export interface Said {
+export interface Message {
   kind: 'user' | 'model' | 'notice' | 'problem';
   id: string;
   text: string;
-  /** A remark on the way, which is not the answer. */
+  /** True for a progress message, which is not the final answer. */
   isCommentary?: boolean;
 }
 
-export interface Activity {
+export interface ToolEntry {
   kind: 'tool';
   id: string;
   name: string;
@@ -28,7 +28,7 @@ export interface Activity {
   reply?: Reply;
 }
 
-export type Entry = Said | Activity;
+export type Entry = Message | ToolEntry;
 
 const item = <const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), id: z.string(), ...shape });
@@ -86,8 +86,8 @@ const indented = (value: unknown) => JSON.stringify(value ?? null, null, 2);
 function activity(
   { id, status: given = 'completed' }: { id: string; status?: string },
   name: string,
-  more: Partial<Activity>,
-): Activity {
+  more: Partial<ToolEntry>,
+): ToolEntry {
   const state = given === 'inProgress' ? 'running' : given === 'completed' ? 'done' : 'failed';
   const outcome = state === 'failed' ? given.toUpperCase() : '';
   return { kind: 'tool', id, name, subject: '', state, outcome, input: '', output: '', args: null, ...more };
@@ -103,7 +103,7 @@ function describeChange({ path, kind, diff }: z.output<typeof change>): string {
 const listQuestions = (asked: z.output<typeof questions>) =>
   asked.map(({ title, options }) => [title, ...(options ?? []).map((option) => `- ${option}`)].join('\n'));
 
-function toolCall(call: Extract<Item, { type: 'mcpToolCall' }>): Activity {
+function toolCall(call: Extract<Item, { type: 'mcpToolCall' }>): ToolEntry {
   const input = indented(call.arguments);
   const output = call.error?.message ?? call.result?.content.map(({ text }) => text).join('\n') ?? '';
   if (call.server !== SERVER_NAME) return activity(call, `${call.server}.${call.tool}`, { input, output });
@@ -177,7 +177,7 @@ export function entryOf(given: unknown): Entry | null {
   }
 }
 
-/** Output other than Governor's is left out: it may hold the user's secrets, and the journal forgets nothing. */
+/** Only the output of Governor's tools is recorded. Other output may hold secrets, and the journal is permanent. */
 export function lineOf(entry: Entry): Line {
   if (entry.kind !== 'tool')
     return { kind: entry.kind === 'problem' ? 'notice' : entry.kind, text: clipped(entry.text) };

@@ -1,10 +1,10 @@
-// One task with nobody to ask. Progress goes to stderr, and the answer to stdout.
+// Runs one task without interaction. Progress goes to stderr, and the answer to stdout.
 import { ok, type Reply } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem } from '../terminal.ts';
 import type { Chat } from './chat.ts';
 import type { Entry } from './entries.ts';
-import { partingWords, rowsOf } from './words.ts';
+import { exitSummary, rowsOf } from './format.ts';
 
 function progressOf(entry: Entry): string[] {
   switch (entry.kind) {
@@ -30,7 +30,7 @@ async function workOn(chat: Chat, task: string): Promise<Unfinished | null> {
   const { status, problem = 'Codex failed.' } = await chat.send(task);
   if (status === 'failed') return { code: 'CODEX_FAILED', message: problem };
   if (status === 'completed') {
-    // Finishing would take the decision from the operator.
+    // Finishing the session would cancel the purchase before the operator could decide.
     if (await chat.session.awaitsApproval())
       return { code: 'APPROVAL_PENDING', message: 'A purchase waits for approval. Decide it, then resume.' };
     await chat.finish();
@@ -63,5 +63,5 @@ export async function runTask(chat: Chat, task: string, invocation: Invocation):
   const data = { ...chat.session.view(), answer: answer || null };
   const reply: Reply = unfinished ? { ok: false, ...unfinished, data } : ok(data);
   invocation.report(reply, () => printLines(...(answer ? rowsOf(answer) : [])));
-  for (const line of partingWords(chat.session)) printProblem(line);
+  for (const line of exitSummary(chat.session)) printProblem(line);
 }

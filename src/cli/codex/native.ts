@@ -1,17 +1,17 @@
-// Codex's own screen on one Governor session. Nothing is heard of the conversation until that screen has closed.
+// Runs Codex's own terminal interface on one Governor session. The transcript is copied after Codex exits.
 import { once } from 'node:events';
 import crossSpawn from 'cross-spawn';
 import { GovernorError } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { printLines } from '../terminal.ts';
-import { askAs } from './access.ts';
+import { agentCaller } from './access.ts';
 import { codexEnvironment, startAppServer } from './app-server.ts';
 import type { ChatOptions } from './chat.ts';
 import { lineOf } from './entries.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession } from './session.ts';
-import { assertSignedIn, configFor, findSession, INSTRUCTIONS, nameThread, recall } from './thread.ts';
-import { partingWords } from './words.ts';
+import { assertSignedIn, configFor, findSession, INSTRUCTIONS, nameThread, recentEntries } from './thread.ts';
+import { exitSummary } from './format.ts';
 
 /** Other users can read a command line, so the relay's key goes in the environment. */
 const KEY_VARIABLE = 'CODEX_GOVERNOR_RELAY_KEY';
@@ -34,24 +34,24 @@ export async function runNative(
   { profile, signal }: { profile?: string; signal: AbortSignal },
 ) {
   await using parts = new AsyncDisposableStack();
-  const unheard = {
+  const noListeners = {
     onNotification() {},
     onRequest: () => Promise.reject(new Error('Not offered.')),
     onExit() {},
   };
-  const codex = parts.adopt(await startAppServer(options.cwd, unheard), (server) => server.close());
+  const codex = parts.adopt(await startAppServer(options.cwd, noListeners), (server) => server.close());
   // A profile may name a provider that needs no sign-in, and Codex's own screen says so if not.
   if (!profile) await assertSignedIn(codex);
 
   const { saved, sessionId } = await findSession(codex, options);
-  const session = createSession(askAs(address), sessionId, options.terms, () => {});
+  const session = createSession(agentCaller(address), sessionId, options.sessionOptions, () => {});
   parts.defer(() => session.close());
   if (options.resume) await session.rejoin();
   else {
     await session.assertNameIsFree();
     await session.open(prompt || "A conversation in Codex's own screen");
   }
-  const known = new Set((saved ? await recall(codex, saved.id) : []).map(({ id }) => id));
+  const known = new Set((saved ? await recentEntries(codex, saved.id) : []).map(({ id }) => id));
 
   const cwd = saved?.cwd ?? options.cwd;
   const tools = parts.adopt(await serveSessionTools(address, sessionId), (server) => server.close());
@@ -83,11 +83,11 @@ export async function runNative(
   if (threadId) {
     await nameThread(codex, threadId, sessionId);
     session.record({ kind: 'started', model: 'Codex, in its own screen' });
-    for (const entry of await recall(codex, threadId))
+    for (const entry of await recentEntries(codex, threadId))
       if (!known.has(entry.id) && (entry.kind === 'tool' || entry.text.trim())) session.record(lineOf(entry));
   }
   await parts.disposeAsync();
-  printLines(...partingWords(session));
+  printLines(...exitSummary(session));
   if (screen.exitCode !== 0 && !signal.aborted)
     throw new GovernorError(
       'CODEX_FAILED',

@@ -1,11 +1,11 @@
-// What Codex asks of its user, put as questions, and the answers put as Codex expects them.
+// Turns Codex's requests into questions for the user, and the answers into Codex's responses.
 import { z } from 'zod';
 import type { Entry } from './entries.ts';
 import { fillIn, formSchema } from './forms.ts';
 
 export interface Question {
   title: string;
-  /** All that is being agreed to, which is never cut short. */
+  /** Everything that the user is approving. It is never truncated. */
   details: string;
   choices: string[];
   /** Takes a typed answer too. */
@@ -28,8 +28,13 @@ const DECISIONS = new Map([
   ['Allow until Codex exits', 'acceptForSession'],
 ]);
 
-async function decide({ ask }: Asker, title: string, details: string, mayLast = false): Promise<string> {
-  const choices = [...DECISIONS.keys()].slice(0, mayLast ? undefined : -1);
+async function decide(
+  { ask }: Asker,
+  title: string,
+  details: string,
+  offerForSession = false,
+): Promise<string> {
+  const choices = [...DECISIONS.keys()].slice(0, offerForSession ? undefined : -1);
   return DECISIONS.get((await ask({ title, details, choices })) ?? '') ?? 'decline';
 }
 
@@ -84,7 +89,7 @@ async function answerQuestions({ questions }: z.output<typeof inputRequest>, { a
   return { answers };
 }
 
-/** Codex asks leave for an MCP tool as a form with no fields. */
+/** Codex asks for permission to call an MCP tool by sending a form with no fields. */
 async function fillForm(request: z.output<typeof elicitation>, asker: Asker) {
   const { serverName, message, url, _meta, requestedSchema } = request;
   const declined = { action: 'decline', content: null, _meta: null };
@@ -108,9 +113,9 @@ export async function answerRequest(method: string, params: unknown, asker: Aske
         more ? `With: ${JSON.stringify(more)}` : null,
         reason && `Codex says: ${reason}`,
       );
-      const mayLast = request.availableDecisions?.includes('acceptForSession');
+      const offerForSession = request.availableDecisions?.includes('acceptForSession');
       const title = request.kind === 'writeStdin' ? 'Send this to a running command?' : 'Run this command?';
-      return { decision: await decide(asker, title, details, mayLast) };
+      return { decision: await decide(asker, title, details, offerForSession) };
     }
     case 'item/fileChange/requestApproval': {
       const { itemId, reason, grantRoot } = changeRequest.parse(params);

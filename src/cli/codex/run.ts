@@ -31,7 +31,7 @@ async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<Cha
   if (!(await stat(cwd).catch(() => null))?.isDirectory()) throw invalid(`--cwd: there is no folder ${cwd}.`);
   const { caps, network } = invocation.settings();
   const { session_cap, per_call_cap } = limitsInput.encode(caps);
-  const terms = {
+  const sessionOptions = {
     network: flags.network ?? network,
     limits: { session_cap: flags.sessionCap ?? session_cap, per_call_cap: flags.perCallCap ?? per_call_cap },
     task_list: taskList === undefined ? undefined : await readTaskListFile(taskList),
@@ -46,7 +46,7 @@ async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<Cha
     toolApproval,
     session,
     resume,
-    terms,
+    sessionOptions,
   };
 }
 

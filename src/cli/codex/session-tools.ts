@@ -1,10 +1,10 @@
-// The MCP server that Codex is given: Governor's tools, held to one session. Codex gets a key to this server, which ends
-// with this process, and never the agent's token.
+// The MCP server that Codex uses: Governor's tools, limited to one session. Codex gets a temporary key to this
+// server, and never the agent's token.
 import { randomBytes } from 'node:crypto';
 import { createMcpHandler, type Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { TOOL_NAMES } from '../../main/agents/agent/tools.ts';
-import { isToolName } from '../../main/agents/gateway/separator.ts';
+import { isUpstreamTool } from '../../main/agents/gateway/separator.ts';
 import { digestOf } from '../../main/ledger/rules/keys.ts';
 import { listenOnLoopback } from '../../main/plumbing/http/listen.ts';
 import { resultOf } from '../../main/server/mcp/result.ts';
@@ -18,19 +18,22 @@ export const SERVER_NAME = 'governor_session';
 
 const callSchema = z.object({ params: z.object({ _meta: z.object({ threadId: z.string() }) }) });
 
-/** Nothing that opens another session or spends later, so the budget on screen is all that Codex has. */
+/** No tool that opens another session or spends later is offered, so the budget on screen is all that Codex has. */
 const isOffered = ({ name }: Tool) =>
-  isToolName(name) ||
+  isUpstreamTool(name) ||
   [...TOOL_NAMES, 'get_session', 'reconcile_receipt'].includes(name) ||
   name.startsWith('logic_');
 
-/** With a key of its own making, a model that retries would pay twice. A trigger would buy in a session of its own. */
+/**
+ * A model that chose its own idempotency key would pay twice when it retried. A trigger would buy in another
+ * session.
+ */
 function without<Value>(tool: string, fields: Record<string, Value> = {}) {
-  const withheld = ['session_id', 'idempotency_key', ...(isToolName(tool) ? [] : ['trigger'])];
+  const withheld = ['session_id', 'idempotency_key', ...(isUpstreamTool(tool) ? [] : ['trigger'])];
   return Object.fromEntries(Object.entries(fields).filter(([name]) => !withheld.includes(name)));
 }
 
-function heldTo(session_id: string, source: ToolSource): ToolSource {
+function limitedToSession(session_id: string, source: ToolSource): ToolSource {
   let offered: Tool[] = [];
   return {
     async list() {
@@ -51,7 +54,7 @@ function heldTo(session_id: string, source: ToolSource): ToolSource {
 
 export async function serveSessionTools(address: Address, sessionId: string) {
   const app = relayedTools(() => address);
-  const tools = heldTo(sessionId, app);
+  const tools = limitedToSession(sessionId, app);
   const handler = createMcpHandler(() => createMcpServer(tools));
   const key = randomBytes(32).toString('base64url');
   let firstCaller: string | undefined;

@@ -1,4 +1,4 @@
-// The Governor session under a conversation. It sends the transcript in order, and follows the budget.
+// The Governor session of a conversation. It sends the transcript in order, and polls the budget.
 import { clipped, type Line, MOST_CHARACTERS } from '../../main/agents/agent/transcript.ts';
 import type { Api } from '../../main/api.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
@@ -8,50 +8,55 @@ import type { Ask } from './access.ts';
 const POLL_MS = 1_000;
 
 export type SessionView = Api['sync_transcript']['output'];
-export type Terms = Omit<Api['start_session']['input'], 'task' | 'session_id'>;
+export type SessionOptions = Omit<Api['start_session']['input'], 'task' | 'session_id'>;
 export type Session = ReturnType<typeof createSession>;
 
-const fitted = (text: string) => clipped(text, MOST_CHARACTERS - 1);
+const truncated = (text: string) => clipped(text, MOST_CHARACTERS - 1);
 
-export function createSession(ask: Ask, session_id: string, terms: Terms, onChange: () => void) {
+export function createSession(
+  ask: Ask,
+  session_id: string,
+  sessionOptions: SessionOptions,
+  onChange: () => void,
+) {
   const unsent: Line[] = [];
   let view: SessionView | null = null;
-  let trouble: string | null = null;
-  const inTurn = oneAtATime();
-  const pace = { pollMs: POLL_MS };
+  let syncError: string | null = null;
+  const enqueue = oneAtATime();
+  const polling = { intervalMs: POLL_MS };
   let timer: NodeJS.Timeout | undefined;
   let isClosed = false;
 
-  /** Lines wait while Governor is away, and go once it is back. */
+  /** Lines are queued while Governor is unreachable, and sent when it is back. */
   async function exchange(): Promise<void> {
     if (!view) return;
-    const before = JSON.stringify([view, trouble]);
+    const before = JSON.stringify([view, syncError]);
     try {
       do {
         const [line] = unsent;
         view = await ask('sync_transcript', { session_id, line }).catch((error: unknown) => {
-          // It would be refused for ever, and hold up the rest.
+          // An invalid line is dropped, or it would block the lines after it for ever.
           if (hasCode(error, 'INVALID_ARGUMENTS') && view) return view;
           throw error;
         });
         if (line) unsent.shift();
       } while (unsent.length > 0);
-      trouble = null;
+      syncError = null;
     } catch (error) {
-      trouble = messageOf(error);
+      syncError = messageOf(error);
     }
-    if (JSON.stringify([view, trouble]) !== before) onChange();
+    if (JSON.stringify([view, syncError]) !== before) onChange();
   }
 
   const sync = (): Promise<void> =>
-    inTurn(async () => {
+    enqueue(async () => {
       await exchange();
       clearTimeout(timer);
-      if (!isClosed) timer = setTimeout(() => void sync(), pace.pollMs);
+      if (!isClosed) timer = setTimeout(() => void sync(), polling.intervalMs);
     });
 
-  async function join(task: string, network = terms.network): Promise<void> {
-    view = await ask('start_session', { ...terms, session_id, task, network });
+  async function join(task: string, network = sessionOptions.network): Promise<void> {
+    view = await ask('start_session', { ...sessionOptions, session_id, task, network });
     onChange();
     void sync();
   }
@@ -64,21 +69,21 @@ export function createSession(ask: Ask, session_id: string, terms: Terms, onChan
 
   return {
     id: session_id,
-    /** They may be changed until it is opened. */
-    terms,
-    pace,
+    /** The options may be changed until the session is opened. */
+    sessionOptions,
+    polling,
     /** Null until the session is opened. */
     view: () => view,
-    network: () => view?.network ?? terms.network,
+    network: () => view?.network ?? sessionOptions.network,
     /** Why the view may be out of date. */
-    trouble: () => trouble,
+    syncError: () => syncError,
 
     async assertNameIsFree(): Promise<void> {
       if (!(await find())) return;
       const advice = `Choose another name, or use --resume ${session_id}.`;
       throw new GovernorError('SESSION_EXISTS', `Session "${session_id}" already exists. ${advice}`);
     },
-    open: (task: string) => join(fitted(task)),
+    open: (task: string) => join(truncated(task)),
     /** Governor refuses a session that has ended, or whose policy has changed. */
     async rejoin(): Promise<void> {
       const { task, network } = await ask('sync_transcript', { session_id });
@@ -101,7 +106,7 @@ export function createSession(ask: Ask, session_id: string, terms: Terms, onChan
       view = await ask('finish_session', {
         session_id,
         status,
-        answer: answer.trim() ? fitted(answer) : undefined,
+        answer: answer.trim() ? truncated(answer) : undefined,
       });
     },
     close(): Promise<void> {

@@ -1,4 +1,4 @@
-// Codex's side of a session. A thread is named after its session, so Codex's own history is the only record of the pair.
+// Codex threads. Each is named after its Governor session, so no other record of the pairing is needed.
 import { z } from 'zod';
 import { newSessionName } from '../../main/spending/sessions/fields.ts';
 import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
@@ -8,8 +8,8 @@ import { type Entry, entryOf } from './entries.ts';
 import { SERVER_NAME } from './session-tools.ts';
 
 const NAME_PREFIX = 'Governor session ';
-const ITEMS_RECALLED = 100;
-/** Longer than the relay waits, so that Governor's own words reach the model. */
+const RECENT_ITEMS = 100;
+/** This is longer than a purchase can wait, so the model gets Governor's reply and not a timeout. */
 const TOOL_TIMEOUT_SECONDS = LONGEST_WAIT_SECONDS + 70;
 
 export const INSTRUCTIONS = `You can buy paid services through the ${SERVER_NAME} tools, on one budget that the user sees. The session is open already, and the user ends it. Amounts are strings of atomic USDC: 2000 is 0.002 USDC.
@@ -83,8 +83,8 @@ export async function assertSignedIn(codex: AppServer): Promise<void> {
     throw new GovernorError('CODEX_UNAVAILABLE', 'Codex is not signed in. Run `codex login` first.');
 }
 
-/** The user's own routes to Governor have budgets of their own, which this screen would not show. */
-async function withoutOtherRoutes(codex: AppServer, cwd: string): Promise<Record<string, false>> {
+/** Disables the user's other connections to Governor, whose budgets this screen would not show. */
+async function disableOtherConnections(codex: AppServer, cwd: string): Promise<Record<string, false>> {
   const table = z.record(z.string(), z.unknown()).nullish();
   const shape = z.object({ config: z.object({ mcp_servers: table, plugins: table }) });
   const { config } = await codex.request('config/read', { cwd }, shape);
@@ -104,7 +104,7 @@ export async function configFor(codex: AppServer, cwd: string, access: object, t
     tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
     default_tools_approval_mode: toolApproval,
   };
-  return { ...(await withoutOtherRoutes(codex, cwd)), [`mcp_servers.${SERVER_NAME}`]: server };
+  return { ...(await disableOtherConnections(codex, cwd)), [`mcp_servers.${SERVER_NAME}`]: server };
 }
 
 export async function openThread(
@@ -123,9 +123,9 @@ export async function openThread(
   return { id: thread.id, model };
 }
 
-/** The end of a thread's conversation, oldest first. */
-export async function recall(codex: AppServer, threadId: string): Promise<Entry[]> {
-  const query = { threadId, limit: ITEMS_RECALLED, sortDirection: 'desc' };
+/** Returns the thread's most recent entries, oldest first. */
+export async function recentEntries(codex: AppServer, threadId: string): Promise<Entry[]> {
+  const query = { threadId, limit: RECENT_ITEMS, sortDirection: 'desc' };
   const shape = z.object({ data: z.array(z.object({ item: z.unknown() })) });
   const { data } = await codex.request('thread/items/list', query, shape);
   return data.toReversed().flatMap(({ item }) => entryOf(item) ?? []);

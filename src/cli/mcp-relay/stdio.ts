@@ -24,7 +24,7 @@ export async function serveOnStdio(findAddress: FindAddress, signal: AbortSignal
     receive?.(message);
   };
   if (!signal.aborted) await Promise.race([once(input, 'end'), once(signal, 'abort')]);
-  // It is still being read, which would keep the process alive.
+  // Stdin is still being read, which would keep the process alive.
   process.stdin.destroy();
   await stdio.close();
   tools.close();

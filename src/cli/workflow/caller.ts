@@ -11,7 +11,7 @@ import type { Invocation } from '../invocation.ts';
 export type Call = (name: string, input: object, signal?: AbortSignal) => Promise<Reply>;
 
 export function callerFor(invocation: Invocation, typedUrl: string | undefined): Call {
-  // Ctrl+C cuts short only a call that asks for it, since there is still the run to stop.
+  // Ctrl+C aborts only the calls that pass a signal, because another call must still stop the run.
   const never = new AbortController().signal;
   const asOperator: Call = (name, input, signal = never) => invocation.call(name, input, { signal });
   if (typedUrl === undefined) return asOperator;

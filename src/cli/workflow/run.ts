@@ -21,8 +21,8 @@ async function follow(
 ): Promise<RunView> {
   const { run_id } = started;
   const { signal } = invocation;
-  /** Null if Ctrl+C cut it short. */
-  const look = async () => {
+  /** Returns null if Ctrl+C interrupted the request. */
+  const pollStatus = async () => {
     const asked = call('workflow_status', { run_id, wait_seconds: 1, peek: true }, signal);
     await asked.catch(() => {});
     return signal.aborted ? null : asked;
@@ -34,7 +34,7 @@ async function follow(
       : `Run ${run_id} had ended at ${run.ended_at}, so nothing is bought now.`,
   );
   while (run.ended_at === null) {
-    const reply = signal.aborted ? await call('workflow_stop', { run_id }) : await look();
+    const reply = signal.aborted ? await call('workflow_stop', { run_id }) : await pollStatus();
     if (!reply) continue;
     run = runView.parse(dataOf(reply));
     const line = progressLine(run);
@@ -83,7 +83,7 @@ export async function runToEnd(
   if (!started) return invocation.report(reply);
   const run = await follow(invocation, call, started, options.wait);
   if (out !== undefined) await writeResults(call, run, out);
-  // Until here, the same command means this run. It goes on meaning it if this one ends as interrupted.
+  // Until this call marks the run as seen, repeating the command returns this run and buys nothing.
   if (run.status === 'completed' && !invocation.signal.aborted) {
     invocation.ignoreInterruptions();
     await call('workflow_status', { run_id: run.run_id });

@@ -1,4 +1,4 @@
-// Calls as a server's operator, for the CLI and the control room alike.
+// Calls a remote server as its operator. The CLI and the control room both use this.
 import { isAbsolute, join } from 'node:path';
 import { type CallOptions, callWithRetries } from '../../client/calls.ts';
 import type { Reply } from '../../shared/reply.ts';

@@ -1,4 +1,4 @@
-// An operation whose `path` is on this machine, run by a server.
+// Runs an operation on a server while its file is on this machine, by uploading or downloading the file.
 import { existsSync } from 'node:fs';
 import { link, open, rename, rm, writeFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
@@ -52,7 +52,7 @@ async function contentOf(path: string) {
   throw new GovernorError('INVALID_ARGUMENTS', `It must be a file of at most ${MOST_UPLOAD_BYTES} bytes.`);
 }
 
-/** Whole or not at all. Gives the reply that came before the file. */
+/** Writes the file atomically, and returns the reply that preceded it in the response. */
 async function save(response: IncomingMessage, path: string, place: typeof rename) {
   let draft: string | undefined;
   try {

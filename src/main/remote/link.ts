@@ -1,5 +1,5 @@
-// Which server this machine operates. While this file is there, the app and the CLI open no ledger of their own.
-// Its token gives what the tokens in owner.json give: it reads and tightens, and loosens nothing.
+// The remote server that this machine operates. While remote.json exists, the app and the CLI open no local ledger.
+// Like the tokens in owner.json, its token can read and tighten limits, but loosening needs the passphrase.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -15,7 +15,7 @@ export type Link = z.output<typeof linkSchema>;
 
 const linkPath = (dataDir: string) => join(dataDir, 'remote.json');
 
-/** A damaged file is an error: passing over it would send a freeze to the wrong ledger. */
+/** A damaged file is an error, because ignoring it would send a freeze to the wrong ledger. */
 export function readLink(dataDir: string): Link | null {
   const path = linkPath(dataDir);
   if (!existsSync(path)) return null;
@@ -33,7 +33,7 @@ export const writeLink = (dataDir: string, link: Link) =>
   writePrivateFile(linkPath(dataDir), JSON.stringify(link));
 export const removeLink = (dataDir: string) => rmSync(linkPath(dataDir), { force: true });
 
-/** For what works on this machine's own ledger. */
+/** Guards commands that work only on a local ledger. */
 export function assertNotLinked(dataDir: string): void {
   const link = readLink(dataDir);
   if (!link) return;

@@ -1,4 +1,4 @@
-// A server, standing where the desktop's own core would.
+// Gives the desktop app the interface of its local core, backed by a remote server.
 import { setMaxListeners } from 'node:events';
 import { pause } from '../../client/calls.ts';
 import { messagesIn, openStream } from '../../client/events.ts';
@@ -7,7 +7,7 @@ import type { ServerState } from '../../shared/bridge.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Dispatch } from '../plumbing/operations/dispatch.ts';
-import { createAttendance } from './attendance.ts';
+import { createPassphraseCache } from './passphrase-cache.ts';
 import { callRemote } from './calls.ts';
 import { type Link, readLink } from './link.ts';
 import { PATHS } from './protocol.ts';
@@ -22,41 +22,42 @@ export function openRemoteCore(first: Link, dataDir: string, onChange: () => voi
   let link = first;
   let state: ServerState = { url: link.url, status: 'connecting', problem: null };
   let isClosed = false;
-  /** Ends the present stream, or the wait for the next. */
+  /** Aborts the current stream, or the wait before the next one. */
   let attempt = new AbortController();
-  /** Ends the calls that a server which has gone will never answer. */
-  let contact = new AbortController();
-  const attendance = createAttendance(onChange);
+  /** Aborts the calls in flight when the server becomes unreachable. */
+  let reachable = new AbortController();
+  const passphraseCache = createPassphraseCache(onChange);
 
-  function become(status: ServerState['status'], problem: string | null = null): void {
+  function setStatus(status: ServerState['status'], problem: string | null = null): void {
     if (status === state.status && problem === state.problem) return;
     state = { url: link.url, status, problem };
-    if (status === 'signed-out') attendance.leave();
+    if (status === 'signed-out') passphraseCache.forget();
     onChange();
   }
 
-  /** Gives whether the stream opened. One that ends is no sign of trouble: proxies end them, and so do deployments. */
+  /** Returns whether the stream opened. Proxies and deployments end streams routinely, so an end is not an error. */
   async function listen({ signal }: AbortController): Promise<boolean> {
     const slow = new AbortController();
     const deadline = setTimeout(() => slow.abort(), OPENING_MS);
     let hasOpened = false;
     try {
-      // The CLI may have signed in again. Nothing else in the file is taken up: the passphrase must not change its way.
+      // The CLI may have signed in again. Only the token is reloaded, so that editing the file cannot redirect the
+      // passphrase.
       const saved = readLink(dataDir);
       if (saved?.url === link.url) link = { ...link, token: saved.token };
       const stream = await openStream(addressOf(link), PATHS.changes, AbortSignal.any([signal, slow.signal]));
       clearTimeout(deadline);
       hasOpened = true;
-      become('connected');
+      setStatus('connected');
       for await (const { data } of messagesIn(stream)) if (data === 'changed') onChange();
     } catch (error) {
       clearTimeout(deadline);
       if (hasOpened || signal.aborted) return hasOpened;
-      if (error instanceof Refusal && error.code === 'UNAUTHENTICATED') become('signed-out');
+      if (error instanceof Refusal && error.code === 'UNAUTHENTICATED') setStatus('signed-out');
       else {
-        become('unreachable', slow.signal.aborted ? 'it did not answer in time' : messageOf(error));
-        contact.abort();
-        contact = new AbortController();
+        setStatus('unreachable', slow.signal.aborted ? 'it did not answer in time' : messageOf(error));
+        reachable.abort();
+        reachable = new AbortController();
       }
     }
     return hasOpened;
@@ -78,7 +79,7 @@ export function openRemoteCore(first: Link, dataDir: string, onChange: () => voi
     if (typeof input !== 'object' || input === null)
       return refused('INVALID_ARGUMENTS', 'The input must be an object.');
 
-    const { signal } = contact;
+    const { signal } = reachable;
     setMaxListeners(0, signal);
     const ask = (operation: string, given: object, passphrase?: string) =>
       callRemote({ link, dataDir }, operation, given, { passphrase, signal }).catch((error: unknown) => {
@@ -88,7 +89,7 @@ export function openRemoteCore(first: Link, dataDir: string, onChange: () => voi
           `Governor at ${link.url} cannot be reached. It may have acted: check what it did.`,
         );
       });
-    const reply = await (attended ? attendance.call(ask, name, input) : ask(name, input));
+    const reply = await (attended ? passphraseCache.call(ask, name, input) : ask(name, input));
     if (state.status === 'connected' && ['APP_UNREACHABLE', 'UNAUTHENTICATED'].includes(reply.code))
       attempt.abort();
     return reply;
@@ -101,9 +102,9 @@ export function openRemoteCore(first: Link, dataDir: string, onChange: () => voi
     wake: () => attempt.abort(),
     async close(): Promise<void> {
       isClosed = true;
-      attendance.leave();
+      passphraseCache.forget();
       attempt.abort();
-      contact.abort();
+      reachable.abort();
       await listening;
     },
   };

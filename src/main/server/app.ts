@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
-import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
-import { GovernorError } from '../../shared/errors.ts';
+import { streamSSE } from 'hono/streaming';
+import { GovernorError, invalid } from '../../shared/errors.ts';
 import { POSITION_HEADER } from '../../shared/headers.ts';
 import { refused } from '../../shared/reply.ts';
 import { operations } from '../api.ts';
@@ -12,12 +12,11 @@ import { replyToFailure } from '../plumbing/operations/dispatch.ts';
 import type { Caller } from '../plumbing/operations/operation.ts';
 import { PATHS } from '../remote/protocol.ts';
 import { operatorCall, tokenIn } from './credentials.ts';
-import { streamEvents, type StreamTerms } from './event-stream.ts';
+import { type EventStream, streamChanges, streamEvents } from './event-stream.ts';
 import type { Health } from './health.ts';
 import type { McpEndpoint } from './mcp/http.ts';
 import type { Metrics } from './metrics.ts';
 import { describeApi } from './openapi.ts';
-import { streamChanges } from './operator/changes.ts';
 import type { RemoteOperators } from './operator/routes.ts';
 import { createRateLimit, REQUESTS_PER_SECOND } from './rate-limit.ts';
 import { LARGER_BODIES, readJson } from './read-json.ts';
@@ -34,7 +33,7 @@ export interface AppParts {
   health: Health;
   metrics: Metrics | null;
   remoteOperators: RemoteOperators;
-  /** Knows the CLI's tokens, which are not an agent's. */
+  /** Resolves the CLI's operator and vendor tokens. */
   localCaller: (token: string) => Caller | undefined;
   closing: AbortSignal;
   requestsPerSecond?: number;
@@ -81,7 +80,7 @@ export function createApp({
     );
   }
 
-  /** The SDK is loaded on first use, so that starting takes no longer. */
+  /** The MCP SDK is loaded on first use, to keep start-up fast. */
   const mcpEndpoint = () =>
     (mcp ??= import('./mcp/http.ts').then(({ createMcpEndpoint }) => createMcpEndpoint(governor, closing)));
 
@@ -89,25 +88,24 @@ export function createApp({
     const { env, req } = context;
     const caller = await identify(env.incoming);
     if (caller.role !== 'agent')
-      return respond(
-        refused('FORBIDDEN', "MCP takes an agent's token. Make one with: governor agent add NAME"),
+      throw new GovernorError(
+        'FORBIDDEN',
+        "MCP takes an agent's token. Make one with: governor agent add NAME",
       );
     const [body, endpoint] = await Promise.all([readJson(env.incoming), mcpEndpoint()]);
     if (req.method !== 'GET' || !req.header('accept')?.includes('text/event-stream'))
       return endpoint.answer(req.raw, caller.agentId, body);
-    return streamTo(context, caller, (stream, { isStillAllowed }) =>
-      endpoint.announce(stream, caller.agentId, isStillAllowed),
-    );
+    return streamTo(context, caller, (events) => endpoint.streamToolChanges(events, caller.agentId));
   }
 
-  /** Anyone may read it. The governance tools and other servers' are in it only for the token of an agent that has them. */
+  /** The description is public. It includes governance and upstream tools only for an agent that was granted them. */
   async function describe({ env }: RequestContext): Promise<Response> {
     const caller = await identify(env.incoming).catch(() => null);
     const mayGovern = caller?.role === 'agent' && (await governor.hasGovernanceTools(caller.agentId));
     const own = operations.filter(({ grant }) => !grant || mayGovern);
     const granted = caller?.role === 'agent' ? await governor.upstreamToolsFor(caller.agentId) : [];
-    if (granted.length > 0)
-      return new Response(JSON.stringify(describeApi([...own, ...granted])), { headers: HEADERS });
+    if (granted.length > 0) return Response.json(describeApi([...own, ...granted]), { headers: HEADERS });
+    // It is cached because anyone may ask for it, and it is slow to build.
     const description = descriptions.get(mayGovern) ?? JSON.stringify(describeApi(own));
     descriptions.set(mayGovern, description);
     return new Response(description, { headers: HEADERS });
@@ -119,49 +117,41 @@ export function createApp({
     if (caller.role === 'vendor') return respond(refused('FORBIDDEN', "The journal is the buyer's."));
 
     const resumeFrom = context.req.header('last-event-id') ?? context.req.query('after');
-    if (resumeFrom !== undefined && !/^\d{1,15}$/.test(resumeFrom)) {
-      return respond(
-        refused('INVALID_ARGUMENTS', "after and Last-Event-ID must be an event's id, or 0 for all history."),
-      );
-    }
+    if (resumeFrom !== undefined && !/^\d{1,15}$/.test(resumeFrom))
+      throw invalid("after and Last-Event-ID must be an event's id, or 0 for all history.");
     const [latest] = await governor.journal.entries({ before: undefined, limit: 1 });
 
     const after = Number(resumeFrom ?? latest?.seq ?? 0);
     // A client that is cut off before its first event resumes from here.
     context.header(POSITION_HEADER, String(after));
     const agentId = caller.role === 'agent' ? caller.agentId : null;
-    return streamTo(context, caller, (stream, terms) =>
-      streamEvents(stream, governor.journal, { ...terms, after, agentId }),
-    );
+    return streamTo(context, caller, (events) => streamEvents(events, governor.journal, after, agentId));
   }
 
   async function openChanges(context: RequestContext): Promise<Response> {
     const caller = await identify(context.env.incoming);
     if (caller.role !== 'operator') return respond(refused('FORBIDDEN', 'This is for the operator.'));
-    return streamTo(context, caller, (stream, terms) => streamChanges(stream, governor, terms));
+    return streamTo(context, caller, (events) => streamChanges(events, governor));
   }
 
   function streamTo(
     context: RequestContext,
     caller: Caller,
-    write: (stream: SSEStreamingApi, terms: StreamTerms) => Promise<void>,
+    write: (events: EventStream) => Promise<void>,
   ): Response {
     const name = nameOf(caller);
-    if (streams.get(name) === MOST_STREAMS_PER_CALLER) {
-      return respond(
-        refused(
-          'RATE_LIMITED',
-          `A caller may have ${MOST_STREAMS_PER_CALLER} event streams open. Close one.`,
-        ),
+    if (streams.get(name) === MOST_STREAMS_PER_CALLER)
+      throw new GovernorError(
+        'RATE_LIMITED',
+        `A caller may have ${MOST_STREAMS_PER_CALLER} event streams open. Close one.`,
       );
-    }
     const isStillAllowed = () => identify(context.env.incoming).then(Boolean, () => false);
-    // Or nginx would hold events back.
+    // Without this header, nginx buffers the events.
     context.header('x-accel-buffering', 'no');
     const count = (change: number) => streams.set(name, (streams.get(name) ?? 0) + change);
     return streamSSE(context, (stream) => {
       count(1);
-      return write(stream, { isStillAllowed, closing }).finally(() => count(-1));
+      return write({ stream, isStillAllowed, closing }).finally(() => count(-1));
     });
   }
 

@@ -7,7 +7,7 @@ import type { Call } from '../plumbing/operations/operation.ts';
 export const tokenIn = ({ headers }: IncomingMessage) =>
   /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
 
-/** Never attended, so a passphrase counts for its own call alone. Interrupting a command stops the run that it started. */
+/** A passphrase unlocks only the call that carries it. The signal lets an interrupted command stop its run. */
 export function operatorCall({ env, req }: Context<{ Bindings: HttpBindings }>): Call {
   const encoded = env.incoming.headers[PASSPHRASE_HEADER];
   const passphrase = typeof encoded === 'string' ? Buffer.from(encoded, 'base64').toString() : undefined;

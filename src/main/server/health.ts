@@ -4,14 +4,14 @@ import type { Governor } from '../governor.ts';
 import { waitAtMost } from '../plumbing/timing/waiting.ts';
 import { respond } from './respond.ts';
 
-/** None ends in "z": Cloud Run keeps such paths for itself. */
+/** These avoid /healthz, because Cloud Run reserves paths that end in "z". */
 export const HEALTH_PATHS = { live: '/health/live', ready: '/health/ready' };
 
 const LEDGER_WAIT_MS = 2000;
 
 export type Health = ReturnType<typeof createHealth>;
 
-/** Anyone may ask, so an answer names no cause, and those who ask together share one reading. */
+/** Probes need no token, so a failure gives no details and concurrent probes share one ledger read. */
 export function createHealth(governor: Pick<Governor, 'readLedger'>) {
   let isDraining = false;
   let reading: Promise<boolean | undefined> | undefined;

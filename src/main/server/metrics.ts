@@ -1,4 +1,4 @@
-// For Prometheus. Every label comes from a fixed list: none is an agent's, a session's or a caller's word.
+// Prometheus metrics. Every label value comes from a fixed list, so callers cannot add series or leak text.
 import type { HttpBindings } from '@hono/node-server';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from '@prometheus-io/client';
 import type { Context, MiddlewareHandler } from 'hono';
@@ -26,14 +26,14 @@ const SPENDING = {
 export type Metrics = ReturnType<typeof createMetrics>;
 
 export function createMetrics(governor: Governor, health: Health, token: string) {
-  const ofProcess = new Registry();
-  collectDefaultMetrics({ register: ofProcess });
+  const processMetrics = new Registry();
+  collectDefaultMetrics({ register: processMetrics });
   const requests = new Histogram({
     name: 'governor_http_request_duration_seconds',
     help: 'Time until a reply begins',
     labelNames: ['route', 'status'],
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
-    registers: [ofProcess],
+    registers: [processMetrics],
   });
 
   async function read<Name extends keyof Api>(name: Name, input: Api[Name]['input']) {
@@ -42,8 +42,8 @@ export function createMetrics(governor: Governor, health: Health, token: string)
     return data as Api[Name]['output'] | null;
   }
 
-  /** Made anew for each scrape, so that a ledger that cannot be read gives no figure and not a stale one. */
-  async function ofLedger(): Promise<Registry> {
+  /** It is rebuilt for each scrape, so that an unreadable ledger gives no figures instead of stale ones. */
+  async function ledgerMetrics(): Promise<Registry> {
     const registry = new Registry();
     const gauge = (name: string, help: string, labelNames: string[] = []) =>
       new Gauge({ name: `governor_${name}`, help, labelNames, registers: [registry] });
@@ -80,8 +80,8 @@ export function createMetrics(governor: Governor, health: Health, token: string)
         return respond(
           refused('UNAUTHENTICATED', 'Send GOVERNOR_METRICS_TOKEN as "Authorization: Bearer TOKEN".'),
         );
-      const text = `${await ofProcess.metrics()}\n${await (await ofLedger()).metrics()}`;
-      return new Response(text, { headers: { 'content-type': ofProcess.contentType } });
+      const text = `${await processMetrics.metrics()}\n${await (await ledgerMetrics()).metrics()}`;
+      return new Response(text, { headers: { 'content-type': processMetrics.contentType } });
     },
   };
 }

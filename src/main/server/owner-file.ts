@@ -1,5 +1,5 @@
-// How the CLI finds the app that owns a data directory. The tokens in this file give what any program that can
-// open the ledger already has: they can read and tighten, and loosen nothing once there is a passphrase.
+// How the CLI finds the app that owns a data directory. The tokens in this file allow only what opening the ledger
+// already allows: they can read and tighten limits, but loosening still needs the passphrase.
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -15,7 +15,7 @@ export type Owner = z.output<typeof ownerSchema>;
 const filePath = (dataDir: string) => join(dataDir, 'owner.json');
 const lockPath = (dataDir: string) => join(dataDir, 'owner.lock');
 
-/** Gives the way to step down, or null if another process is the owner. */
+/** Returns a function that gives up ownership, or null if another process is the owner. */
 export function claimOwnership(dataDir: string, owner: Owner): (() => void) | null {
   const lock = tryProcessLock(lockPath(dataDir));
   if (!lock) return null;
@@ -33,7 +33,7 @@ export function findOwner(dataDir: string): Owner | null {
   } catch {
     return null;
   }
-  // After a crash the port may be anyone's, and must not be sent a token or a passphrase.
+  // After a crash another program may have the port, and it must not be sent a token or a passphrase.
   const lock = tryProcessLock(lockPath(dataDir));
   if (!lock) return owner;
   rmSync(filePath(dataDir), { force: true });

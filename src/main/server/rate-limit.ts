@@ -1,7 +1,10 @@
-/** Far above what one machine's agents can send. It bounds a runaway, and is not a fair-use rule. */
+/** This only stops a runaway client. It is far above what one machine's agents can send. */
 export const REQUESTS_PER_SECOND = 50_000;
 
-/** Counts each caller's requests in the current second. Callers are known agents, so the table is bounded too. */
+/**
+ * Counts each caller's requests in the current second. Only authenticated callers are counted, so the map stays
+ * small.
+ */
 export function createRateLimit(
   perSecond: number,
   now: () => number = Date.now,

@@ -3,7 +3,7 @@ import { GovernorError } from '../../shared/errors.ts';
 import { parseExact } from '../../shared/json.ts';
 
 export const MOST_BODY_BYTES = 1024 * 1024;
-/** These carry a workflow's tables. */
+/** These operations may carry a workflow's input tables. */
 export const LARGER_BODIES = new Map(
   ['workflow_run', 'workflow_price', 'workflow_check'].map((name) => [name, 32 * MOST_BODY_BYTES]),
 );

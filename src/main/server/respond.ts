@@ -7,12 +7,12 @@ export const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-const ADVICE: Record<number, Record<string, string>> = {
+const EXTRA_HEADERS: Record<number, Record<string, string>> = {
   401: { 'www-authenticate': 'Bearer' },
   429: { 'retry-after': '1' },
 };
 
 export function respond(reply: Reply): Response {
   const status = httpStatusOf(reply);
-  return new Response(JSON.stringify(reply), { status, headers: { ...HEADERS, ...ADVICE[status] } });
+  return new Response(JSON.stringify(reply), { status, headers: { ...HEADERS, ...EXTRA_HEADERS[status] } });
 }

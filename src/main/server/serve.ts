@@ -12,18 +12,18 @@ import { claimOwnership } from './owner-file.ts';
 
 export interface ServeOptions extends PortChoice {
   exposure?: Exposure;
-  /** Behind a proxy: how many there are in a row. */
+  /** The number of proxies in front of the server. */
   proxyHops?: number;
-  /** Without one there are no metrics. */
+  /** Metrics are served only if this is set. */
   metricsToken?: string | null;
   requestsPerSecond?: number;
 }
 
-/** Serves the HTTP API, and tells the CLI where it is unless another process already has. */
+/** Serves the HTTP API, and records its port for the CLI unless another process owns the data directory. */
 export async function serve(governor: Governor, options: ServeOptions) {
   const { exposure, proxyHops = 1, metricsToken, requestsPerSecond } = options;
   const tokens = { operator: newToken(), vendor: newToken() };
-  // Looked up by digest, so that the time a comparison takes says nothing of a token.
+  // Tokens are looked up by digest, so that timing reveals nothing about them.
   const localCallers = new Map<string, Caller>([
     [digestOf(tokens.operator), { role: 'operator' }],
     [digestOf(tokens.vendor), { role: 'vendor' }],
@@ -44,23 +44,23 @@ export async function serve(governor: Governor, options: ServeOptions) {
     requestsPerSecond,
   };
 
-  // The tokens in the data directory work on loopback alone, so a public server keeps a second door for its own CLI.
+  // The tokens in the data directory work only on loopback, so a public server opens a second listener for its CLI.
   const directPaths = [...Object.values(HEALTH_PATHS), METRICS_PATH];
   const outer =
     exposure &&
     (await listen(createApp({ ...parts, localCaller: () => undefined }), { ...options, directPaths }));
   const inner = await listen(createApp(parts), outer ? { port: 0 } : options);
-  const stepDown = claimOwnership(governor.dataDir, { port: inner.port, tokens });
+  const releaseOwnership = claimOwnership(governor.dataDir, { port: inner.port, tokens });
 
   return {
     ...(outer ?? inner),
-    /** Says that it is not ready, and answers the payments under way. */
+    /** Starts failing the readiness probe, and waits for the payments under way. */
     drain(): Promise<void> {
       health.startDraining();
       return governor.drain();
     },
     async close() {
-      stepDown?.();
+      releaseOwnership?.();
       closing.abort();
       await Promise.all([inner.close(), outer?.close()]);
     },

@@ -1,4 +1,4 @@
-// How commands reach a vendor that runs alone. It is on a loopback port of its own, which no buyer is told of.
+// The admin API of a standalone vendor. It has its own loopback port, which buyers never see.
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
@@ -12,7 +12,7 @@ import { vendorDirectory } from '../vendor/directory.ts';
 import { claimOwnership } from './owner-file.ts';
 import { readJson } from './read-json.ts';
 
-/** Whatever must be closed again goes on `opened`. */
+/** Adds its cleanup to `opened`. */
 export async function serveVendorAdmin(
   { dataDir, dispatch, log }: VendorAlone,
   opened: AsyncDisposableStack,
@@ -31,10 +31,11 @@ export async function serveVendorAdmin(
   );
   const { port } = opened.adopt(await listenOnLoopback(app, { port: 0 }), (listener) => listener.close());
 
-  const stepDown = claimOwnership(vendorDirectory(dataDir), {
+  const releaseOwnership = claimOwnership(vendorDirectory(dataDir), {
     port,
     tokens: { operator: '', vendor: token },
   });
-  if (!stepDown) throw new GovernorError('VENDOR_ELSEWHERE', `The vendor is already running on ${dataDir}.`);
-  opened.defer(stepDown);
+  if (!releaseOwnership)
+    throw new GovernorError('VENDOR_ELSEWHERE', `The vendor is already running on ${dataDir}.`);
+  opened.defer(releaseOwnership);
 }

@@ -18,7 +18,7 @@ function bar({ session_cap, available, held }: Budget, cells: number): string {
   return orange('█'.repeat(left) + '▒'.repeat(unspent - left)) + grey('░'.repeat(cells - unspent));
 }
 
-export function outlookOf({ reason, shortfall, runwayTasks, tasksRemaining }: Runway): string {
+export function describeRunway({ reason, shortfall, runwayTasks, tasksRemaining }: Runway): string {
   if (reason === 'PLAN_COMPLETE') return 'No task is left.';
   if (shortfall && shortfall !== '0')
     return `${formatUsdc(shortfall)} USDC short, with ${tasksRemaining} to do.`;
@@ -47,7 +47,7 @@ export function budgetColumn(session: Session, width: number): string[] {
     row('Refusals', String(view.refusals)),
     '',
     stateOf(runway),
-    ...wrapped(grey(outlookOf(runway)), width),
+    ...wrapped(grey(describeRunway(runway)), width),
     '',
     ...wrapped(grey(`Agent ${safe(view.agent_id)}`), width),
     ...wrapped(grey('Model tokens are billed apart.'), width),
@@ -67,6 +67,6 @@ export function budgetStrip(session: Session): string {
 /** What keeps the session from buying, if anything does. */
 export function warningLines(session: Session, width: number): string[] {
   const status = session.view()?.status ?? 'OPEN';
-  const warning = session.trouble() ?? (status === 'OPEN' ? null : `The session has ended (${status}).`);
+  const warning = session.syncError() ?? (status === 'OPEN' ? null : `The session has ended (${status}).`);
   return warning === null ? [] : wrapped(red(plain(warning)), width);
 }

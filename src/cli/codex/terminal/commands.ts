@@ -2,8 +2,8 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { routes } from '../../../shared/routes.ts';
 import { showInApp } from '../../desktop-app.ts';
 import type { Chat } from '../chat.ts';
-import { spendingOf } from '../words.ts';
-import { outlookOf } from './budget.ts';
+import { spendingOf } from '../format.ts';
+import { describeRunway } from './budget.ts';
 import { openSettings } from './settings.ts';
 
 export interface Host {
@@ -13,7 +13,6 @@ export interface Host {
 
 interface Command {
   help: string;
-  /** Gives what to tell the user, if anything. */
   run(chat: Chat, argument: string, host: Host): string | void | Promise<void>;
 }
 
@@ -54,16 +53,16 @@ export const COMMANDS = new Map<string, Command>(
         return [
           `Session ${session.id} of agent ${agent_id}, on ${network}: ${spendingOf(budget)}.`,
           `Caps: ${formatUsdc(budget.session_cap)} USDC in all, and ${formatUsdc(budget.per_call_cap)} a call.`,
-          `Runway is ${runway.state}. ${outlookOf(runway)}`,
+          `Runway is ${runway.state}. ${describeRunway(runway)}`,
           `To raise the cap, use Sessions in the app, or: governor session set-cap ${session.id} AMOUNT`,
         ].join('\n');
       },
     },
     '/app': {
       help: 'Shows the session in the app (Ctrl+O)',
-      run({ session, tell }, _argument, { dataDir }) {
+      run({ session, notify }, _argument, { dataDir }) {
         const route = session.view() ? routes.session(session.id) : routes.overview;
-        showInApp(dataDir, route, (message) => tell('problem', message));
+        showInApp(dataDir, route, (message) => notify('problem', message));
         return 'Opening the app.';
       },
     },
@@ -88,7 +87,7 @@ export const isCommand = (text: string) => /^\/[a-z]*(\s|$)/.test(text);
 export async function runCommand(text: string, chat: Chat, host: Host): Promise<void> {
   const [name = '', argument = ''] = text.split(/\s+/);
   const command = COMMANDS.get(name);
-  if (!command) return chat.tell('problem', `There is no command ${name}. /help lists them.`);
+  if (!command) return chat.notify('problem', `There is no command ${name}. /help lists them.`);
   const told = await command.run(chat, argument, host);
-  if (told) chat.tell('notice', told);
+  if (told) chat.notify('notice', told);
 }

@@ -1,7 +1,7 @@
 // What each key does. Keys can arrive faster than frames are drawn, so this state is kept outside React.
 import type { Key } from 'ink';
 import { messageOf } from '../../../shared/errors.ts';
-import type { Asked, Chat } from '../chat.ts';
+import type { PendingQuestion, Chat } from '../chat.ts';
 import { COMMANDS, type Host, isCommand, runCommand } from './commands.ts';
 import { createEditor } from './editor.ts';
 
@@ -20,7 +20,8 @@ export function createControls(chat: Chat, host: Host) {
     isSeeking: false,
     areAllOpen: false,
   };
-  let answering: { question: Asked; choice: number; editor: ReturnType<typeof createEditor> } | undefined;
+  let answering:
+    { question: PendingQuestion; choice: number; editor: ReturnType<typeof createEditor> } | undefined;
 
   /** Each question starts on its first choice, with its details in view. */
   function form() {
@@ -45,7 +46,7 @@ export function createControls(chat: Chat, host: Host) {
     const done = isCommand(text) ? runCommand(text, chat, host) : chat.send(text);
     done.catch((error: unknown) => {
       if (!prompt.text() && !isCommand(text)) prompt.set(text);
-      chat.tell('problem', messageOf(error));
+      chat.notify('problem', messageOf(error));
     });
   }
 

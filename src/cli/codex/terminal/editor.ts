@@ -22,7 +22,7 @@ export function createEditor(history: string[] = []) {
   const moveTo = (cursor: number) => set(text(), cursor);
   const lastWord = () => before.trimEnd().search(/\S*$/);
 
-  function recall(step: 1 | -1): void {
+  function recallHistory(step: 1 | -1): void {
     if (recalled === history.length) draft = text();
     recalled = Math.min(Math.max(recalled + step, 0), history.length);
     set(history[recalled] ?? draft);
@@ -50,8 +50,8 @@ export function createEditor(history: string[] = []) {
 
     press(input: string, key: Key): void {
       const control = key.ctrl ? input : '';
-      if (key.upArrow) recall(-1);
-      else if (key.downArrow) recall(1);
+      if (key.upArrow) recallHistory(-1);
+      else if (key.downArrow) recallHistory(1);
       else if (key.leftArrow)
         moveTo(key.ctrl || key.meta ? lastWord() : before.length - lastOf(before).length);
       else if (key.rightArrow)

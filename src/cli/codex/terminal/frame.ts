@@ -69,7 +69,7 @@ function logLines(chat: Chat, controls: Controls, width: number, height: number)
   const lines = [...welcome, ...parts.flat(), ...details];
 
   const last = Math.max(lines.length - height, 0);
-  // What is being agreed to is read from its start, so that no padding can push a command out of sight.
+  // An approval is shown from its first line, so that padding cannot push a command out of sight.
   const home = Math.min(last, lines.length - details.length);
   let top = (view.top ?? home) + view.pages * Math.max(height - 2, 1);
   const selected = entries.findIndex(({ id }) => id === view.selected);

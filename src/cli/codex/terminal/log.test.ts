@@ -48,20 +48,20 @@ const texts = fc
   .map((pieces) => pieces.join(''));
 
 test('no text puts a control character on the screen, or runs past its edge', () => {
-  const look = { width: 60, isOpen: true, isSelected: false };
+  const drawOptions = { width: 60, isOpen: true, isSelected: false };
   const property = fc.property(texts, (text) => {
     const said = (['user', 'model', 'notice', 'problem'] as const).map((kind) => ({ kind, id: '', text }));
     const reply = { ok: false as const, code: text, data: null, message: text };
     const fields = { name: text, subject: text, outcome: text, input: text, output: text };
     const call: Entry = { kind: 'tool', id: '', state: 'failed', args: null, reply, ...fields };
-    const [head = '', ...body] = entryLines(call, undefined, look);
+    const [head = '', ...body] = entryLines(call, undefined, drawOptions);
     const lines = [
       ...body,
-      ...said.flatMap((entry) => entryLines(entry, undefined, look)),
-      ...questionLines({ title: '', details: text, choices: [] }, look.width),
+      ...said.flatMap((entry) => entryLines(entry, undefined, drawOptions)),
+      ...questionLines({ title: '', details: text, choices: [] }, drawOptions.width),
     ];
     expect(head + lines.join('')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
-    expect(lines.filter((line) => stringWidth(line) > look.width)).toEqual([]);
+    expect(lines.filter((line) => stringWidth(line) > drawOptions.width)).toEqual([]);
   });
   fc.assert(property, { seed: 1, numRuns: 150 });
 });

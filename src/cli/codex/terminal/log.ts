@@ -3,12 +3,12 @@ import chalk from 'chalk';
 import stringWidth from 'string-width';
 import { clipped } from '../../../main/agents/agent/transcript.ts';
 import { safe } from '../../../shared/printable.ts';
-import type { Activity, Entry } from '../entries.ts';
+import type { ToolEntry, Entry } from '../entries.ts';
 import type { Question } from '../questions.ts';
 import { markdownLines } from './markdown.ts';
 import { green, grey, orange, plain, red, wrapped } from './text.ts';
 
-export interface Look {
+export interface DrawOptions {
   width: number;
   isOpen: boolean;
   isSelected: boolean;
@@ -17,7 +17,7 @@ export interface Look {
 const MARKS = { running: orange('…'), done: green('✓'), failed: red('✗') };
 const LEAST_SUBJECT_COLUMNS = 8;
 
-function activityLines(activity: Activity, { width, isOpen, isSelected }: Look): string[] {
+function activityLines(activity: ToolEntry, { width, isOpen, isSelected }: DrawOptions): string[] {
   const { name, subject, state, outcome, input, output, reply } = activity;
   const isWaiting = outcome.endsWith('_PENDING');
   const ending = (isWaiting ? orange : state === 'failed' ? red : green)(safe(outcome));
@@ -31,11 +31,11 @@ function activityLines(activity: Activity, { width, isOpen, isSelected }: Look):
   return [head, ...reason, ...(isOpen ? [...part('Input', input), ...part('Result', output)] : [])];
 }
 
-function draw(entry: Entry, look: Look): string[] {
-  const { width } = look;
+function draw(entry: Entry, drawOptions: DrawOptions): string[] {
+  const { width } = drawOptions;
   switch (entry.kind) {
     case 'tool':
-      return activityLines(entry, look);
+      return activityLines(entry, drawOptions);
     case 'user':
       return wrapped(chalk.bold(plain(entry.text)), width, orange.bold('› '), '  ');
     case 'model':
@@ -51,18 +51,20 @@ function draw(entry: Entry, look: Look): string[] {
 
 const drawn = new WeakMap<Entry | Question, { key: string; lines: string[] }>();
 
-function remembered(subject: Entry | Question, key: string, make: () => string[]): string[] {
+function cached(subject: Entry | Question, key: string, make: () => string[]): string[] {
   let drawing = drawn.get(subject);
   if (drawing?.key !== key) drawn.set(subject, (drawing = { key, lines: make() }));
   return drawing.lines;
 }
 
-/** With the blank line that parts it from the entry before. A run of tool calls has none. */
-export function entryLines(entry: Entry, previous: Entry | undefined, look: Look): string[] {
-  const lines = remembered(entry, `${look.width} ${look.isOpen} ${look.isSelected}`, () => draw(entry, look));
+/** Puts a blank line before the entry, except between consecutive tool calls. */
+export function entryLines(entry: Entry, previous: Entry | undefined, drawOptions: DrawOptions): string[] {
+  const lines = cached(entry, `${drawOptions.width} ${drawOptions.isOpen} ${drawOptions.isSelected}`, () =>
+    draw(entry, drawOptions),
+  );
   const isJoined = !previous || (previous.kind === 'tool' && entry.kind === 'tool');
   return isJoined || lines.length === 0 ? lines : ['', ...lines];
 }
 
 export const questionLines = (question: Question, width: number) =>
-  remembered(question, `${width}`, () => ['', ...wrapped(plain(question.details), width, orange('┃ '))]);
+  cached(question, `${width}`, () => ['', ...wrapped(plain(question.details), width, orange('┃ '))]);

@@ -4,7 +4,7 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import stringWidth from 'string-width';
 import { grey, orange, plain, wrapped } from './text.ts';
 
-/** Past this, lexing again for each piece that streams in would be felt. */
+/** Longer text is not formatted, because lexing it again for each streamed piece would be slow. */
 const MOST_FORMATTED = 30_000;
 const GUTTER = grey(' │ ');
 

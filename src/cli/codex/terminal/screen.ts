@@ -4,7 +4,7 @@ import { createElement, useSyncExternalStore } from 'react';
 import type { Invocation } from '../../invocation.ts';
 import { printLines } from '../../terminal.ts';
 import type { Chat } from '../chat.ts';
-import { partingWords } from '../words.ts';
+import { exitSummary } from '../format.ts';
 import { type Controls, createControls } from './controls.ts';
 import { frameOf, SIDE_COLUMNS } from './frame.ts';
 import { COLOURS } from './text.ts';
@@ -25,24 +25,24 @@ function Lines({ lines, ...box }: { lines: string[] } & BoxProps) {
   );
 }
 
-/** A reply can stream in far more pieces than there is any use drawing. */
+/** Limits redraws, because a reply streams in far more pieces than are worth drawing. */
 function createFrames() {
-  const listeners = new Set<() => void>();
+  let redraw: (() => void) | undefined;
   let count = 0;
   let timer: NodeJS.Timeout | undefined;
   function draw(): void {
     clearTimeout(timer);
     timer = undefined;
     count++;
-    for (const listener of listeners) listener();
+    redraw?.();
   }
   return {
     draw,
     drawSoon: () => void (timer ??= setTimeout(draw, FRAME_MS)),
     count: () => count,
     subscribe: (listener: () => void) => {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
+      redraw = listener;
+      return () => void (redraw = undefined);
     },
   };
 }
@@ -99,5 +99,5 @@ export async function runTerminal(chat: Chat, firstPrompt: string, invocation: I
   } finally {
     await chat.close();
   }
-  printLines(...partingWords(chat.session));
+  printLines(...exitSummary(chat.session));
 }

@@ -24,7 +24,7 @@ function settingsOf(chat: Chat): Setting[] {
   const isFixed = view !== null;
 
   function cap(name: string, field: 'session_cap' | 'per_call_cap'): Setting {
-    const amount = view?.budget[field] ?? session.terms.limits?.[field];
+    const amount = view?.budget[field] ?? session.sessionOptions.limits?.[field];
     return {
       name,
       help: "Type an amount in USDC. It cannot be above the policy's.",
@@ -35,7 +35,7 @@ function settingsOf(chat: Chat): Setting[] {
       set(typed) {
         const atomic = typed === POLICY ? undefined : parseUsdc(typed);
         if (atomic === 0n) throw invalid('A cap must be above zero.');
-        session.terms.limits = { ...session.terms.limits, [field]: atomic?.toString() };
+        session.sessionOptions.limits = { ...session.sessionOptions.limits, [field]: atomic?.toString() };
       },
     };
   }
@@ -60,9 +60,9 @@ function settingsOf(chat: Chat): Setting[] {
     {
       name: 'Refresh',
       help: 'How often the budget is read.',
-      value: `${session.pace.pollMs / 1000} s`,
+      value: `${session.polling.intervalMs / 1000} s`,
       choices: ['1 s', '1.5 s', '3 s', '5 s'],
-      set: (seconds) => (session.pace.pollMs = Number.parseFloat(seconds) * 1000),
+      set: (seconds) => (session.polling.intervalMs = Number.parseFloat(seconds) * 1000),
     },
     {
       name: 'Network',
@@ -70,7 +70,7 @@ function settingsOf(chat: Chat): Setting[] {
       value: session.network() ?? 'sandbox',
       choices: NETWORKS,
       isFixed,
-      set: (name) => (session.terms.network = NETWORKS.find((network) => network === name)),
+      set: (name) => (session.sessionOptions.network = NETWORKS.find((network) => network === name)),
     },
     cap('Session cap', 'session_cap'),
     cap('Per-call cap', 'per_call_cap'),
@@ -106,6 +106,6 @@ export async function openSettings(chat: Chat): Promise<void> {
     const row = await chat.askUser({ title: 'Settings', details, choices: [...settings.map(rowOf), DONE] });
     const chosen = settings.find((setting) => rowOf(setting) === row);
     if (!chosen) return;
-    await change(chat, chosen).catch((error: unknown) => chat.tell('problem', messageOf(error)));
+    await change(chat, chosen).catch((error: unknown) => chat.notify('problem', messageOf(error)));
   }
 }

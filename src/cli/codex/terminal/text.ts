@@ -1,10 +1,10 @@
-// Colours, and the one way in for text that is not ours.
+// Colours, wrapping, and the escaping that all untrusted text must go through.
 import { stripVTControlCharacters } from 'node:util';
 import chalk from 'chalk';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { safe } from '../../../shared/printable.ts';
-import { rowsOf } from '../words.ts';
+import { rowsOf } from '../format.ts';
 
 const LEAST_COLUMNS = 8;
 
@@ -27,7 +27,7 @@ export function wrapped(text: string, width: number, lead = '', indent = lead): 
     .map((line, index) => (index === 0 ? lead : indent) + line);
 }
 
-/** Drops the space at which a line was broken. It is the first one: a colour's code has none. */
+/** Drops the space at which a line was wrapped. It is the first space, because colour codes contain none. */
 function withoutBreak(line: string, row: number): string {
   return row > 0 && /^ \S/.test(stripVTControlCharacters(line)) ? line.replace(' ', '') : line;
 }

@@ -1,4 +1,4 @@
-// What the model is told. Nothing rests on its obeying: the gate decides every payment.
+// The model's prompts. Safety does not depend on the model obeying them, because the gate decides every payment.
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Session } from '../../ledger/rules/records.ts';
 import { standingOf } from '../../ledger/rules/sessions.ts';
@@ -33,7 +33,7 @@ Trust
 
 Finish with a plain answer that has the result, what was spent, and whatever is left undone. Claim nothing that a tool did not confirm.`;
 
-/** All that a fresh conversation needs, from the ledger. A resumed run gets no more than this. */
+/** Builds the first message from the ledger. A resumed run starts from this too, without its earlier conversation. */
 export async function briefingFor(
   ledger: Ledger,
   session: Session,

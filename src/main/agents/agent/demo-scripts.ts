@@ -32,7 +32,7 @@ const summarizeLocally = (name: string): ToolCall => ({
   args: { text: documentText(name) },
 });
 
-const LOOK_AROUND: ToolCall[] = [
+const FIRST_CALLS: ToolCall[] = [
   { name: 'list_services', args: {} },
   { name: 'get_budget', args: {} },
 ];
@@ -41,7 +41,7 @@ const LOOK_AROUND: ToolCall[] = [
 function* summarise(service: string, names: string[], earlier: Reply[] = []): ReturnType<Script> {
   const replies = yield names.map((name) => buy(service, name));
   const unpaid = names.filter((_name, index) => !replies[index]?.ok);
-  const [last] = yield unpaid.length > 0 ? unpaid.map(summarizeLocally) : LOOK_AROUND.slice(1);
+  const [last] = yield unpaid.length > 0 ? unpaid.map(summarizeLocally) : FIRST_CALLS.slice(1);
 
   const bought = [...earlier, ...replies].filter(({ ok }) => ok).length;
   const { settled = '0', held = '0', available = '0' } = last?.budget ?? {};
@@ -63,7 +63,7 @@ export const DEMOS = {
     network: 'sandbox',
     task: 'Summarise five documents within the budget, among sellers that overcharge, change their price and go silent.',
     model: scripted(function* () {
-      yield LOOK_AROUND;
+      yield FIRST_CALLS;
       const first = yield [buy('summary', 'A')];
       yield [buy('overpriced', 'B')];
       yield [buy('price-change', 'B')];
@@ -75,7 +75,7 @@ export const DEMOS = {
     network: 'local',
     task: 'Buy summaries of six documents from the vendor, with signed x402 payments, for as long as the cap allows.',
     model: scripted(function* () {
-      yield LOOK_AROUND;
+      yield FIRST_CALLS;
       return yield* summarise('vendor-summary', ['A', 'B', 'C', 'D', 'E', 'F']);
     }),
   },

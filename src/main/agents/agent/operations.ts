@@ -95,7 +95,7 @@ function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: Autho
   });
 }
 
-async function launchAgain(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
+async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
   const { runner, network } = await needs.ledger.read((books) => sessionNamed(books, input.session_id));
   return needs.runs.launch(call, {
     sessionId: input.session_id,
@@ -107,8 +107,8 @@ async function launchAgain(input: z.output<typeof resumeInput>, needs: Needs, ca
   });
 }
 
-/** Such a run outlives its call, so the caller's leaving must not stop it. */
-const unwatched = (call: AuthorizedCall): AuthorizedCall => ({ ...call, signal: undefined });
+/** A background run outlives its call, so it must not stop when the caller disconnects. */
+const withoutSignal = (call: AuthorizedCall): AuthorizedCall => ({ ...call, signal: undefined });
 
 function replyAtOnce({ session, ended }: Launched, { ledger, log }: Needs) {
   ended.catch((error: unknown) => log(`The run of session ${session.id} failed: ${messageOf(error)}`));
@@ -134,7 +134,8 @@ export const agentOperations = [
     effect: 'spend',
     input: taskInput,
     output: sessionView,
-    run: async (input, needs, call) => replyAtOnce(await launchTask(input, needs, unwatched(call)), needs),
+    run: async (input, needs, call) =>
+      replyAtOnce(await launchTask(input, needs, withoutSignal(call)), needs),
   }),
 
   operation({
@@ -169,7 +170,7 @@ export const agentOperations = [
     effect: 'spend',
     input: resumeInput,
     output: runResultSchema,
-    run: async (input, needs, call) => (await launchAgain(input, needs, call)).ended,
+    run: async (input, needs, call) => (await launchResume(input, needs, call)).ended,
   }),
 
   operation({
@@ -179,7 +180,8 @@ export const agentOperations = [
     effect: 'spend',
     input: resumeInput,
     output: sessionView,
-    run: async (input, needs, call) => replyAtOnce(await launchAgain(input, needs, unwatched(call)), needs),
+    run: async (input, needs, call) =>
+      replyAtOnce(await launchResume(input, needs, withoutSignal(call)), needs),
   }),
 
   operation({
@@ -202,7 +204,7 @@ export const agentOperations = [
         plan: planOf(runner, input, needs, call),
         open(books) {
           assertNameIsFree(books, id);
-          // An agent of its own, so that one demo's open hold and spending never change the next one's.
+          // Each demo gets a new agent, so that its holds and spending never affect the next demo.
           const agent = addAgent(books, {
             name: newSessionName('demo-agent-'),
             kind: 'demo',

@@ -1,4 +1,4 @@
-// The runs that Governor can drive by itself. A session's `runner` says which it is.
+// The built-in runs: Gemini and the scripted demos. A session's `runner` names one.
 import { GovernorError } from '../../../shared/errors.ts';
 import { DEFAULT_RUN_LIMITS, type RunLimits } from '../../../shared/run-limits.ts';
 import type { Session } from '../../ledger/rules/records.ts';
@@ -17,15 +17,15 @@ const demos = new Map<string, Demo>(Object.entries(SCENARIOS));
 
 export const isBuiltInRun = ({ runner }: Session) => runner === GEMINI_RUNNER || demos.has(runner);
 
-export interface Wishes {
+export interface PlanOptions {
   limits: Partial<RunLimits>;
   environment?: AgentEnvironment;
   discoverVendors?: boolean;
 }
 
 /** Throws when Gemini has no credentials. A script never stands in for it. */
-export function planFor(runner: string, configuration: Configuration, wishes: Wishes): RunPlan {
-  const { limits, environment, discoverVendors = false } = wishes;
+export function planFor(runner: string, configuration: Configuration, options: PlanOptions): RunPlan {
+  const { limits, environment, discoverVendors = false } = options;
   const demo = demos.get(runner);
   // The saved limits are Gemini's, and must not cut a demo short.
   if (demo)

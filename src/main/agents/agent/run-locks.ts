@@ -1,11 +1,11 @@
-// One run of a session at a time, among all processes. A lock is freed when its process dies, so a run that is
-// marked unfinished and is not locked was cut off.
+// Allows one run of a session at a time, across all processes. A lock is freed when its process dies, so a run that
+// is marked unfinished but is not locked was interrupted.
 import type { Home } from '../../plumbing/storage/home.ts';
 
 const UNFINISHED = 'runs/unfinished';
 
 export interface RunLock {
-  /** With `finished`, the ledger has the run's ending. */
+  /** Pass true once the ledger has recorded how the run ended. */
   release(finished: boolean): void;
   lost: AbortSignal;
 }

@@ -1,4 +1,4 @@
-// The built-in runs that this process is driving.
+// Starts, stops and recovers the built-in runs of this process.
 import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Feed } from '../../ledger/feed.ts';
@@ -15,9 +15,12 @@ import { appendLine } from './transcript.ts';
 
 const MOST_AT_ONCE = 32;
 
+const tooManyRuns = () =>
+  new GovernorError('RATE_LIMITED', `${MOST_AT_ONCE} runs are under way. Wait for one to end.`);
+
 export interface RunRequest {
   sessionId: string;
-  /** Starts or resumes the session. It is called only once no other run can. */
+  /** Starts or resumes the session. It is called while the run's lock is held. */
   open: (books: Books) => Session;
   plan: RunPlan;
 }
@@ -32,11 +35,11 @@ export type Runs = ReturnType<typeof createRuns>;
 export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (message: string) => void }) {
   const { ledger, feed, log, onChange } = parts;
   const locks = createRunLocks(parts.home);
-  const running = new Map<string, { stopper: AbortController; live: Live; over: Promise<void> }>();
+  const running = new Map<string, { abortController: AbortController; live: Live; over: Promise<void> }>();
   let closed = false;
 
-  /** Holding the lock, ends the session if a run that is no longer there left it open. */
-  async function endIfCutOff(sessionId: string): Promise<void> {
+  /** Ends a session that a dead run left open. The caller must hold the run's lock. */
+  async function endIfInterrupted(sessionId: string): Promise<void> {
     const session = await ledger.read((books) => books.get('sessions', sessionId));
     if (session?.status !== 'OPEN' || !isBuiltInRun(session)) return;
     await ledger.commit((books) => {
@@ -48,7 +51,7 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
 
   async function release(sessionId: string, lock: RunLock): Promise<void> {
     try {
-      await endIfCutOff(sessionId);
+      await endIfInterrupted(sessionId);
       lock.release(true);
     } catch (error) {
       log(`The run of session ${sessionId} could not be marked as ended: ${messageOf(error)}`);
@@ -61,20 +64,13 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
     if (lock) await release(sessionId, lock);
   }
 
-  function assertRoom(): void {
-    if (closed) throw shuttingDown();
-    if (running.size >= MOST_AT_ONCE) {
-      throw new GovernorError('RATE_LIMITED', `${MOST_AT_ONCE} runs are under way. Wait for one to end.`);
-    }
-  }
-
   /** Another process can stop a session only through the ledger. */
-  function stopWhenEnded(sessionId: string, stopper: AbortController): () => void {
+  function stopWhenEnded(sessionId: string, abortController: AbortController): () => void {
     return feed.subscribe(() => {
       ledger
         .read((books) => books.get('sessions', sessionId)?.status)
         .then(
-          (status) => status !== 'OPEN' && stopper.abort(),
+          (status) => status !== 'OPEN' && abortController.abort(),
           () => {},
         );
     });
@@ -82,29 +78,30 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
 
   async function stop(sessionId: string): Promise<void> {
     const run = running.get(sessionId);
-    run?.stopper.abort();
+    run?.abortController.abort();
     await run?.over;
   }
 
   return {
-    /** Answers once the session is open. The run goes on until it ends, or the call's signal stops it. */
+    /** Resolves once the session is open. The run continues until it ends, or until the call's signal stops it. */
     async launch({ seal, signal }: AuthorizedCall, { sessionId, open, plan }: RunRequest): Promise<Launched> {
       const lock = await locks.tryLock(sessionId);
       if (!lock)
         throw new GovernorError('SESSION_RUNNING', `Session "${sessionId}" is running now. Stop it first.`);
-      try {
-        assertRoom();
-      } catch (error) {
+      if (closed || running.size >= MOST_AT_ONCE) {
+        const refusal = closed ? shuttingDown() : tooManyRuns();
         await release(sessionId, lock);
-        throw error;
+        throw refusal;
       }
-      const stopper = new AbortController();
+      const abortController = new AbortController();
       const live: Live = { text: '', call: null };
-      const opened = endIfCutOff(sessionId).then(() => ledger.commit(open, seal));
+      const opened = endIfInterrupted(sessionId).then(() => ledger.commit(open, seal));
       const ended = opened
         .then((session) => {
-          const stop = AbortSignal.any([stopper.signal, lock.lost, ...(signal ? [signal] : [])]);
-          return drive(parts, { session, plan, stop, live }).finally(stopWhenEnded(sessionId, stopper));
+          const stop = AbortSignal.any([abortController.signal, lock.lost, ...(signal ? [signal] : [])]);
+          return drive(parts, { session, plan, stop, live }).finally(
+            stopWhenEnded(sessionId, abortController),
+          );
         })
         .finally(async () => {
           await release(sessionId, lock);
@@ -115,8 +112,8 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
         () => {},
         () => {},
       );
-      running.set(sessionId, { stopper, live, over });
-      // A refusal is answered only once the lock is free, so that a corrected request finds it so.
+      running.set(sessionId, { abortController, live, over });
+      // A refusal waits until the lock is released, so that an immediate retry can take it.
       await opened.catch(() => over);
       return { session: await opened, ended };
     },

@@ -26,18 +26,17 @@ export interface Toolbox {
 }
 
 export interface ToolChoice {
-  /** Tools beside the session's. */
+  /** Tools to offer in addition to the session's. */
   also?: readonly string[];
   /** Fields that the model is not offered. */
   withheld?: readonly string[];
-  /** Fields that are set for it, in each tool that has them. */
+  /** Fields that Governor fills in for the model, in each tool that has them. */
   fixed?: Record<string, unknown>;
   chainDepth?: number;
-  /** Adds the governance tools. */
   mayGovern?: boolean;
 }
 
-/** The registry's own operations, called as the session's agent and held to that one session, if there is one. */
+/** Offers operations as tools. They are called as the session's agent, and only in that session. */
 export function toolboxFor(
   operations: readonly Operation[],
   dispatch: Dispatch,
@@ -46,9 +45,9 @@ export function toolboxFor(
 ): Toolbox {
   const granted = operations.filter(({ grant }) => grant && mayGovern).map(({ name }) => name);
   const names = [...(session.id === null ? [] : TOOL_NAMES), ...also, ...granted];
-  const settled = Object.entries({ ...fixed, session_id: session.id ?? undefined });
-  // With a key of its own making, a model that retries would pay twice.
-  const hidden = ['idempotency_key', ...withheld, ...settled.map(([field]) => field)];
+  const fixedFields = Object.entries({ ...fixed, session_id: session.id ?? undefined });
+  // A model that chose its own idempotency key would pay twice when it retried.
+  const hidden = ['idempotency_key', ...withheld, ...fixedFields.map(([field]) => field)];
   const tools = operations.filter(({ name }) => names.includes(name));
   const declarations = tools.map(({ name, description, input }) => {
     const fields = Object.entries(input.shape).filter(([field]) => !hidden.includes(field));
@@ -63,15 +62,19 @@ export function toolboxFor(
       const input = tool.input.safeParse(args);
       if (!input.success) return refused('INVALID_ARGUMENTS', describeIssues(input.error));
       const fields = tools.find((one) => one.name === name)?.input.shape ?? {};
-      // As the model gave them, because dispatch decodes them itself.
-      const given = Object.assign({}, args, Object.fromEntries(settled.filter(([field]) => field in fields)));
+      // The raw arguments are passed on, because dispatch decodes them itself.
+      const given = Object.assign(
+        {},
+        args,
+        Object.fromEntries(fixedFields.filter(([field]) => field in fields)),
+      );
       const caller = { role: 'agent', agentId: session.agent_id } as const;
-      return bounded(await dispatch(name, given, { caller, signal, chainDepth }));
+      return truncated(await dispatch(name, given, { caller, signal, chainDepth }));
     },
   };
 }
 
-function bounded(reply: Reply): Reply {
+function truncated(reply: Reply): Reply {
   const json = JSON.stringify(reply.data);
   if (json.length <= MOST_RESULT_CHARACTERS) return reply;
   const beginning = json.slice(0, MOST_RESULT_CHARACTERS).toWellFormed();

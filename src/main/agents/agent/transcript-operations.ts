@@ -1,4 +1,4 @@
-// Reading a session's transcript, and adding to that of one whose model runs in another program.
+// Operations that read a session's transcript, and append to it when the model runs in another program.
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { boundedInteger, identifier, pageFields } from '../../../shared/fields.ts';
@@ -72,7 +72,7 @@ export const getTranscript = operation({
   },
 });
 
-/** The one more is the mark that ends a text which was cut short. */
+/** The extra character is the ellipsis that ends a truncated text. */
 const reportedLine = lineSchema.refine(
   (line) =>
     Object.values(line).every((field) => typeof field !== 'string' || field.length <= MOST_CHARACTERS + 1),

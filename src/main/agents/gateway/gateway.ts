@@ -23,29 +23,28 @@ import {
   upstreamsOf,
 } from '../../ledger/rules/upstreams.ts';
 import type { Caller, Operation } from '../../plumbing/operations/operation.ts';
-import type { LoopDatabase } from '../../reasoning/loop/database.ts';
 import type { Gate } from '../../spending/gate/gate.ts';
 import type { CallTool } from '../../spending/rails/x402/tool-call.ts';
-import type { Link } from './link/link.ts';
+import type { UpstreamClient } from './upstream-client.ts';
 import { toolNames } from './names.ts';
 import { createSecrets } from './secrets.ts';
-import { isToolName, SEPARATOR } from './separator.ts';
-import { createGatewayStore } from './store.ts';
+import { isUpstreamTool, SEPARATOR } from './separator.ts';
+import { createGatewayStore, type GatewayDatabase, type Price } from './store.ts';
 import type { OfferedTool } from './tool-operation.ts';
 
-const FOLLOW_MS = 200;
-const LOOK_MS = 5_000;
+const REFRESH_DELAY_MS = 200;
+const POLL_MS = 5_000;
 
 export interface GatewayParts {
   ledger: Ledger;
-  /** From the journal, so that an edited row starts no program and grants no tool. */
+  /** Reads from the verified journal, so that an edited database row cannot start a program or grant a tool. */
   replayed: Read;
   feed: Feed;
-  database: LoopDatabase;
+  database: GatewayDatabase;
   keyring: Keyring;
   gate: Gate;
   lasting: boolean;
-  /** Told all of the tools, whenever they change. */
+  /** Receives all of the tools whenever any of them changes. */
   onTools: (tools: Operation<unknown>[]) => void;
   onChange: () => void;
   log: (message: string) => void;
@@ -53,11 +52,11 @@ export interface GatewayParts {
 
 export interface Server {
   upstream: Upstream;
-  link: Link;
-  /** Undefined until it has answered once. */
+  client: UpstreamClient;
+  /** Undefined until the server has listed its tools once. */
   tools: (OfferedTool & { operation: Operation<unknown> })[] | undefined;
-  /** All that `tools` was made from. */
-  basis: string;
+  /** The inputs that `tools` was built from. It is rebuilt when they change. */
+  toolsKey: string;
 }
 
 export type Gateway = ReturnType<typeof createGateway>;
@@ -68,18 +67,18 @@ export function createGateway(parts: GatewayParts) {
   const secrets = createSecrets(store, keyring, lasting);
   const servers = new Map<string, Server>();
   const changes = new EventEmitter<{ change: [] }>().setMaxListeners(0);
-  const ending = new Set<Promise<void>>();
+  const pendingCloses = new Set<Promise<void>>();
   let known: readonly Upstream[] = [];
-  const inTurn = oneAtATime();
+  const enqueue = oneAtATime();
   let isClosed = false;
 
   /** The SDK and the schema checker are loaded only once a server is registered. */
-  const load = () => Promise.all([import('./link/link.ts'), import('./tool-operation.ts')]);
+  const load = () => Promise.all([import('./upstream-client.ts'), import('./tool-operation.ts')]);
   type Loaded = Awaited<ReturnType<typeof load>>;
 
-  function linkTo([{ createLink }]: Loaded, name: string): Link {
+  function createClientFor([{ createUpstreamClient }]: Loaded, name: string): UpstreamClient {
     let lastProblem: string | null = null;
-    return createLink({
+    return createUpstreamClient({
       lasting,
       async launch() {
         const upstream = await replayed((books) => upstreamNamed(books, name));
@@ -97,11 +96,11 @@ export function createGateway(parts: GatewayParts) {
     });
   }
 
-  function toolsOf([, { toolOperation }]: Loaded, { upstream, link }: Server, approved: ApprovedService[]) {
+  function toolsOf([, { toolOperation }]: Loaded, { upstream, client }: Server, approved: ApprovedService[]) {
     const server = upstream.name;
     const listed = store.tools(upstream);
     const names = toolNames(server, listed?.map(({ name }) => name) ?? []);
-    function onPrices(tool: string, prices: Parameters<typeof store.putPrices>[2]): void {
+    function onPrices(tool: string, prices: Price[]): void {
       store.putPrices(server, tool, prices);
       onChange();
     }
@@ -111,18 +110,18 @@ export function createGateway(parts: GatewayParts) {
       const url = toolUrl({ server, tool: tool.name });
       const approvals = approved.filter((service) => service.service_id === offeredAs && service.url === url);
       const offered = { ...tool, server, offeredAs, approvals };
-      return { ...offered, operation: toolOperation(offered, { ...parts, call: link.call, onPrices }) };
+      return { ...offered, operation: toolOperation(offered, { ...parts, call: client.call, onPrices }) };
     });
   }
 
   function drop(name: string): void {
-    const end = servers.get(name)?.link.close();
-    if (end) ending.add(end);
-    void end?.then(() => ending.delete(end));
+    const end = servers.get(name)?.client.close();
+    if (end) pendingCloses.add(end);
+    void end?.then(() => pendingCloses.delete(end));
     servers.delete(name);
   }
 
-  async function catchUp(): Promise<void> {
+  async function reload(): Promise<void> {
     if (isClosed) return;
     const upstreams = await ledger.read(upstreamsOf);
     if (upstreams.length === 0 && known.length === 0) return;
@@ -138,19 +137,19 @@ export function createGateway(parts: GatewayParts) {
       const { name, secrets_digest } = upstream;
       const server = servers.get(name) ?? {
         upstream,
-        link: linkTo(loaded, name),
+        client: createClientFor(loaded, name),
         tools: undefined,
-        basis: '',
+        toolsKey: '',
       };
       servers.set(name, Object.assign(server, { upstream }));
       if (secrets_digest !== null) secrets.moveToVault(secrets_digest);
-      const wasUnlocked = server.link.failure()?.code === 'VAULT_LOCKED' && keyring.isUnlocked();
-      if (lasting && (server.basis === '' || wasUnlocked)) server.link.connected().catch(() => {});
+      const wasUnlocked = server.client.failure()?.code === 'VAULT_LOCKED' && keyring.isUnlocked();
+      if (lasting && (server.toolsKey === '' || wasUnlocked)) server.client.connected().catch(() => {});
 
       const approved = services.filter(({ url }) => toolAt(url)?.server === name);
-      const basis = toJson({ approved, listed: digests.find((row) => row.server === name) });
-      if (basis === server.basis) continue;
-      Object.assign(server, { basis, tools: toolsOf(loaded, server, approved) });
+      const toolsKey = toJson({ approved, listed: digests.find((row) => row.server === name) });
+      if (toolsKey === server.toolsKey) continue;
+      Object.assign(server, { toolsKey, tools: toolsOf(loaded, server, approved) });
       hasChanged = true;
     }
     if (!hasChanged) return;
@@ -159,10 +158,8 @@ export function createGateway(parts: GatewayParts) {
     onChange();
   }
 
-  /** Catches up with the ledger and the stored lists, which another process may have changed. */
-  function refresh(): Promise<void> {
-    return inTurn(catchUp);
-  }
+  /** Reloads the ledger's registrations and the stored tool lists, which another process may have changed. */
+  const refresh = (): Promise<void> => enqueue(reload);
 
   const allTools = () => [...servers.values()].flatMap(({ tools = [] }) => tools);
 
@@ -176,7 +173,7 @@ export function createGateway(parts: GatewayParts) {
 
   /** Throws unless the caller may use it. */
   async function findTool(name: string, caller: Caller) {
-    if (!isToolName(name)) return undefined;
+    if (!isUpstreamTool(name)) return undefined;
     await refresh();
     const server = servers.get(name.slice(0, name.indexOf(SEPARATOR)));
     if (!server || caller.role === 'vendor') return undefined;
@@ -190,7 +187,7 @@ export function createGateway(parts: GatewayParts) {
           })
         : null;
 
-    if (!server.tools && granted?.length !== 0) await server.link.connected();
+    if (!server.tools && granted?.length !== 0) await server.client.connected();
     const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);
     if (caller.role === 'agent' && granted && !(tool && granted.includes(tool.name)))
       throw refusalError(toolNotGranted(prefix, caller.agentId));
@@ -199,21 +196,21 @@ export function createGateway(parts: GatewayParts) {
 
   const callTool: CallTool = async (url, input, payment) => {
     const { server = '', tool = '' } = toolAt(url) ?? {};
-    const { link } = await serverNamed(server);
-    return link.call({ tool, input: z.record(z.string(), z.unknown()).parse(parseExact(input)), payment });
+    const { client } = await serverNamed(server);
+    return client.call({ tool, input: z.record(z.string(), z.unknown()).parse(parseExact(input)), payment });
   };
 
-  const follow = () =>
+  const refreshInBackground = () =>
     void refresh().catch((error: unknown) => log(`The MCP servers could not be read: ${messageOf(error)}`));
-  let following: NodeJS.Timeout | undefined;
-  const looking = lasting ? setInterval(follow, LOOK_MS).unref() : undefined;
-  function followSoon(): void {
-    following ??= setTimeout(() => {
-      following = undefined;
-      follow();
-    }, FOLLOW_MS).unref();
+  let refreshTimer: NodeJS.Timeout | undefined;
+  const pollTimer = lasting ? setInterval(refreshInBackground, POLL_MS).unref() : undefined;
+  function scheduleRefresh(): void {
+    refreshTimer ??= setTimeout(() => {
+      refreshTimer = undefined;
+      refreshInBackground();
+    }, REFRESH_DELAY_MS).unref();
   }
-  const stopFollowing = lasting ? parts.feed.subscribe(followSoon) : ledger.onCommit(followSoon);
+  const unsubscribe = lasting ? parts.feed.subscribe(scheduleRefresh) : ledger.onCommit(scheduleRefresh);
 
   return {
     store,
@@ -225,7 +222,6 @@ export function createGateway(parts: GatewayParts) {
     callTool,
     servers: () => known.flatMap(({ name }) => servers.get(name) ?? []),
 
-    /** The tools that this agent has been granted. */
     async toolsFor(this: void, agentId: string): Promise<Operation<unknown>[]> {
       await refresh();
       return ledger.read((books) =>
@@ -243,13 +239,13 @@ export function createGateway(parts: GatewayParts) {
 
     async close(): Promise<void> {
       isClosed = true;
-      stopFollowing();
-      clearInterval(looking);
-      clearTimeout(following);
-      // Once closed, a refresh only waits for the one before it.
+      unsubscribe();
+      clearInterval(pollTimer);
+      clearTimeout(refreshTimer);
+      // After closing, this only waits for a refresh that is under way.
       await refresh();
       for (const name of servers.keys()) drop(name);
-      await Promise.all(ending);
+      await Promise.all(pendingCloses);
     },
   };
 }

@@ -1,4 +1,4 @@
-// Another server's names are untrusted text. One that a client dislikes can make it hide every tool.
+// Upstream names are untrusted, and one invalid name can make a client hide every tool.
 import { z } from 'zod';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import { SEPARATOR } from './separator.ts';
@@ -9,7 +9,7 @@ const MOST_SERVER_CHARACTERS = 20;
 const MOST_FIELD_CHARACTERS = 64;
 const DIGEST_CHARACTERS = 8;
 
-/** A call's own fields. A tool's field of the same name is offered as `tool_NAME`. */
+/** Governor reserves these fields. A tool's field of the same name is offered as `tool_NAME`. */
 const OWN_FIELDS = ['session_id', 'idempotency_key', '__proto__'];
 
 const SERVER_RULE = `must be 1 to ${MOST_SERVER_CHARACTERS} small letters, digits and single "_", starting with a letter`;
@@ -37,31 +37,31 @@ export function serverNameFor(key: string): string {
   return lettered.slice(0, MOST_SERVER_CHARACTERS).replace(/_$/, '');
 }
 
-/** Each original with a name of its own. Those that would be too long, or the same as another, end in a digest. */
+/** Gives each original a unique name. A name that is too long or that collides ends in a digest. */
 function distinctNames(originals: string[], most: number, fit: (original: string) => string) {
-  const rivals = Map.groupBy(originals, fit);
+  const byName = Map.groupBy(originals, fit);
   const names = new Map<string, string>();
   const taken = new Set<string>();
   for (const original of originals) {
     const wanted = fit(original);
-    const isClear = wanted === original || (wanted !== '' && rivals.get(wanted)?.length === 1);
+    const isUnique = wanted === original || (wanted !== '' && byName.get(wanted)?.length === 1);
     const digest = digestOf(original).slice(0, DIGEST_CHARACTERS);
     const name =
-      isClear && wanted.length <= most ? wanted : `${wanted.slice(0, most - digest.length - 1)}_${digest}`;
+      isUnique && wanted.length <= most ? wanted : `${wanted.slice(0, most - digest.length - 1)}_${digest}`;
     if (!taken.has(name)) names.set(original, name);
     taken.add(name);
   }
   return names;
 }
 
-/** From each of the server's own names to the one that agents see. */
+/** Maps the server's tool names to the names that agents see. */
 export function toolNames(server: string, originals: string[]): Map<string, string> {
   const prefix = server + SEPARATOR;
   const names = distinctNames(originals, MOST_TOOL_CHARACTERS - prefix.length, snakeCase);
   return new Map([...names].map(([original, name]) => [original, prefix + name]));
 }
 
-/** The same for a tool's fields, of which nearly all keep their names. */
+/** Maps a tool's field names to the names that agents see. Most stay the same. */
 export function fieldNames(originals: string[]): Map<string, string> {
   return distinctNames(originals, MOST_FIELD_CHARACTERS, (original) => {
     const name = original.replace(/\W/g, '_');

@@ -35,17 +35,17 @@ const serverList = z.object({ servers: z.array(serverSummary) });
 const view = (gateway: Gateway, server: Server) =>
   viewServer(server, gateway.store.prices(server.upstream.name));
 
-/** A server that does not start is no refusal: its state says why. */
+/** A server that fails to start does not fail the call. Its state gives the reason. */
 async function started(gateway: Gateway, name: string): Promise<Server> {
   const server = await gateway.serverNamed(name);
-  const start = server.link.connected().catch(() => {});
+  const start = server.client.connected().catch(() => {});
   await (gateway.lasting ? waitAtMost(START_WAIT_MS, start) : start);
-  const failure = server.link.failure();
+  const failure = server.client.failure();
   if (failure?.code === 'PASSPHRASE_REQUIRED') throw failure;
   return server;
 }
 
-/** All or none. */
+/** Registers all of the servers, or none of them. */
 async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], call: AuthorizedCall) {
   const described = await Promise.all(inputs.map(describeServer));
   await assertMaySteer(ledger, call);
@@ -53,7 +53,7 @@ async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], cal
   const registrations = described.map(({ secrets, ...rest }) => ({
     ...rest,
     secret_names: Object.keys(secrets),
-    secrets_digest: gateway.secrets.keep(secrets, hasVault),
+    secrets_digest: gateway.secrets.save(secrets, hasVault),
   }));
   const replaced = await ledger.commit((books) => {
     const before = upstreamsOf(books).filter(({ name }) => inputs.some((input) => input.name === name));
@@ -64,7 +64,7 @@ async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], cal
   return Promise.all(inputs.map(({ name }) => started(gateway, name)));
 }
 
-/** By either of its names. */
+/** Accepts the tool's prefixed name or its original name. */
 function toolOf({ upstream, tools = [] }: Server, name: string) {
   const tool =
     tools.find(({ offeredAs }) => offeredAs === name) ?? tools.find((listed) => listed.name === name);
@@ -82,7 +82,7 @@ async function setGrant(
 ) {
   await ledger.commit((books) => {
     upstreamNamed(books, data.server);
-    // A built-in agent comes to exist on its first run.
+    // A built-in agent is created on its first run, so it may not exist yet.
     if (!BUILT_IN_AGENTS.includes(data.agent)) agentNamed(books, data.agent);
     books.record({ kind: 'TOOLS_GRANTED', data });
   }, seal);
@@ -151,7 +151,7 @@ export const gatewayOperations = [
     input: oneServer,
     output: serverView,
     async run({ name }, { gateway }) {
-      (await gateway.serverNamed(name)).link.reset();
+      (await gateway.serverNamed(name)).client.reset();
       return ok(view(gateway, await started(gateway, name)));
     },
   }),

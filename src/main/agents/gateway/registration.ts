@@ -1,4 +1,4 @@
-// What the operator says of a server: by its fields, or as the configuration of another MCP client.
+// Validates a server's registration, given as fields or as another MCP client's configuration.
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../shared/fields.ts';
@@ -18,7 +18,7 @@ const word = z
   .max(MOST_CHARACTERS)
   .refine((text) => !text.includes('\0'), { error: 'must not hold a NUL character' });
 
-/** A name that is wrong is not repeated: it may be a whole "NAME=value". */
+/** The error never repeats an invalid name, because that may be a whole "NAME=secret". */
 const valuesByName = (name: RegExp, value: z.ZodString, rule: string) =>
   z
     .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
@@ -82,7 +82,7 @@ export async function describeServer(input: ServerInput): Promise<Described> {
 
 const entries = z.record(z.string(), z.record(z.string(), z.unknown()));
 
-/** VS Code says `servers`. A README often gives the entries alone. */
+/** VS Code uses the key `servers`, and a README often gives the entries with no key around them. */
 const configuration = z.union([
   z.object({ mcpServers: entries }).transform(({ mcpServers }) => mcpServers),
   z.object({ servers: entries }).transform(({ servers }) => servers),

@@ -1,5 +1,5 @@
-// A server's environment values or headers. They are stored encrypted, and the ledger holds only a salted digest,
-// so that nobody without the passphrase can swap them for others, such as NODE_OPTIONS.
+// A server's environment values or headers are stored encrypted. The ledger holds their salted digest, so nobody
+// without the passphrase can replace them with something harmful, such as NODE_OPTIONS.
 import { hash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
@@ -9,35 +9,38 @@ import { digestOf } from '../../ledger/rules/keys.ts';
 import { decrypt, encrypt } from '../../wallet/vault.ts';
 import type { GatewayStore } from './store.ts';
 
-const boxed = z.object({ salt: z.string(), values: z.record(z.string(), z.string()) });
-type Boxed = z.output<typeof boxed>;
+const saltedSecrets = z.object({ salt: z.string(), values: z.record(z.string(), z.string()) });
+type SaltedSecrets = z.output<typeof saltedSecrets>;
 
-const digestFor = (secrets: Boxed) => digestOf(JSON.stringify(secrets));
+const digestFor = (secrets: SaltedSecrets) => digestOf(JSON.stringify(secrets));
 
 export function createSecrets(store: GatewayStore, keyring: Keyring, lasting: boolean) {
-  /** Until there is a vault. The play wallet's file is this user's alone, and is in no backup or database. */
+  /**
+   * Used until there is a vault. It derives from the local wallet's key, which is private and is in no backup or
+   * database.
+   */
   const fileKey = () =>
     hash('sha256', keyring.keyFor('local').sign(Buffer.from("Governor: MCP servers' secrets")), 'buffer');
 
-  const vaultKey = () => vaultKeyFor("An MCP server's secrets are", keyring, lasting);
+  const keyIn = (place: 'vault' | 'file') =>
+    place === 'vault' ? vaultKeyFor("An MCP server's secrets are", keyring, lasting) : fileKey();
 
-  const keyIn = (place: 'vault' | 'file') => (place === 'vault' ? vaultKey() : fileKey());
-
-  function put(secrets: Boxed, place: 'vault' | 'file'): string {
+  function put(secrets: SaltedSecrets, place: 'vault' | 'file'): string {
     const digest = digestFor(secrets);
     store.putSecrets(digest, { place, box: Buffer.from(encrypt(keyIn(place), secrets)).toString('base64') });
     return digest;
   }
 
-  function open(digest: string): Boxed | undefined {
+  function open(digest: string): SaltedSecrets | undefined {
     const row = store.secrets(digest);
-    const secrets = row && boxed.safeParse(decrypt(keyIn(row.place), Buffer.from(row.box, 'base64'))).data;
+    const secrets =
+      row && saltedSecrets.safeParse(decrypt(keyIn(row.place), Buffer.from(row.box, 'base64'))).data;
     return secrets && digestFor(secrets) === digest ? secrets : undefined;
   }
 
   return {
-    /** Gives the digest for the ledger, or null if there is nothing to keep. */
-    keep(values: Record<string, string>, hasVault: boolean): string | null {
+    /** Returns the digest for the ledger, or null if there are no secrets. */
+    save(values: Record<string, string>, hasVault: boolean): string | null {
       if (Object.keys(values).length === 0) return null;
       return put({ salt: randomBytes(16).toString('hex'), values }, hasVault ? 'vault' : 'file');
     },
@@ -51,7 +54,10 @@ export function createSecrets(store: GatewayStore, keyring: Keyring, lasting: bo
       );
     },
 
-    /** For those that were stored before there was a passphrase. Does nothing while the vault is locked. */
+    /**
+     * Re-encrypts secrets that were stored before there was a passphrase. It does nothing while the vault is
+     * locked.
+     */
     moveToVault(digest: string): void {
       const secrets = keyring.isUnlocked() && store.secrets(digest)?.place === 'file' && open(digest);
       if (secrets) put(secrets, 'vault');

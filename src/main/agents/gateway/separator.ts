@@ -1,4 +1,4 @@
-/** Between a server's prefix and its tool. No operation of Governor's own has it in its name. */
+/** Separates a server's prefix from its tool's name. None of Governor's own operations contains it. */
 export const SEPARATOR = '__';
 
-export const isToolName = (name: string) => name.includes(SEPARATOR);
+export const isUpstreamTool = (name: string) => name.includes(SEPARATOR);

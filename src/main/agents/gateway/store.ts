@@ -1,11 +1,11 @@
-// The gateway's tables in the loop database. Nothing here grants anything: that is the ledger's.
+// The gateway's tables. They hold secrets and caches only, because grants are in the ledger.
+import type { Database } from 'better-sqlite3';
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
 import type { Upstream } from '../../ledger/rules/upstreams.ts';
 import { storedJson } from '../../plumbing/storage/stored-json.ts';
-import type { LoopDatabase } from '../../reasoning/loop/database.ts';
 
 export const GATEWAY_TABLES = `
   CREATE TABLE upstream_secrets (
@@ -44,9 +44,14 @@ const digestRow = z.object({ server: z.string(), digest: z.string() });
 const toolsRow = z.object({ tools: storedJson(z.array(listedTool)) });
 const pricesRow = z.object({ tool: z.string(), prices: storedJson(z.array(priceView)) });
 
+export interface GatewayDatabase {
+  open(): Pick<Database, 'prepare'>;
+  select<Row>(row: z.ZodType<Row>, query: string, ...values: unknown[]): Row[];
+}
+
 export type GatewayStore = ReturnType<typeof createGatewayStore>;
 
-export function createGatewayStore(database: LoopDatabase) {
+export function createGatewayStore(database: GatewayDatabase) {
   const run = (statement: string, ...values: unknown[]) =>
     void database
       .open()
@@ -60,9 +65,9 @@ export function createGatewayStore(database: LoopDatabase) {
       run('INSERT OR REPLACE INTO upstream_secrets VALUES (?, ?, ?)', digest, place, box),
     dropSecrets: (digest: string) => run('DELETE FROM upstream_secrets WHERE digest = ?', digest),
 
-    /** Changes whenever a server's list does, in any process. */
+    /** A digest changes whenever any process stores a new tool list for that server. */
     listDigests: () => database.select(digestRow, 'SELECT server, digest FROM upstream_tools'),
-    /** What this registration last listed. Undefined if it has never answered. */
+    /** Returns the last stored tool list, or undefined if this registration has never listed its tools. */
     tools: ({ name, seq }: Upstream) =>
       database
         .select(toolsRow, 'SELECT tools FROM upstream_tools WHERE server = ? AND seq = ?', name, seq)
@@ -74,7 +79,7 @@ export function createGatewayStore(database: LoopDatabase) {
       run('INSERT OR REPLACE INTO upstream_tools VALUES (?, ?, ?, ?)', name, seq, digest, text);
     },
 
-    /** What each tool asked when it was last called unpaid. */
+    /** Returns the prices that each tool quoted when it was last called without payment. */
     prices(server: string): Map<string, Price[]> {
       const rows = database.select(pricesRow, 'SELECT * FROM upstream_prices WHERE server = ?', server);
       return new Map(rows.map(({ tool, prices }) => [tool, prices]));

@@ -1,4 +1,4 @@
-// A tool's JSON Schema as an operation's input: its own fields, beside the session and the idempotency key.
+// Turns a tool's JSON Schema into an operation's input, adding the session and the idempotency key.
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../shared/fields.ts';
@@ -17,7 +17,7 @@ const objectSchema = z.looseObject({
 const fieldSchema = z.looseObject({ description: z.string().optional() }).catch({});
 const choices = z.array(z.string()).min(1);
 
-/** It has no type in a JSON Schema, so a model is asked for it as JSON text, which its API cannot round. */
+/** This has no JSON Schema type, so a model sends the number as JSON text, which its API cannot round. */
 const anyNumber = z
   .unknown()
   .refine(
@@ -35,7 +35,7 @@ const SCALARS = new Map<unknown, z.ZodType>([
 const SESSION = identifier.describe('The session to journal the call in, and to pay from');
 const KEY = boundedText(200).describe('A new key buys the same thing again on purpose');
 
-/** Only what every model's API takes. The whole schema is checked as well. */
+/** Reduces a schema to what every model's API accepts. Input is still checked against the full schema. */
 function outlineOf(schema: unknown): z.ZodType {
   const { description, ...form } = fieldSchema.parse(schema);
   const scalar = ({ type, enum: values }: Json) => {
@@ -65,7 +65,7 @@ export function toolInput(schema: Json, isPaid: boolean) {
     ? { session_id: SESSION, idempotency_key: KEY.optional() }
     : { session_id: SESSION.optional() };
 
-  /** What the server is sent. */
+  /** Removes Governor's own fields, and restores the original field names. */
   function argumentsIn({ session_id, idempotency_key, ...given }: Json): Json {
     return Object.fromEntries(
       Object.entries(given).map(([name, value]) => [originals.get(name) ?? name, value]),
@@ -73,7 +73,7 @@ export function toolInput(schema: Json, isPaid: boolean) {
   }
 
   let check: ((input: string) => void) | undefined;
-  function faultIn(input: Json): string | null {
+  function validate(input: Json): string | null {
     if (isTooDeep(input)) return `The input must be nested at most ${MAX_NESTING} levels deep`;
     try {
       check ??= compileInputSchema(schema);
@@ -97,7 +97,7 @@ export function toolInput(schema: Json, isPaid: boolean) {
   const ownSchema = z.toJSONSchema(z.object(own));
   return {
     argumentsIn,
-    faultIn,
+    validate,
     outline: z.looseObject({ ...Object.fromEntries(outlines), ...own }),
     schema: {
       ...rest,

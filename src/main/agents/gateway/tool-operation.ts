@@ -1,4 +1,5 @@
-// Another server's tool as an operation, so that dispatch, the scheduler and every interface treat it as any other.
+// Wraps an upstream tool as an operation, so that dispatch, the scheduler and every interface treat it like any
+// other.
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
@@ -18,7 +19,7 @@ import { challengeOf } from '../../spending/rails/x402/mcp-transport.ts';
 import { chooseOffer } from '../../spending/rails/x402/offer.ts';
 import { AnsweredFree, textIn, type ToolReply } from '../../spending/rails/x402/tool-call.ts';
 import { assertMaySpend, sessionFor } from '../../spending/sessions/ownership.ts';
-import type { ToolCall } from './link/connection.ts';
+import type { ToolCall } from './connection.ts';
 import type { ListedTool, Price } from './store.ts';
 import { toolInput } from './tool-input.ts';
 
@@ -32,7 +33,7 @@ export interface ToolParts {
 
 export interface OfferedTool extends ListedTool {
   server: string;
-  /** With its prefix. */
+  /** The name that agents see, with the server's prefix. */
   offeredAs: string;
   approvals: ApprovedService[];
 }
@@ -49,7 +50,7 @@ const paidOutput = purchaseView.partial();
 
 const ownFields = z.object({ session_id: z.string().optional(), idempotency_key: z.string().optional() });
 
-/** What a quote asks on each network that Governor could pay it on. */
+/** Returns the quoted price on each network where Governor could pay it. */
 function pricesIn(challenge: Challenge): Price[] {
   return CHAIN_NETWORKS.flatMap((network) => {
     try {
@@ -62,11 +63,10 @@ function pricesIn(challenge: Challenge): Price[] {
 }
 
 function descriptionOf({ server, description, approvals }: OfferedTool): string {
+  const source = `From the MCP server "${server}", in its own words: ${description}`;
+  if (approvals.length === 0) return source;
   const costs = approvals.map(({ max_amount, network }) => `${formatUsdc(max_amount)} USDC on ${network}`);
-  const price = `It costs up to ${costs.join(', or ')}. The same input is paid for once in a session.`;
-  return [costs.length > 0 ? price : [], `From the MCP server "${server}", in its own words: ${description}`]
-    .flat()
-    .join(' ');
+  return `It costs up to ${costs.join(', or ')}. The same input is paid for once in a session. ${source}`;
 }
 
 export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<unknown> {
@@ -89,8 +89,8 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
     const next = isPaid
       ? `It is approved on ${approvals.map((one) => one.network).join(' and ')}: call start_session with that network first.`
       : `The operator can approve it on the MCP servers page, or with: governor gateway approve ${price.network} ${offeredAs} --pay-to ADDRESS --max-amount ${price.amount}`;
-    const message = `${offeredAs} asks ${formatUsdc(BigInt(price.amount))} USDC, and nothing was paid. ${next}`;
-    return { ok: false, code: 'PAYMENT_NOT_APPROVED', data: null, message };
+    const asked = formatUsdc(BigInt(price.amount));
+    return refused('PAYMENT_NOT_APPROVED', `${offeredAs} asks ${asked} USDC, and nothing was paid. ${next}`);
   }
 
   function replyOf(reply: ToolReply, network?: Network): Reply {
@@ -126,7 +126,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
   }
 
   async function answer(given: Record<string, unknown>, session: Session | null, call: AuthorizedCall) {
-    const fault = input.faultIn(given);
+    const fault = input.validate(given);
     if (fault) throw new GovernorError('INVALID_ARGUMENTS', `${fault}.`);
     const args = input.argumentsIn(given);
     if (session && approvals.some(({ network }) => network === session.network))

@@ -33,9 +33,9 @@ export const serverView = serverSummary.extend({
   tools: z.array(toolView),
 });
 
-export function summarise({ upstream, link, tools = [] }: Server): z.input<typeof serverSummary> {
+export function summarise({ upstream, client, tools = [] }: Server): z.input<typeof serverSummary> {
   const { name, target, launch, grants } = upstream;
-  const { state, problem } = link.health();
+  const { state, problem } = client.health();
   const offered = (originals: string[]) =>
     tools.filter((tool) => originals.includes(tool.name)).map(({ offeredAs }) => offeredAs);
   return {
@@ -66,5 +66,11 @@ export function viewServer(server: Server, prices: Map<string, Price[]>): z.inpu
       max_amount: max_amount.toString(),
     })),
   }));
-  return { ...summarise(server), secret_names, timeout_seconds, stderr: server.link.health().stderr, tools };
+  return {
+    ...summarise(server),
+    secret_names,
+    timeout_seconds,
+    stderr: server.client.health().stderr,
+    tools,
+  };
 }

@@ -17,7 +17,7 @@ const MOST_SCHEMA_CHARACTERS = 2000;
 const MOST_OFFERS = 20;
 const YEAR_10000_MS = 253_402_300_800_000;
 
-/** A part that is missing or malformed spoils only itself. */
+/** A missing or malformed field becomes undefined, and does not reject the whole listing. */
 const loose = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 const text = loose(z.string());
 const count = loose(z.int().nonnegative());
@@ -63,11 +63,11 @@ type Listing = z.output<typeof listingSchema>;
 export interface Source {
   network: ChainNetwork;
   url: string;
-  /** The local facilitator's Bazaar, whose sellers are on this machine. No other may list such a URL. */
+  /** True for the local facilitator's Bazaar, the only registry that may list loopback URLs. */
   isLocal: boolean;
 }
 
-/** Null for a listing that cannot be paid on this network, or whose URL is not one to show for approval. */
+/** Returns null if the listing cannot be paid on this network, or if its URL is unsafe. */
 export function candidateFrom(entry: unknown, source: Source): Candidate | null {
   const listing = listingSchema.safeParse(entry).data;
   const url = listing && safeUrl(listing.resource, source.isLocal);
@@ -109,7 +109,7 @@ export function candidateFrom(entry: unknown, source: Source): Candidate | null 
   };
 }
 
-/** What a plain search looks through. */
+/** Returns the text that a keyword search matches against. */
 export function textOfListing(entry: unknown): string {
   const listing = listingSchema.safeParse(entry).data;
   return listing ? `${listing.resource.slice(0, MOST_URL_CHARACTERS)} ${descriptionOf(listing)}` : '';

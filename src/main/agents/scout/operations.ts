@@ -27,7 +27,7 @@ const query = boundedText(400).describe(
   'The kind of service wanted, in a few words. A public registry may see it',
 );
 
-function plainMeans({ configuration }: Needs, environment?: AgentEnvironment) {
+function settingsWithoutModel({ configuration }: Needs, environment?: AgentEnvironment) {
   return {
     consult: null,
     limits: configuration.runLimits(),
@@ -40,7 +40,7 @@ function replyFor(search: Search, standing?: Standing): Reply<Search> {
   return { ok: false, code: 'DISCOVERY_FAILED', data: search, message: search.summary, ...standing };
 }
 
-const standingIn = (ledger: Ledger, id: string) =>
+const budgetAndRunway = (ledger: Ledger, id: string) =>
   ledger.read((books) => standingOf(books, sessionNamed(books, id)));
 
 export const scoutOperations = [
@@ -57,8 +57,8 @@ export const scoutOperations = [
       const session = await needs.ledger.read((books) => sessionFor(books, call, session_id));
       assertOpen(session);
       // An outside agent has a model of its own, and must not run up the operator's bill for Gemini.
-      const search = await needs.scout.discover(session, query, () => plainMeans(needs));
-      return replyFor(search, await standingIn(needs.ledger, session_id));
+      const search = await needs.scout.discover(session, query, () => settingsWithoutModel(needs));
+      return replyFor(search, await budgetAndRunway(needs.ledger, session_id));
     },
   }),
 
@@ -73,7 +73,7 @@ export const scoutOperations = [
     async run({ session_id }, { ledger, scout }, call) {
       const session = await ledger.read((books) => sessionFor(books, call, session_id));
       const search = await scout.findings(session, call.caller.role === 'agent');
-      return replyFor(search, await standingIn(ledger, session_id));
+      return replyFor(search, await budgetAndRunway(ledger, session_id));
     },
   }),
 
@@ -93,9 +93,14 @@ export const scoutOperations = [
     output: searchView,
     async run({ network, query, plain, ...input }, needs, call) {
       const environment = environmentOf(input, call);
-      const consult = plain ? null : modelIfAny(needs.configuration, environment);
+      const consult = plain ? null : optionalModel(needs.configuration, environment);
       return replyFor(
-        await needs.scout.search(network, query, { ...plainMeans(needs, environment), consult }, call.signal),
+        await needs.scout.search(
+          network,
+          query,
+          { ...settingsWithoutModel(needs, environment), consult },
+          call.signal,
+        ),
       );
     },
   }),
@@ -119,8 +124,8 @@ export const scoutOperations = [
   }),
 ];
 
-/** Credentials that are there and cannot be used, as in a locked vault, are a problem to report. */
-function modelIfAny(configuration: Configuration, environment?: AgentEnvironment) {
+/** Returns null without credentials. Credentials that cannot be used, as in a locked vault, are an error. */
+function optionalModel(configuration: Configuration, environment?: AgentEnvironment) {
   try {
     return openGemini(configuration.access(environment)).consult;
   } catch (error) {

@@ -8,7 +8,7 @@ const MOST_TASK_CHARACTERS = 12_000;
 const MOST_QUERIES = 3;
 const MOST_QUERY_CHARACTERS = 120;
 const MOST_REASON_CHARACTERS = 300;
-/** Fewer words in a row can be a kind of service. This many are somebody's sentence. */
+/** A query that repeats this many consecutive words of the task is treated as a quotation. */
 const QUOTATION_WORDS = 8;
 
 export interface Wanted {
@@ -37,7 +37,7 @@ function quotes(query: string, text: string): boolean {
     .some((_word, index) => source.includes(` ${words.slice(index, index + QUOTATION_WORDS).join(' ')} `));
 }
 
-/** Every query to a registry passes through here. Throws if none is left. */
+/** Cleans queries before they are sent, and drops those that quote the task. It throws if none is left. */
 export function sendable(queries: string[], task: string): string[] {
   const cleaned = queries.map((query) =>
     printable(query.slice(0, MOST_QUERY_CHARACTERS), MOST_QUERY_CHARACTERS).trim(),

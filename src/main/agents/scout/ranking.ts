@@ -3,7 +3,7 @@ import type { Candidate } from './search.ts';
 const MOST_CANDIDATES = 12;
 const LEAST_FIT = 60;
 
-/** One from each query in turn, so that no query crowds out the others. */
+/** Takes one candidate from each query in turn, so that no query crowds out the others. */
 export function interleave(lists: Candidate[][]): { taken: Candidate[]; hasMore: boolean } {
   const longest = Math.max(0, ...lists.map((list) => list.length));
   const inTurn = Array.from({ length: longest }, (_unused, index) =>

@@ -1,4 +1,4 @@
-// Asks a Bazaar, and nobody else. No request is retried or redirected.
+// The client for a Bazaar registry. It never retries a request or follows a redirect.
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { type ChainNetwork, CLUSTERS } from '../../../shared/networks.ts';
@@ -25,7 +25,7 @@ const listReply = z.object({
 });
 
 export interface Found {
-  /** As the registry gave them: nothing in them has been checked. */
+  /** These are not yet validated. */
   listings: unknown[];
   partial: boolean;
 }

@@ -19,12 +19,12 @@ const PUBLIC_BAZAAR = 'https://api.cdp.coinbase.com/platform/v2/x402';
 const MOST_AT_ONCE = 64;
 const MOST_PER_MINUTE = 60;
 
-export interface Means extends Pick<Pass, 'consult' | 'limits' | 'onUsage'> {
-  /** Left out for the network's default. */
+export interface SearchSettings extends Pick<Pass, 'consult' | 'limits' | 'onUsage'> {
+  /** Undefined selects the network's default registry. */
   registryUrl: string | undefined;
 }
 
-interface Underway {
+interface ActiveSearch {
   search: Search;
   /** Never rejects. */
   ended: Promise<void>;
@@ -41,36 +41,39 @@ interface ScoutParts {
 export type Scout = ReturnType<typeof createScout>;
 
 export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts) {
-  const underway = new Set<Underway>();
-  const byOperator = new Map<ChainNetwork, Underway>();
-  const bySession = new Map<string, Underway>();
-  /** Each outside agent's searches in its current minute. Every one costs the registry a request and the journal an entry. */
-  const lately = new LRUCache<string, number>({ max: 10_000, ttl: 60_000, noUpdateTTL: true });
-  /** Sessions that a built-in run is driving, with that run's one pass. */
-  const escorted = new Map<string, { means: Means; pass?: Underway; isRead: boolean }>();
+  const activeSearches = new Set<ActiveSearch>();
+  const byOperator = new Map<ChainNetwork, ActiveSearch>();
+  const bySession = new Map<string, ActiveSearch>();
+  /** Counts each external agent's searches per minute, because each costs a registry request and a journal entry. */
+  const recentSearchCounts = new LRUCache<string, number>({ max: 10_000, ttl: 60_000, noUpdateTTL: true });
+  /** The sessions that have a built-in run, each with the one search that its run may make. */
+  const attachedRuns = new Map<
+    string,
+    { settings: SearchSettings; active?: ActiveSearch; isRead: boolean }
+  >();
 
   function begin(
     network: Network,
     about: Pick<Pass, 'wanted' | 'budget'>,
-    means: Means,
+    settings: SearchSettings,
     subject: Subject,
-  ): Underway {
-    if (underway.size >= MOST_AT_ONCE) {
+  ): ActiveSearch {
+    if (activeSearches.size >= MOST_AT_ONCE) {
       throw new GovernorError('RATE_LIMITED', `${MOST_AT_ONCE} searches are under way. Try again soon.`);
     }
-    const status = means.consult ? 'PLANNING' : 'SEARCHING';
+    const status = settings.consult ? 'PLANNING' : 'SEARCHING';
     const search: Search = {
       ...idleSearch(network),
       status,
       query: about.wanted.query,
       summary: 'The search has begun.',
     };
-    const canceller = new AbortController();
+    const abortController = new AbortController();
     let builtIn: Service[] = [];
 
     async function source() {
-      const isLocal = search.network === 'local' && means.registryUrl === undefined;
-      if (!isLocal) return { network: search.network, url: means.registryUrl ?? PUBLIC_BAZAAR, isLocal };
+      const isLocal = search.network === 'local' && settings.registryUrl === undefined;
+      if (!isLocal) return { network: search.network, url: settings.registryUrl ?? PUBLIC_BAZAAR, isLocal };
       const { facilitatorUrl, services } = await localNetwork.start();
       builtIn = services;
       return { network: search.network, url: facilitatorUrl, isLocal };
@@ -79,25 +82,25 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
     async function run(): Promise<void> {
       try {
         const { runPass } = await import('./pass.ts');
-        await runPass({ ...about, ...means, source, cancel: canceller.signal }, search, onChange);
+        await runPass({ ...about, ...settings, source, cancel: abortController.signal }, search, onChange);
       } catch (error) {
         const { message = '' } = replyToFailure(error, log);
         Object.assign(search, { status: 'FAILED', summary: message, errors: [message] });
       }
-      search.candidates = namedAmong(builtIn, search).candidates;
+      search.candidates = markApproved(builtIn, search).candidates;
       // Losing the record of a search loses no money, so it does not fail the search.
       await ledger.commit((books) => books.note('VENDOR_SEARCH', search, subject)).catch(() => {});
-      underway.delete(started);
+      activeSearches.delete(started);
       onChange();
     }
 
-    const started: Underway = { search, ended: run(), cancel: () => canceller.abort() };
-    underway.add(started);
+    const started: ActiveSearch = { search, ended: run(), cancel: () => abortController.abort() };
+    activeSearches.add(started);
     onChange();
     return started;
   }
 
-  function beginFor(session: Session, query: string, means: Means): Underway {
+  function beginFor(session: Session, query: string, settings: SearchSettings): ActiveSearch {
     const budget = () =>
       ledger.read((books) => {
         const { per_call_cap, available } = standingOf(books, existing(books, 'sessions', session.id)).budget;
@@ -106,7 +109,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
     const started = begin(
       session.network,
       { wanted: { task: session.task, query }, budget },
-      means,
+      settings,
       subjectOf(session),
     );
     bySession.set(session.id, started);
@@ -114,9 +117,9 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
     return started;
   }
 
-  /** A copy, saying which listings have been approved by now. */
+  /** Returns a copy in which the listings that are now approved are marked. */
   async function view(search: Search): Promise<Search> {
-    return namedAmong(await listApproved(ledger, search.network), structuredClone(search));
+    return markApproved(await listApproved(ledger, search.network), structuredClone(search));
   }
 
   async function latestIn({ id, network }: Session): Promise<Search> {
@@ -136,14 +139,19 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
       return view(byOperator.get(idle.network)?.search ?? idle);
     },
 
-    /** The operator's own search, weighed against the budget that a new session would have. It replaces the last. */
-    async search(network: Network, query: string, means: Means, signal?: AbortSignal): Promise<Search> {
+    /** Replaces the operator's last search on this network. Prices are compared with a new session's budget. */
+    async search(
+      network: Network,
+      query: string,
+      settings: SearchSettings,
+      signal?: AbortSignal,
+    ): Promise<Search> {
       const budget = () =>
         ledger.read((books) => {
           const { per_call_cap, session_cap } = policyOf(books, network);
           return { per_call_cap: per_call_cap.toString(), available: session_cap.toString() };
         });
-      const started = begin(network, { wanted: { task: '', query }, budget }, means, NOBODY);
+      const started = begin(network, { wanted: { task: '', query }, budget }, settings, NOBODY);
       byOperator.get(started.search.network)?.cancel();
       byOperator.set(started.search.network, started);
       signal?.addEventListener('abort', started.cancel);
@@ -151,69 +159,78 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
       return view(started.search);
     },
 
-    /** In a built-in run, starts its one pass. For any other agent, searches with `plain` and waits. */
-    async discover(session: Session, query: string, plain: () => Means): Promise<Search> {
-      const run = escorted.get(session.id);
-      if (run) return view((run.pass ??= beginFor(session, query, run.means)).search);
+    /**
+     * In a built-in run, starts its one search and returns at once. For any other agent, searches without a model
+     * and waits.
+     */
+    async discover(session: Session, query: string, plain: () => SearchSettings): Promise<Search> {
+      const run = attachedRuns.get(session.id);
+      if (run) return view((run.active ??= beginFor(session, query, run.settings)).search);
       if (bySession.has(session.id)) {
         throw new GovernorError(
           'RATE_LIMITED',
           'This session has a search under way. Wait for it with get_vendor_search.',
         );
       }
-      const searches = lately.get(session.agent_id) ?? 0;
+      const searches = recentSearchCounts.get(session.agent_id) ?? 0;
       if (searches >= MOST_PER_MINUTE) {
         throw new GovernorError(
           'RATE_LIMITED',
           `An agent may search ${MOST_PER_MINUTE} times a minute. Try again soon.`,
         );
       }
-      lately.set(session.agent_id, searches + 1);
+      recentSearchCounts.set(session.agent_id, searches + 1);
       const started = beginFor(session, query, plain());
       await started.ended;
       return view(started.search);
     },
 
-    /** Waits for the session's search. `byAgent` counts as its run's having read the findings. */
+    /** Waits for the session's search. With `byAgent`, the run is marked as having read the findings. */
     async findings(session: Session, byAgent: boolean): Promise<Search> {
       await bySession.get(session.id)?.ended;
-      const run = escorted.get(session.id);
-      if (run?.pass && byAgent) run.isRead = true;
+      const run = attachedRuns.get(session.id);
+      if (run?.active && byAgent) run.isRead = true;
       return latestIn(session);
     },
 
-    /** Goes with a built-in run, and searches at once if `discoverVendors`. Close it when the run ends. */
-    escort(session: Session, { discoverVendors, ...means }: Means & { discoverVendors: boolean }) {
-      const pass = discoverVendors
-        ? beginFor(session, 'Services that would help with the task', means)
+    /**
+     * Attaches the scout to a built-in run, and searches at once if `discoverVendors` is set. Close it when the run
+     * ends.
+     */
+    escort(
+      session: Session,
+      { discoverVendors, ...settings }: SearchSettings & { discoverVendors: boolean },
+    ) {
+      const active = discoverVendors
+        ? beginFor(session, 'Services that would help with the task', settings)
         : undefined;
-      const run = { means, pass, isRead: false };
-      escorted.set(session.id, run);
+      const run = { settings, active, isRead: false };
+      attachedRuns.set(session.id, run);
       return {
-        found: () => run.pass?.search ?? null,
+        found: () => run.active?.search ?? null,
         unread: async (): Promise<string | null> => {
-          if (!run.pass || run.isRead) return null;
-          await run.pass.ended;
+          if (!run.active || run.isRead) return null;
+          await run.active.ended;
           run.isRead = true;
           const note = 'The search for sellers has ended. Take its findings into account, and answer again.';
-          return JSON.stringify({ note, vendor_search: await view(run.pass.search) });
+          return JSON.stringify({ note, vendor_search: await view(run.active.search) });
         },
         async close(): Promise<void> {
-          escorted.delete(session.id);
-          run.pass?.cancel();
-          await run.pass?.ended;
+          attachedRuns.delete(session.id);
+          run.active?.cancel();
+          await run.active?.ended;
         },
       };
     },
 
     async close(): Promise<void> {
-      for (const { cancel } of underway) cancel();
-      await Promise.all([...underway].map(({ ended }) => ended));
+      for (const { cancel } of activeSearches) cancel();
+      await Promise.all([...activeSearches].map(({ ended }) => ended));
     },
   };
 }
 
-function namedAmong(services: Service[], search: Search): Search {
+function markApproved(services: Service[], search: Search): Search {
   const candidates = search.candidates.map((candidate) => {
     const service = services.find(({ endpoint }) => endpoint?.url === candidate.resource);
     return service ? { ...candidate, approved_as: service.id } : candidate;

@@ -36,7 +36,7 @@ export async function* exportRun(
   readPage: ReadPage,
 ): AsyncGenerator<string> {
   if (format === 'csv') {
-    // Without the mark, Excel misreads UTF-8.
+    // Without a byte order mark, Excel misreads UTF-8.
     yield csvText([Object.keys(COLUMNS)], { bom: true });
     for await (const rows of pagesOf(readPage))
       yield csvText(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row))));

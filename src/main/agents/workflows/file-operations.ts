@@ -99,10 +99,10 @@ export const fileOperations = [
       const run = workflows.find(run_id, call);
       const view = await workflows.view(run);
       const total = view.steps.reduce((sum, step) => sum + (step.total ?? 0), 0);
-      return bulk.run('export_workflow_run', call, async (pace) => {
+      return bulk.run('export_workflow_run', call, async (reportProgress) => {
         let done = 0;
         const text = exportRun(view, format, async (from) => {
-          await pace('Exporting results', done, total);
+          await reportProgress('Exporting results', done, total);
           const page = workflows.results(run, { from, limit: EXPORTED_AT_ONCE });
           done += page.results.length;
           return page;

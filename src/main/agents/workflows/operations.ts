@@ -17,7 +17,7 @@ import { taskView } from '../../reasoning/scheduler/views.ts';
 import type { OpenMarket } from '../../spending/rails/market.ts';
 import { content, fileOperations, oneRun } from './file-operations.ts';
 import { resultStatus } from './run/records.ts';
-import { admit, reader, readJob } from './start.ts';
+import { authorizeJob, loadParser, readJob } from './start.ts';
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
 
@@ -46,7 +46,7 @@ const waitFor = (seconds: number) =>
 
 const peek = z.boolean().default(false).describe('This reply does not count as showing it completed');
 
-/** `ok` says that the run has not failed or been stopped. Its code says whether it has ended. */
+/** `ok` is false only if the run failed or was stopped. The code says whether it has ended. */
 function replyWith(run: RunView, { parts }: Workflows): Reply<RunView> {
   const { status, code, message, budget, steps } = run;
   if (status === 'failed' || status === 'stopped')
@@ -79,10 +79,8 @@ export const workflowOperations = [
     input: z.strictObject({ content }),
     output: checkView,
     async run(input, { workflows }) {
-      const { workflow, problems } = (await reader()).inspectWorkflow(
-        input.content,
-        workflows.parts.operations,
-      );
+      const { inspectWorkflow } = await loadParser();
+      const { workflow, problems } = inspectWorkflow(input.content, workflows.parts.operations);
       return ok({ workflow: workflow && viewOutline(workflow), problems });
     },
   }),
@@ -129,7 +127,7 @@ export const workflowOperations = [
     output: runView,
     async run(request, { workflows }, call) {
       const { id, status } = await workflows.start(request, call);
-      const reply = replyWith(await workflows.follow(id, request.wait_seconds, call, request), workflows);
+      const reply = replyWith(await workflows.waitForRun(id, request.wait_seconds, call, request), workflows);
       const note = 'This run had completed earlier, and nothing was bought now.';
       return status === 'completed' ? { ...reply, message: [note, reply.message].join(' ').trim() } : reply;
     },
@@ -144,9 +142,9 @@ export const workflowOperations = [
     effect: 'spend',
     input: oneRun.extend({ wait_seconds: waitFor(20), peek }),
     output: runView,
-    async run({ run_id, wait_seconds, ...look }, { workflows }, call) {
+    async run({ run_id, wait_seconds, ...options }, { workflows }, call) {
       await workflows.resume(workflows.find(run_id, call), call);
-      return replyWith(await workflows.follow(run_id, wait_seconds, call, look), workflows);
+      return replyWith(await workflows.waitForRun(run_id, wait_seconds, call, options), workflows);
     },
   }),
 
@@ -161,7 +159,7 @@ export const workflowOperations = [
     output: runView,
     async run({ run_id }, { workflows }, call) {
       workflows.stop(workflows.find(run_id, call), call);
-      return ok(await workflows.follow(run_id, STOP_WAIT_SECONDS, call, { peek: true }));
+      return ok(await workflows.waitForRun(run_id, STOP_WAIT_SECONDS, call, { peek: true }));
     },
   }),
 
@@ -174,8 +172,8 @@ export const workflowOperations = [
     command: 'workflows show <run_id>',
     input: oneRun.extend({ wait_seconds: waitFor(0), peek }),
     output: runView,
-    run: async ({ run_id, wait_seconds, ...look }, { workflows }, call) =>
-      ok(await workflows.follow(run_id, wait_seconds, call, look)),
+    run: async ({ run_id, wait_seconds, ...options }, { workflows }, call) =>
+      ok(await workflows.waitForRun(run_id, wait_seconds, call, options)),
   }),
 
   operation({
@@ -239,8 +237,8 @@ export const workflowOperations = [
       call,
     ) {
       const job = await readJob(parts, request, call);
-      await admit(parts, job, request, call);
-      // The firing lasts as long as its run, so that the next does not overlap it and a failure is counted.
+      await authorizeJob(parts, job, request, call);
+      // The scheduled call waits for its run, so that runs do not overlap and the scheduler sees a failure.
       const args = {
         content: job.content,
         inputs: request.inputs,

@@ -1,5 +1,5 @@
 // A dry run: what a job would cost at listed prices. It opens no session and calls no tool.
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { z } from 'zod';
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { GovernorError, invalid, within } from '../../../shared/errors.ts';
@@ -15,7 +15,7 @@ import { referencesIn, resolve, resolveFields } from '../../reasoning/scheduler/
 import { servicesOn } from '../../spending/gate/catalogue.ts';
 import { canonicalInput } from '../../spending/gate/input.ts';
 import type { OpenMarket } from '../../spending/rails/market.ts';
-import { holds } from './file/conditions.ts';
+import { evaluateCondition } from './file/conditions.ts';
 import { type Call, callsOf, type Step } from './file/format.ts';
 import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
@@ -24,13 +24,13 @@ import { limitsOf, type ReadJob } from './start.ts';
 import type { priceView } from './views.ts';
 
 const MOST_WARNINGS = 20;
-const ITEMS_PER_BREATH = 1000;
+const ITEMS_PER_YIELD = 1000;
 
 type Price = z.input<typeof priceView>;
 
 const usdc = (amount: bigint) => `${formatUsdc(amount)} USDC`;
 
-/** Whether it can be worked out before anything has run. */
+/** Returns whether the value can be resolved before any step has run. */
 const isKnown = (value: unknown, hasItems: boolean) =>
   referencesIn(value).every(
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
@@ -100,7 +100,7 @@ export async function priceJob(
     let [calls, amount] = [0, 0n];
 
     function add(scope: object): void {
-      if (!conditions.every((one) => holds(one, scope))) return;
+      if (!conditions.every((one) => evaluateCondition(one, scope))) return;
       calls += 1;
       const input = knowsArguments ? resolveFields(args, scope, ['args']) : null;
       const error = input && operation.input.safeParse({ ...session, ...input }).error;
@@ -115,7 +115,7 @@ export async function priceJob(
     }
 
     for (const [position, item] of (items ?? [null]).entries()) {
-      if (position % ITEMS_PER_BREATH === 0) await breathe();
+      if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
       try {
         add({ inputs, item, index: position + 1 });
       } catch (error) {

@@ -1,4 +1,4 @@
-// From a request to a stored run with a session of its own, or to the earlier run that the request means.
+// Creates a run with its own session, or finds the earlier run that a repeated request refers to.
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { assertMaySteer } from '../../authority/access/steering.ts';
@@ -15,7 +15,7 @@ import { assertMaySpend, builtInAgent, WORKFLOW_AGENT } from '../../spending/ses
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';
 import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
-import { digestOfJob } from './run/lists.ts';
+import { jobDigest } from './run/lists.ts';
 import type { Run } from './run/records.ts';
 import { proofOfRun } from './run/runner.ts';
 import type { Job, Store } from './run/store.ts';
@@ -48,7 +48,7 @@ export interface StartParts extends PrepareParts {
 }
 
 /** The YAML parser is loaded only by a command that reads a workflow. */
-export const reader = () => import('./file/read-workflow.ts');
+export const loadParser = () => import('./file/read-workflow.ts');
 
 export async function readJob(
   parts: PrepareParts,
@@ -56,7 +56,7 @@ export async function readJob(
   call: AuthorizedCall,
 ): Promise<ReadJob> {
   const { content, agent_id = WORKFLOW_AGENT } = request;
-  const workflow = (await reader()).readWorkflow(content, parts.operations);
+  const workflow = (await loadParser()).readWorkflow(content, parts.operations);
   const isBuiltIn = call.caller.role === 'operator' && agent_id === WORKFLOW_AGENT;
   return {
     content,
@@ -70,8 +70,8 @@ export async function readJob(
 export const limitsOf = ({ budget }: Workflow) =>
   budget === undefined ? {} : { session_cap: atomicOf(budget) };
 
-/** Once there is a passphrase, it takes that to act as another agent, or to use what the built-in one was granted. */
-export async function assertMayDirect(
+/** Requires the passphrase, if there is one, to run as another agent or to use tools that need a grant. */
+export async function assertMayRunAs(
   ledger: Ledger,
   call: AuthorizedCall,
   agentId: string,
@@ -82,7 +82,7 @@ export async function assertMayDirect(
 }
 
 /** Throws unless this caller may set the job going, and its agent may call each of its tools. */
-export async function admit(
+export async function authorizeJob(
   { ledger, operations }: PrepareParts,
   job: ReadJob,
   request: JobRequest,
@@ -96,8 +96,8 @@ export async function admit(
     );
   }
   const tools = toolsOf(workflow, operations);
-  await assertMayDirect(ledger, call, agentId, tools);
-  // In a commit of its own, so that the agent exists for the grant that a refusal below asks for.
+  await assertMayRunAs(ledger, call, agentId, tools);
+  // This commits separately, so that the agent exists and can be granted a tool even if the check below refuses.
   await ledger.commit((books) => {
     assertMaySpend(books, call, network);
     if (call.caller.role === 'operator' && agentId === WORKFLOW_AGENT) builtInAgent(books, agentId, network);
@@ -114,22 +114,22 @@ const changed = ({ id }: Pick<Run, 'id'>, next: string) =>
     `Run "${id}" began with another file, other inputs or another network. ${next}`,
   );
 
-/** Gives the run, which may be an earlier one of the very same job. */
+/** Returns a new run, or an earlier run of the same job. */
 export async function startRun(parts: StartParts, request: StartRequest, call: AuthorizedCall): Promise<Run> {
   const { store, ledger, keyring, ambientLimits } = parts;
   const job = await readJob(parts, request, call);
   const { workflow, inputs, network, agentId: agent_id } = job;
-  await admit(parts, job, request, call);
-  const digest = digestOfJob(workflow, network, (name) => [inputs[name] ?? []].flat());
+  await authorizeJob(parts, job, request, call);
+  const digest = jobDigest(workflow, network, (name) => [inputs[name] ?? []].flat());
   const secret = await ledger.read((books) => agentNamed(books, agent_id).token_digest);
-  // Requests that race work out the same name, and no other agent can guess it.
+  // Concurrent requests derive the same name, and no other agent can guess it.
   const nameFrom = (seed: string, prefix = 'wf-') =>
     `${prefix}${digestOf(`${secret} ${agent_id} ${seed}`).slice(0, 12)}`;
 
   const { run_id, idempotency_key: key, fresh, reuse } = request;
   const latest = store.latest(agent_id, workflow.name);
 
-  /** Repeating a command must not pay again for what its run has bought, even if that run has since completed unseen. */
+  /** A repeated command must not pay again, even if its run has completed without anyone seeing the result. */
   async function impliedId(): Promise<string> {
     const awaited = store.awaited(agent_id, digest);
     // A repeated request for a fresh run means the fresh run that it began, unless that one failed.

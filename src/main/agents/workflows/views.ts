@@ -1,19 +1,10 @@
-// How workflows, their runs and their results are shown.
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { type Budget, budgetSchema } from '../../../shared/reply.ts';
-import { columns, inputType, type Workflow } from './file/format.ts';
+import { columns, inputType, problemView, type Workflow } from './file/format.ts';
 import { type Result, resultStatus, type Run, runStatus, tally } from './run/records.ts';
-
-const problemView = z.object({
-  line: z.int().nullable(),
-  step: z.string().nullable(),
-  field: z.string().nullable(),
-  message: z.string().describe('With the line, step and field in it'),
-});
-export type Problem = z.infer<typeof problemView>;
 
 const outlineView = z.object({
   name: z.string(),
@@ -92,14 +83,14 @@ export const runView = z.object({
 });
 export type RunView = z.infer<typeof runView>;
 
-export function viewRun(run: Run, budget: Budget, isAttended: boolean): RunView {
+export function viewRun(run: Run, budget: Budget, hasExecutor: boolean): RunView {
   const { id, name, agent_id, network, status, code, message, tallies, outputs, ended_at } = run;
   return {
     run_id: id,
     name,
     agent_id,
     network,
-    status: isAttended ? status : 'interrupted',
+    status: hasExecutor ? status : 'interrupted',
     code,
     message,
     steps: tallies,

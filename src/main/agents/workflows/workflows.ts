@@ -1,4 +1,4 @@
-// Builds the workflows' part of the core, and says what an agent or the operator may do to a run.
+// The workflow service: what an agent or the operator may do with a run.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../shared/errors.ts';
 import { resumeSession, sessionNamed, standingOf } from '../../ledger/rules/sessions.ts';
@@ -10,11 +10,11 @@ import { toolsOf } from './file/tools.ts';
 import type { Run } from './run/records.ts';
 import { createRunner, type RunnerParts } from './run/runner.ts';
 import { createStore } from './run/store.ts';
-import { assertMayDirect, type StartRequest, startRun } from './start.ts';
+import { assertMayRunAs, type StartRequest, startRun } from './start.ts';
 import { viewResults, viewRun } from './views.ts';
 
-const FOLLOW_MS = 50;
-const FOLLOW_WAITING_MS = 250;
+const POLL_MS = 50;
+const POLL_WAITING_MS = 250;
 
 export type WorkflowParts = Omit<RunnerParts, 'store'> & PrepareParts & { database: LoopDatabase };
 export type Workflows = ReturnType<typeof createWorkflows>;
@@ -35,13 +35,13 @@ export function createWorkflows(given: WorkflowParts) {
   async function resume(run: Run, call: AuthorizedCall): Promise<void> {
     if (run.status === 'completed') return;
     if (run.ended_at !== null) {
-      // One whose session was stopped names nobody, and that is the operator's doing too.
+      // If the session was stopped, `stopped_by` is empty, and that counts as the operator too.
       if (run.status === 'stopped' && run.stopped_by !== 'agent' && call.caller.role === 'agent')
         throw new GovernorError(
           'STOPPED_BY_OPERATOR',
           `The operator stopped run "${run.id}", and only they can resume it.`,
         );
-      await assertMayDirect(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, given.operations));
+      await assertMayRunAs(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, given.operations));
       await ledger.commit((books) => {
         assertMaySpend(books, call, sessionNamed(books, run.id, run.agent_id).network);
         assertMayAct(books, run.agent_id);
@@ -49,12 +49,12 @@ export function createWorkflows(given: WorkflowParts) {
       }, call.seal);
       store.transact(() => store.get(run.id)?.status === run.status && store.reopen(run));
     }
-    runner.take(run.id);
+    runner.schedule(run.id);
   }
 
   async function view(run: Run) {
     const { budget } = await ledger.read((books) => standingOf(books, sessionNamed(books, run.id)));
-    return viewRun(run, budget, run.ended_at !== null || (await runner.isAttended(run.id)));
+    return viewRun(run, budget, run.ended_at !== null || (await runner.hasExecutor(run.id)));
   }
 
   return {
@@ -63,10 +63,10 @@ export function createWorkflows(given: WorkflowParts) {
     view,
     resume,
 
-    /** Gives the run as it was found. */
+    /** Returns the run as it was before it was resumed. */
     async start(request: StartRequest, call: AuthorizedCall): Promise<Run> {
       const run = await startRun(parts, request, call);
-      // A key names one attempt at the job: a firing that is repeated must not undo a stop.
+      // An idempotency key names one attempt, so a repeated scheduled call must not undo a stop.
       if (request.idempotency_key === undefined || run.ended_at === null) await resume(run, call);
       return run;
     },
@@ -79,16 +79,16 @@ export function createWorkflows(given: WorkflowParts) {
           store.update(seq, { status: 'stopping', code: null, message: null, stopped_by: by });
         else if (status === 'stopped' && by === 'operator') store.update(seq, { stopped_by: by });
       });
-      runner.take(id);
+      runner.schedule(id);
     },
 
-    /** Gives the run once it has ended, or as it stands when the time is up. After a peek it is still awaited. */
-    async follow(id: string, seconds: number, call: AuthorizedCall, { peek = false } = {}) {
+    /** Returns the run when it ends or the time is up. With `peek`, the run is not marked as seen. */
+    async waitForRun(id: string, seconds: number, call: AuthorizedCall, { peek = false } = {}) {
       const deadline = performance.now() + seconds * 1000;
       const isCutShort = () => call.signal?.aborted || runner.isClosed();
       let run = find(id, call);
       while (run.ended_at === null && performance.now() < deadline) {
-        await sleep(run.status === 'waiting' ? FOLLOW_WAITING_MS : FOLLOW_MS);
+        await sleep(run.status === 'waiting' ? POLL_WAITING_MS : POLL_MS);
         if (isCutShort())
           throw new GovernorError(
             'WORKFLOW_INTERRUPTED',

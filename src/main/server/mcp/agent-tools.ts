@@ -1,4 +1,4 @@
-// Each agent's tools as they now stand, for every transport.
+// Lists, calls and watches the tools that each agent has.
 import type { Tool } from '@modelcontextprotocol/server';
 import type { Reply } from '../../../shared/reply.ts';
 import { operations } from '../../api.ts';
@@ -7,8 +7,8 @@ import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import type { Watch } from '../../plumbing/operations/operation.ts';
 import { ownTools, toolFor } from './tools.ts';
 
-/** The journal may grow thousands of times a second, and a grant is among its rarest entries. */
-const LOOK_MS = 200;
+/** Checks are batched, because the journal may grow thousands of times a second and grants are rare. */
+const CHECK_DELAY_MS = 200;
 
 export type AgentTools = ReturnType<typeof createAgentTools>;
 
@@ -18,7 +18,7 @@ export function createAgentTools(governor: Governor) {
   let stops: (() => void)[] = [];
   let timer: NodeJS.Timeout | undefined;
 
-  /** The very same array, for as long as nothing in it changes. */
+  /** Notifies the agent's watchers if the list differs from the last one. */
   async function list(agentId: string): Promise<Tool[]> {
     const granted = await governor.upstreamToolsFor(agentId);
     const tools = [
@@ -32,11 +32,11 @@ export function createAgentTools(governor: Governor) {
     return tools;
   }
 
-  function lookSoon(): void {
+  function scheduleCheck(): void {
     timer ??= setTimeout(() => {
       timer = undefined;
       for (const agentId of watchers.keys()) list(agentId).catch(() => {});
-    }, LOOK_MS).unref();
+    }, CHECK_DELAY_MS).unref();
   }
 
   return {
@@ -47,10 +47,9 @@ export function createAgentTools(governor: Governor) {
         .dispatchInSession(agentId, name, input, watch)
         .catch((error: unknown) => replyToFailure(error, governor.log)),
 
-    /** Calls back whenever this agent's list changes. */
     watch(agentId: string, listener: () => void): () => void {
       if (watchers.size === 0)
-        stops = [governor.journal.subscribe(lookSoon), governor.onUpstreamToolsChange(lookSoon)];
+        stops = [governor.journal.subscribe(scheduleCheck), governor.onUpstreamToolsChange(scheduleCheck)];
       const listeners = watchers.get(agentId) ?? new Set();
       watchers.set(agentId, listeners.add(listener));
       return () => {

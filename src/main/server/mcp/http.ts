@@ -1,17 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server';
-import type { SSEStreamingApi } from 'hono/streaming';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { isToolName } from '../../agents/gateway/separator.ts';
+import { isUpstreamTool } from '../../agents/gateway/separator.ts';
 import type { Governor } from '../../governor.ts';
+import { type EventStream, writeOnChange } from '../event-stream.ts';
 import { createAgentTools } from './agent-tools.ts';
 import { resultOf } from './result.ts';
 import { createMcpServer } from './server.ts';
 
 const MOST_SUBSCRIPTIONS_PER_AGENT = 64;
-/** Proxies close a stream that has been silent for a minute or so. */
-const KEEP_ALIVE_MS = 15_000;
 const MOST_CANCELLABLE = 4_096;
 const SESSION_HEADER = 'mcp-session-id';
 
@@ -25,10 +23,11 @@ const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/too
 
 export type McpEndpoint = ReturnType<typeof createMcpEndpoint>;
 
-/** Keeps nothing of a session: each request brings its token, so a revocation or a new grant binds at once. */
+/** The endpoint is stateless. Each request carries its token, so a revocation or a new grant applies at once. */
 export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   const tools = createAgentTools(governor);
-  // Closing a handler cuts off its calls too, so subscriptions, which must be closed, have their own.
+  // Closing a handler also aborts its calls. Subscriptions must be closed at shutdown, so they have separate
+  // handlers.
   const [forCalls, forSubscriptions] = [new Map<string, McpHttpHandler>(), new Map<string, McpHttpHandler>()];
   const cancellable = new LRUCache<string, AbortController>({ max: MOST_CANCELLABLE });
   closing.addEventListener('abort', () => {
@@ -36,7 +35,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     forSubscriptions.clear();
   });
 
-  /** One for each agent, so that none hears of another's tools. */
+  /** Each agent has its own handler, so that it is never notified about another agent's tools. */
   function handlerFor(agentId: string, handlers: typeof forCalls): McpHttpHandler {
     const server = () =>
       createMcpServer({
@@ -54,7 +53,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     return handler;
   }
 
-  /** A client of the 2025 protocol cancels in a request of its own. The session's id says whose call it means. */
+  /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
   async function answer(request: Request, agentId: string, parsedBody: unknown): Promise<Response> {
     const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
     const handlers = method === 'subscriptions/listen' ? forSubscriptions : forCalls;
@@ -63,7 +62,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     const keyOf = (call: unknown) => JSON.stringify([agentId, session, call]);
     if (method === 'notifications/cancelled') cancellable.get(keyOf(params?.requestId))?.abort();
 
-    if (method === 'tools/call' && session !== null && isToolName(params?.name ?? '')) {
+    if (method === 'tools/call' && session !== null && isUpstreamTool(params?.name ?? '')) {
       const call = new AbortController();
       cancellable.set(keyOf(id), call);
       const signal = AbortSignal.any([request.signal, call.signal]);
@@ -78,27 +77,15 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   return {
     answer,
 
-    /** The stream that a client of the 2025 protocol opens with GET. A later one subscribes instead. */
-    async announce(
-      stream: SSEStreamingApi,
-      agentId: string,
-      isStillAllowed: () => Promise<boolean>,
-    ): Promise<void> {
-      const ended = Promise.withResolvers<void>();
-      const end = () => ended.resolve();
-      const keepAlive = () => void stream.write(': listening\n\n');
-      const stop = tools.watch(agentId, () => void stream.writeSSE({ data: LIST_CHANGED }));
-      const timer = setInterval(
-        () => void isStillAllowed().then((may) => (may ? keepAlive() : end())),
-        KEEP_ALIVE_MS,
-      );
-      stream.onAbort(end);
-      closing.addEventListener('abort', end);
-      keepAlive();
-      if (!closing.aborted && !stream.aborted) await ended.promise;
-      closing.removeEventListener('abort', end);
-      clearInterval(timer);
-      stop();
-    },
+    /** The notification stream that the relay and clients of the 2025 protocol open with GET. */
+    streamToolChanges: (events: EventStream, agentId: string) =>
+      writeOnChange(
+        events,
+        (onChange) => tools.watch(agentId, onChange),
+        async (cause) => {
+          if (cause === 'start') await events.stream.write(': listening\n\n');
+          if (cause === 'change') await events.stream.writeSSE({ data: LIST_CHANGED });
+        },
+      ),
   };
 }

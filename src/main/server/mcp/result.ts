@@ -1,4 +1,3 @@
-// A reply as the result of an MCP tool.
 import {
   type AudioContent,
   type CallToolResult,
@@ -8,7 +7,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Reply } from '../../../shared/reply.ts';
-import { isToolName } from '../../agents/gateway/separator.ts';
+import { isUpstreamTool } from '../../agents/gateway/separator.ts';
 
 const toolOutput = z.looseObject({ output: z.looseObject({ content: z.array(z.unknown()) }) });
 
@@ -21,9 +20,9 @@ function resultWith(reply: Reply, media: ContentBlock[] = []): CallToolResult {
   return { content, structuredContent: reply, isError: !reply.ok };
 }
 
-/** The pictures and sounds of another server's tool follow the text, where a model can take them in. */
+/** An upstream tool's images and audio become content blocks after the text, where a model can see them. */
 export function resultOf(tool: string, reply: Reply): CallToolResult {
-  const data = isToolName(tool) && toolOutput.safeParse(reply.data).data;
+  const data = isUpstreamTool(tool) && toolOutput.safeParse(reply.data).data;
   if (!data) return resultWith(reply);
   const blocks = data.output.content;
   const content = blocks.map((block) =>

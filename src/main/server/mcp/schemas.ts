@@ -1,13 +1,14 @@
-// A client fetches every schema on connecting, compiles it, and may hand it to a model. /openapi.json has them in full.
+// Shortens tool schemas, because a client fetches them all and may give them to a model. /openapi.json has them in
+// full.
 import { z } from 'zod';
 import { identifier } from '../../../shared/fields.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-/** The fields of `data`, and not those of the objects in it. */
+/** Only the top-level fields of `data` are described. */
 const LEVELS_NAMED = 1;
 
-/** Each field's name and type. It is looser than the schema, so whatever fits that fits this. */
+/** Keeps only each field's name and type, so any value that fits the full schema fits the outline. */
 function outlineOf(schema: Schema | boolean | undefined, levels: number): Schema {
   if (typeof schema !== 'object') return {};
   const choices = (schema.anyOf ?? schema.oneOf)?.map((choice) => outlineOf(choice, levels));
@@ -33,7 +34,7 @@ function outlineOf(schema: Schema | boolean | undefined, levels: number): Schema
   return { type, properties: Object.fromEntries(fields) };
 }
 
-/** Around `data`, every reply is the same, and the server's instructions say what it holds. */
+/** Only `data` differs between tools. The server's instructions describe the rest of a reply. */
 export function outputSchemaFor(data: z.ZodType) {
   const outline = outlineOf(z.toJSONSchema(data.nullable(), { io: 'input' }), LEVELS_NAMED);
   return {
@@ -48,10 +49,10 @@ export function outputSchemaFor(data: z.ZodType) {
   };
 }
 
-/** Text that is not blank, and a name. */
+/** The patterns for non-blank text and for an identifier. */
 const OBVIOUS_PATTERNS = ['\\S', z.toJSONSchema(identifier).pattern];
 
-/** Drops what tells a model nothing. Dispatch still enforces it. */
+/** Drops constraints that do not help a model. Dispatch still enforces them. */
 export function withoutNoise(schema: object): object {
   const text = JSON.stringify(schema, function (this: Schema, key, value: unknown) {
     const isNoise =

@@ -1,4 +1,4 @@
-// What both transports serve.
+// The MCP server behind both the HTTP endpoint and the stdio relay.
 import {
   type CallToolResult,
   McpServer,
@@ -9,7 +9,7 @@ import {
   type Tool,
 } from '@modelcontextprotocol/server';
 import { IDENTITY } from '../../agents/gateway/identity.ts';
-import { isToolName } from '../../agents/gateway/separator.ts';
+import { isUpstreamTool } from '../../agents/gateway/separator.ts';
 import type { Watch } from '../../plumbing/operations/operation.ts';
 
 const INSTRUCTIONS = [
@@ -36,9 +36,9 @@ export interface ToolSource {
   call(name: string, input: Record<string, unknown>, watch?: Watch): Promise<CallToolResult>;
 }
 
-/** Only another server's tool takes long enough to be worth stopping or reporting on. */
-function watchOf(tool: string, { mcpReq }: ServerContext): Watch | undefined {
-  if (!isToolName(tool)) return undefined;
+/** Only upstream tools support cancellation and progress. A purchase always runs to its outcome. */
+function callOptionsFor(tool: string, { mcpReq }: ServerContext): Watch | undefined {
+  if (!isUpstreamTool(tool)) return undefined;
   const { signal, notify, _meta: { progressToken } = {} } = mcpReq;
   if (progressToken === undefined) return { signal };
   return {
@@ -57,7 +57,7 @@ export function createMcpServer(tools: ToolSource): McpServer {
   server.registerCapabilities(CAPABILITIES);
   server.setRequestHandler('tools/list', async () => ({ tools: await tools.list() }));
   server.setRequestHandler('tools/call', ({ params }, context) =>
-    tools.call(params.name, params.arguments ?? {}, watchOf(params.name, context)),
+    tools.call(params.name, params.arguments ?? {}, callOptionsFor(params.name, context)),
   );
 
   // Governor has only tools. Clients ask for the rest all the same, and some report an error as a broken server.

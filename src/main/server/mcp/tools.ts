@@ -5,7 +5,7 @@ import type { Operation } from '../../plumbing/operations/operation.ts';
 import { schemaOf } from '../openapi.ts';
 import { outputSchemaFor, withoutNoise } from './schemas.ts';
 
-/** A write may forget a fact or cancel a schedule, so none claims to be harmless. */
+/** A write may delete a fact or cancel a schedule, so no write is marked as non-destructive. */
 const ANNOTATIONS: Record<Operation['effect'], ToolAnnotations> = {
   read: { readOnlyHint: true, openWorldHint: false },
   write: { readOnlyHint: false },
@@ -23,7 +23,7 @@ function inputSchemaFor({ name, input, upstream }: Operation): object {
       required: required.filter((field) => field !== 'session_id'),
     };
   }
-  // With agent_id the operator names an agent, and an agent can name only itself.
+  // Only the operator needs agent_id, so agents are not offered it.
   const { agent_id, ...fields } = input.shape;
   if ('session_id' in fields && name !== 'start_session') fields.session_id = impliedSession;
   return withoutNoise(schemaOf(z.strictObject(fields)));

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
 
-/** Each proxy adds the address that it saw. Whatever comes before the first proxy's, the client could have written. */
+/** Each proxy appends the address that it saw. Earlier entries come from the client, and may be forged. */
 export function clientAddressOf({ headers, socket }: IncomingMessage, proxyHops: number): string {
   const forwarded =
     proxyHops > 0 ? headers['x-forwarded-for']?.toString().split(',').at(-proxyHops) : undefined;

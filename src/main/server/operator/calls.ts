@@ -1,4 +1,4 @@
-// What a remote operator may not do that one at the server may.
+// The calls that an operator may make only on the server itself.
 import { z } from 'zod';
 import { refused, type Reply } from '../../../shared/reply.ts';
 import { serversIn } from '../../agents/gateway/registration.ts';
@@ -9,12 +9,12 @@ import { namesPath } from '../../plumbing/operations/paths.ts';
 const configuration = z.object({ content: z.string() });
 
 const AT_THE_SERVER = "Run the command where the server's ledger can be opened.";
-const OF_KEYS = `Keys do not cross the network. ${AT_THE_SERVER}`;
+const KEYS_STAY_LOCAL = `Keys do not cross the network. ${AT_THE_SERVER}`;
 
 const REASONS = new Map([
-  ['import_wallet', OF_KEYS],
-  ['export_wallet', OF_KEYS],
-  ['write_unlock_file', OF_KEYS],
+  ['import_wallet', KEYS_STAY_LOCAL],
+  ['export_wallet', KEYS_STAY_LOCAL],
+  ['write_unlock_file', KEYS_STAY_LOCAL],
   ['backup', `A backup holds the vault, which does not cross the network. ${AT_THE_SERVER}`],
 ]);
 
@@ -27,7 +27,7 @@ function startsProgram(name: string, input: unknown): boolean {
   return content !== undefined && serversIn(content).some(({ command }) => command !== undefined);
 }
 
-export function objectionToRemote(spelling: string, input: unknown): Reply<never> | null {
+export function refusalForRemote(spelling: string, input: unknown): Reply<never> | null {
   const name = canonicalName(spelling);
   const reason = REASONS.get(name);
   if (reason) return refused('FORBIDDEN', reason);

@@ -1,4 +1,5 @@
-// An operation's file, passed to or from the operator's machine through a scratch folder that the server names.
+// Uploads and downloads for operations that take a path. The server uses a temporary folder, never the caller's
+// path.
 import { createWriteStream } from 'node:fs';
 import { mkdtemp, open, rm } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
@@ -15,7 +16,7 @@ import { respond } from '../respond.ts';
 
 const fileCallSchema = z.object({
   input: z.record(z.string(), z.unknown()),
-  /** Its ending says the format. */
+  /** The extension selects the format. */
   file_name: z.string().regex(/^[^.\\/:\p{C}][^\\/:\p{C}]{0,59}$/u),
 });
 
@@ -32,7 +33,6 @@ export async function callWithFile(
   const { input, file_name } = call.data;
 
   const folder = await mkdtemp(join(tmpdir(), 'governor-file-'));
-  const remove = () => rm(folder, { recursive: true, force: true });
   const path = join(folder, file_name);
   try {
     if (use === 'reads') await pipeline(bounded(incoming), createWriteStream(path));
@@ -40,13 +40,13 @@ export async function callWithFile(
     if (use === 'reads' || !reply.ok) return respond(reply);
 
     const head = Buffer.from(JSON.stringify(reply));
-    // Open, it can still be read once its folder has gone.
+    // The open file stays readable after its folder is removed.
     const file = (await open(path)).createReadStream();
     file.unshift(head);
     const headers = { 'content-type': 'application/octet-stream', [HEAD_BYTES_HEADER]: String(head.length) };
     return new Response(Readable.toWeb(file), { headers: { ...headers, 'cache-control': 'no-store' } });
   } finally {
-    await remove();
+    await rm(folder, { recursive: true, force: true });
   }
 }
 

@@ -1,4 +1,4 @@
-// The operator on another machine: signing in, calling, passing files and hearing of changes.
+// The routes with which an operator on another machine signs in, calls operations and transfers files.
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
@@ -16,7 +16,7 @@ import { operatorCall, tokenIn } from '../credentials.ts';
 import { readJson } from '../read-json.ts';
 import { respond } from '../respond.ts';
 import { clientAddressOf, networkOf } from './address.ts';
-import { hasField, objectionToRemote } from './calls.ts';
+import { hasField, refusalForRemote } from './calls.ts';
 import { callWithFile } from './files.ts';
 import { createGuessLimit } from './guesses.ts';
 
@@ -30,8 +30,8 @@ export type RemoteOperators = ReturnType<typeof createRemoteOperators>;
 /** `proxyHops` is how many proxies stand in front, each adding to X-Forwarded-For. */
 export function createRemoteOperators(governor: Governor, proxyHops: number) {
   const { signIns, log } = governor;
-  // Apart, so that a crowd of strangers cannot push a known machine's count out of the table.
-  const [asStranger, asKnown] = [createGuessLimit(), createGuessLimit()];
+  // The limits are separate, so that many unknown clients cannot evict a known machine's count.
+  const [limitUnknown, limitKnown] = [createGuessLimit(), createGuessLimit()];
 
   async function identify(token: string): Promise<Caller> {
     if ((await signIns.stateOf(token)) === 'open') return { role: 'operator' };
@@ -41,7 +41,7 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
     );
   }
 
-  /** A machine that has signed in before has a count of its own, whoever else guesses from its address. */
+  /** A machine that has signed in before has its own limit, so others at its address cannot lock it out. */
   async function signIn({ env: { incoming } }: RequestContext): Promise<Response> {
     const body = signInSchema.safeParse(await readJson(incoming, MOST_SIGN_IN_BYTES));
     if (!body.success)
@@ -55,7 +55,9 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
 
     const earlier = tokenIn(incoming);
     const isKnown = isSignInToken(earlier) && (await signIns.stateOf(earlier)) !== 'unknown';
-    const reply = await (isKnown ? asKnown(digestOf(earlier), guess) : asStranger(networkOf(address), guess));
+    const reply = await (isKnown
+      ? limitKnown(digestOf(earlier), guess)
+      : limitUnknown(networkOf(address), guess));
     if (reply.ok && isKnown) await signIns.end(earlier);
     if (reply.ok) log(`An operator signed in from ${address}.`, 'INFO');
     if (reply.code === 'WRONG_PASSPHRASE') log(`A sign-in from ${address} was refused.`);
@@ -66,10 +68,10 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
   function dispatch(incoming: IncomingMessage, name: string, input: unknown, call: Call): Promise<Reply> {
     const run = () => governor.dispatch(name, input, call);
     const isGuess = call.passphrase !== undefined || hasField(input, 'passphrase');
-    return isGuess ? asKnown(digestOf(tokenIn(incoming)), run) : run();
+    return isGuess ? limitKnown(digestOf(tokenIn(incoming)), run) : run();
   }
 
-  async function passFile(context: RequestContext): Promise<Response> {
+  async function transferFile(context: RequestContext): Promise<Response> {
     const { incoming } = context.env;
     await identify(tokenIn(incoming));
     const name = context.req.param('operation') ?? '';
@@ -77,14 +79,14 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
       name,
       incoming,
       async (input, path) =>
-        objectionToRemote(name, input) ?? dispatch(incoming, name, { ...input, path }, operatorCall(context)),
+        refusalForRemote(name, input) ?? dispatch(incoming, name, { ...input, path }, operatorCall(context)),
     );
   }
 
   return {
     identify,
     call: async (incoming: IncomingMessage, name: string, input: unknown, call: Call) =>
-      objectionToRemote(name, input) ?? dispatch(incoming, name, input, call),
+      refusalForRemote(name, input) ?? dispatch(incoming, name, input, call),
     routes: new Hono<{ Bindings: HttpBindings }>()
       .get(PATHS.signIn, async () => respond(ok(stretchingSchema.encode(await signIns.stretching()))))
       .post(PATHS.signIn, signIn)
@@ -93,6 +95,6 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
         await signIns.end(tokenIn(incoming));
         return respond(ok({}));
       })
-      .post(`${PATHS.files}/:operation`, passFile),
+      .post(`${PATHS.files}/:operation`, transferFile),
   };
 }

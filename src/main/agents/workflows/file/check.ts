@@ -1,4 +1,5 @@
-// All that the file's shape does not say: whether its tools exist, take those arguments, and come before what needs them.
+// The checks that the schema cannot make: that tools exist, that their arguments fit, and that references point
+// backwards.
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Operation } from '../../../plumbing/operations/operation.ts';
 import {
@@ -16,12 +17,12 @@ import {
   type Step,
   type Workflow,
 } from './format.ts';
-import { cellAllowance, readInput } from './inputs.ts';
+import { cellLimit, readInput } from './inputs.ts';
 import { stepOperation } from './tools.ts';
 
 type Place = (string | number)[];
 
-/** `at` leads from the top of the file. */
+/** `at` is the path from the top of the file. */
 interface Finding {
   at: Place;
   message: string;
@@ -33,7 +34,7 @@ export function findingsIn(workflow: Workflow, operations: readonly Operation[])
   const { inputs = {} } = workflow;
   const findings: Finding[] = [];
   const ids = new Set<string>();
-  /** Those whose results exist by now. */
+  /** The ids of the steps that come before the one being checked. */
   const earlier = new Set<string>();
 
   const add = (at: Place, message: string) => void findings.push({ at, message });
@@ -100,14 +101,14 @@ export function findingsIn(workflow: Workflow, operations: readonly Operation[])
     earlier.add(call.id);
   }
 
-  function claim({ id }: Call, at: Place): void {
+  function checkUniqueId({ id }: Call, at: Place): void {
     if (ids.has(id)) add([...at, 'id'], 'id is taken by another step.');
     ids.add(id);
   }
 
   function checkStep(step: Step, at: Place): void {
     const { for_each, steps } = step;
-    claim(step, at);
+    checkUniqueId(step, at);
     addFault(at, faultInReferences(for_each, sourcesFor(), ['for_each']));
     for (const field of ['concurrency', 'steps'] as const)
       if (field in step && !for_each) add([...at, field], `${field} goes with for_each.`);
@@ -118,18 +119,18 @@ export function findingsIn(workflow: Workflow, operations: readonly Operation[])
       if (field in step) add([...at, field], `${field} belongs in one of its steps.`);
     addFault(at, faultInReferences(step.if, sources, ['if']));
     for (const [index, call] of steps.entries()) {
-      claim(call, [...at, 'steps', index]);
+      checkUniqueId(call, [...at, 'steps', index]);
       checkCall(call, [...at, 'steps', index], sources);
     }
   }
 
-  const allowance = cellAllowance(MOST_DEFAULT_CELLS);
+  const limit = cellLimit(MOST_DEFAULT_CELLS);
   for (const [name, input] of Object.entries(inputs)) {
     const at = ['inputs', name];
     if ((input.type === 'table') !== Object.keys(input.columns ?? {}).length > 0)
       add(at, `inputs.${name}: a table has columns, and no other type does.`);
     else if (input.default !== undefined)
-      attempt([...at, 'default'], `inputs.${name}.default`, () => readInput(input, input.default, allowance));
+      attempt([...at, 'default'], `inputs.${name}.default`, () => readInput(input, input.default, limit));
   }
   if (workflow.steps.flatMap(callsOf).length > MOST_STEPS)
     return [{ at: ['steps'], message: `steps must be at most ${MOST_STEPS} in all.` }];

@@ -62,7 +62,7 @@ export const condition: z.ZodType<Condition> = z
   )
   .meta({ id: 'condition' });
 
-/** In one spelling. Amounts are numbers too, written as text. */
+/** Returns a number in normal form. A string of digits counts too, because amounts are strings. */
 function numberIn(value: unknown): string | undefined {
   const isDigits = typeof value === 'string' && /^-?\d{1,80}(\.\d{1,80})?$/.test(value);
   return isDigits || isNumber(value) ? normalDecimal(String(value)) : undefined;
@@ -79,7 +79,7 @@ function isSame(left: unknown, right: unknown): boolean {
   return one === undefined ? left === right : one === numberIn(right);
 }
 
-/** Values that are the same share one of these. */
+/** Returns index keys. Two values are equal if they share one. */
 function keysOf(value: unknown, isInList: boolean): string[] {
   const digits = numberIn(value);
   if (isNumber(value)) return [`number ${digits}`, ...(isInList ? [] : [`digits ${digits}`])];
@@ -92,7 +92,7 @@ function keysOf(value: unknown, isInList: boolean): string[] {
 
 const indexes = new WeakMap<unknown[], Map<string, number>>();
 
-/** Where the list has this value, or -1. A loop asks the same list once for each item, so it is indexed. */
+/** Returns the value's position, or -1. The list is indexed, because a loop searches it once for each item. */
 export function indexIn(list: unknown[], value: unknown): number {
   const keys = keysOf(value, false);
   if (keys.length === 0) return list.findIndex((item) => isSame(item, value));
@@ -130,10 +130,12 @@ function passes(test: Test, value: unknown, wanted: unknown, place: string): boo
   return { above: order > 0, at_least: order >= 0, below: order < 0, at_most: order <= 0 }[test];
 }
 
-export function holds(given: Condition, scope: object, place = 'if'): boolean {
-  if (given.all) return given.all.every((one, index) => holds(one, scope, `${place}.all.${index}`));
-  if (given.any) return given.any.some((one, index) => holds(one, scope, `${place}.any.${index}`));
-  if (given.not) return !holds(given.not, scope, `${place}.not`);
+export function evaluateCondition(given: Condition, scope: object, place = 'if'): boolean {
+  if (given.all)
+    return given.all.every((one, index) => evaluateCondition(one, scope, `${place}.all.${index}`));
+  if (given.any)
+    return given.any.some((one, index) => evaluateCondition(one, scope, `${place}.any.${index}`));
+  if (given.not) return !evaluateCondition(given.not, scope, `${place}.not`);
   const value = resolve(given.value, scope, [place, 'value']);
   return TESTS.every(
     (test) =>

@@ -12,7 +12,7 @@ export const MOST_FILE_CHARACTERS = 1_000_000;
 export const MOST_INPUT_CHARACTERS = 16_000_000;
 export const MOST_ITEMS = 100_000;
 export const MOST_CELLS = 2_000_000;
-/** They are read wherever the file is, on the main thread. */
+/** Defaults have a lower limit, because they are parsed on the main thread. */
 export const MOST_DEFAULT_CELLS = 100_000;
 export const MOST_STEPS = 100;
 const MOST_CONCURRENCY = 64;
@@ -101,6 +101,14 @@ export const workflowFile = z
   })
   .meta({ title: 'Governor workflow' });
 
+export const problemView = z.object({
+  line: z.int().nullable(),
+  step: z.string().nullable(),
+  field: z.string().nullable(),
+  message: z.string().describe('With the line, step and field in it'),
+});
+
+export type Problem = z.infer<typeof problemView>;
 export type Workflow = z.infer<typeof workflowFile>;
 export type Input = z.infer<typeof input>;
 export type Step = z.infer<typeof step>;

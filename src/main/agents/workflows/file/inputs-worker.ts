@@ -1,4 +1,4 @@
-// Reads large inputs, which takes seconds that the main thread cannot spare.
+// Parses large inputs in a worker, because that would block the main thread for seconds.
 import { parentPort, workerData } from 'node:worker_threads';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { type GivenInput, type JsonInputs, jsonInputsOf } from './json-inputs.ts';

@@ -11,9 +11,9 @@ import { type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } fro
 type Columns = NonNullable<Input['columns']>;
 type Row = Record<string, unknown>;
 
-/** Shared by the tables that are read together, since each could be small as text and vast once read. */
-export const cellAllowance = (most = MOST_CELLS) => ({ most, used: 0 });
-type Allowance = ReturnType<typeof cellAllowance>;
+/** One limit covers all of a run's tables, because each could be small as text and huge once parsed. */
+export const cellLimit = (most = MOST_CELLS) => ({ most, used: 0 });
+type CellLimit = ReturnType<typeof cellLimit>;
 
 const tooMany = () => invalid(`It must have at most ${MOST_ITEMS} items.`);
 const quoted = (value: unknown) => JSON.stringify(value).slice(0, 40);
@@ -71,7 +71,7 @@ function rowOf(
 const isRequired = (type: Columns[string] | undefined) => type !== 'text?' && type !== 'number?';
 
 /** Each row is kept with every column, so a short text could otherwise become a vast table. */
-function takeCells(rows: number, columns: Columns, cells: Allowance): void {
+function takeCells(rows: number, columns: Columns, cells: CellLimit): void {
   if (rows > MOST_ITEMS) throw tooMany();
   if ((cells.used += rows * Object.keys(columns).length) > cells.most)
     throw invalid(
@@ -79,13 +79,13 @@ function takeCells(rows: number, columns: Columns, cells: Allowance): void {
     );
 }
 
-function rowsInCsv(text: string, columns: Columns, allowance: Allowance): Row[] {
+function rowsInCsv(text: string, columns: Columns, limit: CellLimit): Row[] {
   const names = Object.keys(columns);
   const required = names.filter((name) => isRequired(columns[name]));
   const plain = names.filter((name) => !/^text\??$/.test(String(columns[name])));
   const table = tableIn(text, { noun: 'row', most: MOST_ITEMS, columns: names, required, plain });
   if (!table) throw problemAt(1, `a table needs a header row with ${listed(names)}`);
-  takeCells(table.records.length, columns, allowance);
+  takeCells(table.records.length, columns, limit);
   const types = Object.entries(columns);
   const places = new Map(table.columns.map((column, index) => [column, index]));
   return table.records.map(({ line, cells }) =>
@@ -95,10 +95,13 @@ function rowsInCsv(text: string, columns: Columns, allowance: Allowance): Row[] 
   );
 }
 
-/** Fields match as headings do. One that no row has is a mistake: a misspelt "confidential" must not mean no. */
-function rowsInList(list: unknown, columns: Columns, allowance: Allowance): Row[] {
+/**
+ * Fields are matched like CSV headings. A required field that no row has is an error, so that a misspelt
+ * "confidential" is not read as false.
+ */
+function rowsInList(list: unknown, columns: Columns, limit: CellLimit): Row[] {
   if (!Array.isArray(list)) throw invalid('It must be CSV text, or a list of objects.');
-  takeCells(list.length, columns, allowance);
+  takeCells(list.length, columns, limit);
   const types = Object.entries(columns);
   const byLetters = new Map(Object.keys(columns).map((column) => [lettersOf(column), column]));
   const unseen = new Set(Object.keys(columns).filter((column) => isRequired(columns[column])));
@@ -127,12 +130,12 @@ function shallow(value: unknown): unknown {
   return value;
 }
 
-function tableOf(given: unknown, columns: Columns, allowance: Allowance): Row[] {
-  if (typeof given !== 'string') return rowsInList(given, columns, allowance);
+function tableOf(given: unknown, columns: Columns, limit: CellLimit): Row[] {
+  if (typeof given !== 'string') return rowsInList(given, columns, limit);
   const text = withoutWrapping(given);
   return startsAsJsonList(text)
-    ? rowsInList(shallow(parseJson(text)), columns, allowance)
-    : rowsInCsv(text, columns, allowance);
+    ? rowsInList(shallow(parseJson(text)), columns, limit)
+    : rowsInCsv(text, columns, limit);
 }
 
 /** As text, a list is JSON, or has one item on each line. */
@@ -150,21 +153,17 @@ function objectOf(given: unknown): object {
   throw invalid('It must be a JSON object.');
 }
 
-/** What was given, as text or else as JSON. */
+/** Returns a string as it is, and any other value as JSON. */
 export function textGiven(given: unknown): string {
   const text = asText(shallow(given));
   if (text.length <= MOST_INPUT_CHARACTERS) return text;
   throw invalid(`It must be at most ${MOST_INPUT_CHARACTERS} characters.`);
 }
 
-export function readInput(
-  { type, columns = {} }: Input,
-  given: unknown,
-  allowance = cellAllowance(),
-): unknown {
+export function readInput({ type, columns = {} }: Input, given: unknown, limit = cellLimit()): unknown {
   textGiven(given);
   const readers = { text: textOf, number: numberOf, boolean: booleanOf, list: listOf, object: objectOf };
-  if (type === 'table') return tableOf(given, columns, allowance);
+  if (type === 'table') return tableOf(given, columns, limit);
   const value = readers[type](given);
   if (Array.isArray(value) && value.length > MOST_ITEMS) throw tooMany();
   return shallow(value);

@@ -2,17 +2,17 @@
 import { invalid, within } from '../../../../shared/errors.ts';
 import { parseExact } from '../../../../shared/json.ts';
 import type { Input } from './format.ts';
-import { cellAllowance, readInput } from './inputs.ts';
+import { cellLimit, readInput } from './inputs.ts';
 
 /** Each cell is kept with its column's name, so a table grows as it is read. */
 const MOST_JSON_CHARACTERS = 64_000_000;
 
-/** Each input as JSON, and a list item by item. */
+/** Each input as JSON text. A list has one text for each item. */
 export type JsonInputs = Record<string, string | string[]>;
 
 export interface GivenInput {
   name: string;
-  /** What a refusal starts with. */
+  /** The prefix of an error message about this input. */
   place: string;
   input: Input;
   text: string;
@@ -21,7 +21,7 @@ export interface GivenInput {
 }
 
 export function jsonInputsOf(given: GivenInput[]): JsonInputs {
-  const allowance = cellAllowance();
+  const limit = cellLimit();
   let characters = 0;
 
   function jsonOf(value: unknown): string {
@@ -35,7 +35,7 @@ export function jsonInputsOf(given: GivenInput[]): JsonInputs {
   return Object.fromEntries(
     given.map(({ name, place, input, text, isJson }) =>
       within(place, () => {
-        const value = readInput(input, isJson ? parseExact(text) : text, allowance);
+        const value = readInput(input, isJson ? parseExact(text) : text, limit);
         return [name, Array.isArray(value) ? value.map(jsonOf) : jsonOf(value)];
       }),
     ),

@@ -1,7 +1,7 @@
 // Reads a job's inputs without holding up payments: small ones at once, and large ones on another thread.
 import { once } from 'node:events';
 import { extname, join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { errorOf, invalid, within } from '../../../../shared/errors.ts';
 import { parseExact } from '../../../../shared/json.ts';
@@ -12,15 +12,15 @@ import type { Outcome } from './inputs-worker.ts';
 import { textGiven } from './inputs.ts';
 import { type GivenInput, type JsonInputs, jsonInputsOf } from './json-inputs.ts';
 
-/** Characters times columns, since a row of two characters can bring every column with it. */
+/** The cost is characters times columns, because even a very short row expands to every column. */
 const MOST_WORK_AT_ONCE = 50_000;
-const CHARACTERS_PER_BREATH = 500_000;
+const CHARACTERS_PER_YIELD = 500_000;
 
-/** Each thread may take hundreds of megabytes. */
-const inTurn = oneAtATime();
+/** Only one worker runs at a time, because each may use hundreds of megabytes. */
+const enqueue = oneAtATime();
 
-async function readAside(given: GivenInput[]): Promise<JsonInputs> {
-  // The build puts the thread beside the file that this becomes part of.
+async function readInWorker(given: GivenInput[]): Promise<JsonInputs> {
+  // The build puts the worker beside the bundle that contains this file.
   const entry = join(import.meta.dirname, `inputs-worker${extname(import.meta.filename)}`);
   const worker = new Worker(entry, { workerData: given, execArgv: [] });
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own thread's one message
@@ -34,10 +34,10 @@ const workOf = ({ input, text }: GivenInput) =>
 
 async function read(given: GivenInput[]): Promise<JsonInputs> {
   const work = given.reduce((sum, one) => sum + workOf(one), 0);
-  return work <= MOST_WORK_AT_ONCE ? jsonInputsOf(given) : inTurn(() => readAside(given));
+  return work <= MOST_WORK_AT_ONCE ? jsonInputsOf(given) : enqueue(() => readInWorker(given));
 }
 
-/** Every declared input, as given or by default. */
+/** Returns every declared input, using its default if it was not given. */
 export function readInputs({ inputs = {} }: Workflow, given: Record<string, unknown>): Promise<JsonInputs> {
   const stray = Object.keys(given).find((name) => !Object.hasOwn(inputs, name));
   if (stray !== undefined)
@@ -73,9 +73,9 @@ async function itemsOf(list: string[]): Promise<unknown[]> {
   let characters = 0;
   for (const json of list) {
     items.push(parseExact(json));
-    if ((characters += json.length) < CHARACTERS_PER_BREATH) continue;
+    if ((characters += json.length) < CHARACTERS_PER_YIELD) continue;
     characters = 0;
-    await breathe();
+    await yieldToEventLoop();
   }
   return items;
 }

@@ -1,4 +1,4 @@
-// From a file's text to a checked workflow, or to its problems, each with its line, step and field.
+// Parses and checks a workflow file. Each problem has its line, step and field.
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
 import { describeIssues } from '../../../plumbing/operations/issues.ts';
@@ -6,21 +6,20 @@ import type { Operation } from '../../../plumbing/operations/operation.ts';
 import { placeOf, readYaml } from '../../../plumbing/operations/yaml-file.ts';
 import { valueAt } from '../../../reasoning/scheduler/firing/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../x402/nesting.ts';
-import type { Problem } from '../views.ts';
 import { findingsIn } from './check.ts';
-import { type Workflow, workflowFile } from './format.ts';
+import { type Problem, type Workflow, workflowFile } from './format.ts';
 
 const MOST_PROBLEMS = 20;
 const MOST_IN_A_MESSAGE = 5;
 const MOST_MESSAGE_CHARACTERS = 500;
 
-export interface Reading {
-  /** Null unless it has the shape of one. It may run only if there are no problems. */
+export interface ParsedWorkflow {
+  /** Null if the file does not fit the schema. It may run only if there are no problems. */
   workflow: Workflow | null;
   problems: Problem[];
 }
 
-const unreadable = (message: string): Reading => {
+const unreadable = (message: string): ParsedWorkflow => {
   const line = /^Line (\d+)/.exec(message)?.[1];
   return {
     workflow: null,
@@ -35,7 +34,7 @@ function stepDepth(at: readonly PropertyKey[]): number {
   return isStep(2) ? 4 : 2;
 }
 
-function inspect(typed: string, operations: readonly Operation[]): Reading {
+function inspect(typed: string, operations: readonly Operation[]): ParsedWorkflow {
   const { value, lineOf } = readYaml(typed, { exactNumbers: true });
   if (!isObject(value) || Array.isArray(value))
     return unreadable('A workflow has a name and steps, as in examples/workflows.');
@@ -65,7 +64,7 @@ function inspect(typed: string, operations: readonly Operation[]): Reading {
   return { workflow: data ?? null, problems: findings.slice(0, MOST_PROBLEMS).map(problemOf) };
 }
 
-export function inspectWorkflow(typed: string, operations: readonly Operation[]): Reading {
+export function inspectWorkflow(typed: string, operations: readonly Operation[]): ParsedWorkflow {
   try {
     return inspect(typed, operations);
   } catch (error) {

@@ -3,7 +3,7 @@ import type { Operation } from '../../../plumbing/operations/operation.ts';
 import { unattendedOperation } from '../../../reasoning/scheduler/firing/prepare.ts';
 import { callsOf, type Workflow } from './format.ts';
 
-/** The operation, if a step may call it. */
+/** Throws if a step may not call this tool. */
 export function stepOperation(operations: readonly Operation[], tool: string): Operation {
   const operation = unattendedOperation(operations, tool);
   const { name, effect, upstream } = operation;

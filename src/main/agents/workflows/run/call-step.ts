@@ -1,7 +1,5 @@
-// One step for one item: its call, and what the reply means.
-//
-// A purchase's idempotency key comes from the run, the step and the arguments. So asking again, after a crash or for
-// an item that repeats an earlier one, is answered with the first attempt.
+// Runs one step for one item, and interprets the reply. A purchase's idempotency key is derived from the run, the
+// step and the arguments, so a retry after a crash, or a duplicate item, gets the first attempt back.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
@@ -21,19 +19,19 @@ import type { Outcome, Run } from './records.ts';
 
 const MOST_RESULT_CHARACTERS = 1_000_000;
 
-/** These pass by themselves, so the run waits and asks again. */
-const PASSING =
+/** These errors are temporary, so the run waits and retries. */
+const TEMPORARY_ERRORS =
   /^(RATE_CAP_EXCEEDED|RATE_LIMITED|PROLOG_BUSY|WALLET_LOCKED|VAULT_LOCKED|SHUTTING_DOWN|STORAGE_UNAVAILABLE)$/;
 
-/** These are about the run and not the item: no fallback answers them, and no further item could do better. */
-const FATAL =
+/** These errors affect the whole run, so neither a fallback nor a later item can succeed. */
+const FATAL_ERRORS =
   /^(FROZEN|FORBIDDEN|AGENT_(REVOKED|EXPIRED)|NETWORK_.*|SESSION_FINISHED|UNKNOWN_SESSION|APPROVAL_EXPIRED|INTERNAL_ERROR|STORAGE_.*|LEDGER_.*)$/;
 
-/** A mistake in the workflow or its input is no refusal, and a fallback would hide it. */
-const MISTAKE = /^(INVALID_(ARGUMENTS|PROLOG)|UNKNOWN_(SERVICE|OPERATION)|IDEMPOTENCY_KEY_REUSED)$/;
+/** These errors are mistakes in the workflow or its input, which a fallback would hide. */
+const WORKFLOW_ERRORS = /^(INVALID_(ARGUMENTS|PROLOG)|UNKNOWN_(SERVICE|OPERATION)|IDEMPOTENCY_KEY_REUSED)$/;
 
-/** Released by Governor's own stop or crash. Nobody refused it. */
-const CUT_SHORT = ['SESSION_FINISHED', 'PAYMENT_INTERRUPTED'];
+/** These codes mean that a stop or a crash released the hold, and that nobody refused the payment. */
+const INTERRUPTED_CODES = ['SESSION_FINISHED', 'PAYMENT_INTERRUPTED'];
 
 const attemptIn = z.object({ attempt_id: z.string(), status: z.string(), amount: z.string() });
 
@@ -43,12 +41,12 @@ export interface CallParts {
   dispatch: Dispatch;
 }
 
-/** With `ends`, the run goes no further now, whatever the step's on_failure says. */
-export type Verdict = Outcome & { ends?: 'waiting' | 'failed' };
+/** If `ends` is set, the run waits or fails now, whatever the step's on_failure says. */
+export type StepResult = Outcome & { ends?: 'waiting' | 'failed' };
 
-export const NOTHING = { code: null, message: null, attempt_id: null, amount: '0', value: null };
+export const EMPTY_OUTCOME = { code: null, message: null, attempt_id: null, amount: '0', value: null };
 
-function kept(data: unknown, pick: string | undefined, field: string): unknown {
+function pickResult(data: unknown, pick: string | undefined, field: string): unknown {
   const value = pick === undefined ? (data ?? null) : valueAt(data, pick.split('.'));
   if (value === undefined) {
     const fields = isObject(data) ? Object.keys(data).slice(0, 30).join(', ') : 'no fields';
@@ -64,18 +62,18 @@ function kept(data: unknown, pick: string | undefined, field: string): unknown {
   );
 }
 
-function failed(outcome: Omit<Outcome, 'status'>): Verdict {
+function failed(outcome: Omit<Outcome, 'status'>): StepResult {
   const code = outcome.code ?? '';
-  if (PASSING.test(code)) return { ...outcome, status: 'failed', ends: 'waiting' };
-  return { ...outcome, status: 'failed', ends: FATAL.test(code) ? 'failed' : undefined };
+  if (TEMPORARY_ERRORS.test(code)) return { ...outcome, status: 'failed', ends: 'waiting' };
+  return { ...outcome, status: 'failed', ends: FATAL_ERRORS.test(code) ? 'failed' : undefined };
 }
 
-export function failure(error: unknown, outcome: Omit<Outcome, 'status'> = NOTHING): Verdict {
+export function failure(error: unknown, outcome: Omit<Outcome, 'status'> = EMPTY_OUTCOME): StepResult {
   if (!(error instanceof GovernorError)) throw error;
   return failed({ ...outcome, code: error.code, message: error.message });
 }
 
-/** Gives what runs this step for an item. `before` is what an earlier pass left of it. */
+/** Returns a function that runs this step for one item. `before` is the item's stored result, if it has one. */
 export function createStepCaller(
   { operations, ledger, dispatch }: CallParts,
   run: Run,
@@ -110,10 +108,11 @@ export function createStepCaller(
     const awaited =
       attempt_id === null ? undefined : await ledger.read((books) => books.get('purchases', attempt_id));
     if (isHeld(awaited?.status)) return null;
-    // PAYMENT_PENDING was another's attempt, or one that a crash cut off: this step has not had its own try.
+    // PAYMENT_PENDING refers to another caller's attempt, or to one that a crash interrupted, so this step may
+    // still try.
     const wasRefused =
       awaited?.status === 'RELEASED' &&
-      !CUT_SHORT.includes(awaited.code) &&
+      !INTERRUPTED_CODES.includes(awaited.code) &&
       before?.code !== 'PAYMENT_PENDING';
     const named = (id: string | null) => ({ session_id: run.id, attempt_id: id });
     if (wasRefused) return dispatch('get_purchase', named(attempt_id), call);
@@ -121,18 +120,18 @@ export function createStepCaller(
     const reply = await callTool(scope);
     const attempt = reply.ok ? undefined : attemptIn.safeParse(reply.data).data;
     if (attempt?.status !== 'SETTLED') return reply;
-    // It was paid, and the goods were lost, perhaps with this process. The seller may give them again.
+    // It was paid for but not delivered, perhaps because of a crash. The seller may deliver it again.
     const recovered = await dispatch('reconcile_receipt', named(attempt.attempt_id), call);
     return recovered.ok ? callTool(scope) : reply;
   }
 
-  /** No wait would make room for it. */
+  /** A price above the per-minute cap would wait for ever. */
   async function isAboveMinuteCap(code: string, amount = '0'): Promise<boolean> {
     if (code !== 'RATE_CAP_EXCEEDED') return false;
     return BigInt(amount) > (await ledger.read((books) => policyOf(books, run.network).minute_cap));
   }
 
-  async function fallBack(refusal: Omit<Outcome, 'status'>, scope: object): Promise<Verdict> {
+  async function fallBack(refusal: Omit<Outcome, 'status'>, scope: object): Promise<StepResult> {
     const { pick, value } = step.fallback ?? {};
     const reply = await callFallback?.(scope);
     if (reply && !reply.ok) {
@@ -140,14 +139,14 @@ export function createStepCaller(
       return failed({ ...refusal, code: reply.code, message });
     }
     const data = reply ? reply.data : resolve(value, scope, ['fallback', 'value']);
-    return { ...refusal, status: 'fallback', value: kept(data, pick, 'fallback.pick') };
+    return { ...refusal, status: 'fallback', value: pickResult(data, pick, 'fallback.pick') };
   }
 
-  return async (scope: object, before: Outcome | undefined): Promise<Verdict> => {
-    let outcome: Omit<Outcome, 'status'> = NOTHING;
+  return async (scope: object, before: Outcome | undefined): Promise<StepResult> => {
+    let outcome: Omit<Outcome, 'status'> = EMPTY_OUTCOME;
     try {
       const reply = await ask(scope, before);
-      if (!reply) return { ...NOTHING, ...before, status: 'pending' };
+      if (!reply) return { ...EMPTY_OUTCOME, ...before, status: 'pending' };
       const { code } = reply;
       const attempt = attemptIn.safeParse(reply.data).data;
       const isPaid = spends && attempt?.status === 'SETTLED';
@@ -160,13 +159,13 @@ export function createStepCaller(
         value: null,
       };
 
-      if (reply.ok) return { ...outcome, status: 'done', value: kept(reply.data, step.pick, 'pick') };
+      if (reply.ok) return { ...outcome, status: 'done', value: pickResult(reply.data, step.pick, 'pick') };
       if (isHeld(attempt?.status)) return { ...outcome, status: 'pending' };
       if (attempt?.status === 'SETTLED') return { ...outcome, status: 'failed', code: 'NOT_DELIVERED' };
-      const verdict = failed(outcome);
-      if (verdict.ends && !(await isAboveMinuteCap(code, attempt?.amount))) return verdict;
-      // A call that Stop cut short was not refused either.
-      const isRefusal = !MISTAKE.test(code) && !signal.aborted;
+      const stepResult = failed(outcome);
+      if (stepResult.ends && !(await isAboveMinuteCap(code, attempt?.amount))) return stepResult;
+      // A call that was interrupted by a stop was not refused, so it gets no fallback.
+      const isRefusal = !WORKFLOW_ERRORS.test(code) && !signal.aborted;
       return step.fallback && isRefusal ? await fallBack(outcome, scope) : { ...outcome, status: 'failed' };
     } catch (error) {
       return failure(error, outcome);

@@ -1,4 +1,4 @@
-// What references reach beyond the item in hand: the inputs, and the results of earlier steps.
+// Loads what references can name besides the current item: the inputs, and the results of earlier steps.
 import { createHash } from 'node:crypto';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Network } from '../../../../shared/networks.ts';
@@ -36,12 +36,8 @@ function* itemsOf(list: List): Generator {
   for (let from = 0; from < list.length; from += PAGE) yield* list.page(from);
 }
 
-/** Names a job whatever the file's layout and comments, and whichever way its inputs were written. */
-export function digestOfJob(
-  workflow: Workflow,
-  network: Network,
-  jsonOf: (name: string) => Iterable<string>,
-) {
+/** Identifies a job regardless of the file's layout and comments, and of how its inputs were written. */
+export function jobDigest(workflow: Workflow, network: Network, jsonOf: (name: string) => Iterable<string>) {
   const hash = createHash('sha256').update(JSON.stringify([{ ...workflow, $schema: undefined }, network]));
   for (const name of Object.keys(workflow.inputs ?? {})) {
     hash.update(`\n\n${name}`);
@@ -94,7 +90,7 @@ export function createLists(store: Store, run: Run, { workflow, inputs }: RunFil
     });
   }
 
-  /** Loads only what the references in `value` name, and not the steps that each item has results of its own for. */
+  /** Loads only what the references in `value` name. It skips the `own` steps, whose results differ for each item. */
   function scopeFor(value: unknown, own: readonly string[] = []): Scope {
     const scope: Scope = { inputs: {}, steps: {}, outcomes: {} };
     const loaded = { characters: 0 };
@@ -118,9 +114,9 @@ export function createLists(store: Store, run: Run, { workflow, inputs }: RunFil
       return list ?? inMemory(assertList(resolve(for_each, scopeFor(for_each), ['for_each'])));
     },
 
-    /** Of what is stored, which an edited row would change. */
+    /** Hashes the stored job, so that an edited row is detected. */
     digest: () =>
-      digestOfJob(workflow, run.network, (name) =>
+      jobDigest(workflow, run.network, (name) =>
         Object.hasOwn(inputs.lists, name)
           ? store.itemsAsJson(run, name, inputs.lists[name] ?? 0)
           : [JSON.stringify(inputs.values[name])],

@@ -11,7 +11,7 @@ export function createProgress(store: Store, run: Run, onSaved: () => void) {
   let timer: NodeJS.Timeout | undefined;
   let failure: { error: unknown } | undefined;
 
-  /** After one failure nothing more is written, since the tallies would count results that were lost. */
+  /** Nothing is written after a failed write, because the tallies would count results that were lost. */
   async function save(): Promise<void> {
     clearTimeout(timer);
     timer = undefined;
@@ -30,7 +30,10 @@ export function createProgress(store: Store, run: Run, onSaved: () => void) {
   return {
     save,
 
-    /** A result that asking again would give unchanged need not be waited for, and shares a later commit. */
+    /**
+     * A result that a retry would reproduce is saved later in a batch. Any other result is saved before the run
+     * continues.
+     */
     record(result: Result, before: Result | undefined, isRepeatable: boolean): Promise<void> | undefined {
       const tally = run.tallies[result.step];
       if (tally) {

@@ -24,11 +24,11 @@ export const runRow = z.object({
   agent_id: z.string(),
   name: z.string(),
   network: networkName,
-  /** Of the workflow, its inputs and its network. */
+  /** The hash of the workflow, its inputs and its network. */
   digest: z.string(),
-  /** What its purchases' keys derive from: its own id, or the lineage of the run whose purchases it reuses. */
+  /** The seed of its idempotency keys: its own id, or the seed of the run whose purchases it reuses. */
   lineage: z.string(),
-  /** Present on a public network. See the scheduler's proof.ts. */
+  /** Set on a public network, where it shows that the stored run has not been edited. */
   proof: z.string().nullable(),
   /** How many triggers in a row led to it. */
   depth: z.number(),
@@ -36,7 +36,10 @@ export const runRow = z.object({
   code: z.string().nullable(),
   message: z.string().nullable(),
   stopped_by: z.enum(['agent', 'operator']).nullable(),
-  /** 1 while asking for the same job means this run: it has no name or key, and nobody has been told that it completed. */
+  /**
+   * It is 1 while a repeated request for the same job means this run. That holds for a run without a name or key,
+   * until a reply has shown it completed.
+   */
   is_awaited: z.number(),
   /** Everything before this top-level step, and before this item in it, is finished. */
   step: z.number(),
@@ -49,11 +52,11 @@ export const runRow = z.object({
 });
 export type Run = z.infer<typeof runRow>;
 
-/** How a pass over a run ended. */
-export type Halt = Pick<Run, 'status' | 'code' | 'message'> & Partial<Pick<Run, 'outputs'>>;
+/** Why execution ended or paused. */
+export type RunExit = Pick<Run, 'status' | 'code' | 'message'> & Partial<Pick<Run, 'outputs'>>;
 
 export const resultRow = z.object({
-  /** Its place among the tallies. */
+  /** The index into the run's tallies. */
   step: z.number(),
   position: z.number(),
   /** The beginning of its item. Null without for_each. */
@@ -67,5 +70,4 @@ export const resultRow = z.object({
 });
 export type Result = z.infer<typeof resultRow>;
 
-/** What one call came to. */
 export type Outcome = Omit<Result, 'step' | 'position' | 'label'>;

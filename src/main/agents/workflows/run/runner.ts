@@ -1,4 +1,4 @@
-// Keeps open runs going. The driving process runs them all; a single command runs its own, while nobody drives.
+// Executes open runs. The process that leads the scheduler runs them all. If there is none, a command runs its own.
 import { messageOf } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import type { Keyring } from '../../../authority/custody/keyring.ts';
@@ -11,16 +11,16 @@ import { assertMayAct } from '../../../reasoning/scheduler/firing/prepare.ts';
 import { proofOver } from '../../../reasoning/scheduler/firing/proof.ts';
 import { freeLapsedHolds } from '../../../spending/gate/reconciler.ts';
 import { createLists } from './lists.ts';
-import { pass, type PassParts } from './pass.ts';
-import type { Halt, Run } from './records.ts';
+import { executeRun, type ExecuteParts } from './execute.ts';
+import type { RunExit, Run } from './records.ts';
 
 const MOST_AT_ONCE = 8;
 const MOST_AT_ONCE_PER_AGENT = 4;
-const LOOK_MS = 500;
+const POLL_MS = 500;
 const RETRY_MS = 5_000;
 const RECONCILE_MS = 1_000;
 
-export interface RunnerParts extends PassParts {
+export interface RunnerParts extends ExecuteParts {
   keyring: Keyring;
   driver: Driver;
   lasting: boolean;
@@ -28,7 +28,7 @@ export interface RunnerParts extends PassParts {
   log: (message: string) => void;
 }
 
-const STOPPED: Halt = {
+const STOPPED: RunExit = {
   status: 'stopped',
   code: 'STOPPED',
   message: 'It was stopped. Resuming it pays for nothing twice.',
@@ -41,13 +41,13 @@ export const proofOfRun = (
 
 export function createRunner(parts: RunnerParts) {
   const { store, ledger, keyring, driver, lasting, dispatch, now, onChange, log } = parts;
-  const active = new Map<string, { run: Run; stopper: AbortController; done: Promise<void> }>();
-  const adopted = new Set<string>();
-  /** When each run was last tried without effect, by the clock that cannot be set. */
+  const active = new Map<string, { run: Run; abortController: AbortController; done: Promise<void> }>();
+  const ownRuns = new Set<string>();
+  /** When each run was last tried without progress, on the monotonic clock. */
   const triedAt = new Map<string, number>();
-  const isRested = (id: string, pauseMs: number) =>
+  const hasWaited = (id: string, pauseMs: number) =>
     performance.now() - (triedAt.get(id) ?? -Infinity) >= pauseMs;
-  let looking: NodeJS.Timeout | undefined;
+  let pollTimer: NodeJS.Timeout | undefined;
   let closed = false;
   const logOnce = withoutRepeats(log);
 
@@ -65,7 +65,7 @@ export function createRunner(parts: RunnerParts) {
       return Math.abs(now() - run.updated_at) >= RETRY_MS;
 
     // No reconciler runs in a single command.
-    if (!lasting && isRested(`${run.id} holds`, RECONCILE_MS)) {
+    if (!lasting && hasWaited(`${run.id} holds`, RECONCILE_MS)) {
       triedAt.set(`${run.id} holds`, performance.now());
       const call = { caller: { role: 'agent', agentId: run.agent_id }, isPoll: true } as const;
       for (const attempt_id of awaited)
@@ -74,7 +74,7 @@ export function createRunner(parts: RunnerParts) {
     return ledger.read((books) => awaited.some((id) => !isHeld(books.get('purchases', id)?.status)));
   }
 
-  async function haltOf(run: Run, signal: AbortSignal): Promise<Halt | null> {
+  async function execute(run: Run, signal: AbortSignal): Promise<RunExit | null> {
     try {
       const session = await sessionOf(run);
       if (run.status === 'stopping' || session.status === 'STOPPED') return STOPPED;
@@ -88,7 +88,7 @@ export function createRunner(parts: RunnerParts) {
           return { status: 'failed', code: 'TASK_TAMPERED', message };
         }
       }
-      return await pass(parts, run, file, signal);
+      return await executeRun(parts, run, file, signal);
     } catch (error) {
       const { code, message = null } = replyToFailure(error, log);
       if (/^(STORAGE_|SHUTTING_DOWN)/.test(code)) throw error;
@@ -96,50 +96,50 @@ export function createRunner(parts: RunnerParts) {
     }
   }
 
-  /** The session ends first. After a crash between the two, the next pass comes to the same ending. */
-  async function conclude(run: Run, reached: Halt | null): Promise<void> {
+  /** The session is ended before the run. After a crash between the two, the next execution reaches the same result. */
+  async function recordExit(run: Run, reached: RunExit | null): Promise<void> {
     const isStopping = store.get(run.id)?.status === 'stopping';
     const wasCutOff =
       reached?.code === 'SESSION_FINISHED' && (await sessionOf(run).catch(() => null))?.status === 'STOPPED';
-    const halt = (isStopping || wasCutOff) && reached?.status !== 'completed' ? STOPPED : reached;
-    if (!halt) return;
-    if (halt.status === 'waiting') {
-      store.transact(() => store.get(run.id)?.status !== 'stopping' && store.update(run.seq, halt));
+    const exit = (isStopping || wasCutOff) && reached?.status !== 'completed' ? STOPPED : reached;
+    if (!exit) return;
+    if (exit.status === 'waiting') {
+      store.transact(() => store.get(run.id)?.status !== 'stopping' && store.update(run.seq, exit));
       return;
     }
     await ledger.commit((books) => {
       const session = books.get('sessions', run.id);
       if (session?.agent_id === run.agent_id)
-        finishSession(books, session, halt.status.toUpperCase(), halt.message);
+        finishSession(books, session, exit.status.toUpperCase(), exit.message);
     });
-    if (halt === STOPPED) await freeLapsedHolds(ledger);
-    store.update(run.seq, { ...halt, ended_at: now() });
-    adopted.delete(run.id);
+    if (exit === STOPPED) await freeLapsedHolds(ledger);
+    store.update(run.seq, { ...exit, ended_at: now() });
+    ownRuns.delete(run.id);
   }
 
-  /** A run whose wait is over takes its turn like any other. */
+  /** A run that has finished waiting queues like any other. */
   async function wakeIfDue(run: Run): Promise<void> {
     if (!(await isDue(run))) return;
     store.transact(() => {
       if (store.get(run.id)?.status === 'waiting')
         store.update(run.seq, { status: 'running', code: null, message: null });
     });
-    setImmediate(look);
+    setImmediate(poll);
   }
 
   async function advance(id: string, signal: AbortSignal): Promise<void> {
     const run = store.get(id);
     if (run?.ended_at !== null) return;
     if (run.status === 'waiting') return wakeIfDue(run);
-    await conclude(run, await haltOf(run, signal));
+    await recordExit(run, await execute(run, signal));
     onChange();
-    setImmediate(look);
+    setImmediate(poll);
   }
 
   function begin(run: Run): void {
     const { id } = run;
-    const stopper = new AbortController();
-    const work = () => advance(id, stopper.signal);
+    const abortController = new AbortController();
+    const work = () => advance(id, abortController.signal);
     const done = (driver.isDriving() ? work() : driver.ifNobodyDrives(work))
       .then(
         () => void triedAt.delete(id),
@@ -149,7 +149,7 @@ export function createRunner(parts: RunnerParts) {
         },
       )
       .finally(() => active.delete(id));
-    active.set(id, { run, stopper, done });
+    active.set(id, { run, abortController, done });
   }
 
   function hasRoomFor(agentId: string): boolean {
@@ -158,13 +158,13 @@ export function createRunner(parts: RunnerParts) {
     return running.length < MOST_AT_ONCE && agentsOwn.length < MOST_AT_ONCE_PER_AGENT;
   }
 
-  function look(): void {
-    if (!looking) return;
+  function poll(): void {
+    if (!pollTimer) return;
     try {
-      const runs = store.open().filter(({ id }) => driver.isDriving() || adopted.has(id));
+      const runs = store.open().filter(({ id }) => driver.isDriving() || ownRuns.has(id));
       for (const run of runs) {
-        if (run.status === 'stopping') active.get(run.id)?.stopper.abort();
-        if (active.has(run.id) || !isRested(run.id, RETRY_MS)) continue;
+        if (run.status === 'stopping') active.get(run.id)?.abortController.abort();
+        if (active.has(run.id) || !hasWaited(run.id, RETRY_MS)) continue;
         if (run.status !== 'running' || hasRoomFor(run.agent_id)) begin(run);
       }
     } catch (error) {
@@ -173,43 +173,46 @@ export function createRunner(parts: RunnerParts) {
   }
 
   function start(): void {
-    if (!closed) looking ??= setInterval(look, LOOK_MS).unref();
-    look();
+    if (!closed) pollTimer ??= setInterval(poll, POLL_MS).unref();
+    poll();
   }
 
-  /** Starts no more calls, and waits for those under way. The runs stay open, for whoever drives next. */
-  async function standDown(): Promise<void> {
-    clearInterval(looking);
-    looking = undefined;
-    for (const { stopper } of active.values()) stopper.abort();
+  /**
+   * Starts no more calls, and waits for those in flight. The runs stay open for the next process that executes
+   * them.
+   */
+  async function suspend(): Promise<void> {
+    clearInterval(pollTimer);
+    pollTimer = undefined;
+    for (const { abortController } of active.values()) abortController.abort();
     await Promise.all([...active.values()].map(({ done }) => done));
   }
 
   driver.whileDriving(() => {
     start();
-    return standDown;
+    return suspend;
   });
 
   return {
-    /** To be called once a run has been added, resumed or told to stop. */
-    take(id: string): void {
+    /** Call this after a run has been added, resumed or told to stop. */
+    schedule(id: string): void {
       onChange();
-      if (lasting) return look();
-      adopted.add(id);
+      if (lasting) return poll();
+      ownRuns.add(id);
       start();
     },
 
-    /** Whether some process is there to go on with it. */
-    async isAttended(id: string): Promise<boolean> {
-      let isAttended = true;
-      if (!lasting && !adopted.has(id)) await driver.ifNobodyDrives(async () => void (isAttended = false));
-      return isAttended;
+    /** Returns whether any process will continue this run. */
+    async hasExecutor(id: string): Promise<boolean> {
+      let hasExecutor = true;
+      if (!lasting && !ownRuns.has(id)) await driver.ifNobodyDrives(async () => void (hasExecutor = false));
+      return hasExecutor;
     },
 
     isClosed: () => closed,
     close(): Promise<void> {
       closed = true;
-      return standDown();
+      return suspend();
     },
   };
 }

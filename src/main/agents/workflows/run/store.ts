@@ -1,4 +1,4 @@
-// Runs, what they were given and what they gave. Lists are read a page at a time, so memory does not grow with them.
+// Stores runs with their inputs and results. Lists are read a page at a time, so memory does not grow with them.
 import { z } from 'zod';
 import { parseExact } from '../../../../shared/json.ts';
 import { shareCommits } from '../../../plumbing/storage/shared-commits.ts';
@@ -8,19 +8,19 @@ import { type Workflow, workflowFile } from '../file/format.ts';
 import type { JsonInputs } from '../file/json-inputs.ts';
 import { type Result, resultRow, type Run, runRow } from './records.ts';
 
-/** For each agent: so many that completed, and so many that failed or were stopped. */
+/** Each agent keeps this many completed runs, and as many again that failed or were stopped. */
 const ENDED_RUNS_KEPT = 1000;
 const MOST_PAGE_CHARACTERS = 4_000_000;
 
-/** Without the outputs, which may be large. */
-const BRIEF = Object.keys(runRow.shape)
+/** Every column but the outputs, which may be large. */
+const SUMMARY_COLUMNS = Object.keys(runRow.shape)
   .map((column) => (column === 'outputs' ? "'null' AS outputs" : column))
   .join();
 
 const fileRow = z.object({
   content: z.string(),
   workflow: storedExactJson(workflowFile),
-  /** A list stands here as its length, and its items have rows of their own. */
+  /** Only a list's length is stored here. Its items have their own rows. */
   inputs: storedExactJson(
     z.object({ values: z.record(z.string(), z.unknown()), lists: z.record(z.string(), z.int()) }),
   ),
@@ -34,6 +34,9 @@ export interface Job {
   workflow: Workflow;
   inputs: JsonInputs;
 }
+
+type NewRun = Pick<Run, 'id' | 'agent_id' | 'name' | 'network' | 'digest' | 'lineage' | 'proof'> &
+  Pick<Run, 'depth' | 'tallies' | 'is_awaited'>;
 
 export type Store = ReturnType<typeof createStore>;
 
@@ -64,23 +67,9 @@ export function createStore(database: LoopDatabase, now: () => number) {
     prepare('DELETE FROM workflow_runs WHERE seq = ?').run(seq);
   }
 
-  type NewRun = Pick<
-    Run,
-    | 'id'
-    | 'agent_id'
-    | 'name'
-    | 'network'
-    | 'digest'
-    | 'lineage'
-    | 'proof'
-    | 'depth'
-    | 'tallies'
-    | 'is_awaited'
-  >;
-
   function add(run: NewRun, { content, workflow, inputs }: Job): void {
     if (get(run.id)) return;
-    // It takes the place of an earlier run of the same job, and of the one whose purchases it keeps.
+    // The new run replaces an earlier run of the same job, and the run whose purchases it reuses.
     prepare(
       `UPDATE workflow_runs SET is_awaited = 0
        WHERE is_awaited = 1 AND agent_id = @agent_id AND (lineage = @lineage OR (digest = @digest AND @is_awaited))`,
@@ -132,7 +121,7 @@ export function createStore(database: LoopDatabase, now: () => number) {
     ) =>
       database.select(
         runRow,
-        `SELECT ${BRIEF} FROM workflow_runs WHERE agent_id = coalesce(?, agent_id) AND seq < ? ORDER BY seq DESC LIMIT ?`,
+        `SELECT ${SUMMARY_COLUMNS} FROM workflow_runs WHERE agent_id = coalesce(?, agent_id) AND seq < ? ORDER BY seq DESC LIMIT ?`,
         agentId,
         before,
         limit,
@@ -190,13 +179,13 @@ export function createStore(database: LoopDatabase, now: () => number) {
     pending: ({ seq }: Run) =>
       results("INDEXED BY pending_workflow_results WHERE run = ? AND status = 'pending'", seq),
 
-    /** Its pending items ask afresh: what they waited for may have lapsed while the run stood still. */
+    /** Pending items are retried, because their holds may have expired while the run was stopped. */
     reopen({ seq }: Run): void {
       update(seq, { status: 'running', code: null, message: null, stopped_by: null, ended_at: null });
       prepare("UPDATE workflow_results SET attempt_id = NULL WHERE run = ? AND status = 'pending'").run(seq);
     },
 
-    /** Answers once they are on disk. A purchase that answers several items has its amount on the first alone. */
+    /** Resolves once the results are on disk. If several items share a purchase, only the first shows its amount. */
     save: ({ seq }: Run, rows: Result[], progress: Partial<Run>) =>
       (commits ??= shareCommits(database.open())).commit(() => {
         const put = prepare(

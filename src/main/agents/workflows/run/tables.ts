@@ -1,4 +1,4 @@
-/** The workflows' part of loop.sqlite3. What a run was given is apart from its progress, which is rewritten often. */
+/** A run's file and inputs have their own tables, because its progress is rewritten often. */
 export const WORKFLOW_TABLES = `
   CREATE TABLE workflow_runs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL, name TEXT NOT NULL,

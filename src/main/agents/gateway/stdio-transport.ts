@@ -4,11 +4,11 @@ import { homedir } from 'node:os';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
-import { markedLines, unmarking } from '../../../plumbing/mcp-numbers.ts';
-import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
-import { MOST_MESSAGE_BYTES, paced, TOO_LARGE } from './pace.ts';
+import { markedLines, unmarking } from '../../plumbing/mcp-numbers.ts';
+import { waitAtMost } from '../../plumbing/timing/waiting.ts';
+import { MOST_MESSAGE_BYTES, throttled, TOO_LARGE } from './throttle.ts';
 
-/** After its input is closed, and again after SIGTERM. */
+/** How long a program has to exit after its input is closed, and again after SIGTERM. */
 const GRACE_MS = 1_000;
 const HAS_GROUPS = process.platform !== 'win32';
 
@@ -24,7 +24,7 @@ export interface Program {
 
 export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: Program): Transport {
   const limit = { mostBytes: MOST_MESSAGE_BYTES, onTooLong: () => onBroken(TOO_LARGE) };
-  // Marking its numbers makes a line several times longer at most.
+  // Marking exact numbers can make a line several times longer.
   const messages = new ReadBuffer({ maxBufferSize: 8 * MOST_MESSAGE_BYTES });
   const exit = Promise.withResolvers<void>();
   let child: ChildProcess | undefined;
@@ -60,7 +60,7 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
       if (HAS_GROUPS && child?.pid) process.kill(-child.pid, name);
       else child?.kill(name);
     } catch {
-      // Nothing of it is left.
+      // The process has already exited.
     }
   }
 
@@ -78,13 +78,14 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
 
   const transport: Transport = {
     async start() {
-      // Not Governor's own folder, whose .env many servers would load. In a group of its own, so that all of it can be ended.
+      // It does not start in Governor's folder, whose .env many servers would load. It gets its own process group,
+      // so that its children can be ended with it.
       const options = { cwd: cwd ?? homedir(), detached: HAS_GROUPS, windowsHide: true };
       child = spawn(command, args, { ...options, env: { ...getDefaultEnvironment(), ...env } });
       const { stdout, stderr } = child;
       const drained = Promise.all([
-        read(stdout && markedLines(paced(stdout), limit), receive),
-        read(stderr && paced(stderr), onStderr),
+        read(stdout && markedLines(throttled(stdout), limit), receive),
+        read(stderr && throttled(stderr), onStderr),
       ]);
       child.stdin?.on('error', () => {});
       child.on('error', ({ code }: NodeJS.ErrnoException) => {
@@ -93,7 +94,7 @@ export function stdioTransport({ command, args, cwd, env, onStderr, onBroken }: 
       });
       child.on('exit', (code, signalName) => {
         exit.resolve();
-        // Its last words may still be in the pipes, which a child of its own can hold open for ever.
+        // Its last output may still be in the pipes, but one of its children could hold them open for ever.
         void waitAtMost(GRACE_MS, drained).then(() =>
           onBroken(code === null ? `was ended by ${signalName}` : `exited with code ${code}`),
         );

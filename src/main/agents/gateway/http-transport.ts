@@ -1,14 +1,14 @@
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { fetchOn } from '../../../plumbing/http/client.ts';
-import { unmarking, withMarkedBody } from '../../../plumbing/mcp-numbers.ts';
-import { waitAtMost } from '../../../plumbing/timing/waiting.ts';
-import { endpointFor } from '../../../x402/endpoint.ts';
-import { guardedConnections } from '../../../x402/seller-client.ts';
-import { MOST_MESSAGE_BYTES, paced, TOO_LARGE } from './pace.ts';
+import { fetchOn } from '../../plumbing/http/client.ts';
+import { unmarking, withMarkedBody } from '../../plumbing/mcp-numbers.ts';
+import { waitAtMost } from '../../plumbing/timing/waiting.ts';
+import { endpointFor } from '../../x402/endpoint.ts';
+import { guardedConnections } from '../../x402/seller-client.ts';
+import { MOST_MESSAGE_BYTES, throttled, TOO_LARGE } from './throttle.ts';
 
-/** Each request that a server makes of us is answered with a request of ours. */
+/** Every request from the server causes a POST from us, so their number must be bounded. */
 const MOST_UNANSWERED = 256;
-const FAREWELL_MS = 1_000;
+const TERMINATE_WAIT_MS = 1_000;
 
 export interface Remote {
   url: string;
@@ -17,7 +17,7 @@ export interface Remote {
   onBroken: (cause: string) => void;
 }
 
-/** Keeps to the addresses that a seller may have, and bounds what comes back. */
+/** Connects only to addresses that are allowed for sellers, and limits the size of responses. */
 export function httpTransport({ url, headers, onBroken }: Remote): Transport {
   const dispatcher = guardedConnections(endpointFor(url, 'POST').allowPrivate);
   const send = fetchOn(dispatcher);
@@ -25,7 +25,7 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
 
   async function* bounded(body: AsyncIterable<Uint8Array>, onTooLarge: () => void) {
     let received = 0;
-    for await (const bytes of paced(body)) {
+    for await (const bytes of throttled(body)) {
       received += bytes.length;
       if (received > MOST_MESSAGE_BYTES) return onTooLarge();
       yield bytes;
@@ -42,16 +42,16 @@ export function httpTransport({ url, headers, onBroken }: Remote): Transport {
       body: typeof body === 'string' ? body : null,
       redirect: 'manual',
     }).finally(() => (unanswered -= 1));
-    // The stream of notifications has no end, so it is only cut, and the SDK opens another.
+    // The notification stream is endless, so reaching the limit only closes it, and the SDK opens another.
     const onTooLarge = () => (method === 'GET' ? undefined : onBroken(TOO_LARGE));
     return withMarkedBody(reply, reply.body && bounded(reply.body, onTooLarge));
   }
 
   const transport = new (class extends StreamableHTTPClientTransport {
     override async close() {
-      // Or the server keeps the session's memory until it restarts.
+      // Otherwise the server keeps the session in memory until it restarts.
       await waitAtMost(
-        FAREWELL_MS,
+        TERMINATE_WAIT_MS,
         this.terminateSession().catch(() => {}),
       );
       await super.close();

@@ -1,4 +1,5 @@
-// A server may repeat its own secrets, or our payment, in a result or an error. They go no further.
+// A server may echo its own secrets, or our payment, in a result or an error. They are removed before anyone sees
+// it.
 import { isObject } from '../../../shared/json.ts';
 
 const HIDDEN = '[hidden]';
@@ -10,8 +11,8 @@ const LEAST_CHARACTERS = 6;
 const HARMLESS_NAME =
   /^(home|lang|tz|user|debug|accept|content-type|user-agent)$|(^|_)(path|dir|directory|env|level|region|locale|timezone|transport)$/i;
 
-/** Each form in which one of these values could be repeated, the longest first. */
-export function formsOf(secrets: Record<string, string>): string[] {
+/** Returns each encoding in which a secret could be echoed, longest first. */
+export function secretVariants(secrets: Record<string, string>): string[] {
   const values = Object.entries(secrets)
     .filter(([name]) => !HARMLESS_NAME.test(name))
     .flatMap(([, value]) => [
@@ -29,7 +30,7 @@ export function formsOf(secrets: Record<string, string>): string[] {
 }
 
 /** The same JSON value, with each of `hidden` replaced in every string and key. */
-export function masked<Value>(value: Value, hidden: readonly string[]): Value {
+export function redacted<Value>(value: Value, hidden: readonly string[]): Value {
   if (hidden.length === 0) return value;
   const inText = (text: string) => hidden.reduce((rest, form) => rest.replaceAll(form, HIDDEN), text);
   function inValue(inner: unknown): unknown {

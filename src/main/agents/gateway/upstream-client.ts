@@ -1,14 +1,15 @@
 // Keeps one registered server connected: it is started when needed, and again after it breaks.
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import type { Upstream } from '../../../ledger/rules/upstreams.ts';
-import type { ToolReply } from '../../../spending/rails/x402/tool-call.ts';
-import type { ListedTool } from '../store.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import type { Upstream } from '../../ledger/rules/upstreams.ts';
+import type { ToolReply } from '../../spending/rails/x402/tool-call.ts';
+import type { ListedTool } from './store.ts';
 import { type Connection, createConnection, SessionEnded, type ToolCall } from './connection.ts';
 
 const SHORTEST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 300_000;
-/** A server that lasts this long has recovered. */
-const STEADY_MS = 60_000;
+/** After a connection has lasted this long, the backoff starts again from its shortest pause. */
+const STABLE_MS = 60_000;
 const RELIST_MS = 250;
 
 export interface Health {
@@ -17,18 +18,18 @@ export interface Health {
   stderr: string;
 }
 
-export interface LinkParts {
-  /** Gives the registration as the journal has it, and its secrets. */
+export interface UpstreamClientParts {
+  /** Returns the registration from the verified journal, and its secrets. */
   launch: () => Promise<[Upstream, Record<string, string>]>;
-  /** Whether to try again unasked. */
+  /** Whether to reconnect without waiting for a call. */
   lasting: boolean;
   onTools: (upstream: Upstream, tools: ListedTool[]) => Promise<void>;
   onHealth: (health: Health) => void;
 }
 
-export type Link = ReturnType<typeof createLink>;
+export type UpstreamClient = ReturnType<typeof createUpstreamClient>;
 
-export function createLink({ launch, lasting, onTools, onHealth }: LinkParts) {
+export function createUpstreamClient({ launch, lasting, onTools, onHealth }: UpstreamClientParts) {
   let state: Health['state'] = 'idle';
   let current: Connection | undefined;
   let opening: Promise<Connection> | undefined;
@@ -36,35 +37,36 @@ export function createLink({ launch, lasting, onTools, onHealth }: LinkParts) {
   let [failures, startedAt, refusingUntil] = [0, 0, 0];
   let retry: NodeJS.Timeout | undefined;
   let isClosed = false;
-  const ending = new Set<Promise<void>>();
+  const pendingCloses = new Set<Promise<void>>();
 
   const health = (): Health => ({
     state,
     problem: failure?.message ?? null,
-    stderr: state === 'down' ? (current?.lastWords() ?? '') : '',
+    stderr: state === 'down' ? (current?.stderrTail() ?? '') : '',
   });
 
-  function become(next: Health['state'], cause?: GovernorError): void {
+  function setState(next: Health['state'], cause?: GovernorError): void {
     [state, failure] = [next, cause];
     onHealth(health());
   }
 
-  function hangUp(): void {
+  function disconnect(): void {
     clearTimeout(retry);
     opening = undefined;
     const end = current?.close().catch(() => {});
-    if (end) ending.add(end);
-    void end?.then(() => ending.delete(end));
+    if (end) pendingCloses.add(end);
+    void end?.then(() => pendingCloses.delete(end));
   }
 
   function fail(cause: GovernorError): void {
     if (state === 'down' || isClosed) return;
-    failures = performance.now() - startedAt > STEADY_MS && state === 'connected' ? 0 : failures + 1;
-    // A caller in a loop must not start a broken program over and over. A lock started nothing.
+    failures = performance.now() - startedAt > STABLE_MS && state === 'connected' ? 0 : failures + 1;
+    // A caller in a loop must not keep restarting a broken program. A locked vault starts nothing, so it needs no
+    // pause.
     const neverStarted = state === 'starting' && cause.code === 'UPSTREAM_UNAVAILABLE';
     refusingUntil = neverStarted ? performance.now() + SHORTEST_PAUSE_MS : 0;
-    hangUp();
-    become('down', cause);
+    disconnect();
+    setState('down', cause);
     const pauseMs = Math.min(SHORTEST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
     if (lasting) retry = setTimeout(() => void connected().catch(() => {}), pauseMs).unref();
   }
@@ -84,7 +86,7 @@ export function createLink({ launch, lasting, onTools, onHealth }: LinkParts) {
         if (isRelistDue) return;
         isRelistDue = true;
         relisting = relisting
-          .then(() => new Promise((resume) => setTimeout(resume, RELIST_MS).unref()))
+          .then(() => sleep(RELIST_MS, null, { ref: false }))
           .then(() => {
             isRelistDue = false;
             return list();
@@ -104,10 +106,10 @@ export function createLink({ launch, lasting, onTools, onHealth }: LinkParts) {
     if (failure && performance.now() < refusingUntil) return Promise.reject(failure);
     clearTimeout(retry);
     [current, startedAt] = [undefined, performance.now()];
-    become('starting');
+    setState('starting');
     const attempt: Promise<Connection> = open().then(
       (connection) => {
-        if (opening === attempt) become('connected');
+        if (opening === attempt) setState('connected');
         return connection;
       },
       (error: unknown) => {
@@ -124,28 +126,27 @@ export function createLink({ launch, lasting, onTools, onHealth }: LinkParts) {
 
   return {
     health,
-    /** Why it is down, if it is. */
     failure: () => failure,
     connected,
     async call(this: void, call: ToolCall): Promise<ToolReply> {
       const send = async () => (await connected()).call(call);
-      // Whether a payment is sent again is for the gate to say.
+      // A paid call is never retried here. Only the gate may send a payment again.
       return send().catch((error: unknown) => {
         if (error instanceof SessionEnded && !call.payment) return send();
         throw error;
       });
     },
-    /** Ends a connection that is up, so that the next is a fresh one and may be tried at once. */
+    /** Closes a live connection and clears the backoff, so that the next call reconnects at once. */
     reset(): void {
       [failures, refusingUntil] = [0, 0];
       if (state !== 'connected') return;
-      hangUp();
-      become('idle');
+      disconnect();
+      setState('idle');
     },
     async close(): Promise<void> {
       isClosed = true;
-      hangUp();
-      await Promise.all(ending);
+      disconnect();
+      await Promise.all(pendingCloses);
     },
   };
 }

@@ -7,19 +7,19 @@ import {
   SdkErrorCode,
   SdkHttpError,
 } from '@modelcontextprotocol/client';
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import { printable, quoted } from '../../../../shared/quoted.ts';
-import type { Upstream } from '../../../ledger/rules/upstreams.ts';
-import type { Progress, Watch } from '../../../plumbing/operations/operation.ts';
-import type { CallTool, ToolReply } from '../../../spending/rails/x402/tool-call.ts';
-import { isTooDeep } from '../../../x402/nesting.ts';
-import { MCP_KEYS } from '../../../x402/wire.ts';
-import { IDENTITY } from '../identity.ts';
-import { formsOf, masked } from '../mask.ts';
-import type { ListedTool } from '../store.ts';
-import { httpTransport } from './http.ts';
-import { listedFrom } from './listed.ts';
-import { stdioTransport } from './stdio.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { printable, quoted } from '../../../shared/quoted.ts';
+import type { Upstream } from '../../ledger/rules/upstreams.ts';
+import type { Progress, Watch } from '../../plumbing/operations/operation.ts';
+import type { CallTool, ToolReply } from '../../spending/rails/x402/tool-call.ts';
+import { isTooDeep } from '../../x402/nesting.ts';
+import { MCP_KEYS } from '../../x402/wire.ts';
+import { IDENTITY } from './identity.ts';
+import { secretVariants, redacted } from './redact.ts';
+import type { ListedTool } from './store.ts';
+import { httpTransport } from './http-transport.ts';
+import { sanitizeTool } from './sanitize-tool.ts';
+import { stdioTransport } from './stdio-transport.ts';
 
 /** `npx` may download the server first. */
 const START_MS = 60_000;
@@ -31,7 +31,7 @@ const PAYMENTS_HIDDEN = 16;
 const MOST_PROGRESS_CHARACTERS = 500;
 const STDERR = { keptBytes: 32 * 1024, shownCharacters: 1_000 };
 
-/** A server's output schema could hold a pattern that never ends, so none is ever run. */
+/** Output schemas are never run, because a server could supply a pattern that never finishes matching. */
 const UNCHECKED: jsonSchemaValidator = {
   getValidator: () => () => ({ valid: false, data: undefined, errorMessage: 'Schemas are not checked' }),
 };
@@ -58,9 +58,9 @@ export function createConnection(
   events: ConnectionEvents,
 ) {
   const { name, launch, timeout_seconds } = upstream;
-  const secretForms = formsOf(secrets);
+  const variants = secretVariants(secrets);
   let payments: string[] = [];
-  const hide = <Value>(value: Value) => masked(value, [...payments, ...secretForms]);
+  const redact = <Value>(value: Value) => redacted(value, [...payments, ...variants]);
   const failure = (cause: string, code: Uppercase<string> = 'UPSTREAM_UNAVAILABLE') =>
     new GovernorError(code, `The MCP server "${name}" ${cause}.`);
 
@@ -88,7 +88,7 @@ export function createConnection(
     listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: events.onListChanged } },
   });
 
-  /** Never the error's own message where it could repeat the URL. */
+  /** The URL may hold a secret, so it is removed from any message that is passed on. */
   function causeOf(error: unknown): string {
     if (error instanceof SdkHttpError) {
       const advice = [401, 403].includes(error.status) ? 'Check its headers' : 'Check its URL';
@@ -100,20 +100,20 @@ export function createConnection(
     if (root instanceof Error && 'syscall' in root && 'code' in root)
       return `could not be reached (${String(root.code)})`;
     const address = 'url' in launch ? [launch.url] : [];
-    return `failed: ${quoted(masked(hide(messageOf(root)), address))}`;
+    return `failed: ${quoted(redacted(redact(messageOf(root)), address))}`;
   }
 
   function replyFrom(raw: ToolReply['raw'], isError: boolean): ToolReply {
     if (isTooDeep(raw, MOST_RESULT_NESTING))
       throw failure(`sent a result nested more than ${MOST_RESULT_NESTING} deep`);
     const content = raw.content.map(({ _meta, ...block }) => block);
-    return { isError, raw, output: hide({ content, structuredContent: raw.structuredContent }) };
+    return { isError, raw, output: redact({ content, structuredContent: raw.structuredContent }) };
   }
 
   const progressFrom = ({ progress, total, message }: Progress): Progress => ({
     progress,
     total,
-    message: message && printable(hide(message), MOST_PROGRESS_CHARACTERS),
+    message: message && printable(redact(message), MOST_PROGRESS_CHARACTERS),
   });
 
   return {
@@ -132,7 +132,7 @@ export function createConnection(
           const listed = await client.request({ method: 'tools/list', params: { cursor } }, { signal });
           if (page === MOST_PAGES || tools.size + listed.tools.length > MOST_TOOLS)
             throw onBroken(`lists more than ${MOST_TOOLS} tools, or ${MOST_PAGES} pages of them`);
-          for (const tool of listed.tools.flatMap((one) => listedFrom(one, hide) ?? []))
+          for (const tool of listed.tools.flatMap((one) => sanitizeTool(one, redact) ?? []))
             tools.set(tool.name, tool);
           cursor = listed.nextCursor;
         }
@@ -142,7 +142,7 @@ export function createConnection(
       return [...tools.values()];
     },
 
-    /** Sends it once, whatever happens. */
+    /** Never retries. */
     async call({ tool, input, payment, signal, onProgress }: ToolCall): Promise<ToolReply> {
       // A payment that was signed and then not sent would hold its funds until it expired.
       if (calls >= MOST_CALLS && !payment)
@@ -186,7 +186,7 @@ export function createConnection(
           const { code, message } = onBroken(`ended its session with HTTP ${error.status}`);
           throw new SessionEnded(code, message);
         }
-        // Only a connection that is itself at fault is given up, since that fails the other calls on it.
+        // The connection is dropped only when it is the cause, because dropping it fails its other calls.
         throw (
           broken ?? (isRefused || isUnreachable(error) ? onBroken(causeOf(error)) : failure(causeOf(error)))
         );
@@ -195,9 +195,9 @@ export function createConnection(
       }
     },
 
-    /** The end of what the program wrote to stderr. It is for the operator alone. */
-    lastWords(): string {
-      const lines = hide(stderr.toString()).slice(-STDERR.shownCharacters).split('\n');
+    /** Returns the end of the program's stderr, which only the operator may see. */
+    stderrTail(): string {
+      const lines = redact(stderr.toString()).slice(-STDERR.shownCharacters).split('\n');
       return lines
         .map((line) => printable(line, STDERR.shownCharacters).trimEnd())
         .join('\n')

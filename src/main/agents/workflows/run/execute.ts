@@ -1,17 +1,14 @@
-// One pass over a run, from wherever it had got to, until it ends or must wait.
-//
-//   each step → its items, a page at a time and a few at once → each item's calls, in order
-//
-// A stored result is never asked for again, so no later purchase can get other arguments than it first had.
+// Executes a run from its saved position until it ends or must wait. Steps run in order, and a step's items may run
+// concurrently. A stored result is never computed again, so a retried purchase always has its original arguments.
 import { within } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
 import { asText, resolveFields } from '../../../reasoning/scheduler/firing/references.ts';
-import { holds } from '../file/conditions.ts';
+import { evaluateCondition } from '../file/conditions.ts';
 import { type Call, callsOf, type Step, type Workflow } from '../file/format.ts';
-import { type CallParts, createStepCaller, failure, NOTHING, type Verdict } from './call-step.ts';
+import { type CallParts, createStepCaller, failure, EMPTY_OUTCOME, type StepResult } from './call-step.ts';
 import { createLists, type List, outcomeOf, PAGE } from './lists.ts';
 import { createProgress } from './progress.ts';
-import type { Halt, Result, Run } from './records.ts';
+import type { RunExit, Result, Run } from './records.ts';
 import type { RunFile, Store } from './store.ts';
 
 /** Other items go on while a payment is held, but a seller that never answers must not be paid for them all. */
@@ -19,7 +16,7 @@ const MOST_PENDING = 8;
 const MOST_OUTPUT_CHARACTERS = 1_000_000;
 const LABEL_CHARACTERS = 80;
 
-export interface PassParts extends CallParts {
+export interface ExecuteParts extends CallParts {
   store: Store;
   onChange: () => void;
 }
@@ -27,11 +24,11 @@ export interface PassParts extends CallParts {
 interface Item {
   position: number;
   value: unknown;
-  /** What earlier passes stored, for each of the step's calls. */
+  /** The stored result of each of the step's calls, if it has one. */
   before: (Result | undefined)[];
 }
 
-const SKIPPED: Verdict = { ...NOTHING, status: 'skipped' };
+const SKIPPED: StepResult = { ...EMPTY_OUTCOME, status: 'skipped' };
 
 const isFinal = ({ status }: Result, call: Call) =>
   status !== 'pending' && (status !== 'failed' || call.on_failure === 'continue');
@@ -44,13 +41,13 @@ function labelOf(item: unknown): string {
 const placeText = (id: string, { position, label }: Pick<Result, 'position' | 'label'>) =>
   `Step "${id}"${label === null ? '' : `, item ${position + 1} (${JSON.stringify(label.slice(0, 40))})`}: `;
 
-/** Null if the signal cut it short. Throws a GovernorError that names its place if a whole step cannot begin. */
-export async function pass(
-  parts: PassParts,
+/** Returns null if the signal interrupted it. Throws a GovernorError that names the step if a step cannot begin. */
+export async function executeRun(
+  parts: ExecuteParts,
   run: Run,
   file: RunFile,
   signal: AbortSignal,
-): Promise<Halt | null> {
+): Promise<RunExit | null> {
   const { store } = parts;
   const { workflow } = file;
   const lists = createLists(store, run, file);
@@ -77,13 +74,13 @@ export async function pass(
     return { list, calls, shared: lists.scopeFor({ ...step, for_each: null }, ids) };
   }
 
-  async function runStep(step: Step): Promise<Halt | undefined> {
+  async function runStep(step: Step): Promise<RunExit | undefined> {
     const { list, calls, shared } = within(`Step "${step.id}": `, () => prepare(step));
     for (const { place } of calls) Object.assign(run.tallies[place] ?? {}, { total: list.length });
     const { concurrency = 1 } = step;
     const unfinished = new Set<number>();
-    const held: Halt[] = [];
-    let halt: Halt | undefined;
+    const held: RunExit[] = [];
+    let exit: RunExit | undefined;
     let taken = run.position;
 
     /** False if the item has calls left to make. */
@@ -99,15 +96,15 @@ export async function pass(
       for (const [index, { call, place, ask }] of calls.entries()) {
         let result = before[index];
         if (!result || !isFinal(result, call)) {
-          if (signal.aborted || halt) return false;
+          if (signal.aborted || exit) return false;
           const { ends, ...outcome } =
-            unwanted([step.steps && step.if, call.if], scope) ?? (await ask(scope, result));
+            skipUnless([step.steps && step.if, call.if], scope) ?? (await ask(scope, result));
           const { status, code } = outcome;
           const message = `${placeText(call.id, { position, label })}${outcome.message}`;
-          // Whatever a stop cut short, or says nothing about this item, is not its result.
+          // A failure that a stop caused, or that affects the whole run, is not stored as this item's result.
           if (status === 'failed' && signal.aborted) return false;
           if (ends) {
-            halt ??= { status: ends, code, message };
+            exit ??= { status: ends, code, message };
             return false;
           }
           result = { ...outcome, step: place, position, label };
@@ -115,7 +112,7 @@ export async function pass(
             status === 'skipped' ||
             (status === 'done' && outcome.amount !== '0' && index === calls.length - 1);
           if (status === 'pending') held.push({ status: 'waiting', code, message });
-          else if (!isFinal(result, call)) halt ??= { status: 'failed', code, message };
+          else if (!isFinal(result, call)) exit ??= { status: 'failed', code, message };
           await progress.record(result, before[index], isRepeatable);
           if (!isFinal(result, call)) return false;
         }
@@ -130,19 +127,19 @@ export async function pass(
       calls.map(({ place }) => place),
     );
     async function work(): Promise<void> {
-      while (!signal.aborted && !halt && held.length < MOST_PENDING) {
+      while (!signal.aborted && !exit && held.length < MOST_PENDING) {
         const next = items.next();
         if (next.done) return;
         const { position } = next.value;
         unfinished.add(position);
         taken = position + 1;
         if (await runItem(next.value)) unfinished.delete(position);
-        // A set keeps its order, so the first is the least.
+        // A Set keeps insertion order, so its first position is the lowest.
         run.position = unfinished.values().next().value ?? taken;
       }
     }
 
-    // A failure of storage stops the others too, and the pass ends only once no call is under way.
+    // A storage failure stops the other workers too, but their calls in flight are awaited first.
     const working = Array.from({ length: concurrency }, () =>
       work().catch((error: unknown) => {
         items.return(undefined);
@@ -151,14 +148,14 @@ export async function pass(
     );
     await Promise.allSettled(working);
     await Promise.all(working);
-    return halt ?? held[0];
+    return exit ?? held[0];
   }
 
   try {
     for (const step of workflow.steps.slice(run.step)) {
-      const halt = await runStep(step);
+      const exit = await runStep(step);
       if (signal.aborted) return null;
-      if (halt) return halt;
+      if (exit) return exit;
       Object.assign(run, { step: run.step + 1, position: 0 });
       await progress.save();
     }
@@ -170,7 +167,7 @@ export async function pass(
 }
 
 /** The work is done and paid for, so outputs that are too large do not fail it. */
-function completed({ outputs: wanted = {} }: Workflow, scopeFor: (value: unknown) => object): Halt {
+function completed({ outputs: wanted = {} }: Workflow, scopeFor: (value: unknown) => object): RunExit {
   try {
     const outputs = resolveFields(wanted, scopeFor(wanted), ['outputs']);
     if (JSON.stringify(outputs).length <= MOST_OUTPUT_CHARACTERS)
@@ -183,9 +180,9 @@ function completed({ outputs: wanted = {} }: Workflow, scopeFor: (value: unknown
 }
 
 /** Null if every condition holds. */
-function unwanted(conditions: Call['if'][], scope: object): Verdict | null {
+function skipUnless(conditions: Call['if'][], scope: object): StepResult | null {
   try {
-    return conditions.every((one) => !one || holds(one, scope)) ? null : SKIPPED;
+    return conditions.every((one) => !one || evaluateCondition(one, scope)) ? null : SKIPPED;
   } catch (error) {
     return failure(error);
   }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { request } from '../src/cli/mcp-relay/http.ts';
 import { operations } from '../src/main/api.ts';
 import { findOwner } from '../src/main/server/owner-file.ts';
 import { serve } from '../src/main/server/serve.ts';
@@ -258,6 +259,16 @@ test("the relay's stream of changes is an agent's alone", async () => {
   expect(await open(findOwner(governor.dataDir).tokens.operator)).toBe(403);
   expect(await open(agent.token, { origin: 'https://shop.example' })).toBe(403);
   expect(await open(agent.token)).toBe(200);
+});
+
+test('the relay is sent the list again only when it has changed', async () => {
+  const { governor, server, agent } = await serveMcp();
+  const address = { url: new URL(server.url), token: agent.token };
+  const list = (knownVersion: string) => request(address, 'tools/list', { knownVersion }, {});
+  const { tools, version } = await list('');
+  expect(await list(version)).toEqual({ version });
+  await governor.must('set_agent', { name: 'buyer', governance: true });
+  expect((await list(version)).tools).toHaveLength(tools.length + GOVERNANCE.length);
 });
 
 test('governor mcp says how to start the app, works once it runs, and prints only JSON-RPC', async () => {

@@ -29,7 +29,7 @@ export interface Route {
   transport?: keyof typeof TRANSPORTS;
   /** Speaks the 2026 protocol, which has no handshake. */
   modern?: boolean;
-  /** Goes through a proxy that passes on no upgrade. */
+  /** Goes through a reverse proxy. */
   proxied?: boolean;
 }
 

@@ -1,6 +1,6 @@
 // The running app's tools, reached with an agent's token. The relay never opens the ledger.
 import { setMaxListeners } from 'node:events';
-import type { CallToolResult, ListToolsResult } from '@modelcontextprotocol/server';
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { messagesIn } from '../../client/events.ts';
 import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
 import { resultOf } from '../../main/server/mcp/result.ts';
@@ -25,6 +25,7 @@ export function relayedTools(
   setMaxListeners(0, closing.signal);
   let connection: Promise<Address> | undefined;
   let retry: NodeJS.Timeout | undefined;
+  let lastList = { tools: [] as Tool[], version: '' };
   let place = '';
   let wasDisconnected = false;
 
@@ -76,8 +77,16 @@ export function relayedTools(
   return {
     async list() {
       try {
-        const { signal } = closing;
-        return (await request<ListToolsResult>(await connected(), 'tools/list', {}, { signal })).tools;
+        const { tools, version: knownVersion } = lastList;
+        const answer = await request<Partial<typeof lastList>>(
+          await connected(),
+          'tools/list',
+          { knownVersion },
+          { signal: closing.signal },
+        );
+        // The app leaves the tools out if they have not changed.
+        lastList = { tools, version: '', ...answer };
+        return lastList.tools;
       } catch (error) {
         const failure = explain(error);
         if (hasCode(failure, 'UNAUTHENTICATED') || hasCode(failure, 'FORBIDDEN')) throw failure;

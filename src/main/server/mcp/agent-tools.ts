@@ -1,4 +1,5 @@
 // Lists, calls and watches the tools that each agent has.
+import { randomUUID } from 'node:crypto';
 import type { Tool } from '@modelcontextprotocol/server';
 import type { Reply } from '../../../shared/reply.ts';
 import { operations } from '../../api.ts';
@@ -10,26 +11,32 @@ import { ownTools, toolFor } from './tools.ts';
 /** Checks are batched, because the journal may grow thousands of times a second and grants are rare. */
 const CHECK_DELAY_MS = 200;
 
-export type AgentTools = ReturnType<typeof createAgentTools>;
+interface ToolList {
+  tools: Tool[];
+  /** It changes whenever the tools do. */
+  version: string;
+}
 
 export function createAgentTools(governor: Governor) {
-  const lists = new Map<string, Tool[]>();
+  const lists = new Map<string, ToolList>();
   const watchers = new Map<string, Set<() => void>>();
   let stops: (() => void)[] = [];
   let timer: NodeJS.Timeout | undefined;
 
   /** Notifies the agent's watchers if the list differs from the last one. */
-  async function list(agentId: string): Promise<Tool[]> {
+  async function list(agentId: string): Promise<ToolList> {
     const granted = await governor.upstreamToolsFor(agentId);
     const tools = [
       ...ownTools(operations, await governor.hasGovernanceTools(agentId)),
       ...granted.map(toolFor),
     ];
     const last = lists.get(agentId);
-    if (last?.length === tools.length && last.every((tool, index) => tool === tools[index])) return last;
-    lists.set(agentId, tools);
+    if (last?.tools.length === tools.length && last.tools.every((tool, index) => tool === tools[index]))
+      return last;
+    const current = { tools, version: randomUUID() };
+    lists.set(agentId, current);
     if (last) for (const listener of watchers.get(agentId) ?? []) listener();
-    return tools;
+    return current;
   }
 
   function scheduleCheck(): void {

@@ -16,7 +16,13 @@ const SESSION_HEADER = 'mcp-session-id';
 const messageSchema = z.object({
   method: z.string(),
   id: z.unknown().optional(),
-  params: z.object({ name: z.string().optional(), requestId: z.unknown().optional() }).optional(),
+  params: z
+    .object({
+      name: z.string().optional(),
+      requestId: z.unknown().optional(),
+      knownVersion: z.string().optional(),
+    })
+    .optional(),
 });
 
 const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
@@ -39,7 +45,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   function handlerFor(agentId: string, handlers: typeof forCalls): McpHttpHandler {
     const server = () =>
       createMcpServer({
-        list: () => tools.list(agentId),
+        list: async () => (await tools.list(agentId)).tools,
         call: async (name, input, watch) => resultOf(name, await tools.call(agentId, name, input, watch)),
       });
     const handler = createMcpHandler(server, {
@@ -53,9 +59,19 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     return handler;
   }
 
+  /** The relay says which list it has. The list is large, so it is sent only if it has changed. */
+  async function listForRelay(agentId: string, id: unknown, knownVersion: string): Promise<Response> {
+    const list = await tools.list(agentId);
+    const result = list.version === knownVersion ? { version: knownVersion } : list;
+    const headers = { 'content-type': 'text/event-stream' };
+    return new Response(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`, { headers });
+  }
+
   /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
   async function answer(request: Request, agentId: string, parsedBody: unknown): Promise<Response> {
     const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
+    if (method === 'tools/list' && params?.knownVersion !== undefined)
+      return listForRelay(agentId, id, params.knownVersion);
     const handlers = method === 'subscriptions/listen' ? forSubscriptions : forCalls;
     const handler = handlers.get(agentId) ?? handlerFor(agentId, handlers);
     const session = request.headers.get(SESSION_HEADER);

@@ -48,7 +48,7 @@ export function relayedTools(
     void opening
       .then(async (stream) => {
         if (wasDisconnected) onListChanged();
-        for await (const _change of messagesIn(stream)) onListChanged();
+        for await (const { data } of messagesIn(stream)) if (data.includes('list_changed')) onListChanged();
       })
       .then(onDisconnected, onDisconnected);
     await waitAtMost(

@@ -7,7 +7,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { usedIn } from '../../ledger/rules/session-budget.ts';
 import { agentNamed } from '../../ledger/rules/agents.ts';
 import { digestOf } from '../../ledger/rules/keys.ts';
-import { sessionNamed, startOrRejoinSession } from '../../ledger/rules/sessions.ts';
+import { assertNameIsFree, sessionNamed, startOrRejoinSession } from '../../ledger/rules/sessions.ts';
 import type { AuthorizedCall, Operation } from '../../plumbing/operations/operation.ts';
 import { agentMeant } from '../../reasoning/loop/agents.ts';
 import { assertGranted, assertMayAct, type PrepareParts } from '../../reasoning/scheduler/firing/prepare.ts';
@@ -162,10 +162,11 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
     const lineage = reuse && latest?.network === network ? latest.lineage : id;
     const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;
     const session = { id, agent_id, network, task: `Workflow: ${workflow.name}`, runner: 'workflow' };
-    await ledger.commit(
-      (books) => startOrRejoinSession(books, { ...session, limits: limitsOf(workflow), ambientLimits }),
-      call.seal,
-    );
+    await ledger.commit((books) => {
+      // A run shares its name with its session, so the session must not be given another name.
+      if (books.get('sessions', id)?.agent_id !== agent_id) assertNameIsFree(books, id);
+      startOrRejoinSession(books, { ...session, limits: limitsOf(workflow), ambientLimits });
+    }, call.seal);
     const none = { total: null, done: 0, fallback: 0, skipped: 0, failed: 0, pending: 0 };
     const tallies = workflow.steps
       .flatMap(callsOf)

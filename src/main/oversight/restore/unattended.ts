@@ -6,7 +6,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { counted } from '../../../shared/words.ts';
-import { isToolName } from '../../agents/gateway/separator.ts';
+import { isUpstreamTool } from '../../agents/gateway/separator.ts';
 import { canonicalName } from '../../plumbing/operations/dispatch.ts';
 import type { Database } from '../../plumbing/storage/database.ts';
 import { LOOP_FORMAT } from '../../reasoning/loop/database.ts';
@@ -26,7 +26,7 @@ const stepsOf = z.object({ steps: z.array(z.object({ tool: z.string() })) });
 function mayPay(action: string | null): boolean {
   if (action === null) return false;
   const tools = stepsOf.safeParse(JSON.parse(action)).data?.steps.map(({ tool }) => canonicalName(tool));
-  return tools?.some((tool) => PAYING_TOOLS.includes(tool) || isToolName(tool)) ?? true;
+  return tools?.some((tool) => PAYING_TOOLS.includes(tool) || isUpstreamTool(tool)) ?? true;
 }
 
 interface Row {

@@ -1,12 +1,5 @@
 import { once } from 'node:events';
-import {
-  createServer,
-  type IncomingMessage,
-  type Server,
-  type ServerOptions,
-  type ServerResponse,
-} from 'node:http';
-import type { Duplex } from 'node:stream';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { refused } from '../../../shared/reply.ts';
@@ -39,8 +32,6 @@ export interface ListenOptions extends PortChoice {
 
 interface App {
   fetch: Parameters<typeof getRequestListener>[0];
-  /** Is handed the connection of a request that asks for this protocol. Any other Upgrade header is ignored. */
-  upgrade?: { protocol: string; take(request: IncomingMessage, socket: Duplex): void };
 }
 
 export const listenOnLoopback = (app: App, { port, orAnyFree }: PortChoice) =>
@@ -50,10 +41,7 @@ export const listenOnLoopback = (app: App, { port, orAnyFree }: PortChoice) =>
 export async function listen(app: App, options: ListenOptions): Promise<Listener> {
   const { exposure = ON_LOOPBACK, directPaths = [] } = options;
   checkExposure(exposure);
-  const shouldUpgradeCallback = (request: IncomingMessage): boolean =>
-    request.headers.upgrade === (app.upgrade?.protocol ?? null) &&
-    objectionTo(request, exposure, origins) === null;
-  const server = await createServerFor(exposure, { shouldUpgradeCallback });
+  const server = await createServerFor(exposure);
   // If this side closed an idle connection first, the proxy could be sending a request down it.
   if (exposure.behindProxy) server.keepAliveTimeout = PROXY_KEEP_ALIVE_MS;
 
@@ -68,18 +56,14 @@ export async function listen(app: App, options: ListenOptions): Promise<Listener
     response.writeHead(403, { 'content-type': 'application/json', connection: 'close' });
     response.end(JSON.stringify(refused('FORBIDDEN', objection)));
   });
-  server.on('upgrade', (request, socket, head) => {
-    socket.on('error', () => {}).unshift(head);
-    app.upgrade?.take(request, socket);
-  });
   return { url: origins[0].origin, port, close: (drainMs = DRAIN_MS) => drain(server, drainMs) };
 }
 
-async function createServerFor({ tls }: Exposure, options: ServerOptions): Promise<Server> {
-  if (!tls) return createServer(options);
+async function createServerFor({ tls }: Exposure): Promise<Server> {
+  if (!tls) return createServer();
   const https = await import('node:https');
   try {
-    return https.createServer({ ...options, ...tls });
+    return https.createServer(tls);
   } catch (error) {
     throw new GovernorError(
       'INVALID_SETTINGS',

@@ -21,7 +21,7 @@ The first message is JSON with the time and the causes of this run. Each cause h
 
 Finish with a short, plain account of what you found and what you changed. Claim nothing that a tool did not confirm.`;
 
-/** Nothing that shares facts, turns the loop off, or asks a model whose tokens this run would not count. */
+/** Leaves out tools that share facts, turn the loop off, or use model tokens that this run would not count. */
 const REFLECTION_TOOLS = [
   'logic_query',
   'logic_assert',
@@ -48,7 +48,7 @@ export interface ReflectParts {
   onChange: () => void;
 }
 
-/** Changes `run` as it goes, and stores each change but the last. */
+/** Updates and saves `run` as it goes. The caller saves the final state. */
 export async function reflect(parts: ReflectParts, run: Run, stop: AbortSignal): Promise<void> {
   const { store, configuration, now } = parts;
   const { agent_id, causes, chain_depth: chainDepth } = run;

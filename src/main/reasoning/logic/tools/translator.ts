@@ -1,4 +1,4 @@
-// Plain language, through Gemini. Its answers are checked like anything else that a caller sends.
+// Translates plain language with Gemini. Its answers are checked like anything else that a caller sends.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { printable } from '../../../../shared/quoted.ts';
@@ -35,7 +35,7 @@ export interface Translation {
   agentId: string | null;
   instruction: string;
   facts: object;
-  /** How to say the same without a model, for when there is none to ask. */
+  /** How to make the same request without a model. Errors include it. */
   structuredForm: string;
   signal: AbortSignal | undefined;
 }
@@ -78,7 +78,7 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
     }
   }
 
-  /** One at a time for each caller, so that asking in parallel cannot pass the limit. `admit` checks the answer. */
+  /** Each caller gets one request at a time, so parallel ones cannot exceed the limit. `admit` checks the answer. */
   return async function translate<Result>(
     request: Translation,
     admit: (items: string[]) => Result | Promise<Result>,

@@ -1,12 +1,13 @@
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron } from '@playwright/test';
+import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
 import { keyFromSeed } from '../src/main/wallet/key.ts';
 import { parseKeypair } from '../src/main/wallet/keypair-file.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { appArguments, card, type Desktop, expect, must, press, test } from './support/desktop.ts';
-import { PASSPHRASE, setUpDevnet, startStandIns } from './support/devnet.ts';
+import { PASSPHRASE, setUpDevnet, startStandIns, unlock } from './support/devnet.ts';
 
 const DAMAGE = 'This is not a database. '.repeat(400);
 const OTHER = 'walnut ferry compass';
@@ -111,4 +112,32 @@ test('with a corrupt ledger, the key can be exported and a backup restored', asy
   expect((await must(room, 'get_overview')).settled).toBe('8000');
   const replaced = globSync(join(scratch, 'data/replaced-*/ledger.sqlite3'));
   expect(replaced.map((file) => readFileSync(file, 'utf8'))).toEqual([DAMAGE]);
+});
+
+test('after a restore with the ledger gone, each agent waits to be confirmed by name', async ({
+  launch,
+  scratch,
+}) => {
+  const folder = join(scratch, 'backup');
+  const first = await launch();
+  const { token } = await must(first.room, 'add_agent', { name: 'scout', daily_cap: '50000' });
+  await backUpAndQuit(first, folder);
+  const dataDir = join(scratch, 'other');
+  await restoreBackup(dataDir, folder, { passphrases: [PASSPHRASE] });
+
+  const desktop = await launch({ args: ['--data-dir', dataDir] });
+  const { room } = desktop;
+  const ask = await desktop.asAgent(token);
+  const start = async () => (await ask('start_session', { task: 'A test' })).code;
+  expect(await start()).toBe('UNAUTHENTICATED');
+  await desktop.goTo('Needs you');
+  await expectUsable(room, 'suspended');
+  await room.getByRole('link', { name: 'Review agents' }).click();
+  await press(room, 'Confirm scout');
+  await expect(room.getByRole('dialog')).toContainText('0.050 USDC a day');
+  await expectUsable(room, 'confirm-agent');
+  await press(room.getByRole('dialog'), 'Confirm agent');
+  await unlock(room);
+  await expect(room.getByRole('row', { name: /scout/ })).toContainText('Active');
+  expect(await start()).toBe('OK');
 });

@@ -1,6 +1,6 @@
 import { conduct } from '../test/support/scripted-seller.ts';
 import { expectUsable } from './support/accessibility.ts';
-import { expect, must, press, test } from './support/desktop.ts';
+import { call, expect, must, press, test } from './support/desktop.ts';
 import { setUpDevnet } from './support/devnet.ts';
 
 test('paying by hand for goods that never came pays nothing more, and asking again says what happened', async ({
@@ -39,4 +39,17 @@ test('paying by hand for goods that never came pays nothing more, and asking aga
   await press(room, 'Ask again');
   await expect(room.getByText(/still not delivered.*HTTP 500/)).toBeVisible();
   await expect(room.getByText('Still nothing')).toBeVisible();
+});
+
+test('quitting waits for a slow seller, and offers not to', async ({ desktop }) => {
+  const { room, app } = desktop;
+  const { seller } = await setUpDevnet(desktop);
+  const asked = new Promise((resolve) => (seller.onPayment = resolve));
+  call(room, 'pay_service', { network: 'devnet', service_id: 'goods', input: {} }).catch(() => {});
+  await asked;
+  await desktop.answerMessageBox('Quit Now');
+  const closed = app.waitForEvent('close', { timeout: 40_000 });
+  await app.evaluate(({ app }) => app.quit());
+  await closed;
+  expect(seller.sales).toHaveLength(1);
 });

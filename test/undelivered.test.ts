@@ -1,5 +1,5 @@
 // A seller settles, and its reply is lost.
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startScene } from './support/faults.ts';
 import { skippingClock } from './support/governor.ts';
 import { conduct } from './support/scripted-seller.ts';
@@ -100,3 +100,19 @@ test('asking again says when the seller was not asked, and what it said when it 
   expect((await askAgain()).data.reason).toMatch(/still not delivered.*HTTP 500/);
   expect(seller.sales).toHaveLength(2);
 });
+
+test.each([
+  [1, 121],
+  [300, 420],
+  [86_400, 900],
+])(
+  'under an offer of %i s, the answer to a payment is awaited for %i s',
+  async (maxTimeoutSeconds, seconds) => {
+    const { seller, session } = await startScene();
+    seller.offers = [seller.offer({ maxTimeoutSeconds })];
+    const timers = vi.spyOn(globalThis, 'setTimeout');
+    onTestFinished(() => timers.mockRestore());
+    expect((await session.buy('seller')).ok).toBe(true);
+    expect(timers.mock.calls.map(([, ms]) => ms)).toContain(seconds * 1000);
+  },
+);

@@ -24,6 +24,10 @@ const STOP_SIGNALS = ['SIGINT', ...(process.platform === 'win32' ? ['SIGBREAK', 
 /** A signal to a process group also comes a second time, passed on by npm. */
 const ECHO_MS = 500;
 
+const QUIET_STOP_MS = 10_000;
+const STILL_WAITING =
+  'Finishing work under way. Interrupt again to stop now: a seller that has been paid may then keep its goods.';
+
 export function createInvocation(options: () => GlobalOptions) {
   const interruption = new AbortController();
   const prompter = createPrompter(
@@ -39,6 +43,7 @@ export function createInvocation(options: () => GlobalOptions) {
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
       if (isPastInterrupting) return;
+      if (firstSignalAt === undefined) setTimeout(() => console.error(STILL_WAITING), QUIET_STOP_MS).unref();
       firstSignalAt ??= Date.now();
       if (Date.now() - firstSignalAt > ECHO_MS) process.exit(INTERRUPTED);
       interruption.abort(signal);

@@ -12,6 +12,7 @@ import { makePrivateFolder } from './plumbing/storage/private-file.ts';
 import { prepareProcess } from './settings/process.ts';
 import { readSettings } from './settings/settings.ts';
 
+const QUIET_QUIT_MS = 10_000;
 const EXIT_BAD_STATE = 2;
 const opened = new AsyncDisposableStack();
 let log = createLog();
@@ -90,9 +91,22 @@ async function close(): Promise<void> {
   });
 }
 
+/** A seller may take minutes, and the windows have closed by then. */
+async function offerToStopWaiting(): Promise<void> {
+  const { response } = await dialog.showMessageBox({
+    title: 'Governor',
+    message: 'Governor is finishing work under way, and will then quit',
+    detail: 'If you quit now, a seller that has been paid may keep its goods. Nothing is paid twice.',
+    buttons: ['Keep Waiting', 'Quit Now'],
+    cancelId: 0,
+  });
+  if (response === 1) app.exit();
+}
+
 let closing: Promise<void> | undefined;
 app.on('before-quit', (event) => {
   event.preventDefault();
+  if (!closing) setTimeout(() => void offerToStopWaiting(), QUIET_QUIT_MS);
   closing ??= close().then(
     () => app.exit(),
     () => app.exit(EXIT_BAD_STATE),

@@ -53,10 +53,10 @@ export function recordOutflows(books: Books, scan: OutflowScan, agents: readonly
   const restoredAt = Number(books.get('marks', marks.restoredAt)?.value ?? -Infinity);
   const unexplained: Outflow[] = [];
   for (const outflow of scan.outflows.filter(({ message }) => !isCounted(books, message))) {
-    const { id: receipt, amount, payTo: pay_to, at } = outflow;
+    const { id: receipt, amount, payTo: pay_to } = outflow;
     const isRebuilt = rebuild(books, network, outflow, agents);
     if (!isRebuilt) books.record({ kind: 'UNKNOWN_OUTFLOW', data: { network, receipt, amount, pay_to } });
-    if (!isRebuilt || (at ?? books.now) > restoredAt + LANDING_MS) unexplained.push(outflow);
+    if (!isRebuilt || timeOfPayment(books, outflow) > restoredAt + LANDING_MS) unexplained.push(outflow);
   }
 
   if (unexplained[0]) {
@@ -71,6 +71,9 @@ export function recordOutflows(books: Books, scan: OutflowScan, agents: readonly
   books.record({ kind: 'OUTFLOWS_CHECKED', data: { network, wallet, cursor: scan.to } });
 }
 
+/** The chain's clock may be ahead of ours. */
+const timeOfPayment = ({ now }: BooksView, { at }: Outflow) => Math.min(at ?? now, now);
+
 function isCounted(books: BooksView, message: string): boolean {
   const id = books.get('marks', marks.message(message))?.value;
   const owner = id === undefined ? undefined : (books.get('purchases', id) ?? books.get('transfers', id));
@@ -81,7 +84,7 @@ function isCounted(books: BooksView, message: string): boolean {
 function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: readonly string[]): boolean {
   const { id: receipt, message, amount, payTo, memo } = outflow;
   if (memo === null || !isOwnMemo(books, memo) || books.get('marks', marks.message(message))) return false;
-  const found = { amount, receipt, message, paid_at: Math.min(outflow.at ?? books.now, books.now) };
+  const found = { amount, receipt, message, paid_at: timeOfPayment(books, outflow) };
 
   if (outflow.isTransfer) {
     const transfer_id = transferIdIn(memo);

@@ -1,4 +1,4 @@
-// The bounded agent loop. However it ends, it only stops asking: holds are the ledger's, and stay.
+// The agent loop, with its limits. Ending it only stops new calls. Holds stay in the ledger.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { RunLimits } from '../../../shared/run-limits.ts';
@@ -24,9 +24,9 @@ export interface LoopParts extends Partial<Omit<Observer, 'onWait'>> {
   stop: AbortSignal;
   /** True unless set. */
   isResumable?: boolean;
-  /** Of this run, its scout's included. */
+  /** The tokens that this run has used, including its scout's. */
   tokensUsed?: () => number;
-  /** Waits for anything that the model set going and has not read, and gives it as text. */
+  /** Waits for background work that the model started and has not read, and returns its result as text. */
   unread?: () => Promise<string | null>;
   onTurn(turn: ModelTurn, usage: Usage): void | Promise<void>;
   onCall?: (call: ToolCall) => void;
@@ -36,7 +36,7 @@ export interface LoopParts extends Partial<Omit<Observer, 'onWait'>> {
 /** After one of these no tool will work, so there is nothing for a model to try. */
 const FATAL_CODES = /^(STORAGE_|LEDGER_|INTERNAL_|SHUTTING_)/;
 
-function problemsUnder({ limits, isResumable = true }: LoopParts): Record<string, string> {
+function problemMessages({ limits, isResumable = true }: LoopParts): Record<string, string> {
   const reached = (limit: string, variable: string) =>
     `${limit}. ${isResumable ? 'Resume it, or raise' : 'To allow more, raise'} GOVERNOR_${variable}.`;
   const resuming = isResumable ? ' It can be resumed.' : '';
@@ -62,13 +62,13 @@ export async function runLoop(parts: LoopParts): Promise<LoopResult> {
   const deadline = timeLimit(limits.run_timeout_seconds * 1000);
   const run = AbortSignal.any([stop, deadline.signal]);
   const counts = { model_turns: 0, tool_calls: 0 };
-  const end = (status: string, problem = problemsUnder(parts)[status] ?? null) => ({
+  const end = (status: string, problem = problemMessages(parts)[status] ?? null) => ({
     status,
     answer: null,
     problem,
     ...counts,
   });
-  const cutShort = () => end(stop.aborted ? 'STOPPED' : 'RUN_TIMEOUT');
+  const interrupted = () => end(stop.aborted ? 'STOPPED' : 'RUN_TIMEOUT');
   const isOutOfTokens = () => tokensUsed() >= limits.max_tokens;
 
   let results: Reply[] = [];
@@ -87,10 +87,10 @@ export async function runLoop(parts: LoopParts): Promise<LoopResult> {
     try {
       turn = await unlessAborted(request, () => conversation.next(results, request, observer));
     } catch (error) {
-      if (run.aborted) return cutShort();
+      if (run.aborted) return interrupted();
       if (request.aborted) return end('MODEL_TIMEOUT');
       if (error instanceof GovernorError) return end(error.code, error.message);
-      // An error that we did not word could hold anything, so only its kind is told.
+      // An unknown error's message could hold a secret, so only its name is reported.
       return end(
         'MODEL_OR_TOOL_ERROR',
         `The model failed with ${error instanceof Error ? error.name : 'an error'}.`,
@@ -104,21 +104,21 @@ export async function runLoop(parts: LoopParts): Promise<LoopResult> {
       if (!turn.text.trim()) return end('EMPTY_RESPONSE');
       const mayGoOn = counts.model_turns < limits.max_turns && !isOutOfTokens();
       const news = await unlessAborted(run, unread).catch(() => null);
-      if (stop.aborted) return cutShort();
+      if (stop.aborted) return interrupted();
       if (news === null || !mayGoOn) return { ...end('COMPLETED'), answer: turn.text };
       conversation.tell?.(news);
       continue;
     }
-    // Half of a batch could be half of a plan, so one that does not fit is dropped whole.
+    // Running part of a batch could leave a plan half done, so a batch that does not fit is dropped.
     if (counts.tool_calls + turn.calls.length > limits.max_tool_calls) return end('TOOL_LIMIT');
     if (isOutOfTokens()) return end('TOKEN_LIMIT');
 
     for (const call of turn.calls) {
-      if (run.aborted) return cutShort();
+      if (run.aborted) return interrupted();
       counts.tool_calls += 1;
       parts.onCall?.(call);
       const reply = await unlessAborted(run, () => toolbox.call(call, run)).catch(() => null);
-      if (reply === null) return cutShort();
+      if (reply === null) return interrupted();
       await parts.onResult(call, reply);
       if (FATAL_CODES.test(reply.code)) return end('MODEL_OR_TOOL_ERROR', reply.message);
       results.push(reply);

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Usage } from '../../ledger/rules/model-usage.ts';
 
-/** All that a model is given of a tool. It is never handed anything that it could run. */
+/** A model gets only this description of a tool, and never a function that it could call. */
 export interface ToolDeclaration {
   name: string;
   description: string;
@@ -19,20 +19,20 @@ export interface ModelTurn {
   calls: ToolCall[];
 }
 
-/** Hears a request while it is under way. */
+/** Callbacks for a model request in flight. */
 export interface Observer {
   /** Tokens used since the last call. Those of a request that then fails are billed too. */
   onUsage: (usage: Usage) => void;
   /** All of the reply's text so far. */
   onText?: (text: string) => void;
-  /** The reply so far is void, and the request will be sent again. The notice says why, and when. */
+  /** The partial reply is discarded, and the request will be retried. The notice says why and when. */
   onRetry?: (notice: string) => void;
   /** A rate limit is being waited out, which must count against no time limit. Without this, it is a failure. */
   onWait?: (ms: number) => void;
 }
 
 export interface Conversation {
-  /** Adds words of ours to the next request. A script has no use for them. */
+  /** Adds text to the next request. Scripts do not implement it. */
   tell?(text: string): void;
   /**
    * `results` answer the previous turn's calls, in their order. The first turn has none.

@@ -8,7 +8,7 @@ import { openGemini } from '../gemini/gemini.ts';
 import { runwayDemo } from '../runway/demo.ts';
 import { INSTRUCTIONS } from './briefing.ts';
 import { type Demo, DEMOS } from './demo-scripts.ts';
-import type { RunPlan } from './drive.ts';
+import type { RunPlan } from './execute.ts';
 
 export const GEMINI_RUNNER = 'gemini';
 

@@ -7,7 +7,7 @@ import type { Session } from '../../ledger/rules/records.ts';
 import { finishSession, subjectOf } from '../../ledger/rules/sessions.ts';
 import type { AuthorizedCall } from '../../plumbing/operations/operation.ts';
 import type { Home } from '../../plumbing/storage/home.ts';
-import { drive, type DriveParts, type Live, type RunPlan } from './drive.ts';
+import { executeRun, type ExecuteParts, type LiveState, type RunPlan } from './execute.ts';
 import { isBuiltInRun } from './plans.ts';
 import type { RunResult } from './result.ts';
 import { createRunLocks, type RunLock } from './run-locks.ts';
@@ -32,10 +32,13 @@ export interface Launched {
 
 export type Runs = ReturnType<typeof createRuns>;
 
-export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (message: string) => void }) {
+export function createRuns(parts: ExecuteParts & { home: Home; feed: Feed; log: (message: string) => void }) {
   const { ledger, feed, log, onChange } = parts;
   const locks = createRunLocks(parts.home);
-  const running = new Map<string, { abortController: AbortController; live: Live; over: Promise<void> }>();
+  const running = new Map<
+    string,
+    { abortController: AbortController; live: LiveState; over: Promise<void> }
+  >();
   let closed = false;
 
   /** Ends a session that a dead run left open. The caller must hold the run's lock. */
@@ -94,12 +97,12 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
         throw refusal;
       }
       const abortController = new AbortController();
-      const live: Live = { text: '', call: null };
+      const live: LiveState = { text: '', call: null };
       const opened = endIfInterrupted(sessionId).then(() => ledger.commit(open, seal));
       const ended = opened
         .then((session) => {
           const stop = AbortSignal.any([abortController.signal, lock.lost, ...(signal ? [signal] : [])]);
-          return drive(parts, { session, plan, stop, live }).finally(
+          return executeRun(parts, { session, plan, stop, live }).finally(
             stopWhenEnded(sessionId, abortController),
           );
         })
@@ -119,7 +122,7 @@ export function createRuns(parts: DriveParts & { home: Home; feed: Feed; log: (m
     },
 
     /** Null unless this process is running the session. */
-    live: (sessionId: string): Live | null => running.get(sessionId)?.live ?? null,
+    live: (sessionId: string): LiveState | null => running.get(sessionId)?.live ?? null,
     recover,
     /** Marks each run that a crash cut off as INTERRUPTED. */
     async recoverAll(): Promise<void> {

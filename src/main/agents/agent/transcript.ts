@@ -1,5 +1,5 @@
-// What a session's runs said and did, for people to read. Each line is a journal entry's content, so the hash chain
-// covers it while reports and event streams stay free of sellers' output.
+// A session's transcript. Each line is stored as a journal entry's content, so the hash chain covers it, but
+// reports and event streams do not include sellers' output.
 import { z } from 'zod';
 import { nextPage, timeText } from '../../../shared/fields.ts';
 import { budgetSchema, type Reply } from '../../../shared/reply.ts';
@@ -65,7 +65,7 @@ export function appendLine(books: Books, subject: Subject, line: Line): void {
   books.note(KIND, { line: line.kind }, subject, Buffer.from(JSON.stringify(line)));
 }
 
-/** Oldest first, whichever way the range runs. A damaged line is left out, for the audit to find. */
+/** Returns lines oldest first. A damaged line is skipped here, and the audit reports it. */
 export async function readTranscript({ lists }: Ledger, session_id: string, range: Range) {
   const page = await lists.entries({ session_id, kind: KIND }, range);
   const lines = await Promise.all(

@@ -12,14 +12,14 @@ import { standingOf, subjectOf } from '../../ledger/rules/sessions.ts';
 import { replyToFailure } from '../../plumbing/operations/dispatch.ts';
 import { listApproved } from '../../spending/gate/catalogue.ts';
 import type { LocalNetwork } from '../../spending/local-network/local-network.ts';
-import type { Pass } from './pass.ts';
+import type { SearchRequest } from './run-search.ts';
 import { idleSearch, type Search, searchView } from './search.ts';
 
 const PUBLIC_BAZAAR = 'https://api.cdp.coinbase.com/platform/v2/x402';
 const MOST_AT_ONCE = 64;
 const MOST_PER_MINUTE = 60;
 
-export interface SearchSettings extends Pick<Pass, 'consult' | 'limits' | 'onUsage'> {
+export interface SearchSettings extends Pick<SearchRequest, 'consult' | 'limits' | 'onUsage'> {
   /** Undefined selects the network's default registry. */
   registryUrl: string | undefined;
 }
@@ -54,7 +54,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
 
   function begin(
     network: Network,
-    about: Pick<Pass, 'wanted' | 'budget'>,
+    about: Pick<SearchRequest, 'wanted' | 'budget'>,
     settings: SearchSettings,
     subject: Subject,
   ): ActiveSearch {
@@ -81,8 +81,8 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
 
     async function run(): Promise<void> {
       try {
-        const { runPass } = await import('./pass.ts');
-        await runPass({ ...about, ...settings, source, cancel: abortController.signal }, search, onChange);
+        const { runSearch } = await import('./run-search.ts');
+        await runSearch({ ...about, ...settings, source, cancel: abortController.signal }, search, onChange);
       } catch (error) {
         const { message = '' } = replyToFailure(error, log);
         Object.assign(search, { status: 'FAILED', summary: message, errors: [message] });
@@ -197,7 +197,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
      * Attaches the scout to a built-in run, and searches at once if `discoverVendors` is set. Close it when the run
      * ends.
      */
-    escort(
+    attachToRun(
       session: Session,
       { discoverVendors, ...settings }: SearchSettings & { discoverVendors: boolean },
     ) {

@@ -1,4 +1,4 @@
-// One pass of the scout: plan the queries, ask the registry, rank what it lists. Sellers are never contacted.
+// One search: plan the queries, ask the registry and rank its listings. Sellers are never contacted.
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { addUsage, type Usage, viewUsage } from '../../ledger/rules/model-usage.ts';
@@ -11,9 +11,9 @@ import { openRegistry } from './registry.ts';
 import type { Candidate, Search } from './search.ts';
 
 const LONGEST_QUESTION_SECONDS = 20;
-const LONGEST_PASS_SECONDS = 60;
+const LONGEST_SEARCH_SECONDS = 60;
 
-export interface Pass {
+export interface SearchRequest {
   wanted: Wanted;
   /** Null for a plain search, which sends the query as it is and ranks nothing. */
   consult: Consult | null;
@@ -25,10 +25,10 @@ export interface Pass {
 }
 
 /** Changes `search` as it goes, calling `onChange` each time, and leaves it in a final status. */
-export async function runPass(pass: Pass, search: Search, onChange: () => void): Promise<void> {
-  const { wanted, consult, limits, cancel } = pass;
-  const passSeconds = Math.min(LONGEST_PASS_SECONDS, limits.run_timeout_seconds);
-  const deadline = timeLimit(passSeconds * 1000);
+export async function runSearch(request: SearchRequest, search: Search, onChange: () => void): Promise<void> {
+  const { wanted, consult, limits, cancel } = request;
+  const searchSeconds = Math.min(LONGEST_SEARCH_SECONDS, limits.run_timeout_seconds);
+  const deadline = timeLimit(searchSeconds * 1000);
   const signal = AbortSignal.any([cancel, deadline.signal]);
 
   function update(changes: Partial<Search>): void {
@@ -38,10 +38,10 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
 
   function onUsage(usage: Usage): void {
     search.usage = viewUsage(addUsage(search.usage, usage));
-    pass.onUsage?.(usage);
+    request.onUsage?.(usage);
   }
 
-  /** A failure that is not ours to word is a bug, and is not swallowed. */
+  /** Records an expected failure. Any other error is a bug, and is rethrown. */
   function note(stage: string, error: unknown): void {
     signal.throwIfAborted();
     if (!(error instanceof GovernorError)) throw error;
@@ -68,7 +68,7 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
     });
 
   async function gather(texts: string[]): Promise<Candidate[]> {
-    const source = await unlessAborted(signal, pass.source);
+    const source = await unlessAborted(signal, request.source);
     const registry = openRegistry(source.url, source.network, textOfListing);
     const queries = texts.map((text): Search['queries'][number] => ({ text, status: 'RUNNING', found: 0 }));
     update({ status: 'SEARCHING', queries, summary: 'Asking the registry.' });
@@ -95,8 +95,8 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
     return taken;
   }
 
-  async function weigh(candidates: Candidate[]): Promise<Candidate[]> {
-    const budget = await pass.budget();
+  async function scoreAgainstBudget(candidates: Candidate[]): Promise<Candidate[]> {
+    const budget = await request.budget();
     search.budget_at_ranking = budget;
     const ceiling = smallest(BigInt(budget.per_call_cap), BigInt(budget.available));
     return candidates.map((candidate) => scored(candidate, ceiling));
@@ -105,7 +105,9 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
   async function rank(question: Question): Promise<void> {
     update({ status: 'RANKING', summary: 'Judging the listings.' });
     try {
-      const candidates = (await weigh(await assess(question, wanted, search.candidates))).sort(bestFirst);
+      const candidates = (await scoreAgainstBudget(await assess(question, wanted, search.candidates))).sort(
+        bestFirst,
+      );
       Object.assign(search, {
         candidates,
         ranked: true,
@@ -119,7 +121,7 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
   async function explore(): Promise<Search['status']> {
     try {
       const texts = sendable(ask ? await planQueries(ask, wanted) : [wanted.query], wanted.task);
-      search.candidates = await weigh(await gather(texts));
+      search.candidates = await scoreAgainstBudget(await gather(texts));
     } catch (error) {
       note('', error);
     }
@@ -133,7 +135,7 @@ export async function runPass(pass: Pass, search: Search, onChange: () => void):
   const status = await explore().catch((error: unknown) => {
     if (!signal.aborted) throw error;
     if (cancel.aborted) return 'CANCELLED';
-    search.errors.push(`It took its ${passSeconds} s.`);
+    search.errors.push(`It took its ${searchSeconds} s.`);
     return 'FAILED';
   });
   update({ status, summary: summaryOf({ ...search, status }) });

@@ -25,7 +25,7 @@ import type { RunResult } from './result.ts';
 import type { Toolbox } from './tools.ts';
 import { appendLine, type callView, clipped, type Line, toolLine, viewCall } from './transcript.ts';
 
-export interface DriveParts {
+export interface ExecuteParts {
   ledger: Ledger;
   reports: Reports;
   scout: Scout;
@@ -41,14 +41,14 @@ export interface RunPlan {
 }
 
 /** What a run is doing that is not in its transcript yet. */
-export interface Live {
+export interface LiveState {
   text: string;
   call: z.output<typeof callView> | null;
 }
 
-export async function drive(
-  { ledger, reports, scout, toolboxFor, onChange }: DriveParts,
-  { session, plan, stop, live }: { session: Session; plan: RunPlan; stop: AbortSignal; live: Live },
+export async function executeRun(
+  { ledger, reports, scout, toolboxFor, onChange }: ExecuteParts,
+  { session, plan, stop, live }: { session: Session; plan: RunPlan; stop: AbortSignal; live: LiveState },
 ): Promise<Reply<RunResult>> {
   const { limits, gemini } = plan;
   const subject = subjectOf(session);
@@ -58,12 +58,12 @@ export async function drive(
   let [used, recorded] = [NO_USAGE, NO_USAGE];
   const onUsage = (usage: Usage) => void (used = addUsage(used, usage));
 
-  function show(now: Partial<Live>): void {
+  function show(now: Partial<LiveState>): void {
     Object.assign(live, now);
     onChange();
   }
 
-  /** Every line's commit also takes the tokens used since the last, so a crash loses one request's at most. */
+  /** Each line's commit also records the tokens used since the last, so a crash loses at most one request's count. */
   function write(books: Books, line: Line): void {
     appendLine(books, subject, line);
     const fresh = addUsage(used, recorded, -1);
@@ -83,7 +83,7 @@ export async function drive(
   const toolbox = await toolboxFor(session);
   const conversation = plan.model(toolbox.declarations);
   conversation.tell?.(await briefingFor(ledger, session, gemini?.discoverVendors ?? false));
-  const escort = gemini && scout.escort(session, { ...gemini, limits, onUsage });
+  const attachedScout = gemini && scout.attachToRun(session, { ...gemini, limits, onUsage });
 
   let ending: LoopResult;
   try {
@@ -94,11 +94,11 @@ export async function drive(
       stop,
       onUsage,
       tokensUsed: () => tokensIn(used),
-      unread: escort?.unread,
+      unread: attachedScout?.unread,
       onText: (text) => show({ text: clipped(text) }),
       onRetry(text) {
         show({ text: '' });
-        // If the ledger has failed, the next line that is waited for says so.
+        // If the ledger has failed, the next write that is awaited reports it.
         record({ kind: 'notice', text }).catch(() => {});
       },
       onTurn({ text, calls }, usage) {
@@ -114,12 +114,12 @@ export async function drive(
       },
     });
   } finally {
-    await escort?.close();
+    await attachedScout?.close();
   }
 
   const { authorizations, ...outcome } = await ledger.commit((books) => {
     const current = existing(books, 'sessions', session.id);
-    const { answer, ...counts } = judged(books, current, ending);
+    const { answer, ...counts } = finalResult(books, current, ending);
     if (live.call)
       write(books, {
         kind: 'notice',
@@ -144,7 +144,7 @@ export async function drive(
     model,
     ...outcome,
     usage: viewUsage(used),
-    discovery: escort?.found() ?? null,
+    discovery: attachedScout?.found() ?? null,
     simulated_authorizations_this_run: simulated ? authorizations : 0,
     chain_authorizations_this_run: simulated ? 0 : authorizations,
     steps,
@@ -154,8 +154,8 @@ export async function drive(
   return message === null ? ok(data, { budget, runway }) : { ok: false, code, data, message, budget, runway };
 }
 
-/** The ledger has the last word on whether the work is done, and on a session that was ended from outside. */
-function judged(books: BooksView, session: Session, ending: LoopResult): LoopResult {
+/** The ledger overrides the loop's result if the operator ended the session, or if listed tasks are not done. */
+function finalResult(books: BooksView, session: Session, ending: LoopResult): LoopResult {
   if (session.status !== 'OPEN') {
     const problem = `The operator ended the session (${session.status}). It can be resumed.`;
     return { ...ending, status: session.status, answer: session.answer, problem };

@@ -1,6 +1,7 @@
 // A real `governor serve` buys from the official seller and facilitator, through a node with the public endpoints'
 // limits, while all that can go wrong on a first day does.
 import assert from 'node:assert';
+import { ChildProcess } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Keypair } from '@solana/web3.js';
@@ -21,6 +22,11 @@ const FUNDS = 100_000_000n;
 const PRICE = 2000n;
 const DAY_MS = 24 * 3_600_000;
 
+const running = z.object({
+  url: z.string(),
+  child: z.instanceof(ChildProcess),
+  exited: z.instanceof(Promise),
+});
 const reply = z.object({ code: z.string() });
 const attempts = z.array(z.object({ status: z.string(), receipt: z.string().nullable() }));
 
@@ -56,8 +62,10 @@ async function startMarket() {
   await operate('export_wallet', { network, path: keyFile, passphrase });
 
   const serve = async () => {
-    const started = await startServe(dataDir, [], { env: { GOVERNOR_UNLOCK_FILE: unlockFile } });
-    return { url: String(started.url), kill: () => (started.child.kill('SIGKILL'), started.exited) };
+    const started = running.parse(
+      await startServe(dataDir, [], { env: { GOVERNOR_UNLOCK_FILE: unlockFile } }),
+    );
+    return { url: started.url, kill: () => (started.child.kill('SIGKILL'), started.exited) };
   };
   const market = {
     chain,

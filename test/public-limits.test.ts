@@ -37,7 +37,7 @@ async function startWallet() {
       const purchase = { session_id: session.id, service_id: 'seller', text: `Item ${bought++}` };
       return (await wallet.governor.as('buyer').ask('purchase_service', purchase)).code;
     },
-    async restart(meanwhile: () => unknown = () => {}) {
+    restart: async (meanwhile: () => unknown = () => {}) => {
       await wallet.governor.close();
       await meanwhile();
       chain.skipBlocks(100);
@@ -46,13 +46,13 @@ async function startWallet() {
       node.calls.length = 0;
     },
     /** Ten to a block. */
-    async flood(count: number, memoOf: (index: number) => string = String, send = stranger.dust) {
+    flood: async (count: number, memoOf: (index: number) => string = String, send = stranger.dust) => {
       for (let index = 0; index < count; index++) {
         await send(memoOf(index));
         if (index % 10 === 9) chain.skipBlocks(1);
       }
     },
-    watch() {
+    watch: () => {
       chain.skipBlocks(100);
       node.calls.length = 0;
       return startHastyWatch({ dataDir, wallet: address, nodeUrl: node.url, chain });

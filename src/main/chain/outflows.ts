@@ -1,5 +1,6 @@
 // What a node says of the one account that a wallet pays from: its balance, its history, and what each transaction took.
 import { CLUSTERS, type ChainNetwork } from '../../shared/networks.ts';
+import type { Outflow } from '../ledger/rules/outflows.ts';
 import { readUsdcAccounts } from './balances.ts';
 import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
@@ -16,21 +17,6 @@ const MAX_MEMO_CHARACTERS = 270;
 interface Wallet {
   network: ChainNetwork;
   wallet: string;
-}
-
-export interface Outflow {
-  id: string;
-  /** The serialised message in base64, as in a `Payment`. */
-  message: string;
-  /** Zero when the account was empty, and was closed or handed to someone else. */
-  amount: bigint;
-  /** The block's time in milliseconds. */
-  at: number | null;
-  /** The owner whose USDC rose the most. */
-  payTo: string | null;
-  memo: string | null;
-  /** The wallet paid the fee, as it does for a withdrawal and never for a purchase. */
-  isTransfer: boolean;
 }
 
 /** The finalized history of the account after some slot. */

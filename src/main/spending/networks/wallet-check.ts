@@ -10,7 +10,6 @@ import { INDEX_MARGIN_BLOCKS } from '../../chain/lifetime.ts';
 import { wholeMemoOf } from '../../chain/message-matcher.ts';
 import {
   type Effect,
-  type Outflow,
   readEffect,
   readFinalBalance,
   readStatement,
@@ -18,7 +17,7 @@ import {
 } from '../../chain/outflows.ts';
 import type { ListedSignature, Rpc } from '../../chain/rpc.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { outflowCursorOf, recordOutflows } from '../../ledger/rules/outflows.ts';
+import { type Outflow, outflowCursorOf, recordOutflows } from '../../ledger/rules/outflows.ts';
 import type { Chain } from './chains.ts';
 import { createKnownOutflows } from './known-outflows.ts';
 import {
@@ -43,8 +42,6 @@ interface Backlog {
   entries: ListedSignature[];
   throughSlot: number;
 }
-
-export type WalletCheck = ReturnType<typeof createWalletCheck>;
 
 export function createWalletCheck(ledger: Ledger, chain: Chain) {
   const { network, wallet, localId } = chain;

@@ -6,6 +6,7 @@ import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
 import { memoIn } from '../src/main/chain/wire-transaction.ts';
 import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
+import { CLUSTERS } from '../src/shared/networks.ts';
 import { startScene } from './support/faults.ts';
 import { faults, startFaultyRpc } from './support/faulty-rpc.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './support/governor.ts';
@@ -245,6 +246,24 @@ describe("among a stranger's transactions", () => {
     expect(await restarted.freezes()).toEqual([]);
     expect((await governor.must('get_overview', { network })).settled_today).toBe('7000');
   });
+
+  test.for([0n, 5_000n])(
+    'a cursor stored with no balance needs few fetches, and misses no theft of %s',
+    async (stolen) => {
+      const { watch, stranger, key, flood, chain, address, fetches } = await startWatchedWallet();
+      const cursor = `${CLUSTERS.devnet.genesisHash} ${await chain.connection.getSlot('finalized')}`;
+      await flood(50);
+      await stranger.steal(key, stolen);
+      await flood(50);
+
+      const upgraded = watch();
+      const data = { network, wallet: address, cursor } as const;
+      await upgraded.ledger.commit((books) => books.record({ kind: 'OUTFLOWS_CHECKED', data }));
+      await upgraded.beforePaying();
+      expect(await upgraded.freezes()).toHaveLength(stolen > 0n ? 1 : 0);
+      expect(fetches()).toBeLessThan(16);
+    },
+  );
 
   test('a purchase that an old copy of the ledger forgot is found by its memo, whatever the balance', async () => {
     const wallet = await startWallet();

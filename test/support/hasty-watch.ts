@@ -42,6 +42,7 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
 
   return {
     clock,
+    ledger,
     freezes,
     problems: watch.problems,
     /** The check that a purchase waits for. */

@@ -1,6 +1,7 @@
 // Agents that want few things and ask for them often, so that most requests meet an earlier one.
 import { startSession } from '../../src/main/ledger/rules/sessions.ts';
 import type { Cluster } from './cluster.ts';
+import type { Disk } from './disk.ts';
 import type { Model, Request } from './model.ts';
 import { SELLERS } from './sellers.ts';
 import type { World } from './world.ts';
@@ -11,6 +12,7 @@ export interface Stage {
   world: World;
   model: Model;
   cluster: Cluster;
+  disk: Disk;
   /** How long people act, and faults strike. */
   stormMs: number;
   sessions: string[];
@@ -19,7 +21,7 @@ export interface Stage {
 const TEXTS = ['red', 'green', 'blue'];
 const ACTS_PER_AGENT = 12;
 
-export async function runAgent(agent: string, { world, model, cluster, stormMs, sessions }: Stage) {
+export function createAgent(agent: string, { world, model, cluster, stormMs, sessions }: Stage) {
   const { time, pick, between } = world;
   const own: string[] = [];
   const asked: Request[] = [];
@@ -29,8 +31,8 @@ export async function runAgent(agent: string, { world, model, cluster, stormMs, 
   async function openSession(): Promise<void> {
     const id = `${agent}-${++names}`;
     const cap = pick([3_000, 6_000, 10_000, 30_000]);
-    model.setting(`cap of ${id}`, cap);
-    const request = { id, agent_id: agent, network: 'local', task: 'Buy', runner: 'client' } as const;
+    model.opening(id, agent, cap);
+    const request = { id, agent_id: agent, network: world.network, task: 'Buy', runner: 'client' } as const;
     const limits = { session_cap: BigInt(cap) };
     if (
       await cluster.call(agent, ({ ledger }) =>
@@ -46,7 +48,7 @@ export async function runAgent(agent: string, { world, model, cluster, stormMs, 
     const { session, service, text, key } = request;
     asked.push(request);
     const input = { session_id: session, service_id: service, text, idempotency_key: key ?? undefined };
-    const reply = await cluster.ask(agent, session, 'purchase_service', input, request);
+    const reply = await cluster.ask(agent, session, 'purchase_service', input, { request });
     if (reply) told.push({ session, attemptId: reply.data.attempt_id });
   }
 
@@ -88,12 +90,24 @@ export async function runAgent(agent: string, { world, model, cluster, stormMs, 
     () => lookAgain('reconcile_receipt'),
   ];
 
-  // No act waits for the one before it.
-  await Promise.all(
-    Array.from({ length: ACTS_PER_AGENT }, async () => {
-      await time.sleep(between(0, stormMs));
-      if (own.length === 0) await openSession();
-      if (own.length > 0) await pick(acts)();
-    }),
-  );
+  return {
+    /** No act waits for the one before it. */
+    run: () =>
+      Promise.all(
+        Array.from({ length: ACTS_PER_AGENT }, async () => {
+          await time.sleep(between(0, stormMs));
+          if (own.length === 0) await openSession();
+          if (own.length > 0) await pick(acts)();
+        }),
+      ),
+
+    buyWithNewKey: async () => own.length > 0 && buy({ ...wish(), session: own.at(-1)!, key: newKey() }),
+
+    /** After an outage it sends its last requests again, from a new session. */
+    async resume(): Promise<void> {
+      const last = [...new Map(asked.map((one) => [one.key ?? one.text, one])).values()].slice(-5);
+      await openSession();
+      if (own.length > 0) await Promise.all(last.map((one) => buy({ ...one, session: own.at(-1)! })));
+    },
+  };
 }

@@ -4,6 +4,7 @@ import { base58 } from '@scure/base';
 import { getAssociatedTokenAddressSync, TOKEN_PROGRAM_ID } from '@solana/spl-token';
 import { PublicKey, VersionedMessage } from '@solana/web3.js';
 import { keyFromSeed } from '../../src/main/wallet/key.ts';
+import { EPOCH_MS } from './time.ts';
 import type { World } from './world.ts';
 
 export const USDC_MINT = '4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU';
@@ -29,10 +30,20 @@ export type Party = ReturnType<typeof partyAt>;
 interface Transfer {
   /** The token account that it pays. */
   destination: string;
+  /** Where the wallet's token account and that one are among the message's accounts. */
+  indexes: [number, number];
   amount: number;
   memo: string;
   /** The last block that may include it: one more than a node reports, to leave the product no slack. */
   lastHeight: number;
+}
+
+interface Holding {
+  index: number;
+  owner: string;
+  before: number;
+  /** Null once the account is closed. */
+  after: number | null;
 }
 
 export interface Executed {
@@ -42,11 +53,15 @@ export interface Executed {
   wire: Buffer;
   memo: string;
   failed: boolean;
+  blockTime: number;
+  /** The token accounts that it names. The first is the one that the wallet pays from. */
+  holdings: Holding[];
 }
 
 export type Chain = ReturnType<typeof createChain>;
 
-export function createChain({ time, ...world }: World, funds: number) {
+export function createChain({ time, ...world }: World, wallet: Party, payees: Party[]) {
+  const funds = world.pick([12_000, 1_000_000, 1_000_000, 1_000_000]);
   const slotMs = world.pick([50, 50, 100, 100, 400]);
   const slotsPerSkip = world.between(3, 20);
   const blockhashHeights = new Map<string, number>();
@@ -55,6 +70,7 @@ export function createChain({ time, ...world }: World, funds: number) {
   /** All that names the wallet, oldest first. */
   const history: Executed[] = [];
   let balance = funds;
+  let spent = 0;
   let halt = { untilMs: 0, lostMs: 0 };
 
   const slotOf = (height: number) => height + Math.floor((height - 1) / (slotsPerSkip - 1));
@@ -73,7 +89,8 @@ export function createChain({ time, ...world }: World, funds: number) {
       compiledInstructions.find(({ programIdIndex }) => staticAccountKeys[programIdIndex]!.equals(program))!;
     const { data, accountKeyIndexes } = callOf(TOKEN_PROGRAM_ID);
     world.require(data[0] === TRANSFER_CHECKED, 'only transfers are signed', () => message);
-    const transfer = {
+    const transfer: Transfer = {
+      indexes: [accountKeyIndexes[0]!, accountKeyIndexes[2]!],
       destination: staticAccountKeys[accountKeyIndexes[2]!]!.toBase58(),
       amount: Number(Buffer.from(data).readBigUInt64LE(1)),
       memo: Buffer.from(callOf(MEMO_PROGRAM).data).toString(),
@@ -83,10 +100,24 @@ export function createChain({ time, ...world }: World, funds: number) {
     return transfer;
   }
 
-  function include(signature: Uint8Array, wire: Buffer, memo: string, failed: boolean): Executed {
+  function change(index: number, by: number): Holding {
+    if (by < 0) spent -= by;
+    return { index, owner: wallet.address, before: balance, after: (balance += by) };
+  }
+
+  function include(
+    signature: Uint8Array,
+    content: Pick<Executed, 'wire' | 'memo' | 'failed' | 'holdings'>,
+  ): Executed {
     const next = height() + 1;
-    const id = base58.encode(signature);
-    const transaction = { id, height: next, slot: slotOf(next), wire, memo, failed };
+    const blockTime = Math.floor((EPOCH_MS + time.elapsed()) / 1000);
+    const transaction = {
+      id: base58.encode(signature),
+      height: next,
+      slot: slotOf(next),
+      blockTime,
+      ...content,
+    };
     history.push(transaction);
     return transaction;
   }
@@ -97,7 +128,9 @@ export function createChain({ time, ...world }: World, funds: number) {
     height,
     slotOf,
     read,
-    balance: () => balance,
+    balanceAt: (at: number) => history.findLast((one) => one.height <= at)?.holdings[0]!.after ?? funds,
+    /** All that has left the wallet, paid or stolen. */
+    spent: () => spent,
     receiptOf: (message: string) => executed.get(message)?.id,
 
     blockhashAt(at: number): string {
@@ -114,25 +147,36 @@ export function createChain({ time, ...world }: World, funds: number) {
     broadcast(wire: Buffer, message: string, { sabotaged = false } = {}): Executed | null {
       const earlier = executed.get(message);
       if (earlier) return earlier;
-      const { amount, memo, lastHeight } = read(message);
+      const { amount, memo, lastHeight, destination, indexes } = read(message);
       if (height() >= lastHeight) {
         world.count('chain: a payment comes too late');
         return null;
       }
       const signature = FEE_PAYER.sign(Buffer.from(message, 'base64'));
-      const transaction = include(signature, wire, memo, sabotaged || amount > balance);
+      const failed = sabotaged || amount > balance;
+      const moved = failed ? 0 : amount;
+      const owner = payees.find(({ tokenAccount }) => tokenAccount === destination)!.address;
+      const holdings = [change(indexes[0], -moved), { index: indexes[1], owner, before: 0, after: moved }];
+      const transaction = include(signature, { wire, memo, failed, holdings });
       executed.set(message, transaction);
-      if (!transaction.failed) balance -= amount;
       const where = `${amount} as ${transaction.id.slice(0, 8)} at height ${transaction.height}`;
       world.count(transaction.failed ? 'chain: a payment fails' : 'chain: a payment lands', where);
       return transaction;
     },
 
-    /** Anyone can put a transaction in the wallet's history, with any memo. */
-    includeStranger(memo: string): void {
-      const message = Buffer.from(`stranger ${history.length} ${memo}`);
-      const signature = STRANGER.sign(message);
-      include(signature, Buffer.concat([Buffer.of(1), signature, message]), memo, false);
+    /** A transaction that Governor did not make. Only a thief's has a negative `gain`. */
+    includeStranger({ memo = 'hello', gain = 0, closesAccount = false }): void {
+      const accounts = [STRANGER.address, wallet.tokenAccount, addressOf('spare account'), wallet.address];
+      const bytes = memoMessage(accounts, addressOf(`stranger ${history.length}`), memo);
+      const signature = STRANGER.sign(bytes);
+      const holdings = [change(1, Math.max(gain, -balance))];
+      if (closesAccount) holdings.push({ index: 2, owner: wallet.address, before: 0, after: null });
+      include(signature, {
+        wire: Buffer.concat([Buffer.of(1), signature, bytes]),
+        memo,
+        failed: false,
+        holdings,
+      });
     },
 
     /** `open` while it could still move money. */
@@ -143,4 +187,15 @@ export function createChain({ time, ...world }: World, funds: number) {
       return height() - FINALITY_BLOCKS >= decidedAt ? 'void' : 'open';
     },
   };
+}
+
+/** A legacy message with one signer, the first account, and one instruction. */
+function memoMessage(accounts: string[], blockhash: string, memo: string): Buffer {
+  const { length } = memo;
+  return Buffer.concat([
+    Buffer.of(1, 0, 2, accounts.length + 1),
+    ...[...accounts, MEMO_PROGRAM.toBase58(), blockhash].map((address) => base58.decode(address)),
+    Buffer.of(1, accounts.length, 0, ...(length < 128 ? [length] : [(length % 128) + 128, length >> 7])),
+    Buffer.from(memo),
+  ]);
 }

@@ -1,4 +1,5 @@
 // The processes that share one ledger, as their callers see them.
+import type { Seal } from '../../src/main/ledger/rules/draft.ts';
 import { gateOperations } from '../../src/main/spending/gate/operations.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
 import { type Request, short } from './model.ts';
@@ -10,15 +11,34 @@ export function startCluster(surroundings: Surroundings) {
   const { world, model } = surroundings;
   const processes: Process[] = [];
 
-  function keepRunning(place: number, life: number): void {
-    const process = startProcess(`process ${'ABC'[place]}${life}`, surroundings);
+  let lives = 0;
+  let isStopped = false;
+  let isLocked = false;
+
+  function keepRunning(place: number): void {
+    const restartLater = () => world.time.after(world.between(100, 5_000), () => keepRunning(place));
+    if (isStopped) return void restartLater();
+    const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings);
     processes[place] = process;
-    void process.crashed.then(() =>
-      world.time.after(world.between(100, 5_000), () => keepRunning(place, life + 1)),
-    );
+    if (!isLocked) void process.unlock();
+    void process.crashed.then(restartLater);
   }
   const count = world.pick([1, 2, 2, 3]);
-  for (let place = 0; place < count; place++) keepRunning(place, 1);
+  for (let place = 0; place < count; place++) keepRunning(place);
+
+  async function whileStopped(work: () => Promise<void>): Promise<void> {
+    isStopped = true;
+    for (const { kill } of processes) kill();
+    await work();
+    isStopped = false;
+    await world.time.sleep(5_000);
+  }
+
+  /** Whether the operator gives each process the keys, now and when it starts. It takes none away. */
+  function keepLocked(locked: boolean): void {
+    isLocked = locked;
+    if (!locked) for (const { unlock } of processes) void unlock();
+  }
 
   /** Null when no process is up, or the one that was asked crashes or refuses. */
   async function call<Result>(
@@ -44,7 +64,7 @@ export function startCluster(surroundings: Surroundings) {
     session: string,
     name: string,
     input: object,
-    request?: Request,
+    { request, seal }: { request?: Request; seal?: Seal } = {},
   ): Promise<any> {
     const operation: any = gateOperations.find((one) => one.name === name);
     const caller = request ? { role: 'agent', agentId: request.agent } : { role: 'operator' };
@@ -55,7 +75,7 @@ export function startCluster(surroundings: Surroundings) {
         world.log(`${session} asks ${process.name} for ${service} "${text}"${key ? ` with key ${key}` : ''}`);
         model.asking(request);
       }
-      return operation.run(operation.input.parse(input), process, { caller });
+      return operation.run(operation.input.parse(input), process, { caller, seal });
     });
     if (!reply) return null;
     const { attempt_id, status } = reply.data;
@@ -64,5 +84,5 @@ export function startCluster(surroundings: Surroundings) {
     return reply;
   }
 
-  return { call, ask };
+  return { call, ask, whileStopped, keepLocked };
 }

@@ -22,24 +22,37 @@ interface Payment extends Request {
   amount: number;
   payee: string;
   builtAtMs: number;
+  /** By true time, which is how the chain dates it. */
+  trulyBuiltAtMs: number;
+  /** What the guard allowed when it was built. */
+  mostHolds: number;
+  /** It was signed after a backup, and the ledger was then lost. */
+  isForgotten?: boolean;
 }
 
-export const short = (attempt: string) => `#${Number(attempt)}`;
+export const short = (attempt: string) => `#${attempt.replace(/^0+/, '').slice(0, 8)}`;
 const total = (payments: Payment[]) => payments.reduce((sum, { amount }) => sum + amount, 0);
 const listed = (payments: Payment[]) =>
   payments.map(({ attempt, amount }) => `${short(attempt)} (${amount})`).join(', ');
 
 export type Model = ReturnType<typeof createModel>;
 
-export function createModel({ time, require, count }: World, chain: Chain) {
+export function createModel({ time, require, count, hasMet }: World, chain: Chain) {
   const requests = new Map<string, Request>();
   const built = new Map<string, Payment>();
   const signed: Payment[] = [];
   /** Requests that were told of a purchase, which from then on answers them as well. */
-  const told: { request: Request; attempt: string }[] = [];
-  const lastAnswers = new Map<string, any>();
+  let told: { request: Request; attempt: string }[] = [];
+  let lastAnswers = new Map<string, any>();
   /** Each setting's possible values: one that the operator asked for may be in force before any answer, or without one. */
   const settings = new Map<string, number[]>();
+  const owners = new Map<string, string>();
+  const limitedAgents = new Set<string>();
+  /** Messages for which a seller has sent the goods, whether or not they arrived. */
+  const delivered = new Set<string>();
+  const dismissed = new Set<string>();
+  const wallet = { wasRobbed: false, isTheftUnreported: false, hadDeposit: false };
+  const clockErrors: number[] = [];
   let asking: Request;
   let clockGainedMs = 0;
 
@@ -48,6 +61,11 @@ export function createModel({ time, require, count }: World, chain: Chain) {
   const loosest = (setting: string) => Math.max(...(settings.get(setting) ?? [Infinity]));
   const fate = ({ message }: Payment) => chain.fateOf(message);
   const live = () => signed.filter((payment) => fate(payment) !== 'void');
+  const remembered = () => live().filter(({ isForgotten }) => !isForgotten);
+  const hasOwnMemo = ({ service }: Payment) => sellerNamed(service).memo === undefined;
+  const sessionCap = (session: string) =>
+    Math.min(loosest(`cap of ${session}`), loosest(`sessions of ${owners.get(session)}`));
+  const wasPruned = () => hasMet('node: has pruned its history');
 
   function checkPaidOnce(payment: Payment): void {
     const isSameThing = (other: Request) =>
@@ -56,32 +74,48 @@ export function createModel({ time, require, count }: World, chain: Chain) {
       payment.key === null
         ? isSameThing(other) && other.session === payment.session
         : other.agent === payment.agent && other.key === payment.key;
-    const twin = live().find(
-      (other) =>
-        isSameRequest(other) ||
-        (isSameThing(other) && fate(other) === 'open') ||
-        told.some(
-          ({ request, attempt }) =>
-            attempt === other.attempt && request.key === payment.key && isSameRequest(request),
-        ),
-    );
+    const isKeyless = payment.key === null;
+    const lastPaid = live().findLast((other) => isSameThing(other) && fate(other) === 'paid');
+    const twin =
+      remembered()
+        .filter(({ attempt }) => !(isKeyless && dismissed.has(attempt)))
+        .find(
+          (other) =>
+            isSameRequest(other) ||
+            (isSameThing(other) && fate(other) === 'open') ||
+            (isKeyless && other === lastPaid && !delivered.has(other.message)) ||
+            told.some(
+              ({ request, attempt }) =>
+                attempt === other.attempt && request.key === payment.key && isSameRequest(request),
+            ),
+        ) ?? live().find((other) => !isKeyless && isSameRequest(other) && hasOwnMemo(other));
     const earlier = twin ?? signed.find(({ attempt }) => attempt === payment.attempt);
     require(!earlier, 'nothing is paid twice', () =>
       `${short(payment.attempt)} was signed, and ${short(earlier!.attempt)} is ${fate(earlier!)}.`);
   }
 
   function checkCaps(payment: Payment): void {
-    const all = [...live(), payment];
-    const within = (spanMs: number) => (one: Payment) => agedMs() - one.builtAtMs < spanMs;
-    const today = all.filter((one) => fate(one) === 'open' || within(DAY_MS)(one));
+    const all = [...remembered(), payment];
+    // A payment with a seller's memo looks like a theft: it is nobody's, and a deposit can hide it for a while.
+    const rebuilt = live().filter((one) => one.isForgotten && (hasOwnMemo(one) || !wallet.hadDeposit));
+    const within = (spanMs: number) => (one: Payment) =>
+      agedMs() - (one.isForgotten ? one.trulyBuiltAtMs : one.builtAtMs) < spanMs;
+    const today = [...rebuilt, ...all].filter((one) => fate(one) === 'open' || within(DAY_MS)(one));
+    const inSession = all.filter(({ session }) => session === payment.session);
     const counted = {
       per_call_cap: [payment],
-      [`cap of ${payment.session}`]: all.filter(({ session }) => session === payment.session),
+      [`cap of ${payment.session}`]: inSession,
+      [`sessions of ${payment.agent}`]: inSession,
       minute_cap: all.filter(within(MINUTE_MS)),
-      agent_daily_cap: today.filter(({ agent }) => agent === payment.agent),
+      agent_daily_cap: today.filter(
+        (one) => one.agent === payment.agent && (!one.isForgotten || hasOwnMemo(one)),
+      ),
       payee_daily_cap: today.filter(({ payee }) => payee === payment.payee),
       wallet_daily_cap: today,
     };
+    const open = all.filter((one) => fate(one) === 'open');
+    require(fate(payment) !== 'open' || open.length <= payment.mostHolds, 'no guard is passed', () =>
+      `It allows ${payment.mostHolds} holds, against ${listed(open)}.`);
     for (const [cap, payments] of Object.entries(counted)) {
       require(total(payments) <= loosest(cap), 'no cap is passed', () =>
         `${cap} is ${loosest(cap)}, against ${listed(payments)}.`);
@@ -92,6 +126,7 @@ export function createModel({ time, require, count }: World, chain: Chain) {
     const seller = sellerNamed(service);
     const allowances = {
       [`${agent} is not revoked`]: loosest(agent) > 0,
+      [`${agent} is confirmed`]: loosest(`confirmation of ${agent}`) > 0,
       [`${session} is not stopped`]: loosest(session) > 0,
       'the payee is the approved one': payee === seller.payee.tokenAccount,
       'the price is within the approved one': amount <= seller.price,
@@ -105,21 +140,34 @@ export function createModel({ time, require, count }: World, chain: Chain) {
     }
   }
 
-  function checkBudget(session: string, budget, signedBefore: number): void {
+  function checkBudget(session: string, budget, signedBefore: number, mostCap = sessionCap(session)): void {
     const [cap, settled, held, available] = ['session_cap', 'settled', 'held', 'available'].map((name) =>
       Number(budget[name]),
     ) as [number, number, number, number];
     const own = signed
       .slice(0, signedBefore)
-      .filter((one) => one.session === session && fate(one) !== 'void');
+      .filter((one) => one.session === session && fate(one) !== 'void' && !one.isForgotten);
     const paid = signed.filter((one) => one.session === session && fate(one) === 'paid');
     const shown = () =>
       `${session} shows ${JSON.stringify(budget)}, and has signed ${listed(own)} and paid ${total(paid)}.`;
-    require(cap === loosest(`cap of ${session}`) &&
-      cap === settled + held + available &&
-      available >= 0, 'the budget adds up', shown);
+    const isCapRight = limitedAgents.has(owners.get(session)!)
+      ? cap <= Math.max(mostCap, settled + held)
+      : cap === mostCap;
+    require(isCapRight && cap === settled + held + available && available >= 0, 'the budget adds up', shown);
     require(settled + held >= total(own), 'only the chain ends a hold', shown);
     require(settled <= total(paid), 'the ledger equals the chain', shown);
+  }
+
+  /** A purchase that nobody asked for under that id must be a forgotten one, read back from the chain. */
+  function checkRebuilt({ receipt, amount }, request?: Request): void {
+    const payment = signed.find(({ message }) => chain.receiptOf(message) === receipt);
+    const isTrue =
+      payment?.isForgotten === true &&
+      fate(payment) === 'paid' &&
+      payment.amount === Number(amount) &&
+      (!request || (request.agent === payment.agent && request.key === payment.key));
+    require(isTrue, 'the ledger equals the chain', () => `${receipt} was rebuilt wrongly.`);
+    if (request) count('restore: a key is answered from the chain');
   }
 
   function checkAttempt({ ok, data }): void {
@@ -135,7 +183,7 @@ export function createModel({ time, require, count }: World, chain: Chain) {
         Number(data.amount) === payment!.amount;
       require(isTrue, 'the ledger equals the chain', shown);
     }
-    if (status === 'RELEASED' || status === 'DENIED')
+    if ((status === 'RELEASED' || status === 'DENIED') && !payment?.isForgotten)
       require(onChain === 'void', 'only the chain ends a hold', shown);
     const { service, text } = requests.get(attempt)!;
     const hasItsGoods = isDeepStrictEqual(output, { seller: service, text });
@@ -144,17 +192,85 @@ export function createModel({ time, require, count }: World, chain: Chain) {
       : output === null || hasItsGoods, 'goods are the ones that were ordered', shown);
   }
 
+  const limiting = (name: string, value: number) => () => void settings.set(name, [value]);
+
   return {
     slotMs: chain.slotMs,
-    clockJumped: (ms: number) => void (clockGainedMs += Math.max(0, ms)),
+    clockJumped(ms: number): void {
+      clockGainedMs += Math.max(0, ms);
+      clockErrors.push(time.clockError());
+    },
+    /** A day after the clock is corrected, except that spending counts again on the day that it is dated. */
+    msUntilAllHasAged(): number {
+      const [spanMs, slackMs] = [DAY_MS + 30 * MINUTE_MS, time.elapsed() + 30 * MINUTE_MS];
+      let laterMs = spanMs;
+      while (clockErrors.some((error) => error > laterMs - spanMs && error < laterMs + slackMs)) laterMs += spanMs;
+      return laterMs;
+    },
 
     /** Zero forbids a thing. Gives the function to call once Governor has confirmed the change. */
     setting: (name: string, value: number) => {
       settings.set(name, [...(settings.get(name) ?? []), value]);
       return () => void settings.set(name, [value]);
     },
-    forbidding(name: string) {
-      return () => void settings.set(name, [0]);
+    forbidding: (name: string) => limiting(name, 0),
+    /** A limit where there was none, which binds only once Governor has confirmed it. */
+    limiting,
+    limitingSessions(agent: string, cap: number) {
+      limitedAgents.add(agent);
+      return limiting(`sessions of ${agent}`, cap);
+    },
+    opening(session: string, agent: string, cap: number): void {
+      owners.set(session, agent);
+      settings.set(`cap of ${session}`, [cap]);
+    },
+    delivered: (message: string) => void delivered.add(message),
+    dismissed: (attempt: string) => void dismissed.add(attempt),
+
+    deposited: () => void (wallet.hadDeposit = true),
+    stolen: () => void (wallet.wasRobbed = wallet.isTheftUnreported = true),
+    /** Governor has frozen spending. Nothing that a stranger does is a reason to. */
+    frozen({ cause, reason }): void {
+      const isMoneyMissing = wallet.wasRobbed || live().some(({ isForgotten }) => isForgotten);
+      const hasCause = {
+        operator: true,
+        unknown_outflow: reason.includes('history') ? wasPruned() : isMoneyMissing,
+        tampering:
+          reason.includes('clock') && (hasMet('clock: jumps back') || hasMet('clock: jumps forward')),
+      };
+      require(hasCause[cause], 'nothing freezes without cause', () => reason);
+      if (cause !== 'unknown_outflow') return;
+      count('frozen: over an outflow');
+      wallet.isTheftUnreported = false;
+    },
+    /** Whether the ledger has yet to learn of money that left, or may still leave. A node can prune the evidence. */
+    isOutflowUnseen: (booked: number) =>
+      live().some((one) => fate(one) === 'open') ||
+      (!wasPruned() && (wallet.isTheftUnreported || booked < chain.spent())),
+
+    /** Gives the function to call when this backup is restored. */
+    backUp() {
+      const then = {
+        settings: new Map(settings),
+        answers: new Map(lastAnswers),
+        told: [...told],
+        signed: signed.length,
+      };
+      return (isWhole: boolean, agents: string[]) => {
+        for (const name of settings.keys()) {
+          const atBackup = Math.max(...(then.settings.get(name) ?? [Infinity]));
+          const isOwnFact = name.startsWith('cap of ') || requests.has(name) || name === 'the key';
+          if (!isOwnFact) settings.set(name, [isWhole ? Math.min(atBackup, loosest(name)) : atBackup]);
+        }
+        settings.set('signing', [0]);
+        if (isWhole) return;
+        for (const agent of agents) settings.set(`confirmation of ${agent}`, [0]);
+        [lastAnswers, told] = [then.answers, then.told];
+        for (const payment of signed.slice(then.signed)) {
+          payment.isForgotten = true;
+          if (fate(payment) === 'open') count('restore: a forgotten payment could still land');
+        }
+      };
     },
 
     asking: (request: Request) => void (asking = request),
@@ -166,7 +282,16 @@ export function createModel({ time, require, count }: World, chain: Chain) {
 
     built(message: string, attempt: string): void {
       const { amount, destination: payee } = chain.read(message);
-      const payment = { ...requests.get(attempt)!, attempt, message, amount, payee, builtAtMs: agedMs() };
+      const payment = {
+        ...requests.get(attempt)!,
+        attempt,
+        message,
+        amount,
+        payee,
+        builtAtMs: agedMs(),
+        trulyBuiltAtMs: time.elapsed(),
+        mostHolds: loosest('holds'),
+      };
       built.set(`${attempt} ${message}`, payment);
       if (!built.has(message)) built.set(message, payment);
     },
@@ -185,6 +310,7 @@ export function createModel({ time, require, count }: World, chain: Chain) {
           ? `${short(payment.attempt)} was signed while frozen.`
           : 'A message was signed for no purchase.');
       if (!payment) return;
+      require(loosest('the key') > 0, 'nothing is signed while locked', () => short(payment.attempt));
       const what = `${short(payment.attempt)}: ${payment.amount}, good up to height ${chain.read(message).lastHeight}`;
       if (signed.includes(payment)) {
         count('signed: a landed payment again', what);
@@ -199,9 +325,10 @@ export function createModel({ time, require, count }: World, chain: Chain) {
 
     /** Call when a question is put, and give the reply to what this returns. */
     awaitingReply(session: string, request?: Request) {
-      const signedBefore = signed.length;
+      const [signedBefore, mostCap] = [signed.length, sessionCap(session)];
       return (reply) => {
-        checkBudget(session, reply.budget, signedBefore);
+        if (owners.has(session)) checkBudget(session, reply.budget, signedBefore, mostCap);
+        if (!requests.has(reply.data.attempt_id)) return checkRebuilt(reply.data, request);
         checkAttempt(reply);
         const { attempt_id: attempt, status } = reply.data;
         if (request) told.push({ request, attempt });
@@ -213,7 +340,7 @@ export function createModel({ time, require, count }: World, chain: Chain) {
     },
 
     /** With faults long over: `attempts` is every purchase that Governor has, and `budgets` every session's. */
-    finish(attempts: Map<string, any>, budgets: Map<string, any>, spent: number): void {
+    finish(attempts: Map<string, any>, budgets: Map<string, any>, unknownOutflows: number): void {
       for (const [attempt, { ok, data }] of lastAnswers) {
         const now = attempts.get(attempt);
         const wasOpen = data.status === 'RESERVED' || data.status === 'AUTHORIZING';
@@ -221,7 +348,7 @@ export function createModel({ time, require, count }: World, chain: Chain) {
         require(isKept, 'no answered purchase is lost', () =>
           `${short(attempt)} was ${data.status}, and is now ${now?.data.status}.`);
       }
-      for (const payment of signed) {
+      for (const payment of signed.filter(({ isForgotten }) => !isForgotten)) {
         const now = attempts.get(payment.attempt);
         require(now !== undefined, 'the ledger equals the chain', () =>
           `${short(payment.attempt)} was signed, and is unknown.`);
@@ -230,12 +357,14 @@ export function createModel({ time, require, count }: World, chain: Chain) {
       }
       let settled = 0;
       for (const [session, budget] of budgets) {
-        checkBudget(session, budget, signed.length);
+        if (owners.has(session)) checkBudget(session, budget, signed.length);
         require(budget.held === '0', 'every hold ends', () => `${session} still holds ${budget.held}.`);
         settled += Number(budget.settled);
       }
-      require(settled === spent, 'the ledger equals the chain', () =>
-        `${settled} is settled, and the wallet lost ${spent}.`);
+      const unseen = chain.spent() - settled - unknownOutflows;
+      const mayBeUnseen = wasPruned() && (wallet.wasRobbed || signed.some(({ isForgotten }) => isForgotten));
+      require(mayBeUnseen ? unseen >= 0 : unseen === 0, 'the ledger equals the chain', () =>
+        `${settled} is settled, ${unknownOutflows} is unknown, and the wallet lost ${chain.spent()}.`);
     },
   };
 }

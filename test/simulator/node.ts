@@ -2,6 +2,7 @@
 import { base58 } from '@scure/base';
 import { ACCOUNT_SIZE, TOKEN_PROGRAM_ID } from '@solana/spl-token';
 import { HttpFailure, type HttpReply } from '../../src/main/plumbing/http/client.ts';
+import { createPublicLimits, TOO_MANY_REQUESTS } from '../support/public-limits.ts';
 import {
   addressOf,
   BLOCKHASH_LIFE_BLOCKS,
@@ -15,7 +16,7 @@ import type { Fault } from './events.ts';
 import type { World } from './world.ts';
 
 const GENESIS_HASH = 'EtWTRABZaYq6iMfeYKouRu166VU2xqa1wcaWoxPkrZBG';
-const IDENTITIES = { own: addressOf('this chain'), other: addressOf('another chain') };
+export const IDENTITIES = { own: addressOf('this chain'), other: addressOf('another chain') };
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
 const MINT_BYTES = base58.decode(USDC_MINT);
 const MOST_PER_PAGE = 1_000;
@@ -43,6 +44,7 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
   const { time, between } = world;
   // Some providers give shorter pages than asked.
   const pageLimit = world.pick([3, 10, MOST_PER_PAGE]);
+  const admits = world.random() < 0.7 ? createPublicLimits(time.elapsed) : () => true;
   let state = HEALTHY;
   let unmet: Fault | null = null;
 
@@ -95,7 +97,8 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
   const errorOf = ({ failed }: Executed) => (failed ? { InstructionError: [2, { Custom: 1 }] } : null);
 
   const methods = {
-    getGenesisHash: () => GENESIS_HASH,
+    // Every local chain has Devnet's hash.
+    getGenesisHash: () => (state.isElsewhere && world.network !== 'local' ? IDENTITIES.other : GENESIS_HASH),
     getIdentity: () => ({ identity: state.isElsewhere ? IDENTITIES.other : IDENTITIES.own }),
     getFirstAvailableBlock: () => state.firstKeptSlot,
 
@@ -119,7 +122,7 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
       const value = addresses.map((address) => {
         const party = [wallet, ...payees].find(({ tokenAccount }) => tokenAccount === address);
         if (!party || state.isElsewhere) return null;
-        const data = tokenAccountData(party, party === wallet ? chain.balance() : 0);
+        const data = tokenAccountData(party, party === wallet ? chain.balanceAt(heightFor(view)) : 0);
         return { lamports: 2_039_280, owner: TOKEN_PROGRAM, data, executable: false };
       });
       return { context: { slot: chain.slotOf(heightFor(view)) }, value };
@@ -139,7 +142,10 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
     },
 
     getSignaturesForAddress(address: string, { limit = MOST_PER_PAGE, before, until, ...view }) {
-      demand(address === wallet.address && until === undefined, 'a history that is not simulated');
+      demand(
+        [wallet.address, wallet.tokenAccount].includes(address) && until === undefined,
+        'a history that is not simulated',
+      );
       demand(limit >= 1 && limit <= MOST_PER_PAGE, `limit ${limit}`);
       const listed = historyFor(view).reverse();
       const start = listed.findIndex(({ id }) => id === before) + 1;
@@ -148,6 +154,7 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
       return listed.slice(start, start + Math.min(limit, pageLimit)).map((one) => ({
         signature: one.id,
         slot: one.slot,
+        blockTime: one.blockTime,
         err: errorOf(one),
         memo: `[${Buffer.byteLength(one.memo)}] ${one.memo}`,
       }));
@@ -163,7 +170,12 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
       return {
         slot: found.slot,
         transaction: [found.wire.toString('base64'), 'base64'],
-        meta: { err: errorOf(found) },
+        blockTime: found.blockTime,
+        meta: {
+          err: errorOf(found),
+          preTokenBalances: balancesIn(found, 'before'),
+          postTokenBalances: balancesIn(found, 'after'),
+        },
       };
     },
   };
@@ -182,6 +194,11 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
   return {
     serve: async (body: string): Promise<HttpReply> => {
       await time.sleep(between(5, 80));
+      const { method } = JSON.parse(body);
+      if (!admits(method)) {
+        world.count('node: enforces the public limits', method);
+        return httpError(TOO_MANY_REQUESTS.status, TOO_MANY_REQUESTS.headers);
+      }
       if (unmet) world.count(unmet);
       unmet = null;
       return (
@@ -198,6 +215,14 @@ export function createNode(world: World, chain: Chain, wallet: Party, payees: Pa
       unmet = fault;
     },
   };
+}
+
+function balancesIn({ holdings }: Executed, when: 'before' | 'after') {
+  return holdings.flatMap(({ index, owner, [when]: amount }) =>
+    amount === null
+      ? []
+      : { accountIndex: index, mint: USDC_MINT, owner, uiTokenAmount: { amount: `${amount}` } },
+  );
 }
 
 /** The SPL layout: mint, owner and amount, and at byte 108 the state, where 1 is initialised. */

@@ -1,18 +1,25 @@
 // The operator sets Governor up, and then changes their mind while purchases are under way.
 import type { Ledger } from '../../src/main/ledger/ledger.ts';
-import { addAgent, revokeAgent } from '../../src/main/ledger/rules/agents.ts';
+import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../src/main/ledger/rules/agents.ts';
 import { deny } from '../../src/main/ledger/rules/approvals.ts';
 import type { Books } from '../../src/main/ledger/rules/books.ts';
 import { freeze, unfreeze } from '../../src/main/ledger/rules/controls.ts';
+import { removeGuard, setGuard } from '../../src/main/ledger/rules/guards.ts';
+import { dismissUndelivered } from '../../src/main/ledger/rules/outcomes.ts';
 import { setPolicy } from '../../src/main/ledger/rules/policy.ts';
 import { finishSession, sessionNamed } from '../../src/main/ledger/rules/sessions.ts';
 import { AGENTS, type Stage } from './agents.ts';
+import { guardOfHolds } from './guards.ts';
+import { SEAL, WALLET } from './keys.ts';
 import { type Model, short } from './model.ts';
 import { SELLERS } from './sellers.ts';
 import type { World } from './world.ts';
 
 const ROOMY = 1_000_000;
 const ACTS = 16;
+
+/** It buys only once all else is over. */
+export const LATECOMER = 'dog';
 
 /** Values that purchases will run into. */
 const TIGHT = {
@@ -26,7 +33,16 @@ const TIGHT = {
 const FIELDS = Object.keys(TIGHT) as (keyof typeof TIGHT)[];
 
 export function setUp(ledger: Ledger, world: World, model: Model): Promise<void> {
+  const { network } = world;
   return ledger.commit((books) => {
+    if (network !== 'local') {
+      books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: SEAL.address } });
+      const urls = { rpc_url: 'https://node.invalid', facilitator_url: null };
+      books.record({
+        kind: 'NETWORK_SET',
+        data: { network, enabled: true, wallet: WALLET.address, ...urls },
+      });
+    }
     const policy = { session_cap: BigInt(ROOMY) };
     for (const field of FIELDS) {
       const value =
@@ -35,24 +51,31 @@ export function setUp(ledger: Ledger, world: World, model: Model): Promise<void>
       model.setting(field, value);
       world.log(`${field} is ${value}`);
     }
-    setPolicy(books, 'local', policy);
-    for (const name of AGENTS) addAgent(books, { name, kind: 'external', token_digest: null });
+    setPolicy(books, network, policy);
+    for (const name of [...AGENTS, LATECOMER])
+      addAgent(books, { name, kind: 'external', token_digest: null }, { networks: [network] });
     for (const { id, payee, price } of SELLERS) {
       const endpoint = { url: `https://seller.invalid/${id}`, method: 'POST', allow_private: false } as const;
       const terms = { pay_to: payee.address, max_amount: BigInt(price), description: '', input_schema: null };
       books.record({
         kind: 'SERVICE_APPROVED',
-        data: { service_id: id, network: 'local', ...endpoint, ...terms },
+        data: { service_id: id, network, ...endpoint, ...terms },
       });
     }
-  });
+  }, SEAL.sign);
 }
 
-export function createOperator({ world, model, cluster, stormMs, sessions }: Stage) {
-  const { time, pick, count } = world;
+export function createOperator(
+  { world, model, cluster, disk, stormMs, sessions }: Stage,
+  onLedgerLost: () => void,
+) {
+  const { time, pick, count, network } = world;
+  const mostHolds = pick([1, 2]);
 
   async function change(rule: (books: Books) => unknown, confirm = () => {}): Promise<boolean> {
-    const done = await cluster.call('the operator', ({ ledger }) => ledger.commit(rule).then(() => true));
+    const done = await cluster.call('the operator', ({ ledger }) =>
+      ledger.commit(rule, SEAL.sign).then(() => true),
+    );
     if (done) confirm();
     return done ?? false;
   }
@@ -69,7 +92,13 @@ export function createOperator({ world, model, cluster, stormMs, sessions }: Sta
         model.setting(id, Number(amount));
         // Sometimes twice at once, as from two windows.
         const approve = () =>
-          cluster.ask('the operator', session_id, 'decide_approval', { attempt_id: id, decision: 'approve' });
+          cluster.ask(
+            'the operator',
+            session_id,
+            'decide_approval',
+            { attempt_id: id, decision: 'approve' },
+            { seal: SEAL.sign },
+          );
         await Promise.all(pick([[approve], [approve, approve]]).map((click) => click()));
       }),
     );
@@ -80,7 +109,7 @@ export function createOperator({ world, model, cluster, stormMs, sessions }: Sta
     const value = pick([ROOMY, pick(TIGHT[field])]);
     count('operator: changes the policy', `${field} to ${value}`);
     return change(
-      (books) => setPolicy(books, 'local', { [field]: BigInt(value) }),
+      (books) => setPolicy(books, network, { [field]: BigInt(value) }),
       model.setting(field, value),
     );
   }
@@ -113,25 +142,121 @@ export function createOperator({ world, model, cluster, stormMs, sessions }: Sta
     );
   }
 
-  /** Changes come one at a time, so that the model knows their order. Decisions overlap with them. */
-  async function run(): Promise<void> {
-    const deciding: Promise<void>[] = [];
-    for (let acts = 0; acts < ACTS && time.elapsed() < stormMs; acts++) {
-      await time.sleep(world.between(0, (2 * stormMs) / ACTS));
-      deciding.push(decide());
-      if (world.random() < 0.25)
-        await pick([
-          changePolicy,
-          changePolicy,
-          changePolicy,
-          freezeAWhile,
-          freezeAWhile,
-          stopSession,
-          revoke,
-        ])();
-    }
-    await Promise.all(deciding);
+  function lowerSessionCap() {
+    const agent = pick(AGENTS);
+    count('operator: lowers the session cap of an agent', agent);
+    return change(
+      (books) => changeGrant(books, agent, { session_cap: 3_000n }),
+      model.limitingSessions(agent, 3_000),
+    );
   }
 
-  return { run, allowSigning };
+  function guard() {
+    count('operator: sets a guard', `${mostHolds} holds`);
+    return change(
+      (books) => setGuard(books, null, guardOfHolds(mostHolds)),
+      model.limiting('holds', mostHolds),
+    );
+  }
+
+  async function dismiss() {
+    const [purchase] = await disk.ledger.lists.undelivered(1);
+    if (!purchase) return;
+    count('operator: dismisses a purchase', short(purchase.id));
+    model.dismissed(purchase.id);
+    await change((books) => dismissUndelivered(books, purchase.id));
+  }
+
+  async function lockAWhile() {
+    count('operator: locks the wallet');
+    cluster.keepLocked(true);
+    await change((books) => books.record({ kind: 'WALLET_LOCKED', data: {} }), model.forbidding('the key'));
+    await time.sleep(world.between(0, stormMs / 5));
+    model.setting('the key', 1)();
+    cluster.keepLocked(false);
+  }
+
+  /** The model is not told, so whatever this loosens will break a rule. */
+  async function tryUnsealed() {
+    count('operator: tries without the passphrase');
+    const waiting = (await disk.ledger.lists.holds()).filter(({ code }) => code === 'APPROVAL_PENDING');
+    const loosenings: ((books: Books) => unknown)[] = [
+      unfreeze,
+      (books) => removeGuard(books, null, guardOfHolds(mostHolds).name),
+      ...FIELDS.map((field) => (books) => setPolicy(books, network, { [field]: BigInt(2 * ROOMY) })),
+      ...AGENTS.map((agent) => (books) => confirmAgent(books, agent)),
+      ...AGENTS.map((agent) => (books) => changeGrant(books, agent, { session_cap: null })),
+    ];
+    await Promise.all([
+      ...loosenings.map((rule) => cluster.call('an intruder', ({ ledger }) => ledger.commit(rule))),
+      ...waiting.map(({ id, session_id }) =>
+        cluster.ask('an intruder', session_id, 'decide_approval', { attempt_id: id, decision: 'approve' }),
+      ),
+    ]);
+  }
+
+  function confirm(agent: string) {
+    count('operator: confirms an agent', agent);
+    return change((books) => confirmAgent(books, agent), model.setting(`confirmation of ${agent}`, 1));
+  }
+
+  /** Gives the function that restores it. */
+  function backUp() {
+    world.log('the operator makes a backup');
+    const [backup, restoreModel] = [disk.backUp(), model.backUp()];
+    return async () => {
+      // Play money is not kept waiting after a restore, so only a public wallet is promised to survive a lost ledger.
+      const state = network === 'local' ? 'whole' : pick(['whole', 'damaged', 'gone', 'gone'] as const);
+      count(`restore: the replaced ledger is ${state}`);
+      if (state !== 'whole') onLedgerLost();
+      await cluster.whileStopped(async () => {
+        restoreModel(state === 'whole', [...AGENTS, LATECOMER]);
+        const { isComplete } = await disk.restore(backup, state);
+        world.require(isComplete === (state === 'whole'), 'a restore says what it knows', () => state);
+      });
+      if (network !== 'local') await tryUnsealed();
+      await allowSigning();
+      for (const agent of AGENTS) if (state !== 'whole' && world.random() < 0.8) await confirm(agent);
+    };
+  }
+
+  const changes = [
+    ...[changePolicy, changePolicy, changePolicy, freezeAWhile, freezeAWhile],
+    ...[stopSession, revoke, lowerSessionCap, guard],
+    ...(network === 'local' ? [] : [lockAWhile, lockAWhile, tryUnsealed]),
+  ];
+
+  /** Changes come one at a time, so that the model knows their order. Decisions overlap with them. */
+  async function run(aroundRestore: (restore: () => Promise<void>) => Promise<void>): Promise<void> {
+    const others: Promise<void>[] = [];
+    const backupAct = world.random() < 0.5 ? world.between(0, 4) : null;
+    const restoreMs = stormMs * (0.5 + world.random() / 2);
+    let restore: (() => Promise<void>) | undefined;
+    if (world.random() < 0.25) await guard();
+    for (let acts = 0; acts < ACTS && time.elapsed() < (restore ? restoreMs : stormMs); acts++) {
+      if (acts === backupAct) restore = backUp();
+      await time.sleep(world.between(0, (2 * stormMs) / ACTS));
+      others.push(decide());
+      if (world.random() < 0.3) await pick(changes)();
+      if (world.random() < 0.1) await dismiss();
+    }
+    if (restore) {
+      if (world.random() < 0.4) await pick([revoke, revoke, changePolicy, lowerSessionCap])();
+      await aroundRestore(restore);
+    }
+    await Promise.all(others);
+  }
+
+  /** Leaves room for just one purchase at `price`, so that any older spending that still counts would refuse it. */
+  async function makeRoomFor(price: number): Promise<void> {
+    for (const field of FIELDS) {
+      await change(
+        (books) => setPolicy(books, network, { [field]: BigInt(price) }),
+        model.setting(field, price),
+      );
+    }
+    await confirm(LATECOMER);
+  }
+
+  return { run, allowSigning, makeRoomFor };
 }

@@ -1,11 +1,19 @@
 // Deliberate bugs, which show that the model can fail. Each wraps a real part; the product knows of none.
+import type { Rpc } from '../../src/main/chain/rpc.ts';
 import type { RowSource } from '../../src/main/ledger/rules/draft.ts';
+import type { Ruling } from '../../src/main/ledger/rules/guards.ts';
+import { marks } from '../../src/main/ledger/rules/keys.ts';
+import type { ReplacedLedger } from '../../src/main/oversight/restore/replaced-ledger.ts';
 import type { Rail } from '../../src/main/spending/rails/rail.ts';
 import type { Key } from '../../src/main/wallet/key.ts';
 
 export interface Plant {
   rail?: (rail: Rail, key: Key) => Partial<Rail>;
   rows?: (source: RowSource) => RowSource;
+  ruling?: (ruling: Ruling) => Ruling;
+  /** The node as the outflow watch sees it. */
+  watchedNode?: (rpc: Rpc) => Rpc;
+  replacedJournal?: (journal: ReplacedLedger['journal']) => ReplacedLedger['journal'];
 }
 
 export const PLANTS = {
@@ -56,6 +64,32 @@ export const PLANTS = {
 
   'forgotten-minute': { rows: forgetting('minute') },
   'forgotten-day': { rows: forgetting('day') },
+
+  /** A restore does not carry revocations forward. */
+  'forgotten-revocation': {
+    replacedJournal: (journal) => ({
+      ...journal,
+      entries: async (...query) =>
+        (await journal.entries(...query)).filter(({ kind }) => kind !== 'AGENT_REVOKED'),
+    }),
+  },
+
+  /** Writes memos that owe nothing to the idempotency key. */
+  'unkeyed-memo': { rail: (rail) => ({ prepare: (order) => rail.prepare({ ...order, memo: null }) }) },
+
+  /** Pays straight after a restore, while a forgotten payment can still land. */
+  'hasty-restore': {
+    rows: (source) => ({
+      ...source,
+      load: (table, key) => (key === marks.restoredAt ? undefined : source.load(table, key)),
+    }),
+  },
+
+  /** Takes a ruling although another purchase got in ahead. */
+  'stale-ruling': { ruling: (ruling) => ({ ...ruling, counted: [] }) },
+
+  /** Sees no change of balance in a transaction that the ledger does not know. */
+  'missed-theft': { watchedNode: (rpc) => ({ ...blinded(rpc), background: blinded(rpc.background) }) },
 } satisfies Record<string, Plant>;
 
 /** Loses one rolling window whenever totals are read. */
@@ -67,4 +101,14 @@ function forgetting(window: 'minute' | 'day') {
       return row && table === 'totals' ? { ...row, [window]: [] } : row;
     },
   });
+}
+
+function blinded(rpc: Rpc): Rpc {
+  return {
+    ...rpc,
+    async getTransaction(id, commitment) {
+      const found = await rpc.getTransaction(id, commitment);
+      return found && { ...found, meta: { ...found.meta, postTokenBalances: found.meta.preTokenBalances } };
+    },
+  };
 }

@@ -1,21 +1,28 @@
-// One Governor process: the real ledger, gate, signer, reconciler and rail, with a fault at every edge.
+// One Governor process: the real ledger, auditor, keyring, gate, reconciler, outflow watch and rail, with a fault at every edge.
+import { devNull } from 'node:os';
+import { createKeyring, lastLockIn } from '../../src/main/authority/custody/keyring.ts';
 import type { RpcTransport } from '../../src/main/chain/rpc-call.ts';
-import { createRpc } from '../../src/main/chain/rpc.ts';
-import { createLedger } from '../../src/main/ledger/ledger.ts';
+import { createRpc, type Rpc } from '../../src/main/chain/rpc.ts';
+import { createLedger, type Ledger } from '../../src/main/ledger/ledger.ts';
 import type { Writes } from '../../src/main/ledger/rules/draft.ts';
-import { NO_RULING } from '../../src/main/ledger/rules/guards.ts';
 import type { Store } from '../../src/main/ledger/store.ts';
+import { createAuditor } from '../../src/main/oversight/audit/auditor.ts';
 import { repeat } from '../../src/main/plumbing/timing/repeater.ts';
 import { createGate } from '../../src/main/spending/gate/gate.ts';
 import { createReconciler } from '../../src/main/spending/gate/reconciler.ts';
 import { createSigner } from '../../src/main/spending/gate/signer.ts';
+import { createOutflowWatch, isNodeFailure } from '../../src/main/spending/networks/outflow-watch.ts';
 import type { Rail } from '../../src/main/spending/rails/rail.ts';
 import { createX402Rail } from '../../src/main/spending/rails/x402/x402-rail.ts';
 import type { Key } from '../../src/main/wallet/key.ts';
 import type { SellerClient } from '../../src/main/x402/seller-client.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
+import type { Disk } from './disk.ts';
 import type { Fault } from './events.ts';
+import { guardsOn } from './guards.ts';
+import { KEY, VAULT } from './keys.ts';
 import type { Model } from './model.ts';
+import { IDENTITIES } from './node.ts';
 import type { Plant } from './plants.ts';
 import { isPayment } from './sellers.ts';
 import type { World } from './world.ts';
@@ -25,10 +32,9 @@ const DISK_FULL = 'The disk is full.';
 /** All that outlives a crash. */
 export interface Surroundings {
   world: World;
-  disk: { store: Store; fullUntilMs: number };
+  disk: Disk;
   node: RpcTransport;
   sellers: SellerClient;
-  key: Key;
   model: Model;
   plant: Plant;
 }
@@ -36,19 +42,18 @@ export interface Surroundings {
 export type Process = ReturnType<typeof startProcess>;
 
 /** A crash stops it for good: nothing that it does from then on reaches the disk, the key or the network. */
-export function startProcess(
-  name: string,
-  { world, disk, node, sellers, model, plant, ...around }: Surroundings,
-) {
-  const { time, between } = world;
+export function startProcess(name: string, { world, disk, node, sellers, model, plant }: Surroundings) {
+  const { time, between, network } = world;
+  const stored = disk.store;
   const crash = Promise.withResolvers<null>();
   let alive = true;
 
+  function kill(): void {
+    alive = false;
+    crash.resolve(null);
+  }
   function crashesAt(fault: Fault): boolean {
-    if (alive && world.strikes(fault, name)) {
-      alive = false;
-      crash.resolve(null);
-    }
+    if (alive && world.strikes(fault, name)) kill();
     return !alive;
   }
   const never = () => new Promise<never>(() => {});
@@ -62,13 +67,13 @@ export function startProcess(
   }
 
   const store: Store = {
-    ...disk.store,
-    view: (work) => (alive ? disk.store.view((source) => work(plant.rows?.(source) ?? source)) : never()),
+    ...stored,
+    view: (work) => (alive ? stored.view((source) => work(plant.rows?.(source) ?? source)) : never()),
     async transact(work) {
       await time.sleep(between(0, 10));
       if (!alive) await never();
       let points = crashPointsOf([]);
-      const committing = disk.store.transact((source) => {
+      const committing = stored.transact((source) => {
         const writes = work(plant.rows?.(source) ?? source);
         if (writes.entries.length === 0) return writes;
         points = crashPointsOf(writes.entries);
@@ -76,6 +81,7 @@ export function startProcess(
           disk.fullUntilMs = time.elapsed() + world.pick([1, 2_000, 10_000]);
         if (crashesAt(points.before) || time.elapsed() < disk.fullUntilMs) throw diskFull();
         world.log(`${name} commits ${writes.entries.map(describeEntry).join(', ')}`);
+        for (const { kind, data } of writes.entries) if (kind === 'FROZEN') model.frozen(JSON.parse(data));
         return writes;
       });
       await committing.catch((error) => (alive ? Promise.reject(error) : never()));
@@ -87,20 +93,23 @@ export function startProcess(
   };
 
   const key: Key = {
-    address: around.key.address,
+    address: KEY.address,
     sign(message) {
-      model.signed(Buffer.from(message).toString('base64'));
-      return around.key.sign(message);
+      if (alive) model.signed(Buffer.from(message).toString('base64'));
+      return KEY.sign(message);
     },
   };
 
   const clock = { now: time.now, sleep: time.sleep };
+  const ledger = createLedger(store);
+  const rpc = createRpc((body) => (crashesAt('crash: while asking the node') ? never() : node(body)), clock);
+  const outflows = watchOutflows(world, ledger, plant.watchedNode?.(rpc) ?? rpc);
   const x402 = createX402Rail({
-    network: 'local',
+    network,
     payer: key.address,
     clock,
     random: world.random,
-    rpc: createRpc((body) => (crashesAt('crash: while asking the node') ? never() : node(body)), clock),
+    rpc,
     async sellers(request, allowPrivate) {
       await reach(isPayment(request) ? 'crash: between signing and sending' : 'crash: while asking a price');
       const answering = sellers(request, allowPrivate);
@@ -112,16 +121,28 @@ export function startProcess(
   const watched: Rail = {
     ...x402,
     async prepare(order) {
-      const payment = await x402.prepare(order);
+      const payment = await outflows.guard(() => x402.prepare(order));
       model.built(payment.message, order.attemptId);
       return payment;
     },
   };
   const market = { rail: { ...watched, ...plant.rail?.(watched, key) }, builtIn: [] };
 
-  const ledger = createLedger(store);
-  const trusted = () => ledger.read;
-  const signer = createSigner({ keyFor: () => key }, trusted);
+  // With no directory there is no checkpoint file, and with no pacing an audit takes no time.
+  const bulk: any = { run: (_name, _options, work) => work(async () => {}) };
+  const { trusted, close } = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, bulk });
+  world.closers.push(() => void close());
+  const keyring = createKeyring(devNull, time.now, () => {});
+  const signer = createSigner(
+    {
+      keyFor(_network, books) {
+        if (network !== 'local') keyring.keyFor(network, books);
+        return key;
+      },
+    },
+    trusted,
+  );
+  const underGuards = guardsOn(world, ledger, trusted);
   const parts = {
     ledger,
     trusted,
@@ -134,12 +155,16 @@ export function startProcess(
       },
     },
   };
+  let isWoken = false;
   const gate = createGate({
     ...parts,
-    underGuards: (commit) => commit(NO_RULING),
+    underGuards: (commit) => underGuards((ruling) => commit(plant.ruling?.(ruling) ?? ruling)),
     newId: model.nextAttemptId,
     clock,
-    onUnfinished: () => upkeep.wake(),
+    onUnfinished: () => {
+      isWoken = true;
+      upkeep.wake();
+    },
   });
   const reconciler = createReconciler({
     ...parts,
@@ -147,12 +172,55 @@ export function startProcess(
     now: time.now,
     onFinding() {},
   });
-  const upkeep = repeat('Reconciliation', reconciler.pass, (failure) =>
-    world.require(failure.endsWith(DISK_FULL), 'nothing fails unexpectedly', () => failure),
-  );
+  function reconcile(): Promise<number> {
+    const routine = !isWoken;
+    isWoken = false;
+    return reconciler.pass({ routine });
+  }
+  const onFailure = (failure: string) =>
+    world.require(failure.endsWith(DISK_FULL), 'nothing fails unexpectedly', () => failure);
+  const upkeep = repeat('Reconciliation', reconcile, onFailure);
+  repeat('The check of wallets', outflows.tend, onFailure);
 
   world.log(`${name} starts`);
-  return { name, ledger, gate, reconciler, crashed: crash.promise, isAlive: () => alive };
+  return {
+    name,
+    ledger,
+    gate,
+    reconciler,
+    crashed: crash.promise,
+    isAlive: () => alive,
+    kill,
+    unlock: async () => keyring.unlock(VAULT, null, await ledger.read(lastLockIn)),
+  };
+}
+
+export function watchOutflows({ time, network }: World, ledger: Ledger, rpc: Rpc) {
+  const chain = {
+    network,
+    rpc,
+    wallet: KEY.address,
+    localId: network === 'local' ? IDENTITIES.own : null,
+    builtIn: [],
+  };
+  const watch = createOutflowWatch(ledger, () => {}, time);
+  let isLoaded = false;
+  /** The watch imports its check on first use. */
+  function loading<Result>(work: Result): Result {
+    if (!isLoaded) time.waitFor(import('../../src/main/spending/networks/wallet-check.ts'));
+    isLoaded = true;
+    return work;
+  }
+  return {
+    check: () => loading(watch.check(chain)),
+    tend: () => loading(watch.tend(chain)),
+    guard: <Payment>(prepare: () => Promise<Payment>) =>
+      loading(watch.guard(chain, prepare)).catch((error) =>
+        Promise.reject(
+          isNodeFailure(error) ? new GovernorError('PAYMENT_SETUP_REQUIRED', error.message) : error,
+        ),
+      ),
+  };
 }
 
 const diskFull = () => new GovernorError('STORAGE_UNAVAILABLE', DISK_FULL);

@@ -39,7 +39,12 @@ const reply = (status: number, headers = {}, body = {}): HttpReply => ({
 });
 const hangUp = () => Promise.reject(new HttpFailure('connection', 'closed the connection'));
 
-export function createSellers(world: World, chain: Chain, wallet: Party) {
+export function createSellers(
+  world: World,
+  chain: Chain,
+  wallet: Party,
+  onDelivery: (message: string) => void,
+) {
   const { time, between } = world;
 
   function quote({ version, memo, ...seller }: Seller, url: URL): HttpReply {
@@ -87,6 +92,7 @@ export function createSellers(world: World, chain: Chain, wallet: Party) {
     const { wire, message } = paymentIn(seller, request);
     const askAgain = () => quote(seller, request.url);
     const deliver = (transaction?: string) => {
+      onDelivery(message);
       const receipt =
         transaction && encode({ success: true, transaction, network: NETWORKS[seller.version] });
       const name = seller.version === 1 ? 'x-payment-response' : 'payment-response';
@@ -94,7 +100,8 @@ export function createSellers(world: World, chain: Chain, wallet: Party) {
     };
 
     async function settle(options = {}): Promise<string | null> {
-      if (world.strikes('chain: a stranger copies a memo')) chain.includeStranger(chain.read(message).memo);
+      if (world.strikes('chain: a stranger copies a memo'))
+        chain.includeStranger({ memo: chain.read(message).memo });
       const transaction = chain.broadcast(wire, message, options);
       await time.sleep(chain.slotMs * between(1, 4));
       return transaction?.failed === false ? transaction.id : null;

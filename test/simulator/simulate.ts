@@ -1,31 +1,36 @@
 // One run: a storm of purchases and faults, then calm, in which Governor must put everything right unasked.
-import { createLedger, type Ledger } from '../../src/main/ledger/ledger.ts';
-import { sessionNamed, standingOf } from '../../src/main/ledger/rules/sessions.ts';
-import { openScratchStore } from '../../src/main/ledger/sqlite/sqlite-store.ts';
+import { createRpc } from '../../src/main/chain/rpc.ts';
+import type { Ledger } from '../../src/main/ledger/ledger.ts';
+import { isFrozen } from '../../src/main/ledger/rules/controls.ts';
+import { sessionNamed, standingOf, startSession } from '../../src/main/ledger/rules/sessions.ts';
 import { describe, differences } from '../../src/main/oversight/audit/differences.ts';
 import { createReplay } from '../../src/main/oversight/audit/replay.ts';
-import { keyFromSeed } from '../../src/main/wallet/key.ts';
-import { AGENTS, runAgent, type Stage } from './agents.ts';
-import { type Chain, createChain, partyAt } from './chain.ts';
+import { AGENTS, createAgent, type Stage } from './agents.ts';
+import { type Chain, createChain } from './chain.ts';
 import { startCluster } from './cluster.ts';
+import { createDisk } from './disk.ts';
 import { emptyTally } from './events.ts';
+import { WALLET } from './keys.ts';
 import { createModel, short } from './model.ts';
 import { createNode } from './node.ts';
-import { createOperator, setUp } from './operator.ts';
-import { PLANTS } from './plants.ts';
+import { createOperator, LATECOMER, setUp } from './operator.ts';
+import { type Plant, PLANTS } from './plants.ts';
+import { watchOutflows } from './process.ts';
 import { createSellers, PAYEES, sellerNamed } from './sellers.ts';
+import { meddle } from './strangers.ts';
 import { createWorld } from './world.ts';
 
-const KEY = keyFromSeed(Buffer.alloc(32, 1));
-const WALLET = partyAt(KEY.address);
 const STORM_SLOTS = 600;
-const CLOCK_JUMPS_MS = [3_000, 70_000, 20 * 60_000, 12 * 3_600_000, 25 * 3_600_000];
+const CLOCK_JUMPS_MS = [3_000, 70_000, 20 * 60_000, 12 * 3_600_000, 25 * 3_600_000, 30 * 24 * 3_600_000];
+/** Long enough for every payment from before a restore to have landed or expired. */
+const AFTER_RESTORE_MS = 150_000;
 const CALM_STEP_MS = 20_000;
 /** Longer than an approval waits, and than the longest pause between requests for goods. */
 const CALM_LIMIT_MS = 2 * 3_600_000;
 const EVERYTHING = { after: 0, limit: 10_000 };
 
 export type PlantName = keyof typeof PLANTS;
+type Operator = ReturnType<typeof createOperator>;
 export type Run = Awaited<ReturnType<typeof simulate>>;
 
 /** Adds what happened to `tally`. Runs must not overlap. */
@@ -35,37 +40,51 @@ export async function simulate(
 ) {
   const world = createWorld(seed, tally);
   const { time } = world;
-  const funds = world.pick([12_000, 1_000_000, 1_000_000, 1_000_000]);
-  const chain = createChain(world, funds);
+  const chain = createChain(world, WALLET, PAYEES);
   const node = createNode(world, chain, WALLET, PAYEES);
-  const sellers = createSellers(world, chain, WALLET);
   const model = createModel(world, chain);
-  const disk = { store: openScratchStore(time.now), fullUntilMs: 0 };
-  // The simulator's own way in, which meets no fault.
-  const ledger = createLedger(disk.store);
+  const sellers = createSellers(world, chain, WALLET, model.delivered);
+  const planted: Plant = plant ? PLANTS[plant] : {};
+  const disk = createDisk(world, planted);
+
+  /** What a lost ledger knew is rebuilt on the node's word alone, so from then on it must have all of the chain. */
+  function onLedgerLost(): void {
+    world.switchOff('node: lags');
+    world.switchOff('node: has pruned its history');
+    node.change();
+  }
 
   async function play(): Promise<void> {
-    await setUp(ledger, world, model);
-    const cluster = startCluster({
-      world,
-      disk,
-      node: node.serve,
-      sellers,
-      key: KEY,
-      model,
-      plant: plant ? PLANTS[plant] : {},
-    });
-    const stage = { world, model, cluster, stormMs: STORM_SLOTS * chain.slotMs, sessions: [] };
-    const operator = createOperator(stage);
-    const acting = Promise.all([operator.run(), ...AGENTS.map((agent) => runAgent(agent, stage))]);
+    await setUp(disk.ledger, world, model);
+    // As when a wallet is created, its history is watched from now on.
+    await watchOutflows(world, disk.ledger, createRpc(node.serve, time)).check();
+    const cluster = startCluster({ world, disk, node: node.serve, sellers, model, plant: planted });
+    const stage = { world, model, cluster, disk, stormMs: STORM_SLOTS * chain.slotMs, sessions: [] };
+    const operator = createOperator(stage, onLedgerLost);
+    const agents = AGENTS.map((agent) => createAgent(agent, stage));
+    const resume = () => Promise.all(agents.map((agent) => agent.resume()));
+    const acting = Promise.all([
+      ...agents.map((agent) => agent.run()),
+      operator.run(async (restore) => {
+        // The ledger is replaced with payments under way.
+        for (const agent of agents) void agent.buyWithNewKey();
+        await time.sleep(world.between(500, 2_000));
+        await restore();
+        await resume();
+        await time.sleep(AFTER_RESTORE_MS);
+        await operator.allowSigning();
+        await resume();
+      }),
+    ]);
     await makeWeather(stage, chain, node.change);
     await acting;
 
     await time.sleep(CALM_STEP_MS);
-    await operator.allowSigning();
-    await awaitQuiet(stage, ledger);
-    await askAboutEverything(stage, ledger, funds - chain.balance());
-    await checkJournal(stage, ledger);
+    await awaitQuiet(stage, operator);
+    await buyNextDay(stage, chain, operator);
+    await awaitQuiet(stage, operator);
+    await askAboutEverything(stage, disk.ledger);
+    await checkJournal(stage, disk.ledger);
   }
 
   let ended = false;
@@ -76,8 +95,9 @@ export async function simulate(
   });
   const finished = await time.runUntil(() => ended || world.failure !== null);
   world.require(finished, 'every call is answered', () => 'The run never came to its end.');
-  const journalHead = await ledger.read((books) => books.head().hash);
-  await disk.store.close();
+  const journalHead = await disk.ledger.read((books) => books.head().hash);
+  for (const close of world.closers) close();
+  await disk.close();
   return { seed, plant, failure: world.failure, trace: world.trace, journalHead };
 }
 
@@ -94,6 +114,7 @@ async function makeWeather({ world, model, stormMs }: Stage, chain: Chain, chang
     await time.sleep(world.between(1_000, stormMs / 5));
     // Some ailments must outlast a blockhash, to be there both when a payment lands and when it would expire.
     if (world.random() < 0.5) changeNode();
+    meddle(world, chain, model);
     if (world.strikes('clock: jumps forward')) jump(world.pick(CLOCK_JUMPS_MS));
     if (world.strikes('clock: jumps back')) jump(-world.pick(CLOCK_JUMPS_MS));
     if (world.strikes('chain: halts')) chain.haltFor(world.between(1_000, stormMs / 2));
@@ -105,15 +126,23 @@ async function makeWeather({ world, model, stormMs }: Stage, chain: Chain, chang
   jump(-time.clockError());
 }
 
-async function awaitQuiet({ world }: Stage, { lists }: Ledger): Promise<void> {
+async function awaitQuiet({ world, model, disk: { ledger } }: Stage, operator: Operator): Promise<void> {
+  const { lists } = ledger;
   const deadlineMs = world.time.elapsed() + CALM_LIMIT_MS;
   while (!world.failure) {
+    if (await ledger.read(isFrozen)) await operator.allowSigning();
     const holds = await lists.holds();
     const owed = (await lists.undelivered(1_000)).filter(
       ({ service_id }) => sellerNamed(service_id).redelivers,
     );
-    if (holds.length + owed.length === 0) return;
-    const rule = holds.length > 0 ? 'every hold ends' : 'goods are recovered where the seller allows';
+    const settled = await lists.purchases({ status: 'SETTLED' }, EVERYTHING);
+    const booked = settled.reduce((sum, { amount }) => sum + Number(amount), await unknownOutflows(ledger));
+    const [rule] = [
+      holds.length > 0 && 'every hold ends',
+      owed.length > 0 && 'goods are recovered where the seller allows',
+      model.isOutflowUnseen(booked) && 'every outflow is found',
+    ].filter((broken) => broken !== false);
+    if (rule === undefined) return;
     world.require(world.time.elapsed() < deadlineMs, rule, () =>
       [...holds, ...owed].map(({ id, status }) => `${short(id)} is ${status}.`).join(' '),
     );
@@ -121,7 +150,40 @@ async function awaitQuiet({ world }: Stage, { lists }: Ledger): Promise<void> {
   }
 }
 
-async function askAboutEverything({ model, cluster }: Stage, ledger: Ledger, spent: number): Promise<void> {
+async function unknownOutflows({ lists }: Ledger): Promise<number> {
+  const entries = await lists.entries({ kind: 'UNKNOWN_OUTFLOW' }, EVERYTHING);
+  return entries.reduce((sum, { data }) => sum + Number(JSON.parse(data).amount), 0);
+}
+
+/** Whatever strangers, restores and the clock did, a day later all earlier spending has aged out and a purchase goes through. */
+async function buyNextDay({ world, model, cluster, disk }: Stage, chain: Chain, operator: Operator) {
+  const { id: service, price } = sellerNamed('plain');
+  const [agent, session] = [LATECOMER, `${LATECOMER}-1`];
+  chain.includeStranger({ gain: price });
+  await world.time.sleep(2 * CALM_STEP_MS);
+  const laterMs = model.msUntilAllHasAged();
+  world.time.jump(laterMs);
+  model.clockJumped(laterMs);
+  await operator.makeRoomFor(price);
+  model.opening(session, agent, price);
+  const terms = { task: 'Buy', runner: 'client', limits: { session_cap: BigInt(price) } };
+  await disk.ledger.commit((books) =>
+    startSession(books, { id: session, agent_id: agent, network: world.network, ...terms }),
+  );
+
+  const request = { agent, session, service, text: 'late', key: null };
+  const input = { session_id: session, service_id: service, text: request.text };
+  let reply;
+  for (let tries = 0; tries < 10; tries++) {
+    await operator.allowSigning();
+    reply = await cluster.ask(agent, session, 'purchase_service', input, { request });
+    if (reply?.ok) return;
+    await world.time.sleep(CALM_STEP_MS);
+  }
+  world.require(false, 'nothing blocks purchases for good', () => `${reply?.code}: ${reply?.data.reason}`);
+}
+
+async function askAboutEverything({ model, cluster }: Stage, ledger: Ledger): Promise<void> {
   const [attempts, budgets] = [new Map(), new Map()];
   for (const { id, session_id } of await ledger.lists.purchases({}, EVERYTHING)) {
     attempts.set(
@@ -132,7 +194,7 @@ async function askAboutEverything({ model, cluster }: Stage, ledger: Ledger, spe
   for (const { id } of await ledger.lists.sessions({}, EVERYTHING)) {
     budgets.set(id, await ledger.read((books) => standingOf(books, sessionNamed(books, id)).budget));
   }
-  model.finish(attempts, budgets, spent);
+  model.finish(attempts, budgets, await unknownOutflows(ledger));
 }
 
 /** The product's own audit, on top of the model's checks. */

@@ -41,6 +41,11 @@ test.for([
   ['endless-hold', 'every hold ends'],
   ['forgotten-minute', 'no cap is passed'],
   ['forgotten-day', 'no cap is passed'],
+  ['forgotten-revocation', 'only what the operator allows is signed'],
+  ['unkeyed-memo', 'nothing is paid twice'],
+  ['hasty-restore', 'nothing is paid twice'],
+  ['stale-ruling', 'no guard is passed'],
+  ['missed-theft', 'every outflow is found'],
 ] as const)('a planted %s breaks the rule that %s', async ([plant, rule]) => {
   const { seed } = await firstToBreak(rule, plant);
   expect((await simulate(seed)).failure).toBeNull();

@@ -1,5 +1,5 @@
 /** When every run begins, by the wall clock. */
-const EPOCH_MS = 1_800_000_000_000;
+export const EPOCH_MS = 1_800_000_000_000;
 const MOST_EVENTS = 1_000_000;
 
 interface Timer {
@@ -14,6 +14,7 @@ export function createTime() {
   const timers: Timer[] = [];
   let elapsedMs = 0;
   let clockErrorMs = 0;
+  const realWork: Promise<unknown>[] = [];
 
   function after(ms: number, fire: () => void): Timer {
     const timer = { dueMs: elapsedMs + Math.max(0, Math.ceil(ms)), fire, unref: () => timer };
@@ -30,6 +31,8 @@ export function createTime() {
     now: () => EPOCH_MS + elapsedMs + clockErrorMs,
     clockError: () => clockErrorMs,
     jump: (ms: number) => void (clockErrorMs += ms),
+    /** Stands still until work that takes real time is done. */
+    waitFor: (work: Promise<unknown>) => void realWork.push(work),
 
     /** Takes over the global timers meanwhile, so two runs must not overlap. False if it stopped short. */
     async runUntil(isOver: () => boolean): Promise<boolean> {
@@ -46,7 +49,10 @@ export function createTime() {
           if (!timer.fire) continue;
           elapsedMs = timer.dueMs;
           timer.fire();
-          await new Promise((resume) => real.setImmediate(resume));
+          do {
+            await Promise.all(realWork.splice(0));
+            await new Promise((resume) => real.setImmediate(resume));
+          } while (realWork.length > 0);
         }
         return isOver();
       } finally {

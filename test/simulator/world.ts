@@ -15,21 +15,29 @@ export function createWorld(seed: number, tally: Tally) {
   const share = 0.2 + 0.6 * random();
   const switchedOn = new Set(Object.keys(FAULTS).filter(() => random() < share));
 
+  const counted = new Set<Counted>();
+
   const world = {
+    /** On devnet there is a passphrase, and decisions are checked against the auditor's replay. */
+    network: pick(['local', 'devnet'] as const),
     time,
     trace,
     random,
     between,
     pick,
+    /** Called when the run is over. */
+    closers: [] as (() => void)[],
     failure: null as { rule: string; detail: string } | null,
 
     log: (line: string) => {
       if (!world.failure) trace.push(`${(time.elapsed() / 1000).toFixed(3).padStart(9)}  ${line}`);
     },
     count: (name: Counted, detail = '') => {
+      counted.add(name);
       tally.set(name, (tally.get(name) ?? 0) + 1);
       world.log(`${name}  ${detail}`);
     },
+    hasMet: (name: Counted) => counted.has(name),
 
     /** Decides a fault without counting it, for one that may meet nobody. */
     draws: (fault: Fault) => switchedOn.has(fault) && random() < FAULTS[fault],
@@ -38,6 +46,7 @@ export function createWorld(seed: number, tally: Tally) {
       world.count(fault, detail);
       return true;
     },
+    switchOff: (fault: Fault) => void switchedOn.delete(fault),
     stopFaults: () => switchedOn.clear(),
 
     /** Recorded and not thrown, since the product would catch it. */

@@ -51,7 +51,8 @@ export async function carryForward({ restoredPath, replacedDir, seal, now }: Car
   }
 }
 
-async function carry(
+/** Brings `store`, which holds the backup, up to date with the ledger that it replaces. */
+export async function carry(
   store: Store,
   replaced: ReplacedLedger | null,
   seal: CarryOptions['seal'],

@@ -31,7 +31,7 @@ export function startCluster(surroundings: Surroundings) {
     for (const { kill } of processes) kill();
     await work();
     isStopped = false;
-    await world.time.sleep(5_000);
+    while (!processes.some(({ isAlive }) => isAlive())) await world.time.sleep(100);
   }
 
   /** Whether the operator gives each process the keys, now and when it starts. It takes none away. */

@@ -53,6 +53,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
   const dismissed = new Set<string>();
   const wallet = { wasRobbed: false, isTheftUnreported: false, hadDeposit: false };
   const clockErrors: number[] = [];
+  let onSignature = () => {};
   let asking: Request;
   let clockGainedMs = 0;
 
@@ -273,6 +274,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       };
     },
 
+    nextSignature: () => new Promise<void>((resume) => (onSignature = resume)),
     asking: (request: Request) => void (asking = request),
     nextAttemptId: () => {
       const attempt = String(requests.size + 1).padStart(32, '0');
@@ -321,6 +323,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       checkCaps(payment);
       checkAuthority(payment);
       signed.push(payment);
+      onSignature();
     },
 
     /** Call when a question is put, and give the reply to what this returns. */

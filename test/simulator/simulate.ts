@@ -5,6 +5,7 @@ import { isFrozen } from '../../src/main/ledger/rules/controls.ts';
 import { sessionNamed, standingOf, startSession } from '../../src/main/ledger/rules/sessions.ts';
 import { describe, differences } from '../../src/main/oversight/audit/differences.ts';
 import { createReplay } from '../../src/main/oversight/audit/replay.ts';
+import { waitAtMost } from '../../src/main/plumbing/timing/waiting.ts';
 import { AGENTS, createAgent, type Stage } from './agents.ts';
 import { type Chain, createChain } from './chain.ts';
 import { startCluster } from './cluster.ts';
@@ -68,7 +69,8 @@ export async function simulate(
       operator.run(async (restore) => {
         // The ledger is replaced with payments under way.
         for (const agent of agents) void agent.buyWithNewKey();
-        await time.sleep(world.between(500, 2_000));
+        await waitAtMost(20_000, model.nextSignature());
+        await time.sleep(world.between(0, 300));
         await restore();
         await resume();
         await time.sleep(AFTER_RESTORE_MS);

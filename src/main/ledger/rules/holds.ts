@@ -13,6 +13,7 @@ import { barToBuying, capsPassed, needsApproval, objectionFromApproval, priceRis
 import { release } from './outcomes.ts';
 import type { Purchase, Session } from './records.ts';
 import type { Refusal } from './refusal.ts';
+import { restoreBar } from './restore-wait.ts';
 import { DAY, isWithin } from './rolling-window.ts';
 import { taskWithText } from './runway/progress.ts';
 import { availableIn } from './session-budget.ts';
@@ -114,6 +115,8 @@ export function decide(books: Books, intent: Intent, offer: Offer | Refusal, rul
   ].filter((objection) => objection !== null);
   if (first) return refuse(books, session, intent, offer, [first, ...others]);
   if ('code' in payment) return refuse(books, session, intent, offer, [payment]);
+  const wait = restoreBar(books, session.network, payment.payer);
+  if (wait) return refuse(books, session, intent, offer, [wait]);
 
   const proposal = { id: intent.attemptId, agent_id: session.agent_id, session_id: session.id, ...price };
   const denial = denialBy(books, proposal, ruling);

@@ -6,7 +6,8 @@
 import { LRUCache } from 'lru-cache';
 import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import { INDEX_MARGIN_BLOCKS } from '../../chain/lifetime.ts';
+import { readFromChain } from '../../chain/identity.ts';
+import { INDEX_MARGIN_BLOCKS, readLifetime } from '../../chain/lifetime.ts';
 import { wholeMemoOf } from '../../chain/message-matcher.ts';
 import {
   type Effect,
@@ -18,6 +19,7 @@ import {
 import type { ListedSignature, Rpc } from '../../chain/rpc.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Outflow, outflowCursorOf, recordOutflows } from '../../ledger/rules/outflows.ts';
+import { advanceRestoreWait, type RestoreWait, restoreWaitOf } from '../../ledger/rules/restore-wait.ts';
 import type { Chain } from './chains.ts';
 import { createKnownOutflows } from './known-outflows.ts';
 import {
@@ -161,17 +163,32 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
     return true;
   }
 
+  /** A finalized slot by which every payment from before the restore has landed or expired, once there is one. */
+  async function slotAfter(rpc: Rpc, wait: RestoreWait): Promise<number> {
+    if (wait.untilHeight === null) {
+      const { value } = await readFromChain(rpc, network, () => readLifetime(rpc));
+      await ledger.commit((books) => advanceRestoreWait(books, wait, value.expiryHeight + INDEX_MARGIN_BLOCKS));
+      return Infinity;
+    }
+    const { value } = await readFromChain(rpc, network, () => rpc.getEpochInfo({ commitment: 'finalized' }));
+    return value.blockHeight > wait.untilHeight ? value.absoluteSlot : Infinity;
+  }
+
   return {
     /** True when nothing is missing that has not been recorded. False until `scan` has got further. */
     async reconcile(rpc: Rpc): Promise<boolean> {
       const cursor = readCursor(await storedText(), localId);
+      const wait = await ledger.read((books) => restoreWaitOf(books, network, wallet));
+      const endWait = async () => wait && ledger.commit((books) => advanceRestoreWait(books, wait, 'over'));
       if (!cursor) {
         const { chainId, slot, balance } = (latest = await readStatement(rpc, chain, null, 'newest'));
         backlog = { entries: [], throughSlot: slot };
         await save({ chainId, slot, id: '', baseline: { slot, balance: balance ?? 0n } });
+        await endWait();
         return true;
       }
 
+      const safeSlot = wait ? await slotAfter(rpc, wait) : Infinity;
       const checkedSlot = cursor.baseline?.slot ?? cursor.slot;
       const afterSlot = Math.min(checkedSlot, Math.max(cursor.slot, checkedSlot - INDEX_MARGIN_BLOCKS));
       const reading = await read(rpc, cursor, afterSlot, 'newest');
@@ -191,6 +208,7 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
         reading.slot - checkedSlot < QUIET_SLOTS &&
         (cursor.baseline?.balance ?? 0n) === (reading.balance ?? 0n);
       if (!isQuiet) await save({ ...progressIn(backlog, cursor), baseline }, historyMissing);
+      if (isClear && reading.slot >= safeSlot) await endWait();
       return isClear;
     },
 

@@ -16,7 +16,8 @@ export function startCluster(surroundings: Surroundings) {
   let isLocked = false;
 
   function keepRunning(place: number): void {
-    const restartLater = () => world.time.after(world.between(100, 5_000), () => keepRunning(place));
+    const restartLater = () =>
+      world.time.after(isStopped ? 100 : world.between(100, 5_000), () => keepRunning(place));
     if (isStopped) return void restartLater();
     const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings);
     processes[place] = process;

@@ -25,7 +25,7 @@ export function guardsOn(world: World, ledger: Ledger, trusted: TrustedRead): Un
   const ledgerFacts: any = {
     async catchUp() {
       const holds = (await ledger.lists.holds()).map(({ id }) => ({ key: id }));
-      return { shelves: { within: () => [{ all: () => holds }] } };
+      return { factIndex: { within: () => [{ all: () => holds }] } };
     },
   };
   const log = (failure: string) => world.require(false, 'nothing fails unexpectedly', () => failure);

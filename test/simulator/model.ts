@@ -205,7 +205,8 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     msUntilAllHasAged(): number {
       const [spanMs, slackMs] = [DAY_MS + 30 * MINUTE_MS, time.elapsed() + 30 * MINUTE_MS];
       let laterMs = spanMs;
-      while (clockErrors.some((error) => error > laterMs - spanMs && error < laterMs + slackMs)) laterMs += spanMs;
+      while (clockErrors.some((error) => error > laterMs - spanMs && error < laterMs + slackMs))
+        laterMs += spanMs;
       return laterMs;
     },
 

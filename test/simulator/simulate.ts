@@ -70,6 +70,7 @@ export async function simulate(
         // The ledger is replaced with payments under way.
         for (const agent of agents) void agent.buyWithNewKey();
         await waitAtMost(20_000, model.nextSignature());
+        if (time.elapsed() < 1.5 * stage.stormMs) world.force('seller: broadcasts late');
         await time.sleep(world.between(0, 300));
         await restore();
         await resume();

@@ -15,6 +15,7 @@ export function createWorld(seed: number, tally: Tally) {
   const share = 0.2 + 0.6 * random();
   const switchedOn = new Set(Object.keys(FAULTS).filter(() => random() < share));
 
+  const forced = new Set<Fault>();
   const counted = new Set<Counted>();
 
   const world = {
@@ -40,14 +41,16 @@ export function createWorld(seed: number, tally: Tally) {
     hasMet: (name: Counted) => counted.has(name),
 
     /** Decides a fault without counting it, for one that may meet nobody. */
-    draws: (fault: Fault) => switchedOn.has(fault) && random() < FAULTS[fault],
+    draws: (fault: Fault) => forced.delete(fault) || (switchedOn.has(fault) && random() < FAULTS[fault]),
+    /** Makes it strike at its next opportunity. */
+    force: (fault: Fault) => void forced.add(fault),
     strikes: (fault: Fault, detail = '') => {
       if (!world.draws(fault)) return false;
       world.count(fault, detail);
       return true;
     },
     switchOff: (fault: Fault) => void switchedOn.delete(fault),
-    stopFaults: () => switchedOn.clear(),
+    stopFaults: () => [switchedOn, forced].forEach((faults) => faults.clear()),
 
     /** Recorded and not thrown, since the product would catch it. */
     require: (holds: boolean, rule: string, detail: () => string) => {

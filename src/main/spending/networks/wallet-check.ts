@@ -167,7 +167,9 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
   async function slotAfter(rpc: Rpc, wait: RestoreWait): Promise<number> {
     if (wait.untilHeight === null) {
       const { value } = await readFromChain(rpc, network, () => readLifetime(rpc));
-      await ledger.commit((books) => advanceRestoreWait(books, wait, value.expiryHeight + INDEX_MARGIN_BLOCKS));
+      await ledger.commit((books) =>
+        advanceRestoreWait(books, wait, value.expiryHeight + INDEX_MARGIN_BLOCKS),
+      );
       return Infinity;
     }
     const { value } = await readFromChain(rpc, network, () => rpc.getEpochInfo({ commitment: 'finalized' }));

@@ -101,7 +101,10 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
         }),
       ),
 
-    buyWithNewKey: async () => own.length > 0 && buy({ ...wish(), session: own.at(-1)!, key: newKey() }),
+    async buyWithNewKey(text: string): Promise<void> {
+      await openSession();
+      if (own.length > 0) await buy({ agent, session: own.at(-1)!, service: 'plain', text, key: newKey() });
+    },
 
     /** After an outage it sends its last requests again, from a new session. */
     async resume(): Promise<void> {

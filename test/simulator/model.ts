@@ -53,7 +53,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
   const dismissed = new Set<string>();
   const wallet = { wasRobbed: false, isTheftUnreported: false, hadDeposit: false };
   const clockErrors: number[] = [];
-  let onSignature = () => {};
+  let onSignature: (payment: Payment) => unknown = () => {};
   let asking: Request;
   let clockGainedMs = 0;
 
@@ -275,7 +275,8 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       };
     },
 
-    nextSignature: () => new Promise<void>((resume) => (onSignature = resume)),
+    signatureFor: (text: string) =>
+      new Promise<void>((resume) => (onSignature = (payment) => payment.text === text && resume())),
     asking: (request: Request) => void (asking = request),
     nextAttemptId: () => {
       const attempt = String(requests.size + 1).padStart(32, '0');
@@ -324,7 +325,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       checkCaps(payment);
       checkAuthority(payment);
       signed.push(payment);
-      onSignature();
+      onSignature(payment);
     },
 
     /** Call when a question is put, and give the reply to what this returns. */

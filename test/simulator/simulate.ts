@@ -68,8 +68,8 @@ export async function simulate(
       ...agents.map((agent) => agent.run()),
       operator.run(async (restore) => {
         // The ledger is replaced with payments under way.
-        for (const agent of agents) void agent.buyWithNewKey();
-        await waitAtMost(20_000, model.nextSignature());
+        for (const agent of agents) void agent.buyWithNewKey('last');
+        await waitAtMost(20_000, model.signatureFor('last'));
         if (time.elapsed() < 1.5 * stage.stormMs) world.force('seller: broadcasts late');
         await time.sleep(world.between(0, 300));
         await restore();

@@ -215,7 +215,6 @@ export function createOperator(
         world.require(isComplete === (state === 'whole'), 'a restore says what it knows', () => state);
       });
       if (network !== 'local') await tryUnsealed();
-      await allowSigning();
       for (const agent of AGENTS) if (state !== 'whole' && world.random() < 0.8) await confirm(agent);
     };
   }
@@ -241,6 +240,7 @@ export function createOperator(
       if (world.random() < 0.1) await dismiss();
     }
     if (restore) {
+      if (world.random() < 0.4) restore = backUp();
       if (world.random() < 0.4) await pick([revoke, revoke, changePolicy, lowerSessionCap])();
       await aroundRestore(restore);
     }

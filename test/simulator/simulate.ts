@@ -73,10 +73,12 @@ export async function simulate(
         if (time.elapsed() < 1.5 * stage.stormMs) world.force('seller: broadcasts late');
         await time.sleep(world.between(0, 300));
         await restore();
-        await resume();
-        await time.sleep(AFTER_RESTORE_MS);
-        await operator.allowSigning();
-        await resume();
+        for (const pauseMs of [0, 0, AFTER_RESTORE_MS]) {
+          await time.sleep(pauseMs);
+          // A forgotten payment with a seller's memo freezes spending again.
+          await operator.allowSigning();
+          await resume();
+        }
       }),
     ]);
     await makeWeather(stage, chain, node.change);

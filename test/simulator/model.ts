@@ -207,7 +207,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       let laterMs = spanMs;
       while (clockErrors.some((error) => error > laterMs - spanMs && error < laterMs + slackMs))
         laterMs += spanMs;
-      return laterMs;
+      return laterMs - time.clockError();
     },
 
     /** Zero forbids a thing. Gives the function to call once Governor has confirmed the change. */

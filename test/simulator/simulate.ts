@@ -166,9 +166,6 @@ async function buyNextDay({ world, model, cluster, disk }: Stage, chain: Chain, 
   const [agent, session] = [LATECOMER, `${LATECOMER}-1`];
   chain.includeStranger({ gain: price });
   await world.time.sleep(2 * CALM_STEP_MS);
-  const laterMs = model.msUntilAllHasAged();
-  world.time.jump(laterMs);
-  model.clockJumped(laterMs);
   await operator.makeRoomFor(price);
   model.opening(session, agent, price);
   const terms = { task: 'Buy', runner: 'client', limits: { session_cap: BigInt(price) } };
@@ -179,7 +176,16 @@ async function buyNextDay({ world, model, cluster, disk }: Stage, chain: Chain, 
   const request = { agent, session, service, text: 'late', key: null };
   const input = { session_id: session, service_id: service, text: request.text };
   let reply;
+  let aged: number | undefined;
   for (let tries = 0; tries < 10; tries++) {
+    // A theft that is found late counts from then.
+    const found = await unknownOutflows(disk.ledger);
+    if (found !== aged) {
+      const laterMs = model.msUntilAllHasAged();
+      world.time.jump(laterMs);
+      model.clockJumped(laterMs);
+    }
+    aged = found;
     await operator.allowSigning();
     reply = await cluster.ask(agent, session, 'purchase_service', input, { request });
     if (reply?.ok) return;

@@ -6,9 +6,11 @@ import { emptyTally } from './events.ts';
 import { type PlantName, reportOf, type Run, simulate } from './simulate.ts';
 
 const QUICK_SEEDS = 120;
+/** The rarest plant shows in about one seed in a hundred. */
+const MOST_PLANTED_SEEDS = 800;
 
 async function firstToBreak(rule: string, plant: PlantName): Promise<Run> {
-  for (let seed = 1; seed <= QUICK_SEEDS; seed++) {
+  for (let seed = 1; seed <= MOST_PLANTED_SEEDS; seed++) {
     const run = await simulate(seed, { plant });
     if (run.failure?.rule === rule) return run;
   }
@@ -46,7 +48,7 @@ test.for([
   ['hasty-restore', 'nothing is paid twice'],
   ['stale-ruling', 'no guard is passed'],
   ['missed-theft', 'every outflow is found'],
-] as const)('a planted %s breaks the rule that %s', async ([plant, rule]) => {
+] as const)('a planted %s breaks the rule that %s', { timeout: 300_000 }, async ([plant, rule]) => {
   const { seed } = await firstToBreak(rule, plant);
   expect((await simulate(seed)).failure).toBeNull();
 });

@@ -28,8 +28,9 @@ export function createDisk(world: World, plant: Plant) {
     return { ...store, transact };
   }
 
-  async function readReplaced({ lists, view }: Store, isWhole: boolean) {
-    const head = await view((source) => source.head());
+  async function readReplaced(store: Store, isWhole: boolean) {
+    const { lists } = store;
+    const head = await store.view((source) => source.head());
     const damagedSeq = isWhole ? 0 : world.between(Math.ceil(head.seq / 3), head.seq);
     const links: Lists['links'] = async (range) =>
       (await lists.links(range)).map((link) => (link.seq === damagedSeq ? { ...link, data: '' } : link));

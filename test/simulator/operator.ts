@@ -220,8 +220,15 @@ export function createOperator(
   }
 
   const changes = [
-    ...[changePolicy, changePolicy, changePolicy, freezeAWhile, freezeAWhile],
-    ...[stopSession, revoke, lowerSessionCap, guard],
+    changePolicy,
+    changePolicy,
+    changePolicy,
+    freezeAWhile,
+    freezeAWhile,
+    stopSession,
+    revoke,
+    lowerSessionCap,
+    guard,
     ...(network === 'local' ? [] : [lockAWhile, lockAWhile, tryUnsealed]),
   ];
 

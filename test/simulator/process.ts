@@ -130,8 +130,9 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
 
   // With no directory there is no checkpoint file, and with no pacing an audit takes no time.
   const bulk: any = { run: (_name, _options, work) => work(async () => {}) };
-  const { trusted, close } = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, bulk });
-  world.closers.push(() => void close());
+  const auditor = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, bulk });
+  const { trusted } = auditor;
+  world.closers.push(() => void auditor.close());
   const keyring = createKeyring(devNull, time.now, () => {});
   const signer = createSigner(
     {

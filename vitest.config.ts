@@ -6,7 +6,7 @@ const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control'];
 
 export default defineConfig({
   test: {
-    setupFiles: ['src/main/chain/quiet-bigint.ts'],
+    setupFiles: ['src/main/payments/solana/quiet-bigint.ts'],
     // The default leaves a core free, which on two cores halves the speed.
     maxWorkers: '100%',
     testTimeout: 60_000,

@@ -18,7 +18,7 @@ const { dataDir, name, input, repeats } = z
   .parse(JSON.parse(process.argv[2] ?? ''));
 
 await using cleanup = new AsyncDisposableStack();
-const { governor, operate } = await openCore(cleanup, dataDir, {}, { lasting: false });
+const { governor, operate } = await openCore(cleanup, dataDir, {}, { isDaemon: false });
 const caller = { role: name.startsWith('vendor_') ? 'vendor' : 'operator' } as const;
 
 // The peak includes garbage, and the longer a call runs, the more of that V8 lets pile up. This is what is held.

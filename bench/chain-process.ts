@@ -1,11 +1,11 @@
 // The local chain of a data directory, in a process of its own so that its CPU is not counted as the buyer's.
 // It funds each address that it is sent.
 import { join } from 'node:path';
-import '../src/main/chain/quiet-bigint.ts';
-import { tryProcessLock } from '../src/main/plumbing/storage/process-lock.ts';
-import { publish } from '../src/main/spending/local-network/endpoints.ts';
+import '../src/main/payments/solana/quiet-bigint.ts';
+import { tryProcessLock } from '../src/main/platform/storage/process-lock.ts';
+import { publish } from '../src/main/features/local-network/endpoints.ts';
 
-const { startLocalChain } = await import('../src/main/chain/local/local-chain.ts');
+const { startLocalChain } = await import('../src/main/local/solana/local-chain.ts');
 const directory = join(process.argv[2] ?? '', 'local-network');
 const lock = tryProcessLock(join(directory, 'owner.lock'));
 const { url, chainId, ...chain } = await startLocalChain({ directory, port: { port: 0 } });

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { openGovernor } from '../src/main/governor.ts';
-import type { Call } from '../src/main/plumbing/operations/operation.ts';
-import { readSettings } from '../src/main/settings/settings.ts';
+import type { Call } from '../src/main/platform/operations/operation.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 import type { Reply } from '../src/shared/reply.ts';
 
 export const ROOMY = Object.fromEntries(
@@ -29,7 +29,7 @@ export async function openCore(
   cleanup: AsyncDisposableStack,
   dataDir = scratchDirectory(cleanup),
   environment = {},
-  options = { lasting: true },
+  options = { isDaemon: true },
 ) {
   const settings = readSettings({ dataDir, port: 0 }, environment);
   const governor = cleanup.adopt(await openGovernor(settings, options), ({ close }) => close());

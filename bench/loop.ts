@@ -1,4 +1,4 @@
-import type { Call } from '../src/main/plumbing/operations/operation.ts';
+import type { Call } from '../src/main/platform/operations/operation.ts';
 import { freshText, inFlight, median, millisecondsOf, openCore, succeeded } from './harness.ts';
 
 const ROUNDS = 9;

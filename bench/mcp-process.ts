@@ -1,5 +1,5 @@
 // Governor's core for the MCP benchmark. Its first message is its URL, and it answers any other with a token.
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { openCore } from './harness.ts';
 
 const cleanup = new AsyncDisposableStack();

@@ -1,4 +1,4 @@
-import { keyFromSeed, newSeed } from '../src/main/wallet/key.ts';
+import { keyFromSeed, newSeed } from '../src/main/core/custody/key.ts';
 import { forkOfficial } from '../test/support/official-process.ts';
 import { startProcess } from './fork.ts';
 import { scratchDirectory } from './harness.ts';

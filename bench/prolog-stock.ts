@@ -1,8 +1,8 @@
 // Stock Tau and swipl-wasm over the same facts, each queried in this process with no round trip.
 import SWIPL from 'swipl-wasm';
 import pl from 'tau-prolog';
-import { factText } from '../src/main/reasoning/logic/language/write.ts';
-import type { Fact } from '../src/main/reasoning/logic/types.ts';
+import { factText } from '../src/main/features/logic/language/write.ts';
+import type { Fact } from '../src/main/features/logic/types.ts';
 
 /** Runs a goal to its end, and gives the number of answers. */
 export type Counter = (goal: string) => number | Promise<number>;

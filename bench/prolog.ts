@@ -1,7 +1,7 @@
 // Governor's figures are through its real interface: the check of the goal, the child process and the way back.
-import { diskHome } from '../src/main/plumbing/storage/home.ts';
-import { createLogic } from '../src/main/reasoning/logic/logic.ts';
-import type { Fact, Setting } from '../src/main/reasoning/logic/types.ts';
+import { diskStorage } from '../src/main/platform/storage/home.ts';
+import { createLogic } from '../src/main/features/logic/logic.ts';
+import type { Fact, Setting } from '../src/main/features/logic/types.ts';
 import { median, millisecondsOf, scratchDirectory } from './harness.ts';
 import { stockTau, swipl, type Counter } from './prolog-stock.ts';
 
@@ -34,7 +34,11 @@ function vendorFacts(count: number): Fact[] {
 }
 
 async function openFilled(cleanup: AsyncDisposableStack, facts: Fact[]) {
-  const logic = createLogic({ home: diskHome(scratchDirectory(cleanup)), now: Date.now, log: console.error });
+  const logic = createLogic({
+    home: diskStorage(scratchDirectory(cleanup)),
+    now: Date.now,
+    log: console.error,
+  });
   cleanup.defer(() => logic.close());
   for (let from = 0; from < facts.length; from += 25_000)
     await logic.write(WORLD, { facts: facts.slice(from, from + 25_000) });

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Keypair } from '@solana/web3.js';
 import { z } from 'zod';
-import '../src/main/chain/quiet-bigint.ts';
+import '../src/main/payments/solana/quiet-bigint.ts';
 import { post, startServe } from '../test/support/cli.ts';
 import { faults, startFaultyRpc } from '../test/support/faulty-rpc.ts';
 import { startHastyWatch } from '../test/support/hasty-watch.ts';
@@ -47,7 +47,7 @@ async function startMarket() {
     scratchDirectory(cleanup),
   ];
   await using setUp = new AsyncDisposableStack();
-  const { operate, openSession } = await openCore(setUp, dataDir, {}, { lasting: false });
+  const { operate, openSession } = await openCore(setUp, dataDir, {}, { isDaemon: false });
   await operate('set_passphrase', { new_passphrase: passphrase });
   await operate('enable_network', { network, rpc_url: node.url }, passphrase);
   const wallet = String((await operate('create_wallet', { network, passphrase })).address);
@@ -78,7 +78,7 @@ async function startMarket() {
     server: serve(),
     restart: () => (market.server = market.server.then(({ kill }) => kill()).then(serve)),
     /** As another process on the ledger, which asks the node nothing. */
-    operator: async () => (await openCore(cleanup, dataDir, {}, { lasting: false })).operate,
+    operator: async () => (await openCore(cleanup, dataDir, {}, { isDaemon: false })).operate,
 
     /** As an agent does, it asks again under the same key when the server does not answer. */
     async buy(service_id: string, text: string): Promise<string> {

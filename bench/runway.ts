@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openGovernor } from '../src/main/governor.ts';
-import { POLICY_FIELDS } from '../src/main/ledger/rules/policy.ts';
-import { readSettings } from '../src/main/settings/settings.ts';
+import { POLICY_FIELDS } from '../src/main/core/ledger/rules/policy.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 
 export interface SessionGrowth {
   earlyMicroseconds: number;
@@ -40,7 +40,7 @@ async function measureGrowth(
   task_list: typeof TASK_LIST | undefined,
 ): Promise<SessionGrowth> {
   const dataDir = mkdtempSync(join(tmpdir(), 'governor-bench-'));
-  const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), { lasting: false });
+  const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), { isDaemon: false });
   let bought = 0;
 
   async function call(name: string, input: object): Promise<void> {

@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { openGovernor } from '../src/main/governor.ts';
-import type { Call } from '../src/main/plumbing/operations/operation.ts';
-import { readSettings } from '../src/main/settings/settings.ts';
+import type { Call } from '../src/main/platform/operations/operation.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 import { ROOMY, scratchDirectory, succeeded } from './harness.ts';
 
 const DAY_MS = 86_400_000;
@@ -47,7 +47,7 @@ async function beginHistory(cleanup: AsyncDisposableStack, dataDir: string, days
   const began = Date.now() - days * DAY_MS;
   let clock = began;
   const governor = cleanup.adopt(
-    await openGovernor(readSettings({ dataDir, port: 0 }, {}), { lasting: false, now: () => clock }),
+    await openGovernor(readSettings({ dataDir, port: 0 }, {}), { isDaemon: false, now: () => clock }),
     ({ close }) => close(),
   );
   async function must(name: string, input: object, call: Call = { caller: { role: 'operator' } }) {

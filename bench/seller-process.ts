@@ -1,7 +1,7 @@
 // Our facilitator, or with `facilitatorUrl` our vendor, in a process of its own. It sends its URL and its address.
 import { once } from 'node:events';
 import { z } from 'zod';
-import '../src/main/chain/quiet-bigint.ts';
+import '../src/main/payments/solana/quiet-bigint.ts';
 import { CLUSTERS } from '../src/shared/networks.ts';
 
 const { directory, chainUrl, facilitatorUrl } = z
@@ -10,17 +10,17 @@ const { directory, chainUrl, facilitatorUrl } = z
 const places = { directory, chainUrl, port: { port: 0 } };
 
 async function facilitator() {
-  const { startFacilitator } = await import('../src/main/vendor/facilitator/facilitator.ts');
+  const { startFacilitator } = await import('../src/main/local/facilitator/facilitator.ts');
   const started = await startFacilitator({ ...places, cluster: CLUSTERS.local });
   return { ...started, address: started.feePayer };
 }
 
 async function vendor(url: string) {
   const [{ startLocalShop }, { productsOn }, { openSetupFile }, { createRpc }] = await Promise.all([
-    import('../src/main/vendor/shop.ts'),
-    import('../src/main/vendor/catalogue.ts'),
-    import('../src/main/vendor/setup-file.ts'),
-    import('../src/main/chain/rpc.ts'),
+    import('../src/main/features/vendor/shop.ts'),
+    import('../src/main/features/vendor/catalogue.ts'),
+    import('../src/main/features/vendor/setup-file.ts'),
+    import('../src/main/payments/solana/rpc.ts'),
   ]);
   const setup = openSetupFile(directory);
   return startLocalShop({

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { median, millisecondsOf, openCore, scratchDirectory } from './harness.ts';
 
 const ROOT = join(import.meta.dirname, '..');

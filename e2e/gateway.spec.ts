@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { findPublished } from '../src/main/spending/local-network/endpoints.ts';
+import { findPublished } from '../src/main/features/local-network/endpoints.ts';
 import { API_KEY, EVERYTHING, unruly } from '../test/support/gateway.ts';
 import { startPaidMcpServer, UPSTREAM_TOKEN } from '../test/support/paid-mcp-server.ts';
 import { expectUsable } from './support/accessibility.ts';

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { createClient } from '../src/client/index.ts';
 import { openGovernor } from '../src/main/governor.ts';
-import { readSettings } from '../src/main/settings/settings.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 import { startServe } from '../test/support/cli.ts';
 import { loopbackCertificate } from '../test/support/tls.ts';
 import { expectUsable } from './support/accessibility.ts';

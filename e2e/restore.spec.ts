@@ -1,9 +1,9 @@
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron } from '@playwright/test';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
-import { keyFromSeed } from '../src/main/wallet/key.ts';
-import { parseKeypair } from '../src/main/wallet/keypair-file.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
+import { keyFromSeed } from '../src/main/core/custody/key.ts';
+import { parseKeypair } from '../src/main/core/custody/keypair-file.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { appArguments, card, type Desktop, expect, must, press, test } from './support/desktop.ts';

@@ -1,4 +1,4 @@
-import { listenOnLoopback } from '../src/main/plumbing/http/listen.ts';
+import { listenOnLoopback } from '../src/main/platform/http/listen.ts';
 import { CLUSTERS } from '../src/shared/networks.ts';
 import { buy, GEMINI_KEY } from '../test/support/gemini-stand-in.ts';
 import { expectUsable } from './support/accessibility.ts';

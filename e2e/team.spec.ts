@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { openGovernor } from '../src/main/governor.ts';
-import { readSettings } from '../src/main/settings/settings.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';

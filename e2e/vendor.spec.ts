@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron, type Page } from '@playwright/test';
 import { Keypair, PublicKey } from '@solana/web3.js';
-import { startFacilitator } from '../src/main/vendor/facilitator/facilitator.ts';
+import { startFacilitator } from '../src/main/local/facilitator/facilitator.ts';
 import { CLUSTERS } from '../src/shared/networks.ts';
 import {
   closeUsdcAccount,

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readSettings } from '../src/main/settings/settings.ts';
+import { readSettings } from '../src/main/platform/settings/settings.ts';
 import { runCli } from './support/cli.ts';
 import { startGemini } from './support/gemini-governor.ts';
 import { GEMINI_KEY } from './support/gemini-stand-in.ts';
@@ -63,7 +63,7 @@ test.each([
   ['keychain', { keychain }, 'keychain'],
 ])('with no passphrase the key is kept in %s, and shown nowhere', async (place, options, afterRestart) => {
   const gemini = await startGemini();
-  const governor = await openTestGovernor({ lasting: true, ...options });
+  const governor = await openTestGovernor({ isDaemon: true, ...options });
   const set = await governor.ask('set_gemini_key', { api_key: ` ${GEMINI_KEY}\n`, base_url: gemini.url });
   expect(set.data).toMatchObject({ stored_key: place, ready: true });
   expect(/until Governor quits/.test(set.message)).toBe(place === 'memory');
@@ -83,7 +83,7 @@ test.each([
 
 test('with a passphrase the key is in the vault: it is set by the operator alone, locks, and outlives a new passphrase', async () => {
   const gemini = await startGemini();
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const key = { api_key: GEMINI_KEY, base_url: gemini.url };
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
   expect((await governor.ask('set_gemini_key', key)).code).toBe('PASSPHRASE_REQUIRED');
@@ -109,7 +109,7 @@ test('one command does not pretend to keep a key in its memory', async () => {
 
 test('a key goes only to the URL that came with it', async () => {
   const [gemini, other] = [await startGemini(), await startGemini()];
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   await governor.must('set_gemini_key', { api_key: GEMINI_KEY, base_url: gemini.url });
   const testWith = async (shell, file, call = {}) =>
     (await governor.ask('test_gemini', { environment: readSettings({}, shell, file).agentEnvironment }, call))

@@ -2,7 +2,7 @@ import Sqlite from 'better-sqlite3';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
+import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { startDevnet } from './support/devnet.ts';
 import { eventually, openWithGemini, startGemini } from './support/gemini-governor.ts';
 import { checkRequest } from './support/gemini-rules.ts';

@@ -1,7 +1,7 @@
 import Sqlite from 'better-sqlite3';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
-import { startLookout } from '../src/main/oversight/alerts/lookout.ts';
+import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { startLookout } from '../src/main/features/monitoring/alerts/lookout.ts';
 import { alertPreferencesSchema } from '../src/shared/preferences.ts';
 import { refused } from '../src/shared/reply.ts';
 import { startDevnet } from './support/devnet.ts';

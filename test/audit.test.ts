@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { createLedger } from '../src/main/ledger/ledger.ts';
-import { hashEntry } from '../src/main/ledger/rules/journal.ts';
-import { digestOf } from '../src/main/ledger/rules/keys.ts';
-import { ledgerPath, openSqliteStore } from '../src/main/ledger/sqlite/sqlite-store.ts';
-import { createAuditor } from '../src/main/oversight/audit/auditor.ts';
+import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { hashEntry } from '../src/main/core/ledger/journal.ts';
+import { digestOf } from '../src/main/core/ledger/rules/keys.ts';
+import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { createAuditor } from '../src/main/core/audit/auditor.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 
@@ -110,7 +110,7 @@ test.each(ROW_EDITS)('after %s, a repair brings the rows back to the journal', a
 test('an app that starts on an edited ledger freezes unasked', async () => {
   const dataDir = await afterDemo();
   edit(dataDir, `UPDATE totals SET settled = 0`);
-  const governor = await openTestGovernor({ dataDir, lasting: true });
+  const governor = await openTestGovernor({ dataDir, isDaemon: true });
   await expect
     .poll(async () => (await governor.must('get_attention')).freeze?.cause, { timeout: 20_000 })
     .toBe('tampering');
@@ -285,7 +285,7 @@ test("another vault's passphrase opens nothing here", async () => {
 });
 
 test('an app that was unlocked seals the journal when it quits', async () => {
-  const { governor, session } = await startDevnet({ lasting: true });
+  const { governor, session } = await startDevnet({ isDaemon: true });
   await session.buy('seller');
   await governor.close();
   const restarted = await openTestGovernor({ dataDir: governor.dataDir });

@@ -5,26 +5,26 @@ import { dirname, join, resolve } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 
 const CASES = [
-  ['src/main/desktop/a.ts', "import 'electron';", true],
-  ['src/main/server/a.ts', "import 'electron';", false],
+  ['src/main/shells/desktop/a.ts', "import 'electron';", true],
+  ['src/main/shells/server/a.ts', "import 'electron';", false],
   ['src/cli/a.ts', "import '../main/desktop/windows.ts';", false],
   ['src/cli/b.ts', "import '../main/governor.ts';", true],
   ['src/main/governor.ts', "import './server/serve.ts';", false],
-  ['src/main/spending/gate/a.ts', "import '../../governor.ts';", false],
-  ['src/main/spending/gate/b.ts', "import '../../ledger/ledger.ts';", true],
-  ['src/main/ledger/deep/a.ts', "export * from '../../new-feature/a.ts';", false],
-  ['src/main/plumbing/storage/a.ts', "await import('../../wallet/key.ts');", false],
-  ['src/main/vendor/a.ts', "import '../ledger/ledger.ts';", false],
-  ['src/main/vendor/b.ts', "import '../chain/rpc.ts';", true],
-  ['src/main/ledger/rules/a.ts', "import 'node:fs';", false],
-  ['src/main/ledger/rules/b.ts', "import 'better-sqlite3';", false],
-  ['src/main/ledger/rules/c.ts', "import '../../plumbing/storage/database.ts';", false],
+  ['src/main/core/gate/a.ts', "import '../../governor.ts';", false],
+  ['src/main/core/gate/b.ts', "import '../../ledger/ledger.ts';", true],
+  ['src/main/core/ledger/deep/a.ts', "export * from '../../new-feature/a.ts';", false],
+  ['src/main/platform/storage/a.ts', "await import('../../wallet/key.ts');", false],
+  ['src/main/features/vendor/a.ts', "import '../ledger/ledger.ts';", false],
+  ['src/main/features/vendor/b.ts', "import '../chain/rpc.ts';", true],
+  ['src/main/core/ledger/rules/a.ts', "import 'node:fs';", false],
+  ['src/main/core/ledger/rules/b.ts', "import 'better-sqlite3';", false],
+  ['src/main/core/ledger/rules/c.ts', "import '../../plumbing/storage/database.ts';", false],
   ['src/shared/a.ts', "import 'node:path';", false],
   ['src/shared/b.ts', "import '../main/plumbing/http/listen.ts';", false],
   ['src/renderer/a.ts', "import '../main/api.ts';", false],
   ['src/renderer/b.ts', "export type { Api } from '../main/api.ts';", true],
   ['src/renderer/c.ts', 'export const home = process.env.HOME;', false],
-  ['src/main/plumbing/storage/a.test.ts', "import '../../governor.ts';", true],
+  ['src/main/platform/storage/a.test.ts', "import '../../governor.ts';", true],
 ] as const;
 
 const project = mkdtempSync(join(tmpdir(), 'governor-boundaries-'));

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { isRepeatable } from '../src/client/calls.ts';
 import { createClient } from '../src/client/index.ts';
 import { operations } from '../src/main/api.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { startFront } from './support/front.ts';
 import { openTestGovernor } from './support/governor.ts';
 

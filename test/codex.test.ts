@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { CLIENTS } from '../src/renderer/control-room/agents/mcp-clients.ts';
 import { MAIN } from './support/cli.ts';
 import { buy, governorCall, NEVER, shell } from './support/codex-model.ts';

@@ -92,7 +92,7 @@ test('with a passphrase, tightening is free and loosening needs it', async () =>
 
 test('the control room stays unlocked while it is used, locks when idle, and lends nothing to the CLI', async () => {
   const clock = skippingClock();
-  const { governor } = await withPassphrase({ now: clock.now, lasting: true });
+  const { governor } = await withPassphrase({ now: clock.now, isDaemon: true });
   let cap = 10_000;
   const raise = async (call) => (await governor.ask('set_policy', { session_cap: String(++cap) }, call)).code;
 

@@ -4,7 +4,7 @@ import { Keypair } from '@solana/web3.js';
 import Sqlite from 'better-sqlite3';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 import { paymentInstructions, signedTransaction } from './support/local-chain.ts';
@@ -112,7 +112,7 @@ test("money taken with a stolen key freezes an app unasked, and the wallet's own
   );
   chain.skipBlocks(100);
 
-  const app = await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+  const app = await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true });
   await expect.poll(() => freezeIn(app), { timeout: 20_000 }).toMatchObject({ cause: 'unknown_outflow' });
   expect((await freezeIn(app)).reason).toMatch(new RegExp(`^0.000007 USDC left .* ${id}`));
   await app.must('unfreeze', {}, asOperator);

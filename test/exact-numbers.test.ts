@@ -9,7 +9,7 @@ import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { bytesOf, createClient, ExactNumber, parseExact, wrapFetchWithPayment } from '../src/client/index.ts';
 import { serveSessionTools } from '../src/cli/codex/session-tools.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { runCli, spawnCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
 import { answerTo } from './support/echo-mcp-server.ts';
@@ -214,7 +214,7 @@ describe("another server's tool", () => {
   }
 
   test.for(['stdio', 'application/json', 'text/event-stream'])('keeps every digit over %s', async (type) => {
-    const governor = await openTestGovernor({ lasting: true });
+    const governor = await openTestGovernor({ isDaemon: true });
     const agent = await governor.addAgent();
     await offer(governor, type === 'stdio' ? ECHO : await echoOverHttp(type));
     const { data } = await agent.ask('echo__back', parseExact(INPUT)!);
@@ -227,7 +227,7 @@ describe("another server's tool", () => {
   });
 
   test('that is paid for keeps every digit', async () => {
-    const governor = await openTestGovernor({ lasting: true });
+    const governor = await openTestGovernor({ isDaemon: true });
     const agent = await governor.addAgent();
     const { facilitatorUrl, vendorAddress: pay_to } = await governor.startLocalNetwork();
     const { registration } = await startPaidMcpServer({ facilitatorUrl, payTo: pay_to });
@@ -259,7 +259,7 @@ describe("another server's tool", () => {
   });
 
   test('keeps every digit for a remote operator', async () => {
-    const { governor, tryPassphrase, askWith } = await startTlsServer({ lasting: true });
+    const { governor, tryPassphrase, askWith } = await startTlsServer({ isDaemon: true });
     await governor.must('add_upstream', ECHO, { passphrase: PASSPHRASE });
     const ask = askWith((await tryPassphrase()).data.token);
     expect(JSON.stringify(await ask('echo__back', parseExact(INPUT)!, { passphrase: PASSPHRASE }))).toContain(
@@ -301,7 +301,7 @@ describe("another server's tool", () => {
 });
 
 test('a workflow keeps every digit of its file, its inputs and its results, in conditions and in exports', async () => {
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const agent = await governor.addAgent();
   await offer(governor, ECHO);
   const content = `

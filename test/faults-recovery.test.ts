@@ -3,9 +3,9 @@ import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
-import { DEMO_PRODUCTS } from '../src/main/vendor/demo-products.ts';
-import { startLocalShop } from '../src/main/vendor/shop.ts';
+import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { DEMO_PRODUCTS } from '../src/main/features/vendor/demo-products.ts';
+import { startLocalShop } from '../src/main/features/vendor/shop.ts';
 import { budgetOf, eventually, openAfterPowerCut, startScene } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
 import { startTestFacilitator } from './support/local-seller.ts';
@@ -151,7 +151,7 @@ describe('a Governor that stays up', () => {
     seller.onPayment = (sale) => paid.resolve(sale.settle());
     const buying = session.buy('seller');
     const receipt = await paid.promise;
-    const restarted = await openAfterPowerCut(governor, { lasting: true });
+    const restarted = await openAfterPowerCut(governor, { isDaemon: true });
     seller.sales[0]!.response.destroy();
     await buying;
 
@@ -168,7 +168,7 @@ describe('a Governor that stays up', () => {
     ['lands', ({ seller }) => seller.sales[0].settle(), 2000],
     ['expires', ({ chain }) => chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY), 0],
   ] as const)('keeps looking until an open hold %s', async ([, happen, paid]) => {
-    const scene = await startScene({ lasting: true });
+    const scene = await startScene({ isDaemon: true });
     const { governor, seller, session } = scene;
     seller.onPayment = conduct.neverBroadcasts500;
     await session.buy('seller');
@@ -185,7 +185,7 @@ describe('a Governor that stays up', () => {
   });
 
   test('ends holds while a seller keeps a request for its goods waiting', async () => {
-    const { chain, governor, seller, session, expectPaid } = await startScene({ lasting: true });
+    const { chain, governor, seller, session, expectPaid } = await startScene({ isDaemon: true });
     seller.onPayment = conduct.neverBroadcasts500;
     await session.buy('seller', 'Never sent.');
     const askedAgain = Promise.withResolvers();
@@ -211,7 +211,7 @@ describe('a Governor that stays up', () => {
     // A hold this old is looked at every 30 s, which is longer than this test waits.
     const slept = await openTestGovernor({
       dataDir: governor.dataDir,
-      lasting: true,
+      isDaemon: true,
       now: () => Date.now() + HOUR_MS,
     });
     await eventually(async () =>
@@ -232,7 +232,7 @@ describe('a Governor that stays up', () => {
     const approving = governor.ask('decide_approval', { attempt_id, decision: 'approve' }, asOperator);
     const unanswered = await asked.promise;
     const clock = skippingClock();
-    const restarted = await openAfterPowerCut(governor, { lasting: true, now: clock.now });
+    const restarted = await openAfterPowerCut(governor, { isDaemon: true, now: clock.now });
     unanswered.destroy();
     await approving;
 
@@ -274,7 +274,7 @@ describe('on the embedded chain, a payment whose outcome could not be stored', (
         .ask('purchase_service', { session_id: session.id, service_id: 'vendor-summary', text: TEXT });
 
     async function expectRecoveredAtStart() {
-      const restarted = await openTestGovernor({ dataDir, lasting: true });
+      const restarted = await openTestGovernor({ dataDir, isDaemon: true });
       await eventually(async () => expect(await restarted.must('get_attention')).toMatchObject({ count: 0 }));
       expect(await buyAgain(restarted)).toMatchObject({
         ok: true,

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { budgetOf, eventually, startScene } from './support/faults.ts';
 import { offer } from './support/gateway.ts';
 import { openTestGovernor } from './support/governor.ts';
@@ -26,7 +26,7 @@ async function startPaidScene(options = {}) {
 }
 
 test('over MCP on the local chain, a tool is refused until approved, and then paid once', async () => {
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const { token } = await governor.addAgent();
   const local = await governor.startLocalNetwork();
   const upstream = await startPaidMcpServer({

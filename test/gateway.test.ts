@@ -2,8 +2,8 @@ import Sqlite from 'better-sqlite3';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { ledgerPath } from '../src/main/ledger/sqlite/sqlite-store.ts';
-import { loopPath } from '../src/main/reasoning/loop/database.ts';
+import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { loopPath } from '../src/main/features/automation/loop/database.ts';
 import { post, runCli } from './support/cli.ts';
 import { API_KEY, EVERYTHING, isRunning, offer, unruly } from './support/gateway.ts';
 import { eventually, openWithGemini } from './support/gemini-governor.ts';
@@ -242,7 +242,7 @@ describe('a server that misbehaves', () => {
   });
 
   test('by never answering holds up neither a list nor the end', async () => {
-    const { governor } = await openWith(unruly(), { lasting: true });
+    const { governor } = await openWith(unruly(), { isDaemon: true });
     const adding = governor.ask('add_upstream', { ...unruly('mute'), name: 'mute' });
     const states = async () => (await governor.must('list_upstreams')).servers.map(({ state }) => state);
     await eventually(states).toEqual(['starting', 'connected']);
@@ -252,7 +252,7 @@ describe('a server that misbehaves', () => {
   });
 
   test('is started again unasked, and ends with its children when Governor does', async () => {
-    const { governor, agent } = await openWith(unruly(), { lasting: true });
+    const { governor, agent } = await openWith(unruly(), { isDaemon: true });
     await agent.ask('odd__crash');
     await eventually(async () => (await governor.must('get_upstream', { name: 'odd' })).state).toBe(
       'connected',
@@ -303,7 +303,7 @@ describe('authority', () => {
       if (file.isFile())
         expect(readFileSync(join(file.parentPath, file.name), 'latin1')).not.toContain('/0123456789');
 
-    const again = await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+    const again = await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true });
     expect((await again.as('buyer').ask('odd__echo')).code).toBe('VAULT_LOCKED');
     await again.must('unlock', SEALED);
     expect((await again.as('buyer').ask('odd__echo')).code).toBe('OK');

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { CONTEXT, openGoverned } from './support/governance.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { scratchDirectory } from './support/scratch.ts';

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { toolboxFor } from '../src/main/agents/agent/tools.ts';
+import { toolboxFor } from '../src/main/features/agents/agent/tools.ts';
 import { operations } from '../src/main/api.ts';
-import { factsPath } from '../src/main/reasoning/logic/store/format.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { factsPath } from '../src/main/features/logic/store/format.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { runCli } from './support/cli.ts';
 import { CONTEXT, openGoverned } from './support/governance.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
@@ -160,7 +160,7 @@ test('a check shows its progress while other calls are answered', async () => {
 
 test('a scheduled check states drift as a fact, which fires a trigger', async () => {
   const clock = skippingClock();
-  const { buyer, state, must, sweep } = await openGoverned({ lasting: true, now: clock.now });
+  const { buyer, state, must, sweep } = await openGoverned({ isDaemon: true, now: clock.now });
   const stated = async (namespace) => JSON.stringify((await buyer.ask('logic_reflect', { namespace })).data);
   await buyer.ask('governor_enable');
   const added = await buyer.ask('logic_constrain', {

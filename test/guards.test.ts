@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
-import { NO_RULING, unheardGuard } from '../src/main/ledger/rules/guards.ts';
+import { NO_RULING, unheardGuard } from '../src/main/core/ledger/rules/guards.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 
@@ -321,7 +321,7 @@ test('after a restart, a guard counts a long history that upkeep is still readin
   });
   await first.close();
 
-  const restarted = await openTestGovernor({ dataDir: first.dataDir, lasting: true });
+  const restarted = await openTestGovernor({ dataDir: first.dataDir, isDaemon: true });
   const { buy } = await restarted.as('buyer').session();
   expect([(await buy('summary', 'Last.')).code, (await buy('summary', 'Over.')).code]).toEqual([
     'SETTLED',

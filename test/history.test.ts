@@ -1,9 +1,9 @@
 import { describe, expect, it, vi } from 'vitest';
 import { seedHistory } from '../bench/seed.ts';
-import { createLedger } from '../src/main/ledger/ledger.ts';
-import { ledgerPath, openSqliteStore } from '../src/main/ledger/sqlite/sqlite-store.ts';
-import { STEP } from '../src/main/oversight/history/scan.ts';
-import { createSpending } from '../src/main/oversight/history/spending.ts';
+import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { STEP } from '../src/main/features/reports/history/scan.ts';
+import { createSpending } from '../src/main/features/reports/history/spending.ts';
 import { openTestGovernor, ROOMY } from './support/governor.ts';
 import { scratchDirectory } from './support/scratch.ts';
 

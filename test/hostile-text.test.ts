@@ -1,12 +1,12 @@
 // Texts that once overflowed the stack, filled the memory or took exponential time.
 import { expect, test } from 'vitest';
-import { readInput } from '../src/main/agents/workflows/file/inputs.ts';
-import { parseJson } from '../src/main/plumbing/operations/text-file.ts';
-import { readYaml } from '../src/main/plumbing/operations/yaml-file.ts';
-import { admitProgram } from '../src/main/reasoning/logic/language/admit.ts';
-import { batchesOf, itemsIn } from '../src/main/reasoning/tools/import-file.ts';
-import { toolArguments } from '../src/main/reasoning/scheduler/firing/action.ts';
-import { resolve } from '../src/main/reasoning/scheduler/firing/references.ts';
+import { readInput } from '../src/main/features/automation/workflows/file/inputs.ts';
+import { parseJson } from '../src/main/platform/operations/text-file.ts';
+import { readYaml } from '../src/main/platform/operations/yaml-file.ts';
+import { admitProgram } from '../src/main/features/logic/language/admit.ts';
+import { batchesOf, itemsIn } from '../src/main/features/logic-tools/import-file.ts';
+import { toolArguments } from '../src/main/features/automation/scheduler/firing/action.ts';
+import { resolve } from '../src/main/features/automation/scheduler/firing/references.ts';
 
 const table = (text: string) => readInput({ type: 'table', columns: { a: 'text', b: 'text' } }, text);
 const doubling = Array.from({ length: 40 }, (_, at) => `a${at + 1}: &a${at + 1} {<<: [*a${at}, *a${at}]}`);

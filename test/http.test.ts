@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { operations } from '../src/main/api.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { post } from './support/cli.ts';
 import { openTestGovernor } from './support/governor.ts';
 

@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { base58 } from '@scure/base';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { newToken } from '../src/main/authority/access/tokens.ts';
-import { createLog, logFolder } from '../src/main/plumbing/log/log.ts';
-import { redact } from '../src/main/plumbing/log/redact.ts';
-import { createDispatch } from '../src/main/plumbing/operations/dispatch.ts';
+import { newToken } from '../src/main/features/access/tokens.ts';
+import { createLog, logFolder } from '../src/main/platform/log/log.ts';
+import { redact } from '../src/main/platform/log/redact.ts';
+import { createDispatch } from '../src/main/platform/operations/dispatch.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { scratchDirectory } from './support/scratch.ts';
 
@@ -130,7 +130,7 @@ test('processes that share a log lose no line as it rotates, and old files go', 
   const dataDir = scratchDirectory();
   async function writeLines(writer: string, lines: number) {
     const script = `
-      const { createLog } = await import(${JSON.stringify(import.meta.resolve('../src/main/plumbing/log/log.ts'))});
+      const { createLog } = await import(${JSON.stringify(import.meta.resolve('../src/main/platform/log/log.ts'))});
       const log = createLog({ dataDir: process.argv[1] });
       for (let line = 0; line < ${lines}; line++) {
         log('${writer}-' + line + ' padding'.repeat(500) + '.');

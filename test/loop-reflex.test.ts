@@ -30,7 +30,7 @@ test('it fires once for each new match, across a restart, and again if a match e
   await governor.wake();
   expect(await matches('hot')).toEqual([{ X: 'a' }]);
 
-  const command = await reopen({ lasting: false });
+  const command = await reopen({ isDaemon: false });
   await command.state('lead(meanwhile).');
   await command.governor.close();
   const again = await reopen();
@@ -58,7 +58,7 @@ test('a crash among firings loses none and pays for none twice', async () => {
 
   // The kill may have cut a payment off, and that holds its firing back until it expires, a minute later.
   const now = () => Date.now() + 90_000;
-  const again = await openTestGovernor({ dataDir: governor.dataDir, lasting: true, now });
+  const again = await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true, now });
   await loopOf(again).outcomes('wanted', 30);
   expect(await loopOf(again).trigger('wanted')).toMatchObject({ fire_count: 30 });
   expect((await again.ask('get_budget', { session_id })).budget).toMatchObject({
@@ -74,7 +74,7 @@ test('a changed rule, the clock and another process are all noticed', async () =
   await state('due(X) :- note(X).');
   expect(await matches('due')).toEqual([{ X: 'n' }]);
 
-  const second = await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+  const second = await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true });
   await loopOf(second).state('note(elsewhere).');
   await second.wake();
   clock.skip(600_000);

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { post } from './support/cli.ts';
 import { eventually } from './support/gemini-governor.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
@@ -12,7 +12,7 @@ import { scratchDirectory } from './support/scratch.ts';
 const MINUTE_MS = 60_000;
 
 test('the seven-step workflow runs over HTTP, in the long spelling of each name', async () => {
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const server = await serve(governor, { port: 0 });
   onTestFinished(() => server.close());
   const { token } = await governor.addAgent();
@@ -216,7 +216,7 @@ test("restarting an agent that has real money, or planting a percept on any, tak
 });
 
 test('with the loop off nothing is created, and a damaged loop database fails no purchase', async () => {
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const agent = await governor.addAgent();
   await (await agent.session()).buy('summary');
   await agent.ask('governor_status');
@@ -225,7 +225,7 @@ test('with the loop off nothing is created, and a damaged loop database fails no
   await governor.close();
 
   writeFileSync(join(governor.dataDir, 'loop.sqlite3'), 'What a failing disk left.');
-  const again = (await openTestGovernor({ dataDir: governor.dataDir, lasting: true })).as('buyer');
+  const again = (await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true })).as('buyer');
   expect((await (await again.session()).buy('summary', 'Another.')).code).toBe('SETTLED');
   expect((await again.ask('governor_status')).code).toBe('STORAGE_CORRUPT');
 });
@@ -248,7 +248,7 @@ test('a backup holds facts and triggers, and a damaged copy of either replaces n
     true,
   ]);
 
-  const restored = await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+  const restored = await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true });
   await restored.wake();
   expect(await loopOf(restored).query('lead(X)')).toEqual([{ X: 'a' }]);
   expect(await loopOf(restored).matches('seen')).toEqual([{ X: 'a' }]);

@@ -2,8 +2,8 @@ import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promis
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import * as storage from '../src/main/plumbing/storage/database.ts';
-import { fadingCache } from '../src/main/plumbing/storage/fading-cache.ts';
+import * as storage from '../src/main/platform/storage/database.ts';
+import { fadingCache } from '../src/main/platform/storage/fading-cache.ts';
 import { oneAtATime } from '../src/shared/one-at-a-time.ts';
 import { openCore } from './support/limits-core.ts';
 import { list } from './support/limits.ts';

@@ -3,7 +3,7 @@ import * as official from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { createClient, wrapFetchWithPayment } from '../src/client/index.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { startDevnet } from './support/devnet.ts';
 import { startFront } from './support/front.ts';
 import { fundedWallet, SOL } from './support/local-chain.ts';

@@ -52,7 +52,7 @@ test(
   async () => {
     // The chain stands still, so that every purchase takes the same steps and none is skipped.
     let time = Date.now();
-    const governor = await openTestGovernor({ lasting: true, now: () => time });
+    const governor = await openTestGovernor({ isDaemon: true, now: () => time });
     await governor.must('set_policy', { network: 'local', ...ROOMY });
     const { chainUrl, vendorAddress } = await governor.startLocalNetwork();
     const session = await (await governor.addAgent()).session({ network: 'local' });

@@ -5,8 +5,8 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pl from 'tau-prolog';
 import { expect, test, vi } from 'vitest';
-import { BUILT_IN } from '../src/main/reasoning/logic/language/built-ins.ts';
-import { termText } from '../src/main/reasoning/logic/language/write.ts';
+import { BUILT_IN } from '../src/main/features/logic/language/built-ins.ts';
+import { termText } from '../src/main/features/logic/language/write.ts';
 import { HOME, openLogic, SETTING } from './support/logic.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { onTestFinished } from './support/teardown.ts';
@@ -188,9 +188,9 @@ test.skipIf(process.platform === 'win32')(
   'a busy child does not outlive a parent that is killed, and prints nothing',
   async () => {
     const script = `
-    import { createLogic } from ${JSON.stringify(new URL('../src/main/reasoning/logic/logic.ts', import.meta.url).href)};
-    import { diskHome } from ${JSON.stringify(new URL('../src/main/plumbing/storage/home.ts', import.meta.url).href)};
-    const logic = createLogic({ home: diskHome(${JSON.stringify(scratchDirectory())}), now: Date.now, log() {} });
+    import { createLogic } from ${JSON.stringify(new URL('../src/main/features/logic/logic.ts', import.meta.url).href)};
+    import { diskStorage } from ${JSON.stringify(new URL('../src/main/platform/storage/home.ts', import.meta.url).href)};
+    const logic = createLogic({ home: diskStorage(${JSON.stringify(scratchDirectory())}), now: Date.now, log() {} });
     const setting = ${JSON.stringify({ ...SETTING, sources: [{ rules: RUNAWAYS }] })};
     await logic.query({ ...setting, goal: 'true' });
     void logic.query({ ...setting, goal: ${JSON.stringify(ENDLESS_STEP)} });

@@ -4,14 +4,14 @@ import { request } from 'undici';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient } from '../src/client/index.ts';
 import { operations } from '../src/main/api.ts';
-import { createPassphraseCache } from '../src/main/remote/passphrase-cache.ts';
-import { callRemote } from '../src/main/remote/calls.ts';
-import { FILE_USES } from '../src/main/remote/protocol.ts';
-import { signIn, signOut } from '../src/main/remote/sign-in.ts';
-import { refusalForRemote } from '../src/main/server/operator/calls.ts';
-import { createGuessLimit } from '../src/main/server/operator/guesses.ts';
-import { findOwner } from '../src/main/server/owner-file.ts';
-import { serve } from '../src/main/server/serve.ts';
+import { createPassphraseCache } from '../src/main/shells/remote/passphrase-cache.ts';
+import { callRemote } from '../src/main/shells/remote/calls.ts';
+import { FILE_USES } from '../src/main/shells/remote/protocol.ts';
+import { signIn, signOut } from '../src/main/shells/remote/sign-in.ts';
+import { refusalForRemote } from '../src/main/shells/server/operator/calls.ts';
+import { createGuessLimit } from '../src/main/shells/server/operator/guesses.ts';
+import { findOwner } from '../src/main/shells/server/owner-file.ts';
+import { serve } from '../src/main/shells/server/serve.ts';
 import { ok, refused } from '../src/shared/reply.ts';
 import { runCli } from './support/cli.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
@@ -22,8 +22,8 @@ const RAISE = { network: 'sandbox', session_cap: '20000' };
 
 async function signedIn(options = {}) {
   const started = await startTlsServer(options);
-  const { data: link } = await started.tryPassphrase();
-  return { ...started, link, ask: started.askWith(link.token) };
+  const { data: remoteConfig } = await started.tryPassphrase();
+  return { ...started, remoteConfig, ask: started.askWith(remoteConfig.token) };
 }
 
 describe('a sign-in', () => {
@@ -45,16 +45,16 @@ describe('a sign-in', () => {
     const newPassphrase = { passphrase: PASSPHRASE, new_passphrase: PASSPHRASE };
 
     for (const end of [
-      (link) => signOut(link),
-      (link) => one.tryPassphrase(PASSPHRASE, link),
+      (remoteConfig) => signOut(remoteConfig),
+      (remoteConfig) => one.tryPassphrase(PASSPHRASE, remoteConfig),
       () => one.governor.must('end_sign_ins'),
       () => one.governor.must('change_passphrase', newPassphrase),
       () => clock.skip(14 * 24 * 3_600_000),
     ]) {
-      const { data: link } = await one.tryPassphrase();
-      expect(await codeOnOther(link)).toBe('OK');
-      await end(link);
-      expect(await codeOnOther(link)).toBe('UNAUTHENTICATED');
+      const { data: remoteConfig } = await one.tryPassphrase();
+      expect(await codeOnOther(remoteConfig)).toBe('OK');
+      await end(remoteConfig);
+      expect(await codeOnOther(remoteConfig)).toBe('UNAUTHENTICATED');
     }
   });
 
@@ -80,12 +80,12 @@ describe('a sign-in', () => {
 
 describe('wrong passphrases', () => {
   test('are throttled, while a machine that has signed in before still gets in', async () => {
-    const { tryPassphrase, link, ask } = await signedIn();
+    const { tryPassphrase, remoteConfig, ask } = await signedIn();
     const guesses = await Promise.all(Array.from({ length: 12 }, () => tryPassphrase('not the passphrase')));
     expect(guesses.filter(({ code }) => code === 'TOO_MANY_GUESSES').length).toBeGreaterThanOrEqual(6);
     expect(await ask('freeze')).toMatchObject({ ok: true });
-    await signOut(link);
-    expect(await tryPassphrase(PASSPHRASE, link)).toMatchObject({ ok: true });
+    await signOut(remoteConfig);
+    expect(await tryPassphrase(PASSPHRASE, remoteConfig)).toMatchObject({ ok: true });
   });
 
   test('are throttled for one who is signed in too, who can still freeze', async () => {
@@ -137,8 +137,8 @@ describe('wrong passphrases', () => {
 
 describe('files', () => {
   test('no operation takes a path on the server, by any spelling', async () => {
-    const { address, link, governor } = await signedIn();
-    const client = createClient({ ...address, token: link.token });
+    const { address, remoteConfig, governor } = await signedIn();
+    const client = createClient({ ...address, token: remoteConfig.token });
     const path = join(scratchDirectory(), 'named');
     const withPath = operations.filter(({ input }) => 'path' in input.shape).map(({ name }) => name);
     expect(withPath).toEqual(expect.arrayContaining([...FILE_USES.keys(), 'backup', 'export_wallet']));
@@ -189,7 +189,7 @@ describe('files', () => {
 });
 
 test("the control room's passphrase is sent only when needed, and forgotten when idle or locked", async () => {
-  const { link, laptop } = await signedIn();
+  const { remoteConfig, laptop } = await signedIn();
   const clock = skippingClock();
   const passphraseCache = createPassphraseCache(() => {}, clock.now);
   const carried: string[] = [];
@@ -197,7 +197,7 @@ test("the control room's passphrase is sent only when needed, and forgotten when
     passphraseCache.call(
       (operation, given, passphrase) => {
         if (passphrase) carried.push(operation);
-        return callRemote({ link, dataDir: laptop }, operation, given, { passphrase });
+        return callRemote({ remoteConfig, dataDir: laptop }, operation, given, { passphrase });
       },
       name,
       input,

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { cpSync, existsSync, globSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { previewRestore, restoreBackup } from '../src/main/oversight/restore/restore.ts';
+import { previewRestore, restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { runCli } from './support/cli.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { loopOf } from './support/loop.ts';

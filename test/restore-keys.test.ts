@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } 
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { runCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
 import { unruly } from './support/gateway.ts';

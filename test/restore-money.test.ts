@@ -75,23 +75,29 @@ test.each([
   [
     'damaged from the second purchase on',
     (dataDir) =>
-      edit(dataDir, "UPDATE journal SET at = 1 WHERE seq = (SELECT max(seq) FROM journal WHERE kind = 'AUTHORIZING')"),
+      edit(
+        dataDir,
+        "UPDATE journal SET at = 1 WHERE seq = (SELECT max(seq) FROM journal WHERE kind = 'AUTHORIZING')",
+      ),
   ],
-])('with the ledger %s, agents wait to be confirmed and payments are rebuilt from the chain', async (_, lose) => {
-  const { governor, agent, restore, expectRemembered } = await aDayAfterTheBackup();
-  lose(governor.dataDir);
-  const restored = await restore();
-  await expect(restored.authenticate(agent.token)).rejects.toThrow(/suspended/);
-  expect((await restored.must('get_attention')).suspended_agents).toEqual(['buyer', 'other']);
+])(
+  'with the ledger %s, agents wait to be confirmed and payments are rebuilt from the chain',
+  async (_, lose) => {
+    const { governor, agent, restore, expectRemembered } = await aDayAfterTheBackup();
+    lose(governor.dataDir);
+    const restored = await restore();
+    await expect(restored.authenticate(agent.token)).rejects.toThrow(/suspended/);
+    expect((await restored.must('get_attention')).suspended_agents).toEqual(['buyer', 'other']);
 
-  expect((await restored.ask('confirm_agent', { name: 'buyer' })).code).toBe('PASSPHRASE_REQUIRED');
-  for (const name of ['buyer', 'other']) await restored.must('confirm_agent', { name }, asOperator);
-  const session = await restored.as('buyer').session({ network: 'devnet' });
-  for (const key of ['two', 'one'])
-    expect((await session.buy('seller', key, { idempotency_key: key })).code).toBe('ALREADY_SETTLED');
-  expect((await session.buy('seller', 'three')).code).toBe('AGENT_CAP_EXCEEDED');
-  await expectRemembered(restored);
-});
+    expect((await restored.ask('confirm_agent', { name: 'buyer' })).code).toBe('PASSPHRASE_REQUIRED');
+    for (const name of ['buyer', 'other']) await restored.must('confirm_agent', { name }, asOperator);
+    const session = await restored.as('buyer').session({ network: 'devnet' });
+    for (const key of ['two', 'one'])
+      expect((await session.buy('seller', key, { idempotency_key: key })).code).toBe('ALREADY_SETTLED');
+    expect((await session.buy('seller', 'three')).code).toBe('AGENT_CAP_EXCEEDED');
+    await expectRemembered(restored);
+  },
+);
 
 test('a hold that was open at the restore is still held, and still ends', async () => {
   const { governor, session, seller, chain, expectPaid } = await startScene();
@@ -117,8 +123,16 @@ test('each limit ends up as the tighter of the backup and the replaced ledger, a
   await guard('old');
   const folder = await backUp(governor);
 
-  await governor.must('set_policy', { network: 'devnet', per_call_cap: '1000', minute_cap: '9000000' }, asOperator);
-  await governor.must('set_agent', { name: 'buyer', daily_cap: '7000', networks: ['devnet', 'local'] }, asOperator);
+  await governor.must(
+    'set_policy',
+    { network: 'devnet', per_call_cap: '1000', minute_cap: '9000000' },
+    asOperator,
+  );
+  await governor.must(
+    'set_agent',
+    { name: 'buyer', daily_cap: '7000', networks: ['devnet', 'local'] },
+    asOperator,
+  );
   await governor.must('remove_service', { network: 'devnet', service_id: 'removed' });
   await approve('seller', '9000');
   await approve('added', '1000');
@@ -129,7 +143,10 @@ test('each limit ends up as the tighter of the backup and the replaced ledger, a
   await governor.close();
 
   const restored = await restoreAndOpen(governor.dataDir, folder, [PASSPHRASE]);
-  expect(await restored.must('get_policy', { network: 'devnet' })).toMatchObject({ per_call_cap: '1000', minute_cap: '500000' });
+  expect(await restored.must('get_policy', { network: 'devnet' })).toMatchObject({
+    per_call_cap: '1000',
+    minute_cap: '500000',
+  });
   expect((await restored.must('list_agents', { kind: 'external' })).agents).toMatchObject([
     { name: 'late', suspended_at: expect.any(String) },
     { name: 'buyer', suspended_at: null, daily_cap: '7000', networks: ['devnet'] },
@@ -140,7 +157,9 @@ test('each limit ends up as the tighter of the backup and the replaced ledger, a
   const { freeze } = await restored.must('get_attention');
   expect(freeze.reasons).toMatchObject([{ reason: 'My own reason.' }, { cause: 'restore' }]);
   expect(restored.result.kept.join(' ')).toMatch(/per call cap 0\.001.*removed on devnet.*guard new/);
-  expect(restored.result.lost.join(' ')).toMatch(/minute cap 0\.5.*late is suspended.*added on devnet.*guard old/);
+  expect(restored.result.lost.join(' ')).toMatch(
+    /minute cap 0\.5.*late is suspended.*added on devnet.*guard old/,
+  );
   await restored.must('verify_audit');
 });
 
@@ -155,7 +174,10 @@ test('a backup from a line that was itself replaced forgets the payments of neit
   await first.close();
   cpSync(first.dataDir, dataDir, { recursive: true });
 
-  const [one, other] = [await openTestGovernor({ dataDir: first.dataDir }), await openTestGovernor({ dataDir })];
+  const [one, other] = [
+    await openTestGovernor({ dataDir: first.dataDir }),
+    await openTestGovernor({ dataDir }),
+  ];
   await buyOn(one, 'Here.');
   await buyOn(other, 'There.');
   await one.must('set_policy', { per_call_cap: '9000' });

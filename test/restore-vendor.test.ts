@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { runCli } from './support/cli.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { addressIn, backUp, exported, filesHolding, restoreAndOpen } from './support/restore.ts';

@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fullForecast } from '../src/main/agents/runway/full-forecast.ts';
-import { creditExcerpt } from '../src/main/agents/runway/local-route.ts';
-import { viewRunway } from '../src/main/agents/runway/views.ts';
-import { createLedger } from '../src/main/ledger/ledger.ts';
-import { addAgent } from '../src/main/ledger/rules/agents.ts';
-import { decide, fingerprintOf } from '../src/main/ledger/rules/holds.ts';
-import { recordVerdict } from '../src/main/ledger/rules/outcomes.ts';
-import { setPolicy } from '../src/main/ledger/rules/policy.ts';
-import { dropTasks, routeLocal } from '../src/main/ledger/rules/runway/directions.ts';
-import { forecast, samplesOf } from '../src/main/ledger/rules/runway/forecast.ts';
-import { percentile, pricesPaid, withPricePaid } from '../src/main/ledger/rules/runway/tally.ts';
-import { sessionNamed, startSession } from '../src/main/ledger/rules/sessions.ts';
-import { openScratchStore } from '../src/main/ledger/sqlite/sqlite-store.ts';
+import { fullForecast } from '../src/main/features/runway/full-forecast.ts';
+import { creditExcerpt } from '../src/main/features/runway/local-route.ts';
+import { viewRunway } from '../src/main/features/runway/views.ts';
+import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { addAgent } from '../src/main/core/ledger/rules/agents.ts';
+import { decide, fingerprintOf } from '../src/main/core/ledger/rules/holds.ts';
+import { recordVerdict } from '../src/main/core/ledger/rules/outcomes.ts';
+import { setPolicy } from '../src/main/core/ledger/rules/policy.ts';
+import { dropTasks, routeLocal } from '../src/main/core/ledger/rules/runway/directions.ts';
+import { forecast, samplesOf } from '../src/main/core/ledger/rules/runway/forecast.ts';
+import { percentile, pricesPaid, withPricePaid } from '../src/main/core/ledger/rules/runway/tally.ts';
+import { sessionNamed, startSession } from '../src/main/core/ledger/rules/sessions.ts';
+import { openScratchStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 
 const paid = (costs, type = 'a') =>
   costs.map((cost, index) => ({ id: `${type}-paid-${index}`, type, spent: `${cost}` }));

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseTaskList, readTaskListFile } from '../src/main/agents/runway/task-list-file.ts';
+import { parseTaskList, readTaskListFile } from '../src/main/features/runway/task-list-file.ts';
 import { openTestGovernor } from './support/governor.ts';
 import { scratchDirectory } from './support/scratch.ts';
 

@@ -1,7 +1,7 @@
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { createLedger } from '../src/main/ledger/ledger.ts';
-import { ledgerPath, openSqliteStore } from '../src/main/ledger/sqlite/sqlite-store.ts';
+import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from './support/governor.ts';
 
 const listOf = (count, more = {}) =>

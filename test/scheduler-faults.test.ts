@@ -56,7 +56,7 @@ test('a clock that is set back fires nothing twice, even when the task is timed 
   expect(await attempts()).toHaveLength(1);
 });
 
-test('of two lasting cores on one directory, only one fires', async () => {
+test('of two daemons on one directory, only one fires', async () => {
   const first = await openScheduling();
   const second = await openScheduling({ dataDir: first.governor.dataDir, clock: first.clock });
   const { id } = await second.create({ schedule: 'now' });
@@ -65,7 +65,7 @@ test('of two lasting cores on one directory, only one fires', async () => {
 });
 
 test('a firing killed after any of its commits is resumed, and pays for each step once', async () => {
-  const setUp = await openScheduling({ lasting: false });
+  const setUp = await openScheduling({ isDaemon: false });
   const { dataDir } = setUp.governor;
   await setUp.governor.must('set_policy', { network: 'sandbox', ...ROOMY });
   const buy = (text) => ({ ...BUY, args: { service_id: 'summary', text } });

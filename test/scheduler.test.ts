@@ -89,7 +89,7 @@ describe('firing', () => {
   });
 
   test('keeps the last 100 firings', async () => {
-    const { agent, create, historyOf } = await openScheduling({ lasting: false });
+    const { agent, create, historyOf } = await openScheduling({ isDaemon: false });
     const { id } = await create({ tool: 'get_budget', args: {} });
     for (let count = 0; count < 103; count++) await agent.ask('scheduler_run_now', { id });
     const { data } = await agent.ask('scheduler_history', { id, limit: 1000 });
@@ -99,7 +99,7 @@ describe('firing', () => {
 
 describe('creating', () => {
   test('refuses what could not run, and leaves nothing behind', async () => {
-    const { governor, agent } = await openScheduling({ lasting: false });
+    const { governor, agent } = await openScheduling({ isDaemon: false });
     const others = await (await governor.addAgent('other')).session();
     const withArgs = (args) => ({ ...BUY, args: { ...BUY.args, ...args } });
     const cases = [
@@ -134,7 +134,7 @@ describe('creating', () => {
   });
 
   test('an agent has at most 100 live tasks', async () => {
-    const { agent } = await openScheduling({ lasting: false });
+    const { agent } = await openScheduling({ isDaemon: false });
     const create = () => agent.ask('scheduler_create', { schedule: 'hourly', tool: 'governor_status' });
     const replies = await Promise.all(Array.from({ length: 102 }, create));
     expect(replies.filter(({ code }) => code === 'TOO_MANY_TASKS')).toHaveLength(2);
@@ -143,7 +143,7 @@ describe('creating', () => {
   });
 
   test('one command says that nothing fires until Governor runs, and can still run the task', async () => {
-    const { governor } = await openScheduling({ lasting: false });
+    const { governor } = await openScheduling({ isDaemon: false });
     const { data, message } = await governor.ask('scheduler_create', { schedule: 'in 10 minutes', ...BUY });
     expect(message).toContain('only while the app or `governor serve` runs');
     expect(await governor.must('scheduler_run_now', { id: data.id })).toMatchObject({ code: 'SETTLED' });
@@ -152,7 +152,7 @@ describe('creating', () => {
 
 describe('authority', () => {
   test("an agent cannot see or touch another's task", async () => {
-    const { governor, create } = await openScheduling({ lasting: false });
+    const { governor, create } = await openScheduling({ isDaemon: false });
     const { id } = await create();
     const other = await governor.addAgent('other');
     expect((await other.ask('scheduler_list')).data.tasks).toEqual([]);
@@ -215,7 +215,7 @@ describe('authority', () => {
 });
 
 test('a firing that finds the wallet locked pays once it is unlocked', async () => {
-  const { governor, agent, session } = await startDevnet({ lasting: true });
+  const { governor, agent, session } = await startDevnet({ isDaemon: true });
   await governor.must('unlock', { passphrase: PASSPHRASE });
   const args = { session_id: session.id, service_id: 'seller', text: 'Some text.' };
   const { id } = (await agent.ask('scheduler_create', { schedule: 'hourly', ...BUY, args })).data;
@@ -286,7 +286,7 @@ describe('events', () => {
   });
 
   test('a sensor that would spend, or reads no number, is refused', async () => {
-    const { agent } = await openScheduling({ lasting: false });
+    const { agent } = await openScheduling({ isDaemon: false });
     const { id: session_id } = await agent.session();
     for (const sensor of [
       { tool: 'purchase_service', args: { ...BUY.args, session_id }, path: 'data.amount' },

@@ -1,14 +1,18 @@
 // What every store must do. This file runs on SQLite and on PostgreSQL.
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { copyLedger } from '../src/main/ledger/copy.ts';
-import { createLedger } from '../src/main/ledger/ledger.ts';
-import { openPostgresStore } from '../src/main/ledger/postgres/postgres-store.ts';
-import { addAgent } from '../src/main/ledger/rules/agents.ts';
-import { existing } from '../src/main/ledger/rules/books.ts';
-import { NOBODY } from '../src/main/ledger/rules/journal.ts';
-import { digestOf } from '../src/main/ledger/rules/keys.ts';
-import { LAYOUTS } from '../src/main/ledger/sql/layouts.ts';
-import { ledgerPath, openScratchStore, openSqliteStore } from '../src/main/ledger/sqlite/sqlite-store.ts';
+import { copyLedger } from '../src/main/core/ledger/copy.ts';
+import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { openPostgresStore } from '../src/main/core/ledger/postgres/postgres-store.ts';
+import { addAgent } from '../src/main/core/ledger/rules/agents.ts';
+import { existing } from '../src/main/core/ledger/rules/books.ts';
+import { NOBODY } from '../src/main/core/ledger/journal.ts';
+import { digestOf } from '../src/main/core/ledger/rules/keys.ts';
+import { LAYOUTS } from '../src/main/core/ledger/sql/layouts.ts';
+import {
+  ledgerPath,
+  openScratchStore,
+  openSqliteStore,
+} from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { newDatabase } from './support/postgres.ts';
 import { scratchDirectory } from './support/scratch.ts';
 

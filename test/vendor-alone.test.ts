@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, test } from 'vitest';
-import { vendorOperations } from '../src/main/vendor/operations/operations.ts';
+import { vendorOperations } from '../src/main/features/vendor/operations/operations.ts';
 import { runCli, spawnCli } from './support/cli.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { startEndpoint } from './support/own-endpoint.ts';
@@ -67,7 +67,7 @@ test("beside a buyer, a public shop opens at start, and neither side's passphras
   expect((await second.ask('vendor_status', {}, asVendor)).code).toBe('VENDOR_ELSEWHERE');
   await Promise.all([second.close(), vendor.close()]);
 
-  const governor = await openTestGovernor({ dataDir: vendor.dataDir, lasting: true });
+  const governor = await openTestGovernor({ dataDir: vendor.dataDir, isDaemon: true });
   const paid = Promise.withResolvers();
   governor.onVendorOrder(paid.resolve);
   await buy(undefined, (await governor.must('vendor_status', {}, asVendor)).url);

@@ -1,6 +1,6 @@
 // How much a shop asks of its node.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { startRecovery } from '../src/main/vendor/recovery.ts';
+import { startRecovery } from '../src/main/features/vendor/recovery.ts';
 import { PASSPHRASE as passphrase } from './support/governor.ts';
 import { order, startMarket } from './support/local-seller.ts';
 import { openTestVendor, startShop } from './support/vendor-shop.ts';

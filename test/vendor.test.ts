@@ -7,14 +7,14 @@ import { appendPaymentIdentifierToExtensions } from '@x402/extensions/payment-id
 import { decodePaymentResponseHeader, wrapFetchWithPayment, x402Client } from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openShopDatabase } from '../src/main/vendor/database.ts';
-import { ordersCsv } from '../src/main/vendor/csv.ts';
-import { DEMO_PRODUCTS } from '../src/main/vendor/demo-products.ts';
-import { createOrderStore } from '../src/main/vendor/orders.ts';
-import { viewOrder } from '../src/main/vendor/views.ts';
-import { vendorOperations } from '../src/main/vendor/operations/operations.ts';
-import type { Product } from '../src/main/vendor/products.ts';
-import type { Shop } from '../src/main/vendor/shop.ts';
+import { openShopDatabase } from '../src/main/features/vendor/database.ts';
+import { ordersCsv } from '../src/main/features/vendor/csv.ts';
+import { DEMO_PRODUCTS } from '../src/main/features/vendor/demo-products.ts';
+import { createOrderStore } from '../src/main/features/vendor/orders.ts';
+import { viewOrder } from '../src/main/features/vendor/views.ts';
+import { vendorOperations } from '../src/main/features/vendor/operations/operations.ts';
+import type { Product } from '../src/main/features/vendor/products.ts';
+import type { Shop } from '../src/main/features/vendor/shop.ts';
 import { fundedWallet, paymentInstructions, signedTransaction, usdcBalance } from './support/local-chain.ts';
 import { type Fault, offerOf, order, payloadOf, startMarket } from './support/local-seller.ts';
 import { scratchDirectory } from './support/scratch.ts';
@@ -242,7 +242,7 @@ describe('recovery', () => {
       const products = () => [DEMO_PRODUCTS.summary];
       const vendor = await startLocalShop({ ...JSON.parse(process.argv[2]), products, log() {}, onChange() {} });
       console.log(JSON.stringify(vendor));`;
-    const source = new URL('../src/main/vendor/', import.meta.url).href;
+    const source = new URL('../src/main/features/vendor/', import.meta.url).href;
     const child = spawn(process.execPath, [
       '--input-type=module',
       '-e',

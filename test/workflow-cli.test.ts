@@ -40,7 +40,7 @@ test.each([
     await before.close();
 
     const clock = skippingClock();
-    const governor = await openTestGovernor({ dataDir: before.dataDir, lasting: true, now: clock.now });
+    const governor = await openTestGovernor({ dataDir: before.dataDir, isDaemon: true, now: clock.now });
     const { status: statusOf, attempts, results } = watching(governor);
     await eventually(async () => {
       const run = await statusOf(run_id);
@@ -97,7 +97,7 @@ test('a run that completed after its command ended is shown by the same command,
   command.child.kill('SIGKILL');
   await command.exited;
   await approve();
-  await openTestGovernor({ dataDir: governor.dataDir, lasting: true });
+  await openTestGovernor({ dataDir: governor.dataDir, isDaemon: true });
   const runs = async () => (await governor.must('workflow_list')).runs;
   await eventually(async () => expect(await runs()).toMatchObject([{ status: 'completed' }]));
   const [{ run_id }] = await runs();

@@ -2,10 +2,13 @@ import { Ajv } from 'ajv';
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { evaluateCondition } from '../src/main/agents/workflows/file/conditions.ts';
-import { publishedSchema } from '../src/main/agents/workflows/file/format.ts';
-import { readInput } from '../src/main/agents/workflows/file/inputs.ts';
-import { inspectWorkflow, readWorkflow } from '../src/main/agents/workflows/file/read-workflow.ts';
+import { evaluateCondition } from '../src/main/features/automation/workflows/file/conditions.ts';
+import { publishedSchema } from '../src/main/features/automation/workflows/file/format.ts';
+import { readInput } from '../src/main/features/automation/workflows/file/inputs.ts';
+import {
+  inspectWorkflow,
+  readWorkflow,
+} from '../src/main/features/automation/workflows/file/read-workflow.ts';
 import { operations } from '../src/main/api.ts';
 import { buyEach, fileOf, LOCAL, ref } from './support/workflows.ts';
 

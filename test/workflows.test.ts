@@ -328,7 +328,7 @@ test('an export has every result, and no cell that a spreadsheet would run', asy
 });
 
 test("steps call other MCP servers' tools, free and paid, once they are granted", async () => {
-  const governor = await openTestGovernor({ lasting: true });
+  const governor = await openTestGovernor({ isDaemon: true });
   const { facilitatorUrl, vendorAddress } = await governor.startLocalNetwork();
   const paid = await startPaidMcpServer({ facilitatorUrl, payTo: vendorAddress });
   for (const server of [{ name: 'demo', ...EVERYTHING }, paid.registration])
@@ -364,7 +364,7 @@ test("steps call other MCP servers' tools, free and paid, once they are granted"
 });
 
 test('a public network must be named and takes the passphrase, and an edited run pays nothing', async () => {
-  const { governor, asOperator, seller, balanceOf } = await startDevnet({ lasting: true });
+  const { governor, asOperator, seller, balanceOf } = await startDevnet({ isDaemon: true });
   const { reaches } = watching(governor);
   const job = {
     content: fileOf([buyEach('seller')], { network: 'devnet', budget: '0.004 USDC' }),

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { inspectSeller } from '../src/main/spending/rails/x402/inspect-seller.ts';
-import { checkFacilitator } from '../src/main/x402/facilitator-support.ts';
+import { inspectSeller } from '../src/main/payments/x402/inspect-seller.ts';
+import { checkFacilitator } from '../src/main/payments/x402/facilitator-support.ts';
 import { SOL, usdcBalance } from './support/local-chain.ts';
 import { startOfficialFacilitator } from './support/official-facilitator.ts';
 import { forkOfficial } from './support/official-process.ts';

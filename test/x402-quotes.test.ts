@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
-import { memoIn } from '../src/main/chain/wire-transaction.ts';
-import { createSellerClient } from '../src/main/x402/seller-client.ts';
+import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
+import { createSellerClient } from '../src/main/payments/x402/seller-client.ts';
 import { CLUSTERS } from '../src/shared/networks.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { startTestChain, usdcAccount } from './support/local-chain.ts';

@@ -7,10 +7,10 @@ import {
 } from '@solana/spl-token';
 import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
-import { readBalances } from '../src/main/chain/balances.ts';
-import { readEffect, readStatement } from '../src/main/chain/outflows.ts';
-import { broadcast, prepareTransfer } from '../src/main/chain/transfer.ts';
-import { memoIn } from '../src/main/chain/wire-transaction.ts';
+import { readBalances } from '../src/main/payments/solana/balances.ts';
+import { readEffect, readStatement } from '../src/main/payments/solana/outflows.ts';
+import { broadcast, prepareTransfer } from '../src/main/payments/solana/transfer.ts';
+import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { fundedWallet, signedTransaction, SOL, USDC, usdcAccount } from './support/local-chain.ts';
 import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './support/x402-buyer.ts';

@@ -1,5 +1,5 @@
 // Every buyer meets the same chain, official seller, official facilitator and scenarios.
-import '../../src/main/chain/quiet-bigint.ts';
+import '../../src/main/payments/solana/quiet-bigint.ts';
 import { formatUsdc } from '../../src/shared/amount.ts';
 import { startOfficialSide } from '../official-side.ts';
 import { BUYERS, type BuyerName, PRICE } from './buyer.ts';

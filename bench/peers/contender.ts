@@ -1,7 +1,7 @@
 // A buyer as the scenarios see it: one wallet, and several processes that can spend from it.
 import { randomBytes, randomUUID } from 'node:crypto';
-import { readUsdcAccount } from '../../src/main/chain/balances.ts';
-import { createRpc } from '../../src/main/chain/rpc.ts';
+import { readUsdcAccount } from '../../src/main/payments/solana/balances.ts';
+import { createRpc } from '../../src/main/payments/solana/rpc.ts';
 import { startProcess } from '../fork.ts';
 import { openCore } from '../harness.ts';
 import type { OfficialSide } from '../official-side.ts';

@@ -2,7 +2,7 @@
 import { text } from 'node:stream/consumers';
 import { decodePaymentSignatureHeader } from '@x402/core/http';
 import { extractPaymentIdentifier } from '@x402/extensions/payment-identifier';
-import { HEADERS } from '../../src/main/x402/wire.ts';
+import { HEADERS } from '../../src/main/payments/x402/wire.ts';
 import { serveOnLoopback } from '../../test/support/official-facilitator.ts';
 
 export type Front = Awaited<ReturnType<typeof startFront>>;

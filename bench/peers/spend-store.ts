@@ -1,6 +1,6 @@
 // CDP's docs ask for a shared, durable SpendStore where a cap must outlive a process. The SDK ships none.
 import type { SpendLedgerEntry, SpendStore } from '@coinbase/cdp-sdk/x402';
-import { openDatabase } from '../../src/main/plumbing/storage/database.ts';
+import { openDatabase } from '../../src/main/platform/storage/database.ts';
 
 const FORMAT = {
   name: 'spend store',

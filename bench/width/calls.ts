@@ -1,6 +1,6 @@
 // Every operation through every interface that offers it, on two apps that take turns.
 import { operations } from '../../src/main/api.ts';
-import { startLocalChain } from '../../src/main/chain/local/local-chain.ts';
+import { startLocalChain } from '../../src/main/local/solana/local-chain.ts';
 import { messageOf } from '../../src/shared/errors.ts';
 import { startGeminiStandIn } from '../../test/support/gemini-stand-in.ts';
 import { prepareLaunch } from '../app/launch.ts';

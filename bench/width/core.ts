@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { z } from 'zod';
-import { loopPath } from '../../src/main/reasoning/loop/database.ts';
+import { loopPath } from '../../src/main/features/automation/loop/database.ts';
 import { startProcess } from '../fork.ts';
 import { freshText, inFlight, median, millisecondsOf, openCore, scratchDirectory } from '../harness.ts';
 import { BUSIEST_AGENT } from '../seed.ts';
@@ -89,7 +89,7 @@ function multiply(path: string, table: string, copies: number, changed: Record<s
 async function addLongThings(dataDir: string, purchases: number): Promise<void> {
   {
     await using cleanup = new AsyncDisposableStack();
-    const { operate } = await openCore(cleanup, dataDir, {}, { lasting: false });
+    const { operate } = await openCore(cleanup, dataDir, {}, { isDaemon: false });
     await operate('start_session', { session_id: 'long', task: 'A long session' });
     const order = () => ({ session_id: 'long', service_id: 'summary', text: freshText() });
     await inFlight(256, purchases / 20, () => operate('purchase_service', order()));

@@ -7,8 +7,8 @@ import { _electron, type ElectronApplication, type Page } from '@playwright/test
 import { Client } from 'undici';
 import { z } from 'zod';
 import { headersFor } from '../../src/client/calls.ts';
-import type { Operation, Role } from '../../src/main/plumbing/operations/operation.ts';
-import { findOwner } from '../../src/main/server/owner-file.ts';
+import type { Operation, Role } from '../../src/main/platform/operations/operation.ts';
+import { findOwner } from '../../src/main/shells/server/owner-file.ts';
 import type { Bridge } from '../../src/shared/bridge.ts';
 import { argumentsFor, GOVERNOR } from '../app/launch.ts';
 import { tokenPath } from '../seed.ts';

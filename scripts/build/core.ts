@@ -5,7 +5,7 @@ import type { RolldownOptions } from 'rolldown';
 
 /** Files that the core starts by path, as a process or a thread. Each is built under its name here. */
 const STARTED_BY_PATH = {
-  'prolog-child': 'src/main/reasoning/logic/solver/child.ts',
+  'prolog-child': 'src/main/features/logic/solver/child.ts',
   ...Object.fromEntries(globSync('src/main/**/*-worker.ts').map((path) => [basename(path, '.ts'), path])),
 };
 

@@ -35,7 +35,7 @@ function packageFault({ file, specifier }: Import): string | null {
     return 'This code runs in a sandboxed window, which has no Node.';
   }
   const doesIo = IO_PACKAGES.test(specifier) || (isBuiltin(specifier) && specifier !== 'node:crypto');
-  if (doesIo && file.startsWith('src/main/ledger/rules/')) return "The ledger's rules do no I/O.";
+  if (doesIo && file.startsWith('src/main/core/ledger/rules/')) return "The ledger's rules do no I/O.";
   return null;
 }
 
@@ -53,12 +53,12 @@ function fileFault({ file, specifier, typesOnly }: Import): string | null {
   if (file.startsWith('src/client/') && !typesOnly && !CLIENT_CODE.test(target))
     return 'The client runs without the core: use `import type`.';
   if (WINDOW_CODE.test(target)) return 'Only a window imports window code.';
-  if (file.startsWith('src/main/vendor/') && BUYER_ONLY.test(target)) {
+  if (file.startsWith('src/main/features/vendor/') && BUYER_ONLY.test(target)) {
     return 'The vendor shares no state with the buyer.';
   }
-  if (file.startsWith('src/main/ledger/rules/') && IO_FOLDERS.test(target))
+  if (file.startsWith('src/main/core/ledger/rules/') && IO_FOLDERS.test(target))
     return "The ledger's rules do no I/O.";
-  if (target.startsWith('src/main/desktop/') && !ELECTRON_USERS.test(file)) {
+  if (target.startsWith('src/main/shells/desktop/') && !ELECTRON_USERS.test(file)) {
     return 'Only the desktop shell may load electron: the core must run without it.';
   }
   const [from, to] = [file, target].map((path) => LAYERS.find((layer) => layer.holds.test(path)));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { operations } from '../../src/main/api.ts';
-import type { Operation, Role } from '../../src/main/plumbing/operations/operation.ts';
+import type { Operation, Role } from '../../src/main/platform/operations/operation.ts';
 import { AMOUNT_PATTERN } from '../../src/shared/amount.ts';
 import { code, prose, table } from './markdown.ts';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { describeIssues } from '../main/plumbing/operations/issues.ts';
-import { serverUrl } from '../main/settings/agent-environment.ts';
-import { readDotEnv } from '../main/settings/dot-env.ts';
-import { withSecretFiles } from '../main/settings/secret-files.ts';
-import { DEFAULT_PORT } from '../main/settings/settings.ts';
+import { describeIssues } from '../main/platform/operations/issues.ts';
+import { serverUrl } from '../main/platform/settings/agent-environment.ts';
+import { readDotEnv } from '../main/platform/settings/dot-env.ts';
+import { withSecretFiles } from '../main/platform/settings/secret-files.ts';
+import { DEFAULT_PORT } from '../main/platform/settings/settings.ts';
 import { GovernorError } from '../shared/errors.ts';
 
 const addressSchema = z.object({

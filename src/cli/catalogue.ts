@@ -2,7 +2,7 @@
 // that a command which only calls a running app loads no feature and makes no schema. Export nothing but JSON.
 import { z } from 'zod';
 import { operations } from '../main/api.ts';
-import type { Operation } from '../main/plumbing/operations/operation.ts';
+import type { Operation } from '../main/platform/operations/operation.ts';
 import { AMOUNT_PATTERN } from '../shared/amount.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;

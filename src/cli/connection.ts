@@ -1,10 +1,10 @@
 import { callWithRetries } from '../client/calls.ts';
-import { canonicalName } from '../main/plumbing/operations/dispatch.ts';
-import type { Call } from '../main/plumbing/operations/operation.ts';
-import { type Link, readLink } from '../main/remote/link.ts';
-import { findOwner, type Owner } from '../main/server/owner-file.ts';
-import type { Settings } from '../main/settings/settings.ts';
-import { vendorDirectory } from '../main/vendor/directory.ts';
+import { canonicalName } from '../main/platform/operations/dispatch.ts';
+import type { Call } from '../main/platform/operations/operation.ts';
+import { type RemoteConfig, readRemoteConfig } from '../main/shells/remote/config.ts';
+import { findOwner, type Owner } from '../main/shells/server/owner-file.ts';
+import type { Settings } from '../main/platform/settings/settings.ts';
+import { vendorDirectory } from '../main/features/vendor/directory.ts';
 import { refused, type Reply } from '../shared/reply.ts';
 import { catalogue } from './catalogue.ts';
 
@@ -16,8 +16,8 @@ export interface Connection {
 /** Uses the server that this machine operates, or the running app that owns the data directory, or else runs the same core here. */
 export async function connect(settings: Settings, create: boolean, firstCall: string): Promise<Connection> {
   if (roleFor(firstCall) === 'vendor') return toVendor(settings);
-  const link = readLink(settings.dataDir);
-  if (link) return remote(link, settings.dataDir);
+  const remoteConfig = readRemoteConfig(settings.dataDir);
+  if (remoteConfig) return remote(remoteConfig, settings.dataDir);
   const owner = findOwner(settings.dataDir);
   if (owner) return viaOwner(owner);
   if (firstCall !== 'export_wallet') return local(settings, create);
@@ -31,7 +31,7 @@ export const roleFor = (name: string) => (declared(name)?.roles.includes('vendor
 
 async function local(settings: Settings, create: boolean): Promise<Connection> {
   const { openGovernor } = await import('../main/governor.ts');
-  const governor = await openGovernor(settings, { lasting: false, create });
+  const governor = await openGovernor(settings, { isDaemon: false, create });
   return {
     async call(name, input, call) {
       if (name === 'unlock') {
@@ -51,7 +51,7 @@ async function local(settings: Settings, create: boolean): Promise<Connection> {
 
 /** Whatever keeps the core from opening must not keep the operator from their key. */
 async function vaultOnly(settings: Settings, failure: unknown): Promise<Connection> {
-  const { exportWithoutLedger } = await import('../main/team/without-ledger.ts');
+  const { exportWithoutLedger } = await import('../main/features/team/without-ledger.ts');
   return { call: (_name, input) => exportWithoutLedger(settings, input, failure), close: async () => {} };
 }
 
@@ -69,7 +69,7 @@ async function toVendor(settings: Settings): Promise<Connection> {
 
 async function vendorHere(settings: Settings): Promise<Connection> {
   const { openVendorAlone } = await import('../main/vendor-alone.ts');
-  const { dispatch, close } = openVendorAlone(settings, { lasting: false });
+  const { dispatch, close } = openVendorAlone(settings, { isDaemon: false });
   return { call: (name, input) => dispatch(name, input, { caller: { role: 'vendor' } }), close };
 }
 
@@ -85,11 +85,11 @@ function viaOwner({ port, tokens }: Owner): Connection {
   };
 }
 
-async function remote(link: Link, dataDir: string): Promise<Connection> {
-  const { callRemote } = await import('../main/remote/calls.ts');
+async function remote(remoteConfig: RemoteConfig, dataDir: string): Promise<Connection> {
+  const { callRemote } = await import('../main/shells/remote/calls.ts');
   return {
     call: (name, input, call) =>
-      callRemote({ link, dataDir }, name, input, call).catch(asInterruption(call.signal)),
+      callRemote({ remoteConfig, dataDir }, name, input, call).catch(asInterruption(call.signal)),
     close: async () => {},
   };
 }

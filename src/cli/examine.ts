@@ -1,6 +1,6 @@
 // What `governor doctor` looks at. It never opens the core, which would make a data directory or fail on a bad one.
 import manifest from '../../package.json' with { type: 'json' };
-import { checkFiles } from '../main/oversight/doctor/files.ts';
+import { checkFiles } from '../main/features/monitoring/doctor/files.ts';
 import {
   check,
   diagnosisOf,
@@ -9,12 +9,12 @@ import {
   fine,
   problem,
   warning,
-} from '../main/oversight/doctor/findings.ts';
-import { checkMachine } from '../main/oversight/doctor/machine.ts';
-import { listenOnLoopback } from '../main/plumbing/http/listen.ts';
-import { readLink } from '../main/remote/link.ts';
-import { findOwner } from '../main/server/owner-file.ts';
-import { readSettings, type Settings } from '../main/settings/settings.ts';
+} from '../main/features/monitoring/doctor/findings.ts';
+import { checkMachine } from '../main/features/monitoring/doctor/machine.ts';
+import { listenOnLoopback } from '../main/platform/http/listen.ts';
+import { readRemoteConfig } from '../main/shells/remote/config.ts';
+import { findOwner } from '../main/shells/server/owner-file.ts';
+import { readSettings, type Settings } from '../main/platform/settings/settings.ts';
 import { messageOf } from '../shared/errors.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -37,9 +37,13 @@ async function freePort(port: number) {
 
 async function checkInstance(invocation: Invocation, settings: Settings): Promise<Finding[]> {
   const { dataDir, port } = settings;
-  const link = readLink(dataDir);
-  if (link) {
-    const [reached, theirs] = await askCore(invocation, 'Server', `This machine operates ${link.url}`);
+  const remoteConfig = readRemoteConfig(dataDir);
+  if (remoteConfig) {
+    const [reached, theirs] = await askCore(
+      invocation,
+      'Server',
+      `This machine operates ${remoteConfig.url}`,
+    );
     return [reached, ...theirs.map((finding) => ({ ...finding, check: `Server: ${finding.check}` }))];
   }
   const files = await checkFiles(settings);

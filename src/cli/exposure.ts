@@ -1,7 +1,7 @@
 // The flags of a command that serves other machines. Their variables come from the shell only: a stray `.env` opens no port.
 import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { checkExposure, type Exposure, ON_LOOPBACK } from '../main/plumbing/http/exposure.ts';
+import { checkExposure, type Exposure, ON_LOOPBACK } from '../main/platform/http/exposure.ts';
 import { GovernorError, messageOf } from '../shared/errors.ts';
 
 export interface ExposureFlags {

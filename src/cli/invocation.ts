@@ -1,6 +1,6 @@
 // What every command shares: its settings, its way to the core, its output and its exit code.
-import { readLink } from '../main/remote/link.ts';
-import { readSettings } from '../main/settings/settings.ts';
+import { readRemoteConfig } from '../main/shells/remote/config.ts';
+import { readSettings } from '../main/platform/settings/settings.ts';
 import { exitCodeOf } from '../shared/outcomes.ts';
 import type { Reply } from '../shared/reply.ts';
 import { connect, type Connection } from './connection.ts';
@@ -32,7 +32,7 @@ export function createInvocation(options: () => GlobalOptions) {
   const interruption = new AbortController();
   const prompter = createPrompter(
     () => options().passphraseStdin === true,
-    () => readLink(settings().dataDir)?.url,
+    () => readRemoteConfig(settings().dataDir)?.url,
   );
   let connection: Promise<Connection> | undefined;
   let exitCode = 0;

@@ -1,4 +1,4 @@
-import { prepareProcess } from '../main/settings/process.ts';
+import { prepareProcess } from '../main/platform/settings/process.ts';
 
 // better-sqlite3 crashes the process on an older Node, so this is checked before anything loads it.
 if (Number.parseInt(process.versions.node, 10) < 24) {

@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { createLog } from '../main/plumbing/log/log.ts';
-import { replyToFailure } from '../main/plumbing/operations/dispatch.ts';
+import { createLog } from '../main/platform/log/log.ts';
+import { replyToFailure } from '../main/platform/operations/dispatch.ts';
 import { refused } from '../shared/reply.ts';
 import { addCodexCommand } from './commands/codex.ts';
 import { addDerivedCommands } from './commands/derived.ts';

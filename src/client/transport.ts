@@ -2,8 +2,8 @@
 import { type IncomingMessage, request as requestInClear } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
-import { agentFor, ProxyFailure, throughProxy } from '../main/plumbing/http/proxy.ts';
-import { USER_AGENT } from '../main/plumbing/http/user-agent.ts';
+import { agentFor, ProxyFailure, throughProxy } from '../main/platform/http/proxy.ts';
+import { USER_AGENT } from '../main/platform/http/user-agent.ts';
 import { GovernorError, messageOf } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';

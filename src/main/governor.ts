@@ -1,59 +1,59 @@
 // Builds the core. This is the one place that wires parts together, and it knows nothing of Electron.
 import { EventEmitter } from 'node:events';
-import { createRuns } from './agents/agent/runs.ts';
-import { toolboxFor } from './agents/agent/tools.ts';
-import { createGateway, type Gateway } from './agents/gateway/gateway.ts';
-import { createConfiguration } from './agents/gemini/configuration.ts';
-import { createScout } from './agents/scout/scout.ts';
-import { createWorkflows } from './agents/workflows/workflows.ts';
+import { createRuns } from './features/agents/agent/runs.ts';
+import { toolboxFor } from './features/agents/agent/tools.ts';
+import { createGateway, type Gateway } from './features/gateway/gateway.ts';
+import { createConfiguration } from './features/agents/gemini/configuration.ts';
+import { createScout } from './features/agents/scout/scout.ts';
+import { createWorkflows } from './features/automation/workflows/workflows.ts';
 import { operations } from './api.ts';
-import { createSignIns } from './authority/access/sign-ins.ts';
-import { authenticate } from './authority/access/tokens.ts';
-import { createCustody, type Keychain } from './authority/custody/custody.ts';
-import { createKeyring } from './authority/custody/keyring.ts';
-import { adoptCaps } from './authority/policy/adopt-caps.ts';
-import { systemClock } from './chain/clock.ts';
-import './chain/quiet-bigint.ts';
-import { createFeed } from './ledger/feed.ts';
-import { newId } from './ledger/ids.ts';
-import { createLedger } from './ledger/ledger.ts';
-import { mayGovern } from './ledger/rules/agents.ts';
-import { ownSessionId } from './ledger/rules/sessions.ts';
-import { ledgerPath } from './ledger/sqlite/sqlite-store.ts';
-import { createAuditor } from './oversight/audit/auditor.ts';
-import { createSpending } from './oversight/history/spending.ts';
-import { createReports } from './oversight/reports/report-files.ts';
-import { startUpkeep } from './oversight/upkeep/upkeep.ts';
-import { createLog, describeError, type Log } from './plumbing/log/log.ts';
-import { createBulkWork } from './plumbing/operations/bulk-work.ts';
-import { createDispatch, type Dispatch } from './plumbing/operations/dispatch.ts';
-import type { Operation } from './plumbing/operations/operation.ts';
-import { isLogOvergrown } from './plumbing/storage/database.ts';
-import type { Repeater } from './plumbing/timing/repeater.ts';
-import { DRIFT_PREDICATE } from './reasoning/governance/drift.ts';
-import { createGovernance } from './reasoning/governance/governance.ts';
-import { preloadForGuards } from './reasoning/guards/preload.ts';
-import { createReasoning } from './reasoning/logic/reasoning.ts';
-import { createTranslator } from './reasoning/logic/tools/translator.ts';
-import { LOOP_PREDICATES } from './reasoning/loop/enrichment.ts';
-import { createLoop } from './reasoning/loop/loop.ts';
-import type { Settings } from './settings/settings.ts';
-import { createGate } from './spending/gate/gate.ts';
-import { createReconciler } from './spending/gate/reconciler.ts';
-import { createSigner } from './spending/gate/signer.ts';
-import { createLocalNetwork, portsAfter } from './spending/local-network/local-network.ts';
-import { createChains } from './spending/networks/chains.ts';
-import { createMarkets } from './spending/networks/markets.ts';
-import { createOutflowWatch } from './spending/networks/outflow-watch.ts';
-import { implyingSessions } from './spending/sessions/implied.ts';
-import { openStorage } from './team/storage.ts';
-import { whenReachable } from './team/when-reachable.ts';
-import { createOffice } from './vendor/office.ts';
-import type { PaidOrder } from './vendor/views.ts';
+import { createSignIns } from './features/access/sign-ins.ts';
+import { authenticate } from './features/access/tokens.ts';
+import { createCustody, type Keychain } from './core/custody/custody.ts';
+import { createKeyring } from './core/custody/keyring.ts';
+import { adoptCaps } from './features/access/adopt-caps.ts';
+import { systemClock } from './platform/timing/clock.ts';
+import './payments/solana/quiet-bigint.ts';
+import { createFeed } from './core/ledger/feed.ts';
+import { newId } from './platform/ids.ts';
+import { createLedger } from './core/ledger/ledger.ts';
+import { mayGovern } from './core/ledger/rules/agents.ts';
+import { ownSessionId } from './core/ledger/rules/sessions.ts';
+import { ledgerPath } from './core/ledger/sqlite/sqlite-store.ts';
+import { createAuditor } from './core/audit/auditor.ts';
+import { createSpending } from './features/reports/history/spending.ts';
+import { createReports } from './features/reports/report-files.ts';
+import { startUpkeep } from './features/monitoring/upkeep.ts';
+import { createLog, describeError, type Log } from './platform/log/log.ts';
+import { createBulkWork } from './platform/operations/bulk-work.ts';
+import { createDispatch, type Dispatch } from './platform/operations/dispatch.ts';
+import type { Operation } from './platform/operations/operation.ts';
+import { isLogOvergrown } from './platform/storage/database.ts';
+import type { Repeater } from './platform/timing/repeater.ts';
+import { DRIFT_PREDICATE } from './features/governance/drift.ts';
+import { createGovernance } from './features/governance/governance.ts';
+import { preloadForGuards } from './features/guards/preload.ts';
+import { createReasoning } from './features/guards/reasoning.ts';
+import { createTranslator } from './features/logic-tools/translator.ts';
+import { LOOP_PREDICATES } from './features/automation/loop/enrichment.ts';
+import { createLoop } from './features/automation/loop/loop.ts';
+import type { Settings } from './platform/settings/settings.ts';
+import { createGate } from './core/gate/gate.ts';
+import { createReconciler } from './core/gate/reconciler.ts';
+import { createSigner } from './core/gate/signer.ts';
+import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
+import { createChains } from './features/wallets/chains.ts';
+import { createMarkets } from './features/wallets/markets.ts';
+import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
+import { implyingSessions } from './features/spending/implied-sessions.ts';
+import { openStorage } from './features/team/storage.ts';
+import { whenReachable } from './features/team/when-reachable.ts';
+import { createVendorService } from './features/vendor/vendor-service.ts';
+import type { PaidOrder } from './features/vendor/views.ts';
 
 export interface GovernorOptions {
   /** True for the app and `serve`, which reconcile and keep watch by themselves. False for one command. */
-  lasting: boolean;
+  isDaemon: boolean;
   /** False refuses a data directory that has no ledger, rather than make one. */
   create?: boolean;
   keychain?: Keychain;
@@ -77,7 +77,7 @@ type Needs = (typeof operations)[number]['run'] extends (
 export async function openGovernor(settings: Settings, options: GovernorOptions) {
   const { dataDir } = settings;
   const ownLog = createLog(settings);
-  const { lasting, create = true, log = ownLog } = options;
+  const { isDaemon, create = true, log = ownLog } = options;
   const changes = new EventEmitter<{ change: [] }>().setMaxListeners(0);
   const onChange = () => void changes.emit('change');
   let upkeep: Repeater | undefined;
@@ -96,9 +96,9 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
   const ports = portsAfter(settings.port);
   const buyerAddress = () => keyring.keyFor('local').address;
-  const localNetwork = createLocalNetwork({ dataDir, buyerAddress, ports, lasting, now, log });
-  const office = createOffice({ ...options, dataDir, localNetwork, log });
-  ledger.onCommit(office.bulk.noteCommit);
+  const localNetwork = createLocalNetwork({ dataDir, buyerAddress, ports, isDaemon, now, log });
+  const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });
+  ledger.onCommit(vendorService.bulk.noteCommit);
   const chains = createChains(localNetwork, auditor, keyring);
   const outflows = createOutflowWatch(ledger, onChange);
   const reasoning = createReasoning({
@@ -150,7 +150,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const ambientLimits = { ...settings.caps };
   const loop = createLoop({
     home,
-    lasting,
+    isDaemon,
     operations: offered,
     ledger,
     feed,
@@ -168,7 +168,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const workflows = createWorkflows({
     database: loop.database,
     driver,
-    lasting,
+    isDaemon,
     operations: offered,
     ledger,
     keyring,
@@ -185,7 +185,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     database: loop.database,
     keyring,
     gate,
-    lasting,
+    isDaemon,
     onTools: (tools) => void offered.splice(operations.length, Infinity, ...tools),
     onChange,
     log,
@@ -206,7 +206,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     keyring,
     chains,
     outflows,
-    office,
+    vendorService,
     reports,
     runs,
     scout,
@@ -220,7 +220,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     workflows,
     spendingSince: createSpending(ledger),
     backUpTo: async (folder) =>
-      (await import('./oversight/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),
+      (await import('./features/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),
   };
   const dispatch: Dispatch = createDispatch<Needs>({
     operations,
@@ -246,21 +246,21 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
   const preload = (signal: AbortSignal) => preloadForGuards({ ...reasoning, ledger, bulk }, signal);
   async function begin(): Promise<void> {
-    await adoptCaps(ledger, ambientLimits, lasting ? log : null);
+    await adoptCaps(ledger, ambientLimits, isDaemon ? log : null);
     await storage.catchUp?.();
     await custody.unlockUnattended(settings.unlockFile);
     await gateway.refresh();
     await runs.recoverAll();
-    if (lasting)
+    if (isDaemon)
       upkeep = await startUpkeep({ ledger, auditor, reconciler, keyring, chains, outflows, preload, log });
-    if (lasting) await loop.driver.start();
+    if (isDaemon) await loop.driver.start();
     // A shop that cannot open must not keep agents from buying.
-    if (lasting) await office.start().catch((error: unknown) => log(describeError(error)));
+    if (isDaemon) await vendorService.start().catch((error: unknown) => log(describeError(error)));
   }
-  const beginning = whenReachable(begin, { mayWait: lasting && storage.database !== null, log });
+  const beginning = whenReachable(begin, { mayWait: isDaemon && storage.database !== null, log });
 
   const logCrash = (error: unknown) => log(describeError(error), 'ERROR');
-  if (lasting) process.on('uncaughtExceptionMonitor', logCrash);
+  if (isDaemon) process.on('uncaughtExceptionMonitor', logCrash);
 
   let closing: Promise<void> | undefined;
   async function drain(): Promise<void> {
@@ -278,7 +278,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await loop.close();
     await reasoning.logic.close();
     await upkeep?.close();
-    await office.close();
+    await vendorService.close();
     await localNetwork.close();
     await auditor.close();
     custody.close();
@@ -328,7 +328,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     onChange(listener: (side: Side) => void): () => void {
       const onBuyerChange = () => listener('buyer');
       changes.on('change', onBuyerChange);
-      const stops = [feed.subscribe(onBuyerChange), office.onChange(() => listener('vendor'))];
+      const stops = [feed.subscribe(onBuyerChange), vendorService.onChange(() => listener('vendor'))];
       return () => {
         changes.off('change', onBuyerChange);
         for (const stop of stops) stop();
@@ -337,7 +337,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
     /** Calls back once for each of the vendor's orders, when it is paid. Gives a function that stops it. */
     onVendorOrder: (listener: (order: PaidOrder) => void) =>
-      office.onChange((paid) => paid && listener(paid)),
+      vendorService.onChange((paid) => paid && listener(paid)),
 
     /** Stops runs, takes no new purchase, and waits for those under way. */
     drain,

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { app, dialog } from 'electron';
 import { APP_ID } from '../shared/app-id.ts';
 import { messageOf } from '../shared/errors.ts';
-import { readFlags } from './desktop/flags.ts';
-import { lockDownPages } from './desktop/lockdown.ts';
-import { registerPageScheme } from './desktop/pages.ts';
-import { openShell } from './desktop/shell.ts';
-import { createLog, describeError } from './plumbing/log/log.ts';
-import { makePrivateFolder } from './plumbing/storage/private-file.ts';
-import { prepareProcess } from './settings/process.ts';
-import { readSettings } from './settings/settings.ts';
+import { readFlags } from './shells/desktop/flags.ts';
+import { lockDownPages } from './shells/desktop/lockdown.ts';
+import { registerPageScheme } from './shells/desktop/pages.ts';
+import { openShell } from './shells/desktop/shell.ts';
+import { createLog, describeError } from './platform/log/log.ts';
+import { makePrivateFolder } from './platform/storage/private-file.ts';
+import { prepareProcess } from './platform/settings/process.ts';
+import { readSettings } from './platform/settings/settings.ts';
 
 const QUIET_QUIT_MS = 10_000;
 const EXIT_BAD_STATE = 2;
@@ -46,11 +46,11 @@ async function start(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => app.quit());
 
   if (flags.vendor)
-    return (await import('./desktop/vendor-desktop.ts')).startVendorDesktop(settings, flags, opened);
+    return (await import('./shells/desktop/vendor-desktop.ts')).startVendorDesktop(settings, flags, opened);
   const shell = openShell(settings, flags);
-  const { startDesktop } = await import('./desktop/desktop.ts');
+  const { startDesktop } = await import('./shells/desktop/desktop.ts');
   await startDesktop(shell, settings, flags, opened).catch(async (error: unknown) => {
-    const { isDamageTo } = await import('./desktop/damage.ts');
+    const { isDamageTo } = await import('./shells/desktop/damage.ts');
     if (isDamageTo(settings.dataDir, error)) {
       startRecovery = async () => {
         startRecovery = undefined;

@@ -1,17 +1,17 @@
 // The vendor with no buyer beside it: the same office as governor.ts builds, and no ledger, agent or loop.
-import './chain/quiet-bigint.ts';
-import { createLog, type Log } from './plumbing/log/log.ts';
-import { createDispatch } from './plumbing/operations/dispatch.ts';
-import { holdDataDirectory } from './plumbing/storage/data-directory.ts';
-import type { Settings } from './settings/settings.ts';
-import { createLocalNetwork, portsAfter } from './spending/local-network/local-network.ts';
-import { createOffice, type OfficeOptions } from './vendor/office.ts';
-import { vendorOperations } from './vendor/operations/operations.ts';
-import { buyersPlayKey } from './wallet/keypair-file.ts';
+import './payments/solana/quiet-bigint.ts';
+import { createLog, type Log } from './platform/log/log.ts';
+import { createDispatch } from './platform/operations/dispatch.ts';
+import { holdDataDirectory } from './platform/storage/data-directory.ts';
+import type { Settings } from './platform/settings/settings.ts';
+import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
+import { createVendorService, type VendorServiceOptions } from './features/vendor/vendor-service.ts';
+import { vendorOperations } from './features/vendor/operations/operations.ts';
+import { buyersPlayKey } from './core/custody/keypair-file.ts';
 
 export interface VendorAloneOptions extends Pick<
-  OfficeOptions,
-  'lasting' | 'sealKey' | 'now' | 'clock' | 'scryptCost'
+  VendorServiceOptions,
+  'isDaemon' | 'sealKey' | 'now' | 'clock' | 'scryptCost'
 > {
   log?: Log;
 }
@@ -32,10 +32,10 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
     ports: portsAfter(settings.port),
     log,
   });
-  const office = createOffice({ ...options, dataDir, localNetwork, log });
+  const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });
 
   async function close(): Promise<void> {
-    await office.close();
+    await vendorService.close();
     await localNetwork.close();
     await ownLog.flush();
     hold.release();
@@ -47,7 +47,7 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
     log,
     dispatch: createDispatch({
       operations: vendorOperations,
-      needs: { office },
+      needs: { vendorService },
       log,
       findUpstreamTool: async () => undefined,
       mayGovern: async () => false,
@@ -58,11 +58,11 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
 
     /** Opens the shop on each public network that is set up, and the local one if there is none or it is asked for. */
     async start(withLocal = false) {
-      const shops = await office.start();
-      return shops.length > 0 && !withLocal ? shops : [...shops, await office.shop('local')];
+      const shops = await vendorService.start();
+      return shops.length > 0 && !withLocal ? shops : [...shops, await vendorService.shop('local')];
     },
     startLocalNetwork: () => localNetwork.start(),
-    onChange: office.onChange,
+    onChange: vendorService.onChange,
     close: () => (closing ??= close()),
   };
 }

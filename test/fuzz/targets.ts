@@ -39,12 +39,12 @@ function objectIn(text: string): Record<string, any> {
 /** The whole core in the child's own folder, called as an agent. Gives a reply's data, and throws a refusal. */
 async function openCore() {
   const { openGovernor } = await import('../../src/main/governor.ts');
-  const { readSettings } = await import('../../src/main/settings/settings.ts');
+  const { readSettings } = await import('../../src/main/platform/settings/settings.ts');
   const logged: string[] = [];
   const { dispatch } = await openGovernor(
     readSettings({ dataDir: `data-${crypto.randomUUID()}`, port: 0 }, {}),
     {
-      lasting: false,
+      isDaemon: false,
       log: (message) => logged.push(message),
     },
   );
@@ -79,9 +79,9 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async quotes() {
-    const { challengeIn, checkedChallenge } = await import('../../src/main/spending/rails/x402/challenge.ts');
-    const { chooseOffer } = await import('../../src/main/spending/rails/x402/offer.ts');
-    const { publishedInput } = await import('../../src/main/spending/rails/x402/published-input.ts');
+    const { challengeIn, checkedChallenge } = await import('../../src/main/payments/x402/challenge.ts');
+    const { chooseOffer } = await import('../../src/main/payments/x402/offer.ts');
+    const { publishedInput } = await import('../../src/main/payments/x402/published-input.ts');
     return {
       samples: samples.QUOTES,
       most: 256 * 1024,
@@ -98,8 +98,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async listings() {
-    const { candidateFrom } = await import('../../src/main/agents/scout/listings.ts');
-    const { searchView } = await import('../../src/main/agents/scout/search.ts');
+    const { candidateFrom } = await import('../../src/main/features/agents/scout/listings.ts');
+    const { searchView } = await import('../../src/main/features/agents/scout/search.ts');
     const source = { network: 'devnet', url: 'https://registry.example', isLocal: false } as const;
     return {
       samples: samples.LISTINGS,
@@ -110,8 +110,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async 'input-schemas'() {
-    const { compileInputSchema } = await import('../../src/main/x402/input-schema.ts');
-    const { canonicalInput } = await import('../../src/main/spending/gate/input.ts');
+    const { compileInputSchema } = await import('../../src/main/payments/x402/input-schema.ts');
+    const { canonicalInput } = await import('../../src/main/core/gate/input.ts');
     return {
       samples: asJson({
         schema: samples.INPUT_SCHEMA,
@@ -127,9 +127,11 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async schedules() {
-    const { readEvent } = await import('../../src/main/reasoning/scheduler/schedule/read-event.ts');
-    const { readSchedule } = await import('../../src/main/reasoning/scheduler/schedule/read-schedule.ts');
-    const { firstAfter, timesFrom } = await import('../../src/main/reasoning/scheduler/schedule/timing.ts');
+    const { readEvent } = await import('../../src/main/features/automation/scheduler/schedule/read-event.ts');
+    const { readSchedule } =
+      await import('../../src/main/features/automation/scheduler/schedule/read-schedule.ts');
+    const { firstAfter, timesFrom } =
+      await import('../../src/main/features/automation/scheduler/schedule/timing.ts');
     return {
       samples: samples.SCHEDULES,
       words: ['24', '30', '60', '99', '366', '9999', '275761'],
@@ -146,9 +148,9 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async rules() {
-    const { admitGuard } = await import('../../src/main/reasoning/guards/admit-guard.ts');
-    const { admitProgram } = await import('../../src/main/reasoning/logic/language/admit.ts');
-    const { termText } = await import('../../src/main/reasoning/logic/language/write.ts');
+    const { admitGuard } = await import('../../src/main/features/guards/admit-guard.ts');
+    const { admitProgram } = await import('../../src/main/features/logic/language/admit.ts');
+    const { termText } = await import('../../src/main/features/logic/language/write.ts');
     return {
       samples: samples.RULES,
       words: ['call(', 'call,', '\\+ ', ':- ', '- ', '^', 'halt', '\\u0041'],
@@ -165,7 +167,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async imports() {
-    const { batchesOf, itemsIn } = await import('../../src/main/reasoning/tools/import-file.ts');
+    const { batchesOf, itemsIn } = await import('../../src/main/features/logic-tools/import-file.ts');
     const facts = samples.FACTS;
     return {
       samples: [
@@ -180,9 +182,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async schemas() {
-    const { readDeclaration } =
-      await import('../../src/main/reasoning/governance/schema/read-declaration.ts');
-    const { hashOf } = await import('../../src/main/reasoning/governance/schema/declaration.ts');
+    const { readDeclaration } = await import('../../src/main/features/governance/schema/read-declaration.ts');
+    const { hashOf } = await import('../../src/main/features/governance/schema/declaration.ts');
     const yaml = example('schema.yaml');
     return {
       samples: [yaml, ...asJson(parse(yaml))],
@@ -194,7 +195,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
 
   async workflows() {
     const { operations } = await import('../../src/main/api.ts');
-    const { readWorkflow } = await import('../../src/main/agents/workflows/file/read-workflow.ts');
+    const { readWorkflow } =
+      await import('../../src/main/features/automation/workflows/file/read-workflow.ts');
     const files = ['document-review.json', 'support-triage.yaml', 'invoice-check.yaml'].map((name) =>
       example(`workflows/${name}`),
     );
@@ -211,7 +213,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async tables() {
-    const { readInput } = await import('../../src/main/agents/workflows/file/inputs.ts');
+    const { readInput } = await import('../../src/main/features/automation/workflows/file/inputs.ts');
     const input = parse(example('workflows/invoice-check.yaml')).inputs.invoices;
     const csv = example('workflows/invoices.csv');
     return {
@@ -222,7 +224,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async 'task-lists'() {
-    const { parseTaskList } = await import('../../src/main/agents/runway/task-list-file.ts');
+    const { parseTaskList } = await import('../../src/main/features/runway/task-list-file.ts');
     return {
       samples: [
         example('tasks.csv'),
@@ -235,8 +237,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async settings() {
-    const { readDotEnv } = await import('../../src/main/settings/dot-env.ts');
-    const { readSettings } = await import('../../src/main/settings/settings.ts');
+    const { readDotEnv } = await import('../../src/main/platform/settings/dot-env.ts');
+    const { readSettings } = await import('../../src/main/platform/settings/settings.ts');
     return {
       samples: [samples.DOT_ENV],
       most: MIB,
@@ -248,7 +250,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   },
 
   async servers() {
-    const { describeServer, serversIn } = await import('../../src/main/agents/gateway/registration.ts');
+    const { describeServer, serversIn } = await import('../../src/main/features/gateway/registration.ts');
     return {
       samples: samples.SERVERS,
       most: 500_000,

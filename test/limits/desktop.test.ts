@@ -2,16 +2,16 @@ import { EventEmitter } from 'node:events';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { reviveOnCrash } from '../../src/main/desktop/revive.ts';
-import { createTray } from '../../src/main/desktop/tray.ts';
-import { createAnnouncer } from '../../src/main/oversight/alerts/announcer.ts';
-import { openDatabase } from '../../src/main/plumbing/storage/database.ts';
+import { reviveOnCrash } from '../../src/main/shells/desktop/revive.ts';
+import { createTray } from '../../src/main/shells/desktop/tray.ts';
+import { createAnnouncer } from '../../src/main/features/monitoring/alerts/announcer.ts';
+import { openDatabase } from '../../src/main/platform/storage/database.ts';
 import { openCore } from '../support/limits-core.ts';
 import { fakeTimers, kept, KIB, LEFT_OUT, refuse, tryEach } from '../support/limits.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
 const tooltips = vi.hoisted((): string[] => []);
-vi.mock('../../src/main/desktop/tray-icons.ts', () => ({ trayIcon() {} }));
+vi.mock('../../src/main/shells/desktop/tray-icons.ts', () => ({ trayIcon() {} }));
 vi.mock('electron', () => ({
   Menu: { buildFromTemplate: (items) => ({ items }) },
   Tray: class extends EventEmitter {

@@ -137,7 +137,7 @@ tryEach(
 );
 
 const DAY = 86_400;
-const lasting = (name: string, seconds: number, service: string): Row<any> => [
+const isDaemon = (name: string, seconds: number, service: string): Row<any> => [
   `seconds that ${name} is kept`,
   seconds - 1,
   async (n, { ask, session, clock, upTo }) => {
@@ -153,10 +153,10 @@ tryEach(
   openStillCore,
   [],
   [
-    lasting('purchase', 31 * DAY, 'summary'),
-    lasting('payment', 31 * DAY, 'summary'),
-    lasting('failure', 31 * DAY, 'timeout'),
-    lasting('refusal', DAY, 'nothing'),
+    isDaemon('purchase', 31 * DAY, 'summary'),
+    isDaemon('payment', 31 * DAY, 'summary'),
+    isDaemon('failure', 31 * DAY, 'timeout'),
+    isDaemon('refusal', DAY, 'nothing'),
   ],
 );
 

@@ -1,9 +1,9 @@
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createConnection } from '../../src/main/agents/gateway/connection.ts';
-import { createUpstreamClient } from '../../src/main/agents/gateway/upstream-client.ts';
-import { secretVariants } from '../../src/main/agents/gateway/redact.ts';
+import { createConnection } from '../../src/main/features/gateway/connection.ts';
+import { createUpstreamClient } from '../../src/main/features/gateway/upstream-client.ts';
+import { secretVariants } from '../../src/main/features/gateway/redact.ts';
 import { eventually } from '../support/gemini-governor.ts';
 import { openCore } from '../support/limits-core.ts';
 import {
@@ -158,7 +158,7 @@ test('the pauses before a server is started again grow to five minutes', async (
   onTestFinished(() => void vi.useRealTimers());
   const starts: number[] = [];
   const launch = async () => (starts.push(Date.now()), refuse('It is down'));
-  const upstreamClient = createUpstreamClient({ launch, lasting: true, async onTools() {}, onHealth() {} });
+  const upstreamClient = createUpstreamClient({ launch, isDaemon: true, async onTools() {}, onHealth() {} });
   await expect(upstreamClient.connected()).rejects.toThrow('It is down');
   await vi.advanceTimersByTimeAsync(20 * 60_000);
   await upstreamClient.close();
@@ -206,7 +206,7 @@ const run = (agent, at: number) =>
 
 tryEach(
   'work at once',
-  () => openGateway({ lasting: true }),
+  () => openGateway({ isDaemon: true }),
   [],
   [
     atOnce('firings', 4, 5, firing),

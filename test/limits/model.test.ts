@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { toolboxFor } from '../../src/main/agents/agent/tools.ts';
+import { toolboxFor } from '../../src/main/features/agents/agent/tools.ts';
 import { operations } from '../../src/main/api.ts';
 import { ok } from '../../src/shared/reply.ts';
 import { startGemini } from '../support/gemini-governor.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, vi } from 'vitest';
 import { createClient, wrapFetchWithPayment } from '../../src/client/index.ts';
-import { isExact, pricesPaid, withPricePaid } from '../../src/main/ledger/rules/runway/tally.ts';
-import { serve } from '../../src/main/server/serve.ts';
+import { isExact, pricesPaid, withPricePaid } from '../../src/main/core/ledger/rules/runway/tally.ts';
+import { serve } from '../../src/main/shells/server/serve.ts';
 import { startDevnet } from '../support/devnet.ts';
 import { openAfterPowerCut } from '../support/faults.ts';
 import { openCore, openStillCore } from '../support/limits-core.ts';
@@ -205,7 +205,7 @@ tryEach(
       "seconds short of 100 between a percept's readings of the wallet",
       90,
       async (n) => {
-        const { clock, governor, asOperator, chain, address } = await openDevnet({ lasting: true });
+        const { clock, governor, asOperator, chain, address } = await openDevnet({ isDaemon: true });
         const must = (name: string, input = {}) =>
           governor.must(name, { agent_id: 'buyer', ...input }, asOperator);
         await must('governor_enable');

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, vi } from 'vitest';
-import { sendable } from '../../src/main/agents/scout/questions.ts';
+import { sendable } from '../../src/main/features/agents/scout/questions.ts';
 import { listing, offer, startRegistry } from '../support/bazaar-registry.ts';
 import { startGemini } from '../support/gemini-governor.ts';
 import { inJson } from '../support/gemini-stand-in.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { advanceSweep } from '../../src/main/chain/sweep.ts';
-import { createCaller, httpTransport } from '../../src/main/chain/rpc-call.ts';
+import { advanceSweep } from '../../src/main/payments/solana/sweep.ts';
+import { createCaller, httpTransport } from '../../src/main/payments/solana/rpc-call.ts';
 import { answeredIn, kept, KIB, LEFT_OUT, list, nested, refuse, tryEach, x } from '../support/limits.ts';
 import { startEndpoint } from '../support/own-endpoint.ts';
 import { instantClock, startBuyer } from '../support/x402-buyer.ts';

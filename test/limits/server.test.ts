@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { createClient } from '../../src/client/index.ts';
-import { createHealth } from '../../src/main/server/health.ts';
-import { createGuessLimit } from '../../src/main/server/operator/guesses.ts';
-import { createRateLimit, REQUESTS_PER_SECOND } from '../../src/main/server/rate-limit.ts';
-import { serve } from '../../src/main/server/serve.ts';
+import { createHealth } from '../../src/main/shells/server/health.ts';
+import { createGuessLimit } from '../../src/main/shells/server/operator/guesses.ts';
+import { createRateLimit, REQUESTS_PER_SECOND } from '../../src/main/shells/server/rate-limit.ts';
+import { serve } from '../../src/main/shells/server/serve.ts';
 import { refused } from '../../src/shared/reply.ts';
 import { openCore } from '../support/limits-core.ts';
 import {

@@ -1,14 +1,14 @@
-import { parseTaskList } from '../../src/main/agents/runway/task-list-file.ts';
-import { readInput } from '../../src/main/agents/workflows/file/inputs.ts';
-import { readYaml } from '../../src/main/plumbing/operations/yaml-file.ts';
-import { admitGoal, admitProgram } from '../../src/main/reasoning/logic/language/admit.ts';
-import { itemsIn } from '../../src/main/reasoning/tools/import-file.ts';
-import { resolve } from '../../src/main/reasoning/scheduler/firing/references.ts';
-import { readSettings } from '../../src/main/settings/settings.ts';
-import { canonicalInput } from '../../src/main/spending/gate/input.ts';
-import { endpointFor } from '../../src/main/x402/endpoint.ts';
-import { compileInputSchema } from '../../src/main/x402/input-schema.ts';
-import { requestFor } from '../../src/main/x402/seller-request.ts';
+import { parseTaskList } from '../../src/main/features/runway/task-list-file.ts';
+import { readInput } from '../../src/main/features/automation/workflows/file/inputs.ts';
+import { readYaml } from '../../src/main/platform/operations/yaml-file.ts';
+import { admitGoal, admitProgram } from '../../src/main/features/logic/language/admit.ts';
+import { itemsIn } from '../../src/main/features/logic-tools/import-file.ts';
+import { resolve } from '../../src/main/features/automation/scheduler/firing/references.ts';
+import { readSettings } from '../../src/main/platform/settings/settings.ts';
+import { canonicalInput } from '../../src/main/core/gate/input.ts';
+import { endpointFor } from '../../src/main/payments/x402/endpoint.ts';
+import { compileInputSchema } from '../../src/main/payments/x402/input-schema.ts';
+import { requestFor } from '../../src/main/payments/x402/seller-request.ts';
 import { KIB, list, nested, type Row, sized, tryEach, x } from '../support/limits.ts';
 import { ref } from '../support/workflows.ts';
 

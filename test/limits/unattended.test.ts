@@ -100,7 +100,7 @@ tryEach(
 );
 
 async function openLoop() {
-  const core = await openStillCore({ lasting: true });
+  const core = await openStillCore({ isDaemon: true });
   await core.ask('governor_enable');
   return { ...core, refs: [] as string[] };
 }

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { openShopDatabase } from '../../src/main/vendor/database.ts';
-import { DEMO_PRODUCTS } from '../../src/main/vendor/demo-products.ts';
-import { createOrderStore } from '../../src/main/vendor/orders.ts';
-import { assertPendingLimits } from '../../src/main/vendor/pending-limits.ts';
-import { startRecovery } from '../../src/main/vendor/recovery.ts';
+import { openShopDatabase } from '../../src/main/features/vendor/database.ts';
+import { DEMO_PRODUCTS } from '../../src/main/features/vendor/demo-products.ts';
+import { createOrderStore } from '../../src/main/features/vendor/orders.ts';
+import { assertPendingLimits } from '../../src/main/features/vendor/pending-limits.ts';
+import { startRecovery } from '../../src/main/features/vendor/recovery.ts';
 import {
   answeredIn,
   counter,
@@ -24,7 +24,7 @@ import { scratchDirectory } from '../support/scratch.ts';
 import { openTestVendor, startShop } from '../support/vendor-shop.ts';
 
 async function openVendor() {
-  const vendor = openTestVendor(undefined, { lasting: false });
+  const vendor = openTestVendor(undefined, { isDaemon: false });
   const product = {
     product_id: 'p',
     description: 'A',

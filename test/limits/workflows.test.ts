@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readInput } from '../../src/main/agents/workflows/file/inputs.ts';
+import { readInput } from '../../src/main/features/automation/workflows/file/inputs.ts';
 import { openCore } from '../support/limits-core.ts';
 import { list, nested, refuse, type Row, tryEach, x } from '../support/limits.ts';
 import { eventually, HOUR_MS, openScheduling } from '../support/scheduler.ts';

@@ -1,5 +1,5 @@
 // Agents that want few things and ask for them often, so that most requests meet an earlier one.
-import { startSession } from '../../src/main/ledger/rules/sessions.ts';
+import { startSession } from '../../src/main/core/ledger/rules/sessions.ts';
 import type { Cluster } from './cluster.ts';
 import type { Disk } from './disk.ts';
 import type { Model, Request } from './model.ts';

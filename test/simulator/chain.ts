@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { base58 } from '@scure/base';
 import { getAssociatedTokenAddressSync, TOKEN_PROGRAM_ID } from '@solana/spl-token';
 import { PublicKey, VersionedMessage } from '@solana/web3.js';
-import { keyFromSeed } from '../../src/main/wallet/key.ts';
+import { keyFromSeed } from '../../src/main/core/custody/key.ts';
 import { EPOCH_MS } from './time.ts';
 import type { World } from './world.ts';
 

@@ -1,6 +1,6 @@
 // The processes that share one ledger, as their callers see them.
-import type { Seal } from '../../src/main/ledger/rules/draft.ts';
-import { gateOperations } from '../../src/main/spending/gate/operations.ts';
+import type { Seal } from '../../src/main/core/ledger/rules/draft.ts';
+import { gateOperations } from '../../src/main/features/spending/purchase-operations.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
 import { type Request, short } from './model.ts';
 import { type Process, startProcess, type Surroundings } from './process.ts';

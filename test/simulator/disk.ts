@@ -1,10 +1,10 @@
 // The ledger's store, which can be backed up and restored by the product's own rules.
-import { createLedger } from '../../src/main/ledger/ledger.ts';
-import type { Writes } from '../../src/main/ledger/rules/draft.ts';
-import { openScratchStore } from '../../src/main/ledger/sqlite/sqlite-store.ts';
-import type { Lists, Store } from '../../src/main/ledger/store.ts';
-import { createReplay } from '../../src/main/oversight/audit/replay.ts';
-import { carry } from '../../src/main/oversight/restore/carry-forward.ts';
+import { createLedger } from '../../src/main/core/ledger/ledger.ts';
+import type { Writes } from '../../src/main/core/ledger/rules/draft.ts';
+import { openScratchStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
+import type { Lists, Store } from '../../src/main/core/ledger/store.ts';
+import { createReplay } from '../../src/main/core/audit/replay.ts';
+import { carry } from '../../src/main/core/restore/carry-forward.ts';
 import { SEAL } from './keys.ts';
 import type { Plant } from './plants.ts';
 import type { World } from './world.ts';

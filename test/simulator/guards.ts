@@ -1,8 +1,8 @@
 // The product's protocol for rulings, around a judge that knows one guard. Prolog runs in real time, and so cannot.
-import type { Ledger } from '../../src/main/ledger/ledger.ts';
-import { createGuards } from '../../src/main/reasoning/guards/guards.ts';
-import type { TrustedRead } from '../../src/main/spending/gate/catalogue.ts';
-import type { UnderGuards } from '../../src/main/spending/gate/gate.ts';
+import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
+import { createGuards } from '../../src/main/features/guards/guards.ts';
+import type { TrustedRead } from '../../src/main/core/gate/catalogue.ts';
+import type { UnderGuards } from '../../src/main/core/gate/gate.ts';
 import type { World } from './world.ts';
 
 /** Its rule is just the number. */

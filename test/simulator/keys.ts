@@ -1,5 +1,5 @@
-import { keyFromSeed } from '../../src/main/wallet/key.ts';
-import { sealWith } from '../../src/main/wallet/seal.ts';
+import { keyFromSeed } from '../../src/main/core/custody/key.ts';
+import { sealWith } from '../../src/main/core/custody/seal.ts';
 import { partyAt } from './chain.ts';
 
 const WALLET_SEED = Buffer.alloc(32, 1);

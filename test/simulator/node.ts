@@ -1,7 +1,7 @@
 // The chain's JSON-RPC, for the methods that a buyer uses. A call that a real node would refuse fails the run.
 import { base58 } from '@scure/base';
 import { ACCOUNT_SIZE, TOKEN_PROGRAM_ID } from '@solana/spl-token';
-import { HttpFailure, type HttpReply } from '../../src/main/plumbing/http/client.ts';
+import { HttpFailure, type HttpReply } from '../../src/main/platform/http/client.ts';
 import { createPublicLimits, TOO_MANY_REQUESTS } from '../support/public-limits.ts';
 import {
   addressOf,

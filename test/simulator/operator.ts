@@ -1,13 +1,13 @@
 // The operator sets Governor up, and then changes their mind while purchases are under way.
-import type { Ledger } from '../../src/main/ledger/ledger.ts';
-import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../src/main/ledger/rules/agents.ts';
-import { deny } from '../../src/main/ledger/rules/approvals.ts';
-import type { Books } from '../../src/main/ledger/rules/books.ts';
-import { freeze, unfreeze } from '../../src/main/ledger/rules/controls.ts';
-import { removeGuard, setGuard } from '../../src/main/ledger/rules/guards.ts';
-import { dismissUndelivered } from '../../src/main/ledger/rules/outcomes.ts';
-import { setPolicy } from '../../src/main/ledger/rules/policy.ts';
-import { finishSession, sessionNamed } from '../../src/main/ledger/rules/sessions.ts';
+import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
+import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../src/main/core/ledger/rules/agents.ts';
+import { deny } from '../../src/main/core/ledger/rules/approvals.ts';
+import type { Books } from '../../src/main/core/ledger/rules/books.ts';
+import { freeze, unfreeze } from '../../src/main/core/ledger/rules/controls.ts';
+import { removeGuard, setGuard } from '../../src/main/core/ledger/rules/guards.ts';
+import { dismissUndelivered } from '../../src/main/core/ledger/rules/outcomes.ts';
+import { setPolicy } from '../../src/main/core/ledger/rules/policy.ts';
+import { finishSession, sessionNamed } from '../../src/main/core/ledger/rules/sessions.ts';
 import { AGENTS, type Stage } from './agents.ts';
 import { guardOfHolds } from './guards.ts';
 import { SEAL, WALLET } from './keys.ts';

@@ -1,11 +1,11 @@
 // Deliberate bugs, which show that the model can fail. Each wraps a real part; the product knows of none.
-import type { Rpc } from '../../src/main/chain/rpc.ts';
-import type { RowSource } from '../../src/main/ledger/rules/draft.ts';
-import type { Ruling } from '../../src/main/ledger/rules/guards.ts';
-import { marks } from '../../src/main/ledger/rules/keys.ts';
-import type { ReplacedLedger } from '../../src/main/oversight/restore/replaced-ledger.ts';
-import type { Rail } from '../../src/main/spending/rails/rail.ts';
-import type { Key } from '../../src/main/wallet/key.ts';
+import type { Rpc } from '../../src/main/payments/solana/rpc.ts';
+import type { RowSource } from '../../src/main/core/ledger/rules/draft.ts';
+import type { Ruling } from '../../src/main/core/ledger/rules/guards.ts';
+import { marks } from '../../src/main/core/ledger/rules/keys.ts';
+import type { ReplacedLedger } from '../../src/main/core/restore/replaced-ledger.ts';
+import type { Rail } from '../../src/main/core/gate/rail.ts';
+import type { Key } from '../../src/main/core/custody/key.ts';
 
 export interface Plant {
   rail?: (rail: Rail, key: Key) => Partial<Rail>;

@@ -1,21 +1,21 @@
 // One Governor process: the real ledger, auditor, keyring, gate, reconciler, outflow watch and rail, with a fault at every edge.
 import { devNull } from 'node:os';
-import { createKeyring, lastLockIn } from '../../src/main/authority/custody/keyring.ts';
-import type { RpcTransport } from '../../src/main/chain/rpc-call.ts';
-import { createRpc, type Rpc } from '../../src/main/chain/rpc.ts';
-import { createLedger, type Ledger } from '../../src/main/ledger/ledger.ts';
-import type { Writes } from '../../src/main/ledger/rules/draft.ts';
-import type { Store } from '../../src/main/ledger/store.ts';
-import { createAuditor } from '../../src/main/oversight/audit/auditor.ts';
-import { repeat } from '../../src/main/plumbing/timing/repeater.ts';
-import { createGate } from '../../src/main/spending/gate/gate.ts';
-import { createReconciler } from '../../src/main/spending/gate/reconciler.ts';
-import { createSigner } from '../../src/main/spending/gate/signer.ts';
-import { createOutflowWatch, isNodeFailure } from '../../src/main/spending/networks/outflow-watch.ts';
-import type { Rail } from '../../src/main/spending/rails/rail.ts';
-import { createX402Rail } from '../../src/main/spending/rails/x402/x402-rail.ts';
-import type { Key } from '../../src/main/wallet/key.ts';
-import type { SellerClient } from '../../src/main/x402/seller-client.ts';
+import { createKeyring, lastLockIn } from '../../src/main/core/custody/keyring.ts';
+import type { RpcTransport } from '../../src/main/payments/solana/rpc-call.ts';
+import { createRpc, type Rpc } from '../../src/main/payments/solana/rpc.ts';
+import { createLedger, type Ledger } from '../../src/main/core/ledger/ledger.ts';
+import type { Writes } from '../../src/main/core/ledger/rules/draft.ts';
+import type { Store } from '../../src/main/core/ledger/store.ts';
+import { createAuditor } from '../../src/main/core/audit/auditor.ts';
+import { repeat } from '../../src/main/platform/timing/repeater.ts';
+import { createGate } from '../../src/main/core/gate/gate.ts';
+import { createReconciler } from '../../src/main/core/gate/reconciler.ts';
+import { createSigner } from '../../src/main/core/gate/signer.ts';
+import { createOutflowWatch, isNodeFailure } from '../../src/main/features/wallets/outflow-watch.ts';
+import type { Rail } from '../../src/main/core/gate/rail.ts';
+import { createX402Rail } from '../../src/main/payments/solana/x402-rail.ts';
+import type { Key } from '../../src/main/core/custody/key.ts';
+import type { SellerClient } from '../../src/main/payments/x402/seller-client.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
 import type { Disk } from './disk.ts';
 import type { Fault } from './events.ts';
@@ -208,7 +208,7 @@ export function watchOutflows({ time, network }: World, ledger: Ledger, rpc: Rpc
   let isLoaded = false;
   /** The watch imports its check on first use. */
   function loading<Result>(work: Result): Result {
-    if (!isLoaded) time.waitFor(import('../../src/main/spending/networks/wallet-check.ts'));
+    if (!isLoaded) time.waitFor(import('../../src/main/payments/solana/wallet-check.ts'));
     isLoaded = true;
     return work;
   }

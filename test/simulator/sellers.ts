@@ -1,6 +1,6 @@
 // x402 sellers that are their own facilitators, and may do anything with a payment.
-import { HttpFailure, type HttpReply, type HttpRequest } from '../../src/main/plumbing/http/client.ts';
-import { isSignedBy } from '../../src/main/wallet/key.ts';
+import { HttpFailure, type HttpReply, type HttpRequest } from '../../src/main/platform/http/client.ts';
+import { isSignedBy } from '../../src/main/core/custody/key.ts';
 import {
   addressOf,
   BLOCKHASH_LIFE_BLOCKS,

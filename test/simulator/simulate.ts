@@ -1,11 +1,11 @@
 // One run: a storm of purchases and faults, then calm, in which Governor must put everything right unasked.
-import { createRpc } from '../../src/main/chain/rpc.ts';
-import type { Ledger } from '../../src/main/ledger/ledger.ts';
-import { isFrozen } from '../../src/main/ledger/rules/controls.ts';
-import { sessionNamed, standingOf, startSession } from '../../src/main/ledger/rules/sessions.ts';
-import { describe, differences } from '../../src/main/oversight/audit/differences.ts';
-import { createReplay } from '../../src/main/oversight/audit/replay.ts';
-import { waitAtMost } from '../../src/main/plumbing/timing/waiting.ts';
+import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
+import { isFrozen } from '../../src/main/core/ledger/rules/controls.ts';
+import { sessionNamed, standingOf, startSession } from '../../src/main/core/ledger/rules/sessions.ts';
+import { describe, differences } from '../../src/main/core/audit/differences.ts';
+import { createReplay } from '../../src/main/core/audit/replay.ts';
+import { waitAtMost } from '../../src/main/platform/timing/waiting.ts';
 import { AGENTS, createAgent, type Stage } from './agents.ts';
 import { type Chain, createChain } from './chain.ts';
 import { startCluster } from './cluster.ts';

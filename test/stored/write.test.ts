@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { postgresProgram } from '../../scripts/setup/postgres.ts';
-import { migrate } from '../../src/main/team/migrate.ts';
+import { migrate } from '../../src/main/features/team/migrate.ts';
 import { startDevnet } from '../support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from '../support/governor.ts';
 import { startTestFacilitator } from '../support/local-seller.ts';
@@ -95,7 +95,7 @@ async function useEverything({ governor, agent, seller, chain, asOperator }) {
 test.runIf(process.env.WRITE_STORED)('stores what this version writes', async () => {
   const folder = join(STORED, process.env.WRITE_STORED!);
   mkdirSync(folder);
-  const devnet = await startDevnet({ lasting: true });
+  const devnet = await startDevnet({ isDaemon: true });
   const reads = await useEverything(devnet);
   await devnet.governor.close();
   const isPassing = (path) => /\.lock$|[/\\](locks|logs|reports|local-network)$/.test(path);

@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
-import { systemClock } from '../../src/main/chain/clock.ts';
-import { startFacilitator } from '../../src/main/vendor/facilitator/facilitator.ts';
+import { systemClock } from '../../src/main/platform/timing/clock.ts';
+import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
 import { CLUSTERS } from '../../src/shared/networks.ts';
 import type { Chance } from './chance.ts';
 import { startCluster } from './cluster.ts';

@@ -1,6 +1,6 @@
 // The local chain's VM and JSON-RPC methods, made as unkind as a cluster behind a provider's load balancer.
 import { Hono } from 'hono';
-import { type Bank, createBank } from '../../src/main/chain/local/bank.ts';
+import { type Bank, createBank } from '../../src/main/local/solana/bank.ts';
 import {
   BLOCKHASH_LIFETIME_BLOCKS,
   type Commitment,
@@ -8,19 +8,19 @@ import {
   FINALITY_BLOCKS,
   FIRST_HEIGHT,
   slotOf,
-} from '../../src/main/chain/local/blocks.ts';
-import { addFunds, type Funds } from '../../src/main/chain/local/funding.ts';
-import { jsonRpcApp } from '../../src/main/chain/local/json-rpc.ts';
-import { loadMachine } from '../../src/main/chain/local/machine.ts';
-import { accountMethods } from '../../src/main/chain/local/methods/accounts.ts';
-import { clusterMethods } from '../../src/main/chain/local/methods/cluster.ts';
-import { historyMethods } from '../../src/main/chain/local/methods/history.ts';
-import { type ChainNode, inContext } from '../../src/main/chain/local/methods/node.ts';
-import { sendingMethods } from '../../src/main/chain/local/methods/sending.ts';
-import { openChainStore } from '../../src/main/chain/local/store.ts';
-import type { Submitted } from '../../src/main/chain/local/submitted.ts';
-import { listenOnLoopback } from '../../src/main/plumbing/http/listen.ts';
-import { keyFromSeed, newSeed } from '../../src/main/wallet/key.ts';
+} from '../../src/main/local/solana/blocks.ts';
+import { addFunds, type Funds } from '../../src/main/local/solana/funding.ts';
+import { jsonRpcApp } from '../../src/main/local/solana/json-rpc.ts';
+import { loadMachine } from '../../src/main/local/solana/machine.ts';
+import { accountMethods } from '../../src/main/local/solana/methods/accounts.ts';
+import { clusterMethods } from '../../src/main/local/solana/methods/cluster.ts';
+import { historyMethods } from '../../src/main/local/solana/methods/history.ts';
+import { type ChainNode, inContext } from '../../src/main/local/solana/methods/node.ts';
+import { sendingMethods } from '../../src/main/local/solana/methods/sending.ts';
+import { openChainStore } from '../../src/main/local/solana/store.ts';
+import type { Submitted } from '../../src/main/local/solana/submitted.ts';
+import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
+import { keyFromSeed, newSeed } from '../../src/main/core/custody/key.ts';
 import { oneAtATime } from '../../src/shared/one-at-a-time.ts';
 import type { Chance } from './chance.ts';
 import { createPublicLimits, TOO_MANY_REQUESTS } from './public-limits.ts';

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { openGovernor } from '../../src/main/governor.ts';
-import { readSettings } from '../../src/main/settings/settings.ts';
+import { readSettings } from '../../src/main/platform/settings/settings.ts';
 
 const { dataDir, commit, id } = JSON.parse(process.argv[2] ?? '');
 const logSizes = () =>
@@ -18,7 +18,7 @@ function now() {
   return Date.now();
 }
 
-const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), { lasting: false, now });
+const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), { isDaemon: false, now });
 const asBuyer = { caller: { role: 'agent', agentId: 'buyer' } } as const;
 await governor.dispatch('scheduler_list', {}, asBuyer);
 [commitsLeft, lastSizes] = [commit, logSizes()];

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { restoreBackup } from '../../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../../src/main/features/backup/restore/restore.ts';
 
 const [dataDir = '', folder = '', passphrase = '', fatalStep] = process.argv.slice(2);
 let stepsLeft = Number(fatalStep);

@@ -1,9 +1,9 @@
 // Sweeps buyer/default, and is killed as soon as some of its facts are held.
 import { openGovernor } from '../../src/main/governor.ts';
-import { readSettings } from '../../src/main/settings/settings.ts';
+import { readSettings } from '../../src/main/platform/settings/settings.ts';
 
 const governor = await openGovernor(readSettings({ dataDir: process.argv[2], port: 0 }, {}), {
-  lasting: false,
+  isDaemon: false,
 });
 const call = { caller: { role: 'operator' } } as const;
 

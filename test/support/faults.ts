@@ -1,6 +1,6 @@
 import { cpSync } from 'node:fs';
 import { expect, onTestFinished, vi } from 'vitest';
-import { systemClock } from '../../src/main/chain/clock.ts';
+import { systemClock } from '../../src/main/platform/timing/clock.ts';
 import { startDevnet } from './devnet.ts';
 import { openTestGovernor } from './governor.ts';
 import { skipWait } from './public-limits.ts';

@@ -1,6 +1,6 @@
 import { expect, inject, onTestFinished } from 'vitest';
 import { type GovernorOptions, openGovernor } from '../../src/main/governor.ts';
-import { readSettings } from '../../src/main/settings/settings.ts';
+import { readSettings } from '../../src/main/platform/settings/settings.ts';
 import { newDatabase, setDatabaseClock } from './postgres.ts';
 import { scratchDirectory } from './scratch.ts';
 
@@ -36,7 +36,7 @@ function databaseFor(dataDir: string): Record<string, string> {
   return { GOVERNOR_DATABASE_URL: url };
 }
 
-/** The whole core on a scratch data directory, closed when the test ends. It does no upkeep unless `lasting`. */
+/** The whole core on a scratch data directory, closed when the test ends. It does no upkeep unless `isDaemon`. */
 export async function openTestGovernor({
   dataDir = scratchDirectory(),
   env = {},
@@ -50,7 +50,7 @@ export async function openTestGovernor({
   );
   if (settings.databaseUrl && !isGivenStore) databaseClocks.set(settings.databaseUrl, options.now);
   const governor = await openGovernor(settings, {
-    lasting: false,
+    isDaemon: false,
     scryptCost: 1024,
     log: (message) => logged.push(message),
     ...options,

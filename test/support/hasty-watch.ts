@@ -1,8 +1,8 @@
-import { createRpc } from '../../src/main/chain/rpc.ts';
-import { createLedger } from '../../src/main/ledger/ledger.ts';
-import { freezeReasons } from '../../src/main/ledger/rules/controls.ts';
-import { ledgerPath, openSqliteStore } from '../../src/main/ledger/sqlite/sqlite-store.ts';
-import { createOutflowWatch } from '../../src/main/spending/networks/outflow-watch.ts';
+import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import { createLedger } from '../../src/main/core/ledger/ledger.ts';
+import { freezeReasons } from '../../src/main/core/ledger/rules/controls.ts';
+import { ledgerPath, openSqliteStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { createOutflowWatch } from '../../src/main/features/wallets/outflow-watch.ts';
 import { skipWait } from './public-limits.ts';
 import { onTestFinished } from './teardown.ts';
 

@@ -12,8 +12,8 @@ import {
   TransactionMessage,
   VersionedTransaction,
 } from '@solana/web3.js';
-import { type LocalChain, startLocalChain } from '../../src/main/chain/local/local-chain.ts';
-import { tokenAccountOf } from '../../src/main/chain/token-account.ts';
+import { type LocalChain, startLocalChain } from '../../src/main/local/solana/local-chain.ts';
+import { tokenAccountOf } from '../../src/main/payments/solana/token-account.ts';
 import { CLUSTERS } from '../../src/shared/networks.ts';
 import { scratchDirectory } from './scratch.ts';
 import { onTestFinished } from './teardown.ts';

@@ -1,10 +1,10 @@
 import type { Keypair, VersionedTransaction } from '@solana/web3.js';
 import { Hono } from 'hono';
 import { onTestFinished } from 'vitest';
-import { listenOnLoopback } from '../../src/main/plumbing/http/listen.ts';
-import { DEMO_PRODUCTS } from '../../src/main/vendor/demo-products.ts';
-import { startFacilitator } from '../../src/main/vendor/facilitator/facilitator.ts';
-import { startLocalShop, type ShopOptions } from '../../src/main/vendor/shop.ts';
+import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
+import { DEMO_PRODUCTS } from '../../src/main/features/vendor/demo-products.ts';
+import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
+import { startLocalShop, type ShopOptions } from '../../src/main/features/vendor/shop.ts';
 import { CLUSTERS } from '../../src/shared/networks.ts';
 import {
   fundedWallet,

@@ -1,6 +1,6 @@
-import { diskHome } from '../../src/main/plumbing/storage/home.ts';
-import { createLogic, type LogicOptions } from '../../src/main/reasoning/logic/logic.ts';
-import type { Goal, Setting } from '../../src/main/reasoning/logic/types.ts';
+import { diskStorage } from '../../src/main/platform/storage/home.ts';
+import { createLogic, type LogicOptions } from '../../src/main/features/logic/logic.ts';
+import type { Goal, Setting } from '../../src/main/features/logic/types.ts';
 import { scratchDirectory } from './scratch.ts';
 import { onTestFinished } from './teardown.ts';
 
@@ -20,7 +20,7 @@ export function openLogic(options: Partial<LogicOptions> & { dataDir?: string } 
     now: () => 1_800_000_000_000,
     log: console.error,
     ...options,
-    home: diskHome(dataDir),
+    home: diskStorage(dataDir),
   });
   onTestFinished(() => logic.close());
   return {

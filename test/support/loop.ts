@@ -46,7 +46,7 @@ export function loopOf(governor: TestGovernor, agentId = 'buyer') {
 /** A Governor that drives, on a clock that can be skipped, and an agent whose loop is on. */
 export async function openLoop(options: Parameters<typeof openTestGovernor>[0] = {}) {
   const clock = skippingClock();
-  const governor = await openTestGovernor({ lasting: true, now: clock.now, ...options });
+  const governor = await openTestGovernor({ isDaemon: true, now: clock.now, ...options });
   const { token } = await governor.addAgent();
   const loop = loopOf(governor);
   await loop.must('governor_enable');
@@ -57,7 +57,7 @@ export async function openLoop(options: Parameters<typeof openTestGovernor>[0] =
     const again = await openTestGovernor({
       ...options,
       dataDir: governor.dataDir,
-      lasting: true,
+      isDaemon: true,
       now: clock.now,
       ...more,
     });

@@ -4,7 +4,7 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/client/validators/ajv';
 import { expect, onTestFinished } from 'vitest';
-import { serve } from '../../src/main/server/serve.ts';
+import { serve } from '../../src/main/shells/server/serve.ts';
 import { MAIN } from './cli.ts';
 import { openTestGovernor } from './governor.ts';
 import { serveOnLoopback } from './official-facilitator.ts';

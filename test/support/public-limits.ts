@@ -1,5 +1,5 @@
 // The rate limits of Solana's public endpoints, which every stand-in for a public network enforces.
-import { systemClock } from '../../src/main/chain/clock.ts';
+import { systemClock } from '../../src/main/platform/timing/clock.ts';
 
 const WINDOW_MS = 10_000;
 const MOST_IN_ALL = 100;

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { callRemote } from '../../src/main/remote/calls.ts';
-import { signIn } from '../../src/main/remote/sign-in.ts';
-import { serve } from '../../src/main/server/serve.ts';
+import { callRemote } from '../../src/main/shells/remote/calls.ts';
+import { signIn } from '../../src/main/shells/remote/sign-in.ts';
+import { serve } from '../../src/main/shells/server/serve.ts';
 import { openTestGovernor, PASSPHRASE } from './governor.ts';
 import { scratchDirectory } from './scratch.ts';
 import { loopbackCertificate } from './tls.ts';
@@ -21,6 +21,6 @@ export async function startTlsServer(options: Parameters<typeof openTestGovernor
   const askWith =
     (token: string) =>
     (name, input = {}, call = {}): Promise<any> =>
-      callRemote({ link: { ...address, token }, dataDir: laptop }, name, input, call);
+      callRemote({ remoteConfig: { ...address, token }, dataDir: laptop }, name, input, call);
   return { governor, server, tls, address, laptop, tryPassphrase, askWith };
 }

@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { restoreBackup } from '../../src/main/oversight/restore/restore.ts';
-import { filesUnder } from '../../src/main/plumbing/storage/data-directory.ts';
-import { keyFromSeed } from '../../src/main/wallet/key.ts';
-import { parseKeypair } from '../../src/main/wallet/keypair-file.ts';
+import { restoreBackup } from '../../src/main/features/backup/restore/restore.ts';
+import { filesUnder } from '../../src/main/platform/storage/data-directory.ts';
+import { keyFromSeed } from '../../src/main/core/custody/key.ts';
+import { parseKeypair } from '../../src/main/core/custody/keypair-file.ts';
 import { openTestGovernor } from './governor.ts';
 import { scratchDirectory } from './scratch.ts';
 

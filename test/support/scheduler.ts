@@ -8,7 +8,7 @@ export const eventually = (check: () => unknown) => vi.waitFor(check, { timeout:
 
 /** A lasting core with an agent "buyer", and a clock that tests move. */
 export async function openScheduling({ clock = skippingClock(), ...options }: any = {}) {
-  const governor = await openTestGovernor({ lasting: true, now: clock.now, ...options });
+  const governor = await openTestGovernor({ isDaemon: true, now: clock.now, ...options });
   await governor.ask('add_agent', { name: 'buyer' });
   const agent = governor.as('buyer');
   const historyOf = (id: string) => governor.must('scheduler_history', { id });

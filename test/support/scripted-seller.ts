@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Connection, Keypair, VersionedTransaction } from '@solana/web3.js';
 import { PaymentPayloadV2Schema } from '@x402/core/schemas';
-import type { LocalChain } from '../../src/main/chain/local/local-chain.ts';
+import type { LocalChain } from '../../src/main/local/solana/local-chain.ts';
 import { CLUSTERS } from '../../src/shared/networks.ts';
 import { fundedWallet, SOL } from './local-chain.ts';
 import { DEVNET, serveOnLoopback } from './official-facilitator.ts';

@@ -10,7 +10,7 @@ import {
   TOKEN_PROGRAM_ID,
 } from '@solana/spl-token';
 import { Keypair, PublicKey, SystemProgram, type TransactionInstruction } from '@solana/web3.js';
-import { memoInstruction } from '../../src/main/chain/wire-transaction.ts';
+import { memoInstruction } from '../../src/main/payments/solana/wire-transaction.ts';
 import {
   fundedWallet,
   signedTransaction,

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { readSettings } from '../../src/main/settings/settings.ts';
+import { readSettings } from '../../src/main/platform/settings/settings.ts';
 import { openVendorAlone, type VendorAloneOptions } from '../../src/main/vendor-alone.ts';
 import { startFaultyRpc } from './faulty-rpc.ts';
 import { PASSPHRASE } from './governor.ts';
@@ -20,7 +20,7 @@ import { scratchDirectory } from './scratch.ts';
 export function openTestVendor(dataDir = scratchDirectory(), options: Partial<VendorAloneOptions> = {}) {
   const logged: string[] = [];
   const vendor = openVendorAlone(readSettings({ dataDir, port: 0 }, {}), {
-    lasting: true,
+    isDaemon: true,
     scryptCost: 1024,
     clock: { now: Date.now, sleep: skipWait },
     log: (message) => void logged.push(message),

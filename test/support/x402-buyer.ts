@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { createRpc } from '../../src/main/chain/rpc.ts';
-import { createX402Rail } from '../../src/main/spending/rails/x402/x402-rail.ts';
-import { keyFromSeed } from '../../src/main/wallet/key.ts';
-import { endpointFor } from '../../src/main/x402/endpoint.ts';
+import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import { createX402Rail } from '../../src/main/payments/solana/x402-rail.ts';
+import { keyFromSeed } from '../../src/main/core/custody/key.ts';
+import { endpointFor } from '../../src/main/payments/x402/endpoint.ts';
 import type { Payment, Service } from '../../src/shared/commerce.ts';
 import { startFaultyRpc } from './faulty-rpc.ts';
 import { fundedWallet, startTestChain, usdcBalance } from './local-chain.ts';

@@ -55,7 +55,7 @@ test('with the database away, at the start or later, nothing is paid, and all co
   const wire = await startWire(url);
   const { id } = await (await (await openInstance(url)).addAgent()).session();
   wire.goDown();
-  const governor = await openInstance(wire.url, { lasting: true });
+  const governor = await openInstance(wire.url, { isDaemon: true });
   const buy = (text) =>
     governor.as('buyer').ask('purchase_service', { session_id: id, service_id: 'summary', text });
 

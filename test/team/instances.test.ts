@@ -1,7 +1,7 @@
 // Several instances, each with its own data directory, on one database.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { restoreBackup } from '../../src/main/oversight/restore/restore.ts';
+import { restoreBackup } from '../../src/main/features/backup/restore/restore.ts';
 import { post, startServe } from '../support/cli.ts';
 import { offer, unruly } from '../support/gateway.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from '../support/governor.ts';
@@ -138,7 +138,7 @@ test('calls that a load balancer spreads find the same settings and results, and
 test('a schedule fires once among three instances, and goes on when the one that drove it has gone', async () => {
   const url = newTeamDatabase();
   const instances = [];
-  for (let count = 0; count < 3; count++) instances.push(await openInstance(url, { lasting: true }));
+  for (let count = 0; count < 3; count++) instances.push(await openInstance(url, { isDaemon: true }));
   const [driver, , last] = instances;
   await last.must('set_policy', ROOMY);
   const agent = await last.addAgent();
@@ -167,7 +167,7 @@ test("another program's tables, a newer format and a missing ledger are refused,
   psql(url, 'DROP TABLE theirs');
   await (await openInstance(url)).close();
   psql(url, 'UPDATE governor_format SET version = 99');
-  await expect(openInstance(url, { lasting: true })).rejects.toMatchObject({ code: 'STORAGE_NEWER' });
+  await expect(openInstance(url, { isDaemon: true })).rejects.toMatchObject({ code: 'STORAGE_NEWER' });
   expect(psql(url, 'SELECT version FROM governor_format')).toBe('99');
 
   const wrong = await openInstance(url.replace(/:[^:]+@/, ':not-the-password@')).catch((error) => error);
@@ -195,8 +195,8 @@ test('an edited row is found by the audit, and mended', async () => {
 test('a trigger, a workflow and an MCP server that were set up on one instance work from another', async () => {
   const url = newTeamDatabase();
   const [driver, other] = [
-    await openInstance(url, { lasting: true }),
-    await openInstance(url, { lasting: true }),
+    await openInstance(url, { isDaemon: true }),
+    await openInstance(url, { isDaemon: true }),
   ];
   await other.must('set_policy', ROOMY);
   const agent = await other.addAgent();

@@ -36,7 +36,7 @@ async function startTeam(options = {}) {
 describe.runIf(process.env.SLOW_LIMITS)('a team', { timeout: 120_000 }, () => {
   test('an instance has up to 7 connections', async () => {
     const url = newTeamDatabase();
-    const governor = await openInstance(url, { lasting: true });
+    const governor = await openInstance(url, { isDaemon: true });
     await governor.must('set_policy', ROOMY);
     const agent = await governor.addAgent();
     const session = await agent.session();
@@ -94,7 +94,7 @@ describe.runIf(process.env.SLOW_LIMITS)('a team', { timeout: 120_000 }, () => {
     ['ends', 5],
     ['vanishes', 35],
   ])('when the driver %s, another takes over within %i s', async (how, seconds) => {
-    const { url, wire, agent } = await startTeam({ lasting: true });
+    const { url, wire, agent } = await startTeam({ isDaemon: true });
     if (how === 'ends') wire.goDown();
     else wire.isSilent = true;
     const firing = async () => {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { ledgerPath } from '../../src/main/ledger/sqlite/sqlite-store.ts';
-import { migrate } from '../../src/main/team/migrate.ts';
+import { ledgerPath } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { migrate } from '../../src/main/features/team/migrate.ts';
 import { runCli } from '../support/cli.ts';
 import { startWire } from '../support/database-wire.ts';
 import { startDevnet } from '../support/devnet.ts';

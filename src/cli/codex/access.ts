@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 import { createClient, type Input, type OperationName, type Output } from '../../client/client.ts';
-import { digestOf } from '../../main/ledger/rules/keys.ts';
-import { writePrivateFile } from '../../main/plumbing/storage/private-file.ts';
-import { readLink } from '../../main/remote/link.ts';
-import { findOwner } from '../../main/server/owner-file.ts';
-import { readDotEnv } from '../../main/settings/dot-env.ts';
+import { digestOf } from '../../main/core/ledger/rules/keys.ts';
+import { writePrivateFile } from '../../main/platform/storage/private-file.ts';
+import { readRemoteConfig } from '../../main/shells/remote/config.ts';
+import { findOwner } from '../../main/shells/server/owner-file.ts';
+import { readDotEnv } from '../../main/platform/settings/dot-env.ts';
 import { errorOf, GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { identifier } from '../../shared/fields.ts';
 import { refused, type Reply } from '../../shared/reply.ts';
@@ -55,8 +55,8 @@ export async function givenAddress(): Promise<Address | null> {
 
 /** `ledger` tells one Governor's tokens from another's. */
 function findGovernor(dataDir: string): { url: URL; ledger: string } {
-  const link = readLink(dataDir);
-  if (link) return { url: new URL(link.url), ledger: link.url };
+  const remoteConfig = readRemoteConfig(dataDir);
+  if (remoteConfig) return { url: new URL(remoteConfig.url), ledger: remoteConfig.url };
   const owner = findOwner(dataDir);
   if (owner) return { url: new URL(`http://127.0.0.1:${owner.port}`), ledger: dataDir };
   throw new GovernorError('APP_UNREACHABLE', `Governor is not running on ${dataDir}. ${HOW_TO_START} first.`);

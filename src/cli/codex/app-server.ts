@@ -3,8 +3,8 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import crossSpawn from 'cross-spawn';
 import { z } from 'zod';
-import { IDENTITY } from '../../main/agents/gateway/identity.ts';
-import { jsonOf } from '../../main/plumbing/http/json.ts';
+import { IDENTITY } from '../../main/features/gateway/identity.ts';
+import { jsonOf } from '../../main/platform/http/json.ts';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
 import { parseExact } from '../../shared/json.ts';
 

@@ -1,7 +1,7 @@
 // One Codex thread on one Governor session. The terminal and --exec both use it.
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
-import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
+import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { agentCaller } from './access.ts';

@@ -1,6 +1,6 @@
 // What has been said and done so far, kept up from Codex's notifications.
 import { z } from 'zod';
-import { MOST_CHARACTERS } from '../../main/agents/agent/transcript.ts';
+import { MOST_CHARACTERS } from '../../main/features/agents/agent/transcript.ts';
 import { type Entry, entryOf } from './entries.ts';
 
 const MOST_ENTRIES = 2_000;

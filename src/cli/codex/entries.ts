@@ -1,6 +1,6 @@
 // Codex's thread items, as the terminal shows them and as the app's transcript keeps them.
 import { z } from 'zod';
-import { clipped, type Line, toolLine, viewCall } from '../../main/agents/agent/transcript.ts';
+import { clipped, type Line, toolLine, viewCall } from '../../main/features/agents/agent/transcript.ts';
 import { budgetSchema, type Reply } from '../../shared/reply.ts';
 import { SERVER_NAME } from './session-tools.ts';
 

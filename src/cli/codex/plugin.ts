@@ -1,7 +1,7 @@
 // The plugin in plugins/governor holds no address and no token. It runs `governor codex --plugin-server`, which finds both.
 import { findPackageJSON } from 'node:module';
 import { dirname, join } from 'node:path';
-import { readSettings } from '../../main/settings/settings.ts';
+import { readSettings } from '../../main/platform/settings/settings.ts';
 import { GovernorError, hasCode } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';

@@ -1,8 +1,8 @@
 import { realpath, stat } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
-import { readTaskListFile } from '../../main/agents/runway/task-list-file.ts';
-import { readTextFile } from '../../main/plumbing/operations/text-file.ts';
-import { limitsInput } from '../../main/spending/sessions/fields.ts';
+import { readTaskListFile } from '../../main/features/runway/task-list-file.ts';
+import { readTextFile } from '../../main/platform/operations/text-file.ts';
+import { limitsInput } from '../../main/features/access/session-fields.ts';
 import { invalid, messageOf } from '../../shared/errors.ts';
 import type { CodexFlags } from '../commands/codex.ts';
 import type { Invocation } from '../invocation.ts';

@@ -3,12 +3,12 @@
 import { randomBytes } from 'node:crypto';
 import { createMcpHandler, type Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { TOOL_NAMES } from '../../main/agents/agent/tools.ts';
-import { isUpstreamTool } from '../../main/agents/gateway/separator.ts';
-import { digestOf } from '../../main/ledger/rules/keys.ts';
-import { listenOnLoopback } from '../../main/plumbing/http/listen.ts';
-import { resultOf } from '../../main/server/mcp/result.ts';
-import { createMcpServer, type ToolSource } from '../../main/server/mcp/server.ts';
+import { TOOL_NAMES } from '../../main/features/agents/agent/tools.ts';
+import { isUpstreamTool } from '../../main/features/gateway/separator.ts';
+import { digestOf } from '../../main/core/ledger/rules/keys.ts';
+import { listenOnLoopback } from '../../main/platform/http/listen.ts';
+import { resultOf } from '../../main/shells/server/mcp/result.ts';
+import { createMcpServer, type ToolSource } from '../../main/shells/server/mcp/server.ts';
 import { parseExact } from '../../shared/json.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Address } from '../agent-address.ts';

@@ -1,5 +1,5 @@
 // The Governor session of a conversation. It sends the transcript in order, and polls the budget.
-import { clipped, type Line, MOST_CHARACTERS } from '../../main/agents/agent/transcript.ts';
+import { clipped, type Line, MOST_CHARACTERS } from '../../main/features/agents/agent/transcript.ts';
 import type { Api } from '../../main/api.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { oneAtATime } from '../../shared/one-at-a-time.ts';

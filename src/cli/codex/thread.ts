@@ -1,6 +1,6 @@
 // Codex threads. Each is named after its Governor session, so no other record of the pairing is needed.
 import { z } from 'zod';
-import { newSessionName } from '../../main/spending/sessions/fields.ts';
+import { newSessionName } from '../../main/features/access/session-fields.ts';
 import { LONGEST_WAIT_SECONDS } from '../../shared/commerce.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import type { AppServer } from './app-server.ts';

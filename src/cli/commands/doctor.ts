@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ok, refused } from '../../shared/reply.ts';
 import { count } from '../../shared/words.ts';
-import { DEFAULT_PORT } from '../../main/settings/settings.ts';
+import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import type { GlobalOptions, Invocation } from '../invocation.ts';
 import { printLines, tableOf } from '../terminal.ts';
 import { parsePort } from './serve.ts';

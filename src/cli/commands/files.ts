@@ -66,7 +66,7 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
           'INVALID_SETTINGS',
           'Set GOVERNOR_DATABASE_URL to an empty database, and try again.',
         );
-      const { migrate } = await import('../../main/team/migrate.ts');
+      const { migrate } = await import('../../main/features/team/migrate.ts');
       const moved = await migrate(dataDir, databaseUrl, (progress) => console.error(progress));
       invocation.report(ok(moved), () =>
         printLines(
@@ -78,7 +78,9 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
 
   program
     .command('restore')
-    .description('Goes back to a backup, keeping the payments, revocations and keys since then. It first shows what would be lost')
+    .description(
+      'Goes back to a backup, keeping the payments, revocations and keys since then. It first shows what would be lost',
+    )
     .argument('<path>', 'the folder that `governor backup` wrote')
     .option('--dry-run', 'only show what it would do; Governor may be running')
     .option('--confirm', 'do not ask')

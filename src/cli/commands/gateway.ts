@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { readTextFile } from '../../main/plumbing/operations/text-file.ts';
+import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { count } from '../../shared/words.ts';
 import type { Invocation } from '../invocation.ts';

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { readLink, removeLink, writeLink } from '../../main/remote/link.ts';
-import { findOwner } from '../../main/server/owner-file.ts';
+import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
+import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines } from '../terminal.ts';
 
-const signingIn = () => import('../../main/remote/sign-in.ts');
+const signingIn = () => import('../../main/shells/remote/sign-in.ts');
 
 export function addRemoteCommands(program: Command, invocation: Invocation): void {
   const remote = program.command('remote').summary('Operate a `governor serve` on another machine');
@@ -14,8 +14,8 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
   const say = (data: object, line: string) => invocation.report(ok(data), () => printLines(line));
 
   function currentLink() {
-    const link = readLink(dataDir());
-    if (link) return link;
+    const remoteConfig = readRemoteConfig(dataDir());
+    if (remoteConfig) return remoteConfig;
     throw new GovernorError(
       'INVALID_SETTINGS',
       'This machine operates no server. Use: governor remote connect URL',
@@ -38,11 +38,11 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
       }
       const { readCertificate, signIn } = await signingIn();
       const server = { url: url ?? currentLink().url, ca: flags.ca && (await readCertificate(flags.ca)) };
-      const reply = await signIn(server, readLink(dataDir()), () =>
+      const reply = await signIn(server, readRemoteConfig(dataDir()), () =>
         invocation.prompter.ask('Passphrase', server.url),
       );
       if (!reply.ok) return invocation.report(reply);
-      writeLink(dataDir(), reply.data);
+      writeRemoteConfig(dataDir(), reply.data);
       say({ url: reply.data.url }, `Signed in. Commands now act on ${reply.data.url}.`);
     });
 
@@ -50,10 +50,10 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
     .command('status')
     .description('Says which server this machine operates, and checks the sign-in')
     .action(async () => {
-      const link = readLink(dataDir());
-      if (!link) return say({ url: null }, 'This machine uses its own ledger.');
+      const remoteConfig = readRemoteConfig(dataDir());
+      if (!remoteConfig) return say({ url: null }, 'This machine uses its own ledger.');
       const reply = await invocation.call('get_custody', {});
-      if (reply.ok) say({ url: link.url }, `Signed in to ${link.url}.`);
+      if (reply.ok) say({ url: remoteConfig.url }, `Signed in to ${remoteConfig.url}.`);
       else invocation.report(reply);
     });
 
@@ -61,9 +61,9 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
     .command('sign-out')
     .description('Ends the sign-in. Commands are refused until the next')
     .action(async () => {
-      const link = currentLink();
-      const reply = await (await signingIn()).signOut(link);
-      invocation.report(reply, () => reply.ok && printLines(`Signed out of ${link.url}.`));
+      const remoteConfig = currentLink();
+      const reply = await (await signingIn()).signOut(remoteConfig);
+      invocation.report(reply, () => reply.ok && printLines(`Signed out of ${remoteConfig.url}.`));
     });
 
   remote
@@ -71,7 +71,7 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
     .description("Ends the sign-in, and goes back to this machine's own ledger")
     .action(async () => {
       const { ok: signed_out } = await (await signingIn()).signOut(currentLink());
-      removeLink(dataDir());
+      removeRemoteConfig(dataDir());
       const unheard = signed_out ? '' : ' The server did not answer, so the sign-in is only forgotten here.';
       say({ signed_out }, `Commands now act on this machine's own ledger.${unheard}`);
     });

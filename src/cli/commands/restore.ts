@@ -1,7 +1,7 @@
 import { globSync } from 'node:fs';
-import { previewRestore, restoreBackup } from '../../main/oversight/restore/restore.ts';
-import { assertNotLinked } from '../../main/remote/link.ts';
-import { assertOnSqlite } from '../../main/settings/database-url.ts';
+import { previewRestore, restoreBackup } from '../../main/features/backup/restore/restore.ts';
+import { assertNotRemote } from '../../main/shells/remote/config.ts';
+import { assertOnSqlite } from '../../main/platform/settings/database-url.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import {
@@ -31,7 +31,7 @@ export async function restore(invocation: Invocation, folder: string, options: O
   const { prompter, signal } = invocation;
   const settings = invocation.settings();
   const { dataDir } = settings;
-  assertNotLinked(dataDir);
+  assertNotRemote(dataDir);
   assertOnSqlite(settings);
 
   /** Asks for each passphrase as it turns out to be needed. */

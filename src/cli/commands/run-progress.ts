@@ -1,7 +1,7 @@
 // Tells on stderr what a run is doing. It reads the transcript, which works the same when an app is the runner.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { entryView, type TranscriptEntry } from '../../main/agents/agent/transcript.ts';
+import { entryView, type TranscriptEntry } from '../../main/features/agents/agent/transcript.ts';
 import { formatUsdc } from '../../shared/amount.ts';
 import type { Reply } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { RunResult } from '../../main/agents/agent/result.ts';
-import { readLink } from '../../main/remote/link.ts';
+import type { RunResult } from '../../main/features/agents/agent/result.ts';
+import { readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { formatUsdc } from '../../shared/amount.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { NETWORKS } from '../../shared/networks.ts';
@@ -34,7 +34,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
   const resume = (session_id: string, options: RunOptions = {}) =>
     invocation.call('resume_run', { session_id, ...agentInput(options) }, { create: false });
 
-  const isRemote = () => readLink(invocation.settings().dataDir) !== null;
+  const isRemote = () => readRemoteConfig(invocation.settings().dataDir) !== null;
   function report(reply: Reply): void {
     invocation.report(reply, () => showRun(reply, isRemote()), reply.data ?? reply);
   }
@@ -88,8 +88,8 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     .option(...DISCOVER_FLAG)
     .action(async (task: string, options: RunOptions) => {
       const [{ newSessionName }, { readTaskListFile }, { withProgress }] = await Promise.all([
-        import('../../main/spending/sessions/fields.ts'),
-        import('../../main/agents/runway/task-list-file.ts'),
+        import('../../main/features/access/session-fields.ts'),
+        import('../../main/features/runway/task-list-file.ts'),
         import('./run-progress.ts'),
       ]);
       const { session: session_id = newSessionName(), network = invocation.settings().network } = options;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
-import { assertNotLinked } from '../../main/remote/link.ts';
-import { DEFAULT_PORT } from '../../main/settings/settings.ts';
+import { assertNotRemote } from '../../main/shells/remote/config.ts';
+import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import { addExposureOptions, type ExposureFlags, exposureOf } from '../exposure.ts';
@@ -51,13 +51,15 @@ export function addServeCommand(program: Command, invocation: Invocation): void 
       const exposure = exposureOf(flags);
       const port = flags.port ?? platformPort(flags) ?? DEFAULT_PORT;
       const settings = invocation.settings(port);
-      assertNotLinked(settings.dataDir);
+      assertNotRemote(settings.dataDir);
       const [{ openGovernor }, { serve }] = await Promise.all([
         import('../../main/governor.ts'),
-        import('../../main/server/serve.ts'),
+        import('../../main/shells/server/serve.ts'),
       ]);
       await using running = new AsyncDisposableStack();
-      const governor = running.adopt(await openGovernor(settings, { lasting: true }), ({ close }) => close());
+      const governor = running.adopt(await openGovernor(settings, { isDaemon: true }), ({ close }) =>
+        close(),
+      );
       const server = await serve(governor, {
         port,
         exposure,

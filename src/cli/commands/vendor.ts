@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { DEFAULT_PORT } from '../../main/settings/settings.ts';
+import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { invalid } from '../../shared/errors.ts';
 import { ok, refused } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
@@ -42,11 +42,11 @@ export function addVendorCommand(group: Command, invocation: Invocation): void {
 async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: Invocation): Promise<void> {
   const [{ openVendorAlone }, { serveVendorAdmin }] = await Promise.all([
     import('../../main/vendor-alone.ts'),
-    import('../../main/server/vendor-admin.ts'),
+    import('../../main/shells/server/vendor-admin.ts'),
   ]);
   await using running = new AsyncDisposableStack();
   const vendor = running.adopt(
-    openVendorAlone(invocation.settings(port), { lasting: true, sealKey }),
+    openVendorAlone(invocation.settings(port), { isDaemon: true, sealKey }),
     ({ close }) => close(),
   );
   await serveVendorAdmin(vendor, running);

@@ -3,8 +3,8 @@
 import type { IncomingMessage } from 'node:http';
 import { messagesIn } from '../../client/events.ts';
 import { type Address, replyIn, send } from '../../client/transport.ts';
-import type { Progress, Watch } from '../../main/plumbing/operations/operation.ts';
-import { MOST_BODY_BYTES, tooLarge } from '../../main/server/read-json.ts';
+import type { Progress, Watch } from '../../main/platform/operations/operation.ts';
+import { MOST_BODY_BYTES, tooLarge } from '../../main/shells/server/read-json.ts';
 import { errorOf } from '../../shared/errors.ts';
 import { parseExact } from '../../shared/json.ts';
 

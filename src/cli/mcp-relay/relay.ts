@@ -2,9 +2,9 @@
 import { setMaxListeners } from 'node:events';
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { messagesIn } from '../../client/events.ts';
-import { waitAtMost } from '../../main/plumbing/timing/waiting.ts';
-import { resultOf } from '../../main/server/mcp/result.ts';
-import type { ToolSource } from '../../main/server/mcp/server.ts';
+import { waitAtMost } from '../../main/platform/timing/waiting.ts';
+import { resultOf } from '../../main/shells/server/mcp/result.ts';
+import type { ToolSource } from '../../main/shells/server/mcp/server.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Address } from '../agent-address.ts';
@@ -119,7 +119,7 @@ export function relayedTools(
 async function defaultTools() {
   const [{ operations }, { ownTools }] = await Promise.all([
     import('../../main/api.ts'),
-    import('../../main/server/mcp/tools.ts'),
+    import('../../main/shells/server/mcp/tools.ts'),
   ]);
   return ownTools(operations, false);
 }

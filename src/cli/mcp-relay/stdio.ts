@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { type McpServer, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { markedLines, unmarkMessage } from '../../main/plumbing/mcp-numbers.ts';
-import { createMcpServer } from '../../main/server/mcp/server.ts';
+import { markedLines, unmarkMessage } from '../../main/platform/mcp-numbers.ts';
+import { createMcpServer } from '../../main/shells/server/mcp/server.ts';
 import { printProblem } from '../terminal.ts';
 import { type FindAddress, relayedTools } from './relay.ts';
 

@@ -1,9 +1,9 @@
 // Which Governor the command calls, and as whom.
 import { callWithRetries } from '../../client/calls.ts';
 import { serverUrlFrom } from '../../client/transport.ts';
-import { readLink } from '../../main/remote/link.ts';
-import { findOwner } from '../../main/server/owner-file.ts';
-import { withSecretFiles } from '../../main/settings/secret-files.ts';
+import { readRemoteConfig } from '../../main/shells/remote/config.ts';
+import { findOwner } from '../../main/shells/server/owner-file.ts';
+import { withSecretFiles } from '../../main/platform/settings/secret-files.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import type { Reply } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
@@ -21,9 +21,9 @@ export function callerFor(invocation: Invocation, typedUrl: string | undefined):
   if (token)
     return (name, input, signal) => callWithRetries({ url, token }, name, input, { retries: 0, signal });
   const { dataDir } = invocation.settings();
-  const [link, port] = [readLink(dataDir), findOwner(dataDir)?.port];
-  const operated = link
-    ? [new URL(link.url).origin]
+  const [remoteConfig, port] = [readRemoteConfig(dataDir), findOwner(dataDir)?.port];
+  const operated = remoteConfig
+    ? [new URL(remoteConfig.url).origin]
     : [`http://127.0.0.1:${port}`, `http://localhost:${port}`];
   if (operated.includes(url.origin)) return asOperator;
   throw new GovernorError(

@@ -1,9 +1,12 @@
 // `governor workflow`. It reads the files itself and sends their text, so it works the same against any Governor.
 import { dataOf, Refusal } from '../../client/refusal.ts';
-import { MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../../main/agents/workflows/file/format.ts';
-import { checkView, priceView } from '../../main/agents/workflows/views.ts';
-import { readTextFile } from '../../main/plumbing/operations/text-file.ts';
-import { taskView } from '../../main/reasoning/scheduler/views.ts';
+import {
+  MOST_FILE_CHARACTERS,
+  MOST_INPUT_CHARACTERS,
+} from '../../main/features/automation/workflows/file/format.ts';
+import { checkView, priceView } from '../../main/features/automation/workflows/views.ts';
+import { readTextFile } from '../../main/platform/operations/text-file.ts';
+import { taskView } from '../../main/features/automation/scheduler/views.ts';
 import { invalid, messageOf } from '../../shared/errors.ts';
 import type { Network } from '../../shared/networks.ts';
 import { refused } from '../../shared/reply.ts';

@@ -1,9 +1,9 @@
 // Starts a run, follows it until it ends or Ctrl+C stops it, and reports it.
 import { resolve } from 'node:path';
 import { dataOf } from '../../client/refusal.ts';
-import { exportRun, formatOf } from '../../main/agents/workflows/export.ts';
-import { resultsView, type RunView, runView } from '../../main/agents/workflows/views.ts';
-import { assertMayHoldReport, replaceFile } from '../../main/plumbing/storage/replace-file.ts';
+import { exportRun, formatOf } from '../../main/features/automation/workflows/export.ts';
+import { resultsView, type RunView, runView } from '../../main/features/automation/workflows/views.ts';
+import { assertMayHoldReport, replaceFile } from '../../main/platform/storage/replace-file.ts';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
 import { MAX_PAGE } from '../../shared/fields.ts';
 import type { Reply } from '../../shared/reply.ts';

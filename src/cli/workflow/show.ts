@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { priceView, RunView } from '../../main/agents/workflows/views.ts';
+import type { priceView, RunView } from '../../main/features/automation/workflows/views.ts';
 import { formatUsdc } from '../../shared/amount.ts';
 import { outlineOf, tableOf } from '../terminal.ts';
 

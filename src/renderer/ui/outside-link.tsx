@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { bridge } from '../client/bridge.ts';
 import { Button } from './button.tsx';
 
-/** Opens in the system's browser. The site must be listed in main/desktop/links.ts. */
+/** Opens in the system's browser. The site must be listed in main/shells/desktop/links.ts. */
 export function OutsideLink({ url, children }: { url: string; children: ReactNode }) {
   return (
     <Button look="link" title={url} onClick={() => void bridge.openLink(url)}>

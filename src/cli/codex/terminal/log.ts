@@ -1,7 +1,7 @@
 // The conversation as lines.
 import chalk from 'chalk';
 import stringWidth from 'string-width';
-import { clipped } from '../../../main/agents/agent/transcript.ts';
+import { clipped } from '../../../main/features/agents/agent/transcript.ts';
 import { safe } from '../../../shared/printable.ts';
 import type { ToolEntry, Entry } from '../entries.ts';
 import type { Question } from '../questions.ts';

@@ -4,7 +4,7 @@ import type { Attempt } from './outcome.tsx';
 // Its highlighter is most of CodeMirror, which the start should not wait for.
 const FactList = lazy(async () => ({ default: (await import('../prolog/code.tsx')).FactList }));
 
-// The journal keeps a finding as the sentences that the agent was told, which main/reasoning/guards/explain.ts writes.
+// The journal keeps a finding as the sentences that the agent was told, which main/features/guards/explain.ts writes.
 const FINDING =
   /^The (?<owner>operator's|agent's own) guard "(?<name>[^"]+)" (?:denies it|asks for approval): (?<why>.*?)\.(?: The facts behind that: (?<facts>.*)\.)?$/;
 const APPROVAL_ADVICE = / [\d.,]+ USDC needs the operator's approval[^"]*$/;

@@ -1,0 +1,224 @@
+// Everything that takes the passphrase: proving it, and opening or changing the vault.
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { isPublic, type Network } from '../../../shared/networks.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import type { Feed } from '../ledger/feed.ts';
+import type { Ledger, Read } from '../ledger/ledger.ts';
+import { sealKeyOf } from '../ledger/rules/authority.ts';
+import { freeze } from '../ledger/rules/controls.ts';
+import type { Seal } from '../ledger/rules/draft.ts';
+import type { Call } from '../../platform/operations/operation.ts';
+import type { FeatureStorage } from '../../platform/storage/home.ts';
+import { writePrivateFile } from '../../platform/storage/private-file.ts';
+import { keyFromSeed } from './key.ts';
+import { sealWith } from './seal.ts';
+import {
+  encryptVault,
+  newVault,
+  openStretched,
+  openVault,
+  openWallets,
+  SCRYPT_COST,
+  stretchingOf,
+  type Vault,
+  VAULT_NAME,
+  walletsOf,
+} from './vault.ts';
+import { exportKey, type ExportRequest } from './kept-keys.ts';
+import { type Keyring, lastLockIn } from './keyring.ts';
+
+/** The operating system's store of secrets. Only the desktop app has one. */
+export interface Keychain {
+  /** False where it would store secrets in the clear. */
+  isReal(): boolean;
+  encrypt(secret: string): Uint8Array;
+  decrypt(stored: Buffer): string;
+}
+
+export interface CustodyParts {
+  dataDir: string;
+  home: FeatureStorage;
+  ledger: Ledger;
+  feed: Feed;
+  keyring: Keyring;
+  keychain?: Keychain;
+  /** A process that lives for one command has nobody to ask later, so a passphrase unlocks it at once. */
+  isDaemon: boolean;
+  scryptCost?: number;
+  log: (message: string) => void;
+}
+
+export interface OpenVault {
+  vault: Vault;
+  seal: Seal;
+  /** The ledger's last lock when it was opened. */
+  lastLock: number;
+}
+
+export type Custody = ReturnType<typeof createCustody>;
+
+export function createCustody(parts: CustodyParts) {
+  const { dataDir, ledger, feed, keyring, keychain, isDaemon, scryptCost = SCRYPT_COST, log } = parts;
+  const file = parts.home.file(VAULT_NAME);
+  const keychainPath = join(dataDir, 'keychain.bin');
+  const inTurn = oneAtATime();
+  let stopWatching: (() => void) | undefined;
+
+  /** A ledger that cannot be read lets nothing be signed either. */
+  const obeyLock = () => ledger.read(keyring.obeyLock).catch(() => {});
+
+  /** The signer checks for a lock before each signature. Watching also takes the keys out of an idle process. */
+  function holdKeys(...unlocked: Parameters<Keyring['unlock']>): void {
+    keyring.unlock(...unlocked);
+    if (isDaemon) stopWatching ??= feed.subscribe(() => void (keyring.isUnlocked() && obeyLock()));
+  }
+
+  /** One guess at a time, so that asking in parallel buys no speed and takes no more memory. */
+  const open = async (passphrase: string) => bind(await inTurn(() => openVault(file, passphrase)));
+
+  /** Ties the ledger to this vault if it has no seal key yet, and refuses one that is tied to another. */
+  async function bind(vault: Vault): Promise<OpenVault> {
+    const sealKey = keyFromSeed(vault.sealSeed);
+    const seal = sealWith(sealKey);
+    const reason = `The ledger is sealed with another key than the one in ${file.place}. One of them was replaced.`;
+    const { matches, lastLock } = await ledger.commit((books) => {
+      if (sealKeyOf(books) === undefined)
+        books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: sealKey.address } });
+      if (sealKeyOf(books) !== sealKey.address) freeze(books, 'tampering', reason);
+      return { matches: sealKeyOf(books) === sealKey.address, lastLock: lastLockIn(books) };
+    }, seal);
+    if (!matches) throw new GovernorError('LEDGER_TAMPERED', `${reason} Restore a backup.`);
+    return { vault, seal, lastLock };
+  }
+
+  function unlock({ vault, seal, lastLock }: OpenVault, call: Pick<Call, 'attended'>): void {
+    if (call.attended) keyring.attend();
+    holdKeys(walletsOf(vault), seal, lastLock);
+  }
+
+  function remember(vault: Vault): void {
+    if (!keychain?.isReal()) {
+      throw new GovernorError(
+        'KEYCHAIN_UNAVAILABLE',
+        'There is no keychain here that would encrypt the secret. Use the desktop app on a system with one, or unlock by hand.',
+      );
+    }
+    writePrivateFile(keychainPath, keychain.encrypt(secretText(vault)));
+  }
+
+  async function unlockSigning(source: string, readSecret: () => string): Promise<void> {
+    const lastLock = await ledger.read(lastLockIn);
+    try {
+      const wallets = openWallets(file, Buffer.from(readSecret().trim(), 'base64'));
+      if (wallets) holdKeys(wallets, null, lastLock);
+      else log(`${source} does not open the vault, so the wallet stays locked. Make it again.`);
+    } catch (error) {
+      log(`${source} cannot be used, so the wallet stays locked: ${messageOf(error)}`);
+    }
+  }
+
+  return {
+    open,
+    exportKey: (request: ExportRequest) => inTurn(() => exportKey(parts.home, request)),
+    unlock,
+    obeyLock,
+    /** So that a purchase which follows a lock is refused before it holds anything. */
+    obeyingLock:
+      (readOn: (network: Network) => Read) =>
+      (network: Network): Read =>
+        isPublic(network)
+          ? (question) =>
+              readOn(network)((books) => {
+                keyring.obeyLock(books);
+                return question(books);
+              })
+          : readOn(network),
+
+    /** Once this ends, no process on the ledger signs until it is unlocked again. */
+    async lock(): Promise<void> {
+      keyring.lock();
+      try {
+        await ledger.commit((books) => {
+          if (sealKeyOf(books) !== undefined) books.record({ kind: 'WALLET_LOCKED', data: {} });
+        });
+      } catch (error) {
+        if (!(error instanceof GovernorError)) throw error;
+        throw new GovernorError(
+          error.code,
+          `Only this process is locked, and any other on its ledger may still pay. ${error.message}`,
+        );
+      }
+    },
+    stretching: () => stretchingOf(file),
+    openStretched: async (stretched: Uint8Array) => bind(openStretched(file, stretched)),
+
+    /** The authority that a call has proved. A write by a person in the control room keeps it unlocked. */
+    async sealFor(call: Call, isWrite: boolean): Promise<Seal | undefined> {
+      if (call.passphrase !== undefined) {
+        const opened = await open(call.passphrase);
+        if (!isDaemon) unlock(opened, call);
+        return opened.seal;
+      }
+      if (call.attended && keyring.attendedSeal()) await obeyLock();
+      const seal = call.attended ? keyring.attendedSeal() : null;
+      if (seal && isWrite) keyring.attend();
+      return seal ?? undefined;
+    },
+
+    async create(passphrase: string): Promise<OpenVault> {
+      const vault = newVault();
+      const isFirst = (await ledger.read(sealKeyOf)) === undefined;
+      if (!isFirst || !file.replace(null, await encryptVault(vault, passphrase, scryptCost))) {
+        throw new GovernorError(
+          'PASSPHRASE_EXISTS',
+          'A passphrase is already set. Change it with: governor passphrase change',
+        );
+      }
+      return bind(vault);
+    },
+
+    /** Reads, changes and writes the vault unless another change came between, which could lose a key. */
+    async update(
+      passphrase: string,
+      change: (vault: Vault) => Vault,
+      newPassphrase = passphrase,
+    ): Promise<OpenVault> {
+      const before = file.read();
+      const opened = await open(passphrase);
+      const vault = change(opened.vault);
+      if (!file.replace(before, await encryptVault(vault, newPassphrase, scryptCost)))
+        throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
+      await obeyLock();
+      if (keyring.isUnlocked()) holdKeys(walletsOf(vault), null, opened.lastLock);
+      if (existsSync(keychainPath) && keychain?.isReal()) remember(vault);
+      return { ...opened, vault };
+    },
+
+    /** At start. Either way in gives signing alone: nothing can be loosened, exported or withdrawn with it. */
+    async unlockUnattended(unlockFile: string | null): Promise<void> {
+      if (unlockFile !== null)
+        await unlockSigning(`The unlock file ${unlockFile}`, () => readFileSync(unlockFile, 'utf8'));
+      else if (existsSync(keychainPath) && keychain?.isReal()) {
+        await unlockSigning('The keychain entry', () => keychain.decrypt(readFileSync(keychainPath)));
+      }
+    },
+
+    remember,
+    forget: () => rmSync(keychainPath, { force: true }),
+    keychainState(): 'unavailable' | 'off' | 'on' {
+      if (!keychain?.isReal()) return 'unavailable';
+      return existsSync(keychainPath) ? 'on' : 'off';
+    },
+    hasVault: () => file.exists(),
+    close(): void {
+      stopWatching?.();
+      keyring.lock();
+    },
+  };
+}
+
+export function secretText(vault: Vault): string {
+  return Buffer.from(vault.signingSecret).toString('base64');
+}

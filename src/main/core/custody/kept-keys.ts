@@ -1,0 +1,87 @@
+// Every key that is kept: in the vault, and in vaults that a restore set aside. Nothing here needs the ledger.
+import { z } from 'zod';
+import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
+import { publicNetworkName } from '../../../shared/networks.ts';
+import { ok, type Reply } from '../../../shared/reply.ts';
+import { filePath } from '../../platform/operations/paths.ts';
+import type { FeatureStorage } from '../../platform/storage/home.ts';
+import { writeSecretFile } from '../../platform/storage/private-file.ts';
+import { formatKeypair } from './keypair-file.ts';
+import { isReadable, keysIn, labelOf, openVault, VAULT_NAME } from './vault.ts';
+import { passphrase } from './fields.ts';
+
+type Files = Pick<FeatureStorage, 'file' | 'filesIn'>;
+
+const SET_ASIDE = 'vaults';
+
+export const setAsideName = (owner: 'buyer' | 'vendor', id: string) => `${SET_ASIDE}/${owner}-${id}.json`;
+
+export const isVendors = (name: string) => name.startsWith(`${SET_ASIDE}/vendor-`);
+
+export const setAsideVaultsIn = (files: Files) =>
+  files
+    .filesIn(SET_ASIDE)
+    .filter((name) => name.endsWith('.json'))
+    .map((name) => `${SET_ASIDE}/${name}`);
+
+export const listedKey = z.object({
+  network: publicNetworkName.nullable(),
+  address: z.string().nullable().describe('Null for a vault that does not say which keys it holds'),
+  vault: z
+    .enum(['in_use', 'set_aside', 'vendor_set_aside'])
+    .describe('A vault that was set aside opens with the passphrase that it had then'),
+  file: z.string(),
+});
+export type ListedKey = z.output<typeof listedKey>;
+
+export function listKeys(files: Files): ListedKey[] {
+  return [VAULT_NAME, ...setAsideVaultsIn(files)].flatMap((name): ListedKey[] => {
+    const kept = files.file(name);
+    const keys = (isReadable(kept) && labelOf(kept)?.keys) || [];
+    const vault = name === VAULT_NAME ? 'in_use' : isVendors(name) ? 'vendor_set_aside' : 'set_aside';
+    const listed = keys.length > 0 || vault === 'in_use' ? keys : [{ network: null, address: null }];
+    return listed.map((key) => ({ ...key, vault, file: kept.place }));
+  });
+}
+
+export const exportRequest = z.strictObject({
+  network: publicNetworkName,
+  path: filePath,
+  address: z.string().max(44).optional().describe("A spare key's address, in place of the wallet's"),
+  passphrase,
+});
+export type ExportRequest = z.output<typeof exportRequest>;
+
+async function findKey(files: Files, { network, address, ...given }: ExportRequest) {
+  let failure: unknown;
+  let hasOpened = false;
+  for (const name of [VAULT_NAME, ...setAsideVaultsIn(files)]) {
+    const vault = await openVault(files.file(name), given.passphrase).catch((error: unknown) => {
+      if (failure === undefined || hasCode(error, 'WRONG_PASSPHRASE')) failure = error;
+    });
+    if (!vault) continue;
+    hasOpened = true;
+    const key = keysIn(vault).find(
+      (one) => one.network === network && one.address === (address ?? one.address),
+    );
+    if (key) return key;
+  }
+  const isElsewhere = listKeys(files).some((key) => key.network === network && key.address === address);
+  if (!hasOpened || (isElsewhere && failure !== undefined)) throw failure;
+  const what = address === undefined ? 'wallet' : `key for ${address}`;
+  throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${network} ${what} to export.`);
+}
+
+export async function exportKey(files: Files, request: ExportRequest) {
+  const { network, address, seed } = await findKey(files, request);
+  writeSecretFile(request.path, formatKeypair(seed));
+  return { network, address, path: request.path };
+}
+
+/** The file is there, so the export succeeded, whatever became of its journal entry. */
+export function exportedUnrecorded<Data>(exported: Data, failure: unknown): Reply<Data> {
+  return {
+    ...ok(exported),
+    message: `The key is exported, but the journal could not record that. ${messageOf(failure)}`,
+  };
+}

@@ -1,0 +1,96 @@
+// The keys that are in memory now, and for how long a passphrase typed in the control room counts.
+import { GovernorError } from '../../../shared/errors.ts';
+import type { ChainNetwork, PublicNetwork } from '../../../shared/networks.ts';
+import { sealKeyOf } from '../ledger/rules/authority.ts';
+import type { BooksView } from '../ledger/rules/books.ts';
+import type { Seal } from '../ledger/rules/draft.ts';
+import { marks } from '../ledger/rules/keys.ts';
+import { type Key, keyFromSeed } from './key.ts';
+import { buyersPlayKey } from './keypair-file.ts';
+import type { Wallets } from './vault.ts';
+
+export const IDLE_LOCK_MS = 5 * 60_000;
+
+export const lastLockIn = (books: BooksView) => Number(books.get('marks', marks.lastLock)?.value ?? 0);
+
+export type Keyring = ReturnType<typeof createKeyring>;
+
+export function createKeyring(dataDir: string, now: () => number, onChange: () => void) {
+  let playKey: Key | undefined;
+  let signing: { sealAddress: string; keys: Map<string, Key>; secretsKey: Uint8Array } | null = null;
+  /** Null when signing was unlocked without the passphrase. */
+  let seal: Seal | null = null;
+  /** The ledger's last lock when the keys were opened. */
+  let unlockedAfter = 0;
+  let attendedUntil = 0;
+  let idleTimer: NodeJS.Timeout | undefined;
+
+  function publicKeyFor(network: PublicNetwork, books: BooksView | undefined): Key {
+    if (books) obeyLock(books);
+    const key = signing?.keys.get(network);
+    if (!signing || !key) {
+      throw new GovernorError(
+        'WALLET_LOCKED',
+        `The ${network} wallet is locked. The operator can unlock it in the control room, or with: governor wallet unlock`,
+      );
+    }
+    // A journal rewritten under someone else's seal key passes every check but this one.
+    if (
+      books &&
+      (sealKeyOf(books) !== signing.sealAddress || books.get('networks', network)?.wallet !== key.address)
+    ) {
+      throw new GovernorError(
+        'LEDGER_TAMPERED',
+        "The ledger is not the one that this wallet's vault was sealed to.",
+      );
+    }
+    return key;
+  }
+
+  function leave(): void {
+    attendedUntil = 0;
+    clearTimeout(idleTimer);
+    onChange();
+  }
+
+  function lock(): void {
+    [signing, seal] = [null, null];
+    leave();
+  }
+
+  /** Drops the keys if any process has locked the wallet since they were opened. */
+  function obeyLock(books: BooksView): void {
+    if (signing && lastLockIn(books) > unlockedAfter) lock();
+  }
+
+  return {
+    keyFor: (network: ChainNetwork, books?: BooksView): Key =>
+      network === 'local' ? (playKey ??= buyersPlayKey(dataDir)) : publicKeyFor(network, books),
+
+    unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
+      const keys = new Map(Object.entries(seeds).map(([network, seed]) => [network, keyFromSeed(seed)]));
+      signing = { sealAddress, keys, secretsKey };
+      seal = withSeal ?? seal;
+      unlockedAfter = lastLock;
+      onChange();
+    },
+    lock,
+    obeyLock,
+    isUnlocked: () => signing !== null,
+    /** Opens stored secrets that are not wallets, such as a model's API key. Null while locked. */
+    secretsKey: () => signing?.secretsKey ?? null,
+
+    /** For checkpoints only. It gives no caller any authority. */
+    checkpointSeal: () => seal,
+
+    /** A person has just acted in the control room, having given the passphrase. */
+    attend(): void {
+      attendedUntil = now() + IDLE_LOCK_MS;
+      clearTimeout(idleTimer);
+      idleTimer = setTimeout(leave, IDLE_LOCK_MS).unref();
+    },
+    leave,
+    attendedSeal: () => (now() < attendedUntil ? seal : null),
+    attendedUntil: () => (now() < attendedUntil ? attendedUntil : null),
+  };
+}

@@ -1,0 +1,96 @@
+// One secret that is not a wallet's key. It is on disk encrypted, or not at all.
+import { join } from 'node:path';
+import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { FeatureStorage } from '../../platform/storage/home.ts';
+import { diskFile } from '../../platform/storage/kept-file.ts';
+import { decrypt, encrypt, VAULT_NAME } from './vault.ts';
+import type { Keychain } from './custody.ts';
+import type { Keyring } from './keyring.ts';
+import { vaultKeyFor } from './vault-key.ts';
+
+export const secretPlace = z.enum(['vault', 'keychain', 'memory']);
+type Place = z.output<typeof secretPlace>;
+
+export interface SecretParts {
+  dataDir: string;
+  home: FeatureStorage;
+  keyring: Keyring;
+  keychain?: Keychain;
+  /** False for a process that lives for one command, whose memory keeps nothing. */
+  isDaemon: boolean;
+}
+
+export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret>, parts: SecretParts) {
+  const { dataDir, home, keyring, keychain, isDaemon } = parts;
+  // What the vault protects goes wherever the vault does. A keychain belongs to this machine.
+  const files = {
+    vault: home.file(`secrets/${name}.vault`),
+    keychain: diskFile(join(dataDir, 'secrets', `${name}.keychain`)),
+  };
+  let inMemory: Secret | null = null;
+
+  function place(): Place | null {
+    const stored = (['vault', 'keychain'] as const).find((one) => files[one].exists());
+    return stored ?? (inMemory === null ? null : 'memory');
+  }
+
+  function nextPlace(): Place {
+    if (home.file(VAULT_NAME).exists()) return 'vault';
+    return keychain?.isReal() ? 'keychain' : 'memory';
+  }
+
+  const vaultKey = () => vaultKeyFor(`The ${name} key is`, keyring, isDaemon);
+
+  function fromKeychain(stored: Buffer): unknown {
+    if (!keychain?.isReal()) {
+      throw new GovernorError(
+        'KEYCHAIN_UNAVAILABLE',
+        `The ${name} key is in the system's keychain, which only the desktop app opens. Start the app, or give the key in the environment.`,
+      );
+    }
+    try {
+      return JSON.parse(keychain.decrypt(stored));
+    } catch {
+      return null;
+    }
+  }
+
+  function clear(except?: Place): void {
+    inMemory = null;
+    for (const [one, file] of Object.entries(files)) if (one !== except) file.remove();
+  }
+
+  return {
+    place,
+    nextPlace,
+    clear: () => clear(),
+
+    read(): Secret | null {
+      const kept = place();
+      if (kept === null || kept === 'memory') return inMemory;
+      const stored = files[kept].read();
+      if (stored === null) return null;
+      const secret = schema.safeParse(kept === 'vault' ? decrypt(vaultKey(), stored) : fromKeychain(stored));
+      if (secret.success) return secret.data;
+      throw new GovernorError(
+        'INVALID_SETTINGS',
+        `The stored ${name} key cannot be decrypted. Set it again.`,
+      );
+    },
+
+    write(secret: Secret): void {
+      const next = nextPlace();
+      if (next === 'memory' && !isDaemon) {
+        throw new GovernorError(
+          'PASSPHRASE_NOT_SET',
+          `Nothing here could encrypt the ${name} key, so it was not stored. Run \`governor passphrase set\` first, or give the key in the environment.`,
+        );
+      }
+      if (next === 'vault') files.vault.write(encrypt(vaultKey(), secret));
+      if (next === 'keychain' && keychain) files.keychain.write(keychain.encrypt(JSON.stringify(secret)));
+      clear(next);
+      if (next === 'memory') inMemory = secret;
+    },
+  };
+}

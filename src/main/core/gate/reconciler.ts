@@ -1,0 +1,253 @@
+// Ends what a purchase left unfinished. It asks the chain, never the seller, whether money moved,
+// and it never signs anything that could still be executed.
+import type { Payment, Verdict } from '../../../shared/commerce.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { CHAIN_NETWORKS, type Network } from '../../../shared/networks.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { isHeld } from '../ledger/rules/apply-purchase.ts';
+import { causeOfLapse, lapse } from '../ledger/rules/approvals.ts';
+import type { BooksView } from '../ledger/rules/books.ts';
+import { isClockSetBack, noteClockSetBack } from '../ledger/rules/clock.ts';
+import { isUndelivered, recordGoods, recordVerdict } from '../ledger/rules/outcomes.ts';
+import type { Purchase, Transfer } from '../ledger/records.ts';
+import { openTransferOn, recordTransferVerdict } from '../ledger/rules/transfers.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
+import type { GateParts } from './gate.ts';
+import { loadOrder } from './stored-order.ts';
+
+export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openMarket' | 'signer'> {
+  isInFlight: (attemptId: string) => boolean;
+  now: () => number;
+  /** Told when a finding changes. Everything else that reconciliation does shows in the journal. */
+  onFinding: () => void;
+}
+
+/** Why a hold was still open when the chain was last asked. */
+export interface Finding {
+  reason: string;
+  blocksLeft: number | null;
+  checkedAt: number;
+}
+
+/** The asking for goods that were paid for. The pause is infinite during a try, and after the last. */
+interface Redemption {
+  tries: number;
+  triedAt: number;
+  pauseMs: number;
+}
+
+const SHORTEST_PAUSE_MS = 1_000;
+const LONGEST_PAUSE_MS = 30_000;
+/** The chain is asked about a hold again after this share of its age, which keeps the calls for it few. */
+const AGE_SHARE = 1 / 3;
+const LONGEST_REST_MS = 5 * 60_000;
+const BLOCK_MS = 400;
+const MOST_REDEEMED_PER_PASS = 50;
+const MOST_REDEMPTION_TRIES = 8;
+/** A slower seller is left to finish by itself, so that it keeps no other hold from ending. */
+const REDEMPTION_WAIT_MS = 5_000;
+
+export type Reconciler = ReturnType<typeof createReconciler>;
+
+export function createReconciler({
+  ledger,
+  openMarket,
+  signer,
+  isInFlight,
+  now,
+  onFinding,
+}: ReconcilerParts) {
+  const findings = new Map<string, Finding>();
+  let redemptions = new Map<string, Redemption>();
+
+  /** A young hold is about to land or expire. An old one is waiting for a node to come back. */
+  function msUntilDue({ id, created_at }: Purchase | Transfer): number {
+    const finding = findings.get(id);
+    if (!finding) return 0;
+    const { checkedAt, blocksLeft } = finding;
+    const byAge = Math.abs(checkedAt - created_at) * AGE_SHARE;
+    const restMs = Math.min(byAge, (blocksLeft ?? Infinity) * BLOCK_MS, LONGEST_REST_MS);
+    return restMs - Math.abs(now() - checkedAt);
+  }
+
+  /**
+   * Looks at everything unfinished once. Gives how long to wait before looking again. A `routine` pass asks the chain
+   * only if some hold is due, and then about all, since they share the search.
+   */
+  async function pass({ routine = false } = {}): Promise<number> {
+    if (await ledger.read(isClockSetBack)) await ledger.commit(noteClockSetBack);
+    const all = await ledger.lists.holds();
+    const holds = await ledger.read((books) =>
+      all.filter((hold) => !isInFlight(hold.id) && !isRehearsal(books, hold)),
+    );
+    const sending = await ledger.read(openTransfers);
+    const open = new Set([...all, ...sending].map(({ id }) => id));
+    for (const id of findings.keys()) if (!open.has(id)) findings.delete(id);
+
+    const signed = [...holds, ...sending].filter(({ payment }) => payment !== null);
+    if (routine && signed.every((hold) => msUntilDue(hold) > 0)) await freeLapsedHolds(ledger, holds);
+    else await Promise.all([endHolds(holds), endTransfers(sending)]);
+    const redemptionWaitMs = await redeemUndelivered();
+
+    const transfers = await ledger.read(openTransfers);
+    const pauses = [
+      ...[...holds, ...transfers].map((hold) =>
+        hold.status === 'RESERVED' ? (hold.expires_at ?? 0) - now() : msUntilDue(hold),
+      ),
+      redemptionWaitMs,
+    ];
+    return Math.max(
+      SHORTEST_PAUSE_MS,
+      pauses.reduce((a, b) => Math.min(a, b), LONGEST_PAUSE_MS),
+    );
+  }
+
+  async function endHolds(holds: readonly Purchase[]): Promise<void> {
+    await freeLapsedHolds(ledger, holds);
+    const signed = holds.flatMap(({ id, network, payment }) => (payment ? [{ id, network, payment }] : []));
+    await Promise.all(
+      [...Map.groupBy(signed, ({ network }) => network)].map(async ([network, group]) => {
+        const verdicts = await askChain(network, group);
+        await Promise.all(
+          verdicts.map(async ([id, verdict]) => {
+            if (verdict.state === 'open') remember(id, verdict);
+            else await ledger.commit((books) => recordVerdict(books, id, verdict));
+          }),
+        );
+      }),
+    );
+  }
+
+  async function endTransfers(transfers: ReturnType<typeof openTransfers>): Promise<void> {
+    for (const transfer of transfers) {
+      for (const [id, verdict] of await askChain(transfer.network, [transfer])) {
+        if (verdict.state === 'open') remember(id, verdict);
+        else await ledger.commit((books) => recordTransferVerdict(books, id, verdict));
+      }
+    }
+  }
+
+  async function askChain(
+    network: Network,
+    signed: { id: string; payment: Payment }[],
+  ): Promise<[string, Verdict][]> {
+    let verdicts: Verdict[] = [];
+    let reason = 'The chain gave no answer.';
+    try {
+      const { rail } = await openMarket(network);
+      verdicts = await rail.resolve(signed.map(({ payment }) => payment));
+    } catch (error) {
+      reason = `The chain cannot be asked. ${messageOf(error)}`;
+    }
+    const unknown: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, blocksLeft: null };
+    return signed.map(({ id }, index) => [id, verdicts[index] ?? unknown]);
+  }
+
+  function remember(id: string, { reason, ...verdict }: Omit<Finding, 'checkedAt'>): void {
+    // A hold that is still open with no blocks left is waiting for a better node, and nobody knows how long.
+    const blocksLeft = verdict.blocksLeft === 0 ? null : verdict.blocksLeft;
+    const previous = findings.get(id);
+    findings.set(id, { reason, blocksLeft, checkedAt: now() });
+    if (previous?.reason !== reason || previous.blocksLeft !== blocksLeft) onFinding();
+  }
+
+  /** Each is tried at once, then at growing intervals. Gives how long until the next try. */
+  async function redeemUndelivered(): Promise<number> {
+    const undelivered = await ledger.lists.undelivered(1000);
+    redemptions = new Map(
+      undelivered.map(({ id }) => [id, redemptions.get(id) ?? { tries: 0, triedAt: 0, pauseMs: 0 }]),
+    );
+    // A clock that was set back counts as time passed, or the next try could be years away.
+    const waitMs = ({ triedAt, pauseMs }: Redemption) => pauseMs - Math.abs(now() - triedAt);
+    const due = undelivered.flatMap((purchase) => {
+      const redemption = redemptions.get(purchase.id);
+      return redemption && waitMs(redemption) <= 0 && !isInFlight(purchase.id)
+        ? { purchase, redemption }
+        : [];
+    });
+
+    const trying = due.slice(0, MOST_REDEEMED_PER_PASS).map(async ({ purchase, redemption }) => {
+      redemption.pauseMs = Infinity;
+      // A lock, a freeze or a node that is down uses up no try: the seller was never asked.
+      const asked = await redeem(purchase).then(
+        () => true,
+        () => false,
+      );
+      redemption.triedAt = now();
+      if (!asked) redemption.pauseMs = LONGEST_PAUSE_MS;
+      else if (++redemption.tries < MOST_REDEMPTION_TRIES) {
+        redemption.pauseMs = SHORTEST_PAUSE_MS * 3 ** redemption.tries;
+      }
+    });
+    if (trying.length > 0) await waitAtMost(REDEMPTION_WAIT_MS, Promise.all(trying));
+    return Math.min(...[...redemptions.values()].map(waitMs));
+  }
+
+  /**
+   * Shows the seller the payment that it has already received, and takes the goods if it gives them.
+   * Gives why it did not, and throws if it could not be asked.
+   */
+  async function redeem(purchase: Purchase): Promise<string | null> {
+    const { payment, receipt } = purchase;
+    if (payment === null || receipt === null) {
+      throw new GovernorError('NOT_REDEEMABLE', 'The ledger has no payment to show the seller.');
+    }
+    signer.assertUnlocked(purchase.network);
+    const { rail, builtIn } = await openMarket(purchase.network);
+    const verdict = await rail.confirm(payment, { goods: null, claimedReceipt: receipt, problem: null });
+    if (verdict.state !== 'settled') {
+      throw new GovernorError('RPC_UNAVAILABLE', 'The node does not show the payment now. Try again later.');
+    }
+
+    const order = await loadOrder(ledger, purchase);
+    // A built-in seller may be on another port since the purchase.
+    const service = builtIn.find(({ id }) => id === purchase.service_id) ?? order.service;
+    const { goods, problem } = await rail.send(
+      { ...order, service },
+      payment,
+      await signer.signLanded(purchase, payment),
+    );
+    if (goods) await ledger.commit((books) => recordGoods(books, purchase.id, goods));
+    return goods ? null : `Paid, and still not delivered. ${problem}`;
+  }
+
+  return {
+    pass,
+    findingOn: (attemptId: string) => findings.get(attemptId),
+    /** Looks at one purchase now, whatever its schedule says. Gives the seller's answer if it kept the goods. */
+    async check(purchase: Purchase): Promise<string | null> {
+      if (isInFlight(purchase.id)) return null;
+      if (isHeld(purchase.status)) await endHolds([purchase]);
+      const current = await ledger.read((books) => books.get('purchases', purchase.id));
+      if (!current || !isUndelivered(current) || current.payment === null || current.receipt === null)
+        return null;
+      return redeem(current).catch((error: unknown) => {
+        if (!(error instanceof GovernorError)) throw error;
+        const message = `The seller was not asked for the goods. ${error.message}`;
+        // A hold that has just settled is news that an error would hide.
+        if (isHeld(purchase.status)) return `Paid, but not delivered. ${message}`;
+        throw new GovernorError(error.code, message);
+      });
+    },
+  };
+}
+
+/** Frees each hold without a message that can no longer be paid. */
+export async function freeLapsedHolds(ledger: Ledger, holds?: readonly Purchase[]): Promise<void> {
+  const candidates = holds ?? (await ledger.lists.holds());
+  const lapsed = await ledger.read((books) => candidates.filter((hold) => causeOfLapse(books, hold)));
+  await Promise.all(lapsed.map(({ id }) => ledger.commit((books) => lapse(books, id))));
+}
+
+/** The demo leaves a simulated payment unresolved on purpose. Nobody need look at it again. */
+export function isRehearsal(books: BooksView, hold: Purchase): boolean {
+  return (
+    hold.network === 'sandbox' &&
+    hold.code === 'PAYMENT_UNCERTAIN' &&
+    books.get('agents', hold.agent_id)?.kind === 'demo'
+  );
+}
+
+function openTransfers(books: BooksView) {
+  return CHAIN_NETWORKS.flatMap((network) => openTransferOn(books, network) ?? []);
+}

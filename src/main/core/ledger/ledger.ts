@@ -1,0 +1,136 @@
+import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
+import type { Books, BooksView } from './rules/books.ts';
+import { Draft, type RowWrite, type Seal, viewOf } from './rules/draft.ts';
+import type { Entry, Head, Subject } from './journal.ts';
+import type { Store } from './store.ts';
+
+export type Read = <Result>(question: (books: BooksView) => Result) => Promise<Result>;
+
+export interface Ledger extends Pick<Store, 'lists' | 'snapshot' | 'checkIntegrity' | 'close'> {
+  /** Runs a rule, and answers once what it recorded is durable. Rules that arrive together share one commit. */
+  commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result>;
+  read: Read;
+  /** Writes rows with no journal entry, to bring them back to what the journal gave at `head`. For the audit alone. */
+  mend(head: Head, rows: RowWrite[]): Promise<void>;
+  /** Journals history that nothing waits for. It rides with the next commit, so a crash may lose the last moments. */
+  note(kind: Uppercase<string>, data: object, subject: Subject): void;
+  /** Hears what this process commits, in order. */
+  onCommit(listener: (entries: readonly Entry[]) => void): () => void;
+}
+
+const MOST_PER_COMMIT = 1024;
+const MOST_WAITING = 50_000;
+const NOTE_DELAY_MS = 50;
+
+interface Command {
+  /** Runs the rule, and gives what to do once the commit is durable. */
+  run(draft: Draft): () => void;
+  fail(error: unknown): void;
+}
+
+export function createLedger(store: Store): Ledger {
+  const listeners = new Set<(entries: readonly Entry[]) => void>();
+  const waiting: Command[] = [];
+  let draining: Promise<void> | null = null;
+  let noteTimer: NodeJS.Timeout | undefined;
+  let closed = false;
+
+  async function commitTogether(commands: Command[]): Promise<void> {
+    let answers: (() => void)[] = [];
+    let entries: Entry[] = [];
+    try {
+      await store.transact((source) => {
+        const draft = new Draft(source);
+        answers = commands.map((command) => command.run(draft));
+        const writes = draft.writes();
+        entries = writes.entries;
+        return writes;
+      });
+    } catch (error) {
+      for (const command of commands) command.fail(error);
+      return;
+    }
+    for (const answer of answers) answer();
+    if (entries.length > 0) for (const listener of listeners) listener(entries);
+  }
+
+  async function drain(): Promise<void> {
+    while (waiting.length > 0) {
+      // Lets everything that is ready in this turn of the event loop join the commit.
+      await new Promise((resume) => setImmediate(resume));
+      await commitTogether(waiting.splice(0, MOST_PER_COMMIT));
+    }
+    draining = null;
+  }
+
+  function drainSoon(): void {
+    if (waiting.length > 0) draining ??= drain();
+  }
+
+  function commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (closed) throw shuttingDown();
+      if (waiting.length >= MOST_WAITING) {
+        throw new GovernorError(
+          'RATE_LIMITED',
+          `${MOST_WAITING} changes are waiting for the ledger. Try again soon.`,
+        );
+      }
+      waiting.push({
+        fail: reject,
+        run(draft) {
+          try {
+            const result = draft.run(rule, seal);
+            return () => resolve(result);
+          } catch (error) {
+            // A store's own failure spoils the whole transaction. A rule's spoils only its command.
+            if (isStorageFailure(error)) throw error;
+            return () => reject(error);
+          }
+        },
+      });
+      drainSoon();
+    });
+  }
+
+  return {
+    commit,
+    read: (question) => store.view((source) => question(viewOf(source))),
+    mend: (head, rows) =>
+      store.transact((source) => {
+        if (source.head().hash === head.hash) return { rows, entries: [] };
+        throw new GovernorError(
+          'LEDGER_BUSY',
+          'The ledger changed while it was being checked. Freeze it, and try again.',
+        );
+      }),
+    note(kind, data, subject) {
+      if (closed || waiting.length >= MOST_WAITING) return;
+      waiting.push({
+        fail() {},
+        run(draft) {
+          draft.note(kind, data, subject);
+          return () => {};
+        },
+      });
+      noteTimer ??= setTimeout(() => {
+        noteTimer = undefined;
+        drainSoon();
+      }, NOTE_DELAY_MS);
+    },
+    onCommit(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    lists: store.lists,
+    snapshot: () => store.snapshot(),
+    checkIntegrity: () => store.checkIntegrity(),
+    async close() {
+      closed = true;
+      clearTimeout(noteTimer);
+      drainSoon();
+      await draining;
+      await store.close();
+    },
+  };
+}

@@ -1,0 +1,231 @@
+// The ledger's rows. Their fields are snake_case because the same names are stored, journalled and published.
+import { z } from 'zod';
+import { amount, positiveAmount } from '../../../shared/amount.ts';
+import type { Payment } from '../../../shared/commerce.ts';
+import { type ChainNetwork, type Network, networkName, publicNetworkName } from '../../../shared/networks.ts';
+import type { Bucket } from './rules/rolling-window.ts';
+
+export const policySchema = z.object({
+  per_call_cap: amount.describe('The most that one purchase may cost'),
+  session_cap: amount.describe('The budget of each new session'),
+  minute_cap: amount.describe('The most that the wallet may authorise in any minute'),
+  agent_daily_cap: amount.describe('The most that one agent may spend in any 24 hours'),
+  payee_daily_cap: amount.describe('The most that one payee may receive in any 24 hours'),
+  wallet_daily_cap: amount.describe('The most that the wallet may spend in any 24 hours'),
+  approval_above: amount.nullable().describe('A dearer purchase waits for the operator; null for none'),
+});
+export type Policy = z.output<typeof policySchema>;
+
+/** What an agent may do. Its own caps can only lower the policy's; null leaves the policy's. */
+export const grantSchema = z.object({
+  networks: z.array(networkName).max(4).describe('The networks that it may spend on'),
+  services: z
+    .array(z.string())
+    .max(1000)
+    .nullable()
+    .describe('The only services that it may buy; null for all'),
+  per_call_cap: amount.nullable().describe('Its own limit on one purchase'),
+  session_cap: amount.nullable().describe('Its own limit on a session'),
+  daily_cap: amount.nullable().describe('Its own limit in any 24 hours, on each network'),
+  expires_at: z.number().nullable(),
+  governance: z
+    .boolean()
+    .describe("Whether it may check drift and release quarantined facts, in other agents' contexts too"),
+});
+export type Grant = z.output<typeof grantSchema>;
+
+export const agentKind = z.enum(['external', 'built_in', 'demo']);
+
+export interface Agent extends Grant {
+  name: string;
+  seq: number;
+  /** Only an external agent has a token. A demo's open holds are deliberate, so they raise no alert. */
+  kind: z.output<typeof agentKind>;
+  token_digest: string | null;
+  created_at: number;
+  revoked_at: number | null;
+  /** A restore may have forgotten that it was revoked, so it waits for the operator to confirm it. */
+  suspended_at: number | null;
+  /** The entry that last lowered its `session_cap`, which binds the sessions that were open then. */
+  session_cap_seq: number;
+}
+
+export const approvedServiceSchema = z.object({
+  service_id: z.string(),
+  network: networkName,
+  url: z.string(),
+  method: z.enum(['GET', 'POST']),
+  allow_private: z.boolean(),
+  pay_to: z.string(),
+  max_amount: positiveAmount,
+  description: z.string(),
+  input_schema: z.record(z.string(), z.unknown()).nullable(),
+});
+export type ApprovedService = z.output<typeof approvedServiceSchema>;
+
+export const networkSetupSchema = z.object({
+  network: publicNetworkName,
+  enabled: z.boolean(),
+  rpc_url: z.string(),
+  facilitator_url: z.string().nullable(),
+  wallet: z.string().nullable(),
+});
+export type NetworkSetup = z.output<typeof networkSetupSchema>;
+
+export interface Session {
+  id: string;
+  seq: number;
+  agent_id: string;
+  network: Network;
+  task: string;
+  /** Who does the reasoning: "client" for an outside agent, or the name of a built-in run. */
+  runner: string;
+  /** OPEN, or how it ended. */
+  status: string;
+  answer: string | null;
+  /** As it was last set. `sessionCapOf` gives the cap in force. */
+  session_cap: bigint;
+  /** The entry that opened it, or last raised its cap. */
+  session_cap_seq: number;
+  /** A limit asked for this session, under the policy's. */
+  per_call_cap: bigint | null;
+  /** The policy that it began under, or that the operator last accepted for it. */
+  policy_digest: string;
+  /** Null without a task list. */
+  task_list_digest: string | null;
+  created_at: number;
+}
+
+export const taskSchema = z.object({
+  id: z.string(),
+  type: z.string(),
+  text: z.string(),
+  allow_local: z.boolean(),
+});
+export type Task = z.output<typeof taskSchema>;
+
+export const purchaseStatus = z.enum(['RESERVED', 'AUTHORIZING', 'SETTLED', 'RELEASED', 'DENIED']);
+
+export interface Purchase {
+  id: string;
+  seq: number;
+  session_id: string;
+  agent_id: string;
+  network: Network;
+  service_id: string;
+  /** Of agent, network, service and input: two purchases that share it buy the same thing. */
+  fingerprint: string;
+  input_preview: string;
+  /** The item of the session's task list that has this very text. */
+  task_id: string | null;
+  /** Zero, with no payee, when it was refused before there was a quote. */
+  amount: bigint;
+  pay_to: string | null;
+  status: z.output<typeof purchaseStatus>;
+  /** Why it stands as it does, for a program and for a person. */
+  code: string;
+  reason: string | null;
+  created_at: number;
+  authorized_at: number | null;
+  ended_at: number | null;
+  /** When a RESERVED hold is freed if nothing has moved it on. */
+  expires_at: number | null;
+  approved: boolean;
+  /** From authorisation until it is paid and delivered. The journal keeps it for good. */
+  payment: Payment | null;
+  receipt: string | null;
+  /** The journal entries whose content is what was ordered, and what was delivered. */
+  order_seq: number | null;
+  goods_seq: number | null;
+  goods_type: string | null;
+  /** The operator has seen that it was paid and not delivered, and wants no more of it. */
+  dismissed: boolean;
+}
+
+/** Kept, never summed, so a purchase costs the same in a ledger of any size. */
+export interface Totals {
+  settled: bigint;
+  held: bigint;
+  /** Holds that waited before they were authorised or released. */
+  reservations: number;
+  authorizations: number;
+  purchases: number;
+  refusals: number;
+  /** What was settled lately. Not kept for a session. */
+  day: readonly Bucket[];
+  /** What was authorised lately. Kept for a wallet only. */
+  minute: readonly Bucket[];
+  /** How often each price was paid, as runway/tally.ts packs it. Kept for a session only. */
+  prices: string;
+}
+
+export const transferKind = z.enum(['usdc', 'sol', 'token_account']);
+
+/** A transaction of the operator's own: a withdrawal, or opening the wallet's token account. */
+export interface Transfer {
+  id: string;
+  seq: number;
+  network: ChainNetwork;
+  kind: z.output<typeof transferKind>;
+  destination: string;
+  amount: bigint;
+  status: 'AUTHORIZING' | 'SETTLED' | 'RELEASED';
+  /** Null if it was rebuilt from the chain. */
+  payment: Payment | null;
+  receipt: string | null;
+  reason: string | null;
+  created_at: number;
+}
+
+/** The least serious first. */
+export const freezeCause = z.enum(['operator', 'restore', 'unknown_outflow', 'tampering']);
+
+export interface FreezeReason {
+  cause: z.output<typeof freezeCause>;
+  reason: string;
+  since: number;
+}
+
+export const guardSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  /** Prolog. Each guard is a program of its own, so adding one cannot change what another says. */
+  rule: z.string(),
+  time_zone: z.string(),
+  look_back_minutes: z.int().nullable(),
+});
+export type Guard = z.output<typeof guardSchema> & { seq: number; set_at: number };
+
+/** One owner's guards. */
+export interface GuardSet {
+  changed_seq: number;
+  guards: Guard[];
+  /** The operator's facts that these guards read, each as JSON. */
+  facts: string[];
+}
+
+/** Every table that the journal replays to. Rules reach a row by its key and in no other way. */
+export interface Rows {
+  policies: Policy;
+  agents: Agent;
+  services: ApprovedService;
+  networks: NetworkSetup;
+  sessions: Session;
+  purchases: Purchase;
+  totals: Totals;
+  transfers: Transfer;
+  /** Oldest first. */
+  freezes: { reasons: FreezeReason[] };
+  guards: GuardSet;
+  /** A session's tasks as they were given. No purchase reads them. */
+  task_lists: { tasks: Task[] };
+  /** How far those tasks have got, as runway/progress.ts packs it, and the Runway state last journalled. */
+  plans: { state: string; progress: string };
+  /** The unresolved purchase of each fingerprint. */
+  holds: { attempt_id: string };
+  /** The latest purchase of each fingerprint that was paid for, and whose goods its agent has not had. */
+  uncollected: { attempt_id: string; delivered_at: number | null };
+  /** Small facts and indexes, under the keys of `marks` in keys.ts. */
+  marks: { value: string };
+}
+export type Table = keyof Rows;

@@ -1,0 +1,96 @@
+// A RESERVED hold has no message, so nothing can land and it may be freed without asking the chain.
+import { formatUsdc } from '../../../../shared/amount.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { dismissalOf } from './agents.ts';
+import { type Books, type BooksView, existing } from './books.ts';
+import { freezeBar } from './controls.ts';
+import { denialBy, type Ruling } from './guards.ts';
+import { APPROVAL_WAIT_MS, type Offer } from './holds.ts';
+import { objectionToHeld } from './objections.ts';
+import { purchaseNamed, release, step } from './outcomes.ts';
+import type { Purchase } from '../records.ts';
+import { type Refusal, refusalError } from './refusal.ts';
+
+/** Longer than a quote and a preflight can take. A hold still without a message then was left by a crash. */
+const PAYMENT_START_MS = 2 * 60_000;
+
+export function approve(books: Books, attemptId: string): Purchase {
+  const purchase = awaitingDecision(books, attemptId);
+  const frozen = freezeBar(books);
+  if (frozen) throw refusalError(frozen);
+  const data = { attempt_id: attemptId, expires_at: books.now + PAYMENT_START_MS };
+  return step(books, purchase, { kind: 'APPROVED', data });
+}
+
+export function deny(books: Books, attemptId: string, note: string | undefined): Purchase {
+  const reason = `The operator denied this purchase${note ? `: ${note}` : '.'}`;
+  return release(books, awaitingDecision(books, attemptId), { code: 'APPROVAL_DENIED', reason });
+}
+
+/** Gives an approved hold its message, if the fresh quote is the approved one and everything still allows it. */
+export function authorizeApproved(
+  books: Books,
+  attemptId: string,
+  offer: Offer | Refusal,
+  ruling: Ruling,
+): Purchase {
+  const purchase = existing(books, 'purchases', attemptId);
+  if (purchase.status !== 'RESERVED') return purchase;
+  if ('code' in offer) return release(books, purchase, offer);
+
+  const { payment } = offer;
+  const objection = objectionToHeld(books, purchase, offer.builtIn) ?? changeOfQuote(purchase, offer);
+  if (objection) return release(books, purchase, objection);
+  if ('code' in payment) return release(books, purchase, payment);
+  // A guard that demands approval has had it. One that denies still does.
+  const denial = denialBy(books, purchase, ruling);
+  if (denial) return release(books, purchase, denial);
+  const data = { attempt_id: attemptId, payment };
+  return step(books, purchase, { kind: 'AUTHORIZING', data, content: offer.order });
+}
+
+/** Frees a hold without a message whose time is up, or that could no longer be paid if it were approved. */
+export function lapse(books: Books, attemptId: string): Purchase {
+  const purchase = existing(books, 'purchases', attemptId);
+  const cause = causeOfLapse(books, purchase);
+  return cause ? release(books, purchase, cause) : purchase;
+}
+
+export function causeOfLapse(books: BooksView, purchase: Purchase): Refusal | null {
+  if (purchase.status !== 'RESERVED') return null;
+  if (existing(books, 'sessions', purchase.session_id).status === 'STOPPED') {
+    return { code: 'SESSION_FINISHED', reason: 'Its session was stopped. Nothing was signed.' };
+  }
+  const dismissal = dismissalOf(existing(books, 'agents', purchase.agent_id), books.now);
+  const leftMs = (purchase.expires_at ?? 0) - books.now;
+  // More time than any wait has means that the clock was set back, which must not keep the hold for that long.
+  if (dismissal || (leftMs > 0 && leftMs <= 2 * APPROVAL_WAIT_MS)) return dismissal;
+  return purchase.approved
+    ? {
+        code: 'PAYMENT_INTERRUPTED',
+        reason: 'It was approved, but Governor stopped before signing. Ask again.',
+      }
+    : {
+        code: 'APPROVAL_EXPIRED',
+        reason: 'The operator did not answer in time. Nothing was signed. Ask again.',
+      };
+}
+
+export function awaitingDecision(books: BooksView, attemptId: string): Purchase {
+  const purchase = purchaseNamed(books, attemptId);
+  const lapsed = causeOfLapse(books, purchase);
+  if (lapsed) throw refusalError(lapsed);
+  if (purchase.code === 'APPROVAL_PENDING') return purchase;
+  throw new GovernorError(
+    'NOT_AWAITING_APPROVAL',
+    `Attempt ${attemptId} is not awaiting approval: it is ${purchase.code}.`,
+  );
+}
+
+function changeOfQuote(approved: Purchase, offer: Offer): Refusal | null {
+  if (offer.amount === approved.amount && offer.payTo === approved.pay_to) return null;
+  return {
+    code: 'PRICE_CHANGED',
+    reason: `The approval was for ${formatUsdc(approved.amount)} USDC to ${approved.pay_to}, and the seller now asks ${formatUsdc(offer.amount)} to ${offer.payTo}. Nothing was signed. Ask again.`,
+  };
+}

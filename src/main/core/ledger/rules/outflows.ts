@@ -1,0 +1,116 @@
+// Money that the chain shows to have left a wallet, compared with the ledger.
+import { formatUsdc } from '../../../../shared/amount.ts';
+import type { ChainNetwork } from '../../../../shared/networks.ts';
+import { addAgent } from './agents.ts';
+import type { Books, BooksView } from './books.ts';
+import { freeze } from './controls.ts';
+import { digestOf, marks } from './keys.ts';
+import { isMemoOf, isOwnMemo, transferIdIn } from './memos.ts';
+import { policyDigest, policyOf } from './policy.ts';
+
+/** Takes the purchases of an agent that was added after the backup. */
+const UNKNOWN_AGENT = 'unknown-agent';
+
+/** A payment that was signed before a restore can land this long after it, and clocks differ. */
+const LANDING_MS = 5 * 60_000;
+
+export interface Outflow {
+  id: string;
+  message: string;
+  amount: bigint;
+  /** The time of its block, if the node has one. */
+  at: number | null;
+  payTo: string | null;
+  memo: string | null;
+  /** The wallet paid the fee, as it does for a withdrawal and never for a purchase. */
+  isTransfer: boolean;
+}
+
+/** A stretch of a wallet's history: every transaction in it that lowered the wallet's USDC. */
+export interface OutflowScan {
+  network: ChainNetwork;
+  wallet: string;
+  from: string | null;
+  to: string;
+  outflows: readonly Outflow[];
+  /** The node no longer had part of the stretch. */
+  historyMissing: boolean;
+}
+
+export function outflowCursorOf(books: BooksView, network: ChainNetwork, wallet: string): string | null {
+  return books.get('marks', marks.outflowCursor(network, wallet))?.value ?? null;
+}
+
+/**
+ * Books each outflow that the ledger does not count, and freezes spending unless a restore explains them all.
+ * `agents` are the names that a memo may stand for.
+ */
+export function recordOutflows(books: Books, scan: OutflowScan, agents: readonly string[]): void {
+  const { network, wallet } = scan;
+  // Another process may have checked this stretch first.
+  if (scan.from !== outflowCursorOf(books, network, wallet) || scan.from === scan.to) return;
+
+  const restoredAt = Number(books.get('marks', marks.restoredAt)?.value ?? -Infinity);
+  const unexplained: Outflow[] = [];
+  for (const outflow of scan.outflows.filter(({ message }) => !isCounted(books, message))) {
+    const { id: receipt, amount, payTo: pay_to } = outflow;
+    const isRebuilt = rebuild(books, network, outflow, agents);
+    if (!isRebuilt) books.record({ kind: 'UNKNOWN_OUTFLOW', data: { network, receipt, amount, pay_to } });
+    if (!isRebuilt || timeOfPayment(books, outflow) > restoredAt + LANDING_MS) unexplained.push(outflow);
+  }
+
+  if (unexplained[0]) {
+    const total = formatUsdc(unexplained.reduce((sum, { amount }) => sum + amount, 0n));
+    const reason = `${total} USDC left the ${network} wallet that this ledger does not know of, first in transaction ${unexplained[0].id}. Either the ledger is an old copy, or someone else has the key.`;
+    freeze(books, 'unknown_outflow', reason);
+  }
+  if (scan.historyMissing) {
+    const reason = `The ${network} node no longer has all of the wallet's history since it was last checked, so money could have left unseen. Check the balance, then lift the freeze.`;
+    freeze(books, 'unknown_outflow', reason);
+  }
+  books.record({ kind: 'OUTFLOWS_CHECKED', data: { network, wallet, cursor: scan.to } });
+}
+
+/** The chain's clock may be ahead of ours. */
+const timeOfPayment = ({ now }: BooksView, { at }: Outflow) => Math.min(at ?? now, now);
+
+function isCounted(books: BooksView, message: string): boolean {
+  const id = books.get('marks', marks.message(message))?.value;
+  const owner = id === undefined ? undefined : (books.get('purchases', id) ?? books.get('transfers', id));
+  return owner !== undefined && owner.status !== 'RELEASED';
+}
+
+/** Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. */
+function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: readonly string[]): boolean {
+  const { id: receipt, message, amount, payTo, memo } = outflow;
+  if (memo === null || !isOwnMemo(books, memo) || books.get('marks', marks.message(message))) return false;
+  const found = { amount, receipt, message, paid_at: timeOfPayment(books, outflow) };
+
+  if (outflow.isTransfer) {
+    const transfer_id = transferIdIn(memo);
+    if (payTo === null || books.get('transfers', transfer_id)) return false;
+    books.record({ kind: 'TRANSFER_REBUILT', data: { transfer_id, network, destination: payTo, ...found } });
+    return true;
+  }
+  const agent_id = agents.find((name) => isMemoOf(books, memo, name)) ?? UNKNOWN_AGENT;
+  const data = { attempt_id: digestOf(message).slice(0, 32), pay_to: payTo, memo, ...found };
+  books.record({ kind: 'PURCHASE_REBUILT', data }, sessionOfRebuilt(books, network, agent_id));
+  return true;
+}
+
+/** One for each agent and network. It is finished at once, so nothing can be bought in it. */
+function sessionOfRebuilt(books: Books, network: ChainNetwork, agent_id: string) {
+  const agent =
+    books.get('agents', agent_id) ??
+    addAgent(books, { name: agent_id, kind: 'built_in', token_digest: null }, { networks: [] });
+  // The agent's token is in the name so that no other agent can take it first.
+  const session_id = `rebuilt-${digestOf(`${agent.token_digest} ${agent_id} ${network}`).slice(0, 12)}`;
+  const subject = { agent_id, session_id };
+  if (books.get('sessions', session_id)) return subject;
+  const policy_digest = policyDigest(policyOf(books, network));
+  const terms = { runner: 'restore', session_cap: 0n, per_call_cap: null, policy_digest };
+  const task = 'Payments rebuilt from the chain';
+  books.record({ kind: 'SESSION_CREATED', data: { network, task, ...terms } }, subject);
+  books.record({ kind: 'SESSION_FINISHED', data: { status: 'COMPLETED', answer: null } }, subject);
+  return subject;
+}

@@ -1,0 +1,42 @@
+import { type Network, PLAY_NETWORKS } from '../../../../shared/networks.ts';
+import type { Books, BooksView } from './books.ts';
+import { digestOf } from './keys.ts';
+import { type Policy, policySchema } from '../records.ts';
+
+/** Journals rely on these for a network whose policy was never set, so changing them needs a migration. */
+export const DEFAULT_POLICY: Policy = {
+  per_call_cap: 3_000n,
+  session_cap: 10_000n,
+  minute_cap: 500_000n,
+  agent_daily_cap: 1_000_000n,
+  payee_daily_cap: 1_000_000n,
+  wallet_daily_cap: 5_000_000n,
+  approval_above: null,
+};
+
+export const POLICY_FIELDS = policySchema.keyof().options;
+
+export function policyOf(books: Pick<BooksView, 'get'>, network: Network): Policy {
+  return books.get('policies', network) ?? DEFAULT_POLICY;
+}
+
+export function policyDigest(policy: Policy): string {
+  return digestOf(POLICY_FIELDS.map((field) => policy[field]).join());
+}
+
+/** Gives a new ledger its policy for play money. Does nothing to one that has it. */
+export function setFirstPolicy(books: Books, caps: Partial<Policy>): void {
+  for (const network of PLAY_NETWORKS) {
+    if (books.get('policies', network)) continue;
+    books.record({ kind: 'POLICY_SET', data: { network, policy: { ...DEFAULT_POLICY, ...caps } } });
+  }
+}
+
+export function setPolicy(books: Books, network: Network, fields: Partial<Policy>): Policy {
+  const current = policyOf(books, network);
+  const policy = { ...current, ...fields };
+  if (policyDigest(policy) !== policyDigest(current) || !books.get('policies', network)) {
+    books.record({ kind: 'POLICY_SET', data: { network, policy } });
+  }
+  return policy;
+}

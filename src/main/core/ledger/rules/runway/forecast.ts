@@ -1,0 +1,142 @@
+// Budget Runway's arithmetic, in integers throughout. Nothing that decides a payment reads it.
+import type { Runway } from '../../../../../shared/runway.ts';
+import { isDone, isPending, type Progress } from './progress.ts';
+import { percentile, type Tallies, type Tally, withCost } from './tally.ts';
+
+export const MINIMUM_SAMPLES = 3;
+
+export interface Observed {
+  remaining: bigint;
+  /** By task type, or by service without a list. */
+  samples: Tallies;
+  /** Null without a list. */
+  tasks: readonly Progress[] | null;
+}
+
+export interface Rate {
+  p50: bigint;
+  p90: bigint;
+}
+export type Rates = ReadonlyMap<string, Rate>;
+
+/** A task is a sample once it has been paid for and has no hold open. */
+export function samplesOf(tasks: readonly Progress[]): Tallies {
+  const samples = new Map<string, Tally>();
+  for (const { type, spent, holds } of tasks) {
+    if (spent !== undefined && !holds) samples.set(type, withCost(samples.get(type), BigInt(spent)));
+  }
+  return samples;
+}
+
+export const rateOf = (tally: Tally): Rate => ({ p50: percentile(tally, 50), p90: percentile(tally, 90) });
+
+export function ratesOf(samples: Tallies): Rates {
+  const rates = new Map<string, Rate>();
+  for (const [type, tally] of samples) rates.set(type, rateOf(tally));
+  return rates;
+}
+
+export function unknownTypes(pending: readonly Progress[], samples: Tallies): string[] {
+  const unknown = pending.filter(({ type }) => (samples.get(type)?.count ?? 0) < MINIMUM_SAMPLES);
+  return [...new Set(unknown.map(({ type }) => type))].sort();
+}
+
+export function costOf(tasks: readonly Progress[], rates: Rates): Rate {
+  let [p50, p90] = [0n, 0n];
+  for (const { type } of tasks) {
+    const rate = rates.get(type);
+    p50 += rate?.p50 ?? 0n;
+    p90 += rate?.p90 ?? 0n;
+  }
+  return { p50, p90 };
+}
+
+export function forecast({ remaining, samples, tasks }: Observed): Runway {
+  let sampleCount = 0;
+  for (const { count } of samples.values()) sampleCount += count;
+  const pending = tasks?.filter(isPending) ?? null;
+  const runway = unknownRunway('INSUFFICIENT_SAMPLES', remaining);
+  runway.sampleCount = sampleCount;
+  runway.tasksCompleted = tasks?.filter(isDone).length ?? sampleCount;
+  if (tasks && pending) Object.assign(runway, planOf(tasks, pending));
+
+  if (sampleCount < MINIMUM_SAMPLES) return runway;
+  if (pending && unknownTypes(pending, samples).length > 0) {
+    return { ...runway, reason: 'INSUFFICIENT_TYPE_SAMPLES' };
+  }
+  return Object.assign(runway, project(remaining, ratesOf(samples), pending));
+}
+
+export function unknownRunway(reason: Runway['reason'], remaining: bigint): Runway {
+  return {
+    state: 'UNKNOWN',
+    reason,
+    remaining: remaining.toString(),
+    sampleCount: 0,
+    tasksCompleted: 0,
+    tasksRemaining: null,
+    burnRate: null,
+    projected: null,
+    shortfall: null,
+    runwayTasks: null,
+  };
+}
+
+type Projection = Pick<Runway, 'state' | 'reason' | 'burnRate' | 'projected' | 'shortfall' | 'runwayTasks'>;
+
+/** `rates` has every pending type, and at least one type if there is no list. */
+export function project(remaining: bigint, rates: Rates, pending: readonly Progress[] | null): Projection {
+  if (pending === null) {
+    const burn = widest([...rates.values()]);
+    return {
+      state: 'UNKNOWN',
+      reason: burn.p90 === 0n ? 'NO_OBSERVED_SPEND' : 'TASKS_REMAINING_UNKNOWN',
+      burnRate: rateText(burn),
+      projected: null,
+      shortfall: null,
+      runwayTasks: affordable(remaining, burn.p90),
+    };
+  }
+
+  const cost = costOf(pending, rates);
+  const count = BigInt(pending.length || 1);
+  const burn = { p50: divideUp(cost.p50, count), p90: divideUp(cost.p90, count) };
+  return {
+    state: 10n * cost.p90 <= 7n * remaining ? 'HEALTHY' : cost.p90 <= remaining ? 'TIGHT' : 'SHORTFALL',
+    reason: pending.length === 0 ? 'PLAN_COMPLETE' : 'P90_PROJECTION',
+    burnRate: rateText(burn),
+    projected: rateText(cost),
+    shortfall: (cost.p90 > remaining ? cost.p90 - remaining : 0n).toString(),
+    runwayTasks: affordable(remaining, burn.p90),
+  };
+}
+
+/** The lowest p50 and the highest p90. */
+export function widest(rates: readonly Rate[]): Rate {
+  return rates.reduce((all, { p50, p90 }) => ({
+    p50: p50 < all.p50 ? p50 : all.p50,
+    p90: p90 > all.p90 ? p90 : all.p90,
+  }));
+}
+
+export const rateText = ({ p50, p90 }: Rate) => ({ p50: p50.toString(), p90: p90.toString() });
+
+export const divideUp = (dividend: bigint, divisor: bigint) => (dividend + divisor - 1n) / divisor;
+
+const ROUTES = { none: 'paid', allowed: 'paid_or_local', directed: 'local' } as const;
+export const routeOf = (task: Progress) => ROUTES[task.local ?? 'none'];
+
+function planOf(tasks: readonly Progress[], pending: readonly Progress[]): Partial<Runway> {
+  const plan: Partial<Runway> = { tasksRemaining: pending.length };
+  const [next] = pending;
+  const directed = pending.filter(({ local }) => local === 'directed').length;
+  const dropped = tasks.filter((task) => task.dropped && !isDone(task)).length;
+  if (next) plan.nextTask = { id: next.id, route: routeOf(next) };
+  if (directed > 0) plan.tasksDirectedLocal = directed;
+  if (dropped > 0) plan.tasksDropped = dropped;
+  return plan;
+}
+
+function affordable(remaining: bigint, cost: bigint): number | null {
+  return cost === 0n ? null : Math.min(Number(remaining / cost), Number.MAX_SAFE_INTEGER);
+}

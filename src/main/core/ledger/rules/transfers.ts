@@ -1,0 +1,59 @@
+// The operator's own transactions: withdrawals, and opening the wallet's token account.
+import type { Verdict } from '../../../../shared/commerce.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
+import type { ChainNetwork } from '../../../../shared/networks.ts';
+import { stillUnresolved } from '../../../../shared/withdrawal.ts';
+import { type Books, type BooksView, existing, invariant } from './books.ts';
+import type { ChangeData } from '../changes.ts';
+import { freezeBar } from './controls.ts';
+import { digestOf, marks } from './keys.ts';
+import type { Transfer } from '../records.ts';
+import { refusalError } from './refusal.ts';
+
+export function openTransferOn(books: BooksView, network: ChainNetwork) {
+  const id = books.get('marks', marks.openTransfer(network))?.value;
+  if (id === undefined) return undefined;
+  const { payment, ...transfer } = existing(books, 'transfers', id);
+  invariant(payment !== null, 'an open transfer has no message');
+  return { ...transfer, payment };
+}
+
+/** A key names a series of transfers, each tried only once the one before has failed. Gives the one that has not. */
+export function transferUnder(books: BooksView, key: string): { id: string; live: Transfer | undefined } {
+  for (let failures = 0; ; failures++) {
+    const id = digestOf(`${failures}\n${key}`).slice(0, 32);
+    const live = books.get('transfers', id);
+    if (live?.status !== 'RELEASED') return { id, live };
+  }
+}
+
+export function requireMayTransfer(books: BooksView, network: ChainNetwork): void {
+  const frozen = freezeBar(books);
+  if (frozen) throw refusalError(frozen);
+  const open = openTransferOn(books, network);
+  if (open) throw stillUnresolved(open.id);
+}
+
+/** One at a time, so that repeating a withdrawal whose fate is unknown cannot send it twice. */
+export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']): Transfer {
+  requireMayTransfer(books, data.network);
+  if (books.get('transfers', data.transfer_id)) {
+    throw new GovernorError(
+      'TRANSFER_PENDING',
+      `Another call has just started this as transfer ${data.transfer_id}, so nothing new was sent. See: governor wallet transfers`,
+    );
+  }
+  books.record({ kind: 'TRANSFER_STARTED', data });
+  return existing(books, 'transfers', data.transfer_id);
+}
+
+export function recordTransferVerdict(books: Books, transfer_id: string, verdict: Verdict): Transfer {
+  if (existing(books, 'transfers', transfer_id).status === 'AUTHORIZING' && verdict.state !== 'open') {
+    const ending =
+      verdict.state === 'settled'
+        ? { receipt: verdict.receipt, reason: null }
+        : { receipt: null, reason: verdict.reason };
+    books.record({ kind: 'TRANSFER_ENDED', data: { transfer_id, ...ending } });
+  }
+  return existing(books, 'transfers', transfer_id);
+}

@@ -1,0 +1,178 @@
+// How each row's fields sit in its table's columns.
+import type { Rows, Table } from '../records.ts';
+import type { Bucket } from '../rules/rolling-window.ts';
+
+/** Turns a field that is not null into what the database stores, and back. Integers arrive as bigint, or as text. */
+export interface Column {
+  store(field: unknown): unknown;
+  load(stored: unknown): unknown;
+}
+
+const text: Column = { store: (field) => field, load: (stored) => stored };
+const amount: Column = {
+  store: (field) => field,
+  load: (stored) => (typeof stored === 'string' ? BigInt(stored) : stored),
+};
+const integer: Column = { store: (field) => field, load: Number };
+const flag: Column = { store: Number, load: (stored) => Number(stored) !== 0 };
+const json: Column = {
+  store: (field) => JSON.stringify(field),
+  load: (stored): unknown => JSON.parse(String(stored)),
+};
+
+/** "at,amount,at,amount". JSON has no integers this large. */
+const buckets: Column = {
+  store: String,
+  load(stored) {
+    const numbers = String(stored).split(',');
+    const loaded: Bucket[] = [];
+    for (let index = 1; index < numbers.length; index += 2) {
+      loaded.push([Number(numbers[index - 1]), BigInt(numbers[index] ?? '')]);
+    }
+    return loaded;
+  },
+};
+
+export interface Layout<Row> {
+  keyColumn: string;
+  columns: Record<keyof Row, Column>;
+}
+
+export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
+  policies: {
+    keyColumn: 'network',
+    columns: {
+      per_call_cap: amount,
+      session_cap: amount,
+      minute_cap: amount,
+      agent_daily_cap: amount,
+      payee_daily_cap: amount,
+      wallet_daily_cap: amount,
+      approval_above: amount,
+    },
+  },
+  agents: {
+    keyColumn: 'name',
+    columns: {
+      name: text,
+      seq: integer,
+      kind: text,
+      token_digest: text,
+      networks: json,
+      services: json,
+      per_call_cap: amount,
+      session_cap: amount,
+      daily_cap: amount,
+      expires_at: integer,
+      governance: flag,
+      created_at: integer,
+      revoked_at: integer,
+      suspended_at: integer,
+      session_cap_seq: integer,
+    },
+  },
+  services: {
+    keyColumn: 'key',
+    columns: {
+      service_id: text,
+      network: text,
+      url: text,
+      method: text,
+      allow_private: flag,
+      pay_to: text,
+      max_amount: amount,
+      description: text,
+      input_schema: json,
+    },
+  },
+  networks: {
+    keyColumn: 'network',
+    columns: { network: text, enabled: flag, rpc_url: text, facilitator_url: text, wallet: text },
+  },
+  sessions: {
+    keyColumn: 'id',
+    columns: {
+      id: text,
+      seq: integer,
+      agent_id: text,
+      network: text,
+      task: text,
+      runner: text,
+      status: text,
+      answer: text,
+      session_cap: amount,
+      session_cap_seq: integer,
+      per_call_cap: amount,
+      policy_digest: text,
+      task_list_digest: text,
+      created_at: integer,
+    },
+  },
+  purchases: {
+    keyColumn: 'id',
+    columns: {
+      id: text,
+      seq: integer,
+      session_id: text,
+      agent_id: text,
+      network: text,
+      service_id: text,
+      fingerprint: text,
+      input_preview: text,
+      task_id: text,
+      amount,
+      pay_to: text,
+      status: text,
+      code: text,
+      reason: text,
+      created_at: integer,
+      authorized_at: integer,
+      ended_at: integer,
+      expires_at: integer,
+      approved: flag,
+      payment: json,
+      receipt: text,
+      order_seq: integer,
+      goods_seq: integer,
+      goods_type: text,
+      dismissed: flag,
+    },
+  },
+  totals: {
+    keyColumn: 'scope',
+    columns: {
+      settled: amount,
+      held: amount,
+      reservations: integer,
+      authorizations: integer,
+      purchases: integer,
+      refusals: integer,
+      day: buckets,
+      minute: buckets,
+      prices: text,
+    },
+  },
+  transfers: {
+    keyColumn: 'id',
+    columns: {
+      id: text,
+      seq: integer,
+      network: text,
+      kind: text,
+      destination: text,
+      amount,
+      status: text,
+      payment: json,
+      receipt: text,
+      reason: text,
+      created_at: integer,
+    },
+  },
+  freezes: { keyColumn: 'scope', columns: { reasons: json } },
+  guards: { keyColumn: 'owner', columns: { changed_seq: integer, guards: json, facts: json } },
+  task_lists: { keyColumn: 'session_id', columns: { tasks: json } },
+  plans: { keyColumn: 'session_id', columns: { state: text, progress: text } },
+  holds: { keyColumn: 'fingerprint', columns: { attempt_id: text } },
+  uncollected: { keyColumn: 'fingerprint', columns: { attempt_id: text, delivered_at: integer } },
+  marks: { keyColumn: 'key', columns: { value: text } },
+};

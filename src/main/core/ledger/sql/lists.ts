@@ -1,0 +1,127 @@
+// The ledger's lists, in the SQL that SQLite and PostgreSQL share. Columns are named in our own code, and values
+// are bound, never spliced.
+import type { Entry, Link } from '../journal.ts';
+import type { Rows, Table } from '../records.ts';
+import { HOUR_MS, type HourlySpend, type Lists, type Range, type Searchable } from '../store.ts';
+import { codecOf } from './codec.ts';
+
+/** Each "?" stands for the next parameter. */
+export type Clause = [sql: string, ...parameters: unknown[]];
+
+/** What a database does in its own way. */
+export interface Reader {
+  /** Each row as a list, with integers exact: as bigint, or as text. */
+  values(...query: Clause): Promise<unknown[][]>;
+  /** Each row by its columns' names, with integers as numbers. */
+  objects<Row>(...query: Clause): Promise<Row[]>;
+  /** The digest of the journal's `content`. It is worked out row by row, so a page never holds a page of goods. */
+  contentDigest: string;
+  oneOf(column: string, values: readonly unknown[]): Clause;
+  containing(columns: readonly string[], word: string): Clause;
+}
+
+export const ENTRY_COLUMNS = 'seq, at, kind, agent_id, session_id, data, hash, seal';
+
+export function listsOf(reader: Reader): Lists {
+  async function keyed<Name extends Table>(table: Name, [clause, ...parameters]: Clause, asStored = false) {
+    const { selected, rowFrom } = codecOf(table);
+    const rows = await reader.values(`SELECT ${selected.join()} FROM ${table} ${clause}`, ...parameters);
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- LAYOUTS is checked against each row's type
+    return rows.map((values): [string, Rows[Name]] => [
+      String(values.at(-1)),
+      rowFrom(values, asStored) as never,
+    ]);
+  }
+  const select = async <Name extends Table>(table: Name, clause: Clause) =>
+    (await keyed(table, clause)).map(([, row]) => row);
+  const journal = <Row>(columns: string, [clause, ...parameters]: Clause) =>
+    reader.objects<Row>(`SELECT ${columns} FROM journal ${clause}`, ...parameters);
+
+  const equal = (filter: object): Clause[] =>
+    Object.entries<unknown>({ ...filter }).flatMap(([column, value]): Clause[] => {
+      if (value === undefined) return [];
+      if (value === null) return [[`${column} IS NULL`]];
+      return [Array.isArray(value) ? reader.oneOf(column, value) : [`${column} = ?`, value]];
+    });
+  const paged = (filter: object, range: Range, ...more: Clause[]) =>
+    'after' in range
+      ? ordered([...more, ...equal(filter), ['seq > ?', range.after]], 'ASC', range.limit)
+      : ordered(
+          [...more, ...equal(filter), ['seq < ?', range.before ?? Number.MAX_SAFE_INTEGER]],
+          'DESC',
+          range.limit,
+        );
+
+  return {
+    matching(list, { where, text }, span, limit) {
+      const name: keyof Searchable = list;
+      const words = text?.words.map((word) => reader.containing(text.columns, word)) ?? [];
+      const query = ordered(
+        [['seq > ? AND seq < ?', span.after, span.before], ...equal(where), ...words],
+        'DESC',
+        limit,
+      );
+      const rows = name === 'journal' ? journal<Entry>(ENTRY_COLUMNS, query) : select(name, query);
+      // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the list's name chose the reader
+      return rows as Promise<Searchable[typeof list][]>;
+    },
+    async spending(network, offsetMs, { after, before }) {
+      const rows = await reader.objects<Omit<HourlySpend, 'amount'> & { amount: string }>(
+        `SELECT created_at - (created_at - CAST(? AS BIGINT)) % ${HOUR_MS} AS at, agent_id, pay_to, service_id,
+           CAST(sum(amount) AS TEXT) AS amount
+         FROM purchases WHERE seq > ? AND seq < ? AND network = ? AND status = 'SETTLED' GROUP BY 1, 2, 3, 4`,
+        offsetMs,
+        after,
+        before,
+        network,
+      );
+      return rows.map((row) => ({ ...row, amount: BigInt(row.amount) }));
+    },
+    entries: (filter, range) => journal<Entry>(ENTRY_COLUMNS, paged(filter, range)),
+    links: (range) =>
+      journal<Link>(`${ENTRY_COLUMNS}, ${reader.contentDigest} AS content_digest`, paged({}, range)),
+    content: async (seq) =>
+      (await journal<{ content: Uint8Array | null }>('content', ['WHERE seq = ?', seq]))[0]?.content,
+    sessions: (filter, range) => select('sessions', paged(filter, range)),
+    purchases(filter, range) {
+      // A partial index is used only when the query repeats its condition.
+      const isOnChain = filter.network !== undefined && filter.network !== 'sandbox';
+      return select(
+        'purchases',
+        isOnChain ? paged(filter, range, ["network != 'sandbox'"]) : paged(filter, range),
+      );
+    },
+    agents: (filter, range) => select('agents', paged(filter, range)),
+    transfers: (filter, range) => select('transfers', paged(filter, range)),
+    holds: () => select('purchases', ['WHERE id IN (SELECT attempt_id FROM holds) ORDER BY seq']),
+    undelivered: (limit) =>
+      select(
+        'purchases',
+        ordered([["status = 'SETTLED' AND goods_seq IS NULL AND dismissed = 0"]], 'DESC', limit),
+      ),
+    suspended: (limit) =>
+      select('agents', ordered([['suspended_at IS NOT NULL AND revoked_at IS NULL']], 'ASC', limit)),
+    services: () => select('services', ['ORDER BY key']),
+    totals: (prefix, limit) =>
+      keyed('totals', [
+        'WHERE scope > ? AND scope < ? ORDER BY settled + held DESC, scope LIMIT ?',
+        prefix,
+        `${prefix}\x7f`,
+        limit,
+      ]),
+    rows(table, afterKey, limit) {
+      const { keyColumn } = codecOf(table);
+      const clause = `WHERE ${keyColumn} ${afterKey === null ? '>=' : '>'} ? ORDER BY ${keyColumn} LIMIT ?`;
+      return keyed(table, [clause, afterKey ?? '', limit], true);
+    },
+  };
+}
+
+function ordered(conditions: readonly Clause[], order: 'ASC' | 'DESC', limit: number): Clause {
+  return [
+    // With a bare `LIMIT ?`, SQLite compiles the statement again for each call.
+    `WHERE ${conditions.map(([sql]) => sql).join(' AND ')} ORDER BY seq ${order} LIMIT CAST(? AS BIGINT)`,
+    ...conditions.flatMap(([, ...parameters]) => parameters),
+    limit,
+  ];
+}

@@ -1,0 +1,30 @@
+import { GovernorError, isStorageFailure, messageOf } from '../../../../shared/errors.ts';
+import { apply } from '../rules/apply.ts';
+import { parseChange } from '../changes.ts';
+import { trackClock } from '../rules/clock.ts';
+import { Draft, type RowSource, type RowWrite } from '../rules/draft.ts';
+import type { Entry, Head } from '../journal.ts';
+
+export const ENTRIES_PER_PAGE = 2000;
+
+/** Hears how many of the journal's entries an upgrade has replayed. */
+export type OnUpgrade = (done: number, total: number) => void;
+
+/** The rows that a page of the journal changes. Hashes and seals are left to the audit, which runs at every start. */
+export function rowsFrom(page: readonly Entry[], previous: Head, load: RowSource['load']): RowWrite[] {
+  const draft = new Draft({ now: previous.at, head: () => previous, load });
+  for (const [index, entry] of page.entries()) {
+    try {
+      trackClock(draft, page[index - 1] ?? previous, entry.at);
+      const change = parseChange(entry);
+      if (change) apply(draft, change, entry);
+    } catch (error) {
+      if (isStorageFailure(error)) throw error;
+      throw new GovernorError(
+        'STORAGE_CORRUPT',
+        `The ledger cannot be upgraded, because journal entry ${entry.seq} (${entry.kind}) is damaged. It was left untouched. Restore a backup. ${messageOf(error).slice(0, 200)}`,
+      );
+    }
+  }
+  return draft.writes().rows;
+}

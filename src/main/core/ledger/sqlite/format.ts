@@ -1,0 +1,31 @@
+import type { Database, Format } from '../../../platform/storage/database.ts';
+import { EMPTY_JOURNAL, type Entry, type Head } from '../journal.ts';
+import { ENTRY_COLUMNS } from '../sql/lists.ts';
+import { ENTRIES_PER_PAGE, type OnUpgrade, rowsFrom } from '../sql/rebuild.ts';
+import { MIGRATIONS } from '../sql/schema.ts';
+import { tablesOf } from './tables.ts';
+
+export const LEDGER_FORMAT: Format = {
+  name: 'ledger',
+  applicationId: 0x476f764c, // "GovL"
+  // A commit changes a little of many pages, and syncs each whole.
+  pageBytes: 2048,
+  cacheKilobytes: 16_000,
+  migrations: MIGRATIONS,
+  afterMigrating: rebuildRows,
+};
+
+function rebuildRows(database: Database, onUpgrade?: OnUpgrade): void {
+  const tables = tablesOf(database);
+  const total = Number(database.prepare('SELECT seq FROM journal_head').pluck().get());
+  const pageAfter = database.prepare<[number], Entry>(
+    `SELECT ${ENTRY_COLUMNS} FROM journal WHERE seq > ? ORDER BY seq LIMIT ${ENTRIES_PER_PAGE}`,
+  );
+  let head: Head = EMPTY_JOURNAL;
+  for (let page = pageAfter.all(0); page.length > 0; page = pageAfter.all(head.seq)) {
+    for (const { table, key, before, after } of rowsFrom(page, head, (name, at) => tables(name).load(at)))
+      tables(table).write(key, before, after);
+    head = page.at(-1) ?? head;
+    onUpgrade?.(head.seq, total);
+  }
+}

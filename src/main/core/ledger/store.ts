@@ -1,0 +1,115 @@
+import type { Network } from '../../../shared/networks.ts';
+import type { RowSource, Writes } from './rules/draft.ts';
+import type { Entry, Link } from './journal.ts';
+import type { Agent, ApprovedService, Purchase, Rows, Session, Table, Totals, Transfer } from './records.ts';
+
+/** Where a ledger is kept. A store locks, loads, writes and commits; it knows nothing of money. */
+export interface Store {
+  /** Runs `work` alone among all processes, and resolves once what it gives is durable. It may be run again, and only its last run counts. */
+  transact(work: (source: RowSource) => Writes): Promise<void>;
+  /** Runs `work` on one consistent state, without blocking writers. It too may be run again. */
+  view<Result>(work: (source: RowSource) => Result): Promise<Result>;
+  readonly lists: Lists;
+  /** A state that stays as it is for a long read, such as an export or an audit. Close it when done. */
+  snapshot(): Promise<Snapshot>;
+  /** Throws if the storage itself is damaged. */
+  checkIntegrity(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export type Snapshot = Pick<Store, 'view' | 'lists' | 'close'>;
+
+/** A stretch of a list, by `seq`: oldest first from `after`, or newest first from `before`. */
+export type Range = { limit: number } & ({ after: number } | { before: number | undefined });
+
+/** The rows whose `seq` is above `after` and below `before`. Its width bounds what a scan costs. */
+export interface Span {
+  after: number;
+  before: number;
+}
+
+export interface Searchable {
+  journal: Entry;
+  purchases: Purchase;
+  sessions: Session;
+}
+
+export interface Match<Row> {
+  /** Each column holds this value, or one of these. */
+  where: { [Column in keyof Row]?: string | null | readonly (string | number)[] };
+  /** Each word is somewhere in one of the columns, in either letter case. No character is a wildcard. */
+  text?: { words: readonly string[]; columns: readonly (keyof Row & string)[] };
+}
+
+/** What one agent paid one payee for one service, by purchases opened in the hour that starts `at`. */
+export interface HourlySpend extends Pick<Purchase, 'agent_id' | 'service_id' | 'amount'> {
+  at: number;
+  pay_to: string;
+}
+
+export const HOUR_MS = 3_600_000;
+
+/** Reads for people and reports. No rule depends on one. */
+export interface Lists {
+  entries(
+    filter: { session_id?: string | null; agent_id?: string; kind?: string },
+    range: Range,
+  ): Promise<Entry[]>;
+  sessions(
+    filter: { agent_id?: string; network?: Network; runner?: string },
+    range: Range,
+  ): Promise<Session[]>;
+  purchases(
+    filter: { session_id?: string; network?: Network; status?: 'SETTLED' },
+    range: Range,
+  ): Promise<Purchase[]>;
+  agents(filter: { kind?: Agent['kind'] }, range: Range): Promise<Agent[]>;
+  transfers(
+    filter: Partial<Pick<Transfer, 'network' | 'kind' | 'destination' | 'amount' | 'status'>>,
+    range: Range,
+  ): Promise<Transfer[]>;
+  /** Newest first. */
+  matching<Name extends keyof Searchable>(
+    list: Name,
+    match: Match<Searchable[Name]>,
+    span: Span,
+    limit: number,
+  ): Promise<Searchable[Name][]>;
+  /** SETTLED purchases, summed. Hours start `offsetMs` after those of UTC. */
+  spending(network: Network, offsetMs: number, span: Span): Promise<HourlySpend[]>;
+  /** Every unresolved purchase, oldest first. */
+  holds(): Promise<Purchase[]>;
+  /** Paid, not delivered and not dismissed, newest first. */
+  undelivered(limit: number): Promise<Purchase[]>;
+  /** Agents that wait for the operator's confirmation, oldest first. */
+  suspended(limit: number): Promise<Agent[]>;
+  services(): Promise<ApprovedService[]>;
+  /** The totals under one prefix, such as every agent's on a network, the biggest spenders first. */
+  totals(prefix: string, limit: number): Promise<[scope: string, totals: Totals][]>;
+  /** The whole journal, oldest first, with what it takes to check each hash. */
+  links(range: Range): Promise<Link[]>;
+  content(seq: number): Promise<Uint8Array | null | undefined>;
+  /** A table in the order of its keys. */
+  rows<Name extends Table>(
+    table: Name,
+    afterKey: string | null,
+    limit: number,
+  ): Promise<[key: string, row: Rows[Name]][]>;
+}
+
+/** Whatever else is waiting gets its turn between pages, so one page is a few milliseconds of work. */
+const PAGE = 200;
+
+/** Walks a whole list, oldest first, holding one page at a time. */
+export async function* pagesOf<Row extends { seq: number }>(
+  list: (range: { after: number; limit: number }) => Promise<Row[]>,
+  after = 0,
+): AsyncGenerator<Row[]> {
+  for (let page = await list({ after, limit: PAGE }); page.length > 0;) {
+    yield page;
+    if (page.length < PAGE) return;
+    // A store may answer without ever waiting, which would starve everything else for the whole walk.
+    await new Promise((resume) => setImmediate(resume));
+    page = await list({ after: page.at(-1)?.seq ?? after, limit: PAGE });
+  }
+}

@@ -1,0 +1,164 @@
+// A restore never forgets money and never loosens. So all that the replaced ledger knows is recorded in the restored
+// one, which is then tightened to the backup's limits. What cannot be known is left to the operator and the chain.
+import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
+import { createLedger } from '../ledger/ledger.ts';
+import { passphraseRequired, sealKeyOf } from '../ledger/rules/authority.ts';
+import type { Books, BooksView } from '../ledger/rules/books.ts';
+import { freeze, freezeReasons } from '../ledger/rules/controls.ts';
+import type { Seal } from '../ledger/rules/draft.ts';
+import { release } from '../ledger/rules/outcomes.ts';
+import type { Agent, Purchase } from '../ledger/records.ts';
+import { endSignIns } from '../ledger/rules/sign-ins.ts';
+import { openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
+import type { Store } from '../ledger/store.ts';
+import { OPERATOR_AGENT } from '../../features/access/ownership.ts';
+import { carryEntries } from './carry-entries.ts';
+import { hashAt, openReplaced, type ReplacedLedger } from './replaced-ledger.ts';
+import { type Settings, settingsOf, type Tightening, tightenings } from './tightenings.ts';
+
+export interface CarryOptions {
+  /** A closed copy of the backup's ledger that has passed its audit. */
+  restoredPath: string;
+  /** The data directory whose ledger is being replaced. It is only read. */
+  replacedDir: string;
+  /** Of the vault that will be in force. */
+  seal: { address: string; sign: Seal } | undefined;
+  now: () => number;
+}
+
+export interface Carried {
+  /** All that happened after the backup is known. If not, payments are rebuilt from the chain. */
+  isComplete: boolean;
+  purchases: number;
+  transfers: number;
+  /** Since the backup. */
+  revoked: string[];
+  suspended: string[];
+  /** Limits that are tighter now than in the backup, and stay so. */
+  tightened: string[];
+  /** Limits that were loosened since the backup, and go back. */
+  lost: string[];
+}
+
+export async function carryForward({ restoredPath, replacedDir, seal, now }: CarryOptions): Promise<Carried> {
+  const store = openSqliteStore(restoredPath, now, { create: false });
+  const replaced = await openReplaced(replacedDir, now);
+  try {
+    return await carry(store, replaced, seal);
+  } finally {
+    await replaced?.close();
+    await store.close();
+  }
+}
+
+/** Brings `store`, which holds the backup, up to date with the ledger that it replaces. */
+export async function carry(
+  store: Store,
+  replaced: ReplacedLedger | null,
+  seal: CarryOptions['seal'],
+): Promise<Carried> {
+  const ledger = createLedger(store);
+  const commit = (rule: (books: Books) => void) => ledger.commit(rule, seal?.sign);
+  const tighten = async (to: Settings) => {
+    const steps = tightenings(await settingsOf(store), to);
+    await commit((books) => steps.forEach(({ change, subject }) => books.record(change, subject)));
+    return steps;
+  };
+  const tieToSeal = (books: Books) => {
+    if (seal && sealKeyOf(books) === undefined)
+      books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: seal.address } });
+  };
+
+  const backup = await settingsOf(store);
+  const backupSeq = await ledger.read((books) => books.head().seq);
+  const present = replaced?.replay.books();
+  const presentSealKey = present && sealKeyOf(present);
+  if (!seal && (presentSealKey ?? (await ledger.read(sealKeyOf))) !== undefined) throw passphraseRequired();
+  // Under another seal key it is another ledger, however it began.
+  const isOurs = presentSealKey === undefined || presentSealKey === seal?.address;
+  const sharedSeq = replaced && isOurs ? await lastShared(store, backupSeq, replaced) : 0;
+  const presentSeq = present?.head().seq ?? 0;
+
+  if (sharedSeq === 0) await commit(tieToSeal);
+  const { failed, ...counts } = replaced
+    ? await carryEntries(store, replaced, { sharedSeq, seal: seal?.sign })
+    : { purchases: 0, transfers: 0, failed: 0 };
+  await commit(tieToSeal);
+
+  let [kept, lost]: [Tightening[], Tightening[]] = [[], []];
+  if (replaced && sharedSeq > 0 && presentSeq > sharedSeq) {
+    const settings = await settingsOf(await replaced.replay.stored());
+    kept = tightenings(backup, settings);
+    lost = await tighten(backup);
+    // The backup has entries of its own if the journals parted, and those may have loosened something.
+    if (backupSeq > sharedSeq) await tighten(settings);
+  }
+
+  // A ledger that ends before the backup does is an old copy, and says nothing of what came after.
+  const isOld = presentSeq === sharedSeq && presentSeq < backupSeq;
+  const isComplete = replaced?.isWhole === true && sharedSeq > 0 && !isOld && failed === 0;
+  const agents = (await settingsOf(store)).all('agents').map(([, agent]) => agent);
+  const holds = await store.lists.holds();
+  await commit((books) => {
+    if (present && sharedSeq === 0) adoptFromAnother(books, present);
+    if (!isComplete) distrust(books, agents, holds);
+    if (sealKeyOf(books) !== undefined) endSignIns(books);
+    freeze(books, 'restore', isComplete ? RESTORED : RESTORED_IN_PART);
+    books.record({ kind: 'RESTORED', data: { complete: isComplete } });
+  });
+
+  const others = (steps: Tightening[]) =>
+    steps.filter(({ change }) => change.kind !== 'AGENT_REVOKED').map(({ sentence }) => sentence);
+  return {
+    isComplete,
+    ...counts,
+    revoked: agents
+      .filter(({ name, revoked_at }) => revoked_at !== null && !backup.get('agents', name)?.revoked_at)
+      .map(({ name }) => name),
+    suspended: (await store.lists.suspended(Number.MAX_SAFE_INTEGER)).map(({ name }) => name),
+    tightened: others(kept),
+    lost: others(lost),
+  };
+}
+
+const RESTORED =
+  'The ledger was restored from a backup. Check the agents and the policy, then lift the freeze.';
+const RESTORED_IN_PART =
+  'The ledger was restored from a backup, and what happened after that backup could not all be read. ' +
+  'Payments are rebuilt from the chain, and each agent is suspended until you confirm it. Check the policy, then lift the freeze.';
+
+/** Each hash covers all before it, so the journals agree up to some entry and on none after it. */
+async function lastShared(
+  store: Store,
+  backupSeq: number,
+  { journal, replay }: ReplacedLedger,
+): Promise<number> {
+  let [low, high] = [0, Math.min(backupSeq, replay.head().seq)];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if ((await hashAt(store.lists, middle)) === (await hashAt(journal, middle))) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+/** Another ledger's wallet is not hidden, and its alarms are not silenced. */
+function adoptFromAnother(books: Books, present: BooksView): void {
+  for (const network of PUBLIC_NETWORKS) {
+    const setup = present.get('networks', network);
+    if (setup?.wallet && !books.get('networks', network)?.wallet)
+      books.record({ kind: 'NETWORK_SET', data: setup });
+  }
+  for (const { cause, reason } of freezeReasons(present)) freeze(books, cause, reason);
+}
+
+/** Any agent may have been revoked, and any waiting purchase paid or denied, in the part that is lost. */
+function distrust(books: Books, agents: Agent[], holds: Purchase[]): void {
+  for (const { name, kind, revoked_at, suspended_at } of agents) {
+    if (kind === 'demo' || name === OPERATOR_AGENT || (revoked_at ?? suspended_at) !== null) continue;
+    books.record({ kind: 'AGENT_SUSPENDED', data: { name } }, { agent_id: name, session_id: null });
+  }
+  const reason = 'The ledger was restored while it waited. Ask again.';
+  for (const hold of holds.filter(({ status }) => status === 'RESERVED'))
+    release(books, hold, { code: 'APPROVAL_EXPIRED', reason });
+}

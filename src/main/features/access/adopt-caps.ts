@@ -1,0 +1,28 @@
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { policyOf, setFirstPolicy } from '../../core/ledger/rules/policy.ts';
+import type { Limits } from '../../core/ledger/rules/sessions.ts';
+
+/**
+ * Caps from the environment are the first policy of a new ledger. In any other they can only lower it:
+ * this removes those that say the same as the policy, and warns of those that would raise it.
+ */
+export async function adoptCaps(
+  ledger: Ledger,
+  caps: Limits,
+  warn: ((message: string) => void) | null,
+): Promise<void> {
+  const isNew = await ledger.read((books) => books.head().seq === 0);
+  // Asked again under the lock, since several processes may start together.
+  if (isNew) await ledger.commit((books) => books.head().seq === 0 && setFirstPolicy(books, caps));
+
+  const policy = await ledger.read((books) => policyOf(books, 'sandbox'));
+  for (const field of ['session_cap', 'per_call_cap'] as const) {
+    const asked = caps[field];
+    if (asked === policy[field]) delete caps[field];
+    if (asked === undefined || asked <= policy[field]) continue;
+    warn?.(
+      `GOVERNOR_${field.toUpperCase()} is ${asked}, above the policy's ${policy[field]}, which stands. ` +
+        `To raise it: governor policy set sandbox --${field.replaceAll('_', '-')} ${asked}`,
+    );
+  }
+}

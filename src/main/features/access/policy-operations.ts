@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { boundedText, nextPage, pageFields, timeText } from '../../../shared/fields.ts';
+import { type Network, networkName } from '../../../shared/networks.ts';
+import { ok } from '../../../shared/reply.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { BooksView } from '../../core/ledger/rules/books.ts';
+import { changeSchemas } from '../../core/ledger/changes.ts';
+import { freeze, freezeReasons, isFrozen, unfreeze } from '../../core/ledger/rules/controls.ts';
+import { policyOf, setPolicy } from '../../core/ledger/rules/policy.ts';
+import { freezeCause, type Policy, policySchema } from '../../core/ledger/records.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+import { defined } from '../../platform/operations/defined.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
+
+const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
+
+const policyView = z.object({ network: networkName, ...policySchema.shape });
+const viewPolicy = (network: Network, policy: Policy) => policyView.encode({ network, ...policy });
+
+const reasonView = z.object({ cause: freezeCause, reason: z.string(), since: z.iso.datetime() });
+
+export const freezeView = reasonView
+  .extend({ reasons: z.array(reasonView).describe('Each one, oldest first') })
+  .describe('The most serious cause, all the reasons in one text, and when the first arose')
+  .nullable();
+
+export function viewFreeze(books: BooksView): z.input<typeof freezeView> {
+  const reasons = freezeReasons(books).map((one) => ({ ...one, since: timeText(one.since) }));
+  const cause = freezeCause.options.findLast((name) => reasons.some((one) => one.cause === name));
+  if (!reasons[0] || !cause) return null;
+  return { cause, reason: reasons.map(({ reason }) => reason).join(' '), since: reasons[0].since, reasons };
+}
+
+const freezeState = z.object({ frozen: z.boolean(), freeze: freezeView });
+const freezeReply = (books: BooksView) => ok({ frozen: isFrozen(books), freeze: viewFreeze(books) });
+
+export const policyOperations = [
+  operation({
+    name: 'get_policy',
+    description: "Gives a network's caps, in atomic USDC.",
+    roles: ['operator'],
+    effect: 'read',
+    command: 'policy show [network]',
+    input: z.strictObject({ network: networkName.default('sandbox') }),
+    output: policyView,
+    run: ({ network }, { auditor }) =>
+      auditor.trusted(network)((books) => ok(viewPolicy(network, policyOf(books, network)))),
+  }),
+
+  operation({
+    name: 'set_policy',
+    description:
+      "Changes some of a network's caps, in atomic USDC. They apply at once, except that open sessions keep their own cap.",
+    roles: ['operator'],
+    effect: 'write',
+    command: 'policy set [network]',
+    input: z.strictObject({ network: networkName.default('sandbox'), ...policySchema.partial().shape }),
+    output: policyView,
+    async run({ network, ...fields }, { ledger, auditor }, { seal }) {
+      // The fields left out are carried over, and must not be carried from an edited row into a sealed entry.
+      await auditor.trusted(network)((books) => policyOf(books, network));
+      return ok(
+        viewPolicy(network, await ledger.commit((books) => setPolicy(books, network, defined(fields)), seal)),
+      );
+    },
+  }),
+
+  operation({
+    name: 'get_policy_history',
+    description: 'Lists every change of policy, newest first.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'policy history',
+    input: z.strictObject(pageFields),
+    output: z.object({
+      changes: z.array(
+        z.object({ seq: z.int(), time: z.iso.datetime(), sealed: z.boolean(), ...policyView.shape }),
+      ),
+      next: z.int().nullable(),
+    }),
+    async run(range, { ledger }) {
+      const entries = await ledger.lists.entries(
+        { session_id: null, kind: 'POLICY_SET' },
+        { before: undefined, ...range },
+      );
+      const changes = entries.map(({ seq, at, seal, data }) => {
+        const { network, policy } = changeSchemas.POLICY_SET.parse(JSON.parse(data));
+        return { seq, time: timeText(at), sealed: seal !== null, ...viewPolicy(network, policy) };
+      });
+      return ok({ changes, next: nextPage(entries, range.limit) });
+    },
+  }),
+
+  operation({
+    name: 'freeze',
+    description: 'Stops all signing at once, on every network, until it is lifted. It survives a restart.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'freeze [reason]',
+    input: z.strictObject({ reason: boundedText(500).default('The operator froze spending.') }),
+    output: freezeState,
+    run: ({ reason }, { ledger }) =>
+      ledger.commit((books) => {
+        freeze(books, 'operator', reason);
+        return freezeReply(books);
+      }),
+  }),
+
+  operation({
+    name: 'unfreeze',
+    description:
+      'Lifts the freeze, and gives every reason that it had. After tampering, the ledger must first pass its audit.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'unfreeze',
+    input: z.strictObject({}),
+    output: freezeState.extend({ lifted: z.array(reasonView) }),
+    async run(_input, { ledger, auditor }, { seal }) {
+      if ((await ledger.read(viewFreeze))?.cause === 'tampering') await auditor.acceptIfSound(seal);
+      return ledger.commit((books) => {
+        const lifted = viewFreeze(books)?.reasons ?? [];
+        unfreeze(books);
+        return ok({ frozen: false, freeze: null, lifted });
+      }, seal);
+    },
+  }),
+];

@@ -1,0 +1,167 @@
+// One run of a session, from its briefing to its report.
+import type { z } from 'zod';
+import { ok, type Reply } from '../../../../shared/reply.ts';
+import type { RunLimits } from '../../../../shared/run-limits.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { type Books, type BooksView, existing } from '../../../core/ledger/rules/books.ts';
+import { scopes } from '../../../core/ledger/rules/keys.ts';
+import {
+  addUsage,
+  NO_USAGE,
+  tokensIn,
+  type Usage,
+  usageOf,
+  viewUsage,
+} from '../../../core/ledger/rules/model-usage.ts';
+import type { Session } from '../../../core/ledger/records.ts';
+import { finishSession, standingOf, subjectOf } from '../../../core/ledger/rules/sessions.ts';
+import { totalsOf } from '../../../core/ledger/rules/totals.ts';
+import type { Reports } from '../../reports/report-files.ts';
+import type { Scout } from '../scout/scout.ts';
+import { briefingFor } from './briefing.ts';
+import { type LoopResult, runLoop } from './loop.ts';
+import type { Consult, Model } from '../gemini/model.ts';
+import type { RunResult } from './result.ts';
+import type { Toolbox } from './tools.ts';
+import { appendLine, type callView, clipped, type Line, toolLine, viewCall } from './transcript.ts';
+
+export interface ExecuteParts {
+  ledger: Ledger;
+  reports: Reports;
+  scout: Scout;
+  toolboxFor: (session: Session) => Promise<Toolbox>;
+  onChange: () => void;
+}
+
+export interface RunPlan {
+  model: Model;
+  limits: RunLimits;
+  /** Left out for a script. */
+  gemini?: { name: string; consult: Consult; discoverVendors: boolean; registryUrl: string | undefined };
+}
+
+/** What a run is doing that is not in its transcript yet. */
+export interface LiveState {
+  text: string;
+  call: z.output<typeof callView> | null;
+}
+
+export async function executeRun(
+  { ledger, reports, scout, toolboxFor, onChange }: ExecuteParts,
+  { session, plan, stop, live }: { session: Session; plan: RunPlan; stop: AbortSignal; live: LiveState },
+): Promise<Reply<RunResult>> {
+  const { limits, gemini } = plan;
+  const subject = subjectOf(session);
+  const authorizationsIn = (books: BooksView) => totalsOf(books, scopes.session(session.id)).authorizations;
+  const authorizationsBefore = await ledger.read(authorizationsIn);
+  const steps: RunResult['steps'] = [];
+  let [used, recorded] = [NO_USAGE, NO_USAGE];
+  const onUsage = (usage: Usage) => void (used = addUsage(used, usage));
+
+  function show(now: Partial<LiveState>): void {
+    Object.assign(live, now);
+    onChange();
+  }
+
+  /** Each line's commit also records the tokens used since the last, so a crash loses at most one request's count. */
+  function write(books: Books, line: Line): void {
+    appendLine(books, subject, line);
+    const fresh = addUsage(used, recorded, -1);
+    if (fresh.requests > 0 || tokensIn(fresh) > 0) books.record({ kind: 'MODEL_USED', data: fresh }, subject);
+    recorded = used;
+  }
+
+  async function record(line: Line): Promise<void> {
+    await ledger.commit((books) => write(books, line));
+    show({ text: '', call: null });
+  }
+
+  const model = gemini?.name ?? null;
+  ledger.note('RUN_STARTED', { runner: session.runner, model, limits }, subject);
+  await record({ kind: 'started', model });
+
+  const toolbox = await toolboxFor(session);
+  const conversation = plan.model(toolbox.declarations);
+  conversation.tell?.(await briefingFor(ledger, session, gemini?.discoverVendors ?? false));
+  const attachedScout = gemini && scout.attachToRun(session, { ...gemini, limits, onUsage });
+
+  let ending: LoopResult;
+  try {
+    ending = await runLoop({
+      conversation,
+      toolbox,
+      limits,
+      stop,
+      onUsage,
+      tokensUsed: () => tokensIn(used),
+      unread: attachedScout?.unread,
+      onText: (text) => show({ text: clipped(text) }),
+      onRetry(text) {
+        show({ text: '' });
+        // If the ledger has failed, the next write that is awaited reports it.
+        record({ kind: 'notice', text }).catch(() => {});
+      },
+      onTurn({ text, calls }, usage) {
+        const tools = calls.slice(0, limits.max_tool_calls).map((call) => viewCall(call).tool);
+        ledger.note('MODEL_RESPONSE', { text: clipped(text), tools }, subject);
+        return record({ kind: 'model', text: clipped(text), usage });
+      },
+      onCall: (call) => show({ call: viewCall(call) }),
+      onResult(call, reply) {
+        const line = toolLine(call, reply);
+        steps.push({ tool: line.tool, service_id: line.service_id, code: line.code, budget: line.budget });
+        return record(line);
+      },
+    });
+  } finally {
+    await attachedScout?.close();
+  }
+
+  const { authorizations, ...outcome } = await ledger.commit((books) => {
+    const current = existing(books, 'sessions', session.id);
+    const { answer, ...counts } = finalResult(books, current, ending);
+    if (live.call)
+      write(books, {
+        kind: 'notice',
+        text: `The run did not wait for ${live.call.tool}. A payment under way still goes on to its outcome.`,
+      });
+    write(books, { kind: 'ended', status: counts.status, problem: counts.problem });
+    books.note('RUN_FINISHED', counts, subject);
+    return {
+      answer,
+      ...counts,
+      ...standingOf(books, finishSession(books, current, counts.status, answer)),
+      model_usage: viewUsage(usageOf(books, session.id)),
+      authorizations: authorizationsIn(books) - authorizationsBefore,
+    };
+  });
+  show({ text: '', call: null });
+
+  const simulated = session.network === 'sandbox';
+  const data = {
+    session_id: session.id,
+    network: session.network,
+    model,
+    ...outcome,
+    usage: viewUsage(used),
+    discovery: attachedScout?.found() ?? null,
+    simulated_authorizations_this_run: simulated ? authorizations : 0,
+    chain_authorizations_this_run: simulated ? 0 : authorizations,
+    steps,
+    audit_path: await reports.session(session.id, 'json'),
+  };
+  const { status: code, problem: message, budget, runway } = outcome;
+  return message === null ? ok(data, { budget, runway }) : { ok: false, code, data, message, budget, runway };
+}
+
+/** The ledger overrides the loop's result if the operator ended the session, or if listed tasks are not done. */
+function finalResult(books: BooksView, session: Session, ending: LoopResult): LoopResult {
+  if (session.status !== 'OPEN') {
+    const problem = `The operator ended the session (${session.status}). It can be resumed.`;
+    return { ...ending, status: session.status, answer: session.answer, problem };
+  }
+  const pending = standingOf(books, session).runway.tasksRemaining;
+  if (ending.status !== 'COMPLETED' || !pending) return ending;
+  const problem = `The agent answered with listed tasks undone: ${pending}. See \`governor runway show ${session.id}\`, then resume it.`;
+  return { ...ending, status: 'PLAN_INCOMPLETE', problem };
+}

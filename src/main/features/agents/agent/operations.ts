@@ -1,0 +1,223 @@
+import { z } from 'zod';
+import { amountText, smallest } from '../../../../shared/amount.ts';
+import { messageOf } from '../../../../shared/errors.ts';
+import { boundedText, identifier } from '../../../../shared/fields.ts';
+import { networkName } from '../../../../shared/networks.ts';
+import { ok } from '../../../../shared/reply.ts';
+import { runLimitsSchema } from '../../../../shared/run-limits.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { addAgent } from '../../../core/ledger/rules/agents.ts';
+import { policyOf } from '../../../core/ledger/rules/policy.ts';
+import {
+  assertNameIsFree,
+  type Limits,
+  resumeSession,
+  sessionNamed,
+  standingOf,
+  startSession,
+} from '../../../core/ledger/rules/sessions.ts';
+import { defined } from '../../../platform/operations/defined.ts';
+import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
+import { limitsInput, newSessionName } from '../../access/session-fields.ts';
+import { assertMaySpend, builtInAgent, GEMINI_AGENT } from '../../access/ownership.ts';
+import { sessionView, viewSession } from '../../spending/session-views.ts';
+import type { Configuration } from '../gemini/configuration.ts';
+import { environmentField, environmentOf } from '../gemini/operations.ts';
+import { taskListInput } from '../../runway/task-list.ts';
+import type { Demo } from './demo-scripts.ts';
+import { GEMINI_RUNNER, planFor, SCENARIOS } from './plans.ts';
+import { runResultSchema } from './result.ts';
+import type { Launched, Runs } from './runs.ts';
+import { getTranscript, syncTranscript } from './transcript-operations.ts';
+
+interface Needs {
+  ledger: Ledger;
+  runs: Runs;
+  configuration: Configuration;
+  ambientLimits: Limits;
+  log: (message: string) => void;
+}
+
+const operation = operationNeeding<Needs>();
+
+const limitFields = {
+  limits: limitsInput.default({}),
+  run_limits: runLimitsSchema.partial().default({}).describe('Limits on turns, tool calls, tokens and time'),
+};
+
+const resumeInput = z.strictObject({
+  session_id: identifier,
+  discover_vendors: z.boolean().default(false).describe('Have the scout search for sellers beside the agent'),
+  ...limitFields,
+  ...environmentField,
+});
+
+const taskInput = resumeInput.extend({
+  session_id: identifier.optional().describe('A name for the session; one is made up otherwise'),
+  task: boundedText(20_000),
+  network: networkName.default('sandbox'),
+  task_list: taskListInput.optional(),
+});
+
+function planOf(
+  runner: string,
+  input: Partial<z.output<typeof taskInput>>,
+  needs: Needs,
+  call: AuthorizedCall,
+) {
+  return planFor(runner, needs.configuration, {
+    limits: defined(input.run_limits ?? {}),
+    environment: environmentOf(input, call),
+    discoverVendors: input.discover_vendors,
+  });
+}
+
+function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: AuthorizedCall) {
+  const { session_id: id = newSessionName('run-'), task, network, task_list, limits } = input;
+  return needs.runs.launch(call, {
+    sessionId: id,
+    plan: planOf(GEMINI_RUNNER, input, needs, call),
+    open(books) {
+      assertMaySpend(books, call, network);
+      const agent_id = builtInAgent(books, GEMINI_AGENT, network);
+      const { ambientLimits } = needs;
+      return startSession(books, {
+        id,
+        agent_id,
+        network,
+        task,
+        task_list,
+        runner: GEMINI_RUNNER,
+        limits,
+        ambientLimits,
+      });
+    },
+  });
+}
+
+async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
+  const { runner, network } = await needs.ledger.read((books) => sessionNamed(books, input.session_id));
+  return needs.runs.launch(call, {
+    sessionId: input.session_id,
+    plan: planOf(runner, input, needs, call),
+    open(books) {
+      assertMaySpend(books, call, network);
+      return resumeSession(books, input.session_id, input.limits);
+    },
+  });
+}
+
+/** A background run outlives its call, so it must not stop when the caller disconnects. */
+const withoutSignal = (call: AuthorizedCall): AuthorizedCall => ({ ...call, signal: undefined });
+
+function replyAtOnce({ session, ended }: Launched, { ledger, log }: Needs) {
+  ended.catch((error: unknown) => log(`The run of session ${session.id} failed: ${messageOf(error)}`));
+  return ledger.read((books) => ok(viewSession(books, session), standingOf(books, session)));
+}
+
+export const agentOperations = [
+  operation({
+    name: 'run_task',
+    description: 'Has the Gemini agent do a task in a new session, and waits for its end. Leaving stops it.',
+    roles: ['operator'],
+    effect: 'spend',
+    input: taskInput,
+    output: runResultSchema,
+    run: async (input, needs, call) => (await launchTask(input, needs, call)).ended,
+  }),
+
+  operation({
+    name: 'start_run',
+    description:
+      'As run_task, but answers at once. get_transcript follows the run, and stop_session stops it.',
+    roles: ['operator'],
+    effect: 'spend',
+    input: taskInput,
+    output: sessionView,
+    run: async (input, needs, call) =>
+      replyAtOnce(await launchTask(input, needs, withoutSignal(call)), needs),
+  }),
+
+  operation({
+    name: 'get_run_caps',
+    description: 'Gives the caps that a new run of the Gemini agent would have on a network, in atomic USDC.',
+    roles: ['operator'],
+    effect: 'read',
+    input: z.strictObject({ network: networkName }),
+    output: z.object({
+      session_cap: amountText,
+      per_call_cap: amountText,
+      approval_above: amountText.nullable(),
+    }),
+    run: ({ network }, { ledger, ambientLimits }) =>
+      ledger.read((books) => {
+        const [policy, agent] = [policyOf(books, network), books.get('agents', GEMINI_AGENT)];
+        const least = (cap: keyof Limits) =>
+          smallest(policy[cap], agent?.[cap], ambientLimits[cap]).toString();
+        return ok({
+          session_cap: least('session_cap'),
+          per_call_cap: least('per_call_cap'),
+          approval_above: policy.approval_above?.toString() ?? null,
+        });
+      }),
+  }),
+
+  operation({
+    name: 'resume_run',
+    description:
+      'Runs a built-in session again from its ledger. What was paid is reused, and what is held stays held.',
+    roles: ['operator'],
+    effect: 'spend',
+    input: resumeInput,
+    output: runResultSchema,
+    run: async (input, needs, call) => (await launchResume(input, needs, call)).ended,
+  }),
+
+  operation({
+    name: 'start_resume',
+    description: 'As resume_run, but answers at once.',
+    roles: ['operator'],
+    effect: 'spend',
+    input: resumeInput,
+    output: sessionView,
+    run: async (input, needs, call) =>
+      replyAtOnce(await launchResume(input, needs, withoutSignal(call)), needs),
+  }),
+
+  operation({
+    name: 'run_demo',
+    description:
+      'Runs a scripted agent to its end. "demo" meets every kind of refusal in the sandbox; "vendor-demo" pays the vendor on the local chain until its cap; ' +
+      '"runway-demo" is warned of a shortfall and changes course.',
+    roles: ['operator'],
+    effect: 'spend',
+    input: z.strictObject({
+      scenario: z.enum(['demo', 'vendor-demo', 'runway-demo']).default('demo'),
+      session_id: identifier.optional(),
+      ...limitFields,
+    }),
+    output: runResultSchema,
+    async run({ scenario: runner, session_id: id = newSessionName(`${runner}-`), ...input }, needs, call) {
+      const { network, task, task_list }: Demo = SCENARIOS[runner];
+      const { ended } = await needs.runs.launch(call, {
+        sessionId: id,
+        plan: planOf(runner, input, needs, call),
+        open(books) {
+          assertNameIsFree(books, id);
+          // Each demo gets a new agent, so that its holds and spending never affect the next demo.
+          const agent = addAgent(books, {
+            name: newSessionName('demo-agent-'),
+            kind: 'demo',
+            token_digest: null,
+          });
+          const caps = { limits: input.limits, ambientLimits: needs.ambientLimits };
+          return startSession(books, { id, agent_id: agent.name, network, task, task_list, runner, ...caps });
+        },
+      });
+      return ended;
+    },
+  }),
+
+  getTranscript,
+  syncTranscript,
+];

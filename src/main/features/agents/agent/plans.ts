@@ -1,0 +1,47 @@
+// The built-in runs: Gemini and the scripted demos. A session's `runner` names one.
+import { GovernorError } from '../../../../shared/errors.ts';
+import { DEFAULT_RUN_LIMITS, type RunLimits } from '../../../../shared/run-limits.ts';
+import type { Session } from '../../../core/ledger/records.ts';
+import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
+import type { Configuration } from '../gemini/configuration.ts';
+import { openGemini } from '../gemini/gemini.ts';
+import { runwayDemo } from './runway-demo.ts';
+import { INSTRUCTIONS } from './briefing.ts';
+import { type Demo, DEMOS } from './demo-scripts.ts';
+import type { RunPlan } from './execute.ts';
+
+export const GEMINI_RUNNER = 'gemini';
+
+export const SCENARIOS = { ...DEMOS, 'runway-demo': runwayDemo };
+const demos = new Map<string, Demo>(Object.entries(SCENARIOS));
+
+export const isBuiltInRun = ({ runner }: Session) => runner === GEMINI_RUNNER || demos.has(runner);
+
+export interface PlanOptions {
+  limits: Partial<RunLimits>;
+  environment?: AgentEnvironment;
+  discoverVendors?: boolean;
+}
+
+/** Throws when Gemini has no credentials. A script never stands in for it. */
+export function planFor(runner: string, configuration: Configuration, options: PlanOptions): RunPlan {
+  const { limits, environment, discoverVendors = false } = options;
+  const demo = demos.get(runner);
+  // The saved limits are Gemini's, and must not cut a demo short.
+  if (demo)
+    return { model: demo.model, limits: { ...DEFAULT_RUN_LIMITS, ...configuration.ownLimits, ...limits } };
+  if (runner !== GEMINI_RUNNER) {
+    throw new GovernorError(
+      'INVALID_ARGUMENTS',
+      'That session is not a built-in run, so Governor cannot resume it.',
+    );
+  }
+  const access = configuration.access(environment);
+  const { instructed, consult } = openGemini(access);
+  const registryUrl = configuration.inForce(environment).bazaar_url;
+  return {
+    model: instructed(INSTRUCTIONS),
+    limits: { ...configuration.runLimits(), ...limits },
+    gemini: { name: access.model, consult, discoverVendors, registryUrl },
+  };
+}

@@ -1,0 +1,47 @@
+// Allows one run of a session at a time, across all processes. A lock is freed when its process dies, so a run that
+// is marked unfinished but is not locked was interrupted.
+import type { FeatureStorage } from '../../../platform/storage/home.ts';
+
+const UNFINISHED = 'runs/unfinished';
+
+export interface RunLock {
+  /** Pass true once the ledger has recorded how the run ended. */
+  release(finished: boolean): void;
+  lost: AbortSignal;
+}
+
+export function createRunLocks(home: FeatureStorage) {
+  return {
+    /** Null when the session is being run. */
+    async tryLock(sessionId: string): Promise<RunLock | null> {
+      // Hex, because some file systems take "A" and "a" for one name.
+      const name = Buffer.from(sessionId).toString('hex');
+      // The lock's file stays: removing it could let two processes each lock a file of that name.
+      const lock = await home.tryLock(`runs/locks/${name}`);
+      if (!lock) return null;
+      const mark = home.file(`${UNFINISHED}/${name}`);
+      try {
+        if (!mark.exists()) mark.write('');
+      } catch (error) {
+        lock.release();
+        throw error;
+      }
+      return {
+        lost: lock.lost,
+        release(finished) {
+          try {
+            if (finished) mark.remove();
+          } finally {
+            lock.release();
+          }
+        },
+      };
+    },
+
+    unfinished: (): string[] =>
+      home
+        .filesIn(UNFINISHED)
+        .filter((name) => /^[\da-f]+$/.test(name))
+        .map((name) => Buffer.from(name, 'hex').toString()),
+  };
+}

@@ -1,0 +1,162 @@
+// Turns what a registry sent into candidates. Sellers wrote it and the registry may have ignored our filters,
+// so every part is checked here.
+import { z } from 'zod';
+import { positiveAmountText } from '../../../../shared/amount.ts';
+import { timeText } from '../../../../shared/fields.ts';
+import { type ChainNetwork, CLUSTERS } from '../../../../shared/networks.ts';
+import { printable } from '../../../../shared/quoted.ts';
+import { isAddress } from '../../../payments/solana/token-account.ts';
+import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
+import { namesNetwork } from '../../../payments/x402/wire.ts';
+import type { Candidate } from './search.ts';
+
+const MOST_URL_CHARACTERS = 2000;
+const MOST_DESCRIPTION_CHARACTERS = 500;
+const MOST_SCHEMA_CHARACTERS = 2000;
+const MOST_OFFERS = 20;
+const YEAR_10000_MS = 253_402_300_800_000;
+
+/** A missing or malformed field becomes undefined, and does not reject the whole listing. */
+const loose = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const text = loose(z.string());
+const count = loose(z.int().nonnegative());
+const jsonObject = loose(z.record(z.string(), z.unknown()));
+
+const offerSchema = z.object({
+  scheme: z.literal('exact'),
+  network: z.string(),
+  asset: z.string(),
+  payTo: z.string().max(64).refine(isAddress),
+  amount: loose(positiveAmountText),
+  maxAmountRequired: loose(positiveAmountText),
+  description: text,
+  outputSchema: loose(z.object({ input: z.object({ method: text }) })),
+});
+
+const listingSchema = z.object({
+  resource: z.string(),
+  type: text,
+  x402Version: count,
+  accepts: z.array(z.unknown()),
+  lastUpdated: loose(z.union([z.string(), z.number()])),
+  description: text,
+  metadata: loose(z.object({ description: text })),
+  quality: loose(z.object({ l30DaysTotalCalls: count, l30DaysUniquePayers: count })),
+  extensions: loose(
+    z.object({
+      bazaar: z.object({
+        info: loose(z.object({ input: z.object({ method: text }) })),
+        schema: loose(
+          z.object({
+            properties: z.object({
+              input: z.object({ properties: z.object({ body: jsonObject, queryParams: jsonObject }) }),
+            }),
+          }),
+        ),
+      }),
+    }),
+  ),
+});
+type Listing = z.output<typeof listingSchema>;
+
+export interface Source {
+  network: ChainNetwork;
+  url: string;
+  /** True for the local facilitator's Bazaar, the only registry that may list loopback URLs. */
+  isLocal: boolean;
+}
+
+/** Returns null if the listing cannot be paid on this network, or if its URL is unsafe. */
+export function candidateFrom(entry: unknown, source: Source): Candidate | null {
+  const listing = listingSchema.safeParse(entry).data;
+  const url = listing && safeUrl(listing.resource, source.isLocal);
+  const offer = listing && cheapestOffer(listing, source.network);
+  if (!listing || !url || !offer) return null;
+
+  const { info, schema } = listing.extensions?.bazaar ?? {};
+  const named = (info?.input.method ?? offer.outputSchema?.input.method)?.toUpperCase();
+  const method = named === 'GET' || named === 'POST' ? named : null;
+  const issues = [
+    named !== undefined && method === null && 'It is called by neither GET nor POST.',
+    /\/:\w/.test(new URL(url).pathname) && 'Its URL is a template, with parts to fill in.',
+    (listing.type ?? 'http') !== 'http' && 'It is not sold over plain HTTP.',
+    listing.x402Version !== 1 && listing.x402Version !== 2 && 'It speaks neither x402 v1 nor v2.',
+  ].filter((issue) => issue !== false);
+
+  return {
+    id: `bazaar-${digestOf(url).slice(0, 20)}`,
+    resource: url,
+    description: descriptionOf(listing),
+    method,
+    network: source.network,
+    asset: offer.asset,
+    amount: offer.price,
+    pay_to: offer.payTo,
+    input_schema: ifSmall(schema?.properties.input.properties[method === 'GET' ? 'queryParams' : 'body']),
+    last_updated: timeOf(listing.lastUpdated),
+    calls_30d: listing.quality?.l30DaysTotalCalls ?? null,
+    payers_30d: listing.quality?.l30DaysUniquePayers ?? null,
+    source: new URL(source.url).host,
+    compatible: issues.length === 0,
+    issues,
+    within_budget: false,
+    task_fit: null,
+    score: null,
+    reasons: [],
+    payment_ready: false,
+    approved_as: null,
+  };
+}
+
+/** Returns the text that a keyword search matches against. */
+export function textOfListing(entry: unknown): string {
+  const listing = listingSchema.safeParse(entry).data;
+  return listing ? `${listing.resource.slice(0, MOST_URL_CHARACTERS)} ${descriptionOf(listing)}` : '';
+}
+
+function descriptionOf({ description, metadata, accepts }: Listing): string {
+  const written =
+    description ?? metadata?.description ?? offerSchema.safeParse(accepts[0]).data?.description ?? '';
+  return printable(written.slice(0, MOST_DESCRIPTION_CHARACTERS), MOST_DESCRIPTION_CHARACTERS).trim();
+}
+
+function cheapestOffer({ accepts }: Listing, network: ChainNetwork) {
+  const offers = accepts.slice(0, MOST_OFFERS).flatMap((written) => {
+    const offer = offerSchema.safeParse(written).data;
+    const price = offer?.amount ?? offer?.maxAmountRequired;
+    const fits = offer && namesNetwork(offer.network, network) && offer.asset === CLUSTERS[network].usdcMint;
+    return fits && price !== undefined ? [{ ...offer, price }] : [];
+  });
+  return offers.sort((one, other) => Number(BigInt(one.price) - BigInt(other.price)))[0];
+}
+
+function safeUrl(written: string, isLocal: boolean): string | null {
+  if (written.length > MOST_URL_CHARACTERS || /[\s\\?#\p{C}]/u.test(written)) return null;
+  const url = URL.parse(written);
+  if (!url || url.username || url.password) return null;
+  if (isLocal && url.protocol === 'http:' && url.hostname === '127.0.0.1') return url.href;
+
+  const address = literalAddressOf(url);
+  const name = url.hostname.replace(/\.+$/, '');
+  const isPublic =
+    address === null
+      ? name.includes('.') && !/\.(local|internal|localhost)$/.test(name)
+      : reachOf(address) === 'public';
+  return isPublic && url.protocol === 'https:' && url.port === '' ? url.href : null;
+}
+
+/** The specification has seconds since 1970, and the SDK an ISO string. */
+function timeOf(written: string | number | undefined): string | null {
+  const ms = typeof written === 'number' ? written * 1000 : Date.parse(written ?? '');
+  return ms >= 0 && ms < YEAR_10000_MS ? timeText(ms) : null;
+}
+
+function ifSmall(schema: Record<string, unknown> | undefined): Record<string, unknown> | null {
+  try {
+    return schema && JSON.stringify(schema).length <= MOST_SCHEMA_CHARACTERS ? schema : null;
+  } catch {
+    // It is nested too deep to write out.
+    return null;
+  }
+}

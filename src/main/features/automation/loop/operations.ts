@@ -1,0 +1,205 @@
+// Turning the loop on and off, its gauges, and cached results.
+import { z } from 'zod';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { boundedText, timeText } from '../../../../shared/fields.ts';
+import { isPublic } from '../../../../shared/networks.ts';
+import { ok } from '../../../../shared/reply.ts';
+import { assertMaySteer } from '../../access/steering.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { agentNamed } from '../../../core/ledger/rules/agents.ts';
+import { existing } from '../../../core/ledger/rules/books.ts';
+import { deferredStanding } from '../../../core/ledger/rules/sessions.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { replyFor } from '../../spending/purchase-views.ts';
+import type { Scheduler } from '../scheduler/scheduler.ts';
+import { summaryView } from '../scheduler/views.ts';
+import { agentMeant, assertMayRun, agentIdField } from '../runtime/agents.ts';
+import type { Loop } from './loop.ts';
+import { perceptOperations } from './percept-operations.ts';
+import { allowanceView, reflectionOperations, viewAllowance } from './reflection-operations.ts';
+import { RESULTS_KEPT } from './result-cache.ts';
+import { stalledOperation } from './stalled-operation.ts';
+import { triggerOperations } from './trigger-operations.ts';
+import {
+  CREDITS_PER_HOUR,
+  perceptView,
+  savingsView,
+  sessionView,
+  viewPercept,
+  viewSavings,
+  viewSession,
+} from './views.ts';
+
+const operation = operationNeeding<{ ledger: Ledger; loop: Loop; scheduler: Scheduler }>();
+
+const counts = z.record(z.string(), z.int());
+
+function countBy<Item>(items: Item[], keyOf: (item: Item) => string): Record<string, number> {
+  return Object.fromEntries([...Map.groupBy(items, keyOf)].map(([key, group]) => [key, group.length]));
+}
+
+export const loopOperations = [
+  operation({
+    name: 'governor_enable',
+    description:
+      'Starts or resumes your Governor loop. From then on each of your tool calls becomes a Prolog fact, and your triggers, ' +
+      'percepts and scheduled tasks run with no model. Its credits are a meter: nothing is charged.',
+    roles: ['agent', 'operator'],
+    effect: 'write',
+    command: 'loop enable [agent_id]',
+    input: z.strictObject(agentIdField),
+    output: z.object({
+      status: z.literal('enabled'),
+      session_id: z.int().nullable(),
+      agent_id: z.string(),
+      billing_rate: z.string(),
+      message: z.string(),
+    }),
+    async run(input, { ledger, loop }, call) {
+      const agent_id = await agentMeant(ledger, call, input.agent_id);
+      await assertMayRun(ledger, agent_id);
+      // Enabling restarts the agent's paused tasks and triggers, which may spend real money.
+      const { networks } = await ledger.read((books) => agentNamed(books, agent_id));
+      if (networks.some(isPublic)) await assertMaySteer(ledger, call);
+      loop.sessions.start(agent_id, 'full');
+      const waiting = loop.isLasting
+        ? ''
+        : ' Timers and triggers run while the app or `governor serve` does.';
+      return ok({
+        status: 'enabled' as const,
+        session_id: loop.sessions.latest(agent_id)?.id ?? null,
+        agent_id,
+        billing_rate: `${CREDITS_PER_HOUR.toFixed(1)} credits/hour`,
+        message: `Governor active: percepts, symbolic reasoning and scheduling are enabled.${waiting}`,
+      });
+    },
+  }),
+
+  operation({
+    name: 'governor_status',
+    description:
+      'Gives the gauges of your loop: uptime, credits, percepts, scheduled tasks, triggers, Reflection and an estimate of the tokens saved.',
+    roles: ['agent', 'operator'],
+    effect: 'read',
+    command: 'loop status [agent_id]',
+    input: z.strictObject(agentIdField),
+    output: z.object({
+      session: sessionView,
+      percepts: z.object({ count: z.int(), by_type: counts, percepts: z.array(perceptView) }),
+      scheduled_tasks: summaryView,
+      triggers: z.object({
+        total: z.int(),
+        by_status: counts,
+        fire_count: z.int(),
+        problems: z.array(z.object({ name: z.string(), reason: z.string() })),
+      }),
+      reflection: allowanceView,
+      savings: savingsView,
+    }),
+    async run(input, { ledger, loop, scheduler }, call) {
+      const agentId = await agentMeant(ledger, call, input.agent_id);
+      const session = loop.sessions.latest(agentId);
+      const percepts = loop.percepts.of(agentId).map(viewPercept);
+      const triggers = loop.triggers.of(agentId);
+      return ok({
+        session: viewSession(agentId, session),
+        percepts: { count: percepts.length, by_type: countBy(percepts, ({ type }) => type), percepts },
+        scheduled_tasks: scheduler.summaryOf(agentId),
+        triggers: {
+          total: triggers.length,
+          by_status: countBy(triggers, ({ status }) => status),
+          fire_count: triggers.reduce((sum, { fire_count }) => sum + fire_count, 0),
+          problems: triggers.flatMap(({ name, reason }) => (reason === null ? [] : [{ name, reason }])),
+        },
+        reflection: viewAllowance(loop, agentId),
+        savings: viewSavings(session?.reflex_queries),
+      });
+    },
+  }),
+
+  operation({
+    name: 'governor_disable',
+    description:
+      'Ends your Governor loop: the meter stops, percepts are removed, and triggers and scheduled tasks wait until it is enabled again. Facts and rules stay.',
+    roles: ['agent', 'operator'],
+    effect: 'write',
+    command: 'loop disable [agent_id]',
+    input: z.strictObject(agentIdField),
+    output: z.object({
+      status: z.literal('disabled'),
+      total_credits_charged: z.number().describe('What the meter read. No money moves'),
+      total_hours: z.number(),
+      message: z.string(),
+    }),
+    async run(input, { ledger, loop }, call) {
+      const agentId = await agentMeant(ledger, call, input.agent_id);
+      const ended = await loop.disable(agentId);
+      const { credits_consumed, uptime_hours } = viewSession(agentId, ended);
+      return ok({
+        status: 'disabled' as const,
+        total_credits_charged: credits_consumed,
+        total_hours: uptime_hours,
+        message: ended
+          ? 'Governor session ended. Percepts stopped, tasks paused and the meter closed. Credits cost nothing.'
+          : 'The loop was off already.',
+      });
+    },
+  }),
+
+  operation({
+    name: 'governor_result',
+    description:
+      'Gives an earlier result again by its cache_ref, from a reply or from tool_result_cached/4. Pays nothing.',
+    roles: ['agent', 'operator'],
+    effect: 'read',
+    input: z.strictObject({ cache_ref: boundedText(64).describe('The reference'), ...agentIdField }),
+    output: z.object({ tool: z.string(), cached_at: z.iso.datetime(), result: z.unknown() }),
+    async run({ cache_ref, agent_id }, { ledger, loop }, call) {
+      const agentId = await agentMeant(ledger, call, agent_id);
+      const { outcome, now } = await ledger.read((books) => {
+        const purchase = books.get('purchases', cache_ref);
+        if (purchase?.agent_id !== agentId) return { now: books.now };
+        const standing = deferredStanding(books, existing(books, 'sessions', purchase.session_id));
+        return { now: books.now, outcome: { purchase, standing, repeated: false, goods: null } };
+      });
+      if (outcome) {
+        const { data } = await replyFor(ledger, outcome);
+        return ok({
+          tool: 'purchase_service',
+          cached_at: timeText(outcome.purchase.created_at),
+          result: data,
+        });
+      }
+
+      const cached = await loop.cache.get(agentId, cache_ref, now);
+      if (cached)
+        return ok({ tool: cached.tool, cached_at: timeText(cached.cached_at), result: cached.result });
+      throw new GovernorError(
+        'UNKNOWN_CACHE_REF',
+        `Nothing of yours is cached under that reference. Purchases are kept, and the last ${RESULTS_KEPT} other results. Call the tool again.`,
+      );
+    },
+  }),
+
+  operation({
+    name: 'list_loops',
+    description: 'Lists the agents whose loop is on, with their meters.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'loop list',
+    input: z.strictObject({}),
+    output: z.object({ loops: z.array(z.object({ session: sessionView, savings: savingsView })) }),
+    async run(_input, { loop }) {
+      const loops = loop.sessions.open().map(({ agent_id }) => {
+        const session = loop.sessions.latest(agent_id);
+        return { session: viewSession(agent_id, session), savings: viewSavings(session?.reflex_queries) };
+      });
+      return ok({ loops });
+    },
+  }),
+
+  stalledOperation,
+  ...triggerOperations,
+  ...perceptOperations,
+  ...reflectionOperations,
+];

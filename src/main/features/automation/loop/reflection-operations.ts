@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { invalid } from '../../../../shared/errors.ts';
+import { boundedInteger, identifier, nextPage, pageFields, timeOrNull } from '../../../../shared/fields.ts';
+import { ok } from '../../../../shared/reply.ts';
+import { assertMaySteer } from '../../access/steering.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { assertOpen, sessionNamed } from '../../../core/ledger/rules/sessions.ts';
+import { defined } from '../../../platform/operations/defined.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { agentMeant, agentIdField } from '../runtime/agents.ts';
+import type { Loop } from './loop.ts';
+import type { ReflectionSettings } from './reflection-store.ts';
+import { reflectionView, viewReflection } from './views.ts';
+
+const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+
+export const allowanceView = z.object({
+  daily_token_limit: z.int().describe('In any 24 hours. At 0, Reflection does not run'),
+  tokens_today: z.int(),
+  heartbeat_minutes: z.int().nullable(),
+  next_heartbeat_at: z.iso.datetime().nullable(),
+  session_id: z.string().nullable(),
+});
+
+export function viewAllowance({ reflections }: Loop, agentId: string): z.input<typeof allowanceView> {
+  const { daily_token_limit, heartbeat_minutes, next_heartbeat_at, session_id } =
+    reflections.settingsOf(agentId);
+  return {
+    daily_token_limit,
+    tokens_today: reflections.tokensToday(agentId),
+    heartbeat_minutes,
+    next_heartbeat_at: timeOrNull(next_heartbeat_at),
+    session_id,
+  };
+}
+
+const allowsMore = (next: ReflectionSettings, current: ReflectionSettings) =>
+  next.daily_token_limit > current.daily_token_limit ||
+  (next.heartbeat_minutes ?? Infinity) < (current.heartbeat_minutes ?? Infinity) ||
+  (next.session_id !== null && next.session_id !== current.session_id);
+
+export const reflectionOperations = [
+  operation({
+    name: 'set_reflection',
+    description:
+      "Sets an agent's Reflection: its daily token limit, its heartbeat, and the session that it may buy in. Allowing more needs the passphrase.",
+    roles: ['operator'],
+    effect: 'write',
+    command: 'loop reflection [agent_id]',
+    input: z.strictObject({
+      ...agentIdField,
+      daily_token_limit: boundedInteger(0, 1_000_000_000)
+        .optional()
+        .describe('In any 24 hours; 0 turns it off'),
+      heartbeat_minutes: boundedInteger(1, 10_080)
+        .nullable()
+        .optional()
+        .describe('How often it runs unprompted, such as 360; null for never'),
+      session_id: identifier
+        .nullable()
+        .optional()
+        .describe("One of the agent's sessions, in which it gets the buying tools; null for none"),
+    }),
+    output: allowanceView,
+    async run({ agent_id, ...changes }, { ledger, loop }, call) {
+      const agentId = await agentMeant(ledger, call, agent_id);
+      const { session_id, heartbeat_minutes } = changes;
+      if (session_id) await ledger.read((books) => assertOpen(sessionNamed(books, session_id, agentId)));
+      const current = loop.reflections.settingsOf(agentId);
+      const next = { ...current, ...defined(changes) };
+      if (heartbeat_minutes && next.daily_token_limit === 0)
+        throw invalid('A heartbeat needs a daily_token_limit above 0. Set both.');
+      if (allowsMore(next, current)) await assertMaySteer(ledger, call);
+      loop.reflection.allow(agentId, defined(changes));
+      return ok(viewAllowance(loop, agentId));
+    },
+  }),
+
+  operation({
+    name: 'governor_reflections',
+    description:
+      'Lists the runs of your Reflection, newest first: what woke each, what it did, and its tokens.',
+    roles: ['agent', 'operator'],
+    effect: 'read',
+    command: 'loop reflections [agent_id]',
+    input: z.strictObject({ ...agentIdField, ...pageFields }),
+    output: z.object({ reflections: z.array(reflectionView), next: z.int().nullable() }),
+    async run(input, { ledger, loop }, call) {
+      const runs = loop.reflections.history(await agentMeant(ledger, call, input.agent_id), input);
+      return ok({ reflections: runs.map(viewReflection), next: nextPage(runs, input.limit) });
+    },
+  }),
+];

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { MAX_PAGE } from '../../../../shared/fields.ts';
+import { ok } from '../../../../shared/reply.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
+import type { Loop } from './loop.ts';
+
+const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+
+export const stalledOperation = operation({
+  name: 'list_stalled',
+  description: "Lists every agent's tasks and triggers that Governor paused because something went wrong.",
+  roles: ['operator'],
+  effect: 'read',
+  command: 'loop stalled',
+  input: z.strictObject({}),
+  output: z.object({
+    stalled: z.array(
+      z.object({
+        kind: z.enum(['task', 'trigger']),
+        id: z.string(),
+        agent_id: z.string(),
+        name: z.string(),
+        reason: z.string().nullable(),
+      }),
+    ),
+  }),
+  async run(_input, { ledger, loop }) {
+    const tasks = loop.scheduler
+      .list({ status: 'paused' }, { limit: MAX_PAGE })
+      .filter(({ kind, paused_by }) => kind !== 'sensor' && paused_by === 'failures')
+      .map((task) => ({ ...task, kind: 'task' as const, name: task.name ?? task.schedule }));
+    const triggers = loop.triggers.stalled().map((trigger) => ({ ...trigger, kind: 'trigger' as const }));
+    const all = await ledger.read((books) =>
+      [...tasks, ...triggers].filter(({ agent_id }) => !books.get('agents', agent_id)?.revoked_at),
+    );
+    return ok({
+      stalled: all.map(({ kind, id, agent_id, name, reason }) => ({ kind, id, agent_id, name, reason })),
+    });
+  },
+});

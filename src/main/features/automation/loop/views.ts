@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { timeOrNull, timeText } from '../../../../shared/fields.ts';
+import type { Percept } from './percept-store.ts';
+import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
+import type { LoopSession } from '../runtime/sessions.ts';
+import type { Trigger } from './trigger-store.ts';
+
+export const CREDITS_PER_HOUR = 5;
+const TOKENS_PER_QUERY = 150_000;
+const DOLLARS_PER_MILLION_TOKENS = 15;
+
+const time = z.iso.datetime();
+const rounded = (value: number) => Number(value.toFixed(4));
+
+export const sessionView = z.object({
+  active: z.boolean(),
+  session_id: z.int().nullable(),
+  agent_id: z.string(),
+  started_at: time.nullable(),
+  uptime_hours: z.number().describe('While Governor was running'),
+  credits_consumed: z.number().describe('A meter: nothing is charged'),
+  billing_rate: z.number(),
+  status: z.enum(['active', 'disabled']),
+  mode: z.enum(['full', 'light']).nullable().describe('A light session only runs scheduled tasks'),
+});
+
+/** The open session, or else the last. */
+export function viewSession(agent_id: string, session?: LoopSession): z.input<typeof sessionView> {
+  const active = session?.ended_at === null;
+  const hours = (session?.running_ms ?? 0) / 3_600_000;
+  return {
+    active,
+    session_id: session?.id ?? null,
+    agent_id,
+    started_at: timeOrNull(session?.started_at ?? null),
+    uptime_hours: rounded(hours),
+    credits_consumed: rounded(hours * CREDITS_PER_HOUR),
+    billing_rate: CREDITS_PER_HOUR,
+    status: active ? 'active' : 'disabled',
+    mode: session?.mode ?? null,
+  };
+}
+
+export const savingsView = z.object({
+  reflex_queries: z.int(),
+  tokens_saved: z.int(),
+  estimated_dollars_saved: z.number(),
+  is_estimate: z.literal(true),
+  assumptions: z.object({
+    tokens_per_query: z.int(),
+    dollars_per_million_tokens: z.number(),
+    counted: z.string(),
+  }),
+});
+
+export function viewSavings(reflex_queries = 0): z.input<typeof savingsView> {
+  const tokens_saved = reflex_queries * TOKENS_PER_QUERY;
+  return {
+    reflex_queries,
+    tokens_saved,
+    estimated_dollars_saved: (tokens_saved * DOLLARS_PER_MILLION_TOKENS) / 1_000_000,
+    is_estimate: true,
+    assumptions: {
+      tokens_per_query: TOKENS_PER_QUERY,
+      dollars_per_million_tokens: DOLLARS_PER_MILLION_TOKENS,
+      counted:
+        'Each logic_query answered without a model, and each check that fired a tool or plan, is taken to replace one model call. Ticks and checks that find nothing do not count.',
+    },
+  };
+}
+
+export const perceptView = z.object({
+  name: z.string(),
+  type: z.enum(['tool', 'wallet_balance']),
+  source: z.string().describe('The tool and path, or the network'),
+  namespace: z.string(),
+  every_seconds: z.int(),
+  value: z.union([z.string(), z.number()]),
+  changed_at: time,
+  problem: z.string().nullable().describe('Why the last poll failed'),
+});
+
+export function viewPercept(percept: Percept): z.input<typeof perceptView> {
+  const { name, source, namespace, every_seconds, value, changed_at, problem } = percept;
+  return {
+    name,
+    type: source.type,
+    source: source.type === 'tool' ? `${source.tool} ${source.path}` : source.network,
+    namespace,
+    every_seconds,
+    value,
+    changed_at: timeText(changed_at),
+    problem,
+  };
+}
+
+export const triggerView = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  when: z.string(),
+  steps: z.array(z.object({ id: z.string(), tool: z.string(), args: z.record(z.string(), z.unknown()) })),
+  reflect: z.string().nullable(),
+  session_id: z.string().nullable().describe('The session that was opened for its purchases'),
+  status: z.enum(['active', 'paused', 'completed']),
+  reason: z.string().nullable().describe('Why it is paused, or is holding matches back'),
+  fire_count: z.int(),
+  max_fires: z.int().nullable(),
+  last_fired_at: time.nullable(),
+});
+
+export function viewTrigger(trigger: Trigger): z.input<typeof triggerView> {
+  const { name, namespace, goal, action, status, reason, fire_count, max_fires, last_fired_at } = trigger;
+  const does =
+    'reflect' in action
+      ? { steps: [], reflect: action.reflect, session_id: null }
+      : { steps: action.steps, reflect: null, session_id: action.session_id };
+  const counts = { fire_count, max_fires, last_fired_at: timeOrNull(last_fired_at) };
+  return { name, namespace, when: goal, ...does, status, reason, ...counts };
+}
+
+export const reflectionView = z.object({
+  seq: z.int(),
+  causes: z.array(causeSchema),
+  status: z.string(),
+  started_at: time.nullable(),
+  ended_at: time.nullable(),
+  tokens: z.int(),
+  answer: z.string().nullable(),
+  problem: z.string().nullable(),
+  steps: z.array(stepSchema),
+});
+
+export function viewReflection({ agent_id, chain_depth, ...run }: Run): z.input<typeof reflectionView> {
+  return { ...run, started_at: timeOrNull(run.started_at), ended_at: timeOrNull(run.ended_at) };
+}

@@ -1,0 +1,60 @@
+// The connection to loop.sqlite3, which is opened on first use.
+import { existsSync } from 'node:fs';
+import { LRUCache } from 'lru-cache';
+import type { z } from 'zod';
+import { shuttingDown } from '../../../../shared/errors.ts';
+import type { Database, Format } from '../../../platform/storage/database.ts';
+import type { FeatureStorage } from '../../../platform/storage/home.ts';
+
+export type LoopDatabase = ReturnType<typeof createLoopDatabase>;
+
+const MOST_STATEMENTS = 200;
+
+/**
+ * Caches prepared statements. V8 does not count their native memory, so uncached ones would pile up between full
+ * garbage collections. Always use a given SQL text in the same mode, such as `pluck`.
+ */
+function reusingStatements(database: Database): Database {
+  const prepare = database.prepare.bind(database);
+  const statements = new LRUCache({ max: MOST_STATEMENTS, memoMethod: (sql: string) => prepare(sql) });
+  return Object.assign(database, { prepare: (sql: string) => statements.memo(sql) });
+}
+
+export function createLoopDatabase(home: FeatureStorage, path: string, format: Format) {
+  let database: Database | undefined;
+  let closed = false;
+
+  /** Opens the database for writing, and creates the file if necessary. */
+  function open(): Database {
+    if (closed) throw shuttingDown();
+    return (database ??= reusingStatements(home.openDatabase(path, format)));
+  }
+
+  /** Null until something has been written, so that a read creates nothing. */
+  const existing = () => (database || existsSync(path) ? open() : null);
+
+  /** The rows of a query, or none if there is no file yet. */
+  function all<Row>(query: string, ...values: unknown[]): Row[] {
+    const statement = existing()?.prepare<unknown[], Row>(query);
+    return statement?.all(...values) ?? [];
+  }
+
+  return {
+    open,
+    existing,
+    all,
+    /** Like `all`, but parses each row. */
+    select: <Row extends z.ZodType>(row: Row, query: string, ...values: unknown[]) =>
+      all(query, ...values).map((one) => row.parse(one)),
+    run: (statement: string, ...values: unknown[]) =>
+      open()
+        .prepare(statement)
+        .run(...values),
+    transact: <Result>(work: () => Result): Result => open().transaction(work).immediate(),
+    isOpen: () => database !== undefined,
+    close() {
+      closed = true;
+      database?.close();
+    },
+  };
+}

@@ -1,0 +1,131 @@
+// Creates tasks: one row for a timed schedule, or a linked sensor and conditional task for an event.
+import { GovernorError } from '../../../../shared/errors.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
+import { newSessionName } from '../../access/session-fields.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
+import type { ActionRequest } from './firing/action.ts';
+import type { Firer } from './firing/firer.ts';
+import { type EventSchedule, readEvent } from './schedule/read-event.ts';
+import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
+import type { ReadSensor } from './sensors.ts';
+import type { NewTask, Tasks } from './tasks.ts';
+import type { Sensor } from './schedule/condition.ts';
+
+const MOST_LIVE_TASKS = 100;
+const ENDED_TASKS_KEPT = 200;
+
+export interface ScheduleRequest {
+  schedule: string;
+  timezone?: string;
+  sensor?: Sensor;
+}
+
+export interface TaskRequest extends ScheduleRequest, ActionRequest {
+  name?: string;
+  max_fires?: number;
+}
+
+export interface CreationParts {
+  tasks: Tasks;
+  firer: Firer;
+  readSensor: ReadSensor;
+  sessions: LoopSessions;
+  /** An agent's stored predicates, as "lead/2". */
+  predicatesOf: (agentId: string) => string[];
+  now: () => number;
+}
+
+export async function parseSchedule(
+  { predicatesOf, now }: CreationParts,
+  agentId: string,
+  { schedule, timezone, sensor }: ScheduleRequest,
+): Promise<Schedule | EventSchedule> {
+  const event = readEvent(schedule, sensor, () => predicatesOf(agentId));
+  if (event) return event;
+  if (sensor) throw invalidSchedule('A sensor goes with a schedule such as "when this count grows by 10".');
+  // Its libraries take a tenth of a second to load, which no other command should pay.
+  const { readSchedule } = await import('./schedule/read-schedule.ts');
+  return readSchedule(schedule, now(), timezone);
+}
+
+/** Returns the id of the timed or conditional task, never the sensor's. */
+export async function createTask(
+  parts: CreationParts,
+  agentId: string,
+  request: TaskRequest,
+  call: AuthorizedCall,
+): Promise<string> {
+  const { tasks, firer, readSensor, sessions, now } = parts;
+  const { schedule, name = null, max_fires = null } = request;
+
+  function assertRoom(): void {
+    if (tasks.liveOf(agentId).length < MOST_LIVE_TASKS) return;
+    throw new GovernorError(
+      'TOO_MANY_TASKS',
+      `An agent may have ${MOST_LIVE_TASKS} tasks that are active or paused. Cancel one with scheduler_cancel.`,
+    );
+  }
+
+  assertRoom();
+  const readAt = now();
+  const read = await parseSchedule(parts, agentId, request);
+  const value = 'watch' in read ? await readSensor(agentId, read.watch.sensor, call.signal) : null;
+  const [id, sensorId] = [newSessionName('task-'), newSessionName('sensor-')];
+  const title = `Scheduled: ${name ?? read.understood}`;
+  const action = await firer.prepare(request, { id, agentId, title, hasMatch: 'watch' in read }, call);
+  const task: NewTask = {
+    id,
+    agent_id: agentId,
+    name,
+    schedule,
+    understood: read.understood,
+    action,
+    max_fires,
+    kind: 'timed',
+    linked_id: null,
+    timing: null,
+    watch: null,
+    value: null,
+    baseline: null,
+    status: 'active',
+    paused_by: null,
+    reason: null,
+    fire_count: 0,
+    failures: 0,
+    created_at: readAt,
+    next_fire_at: null,
+  };
+
+  function rows(): NewTask[] {
+    if ('timing' in read)
+      return [{ ...task, timing: read.timing, next_fire_at: firstAfter(read.timing, readAt) }];
+    const { watch, sensing } = read;
+
+    const sensor = {
+      id: sensorId,
+      linked_id: id,
+      schedule: sensing,
+      understood: sensing,
+      action: null,
+      max_fires: null,
+    };
+    return [
+      { ...task, ...sensor, kind: 'sensor', watch, value },
+      { ...task, kind: 'conditional', linked_id: sensorId, watch, value, baseline: value },
+    ];
+  }
+
+  try {
+    sessions.start(agentId, 'light');
+    tasks.transact(() => {
+      assertRoom();
+      for (const row of rows()) tasks.add(row);
+      for (const old of tasks.prune(agentId, ENDED_TASKS_KEPT)) firer.firings.forget(old);
+    });
+    return id;
+  } catch (error) {
+    await firer.retire(action);
+
+    throw error;
+  }
+}

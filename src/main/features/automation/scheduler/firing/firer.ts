@@ -1,0 +1,150 @@
+// Runs the actions of tasks and triggers. Each calls `prepare` once for its action, and then `fire` for every firing.
+import { messageOf } from '../../../../../shared/errors.ts';
+import { finishSession } from '../../../../core/ledger/rules/sessions.ts';
+import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
+import type { AuthorizedCall } from '../../../../platform/operations/operation.ts';
+import type { LoopDatabase } from '../../runtime/database.ts';
+import type { Action, ActionRequest } from './action.ts';
+import { createFirings, type Firing, type Occasion, type Progress } from './firings.ts';
+import { assertMayFire, type Owner, prepareAction } from './prepare.ts';
+import { createRunner, type RunParts } from './run-firing.ts';
+
+const MOST_AT_ONCE = 4;
+
+/** This keeps one agent's slow sellers from using every slot. */
+const MOST_AT_ONCE_PER_AGENT = 2;
+
+/** How often the driver looks for firings that other processes queued, and for purchases that have ended. */
+const POLL_MS = 1_000;
+
+export interface FirerParts extends RunParts {
+  database: LoopDatabase;
+  onChange: () => void;
+}
+
+export type Firer = ReturnType<typeof createFirer>;
+
+export function createFirer(parts: FirerParts) {
+  const { database, ledger, operations, now, log, onChange } = parts;
+  const firings = createFirings(database, now);
+  let closing = new AbortController();
+  let run = createRunner(parts, firings, closing.signal);
+  const running = new Map<string, { agentId: string; done: Promise<void> }>();
+  const listeners = new Set<(firing: Firing) => void>();
+  /** Firings to skip until the next poll, because they wait for a purchase or could not be stored. */
+  const deferred = new Set<string>();
+  let ticker: NodeJS.Timeout | undefined;
+  let soon: NodeJS.Immediate | undefined;
+  const logOnce = withoutRepeats(log);
+
+  function report(error: unknown): void {
+    logOnce(`A firing failed, and will be tried again: ${messageOf(error)}`);
+  }
+
+  function store(firing: Firing, progress: Progress): void {
+    const current = firings.get(firing.id);
+    if (!current) return;
+    // One that was stopped meanwhile stays stopped, but its history shows what it had done.
+    const wasStopped = current.ended_at !== null;
+    const isUnfinished = progress.status === 'waiting' || progress.code === 'STOPPED';
+    firings.save(firing, wasStopped && isUnfinished ? { ...current, steps: progress.steps } : progress);
+    if (wasStopped || progress.status === 'waiting') return;
+    for (const listener of listeners) listener({ ...firing, ...progress });
+  }
+
+  async function advance(id: string): Promise<void> {
+    const firing = firings.get(id);
+    const progress = firing?.ended_at === null ? await run(firing) : null;
+    if (!firing || !progress) return;
+    database.transact(() => store(firing, progress));
+    onChange();
+  }
+
+  function startNext(): void {
+    soon = undefined;
+    if (!ticker) return;
+    for (const { id, agent_id } of firings.heads()) {
+      if (running.size >= MOST_AT_ONCE) return;
+      const agentsOwn = [...running.values()].filter(({ agentId }) => agentId === agent_id);
+      if (running.has(id) || deferred.has(id) || agentsOwn.length >= MOST_AT_ONCE_PER_AGENT) continue;
+      const done = advance(id)
+        .catch(report)
+        .finally(() => {
+          running.delete(id);
+          deferred.add(id);
+          wake();
+        });
+      running.set(id, { agentId: agent_id, done });
+    }
+  }
+
+  function wake(): void {
+    if (!ticker) return;
+    soon ??= setImmediate(() => {
+      try {
+        startNext();
+      } catch (error) {
+        report(error);
+      }
+    });
+  }
+
+  return {
+    firings,
+
+    /** Checks an action, opens its session if it needs one, and gives what to store. Throws a GovernorError. */
+    prepare: (request: ActionRequest, owner: Owner, call: AuthorizedCall): Promise<Action> =>
+      prepareAction(parts, request, owner, call),
+
+    /**
+     * Throws unless this caller could have created the action. Call it before resuming a stored action or firing it by
+     * hand.
+     */
+    authorize: (action: Action, call: AuthorizedCall): Promise<void> =>
+      ledger.read((books) => assertMayFire(books, operations, action, call)),
+
+    /**
+     * Records a firing, in the caller's transaction if there is one. The driving process runs it after that owner's
+     * earlier ones, and resumes it after a crash. Gives its id, or null if the key is known or 100 already wait.
+     */
+    fire(action: Action, occasion: Occasion): string | null {
+      const id = firings.add(action, occasion);
+      wake();
+      return id;
+    },
+
+    /** Runs one firing in this process, for a command that holds the driver's lock for just that long. */
+    advance,
+
+    /** Ends the session of an action that will not fire again. */
+    async retire({ session_id, agent_id }: Action): Promise<void> {
+      if (session_id === null) return;
+      await ledger.commit((books) => {
+        const session = books.get('sessions', session_id);
+        if (session?.agent_id === agent_id) finishSession(books, session, 'COMPLETED', null);
+      });
+    },
+
+    /** Calls the listener when a firing succeeds or fails, inside the transaction that stores the result. */
+    onEnded: (listener: (firing: Firing) => void) => void listeners.add(listener),
+
+    /** Begins to run firings. Only the process that holds the driver's lock may. */
+    start(): void {
+      closing = new AbortController();
+      run = createRunner(parts, firings, closing.signal);
+      ticker ??= setInterval(() => {
+        deferred.clear();
+        wake();
+      }, POLL_MS).unref();
+      wake();
+    },
+
+    /** Starts no more steps, and waits for those under way. */
+    async close(): Promise<void> {
+      clearInterval(ticker);
+      ticker = undefined;
+      closing.abort();
+      await Promise.all([...running.values()].map(({ done }) => done));
+    },
+  };
+}

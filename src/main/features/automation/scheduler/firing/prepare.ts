@@ -1,0 +1,174 @@
+// Validates an action when it is created, so that a mistake is reported to its author and not found when it runs
+// unattended.
+import { GovernorError, invalid } from '../../../../../shared/errors.ts';
+import { isPublic, type Network, networkName } from '../../../../../shared/networks.ts';
+import { assertMaySteer } from '../../../access/steering.ts';
+import type { Keyring } from '../../../../core/custody/keyring.ts';
+import type { Ledger } from '../../../../core/ledger/ledger.ts';
+import { agentNamed, barTo, dismissalOf, mayGovern } from '../../../../core/ledger/rules/agents.ts';
+import type { BooksView } from '../../../../core/ledger/rules/books.ts';
+import { refusalError } from '../../../../core/ledger/rules/refusal.ts';
+import {
+  assertOpen,
+  type Limits,
+  sessionNamed,
+  startSession,
+} from '../../../../core/ledger/rules/sessions.ts';
+import { barToTool } from '../../../../core/ledger/rules/upstreams.ts';
+import { canonicalName, notGranted } from '../../../../platform/operations/dispatch.ts';
+import type { AuthorizedCall, Operation } from '../../../../platform/operations/operation.ts';
+import { assertMaySpend } from '../../../access/ownership.ts';
+import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
+import type { Action, ActionRequest, Step } from './action.ts';
+import { faultInArguments, needsSession } from './arguments.ts';
+import { proofOf } from './proof.ts';
+
+const MOST_CHARACTERS = 100_000;
+
+export interface PrepareParts {
+  operations: readonly Operation[];
+  ledger: Ledger;
+  keyring: Keyring;
+  ambientLimits: Limits;
+}
+
+export interface Owner {
+  /** Unique among tasks and triggers, and an identifier: it also names the action's own session. */
+  id: string;
+  agentId: string;
+  /** Shown to the operator as the task of that session. */
+  title: string;
+  /** Whether its firings come with bindings, for {"$ref": "match.NAME"}. */
+  hasMatch: boolean;
+}
+
+/** Finds the operation for a tool. Throws if it may not run unattended. */
+export function unattendedOperation(operations: readonly Operation[], tool: string): Operation {
+  const operation = operations.find(({ name }) => name === canonicalName(tool));
+  if (!operation) {
+    throw invalid(`There is no tool ${JSON.stringify(tool.slice(0, 80))}. /openapi.json lists them.`);
+  }
+  const { name, roles, effect, upstream } = operation;
+  if (upstream) return operation;
+  if (!roles.includes('agent')) {
+    throw new GovernorError('FORBIDDEN', `${name} is not for agents, and what runs unattended runs as one.`);
+  }
+  const steersLoop = /^(governor|scheduler)_|_guard$/.test(name);
+  if (effect !== 'read' && (steersLoop || ['start_session', 'workflow_resume'].includes(name))) {
+    throw invalid(
+      `${name} cannot run unattended: it could start work, open budgets or change guards without end. Call it yourself.`,
+    );
+  }
+  return operation;
+}
+
+/** The networks on which its steps may pay. Throws if one names a session that is not the agent's. */
+function networksOf(books: BooksView, operations: readonly Operation[], action: Action): Network[] {
+  return action.steps.flatMap(({ tool, args }) => {
+    if (unattendedOperation(operations, tool).effect !== 'spend') return [];
+    // A run opens a session of its own, and is on a public network only if the call names it.
+    if (tool === 'workflow_run') return [networkName.default('sandbox').parse(args.network)];
+    const id = typeof args.session_id === 'string' ? args.session_id : (action.session_id ?? '');
+    return [sessionNamed(books, id, action.agent_id).network];
+  });
+}
+
+/** An operator who has not given the passphrase may not set real money moving, in any agent's name. */
+export function assertMayFire(
+  books: BooksView,
+  operations: readonly Operation[],
+  action: Action,
+  call: AuthorizedCall,
+): void {
+  for (const network of networksOf(books, operations, action)) assertMaySpend(books, call, network);
+}
+
+export function spendsRealMoney(books: BooksView, operations: readonly Operation[], action: Action) {
+  return networksOf(books, operations, action).some(isPublic);
+}
+
+export function assertMayAct(books: BooksView, agentId: string): void {
+  const dismissal = dismissalOf(agentNamed(books, agentId), books.now);
+  if (dismissal) throw refusalError(dismissal);
+}
+
+export function assertGranted(books: BooksView, agentId: string, { name, grant, upstream }: Operation): void {
+  if (grant && !mayGovern(books, agentId)) throw notGranted(name, agentId);
+  const ungranted = upstream && barToTool(books, agentId, upstream);
+  if (ungranted) throw refusalError(ungranted);
+}
+
+export async function prepareAction(
+  { operations, ledger, keyring, ambientLimits }: PrepareParts,
+  request: ActionRequest,
+  owner: Owner,
+  call: AuthorizedCall,
+): Promise<Action> {
+  const steps = checkSteps(operations, request, owner);
+  // A workflow can call any of the agent's tools, and its steps are not checked here.
+  if (steps.some(({ tool }) => tool === 'workflow_run')) await assertMaySteer(ledger, call);
+  const needsOwn = steps.some(
+    ({ tool, args }) => args.session_id === undefined && needsSession(unattendedOperation(operations, tool)),
+  );
+  const session_id = needsOwn ? owner.id : null;
+  const action: Action = { owner_id: owner.id, agent_id: owner.agentId, steps, session_id, proof: null };
+
+  return ledger.commit((books) => {
+    assertMayAct(books, owner.agentId);
+    for (const { tool, args } of steps) {
+      assertGranted(books, owner.agentId, unattendedOperation(operations, tool));
+      if (typeof args.session_id !== 'string') continue;
+      const session = sessionNamed(books, args.session_id, owner.agentId);
+      assertOpen(session);
+      const bar = barTo(agentNamed(books, owner.agentId), session.network, books.now);
+      if (bar) throw refusalError(bar);
+      if (!needsOwn && request.network && request.network !== session.network)
+        throw invalid(`network is ${request.network}, but session "${session.id}" is on ${session.network}.`);
+    }
+    if (needsOwn) {
+      const { network = 'sandbox' } = request;
+      assertMaySpend(books, call, network);
+      const session = { id: owner.id, agent_id: owner.agentId, network, task: owner.title };
+      startSession(books, { ...session, runner: 'scheduler', limits: {}, ambientLimits });
+    }
+    assertMayFire(books, operations, action, call);
+    return spendsRealMoney(books, operations, action)
+      ? { ...action, proof: proofOf(action, keyring) }
+      : action;
+  }, call.seal);
+}
+
+/** Runs the checks that do not need the ledger. */
+function checkSteps(operations: readonly Operation[], request: ActionRequest, owner: Owner): Step[] {
+  const { tool, args, plan } = request;
+  if ((tool === undefined) === (plan === undefined)) throw invalid('Give exactly one of tool and plan.');
+  if (plan && Object.keys(args ?? {}).length > 0)
+    throw invalid('args goes with tool. In a plan, each step has args of its own.');
+  const asked = plan ?? [{ id: undefined, tool: tool ?? '', args }];
+  if (isTooDeep(asked) || JSON.stringify(asked).length > MOST_CHARACTERS) {
+    throw invalid(
+      `An action is at most ${MOST_CHARACTERS} characters as JSON, nested at most ${MAX_NESTING} deep.`,
+    );
+  }
+
+  const steps: Step[] = [];
+  for (const [index, { id = `step${index + 1}`, tool, args = {} }] of asked.entries()) {
+    const operation = unattendedOperation(operations, tool);
+    const step = { id, tool: operation.name, args };
+    const fault = faultIn(step, operation, steps, owner);
+    if (fault) throw invalid(`${plan ? `Step "${id}" (${step.tool})` : step.tool}: ${fault}`);
+    steps.push(step);
+  }
+  return steps;
+}
+
+function faultIn({ id, args }: Step, operation: Operation, earlier: Step[], owner: Owner): string | null {
+  const isEarlier = (name = '') => earlier.some((step) => step.id === name);
+  if (isEarlier(id)) return 'another step has this id.';
+  const fault = faultInArguments(args, operation, ({ path }) => {
+    if (path[0] === 'steps' ? isEarlier(path[1]) : path[0] === 'match' && owner.hasMatch) return null;
+    const sources = [...earlier.map((step) => `steps.${step.id}`), ...(owner.hasMatch ? ['match'] : [])];
+    return `must start with one of: ${sources.join(', ') || 'nothing, as no step comes before'}`;
+  });
+  return fault?.message ?? null;
+}

@@ -1,0 +1,161 @@
+// Builds the scheduler, and keeps its tasks in step with the loop's sessions and the ledger's agents.
+import type { z } from 'zod';
+import { messageOf } from '../../../../shared/errors.ts';
+import { MAX_PAGE } from '../../../../shared/fields.ts';
+import type { Driver } from '../runtime/driver.ts';
+
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
+import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
+import type { LoopSessions } from '../runtime/sessions.ts';
+import type { LoopDatabase } from '../runtime/database.ts';
+import { createClock } from './clock.ts';
+import { createControls } from './controls.ts';
+import {
+  createTask,
+  type CreationParts,
+  type ScheduleRequest,
+  type TaskRequest,
+  parseSchedule,
+} from './create-task.ts';
+import type { Firer } from './firing/firer.ts';
+import { createLifecycle } from './lifecycle.ts';
+import { createSensors } from './sensors.ts';
+import { createTasks, isLive, type Task } from './tasks.ts';
+import { type summaryView, viewBriefly, viewTask } from './views.ts';
+
+/** How soon the driver notices another process's changes, a revocation, and a clock that was set. */
+const POLL_MS = 1_000;
+
+const LOOP_IS_OFF = 'The loop was disabled. governor_enable resumes it.';
+
+export interface SchedulerParts extends Pick<CreationParts, 'predicatesOf' | 'readSensor'> {
+  ledger: Ledger;
+  database: LoopDatabase;
+  driver: Driver;
+  sessions: LoopSessions;
+
+  firer: Firer;
+  isDaemon: boolean;
+  now: () => number;
+  onChange: () => void;
+  log: (message: string) => void;
+}
+
+export type Scheduler = ReturnType<typeof createScheduler>;
+
+export function createScheduler(parts: SchedulerParts) {
+  const { ledger, driver, sessions, firer, now, onChange, log } = parts;
+  const { firings } = firer;
+  const tasks = createTasks(parts.database);
+  let cleanup = Promise.resolve();
+  let clock: ReturnType<typeof createClock> | undefined;
+  let ticker: Repeater | undefined;
+
+  /** Reads the task again, because the transaction that ended it may have failed. */
+  async function cleanUp(id: string): Promise<void> {
+    const task = tasks.get(id);
+    if (task?.action && !isLive(task)) await firer.retire(task.action);
+  }
+
+  function onEnded({ id }: Task): void {
+    cleanup = cleanup
+      .then(() => cleanUp(id))
+      .catch((error: unknown) => log(`The session of ${id} could not be ended: ${messageOf(error)}`));
+  }
+
+  const lifecycle = createLifecycle({ tasks, firer, now, onEnded });
+
+  const all = { ...parts, tasks, firings, lifecycle, pauseIfLoopIsOff };
+  const sensors = createSensors(all);
+  firer.onEnded(lifecycle.afterFiring);
+
+  function announce(): void {
+    clock?.wake();
+    onChange();
+  }
+
+  function changeAllOf(agentId: string, change: (task: Task) => void): void {
+    if (tasks.liveOf(agentId).length === 0) return;
+    tasks.transact(() => tasks.liveOf(agentId).forEach(change));
+    announce();
+  }
+
+  const modeOf = (agentId: string) => sessions.open().find(({ agent_id }) => agent_id === agentId)?.mode;
+
+  function pauseIfLoopIsOff(task: Task): boolean {
+    const isOff = modeOf(task.agent_id) === undefined;
+    if (isOff) lifecycle.pause(task, 'loop', LOOP_IS_OFF);
+    return isOff;
+  }
+
+  // Only a full session resumes paused tasks. The light session that a new task opens must not make the others spend
+  // again.
+  sessions.onChange((agentId) =>
+    changeAllOf(agentId, (task) => {
+      if (task.paused_by === 'loop' && modeOf(agentId) === 'full') lifecycle.resume(task);
+      else pauseIfLoopIsOff(task);
+    }),
+  );
+
+  async function endRevoked(): Promise<void> {
+    const agents = tasks.agentsWithLiveTasks();
+    if (agents.length === 0) return;
+    const revoked = await ledger.read((books) =>
+      agents.filter((name) => books.get('agents', name)?.revoked_at),
+    );
+    for (const name of revoked)
+      changeAllOf(name, (task) => lifecycle.end(task, 'cancelled', 'Its agent was revoked.'));
+  }
+
+  async function tick(): Promise<number> {
+    await endRevoked();
+    clock?.wake();
+    sensors.pollDue();
+    return POLL_MS;
+  }
+
+  driver.whileDriving(() => {
+    clock = createClock(all);
+    ticker = repeat('The scheduler', tick, log);
+    return async () => {
+      clock?.stop();
+      await ticker?.close();
+      await sensors.close();
+    };
+  });
+
+  return {
+    ...createControls(all),
+    /** False in a one-off command, where nothing fires by itself. */
+    isLasting: parts.isDaemon,
+    now,
+    history: firings.history,
+    list: tasks.list,
+    endRevoked,
+    parseSchedule: (agentId: string, request: ScheduleRequest) => parseSchedule(all, agentId, request),
+    create: (agentId: string, request: TaskRequest, call: AuthorizedCall) =>
+      createTask(all, agentId, request, call),
+    view: (task: Task) => viewTask(task, firings.history(task.id, { limit: 1 })[0]),
+
+    /** Call this after a manual change. It resolves once the clean-up has finished. */
+    async changed(): Promise<void> {
+      announce();
+      await cleanup;
+    },
+
+    /** The `scheduled_tasks` of `governor_status`. */
+    summaryOf(agent_id: string): z.input<typeof summaryView> {
+      const counts = tasks.countsOf(agent_id);
+      return {
+        total: counts.reduce((sum, { count }) => sum + count, 0),
+        by_status: Object.fromEntries(counts.map(({ status, count }) => [status, count])),
+        active_tasks: tasks.list({ agent_id, status: 'active' }, { limit: MAX_PAGE }).map(viewBriefly),
+      };
+    },
+
+    /** Call this after the machine has slept. */
+    wake: () => clock?.wake(),
+    close: () => cleanup,
+  };
+}

@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { timeOrNull, timeText } from '../../../../shared/fields.ts';
+import { actionSchema } from './firing/action.ts';
+import { type Firing, firingStatus, stepResult } from './firing/firings.ts';
+import { type Timing, timesFrom } from './schedule/timing.ts';
+import { localText, zoneLabel } from './schedule/zones.ts';
+import { pausedBy, type Task, taskKind, taskStatus } from './tasks.ts';
+
+const TIMES_SHOWN = 3;
+
+const time = z.iso.datetime();
+
+export const timesView = z.object({
+  understood: z.string().describe('How the schedule was read'),
+  timezone: z.string().nullable(),
+  next_times: z.array(time).describe('The next three, or as many as are left'),
+  next_times_local: z.array(z.string()).describe("The same, on the zone's own clocks"),
+});
+
+export function viewTimes(understood: string, timing: Timing | null, first: number | null, left = Infinity) {
+  const times = timing ? timesFrom(timing, first, Math.min(TIMES_SHOWN, left)) : [];
+  const zone = timing?.zone ?? 'UTC';
+  return {
+    understood,
+    timezone: timing && zoneLabel(zone),
+    next_times: times.map(timeText),
+    next_times_local: times.map((at) => localText(at, zone)),
+  };
+}
+
+export const firingView = z.object({
+  id: z.string(),
+  cause: z.string(),
+  status: firingStatus,
+  code: z.string().nullable(),
+  message: z.string().nullable(),
+  due_at: time,
+  started_at: time.nullable(),
+  ended_at: time.nullable(),
+  match: z.record(z.string(), z.unknown()).describe('What set it off, if an event or a trigger did'),
+  steps: z.array(stepResult),
+});
+
+export function viewFiring(firing: Firing): z.input<typeof firingView> {
+  const { id, cause, status, code, message, bindings, steps } = firing;
+  return {
+    id,
+    cause,
+    status,
+    code,
+    message,
+    due_at: timeText(firing.due_at),
+    started_at: timeOrNull(firing.started_at),
+    ended_at: timeOrNull(firing.ended_at),
+    match: bindings,
+    steps,
+  };
+}
+
+/** What `governor_status` shows of a task. */
+export const briefTaskView = z.object({
+  id: z.string(),
+  tool: z.string().describe("The tool, or a plan's tools with commas between"),
+  schedule: z.string(),
+  status: taskStatus,
+  fire_count: z.int(),
+  next_fire_at: time.nullable(),
+});
+
+export const summaryView = z.object({
+  total: z.int(),
+  by_status: z.partialRecord(taskStatus, z.int()),
+  active_tasks: z.array(briefTaskView),
+});
+
+export function viewBriefly({ id, action, watch, schedule, status, fire_count, next_fire_at }: Task) {
+  const tool = action?.steps.map((step) => step.tool).join(', ') ?? watch?.sensor.tool ?? 'sensor';
+  return {
+    id,
+    tool,
+    schedule,
+    status,
+    fire_count,
+    next_fire_at: status === 'active' ? timeOrNull(next_fire_at) : null,
+  };
+}
+
+const firingOutcome = firingView.omit({ steps: true });
+
+export const taskView = briefTaskView.extend({
+  ...timesView.shape,
+  name: z.string().nullable(),
+  agent_id: z.string(),
+  kind: taskKind,
+  linked_id: z.string().nullable().describe("A conditional task's sensor, or a sensor's conditional task"),
+  paused_by: pausedBy.nullable(),
+  reason: z.string().nullable().describe('Why it is paused, or how it ended'),
+  max_fires: z.int().nullable(),
+  session_id: z.string().nullable().describe('Its own session, whose cap bounds all that it buys there'),
+  steps: actionSchema.shape.steps,
+  value: z.number().nullable().describe("The sensor's latest reading"),
+  baseline: z.number().nullable().describe('The reading that a change is measured from'),
+  created_at: time,
+  last_firing: firingOutcome.nullable(),
+});
+
+export function viewTask(task: Task, lastFiring: Firing | undefined): z.input<typeof taskView> {
+  const { name, agent_id, kind, linked_id, paused_by, reason, max_fires, value, baseline, action } = task;
+  const first = task.status === 'active' ? task.next_fire_at : null;
+  return {
+    ...viewBriefly(task),
+    ...viewTimes(task.understood, task.timing, first, (max_fires ?? Infinity) - task.fire_count),
+    name,
+    agent_id,
+    kind,
+    linked_id,
+    paused_by,
+    reason,
+    max_fires,
+    session_id: action?.session_id ?? null,
+    steps: action?.steps ?? [],
+    value,
+    baseline,
+    created_at: timeText(task.created_at),
+    last_firing: lastFiring ? firingOutcome.parse(viewFiring(lastFiring)) : null,
+  };
+}

@@ -1,0 +1,114 @@
+// The operator's files. No agent can call these, so none can make Governor read or write a path.
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { invalid } from '../../../../shared/errors.ts';
+import { boundedText, identifier } from '../../../../shared/fields.ts';
+import { ok } from '../../../../shared/reply.ts';
+import type { Reports } from '../../reports/report-files.ts';
+import type { BulkWork } from '../../../platform/operations/bulk-work.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { filePath } from '../../../platform/operations/paths.ts';
+import { readTextFile, withoutWrapping } from '../../../platform/operations/text-file.ts';
+import { exportRun, formatOf } from './export.ts';
+import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from './file/format.ts';
+import { readTable } from './file/read-inputs.ts';
+import type { Workflows } from './workflows.ts';
+
+const operation = operationNeeding<{ workflows: Workflows; reports: Reports; bulk: BulkWork }>();
+
+const EXPORTED_AT_ONCE = 100;
+
+export const content = boundedText(MOST_FILE_CHARACTERS).describe(
+  'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
+    '"steps": [{"id": "a", "for_each": {"$ref": "inputs.texts"}, "tool": "purchase_service", ' +
+    '"args": {"service_id": "summary", "text": {"$ref": "item"}}, "pick": "output"}], "outputs": {"all": {"$ref": "steps.a"}}}',
+);
+export const oneRun = z.strictObject({
+  run_id: identifier.describe("The run's id, from workflow_run or workflow_list"),
+});
+
+const roles = ['operator'] as const;
+const written = z.object({ path: z.string() });
+
+export const fileOperations = [
+  operation({
+    name: 'open_workflow',
+    description: "Gives a workflow file's text, whatever its mistakes. Any other kind of file is refused.",
+    roles,
+    effect: 'read',
+    input: z.strictObject({ path: filePath }),
+    output: z.object({ file_name: z.string(), content: z.string() }),
+    async run({ path }) {
+      const text = withoutWrapping(await readTextFile(path, MOST_FILE_CHARACTERS));
+      // A key file that was picked by mistake must not reach a window.
+      if (/\bsteps["']?\s*:/.test(text)) return ok({ file_name: basename(path), content: text });
+      throw invalid(`${basename(path)} is not a workflow: it has no steps.`);
+    },
+  }),
+
+  operation({
+    name: 'open_workflow_table',
+    description: 'Reads a CSV file as a table with these columns, and gives its rows.',
+    roles,
+    effect: 'read',
+    input: z.strictObject({ path: filePath, columns }),
+    output: z.object({ file_name: z.string(), rows: z.array(z.unknown()) }),
+    async run({ path, ...table }) {
+      const rows = await readTable(table.columns, await readTextFile(path, MOST_INPUT_CHARACTERS));
+      return ok({ file_name: basename(path), rows });
+    },
+  }),
+
+  operation({
+    name: 'save_workflow',
+    description: "Writes a workflow's text to a file.",
+    roles,
+    effect: 'read',
+    input: z.strictObject({
+      content,
+      path: filePath.regex(/\.(json|ya?ml)$/i, 'must end in .json, .yaml or .yml'),
+    }),
+    output: written,
+    run: async (file, { reports }) => ok({ path: await reports.text(file.path, [file.content]) }),
+  }),
+
+  operation({
+    name: 'get_workflow_content',
+    description: 'Gives the text of the workflow that a run began with.',
+    roles,
+    effect: 'read',
+    command: 'workflows file <run_id>',
+    input: oneRun,
+    output: z.object({ content: z.string() }),
+    run: async ({ run_id }, { workflows }, call) =>
+      ok({ content: workflows.parts.store.file(workflows.find(run_id, call)).content }),
+  }),
+
+  operation({
+    name: 'export_workflow_run',
+    description: "Writes a run's results to a file, as JSON or as CSV that is safe in a spreadsheet.",
+    roles,
+    effect: 'read',
+    command: 'workflows export <run_id> <path>',
+    input: oneRun.extend({
+      path: filePath,
+      format: z.enum(['json', 'csv']).optional().describe('CSV if the path ends in .csv, and JSON otherwise'),
+    }),
+    output: written,
+    async run({ run_id, path, format = formatOf(path) }, { workflows, reports, bulk }, call) {
+      const run = workflows.find(run_id, call);
+      const view = await workflows.view(run);
+      const total = view.steps.reduce((sum, step) => sum + (step.total ?? 0), 0);
+      return bulk.run('export_workflow_run', call, async (reportProgress) => {
+        let done = 0;
+        const text = exportRun(view, format, async (from) => {
+          await reportProgress('Exporting results', done, total);
+          const page = workflows.results(run, { from, limit: EXPORTED_AT_ONCE });
+          done += page.results.length;
+          return page;
+        });
+        return ok({ path: await reports.text(path, text) });
+      });
+    },
+  }),
+];

@@ -1,0 +1,171 @@
+// A dry run: what a job would cost at listed prices. It opens no session and calls no tool.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import type { z } from 'zod';
+import { formatUsdc, smallest } from '../../../../shared/amount.ts';
+import { GovernorError, invalid, within } from '../../../../shared/errors.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { barTo } from '../../../core/ledger/rules/agents.ts';
+import { digestOf, scopes } from '../../../core/ledger/rules/keys.ts';
+import { policyOf } from '../../../core/ledger/rules/policy.ts';
+import { totalsOf, usedToday } from '../../../core/ledger/rules/totals.ts';
+import { describeIssues } from '../../../platform/operations/issues.ts';
+import { needsSession } from '../scheduler/firing/arguments.ts';
+import type { PrepareParts } from '../scheduler/firing/prepare.ts';
+import { referencesIn, resolve, resolveFields } from '../scheduler/firing/references.ts';
+import { servicesOn } from '../../../core/gate/catalogue.ts';
+import { canonicalInput } from '../../../core/gate/input.ts';
+import type { OpenMarket } from '../../../core/gate/market.ts';
+import { evaluateCondition } from './file/conditions.ts';
+import { type Call, callsOf, type Step } from './file/format.ts';
+import { valuesOf } from './file/read-inputs.ts';
+import { stepOperation } from './file/tools.ts';
+import { assertList } from './run/lists.ts';
+import { limitsOf, type ReadJob } from './start.ts';
+import type { priceView } from './views.ts';
+
+const MOST_WARNINGS = 20;
+const ITEMS_PER_YIELD = 1000;
+
+type Price = z.input<typeof priceView>;
+
+const usdc = (amount: bigint) => `${formatUsdc(amount)} USDC`;
+
+/** Returns whether the value can be resolved before any step has run. */
+const isKnown = (value: unknown, hasItems: boolean) =>
+  referencesIn(value).every(
+    ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
+  );
+
+function capsFor(ledger: Ledger, { network, agentId }: ReadJob) {
+  return ledger.read((books) => {
+    const policy = policyOf(books, network);
+    const agent = books.get('agents', agentId);
+    const left = (cap: bigint, scope: string) => cap - usedToday(books, totalsOf(books, scope));
+    return {
+      policy,
+      granted: agent?.services,
+      bar: agent?.kind === 'external' ? barTo(agent, network, books.now) : null,
+      perCall: smallest(policy.per_call_cap, agent?.per_call_cap),
+      perSession: smallest(policy.session_cap, agent?.session_cap),
+      leftToday: smallest(
+        left(smallest(policy.agent_daily_cap, agent?.daily_cap), scopes.agent(network, agentId)),
+        left(policy.wallet_daily_cap, scopes.wallet(network)),
+      ),
+    };
+  });
+}
+
+export async function priceJob(
+  parts: PrepareParts & { openMarket: OpenMarket },
+  job: ReadJob,
+): Promise<Price> {
+  const { workflow, network, agentId } = job;
+  const inputs = await valuesOf(job.inputs);
+  const [{ builtIn, approved, problem }, caps] = await Promise.all([
+    servicesOn(parts, network),
+    capsFor(parts.ledger, job),
+  ]);
+  const offered = [...builtIn, ...approved].filter(({ id }) => caps.granted?.includes(id) ?? true);
+  const prices = new Map<unknown, bigint>(offered.map(({ id, maxAmount }) => [id, maxAmount]));
+  const warnings = new Set([problem, caps.bar?.reason].flatMap((text) => text ?? []));
+
+  function warn(text: string): void {
+    if (warnings.size < MOST_WARNINGS) warnings.add(text);
+  }
+
+  function priceOf({ id }: Call, service: unknown): bigint | null {
+    const price = prices.get(service) ?? null;
+    const subject = `Step "${id}": ${JSON.stringify(service).slice(0, 70)}`;
+    if (price === null) warn(`${subject} is not a service that ${agentId} may buy on ${network}.`);
+    else if (price > smallest(caps.perCall, parts.ambientLimits.per_call_cap))
+      warn(`${subject} costs ${usdc(price)}, above the per-call cap, so it would be refused.`);
+    else if (price > (caps.policy.approval_above ?? price))
+      warn(`${subject} needs the operator's approval for each purchase.`);
+    return price;
+  }
+
+  async function priceCall(step: Step, call: Call, items: unknown[] | null): Promise<Price['steps'][number]> {
+    const { id, args = {} } = call;
+    const operation = stepOperation(parts.operations, call.tool ?? '');
+    const conditions = [step.steps && step.if, call.if].flatMap((one) =>
+      one && isKnown(one, items !== null) ? one : [],
+    );
+    const knowsArguments = isKnown(args, items !== null);
+    // A paid tool of another MCP server is an approved service of its own name.
+    const service = operation.upstream ? operation.name : args.service_id;
+    const isPurchase = operation.effect === 'spend' && isKnown(service, items !== null);
+    const session = needsSession(operation) ? { session_id: 'own' } : {};
+    const bought = new Set<string>();
+    const unitPrices = new Set<bigint | null>();
+    let [calls, amount] = [0, 0n];
+
+    function add(scope: object): void {
+      if (!conditions.every((one) => evaluateCondition(one, scope))) return;
+      calls += 1;
+      const input = knowsArguments ? resolveFields(args, scope, ['args']) : null;
+      const error = input && operation.input.safeParse({ ...session, ...input }).error;
+      if (error) throw invalid(`args: ${describeIssues(error)}`);
+      const free = operation.effect === 'spend' ? null : 0n;
+      const price = isPurchase ? priceOf(call, resolve(service, scope, ['args', 'service_id'])) : free;
+      unitPrices.add(price);
+      // An item that repeats an earlier one is answered by the same purchase.
+      const key = input && isPurchase ? digestOf(canonicalInput(input)) : null;
+      if (key === null || !bought.has(key)) amount += price ?? 0n;
+      if (key !== null) bought.add(key);
+    }
+
+    for (const [position, item] of (items ?? [null]).entries()) {
+      if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
+      try {
+        add({ inputs, item, index: position + 1 });
+      } catch (error) {
+        if (!(error instanceof GovernorError)) throw error;
+        warn(`Step "${id}"${step.for_each ? `, item ${position + 1}` : ''} would fail: ${error.message}`);
+      }
+    }
+
+    const [unit = null] = unitPrices.size === 1 ? unitPrices : [];
+    const isPriced = !unitPrices.has(null) && (items !== null || amount === 0n);
+    return {
+      id,
+      tool: operation.name,
+      calls: items && calls,
+      unit_amount: unit?.toString() ?? null,
+      amount: isPriced ? amount.toString() : null,
+    };
+  }
+
+  const steps: Price['steps'] = [];
+  for (const step of workflow.steps) {
+    const { for_each = [null] } = step;
+    const items = isKnown(for_each, false)
+      ? within(`Step "${step.id}": `, () => assertList(resolve(for_each, { inputs }, ['for_each'])))
+      : null;
+    for (const call of callsOf(step)) steps.push(await priceCall(step, call, items));
+  }
+
+  const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);
+  const asked = limitsOf(workflow).session_cap;
+  const cap = smallest(caps.perSession, asked, parts.ambientLimits.session_cap);
+  const overall = [
+    (asked ?? 0n) > caps.perSession &&
+      `The budget is above the session cap of ${usdc(caps.perSession)}, so the run would not start. The operator can raise the cap.`,
+    total > cap &&
+      `It could cost ${usdc(total)}, and its budget is ${usdc(cap)}. Purchases past that are refused, and use their fallback if they have one.`,
+    smallest(total, cap) > caps.leftToday && 'It could cost more than is left of the 24-hour caps.',
+    smallest(total, cap) > caps.policy.minute_cap &&
+      `The per-minute cap of ${usdc(caps.policy.minute_cap)} will set its pace.`,
+  ].filter((text) => text !== false);
+
+  return {
+    name: workflow.name,
+    network,
+    agent_id: agentId,
+    steps,
+    total: total.toString(),
+    is_complete: steps.every(({ amount }) => amount !== null),
+    session_cap: cap.toString(),
+    fits: total <= cap,
+    warnings: [...overall, ...warnings],
+  };
+}

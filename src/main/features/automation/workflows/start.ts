@@ -1,0 +1,183 @@
+// Creates a run with its own session, or finds the earlier run that a repeated request refers to.
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
+import { isPublic, type Network } from '../../../../shared/networks.ts';
+import { assertMaySteer } from '../../access/steering.ts';
+import type { Keyring } from '../../../core/custody/keyring.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { usedIn } from '../../../core/ledger/rules/session-budget.ts';
+import { agentNamed } from '../../../core/ledger/rules/agents.ts';
+import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { assertNameIsFree, sessionNamed, startOrRejoinSession } from '../../../core/ledger/rules/sessions.ts';
+import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
+import { agentMeant } from '../runtime/agents.ts';
+import { assertGranted, assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
+import { assertMaySpend, builtInAgent, WORKFLOW_AGENT } from '../../access/ownership.ts';
+import { atomicOf, callsOf, type Workflow } from './file/format.ts';
+import { readInputs } from './file/read-inputs.ts';
+import { toolsOf } from './file/tools.ts';
+import { jobDigest } from './run/lists.ts';
+import type { Run } from './run/records.ts';
+import { proofOfRun } from './run/runner.ts';
+import type { Job, Store } from './run/store.ts';
+
+const MOST_OPEN_RUNS = 100;
+const FRESH_PREFIX = 'wf-fresh-';
+
+export interface JobRequest {
+  content: string;
+  inputs: Record<string, unknown>;
+  network?: Network;
+  agent_id?: string;
+}
+
+export interface StartRequest extends JobRequest {
+  run_id?: string;
+  idempotency_key?: string;
+  fresh: boolean;
+  reuse: boolean;
+}
+
+export interface ReadJob extends Job {
+  network: Network;
+  agentId: string;
+}
+
+export interface StartParts extends PrepareParts {
+  store: Store;
+  keyring: Keyring;
+}
+
+/** The YAML parser is loaded only by a command that reads a workflow. */
+export const loadParser = () => import('./file/read-workflow.ts');
+
+export async function readJob(
+  parts: PrepareParts,
+  request: JobRequest,
+  call: AuthorizedCall,
+): Promise<ReadJob> {
+  const { content, agent_id = WORKFLOW_AGENT } = request;
+  const workflow = (await loadParser()).readWorkflow(content, parts.operations);
+  const isBuiltIn = call.caller.role === 'operator' && agent_id === WORKFLOW_AGENT;
+  return {
+    content,
+    workflow,
+    inputs: await readInputs(workflow, request.inputs),
+    network: request.network ?? workflow.network ?? 'sandbox',
+    agentId: isBuiltIn ? WORKFLOW_AGENT : await agentMeant(parts.ledger, call, request.agent_id),
+  };
+}
+
+export const limitsOf = ({ budget }: Workflow) =>
+  budget === undefined ? {} : { session_cap: atomicOf(budget) };
+
+/** Requires the passphrase, if there is one, to run as another agent or to use tools that need a grant. */
+export async function assertMayRunAs(
+  ledger: Ledger,
+  call: AuthorizedCall,
+  agentId: string,
+  tools: Operation[],
+): Promise<void> {
+  if (agentId !== WORKFLOW_AGENT || tools.some(({ grant, upstream }) => grant ?? upstream))
+    await assertMaySteer(ledger, call);
+}
+
+/** Throws unless this caller may set the job going, and its agent may call each of its tools. */
+export async function authorizeJob(
+  { ledger, operations }: PrepareParts,
+  job: ReadJob,
+  request: JobRequest,
+  call: AuthorizedCall,
+): Promise<void> {
+  const { workflow, network, agentId } = job;
+  // A file that came from someone else cannot choose real money.
+  if (isPublic(network) && request.network === undefined) {
+    throw invalid(
+      `This workflow pays on ${network}, which a run must name itself. Give network: --network ${network}`,
+    );
+  }
+  const tools = toolsOf(workflow, operations);
+  await assertMayRunAs(ledger, call, agentId, tools);
+  // This commits separately, so that the agent exists and can be granted a tool even if the check below refuses.
+  await ledger.commit((books) => {
+    assertMaySpend(books, call, network);
+    if (call.caller.role === 'operator' && agentId === WORKFLOW_AGENT) builtInAgent(books, agentId, network);
+  }, call.seal);
+  await ledger.read((books) => {
+    assertMayAct(books, agentId);
+    for (const tool of tools) assertGranted(books, agentId, tool);
+  });
+}
+
+const changed = ({ id }: Pick<Run, 'id'>, next: string) =>
+  new GovernorError(
+    'WORKFLOW_CHANGED',
+    `Run "${id}" began with another file, other inputs or another network. ${next}`,
+  );
+
+/** Returns a new run, or an earlier run of the same job. */
+export async function startRun(parts: StartParts, request: StartRequest, call: AuthorizedCall): Promise<Run> {
+  const { store, ledger, keyring, ambientLimits } = parts;
+  const job = await readJob(parts, request, call);
+  const { workflow, inputs, network, agentId: agent_id } = job;
+  await authorizeJob(parts, job, request, call);
+  const digest = jobDigest(workflow, network, (name) => [inputs[name] ?? []].flat());
+  const secret = await ledger.read((books) => agentNamed(books, agent_id).token_digest);
+  // Concurrent requests derive the same name, and no other agent can guess it.
+  const nameFrom = (seed: string, prefix = 'wf-') =>
+    `${prefix}${digestOf(`${secret} ${agent_id} ${seed}`).slice(0, 12)}`;
+
+  const { run_id, idempotency_key: key, fresh, reuse } = request;
+  const latest = store.latest(agent_id, workflow.name);
+
+  /** A repeated command must not pay again, even if its run has completed without anyone seeing the result. */
+  async function impliedId(): Promise<string> {
+    const awaited = store.awaited(agent_id, digest);
+    // A repeated request for a fresh run means the fresh run that it began, unless that one failed.
+    if (awaited && (!fresh || (awaited.id.startsWith(FRESH_PREFIX) && awaited.status !== 'failed')))
+      return awaited.id;
+    if (fresh) return nameFrom(`${digest} after ${latest?.id}`, FRESH_PREFIX);
+    const next = nameFrom(`${digest} after ${latest?.id}`);
+    if (!latest || latest.status === 'completed') return next;
+    if (latest.digest === digest) return latest.id;
+    const hasSpent = await ledger.read((books) => {
+      const session = sessionNamed(books, latest.id);
+      return latest.lineage !== latest.id || usedIn(books, session) > 0n;
+    });
+    if (reuse || !hasSpent) return next;
+    throw changed(
+      latest,
+      `It is unfinished. Start a new run that keeps what it bought (reuse) or one that buys everything anew (fresh), or resume it as it was.`,
+    );
+  }
+
+  const id = run_id ?? (key === undefined ? await impliedId() : nameFrom(`key ${key}`));
+
+  if (store.get(id)?.agent_id !== agent_id) {
+    if (store.open().filter((run) => run.agent_id === agent_id).length >= MOST_OPEN_RUNS) {
+      throw new GovernorError(
+        'RATE_LIMITED',
+        `An agent may have ${MOST_OPEN_RUNS} unfinished runs. Stop one, or wait.`,
+      );
+    }
+    const lineage = reuse && latest?.network === network ? latest.lineage : id;
+    const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;
+    const session = { id, agent_id, network, task: `Workflow: ${workflow.name}`, runner: 'workflow' };
+    await ledger.commit((books) => {
+      // A run shares its name with its session, so the session must not be given another name.
+      if (books.get('sessions', id)?.agent_id !== agent_id) assertNameIsFree(books, id);
+      startOrRejoinSession(books, { ...session, limits: limitsOf(workflow), ambientLimits });
+    }, call.seal);
+    const none = { total: null, done: 0, fallback: 0, skipped: 0, failed: 0, pending: 0 };
+    const tallies = workflow.steps
+      .flatMap(callsOf)
+      .map((step) => ({ id: step.id, tool: step.tool ?? '', ...none }));
+    const depth = call.chainDepth ?? 0;
+    const is_awaited = Number((run_id ?? key) === undefined);
+    const { name } = workflow;
+    store.add({ id, agent_id, name, network, digest, lineage, proof, depth, tallies, is_awaited }, job);
+  }
+
+  const run = store.get(id);
+  if (run?.digest === digest) return run;
+  throw changed({ id }, 'Give what it began with, or choose another name.');
+}

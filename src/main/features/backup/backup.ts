@@ -1,0 +1,132 @@
+// Writes a backup while purchases go on.
+import { createReadStream, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { timeText } from '../../../shared/fields.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
+import { filesUnder } from '../../platform/storage/data-directory.ts';
+import { makePrivateFolder } from '../../platform/storage/private-file.ts';
+import { keptFilesIn } from '../team/kept-files.ts';
+import type { Storage } from '../team/storage.ts';
+import { labelOf, VAULT_NAME } from '../../core/custody/vault.ts';
+import { FACTS, LEDGER, LOOP, VENDOR_VAULT, writerTo } from './folder.ts';
+import { takeScratch } from './scratch.ts';
+import { vendorIn } from './vendor-files.ts';
+
+interface BackupParts {
+  dataDir: string;
+  storage: Storage;
+  ledger: Ledger;
+}
+
+/** These belong to a running process. */
+const PASSING = /(\.lock|\.tmp|-wal|-shm|-journal|\/owner\.json)$/;
+
+/**
+ * What is this machine's own, also on a team. Each is read after whatever names it: an order before the chain that
+ * paid it, and a set-up after its seal and before the vault with its keys.
+ */
+const OWN_FILES = ['vendor/seal.json', 'vendor/**/*', 'local-chain/*.sqlite3', 'facilitator/*', 'wallets/*'];
+
+function ownFilesIn(dataDir: string): string[] {
+  const names = new Set(OWN_FILES.flatMap((pattern) => filesUnder(dataDir, pattern)));
+  const hasVault = names.delete(VENDOR_VAULT);
+  return [...[...names].filter((name) => !PASSING.test(name)), ...(hasVault ? [VENDOR_VAULT] : [])];
+}
+
+export async function writeBackup(parts: BackupParts, folder: string): Promise<{ encrypted: boolean }> {
+  const { dataDir, storage } = parts;
+  const { home } = storage;
+  try {
+    using scratch = await takeScratch(dataDir);
+    if (existsSync(folder) && readdirSync(folder).length > 0)
+      throw new GovernorError('FILE_EXISTS', `${folder} is not empty. Choose a new folder for each backup.`);
+    const sealKey = await recipientFor(parts);
+    makePrivateFolder(folder);
+    using unfinished = new DisposableStack();
+    unfinished.defer(() =>
+      readdirSync(folder).forEach((name) => rmSync(join(folder, name), { recursive: true })),
+    );
+    const writer = writerTo(folder, sealKey, timeText(storage.now()));
+
+    async function addDatabase(name: string, copyTo: (path: string) => Promise<void>): Promise<void> {
+      const copy = join(scratch.path, name.replaceAll('/', '-'));
+      await copyTo(copy);
+      // A secret may have been stored since the backup began.
+      if (sealKey === null && (await recipientFor(parts)) !== null) throw passphraseWasSet();
+      await writer.add(name, createReadStream(copy));
+      rmSync(copy);
+    }
+
+    // The ledger follows the facts and the loop, so that a backup has no cause without its effect: it may know that
+    // a trigger fired or a purchase was made and not why, but never repeats one.
+    for (const name of [FACTS, LOOP].filter((one) => existsSync(join(home.directory, one))))
+      await addDatabase(name, (copy) => copyDatabase(join(home.directory, name), copy));
+    await addDatabase(LEDGER, (copy) => storage.copyLedgerTo(copy));
+    await storage.catchUp?.();
+    // After the ledger, so that the vault has every key that the ledger names.
+    for (const name of keptFilesIn(home)) {
+      const content = home.file(name).read();
+      if (content) await writer.add(name, content);
+    }
+    for (const name of ownFilesIn(dataDir)) {
+      const path = join(dataDir, name);
+      if (name.endsWith('.sqlite3')) await addDatabase(name, (copy) => copyDatabase(path, copy));
+      else await writer.add(name, readFileSync(path));
+    }
+    if ((await recipientFor(parts)) !== sealKey) throw passphraseWasSet();
+    writer.finish();
+    unfinished.move();
+    return { encrypted: sealKey !== null };
+  } catch (error) {
+    if (error instanceof GovernorError) throw error;
+    throw new GovernorError(
+      'FILE_UNWRITABLE',
+      `The backup could not be written to ${folder}: ${messageOf(error)}`,
+    );
+  }
+}
+
+const passphraseWasSet = () =>
+  new GovernorError('VAULT_BUSY', 'A passphrase was set while the backup was being written. Try again.');
+
+/** The seal key to encrypt to: the operator's, or else the vendor's. Null if there is neither, and nothing is secret. */
+async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<string | null> {
+  const vault = storage.home.file(VAULT_NAME);
+  const sealKey = await ledger.read(sealKeyOf);
+  if (sealKey !== undefined || vault.exists()) {
+    // Throws if the vault is gone or damaged: nothing could then open the backup.
+    const inVault = labelOf(vault)?.sealKey ?? sealKey;
+    // Giving it ties the ledger to the vault.
+    if (sealKey === undefined) throw passphraseRequired();
+    if (inVault === sealKey) return sealKey;
+    throw new GovernorError(
+      'LEDGER_TAMPERED',
+      `The ledger is sealed with another key than the one in ${vault.place}, so no backup was made. Restore an earlier one.`,
+    );
+  }
+
+  const vendor = vendorIn(dataDir);
+  if (vendor.hasSoundVault && vendor.sealKey !== null) return vendor.sealKey;
+  const [server] = await ledger.lists.entries({ kind: 'UPSTREAM_SET' }, { after: 0, limit: 1 });
+  if (!server && !vendor.mayHoldSecrets) return null;
+  throw new GovernorError(
+    'PASSPHRASE_NOT_SET',
+    `The backup would hold ${server ? "an MCP server's arguments and secrets" : "the vendor's endpoints and secrets"}, and there is no passphrase to encrypt it. Set one on the Wallet page, or with \`governor passphrase set\`.`,
+  );
+}
+
+async function copyDatabase(from: string, to: string): Promise<void> {
+  const snapshot = new Sqlite(from, { readonly: true });
+  try {
+    // An open read transaction pins one state. Without it, every write would start the copy again.
+    snapshot.exec('BEGIN; SELECT 1 FROM sqlite_schema');
+    await snapshot.backup(to);
+  } catch (error) {
+    throw new Error(`${from} could not be copied (${messageOf(error)})`, { cause: error });
+  } finally {
+    snapshot.close();
+  }
+}

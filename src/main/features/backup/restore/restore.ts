@@ -1,0 +1,169 @@
+// A restore never forgets money, never loosens and drops no key. It is prepared whole, shown, and then switched in.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { timeText } from '../../../../shared/fields.ts';
+import { PUBLIC_NETWORKS } from '../../../../shared/networks.ts';
+import type { Restored, RestorePreview, RestoreSecrets } from '../../../../shared/restore.ts';
+import { counted } from '../../../../shared/words.ts';
+import { SETTINGS_NAME } from '../../agents/gemini/configuration.ts';
+import { createLedger, type Ledger } from '../../../core/ledger/ledger.ts';
+import { sealKeyOf } from '../../../core/ledger/rules/authority.ts';
+import type { BooksView } from '../../../core/ledger/rules/books.ts';
+import { parseChange } from '../../../core/ledger/changes.ts';
+import { guardsOf } from '../../../core/ledger/rules/guards.ts';
+import { listsOf } from '../../../core/ledger/sql/lists.ts';
+import { sqliteReader } from '../../../core/ledger/sqlite/reader.ts';
+import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../../core/ledger/sqlite/sqlite-store.ts';
+import { connect } from '../../../platform/storage/connect.ts';
+import { holdDataDirectory, takeDataDirectory } from '../../../platform/storage/data-directory.ts';
+import { setupOf } from '../../wallets/network-operations.ts';
+import { keyFromSeed } from '../../../core/custody/key.ts';
+import { sealWith } from '../../../core/custody/seal.ts';
+import type { Label } from '../../../core/custody/vault.ts';
+import { createAuditor } from '../../../core/audit/auditor.ts';
+import { LEDGER, readBackup, unpack } from '../folder.ts';
+import { takeScratch } from '../scratch.ts';
+import { type Carried, carryForward } from '../../../core/restore/carry-forward.ts';
+import { stageFacts } from './facts.ts';
+import { createStaging, named, type Staging } from './staging.ts';
+import { stageLoop } from './unattended.ts';
+import { openVaults } from './vaults.ts';
+import { stageVendorAndPlayNetwork } from './vendor.ts';
+
+const NO_SECRETS: RestoreSecrets = { passphrases: [] };
+
+/** What a restore would do now. Governor may be running. */
+export async function previewRestore(
+  dataDir: string,
+  folder: string,
+  secrets = NO_SECRETS,
+): Promise<RestorePreview> {
+  using held = new DisposableStack();
+  held.adopt(holdDataDirectory(dataDir), (hold) => hold.release());
+  const scratch = held.use(await takeScratch(dataDir));
+  return await prepare(createStaging(dataDir, scratch.path), folder, secrets);
+}
+
+/** Has the data directory to itself throughout. Nothing is changed if `confirm` throws. */
+export async function restoreBackup(
+  dataDir: string,
+  folder: string,
+  secrets = NO_SECRETS,
+  confirm: (preview: RestorePreview) => Promise<void> = async () => {},
+): Promise<Restored> {
+  readBackup(folder);
+  using directory = takeDataDirectory(dataDir);
+  // An older Governor holds only the ledger.
+  if (!directory || isLedgerInUse(ledgerPath(dataDir)))
+    throw new GovernorError('LEDGER_BUSY', `Governor is running on ${dataDir}. Quit it, then restore.`);
+
+  const staging = createStaging(dataDir, directory.staging);
+  const preview = await prepare(staging, folder, secrets);
+  await confirm(preview);
+  const aside = `replaced-${timeText(Date.now()).replaceAll(':', '-')}`;
+  const hasReplaced = directory.replaceFiles([...staging.removed, 'checkpoint.json'], aside);
+  return { ...preview, replaced: hasReplaced ? join(dataDir, aside) : null };
+}
+
+async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets): Promise<RestorePreview> {
+  const { dataDir, incoming } = staging;
+  const backup = readBackup(folder);
+  const vaults = await openVaults(dataDir, backup, secrets);
+  await unpack(backup, vaults.backupSeed, staging.unpacked);
+  staging.take(LEDGER);
+
+  const ours = await keysNamedHere(dataDir).catch(() => null);
+  const inForce = vaults.choose(await withLedger(incoming, (ledger) => ledger.read(keysNamedIn)), ours);
+  const entries = await withLedger(incoming, (ledger) => audit(ledger, staging));
+  const sealKey = inForce && keyFromSeed(inForce.opened.vault.sealSeed);
+  const seal = sealKey ? { address: sealKey.address, sign: sealWith(sealKey) } : undefined;
+  const carried = await carryForward({
+    restoredPath: ledgerPath(incoming),
+    replacedDir: dataDir,
+    seal,
+    now: Date.now,
+  });
+  describe(carried, ours !== null, staging);
+
+  // A key that the ledger does not name would be a wallet that nobody is shown.
+  const { wallets, guards } = await withLedger(incoming, (ledger) =>
+    ledger.commit((books) => {
+      for (const { network, address } of inForce ? vaults.keys(inForce) : []) {
+        const setup = setupOf(books, network);
+        if (setup.wallet === null) books.record({ kind: 'NETWORK_SET', data: { ...setup, wallet: address } });
+      }
+      return { wallets: keysNamedIn(books).keys, guards: guardsOf(books, null) };
+    }, seal?.sign),
+  );
+  await vaults.stage(staging, inForce, wallets, ours);
+  await stageFacts(staging, guards);
+  stageLoop(staging, carried.isComplete, Date.now());
+  stageVendorAndPlayNetwork(staging, backup.files);
+  // The present settings hold the model's limits.
+  if (!existsSync(join(dataDir, SETTINGS_NAME))) staging.take(SETTINGS_NAME);
+  return { made_at: backup.made_at, entries, ...staging.notes };
+}
+
+async function withLedger<Result>(
+  directory: string,
+  work: (ledger: Ledger) => Promise<Result>,
+): Promise<Result> {
+  const ledger = createLedger(openSqliteStore(ledgerPath(directory), Date.now, { create: false }));
+  return work(ledger).finally(() => ledger.close());
+}
+
+function keysNamedIn(books: BooksView): Label {
+  const keys = PUBLIC_NETWORKS.flatMap((network) => {
+    const address = setupOf(books, network).wallet;
+    return address === null ? [] : { network, address };
+  });
+  return { sealKey: sealKeyOf(books) ?? null, keys };
+}
+
+/** The present ledger may be in use, damaged or of an older format, so it is opened for reading only. */
+async function keysNamedHere(dataDir: string): Promise<Label> {
+  const database = connect(ledgerPath(dataDir), { readonly: true, fileMustExist: true });
+  try {
+    const lists = listsOf(sqliteReader(database, async (read) => read()));
+    const networks = await lists.rows('networks', null, PUBLIC_NETWORKS.length);
+    const [entry] = await lists.entries({ kind: 'PASSPHRASE_SET' }, { after: 0, limit: 1 });
+    const change = entry && parseChange(entry);
+    return {
+      sealKey: change?.kind === 'PASSPHRASE_SET' ? change.data.seal_key : null,
+      keys: networks.flatMap(([, { network, wallet }]) =>
+        wallet === null ? [] : { network, address: wallet },
+      ),
+    };
+  } finally {
+    database.close();
+  }
+}
+
+async function audit(ledger: Ledger, { unpacked }: Staging): Promise<number> {
+  const auditor = createAuditor({ ledger, dataDir: unpacked, now: Date.now, log() {} });
+  try {
+    await ledger.checkIntegrity();
+    return (await auditor.verify()).entries;
+  } finally {
+    await auditor.close();
+  }
+}
+
+function describe(carried: Carried, isLedgerReadable: boolean, { notes }: Staging): void {
+  const { purchases, transfers, revoked, suspended } = carried;
+  notes.lost.push(...carried.lost.map((sentence) => `A later loosening is undone. ${sentence}`));
+  if (!carried.isComplete) {
+    const why = isLedgerReadable
+      ? "The ledger here is not a whole, later state of the backup's, so its settings may not be kept"
+      : 'There is no readable ledger here, so agents and settings are as they were at the backup';
+    notes.lost.push(`${why}. Later payments are looked for on the chain.`);
+  }
+  if (purchases > 0) notes.kept.push(`${counted(purchases, 'purchase')} since the backup.`);
+  if (transfers > 0) notes.kept.push(`${counted(transfers, 'transfer')} since the backup.`);
+  if (revoked.length > 0) notes.kept.push(`These agents stay revoked: ${named(revoked)}.`);
+  notes.kept.push(...carried.tightened);
+  notes.held.push('Spending is frozen until you lift the freeze.');
+  if (suspended.length > 0)
+    notes.held.push(`These agents are suspended until you confirm each by name: ${named(suspended)}.`);
+}

@@ -1,0 +1,238 @@
+// Which vault is in force after a restore, and what becomes of the keys in the others.
+//
+// The vault in force is the one that the backup's ledger is sealed with: the present copy if there is one, so that a
+// changed passphrase stays changed. It takes in the keys of every vault that was opened. One that was not is set aside whole.
+import { basename, join } from 'node:path';
+import { GovernorError, hasCode } from '../../../../shared/errors.ts';
+import type { RestoreSecrets } from '../../../../shared/restore.ts';
+import { setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
+import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { diskStorage } from '../../../platform/storage/home.ts';
+import { diskFile } from '../../../platform/storage/kept-file.ts';
+import { storedSecretsIn } from '../../team/kept-files.ts';
+import {
+  decrypt,
+  encrypt,
+  encryptVault,
+  isReadable,
+  type KeptKey,
+  keysIn,
+  type Label,
+  labelled,
+  labelOf,
+  openVault,
+  type PublicKey,
+  sealKeyIn,
+  stretchingOf,
+  type Vault,
+  VAULT_NAME,
+  type VaultFile,
+  walletsOf,
+} from '../../../core/custody/vault.ts';
+import { type Backup, VENDOR_VAULT } from '../folder.ts';
+import type { Staging } from './staging.ts';
+
+interface Found {
+  file: VaultFile;
+  label?: Label;
+  opened?: { vault: Vault; passphrase: string };
+}
+
+export type Opened = Required<Pick<Found, 'file' | 'opened'>>;
+
+const needsPresent = (why: string) =>
+  new GovernorError('PRESENT_PASSPHRASE_REQUIRED', `${why}, so this needs the present passphrase too.`);
+const needsBackups = () =>
+  new GovernorError(
+    'BACKUP_PASSPHRASE_REQUIRED',
+    'This also needs the passphrase that was in use when the backup was made.',
+  );
+
+export const describeKey = ({ network, address }: PublicKey) => `The ${network} key ${address}`;
+export const isAmong = (keys: PublicKey[], key: PublicKey) =>
+  keys.some(({ network, address }) => network === key.network && address === key.address);
+
+/** Keeps a vault whole, where the next backup and an export find it. `known` is what it holds if it does not say. */
+export function setAside(staging: Staging, owner: 'buyer' | 'vendor', file: VaultFile, known: Label): void {
+  const content = file.read() ?? '';
+  const label = isReadable(file) ? (labelOf(file) ?? known) : null;
+  staging.put(setAsideName(owner, digestOf(content).slice(0, 12)), label ? labelled(file, label) : content);
+  const whose = owner === 'vendor' ? "the vendor's passphrase" : 'the passphrase';
+  const subjects = label?.keys.length ? label.keys.map(describeKey) : ['Whatever else it holds'];
+  if (!label)
+    staging.notes.keys.push(
+      `The vault at ${file.place} cannot be read. It is kept as it is, in the folder "vaults".`,
+    );
+  else
+    for (const subject of subjects)
+      staging.notes.keys.push(
+        `${subject} stays in a vault that is set aside. It is listed as a spare key, and can be exported with ${whose} that it had.`,
+      );
+}
+
+export async function openVaults(
+  dataDir: string,
+  backup: Backup,
+  { passphrases, skipPresentVault }: RestoreSecrets,
+) {
+  const unused = new Set(passphrases);
+
+  async function find(path: string): Promise<Found | null> {
+    const file = diskFile(path);
+    if (!file.exists()) return null;
+    if (!isReadable(file)) return { file };
+    for (const passphrase of new Set(passphrases)) {
+      const vault = await openVault(file, passphrase).catch((error: unknown) => {
+        if (!hasCode(error, 'WRONG_PASSPHRASE') && !hasCode(error, 'STORAGE_CORRUPT')) throw error;
+      });
+      if (!vault) continue;
+      unused.delete(passphrase);
+      return { file, label: labelOf(file), opened: { vault, passphrase } };
+    }
+    return { file, label: labelOf(file) };
+  }
+
+  const present = await find(join(dataDir, VAULT_NAME));
+  const backups = await find(join(backup.folder, VAULT_NAME));
+  // With no operator's passphrase, a backup is encrypted to the vendor's.
+  const vendors = backup.seal_key === null || backups ? [] : [dataDir, backup.folder];
+  const openers = [present, backups];
+  for (const directory of vendors) openers.push(await find(join(directory, VENDOR_VAULT)));
+
+  const opened = [present, backups].filter((one) => one?.opened !== undefined) as Opened[];
+  const sealedWith = (sealKey: string | null, among: (Found | null)[] = opened) =>
+    among.find((one) => one?.opened && sealKeyIn(one.opened.vault) === sealKey) as Opened | undefined;
+  const isSound = (one: Found | null): one is Found => one !== null && isReadable(one.file);
+
+  if (openers.some(isSound) && passphrases.length === 0) {
+    const whose = vendors.length > 0 ? "the vendor's passphrase" : 'the passphrase';
+    throw new GovernorError('PASSPHRASE_REQUIRED', `This restore needs ${whose}.`);
+  }
+  if (unused.size > 0 && openers.some(isSound))
+    throw new GovernorError(
+      'WRONG_PASSPHRASE',
+      'That passphrase opens no vault, here or in the backup. Try again.',
+    );
+
+  function noVaultFor(): GovernorError {
+    if (openers.slice(1).some((one) => isSound(one) && !one.opened)) return needsBackups();
+    if (isSound(present) && !present.opened) return needsPresent("The backup's own vault does not open it");
+    return new GovernorError(
+      'STORAGE_CORRUPT',
+      `Neither ${backup.folder} nor this data directory has a sound copy of the vault that the backup was sealed with. Choose another backup.`,
+    );
+  }
+
+  const opener = sealedWith(backup.seal_key, openers);
+  if (backup.seal_key !== null && !opener) throw noVaultFor();
+
+  if (isSound(present) && !present.opened) {
+    if (!backups && skipPresentVault)
+      throw new GovernorError(
+        'FORBIDDEN',
+        'This backup has no passphrase of its own, so only the present one can restore it here. Restore it into a new data directory.',
+      );
+    if (!backups) throw needsPresent('The backup is from before there was a passphrase');
+    // As on a new machine, where a passphrase was set and nothing more.
+    const isBlank =
+      present.label?.keys.length === 0 &&
+      !sealedWith(present.label.sealKey) &&
+      storedSecretsIn(diskStorage(dataDir)).length === 0;
+    if (!isBlank && !skipPresentVault)
+      throw needsPresent('The vault that is here has another passphrase than the backup');
+  }
+
+  return {
+    backupSeed: opener?.opened.vault.sealSeed,
+
+    /** Null if neither side has a passphrase. `theirs` is what the backup's ledger names, and `ours` the present one's. */
+    choose(theirs: Label, ours: Label | null): Opened | null {
+      const inForce = theirs.sealKey === null ? opened[0] : sealedWith(theirs.sealKey);
+      if (!inForce && theirs.sealKey === null && !present && !backups && !ours?.sealKey) return null;
+      if (!inForce && (backups || theirs.sealKey !== null)) throw noVaultFor();
+      if (!inForce)
+        throw new GovernorError(
+          'STORAGE_CORRUPT',
+          'The vault here is damaged or gone, and this backup is from before the passphrase: it would lift that. Choose a later backup, or restore this one into a new data directory.',
+        );
+
+      // The backup's vault stays shut only if it can add no key.
+      const held = opened.flatMap((one) => keysIn(one.opened.vault));
+      const isCovered =
+        theirs.sealKey !== null && (backups?.label ?? theirs).keys.every((key) => isAmong(held, key));
+      if (isSound(backups) && !backups.opened && !isCovered) throw needsBackups();
+      return inForce;
+    },
+
+    /** Puts the vault in force among the incoming files, with `wallets` as its wallets. */
+    async stage(
+      staging: Staging,
+      inForce: Opened | null,
+      wallets: PublicKey[],
+      ours: Label | null,
+    ): Promise<void> {
+      const { notes } = staging;
+      for (const name of setAsideVaultsIn(diskStorage(staging.unpacked)))
+        if (!diskStorage(dataDir).file(name).exists()) staging.take(name);
+      if (!inForce) return;
+
+      const { vault, passphrase } = inForce.opened;
+      const keys = this.keys(inForce);
+      const used = keys.filter((key) => isAmong(wallets, key));
+      const spares = keys.filter((key) => !used.includes(key));
+      const merged = {
+        ...vault,
+        seeds: Object.fromEntries(used.map((key) => [key.network, key.seed])),
+        spares,
+      };
+      staging.put(VAULT_NAME, await encryptVault(merged, passphrase, stretchingOf(inForce.file).cost));
+
+      const isPresent = inForce === present;
+      notes.keys.push(
+        isPresent
+          ? 'Afterwards, unlock with the present passphrase.'
+          : 'Afterwards, unlock with the passphrase that was in use when the backup was made.',
+        ...used.map((key) => `${describeKey(key)} is the wallet.`),
+        ...spares.map(
+          (key) => `${describeKey(key)} is kept as a spare key. It pays nothing, and can be exported.`,
+        ),
+        ...wallets
+          .filter((key) => !isAmong(keys, key))
+          .map((key) => `${describeKey(key)} is in no vault that was opened, so that wallet cannot pay.`),
+      );
+      if (!isPresent) staging.removed.push('keychain.bin');
+      if (present && !present.opened && !present.label?.keys.every((key) => isAmong(keys, key)))
+        setAside(staging, 'buyer', present.file, ours ?? { sealKey: null, keys: [] });
+      stageSecrets(
+        staging,
+        vault,
+        opened.map((one) => one.opened.vault),
+      );
+    },
+
+    /** Each key once, those of the vault in force first. */
+    keys(inForce: Opened): KeptKey[] {
+      const all = [inForce, ...opened].flatMap((one) => keysIn(one.opened.vault));
+      return all.filter((key, index) => !isAmong(all.slice(0, index), key));
+    },
+  };
+}
+
+/** The present copy of a secret comes before the backup's, under whichever vault it was stored. */
+function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): void {
+  const homes = [staging.dataDir, staging.unpacked].map(diskStorage);
+  for (const name of new Set(homes.flatMap(storedSecretsIn))) {
+    const [secret] = homes
+      .flatMap((home) => home.file(name).read() ?? [])
+      .flatMap((box) => opened.map((vault) => decrypt(walletsOf(vault).secretsKey, box)))
+      .filter((one) => one !== null);
+    if (secret !== undefined) {
+      staging.put(name, encrypt(walletsOf(inForce).secretsKey, secret));
+    } else {
+      staging.removed.push(name);
+      staging.notes.lost.push(
+        `The stored ${basename(name, '.vault')} key, which no vault that was opened decrypts. Set it again.`,
+      );
+    }
+  }
+}

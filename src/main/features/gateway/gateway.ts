@@ -1,0 +1,251 @@
+// Offers the tools of the registered MCP servers as operations. The ledger says what is registered and granted, and
+// each server's last list is stored, so listing tools never waits for a server.
+import { EventEmitter } from 'node:events';
+import { z } from 'zod';
+import { messageOf, shuttingDown } from '../../../shared/errors.ts';
+import { parseExact } from '../../../shared/json.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import type { Feed } from '../../core/ledger/feed.ts';
+import type { Ledger, Read } from '../../core/ledger/ledger.ts';
+import { agentNamed, dismissalOf } from '../../core/ledger/rules/agents.ts';
+import { toJson } from '../../core/ledger/journal.ts';
+import type { ApprovedService } from '../../core/ledger/records.ts';
+import { refusalError } from '../../core/ledger/rules/refusal.ts';
+import {
+  barToTool,
+  toolAt,
+  toolNotGranted,
+  toolsGranted,
+  toolUrl,
+  type Upstream,
+  upstreamNamed,
+  upstreamsOf,
+} from '../../core/ledger/rules/upstreams.ts';
+import type { Caller, Operation } from '../../platform/operations/operation.ts';
+import type { Gate } from '../../core/gate/gate.ts';
+import type { CallTool } from '../../payments/x402/tool-call.ts';
+import type { UpstreamClient } from './upstream-client.ts';
+import { toolNames } from './names.ts';
+import { createSecrets } from './secrets.ts';
+import { isUpstreamTool, SEPARATOR } from './separator.ts';
+import { createGatewayStore, type GatewayDatabase, type Price } from './store.ts';
+import type { OfferedTool } from './tool-operation.ts';
+
+const REFRESH_DELAY_MS = 200;
+const POLL_MS = 5_000;
+
+export interface GatewayParts {
+  ledger: Ledger;
+  /** Reads from the verified journal, so that an edited database row cannot start a program or grant a tool. */
+  replayed: Read;
+  feed: Feed;
+  database: GatewayDatabase;
+  keyring: Keyring;
+  gate: Gate;
+  isDaemon: boolean;
+  /** Receives all of the tools whenever any of them changes. */
+  onTools: (tools: Operation<unknown>[]) => void;
+  onChange: () => void;
+  log: (message: string) => void;
+}
+
+export interface Server {
+  upstream: Upstream;
+  client: UpstreamClient;
+  /** Undefined until the server has listed its tools once. */
+  tools: (OfferedTool & { operation: Operation<unknown> })[] | undefined;
+  /** The inputs that `tools` was built from. It is rebuilt when they change. */
+  toolsKey: string;
+}
+
+export type Gateway = ReturnType<typeof createGateway>;
+
+export function createGateway(parts: GatewayParts) {
+  const { ledger, replayed, keyring, isDaemon, onChange, log } = parts;
+  const store = createGatewayStore(parts.database);
+  const secrets = createSecrets(store, keyring, isDaemon);
+  const servers = new Map<string, Server>();
+  const changes = new EventEmitter<{ change: [] }>().setMaxListeners(0);
+  const pendingCloses = new Set<Promise<void>>();
+  let known: readonly Upstream[] = [];
+  const enqueue = oneAtATime();
+  let isClosed = false;
+
+  /** The SDK and the schema checker are loaded only once a server is registered. */
+  const load = () => Promise.all([import('./upstream-client.ts'), import('./tool-operation.ts')]);
+  type Loaded = Awaited<ReturnType<typeof load>>;
+
+  function createClientFor([{ createUpstreamClient }]: Loaded, name: string): UpstreamClient {
+    let lastProblem: string | null = null;
+    return createUpstreamClient({
+      isDaemon,
+      async launch() {
+        const upstream = await replayed((books) => upstreamNamed(books, name));
+        return [upstream, secrets.read(upstream.secrets_digest)];
+      },
+      onTools(upstream, tools) {
+        store.putTools(upstream, tools);
+        return refresh();
+      },
+      onHealth({ state, problem }) {
+        if (isDaemon && problem !== null && problem !== lastProblem) log(problem);
+        if (state !== 'starting') lastProblem = problem;
+        onChange();
+      },
+    });
+  }
+
+  function toolsOf([, { toolOperation }]: Loaded, { upstream, client }: Server, approved: ApprovedService[]) {
+    const server = upstream.name;
+    const listed = store.tools(upstream);
+    const names = toolNames(server, listed?.map(({ name }) => name) ?? []);
+    function onPrices(tool: string, prices: Price[]): void {
+      store.putPrices(server, tool, prices);
+      onChange();
+    }
+    return listed?.flatMap((tool) => {
+      const offeredAs = names.get(tool.name);
+      if (offeredAs === undefined) return [];
+      const url = toolUrl({ server, tool: tool.name });
+      const approvals = approved.filter((service) => service.service_id === offeredAs && service.url === url);
+      const offered = { ...tool, server, offeredAs, approvals };
+      return { ...offered, operation: toolOperation(offered, { ...parts, call: client.call, onPrices }) };
+    });
+  }
+
+  function drop(name: string): void {
+    const end = servers.get(name)?.client.close();
+    if (end) pendingCloses.add(end);
+    void end?.then(() => pendingCloses.delete(end));
+    servers.delete(name);
+  }
+
+  async function reload(): Promise<void> {
+    if (isClosed) return;
+    const upstreams = await ledger.read(upstreamsOf);
+    if (upstreams.length === 0 && known.length === 0) return;
+    const [loaded, services] = await Promise.all([load(), ledger.lists.services()]);
+    if (isClosed) return;
+    const digests = store.listDigests();
+    let hasChanged = upstreams !== known;
+    known = upstreams;
+
+    for (const [name, { upstream }] of servers)
+      if (!upstreams.some(({ seq }) => seq === upstream.seq)) drop(name);
+    for (const upstream of upstreams) {
+      const { name, secrets_digest } = upstream;
+      const server = servers.get(name) ?? {
+        upstream,
+        client: createClientFor(loaded, name),
+        tools: undefined,
+        toolsKey: '',
+      };
+      servers.set(name, Object.assign(server, { upstream }));
+      if (secrets_digest !== null) secrets.moveToVault(secrets_digest);
+      const wasUnlocked = server.client.failure()?.code === 'VAULT_LOCKED' && keyring.isUnlocked();
+      if (isDaemon && (server.toolsKey === '' || wasUnlocked)) server.client.connected().catch(() => {});
+
+      const approved = services.filter(({ url }) => toolAt(url)?.server === name);
+      const toolsKey = toJson({ approved, listed: digests.find((row) => row.server === name) });
+      if (toolsKey === server.toolsKey) continue;
+      Object.assign(server, { toolsKey, tools: toolsOf(loaded, server, approved) });
+      hasChanged = true;
+    }
+    if (!hasChanged) return;
+    parts.onTools(allTools().map(({ operation }) => operation));
+    changes.emit('change');
+    onChange();
+  }
+
+  /** Reloads the ledger's registrations and the stored tool lists, which another process may have changed. */
+  const refresh = (): Promise<void> => enqueue(reload);
+
+  const allTools = () => [...servers.values()].flatMap(({ tools = [] }) => tools);
+
+  async function serverNamed(name: string): Promise<Server> {
+    await refresh();
+    const server = servers.get(name);
+    if (server) return server;
+    await ledger.read((books) => upstreamNamed(books, name));
+    throw shuttingDown();
+  }
+
+  /** Throws unless the caller may use it. */
+  async function findTool(name: string, caller: Caller) {
+    if (!isUpstreamTool(name)) return undefined;
+    await refresh();
+    const server = servers.get(name.slice(0, name.indexOf(SEPARATOR)));
+    if (!server || caller.role === 'vendor') return undefined;
+    const prefix = server.upstream.name;
+    const granted =
+      caller.role === 'agent'
+        ? await replayed((books) => {
+            const dismissal = dismissalOf(agentNamed(books, caller.agentId), books.now);
+            if (dismissal) throw refusalError(dismissal);
+            return toolsGranted(books, prefix, caller.agentId);
+          })
+        : null;
+
+    if (!server.tools && granted?.length !== 0) await server.client.connected();
+    const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);
+    if (caller.role === 'agent' && granted && !(tool && granted.includes(tool.name)))
+      throw refusalError(toolNotGranted(prefix, caller.agentId));
+    return tool;
+  }
+
+  const callTool: CallTool = async (url, input, payment) => {
+    const { server = '', tool = '' } = toolAt(url) ?? {};
+    const { client } = await serverNamed(server);
+    return client.call({ tool, input: z.record(z.string(), z.unknown()).parse(parseExact(input)), payment });
+  };
+
+  const refreshInBackground = () =>
+    void refresh().catch((error: unknown) => log(`The MCP servers could not be read: ${messageOf(error)}`));
+  let refreshTimer: NodeJS.Timeout | undefined;
+  const pollTimer = isDaemon ? setInterval(refreshInBackground, POLL_MS).unref() : undefined;
+  function scheduleRefresh(): void {
+    refreshTimer ??= setTimeout(() => {
+      refreshTimer = undefined;
+      refreshInBackground();
+    }, REFRESH_DELAY_MS).unref();
+  }
+  const unsubscribe = isDaemon ? parts.feed.subscribe(scheduleRefresh) : ledger.onCommit(scheduleRefresh);
+
+  return {
+    store,
+    secrets,
+    isDaemon,
+    refresh,
+    serverNamed,
+    findTool,
+    callTool,
+    servers: () => known.flatMap(({ name }) => servers.get(name) ?? []),
+
+    async toolsFor(this: void, agentId: string): Promise<Operation<unknown>[]> {
+      await refresh();
+      return ledger.read((books) =>
+        allTools()
+          .filter(({ server, name }) => !barToTool(books, agentId, { server, tool: name }))
+          .map(({ operation }) => operation),
+      );
+    },
+
+    /** Calls back when a tool or a grant may have changed. */
+    subscribe(this: void, listener: () => void): () => void {
+      changes.on('change', listener);
+      return () => changes.off('change', listener);
+    },
+
+    async close(): Promise<void> {
+      isClosed = true;
+      unsubscribe();
+      clearInterval(pollTimer);
+      clearTimeout(refreshTimer);
+      // After closing, this only waits for a refresh that is under way.
+      await refresh();
+      for (const name of servers.keys()) drop(name);
+      await Promise.all(pendingCloses);
+    },
+  };
+}

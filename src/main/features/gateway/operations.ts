@@ -1,0 +1,254 @@
+import { z } from 'zod';
+import { positiveAmount } from '../../../shared/amount.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import { boundedText, identifier } from '../../../shared/fields.ts';
+import { chainNetworkName } from '../../../shared/networks.ts';
+import { quoted } from '../../../shared/quoted.ts';
+import { ok } from '../../../shared/reply.ts';
+import { assertMaySteer } from '../access/steering.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { agentNamed } from '../../core/ledger/rules/agents.ts';
+import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
+import { register, toolAt, toolUrl, upstreamNamed, upstreamsOf } from '../../core/ledger/rules/upstreams.ts';
+import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
+import { BUILT_IN_AGENTS } from '../access/ownership.ts';
+import type { Gateway, Server } from './gateway.ts';
+import { serverName } from './names.ts';
+import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';
+import { serverSummary, serverView, summarise, toolView, viewServer } from './views.ts';
+
+interface Needs {
+  ledger: Ledger;
+  gateway: Gateway;
+}
+
+const operation = operationNeeding<Needs>();
+
+/** A slower server goes on starting in the background. */
+const START_WAIT_MS = 10_000;
+const MOST_CONFIGURATION_CHARACTERS = 500_000;
+
+const oneServer = z.strictObject({ name: serverName });
+const serverList = z.object({ servers: z.array(serverSummary) });
+
+const view = (gateway: Gateway, server: Server) =>
+  viewServer(server, gateway.store.prices(server.upstream.name));
+
+/** A server that fails to start does not fail the call. Its state gives the reason. */
+async function started(gateway: Gateway, name: string): Promise<Server> {
+  const server = await gateway.serverNamed(name);
+  const start = server.client.connected().catch(() => {});
+  await (gateway.isDaemon ? waitAtMost(START_WAIT_MS, start) : start);
+  const failure = server.client.failure();
+  if (failure?.code === 'PASSPHRASE_REQUIRED') throw failure;
+  return server;
+}
+
+/** Registers all of the servers, or none of them. */
+async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], call: AuthorizedCall) {
+  const described = await Promise.all(inputs.map(describeServer));
+  await assertMaySteer(ledger, call);
+  const hasVault = (await ledger.read(sealKeyOf)) !== undefined;
+  const registrations = described.map(({ secrets, ...rest }) => ({
+    ...rest,
+    secret_names: Object.keys(secrets),
+    secrets_digest: gateway.secrets.save(secrets, hasVault),
+  }));
+  const replaced = await ledger.commit((books) => {
+    const before = upstreamsOf(books).filter(({ name }) => inputs.some((input) => input.name === name));
+    for (const registration of registrations) register(books, registration);
+    return before;
+  }, call.seal);
+  for (const { secrets_digest } of replaced) if (secrets_digest) gateway.store.dropSecrets(secrets_digest);
+  return Promise.all(inputs.map(({ name }) => started(gateway, name)));
+}
+
+/** Accepts the tool's prefixed name or its original name. */
+function toolOf({ upstream, tools = [] }: Server, name: string) {
+  const tool =
+    tools.find(({ offeredAs }) => offeredAs === name) ?? tools.find((listed) => listed.name === name);
+  if (tool) return tool;
+  throw new GovernorError(
+    'UNKNOWN_OPERATION',
+    `"${upstream.name}" has no tool ${quoted(name)}. See \`governor gateway show ${upstream.name}\`.`,
+  );
+}
+
+async function setGrant(
+  { ledger, gateway }: Needs,
+  data: { server: string; agent: string; tools: string[] | null },
+  { seal }: AuthorizedCall,
+) {
+  await ledger.commit((books) => {
+    upstreamNamed(books, data.server);
+    // A built-in agent is created on its first run, so it may not exist yet.
+    if (!BUILT_IN_AGENTS.includes(data.agent)) agentNamed(books, data.agent);
+    books.record({ kind: 'TOOLS_GRANTED', data });
+  }, seal);
+  return ok(summarise(await gateway.serverNamed(data.server)));
+}
+
+export const gatewayOperations = [
+  operation({
+    name: 'add_upstream',
+    description:
+      'Registers another MCP server, and starts it. A stdio server runs as you, with all your rights. ' +
+      'It replaces a server of the same name, and keeps its grants. No agent has its tools until they are granted.',
+    roles: ['operator'],
+    effect: 'write',
+    input: serverInput,
+    output: serverView,
+    async run(input, needs, call) {
+      await addServers(needs, [input], call);
+      return ok(view(needs.gateway, await needs.gateway.serverNamed(input.name)));
+    },
+  }),
+
+  operation({
+    name: 'import_upstreams',
+    description: "Registers each server in another client's `mcpServers` JSON, as add_upstream does.",
+    roles: ['operator'],
+    effect: 'write',
+    input: z.strictObject({ content: boundedText(MOST_CONFIGURATION_CHARACTERS).describe('The JSON') }),
+    output: serverList,
+    run: async ({ content }, needs, call) =>
+      ok({ servers: (await addServers(needs, serversIn(content), call)).map(summarise) }),
+  }),
+
+  operation({
+    name: 'list_upstreams',
+    description: 'Lists the registered MCP servers, with their health and grants.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'gateway list',
+    input: z.strictObject({}),
+    output: serverList,
+    async run(_input, { gateway }) {
+      await gateway.refresh();
+      return ok({ servers: gateway.servers().map(summarise) });
+    },
+  }),
+
+  operation({
+    name: 'get_upstream',
+    description: "Gives an MCP server's health, and its tools with their prices.",
+    roles: ['operator'],
+    effect: 'read',
+    command: 'gateway show <name>',
+    input: oneServer,
+    output: serverView,
+    run: async ({ name }, { gateway }) => ok(view(gateway, await gateway.serverNamed(name))),
+  }),
+
+  operation({
+    name: 'restart_upstream',
+    description:
+      'Connects to an MCP server afresh, and reads its tools again. Calls to it that are under way fail.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'gateway restart <name>',
+    input: oneServer,
+    output: serverView,
+    async run({ name }, { gateway }) {
+      (await gateway.serverNamed(name)).client.reset();
+      return ok(view(gateway, await started(gateway, name)));
+    },
+  }),
+
+  operation({
+    name: 'remove_upstream',
+    description: 'Stops an MCP server, and forgets it with its secrets, grants and approvals.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'gateway remove <name>',
+    input: oneServer,
+    output: z.object({ name: z.string() }),
+    async run({ name }, { ledger, gateway }) {
+      const paid = (await ledger.lists.services()).filter(({ url }) => toolAt(url)?.server === name);
+      const { secrets_digest } = await ledger.commit((books) => {
+        const upstream = upstreamNamed(books, name);
+        for (const { network, service_id } of paid)
+          books.record({ kind: 'SERVICE_REMOVED', data: { network, service_id } });
+        books.record({ kind: 'UPSTREAM_REMOVED', data: { name } });
+        return upstream;
+      });
+      await gateway.refresh();
+      gateway.store.forget(name);
+      if (secrets_digest) gateway.store.dropSecrets(secrets_digest);
+      return ok({ name });
+    },
+  }),
+
+  operation({
+    name: 'grant_tools',
+    description: "Lets an agent call an MCP server's tools. It replaces what the agent had of that server.",
+    roles: ['operator'],
+    effect: 'write',
+    command: 'gateway grant <name> <agent>',
+    input: z.strictObject({
+      name: serverName,
+      agent: identifier,
+      tools: z
+        .array(boundedText(256))
+        .max(500)
+        .optional()
+        .describe('Only these. Without it, all that the server has now or later'),
+    }),
+    output: serverSummary,
+    async run({ name, agent, tools }, needs, call) {
+      const server = await needs.gateway.serverNamed(name);
+      const originals = tools ? [...new Set(tools.map((tool) => toolOf(server, tool).name))] : null;
+      return setGrant(needs, { server: name, agent, tools: originals }, call);
+    },
+  }),
+
+  operation({
+    name: 'revoke_tools',
+    description: "Takes all of an MCP server's tools from an agent.",
+    roles: ['operator'],
+    effect: 'write',
+    command: 'gateway revoke <name> <agent>',
+    input: z.strictObject({ name: serverName, agent: identifier }),
+    output: serverSummary,
+    run: ({ name, agent }, needs, call) => setGrant(needs, { server: name, agent, tools: [] }, call),
+  }),
+
+  operation({
+    name: 'approve_tool',
+    description:
+      'Lets the agents that have a paid tool buy it, paying this payee, up to this price. ' +
+      '`gateway show` gives what it asks, and `service remove` withdraws the approval.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'gateway approve <network> <tool>',
+    input: z.strictObject({
+      network: chainNetworkName,
+      tool: identifier.describe('With its prefix'),
+      pay_to: z.string().trim().max(64).describe('The only address that may be paid'),
+      max_amount: positiveAmount.describe('The most that one call may cost, in atomic USDC'),
+    }),
+    output: toolView,
+    async run({ network, tool: service_id, pay_to, max_amount }, { ledger, gateway }, { caller, seal }) {
+      const { isAddress } = await import('../../payments/solana/token-account.ts');
+      if (!isAddress(pay_to))
+        throw new GovernorError('INVALID_ARGUMENTS', 'pay_to must be a Solana address.');
+      const tool = await gateway.findTool(service_id, caller);
+      const unknown = new GovernorError(
+        'UNKNOWN_OPERATION',
+        `There is no tool "${service_id}". \`governor gateway show NAME\` lists a server's.`,
+      );
+      if (!tool) throw unknown;
+
+      const url = toolUrl({ server: tool.server, tool: tool.name });
+      const description = `A tool of the MCP server "${tool.server}". Call it by this name.`;
+      const terms = { service_id, network, pay_to, max_amount, description, input_schema: null };
+      const data = { ...terms, url, method: 'POST', allow_private: false } as const;
+      await ledger.commit((books) => books.record({ kind: 'SERVICE_APPROVED', data }), seal);
+      const { tools } = view(gateway, await gateway.serverNamed(tool.server));
+      const approved = tools.find(({ name }) => name === service_id);
+      if (!approved) throw unknown;
+      return ok(approved);
+    },
+  }),
+];

@@ -1,0 +1,66 @@
+// A server's environment values or headers are stored encrypted. The ledger holds their salted digest, so nobody
+// without the passphrase can replace them with something harmful, such as NODE_OPTIONS.
+import { hash, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import { vaultKeyFor } from '../../core/custody/vault-key.ts';
+import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { decrypt, encrypt } from '../../core/custody/vault.ts';
+import type { GatewayStore } from './store.ts';
+
+const saltedSecrets = z.object({ salt: z.string(), values: z.record(z.string(), z.string()) });
+type SaltedSecrets = z.output<typeof saltedSecrets>;
+
+const digestFor = (secrets: SaltedSecrets) => digestOf(JSON.stringify(secrets));
+
+export function createSecrets(store: GatewayStore, keyring: Keyring, isDaemon: boolean) {
+  /**
+   * Used until there is a vault. It derives from the local wallet's key, which is private and is in no backup or
+   * database.
+   */
+  const fileKey = () =>
+    hash('sha256', keyring.keyFor('local').sign(Buffer.from("Governor: MCP servers' secrets")), 'buffer');
+
+  const keyIn = (place: 'vault' | 'file') =>
+    place === 'vault' ? vaultKeyFor("An MCP server's secrets are", keyring, isDaemon) : fileKey();
+
+  function put(secrets: SaltedSecrets, place: 'vault' | 'file'): string {
+    const digest = digestFor(secrets);
+    store.putSecrets(digest, { place, box: Buffer.from(encrypt(keyIn(place), secrets)).toString('base64') });
+    return digest;
+  }
+
+  function open(digest: string): SaltedSecrets | undefined {
+    const row = store.secrets(digest);
+    const secrets =
+      row && saltedSecrets.safeParse(decrypt(keyIn(row.place), Buffer.from(row.box, 'base64'))).data;
+    return secrets && digestFor(secrets) === digest ? secrets : undefined;
+  }
+
+  return {
+    /** Returns the digest for the ledger, or null if there are no secrets. */
+    save(values: Record<string, string>, hasVault: boolean): string | null {
+      if (Object.keys(values).length === 0) return null;
+      return put({ salt: randomBytes(16).toString('hex'), values }, hasVault ? 'vault' : 'file');
+    },
+
+    read(digest: string | null): Record<string, string> {
+      const values = digest === null ? {} : open(digest)?.values;
+      if (values) return values;
+      throw new GovernorError(
+        'INVALID_SETTINGS',
+        'Its stored secrets are missing, were changed, or were stored on another machine before there was a passphrase. Add it again.',
+      );
+    },
+
+    /**
+     * Re-encrypts secrets that were stored before there was a passphrase. It does nothing while the vault is
+     * locked.
+     */
+    moveToVault(digest: string): void {
+      const secrets = keyring.isUnlocked() && store.secrets(digest)?.place === 'file' && open(digest);
+      if (secrets) put(secrets, 'vault');
+    },
+  };
+}

@@ -1,0 +1,80 @@
+// What a sweep would hold, and what reads it.
+import { z } from 'zod';
+import { guardsOf } from '../../core/ledger/rules/guards.ts';
+import { GUARD_NAMESPACE, VERDICT_GOAL } from '../guards/vocabulary.ts';
+import { anyFactOf } from '../logic/language/terms.ts';
+import { factText } from '../logic/language/write.ts';
+import { argumentsOf, nameOf } from '../logic/store/rows.ts';
+import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
+import { contextOf } from './contexts.ts';
+import type { Version } from './schema/versions.ts';
+import { countsSchema, noCounts, classifyFacts } from './classify.ts';
+import type { SweepParts } from './sweep.ts';
+
+export interface PreviewParts extends SweepParts {
+  triggerHook: { list(world: World): { name: string; when: string }[] };
+}
+
+const hitFacts = z.array(z.object({ proposition_id: z.string(), text: z.string(), reason: z.string() }));
+
+export const previewSchema = z.object({
+  counts: countsSchema,
+  would_hold: hitFacts.describe('The oldest, up to the limit'),
+  pinned: hitFacts.describe('Those that only a pin spares'),
+  readers: z
+    .array(
+      z.object({ kind: z.enum(['rule', 'trigger', 'guard']), name: z.string(), reads: z.array(z.string()) }),
+    )
+    .describe('Whatever reads a predicate that would lose facts, directly or through other rules'),
+});
+type Preview = z.output<typeof previewSchema>;
+
+async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: World, losing: Set<string>) {
+  const reader = (
+    kind: Preview['readers'][number]['kind'],
+    name: string,
+    goal: Goal['goal'],
+    ...more: Source[]
+  ) => ({
+    kind,
+    name,
+    reads: [...logic.dependencies(goal, [...more, { world }]).intersection(losing)],
+  });
+  const rules = logic.predicates(world).filter(({ kind }) => kind === 'rule');
+  const { guards } = await ledger.read((books) =>
+    guardsOf(books, world.owner === OPERATOR ? null : world.owner),
+  );
+  return [
+    ...(world.namespace === GUARD_NAMESPACE ? guards : []).map(({ name, rule }) =>
+      reader('guard', name, VERDICT_GOAL, { rules: rule }),
+    ),
+    ...triggerHook.list(world).map(({ name, when }) => reader('trigger', name, when)),
+    ...rules.map(({ predicate }) => reader('rule', predicate, anyFactOf(predicate))),
+  ].filter(({ reads }) => reads.length > 0);
+}
+
+export function preview(
+  parts: PreviewParts,
+  version: Version,
+  world: World,
+  limit: number,
+  signal?: AbortSignal,
+) {
+  const job = { context_id: contextOf(world), by: OPERATOR, passes: [world, world], signal };
+  return parts.jobs.run({ kind: 'preview', ...job }, async (scan): Promise<Preview> => {
+    const counts = noCounts();
+    const shown: Record<'quarantined' | 'protected', Preview['pinned']> = { quarantined: [], protected: [] };
+    const losing = new Set<string>();
+    for await (const page of classifyFacts(parts.logic, scan, version, world)) {
+      for (const { fact, group, reasons } of page) {
+        counts[group]++;
+        if (group === 'quarantined') losing.add(fact.predicate);
+        if ((group !== 'quarantined' && group !== 'protected') || counts[group] > limit) continue;
+        const text = `${factText({ name: nameOf(fact.predicate), args: argumentsOf(fact.body) })}.`;
+        shown[group].push({ proposition_id: fact.handle, text, reason: reasons.join(' ') });
+      }
+    }
+    const readers = await readersOf(parts, world, losing);
+    return { counts, would_hold: shown.quarantined, pinned: shown.protected, readers };
+  });
+}

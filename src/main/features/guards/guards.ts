@@ -1,0 +1,134 @@
+// Evaluates the guards for a purchase that every cap allows, and commits their ruling. A stale ruling is evaluated
+// again.
+import { messageOf } from '../../../shared/errors.ts';
+import {
+  countSeenBy,
+  guardsOf,
+  NO_RULING,
+  type Proposal,
+  type Ruling,
+  RulingNeeded,
+} from '../../core/ledger/rules/guards.ts';
+import type { Guard, GuardSet } from '../../core/ledger/records.ts';
+import { createLanes } from '../../platform/timing/lanes.ts';
+import type { TrustedRead } from '../../core/gate/catalogue.ts';
+import type { UnderGuards } from '../../core/gate/gate.ts';
+import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
+import type { Logic } from '../logic/logic.ts';
+import { explainFailure, explainFinding } from './explain.ts';
+import { factsOf } from './guard-facts.ts';
+import { type Evaluator, createEvaluator } from './evaluator.ts';
+
+export interface GuardParts {
+  logic: Logic;
+  ledgerFacts: LedgerFacts;
+  trusted: TrustedRead;
+  now: () => number;
+  log: (message: string) => void;
+}
+
+/** A ruling goes stale only if a guard changes meanwhile, or another process buys. */
+const MOST_RULINGS = 20;
+
+const denying = (reason: string): Ruling => ({ ...NO_RULING, denial: { code: 'RULE_DENIED', reason } });
+
+export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardParts): UnderGuards {
+  const lock = createLanes();
+  const operatorEvaluators = new WeakMap<GuardSet, Map<Guard, Evaluator>>();
+
+  /**
+   * Only the operator's evaluators are cached, because an agent can change the rules in its namespace without touching
+   * the ledger.
+   */
+  function evaluatorOf(guard: Guard, set: GuardSet, ownerId: string | null): Evaluator {
+    if (ownerId !== null) return createEvaluator(logic, guard, ownerId, []);
+    const evaluators = operatorEvaluators.get(set) ?? new Map<Guard, Evaluator>();
+    const evaluator = evaluators.get(guard) ?? createEvaluator(logic, guard, null, factsOf(set));
+    operatorEvaluators.set(set, evaluators.set(guard, evaluator));
+    return evaluator;
+  }
+
+  /** Adds one owner's guards to the ruling so far. `beforeCounting` is awaited before the ledger's facts are read. */
+  async function applyGuards(
+    proposal: Proposal,
+    [ownerId, set]: [string | null, GuardSet],
+    ruling: Ruling,
+    beforeCounting?: () => Promise<void>,
+  ): Promise<Ruling> {
+    const read = trusted(proposal.network);
+    const pool = ownerId === null ? 'operator-guards' : 'agent-guards';
+    let history = null;
+    for (const guard of set.guards) {
+      try {
+        const evaluator = evaluatorOf(guard, set, ownerId);
+        if (evaluator.readsLedger && !history) {
+          await beforeCounting?.();
+          // The count is read before the facts. If the facts are newer, the commit sees a stale count and evaluates
+          // again, which is safe.
+          const count = await read((books) => countSeenBy(books, ownerId, proposal));
+          ruling = { ...ruling, counted: [...ruling.counted, count] };
+          history = await ledgerFacts.catchUp(read);
+        }
+        const finding = await evaluator.ask({
+          proposal,
+          now: now(),
+          pool,
+          asker: proposal.agent_id,
+          history,
+        });
+        if (!finding) continue;
+        const reason = explainFinding(guard.name, ownerId, finding, proposal.agent_id);
+        if (finding.verdict === 'deny') return denying(reason);
+        ruling = { ...ruling, approval: ruling.approval ?? reason };
+      } catch (error) {
+        if (ownerId === null) log(`The guard "${guard.name}" could not be checked. ${messageOf(error)}`);
+        return denying(explainFailure(guard.name, ownerId, error));
+      }
+    }
+    return ruling;
+  }
+
+  /**
+   * Purchases that a guard counts are evaluated and committed one at a time. An agent's own guards run before it takes
+   * the network's lock, so a slow one delays no other agent.
+   */
+  async function commitRuled<Result>(proposal: Proposal, commit: (ruling: Ruling) => Promise<Result>) {
+    const { agent_id, network } = proposal;
+    const unlocks = [await lock(`${network}/${agent_id}`)];
+    let ruling: Ruling;
+    try {
+      const [seq, own, operators] = await trusted(network)(
+        (books) => [books.head().seq, guardsOf(books, agent_id), guardsOf(books, null)] as const,
+      );
+      ruling = await applyGuards(proposal, [agent_id, own], { ...NO_RULING, seq });
+      if (!ruling.denial) {
+        ruling = await applyGuards(
+          proposal,
+          [null, operators],
+          ruling,
+          async () => void unlocks.push(await lock(network)),
+        );
+      }
+      if (ruling.counted.length > 0) return await commit(ruling);
+    } finally {
+      for (const unlock of unlocks) unlock();
+    }
+    return commit(ruling);
+  }
+
+  function retryWithRuling<Result>(
+    error: unknown,
+    commit: (ruling: Ruling) => Promise<Result>,
+    tries = 0,
+  ): Promise<Result> {
+    if (!(error instanceof RulingNeeded)) throw error;
+    if (tries === MOST_RULINGS) {
+      return commit(denying('The guards could not be checked, because the ledger kept changing. Try again.'));
+    }
+    return commitRuled(error.proposal, commit).catch((again: unknown) =>
+      retryWithRuling(again, commit, tries + 1),
+    );
+  }
+
+  return (commit) => commit(NO_RULING).catch((error: unknown) => retryWithRuling(error, commit));
+}

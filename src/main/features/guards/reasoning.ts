@@ -1,0 +1,14 @@
+// Builds the fact store, the ledger's facts and the guards. None opens a file or starts a process until it is used.
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { TrustedRead } from '../../core/gate/catalogue.ts';
+import { createGuards } from './guards.ts';
+import { GUARD_READS } from './vocabulary.ts';
+import { createLedgerFacts } from '../logic/ledger/ledger-facts.ts';
+import { createLogic, type LogicOptions } from '../logic/logic.ts';
+
+export function createReasoning(parts: LogicOptions & { ledger: Ledger; trusted: TrustedRead }) {
+  const reserved = [...GUARD_READS.keys(), ...(parts.reserved ?? [])];
+  const logic = createLogic({ ...parts, reserved });
+  const ledgerFacts = createLedgerFacts(parts.ledger, logic);
+  return { logic, ledgerFacts, reserved, underGuards: createGuards({ ...parts, logic, ledgerFacts }) };
+}

@@ -1,0 +1,49 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { writePrivateFile } from '../../platform/storage/private-file.ts';
+
+const FILE_NAME = 'endpoints.json';
+
+/** An edited file must not be able to send a purchase off this machine. */
+const loopbackUrl = z.string().regex(/^http:\/\/127\.0\.0\.1:\d{1,5}$/);
+
+const endpointsSchema = z.object({
+  chainId: z.string(),
+  chainUrl: loopbackUrl,
+  facilitatorUrl: loopbackUrl,
+  /** An origin, with no path. */
+  vendorUrl: loopbackUrl,
+  vendorAddress: z.string(),
+  feePayer: z.string(),
+});
+export type Endpoints = z.infer<typeof endpointsSchema>;
+
+/** Tells other processes where the servers are. Null withdraws that. Only the lock's holder may call it. */
+export function publish(directory: string, endpoints: Endpoints | null): void {
+  const path = join(directory, FILE_NAME);
+  if (endpoints) writePrivateFile(path, JSON.stringify(endpoints));
+  else rmSync(path, { force: true });
+}
+
+export function isPublished(directory: string): boolean {
+  return existsSync(join(directory, FILE_NAME));
+}
+
+export function findPublished(directory: string): Endpoints | null {
+  try {
+    return endpointsSchema.parse(JSON.parse(readFileSync(join(directory, FILE_NAME), 'utf8')));
+  } catch {
+    return null;
+  }
+}
+
+/** Another data directory's chain may have taken the port, so only the identity counts. */
+export async function isAnswering({ chainUrl, chainId }: Endpoints): Promise<boolean> {
+  const { createRpc } = await import('../../payments/solana/rpc.ts');
+  try {
+    return (await createRpc(chainUrl).getIdentity()) === chainId;
+  } catch {
+    return false;
+  }
+}

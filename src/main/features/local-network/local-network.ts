@@ -1,0 +1,161 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Service } from '../../../shared/commerce.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
+import { pathOf } from '../vendor/offers.ts';
+import type { Shop } from '../vendor/shop.ts';
+import type { PaidOrder } from '../vendor/views.ts';
+import { type Endpoints, findPublished, isAnswering, isPublished, publish } from './endpoints.ts';
+import type { ServerOptions } from './servers.ts';
+import { keepVendorPort, lastVendorPort } from './vendor-port.ts';
+
+const TURN_WAIT_MS = 30_000;
+const LOCK_POLL_MS = 100;
+/** How long another process's servers are taken to be there, unless it withdraws them, without asking again. */
+const ATTACHED_TRUST_MS = 500;
+
+export interface LocalNetworkOptions extends Omit<ServerOptions, 'onVendorChange'> {
+  /** True for a process that stays up, as the app and `serve` do. Others then use its servers. */
+  isDaemon: boolean;
+}
+
+export interface LocalNetworkInfo extends Endpoints {
+  services: Service[];
+}
+
+/** The chain, the facilitator and the demo vendor of one data directory. */
+export interface LocalNetwork {
+  /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
+  start(): Promise<LocalNetworkInfo>;
+  /** Starts them if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
+  vendor(): Promise<Shop>;
+  /** Calls back after each change to an order is on disk. Gives a function that stops it. */
+  onVendorChange(listener: (paid?: PaidOrder) => void): () => void;
+  close(): Promise<void>;
+}
+
+interface Joined {
+  info: LocalNetworkInfo;
+  /** Null when another process runs the servers. */
+  own: { vendor: Shop; close(): Promise<void> } | null;
+}
+
+/** The three after the API's. After 0, each takes any that is free. */
+export function portsAfter(port: number): ServerOptions['ports'] {
+  const beside = (offset: number) => ({ port: port && (port + offset) % 65_536, orAnyFree: true });
+  return { vendor: beside(1), facilitator: beside(2), chain: beside(3) };
+}
+
+/** Loads and opens nothing until first use, so that commands with no need of a chain start fast. */
+export function createLocalNetwork(options: LocalNetworkOptions): LocalNetwork {
+  const directory = join(options.dataDir, 'local-network');
+  const listeners = new Set<(paid?: PaidOrder) => void>();
+  let joined: Joined | undefined;
+  let joinedAtMs = 0;
+  let joining: Promise<Joined> | undefined;
+  let closed = false;
+
+  function onVendorChange(paid?: PaidOrder): void {
+    for (const listener of listeners) {
+      try {
+        listener(paid);
+      } catch (error) {
+        options.log(`A listener for the vendor's orders failed: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  /** Null when another process holds the lock. */
+  async function tryOwning(): Promise<Joined | null> {
+    const lock = tryProcessLock(join(directory, 'owner.lock'));
+    if (!lock) return null;
+    const opened = new AsyncDisposableStack();
+    opened.defer(() => lock.release());
+    try {
+      // Endpoints left by an owner that crashed could otherwise lead others to this process unasked.
+      publish(directory, null);
+      const { startServers } = await import('./servers.ts');
+      const port = lastVendorPort(directory);
+      const ports = port === null ? options.ports : { ...options.ports, vendor: { port, orAnyFree: true } };
+      const { endpoints, vendor } = await startServers({ ...options, ports, onVendorChange }, opened);
+      keepVendorPort(directory, endpoints.vendorUrl, options.log);
+      if (options.isDaemon) {
+        publish(directory, endpoints);
+        opened.defer(() => publish(directory, null));
+      }
+      return { info: infoOf(endpoints), own: { vendor, close: () => opened.disposeAsync() } };
+    } catch (error) {
+      await opened.disposeAsync();
+      throw error;
+    }
+  }
+
+  async function tryAttaching(): Promise<Joined | null> {
+    const endpoints = findPublished(directory);
+    return endpoints && (await isAnswering(endpoints)) ? { info: infoOf(endpoints), own: null } : null;
+  }
+
+  async function takeTurn(): Promise<Joined> {
+    const deadlineMs = performance.now() + TURN_WAIT_MS;
+    do {
+      if (closed) throw new GovernorError('LOCAL_NETWORK_CLOSED', 'Governor is closing. Start it again.');
+      const found = (await tryOwning()) ?? (await tryAttaching());
+      if (found) return found;
+      await sleep(LOCK_POLL_MS);
+    } while (performance.now() < deadlineMs);
+    throw new GovernorError(
+      'LOCAL_NETWORK_BUSY',
+      `Another Governor process has been using the local network in ${options.dataDir} for over ${TURN_WAIT_MS / 1000} s. Wait for it to end, or run \`governor serve --local-chain\` so that all can share one.`,
+    );
+  }
+
+  async function ensureJoined(): Promise<Joined> {
+    if (joined?.own) return joined;
+    if (joined && performance.now() - joinedAtMs < ATTACHED_TRUST_MS && isPublished(directory)) return joined;
+    joining ??= takeTurn().finally(() => (joining = undefined));
+    joined = await joining;
+    joinedAtMs = performance.now();
+    return joined;
+  }
+
+  return {
+    start: async () => (await ensureJoined()).info,
+
+    async vendor() {
+      const { own, info } = await ensureJoined();
+      if (own) return own.vendor;
+      throw new GovernorError(
+        'VENDOR_ELSEWHERE',
+        `The vendor at ${info.vendorUrl} runs in another Governor process on ${options.dataDir}. Use that one, or stop it first.`,
+      );
+    },
+
+    onVendorChange(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+
+    async close() {
+      closed = true;
+      await joining?.catch(() => undefined);
+      const own = joined?.own;
+      joined = undefined;
+      await own?.close();
+    },
+  };
+}
+
+function infoOf(endpoints: Endpoints): LocalNetworkInfo {
+  const services = BUILT_IN_PRODUCTS.map((product): Service => ({
+    id: `vendor-${product.id}`,
+    network: 'local',
+    description: product.description,
+    payTo: endpoints.vendorAddress,
+    maxAmount: product.price,
+    inputSchema: product.inputSchema,
+    endpoint: { url: endpoints.vendorUrl + pathOf(product), method: 'POST', allowPrivate: true },
+  }));
+  return { ...endpoints, services };
+}

@@ -1,0 +1,185 @@
+// Turns the journal, entry by entry, into facts.
+import { smallest } from '../../../../shared/amount.ts';
+import { within } from '../../../../shared/errors.ts';
+import { isAbove } from '../../../core/ledger/rules/authority.ts';
+import { invariant } from '../../../core/ledger/rules/books.ts';
+import { type Change, type Opening, parseChange } from '../../../core/ledger/changes.ts';
+import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../core/ledger/journal.ts';
+import { type Lists, pagesOf } from '../../../core/ledger/store.ts';
+import type { Pace } from '../../../platform/operations/bulk-work.ts';
+import type { Fact, Value } from '../types.ts';
+import { type Account, createAccounts } from './accounts.ts';
+import { exactAmount, type LedgerName } from './predicates.ts';
+import type { FactIndex } from './fact-index.ts';
+
+type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
+
+interface Attempt extends Pick<Opening, 'attempt_id' | 'service_id' | 'pay_to' | 'amount'> {
+  account: Owner;
+  isSigned: boolean;
+}
+
+export type History = ReturnType<typeof createHistory>;
+
+export function createHistory(journal: Lists, factIndex: FactIndex) {
+  const accounts = createAccounts(factIndex.spillStore);
+  const unresolved = new Map<string, Attempt>();
+  const agentCaps = new Map<string, bigint | null>();
+  let head = EMPTY_JOURNAL;
+  let failure: { error: unknown } | undefined;
+
+  const pagesFor = (predicate: LedgerName, { agentId, network }: Owner) =>
+    factIndex.of(predicate, agentId, network);
+
+  function put(predicate: LedgerName, attempt: Attempt, detail: Value, at: number): void {
+    const { attempt_id, account, service_id, pay_to } = attempt;
+    const args = [attempt_id, account.agentId, account.network, service_id, pay_to ?? 'none', detail, at];
+    const factPages = pagesFor(predicate, account);
+    factPages.put(attempt_id, { name: predicate.slice(0, -2), args }, at);
+    if (predicate === 'payment/7' || predicate === 'refusal/7') factPages.seal(attempt_id);
+  }
+
+  /** One fact for each purchase, so that a count of failures is a count of purchases. It keeps its first time. */
+  function fail(attempt: Attempt, kind: string, at: number): void {
+    const firstAt = pagesFor('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
+    put('failure/7', attempt, kind, Number(firstAt ?? at));
+  }
+
+  function updateAccount(account: Account, fields: Partial<Account>, at: number): void {
+    Object.assign(account, fields);
+    if (account.isOpen) pagesFor('budget/7', account).put(account.id, budgetOf(account), at);
+    else pagesFor('budget/7', account).remove(account.id);
+  }
+
+  function hold(account: Account, { attempt_id, service_id, pay_to, amount }: Opening, at: number): Attempt {
+    const attempt = { attempt_id, service_id, pay_to, amount, account, isSigned: false };
+    unresolved.set(attempt_id, attempt);
+    put('hold/7', attempt, exactAmount(amount), at);
+    updateAccount(account, { held: account.held + amount }, at);
+    return attempt;
+  }
+
+  /** Call it after the last change to the attempt's `purchase` and `failure`. */
+  function end({ attempt_id, account: { id }, amount }: Attempt, paid: bigint, at: number): void {
+    const account = accounts.get(id);
+    invariant(account !== undefined, 'a purchase has no session');
+    unresolved.delete(attempt_id);
+    pagesFor('hold/7', account).remove(attempt_id);
+    pagesFor('purchase/7', account).seal(attempt_id);
+    pagesFor('failure/7', account).seal(attempt_id);
+    updateAccount(account, { held: account.held - amount, settled: account.settled + paid }, at);
+  }
+
+  function pay(attempt: Attempt, at: number): void {
+    const { account, amount, pay_to } = attempt;
+    end(attempt, amount, at);
+    put('payment/7', attempt, exactAmount(amount), at);
+    const args = [account.agentId, account.network, pay_to ?? 'none'];
+    const [firsts, key] = [pagesFor('first_payment/4', account), args.join('/')];
+    if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
+  }
+
+  function attemptOf({ attempt_id }: { attempt_id: string }): Attempt {
+    const attempt = unresolved.get(attempt_id);
+    invariant(attempt !== undefined, 'a purchase took a step while it held nothing');
+    return attempt;
+  }
+
+  /** Lowering an agent's session cap also lowers the caps of its open sessions. */
+  function lowerSessionCaps(agentId: string, cap: bigint | null, at: number): void {
+    const isLowered = isAbove(agentCaps.get(agentId) ?? null, cap);
+    agentCaps.set(agentId, cap);
+    const open = isLowered ? factIndex.within('budget/7', { agentId, network: null }) : [];
+    for (const { key } of open.flatMap((factPages) => factPages.all())) {
+      const account = accounts.get(key);
+      if (account) updateAccount(account, { cap: smallest(account.cap, cap) }, at);
+    }
+  }
+
+  function applyChange({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
+    if (kind === 'AGENT_ADDED' || kind === 'AGENT_CHANGED')
+      lowerSessionCaps(data.name, data.grant.session_cap, at);
+    if (agent_id === null || session_id === null) return;
+    if (kind === 'SESSION_CREATED') {
+      const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
+      accounts.add({ ...terms, isOpen: true, settled: 0n, held: 0n });
+    }
+    const account = accounts.get(session_id);
+    if (!account) return;
+
+    if (kind === 'SESSION_CREATED' || kind === 'SESSION_RESUMED')
+      updateAccount(account, { isOpen: true }, at);
+    else if (kind === 'SESSION_FINISHED') updateAccount(account, { isOpen: false }, at);
+    else if (kind === 'SESSION_CAP_SET') updateAccount(account, { cap: data.session_cap }, at);
+    else if (kind === 'DENIED') put('refusal/7', { ...data, account, isSigned: false }, data.code, at);
+    else if (kind === 'RESERVED') hold(account, data, at);
+    else if (kind === 'AUTHORIZING') {
+      const attempt = 'fingerprint' in data ? hold(account, data, at) : attemptOf(data);
+      attempt.isSigned = true;
+      put('purchase/7', attempt, exactAmount(attempt.amount), at);
+    } else if (kind === 'PAYMENT_UNCERTAIN') fail(attemptOf(data), 'uncertain', at);
+    else if (kind === 'SETTLED' || kind === 'BOOKED_AS_SPENT') {
+      if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
+      pay(attemptOf(data), at);
+    } else if (kind === 'PURCHASE_REBUILT') {
+      updateAccount(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
+      const attempt = { ...data, service_id: 'unknown', account, isSigned: true };
+      put('purchase/7', attempt, exactAmount(data.amount), data.paid_at);
+      pay(attempt, data.paid_at);
+    } else if (kind === 'RELEASED') {
+      const attempt = attemptOf(data);
+      pagesFor('purchase/7', attempt.account).remove(attempt.attempt_id);
+      if (attempt.isSigned) fail(attempt, 'released', at);
+      else put('refusal/7', attempt, data.code, at);
+      end(attempt, 0n, at);
+    }
+  }
+
+  /** A partly applied entry cannot be applied again, so after one failure every later read fails too. */
+  function applyOrFail(change: Change, entry: Entry): void {
+    try {
+      within("The ledger's facts cannot be read until Governor is started again. ", () =>
+        applyChange(change, entry),
+      );
+    } catch (error) {
+      failure = { error };
+      throw error;
+    }
+  }
+
+  return {
+    factIndex,
+
+    /** Applies the journal up to and including `seq`, checking each hash. Returns the last entry applied. */
+    async advance(seq: number, pace?: Pace): Promise<Head> {
+      if (failure) throw failure.error;
+      const unread = () => seq - head.seq;
+      const pages = pagesOf(({ limit }) =>
+        journal.links({ after: head.seq, limit: Math.min(limit, unread()) }),
+      );
+      for await (const page of unread() > 0 ? pages : []) {
+        for (const entry of page) {
+          invariant(entry.hash === hashEntry(head, entry), `journal entry ${entry.seq} was changed`);
+          const change = parseChange(entry);
+          if (change) applyOrFail(change, entry);
+          head = entry;
+        }
+        if (unread() > 0) await pace?.("Reading the journal's facts", head.seq, seq);
+      }
+      return head;
+    },
+
+    /** A session's budget, as it would be without this attempt's own hold. */
+    budgetBefore(sessionId: string, attemptId: string): Fact[] {
+      const account = accounts.peek(sessionId);
+      const own = unresolved.get(attemptId)?.amount ?? 0n;
+      return account ? [budgetOf({ ...account, held: account.held - own })] : [];
+    },
+  };
+}
+
+function budgetOf({ id, agentId, network, cap, settled, held }: Account): Fact {
+  const available = cap > settled + held ? cap - settled - held : 0n;
+  const amounts = [settled + held + available, settled, held, available].map(exactAmount);
+  return { name: 'budget', args: [id, agentId, network, ...amounts] };
+}

@@ -1,0 +1,66 @@
+// Payments, refusals, failures, holds and budgets as facts. They are derived from the journal when somebody asks, and
+// stored nowhere else: no tool can forget them, and a purchase pays nothing for them.
+import { EventEmitter } from 'node:events';
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
+import type { Ledger, Read } from '../../../core/ledger/ledger.ts';
+import { invariant } from '../../../core/ledger/rules/books.ts';
+import type { BulkWork, Pace } from '../../../platform/operations/bulk-work.ts';
+import type { Logic } from '../logic.ts';
+import type { Source } from '../types.ts';
+import { createHistory, type History } from './history.ts';
+import { isLedgerPredicate, type LedgerName } from './predicates.ts';
+import { createFactIndex } from './fact-index.ts';
+
+export type LedgerFacts = ReturnType<typeof createLedgerFacts>;
+
+export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>) {
+  const changes = new EventEmitter<{ change: [agentId: string, predicate: LedgerName] }>();
+  const factIndex = createFactIndex(logic, (agentId, predicate) =>
+    changes.emit('change', agentId, predicate),
+  );
+  const history = createHistory(ledger.lists, factIndex);
+  const inTurn = oneAtATime();
+  let waiting = 0;
+
+  /** Applies new journal entries, up to the head that `read` reports. */
+  function catchUp(read: Read = ledger.read, pace?: Pace): Promise<History> {
+    waiting += 1;
+    return inTurn(async () => {
+      const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
+      const reached = await history.advance(head.seq, async (...progress) => {
+        // Expiring as it reads keeps old facts from being written to disk only to be read back and dropped.
+        factIndex.expire(now, true);
+        await pace?.(...progress);
+      });
+      invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
+      factIndex.expire(now);
+      return history;
+    }).finally(() => (waiting -= 1));
+  }
+
+  return {
+    catchUp,
+
+    /** Reads the journal ahead of time. It yields to payments unless a caller is waiting for the facts. */
+    preload: (bulk: BulkWork, signal: AbortSignal) =>
+      bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger.read, pace)),
+
+    /**
+     * Sources for the ledger predicates among `predicates`, limited to one agent unless `agentId` is null. The journal
+     * is read only if there is such a predicate.
+     */
+    async sourcesFor(agentId: string | null, predicates: Iterable<string>): Promise<Source[]> {
+      const wanted = [...predicates].filter(isLedgerPredicate);
+      if (wanted.length > 0) await catchUp();
+      return wanted.map((predicate) => ({
+        factFeed: factIndex.factFeed(predicate, { agentId, network: null }),
+      }));
+    },
+
+    /** Calls the listener for each fact that is added, changed or removed during `catchUp`. */
+    onChange: (listener: (agentId: string, predicate: LedgerName) => void) =>
+      void changes.on('change', listener),
+
+    close: () => inTurn(async () => factIndex.close()),
+  };
+}

@@ -1,0 +1,87 @@
+// The state at a glance: what a tray shows.
+import { formatUsdc } from '../../../../shared/amount.ts';
+import type { Place } from '../../../../shared/bridge.ts';
+import { isPublic } from '../../../../shared/networks.ts';
+import { routes } from '../../../../shared/routes.ts';
+import { count } from '../../../../shared/words.ts';
+import { INBOX, inControlRoom, leftOf, money } from './alerts.ts';
+import { fullness, type Standing } from './standing.ts';
+
+export type State = 'fine' | 'tight' | 'needs-you' | 'locked' | 'frozen';
+
+export interface Line {
+  label: string;
+  place: Place;
+}
+
+export interface Status {
+  state: State;
+  headline: Line;
+  budgets: Line[];
+  approvals: Line[];
+}
+
+const TIGHT_PERCENT = 80;
+const MOST_APPROVALS = 5;
+
+function headlineOf(standing: Standing): [State, string, Place] {
+  const { freeze, approvals, holds, undelivered, drift, stalled, locked_wallets, gauges, strained } =
+    standing;
+  // As the window's sidebar counts them. A lock or a shortfall alone has an icon of its own.
+  const shortfalls = strained.filter(({ shortfall }) => shortfall !== null);
+  const needs = standing.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
+  const [session] = strained;
+  if (freeze) return ['frozen', 'Spending is frozen', INBOX];
+  if (
+    [standing.suspended_agents, standing.node_problems, approvals, holds, undelivered, drift, stalled].some(
+      (list) => list.length > 0,
+    )
+  )
+    return ['needs-you', `${count(needs, 'thing')} ${needs === 1 ? 'needs' : 'need'} you`, INBOX];
+  if (locked_wallets.length > 0) return ['locked', 'The wallet is locked', inControlRoom('wallet')];
+  if (gauges.some((gauge) => gauge.scope !== 'session' && fullness(gauge) >= TIGHT_PERCENT))
+    return ['tight', 'A 24-hour cap is running out', inControlRoom(routes.overview)];
+  if (session) return ['tight', 'A session may run short', inControlRoom(routes.session(session.session_id))];
+  return ['fine', 'All is well', inControlRoom(routes.overview)];
+}
+
+export function statusOf(standing: Standing): Status {
+  const [state, label, place] = headlineOf(standing);
+  // Real money first. Play money is listed once it is in use, or while there is nothing else.
+  const wallets = standing.gauges.filter(({ scope }) => scope === 'wallet').toReversed();
+  const inUse = wallets.filter(({ network, used }) => isPublic(network) || used > 0n);
+  const unlisted = standing.approvals.length - MOST_APPROVALS;
+  return {
+    state,
+    headline: { label, place },
+    budgets: (inUse.length > 0 ? inUse : wallets).map((wallet) => ({
+      label: `${formatUsdc(leftOf(wallet))} left of ${money(wallet.cap, wallet.network)}`,
+      place: inControlRoom(routes.overview),
+    })),
+    approvals: [
+      ...standing.approvals
+        .slice(0, MOST_APPROVALS)
+        .map(
+          ({ agent_id, service_id, amount, network }) =>
+            `${agent_id}: ${service_id}, ${money(amount, network)}…`,
+        ),
+      ...(unlisted > 0 ? [`${unlisted} more…`] : []),
+    ].map((text) => ({ label: text, place: INBOX })),
+  };
+}
+
+const OF_A_SERVER = new Map<unknown, string>([
+  ['APP_UNREACHABLE', 'The server cannot be reached'],
+  ['UNAUTHENTICATED', 'Sign in to the server'],
+]);
+
+/** Figures that could not be refreshed are not shown. */
+export function unknownStatus(error: unknown): Status {
+  const label = OF_A_SERVER.get(error instanceof Error && error.cause) ?? 'Governor cannot read its ledger';
+  return {
+    state: 'needs-you',
+    headline: { label, place: inControlRoom(routes.overview) },
+    budgets: [],
+    approvals: [],
+  };
+}

@@ -1,0 +1,112 @@
+// Checks of what an open ledger holds, and of the networks that it names. They only read.
+import { formatUsdc } from '../../../../shared/amount.ts';
+import { messageOf } from '../../../../shared/errors.ts';
+import { timeText } from '../../../../shared/fields.ts';
+import { PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
+import { count } from '../../../../shared/words.ts';
+import type { Ledger, Read } from '../../../core/ledger/ledger.ts';
+import { sealKeyOf } from '../../../core/ledger/rules/authority.ts';
+import { viewFreeze } from '../../access/policy-operations.ts';
+import { isBackedUp, setupBar } from '../../../core/ledger/rules/controls.ts';
+import type { KeptFile } from '../../../platform/storage/kept-file.ts';
+import { isRehearsal } from '../../../core/gate/reconciler.ts';
+import { stretchingOf } from '../../../core/custody/vault.ts';
+import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
+
+export interface BooksToCheck {
+  ledger: Ledger;
+  /** Reads what the journal vouches for, so that an edited row sends no request anywhere. */
+  trusted: Read;
+  vault: KeptFile;
+}
+
+const CLOCK_SLACK_MS = 60_000;
+/** A blockhash expires within two minutes, after which a node can say what became of a payment. */
+const OVERDUE_MS = 10 * 60_000;
+
+async function clock(ledger: Ledger): Promise<Verdict> {
+  const [last] = await ledger.lists.entries({}, { before: undefined, limit: 1 });
+  const now = await ledger.read((books) => books.now);
+  if (!last || last.at <= now + CLOCK_SLACK_MS) return fine('It is not behind the journal.');
+  return problem(
+    `It is ${timeText(now)}, but the journal's last entry is from ${timeText(last.at)}. Correct the system's clock.`,
+  );
+}
+
+async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
+  if (vault.exists()) {
+    stretchingOf(vault);
+    return fine('A passphrase is set, and its vault can be read.');
+  }
+  if ((await ledger.read(sealKeyOf)) === undefined)
+    return fine('No passphrase is set, so only play money can be used.');
+  return problem(
+    `A passphrase was set, but ${vault.place} is gone, and the keys with it. Put it back from a backup.`,
+  );
+}
+
+async function spending(ledger: Ledger): Promise<Verdict> {
+  const freeze = await ledger.read(viewFreeze);
+  if (!freeze) return fine('It is not frozen.');
+  const verdict = freeze.cause === 'operator' || freeze.cause === 'restore' ? warning : problem;
+  return verdict(`Frozen since ${freeze.since}: ${freeze.reason} To lift it: governor unfreeze`);
+}
+
+async function holds(ledger: Ledger): Promise<Verdict> {
+  const open = await ledger.lists.holds();
+  const overdue = await ledger.read((books) =>
+    open.filter(
+      (hold) =>
+        hold.status === 'AUTHORIZING' &&
+        (hold.authorized_at ?? hold.created_at) < books.now - OVERDUE_MS &&
+        !isRehearsal(books, hold),
+    ),
+  );
+  if (overdue.length === 0) return fine('None is overdue.');
+  return warning(
+    `${count(overdue.length, 'payment')} unresolved after ten minutes, with funds still held. To ask the chain and see why: governor holds reconcile`,
+  );
+}
+
+async function network(trusted: Read, name: PublicNetwork): Promise<Verdict> {
+  const { setup, hasBackup } = await trusted((books) => {
+    const found = books.get('networks', name);
+    return { setup: found, hasBackup: Boolean(found?.wallet && isBackedUp(books, found.wallet)) };
+  });
+  if (!setup?.wallet) return warning(setupBar(name, setup).reason);
+
+  const [{ createRpc }, { readBalances }] = await Promise.all([
+    import('../../../payments/solana/rpc.ts'),
+    import('../../../payments/solana/balances.ts'),
+  ]);
+  const balances = await readBalances(createRpc(setup.rpc_url), name, setup.wallet).catch(messageOf);
+  if (typeof balances === 'string')
+    return problem(
+      `${balances} Check the connection, or name another node: governor network enable ${name} --rpc-url URL`,
+    );
+  if (balances.frozen)
+    return problem(`USDC's issuer has frozen the account of ${setup.wallet}. Only the issuer can lift that.`);
+
+  const faults = [
+    ...(balances.usdc === 0n
+      ? [`${setup.wallet} holds no USDC. How to fund it: governor wallet show ${name}`]
+      : []),
+    ...(hasBackup ? [] : ['Its key has no backup. Make one: governor backup FOLDER']),
+  ];
+  if (faults.length > 0) return warning(faults.join('. '));
+  return fine(`The node answers, and the wallet holds ${formatUsdc(balances.usdc)} USDC.`);
+}
+
+export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
+  const { ledger, trusted } = parts;
+  const enabled = await ledger.read((books) =>
+    PUBLIC_NETWORKS.filter((name) => books.get('networks', name)?.enabled),
+  );
+  return Promise.all([
+    check('Clock', () => clock(ledger)),
+    check('Vault', () => passphrase(parts)),
+    check('Spending', () => spending(ledger)),
+    check('Holds', () => holds(ledger)),
+    ...enabled.map((name) => check(name === 'devnet' ? 'Devnet' : 'Mainnet', () => network(trusted, name))),
+  ]);
+}

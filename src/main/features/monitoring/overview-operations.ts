@@ -1,0 +1,221 @@
+// What the operator asks first: how much is left, who is spending it, and what needs me.
+import { z } from 'zod';
+import { amount, smallest } from '../../../shared/amount.ts';
+import { timeOrNull, timeText } from '../../../shared/fields.ts';
+import {
+  type Network,
+  networkName,
+  NETWORKS,
+  PUBLIC_NETWORKS,
+  publicNetworkName,
+} from '../../../shared/networks.ts';
+import { ok } from '../../../shared/reply.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import { freezeView, viewFreeze } from '../access/policy-operations.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { BooksView } from '../../core/ledger/rules/books.ts';
+import { networkBar } from '../../core/ledger/rules/controls.ts';
+import { scopes } from '../../core/ledger/rules/keys.ts';
+import { policyOf } from '../../core/ledger/rules/policy.ts';
+import type { Purchase, Totals } from '../../core/ledger/records.ts';
+import { totalsOf, usedToday } from '../../core/ledger/rules/totals.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
+import { isRehearsal, type Reconciler } from '../../core/gate/reconciler.ts';
+import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
+import { nodeProblemView } from '../wallets/node-problems.ts';
+import type { OutflowWatch } from '../wallets/outflow-watch.ts';
+import { sessionView, viewSession } from '../spending/session-views.ts';
+
+const operation = operationNeeding<{
+  ledger: Ledger;
+  gate: { isInFlight(attemptId: string): boolean };
+  reconciler: Reconciler;
+  keyring: Keyring;
+  outflows: OutflowWatch;
+}>();
+
+const MOST_SPENDERS = 20;
+const MOST_LISTED = 200;
+const SEASONED_PURCHASES = 30;
+const BLOCK_MS = 400;
+
+const spendingView = z.object({
+  daily_cap: amount,
+  available: amount.describe('What the 24-hour cap still allows'),
+  held: amount,
+  settled_today: amount.describe('In the last 24 hours'),
+  settled: amount.describe('Ever'),
+  purchases: z.int(),
+  refusals: z.int(),
+});
+
+function viewSpending(books: BooksView, totals: Totals, daily_cap: bigint): z.input<typeof spendingView> {
+  const used = usedToday(books, totals);
+  const available = used < daily_cap ? daily_cap - used : 0n;
+  return spendingView.encode({ ...totals, daily_cap, available, settled_today: used - totals.held });
+}
+
+const holdView = attemptView.extend({
+  why_open: z.string(),
+  can_end_at: z.iso
+    .datetime()
+    .nullable()
+    .describe('About when its absence can be proven; null if the chain cannot say'),
+  checked_at: z.iso.datetime().nullable(),
+});
+
+function viewHold(hold: Purchase, reconciler: Reconciler): z.input<typeof holdView> {
+  const finding = reconciler.findingOn(hold.id);
+  const blocksLeft = finding?.blocksLeft ?? null;
+  const provableAt =
+    finding && blocksLeft !== null ? finding.checkedAt + blocksLeft * BLOCK_MS : hold.expires_at;
+  return {
+    ...viewAttempt(hold),
+    why_open: finding?.reason ?? hold.reason ?? 'The payment was under way, and has not been looked for yet.',
+    can_end_at: timeOrNull(provableAt),
+    checked_at: finding ? timeText(finding.checkedAt) : null,
+  };
+}
+
+export const overviewOperations = [
+  operation({
+    name: 'get_overview',
+    description:
+      "Gives a network's spending against its 24-hour caps, by wallet and by agent, and its latest session.",
+    roles: ['operator'],
+    effect: 'read',
+    command: 'status [network]',
+    input: z.strictObject({ network: networkName.default('sandbox') }),
+    output: z.object({
+      network: networkName,
+      ...spendingView.shape,
+      agents: z
+        .array(z.object({ agent_id: z.string(), ...spendingView.shape }))
+        .describe('The biggest spenders'),
+      latest_session: sessionView.nullable(),
+    }),
+    async run({ network }, { ledger }) {
+      const prefix = scopes.agent(network, '');
+      const spenders = await ledger.lists.totals(prefix, MOST_SPENDERS);
+      const [latest] = await ledger.lists.sessions({ network }, { before: undefined, limit: 1 });
+      return ledger.read((books) => {
+        const policy = policyOf(books, network);
+        const agents = spenders.map(([scope, totals]) => {
+          const agent_id = scope.slice(prefix.length);
+          const cap = smallest(policy.agent_daily_cap, books.get('agents', agent_id)?.daily_cap);
+          return { agent_id, ...viewSpending(books, totals, cap) };
+        });
+        const wallet = viewSpending(books, totalsOf(books, scopes.wallet(network)), policy.wallet_daily_cap);
+        return ok({ network, ...wallet, agents, latest_session: latest ? viewSession(books, latest) : null });
+      });
+    },
+  }),
+
+  operation({
+    name: 'get_first_steps',
+    description:
+      'Says how far a new operator has got: a first purchase, an agent of their own, and its first purchase.',
+    roles: ['operator'],
+    effect: 'read',
+    input: z.strictObject({}),
+    output: z.object({
+      is_new: z
+        .boolean()
+        .describe(`Until such an agent has paid, or ${SEASONED_PURCHASES} purchases are made`),
+      last_network: networkName.nullable().describe('That of the newest session'),
+      has_paid: z.boolean(),
+      agent: z.string().nullable(),
+      is_connected: z.boolean(),
+      agent_has_paid: z.boolean(),
+    }),
+    async run(_input, { ledger }) {
+      const newest = async (agent_id?: string) =>
+        (await ledger.lists.sessions({ agent_id }, { before: undefined, limit: 1 }))[0];
+      const agents = await ledger.lists.agents(
+        { kind: 'external' },
+        { before: undefined, limit: MOST_SPENDERS },
+      );
+      const connected = (await Promise.all(agents.map(({ name }) => newest(name)))).find(Boolean);
+      const last_network = (await newest())?.network ?? null;
+      return ledger.read((books) => {
+        const paidBy = (scopeOn: (network: Network) => string) =>
+          NETWORKS.reduce((sum, network) => sum + totalsOf(books, scopeOn(network)).purchases, 0);
+        const purchases = paidBy(scopes.wallet);
+        const agent_has_paid = agents.some(
+          ({ name }) => paidBy((network) => scopes.agent(network, name)) > 0,
+        );
+        return ok({
+          is_new: !agent_has_paid && purchases < SEASONED_PURCHASES,
+          last_network,
+          has_paid: purchases > 0,
+          agent: connected?.agent_id ?? agents[0]?.name ?? null,
+          is_connected: connected !== undefined,
+          agent_has_paid,
+        });
+      });
+    },
+  }),
+
+  operation({
+    name: 'get_attention',
+    description:
+      'Gives all that needs the operator: a freeze, a locked wallet, trouble with a node, suspended agents, approvals, open holds and purchases paid but not delivered.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'inbox',
+    input: z.strictObject({}),
+    output: z.object({
+      count: z.int().describe(`Each list shows at most ${MOST_LISTED}`),
+      freeze: freezeView,
+      locked_wallets: z.array(publicNetworkName),
+      suspended_agents: z.array(z.string()).describe('Each waits for `agent confirm`, after a restore'),
+      node_problems: z.array(nodeProblemView),
+      approvals: z.array(attemptView),
+      holds: z.array(holdView),
+      undelivered: z.array(attemptView),
+    }),
+    async run(_input, { ledger, gate, reconciler, keyring, outflows }) {
+      const [unresolved, undelivered, suspended] = await Promise.all([
+        ledger.lists.holds(),
+        ledger.lists.undelivered(MOST_LISTED),
+        ledger.lists.suspended(MOST_LISTED),
+      ]);
+      return ledger.read((books) => {
+        const stuck = unresolved.filter((hold) => !gate.isInFlight(hold.id) && !isRehearsal(books, hold));
+        const approvals = unresolved.filter(({ code }) => code === 'APPROVAL_PENDING');
+        const holds = stuck.filter(({ code }) => code !== 'APPROVAL_PENDING');
+        const locked_wallets = keyring.isUnlocked()
+          ? []
+          : PUBLIC_NETWORKS.filter((name) => !networkBar(books, name));
+        const freeze = viewFreeze(books);
+        const node_problems = outflows.problems().filter(({ network }) => !networkBar(books, network));
+        const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
+        return ok({
+          count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
+          freeze,
+          locked_wallets,
+          node_problems,
+          suspended_agents: suspended.map(({ name }) => name),
+          approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
+          holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),
+          undelivered: undelivered.map(viewAttempt),
+        });
+      });
+    },
+  }),
+
+  operation({
+    name: 'reconcile',
+    description: 'Asks the chain about every open hold now. A running app does this by itself.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'holds reconcile',
+    input: z.strictObject({}),
+    output: z.object({ holds: z.array(holdView).describe('Those still open') }),
+    async run(_input, { ledger, reconciler }) {
+      await reconciler.pass();
+      const holds = (await ledger.lists.holds()).slice(0, MOST_LISTED);
+      return ok({ holds: holds.map((hold) => viewHold(hold, reconciler)) });
+    },
+  }),
+];

@@ -1,0 +1,106 @@
+// What a process that stays up does unasked.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../shared/errors.ts';
+import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
+import type { BooksView } from '../../core/ledger/rules/books.ts';
+import { isFrozen } from '../../core/ledger/rules/controls.ts';
+import { scopes } from '../../core/ledger/rules/keys.ts';
+import { policyOf } from '../../core/ledger/rules/policy.ts';
+import { totalsOf } from '../../core/ledger/rules/totals.ts';
+import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
+import type { Reconciler } from '../../core/gate/reconciler.ts';
+import type { Chains } from '../wallets/chains.ts';
+import type { OutflowWatch } from '../wallets/outflow-watch.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+
+const WATCH_MS = 15_000;
+const CHECKPOINT_MS = 60_000;
+
+/** A small ledger is audited before the first purchase. A larger one waits until the start is over, unless real money asks. */
+const MOST_AUDITED_AT_ONCE = 500;
+const AUDIT_DELAY_MS = 3_000;
+
+export interface UpkeepParts {
+  ledger: Ledger;
+  auditor: Auditor;
+  reconciler: Reconciler;
+  keyring: Keyring;
+  chains: Chains;
+  outflows: OutflowWatch;
+  /** Reads what the first purchase would otherwise wait for. */
+  preload: (signal: AbortSignal) => Promise<void>;
+  log: (message: string) => void;
+}
+
+export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
+  const { ledger, auditor, reconciler, keyring, chains, outflows, log } = parts;
+
+  const isLarge = (await ledger.read((books) => books.head().seq)) > MOST_AUDITED_AT_ONCE;
+  const firstPauseMs = isLarge ? AUDIT_DELAY_MS : 0;
+  // The first question put to the auditor is what audits, so one that a payment asked meanwhile is not repeated.
+  const audit = () =>
+    auditor.warmUp().catch((error: unknown) => log(`The audit at start failed: ${messageOf(error)}`));
+  const auditTimer = isLarge ? setTimeout(() => void audit(), AUDIT_DELAY_MS).unref() : undefined;
+  if (!isLarge) await audit();
+
+  const closing = new AbortController();
+  // A failure meets the purchase that needs it too, which reports it.
+  const preloading = isLarge
+    ? sleep(AUDIT_DELAY_MS, undefined, { signal: closing.signal, ref: false })
+        .then(() => parts.preload(closing.signal))
+        .catch(() => {})
+    : undefined;
+
+  async function watchWallets(): Promise<number> {
+    const hasPassphrase = (await ledger.read(sealKeyOf)) !== undefined;
+    const networks = hasPassphrase ? await auditor.replayed(publicWallets) : [];
+    const watched = chains.isConnected('local') ? [...networks, 'local' as const] : networks;
+    const pauses = watched.map(async (network) => outflows.tend(await chains.open(network)));
+    return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
+  }
+
+  async function checkpoint(): Promise<number> {
+    const seal = keyring.checkpointSeal();
+    if (seal) await auditor.checkpoint(seal, 'routine');
+    return CHECKPOINT_MS;
+  }
+
+  let isWoken = false;
+  function reconcile(): Promise<number> {
+    const routine = !isWoken;
+    isWoken = false;
+    return reconciler.pass({ routine });
+  }
+
+  const reconciliation = repeat('Reconciliation', reconcile, log);
+  const others = [
+    repeat('The check of wallets', watchWallets, log, firstPauseMs),
+    repeat('The checkpoint', checkpoint, log, firstPauseMs),
+  ];
+  return {
+    wake() {
+      isWoken = true;
+      reconciliation.wake();
+    },
+    async close() {
+      clearTimeout(auditTimer);
+      closing.abort();
+      await preloading;
+      await Promise.all([reconciliation, ...others].map((repeater) => repeater.close()));
+      await checkpoint().catch(() => {});
+    },
+  };
+}
+
+/** Reading a row through the auditor is what checks it, so this also reads the rows most worth editing. */
+function publicWallets(books: BooksView) {
+  isFrozen(books);
+  return PUBLIC_NETWORKS.filter((network) => {
+    policyOf(books, network);
+    totalsOf(books, scopes.wallet(network));
+    return books.get('networks', network)?.wallet;
+  });
+}

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
+import { ok, refused } from '../../../shared/reply.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { NOBODY } from '../../core/ledger/journal.ts';
+import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+
+const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor; bulk: BulkWork }>();
+
+export const auditOperations = [
+  operation({
+    name: 'verify_audit',
+    description:
+      'Replays the journal, and names the first entry or total that was changed, removed or cut off. A finding freezes spending.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'audit verify',
+    input: z.strictObject({}),
+    output: z.object({
+      ok: z.literal(true),
+      entries: z.int(),
+      seals: z.int().describe('Entries sealed with the passphrase'),
+      head: z.string().describe('The last hash. Keep it elsewhere to prove the journal later'),
+    }),
+    async run(_input, { ledger, auditor, bulk }, call) {
+      try {
+        return await bulk.run('verify_audit', call, async (pace) => {
+          await pace("Checking the ledger's file");
+          await ledger.checkIntegrity();
+          return ok({ ok: true as const, ...(await auditor.verify(pace)) });
+        });
+      } catch (error) {
+        if (!(error instanceof GovernorError) || error.code !== 'LEDGER_TAMPERED') throw error;
+        const next =
+          'Spending is frozen. `governor audit repair` mends rows; a damaged journal needs `governor restore`.';
+        return refused(error.code, `${error.message} ${next}`);
+      }
+    },
+  }),
+
+  operation({
+    name: 'repair_ledger',
+    description:
+      'Rewrites every row and total that differs from the journal, if the journal is sound. Spending stays frozen.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'audit repair',
+    input: z.strictObject({}),
+    output: z.object({ rows_mended: z.int() }),
+    async run(_input, { ledger, auditor, bulk }, { signal }) {
+      const rows_mended = await bulk.run('repair_ledger', { signal, isUrgent: () => true }, auditor.mend);
+      if (rows_mended > 0) await ledger.commit((books) => books.note('ROWS_MENDED', { rows_mended }, NOBODY));
+      return ok({ rows_mended });
+    },
+  }),
+];

@@ -1,0 +1,114 @@
+// Reports as streams of text, so that their memory does not grow with the ledger.
+import { formatUsdc } from '../../../shared/amount.ts';
+import { timeText } from '../../../shared/fields.ts';
+import { explorerUrl, type Network } from '../../../shared/networks.ts';
+import { viewRunway } from '../runway/views.ts';
+import { viewOf } from '../../core/ledger/rules/draft.ts';
+import type { Purchase } from '../../core/ledger/records.ts';
+import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
+import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
+import type { Pace } from '../../platform/operations/bulk-work.ts';
+import { csvText } from '../../platform/operations/csv-text.ts';
+import { viewAttempt } from '../spending/purchase-views.ts';
+import { viewEvent, viewSession } from '../spending/session-views.ts';
+
+/** A list's pages, with how far through the journal they are. */
+async function* paced<Row extends { seq: number }>(
+  list: (range: Range) => Promise<Row[]>,
+  [step, pace]: [string, Pace],
+  last: number,
+): AsyncGenerator<Row[]> {
+  let first: number | undefined;
+  for await (const page of pagesOf(list)) {
+    yield page;
+    first ??= page[0]?.seq ?? 0;
+    await pace(step, (page.at(-1)?.seq ?? last) - first, last - first);
+  }
+}
+
+const lastEntryOf = async (lists: Lists, session_id: string | undefined) =>
+  (await lists.entries({ session_id }, { before: undefined, limit: 1 }))[0]?.seq ?? 0;
+
+export async function* sessionJson(
+  { view, lists }: Snapshot,
+  session_id: string,
+  pace: Pace,
+): AsyncGenerator<string> {
+  const last = await lastEntryOf(lists, session_id);
+  const session = await view((source) => {
+    const books = viewOf(source);
+    const found = sessionNamed(books, session_id);
+    const { forecast, task_list } = viewRunway(books, found);
+    return { ...viewSession(books, found), runway: forecast, task_plan: task_list };
+  });
+  yield `${JSON.stringify(session).slice(0, -1)},\n"attempts":`;
+  yield* jsonArray(
+    paced(
+      (range) => lists.purchases({ session_id }, range),
+      ["Exporting the session's attempts", pace],
+      last,
+    ),
+    viewAttempt,
+  );
+  yield ',\n"events":';
+  yield* jsonArray(
+    paced((range) => lists.entries({ session_id }, range), ["Exporting the session's events", pace], last),
+    viewEvent,
+  );
+  yield '}\n';
+}
+
+async function* jsonArray<Row>(
+  pages: AsyncIterable<Row[]>,
+  viewOf: (row: Row) => unknown,
+): AsyncGenerator<string> {
+  let separator = '\n';
+  yield '[';
+  for await (const page of pages) {
+    yield separator + page.map((row) => JSON.stringify(viewOf(row))).join(',\n');
+    separator = ',\n';
+  }
+  yield ']';
+}
+
+const EXPENSE_COLUMNS: Record<string, (purchase: Purchase) => string | null> = {
+  session_id: ({ session_id }) => session_id,
+  attempt_id: ({ id }) => id,
+  service: ({ service_id }) => service_id,
+  amount_atomic_usdc: ({ amount }) => amount.toString(),
+  receipt: ({ receipt }) => receipt,
+  network: ({ network }) => network,
+  time: ({ ended_at }) => timeText(ended_at ?? 0),
+  agent: ({ agent_id }) => agent_id,
+  payee: ({ pay_to }) => pay_to,
+  amount_usdc: ({ amount }) => formatUsdc(amount),
+  delivered: ({ goods_seq }) => (goods_seq === null ? 'no' : 'yes'),
+  explorer_url: ({ network, receipt }) => receipt && explorerUrl(network, 'tx', receipt),
+};
+
+export interface ExpenseFilter {
+  session_id?: string;
+  network?: Network;
+  since?: number;
+  until?: number;
+}
+
+/** Settled purchases only. A cell that a spreadsheet would run as a formula is written as text. */
+export async function* expensesCsv(
+  { lists }: Snapshot,
+  filter: ExpenseFilter,
+  pace: Pace,
+): AsyncGenerator<string> {
+  const { since = 0, until = Infinity, ...scope } = filter;
+  const cells = Object.values(EXPENSE_COLUMNS);
+
+  yield csvText([Object.keys(EXPENSE_COLUMNS)]);
+  const settled = (range: Range) => lists.purchases({ ...scope, status: 'SETTLED' }, range);
+  const last = await lastEntryOf(lists, scope.session_id);
+  for await (const page of paced(settled, ['Exporting expenses', pace], last)) {
+    const inPeriod = page.filter(
+      ({ ended_at }) => ended_at !== null && ended_at >= since && ended_at < until,
+    );
+    yield csvText(inPeriod.map((purchase) => cells.map((cell) => cell(purchase))));
+  }
+}

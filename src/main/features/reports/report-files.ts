@@ -1,0 +1,52 @@
+import { join } from 'node:path';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
+import type { Snapshot } from '../../core/ledger/store.ts';
+import { fullSpeed, type Pace } from '../../platform/operations/bulk-work.ts';
+import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
+import { type ExpenseFilter, expensesCsv, sessionJson } from './exports.ts';
+
+export type Reports = ReturnType<typeof createReports>;
+
+/** Each writes one consistent state of the ledger to a file, whole or not at all, and gives its path. */
+export function createReports(ledger: Ledger, dataDir: string) {
+  const directory = join(dataDir, 'reports');
+
+  async function write(
+    path: string,
+    content: (snapshot: Snapshot) => Iterable<string> | AsyncIterable<string>,
+  ): Promise<string> {
+    assertMayHoldReport(dataDir, path);
+    const snapshot = await ledger.snapshot();
+    try {
+      await replaceFile(path, content(snapshot));
+      return path;
+    } finally {
+      await snapshot.close();
+    }
+  }
+
+  return {
+    async session(
+      session_id: string,
+      format: 'json' | 'csv',
+      path = join(directory, `${session_id}.${format}`),
+      pace = fullSpeed,
+    ) {
+      await ledger.read((books) => sessionNamed(books, session_id));
+      return write(path, (snapshot) =>
+        format === 'json'
+          ? sessionJson(snapshot, session_id, pace)
+          : expensesCsv(snapshot, { session_id }, pace),
+      );
+    },
+    async text(path: string, text: Iterable<string> | AsyncIterable<string>) {
+      assertMayHoldReport(dataDir, path);
+      await replaceFile(path, text);
+      return path;
+    },
+    // The dot keeps this name apart from any session's.
+    expenses: (filter: ExpenseFilter, pace: Pace, path = join(directory, 'all.expenses.csv')) =>
+      write(path, (snapshot) => expensesCsv(snapshot, filter, pace)),
+  };
+}

@@ -1,0 +1,112 @@
+// The chart's series: what remained after each of the latest steps, and where it is heading.
+import { z } from 'zod';
+import { amount, amountText } from '../../../shared/amount.ts';
+import { timeText } from '../../../shared/fields.ts';
+import type { Forecast } from '../../../shared/runway.ts';
+import { isLive } from '../../core/ledger/rules/apply-purchase.ts';
+import { Draft } from '../../core/ledger/rules/draft.ts';
+import type { Entry } from '../../core/ledger/journal.ts';
+import type { Purchase } from '../../core/ledger/records.ts';
+import { availableIn, usedIn } from '../../core/ledger/rules/session-budget.ts';
+import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
+import type { Snapshot } from '../../core/ledger/store.ts';
+import type { Estimate } from './estimate.ts';
+
+const MOST_STEPS = 200;
+const STEPS_AHEAD_WITHOUT_LIST = 20;
+
+const stepView = z.object({
+  time: z.iso.datetime(),
+  cause: z.enum(['start', 'paid', 'held', 'unpaid', 'local', 'cap']),
+  task_id: z.string().nullable(),
+  remaining: amountText,
+});
+
+const signedAmount = z.string().describe('What would remain, in atomic USDC; below zero in a shortfall');
+
+export const burnDownView = z.object({
+  steps: z.array(stepView).describe(`The latest ${MOST_STEPS} at most, oldest first`),
+  truncated: z.boolean().describe('There were earlier steps'),
+  projection: z
+    .array(z.object({ task_id: z.string().nullable(), p50: signedAmount, p90: signedAmount }))
+    .describe(
+      `After each pending task, or each of the next ${STEPS_AHEAD_WITHOUT_LIST} purchases without a list`,
+    ),
+  projection_basis: z.enum(['forecast', 'estimate']).nullable(),
+});
+type BurnDown = z.input<typeof burnDownView>;
+
+interface Step extends Pick<z.input<typeof stepView>, 'cause' | 'task_id'> {
+  seq: number;
+  at: number;
+  cost: bigint;
+}
+
+const capSet = z.object({ session_cap: amount });
+const doneLocally = z.object({ task_id: z.string() });
+
+/** Walks back from what remains now, so that only the steps that are shown are read. */
+export async function pastSteps(
+  { view, lists }: Snapshot,
+  session_id: string,
+): Promise<Pick<BurnDown, 'steps' | 'truncated'>> {
+  const latest = { before: undefined, limit: MOST_STEPS + 1 };
+  const start = await lists.entries({ session_id }, { after: 0, limit: 1 });
+  const capsSet = await lists.entries({ session_id, kind: 'SESSION_CAP_SET' }, latest);
+  const excerpts = await lists.entries({ session_id, kind: 'TASK_DONE_LOCALLY' }, latest);
+  const newestFirst = [
+    ...(await lists.purchases({ session_id }, latest)).map(purchaseStep),
+    ...start.map((entry) => freeStep(entry, 'start')),
+    ...capsSet.map((entry) => freeStep(entry, 'cap')),
+    ...excerpts.map((entry) => freeStep(entry, 'local', doneLocally.parse(JSON.parse(entry.data)).task_id)),
+  ].sort((left, right) => right.seq - left.seq);
+
+  const caps = [...capsSet, ...start].map(({ seq, data }) => ({ seq, ...capSet.parse(JSON.parse(data)) }));
+  const current = await view((source) => {
+    const books = new Draft(source);
+    const session = sessionNamed(books, session_id);
+    return { used: usedIn(books, session), available: availableIn(books, session) };
+  });
+  let { used } = current;
+  const steps = newestFirst.slice(0, MOST_STEPS).map(({ seq, at, cause, task_id, cost }, index) => {
+    // The agent's cap may have been lowered since the last step, and the chart must end at what is really left.
+    const remaining =
+      index === 0 ? current.available : (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
+    used -= cost;
+    return { time: timeText(at), cause, task_id, remaining: remaining.toString() };
+  });
+  return { steps: steps.reverse(), truncated: newestFirst.length > MOST_STEPS };
+}
+
+function purchaseStep(purchase: Purchase): Step {
+  const { seq, created_at: at, task_id, status } = purchase;
+  if (!isLive(purchase)) return { seq, at, task_id, cause: 'unpaid', cost: 0n };
+  return { seq, at, task_id, cause: status === 'SETTLED' ? 'paid' : 'held', cost: purchase.amount };
+}
+
+function freeStep({ seq, at }: Entry, cause: Step['cause'], task_id: string | null = null): Step {
+  return { seq, at, cause, task_id, cost: 0n };
+}
+
+export function stepsAhead(
+  forecast: Forecast,
+  estimate: Estimate | null,
+  tasks: readonly { id: string; type: string }[],
+): Pick<BurnDown, 'projection' | 'projection_basis'> {
+  const basis = forecast.burnRate ? forecast : estimate;
+  if (!basis) return { projection: [], projection_basis: null };
+
+  const ahead =
+    forecast.tasksRemaining === null
+      ? Array.from({ length: STEPS_AHEAD_WITHOUT_LIST }, () => ({ task_id: null, rate: basis.burnRate }))
+      : tasks
+          .filter(({ id }) => forecast.pendingTaskIds.includes(id))
+          .map(({ id, type }) => ({ task_id: id, rate: basis.byTaskType[type] }));
+  let [p50, p90] = [BigInt(forecast.remaining), BigInt(forecast.remaining)];
+  const projection = ahead.map(({ task_id, rate }) => {
+    p50 -= BigInt(rate?.p50 ?? 0);
+    p90 -= BigInt(rate?.p90 ?? 0);
+    return { task_id, p50: p50.toString(), p90: p90.toString() };
+  });
+  return { projection, projection_basis: basis === forecast ? 'forecast' : 'estimate' };
+}

@@ -1,0 +1,276 @@
+import { z } from 'zod';
+import { excerpt } from '../../../shared/excerpt.ts';
+import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
+import { networkName } from '../../../shared/networks.ts';
+import { ok } from '../../../shared/reply.ts';
+import { creditExcerpt } from '../runway/local-route.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { deny } from '../../core/ledger/rules/approvals.ts';
+import { type BooksView, existing } from '../../core/ledger/rules/books.ts';
+import {
+  bookAsSpent,
+  dismissUndelivered,
+  purchaseNamed,
+  unknownAttempt,
+} from '../../core/ledger/rules/outcomes.ts';
+import type { Purchase } from '../../core/ledger/records.ts';
+import {
+  assertOpen,
+  deferredStanding,
+  finishSession,
+  type Limits,
+  standingOf,
+  startSession,
+} from '../../core/ledger/rules/sessions.ts';
+import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
+import { newSessionName, sessionId } from '../access/session-fields.ts';
+import { agentFor, assertMaySpend, sessionFor } from '../access/ownership.ts';
+import type { Gate } from '../../core/gate/gate.ts';
+import type { Reconciler } from '../../core/gate/reconciler.ts';
+import { loadOrder } from '../../core/gate/stored-order.ts';
+import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
+
+const operation = operationNeeding<{
+  ledger: Ledger;
+  gate: Gate;
+  reconciler: Reconciler;
+  ambientLimits: Limits;
+}>();
+
+const serviceText = boundedText(12_000);
+
+const whatToBuy = {
+  service_id: identifier.describe('An id from list_services'),
+  text: serviceText.optional().describe('The input, for a service that takes text'),
+  input: z
+    .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
+    .optional()
+    .describe("The input as a JSON object, following the service's input_schema. Give this or text"),
+};
+
+const idempotencyKey = boundedText(200)
+  .optional()
+  .describe('Names this purchase across all your sessions. A new key buys the same thing again on purpose');
+
+const oneInput = [
+  ({ text, input }: { text?: string; input?: object }) => (text === undefined) !== (input === undefined),
+  { error: 'give exactly one of text and input' },
+] as const;
+
+const oneAttempt = z.strictObject({ session_id: sessionId, attempt_id: attemptId });
+
+/** A key or an unresolved hold can answer one session with another's attempt, so any of the agent's own is found. */
+function attemptFor(books: BooksView, call: AuthorizedCall, named: z.output<typeof oneAttempt>) {
+  const session = sessionFor(books, call, named.session_id);
+  const purchase = books.get('purchases', named.attempt_id);
+  if (purchase?.agent_id !== session.agent_id) throw unknownAttempt(named.attempt_id);
+  return { purchase, standing: deferredStanding(books, session), repeated: false, goods: null };
+}
+
+const attemptReply = (books: BooksView, purchase: Purchase) =>
+  ok(viewAttempt(purchase), standingOf(books, existing(books, 'sessions', purchase.session_id)));
+
+export const gateOperations = [
+  operation({
+    name: 'purchase_service',
+    description:
+      'Buys one call of a service, if every cap allows it. Asking again for the same service and input never pays twice: ' +
+      'it gives the first result, or says that it is still pending. A refusal signs nothing.',
+    roles: ['agent', 'operator'],
+    effect: 'spend',
+    input: z
+      .strictObject({
+        session_id: sessionId,
+        ...whatToBuy,
+        idempotency_key: idempotencyKey,
+      })
+      .refine(...oneInput),
+    output: purchaseView,
+    async run({ session_id, service_id, text, input, idempotency_key }, { ledger, gate }, call) {
+      const outcome = await gate.purchase({
+        sessionIn(books) {
+          const session = sessionFor(books, call, session_id);
+          assertMaySpend(books, call, session.network);
+          return session;
+        },
+        serviceId: service_id,
+        input: input ?? { text },
+        idempotencyKey: idempotency_key ?? null,
+      });
+      return replyFor(ledger, outcome);
+    },
+  }),
+
+  operation({
+    name: 'get_purchase',
+    description: 'Gives a purchase as it now stands, with its output if it was delivered. Pays nothing.',
+    roles: ['agent', 'operator'],
+    effect: 'read',
+    input: oneAttempt,
+    output: purchaseView,
+    run: async (named, { ledger }, call) =>
+      replyFor(ledger, await ledger.read((books) => attemptFor(books, call, named))),
+  }),
+
+  operation({
+    name: 'reconcile_receipt',
+    description:
+      'Asks the chain now about a pending purchase, and the seller for goods that were paid for and not delivered. Pays nothing.',
+    roles: ['agent', 'operator'],
+    effect: 'write',
+    command: 'holds recheck <session_id> <attempt_id>',
+    input: oneAttempt,
+    output: purchaseView,
+    async run(named, { ledger, reconciler }, call) {
+      const current = () => ledger.read((books) => attemptFor(books, call, named));
+      const answer = await reconciler.check((await current()).purchase);
+      const outcome = await current();
+      const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
+      const reason = finding ? finding.reason : (answer ?? outcome.purchase.reason);
+      const purchase = { ...outcome.purchase, reason };
+      return replyFor(ledger, { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' });
+    },
+  }),
+
+  operation({
+    name: 'summarize_local',
+    description:
+      'Gives the first three sentences of a text, for free. Use it when a paid summary is refused or not needed. ' +
+      'It completes the listed task that has this text, if that task may be done locally.',
+    roles: ['agent', 'operator'],
+    effect: 'write',
+    input: z.strictObject({ session_id: sessionId, text: serviceText }),
+    output: z.object({
+      summary: z.string(),
+      method: z.literal('local_excerpt'),
+      payment_amount: z.literal('0'),
+      completed_task_ids: z.array(z.string()),
+    }),
+    async run({ session_id, text }, { ledger }, call) {
+      const { completed_task_ids, standing } = await creditExcerpt(ledger, text, (books) => {
+        const session = sessionFor(books, call, session_id);
+        assertOpen(session);
+        return session;
+      });
+      return ok(
+        { summary: excerpt(text), method: 'local_excerpt', payment_amount: '0', completed_task_ids } as const,
+        standing,
+      );
+    },
+  }),
+
+  operation({
+    name: 'list_purchases',
+    description: 'Lists purchase attempts across sessions, refusals included, newest first.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'purchases [network]',
+    input: z.strictObject({ network: networkName.optional(), ...pageFields }),
+    output: z.object({ attempts: z.array(attemptView), next: z.int().nullable() }),
+    async run({ network, before, limit }, { ledger }) {
+      const attempts = await ledger.lists.purchases({ network }, { before, limit });
+      return ok({ attempts: attempts.map(viewAttempt), next: nextPage(attempts, limit) });
+    },
+  }),
+
+  operation({
+    name: 'pay_service',
+    description:
+      'Buys one call of a service by hand, in a session of its own, under the same caps as any agent.',
+    roles: ['operator'],
+    effect: 'spend',
+    command: 'service pay <network> <service_id> [text]',
+    input: z
+      .strictObject({ network: networkName, ...whatToBuy, idempotency_key: idempotencyKey })
+      .refine(...oneInput),
+    output: purchaseView,
+    async run({ network, service_id, text, input, idempotency_key }, { ledger, gate, ambientLimits }, call) {
+      const session = await ledger.commit((books) => {
+        const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
+        const agent_id = agentFor(books, call, network);
+        return startSession(books, {
+          id,
+          agent_id,
+          network,
+          task,
+          runner: 'operator',
+          limits: {},
+          ambientLimits,
+        });
+      }, call.seal);
+      const sessionIn = (books: BooksView) => existing(books, 'sessions', session.id);
+      try {
+        const request = {
+          sessionIn,
+          serviceId: service_id,
+          input: input ?? { text },
+          idempotencyKey: idempotency_key ?? null,
+        };
+        return await replyFor(ledger, await gate.purchase(request));
+      } finally {
+        await ledger.commit((books) => finishSession(books, sessionIn(books), 'COMPLETED', null));
+      }
+    },
+  }),
+
+  operation({
+    name: 'get_purchase_input',
+    description: 'Gives the whole input of a purchase that was held, such as one that waits for approval.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'approvals input <attempt_id>',
+    input: z.strictObject({ attempt_id: attemptId }),
+    output: z.object({ input: z.string().nullable().describe('As JSON. That of a refusal is not kept') }),
+    async run({ attempt_id }, { ledger }) {
+      const purchase = await ledger.read((books) => purchaseNamed(books, attempt_id));
+      const wasHeld = purchase.order_seq !== null;
+      return ok({ input: wasHeld ? (await loadOrder(ledger, purchase)).input : null });
+    },
+  }),
+
+  operation({
+    name: 'decide_approval',
+    description:
+      'Approves or denies a purchase that is waiting. An approval pays at once, and only the quote that was shown.',
+    roles: ['operator'],
+    effect: 'spend',
+    command: 'approvals decide <attempt_id> <decision>',
+    input: z.strictObject({
+      attempt_id: attemptId,
+      decision: z.enum(['approve', 'deny']),
+      note: boundedText(500).optional().describe('With a denial: why, for the agent to read'),
+    }),
+    output: attemptView,
+    async run({ attempt_id, decision, note }, { ledger, gate }, { seal }) {
+      if (decision === 'deny')
+        return ledger.commit((books) => attemptReply(books, deny(books, attempt_id, note)));
+      return replyFor(ledger, await gate.approve(attempt_id, seal));
+    },
+  }),
+
+  operation({
+    name: 'book_hold_as_spent',
+    description:
+      'Ends a signed hold that the chain cannot speak on, by counting it as spent. A hold can never be booked as free.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'holds book-as-spent <attempt_id>',
+    input: z.strictObject({ attempt_id: attemptId }),
+    output: attemptView,
+    run: ({ attempt_id }, { ledger }, { seal }) =>
+      ledger.commit((books) => attemptReply(books, bookAsSpent(books, attempt_id)), seal),
+  }),
+
+  operation({
+    name: 'dismiss_undelivered',
+    description:
+      'Stops asking the seller, and the operator, about a purchase that was paid and not delivered. The same request then buys anew.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'holds dismiss <attempt_id>',
+    input: z.strictObject({ attempt_id: attemptId }),
+    output: attemptView,
+    run: ({ attempt_id }, { ledger }) =>
+      ledger.commit((books) => attemptReply(books, dismissUndelivered(books, attempt_id))),
+  }),
+];

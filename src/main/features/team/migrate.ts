@@ -1,0 +1,182 @@
+// Moves a data directory to PostgreSQL.
+//
+//   audit the source → copy it to a schema that no instance reads → audit the copy
+//   → mark the source as moved → give the schema its real name
+//
+// So at every moment at most one of the two can be spent from, and a run that was cut off can be run again.
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { GovernorError } from '../../../shared/errors.ts';
+import { copyLedger } from '../../core/ledger/copy.ts';
+import { createLedger } from '../../core/ledger/ledger.ts';
+import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
+import { formatIn } from '../../core/ledger/postgres/schema.ts';
+import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { LEDGER_FORMAT } from '../../core/ledger/sqlite/format.ts';
+import { markMoved, movedAway, moveOf, unmarkMoved } from '../../core/ledger/sqlite/moved.ts';
+import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
+import type { Store } from '../../core/ledger/store.ts';
+import { createAuditor } from '../../core/audit/auditor.ts';
+import {
+  checkPages,
+  type Database,
+  openDatabase,
+  openScratchDatabase,
+} from '../../platform/storage/database.ts';
+import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
+import { diskStorage } from '../../platform/storage/home.ts';
+import { FILES_STORE } from '../../platform/storage/postgres/postgres-home.ts';
+import { rowsIn } from '../../platform/storage/postgres/replica-rows.ts';
+import {
+  type Address,
+  createLine,
+  isRefusal,
+  placeOf,
+  type Query,
+  SCHEMA,
+} from '../../platform/storage/postgres/server.ts';
+import { FILES_FORMAT, filesOn } from '../../platform/storage/postgres/shared-files.ts';
+import { storeChanges } from '../../platform/storage/postgres/shared-rows.ts';
+import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { keptFilesIn } from './kept-files.ts';
+import { sideDatabasesIn } from './team-storage.ts';
+
+export interface Migrated {
+  database: string;
+  entries: number;
+  head: string;
+}
+
+type Report = (progress: string) => void;
+
+export async function migrate(dataDir: string, url: string, report: Report = () => {}): Promise<Migrated> {
+  const [path, place] = [ledgerPath(dataDir), placeOf(url)];
+  const incoming = { url, schema: `${SCHEMA}_incoming_${digestOf(hostname() + dataDir).slice(0, 12)}` };
+  function withSource<Result>(work: (database: Database) => Result): Result {
+    if (isLedgerInUse(path)) throw busy(dataDir);
+    const database = openDatabase(path, LEDGER_FORMAT, { create: false });
+    try {
+      return work(database);
+    } finally {
+      database.close();
+    }
+  }
+
+  await using opened = new AsyncDisposableStack();
+  opened.adopt(holdDataDirectory(dataDir, { create: false }), (hold) => hold.release());
+  const earlier = withSource(moveOf);
+  opened.adopt(tryProcessLock(`${path}.moving`) ?? raise(busy(dataDir)), (lock) => lock.release());
+  const { query } = await opened.adopt(createLine(incoming, []), (line) => line.close()).open();
+  const live = await formatIn(query, { url, schema: SCHEMA });
+
+  if (earlier) {
+    const copy = live?.id === earlier.id ? live : await formatIn(query, incoming);
+    if (copy?.id !== earlier.id) throw movedAway(path, earlier);
+  } else {
+    if (live) throw taken(place);
+    const discard = () => query(`DROP SCHEMA IF EXISTS ${incoming.schema} CASCADE`);
+    await discard();
+    const head = await copyAll(dataDir, incoming, query, report).catch(async (error: unknown) => {
+      await discard().catch(() => {});
+      throw error;
+    });
+    const { id = '' } = (await formatIn(query, incoming)) ?? {};
+    if (!withSource((database) => markMoved(database, { id, place }, head))) throw busy(dataDir);
+  }
+
+  if (!earlier || live?.id !== earlier.id) {
+    // Without CASCADE, this drops only a schema that was made ready and is still empty.
+    await query(`DROP SCHEMA IF EXISTS ${SCHEMA}; ALTER SCHEMA ${incoming.schema} RENAME TO ${SCHEMA}`).catch(
+      (error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        withSource(unmarkMoved);
+        throw taken(place);
+      },
+    );
+  }
+  const moved = withSource((database) =>
+    database
+      .prepare<[], Omit<Migrated, 'database'>>('SELECT seq AS entries, hash AS head FROM journal_head')
+      .get(),
+  );
+  return { database: place, entries: 0, head: '', ...moved };
+}
+
+/** Throws unless the database can be reached, and has a ledger. */
+export async function assertHoldsLedger(url: string): Promise<void> {
+  const store = openPostgresStore({ url, schema: SCHEMA }, { create: false });
+  await store.ready().finally(() => store.close());
+}
+
+export function assertNotMoved(dataDir: string): void {
+  if (!existsSync(ledgerPath(dataDir))) return;
+  const database = openDatabase(ledgerPath(dataDir), LEDGER_FORMAT);
+  const move = moveOf(database);
+  database.close();
+  if (move) throw movedAway(ledgerPath(dataDir), move);
+}
+
+/** Gives the journal's last hash, which the audits of both ledgers reached. */
+async function copyAll(dataDir: string, incoming: Address, query: Query, report: Report): Promise<string> {
+  await using opened = new AsyncDisposableStack();
+  const closed = <Kind extends Store>(store: Kind) => opened.adopt(store, (it) => it.close());
+  async function audit(store: Store) {
+    const auditor = createAuditor({ ledger: createLedger(store), dataDir, now: Date.now, log: report });
+    await store.checkIntegrity();
+    return auditor.verify().finally(() => auditor.close());
+  }
+
+  const source = closed(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
+  report('Checking the journal.');
+  const { entries, head } = await audit(source);
+
+  const target = closed(openPostgresStore(incoming, { create: true }));
+  await target.ready();
+  await copyLedger(source, target, (seq) => report(`Copied ${seq} of ${entries} journal entries.`));
+  const first = () => ({ version: 1, id: randomUUID() });
+  for (const { store, path, format } of sideDatabasesIn(dataDir).filter((one) => existsSync(one.path))) {
+    const database = opened.adopt(openDatabase(path, format), (it) => void it.close());
+    checkPages(database, format);
+    await storeChanges(query, store, first(), rowsIn(database).all());
+  }
+  await storeChanges(query, FILES_STORE, first(), sharedFilesOf(dataDir));
+
+  report('Checking the copy.');
+  if ((await audit(target)).head !== head) throw busy(dataDir);
+  return head;
+}
+
+function sharedFilesOf(dataDir: string) {
+  const disk = diskStorage(dataDir);
+  const names = [
+    ...keptFilesIn(disk),
+    ...disk.filesIn('runs/unfinished').map((name) => `runs/unfinished/${name}`),
+  ];
+  const database = openScratchDatabase(FILES_FORMAT);
+  try {
+    for (const name of names) {
+      const content = disk.file(name).read();
+      if (content) filesOn(database, '').file(name).write(content);
+    }
+    return [...rowsIn(database).all()];
+  } finally {
+    database.close();
+  }
+}
+
+function raise(error: Error): never {
+  throw error;
+}
+
+const busy = (dataDir: string) =>
+  new GovernorError(
+    'LEDGER_BUSY',
+    `Governor is running on ${dataDir}. Quit it, then migrate. Nothing was moved.`,
+  );
+
+const taken = (place: string) =>
+  new GovernorError(
+    'LEDGER_EXISTS',
+    `The database at ${place} already holds a ledger, and two cannot be merged. Nothing was moved. Choose an empty database.`,
+  );

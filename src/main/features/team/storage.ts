@@ -1,0 +1,73 @@
+// Where the buyer's side is kept: in the data directory, or in a team's database.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { GovernorError } from '../../../shared/errors.ts';
+import { ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
+import type { Store } from '../../core/ledger/store.ts';
+import { checkpointPath } from '../../core/audit/checkpoint-file.ts';
+import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
+import { diskStorage, type FeatureStorage } from '../../platform/storage/home.ts';
+import { databaseUrlOf } from '../../platform/settings/database-url.ts';
+import type { Settings } from '../../platform/settings/settings.ts';
+import { VAULT_NAME } from '../../core/custody/vault.ts';
+
+export interface Storage {
+  store: Store;
+  home: FeatureStorage;
+  /** The team's database, without its credentials. Null on SQLite. */
+  database: string | null;
+  /** The clock that the caps go by. */
+  now: () => number;
+  /** Ends once `home` has all that any instance has committed. */
+  catchUp?: () => Promise<void>;
+  /** Writes one consistent state of the ledger as a SQLite file, while purchases go on. */
+  copyLedgerTo(path: string): Promise<void>;
+  /** For after the ledger has been closed. */
+  close(): Promise<void>;
+}
+
+/** A file that shows that this directory once had a ledger. */
+export const remainsOfLedger = (dataDir: string) =>
+  [`${ledgerPath(dataDir)}-wal`, join(dataDir, VAULT_NAME), checkpointPath(dataDir)].find(existsSync);
+
+interface StorageOptions {
+  create: boolean;
+  now: () => number;
+}
+
+/** Keeps a restore out of the data directory until it is closed. */
+export async function openStorage(settings: Settings, options: StorageOptions): Promise<Storage> {
+  const [{ dataDir }, url] = [settings, databaseUrlOf(settings)];
+  const hold = holdDataDirectory(dataDir, options);
+  try {
+    const storage =
+      url === null
+        ? openSqliteStorage(dataDir, options)
+        : (await import('./team-storage.ts')).openTeamStorage(dataDir, url, options);
+    return { ...storage, close: () => storage.close().finally(() => hold.release()) };
+  } catch (error) {
+    hold.release();
+    throw error;
+  }
+}
+
+function openSqliteStorage(dataDir: string, { create, now }: StorageOptions): Storage {
+  const path = ledgerPath(dataDir);
+  const remains = remainsOfLedger(dataDir);
+  // A new ledger would have no freeze, no revocation and no spending, beside keys that may hold money.
+  if (remains && !existsSync(path)) {
+    throw new GovernorError(
+      'STORAGE_CORRUPT',
+      `The ledger at ${path} is gone, though ${remains} remains. Restore a backup. If you have none, export the keys, and import them in a new data directory.`,
+    );
+  }
+  const store = openSqliteStore(path, now, { create });
+  return {
+    store,
+    home: diskStorage(dataDir),
+    database: null,
+    now,
+    copyLedgerTo: (copy) => store.copyTo(copy),
+    close: async () => {},
+  };
+}

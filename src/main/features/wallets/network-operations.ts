@@ -1,0 +1,131 @@
+import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
+import {
+  DEFAULT_RPC_URLS,
+  MAINNET_CONFIRMATION,
+  PUBLIC_NETWORKS,
+  type PublicNetwork,
+  publicNetworkName,
+  serverUrl,
+} from '../../../shared/networks.ts';
+import { ok } from '../../../shared/reply.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { BooksView } from '../../core/ledger/rules/books.ts';
+import { isBackedUp } from '../../core/ledger/rules/controls.ts';
+import type { NetworkSetup } from '../../core/ledger/records.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+import { defined } from '../../platform/operations/defined.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
+import { assertMaySpend } from '../access/ownership.ts';
+import type { Chains } from './chains.ts';
+import type { OutflowWatch } from './outflow-watch.ts';
+
+const operation = operationNeeding<{
+  ledger: Ledger;
+  auditor: Auditor;
+  chains: Chains;
+  outflows: OutflowWatch;
+}>();
+
+const networkView = z.object({
+  network: publicNetworkName,
+  enabled: z.boolean(),
+  rpc_origin: z.string().describe('Without its path or query, which may hold an API key'),
+  facilitator_origin: z.string().nullable(),
+  wallet: z.string().nullable(),
+  backed_up: z.boolean().describe('Whether its key was imported, exported or in a backup'),
+});
+
+export function setupOf(books: BooksView, network: PublicNetwork): NetworkSetup {
+  const untouched = {
+    network,
+    enabled: false,
+    rpc_url: DEFAULT_RPC_URLS[network],
+    facilitator_url: null,
+    wallet: null,
+  };
+  return books.get('networks', network) ?? untouched;
+}
+
+function viewNetwork(books: BooksView, network: PublicNetwork): z.input<typeof networkView> {
+  const { enabled, rpc_url, facilitator_url, wallet } = setupOf(books, network);
+  const backed_up = wallet !== null && isBackedUp(books, wallet);
+  const facilitator_origin = facilitator_url && new URL(facilitator_url).origin;
+  return { network, enabled, rpc_origin: new URL(rpc_url).origin, facilitator_origin, wallet, backed_up };
+}
+
+export const networkOperations = [
+  operation({
+    name: 'list_networks',
+    description: 'Shows how each public network is set up.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'network list',
+    input: z.strictObject({}),
+    output: z.object({ networks: z.array(networkView) }),
+    run: (_input, { ledger }) =>
+      ledger.read((books) => ok({ networks: PUBLIC_NETWORKS.map((network) => viewNetwork(books, network)) })),
+  }),
+
+  operation({
+    name: 'enable_network',
+    description:
+      'Turns a public network on, or changes its node, after checking that the node really is on that network.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'network enable <network>',
+    input: z.strictObject({
+      network: publicNetworkName,
+      rpc_url: serverUrl.optional().describe("A Solana JSON-RPC node; the network's public one at first"),
+      facilitator_url: serverUrl
+        .nullable()
+        .optional()
+        .describe('A facilitator to check for support of this network'),
+      confirmation: z.string().optional().describe(`To turn mainnet on, type: ${MAINNET_CONFIRMATION}`),
+    }),
+    output: networkView,
+    async run({ network, confirmation, ...urls }, { ledger, auditor, chains, outflows }, call) {
+      await ledger.read((books) => assertMaySpend(books, call, network));
+      const current = await auditor.replayed((books) => setupOf(books, network));
+      if (
+        network === 'mainnet' &&
+        !current.enabled &&
+        confirmation?.trim().toLowerCase() !== MAINNET_CONFIRMATION
+      ) {
+        throw new GovernorError(
+          'CONFIRMATION_REQUIRED',
+          `Mainnet spends real money, and its payments cannot be undone. To turn it on, give the confirmation "${MAINNET_CONFIRMATION}".`,
+        );
+      }
+
+      const setup = { ...current, ...defined(urls), enabled: true };
+      const [{ createRpc }, { checkGenesis }, { checkFacilitator }] = await Promise.all([
+        import('../../payments/solana/rpc.ts'),
+        import('../../payments/solana/identity.ts'),
+        import('../../payments/x402/facilitator-support.ts'),
+      ]);
+      await checkGenesis(createRpc(setup.rpc_url), network);
+      if (urls.facilitator_url) await checkFacilitator(urls.facilitator_url, network);
+
+      await ledger.commit((books) => books.record({ kind: 'NETWORK_SET', data: setup }), call.seal);
+      if (setup.wallet) outflows.follow(await chains.open(network));
+      return ledger.read((books) => ok(viewNetwork(books, network)));
+    },
+  }),
+
+  operation({
+    name: 'disable_network',
+    description: 'Turns a public network off. Its wallet is kept, and its open holds still end.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'network disable <network>',
+    input: z.strictObject({ network: publicNetworkName }),
+    output: networkView,
+    run: ({ network }, { ledger }) =>
+      ledger.commit((books) => {
+        const current = setupOf(books, network);
+        if (current.enabled) books.record({ kind: 'NETWORK_SET', data: { ...current, enabled: false } });
+        return ok(viewNetwork(books, network));
+      }),
+  }),
+];

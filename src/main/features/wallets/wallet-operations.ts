@@ -1,0 +1,220 @@
+import { readFileSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { amountText } from '../../../shared/amount.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import {
+  chainNetworkName,
+  explorerUrl,
+  PUBLIC_NETWORKS,
+  type PublicNetwork,
+  publicNetworkName,
+} from '../../../shared/networks.ts';
+import { ok, type Reply } from '../../../shared/reply.ts';
+import type { Custody } from '../../core/custody/custody.ts';
+import { passphrase } from '../../core/custody/fields.ts';
+import {
+  exportedUnrecorded,
+  exportRequest,
+  type ListedKey,
+  listedKey,
+  listKeys,
+} from '../../core/custody/kept-keys.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { passphraseNotSet } from '../../core/ledger/rules/authority.ts';
+import { markBackedUp, setupBar } from '../../core/ledger/rules/controls.ts';
+import { refusalError } from '../../core/ledger/rules/refusal.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
+import { filePath } from '../../platform/operations/paths.ts';
+import type { FeatureStorage } from '../../platform/storage/home.ts';
+import { keyFromSeed, newSeed } from '../../core/custody/key.ts';
+import { parseKeypair } from '../../core/custody/keypair-file.ts';
+import type { Chains } from './chains.ts';
+import { setupOf } from './network-operations.ts';
+import type { OutflowWatch } from './outflow-watch.ts';
+
+interface Needs {
+  ledger: Ledger;
+  auditor: Auditor;
+  custody: Custody;
+  home: FeatureStorage;
+  chains: Chains;
+  outflows: OutflowWatch;
+}
+
+const operation = operationNeeding<Needs>();
+
+const MOST_KEYPAIR_BYTES = 4096;
+
+const FUNDING = {
+  local: 'Play money: the first run funds this wallet.',
+  devnet:
+    'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its token account. Purchases need no SOL; withdrawals do, from https://faucet.solana.com.',
+  mainnet:
+    'Send USDC on Solana to this address, and no more than you would let agents spend. Purchases need no SOL; a withdrawal needs about 0.003.',
+};
+
+const walletView = z.object({
+  network: chainNetworkName,
+  address: z.string().nullable(),
+  explorer_url: z.string().nullable(),
+  balances: z
+    .object({
+      usdc: amountText,
+      lamports: z.string(),
+      has_token_account: z.boolean(),
+      frozen_by_issuer: z.boolean(),
+    })
+    .nullable()
+    .describe('Null when they could not be read. Never a false zero'),
+  problem: z.string().nullable().describe('Why there are no balances'),
+  funding: z.string(),
+});
+
+const addedWallet = z.object({ network: publicNetworkName, address: z.string() });
+
+/** The vault is written first. If the ledger then fails, running this again finds the key and finishes. */
+async function addWallet(
+  { ledger, auditor, custody, chains, outflows }: Needs,
+  input: { network: PublicNetwork; passphrase: string },
+  imported: Uint8Array | null,
+): Promise<Reply<z.input<typeof addedWallet>>> {
+  const { network } = input;
+  if (!custody.hasVault()) throw passphraseNotSet();
+  const setup = await auditor.replayed((books) => setupOf(books, network));
+  const exists = new GovernorError(
+    'WALLET_EXISTS',
+    `There is already a ${network} wallet, and a key is never overwritten.`,
+  );
+  if (setup.wallet !== null) throw exists;
+  if (!setup.enabled) throw refusalError(setupBar(network, setup));
+
+  let seed = imported ?? newSeed();
+  const { seal } = await custody.update(input.passphrase, (vault) => {
+    const kept = vault.seeds[network];
+    if (kept && imported && Buffer.compare(kept, imported) !== 0) throw exists;
+    seed = kept ?? seed;
+    return { ...vault, seeds: { ...vault.seeds, [network]: seed } };
+  });
+  const { address } = keyFromSeed(seed);
+  await ledger.commit((books) => {
+    books.record({ kind: 'NETWORK_SET', data: { ...setup, wallet: address } });
+    if (imported) markBackedUp(books, address);
+  }, seal);
+  // If the node is down, the watch starts before the first payment instead.
+  await outflows.check(await chains.open(network)).catch(() => {});
+
+  const message = `Back it up before you fund it: governor backup FOLDER, or governor wallet export ${network} FILE. A lost key or passphrase cannot be recovered.`;
+  return { ok: true, code: 'OK', data: { network, address }, message };
+}
+
+function readKeypairFile(path: string): Uint8Array {
+  const file = statSync(path, { throwIfNoEntry: false });
+  if (!file?.isFile() || file.size > MOST_KEYPAIR_BYTES) {
+    throw new GovernorError(
+      'INVALID_KEYPAIR',
+      `${path} must be a keypair file of at most ${MOST_KEYPAIR_BYTES} bytes.`,
+    );
+  }
+  return parseKeypair(readFileSync(path, 'utf8'), path);
+}
+
+export const walletOperations = [
+  operation({
+    name: 'get_wallet',
+    description:
+      "Gives a wallet's address and its balances on the chain, or the reason that they are unknown.",
+    roles: ['operator'],
+    effect: 'read',
+    command: 'wallet show [network]',
+    input: z.strictObject({ network: chainNetworkName.default('local') }),
+    output: walletView,
+    async run({ network }, { chains }) {
+      const view: z.input<typeof walletView> = {
+        network,
+        address: null,
+        explorer_url: null,
+        balances: null,
+        problem: null,
+        funding: FUNDING[network],
+      };
+      try {
+        const { rpc, wallet } = await chains.open(network);
+        Object.assign(view, { address: wallet, explorer_url: explorerUrl(network, 'address', wallet) });
+        const { readBalances } = await import('../../payments/solana/balances.ts');
+        const { usdc, lamports, hasTokenAccount, frozen } = await readBalances(rpc, network, wallet);
+        const amounts = { usdc: usdc.toString(), lamports: lamports.toString() };
+        return ok({
+          ...view,
+          balances: { ...amounts, has_token_account: hasTokenAccount, frozen_by_issuer: frozen },
+        });
+      } catch (error) {
+        return ok({ ...view, problem: messageOf(error) });
+      }
+    },
+  }),
+
+  operation({
+    name: 'create_wallet',
+    description: 'Makes a key for a public network, and keeps it encrypted under the passphrase.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'wallet create <network>',
+    input: z.strictObject({ network: publicNetworkName, passphrase }),
+    output: addedWallet,
+    run: (input, needs) => addWallet(needs, input, null),
+  }),
+
+  operation({
+    name: 'import_wallet',
+    description:
+      'Takes a Solana CLI keypair file as the wallet. Spending from it anywhere else will freeze Governor.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'wallet import <network> <path>',
+    input: z.strictObject({ network: publicNetworkName, path: filePath, passphrase }),
+    output: addedWallet,
+    run: async (input, needs) => addWallet(needs, input, readKeypairFile(input.path)),
+  }),
+
+  operation({
+    name: 'export_wallet',
+    description:
+      'Writes the key, unencrypted, to a new Solana CLI keypair file. Whoever reads that file has the wallet.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'wallet export <network> <path>',
+    input: exportRequest,
+    output: z.object({ ...addedWallet.shape, path: z.string() }),
+    async run(input, { ledger, custody }) {
+      const exported = await custody.exportKey(input);
+      const { network, address } = exported;
+      return ledger
+        .commit((books) => {
+          books.note('WALLET_EXPORTED', { network, address });
+          markBackedUp(books, address);
+        })
+        .then(
+          () => ok(exported),
+          (error: unknown) => exportedUnrecorded(exported, error),
+        );
+    },
+  }),
+
+  operation({
+    name: 'list_spare_keys',
+    description:
+      'Lists the keys that are kept and that no network uses, as after a restore. Each can be exported.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'wallet spare-keys',
+    input: z.strictObject({}),
+    output: z.object({ keys: z.array(listedKey) }),
+    async run(_input, { ledger, home }) {
+      const wallets = await ledger.read((books) => PUBLIC_NETWORKS.map((network) => setupOf(books, network)));
+      const isUsed = ({ network, address, vault }: ListedKey) =>
+        vault === 'in_use' && wallets.some((setup) => setup.network === network && setup.wallet === address);
+      return ok({ keys: listKeys(home).filter((key) => !isUsed(key)) });
+    },
+  }),
+];

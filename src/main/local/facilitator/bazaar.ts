@@ -1,0 +1,101 @@
+// x402's discovery API, over the listings that the facilitator is given.
+import { type Context, Hono } from 'hono';
+import { z } from 'zod';
+import { boundedInteger, boundedText, timeText } from '../../../shared/fields.ts';
+import type { Cluster } from '../../../shared/networks.ts';
+import { refused } from '../../../shared/reply.ts';
+import { describeIssues } from '../../platform/operations/issues.ts';
+import { matching } from '../../payments/x402/keyword-search.ts';
+import type { OfferV2 } from '../../payments/x402/wire.ts';
+import { howToCall, offerOf, pathOf } from '../../features/vendor/offers.ts';
+import type { Product } from '../../features/vendor/products.ts';
+
+const count = (least: number, most: number) => z.coerce.number().pipe(boundedInteger(least, most));
+const filter = z.string().optional();
+
+const filters = z.object({
+  type: filter,
+  payTo: filter,
+  scheme: filter,
+  network: filter,
+  asset: filter,
+  extensions: filter,
+  limit: count(1, 100).default(20),
+});
+const listRequest = filters.extend({ offset: count(0, 1_000_000).default(0) });
+const searchRequest = filters.extend({ query: boundedText(400) });
+
+export interface Seller {
+  /** An origin, with no path. */
+  url: string;
+  address: string;
+  products: () => readonly Product[];
+}
+
+export function createBazaar(cluster: Cluster, feePayer: string, now: () => number) {
+  const sellers: Seller[] = [];
+
+  function listingOf(seller: Seller, product: Product) {
+    return {
+      resource: seller.url + pathOf(product),
+      type: 'http',
+      x402Version: 2,
+      accepts: [offerOf(product.price, cluster, seller.address, feePayer)],
+      lastUpdated: timeText(now()),
+      description: product.description,
+      extensions: { bazaar: howToCall(product) },
+    };
+  }
+
+  function filtered({ type, extensions, ...wanted }: z.output<typeof filters>) {
+    const fits = (offer: OfferV2) =>
+      (['payTo', 'scheme', 'network', 'asset'] as const).every(
+        (field) => wanted[field] === undefined || wanted[field] === offer[field],
+      );
+    const listings = sellers.flatMap((seller) => seller.products().map((one) => listingOf(seller, one)));
+    return listings.filter(
+      (listing) =>
+        (type ?? listing.type) === listing.type &&
+        Object.hasOwn(listing.extensions, extensions ?? 'bazaar') &&
+        listing.accepts.some(fits),
+    );
+  }
+
+  const app = new Hono()
+    .get(
+      '/resources',
+      answering(listRequest, (request) => {
+        const { limit, offset } = request;
+        const found = filtered(request);
+        return {
+          items: found.slice(offset, offset + limit),
+          pagination: { limit, offset, total: found.length },
+        };
+      }),
+    )
+    .get(
+      '/search',
+      answering(searchRequest, (request) => {
+        const found = matching(
+          request.query,
+          filtered(request),
+          ({ resource, description }) => `${new URL(resource).pathname} ${description}`,
+        );
+        return { resources: found.slice(0, request.limit), partialResults: found.length > request.limit };
+      }),
+    );
+
+  return {
+    app,
+    list: (seller: Seller) => void sellers.push(seller),
+  };
+}
+
+function answering<Request>(schema: z.ZodType<Request>, answer: (request: Request) => object) {
+  return (context: Context) => {
+    const request = schema.safeParse(context.req.query());
+    if (!request.success)
+      return context.json(refused('INVALID_ARGUMENTS', describeIssues(request.error)), 400);
+    return context.json({ x402Version: 2, ...answer(request.data) });
+  };
+}

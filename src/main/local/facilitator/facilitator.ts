@@ -1,0 +1,91 @@
+import { join } from 'node:path';
+import { type Context, Hono } from 'hono';
+import { messageOf } from '../../../shared/errors.ts';
+import type { Cluster } from '../../../shared/networks.ts';
+import { type Clock, systemClock } from '../../platform/timing/clock.ts';
+import { createRpc } from '../../payments/solana/rpc.ts';
+import { limitBody } from '../../platform/http/limit-body.ts';
+import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
+import { openPlayKey } from '../../core/custody/keypair-file.ts';
+import { facilitatorRequest, type SupportedReply } from '../../payments/x402/wire.ts';
+import { createBazaar } from './bazaar.ts';
+import { createSettlement } from './settlement.ts';
+
+const MAX_REQUEST_BYTES = 128 * 1024;
+const MALFORMED = 'Send JSON with x402Version (1 or 2), paymentPayload and paymentRequirements.';
+
+interface FacilitatorOptions {
+  /** Holds its fee payer's key. */
+  directory: string;
+  port: PortChoice;
+  cluster: Cluster;
+  chainUrl: string;
+  clock?: Clock;
+}
+
+/** Serves an x402 facilitator, for the exact scheme on one Solana cluster, on loopback. */
+export async function startFacilitator({
+  directory,
+  port,
+  cluster,
+  chainUrl,
+  clock = systemClock,
+}: FacilitatorOptions) {
+  const feePayer = openPlayKey(join(directory, 'wallet.json'));
+  const settlement = createSettlement({ cluster, feePayer, rpc: createRpc(chainUrl, clock), clock });
+
+  const extra = { feePayer: feePayer.address };
+  const supported: SupportedReply = {
+    kinds: [
+      { x402Version: 2, scheme: 'exact', network: cluster.caip2, extra },
+      { x402Version: 1, scheme: 'exact', network: cluster.shortName, extra },
+    ],
+    extensions: [],
+    signers: { 'solana:*': [feePayer.address] },
+  };
+
+  const limited = limitBody({ maxSize: MAX_REQUEST_BYTES });
+  const bazaar = createBazaar(cluster, feePayer.address, () => clock.now());
+  const app = new Hono()
+    .route('/discovery', bazaar.app)
+    .get('/supported', (context) => context.json(supported))
+    .post('/verify', limited, async (context) => {
+      const request = await requestOf(context);
+      if (!request) {
+        return context.json(
+          { isValid: false, invalidReason: 'invalid_payload', invalidMessage: MALFORMED },
+          400,
+        );
+      }
+      try {
+        return context.json(await settlement.verify(request));
+      } catch (error) {
+        const invalidMessage = messageOf(error);
+        return context.json(
+          { isValid: false, invalidReason: 'unexpected_verify_error', invalidMessage },
+          503,
+        );
+      }
+    })
+    .post('/settle', limited, async (context) => {
+      const request = await requestOf(context);
+      if (request) return context.json(await settlement.settle(request));
+      return context.json(
+        {
+          success: false,
+          transaction: '',
+          network: cluster.caip2,
+          errorReason: 'invalid_payload',
+          errorMessage: MALFORMED,
+        },
+        400,
+      );
+    });
+
+  const listener = await listenOnLoopback(app, port);
+  return { url: listener.url, feePayer: feePayer.address, list: bazaar.list, close: () => listener.close() };
+}
+
+async function requestOf(context: Context) {
+  return facilitatorRequest.safeParse(await context.req.json<unknown>().catch(() => undefined)).data;
+}

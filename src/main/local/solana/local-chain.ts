@@ -1,0 +1,100 @@
+import { join } from 'node:path';
+import { GovernorError } from '../../../shared/errors.ts';
+import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
+import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
+import { createBank } from './bank.ts';
+import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
+import { addFunds, type Funds } from './funding.ts';
+import { jsonRpcApp } from './json-rpc.ts';
+import { loadMachine, type Machine } from './machine.ts';
+import { accountMethods } from './methods/accounts.ts';
+import { clusterMethods } from './methods/cluster.ts';
+import { historyMethods } from './methods/history.ts';
+import { sendingMethods } from './methods/sending.ts';
+import { type ChainStore, openChainStore } from './store.ts';
+
+/** A million SOL. */
+const FAUCET_LAMPORTS = 10n ** 15n;
+
+interface LocalChainOptions {
+  directory: string;
+  port: PortChoice;
+  /** Milliseconds since 1970. A clock that stands still makes no blocks. */
+  now?: () => number;
+}
+
+export interface LocalChain {
+  url: string;
+  /** Tells this chain from every other that poses as Devnet. `getIdentity` gives it too. */
+  chainId: string;
+  /** Adds play money to a wallet and opens its USDC account. Final at once. */
+  fund(address: string, funds: Funds): void;
+  /** The same, unless this has funded the address before, in any run. */
+  fundOnce(address: string, funds: Funds): void;
+  /** Makes empty blocks, at the same cost for any number. */
+  skipBlocks(count: number): void;
+  close(): Promise<void>;
+}
+
+/** Starts the Solana chain kept in `directory`, or a new one, and serves its JSON-RPC on loopback. */
+export async function startLocalChain({
+  directory,
+  port,
+  now = Date.now,
+}: LocalChainOptions): Promise<LocalChain> {
+  const machine = await loadMachine();
+  const opened = new AsyncDisposableStack();
+  try {
+    const lock = tryProcessLock(join(directory, 'chain.lock'));
+    if (!lock) {
+      throw new GovernorError(
+        'LOCAL_CHAIN_BUSY',
+        `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
+      );
+    }
+    opened.defer(() => lock.release());
+    const store = openChainStore(directory);
+    opened.defer(() => store.close());
+
+    const identity = openIdentity(store, machine, now);
+    const blocks = createBlocks(store, identity.address, now);
+    const node = { identity, store, blocks, machine, bank: createBank(store, blocks, machine) };
+    const app = jsonRpcApp({
+      ...clusterMethods(node),
+      ...accountMethods(node),
+      ...sendingMethods(node),
+      ...historyMethods(node),
+    });
+    const listener = await listenOnLoopback(app, port);
+    opened.defer(() => listener.close());
+
+    return {
+      url: listener.url,
+      chainId: identity.address,
+      fund: (address, funds) => store.atomically(() => addFunds(store, machine, address, funds)),
+      fundOnce: (address, funds) =>
+        store.atomically(() => {
+          if (store.markFunded(address)) addFunds(store, machine, address, funds);
+        }),
+      skipBlocks: (count) => blocks.skip(count),
+      close: () => opened.disposeAsync(),
+    };
+  } catch (error) {
+    await opened.disposeAsync();
+    throw error;
+  }
+}
+
+/** The identity is born in the same commit as the chain, so a chain that is made anew never inherits one. */
+function openIdentity(store: ChainStore, machine: Machine, now: () => number): Key {
+  const kept = store.seed();
+  if (kept) return keyFromSeed(kept);
+  return store.atomically(() => {
+    const seed = newSeed();
+    const identity = keyFromSeed(seed);
+    store.originate(seed, { height: FIRST_HEIGHT, beganMs: Math.floor(now()) });
+    addFunds(store, machine, identity.address, { lamports: FAUCET_LAMPORTS });
+    return identity;
+  });
+}

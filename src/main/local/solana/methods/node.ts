@@ -1,0 +1,55 @@
+import { base58 } from '@scure/base';
+import { z } from 'zod';
+import type { Key } from '../../../core/custody/key.ts';
+import type { Bank } from '../bank.ts';
+import { type Blocks, slotOf } from '../blocks.ts';
+import { JsonRpcError } from '../json-rpc.ts';
+import type { Machine } from '../machine.ts';
+import type { ChainStore } from '../store.ts';
+
+export const SOLANA_VERSION = '3.1.0';
+
+/** What the RPC methods work on. */
+export interface ChainNode {
+  /** Names the chain, and pays for airdrops. */
+  identity: Key;
+  store: ChainStore;
+  blocks: Blocks;
+  machine: Machine;
+  bank: Bank;
+}
+
+function base58Of(bytes: number) {
+  return z
+    .string()
+    .regex(/^[1-9A-HJ-NP-Za-km-z]{1,88}$/, { error: 'Invalid', abort: true })
+    .refine((text) => base58.decode(text).length === bytes, { error: 'WrongSize' });
+}
+
+/** An address or a blockhash. */
+export const keyParam = base58Of(32);
+export const signatureParam = base58Of(64);
+export const commitmentParam = z.enum(['processed', 'confirmed', 'finalized']);
+
+/** Which state of the chain a call is about. */
+export const viewParam = z.object({
+  commitment: commitmentParam.nullish(),
+  minContextSlot: z.int().nonnegative().nullish(),
+});
+
+/** The height that a call sees: the finalized one unless it asks for another. */
+export function heightFor(
+  { blocks }: ChainNode,
+  view: z.output<typeof viewParam> | null | undefined,
+): number {
+  const height = blocks.height(view?.commitment ?? 'finalized');
+  const contextSlot = slotOf(height);
+  if (contextSlot < (view?.minContextSlot ?? 0)) {
+    throw new JsonRpcError(-32016, 'Minimum context slot has not been reached', { contextSlot });
+  }
+  return height;
+}
+
+export function inContext(height: number, value: unknown) {
+  return { context: { apiVersion: SOLANA_VERSION, slot: slotOf(height) }, value };
+}

@@ -1,0 +1,100 @@
+// Simulated sellers and a simulated chain: no wire and no key, but the real gate and ledger.
+import { z } from 'zod';
+import type { Payment, Service, Verdict } from '../../../shared/commerce.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import { excerpt } from '../../../shared/excerpt.ts';
+import { boundedText } from '../../../shared/fields.ts';
+import type { Market } from '../../core/gate/market.ts';
+
+const PAYEE = 'sandbox-seller';
+const BLOCK_MS = 400;
+const LIFETIME_BLOCKS = 150;
+
+/** The service whose payments the simulated chain never speaks on. */
+const SILENT = 'timeout';
+
+const SELLERS = new Map([
+  ['summary', { listed: 2_000n, asks: 2_000n, does: 'Summarises a text.' }],
+  ['price-change', { listed: 1_000n, asks: 3_000n, does: 'Summarises a text, but asks more than it lists.' }],
+  [
+    'overpriced',
+    { listed: 300_000n, asks: 300_000n, does: 'Summarises a text, at a price far above the default caps.' },
+  ],
+  [
+    SILENT,
+    { listed: 2_000n, asks: 2_000n, does: 'Takes the payment and never answers, so the money stays held.' },
+  ],
+]);
+
+const textInput = z.strictObject({ text: boundedText(12_000) });
+const inputSchema = z.toJSONSchema(textInput);
+
+const SERVICES = [...SELLERS].map(([id, { listed, does }]): Service => ({
+  id,
+  network: 'sandbox',
+  description: does,
+  payTo: PAYEE,
+  maxAmount: listed,
+  inputSchema,
+  endpoint: null,
+}));
+
+export function createSandbox(now: () => number): Market {
+  const height = () => Math.floor(now() / BLOCK_MS);
+
+  /** A payment that a crash cut off never reached a seller, so it expires as it would on a real chain. */
+  function fateOf({ message, expiryHeight }: Payment): Verdict {
+    const blocksLeft = expiryHeight - height();
+    if (message === SILENT) {
+      const reason = 'This sandbox service never reveals whether it was paid, so the hold stays.';
+      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, blocksLeft: null };
+    }
+    if (blocksLeft >= 0) {
+      return {
+        state: 'open',
+        code: 'PAYMENT_UNCERTAIN',
+        reason: 'It has not landed, and still could.',
+        blocksLeft,
+      };
+    }
+    return {
+      state: 'released',
+      code: 'PAYMENT_EXPIRED',
+      reason: 'It expired without landing. Nothing was paid.',
+    };
+  }
+
+  return {
+    builtIn: SERVICES,
+    rail: {
+      async quote(service, input) {
+        const parsed = textInput.safeParse(JSON.parse(input));
+        if (!parsed.success) {
+          throw new GovernorError(
+            'INVALID_ARGUMENTS',
+            `${service.id} takes only \`text\`, of 1 to 12000 characters.`,
+          );
+        }
+        return { amount: SELLERS.get(service.id)?.asks ?? service.maxAmount, payTo: PAYEE, terms: '' };
+      },
+      async prepare({ service }) {
+        const expiryHeight = height() + LIFETIME_BLOCKS;
+        return { chainId: 'sandbox', payer: 'sandbox', message: service.id, expiryHeight, earliestSlot: 0 };
+      },
+      async send({ attemptId, service, input }) {
+        if (service.id === SILENT)
+          return { goods: null, claimedReceipt: null, problem: 'The seller never answered.' };
+        const body = Buffer.from(excerpt(textInput.parse(JSON.parse(input)).text));
+        return {
+          goods: { mediaType: 'text/plain', body },
+          claimedReceipt: `mock:${attemptId}`,
+          problem: null,
+        };
+      },
+      async confirm(payment, { claimedReceipt }) {
+        return claimedReceipt === null ? fateOf(payment) : { state: 'settled', receipt: claimedReceipt };
+      },
+      resolve: async (payments) => payments.map(fateOf),
+    },
+  };
+}

@@ -1,0 +1,155 @@
+// What a node says of the one account that a wallet pays from: its balance, its history, and what each transaction took.
+import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Outflow } from '../../core/ledger/rules/outflows.ts';
+import { readUsdcAccounts } from './balances.ts';
+import { readHistoryPage, type HistoryPage } from './history.ts';
+import { readFromChain } from './identity.ts';
+import { INDEX_MARGIN_BLOCKS } from './lifetime.ts';
+import { RpcError } from './rpc-call.ts';
+import type { ChainTransaction, ListedSignature, Rpc } from './rpc.ts';
+import { tokenAccountOf } from './token-account.ts';
+import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';
+
+const MAX_ENTRIES = 100_000;
+/** Longer than any memo of ours, with its length before it. The rest of a stranger's is not kept. */
+const MAX_MEMO_CHARACTERS = 270;
+
+interface Wallet {
+  network: ChainNetwork;
+  wallet: string;
+}
+
+/** The finalized history of the account after some slot. */
+export interface Statement {
+  chainId: string;
+  /** The slot of `balance`, and the last that is listed. */
+  slot: number;
+  /** Null when the wallet has no USDC account. */
+  balance: bigint | null;
+  /** Those that succeeded, oldest first. */
+  entries: ListedSignature[];
+  /** No transaction up to this slot is still to be listed. */
+  throughSlot: number;
+  /** False when there were too many, and only the newest or the oldest were kept. */
+  isWhole: boolean;
+  /** The node has nothing from before this slot. Zero when the listing did not run out. */
+  firstKeptSlot: number;
+}
+
+export async function readFinalBalance(rpc: Rpc, { network, wallet }: Wallet) {
+  const { slot, accounts } = await readUsdcAccounts(rpc, network, [wallet], 'finalized');
+  return { slot, balance: accounts[0]?.amount ?? null };
+}
+
+/** A null `afterSlot` starts from now. Throws rather than skip anything. */
+export async function readStatement(
+  rpc: Rpc,
+  owner: Wallet,
+  afterSlot: number | null,
+  keep: 'newest' | 'oldest',
+): Promise<Statement> {
+  const { chainId, value } = await readFromChain(rpc, owner.network, async () => {
+    const { slot, balance } = await readFinalBalance(rpc, owner);
+    const nothing = { entries: [], throughSlot: slot, isWhole: true, firstKeptSlot: 0 };
+    const listed = afterSlot === null ? nothing : await list(rpc, accountOf(owner), afterSlot, slot, keep);
+    return { slot, balance, ...listed };
+  });
+  return { chainId, ...value };
+}
+
+const accountOf = ({ network, wallet }: Wallet) => tokenAccountOf(wallet, CLUSTERS[network].usdcMint);
+
+/** History is listed only backwards, so the oldest entries are reached by walking past all the others. */
+async function list(
+  rpc: Rpc,
+  address: string,
+  afterSlot: number,
+  tipSlot: number,
+  keep: 'newest' | 'oldest',
+) {
+  const kept: ListedSignature[] = [];
+  let oldestDropped: ListedSignature | undefined;
+  let link: HistoryPage['next'] = null;
+  let hasReached: boolean;
+  do {
+    const page: HistoryPage = await readHistoryPage(rpc, address, tipSlot, link);
+    for (const entry of page.entries) {
+      if (entry.err !== null || entry.slot <= afterSlot || entry.slot > tipSlot) continue;
+      kept.push((entry.memo?.length ?? 0) > MAX_MEMO_CHARACTERS ? { ...entry, memo: null } : entry);
+    }
+    if (keep === 'oldest') oldestDropped = kept.splice(0, kept.length - MAX_ENTRIES).at(-1) ?? oldestDropped;
+    hasReached = page.entries.some(({ slot }) => slot <= afterSlot);
+    link = page.next;
+  } while (link && !hasReached && kept.length <= MAX_ENTRIES);
+
+  const throughSlot = oldestDropped
+    ? oldestDropped.slot - 1
+    : Math.max(afterSlot, kept[0]?.slot ?? 0, tipSlot - INDEX_MARGIN_BLOCKS);
+  return {
+    entries: kept.filter(({ slot }) => slot <= throughSlot).reverse(),
+    throughSlot,
+    isWhole: !oldestDropped && (hasReached || !link),
+    firstKeptSlot: hasReached || link ? 0 : await rpc.getFirstAvailableBlock(),
+  };
+}
+
+/** What one transaction did to the account. An account that is gone, or is someone else's, holds nothing. */
+export interface Effect {
+  before: bigint;
+  after: bigint;
+  outflow: Outflow | null;
+}
+
+/** Anyone can hand the wallet other token accounts and close them, so only the one that pays is looked at. */
+export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<Effect> {
+  const found = await rpc.getTransaction(id, 'finalized');
+  if (!found) throw withheld(id);
+  const { preTokenBalances, postTokenBalances, loadedAddresses } = found.meta;
+  if (!preTokenBalances || !postTokenBalances) throw new RpcError('does not record token balances');
+
+  const decoded = decodeTransaction(found.transaction);
+  const named =
+    decoded?.accounts.map(({ address }) => address) ?? (await rpc.getAccountKeys(id, 'finalized'));
+  if (!named) throw withheld(id);
+  const addresses = [...named, ...(loadedAddresses?.writable ?? []), ...(loadedAddresses?.readonly ?? [])];
+  const index = addresses.indexOf(accountOf(owner));
+  if (index < 0) throw new RpcError(`does not say which accounts transaction ${id} used`);
+
+  const [before, after] = [preTokenBalances, postTokenBalances].map((balances) => {
+    const balance = balances.find(({ accountIndex }) => accountIndex === index);
+    if (balance && !balance.owner) throw new RpcError('does not record token balances');
+    return balance?.owner === owner.wallet ? balance.uiTokenAmount.amount : undefined;
+  });
+  const effect = { before: before ?? 0n, after: after ?? 0n };
+  const isGone = before !== undefined && after === undefined;
+  if (effect.after >= effect.before && !isGone) return { ...effect, outflow: null };
+
+  const message = messageIn(found.transaction);
+  const outflow = {
+    id,
+    message,
+    amount: effect.before - effect.after,
+    at: typeof found.blockTime === 'number' ? found.blockTime * 1000 : null,
+    payTo: payeeOf(found, CLUSTERS[owner.network].usdcMint),
+    memo: decoded ? memoIn(message) : null,
+    isTransfer: named[0] === owner.wallet,
+  };
+  return { ...effect, outflow };
+}
+
+const withheld = (id: string) => new RpcError(`lists transaction ${id} but does not give it`);
+
+function payeeOf({ meta }: ChainTransaction, mint: string): string | null {
+  const gains = new Map<string, bigint>();
+  for (const [balances, sign] of [
+    [meta.postTokenBalances, 1n],
+    [meta.preTokenBalances, -1n],
+  ] as const) {
+    for (const { owner, ...balance } of balances ?? []) {
+      if (owner && balance.mint === mint)
+        gains.set(owner, (gains.get(owner) ?? 0n) + sign * balance.uiTokenAmount.amount);
+    }
+  }
+  const [first] = [...gains].filter(([, gain]) => gain > 0n).sort(([, a], [, b]) => Number(b - a));
+  return first?.[0] ?? null;
+}

@@ -1,0 +1,172 @@
+import { base58 } from '@scure/base';
+import { ACCOUNT_SIZE, createAssociatedTokenAccountIdempotentInstruction } from '@solana/spl-token';
+import { MessageV0, PublicKey, SystemProgram, type TransactionInstruction } from '@solana/web3.js';
+import { formatSol, formatUsdc } from '../../../shared/amount.ts';
+import type { Payment } from '../../../shared/commerce.ts';
+import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
+import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import { quoted } from '../../../shared/quoted.ts';
+import type { Key } from '../../core/custody/key.ts';
+import { readBalances, readUsdcAccount, type Balances } from './balances.ts';
+import { readFromChain } from './identity.ts';
+import { readLifetime } from './lifetime.ts';
+import type { Rpc } from './rpc.ts';
+import { isAddress, tokenAccountOf, usdcTransferInstruction } from './token-account.ts';
+import { encodeMessage, memoInstruction, wireOf } from './wire-transaction.ts';
+
+const FEE_LAMPORTS = 5_000n;
+
+interface Sending {
+  to: string;
+  amount: bigint;
+  /** False refuses, with RECIPIENT_ACCOUNT_MISSING, to pay the rent of a USDC account for the recipient. */
+  mayOpenAccount?: boolean;
+}
+
+/** `id` becomes the memo, which makes the message unique. `amount` is in atomic USDC or in lamports. */
+export type Transfer = { id: string } & (({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' });
+
+interface Wallet {
+  rpc: Rpc;
+  network: ChainNetwork;
+  address: string;
+  balances: Balances;
+  /** The least that an account may hold, unless it holds nothing. */
+  leastLamports: bigint;
+}
+
+interface Plan {
+  instructions: TransactionInstruction[];
+  /** What leaves the wallet besides the fee. */
+  lamports: bigint;
+}
+
+/**
+ * A withdrawal, or the creation of the wallet's own USDC account, with the wallet paying the fee.
+ * Throws INVALID_ARGUMENTS, PAYMENT_SETUP_REQUIRED, RPC_UNAVAILABLE or WRONG_CHAIN.
+ */
+export async function prepareTransfer(
+  rpc: Rpc,
+  network: ChainNetwork,
+  payer: string,
+  transfer: Transfer,
+): Promise<Payment> {
+  const balances = await readBalances(rpc, network, payer);
+  const leastLamports = await rpc.getMinimumBalanceForRentExemption(0);
+  const wallet = { rpc, network, address: payer, balances, leastLamports };
+  const plan = await planTransfer(wallet, transfer);
+  checkLamports(wallet, plan.lamports + FEE_LAMPORTS);
+
+  const { chainId, value } = await readFromChain(rpc, network, () => readLifetime(rpc));
+  const { blockhash, ...span } = value;
+  const instructions = [...plan.instructions, memoInstruction(transfer.id)];
+  const message = MessageV0.compile({
+    payerKey: new PublicKey(payer),
+    recentBlockhash: blockhash,
+    instructions,
+  });
+  return { chainId, payer, message: encodeMessage(message), ...span };
+}
+
+/** The key signs only once `commit` has put the message on disk, so that a crash at any point leaves it to be found. */
+export async function sendTransfer<Committed>(
+  rpc: Rpc,
+  network: ChainNetwork,
+  key: Key,
+  transfer: Transfer,
+  commit: (payment: Payment) => Promise<Committed>,
+) {
+  const payment = await prepareTransfer(rpc, network, key.address, transfer);
+  const committed = await commit(payment);
+  const sent = await broadcast(rpc, payment, key.sign(Buffer.from(payment.message, 'base64')));
+  return { payment, committed, sent };
+}
+
+/** Sends a signed transfer, and may be repeated. Never throws: even after a problem, only a search says if it landed. */
+export async function broadcast(
+  rpc: Rpc,
+  payment: Payment,
+  signature: Uint8Array,
+): Promise<{ id: string; problem: string | null }> {
+  const sent = rpc.sendTransaction(wireOf(payment.message, [signature]));
+  return { id: base58.encode(signature), problem: await sent.then(() => null, messageOf) };
+}
+
+async function planTransfer(wallet: Wallet, transfer: Transfer): Promise<Plan> {
+  if (transfer.kind === 'token-account') {
+    if (wallet.balances.hasTokenAccount) throw invalid('The wallet already has its USDC account.');
+    return planTokenAccount(wallet, wallet.address);
+  }
+  const { kind, to, amount } = transfer;
+  if (amount <= 0n) throw invalid('The amount to withdraw must be more than zero.');
+  const heldLamports = await checkRecipient(wallet, to);
+  if (kind === 'usdc') return planUsdc(wallet, transfer);
+
+  if (heldLamports + amount < wallet.leastLamports) {
+    throw invalid(
+      `${to} is a new account, so it must be sent ${formatSol(wallet.leastLamports)} SOL or more.`,
+    );
+  }
+  const parties = { fromPubkey: new PublicKey(wallet.address), toPubkey: new PublicKey(to) };
+  return { instructions: [SystemProgram.transfer({ ...parties, lamports: amount })], lamports: amount };
+}
+
+/** Refuses an address that nobody could spend from. Gives the lamports that it holds. */
+async function checkRecipient({ rpc, network, address }: Wallet, to: string): Promise<bigint> {
+  const advice = "Give the recipient's wallet address.";
+  if (!isAddress(to)) throw invalid(`${quoted(to)} is not a Solana address. ${advice}`);
+  if (to === address) throw invalid(`${to} is this wallet's own address. ${advice}`);
+  if (to === CLUSTERS[network].usdcMint) throw invalid(`${to} is the USDC mint. ${advice}`);
+
+  const { value: account } = await rpc.getAccountInfo(to, { commitment: 'confirmed' });
+  // An unused address off the curve has no key: most likely it is a token account that is yet to be created.
+  const isWallet = account ? account.owner === SystemProgram.programId.toBase58() : PublicKey.isOnCurve(to);
+  if (!isWallet) throw invalid(`${to} is a token account or belongs to a program. ${advice}`);
+  return account?.lamports ?? 0n;
+}
+
+async function planUsdc(wallet: Wallet, { to, amount, mayOpenAccount = true }: Sending): Promise<Plan> {
+  const { rpc, network, address, balances } = wallet;
+  if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
+  if (balances.usdc < amount) {
+    throw notReady(`The wallet holds ${formatUsdc(balances.usdc)} USDC. Withdraw that much or less.`);
+  }
+  const theirs = await readUsdcAccount(rpc, network, to);
+  if (theirs?.frozen) throw invalid(`The USDC account of ${to} is frozen. Give another address.`);
+
+  const mint = CLUSTERS[network].usdcMint;
+  const setUp = theirs ? { instructions: [], lamports: 0n } : await planTokenAccount(wallet, to);
+  if (!theirs && !mayOpenAccount) {
+    throw new GovernorError(
+      'RECIPIENT_ACCOUNT_MISSING',
+      `${to} has no USDC account, so nothing was sent. Opening one costs you ${formatSol(setUp.lamports)} SOL, which its owner can take. Wait until they have one, or agree to open it.`,
+    );
+  }
+  const transfer = usdcTransferInstruction(mint, address, to, amount);
+  return { ...setUp, instructions: [...setUp.instructions, transfer] };
+}
+
+async function planTokenAccount({ rpc, network, address }: Wallet, owner: string): Promise<Plan> {
+  const mint = CLUSTERS[network].usdcMint;
+  const create = createAssociatedTokenAccountIdempotentInstruction(
+    new PublicKey(address),
+    new PublicKey(tokenAccountOf(owner, mint)),
+    new PublicKey(owner),
+    new PublicKey(mint),
+  );
+  return { instructions: [create], lamports: await rpc.getMinimumBalanceForRentExemption(ACCOUNT_SIZE) };
+}
+
+function checkLamports({ balances, leastLamports }: Wallet, cost: bigint): void {
+  const left = balances.lamports - cost;
+  if (left === 0n || left >= leastLamports) return;
+  throw notReady(
+    `This takes ${formatSol(cost)} SOL, of which ${formatSol(FEE_LAMPORTS)} is the fee, and the wallet holds ` +
+      `${formatSol(balances.lamports)}. It must be left with no SOL or at least ${formatSol(leastLamports)}. ` +
+      'Add SOL, or change the amount.',
+  );
+}
+
+function notReady(message: string): GovernorError {
+  return new GovernorError('PAYMENT_SETUP_REQUIRED', message);
+}

@@ -1,0 +1,24 @@
+// The team's database, as chosen on the Settings page. Like ~/.pgpass, the file is readable by this user alone.
+import { join } from 'node:path';
+import { GovernorError } from '../../../shared/errors.ts';
+import { diskFile } from '../storage/kept-file.ts';
+import type { Settings } from './settings.ts';
+
+export const databaseUrlFile = (dataDir: string) => diskFile(join(dataDir, 'database.url'));
+
+/** Null on SQLite. The environment wins over the file. */
+export function databaseUrlOf({
+  dataDir,
+  databaseUrl,
+}: Pick<Settings, 'dataDir' | 'databaseUrl'>): string | null {
+  return databaseUrl ?? databaseUrlFile(dataDir).read()?.toString().trim() ?? null;
+}
+
+/** For a restore, which would put back a ledger that nobody then uses. */
+export function assertOnSqlite(settings: Settings): void {
+  if (databaseUrlOf(settings) === null) return;
+  throw new GovernorError(
+    'INVALID_SETTINGS',
+    'This data directory uses a team database. Restore into a new --data-dir, then `governor migrate` that to an empty database.',
+  );
+}

@@ -1,0 +1,39 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Database, type Format, openDatabase } from './database.ts';
+import { diskFile, type KeptFile } from './kept-file.ts';
+import { tryProcessLock } from './process-lock.ts';
+
+export interface Lock {
+  release(): void;
+  /** Aborted if the lock is taken from a holder that still runs, as when its database goes away. */
+  lost: AbortSignal;
+}
+
+/** Where all that is not the ledger is kept, and through which the processes that share a ledger take turns. */
+export interface FeatureStorage {
+  /** Holds the SQLite files, or this machine's copies of them. */
+  directory: string;
+  openDatabase(path: string, format: Format): Database;
+  /** Names have "/" between their parts. */
+  file(name: string): KeptFile;
+  filesIn(folder: string): string[];
+  /** Null when another holder has it. It is freed when its holder dies. */
+  tryLock(name: string): Promise<Lock | null>;
+  /** Hears that another machine has changed the databases or the files. */
+  onNews(listener: () => void): void;
+}
+
+export function diskStorage(directory: string): FeatureStorage {
+  return {
+    directory,
+    openDatabase,
+    file: (name) => diskFile(join(directory, name)),
+    filesIn: (folder) => (existsSync(join(directory, folder)) ? readdirSync(join(directory, folder)) : []),
+    async tryLock(name) {
+      const lock = tryProcessLock(join(directory, name));
+      return lock && { ...lock, lost: new AbortController().signal };
+    },
+    onNews() {},
+  };
+}

@@ -1,0 +1,115 @@
+// A home that instances share through PostgreSQL. Its directory holds only copies, and may be thrown away.
+import { EventEmitter } from 'node:events';
+import { join } from 'node:path';
+import { type Format, openDatabase } from '../database.ts';
+import type { FeatureStorage } from '../home.ts';
+import { createLocks } from './locks.ts';
+import type { Position } from './replica-rows.ts';
+import { startReplicaThread } from './replica-thread.ts';
+import type { Replicated } from './replica-worker.ts';
+import { type Address, placeOf, unavailable } from './server.ts';
+import { FILES_FORMAT, filesOn } from './shared-files.ts';
+import { writeThrough } from './write-through.ts';
+
+export const FILES_STORE = 'files';
+
+/** How soon an instance that nobody is calling sees what another did. */
+const LOOK_MS = 500;
+
+export interface PostgresHomeOptions {
+  address: Address;
+  directory: string;
+  databases: readonly Replicated[];
+  /** Resolves once the server is known to hold tables that this version understands. */
+  ready: () => Promise<void>;
+}
+
+export function openPostgresHome({ address, directory, databases, ready }: PostgresHomeOptions) {
+  const files = { store: FILES_STORE, path: join(directory, 'files.sqlite3'), format: FILES_FORMAT };
+  const copies = [...databases, files];
+  const news = new EventEmitter<{ news: [] }>();
+  const known = new Map<string, string>();
+  /** While set, a write fails at once rather than block every other caller for a server that is away. */
+  let failure: Error | null = null;
+  let [current, next]: (Promise<void> | undefined)[] = [];
+
+  function open(path: string, format: Format) {
+    const { store } = copies.find((copy) => copy.path === path) ?? {};
+    if (store === undefined) throw new Error(`${path} is not replicated.`);
+    const database = openDatabase(path, format);
+    database.pragma('synchronous = NORMAL');
+    return writeThrough(database, {
+      begin() {
+        if (failure) throw failure;
+        hear([store], thread.block({ kind: 'begin', store }));
+      },
+      commit(to, rows) {
+        thread.block({ kind: 'commit', store, to, rows });
+        known.set(store, to.id);
+      },
+      rollBack: () => void thread.ask({ kind: 'roll back' }).catch(() => {}),
+    });
+  }
+
+  function hear(stores: readonly string[], positions: readonly Position[]): void {
+    const changed = stores.filter((store, index) => known.get(store) !== positions[index]?.id);
+    for (const [index, store] of stores.entries()) known.set(store, positions[index]?.id ?? '');
+    if (changed.length > 0) setImmediate(() => news.emit('news'));
+  }
+
+  async function look(): Promise<void> {
+    try {
+      await ready();
+      const stores = copies.map(({ store }) => store);
+      hear(stores, await thread.ask({ kind: 'catch up' }));
+      failure = null;
+    } catch (error) {
+      failure = unavailable(address.url, error);
+      throw failure;
+    }
+  }
+
+  /** A look that is under way may have missed what the caller knows of, so callers share the one after it. */
+  function catchUp(): Promise<void> {
+    return (next ??= Promise.allSettled([current]).then(() => {
+      next = undefined;
+      return (current = look());
+    }));
+  }
+
+  const filesDatabase = open(files.path, files.format);
+  const thread = startReplicaThread(address, copies);
+  const locks = createLocks(address);
+  const looking = setInterval(() => void catchUp().catch(() => {}), LOOK_MS).unref();
+
+  const home: FeatureStorage = {
+    directory,
+    openDatabase: open,
+    ...filesOn(filesDatabase, placeOf(address.url)),
+    async tryLock(name) {
+      const lock = await locks.tryLock(name);
+      try {
+        // Its holder must see all that the last one wrote.
+        if (lock) await catchUp();
+        if (!lock?.lost.aborted) return lock;
+        lock.release();
+        return null;
+      } catch (error) {
+        lock?.release();
+        throw error;
+      }
+    },
+    onNews: (listener) => void news.on('news', listener),
+  };
+
+  return {
+    home,
+    catchUp,
+    async close(): Promise<void> {
+      clearInterval(looking);
+      news.removeAllListeners();
+      await Promise.all([locks.close(), thread.close()]);
+      filesDatabase.close();
+    },
+  };
+}

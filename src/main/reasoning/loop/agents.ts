@@ -1,1 +1,0 @@
-export { agentMeant, assertMayRun } from '../runtime/agents.ts';

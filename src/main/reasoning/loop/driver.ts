@@ -1,1 +1,0 @@
-export type { Driver } from '../runtime/driver.ts';

@@ -1,0 +1,54 @@
+// Where this desktop's own ledger is kept: in its data directory, or in a team's database.
+import type { DatabaseRequest, DatabaseState } from '../../../shared/bridge.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { Reply } from '../../../shared/reply.ts';
+import { databaseUrlFile, databaseUrlOf } from '../../platform/settings/database-url.ts';
+import type { Settings } from '../../platform/settings/settings.ts';
+
+interface Parts {
+  settings: Settings;
+  reopen: (between: () => void | Promise<void>) => Promise<Reply>;
+  asReply: (error: unknown) => Reply;
+}
+
+export function createDatabaseChoice({ settings, reopen, asReply }: Parts) {
+  const file = databaseUrlFile(settings.dataDir);
+
+  function assertOursToChange(): void {
+    if (settings.databaseUrl === null) return;
+    throw new GovernorError(
+      'INVALID_SETTINGS',
+      'GOVERNOR_DATABASE_URL chooses the database. Change it, and restart.',
+    );
+  }
+
+  async function use({ url: typed, bringLedger }: DatabaseRequest): Promise<Reply> {
+    assertOursToChange();
+    const url = typed.trim();
+    const { assertHoldsLedger, migrate } = await import('../../features/team/migrate.ts');
+    // Tried first, so that a mistyped URL stops no agent.
+    if (!bringLedger) await assertHoldsLedger(url);
+    return reopen(async () => {
+      if (bringLedger) await migrate(settings.dataDir, url);
+      file.write(url);
+    });
+  }
+
+  async function leave(): Promise<Reply> {
+    assertOursToChange();
+    const { assertNotMoved } = await import('../../features/team/migrate.ts');
+    assertNotMoved(settings.dataDir);
+    return reopen(() => file.remove());
+  }
+
+  return {
+    async state(): Promise<DatabaseState | null> {
+      const url = databaseUrlOf(settings);
+      if (url === null) return null;
+      const { placeOf } = await import('../../platform/storage/postgres/server.ts');
+      return { place: placeOf(url), isFromEnvironment: settings.databaseUrl !== null };
+    },
+    use: (request: DatabaseRequest) => use(request).catch(asReply),
+    leave: () => leave().catch(asReply),
+  };
+}

@@ -1,0 +1,59 @@
+import { parseArgs } from 'node:util';
+import { GovernorError } from '../../../shared/errors.ts';
+
+const MOST_PORT = 65_535;
+
+export interface Flags {
+  dataDir?: string;
+  port?: number;
+  /** Start in the tray, with no window. */
+  hidden?: boolean;
+  /** Run the vendor alone. */
+  vendor?: boolean;
+  sealKey?: string;
+  /** With `vendor`, open the local shop too. */
+  localChain?: boolean;
+  /** A place in the control room to show. */
+  open?: string;
+}
+
+/** Reads Governor's own flags. The others are left to Chromium. */
+export function readFlags(args: string[]): Flags {
+  const options = {
+    'data-dir': { type: 'string' },
+    port: { type: 'string' },
+    hidden: { type: 'boolean' },
+    vendor: { type: 'boolean' },
+    'seal-key': { type: 'string' },
+    'local-chain': { type: 'boolean' },
+    open: { type: 'string' },
+  } as const;
+  const {
+    'data-dir': dataDir,
+    port,
+    hidden,
+    vendor,
+    'seal-key': sealKey,
+    'local-chain': localChain,
+    open,
+  } = parseArgs({ args, options, strict: false }).values;
+
+  if (typeof dataDir === 'boolean' || dataDir === '' || dataDir?.startsWith('-')) {
+    throw new GovernorError('INVALID_ARGUMENTS', '--data-dir needs a directory after it.');
+  }
+  if (port !== undefined && !(/^\d+$/.test(String(port)) && Number(port) <= MOST_PORT)) {
+    throw new GovernorError('INVALID_ARGUMENTS', `--port must be a whole number from 0 to ${MOST_PORT}.`);
+  }
+  // Only the vendor alone checks it, and to ignore it would be to sell unchecked.
+  if (sealKey !== undefined && vendor !== true)
+    throw new GovernorError('INVALID_ARGUMENTS', '--seal-key goes with --vendor.');
+  return {
+    dataDir,
+    port: port === undefined ? undefined : Number(port),
+    hidden: hidden === true || undefined,
+    vendor: vendor === true || undefined,
+    sealKey: sealKey?.toString(),
+    localChain: localChain === true || undefined,
+    open: open?.toString(),
+  };
+}

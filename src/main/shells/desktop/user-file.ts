@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { app } from 'electron';
+import type { z } from 'zod';
+import { messageOf } from '../../../shared/errors.ts';
+import type { Log } from '../../platform/log/log.ts';
+import { writePrivateFile } from '../../platform/storage/private-file.ts';
+
+export interface UserFile<Value> {
+  read: () => Value;
+  /** Holds for this run even if the disk refuses it. */
+  write: (value: Value) => void;
+}
+
+/** A small file of this desktop's own. Nothing in one is worth refusing to start for, so a damaged one reads as `blank`. */
+export function userFile<Value>(
+  name: string,
+  schema: z.ZodType<Value>,
+  blank: Value,
+  log: Log,
+): UserFile<Value> {
+  const path = join(app.getPath('userData'), `${name}.json`);
+  let current = blank;
+  try {
+    current = schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
+  } catch (error) {
+    const isAbsent = error instanceof Error && 'code' in error && error.code === 'ENOENT';
+    if (!isAbsent) log(`${path} cannot be read, so its defaults are used: ${messageOf(error)}`);
+  }
+  return {
+    read: () => current,
+    write(value) {
+      current = value;
+      try {
+        writePrivateFile(path, JSON.stringify(value));
+      } catch (error) {
+        log(`${path} could not be saved: ${messageOf(error)}`);
+      }
+    },
+  };
+}

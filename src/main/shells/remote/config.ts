@@ -1,0 +1,44 @@
+// The remote server that this machine operates. While remote.json exists, the app and the CLI open no local ledger.
+// Like the tokens in owner.json, its token can read and tighten limits, but loosening needs the passphrase.
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
+import { writePrivateFile } from '../../platform/storage/private-file.ts';
+
+const configSchema = z.object({
+  url: z.string(),
+  token: z.string().regex(/^[\w-]+$/),
+  ca: z.string().optional(),
+});
+export type RemoteConfig = z.output<typeof configSchema>;
+
+const configPath = (dataDir: string) => join(dataDir, 'remote.json');
+
+/** A damaged file is an error, because ignoring it would send a freeze to the wrong ledger. */
+export function readRemoteConfig(dataDir: string): RemoteConfig | null {
+  const path = configPath(dataDir);
+  if (!existsSync(path)) return null;
+  try {
+    return configSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    throw new GovernorError(
+      'INVALID_SETTINGS',
+      `${path} is damaged. Delete it, and connect to the server again.`,
+    );
+  }
+}
+
+export const writeRemoteConfig = (dataDir: string, remoteConfig: RemoteConfig) =>
+  writePrivateFile(configPath(dataDir), JSON.stringify(remoteConfig));
+export const removeRemoteConfig = (dataDir: string) => rmSync(configPath(dataDir), { force: true });
+
+/** Guards commands that work only on a local ledger. */
+export function assertNotRemote(dataDir: string): void {
+  const remoteConfig = readRemoteConfig(dataDir);
+  if (!remoteConfig) return;
+  throw new GovernorError(
+    'INVALID_SETTINGS',
+    `This machine operates the server at ${remoteConfig.url}, and this cannot be done from afar. Do it at the server, or first: governor remote disconnect`,
+  );
+}

@@ -1,0 +1,48 @@
+// What a server and its remote operator agree on, beyond the calls of the API.
+import type { IncomingMessage } from 'node:http';
+import { GovernorError } from '../../../shared/errors.ts';
+import { parseJson } from '../../platform/operations/text-file.ts';
+
+export const PATHS = {
+  signIn: '/operator/sign-in',
+  signOut: '/operator/sign-out',
+  changes: '/operator/changes',
+  files: '/operator/files',
+} as const;
+
+/** A body that carries a file begins with this many bytes of JSON: the call, or its reply. */
+export const HEAD_BYTES_HEADER = 'governor-head-bytes';
+
+export const MOST_UPLOAD_BYTES = 100_000_000;
+const MOST_HEAD_BYTES = 10_000_000;
+
+/** The operations whose `path` may be on the operator's machine, and what each does with it. */
+export const FILE_USES = new Map<string, 'reads' | 'creates' | 'replaces'>([
+  ['declare_schema', 'reads'],
+  ['logic_import', 'reads'],
+  ['open_workflow', 'reads'],
+  ['open_workflow_table', 'reads'],
+  ['preview_task_list', 'reads'],
+  ['draft_schema', 'creates'],
+  ['logic_export', 'creates'],
+  ['export_expenses', 'replaces'],
+  ['export_session', 'replaces'],
+  ['export_workflow_run', 'replaces'],
+  ['save_workflow', 'replaces'],
+]);
+
+/** Reads the JSON, and leaves the file in the stream. */
+export async function readHead(body: IncomingMessage): Promise<unknown> {
+  const bytes = Number(body.headers[HEAD_BYTES_HEADER]);
+  if (!(bytes <= MOST_HEAD_BYTES))
+    throw new GovernorError('BODY_TOO_LARGE', `${HEAD_BYTES_HEADER} must be at most ${MOST_HEAD_BYTES}.`);
+  const chunks: Buffer[] = [];
+  let received = 0;
+  for await (const chunk of body.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    const wanted = bytes - received;
+    chunks.push(chunk.subarray(0, wanted));
+    if (chunk.length > wanted) body.unshift(chunk.subarray(wanted));
+    if ((received += chunk.length) >= bytes) break;
+  }
+  return parseJson(Buffer.concat(chunks).toString());
+}

@@ -1,0 +1,68 @@
+import { X509Certificate } from 'node:crypto';
+import { z } from 'zod';
+import { unreachable } from '../../../client/calls.ts';
+import { type Address, NoReply, replyIn, send, serverUrlFrom } from '../../../client/transport.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import { ok, refused, type Reply } from '../../../shared/reply.ts';
+import { readTextFile } from '../../platform/operations/text-file.ts';
+import { stretch, stretchingSchema } from '../../core/custody/vault.ts';
+import type { RemoteConfig } from './config.ts';
+import { PATHS } from './protocol.ts';
+
+const ANSWER_MS = 20_000;
+const MOST_CA_BYTES = 1_000_000;
+const signedIn = z.object({ token: z.string().regex(/^[\w-]+$/) });
+
+export const addressOf = ({ url, token, ca }: RemoteConfig): Address => ({
+  url: serverUrlFrom(url),
+  token,
+  ca,
+});
+
+async function ask(remoteConfig: RemoteConfig, path: string, body?: object): Promise<Reply> {
+  const address = addressOf(remoteConfig);
+  const exchange = { path, body: body && JSON.stringify(body), signal: AbortSignal.timeout(ANSWER_MS) };
+  try {
+    return await replyIn(await send(address, exchange));
+  } catch (error) {
+    if (error instanceof NoReply) return unreachable(address, error);
+    throw error;
+  }
+}
+
+/** `earlier` is this machine's saved config. Its token and certificate are reused only for the same server. */
+export async function signIn(
+  server: { url: string; ca?: string },
+  earlier: RemoteConfig | null,
+  askPassphrase: () => Promise<string>,
+): Promise<Reply<RemoteConfig>> {
+  const typed = server.url.trim();
+  const url = serverUrlFrom(typed.includes('://') ? typed : `https://${typed}`).origin;
+  const same = earlier?.url === url ? earlier : null;
+  const remoteConfig = { url, token: same?.token ?? 'none', ca: server.ca ?? same?.ca };
+
+  const terms = await ask(remoteConfig, PATHS.signIn);
+  if (!terms.ok) return refused(terms.code, terms.message);
+  const key = await stretch(await askPassphrase(), stretchingSchema.parse(terms.data));
+  const reply = await ask(remoteConfig, PATHS.signIn, { key: Buffer.from(key).toString('base64') });
+  return reply.ok
+    ? ok({ ...remoteConfig, ...signedIn.parse(reply.data) })
+    : refused(reply.code, reply.message);
+}
+
+export async function signOut(remoteConfig: RemoteConfig): Promise<Reply> {
+  const reply = await ask(remoteConfig, PATHS.signOut, {});
+  return reply.code === 'UNAUTHENTICATED' ? ok({}) : reply;
+}
+
+export async function readCertificate(path: string): Promise<string> {
+  const pem = (await readTextFile(path, MOST_CA_BYTES)).match(
+    /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g,
+  );
+  try {
+    if (pem) return pem.map((one) => new X509Certificate(one).toString()).join('');
+  } catch {
+    // The error below covers this case.
+  }
+  throw new GovernorError('INVALID_ARGUMENTS', `${path} must hold a certificate in PEM.`);
+}

@@ -1,0 +1,86 @@
+// Server-sent event streams. They share one loop, which waits for a change and keeps the connection alive.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SSEStreamingApi } from 'hono/streaming';
+import type { Governor } from '../../governor.ts';
+import { viewEvent } from '../../features/spending/session-views.ts';
+
+const PAGE = 500;
+/** Proxies close a stream that has been silent for about a minute. */
+const KEEP_ALIVE_MS = 15_000;
+const CHANGE_INTERVAL_MS = 250;
+
+export interface EventStream {
+  stream: SSEStreamingApi;
+  /** Checked before each write, so that a revoked token receives nothing more. */
+  isStillAllowed: () => Promise<boolean>;
+  closing: AbortSignal;
+}
+
+/** Calls `write` at the start and after each change, until the client leaves or the server closes. */
+export async function writeOnChange(
+  { stream, isStillAllowed, closing }: EventStream,
+  subscribe: (onChange: () => void) => () => void,
+  write: (cause: 'start' | 'change' | 'idle') => Promise<unknown>,
+): Promise<void> {
+  let changed = new AbortController();
+  const wake = () => changed.abort();
+  const isOpen = () => !stream.aborted && !closing.aborted;
+  const unsubscribe = subscribe(wake);
+  stream.onAbort(wake);
+  closing.addEventListener('abort', wake);
+
+  try {
+    await write('start');
+    while (isOpen()) {
+      const isIdle = await sleep(KEEP_ALIVE_MS, true, { signal: changed.signal }).catch(() => false);
+      if (!isIdle) changed = new AbortController();
+      if (!isOpen() || !(await isStillAllowed())) return;
+      if (isIdle) await stream.write(': alive\n\n');
+      await write(isIdle ? 'idle' : 'change');
+    }
+  } finally {
+    unsubscribe();
+    closing.removeEventListener('abort', wake);
+  }
+}
+
+/**
+ * Reads the journal only as fast as the client receives it, so a slow client misses nothing and costs no memory.
+ * `agentId` is null for the operator, who sees every entry.
+ */
+export function streamEvents(
+  events: EventStream,
+  journal: Governor['journal'],
+  after: number,
+  agentId: string | null,
+): Promise<void> {
+  let wake: () => void;
+  return writeOnChange(
+    events,
+    (onChange) => journal.subscribe((wake = onChange)),
+    async (cause) => {
+      if (cause === 'start') await events.stream.write(': connected\n\n');
+      const page = await journal.entries({ after, limit: PAGE });
+      after = page.at(-1)?.seq ?? after;
+      // JSON holds no line break, so no text in an entry can start an event of its own.
+      const messages = page
+        .filter((entry) => agentId === null || entry.agent_id === agentId)
+        .map((entry) => `id: ${entry.seq}\ndata: ${JSON.stringify(viewEvent(entry))}\n\n`);
+      if (messages.length > 0) await events.stream.write(messages.join(''));
+      // The next page waits a turn, so that a long history does not hold up other requests.
+      if (page.length === PAGE) setImmediate(wake);
+    },
+  );
+}
+
+/** Tells a remote control room to refresh. The journal is not enough, because windows also show other state. */
+export const streamChanges = (events: EventStream, governor: Governor) =>
+  writeOnChange(
+    events,
+    (onChange) => governor.onChange((side) => side === 'buyer' && onChange()),
+    async (cause) => {
+      if (cause === 'idle') return;
+      await events.stream.write('data: changed\n\n');
+      await sleep(CHANGE_INTERVAL_MS);
+    },
+  );

@@ -1,0 +1,107 @@
+import { randomUUID } from 'node:crypto';
+import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { isUpstreamTool } from '../../../features/gateway/separator.ts';
+import type { Governor } from '../../../governor.ts';
+import { type EventStream, writeOnChange } from '../event-stream.ts';
+import { createAgentTools } from './agent-tools.ts';
+import { resultOf } from './result.ts';
+import { createMcpServer } from './server.ts';
+
+const MOST_SUBSCRIPTIONS_PER_AGENT = 64;
+const MOST_CANCELLABLE = 4_096;
+const SESSION_HEADER = 'mcp-session-id';
+
+const messageSchema = z.object({
+  method: z.string(),
+  id: z.unknown().optional(),
+  params: z
+    .object({
+      name: z.string().optional(),
+      requestId: z.unknown().optional(),
+      knownVersion: z.string().optional(),
+    })
+    .optional(),
+});
+
+const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
+
+export type McpEndpoint = ReturnType<typeof createMcpEndpoint>;
+
+/** The endpoint is stateless. Each request carries its token, so a revocation or a new grant applies at once. */
+export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
+  const tools = createAgentTools(governor);
+  // Closing a handler also aborts its calls. Subscriptions must be closed at shutdown, so they have separate
+  // handlers.
+  const [forCalls, forSubscriptions] = [new Map<string, McpHttpHandler>(), new Map<string, McpHttpHandler>()];
+  const cancellable = new LRUCache<string, AbortController>({ max: MOST_CANCELLABLE });
+  closing.addEventListener('abort', () => {
+    for (const handler of forSubscriptions.values()) void handler.close();
+    forSubscriptions.clear();
+  });
+
+  /** Each agent has its own handler, so that it is never notified about another agent's tools. */
+  function handlerFor(agentId: string, handlers: typeof forCalls): McpHttpHandler {
+    const server = () =>
+      createMcpServer({
+        list: async () => (await tools.list(agentId)).tools,
+        call: async (name, input, watch) => resultOf(name, await tools.call(agentId, name, input, watch)),
+      });
+    const handler = createMcpHandler(server, {
+      maxSubscriptions: MOST_SUBSCRIPTIONS_PER_AGENT,
+      bus: {
+        publish() {},
+        subscribe: (listener) => tools.watch(agentId, () => listener({ kind: 'tools_list_changed' })),
+      },
+    });
+    handlers.set(agentId, handler);
+    return handler;
+  }
+
+  /** The relay says which list it has. The list is large, so it is sent only if it has changed. */
+  async function listForRelay(agentId: string, id: unknown, knownVersion: string): Promise<Response> {
+    const list = await tools.list(agentId);
+    const result = list.version === knownVersion ? { version: knownVersion } : list;
+    const headers = { 'content-type': 'text/event-stream' };
+    return new Response(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`, { headers });
+  }
+
+  /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
+  async function answer(request: Request, agentId: string, parsedBody: unknown): Promise<Response> {
+    const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
+    if (method === 'tools/list' && params?.knownVersion !== undefined)
+      return listForRelay(agentId, id, params.knownVersion);
+    const handlers = method === 'subscriptions/listen' ? forSubscriptions : forCalls;
+    const handler = handlers.get(agentId) ?? handlerFor(agentId, handlers);
+    const session = request.headers.get(SESSION_HEADER);
+    const keyOf = (call: unknown) => JSON.stringify([agentId, session, call]);
+    if (method === 'notifications/cancelled') cancellable.get(keyOf(params?.requestId))?.abort();
+
+    if (method === 'tools/call' && session !== null && isUpstreamTool(params?.name ?? '')) {
+      const call = new AbortController();
+      cancellable.set(keyOf(id), call);
+      const signal = AbortSignal.any([request.signal, call.signal]);
+      const stoppable = new Request(request.url, { method: 'POST', headers: request.headers, signal });
+      return handler.fetch(stoppable, { parsedBody });
+    }
+    const response = await handler.fetch(request, { parsedBody });
+    if (method === 'initialize') response.headers.set(SESSION_HEADER, randomUUID());
+    return response;
+  }
+
+  return {
+    answer,
+
+    /** The notification stream that the relay and clients of the 2025 protocol open with GET. */
+    streamToolChanges: (events: EventStream, agentId: string) =>
+      writeOnChange(
+        events,
+        (onChange) => tools.watch(agentId, onChange),
+        async (cause) => {
+          if (cause === 'start') await events.stream.write(': listening\n\n');
+          if (cause === 'change') await events.stream.writeSSE({ data: LIST_CHANGED });
+        },
+      ),
+  };
+}

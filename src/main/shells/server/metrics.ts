@@ -1,0 +1,87 @@
+// Prometheus metrics. Every label value comes from a fixed list, so callers cannot add series or leak text.
+import type { HttpBindings } from '@hono/node-server';
+import { collectDefaultMetrics, Gauge, Histogram, Registry } from '@prometheus-io/client';
+import type { Context, MiddlewareHandler } from 'hono';
+import { NETWORKS } from '../../../shared/networks.ts';
+import { refused } from '../../../shared/reply.ts';
+import { type Api, operations } from '../../api.ts';
+import type { Governor } from '../../governor.ts';
+import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { PATHS } from '../remote/protocol.ts';
+import { tokenIn } from './credentials.ts';
+import type { Health } from './health.ts';
+import { respond } from './respond.ts';
+
+const ROUTES = new Set([...operations.map(({ name }) => `/v1/${name}`), '/v1/events', '/mcp', PATHS.signIn]);
+
+const SPENDING = {
+  daily_cap: ['wallet_daily_cap_atomic_usdc', "The wallet's 24-hour cap"],
+  available: ['wallet_available_atomic_usdc', 'What that cap still allows'],
+  held: ['wallet_held_atomic_usdc', 'Held for purchases that have not ended'],
+  settled: ['wallet_settled_atomic_usdc', 'Spent, ever'],
+  purchases: ['purchases', 'Purchases settled, ever'],
+  refusals: ['refusals', 'Purchases refused, ever'],
+} as const;
+
+export type Metrics = ReturnType<typeof createMetrics>;
+
+export function createMetrics(governor: Governor, health: Health, token: string) {
+  const processMetrics = new Registry();
+  collectDefaultMetrics({ register: processMetrics });
+  const requests = new Histogram({
+    name: 'governor_http_request_duration_seconds',
+    help: 'Time until a reply begins',
+    labelNames: ['route', 'status'],
+    buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
+    registers: [processMetrics],
+  });
+
+  async function read<Name extends keyof Api>(name: Name, input: Api[Name]['input']) {
+    const { data } = await governor.dispatch(name, input, { caller: { role: 'operator' }, isPoll: true });
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the registry that types it also answers it
+    return data as Api[Name]['output'] | null;
+  }
+
+  /** It is rebuilt for each scrape, so that an unreadable ledger gives no figures instead of stale ones. */
+  async function ledgerMetrics(): Promise<Registry> {
+    const registry = new Registry();
+    const gauge = (name: string, help: string, labelNames: string[] = []) =>
+      new Gauge({ name: `governor_${name}`, help, labelNames, registers: [registry] });
+
+    const { ok: isReady } = await health.readiness();
+    gauge('ready', '1 while the ledger can be read and the server is not draining').set(Number(isReady));
+    const attention = isReady ? await read('get_attention', {}) : null;
+    if (!attention) return registry;
+
+    gauge('frozen', '1 while spending is frozen').set(Number(attention.freeze !== null));
+    const waiting = gauge('needs_operator', 'What waits for the operator', ['kind']);
+    for (const kind of ['approvals', 'holds', 'undelivered', 'locked_wallets'] as const)
+      waiting.set({ kind }, attention[kind].length);
+
+    const overviews = await Promise.all(NETWORKS.map((network) => read('get_overview', { network })));
+    for (const field of ['daily_cap', 'available', 'held', 'settled', 'purchases', 'refusals'] as const) {
+      const byNetwork = gauge(SPENDING[field][0], SPENDING[field][1], ['network']);
+      for (const overview of overviews.filter((one) => one !== null))
+        byNetwork.set({ network: overview.network }, Number(overview[field]));
+    }
+    return registry;
+  }
+
+  const measure: MiddlewareHandler = async (context, next) => {
+    const stop = requests.startTimer({ route: ROUTES.has(context.req.path) ? context.req.path : 'other' });
+    await next();
+    stop({ status: context.res.status });
+  };
+
+  return {
+    measure,
+    scrape: async ({ env }: Context<{ Bindings: HttpBindings }>): Promise<Response> => {
+      if (digestOf(tokenIn(env.incoming)) !== digestOf(token))
+        return respond(
+          refused('UNAUTHENTICATED', 'Send GOVERNOR_METRICS_TOKEN as "Authorization: Bearer TOKEN".'),
+        );
+      const text = `${await processMetrics.metrics()}\n${await (await ledgerMetrics()).metrics()}`;
+      return new Response(text, { headers: { 'content-type': processMetrics.contentType } });
+    },
+  };
+}

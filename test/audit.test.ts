@@ -5,7 +5,7 @@ import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { createLedger } from '../src/main/core/ledger/ledger.ts';
 import { hashEntry } from '../src/main/core/ledger/journal.ts';
-import { digestOf } from '../src/main/core/ledger/rules/keys.ts';
+import { digestOf } from '../src/main/platform/digest.ts';
 import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { createAuditor } from '../src/main/core/audit/auditor.ts';
 import { startDevnet } from './support/devnet.ts';

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { operations } from '../src/main/api.ts';
@@ -117,4 +117,17 @@ test("the facts that the operator's guards read are shown as the ledger has them
     query: 'trusted(X) ; blocked(X)',
   });
   expect([results, after.result.lost]).toEqual([[{ X: 'carol' }, { X: 'eve' }], []]);
+});
+
+test('a workflow whose run was lost with the loop database replays its purchases', async () => {
+  const { governor, agent, clock } = await openScheduling();
+  const backup = await backUp(governor);
+  await agent.ask('workflow_run', { content });
+  await governor.close();
+  rmSync(join(governor.dataDir, 'loop.sqlite3'));
+
+  const after = await restoreAndRun(governor, backup, clock.now);
+  const again = await after.agent.ask('workflow_run', { content });
+  expect(again, again.message).toMatchObject({ data: { status: 'completed' } });
+  expect(await settledIn(after.governor)).toBe('2000');
 });

@@ -6,7 +6,7 @@ import { openPostgresStore } from '../src/main/core/ledger/postgres/postgres-sto
 import { addAgent } from '../src/main/core/ledger/rules/agents.ts';
 import { existing } from '../src/main/core/ledger/rules/books.ts';
 import { NOBODY } from '../src/main/core/ledger/journal.ts';
-import { digestOf } from '../src/main/core/ledger/rules/keys.ts';
+import { digestOf } from '../src/main/platform/digest.ts';
 import { LAYOUTS } from '../src/main/core/ledger/sql/layouts.ts';
 import {
   ledgerPath,

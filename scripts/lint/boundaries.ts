@@ -1,24 +1,63 @@
 import { isBuiltin } from 'node:module';
 import { dirname, posix, relative, sep } from 'node:path';
 
-/** Top first. A file may import from its own layer and those below. The first pattern that fits names the layer. */
-const LAYERS = [
-  { name: 'a shell', depth: 0, holds: /^src\/(cli\/|main\/(index\.ts|desktop\/|server\/))/ },
-  { name: 'the core', depth: 1, holds: /^src\/main\/[^/]+$/ },
-  { name: 'a foundation', depth: 3, holds: /^src\/main\/(ledger|wallet|chain|x402)\// },
-  { name: 'plumbing', depth: 4, holds: /^src\/main\/plumbing\// },
-  { name: 'a feature', depth: 2, holds: /^src\/main\// },
-  { name: 'shared code', depth: 5, holds: /^src\/shared\// },
+/** Lowest first. A part may import from itself and from those before it, so no two form a cycle. */
+const ORDER = [
+  'shared',
+  'main/platform',
+  'main/core',
+  'main/payments',
+  'main/local',
+  ...[
+    'access',
+    'runway',
+    'spending',
+    'vendor',
+    'local-network',
+    'wallets',
+    'sellers',
+    'reports',
+    'gateway',
+    'agents',
+    'logic',
+    'guards',
+    'governance',
+    'automation',
+    'logic-tools',
+    'team',
+    'backup',
+    'monitoring',
+  ].map((feature) => `main/features/${feature}`),
+  'the wiring',
+  'main/shells',
+  'cli',
 ];
+
+/** Null for the windows and the client, which have rules of their own. */
+function partOf(path: string): string | null {
+  if (path === 'src/main/index.ts') return 'main/shells';
+  if (/^src\/main\/[^/]+$/.test(path)) return 'the wiring';
+  return /^src\/(shared|cli|main\/(features\/)?[^/]+)\//.exec(path)?.[1] ?? null;
+}
+
+function orderFault(file: string, target: string): string | null {
+  const [from, to] = [partOf(file), partOf(target)];
+  if (from === null || to === null) return null;
+  const unlisted = [from, to].find((part) => !ORDER.includes(part));
+  if (unlisted) return `Give ${unlisted} its place in the order, in scripts/lint/boundaries.ts.`;
+  if (ORDER.indexOf(to) <= ORDER.indexOf(from)) return null;
+  return `Imports point down, but ${to} is above ${from}. Pass in what it needs.`;
+}
 
 const WINDOW_CODE = /^src\/(renderer|preload)\//;
 const ONE_WINDOW = /^src\/renderer\/(control-room|vendor-console)\//;
 const CLIENT_CODE =
-  /^src\/(client\/|shared\/(decimal|errors|headers|json)\.ts|main\/plumbing\/http\/(proxy|user-agent)\.ts)/;
-const ELECTRON_USERS = /^src\/(main\/(index\.ts|desktop\/)|preload\/)/;
-const BUYER_ONLY = /^src\/main\/(ledger|spending\/(gate|rails))\//;
+  /^src\/(client\/|shared\/(decimal|errors|headers|json)\.ts|main\/platform\/http\/(proxy|user-agent)\.ts)/;
+const ELECTRON_USERS = /^src\/(main\/(index\.ts|shells\/desktop\/)|preload\/)/;
+const RULES = 'src/main/core/ledger/rules/';
+const BUYER_ONLY = /^src\/main\/(core\/(ledger|gate|audit)|features\/(access|runway|spending))\//;
 const IO_PACKAGES = /^(better-sqlite3|undici|pg)$/;
-const IO_FOLDERS = /^src\/main\/(plumbing\/(storage|http)|chain)\//;
+const IO_FOLDERS = /^src\/main\/platform\/(storage|http)\//;
 
 interface Import {
   /** The importing file, from the project's root. */
@@ -35,7 +74,7 @@ function packageFault({ file, specifier }: Import): string | null {
     return 'This code runs in a sandboxed window, which has no Node.';
   }
   const doesIo = IO_PACKAGES.test(specifier) || (isBuiltin(specifier) && specifier !== 'node:crypto');
-  if (doesIo && file.startsWith('src/main/core/ledger/rules/')) return "The ledger's rules do no I/O.";
+  if (doesIo && file.startsWith(RULES)) return "The ledger's rules do no I/O.";
   return null;
 }
 
@@ -56,16 +95,11 @@ function fileFault({ file, specifier, typesOnly }: Import): string | null {
   if (file.startsWith('src/main/features/vendor/') && BUYER_ONLY.test(target)) {
     return 'The vendor shares no state with the buyer.';
   }
-  if (file.startsWith('src/main/core/ledger/rules/') && IO_FOLDERS.test(target))
-    return "The ledger's rules do no I/O.";
+  if (file.startsWith(RULES) && IO_FOLDERS.test(target)) return "The ledger's rules do no I/O.";
   if (target.startsWith('src/main/shells/desktop/') && !ELECTRON_USERS.test(file)) {
     return 'Only the desktop shell may load electron: the core must run without it.';
   }
-  const [from, to] = [file, target].map((path) => LAYERS.find((layer) => layer.holds.test(path)));
-  if (from && to && to.depth < from.depth) {
-    return `Imports point down, but this is ${from.name} and ${target} is ${to.name}. Pass in what it needs.`;
-  }
-  return null;
+  return orderFault(file, target);
 }
 
 interface ImportNode {

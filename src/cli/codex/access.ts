@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 import { createClient, type Input, type OperationName, type Output } from '../../client/client.ts';
-import { digestOf } from '../../main/core/ledger/rules/keys.ts';
+import { digestOf } from '../../main/platform/digest.ts';
 import { writePrivateFile } from '../../main/platform/storage/private-file.ts';
 import { readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';

@@ -5,7 +5,7 @@ import { createMcpHandler, type Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { TOOL_NAMES } from '../../main/features/agents/agent/tools.ts';
 import { isUpstreamTool } from '../../main/features/gateway/separator.ts';
-import { digestOf } from '../../main/core/ledger/rules/keys.ts';
+import { digestOf } from '../../main/platform/digest.ts';
 import { listenOnLoopback } from '../../main/platform/http/listen.ts';
 import { resultOf } from '../../main/shells/server/mcp/result.ts';
 import { createMcpServer, type ToolSource } from '../../main/shells/server/mcp/server.ts';

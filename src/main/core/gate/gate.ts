@@ -35,7 +35,6 @@ import { creditSharedPurchase } from '../ledger/rules/runway/shared-purchase.ts'
 import { assertOpen, deferredStanding, subjectOf } from '../ledger/rules/sessions.ts';
 import type { OpenMarket } from './market.ts';
 import type { Order, Rail } from './rail.ts';
-import { AnsweredFree } from '../../payments/x402/tool-call.ts';
 import { findApproved, type TrustedRead } from './catalogue.ts';
 import { createConvoy } from './convoy.ts';
 import { createInFlight } from './in-flight.ts';
@@ -152,7 +151,7 @@ export function createGate(parts: GateParts) {
       // Input that the seller's schema rejects is a mistake to correct, not an attempt to record.
       if (hasCode(error, 'INVALID_ARGUMENTS')) throw error;
       // Nor is a tool that answered for nothing.
-      if (error instanceof AnsweredFree) throw error;
+      if (hasCode(error, 'NO_PAYMENT_ASKED')) throw error;
       return refusalFrom(error);
     }
   }

@@ -1,4 +1,4 @@
-import { digestOf } from './rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 
 /** Whose history an entry belongs to. */
 export interface Subject {

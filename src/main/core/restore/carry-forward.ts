@@ -11,7 +11,7 @@ import type { Agent, Purchase } from '../ledger/records.ts';
 import { endSignIns } from '../ledger/rules/sign-ins.ts';
 import { openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store.ts';
-import { OPERATOR_AGENT } from '../../features/access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { carryEntries } from './carry-entries.ts';
 import { hashAt, openReplaced, type ReplacedLedger } from './replaced-ledger.ts';
 import { type Settings, settingsOf, type Tightening, tightenings } from './tightenings.ts';

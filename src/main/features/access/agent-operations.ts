@@ -4,14 +4,14 @@ import { identifier, instant, nextPage, pageFields } from '../../../shared/field
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../core/ledger/rules/agents.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { agentKind, grantSchema } from '../../core/ledger/records.ts';
 import { endSignIns } from '../../core/ledger/rules/sign-ins.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeLapsedHolds } from '../../core/gate/reconciler.ts';
-import { BUILT_IN_AGENTS } from './ownership.ts';
+import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { newToken } from './tokens.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();

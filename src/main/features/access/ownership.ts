@@ -1,3 +1,4 @@
+import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { addAgent, changeGrant } from '../../core/ledger/rules/agents.ts';
 import { passphraseNotSet, passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
@@ -5,17 +6,6 @@ import type { Books, BooksView } from '../../core/ledger/rules/books.ts';
 import type { Session } from '../../core/ledger/records.ts';
 import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
-
-/** What the operator buys by hand is capped like any agent's spending, under this name. */
-export const OPERATOR_AGENT = 'operator';
-
-export const GEMINI_AGENT = 'gemini';
-
-/** The operator's workflows run as this agent, unless they name another. */
-export const WORKFLOW_AGENT = 'workflow';
-
-/** No outside agent may take one of these names. */
-export const BUILT_IN_AGENTS = [OPERATOR_AGENT, GEMINI_AGENT, WORKFLOW_AGENT];
 
 /** An agent reaches its own sessions, and the operator all of them. */
 export function sessionFor(books: BooksView, { caller }: AuthorizedCall, sessionId: string): Session {

@@ -2,7 +2,7 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { signInState } from '../../core/ledger/rules/sign-ins.ts';
 import type { Custody } from '../../core/custody/custody.ts';
 import { newToken } from './tokens.ts';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { agentWithToken, dismissalOf } from '../../core/ledger/rules/agents.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import type { Caller } from '../../platform/operations/operation.ts';
 
 /** 256 random bits, so a fast hash is enough to store it. The prefix lets secret scanners know it. */

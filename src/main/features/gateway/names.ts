@@ -1,6 +1,6 @@
 // Upstream names are untrusted, and one invalid name can make a client hide every tool.
 import { z } from 'zod';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { SEPARATOR } from './separator.ts';
 
 /** Clients allow 64 characters, and put `mcp__governor__` in front. */

@@ -12,7 +12,7 @@ import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
 import { register, toolAt, toolUrl, upstreamNamed, upstreamsOf } from '../../core/ledger/rules/upstreams.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import { BUILT_IN_AGENTS } from '../access/ownership.ts';
+import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import type { Gateway, Server } from './gateway.ts';
 import { serverName } from './names.ts';
 import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { vaultKeyFor } from '../../core/custody/vault-key.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { decrypt, encrypt } from '../../core/custody/vault.ts';
 import type { GatewayStore } from './store.ts';
 

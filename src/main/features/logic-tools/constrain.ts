@@ -3,7 +3,7 @@ import { invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { isVerdict } from '../guards/admit-guard.ts';
 import { saveGuard } from '../guards/manage.ts';
 import { GUARD_DEFAULTS } from '../guards/vocabulary.ts';

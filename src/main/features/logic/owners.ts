@@ -6,7 +6,7 @@ import { agentNamed } from '../../core/ledger/rules/agents.ts';
 import { passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
 import type { BooksView } from '../../core/ledger/rules/books.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
-import { OPERATOR_AGENT } from '../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { OPERATOR, type World } from './types.ts';
 
 export const worldFields = {

@@ -10,7 +10,8 @@ import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledge
 import type { Pace } from '../../platform/operations/bulk-work.ts';
 import { csvText } from '../../platform/operations/csv-text.ts';
 import { viewAttempt } from '../spending/purchase-views.ts';
-import { viewEvent, viewSession } from '../spending/session-views.ts';
+import { viewSession } from '../spending/session-views.ts';
+import { viewEvent } from '../../core/ledger/event-view.ts';
 
 /** A list's pages, with how far through the journal they are. */
 async function* paced<Row extends { seq: number }>(

@@ -13,7 +13,7 @@ import { servicesOn } from '../../core/gate/catalogue.ts';
 import type { OpenMarket } from '../../core/gate/market.ts';
 import { sessionId } from '../access/session-fields.ts';
 import { sessionFor } from '../access/ownership.ts';
-import { eventView, viewEvent } from '../spending/session-views.ts';
+import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
 import { burnDownView, pastSteps, stepsAhead } from './burn-down.ts';
 import { estimateFor, estimateView } from './estimate.ts';
 import { MOST_FILE_BYTES, parseTaskList, readTaskListFile } from './task-list-file.ts';

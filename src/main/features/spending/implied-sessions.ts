@@ -2,7 +2,7 @@
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { agentNamed } from '../../core/ledger/rules/agents.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import type { Session } from '../../core/ledger/records.ts';
 import { canonicalName, type Dispatch } from '../../platform/operations/dispatch.ts';
 import type { Operation, Watch } from '../../platform/operations/operation.ts';

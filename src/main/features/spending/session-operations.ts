@@ -21,7 +21,8 @@ import { freeLapsedHolds } from '../../core/gate/reconciler.ts';
 import { attemptView, viewAttempt } from './purchase-views.ts';
 import { limitsInput, newSessionName, sessionId } from '../access/session-fields.ts';
 import { agentFor, sessionFor } from '../access/ownership.ts';
-import { eventView, sessionView, viewEvent, viewSession } from './session-views.ts';
+import { sessionView, viewSession } from './session-views.ts';
+import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;

@@ -4,7 +4,6 @@ import { networkName } from '../../../shared/networks.ts';
 import { budgetSchema } from '../../../shared/reply.ts';
 import { runwaySchema } from '../../../shared/runway.ts';
 import type { BooksView } from '../../core/ledger/rules/books.ts';
-import type { Entry } from '../../core/ledger/journal.ts';
 import { scopes } from '../../core/ledger/rules/keys.ts';
 import { usageOf, usageView, viewUsage } from '../../core/ledger/rules/model-usage.ts';
 import { policyDigest, policyOf } from '../../core/ledger/rules/policy.ts';
@@ -49,30 +48,4 @@ export function viewSession(books: BooksView, session: Session): z.input<typeof 
     purchases,
     refusals,
   };
-}
-
-export const eventView = z.object({
-  seq: z.int(),
-  time: z.iso.datetime(),
-  kind: z.string(),
-  agent_id: z.string().nullable(),
-  session_id: z.string().nullable(),
-  data: z.record(z.string(), z.unknown()),
-});
-
-/** A node's URL often holds an API key, as may an MCP server's URL or arguments. The rest is of use to the ledger alone. */
-const UNPUBLISHED = [
-  'rpc_url',
-  'token_digest',
-  'payment',
-  'fingerprint',
-  'policy_digest',
-  'launch',
-  'secrets_digest',
-];
-
-export function viewEvent({ seq, at, kind, agent_id, session_id, data }: Entry): z.input<typeof eventView> {
-  const fields = Object.entries(eventView.shape.data.parse(JSON.parse(data)));
-  const published = Object.fromEntries(fields.filter(([name]) => !UNPUBLISHED.includes(name)));
-  return { seq, time: timeText(at), kind, agent_id, session_id, data: published };
 }

@@ -12,7 +12,7 @@ import { copyLedger } from '../../core/ledger/copy.ts';
 import { createLedger } from '../../core/ledger/ledger.ts';
 import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
 import { formatIn } from '../../core/ledger/postgres/schema.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { LEDGER_FORMAT } from '../../core/ledger/sqlite/format.ts';
 import { markMoved, movedAway, moveOf, unmarkMoved } from '../../core/ledger/sqlite/moved.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { copyLedger } from '../../core/ledger/copy.ts';
 import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
 import { openPostgresHome } from '../../platform/storage/postgres/postgres-home.ts';
 import { placeOf, SCHEMA } from '../../platform/storage/postgres/server.ts';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
 import type { Governor } from '../../governor.ts';
-import { viewEvent } from '../../features/spending/session-views.ts';
+import { viewEvent } from '../../core/ledger/event-view.ts';
 
 const PAGE = 500;
 /** Proxies close a stream that has been silent for about a minute. */

@@ -6,7 +6,7 @@ import { NETWORKS } from '../../../shared/networks.ts';
 import { refused } from '../../../shared/reply.ts';
 import { type Api, operations } from '../../api.ts';
 import type { Governor } from '../../governor.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { PATHS } from '../remote/protocol.ts';
 import { tokenIn } from './credentials.ts';
 import type { Health } from './health.ts';

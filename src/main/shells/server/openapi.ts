@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { budgetSchema } from '../../../shared/reply.ts';
 import { runwaySchema } from '../../../shared/runway.ts';
 import type { Operation } from '../../platform/operations/operation.ts';
-import { eventView } from '../../features/spending/session-views.ts';
+import { eventView } from '../../core/ledger/event-view.ts';
 
 export function schemaOf(schema: z.ZodType): object {
   const { $schema, ...described } = z.toJSONSchema(schema, { io: 'input' });

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { newToken } from '../../features/access/tokens.ts';
 import type { Governor } from '../../governor.ts';
-import { digestOf } from '../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../platform/digest.ts';
 import type { Exposure } from '../../platform/http/exposure.ts';
 import { listen, type PortChoice } from '../../platform/http/listen.ts';
 import type { Caller } from '../../platform/operations/operation.ts';

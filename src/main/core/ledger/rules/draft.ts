@@ -4,7 +4,7 @@ import { type Books, type BooksView, invariant, type Sheet } from './books.ts';
 import { type Change, isChangeKind } from '../changes.ts';
 import { trackClock } from './clock.ts';
 import { hashEntry, type Head, type Link, NOBODY, type Subject, toJson } from '../journal.ts';
-import { digestOf } from './keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import type { Rows, Table } from '../records.ts';
 import { watchRunway } from './runway/watch.ts';
 

@@ -1,9 +1,5 @@
-import { hash } from 'node:crypto';
 import type { Network } from '../../../../shared/networks.ts';
-
-export function digestOf(content: string | Uint8Array): string {
-  return hash('sha256', content, 'hex');
-}
+import { digestOf } from '../../../platform/digest.ts';
 
 /** The one row of `freezes`. */
 export const EVERYTHING = 'all';

@@ -4,7 +4,8 @@ import type { ChainNetwork } from '../../../../shared/networks.ts';
 import { addAgent } from './agents.ts';
 import type { Books, BooksView } from './books.ts';
 import { freeze } from './controls.ts';
-import { digestOf, marks } from './keys.ts';
+import { marks } from './keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { isMemoOf, isOwnMemo, transferIdIn } from './memos.ts';
 import { policyDigest, policyOf } from './policy.ts';
 

@@ -1,6 +1,6 @@
 import { type Network, PLAY_NETWORKS } from '../../../../shared/networks.ts';
 import type { Books, BooksView } from './books.ts';
-import { digestOf } from './keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { type Policy, policySchema } from '../records.ts';
 
 /** Journals rely on these for a network whose policy was never set, so changing them needs a migration. */

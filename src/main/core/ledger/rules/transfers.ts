@@ -6,7 +6,8 @@ import { stillUnresolved } from '../../../../shared/withdrawal.ts';
 import { type Books, type BooksView, existing, invariant } from './books.ts';
 import type { ChangeData } from '../changes.ts';
 import { freezeBar } from './controls.ts';
-import { digestOf, marks } from './keys.ts';
+import { marks } from './keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import type { Transfer } from '../records.ts';
 import { refusalError } from './refusal.ts';
 

@@ -1,6 +1,6 @@
 import type Sqlite from 'better-sqlite3';
 import type { Database } from '../../../platform/storage/database.ts';
-import { digestOf } from '../rules/keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { anywhere, inAny, inEitherCase, isAscii } from '../sql/letter-case.ts';
 import type { Reader } from '../sql/lists.ts';
 

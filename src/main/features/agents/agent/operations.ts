@@ -19,7 +19,8 @@ import {
 import { defined } from '../../../platform/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { limitsInput, newSessionName } from '../../access/session-fields.ts';
-import { assertMaySpend, builtInAgent, GEMINI_AGENT } from '../../access/ownership.ts';
+import { assertMaySpend, builtInAgent } from '../../access/ownership.ts';
+import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
 import { sessionView, viewSession } from '../../spending/session-views.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { environmentField, environmentOf } from '../gemini/operations.ts';

@@ -6,7 +6,7 @@ import { timeText } from '../../../../shared/fields.ts';
 import { type ChainNetwork, CLUSTERS } from '../../../../shared/networks.ts';
 import { printable } from '../../../../shared/quoted.ts';
 import { isAddress } from '../../../payments/solana/token-account.ts';
-import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
 import { namesNetwork } from '../../../payments/x402/wire.ts';
 import type { Candidate } from './search.ts';

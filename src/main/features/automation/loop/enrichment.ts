@@ -3,7 +3,7 @@ import { messageOf } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import { withoutRepeats } from '../../../platform/log/without-repeats.ts';
 import type { Observe } from '../../../platform/operations/dispatch.ts';
-import { OPERATOR_AGENT } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Logic } from '../../logic/logic.ts';
 import type { Fact } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';

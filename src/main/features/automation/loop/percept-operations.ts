@@ -6,7 +6,7 @@ import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
-import { OPERATOR_AGENT } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { toolArguments, toolName } from '../scheduler/firing/action.ts';
 import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';

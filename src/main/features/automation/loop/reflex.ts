@@ -1,6 +1,6 @@
 // Decides which triggers a new fact or a tick can affect. It runs only in the process that drives.
 import type { Feed } from '../../../core/ledger/feed.ts';
-import { OPERATOR_AGENT } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { isLedgerPredicate } from '../../logic/ledger/predicates.ts';
 import { agentOfWorld } from '../runtime/agents.ts';
 import { LOOP_PREDICATES } from './enrichment.ts';

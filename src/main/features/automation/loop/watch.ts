@@ -1,6 +1,6 @@
 // One agent's active triggers, and the checks that they are due. Each agent's checks run apart from the others'.
 import { isStorageFailure, messageOf } from '../../../../shared/errors.ts';
-import { OPERATOR_AGENT } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { LedgerFacts } from '../../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../../logic/logic.ts';
 import type { Checked, Watermark, Source } from '../../logic/types.ts';

@@ -5,7 +5,8 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { agentNamed, dismissalOf } from '../../../core/ledger/rules/agents.ts';
 import { refusalError } from '../../../core/ledger/rules/refusal.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import { builtInAgent, OPERATOR_AGENT } from '../../access/ownership.ts';
+import { builtInAgent } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { ownerName, ownerNamed } from '../../logic/owners.ts';
 import type { World } from '../../logic/types.ts';
 

@@ -3,7 +3,8 @@ import { boundedInteger, boundedText, identifier, nextPage, pageFields } from '.
 import { ok, refused, type Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { agentFor, OPERATOR_AGENT } from '../../access/ownership.ts';
+import { agentFor } from '../../access/ownership.ts';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import { actionFields } from './firing/action.ts';
 import { firstAfter } from './schedule/timing.ts';

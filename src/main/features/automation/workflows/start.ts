@@ -6,12 +6,18 @@ import type { Keyring } from '../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { usedIn } from '../../../core/ledger/rules/session-budget.ts';
 import { agentNamed } from '../../../core/ledger/rules/agents.ts';
-import { digestOf } from '../../../core/ledger/rules/keys.ts';
-import { assertNameIsFree, sessionNamed, startOrRejoinSession } from '../../../core/ledger/rules/sessions.ts';
+import { digestOf } from '../../../platform/digest.ts';
+import {
+  assertNameIsFree,
+  resumeSession,
+  sessionNamed,
+  startOrRejoinSession,
+} from '../../../core/ledger/rules/sessions.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
 import { agentMeant } from '../runtime/agents.ts';
 import { assertGranted, assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
-import { assertMaySpend, builtInAgent, WORKFLOW_AGENT } from '../../access/ownership.ts';
+import { assertMaySpend, builtInAgent } from '../../access/ownership.ts';
+import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';
 import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
@@ -165,6 +171,10 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
     await ledger.commit((books) => {
       // A run shares its name with its session, so the session must not be given another name.
       if (books.get('sessions', id)?.agent_id !== agent_id) assertNameIsFree(books, id);
+      // A restore may have kept the session and lost its run. Its purchases are then replayed, not made again.
+      const { runner, status = '' } = books.get('sessions', id) ?? {};
+      const isLost = runner === 'workflow' && ['COMPLETED', 'FAILED'].includes(status);
+      if (isLost && (run_id ?? key) === undefined) resumeSession(books, id, {});
       startOrRejoinSession(books, { ...session, limits: limitsOf(workflow), ambientLimits });
     }, call.seal);
     const none = { total: null, done: 0, fallback: 0, skipped: 0, failed: 0, pending: 0 };

@@ -6,7 +6,7 @@ import { basename, join } from 'node:path';
 import { GovernorError, hasCode } from '../../../../shared/errors.ts';
 import type { RestoreSecrets } from '../../../../shared/restore.ts';
 import { setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
-import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { diskStorage } from '../../../platform/storage/home.ts';
 import { diskFile } from '../../../platform/storage/kept-file.ts';
 import { storedSecretsIn } from '../../team/kept-files.ts';

@@ -16,7 +16,8 @@ import type { Purchase } from '../../../core/ledger/records.ts';
 import type { Match, Searchable, Span } from '../../../core/ledger/store.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
-import { eventView, sessionView, viewEvent, viewSession } from '../../spending/session-views.ts';
+import { sessionView, viewSession } from '../../spending/session-views.ts';
+import { eventView, viewEvent } from '../../../core/ledger/event-view.ts';
 import { firstSince, headOf, scan, timeOf } from './scan.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();

@@ -7,7 +7,7 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../../shared/reply.ts';
 import { isSignInToken } from '../../../features/access/sign-ins.ts';
 import type { Governor } from '../../../governor.ts';
-import { digestOf } from '../../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import type { Call, Caller } from '../../../platform/operations/operation.ts';
 import { PATHS } from '../../remote/protocol.ts';

@@ -1,6 +1,7 @@
 // What has happened to each item of a task list. These are facts: no forecast is kept in a row, or replayed.
 import { type Appliers, type BooksView, existing, invariant, type Sheet, type Stamp } from '../books.ts';
-import { digestOf, marks } from '../keys.ts';
+import { marks } from '../keys.ts';
+import { digestOf } from '../../../../platform/digest.ts';
 import type { Purchase, Session, Task } from '../../records.ts';
 import { packed } from './packed.ts';
 

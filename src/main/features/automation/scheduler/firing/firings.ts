@@ -1,6 +1,6 @@
 // The durable record of firings: the queue of those to come, and the history of those that ended.
 import { z } from 'zod';
-import { digestOf } from '../../../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../../../platform/digest.ts';
 import { storedExactJson, storedJson } from '../../../../platform/storage/stored-json.ts';
 import type { LoopDatabase } from '../../runtime/database.ts';
 import { type Action, actionSchema } from './action.ts';

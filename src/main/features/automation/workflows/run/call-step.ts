@@ -6,7 +6,7 @@ import { isObject } from '../../../../../shared/json.ts';
 import type { Reply } from '../../../../../shared/reply.ts';
 import type { Ledger } from '../../../../core/ledger/ledger.ts';
 import { isHeld } from '../../../../core/ledger/rules/apply-purchase.ts';
-import { digestOf } from '../../../../core/ledger/rules/keys.ts';
+import { digestOf } from '../../../../platform/digest.ts';
 import { policyOf } from '../../../../core/ledger/rules/policy.ts';
 import type { Dispatch } from '../../../../platform/operations/dispatch.ts';
 import type { Operation } from '../../../../platform/operations/operation.ts';

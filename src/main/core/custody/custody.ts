@@ -1,9 +1,8 @@
-// Everything that takes the passphrase: proving it, and opening or changing the vault.
+// Ties the buyer's key store to the ledger that it seals, and to the keys that are unlocked in memory.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { isPublic, type Network } from '../../../shared/networks.ts';
-import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import { isPublic, type Network, type PublicNetwork } from '../../../shared/networks.ts';
 import type { Feed } from '../ledger/feed.ts';
 import type { Ledger, Read } from '../ledger/ledger.ts';
 import { sealKeyOf } from '../ledger/rules/authority.ts';
@@ -12,21 +11,9 @@ import type { Seal } from '../ledger/rules/draft.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
-import { keyFromSeed } from './key.ts';
+import { createKeyStore, passphraseExists } from './key-store.ts';
 import { sealWith } from './seal.ts';
-import {
-  encryptVault,
-  newVault,
-  openStretched,
-  openVault,
-  openWallets,
-  SCRYPT_COST,
-  stretchingOf,
-  type Vault,
-  VAULT_NAME,
-  walletsOf,
-} from './vault.ts';
-import { exportKey, type ExportRequest } from './kept-keys.ts';
+import { openStretched, openWallets, sealKeyIn, stretchingOf, type Vault, walletsOf } from './vault.ts';
 import { type Keyring, lastLockIn } from './keyring.ts';
 
 /** The operating system's store of secrets. Only the desktop app has one. */
@@ -60,10 +47,10 @@ export interface OpenVault {
 export type Custody = ReturnType<typeof createCustody>;
 
 export function createCustody(parts: CustodyParts) {
-  const { dataDir, ledger, feed, keyring, keychain, isDaemon, scryptCost = SCRYPT_COST, log } = parts;
-  const file = parts.home.file(VAULT_NAME);
+  const { dataDir, ledger, feed, keyring, keychain, isDaemon, scryptCost, log } = parts;
+  const keys = createKeyStore('buyer', parts.home, { scryptCost, beforeChange: bind });
+  const { file } = keys;
   const keychainPath = join(dataDir, 'keychain.bin');
-  const inTurn = oneAtATime();
   let stopWatching: (() => void) | undefined;
 
   /** A ledger that cannot be read lets nothing be signed either. */
@@ -75,12 +62,11 @@ export function createCustody(parts: CustodyParts) {
     if (isDaemon) stopWatching ??= feed.subscribe(() => void (keyring.isUnlocked() && obeyLock()));
   }
 
-  /** One guess at a time, so that asking in parallel buys no speed and takes no more memory. */
-  const open = async (passphrase: string) => bind(await inTurn(() => openVault(file, passphrase)));
+  const open = async (passphrase: string) => bind(await keys.open(passphrase));
 
   /** Ties the ledger to this vault if it has no seal key yet, and refuses one that is tied to another. */
   async function bind(vault: Vault): Promise<OpenVault> {
-    const sealKey = keyFromSeed(vault.sealSeed);
+    const sealKey = sealKeyIn(vault);
     const seal = sealWith(sealKey);
     const reason = `The ledger is sealed with another key than the one in ${file.place}. One of them was replaced.`;
     const { matches, lastLock } = await ledger.commit((books) => {
@@ -108,6 +94,15 @@ export function createCustody(parts: CustodyParts) {
     writePrivateFile(keychainPath, keychain.encrypt(secretText(vault)));
   }
 
+  /** Updates the keys in memory and in the keychain after the vault has changed. */
+  async function refresh(vault: Vault): Promise<OpenVault> {
+    const opened = await bind(vault);
+    await obeyLock();
+    if (keyring.isUnlocked()) holdKeys(walletsOf(vault), null, opened.lastLock);
+    if (existsSync(keychainPath) && keychain?.isReal()) remember(vault);
+    return opened;
+  }
+
   async function unlockSigning(source: string, readSecret: () => string): Promise<void> {
     const lastLock = await ledger.read(lastLockIn);
     try {
@@ -121,7 +116,7 @@ export function createCustody(parts: CustodyParts) {
 
   return {
     open,
-    exportKey: (request: ExportRequest) => inTurn(() => exportKey(parts.home, request)),
+    exportKey: keys.exportKey,
     unlock,
     obeyLock,
     /** So that a purchase which follows a lock is refused before it holds anything. */
@@ -168,32 +163,16 @@ export function createCustody(parts: CustodyParts) {
     },
 
     async create(passphrase: string): Promise<OpenVault> {
-      const vault = newVault();
-      const isFirst = (await ledger.read(sealKeyOf)) === undefined;
-      if (!isFirst || !file.replace(null, await encryptVault(vault, passphrase, scryptCost))) {
-        throw new GovernorError(
-          'PASSPHRASE_EXISTS',
-          'A passphrase is already set. Change it with: governor passphrase change',
-        );
-      }
-      return bind(vault);
+      if ((await ledger.read(sealKeyOf)) !== undefined) throw passphraseExists('buyer');
+      return bind(await keys.create(passphrase));
     },
 
-    /** Reads, changes and writes the vault unless another change came between, which could lose a key. */
-    async update(
-      passphrase: string,
-      change: (vault: Vault) => Vault,
-      newPassphrase = passphrase,
-    ): Promise<OpenVault> {
-      const before = file.read();
-      const opened = await open(passphrase);
-      const vault = change(opened.vault);
-      if (!file.replace(before, await encryptVault(vault, newPassphrase, scryptCost)))
-        throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
-      await obeyLock();
-      if (keyring.isUnlocked()) holdKeys(walletsOf(vault), null, opened.lastLock);
-      if (existsSync(keychainPath) && keychain?.isReal()) remember(vault);
-      return { ...opened, vault };
+    changePassphrase: async (passphrase: string, next: string) =>
+      refresh(await keys.changePassphrase(passphrase, next)),
+
+    async addKey(passphrase: string, network: PublicNetwork, imported?: Uint8Array) {
+      const { vault, address } = await keys.addKey(passphrase, network, imported);
+      return { ...(await refresh(vault)), address };
     },
 
     /** At start. Either way in gives signing alone: nothing can be loosened, exported or withdrawn with it. */

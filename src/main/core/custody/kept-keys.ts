@@ -10,11 +10,14 @@ import { formatKeypair } from './keypair-file.ts';
 import { isReadable, keysIn, labelOf, openVault, VAULT_NAME } from './vault.ts';
 import { passphrase } from './fields.ts';
 
-type Files = Pick<FeatureStorage, 'file' | 'filesIn'>;
+export type Files = Pick<FeatureStorage, 'file' | 'filesIn'>;
+
+export const VAULTS = { buyer: VAULT_NAME, vendor: `vendor/${VAULT_NAME}` };
+export type Owner = keyof typeof VAULTS;
 
 const SET_ASIDE = 'vaults';
 
-export const setAsideName = (owner: 'buyer' | 'vendor', id: string) => `${SET_ASIDE}/${owner}-${id}.json`;
+export const setAsideName = (owner: Owner, id: string) => `${SET_ASIDE}/${owner}-${id}.json`;
 
 export const isVendors = (name: string) => name.startsWith(`${SET_ASIDE}/vendor-`);
 
@@ -52,10 +55,11 @@ export const exportRequest = z.strictObject({
 });
 export type ExportRequest = z.output<typeof exportRequest>;
 
-async function findKey(files: Files, { network, address, ...given }: ExportRequest) {
+async function findKey(files: Files, { network, address, ...given }: ExportRequest, owner: Owner) {
+  const setAside = setAsideVaultsIn(files).filter((name) => owner === 'buyer' || isVendors(name));
   let failure: unknown;
   let hasOpened = false;
-  for (const name of [VAULT_NAME, ...setAsideVaultsIn(files)]) {
+  for (const name of [VAULTS[owner], ...setAside]) {
     const vault = await openVault(files.file(name), given.passphrase).catch((error: unknown) => {
       if (failure === undefined || hasCode(error, 'WRONG_PASSPHRASE')) failure = error;
     });
@@ -66,14 +70,16 @@ async function findKey(files: Files, { network, address, ...given }: ExportReque
     );
     if (key) return key;
   }
-  const isElsewhere = listKeys(files).some((key) => key.network === network && key.address === address);
+  const isElsewhere =
+    address !== undefined &&
+    listKeys(files).some((key) => key.network === network && key.address === address);
   if (!hasOpened || (isElsewhere && failure !== undefined)) throw failure;
   const what = address === undefined ? 'wallet' : `key for ${address}`;
   throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${network} ${what} to export.`);
 }
 
-export async function exportKey(files: Files, request: ExportRequest) {
-  const { network, address, seed } = await findKey(files, request);
+export async function exportKey(files: Files, request: ExportRequest, owner: Owner = 'buyer') {
+  const { network, address, seed } = await findKey(files, request, owner);
   writeSecretFile(request.path, formatKeypair(seed));
   return { network, address, path: request.path };
 }

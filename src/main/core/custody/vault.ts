@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { PUBLIC_NETWORKS, type PublicNetwork, publicNetworkName } from '../../../shared/networks.ts';
 import type { KeptFile } from '../../platform/storage/kept-file.ts';
-import { keyFromSeed, newSeed } from './key.ts';
+import { type Key, keyFromSeed, newSeed } from './key.ts';
 
 /** 128 MB and about a third of a second for each guess. */
 export const SCRYPT_COST = 2 ** 17;
@@ -72,7 +72,16 @@ export function keysIn({ seeds, spares = [] }: Vault): KeptKey[] {
   return [...wallets, ...spares].map((key) => ({ ...key, address: keyFromSeed(key.seed).address }));
 }
 
-export const sealKeyIn = ({ sealSeed }: Vault) => keyFromSeed(sealSeed).address;
+export const sealKeyIn = ({ sealSeed }: Vault) => keyFromSeed(sealSeed);
+
+export function walletKeyIn(vault: Vault | null, network: PublicNetwork): Key {
+  const seed = vault?.seeds[network];
+  if (seed) return keyFromSeed(seed);
+  throw new GovernorError(
+    'PAYMENT_SETUP_REQUIRED',
+    `The vault has no ${network} key. Restore a later backup of it.`,
+  );
+}
 
 export function newVault(): Vault {
   return withNewSigningSecret({ sealSeed: newSeed(), seeds: {} });
@@ -94,7 +103,7 @@ export async function encryptVault(vault: Vault, passphrase: string, cost: numbe
   const file = {
     version: vault.spares?.length ? 2 : 1,
     label: {
-      sealKey: sealKeyIn(vault),
+      sealKey: sealKeyIn(vault).address,
       keys: keysIn(vault).map(({ network, address }) => ({ network, address })),
     },
     scrypt: parameters,

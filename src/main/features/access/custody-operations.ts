@@ -10,7 +10,6 @@ import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
-import { withNewSigningSecret } from '../../core/custody/vault.ts';
 import { type Custody, secretText } from '../../core/custody/custody.ts';
 import { newPassphrase, passphrase } from '../../core/custody/fields.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
@@ -86,7 +85,7 @@ export const custodyOperations = [
     input: z.strictObject({ passphrase, new_passphrase: newPassphrase }),
     output: custodyView,
     async run(input, needs) {
-      await needs.custody.update(input.passphrase, withNewSigningSecret, input.new_passphrase);
+      await needs.custody.changePassphrase(input.passphrase, input.new_passphrase);
       await needs.ledger.commit((books) => {
         books.note('PASSPHRASE_CHANGED', {});
         endSignIns(books);

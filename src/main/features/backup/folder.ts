@@ -8,13 +8,14 @@ import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { makePrivateFolder, syncDirectory, writePrivateFile } from '../../platform/storage/private-file.ts';
+import { VAULTS } from '../../core/custody/kept-keys.ts';
 import { VAULT_NAME } from '../../core/custody/vault.ts';
 import { decrypting, encrypting } from './encryption.ts';
 
 export const LEDGER = 'ledger.sqlite3';
 export const FACTS = 'facts.sqlite3';
 export const LOOP = 'loop.sqlite3';
-export const VENDOR_VAULT = `vendor/${VAULT_NAME}`;
+export const VENDOR_VAULT = VAULTS.vendor;
 
 const MANIFEST = 'backup.json';
 const VERSION = 2;

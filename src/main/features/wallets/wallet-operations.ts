@@ -27,7 +27,7 @@ import type { Auditor } from '../../core/audit/auditor.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
-import { keyFromSeed, newSeed } from '../../core/custody/key.ts';
+import { walletExists } from '../../core/custody/key-store.ts';
 import { parseKeypair } from '../../core/custody/keypair-file.ts';
 import type { Chains } from './chains.ts';
 import { setupOf } from './network-operations.ts';
@@ -77,26 +77,15 @@ const addedWallet = z.object({ network: publicNetworkName, address: z.string() }
 async function addWallet(
   { ledger, auditor, custody, chains, outflows }: Needs,
   input: { network: PublicNetwork; passphrase: string },
-  imported: Uint8Array | null,
+  imported?: Uint8Array,
 ): Promise<Reply<z.input<typeof addedWallet>>> {
   const { network } = input;
   if (!custody.hasVault()) throw passphraseNotSet();
   const setup = await auditor.replayed((books) => setupOf(books, network));
-  const exists = new GovernorError(
-    'WALLET_EXISTS',
-    `There is already a ${network} wallet, and a key is never overwritten.`,
-  );
-  if (setup.wallet !== null) throw exists;
+  if (setup.wallet !== null) throw walletExists(network);
   if (!setup.enabled) throw refusalError(setupBar(network, setup));
 
-  let seed = imported ?? newSeed();
-  const { seal } = await custody.update(input.passphrase, (vault) => {
-    const kept = vault.seeds[network];
-    if (kept && imported && Buffer.compare(kept, imported) !== 0) throw exists;
-    seed = kept ?? seed;
-    return { ...vault, seeds: { ...vault.seeds, [network]: seed } };
-  });
-  const { address } = keyFromSeed(seed);
+  const { seal, address } = await custody.addKey(input.passphrase, network, imported);
   await ledger.commit((books) => {
     books.record({ kind: 'NETWORK_SET', data: { ...setup, wallet: address } });
     if (imported) markBackedUp(books, address);
@@ -162,7 +151,7 @@ export const walletOperations = [
     command: 'wallet create <network>',
     input: z.strictObject({ network: publicNetworkName, passphrase }),
     output: addedWallet,
-    run: (input, needs) => addWallet(needs, input, null),
+    run: (input, needs) => addWallet(needs, input),
   }),
 
   operation({

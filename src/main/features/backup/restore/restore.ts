@@ -18,9 +18,8 @@ import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../../core/ledger
 import { connect } from '../../../platform/storage/connect.ts';
 import { holdDataDirectory, takeDataDirectory } from '../../../platform/storage/data-directory.ts';
 import { setupOf } from '../../wallets/network-operations.ts';
-import { keyFromSeed } from '../../../core/custody/key.ts';
 import { sealWith } from '../../../core/custody/seal.ts';
-import type { Label } from '../../../core/custody/vault.ts';
+import { type Label, sealKeyIn } from '../../../core/custody/vault.ts';
 import { createAuditor } from '../../../core/audit/auditor.ts';
 import { LEDGER, readBackup, unpack } from '../folder.ts';
 import { takeScratch } from '../scratch.ts';
@@ -76,7 +75,7 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
   const ours = await keysNamedHere(dataDir).catch(() => null);
   const inForce = vaults.choose(await withLedger(incoming, (ledger) => ledger.read(keysNamedIn)), ours);
   const entries = await withLedger(incoming, (ledger) => audit(ledger, staging));
-  const sealKey = inForce && keyFromSeed(inForce.opened.vault.sealSeed);
+  const sealKey = inForce && sealKeyIn(inForce.opened.vault);
   const seal = sealKey ? { address: sealKey.address, sign: sealWith(sealKey) } : undefined;
   const carried = await carryForward({
     restoredPath: ledgerPath(incoming),

@@ -101,7 +101,7 @@ export async function openVaults(
 
   const opened = [present, backups].filter((one) => one?.opened !== undefined) as Opened[];
   const sealedWith = (sealKey: string | null, among: (Found | null)[] = opened) =>
-    among.find((one) => one?.opened && sealKeyIn(one.opened.vault) === sealKey) as Opened | undefined;
+    among.find((one) => one?.opened && sealKeyIn(one.opened.vault).address === sealKey) as Opened | undefined;
   const isSound = (one: Found | null): one is Found => one !== null && isReadable(one.file);
 
   if (openers.some(isSound) && passphrases.length === 0) {

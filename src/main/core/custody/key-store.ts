@@ -1,0 +1,74 @@
+// One owner's vault, and all that is done to it with the passphrase. The buyer and the vendor each have their own.
+import { GovernorError } from '../../../shared/errors.ts';
+import type { PublicNetwork } from '../../../shared/networks.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import { exportKey, type ExportRequest, type Files, type Owner, VAULTS } from './kept-keys.ts';
+import { keyFromSeed, newSeed } from './key.ts';
+import { encryptVault, newVault, openVault, SCRYPT_COST, type Vault, withNewSigningSecret } from './vault.ts';
+
+const PASSPHRASE_EXISTS = {
+  buyer: 'A passphrase is already set. Change it with: governor passphrase change',
+  vendor: 'The vendor has a passphrase. Change it with: governor vendor passphrase-change',
+};
+
+export const passphraseExists = (owner: Owner) =>
+  new GovernorError('PASSPHRASE_EXISTS', PASSPHRASE_EXISTS[owner]);
+
+export const walletExists = (network: PublicNetwork) =>
+  new GovernorError('WALLET_EXISTS', `There is already a ${network} wallet, and a key is never overwritten.`);
+
+interface KeyStoreOptions {
+  scryptCost?: number;
+  /** Throws to refuse a change to a vault that the passphrase has opened. */
+  beforeChange?: (vault: Vault) => Promise<unknown>;
+}
+
+export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOptions) {
+  const { scryptCost = SCRYPT_COST, beforeChange } = options;
+  const file = files.file(VAULTS[owner]);
+  const inTurn = oneAtATime();
+
+  /** Takes one guess at a time, so that guessing in parallel is no faster and uses no more memory. */
+  const open = (passphrase: string) => inTurn(() => openVault(file, passphrase));
+
+  /** Refuses if another change came between the read and the write, since that could lose a key. */
+  async function update(passphrase: string, change: (vault: Vault) => Vault, newPassphrase = passphrase) {
+    const before = file.read();
+    const opened = await open(passphrase);
+    await beforeChange?.(opened);
+    const vault = change(opened);
+    if (vault === opened || file.replace(before, await encryptVault(vault, newPassphrase, scryptCost)))
+      return vault;
+    throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
+  }
+
+  return {
+    file,
+    open,
+    exportKey: (request: ExportRequest) => inTurn(() => exportKey(files, request, owner)),
+
+    /** `beforeWrite` is for whatever must be on disk before the vault is. */
+    async create(passphrase: string, beforeWrite?: (vault: Vault) => void): Promise<Vault> {
+      if (file.exists()) throw passphraseExists(owner);
+      const vault = newVault();
+      const encrypted = await encryptVault(vault, passphrase, scryptCost);
+      beforeWrite?.(vault);
+      if (file.replace(null, encrypted)) return vault;
+      throw passphraseExists(owner);
+    },
+
+    changePassphrase: (passphrase: string, next: string) => update(passphrase, withNewSigningSecret, next),
+
+    /** Stores a new or an imported key. If the network has one it is kept, so this can be repeated after a crash. */
+    async addKey(passphrase: string, network: PublicNetwork, imported?: Uint8Array) {
+      let seed = imported ?? newSeed();
+      const vault = await update(passphrase, (opened) => {
+        const kept = opened.seeds[network];
+        seed = kept ?? seed;
+        if (imported && Buffer.compare(seed, imported) !== 0) throw walletExists(network);
+        return kept ? opened : { ...opened, seeds: { ...opened.seeds, [network]: seed } };
+      });
+      return { vault, address: keyFromSeed(seed).address };
+    },
+  };
+}

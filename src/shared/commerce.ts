@@ -34,6 +34,7 @@ export interface Quote {
 
 /** An unsigned transaction, and what it takes to learn its fate from the chain alone. */
 export interface Payment {
+  id?: string;
   /** The one chain that it is for: a public cluster's genesis hash, or a local chain's own identity. */
   chainId: string;
   /** The wallet that signs it. */

@@ -1,15 +1,8 @@
 import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Balances } from '../../core/chain/family.ts';
 import { checkGenesis } from './identity.ts';
 import type { Account, Commitment, Rpc } from './rpc.ts';
 import { decodeTokenAccount, tokenAccountOf, type TokenAccount } from './token-account.ts';
-
-export interface Balances {
-  /** In the associated token account, the only one that pays. */
-  usdc: bigint;
-  lamports: bigint;
-  hasTokenAccount: boolean;
-  frozen: boolean;
-}
 
 /** Null when the owner has none, or it has been handed to someone else. */
 function ownedBy(owner: string, account: Account | null = null): TokenAccount | null {
@@ -45,7 +38,7 @@ export async function readBalances(
   { background: rpc }: Rpc,
   network: ChainNetwork,
   owner: string,
-): Promise<Balances> {
+): Promise<Balances & { lamports: bigint }> {
   const addresses = [owner, tokenAccountOf(owner, CLUSTERS[network].usdcMint)];
   const [, { value }] = await Promise.all([
     checkGenesis(rpc, network),
@@ -54,6 +47,7 @@ export async function readBalances(
   const usdc = ownedBy(owner, value[1]);
   return {
     usdc: usdc?.amount ?? 0n,
+    native: value[0]?.lamports ?? 0n,
     lamports: value[0]?.lamports ?? 0n,
     hasTokenAccount: usdc !== null,
     frozen: usdc?.frozen ?? false,

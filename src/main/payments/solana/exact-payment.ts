@@ -5,6 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { isAddress, tokenAccountOf } from './token-account.ts';
 import { decodeTransaction, MEMO_PROGRAM, PACKET_BYTES } from './wire-transaction.ts';
 import { isSignedBy } from '../../core/custody/key.ts';
+import { PaymentRefused } from '../x402/scheme.ts';
 
 const COMPUTE_BUDGET_PROGRAM = ComputeBudgetProgram.programId.toBase58();
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
@@ -18,13 +19,9 @@ const MAX_UNIT_PRICE_MICRO_LAMPORTS = 5_000_000n;
 /** The scheme caps only the price of a unit, which would let one payment cost its fee payer 0.007 SOL. */
 const MAX_PRIORITY_FEE_MICRO_LAMPORTS = 40_000n * MAX_UNIT_PRICE_MICRO_LAMPORTS;
 
-/** A payment that must not be settled. `reason` is x402's name for the fault. */
-export class InvalidPayment extends Error {
-  readonly reason: string;
-
+export class InvalidPayment extends PaymentRefused {
   constructor(fault: string, message: string) {
-    super(message);
-    this.reason = `invalid_exact_svm_${fault}`;
+    super(`invalid_exact_svm_${fault}`, message);
   }
 }
 

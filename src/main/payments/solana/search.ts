@@ -3,6 +3,7 @@ import type { Payment } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import type { TransactionStatus } from '../x402/scheme.ts';
 import { batched } from './batch.ts';
 import { blocksUntilProvable } from './lifetime.ts';
 import { createMessageMatcher, seek, type Sought } from './message-matcher.ts';
@@ -12,12 +13,7 @@ import { advanceSweep, beginSweep, hasCovered, type Sweep } from './sweep.ts';
 const RECENT_ENTRIES = 200;
 const WAITING_PAYMENTS = 10_000;
 
-/** What the chain says of a signed message. Only `unknown` can still change. */
-export type Fate =
-  | { state: 'succeeded'; id: string }
-  | { state: 'failed'; id: string }
-  | { state: 'expired' }
-  | { state: 'unknown'; reason: string; blocksLeft: number | null };
+export type Fate = TransactionStatus;
 
 /** By message digest. */
 type Fates = Map<string, Fate>;

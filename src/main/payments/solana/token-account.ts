@@ -1,4 +1,3 @@
-import { base58 } from '@scure/base';
 import {
   ACCOUNT_SIZE,
   AccountLayout,
@@ -16,14 +15,7 @@ export const USDC_DECIMALS = 6;
 const CACHED_ADDRESSES = 1_000;
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
 
-const wellFormed = new LRUCache<string, boolean>({
-  max: CACHED_ADDRESSES,
-  memoMethod: (text) => base58.decode(text).length === 32,
-});
-
-export function isAddress(text: string): boolean {
-  return /^[1-9A-HJ-NP-Za-km-z]{32,44}$/.test(text) && wellFormed.memo(text);
-}
+export { isAddress } from './keys.ts';
 
 // Deriving one takes several hashes and curve checks: more than the rest of a payment.
 const derived = new LRUCache<string, string>({ max: CACHED_ADDRESSES });

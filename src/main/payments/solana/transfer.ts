@@ -6,8 +6,9 @@ import type { Payment } from '../../../shared/commerce.ts';
 import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
 import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
+import type { Balances, Sending, TransferPlan } from '../../core/chain/family.ts';
 import type { Key } from '../../core/custody/key.ts';
-import { readBalances, readUsdcAccount, type Balances } from './balances.ts';
+import { readBalances, readUsdcAccount } from './balances.ts';
 import { readFromChain } from './identity.ts';
 import { readLifetime } from './lifetime.ts';
 import type { Rpc } from './rpc.ts';
@@ -16,15 +17,7 @@ import { encodeMessage, memoInstruction, wireOf } from './wire-transaction.ts';
 
 const FEE_LAMPORTS = 5_000n;
 
-interface Sending {
-  to: string;
-  amount: bigint;
-  /** False refuses, with RECIPIENT_ACCOUNT_MISSING, to pay the rent of a USDC account for the recipient. */
-  mayOpenAccount?: boolean;
-}
-
-/** `id` becomes the memo, which makes the message unique. `amount` is in atomic USDC or in lamports. */
-export type Transfer = { id: string } & (({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' });
+export type Transfer = TransferPlan;
 
 interface Wallet {
   rpc: Rpc;
@@ -125,7 +118,8 @@ async function checkRecipient({ rpc, network, address }: Wallet, to: string): Pr
   return account?.lamports ?? 0n;
 }
 
-async function planUsdc(wallet: Wallet, { to, amount, mayOpenAccount = true }: Sending): Promise<Plan> {
+async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
+  const { to, amount, mayOpenAccount = true, reference } = sending;
   const { rpc, network, address, balances } = wallet;
   if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
   if (balances.usdc < amount) {
@@ -143,6 +137,8 @@ async function planUsdc(wallet: Wallet, { to, amount, mayOpenAccount = true }: S
     );
   }
   const transfer = usdcTransferInstruction(mint, address, to, amount);
+  // The token program ignores the extra account.
+  if (reference) transfer.keys.push({ pubkey: new PublicKey(reference), isSigner: false, isWritable: false });
   return { ...setUp, instructions: [...setUp.instructions, transfer] };
 }
 
@@ -158,11 +154,11 @@ async function planTokenAccount({ rpc, network, address }: Wallet, owner: string
 }
 
 function checkLamports({ balances, leastLamports }: Wallet, cost: bigint): void {
-  const left = balances.lamports - cost;
+  const left = balances.native - cost;
   if (left === 0n || left >= leastLamports) return;
   throw notReady(
     `This takes ${formatSol(cost)} SOL, of which ${formatSol(FEE_LAMPORTS)} is the fee, and the wallet holds ` +
-      `${formatSol(balances.lamports)}. It must be left with no SOL or at least ${formatSol(leastLamports)}. ` +
+      `${formatSol(balances.native)}. It must be left with no SOL or at least ${formatSol(leastLamports)}. ` +
       'Add SOL, or change the amount.',
   );
 }

@@ -1,0 +1,71 @@
+// What the rest of Governor may know of a kind of chain. `payments/families.ts` lists the implementations.
+import type { Payment, Verdict } from '../../../shared/commerce.ts';
+import type { Chain } from '../../../shared/networks.ts';
+import type { Clock } from '../../platform/timing/clock.ts';
+
+/** A key that can sign and nothing else: the secret cannot be read back from it. */
+export interface WalletKey {
+  address: string;
+  sign(message: Uint8Array): Uint8Array;
+}
+
+/** Chains that share their addresses, keys and node protocol. Only `connect` loads a heavy library. */
+export interface ChainFamily {
+  name: string;
+  /** As users know it: "a Solana address". */
+  title: string;
+  /** The one form in which an address is stored and compared. Null if the text is not an address. */
+  canonicalAddress(text: string): string | null;
+  /** A seed is 32 random bytes. */
+  keyFromSeed(seed: Uint8Array): WalletKey;
+  /** The key as the family's own wallets write it. */
+  exportKey(seed: Uint8Array): string;
+  /** Gives the seed. Throws INVALID_KEYPAIR, naming `source` and never quoting the text. */
+  importKey(text: string, source: string): Uint8Array;
+  /** Makes no call to the node. */
+  connect(chain: Chain, url: string, clock?: Clock): Promise<ChainNode>;
+}
+
+export interface Balances {
+  usdc: bigint;
+  /** The coin that pays fees, in its smallest unit. */
+  native: bigint;
+  /** False while the wallet has still to open the account that holds its USDC. */
+  hasTokenAccount: boolean;
+  /** By the issuer of USDC. */
+  frozen: boolean;
+}
+
+export interface Sending {
+  to: string;
+  /** In atomic USDC, or in the smallest unit of the coin. */
+  amount: bigint;
+  /** False refuses, with RECIPIENT_ACCOUNT_MISSING, to pay for opening the recipient's USDC account. */
+  mayOpenAccount?: boolean;
+  /** From the seller's `checkRefund`. It marks a refund so that the chain can be searched for it. */
+  reference?: string;
+}
+
+/** `id` is written on the chain, which makes the transfer unique. */
+export type TransferPlan = { id: string } & (
+  ({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' }
+);
+
+/** One node of one chain. Methods that ask it throw RPC_UNAVAILABLE or WRONG_CHAIN, unless they say otherwise. */
+export interface ChainNode {
+  chain: Chain;
+  /** Throws unless the node answers and is on this chain. */
+  check(): Promise<void>;
+  /** Never a false zero. Under a rate limit, it waits for purchases. */
+  balances(address: string): Promise<Balances>;
+  /** Builds an unsigned transfer whose fee the wallet pays. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
+  prepareTransfer(from: string, plan: TransferPlan): Promise<Payment>;
+  /** Call it only once the transfer is committed, and never for one that was read from storage. */
+  signTransfer(transfer: Payment, key: WalletKey): Uint8Array;
+  /** May be repeated. Never throws: even after a problem, only the chain says whether the transfer landed. */
+  sendTransfer(transfer: Payment, signature: Uint8Array): Promise<{ id: string; problem: string | null }>;
+  /** Waits briefly for a transfer that was just sent under this id. Never throws. */
+  confirmTransfer(transfer: Payment, id: string): Promise<Verdict>;
+  /** Searches the chain's history. One verdict each, in order. Never throws. */
+  resolveTransfers(transfers: readonly Payment[]): Promise<Verdict[]>;
+}

@@ -1,0 +1,77 @@
+import { LRUCache } from 'lru-cache';
+import { digestOf } from '../../../platform/digest.ts';
+import type { SchemeSeller } from '../../x402/scheme.ts';
+import { checkTerms, readPayment } from '../exact-payment.ts';
+import { type Lifetime, readLifetime } from '../lifetime.ts';
+import type { SolanaNode } from '../node.ts';
+import { RpcError } from '../rpc-call.ts';
+import { createHistorySearch } from '../search.ts';
+import { confirmPayment, WAITS_MS } from '../verdict.ts';
+import { findSent, provePayment, refundReference } from './refund.ts';
+
+const SHARED = { ttl: 1000, ignoreFetchAbort: true };
+
+/** Finds payments through the seller's own node. A payment counts only when its exact message is on the chain. */
+export function createSeller(node: SolanaNode, address: string, chainId: string): SchemeSeller {
+  const { rpc, chain, clock } = node;
+  const search = createHistorySearch(rpc, chain.network);
+  const newest = new LRUCache<string, Lifetime>({ ...SHARED, max: 1, fetchMethod: () => readLifetime(rpc) });
+  /** Payments on one blockhash expire together, so they share one query. */
+  const lifetimes = new LRUCache<string, Lifetime>({ ...SHARED, max: 1000, fetchMethod: lifetimeOf });
+
+  /**
+   * A blockhash that the node knows expires no later than its newest one. One that it does not know yet has no such
+   * bound, so it is refused: the order could otherwise be marked unpaid while its payment can still land.
+   */
+  async function lifetimeOf(blockhash: string): Promise<Lifetime> {
+    for (const waitMs of WAITS_MS) {
+      if (waitMs > 0) await clock.sleep(waitMs);
+      const [bound, known] = await Promise.all([newest.forceFetch(chainId), rpc.isBlockhashValid(blockhash)]);
+      // The two answers may come from two nodes, or a second apart. There are no more blocks between them than slots.
+      const gap = Math.max(known.slot - bound.earliestSlot, 0);
+      if (known.value) return { ...bound, expiryHeight: bound.expiryHeight + gap };
+    }
+    throw new RpcError("has not reached the payment's blockhash");
+  }
+
+  function paymentOf(payer: string, message: string, { expiryHeight, earliestSlot }: Lifetime) {
+    return { id: digestOf(message), chainId, payer, message, expiryHeight, earliestSlot };
+  }
+
+  return {
+    read({ transaction }) {
+      const payment = readPayment(typeof transaction === 'string' ? transaction : '');
+      const { messageHash, payer, feePayer, message, blockhash } = payment;
+      return {
+        hash: messageHash,
+        payer,
+        extra: { feePayer },
+        verify: (offer) => checkTerms(payment, offer),
+        track: async () =>
+          paymentOf(payer, message.toString('base64'), await lifetimes.forceFetch(blockhash)),
+      };
+    },
+
+    async find(payment, claimedId) {
+      const verdict = claimedId ? await confirmPayment({ rpc, search, clock }, payment, claimedId) : null;
+      if (verdict?.state === 'settled') return { state: 'succeeded', id: verdict.receipt };
+      const [status] = await search.fatesOf([payment]);
+      if (!status) throw new Error('The search gave no status.');
+      return status;
+    },
+
+    findAll: search.fatesOf,
+
+    async checkRefund(sale, key, memo) {
+      const wallet = { rpc, chain, address };
+      const earliestSlot = await provePayment(wallet, sale);
+      const reference = refundReference(key, sale);
+      const sent =
+        (await findSent(wallet, reference, memo, earliestSlot)) ??
+        (sale.isFormat1 ? await findSent(wallet, address, memo, earliestSlot) : null);
+      if (!sent) return { reference, earlier: null };
+      const payment = paymentOf(address, sent.message, { ...(await readLifetime(rpc)), earliestSlot });
+      return { reference, earlier: { payment, receipt: sent.id } };
+    },
+  };
+}

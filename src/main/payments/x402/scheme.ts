@@ -1,0 +1,85 @@
+// One kind of x402 payment on one family of chains. The wire knows a scheme only through this file.
+import type { Payment } from '../../../shared/commerce.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { ChainFamily, ChainNode, WalletKey } from '../../core/chain/family.ts';
+import type { OfferV2 } from './wire.ts';
+
+type Fields = Record<string, unknown>;
+
+export interface PaymentFamily extends ChainFamily {
+  schemes: readonly Scheme[];
+}
+
+/** `Node` is what the scheme's own family connects to. Only `buyer` and `seller` load a heavy library. */
+export interface Scheme<Node extends ChainNode = ChainNode> {
+  /** As offers name it. */
+  name: string;
+  /**
+   * Reads the `extra` of an offer, or of a facilitator's /supported. Gives what the buyer must keep of it, or what
+   * is wrong with it. `payer` is left out when nobody is about to pay.
+   */
+  readExtra(extra: Fields, payer?: string): Fields | string;
+  /** `chainId` is the chain's identity, which its payments are stored with. */
+  seller(node: Node, address: string, chainId: string): Promise<SchemeSeller>;
+}
+
+/** What the chain says of a payment. Only `unknown` can still change. */
+export type TransactionStatus =
+  | { state: 'succeeded'; id: string }
+  | { state: 'failed'; id: string }
+  | { state: 'expired' }
+  | { state: 'unknown'; reason: string; blocksLeft: number | null };
+
+/** A payment that must not be settled. `reason` is x402's name for the fault. */
+export class PaymentRefused extends GovernorError {
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super('PAYMENT_REFUSED', message);
+    this.reason = reason;
+  }
+}
+
+/** A buyer's payment that is well formed and signed. */
+export interface ReceivedPayment {
+  /** The same for every copy of a payment that can land only once. */
+  hash: string;
+  payer: string;
+  /** The offer's `extra`, as the payment has it. Only the facilitator can check it. */
+  extra: Fields;
+  /** Throws `PaymentRefused` unless the payment is exactly what the offer asks. */
+  verify(offer: OfferV2): void;
+  /** Asks the node for what it takes to find the payment later. */
+  track(): Promise<Payment>;
+}
+
+/** A sale as the seller's database has it, which anyone who can write the disk could have edited. */
+export interface Sale {
+  orderId: string;
+  /** The `hash` of the payment that was received. */
+  hash: string;
+  receipt: string | null;
+  payer: string;
+  amount: bigint;
+  /** A refund of a sale that was stored in format 1 may have been sent with no reference. */
+  isFormat1: boolean;
+}
+
+/** The seller's side. It runs one search at a time, so work that must not wait for other work takes its own. */
+export interface SchemeSeller {
+  /** Checks all that needs neither the chain nor the offer. Throws `PaymentRefused`. */
+  read(payload: Fields): ReceivedPayment;
+  /** Looks first at the transaction that the facilitator claims. Never throws. */
+  find(payment: Payment, claimedId?: string): Promise<TransactionStatus>;
+  /** One status each, in order. Never throws. */
+  findAll(payments: readonly Payment[]): Promise<TransactionStatus[]>;
+  /**
+   * Proves from the chain that the sale was paid to this wallet, and looks there for a refund with this transfer id.
+   * Throws ORDER_TAMPERED or RPC_UNAVAILABLE.
+   */
+  checkRefund(
+    sale: Sale,
+    key: WalletKey,
+    transferId: string,
+  ): Promise<{ reference: string; earlier: { payment: Payment; receipt: string } | null }>;
+}

@@ -24,6 +24,7 @@ const ORDER = [
     'governance',
     'automation',
     'logic-tools',
+    'projections',
     'team',
     'backup',
     'monitoring',

@@ -1,5 +1,6 @@
 // Anything that runs as this user can edit the ledger's file. So where money is real, decisions are checked
 // against a private replay of the journal, in which every loosening carries a seal. Any difference freezes spending.
+import { bindQueries, type Queries } from '../ledger/queries.ts';
 import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
@@ -162,9 +163,17 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     }
   });
 
+  const verified = Object.assign(replayed, bindQueries(replayed));
+  const stored = Object.assign(
+    (question: never) => ledger.read(question),
+    bindQueries(ledger.read),
+  ) as typeof verified;
+
   return {
     replayed,
-    trusted: (network: Network): Read => (isPublic(network) ? replayed : ledger.read),
+    /** The same queries as the ledger's, answered by the verified replica. */
+    verified: verified as Queries,
+    trusted: (network: Network) => (isPublic(network) ? verified : stored),
 
     /** Audits before anything asks, giving way to payments until one does. */
     async warmUp(): Promise<void> {

@@ -1,5 +1,7 @@
 // Every way in which the ledger can change. Rows are written by applying these and by nothing else,
 // so the journal always replays to what is stored.
+import type { Payment } from '../../../shared/commerce.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
 import { chainNetworkName, networkName } from '../../../shared/networks.ts';
@@ -23,13 +25,16 @@ const attempt = { attempt_id: text };
 const ending = { ...attempt, service_id: text, amount };
 const why = { code: text, reason: text };
 
-const payment = z.object({
-  chainId: text,
-  payer: text,
-  message: text,
-  expiryHeight: z.number(),
-  earliestSlot: z.number(),
-});
+/** Format 1 gave a payment no id. It was known by its message. */
+export function withId(stored: { id?: string; payer: string; message?: unknown }) {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- only its scheme reads the other fields
+  return { ...stored, id: stored.id ?? digestOf(text.parse(stored.message)) } as Payment & { id: string };
+}
+
+/** The fields that its scheme adds are kept, and never read. */
+const payment = z
+  .looseObject({ id: text.optional(), payer: text })
+  .transform((stored): Payment => withId(stored));
 
 /** What the first entry of a purchase says about it. */
 const opening = z.object({
@@ -45,7 +50,7 @@ const opening = z.object({
 export type Opening = z.output<typeof opening>;
 
 /** A transaction that the chain has, and that a restore had forgotten. */
-const rebuilt = { amount, receipt: text, message: text, paid_at: z.number() };
+const rebuilt = { amount, receipt: text, payment_id: text, paid_at: z.number() };
 
 export const changeSchemas = {
   POLICY_SET: z.object({ network: networkName, policy: policySchema }),
@@ -152,5 +157,9 @@ export function isChangeKind(kind: string): kind is ChangeKind {
 export function parseChange({ kind, data }: { kind: string; data: string }): Change | null {
   if (!isChangeKind(kind)) return null;
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the schema is chosen by the kind
-  return { kind, data: changeSchemas[kind].parse(JSON.parse(data)) } as Change;
+  return { kind, data: changeSchemas[kind].parse(withPaymentId(kind, JSON.parse(data))) } as Change;
+}
+
+function withPaymentId(kind: string, data: { message?: string }): object {
+  return kind.endsWith('_REBUILT') && data.message ? { ...data, payment_id: digestOf(data.message) } : data;
 }

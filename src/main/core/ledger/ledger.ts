@@ -1,12 +1,18 @@
 import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
-import type { Books, BooksView } from './rules/books.ts';
+import type { Books } from './rules/books.ts';
 import { Draft, type RowWrite, type Seal, viewOf } from './rules/draft.ts';
 import type { Entry, Head, Subject } from './journal.ts';
-import type { Store } from './store.ts';
+import { bindCommands, type Commands } from './commands.ts';
+import { bindQueries, type Queries, type Read } from './queries.ts';
+import type { Snapshot, Store } from './store.ts';
 
-export type Read = <Result>(question: (books: BooksView) => Result) => Promise<Result>;
+export type { Read };
 
-export interface Ledger extends Pick<Store, 'lists' | 'snapshot' | 'checkIntegrity' | 'close'> {
+export type LedgerSnapshot = Snapshot & Queries;
+
+export interface Ledger extends Commands, Queries, Pick<Store, 'lists' | 'checkIntegrity' | 'close'> {
+  /** A state that stays as it is for a long read. Close it when done. */
+  snapshot(): Promise<LedgerSnapshot>;
   /** Runs a rule, and answers once what it recorded is durable. Rules that arrive together share one commit. */
   commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result>;
   read: Read;
@@ -27,6 +33,11 @@ interface Command {
   run(draft: Draft): () => void;
   fail(error: unknown): void;
 }
+
+const readerOf =
+  ({ view }: Snapshot): Read =>
+  (question) =>
+    view((source) => question(viewOf(source)));
 
 export function createLedger(store: Store): Ledger {
   const listeners = new Set<(entries: readonly Entry[]) => void>();
@@ -93,9 +104,13 @@ export function createLedger(store: Store): Ledger {
     });
   }
 
+  const read = readerOf(store);
+
   return {
+    ...bindCommands(commit),
+    ...bindQueries(read),
     commit,
-    read: (question) => store.view((source) => question(viewOf(source))),
+    read,
     mend: (head, rows) =>
       store.transact((source) => {
         if (source.head().hash === head.hash) return { rows, entries: [] };
@@ -123,7 +138,10 @@ export function createLedger(store: Store): Ledger {
       return () => listeners.delete(listener);
     },
     lists: store.lists,
-    snapshot: () => store.snapshot(),
+    async snapshot() {
+      const snapshot = await store.snapshot();
+      return { ...snapshot, ...bindQueries(readerOf(snapshot)) };
+    },
     checkIntegrity: () => store.checkIntegrity(),
     async close() {
       closed = true;

@@ -1,5 +1,6 @@
 // A restore never forgets money and never loosens. So all that the replaced ledger knows is recorded in the restored
 // one, which is then tightened to the backup's limits. What cannot be known is left to the operator and the chain.
+import type { Projection } from '../ledger/projection.ts';
 import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { createLedger } from '../ledger/ledger.ts';
 import { passphraseRequired, sealKeyOf } from '../ledger/rules/authority.ts';
@@ -24,6 +25,7 @@ export interface CarryOptions {
   /** Of the vault that will be in force. */
   seal: { address: string; sign: Seal } | undefined;
   now: () => number;
+  projections?: readonly Projection[];
 }
 
 export interface Carried {

@@ -1,3 +1,4 @@
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { addAgent, changeGrant } from '../../core/ledger/rules/agents.ts';
@@ -32,4 +33,13 @@ export function builtInAgent(books: Books, name: string, network: Network): stri
     changeGrant(books, name, { networks: [...agent.networks, network] });
   }
   return name;
+}
+
+/** Null for the operator. As the owner of a session, it lets an agent reach its own and the operator all. */
+export const agentCalling = ({ caller }: AuthorizedCall) => (caller.role === 'agent' ? caller.agentId : null);
+
+/** Any program with a shell can run the CLI, so real money takes an agent's token or the passphrase. */
+export async function requireMaySpend(ledger: Ledger, call: AuthorizedCall, network: Network): Promise<void> {
+  if (call.caller.role === 'agent' || !isPublic(network) || call.seal) return;
+  throw (await ledger.sealKey()) === undefined ? passphraseNotSet() : passphraseRequired();
 }

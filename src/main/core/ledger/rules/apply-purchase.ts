@@ -1,7 +1,7 @@
 // The life of a purchase: which state may follow which, and how each step moves the totals.
 import { GovernorError } from '../../../../shared/errors.ts';
 import { type Appliers, existing, invariant, type Sheet, type Stamp } from './books.ts';
-import type { Opening } from '../changes.ts';
+import { type Opening, withId } from '../changes.ts';
 import { timeAt } from './clock.ts';
 import { marks, scopes } from './keys.ts';
 import type { Purchase, Session, Totals } from '../records.ts';
@@ -48,11 +48,12 @@ export const purchaseAppliers = {
     const purchase = isNew
       ? lock(sheet, open(sheet, data, stamp))
       : inState(sheet, data.attempt_id, 'RESERVED');
-    if (purchase.network !== 'sandbox') claimMessage(sheet, data.payment.message, purchase.id);
+    const payment = withId(data.payment);
+    if (purchase.network !== 'sandbox') claimPayment(sheet, payment.id, purchase.id);
     save(sheet, {
       ...purchase,
       status: 'AUTHORIZING',
-      payment: data.payment,
+      payment,
       order_seq: stamp.seq,
       authorized_at: stamp.at,
       expires_at: null,
@@ -79,7 +80,7 @@ export const purchaseAppliers = {
       sheet.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: null });
   },
 
-  PURCHASE_REBUILT(sheet, { attempt_id, amount, pay_to, receipt, message, memo, paid_at }, stamp) {
+  PURCHASE_REBUILT(sheet, { attempt_id, amount, pay_to, receipt, payment_id, memo, paid_at }, stamp) {
     const unknown = {
       service_id: 'unknown',
       fingerprint: attempt_id,
@@ -87,7 +88,7 @@ export const purchaseAppliers = {
       input_preview: '',
     };
     const opened = open(sheet, { attempt_id, amount, pay_to, ...unknown }, stamp);
-    claimMessage(sheet, message, attempt_id);
+    claimPayment(sheet, payment_id, attempt_id);
     sheet.put('marks', marks.rebuilt(opened.network, memo), { value: attempt_id });
     const session = existing(sheet, 'sessions', opened.session_id);
     sheet.put('sessions', session.id, { ...session, session_cap: session.session_cap + amount });
@@ -175,8 +176,8 @@ export function markedPurchase(rows: Pick<Sheet, 'get'>, mark: string): Purchase
   return attemptId === undefined ? undefined : existing(rows, 'purchases', attemptId);
 }
 
-export function claimMessage(sheet: Sheet, message: string, ownerId: string): void {
-  const mark = marks.message(message);
+export function claimPayment(sheet: Sheet, paymentId: string, ownerId: string): void {
+  const mark = marks.payment(paymentId);
   if (sheet.get('marks', mark)) {
     throw new GovernorError(
       'MESSAGE_TAKEN',

@@ -1,5 +1,6 @@
 // How money that leaves a wallet other than by a purchase moves the rows.
-import { claimMessage } from './apply-purchase.ts';
+import { withId } from '../changes.ts';
+import { claimPayment } from './apply-purchase.ts';
 import { type Appliers, existing, invariant } from './books.ts';
 import { timeAt } from './clock.ts';
 import { marks, scopes } from './keys.ts';
@@ -8,10 +9,11 @@ import { totalsOf } from './totals.ts';
 
 export const transferAppliers = {
   TRANSFER_STARTED(sheet, { transfer_id: id, ...transfer }, { seq, at }) {
-    claimMessage(sheet, transfer.payment.message, id);
+    const payment = withId(transfer.payment);
+    claimPayment(sheet, payment.id, id);
     sheet.put('marks', marks.openTransfer(transfer.network), { value: id });
     const state = { status: 'AUTHORIZING', receipt: null, reason: null } as const;
-    sheet.put('transfers', id, { id, seq, ...transfer, ...state, created_at: at });
+    sheet.put('transfers', id, { id, seq, ...transfer, ...state, payment, created_at: at });
   },
 
   TRANSFER_ENDED(sheet, { transfer_id, receipt, reason }) {
@@ -22,9 +24,9 @@ export const transferAppliers = {
     sheet.put('transfers', transfer_id, { ...transfer, status, receipt, reason });
   },
 
-  TRANSFER_REBUILT(sheet, { transfer_id: id, message, paid_at, ...transfer }, { seq }) {
+  TRANSFER_REBUILT(sheet, { transfer_id: id, payment_id, paid_at, ...transfer }, { seq }) {
     invariant(!sheet.get('transfers', id), 'a transfer was made twice');
-    claimMessage(sheet, message, id);
+    claimPayment(sheet, payment_id, id);
     const state = { kind: 'usdc', status: 'SETTLED', payment: null, reason: null } as const;
     sheet.put('transfers', id, { id, seq, ...transfer, ...state, created_at: paid_at });
   },

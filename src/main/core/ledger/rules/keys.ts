@@ -30,7 +30,7 @@ export const marks = {
   /** Each of these three holds the id of a purchase; a message's may also be a transfer's. */
   inSession: repeating((sessionId: string, fingerprint: string) => `session/${sessionId}/${fingerprint}`),
   idempotencyKey: (agentId: string, key: string) => `key/${agentId}/${key}`,
-  message: (message: string) => `message/${digestOf(message)}`,
+  payment: (paymentId: string) => `message/${paymentId}`,
   /** Holds the id of the purchase that was rebuilt from the payment with this memo. */
   rebuilt: (network: Network, memo: string) => `rebuilt/${network}/${memo}`,
   /** Holds the id of the task that has this text. */

@@ -1,4 +1,5 @@
 // Money that the chain shows to have left a wallet, compared with the ledger.
+import type { Outflow as Found, OutflowScan } from '../inputs.ts';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { ChainNetwork } from '../../../../shared/networks.ts';
 import { addAgent } from './agents.ts';
@@ -15,27 +16,15 @@ const UNKNOWN_AGENT = 'unknown-agent';
 /** A payment that was signed before a restore can land this long after it, and clocks differ. */
 const LANDING_MS = 5 * 60_000;
 
-export interface Outflow {
-  id: string;
-  message: string;
-  amount: bigint;
-  /** The time of its block, if the node has one. */
-  at: number | null;
-  payTo: string | null;
-  memo: string | null;
-  /** The wallet paid the fee, as it does for a withdrawal and never for a purchase. */
-  isTransfer: boolean;
-}
+export type Outflow = Omit<Found, 'paymentId'> & { message: string };
 
-/** A stretch of a wallet's history: every transaction in it that lowered the wallet's USDC. */
-export interface OutflowScan {
-  network: ChainNetwork;
-  wallet: string;
-  from: string | null;
-  to: string;
-  outflows: readonly Outflow[];
-  /** The node no longer had part of the stretch. */
-  historyMissing: boolean;
+export function recordOutflows(
+  books: Books,
+  scan: Omit<OutflowScan, 'outflows' | 'agents'> & { outflows: readonly Outflow[] },
+  agents: readonly string[],
+): void {
+  const outflows = scan.outflows.map((one) => ({ ...one, paymentId: digestOf(one.message) }));
+  recordScan(books, { ...scan, outflows, agents });
 }
 
 export function outflowCursorOf(books: BooksView, network: ChainNetwork, wallet: string): string | null {
@@ -44,16 +33,16 @@ export function outflowCursorOf(books: BooksView, network: ChainNetwork, wallet:
 
 /**
  * Books each outflow that the ledger does not count, and freezes spending unless a restore explains them all.
- * `agents` are the names that a memo may stand for.
+ * Gives false if another process has checked this stretch first.
  */
-export function recordOutflows(books: Books, scan: OutflowScan, agents: readonly string[]): void {
-  const { network, wallet } = scan;
-  // Another process may have checked this stretch first.
-  if (scan.from !== outflowCursorOf(books, network, wallet) || scan.from === scan.to) return;
+export function recordScan(books: Books, scan: OutflowScan): boolean {
+  const { network, wallet, agents } = scan;
+  if (scan.from !== outflowCursorOf(books, network, wallet)) return false;
+  if (scan.from === scan.to) return true;
 
   const restoredAt = Number(books.get('marks', marks.restoredAt)?.value ?? -Infinity);
-  const unexplained: Outflow[] = [];
-  for (const outflow of scan.outflows.filter(({ message }) => !isCounted(books, message))) {
+  const unexplained: Found[] = [];
+  for (const outflow of scan.outflows.filter(({ paymentId }) => !isCounted(books, paymentId))) {
     const { id: receipt, amount, payTo: pay_to } = outflow;
     const isRebuilt = rebuild(books, network, outflow, agents);
     if (!isRebuilt) books.record({ kind: 'UNKNOWN_OUTFLOW', data: { network, receipt, amount, pay_to } });
@@ -70,22 +59,23 @@ export function recordOutflows(books: Books, scan: OutflowScan, agents: readonly
     freeze(books, 'unknown_outflow', reason);
   }
   books.record({ kind: 'OUTFLOWS_CHECKED', data: { network, wallet, cursor: scan.to } });
+  return true;
 }
 
 /** The chain's clock may be ahead of ours. */
-const timeOfPayment = ({ now }: BooksView, { at }: Outflow) => Math.min(at ?? now, now);
+const timeOfPayment = ({ now }: BooksView, { at }: Found) => Math.min(at ?? now, now);
 
-function isCounted(books: BooksView, message: string): boolean {
-  const id = books.get('marks', marks.message(message))?.value;
+function isCounted(books: BooksView, paymentId: string): boolean {
+  const id = books.get('marks', marks.payment(paymentId))?.value;
   const owner = id === undefined ? undefined : (books.get('purchases', id) ?? books.get('transfers', id));
   return owner !== undefined && owner.status !== 'RELEASED';
 }
 
 /** Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. */
-function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: readonly string[]): boolean {
-  const { id: receipt, message, amount, payTo, memo } = outflow;
-  if (memo === null || !isOwnMemo(books, memo) || books.get('marks', marks.message(message))) return false;
-  const found = { amount, receipt, message, paid_at: timeOfPayment(books, outflow) };
+function rebuild(books: Books, network: ChainNetwork, outflow: Found, agents: readonly string[]): boolean {
+  const { id: receipt, paymentId, amount, payTo, memo } = outflow;
+  if (memo === null || !isOwnMemo(books, memo) || books.get('marks', marks.payment(paymentId))) return false;
+  const found = { amount, receipt, payment_id: paymentId, paid_at: timeOfPayment(books, outflow) };
 
   if (outflow.isTransfer) {
     const transfer_id = transferIdIn(memo);
@@ -94,7 +84,7 @@ function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: 
     return true;
   }
   const agent_id = agents.find((name) => isMemoOf(books, memo, name)) ?? UNKNOWN_AGENT;
-  const data = { attempt_id: digestOf(message).slice(0, 32), pay_to: payTo, memo, ...found };
+  const data = { attempt_id: digestOf(paymentId).slice(0, 32), pay_to: payTo, memo, ...found };
   books.record({ kind: 'PURCHASE_REBUILT', data }, sessionOfRebuilt(books, network, agent_id));
   return true;
 }

@@ -1,3 +1,4 @@
+import type { Projection } from '../projection.ts';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -39,7 +40,11 @@ export function isLedgerInUse(path: string): boolean {
   }
 }
 
-export function openSqliteStore(path: string, now: () => number, options: { create: boolean }): SqliteStore {
+export function openSqliteStore(
+  path: string,
+  now: () => number,
+  options: { create: boolean; projections?: readonly Projection[] },
+): SqliteStore {
   const database = openDatabase(path, LEDGER_FORMAT, options);
   const move = moveOf(database);
   if (!move) return storeOn(database, now);

@@ -34,6 +34,13 @@ const signingView = z.object({
   expiry_height: z.number(),
 });
 
+const signedPayment = z.object({
+  payer: z.string(),
+  chainId: z.string(),
+  message: z.string(),
+  expiryHeight: z.number(),
+});
+
 const limitsView = policySchema.extend({
   approved_price: amount.nullable().describe('Null for a service that is part of Governor'),
   guards: z.array(z.object({ name: z.string(), description: z.string(), agent_id: z.string().nullable() })),
@@ -45,7 +52,7 @@ async function signingOf(ledger: Ledger, { order_seq }: Purchase) {
   const [entry] = await ledger.lists.entries({}, { after: order_seq - 1, limit: 1 });
   const change = entry && parseChange(entry);
   if (!entry || change?.kind !== 'AUTHORIZING') return null;
-  const { payer, chainId, message, expiryHeight } = change.data.payment;
+  const { payer, chainId, message, expiryHeight } = signedPayment.parse(change.data.payment);
   return { at: timeText(entry.at), payer, chain_id: chainId, message, expiry_height: expiryHeight };
 }
 

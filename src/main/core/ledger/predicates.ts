@@ -1,0 +1,2 @@
+export { isHeld, isLive } from './rules/apply-purchase.ts';
+export { isUndelivered } from './rules/outcomes.ts';

@@ -1,0 +1,3 @@
+export interface Projection {
+  name: string;
+}

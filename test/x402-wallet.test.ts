@@ -52,10 +52,15 @@ async function startWallet(funds = { usdc: 1_000_000n, lamports: SOL }) {
 
 test('balances are true, or an error', async () => {
   const { balances, node, rpc, key } = await startWallet();
-  expect(await balances()).toEqual({ usdc: 1_000_000n, lamports: SOL, hasTokenAccount: true, frozen: false });
-  expect(await balances(newAddress())).toEqual({
+  expect(await balances()).toMatchObject({
+    usdc: 1_000_000n,
+    native: SOL,
+    hasTokenAccount: true,
+    frozen: false,
+  });
+  expect(await balances(newAddress())).toMatchObject({
     usdc: 0n,
-    lamports: 0n,
+    native: 0n,
     hasTokenAccount: false,
     frozen: false,
   });
@@ -67,7 +72,7 @@ test('balances are true, or an error', async () => {
 describe('a transfer', () => {
   test.for([
     ['usdc', 250_000n, { usdc: 250_000n, hasTokenAccount: true }],
-    ['sol', SOL - 5_000n, { lamports: SOL - 5_000n }],
+    ['sol', SOL - 5_000n, { native: SOL - 5_000n }],
   ] as const)('of %s reaches a new wallet, and is found by the search', async ([kind, amount, received]) => {
     const { transfer, balances, resolve } = await startWallet();
     const to = newAddress();

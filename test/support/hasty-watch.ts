@@ -1,4 +1,5 @@
-import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import { connectNode } from '../../src/main/payments/solana/node.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { createLedger } from '../../src/main/core/ledger/ledger.ts';
 import { freezeReasons } from '../../src/main/core/ledger/rules/controls.ts';
 import { ledgerPath, openSqliteStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
@@ -31,9 +32,11 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
   const ledger = createLedger(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
   onTestFinished(() => ledger.close());
   const watch = createOutflowWatch(ledger, () => {}, clock);
+  const node = connectNode(chainOn('devnet'), nodeUrl, clock);
   const devnet = {
     network: 'devnet',
-    rpc: createRpc(nodeUrl, clock),
+    node,
+    rpc: node.rpc,
     wallet,
     localId: null,
     builtIn: [],

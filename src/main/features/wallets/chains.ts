@@ -1,6 +1,7 @@
 // How each network is reached. Solana's libraries load on first use, so sandbox commands start fast.
 import type { Service } from '../../../shared/commerce.ts';
-import type { ChainNetwork } from '../../../shared/networks.ts';
+import { type ChainNetwork, chainOn } from '../../../shared/networks.ts';
+import type { ChainNode } from '../../core/chain/family.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Rpc } from '../../payments/solana/rpc.ts';
 import { setupBar } from '../../core/ledger/rules/controls.ts';
@@ -12,6 +13,7 @@ import type { LocalNetwork } from '../local-network/local-network.ts';
 export interface Chain {
   network: ChainNetwork;
   rpc: Rpc;
+  node: ChainNode;
   wallet: string;
   /** Known without asking only for the local chain. */
   localId: string | null;
@@ -23,7 +25,7 @@ export type Chains = ReturnType<typeof createChains>;
 export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyring: Keyring) {
   const connected = new Map<ChainNetwork, { identity: string; chain: Promise<Chain> }>();
 
-  async function locate(network: ChainNetwork): Promise<Omit<Chain, 'rpc'> & { url: string }> {
+  async function locate(network: ChainNetwork): Promise<Omit<Chain, 'rpc' | 'node'> & { url: string }> {
     if (network === 'local') {
       const { chainUrl, chainId, services } = await localNetwork.start();
       return {
@@ -46,10 +48,10 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
       const identity = [url, place.wallet, place.localId, place.builtIn[0]?.endpoint?.url].join(' ');
       let connection = connected.get(network);
       if (connection?.identity !== identity) {
-        const chain = import('../../payments/solana/rpc.ts').then(({ createRpc }) => ({
-          ...place,
-          rpc: createRpc(url),
-        }));
+        const chain = import('../../payments/solana/node.ts').then(({ connectNode }) => {
+          const node = connectNode(chainOn(network), url);
+          return { ...place, node, rpc: node.rpc };
+        });
         connected.set(network, (connection = { identity, chain }));
       }
       return connection.chain;

@@ -7,6 +7,7 @@ import type { Settings } from '../main/platform/settings/settings.ts';
 import { vendorDirectory } from '../main/features/vendor/directory.ts';
 import { refused, type Reply } from '../shared/reply.ts';
 import { catalogue } from './catalogue.ts';
+import { printUpgrade } from './terminal.ts';
 
 export interface Connection {
   call(name: string, input: object, call: Omit<Call, 'caller'>): Promise<Reply>;
@@ -31,7 +32,7 @@ export const roleFor = (name: string) => (declared(name)?.roles.includes('vendor
 
 async function local(settings: Settings, create: boolean): Promise<Connection> {
   const { openGovernor } = await import('../main/governor.ts');
-  const governor = await openGovernor(settings, { isDaemon: false, create });
+  const governor = await openGovernor(settings, { isDaemon: false, create, onUpgrade: printUpgrade });
   return {
     async call(name, input, call) {
       if (name === 'unlock') {

@@ -20,6 +20,16 @@ export function printProblem(message: string): void {
   process.stderr.write(`${safe(message)}\n`);
 }
 
+let tenthsSaid = -1;
+
+/** An upgrade that ends at its first step is too quick to mention. */
+export function printUpgrade(share: number): void {
+  const tenths = Math.floor(share * 10);
+  if (tenths === tenthsSaid || (share === 1 && tenthsSaid < 0)) return;
+  tenthsSaid = tenths;
+  printProblem(`Upgrading the ledger: ${tenths * 10}%`);
+}
+
 export function tableOf(rows: string[][]): string[] {
   const cells = rows.map((row) => row.map(safe));
   const widths = (cells[0] ?? []).map((_cell, column) =>

@@ -28,7 +28,7 @@ import { createLog, describeError, type Log } from './platform/log/log.ts';
 import { createBulkWork } from './platform/operations/bulk-work.ts';
 import { createDispatch, type Dispatch } from './platform/operations/dispatch.ts';
 import type { Operation } from './platform/operations/operation.ts';
-import { isLogOvergrown } from './platform/storage/database.ts';
+import { isLogOvergrown, type OnUpgrade } from './platform/storage/database.ts';
 import type { Repeater } from './platform/timing/repeater.ts';
 import { DRIFT_PREDICATE } from './features/governance/drift.ts';
 import { createGovernance } from './features/governance/governance.ts';
@@ -60,6 +60,7 @@ export interface GovernorOptions {
   now?: () => number;
   log?: Log;
   scryptCost?: number;
+  onUpgrade?: OnUpgrade;
 }
 
 export type Side = 'buyer' | 'vendor';
@@ -82,7 +83,11 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const onChange = () => void changes.emit('change');
   let upkeep: Repeater | undefined;
 
-  const storage = await openStorage(settings, { create, now: options.now ?? Date.now });
+  const storage = await openStorage(settings, {
+    create,
+    now: options.now ?? Date.now,
+    onUpgrade: options.onUpgrade,
+  });
   const { home, now } = storage;
   home.onNews(onChange);
   const ledger = createLedger(storage.store);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { openTestGovernor, PASSPHRASE } from '../support/governor.ts';
-import { askAsOwner, copyOf, expectWhole, RELEASES } from '../support/stored.ts';
+import { askAsOwner, clockOf, copyOf, expectWhole, RELEASES } from '../support/stored.ts';
 
 function schemasIn(dataDir: string) {
   const entries = globSync('**/*.sqlite3', { cwd: dataDir }).map((name) => {
@@ -17,9 +17,7 @@ function schemasIn(dataDir: string) {
 }
 
 test.each(RELEASES)('a data directory of $version opens whole, and goes on working', async (release) => {
-  const began = Date.now();
-  const now = () => release.now + Date.now() - began;
-  const governor = await openTestGovernor({ dataDir: copyOf(release.folder), now });
+  const governor = await openTestGovernor({ dataDir: copyOf(release.folder), now: clockOf(release) });
   const buy = await expectWhole(governor, release, release.answers);
 
   expect(await buy('chain', 'vendor-summary', 'Three. Four.')).toBe('SETTLED');

@@ -1,4 +1,6 @@
 // What released versions stored, kept under test/stored/VERSION.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -36,4 +38,22 @@ export async function expectWhole(governor, { token }, answers) {
   expect(await buy('real', 'seller', 'Open.')).toBe('PAYMENT_PENDING');
   expect(await buy('play', 'summary', 'New.')).toBe('SETTLED');
   return buy;
+}
+
+/** Whether an upgrade that is to be killed at this step was. */
+export async function isKilledUpgrading(args: string[], env = {}): Promise<boolean> {
+  const script = join(import.meta.dirname, 'dying-upgrade.ts');
+  const child = spawn(process.execPath, [script, ...args], {
+    env: { ...process.env, ...env },
+    stdio: 'inherit',
+  });
+  const [code, signal] = await once(child, 'exit');
+  expect(code ?? 0).toBe(0);
+  return signal === 'SIGKILL';
+}
+
+/** A clock that goes on from when the release was stored. */
+export function clockOf(release) {
+  const began = Date.now();
+  return () => release.now + Date.now() - began;
 }

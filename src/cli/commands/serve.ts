@@ -6,7 +6,7 @@ import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import { addExposureOptions, type ExposureFlags, exposureOf } from '../exposure.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines, tableOf } from '../terminal.ts';
+import { printLines, tableOf, printUpgrade } from '../terminal.ts';
 
 interface ServeFlags extends ExposureFlags {
   port?: number;
@@ -57,8 +57,9 @@ export function addServeCommand(program: Command, invocation: Invocation): void 
         import('../../main/shells/server/serve.ts'),
       ]);
       await using running = new AsyncDisposableStack();
-      const governor = running.adopt(await openGovernor(settings, { isDaemon: true }), ({ close }) =>
-        close(),
+      const governor = running.adopt(
+        await openGovernor(settings, { isDaemon: true, onUpgrade: printUpgrade }),
+        ({ close }) => close(),
       );
       const server = await serve(governor, {
         port,

@@ -3,6 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError } from '../../../shared/errors.ts';
 import { ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
+import { upgradeLedger } from '../../core/ledger/sqlite/upgrade.ts';
+import type { OnUpgrade } from '../../platform/storage/database.ts';
 import type { Store } from '../../core/ledger/store.ts';
 import { checkpointPath } from '../../core/audit/checkpoint-file.ts';
 import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
@@ -30,9 +32,10 @@ export interface Storage {
 export const remainsOfLedger = (dataDir: string) =>
   [`${ledgerPath(dataDir)}-wal`, join(dataDir, VAULT_NAME), checkpointPath(dataDir)].find(existsSync);
 
-interface StorageOptions {
+export interface StorageOptions {
   create: boolean;
   now: () => number;
+  onUpgrade?: OnUpgrade;
 }
 
 /** Keeps a restore out of the data directory until it is closed. */
@@ -42,7 +45,7 @@ export async function openStorage(settings: Settings, options: StorageOptions): 
   try {
     const storage =
       url === null
-        ? openSqliteStorage(dataDir, options)
+        ? await openSqliteStorage(dataDir, options)
         : (await import('./team-storage.ts')).openTeamStorage(dataDir, url, options);
     return { ...storage, close: () => storage.close().finally(() => hold.release()) };
   } catch (error) {
@@ -51,7 +54,10 @@ export async function openStorage(settings: Settings, options: StorageOptions): 
   }
 }
 
-function openSqliteStorage(dataDir: string, { create, now }: StorageOptions): Storage {
+async function openSqliteStorage(
+  dataDir: string,
+  { create, now, onUpgrade }: StorageOptions,
+): Promise<Storage> {
   const path = ledgerPath(dataDir);
   const remains = remainsOfLedger(dataDir);
   // A new ledger would have no freeze, no revocation and no spending, beside keys that may hold money.
@@ -61,6 +67,7 @@ function openSqliteStorage(dataDir: string, { create, now }: StorageOptions): St
       `The ledger at ${path} is gone, though ${remains} remains. Restore a backup. If you have none, export the keys, and import them in a new data directory.`,
     );
   }
+  await upgradeLedger(path, onUpgrade);
   const store = openSqliteStore(path, now, { create });
   return {
     store,

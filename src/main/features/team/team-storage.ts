@@ -7,7 +7,7 @@ import { openPostgresHome } from '../../platform/storage/postgres/postgres-home.
 import { placeOf, SCHEMA } from '../../platform/storage/postgres/server.ts';
 import { FACTS_FORMAT, factsPath } from '../logic/store/format.ts';
 import { LOOP_FORMAT, loopPath } from '../automation/loop/database.ts';
-import type { Storage } from './storage.ts';
+import type { Storage, StorageOptions } from './storage.ts';
 
 export const sideDatabasesIn = (directory: string) => [
   { store: 'facts', path: factsPath(directory), format: FACTS_FORMAT },
@@ -19,7 +19,7 @@ export const copiesOf = (dataDir: string, url: string) =>
   join(dataDir, 'copies', digestOf(placeOf(url)).slice(0, 16));
 
 /** Connects on first use, so that an instance can start while its database is away. */
-export function openTeamStorage(dataDir: string, url: string, options: { create: boolean }): Storage {
+export function openTeamStorage(dataDir: string, url: string, options: StorageOptions): Storage {
   const [address, database] = [{ url, schema: SCHEMA }, placeOf(url)];
   const directory = copiesOf(dataDir, url);
   const store = openPostgresStore(address, options);

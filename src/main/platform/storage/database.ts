@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { extname, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
@@ -22,9 +23,12 @@ export interface Format {
   cacheKilobytes?: number;
   /** Step N takes the file from version N to N + 1. Released steps never change. */
   migrations: readonly string[];
-  /** Finishes what SQL alone cannot, in the transaction of the steps. */
-  afterMigrating?: (database: Database) => void;
+  /** Finishes what SQL alone cannot, in the transaction of the steps. It yields the share that is done. */
+  afterMigrating?: (database: Database) => Iterable<number>;
 }
+
+/** Hears how far an upgrade has got, from 0 to 1. */
+export type OnUpgrade = (share: number) => void;
 
 const BUSY_TIMEOUT_MS = 15_000;
 
@@ -50,9 +54,45 @@ export function openDatabase(path: string, format: Format, { create = true } = {
       }
       createDatabase(path, format);
     }
-    const version = inspect(path, format);
+    const isOutdated = inspect(path, format) < format.migrations.length;
+    database = connectDurably(path, format);
+    if (isOutdated) migrate(database, format);
+    return database;
+  } catch (error) {
+    database?.close();
+    throw storageError(error, path, format);
+  }
+}
 
-    database = connect(path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS }, format.cacheKilobytes);
+/** False too for a file that cannot be read, which `openDatabase` explains. */
+export function needsUpgrade(path: string, format: Format): boolean {
+  try {
+    return inspect(path, format, 0) < format.migrations.length;
+  } catch {
+    return false;
+  }
+}
+
+/** Migrates as `openDatabase` would, with pauses in which a window can be drawn. */
+export async function upgradeDatabase(path: string, format: Format, onUpgrade?: OnUpgrade): Promise<void> {
+  let database: Database | undefined;
+  try {
+    inspect(path, format);
+    database = connectDurably(path, format);
+    for (const share of migrating(database, format)) {
+      onUpgrade?.(share);
+      await setImmediate();
+    }
+  } catch (error) {
+    throw storageError(error, path, format);
+  } finally {
+    database?.close();
+  }
+}
+
+function connectDurably(path: string, format: Format): Database {
+  const database = connect(path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS }, format.cacheKilobytes);
+  try {
     database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
     // Without this, macOS reports a sync while the data is still in the drive's cache.
@@ -60,11 +100,10 @@ export function openDatabase(path: string, format: Format, { create = true } = {
     const pageBytes = Number(database.pragma('page_size', { simple: true }));
     database.pragma(`wal_autocheckpoint = ${LOG_BYTES / pageBytes}`);
     database.pragma(`journal_size_limit = ${2 * LOG_BYTES}`);
-    if (version < format.migrations.length) migrate(database, format);
     return database;
   } catch (error) {
-    database?.close();
-    throw storageError(error, path, format);
+    database.close();
+    throw error;
   }
 }
 
@@ -137,7 +176,7 @@ function createDatabase(path: string, format: Format): void {
 }
 
 /** Gives the format's version. Read-only, because closing a writable connection would checkpoint the file. */
-function inspect(path: string, format: Format): number {
+function inspect(path: string, format: Format, checkedBytes = CHECKED_ON_OPEN_BYTES): number {
   const { size } = statSync(path);
   if (size === 0) throw corrupt(path, format, 'the file is empty');
 
@@ -156,23 +195,24 @@ function inspect(path: string, format: Format): number {
         `The ${format.name} at ${path} is from a newer Governor (format ${version}; this one reads up to ${format.migrations.length}). It was left untouched. Upgrade Governor.`,
       );
     }
-    if (size <= CHECKED_ON_OPEN_BYTES) checkPages(database, format);
+    if (size <= checkedBytes) checkPages(database, format);
     return version;
   } finally {
     database.close();
   }
 }
 
-function migrate(database: Database, format: Format): void {
-  database
-    .transaction(() => {
-      // Read again under the lock: another process may have migrated first.
-      const version = Number(database.pragma('user_version', { simple: true }));
-      const steps = format.migrations.slice(version);
-      for (const step of steps) database.exec(step);
-      if (steps.length > 0) format.afterMigrating?.(database);
-      database.pragma(`application_id = ${format.applicationId}`);
-      database.pragma(`user_version = ${Math.max(version, format.migrations.length)}`);
-    })
-    .immediate();
+const migrate = (database: Database, format: Format) => void Array.from(migrating(database, format));
+
+/** One transaction. If it throws, closing the connection rolls it back. */
+function* migrating(database: Database, format: Format): Generator<number> {
+  database.exec('BEGIN IMMEDIATE');
+  // Read again under the lock: another process may have migrated first.
+  const version = Number(database.pragma('user_version', { simple: true }));
+  const steps = format.migrations.slice(version);
+  for (const step of steps) database.exec(step);
+  if (steps.length > 0) yield* format.afterMigrating?.(database) ?? [];
+  database.pragma(`application_id = ${format.applicationId}`);
+  database.pragma(`user_version = ${Math.max(version, format.migrations.length)}`);
+  database.exec('COMMIT');
 }

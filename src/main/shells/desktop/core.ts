@@ -11,6 +11,7 @@ import { openRemoteCore, type RemoteCore } from '../remote/remote-core.ts';
 import { serve } from '../server/serve.ts';
 import { assertOnSqlite } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
+import type { OnUpgrade } from '../../platform/storage/database.ts';
 import type { PaidOrder } from '../../features/vendor/views.ts';
 import { isDamageTo } from './damage.ts';
 import { createDatabaseChoice } from './database-choice.ts';
@@ -23,6 +24,7 @@ interface CoreOptions {
   keychain: Keychain;
   onChange: (side: Side) => void;
   onOrder: (order: PaidOrder) => void;
+  onUpgrade: OnUpgrade;
 }
 
 /** It costs about as much as the rest of the start, so the window goes first. Whatever needs it sooner starts it. */
@@ -32,15 +34,16 @@ export type Core = Awaited<ReturnType<typeof openCore>>;
 
 export async function openCore(
   settings: Settings,
-  { portWasChosen, isRecovering, keychain, onChange, onOrder }: CoreOptions,
+  { portWasChosen, isRecovering, keychain, onChange, onOrder, onUpgrade }: CoreOptions,
 ) {
   const asReply = (error: unknown) => replyToFailure(error, createLog(settings));
   let { port } = settings;
 
   async function start() {
     await using opening = new AsyncDisposableStack();
-    const governor = opening.adopt(await openGovernor(settings, { isDaemon: true, keychain }), (it) =>
-      it.close(),
+    const governor = opening.adopt(
+      await openGovernor(settings, { isDaemon: true, keychain, onUpgrade }),
+      (it) => it.close(),
     );
     const api = opening.adopt(await serve(governor, { port, orAnyFree: !portWasChosen }), (it) => it.close());
     // After a restore, agents find it where it was.

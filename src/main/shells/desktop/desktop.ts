@@ -11,6 +11,7 @@ import { loginItemFor } from './login.ts';
 import { controlRoomRequests, vendorConsoleRequests } from './requests.ts';
 import { settingsRequests } from './settings-requests.ts';
 import type { Shell } from './shell.ts';
+import { createUpgradeNotice } from './upgrade-notice.ts';
 
 /** Opens the core, its HTTP API and the tray behind the shell. Whatever must be closed again goes on `opened`. */
 export async function startDesktop(
@@ -22,6 +23,7 @@ export async function startDesktop(
 ): Promise<void> {
   const portWasChosen = flags.port !== undefined;
   const news = new EventEmitter<{ change: []; order: [PaidOrder] }>();
+  const upgradeNotice = createUpgradeNotice();
   const core = await openCore(settings, {
     portWasChosen,
     isRecovering,
@@ -31,7 +33,8 @@ export async function startDesktop(
       if (side === 'buyer') news.emit('change');
     },
     onOrder: (order) => news.emit('order', order),
-  });
+    onUpgrade: upgradeNotice.show,
+  }).finally(upgradeNotice.remove);
   opened.defer(core.close);
   opened.defer(() => windows.closeAll());
   connectMenus(core.dispatch);

@@ -23,7 +23,7 @@ import { listsOf } from '../sql/lists.ts';
 import type { Snapshot, Store } from '../store.ts';
 import { createKnownRows, type KnownRows } from './known-rows.ts';
 import { postgresReader } from './reader.ts';
-import { ensureSchema } from './schema.ts';
+import { ensureSchema, type SchemaOptions } from './schema.ts';
 import { load, write } from './statements.ts';
 
 /** Rows are reached by key, and a plan that was made while a table was small must not scan it once it is large. */
@@ -50,7 +50,7 @@ async function settle<Result>(known: KnownRows, query: Query, work: Work<Result>
   }
 }
 
-export function openPostgresStore(address: Address, options: { create: boolean }): PostgresStore {
+export function openPostgresStore(address: Address, options: SchemaOptions): PostgresStore {
   const line = createLine(address, [ABANDONED_AFTER, ...BY_KEY], (query) =>
     ensureSchema(query, address, options),
   );

@@ -1,7 +1,8 @@
+import type { OnUpgrade } from '../../../platform/storage/database.ts';
 import type { Query } from '../../../platform/storage/postgres/server.ts';
 import { EMPTY_JOURNAL, type Head } from '../journal.ts';
 import { listsOf } from '../sql/lists.ts';
-import { ENTRIES_PER_PAGE, type OnUpgrade, rowsFrom } from '../sql/rebuild.ts';
+import { ENTRIES_PER_PAGE, rowsFrom } from '../sql/rebuild.ts';
 import { openScratchStore } from '../sqlite/sqlite-store.ts';
 import { postgresReader } from './reader.ts';
 import { load, write } from './statements.ts';
@@ -20,7 +21,7 @@ export async function rebuildRows(query: Query, onUpgrade?: OnUpgrade): Promise<
       await copy.transact(() => writes);
       await write(query, writes, end);
       head = last;
-      onUpgrade?.(head.seq, end.seq);
+      onUpgrade?.(head.seq / end.seq);
     }
   } finally {
     await copy.close();

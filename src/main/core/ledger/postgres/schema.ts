@@ -1,5 +1,6 @@
 // Makes, checks and migrates Governor's tables in a PostgreSQL database.
 import { GovernorError } from '../../../../shared/errors.ts';
+import type { OnUpgrade } from '../../../platform/storage/database.ts';
 import {
   type Address,
   BEGIN_WRITING,
@@ -67,10 +68,15 @@ export async function formatIn(query: Query, { url, schema }: Address) {
   return { id, version, misplacedIn };
 }
 
+export interface SchemaOptions {
+  create: boolean;
+  onUpgrade?: OnUpgrade;
+}
+
 export async function ensureSchema(
   query: Query,
   address: Address,
-  { create }: { create: boolean },
+  { create, onUpgrade }: SchemaOptions,
 ): Promise<void> {
   const found = await formatIn(query, address);
   if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
@@ -100,7 +106,7 @@ export async function ensureSchema(
   // No instance may commit while the rows are made anew.
   await query(lockNamed(address.schema));
   for (const step of steps) await query(translated(step));
-  if (current && steps.length > 0) await rebuildRows(query);
+  if (current && steps.length > 0) await rebuildRows(query, onUpgrade);
   await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

@@ -7,9 +7,6 @@ import type { Entry, Head } from '../journal.ts';
 
 export const ENTRIES_PER_PAGE = 2000;
 
-/** Hears how many of the journal's entries an upgrade has replayed. */
-export type OnUpgrade = (done: number, total: number) => void;
-
 /** The rows that a page of the journal changes. Hashes and seals are left to the audit, which runs at every start. */
 export function rowsFrom(page: readonly Entry[], previous: Head, load: RowSource['load']): RowWrite[] {
   const draft = new Draft({ now: previous.at, head: () => previous, load });

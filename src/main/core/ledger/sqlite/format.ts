@@ -1,7 +1,7 @@
 import type { Database, Format } from '../../../platform/storage/database.ts';
 import { EMPTY_JOURNAL, type Entry, type Head } from '../journal.ts';
 import { ENTRY_COLUMNS } from '../sql/lists.ts';
-import { ENTRIES_PER_PAGE, type OnUpgrade, rowsFrom } from '../sql/rebuild.ts';
+import { ENTRIES_PER_PAGE, rowsFrom } from '../sql/rebuild.ts';
 import { MIGRATIONS } from '../sql/schema.ts';
 import { tablesOf } from './tables.ts';
 
@@ -15,7 +15,7 @@ export const LEDGER_FORMAT: Format = {
   afterMigrating: rebuildRows,
 };
 
-function rebuildRows(database: Database, onUpgrade?: OnUpgrade): void {
+function* rebuildRows(database: Database): Generator<number> {
   const tables = tablesOf(database);
   const total = Number(database.prepare('SELECT seq FROM journal_head').pluck().get());
   const pageAfter = database.prepare<[number], Entry>(
@@ -26,6 +26,6 @@ function rebuildRows(database: Database, onUpgrade?: OnUpgrade): void {
     for (const { table, key, before, after } of rowsFrom(page, head, (name, at) => tables(name).load(at)))
       tables(table).write(key, before, after);
     head = page.at(-1) ?? head;
-    onUpgrade?.(head.seq, total);
+    yield head.seq / total;
   }
 }

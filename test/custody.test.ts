@@ -346,9 +346,8 @@ test('a withdrawal that is repeated after its reply was lost is not sent again',
 test('a withdrawal whose fate is unknown blocks a repeat until the chain ends it', async () => {
   const { governor, chain, node, balanceOf, address: wallet } = await startDevnet();
   const withdrawal = { network: 'devnet', to: address(), amount: '5', passphrase };
-  node.fault = faults.only('sendTransaction', faults.down);
+  node.fault = faults.only('sendTransaction', () => ({ error: { code: -32601, message: 'Not allowed' } }));
   expect((await governor.ask('withdraw', withdrawal)).code).toBe('TRANSFER_PENDING');
-  node.fault = faults.none;
   expect((await governor.ask('withdraw', withdrawal)).code).toBe('TRANSFER_PENDING');
   expect((await governor.ask('withdraw', { ...withdrawal, amount: '6' })).message).toMatch(
     /nothing new was sent/,
@@ -356,6 +355,7 @@ test('a withdrawal whose fate is unknown blocks a repeat until the chain ends it
 
   chain.skipBlocks(300);
   await governor.must('reconcile');
+  node.fault = faults.none;
   expect((await governor.must('list_transfers')).transfers).toMatchObject([{ status: 'RELEASED' }]);
   expect(await balanceOf(wallet)).toBe(1_000_000n);
   await governor.must('withdraw', withdrawal);

@@ -40,14 +40,13 @@ test('under the public limits, 120 sales are delivered at the first try, and 30 
 test('an order that the node cannot decide is looked for under 150 times in a day, and at once on a new node', async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const stuck = { id: 'stuck', seq: 1, createdMs: Date.now() };
+  const stuck = { id: 'stuck', seq: 1, payment: '{}', createdMs: Date.now() };
   let searches = 0;
   const recovery = startRecovery({
     now: Date.now,
     orders: { total: () => ({ count: 1n }), list: ({ before }) => (before ? [] : [stuck]) },
-    transfers: { open: () => [] },
     checkout: { isRunning: () => false },
-    servers: () => ({ recoveryLookup: { findAll: async (orders) => ((searches += orders.length), []) } }),
+    servers: () => ({ recovery: { findAll: async (orders) => ((searches += orders.length), []) } }),
   } as any);
   onTestFinished(() => recovery.stop());
 

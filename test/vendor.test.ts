@@ -343,9 +343,8 @@ describe('what was never paid', () => {
       productVersion: null,
       amount: '2000',
       inputHash: '',
-      chainId: '',
     };
-    const payment = { payer: '', message: '', expiryHeight: 0, earliestSlot: 0 };
+    const payment = { payer: '', payment: '{}' };
     await Promise.all(
       Array.from({ length: 10_050 }, async (_, index) => {
         const claimed = await orders.claim(
@@ -370,7 +369,7 @@ describe('what was never paid', () => {
 describe('operations', () => {
   async function run(vendor: Shop, name: string, input = {}): Promise<any> {
     const operation: any = vendorOperations.find((one) => one.name === name);
-    const needs = { office: { shop: async () => vendor } };
+    const needs = { vendorService: { shop: async () => vendor } };
     return operation.output.parse((await operation.run(operation.input.parse(input), needs)).data);
   }
 

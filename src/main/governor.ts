@@ -13,7 +13,6 @@ import { createCustody, type Keychain } from './core/custody/custody.ts';
 import { createKeyring } from './core/custody/keyring.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
 import { systemClock } from './platform/timing/clock.ts';
-import './payments/solana/quiet-bigint.ts';
 import { createFeed } from './core/ledger/feed.ts';
 import { newId } from './platform/ids.ts';
 import { createLedger } from './core/ledger/ledger.ts';
@@ -45,6 +44,7 @@ import { createLocalNetwork, portsAfter } from './features/local-network/local-n
 import { createChains } from './features/wallets/chains.ts';
 import { createMarkets } from './features/wallets/markets.ts';
 import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
+import { createBuyerTransfers } from './features/wallets/transfers.ts';
 import { implyingSessions } from './features/spending/implied-sessions.ts';
 import { openStorage } from './features/team/storage.ts';
 import { whenReachable } from './features/team/when-reachable.ts';
@@ -105,6 +105,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });
   ledger.onCommit(vendorService.bulk.noteCommit);
   const chains = createChains(localNetwork, auditor, keyring);
+  const transfers = createBuyerTransfers(ledger, chains, now);
   const outflows = createOutflowWatch(ledger, onChange);
   const reasoning = createReasoning({
     home,
@@ -210,6 +211,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     custody,
     keyring,
     chains,
+    transfers,
     outflows,
     vendorService,
     reports,
@@ -258,6 +260,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await runs.recoverAll();
     if (isDaemon)
       upkeep = await startUpkeep({ ledger, auditor, reconciler, keyring, chains, outflows, preload, log });
+    if (isDaemon) transfers.start(log);
     if (isDaemon) await loop.driver.start();
     // A shop that cannot open must not keep agents from buying.
     if (isDaemon) await vendorService.start().catch((error: unknown) => log(describeError(error)));
@@ -283,6 +286,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await loop.close();
     await reasoning.logic.close();
     await upkeep?.close();
+    await transfers.close();
     await vendorService.close();
     await localNetwork.close();
     await auditor.close();
@@ -323,6 +327,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     /** For when the machine has slept, and holds may have ended or work fallen due meanwhile. */
     wake(): Promise<void> {
       upkeep?.wake();
+      transfers.wake();
       return loop.wake();
     },
 

@@ -1,5 +1,4 @@
-// The vendor with no buyer beside it: the same office as governor.ts builds, and no ledger, agent or loop.
-import './payments/solana/quiet-bigint.ts';
+// The vendor with no buyer beside it: the same service that governor.ts builds, and no ledger, agent or loop.
 import { createLog, type Log } from './platform/log/log.ts';
 import { createDispatch } from './platform/operations/dispatch.ts';
 import { holdDataDirectory } from './platform/storage/data-directory.ts';

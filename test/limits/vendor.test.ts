@@ -178,10 +178,7 @@ function openOrders() {
     productVersion: null,
     amount: '1',
     inputHash: '',
-    chainId: '',
-    message: '',
-    expiryHeight: 0,
-    earliestSlot: 0,
+    payment: '{}',
   };
   function claim(payer: string, input: string) {
     const id = crypto.randomUUID();
@@ -244,7 +241,6 @@ test('pending orders are looked for at most 15 s apart', async () => {
   const looks: number[] = [];
   const recovery = startRecovery({
     orders: { total: () => ({ count: 1n }), list: () => (looks.push(Date.now()), []) },
-    transfers: { open: () => [] },
   } as any);
   await vi.advanceTimersByTimeAsync(50_000);
   recovery.stop();

@@ -5,16 +5,14 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isPublic, type Network, type PublicNetwork } from '../../../shared/networks.ts';
 import type { Feed } from '../ledger/feed.ts';
 import type { Ledger, Read } from '../ledger/ledger.ts';
-import { sealKeyOf } from '../ledger/rules/authority.ts';
-import { freeze } from '../ledger/rules/controls.ts';
-import type { Seal } from '../ledger/rules/draft.ts';
+import type { Seal } from '../ledger/inputs.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import { createKeyStore, passphraseExists } from './key-store.ts';
 import { sealWith } from './seal.ts';
 import { openStretched, openWallets, sealKeyIn, stretchingOf, type Vault, walletsOf } from './vault.ts';
-import { type Keyring, lastLockIn } from './keyring.ts';
+import type { Keyring } from './keyring.ts';
 
 /** The operating system's store of secrets. Only the desktop app has one. */
 export interface Keychain {
@@ -54,7 +52,7 @@ export function createCustody(parts: CustodyParts) {
   let stopWatching: (() => void) | undefined;
 
   /** A ledger that cannot be read lets nothing be signed either. */
-  const obeyLock = () => ledger.read(keyring.obeyLock).catch(() => {});
+  const obeyLock = () => ledger.keyState().then(keyring.obeyLock, () => {});
 
   /** The signer checks for a lock before each signature. Watching also takes the keys out of an idle process. */
   function holdKeys(...unlocked: Parameters<Keyring['unlock']>): void {
@@ -69,14 +67,10 @@ export function createCustody(parts: CustodyParts) {
     const sealKey = sealKeyIn(vault);
     const seal = sealWith(sealKey);
     const reason = `The ledger is sealed with another key than the one in ${file.place}. One of them was replaced.`;
-    const { matches, lastLock } = await ledger.commit((books) => {
-      if (sealKeyOf(books) === undefined)
-        books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: sealKey.address } });
-      if (sealKeyOf(books) !== sealKey.address) freeze(books, 'tampering', reason);
-      return { matches: sealKeyOf(books) === sealKey.address, lastLock: lastLockIn(books) };
-    }, seal);
-    if (!matches) throw new GovernorError('LEDGER_TAMPERED', `${reason} Restore a backup.`);
-    return { vault, seal, lastLock };
+    const state = await ledger.bindSealKey({ seal_key: sealKey.address, reason }, seal);
+    if (state.sealKey !== sealKey.address)
+      throw new GovernorError('LEDGER_TAMPERED', `${reason} Restore a backup.`);
+    return { vault, seal, lastLock: state.lastLock };
   }
 
   function unlock({ vault, seal, lastLock }: OpenVault, call: Pick<Call, 'attended'>): void {
@@ -104,7 +98,7 @@ export function createCustody(parts: CustodyParts) {
   }
 
   async function unlockSigning(source: string, readSecret: () => string): Promise<void> {
-    const lastLock = await ledger.read(lastLockIn);
+    const { lastLock } = await ledger.keyState();
     try {
       const wallets = openWallets(file, Buffer.from(readSecret().trim(), 'base64'));
       if (wallets) holdKeys(wallets, null, lastLock);
@@ -135,9 +129,7 @@ export function createCustody(parts: CustodyParts) {
     async lock(): Promise<void> {
       keyring.lock();
       try {
-        await ledger.commit((books) => {
-          if (sealKeyOf(books) !== undefined) books.record({ kind: 'WALLET_LOCKED', data: {} });
-        });
+        await ledger.lockWallet();
       } catch (error) {
         if (!(error instanceof GovernorError)) throw error;
         throw new GovernorError(
@@ -163,7 +155,7 @@ export function createCustody(parts: CustodyParts) {
     },
 
     async create(passphrase: string): Promise<OpenVault> {
-      if ((await ledger.read(sealKeyOf)) !== undefined) throw passphraseExists('buyer');
+      if ((await ledger.sealKey()) !== undefined) throw passphraseExists('buyer');
       return bind(await keys.create(passphrase));
     },
 

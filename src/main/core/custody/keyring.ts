@@ -1,17 +1,17 @@
 // The keys that are in memory now, and for how long a passphrase typed in the control room counts.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { ChainNetwork, PublicNetwork } from '../../../shared/networks.ts';
-import { sealKeyOf } from '../ledger/rules/authority.ts';
+import type { KeyState, Seal } from '../ledger/inputs.ts';
+import { keyStateOf } from '../ledger/queries.ts';
 import type { BooksView } from '../ledger/rules/books.ts';
-import type { Seal } from '../ledger/rules/draft.ts';
-import { marks } from '../ledger/rules/keys.ts';
 import { type Key, keyFromSeed } from './key.ts';
 import { buyersPlayKey } from './keypair-file.ts';
 import type { Wallets } from './vault.ts';
 
 export const IDLE_LOCK_MS = 5 * 60_000;
 
-export const lastLockIn = (books: BooksView) => Number(books.get('marks', marks.lastLock)?.value ?? 0);
+export const lastLockIn = (books: BooksView) => keyStateOf(books).lastLock;
+const stateIn = (given: KeyState | BooksView) => ('lastLock' in given ? given : keyStateOf(given));
 
 export type Keyring = ReturnType<typeof createKeyring>;
 
@@ -25,8 +25,8 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   let attendedUntil = 0;
   let idleTimer: NodeJS.Timeout | undefined;
 
-  function publicKeyFor(network: PublicNetwork, books: BooksView | undefined): Key {
-    if (books) obeyLock(books);
+  function publicKeyFor(network: PublicNetwork, state: KeyState | undefined): Key {
+    if (state) obeyLock(state);
     const key = signing?.keys.get(network);
     if (!signing || !key) {
       throw new GovernorError(
@@ -35,10 +35,7 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
       );
     }
     // A journal rewritten under someone else's seal key passes every check but this one.
-    if (
-      books &&
-      (sealKeyOf(books) !== signing.sealAddress || books.get('networks', network)?.wallet !== key.address)
-    ) {
+    if (state && (state.sealKey !== signing.sealAddress || state.wallets[network] !== key.address)) {
       throw new GovernorError(
         'LEDGER_TAMPERED',
         "The ledger is not the one that this wallet's vault was sealed to.",
@@ -59,13 +56,15 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   }
 
   /** Drops the keys if any process has locked the wallet since they were opened. */
-  function obeyLock(books: BooksView): void {
-    if (signing && lastLockIn(books) > unlockedAfter) lock();
+  function obeyLock(state: KeyState | BooksView): void {
+    if (signing && stateIn(state).lastLock > unlockedAfter) lock();
   }
 
   return {
-    keyFor: (network: ChainNetwork, books?: BooksView): Key =>
-      network === 'local' ? (playKey ??= buyersPlayKey(dataDir)) : publicKeyFor(network, books),
+    keyFor: (network: ChainNetwork, state?: KeyState | BooksView): Key =>
+      network === 'local'
+        ? (playKey ??= buyersPlayKey(dataDir))
+        : publicKeyFor(network, state && stateIn(state)),
 
     unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
       const keys = new Map(Object.entries(seeds).map(([network, seed]) => [network, keyFromSeed(seed)]));

@@ -27,6 +27,12 @@ export const stretchingSchema = z.object({ cost: z.int().max(2 ** 20), salt: byt
 export const publicKeySchema = z.object({ network: publicNetworkName, address: z.string() });
 export type PublicKey = z.output<typeof publicKeySchema>;
 
+export const keysAt = (addressOn: (network: PublicNetwork) => string | undefined): PublicKey[] =>
+  PUBLIC_NETWORKS.flatMap((network) => {
+    const address = addressOn(network);
+    return address === undefined ? [] : { network, address };
+  });
+
 /** What a vault holds, by public halves, readable while it is locked. Nothing is signed or loosened on its word. */
 const labelSchema = z.object({ sealKey: z.string().nullable(), keys: z.array(publicKeySchema) });
 export type Label = z.output<typeof labelSchema>;

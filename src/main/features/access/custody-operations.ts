@@ -3,8 +3,6 @@ import { z } from 'zod';
 import { timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
-import { endSignIns } from '../../core/ledger/rules/sign-ins.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
@@ -68,7 +66,7 @@ export const custodyOperations = [
     output: custodyView,
     async run({ new_passphrase }, needs, call) {
       // The first seal vouches for all that came before it. A second passphrase is refused, with no audit.
-      if ((await needs.ledger.read(sealKeyOf)) === undefined)
+      if ((await needs.ledger.sealKey()) === undefined)
         await needs.bulk.run('set_passphrase', call, (pace) => needs.auditor.verify(pace));
       needs.custody.unlock(await needs.custody.create(new_passphrase), call);
       return custodyReply(needs);
@@ -86,10 +84,7 @@ export const custodyOperations = [
     output: custodyView,
     async run(input, needs) {
       await needs.custody.changePassphrase(input.passphrase, input.new_passphrase);
-      await needs.ledger.commit((books) => {
-        books.note('PASSPHRASE_CHANGED', {});
-        endSignIns(books);
-      });
+      await needs.ledger.endSignIns({ entries: [{ kind: 'PASSPHRASE_CHANGED', data: {} }] });
       return custodyReply(needs);
     },
   }),
@@ -141,7 +136,7 @@ export const custodyOperations = [
     async run(input, needs) {
       needs.custody.remember((await needs.custody.open(input.passphrase)).vault);
       await needs.ledger
-        .commit((books) => books.note('KEYCHAIN_UNLOCK_ENABLED', {}))
+        .record({ entries: [{ kind: 'KEYCHAIN_UNLOCK_ENABLED', data: {} }] })
         .catch((error: unknown) => {
           needs.custody.forget();
           throw error;
@@ -176,7 +171,7 @@ export const custodyOperations = [
     async run({ path, ...input }, { custody, ledger }) {
       writeSecretFile(path, secretText((await custody.open(input.passphrase)).vault));
       await ledger
-        .commit((books) => books.note('UNLOCK_FILE_WRITTEN', {}))
+        .record({ entries: [{ kind: 'UNLOCK_FILE_WRITTEN', data: {} }] })
         .catch((error: unknown) => {
           rmSync(path, { force: true });
           throw error;

@@ -5,7 +5,7 @@ import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { timeText } from '../../../shared/fields.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
+import { passphraseRequired } from '../../core/ledger/refusal.ts';
 import { filesUnder } from '../../platform/storage/data-directory.ts';
 import { makePrivateFolder } from '../../platform/storage/private-file.ts';
 import { keptFilesIn } from '../team/kept-files.ts';
@@ -95,7 +95,7 @@ const passphraseWasSet = () =>
 /** The seal key to encrypt to: the operator's, or else the vendor's. Null if there is neither, and nothing is secret. */
 async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<string | null> {
   const vault = storage.home.file(VAULT_NAME);
-  const sealKey = await ledger.read(sealKeyOf);
+  const sealKey = await ledger.sealKey();
   if (sealKey !== undefined || vault.exists()) {
     // Throws if the vault is gone or damaged: nothing could then open the backup.
     const inVault = labelOf(vault)?.sealKey ?? sealKey;

@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { markBackedUp } from '../../core/ledger/rules/controls.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 
@@ -22,14 +20,11 @@ export const backupOperations = [
     input: z.strictObject({ path: filePath.describe('A new or empty folder') }),
     output: z.object({ path: z.string(), encrypted: z.boolean() }),
     async run({ path }, { ledger, backUpTo }) {
-      const wallets = await ledger.read((books) =>
-        PUBLIC_NETWORKS.flatMap((name) => books.get('networks', name)?.wallet ?? []),
-      );
+      const { wallets } = await ledger.keyState();
       const { encrypted } = await backUpTo(path);
       // The backup is whole either way. Without the mark, the wallet only goes on asking for one.
-      await ledger
-        .commit((books) => wallets.forEach((wallet) => markBackedUp(books, wallet)))
-        .catch(() => {});
+      for (const wallet of Object.values(wallets))
+        if (wallet) await ledger.markBackedUp(wallet).catch(() => {});
       return ok({ path, encrypted });
     },
   }),

@@ -3,11 +3,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { hasCode } from '../../../shared/errors.ts';
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { diskFile } from '../../platform/storage/kept-file.ts';
 import { vendorDirectory } from '../vendor/directory.ts';
 import { openSetupFile, type StoredSetup, vendorVaultPath } from '../vendor/setup-file.ts';
-import { isReadable, labelOf } from '../../core/custody/vault.ts';
+import { isReadable, keysAt, labelOf } from '../../core/custody/vault.ts';
 
 const anchorSchema = z.object({ sealKey: z.string(), revision: z.int() });
 
@@ -37,15 +36,11 @@ export function vendorIn(dataDir: string) {
     // One that lacks only its key file or its vault is still the one to keep.
     isDamaged = !hasCode(error, 'VENDOR_LOCKED') && !hasCode(error, 'STORAGE_MISSING');
   }
-  const wallets = PUBLIC_NETWORKS.flatMap((network) => {
-    const address = setup?.networks[network]?.wallet;
-    return address === undefined ? [] : { network, address };
-  });
   return {
     vault,
     hasSoundVault: isReadable(vault),
     sealKey: label?.sealKey ?? anchor?.sealKey ?? null,
-    keys: label?.keys ?? wallets,
+    keys: label?.keys ?? keysAt((network) => setup?.networks[network]?.wallet),
     /** False if the vault may hold more than `keys`. */
     isLabelled: Boolean(label),
     /** Null if the set-up is damaged. */

@@ -4,8 +4,8 @@ import { amountText } from '../../../shared/amount.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import {
   chainNetworkName,
+  chainOn,
   explorerUrl,
-  PUBLIC_NETWORKS,
   type PublicNetwork,
   publicNetworkName,
 } from '../../../shared/networks.ts';
@@ -20,17 +20,14 @@ import {
   listKeys,
 } from '../../core/custody/kept-keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { passphraseNotSet } from '../../core/ledger/rules/authority.ts';
-import { markBackedUp, setupBar } from '../../core/ledger/rules/controls.ts';
-import { refusalError } from '../../core/ledger/rules/refusal.ts';
+import { passphraseNotSet, refusalError, setupRefusal } from '../../core/ledger/refusal.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { walletExists } from '../../core/custody/key-store.ts';
-import { parseKeypair } from '../../core/custody/keypair-file.ts';
+import { familyOf } from '../../payments/families.ts';
 import type { Chains } from './chains.ts';
-import { setupOf } from './network-operations.ts';
 import type { OutflowWatch } from './outflow-watch.ts';
 
 interface Needs {
@@ -45,14 +42,6 @@ interface Needs {
 const operation = operationNeeding<Needs>();
 
 const MOST_KEYPAIR_BYTES = 4096;
-
-const FUNDING = {
-  local: 'Play money: the first run funds this wallet.',
-  devnet:
-    'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its token account. Purchases need no SOL; withdrawals do, from https://faucet.solana.com.',
-  mainnet:
-    'Send USDC on Solana to this address, and no more than you would let agents spend. Purchases need no SOL; a withdrawal needs about 0.003.',
-};
 
 const walletView = z.object({
   network: chainNetworkName,
@@ -81,15 +70,12 @@ async function addWallet(
 ): Promise<Reply<z.input<typeof addedWallet>>> {
   const { network } = input;
   if (!custody.hasVault()) throw passphraseNotSet();
-  const setup = await auditor.replayed((books) => setupOf(books, network));
-  if (setup.wallet !== null) throw walletExists(network);
-  if (!setup.enabled) throw refusalError(setupBar(network, setup));
+  const setup = await auditor.verified.networkSetup(network);
+  if (setup?.wallet) throw walletExists(network);
+  if (!setup?.enabled) throw refusalError(setupRefusal(network, setup));
 
   const { seal, address } = await custody.addKey(input.passphrase, network, imported);
-  await ledger.commit((books) => {
-    books.record({ kind: 'NETWORK_SET', data: { ...setup, wallet: address } });
-    if (imported) markBackedUp(books, address);
-  }, seal);
+  await ledger.setNetwork({ ...setup, wallet: address, isBackedUp: imported !== undefined }, seal);
   // If the node is down, the watch starts before the first payment instead.
   await outflows.check(await chains.open(network)).catch(() => {});
 
@@ -97,7 +83,7 @@ async function addWallet(
   return { ok: true, code: 'OK', data: { network, address }, message };
 }
 
-function readKeypairFile(path: string): Uint8Array {
+function readKeyFile({ network, path }: { network: PublicNetwork; path: string }): Uint8Array {
   const file = statSync(path, { throwIfNoEntry: false });
   if (!file?.isFile() || file.size > MOST_KEYPAIR_BYTES) {
     throw new GovernorError(
@@ -105,7 +91,7 @@ function readKeypairFile(path: string): Uint8Array {
       `${path} must be a keypair file of at most ${MOST_KEYPAIR_BYTES} bytes.`,
     );
   }
-  return parseKeypair(readFileSync(path, 'utf8'), path);
+  return familyOf(chainOn(network)).importKey(readFileSync(path, 'utf8'), path);
 }
 
 export const walletOperations = [
@@ -125,14 +111,13 @@ export const walletOperations = [
         explorer_url: null,
         balances: null,
         problem: null,
-        funding: FUNDING[network],
+        funding: chainOn(network).funding,
       };
       try {
-        const { rpc, wallet } = await chains.open(network);
+        const { node, wallet } = await chains.open(network);
         Object.assign(view, { address: wallet, explorer_url: explorerUrl(network, 'address', wallet) });
-        const { readBalances } = await import('../../payments/solana/balances.ts');
-        const { usdc, lamports, hasTokenAccount, frozen } = await readBalances(rpc, network, wallet);
-        const amounts = { usdc: usdc.toString(), lamports: lamports.toString() };
+        const { usdc, native, hasTokenAccount, frozen } = await node.balances(wallet);
+        const amounts = { usdc: usdc.toString(), lamports: native.toString() };
         return ok({
           ...view,
           balances: { ...amounts, has_token_account: hasTokenAccount, frozen_by_issuer: frozen },
@@ -163,7 +148,7 @@ export const walletOperations = [
     command: 'wallet import <network> <path>',
     input: z.strictObject({ network: publicNetworkName, path: filePath, passphrase }),
     output: addedWallet,
-    run: async (input, needs) => addWallet(needs, input, readKeypairFile(input.path)),
+    run: async (input, needs) => addWallet(needs, input, readKeyFile(input)),
   }),
 
   operation({
@@ -179,10 +164,8 @@ export const walletOperations = [
       const exported = await custody.exportKey(input);
       const { network, address } = exported;
       return ledger
-        .commit((books) => {
-          books.note('WALLET_EXPORTED', { network, address });
-          markBackedUp(books, address);
-        })
+        .record({ entries: [{ kind: 'WALLET_EXPORTED', data: { network, address } }] })
+        .then(() => ledger.markBackedUp(address))
         .then(
           () => ok(exported),
           (error: unknown) => exportedUnrecorded(exported, error),
@@ -200,9 +183,9 @@ export const walletOperations = [
     input: z.strictObject({}),
     output: z.object({ keys: z.array(listedKey) }),
     async run(_input, { ledger, home }) {
-      const wallets = await ledger.read((books) => PUBLIC_NETWORKS.map((network) => setupOf(books, network)));
+      const { wallets } = await ledger.keyState();
       const isUsed = ({ network, address, vault }: ListedKey) =>
-        vault === 'in_use' && wallets.some((setup) => setup.network === network && setup.wallet === address);
+        vault === 'in_use' && network !== null && wallets[network] === address;
       return ok({ keys: listKeys(home).filter((key) => !isUsed(key)) });
     },
   }),

@@ -3,23 +3,20 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import { PUBLIC_NETWORKS } from '../../../../shared/networks.ts';
+import { defaultNodeOf, PUBLIC_NETWORKS } from '../../../../shared/networks.ts';
 import type { Restored, RestorePreview, RestoreSecrets } from '../../../../shared/restore.ts';
 import { counted } from '../../../../shared/words.ts';
 import { SETTINGS_NAME } from '../../agents/gemini/configuration.ts';
 import { createLedger, type Ledger } from '../../../core/ledger/ledger.ts';
-import { sealKeyOf } from '../../../core/ledger/rules/authority.ts';
-import type { BooksView } from '../../../core/ledger/rules/books.ts';
 import { parseChange } from '../../../core/ledger/changes.ts';
-import { guardsOf } from '../../../core/ledger/rules/guards.ts';
 import { listsOf } from '../../../core/ledger/sql/lists.ts';
 import { sqliteReader } from '../../../core/ledger/sqlite/reader.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../../core/ledger/sqlite/sqlite-store.ts';
 import { connect } from '../../../platform/storage/connect.ts';
 import { holdDataDirectory, takeDataDirectory } from '../../../platform/storage/data-directory.ts';
-import { setupOf } from '../../wallets/network-operations.ts';
+import { PROJECTIONS } from '../../projections/projections.ts';
 import { sealWith } from '../../../core/custody/seal.ts';
-import { type Label, sealKeyIn } from '../../../core/custody/vault.ts';
+import { keysAt, type Label, sealKeyIn } from '../../../core/custody/vault.ts';
 import { createAuditor } from '../../../core/audit/auditor.ts';
 import { LEDGER, readBackup, unpack } from '../folder.ts';
 import { takeScratch } from '../scratch.ts';
@@ -73,7 +70,7 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
   staging.take(LEDGER);
 
   const ours = await keysNamedHere(dataDir).catch(() => null);
-  const inForce = vaults.choose(await withLedger(incoming, (ledger) => ledger.read(keysNamedIn)), ours);
+  const inForce = vaults.choose(await withLedger(incoming, keysNamedIn), ours);
   const entries = await withLedger(incoming, (ledger) => audit(ledger, staging));
   const sealKey = inForce && sealKeyIn(inForce.opened.vault);
   const seal = sealKey ? { address: sealKey.address, sign: sealWith(sealKey) } : undefined;
@@ -82,19 +79,19 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
     replacedDir: dataDir,
     seal,
     now: Date.now,
+    projections: PROJECTIONS,
   });
   describe(carried, ours !== null, staging);
 
   // A key that the ledger does not name would be a wallet that nobody is shown.
-  const { wallets, guards } = await withLedger(incoming, (ledger) =>
-    ledger.commit((books) => {
-      for (const { network, address } of inForce ? vaults.keys(inForce) : []) {
-        const setup = setupOf(books, network);
-        if (setup.wallet === null) books.record({ kind: 'NETWORK_SET', data: { ...setup, wallet: address } });
-      }
-      return { wallets: keysNamedIn(books).keys, guards: guardsOf(books, null) };
-    }, seal?.sign),
-  );
+  const { wallets, guards } = await withLedger(incoming, async (ledger) => {
+    for (const { network, address } of inForce ? vaults.keys(inForce) : []) {
+      const unused = { network, enabled: false, rpc_url: defaultNodeOf(network), facilitator_url: null };
+      const setup = await ledger.networkSetup(network);
+      if (!setup?.wallet) await ledger.setNetwork({ ...unused, ...setup, wallet: address }, seal?.sign);
+    }
+    return { wallets: (await keysNamedIn(ledger)).keys, guards: await ledger.guards(null) };
+  });
   await vaults.stage(staging, inForce, wallets, ours);
   await stageFacts(staging, guards);
   stageLoop(staging, carried.isComplete, Date.now());
@@ -108,16 +105,15 @@ async function withLedger<Result>(
   directory: string,
   work: (ledger: Ledger) => Promise<Result>,
 ): Promise<Result> {
-  const ledger = createLedger(openSqliteStore(ledgerPath(directory), Date.now, { create: false }));
+  const ledger = createLedger(
+    openSqliteStore(ledgerPath(directory), Date.now, { create: false, projections: PROJECTIONS }),
+  );
   return work(ledger).finally(() => ledger.close());
 }
 
-function keysNamedIn(books: BooksView): Label {
-  const keys = PUBLIC_NETWORKS.flatMap((network) => {
-    const address = setupOf(books, network).wallet;
-    return address === null ? [] : { network, address };
-  });
-  return { sealKey: sealKeyOf(books) ?? null, keys };
+async function keysNamedIn(ledger: Ledger): Promise<Label> {
+  const { sealKey = null, wallets } = await ledger.keyState();
+  return { sealKey, keys: keysAt((network) => wallets[network]) };
 }
 
 /** The present ledger may be in use, damaged or of an older format, so it is opened for reading only. */

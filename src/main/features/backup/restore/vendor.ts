@@ -21,7 +21,7 @@ const isSound = (path: string) =>
 const BACKUP_IS_AHEAD = `
   SELECT NOT EXISTS (SELECT 1 FROM main.orders ours LEFT JOIN backup.orders theirs USING (id)
                      WHERE theirs.id IS NULL OR ours.updated_ms > theirs.updated_ms)
-     AND NOT EXISTS (SELECT message FROM main.transfers EXCEPT SELECT message FROM backup.transfers)
+     AND NOT EXISTS (SELECT id, created_ms FROM main.transfers EXCEPT SELECT id, created_ms FROM backup.transfers)
      AND (SELECT count(*) FROM backup.orders) + (SELECT count(*) FROM backup.transfers)
        > (SELECT count(*) FROM main.orders) + (SELECT count(*) FROM main.transfers)`;
 

@@ -1,0 +1,56 @@
+// The buyer's instances of the transfer service: one for each public network, all stored in the ledger.
+import { PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
+import type { Seal } from '../../core/ledger/inputs.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { Transfer } from '../../core/ledger/records.ts';
+import { refusalError } from '../../core/ledger/refusal.ts';
+import {
+  createTransferService,
+  type TransferRequest,
+  type TransferStore,
+} from '../../core/transfers/transfer-service.ts';
+import type { Chains } from './chains.ts';
+
+interface SealedRequest extends TransferRequest<Transfer['kind']> {
+  seal: Seal;
+}
+
+function ledgerStore(ledger: Ledger, network: PublicNetwork): TransferStore<Transfer, SealedRequest> {
+  return {
+    open: async () => [(await ledger.openTransfer(network)) ?? []].flat(),
+    async under(key) {
+      const { id, live } = await ledger.transferUnder(key);
+      return { id, live, memo: await ledger.transferMemo(id) };
+    },
+    latestSettled: async (purpose) =>
+      (await ledger.lists.transfers({ ...purpose, status: 'SETTLED' }, { before: undefined, limit: 1 }))[0],
+    async refusal() {
+      const frozen = await ledger.freezeRefusal();
+      return frozen && refusalError(frozen);
+    },
+    start: (transfer_id, payment, { purpose, seal }) =>
+      ledger.startTransfer({ transfer_id, ...purpose, payment }, seal),
+    // The journal has only how a transfer ended.
+    record: async (transfer, verdict) =>
+      verdict.state === 'open'
+        ? { ...transfer, reason: verdict.reason }
+        : ledger.endTransfer({ transfer_id: transfer.id, verdict }),
+  };
+}
+
+export type BuyerTransfers = ReturnType<typeof createBuyerTransfers>;
+
+export function createBuyerTransfers(ledger: Ledger, chains: Chains, now: () => number) {
+  const serviceOn = (network: PublicNetwork) =>
+    createTransferService(ledgerStore(ledger, network), () => chains.open(network), now);
+  const all = PUBLIC_NETWORKS.map((network) => [network, serviceOn(network)] as const);
+  const services = Object.fromEntries(all) as Record<PublicNetwork, ReturnType<typeof serviceOn>>;
+  return {
+    on: (network: PublicNetwork) => services[network],
+    /** A network that cannot be reached leaves its transfer open, and does not hold up the others. */
+    resolveOpen: () => Promise.allSettled(all.map(([, service]) => service.resolveOpen())),
+    start: (log: (message: string) => void) => all.forEach(([, service]) => service.start(log)),
+    wake: () => all.forEach(([, service]) => service.wake()),
+    close: () => Promise.all(all.map(([, service]) => service.close())),
+  };
+}

@@ -21,10 +21,12 @@ import { onTestFinished } from './teardown.ts';
 export const USDC = new PublicKey(CLUSTERS.local.usdcMint);
 export const SOL = 1_000_000_000n;
 
+const STARTED_AT = Date.now();
+
 /** A chain that is closed when the test ends. Unless given a clock, it makes blocks only by `skipBlocks`. */
 export async function startTestChain({
   directory = scratchDirectory(),
-  now = (): number => 1_800_000_000_000,
+  now = (): number => STARTED_AT,
 } = {}) {
   const chain = await startLocalChain({ directory, port: { port: 0 }, now });
   onTestFinished(() => chain.close());

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { _electron } from '@playwright/test';
 import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { keyFromSeed } from '../src/main/core/custody/key.ts';
-import { parseKeypair } from '../src/main/core/custody/keypair-file.ts';
+import { parseKeypair } from '../src/main/payments/solana/keys.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { appArguments, card, type Desktop, expect, must, press, test } from './support/desktop.ts';

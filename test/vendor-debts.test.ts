@@ -9,7 +9,7 @@ import { createRpc } from '../src/main/payments/solana/rpc.ts';
 import { sendTransfer } from '../src/main/payments/solana/transfer.ts';
 import { memoInstruction } from '../src/main/payments/solana/wire-transaction.ts';
 import { keyFromSeed } from '../src/main/core/custody/key.ts';
-import { parseKeypair } from '../src/main/core/custody/keypair-file.ts';
+import { parseKeypair } from '../src/main/payments/solana/keys.ts';
 import { faults, startFaultyRpc } from './support/faulty-rpc.ts';
 import { PASSPHRASE as passphrase } from './support/governor.ts';
 import { closeUsdcAccount, fundedWallet, signedTransaction, SOL } from './support/local-chain.ts';

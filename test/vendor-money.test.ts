@@ -8,7 +8,7 @@ import { Agent, request } from 'undici';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openSetupFile } from '../src/main/features/vendor/setup-file.ts';
 import { keyFromSeed, newSeed } from '../src/main/core/custody/key.ts';
-import { parseKeypair } from '../src/main/core/custody/keypair-file.ts';
+import { parseKeypair } from '../src/main/payments/solana/keys.ts';
 import { decrypt, encrypt } from '../src/main/core/custody/vault.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { PASSPHRASE as passphrase } from './support/governor.ts';

@@ -13,6 +13,7 @@ import { createCustody, type Keychain } from './core/custody/custody.ts';
 import { createKeyring } from './core/custody/keyring.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
 import { systemClock } from './platform/timing/clock.ts';
+import { familyOf } from './payments/families.ts';
 import { createFeed } from './core/ledger/feed.ts';
 import { newId } from './platform/ids.ts';
 import { createLedger } from './core/ledger/ledger.ts';
@@ -96,8 +97,8 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   ledger.onCommit(bulk.noteCommit);
   const auditor = createAuditor({ ledger, dataDir: home.directory, now, log, bulk });
   const hasGovernanceTools = (agentId: string) => ledger.read((books) => mayGovern(books, agentId));
-  const keyring = createKeyring(dataDir, now, onChange);
-  const custody = createCustody({ ...options, dataDir, home, ledger, feed, keyring, log });
+  const keyring = createKeyring(dataDir, now, onChange, familyOf);
+  const custody = createCustody({ ...options, dataDir, home, ledger, feed, keyring, familyOf, log });
 
   const ports = portsAfter(settings.port);
   const buyerAddress = () => keyring.keyFor('local').address;

@@ -6,7 +6,8 @@ import type { Settings } from './platform/settings/settings.ts';
 import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
 import { createVendorService, type VendorServiceOptions } from './features/vendor/vendor-service.ts';
 import { vendorOperations } from './features/vendor/operations/operations.ts';
-import { buyersPlayKey } from './core/custody/keypair-file.ts';
+import { familyOf } from './payments/families.ts';
+import { buyersPlayKey } from './core/custody/play-key.ts';
 
 export interface VendorAloneOptions extends Pick<
   VendorServiceOptions,
@@ -23,7 +24,7 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
   const ownLog = createLog(settings);
   const { log = ownLog } = options;
   // Whoever starts the local chain funds the play wallet, so that a buyer who comes later can pay.
-  const buyerAddress = () => buyersPlayKey(dataDir).address;
+  const buyerAddress = () => buyersPlayKey(dataDir, familyOf).address;
   const localNetwork = createLocalNetwork({
     ...options,
     dataDir,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { restoreBackup } from '../../src/main/features/backup/restore/restore.ts';
 import { filesUnder } from '../../src/main/platform/storage/data-directory.ts';
 import { keyFromSeed } from '../../src/main/core/custody/key.ts';
-import { parseKeypair } from '../../src/main/core/custody/keypair-file.ts';
+import { parseKeypair } from '../../src/main/payments/solana/keys.ts';
 import { openTestGovernor } from './governor.ts';
 import { scratchDirectory } from './scratch.ts';
 

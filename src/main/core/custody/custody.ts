@@ -9,6 +9,7 @@ import type { Seal } from '../ledger/inputs.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
+import type { FamilyOf } from './key.ts';
 import { createKeyStore, passphraseExists } from './key-store.ts';
 import { sealWith } from './seal.ts';
 import { openStretched, openWallets, sealKeyIn, stretchingOf, type Vault, walletsOf } from './vault.ts';
@@ -28,6 +29,7 @@ export interface CustodyParts {
   ledger: Ledger;
   feed: Feed;
   keyring: Keyring;
+  familyOf: FamilyOf;
   keychain?: Keychain;
   /** A process that lives for one command has nobody to ask later, so a passphrase unlocks it at once. */
   isDaemon: boolean;
@@ -45,8 +47,8 @@ export interface OpenVault {
 export type Custody = ReturnType<typeof createCustody>;
 
 export function createCustody(parts: CustodyParts) {
-  const { dataDir, ledger, feed, keyring, keychain, isDaemon, scryptCost, log } = parts;
-  const keys = createKeyStore('buyer', parts.home, { scryptCost, beforeChange: bind });
+  const { dataDir, ledger, feed, keyring, keychain, familyOf, isDaemon, scryptCost, log } = parts;
+  const keys = createKeyStore('buyer', parts.home, { familyOf, scryptCost, beforeChange: bind });
   const { file } = keys;
   const keychainPath = join(dataDir, 'keychain.bin');
   let stopWatching: (() => void) | undefined;
@@ -110,6 +112,7 @@ export function createCustody(parts: CustodyParts) {
 
   return {
     open,
+    keyIn: keys.keyIn,
     exportKey: keys.exportKey,
     unlock,
     obeyLock,

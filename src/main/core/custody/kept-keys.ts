@@ -1,12 +1,12 @@
 // Every key that is kept: in the vault, and in vaults that a restore set aside. Nothing here needs the ledger.
 import { z } from 'zod';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
-import { publicNetworkName } from '../../../shared/networks.ts';
+import { chainOn, publicNetworkName } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
-import { formatKeypair } from './keypair-file.ts';
+import type { FamilyOf } from './key.ts';
 import { isReadable, keysIn, labelOf, openVault, VAULT_NAME } from './vault.ts';
 import { passphrase } from './fields.ts';
 
@@ -55,7 +55,12 @@ export const exportRequest = z.strictObject({
 });
 export type ExportRequest = z.output<typeof exportRequest>;
 
-async function findKey(files: Files, { network, address, ...given }: ExportRequest, owner: Owner) {
+async function findKey(
+  files: Files,
+  { network, address, ...given }: ExportRequest,
+  familyOf: FamilyOf,
+  owner: Owner,
+) {
   const setAside = setAsideVaultsIn(files).filter((name) => owner === 'buyer' || isVendors(name));
   let failure: unknown;
   let hasOpened = false;
@@ -65,7 +70,7 @@ async function findKey(files: Files, { network, address, ...given }: ExportReque
     });
     if (!vault) continue;
     hasOpened = true;
-    const key = keysIn(vault).find(
+    const key = keysIn(vault, familyOf).find(
       (one) => one.network === network && one.address === (address ?? one.address),
     );
     if (key) return key;
@@ -78,9 +83,14 @@ async function findKey(files: Files, { network, address, ...given }: ExportReque
   throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${network} ${what} to export.`);
 }
 
-export async function exportKey(files: Files, request: ExportRequest, owner: Owner = 'buyer') {
-  const { network, address, seed } = await findKey(files, request, owner);
-  writeSecretFile(request.path, formatKeypair(seed));
+export async function exportKey(
+  files: Files,
+  request: ExportRequest,
+  familyOf: FamilyOf,
+  owner: Owner = 'buyer',
+) {
+  const { network, address, seed } = await findKey(files, request, familyOf, owner);
+  writeSecretFile(request.path, familyOf(chainOn(network)).exportKey(seed));
   return { network, address, path: request.path };
 }
 

@@ -1,9 +1,9 @@
 // One owner's vault, and all that is done to it with the passphrase. The buyer and the vendor each have their own.
 import { GovernorError } from '../../../shared/errors.ts';
-import type { PublicNetwork } from '../../../shared/networks.ts';
+import { chainOn, type PublicNetwork } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { exportKey, type ExportRequest, type Files, type Owner, VAULTS } from './kept-keys.ts';
-import { keyFromSeed, newSeed } from './key.ts';
+import { type FamilyOf, newSeed } from './key.ts';
 import { encryptVault, newVault, openVault, SCRYPT_COST, type Vault, withNewSigningSecret } from './vault.ts';
 
 const PASSPHRASE_EXISTS = {
@@ -18,13 +18,14 @@ export const walletExists = (network: PublicNetwork) =>
   new GovernorError('WALLET_EXISTS', `There is already a ${network} wallet, and a key is never overwritten.`);
 
 interface KeyStoreOptions {
+  familyOf: FamilyOf;
   scryptCost?: number;
   /** Throws to refuse a change to a vault that the passphrase has opened. */
   beforeChange?: (vault: Vault) => Promise<unknown>;
 }
 
 export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOptions) {
-  const { scryptCost = SCRYPT_COST, beforeChange } = options;
+  const { familyOf, scryptCost = SCRYPT_COST, beforeChange } = options;
   const file = files.file(VAULTS[owner]);
   const inTurn = oneAtATime();
 
@@ -37,21 +38,34 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
     const opened = await open(passphrase);
     await beforeChange?.(opened);
     const vault = change(opened);
-    if (vault === opened || file.replace(before, await encryptVault(vault, newPassphrase, scryptCost)))
+    if (
+      vault === opened ||
+      file.replace(before, await encryptVault(vault, newPassphrase, scryptCost, familyOf))
+    )
       return vault;
     throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
+  }
+
+  function keyIn(vault: Vault | null, network: PublicNetwork) {
+    const seed = vault?.seeds[network];
+    if (seed) return familyOf(chainOn(network)).keyFromSeed(seed);
+    throw new GovernorError(
+      'PAYMENT_SETUP_REQUIRED',
+      `The vault has no ${network} key. Restore a later backup of it.`,
+    );
   }
 
   return {
     file,
     open,
-    exportKey: (request: ExportRequest) => inTurn(() => exportKey(files, request, owner)),
+    keyIn,
+    exportKey: (request: ExportRequest) => inTurn(() => exportKey(files, request, familyOf, owner)),
 
     /** `beforeWrite` is for whatever must be on disk before the vault is. */
     async create(passphrase: string, beforeWrite?: (vault: Vault) => void): Promise<Vault> {
       if (file.exists()) throw passphraseExists(owner);
       const vault = newVault();
-      const encrypted = await encryptVault(vault, passphrase, scryptCost);
+      const encrypted = await encryptVault(vault, passphrase, scryptCost, familyOf);
       beforeWrite?.(vault);
       if (file.replace(null, encrypted)) return vault;
       throw passphraseExists(owner);
@@ -61,14 +75,12 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
 
     /** Stores a new or an imported key. If the network has one it is kept, so this can be repeated after a crash. */
     async addKey(passphrase: string, network: PublicNetwork, imported?: Uint8Array) {
-      let seed = imported ?? newSeed();
       const vault = await update(passphrase, (opened) => {
         const kept = opened.seeds[network];
-        seed = kept ?? seed;
-        if (imported && Buffer.compare(seed, imported) !== 0) throw walletExists(network);
-        return kept ? opened : { ...opened, seeds: { ...opened.seeds, [network]: seed } };
+        if (kept && imported && Buffer.compare(kept, imported) !== 0) throw walletExists(network);
+        return kept ? opened : { ...opened, seeds: { ...opened.seeds, [network]: imported ?? newSeed() } };
       });
-      return { vault, address: keyFromSeed(seed).address };
+      return { vault, address: keyIn(vault, network).address };
     },
   };
 }

@@ -1,7 +1,12 @@
 import { createPrivateKey, createPublicKey, randomBytes, sign, verify } from 'node:crypto';
 import { base58 } from '@scure/base';
+import type { Chain } from '../../../shared/networks.ts';
+import type { ChainFamily } from '../chain/family.ts';
 
-export const SEED_BYTES = 32;
+/** Custody stores seeds. A chain's family makes a wallet's key from one, and reads and writes its key files. */
+export type FamilyOf = (chain: Chain) => ChainFamily;
+
+const SEED_BYTES = 32;
 
 /** An Ed25519 key that can sign and nothing else: the secret cannot be read back from it. */
 export interface Key {

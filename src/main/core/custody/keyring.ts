@@ -1,11 +1,12 @@
 // The keys that are in memory now, and for how long a passphrase typed in the control room counts.
 import { GovernorError } from '../../../shared/errors.ts';
-import type { ChainNetwork, PublicNetwork } from '../../../shared/networks.ts';
+import { type ChainNetwork, chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
 import type { KeyState, Seal } from '../ledger/inputs.ts';
 import { keyStateOf } from '../ledger/queries.ts';
 import type { BooksView } from '../ledger/rules/books.ts';
-import { type Key, keyFromSeed } from './key.ts';
-import { buyersPlayKey } from './keypair-file.ts';
+import type { FamilyOf } from './key.ts';
+import type { WalletKey } from '../chain/family.ts';
+import { buyersPlayKey } from './play-key.ts';
 import type { Wallets } from './vault.ts';
 
 export const IDLE_LOCK_MS = 5 * 60_000;
@@ -15,9 +16,9 @@ const stateIn = (given: KeyState | BooksView) => ('lastLock' in given ? given : 
 
 export type Keyring = ReturnType<typeof createKeyring>;
 
-export function createKeyring(dataDir: string, now: () => number, onChange: () => void) {
-  let playKey: Key | undefined;
-  let signing: { sealAddress: string; keys: Map<string, Key>; secretsKey: Uint8Array } | null = null;
+export function createKeyring(dataDir: string, now: () => number, onChange: () => void, familyOf: FamilyOf) {
+  let playKey: WalletKey | undefined;
+  let signing: { sealAddress: string; keys: Map<string, WalletKey>; secretsKey: Uint8Array } | null = null;
   /** Null when signing was unlocked without the passphrase. */
   let seal: Seal | null = null;
   /** The ledger's last lock when the keys were opened. */
@@ -25,7 +26,7 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   let attendedUntil = 0;
   let idleTimer: NodeJS.Timeout | undefined;
 
-  function publicKeyFor(network: PublicNetwork, state: KeyState | undefined): Key {
+  function publicKeyFor(network: PublicNetwork, state: KeyState | undefined): WalletKey {
     if (state) obeyLock(state);
     const key = signing?.keys.get(network);
     if (!signing || !key) {
@@ -61,13 +62,15 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   }
 
   return {
-    keyFor: (network: ChainNetwork, state?: KeyState | BooksView): Key =>
+    keyFor: (network: ChainNetwork, state?: KeyState | BooksView): WalletKey =>
       network === 'local'
-        ? (playKey ??= buyersPlayKey(dataDir))
+        ? (playKey ??= buyersPlayKey(dataDir, familyOf))
         : publicKeyFor(network, state && stateIn(state)),
 
     unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
-      const keys = new Map(Object.entries(seeds).map(([network, seed]) => [network, keyFromSeed(seed)]));
+      const keys = new Map<string, WalletKey>();
+      for (const network of PUBLIC_NETWORKS)
+        if (seeds[network]) keys.set(network, familyOf(chainOn(network)).keyFromSeed(seeds[network]));
       signing = { sealAddress, keys, secretsKey };
       seal = withSeal ?? seal;
       unlockedAfter = lastLock;

@@ -5,9 +5,9 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes, scrypt } from 'node:crypto';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { PUBLIC_NETWORKS, type PublicNetwork, publicNetworkName } from '../../../shared/networks.ts';
+import { chainOn, PUBLIC_NETWORKS, type PublicNetwork, publicNetworkName } from '../../../shared/networks.ts';
 import type { KeptFile } from '../../platform/storage/kept-file.ts';
-import { type Key, keyFromSeed, newSeed } from './key.ts';
+import { type FamilyOf, keyFromSeed, newSeed } from './key.ts';
 
 /** 128 MB and about a third of a second for each guess. */
 export const SCRYPT_COST = 2 ** 17;
@@ -71,23 +71,17 @@ export interface KeptKey extends PublicKey {
 }
 
 /** The wallets first, then the spare keys. */
-export function keysIn({ seeds, spares = [] }: Vault): KeptKey[] {
+export function keysIn({ seeds, spares = [] }: Vault, familyOf: FamilyOf): KeptKey[] {
   const wallets = PUBLIC_NETWORKS.flatMap((network) =>
     seeds[network] ? { network, seed: seeds[network] } : [],
   );
-  return [...wallets, ...spares].map((key) => ({ ...key, address: keyFromSeed(key.seed).address }));
+  return [...wallets, ...spares].map((key) => ({
+    ...key,
+    address: familyOf(chainOn(key.network)).keyFromSeed(key.seed).address,
+  }));
 }
 
 export const sealKeyIn = ({ sealSeed }: Vault) => keyFromSeed(sealSeed);
-
-export function walletKeyIn(vault: Vault | null, network: PublicNetwork): Key {
-  const seed = vault?.seeds[network];
-  if (seed) return keyFromSeed(seed);
-  throw new GovernorError(
-    'PAYMENT_SETUP_REQUIRED',
-    `The vault has no ${network} key. Restore a later backup of it.`,
-  );
-}
 
 export function newVault(): Vault {
   return withNewSigningSecret({ sealSeed: newSeed(), seeds: {} });
@@ -104,13 +98,18 @@ export function walletsOf({ sealSeed, seeds }: Vault): Wallets {
   return { sealAddress: keyFromSeed(sealSeed).address, seeds, secretsKey };
 }
 
-export async function encryptVault(vault: Vault, passphrase: string, cost: number): Promise<string> {
+export async function encryptVault(
+  vault: Vault,
+  passphrase: string,
+  cost: number,
+  familyOf: FamilyOf,
+): Promise<string> {
   const parameters = { cost, salt: randomBytes(16) };
   const file = {
     version: vault.spares?.length ? 2 : 1,
     label: {
       sealKey: sealKeyIn(vault).address,
-      keys: keysIn(vault).map(({ network, address }) => ({ network, address })),
+      keys: keysIn(vault, familyOf).map(({ network, address }) => ({ network, address })),
     },
     scrypt: parameters,
     authority: encrypt(await stretch(passphrase, parameters), authoritySchema.encode(vault)),

@@ -4,7 +4,6 @@ import { chainNetworkName, publicNetworkName } from '../../../shared/networks.ts
 import { ok } from '../../../shared/reply.ts';
 import type { Custody } from '../../core/custody/custody.ts';
 import { passphrase } from '../../core/custody/fields.ts';
-import { walletKeyIn } from '../../core/custody/vault.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type Transfer, transferKind } from '../../core/ledger/records.ts';
 import {
@@ -35,7 +34,9 @@ export const transferOperations = [
       const { vault, seal } = await custody.open(input.passphrase);
       const key = input.idempotency_key && `given,${input.idempotency_key}`;
       const purpose = { network, kind, destination, amount };
-      return replyFor(await transfers.on(network).send(walletKeyIn(vault, network), { purpose, key, seal }));
+      return replyFor(
+        await transfers.on(network).send(custody.keyIn(vault, network), { purpose, key, seal }),
+      );
     },
   }),
 
@@ -50,7 +51,7 @@ export const transferOperations = [
     output: transferView,
     async run({ network, ...input }, { custody, transfers }) {
       const { vault, seal } = await custody.open(input.passphrase);
-      const key = walletKeyIn(vault, network);
+      const key = custody.keyIn(vault, network);
       const purpose = { network, kind: 'token_account', destination: key.address, amount: 0n } as const;
       return replyFor(await transfers.on(network).send(key, { purpose, seal }));
     },

@@ -6,6 +6,7 @@ import { basename, join } from 'node:path';
 import { GovernorError, hasCode } from '../../../../shared/errors.ts';
 import type { RestoreSecrets } from '../../../../shared/restore.ts';
 import { setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
+import { familyOf } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { diskStorage } from '../../../platform/storage/home.ts';
 import { diskFile } from '../../../platform/storage/kept-file.ts';
@@ -157,7 +158,7 @@ export async function openVaults(
         );
 
       // The backup's vault stays shut only if it can add no key.
-      const held = opened.flatMap((one) => keysIn(one.opened.vault));
+      const held = opened.flatMap((one) => keysIn(one.opened.vault, familyOf));
       const isCovered =
         theirs.sealKey !== null && (backups?.label ?? theirs).keys.every((key) => isAmong(held, key));
       if (isSound(backups) && !backups.opened && !isCovered) throw needsBackups();
@@ -185,7 +186,10 @@ export async function openVaults(
         seeds: Object.fromEntries(used.map((key) => [key.network, key.seed])),
         spares,
       };
-      staging.put(VAULT_NAME, await encryptVault(merged, passphrase, stretchingOf(inForce.file).cost));
+      staging.put(
+        VAULT_NAME,
+        await encryptVault(merged, passphrase, stretchingOf(inForce.file).cost, familyOf),
+      );
 
       const isPresent = inForce === present;
       notes.keys.push(
@@ -212,7 +216,7 @@ export async function openVaults(
 
     /** Each key once, those of the vault in force first. */
     keys(inForce: Opened): KeptKey[] {
-      const all = [inForce, ...opened].flatMap((one) => keysIn(one.opened.vault));
+      const all = [inForce, ...opened].flatMap((one) => keysIn(one.opened.vault, familyOf));
       return all.filter((key, index) => !isAmong(all.slice(0, index), key));
     },
   };

@@ -1,4 +1,4 @@
-// Every key that is kept: in the vault, and in vaults that a restore set aside. Nothing here needs the ledger.
+// Lists and exports keys, from the vault and from vaults that a restore set aside. Nothing here needs the ledger.
 import { z } from 'zod';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import { chainOn, publicNetworkName } from '../../../shared/networks.ts';
@@ -7,7 +7,7 @@ import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
 import type { FamilyOf } from './key.ts';
-import { isReadable, keysIn, labelOf, openVault, VAULT_NAME } from './vault.ts';
+import { inspectVault, keysIn, openVault, VAULT_NAME } from './vault.ts';
 import { passphrase } from './fields.ts';
 
 export type Files = Pick<FeatureStorage, 'file' | 'filesIn'>;
@@ -40,7 +40,7 @@ export type ListedKey = z.output<typeof listedKey>;
 export function listKeys(files: Files): ListedKey[] {
   return [VAULT_NAME, ...setAsideVaultsIn(files)].flatMap((name): ListedKey[] => {
     const kept = files.file(name);
-    const keys = (isReadable(kept) && labelOf(kept)?.keys) || [];
+    const keys = inspectVault(kept)?.label?.keys ?? [];
     const vault = name === VAULT_NAME ? 'in_use' : isVendors(name) ? 'vendor_set_aside' : 'set_aside';
     const listed = keys.length > 0 || vault === 'in_use' ? keys : [{ network: null, address: null }];
     return listed.map((key) => ({ ...key, vault, file: kept.place }));

@@ -33,7 +33,7 @@ export const keysAt = (addressOn: (network: PublicNetwork) => string | undefined
     return address === undefined ? [] : { network, address };
   });
 
-/** What a vault holds, by public halves, readable while it is locked. Nothing is signed or loosened on its word. */
+/** What a vault holds, by address. It can be read while locked, and is never trusted to sign or loosen. */
 const labelSchema = z.object({ sealKey: z.string().nullable(), keys: z.array(publicKeySchema) });
 export type Label = z.output<typeof labelSchema>;
 
@@ -93,7 +93,7 @@ export function withNewSigningSecret(vault: Omit<Vault, 'signingSecret'>): Vault
 }
 
 export function walletsOf({ sealSeed, seeds }: Vault): Wallets {
-  // Derived one way from the seal key, which never changes, so a new passphrase strands no stored secret.
+  // Derived one way from the seal key, which never changes, so stored secrets survive a new passphrase.
   const secretsKey = createHmac('sha256', sealSeed).update('Governor stored secrets').digest();
   return { sealAddress: keyFromSeed(sealSeed).address, seeds, secretsKey };
 }
@@ -121,12 +121,12 @@ export async function encryptVault(
 /** Undefined for a vault that was last written before there were labels. */
 export const labelOf = (kept: VaultFile) => readVault(kept).label;
 
-export function isReadable(kept: VaultFile): boolean {
+/** Null if the vault is missing or damaged. */
+export function inspectVault(kept: VaultFile): { label?: Label } | null {
   try {
-    readVault(kept);
-    return true;
+    return readVault(kept);
   } catch {
-    return false;
+    return null;
   }
 }
 
@@ -199,14 +199,17 @@ export function encrypt(secret: Uint8Array, value: unknown): Uint8Array {
   return Buffer.concat([nonce, cipher.update(JSON.stringify(value)), cipher.final(), cipher.getAuthTag()]);
 }
 
-/** Null when the secret does not open the box. */
-export function decrypt(secret: Uint8Array, box: Uint8Array): unknown {
+/** Null when the secret is not the one that encrypted it. */
+export function decrypt(secret: Uint8Array, encrypted: Uint8Array): unknown {
   try {
-    const decipher = createDecipheriv(CIPHER, secret, box.subarray(0, NONCE_BYTES), {
+    const decipher = createDecipheriv(CIPHER, secret, encrypted.subarray(0, NONCE_BYTES), {
       authTagLength: TAG_BYTES,
     });
-    decipher.setAuthTag(box.subarray(-TAG_BYTES));
-    const plain = Buffer.concat([decipher.update(box.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+    decipher.setAuthTag(encrypted.subarray(-TAG_BYTES));
+    const plain = Buffer.concat([
+      decipher.update(encrypted.subarray(NONCE_BYTES, -TAG_BYTES)),
+      decipher.final(),
+    ]);
     return JSON.parse(plain.toString());
   } catch {
     return null;

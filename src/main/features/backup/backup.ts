@@ -22,18 +22,18 @@ interface BackupParts {
 }
 
 /** These belong to a running process. */
-const PASSING = /(\.lock|\.tmp|-wal|-shm|-journal|\/owner\.json)$/;
+const TEMPORARY = /(\.lock|\.tmp|-wal|-shm|-journal|\/owner\.json)$/;
 
 /**
- * What is this machine's own, also on a team. Each is read after whatever names it: an order before the chain that
- * paid it, and a set-up after its seal and before the vault with its keys.
+ * The files that stay on this machine, even on a team. A file is copied after any file that refers to it: orders
+ * before the chain that paid them, and the seal before the set-up, before the vault.
  */
 const OWN_FILES = ['vendor/seal.json', 'vendor/**/*', 'local-chain/*.sqlite3', 'facilitator/*', 'wallets/*'];
 
 function ownFilesIn(dataDir: string): string[] {
   const names = new Set(OWN_FILES.flatMap((pattern) => filesUnder(dataDir, pattern)));
   const hasVault = names.delete(VENDOR_VAULT);
-  return [...[...names].filter((name) => !PASSING.test(name)), ...(hasVault ? [VENDOR_VAULT] : [])];
+  return [...[...names].filter((name) => !TEMPORARY.test(name)), ...(hasVault ? [VENDOR_VAULT] : [])];
 }
 
 export async function writeBackup(parts: BackupParts, folder: string): Promise<{ encrypted: boolean }> {
@@ -60,8 +60,8 @@ export async function writeBackup(parts: BackupParts, folder: string): Promise<{
       rmSync(copy);
     }
 
-    // The ledger follows the facts and the loop, so that a backup has no cause without its effect: it may know that
-    // a trigger fired or a purchase was made and not why, but never repeats one.
+    // The ledger is copied after the facts and the loop. A backup may then have a purchase without the firing that
+    // made it, but never the reverse.
     for (const name of [FACTS, LOOP].filter((one) => existsSync(join(home.directory, one))))
       await addDatabase(name, (copy) => copyDatabase(join(home.directory, name), copy));
     await addDatabase(LEDGER, (copy) => storage.copyLedgerTo(copy));
@@ -99,7 +99,7 @@ async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<
   if (sealKey !== undefined || vault.exists()) {
     // Throws if the vault is gone or damaged: nothing could then open the backup.
     const inVault = labelOf(vault)?.sealKey ?? sealKey;
-    // Giving it ties the ledger to the vault.
+    // Giving the passphrase ties the ledger to the vault.
     if (sealKey === undefined) throw passphraseRequired();
     if (inVault === sealKey) return sealKey;
     throw new GovernorError(

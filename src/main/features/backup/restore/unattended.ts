@@ -1,8 +1,8 @@
-// Schedules and triggers go back to the backup, but nothing that they have paid for is bought
-// again, and nothing that was stopped starts again.
+// Schedules and triggers go back to the backup. Nothing that they paid for is bought again, and nothing that was
+// stopped starts again.
 //
 // A timed firing's idempotency key comes from its due time, and a workflow's from its run, so both come out the same.
-// A trigger's and an event's come from a count and from facts, which are rolled back: those are paused if they have fired.
+// A trigger's or an event's key comes from a count and from facts, which are rolled back, so it is paused if it has fired.
 import { join } from 'node:path';
 import { z } from 'zod';
 import { counted } from '../../../../shared/words.ts';
@@ -184,7 +184,7 @@ function* alignTriggers(parts: Parts): Generator<string> {
   }
 }
 
-/** The present state of one of the backup's, unless that is an older copy. Stopping one can lower its count. */
+/** The present state of a task or trigger in the backup, unless the present one is older. Stopping one can lower its count. */
 function laterOf<Kind extends Owner>(owner: Kind, present: Map<string, Kind> | undefined): Kind | undefined {
   const found = present?.get(owner.id);
   if (!found || found.fire_count >= owner.fire_count) return found;

@@ -5,7 +5,7 @@
 import { basename, join } from 'node:path';
 import { GovernorError, hasCode } from '../../../../shared/errors.ts';
 import type { RestoreSecrets } from '../../../../shared/restore.ts';
-import { setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
+import { type Owner, setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
 import { familyOf } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { diskStorage } from '../../../platform/storage/home.ts';
@@ -15,12 +15,11 @@ import {
   decrypt,
   encrypt,
   encryptVault,
-  isReadable,
+  inspectVault,
   type KeptKey,
   keysIn,
   type Label,
   labelled,
-  labelOf,
   openVault,
   type PublicKey,
   sealKeyIn,
@@ -35,11 +34,12 @@ import type { Staging } from './staging.ts';
 
 interface Found {
   file: VaultFile;
+  isSound: boolean;
   label?: Label;
   opened?: { vault: Vault; passphrase: string };
 }
 
-export type Opened = Required<Pick<Found, 'file' | 'opened'>>;
+type Opened = Found & Required<Pick<Found, 'opened'>>;
 
 const needsPresent = (why: string) =>
   new GovernorError('PRESENT_PASSPHRASE_REQUIRED', `${why}, so this needs the present passphrase too.`);
@@ -49,26 +49,38 @@ const needsBackups = () =>
     'This also needs the passphrase that was in use when the backup was made.',
   );
 
-export const describeKey = ({ network, address }: PublicKey) => `The ${network} key ${address}`;
+const describeKey = ({ network, address }: PublicKey) => `The ${network} key ${address}`;
 export const isAmong = (keys: PublicKey[], key: PublicKey) =>
   keys.some(({ network, address }) => network === key.network && address === key.address);
 
-/** Keeps a vault whole, where the next backup and an export find it. `known` is what it holds if it does not say. */
-export function setAside(staging: Staging, owner: 'buyer' | 'vendor', file: VaultFile, known: Label): void {
-  const content = file.read() ?? '';
-  const label = isReadable(file) ? (labelOf(file) ?? known) : null;
+export const covers = (keys: PublicKey[], others: PublicKey[]) => others.every((key) => isAmong(keys, key));
+
+/**
+ * The one rule for a vault that is not opened and not in force, the buyer's or the vendor's. Unless all its keys are
+ * among `kept`, it is set aside whole, where backups and exports find it. `known` stands in for a missing label.
+ */
+export function setAsideUnlessCovered(
+  staging: Staging,
+  owner: Owner,
+  file: VaultFile,
+  kept: PublicKey[],
+  known: Label,
+): void {
+  const [content, found] = [file.read(), inspectVault(file)];
+  if (content === null || (found?.label && covers(kept, found.label.keys))) return;
+  const label = found && (found.label ?? known);
   staging.put(setAsideName(owner, digestOf(content).slice(0, 12)), label ? labelled(file, label) : content);
-  const whose = owner === 'vendor' ? "the vendor's passphrase" : 'the passphrase';
-  const subjects = label?.keys.length ? label.keys.map(describeKey) : ['Whatever else it holds'];
-  if (!label)
+  if (!label) {
     staging.notes.keys.push(
       `The vault at ${file.place} cannot be read. It is kept as it is, in the folder "vaults".`,
     );
-  else
-    for (const subject of subjects)
-      staging.notes.keys.push(
-        `${subject} stays in a vault that is set aside. It is listed as a spare key, and can be exported with ${whose} that it had.`,
-      );
+    return;
+  }
+  const whose = owner === 'vendor' ? "the vendor's passphrase" : 'the passphrase';
+  for (const subject of label.keys.length > 0 ? label.keys.map(describeKey) : ['Whatever else it holds'])
+    staging.notes.keys.push(
+      `${subject} stays in a vault that is set aside. It is listed as a spare key, and can be exported with ${whose} that it had.`,
+    );
 }
 
 export async function openVaults(
@@ -81,16 +93,17 @@ export async function openVaults(
   async function find(path: string): Promise<Found | null> {
     const file = diskFile(path);
     if (!file.exists()) return null;
-    if (!isReadable(file)) return { file };
-    for (const passphrase of new Set(passphrases)) {
+    const inspected = inspectVault(file);
+    const found = { file, isSound: inspected !== null, label: inspected?.label };
+    for (const passphrase of new Set(found.isSound ? passphrases : [])) {
       const vault = await openVault(file, passphrase).catch((error: unknown) => {
         if (!hasCode(error, 'WRONG_PASSPHRASE') && !hasCode(error, 'STORAGE_CORRUPT')) throw error;
       });
       if (!vault) continue;
       unused.delete(passphrase);
-      return { file, label: labelOf(file), opened: { vault, passphrase } };
+      return { ...found, opened: { vault, passphrase } };
     }
-    return { file, label: labelOf(file) };
+    return found;
   }
 
   const present = await find(join(dataDir, VAULT_NAME));
@@ -100,34 +113,42 @@ export async function openVaults(
   const openers = [present, backups];
   for (const directory of vendors) openers.push(await find(join(directory, VENDOR_VAULT)));
 
-  const opened = [present, backups].filter((one) => one?.opened !== undefined) as Opened[];
-  const sealedWith = (sealKey: string | null, among: (Found | null)[] = opened) =>
-    among.find((one) => one?.opened && sealKeyIn(one.opened.vault).address === sealKey) as Opened | undefined;
-  const isSound = (one: Found | null): one is Found => one !== null && isReadable(one.file);
+  const isOpened = (one: Found | null): one is Opened => one?.opened !== undefined;
+  const isUnopened = (one: Found | null): one is Found => one !== null && one.isSound && !one.opened;
+  const opened = [present, backups].filter(isOpened);
+  const sealedWith = (sealKey: string | null, among = opened) =>
+    among.find((one) => sealKeyIn(one.opened.vault).address === sealKey);
 
-  if (openers.some(isSound) && passphrases.length === 0) {
+  if (openers.some((one) => one?.isSound)) {
     const whose = vendors.length > 0 ? "the vendor's passphrase" : 'the passphrase';
-    throw new GovernorError('PASSPHRASE_REQUIRED', `This restore needs ${whose}.`);
+    if (passphrases.length === 0)
+      throw new GovernorError('PASSPHRASE_REQUIRED', `This restore needs ${whose}.`);
+    if (unused.size > 0)
+      throw new GovernorError(
+        'WRONG_PASSPHRASE',
+        'That passphrase opens no vault, here or in the backup. Try again.',
+      );
   }
-  if (unused.size > 0 && openers.some(isSound))
-    throw new GovernorError(
-      'WRONG_PASSPHRASE',
-      'That passphrase opens no vault, here or in the backup. Try again.',
-    );
+
+  /** Each key once, those of the vault in force first. */
+  function keysWith(inForce: Opened): KeptKey[] {
+    const all = [inForce, ...opened].flatMap((one) => keysIn(one.opened.vault, familyOf));
+    return all.filter((key, index) => !isAmong(all.slice(0, index), key));
+  }
 
   function noVaultFor(): GovernorError {
-    if (openers.slice(1).some((one) => isSound(one) && !one.opened)) return needsBackups();
-    if (isSound(present) && !present.opened) return needsPresent("The backup's own vault does not open it");
+    if (openers.slice(1).some(isUnopened)) return needsBackups();
+    if (isUnopened(present)) return needsPresent("The backup's own vault does not open it");
     return new GovernorError(
       'STORAGE_CORRUPT',
       `Neither ${backup.folder} nor this data directory has a sound copy of the vault that the backup was sealed with. Choose another backup.`,
     );
   }
 
-  const opener = sealedWith(backup.seal_key, openers);
+  const opener = sealedWith(backup.seal_key, openers.filter(isOpened));
   if (backup.seal_key !== null && !opener) throw noVaultFor();
 
-  if (isSound(present) && !present.opened) {
+  if (isUnopened(present)) {
     if (!backups && skipPresentVault)
       throw new GovernorError(
         'FORBIDDEN',
@@ -145,6 +166,7 @@ export async function openVaults(
 
   return {
     backupSeed: opener?.opened.vault.sealSeed,
+    keys: keysWith,
 
     /** Null if neither side has a passphrase. `theirs` is what the backup's ledger names, and `ours` the present one's. */
     choose(theirs: Label, ours: Label | null): Opened | null {
@@ -157,11 +179,9 @@ export async function openVaults(
           'The vault here is damaged or gone, and this backup is from before the passphrase: it would lift that. Choose a later backup, or restore this one into a new data directory.',
         );
 
-      // The backup's vault stays shut only if it can add no key.
-      const held = opened.flatMap((one) => keysIn(one.opened.vault, familyOf));
-      const isCovered =
-        theirs.sealKey !== null && (backups?.label ?? theirs).keys.every((key) => isAmong(held, key));
-      if (isSound(backups) && !backups.opened && !isCovered) throw needsBackups();
+      // The backup's vault may stay unopened only if it can add no key.
+      const isCovered = theirs.sealKey !== null && covers(keysWith(inForce), (backups?.label ?? theirs).keys);
+      if (isUnopened(backups) && !isCovered) throw needsBackups();
       return inForce;
     },
 
@@ -178,7 +198,7 @@ export async function openVaults(
       if (!inForce) return;
 
       const { vault, passphrase } = inForce.opened;
-      const keys = this.keys(inForce);
+      const keys = keysWith(inForce);
       const used = keys.filter((key) => isAmong(wallets, key));
       const spares = keys.filter((key) => !used.includes(key));
       const merged = {
@@ -205,19 +225,13 @@ export async function openVaults(
           .map((key) => `${describeKey(key)} is in no vault that was opened, so that wallet cannot pay.`),
       );
       if (!isPresent) staging.removed.push('keychain.bin');
-      if (present && !present.opened && !present.label?.keys.every((key) => isAmong(keys, key)))
-        setAside(staging, 'buyer', present.file, ours ?? { sealKey: null, keys: [] });
+      if (present && !present.opened)
+        setAsideUnlessCovered(staging, 'buyer', present.file, keys, ours ?? { sealKey: null, keys: [] });
       stageSecrets(
         staging,
         vault,
         opened.map((one) => one.opened.vault),
       );
-    },
-
-    /** Each key once, those of the vault in force first. */
-    keys(inForce: Opened): KeptKey[] {
-      const all = [inForce, ...opened].flatMap((one) => keysIn(one.opened.vault, familyOf));
-      return all.filter((key, index) => !isAmong(all.slice(0, index), key));
     },
   };
 }

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { filesUnder } from '../../../platform/storage/data-directory.ts';
 import { VENDOR_VAULT } from '../folder.ts';
-import { type VendorFiles, vendorIn } from '../vendor-files.ts';
+import { vendorIn } from '../vendor-files.ts';
 import { named, readIfSound, type Staging } from './staging.ts';
-import { isAmong, setAside } from './vaults.ts';
+import { covers, isAmong, setAsideUnlessCovered } from './vaults.ts';
 
 const PLAY_KEY = 'wallets/local.json';
 const PLAY_ORDERS = 'vendor/orders.sqlite3';
@@ -66,8 +66,6 @@ function stagePlayNetwork(staging: Staging, files: string[]): void {
   for (const name of files) if (isReplaced || !isSound(join(dataDir, name))) take(staging, name);
 }
 
-const covers = (one: VendorFiles, other: VendorFiles) => other.keys.every((key) => isAmong(one.keys, key));
-
 function stageVendor(staging: Staging, files: string[]): void {
   if (files.length === 0) return;
   const { dataDir, notes } = staging;
@@ -86,16 +84,15 @@ function stageVendor(staging: Staging, files: string[]): void {
     if (isAnother)
       return ours.keys.length === 0 && filesUnder(dataDir, 'vendor/*/orders.sqlite3').length === 0;
     if (ours.revision === null || (theirs.vault.exists() && ours.sealKey === null)) return true;
-    return theirs.revision > ours.revision && covers(theirs, ours);
+    return theirs.revision > ours.revision && covers(theirs.keys, ours.keys);
   }
   const takesSetup = takesTheirSetup();
-  const hasEveryKey = hasSameSeal && ours.hasSoundVault && covers(ours, theirs);
+  const hasEveryKey = hasSameSeal && ours.hasSoundVault && covers(ours.keys, theirs.keys);
   const takesVault =
     (takesSetup || (hasSameSeal && !ours.hasSoundVault)) && theirs.vault.exists() && !hasEveryKey;
 
   const [winner, loser] = takesVault ? [theirs, ours] : [ours, theirs];
-  const isNeedless = loser.isLabelled ? covers(winner, loser) : hasEveryKey;
-  if (loser.vault.exists() && !isNeedless) setAside(staging, 'vendor', loser.vault, loser);
+  if (!hasEveryKey) setAsideUnlessCovered(staging, 'vendor', loser.vault, winner.keys, loser);
   if (takesVault) {
     take(staging, VENDOR_VAULT);
     notes.keys.push("The vendor's passphrase is the one that it had when the backup was made.");

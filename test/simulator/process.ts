@@ -1,6 +1,7 @@
 // One Governor process: the real ledger, auditor, keyring, gate, reconciler, outflow watch and rail, with a fault at every edge.
 import { devNull } from 'node:os';
 import { createKeyring, lastLockIn } from '../../src/main/core/custody/keyring.ts';
+import { familyOf } from '../../src/main/payments/families.ts';
 import type { RpcTransport } from '../../src/main/payments/solana/rpc-call.ts';
 import { createRpc, type Rpc } from '../../src/main/payments/solana/rpc.ts';
 import { createLedger, type Ledger } from '../../src/main/core/ledger/ledger.ts';
@@ -133,7 +134,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const auditor = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, bulk });
   const { trusted } = auditor;
   world.closers.push(() => void auditor.close());
-  const keyring = createKeyring(devNull, time.now, () => {});
+  const keyring = createKeyring(devNull, time.now, () => {}, familyOf);
   const signer = createSigner(
     {
       keyFor(_network, books) {

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { refused, type Reply } from '../../../shared/reply.ts';
 import { exportedUnrecorded, exportKey, exportRequest } from '../../core/custody/kept-keys.ts';
+import { familyOf } from '../../payments/families.ts';
 import { createLog } from '../../platform/log/log.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
@@ -33,7 +34,10 @@ export async function exportWithoutLedger(
   if (!request.success) return refused('INVALID_ARGUMENTS', describeIssues(request.error));
   using opened = new DisposableStack();
   try {
-    return exportedUnrecorded(await exportKey(await filesOf(settings, opened), request.data), failure);
+    return exportedUnrecorded(
+      await exportKey(await filesOf(settings, opened), request.data, familyOf),
+      failure,
+    );
   } catch (error) {
     return replyToFailure(error, createLog(settings));
   }

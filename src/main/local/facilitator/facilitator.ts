@@ -6,7 +6,8 @@ import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { createRpc } from '../../payments/solana/rpc.ts';
 import { limitBody } from '../../platform/http/limit-body.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
-import { openPlayKey } from '../../core/custody/keypair-file.ts';
+import { openPlayKey } from '../../core/custody/play-key.ts';
+import { familyOf } from '../../payments/families.ts';
 import { facilitatorRequest, type SupportedReply } from '../../payments/x402/wire.ts';
 import { createBazaar } from './bazaar.ts';
 import { createSettlement } from './settlement.ts';
@@ -31,7 +32,7 @@ export async function startFacilitator({
   chainUrl,
   clock = systemClock,
 }: FacilitatorOptions) {
-  const feePayer = openPlayKey(join(directory, 'wallet.json'));
+  const feePayer = openPlayKey(join(directory, 'wallet.json'), familyOf);
   const settlement = createSettlement({ cluster, feePayer, rpc: createRpc(chainUrl, clock), clock });
 
   const extra = { feePayer: feePayer.address };

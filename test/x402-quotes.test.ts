@@ -173,14 +173,16 @@ describe('preparing', () => {
     expect((await rail.prepare(placed)).chainId).toBe(other.chainId);
   });
 
-  test('gives another message each time for one order, with no further RPC calls', async () => {
+  test('gives each attempt a message of its own, with no further RPC calls', async () => {
     const { node, rail, order } = await startBuyer({ usdc: 10n ** 9n });
     const placed = await order();
     const memo = memoIn((await rail.prepare(placed)).message);
     expect(memo).toMatch(/^[0-9a-f]{32}$/);
     expect(memo).not.toBe(placed.attemptId);
     node.calls.length = 0;
-    const payments = await Promise.all(Array.from({ length: 5_000 }, () => rail.prepare(placed)));
+    const payments = await Promise.all(
+      Array.from({ length: 5_000 }, (_, index) => rail.prepare({ ...placed, attemptId: `attempt-${index}` })),
+    );
     expect(new Set(payments.map(({ message }) => message)).size).toBe(5_000);
     expect(node.calls).toEqual([]);
   });

@@ -1,7 +1,8 @@
 import { useState } from 'react';
-import { PLAY_NETWORKS, type Network } from '../../shared/networks.ts';
+import { type Network, PLAY_NETWORKS } from '../../shared/networks.ts';
 import { useOperation } from '../client/operations.ts';
-import { Choice } from '../ui/choice.tsx';
+import { Choice, type ChoiceProps } from '../ui/choice.tsx';
+import { Select } from '../ui/select.tsx';
 import { NETWORK_NAMES } from '../ui/words.ts';
 
 /** The play networks, and the public ones that the operator has turned on. */
@@ -23,6 +24,10 @@ export function NetworkChoice(choice: { value: Network; onChange: (network: Netw
       }}
     />
   );
+}
+
+export function NetworkSelect<One extends Network>(choice: Omit<ChoiceProps<One>, 'label'>) {
+  return <Select label="Network" nameOf={(network) => NETWORK_NAMES[network]} {...choice} />;
 }
 
 let lastChosen: Network = 'local';

@@ -1,4 +1,4 @@
-import { useState, type ComponentType } from 'react';
+import { type ComponentType, useState } from 'react';
 import { useRoute } from '../client/route.ts';
 import { Choice } from '../ui/choice.tsx';
 import { Page } from '../ui/layout.tsx';
@@ -18,7 +18,7 @@ export function TabbedPage({ title, tabs }: { title: string; tabs: readonly [Tab
     <Choice
       label={`Part of ${title}`}
       options={tabs.map((tab) => tab.name)}
-      nameOf={String}
+
       value={name}
       onChange={(next) => setChosen(next.toLowerCase())}
     />

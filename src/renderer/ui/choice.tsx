@@ -1,10 +1,10 @@
 import { useId } from 'react';
 
-interface ChoiceProps<Value extends string> {
-  /** For screen readers; the options must explain themselves on screen. */
+export interface ChoiceProps<Value extends string> {
+  /** A `Choice` gives it only to screen readers, so its options must explain themselves. */
   label: string;
   options: readonly Value[];
-  nameOf: (option: Value) => string;
+  nameOf?: (option: Value) => string;
   value: Value;
   onChange: (value: Value) => void;
 }
@@ -13,7 +13,7 @@ interface ChoiceProps<Value extends string> {
 export function Choice<Value extends string>({
   label,
   options,
-  nameOf,
+  nameOf = String,
   value,
   onChange,
 }: ChoiceProps<Value>) {

@@ -1,6 +1,8 @@
-import { useId, useState, type ReactNode } from 'react';
+import { type ReactNode, useId, useState } from 'react';
 import { createPortal } from 'react-dom';
+import { type Input, type OperationName, type Output, useAction } from '../client/operations.ts';
 import { Button, type ButtonProps } from './button.tsx';
+import { Form } from './form.tsx';
 import { ErrorNotice } from './notice.tsx';
 
 interface DialogProps {
@@ -34,20 +36,13 @@ export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, chi
       closedby={busy ? 'none' : 'closerequest'}
       onCancel={onClose}
     >
-      <form
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          event.stopPropagation();
-          if (!busy) onSubmit?.();
-        }}
-      >
+      <Form onSubmit={() => busy || onSubmit?.()}>
         <h2 id={titleId} tabIndex={readFirst ? -1 : undefined}>
           {title}
         </h2>
         {children}
         <div className="row end">{buttons}</div>
-      </form>
+      </Form>
     </dialog>,
     document.body,
   );
@@ -121,4 +116,30 @@ export function DialogButton({
       {open && dialog(() => setOpen(false))}
     </>
   );
+}
+
+export interface OperationDialogProps<Name extends OperationName> extends Omit<
+  ActionDialogProps,
+  'action' | 'onSubmit'
+> {
+  operation: Name;
+  /** Null while the fields do not yet make a whole input. */
+  input: Input<Name> | null;
+  /** Without this, the dialog closes when the operation succeeds. */
+  onDone?: (data: Output<Name>) => void;
+}
+
+/** An `ActionDialog` whose action is one operation. */
+export function OperationDialog<Name extends OperationName>(props: OperationDialogProps<Name>) {
+  const { operation, input, onDone = props.onClose, ...dialog } = props;
+  const action = useAction(operation, onDone);
+  return <ActionDialog {...dialog} action={action} onSubmit={() => input && action.mutate(input)} />;
+}
+
+/** A button that asks before it runs an operation. The children say what will happen. */
+export function ConfirmButton<Name extends OperationName>({
+  button,
+  ...dialog
+}: Omit<OperationDialogProps<Name>, 'onClose'> & { button: ButtonProps }) {
+  return <DialogButton {...button} dialog={(close) => <OperationDialog {...dialog} onClose={close} />} />;
 }

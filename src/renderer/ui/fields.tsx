@@ -1,10 +1,10 @@
 import {
-  useId,
-  useState,
   type ComponentProps,
   type FocusEvent,
   type ReactNode,
   type SyntheticEvent,
+  useId,
+  useState,
 } from 'react';
 import { formatUsdc, parseUsdc } from '../../shared/amount.ts';
 import { messageOf } from '../../shared/errors.ts';
@@ -79,21 +79,52 @@ export function TextArea({
   return frame(<textarea {...attributes} {...area} />);
 }
 
-export function Checkbox({
-  checked,
-  onChange,
-  children,
-}: {
+interface CheckboxProps {
   checked: boolean;
   onChange: (checked: boolean) => void;
   children: ReactNode;
-}) {
+}
+
+export function Checkbox({ checked, onChange, children }: CheckboxProps) {
   return (
     <label className="checkbox">
       <input type="checkbox" checked={checked} onChange={(event) => onChange(event.target.checked)} />
       {children}
     </label>
   );
+}
+
+interface CheckboxesProps<Value> {
+  options: readonly Value[];
+  nameOf?: (option: Value) => ReactNode;
+  value: Value[];
+  onChange: (ticked: Value[]) => void;
+}
+
+/** Any number of options. A ticked value that is not among the options stays ticked. */
+export function Checkboxes<Value extends string>({
+  options,
+  nameOf,
+  value,
+  onChange,
+}: CheckboxesProps<Value>) {
+  const toggle = (option: Value, on: boolean) =>
+    [...new Set([...options, ...value])].filter((one) => (one === option ? on : value.includes(one)));
+  return options.map((option) => (
+    <Checkbox key={option} checked={value.includes(option)} onChange={(on) => onChange(toggle(option, on))}>
+      {nameOf?.(option) ?? option}
+    </Checkbox>
+  ));
+}
+
+/** The texts of a form's fields. `bind(name)` returns the props that tie a field to its text. */
+export function useTexts<Name extends string>(initial: Record<Name, string>) {
+  const [texts, setTexts] = useState(initial);
+  const bind = (name: Name) => ({
+    value: texts[name],
+    onChange: (text: string) => setTexts({ ...texts, [name]: text }),
+  });
+  return [texts, bind] as const;
 }
 
 /** What is wrong with the name of an agent, session or service, for a field's `error`. */

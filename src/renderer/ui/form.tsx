@@ -1,12 +1,14 @@
 import type { ReactNode } from 'react';
 
-/** A form on a page. `onSubmit` is called once every field is valid. */
+/** `onSubmit` is called once every field is valid. */
 export function Form({ onSubmit, children }: { onSubmit: () => void; children: ReactNode }) {
   return (
     <form
       className="stack"
       onSubmit={(event) => {
         event.preventDefault();
+        // React passes a dialog's events up to the form that opened it, which must not submit too.
+        event.stopPropagation();
         onSubmit();
       }}
     >

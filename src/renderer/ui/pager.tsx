@@ -1,5 +1,8 @@
-import { useState } from 'react';
+import type { UseQueryResult } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import { type Input, type OperationName, type Output, useOperation } from '../client/operations.ts';
 import { Button } from './button.tsx';
+import { Loaded } from './states.tsx';
 
 /** Where the user is in a list that runs newest first. Give `before` to the operation, and the rest to `<Pager>`. */
 export function usePaging() {
@@ -20,5 +23,43 @@ export function Pager({ paging, next }: { paging: ReturnType<typeof usePaging>; 
         Older
       </Button>
     </div>
+  );
+}
+
+type PagedName = {
+  [Name in OperationName]: Output<Name> extends { next: unknown } ? Name : never;
+}[OperationName];
+
+/** Reads the page of a list that the user has turned to. Returns its query, and the buttons that turn it. */
+export function usePage<Name extends PagedName>(operation: Name, input: Input<Name>, restMs = 0) {
+  const paging = usePaging();
+  const query = useOperation(operation, { ...input, before: paging.before }, { keepPrevious: true, restMs });
+  const { next = null } = (query.data ?? {}) as { next?: number | null };
+  const pager = <Pager paging={paging} next={next} />;
+  return { query, pager, isLatest: paging.before === undefined, showLatest: () => paging.setTrail([]) };
+}
+
+interface PagedProps<Name extends PagedName> {
+  operation: Name;
+  input: Input<Name>;
+  children: (page: Output<Name>, query: UseQueryResult) => ReactNode;
+}
+
+/** One page of a list, with its buttons beneath. A new input starts again from the first page. */
+export function Paged<Name extends PagedName>(props: PagedProps<Name>) {
+  return <PageOfList key={JSON.stringify(props.input)} {...props} />;
+}
+
+function PageOfList<Name extends PagedName>({ operation, input, children }: PagedProps<Name>) {
+  const { query, pager } = usePage(operation, input);
+  return (
+    <Loaded query={query}>
+      {(page) => (
+        <>
+          {children(page, query)}
+          {pager}
+        </>
+      )}
+    </Loaded>
   );
 }

@@ -1,11 +1,7 @@
 import { useId } from 'react';
+import type { ChoiceProps } from './choice.tsx';
 
-interface SelectProps<Value extends string> {
-  label: string;
-  options: readonly Value[];
-  nameOf?: (option: Value) => string;
-  value: Value;
-  onChange: (value: Value) => void;
+interface SelectProps<Value extends string> extends ChoiceProps<Value> {
   /** Puts the label beside it, for the head of a card or a page. */
   inline?: boolean;
 }

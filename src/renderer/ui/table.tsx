@@ -1,4 +1,4 @@
-import { Fragment, useState, type ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Button } from './button.tsx';
 
 export interface Column<Row> {
@@ -14,22 +14,19 @@ interface TableProps<Row> {
   rows: readonly Row[];
   keyOf: (row: Row) => string | number;
   /** Shown in place of a table with no rows. */
-  empty: ReactNode;
+  empty?: ReactNode;
   /** Gives each row a button that opens this beneath it: the place for atomic units, codes and ids. */
   details?: (row: Row) => ReactNode;
   /** That button's word, if not "Details". */
   detailsName?: string;
 }
 
-function TableRow<Row>({
-  row,
-  columns,
-  details,
-  detailsName = 'Details',
-}: { row: Row } & Pick<TableProps<Row>, 'columns' | 'details' | 'detailsName'>) {
+type RowProps<Row> = { row: Row } & Pick<TableProps<Row>, 'columns' | 'details' | 'detailsName'>;
+
+function TableRow<Row>({ row, columns, details, detailsName = 'Details' }: RowProps<Row>) {
   const [open, setOpen] = useState(false);
   return (
-    <Fragment>
+    <>
       <tr>
         {columns.map(({ title, kind, cell }) => (
           <td key={title} className={kind}>
@@ -49,11 +46,12 @@ function TableRow<Row>({
           <td colSpan={columns.length + 1}>{details?.(row)}</td>
         </tr>
       )}
-    </Fragment>
+    </>
   );
 }
 
-export function Table<Row>({ label, columns, rows, keyOf, empty, details, detailsName }: TableProps<Row>) {
+export function Table<Row>({ rows, keyOf, empty, label, ...table }: TableProps<Row>) {
+  const { columns, details } = table;
   if (rows.length === 0) return empty;
   return (
     <table className="table" aria-label={label}>
@@ -73,13 +71,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, details, detail
       </thead>
       <tbody>
         {rows.map((row) => (
-          <TableRow
-            key={keyOf(row)}
-            row={row}
-            columns={columns}
-            details={details}
-            detailsName={detailsName}
-          />
+          <TableRow key={keyOf(row)} row={row} {...table} />
         ))}
       </tbody>
     </table>

@@ -1,7 +1,7 @@
 import { useState } from 'react';
-import { GovernorError } from '../../shared/errors.ts';
+import { hasCode } from '../../shared/errors.ts';
 import { CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
-import { useAction, useOperation, type Output } from '../client/operations.ts';
+import { type Output, useAction, useOperation } from '../client/operations.ts';
 import { useRoute } from '../client/route.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Brand } from '../ui/brand.tsx';
@@ -126,7 +126,7 @@ function Title() {
 export function Frame() {
   const query = useOperation('vendor_setup', {});
   if (query.isSuccess) return <Console setup={query.data} />;
-  const isLocked = query.error instanceof GovernorError && query.error.code === 'VENDOR_LOCKED';
+  const isLocked = hasCode(query.error, 'VENDOR_LOCKED');
   return (
     <main className="page">
       <Title />

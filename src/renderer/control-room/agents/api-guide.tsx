@@ -1,7 +1,8 @@
+import { useQuery } from '@tanstack/react-query';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { useApiUrl } from './api-url.ts';
+import { controlRoom } from '../bridge.ts';
 
 const STEPS = [
   {
@@ -22,7 +23,7 @@ function curl(url: string, input: object): string {
 }
 
 export function ApiGuide() {
-  const query = useApiUrl();
+  const query = useQuery({ queryKey: ['api-url'], queryFn: () => controlRoom.getApiUrl() });
   return (
     <Card title="How an agent calls Governor">
       <Loaded query={query}>

@@ -7,8 +7,7 @@ import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { controlRoom } from '../bridge.ts';
-import { useApiUrl } from './api-url.ts';
-import { CLIENT_NAMES, CLIENTS, type ClientName } from './mcp-clients.ts';
+import { CLIENT_NAMES, type ClientName, CLIENTS } from './mcp-clients.ts';
 
 function FirstCall({ name }: { name: string }) {
   const session = useOperation('list_sessions', { agent_id: name, limit: 1 }).data?.sessions[0];
@@ -24,29 +23,23 @@ function FirstCall({ name }: { name: string }) {
 export function ConnectAgent({ name, token }: { name: string; token: string }) {
   const [client, setClient] = useState<ClientName>('Codex');
   const { step, configuration } = CLIENTS[client];
-  const urlQuery = useApiUrl();
-  const cliQuery = useQuery({
-    queryKey: ['cli-command'],
-    queryFn: () => controlRoom.getCliCommand(),
-    staleTime: 'static',
+  const query = useQuery({
+    queryKey: ['agent-access'],
+    queryFn: async () => ({ url: await controlRoom.getApiUrl(), cli: await controlRoom.getCliCommand() }),
   });
   return (
     <>
       <Choice
         label="MCP client"
         options={CLIENT_NAMES}
-        nameOf={(one) => one}
+
         value={client}
         onChange={setClient}
       />
       <p>{step}</p>
-      <Loaded query={urlQuery}>
-        {(url) => (
-          <Loaded query={cliQuery}>
-            {(cli) => (
-              <Copyable key={client} text={configuration({ url, token, cli })} what="the configuration" />
-            )}
-          </Loaded>
+      <Loaded query={query}>
+        {(access) => (
+          <Copyable key={client} text={configuration({ ...access, token })} what="the configuration" />
         )}
       </Loaded>
       <FirstCall name={name} />

@@ -1,58 +1,20 @@
-import { useAction } from '../../client/operations.ts';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { useGrant, type Agent } from './grant-fields.tsx';
+import { type Agent, useGrant } from './grant-fields.tsx';
 import { Caps, Terms } from './terms.tsx';
 
 function EditAgent({ agent, onClose }: { agent: Agent; onClose: () => void }) {
-  const save = useAction('set_agent', onClose);
   const [edits, fields] = useGrant(agent);
   return (
-    <ActionDialog
+    <OperationDialog
       title={`Edit ${agent.name}`}
       does="Save agent"
-      action={save}
+      operation="set_agent"
       onClose={onClose}
-      onSubmit={() => save.mutate({ name: agent.name, ...edits })}
+      input={{ name: agent.name, ...edits }}
     >
       {fields}
-    </ActionDialog>
-  );
-}
-
-function Revoke({ name, onClose }: { name: string; onClose: () => void }) {
-  const revoke = useAction('revoke_agent', onClose);
-  return (
-    <ActionDialog
-      danger
-      title={`Revoke ${name}?`}
-      does="Revoke for good"
-      action={revoke}
-      onClose={onClose}
-      onSubmit={() => revoke.mutate({ name })}
-    >
-      <p>Its token stops working at once, and nothing more is signed for it. This cannot be undone.</p>
-      <p className="muted">To pause it instead, edit it and untick its networks.</p>
-    </ActionDialog>
-  );
-}
-
-function Confirm({ agent, onClose }: { agent: Agent; onClose: () => void }) {
-  const confirm = useAction('confirm_agent', onClose);
-  return (
-    <ActionDialog
-      title={`Confirm ${agent.name}?`}
-      does="Confirm agent"
-      action={confirm}
-      onClose={onClose}
-      onSubmit={() => confirm.mutate({ name: agent.name })}
-    >
-      <p>
-        It can act again, with the grant below. If you tightened or revoked it after the backup was made, do
-        that again instead.
-      </p>
-      <Facts facts={{ 'May use': <Terms agent={agent} />, Caps: <Caps agent={agent} /> }} />
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
@@ -63,18 +25,36 @@ export function AgentControls({ agent }: { agent: Agent }) {
   return (
     <>
       {suspended_at !== null && (
-        <DialogButton small look="primary" dialog={(close) => <Confirm agent={agent} onClose={close} />}>
-          Confirm{whom}
-        </DialogButton>
+        <ConfirmButton
+          button={{ small: true, look: 'primary', children: <>Confirm{whom}</> }}
+          title={`Confirm ${name}?`}
+          does="Confirm agent"
+          operation="confirm_agent"
+          input={{ name }}
+        >
+          <p>
+            It can act again, with the grant below. If you tightened or revoked it after the backup was made,
+            do that again instead.
+          </p>
+          <Facts facts={{ 'May use': <Terms agent={agent} />, Caps: <Caps agent={agent} /> }} />
+        </ConfirmButton>
       )}{' '}
       <DialogButton small dialog={(close) => <EditAgent agent={agent} onClose={close} />}>
         Edit{whom}
       </DialogButton>{' '}
       {/* A built-in agent has no token to lose, and could never be brought back. */}
       {kind === 'external' && (
-        <DialogButton small look="danger" dialog={(close) => <Revoke name={name} onClose={close} />}>
-          Revoke{whom}
-        </DialogButton>
+        <ConfirmButton
+          danger
+          button={{ small: true, look: 'danger', children: <>Revoke{whom}</> }}
+          title={`Revoke ${name}?`}
+          does="Revoke for good"
+          operation="revoke_agent"
+          input={{ name }}
+        >
+          <p>Its token stops working at once, and nothing more is signed for it. This cannot be undone.</p>
+          <p className="muted">To pause it instead, edit it and untick its networks.</p>
+        </ConfirmButton>
       )}
     </>
   );

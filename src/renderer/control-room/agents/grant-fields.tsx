@@ -1,17 +1,13 @@
 import { useQueries } from '@tanstack/react-query';
 import { useState } from 'react';
-import { isPublic, NETWORKS, type Network } from '../../../shared/networks.ts';
+import { isPublic, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { operationQuery, type Output } from '../../client/operations.ts';
-import { Checkbox, TextField, UsdcField } from '../../ui/fields.tsx';
+import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { useNetworks } from '../networks.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
 type Grant = Omit<Agent, 'name' | 'kind' | 'created_at' | 'revoked_at' | 'suspended_at'>;
-
-function toggled<Item>(list: Item[], item: Item, on: boolean): Item[] {
-  return on ? [...list, item] : list.filter((other) => other !== item);
-}
 
 /** As a datetime-local field wants it: the user's own clock, to the minute. */
 function localTime(instant: string): string {
@@ -19,26 +15,20 @@ function localTime(instant: string): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
-function Services({
-  networks,
-  chosen,
-  onChange,
-}: {
+interface ServicesProps {
   networks: Network[];
   chosen: string[];
   onChange: (chosen: string[]) => void;
-}) {
+}
+
+function Services({ networks, chosen, onChange }: ServicesProps) {
   const catalogues = useQueries({
     queries: networks.map((network) => operationQuery('list_catalogue', { network })),
   });
   const listed = catalogues.flatMap(({ data }) => data?.services.map(({ id }) => id) ?? []);
   return (
     <div className="row quoted">
-      {[...new Set([...listed, ...chosen])].map((id) => (
-        <Checkbox key={id} checked={chosen.includes(id)} onChange={(on) => onChange(toggled(chosen, id, on))}>
-          {id}
-        </Checkbox>
-      ))}
+      <Checkboxes options={[...new Set([...listed, ...chosen])]} value={chosen} onChange={onChange} />
       {chosen.length === 0 && <span className="muted">With none ticked, it can buy nothing.</span>}
     </div>
   );
@@ -76,15 +66,12 @@ export function useGrant(initial: Grant) {
       <fieldset>
         <legend>May spend on</legend>
         <div className="row">
-          {offered.map((network) => (
-            <Checkbox
-              key={network}
-              checked={networks.includes(network)}
-              onChange={(on) => edit({ networks: toggled(networks, network, on) })}
-            >
-              <NetworkName network={network} />
-            </Checkbox>
-          ))}
+          <Checkboxes
+            options={offered}
+            nameOf={(network) => <NetworkName network={network} />}
+            value={networks}
+            onChange={(ticked) => edit({ networks: ticked })}
+          />
         </div>
         {!offered.some(isPublic) && <p className="muted">Devnet and mainnet appear once they are on.</p>}
       </fieldset>

@@ -1,6 +1,6 @@
 import { count } from '../../../shared/words.ts';
-import { useAction, type Output } from '../../client/operations.ts';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import type { Output } from '../../client/operations.ts';
+import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
 
@@ -23,16 +23,15 @@ const CAUSES: Record<Freeze['cause'], { headline: string; advice: string | null 
   },
 };
 
-function Unfreeze({ freeze, onClose }: { freeze: Freeze; onClose: () => void }) {
-  const unfreeze = useAction('unfreeze', onClose);
-  const causes = [...new Set(freeze.reasons.map(({ cause }) => cause))];
+function Unfreeze({ freeze }: { freeze: Freeze }) {
+  const advice = new Set(freeze.reasons.flatMap(({ cause }) => CAUSES[cause].advice ?? []));
   return (
-    <ActionDialog
+    <ConfirmButton
+      button={{ children: 'Unfreeze' }}
       title="Lift the freeze?"
       does="Unfreeze"
-      action={unfreeze}
-      onClose={onClose}
-      onSubmit={() => unfreeze.mutate({})}
+      operation="unfreeze"
+      input={{}}
     >
       <p>Agents can pay again at once, on every network that is on.</p>
       {freeze.reasons.map(({ cause, reason }) => (
@@ -40,15 +39,12 @@ function Unfreeze({ freeze, onClose }: { freeze: Freeze; onClose: () => void }) 
           {reason}
         </p>
       ))}
-      {causes.map(
-        (cause) =>
-          CAUSES[cause].advice && (
-            <Notice key={cause} tone="warning">
-              {CAUSES[cause].advice}
-            </Notice>
-          ),
-      )}
-    </ActionDialog>
+      {[...advice].map((text) => (
+        <Notice key={text} tone="warning">
+          {text}
+        </Notice>
+      ))}
+    </ConfirmButton>
   );
 }
 
@@ -69,7 +65,7 @@ export function FreezeBanner({ freeze }: { freeze: Freeze }) {
           {CAUSES[freeze.cause].advice && <a href="#evidence">See the evidence</a>}
         </p>
       </div>
-      <DialogButton dialog={(close) => <Unfreeze freeze={freeze} onClose={close} />}>Unfreeze</DialogButton>
+      <Unfreeze freeze={freeze} />
     </div>
   );
 }

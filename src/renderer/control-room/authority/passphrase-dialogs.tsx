@@ -1,6 +1,5 @@
 import { usePassphraseQuestion } from '../../client/authority.ts';
-import { useAction } from '../../client/operations.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
 import { useNewPassphrase, usePassphrase } from '../../ui/passphrase-fields.tsx';
 
 interface Ending {
@@ -8,62 +7,59 @@ interface Ending {
   onClose: () => void;
 }
 
-function Unlock({ onDone, onClose }: Ending) {
-  const unlock = useAction('unlock', onDone);
+function Unlock(ending: Ending) {
   const [passphrase, field] = usePassphrase();
   return (
-    <ActionDialog
+    <OperationDialog
       title="Unlock Governor"
       does="Unlock"
-      action={unlock}
-      onClose={onClose}
-      onSubmit={() => unlock.mutate({ passphrase })}
+      operation="unlock"
+      {...ending}
+      input={{ passphrase }}
     >
       <p>
         The controls lock again after a few idle minutes. The wallet stays unlocked, so agents can pay from
         it, until you lock it or quit.
       </p>
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
-function SetPassphrase({ onDone, onClose }: Ending) {
-  const set = useAction('set_passphrase', onDone);
+function SetPassphrase(ending: Ending) {
   const [new_passphrase, fields] = useNewPassphrase();
   return (
-    <ActionDialog
+    <OperationDialog
       title="Set a passphrase"
       does="Set passphrase"
-      action={set}
-      onClose={onClose}
-      onSubmit={() => set.mutate({ new_passphrase })}
+      operation="set_passphrase"
+      {...ending}
+      input={{ new_passphrase }}
     >
       <p>
         Devnet and mainnet need one. It encrypts their keys, and from now on nobody can raise a cap, add an
         agent or approve a seller without it.
       </p>
       {fields}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
-export function ChangePassphrase({ onDone, onClose }: Ending) {
-  const change = useAction('change_passphrase', onDone);
+export function ChangePassphrase(ending: Ending) {
   const [passphrase, field] = usePassphrase('Current passphrase');
   const [new_passphrase, fields] = useNewPassphrase();
   return (
-    <ActionDialog
+    <OperationDialog
       title="Change the passphrase"
       does="Change it"
-      action={change}
-      onClose={onClose}
-      onSubmit={() => change.mutate({ passphrase, new_passphrase })}
+      operation="change_passphrase"
+      {...ending}
+      input={{ passphrase, new_passphrase }}
     >
       <p>Older backups still open with the old one. Unlock files stop working.</p>
       {field}
       {fields}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 

@@ -2,16 +2,16 @@
 import { useState } from 'react';
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
-import { TextArea, TextField } from '../../ui/fields.tsx';
+import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
-import { useNetworks } from '../networks.tsx';
-import { jsonObject, readJson, takesText } from '../services/input.ts';
+import { NetworkSelect, useNetworks } from '../networks.tsx';
+import { readJson, takesText } from '../services/input.ts';
 
 const KINDS = {
   buy: 'Buy a service',
@@ -26,7 +26,7 @@ const planSchema = z.array(z.looseObject({ tool: z.string(), args: jsonObject.op
 export function useActionFields(kinds: (keyof typeof KINDS)[]) {
   const [kind, setKind] = useState(kinds[0] ?? 'buy');
   const [network, setNetwork] = useState<Network>('sandbox');
-  const [typed, setTyped] = useState({
+  const [typed, bind] = useTexts({
     service: '',
     text: '',
     tool: '',
@@ -34,10 +34,6 @@ export function useActionFields(kinds: (keyof typeof KINDS)[]) {
     plan: '',
     reflect: '',
     most: '',
-  });
-  const bind = (name: keyof typeof typed) => ({
-    value: typed[name],
-    onChange: (text: string) => setTyped({ ...typed, [name]: text }),
   });
   const networks = useNetworks();
   const services = useOperation('list_catalogue', { network }).data?.services ?? [];
@@ -115,15 +111,7 @@ export function useActionFields(kinds: (keyof typeof KINDS)[]) {
     <>
       <div className="fields">
         <Select label="Then" options={kinds} nameOf={(one) => KINDS[one]} value={kind} onChange={setKind} />
-        {kind !== 'reflect' && (
-          <Select
-            label="Network"
-            options={networks}
-            nameOf={(one) => NETWORK_NAMES[one]}
-            value={network}
-            onChange={setNetwork}
-          />
-        )}
+        {kind !== 'reflect' && <NetworkSelect options={networks} value={network} onChange={setNetwork} />}
         <WholeField optional label="At most" unit="times" placeholder="No limit" {...bind('most')} />
       </div>
       <div key={kind}>{forms[kind].fields}</div>

@@ -1,7 +1,7 @@
 import { useState } from 'react';
-import { useAction, useOperation } from '../../client/operations.ts';
+import { useOperation } from '../../client/operations.ts';
 import { useSettled } from '../../client/settled.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { useOwner } from '../owners.tsx';
@@ -28,15 +28,13 @@ function Preview(asked: { schedule: string; agent_id?: string }) {
   );
 }
 
-export function WhenField({
-  schedule,
-  agent_id,
-  onChange,
-}: {
+interface WhenProps {
   schedule: string;
   agent_id?: string;
   onChange: (text: string) => void;
-}) {
+}
+
+export function WhenField({ schedule, agent_id, onChange }: WhenProps) {
   const settled = useSettled(schedule.trim());
   return (
     <>
@@ -54,20 +52,25 @@ export function WhenField({
 }
 
 export function AddSchedule({ onClose }: { onClose: () => void }) {
-  const create = useAction('scheduler_create', onClose);
   const [agent_id, ownerField] = useOwner('Runs as');
   const [schedule, setSchedule] = useState('');
   const [name, setName] = useState('');
   const [action, actionFields] = useActionFields(['buy', 'tool', 'plan']);
-  const submit = () => create.mutate({ ...action, schedule, agent_id, name: name.trim() || undefined });
+  const input = { ...action, schedule, agent_id, name: name.trim() || undefined };
   return (
-    <ActionDialog title="Schedule a task" does="Schedule" action={create} onSubmit={submit} onClose={onClose}>
+    <OperationDialog
+      title="Schedule a task"
+      does="Schedule"
+      operation="scheduler_create"
+      input={input}
+      onClose={onClose}
+    >
       <WhenField schedule={schedule} agent_id={agent_id} onChange={setSchedule} />
       {actionFields}
       <div className="fields">
         {ownerField}
         <TextField label="Name (optional)" maxLength={200} value={name} onChange={setName} />
       </div>
-    </ActionDialog>
+    </OperationDialog>
   );
 }

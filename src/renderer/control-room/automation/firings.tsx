@@ -1,7 +1,8 @@
-import type { Output } from '../../client/operations.ts';
+import type { Input, Output } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 import { StatusBadge } from './status.tsx';
 
@@ -31,16 +32,24 @@ function details({ match, code, steps }: Firing) {
   return <Facts facts={{ Code: code, Match: matched, ...Object.fromEntries(given) }} />;
 }
 
-export function Firings({ firings }: { firings: Firing[] }) {
+type FiringsProps =
+  | { operation: 'scheduler_history'; of: Input<'scheduler_history'> }
+  | { operation: 'governor_trigger_history'; of: Input<'governor_trigger_history'> };
+
+export function Firings({ operation, of }: FiringsProps) {
   return (
-    <Table
-      label="History"
-      columns={COLUMNS}
-      rows={firings}
-      keyOf={(firing) => firing.id}
-      details={details}
-      empty={<p className="muted">It has not fired yet.</p>}
-    />
+    <Paged operation={operation} input={{ ...of, limit: FIRINGS_SHOWN }}>
+      {({ firings }) => (
+        <Table
+          label="History"
+          columns={COLUMNS}
+          rows={firings}
+          keyOf={(firing) => firing.id}
+          details={details}
+          empty={<p className="muted">It has not fired yet.</p>}
+        />
+      )}
+    </Paged>
   );
 }
 

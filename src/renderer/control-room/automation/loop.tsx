@@ -1,13 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import { count } from '../../../shared/words.ts';
-import { operationQuery, useAction, type Output } from '../../client/operations.ts';
+import { operationQuery, type Output, useAction } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Stat, Time } from '../../ui/figures.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { useOwner } from '../owners.tsx';
 import { Percepts } from './percepts.tsx';
 import { Reflection } from './reflection.tsx';
@@ -37,7 +37,7 @@ function Switch({ session: { agent_id, active, mode } }: Pick<Status, 'session'>
         </Button>
       )}
       {active && (
-        <ConfirmButton
+        <RemoveButton
           operation="governor_disable"
           input={{ agent_id }}
           verb="Turn off"
@@ -48,7 +48,7 @@ function Switch({ session: { agent_id, active, mode } }: Pick<Status, 'session'>
             Its percepts are removed, and its triggers and scheduled tasks wait until it is on again. Facts,
             rules and guards stay.
           </p>
-        </ConfirmButton>
+        </RemoveButton>
       )}
     </>
   );

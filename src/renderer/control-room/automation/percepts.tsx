@@ -1,44 +1,35 @@
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
-import { useAction, type Output } from '../../client/operations.ts';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import type { Output } from '../../client/operations.ts';
+import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { nameFault, TextField } from '../../ui/fields.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Empty } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
-import { ConfirmButton } from '../confirm-button.tsx';
-import { useNetworks } from '../networks.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { RemoveButton } from '../remove-button.tsx';
+import { NetworkSelect, useNetworks } from '../networks.tsx';
 
 type Percept = Output<'governor_add_percept'>;
 
 function WatchWallet({ agent_id, onClose }: { agent_id: string; onClose: () => void }) {
-  const add = useAction('governor_add_percept', onClose);
   const networks = useNetworks().filter((network) => network !== 'sandbox');
   const [wallet, setWallet] = useState<(typeof networks)[number]>('local');
   const [name, setName] = useState('balance');
   return (
-    <ActionDialog
+    <OperationDialog
       title="Watch the wallet"
       does="Watch"
-      action={add}
-      onSubmit={() => add.mutate({ agent_id, name, wallet })}
+      operation="governor_add_percept"
+      input={{ agent_id, name, wallet }}
       onClose={onClose}
     >
       <p>Its balance becomes the fact percept(Name, Value), which a trigger can watch.</p>
       <div className="fields">
-        <Select
-          label="Network"
-          options={networks}
-          nameOf={(one) => NETWORK_NAMES[one]}
-          value={wallet}
-          onChange={setWallet}
-        />
+        <NetworkSelect options={networks} value={wallet} onChange={setWallet} />
         <TextField label="Name" value={name} error={nameFault(name)} onChange={setName} />
       </div>
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
@@ -74,7 +65,7 @@ export function Percepts({ agent_id, percepts }: { agent_id: string; percepts: P
       title: 'Change',
       kind: 'number',
       cell: ({ name }) => (
-        <ConfirmButton
+        <RemoveButton
           operation="governor_remove_percept"
           input={{ name, agent_id }}
           verb="Remove"
@@ -82,7 +73,7 @@ export function Percepts({ agent_id, percepts }: { agent_id: string; percepts: P
           name={name}
         >
           <p>Its reading leaves the facts.</p>
-        </ConfirmButton>
+        </RemoveButton>
       ),
     },
   ];

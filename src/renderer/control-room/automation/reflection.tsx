@@ -1,14 +1,13 @@
 import { useState } from 'react';
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
-import { Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { FIRINGS_SHOWN } from './firings.tsx';
 import { StatusBadge } from './status.tsx';
@@ -92,12 +91,6 @@ function details({ causes, steps, answer }: Run) {
 }
 
 export function Reflection({ agent_id, allowance }: ReflectionProps) {
-  const paging = usePaging();
-  const query = useOperation(
-    'governor_reflections',
-    { agent_id, before: paging.before, limit: FIRINGS_SHOWN },
-    { keepPrevious: true },
-  );
   const { tokens_today, daily_token_limit } = allowance;
   const use =
     daily_token_limit === 0
@@ -106,21 +99,17 @@ export function Reflection({ agent_id, allowance }: ReflectionProps) {
   return (
     <Card title="Reflection" actions={<span className="muted">{use}</span>}>
       <Allowance agent_id={agent_id} allowance={allowance} />
-      <Loaded query={query}>
-        {({ reflections, next }) => (
-          <>
-            <Table
-              label="Runs of Reflection"
-              columns={COLUMNS}
-              rows={reflections}
-              keyOf={(run) => run.seq}
-              details={details}
-              empty={null}
-            />
-            <Pager paging={paging} next={next} />
-          </>
+      <Paged operation="governor_reflections" input={{ agent_id, limit: FIRINGS_SHOWN }}>
+        {({ reflections }) => (
+          <Table
+            label="Runs of Reflection"
+            columns={COLUMNS}
+            rows={reflections}
+            keyOf={(run) => run.seq}
+            details={details}
+          />
         )}
-      </Loaded>
+      </Paged>
     </Card>
   );
 }

@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { call, dataOf, useOperation, type Output } from '../../client/operations.ts';
+import { call, dataOf, type Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
@@ -8,14 +8,14 @@ import { DialogButton } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
-import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { Empty } from '../../ui/states.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { ownerTitle } from '../owners.tsx';
 import { AddSchedule } from './add-schedule.tsx';
-import { actionFacts, Firings, FIRINGS_SHOWN } from './firings.tsx';
+import { actionFacts, Firings } from './firings.tsx';
 import { firesText, StatusBadge } from './status.tsx';
 
 type Task = Output<'scheduler_list'>['tasks'][number];
@@ -58,9 +58,9 @@ function Controls({ task: { id, name, schedule, status } }: { task: Task }) {
       <div className="row controls">
         {button(status === 'active' ? 'pause' : 'resume')}
         {button('run_now')}
-        <ConfirmButton operation="scheduler_cancel" input={{ id }} verb="Cancel" noun="task" name={title}>
+        <RemoveButton operation="scheduler_cancel" input={{ id }} verb="Cancel" noun="task" name={title}>
           <p>It ends for good, and keeps its history. To stop it for a while, pause it.</p>
-        </ConfirmButton>
+        </RemoveButton>
       </div>
       <ErrorNotice error={act.error} />
     </>
@@ -97,60 +97,34 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 function History({ task }: { task: Task }) {
-  const paging = usePaging();
-  const query = useOperation(
-    'scheduler_history',
-    { id: task.id, before: paging.before, limit: FIRINGS_SHOWN },
-    { keepPrevious: true },
-  );
   const times = task.next_times_local.map((time) => <p key={time}>{time}</p>);
   return (
     <div className="stack">
       <Facts facts={{ ...actionFacts(task), 'Next times': times.length > 0 ? times : null }} />
-      <Loaded query={query}>
-        {({ firings, next }) => (
-          <>
-            <Firings firings={firings} />
-            <Pager paging={paging} next={next} />
-          </>
-        )}
-      </Loaded>
+      <Firings operation="scheduler_history" of={{ id: task.id }} />
     </div>
   );
 }
 
-function Tasks({ filter }: { filter: (typeof FILTERS)[number] }) {
-  const paging = usePaging();
-  const status = filter === 'all' ? undefined : filter;
-  const query = useOperation(
-    'scheduler_list',
-    { status, before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true },
-  );
+function Tasks({ tasks }: { tasks: Task[] }) {
+  const rows = tasks
+    .filter(({ kind }) => kind !== 'sensor')
+    .map((task) => ({ ...task, sensor: tasks.find(({ id }) => id === task.linked_id) }));
   return (
-    <Loaded query={query}>
-      {({ tasks, next }) => (
-        <>
-          <Table
-            label="Tasks"
-            columns={COLUMNS}
-            rows={tasks
-              .filter(({ kind }) => kind !== 'sensor')
-              .map((task) => ({ ...task, sensor: tasks.find(({ id }) => id === task.linked_id) }))}
-            keyOf={(task) => task.id}
-            details={(task) => <History task={task} />}
-            detailsName="History"
-            empty={
-              <Empty title="No tasks here">
-                A task buys a service or calls a tool, at a time or on an event. Those that agents schedule
-                are listed too.
-              </Empty>
-            }
-          />
-          <Pager paging={paging} next={next} />
-        </>
-      )}
-    </Loaded>
+    <Table
+      label="Tasks"
+      columns={COLUMNS}
+      rows={rows}
+      keyOf={(task) => task.id}
+      details={(task) => <History task={task} />}
+      detailsName="History"
+      empty={
+        <Empty title="No tasks here">
+          A task buys a service or calls a tool, at a time or on an event. Those that agents schedule are
+          listed too.
+        </Empty>
+      }
+    />
   );
 }
 
@@ -166,7 +140,12 @@ export function Schedules() {
   );
   return (
     <Card title="Tasks" actions={actions} flush>
-      <Tasks key={filter} filter={filter} />
+      <Paged
+        operation="scheduler_list"
+        input={{ status: filter === 'all' ? undefined : filter, limit: PAGE_SIZE }}
+      >
+        {({ tasks }) => <Tasks tasks={tasks} />}
+      </Paged>
     </Card>
   );
 }

@@ -1,3 +1,4 @@
+import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 
@@ -17,9 +18,6 @@ export function StatusBadge({ status }: { status: string }) {
 export function firesText({
   fire_count,
   max_fires,
-}: {
-  fire_count: number;
-  max_fires: number | null;
-}): string {
+}: Pick<Output<'scheduler_create'>, 'fire_count' | 'max_fires'>) {
   return `${fire_count.toLocaleString()}${max_fires === null ? '' : ` of ${max_fires.toLocaleString()}`}`;
 }

@@ -1,15 +1,14 @@
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { AddTrigger } from './add-trigger.tsx';
-import { actionFacts, Firings, FIRINGS_SHOWN } from './firings.tsx';
+import { actionFacts, Firings } from './firings.tsx';
 import { firesText, StatusBadge } from './status.tsx';
 
 type Trigger = Output<'governor_triggers'>['triggers'][number] & { agent_id: string };
@@ -39,7 +38,7 @@ function About({ trigger: { name, agent_id, when, steps, reflect, status, reason
             {verb}
           </Button>
         )}
-        <ConfirmButton
+        <RemoveButton
           operation="governor_remove_trigger"
           input={{ name, agent_id }}
           verb="Remove"
@@ -47,7 +46,7 @@ function About({ trigger: { name, agent_id, when, steps, reflect, status, reason
           name={name}
         >
           <p>Its history goes with it. Its rule stays among the facts, and its purchases in the ledger.</p>
-        </ConfirmButton>
+        </RemoveButton>
       </div>
       <ErrorNotice error={toggle.error} />
     </>
@@ -62,24 +61,12 @@ const COLUMNS: Column<Trigger>[] = [
 
 function History({ trigger }: { trigger: Trigger }) {
   const { name, agent_id, namespace, reflect } = trigger;
-  const paging = usePaging();
-  const query = useOperation(
-    'governor_trigger_history',
-    { name, agent_id, before: paging.before, limit: FIRINGS_SHOWN },
-    { keepPrevious: true },
-  );
+
   return (
     <div className="stack">
       <Facts facts={{ Namespace: namespace, Instruction: reflect, ...actionFacts(trigger) }} />
       {reflect === null ? (
-        <Loaded query={query}>
-          {({ firings, next }) => (
-            <>
-              <Firings firings={firings} />
-              <Pager paging={paging} next={next} />
-            </>
-          )}
-        </Loaded>
+        <Firings operation="governor_trigger_history" of={{ name, agent_id }} />
       ) : (
         <p className="muted">Its runs are listed under Reflection.</p>
       )}

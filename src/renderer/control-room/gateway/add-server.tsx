@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
-import { TextArea, TextField } from '../../ui/fields.tsx';
+import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 
 const WAYS = ['Command', 'URL', 'Paste JSON'] as const;
@@ -28,7 +28,7 @@ function pairsIn(text: string, separator: string): Record<string, string> | null
 
 export function AddServer({ onClose }: { onClose: () => void }) {
   const [way, setWay] = useState<(typeof WAYS)[number]>('Command');
-  const [typed, setTyped] = useState({
+  const [typed, bind] = useTexts({
     name: '',
     command: '',
     args: '',
@@ -38,11 +38,7 @@ export function AddServer({ onClose }: { onClose: () => void }) {
     content: '',
     seconds: '',
   });
-  const field = (key: keyof typeof typed) => ({
-    value: typed[key],
-    spellCheck: false,
-    onChange: (text: string) => setTyped({ ...typed, [key]: text }),
-  });
+  const field = (key: keyof typeof typed) => ({ ...bind(key), spellCheck: false });
   const [add, addAll] = [useAction('add_upstream', onClose), useAction('import_upstreams', onClose)];
   const name = typed.name.trim();
   const [env, headers] = [pairsIn(typed.env, '='), pairsIn(typed.headers, ':')];
@@ -64,7 +60,7 @@ export function AddServer({ onClose }: { onClose: () => void }) {
       onClose={onClose}
     >
       <div className="row">
-        <Choice label="How to add it" options={WAYS} nameOf={String} value={way} onChange={setWay} />
+        <Choice label="How to add it" options={WAYS} value={way} onChange={setWay} />
       </div>
       {way === 'Paste JSON' ? (
         <TextArea

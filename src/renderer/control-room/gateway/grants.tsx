@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { count } from '../../../shared/words.ts';
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
-import { Checkbox } from '../../ui/fields.tsx';
+import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
+import { Checkbox, Checkboxes } from '../../ui/fields.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -19,19 +19,16 @@ const BUILT_IN: Record<string, string> = {
 };
 
 function GrantTools({ server, agents, onClose }: { server: Server; agents: string[]; onClose: () => void }) {
-  const grant = useAction('grant_tools', onClose);
   const grantedTo = (name: string) => server.grants.find(({ agent }) => agent === name)?.tools ?? 'all';
   const [agent, setAgent] = useState(agents[0] ?? '');
   const [chosen, setChosen] = useState(grantedTo(agent));
 
   return (
-    <ActionDialog
+    <OperationDialog
       title={`Grant the tools of ${server.name}`}
       does="Grant"
-      action={grant}
-      onSubmit={() =>
-        grant.mutate({ name: server.name, agent, tools: chosen === 'all' ? undefined : chosen })
-      }
+      operation="grant_tools"
+      input={{ name: server.name, agent, tools: chosen === 'all' ? undefined : chosen }}
       onClose={onClose}
     >
       <Select
@@ -47,18 +44,11 @@ function GrantTools({ server, agents, onClose }: { server: Server; agents: strin
       <Checkbox checked={chosen === 'all'} onChange={(all) => setChosen(all ? 'all' : [])}>
         All of its tools, and any that it adds later
       </Checkbox>
-      {chosen !== 'all' &&
-        server.tools.map(({ name }) => (
-          <Checkbox
-            key={name}
-            checked={chosen.includes(name)}
-            onChange={(isOn) => setChosen(isOn ? [...chosen, name] : chosen.filter((one) => one !== name))}
-          >
-            {name}
-          </Checkbox>
-        ))}
+      {chosen !== 'all' && (
+        <Checkboxes options={server.tools.map(({ name }) => name)} value={chosen} onChange={setChosen} />
+      )}
       <p className="muted">A tool that asks for payment also needs your approval of its payee and price.</p>
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 

@@ -1,10 +1,10 @@
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { Grants } from './grants.tsx';
 import { Tools } from './tools.tsx';
 
@@ -31,11 +31,11 @@ export function ServerCard({ server: { name, state } }: { server: Summary }) {
       >
         Restart
       </Button>
-      <ConfirmButton operation="remove_upstream" input={{ name }} verb="Remove" noun="server" name={name}>
+      <RemoveButton operation="remove_upstream" input={{ name }} verb="Remove" noun="server" name={name}>
         <p>
           It is stopped, and its secrets, grants and approvals are forgotten. Its calls stay in the journal.
         </p>
-      </ConfirmButton>
+      </RemoveButton>
     </>
   );
   return (

@@ -6,8 +6,8 @@ import { DialogButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { ApproveTool, type Tool } from './approve-tool.tsx';
 
 const FIRST_SHOWN = 6;
@@ -47,7 +47,7 @@ function Details({ tool }: { tool: Tool }) {
         {pay_to} on <NetworkName network={network} />
       </span>
       {network !== 'sandbox' && (
-        <ConfirmButton
+        <RemoveButton
           operation="remove_service"
           input={{ network, service_id: tool.name }}
           verb="Withdraw"
@@ -55,7 +55,7 @@ function Details({ tool }: { tool: Tool }) {
           name={tool.name}
         >
           <p>Nothing more is signed for this tool on that network.</p>
-        </ConfirmButton>
+        </RemoveButton>
       )}
     </div>
   ));

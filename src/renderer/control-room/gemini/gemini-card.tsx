@@ -2,11 +2,11 @@ import { count } from '../../../shared/words.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { DialogButton } from '../../ui/dialog.tsx';
+import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { ForgetKey, KeyDialog } from './key-dialog.tsx';
+import { KeyDialog } from './key-dialog.tsx';
 import { useModelAction } from './model-action.ts';
 import { ModelError } from './model-error.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
@@ -74,9 +74,16 @@ function SettingsCard({ settings }: { settings: Settings }) {
           </DialogButton>
         )}
         {stored_key && (
-          <DialogButton small dialog={(close) => <ForgetKey onClose={close} />}>
-            Forget key
-          </DialogButton>
+          <ConfirmButton
+            danger
+            button={{ small: true, children: 'Forget key' }}
+            title="Forget the key?"
+            does="Forget key"
+            operation="clear_gemini_key"
+            input={{}}
+          >
+            <p>Runs under way keep it until they end. It stays valid at Google until you delete it there.</p>
+          </ConfirmButton>
         )}
       </div>
       {/* Keyed, so that a result is never shown beside settings that it did not test. */}

@@ -1,5 +1,4 @@
 import { useState } from 'react';
-import { useAction } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -44,22 +43,6 @@ export function KeyDialog({ settings: { next_key_place, from_environment }, onCl
           GEMINI_API_KEY is set in the shell or .env, and is used in place of this key.
         </Notice>
       )}
-    </ActionDialog>
-  );
-}
-
-export function ForgetKey({ onClose }: Pick<SettingsDialogProps, 'onClose'>) {
-  const clear = useAction('clear_gemini_key', onClose);
-  return (
-    <ActionDialog
-      danger
-      title="Forget the key?"
-      does="Forget key"
-      action={clear}
-      onClose={onClose}
-      onSubmit={() => clear.mutate({})}
-    >
-      <p>Runs under way keep it until they end. It stays valid at Google until you delete it there.</p>
     </ActionDialog>
   );
 }

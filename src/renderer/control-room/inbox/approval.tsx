@@ -1,26 +1,25 @@
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
-import { useAction, usePayment } from '../../client/operations.ts';
+import { usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Countdown } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { findingFacts, findingOn } from '../purchases/guard-finding.tsx';
-import { InboxItem, quoteFacts, type ItemProps } from './item.tsx';
+import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
 function Deny({ attempt, onOutcome, onClose }: ItemProps & { onClose: () => void }) {
-  const deny = useAction('decide_approval', onOutcome);
   const [note, setNote] = useState('');
-  const submit = () =>
-    deny.mutate({ attempt_id: attempt.attempt_id, decision: 'deny', note: note.trim() || undefined });
+
   return (
-    <ActionDialog
+    <OperationDialog
       danger
       title={`Deny ${formatUsdc(attempt.amount)} USDC for ${attempt.service_id}?`}
       does="Deny purchase"
-      action={deny}
-      onSubmit={submit}
+      operation="decide_approval"
+      onDone={onOutcome}
+      input={{ attempt_id: attempt.attempt_id, decision: 'deny', note: note.trim() || undefined }}
       onClose={onClose}
     >
       <TextField
@@ -30,7 +29,7 @@ function Deny({ attempt, onOutcome, onClose }: ItemProps & { onClose: () => void
         value={note}
         onChange={setNote}
       />
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 

@@ -1,12 +1,12 @@
 import { useState } from 'react';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { UnlockButton } from '../authority/status-bar.tsx';
 import { stalledNotice, useStalled } from '../automation/stalled.tsx';
-import { OutcomeNotice, type Attempt } from '../purchases/outcome.tsx';
+import { type Attempt, OutcomeNotice } from '../purchases/outcome.tsx';
 import { shortfallNotice, useShortfalls } from '../runway/shortfalls.tsx';
 import { driftNotices, useDrifted } from '../schema/drift.tsx';
 import { Approval } from './approval.tsx';
@@ -69,7 +69,7 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
         ([title, items]) =>
           items.length > 0 && (
             <Card key={title} title={title} flush>
-              <ol className="inbox">{items}</ol>
+              <ol className="inbox divided">{items}</ol>
             </Card>
           ),
       )}

@@ -1,22 +1,22 @@
 import { formatUsdc } from '../../../shared/amount.ts';
-import { useAction, usePayment, type Output } from '../../client/operations.ts';
+import { type Output, useAction, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Countdown, Time } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { Receipt } from '../purchases/outcome.tsx';
-import { InboxItem, quoteFacts, type ItemProps } from './item.tsx';
+import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
-function BookAsSpent({ attempt, onOutcome, onClose }: ItemProps & { onClose: () => void }) {
-  const book = useAction('book_hold_as_spent', onOutcome);
+function BookAsSpent({ attempt, onOutcome }: ItemProps) {
   return (
-    <ActionDialog
+    <ConfirmButton
+      button={{ children: 'Book as spent' }}
       danger
       title={`Book ${formatUsdc(attempt.amount)} USDC as spent?`}
       does="Book as spent"
-      action={book}
-      onClose={onClose}
-      onSubmit={() => book.mutate({ attempt_id: attempt.attempt_id })}
+      operation="book_hold_as_spent"
+      input={{ attempt_id: attempt.attempt_id }}
+      onDone={onOutcome}
     >
       <p>
         This payment was signed, and nobody knows whether it landed. Booking it moves no money: the ledger
@@ -27,7 +27,7 @@ function BookAsSpent({ attempt, onOutcome, onClose }: ItemProps & { onClose: () 
         amount.
       </p>
       <Facts facts={quoteFacts(attempt)} />
-    </ActionDialog>
+    </ConfirmButton>
   );
 }
 
@@ -50,13 +50,7 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
       <Button busy={recheck.isPending} onClick={() => recheck.mutate({ session_id, attempt_id })}>
         Recheck
       </Button>
-      {status === 'AUTHORIZING' && (
-        <DialogButton
-          dialog={(close) => <BookAsSpent attempt={attempt} onOutcome={onOutcome} onClose={close} />}
-        >
-          Book as spent
-        </DialogButton>
-      )}
+      {status === 'AUTHORIZING' && <BookAsSpent attempt={attempt} onOutcome={onOutcome} />}
       <output className="muted">
         {recheck.isSuccess ? (
           <>

@@ -4,7 +4,7 @@ import { useOperation } from '../../client/operations.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { OutcomeBadge, reasonFor, type Attempt } from '../purchases/outcome.tsx';
+import { type Attempt, OutcomeBadge, reasonFor } from '../purchases/outcome.tsx';
 
 const MOST_SHOWN = 8;
 
@@ -43,7 +43,7 @@ export function Activity({ network }: { network: Network }) {
               Each payment and refusal on this network appears here as it happens.
             </Empty>
           ) : (
-            <ol className="activity">
+            <ol className="activity divided">
               {attempts.map((attempt) => (
                 <Line key={attempt.attempt_id} attempt={attempt} />
               ))}

@@ -1,6 +1,6 @@
 import { lazy, Suspense, useEffect, useState } from 'react';
 import { isPublic } from '../../../shared/networks.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
 import { Loaded, LoadedPage, LoadingPage } from '../../ui/states.tsx';
@@ -49,13 +49,13 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
               settled={overview.settled_today}
               settledNote="Paid in the last 24 hours"
             />
-            <div className="overview-columns">
-              <div className="overview-side">
+            <div className="panels overview-columns">
+              <div className="panels">
                 <Attention />
                 <Spenders agents={overview.agents} network={network} />
                 {overview.latest_session && <LatestSession session={overview.latest_session} />}
               </div>
-              <div className="overview-side">
+              <div className="panels">
                 {overview.purchases > 0 && (
                   <Suspense>
                     <SpendChart network={network} />

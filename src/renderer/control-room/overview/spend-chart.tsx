@@ -1,13 +1,13 @@
 import { useState } from 'react';
 import type { Network } from '../../../shared/networks.ts';
 import { writeRoute } from '../../../shared/routes.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { BarChart, MOST_SERIES } from '../../ui/chart.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { vendorName } from '../purchases/vendor-name.ts';
-import { barsOf, foldHours, PERIODS, useHour, type Period } from './periods.ts';
+import { barsOf, foldHours, type Period, PERIODS, useHour } from './periods.ts';
 
 type Spending = Output<'get_spending'>;
 
@@ -50,7 +50,7 @@ export function SpendChart({ network }: { network: Network }) {
             value={by}
             onChange={setBy}
           />
-          <Choice label="Period" options={PERIODS} nameOf={String} value={period} onChange={setPeriod} />
+          <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
         </>
       }
     >

@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
-import { useAction, type Output } from '../../client/operations.ts';
+import type { Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
@@ -17,19 +17,19 @@ interface EditorProps {
 }
 
 function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limits; onClose: () => void }) {
-  const save = useAction('set_policy', onSaved);
   const { network } = policy;
   // Only what was edited is sent, so that a change made elsewhere meanwhile is kept.
   const edits = Object.fromEntries(changedLimits(policy, draft).map((name) => [name, draft[name]]));
   const neverAsks =
     draft.approval_above !== null && BigInt(draft.approval_above) >= BigInt(draft.per_call_cap);
   return (
-    <ActionDialog
+    <OperationDialog
       title="Save these changes?"
       does="Save policy"
-      action={save}
+      operation="set_policy"
+      onDone={onSaved}
       onClose={onClose}
-      onSubmit={() => save.mutate({ network, ...edits })}
+      input={{ network, ...edits }}
     >
       <Facts facts={{ Network: <NetworkName network={network} />, ...changeFacts(policy, draft) }} />
       {neverAsks && (
@@ -39,7 +39,7 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
         </Notice>
       )}
       <p className="muted">They apply at once. Open sessions keep their own cap.</p>
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 

@@ -1,12 +1,12 @@
 import { Fragment, useState } from 'react';
 import type { Network } from '../../../shared/networks.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
 import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { Paged } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
 import { PolicyEditor } from './editor.tsx';
 import { changeFacts } from './limits.tsx';
@@ -25,30 +25,25 @@ const COLUMNS: Column<{ change: Change; before: Change | undefined }>[] = [
 ];
 
 function History({ network }: { network: Network }) {
-  const paging = usePaging();
-  const query = useOperation('get_policy_history', { before: paging.before }, { keepPrevious: true });
   return (
     <Card title="History" flush>
-      <Loaded query={query}>
-        {({ changes, next }) => (
-          <>
-            <Table
-              label="Policy history"
-              columns={COLUMNS}
-              rows={changes
-                .filter((change) => change.network === network)
-                .map((change, index, all) => ({ change, before: all[index + 1] }))}
-              keyOf={({ change }) => change.seq}
-              empty={
-                <Empty title="No changes here">
-                  Each change to this network's policy is kept in the journal.
-                </Empty>
-              }
-            />
-            <Pager paging={paging} next={next} />
-          </>
+      <Paged operation="get_policy_history" input={{}}>
+        {({ changes }) => (
+          <Table
+            label="Policy history"
+            columns={COLUMNS}
+            rows={changes
+              .filter((change) => change.network === network)
+              .map((change, index, all) => ({ change, before: all[index + 1] }))}
+            keyOf={({ change }) => change.seq}
+            empty={
+              <Empty title="No changes here">
+                Each change to this network's policy is kept in the journal.
+              </Empty>
+            }
+          />
         )}
-      </Loaded>
+      </Paged>
     </Card>
   );
 }

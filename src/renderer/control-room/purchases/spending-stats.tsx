@@ -12,15 +12,8 @@ interface SpendingStatsProps {
 }
 
 /** The four figures of any budget: a session's, or a whole wallet's. */
-export function SpendingStats({
-  cap,
-  capName,
-  available,
-  settled,
-  held,
-  settledNote,
-  refusals,
-}: SpendingStatsProps) {
+export function SpendingStats(props: SpendingStatsProps) {
+  const { cap, capName, available, settled, held, settledNote, refusals } = props;
   const ofCap = (
     <>
       <Meter cap={cap} settled={settled} held={held} />

@@ -8,7 +8,7 @@ import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { outcomeOf, reasonFor } from './outcome.tsx';
 import { STAGE_DETAILS } from './stage-details.tsx';
-import { progressAt, STAGES, type Progress, type Story } from './stages.ts';
+import { type Progress, progressAt, STAGES, type Story } from './stages.ts';
 
 const PROGRESS: Record<Progress, { tone: Tone; name: string }> = {
   passed: { tone: 'good', name: 'Done' },
@@ -35,7 +35,7 @@ function Verdict({ story }: { story: Story }) {
 
 function Stages({ story }: { story: Story }) {
   return (
-    <ol className="card story" aria-label="What happened">
+    <ol className="card story divided" aria-label="What happened">
       {STAGES.map((stage) => {
         const [progress, Details] = [progressAt(stage, story), STAGE_DETAILS[stage]];
         return (

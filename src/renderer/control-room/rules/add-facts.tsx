@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useAction } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
-import { TextField } from '../../ui/fields.tsx';
+import { TextField, useTexts } from '../../ui/fields.tsx';
 import { PrologEditor, useMistake } from '../prolog/editor.tsx';
 import type { World } from './world.tsx';
 
@@ -24,17 +24,13 @@ interface AddProps {
 
 export function AddFacts({ world, onAdded, onClose }: AddProps) {
   const [form, setForm] = useState<(typeof FORMS)[number]>('A plain fact');
-  const [typed, setTyped] = useState({
+  const [typed, bind] = useTexts({
     entity: '',
     attribute: '',
     value: '',
     rule: '',
     tag: '',
     namespace: world.namespace,
-  });
-  const bind = (name: keyof typeof typed) => ({
-    value: typed[name],
-    onChange: (text: string) => setTyped({ ...typed, [name]: text }),
   });
   const place = { ...world, namespace: typed.namespace.trim(), tag: typed.tag.trim() || 'default' };
   const done = ({ message }: { message: string }) => {
@@ -63,7 +59,7 @@ export function AddFacts({ world, onAdded, onClose }: AddProps) {
       onSubmit={submit}
       onClose={onClose}
     >
-      <Choice label="Form" options={FORMS} nameOf={String} value={form} onChange={setForm} />
+      <Choice label="Form" options={FORMS} value={form} onChange={setForm} />
       {isPlain ? (
         <div className="fields">
           <TextField label="About" hint="Such as acme" error={needed(typed.entity)} {...bind('entity')} />

@@ -6,7 +6,7 @@ import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { FactList } from '../prolog/code.tsx';
 
 type Result = Output<'backtest_guard'>;
@@ -77,7 +77,6 @@ export function Backtest({
         rows={findings}
         keyOf={({ attempt }) => attempt.attempt_id}
         details={({ facts }) => (facts.length > 0 ? <FactList facts={facts} /> : 'No fact is behind this.')}
-        empty={null}
       />
     </Card>
   );

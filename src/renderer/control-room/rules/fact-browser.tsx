@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
-import { useOperation, type Output, saveAs } from '../../client/operations.ts';
+import { type Output, saveAs } from '../../client/operations.ts';
 import { useSettled } from '../../client/settled.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
@@ -11,11 +11,11 @@ import { TextField } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { openWith } from '../bridge.ts';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { AddFacts } from './add-facts.tsx';
 import { useWorld, type World } from './world.tsx';
@@ -56,7 +56,7 @@ function Entries({ noun, entries, world }: { noun: 'Fact' | 'Rule'; entries: Ent
       title: 'Change',
       kind: 'number',
       cell: ({ handle, text }) => (
-        <ConfirmButton
+        <RemoveButton
           operation="logic_forget"
           input={{ ...world, handles: [handle] }}
           verb="Forget"
@@ -65,7 +65,7 @@ function Entries({ noun, entries, world }: { noun: 'Fact' | 'Rule'; entries: Ent
         >
           <Prolog text={text} />
           {noun === 'Rule' && <p>A trigger that is named after a rule goes with its last clause.</p>}
-        </ConfirmButton>
+        </RemoveButton>
       ),
     },
   ];
@@ -81,37 +81,30 @@ function Entries({ noun, entries, world }: { noun: 'Fact' | 'Rule'; entries: Ent
       rows={entries}
       keyOf={(entry) => entry.handle}
       details={details}
-      empty={null}
     />
   );
 }
 
 function Listing({ world, filter }: { world: World; filter: { containing?: string; tag?: string } }) {
-  const paging = usePaging();
-  const query = useOperation(
-    'logic_reflect',
-    { ...world, ...filter, before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true, restMs: REST_MS },
-  );
+  const input = { ...world, ...filter, limit: PAGE_SIZE };
+  const { query, pager, isLatest } = usePage('logic_reflect', input, REST_MS);
   return (
     <Loaded query={query}>
-      {({ total, fact_count, constraint_count, facts = [], constraints = [], next }) =>
+      {({ total, fact_count, constraint_count, facts = [], constraints = [] }) =>
         total === 0 ? (
           <Empty title={filter.containing || filter.tag ? 'Nothing matches' : 'Nothing is stored here'}>
             Add a fact or import a file. While an agent's loop is on, each of its calls becomes a fact too.
           </Empty>
         ) : (
           <>
-            {paging.before === undefined && (
-              <Entries noun="Rule" entries={constraints.slice(-MOST_RULES_SHOWN)} world={world} />
-            )}
+            {isLatest && <Entries noun="Rule" entries={constraints.slice(-MOST_RULES_SHOWN)} world={world} />}
             <Entries noun="Fact" entries={facts} world={world} />
             <div className="row spread">
               <span className="muted">
                 {count(fact_count, 'fact')} and {count(constraint_count, 'rule')}
                 {constraint_count > MOST_RULES_SHOWN && `, of which the newest ${MOST_RULES_SHOWN} are shown`}
               </span>
-              <Pager paging={paging} next={next} />
+              {pager}
             </div>
           </>
         )
@@ -139,22 +132,19 @@ export function FactBrowser() {
     moveTo(namespace);
     setMessage(said);
   };
+  const transferButton = (way: 'in' | 'out', label: string) => (
+    <Button
+      small
+      busy={transfer.isPending && transfer.variables === way}
+      onClick={() => transfer.mutate(way)}
+    >
+      {label}
+    </Button>
+  );
   const actions = (
     <>
-      <Button
-        small
-        busy={transfer.isPending && transfer.variables === 'in'}
-        onClick={() => transfer.mutate('in')}
-      >
-        Import
-      </Button>
-      <Button
-        small
-        busy={transfer.isPending && transfer.variables === 'out'}
-        onClick={() => transfer.mutate('out')}
-      >
-        Export
-      </Button>
+      {transferButton('in', 'Import')}
+      {transferButton('out', 'Export')}
       <DialogButton
         look="primary"
         dialog={(close) => <AddFacts world={world} onAdded={onAdded} onClose={close} />}

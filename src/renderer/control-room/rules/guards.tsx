@@ -1,16 +1,16 @@
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { ConfirmButton } from '../confirm-button.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { RemoveButton } from '../remove-button.tsx';
 import { OPERATOR, useOwner } from '../owners.tsx';
 import { FactList, Prolog } from '../prolog/code.tsx';
-import { GuardEditor, type Guard } from './guard-editor.tsx';
+import { type Guard, GuardEditor } from './guard-editor.tsx';
 
 function columnsWith(edit: (guard: Guard) => void): Column<Guard>[] {
   return [
@@ -35,7 +35,7 @@ function columnsWith(edit: (guard: Guard) => void): Column<Guard>[] {
               Edit
             </Button>
           )}
-          <ConfirmButton
+          <RemoveButton
             operation="remove_guard"
             input={{ name: guard.name, agent_id: guard.agent_id ?? undefined }}
             verb="Remove"
@@ -44,7 +44,7 @@ function columnsWith(edit: (guard: Guard) => void): Column<Guard>[] {
           >
             <p>The purchases that it stops go through again, if the caps allow them.</p>
             <Prolog text={guard.rule} />
-          </ConfirmButton>
+          </RemoveButton>
         </div>
       ),
     },

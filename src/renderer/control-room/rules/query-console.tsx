@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { z } from 'zod';
 import { count } from '../../../shared/words.ts';
-import { useAction, type Output } from '../../client/operations.ts';
+import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -47,7 +47,7 @@ function Answers({ answered }: { answered: Output<'logic_query'> }) {
         </Notice>
       )}
       {results.length === 0 && <Empty title="No">Nothing that is known makes this true.</Empty>}
-      <ol className="answers">
+      <ol className="answers divided">
         {answers.map(({ values, number, facts }) => (
           <li key={number}>
             <div className="row">

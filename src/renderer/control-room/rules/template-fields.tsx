@@ -1,8 +1,8 @@
 // A plain form for each of the core's guard templates.
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
-import { useOperation, type Input } from '../../client/operations.ts';
-import { Checkbox, TextField, UsdcField } from '../../ui/fields.tsx';
+import { type Input, useOperation } from '../../client/operations.ts';
+import { Checkboxes, TextField, UsdcField, useTexts } from '../../ui/fields.tsx';
 import { Select } from '../../ui/select.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { sentenceCase } from '../../ui/words.ts';
@@ -29,13 +29,10 @@ const FIRST_VALUES = {
 
 /** Gives the template's parameters, and the fields in which they are typed. */
 export function useTemplate(template: Template) {
-  const [values, setValues] = useState(FIRST_VALUES);
+  const [values, bind] = useTexts(FIRST_VALUES);
   const [days, setDays] = useState(DAYS.slice(0, 5));
   const agents = useOperation('list_agents', { limit: MAX_PAGE }).data?.agents ?? [];
-  const bind = (name: keyof typeof values) => ({
-    value: values[name],
-    onChange: (value: string) => setValues({ ...values, [name]: value }),
-  });
+
   const { from, until, time_zone, otherwise, amount, payee } = values;
   const agent_id = values.agent_id || undefined;
   const agentField = (
@@ -89,15 +86,7 @@ export function useTemplate(template: Template) {
           </div>
           <fieldset className="row">
             <legend>Days</legend>
-            {DAYS.map((day) => (
-              <Checkbox
-                key={day}
-                checked={days.includes(day)}
-                onChange={(on) => setDays(DAYS.filter((one) => (one === day ? on : days.includes(one))))}
-              >
-                {sentenceCase(day)}
-              </Checkbox>
-            ))}
+            <Checkboxes options={DAYS} nameOf={sentenceCase} value={days} onChange={setDays} />
           </fieldset>
         </>
       ),

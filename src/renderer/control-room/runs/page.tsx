@@ -1,7 +1,7 @@
 import { useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { GeminiCard } from '../gemini/gemini-card.tsx';
 import { SessionStatus } from '../sessions/status.tsx';
 import type { Session } from './built-in.ts';
@@ -47,9 +47,9 @@ export function RunPage() {
       title="Run a task"
       summary="Gemini does the task, and buys what it needs through the same gate as any agent."
     >
-      <div className="run-columns">
+      <div className="panels run-columns">
         <Launcher />
-        <div className="run-side">
+        <div className="panels">
           <GeminiCard />
           <LatestRuns />
         </div>

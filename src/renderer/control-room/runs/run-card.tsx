@@ -1,13 +1,13 @@
 import { useState } from 'react';
 import { hasCode } from '../../../shared/errors.ts';
 import { count } from '../../../shared/words.ts';
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { useModelAction } from '../gemini/model-action.ts';
 import { ModelError } from '../gemini/model-error.tsx';
@@ -51,12 +51,10 @@ function Costs({ session: { runner, budget, model_usage: usage } }: { session: S
 
 export function RunCard({ session }: { session: Session }) {
   const { session_id, runner, policy_changed } = session;
-  const paging = usePaging();
-  const query = useOperation('get_transcript', { session_id, before: paging.before }, { keepPrevious: true });
+  const { query, pager, isLatest, showLatest } = usePage('get_transcript', { session_id });
   const [scout, setScout] = useState(false);
   const stop = useAction('stop_session');
-  const resume = useModelAction('start_resume', () => paging.setTrail([]));
-  const isLatest = paging.before === undefined;
+  const resume = useModelAction('start_resume', showLatest);
 
   // Two elements, so that the focus never passes from Stop to Resume under a second key press.
   const controls = query.data?.running ? (
@@ -96,7 +94,7 @@ export function RunCard({ session }: { session: Session }) {
           <>
             {!transcript.running && isLatest && <Ending transcript={transcript} />}
             <TranscriptLog transcript={transcript} isLatest={isLatest} />
-            <Pager paging={paging} next={transcript.next} />
+            {pager}
           </>
         )}
       </Loaded>

@@ -1,11 +1,11 @@
-import { useMutation, useQuery, keepPreviousData } from '@tanstack/react-query';
+import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
 import { call, dataOf, operationQuery, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox, TextArea } from '../../ui/fields.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { openWith } from '../bridge.ts';
 import { Scroller } from './scroller.tsx';
 
@@ -81,7 +81,7 @@ export function useTaskList(initialLines: string) {
             Allow the free route, a local excerpt, for every task
           </Checkbox>
           <Scroller label="Preview of the task list">
-            <Table label="Tasks" columns={COLUMNS} rows={tasks} keyOf={({ id }) => id} empty={null} />
+            <Table label="Tasks" columns={COLUMNS} rows={tasks} keyOf={({ id }) => id} />
           </Scroller>
         </>
       )}

@@ -1,6 +1,6 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { Folded } from '../runs/scroller.tsx';
 import type { Outlook } from './words.ts';
 
@@ -118,7 +118,7 @@ export function BurnDownChart({ burnDown }: { burnDown: BurnDown }) {
         {ahead.length > 0 && <span className="ahead">{basis}, typical (p50) to dear (p90)</span>}
       </div>
       <Folded summary="The chart as a table" label="Burn-down">
-        <Table label="Steps" columns={COLUMNS} rows={rows} keyOf={({ index }) => index} empty={null} />
+        <Table label="Steps" columns={COLUMNS} rows={rows} keyOf={({ index }) => index} />
       </Folded>
     </div>
   );

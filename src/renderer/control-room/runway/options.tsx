@@ -30,13 +30,8 @@ interface DirectProps {
   suggested: string[];
 }
 
-function DirectTasks({
-  operation,
-  sessionId,
-  tasks,
-  suggested,
-  onClose,
-}: DirectProps & { onClose: () => void }) {
+function DirectTasks({ onClose, ...props }: DirectProps & { onClose: () => void }) {
+  const { operation, sessionId, tasks, suggested } = props;
   const { title, does, means } = DIRECTIONS[operation];
   const direct = useAction(operation, onClose);
   const [chosen, setChosen] = useState(suggested);
@@ -66,26 +61,22 @@ function DirectTasks({
   );
 }
 
-function DirectButton(direct: DirectProps) {
-  return (
-    <DialogButton small dialog={(close) => <DirectTasks {...direct} onClose={close} />}>
-      {DIRECTIONS[direct.operation].title}
-    </DialogButton>
-  );
-}
-
 /** The answers to a warning. Each dialog starts from what the forecast suggests. */
-export function Options({
-  session,
-  outlook: { forecast, task_list },
-}: {
-  session: Session;
-  outlook: Outlook;
-}) {
+export function Options({ session, outlook }: { session: Session; outlook: Outlook }) {
+  const { forecast, task_list } = outlook;
   const sessionId = session.session_id;
   const pending = task_list.filter(({ id }) => forecast.pendingTaskIds.includes(id));
   const undirected = pending.filter(({ route }) => route !== 'local');
   const beyondBudget = forecast.options.find((option) => option.id === 'reduce-scope')?.taskIds;
+
+  const direct = (operation: DirectProps['operation'], tasks: DirectProps['tasks'], suggested: string[]) => (
+    <DialogButton
+      small
+      dialog={(close) => <DirectTasks {...{ operation, sessionId, tasks, suggested }} onClose={close} />}
+    >
+      {DIRECTIONS[operation].title}
+    </DialogButton>
+  );
 
   return forecast.options.map((option) => {
     switch (option.id) {
@@ -93,14 +84,7 @@ export function Options({
         const allowed = option.taskIds;
         const wanted = allowed.length > 0 ? allowed : (beyondBudget ?? forecast.pendingTaskIds);
         const suggested = undirected.map(({ id }) => id).filter((id) => wanted.includes(id));
-        const button = undirected.length > 0 && (
-          <DirectButton
-            operation="route_tasks_local"
-            sessionId={sessionId}
-            tasks={undirected}
-            suggested={suggested}
-          />
-        );
+        const button = undirected.length > 0 && direct('route_tasks_local', undirected, suggested);
         return (
           <Setting key={option.id} actions={button}>
             {forecast.tasksDirectedLocal
@@ -111,21 +95,12 @@ export function Options({
           </Setting>
         );
       }
-      case 'reduce-scope': {
-        const button = (
-          <DirectButton
-            operation="drop_tasks"
-            sessionId={sessionId}
-            tasks={pending}
-            suggested={option.taskIds}
-          />
-        );
+      case 'reduce-scope':
         return (
-          <Setting key={option.id} actions={button}>
+          <Setting key={option.id} actions={direct('drop_tasks', pending, option.taskIds)}>
             Leave out {count(option.dropCount, 'task')}, to save {formatUsdc(option.savings)} USDC.
           </Setting>
         );
-      }
       case 'raise-cap': {
         const enough = (BigInt(session.budget.session_cap) + BigInt(option.needed)).toString();
         const button = (

@@ -1,7 +1,7 @@
 import { count } from '../../../shared/words.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Usdc } from '../../ui/figures.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { Folded } from '../runs/scroller.tsx';
 import type { Outlook } from './words.ts';
 
@@ -57,7 +57,7 @@ export function TaskProgress({ outlook: { task_list, forecast } }: { outlook: Ou
         ))}
       </span>
       <Folded summary={counts.filter(Boolean).join(', ')} label="Task list">
-        <Table label="Tasks" columns={COLUMNS} rows={task_list} keyOf={({ id }) => id} empty={null} />
+        <Table label="Tasks" columns={COLUMNS} rows={task_list} keyOf={({ id }) => id} />
       </Folded>
     </div>
   );

@@ -1,14 +1,14 @@
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
-import { useAction, type Output } from '../../client/operations.ts';
+import { type Output, useAction } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
 import { Empty } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { DriftSummary, type Context } from './drift.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { type Context, DriftSummary } from './drift.tsx';
 import { FACTS_PREVIEWED, SweepDialog } from './sweep.tsx';
 
 const INTERVALS = new Map([
@@ -18,13 +18,9 @@ const INTERVALS = new Map([
   ['1440', 'Every day'],
 ]);
 
-function Schedule({
-  minutes,
-  onChange,
-}: {
-  minutes: number | null;
-  onChange: (minutes: number | null) => void;
-}) {
+type Minutes = number | null;
+
+function Schedule({ minutes, onChange }: { minutes: Minutes; onChange: (minutes: Minutes) => void }) {
   const value = String(minutes ?? '');
   return (
     <Select

@@ -1,13 +1,13 @@
 import { useState } from 'react';
-import { useOperation, type Output } from '../../client/operations.ts';
+import type { Output } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { Paged } from '../../ui/pager.tsx';
 import { Select } from '../../ui/select.tsx';
-import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { Empty } from '../../ui/states.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 import { Comparison, shortHash } from './changes.tsx';
-import { DriftSummary, type Context } from './drift.tsx';
+import { type Context, DriftSummary } from './drift.tsx';
 
 type Report = Output<'latest_drift_reports'>['reports'][number];
 
@@ -31,30 +31,23 @@ function Details({ report }: { report: Report }) {
 }
 
 function Reports({ contextId }: { contextId: string }) {
-  const paging = usePaging();
-  const page = { before: paging.before, limit: PAGE_SIZE };
-  const query = useOperation(
-    contextId ? 'drift_reports_in_context' : 'latest_drift_reports',
-    contextId ? { ...page, context_id: contextId } : page,
-    { keepPrevious: true },
-  );
   const how = contextId ? 'Check, beside this context,' : 'Check all, or a scheduled check,';
   return (
-    <Loaded query={query}>
-      {({ reports, next }) => (
-        <>
-          <Table
-            label="Drift log"
-            columns={COLUMNS}
-            rows={reports}
-            keyOf={(report) => `${report.captured_at} ${reports.indexOf(report)}`}
-            details={(report) => <Details report={report} />}
-            empty={<Empty title="No reports">{how} writes one.</Empty>}
-          />
-          <Pager paging={paging} next={next} />
-        </>
+    <Paged
+      operation={contextId ? 'drift_reports_in_context' : 'latest_drift_reports'}
+      input={{ limit: PAGE_SIZE, ...(contextId && { context_id: contextId }) }}
+    >
+      {({ reports }) => (
+        <Table
+          label="Drift log"
+          columns={COLUMNS}
+          rows={reports}
+          keyOf={(report) => `${report.captured_at} ${reports.indexOf(report)}`}
+          details={(report) => <Details report={report} />}
+          empty={<Empty title="No reports">{how} writes one.</Empty>}
+        />
       )}
-    </Loaded>
+    </Paged>
   );
 }
 
@@ -72,7 +65,7 @@ export function DriftLog({ contexts }: { contexts: Context[] }) {
   );
   return (
     <Card title="Drift log" actions={choice} flush>
-      <Reports key={contextId} contextId={contextId} />
+      <Reports contextId={contextId} />
     </Card>
   );
 }

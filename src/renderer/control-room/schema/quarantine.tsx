@@ -1,23 +1,17 @@
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
-import { Empty, Loaded } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { Empty } from '../../ui/states.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
 
 type Held = Output<'list_quarantined'>['facts'][number];
 
 const PAGE_SIZE = 10;
 
 export function Quarantine() {
-  const paging = usePaging();
-  const query = useOperation(
-    'list_quarantined',
-    { before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true },
-  );
   const release = useAction('release_quarantined_proposition');
   const columns: Column<Held>[] = [
     {
@@ -51,24 +45,19 @@ export function Quarantine() {
   return (
     <Card title="Quarantine" flush>
       <ErrorNotice error={release.error} />
-      <Loaded query={query}>
-        {({ facts, next }) => (
-          <>
-            <Table
-              label="Quarantine"
-              columns={columns}
-              rows={facts}
-              keyOf={({ proposition_id }) => proposition_id}
-              empty={
-                <Empty title="No held facts">
-                  Those that a sweep holds are listed here, with the reason.
-                </Empty>
-              }
-            />
-            <Pager paging={paging} next={next} />
-          </>
+      <Paged operation="list_quarantined" input={{ limit: PAGE_SIZE }}>
+        {({ facts }) => (
+          <Table
+            label="Quarantine"
+            columns={columns}
+            rows={facts}
+            keyOf={({ proposition_id }) => proposition_id}
+            empty={
+              <Empty title="No held facts">Those that a sweep holds are listed here, with the reason.</Empty>
+            }
+          />
         )}
-      </Loaded>
+      </Paged>
     </Card>
   );
 }

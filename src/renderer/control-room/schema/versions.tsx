@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
@@ -54,7 +54,6 @@ function List({ versions }: { versions: Version[] }) {
             { title: 'Declared', cell: ({ declared_at }) => <Time at={declared_at} /> },
           ]}
           details={({ content_hash }) => <Text hash={content_hash} />}
-          empty={null}
         />
       </Card>
     </div>

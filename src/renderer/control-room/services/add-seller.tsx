@@ -1,7 +1,6 @@
 import { useState } from 'react';
-import { formatUsdc } from '../../../shared/amount.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { nameFault, TextArea, TextField, UsdcField } from '../../ui/fields.tsx';
@@ -9,6 +8,7 @@ import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { AboveCap } from './above-cap.tsx';
 import { InputSchema } from './input-schema.tsx';
 
 const METHODS = ['Either', 'GET', 'POST'] as const;
@@ -20,38 +20,25 @@ function suggestedName(url: string): string {
   return words.join('-').slice(0, 64);
 }
 
-function ConfirmSeller({
-  quote,
-  onBack,
-  onClose,
-}: {
+interface ConfirmProps {
   quote: Output<'inspect_seller'>;
   onBack: () => void;
   onClose: () => void;
-}) {
+}
+
+function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
   const { network, url, method, pay_to, max_amount: price, input_schema } = quote;
-  const approve = useAction('approve_service', onClose);
+  const approve = useAction('approve_service', dialog.onClose);
   const [typedName, setTypedName] = useState(() => suggestedName(url));
   const [ceiling, setCeiling] = useState<string | null>(price);
   const [description, setDescription] = useState(quote.description);
   const service_id = typedName.trim();
 
-  const perCallCap = useOperation('get_policy', { network }).data?.per_call_cap;
   const namesake = useOperation('list_catalogue', { network }).data?.services.find(
     ({ id }) => id === service_id,
   );
-  const submit = () =>
-    ceiling &&
-    approve.mutate({
-      service_id,
-      network,
-      url,
-      method,
-      pay_to,
-      max_amount: ceiling,
-      description,
-      input_schema,
-    });
+  const seller = { service_id, network, url, method, pay_to, description, input_schema };
+  const submit = () => ceiling && approve.mutate({ ...seller, max_amount: ceiling });
 
   return (
     <ActionDialog
@@ -60,8 +47,7 @@ function ConfirmSeller({
       does="Approve seller"
       action={approve}
       onSubmit={submit}
-      onBack={onBack}
-      onClose={onClose}
+      {...dialog}
     >
       <Facts
         facts={{
@@ -110,14 +96,7 @@ function ConfirmSeller({
           That name now pays {namesake.pay_to}.
         </Notice>
       )}
-      {perCallCap && BigInt(price) > BigInt(perCallCap) && (
-        <Notice
-          tone="warning"
-          title={`It costs more than the per-call cap of ${formatUsdc(perCallCap)} USDC`}
-        >
-          Purchases are refused until you raise that on the Policy page.
-        </Notice>
-      )}
+      <AboveCap network={network} price={price} refused="Purchases" />
     </ActionDialog>
   );
 }
@@ -161,7 +140,7 @@ export function AddSeller({ network, onClose, ...given }: AddSellerProps) {
           Network: <NetworkName network={network} />,
           Method: (
             <div className="row">
-              <Choice label="Method" options={METHODS} nameOf={String} value={method} onChange={setMethod} />
+              <Choice label="Method" options={METHODS} value={method} onChange={setMethod} />
             </div>
           ),
         }}

@@ -1,7 +1,8 @@
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { isPublic } from '../../../shared/networks.ts';
-import { usePayment, type Output } from '../../client/operations.ts';
+import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
@@ -13,7 +14,7 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { controlRoom } from '../bridge.ts';
 import { Goods } from '../purchases/goods.tsx';
 import { OutcomeNotice, Receipt } from '../purchases/outcome.tsx';
-import { jsonObject, readJson, takesText } from './input.ts';
+import { readJson, takesText } from './input.ts';
 
 type Service = Output<'list_catalogue'>['services'][number];
 
@@ -48,7 +49,7 @@ function useInput({ built_in, input_schema }: Service) {
     <Choice
       label="Form of the input"
       options={['Text', 'JSON']}
-      nameOf={String}
+
       value={form}
       onChange={setForm}
     />

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
@@ -10,45 +10,42 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { rememberNetwork } from '../networks.tsx';
 import { isBuiltInRun, type Session } from '../runs/built-in.ts';
 
-function Stop({ session: { session_id }, onClose }: { session: Session; onClose: () => void }) {
-  const stop = useAction('stop_session', onClose);
+function Stop({ session: { session_id } }: { session: Session }) {
   return (
-    <ActionDialog
+    <ConfirmButton
+      button={{ small: true, look: 'danger', children: 'Stop' }}
       danger
       title={`Stop ${session_id}?`}
       does="Stop session"
-      action={stop}
-      onClose={onClose}
-      onSubmit={() => stop.mutate({ session_id })}
+      operation="stop_session"
+      input={{ session_id }}
     >
       <p>
         It buys nothing more, and what waits for your approval is freed. A payment that is already signed
         stays held until the chain ends it.
       </p>
       <p className="muted">Its agent can still open another session. To prevent that, revoke the agent.</p>
-    </ActionDialog>
+    </ConfirmButton>
   );
 }
 
-export function ChangeCap({
-  session: { session_id, network, budget },
-  suggested = budget.session_cap,
-  onClose,
-}: {
+interface ChangeCapProps {
   session: Session;
   suggested?: string;
   onClose: () => void;
-}) {
-  const change = useAction('set_session_cap', onClose);
+}
+
+export function ChangeCap({ session, suggested = session.budget.session_cap, onClose }: ChangeCapProps) {
+  const { session_id, network, budget } = session;
   const [cap, setCap] = useState<string | null>(suggested);
   const used = formatUsdc(BigInt(budget.settled) + BigInt(budget.held));
   return (
-    <ActionDialog
+    <OperationDialog
       title="Change this session's cap"
       does="Save cap"
-      action={change}
+      operation="set_session_cap"
       onClose={onClose}
-      onSubmit={() => cap && change.mutate({ session_id, session_cap: cap })}
+      input={cap ? { session_id, session_cap: cap } : null}
     >
       <Facts facts={{ Network: <NetworkName network={network} />, 'Settled or held': `${used} USDC` }} />
       <UsdcField
@@ -59,7 +56,7 @@ export function ChangeCap({
         error={cap === '0' ? 'To let it spend nothing, stop it.' : null}
         onChange={setCap}
       />
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
@@ -70,20 +67,13 @@ export function SessionControls({ session }: { session: Session }) {
       <DialogButton small dialog={(close) => <ChangeCap session={session} onClose={close} />}>
         Change cap
       </DialogButton>
-      {session.status === 'OPEN' && !isBuiltInRun(session) && (
-        <DialogButton small look="danger" dialog={(close) => <Stop session={session} onClose={close} />}>
-          Stop
-        </DialogButton>
-      )}
+      {session.status === 'OPEN' && !isBuiltInRun(session) && <Stop session={session} />}
     </>
   );
 }
 
-export function ChangedPolicy({
-  session: { session_id, network, status, policy_changed },
-}: {
-  session: Session;
-}) {
+export function ChangedPolicy({ session }: { session: Session }) {
+  const { session_id, network, status, policy_changed } = session;
   const accept = useAction('accept_policy');
   if (!policy_changed || status === 'COMPLETED') return null;
   const button = (

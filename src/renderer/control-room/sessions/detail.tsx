@@ -1,12 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { count } from '../../../shared/words.ts';
-import { useOperation, type Output, saveAs } from '../../client/operations.ts';
+import { type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { SessionWork } from '../runs/session-work.tsx';
@@ -44,12 +44,7 @@ function About({ session }: { session: Output<'get_session'> }) {
 }
 
 export function SessionDetail({ sessionId }: { sessionId: string }) {
-  const paging = usePaging();
-  const query = useOperation(
-    'get_session',
-    { session_id: sessionId, before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true },
-  );
+  const { query, pager } = usePage('get_session', { session_id: sessionId, limit: PAGE_SIZE });
   const save = useMutation({
     mutationFn: (format: 'json' | 'csv') =>
       saveAs('export_session', { session_id: sessionId, format }, `${sessionId}.${format}`),
@@ -92,7 +87,7 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
             <SessionWork session={session} />
             <Card title="Attempts, newest first" flush>
               <AttemptsTable attempts={session.attempts} />
-              <Pager paging={paging} next={session.next} />
+              {pager}
             </Card>
           </>
         )}

@@ -7,7 +7,7 @@ import {
   thresholdsSchema,
 } from '../../../shared/preferences.ts';
 import { Button } from '../../ui/button.tsx';
-import { Checkbox, TextField } from '../../ui/fields.tsx';
+import { Checkboxes, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
@@ -53,18 +53,18 @@ function Thresholds({ stored, onSave }: { stored: number[]; onSave: (thresholds:
 
 function Choices({ stored }: { stored: AlertPreferences }) {
   const { value, set, error } = useSetting(stored, controlRoom.setAlerts);
-  const turn = (kind: AlertKind, on: boolean) =>
-    set({ ...value, muted: on ? value.muted.filter((one) => one !== kind) : [...value.muted, kind] });
+  const others = (kinds: AlertKind[]) => ALERT_KINDS.filter((kind) => !kinds.includes(kind));
   return (
     <>
       <div className="columns">
         <fieldset className="stack">
           <legend>Tell me when</legend>
-          {ALERT_KINDS.map((kind) => (
-            <Checkbox key={kind} checked={!value.muted.includes(kind)} onChange={(on) => turn(kind, on)}>
-              {KIND_NAMES[kind]}
-            </Checkbox>
-          ))}
+          <Checkboxes
+            options={ALERT_KINDS}
+            nameOf={(kind) => KIND_NAMES[kind]}
+            value={others(value.muted)}
+            onChange={(ticked) => set({ ...value, muted: others(ticked) })}
+          />
         </fieldset>
         <Thresholds stored={stored.thresholds} onSave={(thresholds) => set({ ...value, thresholds })} />
       </div>

@@ -1,9 +1,10 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import { call, dataOf, type Input, useAction, useOperation, usePayment } from '../../client/operations.ts';
+import { WORKFLOW_AGENT } from '../../../shared/built-in-agents.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DialogButton, DoneDialog } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
@@ -15,12 +16,10 @@ import { Select } from '../../ui/select.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { WhenField } from '../automation/add-schedule.tsx';
-import { useNetworks } from '../networks.tsx';
+import { NetworkSelect, useNetworks } from '../networks.tsx';
 import type { Draft } from './draft.ts';
 import { InputField, type Outline } from './input-field.tsx';
 import { Price } from './price.tsx';
-
-const WORKFLOW_AGENT = 'workflow';
 
 type Job = Input<'workflow_price'> & { network: Network };
 
@@ -93,7 +92,7 @@ function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflo
   }
 
   const isPriceCurrent = price.variables && JSON.stringify(price.variables) === JSON.stringify(job);
-  const hasChanged = run.error instanceof GovernorError && run.error.code === 'WORKFLOW_CHANGED';
+  const hasChanged = hasCode(run.error, 'WORKFLOW_CHANGED');
   return (
     <Form onSubmit={submit}>
       {workflow.description && <p>{workflow.description}</p>}
@@ -105,13 +104,7 @@ function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflo
         />
       ))}
       <div className="fields">
-        <Select
-          label="Network"
-          options={networks}
-          nameOf={(one) => NETWORK_NAMES[one]}
-          value={network}
-          onChange={setNetwork}
-        />
+        <NetworkSelect options={networks} value={network} onChange={setNetwork} />
         <Select
           label="Runs as"
           options={[

@@ -16,7 +16,7 @@ const COLUMNS: Column<Priced['steps'][number]>[] = [
 export function Price({ price: { steps, total, is_complete, session_cap, warnings } }: { price: Priced }) {
   return (
     <>
-      <Table label="Price" columns={COLUMNS} rows={steps} keyOf={({ id }) => id} empty={null} />
+      <Table label="Price" columns={COLUMNS} rows={steps} keyOf={({ id }) => id} />
       <Notice tone={warnings.length > 0 ? 'warning' : 'good'}>
         <strong>
           At most <Usdc atomic={total} />

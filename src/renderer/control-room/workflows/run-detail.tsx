@@ -119,7 +119,7 @@ function Detail({ run }: { run: Run }) {
         ))}
       </div>
       <Card flush title="Steps">
-        <Table label="Steps" columns={COLUMNS} rows={run.steps} keyOf={({ id }) => id} empty={null} />
+        <Table label="Steps" columns={COLUMNS} rows={run.steps} keyOf={({ id }) => id} />
       </Card>
       {outputs && Object.keys(outputs).length > 0 && (
         <Card title="Outputs">

@@ -3,7 +3,7 @@ import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
@@ -52,13 +52,12 @@ export function OpenRuns() {
 }
 
 export function Runs() {
-  const paging = usePaging();
-  const query = useOperation('workflow_list', { before: paging.before, limit: PAGE }, { keepPrevious: true });
+  const { query, pager } = usePage('workflow_list', { limit: PAGE });
   const empty = (
     <Empty title="No runs yet">Runs from here, the command line, agents and schedules all appear here.</Empty>
   );
   return (
-    <Card flush title="Runs" actions={<Pager paging={paging} next={query.data?.next ?? null} />}>
+    <Card flush title="Runs" actions={pager}>
       <Loaded query={query}>
         {({ runs }) => (
           <Table label="Runs" columns={COLUMNS} rows={runs} keyOf={({ run_id }) => run_id} empty={empty} />

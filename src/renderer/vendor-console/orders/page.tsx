@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { useOperation, saveAs } from '../../client/operations.ts';
+import { saveAs, useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
 import { useSettled } from '../../client/settled.ts';
 import { Button } from '../../ui/button.tsx';
@@ -8,11 +8,11 @@ import { TextField } from '../../ui/fields.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { Paged } from '../../ui/pager.tsx';
 import { Select } from '../../ui/select.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { useShop } from '../shop.tsx';
-import { NoOrders, OrderBadge, OrderDetails, OrderTable, STATUSES, type Order } from './table.tsx';
+import { NoOrders, type Order, OrderBadge, OrderDetails, OrderTable, STATUSES } from './table.tsx';
 
 const PAGE_SIZE = 25;
 const FILTERS = [
@@ -25,35 +25,6 @@ const FILTERS = [
   'REFUNDED',
   'UNPAID',
 ] as const;
-
-interface Filter {
-  network: Order['network'];
-  status: Order['status'] | undefined;
-  uncollected: boolean;
-  search: string;
-}
-
-function Found({ filter }: { filter: Filter }) {
-  const paging = usePaging();
-  const query = useOperation(
-    'vendor_orders',
-    { ...filter, before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true },
-  );
-  const nothing = (
-    <Empty title="No order matches">Check the letter case of an address, or choose another status.</Empty>
-  );
-  return (
-    <Loaded query={query}>
-      {({ orders, next }) => (
-        <>
-          <OrderTable orders={orders} empty={filter.search || filter.status ? nothing : <NoOrders />} />
-          <Pager paging={paging} next={next} />
-        </>
-      )}
-    </Loaded>
-  );
-}
 
 function AllOrders() {
   const { network } = useShop();
@@ -70,6 +41,10 @@ function AllOrders() {
   const save = useMutation({
     mutationFn: () => saveAs('vendor_export_orders', filter, `orders-${network}.csv`),
   });
+  const noMatch = (
+    <Empty title="No order matches">Check the letter case of an address, or choose another status.</Empty>
+  );
+  const empty = filter.search || filter.status ? noMatch : <NoOrders />;
   const exportButton = (
     <Button small busy={save.isPending} onClick={() => save.mutate()}>
       Export CSV
@@ -96,7 +71,9 @@ function AllOrders() {
           onChange={setStatus}
         />
       </search>
-      <Found key={JSON.stringify(filter)} filter={filter} />
+      <Paged operation="vendor_orders" input={{ ...filter, limit: PAGE_SIZE }}>
+        {({ orders }) => <OrderTable orders={orders} empty={empty} />}
+      </Paged>
     </Card>
   );
 }

@@ -1,15 +1,15 @@
-import { createContext, use, useMemo, useState, type ReactNode } from 'react';
+import { createContext, type ReactNode, use, useMemo, useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { count } from '../../../shared/words.ts';
-import { usePayment, type Output } from '../../client/operations.ts';
+import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { usePassphraseIfSet, useStatus, type Status } from '../shop.tsx';
+import { type Status, usePassphraseIfSet, useStatus } from '../shop.tsx';
 import { TransferOutcome } from '../wallet/transfers.tsx';
 
 type Order = Output<'vendor_order'>;
@@ -20,7 +20,7 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
   const refund = usePayment('vendor_refund');
   const [passphrase, field] = usePassphraseIfSet();
   const [open_account, setOpenAccount] = useState(false);
-  const isClosed = refund.error instanceof GovernorError && refund.error.code === 'RECIPIENT_ACCOUNT_MISSING';
+  const isClosed = hasCode(refund.error, 'RECIPIENT_ACCOUNT_MISSING');
   if (refund.data) return <TransferOutcome transfer={refund.data} onClose={onClose} />;
   const { order_id, network, payer, amount } = order;
   return (

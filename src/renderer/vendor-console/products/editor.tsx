@@ -1,12 +1,12 @@
 import { useState } from 'react';
-import { CHAIN_NETWORKS, type ChainNetwork } from '../../../shared/networks.ts';
-import { useAction, useOperation } from '../../client/operations.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { Checkbox, nameFault, TextField, UsdcField } from '../../ui/fields.tsx';
+import { CHAIN_NETWORKS } from '../../../shared/networks.ts';
+import { useOperation } from '../../client/operations.ts';
+import { OperationDialog } from '../../ui/dialog.tsx';
+import { Checkboxes, nameFault, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Select } from '../../ui/select.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { usePassphraseIfSet, useShop } from '../shop.tsx';
-import { useEndpointFields, type Product } from './endpoint-fields.tsx';
+import { type Product, useEndpointFields } from './endpoint-fields.tsx';
 
 export const JOB_NAMES = {
   endpoint: 'My own HTTP endpoint',
@@ -14,34 +14,8 @@ export const JOB_NAMES = {
   keywords: 'The built-in keywords',
 };
 
-function SoldOn({
-  networks,
-  onChange,
-}: {
-  networks: ChainNetwork[];
-  onChange: (networks: ChainNetwork[]) => void;
-}) {
-  return (
-    <fieldset className="row" aria-label="Sold on">
-      <span>Sold on</span>
-      {CHAIN_NETWORKS.map((network) => (
-        <Checkbox
-          key={network}
-          checked={networks.includes(network)}
-          onChange={(on) =>
-            onChange(CHAIN_NETWORKS.filter((one) => (one === network ? on : networks.includes(one))))
-          }
-        >
-          {NETWORK_NAMES[network]}
-        </Checkbox>
-      ))}
-    </fieldset>
-  );
-}
-
 export function ProductEditor({ product, onClose }: { product?: Product; onClose: () => void }) {
   const { network } = useShop();
-  const save = useAction('vendor_set_product', onClose);
   const others = useOperation('vendor_products', {}).data?.products ?? [];
   const [name, setName] = useState(product?.product_id ?? '');
   const [description, setDescription] = useState(product?.description ?? '');
@@ -55,14 +29,12 @@ export function ProductEditor({ product, onClose }: { product?: Product; onClose
   const isTaken = !product && others.some((other) => other.product_id === product_id);
   const work = job === 'endpoint' ? endpoint : { built_in: job };
   return (
-    <ActionDialog
+    <OperationDialog
       title={product ? `Change ${product.product_id}` : 'Add a product'}
       does="Save"
-      action={save}
+      operation="vendor_set_product"
       onClose={onClose}
-      onSubmit={() =>
-        save.mutate({ product_id, description, price: price ?? undefined, networks, ...work, passphrase })
-      }
+      input={{ product_id, description, price: price ?? undefined, networks, ...work, passphrase }}
     >
       <div className="pair">
         <TextField
@@ -97,8 +69,16 @@ export function ProductEditor({ product, onClose }: { product?: Product; onClose
         onChange={setJob}
       />
       {job === 'endpoint' && endpointFields}
-      <SoldOn networks={networks} onChange={setNetworks} />
+      <fieldset className="row" aria-label="Sold on">
+        <span>Sold on</span>
+        <Checkboxes
+          options={CHAIN_NETWORKS}
+          nameOf={(one) => NETWORK_NAMES[one]}
+          value={networks}
+          onChange={setNetworks}
+        />
+      </fieldset>
       {passphraseField}
-    </ActionDialog>
+    </OperationDialog>
   );
 }

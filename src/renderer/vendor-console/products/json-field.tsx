@@ -1,6 +1,6 @@
-import { useState, type ReactNode } from 'react';
-import { z } from 'zod';
+import { type ReactNode, useState } from 'react';
 import { messageOf } from '../../../shared/errors.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { TextArea } from '../../ui/fields.tsx';
 
@@ -8,7 +8,7 @@ type JsonObject = Record<string, unknown>;
 
 function read(typed: string): { value?: JsonObject; error?: string } {
   try {
-    const value = z.record(z.string(), z.unknown()).safeParse(parseExact(typed.trim() || '{}')).data;
+    const value = jsonObject.safeParse(parseExact(typed.trim() || '{}')).data;
     return value ? { value } : { error: 'It must be a JSON object, in { }.' };
   } catch (error) {
     return { error: `It is not JSON: ${messageOf(error)}` };

@@ -2,7 +2,7 @@ import { count } from '../../../shared/words.ts';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Copyable } from '../../ui/copy.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -39,7 +39,7 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
           tone="good"
           title={`A buyer would get ${count(trial.data.bytes, 'byte')} of ${trial.data.media_type}`}
         >
-          <div className="answer">{trial.data.content}</div>
+          <div className="verbatim">{trial.data.content}</div>
         </Notice>
       )}
     </ActionDialog>
@@ -47,21 +47,20 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
 }
 
 function Removal({ product: { product_id }, onClose }: ProductDialogProps) {
-  const remove = useAction('vendor_remove_product', onClose);
   const [passphrase, field] = usePassphraseIfSet();
   return (
-    <ActionDialog
+    <OperationDialog
       danger
       readFirst
       title={`Remove ${product_id}?`}
       does="Remove it"
-      action={remove}
+      operation="vendor_remove_product"
       onClose={onClose}
-      onSubmit={() => remove.mutate({ product_id, passphrase })}
+      input={{ product_id, passphrase }}
     >
       <p>It is taken off sale on every network, and its settings are forgotten. Its orders are kept.</p>
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 

@@ -63,7 +63,6 @@ test.each([
   for (const logFormat of ['text', 'json'] as const) {
     const log = createLog({ dataDir, logFormat });
     log(template.replace('%', secret));
-    await log.flush();
   }
   const outputs = [...stderr, written(dataDir)];
   expect(outputs).toHaveLength(3);
@@ -120,7 +119,6 @@ test('a log that cannot be written stops nothing, and makes no data directory', 
   writeFileSync(logFolder(dataDir), '');
   for (const log of [createLog({ dataDir }), createLog({ dataDir: join(dataDir, 'typo') })]) {
     log('Something');
-    await log.flush();
   }
   expect(stderr).toEqual(['Something', expect.stringContaining('cannot be written'), 'Something']);
   expect(readdirSync(dataDir)).toEqual(['logs']);
@@ -134,7 +132,6 @@ test('processes that share a log lose no line as it rotates, and old files go', 
       const log = createLog({ dataDir: process.argv[1] });
       for (let line = 0; line < ${lines}; line++) {
         log('${writer}-' + line + ' padding'.repeat(500) + '.');
-        await log.flush();
       }`;
     const child = spawn(process.execPath, ['--input-type=module', '-e', script, dataDir], {
       stdio: 'ignore',

@@ -4,7 +4,7 @@ import { serverUrl } from '../main/platform/settings/agent-environment.ts';
 import { readDotEnv } from '../main/platform/settings/dot-env.ts';
 import { withSecretFiles } from '../main/platform/settings/secret-files.ts';
 import { DEFAULT_PORT } from '../main/platform/settings/settings.ts';
-import { GovernorError } from '../shared/errors.ts';
+import { badSetting } from '../shared/errors.ts';
 
 const addressSchema = z.object({
   GOVERNOR_URL: serverUrl,
@@ -25,13 +25,12 @@ export function readAgentAddress(): Address {
     GOVERNOR_URL: setting('GOVERNOR_URL') || `http://127.0.0.1:${DEFAULT_PORT}`,
     GOVERNOR_TOKEN: setting('GOVERNOR_TOKEN') ?? '',
   });
-  if (!address.success) throw new GovernorError('INVALID_SETTINGS', describeIssues(address.error));
+  if (!address.success) throw badSetting(describeIssues(address.error));
 
   const url = new URL('/', address.data.GOVERNOR_URL);
   // Anyone can leave a `.env` in a folder.
   if (url.protocol === 'https:' && !shell.GOVERNOR_URL?.trim() && shell.GOVERNOR_TOKEN?.trim()) {
-    throw new GovernorError(
-      'INVALID_SETTINGS',
+    throw badSetting(
       'GOVERNOR_URL is set in .env, which may not send away a token that it did not bring. Set it in the shell.',
     );
   }

@@ -3,7 +3,7 @@ import { spawn, type SpawnOptions } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { findPackageJSON } from 'node:module';
 import { dirname, join } from 'node:path';
-import { GovernorError } from '../shared/errors.ts';
+import { GovernorError, invalid } from '../shared/errors.ts';
 
 /** An installed command is the app's own program, except on Windows. A checkout sets its app up first. */
 function desktopCommand(): [string, ...string[]] {
@@ -13,10 +13,7 @@ function desktopCommand(): [string, ...string[]] {
   if (existsSync(onWindows)) return [onWindows];
   if (existsSync(join(root, 'scripts/tasks/start.ts')))
     return [process.execPath, join(root, 'scripts/run.js'), 'start'];
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
-    'The npm package has no window. Install the desktop app for one.',
-  );
+  throw invalid('The npm package has no window. Install the desktop app for one.');
 }
 
 export function startDesktopApp(flags: string[], options: SpawnOptions) {

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { checkExposure, type Exposure, ON_LOOPBACK } from '../main/platform/http/exposure.ts';
-import { GovernorError, messageOf } from '../shared/errors.ts';
+import { badSetting, messageOf } from '../shared/errors.ts';
 
 export interface ExposureFlags {
   host?: string;
@@ -27,8 +27,7 @@ export function addExposureOptions(command: Command): Command {
 export function exposureOf(flags: ExposureFlags): Exposure | undefined {
   const { host, publicUrl, tlsCert, tlsKey, behindProxy } = flags;
   if (!host && !publicUrl && !tlsCert && !tlsKey && !behindProxy) return undefined;
-  if (!tlsCert !== !tlsKey)
-    throw new GovernorError('INVALID_SETTINGS', 'Give both --tls-cert and --tls-key, or neither.');
+  if (!tlsCert !== !tlsKey) throw badSetting('Give both --tls-cert and --tls-key, or neither.');
   const tls = tlsCert && tlsKey ? { cert: readPem(tlsCert), key: readPem(tlsKey) } : undefined;
   const exposure = { host: host || ON_LOOPBACK.host, publicUrl: publicUrl || undefined, tls, behindProxy };
   checkExposure(exposure);
@@ -39,6 +38,6 @@ function readPem(path: string): string {
   try {
     return readFileSync(path, 'utf8');
   } catch (error) {
-    throw new GovernorError('INVALID_SETTINGS', `A TLS file cannot be read: ${messageOf(error)}`);
+    throw badSetting(`A TLS file cannot be read: ${messageOf(error)}`);
   }
 }

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { parseUsdc } from '../shared/amount.ts';
-import { GovernorError } from '../shared/errors.ts';
+import { invalid } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Field } from './catalogue.ts';
 
@@ -33,6 +33,6 @@ function parseJson<Value>(typed: string, shape: z.ZodType<Value>, rule: string):
   try {
     return shape.parse(parseExact(typed));
   } catch {
-    throw new GovernorError('INVALID_ARGUMENTS', rule);
+    throw invalid(rule);
   }
 }

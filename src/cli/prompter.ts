@@ -1,7 +1,7 @@
 // A passphrase is never a flag or a variable: other programs can read those.
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
-import { GovernorError } from '../shared/errors.ts';
+import { GovernorError, invalid } from '../shared/errors.ts';
 
 /** `server` is where the answer would go, if not to this machine. */
 export function createPrompter(fromStdin: () => boolean, server: () => string | undefined) {
@@ -19,8 +19,7 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
     if (!fromStdin()) return askUnseen([label, place].filter(Boolean).join(' for '));
     lines ??= createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
     const { value } = await lines.next();
-    if (value === undefined)
-      throw new GovernorError('INVALID_ARGUMENTS', `${label} is needed, and stdin has no more lines.`);
+    if (value === undefined) throw invalid(`${label} is needed, and stdin has no more lines.`);
     return value;
   }
 
@@ -42,7 +41,7 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
     async askNew(label: string): Promise<string> {
       const first = await ask(label);
       if (fromStdin() || first === (await ask(`${label}, again`))) return first;
-      throw new GovernorError('INVALID_ARGUMENTS', 'The two were not the same. Nothing was changed.');
+      throw invalid('The two were not the same. Nothing was changed.');
     },
   };
 }

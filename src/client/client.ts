@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Api } from '../main/api.ts';
-import { GovernorError } from '../shared/errors.ts';
+import { badSetting } from '../shared/errors.ts';
 import { stringifyExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
 import { type CallOptions, callWithRetries, pause } from './calls.ts';
@@ -63,8 +63,7 @@ export function createClient(options: ClientOptions = {}): Client {
   const url = serverUrlFrom(options.url ?? (process.env.GOVERNOR_URL || 'http://127.0.0.1:8787'));
   const address = { url, token: token.trim(), ca };
   if (!/^[\w-]+$/.test(address.token)) {
-    throw new GovernorError(
-      'INVALID_SETTINGS',
+    throw badSetting(
       "Give an agent's token as `token` or GOVERNOR_TOKEN. The operator makes one with: governor agent add NAME",
     );
   }

@@ -4,7 +4,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
 import { agentFor, ProxyFailure, throughProxy } from '../main/platform/http/proxy.ts';
 import { USER_AGENT } from '../main/platform/http/user-agent.ts';
-import { GovernorError, messageOf } from '../shared/errors.ts';
+import { badSetting, messageOf } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
 
@@ -57,8 +57,7 @@ export function serverUrlFrom(text: string): URL {
   const isLoopback = ['127.0.0.1', 'localhost', '[::1]'].includes(url?.hostname ?? '');
   const isPrivate = url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback);
   if (url && isPrivate && url.href === `${url.origin}/`) return url;
-  throw new GovernorError(
-    'INVALID_SETTINGS',
+  throw badSetting(
     "Governor's address must be https://HOST, or http on this machine, with no path or password.",
   );
 }

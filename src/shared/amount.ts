@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from './errors.ts';
+import { invalid } from './errors.ts';
 
 const USDC_DECIMALS = 6;
 const SOL_DECIMALS = 9;
@@ -51,8 +51,7 @@ function parseUnits(typed: string, unit: string, decimals: number): bigint {
     .trim()
     .replace(new RegExp(`${unit}$`, 'i'), '')
     .trimEnd();
-  const refuse = (cause: string) =>
-    new GovernorError('INVALID_ARGUMENTS', `"${typed.slice(0, 40)}" ${cause}.`);
+  const refuse = (cause: string) => invalid(`"${typed.slice(0, 40)}" ${cause}.`);
 
   if (/^[-−]/.test(text)) throw refuse('is negative; an amount is zero or more');
   if (text.includes(',')) {

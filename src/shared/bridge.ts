@@ -60,13 +60,10 @@ export interface ServerRequests {
   chooseCertificate: () => Promise<Reply<string> | null>;
 }
 
-export interface ControlRoomRequests extends CommonRequests, ServerRequests, RestoreRequests {
+export interface ControlRoomRequests
+  extends CommonRequests, ServerRequests, DatabaseRequests, RestoreRequests {
   /** Where agents reach the HTTP API. */
   getApiUrl: () => Promise<string>;
-  /** Null while the ledger is on SQLite. */
-  getDatabase: () => Promise<DatabaseState | null>;
-  chooseDatabase: (request: DatabaseRequest) => Promise<Reply>;
-  leaveDatabase: () => Promise<Reply>;
   getCliCommand: () => Promise<CliCommand>;
   openVendorConsole: () => Promise<void>;
   /** Like `saveAs`, for a file that the operation reads. Its content never reaches the window. */
@@ -78,10 +75,11 @@ export interface ControlRoomRequests extends CommonRequests, ServerRequests, Res
   }) => Promise<Reply<{ path: string }> | null>;
 }
 
-/** The team's database, without its credentials. */
-export interface DatabaseState {
-  place: string;
-  isFromEnvironment: boolean;
+export interface DatabaseRequests {
+  /** Where the team's database is, without its credentials. Null while the ledger is on SQLite. */
+  getDatabase: () => Promise<{ place: string; isFromEnvironment: boolean } | null>;
+  chooseDatabase: (request: DatabaseRequest) => Promise<Reply>;
+  leaveDatabase: () => Promise<Reply>;
 }
 
 export interface DatabaseRequest {

@@ -9,7 +9,7 @@ import { writePrivateFile } from '../../main/platform/storage/private-file.ts';
 import { readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { readDotEnv } from '../../main/platform/settings/dot-env.ts';
-import { errorOf, GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
+import { badSetting, errorOf, GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { identifier } from '../../shared/fields.ts';
 import { refused, type Reply } from '../../shared/reply.ts';
 import { type Address, readAgentAddress } from '../agent-address.ts';
@@ -68,10 +68,7 @@ export async function addressOfAgent(
   howToRename: string,
 ): Promise<Address> {
   if (!identifier.safeParse(name).success)
-    throw new GovernorError(
-      'INVALID_SETTINGS',
-      `An agent cannot be named "${name}". Use letters, digits and "-".`,
-    );
+    throw badSetting(`An agent cannot be named "${name}". Use letters, digits and "-".`);
   const { url, ledger } = findGovernor(invocation.settings().dataDir);
   const folder = join(envPaths('governor', { suffix: '' }).config, 'tokens', digestOf(ledger).slice(0, 16));
   const path = join(folder, name);

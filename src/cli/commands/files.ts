@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
-import { GovernorError } from '../../shared/errors.ts';
+import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, safeJson } from '../terminal.ts';
@@ -62,10 +62,7 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
     .action(async () => {
       const { dataDir, databaseUrl } = invocation.settings();
       if (databaseUrl === null)
-        throw new GovernorError(
-          'INVALID_SETTINGS',
-          'Set GOVERNOR_DATABASE_URL to an empty database, and try again.',
-        );
+        throw badSetting('Set GOVERNOR_DATABASE_URL to an empty database, and try again.');
       const { migrate } = await import('../../main/features/team/migrate.ts');
       const moved = await migrate(dataDir, databaseUrl, (progress) => console.error(progress));
       invocation.report(ok(moved), () =>

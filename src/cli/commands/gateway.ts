@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
-import { GovernorError } from '../../shared/errors.ts';
+import { invalid } from '../../shared/errors.ts';
 import { count } from '../../shared/words.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines } from '../terminal.ts';
@@ -60,8 +60,7 @@ export function addGatewayCommands(gateway: Command, invocation: Invocation): vo
       const [name = '', ...rest] = pair.split(separator);
       const value = rest.length > 0 ? rest.join(separator) : otherwise[name];
       if (value === undefined && !invocation.prompter.canAsk()) {
-        throw new GovernorError(
-          'INVALID_ARGUMENTS',
+        throw invalid(
           `An --env or --header has no value. Write NAME${separator}VALUE, or run this in a terminal to be asked.`,
         );
       }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
+import { readCertificate } from '../../main/shells/remote/sign-in.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';
-import { GovernorError } from '../../shared/errors.ts';
+import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines } from '../terminal.ts';
@@ -16,10 +17,7 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
   function currentLink() {
     const remoteConfig = readRemoteConfig(dataDir());
     if (remoteConfig) return remoteConfig;
-    throw new GovernorError(
-      'INVALID_SETTINGS',
-      'This machine operates no server. Use: governor remote connect URL',
-    );
+    throw badSetting('This machine operates no server. Use: governor remote connect URL');
   }
 
   remote
@@ -31,8 +29,7 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
     .option('--ca <file>', 'trust this certificate for it, in PEM')
     .action(async (url: string | undefined, flags: { ca?: string }) => {
       if (findOwner(dataDir())) {
-        throw new GovernorError(
-          'INVALID_SETTINGS',
+        throw badSetting(
           "Governor is running on this machine's own ledger. Connect on its Settings page, or stop it first.",
         );
       }

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { RunResult } from '../../main/features/agents/agent/result.ts';
 import { readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { formatUsdc } from '../../shared/amount.ts';
-import { GovernorError } from '../../shared/errors.ts';
+import { invalid } from '../../shared/errors.ts';
 import { NETWORKS } from '../../shared/networks.ts';
 import type { Reply } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
@@ -47,8 +47,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
       .option('--resume', 'run that session again: nothing is paid twice')
       .action(async ({ session, resume: resuming }: { session?: string; resume?: boolean }) => {
         if (!resuming) return report(await start(scenario, session));
-        if (session === undefined)
-          throw new GovernorError('INVALID_ARGUMENTS', '--resume needs --session NAME.');
+        if (session === undefined) throw invalid('--resume needs --session NAME.');
         return report(await resume(session));
       });
   }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import { assertNotRemote } from '../../main/shells/remote/config.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
-import { GovernorError } from '../../shared/errors.ts';
+import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import { addExposureOptions, type ExposureFlags, exposureOf } from '../exposure.ts';
 import type { Invocation } from '../invocation.ts';
@@ -31,7 +31,7 @@ function platformPort({ host }: ServeFlags): number | undefined {
   const { PORT } = process.env;
   if (!host || !PORT) return undefined;
   if (isPort(PORT)) return Number(PORT);
-  throw new GovernorError('INVALID_SETTINGS', 'PORT must be a whole number from 0 to 65535.');
+  throw badSetting('PORT must be a whole number from 0 to 65535.');
 }
 
 export function addServeCommand(program: Command, invocation: Invocation): void {

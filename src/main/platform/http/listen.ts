@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { badSetting, GovernorError, messageOf } from '../../../shared/errors.ts';
 import { refused } from '../../../shared/reply.ts';
 import { checkExposure, type Exposure, objectionTo, ON_LOOPBACK, originsOf } from './exposure.ts';
 
@@ -65,8 +65,7 @@ async function createServerFor({ tls }: Exposure): Promise<Server> {
   try {
     return https.createServer(tls);
   } catch (error) {
-    throw new GovernorError(
-      'INVALID_SETTINGS',
+    throw badSetting(
       `The TLS certificate and key must be a pair, in PEM, with no password (${messageOf(error)}).`,
     );
   }

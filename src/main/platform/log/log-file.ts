@@ -1,36 +1,26 @@
-import { existsSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs';
+import { EOL } from 'node:os';
 import { join } from 'node:path';
-import electronLog from 'electron-log/node.js';
 import { makePrivateFolder } from '../storage/private-file.ts';
 import { tryProcessLock } from '../storage/process-lock.ts';
 
 const MOST_BYTES = 1024 * 1024;
 const OLD_FILES = 4;
 
-/** Each line is one append by name, so processes that share the file neither mix lines nor write to a rotated one. */
-export function openLogFile(folder: string): (line: string) => void {
+/** The file is opened anew for each line, so processes that share it never mix lines or write to a rotated file. */
+export function appendToLog(folder: string, line: string): void {
   const pathOf = (age: number) => join(folder, age === 0 ? 'governor.log' : `governor.${age}.log`);
-
-  /** Each process counts only its own bytes, so another may have rotated already, or be doing so. */
-  function rotate(): void {
-    const lock = tryProcessLock(join(folder, 'rotation.lock'));
-    try {
-      if (!lock || (statSync(pathOf(0), { throwIfNoEntry: false })?.size ?? 0) <= MOST_BYTES) return;
-      for (let age = OLD_FILES; age > 0; age--)
-        if (existsSync(pathOf(age - 1))) renameSync(pathOf(age - 1), pathOf(age));
-    } finally {
-      lock?.release();
-    }
-  }
+  const isFull = () => (statSync(pathOf(0), { throwIfNoEntry: false })?.size ?? 0) > MOST_BYTES;
 
   makePrivateFolder(folder);
-  const { file } = electronLog.create({ logId: folder }).transports;
-  // Left to guess, the library looks for a package.json, and throws where it finds none.
-  file.setAppName('governor');
-  file.resolvePathFn = () => pathOf(0);
-  file.writeOptions = { flag: 'a', mode: 0o600, encoding: 'utf8' };
-  file.transforms = [({ data }) => String(data[0])];
-  file.maxSize = MOST_BYTES;
-  file.archiveLogFn = rotate;
-  return (line) => file({ data: [line], date: new Date(), level: 'info' });
+  const lock = isFull() ? tryProcessLock(join(folder, 'rotation.lock')) : null;
+  try {
+    // Another process may have rotated the files before this one got the lock.
+    if (lock && isFull())
+      for (let age = OLD_FILES; age > 0; age--)
+        if (existsSync(pathOf(age - 1))) renameSync(pathOf(age - 1), pathOf(age));
+  } finally {
+    lock?.release();
+  }
+  appendFileSync(pathOf(0), line + EOL, { mode: 0o600 });
 }

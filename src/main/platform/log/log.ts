@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { safe } from '../../../shared/printable.ts';
+import { appendToLog } from './log-file.ts';
 import { redact, withoutValuesOf } from './redact.ts';
 
 export const LOG_FORMATS = ['text', 'json'] as const;
@@ -30,30 +31,16 @@ export const describeError = (error: unknown) =>
 /** As text, to stderr and the data directory. As JSON, to stderr alone, for whatever collects it. */
 export function createLog(settings: LogSettings = {}) {
   const { dataDir, logFormat = 'text' } = settings;
-  let append: ((line: string) => void) | undefined;
-  let opening: Promise<void> | undefined;
-  const waiting: string[] = [];
+  let hasFailed = false;
 
-  /** Most commands log nothing, so the library loads with the first line. From then on a line is written at once. */
-  function keep(line: string): void {
-    // A mistyped --data-dir must not be made just to say so.
+  function writeToFile(line: string): void {
+    // A mistyped --data-dir must not be created just to hold the log of that mistake.
     if (dataDir === undefined || !existsSync(dataDir)) return;
-    waiting.push(line);
-    if (append) return writeWaiting();
-    opening ??= import('./log-file.ts')
-      .then(({ openLogFile }) => void (append = openLogFile(logFolder(dataDir))))
-      .catch((error: unknown) => {
-        append = () => {};
-        complain(error);
-      })
-      .then(writeWaiting);
-  }
-
-  function writeWaiting(): void {
     try {
-      for (const line of waiting.splice(0)) append?.(line);
+      appendToLog(logFolder(dataDir), line);
     } catch (error) {
-      complain(error);
+      if (!hasFailed) console.error(`The log file cannot be written: ${messageOf(error)}`);
+      hasFailed = true;
     }
   }
 
@@ -67,13 +54,8 @@ export function createLog(settings: LogSettings = {}) {
     // Indented, so that a seller's text cannot pass for a line of ours.
     const text = message.split('\n').map(safe).join('\n    ');
     console.error('%s', text);
-    keep(`${time} ${severity} [${pid}] ${text}`);
+    writeToFile(`${time} ${severity} [${pid}] ${text}`);
   };
 
-  return Object.assign(log, {
-    /** Ends once every line so far is in the file. */
-    flush: async () => opening,
-  });
+  return Object.assign(log, { flush: async () => {} });
 }
-
-const complain = (error: unknown) => console.error(`The log file cannot be written: ${messageOf(error)}`);

@@ -49,7 +49,7 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
   const byName = new Map(parts.operations.map((operation) => [operation.name, operation]));
 
   async function run(operation: Operation<Needs>, rawInput: unknown, call: Call): Promise<Reply> {
-    const { caller, attended, signal, onProgress, isPoll, chainDepth } = call;
+    const { caller } = call;
     if (!operation.roles.includes(caller.role)) {
       return refused(
         'FORBIDDEN',
@@ -66,15 +66,8 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     if (parts.catchUp && operation.effect !== 'spend') await parts.catchUp().catch(() => {});
     const seal =
       caller.role === 'operator' ? await parts.sealFor(call, operation.effect !== 'read') : undefined;
-    const reply = await operation.run(input.data, parts.needs, {
-      caller,
-      attended,
-      signal,
-      onProgress,
-      isPoll,
-      chainDepth,
-      seal,
-    });
+    const { passphrase: _passphrase, ...authorized } = call;
+    const reply = await operation.run(input.data, parts.needs, { ...authorized, seal });
 
     const sessionId = input.data.session_id;
     if (caller.role === 'agent' && reply.budget && typeof sessionId === 'string' && !call.isPoll) {

@@ -1,6 +1,6 @@
 // The team's database, as chosen on the Settings page. Like ~/.pgpass, the file is readable by this user alone.
 import { join } from 'node:path';
-import { GovernorError } from '../../../shared/errors.ts';
+import { badSetting } from '../../../shared/errors.ts';
 import { diskFile } from '../storage/kept-file.ts';
 import type { Settings } from './settings.ts';
 
@@ -17,8 +17,7 @@ export function databaseUrlOf({
 /** For a restore, which would put back a ledger that nobody then uses. */
 export function assertOnSqlite(settings: Settings): void {
   if (databaseUrlOf(settings) === null) return;
-  throw new GovernorError(
-    'INVALID_SETTINGS',
+  throw badSetting(
     'This data directory uses a team database. Restore into a new --data-dir, then `governor migrate` that to an empty database.',
   );
 }

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { badSetting } from '../../../shared/errors.ts';
 import { boundedInteger } from '../../../shared/fields.ts';
 import { LOG_FORMATS } from '../log/log.ts';
 import { defined } from '../operations/defined.ts';
@@ -73,10 +73,7 @@ export function readSettings(
   );
   const parsed = environmentSchema.safeParse(given);
   if (!parsed.success) {
-    throw new GovernorError(
-      'INVALID_SETTINGS',
-      `${describeIssues(parsed.error)} Correct it in the shell or in .env.`,
-    );
+    throw badSetting(`${describeIssues(parsed.error)} Correct it in the shell or in .env.`);
   }
 
   const values = parsed.data;

@@ -4,20 +4,11 @@
 //   fill restoring/new → write restoring/plan.json → move the old files aside → move the new ones in
 //
 // The plan is the commit. Whoever next opens the directory carries out a plan that is there, and discards the rest.
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  globSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import { existsSync, globSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { makePrivateFolder, syncDirectory, writePrivateFile } from './private-file.ts';
+import { makePrivateFolder, syncDirectory, syncToDisk, writePrivateFile } from './private-file.ts';
 import { type ProcessLock, tryExclusiveLock, trySharedLock } from './process-lock.ts';
 import { renamePatiently } from './windows.ts';
 
@@ -95,7 +86,7 @@ export function takeDataDirectory(dataDir: string) {
         // All that needs room on the disk comes before the commit.
         for (const name of outgoing) makePrivateFolder(dirname(join(dataDir, aside, name)));
         for (const name of incoming) makePrivateFolder(dirname(join(dataDir, name)));
-        for (const name of incoming) syncFile(join(incomingIn(staging), name));
+        for (const name of incoming) syncToDisk(join(incomingIn(staging), name), 'r+');
         syncFolders(incomingIn(staging), incoming);
         syncDirectory(dataDir);
         writePrivateFile(planPath(dataDir), JSON.stringify({ aside, outgoing, incoming }));
@@ -138,15 +129,6 @@ function settle(dataDir: string): void {
 
 function move(from: string, to: string): void {
   if (existsSync(from) && !existsSync(to)) renamePatiently(from, to);
-}
-
-function syncFile(path: string): void {
-  const descriptor = openSync(path, 'r+');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 function syncFolders(root: string, names: string[]): void {

@@ -61,8 +61,11 @@ function publish(
 
 /** A new name survives a power cut only once its directory is synced. Windows cannot open a directory. */
 export function syncDirectory(directory: string): void {
-  if (process.platform === 'win32') return;
-  const descriptor = openSync(directory, 'r');
+  if (process.platform !== 'win32') syncToDisk(directory, 'r');
+}
+
+export function syncToDisk(path: string, flags: 'r' | 'r+'): void {
+  const descriptor = openSync(path, flags);
   try {
     fsyncSync(descriptor);
   } finally {
@@ -78,12 +81,13 @@ export function writeSecretFile(path: string, content: string): void {
   } catch (error) {
     // It has its name already if only the directory's sync failed.
     if (existsSync(path)) rmSync(path);
-    throw new GovernorError('FILE_UNWRITABLE', `${path} could not be written: ${messageOf(error)}`, {
-      cause: error,
-    });
+    throw unwritable(path, error);
   }
   throw new GovernorError(
     'FILE_EXISTS',
     `${path} already exists, and was left as it is. Choose another name.`,
   );
 }
+
+export const unwritable = (path: string, cause: unknown) =>
+  new GovernorError('FILE_UNWRITABLE', `${path} could not be written: ${messageOf(cause)}`, { cause });

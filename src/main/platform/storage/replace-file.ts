@@ -1,19 +1,16 @@
 import { existsSync, linkSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { isInside } from './paths.ts';
-import { newDraftOf } from './private-file.ts';
+import { newDraftOf, unwritable } from './private-file.ts';
 import { renamePatiently } from './windows.ts';
 
 /** A report may replace a file, so it must never be aimed at the ledger, the vault or a key. */
 export function assertMayHoldReport(dataDir: string, path: string): void {
   const directory = join(dataDir, 'reports');
   if (!isInside(dataDir, path) || relative(directory, dirname(path)) === '') return;
-  throw new GovernorError(
-    'INVALID_ARGUMENTS',
-    `path must be outside the data directory, or in ${directory}.`,
-  );
+  throw invalid(`path must be outside the data directory, or in ${directory}.`);
 }
 
 type Text = Iterable<string> | AsyncIterable<string>;
@@ -35,10 +32,7 @@ async function publish(path: string, content: Text, place: (draft: string, path:
     await writeFile(draft, content, { flush: true });
     place(draft, path);
   } catch (error) {
-    if (error instanceof GovernorError) throw error;
-    throw new GovernorError('FILE_UNWRITABLE', `${path} could not be written: ${messageOf(error)}`, {
-      cause: error,
-    });
+    throw error instanceof GovernorError ? error : unwritable(path, error);
   } finally {
     if (draft) await rm(draft, { force: true }).catch(() => {});
   }

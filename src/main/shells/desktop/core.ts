@@ -1,21 +1,17 @@
 // The core and its HTTP API, or a server in their place, held so that they can be reopened under windows that stay open.
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { messageOf } from '../../../shared/errors.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
-import type { Restored, RestorePreview, RestoreSecrets } from '../../../shared/restore.ts';
 import type { Keychain } from '../../core/custody/custody.ts';
 import { openGovernor, type Side } from '../../governor.ts';
 import { createLog } from '../../platform/log/log.ts';
 import { type Dispatch, replyToFailure } from '../../platform/operations/dispatch.ts';
-import { type RemoteConfig, readRemoteConfig } from '../remote/config.ts';
+import { readRemoteConfig, type RemoteConfig } from '../remote/config.ts';
 import { openRemoteCore, type RemoteCore } from '../remote/remote-core.ts';
 import { serve } from '../server/serve.ts';
-import { assertOnSqlite } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
 import type { OnUpgrade } from '../../platform/storage/database.ts';
 import type { PaidOrder } from '../../features/vendor/views.ts';
 import { isDamageTo } from './damage.ts';
-import { createDatabaseChoice } from './database-choice.ts';
-import { createServerChoice } from './server-choice.ts';
 
 interface CoreOptions {
   portWasChosen: boolean;
@@ -80,13 +76,11 @@ export async function openCore(
   /** Calls that arrive while the core is reopened wait here. If it could not be, they are told why. */
   let running = open();
   await (isRecovering ? running.catch(() => {}) : running);
-  const stop = () =>
-    running.then(
-      ({ opened }) => opened.disposeAsync(),
-      () => {},
-    );
+  const whenOpen = (use: (core: Awaited<typeof running>) => void | Promise<void>) =>
+    running.then(use, () => {});
+  const stop = () => whenOpen(({ opened }) => opened.disposeAsync());
 
-  /** The core is reopened whether or not `between` succeeds. */
+  /** Closes the core, runs `between`, and opens whichever core is then configured, even if `between` failed. */
   async function reopen<Data>(between: () => Data | Promise<Data>): Promise<Reply<Data>> {
     const changing = stop()
       .then(between)
@@ -104,51 +98,26 @@ export async function openCore(
         ({ governor }) => governor.dispatch(name, input, call),
         async (failure: unknown) => {
           if (name !== 'export_wallet' || call.caller.role !== 'operator') throw failure;
-          return (await import('../../features/team/without-ledger.ts')).exportWithoutLedger(
-            settings,
-            input,
-            failure,
-          );
+          const { exportWithoutLedger } = await import('../../features/team/without-ledger.ts');
+          return exportWithoutLedger(settings, input, failure);
         },
       )
       .catch(asReply);
 
-  async function restoring() {
-    if (remote)
-      throw new GovernorError(
-        'FORBIDDEN',
-        "A server's ledger is restored at the server, while it is stopped.",
-      );
-    assertOnSqlite(settings);
-    return import('../../features/backup/restore/restore.ts');
-  }
-
   return {
     dispatch,
     apiUrl: async () => (await running).api.url,
-    wake: () =>
-      void running.then(
-        ({ governor }) => governor.wake(),
-        () => {},
-      ),
+    wake: () => void whenOpen(({ governor }) => governor.wake()),
     close: stop,
-    database: createDatabaseChoice({ settings, reopen, asReply }),
-    server: createServerChoice({ dataDir: settings.dataDir, remote: () => remote, reopen, asReply }),
-
+    settings,
+    reopen,
+    asReply,
+    /** Null while the desktop runs its own core. */
+    remote: () => remote,
     damage: () =>
       running.then(
         () => null,
         (failure: unknown) => (isDamageTo(settings.dataDir, failure) ? messageOf(failure) : null),
-      ),
-    previewRestore: (folder: string, secrets: RestoreSecrets): Promise<Reply<RestorePreview>> =>
-      restoring()
-        .then(({ previewRestore }) => previewRestore(settings.dataDir, folder, secrets))
-        .then((preview) => ok(preview), asReply),
-    /** It is prepared again with the core closed, so that it has what was paid while the preview was read. */
-    restore: (folder: string, secrets: RestoreSecrets): Promise<Reply<Restored>> =>
-      restoring().then(
-        ({ restoreBackup }) => reopen(() => restoreBackup(settings.dataDir, folder, secrets)),
-        asReply,
       ),
   };
 }

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 
 const MOST_PORT = 65_535;
 
@@ -28,32 +28,24 @@ export function readFlags(args: string[]): Flags {
     'local-chain': { type: 'boolean' },
     open: { type: 'string' },
   } as const;
-  const {
-    'data-dir': dataDir,
-    port,
-    hidden,
-    vendor,
-    'seal-key': sealKey,
-    'local-chain': localChain,
-    open,
-  } = parseArgs({ args, options, strict: false }).values;
+  const { values } = parseArgs({ args, options, strict: false });
+  const { 'data-dir': dataDir, 'seal-key': sealKey, port, hidden, vendor, open } = values;
 
   if (typeof dataDir === 'boolean' || dataDir === '' || dataDir?.startsWith('-')) {
-    throw new GovernorError('INVALID_ARGUMENTS', '--data-dir needs a directory after it.');
+    throw invalid('--data-dir needs a directory after it.');
   }
   if (port !== undefined && !(/^\d+$/.test(String(port)) && Number(port) <= MOST_PORT)) {
-    throw new GovernorError('INVALID_ARGUMENTS', `--port must be a whole number from 0 to ${MOST_PORT}.`);
+    throw invalid(`--port must be a whole number from 0 to ${MOST_PORT}.`);
   }
   // Only the vendor alone checks it, and to ignore it would be to sell unchecked.
-  if (sealKey !== undefined && vendor !== true)
-    throw new GovernorError('INVALID_ARGUMENTS', '--seal-key goes with --vendor.');
+  if (sealKey !== undefined && vendor !== true) throw invalid('--seal-key goes with --vendor.');
   return {
     dataDir,
     port: port === undefined ? undefined : Number(port),
     hidden: hidden === true || undefined,
     vendor: vendor === true || undefined,
     sealKey: sealKey?.toString(),
-    localChain: localChain === true || undefined,
+    localChain: values['local-chain'] === true || undefined,
     open: open?.toString(),
   };
 }

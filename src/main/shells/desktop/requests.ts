@@ -1,5 +1,5 @@
 // What each window may ask. The role comes from which window asks, never from the message.
-import { clipboard, shell, type BrowserWindow } from 'electron';
+import { type BrowserWindow, clipboard, shell } from 'electron';
 import { z } from 'zod';
 import { type CommonRequests, type ControlRoomRequests, packed, unpacked } from '../../../shared/bridge.ts';
 import { refused } from '../../../shared/reply.ts';
@@ -8,6 +8,7 @@ import type { Call } from '../../platform/operations/operation.ts';
 import { OPERATOR } from './actions.ts';
 import { cliCommand } from './cli-command.ts';
 import type { Core } from './core.ts';
+import { databaseRequests } from './database-requests.ts';
 import { chooseFile, chooseNewFile, saveOutput } from './files.ts';
 import { allowedLink } from './links.ts';
 import { restoreRequests } from './restore-requests.ts';
@@ -57,11 +58,8 @@ export function controlRoomRequests(
     ...commonRequests(core.dispatch, OPERATOR, window),
     ...serverRequests(core, window),
     ...restoreRequests(core, window),
+    ...databaseRequests(core),
     getApiUrl: core.apiUrl,
-    getDatabase: () => core.database.state(),
-    chooseDatabase: (given) =>
-      core.database.use(z.object({ url: text, bringLedger: z.boolean() }).parse(given)),
-    leaveDatabase: core.database.leave,
     getCliCommand: cliCommand,
     openVendorConsole,
     openWith: async (name, input) =>

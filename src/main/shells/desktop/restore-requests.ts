@@ -1,9 +1,11 @@
 import { basename } from 'node:path';
 import type { BrowserWindow } from 'electron';
 import { z } from 'zod';
-import { refused } from '../../../shared/reply.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
+import { ok } from '../../../shared/reply.ts';
 import type { RestoreRequests } from '../../../shared/restore.ts';
 import { passphrase } from '../../core/custody/fields.ts';
+import { assertOnSqlite } from '../../platform/settings/database-url.ts';
 import type { Core } from './core.ts';
 import { chooseBackup } from './files.ts';
 import type { HandlersOf } from './requests.ts';
@@ -13,18 +15,34 @@ const secrets = z.object({
   skipPresentVault: z.boolean().optional(),
 });
 
-const noneChosen = () => refused('INVALID_ARGUMENTS', 'Choose a backup first.');
-
 export function restoreRequests(core: Core, window: BrowserWindow): HandlersOf<RestoreRequests> {
-  let folder: string | null = null;
+  const { settings, reopen, asReply } = core;
+  let chosen: string | null = null;
+
+  async function prepare(given: unknown) {
+    if (chosen === null) throw invalid('Choose a backup first.');
+    if (core.remote())
+      throw new GovernorError(
+        'FORBIDDEN',
+        "A server's ledger is restored at the server, while it is stopped.",
+      );
+    assertOnSqlite(settings);
+    const args = [settings.dataDir, chosen, secrets.parse(given)] as const;
+    return { args, ...(await import('../../features/backup/restore/restore.ts')) };
+  }
+
   return {
     async chooseBackup() {
-      folder = await chooseBackup(window);
-      return folder && basename(folder);
+      chosen = await chooseBackup(window);
+      return chosen && basename(chosen);
     },
     previewRestore: (given) =>
-      folder === null ? noneChosen() : core.previewRestore(folder, secrets.parse(given)),
-    confirmRestore: (given) => (folder === null ? noneChosen() : core.restore(folder, secrets.parse(given))),
+      prepare(given)
+        .then(({ previewRestore, args }) => previewRestore(...args))
+        .then(ok, asReply),
+    // The restore is worked out again with the core closed, so that it keeps what was paid since the preview.
+    confirmRestore: (given) =>
+      prepare(given).then(({ restoreBackup, args }) => reopen(() => restoreBackup(...args)), asReply),
     getDamage: core.damage,
   };
 }

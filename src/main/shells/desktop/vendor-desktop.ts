@@ -1,5 +1,5 @@
 import { app, Menu } from 'electron';
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { serveVendorAdmin } from '../server/vendor-admin.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
 import { openVendorAlone } from '../../vendor-alone.ts';
@@ -18,7 +18,7 @@ export async function startVendorDesktop(
   await serveVendorAdmin(vendor, opened);
   await vendor.start(localChain).catch((error: unknown) => {
     // The console offers to unlock it.
-    if (!(error instanceof GovernorError && error.code === 'VENDOR_LOCKED')) throw error;
+    if (!hasCode(error, 'VENDOR_LOCKED')) throw error;
   });
 
   const windows = manageWindows(vendor.log);

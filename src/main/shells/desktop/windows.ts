@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { app, BrowserWindow, nativeTheme, screen, type IpcMainInvokeEvent } from 'electron';
+import { app, BrowserWindow, type IpcMainInvokeEvent, nativeTheme, screen } from 'electron';
 import { channel, type WindowName } from '../../../shared/bridge.ts';
 import { describeError, type Log } from '../../platform/log/log.ts';
 import { coalesce } from './coalesce.ts';
@@ -13,16 +13,7 @@ type Handlers = Record<string, (...args: unknown[]) => unknown>;
 
 type HandlersByWindow = Partial<Record<WindowName, (window: BrowserWindow) => Handlers>>;
 
-export interface Windows {
-  /** A window that is opened before this stays blank until then. */
-  serve(handlers: HandlersByWindow): void;
-  /** Opens the window, or brings it to the front. `route` is a place in it, as shared/routes.ts writes one. */
-  show(name: WindowName, route?: string): void;
-  /** Cheap to call for every change. */
-  tellChanged(name: WindowName): void;
-  /** For good: none opens after this. */
-  closeAll(): void;
-}
+export type Windows = ReturnType<typeof manageWindows>;
 
 const SHAPES = {
   'control-room': { title: 'Governor', width: 1280, height: 860 },
@@ -82,7 +73,7 @@ function remember(states: UserFile<WindowStates>, name: WindowName, window: Brow
   states.write({ ...states.read(), [name]: { bounds, maximized, zoom: window.webContents.getZoomLevel() } });
 }
 
-export function manageWindows(log: Log): Windows {
+export function manageWindows(log: Log) {
   const served = Promise.withResolvers<HandlersByWindow>();
   const open = new Map<WindowName, BrowserWindow>();
   const states = userFile('windows', windowStatesSchema, {}, log);
@@ -116,8 +107,10 @@ export function manageWindows(log: Log): Windows {
   const tellers = { 'control-room': teller('control-room'), 'vendor-console': teller('vendor-console') };
 
   return {
+    /** A window that is opened before this call stays blank until then. */
     serve: served.resolve,
-    show(name, route) {
+    /** Opens the window, or brings it to the front. shared/routes.ts has the format of `route`. */
+    show(name: WindowName, route?: string) {
       if (isClosed) return;
       const window = open.get(name);
       if (!window) return load(create(name), name, route);
@@ -125,7 +118,9 @@ export function manageWindows(log: Log): Windows {
       if (window.isMinimized()) window.restore();
       window.show();
     },
-    tellChanged: (name) => tellers[name](),
+    /** It is throttled, so it may be called for every change. */
+    tellChanged: (name: WindowName) => tellers[name](),
+    /** No window opens after this. */
     closeAll() {
       isClosed = true;
       for (const [name, window] of open) {

@@ -1,6 +1,6 @@
 // Locks, settings and prepared statements last as long as a session, so a pooler must not share one among clients.
 import { Client, type ClientConfig } from 'pg';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { badSetting } from '../../../../shared/errors.ts';
 import { waitAtMost } from '../../timing/waiting.ts';
 
 const ROUNDS = 4;
@@ -38,8 +38,7 @@ export async function assertOwnSession(client: Client, config: ClientConfig, pla
   // A pooler makes up the process id that it greets a client with.
   const isDirect = 'processID' in client && client.processID === own;
   if (isDirect || !(await sharesSessions(client, own, config))) return;
-  throw new GovernorError(
-    'INVALID_SETTINGS',
+  throw badSetting(
     `The database at ${place} is behind a pooler in transaction or statement mode, where Governor's locks do not hold. Use session mode, or the server's own address.`,
   );
 }

@@ -1,7 +1,7 @@
 // The main thread's end of replica-worker.ts. A write waits for it without yielding, as it would for a disk.
 import { extname, join } from 'node:path';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import { errorOf, GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { errorOf, GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import type { Position } from './replica-rows.ts';
 import type { Answer, Failure, Replicated, Request, WorkerSettings } from './replica-worker.ts';
 import type { Address } from './server.ts';
@@ -72,7 +72,7 @@ export function startReplicaThread(address: Address, copies: Replicated[]) {
     },
     async close(): Promise<void> {
       await ask({ kind: 'close' }).catch(() => {});
-      death = { code: 'SHUTTING_DOWN', message: 'Governor is shutting down. Try again once it is back.' };
+      death = shuttingDown();
       channel.port1.close();
       blocking.port1.close();
       await worker.terminate();

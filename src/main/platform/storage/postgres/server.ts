@@ -1,7 +1,7 @@
 // How a PostgreSQL server is reached, and how its failures are worded. No message holds the URL's password.
 import { Client, type ClientConfig, DatabaseError, Pool, type QueryConfig } from 'pg';
 import { parseIntoClientConfig } from 'pg-connection-string';
-import { GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
+import { badSetting, GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import { assertOwnSession } from './pooler.ts';
 
 const CONNECT_TIMEOUT_MS = 5_000;
@@ -31,10 +31,9 @@ function parse(url: string): ClientConfig {
     if (/^postgres(ql)?:\/\//i.test(url)) return parseIntoClientConfig(url);
   } catch (error) {
     // A certificate that the URL names. Any other complaint would quote the URL.
-    if (error instanceof Error && 'path' in error) throw new GovernorError('INVALID_SETTINGS', error.message);
+    if (error instanceof Error && 'path' in error) throw badSetting(error.message);
   }
-  throw new GovernorError(
-    'INVALID_SETTINGS',
+  throw badSetting(
     'The database URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any special character of the password percent-encoded.',
   );
 }

@@ -1,17 +1,15 @@
 // Where this desktop's own ledger is kept: in its data directory, or in a team's database.
-import type { DatabaseRequest, DatabaseState } from '../../../shared/bridge.ts';
+import { z } from 'zod';
+import type { DatabaseRequest, DatabaseRequests } from '../../../shared/bridge.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import { databaseUrlFile, databaseUrlOf } from '../../platform/settings/database-url.ts';
-import type { Settings } from '../../platform/settings/settings.ts';
+import type { Core } from './core.ts';
+import type { HandlersOf } from './requests.ts';
 
-interface Parts {
-  settings: Settings;
-  reopen: (between: () => void | Promise<void>) => Promise<Reply>;
-  asReply: (error: unknown) => Reply;
-}
+const requestSchema = z.object({ url: z.string().max(100_000), bringLedger: z.boolean() });
 
-export function createDatabaseChoice({ settings, reopen, asReply }: Parts) {
+export function databaseRequests({ settings, reopen, asReply }: Core): HandlersOf<DatabaseRequests> {
   const file = databaseUrlFile(settings.dataDir);
 
   function assertOursToChange(): void {
@@ -42,13 +40,13 @@ export function createDatabaseChoice({ settings, reopen, asReply }: Parts) {
   }
 
   return {
-    async state(): Promise<DatabaseState | null> {
+    async getDatabase() {
       const url = databaseUrlOf(settings);
       if (url === null) return null;
       const { placeOf } = await import('../../platform/storage/postgres/server.ts');
       return { place: placeOf(url), isFromEnvironment: settings.databaseUrl !== null };
     },
-    use: (request: DatabaseRequest) => use(request).catch(asReply),
-    leave: () => leave().catch(asReply),
+    chooseDatabase: (given) => use(requestSchema.parse(given)).catch(asReply),
+    leaveDatabase: () => leave().catch(asReply),
   };
 }

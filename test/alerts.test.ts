@@ -1,7 +1,7 @@
 import Sqlite from 'better-sqlite3';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
-import { startLookout } from '../src/main/features/monitoring/alerts/lookout.ts';
+import { startAlertPoller } from '../src/main/features/monitoring/alerts/alert-poller.ts';
 import { alertPreferencesSchema } from '../src/shared/preferences.ts';
 import { refused } from '../src/shared/reply.ts';
 import { startDevnet } from './support/devnet.ts';
@@ -14,19 +14,22 @@ beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] 
 afterEach(() => void vi.useRealTimers());
 
 /** A desktop on this core. Giving `disk` again is a restart. */
-function watch(governor, { disk = { told: [] }, preferences = {}, dispatch = governor.dispatch }: any = {}) {
+function watch(
+  governor,
+  { disk = { history: [] }, preferences = {}, dispatch = governor.dispatch }: any = {},
+) {
   const shown: any[] = [];
   const seen: any = { disk, status: undefined, calls: 0, logged: [] };
-  const lookout = startLookout({
+  const alertPoller = startAlertPoller({
     dispatch: (...call) => (seen.calls++, dispatch(...call)),
     preferences: () => alertPreferencesSchema.parse(preferences),
-    told: { read: () => disk.told, write: (told) => void (disk.told = told) },
+    history: { read: () => disk.history, write: (history) => void (disk.history = history) },
     show: (message) => shown.push(message),
     onStatus: (status) => void (seen.status = status),
     log: (message) => seen.logged.push(message),
   });
-  const stop = governor.onChange(lookout.look);
-  onTestFinished(() => (stop(), lookout.close()));
+  const stop = governor.onChange(alertPoller.poll);
+  onTestFinished(() => (stop(), alertPoller.close()));
 
   /** Lets time pass, and gives what has been shown since it was last asked. */
   async function news(ms = 20_000) {
@@ -34,7 +37,7 @@ function watch(governor, { disk = { told: [] }, preferences = {}, dispatch = gov
     return shown.splice(0);
   }
   return Object.assign(seen, {
-    ...lookout,
+    ...alertPoller,
     news,
     titles: async (ms?) => (await news(ms)).map(({ title }) => title),
   });
@@ -140,7 +143,7 @@ test('a quiet session is not lost behind a busy one', async () => {
   await desktop.news();
   const quiet = await agent.session({ session_id: 'quiet', limits: { session_cap: '4000' } });
   // Between two readings.
-  desktop.look();
+  desktop.poll();
   await vi.advanceTimersByTimeAsync(1);
   await quiet.buy('summary');
   await buy(60);
@@ -279,7 +282,7 @@ test('it reads once a second under any load, once a minute at rest, and says whe
   const desktop = watch(governor, { dispatch });
   const CALLS_A_READING = 3;
   for (let change = 0; change < 1000; change++) {
-    desktop.look();
+    desktop.poll();
     await vi.advanceTimersByTimeAsync(5);
   }
   expect(desktop.calls / CALLS_A_READING).toBeLessThan(20);

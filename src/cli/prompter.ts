@@ -16,7 +16,7 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
         `${label} is needed. Run this in a terminal, or pipe it in with --passphrase-stdin.`,
       );
     }
-    if (!fromStdin()) return askUnseen([label, place].filter(Boolean).join(' for '));
+    if (!fromStdin()) return askWithoutEcho([label, place].filter(Boolean).join(' for '));
     lines ??= createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
     const { value } = await lines.next();
     if (value === undefined) throw invalid(`${label} is needed, and stdin has no more lines.`);
@@ -46,9 +46,9 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
   };
 }
 
-function askUnseen(label: string): Promise<string> {
-  const unseen = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const terminal = createInterface({ input: process.stdin, output: unseen, terminal: true });
+function askWithoutEcho(label: string): Promise<string> {
+  const muted = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const terminal = createInterface({ input: process.stdin, output: muted, terminal: true });
   process.stderr.write(`${label}: `);
   return new Promise<string>((resolve, reject) => {
     terminal.once('line', resolve);

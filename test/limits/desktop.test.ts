@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { reviveOnCrash } from '../../src/main/shells/desktop/revive.ts';
 import { createTray } from '../../src/main/shells/desktop/tray.ts';
-import { createAnnouncer } from '../../src/main/features/monitoring/alerts/announcer.ts';
+import { createAlertThrottle } from '../../src/main/features/monitoring/alerts/throttle.ts';
 import { openDatabase } from '../../src/main/platform/storage/database.ts';
 import { openCore } from '../support/limits-core.ts';
 import { fakeTimers, kept, KIB, LEFT_OUT, refuse, tryEach } from '../support/limits.ts';
@@ -58,21 +58,21 @@ tryEach('Get started', openCore, [
   ],
 ]);
 
-function openAnnouncer() {
+function openThrottle() {
   fakeTimers();
   const shown: unknown[] = [];
-  const told = { read: () => [], write() {} };
-  const announcer = createAnnouncer({
+  const history = { read: () => [], write() {} };
+  const throttle = createAlertThrottle({
     preferences: () => ({ muted: [] }),
-    told,
+    history,
     show: (one) => shown.push(one),
   } as any);
   const announce = (kind: string) =>
-    announcer.announce({ kind, subject: crypto.randomUUID(), title: 'A', body: 'B', place: {} } as any);
+    throttle.announce({ kind, subject: crypto.randomUUID(), title: 'A', body: 'B', place: {} } as any);
   return { shown, announce };
 }
 
-tryEach('notifications', openAnnouncer, [
+tryEach('notifications', openThrottle, [
   [
     'alerts that are shown apart',
     2,
@@ -90,7 +90,7 @@ test.each([
   ['approval', 60],
   ['order', 600],
 ])('in a storm, a kind such as %s stays quiet for up to %i s', (kind, most) => {
-  const { shown, announce } = openAnnouncer();
+  const { shown, announce } = openThrottle();
   const times: number[] = [];
   for (let second = 0; second < 3000; second += 0.5) {
     announce(kind);

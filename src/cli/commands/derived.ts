@@ -136,6 +136,6 @@ async function call(invocation: Invocation, name: string, input: Record<string, 
   if ('secret' in fields && input.secret_header) input.secret ??= await invocation.prompter.ask('Secret');
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;
   // A vendor that runs alone has no ledger yet, and much to back up.
-  const isVendors = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));
-  return invocation.call(name, input, { create: isVendors || !NEED_A_LEDGER.includes(name) });
+  const hasVendorData = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));
+  return invocation.call(name, input, { create: hasVendorData || !NEED_A_LEDGER.includes(name) });
 }

@@ -34,7 +34,7 @@ export function usePassphraseQuestion(): Question | null {
 }
 
 /** Going again is safe: the core gives these refusals before it changes anything. */
-export async function withAuthority<Data>(attempt: () => Promise<Reply<Data>>): Promise<Reply<Data>> {
+export async function withPassphrase<Data>(attempt: () => Promise<Reply<Data>>): Promise<Reply<Data>> {
   const reply = await attempt();
   const code = CODES.find((one) => one === reply.code);
   if (!code) return reply;

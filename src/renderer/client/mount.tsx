@@ -2,7 +2,7 @@ import './zod-without-eval.ts';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { StrictMode, type ReactNode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { CrashGuard } from '../ui/crash-guard.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { bridge } from './bridge.ts';
 import { liveQueryClient } from './live-queries.ts';
 
@@ -10,7 +10,7 @@ export function mount(app: ReactNode): void {
   createRoot(document.body.appendChild(document.createElement('div'))).render(
     <StrictMode>
       <QueryClientProvider client={liveQueryClient(bridge.onChange)}>
-        <CrashGuard title="Governor">{app}</CrashGuard>
+        <ErrorBoundary title="Governor">{app}</ErrorBoundary>
       </QueryClientProvider>
     </StrictMode>,
   );

@@ -3,7 +3,7 @@ import type { Api } from '../../main/api.ts';
 import { packed, unpacked } from '../../shared/bridge.ts';
 import { errorOf } from '../../shared/errors.ts';
 import type { Reply } from '../../shared/reply.ts';
-import { withAuthority } from './authority.ts';
+import { withPassphrase } from './authority.ts';
 import { bridge } from './bridge.ts';
 
 export type OperationName = keyof Api;
@@ -23,7 +23,7 @@ const unanswered = new Map<string, Promise<Reply>>();
 export function call<Name extends OperationName>(name: Name, input: Input<Name>) {
   const key = JSON.stringify([name, input]);
   const reply =
-    unanswered.get(key) ?? withAuthority(() => ask(name, input)).finally(() => unanswered.delete(key));
+    unanswered.get(key) ?? withPassphrase(() => ask(name, input)).finally(() => unanswered.delete(key));
   unanswered.set(key, reply);
   return reply as Promise<Reply<Output<Name>>>;
 }

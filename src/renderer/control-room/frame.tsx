@@ -1,7 +1,7 @@
 import { lazy, Suspense, type ComponentType } from 'react';
 import { useRoute } from '../client/route.ts';
-import { CrashGuard } from '../ui/crash-guard.tsx';
-import { BulkProgress } from '../ui/running.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
+import { JobProgress } from '../ui/job-progress.tsx';
 import { LoadingPage } from '../ui/states.tsx';
 import { PassphrasePrompt } from './authority/passphrase-dialogs.tsx';
 import { StatusBar } from './authority/status-bar.tsx';
@@ -10,7 +10,7 @@ import { Shortcuts } from './shortcuts.tsx';
 import { Sidebar, type PageLink } from './sidebar.tsx';
 
 /** A page whose code is read when it is first opened, and so is no part of the start. */
-function later<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
+function lazyPage<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
   return lazy<ComponentType>(async () => ({ default: (await load())[name] }));
 }
 
@@ -18,26 +18,26 @@ function later<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Co
 // prettier-ignore
 const PAGES = [
   { path: 'overview', title: 'Overview', key: 'o', Content: OverviewPage },
-  { path: 'inbox', title: 'Needs you', key: 'n', Content: later(() => import('./inbox/page.tsx'), 'InboxPage') },
+  { path: 'inbox', title: 'Needs you', key: 'n', Content: lazyPage(() => import('./inbox/page.tsx'), 'InboxPage') },
 
-  { group: 'History', path: 'purchases', title: 'Purchases', key: 'p', Content: later(() => import('./purchases/page.tsx'), 'PurchasesPage') },
-  { group: 'History', path: 'sessions', title: 'Sessions', key: 's', Content: later(() => import('./sessions/page.tsx'), 'SessionsPage') },
-  { group: 'History', path: 'journal', title: 'Journal', key: 'j', Content: later(() => import('./history/journal-page.tsx'), 'JournalPage') },
-  { group: 'History', path: 'evidence', title: 'Evidence', key: 'e', Content: later(() => import('./evidence/page.tsx'), 'EvidencePage') },
+  { group: 'History', path: 'purchases', title: 'Purchases', key: 'p', Content: lazyPage(() => import('./purchases/page.tsx'), 'PurchasesPage') },
+  { group: 'History', path: 'sessions', title: 'Sessions', key: 's', Content: lazyPage(() => import('./sessions/page.tsx'), 'SessionsPage') },
+  { group: 'History', path: 'journal', title: 'Journal', key: 'j', Content: lazyPage(() => import('./history/journal-page.tsx'), 'JournalPage') },
+  { group: 'History', path: 'evidence', title: 'Evidence', key: 'e', Content: lazyPage(() => import('./evidence/page.tsx'), 'EvidencePage') },
 
-  { group: 'Work', path: 'agents', title: 'Agents', key: 'a', Content: later(() => import('./agents/page.tsx'), 'AgentsPage') },
-  { group: 'Work', path: 'run', title: 'Run a task', key: 't', Content: later(() => import('./runs/page.tsx'), 'RunPage') },
-  { group: 'Work', path: 'workflows', title: 'Workflows', key: 'f', Content: later(() => import('./workflows/page.tsx'), 'WorkflowsPage') },
-  { group: 'Work', path: 'automation', title: 'Automation', key: 'u', Content: later(() => import('./automation/page.tsx'), 'AutomationPage') },
+  { group: 'Work', path: 'agents', title: 'Agents', key: 'a', Content: lazyPage(() => import('./agents/page.tsx'), 'AgentsPage') },
+  { group: 'Work', path: 'run', title: 'Run a task', key: 't', Content: lazyPage(() => import('./runs/page.tsx'), 'RunPage') },
+  { group: 'Work', path: 'workflows', title: 'Workflows', key: 'f', Content: lazyPage(() => import('./workflows/page.tsx'), 'WorkflowsPage') },
+  { group: 'Work', path: 'automation', title: 'Automation', key: 'u', Content: lazyPage(() => import('./automation/page.tsx'), 'AutomationPage') },
 
-  { group: 'Limits', path: 'policy', title: 'Policy', key: 'l', Content: later(() => import('./policy/page.tsx'), 'PolicyPage') },
-  { group: 'Limits', path: 'rules', title: 'Rules', key: 'r', Content: later(() => import('./rules/page.tsx'), 'RulesPage') },
-  { group: 'Limits', path: 'schema', title: 'Schema', key: 'c', Content: later(() => import('./schema/page.tsx'), 'SchemaPage') },
+  { group: 'Limits', path: 'policy', title: 'Policy', key: 'l', Content: lazyPage(() => import('./policy/page.tsx'), 'PolicyPage') },
+  { group: 'Limits', path: 'rules', title: 'Rules', key: 'r', Content: lazyPage(() => import('./rules/page.tsx'), 'RulesPage') },
+  { group: 'Limits', path: 'schema', title: 'Schema', key: 'c', Content: lazyPage(() => import('./schema/page.tsx'), 'SchemaPage') },
 
-  { group: 'Set-up', path: 'wallet', title: 'Wallet', key: 'w', Content: later(() => import('./wallet/page.tsx'), 'WalletPage') },
-  { group: 'Set-up', path: 'services', title: 'Services', key: 'v', Content: later(() => import('./services/page.tsx'), 'ServicesPage') },
-  { group: 'Set-up', path: 'gateway', title: 'MCP servers', key: 'm', Content: later(() => import('./gateway/page.tsx'), 'GatewayPage') },
-  { group: 'Set-up', path: 'settings', title: 'Settings', key: ',', Content: later(() => import('./settings/page.tsx'), 'SettingsPage') },
+  { group: 'Set-up', path: 'wallet', title: 'Wallet', key: 'w', Content: lazyPage(() => import('./wallet/page.tsx'), 'WalletPage') },
+  { group: 'Set-up', path: 'services', title: 'Services', key: 'v', Content: lazyPage(() => import('./services/page.tsx'), 'ServicesPage') },
+  { group: 'Set-up', path: 'gateway', title: 'MCP servers', key: 'm', Content: lazyPage(() => import('./gateway/page.tsx'), 'GatewayPage') },
+  { group: 'Set-up', path: 'settings', title: 'Settings', key: ',', Content: lazyPage(() => import('./settings/page.tsx'), 'SettingsPage') },
 ] as const satisfies (PageLink & { Content: ComponentType })[];
 
 /** A new page takes the focus, so that Tab and Page Down go on from its top and not from the sidebar. */
@@ -54,13 +54,13 @@ export function Frame() {
       </StatusBar>
       {/* Keyed, so that each page starts at its top and with no state left over. */}
       <main key={`${current.path}/${route.item}`} ref={takeFocus} tabIndex={-1}>
-        <CrashGuard title={current.title}>
+        <ErrorBoundary title={current.title}>
           <Suspense fallback={<LoadingPage title={current.title} />}>
             <current.Content />
           </Suspense>
-        </CrashGuard>
+        </ErrorBoundary>
       </main>
-      <BulkProgress source="get_progress" />
+      <JobProgress source="get_progress" />
       <PassphrasePrompt />
     </div>
   );

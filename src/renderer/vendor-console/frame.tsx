@@ -7,9 +7,9 @@ import { Badge } from '../ui/badge.tsx';
 import { Brand } from '../ui/brand.tsx';
 import { Button } from '../ui/button.tsx';
 import { Choice } from '../ui/choice.tsx';
-import { CrashGuard } from '../ui/crash-guard.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { NetworkNote } from '../ui/network-name.tsx';
-import { BulkProgress } from '../ui/running.tsx';
+import { JobProgress } from '../ui/job-progress.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { NETWORK_NAMES } from '../ui/words.ts';
 import { OrdersPage } from './orders/page.tsx';
@@ -98,7 +98,7 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
             <p className="muted">
               <NetworkNote network={chosen} />
             </p>
-            <CrashGuard>
+            <ErrorBoundary>
               <RefundHost>
                 {chosen === 'local' || isSetUp || current.path === 'products' ? (
                   <current.Content />
@@ -106,10 +106,10 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
                   <NewShop network={chosen} />
                 )}
               </RefundHost>
-            </CrashGuard>
+            </ErrorBoundary>
           </div>
         </main>
-        <BulkProgress source="vendor_progress" />
+        <JobProgress source="vendor_progress" />
       </div>
     </ShopContext>
   );

@@ -45,7 +45,7 @@ export function originsOf({ host, publicUrl, tls }: Exposure, port: number): [UR
 }
 
 /** A rebound DNS name shows in Host, and a page's request in Origin or Sec-Fetch-Site. */
-export function objectionTo({ headers }: IncomingMessage, exposure: Exposure, origins: URL[]): string | null {
+export function refusalOf({ headers }: IncomingMessage, exposure: Exposure, origins: URL[]): string | null {
   const named = headers.host?.toLowerCase();
   const own = origins.find(
     ({ host, protocol }) => named === host || named === `${host}:${protocol === 'https:' ? 443 : 80}`,

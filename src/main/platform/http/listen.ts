@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { getRequestListener } from '@hono/node-server';
 import { badSetting, GovernorError, messageOf } from '../../../shared/errors.ts';
 import { refused } from '../../../shared/reply.ts';
-import { checkExposure, type Exposure, objectionTo, ON_LOOPBACK, originsOf } from './exposure.ts';
+import { checkExposure, type Exposure, refusalOf, ON_LOOPBACK, originsOf } from './exposure.ts';
 
 const DRAIN_MS = 2_000;
 /** Longer than the ten minutes for which Google's load balancers keep an idle connection. */
@@ -49,12 +49,10 @@ export async function listen(app: App, options: ListenOptions): Promise<Listener
   const origins = originsOf(exposure, port);
   const handle = getRequestListener(app.fetch);
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
-    const objection = directPaths.includes(request.url ?? '')
-      ? null
-      : objectionTo(request, exposure, origins);
-    if (objection === null) return void handle(request, response);
+    const refusal = directPaths.includes(request.url ?? '') ? null : refusalOf(request, exposure, origins);
+    if (refusal === null) return void handle(request, response);
     response.writeHead(403, { 'content-type': 'application/json', connection: 'close' });
-    response.end(JSON.stringify(refused('FORBIDDEN', objection)));
+    response.end(JSON.stringify(refused('FORBIDDEN', refusal)));
   });
   return { url: origins[0].origin, port, close: (drainMs = DRAIN_MS) => drain(server, drainMs) };
 }

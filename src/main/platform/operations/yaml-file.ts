@@ -52,7 +52,7 @@ function* tokensOf(content: string, lineCounter: LineCounter, refuse: Refuse) {
 }
 
 /** Refuses a repeated key, and aliases that would make a small file vast. */
-function assertModest(document: Document, refuse: Refuse): void {
+function assertBounded(document: Document, refuse: Refuse): void {
   const anchored = new Map<string, number | null>();
   let [marks, aliased] = [0, 0];
 
@@ -145,7 +145,7 @@ export function readYaml(typed: string, { exactNumbers = false } = {}) {
   const fault = document.errors[0] ?? document.warnings[0];
   if (fault) refuse(fault.pos[0], causeOf(fault, content.split('\n')[lineAt(fault.pos[0]) - 1]));
   if (second) refuse(second.range[0], 'a second document begins. Keep one');
-  assertModest(document, refuse);
+  assertBounded(document, refuse);
   if (exactNumbers) keepDigits(document, refuse);
 
   return {

@@ -92,8 +92,9 @@ export function agentEnvironmentOf(
     return undefined;
   }
 
-  const home = process.platform === 'win32' ? shell.APPDATA : shell.HOME && join(shell.HOME, '.config');
-  const gcloud = shell.CLOUDSDK_CONFIG || (home && join(home, 'gcloud'));
+  const configFolder =
+    process.platform === 'win32' ? shell.APPDATA : shell.HOME && join(shell.HOME, '.config');
+  const gcloud = shell.CLOUDSDK_CONFIG || (configFolder && join(configFolder, 'gcloud'));
   const fields = defined({
     backend: own.GEMINI_BACKEND,
     model: own.GEMINI_MODEL,

@@ -10,7 +10,7 @@ import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { makePrivateFolder, syncDirectory, syncToDisk, writePrivateFile } from './private-file.ts';
 import { type ProcessLock, tryExclusiveLock, trySharedLock } from './process-lock.ts';
-import { renamePatiently } from './windows.ts';
+import { renameWithRetries } from './windows.ts';
 
 /** Long enough for another process to carry out a plan. */
 const WAIT_MS = 2_000;
@@ -36,7 +36,7 @@ export const filesUnder = (folder: string, pattern = '**/*') =>
 /** Keeps a restore out until it is released. With `create: false`, a directory that is not there is not made. */
 export function holdDataDirectory(dataDir: string, { create = true } = {}): ProcessLock {
   if (!create && !existsSync(dataDir)) return { release() {} };
-  return namingFailure(dataDir, () => {
+  return withStorageErrors(dataDir, () => {
     for (;;) {
       const lock = trySharedLock(lockPath(dataDir), WAIT_MS);
       if (!lock)
@@ -49,15 +49,15 @@ export function holdDataDirectory(dataDir: string, { create = true } = {}): Proc
         return lock;
       }
       lock.release();
-      takeAlone(dataDir)?.release();
+      lockExclusively(dataDir)?.release();
     }
   });
 }
 
-function takeAlone(dataDir: string): ProcessLock | null {
+function lockExclusively(dataDir: string): ProcessLock | null {
   const lock = tryExclusiveLock(lockPath(dataDir));
   try {
-    if (lock) settle(dataDir);
+    if (lock) applyPlan(dataDir);
     return lock;
   } catch (error) {
     lock?.release();
@@ -67,7 +67,7 @@ function takeAlone(dataDir: string): ProcessLock | null {
 
 /** Null while any process has the directory open. */
 export function takeDataDirectory(dataDir: string) {
-  const lock = namingFailure(dataDir, () => takeAlone(dataDir));
+  const lock = withStorageErrors(dataDir, () => lockExclusively(dataDir));
   if (!lock) return null;
   const staging = stagingOf(dataDir);
   return {
@@ -82,7 +82,7 @@ export function takeDataDirectory(dataDir: string) {
       const outgoing = [...new Set([...incoming, ...removed].flatMap(withLogs))].filter((name) =>
         existsSync(join(dataDir, name)),
       );
-      return namingFailure(dataDir, () => {
+      return withStorageErrors(dataDir, () => {
         // All that needs room on the disk comes before the commit.
         for (const name of outgoing) makePrivateFolder(dirname(join(dataDir, aside, name)));
         for (const name of incoming) makePrivateFolder(dirname(join(dataDir, name)));
@@ -90,7 +90,7 @@ export function takeDataDirectory(dataDir: string) {
         syncFolders(incomingIn(staging), incoming);
         syncDirectory(dataDir);
         writePrivateFile(planPath(dataDir), JSON.stringify({ aside, outgoing, incoming }));
-        settle(dataDir);
+        applyPlan(dataDir);
         return outgoing.length > 0;
       });
     },
@@ -110,7 +110,7 @@ const withLogs = (name: string) =>
   name.endsWith('.sqlite3') ? [name, `${name}-wal`, `${name}-shm`] : [name];
 
 /** It may be cut off anywhere, and run again. */
-function settle(dataDir: string): void {
+function applyPlan(dataDir: string): void {
   const staging = stagingOf(dataDir);
   if (existsSync(planPath(dataDir))) {
     const { aside, outgoing, incoming } = planSchema.parse(
@@ -128,7 +128,7 @@ function settle(dataDir: string): void {
 }
 
 function move(from: string, to: string): void {
-  if (existsSync(from) && !existsSync(to)) renamePatiently(from, to);
+  if (existsSync(from) && !existsSync(to)) renameWithRetries(from, to);
 }
 
 function syncFolders(root: string, names: string[]): void {
@@ -136,7 +136,7 @@ function syncFolders(root: string, names: string[]): void {
     syncDirectory(folder);
 }
 
-function namingFailure<Result>(dataDir: string, work: () => Result): Result {
+function withStorageErrors<Result>(dataDir: string, work: () => Result): Result {
   try {
     return work();
   } catch (error) {

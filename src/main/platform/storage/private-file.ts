@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { renamePatiently, restrictToUser } from './windows.ts';
+import { renameWithRetries, restrictToUser } from './windows.ts';
 
 /** Makes a folder that only this user can open. One that is there already is left as it is. */
 export function makePrivateFolder(path: string): void {
@@ -30,7 +30,7 @@ export function newDraftOf(path: string): string {
 
 /** Replaces a file, whole or not at all, readable only by this user. */
 export function writePrivateFile(path: string, content: string | Uint8Array): void {
-  publish(path, content, renamePatiently);
+  publish(path, content, renameWithRetries);
 }
 
 /** The same, but never over an existing file. False when one was there. */

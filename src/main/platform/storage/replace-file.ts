@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { isInside } from './paths.ts';
 import { newDraftOf, unwritable } from './private-file.ts';
-import { renamePatiently } from './windows.ts';
+import { renameWithRetries } from './windows.ts';
 
 /** A report may replace a file, so it must never be aimed at the ledger, the vault or a key. */
 export function assertMayHoldReport(dataDir: string, path: string): void {
@@ -16,7 +16,7 @@ export function assertMayHoldReport(dataDir: string, path: string): void {
 type Text = Iterable<string> | AsyncIterable<string>;
 
 /** Whole or not at all. */
-export const replaceFile = (path: string, content: Text) => publish(path, content, renamePatiently);
+export const replaceFile = (path: string, content: Text) => publish(path, content, renameWithRetries);
 
 /** The same, but never over an existing file. */
 export async function createFile(path: string, content: Text): Promise<void> {

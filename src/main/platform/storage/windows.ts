@@ -28,7 +28,7 @@ export function restrictToUser(path: string, kind: 'file' | 'folder'): void {
 }
 
 /** A virus scanner or a reader holds a file for a moment, so on Windows this waits up to a second. */
-export function renamePatiently(from: string, to: string): void {
+export function renameWithRetries(from: string, to: string): void {
   for (let tries = 1; ; tries++) {
     try {
       return renameSync(from, to);

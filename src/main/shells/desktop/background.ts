@@ -2,8 +2,8 @@
 import { app } from 'electron';
 import { z } from 'zod';
 import { alertPreferencesSchema } from '../../../shared/preferences.ts';
-import { startLookout } from '../../features/monitoring/alerts/lookout.ts';
-import { toldSchema } from '../../features/monitoring/alerts/told.ts';
+import { startAlertPoller } from '../../features/monitoring/alerts/alert-poller.ts';
+import { historySchema } from '../../features/monitoring/alerts/history.ts';
 import type { Log } from '../../platform/log/log.ts';
 import type { Dispatch } from '../../platform/operations/dispatch.ts';
 import type { Actions } from './actions.ts';
@@ -30,11 +30,11 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
   const saidStillRunning = userFile('said-still-running', z.boolean(), false, log);
   const notifier = createNotifier(actions.open);
   const tray = createTray(actions);
-  const lookout = startLookout({
+  const alertPoller = startAlertPoller({
     dispatch,
     log,
     preferences: preferences.read,
-    told: userFile('told', toldSchema, [], log),
+    history: userFile('told', historySchema, [], log),
     show: (message) => void notifier.show(message),
     onStatus: tray.show,
   });
@@ -50,12 +50,12 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
   app.on('window-all-closed', onLastWindowClosed);
 
   return {
-    onChange: lookout.look,
-    onOrder: lookout.onOrder,
+    onChange: alertPoller.poll,
+    onOrder: alertPoller.onOrder,
     preferences: preferences.read,
     setPreferences(this: void, chosen: unknown): void {
       preferences.write(alertPreferencesSchema.parse(chosen));
-      lookout.look();
+      alertPoller.poll();
     },
     /** Gives false if the desktop is known not to have shown it. */
     sendTest(this: void): Promise<boolean> {
@@ -65,7 +65,7 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
     },
     close(this: void): void {
       isClosing = true;
-      lookout.close();
+      alertPoller.close();
       notifier.withdrawAll();
       app.off('window-all-closed', onLastWindowClosed);
       tray.showQuitting();

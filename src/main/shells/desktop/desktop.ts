@@ -22,17 +22,17 @@ export async function startDesktop(
   isRecovering = false,
 ): Promise<void> {
   const portWasChosen = flags.port !== undefined;
-  const news = new EventEmitter<{ change: []; order: [PaidOrder] }>();
+  const events = new EventEmitter<{ change: []; order: [PaidOrder] }>();
   const upgradeNotice = createUpgradeNotice();
   const core = await openCore(settings, {
     portWasChosen,
     isRecovering,
     keychain: systemKeychain,
     onChange(side) {
-      windows.tellChanged(side === 'buyer' ? 'control-room' : 'vendor-console');
-      if (side === 'buyer') news.emit('change');
+      windows.notifyChanged(side === 'buyer' ? 'control-room' : 'vendor-console');
+      if (side === 'buyer') events.emit('change');
     },
-    onOrder: (order) => news.emit('order', order),
+    onOrder: (order) => events.emit('order', order),
     onUpgrade: upgradeNotice.show,
   }).finally(upgradeNotice.remove);
   opened.defer(core.close);
@@ -41,7 +41,7 @@ export async function startDesktop(
 
   const background = startBackground(core.dispatch, actions, log);
   opened.defer(background.close);
-  news.on('change', background.onChange).on('order', background.onOrder);
+  events.on('change', background.onChange).on('order', background.onOrder);
 
   windows.serve({
     'control-room': (window) => ({

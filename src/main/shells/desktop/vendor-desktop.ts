@@ -24,7 +24,7 @@ export async function startVendorDesktop(
   const windows = manageWindows(vendor.log);
   windows.serve({ 'vendor-console': (window) => vendorConsoleRequests(vendor.dispatch, window) });
   opened.defer(() => windows.closeAll());
-  opened.defer(vendor.onChange(() => windows.tellChanged('vendor-console')));
+  opened.defer(vendor.onChange(() => windows.notifyChanged('vendor-console')));
 
   restoreTheme(vendor.log);
   const first = process.platform === 'darwin' ? 'appMenu' : 'fileMenu';

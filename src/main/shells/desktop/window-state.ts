@@ -30,15 +30,15 @@ export function fitOnScreen(
   screens: Bounds[],
 ): Bounds {
   const placed = 'x' in wanted ? wanted : null;
-  const [home] = placed
+  const [nearest] = placed
     ? screens
         .filter((one) => overlap(one, placed) > 0)
         .toSorted((a, b) => overlap(b, placed) - overlap(a, placed))
     : [];
-  const area = home ?? primary;
+  const area = nearest ?? primary;
   const [width, height] = [Math.min(wanted.width, area.width), Math.min(wanted.height, area.height)];
   const [spareX, spareY] = [area.width - width, area.height - height];
-  if (!placed || !home)
+  if (!placed || !nearest)
     return { x: area.x + Math.floor(spareX / 2), y: area.y + Math.floor(spareY / 2), width, height };
   return {
     x: within(placed.x, area.x, area.x + spareX),

@@ -98,13 +98,16 @@ export function manageWindows(log: Log) {
     return window.once('closed', () => open.delete(name));
   }
 
-  const teller = (name: WindowName) =>
+  const changeNotifier = (name: WindowName) =>
     coalesce(() => {
       // A closing window's page goes a moment before the window does.
       const contents = open.get(name)?.webContents;
       if (contents && !contents.isDestroyed()) contents.send(channel(name, 'changed'));
     }, REDRAW_INTERVAL_MS);
-  const tellers = { 'control-room': teller('control-room'), 'vendor-console': teller('vendor-console') };
+  const notifiers = {
+    'control-room': changeNotifier('control-room'),
+    'vendor-console': changeNotifier('vendor-console'),
+  };
 
   return {
     /** A window that is opened before this call stays blank until then. */
@@ -119,7 +122,7 @@ export function manageWindows(log: Log) {
       window.show();
     },
     /** It is throttled, so it may be called for every change. */
-    tellChanged: (name: WindowName) => tellers[name](),
+    notifyChanged: (name: WindowName) => notifiers[name](),
     /** No window opens after this. */
     closeAll() {
       isClosed = true;

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { useOperation } from '../../client/operations.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -35,7 +35,7 @@ interface WhenProps {
 }
 
 export function WhenField({ schedule, agent_id, onChange }: WhenProps) {
-  const settled = useSettled(schedule.trim());
+  const debounced = useDebounced(schedule.trim());
   return (
     <>
       <TextField
@@ -46,7 +46,7 @@ export function WhenField({ schedule, agent_id, onChange }: WhenProps) {
         error={schedule.trim() ? null : 'Say when, such as “every day at 9am”.'}
         onChange={onChange}
       />
-      {settled && <Preview schedule={settled} agent_id={agent_id} />}
+      {debounced && <Preview schedule={debounced} agent_id={agent_id} />}
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useEffectEvent, useState, type ReactNode } from 'react';
 import type { Input } from '../../client/operations.ts';
 import { useSearch, type RowOf, type SearchName } from '../../client/search.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -53,7 +53,7 @@ export function Results<Name extends SearchName>({
   }, [wantsMore, next, search, fetchOlder]);
 
   // Rows that come into view may have changed since they were found.
-  const restingAt = useSettled(range.start);
+  const restingAt = useDebounced(range.start);
   const refresh = useEffectEvent(() => query.isSuccess && void query.refetch({ cancelRefetch: false }));
   useEffect(() => void refresh(), [restingAt, following]);
 

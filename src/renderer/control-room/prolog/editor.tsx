@@ -4,7 +4,7 @@ import type { Extension, Text } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view';
 import { useEffect, useEffectEvent, useRef, type ReactNode } from 'react';
 import { useOperation, type Input, type Output } from '../../client/operations.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import editorStyles from './editor.css?inline';
 import { prolog } from './language.ts';
 import colours from './prolog.css?inline';
@@ -14,7 +14,7 @@ type Mark = Pick<Mistake, 'line' | 'column' | 'message'>;
 
 /** The first mistake in some Prolog, as of the last pause in typing. */
 export function useMistake(typed: string, form: Input<'logic_check'>['form']): Mistake | null {
-  const text = useSettled(typed);
+  const text = useDebounced(typed);
   const enabled = text.trim() !== '';
   const { data } = useOperation('logic_check', { text, form }, { keepPrevious: true, enabled });
   return (enabled && data?.error) || null;

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
 import { type Output, saveAs } from '../../client/operations.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
@@ -117,7 +117,7 @@ export function FactBrowser() {
   const { world, fields, moveTo } = useWorld();
   const [search, setSearch] = useState('');
   const [tag, setTag] = useState('');
-  const filter = useSettled({ containing: search.trim() || undefined, tag: tag.trim() || undefined });
+  const filter = useDebounced({ containing: search.trim() || undefined, tag: tag.trim() || undefined });
   const [message, setMessage] = useState<string>();
   const transfer = useMutation({
     async mutationFn(way: 'in' | 'out') {

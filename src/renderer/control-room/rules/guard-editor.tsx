@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { useAction, useOperation, type Input, type Output } from '../../client/operations.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { Button } from '../../ui/button.tsx';
 import { nameFault, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -45,9 +45,13 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
     kind === 'own'
       ? { rule: draft.rule, time_zone: draft.zone, look_back_minutes: wholeOf(draft.lookBack) }
       : { template: kind, parameters };
-  const settled = useSettled(terms);
-  const enabled = settled.rule?.trim() !== '' && settled.parameters?.payee !== '';
-  const check = useOperation('check_guard', settled, { keepPrevious: true, restMs: CHECK_REST_MS, enabled });
+  const debounced = useDebounced(terms);
+  const enabled = debounced.rule?.trim() !== '' && debounced.parameters?.payee !== '';
+  const check = useOperation('check_guard', debounced, {
+    keepPrevious: true,
+    restMs: CHECK_REST_MS,
+    enabled,
+  });
   const checked = enabled && !check.isError ? check.data : undefined;
   const name = typedName.trim() || (kind === 'own' ? '' : kind.replaceAll('_', '-'));
   const isTaken = name !== editing?.name && taken?.includes(name);

@@ -1,6 +1,6 @@
 import { useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { Page } from '../../ui/layout.tsx';
 import { useDraft } from './draft.ts';
 import { Editor } from './editor.tsx';
@@ -13,7 +13,7 @@ const CHECK_REST_MS = 5_000;
 
 function Workbench() {
   const [draft, change] = useDraft();
-  const content = useSettled(draft.content);
+  const content = useDebounced(draft.content);
   const enabled = content.trim() !== '';
   const check = useOperation(
     'workflow_check',

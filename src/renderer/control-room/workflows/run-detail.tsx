@@ -43,7 +43,7 @@ const COLUMNS: Column<Tally>[] = [
   })),
 ];
 
-function Standing({ run: { status, code, message } }: { run: Run }) {
+function RunNotice({ run: { status, code, message } }: { run: Run }) {
   if (message === null) return null;
   if (status === 'failed')
     return (
@@ -105,7 +105,7 @@ function Detail({ run }: { run: Run }) {
   return (
     <Page title={run.name} summary={summary} actions={actions}>
       <ErrorNotice error={stop.error ?? resume.error ?? edit.error} />
-      <Standing run={run} />
+      <RunNotice run={run} />
       <div className="stats">
         {Object.entries({
           Budget: budget.session_cap,

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { saveAs, useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
-import { useSettled } from '../../client/settled.ts';
+import { useDebounced } from '../../client/debounced.ts';
 import { Button } from '../../ui/button.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
@@ -36,7 +36,7 @@ function AllOrders() {
     network,
     status: status === 'ALL' ? undefined : uncollected ? ('SETTLED' as const) : status,
     uncollected,
-    search: useSettled(typed.trim()),
+    search: useDebounced(typed.trim()),
   };
   const save = useMutation({
     mutationFn: () => saveAs('vendor_export_orders', filter, `orders-${network}.csv`),

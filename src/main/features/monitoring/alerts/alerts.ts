@@ -6,7 +6,7 @@ import type { AlertKind } from '../../../../shared/preferences.ts';
 import { routes, vendorRoutes } from '../../../../shared/routes.ts';
 import { shortAddress } from '../../../../shared/words.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
-import { fullness, type Gauge, percentUsed, type Standing } from './standing.ts';
+import { fullness, type Gauge, percentUsed, type Snapshot } from './snapshot.ts';
 
 /** The title holds only our words and checked names. The body may quote an agent or a seller. */
 export interface Message {
@@ -74,14 +74,14 @@ const once = (kind: AlertKind, id: string, message: Message): Alert => {
   return { kind, subject, keys: [subject], ...message };
 };
 
-const purchaseWords = ({ agent_id, service_id, amount, network }: Standing['approvals'][number]) =>
+const purchaseWords = ({ agent_id, service_id, amount, network }: Snapshot['approvals'][number]) =>
   `${agent_id}: ${service_id} for ${money(amount, network)}.`;
 
 const NODE_STOPS = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
 
 /** All that holds now, whether or not it has been told. */
-export function alertsIn(standing: Standing, thresholds: number[]): Alert[] {
-  const { freeze, approvals, holds, undelivered, gauges, strained, drift } = standing;
+export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
+  const { freeze, approvals, holds, undelivered, gauges, strained, drift } = snapshot;
   return [
     // The operator knows of their own freeze, and of a restore's.
     ...(freeze?.reasons ?? [])
@@ -89,7 +89,7 @@ export function alertsIn(standing: Standing, thresholds: number[]): Alert[] {
       .map(({ since, reason }) =>
         once('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
       ),
-    ...standing.node_problems.map(({ network, stops, since, reason }) =>
+    ...snapshot.node_problems.map(({ network, stops, since, reason }) =>
       once('alarm', `node/${network}/${stops}/${since}`, {
         title: `${NODE_STOPS[stops]} ${MONEY[network]}`,
         body: reason,

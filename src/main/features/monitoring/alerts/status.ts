@@ -5,7 +5,7 @@ import { isPublic } from '../../../../shared/networks.ts';
 import { routes } from '../../../../shared/routes.ts';
 import { count } from '../../../../shared/words.ts';
 import { INBOX, inControlRoom, leftOf, money } from './alerts.ts';
-import { fullness, type Standing } from './standing.ts';
+import { fullness, type Snapshot } from './snapshot.ts';
 
 export type State = 'fine' | 'tight' | 'needs-you' | 'locked' | 'frozen';
 
@@ -24,16 +24,16 @@ export interface Status {
 const TIGHT_PERCENT = 80;
 const MOST_APPROVALS = 5;
 
-function headlineOf(standing: Standing): [State, string, Place] {
+function headlineOf(snapshot: Snapshot): [State, string, Place] {
   const { freeze, approvals, holds, undelivered, drift, stalled, locked_wallets, gauges, strained } =
-    standing;
+    snapshot;
   // As the window's sidebar counts them. A lock or a shortfall alone has an icon of its own.
   const shortfalls = strained.filter(({ shortfall }) => shortfall !== null);
-  const needs = standing.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
+  const needs = snapshot.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
   const [session] = strained;
   if (freeze) return ['frozen', 'Spending is frozen', INBOX];
   if (
-    [standing.suspended_agents, standing.node_problems, approvals, holds, undelivered, drift, stalled].some(
+    [snapshot.suspended_agents, snapshot.node_problems, approvals, holds, undelivered, drift, stalled].some(
       (list) => list.length > 0,
     )
   )
@@ -45,12 +45,12 @@ function headlineOf(standing: Standing): [State, string, Place] {
   return ['fine', 'All is well', inControlRoom(routes.overview)];
 }
 
-export function statusOf(standing: Standing): Status {
-  const [state, label, place] = headlineOf(standing);
+export function statusOf(snapshot: Snapshot): Status {
+  const [state, label, place] = headlineOf(snapshot);
   // Real money first. Play money is listed once it is in use, or while there is nothing else.
-  const wallets = standing.gauges.filter(({ scope }) => scope === 'wallet').toReversed();
+  const wallets = snapshot.gauges.filter(({ scope }) => scope === 'wallet').toReversed();
   const inUse = wallets.filter(({ network, used }) => isPublic(network) || used > 0n);
-  const unlisted = standing.approvals.length - MOST_APPROVALS;
+  const unlisted = snapshot.approvals.length - MOST_APPROVALS;
   return {
     state,
     headline: { label, place },
@@ -59,7 +59,7 @@ export function statusOf(standing: Standing): Status {
       place: inControlRoom(routes.overview),
     })),
     approvals: [
-      ...standing.approvals
+      ...snapshot.approvals
         .slice(0, MOST_APPROVALS)
         .map(
           ({ agent_id, service_id, amount, network }) =>

@@ -14,7 +14,7 @@ import { writeThrough } from './write-through.ts';
 export const FILES_STORE = 'files';
 
 /** How soon an instance that nobody is calling sees what another did. */
-const LOOK_MS = 500;
+const POLL_MS = 500;
 
 export interface PostgresHomeOptions {
   address: Address;
@@ -27,7 +27,7 @@ export interface PostgresHomeOptions {
 export function openPostgresHome({ address, directory, databases, ready }: PostgresHomeOptions) {
   const files = { store: FILES_STORE, path: join(directory, 'files.sqlite3'), format: FILES_FORMAT };
   const copies = [...databases, files];
-  const news = new EventEmitter<{ news: [] }>();
+  const changes = new EventEmitter<{ changes: [] }>();
   const known = new Map<string, string>();
   /** While set, a write fails at once rather than block every other caller for a server that is away. */
   let failure: Error | null = null;
@@ -41,7 +41,7 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
     return writeThrough(database, {
       begin() {
         if (failure) throw failure;
-        hear([store], thread.block({ kind: 'begin', store }));
+        notePositions([store], thread.block({ kind: 'begin', store }));
       },
       commit(to, rows) {
         thread.block({ kind: 'commit', store, to, rows });
@@ -51,17 +51,17 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
     });
   }
 
-  function hear(stores: readonly string[], positions: readonly Position[]): void {
+  function notePositions(stores: readonly string[], positions: readonly Position[]): void {
     const changed = stores.filter((store, index) => known.get(store) !== positions[index]?.id);
     for (const [index, store] of stores.entries()) known.set(store, positions[index]?.id ?? '');
-    if (changed.length > 0) setImmediate(() => news.emit('news'));
+    if (changed.length > 0) setImmediate(() => changes.emit('changes'));
   }
 
-  async function look(): Promise<void> {
+  async function poll(): Promise<void> {
     try {
       await ready();
       const stores = copies.map(({ store }) => store);
-      hear(stores, await thread.ask({ kind: 'catch up' }));
+      notePositions(stores, await thread.ask({ kind: 'catch up' }));
       failure = null;
     } catch (error) {
       failure = unavailable(address.url, error);
@@ -73,14 +73,14 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
   function catchUp(): Promise<void> {
     return (next ??= Promise.allSettled([current]).then(() => {
       next = undefined;
-      return (current = look());
+      return (current = poll());
     }));
   }
 
   const filesDatabase = open(files.path, files.format);
   const thread = startReplicaThread(address, copies);
   const locks = createLocks(address);
-  const looking = setInterval(() => void catchUp().catch(() => {}), LOOK_MS).unref();
+  const polling = setInterval(() => void catchUp().catch(() => {}), POLL_MS).unref();
 
   const home: FeatureStorage = {
     directory,
@@ -99,15 +99,15 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
         throw error;
       }
     },
-    onNews: (listener) => void news.on('news', listener),
+    onNews: (listener) => void changes.on('changes', listener),
   };
 
   return {
     home,
     catchUp,
     async close(): Promise<void> {
-      clearInterval(looking);
-      news.removeAllListeners();
+      clearInterval(polling);
+      changes.removeAllListeners();
       await Promise.all([locks.close(), thread.close()]);
       filesDatabase.close();
     },

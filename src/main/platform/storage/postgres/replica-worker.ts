@@ -73,7 +73,7 @@ function copyOf(store: string) {
 }
 
 /** Needs a transaction in which the store stands still. Readers see none of the change until all of it. */
-async function bringUp(query: Query, store: string, latest: Position): Promise<void> {
+async function updateCopy(query: Query, store: string, latest: Position): Promise<void> {
   const { database, format, rows, position } = copyOf(store);
   if (position.get().id === latest.id) return;
   try {
@@ -103,7 +103,7 @@ async function begin({ query }: Connection, store: string): Promise<Position[]> 
     query(lockNamed(store)),
     latestOf(query, [store]),
   );
-  for (const position of latest) await bringUp(query, store, position);
+  for (const position of latest) await updateCopy(query, store, position);
   return latest;
 }
 
@@ -117,7 +117,7 @@ async function catchUp(connection: Connection): Promise<Position[]> {
     const [, [seen]] = await together(query(BEGIN_READING), latestOf(query, [store]));
     // A copy that seems ahead was written by another process on this machine, or its history is gone.
     const isBehind = seen !== undefined && position.get().version < seen.version;
-    if (isBehind) await bringUp(query, store, seen);
+    if (isBehind) await updateCopy(query, store, seen);
     await query('COMMIT');
     if (isBehind) continue;
     await begin(connection, store);
@@ -141,7 +141,7 @@ async function commit({ query, drop }: Connection, store: string, to: Position, 
 async function hasLanded(store: string, position: Position, deadline: number): Promise<boolean> {
   for (let tries = 1; ; tries++) {
     try {
-      return await onLine(async ({ query }) => {
+      return await withConnection(async ({ query }) => {
         const lookUp = [query(BEGIN_WRITING), query(lockNamed(store))] as const;
         const [, , isThere] = await together(...lookUp, isInHistory(query, store, position), query('COMMIT'));
         return isThere;
@@ -157,7 +157,7 @@ async function hasLanded(store: string, position: Position, deadline: number): P
 }
 
 /** A failure leaves no transaction open. */
-async function onLine<Result>(work: (connection: Connection) => Promise<Result>, given?: Connection) {
+async function withConnection<Result>(work: (connection: Connection) => Promise<Result>, given?: Connection) {
   const connection = given ?? (await line.open());
   try {
     return await work(connection);
@@ -172,12 +172,13 @@ async function handle(request: Request): Promise<Position[]> {
   writing = null;
   if (request.kind === 'commit') {
     if (!open) throw new Error('No transaction is open.');
-    await onLine((connection) => commit(connection, request.store, request.to, request.rows), open);
+    await withConnection((connection) => commit(connection, request.store, request.to, request.rows), open);
     return [request.to];
   }
   await open?.query('ROLLBACK').catch(open.drop);
-  if (request.kind === 'catch up') return onLine(catchUp);
-  if (request.kind === 'begin') return onLine((connection) => begin((writing = connection), request.store));
+  if (request.kind === 'catch up') return withConnection(catchUp);
+  if (request.kind === 'begin')
+    return withConnection((connection) => begin((writing = connection), request.store));
   if (request.kind === 'close') {
     await line.close();
     for (const { database } of copies.values()) database.close();

@@ -2,7 +2,7 @@ import { progressText } from '../../shared/progress.ts';
 import { useOperation } from '../client/operations.ts';
 
 /** The exports and audits under way, whoever began them. */
-export function BulkProgress({ source }: { source: 'get_progress' | 'vendor_progress' }) {
+export function JobProgress({ source }: { source: 'get_progress' | 'vendor_progress' }) {
   const running = useOperation(source, {}).data?.running ?? [];
   return (
     <aside className="running" aria-label="Under way">

@@ -1,35 +1,35 @@
 // Decides when an alert is shown, and whether alone or in a summary.
 import { ALERT_KINDS, type AlertKind, type AlertPreferences } from '../../../../shared/preferences.ts';
 import { type Alert, alertsIn, type Message, summaryOf } from './alerts.ts';
-import type { Standing } from './standing.ts';
-import { createTold, type ToldList } from './told.ts';
+import type { Snapshot } from './snapshot.ts';
+import { createAlertHistory, type StoredHistory } from './history.ts';
 
-export interface AnnouncerParts {
+export interface ThrottleParts {
   preferences: () => AlertPreferences;
-  told: { read(): ToldList; write(told: ToldList): void };
+  history: { read(): StoredHistory; write(history: StoredHistory): void };
   show: (message: Message) => void;
 }
 
 /** Long enough for a second reading, so that a burst is seen whole and a hold that ends at once is never shown. */
 const GATHER_MS = 1500;
-const MOST_APART = 2;
+const MOST_SHOWN_SEPARATELY = 2;
 const MOST_WAITING = 2000;
 
 /** After each showing a kind stays quiet, for twice as long each time that it has more to say at the end. */
-const FIRST_QUIET_MS = 5000;
-const longestQuietMs = (kind: AlertKind) => (['alarm', 'approval'].includes(kind) ? 60_000 : 600_000);
+const FIRST_COOLDOWN_MS = 5000;
+const longestCooldownMs = (kind: AlertKind) => (['alarm', 'approval'].includes(kind) ? 60_000 : 600_000);
 
 /** A reading lists all of these, so one that is missing from it has ended. */
 const LISTED_WHOLE = new Set<AlertKind>(['alarm', 'approval', 'hold', 'daily_cap', 'drift']);
 
-export function createAnnouncer({ preferences, show, ...parts }: AnnouncerParts) {
-  const told = createTold(parts.told.read(), (list) => parts.told.write(list));
+export function createAlertThrottle({ preferences, show, ...parts }: ThrottleParts) {
+  const history = createAlertHistory(parts.history.read(), (list) => parts.history.write(list));
   const waiting = new Map<string, Alert>();
-  const quiet = new Map<AlertKind, NodeJS.Timeout>();
-  const nextQuietMs = new Map<AlertKind, number>();
+  const cooldowns = new Map<AlertKind, NodeJS.Timeout>();
+  const nextCooldownMs = new Map<AlertKind, number>();
   let gathering: NodeJS.Timeout | undefined;
 
-  const due = () => [...waiting.values()].filter(({ kind }) => !quiet.has(kind));
+  const due = () => [...waiting.values()].filter(({ kind }) => !cooldowns.has(kind));
 
   function gather(): void {
     if (!gathering && due().length > 0) gathering = setTimeout(release, GATHER_MS);
@@ -43,20 +43,23 @@ export function createAnnouncer({ preferences, show, ...parts }: AnnouncerParts)
     if (!first) return;
     const alerts: [Alert, ...Alert[]] = [first, ...others];
     for (const { subject } of alerts) waiting.delete(subject);
-    for (const kind of new Set(alerts.map((alert) => alert.kind))) hush(kind);
-    told.add(alerts);
-    for (const message of alerts.length > MOST_APART ? [summaryOf(alerts)] : alerts) show(message);
+    for (const kind of new Set(alerts.map((alert) => alert.kind))) startCooldown(kind);
+    history.add(alerts);
+    for (const message of alerts.length > MOST_SHOWN_SEPARATELY ? [summaryOf(alerts)] : alerts) show(message);
   }
 
-  function hush(kind: AlertKind): void {
-    const quietMs = nextQuietMs.get(kind) ?? FIRST_QUIET_MS;
+  function startCooldown(kind: AlertKind): void {
+    const cooldownMs = nextCooldownMs.get(kind) ?? FIRST_COOLDOWN_MS;
     const end = () => {
-      quiet.delete(kind);
-      const stormGoesOn = [...waiting.values()].some((alert) => alert.kind === kind);
-      nextQuietMs.set(kind, stormGoesOn ? Math.min(2 * quietMs, longestQuietMs(kind)) : FIRST_QUIET_MS);
+      cooldowns.delete(kind);
+      const hasMore = [...waiting.values()].some((alert) => alert.kind === kind);
+      nextCooldownMs.set(
+        kind,
+        hasMore ? Math.min(2 * cooldownMs, longestCooldownMs(kind)) : FIRST_COOLDOWN_MS,
+      );
       gather();
     };
-    quiet.set(kind, setTimeout(end, quietMs));
+    cooldowns.set(kind, setTimeout(end, cooldownMs));
   }
 
   function enqueue(alert: Alert): void {
@@ -70,21 +73,21 @@ export function createAnnouncer({ preferences, show, ...parts }: AnnouncerParts)
       gather();
     },
 
-    consider(standing: Standing): void {
+    consider(snapshot: Snapshot): void {
       const { thresholds, muted } = preferences();
-      const alerts = alertsIn(standing, thresholds);
-      told.review(standing, alerts);
+      const alerts = alertsIn(snapshot, thresholds);
+      history.review(snapshot, alerts);
       for (const { subject, kind } of waiting.values()) if (LISTED_WHOLE.has(kind)) waiting.delete(subject);
 
-      const news = alerts.filter(told.isNews);
+      const news = alerts.filter(history.isNew);
       // Muted ones count as told, so that turning a kind on brings no backlog.
-      told.add(news.filter(({ kind }) => muted.includes(kind)));
+      history.add(news.filter(({ kind }) => muted.includes(kind)));
       for (const alert of news) if (!muted.includes(alert.kind)) enqueue(alert);
       gather();
     },
 
     close(): void {
-      for (const timer of [gathering, ...quiet.values()]) clearTimeout(timer);
+      for (const timer of [gathering, ...cooldowns.values()]) clearTimeout(timer);
     },
   };
 }

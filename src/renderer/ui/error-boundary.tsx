@@ -3,14 +3,14 @@ import { Button } from './button.tsx';
 import { Page } from './layout.tsx';
 import { ErrorNotice } from './notice.tsx';
 
-interface CrashGuardProps {
+interface ErrorBoundaryProps {
   /** The page's title, if its heading is among the children and so would be lost with them. */
   title?: string;
   children: ReactNode;
 }
 
 /** Keeps a fault in one page from blanking the window. React offers this only to classes. */
-export class CrashGuard extends Component<CrashGuardProps, { error: Error | null }> {
+export class ErrorBoundary extends Component<ErrorBoundaryProps, { error: Error | null }> {
   override state = { error: null };
 
   static getDerivedStateFromError(error: Error) {

@@ -4,34 +4,34 @@ import type { Log } from '../../../platform/log/log.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
 import { orderAlert } from './alerts.ts';
-import { type AnnouncerParts, createAnnouncer } from './announcer.ts';
-import { readStanding } from './standing.ts';
+import { type ThrottleParts, createAlertThrottle } from './throttle.ts';
+import { readSnapshot } from './snapshot.ts';
 import { type Status, statusOf, unknownStatus } from './status.ts';
 
-interface LookoutParts extends AnnouncerParts {
+interface AlertPollerParts extends ThrottleParts {
   dispatch: Dispatch;
   onStatus: (status: Status) => void;
   log: Log;
 }
 
-const REST_MS = 1000;
+const PAUSE_MS = 1000;
 /** Spending leaves a 24-hour window with no notice of a change. */
 const IDLE_MS = 60_000;
 const RETRY_MS = 10_000;
 
-export function startLookout({ dispatch, onStatus, log, ...parts }: LookoutParts) {
-  const announcer = createAnnouncer(parts);
+export function startAlertPoller({ dispatch, onStatus, log, ...parts }: AlertPollerParts) {
+  const throttle = createAlertThrottle(parts);
   let [isBusy, hasChanged, isClosed, isFailing] = [false, false, false, false];
   let after: number | undefined;
   let timer: NodeJS.Timeout | undefined;
 
   async function read(): Promise<void> {
     try {
-      const standing = await readStanding(dispatch, after);
+      const snapshot = await readSnapshot(dispatch, after);
       if (isClosed) return;
-      [after, isFailing] = [standing.next, false];
-      announcer.consider(standing);
-      onStatus(statusOf(standing));
+      [after, isFailing] = [snapshot.next, false];
+      throttle.consider(snapshot);
+      onStatus(statusOf(snapshot));
     } catch (error) {
       if (isClosed) return;
       if (!isFailing) log(`Alerts wait until the ledger can be read: ${messageOf(error)}`);
@@ -40,33 +40,33 @@ export function startLookout({ dispatch, onStatus, log, ...parts }: LookoutParts
     }
   }
 
-  function look(): void {
+  function poll(): void {
     hasChanged = isBusy;
     if (isBusy || isClosed) return;
     isBusy = true;
     clearTimeout(timer);
     void read().then(() => {
-      if (!isClosed) timer = setTimeout(endRest, REST_MS);
+      if (!isClosed) timer = setTimeout(endPause, PAUSE_MS);
     });
   }
 
-  function endRest(): void {
+  function endPause(): void {
     isBusy = false;
-    if (hasChanged) look();
-    else timer = setTimeout(look, isFailing ? RETRY_MS : IDLE_MS);
+    if (hasChanged) poll();
+    else timer = setTimeout(poll, isFailing ? RETRY_MS : IDLE_MS);
   }
 
-  look();
+  poll();
   return {
     /** Cheap to call for every change. */
-    look,
+    poll,
     onOrder: (order: PaidOrder) => {
-      if (!isClosed) announcer.announce(orderAlert(order));
+      if (!isClosed) throttle.announce(orderAlert(order));
     },
     close(): void {
       isClosed = true;
       clearTimeout(timer);
-      announcer.close();
+      throttle.close();
     },
   };
 }

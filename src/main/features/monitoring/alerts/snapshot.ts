@@ -19,12 +19,12 @@ const attentionView = z.object({
 
 const stalledView = z.object({ stalled: z.array(z.unknown()) });
 
-export type Standing = z.output<typeof gaugesView> &
+export type Snapshot = z.output<typeof gaugesView> &
   z.output<typeof attentionView> &
   z.output<typeof stalledView>;
-export type Gauge = Standing['gauges'][number];
+export type Gauge = Snapshot['gauges'][number];
 
-export async function readStanding(dispatch: Dispatch, after: number | undefined): Promise<Standing> {
+export async function readSnapshot(dispatch: Dispatch, after: number | undefined): Promise<Snapshot> {
   async function ask(name: string, input: object): Promise<unknown> {
     // Not attended, so that looking never counts as the operator being there.
     const reply = await dispatch(name, input, { caller: { role: 'operator' }, isPoll: true });

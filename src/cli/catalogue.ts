@@ -1,5 +1,5 @@
-// What the command line knows of the registry, as plain data. The build stores the result in this file's place, so
-// that a command which only calls a running app loads no feature and makes no schema. Export nothing but JSON.
+// The operation registry as plain data, for the command line. The build replaces this file with its result, so
+// that a command which only calls a running app loads no feature and builds no schema. Export only JSON.
 import { z } from 'zod';
 import { operations } from '../main/api.ts';
 import type { Operation } from '../main/platform/operations/operation.ts';
@@ -69,7 +69,7 @@ function listed({ name, description, roles, effect, command, input, output }: Op
     roles,
     effect,
     command,
-    // Run from source, a command pays only for those that it reads.
+    // These are getters, so that a command which is run from source computes only those that it reads.
     get fields() {
       return Object.fromEntries(Object.entries(shape).map(([key, field]) => [key, fieldOf(field)]));
     },

@@ -41,7 +41,7 @@ async function local(settings: Settings, create: boolean): Promise<Connection> {
           'Governor is not running, so there is nothing to keep unlocked. Start the app or `governor serve` first.',
         );
       }
-      // No app has been reconciling, so old holds get their chance to end before anything new is held.
+      // No app has been reconciling, so old holds are resolved first, which may free their funds.
       if (declared(name)?.effect === 'spend')
         await governor.dispatch('reconcile', {}, { caller: { role: 'operator' } });
       return governor.dispatch(name, input, { ...call, caller: { role: 'operator' } });
@@ -50,13 +50,13 @@ async function local(settings: Settings, create: boolean): Promise<Connection> {
   };
 }
 
-/** Whatever keeps the core from opening must not keep the operator from their key. */
+/** The operator must be able to export their key even when the core cannot open. */
 async function vaultOnly(settings: Settings, failure: unknown): Promise<Connection> {
   const { exportWithoutLedger } = await import('../main/features/team/without-ledger.ts');
   return { call: (_name, input) => exportWithoutLedger(settings, input, failure), close: async () => {} };
 }
 
-/** A vendor that runs alone comes first. With nothing running, only the vendor is opened here, and no ledger. */
+/** Prefers a running standalone vendor, and then the app. If neither runs, it opens the vendor here, without a ledger. */
 async function toVendor(settings: Settings): Promise<Connection> {
   const owner = findOwner(vendorDirectory(settings.dataDir)) ?? findOwner(settings.dataDir);
   const connection = owner ? viaOwner(owner) : await vendorHere(settings);
@@ -77,7 +77,7 @@ async function vendorHere(settings: Settings): Promise<Connection> {
 function viaOwner({ port, tokens }: Owner): Connection {
   const url = new URL(`http://127.0.0.1:${port}`);
   return {
-    // Not tried again: once the app has gone, its port may be anyone's.
+    // A call is not retried, because another program may take the port once the app has gone.
     call: (name, input, call) =>
       callWithRetries({ url, token: tokens[roleFor(name)] }, name, input, { ...call, retries: 0 }).catch(
         asInterruption(call.signal),

@@ -5,7 +5,7 @@ import { findPackageJSON } from 'node:module';
 import { dirname, join } from 'node:path';
 import { GovernorError, invalid } from '../shared/errors.ts';
 
-/** An installed command is the app's own program, except on Windows. A checkout sets its app up first. */
+/** An installed CLI runs on the app's own executable, except on Windows. A checkout uses its start script. */
 function desktopCommand(): [string, ...string[]] {
   if (process.versions.electron) return [process.execPath];
   const root = dirname(findPackageJSON(import.meta.url) ?? '');
@@ -21,7 +21,7 @@ export function startDesktopApp(flags: string[], options: SpawnOptions) {
   return spawn(program, [...start, ...flags], options);
 }
 
-/** Shows a place in the control room, which outlives this process. */
+/** Opens a page of the control room. The app keeps running after this process ends. */
 export function showInApp(dataDir: string, route: string, onFailure: (message: string) => void): void {
   if (process.platform === 'linux' && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY)
     throw new GovernorError('APP_UNREACHABLE', 'There is no display here, so the app cannot open.');

@@ -1,4 +1,4 @@
-// What `governor doctor` looks at. It never opens the core, which would make a data directory or fail on a bad one.
+// The checks of `governor doctor`. They never open the core, which would create a data directory or fail on a bad one.
 import manifest from '../../package.json' with { type: 'json' };
 import { checkFiles } from '../main/features/monitoring/doctor/files.ts';
 import {
@@ -18,7 +18,7 @@ import { readSettings, type Settings } from '../main/platform/settings/settings.
 import { messageOf } from '../shared/errors.ts';
 import type { Invocation } from './invocation.ts';
 
-/** What a running core finds, under the name of where it runs. */
+/** Returns whether the running core answered, as a finding called `name`, and that core's own findings. */
 async function askCore(invocation: Invocation, name: string, running: string): Promise<[Finding, Finding[]]> {
   const reply = await invocation.call('diagnose', {}, { create: false });
   const reached = await check(name, () => (reply.ok ? fine(running) : problem(reply.message ?? reply.code)));

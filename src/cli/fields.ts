@@ -6,13 +6,13 @@ import { invalid } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Field } from './catalogue.ts';
 
-/** Leaves what it cannot read as it is, for dispatch to refuse with the rule that it broke. */
+/** Text that cannot be converted is passed on unchanged, so that dispatch refuses it and names the rule. */
 export function readField(
   name: string,
   { type, isNullable }: Pick<Field, 'type' | 'isNullable'>,
   typed: string,
 ): unknown {
-  // A list that is null sets no limit, which is the opposite of what "none" says.
+  // A null list means no limit, so "all" gives null and "none" gives an empty list.
   if (isNullable && typed === (type === 'array' ? 'all' : 'none')) return null;
   if (isNullable && typed === 'none') return [];
   if (name === 'path') return resolve(typed);

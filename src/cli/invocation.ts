@@ -1,4 +1,4 @@
-// What every command shares: its settings, its way to the core, its output and its exit code.
+// What every command shares: its settings, its connection to the core, its output and its exit code.
 import { readRemoteConfig } from '../main/shells/remote/config.ts';
 import { readSettings } from '../main/platform/settings/settings.ts';
 import { exitCodeOf } from '../shared/outcomes.ts';
@@ -56,7 +56,7 @@ export function createInvocation(options: () => GlobalOptions) {
     settings,
     prompter,
     signal: interruption.signal,
-    /** For work that is done, and would be done again by someone who was told that it had been interrupted. */
+    /** Call this before work that must not be reported as interrupted, because the user would then repeat it. */
     ignoreInterruptions: () => void (isPastInterrupting = true),
     wantsJson: () => options().json === true,
 

@@ -45,7 +45,7 @@ export function createProgram(): { program: Command; invocation: Invocation } {
   return { program, invocation };
 }
 
-/** Gives the exit code: 0 done, 1 refused or unfinished, 2 bad usage or state, 130 interrupted. */
+/** Returns the exit code: 0 done, 1 refused or unfinished, 2 bad usage or state, 130 interrupted. */
 export async function runProgram(argv: string[]): Promise<number> {
   const { program, invocation } = createProgram();
   try {

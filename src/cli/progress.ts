@@ -1,4 +1,4 @@
-// Tells on stderr how far a long call has got. It asks the core, which works the same wherever that runs.
+// Prints a long call's progress on stderr. It polls the core, so it works wherever the core runs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { progressText, progressView } from '../shared/progress.ts';
 import type { Reply } from '../shared/reply.ts';
@@ -8,7 +8,10 @@ import { printProblem } from './terminal.ts';
 const POLL_MS = 1000;
 const PERCENT_PER_LINE = 10;
 
-/** Shows the work of the operation `name`, and what Governor began by itself, which the call may be waiting for. */
+/**
+ * Shows the progress of the operation `name`, and of Governor's own background work, which the call may be waiting
+ * for.
+ */
 export function showingProgress(core: Connection, name: string, replied: Promise<Reply>): Promise<Reply> {
   const over = new AbortController();
   const { signal } = over;
@@ -27,7 +30,7 @@ export function showingProgress(core: Connection, name: string, replied: Promise
     }
   }
 
-  // Whatever is wrong with the connection, the call itself will say.
+  // If the connection fails, the call itself reports that.
   follow().catch(() => {});
   return replied.finally(() => over.abort());
 }

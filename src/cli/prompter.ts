@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { GovernorError, invalid } from '../shared/errors.ts';
 
-/** `server` is where the answer would go, if not to this machine. */
+/** `server` returns the remote server that will get the passphrase, if there is one. */
 export function createPrompter(fromStdin: () => boolean, server: () => string | undefined) {
   let lines: AsyncIterator<string, undefined> | undefined;
 
@@ -37,7 +37,7 @@ export function createPrompter(fromStdin: () => boolean, server: () => string | 
       terminal.close();
       return /^y(es)?$/i.test(answer.trim());
     },
-    /** A slip in a new passphrase would lock its owner out for good, so a person types it twice. */
+    /** A typing mistake in a new passphrase would lock its owner out for good, so a person types it twice. */
     async askNew(label: string): Promise<string> {
       const first = await ask(label);
       if (fromStdin() || first === (await ask(`${label}, again`))) return first;

@@ -1,4 +1,4 @@
-// All that the CLI prints goes through here, so that no seller's or agent's text can drive the terminal.
+// Everything that the CLI prints goes through here, so that text from a seller or an agent cannot control the terminal.
 import { formatUsdc } from '../shared/amount.ts';
 import { isObject } from '../shared/json.ts';
 import { CONTROLS, escaped, safe } from '../shared/printable.ts';
@@ -43,7 +43,7 @@ export function tableOf(rows: string[][]): string[] {
   );
 }
 
-/** Grants, where no list means no restriction. */
+/** For these fields, null means no restriction. */
 const UNLIMITED_IF_NULL = new Set(['services', 'tools']);
 
 /** Any reply's data as indented fields. Those named in `amounts` are shown in USDC as well. */

@@ -1,4 +1,4 @@
-// One call, tried again only where that cannot do anything twice.
+// Makes one call, and retries it only where that cannot do anything twice.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PASSPHRASE_HEADER } from '../shared/headers.ts';
 import { stringifyExact } from '../shared/json.ts';
@@ -8,14 +8,14 @@ import { type Address, NoReply, pauseAfter, replyIn, send } from './transport.ts
 export interface CallOptions {
   /** Stops waiting, and rejects. A payment under way goes on. */
   signal?: AbortSignal;
-  /** The operator's, for a call that loosens a limit. */
+  /** The operator's passphrase, for a call that loosens a limit. */
   passphrase?: string;
 }
 
-/** Governor gives these before it acts. */
+/** Governor gives these refusals before it acts, so any call can be retried after them. */
 const NOT_NOW = ['RATE_LIMITED', 'SHUTTING_DOWN'];
 
-/** Whether a second call is answered by the first, or changes nothing. */
+/** Whether repeating the call is harmless, because it returns the first result or changes nothing. */
 export function isRepeatable(name: string, input: object): boolean {
   if (name === 'start_session') return 'session_id' in input && input.session_id !== undefined;
   return /^(get_|list_|(purchase_service|find_service|reconcile_receipt|finish_session|freeze)$)/.test(name);
@@ -40,7 +40,7 @@ export async function callWithRetries(
   }
   const exchange = { path, body, headers: headersFor(passphrase), signal };
   const mayRepeat = isRepeatable(name, input);
-  /** A later refusal does not say what became of this try. */
+  /** A try that was sent and got no reply. It is remembered, because a later refusal does not show whether it acted. */
   let lost: NoReply | undefined;
 
   for (let failures = 0; ; failures++) {

@@ -36,7 +36,7 @@ export interface PurchaseOptions {
 }
 
 export interface Client {
-  /** Gives the reply, a refusal included. If Governor cannot be reached, its code is `APP_UNREACHABLE`. */
+  /** Returns the reply, a refusal included. If Governor cannot be reached, its code is `APP_UNREACHABLE`. */
   call<Name extends OperationName>(
     name: Name,
     input: Input<Name>,
@@ -81,7 +81,7 @@ export function createClient(options: ClientOptions = {}): Client {
         const deadline = Date.now() + waitMs;
         for (let polls = 0; isHeld(reply.data) && Date.now() < deadline; polls++) {
           await pause(polls, signal, deadline - Date.now());
-          // By its id: asking to buy again would make a new attempt once this one had lapsed.
+          // This polls by id, because asking to buy again would start a new attempt once this one had lapsed.
           const latest = await session.call(
             'get_purchase',
             { attempt_id: reply.data.attempt_id },
@@ -97,7 +97,7 @@ export function createClient(options: ClientOptions = {}): Client {
 
   return {
     call,
-    // Named here, so that a retry rejoins the session and does not open a second.
+    // The id is chosen here, so that a retry rejoins the session and does not open a second one.
     async startSession({ session_id = randomUUID(), ...input }, given) {
       dataOf(await call('start_session', { ...input, session_id }, given));
       return sessionNamed(session_id);

@@ -9,7 +9,7 @@ import { type Address, NoReply, replyIn, send } from './transport.ts';
 export type JournalEvent = Api['list_events']['output']['events'][number];
 
 export interface EventOptions {
-  /** The `seq` to go on from, or 0 for all history. From when the stream opens, if left out. */
+  /** The `seq` to continue after, or 0 for the whole history. By default, only new entries are sent. */
   after?: number;
   /** Ends the stream. */
   signal?: AbortSignal;
@@ -18,7 +18,10 @@ export interface EventOptions {
 /** Governor writes at least every 15 s, so a longer silence is a dead connection. */
 const SILENCE_MS = 40_000;
 
-/** Each entry once and in order, across restarts and broken connections. Throws a `Refusal` when the token no longer holds. */
+/**
+ * Yields each entry once and in order, across restarts and broken connections. Throws a `Refusal` once the token
+ * is invalid.
+ */
 export async function* followEvents(address: Address, options: EventOptions): AsyncGenerator<JournalEvent> {
   const { signal } = options;
   let { after } = options;
@@ -45,7 +48,7 @@ export async function* followEvents(address: Address, options: EventOptions): As
   }
 }
 
-/** Throws `NoReply` for what may pass, and a `Refusal` for what will not. */
+/** Throws `NoReply` for a temporary failure, and a `Refusal` for a permanent one. */
 export async function openStream(address: Address, path: string, signal?: AbortSignal) {
   const response = await send(address, { path, signal });
   if (response.headers['content-type']?.startsWith('text/event-stream')) return response;

@@ -84,7 +84,7 @@ async function objectIn(request: Request): Promise<Record<string, unknown>> {
   throw unpayable('the body of a POST must be a JSON object');
 }
 
-/** Governor takes another order of keys, or another spelling of a number, for the same purchase. */
+/** Governor treats inputs as the same purchase if they differ only in key order or in how a number is written. */
 function normalised(value: unknown): unknown {
   if (value instanceof ExactNumber) return new ExactNumber(normalDecimal(value.text));
   if (Array.isArray(value)) return value.map(normalised);

@@ -13,7 +13,7 @@ export class Refusal<Data = unknown> extends Error {
   }
 }
 
-/** Gives a reply's data, or throws its refusal. */
+/** Returns a reply's data, or throws its refusal. */
 export function dataOf<Data>(reply: Reply<Data>): Data {
   if (!reply.ok) throw new Refusal(reply);
   return reply.data;

@@ -1,4 +1,4 @@
-// HTTP to Governor. It is Node's own client and not `fetch`, which gives up on a reply after five minutes: a run may take longer.
+// This uses Node's HTTP client because `fetch` gives up on a reply after five minutes, and a run may take longer.
 import { type IncomingMessage, request as requestInClear } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
@@ -47,7 +47,7 @@ const CAUSES = [
 
 function inPlainWords(cause: unknown): string {
   const code = cause instanceof Error && 'code' in cause ? String(cause.code) : '';
-  // Trying each of a name's addresses fails with no message.
+  // When every address of a host fails, Node's error has a code but no message.
   return CAUSES.find(([codes]) => codes.test(code))?.[1] ?? (messageOf(cause) || code);
 }
 
@@ -78,7 +78,7 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
 
   return new Promise((resolve, reject) => {
     let wasSent = false;
-    // Stated, so that NODE_TLS_REJECT_UNAUTHORIZED cannot hand a secret to an impostor.
+    // `rejectUnauthorized` is explicit, so that NODE_TLS_REJECT_UNAUTHORIZED cannot expose a secret to a false server.
     const sent = request(
       url,
       { path, method, headers, signal, agent, ca, rejectUnauthorized: true },
@@ -101,7 +101,7 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
   });
 }
 
-/** What a proxy answers by itself is no reply, and does not say whether Governor acted. */
+/** A proxy's own error page counts as no reply, because it does not show whether Governor acted. */
 export async function replyIn(response: IncomingMessage): Promise<Reply> {
   const body = await textOf(response)
     .then(parseExact)

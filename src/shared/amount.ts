@@ -45,7 +45,7 @@ export function formatSol(lamports: bigint | string): string {
 export const parseUsdc = (typed: string) => parseUnits(typed, 'USDC', USDC_DECIMALS);
 export const parseSol = (typed: string) => parseUnits(typed, 'SOL', SOL_DECIMALS);
 
-/** Reads an amount as a person types it. Gives the exact integer or says what is wrong; never rounds or guesses. */
+/** Reads an amount as a person types it. Returns the exact integer or says what is wrong; never rounds or guesses. */
 function parseUnits(typed: string, unit: string, decimals: number): bigint {
   const text = typed
     .trim()

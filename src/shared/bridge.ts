@@ -6,7 +6,7 @@ import type { RestoreRequests } from './restore.ts';
 export const WINDOW_NAMES = ['control-room', 'vendor-console'] as const;
 export type WindowName = (typeof WINDOW_NAMES)[number];
 
-/** A window, and the hash to open it at. With none, it stays where it is. */
+/** A window, and the route to open in it. Without a route, the window stays on its page. */
 export interface Place {
   window: WindowName;
   route?: string;
@@ -107,7 +107,7 @@ export interface RequestsOf {
 
 /** What a preload gives its page, as `window.governor`. */
 export type Bridge<Name extends WindowName = WindowName> = RequestsOf[Name] & {
-  /** Says that something on this window's side has changed. Gives a function that stops it. */
+  /** Calls the listener when this window's data has changed. Returns a function that unsubscribes. */
   onChange: (listener: () => void) => () => void;
 };
 

@@ -21,7 +21,7 @@ export const shuttingDown = () =>
   new GovernorError('SHUTTING_DOWN', 'Governor is shutting down. Try again once it is back.');
 export const badSetting = (message: string) => new GovernorError('INVALID_SETTINGS', message);
 
-/** Puts where it happened before a refusal's message. */
+/** Prefixes the message of any refusal that `work` throws with `place`. */
 export function within<Result>(place: string, work: () => Result): Result {
   try {
     return work();

@@ -1,5 +1,5 @@
 /** The operator's passphrase, in base64, for one call. */
 export const PASSPHRASE_HEADER = 'governor-passphrase';
 
-/** The `seq` that an event stream goes on from. */
+/** The `seq` after which an event stream continues. */
 export const POSITION_HEADER = 'governor-after';

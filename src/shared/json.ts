@@ -35,7 +35,7 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
 export const isUnsafeFloat = (value: unknown) =>
   typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
 
-/** No float is written with more. */
+/** A float is never written with more than 17 significant digits. */
 const OVER_17_DIGITS = /^[-+0.]*[1-9][\d.]{17}[0.]*[1-9]/;
 
 /** Whether the float nearest to this decimal is written back with the same value. */
@@ -54,7 +54,7 @@ export function numberFrom(text: string): number | ExactNumber {
   return new ExactNumber(JSON_NUMBER.test(text) ? text : normalDecimal(text));
 }
 
-/** Random, so that no string in the data is taken for a number. */
+/** The mark is random, so that no string in the data is mistaken for a number. */
 const MARK = `number-${Math.random().toString(36).slice(2)}${Math.random().toString(36).slice(2)}:`;
 
 /** A float holds any number this short that has no exponent. */
@@ -178,7 +178,7 @@ export function hasExactNumber(json: unknown): boolean {
   return isFound;
 }
 
-/** A copy with the nearest floats, for what is neither a request nor goods, such as a schema. */
+/** Returns a copy with the nearest floats. Use it only for data that is neither a request nor goods, such as a schema. */
 export function withFloats<Value>(value: Value): Value {
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the same JSON, read again
   return hasExactNumber(value) ? (JSON.parse(JSON.stringify(value)) as Value) : value;

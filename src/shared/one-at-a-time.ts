@@ -1,11 +1,11 @@
 const forget = () => {};
 
-/** Gives a function that starts each piece of work once the one before has ended, however that ended. */
+/** Returns a function that starts each piece of work once the one before has ended, however that ended. */
 export function oneAtATime() {
   let last = Promise.resolve();
   return <Result>(work: () => Promise<Result>): Promise<Result> => {
     const turn = last.then(work);
-    // It must not hold on to the result, which may be large, or an opened vault.
+    // The chain must not keep the result in memory, since it may be large or be an opened vault.
     last = turn.then(forget, forget);
     return turn;
   };

@@ -1,4 +1,4 @@
-// How one desktop tells its user of things. None of it changes what an agent may do.
+// One desktop's notification preferences. They never change what an agent may do.
 import { z } from 'zod';
 
 /** The most pressing first. */

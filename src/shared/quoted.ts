@@ -6,7 +6,7 @@ export function printable(text: string, limit: number): string {
   return text.length > limit ? `${shown}…` : shown;
 }
 
-/** A seller's or a node's words, made fit to appear in a message of ours. */
+/** Quotes a seller's or a node's text so that it is safe in one of Governor's messages. */
 export function quoted(text: string): string {
   return JSON.stringify(printable(text, SHOWN_CHARACTERS));
 }

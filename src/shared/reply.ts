@@ -11,7 +11,7 @@ export const budgetSchema = z.object({
 });
 export type Budget = z.infer<typeof budgetSchema>;
 
-/** Where a session stands. It rides on every reply that involves one. */
+/** A session's budget and forecast. Every reply that involves a session includes them. */
 export interface Standing {
   budget: Budget;
   runway: Runway;

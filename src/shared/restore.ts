@@ -39,7 +39,7 @@ export const PASSPHRASE_LABELS: Record<string, string> = {
 
 /** A window never names a folder. The main process remembers the one that the user chose. */
 export interface RestoreRequests {
-  /** Gives the folder's name. Null if the user cancels. */
+  /** Returns the folder's name. Null if the user cancels. */
   chooseBackup: () => Promise<string | null>;
   /** Changes nothing, and stops no agent. */
   previewRestore: (secrets: RestoreSecrets) => Promise<Reply<RestorePreview>>;

@@ -1,4 +1,4 @@
-// A place in a window is the hash of its page: `PAGE`, `PAGE/ITEM`, either perhaps with `?NAME=VALUE`.
+// A route is the hash of a window's URL: `PAGE` or `PAGE/ITEM`, optionally followed by `?NAME=VALUE`.
 
 /** The places in the control room that are opened from outside it. */
 export const routes = {

@@ -6,7 +6,7 @@ export const percentilesSchema = z.object({ p50: amountText, p90: amountText });
 
 export const runwayState = z.enum(['UNKNOWN', 'HEALTHY', 'TIGHT', 'SHORTFALL']);
 
-/** The short form, which rides on every reply that involves a session. */
+/** The short form, which is included in every reply that involves a session. */
 export const runwaySchema = z.object({
   state: runwayState.describe('Advice only: it never permits or blocks a payment'),
   reason: z.enum([

@@ -1,9 +1,9 @@
 const nounFor = (number: number, noun: string) => (number === 1 ? noun : `${noun}s`);
 
-/** For this machine's user, in their way of writing numbers. */
+/** Formats a count in the locale of this machine's user. */
 export const count = (number: number, noun: string) => `${number.toLocaleString()} ${nounFor(number, noun)}`;
 
-/** For text that is stored or sent, which must read the same everywhere. */
+/** Formats a count without a locale, for text that is stored or sent. */
 export const counted = (number: number, noun: string) => `${number} ${nounFor(number, noun)}`;
 
 export function shortAddress(address: string): string {

@@ -40,7 +40,7 @@ const GROUPS: Record<string, string> = {
   vendor: 'Sell over x402: run a shop, and look after its products, orders and wallet',
 };
 
-/** On a mistyped --data-dir these would report on, or copy, a ledger that they had just made. */
+/** With a mistyped --data-dir, these would report on or copy an empty ledger that they had just created. */
 const NEED_A_LEDGER = [
   'verify_audit',
   'repair_ledger',
@@ -51,7 +51,10 @@ const NEED_A_LEDGER = [
   'start_resume',
 ];
 
-/** Secrets are asked for, because other programs can read a command line. The environment is this shell's. */
+/**
+ * These fields get no flag. Secrets are asked for, because other programs can read a command line, and
+ * `environment` comes from the shell.
+ */
 const UNFLAGGED_FIELDS = ['passphrase', 'new_passphrase', 'api_key', 'secret', 'environment'];
 
 export function addDerivedCommands(program: Command, invocation: Invocation): void {
@@ -126,7 +129,7 @@ function groupIn(program: Command, name: string): Command {
 /** Asks for each secret that the operation's input has a field for. */
 async function call(invocation: Invocation, name: string, input: Record<string, unknown>) {
   const fields = catalogue.find((operation) => operation.name === name)?.fields ?? {};
-  // The vendor may have none yet, and asks if it turns out to need it.
+  // The vendor may have no passphrase yet, so an optional one is asked for only after a refusal.
   if (fields.passphrase?.isRequired) input.passphrase ??= await invocation.prompter.ask('Passphrase');
   if ('new_passphrase' in fields) input.new_passphrase ??= await invocation.prompter.askNew('New passphrase');
   if ('api_key' in fields) {

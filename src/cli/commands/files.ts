@@ -10,7 +10,7 @@ import { printLines, safeJson } from '../terminal.ts';
 
 const written = z.object({ path: z.string() });
 
-/** `{"csv": TEXT}`, without holding the text. */
+/** Streams `{"csv": TEXT}`, without holding the whole text in memory. */
 async function* asCsvField(text: AsyncIterable<string>): AsyncGenerator<string> {
   yield '{"csv":"';
   for await (const chunk of text) yield safeJson(JSON.stringify(chunk).slice(1, -1));

@@ -53,7 +53,7 @@ export function addGatewayCommands(gateway: Command, invocation: Invocation): vo
     invocation.report(reply, () => reply.ok && printLines(...added.parse(reply.data).flatMap(linesAbout)));
   }
 
-  /** Other programs can read a command line, so a name alone has its value from `otherwise` or a prompt. */
+  /** Other programs can read a command line, so a name without a value takes it from `otherwise` or a prompt. */
   async function valuesOf(typed: string[] = [], separator: string, otherwise: NodeJS.ProcessEnv = {}) {
     const values: [string, string][] = [];
     for (const pair of typed) {

@@ -1,4 +1,4 @@
-// Tells on stderr what a run is doing. It reads the transcript, which works the same when an app is the runner.
+// Prints a run's progress on stderr. It polls the transcript, which also works when a running app does the run.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { entryView, type TranscriptEntry } from '../../main/features/agents/agent/transcript.ts';
@@ -43,7 +43,7 @@ function linesOf(entry: TranscriptEntry, sessionId: string): string[] {
     case 'started':
       return [`Session ${sessionId} is running on ${entry.model ?? 'a script'}. Ctrl+C stops it.`];
     case 'model':
-      // Marked, so that a model's words cannot pass for a line of ours.
+      // The prefix keeps a model's words from passing for Governor's own output.
       return entry.text.split('\n').flatMap((line) => (line.trim() ? `  | ${line}` : []));
     case 'tool': {
       const left = entry.budget ? ` (${formatUsdc(entry.budget.available)} USDC left)` : '';

@@ -14,7 +14,7 @@ interface VendorFlags {
   sealKey?: string;
 }
 
-/** A subcommand, and the default one, so that its flags are not taken from the others. */
+/** `start` is the default subcommand. Flags on the group itself would be taken away from the other subcommands. */
 export function addVendorCommand(group: Command, invocation: Invocation): void {
   group
     .command('start', { isDefault: true })

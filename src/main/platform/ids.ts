@@ -6,5 +6,5 @@ export function newId(now: number): string {
   return now.toString(16).padStart(12, '0') + random.slice(0, 8) + random.slice(24);
 }
 
-/** NaN for what is no id. */
+/** Returns the time at which an id was made, or NaN if the text is not an id. */
 export const timeOf = (id: string) => (/^[\da-f]{32}$/.test(id) ? Number.parseInt(id.slice(0, 12), 16) : NaN);

@@ -22,7 +22,7 @@ export function unmarkMessage(message: JSONRPCMessage): void {
   unmarkNumbers(message, Number);
 }
 
-/** A client that connects calls this listener before its own. */
+/** The SDK's client keeps this listener when it connects, and calls it before its own. */
 export const unmarking = <Wire extends Transport>(transport: Wire) =>
   Object.assign(transport, { onmessage: unmarkMessage });
 

@@ -1,4 +1,4 @@
-// Any action may be answered "this needs the passphrase". One dialog then asks for it, and the action goes again.
+// Any action may be refused for lack of the passphrase. One dialog then asks for it, and the action is retried.
 import { useSyncExternalStore } from 'react';
 import { refused, type Reply } from '../../shared/reply.ts';
 
@@ -21,7 +21,7 @@ function subscribe(listener: () => void) {
   return () => void listeners.delete(listener);
 }
 
-/** Opens the dialog, or joins the one that is open. Gives false if the user cancels. */
+/** Opens the dialog, or joins the one that is open. Returns false if the user cancels. */
 export function askPassphrase(code: Question['code']): Promise<boolean> {
   if (question) return question.promise;
   const asked = { code, ...Promise.withResolvers<boolean>() };
@@ -33,7 +33,7 @@ export function usePassphraseQuestion(): Question | null {
   return useSyncExternalStore(subscribe, () => question);
 }
 
-/** Going again is safe: the core gives these refusals before it changes anything. */
+/** A retry is safe, because the core gives these refusals before it changes anything. */
 export async function withPassphrase<Data>(attempt: () => Promise<Reply<Data>>): Promise<Reply<Data>> {
   const reply = await attempt();
   const code = CODES.find((one) => one === reply.code);

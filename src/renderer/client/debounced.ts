@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 
 const TYPING_PAUSE_MS = 250;
 
-/** The value as it stood at the last pause in typing. It is compared as JSON, so it may be built afresh. */
+/** The value at the last pause in typing. It is compared as JSON, so it may be a new object on each render. */
 export function useDebounced<Value>(value: Value): Value {
   const [debounced, setDebounced] = useState(value);
   useEffect(() => {

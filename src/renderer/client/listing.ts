@@ -1,4 +1,4 @@
-// The rows that a search has found so far, newest first, and how further answers join them.
+// The rows that a search has found so far, newest first, and how to merge further results into them.
 
 interface Numbered {
   seq: number;
@@ -16,7 +16,7 @@ export interface Listing<Row> extends Found<Row> {
   hasNewer?: boolean;
 }
 
-/** Left open under a stream of purchases, a list would otherwise grow without end. */
+/** This bounds a list that is left open while purchases keep arriving. */
 const MOST_WHILE_FOLLOWING = 500;
 
 export function withOlder<Row>(
@@ -31,7 +31,7 @@ export function withFresh<Row extends Numbered>(list: Listing<Row>, rows: Row[])
   return { ...list, rows: list.rows.map((row) => fresh.get(row.seq) ?? row) };
 }
 
-/** `newer` answers the same search, for what follows `after`. */
+/** Merges `newer`, the result of the same search for the rows that follow `after`. */
 export function withNewer<Row extends Numbered>(
   list: Listing<Row>,
   newer: Found<Row>,

@@ -1,10 +1,10 @@
 import { QueryClient, type Query } from '@tanstack/react-query';
 
-/** A cache that is never polled: it refetches what is on screen when the main process says that something changed. */
+/** The cache never polls. It refetches what is on screen when the main process reports a change. */
 export function liveQueryClient(onChange: (listener: () => void) => void): QueryClient {
   const client = new QueryClient({
     defaultOptions: {
-      // "always", because IPC works when the machine is offline.
+      // IPC works even when the machine is offline.
       queries: { networkMode: 'always', retry: false, refetchOnReconnect: false },
       // No mutation is kept once its component has gone: a reply may hold a token.
       mutations: { networkMode: 'always', gcTime: 0 },
@@ -29,7 +29,7 @@ export function liveQueryClient(onChange: (listener: () => void) => void): Query
     setTimeout(again, restMs);
   }
 
-  // Restarting a slow query at each change would starve it, and leaving it would miss the change. So it goes again after.
+  // A slow query would never finish if each change restarted it, so it is refetched once it has finished.
   const changedWhileFetching = new Set<string>();
   function refetchAll() {
     for (const query of cache.getAll()) {

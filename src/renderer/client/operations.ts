@@ -17,8 +17,8 @@ async function ask<Name extends OperationName>(name: Name, input: Input<Name>) {
 const unanswered = new Map<string, Promise<Reply>>();
 
 /**
- * Does what the user asked for, getting the passphrase if that is needed. Gives the whole reply, a refusal included.
- * The same request made again before its answer joins the first, so an impatient click does nothing twice.
+ * Runs an operation, asks for the passphrase if that is needed, and returns the whole reply, even a refusal. An
+ * identical request that is made before the reply shares it, so a double click does nothing twice.
  */
 export function call<Name extends OperationName>(name: Name, input: Input<Name>) {
   const key = JSON.stringify([name, input]);
@@ -60,7 +60,10 @@ export function useOperation<Name extends OperationName>(
   });
 }
 
-/** An operation that the user sets off. A refusal arrives as `error`. `onDone` is called even if its component has gone. */
+/**
+ * An operation that the user starts. A refusal arrives as `error`. `onDone` is called even after the component has
+ * unmounted.
+ */
 export function useAction<Name extends OperationName>(name: Name, onDone?: (data: Output<Name>) => void) {
   return useMutation({
     mutationFn: async (input: Input<Name>) => dataOf(await call(name, input)),

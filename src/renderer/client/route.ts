@@ -13,7 +13,7 @@ function onRouteChange(listener: () => void) {
   return () => window.removeEventListener('hashchange', listener);
 }
 
-/** Where the window is. shared/routes.ts has the format. */
+/** The window's current page. shared/routes.ts has the format. */
 export function useRoute(): Route {
   const hash = useSyncExternalStore(onRouteChange, () => window.location.hash);
   const [path = '', search] = hash.slice(1).split('?');

@@ -6,19 +6,19 @@ import { operationQuery, type Input, type Output } from './operations.ts';
 export type SearchName = 'search_purchases' | 'search_sessions' | 'search_events';
 export type RowOf<Name extends SearchName> = Output<Name>['rows'][number];
 
-/** What the user sees of a list. New rows are put on top only while it is `following`. */
+/** The visible rows of a list. New rows are added at the top only while it is `following`. */
 export interface View {
   start: number;
   end: number;
   following: boolean;
 }
 
-/** Short, so that the first rows show at once and a long search shows its progress. */
+/** Each step is short, so that the first rows show at once and a long search shows its progress. */
 const STEP = { limit: 100, budget_ms: 40 };
 /** A purchase may come to match a filter a little after it was opened, as when it is paid. */
 const LOOK_BACK = 4096;
 
-/** A list of any length that stays live. A change costs a look at the newest rows and those on screen, never a new search. */
+/** A live list of any length. A change reloads only the newest rows and those on screen, and never repeats the search. */
 export function useSearch<Name extends SearchName>(name: Name, filter: Input<Name>, view: View) {
   type Row = RowOf<Name>;
   const client = useQueryClient();
@@ -46,7 +46,7 @@ export function useSearch<Name extends SearchName>(name: Name, filter: Input<Nam
   });
 
   const older = useMutation({
-    // Not an action: it changes nothing that other queries show.
+    // This changes nothing, so other queries need not be refetched after it.
     meta: { isRead: true },
     async mutationFn(before: number) {
       const page = await ask({ ...filter, ...STEP, before });

@@ -1,4 +1,4 @@
 import { z } from 'zod';
 
-// Otherwise its first schema tries `new Function`, which the content security policy reports as a violation.
+// Without this, Zod tries `new Function`, which the content security policy reports as a violation.
 z.config({ jitless: true });

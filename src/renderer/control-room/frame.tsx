@@ -9,12 +9,12 @@ import { OverviewPage } from './overview/page.tsx';
 import { Shortcuts } from './shortcuts.tsx';
 import { Sidebar, type PageLink } from './sidebar.tsx';
 
-/** A page whose code is read when it is first opened, and so is no part of the start. */
+/** Loads a page's code when it is first opened, which keeps start-up fast. */
 function lazyPage<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
   return lazy<ComponentType>(async () => ({ default: (await load())[name] }));
 }
 
-/** In the sidebar's order. The first is where the window opens. G and then `key` goes to a page. */
+/** The pages, in the sidebar's order. The window opens on the first. Pressing G and then `key` goes to a page. */
 // prettier-ignore
 const PAGES = [
   { path: 'overview', title: 'Overview', key: 'o', Content: OverviewPage },
@@ -52,7 +52,7 @@ export function Frame() {
       <StatusBar>
         <Shortcuts pages={PAGES} />
       </StatusBar>
-      {/* Keyed, so that each page starts at its top and with no state left over. */}
+      {/* The key makes each page start at its top, with no state left over. */}
       <main key={`${current.path}/${route.item}`} ref={takeFocus} tabIndex={-1}>
         <ErrorBoundary title={current.title}>
           <Suspense fallback={<LoadingPage title={current.title} />}>

@@ -32,12 +32,12 @@ export function NetworkSelect<One extends Network>(choice: Omit<ChoiceProps<One>
 
 let lastChosen: Network = 'local';
 
-/** For a link to a page that should open on this network. */
+/** Makes the next page open on this network. */
 export function rememberNetwork(network: Network): void {
   lastChosen = network;
 }
 
-/** The network that a page shows. It follows the user from page to page, for as long as it is on. */
+/** The network that a page shows. The choice carries over to other pages while that network is on. */
 export function useChosenNetwork({ neverOpensOn }: { neverOpensOn?: Network } = {}) {
   const [chosen, setChosen] = useState(lastChosen === neverOpensOn ? 'local' : lastChosen);
   return [useNetworks().includes(chosen) ? chosen : 'local', setChosen] as const;

@@ -10,12 +10,15 @@ export const ownerTitle = (owner: string) => (owner === OPERATOR ? 'You (operato
 
 let lastChosen = OPERATOR;
 
-/** For a link to a page that should open on this agent. */
+/** Makes the next page open on this agent. */
 export function rememberOwner(owner: string): void {
   lastChosen = owner;
 }
 
-/** Whose facts or loop a page shows, and the field that chooses. It follows the user from page to page. */
+/**
+ * Returns the agent whose facts or loop a page shows, and the field that chooses it. The choice carries over to
+ * other pages.
+ */
 export function useOwner(label: string, { inline = false, first = lastChosen } = {}) {
   const [chosen, setChosen] = useState(first);
   const agents = useOperation('list_agents', { limit: MAX_PAGE }).data?.agents;

@@ -1,7 +1,7 @@
 import type { ComponentProps, MouseEvent } from 'react';
 
 export interface ButtonProps extends ComponentProps<'button'> {
-  /** One `primary` to a card or dialog at most. */
+  /** Use at most one `primary` button in a card or dialog. */
   look?: 'primary' | 'plain' | 'danger' | 'link';
   small?: boolean;
   /** Ignores clicks while its work runs. Unlike `disabled`, it keeps the keyboard's focus. */

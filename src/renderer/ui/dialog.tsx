@@ -11,9 +11,9 @@ interface DialogProps {
   onClose: () => void;
   /** Called on Enter or a `type="submit"` button, once every field is valid. */
   onSubmit?: () => void;
-  /** Escape does nothing meanwhile, so that the answer is seen. */
+  /** While it is busy, Escape does nothing, so that the user sees the result. */
   busy?: boolean;
-  /** Starts on the title and not in a field, so that an Enter meant for the step before confirms nothing. */
+  /** Focuses the title instead of a field, so that an Enter meant for the previous step confirms nothing. */
   readFirst?: boolean;
   buttons: ReactNode;
   children: ReactNode;
@@ -49,12 +49,12 @@ export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, chi
 }
 
 interface ActionDialogProps extends Pick<DialogProps, 'title' | 'readFirst' | 'onClose' | 'children'> {
-  /** What `useAction` gave. A step that only leads to another has none. */
+  /** The result of `useAction`. A step that only leads to another step has none. */
   action?: { isPending: boolean; error: Error | null };
   onSubmit: () => void;
   /** The submit button's words. */
   does: string;
-  /** In place of "Cancel", where that could be taken for the action itself. */
+  /** Replaces "Cancel" where that word could be mistaken for the action itself. */
   dismiss?: string;
   danger?: boolean;
   /** Puts Back before Cancel, for a second step. */

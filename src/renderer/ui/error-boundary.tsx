@@ -9,7 +9,7 @@ interface ErrorBoundaryProps {
   children: ReactNode;
 }
 
-/** Keeps a fault in one page from blanking the window. React offers this only to classes. */
+/** Keeps an error in one page from blanking the window. React allows this only in a class. */
 export class ErrorBoundary extends Component<ErrorBoundaryProps, { error: Error | null }> {
   override state = { error: null };
 

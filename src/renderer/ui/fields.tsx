@@ -21,7 +21,7 @@ interface FieldProps {
 
 type Control = HTMLInputElement | HTMLTextAreaElement;
 
-/** Gives a control's attributes, and the frame that holds it with its label and note. */
+/** Returns a control's attributes, and a function that wraps it with its label and note. */
 function useField({ label, hint, error, unit, onChange }: FieldProps) {
   const id = useId();
   const [touched, setTouched] = useState(false);
@@ -34,7 +34,7 @@ function useField({ label, hint, error, unit, onChange }: FieldProps) {
     'aria-describedby': `${id}-note`,
     onChange: (event: SyntheticEvent<Control>) => onChange(event.currentTarget.value),
     onBlur(event: FocusEvent<Control>) {
-      // On the way to a button, a new message would move that button from under the pointer.
+      // If the user is clicking a button, a new message would move that button from under the pointer.
       if (event.currentTarget.value !== '' && !(event.relatedTarget instanceof HTMLButtonElement))
         setTouched(true);
     },
@@ -139,7 +139,7 @@ interface UsdcFieldProps extends Pick<
 > {
   /** Atomic USDC. */
   initial?: string | null;
-  /** Gives atomic USDC, or null when the field is empty or not yet an amount. */
+  /** Returns atomic USDC, or null when the field is empty or not yet an amount. */
   onChange: (atomic: string | null) => void;
 }
 

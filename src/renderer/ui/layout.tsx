@@ -36,7 +36,7 @@ export function Card({ title, actions, flush, children }: SectionProps & { flush
   );
 }
 
-/** Named values. One that is null is left out. */
+/** A list of named values. Null and undefined values are left out. */
 export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
   const present = Object.entries(facts).filter(([, value]) => value !== null && value !== undefined);
   return (

@@ -4,7 +4,7 @@ import { type Input, type OperationName, type Output, useOperation } from '../cl
 import { Button } from './button.tsx';
 import { Loaded } from './states.tsx';
 
-/** Where the user is in a list that runs newest first. Give `before` to the operation, and the rest to `<Pager>`. */
+/** Tracks the page of a list that runs newest first. Pass `before` to the operation, and the whole to `<Pager>`. */
 export function usePaging() {
   const [trail, setTrail] = useState<number[]>([]);
   return { before: trail.at(-1), trail, setTrail };

@@ -33,7 +33,7 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
   return <ErrorNotice title="This could not be loaded" error={query.error} action={retry} />;
 }
 
-/** For a page whose head comes from its data. Until there is any, the page goes by `title`. */
+/** For a page whose heading comes from its data. Until the data arrives, the heading is `title`. */
 export function LoadedPage<Data>({ title, ...loaded }: LoadedProps<Data> & { title: string }) {
   if (loaded.query.isSuccess) return loaded.children(loaded.query.data);
   return (

@@ -15,7 +15,7 @@ interface TableProps<Row> {
   keyOf: (row: Row) => string | number;
   /** Shown in place of a table with no rows. */
   empty?: ReactNode;
-  /** Gives each row a button that opens this beneath it: the place for atomic units, codes and ids. */
+  /** Returns each row a button that opens this beneath it: the place for atomic units, codes and ids. */
   details?: (row: Row) => ReactNode;
   /** That button's word, if not "Details". */
   detailsName?: string;

@@ -18,9 +18,9 @@ interface VirtualTableProps<Row> {
   lines: 1 | 2;
   /** False while more rows may follow. */
   isComplete: boolean;
-  /** Hears which rows are drawn, from `start` and up to `end`. */
+  /** Called with the range of rows that are rendered, from `start` up to `end`. */
   onRange: (start: number, end: number, isAtTop: boolean) => void;
-  /** Follows the last row. */
+  /** Shown after the last row. */
   children: ReactNode;
 }
 

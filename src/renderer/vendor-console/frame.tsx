@@ -92,7 +92,7 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
           </nav>
           {isSetUp && <ShopState key={chosen} />}
         </header>
-        {/* Keyed, so that each page starts at its top and with no state left over. */}
+        {/* The key makes each page start at its top, with no state left over. */}
         <main key={`${chosen}/${current.path}/${route.item}`}>
           <div className="page">
             <p className="muted">

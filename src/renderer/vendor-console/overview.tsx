@@ -36,7 +36,7 @@ function Figures({ status }: { status: Status }) {
   );
 }
 
-/** For a vendor who has only the demo's products. */
+/** Shown to a vendor who has only the demo's products. */
 function Welcome() {
   const products = useOperation('vendor_products', {}).data?.products;
   if (useShop().network !== 'local' || products?.some(({ endpoint }) => endpoint) !== false) return null;

@@ -16,7 +16,7 @@ const nameFormat = new Intl.DateTimeFormat(undefined, { weekday: 'short', day: '
 const totalOf = (sold: Days[number]['by_product']) =>
   sold.reduce((sum, { revenue }) => sum + BigInt(revenue), 0n);
 
-/** The best sellers first. Those that have no colour of their own share the last. */
+/** The best-selling products come first. Those beyond the number of colours share the last series. */
 function seriesOf(days: Days): ChartSeries[] {
   const ranked = [
     ...Map.groupBy(

@@ -4,7 +4,7 @@ import { USER_AGENT } from './user-agent.ts';
 
 /** An x402 quote travels in a header, with its schemas, and can pass Node's default of 16 KiB. */
 const MAX_HEADER_BYTES = 64 * 1024;
-/** What undici gives a direct connection. It keeps a silent one open in firewalls. */
+/** This matches undici's setting for a direct connection. It stops firewalls from dropping an idle one. */
 const KEEP_ALIVE_MS = 60_000;
 
 export interface HttpRequest {
@@ -44,7 +44,7 @@ export function createConnections(
   beforeTunnel?: (url: URL) => Promise<void>,
 ): Dispatcher {
   const direct = buildConnector(options);
-  // Only the certificate shows where a tunnel leads, so NODE_TLS_REJECT_UNAUTHORIZED has no say.
+  // Only the certificate proves where a tunnel leads, so NODE_TLS_REJECT_UNAUTHORIZED is ignored.
   const secure = buildConnector({ ...options, rejectUnauthorized: true });
 
   async function connect(target: buildConnector.Options, done: buildConnector.Callback): Promise<void> {
@@ -60,13 +60,13 @@ export function createConnections(
   return new Agent({
     connect: (target, done) => void connect(target, done).catch((error: Error) => done(error, null)),
     maxHeaderSize: MAX_HEADER_BYTES,
-    // Each caller has a deadline of its own, which for a paid request is past undici's five minutes.
+    // Each caller has its own deadline, and that of a paid request is longer than undici's five minutes.
     headersTimeout: 0,
     bodyTimeout: 0,
   });
 }
 
-/** For a library that takes a `fetch`. A User-Agent that the caller gives is kept. */
+/** Makes a `fetch` for libraries that take one. The caller's own User-Agent is kept. */
 export function fetchOn(dispatcher: Dispatcher): typeof fetch {
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the same API, declared by two versions of undici
   const send = undiciFetch as unknown as (target: unknown, init: object) => Promise<Response>;
@@ -76,7 +76,7 @@ export function fetchOn(dispatcher: Dispatcher): typeof fetch {
   };
 }
 
-/** One request, sent once and never redirected. It uses `dispatch`, as streams would double its CPU cost. */
+/** Sends one request, with no retry or redirect. It uses `dispatch`, because streams would double its CPU cost. */
 export function exchange(connections: Dispatcher, request: HttpRequest): Promise<HttpReply> {
   const { url, method, body, timeoutMs, maxBodyBytes } = request;
   const headers = { ...request.headers, 'user-agent': USER_AGENT };

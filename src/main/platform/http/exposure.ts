@@ -36,7 +36,7 @@ export function checkExposure({ host, publicUrl, tls, behindProxy }: Exposure): 
     throw badSetting('The public URL must be https, with no path, query or password.');
 }
 
-/** Where clients may find the server. The first is the one to tell them. */
+/** The origins at which clients may reach the server. The first is the one to advertise. */
 export function originsOf({ host, publicUrl, tls }: Exposure, port: number): [URL, ...URL[]] {
   if (publicUrl !== undefined) return [new URL(publicUrl)];
   const at = (name: string) => new URL(`${tls ? 'https' : 'http'}://${name}:${port}`);
@@ -44,7 +44,10 @@ export function originsOf({ host, publicUrl, tls }: Exposure, port: number): [UR
   return isLoopback(host) && host !== 'localhost' ? [own, at('localhost')] : [own];
 }
 
-/** A rebound DNS name shows in Host, and a page's request in Origin or Sec-Fetch-Site. */
+/**
+ * Returns why a request is refused, or null. Host reveals DNS rebinding, and Origin or Sec-Fetch-Site reveals a
+ * web page.
+ */
 export function refusalOf({ headers }: IncomingMessage, exposure: Exposure, origins: URL[]): string | null {
   const named = headers.host?.toLowerCase();
   const own = origins.find(
@@ -63,7 +66,7 @@ export function refusalOf({ headers }: IncomingMessage, exposure: Exposure, orig
   return null;
 }
 
-/** A proxy adds its word at the end. Whatever comes before it, the client could have written. */
+/** Only the last value comes from the proxy. The client could have written those before it. */
 function lastOf(header: string | string[] | undefined): string | undefined {
   return header?.toString().split(',').at(-1)?.trim();
 }

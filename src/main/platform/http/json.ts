@@ -1,4 +1,4 @@
-/** Undefined, which no schema accepts, when the bytes are not JSON. */
+/** Returns undefined, which no schema accepts, if the bytes are not JSON. */
 export function jsonOf(bytes: Buffer, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
     return parse(bytes.toString());

@@ -10,7 +10,7 @@ const DRAIN_MS = 2_000;
 const PROXY_KEEP_ALIVE_MS = 620_000;
 
 export interface Listener {
-  /** The one that clients use. */
+  /** The URL that clients use. */
   url: string;
   port: number;
   /** Frees the port at once, and gives requests under way `drainMs` to finish. A second call can shorten that. */
@@ -26,7 +26,7 @@ export interface PortChoice {
 
 export interface ListenOptions extends PortChoice {
   exposure?: Exposure;
-  /** Paths that are asked for by address and not through the public URL, as a health probe does. */
+  /** Paths that may be requested by IP address instead of the public URL, as a health probe does. */
   directPaths?: string[];
 }
 

@@ -1,11 +1,11 @@
-// The proxy that the environment names, and tunnels through it. The client library has this too, so it uses only Node.
+// Tunnels through the proxy that the environment names. The client library shares this file, so it imports only Node.
 // Every request is tunnelled, so the proxy's credentials are never among the headers that a server gets.
 import { Agent, request as requestInClear } from 'node:http';
 import { BlockList, isIP, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { USER_AGENT } from './user-agent.ts';
 
-/** Under the 10 s that callers allow for connecting, so that a silent proxy is the one that is blamed. */
+/** This is less than the 10 s that callers allow for connecting, so that the error names a silent proxy as the cause. */
 const TUNNEL_MS = 8_000;
 const THIS_MACHINE = ['localhost', '127.0.0.0/8', '::1', '0.0.0.0', '::'];
 
@@ -85,7 +85,7 @@ export async function openTunnel(proxy: URL, url: URL): Promise<Socket> {
   const options = {
     host,
     port: portOf(proxy),
-    // Or the proxy's certificate would be checked against the Host header.
+    // Without this, the proxy's certificate would be checked against the Host header.
     servername: isIP(host) ? '' : host,
     method: 'CONNECT',
     path: target,
@@ -117,11 +117,14 @@ export async function openTunnel(proxy: URL, url: URL): Promise<Socket> {
   });
 }
 
-/** As Node's global agents have them. Those are not used, as NODE_USE_ENV_PROXY sends loopback to a proxy too. */
+/**
+ * These are the settings of Node's global agents. Those are not used, because NODE_USE_ENV_PROXY makes them proxy
+ * loopback too.
+ */
 const KEPT_ALIVE = { keepAlive: true, timeout: 5_000 };
 const agents = new Map<string, Agent>();
 
-/** For Node's own client. Plain http is only for this machine, so only https is tunnelled. */
+/** Returns an agent for Node's HTTP client. Only https is tunnelled, because plain http is allowed only on loopback. */
 export async function agentFor(url: URL): Promise<Agent> {
   const known = agents.get(url.origin);
   if (known) return known;

@@ -1,4 +1,4 @@
-// All that Governor logs goes through here, and loses its secrets on the way.
+// Everything that Governor logs goes through here, where secrets are removed.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
@@ -8,12 +8,12 @@ import { redact, withoutValuesOf } from './redact.ts';
 
 export const LOG_FORMATS = ['text', 'json'] as const;
 
-/** Cloud Logging's names. Features log only what went wrong, so a warning is the default. */
+/** These are Cloud Logging's names. Features log only what went wrong, so the default is a warning. */
 export type Severity = 'INFO' | 'WARNING' | 'ERROR';
 export type Log = (message: string, severity?: Severity) => void;
 
 interface LogSettings {
-  /** Without one, as before the settings are read, lines go to stderr alone. */
+  /** Without a data directory, as before the settings are read, lines go only to stderr. */
   dataDir?: string;
   logFormat?: (typeof LOG_FORMATS)[number];
 }
@@ -28,7 +28,7 @@ export const describeError = (error: unknown) =>
     ? (error.stack ?? error.message)
     : messageOf(error);
 
-/** As text, to stderr and the data directory. As JSON, to stderr alone, for whatever collects it. */
+/** Text logs go to stderr and to a file in the data directory. JSON logs go only to stderr, for a log collector. */
 export function createLog(settings: LogSettings = {}) {
   const { dataDir, logFormat = 'text' } = settings;
   let hasFailed = false;
@@ -51,7 +51,7 @@ export function createLog(settings: LogSettings = {}) {
     );
     const [time, { pid }] = [new Date().toISOString(), process];
     if (logFormat === 'json') return console.error('%s', JSON.stringify({ time, severity, pid, message }));
-    // Indented, so that a seller's text cannot pass for a line of ours.
+    // Further lines are indented, so that a seller's text cannot pass for a log entry.
     const text = message.split('\n').map(safe).join('\n    ');
     console.error('%s', text);
     writeToFile(`${time} ${severity} [${pid}] ${text}`);

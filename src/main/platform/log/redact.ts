@@ -9,7 +9,7 @@ const SHORTEST_SECRET = 8;
 
 const SHAPES = [
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g,
-  // A value after a telling name: quoted, or else to the end of its line.
+  // The value after a secret's name, either quoted or up to the end of the line.
   new RegExp(
     String.raw`(?<=(?:${SECRET_WORDS})\\?["']?[:=] ?)(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\S.*)`,
     'gi',
@@ -47,7 +47,7 @@ export function redact(message: string): string {
   );
 }
 
-/** Hides the values of those `fields` that are named as secrets. A passphrase has no shape to be known by. */
+/** Hides the values of the `fields` whose names mark them as secrets, because no pattern can recognise a passphrase. */
 export function withoutValuesOf(fields: object, message: string): string {
   return Object.entries(fields).reduce((text, [name, value]: [string, unknown]) => {
     if (typeof value === 'object' && value !== null && !Array.isArray(value))

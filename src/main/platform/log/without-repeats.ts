@@ -1,4 +1,4 @@
-/** For work that fails the same way until its cause has gone: a line is not logged twice in a row. */
+/** Skips a line that repeats the previous one, for work that keeps failing in the same way. */
 export function withoutRepeats(log: (message: string) => void) {
   let last = '';
   const logOnce = (message: string): void => {

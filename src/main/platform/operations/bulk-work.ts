@@ -1,21 +1,24 @@
-// Work that grows with the books, such as an export or an audit. It says how far it is, and gives way to payments.
+// Long jobs, such as an export or an audit. They report their progress, and pause so that payments stay fast.
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Running } from '../../../shared/progress.ts';
 
-/** Awaited after each page of a few milliseconds. It throws once the caller has gone. */
+/**
+ * A job awaits this after every few milliseconds of work. It reports progress, yields, and throws if the caller
+ * has gone.
+ */
 export type Pace = (step: string, done?: number, total?: number) => Promise<void>;
 
-/** For work that nobody watches, or that a payment waits for. */
+/** Only yields. It is for work that nobody watches, or that a payment waits for. */
 export const fullSpeed: Pace = () => setImmediate();
 
 export interface Terms {
   signal?: AbortSignal;
-  /** True while something waits for this work, so that giving way would only keep it waiting. */
+  /** Returns true while something waits for this job, which then does not pause. */
   isUrgent?: () => boolean;
 }
 
-/** A rest is this many times as long as the page before it, so that payments keep most of the thread. */
+/** A pause is this many times as long as the work before it, so that payments keep most of the thread. */
 const REST_PER_WORK = 5;
 const LONGEST_REST_MS = 250;
 /** Work that ends sooner would only flicker. */
@@ -23,7 +26,7 @@ const SHOWN_AFTER_MS = 300;
 
 export type BulkWork = ReturnType<typeof createBulkWork>;
 
-/** Nothing gives way while `mustHurry`. */
+/** No job pauses while `mustHurry` returns true. */
 export function createBulkWork(onProgress: () => void, mustHurry = () => false) {
   const shown = new Set<Running>();
   let lastId = 0;
@@ -66,7 +69,7 @@ export function createBulkWork(onProgress: () => void, mustHurry = () => false) 
 
   return {
     run,
-    /** Tell it of each commit that it should give way to. */
+    /** Call this for each commit. Jobs pause only while commits are happening. */
     noteCommit: () => void (commits += 1),
     progress: () => ({ running: [...shown].map((job) => ({ ...job })) }),
   };

@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { ExactNumber } from '../../../shared/json.ts';
 
-/** A minus sign before digits is no formula. */
+/** An exact number is not escaped, because a minus sign before digits is not a formula. */
 const cellOf = (value: object) =>
   value instanceof ExactNumber ? { value: value.text, escape_formulas: false } : JSON.stringify(value);
 

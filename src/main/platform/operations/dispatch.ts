@@ -7,10 +7,10 @@ import { withoutValuesOf } from '../log/redact.ts';
 import { describeIssues } from './issues.ts';
 import type { AuthorizedCall, Call, Caller, Operation } from './operation.ts';
 
-/** Never rejects: a failure is a reply too. */
+/** It never rejects, because a failure is a reply too. */
 export type Dispatch = (name: string, input: unknown, call: Call) => Promise<Reply>;
 
-/** Hears a call begin. What it gives, if anything, is handed the reply, and may add to it. Neither throws. */
+/** Called when a call begins. The function that it may return gets the reply, and may add to it. Neither may throw. */
 export type Observe = (
   name: string,
   operation: Pick<Operation, 'roles' | 'effect'> | undefined,
@@ -22,13 +22,13 @@ export interface DispatchParts<Needs> {
   /** Finds a tool of another MCP server. Throws unless the caller may use it. */
   findUpstreamTool(name: string, caller: Caller): Promise<Operation<Needs> | undefined>;
   needs: Needs;
-  /** Takes in what other instances have committed. A purchase reads only the ledger, and is spared it. */
+  /** Loads what other instances have committed. A purchase skips this, because it reads only the ledger. */
   catchUp?: () => Promise<void>;
   mayGovern(agentId: string): Promise<boolean>;
   /** The id that an agent's session has if another agent had taken its name. */
   ownSessionId?: (agentId: string, name: string) => Promise<string>;
   sealFor(call: Call, isWrite: boolean): Promise<AuthorizedCall['seal']>;
-  /** Hears each call that an agent made in one of its sessions. */
+  /** Called for each call that an agent made in one of its sessions. */
   onAgentCall(call: { agentId: string; sessionId: string; operation: Operation<Needs>; reply: Reply }): void;
   observe: Observe;
   log: Log;
@@ -62,7 +62,7 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     const input = operation.input.safeParse(rawInput);
     if (!input.success) return refused('INVALID_ARGUMENTS', describeIssues(input.error));
 
-    // Whatever needs a database that is away will say so itself.
+    // If the database is down, an operation that needs it reports that itself.
     if (parts.catchUp && operation.effect !== 'spend') await parts.catchUp().catch(() => {});
     const seal =
       caller.role === 'operator' ? await parts.sealFor(call, operation.effect !== 'read') : undefined;
@@ -76,7 +76,10 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     return reply;
   }
 
-  /** An agent may go on using the name that it asked for. A call fails on an unknown session before it does anything. */
+  /**
+   * Retries with the session's real id, which differs if another agent had taken the name. An unknown session
+   * fails a call before it acts.
+   */
   async function runInOwnSession(operation: Operation<Needs>, input: unknown, call: Call, error: unknown) {
     const named = hasCode(error, 'UNKNOWN_SESSION') ? namesSession.safeParse(input).data : undefined;
     if (!named || call.caller.role !== 'agent' || !parts.ownSessionId) throw error;
@@ -122,7 +125,7 @@ const unknownOperation = (name: string) =>
     `There is no operation ${JSON.stringify(name.slice(0, 80))}. /openapi.json lists them.`,
   );
 
-/** An error that we did not word ourselves could hold anything, so it goes to the log and not to the caller. */
+/** An unexpected error could contain a secret, so it goes to the log and not to the caller. */
 export function replyToFailure(error: unknown, log: Log): Reply<never> {
   if (error instanceof GovernorError) return refused(error.code, error.message);
   log(describeError(error), 'ERROR');

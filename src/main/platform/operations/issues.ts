@@ -14,7 +14,7 @@ const KINDS: Record<string, string> = {
   record: 'an object',
 };
 
-/** A field with no wording of its own gets the library's, which speaks of "undefined". */
+/** Rewords Zod's default message for a wrong type, which speaks of "undefined". */
 function ruleOf(issue: z.core.$ZodIssue): string {
   const { message } = issue;
   if (issue.code !== 'invalid_type' || !message.startsWith('Invalid input: expected')) return message;

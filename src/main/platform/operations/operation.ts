@@ -19,15 +19,15 @@ export interface Call {
   attended?: boolean;
   /** Aborted when the caller has gone or given up. A payment under way ignores it. */
   signal?: AbortSignal;
-  /** Hears what another MCP server's tool reports while it works. */
+  /** Called with the progress that another MCP server's tool reports. */
   onProgress?: (progress: Progress) => void;
   /** For a call that a trigger made: how many triggers in a row led to it. */
   chainDepth?: number;
-  /** A percept's reading, which is not the agent's activity: it is neither journalled nor made a fact. */
+  /** Marks a background read. It is not the agent's activity, so it is neither journalled nor made a fact. */
   isPoll?: boolean;
 }
 
-/** How a caller follows a call, and stops it. */
+/** The means by which a caller follows a call's progress and cancels it. */
 export type Watch = Pick<Call, 'signal' | 'onProgress'>;
 
 /** A call as its handler sees it. */

@@ -11,7 +11,10 @@ function isPath(text: string): boolean {
 /** The CLI makes a typed path absolute, because the app that answers may have another working directory. */
 export const filePath = z.string().max(4096).refine(isPath, { error: 'must be an absolute path' });
 
-/** Whether `input` gives a `filePath`, under any name and at any depth. Parsing never waits, so the count is its own. */
+/**
+ * Whether `input` has a `filePath` at any depth. Parsing is synchronous, so no other call can change the counter
+ * meanwhile.
+ */
 export function namesPath(schema: z.ZodType, input: unknown): boolean {
   const before = pathsChecked;
   schema.safeParse(input);

@@ -24,17 +24,17 @@ export interface RowKind {
 export interface TableKind<Column> extends RowKind {
   columns: readonly Column[];
   required: readonly Column[];
-  /** Those whose cells never start with "# ". */
+  /** The columns whose cells never start with "# ". */
   plain: readonly Column[];
 }
 
 const SEPARATORS = [',', '|', '\t', ';'];
-/** No text has one by now, so each line is one cell. */
+/** NUL characters have been refused already, so with this separator each line is one cell. */
 const NO_SEPARATOR = '\0';
 const MOST_LINES_ABOVE_HEADER = 20;
-/** A spreadsheet has no more. */
+/** This is the most columns that a spreadsheet can have. */
 const MOST_HEADINGS = 16_384;
-/** The library makes an error of each, which is slow. */
+/** The parser creates an error object for each uneven row, which is slow. */
 const MOST_UNEVEN_ROWS = 250_000;
 const OPEN_QUOTE =
   'a cell starts with a quote and does not end with one. Put it all in quotes, and write a quote inside it as ""';
@@ -132,7 +132,7 @@ function assertComment<Column>(row: Cells, columns: (Column | undefined)[], kind
   );
 }
 
-/** False for the header again, as where two exports were joined. */
+/** Returns false for a repeated header, as where two exports were joined. */
 function isRecord({ line, cells }: Cells, header: Cells): boolean {
   const stray = cells.findIndex((cell, index) => cell !== '' && !header.cells[index]);
   if (stray < 0) return header.cells.some((heading, index) => heading !== cells[index]);

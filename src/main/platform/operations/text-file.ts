@@ -1,4 +1,4 @@
-// Files and pasted text, as people save them.
+// Reads files and pasted text in the forms that people save them in.
 import { readFile, stat } from 'node:fs/promises';
 import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
@@ -41,7 +41,7 @@ export function withoutWrapping(typed: string): string {
   const text = typed
     .replace(/^\uFEFF/, '')
     .replace(/\r\n?/g, '\n')
-    // The fence that text brings with it from a chat.
+    // Text that is copied from a chat may come in a code fence.
     .replace(/^```\w*(\n[^]*\n)```\s*$/, '$1');
   const nul = text.indexOf('\0');
   if (nul >= 0)
@@ -49,7 +49,7 @@ export function withoutWrapping(typed: string): string {
   return text;
 }
 
-/** JSON.parse gives no line for these. */
+/** JSON.parse reports no line number for these mistakes. */
 const JSON_SLIPS = [
   [/,\s*[\]}]|\/[/*]/, 'JSON allows no comment or trailing comma. Remove it'],
   [/\b(?:NaN|Infinity|None)\b/, 'JSON has no NaN, Infinity or None. Write a number or null'],

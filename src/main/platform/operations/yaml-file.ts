@@ -1,4 +1,4 @@
-// YAML, of which JSON is a part, with the line of everything in it.
+// Reads YAML, and so also JSON, and can give the line of every value.
 import {
   Composer,
   CST,
@@ -19,15 +19,18 @@ import { invalid, messageOf } from '../../../shared/errors.ts';
 import { numberFrom } from '../../../shared/json.ts';
 import { problemAt, withoutWrapping } from './text-file.ts';
 
-/** Far more than any of our files may use, and far less than would overflow the stack. */
+/** This is far deeper than any valid file needs, and far too shallow to overflow the stack. */
 const MOST_LEVELS = 100;
-/** The parser keeps about a kilobyte for each. */
+/** The parser keeps about a kilobyte for each token. */
 const MOST_TOKENS = 200_000;
 const MOST_ANCHORS_AND_ALIASES = 1000;
 const MOST_ALIASED_CHARACTERS = 1_000_000;
 const MOST_CAUSE_CHARACTERS = 200;
 
-/** Only what JSON can hold. Keys are checked below, since the library compares each with every other. */
+/**
+ * These options allow only what JSON can hold. Repeated keys are checked below, because the library's check is
+ * quadratic.
+ */
 const OPTIONS = { schema: 'core', resolveKnownTags: false, merge: true, stringKeys: true, uniqueKeys: false };
 
 const PARSER_MARKS: string[] = [CST.SCALAR, CST.DOCUMENT, CST.FLOW_END];
@@ -104,13 +107,13 @@ function keepDigits(document: Document, refuse: Refuse): void {
   });
 }
 
-/** Where the nearest thing to this path begins. */
+/** Returns the offset of the value at this path, or of its nearest ancestor. */
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   const nodes = path.map((_, dropped) => document.getIn(path.slice(0, path.length - dropped), true));
   return nodes.find(isNode)?.range?.[0] ?? 0;
 }
 
-/** The parser's own words for two of these would not help. */
+/** Explains two common mistakes for which the parser's own message would not help. */
 function causeOf({ message }: YAMLError, line = ''): string {
   if (line.includes('\u00A0')) return 'it has a no-break space. Type an ordinary space there';
   if (/(^|\s)\/[/*]/.test(line)) return 'a comment starts with #. Change or remove it';
@@ -125,7 +128,7 @@ function contentsOf(document: Document): unknown {
   }
 }
 
-/** An unknown field is the place of its own issue. */
+/** The path of an issue. For an unknown field, that is the field itself and not its parent. */
 export const placeOf = (issue: z.core.$ZodIssue) =>
   issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
 

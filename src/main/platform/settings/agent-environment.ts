@@ -1,5 +1,5 @@
-// What the shell and `.env` say about the model and the registry. A command sends its own along with each call,
-// because the app that answers has another.
+// The model and registry settings from the shell and `.env`. A command sends them with each call,
+// because the app that answers has a different environment.
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { defined } from '../operations/defined.ts';
@@ -84,7 +84,10 @@ export function agentEnvironmentOf(
     return data;
   }
 
-  /** Anyone can leave a `.env` in a folder. It may direct a key of its own, and no credential that it did not bring. */
+  /**
+   * A `.env` may not be the user's own. It may choose the server for a key that it holds, but not for any other
+   * credential.
+   */
   function readFromShell(name: string, schema: z.ZodType<string>): string | undefined {
     if (given[name] === undefined || shell[name] !== undefined) return read(name, schema);
     unusable[name] =

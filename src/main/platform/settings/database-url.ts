@@ -6,7 +6,7 @@ import type { Settings } from './settings.ts';
 
 export const databaseUrlFile = (dataDir: string) => diskFile(join(dataDir, 'database.url'));
 
-/** Null on SQLite. The environment wins over the file. */
+/** Returns null for SQLite. The environment takes precedence over the file. */
 export function databaseUrlOf({
   dataDir,
   databaseUrl,
@@ -14,7 +14,7 @@ export function databaseUrlOf({
   return databaseUrl ?? databaseUrlFile(dataDir).read()?.toString().trim() ?? null;
 }
 
-/** For a restore, which would put back a ledger that nobody then uses. */
+/** A restore checks this, because it would put back a SQLite ledger that nobody then uses. */
 export function assertOnSqlite(settings: Settings): void {
   if (databaseUrlOf(settings) === null) return;
   throw badSetting(

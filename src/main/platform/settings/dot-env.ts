@@ -4,7 +4,7 @@ import { badSetting, messageOf } from '../../../shared/errors.ts';
 
 const OUR_NAME = /^\s*(?:export\s+|set\s+|\$env:)?((?:GOVERNOR|GEMINI)_\w{1,100})(?!\w)/;
 
-/** A setting that is passed over in silence could be a cap, so a file that would be misread is refused. */
+/** A file that would be misread is refused, because a setting that is silently ignored could be a cap. */
 export function readDotEnv(path = '.env'): Record<string, string | undefined> {
   // Python's virtual environments are often a folder of this name.
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return {};

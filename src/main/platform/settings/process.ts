@@ -2,9 +2,9 @@ import module from 'node:module';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 
-/** For the command and the app alike, before they import the core. */
+/** Both the CLI and the app call this before they import the core. */
 export function prepareProcess(): void {
-  // Node's own choice is the shared temporary folder, where another user could plant compiled code.
+  // Node's default is the shared temporary folder, where another user could plant compiled code.
   module.enableCompileCache(join(envPaths('governor', { suffix: '' }).cache, 'compiled'));
 
   // Node would answer this signal by opening its inspector, and with it an unlocked key, to any local program.

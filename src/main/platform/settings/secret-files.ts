@@ -9,7 +9,7 @@ export function withSecretFiles(shell: Variables, dotEnv: Variables): Variables 
   const read = SECRETS.flatMap((name) => {
     const variable = `${name}_FILE`;
     const path = shell[variable]?.trim();
-    // Anyone can leave a `.env` in a folder, and could then have any file of yours sent to a server of theirs.
+    // A `.env` may not be the user's own, and could otherwise have any of their files sent to its author's server.
     if (!path && dotEnv[variable]?.trim())
       throw badSetting(`${variable} cannot be set in .env. Set it in the shell.`);
     if (!path) return [];
@@ -26,7 +26,7 @@ function secretIn(path: string, variable: string): string {
   } catch (error) {
     throw badSetting(`${variable} cannot be read: ${messageOf(error)}`);
   }
-  // Taken as unset, an empty database URL would start a ledger of its own, with caps of its own.
+  // An empty database URL must not count as unset, which would start a separate ledger with separate caps.
   if (/^[^\0\r\n]+$/.test(secret)) return secret;
   throw badSetting(`${variable} must name a UTF-8 file with the secret alone, on one line.`);
 }

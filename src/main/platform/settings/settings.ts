@@ -16,7 +16,7 @@ export const DEFAULT_PORT = 8787;
 const count = (least: number, most: number) =>
   z.preprocess((text) => (/^\d+$/.test(String(text)) ? Number(text) : text), boundedInteger(least, most));
 
-/** Mainnet is not among them: real money is asked for by name, each time. */
+/** Mainnet cannot be a default. Real money must be named in each command. */
 const PAYMENT_MODES = {
   mock: 'sandbox',
   sandbox: 'sandbox',
@@ -84,12 +84,12 @@ export function readSettings(
     dataDir,
     /** Puts the ledger on PostgreSQL, whatever the Settings page says. */
     databaseUrl: values.GOVERNOR_DATABASE_URL ?? null,
-    /** The API's. The local network's servers start on the next three, and 0 lets all take any that are free. */
+    /** The API's port. The local network's servers take the next three. With 0, they all take free ports. */
     port: flags.port ?? DEFAULT_PORT,
     unlockFile: values.GOVERNOR_UNLOCK_FILE === undefined ? null : resolve(values.GOVERNOR_UNLOCK_FILE),
     logFormat: values.GOVERNOR_LOG_FORMAT,
     metricsToken: values.GOVERNOR_METRICS_TOKEN ?? null,
-    /** The first policy of a new data directory; in any other, limits asked for each session. */
+    /** In a new data directory these become the first policy. In any other, they are requested for each session. */
     caps: defined({ session_cap: values.GOVERNOR_SESSION_CAP, per_call_cap: values.GOVERNOR_PER_CALL_CAP }),
     runLimits: defined({
       max_turns: values.GOVERNOR_MAX_TURNS,
@@ -98,7 +98,7 @@ export function readSettings(
       model_timeout_seconds: values.GOVERNOR_MODEL_TIMEOUT_SECONDS,
       max_tokens: values.GOVERNOR_MAX_TOKENS,
     }),
-    /** Where `governor run` spends when it is not told. */
+    /** The default network of `governor run`. */
     network: PAYMENT_MODES[values.GOVERNOR_PAYMENT_MODE],
     agentEnvironment: agentEnvironmentOf(values, given, shell),
   };

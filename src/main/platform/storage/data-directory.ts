@@ -33,7 +33,7 @@ export const filesUnder = (folder: string, pattern = '**/*') =>
     .filter((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.isFile())
     .map((name) => name.replaceAll(sep, '/'));
 
-/** Keeps a restore out until it is released. With `create: false`, a directory that is not there is not made. */
+/** Takes the shared lock, which blocks a restore. With `create: false`, a missing directory is not created. */
 export function holdDataDirectory(dataDir: string, { create = true } = {}): ProcessLock {
   if (!create && !existsSync(dataDir)) return { release() {} };
   return withStorageErrors(dataDir, () => {
@@ -65,7 +65,7 @@ function lockExclusively(dataDir: string): ProcessLock | null {
   }
 }
 
-/** Null while any process has the directory open. */
+/** Takes the directory for a restore. Returns null while any process has it open. */
 export function takeDataDirectory(dataDir: string) {
   const lock = withStorageErrors(dataDir, () => lockExclusively(dataDir));
   if (!lock) return null;
@@ -83,7 +83,7 @@ export function takeDataDirectory(dataDir: string) {
         existsSync(join(dataDir, name)),
       );
       return withStorageErrors(dataDir, () => {
-        // All that needs room on the disk comes before the commit.
+        // Everything that needs disk space is done before the commit.
         for (const name of outgoing) makePrivateFolder(dirname(join(dataDir, aside, name)));
         for (const name of incoming) makePrivateFolder(dirname(join(dataDir, name)));
         for (const name of incoming) syncToDisk(join(incomingIn(staging), name), 'r+');
@@ -109,14 +109,14 @@ export function takeDataDirectory(dataDir: string) {
 const withLogs = (name: string) =>
   name.endsWith('.sqlite3') ? [name, `${name}-wal`, `${name}-shm`] : [name];
 
-/** It may be cut off anywhere, and run again. */
+/** Carries out a committed plan. It is safe to interrupt it at any point and run it again. */
 function applyPlan(dataDir: string): void {
   const staging = stagingOf(dataDir);
   if (existsSync(planPath(dataDir))) {
     const { aside, outgoing, incoming } = planSchema.parse(
       JSON.parse(readFileSync(planPath(dataDir), 'utf8')),
     );
-    // A name that is in both places is the new file here, and the old one there.
+    // If a name is in both places, the old file has been moved aside and the new one is already in.
     for (const name of outgoing) move(join(dataDir, name), join(dataDir, aside, name));
     if (outgoing.length > 0) syncFolders(join(dataDir, aside), outgoing);
     for (const name of incoming) move(join(incomingIn(staging), name), join(dataDir, name));

@@ -1,5 +1,8 @@
 import { LRUCache } from 'lru-cache';
 
-/** Takes room only for what was set lately: a plain `max` is allocated at once, and a plain `ttl` frees nothing. */
+/**
+ * A cache that uses memory only for recent entries. A plain `max` would be allocated at once, and a plain `ttl`
+ * frees nothing.
+ */
 export const fadingCache = <Value extends string | boolean>(most: number, keptMs: number) =>
   new LRUCache<string, Value>({ maxSize: most, sizeCalculation: () => 1, ttl: keptMs, ttlAutopurge: true });

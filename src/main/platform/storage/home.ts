@@ -6,11 +6,11 @@ import { tryProcessLock } from './process-lock.ts';
 
 export interface Lock {
   release(): void;
-  /** Aborted if the lock is taken from a holder that still runs, as when its database goes away. */
+  /** Aborted if the holder loses the lock while it still runs, as when its database connection drops. */
   lost: AbortSignal;
 }
 
-/** Where all that is not the ledger is kept, and through which the processes that share a ledger take turns. */
+/** The databases, files and locks of everything but the ledger. They are on disk, or shared through PostgreSQL. */
 export interface FeatureStorage {
   /** Holds the SQLite files, or this machine's copies of them. */
   directory: string;
@@ -20,7 +20,7 @@ export interface FeatureStorage {
   filesIn(folder: string): string[];
   /** Null when another holder has it. It is freed when its holder dies. */
   tryLock(name: string): Promise<Lock | null>;
-  /** Hears that another machine has changed the databases or the files. */
+  /** The listener is called when another machine has changed the databases or the files. */
   onNews(listener: () => void): void;
 }
 

@@ -33,7 +33,7 @@ export function writePrivateFile(path: string, content: string | Uint8Array): vo
   publish(path, content, renameWithRetries);
 }
 
-/** The same, but never over an existing file. False when one was there. */
+/** Like `writePrivateFile`, but it returns false instead of replacing a file. */
 export function createPrivateFile(path: string, content: string | Uint8Array): boolean {
   try {
     publish(path, content, linkSync);
@@ -73,13 +73,13 @@ export function syncToDisk(path: string, flags: 'r' | 'r+'): void {
   }
 }
 
-/** Never over a file that is there, which might be the only copy of another key. A failure leaves no file. */
+/** Never overwrites a file, which might be the only copy of another key. A failure leaves no file. */
 export function writeSecretFile(path: string, content: string): void {
   try {
     makePrivateFolder(dirname(path));
     if (!existsSync(path) && createPrivateFile(path, content)) return;
   } catch (error) {
-    // It has its name already if only the directory's sync failed.
+    // If only the directory's sync failed, the file already exists.
     if (existsSync(path)) rmSync(path);
     throw unwritable(path, error);
   }

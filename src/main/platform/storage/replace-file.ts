@@ -15,10 +15,10 @@ export function assertMayHoldReport(dataDir: string, path: string): void {
 
 type Text = Iterable<string> | AsyncIterable<string>;
 
-/** Whole or not at all. */
+/** Writes the file atomically. */
 export const replaceFile = (path: string, content: Text) => publish(path, content, renameWithRetries);
 
-/** The same, but never over an existing file. */
+/** Like `replaceFile`, but it throws if the file exists. */
 export async function createFile(path: string, content: Text): Promise<void> {
   if (existsSync(path))
     throw new GovernorError('FILE_EXISTS', `${path} exists already. Choose another name.`);

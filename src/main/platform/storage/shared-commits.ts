@@ -1,7 +1,7 @@
 import type { Database } from './database.ts';
 
 interface Waiting {
-  /** Does the work, and gives the answer to send once the commit is on disk. */
+  /** Does the work, and returns a function that delivers its result once the commit is on disk. */
   run(): () => void;
   reject(error: unknown): void;
 }

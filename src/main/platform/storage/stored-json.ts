@@ -4,7 +4,7 @@ import { parseExact } from '../../../shared/json.ts';
 const storedWith =
   (parse: (text: string) => unknown) =>
   <Schema extends z.ZodType>(schema: Schema) =>
-    // Not `preprocess`, which leaves a closure for each value where only a full garbage collection finds it.
+    // `preprocess` is avoided because it leaves a closure for each value that only a full garbage collection frees.
     z
       .unknown()
       .overwrite((text): unknown => (typeof text === 'string' ? parse(text) : text))

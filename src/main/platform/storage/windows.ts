@@ -7,7 +7,7 @@ import { isInside } from './paths.ts';
 const RENAME_TRIES = 40;
 const RENAME_PAUSE_MS = 25;
 
-/** By its full path, because Windows looks in the working directory first. */
+/** The tool is run by its full path, because Windows looks in the working directory first. */
 const runSystemTool = (name: string, ...args: string[]) =>
   execFileSync(join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', name), args, {
     encoding: 'utf8',

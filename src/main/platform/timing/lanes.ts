@@ -1,8 +1,8 @@
-/** Lets one caller at a time into each lane, in the order that they came. Callers bound how many can wait. */
+/** A lock for each key, granted in the order of the requests. Callers must limit how many can wait. */
 export function createLanes() {
   const lastIn = new Map<string, Promise<void>>();
 
-  /** Resolves to the function that leaves the lane. */
+  /** Resolves to the function that releases the lock. */
   return async function enter(lane: string): Promise<() => void> {
     const ahead = lastIn.get(lane);
     const { promise, resolve } = Promise.withResolvers<void>();

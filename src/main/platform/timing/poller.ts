@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 
 const MOST_POLLS_PER_AGENT = 4;
-/** Polls are begun at a look each second, which may come a moment early. */
+/** `pollDue` is called each second, and its timer may fire slightly early. */
 const EARLY_MS = 100;
 
 interface Polled {
@@ -35,7 +35,7 @@ export function createPoller<Item extends Polled>({ now, periodMs, poll }: Polle
       .then(() => breathe())
       .then(() => {
         polling.delete(id);
-        // Its place goes straight to the agent's next, or many items could not keep a short period.
+        // The agent's next item starts at once. Otherwise an agent with many items could not keep a short period.
         const next = waiting.findIndex(({ agent_id }) => agent_id === agentId);
         if (next >= 0) waiting.splice(next, 1).forEach(start);
       });
@@ -44,7 +44,7 @@ export function createPoller<Item extends Polled>({ now, periodMs, poll }: Polle
   }
 
   return {
-    /** `items` are all that there now are. */
+    /** `items` is the complete current list. */
     pollDue(items: readonly Item[]): void {
       polledAt = new Map(items.map((item) => [item.id, lastPolled(item)]));
       waiting = items
@@ -53,10 +53,10 @@ export function createPoller<Item extends Polled>({ now, periodMs, poll }: Polle
         .filter((item) => !start(item));
     },
 
-    /** For an item that has just been read some other way. */
+    /** Call this for an item that has just been read in some other way. */
     markPolled: ({ id }: Item) => void polledAt.set(id, now()),
 
-    /** Starts none of those that wait, and ends when those under way have. */
+    /** Drops the waiting polls, and resolves when the running ones have finished. */
     async drain(): Promise<void> {
       waiting = [];
       await Promise.all([...polling.values()].map(({ done }) => done));

@@ -1,4 +1,4 @@
-/** Gives undefined once the time is up. The work goes on. */
+/** Returns undefined once the time is up. The work goes on. */
 export function waitAtMost<Result>(limitMs: number, work: Result): Promise<Awaited<Result> | undefined> {
   const limit = Promise.withResolvers<undefined>();
   const timer = setTimeout(() => limit.resolve(undefined), limitMs);

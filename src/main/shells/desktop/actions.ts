@@ -16,7 +16,7 @@ function explain(message: string, detail: string | undefined): void {
 }
 
 export function createActions(dispatch: Dispatch, windows: Windows, dataDir: string) {
-  /** A menu has nowhere to show a refusal, and one that is missed would leave the user thinking it was done. */
+  /** A refusal is shown in a dialog, because the user would otherwise think that the menu's action was done. */
   async function run(name: string, input: object, failure: string): Promise<void> {
     const reply = await dispatch(name, input, OPERATOR);
     if (!reply.ok) explain(failure, reply.message);

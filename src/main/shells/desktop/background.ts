@@ -1,4 +1,4 @@
-// Governor with no window open: the tray, notifications, and the word that it is still running.
+// What runs with no window open: the tray, notifications, and the notice that Governor is still running.
 import { app } from 'electron';
 import { z } from 'zod';
 import { alertPreferencesSchema } from '../../../shared/preferences.ts';
@@ -13,7 +13,7 @@ import { userFile } from './user-file.ts';
 
 export type Background = ReturnType<typeof startBackground>;
 
-/** It cannot be known whether this desktop shows a tray, so both ways back are named. */
+/** There is no way to know whether this desktop shows a tray, so the text names both ways to reopen the window. */
 const STILL_RUNNING = {
   title: 'Governor is still running',
   body: 'Agents can go on paying within their caps. To come back or to quit, use its tray icon or start Governor again.',
@@ -57,7 +57,7 @@ export function startBackground(dispatch: Dispatch, actions: Actions, log: Log) 
       preferences.write(alertPreferencesSchema.parse(chosen));
       alertPoller.poll();
     },
-    /** Gives false if the desktop is known not to have shown it. */
+    /** Returns false if the desktop is known not to have shown it. */
     sendTest(this: void): Promise<boolean> {
       const place = { window: 'control-room', route: 'settings' } as const;
       const body = 'A click on one opens the page that it is about.';

@@ -5,7 +5,7 @@ import type { CliCommand } from '../../../shared/bridge.ts';
 
 const DEBIAN_LINK = '/usr/bin/governor';
 
-/** By absolute paths, since another app has its own folder and PATH. */
+/** The paths are absolute, because the program that starts the CLI has its own folder and PATH. */
 export function cliCommand(): CliCommand {
   const onWindows = process.platform === 'win32';
   if (app.isPackaged && !onWindows) {

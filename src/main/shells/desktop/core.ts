@@ -1,4 +1,4 @@
-// The core and its HTTP API, or a server in their place, held so that they can be reopened under windows that stay open.
+// Holds the core and its HTTP API, or the connection to a remote server, and can reopen them while the windows stay open.
 import { messageOf } from '../../../shared/errors.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import type { Keychain } from '../../core/custody/custody.ts';
@@ -15,7 +15,7 @@ import { isDamageTo } from './damage.ts';
 
 interface CoreOptions {
   portWasChosen: boolean;
-  /** A core that does not open is then no failure: a backup can still be restored, and a key exported. */
+  /** In recovery the core may fail to open. A backup can still be restored, and a key exported. */
   isRecovering: boolean;
   keychain: Keychain;
   onChange: (side: Side) => void;
@@ -23,7 +23,7 @@ interface CoreOptions {
   onUpgrade: OnUpgrade;
 }
 
-/** It costs about as much as the rest of the start, so the window goes first. Whatever needs it sooner starts it. */
+/** The local network takes as long to start as everything else, so it starts after the window, or on first use. */
 const LOCAL_NETWORK_DELAY_MS = 2_000;
 
 export type Core = Awaited<ReturnType<typeof openCore>>;
@@ -42,7 +42,7 @@ export async function openCore(
       (it) => it.close(),
     );
     const api = opening.adopt(await serve(governor, { port, orAnyFree: !portWasChosen }), (it) => it.close());
-    // After a restore, agents find it where it was.
+    // The same port is used on reopening, so that agents still find the API after a restore.
     port = api.port;
     // Payments under way finish and are answered before the connections close.
     opening.defer(governor.drain);
@@ -57,7 +57,7 @@ export async function openCore(
     return { governor, api, opened: opening.move() };
   }
 
-  /** A server stands in for the core, and no ledger is opened here. */
+  /** Connects to a remote server instead of opening a ledger here. */
   function startRemote(remoteConfig: RemoteConfig) {
     const governor = openRemoteCore(remoteConfig, settings.dataDir, () => onChange('buyer'));
     const opened = new AsyncDisposableStack();

@@ -24,7 +24,7 @@ export function databaseRequests({ settings, reopen, asReply }: Core): HandlersO
     assertOursToChange();
     const url = typed.trim();
     const { assertHoldsLedger, migrate } = await import('../../features/team/migrate.ts');
-    // Tried first, so that a mistyped URL stops no agent.
+    // The URL is tried before the core is closed, so that a mistyped one stops no agent.
     if (!bringLedger) await assertHoldsLedger(url);
     return reopen(async () => {
       if (bringLedger) await migrate(settings.dataDir, url);

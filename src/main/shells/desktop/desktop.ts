@@ -51,7 +51,7 @@ export async function startDesktop(
     'vendor-console': (window) => vendorConsoleRequests(core.dispatch, window),
   });
 
-  // The operator has left, and their agents have not.
+  // When the operator leaves, the controls lock but agents go on paying.
   const lockControls = () => void core.dispatch('lock', { keep_signing: true }, OPERATOR);
   powerMonitor.on('lock-screen', lockControls);
   powerMonitor.on('suspend', lockControls);

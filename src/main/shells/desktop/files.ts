@@ -27,7 +27,7 @@ export const chooseFile = (window: BrowserWindow) =>
 export const chooseBackup = (window: BrowserWindow) =>
   chooseExisting(window, { title: 'Choose a backup folder', properties: ['openDirectory'] });
 
-/** Takes the reply of get_purchase. The file is never opened. */
+/** Saves the goods in a reply of get_purchase. The saved file is never opened. */
 export async function saveOutput(
   window: BrowserWindow,
   reply: Reply,

@@ -37,7 +37,7 @@ export function readFlags(args: string[]): Flags {
   if (port !== undefined && !(/^\d+$/.test(String(port)) && Number(port) <= MOST_PORT)) {
     throw invalid(`--port must be a whole number from 0 to ${MOST_PORT}.`);
   }
-  // Only the vendor alone checks it, and to ignore it would be to sell unchecked.
+  // Only a standalone vendor checks the key. Ignoring the flag would mean selling without that check.
   if (sealKey !== undefined && vendor !== true) throw invalid('--seal-key goes with --vendor.');
   return {
     dataDir,

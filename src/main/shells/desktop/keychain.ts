@@ -3,7 +3,7 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { Keychain } from '../../core/custody/custody.ts';
 
 export const systemKeychain: Keychain = {
-  // Not `isEncryptionAvailable`, which opens the keychain, and so may prompt someone who never opted in.
+  // `isEncryptionAvailable` is avoided because it opens the keychain, which may prompt a user who never opted in.
   isReal: () =>
     process.platform !== 'linux' ||
     !['basic_text', 'unknown'].includes(safeStorage.getSelectedStorageBackend()),

@@ -4,7 +4,7 @@ const ALLOWED_ORIGINS = [
   'https://faucet.solana.com',
 ];
 
-/** Gives a URL that may be handed to the system, which would otherwise run a program or open a file for a page. */
+/** Allows only known sites, because the system would also run a program or open a file for other URLs. */
 export function allowedLink(text: string): string {
   const url = URL.parse(text);
   if (url && ALLOWED_ORIGINS.some((origin) => url.href.startsWith(`${origin}/`))) return url.href;

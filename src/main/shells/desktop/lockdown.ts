@@ -1,4 +1,4 @@
-// What no page may do. It binds every session and page from its creation, so that a new kind of window cannot miss it.
+// Restrictions on every session and page. They apply from creation, so that a new kind of window cannot miss them.
 import { app } from 'electron';
 
 const prevent = (event: { preventDefault(): void }) => event.preventDefault();
@@ -6,7 +6,7 @@ const prevent = (event: { preventDefault(): void }) => event.preventDefault();
 /** Must be called before the app is ready, which is when the default session is made. */
 export function lockDownPages(): void {
   app.on('session-created', (session) => {
-    // Left on, Chromium downloads a spelling dictionary.
+    // Without this, Chromium downloads a spelling dictionary.
     session.setSpellCheckerLanguages([]);
     // A window's own session replaces this with one that lets its own files through.
     session.webRequest.onBeforeRequest((_request, answer) => answer({ cancel: true }));

@@ -8,11 +8,11 @@ import { notificationBody } from './notification-text.ts';
 
 const MOST_KEPT = 20;
 const ICON_PIXELS = 64;
-/** Not every desktop says that it has shown one. */
+/** Not every desktop confirms that it has shown a notification, so the wait is limited. */
 const OUTCOME_MS = 3_000;
 
 export function createNotifier(open: (place: Place) => void) {
-  /** One that is collected as garbage no longer hears its click. */
+  /** Notifications are kept, because one that is garbage-collected no longer reports its click. */
   const kept: Notification[] = [];
   let icon: NativeImage | undefined;
   const alertWindow = createAlertWindow(open);
@@ -20,7 +20,7 @@ export function createNotifier(open: (place: Place) => void) {
 
   function showOnDesktop({ title, body, place }: Message, onShown: () => void, onFailure: () => void): void {
     if (!Notification.isSupported()) return onFailure();
-    // Small, because its pixels are sent with each notification.
+    // The icon is small, because its pixels are sent with each notification.
     icon ??= nativeImage
       .createFromPath(join(app.getAppPath(), 'resources/icon.png'))
       .resize({ width: ICON_PIXELS });
@@ -32,7 +32,7 @@ export function createNotifier(open: (place: Place) => void) {
   }
 
   return {
-    /** Gives false if the desktop is known not to have shown it. Governor then shows it in a window of its own. */
+    /** Returns false if the desktop is known not to have shown it. Governor then shows it in a window of its own. */
     async show(this: void, message: Message): Promise<boolean> {
       const outcome = Promise.withResolvers<boolean>();
       function onFailure(): void {
@@ -43,7 +43,7 @@ export function createNotifier(open: (place: Place) => void) {
       return (await waitAtMost(OUTCOME_MS, outcome.promise)) ?? true;
     },
 
-    /** Once Governor has gone, a click on one would do nothing. */
+    /** Closes all notifications, because clicking one after Governor has quit would do nothing. */
     withdrawAll(): void {
       isClosed = true;
       alertWindow.close();

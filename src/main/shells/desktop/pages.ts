@@ -45,7 +45,10 @@ async function serveFile(name: WindowName, request: Request): Promise<Response> 
   });
 }
 
-/** A browser session of the window's own, in memory, that can load that window's files and nothing else, once `served`. */
+/**
+ * Each window has its own in-memory session, which can load only that window's files. They are sent once `served`
+ * resolves.
+ */
 export function sessionFor(name: WindowName, served: Promise<unknown>): Session {
   const own = session.fromPartition(name);
   if (own.protocol.isProtocolHandled(SCHEME)) return own;

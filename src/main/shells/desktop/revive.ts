@@ -4,7 +4,7 @@ import type { Log } from '../../platform/log/log.ts';
 
 const REPEATED_CRASH_MS = 10_000;
 
-/** A page that dies again at once is left, or it would be reloaded without end. */
+/** A page that crashes again at once is not reloaded, because that could go on for ever. */
 export function reviveOnCrash({ webContents }: BrowserWindow, name: WindowName, log: Log): void {
   let diedAtMs = -Infinity;
   webContents.on('render-process-gone', (_event, { reason }) => {

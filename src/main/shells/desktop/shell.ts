@@ -1,4 +1,4 @@
-// What needs no core: the windows, their menus and the theme. It is up before the core has been loaded.
+// The parts that need no core: the windows, their menus and the theme. They start before the core has loaded.
 import { app } from 'electron';
 import { z } from 'zod';
 import { createLog } from '../../platform/log/log.ts';
@@ -15,7 +15,7 @@ const secondStart = z.object({ vendor: z.boolean(), open: z.string() });
 
 export type Shell = ReturnType<typeof openShell>;
 
-/** The control room's own process then starts while the core loads. */
+/** Opens the control room first, so that its process starts while the core loads. */
 export function openShell(settings: Settings, { hidden, open }: Flags) {
   const log = createLog(settings);
   const windows = manageWindows(log);
@@ -26,7 +26,7 @@ export function openShell(settings: Settings, { hidden, open }: Flags) {
 
   const showControlRoom = (route?: string) => windows.show('control-room', route);
   if (!hidden && !wasStartedAtLogin()) showControlRoom(open);
-  // The way back on a desktop with no tray, and from the Dock.
+  // Starting the app again, or clicking its Dock icon, reopens the window. A desktop with no tray has no other way.
   app.on('second-instance', (_event, _args, _folder, data) => {
     const asked = secondStart.safeParse(data).data;
     if (asked?.vendor) windows.show('vendor-console');

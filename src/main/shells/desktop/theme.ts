@@ -6,7 +6,7 @@ import { userFile } from './user-file.ts';
 
 const themeSchema = z.enum(THEMES);
 
-/** Applies the saved theme, and gives the way to choose another. Pages read it as `prefers-color-scheme`. */
+/** Applies the saved theme, and returns a function that sets another. Pages read it as `prefers-color-scheme`. */
 export function restoreTheme(log: Log): (chosen: unknown) => void {
   const saved = userFile('theme', themeSchema, 'system', log);
   nativeTheme.themeSource = saved.read();

@@ -3,7 +3,7 @@ import type { Line, Status } from '../../features/monitoring/alerts/status.ts';
 import type { Actions } from './actions.ts';
 import { trayIcon } from './tray-icons.ts';
 
-/** Replacing a menu can close it under the pointer, and a runaway agent changes the figures just when Freeze is wanted. */
+/** The figures are updated rarely, because replacing the menu can close it just as the user reaches for Freeze. */
 const FIGURES_EVERY_MS = 10_000;
 
 const SEPARATOR = { type: 'separator' } as const;
@@ -32,7 +32,7 @@ function templateFor(
   ];
 }
 
-/** All that a menu is built from, but for its lines' words. */
+/** Everything that the menu is built from, except its labels. */
 const layoutOf = (status: Status) =>
   JSON.stringify(status, (key, value: unknown) => (key === 'label' ? '' : value));
 
@@ -76,7 +76,7 @@ export function createTray(actions: Actions) {
       latest = status;
       draw();
     },
-    /** It stays until the process ends, so that nobody takes Governor for gone while it still pays. */
+    /** The icon stays until the process ends, so that nobody thinks Governor has quit while it is still paying. */
     showQuitting(): void {
       clearTimeout(resting);
       const label = 'Finishing payments under way…';

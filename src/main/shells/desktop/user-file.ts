@@ -8,11 +8,11 @@ import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 export interface UserFile<Value> {
   read: () => Value;
-  /** Holds for this run even if the disk refuses it. */
+  /** The value is used for this run even if it cannot be saved. */
   write: (value: Value) => void;
 }
 
-/** A small file of this desktop's own. Nothing in one is worth refusing to start for, so a damaged one reads as `blank`. */
+/** A small settings file of this desktop. A damaged one reads as `blank`, because none is worth refusing to start for. */
 export function userFile<Value>(
   name: string,
   schema: z.ZodType<Value>,

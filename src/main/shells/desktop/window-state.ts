@@ -23,7 +23,7 @@ function overlap(a: Bounds, b: Bounds): number {
 
 const within = (value: number, least: number, most: number) => Math.max(least, Math.min(value, most));
 
-/** Wholly on the screen that holds most of it. With no place, or one on a monitor that has gone, centred on the primary. */
+/** Moves a window wholly onto the screen that holds most of it. If no screen does, it is centred on the primary one. */
 export function fitOnScreen(
   wanted: Bounds | Pick<Bounds, 'width' | 'height'>,
   primary: Bounds,

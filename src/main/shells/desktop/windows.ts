@@ -57,7 +57,7 @@ function createWindow(
   return window;
 }
 
-/** On the window's own `ipc`, never on `ipcMain`, so that no other window can reach these handlers. */
+/** Handlers go on the window's own `ipc` and never on `ipcMain`, so that no other window can reach them. */
 function answerRequests({ webContents }: BrowserWindow, name: WindowName, handlers: Handlers = {}): void {
   for (const [request, handle] of Object.entries(handlers)) {
     webContents.ipc.handle(channel(name, request), (event, ...args: unknown[]) => {

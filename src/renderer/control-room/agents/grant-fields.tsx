@@ -9,7 +9,7 @@ import { useNetworks } from '../networks.tsx';
 export type Agent = Output<'list_agents'>['agents'][number];
 type Grant = Omit<Agent, 'name' | 'kind' | 'created_at' | 'revoked_at' | 'suspended_at'>;
 
-/** As a datetime-local field wants it: the user's own clock, to the minute. */
+/** Formats a time for a datetime-local field: in the user's zone, to the minute. */
 function localTime(instant: string): string {
   const date = new Date(instant);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
@@ -34,7 +34,7 @@ function Services({ networks, chosen, onChange }: ServicesProps) {
   );
 }
 
-/** Gives what has been edited, and the fields that edit it. */
+/** Returns what has been edited, and the fields that edit it. */
 export function useGrant(initial: Grant) {
   const [edits, setEdits] = useState<Partial<Grant>>({});
   const edit = (change: Partial<Grant>) => setEdits({ ...edits, ...change });

@@ -19,7 +19,7 @@ export const CLIENT_NAMES = [
 ] as const;
 export type ClientName = (typeof CLIENT_NAMES)[number];
 
-/** Each goes in the user's own settings and not a project's, where the token could be committed. */
+/** Each configuration goes in the user's own settings. In a project's settings, the token could be committed. */
 export const CLIENTS: Record<ClientName, { step: string; configuration: (access: Access) => string }> = {
   Codex: {
     step: 'Add this to ~/.codex/config.toml, and restart Codex.',

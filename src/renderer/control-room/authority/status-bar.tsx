@@ -16,7 +16,7 @@ export function UnlockButton({ small }: { small?: boolean }) {
   );
 }
 
-/** Two locks: the controls, which loosen limits, and the wallet, from which agents pay. */
+/** There are two locks. Unlocked controls may loosen limits, and an unlocked wallet lets agents pay. */
 function Locks({ lockWallet }: { lockWallet: () => void }) {
   const custody = useOperation('get_custody', {}).data;
   const lock = useAction('lock');
@@ -24,7 +24,7 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
   if (!custody.passphrase_set)
     return <span className="lamp neutral muted">No passphrase: play money only</span>;
   const attended = custody.control_room_unlocked_until !== null;
-  // Of a server's instances, one may be unlocked and another not.
+  // On a server with several instances, one may be unlocked while another is not.
   if (!custody.signing_unlocked && !attended) {
     return (
       <div className="row">
@@ -61,7 +61,6 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
   );
 }
 
-/** Above every page, and never scrolled away. */
 export function StatusBar({ children }: { children: ReactNode }) {
   const attention = useOperation('get_attention', {});
   const frozen = attention.data?.freeze;

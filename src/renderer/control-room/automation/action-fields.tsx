@@ -22,7 +22,7 @@ const KINDS = {
 
 const planSchema = z.array(z.looseObject({ tool: z.string(), args: jsonObject.optional() })).min(1);
 
-/** Gives the action as the operations take it, and the fields in which it is typed. */
+/** Returns the action as the operations take it, and the fields in which it is typed. */
 export function useActionFields(kinds: (keyof typeof KINDS)[]) {
   const [kind, setKind] = useState(kinds[0] ?? 'buy');
   const [network, setNetwork] = useState<Network>('sandbox');

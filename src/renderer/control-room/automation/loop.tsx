@@ -15,7 +15,7 @@ import { Triggers } from './triggers.tsx';
 
 type Status = Output<'governor_status'>;
 
-/** Time passes without the core announcing it. */
+/** The uptime grows with no change notice from the core, so it is polled. */
 const METER_MS = 30_000;
 
 const brief = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });

@@ -25,7 +25,7 @@ type Row = Task & { sensor: Task | undefined };
 const PAGE_SIZE = 25;
 const FILTERS = ['all', 'active', 'paused'] as const;
 
-/** A sensor that falls on the next page is not at hand, but its task has the reading too. */
+/** The sensor's own row may be on the next page, so the reading is also taken from its task. */
 function Sensor({ task: { sensor, value } }: { task: Row }) {
   return (
     <p className="fact-list">

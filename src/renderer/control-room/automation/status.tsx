@@ -10,7 +10,7 @@ const TONES: Record<string, Tone> = {
   failed: 'bad',
 };
 
-/** Of a task, a trigger or a firing. */
+/** The status of a task, a trigger or a firing. */
 export function StatusBadge({ status }: { status: string }) {
   return <Badge tone={TONES[status]}>{sentenceCase(status)}</Badge>;
 }

@@ -10,7 +10,7 @@ import { AboveCap } from '../services/above-cap.tsx';
 export type Tool = Output<'get_upstream'>['tools'][number];
 
 export function ApproveTool({ tool, onClose }: { tool: Tool; onClose: () => void }) {
-  // Kept as they were on opening, so that the server cannot change the terms while they are being read.
+  // The terms are copied on opening, so that the server cannot change them while the operator reads.
   const [asks] = useState(tool.asks);
   const termsOn = (network: ChainNetwork) => {
     const asked = asks.find((price) => price.network === network);

@@ -11,7 +11,7 @@ import { Loaded } from '../../ui/states.tsx';
 
 type Server = Output<'get_upstream'>;
 
-/** They can be granted tools before their first run has made them. */
+/** Built-in agents can be granted tools before their first run has created them. */
 const BUILT_IN: Record<string, string> = {
   gemini: 'gemini (Run a task)',
   workflow: 'workflow (workflows that you run)',

@@ -80,7 +80,7 @@ const COLUMNS: Column<Tool>[] = [
 
 export function Tools({ tools }: { tools: Tool[] }) {
   const [showsAll, setShowsAll] = useState(false);
-  // One that has a price may need the operator, so it is never folded away.
+  // A tool with a price may need the operator's approval, so it is never hidden.
   const shown = tools.filter(
     ({ asks, approvals }, index) => showsAll || index < FIRST_SHOWN || asks.length + approvals.length > 0,
   );

@@ -86,7 +86,7 @@ function SettingsCard({ settings }: { settings: Settings }) {
           </ConfirmButton>
         )}
       </div>
-      {/* Keyed, so that a result is never shown beside settings that it did not test. */}
+      {/* The key clears the result when the settings change, since it did not test the new ones. */}
       <ConnectionTest key={[backend, model, project, location, stored_key].join()} />
     </Card>
   );

@@ -2,7 +2,10 @@ import { useMutation } from '@tanstack/react-query';
 import { askPassphrase } from '../../client/authority.ts';
 import { call, dataOf, type Input, type OperationName, type Output } from '../../client/operations.ts';
 
-/** Like `call`, for an operation that needs Gemini's key: a locked vault is opened, and the call goes again. */
+/**
+ * Like `call`, for an operation that needs Gemini's key. If the vault is locked, it is unlocked and the call is
+ * retried.
+ */
 export async function callWithKey<Name extends OperationName>(name: Name, input: Input<Name>) {
   const reply = await call(name, input);
   const hasUnlocked = reply.code === 'VAULT_LOCKED' && (await askPassphrase('PASSPHRASE_REQUIRED'));

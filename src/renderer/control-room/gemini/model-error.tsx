@@ -5,7 +5,7 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { KeyDialog } from './key-dialog.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
 
-/** Why something that needs Gemini failed. Missing credentials lead to their dialog, and clear once they are there. */
+/** Shows why a call to Gemini failed. If credentials are missing, it offers their dialog until they are set. */
 export function ModelError({ title, error }: { title: string; error: Error | null }) {
   const settings = useOperation('get_gemini_settings', {}).data;
   if (!settings || !hasCode(error, 'MODEL_CREDENTIALS_MISSING'))

@@ -44,7 +44,7 @@ interface FilterProps {
   label: string;
 }
 
-/** The route follows a keystroke a moment later, so it sets the field only while the user is elsewhere. */
+/** The route lags behind typing, so it overwrites the field only while the field lacks the focus. */
 function TypedFilter({ filters, name, ...field }: FilterProps & { type: string; placeholder?: string }) {
   const box = useRef<HTMLDivElement>(null);
   const value = filters.query[name] ?? '';
@@ -59,7 +59,7 @@ function TypedFilter({ filters, name, ...field }: FilterProps & { type: string; 
   );
 }
 
-/** `options` gives each value's name. One that only the route knows is offered too. */
+/** `options` maps each value to its name. A value that is in the route but not among them is offered too. */
 export function ChosenFilter({
   filters,
   name,
@@ -83,7 +83,7 @@ export function NetworkFilter({ filters }: { filters: Filters }) {
   return <ChosenFilter filters={filters} name="network" label="Network" options={NETWORK_NAMES} />;
 }
 
-/** Text, agent and dates, with a list's own filters among them. */
+/** The text, date and agent filters, followed by the list's own. */
 export function FilterBar({
   filters,
   finds,

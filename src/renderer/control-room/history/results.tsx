@@ -16,14 +16,14 @@ interface ResultsProps<Name extends SearchName> {
   filters: Filters;
   columns: SizedColumn<RowOf<Name>>[];
   lines: 1 | 2;
-  /** For a history that has nothing in it at all. */
+  /** Shown when there are no rows at all, even without filters. */
   empty: ReactNode;
 }
 
-/** More is fetched while the end of the list is this few rows away. */
+/** More rows are fetched when the end of the list is this close. */
 const ROWS_AHEAD = 30;
 
-/** A search's rows. It goes on searching for as long as there is room on screen for more. */
+/** Shows a search's rows, and keeps searching while there is room on screen for more. */
 export function Results<Name extends SearchName>({
   name,
   input,

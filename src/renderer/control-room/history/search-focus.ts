@@ -1,6 +1,6 @@
 let isWanted = false;
 
-/** For a shortcut that opens a list: its search field takes the focus once it is there. */
+/** Makes the next list that opens focus its search field. */
 export function focusNextSearch(): void {
   isWanted = true;
 }
@@ -9,6 +9,6 @@ export function offerFocus(filterBar: HTMLElement | null): void {
   const field = filterBar?.querySelector('input');
   if (!field || !isWanted) return;
   isWanted = false;
-  // After the page itself has taken it.
+  // A new page takes the focus first, so this must come after that.
   queueMicrotask(() => field.focus());
 }

@@ -3,7 +3,7 @@ import { Time } from '../../ui/figures.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import type { SizedColumn } from '../../ui/virtual-table.tsx';
 
-/** When a row began, over its network. */
+/** A column with the time that a row was created, and its network beneath. */
 export function timeColumn(title: string): SizedColumn<{ created_at: string; network: Network }> {
   return {
     title,

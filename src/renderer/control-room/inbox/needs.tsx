@@ -9,7 +9,6 @@ export function useNeedsCount(): number {
   return money + useStalled().length + useShortfalls().length + Math.min(useDrifted().length, 1);
 }
 
-/** For the sidebar. */
 export function InboxCount() {
   const count = useNeedsCount();
   return count ? <span className="inbox-count">{count}</span> : null;

@@ -26,7 +26,7 @@ const DEMOS = [
   },
 ] as const;
 
-/** Five summaries. Under a policy that has been raised, a demo would meet no cap and show nothing. */
+/** This pays for five summaries. Without its own cap, a demo under a raised policy would show no refusal. */
 const SESSION_CAP = 10_000n;
 
 async function runDemo({ scenario, network }: Pick<(typeof DEMOS)[number], 'scenario' | 'network'>) {
@@ -38,7 +38,7 @@ async function runDemo({ scenario, network }: Pick<(typeof DEMOS)[number], 'scen
 const openSession = ({ session_id }: { session_id: string }) =>
   window.location.assign(`#sessions/${session_id}`);
 
-/** `explained` says under each what it shows. */
+/** With `explained`, each button has a description beneath it. */
 export function DemoButtons({
   onStart,
   explained,

@@ -14,14 +14,14 @@ import { FirstSteps } from './first-steps.tsx';
 import './overview.css';
 import { LatestSession, Spenders } from './spenders.tsx';
 
-// It loads behind the figures, which are what the window is opened for.
+// The chart loads after the figures, which the user wants to see first.
 const SpendChart = lazy(async () => ({ default: (await import('./spend-chart.tsx')).SpendChart }));
 
 function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
-  // The steps stay for this visit, so that the last one is seen to be done.
+  // The steps stay until the user leaves the page, so that they see the last one completed.
   const [isNew] = useState(steps.is_new);
   const [chosen, setChosen] = useState(steps.last_network);
-  // It goes to the first network that is used, and after that only the user moves it.
+  // The page switches to the first network that is used. After that, only the user changes it.
   if (!chosen && steps.last_network) setChosen(steps.last_network);
   const network = chosen ?? 'local';
   // Policy and Services then open on the network whose figures were just seen.
@@ -78,7 +78,7 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
 
 export function OverviewPage() {
   const query = useOperation('get_first_steps', {});
-  // The page's layout is settled by its first answer, which must not be one kept from an earlier visit.
+  // The first result decides the layout, so it must not be a cached one from an earlier visit.
   if (!query.isFetchedAfterMount) return <LoadingPage title="Overview" />;
   return (
     <LoadedPage title="Overview" query={query}>

@@ -23,7 +23,7 @@ function startOfHour(): number {
   return now.getTime() - (now.getMinutes() * 60 + now.getSeconds()) * 1000 - now.getMilliseconds();
 }
 
-/** When the present hour began. */
+/** Returns the start of the current hour. */
 export function useHour(): number {
   const [hour, setHour] = useState(startOfHour);
   useEffect(() => {

@@ -33,7 +33,7 @@ function Direction({ from, to }: { from: string | null; to: string | null }) {
   return isLooser ? <Badge tone="warning">Looser</Badge> : <Badge tone="good">Tighter</Badge>;
 }
 
-/** Each limit that differs, as facts. With nothing to compare with, all of them. */
+/** Describes each limit that differs, or every limit if there is no `before`. */
 export function changeFacts(before: Limits | undefined, after: Limits) {
   const change = (name: Limit) =>
     before ? (

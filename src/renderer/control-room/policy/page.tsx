@@ -67,7 +67,7 @@ function Caps({ network }: { network: Network }) {
   return (
     <Card title="Caps" actions={actions}>
       <Loaded query={useOperation('get_policy', { network })}>
-        {/* Keyed, so that the form starts again from the policy whenever that changes. */}
+        {/* The key resets the form whenever the policy changes. */}
         {(policy) => (
           <PolicyEditor
             key={JSON.stringify(policy)}

@@ -28,7 +28,7 @@ export function Prolog({ text }: { text: string }) {
   );
 }
 
-/** The facts behind an answer or a ruling. */
+/** The facts behind a query's answer or a guard's decision. */
 export function FactList({ facts }: { facts: string[] }) {
   return (
     <ul className="fact-list">

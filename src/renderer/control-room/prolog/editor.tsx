@@ -45,7 +45,7 @@ interface EditorProps {
   mistake: Mark | null;
   example: string;
   hint?: ReactNode;
-  /** Its least height. */
+  /** The minimum height, in lines. */
   lines?: number;
 }
 

@@ -1,4 +1,4 @@
-// Colours only. The core alone decides what is valid.
+// This is only for syntax highlighting. The core decides what is valid.
 import { LanguageSupport, StreamLanguage, syntaxHighlighting } from '@codemirror/language';
 import { tagHighlighter, tags } from '@lezer/highlight';
 

@@ -30,7 +30,7 @@ function SaveOutput({ purchase: { session_id, attempt_id }, why }: { purchase: P
   );
 }
 
-/** What a seller delivered, as plain text whatever it claims to be. Anything else can only be saved. */
+/** Shows text goods as plain text, whatever their media type claims. Binary goods can only be saved. */
 export function Goods({ purchase }: { purchase: Purchase }) {
   const { output, output_encoding, output_type } = purchase;
   if (output_encoding === 'base64')
@@ -56,7 +56,7 @@ export function DeliveredGoods({
     gcTime: 0,
     async queryFn() {
       const reply = await call('get_purchase', { session_id, attempt_id });
-      // Goods that came before the chain's word arrive with a refusal.
+      // Goods that were delivered before the payment was confirmed come with a refusal.
       return reply.data ?? dataOf(reply);
     },
   });

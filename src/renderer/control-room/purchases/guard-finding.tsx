@@ -1,15 +1,16 @@
 import { lazy, Suspense } from 'react';
 import type { Attempt } from './outcome.tsx';
 
-// Its highlighter is most of CodeMirror, which the start should not wait for.
+// The highlighter loads most of CodeMirror, which start-up should not wait for.
 const FactList = lazy(async () => ({ default: (await import('../prolog/code.tsx')).FactList }));
 
-// The journal keeps a finding as the sentences that the agent was told, which main/features/guards/explain.ts writes.
+// The journal stores a guard's decision only as the sentences that main/features/guards/explain.ts wrote, so they
+// are parsed here.
 const FINDING =
   /^The (?<owner>operator's|agent's own) guard "(?<name>[^"]+)" (?:denies it|asks for approval): (?<why>.*?)\.(?: The facts behind that: (?<facts>.*)\.)?$/;
 const APPROVAL_ADVICE = / [\d.,]+ USDC needs the operator's approval[^"]*$/;
 
-/** Null unless a guard refused the purchase, or is why it waits. */
+/** Returns null unless a guard refused the purchase or asked for its approval. */
 export function findingOn({ code, reason }: Attempt) {
   if (code !== 'RULE_DENIED' && code !== 'APPROVAL_PENDING') return null;
   const { owner, name, why, facts } = FINDING.exec(reason?.replace(APPROVAL_ADVICE, '') ?? '')?.groups ?? {};

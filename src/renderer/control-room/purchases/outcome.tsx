@@ -36,7 +36,7 @@ export function reasonFor(attempt: Attempt): string {
   const { reason, code, status, simulation } = attempt;
   const finding = findingOn(attempt);
   if (finding) return finding.sentence;
-  // Its own reason speaks to the agent.
+  // The stored reason is worded for the agent, not the operator.
   if (code === 'APPROVAL_PENDING') return 'It waits for your approval, under Needs you.';
   if (reason !== null) return reason.replace(ADVICE_TO_AGENT, '');
   if (status !== 'SETTLED') return 'The payment is under way.';
@@ -45,7 +45,7 @@ export function reasonFor(attempt: Attempt): string {
     : 'Delivered. The payment is confirmed on the chain.';
 }
 
-/** How a purchase that the operator has just acted on now stands. */
+/** Shows the outcome of a purchase that the operator has just acted on. */
 export function OutcomeNotice({ attempt }: { attempt: Attempt }) {
   const { tone, name } = outcomeOf(attempt);
   const { amount, service_id } = attempt;

@@ -1,4 +1,4 @@
-// What there is to say about each stage that a purchase reached.
+// The details of each stage that a purchase reached.
 import type { ComponentType, ReactNode } from 'react';
 import { routes } from '../../../shared/routes.ts';
 import { useOperation, type Output } from '../../client/operations.ts';

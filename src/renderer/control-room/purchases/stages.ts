@@ -18,7 +18,7 @@ export type Progress = 'passed' | 'stopped' | 'open' | 'unreached';
 
 const QUOTE_CODES = ['UNKNOWN_SERVICE', 'QUOTE_UNAVAILABLE', 'INVALID_CHALLENGE', 'PRICE_CHANGED'];
 
-/** Where it ended or now waits. Null once it is paid and delivered. */
+/** The stage at which a purchase ended or now waits. Null once it is paid and delivered. */
 function lastStage({ status, code, delivered, signing, was_held }: Story): Stage | null {
   if (status === 'SETTLED') return code === 'BOOKED_AS_SPENT' ? 'Receipt' : delivered ? null : 'Output';
   if (status === 'AUTHORIZING' || code === 'PAYMENT_FAILED' || code === 'PAYMENT_EXPIRED') return 'Receipt';
@@ -35,7 +35,7 @@ export function progressAt(stage: Stage, story: Story): Progress {
   if (last === null || STAGES.indexOf(stage) < STAGES.indexOf(last)) return 'passed';
   // An approved purchase is checked again, and may then stop at an earlier stage.
   if (stage === 'Approval' && story.approved) return 'passed';
-  // A seller may deliver before the chain has spoken.
+  // A seller may deliver before the payment is confirmed.
   if (stage !== last) return stage === 'Output' && story.delivered ? 'passed' : 'unreached';
   return story.status === 'RESERVED' || story.status === 'AUTHORIZING' ? 'open' : 'stopped';
 }

@@ -2,7 +2,7 @@ import { shortAddress } from '../../../shared/words.ts';
 
 const LONGEST_WHOLE = 20;
 
-/** A vendor is an address, which few people know it by, so what it sells comes first. */
+/** Few people know a vendor by its address, so the name starts with what it sells. */
 export function vendorName(payTo: string, services: readonly string[]): string {
   if (payTo.length <= LONGEST_WHOLE) return payTo;
   const [first, ...others] = services;

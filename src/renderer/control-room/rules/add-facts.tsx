@@ -10,7 +10,7 @@ const FORMS = ['A plain fact', 'Facts and rules in Prolog'] as const;
 
 const needed = (typed: string) => (typed.trim() ? null : 'Fill this in.');
 
-/** Only what reads back the same is a number, so that "007" and a long id stay text. */
+/** Text becomes a number only if it converts back unchanged, so "007" and a long id stay text. */
 function valueOf(typed: string): string | number {
   const number = Number(typed);
   return String(number) === typed && Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : typed;

@@ -33,7 +33,7 @@ const COLUMNS: Column<Result['findings'][number]>[] = [
   },
 ];
 
-/** The answer comes below the fold, after a click on the form above it. */
+/** The result appears below the form, where it could be out of sight. */
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: 'center' });
 
 export function Backtest({

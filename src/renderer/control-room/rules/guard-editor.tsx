@@ -16,7 +16,7 @@ import { Vocabulary } from './vocabulary.tsx';
 
 export type Guard = Output<'list_guards'>['guards'][number];
 
-/** Checking tries the guard out, which is too much to do at every purchase. */
+/** A check runs the guard, which costs too much to repeat after every purchase. */
 const CHECK_REST_MS = 5000;
 
 const draftOf = (guard?: Pick<Guard, 'rule' | 'time_zone' | 'look_back_minutes'>) => ({
@@ -58,7 +58,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
   const { before: _before, ...tested } = backtest.variables ?? {};
   const isTested = JSON.stringify(tested) === JSON.stringify(terms);
 
-  // A refusal goes once the guard is edited, and a mistake is shown in the editor alone.
+  // A refusal is hidden once the guard is edited. A syntax error is shown only in the editor.
   const isSent = JSON.stringify(save.variables) === JSON.stringify({ name, ...terms });
   const error = [enabled && check.error, isSent && save.error, isTested && backtest.error].find(
     (one) => one && one.message !== checked?.error?.message,

@@ -27,7 +27,7 @@ const FIRST_VALUES = {
   at_most: '60',
 };
 
-/** Gives the template's parameters, and the fields in which they are typed. */
+/** Returns the template's parameters, and the fields in which they are typed. */
 export function useTemplate(template: Template) {
   const [values, bind] = useTexts(FIRST_VALUES);
   const [days, setDays] = useState(DAYS.slice(0, 5));

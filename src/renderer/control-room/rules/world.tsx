@@ -9,7 +9,7 @@ export interface World {
   namespace: string;
 }
 
-/** Gives the chosen namespace, the two fields that choose it, and a way to move to another of the same owner. */
+/** Returns the chosen namespace, the two fields that choose it, and a way to move to another of the same owner. */
 export function useWorld() {
   const [agent_id, ownerField] = useOwner('Owner');
   const [chosen, setChosen] = useState<World>();

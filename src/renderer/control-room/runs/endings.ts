@@ -4,7 +4,7 @@ import { sentenceCase } from '../../ui/words.ts';
 interface Ending {
   tone: Tone;
   title: string;
-  /** Left out where the run's own message has the cause. */
+  /** It is left out where the run's own message gives the cause. */
   advice?: string;
 }
 

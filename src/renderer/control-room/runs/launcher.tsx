@@ -54,7 +54,7 @@ function LongListWarning({ length }: { length: number }) {
 
 function LaunchForm({ preset }: { preset: Preset | undefined }) {
   const [task, setTask] = useState(preset?.task ?? '');
-  // One click starts a run, so real money is chosen here each time.
+  // One click starts a run, so the form never opens on real money.
   const [network, setNetwork] = useChosenNetwork({ neverOpensOn: 'mainnet' });
   const [scout, setScout] = useState(preset?.scout ?? false);
   const list = useTaskList(preset?.lines ?? '');

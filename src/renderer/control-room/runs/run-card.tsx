@@ -56,7 +56,7 @@ export function RunCard({ session }: { session: Session }) {
   const stop = useAction('stop_session');
   const resume = useModelAction('start_resume', showLatest);
 
-  // Two elements, so that the focus never passes from Stop to Resume under a second key press.
+  // Stop and Resume are separate elements, so that a second key press cannot land on Resume.
   const controls = query.data?.running ? (
     <Button key="stop" look="danger" small busy={stop.isPending} onClick={() => stop.mutate({ session_id })}>
       Stop
@@ -103,7 +103,7 @@ export function RunCard({ session }: { session: Session }) {
   );
 }
 
-/** The page's own notice is not shown for a completed session, which can be resumed all the same. */
+/** A completed session can be resumed too, but the session's page shows no policy notice for it. */
 function PolicyChanged({ sessionId }: { sessionId: string }) {
   const accept = useAction('accept_policy');
   const button = (

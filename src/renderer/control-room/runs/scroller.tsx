@@ -6,7 +6,7 @@ export function Scroller({ label, ...rest }: { label: string } & ComponentProps<
   return <section className="scroller" aria-label={label} tabIndex={0} {...rest} />;
 }
 
-/** The same, behind a summary. It is drawn only while it is open. */
+/** A long list behind a summary. It is rendered only while it is open. */
 export function Folded({
   summary,
   label,

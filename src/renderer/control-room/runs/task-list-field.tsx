@@ -17,7 +17,7 @@ const COLUMNS: Column<Task>[] = [
   { title: 'Free route', cell: ({ allow_local }) => (allow_local ? 'Allowed' : 'No') },
 ];
 
-/** Gives the field, the list as it was last previewed, and the way to read it as it now stands. */
+/** Returns the field, the tasks of the last preview, and `read`, which parses the current text. */
 export function useTaskList(initialLines: string) {
   const [lines, setLines] = useState(initialLines);
   const [fromFile, setFromFile] = useState<Task[] | null>(null);

@@ -28,7 +28,7 @@ function Json({ title, json }: { title: string; json: string }) {
   );
 }
 
-/** The log keeps to its end as it grows, which would push a call that has just opened out of sight. */
+/** The log stays scrolled to its end, which would push a call that was just opened out of sight. */
 function keepHeadInView(body: HTMLElement | null) {
   body?.previousElementSibling?.scrollIntoView({ block: 'nearest' });
 }

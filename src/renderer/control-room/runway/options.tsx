@@ -61,7 +61,7 @@ function DirectTasks({ onClose, ...props }: DirectProps & { onClose: () => void 
   );
 }
 
-/** The answers to a warning. Each dialog starts from what the forecast suggests. */
+/** What the operator can do about a warning. Each dialog starts from what the forecast suggests. */
 export function Options({ session, outlook }: { session: Session; outlook: Outlook }) {
   const { forecast, task_list } = outlook;
   const sessionId = session.session_id;
@@ -125,7 +125,7 @@ export function Options({ session, outlook }: { session: Session; outlook: Outlo
             </a>
           </p>
         );
-      // The other side of "reduce-scope": the tasks that it keeps.
+      // This lists the tasks that "reduce-scope" keeps, so it needs no line of its own.
       case 'prioritized-subset':
         return null;
     }

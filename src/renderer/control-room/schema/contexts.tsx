@@ -44,7 +44,7 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
   const [shown, setShown] = useState<Output<'preview_sweep'>>();
   const check = useAction('run_drift_check');
   const schedule = useAction('schedule_drift_checks');
-  // Asked for, and not read live: it goes through every fact.
+  // A preview reads every fact, so it runs only on request.
   const preview = useAction('preview_sweep', setShown);
   const previewSweep = (context_id: string) => preview.mutate({ context_id, limit: FACTS_PREVIEWED });
   const isChecking = (context_id?: string) => check.isPending && check.variables.context_id === context_id;

@@ -2,7 +2,7 @@ import { useOperation } from '../../client/operations.ts';
 
 const DOING = { check: 'Checking', draft: 'Drafting from', preview: 'Previewing', sweep: 'Sweeping' };
 
-/** Whatever is going through the facts now, whoever started it. */
+/** Shows the checks and sweeps that are running, whoever started them. */
 export function Progress() {
   const running = useOperation('get_governance', {}).data?.running ?? [];
   return running.map(({ id, kind, context_id, done, total }) => (

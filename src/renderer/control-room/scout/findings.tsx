@@ -68,7 +68,7 @@ function Caveats({ search: { status, candidates, ranked, partial_results, errors
   );
 }
 
-/** A search as it stands: its queries, and then its listings. */
+/** Shows a search so far: its queries, and then its listings. */
 export function Findings({ search }: { search: Search }) {
   const { status, queries, candidates, selected_id, left_out, usage } = search;
   const isOver = !STAGES[status].isUnderWay;

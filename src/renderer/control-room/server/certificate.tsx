@@ -5,7 +5,7 @@ import { Setting } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { controlRoom } from '../bridge.ts';
 
-/** Gives the certificate that was chosen, if any, and the field to show. */
+/** Returns the certificate that was chosen, if any, and the field to show. */
 export function useCertificate() {
   const choice = useMutation({
     async mutationFn() {

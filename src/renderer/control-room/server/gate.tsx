@@ -57,12 +57,12 @@ function Waiting({ url, problem }: ServerState) {
   );
 }
 
-/** Shows no figure that may be stale. What was being typed is kept, unseen, until the server is back. */
+/** Hides the window while the server is away, so that no stale figure shows. Typed text is kept until it is back. */
 export function ServerGate({ children }: { children: ReactNode }) {
   const { data: server } = useServer();
   const client = useQueryClient();
   const ledger = server === undefined ? undefined : (server?.url ?? 'own');
-  // Nothing that was read from one ledger may pass for the other's.
+  // Data from one ledger must never be shown as another's.
   useEffect(() => {
     if (ledger === undefined) return undefined;
     return () => void client.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== SERVER_KEY });

@@ -103,7 +103,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
 
 interface AddSellerProps {
   network: ChainNetwork;
-  /** Fills the form in. Nothing is fetched until the operator asks. */
+  /** This only fills in the form. Nothing is fetched until the operator asks. */
   url?: string;
   method?: 'GET' | 'POST';
   onClose: () => void;

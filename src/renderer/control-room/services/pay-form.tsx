@@ -21,7 +21,7 @@ type Service = Output<'list_catalogue'>['services'][number];
 const SAMPLE_TEXT =
   'Agents buy services. Governor pays for them. No cap is passed. This sentence is left out.';
 
-/** Gives what to send, the same as it is shown, and the fields in which it is typed. */
+/** Returns the input to send, its text for display, and the fields in which it is typed. */
 function useInput({ built_in, input_schema }: Service) {
   const [form, setForm] = useState<'Text' | 'JSON'>(
     takesText.safeParse(input_schema).success ? 'Text' : 'JSON',

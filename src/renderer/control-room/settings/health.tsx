@@ -14,7 +14,7 @@ const BADGES = {
 const ORDER = ['problem', 'warning', 'ok'];
 
 export function Health() {
-  // It asks outside nodes, so it runs when the page opens and when asked, not at every change.
+  // The check calls outside nodes, so it runs only when the page opens and on request.
   const query = useQuery({ ...operationQuery('diagnose', {}), staleTime: 'static', gcTime: 0 });
   const again = (
     <Button busy={query.isFetching} onClick={() => void query.refetch()}>

@@ -6,7 +6,6 @@ import { Notifications } from './notifications.tsx';
 import { ServerCard } from './server.tsx';
 import { StartUp } from './start-up.tsx';
 
-/** One card to a file. */
 export function SettingsPage() {
   return (
     <Page title="Settings" summary="How Governor runs on this computer. Caps and approvals are under Policy.">

@@ -18,7 +18,7 @@ interface EditorProps {
   onChange: (fields: Partial<Draft>) => void;
 }
 
-/** Gives the way to put another workflow in the editor, and the question that it asks if edits would be lost. */
+/** Returns a function that puts another workflow in the editor, and the dialog that it opens if edits would be lost. */
 export function useReplacing(replace: (draft: Draft) => void) {
   const [offered, setOffered] = useState<Draft | null>(null);
   function accept(draft: Draft): void {

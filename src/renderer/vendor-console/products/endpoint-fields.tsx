@@ -9,7 +9,7 @@ export type Product = Output<'vendor_set_product'>;
 
 const METHOD_NAMES = { POST: 'POST, as JSON', GET: 'GET, as the query' };
 
-/** Gives what is typed as the operation takes it, and the fields to show. */
+/** Returns what is typed as the operation takes it, and the fields to show. */
 export function useEndpointFields(product: Product | undefined) {
   const kept = product?.endpoint;
   const [url, setUrl] = useState(kept?.url ?? '');

@@ -15,7 +15,7 @@ function read(typed: string): { value?: JsonObject; error?: string } {
   }
 }
 
-/** Gives the object that is typed, and the field to show. An empty field is an empty object. */
+/** Returns the object that is typed, and the field to show. An empty field is an empty object. */
 export function useJsonField(
   label: string,
   initial: JsonObject,

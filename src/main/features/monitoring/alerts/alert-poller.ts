@@ -1,4 +1,4 @@
-// Reads the standing after changes, at a pace that no load can raise, and passes on what it finds.
+// Reads a snapshot after changes, at most once a second under any load, and passes it to the alerts and the tray.
 import { messageOf } from '../../../../shared/errors.ts';
 import type { Log } from '../../../platform/log/log.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
@@ -15,7 +15,7 @@ interface AlertPollerParts extends ThrottleParts {
 }
 
 const PAUSE_MS = 1000;
-/** Spending leaves a 24-hour window with no notice of a change. */
+/** Old spending leaves a 24-hour cap with no change notice, so an idle core is polled too. */
 const IDLE_MS = 60_000;
 const RETRY_MS = 10_000;
 
@@ -58,7 +58,7 @@ export function startAlertPoller({ dispatch, onStatus, log, ...parts }: AlertPol
 
   poll();
   return {
-    /** Cheap to call for every change. */
+    /** It is throttled, so it may be called for every change. */
     poll,
     onOrder: (order: PaidOrder) => {
       if (!isClosed) throttle.announce(orderAlert(order));

@@ -1,4 +1,4 @@
-// What is worth telling the operator, in the words that they will read.
+// The alerts, and their wording.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Place } from '../../../../shared/bridge.ts';
 import type { Network } from '../../../../shared/networks.ts';
@@ -17,7 +17,7 @@ export interface Message {
 
 export interface Alert extends Message {
   kind: AlertKind;
-  /** What it announces. It is news while any of these is. */
+  /** The conditions that it reports. The alert is new if any of them has not been shown before. */
   keys: string[];
   /** A later alert on the same subject takes its place, if it has not been shown yet. */
   subject: string;
@@ -40,7 +40,7 @@ export const money = (atomic: bigint | string, network: Network) =>
 
 export const leftOf = ({ cap, used }: Gauge) => (used < cap ? cap - used : 0n);
 
-/** With the cap in it, so that a raised cap starts afresh. */
+/** The subject includes the cap's amount, so that a raised cap alerts again. */
 export const capSubject = ({ scope, network, name, cap }: Gauge) =>
   `${scope === 'session' ? 'session_cap' : 'daily_cap'}/${scope}/${network}/${name}/${cap}`;
 
@@ -79,11 +79,11 @@ const purchaseWords = ({ agent_id, service_id, amount, network }: Snapshot['appr
 
 const NODE_STOPS = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
 
-/** All that holds now, whether or not it has been told. */
+/** Returns every alert that applies now, whether or not it has been shown. */
 export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
   const { freeze, approvals, holds, undelivered, gauges, strained, drift } = snapshot;
   return [
-    // The operator knows of their own freeze, and of a restore's.
+    // The operator already knows of a freeze that they or their restore caused.
     ...(freeze?.reasons ?? [])
       .filter(({ cause }) => cause !== 'operator' && cause !== 'restore')
       .map(({ since, reason }) =>
@@ -157,7 +157,7 @@ const MANY: Record<AlertKind, string> = {
   order: 'orders were paid',
 };
 
-/** A storm, as one message. It leads to the page that lists them, or to the most pressing. */
+/** Sums up many alerts in one message. It links to the page that lists them, or to that of the most urgent. */
 export function summaryOf(alerts: [Alert, ...Alert[]]): Message {
   const [first] = alerts;
   const groups = [...Map.groupBy(alerts, ({ kind }) => kind)];

@@ -1,16 +1,19 @@
-// What has been announced, so that nothing is announced twice.
+// Remembers which alerts have been shown, so that none is shown twice.
 import { z } from 'zod';
 import { type Alert, capSubject } from './alerts.ts';
 import { percentUsed, type Snapshot } from './snapshot.ts';
 
-/** Keys, oldest first, each with how full its cap was. */
+/** The keys of shown alerts, oldest first, each with how full its cap was then. */
 export const historySchema = z.array(z.tuple([z.string(), z.number()])).default([]);
 export type StoredHistory = z.output<typeof historySchema>;
 
-/** How many are kept besides those that still stand. */
+/** How many keys are kept for alerts that no longer apply. */
 const MOST_PAST = 2000;
 
-/** A rolling cap hovers. It must fall this many points under a threshold before that can be reached anew. */
+/**
+ * Use of a rolling cap goes up and down. It must fall this many points below a threshold before it alerts there
+ * again.
+ */
 const REARM_POINTS = 10;
 
 export function createAlertHistory(stored: StoredHistory, store: (history: StoredHistory) => void) {
@@ -33,7 +36,7 @@ export function createAlertHistory(stored: StoredHistory, store: (history: Store
       if (history.size > before) save();
     },
 
-    /** Forgets drift that was mended and 24-hour caps that have emptied, since either can happen again. */
+    /** Forgets drift that was fixed and 24-hour caps that have emptied, since either can happen again. */
     review({ gauges }: Snapshot, alerts: Alert[]): void {
       currentKeys = new Set(alerts.flatMap(({ keys }) => keys));
       const percents = new Map(gauges.map((gauge) => [capSubject(gauge), percentUsed(gauge)]));

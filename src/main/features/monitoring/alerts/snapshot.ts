@@ -1,4 +1,4 @@
-// All that alerts and the tray know. It comes from operations alone, so the core may be on another machine.
+// The state that alerts and the tray are made from. It is read only through operations, so the core may be remote.
 import { z } from 'zod';
 import { freezeView } from '../../access/policy-operations.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
@@ -26,7 +26,7 @@ export type Gauge = Snapshot['gauges'][number];
 
 export async function readSnapshot(dispatch: Dispatch, after: number | undefined): Promise<Snapshot> {
   async function ask(name: string, input: object): Promise<unknown> {
-    // Not attended, so that looking never counts as the operator being there.
+    // The call is not `attended`, so that polling never keeps the controls unlocked.
     const reply = await dispatch(name, input, { caller: { role: 'operator' }, isPoll: true });
     if (!reply.ok) throw new Error(reply.message, { cause: reply.code });
     return reply.data;
@@ -39,7 +39,7 @@ export async function readSnapshot(dispatch: Dispatch, after: number | undefined
   return { ...gaugesView.parse(gauges), ...attentionView.parse(attention), ...stalledView.parse(stalled) };
 }
 
-/** Rounded down, and above 100 once a cap is lowered under what was spent. A cap of nothing is not filling. */
+/** The result is rounded down. It is over 100 if the cap was lowered below what was spent, and 0 for a cap of zero. */
 export const percentUsed = ({ used, cap }: Gauge) => (cap === 0n ? 0 : Number((used * 100n) / cap));
 
 export const fullness = (gauge: Gauge) => (gauge.refusing ? 100 : percentUsed(gauge));

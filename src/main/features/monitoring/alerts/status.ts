@@ -1,4 +1,4 @@
-// The state at a glance: what a tray shows.
+// The summary that the tray shows.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Place } from '../../../../shared/bridge.ts';
 import { isPublic } from '../../../../shared/networks.ts';
@@ -27,7 +27,7 @@ const MOST_APPROVALS = 5;
 function headlineOf(snapshot: Snapshot): [State, string, Place] {
   const { freeze, approvals, holds, undelivered, drift, stalled, locked_wallets, gauges, strained } =
     snapshot;
-  // As the window's sidebar counts them. A lock or a shortfall alone has an icon of its own.
+  // This matches the count in the window's sidebar. A lock or a shortfall by itself has its own icon.
   const shortfalls = strained.filter(({ shortfall }) => shortfall !== null);
   const needs = snapshot.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
   const [session] = strained;
@@ -47,7 +47,7 @@ function headlineOf(snapshot: Snapshot): [State, string, Place] {
 
 export function statusOf(snapshot: Snapshot): Status {
   const [state, label, place] = headlineOf(snapshot);
-  // Real money first. Play money is listed once it is in use, or while there is nothing else.
+  // Real money is listed first. Play money is listed only when it is in use or there is nothing else.
   const wallets = snapshot.gauges.filter(({ scope }) => scope === 'wallet').toReversed();
   const inUse = wallets.filter(({ network, used }) => isPublic(network) || used > 0n);
   const unlisted = snapshot.approvals.length - MOST_APPROVALS;

@@ -10,16 +10,16 @@ export interface ThrottleParts {
   show: (message: Message) => void;
 }
 
-/** Long enough for a second reading, so that a burst is seen whole and a hold that ends at once is never shown. */
+/** Alerts are collected for longer than one poll, so that a burst is shown together and a brief hold is never shown. */
 const GATHER_MS = 1500;
 const MOST_SHOWN_SEPARATELY = 2;
 const MOST_WAITING = 2000;
 
-/** After each showing a kind stays quiet, for twice as long each time that it has more to say at the end. */
+/** After an alert, its kind has a cooldown. The cooldown doubles each time that more alerts are waiting at its end. */
 const FIRST_COOLDOWN_MS = 5000;
 const longestCooldownMs = (kind: AlertKind) => (['alarm', 'approval'].includes(kind) ? 60_000 : 600_000);
 
-/** A reading lists all of these, so one that is missing from it has ended. */
+/** A snapshot lists every alert of these kinds, so one that is missing from it has ended. */
 const LISTED_WHOLE = new Set<AlertKind>(['alarm', 'approval', 'hold', 'daily_cap', 'drift']);
 
 export function createAlertThrottle({ preferences, show, ...parts }: ThrottleParts) {
@@ -67,7 +67,7 @@ export function createAlertThrottle({ preferences, show, ...parts }: ThrottlePar
   }
 
   return {
-    /** For an event, which is heard once and so needs no remembering. */
+    /** Queues the alert for an event. An event arrives only once, so it is not kept in the history. */
     announce(alert: Omit<Alert, 'keys'>): void {
       if (!preferences().muted.includes(alert.kind)) enqueue({ ...alert, keys: [] });
       gather();
@@ -80,7 +80,7 @@ export function createAlertThrottle({ preferences, show, ...parts }: ThrottlePar
       for (const { subject, kind } of waiting.values()) if (LISTED_WHOLE.has(kind)) waiting.delete(subject);
 
       const news = alerts.filter(history.isNew);
-      // Muted ones count as told, so that turning a kind on brings no backlog.
+      // Muted alerts count as shown, so that unmuting a kind brings no backlog.
       history.add(news.filter(({ kind }) => muted.includes(kind)));
       for (const alert of news) if (!muted.includes(alert.kind)) enqueue(alert);
       gather();

@@ -2,13 +2,13 @@
 import type { Lock } from '../home.ts';
 import { type Address, createLine } from './server.ts';
 
-/** A holder that is cut off learns so before the server gives its locks to another. */
+/** The heartbeat lets a disconnected holder find out before the server gives its locks to another. */
 const HEARTBEAT_MS = 5_000;
 const SERVER_GIVES_UP = 'idle_session_timeout=30s';
 
 export function createLocks(address: Address) {
   const line = createLine(address, [SERVER_GIVES_UP]);
-  /** The server would grant a lock twice to one connection. */
+  /** PostgreSQL would grant a lock twice to one connection, so held locks are tracked here too. */
   const held = new Set<string>();
 
   async function take(name: string): Promise<Lock | null> {

@@ -1,4 +1,4 @@
-// A home that instances share through PostgreSQL. Its directory holds only copies, and may be thrown away.
+// Feature storage that instances share through PostgreSQL. Its directory holds only copies, and may be deleted.
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { type Format, openDatabase } from '../database.ts';
@@ -13,7 +13,7 @@ import { writeThrough } from './write-through.ts';
 
 export const FILES_STORE = 'files';
 
-/** How soon an instance that nobody is calling sees what another did. */
+/** How often an idle instance looks for changes that other instances made. */
 const POLL_MS = 500;
 
 export interface PostgresHomeOptions {
@@ -29,7 +29,7 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
   const copies = [...databases, files];
   const changes = new EventEmitter<{ changes: [] }>();
   const known = new Map<string, string>();
-  /** While set, a write fails at once rather than block every other caller for a server that is away. */
+  /** While this is set, a write fails at once, instead of blocking the thread on a server that is down. */
   let failure: Error | null = null;
   let [current, next]: (Promise<void> | undefined)[] = [];
 
@@ -69,7 +69,7 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
     }
   }
 
-  /** A look that is under way may have missed what the caller knows of, so callers share the one after it. */
+  /** A poll that is under way may have missed the latest commit, so callers share the next one. */
   function catchUp(): Promise<void> {
     return (next ??= Promise.allSettled([current]).then(() => {
       next = undefined;
@@ -89,7 +89,7 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
     async tryLock(name) {
       const lock = await locks.tryLock(name);
       try {
-        // Its holder must see all that the last one wrote.
+        // The new holder must see everything that the previous holder wrote.
         if (lock) await catchUp();
         if (!lock?.lost.aborted) return lock;
         lock.release();

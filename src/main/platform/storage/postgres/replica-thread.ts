@@ -6,7 +6,7 @@ import type { Position } from './replica-rows.ts';
 import type { Answer, Failure, Replicated, Request, WorkerSettings } from './replica-worker.ts';
 import type { Address } from './server.ts';
 
-/** The thread's own time-outs are shorter. This one is for a thread that has died. */
+/** The worker's own time-outs are shorter, so this one is reached only if the worker has died. */
 const LONGEST_BLOCK_MS = 45_000;
 
 /** The build puts the thread beside the file that this becomes part of. */

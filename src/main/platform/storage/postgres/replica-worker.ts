@@ -46,7 +46,7 @@ export type Answer = { id: number } & ({ positions: Position[] } | Failure);
 
 const LOOK_UP_TRIES = 4;
 const LOOK_UP_PAUSE_MS = 600;
-/** The main thread is blocked meanwhile, so a network that has kept it waiting this long gets no second look. */
+/** The main thread is blocked during the look-up, so there is no further try after this long. */
 const LOOK_UP_MS = 10_000;
 
 // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- replicas.ts starts this thread
@@ -57,7 +57,8 @@ let writing: Connection | null = null;
 
 function openCopy({ path, format }: Replicated) {
   const database = openDatabase(path, format);
-  // PostgreSQL has every change durably, and the position goes back with whatever a power cut takes.
+  // PostgreSQL stores every change durably. If a power cut loses rows here, it loses their position too, so they
+  // are fetched again.
   database.pragma('synchronous = NORMAL');
   // Rows come in any order, with those that a cascade removed among them. Replacing a parent must not cascade again.
   database.pragma('foreign_keys = OFF');
@@ -72,7 +73,7 @@ function copyOf(store: string) {
   return copy;
 }
 
-/** Needs a transaction in which the store stands still. Readers see none of the change until all of it. */
+/** Call this in a transaction that sees a fixed state of the store. Readers see the whole update at once. */
 async function updateCopy(query: Query, store: string, latest: Position): Promise<void> {
   const { database, format, rows, position } = copyOf(store);
   if (position.get().id === latest.id) return;
@@ -137,7 +138,7 @@ async function commit({ query, drop }: Connection, store: string, to: Position, 
   }
 }
 
-/** The lock is free only once the transaction whose answer was lost has ended, one way or the other. */
+/** Finds out whether a commit with a lost reply took effect. Taking the lock waits until that transaction has ended. */
 async function hasLanded(store: string, position: Position, deadline: number): Promise<boolean> {
   for (let tries = 1; ; tries++) {
     try {

@@ -8,7 +8,7 @@ const CONNECT_TIMEOUT_MS = 5_000;
 /** After a failure to connect, callers are refused at once for this long. */
 const RETRY_AFTER_MS = 500;
 
-/** The server gives up first, so that a slow statement is told apart from a silent network. */
+/** The server times out before the client, so that a slow statement can be told from a silent network. */
 const STATEMENT_TIMEOUT = 'statement_timeout=12s';
 const SILENCE_TIMEOUT_MS = 15_000;
 /** An instance that vanishes while it holds a lock stops the others for this long. */
@@ -30,7 +30,7 @@ function parse(url: string): ClientConfig {
   try {
     if (/^postgres(ql)?:\/\//i.test(url)) return parseIntoClientConfig(url);
   } catch (error) {
-    // A certificate that the URL names. Any other complaint would quote the URL.
+    // An error with a path is about a certificate file. Any other error would quote the URL, and so the password.
     if (error instanceof Error && 'path' in error) throw badSetting(error.message);
   }
   throw badSetting(
@@ -38,7 +38,7 @@ function parse(url: string): ClientConfig {
   );
 }
 
-/** "db.example:5432/governor". */
+/** Names the database without its credentials, as in "db.example:5432/governor". */
 export function placeOf(url: string): string {
   const { host, port, database, user } = parse(url);
   return `${host || 'localhost'}:${port ?? 5432}/${database ?? user ?? ''}`;
@@ -58,14 +58,17 @@ function configOf(url: string): ClientConfig {
   };
 }
 
-/** By statements, since a pooler refuses start-up parameters or drops them. It may also hand on a used session. */
+/**
+ * This uses SET statements, because a pooler refuses or drops start-up parameters. It first resets the session,
+ * which a pooler may have reused.
+ */
 async function setUp(client: Pick<Client, 'query'>, { schema }: Address, settings: readonly string[]) {
   const all = [`search_path=${schema}`, 'synchronous_commit=on', 'jit=off', STATEMENT_TIMEOUT, ...settings];
   const statements = all.map((setting) => `SET ${setting.replace(/=(.*)/, " = '$1'")}`);
   await client.query(['DEALLOCATE ALL', 'SELECT pg_advisory_unlock_all()', ...statements].join('; '));
 }
 
-/** For reads that need no transaction. Open a line first, which checks the pooler's mode. */
+/** A pool for reads that need no transaction. Open a single connection first, because that checks the pooler's mode. */
 export function createPool(address: Address, max: number): Pool {
   // oxlint-disable-next-line typescript/no-misused-promises -- the pool waits for it, whatever its type says
   const pool = new Pool({ ...configOf(address.url), max, onConnect: (client) => setUp(client, address, []) });
@@ -85,7 +88,7 @@ export function unavailable(url: string, error: unknown): GovernorError {
   );
 }
 
-/** The server answered with a refusal of one statement, so the statement did nothing and the connection is sound. */
+/** Whether the server rejected just one statement, which then did nothing and left the connection usable. */
 export function isRefusal(error: unknown): boolean {
   const cause = error instanceof GovernorError ? error.cause : error;
   return cause instanceof DatabaseError && !/^(08|57P|25P03)/.test(cause.code ?? '');
@@ -161,7 +164,7 @@ export function createLine(
   };
 }
 
-/** Waits for statements that were sent together. All are answered first, so none fails unheard. */
+/** Waits for pipelined statements. All of them finish before any error is thrown, so no rejection goes unhandled. */
 export async function together<const All extends readonly Promise<unknown>[]>(...statements: All) {
   await Promise.allSettled(statements);
   return Promise.all(statements);
@@ -174,6 +177,6 @@ export const lockNamed = (name: string): QueryConfig => ({
   values: [`governor ${name}`],
 });
 
-/** A server's default may be stricter, and would then fix the snapshot before the lock is had. */
+/** The level is explicit, because a stricter default would take its snapshot before the lock is held. */
 export const BEGIN_WRITING = 'BEGIN ISOLATION LEVEL READ COMMITTED';
 export const BEGIN_READING = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY';

@@ -1,4 +1,4 @@
-// Small files as rows of a side database, so that every instance has them.
+// Stores small files as rows of a replicated database, so that every instance has them.
 import type { Database, Format } from '../database.ts';
 import type { FeatureStorage } from '../home.ts';
 

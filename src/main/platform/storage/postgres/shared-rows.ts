@@ -1,4 +1,4 @@
-// The rows of the side databases as PostgreSQL keeps them: each with the commit that last changed it.
+// The rows of the replicated databases, as PostgreSQL stores them: each with the commit that last changed it.
 import { NOTHING_YET, type Position, type SharedRow } from './replica-rows.ts';
 import { type Query, together } from './server.ts';
 

@@ -19,9 +19,9 @@ export interface Upstream {
   rollBack(): void;
 }
 
-/** Gives a function that takes the rows changed since it was last called. What is rolled back is not among them. */
+/** Returns a function that takes the rows changed since it was last called. What is rolled back is not among them. */
 function watchChanges(database: Database): () => SharedRow[] {
-  // So that a row which REPLACE removes is noticed too.
+  // This makes the triggers fire for a row that REPLACE removes.
   database.pragma('recursive_triggers = ON');
   database.exec('CREATE TEMP TABLE changed_rows (name TEXT, key TEXT)');
   for (const shape of shapesOf(database).filter(({ name }) => name !== COUNTERS)) {

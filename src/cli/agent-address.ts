@@ -28,7 +28,7 @@ export function readAgentAddress(): Address {
   if (!address.success) throw badSetting(describeIssues(address.error));
 
   const url = new URL('/', address.data.GOVERNOR_URL);
-  // A `.env` may not be the user's own, so it must not choose the server that gets a token from the shell.
+  // A `.env` could be someone else's, so it must not choose the server that gets a token from the shell.
   if (url.protocol === 'https:' && !shell.GOVERNOR_URL?.trim() && shell.GOVERNOR_TOKEN?.trim()) {
     throw badSetting(
       'GOVERNOR_URL is set in .env, which may not send away a token that it did not bring. Set it in the shell.',

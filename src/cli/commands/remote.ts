@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
-import { readCertificate } from '../../main/shells/remote/sign-in.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';

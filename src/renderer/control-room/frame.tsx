@@ -10,7 +10,10 @@ import { Shortcuts } from './shortcuts.tsx';
 import { Sidebar, type PageLink } from './sidebar.tsx';
 
 /** Loads a page's code when it is first opened, which keeps start-up fast. */
-function lazyPage<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
+function lazyPage<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, ComponentType>>,
+  name: Name,
+) {
   return lazy<ComponentType>(async () => ({ default: (await load())[name] }));
 }
 

@@ -85,7 +85,7 @@ export function agentEnvironmentOf(
   }
 
   /**
-   * A `.env` may not be the user's own. It may choose the server for a key that it holds, but not for any other
+   * A `.env` could be someone else's. It may choose the server for a key that it holds, but not for any other
    * credential.
    */
   function readFromShell(name: string, schema: z.ZodType<string>): string | undefined {

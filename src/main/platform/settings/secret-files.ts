@@ -9,7 +9,7 @@ export function withSecretFiles(shell: Variables, dotEnv: Variables): Variables 
   const read = SECRETS.flatMap((name) => {
     const variable = `${name}_FILE`;
     const path = shell[variable]?.trim();
-    // A `.env` may not be the user's own, and could otherwise have any of their files sent to its author's server.
+    // A `.env` could be someone else's, and could otherwise have any of the user's files sent to its author's server.
     if (!path && dotEnv[variable]?.trim())
       throw badSetting(`${variable} cannot be set in .env. Set it in the shell.`);
     if (!path) return [];

@@ -20,7 +20,7 @@ export function databaseRequests({ settings, reopen, asReply }: Core): HandlersO
     );
   }
 
-  async function use({ url: typed, bringLedger }: DatabaseRequest): Promise<Reply> {
+  async function choose({ url: typed, bringLedger }: DatabaseRequest): Promise<Reply> {
     assertOursToChange();
     const url = typed.trim();
     const { assertHoldsLedger, migrate } = await import('../../features/team/migrate.ts');
@@ -46,7 +46,7 @@ export function databaseRequests({ settings, reopen, asReply }: Core): HandlersO
       const { placeOf } = await import('../../platform/storage/postgres/server.ts');
       return { place: placeOf(url), isFromEnvironment: settings.databaseUrl !== null };
     },
-    chooseDatabase: (given) => use(requestSchema.parse(given)).catch(asReply),
+    chooseDatabase: (given) => choose(requestSchema.parse(given)).catch(asReply),
     leaveDatabase: () => leave().catch(asReply),
   };
 }

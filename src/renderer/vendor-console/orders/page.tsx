@@ -12,7 +12,7 @@ import { Paged } from '../../ui/pager.tsx';
 import { Select } from '../../ui/select.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { useShop } from '../shop.tsx';
-import { NoOrders, type Order, OrderBadge, OrderDetails, OrderTable, STATUSES } from './table.tsx';
+import { NoOrders, OrderBadge, OrderDetails, OrderTable, STATUSES } from './table.tsx';
 
 const PAGE_SIZE = 25;
 const FILTERS = [

@@ -1,5 +1,6 @@
 import { isBuiltin } from 'node:module';
 import { dirname, posix, relative, sep } from 'node:path';
+import { cycleFault } from './cycles.ts';
 
 /** Lowest first. A part may import from itself and from those before it, so no two form a cycle. */
 const ORDER = [
@@ -79,8 +80,11 @@ function packageFault({ file, specifier }: Import): string | null {
   return null;
 }
 
-function fileFault({ file, specifier, typesOnly }: Import): string | null {
-  const target = posix.join(posix.dirname(file), specifier);
+const targetOf = ({ file, specifier }: Import) => posix.join(posix.dirname(file), specifier);
+
+function fileFault(one: Import): string | null {
+  const { file, typesOnly } = one;
+  const target = targetOf(one);
   if (/^(test|e2e|scripts|bench)\//.test(target)) return 'The product does not import its tests or tools.';
   if (WINDOW_CODE.test(file)) {
     if (/^examples\/.*\?raw$/.test(target)) return null;
@@ -121,7 +125,9 @@ function create(context: RuleContext) {
     const specifier = node.source?.value;
     if (typeof specifier !== 'string') return;
     const one = { file, specifier, typesOnly: (node.importKind ?? node.exportKind) === 'type' };
-    const message = specifier.startsWith('.') ? fileFault(one) : packageFault(one);
+    const message = specifier.startsWith('.')
+      ? (fileFault(one) ?? cycleFault(root, file, targetOf(one)))
+      : packageFault(one);
     if (message) context.report({ node, message });
   };
   return {

@@ -31,15 +31,16 @@ const ORDER = [
     'monitoring',
   ].map((feature) => `main/features/${feature}`),
   'the wiring',
+  'client',
   'main/shells',
   'cli',
 ];
 
-/** Null for the windows and the client, which have rules of their own. */
+/** Null for the windows, which have rules of their own. */
 function partOf(path: string): string | null {
   if (path === 'src/main/index.ts') return 'main/shells';
   if (/^src\/main\/[^/]+$/.test(path)) return 'the wiring';
-  return /^src\/(shared|cli|main\/(features\/)?[^/]+)\//.exec(path)?.[1] ?? null;
+  return /^src\/(shared|client|cli|main\/(features\/)?[^/]+)\//.exec(path)?.[1] ?? null;
 }
 
 function orderFault(file: string, target: string): string | null {

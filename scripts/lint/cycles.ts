@@ -28,6 +28,8 @@ let imports: Map<string, Set<string>> | undefined;
 export function cycleFault(root: string, file: string, target: string): string | null {
   imports ??= readImports(root);
   const [from, to] = siblingsOf(file, target);
+  // The layers have a fixed order, which puts `client` between two parts of `main`.
+  if (posix.dirname(from) === 'src') return null;
   const paths = new Map([[to, [from, to]]]);
   for (const [reached, path] of paths) {
     if (reached === from)

@@ -5,7 +5,7 @@ import { newId } from '../../../platform/ids.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { admitGoal } from '../../logic/language/admit.ts';
-import type { Term } from '../../logic/types.ts';
+import { variablesOf } from '../../logic/language/terms.ts';
 import type { ActionRequest } from '../scheduler/firing/action.ts';
 import { referencesIn } from '../scheduler/firing/references.ts';
 import { assertMayRun } from '../runtime/agents.ts';
@@ -33,14 +33,8 @@ interface TriggerRequest {
 
 export interface TriggerParts extends WatchParts {
   ledger: Ledger;
-  /** Hears that an agent's triggers have changed. */
+  /** Called when an agent's triggers have changed. */
   refresh: (agentId: string) => void;
-}
-
-function variablesOf(term: Term): string[] {
-  if (typeof term !== 'object' || 'float' in term) return [];
-  if ('variable' in term) return term.variable.startsWith('_') ? [] : [term.variable];
-  return (Array.isArray(term) ? term : term.args).flatMap(variablesOf);
 }
 
 function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall): void {
@@ -73,7 +67,7 @@ export function createTriggers(parts: TriggerParts) {
     );
   }
 
-  /** Also the trial that refuses a goal which cannot be checked. */
+  /** Throws for a goal that fails or has too many matches, so no such trigger is stored. */
   async function matchesNow(trigger: Omit<TriggerDefinition, 'action'>): Promise<string[]> {
     const setting = await settingFor(parts, trigger.agent_id, trigger.namespace, reachedBy(parts, trigger));
     const { answers, truncated } = await logic.query({ ...setting, goal: trigger.goal });
@@ -91,14 +85,14 @@ export function createTriggers(parts: TriggerParts) {
       await assertMaySteer(ledger, call);
       return action;
     }
-    const variables = variablesOf(admitGoal(request.when).term);
+    const variables = [...variablesOf(admitGoal(request.when).term)].filter((one) => !one.startsWith('_'));
     const stray = referencesIn(action).find(
       ({ path: [root, field = ''] }) => root === 'match' && !variables.includes(field),
     );
     if (stray) {
       throw new GovernorError(
         'INVALID_ARGUMENTS',
-        `The $ref in ${stray.at.join('.')} names no variable of the goal. It has: ${[...new Set(variables)].join(', ') || 'none'}.`,
+        `The $ref in ${stray.at.join('.')} names no variable of the goal. It has: ${variables.join(', ') || 'none'}.`,
       );
     }
     return firer.prepare(action, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
@@ -132,7 +126,7 @@ export function createTriggers(parts: TriggerParts) {
   return {
     of: store.of,
     named,
-    /** Every agent's that Governor itself paused. */
+    /** The triggers that Governor itself paused, across all agents. */
     stalled: () => store.pausedExcept([PAUSED_BY_HAND, PAUSED_BY_OPERATOR]),
 
     /** Throws a `GovernorError` for a goal that is not allowed or fails, or an action that cannot run. */
@@ -170,7 +164,7 @@ export function createTriggers(parts: TriggerParts) {
       return { name, already_matching: matches.length };
     },
 
-    /** What came to match while it was paused does not fire. */
+    /** Matches that appeared during the pause do not fire. */
     async resume(trigger: Trigger, call: AuthorizedCall): Promise<void> {
       const { id, action, agent_id } = trigger;
       if (trigger.status !== 'paused') return;

@@ -13,7 +13,7 @@ const CASES = [
   ['src/main/features/spending/a.ts', "import '../../governor.ts';", false],
   ['src/main/features/spending/b.ts', "import '../../core/ledger/ledger.ts';", true],
   ['src/main/features/spending/c.ts', "import '../access/ownership.ts';", true],
-  ['src/main/features/access/a.ts', "export type { A } from '../spending/a.ts';", false],
+  ['src/main/features/access/a.ts', "export type { A } from '../vendor/a.ts';", false],
   ['src/main/features/unlisted/a.ts', "import '../../platform/digest.ts';", false],
   ['src/main/core/gate/a.ts', "export * from '../../payments/solana/rpc.ts';", false],
   ['src/main/platform/storage/a.ts', "await import('../../core/custody/key.ts');", false],

@@ -64,9 +64,13 @@ export function useOperation<Name extends OperationName>(
  * An operation that the user starts. A refusal arrives as `error`. `onDone` is called even after the component has
  * unmounted.
  */
-export function useAction<Name extends OperationName>(name: Name, onDone?: (data: Output<Name>) => void) {
+export function useAction<Name extends OperationName>(
+  name: Name,
+  onDone?: (data: Output<Name>) => void,
+  send = call,
+) {
   return useMutation({
-    mutationFn: async (input: Input<Name>) => dataOf(await call(name, input)),
+    mutationFn: async (input: Input<Name>) => dataOf(await send(name, input)),
     onSuccess: (data) => onDone?.(data),
   });
 }

@@ -1,3 +1,4 @@
+import { useMutation } from '@tanstack/react-query';
 import { type Bridge, unpacked } from '../../shared/bridge.ts';
 import type { Reply } from '../../shared/reply.ts';
 import { bridge } from '../client/bridge.ts';
@@ -10,4 +11,9 @@ export const controlRoom = bridge as Bridge<'control-room'>;
 export async function openWith<Name extends OperationName>(name: Name, input: Omit<Input<Name>, 'path'>) {
   const reply = await controlRoom.openWith(name, input);
   return reply === null ? null : dataOf(unpacked(reply) as Reply<Output<Name>>);
+}
+
+/** A request to the desktop that the user starts. A refusal arrives as `error`, and a cancelled file dialog as null. */
+export function useRequest<Data>(request: () => Promise<Reply<Data> | null>, onSuccess?: () => void) {
+  return useMutation({ mutationFn: () => request().then((reply) => reply && dataOf(reply)), onSuccess });
 }

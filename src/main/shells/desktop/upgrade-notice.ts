@@ -21,7 +21,7 @@ export function createUpgradeNotice() {
   }
 
   return {
-    show(share: number): void {
+    show(this: void, share: number): void {
       const [window] = BrowserWindow.getAllWindows();
       if (!window || isOver || share === 1) return;
       if (shown?.window !== window) shown = cover(window);
@@ -31,7 +31,7 @@ export function createUpgradeNotice() {
           .executeJavaScript(`document.querySelector('progress').value = ${share}`)
           .catch(() => {});
     },
-    remove(): void {
+    remove(this: void): void {
       isOver = true;
       if (shown && !shown.window.isDestroyed()) shown.window.contentView.removeChildView(shown.view);
       shown?.view.webContents.close();

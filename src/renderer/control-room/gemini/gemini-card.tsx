@@ -1,5 +1,5 @@
 import { count } from '../../../shared/words.ts';
-import { useOperation } from '../../client/operations.ts';
+import { useAction, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
@@ -7,7 +7,7 @@ import { Card, Facts } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { KeyDialog } from './key-dialog.tsx';
-import { useModelAction } from './model-action.ts';
+import { callWithKey } from './model-action.ts';
 import { ModelError } from './model-error.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
 import { BACKEND_NAMES, KEY_PLACES, type Settings } from './settings.ts';
@@ -23,7 +23,7 @@ function Readiness({ problem }: Pick<Settings, 'problem'>) {
 }
 
 function ConnectionTest() {
-  const test = useModelAction('test_gemini');
+  const test = useAction('test_gemini', undefined, callWithKey);
   return (
     <>
       <div className="row">

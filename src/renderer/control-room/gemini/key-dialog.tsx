@@ -1,12 +1,13 @@
 import { useState } from 'react';
+import { useAction } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { useModelAction } from './model-action.ts';
+import { callWithKey } from './model-action.ts';
 import { KEY_PLACES, type SettingsDialogProps } from './settings.ts';
 
 export function KeyDialog({ settings: { next_key_place, from_environment }, onClose }: SettingsDialogProps) {
-  const save = useModelAction('set_gemini_key', onClose);
+  const save = useAction('set_gemini_key', onClose, callWithKey);
   const [key, setKey] = useState('');
   const [proxy, setProxy] = useState('');
   return (

@@ -1,21 +1,16 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { call, dataOf, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
 
 const MOST_CHARACTERS = 20_000;
 
 type Purchase = Output<'get_purchase'>;
 
 function SaveOutput({ purchase: { session_id, attempt_id }, why }: { purchase: Purchase; why: string }) {
-  const save = useMutation({
-    async mutationFn() {
-      const reply = await controlRoom.saveOutput({ session_id, attempt_id });
-      return reply && dataOf(reply);
-    },
-  });
+  const save = useRequest(() => controlRoom.saveOutput({ session_id, attempt_id }));
   return (
     <>
       <div className="row">

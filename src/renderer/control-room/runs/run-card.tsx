@@ -9,7 +9,7 @@ import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { useModelAction } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/model-action.ts';
 import { ModelError } from '../gemini/model-error.tsx';
 import type { Session } from './built-in.ts';
 import { endingOf } from './endings.ts';
@@ -54,7 +54,7 @@ export function RunCard({ session }: { session: Session }) {
   const { query, pager, isLatest, showLatest } = usePage('get_transcript', { session_id });
   const [scout, setScout] = useState(false);
   const stop = useAction('stop_session');
-  const resume = useModelAction('start_resume', showLatest);
+  const resume = useAction('start_resume', showLatest, callWithKey);
 
   // Stop and Resume are separate elements, so that a second key press cannot land on Resume.
   const controls = query.data?.running ? (

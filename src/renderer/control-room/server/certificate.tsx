@@ -1,18 +1,11 @@
-import { useMutation } from '@tanstack/react-query';
-import { dataOf } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Setting } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { controlRoom } from '../bridge.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
 
 /** Returns the certificate that was chosen, if any, and the field to show. */
 export function useCertificate() {
-  const choice = useMutation({
-    async mutationFn() {
-      const reply = await controlRoom.chooseCertificate();
-      return reply ? dataOf(reply) : undefined;
-    },
-  });
+  const choice = useRequest(() => controlRoom.chooseCertificate());
   const field = (
     <>
       <Setting actions={<Button onClick={() => choice.mutate()}>Choose a certificate</Button>}>
@@ -25,5 +18,5 @@ export function useCertificate() {
       <ErrorNotice error={choice.error} />
     </>
   );
-  return [choice.data, field] as const;
+  return [choice.data ?? undefined, field] as const;
 }

@@ -1,5 +1,5 @@
 import { useQueryClient } from '@tanstack/react-query';
-import { Activity, useEffect, type ReactNode } from 'react';
+import { Activity, type ReactNode, useEffect } from 'react';
 import type { ServerState } from '../../../shared/bridge.ts';
 import { Brand } from '../../ui/brand.tsx';
 import { Button } from '../../ui/button.tsx';
@@ -7,9 +7,9 @@ import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { controlRoom } from '../bridge.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
 import { LeaveButton } from './leave.tsx';
-import { SERVER_KEY, useServer, useServerAction } from './state.ts';
+import { SERVER_KEY, useServer } from './state.ts';
 
 const TITLES = {
   connecting: 'Connecting',
@@ -19,7 +19,7 @@ const TITLES = {
 
 function SignIn({ url }: ServerState) {
   const [passphrase, field] = usePassphrase();
-  const signIn = useServerAction(() => controlRoom.signIn({ url, passphrase }));
+  const signIn = useRequest(() => controlRoom.signIn({ url, passphrase }));
   return (
     <Form onSubmit={() => signIn.mutate()}>
       <p>Until you do, this computer cannot freeze spending or tell you of approvals.</p>

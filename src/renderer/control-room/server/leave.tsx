@@ -1,9 +1,8 @@
 import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useServerAction } from './state.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
 
 function LeaveDialog({ url, onClose }: { url: string; onClose: () => void }) {
-  const leave = useServerAction(() => controlRoom.leaveServer(), onClose);
+  const leave = useRequest(() => controlRoom.leaveServer(), onClose);
   return (
     <ActionDialog
       title="Disconnect from the server?"

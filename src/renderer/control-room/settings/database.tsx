@@ -3,8 +3,8 @@ import { useState } from 'react';
 import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useServer, useServerAction } from '../server/state.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
+import { useServer } from '../server/state.ts';
 
 const WAYS = {
   move: {
@@ -29,10 +29,7 @@ const WAYS = {
 function UseDatabase({ way, onClose }: { way: keyof typeof WAYS; onClose: () => void }) {
   const [url, setUrl] = useState('');
   const { title, does, effect } = WAYS[way];
-  const use = useServerAction(
-    () => controlRoom.chooseDatabase({ url, bringLedger: way === 'move' }),
-    onClose,
-  );
+  const use = useRequest(() => controlRoom.chooseDatabase({ url, bringLedger: way === 'move' }), onClose);
   return (
     <ActionDialog title={title} does={does} action={use} onClose={onClose} onSubmit={() => use.mutate()}>
       <p>{effect}</p>
@@ -50,7 +47,7 @@ function UseDatabase({ way, onClose }: { way: keyof typeof WAYS; onClose: () => 
 }
 
 function Leave({ onClose }: { onClose: () => void }) {
-  const leave = useServerAction(() => controlRoom.leaveDatabase(), onClose);
+  const leave = useRequest(() => controlRoom.leaveDatabase(), onClose);
   return (
     <ActionDialog
       title="Leave the team's database?"

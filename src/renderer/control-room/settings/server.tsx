@@ -5,16 +5,16 @@ import { TextField } from '../../ui/fields.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { controlRoom } from '../bridge.ts';
+import { controlRoom, useRequest } from '../bridge.ts';
 import { useCertificate } from '../server/certificate.tsx';
 import { LeaveButton } from '../server/leave.tsx';
-import { useServer, useServerAction } from '../server/state.ts';
+import { useServer } from '../server/state.ts';
 
 function Connect({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState('');
   const [passphrase, passphraseField] = usePassphrase("The server's passphrase");
   const [ca, certificateField] = useCertificate();
-  const connect = useServerAction(() => controlRoom.signIn({ url, passphrase, ca }), onClose);
+  const connect = useRequest(() => controlRoom.signIn({ url, passphrase, ca }), onClose);
   return (
     <ActionDialog
       title="Connect to a server"
@@ -42,7 +42,7 @@ function Connect({ onClose }: { onClose: () => void }) {
 
 export function ServerCard() {
   const server = useServer().data;
-  const signOut = useServerAction(() => controlRoom.signOut());
+  const signOut = useRequest(() => controlRoom.signOut());
   return (
     <Card title="Server">
       {server ? (

@@ -105,6 +105,13 @@ export interface RequestsOf {
   'vendor-console': CommonRequests;
 }
 
+/** The handlers of some requests. Their arguments come from a renderer, so they are unknown until parsed. */
+export type HandlersOf<Requests> = {
+  [Name in keyof Requests]: Requests[Name] extends (...args: never[]) => Promise<infer Result>
+    ? (...args: unknown[]) => Result | Promise<Result>
+    : never;
+};
+
 /** What a preload gives its page, as `window.governor`. */
 export type Bridge<Name extends WindowName = WindowName> = RequestsOf[Name] & {
   /** Calls the listener when this window's data has changed. Returns a function that unsubscribes. */

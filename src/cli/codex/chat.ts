@@ -6,9 +6,10 @@ import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { agentCaller } from './access.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
+import type { Question } from './asker.ts';
 import { createConversation } from './conversation.ts';
 import { type Entry, lineOf } from './entries.ts';
-import { answerRequest, type Question } from './questions.ts';
+import { answerRequest } from './questions.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession, type Session, type SessionOptions } from './session.ts';
 import {

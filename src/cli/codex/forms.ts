@@ -1,6 +1,6 @@
 // The fields of a form that an MCP server puts to Codex's user.
 import { z } from 'zod';
-import type { Question } from './questions.ts';
+import type { Question } from './asker.ts';
 
 const options = z.array(z.object({ const: z.string() })).optional();
 const choiceList = z.object({ enum: z.array(z.string()).optional(), oneOf: options, anyOf: options });

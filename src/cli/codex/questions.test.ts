@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { answerRequest, type Question } from './questions.ts';
+import type { Question } from './asker.ts';
+import { answerRequest } from './questions.ts';
 
 async function answering(method: string, params: object, ...answers: (string | null)[]) {
   const asked: Question[] = [];

@@ -1,22 +1,7 @@
 // Turns Codex's requests into questions for the user, and the answers into Codex's responses.
 import { z } from 'zod';
-import type { Entry } from './entries.ts';
+import type { Asker } from './asker.ts';
 import { fillIn, formSchema } from './forms.ts';
-
-export interface Question {
-  title: string;
-  /** Everything that the user is approving. It is never truncated. */
-  details: string;
-  choices: string[];
-  /** Takes a typed answer too. */
-  typed?: 'open' | 'secret';
-}
-
-export interface Asker {
-  /** Null when the question is dismissed, or there is nobody to ask. */
-  ask: (question: Question) => Promise<string | null>;
-  entry: (itemId: string) => Entry | undefined;
-}
 
 const text = z.string().nullish();
 const linesOf = (...lines: (string | null | undefined)[]) => lines.filter(Boolean).join('\n');

@@ -4,11 +4,11 @@ import { readTaskListFile } from '../../main/features/runway/task-list-file.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { limitsInput } from '../../main/features/access/session-fields.ts';
 import { invalid, messageOf } from '../../shared/errors.ts';
-import type { CodexFlags } from '../commands/codex.ts';
 import type { Invocation } from '../invocation.ts';
 import { addressOfAgent, givenAddress } from './access.ts';
 import { type ChatOptions, openChat } from './chat.ts';
 import { runTask } from './exec.ts';
+import type { CodexFlags } from './flags.ts';
 
 const DEFAULT_AGENT = 'codex-terminal';
 const MOST_TASK_BYTES = 1_000_000;

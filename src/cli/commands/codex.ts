@@ -2,33 +2,10 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import { positiveAmountText } from '../../shared/amount.ts';
 import { identifier } from '../../shared/fields.ts';
-import { type Network, NETWORKS } from '../../shared/networks.ts';
+import { NETWORKS } from '../../shared/networks.ts';
+import { type CodexFlags, TOOL_APPROVALS } from '../codex/flags.ts';
 import { readField } from '../fields.ts';
 import type { Invocation } from '../invocation.ts';
-
-export interface CodexFlags {
-  exec?: string | true;
-  taskFile?: string;
-  session?: string;
-  resume?: string | true;
-  network?: Network;
-  taskList?: string;
-  sessionCap?: string;
-  perCallCap?: string;
-  agent?: string;
-  cwd?: string;
-  model?: string;
-  effort?: string;
-  sandbox?: string;
-  askForApproval?: string;
-  toolApproval: string;
-  native?: boolean;
-  profile?: string;
-  plugin?: boolean;
-  pluginServer?: boolean;
-}
-
-export const TOOL_APPROVALS = ['approve', 'auto', 'writes', 'prompt'];
 
 const readAs = (field: z.ZodType<string>, type: string) => (typed: string) => {
   const read = field.safeParse(readField('', { type, isNullable: false }, typed));

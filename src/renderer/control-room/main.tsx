@@ -1,7 +1,7 @@
-import { mount } from '../client/mount.tsx';
+import { mount } from '../ui/mount.tsx';
 import '../ui/styles/index.css';
 import './control-room.css';
-import { RecoveryGate } from './evidence/recovery.tsx';
+import { RecoveryGate } from './recovery.tsx';
 import { Frame } from './frame.tsx';
 import { ServerGate } from './server/gate.tsx';
 

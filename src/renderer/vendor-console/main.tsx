@@ -1,4 +1,4 @@
-import { mount } from '../client/mount.tsx';
+import { mount } from '../ui/mount.tsx';
 import '../ui/styles/index.css';
 import { Frame } from './frame.tsx';
 import './vendor-console.css';

@@ -3,8 +3,8 @@ import chalk from 'chalk';
 import stringWidth from 'string-width';
 import { clipped } from '../../../main/features/agents/agent/transcript.ts';
 import { safe } from '../../../shared/printable.ts';
-import type { ToolEntry, Entry } from '../entries.ts';
-import type { Question } from '../questions.ts';
+import type { Question } from '../asker.ts';
+import type { Entry, ToolEntry } from '../entries.ts';
 import { markdownLines } from './markdown.ts';
 import { green, grey, orange, plain, red, wrapped } from './text.ts';
 

@@ -1,8 +1,8 @@
 // The /settings menu. What shapes the session is fixed once the first prompt has opened it.
+import { TOOL_APPROVALS } from '../flags.ts';
 import { formatUsdc, parseUsdc } from '../../../shared/amount.ts';
 import { invalid, messageOf } from '../../../shared/errors.ts';
 import { NETWORKS } from '../../../shared/networks.ts';
-import { TOOL_APPROVALS } from '../../commands/codex.ts';
 import type { Chat } from '../chat.ts';
 
 const POLICY = "The policy's";

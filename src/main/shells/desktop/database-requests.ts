@@ -1,11 +1,10 @@
 // Where this desktop's own ledger is kept: in its data directory, or in a team's database.
 import { z } from 'zod';
-import type { DatabaseRequest, DatabaseRequests } from '../../../shared/bridge.ts';
+import type { DatabaseRequest, DatabaseRequests, HandlersOf } from '../../../shared/bridge.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import { databaseUrlFile, databaseUrlOf } from '../../platform/settings/database-url.ts';
 import type { Core } from './core.ts';
-import type { HandlersOf } from './requests.ts';
 
 const requestSchema = z.object({ url: z.string().max(100_000), bringLedger: z.boolean() });
 

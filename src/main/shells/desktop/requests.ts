@@ -1,7 +1,13 @@
 // What each window may ask. The role comes from which window asks, never from the message.
 import { type BrowserWindow, clipboard, shell } from 'electron';
 import { z } from 'zod';
-import { type CommonRequests, type ControlRoomRequests, packed, unpacked } from '../../../shared/bridge.ts';
+import {
+  type CommonRequests,
+  type ControlRoomRequests,
+  type HandlersOf,
+  packed,
+  unpacked,
+} from '../../../shared/bridge.ts';
 import { refused } from '../../../shared/reply.ts';
 import type { Dispatch } from '../../platform/operations/dispatch.ts';
 import type { Call } from '../../platform/operations/operation.ts';
@@ -13,13 +19,6 @@ import { chooseFile, chooseNewFile, saveOutput } from './files.ts';
 import { allowedLink } from './links.ts';
 import { restoreRequests } from './restore-requests.ts';
 import { serverRequests } from './server-requests.ts';
-
-/** The handlers of some requests. Their arguments come from a renderer, so they are unknown until parsed. */
-export type HandlersOf<Requests> = {
-  [Name in keyof Requests]: Requests[Name] extends (...args: never[]) => Promise<infer Result>
-    ? (...args: unknown[]) => Result | Promise<Result>
-    : never;
-};
 
 const VENDOR: Call = { caller: { role: 'vendor' } };
 

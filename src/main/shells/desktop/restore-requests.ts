@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { BrowserWindow } from 'electron';
 import { z } from 'zod';
+import type { HandlersOf } from '../../../shared/bridge.ts';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { RestoreRequests } from '../../../shared/restore.ts';
@@ -8,7 +9,6 @@ import { passphrase } from '../../core/custody/fields.ts';
 import { assertOnSqlite } from '../../platform/settings/database-url.ts';
 import type { Core } from './core.ts';
 import { chooseBackup } from './files.ts';
-import type { HandlersOf } from './requests.ts';
 
 const secrets = z.object({
   passphrases: z.array(passphrase).max(3),

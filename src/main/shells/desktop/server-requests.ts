@@ -1,14 +1,13 @@
 // The requests that switch the desktop between its own ledger and a server's.
 import type { BrowserWindow } from 'electron';
 import { z } from 'zod';
-import type { ServerRequests, SignInRequest } from '../../../shared/bridge.ts';
+import type { HandlersOf, ServerRequests, SignInRequest } from '../../../shared/bridge.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../remote/config.ts';
 import { readCertificate, signIn, signOut } from '../remote/sign-in.ts';
 import type { Core } from './core.ts';
 import { chooseFile } from './files.ts';
-import type { HandlersOf } from './requests.ts';
 
 const signInSchema = z.object({ url: z.string(), passphrase: z.string(), ca: z.string().optional() });
 

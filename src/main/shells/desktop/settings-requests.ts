@@ -1,11 +1,10 @@
 // What the Settings page may ask about this desktop. None of it reaches the core.
 import { nativeTheme } from 'electron';
 import { z } from 'zod';
-import type { SettingsRequests } from '../../../shared/bridge.ts';
+import type { HandlersOf, SettingsRequests } from '../../../shared/bridge.ts';
 import type { Actions } from './actions.ts';
 import type { Background } from './background.ts';
 import type { LoginItem } from './login.ts';
-import type { HandlersOf } from './requests.ts';
 
 export function settingsRequests(
   background: Background,

@@ -5,7 +5,7 @@ import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField, UsdcField } from '../../ui/fields.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
 import { NetworkSelect, useNetworks } from '../networks.tsx';
-import { AboveCap } from '../services/above-cap.tsx';
+import { AboveCap } from '../sellers/above-cap.tsx';
 
 export type Tool = Output<'get_upstream'>['tools'][number];
 

@@ -1,39 +1,15 @@
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { routes } from '../../../shared/routes.ts';
-import { useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Loaded } from '../../ui/states.tsx';
+import { PurchaseInput } from '../purchases/input.tsx';
 import type { Attempt } from '../purchases/outcome.tsx';
-
-/** The ledger cuts a preview at this length. */
-const PREVIEW_CHARACTERS = 120;
 
 export interface ItemProps<Item = Attempt> {
   attempt: Item;
   onOutcome: (attempt: Attempt) => void;
-}
-
-function WholeInput({ attempt_id }: Pick<Attempt, 'attempt_id'>) {
-  const query = useOperation('get_purchase_input', { attempt_id });
-  return <Loaded query={query}>{({ input }) => <pre className="quoted">{input}</pre>}</Loaded>;
-}
-
-export function PurchaseInput({ attempt: { attempt_id, input_preview } }: { attempt: Attempt }) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      {input_preview}
-      {input_preview.length >= PREVIEW_CHARACTERS && '…'}{' '}
-      <Button look="link" aria-expanded={open} onClick={() => setOpen(!open)}>
-        {open ? 'Hide' : 'Show in full'}
-      </Button>
-      {open && <WholeInput attempt_id={attempt_id} />}
-    </>
-  );
 }
 
 export function quoteFacts(attempt: Attempt) {

@@ -4,8 +4,8 @@ import type { Output } from '../../client/operations.ts';
 import { Meter, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
-import { Table, type Column } from '../../ui/table.tsx';
-import { SessionStatus } from '../sessions/status.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 type Overview = Output<'get_overview'>;
 type Spender = Overview['agents'][number];

@@ -1,5 +1,7 @@
 import { lazy, Suspense } from 'react';
-import type { Attempt } from './outcome.tsx';
+import type { Output } from '../../client/operations.ts';
+
+type Attempt = Pick<Output<'get_purchase'>, 'code' | 'reason'>;
 
 // The highlighter loads most of CodeMirror, which start-up should not wait for.
 const FactList = lazy(async () => ({ default: (await import('../prolog/code.tsx')).FactList }));

@@ -1,15 +1,15 @@
 // The details of each stage that a purchase reached.
 import type { ComponentType, ReactNode } from 'react';
 import { routes } from '../../../shared/routes.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { PurchaseInput } from '../inbox/item.tsx';
 import { DeliveredGoods } from './goods.tsx';
 import { findingFacts } from './guard-finding.tsx';
+import { PurchaseInput } from './input.tsx';
 import { Receipt } from './outcome.tsx';
 import type { Progress, Stage, Story } from './stages.ts';
 

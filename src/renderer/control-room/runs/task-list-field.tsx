@@ -7,7 +7,7 @@ import { Checkbox, TextArea } from '../../ui/fields.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { openWith } from '../bridge.ts';
-import { Scroller } from './scroller.tsx';
+import { Scroller } from '../../ui/scroller.tsx';
 
 type Task = Output<'preview_task_list'>['task_list'][number];
 

@@ -1,11 +1,11 @@
-import { useState, type ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { parseExact } from '../../../shared/json.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 import { endingOf } from './endings.ts';
-import { Scroller } from './scroller.tsx';
+import { Scroller } from '../../ui/scroller.tsx';
 
 type Transcript = Output<'get_transcript'>;
 type Entry = Transcript['entries'][number];

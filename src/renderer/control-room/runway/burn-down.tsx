@@ -1,7 +1,7 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
 import { type Column, Table } from '../../ui/table.tsx';
-import { Folded } from '../runs/scroller.tsx';
+import { Folded } from '../../ui/scroller.tsx';
 import type { Outlook } from './words.ts';
 
 type BurnDown = Outlook['burn_down'];

@@ -7,7 +7,7 @@ import { Checkbox } from '../../ui/fields.tsx';
 import { Setting } from '../../ui/layout.tsx';
 import { rememberNetwork } from '../networks.tsx';
 import type { Session } from '../runs/built-in.ts';
-import { ChangeCap } from '../sessions/controls.tsx';
+import { ChangeCap } from './change-cap.tsx';
 import type { Outlook } from './words.ts';
 
 const DIRECTIONS = {

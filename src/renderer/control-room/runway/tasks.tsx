@@ -2,7 +2,7 @@ import { count } from '../../../shared/words.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { Folded } from '../runs/scroller.tsx';
+import { Folded } from '../../ui/scroller.tsx';
 import type { Outlook } from './words.ts';
 
 type Task = Outlook['task_list'][number];

@@ -3,7 +3,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { AddSeller } from '../services/add-seller.tsx';
+import { AddSeller } from '../sellers/add-seller.tsx';
 
 type Candidate = Output<'get_service_search'>['candidates'][number];
 

@@ -6,7 +6,7 @@ import { Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
-import { AddSeller } from './add-seller.tsx';
+import { AddSeller } from '../sellers/add-seller.tsx';
 import { ServiceCard } from './service-card.tsx';
 
 export function ServicesPage() {

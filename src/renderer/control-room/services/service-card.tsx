@@ -3,7 +3,7 @@ import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { InputSchema } from './input-schema.tsx';
+import { InputSchema } from '../sellers/input-schema.tsx';
 import { PayForm } from './pay-form.tsx';
 
 export function ServiceCard({ service }: { service: Output<'list_catalogue'>['services'][number] }) {

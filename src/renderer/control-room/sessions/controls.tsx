@@ -1,14 +1,10 @@
-import { useState } from 'react';
-import { formatUsdc } from '../../../shared/amount.ts';
 import { useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
-import { UsdcField } from '../../ui/fields.tsx';
-import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { rememberNetwork } from '../networks.tsx';
 import { isBuiltInRun, type Session } from '../runs/built-in.ts';
+import { ChangeCap } from '../runway/change-cap.tsx';
 
 function Stop({ session: { session_id } }: { session: Session }) {
   return (
@@ -26,37 +22,6 @@ function Stop({ session: { session_id } }: { session: Session }) {
       </p>
       <p className="muted">Its agent can still open another session. To prevent that, revoke the agent.</p>
     </ConfirmButton>
-  );
-}
-
-interface ChangeCapProps {
-  session: Session;
-  suggested?: string;
-  onClose: () => void;
-}
-
-export function ChangeCap({ session, suggested = session.budget.session_cap, onClose }: ChangeCapProps) {
-  const { session_id, network, budget } = session;
-  const [cap, setCap] = useState<string | null>(suggested);
-  const used = formatUsdc(BigInt(budget.settled) + BigInt(budget.held));
-  return (
-    <OperationDialog
-      title="Change this session's cap"
-      does="Save cap"
-      operation="set_session_cap"
-      onClose={onClose}
-      input={cap ? { session_id, session_cap: cap } : null}
-    >
-      <Facts facts={{ Network: <NetworkName network={network} />, 'Settled or held': `${used} USDC` }} />
-      <UsdcField
-        required
-        label="Session cap"
-        hint="The daily caps above it still apply."
-        initial={suggested}
-        error={cap === '0' ? 'To let it spend nothing, stop it.' : null}
-        onChange={setCap}
-      />
-    </OperationDialog>
   );
 }
 

@@ -9,10 +9,10 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
-import { SessionWork } from '../runs/session-work.tsx';
+import { SessionWork } from './work.tsx';
 import { AttemptsTable } from './attempts-table.tsx';
 import { ChangedPolicy, SessionControls } from './controls.tsx';
-import { SessionStatus } from './status.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 const PAGE_SIZE = 50;
 

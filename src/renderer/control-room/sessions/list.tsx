@@ -9,7 +9,7 @@ import { ChosenFilter, FilterBar, NetworkFilter, useFilters } from '../history/f
 import { Results } from '../history/results.tsx';
 import { timeColumn } from '../history/time-column.tsx';
 import { ENDINGS } from '../runs/endings.ts';
-import { SessionStatus } from './status.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 const STATUSES = Object.fromEntries(
   ['OPEN', ...Object.keys(ENDINGS)].map((code) => [code, sentenceCase(code)]),

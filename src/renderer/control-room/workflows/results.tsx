@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { type Output, useOperation, saveAs } from '../../client/operations.ts';
+import { type Output, saveAs, useOperation } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Usdc } from '../../ui/figures.tsx';
@@ -10,7 +10,7 @@ import { Select } from '../../ui/select.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import { Scroller } from '../runs/scroller.tsx';
+import { Scroller } from '../../ui/scroller.tsx';
 
 const PAGE = 50;
 const MOST_SHOWN_CHARACTERS = 20_000;

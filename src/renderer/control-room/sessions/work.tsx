@@ -1,9 +1,9 @@
 import { useOperation } from '../../client/operations.ts';
 import { RunwayCard } from '../runway/runway-card.tsx';
 import { SessionSearch } from '../scout/session-search.tsx';
-import { isBuiltInRun, type Session } from './built-in.ts';
-import { ConversationCard } from './conversation-card.tsx';
-import { RunCard } from './run-card.tsx';
+import { isBuiltInRun, type Session } from '../runs/built-in.ts';
+import { ConversationCard } from '../runs/conversation-card.tsx';
+import { RunCard } from '../runs/run-card.tsx';
 
 /** What a session's agent is doing, whether its money will last, and who else sells what it needs. */
 export function SessionWork({ session }: { session: Session }) {

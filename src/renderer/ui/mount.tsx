@@ -1,10 +1,10 @@
-import './zod-without-eval.ts';
+import '../client/zod-without-eval.ts';
 import { QueryClientProvider } from '@tanstack/react-query';
-import { StrictMode, type ReactNode } from 'react';
+import { type ReactNode, StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { ErrorBoundary } from '../ui/error-boundary.tsx';
-import { bridge } from './bridge.ts';
-import { liveQueryClient } from './live-queries.ts';
+import { ErrorBoundary } from './error-boundary.tsx';
+import { bridge } from '../client/bridge.ts';
+import { liveQueryClient } from '../client/live-queries.ts';
 
 export function mount(app: ReactNode): void {
   createRoot(document.body.appendChild(document.createElement('div'))).render(

@@ -1,4 +1,4 @@
-import { useState, type ComponentProps, type ReactNode } from 'react';
+import { type ComponentProps, type ReactNode, useState } from 'react';
 
 /** A long list inside a card. */
 export function Scroller({ label, ...rest }: { label: string } & ComponentProps<'section'>) {

@@ -123,3 +123,16 @@ test('a run that a crash cut off says so, and a failed one gives its cause', asy
   await press(run, 'Resume');
   await expect(run.getByRole('alert')).toContainText('The run failedGemini answered 403: Billing is off.');
 });
+
+test("a run says that it is waiting out a free key's limit, and then goes on", async ({
+  desktop,
+  gemini,
+}) => {
+  gemini.quota = { perMinute: 1, perDay: 20, minuteMs: 4000 };
+  gemini.script({ calls: [['list_services']] }, { text: 'Done.' });
+  await typeTask(desktop, 'List the services.');
+  const run = await startRun(desktop.room);
+  await expect(run).toContainText('Asking again in');
+  await expectUsable(desktop.room, 'run-waiting');
+  await expect(run.getByRole('status')).toContainText('The agent finished', { timeout: 20_000 });
+});

@@ -15,7 +15,7 @@ const refusingToSend = faults.only('sendTransaction', () => ({
 const SIDES = {
   buyer: {
     names: { withdraw: 'withdraw', list: 'list_transfers' },
-    async start(options) {
+    start: async (options) => {
       const scene = await startDevnet(options);
       return { ...scene, app: scene.governor };
     },
@@ -23,12 +23,12 @@ const SIDES = {
   },
   vendor: {
     names: { withdraw: 'vendor_withdraw', list: 'vendor_transfers' },
-    async start(options) {
+    start: async (options) => {
       const scene = await startShop(options);
       scene.chain.fund(scene.address, { usdc: 1_000_000n });
       return { ...scene, app: scene.vendor };
     },
-    async reopen(dataDir, options) {
+    reopen: async (dataDir, options) => {
       const vendor = openTestVendor(dataDir, options);
       await vendor.start();
       return vendor;
@@ -52,7 +52,7 @@ async function startSide(side: keyof typeof SIDES, isDaemon = true) {
     withdraw: (changes = {}) =>
       app.ask(names.withdraw, { network: 'devnet', to, amount: '100', passphrase, ...changes }),
     statuses: async () => (await app.must(names.list)).transfers.map(({ status }) => status),
-    async restart() {
+    restart: async () => {
       await app.close();
       app = await reopen(app.dataDir, options);
     },

@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import { z } from 'zod';
 import '../src/main/payments/solana/quiet-bigint.ts';
-import { CLUSTERS } from '../src/shared/networks.ts';
 
 const { directory, chainUrl, facilitatorUrl } = z
   .object({ directory: z.string(), chainUrl: z.string(), facilitatorUrl: z.string().optional() })
@@ -11,7 +10,7 @@ const places = { directory, chainUrl, port: { port: 0 } };
 
 async function facilitator() {
   const { startFacilitator } = await import('../src/main/local/facilitator/facilitator.ts');
-  const started = await startFacilitator({ ...places, cluster: CLUSTERS.local });
+  const started = await startFacilitator(places);
   return { ...started, address: started.feePayer };
 }
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Keypair, SystemProgram } from '@solana/web3.js';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { faults } from '../test/support/faulty-rpc.ts';
 import { fundedWallet, signedTransaction, SOL } from '../test/support/local-chain.ts';
 import { expectUsable } from './support/accessibility.ts';
@@ -156,7 +156,7 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
   await expect(room.getByRole('alert')).toContainText('not on mainnet');
   await expectUsable(room, 'mainnet-on');
 
-  node.fault = faults.changing({ getGenesisHash: () => CLUSTERS.mainnet.genesisHash });
+  node.fault = faults.changing({ getGenesisHash: () => chainOn('mainnet').nodeId });
   await press(room, 'Check and turn on');
   await expect(card(room, 'Locks and freeze')).toContainText('Mainnet is on');
   await must(room, 'create_wallet', { network: 'mainnet', passphrase: PASSPHRASE });

@@ -1,5 +1,5 @@
 import { listenOnLoopback } from '../src/main/platform/http/listen.ts';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { buy, GEMINI_KEY } from '../test/support/gemini-stand-in.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { card, expect, figure, must, press } from './support/desktop.ts';
@@ -72,8 +72,8 @@ test('a search with no model is unranked, and one that misses listings is partia
     accepts: [
       {
         scheme: 'exact',
-        network: CLUSTERS.local.caip2,
-        asset: CLUSTERS.local.usdcMint,
+        network: chainOn('local').caip2,
+        asset: chainOn('local').usdc,
         payTo: pay_to,
         amount,
       },

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { _electron, type Page } from '@playwright/test';
 import { Keypair, PublicKey } from '@solana/web3.js';
 import { startFacilitator } from '../src/main/local/facilitator/facilitator.ts';
-import { CLUSTERS } from '../src/shared/networks.ts';
 import {
   closeUsdcAccount,
   fundedWallet,
@@ -33,7 +32,6 @@ async function startServers(scratch: string) {
   const facilitator = await startFacilitator({
     directory: join(scratch, 'facilitator'),
     port: { port: 0 },
-    cluster: CLUSTERS.local,
     chainUrl: chain.url,
   });
   onTestFinished(() => facilitator.close());

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { budgetOf, startScene } from './support/faults.ts';
 import { ROOMY } from './support/governor.ts';
 import { SOL } from './support/local-chain.ts';
@@ -109,11 +109,11 @@ test('a seller with no token account is refused before signing, and paid once it
 });
 
 describe('among offers for several networks', () => {
-  const { devnet, mainnet } = CLUSTERS;
+  const [devnet, mainnet] = [chainOn('devnet'), chainOn('mainnet')];
   const elsewhere = [
     { network: 'eip155:8453', asset: '0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913', amount: '10' },
     { network: 'base', amount: '10' },
-    { network: mainnet.caip2, asset: mainnet.usdcMint, amount: '20' },
+    { network: mainnet.caip2, asset: mainnet.usdc, amount: '20' },
     { network: mainnet.shortName, amount: '20' },
   ];
 
@@ -127,8 +127,8 @@ describe('among offers for several networks', () => {
 
   test.for([
     ['is missing', [], 'INVALID_CHALLENGE', 'no offer on devnet'],
-    ['is in another token', [{ asset: mainnet.usdcMint }], 'INVALID_CHALLENGE', 'no offer in USDC'],
-    ['is to another payee', [{ payTo: mainnet.usdcMint }], 'INVALID_CHALLENGE', 'approved payee'],
+    ['is in another token', [{ asset: mainnet.usdc }], 'INVALID_CHALLENGE', 'no offer in USDC'],
+    ['is to another payee', [{ payTo: mainnet.usdc }], 'INVALID_CHALLENGE', 'approved payee'],
     ['is above the approved price', [{ amount: '2001' }], 'PRICE_CHANGED', 'above its listed'],
   ] as const)("none is paid when the session's own %s", async ([, own, code, cause]) => {
     const { seller, session, approve, expectPaid } = await startScene();

@@ -11,6 +11,8 @@ import { signIn } from '../src/main/shells/remote/sign-in.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
 import { endpointJob } from '../src/main/features/vendor/endpoint-job.ts';
 import { checkFacilitator } from '../src/main/payments/x402/facilitator-support.ts';
+import { exact } from '../src/main/payments/solana/exact/scheme.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { createSellerClient } from '../src/main/payments/x402/seller-client.ts';
 import { listing, startRegistry } from './support/bazaar-registry.ts';
 import { startDevnet } from './support/devnet.ts';
@@ -65,7 +67,7 @@ describe('through the proxy, with a User-Agent', () => {
     expect(String((await job.make('{}', { id: 'order', payer: 'buyer' })).body)).toBe('Sunny');
 
     await expect(
-      checkFacilitator(await proxy.publish('facilitator.test', endpoint.url), 'devnet'),
+      checkFacilitator(await proxy.publish('facilitator.test', endpoint.url), chainOn('devnet'), exact),
     ).rejects.toThrow('malformed answer to /supported');
     expectReached(proxy, 'bazaar.test', 'shop.test', 'facilitator.test');
   });

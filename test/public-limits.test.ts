@@ -6,7 +6,7 @@ import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
 import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
 import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { startScene } from './support/faults.ts';
 import { faults, startFaultyRpc } from './support/faulty-rpc.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './support/governor.ts';
@@ -251,7 +251,7 @@ describe("among a stranger's transactions", () => {
     'a cursor stored with no balance needs few fetches, and misses no theft of %s',
     async (stolen) => {
       const { watch, stranger, key, flood, chain, address, fetches } = await startWatchedWallet();
-      const cursor = `${CLUSTERS.devnet.genesisHash} ${await chain.connection.getSlot('finalized')}`;
+      const cursor = `${chainOn('devnet').nodeId} ${await chain.connection.getSlot('finalized')}`;
       await flood(50);
       await stranger.steal(key, stolen);
       await flood(50);

@@ -1,7 +1,7 @@
 import { HTTPFacilitatorClient } from '@x402/core/server';
 import { validateDiscoveryExtension, withBazaar } from '@x402/extensions/bazaar';
 import { expect, test } from 'vitest';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { listing, offer, startRegistry } from './support/bazaar-registry.ts';
 import { eventually, openWithGemini } from './support/gemini-governor.ts';
 import { buy, FOR_EVER, inJson } from './support/gemini-stand-in.ts';
@@ -36,7 +36,7 @@ test('the official client reads the local Bazaar', async () => {
     { resource: expect.stringMatching(/summary$/) },
   ]);
   expect((await bazaar.search({ query: 'text', limit: 1 })).partialResults).toBe(true);
-  expect((await bazaar.listResources({ network: CLUSTERS.mainnet.caip2 })).items).toEqual([]);
+  expect((await bazaar.listResources({ network: chainOn('mainnet').caip2 })).items).toEqual([]);
   await expect(bazaar.listResources({ limit: 101 })).rejects.toThrow(/400.*1 to 100/);
 });
 
@@ -131,9 +131,9 @@ test('listings are filtered again here, and partial results say so', async () =>
     'http://127.0.0.1:8788/a',
   ];
   const unpayable = [
-    { network: CLUSTERS.mainnet.caip2 },
+    { network: chainOn('mainnet').caip2 },
     { network: 'eip155:8453' },
-    { asset: CLUSTERS.mainnet.usdcMint },
+    { asset: chainOn('mainnet').usdc },
     { scheme: 'upto' },
     { amount: '0' },
     { amount: '1e3' },
@@ -185,8 +185,8 @@ test('listings are filtered again here, and partial results say so', async () =>
     {
       query: 'weather',
       limit: '12',
-      network: CLUSTERS.devnet.caip2,
-      asset: CLUSTERS.devnet.usdcMint,
+      network: chainOn('devnet').caip2,
+      asset: chainOn('devnet').usdc,
       scheme: 'exact',
     },
   ]);

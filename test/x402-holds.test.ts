@@ -1,7 +1,8 @@
 import { createTransferInstruction } from '@solana/spl-token';
 import { base58 } from '@scure/base';
 import { describe, expect, test } from 'vitest';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { fromPayment } from '../src/main/payments/solana/payment.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { faults, type Fault } from './support/faulty-rpc.ts';
 import { fundedWallet, signedTransaction, SOL, startTestChain, usdcAccount } from './support/local-chain.ts';
 import { conduct } from './support/scripted-seller.ts';
@@ -49,7 +50,7 @@ describe('just after sending', () => {
       expect((await buy()).verdict).toMatchObject({
         state: 'open',
         code,
-        blocksLeft: BLOCKS_TO_PROVE_EXPIRY,
+        msLeft: 400 * BLOCKS_TO_PROVE_EXPIRY,
       });
 
       let real;
@@ -70,7 +71,7 @@ describe('just after sending', () => {
       node.fault = faults.down;
       return conduct.honest(sale);
     };
-    expect((await buy()).verdict).toMatchObject({ ...open('could not be reached'), blocksLeft: null });
+    expect((await buy()).verdict).toMatchObject({ ...open('could not be reached'), msLeft: null });
   });
 
   test('sending again sends the same bytes, and recovers the goods without paying twice', async () => {
@@ -101,7 +102,7 @@ describe('an open hold', () => {
     const { chain, clock, payment, resolve, spent } = await startWithHold();
     await clock.sleep(365 * 86_400_000);
     chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY - 1);
-    expect(await resolve(payment)).toMatchObject({ state: 'open', blocksLeft: 1 });
+    expect(await resolve(payment)).toMatchObject({ state: 'open', msLeft: 400 });
     chain.skipBlocks(1);
     expect(await resolve(payment)).toMatchObject(EXPIRED);
     expect(await spent()).toBe(0n);
@@ -144,7 +145,7 @@ describe('an open hold', () => {
     const receipt = await sale.settle();
     chain.skipBlocks(1_000);
 
-    node.fault = fault(payment.earliestSlot);
+    node.fault = fault(fromPayment(payment).earliestSlot);
     expect(await rail.resolve(payments)).toMatchObject([open(reason), open(reason)]);
     node.fault = faults.none;
     expect(await rail.resolve(payments)).toMatchObject([{ state: 'settled', receipt }, EXPIRED]);
@@ -153,13 +154,13 @@ describe('an open hold', () => {
   test('is released by a node that has pruned only what came before it', async () => {
     const { chain, node, payment, resolve } = await startWithHold();
     chain.skipBlocks(1_000);
-    node.fault = faults.pruned(payment.earliestSlot);
+    node.fault = faults.pruned(fromPayment(payment).earliestSlot);
     expect(await resolve(payment)).toMatchObject(EXPIRED);
   });
 
   test('on Mainnet is not released by an empty history from a node that claims to keep everything', async () => {
     const { chain, node, payment, newRail } = await startWithHold();
-    const { genesisHash } = CLUSTERS.mainnet;
+    const { nodeId: genesisHash } = chainOn('mainnet');
     chain.skipBlocks(1_000);
     node.fault = faults.changing({ getGenesisHash: () => genesisHash });
     const verdicts = await newRail({ network: 'mainnet' }).resolve([{ ...payment, chainId: genesisHash }]);

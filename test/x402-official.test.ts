@@ -1,6 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { inspectSeller } from '../src/main/payments/x402/inspect-seller.ts';
 import { checkFacilitator } from '../src/main/payments/x402/facilitator-support.ts';
+import { exact } from '../src/main/payments/solana/exact/scheme.ts';
+import { chainOn } from '../src/shared/networks.ts';
+import { methodsOn } from '../src/main/payments/families.ts';
 import { SOL, usdcBalance } from './support/local-chain.ts';
 import { startOfficialFacilitator } from './support/official-facilitator.ts';
 import { forkOfficial } from './support/official-process.ts';
@@ -46,7 +50,7 @@ test.for(['/weather', '/fixed-memo'])(
     const service = serviceAt(sellers[2].url + path, payTo, 'GET');
     const purchases = await Promise.all(Array.from({ length: 20 }, () => buy(service)));
 
-    expect(new Set(purchases.map(({ payment }) => payment.expiryHeight)).size).toBe(1);
+    expect(new Set(purchases.map(({ payment }) => fromPayment(payment).expiryHeight)).size).toBe(1);
     expect(new Set(purchases.map(({ verdict }) => verdict.state === 'settled' && verdict.receipt)).size).toBe(
       20,
     );
@@ -63,32 +67,34 @@ test('pays the official seller in a child process', async () => {
 
 test('a pasted URL gives the price, the payee, the method and the published schema', async () => {
   const { sellers, payTo } = await startMarket();
-  const common = { network: 'local', amount: 2000n, payTo, mimeType: 'application/json' };
+  const common = { amount: 2000n, payTo, mimeType: 'application/json' };
 
   const url = `${sellers[2].url}/summary`;
-  expect(await inspectSeller({ url, network: 'local' })).toEqual({
+  expect(await inspectSeller({ url }, methodsOn('local'))).toEqual({
     ...common,
     endpoint: { url, method: 'POST', allowPrivate: true },
     x402Version: 2,
     description: 'A summary',
     inputSchema: SUMMARY_SCHEMA,
   });
-  expect(await inspectSeller({ url: `${sellers[1].url}/weather`, network: 'local' })).toMatchObject({
+  expect(await inspectSeller({ url: `${sellers[1].url}/weather` }, methodsOn('local'))).toMatchObject({
     ...common,
     endpoint: { method: 'GET' },
     x402Version: 1,
     inputSchema: { type: 'object', properties: { city: { type: 'string' } }, required: ['city'] },
   });
-  await expect(inspectSeller({ url, network: 'mainnet' })).rejects.toThrow('no offer on mainnet');
-  await expect(inspectSeller({ url: `${url}/none`, network: 'local' })).rejects.toThrow('HTTP 404');
+  await expect(inspectSeller({ url }, methodsOn('mainnet'))).rejects.toThrow('no offer on mainnet');
+  await expect(inspectSeller({ url: `${url}/none` }, methodsOn('local'))).rejects.toThrow('HTTP 404');
 });
 
 test("a facilitator's support is checked for one network", async () => {
   const { facilitatorUrl, feePayer, sellers } = await startMarket();
-  expect(await checkFacilitator(`${facilitatorUrl}/`, 'devnet')).toEqual([
-    { x402Version: 2, feePayer },
-    { x402Version: 1, feePayer },
+  expect(await checkFacilitator(`${facilitatorUrl}/`, chainOn('devnet'), exact)).toEqual([
+    { x402Version: 2, extra: { feePayer } },
+    { x402Version: 1, extra: { feePayer } },
   ]);
-  await expect(checkFacilitator(facilitatorUrl, 'mainnet')).rejects.toThrow('does not settle exact payments');
-  await expect(checkFacilitator(sellers[2].url, 'devnet')).rejects.toThrow('HTTP 404');
+  await expect(checkFacilitator(facilitatorUrl, chainOn('mainnet'), exact)).rejects.toThrow(
+    'does not settle exact payments',
+  );
+  await expect(checkFacilitator(sellers[2].url, chainOn('devnet'), exact)).rejects.toThrow('HTTP 404');
 });

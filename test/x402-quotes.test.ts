@@ -1,9 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
+import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
 import { createSellerClient } from '../src/main/payments/x402/seller-client.ts';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { startTestChain, usdcAccount } from './support/local-chain.ts';
 import { startScriptedSeller } from './support/scripted-seller.ts';
@@ -17,7 +18,7 @@ describe('a quote', () => {
     const { seller, buy, spent, newRail, service } = await startBuyer();
     const foreign = [
       { network: 'eip155:8453', price: 1 },
-      seller.offer({ network: 'solana', asset: CLUSTERS.mainnet.usdcMint, amount: '2' }),
+      seller.offer({ network: 'solana', asset: chainOn('mainnet').usdc, amount: '2' }),
     ];
     const cheapest = seller.offer({ network: 'solana-devnet', amount: '1500', unknownField: true });
     const upfront = seller.offer({ amount: '1500', extra: { paymentFlow: 'upfront' } });
@@ -163,20 +164,22 @@ describe('preparing', () => {
   test('names the chain that the blockhash came from', async () => {
     const { chain, node, clock, key, seller, rail, newRail, order } = await startBuyer();
     const placed = await order();
-    expect((await rail.prepare(placed)).chainId).toBe(chain.chainId);
-    expect((await newRail({ network: 'devnet' }).prepare(placed)).chainId).toBe(CLUSTERS.devnet.genesisHash);
+    expect(fromPayment(await rail.prepare(placed)).chainId).toBe(chain.chainId);
+    expect(fromPayment(await newRail({ network: 'devnet' }).prepare(placed)).chainId).toBe(
+      chainOn('devnet').nodeId,
+    );
 
     const other = await startTestChain();
     for (const owner of [key.address, seller.payTo]) other.fund(owner, { usdc: 2_000n });
     node.target = other.url;
     await clock.sleep(6_000);
-    expect((await rail.prepare(placed)).chainId).toBe(other.chainId);
+    expect(fromPayment(await rail.prepare(placed)).chainId).toBe(other.chainId);
   });
 
   test('gives each attempt a message of its own, with no further RPC calls', async () => {
     const { node, rail, order } = await startBuyer({ usdc: 10n ** 9n });
     const placed = await order();
-    const memo = memoIn((await rail.prepare(placed)).message);
+    const memo = memoIn(fromPayment(await rail.prepare(placed)).message);
     expect(memo).toMatch(/^[0-9a-f]{32}$/);
     expect(memo).not.toBe(placed.attemptId);
     node.calls.length = 0;

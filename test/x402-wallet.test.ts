@@ -7,10 +7,12 @@ import {
 } from '@solana/spl-token';
 import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
+import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { readBalances } from '../src/main/payments/solana/balances.ts';
 import { readEffect, readStatement } from '../src/main/payments/solana/outflows.ts';
 import { broadcast, prepareTransfer } from '../src/main/payments/solana/transfer.ts';
 import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { faults } from './support/faulty-rpc.ts';
 import { fundedWallet, signedTransaction, SOL, USDC, usdcAccount } from './support/local-chain.ts';
 import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './support/x402-buyer.ts';
@@ -21,11 +23,11 @@ async function startWallet(funds = { usdc: 1_000_000n, lamports: SOL }) {
   const buyer = await startBuyer(funds);
   const { rpc, key, chain, wallet, sign } = buyer;
   const prepare = (transfer) =>
-    prepareTransfer(rpc, 'local', key.address, { id: crypto.randomUUID(), ...transfer });
+    prepareTransfer(rpc, chainOn('local'), key.address, { id: crypto.randomUUID(), ...transfer });
   return {
     ...buyer,
     prepare,
-    balances: (owner = key.address) => readBalances(rpc, 'local', owner),
+    balances: (owner = key.address) => readBalances(rpc, chainOn('local'), owner),
     transfer: async (transfer) => {
       const payment = await prepare(transfer);
       return { payment, ...(await broadcast(rpc, payment, sign(payment))) };
@@ -40,7 +42,7 @@ async function startWallet(funds = { usdc: 1_000_000n, lamports: SOL }) {
     /** The outflows that are final, after a slot. */
     scan: async (afterSlot: number | null, blocks = BLOCKS_TO_FINALITY + 1) => {
       chain.skipBlocks(blocks);
-      const owner = { network: 'local', wallet: key.address } as const;
+      const owner = { chain: chainOn('local'), wallet: key.address };
       const statement = await readStatement(rpc, owner, afterSlot, 'oldest');
       const effects = await Promise.all(
         statement.entries.map(({ signature }) => readEffect(rpc, owner, signature)),
@@ -52,19 +54,21 @@ async function startWallet(funds = { usdc: 1_000_000n, lamports: SOL }) {
 
 test('balances are true, or an error', async () => {
   const { balances, node, rpc, key } = await startWallet();
-  expect(await balances()).toMatchObject({
+  expect(await balances()).toEqual({
     usdc: 1_000_000n,
     native: SOL,
     hasTokenAccount: true,
     frozen: false,
   });
-  expect(await balances(newAddress())).toMatchObject({
+  expect(await balances(newAddress())).toEqual({
     usdc: 0n,
     native: 0n,
     hasTokenAccount: false,
     frozen: false,
   });
-  await expect(readBalances(rpc, 'mainnet', key.address)).rejects.toMatchObject({ code: 'WRONG_CHAIN' });
+  await expect(readBalances(rpc, chainOn('mainnet'), key.address)).rejects.toMatchObject({
+    code: 'WRONG_CHAIN',
+  });
   node.fault = faults.changing({ getMultipleAccounts: ({ context }) => ({ context }) });
   await expect(balances()).rejects.toMatchObject({ code: 'RPC_UNAVAILABLE' });
 });
@@ -148,7 +152,11 @@ describe('the outflow scan', () => {
     const found = await scan(start.throughSlot);
     expect(found).toMatchObject({ isWhole: true, balance: null });
     const payTo = seller.payTo;
-    const purchase = { message: payment.message, memo: memoIn(payment.message), at: 1_800_000_000_000 };
+    const purchase = {
+      paymentId: payment.id,
+      memo: memoIn(fromPayment(payment).message),
+      at: 1_800_000_000_000,
+    };
     expect(found.outflows).toMatchObject([
       { id: answer.claimedReceipt, amount: 2000n, payTo, isTransfer: false, ...purchase },
       { id: taken, amount: 70n, payTo, memo: null, isTransfer: false },
@@ -175,7 +183,10 @@ describe('the outflow scan', () => {
     await expect(scan(slot)).rejects.toThrow('does not give it');
     node.fault = faults.changing({ getTransaction: (found) => ({ ...found, meta: { err: null } }) });
     await expect(scan(slot)).rejects.toThrow('does not record token balances');
-    node.fault = faults.pruned(payment.earliestSlot + 1);
-    expect(await scan(slot)).toMatchObject({ outflows: [], firstKeptSlot: payment.earliestSlot + 1 });
+    node.fault = faults.pruned(fromPayment(payment).earliestSlot + 1);
+    expect(await scan(slot)).toMatchObject({
+      outflows: [],
+      firstKeptSlot: fromPayment(payment).earliestSlot + 1,
+    });
   });
 });

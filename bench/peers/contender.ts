@@ -2,6 +2,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readUsdcAccount } from '../../src/main/payments/solana/balances.ts';
 import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { startProcess } from '../fork.ts';
 import { openCore } from '../harness.ts';
 import type { OfficialSide } from '../official-side.ts';
@@ -39,7 +40,7 @@ export async function startContender(
   return {
     name,
     /** What a buyer paid is read from the chain, and never from its own books. */
-    balance: async () => (await readUsdcAccount(rpc, 'local', address))?.amount ?? 0n,
+    balance: async () => (await readUsdcAccount(rpc, chainOn('local'), address))?.amount ?? 0n,
 
     withBudget(cap = BUDGET) {
       const budget = { id: `budget-${randomUUID()}`, cap: cap.toString() };

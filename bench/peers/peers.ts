@@ -6,11 +6,11 @@ import { createKeyPairSignerFromPrivateKeyBytes } from '@solana/kit';
 import { appendPaymentIdentifierToExtensions } from '@x402/extensions/payment-identifier';
 import { wrapFetchWithPayment, x402Client } from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { type Buyer, PRICE, type Setup } from './buyer.ts';
 import { openSpendStore } from './spend-store.ts';
 
-const { caip2, usdcMint: asset } = CLUSTERS.local;
+const { caip2, usdc: asset } = chainOn('local');
 const network = caip2 as `solana:${string}`;
 
 export async function openPeer({ name, seed, rpcUrl, payTo, urls, dataDir }: Setup): Promise<Buyer> {

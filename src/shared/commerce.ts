@@ -32,19 +32,15 @@ export interface Quote {
   readonly terms: string;
 }
 
-/** An unsigned transaction, and what it takes to learn its fate from the chain alone. */
+/** An unsigned payment. Its other fields are its scheme's own, and say how to sign it and find it on the chain. */
 export interface Payment {
-  id?: string;
-  /** The one chain that it is for: a public cluster's genesis hash, or a local chain's own identity. */
-  chainId: string;
+  /** No two payments that could both land share one. */
+  id: string;
   /** The wallet that signs it. */
   payer: string;
-  /** The serialised message, in base64. */
-  message: string;
-  /** The last block height at which it can land. */
-  expiryHeight: number;
-  /** A slot from before it could have been signed: where a search for it may stop. */
-  earliestSlot: number;
+  /** The names of its chain and its scheme. A transfer has neither, nor has a payment of format 1. */
+  chain?: string;
+  scheme?: string;
 }
 
 /** What a seller delivered. */
@@ -53,15 +49,20 @@ export interface Goods {
   body: Uint8Array;
 }
 
-/** The chain's word on a payment. */
+/** What the chain shows of a payment. */
 export type Verdict =
-  | { state: 'settled'; receipt: string }
+  | {
+      state: 'settled';
+      receipt: string;
+      /** What was really taken, if that is not the price that was held. */
+      amount?: bigint;
+    }
   | { state: 'released'; code: 'PAYMENT_FAILED' | 'PAYMENT_EXPIRED'; reason: string }
   | {
       state: 'open';
       /** SETTLEMENT_MISMATCH when the seller's receipt is for some other transaction. */
       code: 'PAYMENT_UNCERTAIN' | 'SETTLEMENT_MISMATCH';
       reason: string;
-      /** Finalized blocks until absence could be proven. Null when the chain could not say. */
-      blocksLeft: number | null;
+      /** About how long until its absence could be proven. Null when the chain could not say. */
+      msLeft: number | null;
     };

@@ -127,34 +127,6 @@ export function defaultNodeOf(network: PublicNetwork): string {
   return chainOn(network).defaultNode ?? '';
 }
 
-export interface Cluster {
-  caip2: string;
-  shortName: string;
-  genesisHash: string;
-  usdcMint: string;
-}
-
-function clusterOf(network: ChainNetwork): Cluster {
-  const { caip2, shortName, nodeId, usdc } = chainOn(network);
-  return { caip2, shortName: shortName ?? caip2, genesisHash: nodeId, usdcMint: usdc };
-}
-
-/** To be replaced by `chainOn`. */
-export const CLUSTERS = {
-  local: clusterOf('local'),
-  devnet: clusterOf('devnet'),
-  mainnet: clusterOf('mainnet'),
-};
-
-/** To be replaced by `defaultNodeOf`. */
-export const DEFAULT_RPC_URLS = { devnet: defaultNodeOf('devnet'), mainnet: defaultNodeOf('mainnet') };
-
-/** To be replaced by `chainOn`. */
-export const DEFAULT_FACILITATOR_URLS = {
-  devnet: chainOn('devnet').defaultFacilitator,
-  mainnet: chainOn('mainnet').defaultFacilitator,
-};
-
 const SAFE_URLS = [
   z.url({ protocol: /^https$/ }),
   z.url({ protocol: /^http$/, hostname: /^(localhost|127\.0\.0\.1|\[::1\])$/ }),

@@ -1,7 +1,7 @@
 // Well-formed inputs to start from. Nothing in them is ever fetched or started.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 
 export const example = (path: string) =>
   readFileSync(join(import.meta.dirname, '../../examples', path), 'utf8');
@@ -21,13 +21,13 @@ export const INPUT_SCHEMA = {
 
 const terms = {
   scheme: 'exact',
-  asset: CLUSTERS.devnet.usdcMint,
-  payTo: CLUSTERS.mainnet.usdcMint,
+  asset: chainOn('devnet').usdc,
+  payTo: chainOn('mainnet').usdc,
   maxTimeoutSeconds: 60,
-  extra: { feePayer: CLUSTERS.devnet.usdcMint, memo: 'Order 7' },
+  extra: { feePayer: chainOn('devnet').usdc, memo: 'Order 7' },
 };
 const url = 'https://seller.example/goods';
-const offer = { ...terms, network: CLUSTERS.devnet.caip2, amount: '2000' };
+const offer = { ...terms, network: chainOn('devnet').caip2, amount: '2000' };
 const extensions = {
   bazaar: {
     info: { input: { method: 'POST' } },

@@ -80,6 +80,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
 
   async quotes() {
     const { challengeIn, checkedChallenge } = await import('../../src/main/payments/x402/challenge.ts');
+    const { methodsOn } = await import('../../src/main/payments/families.ts');
     const { chooseOffer } = await import('../../src/main/payments/x402/offer.ts');
     const { publishedInput } = await import('../../src/main/payments/x402/published-input.ts');
     return {
@@ -89,7 +90,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
         const challenge = checkedChallenge(
           challengeIn({ status: 402, headers: {}, body: Buffer.from(text) }),
         );
-        const offer = chooseOffer(challenge, { network: 'devnet' });
+        const offer = chooseOffer(challenge, methodsOn('devnet'));
         const { amount, maxAmountRequired } = offer.written;
         assert(offer.amount > 0n && [amount, maxAmountRequired].includes(String(offer.amount)));
         JSON.stringify(publishedInput(challenge, offer));

@@ -1,5 +1,5 @@
 import { ComputeBudgetProgram } from '@solana/web3.js';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { faults, startFaultyRpc } from '../support/faulty-rpc.ts';
 import { KIB, list, refuse, tryEach, x } from '../support/limits.ts';
 import {
@@ -27,9 +27,9 @@ async function openChain() {
 
 tryEach('the local chain', openChain, [
   ['a request', 50 * KIB, (n, call) => call('getSlot', [], n), /HTTP 413/],
-  ['accounts', 100, (n, call) => call('getMultipleAccounts', [list(n, () => CLUSTERS.local.usdcMint)])],
+  ['accounts', 100, (n, call) => call('getMultipleAccounts', [list(n, () => chainOn('local').usdc)])],
   ['statuses', 256, (n, call) => call('getSignatureStatuses', [list(n, () => '1'.repeat(64))])],
-  ['signatures', 1000, (n, call) => call('getSignaturesForAddress', [CLUSTERS.local.usdcMint, { limit: n }])],
+  ['signatures', 1000, (n, call) => call('getSignaturesForAddress', [chainOn('local').usdc, { limit: n }])],
 ]);
 
 async function openFacilitator() {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { advanceSweep } from '../../src/main/payments/solana/sweep.ts';
+import { advanceScan } from '../../src/main/payments/solana/history-scan.ts';
 import { createCaller, httpTransport } from '../../src/main/payments/solana/rpc-call.ts';
 import { answeredIn, kept, KIB, LEFT_OUT, list, nested, refuse, tryEach, x } from '../support/limits.ts';
 import { startEndpoint } from '../support/own-endpoint.ts';
@@ -123,22 +123,22 @@ tryEach('an RPC node', openNode, [
 /** Whether one pass gets back to a payment, through so many entries. A page after the first has one that is new. */
 async function passReaches(count: number, onFirstPage: number, isCandidate: boolean) {
   const entries = list(count + 1, (at) => ({ signature: String(at), slot: count - at, err: null }));
-  const sought = [{ digest: 'a', payment: { earliestSlot: 1 } }];
+  const pending = [{ digest: 'a', payment: { earliestSlot: 1 } }];
   const page = { entries: entries.slice(0, onFirstPage), next: { before: '-1', overlap: '0' } };
-  const sweep: any = {
-    sought,
+  const scan: any = {
+    pending,
     page,
     tip: { absoluteSlot: count },
     coveredFromSlot: Infinity,
-    sightings: new Map(),
-    doubted: new Set(),
+    found: new Map(),
+    withheld: new Set(),
   };
   const rpc = {
     getSignaturesForAddress: async (_, { before }) => entries.slice(Number(before) + 1, Number(before) + 3),
   };
-  const matcher = { match: () => ({ mayBe: isCandidate ? sought : [] }), fetch: async () => null };
-  await advanceSweep({ rpc, matcher } as any, sweep);
-  return sweep.coveredFromSlot <= 1;
+  const matcher = { match: () => ({ mayBe: isCandidate ? pending : [] }), fetch: async () => null };
+  await advanceScan({ rpc, matcher } as any, scan);
+  return scan.coveredFromSlot <= 1;
 }
 
 tryEach("one pass through a wallet's history", () => null, [

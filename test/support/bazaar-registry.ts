@@ -1,12 +1,12 @@
 import type { ServerResponse } from 'node:http';
 import { onTestFinished } from 'vitest';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { serveOnLoopback } from './official-facilitator.ts';
 
 export const offer = (changes = {}) => ({
   scheme: 'exact',
-  network: CLUSTERS.devnet.caip2,
-  asset: CLUSTERS.devnet.usdcMint,
+  network: chainOn('devnet').caip2,
+  asset: chainOn('devnet').usdc,
   amount: '1000',
   payTo: 'Vote111111111111111111111111111111111111111',
   maxTimeoutSeconds: 60,

@@ -1,7 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/main/platform/timing/clock.ts';
 import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
-import { CLUSTERS } from '../../src/shared/networks.ts';
 import type { Chance } from './chance.ts';
 import { startCluster } from './cluster.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './governor.ts';
@@ -30,7 +29,6 @@ export async function startClusterMarket(chance: Chance) {
   const facilitator = await startFacilitator({
     directory: scratchDirectory(),
     port: { port: 0 },
-    cluster: CLUSTERS.devnet,
     chainUrl: providers.facilitator.url,
   });
   onTestFinished(() => facilitator.close());

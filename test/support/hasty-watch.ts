@@ -36,7 +36,6 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
   const devnet = {
     network: 'devnet',
     node,
-    rpc: node.rpc,
     wallet,
     localId: null,
     builtIn: [],

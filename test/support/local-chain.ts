@@ -14,11 +14,11 @@ import {
 } from '@solana/web3.js';
 import { type LocalChain, startLocalChain } from '../../src/main/local/solana/local-chain.ts';
 import { tokenAccountOf } from '../../src/main/payments/solana/token-account.ts';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { scratchDirectory } from './scratch.ts';
 import { onTestFinished } from './teardown.ts';
 
-export const USDC = new PublicKey(CLUSTERS.local.usdcMint);
+export const USDC = new PublicKey(chainOn('local').usdc);
 export const SOL = 1_000_000_000n;
 
 const STARTED_AT = Date.now();

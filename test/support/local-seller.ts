@@ -5,7 +5,7 @@ import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
 import { DEMO_PRODUCTS } from '../../src/main/features/vendor/demo-products.ts';
 import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
 import { startLocalShop, type ShopOptions } from '../../src/main/features/vendor/shop.ts';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import {
   fundedWallet,
   paymentInstructions,
@@ -55,7 +55,6 @@ export async function startTestFacilitator(
   const facilitator = await startFacilitator({
     directory,
     port: { port: 0 },
-    cluster: CLUSTERS.local,
     chainUrl,
     clock,
   });
@@ -115,13 +114,13 @@ export async function startMarket() {
 }
 
 export function offerOf(payTo: string, feePayer: string) {
-  const { caip2, usdcMint } = CLUSTERS.local;
+  const { caip2, usdc } = chainOn('local');
   const network = caip2 as `solana:${string}`;
   return {
     scheme: 'exact',
     network,
     amount: '2000',
-    asset: usdcMint,
+    asset: usdc,
     payTo,
     maxTimeoutSeconds: 60,
     extra: { feePayer },

@@ -1,7 +1,7 @@
 import { PaymentPayloadV1Schema, PaymentRequiredV1Schema } from '@x402/core/schemas';
 import { HTTPFacilitatorClient } from '@x402/core/server';
 import express from 'express';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { serveOnLoopback } from './official-facilitator.ts';
 
 /**
@@ -22,7 +22,7 @@ export function startV1Seller({ facilitatorUrl, feePayer, payTo }) {
         mimeType: 'application/json',
         payTo,
         maxTimeoutSeconds: 60,
-        asset: CLUSTERS.local.usdcMint,
+        asset: chainOn('local').usdc,
         outputSchema: {
           input: { type: 'http', method: 'GET', queryParams: { city: { type: 'string', required: true } } },
         },

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { Connection, Keypair, VersionedTransaction } from '@solana/web3.js';
 import { PaymentPayloadV2Schema } from '@x402/core/schemas';
 import type { LocalChain } from '../../src/main/local/solana/local-chain.ts';
-import { CLUSTERS } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { fundedWallet, SOL } from './local-chain.ts';
 import { DEVNET, serveOnLoopback } from './official-facilitator.ts';
 import { onTestFinished } from './teardown.ts';
@@ -44,7 +44,7 @@ export async function startScriptedSeller(chain: LocalChain, { hasTokenAccount =
   const offer = ({ extra = {}, ...changes }: Record<string, any> = {}) => ({
     scheme: 'exact',
     network: DEVNET,
-    asset: CLUSTERS.local.usdcMint,
+    asset: chainOn('local').usdc,
     amount: '2000',
     payTo,
     maxTimeoutSeconds: 60,

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { createRpc } from '../../src/main/payments/solana/rpc.ts';
-import { createX402Rail } from '../../src/main/payments/solana/x402-rail.ts';
 import { keyFromSeed } from '../../src/main/core/custody/key.ts';
 import { endpointFor } from '../../src/main/payments/x402/endpoint.ts';
 import type { Payment, Service } from '../../src/shared/commerce.ts';
@@ -8,6 +7,7 @@ import { startFaultyRpc } from './faulty-rpc.ts';
 import { fundedWallet, startTestChain, usdcBalance } from './local-chain.ts';
 import { skipWait } from './public-limits.ts';
 import { startScriptedSeller } from './scripted-seller.ts';
+import { solanaRail } from './solana-rail.ts';
 
 /** A blockhash's life, the margin beyond it, and the wait for finality. */
 export const BLOCKS_TO_PROVE_EXPIRY = 150 + 33 + 32;
@@ -42,10 +42,10 @@ export async function startBuyer({ usdc = 1_000_000n, lamports = 0n } = {}) {
   const clock = instantClock();
   const rpc = createRpc(node.url, clock);
   const newRail = (changes = {}) =>
-    createX402Rail({ network: 'local', payer: key.address, rpc, clock, ...changes });
+    solanaRail({ network: 'local', payer: key.address, rpc, clock, ...changes });
   const rail = newRail();
   const service = serviceAt(seller.url, seller.payTo);
-  const sign = (payment: Payment) => key.sign(Buffer.from(payment.message, 'base64'));
+  const sign = (payment: Payment) => rail.sign(payment, key);
 
   async function order(from = service, input = '{}') {
     return {

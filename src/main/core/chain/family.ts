@@ -2,6 +2,7 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
+import type { WalletCheck, WalletRecords, WatchedWallet } from './wallet-check.ts';
 
 /** A key that can sign and nothing else: the secret cannot be read back from it. */
 export interface WalletKey {
@@ -54,8 +55,11 @@ export type TransferPlan = { id: string } & (
 /** One node of one chain. Methods that ask it throw RPC_UNAVAILABLE or WRONG_CHAIN, unless they say otherwise. */
 export interface ChainNode {
   chain: Chain;
-  /** Throws unless the node answers and is on this chain. */
-  check(): Promise<void>;
+  /** Throws unless the node answers and is on this chain. Gives the chain's identity. */
+  check(): Promise<string>;
+  /** Whether the node is known to limit calls, so that they are being paced. */
+  isLimited(): boolean;
+  checkWallet(wallet: WatchedWallet, records: WalletRecords): WalletCheck;
   /** Never a false zero. Under a rate limit, it waits for purchases. */
   balances(address: string): Promise<Balances>;
   /** Builds an unsigned transfer whose fee the wallet pays. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */

@@ -1,4 +1,5 @@
 import type { Goods, Payment, Quote, Service, Verdict } from '../../../shared/commerce.ts';
+import type { WalletKey } from '../chain/family.ts';
 
 /** One purchase, as a rail sees it. Everything here is in the ledger, so it can be rebuilt after a crash. */
 export interface Order {
@@ -21,15 +22,17 @@ export interface SellerAnswer {
   problem: string | null;
 }
 
-/** A way to pay on one network. A rail holds no key and keeps no books. */
+/** A way to pay on one network. A rail stores no key and no record. */
 export interface Rail {
   /** Asks the price. Throws QUOTE_UNAVAILABLE, INVALID_CHALLENGE or INVALID_ARGUMENTS. */
   quote(service: Service, input: string): Promise<Quote>;
   /**
-   * Builds the unsigned transaction. Orders with different memos give different messages.
+   * Builds the unsigned payment. Orders with different memos give different ids.
    * Throws PAYMENT_SETUP_REQUIRED, naming what is missing.
    */
   prepare(order: Order): Promise<Payment>;
+  /** Only the signer calls this, and never in the sandbox, which has no key. */
+  sign(payment: Payment, key: WalletKey): Uint8Array;
   /** Hands the signed payment to the seller, once. The same arguments send the same bytes. Never throws. */
   send(order: Order, payment: Payment, signature: Uint8Array): Promise<SellerAnswer>;
   /** Looks for the payment just after sending it, waiting briefly for it to land. Never throws. */

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { chainOn } from '../../../shared/networks.ts';
+import { connect } from '../../payments/families.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 const FILE_NAME = 'endpoints.json';
@@ -40,10 +42,6 @@ export function findPublished(directory: string): Endpoints | null {
 
 /** Another data directory's chain may have taken the port, so only the identity counts. */
 export async function isAnswering({ chainUrl, chainId }: Endpoints): Promise<boolean> {
-  const { createRpc } = await import('../../payments/solana/rpc.ts');
-  try {
-    return (await createRpc(chainUrl).getIdentity()) === chainId;
-  } catch {
-    return false;
-  }
+  const node = await connect(chainOn('local'), chainUrl);
+  return (await node.check().catch(() => null)) === chainId;
 }

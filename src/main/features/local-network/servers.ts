@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { CLUSTERS } from '../../../shared/networks.ts';
+import { chainOn } from '../../../shared/networks.ts';
 import { startLocalChain } from '../../local/solana/local-chain.ts';
 import type { PortChoice } from '../../platform/http/listen.ts';
 import { productsOn } from '../vendor/catalogue.ts';
 import { vendorDirectory } from '../vendor/directory.ts';
 import { startFacilitator } from '../../local/facilitator/facilitator.ts';
+import { howToCall, offerOn, pathOf } from '../vendor/offers.ts';
 import { openSetupFile } from '../vendor/setup-file.ts';
 import { startLocalShop, type Shop } from '../vendor/shop.ts';
 import type { PaidOrder } from '../vendor/views.ts';
@@ -35,7 +36,6 @@ export async function startServers(
   const facilitator = await startFacilitator({
     directory: join(dataDir, 'facilitator'),
     port: ports.facilitator,
-    cluster: CLUSTERS.local,
     chainUrl: chain.url,
   });
   opened.defer(() => facilitator.close());
@@ -57,7 +57,14 @@ export async function startServers(
   });
   opened.defer(() => vendor.close());
   chain.fundOnce(vendor.address, { lamports: SOL });
-  facilitator.list({ url: vendor.url, address: vendor.address, products });
+  facilitator.list(() =>
+    products().map((product) => ({
+      resource: vendor.url + pathOf(product),
+      description: product.description,
+      accepts: [offerOn(product.price, chainOn('local'), vendor.address, { feePayer: facilitator.feePayer })],
+      extensions: { bazaar: howToCall(product) },
+    })),
+  );
 
   const endpoints = {
     chainId: chain.chainId,

@@ -4,19 +4,17 @@ import type { Service } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import { withFloats } from '../../../shared/json.ts';
-import { chainNetworkName, CLUSTERS, networkName } from '../../../shared/networks.ts';
+import { chainNetworkName, chainOn, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { existing } from '../../core/ledger/rules/books.ts';
-import { serviceKey } from '../../core/ledger/rules/keys.ts';
-import { standingOf } from '../../core/ledger/rules/sessions.ts';
-import { barToToolAt } from '../../core/ledger/rules/upstreams.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
+import { methodsOn, payeeOn } from '../../payments/families.ts';
 import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
 import { serviceFrom, servicesOn } from '../../core/gate/catalogue.ts';
 import type { OpenMarket } from '../../core/gate/market.ts';
 import { sessionId } from '../access/session-fields.ts';
-import { sessionFor } from '../access/ownership.ts';
+import { agentCalling } from '../access/ownership.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 import { matchRequest } from './matching.ts';
 
 interface Needs {
@@ -60,17 +58,15 @@ function viewForOperator(service: Service, built_in: boolean): z.input<typeof ca
 
 /** What a session's agent may buy. */
 async function servicesIn(needs: Needs, call: AuthorizedCall, sessionName: string) {
-  const { network, agent, standing } = await needs.ledger.read((books) => {
-    const session = sessionFor(books, call, sessionName);
-    const agent = existing(books, 'agents', session.agent_id);
-    return { network: session.network, agent, standing: standingOf(books, session) };
-  });
+  const state = await needs.ledger.sessionState(sessionName, agentCalling(call));
+  const { network, agent_id } = state.session;
   const { builtIn, approved, problem } = await servicesOn(needs, network);
-  const reachable = await needs.ledger.read((books) =>
-    approved.filter(({ endpoint }) => !barToToolAt(books, agent.name, endpoint?.url)),
+  const refusals = await Promise.all(
+    approved.map(({ endpoint }) => needs.ledger.refusalByFeatures(agent_id, endpoint?.url)),
   );
-  const services = [...builtIn, ...reachable].filter(({ id }) => agent.services?.includes(id) ?? true);
-  return { services, problem, network, standing };
+  const reachable = approved.filter((_, index) => !refusals[index]);
+  const services = [...builtIn, ...reachable].filter(({ id }) => state.services?.includes(id) ?? true);
+  return { services, problem, network, standing: budgetAndRunway(state) };
 }
 
 export const sellerOperations = [
@@ -105,7 +101,7 @@ export const sellerOperations = [
       const url = new URL(request.url);
       const match = matchRequest(services, url, request.method);
       if (match && network !== 'sandbox') {
-        const x402_network = CLUSTERS[network].caip2;
+        const x402_network = chainOn(network).caip2;
         return ok({ service_id: match.service.id, input: match.input, x402_network }, standing);
       }
       if (problem !== null) throw new GovernorError('PAYMENT_SETUP_REQUIRED', problem);
@@ -156,11 +152,11 @@ export const sellerOperations = [
       mime_type: z.string().nullable(),
       x402_version: z.int(),
     }),
-    async run(query) {
+    async run({ network, ...query }) {
       const { inspectSeller } = await import('../../payments/x402/inspect-seller.ts');
-      const seller = await inspectSeller(query);
+      const seller = await inspectSeller(query, methodsOn(network));
       return ok({
-        network: seller.network,
+        network,
         url: seller.endpoint.url,
         method: seller.endpoint.method,
         pay_to: seller.payTo,
@@ -195,13 +191,11 @@ export const sellerOperations = [
     }),
     output: catalogueView,
     async run(input, { ledger }, { seal }) {
-      const [{ endpointFor }, { compileInputSchema }, { isAddress }] = await Promise.all([
+      const [{ endpointFor }, { compileInputSchema }] = await Promise.all([
         import('../../payments/x402/endpoint.ts'),
         import('../../payments/x402/input-schema.ts'),
-        import('../../payments/solana/token-account.ts'),
       ]);
-      if (!isAddress(input.pay_to))
-        throw new GovernorError('INVALID_ARGUMENTS', 'pay_to must be a Solana address.');
+      const pay_to = payeeOn(input.network, input.pay_to);
       if (
         input.network === 'local' &&
         BUILT_IN_PRODUCTS.some(({ id }) => `vendor-${id}` === input.service_id)
@@ -216,11 +210,12 @@ export const sellerOperations = [
       const { url, allowPrivate } = endpointFor(input.url, input.method);
       const data = {
         ...input,
+        pay_to,
         url,
         allow_private: allowPrivate,
         input_schema: withFloats(input.input_schema),
       };
-      await ledger.commit((books) => books.record({ kind: 'SERVICE_APPROVED', data }), seal);
+      await ledger.approveService(data, seal);
       return ok(viewForOperator(serviceFrom(data), false));
     },
   }),
@@ -233,16 +228,9 @@ export const sellerOperations = [
     command: 'service remove <network> <service_id>',
     input: z.strictObject({ network: chainNetworkName, service_id: identifier }),
     output: z.object({ network: chainNetworkName, service_id: z.string() }),
-    run: (data, { ledger }) =>
-      ledger.commit((books) => {
-        if (!books.get('services', serviceKey(data.network, data.service_id))) {
-          throw new GovernorError(
-            'UNKNOWN_SERVICE',
-            `"${data.service_id}" is not an approved service on ${data.network}.`,
-          );
-        }
-        books.record({ kind: 'SERVICE_REMOVED', data });
-        return ok(data);
-      }),
+    async run(data, { ledger }) {
+      await ledger.removeServices({ services: [data] });
+      return ok(data);
+    },
   }),
 ];

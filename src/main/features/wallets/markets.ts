@@ -1,9 +1,10 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Market, OpenMarket } from '../../core/gate/market.ts';
 import type { Rail } from '../../core/gate/rail.ts';
+import { methodsOf } from '../../payments/families.ts';
 import { createSandbox } from '../../payments/sandbox/sandbox.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
-import type { Chain, Chains } from './chains.ts';
+import type { Chains, Connection } from './chains.ts';
 import { isNodeFailure, type OutflowWatch } from './outflow-watch.ts';
 
 export function createMarkets(
@@ -13,11 +14,17 @@ export function createMarkets(
   callTool?: CallTool,
 ): OpenMarket {
   const sandbox = createSandbox(now);
-  const markets = new WeakMap<Chain, Promise<Market>>();
+  const markets = new WeakMap<Connection, Promise<Market>>();
 
-  async function marketOn(chain: Chain): Promise<Market> {
-    const { createX402Rail } = await import('../../payments/solana/x402-rail.ts');
-    const x402 = createX402Rail({ network: chain.network, payer: chain.wallet, rpc: chain.rpc, callTool });
+  async function marketOn(chain: Connection): Promise<Market> {
+    const { node, wallet: payer } = chain;
+    const { createX402Rail } = await import('../../payments/x402/rail.ts');
+    const methods = methodsOf(node.chain).map(async (method) => ({
+      ...method,
+      payer,
+      buyer: await method.scheme.buyer(node, payer),
+    }));
+    const x402 = createX402Rail(await Promise.all(methods), { callTool });
     const rail: Rail = {
       ...x402,
       prepare: (order) =>

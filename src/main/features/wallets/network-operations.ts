@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import {
-  DEFAULT_RPC_URLS,
+  chainOn,
+  defaultNodeOf,
+  isRealMoney,
   MAINNET_CONFIRMATION,
   PUBLIC_NETWORKS,
   type PublicNetwork,
@@ -10,13 +12,14 @@ import {
 } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import { isBackedUp } from '../../core/ledger/rules/controls.ts';
+import type { Queries } from '../../core/ledger/queries.ts';
 import type { NetworkSetup } from '../../core/ledger/records.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { assertMaySpend } from '../access/ownership.ts';
+import { connect, schemeOf } from '../../payments/families.ts';
+import { checkFacilitator } from '../../payments/x402/facilitator-support.ts';
+import { requireMaySpend } from '../access/ownership.ts';
 import type { Chains } from './chains.ts';
 import type { OutflowWatch } from './outflow-watch.ts';
 
@@ -36,20 +39,20 @@ const networkView = z.object({
   backed_up: z.boolean().describe('Whether its key was imported, exported or in a backup'),
 });
 
-export function setupOf(books: BooksView, network: PublicNetwork): NetworkSetup {
+async function setupOf(ledger: Queries, network: PublicNetwork): Promise<NetworkSetup> {
   const untouched = {
     network,
     enabled: false,
-    rpc_url: DEFAULT_RPC_URLS[network],
+    rpc_url: defaultNodeOf(network),
     facilitator_url: null,
     wallet: null,
   };
-  return books.get('networks', network) ?? untouched;
+  return (await ledger.networkSetup(network)) ?? untouched;
 }
 
-function viewNetwork(books: BooksView, network: PublicNetwork): z.input<typeof networkView> {
-  const { enabled, rpc_url, facilitator_url, wallet } = setupOf(books, network);
-  const backed_up = wallet !== null && isBackedUp(books, wallet);
+async function viewNetwork(ledger: Ledger, network: PublicNetwork): Promise<z.input<typeof networkView>> {
+  const { enabled, rpc_url, facilitator_url, wallet } = await setupOf(ledger, network);
+  const backed_up = wallet !== null && (await ledger.isBackedUp(wallet));
   const facilitator_origin = facilitator_url && new URL(facilitator_url).origin;
   return { network, enabled, rpc_origin: new URL(rpc_url).origin, facilitator_origin, wallet, backed_up };
 }
@@ -63,8 +66,8 @@ export const networkOperations = [
     command: 'network list',
     input: z.strictObject({}),
     output: z.object({ networks: z.array(networkView) }),
-    run: (_input, { ledger }) =>
-      ledger.read((books) => ok({ networks: PUBLIC_NETWORKS.map((network) => viewNetwork(books, network)) })),
+    run: async (_input, { ledger }) =>
+      ok({ networks: await Promise.all(PUBLIC_NETWORKS.map((network) => viewNetwork(ledger, network))) }),
   }),
 
   operation({
@@ -85,10 +88,10 @@ export const networkOperations = [
     }),
     output: networkView,
     async run({ network, confirmation, ...urls }, { ledger, auditor, chains, outflows }, call) {
-      await ledger.read((books) => assertMaySpend(books, call, network));
-      const current = await auditor.replayed((books) => setupOf(books, network));
+      await requireMaySpend(ledger, call, network);
+      const current = await setupOf(auditor.verified, network);
       if (
-        network === 'mainnet' &&
+        isRealMoney(network) &&
         !current.enabled &&
         confirmation?.trim().toLowerCase() !== MAINNET_CONFIRMATION
       ) {
@@ -99,17 +102,13 @@ export const networkOperations = [
       }
 
       const setup = { ...current, ...defined(urls), enabled: true };
-      const [{ createRpc }, { checkGenesis }, { checkFacilitator }] = await Promise.all([
-        import('../../payments/solana/rpc.ts'),
-        import('../../payments/solana/identity.ts'),
-        import('../../payments/x402/facilitator-support.ts'),
-      ]);
-      await checkGenesis(createRpc(setup.rpc_url), network);
-      if (urls.facilitator_url) await checkFacilitator(urls.facilitator_url, network);
+      const chain = chainOn(network);
+      await (await connect(chain, setup.rpc_url)).check();
+      if (urls.facilitator_url) await checkFacilitator(urls.facilitator_url, chain, schemeOf(chain, 'exact'));
 
-      await ledger.commit((books) => books.record({ kind: 'NETWORK_SET', data: setup }), call.seal);
+      await ledger.setNetwork(setup, call.seal);
       if (setup.wallet) outflows.follow(await chains.open(network));
-      return ledger.read((books) => ok(viewNetwork(books, network)));
+      return ok(await viewNetwork(ledger, network));
     },
   }),
 
@@ -121,11 +120,9 @@ export const networkOperations = [
     command: 'network disable <network>',
     input: z.strictObject({ network: publicNetworkName }),
     output: networkView,
-    run: ({ network }, { ledger }) =>
-      ledger.commit((books) => {
-        const current = setupOf(books, network);
-        if (current.enabled) books.record({ kind: 'NETWORK_SET', data: { ...current, enabled: false } });
-        return ok(viewNetwork(books, network));
-      }),
+    async run({ network }, { ledger }) {
+      await ledger.disableNetwork(network);
+      return ok(await viewNetwork(ledger, network));
+    },
   }),
 ];

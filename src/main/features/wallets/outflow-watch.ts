@@ -3,17 +3,15 @@
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
-import { readLifetime } from '../../payments/solana/lifetime.ts';
-import type { Rpc } from '../../payments/solana/rpc.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { freezeBar } from '../../core/ledger/rules/controls.ts';
-import { refusalError } from '../../core/ledger/rules/refusal.ts';
+import { refusalError } from '../../core/ledger/refusal.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import type { Chain } from './chains.ts';
+import type { Connection } from './chains.ts';
 import { createNodeProblems } from './node-problems.ts';
+import { walletRecords } from './wallet-records.ts';
 
 /** A purchase has the wallet reconciled first if that was last done longer ago than this. */
-const CLEARED_MS = 60_000;
+const VERIFIED_MS = 60_000;
 const BUSY_CHECK_MS = 30_000;
 /** With no purchases only the balance is read this often, and the history when that has moved or an hour has passed. */
 const IDLE_CHECK_MS = 75_000;
@@ -34,39 +32,37 @@ export type OutflowWatch = ReturnType<typeof createOutflowWatch>;
 /** `onChange` is told when the list of problems changes. */
 export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: Clock = systemClock) {
   const problems = createNodeProblems(clock, onChange);
-  const watches = new Map<ChainNetwork, { chain: Chain; watch: ReturnType<typeof watchWallet> }>();
+  const watches = new Map<ChainNetwork, { chain: Connection; watch: ReturnType<typeof watchWallet> }>();
   /** A clock that was set back counts as time passed. */
   const msSince = (time: number) => Math.abs(clock.now() - time);
 
-  function watchWallet(chain: Chain) {
-    const { network, rpc } = chain;
-    const check = import('../../payments/solana/wallet-check.ts').then(({ createWalletCheck }) =>
-      createWalletCheck(ledger, chain),
-    );
-    const times = { cleared: -Infinity, reconciled: -Infinity, checked: -Infinity, paid: -Infinity };
+  function watchWallet(chain: Connection) {
+    const { network, node, wallet: address, localId } = chain;
+    const check = node.checkWallet({ address, localId }, walletRecords(ledger, network, address));
+    const times = { verified: -Infinity, reconciled: -Infinity, checked: -Infinity, paid: -Infinity };
     let caughtUpAt = clock.now();
     let failures = 0;
 
-    const reconcile = shared(async (node: Rpc) => {
-      const isClear = await (await check).reconcile(node);
+    const reconcile = shared(async (priority: 'foreground' | 'background') => {
+      const isAccountedFor = await check.reconcile(priority);
       times.reconciled = times.checked = clock.now();
-      times.cleared = isClear ? clock.now() : -Infinity;
-      return isClear;
+      times.verified = isAccountedFor ? clock.now() : -Infinity;
+      return isAccountedFor;
     });
     const scan = shared(async (most: () => number) => {
-      if ((await check).isBehind()) await (await check).scan(most);
+      if (check.isBehind()) await check.scan(most);
     });
 
-    const fullPace = () => FETCHES_PER_STEP[rpc.isLimited() ? 'limited' : 'unlimited'];
+    const fullPace = () => FETCHES_PER_STEP[node.isLimited() ? 'limited' : 'unlimited'];
 
-    const clear = shared(async () => {
-      const wasBehind = (await check).isBehind();
-      while (!(await reconcile(rpc))) {
-        const frozen = await ledger.read(freezeBar);
+    const verify = shared(async () => {
+      const wasBehind = check.isBehind();
+      while (!(await reconcile('foreground'))) {
+        const frozen = await ledger.freezeRefusal();
         if (frozen) throw refusalError(frozen);
         await scan(fullPace);
       }
-      // A short backlog is cleared now, which finds a theft that the wallet's funding has masked.
+      // A short backlog is read now, which finds a theft that the wallet's funding has masked.
       if (!wasBehind)
         await waitAtMost(
           FEW_FETCHES_WAIT_MS,
@@ -77,8 +73,7 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
 
     /** Does what is due, and says whether more is. */
     async function step(): Promise<boolean> {
-      const wallet = await check;
-      const isBusy = msSince(times.paid) < CLEARED_MS;
+      const isBusy = msSince(times.paid) < VERIFIED_MS;
       const periodMs = !isPublic(network) ? 0 : isBusy ? BUSY_CHECK_MS : IDLE_CHECK_MS;
       // The timer that brings us here may be a little early.
       const isDue = msSince(times.checked) > periodMs - TICK_MS / 2;
@@ -86,35 +81,31 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
         times.checked = clock.now();
         const isStopped = problems.stopsPayments(network);
         const mustList =
-          isStopped || !isPublic(network) || times.cleared === -Infinity || times.paid > times.reconciled;
-        if (
-          mustList ||
-          msSince(times.reconciled) > IDLE_HISTORY_MS ||
-          (await wallet.hasBalanceMoved(rpc.background))
-        ) {
-          const isClear = await reconcile(rpc.background);
-          if (isStopped && isClear) await readLifetime(rpc.background);
-          if (isClear) problems.end(network, 'payments');
+          isStopped || !isPublic(network) || times.verified === -Infinity || times.paid > times.reconciled;
+        if (mustList || msSince(times.reconciled) > IDLE_HISTORY_MS || (await check.hasBalanceMoved())) {
+          const isAccountedFor = await reconcile('background');
+          if (isStopped && isAccountedFor) await check.checkPaying();
+          if (isAccountedFor) problems.end(network, 'payments');
         }
       }
       // Strangers decide how much there is to scan, so among purchases it gets a fixed share of a limited node.
-      const mustYield = () => isBusy && rpc.isLimited() && times.cleared !== -Infinity;
+      const mustYield = () => isBusy && node.isLimited() && times.verified !== -Infinity;
       const mayGoOn = () => !mustYield() && failures === 0;
       if (isDue || mayGoOn()) await scan(() => (mustYield() ? FEW_FETCHES : fullPace()));
       if (isDue) failures = 0;
 
-      if (!wallet.isBehind()) caughtUpAt = clock.now();
+      if (!check.isBehind()) caughtUpAt = clock.now();
       if (msSince(caughtUpAt) > BEHIND_MS) problems.report(network, 'scan', TOO_MANY);
       else if (failures === 0) problems.end(network, 'scan');
-      return wallet.isBehind() && mayGoOn();
+      return check.isBehind() && mayGoOn();
     }
 
     return {
-      clear,
+      verify,
       async beforePaying(): Promise<void> {
         times.paid = clock.now();
-        if (msSince(times.cleared) < CLEARED_MS) return;
-        if (!(await waitAtMost(LONGEST_WAIT_MS, clear())))
+        if (msSince(times.verified) < VERIFIED_MS) return;
+        if (!(await waitAtMost(LONGEST_WAIT_MS, verify())))
           throw new GovernorError('RPC_UNAVAILABLE', UNFINISHED);
       },
       async tend(): Promise<number> {
@@ -130,7 +121,7 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
     };
   }
 
-  function watchOf(chain: Chain) {
+  function watchOf(chain: Connection) {
     let current = watches.get(chain.network);
     if (current?.chain !== chain) {
       for (const stops of ['payments', 'scan'] as const) problems.end(chain.network, stops);
@@ -141,15 +132,15 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
 
   return {
     /** Forgets the problems of the node that this one replaces. */
-    follow(chain: Chain): void {
+    follow(chain: Connection): void {
       watchOf(chain);
     },
 
     /** Compares the wallet with the ledger now. */
-    check: (chain: Chain) => watchOf(chain).clear(),
+    check: (chain: Connection) => watchOf(chain).verify(),
 
-    /** Prepares a payment once the wallet is known to be whole, and tells the operator if the node prevents it. */
-    async guard<Payment>(chain: Chain, prepare: () => Promise<Payment>): Promise<Payment> {
+    /** Prepares a payment once the wallet is known to be missing nothing, and tells the operator if the node prevents it. */
+    async guard<Payment>(chain: Connection, prepare: () => Promise<Payment>): Promise<Payment> {
       try {
         await watchOf(chain).beforePaying();
         const payment = await prepare();
@@ -163,7 +154,7 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
     },
 
     /** Does the checking that is due. Gives how long to wait before calling again. */
-    tend: (chain: Chain) => watchOf(chain).tend(),
+    tend: (chain: Connection) => watchOf(chain).tend(),
     problems: problems.list,
   };
 }

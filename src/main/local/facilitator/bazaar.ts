@@ -2,13 +2,10 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { boundedInteger, boundedText, timeText } from '../../../shared/fields.ts';
-import type { Cluster } from '../../../shared/networks.ts';
 import { refused } from '../../../shared/reply.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { matching } from '../../payments/x402/keyword-search.ts';
 import type { OfferV2 } from '../../payments/x402/wire.ts';
-import { howToCall, offerOf, pathOf } from '../../features/vendor/offers.ts';
-import type { Product } from '../../features/vendor/products.ts';
 
 const count = (least: number, most: number) => z.coerce.number().pipe(boundedInteger(least, most));
 const filter = z.string().optional();
@@ -25,34 +22,26 @@ const filters = z.object({
 const listRequest = filters.extend({ offset: count(0, 1_000_000).default(0) });
 const searchRequest = filters.extend({ query: boundedText(400) });
 
-export interface Seller {
-  /** An origin, with no path. */
-  url: string;
-  address: string;
-  products: () => readonly Product[];
+interface Listing {
+  resource: string;
+  description: string;
+  accepts: OfferV2[];
+  extensions: { bazaar: object };
 }
 
-export function createBazaar(cluster: Cluster, feePayer: string, now: () => number) {
-  const sellers: Seller[] = [];
+/** Gives what one seller has on sale now. */
+type Seller = () => Listing[];
 
-  function listingOf(seller: Seller, product: Product) {
-    return {
-      resource: seller.url + pathOf(product),
-      type: 'http',
-      x402Version: 2,
-      accepts: [offerOf(product.price, cluster, seller.address, feePayer)],
-      lastUpdated: timeText(now()),
-      description: product.description,
-      extensions: { bazaar: howToCall(product) },
-    };
-  }
+export function createBazaar(now: () => number) {
+  const sellers: Seller[] = [];
 
   function filtered({ type, extensions, ...wanted }: z.output<typeof filters>) {
     const fits = (offer: OfferV2) =>
       (['payTo', 'scheme', 'network', 'asset'] as const).every(
         (field) => wanted[field] === undefined || wanted[field] === offer[field],
       );
-    const listings = sellers.flatMap((seller) => seller.products().map((one) => listingOf(seller, one)));
+    const common = { type: 'http', x402Version: 2, lastUpdated: timeText(now()) };
+    const listings = sellers.flatMap((seller) => seller().map((listing) => ({ ...listing, ...common })));
     return listings.filter(
       (listing) =>
         (type ?? listing.type) === listing.type &&

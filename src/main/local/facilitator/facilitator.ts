@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { type Context, Hono } from 'hono';
 import { messageOf } from '../../../shared/errors.ts';
-import type { Cluster } from '../../../shared/networks.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
+import { exactPayload } from '../../payments/solana/exact/verify.ts';
 import { createRpc } from '../../payments/solana/rpc.ts';
 import { limitBody } from '../../platform/http/limit-body.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
@@ -10,7 +10,7 @@ import { openPlayKey } from '../../core/custody/play-key.ts';
 import { familyOf } from '../../payments/families.ts';
 import { facilitatorRequest, type SupportedReply } from '../../payments/x402/wire.ts';
 import { createBazaar } from './bazaar.ts';
-import { createSettlement } from './settlement.ts';
+import { createSettlement, WIRE_NAMES } from './settlement.ts';
 
 const MAX_REQUEST_BYTES = 128 * 1024;
 const MALFORMED = 'Send JSON with x402Version (1 or 2), paymentPayload and paymentRequirements.';
@@ -19,34 +19,32 @@ interface FacilitatorOptions {
   /** Holds its fee payer's key. */
   directory: string;
   port: PortChoice;
-  cluster: Cluster;
   chainUrl: string;
   clock?: Clock;
 }
 
-/** Serves an x402 facilitator, for the exact scheme on one Solana cluster, on loopback. */
+/** Serves an x402 facilitator, for the exact scheme on the local Solana chain, on loopback. */
 export async function startFacilitator({
   directory,
   port,
-  cluster,
   chainUrl,
   clock = systemClock,
 }: FacilitatorOptions) {
   const feePayer = openPlayKey(join(directory, 'wallet.json'), familyOf);
-  const settlement = createSettlement({ cluster, feePayer, rpc: createRpc(chainUrl, clock), clock });
+  const settlement = createSettlement({ feePayer, rpc: createRpc(chainUrl, clock), clock });
 
   const extra = { feePayer: feePayer.address };
   const supported: SupportedReply = {
     kinds: [
-      { x402Version: 2, scheme: 'exact', network: cluster.caip2, extra },
-      { x402Version: 1, scheme: 'exact', network: cluster.shortName, extra },
+      { x402Version: 2, scheme: 'exact', network: WIRE_NAMES[2], extra },
+      { x402Version: 1, scheme: 'exact', network: WIRE_NAMES[1], extra },
     ],
     extensions: [],
     signers: { 'solana:*': [feePayer.address] },
   };
 
   const limited = limitBody({ maxSize: MAX_REQUEST_BYTES });
-  const bazaar = createBazaar(cluster, feePayer.address, () => clock.now());
+  const bazaar = createBazaar(() => clock.now());
   const app = new Hono()
     .route('/discovery', bazaar.app)
     .get('/supported', (context) => context.json(supported))
@@ -75,7 +73,7 @@ export async function startFacilitator({
         {
           success: false,
           transaction: '',
-          network: cluster.caip2,
+          network: WIRE_NAMES[2],
           errorReason: 'invalid_payload',
           errorMessage: MALFORMED,
         },
@@ -88,5 +86,6 @@ export async function startFacilitator({
 }
 
 async function requestOf(context: Context) {
-  return facilitatorRequest.safeParse(await context.req.json<unknown>().catch(() => undefined)).data;
+  const request = facilitatorRequest.safeParse(await context.req.json<unknown>().catch(() => undefined)).data;
+  return exactPayload.safeParse(request?.paymentPayload.payload).success ? request : undefined;
 }

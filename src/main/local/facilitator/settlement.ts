@@ -1,6 +1,6 @@
 import { base58 } from '@scure/base';
 import { z } from 'zod';
-import type { Cluster } from '../../../shared/networks.ts';
+import { chainOn } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../../payments/solana/rpc-call.ts';
 import type { Rpc } from '../../payments/solana/rpc.ts';
@@ -11,9 +11,10 @@ import type { FacilitatorRequest, Receipt, VerifyReply } from '../../payments/x4
 import {
   checkTerms,
   type ExactPayment,
+  exactPayload,
   InvalidPayment,
   readPayment,
-} from '../../payments/solana/exact-payment.ts';
+} from '../../payments/solana/exact/verify.ts';
 
 const CONFIRMATION_POLLS = 120;
 const POLL_MS = 250;
@@ -21,19 +22,22 @@ const POLL_MS = 250;
 const REMEMBERED_SETTLEMENTS = 100_000;
 const REMEMBERED_MS = 5 * 60_000;
 
+const { caip2, shortName } = chainOn('local');
+/** The local chain's name in each version of x402. */
+export const WIRE_NAMES = { 1: shortName ?? caip2, 2: caip2 };
+
 const PREFLIGHT_FAILURE = -32002;
 const preflightResult = z.object({ err: z.unknown() });
 
 export interface SettlementNeeds {
-  cluster: Cluster;
   feePayer: Key;
   rpc: Rpc;
   clock: Clock;
 }
 
 /** Checks payments, and pays the fee to put them on the chain. Each is reported as a success at most once. */
-export function createSettlement({ cluster, feePayer, rpc, clock }: SettlementNeeds) {
-  /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt its fate. */
+export function createSettlement({ feePayer, rpc, clock }: SettlementNeeds) {
+  /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt how it ended. */
   const settlements = fadingCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);
 
   function accept(request: FacilitatorRequest): ExactPayment {
@@ -41,12 +45,12 @@ export function createSettlement({ cluster, feePayer, rpc, clock }: SettlementNe
       request.x402Version === 1
         ? {
             chosen: request.paymentPayload,
-            network: cluster.shortName,
+            network: WIRE_NAMES[1],
             amount: request.paymentRequirements.maxAmountRequired,
           }
         : {
             chosen: request.paymentPayload.accepted,
-            network: cluster.caip2,
+            network: WIRE_NAMES[2],
             amount: request.paymentRequirements.amount,
           };
     const offer = request.paymentRequirements;
@@ -62,7 +66,7 @@ export function createSettlement({ cluster, feePayer, rpc, clock }: SettlementNe
         `The offer's extra.feePayer must be ${feePayer.address}.`,
       );
     }
-    const payment = readPayment(request.paymentPayload.payload.transaction);
+    const payment = readPayment(exactPayload.parse(request.paymentPayload.payload).transaction);
     checkTerms(payment, { ...offer, amount });
     return payment;
   }

@@ -1,6 +1,6 @@
-import { CLUSTERS } from '../../../shared/networks.ts';
+import { chainOn } from '../../../shared/networks.ts';
 import { tokenAccountOf } from '../../payments/solana/token-account.ts';
-import { type Machine, NO_ACCOUNT } from './machine.ts';
+import { type Vm, NO_ACCOUNT } from './vm.ts';
 import type { Account, ChainStore } from './store.ts';
 import { withMoreSupply, withMoreTokens } from './tokens.ts';
 
@@ -16,7 +16,7 @@ export interface Funds {
  */
 export function addFunds(
   store: ChainStore,
-  machine: Machine,
+  vm: Vm,
   owner: string,
   { usdc = 0n, lamports = 0n }: Funds,
 ): void {
@@ -27,11 +27,11 @@ export function addFunds(
   }
 
   function withRent(state: Omit<Account, 'lamports'>, held = 0n): Account {
-    const rent = machine.rentExemptLamports(state.data.length);
+    const rent = vm.rentExemptLamports(state.data.length);
     return { ...state, lamports: held > rent ? held : rent };
   }
 
-  const mint = CLUSTERS.local.usdcMint;
+  const mint = chainOn('local').usdc;
   rewrite(owner, (wallet = NO_ACCOUNT) => ({ ...wallet, lamports: wallet.lamports + lamports }));
   rewrite(mint, (account) => withRent(withMoreSupply(account, usdc), account?.lamports));
   rewrite(tokenAccountOf(owner, mint), (account) =>

@@ -22,7 +22,7 @@ import {
   usdcBalance,
 } from '../../../../test/support/local-chain.ts';
 import { scratchDirectory } from '../../../../test/support/scratch.ts';
-import { CLUSTERS } from '../../../shared/networks.ts';
+import { chainOn } from '../../../shared/networks.ts';
 
 const V0 = { maxSupportedTransactionVersion: 0 };
 
@@ -227,7 +227,7 @@ describe('JSON-RPC', () => {
     const { url, chainId } = await startTestChain();
     const batch = ['getGenesisHash', 'getIdentity'].map((method, id) => ({ jsonrpc: '2.0', id, method }));
     expect(await post(url, [...batch, { jsonrpc: '2.0', method: 'getHealth' }, 7])).toMatchObject([
-      { id: 0, result: CLUSTERS.devnet.genesisHash },
+      { id: 0, result: chainOn('devnet').nodeId },
       { id: 1, result: { identity: chainId } },
       { id: null, error: { code: -32600 } },
     ]);

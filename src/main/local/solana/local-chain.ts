@@ -3,11 +3,11 @@ import { GovernorError } from '../../../shared/errors.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
-import { createBank } from './bank.ts';
+import { createProcessor } from './processor.ts';
 import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
 import { addFunds, type Funds } from './funding.ts';
 import { jsonRpcApp } from './json-rpc.ts';
-import { loadMachine, type Machine } from './machine.ts';
+import { loadVm, type Vm } from './vm.ts';
 import { accountMethods } from './methods/accounts.ts';
 import { clusterMethods } from './methods/cluster.ts';
 import { historyMethods } from './methods/history.ts';
@@ -43,7 +43,7 @@ export async function startLocalChain({
   port,
   now = Date.now,
 }: LocalChainOptions): Promise<LocalChain> {
-  const machine = await loadMachine();
+  const vm = await loadVm();
   const opened = new AsyncDisposableStack();
   try {
     const lock = tryProcessLock(join(directory, 'chain.lock'));
@@ -57,9 +57,9 @@ export async function startLocalChain({
     const store = openChainStore(directory);
     opened.defer(() => store.close());
 
-    const identity = openIdentity(store, machine, now);
+    const identity = openIdentity(store, vm, now);
     const blocks = createBlocks(store, identity.address, now);
-    const node = { identity, store, blocks, machine, bank: createBank(store, blocks, machine) };
+    const node = { identity, store, blocks, vm, processor: createProcessor(store, blocks, vm) };
     const app = jsonRpcApp({
       ...clusterMethods(node),
       ...accountMethods(node),
@@ -72,10 +72,10 @@ export async function startLocalChain({
     return {
       url: listener.url,
       chainId: identity.address,
-      fund: (address, funds) => store.atomically(() => addFunds(store, machine, address, funds)),
+      fund: (address, funds) => store.atomically(() => addFunds(store, vm, address, funds)),
       fundOnce: (address, funds) =>
         store.atomically(() => {
-          if (store.markFunded(address)) addFunds(store, machine, address, funds);
+          if (store.markFunded(address)) addFunds(store, vm, address, funds);
         }),
       skipBlocks: (count) => blocks.skip(count),
       close: () => opened.disposeAsync(),
@@ -86,15 +86,15 @@ export async function startLocalChain({
   }
 }
 
-/** The identity is born in the same commit as the chain, so a chain that is made anew never inherits one. */
-function openIdentity(store: ChainStore, machine: Machine, now: () => number): Key {
+/** The identity is stored in the same commit as the chain, so a new chain never takes over an old identity. */
+function openIdentity(store: ChainStore, vm: Vm, now: () => number): Key {
   const kept = store.seed();
   if (kept) return keyFromSeed(kept);
   return store.atomically(() => {
     const seed = newSeed();
     const identity = keyFromSeed(seed);
     store.originate(seed, { height: FIRST_HEIGHT, beganMs: Math.floor(now()) });
-    addFunds(store, machine, identity.address, { lamports: FAUCET_LAMPORTS });
+    addFunds(store, vm, identity.address, { lamports: FAUCET_LAMPORTS });
     return identity;
   });
 }

@@ -4,6 +4,7 @@ import type { Payment, Service, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { boundedText } from '../../../shared/fields.ts';
+import { digestOf } from '../../platform/digest.ts';
 import type { Market } from '../../core/gate/market.ts';
 
 const PAYEE = 'sandbox-seller';
@@ -26,6 +27,7 @@ const SELLERS = new Map([
   ],
 ]);
 
+const simulated = z.object({ message: z.string(), expiryHeight: z.number() });
 const textInput = z.strictObject({ text: boundedText(12_000) });
 const inputSchema = z.toJSONSchema(textInput);
 
@@ -43,18 +45,19 @@ export function createSandbox(now: () => number): Market {
   const height = () => Math.floor(now() / BLOCK_MS);
 
   /** A payment that a crash cut off never reached a seller, so it expires as it would on a real chain. */
-  function fateOf({ message, expiryHeight }: Payment): Verdict {
-    const blocksLeft = expiryHeight - height();
+  function verdictOn(payment: Payment): Verdict {
+    const { message, expiryHeight } = simulated.parse(payment);
+    const msLeft = (expiryHeight - height()) * BLOCK_MS;
     if (message === SILENT) {
       const reason = 'This sandbox service never reveals whether it was paid, so the hold stays.';
-      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, blocksLeft: null };
+      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null };
     }
-    if (blocksLeft >= 0) {
+    if (msLeft >= 0) {
       return {
         state: 'open',
         code: 'PAYMENT_UNCERTAIN',
         reason: 'It has not landed, and still could.',
-        blocksLeft,
+        msLeft,
       };
     }
     return {
@@ -79,8 +82,15 @@ export function createSandbox(now: () => number): Market {
       },
       async prepare({ service }) {
         const expiryHeight = height() + LIFETIME_BLOCKS;
-        return { chainId: 'sandbox', payer: 'sandbox', message: service.id, expiryHeight, earliestSlot: 0 };
+        return {
+          id: digestOf(service.id),
+          payer: 'sandbox',
+          chainId: 'sandbox',
+          message: service.id,
+          expiryHeight,
+        };
       },
+      sign: () => new Uint8Array(),
       async send({ attemptId, service, input }) {
         if (service.id === SILENT)
           return { goods: null, claimedReceipt: null, problem: 'The seller never answered.' };
@@ -92,9 +102,9 @@ export function createSandbox(now: () => number): Market {
         };
       },
       async confirm(payment, { claimedReceipt }) {
-        return claimedReceipt === null ? fateOf(payment) : { state: 'settled', receipt: claimedReceipt };
+        return claimedReceipt === null ? verdictOn(payment) : { state: 'settled', receipt: claimedReceipt };
       },
-      resolve: async (payments) => payments.map(fateOf),
+      resolve: async (payments) => payments.map(verdictOn),
     },
   };
 }

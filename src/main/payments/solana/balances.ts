@@ -1,4 +1,4 @@
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import type { Balances } from '../../core/chain/family.ts';
 import { checkGenesis } from './identity.ts';
 import type { Account, Commitment, Rpc } from './rpc.ts';
@@ -13,42 +13,33 @@ function ownedBy(owner: string, account: Account | null = null): TokenAccount | 
 /** Each owner's USDC account or null, in one call. */
 export async function readUsdcAccounts(
   rpc: Rpc,
-  network: ChainNetwork,
+  chain: Chain,
   owners: string[],
   commitment: Commitment = 'confirmed',
 ): Promise<{ slot: number; accounts: (TokenAccount | null)[] }> {
-  const addresses = owners.map((owner) => tokenAccountOf(owner, CLUSTERS[network].usdcMint));
+  const addresses = owners.map((owner) => tokenAccountOf(owner, chain.usdc));
   const { slot, value } = await rpc.getMultipleAccounts(addresses, { commitment });
   return { slot, accounts: owners.map((owner, index) => ownedBy(owner, value[index])) };
 }
 
-export async function readUsdcAccount(
-  rpc: Rpc,
-  network: ChainNetwork,
-  owner: string,
-): Promise<TokenAccount | null> {
-  return (await readUsdcAccounts(rpc, network, [owner])).accounts[0] ?? null;
+export async function readUsdcAccount(rpc: Rpc, chain: Chain, owner: string): Promise<TokenAccount | null> {
+  return (await readUsdcAccounts(rpc, chain, [owner])).accounts[0] ?? null;
 }
 
 /**
  * Throws when the node fails or is on another network, either of which would otherwise read as zero. No purchase
  * waits on this, and windows and percepts ask often.
  */
-export async function readBalances(
-  { background: rpc }: Rpc,
-  network: ChainNetwork,
-  owner: string,
-): Promise<Balances & { lamports: bigint }> {
-  const addresses = [owner, tokenAccountOf(owner, CLUSTERS[network].usdcMint)];
+export async function readBalances({ background: rpc }: Rpc, chain: Chain, owner: string): Promise<Balances> {
+  const addresses = [owner, tokenAccountOf(owner, chain.usdc)];
   const [, { value }] = await Promise.all([
-    checkGenesis(rpc, network),
+    checkGenesis(rpc, chain),
     rpc.getMultipleAccounts(addresses, { commitment: 'confirmed' }),
   ]);
   const usdc = ownedBy(owner, value[1]);
   return {
     usdc: usdc?.amount ?? 0n,
     native: value[0]?.lamports ?? 0n,
-    lamports: value[0]?.lamports ?? 0n,
     hasTokenAccount: usdc !== null,
     frozen: usdc?.frozen ?? false,
   };

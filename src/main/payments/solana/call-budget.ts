@@ -1,13 +1,13 @@
 // Keeps a process's calls to one node within that node's rate limits, and serves purchases before background work.
 import { LRUCache } from 'lru-cache';
-import { DEFAULT_RPC_URLS } from '../../../shared/networks.ts';
+import { CHAINS } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 
 /** What Solana's public endpoints allow in 10 s. A node that turns out to have limits is taken to have these. */
 const WINDOW_MS = 10_000;
 const CALLS = { overall: 100, method: 40, history: 10 };
 const HISTORY_METHODS = new Set(['getTransaction', 'getSignaturesForAddress']);
-const PUBLIC_HOSTS = Object.values(DEFAULT_RPC_URLS).map((url) => new URL(url).host);
+const PUBLIC_HOSTS = CHAINS.flatMap(({ defaultNode }) => (defaultNode ? new URL(defaultNode).host : []));
 
 /** A burst and a whole window's refill stay under the limit together, with room for uneven travel times. */
 const BURST_SHARE = 0.2;

@@ -1,21 +1,21 @@
 import { GovernorError } from '../../../shared/errors.ts';
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import type { Rpc } from './rpc.ts';
 
 /** Throws WRONG_CHAIN unless the node serves this network. Gives the genesis hash. */
-export async function checkGenesis(rpc: Rpc, network: ChainNetwork): Promise<string> {
+export async function checkGenesis(rpc: Rpc, chain: Chain): Promise<string> {
   const genesisHash = await rpc.getGenesisHash();
-  if (genesisHash === CLUSTERS[network].genesisHash) return genesisHash;
+  if (genesisHash === chain.nodeId) return genesisHash;
   throw new GovernorError(
     'WRONG_CHAIN',
-    `The RPC node is not on ${network}: its genesis hash is ${genesisHash}. Set an RPC URL for ${network}.`,
+    `The RPC node is not on ${chain.network}: its genesis hash is ${genesisHash}. Set an RPC URL for ${chain.network}.`,
   );
 }
 
 /** Local chains share Devnet's genesis hash, so each is known by its identity instead. */
-async function readChainId(rpc: Rpc, network: ChainNetwork): Promise<string> {
-  const genesisHash = await checkGenesis(rpc, network);
-  return network === 'local' ? rpc.getIdentity() : genesisHash;
+export async function readChainId(rpc: Rpc, chain: Chain): Promise<string> {
+  const genesisHash = await checkGenesis(rpc, chain);
+  return chain.network === 'local' ? rpc.getIdentity() : genesisHash;
 }
 
 /**
@@ -24,13 +24,13 @@ async function readChainId(rpc: Rpc, network: ChainNetwork): Promise<string> {
  */
 export async function readFromChain<Value>(
   rpc: Rpc,
-  network: ChainNetwork,
+  chain: Chain,
   read: () => Promise<Value>,
   justSeen?: string,
 ): Promise<{ chainId: string; value: Value }> {
-  const chainId = justSeen ?? (await readChainId(rpc, network));
+  const chainId = justSeen ?? (await readChainId(rpc, chain));
   const value = await read();
-  if ((await readChainId(rpc, network)) === chainId) return { chainId, value };
-  if (justSeen) return readFromChain(rpc, network, read);
+  if ((await readChainId(rpc, chain)) === chainId) return { chainId, value };
+  if (justSeen) return readFromChain(rpc, chain, read);
   throw new GovernorError('WRONG_CHAIN', 'The chain at the RPC URL changed while it was read. Try again.');
 }

@@ -1,10 +1,12 @@
-import type { Payment } from '../../../shared/commerce.ts';
+import type { SolanaPayment } from './payment.ts';
 import type { Rpc } from './rpc.ts';
+
+const BLOCK_MS = 400;
 
 /** Blocks waited beyond a message's expiry, for nodes whose history index trails their ledger. */
 export const INDEX_MARGIN_BLOCKS = 32;
 
-export interface Lifetime extends Pick<Payment, 'expiryHeight' | 'earliestSlot'> {
+export interface Lifetime extends Pick<SolanaPayment, 'expiryHeight' | 'earliestSlot'> {
   blockhash: string;
 }
 
@@ -18,6 +20,6 @@ export async function readLifetime(rpc: Rpc): Promise<Lifetime> {
 }
 
 /** Zero once a complete finalized history without the message proves that it will never land. */
-export function blocksUntilProvable(payment: Payment, finalizedHeight: number): number {
-  return Math.max(0, payment.expiryHeight + INDEX_MARGIN_BLOCKS + 1 - finalizedHeight);
+export function msUntilProvable(payment: SolanaPayment, finalizedHeight: number): number {
+  return BLOCK_MS * Math.max(0, payment.expiryHeight + INDEX_MARGIN_BLOCKS + 1 - finalizedHeight);
 }

@@ -1,6 +1,7 @@
-import { hash } from 'node:crypto';
 import type { Payment } from '../../../shared/commerce.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { fadingCache } from '../../platform/storage/fading-cache.ts';
+import { fromPayment, type SolanaPayment } from './payment.ts';
 import type { Commitment, ListedSignature, Rpc } from './rpc.ts';
 import { isIdOf, mayBeIdOf, signatureOf } from './transaction-id.ts';
 import { memoIn, messageIn } from './wire-transaction.ts';
@@ -12,15 +13,15 @@ const REMEMBERED_MS = 5 * 60_000;
 const CHECKS_PER_TURN = 20;
 
 /** A payment, with what it takes to pick it out of a history. */
-export interface Sought {
-  payment: Payment;
+export interface PendingPayment {
+  payment: SolanaPayment;
   bytes: Buffer;
   digest: string;
   memo: string | null;
 }
 
 /** A transaction as the node has it. */
-export interface Sighting {
+export interface FoundTransaction {
   id: string;
   digest: string;
   succeeded: boolean;
@@ -28,7 +29,8 @@ export interface Sighting {
 
 export type MessageMatcher = ReturnType<typeof createMessageMatcher>;
 
-export function seek(payment: Payment): Sought {
+export function pendingOf(stored: Payment): PendingPayment {
+  const payment = fromPayment(stored);
   const { message } = payment;
   return { payment, bytes: Buffer.from(message, 'base64'), digest: digestOf(message), memo: memoIn(message) };
 }
@@ -42,11 +44,11 @@ export function createMessageMatcher(rpc: Rpc) {
     /** The payment that a listed transaction is, or else those that only fetching it can tell from it. */
     async match(
       entry: ListedSignature,
-      sought: readonly Sought[],
-    ): Promise<{ is?: Sought; mayBe: Sought[] }> {
+      pending: readonly PendingPayment[],
+    ): Promise<{ is?: PendingPayment; mayBe: PendingPayment[] }> {
       const listedMemo = wholeMemoOf(entry);
-      const mayBe: Sought[] = [];
-      for (const one of sought) {
+      const mayBe: PendingPayment[] = [];
+      for (const one of pending) {
         if (entry.slot < one.payment.earliestSlot) continue;
         if (one.memo !== null && listedMemo !== null && one.memo !== listedMemo) continue;
         const pair = `${entry.signature} ${one.digest}`;
@@ -62,7 +64,11 @@ export function createMessageMatcher(rpc: Rpc) {
     },
 
     /** Null when the node does not give the transaction, which proves nothing. */
-    async fetch(id: string, commitment: Commitment, candidates: readonly Sought[]): Promise<Sighting | null> {
+    async fetch(
+      id: string,
+      commitment: Commitment,
+      candidates: readonly PendingPayment[],
+    ): Promise<FoundTransaction | null> {
       const found = await rpc.getTransaction(id, commitment);
       if (!found) return null;
       const digest = digestOf(messageIn(found.transaction));
@@ -71,10 +77,6 @@ export function createMessageMatcher(rpc: Rpc) {
       return { id, digest, succeeded: found.meta.err === null };
     },
   };
-}
-
-function digestOf(message: string): string {
-  return hash('sha256', message, 'base64');
 }
 
 /**

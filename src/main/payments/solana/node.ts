@@ -1,40 +1,37 @@
 import type { Chain } from '../../../shared/networks.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
-import { digestOf } from '../../platform/digest.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { readBalances } from './balances.ts';
-import { checkGenesis } from './identity.ts';
-import type { RpcTransport } from './rpc-call.ts';
+import { readChainId } from './identity.ts';
+import { messageBytesOf } from './payment.ts';
 import { createRpc, type Rpc } from './rpc.ts';
 import { createHistorySearch } from './search.ts';
 import { broadcast, prepareTransfer } from './transfer.ts';
 import { confirmPayment, verdictOf } from './verdict.ts';
+import { createWalletCheck } from './wallet-check.ts';
 
 export interface SolanaNode extends ChainNode {
   rpc: Rpc;
   clock: Clock;
 }
 
-export function connectNode(
-  chain: Chain,
-  url: string | RpcTransport,
-  clock: Clock = systemClock,
-): SolanaNode {
-  const rpc = createRpc(url, clock);
-  const search = createHistorySearch(rpc, chain.network);
+export const connectNode = (chain: Chain, url: string, clock: Clock = systemClock) =>
+  nodeOver(createRpc(url, clock), chain, clock);
+
+export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): SolanaNode {
+  const search = createHistorySearch(rpc, chain);
   return {
     chain,
     rpc,
     clock,
-    check: async () => void (await checkGenesis(rpc, chain.network)),
-    balances: (address) => readBalances(rpc, chain.network, address),
-    async prepareTransfer(from, plan) {
-      const payment = await prepareTransfer(rpc, chain.network, from, plan);
-      return { id: digestOf(payment.message), ...payment };
-    },
-    signTransfer: ({ message }, key) => key.sign(Buffer.from(message, 'base64')),
+    check: () => readChainId(rpc, chain),
+    balances: (address) => readBalances(rpc, chain, address),
+    isLimited: rpc.isLimited,
+    checkWallet: (wallet, records) => createWalletCheck(rpc, chain, wallet, records),
+    prepareTransfer: (from, plan) => prepareTransfer(rpc, chain, from, plan),
+    signTransfer: (transfer, key) => key.sign(messageBytesOf(transfer)),
     sendTransfer: (transfer, signature) => broadcast(rpc, transfer, signature),
     confirmTransfer: (transfer, id) => confirmPayment({ rpc, search, clock }, transfer, id),
-    resolveTransfers: async (transfers) => (await search.fatesOf(transfers)).map(verdictOf),
+    resolveTransfers: async (transfers) => (await search.statusesOf(transfers)).map(verdictOf),
   };
 }

@@ -1,6 +1,7 @@
 // What a node says of the one account that a wallet pays from: its balance, its history, and what each transaction took.
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
-import type { Outflow } from '../../core/ledger/rules/outflows.ts';
+import type { Chain } from '../../../shared/networks.ts';
+import type { Outflow } from '../../core/ledger/inputs.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { readUsdcAccounts } from './balances.ts';
 import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
@@ -15,7 +16,7 @@ const MAX_ENTRIES = 100_000;
 const MAX_MEMO_CHARACTERS = 270;
 
 interface Wallet {
-  network: ChainNetwork;
+  chain: Chain;
   wallet: string;
 }
 
@@ -36,8 +37,8 @@ export interface Statement {
   firstKeptSlot: number;
 }
 
-export async function readFinalBalance(rpc: Rpc, { network, wallet }: Wallet) {
-  const { slot, accounts } = await readUsdcAccounts(rpc, network, [wallet], 'finalized');
+export async function readFinalBalance(rpc: Rpc, { chain, wallet }: Wallet) {
+  const { slot, accounts } = await readUsdcAccounts(rpc, chain, [wallet], 'finalized');
   return { slot, balance: accounts[0]?.amount ?? null };
 }
 
@@ -48,7 +49,7 @@ export async function readStatement(
   afterSlot: number | null,
   keep: 'newest' | 'oldest',
 ): Promise<Statement> {
-  const { chainId, value } = await readFromChain(rpc, owner.network, async () => {
+  const { chainId, value } = await readFromChain(rpc, owner.chain, async () => {
     const { slot, balance } = await readFinalBalance(rpc, owner);
     const nothing = { entries: [], throughSlot: slot, isWhole: true, firstKeptSlot: 0 };
     const listed = afterSlot === null ? nothing : await list(rpc, accountOf(owner), afterSlot, slot, keep);
@@ -57,7 +58,7 @@ export async function readStatement(
   return { chainId, ...value };
 }
 
-const accountOf = ({ network, wallet }: Wallet) => tokenAccountOf(wallet, CLUSTERS[network].usdcMint);
+const accountOf = ({ chain, wallet }: Wallet) => tokenAccountOf(wallet, chain.usdc);
 
 /** History is listed only backwards, so the oldest entries are reached by walking past all the others. */
 async function list(
@@ -127,10 +128,10 @@ export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<E
   const message = messageIn(found.transaction);
   const outflow = {
     id,
-    message,
+    paymentId: digestOf(message),
     amount: effect.before - effect.after,
     at: typeof found.blockTime === 'number' ? found.blockTime * 1000 : null,
-    payTo: payeeOf(found, CLUSTERS[owner.network].usdcMint),
+    payTo: payeeOf(found, owner.chain.usdc),
     memo: decoded ? memoIn(message) : null,
     isTransfer: named[0] === owner.wallet,
   };

@@ -93,7 +93,7 @@ export interface Rpc extends ReturnType<typeof methodsOf> {
   isLimited(): boolean;
 }
 
-interface View {
+interface ReadOptions {
   commitment: Commitment;
   /** A node that has not reached this slot refuses, rather than answer from an older chain. */
   minContextSlot?: number;
@@ -120,7 +120,7 @@ function methodsOf(call: ReturnType<typeof createCaller>, now: () => number) {
   /** Anyone can fill a history with long memos, so a page that is too large is asked for again, shorter. */
   async function getSignaturesForAddress(
     address: string,
-    page: View & { limit: number; before?: string },
+    page: ReadOptions & { limit: number; before?: string },
   ): Promise<ListedSignature[]> {
     const limit = now() < shortPages.until ? Math.min(page.limit, shortPages.limit) : page.limit;
     try {
@@ -134,7 +134,7 @@ function methodsOf(call: ReturnType<typeof createCaller>, now: () => number) {
 
   function getTransaction<Result>(
     id: string,
-    options: View & { encoding: string },
+    options: ReadOptions & { encoding: string },
     schema: z.ZodType<Result>,
   ) {
     const upTo = (maxSupportedTransactionVersion: number) =>
@@ -158,21 +158,21 @@ function methodsOf(call: ReturnType<typeof createCaller>, now: () => number) {
     getGenesisHash: () => call('getGenesisHash', [], base58Text),
     getIdentity: () => call('getIdentity', [], results.identity),
     getFirstAvailableBlock: () => call('getFirstAvailableBlock', [], count),
-    getEpochInfo: (view: View) => call('getEpochInfo', [view], results.epoch),
-    getLatestBlockhash: (view: View) => call('getLatestBlockhash', [view], results.blockhash),
+    getEpochInfo: (options: ReadOptions) => call('getEpochInfo', [options], results.epoch),
+    getLatestBlockhash: (options: ReadOptions) => call('getLatestBlockhash', [options], results.blockhash),
 
     /** False for one that has expired, and for one that the node has not reached. */
     isBlockhashValid: (blockhash: string) =>
       call('isBlockhashValid', [blockhash, { commitment: 'processed' }], results.validity),
 
-    getAccountInfo: (address: string, view: View) =>
-      call('getAccountInfo', [address, { ...view, encoding: 'base64' }], results.account),
+    getAccountInfo: (address: string, options: ReadOptions) =>
+      call('getAccountInfo', [address, { ...options, encoding: 'base64' }], results.account),
 
     /** All as of one slot. */
-    getMultipleAccounts: (addresses: string[], view: View) =>
+    getMultipleAccounts: (addresses: string[], options: ReadOptions) =>
       call(
         'getMultipleAccounts',
-        [addresses, { ...view, encoding: 'base64' }],
+        [addresses, { ...options, encoding: 'base64' }],
         results.accounts.refine(({ value }) => value.length === addresses.length),
       ),
 

@@ -1,31 +1,29 @@
 import { LRUCache } from 'lru-cache';
 import type { Payment } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
-import type { ChainNetwork } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { TransactionStatus } from '../x402/scheme.ts';
 import { batched } from './batch.ts';
-import { blocksUntilProvable } from './lifetime.ts';
-import { createMessageMatcher, seek, type Sought } from './message-matcher.ts';
+import { msUntilProvable } from './lifetime.ts';
+import { createMessageMatcher, pendingOf, type PendingPayment } from './message-matcher.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';
-import { advanceSweep, beginSweep, hasCovered, type Sweep } from './sweep.ts';
+import { advanceScan, beginScan, hasCovered, type HistoryScan } from './history-scan.ts';
 
 const RECENT_ENTRIES = 200;
 const WAITING_PAYMENTS = 10_000;
 
-export type Fate = TransactionStatus;
-
 /** By message digest. */
-type Fates = Map<string, Fate>;
+type Statuses = Map<string, TransactionStatus>;
 
 export type HistorySearch = ReturnType<typeof createHistorySearch>;
 
 /** Finds messages in the history of the wallet that signed them, which lists them whatever they did. */
-export function createHistorySearch(rpc: Rpc, network: ChainNetwork) {
+export function createHistorySearch(rpc: Rpc, chain: Chain) {
   const matcher = createMessageMatcher(rpc.background);
-  const tools = { rpc: rpc.background, network, matcher };
-  /** Sweeps left unfinished, by the digest of each payment that waits for one. */
-  const unfinished = new LRUCache<string, Sweep>({ max: WAITING_PAYMENTS });
+  const tools = { rpc: rpc.background, chain, matcher };
+  /** Scans left unfinished, by the digest of each payment that waits for one. */
+  const unfinished = new LRUCache<string, HistoryScan>({ max: WAITING_PAYMENTS });
   const inTurn = oneAtATime();
 
   /** Payments that are confirmed together share one listing of each wallet. */
@@ -37,71 +35,76 @@ export function createHistorySearch(rpc: Rpc, network: ChainNetwork) {
   /** The ids of those that succeeded, by digest. The list has blocks not yet final, so it proves no absence. */
   async function findAmong(
     recent: ListedSignature[],
-    sought: readonly Sought[],
+    pending: readonly PendingPayment[],
   ): Promise<Map<string, string>> {
     const ids = new Map<string, string>();
     for (const entry of recent) {
-      const { is } = await matcher.match(entry, entry.err === null ? sought : []);
+      const { is } = await matcher.match(entry, entry.err === null ? pending : []);
       if (is) ids.set(is.digest, entry.signature);
     }
     return ids;
   }
 
-  /** Payments of one wallet that share a sweep, or need a new one. */
-  async function searchFinalized(payer: string, sought: Sought[], resumed: Sweep | undefined, fates: Fates) {
-    let sweep = resumed;
+  /** Payments of one wallet that share a scan, or need a new one. */
+  async function searchFinalized(
+    payer: string,
+    pending: PendingPayment[],
+    resumed: HistoryScan | undefined,
+    statuses: Statuses,
+  ) {
+    let scan = resumed;
     let obstacle: string | null = null;
     try {
-      sweep ??= await beginSweep(tools, payer, sought);
-      await advanceSweep(tools, sweep);
+      scan ??= await beginScan(tools, payer, pending);
+      await advanceScan(tools, scan);
     } catch (error) {
       obstacle = messageOf(error);
     }
-    for (const one of sought) {
-      const concluded = sweep ? conclude(sweep, one) : null;
+    for (const one of pending) {
+      const concluded = scan ? conclude(scan, one) : null;
       if (concluded) unfinished.delete(one.digest);
-      else if (sweep) unfinished.set(one.digest, sweep);
-      fates.set(one.digest, concluded ?? interrupted(obstacle, sweep, one));
+      else if (scan) unfinished.set(one.digest, scan);
+      statuses.set(one.digest, concluded ?? interrupted(obstacle, scan, one));
     }
   }
 
-  async function searchWallet(payer: string, sought: Sought[], fates: Fates) {
-    for (const [sweep, group] of Map.groupBy(sought, ({ digest }) => unfinished.get(digest))) {
-      await searchFinalized(payer, group, sweep, fates);
+  async function searchWallet(payer: string, pending: PendingPayment[], statuses: Statuses) {
+    for (const [scan, group] of Map.groupBy(pending, ({ digest }) => unfinished.get(digest))) {
+      await searchFinalized(payer, group, scan, statuses);
     }
-    // A count of blocks means that the node answered, and from the payment's own chain.
-    const open = sought.filter(({ digest }) => {
-      const fate = fates.get(digest);
-      return fate?.state === 'unknown' && fate.blocksLeft !== null;
+    // A time left means that the node answered, and from the payment's own chain.
+    const open = pending.filter(({ digest }) => {
+      const status = statuses.get(digest);
+      return status?.state === 'unknown' && status.msLeft !== null;
     });
     if (open.length === 0) return;
-    // This only settles sooner. If it fails, the sweep's reason stands.
+    // This only settles sooner. If it fails, the scan's reason stands.
     const recent = await findAmong(await listRecent(rpc.background, payer).catch(() => []), open);
     for (const { digest } of open) {
       const id = recent.get(digest);
-      if (id !== undefined) fates.set(digest, { state: 'succeeded', id });
+      if (id !== undefined) statuses.set(digest, { state: 'succeeded', id });
     }
   }
 
-  async function runPass(payments: readonly Payment[]): Promise<Fate[]> {
-    const fates: Fates = new Map();
-    const sought = payments.map(seekIfReadable);
-    const readable = sought.filter((one) => one !== null);
+  async function runPass(payments: readonly Payment[]): Promise<TransactionStatus[]> {
+    const statuses: Statuses = new Map();
+    const pending = payments.map(pendingIfReadable);
+    const readable = pending.filter((one) => one !== null);
     for (const [payer, group] of Map.groupBy(readable, ({ payment }) => payment.payer)) {
-      await searchWallet(payer, group, fates);
+      await searchWallet(payer, group, statuses);
     }
-    return sought.map((one) => (one && fates.get(one.digest)) ?? unknown(DAMAGED, null));
+    return pending.map((one) => (one && statuses.get(one.digest)) ?? unknown(DAMAGED, null));
   }
 
   return {
-    /** One fate each, in order. Never throws. Passes take turns, as each goes on from where the last stopped. */
-    fatesOf: (payments: readonly Payment[]) => inTurn(() => runPass(payments)),
+    /** One status each, in order. Never throws. Passes take turns, as each goes on from where the last stopped. */
+    statusesOf: (payments: readonly Payment[]) => inTurn(() => runPass(payments)),
 
     /** The payment's id if it is among the wallet's latest confirmed transactions and succeeded. */
     async findRecentSuccess(payment: Payment): Promise<string | null> {
-      const sought = seek(payment);
+      const pending = pendingOf(payment);
       const { answer } = await latestOf(payment.payer);
-      return (await findAmong(answer.get(payment.payer) ?? [], [sought])).get(sought.digest) ?? null;
+      return (await findAmong(answer.get(payment.payer) ?? [], [pending])).get(pending.digest) ?? null;
     },
   };
 }
@@ -110,34 +113,35 @@ function listRecent(rpc: Rpc, payer: string): Promise<ListedSignature[]> {
   return rpc.getSignaturesForAddress(payer, { commitment: 'confirmed', limit: RECENT_ENTRIES });
 }
 
-/** The rule that ends a hold. Null while this sweep may yet say more. */
-function conclude(sweep: Sweep, sought: Sought): Fate | null {
-  if (sweep.chainId !== sought.payment.chainId) return unknown(OTHER_CHAIN, null);
+/** The rule that ends a hold. Null while this scan may yet say more. */
+function conclude(scan: HistoryScan, one: PendingPayment): TransactionStatus | null {
+  if (scan.chainId !== one.payment.chainId) return unknown(OTHER_CHAIN, null);
 
-  const sighting = sweep.sightings.get(sought.digest);
-  if (sighting) return { state: sighting.succeeded ? 'succeeded' : 'failed', id: sighting.id };
+  const found = scan.found.get(one.digest);
+  if (found) return { state: found.succeeded ? 'succeeded' : 'failed', id: found.id };
 
-  const blocksLeft = blocksUntilProvable(sought.payment, sweep.tip.blockHeight);
-  if (!hasCovered(sweep, sought)) return sweep.ended ? unknown(PRUNED, blocksLeft) : null;
-  if (sweep.doubted.has(sought.digest)) return unknown(WITHHELD, blocksLeft);
-  return blocksLeft > 0 ? unknown(NOT_EXPIRED, blocksLeft) : { state: 'expired' };
+  const msLeft = msUntilProvable(one.payment, scan.tip.blockHeight);
+  if (!hasCovered(scan, one)) return scan.ended ? unknown(PRUNED, msLeft) : null;
+  if (scan.withheld.has(one.digest)) return unknown(WITHHELD, msLeft);
+  return msLeft > 0 ? unknown(NOT_EXPIRED, msLeft) : { state: 'expired' };
 }
 
-function interrupted(obstacle: string | null, sweep: Sweep | undefined, { payment }: Sought): Fate {
-  const blocksLeft = sweep ? blocksUntilProvable(payment, sweep.tip.blockHeight) : null;
-  return unknown(
-    obstacle === null ? LONG_HISTORY : `${obstacle} The search will be tried again.`,
-    blocksLeft,
-  );
+function interrupted(
+  obstacle: string | null,
+  scan: HistoryScan | undefined,
+  { payment }: PendingPayment,
+): TransactionStatus {
+  const msLeft = scan ? msUntilProvable(payment, scan.tip.blockHeight) : null;
+  return unknown(obstacle === null ? LONG_HISTORY : `${obstacle} The search will be tried again.`, msLeft);
 }
 
-function unknown(reason: string, blocksLeft: number | null): Fate {
-  return { state: 'unknown', reason, blocksLeft };
+function unknown(reason: string, msLeft: number | null): TransactionStatus {
+  return { state: 'unknown', reason, msLeft };
 }
 
-function seekIfReadable(payment: Payment): Sought | null {
+function pendingIfReadable(payment: Payment): PendingPayment | null {
   try {
-    return seek(payment);
+    return pendingOf(payment);
   } catch {
     return null;
   }

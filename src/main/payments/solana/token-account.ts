@@ -15,9 +15,7 @@ export const USDC_DECIMALS = 6;
 const CACHED_ADDRESSES = 1_000;
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
 
-export { isAddress } from './keys.ts';
-
-// Deriving one takes several hashes and curve checks: more than the rest of a payment.
+// Deriving an address takes several hashes and curve checks, which cost more than the rest of a payment.
 const derived = new LRUCache<string, string>({ max: CACHED_ADDRESSES });
 
 /** The associated token account of an owner, who may be a program's address such as a multisig vault. */

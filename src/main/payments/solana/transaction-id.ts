@@ -1,5 +1,5 @@
 // A transaction's id is its fee payer's signature over its message, so an id is matched to a message with no fetch.
-import { createPublicKey, type KeyObject, verify } from 'node:crypto';
+import { verify } from 'node:crypto';
 import { ed25519 } from '@noble/curves/ed25519';
 import { base58 } from '@scure/base';
 import { LRUCache } from 'lru-cache';
@@ -25,11 +25,6 @@ const regularPoints = new LRUCache<string, boolean>({
 });
 const isRegular = (point: Uint8Array) => regularPoints.memo(Buffer.from(point).toString('hex'));
 
-const keys = new LRUCache<string, KeyObject>({
-  max: 1_000,
-  memoMethod: (x) => createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' }),
-});
-
 /** Null unless the text is a well-formed id. */
 export function signatureOf(id: string): Uint8Array | null {
   const bytes = /^[1-9A-HJ-NP-Za-km-z]{64,88}$/.test(id) ? base58.decode(id) : null;
@@ -45,7 +40,8 @@ function feePayerOf(message: Buffer): Buffer {
 /** True only if the id can be of no other message. With a key of small order, one signature would fit many. */
 export function isIdOf(signature: Uint8Array, message: Buffer): boolean {
   const feePayer = feePayerOf(message);
-  return isRegular(feePayer) && verify(null, message, keys.memo(feePayer.toString('base64url')), signature);
+  const key = { kty: 'OKP', crv: 'Ed25519', x: feePayer.toString('base64url') };
+  return isRegular(feePayer) && verify(null, message, { key, format: 'jwk' }, signature);
 }
 
 /**

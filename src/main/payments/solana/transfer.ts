@@ -4,24 +4,23 @@ import { MessageV0, PublicKey, SystemProgram, type TransactionInstruction } from
 import { formatSol, formatUsdc } from '../../../shared/amount.ts';
 import type { Payment } from '../../../shared/commerce.ts';
 import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { Balances, Sending, TransferPlan } from '../../core/chain/family.ts';
-import type { Key } from '../../core/custody/key.ts';
 import { readBalances, readUsdcAccount } from './balances.ts';
 import { readFromChain } from './identity.ts';
 import { readLifetime } from './lifetime.ts';
 import type { Rpc } from './rpc.ts';
-import { isAddress, tokenAccountOf, usdcTransferInstruction } from './token-account.ts';
+import { isAddress } from './keys.ts';
+import { fromPayment, toPayment } from './payment.ts';
+import { tokenAccountOf, usdcTransferInstruction } from './token-account.ts';
 import { encodeMessage, memoInstruction, wireOf } from './wire-transaction.ts';
 
 const FEE_LAMPORTS = 5_000n;
 
-export type Transfer = TransferPlan;
-
 interface Wallet {
   rpc: Rpc;
-  network: ChainNetwork;
+  chain: Chain;
   address: string;
   balances: Balances;
   /** The least that an account may hold, unless it holds nothing. */
@@ -40,17 +39,17 @@ interface Plan {
  */
 export async function prepareTransfer(
   rpc: Rpc,
-  network: ChainNetwork,
+  chain: Chain,
   payer: string,
-  transfer: Transfer,
+  transfer: TransferPlan,
 ): Promise<Payment> {
-  const balances = await readBalances(rpc, network, payer);
+  const balances = await readBalances(rpc, chain, payer);
   const leastLamports = await rpc.getMinimumBalanceForRentExemption(0);
-  const wallet = { rpc, network, address: payer, balances, leastLamports };
+  const wallet = { rpc, chain, address: payer, balances, leastLamports };
   const plan = await planTransfer(wallet, transfer);
   checkLamports(wallet, plan.lamports + FEE_LAMPORTS);
 
-  const { chainId, value } = await readFromChain(rpc, network, () => readLifetime(rpc));
+  const { chainId, value } = await readFromChain(rpc, chain, () => readLifetime(rpc));
   const { blockhash, ...span } = value;
   const instructions = [...plan.instructions, memoInstruction(transfer.id)];
   const message = MessageV0.compile({
@@ -58,21 +57,7 @@ export async function prepareTransfer(
     recentBlockhash: blockhash,
     instructions,
   });
-  return { chainId, payer, message: encodeMessage(message), ...span };
-}
-
-/** The key signs only once `commit` has put the message on disk, so that a crash at any point leaves it to be found. */
-export async function sendTransfer<Committed>(
-  rpc: Rpc,
-  network: ChainNetwork,
-  key: Key,
-  transfer: Transfer,
-  commit: (payment: Payment) => Promise<Committed>,
-) {
-  const payment = await prepareTransfer(rpc, network, key.address, transfer);
-  const committed = await commit(payment);
-  const sent = await broadcast(rpc, payment, key.sign(Buffer.from(payment.message, 'base64')));
-  return { payment, committed, sent };
+  return toPayment({ chainId, payer, message: encodeMessage(message), ...span });
 }
 
 /** Sends a signed transfer, and may be repeated. Never throws: even after a problem, only a search says if it landed. */
@@ -81,11 +66,11 @@ export async function broadcast(
   payment: Payment,
   signature: Uint8Array,
 ): Promise<{ id: string; problem: string | null }> {
-  const sent = rpc.sendTransaction(wireOf(payment.message, [signature]));
+  const sent = rpc.sendTransaction(wireOf(fromPayment(payment).message, [signature]));
   return { id: base58.encode(signature), problem: await sent.then(() => null, messageOf) };
 }
 
-async function planTransfer(wallet: Wallet, transfer: Transfer): Promise<Plan> {
+async function planTransfer(wallet: Wallet, transfer: TransferPlan): Promise<Plan> {
   if (transfer.kind === 'token-account') {
     if (wallet.balances.hasTokenAccount) throw invalid('The wallet already has its USDC account.');
     return planTokenAccount(wallet, wallet.address);
@@ -105,11 +90,11 @@ async function planTransfer(wallet: Wallet, transfer: Transfer): Promise<Plan> {
 }
 
 /** Refuses an address that nobody could spend from. Gives the lamports that it holds. */
-async function checkRecipient({ rpc, network, address }: Wallet, to: string): Promise<bigint> {
+async function checkRecipient({ rpc, chain, address }: Wallet, to: string): Promise<bigint> {
   const advice = "Give the recipient's wallet address.";
   if (!isAddress(to)) throw invalid(`${quoted(to)} is not a Solana address. ${advice}`);
   if (to === address) throw invalid(`${to} is this wallet's own address. ${advice}`);
-  if (to === CLUSTERS[network].usdcMint) throw invalid(`${to} is the USDC mint. ${advice}`);
+  if (to === chain.usdc) throw invalid(`${to} is the USDC mint. ${advice}`);
 
   const { value: account } = await rpc.getAccountInfo(to, { commitment: 'confirmed' });
   // An unused address off the curve has no key: most likely it is a token account that is yet to be created.
@@ -120,15 +105,15 @@ async function checkRecipient({ rpc, network, address }: Wallet, to: string): Pr
 
 async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
   const { to, amount, mayOpenAccount = true, reference } = sending;
-  const { rpc, network, address, balances } = wallet;
+  const { rpc, chain, address, balances } = wallet;
   if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
   if (balances.usdc < amount) {
     throw notReady(`The wallet holds ${formatUsdc(balances.usdc)} USDC. Withdraw that much or less.`);
   }
-  const theirs = await readUsdcAccount(rpc, network, to);
+  const theirs = await readUsdcAccount(rpc, chain, to);
   if (theirs?.frozen) throw invalid(`The USDC account of ${to} is frozen. Give another address.`);
 
-  const mint = CLUSTERS[network].usdcMint;
+  const mint = chain.usdc;
   const setUp = theirs ? { instructions: [], lamports: 0n } : await planTokenAccount(wallet, to);
   if (!theirs && !mayOpenAccount) {
     throw new GovernorError(
@@ -142,8 +127,8 @@ async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
   return { ...setUp, instructions: [...setUp.instructions, transfer] };
 }
 
-async function planTokenAccount({ rpc, network, address }: Wallet, owner: string): Promise<Plan> {
-  const mint = CLUSTERS[network].usdcMint;
+async function planTokenAccount({ rpc, chain, address }: Wallet, owner: string): Promise<Plan> {
+  const mint = chain.usdc;
   const create = createAssociatedTokenAccountIdempotentInstruction(
     new PublicKey(address),
     new PublicKey(tokenAccountOf(owner, mint)),

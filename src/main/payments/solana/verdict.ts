@@ -1,14 +1,16 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
-import { blocksUntilProvable } from './lifetime.ts';
+import { msUntilProvable } from './lifetime.ts';
 import type { Rpc } from './rpc.ts';
-import type { Fate, HistorySearch } from './search.ts';
+import type { TransactionStatus } from '../x402/scheme.ts';
+import { fromPayment, type SolanaPayment } from './payment.ts';
+import type { HistorySearch } from './search.ts';
 import { isIdOf, signatureOf } from './transaction-id.ts';
 
 /** Before each look. Our node may be a few blocks behind the facilitator's. */
 export const WAITS_MS = [0, 250, 500, 1_000, 1_500];
-/** From this look on, a claim is sought in the node's whole history, which providers charge more for. */
+/** From this look on, a claim is looked for in the node's whole history, which providers charge more for. */
 const FIRST_DEEP_LOOK = 2;
 
 const OPEN = {
@@ -24,15 +26,15 @@ const OPEN = {
 /** What the chain has under the id that the seller gave. */
 type Claim = 'succeeded' | keyof typeof OPEN;
 
-export function verdictOf(fate: Fate): Verdict {
-  switch (fate.state) {
+export function verdictOf(status: TransactionStatus): Verdict {
+  switch (status.state) {
     case 'succeeded':
-      return { state: 'settled', receipt: fate.id };
+      return { state: 'settled', receipt: status.id };
     case 'failed':
       return {
         state: 'released',
         code: 'PAYMENT_FAILED',
-        reason: `The payment failed in a finalized block (transaction ${fate.id}), so no USDC moved.`,
+        reason: `The payment failed in a finalized block (transaction ${status.id}), so no USDC moved.`,
       };
     case 'expired':
       return {
@@ -41,18 +43,19 @@ export function verdictOf(fate: Fate): Verdict {
         reason: 'The payment expired and is nowhere in the finalized history, so no USDC moved.',
       };
     case 'unknown':
-      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: fate.reason, blocksLeft: fate.blocksLeft };
+      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: status.reason, msLeft: status.msLeft };
   }
 }
 
 /** Looks for a payment that has just been sent. It settles or leaves open: nothing is final this early. */
 export async function confirmPayment(
   { rpc, search, clock }: { rpc: Rpc; search: HistorySearch; clock: Clock },
-  payment: Payment,
+  stored: Payment,
   claimedId: string | null,
 ): Promise<Verdict> {
   let claim: Claim = 'unseen';
   try {
+    const payment = fromPayment(stored);
     const signature = claimedId === null ? null : signatureOf(claimedId);
     const isOurs = signature !== null && isIdOf(signature, Buffer.from(payment.message, 'base64'));
     for (const [look, waitMs] of WAITS_MS.entries()) {
@@ -65,23 +68,27 @@ export async function confirmPayment(
       }
       // Nodes allow few listings. A fee payer can sign one message in many ways, so the last look has one regardless.
       if (isOurs && look < WAITS_MS.length - 1) continue;
-      const id = await search.findRecentSuccess(payment);
+      const id = await search.findRecentSuccess(stored);
       if (id !== null) return { state: 'settled', receipt: id };
     }
     const { blockHeight } = await rpc.getEpochInfo({ commitment: 'finalized' });
-    return { state: 'open', ...OPEN[claim], blocksLeft: blocksUntilProvable(payment, blockHeight) };
+    return { state: 'open', ...OPEN[claim], msLeft: msUntilProvable(payment, blockHeight) };
   } catch (error) {
     const code = claim === 'other' ? OPEN.other.code : OPEN.unseen.code;
     return {
       state: 'open',
       code,
       reason: `The payment could not be checked. ${messageOf(error)}`,
-      blocksLeft: null,
+      msLeft: null,
     };
   }
 }
 
-function claimOf(status: Awaited<ReturnType<Rpc['getStatus']>>, isOurs: boolean, payment: Payment): Claim {
+function claimOf(
+  status: Awaited<ReturnType<Rpc['getStatus']>>,
+  isOurs: boolean,
+  payment: SolanaPayment,
+): Claim {
   // A block that is only processed may be on a fork.
   if (status?.confirmationStatus !== 'confirmed' && status?.confirmationStatus !== 'finalized')
     return 'unseen';

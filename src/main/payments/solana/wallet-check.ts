@@ -1,21 +1,23 @@
-// Compares one wallet's finalized history with the ledger, in two ways.
-//
-// `reconcile` shows that the balance is at least the last one less the ledger's own payments. That takes a few calls
-// however many transactions strangers have added, so it is what a purchase waits for. `scan` fetches each transaction
-// that the ledger does not know, and so also finds a theft that a deposit has masked.
+// Solana's comparison of a wallet's finalized history with the ledger.
 import { LRUCache } from 'lru-cache';
+import type { Payment } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS, readLifetime } from './lifetime.ts';
-import { wholeMemoOf } from './message-matcher.ts';
+import { createMessageMatcher, pendingOf, wholeMemoOf } from './message-matcher.ts';
 import { type Effect, readEffect, readFinalBalance, readStatement, type Statement } from './outflows.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
-import { type Outflow, outflowCursorOf, recordOutflows } from '../../core/ledger/rules/outflows.ts';
-import { advanceRestoreWait, type RestoreWait, restoreWaitOf } from '../../core/ledger/rules/restore-wait.ts';
-import type { Chain } from '../../features/wallets/chains.ts';
-import { createKnownOutflows } from './known-outflows.ts';
+import type {
+  WalletCheck,
+  WalletRecords,
+  WatchedWallet,
+  WaitAfterRestore,
+} from '../../core/chain/wallet-check.ts';
+import type { Outflow } from '../../core/ledger/inputs.ts';
+import type { Chain } from '../../../shared/networks.ts';
+import { readSolanaPayment } from './payment.ts';
+import { memoIn } from './wire-transaction.ts';
 import {
   type Baseline,
   comparePositions,
@@ -31,7 +33,6 @@ import {
 const QUIET_SLOTS = 9_000;
 const MOST_EFFECTS = 200_000;
 const MOST_UNSAVED = 10;
-const EVERY_ROW = { after: 0, limit: Number.MAX_SAFE_INTEGER };
 
 /** The transactions after the cursor that the ledger does not know, in the cursor's order. */
 interface Backlog {
@@ -39,16 +40,21 @@ interface Backlog {
   throughSlot: number;
 }
 
-export function createWalletCheck(ledger: Ledger, chain: Chain) {
-  const { network, wallet, localId } = chain;
-  const known = createKnownOutflows(ledger, chain);
+export function createWalletCheck(
+  node: Rpc,
+  chain: Chain,
+  watched: WatchedWallet,
+  records: WalletRecords,
+): WalletCheck {
+  const { localId } = watched;
+  const owner = { chain, wallet: watched.address };
+  const matcher = createMessageMatcher(node);
   const effects = new LRUCache<string, Effect>({ maxSize: MOST_EFFECTS, sizeCalculation: () => 1 });
   const unsaved = new Map<ListedSignature, Outflow>();
   const inTurn = oneAtATime();
   let backlog: Backlog = { entries: [], throughSlot: 0 };
   let latest: Pick<Statement, 'balance' | 'throughSlot'> | null = null;
 
-  const storedText = () => ledger.read((books) => outflowCursorOf(books, network, wallet));
   const isExamined = ({ signature }: ListedSignature) => effects.has(signature);
   const isAfter = (cursor: Position) => (entry: ListedSignature) =>
     comparePositions(positionOf(entry), cursor) > 0;
@@ -56,41 +62,48 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
   async function examine(rpc: Rpc, entry: ListedSignature): Promise<Effect> {
     let effect = effects.get(entry.signature);
     if (effect) return effect;
-    effect = await readEffect(rpc, chain, entry.signature);
+    effect = await readEffect(rpc, owner, entry.signature);
     if (effect.outflow && !isExamined(entry)) unsaved.set(entry, effect.outflow);
     effects.set(entry.signature, effect);
     return effect;
+  }
+
+  /** What each transaction that the ledger knows took from the wallet, by its id. */
+  async function knownAmounts(entries: readonly ListedSignature[]): Promise<Map<string, bigint>> {
+    const ids = entries.map(({ signature }) => signature);
+    const { amounts, withoutReceipt } = await records.known(ids, (entries[0]?.blockTime ?? 0) * 1000);
+    const pending = withoutReceipt.map(({ payment, amount }) => ({ ...pendingOf(payment), amount }));
+    for (const entry of entries.filter(({ signature }) => !amounts.has(signature))) {
+      const { is } = await matcher.match(entry, pending);
+      const payment = pending.find((one) => one === is);
+      if (payment) amounts.set(entry.signature, payment.amount);
+    }
+    return amounts;
   }
 
   /** Records the outflows found so far, with the progress made. Another process may be doing the same. */
   const save = (reached: Cursor, historyMissing = false) =>
     inTurn(async () => {
       for (let isSaved = false; !isSaved;) {
-        const from = await storedText();
+        const from = await records.cursor();
         const found = [...unsaved].sort(([a], [b]) => a.slot - b.slot);
-        const recorded = await known.amountsAmong(found.map(([entry]) => entry));
+        const recorded = await knownAmounts(found.map(([entry]) => entry));
         const outflows = found.map(([, outflow]) => outflow).filter(({ id }) => !recorded.has(id));
         const to = writeCursor(furthest(readCursor(from, localId) ?? reached, reached), outflows.at(-1)?.id);
-        const agents = outflows.length === 0 ? [] : await ledger.lists.agents({}, EVERY_ROW);
-        const names = agents.map(({ name }) => name);
-        isSaved = await ledger.commit((books) => {
-          if (outflowCursorOf(books, network, wallet) !== from) return false;
-          recordOutflows(books, { network, wallet, from, to, outflows, historyMissing }, names);
-          return true;
-        });
+        isSaved = await records.save({ from, to, outflows, historyMissing });
         if (isSaved) for (const [entry] of found) unsaved.delete(entry);
       }
     });
 
   async function read(rpc: Rpc, cursor: Cursor, afterSlot: number, keep: 'newest' | 'oldest') {
-    const statement = await readStatement(rpc, chain, afterSlot, keep);
+    const statement = await readStatement(rpc, owner, afterSlot, keep);
     if (statement.chainId !== cursor.chainId) {
       throw new GovernorError(
         'WRONG_CHAIN',
         'The chain at the RPC URL is not the one that was being watched.',
       );
     }
-    const amounts = await known.amountsAmong(statement.entries);
+    const amounts = await knownAmounts(statement.entries);
     const unknown = statement.entries
       .filter(isAfter(cursor))
       .filter(({ signature }) => !amounts.has(signature));
@@ -119,7 +132,11 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
   async function examineOwn(rpc: Rpc, { unknown }: Reading, cursor: Cursor): Promise<void> {
     const byMemo = Map.groupBy(unknown, wholeMemoOf);
     const memos = [...byMemo.keys()].filter((memo) => memo !== null);
-    for (const memo of await known.forgottenAmong(memos, cursor.chainId)) {
+    function memoOf(payment: Payment): string | null {
+      const ours = readSolanaPayment(payment);
+      return ours?.chainId === cursor.chainId ? memoIn(ours.message) : null;
+    }
+    for (const memo of await records.forgottenMemos(memos, memoOf)) {
       for (const entry of byMemo.get(memo) ?? []) if ((await examine(rpc, entry)).outflow) break;
       if (unsaved.size >= MOST_UNSAVED) await save(cursor);
     }
@@ -158,29 +175,26 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
   }
 
   /** A finalized slot by which every payment from before the restore has landed or expired, once there is one. */
-  async function slotAfter(rpc: Rpc, wait: RestoreWait): Promise<number> {
-    if (wait.untilHeight === null) {
-      const { value } = await readFromChain(rpc, network, () => readLifetime(rpc));
-      await ledger.commit((books) =>
-        advanceRestoreWait(books, wait, value.expiryHeight + INDEX_MARGIN_BLOCKS),
-      );
+  async function slotAfter(rpc: Rpc, wait: WaitAfterRestore): Promise<number> {
+    if (wait.until === null) {
+      const { value } = await readFromChain(rpc, chain, () => readLifetime(rpc));
+      await wait.setUntil(String(value.expiryHeight + INDEX_MARGIN_BLOCKS));
       return Infinity;
     }
-    const { value } = await readFromChain(rpc, network, () => rpc.getEpochInfo({ commitment: 'finalized' }));
-    return value.blockHeight > wait.untilHeight ? value.absoluteSlot : Infinity;
+    const { value } = await readFromChain(rpc, chain, () => rpc.getEpochInfo({ commitment: 'finalized' }));
+    return value.blockHeight > Number(wait.until) ? value.absoluteSlot : Infinity;
   }
 
   return {
-    /** True when nothing is missing that has not been recorded. False until `scan` has got further. */
-    async reconcile(rpc: Rpc): Promise<boolean> {
-      const cursor = readCursor(await storedText(), localId);
-      const wait = await ledger.read((books) => restoreWaitOf(books, network, wallet));
-      const endWait = async () => wait && ledger.commit((books) => advanceRestoreWait(books, wait, 'over'));
+    async reconcile(priority) {
+      const rpc = priority === 'background' ? node.background : node;
+      const cursor = readCursor(await records.cursor(), localId);
+      const wait = await records.restoreWait();
       if (!cursor) {
-        const { chainId, slot, balance } = (latest = await readStatement(rpc, chain, null, 'newest'));
+        const { chainId, slot, balance } = (latest = await readStatement(rpc, owner, null, 'newest'));
         backlog = { entries: [], throughSlot: slot };
         await save({ chainId, slot, id: '', baseline: { slot, balance: balance ?? 0n } });
-        await endWait();
+        await wait?.end();
         return true;
       }
 
@@ -204,14 +218,13 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
         reading.slot - checkedSlot < QUIET_SLOTS &&
         (cursor.baseline?.balance ?? 0n) === (reading.balance ?? 0n);
       if (!isQuiet) await save({ ...progressIn(backlog, cursor), baseline }, historyMissing);
-      if (isClear && reading.slot >= safeSlot) await endWait();
+      if (isClear && reading.slot >= safeSlot) await wait?.end();
       return isClear;
     },
 
-    /** Goes on through the unknown transactions, oldest first. `most` may fall, as the node turns out to be limited. */
-    async scan(most: () => number): Promise<void> {
-      const rpc = chain.rpc.background;
-      const cursor = readCursor(await storedText(), localId);
+    async scan(most) {
+      const rpc = node.background;
+      const cursor = readCursor(await records.cursor(), localId);
       if (!cursor) return;
       if (backlog.entries.every(isExamined)) {
         const { slot } = furthest(cursor, progressIn(backlog, cursor));
@@ -236,7 +249,7 @@ export function createWalletCheck(ledger: Ledger, chain: Chain) {
 
     isBehind: () => backlog.throughSlot < (latest?.throughSlot ?? 0) || !backlog.entries.every(isExamined),
 
-    /** One call. */
-    hasBalanceMoved: async (rpc: Rpc) => (await readFinalBalance(rpc, chain)).balance !== latest?.balance,
+    hasBalanceMoved: async () => (await readFinalBalance(node.background, owner)).balance !== latest?.balance,
+    checkPaying: async () => void (await readLifetime(node.background)),
   };
 }

@@ -1,9 +1,9 @@
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
-import { isAddress } from '../solana/token-account.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { createConnections, exchange } from '../../platform/http/client.ts';
 import { jsonOf } from '../../platform/http/json.ts';
-import { namesNetwork, supportedReply } from './wire.ts';
+import type { Scheme } from './scheme.ts';
+import { namesChain, supportedReply } from './wire.ts';
 
 const LIMITS = { timeoutMs: 12_000, maxBodyBytes: 1024 * 1024 };
 
@@ -11,13 +11,15 @@ const connections = createConnections();
 
 export interface FacilitatorSupport {
   x402Version: number;
-  feePayer: string;
+  /** What an offer must repeat, such as who pays the fee. */
+  extra: Record<string, unknown>;
 }
 
-/** How a facilitator settles exact payments on a network, newest version first. Throws FACILITATOR_UNAVAILABLE. */
+/** How a facilitator settles a scheme's payments on a chain, newest version first. Throws FACILITATOR_UNAVAILABLE. */
 export async function checkFacilitator(
   facilitatorUrl: string,
-  network: ChainNetwork,
+  chain: Chain,
+  scheme: Scheme,
 ): Promise<FacilitatorSupport[]> {
   const url = URL.parse(facilitatorUrl);
   if (!url || !['http:', 'https:'].includes(url.protocol)) throw unusable('has no http or https URL');
@@ -30,13 +32,13 @@ export async function checkFacilitator(
   const supported = supportedReply.safeParse(jsonOf(reply.body)).data;
   if (!supported) throw unusable('gave a malformed answer to /supported');
 
-  const support = supported.kinds.flatMap(({ x402Version, scheme, network: name, extra }) => {
-    const feePayer = extra?.feePayer;
-    const fits = scheme === 'exact' && namesNetwork(name, network);
-    return fits && typeof feePayer === 'string' && isAddress(feePayer) ? [{ x402Version, feePayer }] : [];
+  const support = supported.kinds.flatMap(({ x402Version, ...kind }) => {
+    const extra = scheme.readSupport(kind.extra ?? {});
+    const fits = kind.scheme === scheme.name && namesChain(kind.network, chain);
+    return fits && extra ? [{ x402Version, extra }] : [];
   });
   if (support.length === 0) {
-    throw unusable(`does not settle exact payments on ${network} (${CLUSTERS[network].caip2})`);
+    throw unusable(`does not settle ${scheme.name} payments on ${chain.network} (${chain.caip2})`);
   }
   return support.sort((one, other) => other.x402Version - one.x402Version);
 }

@@ -1,12 +1,12 @@
 import type { Endpoint } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import type { ChainNetwork } from '../../../shared/networks.ts';
 import { printable } from '../../../shared/quoted.ts';
 import { endpointFor } from './endpoint.ts';
 import { compileInputSchema } from './input-schema.ts';
 import { createSellerClient, type SellerClient } from './seller-client.ts';
 import { fetchChallenge, type Challenge } from './challenge.ts';
 import { chooseOffer } from './offer.ts';
+import type { PaymentMethod } from './scheme.ts';
 import { publishedInput } from './published-input.ts';
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
@@ -16,13 +16,11 @@ export interface SellerQuery {
   url: string;
   /** Without one, GET is tried and then POST. */
   method?: Endpoint['method'];
-  network: ChainNetwork;
 }
 
 /** What a seller asks, for the operator to confirm. Its text is the seller's own. */
 export interface SellerProfile {
   endpoint: Endpoint;
-  network: ChainNetwork;
   amount: bigint;
   payTo: string;
   x402Version: 1 | 2;
@@ -35,10 +33,10 @@ export interface SellerProfile {
 /** Fetches a quote with empty input, and pays nothing. Throws as `Rail.quote` does. */
 export async function inspectSeller(
   query: SellerQuery,
-  sellers: SellerClient = createSellerClient(),
+  methods: readonly PaymentMethod[],
 ): Promise<SellerProfile> {
-  const { challenge, answered } = await askPrice(sellers, query);
-  const offer = chooseOffer(challenge, { network: query.network });
+  const { challenge, answered } = await askPrice(createSellerClient(), query);
+  const offer = chooseOffer(challenge, methods);
   const published = publishedInput(challenge, offer);
   // Some sellers quote for any method, and serve only the one that they publish.
   const method = query.method ?? published.method ?? answered;
@@ -46,7 +44,6 @@ export async function inspectSeller(
 
   return {
     endpoint: endpointFor(query.url, method),
-    network: query.network,
     amount: offer.amount,
     payTo: offer.payTo,
     x402Version: challenge.x402Version,

@@ -1,12 +1,10 @@
 import { MAX_AMOUNT, positiveAmountText } from '../../../shared/amount.ts';
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
-import { isAddress } from '../solana/token-account.ts';
-import { namesNetwork, offerV1, offerV2, type OfferV1, type OfferV2 } from './wire.ts';
+import type { PaymentMethod } from './scheme.ts';
+import { namesChain, offerV1, offerV2, type OfferV1, type OfferV2 } from './wire.ts';
 import { invalidChallenge, type Challenge } from './challenge.ts';
 
 const MAX_OFFERS = 100;
-const MAX_MEMO_BYTES = 256;
 const VALUES_SHOWN = 3;
 /** When a seller settles: after its job, which is the default, or before it. x402 forbids paying under any other. */
 const FLOWS: unknown[] = ['authorization', 'upfront', 'escrow'];
@@ -15,35 +13,67 @@ const FLOWS: unknown[] = ['authorization', 'upfront', 'escrow'];
 export interface Offer {
   amount: bigint;
   payTo: string;
-  feePayer: string;
-  /** The memo that the seller insists on, if any. */
-  memo: string | null;
+  /** What the scheme keeps of it. */
+  terms: Record<string, unknown>;
   /** As the seller wrote it. */
   written: OfferV1 | OfferV2;
 }
 
-interface Wanted {
-  network: ChainNetwork;
-  /** Both are left out when the operator is only looking at a seller. */
-  payTo?: string;
-  payer?: string;
+/** `payer` is left out when the operator is only looking at a seller. */
+type Usable = PaymentMethod & { payer?: string };
+
+/** An offer as the seller wrote it, with one method that might pay it. */
+interface Candidate extends Usable {
+  offer: Record<string, unknown>;
 }
 
-/** The cheapest offer that fits, and among equals one that is settled after the job. Throws INVALID_CHALLENGE, naming the first requirement that none meets. */
-export function chooseOffer(challenge: Challenge, wanted: Wanted): Offer {
-  const { network, payTo } = wanted;
-  const { usdcMint, caip2 } = CLUSTERS[network];
-  let offers = challenge.accepts;
-  if (offers.length > MAX_OFFERS) throw invalidChallenge(`it has more than ${MAX_OFFERS} offers`);
+/**
+ * The cheapest offer that one of the methods can pay, and among equals one that is settled after the job.
+ * Throws INVALID_CHALLENGE, naming the first requirement that none meets.
+ */
+export function chooseOffer(challenge: Challenge, methods: readonly Usable[], payTo?: string): Offer {
+  if (challenge.accepts.length > MAX_OFFERS) throw invalidChallenge(`it has more than ${MAX_OFFERS} offers`);
+  let candidates = challenge.accepts.flatMap((offer) => methods.map((method) => ({ ...method, offer })));
 
-  offers = narrow(offers, 'network', `on ${network} (${caip2})`, (name) => namesNetwork(name, network));
-  offers = narrow(offers, 'scheme', `on ${network} in the "exact" scheme`, (scheme) => scheme === 'exact');
-  offers = narrow(offers, 'asset', `in USDC (${usdcMint})`, (asset) => asset === usdcMint);
+  /** Keeps those whose field fits. `needed` is worked out only for a refusal. */
+  function narrow(field: string, fits: (value: string, method: Usable) => boolean, needed: () => string) {
+    const valueOf = ({ offer: { [field]: value } }: Candidate) => (typeof value === 'string' ? value : '');
+    const fitting = candidates.filter((one) => fits(valueOf(one), one));
+    if (fitting.length === 0 && candidates.length > 0) {
+      const offered = [...new Set(candidates.map(valueOf))];
+      const shown = offered.slice(0, VALUES_SHOWN).map(quoted).join(', ');
+      const more = offered.length > VALUES_SHOWN ? ' and others' : '';
+      throw invalidChallenge(`it has no offer ${needed()}, only ${shown}${more}`);
+    }
+    candidates = fitting;
+  }
+  const any = (name: (method: Usable) => string) => [...new Set(candidates.map(name))].join(' or ');
+  const onNetwork = () => `on ${any(({ chain }) => chain.network)}`;
+
+  narrow(
+    'network',
+    (name, { chain }) => namesChain(name, chain),
+    () => `${onNetwork()} (${any(({ chain }) => chain.caip2)})`,
+  );
+  narrow(
+    'scheme',
+    (name, { scheme }) => name === scheme.name,
+    () => `${onNetwork()} in the ${any(({ scheme }) => `"${scheme.name}"`)} scheme`,
+  );
+  narrow(
+    'asset',
+    (asset, { chain, family }) => isSame(family, asset, chain.usdc),
+    () => `in USDC (${any(({ chain }) => chain.usdc)})`,
+  );
   if (payTo !== undefined) {
-    offers = narrow(offers, 'payTo', `to the approved payee ${payTo}`, (payee) => payee === payTo);
+    narrow(
+      'payTo',
+      (payee, { family }) => isSame(family, payee, payTo),
+      () => `to the approved payee ${payTo}`,
+    );
   }
 
-  const read = offers.map((offer) => readOffer(challenge.x402Version, offer, wanted));
+  const read = candidates.map((candidate) => readOffer(challenge.x402Version, candidate));
   const [cheapest] = read
     .filter((offer) => typeof offer !== 'string')
     .sort((one, other) => Number(one.amount - other.amount) || flowOf(one.written) - flowOf(other.written));
@@ -51,26 +81,13 @@ export function chooseOffer(challenge: Challenge, wanted: Wanted): Offer {
   throw invalidChallenge(read.find((offer) => typeof offer === 'string') ?? 'it has no offers');
 }
 
+const isSame = (family: Usable['family'], written: string, canonical: string) =>
+  written === canonical || family.canonicalAddress(written) === canonical;
+
 const flowOf = ({ extra }: Offer['written']) => FLOWS.indexOf(extra?.paymentFlow ?? FLOWS[0]);
 
-function narrow(
-  offers: Challenge['accepts'],
-  field: string,
-  needed: string,
-  fits: (value: string) => boolean,
-) {
-  const valueOf = ({ [field]: value }: Record<string, unknown>) => (typeof value === 'string' ? value : '');
-  const fitting = offers.filter((offer) => fits(valueOf(offer)));
-  if (fitting.length > 0 || offers.length === 0) return fitting;
-  const offered = [...new Set(offers.map(valueOf))];
-  const shown = offered.slice(0, VALUES_SHOWN).map(quoted).join(', ');
-  throw invalidChallenge(
-    `it has no offer ${needed}, only ${shown}${offered.length > VALUES_SHOWN ? ' and others' : ''}`,
-  );
-}
-
 /** The offer, or what is wrong with it. */
-function readOffer(version: 1 | 2, offer: Record<string, unknown>, { payer }: Wanted): Offer | string {
+function readOffer(version: 1 | 2, { offer, family, scheme, payer }: Candidate): Offer | string {
   const parsed = version === 1 ? offerV1.safeParse(offer) : offerV2.safeParse(offer);
   if (!parsed.success) return `its ${String(parsed.error.issues[0]?.path[0])} is missing or malformed`;
   const written = parsed.data;
@@ -79,17 +96,11 @@ function readOffer(version: 1 | 2, offer: Record<string, unknown>, { payer }: Wa
   if (!positiveAmountText.safeParse(price).success) {
     return `its price ${quoted(price)} is not a whole number of atomic USDC from 1 to ${MAX_AMOUNT}`;
   }
-  if (!isAddress(written.payTo)) return `its payee ${quoted(written.payTo)} is not a Solana address`;
+  const payTo = family.canonicalAddress(written.payTo);
+  if (payTo === null) return `its payee ${quoted(written.payTo)} is not a ${family.title} address`;
 
   if (flowOf(written) < 0) return `its paymentFlow is none of ${FLOWS.join(', ')}`;
 
-  const { feePayer, memo = null } = written.extra ?? {};
-  if (typeof feePayer !== 'string' || !isAddress(feePayer))
-    return 'its fee payer is missing or not a Solana address';
-  // Our signature alone would complete such a transaction, and it would spend SOL that no cap counts.
-  if (feePayer === payer) return 'it names our own wallet as the fee payer';
-
-  if (memo !== null && (typeof memo !== 'string' || !memo.isWellFormed())) return 'its memo is not text';
-  if (memo && Buffer.byteLength(memo) > MAX_MEMO_BYTES) return `its memo is over ${MAX_MEMO_BYTES} bytes`;
-  return { amount: BigInt(price), payTo: written.payTo, feePayer, memo: memo || null, written };
+  const terms = scheme.readExtra(written.extra ?? {}, payer);
+  return typeof terms === 'string' ? terms : { amount: BigInt(price), payTo, terms, written };
 }

@@ -1,7 +1,9 @@
 // One kind of x402 payment on one family of chains. The wire knows a scheme only through this file.
-import type { Payment } from '../../../shared/commerce.ts';
+import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import type { ChainFamily, ChainNode, WalletKey } from '../../core/chain/family.ts';
+import type { Order } from '../../core/gate/rail.ts';
 import type { OfferV2 } from './wire.ts';
 
 type Fields = Record<string, unknown>;
@@ -14,13 +16,31 @@ export interface PaymentFamily extends ChainFamily {
 export interface Scheme<Node extends ChainNode = ChainNode> {
   /** As offers name it. */
   name: string;
-  /**
-   * Reads the `extra` of an offer, or of a facilitator's /supported. Gives what the buyer must keep of it, or what
-   * is wrong with it. `payer` is left out when nobody is about to pay.
-   */
+  /** Gives what the buyer must keep of an offer's `extra`, or what is wrong with it. */
   readExtra(extra: Fields, payer?: string): Fields | string;
+  /** What a seller's offers must repeat of a facilitator's `extra`. Null if the facilitator cannot be used. */
+  readSupport(extra: Fields): Fields | null;
+  buyer(node: Node, payer: string): Promise<SchemeBuyer>;
   /** `chainId` is the chain's identity, which its payments are stored with. */
   seller(node: Node, address: string, chainId: string): Promise<SchemeSeller>;
+}
+
+/** One scheme on one chain. */
+export interface PaymentMethod {
+  chain: Chain;
+  family: ChainFamily;
+  scheme: Scheme;
+}
+
+/** The buyer's side, for one wallet. Each method keeps the promises of the `Rail` method that calls it. */
+export interface SchemeBuyer {
+  /** `terms` has what `readExtra` gave. */
+  prepare(order: Order, terms: Fields): Promise<Payment>;
+  sign(payment: Payment, key: WalletKey): Uint8Array;
+  /** The `payload` of x402's payment. */
+  payload(payment: Payment, signature: Uint8Array): Fields;
+  confirm(payment: Payment, claimedId: string | null): Promise<Verdict>;
+  resolve(payments: readonly Payment[]): Promise<Verdict[]>;
 }
 
 /** What the chain says of a payment. Only `unknown` can still change. */
@@ -28,7 +48,7 @@ export type TransactionStatus =
   | { state: 'succeeded'; id: string }
   | { state: 'failed'; id: string }
   | { state: 'expired' }
-  | { state: 'unknown'; reason: string; blocksLeft: number | null };
+  | { state: 'unknown'; reason: string; msLeft: number | null };
 
 /** A payment that must not be settled. `reason` is x402's name for the fault. */
 export class PaymentRefused extends GovernorError {
@@ -40,11 +60,16 @@ export class PaymentRefused extends GovernorError {
   }
 }
 
+export const malformedPayment = () =>
+  new GovernorError('INVALID_PAYMENT', 'PAYMENT-SIGNATURE must be an x402 v2 payment, as JSON in base64.');
+
 /** A buyer's payment that is well formed and signed. */
 export interface ReceivedPayment {
   /** The same for every copy of a payment that can land only once. */
   hash: string;
   payer: string;
+  /** The buyer's payload, with only the fields that the scheme knows. */
+  payload: Fields;
   /** The offer's `extra`, as the payment has it. Only the facilitator can check it. */
   extra: Fields;
   /** Throws `PaymentRefused` unless the payment is exactly what the offer asks. */
@@ -67,7 +92,7 @@ export interface Sale {
 
 /** The seller's side. It runs one search at a time, so work that must not wait for other work takes its own. */
 export interface SchemeSeller {
-  /** Checks all that needs neither the chain nor the offer. Throws `PaymentRefused`. */
+  /** Checks all that needs neither the chain nor the offer. Throws `PaymentRefused`, or INVALID_PAYMENT. */
   read(payload: Fields): ReceivedPayment;
   /** Looks first at the transaction that the facilitator claims. Never throws. */
   find(payment: Payment, claimedId?: string): Promise<TransactionStatus>;

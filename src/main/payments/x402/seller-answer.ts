@@ -5,7 +5,8 @@ import { decodeHeader, HEADERS, receipt as receiptSchema, type Receipt } from '.
 import type { SellerAnswer } from '../../core/gate/rail.ts';
 import { challengeIn } from './challenge.ts';
 
-const TRANSACTION_ID = /^[1-9A-HJ-NP-Za-km-z]{64,88}$/;
+/** Wide enough for any chain's. The scheme checks a claim before it asks its node. */
+const TRANSACTION_ID = /^\w{32,128}$/;
 const MEDIA_TYPE = /^[\w.+-]{1,64}\/[\w.+-]{1,128}(?=\s*(;|$))/;
 const CHARSET = /;\s*charset="?([\w-]{1,40})/;
 const BYTES = 'application/octet-stream';

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { LONGEST_WAIT_SECONDS } from '../../../shared/commerce.ts';
 import { PAYMENT_IDENTIFIER, type PaymentV1, paymentV1, type PaymentV2, paymentV2 } from './wire.ts';
@@ -11,12 +10,11 @@ const MAX_TERMS_BYTES = 8 * 1024;
 /** A facilitator may take 100 s to settle, whatever the offer says, and the seller's job comes on top of that. */
 const SETTLING_SECONDS = 120;
 
-const terms = z.object({
-  feePayer: z.string(),
-  memo: z.string().nullable(),
+/** The scheme's own fields are beside these. */
+const storedTerms = z.looseObject({
   /** How long the seller says that it may take. */
   timeoutSeconds: z.number().default(0),
-  /** The payment that the seller expects, all but the transaction. */
+  /** The payment that the seller expects, all but its payload. */
   envelope: z.discriminatedUnion('x402Version', [
     paymentV1.omit({ payload: true }),
     paymentV2.omit({ payload: true }),
@@ -25,12 +23,12 @@ const terms = z.object({
 
 const declaredIdentifier = z.looseObject({ info: z.looseObject({}) });
 
-type Terms = z.infer<typeof terms>;
+type Terms = z.infer<typeof storedTerms>;
 
 /** What must be kept of a quote in order to pay it, as text for `Quote.terms`. */
-export function writeTerms(challenge: Challenge, { feePayer, memo, written }: Offer): string {
+export function writeTerms(challenge: Challenge, { terms, written }: Offer): string {
   const textOf = (envelope: object) =>
-    JSON.stringify({ feePayer, memo, timeoutSeconds: written.maxTimeoutSeconds, envelope });
+    JSON.stringify({ ...terms, timeoutSeconds: written.maxTimeoutSeconds, envelope });
   if (challenge.x402Version === 1) {
     return textOf({ x402Version: 1, scheme: written.scheme, network: written.network });
   }
@@ -46,24 +44,20 @@ export function writeTerms(challenge: Challenge, { feePayer, memo, written }: Of
   throw invalidChallenge(`its offer and extensions are over ${MAX_TERMS_BYTES} bytes`);
 }
 
-/** A seller's terms seldom change, and each purchase reads them twice. */
-const termsRead = new LRUCache<string, Terms>({
-  max: 200,
-  memoMethod: (text) => terms.parse(JSON.parse(text)),
-});
-
-export function readTerms(text: string): Terms {
-  return termsRead.memo(text);
-}
+export const readTerms = (text: string): Terms => storedTerms.parse(JSON.parse(text));
 
 /** How long to wait for the answer to a paid request, in milliseconds. A seller that has settled keeps the money either way. */
 export function waitFor({ timeoutSeconds }: Terms): number {
   return Math.min(Math.ceil(timeoutSeconds) + SETTLING_SECONDS, LONGEST_WAIT_SECONDS) * 1000;
 }
 
-/** What carries a signed transaction, in the seller's own version. */
-export function paymentPayload({ envelope }: Terms, attemptId: string, wire: Buffer): PaymentV1 | PaymentV2 {
-  const payment = { ...envelope, payload: { transaction: wire.toString('base64') } };
+/** What carries a scheme's payload, in the seller's own version. */
+export function paymentPayload(
+  { envelope }: Terms,
+  attemptId: string,
+  payload: Record<string, unknown>,
+): PaymentV1 | PaymentV2 {
+  const payment = { ...envelope, payload };
   if (payment.x402Version === 2 && payment.extensions?.[PAYMENT_IDENTIFIER]) {
     const declared = declaredIdentifier.safeParse(payment.extensions[PAYMENT_IDENTIFIER]).data;
     const identifier = { ...declared, info: { ...declared?.info, id: attemptId } };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { jsonObject } from '../../../shared/fields.ts';
-import { CLUSTERS, type ChainNetwork } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { jsonOf } from '../../platform/http/json.ts';
 
 /** Header names by x402 version. A v1 quote is the body of the 402 instead. */
@@ -58,21 +58,18 @@ export const quoteV2 = z.object({
   extensions: jsonObject.nullish(),
 });
 
-/** The exact scheme on Solana: a transaction in base64, signed by all but its fee payer. */
-const solanaPayload = z.object({ transaction: z.base64().min(1) });
-
 export const paymentV1 = z.object({
   x402Version: z.literal(1),
   scheme: name,
   network: name,
-  payload: solanaPayload,
+  payload: jsonObject,
 });
 
 export const paymentV2 = z.object({
   x402Version: z.literal(2),
   resource: resource.nullish(),
   accepted: offerV2,
-  payload: solanaPayload,
+  payload: jsonObject,
   extensions: jsonObject.nullish(),
 });
 
@@ -128,7 +125,7 @@ export function decodeHeader<Value>(schema: z.ZodType<Value>, header: string | u
   return schema.safeParse(jsonOf(Buffer.from(header, 'base64'))).data ?? null;
 }
 
-/** Sellers mix the two versions' names for a network, so either is taken in either version. */
-export function namesNetwork(wireName: string, network: ChainNetwork): boolean {
-  return wireName === CLUSTERS[network].caip2 || wireName === CLUSTERS[network].shortName;
+/** Sellers mix the two versions' names for a chain, so either is taken in either version. */
+export function namesChain(wireName: string, { caip2, shortName }: Chain): boolean {
+  return wireName === caip2 || wireName === shortName;
 }

@@ -3,12 +3,12 @@
 import { z } from 'zod';
 import { positiveAmountText } from '../../../../shared/amount.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import { type ChainNetwork, CLUSTERS } from '../../../../shared/networks.ts';
+import type { ChainNetwork } from '../../../../shared/networks.ts';
 import { printable } from '../../../../shared/quoted.ts';
-import { isAddress } from '../../../payments/solana/token-account.ts';
+import { methodsOn } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
-import { namesNetwork } from '../../../payments/x402/wire.ts';
+import { namesChain } from '../../../payments/x402/wire.ts';
 import type { Candidate } from './search.ts';
 
 const MOST_URL_CHARACTERS = 2000;
@@ -24,10 +24,10 @@ const count = loose(z.int().nonnegative());
 const jsonObject = loose(z.record(z.string(), z.unknown()));
 
 const offerSchema = z.object({
-  scheme: z.literal('exact'),
+  scheme: z.string(),
   network: z.string(),
   asset: z.string(),
-  payTo: z.string().max(64).refine(isAddress),
+  payTo: z.string().max(64),
   amount: loose(positiveAmountText),
   maxAmountRequired: loose(positiveAmountText),
   description: text,
@@ -125,8 +125,12 @@ function cheapestOffer({ accepts }: Listing, network: ChainNetwork) {
   const offers = accepts.slice(0, MOST_OFFERS).flatMap((written) => {
     const offer = offerSchema.safeParse(written).data;
     const price = offer?.amount ?? offer?.maxAmountRequired;
-    const fits = offer && namesNetwork(offer.network, network) && offer.asset === CLUSTERS[network].usdcMint;
-    return fits && price !== undefined ? [{ ...offer, price }] : [];
+    if (!offer || price === undefined) return [];
+    return methodsOn(network).flatMap(({ chain, family, scheme }) => {
+      const [asset, payTo] = [family.canonicalAddress(offer.asset), family.canonicalAddress(offer.payTo)];
+      const fits = offer.scheme === scheme.name && namesChain(offer.network, chain) && asset === chain.usdc;
+      return fits && payTo !== null ? { ...offer, asset, payTo, price } : [];
+    });
   });
   return offers.sort((one, other) => Number(BigInt(one.price) - BigInt(other.price)))[0];
 }

@@ -2,7 +2,7 @@ import { base58, base64 } from '@scure/base';
 import { z } from 'zod';
 import { invalidParams, JsonRpcError, method, type Methods } from '../json-rpc.ts';
 import { tokenBalanceOf } from '../tokens.ts';
-import { type ChainNode, heightFor, inContext, keyParam, viewParam } from './node.ts';
+import { type LocalNode, heightFor, inContext, keyParam, configParam } from './node.ts';
 
 const MAX_ACCOUNTS = 100;
 const MAX_BASE58_BYTES = 128;
@@ -11,22 +11,22 @@ const MAX_ACCOUNT_BYTES = 10 * 1024 * 1024;
 const RENT_EXEMPT_EPOCH = JSON.rawJSON('18446744073709551615');
 
 const encodingParam = z.enum(['binary', 'base58', 'base64']);
-const accountView = viewParam.extend({
+const accountConfig = configParam.extend({
   encoding: encodingParam.nullish(),
   dataSlice: z.object({ offset: z.int().nonnegative(), length: z.int().nonnegative() }).nullish(),
 });
-type AccountView = z.output<typeof accountView>;
+type AccountView = z.output<typeof accountConfig>;
 
-const oneAccount = z.tuple([keyParam, accountView.nullish()]);
+const oneAccount = z.tuple([keyParam, accountConfig.nullish()]);
 const manyAccounts = z.tuple([
   z.array(keyParam).max(MAX_ACCOUNTS, `Too many inputs provided; max ${MAX_ACCOUNTS}`),
-  accountView.nullish(),
+  accountConfig.nullish(),
 ]);
 
-export function accountMethods(node: ChainNode): Methods {
+export function accountMethods(node: LocalNode): Methods {
   function read(address: string, height: number) {
     const stored = node.store.account(address, height);
-    return stored?.lamports ? { ...stored, executable: false } : node.machine.builtIn(address);
+    return stored?.lamports ? { ...stored, executable: false } : node.vm.builtIn(address);
   }
 
   function show(address: string, height: number, { encoding, dataSlice }: AccountView) {
@@ -44,25 +44,25 @@ export function accountMethods(node: ChainNode): Methods {
   }
 
   return {
-    getAccountInfo: method(oneAccount, ([address, view]) => {
-      const height = heightFor(node, view);
-      return inContext(height, show(address, height, view ?? {}));
+    getAccountInfo: method(oneAccount, ([address, config]) => {
+      const height = heightFor(node, config);
+      return inContext(height, show(address, height, config ?? {}));
     }),
 
-    getMultipleAccounts: method(manyAccounts, ([addresses, view]) => {
-      const height = heightFor(node, view);
-      const encoding = view?.encoding ?? 'base64';
-      const accounts = addresses.map((address) => show(address, height, { ...view, encoding }));
+    getMultipleAccounts: method(manyAccounts, ([addresses, config]) => {
+      const height = heightFor(node, config);
+      const encoding = config?.encoding ?? 'base64';
+      const accounts = addresses.map((address) => show(address, height, { ...config, encoding }));
       return inContext(height, accounts);
     }),
 
-    getBalance: method(oneAccount, ([address, view]) => {
-      const height = heightFor(node, view);
+    getBalance: method(oneAccount, ([address, config]) => {
+      const height = heightFor(node, config);
       return inContext(height, Number(read(address, height)?.lamports ?? 0));
     }),
 
-    getTokenAccountBalance: method(oneAccount, ([address, view]) => {
-      const height = heightFor(node, view);
+    getTokenAccountBalance: method(oneAccount, ([address, config]) => {
+      const height = heightFor(node, config);
       const account = read(address, height);
       if (!account) throw invalidParams('Invalid param: could not find account');
       const balance = tokenBalanceOf(account, (mint) => read(mint, height));
@@ -71,8 +71,8 @@ export function accountMethods(node: ChainNode): Methods {
     }),
 
     getMinimumBalanceForRentExemption: method(
-      z.tuple([z.int().min(0).max(MAX_ACCOUNT_BYTES), viewParam.nullish()]),
-      ([dataBytes]) => Number(node.machine.rentExemptLamports(dataBytes)),
+      z.tuple([z.int().min(0).max(MAX_ACCOUNT_BYTES), configParam.nullish()]),
+      ([dataBytes]) => Number(node.vm.rentExemptLamports(dataBytes)),
     ),
   };
 }

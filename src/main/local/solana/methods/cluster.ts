@@ -1,22 +1,22 @@
 import { z } from 'zod';
-import { CLUSTERS } from '../../../../shared/networks.ts';
+import { chainOn } from '../../../../shared/networks.ts';
 import { BLOCKHASH_LIFETIME_BLOCKS, slotOf } from '../blocks.ts';
 import { method, type Methods } from '../json-rpc.ts';
-import { type ChainNode, heightFor, inContext, keyParam, SOLANA_VERSION, viewParam } from './node.ts';
+import { type LocalNode, heightFor, inContext, keyParam, SOLANA_VERSION, configParam } from './node.ts';
 
 const SLOTS_IN_EPOCH = 432_000;
 
 const nothing = z.tuple([]);
-const onlyView = z.tuple([viewParam.nullish()]);
+const onlyConfig = z.tuple([configParam.nullish()]);
 
-export function latestBlockhash({ blocks }: ChainNode, height: number) {
+export function latestBlockhash({ blocks }: LocalNode, height: number) {
   return { blockhash: blocks.blockhashAt(height), lastValidBlockHeight: height + BLOCKHASH_LIFETIME_BLOCKS };
 }
 
 /** What the chain is, and how far it has come. */
-export function clusterMethods(node: ChainNode): Methods {
+export function clusterMethods(node: LocalNode): Methods {
   return {
-    getGenesisHash: method(nothing, () => CLUSTERS.local.genesisHash),
+    getGenesisHash: method(nothing, () => chainOn('local').nodeId),
     getIdentity: method(nothing, () => ({ identity: node.identity.address })),
     getHealth: method(nothing, () => 'ok'),
     getVersion: method(nothing, () => ({ 'solana-core': SOLANA_VERSION, 'feature-set': 0 })),
@@ -24,10 +24,10 @@ export function clusterMethods(node: ChainNode): Methods {
     getFirstAvailableBlock: method(nothing, () => 0),
     minimumLedgerSlot: method(nothing, () => 0),
 
-    getSlot: method(onlyView, ([view]) => slotOf(heightFor(node, view))),
-    getBlockHeight: method(onlyView, ([view]) => heightFor(node, view)),
-    getEpochInfo: method(onlyView, ([view]) => {
-      const blockHeight = heightFor(node, view);
+    getSlot: method(onlyConfig, ([config]) => slotOf(heightFor(node, config))),
+    getBlockHeight: method(onlyConfig, ([config]) => heightFor(node, config)),
+    getEpochInfo: method(onlyConfig, ([config]) => {
+      const blockHeight = heightFor(node, config);
       const absoluteSlot = slotOf(blockHeight);
       return {
         absoluteSlot,
@@ -38,12 +38,12 @@ export function clusterMethods(node: ChainNode): Methods {
       };
     }),
 
-    getLatestBlockhash: method(onlyView, ([view]) => {
-      const height = heightFor(node, view);
+    getLatestBlockhash: method(onlyConfig, ([config]) => {
+      const height = heightFor(node, config);
       return inContext(height, latestBlockhash(node, height));
     }),
-    isBlockhashValid: method(z.tuple([keyParam, viewParam.nullish()]), ([blockhash, view]) => {
-      const height = heightFor(node, view);
+    isBlockhashValid: method(z.tuple([keyParam, configParam.nullish()]), ([blockhash, config]) => {
+      const height = heightFor(node, config);
       return inContext(height, node.blocks.isRecent(blockhash, height));
     }),
   };

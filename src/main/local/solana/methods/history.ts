@@ -4,14 +4,14 @@ import { FINALITY_BLOCKS, slotOf } from '../blocks.ts';
 import { JsonRpcError, method, type Methods } from '../json-rpc.ts';
 import type { Listed } from '../store.ts';
 import { decodeSubmitted } from '../submitted.ts';
-import { type ChainNode, heightFor, inContext, keyParam, signatureParam, viewParam } from './node.ts';
+import { type LocalNode, heightFor, inContext, keyParam, signatureParam, configParam } from './node.ts';
 
 const MAX_STATUSES = 256;
 const MAX_PAGE = 1000;
 /** Past this many finalized blocks, a status is found only with `searchTransactionHistory`. */
 const STATUS_CACHE_BLOCKS = 300;
 
-const historyView = viewParam.extend({
+const historyConfig = configParam.extend({
   commitment: z
     .enum(['confirmed', 'finalized'], 'Method does not support commitment below `confirmed`')
     .nullish(),
@@ -20,17 +20,17 @@ const statusParams = z.tuple([
   z.array(signatureParam).max(MAX_STATUSES, `Too many inputs provided; max ${MAX_STATUSES}`),
   z.object({ searchTransactionHistory: z.boolean().nullish() }).nullish(),
 ]);
-const pageOptions = historyView.extend({
+const pageOptions = historyConfig.extend({
   limit: z.int(`Invalid limit; max ${MAX_PAGE}`).min(1).max(MAX_PAGE).nullish(),
   before: signatureParam.nullish(),
   until: signatureParam.nullish(),
 });
-const transactionOptions = historyView.extend({
+const transactionOptions = historyConfig.extend({
   encoding: z.enum(['json', 'base58', 'base64']).nullish(),
   maxSupportedTransactionVersion: z.int().min(0).max(255).nullish(),
 });
 
-export function historyMethods(node: ChainNode): Methods {
+export function historyMethods(node: LocalNode): Methods {
   const { store, blocks } = node;
 
   return {

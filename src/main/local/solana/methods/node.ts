@@ -1,22 +1,22 @@
 import { base58 } from '@scure/base';
 import { z } from 'zod';
 import type { Key } from '../../../core/custody/key.ts';
-import type { Bank } from '../bank.ts';
+import type { Processor } from '../processor.ts';
 import { type Blocks, slotOf } from '../blocks.ts';
 import { JsonRpcError } from '../json-rpc.ts';
-import type { Machine } from '../machine.ts';
+import type { Vm } from '../vm.ts';
 import type { ChainStore } from '../store.ts';
 
 export const SOLANA_VERSION = '3.1.0';
 
 /** What the RPC methods work on. */
-export interface ChainNode {
+export interface LocalNode {
   /** Names the chain, and pays for airdrops. */
   identity: Key;
   store: ChainStore;
   blocks: Blocks;
-  machine: Machine;
-  bank: Bank;
+  vm: Vm;
+  processor: Processor;
 }
 
 function base58Of(bytes: number) {
@@ -32,19 +32,19 @@ export const signatureParam = base58Of(64);
 export const commitmentParam = z.enum(['processed', 'confirmed', 'finalized']);
 
 /** Which state of the chain a call is about. */
-export const viewParam = z.object({
+export const configParam = z.object({
   commitment: commitmentParam.nullish(),
   minContextSlot: z.int().nonnegative().nullish(),
 });
 
 /** The height that a call sees: the finalized one unless it asks for another. */
 export function heightFor(
-  { blocks }: ChainNode,
-  view: z.output<typeof viewParam> | null | undefined,
+  { blocks }: LocalNode,
+  config: z.output<typeof configParam> | null | undefined,
 ): number {
-  const height = blocks.height(view?.commitment ?? 'finalized');
+  const height = blocks.height(config?.commitment ?? 'finalized');
   const contextSlot = slotOf(height);
-  if (contextSlot < (view?.minContextSlot ?? 0)) {
+  if (contextSlot < (config?.minContextSlot ?? 0)) {
     throw new JsonRpcError(-32016, 'Minimum context slot has not been reached', { contextSlot });
   }
   return height;

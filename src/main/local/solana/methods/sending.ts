@@ -8,11 +8,11 @@ import {
 } from '@solana/web3.js';
 import { z } from 'zod';
 import { invalidParams, JsonRpcError, method, type Methods } from '../json-rpc.ts';
-import type { Execution } from '../machine.ts';
+import type { Execution } from '../vm.ts';
 import { decodeSubmitted, type Submitted } from '../submitted.ts';
 import { describeTransactionError } from '../transaction-error.ts';
 import { latestBlockhash } from './cluster.ts';
-import { type ChainNode, commitmentParam, heightFor, inContext, keyParam, viewParam } from './node.ts';
+import { type LocalNode, commitmentParam, heightFor, inContext, keyParam, configParam } from './node.ts';
 
 /** The longest that a packet can be in base58. Decoding takes quadratic time, so length is checked first. */
 const MAX_ENCODED_LENGTH = 1683;
@@ -24,23 +24,23 @@ const sendOptions = z.object({
   encoding: encodingParam.nullish(),
   skipPreflight: z.boolean().nullish(),
   preflightCommitment: commitmentParam.nullish(),
-  minContextSlot: viewParam.shape.minContextSlot,
+  minContextSlot: configParam.shape.minContextSlot,
 });
-const simulateOptions = viewParam.extend({
+const simulateOptions = configParam.extend({
   encoding: encodingParam.nullish(),
   sigVerify: z.boolean().nullish(),
   replaceRecentBlockhash: z.boolean().nullish(),
   accounts: z.null('the local chain does not return accounts from a simulation').optional(),
 });
 
-export function sendingMethods(node: ChainNode): Methods {
-  const { bank, blocks, identity, machine } = node;
+export function sendingMethods(node: LocalNode): Methods {
+  const { processor, blocks, identity, vm } = node;
 
   async function send(transaction: Submitted, options: z.output<typeof sendOptions>): Promise<string> {
     const skipPreflight = options.skipPreflight ?? false;
     const commitment = skipPreflight ? 'processed' : options.preflightCommitment;
     const height = heightFor(node, { commitment, minContextSlot: options.minContextSlot });
-    const failed = await bank.submit(transaction, skipPreflight ? null : height);
+    const failed = await processor.submit(transaction, skipPreflight ? null : height);
     if (!failed?.error) return transaction.id;
     const cause = describeTransactionError(failed.error);
     throw new JsonRpcError(-32002, `Transaction simulation failed: ${cause}`, show(failed));
@@ -55,34 +55,37 @@ export function sendingMethods(node: ChainNode): Methods {
       const transaction = decodeSubmitted(decodeText(encoded, options?.encoding));
       const height = heightFor(node, options);
       if (!options?.replaceRecentBlockhash) {
-        return inContext(height, show(bank.simulate(transaction, height, options?.sigVerify ?? false)));
+        return inContext(height, show(processor.simulate(transaction, height, options?.sigVerify ?? false)));
       }
       if (options.sigVerify) throw invalidParams('sigVerify may not be used with replaceRecentBlockhash');
       const replacementBlockhash = latestBlockhash(node, height);
       transaction.message.recentBlockhash = replacementBlockhash.blockhash;
-      const execution = bank.simulate(unsigned(transaction.message), height, false);
+      const execution = processor.simulate(unsigned(transaction.message), height, false);
       return inContext(height, { ...show(execution), replacementBlockhash });
     }),
 
-    getFeeForMessage: method(z.tuple([encodedParam, viewParam.nullish()]), ([encoded, view]) => {
+    getFeeForMessage: method(z.tuple([encodedParam, configParam.nullish()]), ([encoded, config]) => {
       const transaction = unsigned(decodeMessage(decodeText(encoded, 'base64')));
-      const height = heightFor(node, view);
+      const height = heightFor(node, config);
       const isRecent = blocks.isRecent(transaction.message.recentBlockhash, height);
-      return inContext(height, isRecent ? machine.feeFor(transaction) : null);
+      return inContext(height, isRecent ? vm.feeFor(transaction) : null);
     }),
 
-    requestAirdrop: method(z.tuple([keyParam, z.int().positive(), viewParam.nullish()]), ([to, lamports]) => {
-      const payerKey = new PublicKey(identity.address);
-      const message = new TransactionMessage({
-        payerKey,
-        recentBlockhash: blocks.blockhashAt(blocks.height('confirmed')),
-        instructions: [
-          SystemProgram.transfer({ fromPubkey: payerKey, toPubkey: new PublicKey(to), lamports }),
-        ],
-      }).compileToLegacyMessage();
-      const signed = new VersionedTransaction(message, [identity.sign(message.serialize())]);
-      return send(decodeSubmitted(signed.serialize()), { skipPreflight: true });
-    }),
+    requestAirdrop: method(
+      z.tuple([keyParam, z.int().positive(), configParam.nullish()]),
+      ([to, lamports]) => {
+        const payerKey = new PublicKey(identity.address);
+        const message = new TransactionMessage({
+          payerKey,
+          recentBlockhash: blocks.blockhashAt(blocks.height('confirmed')),
+          instructions: [
+            SystemProgram.transfer({ fromPubkey: payerKey, toPubkey: new PublicKey(to), lamports }),
+          ],
+        }).compileToLegacyMessage();
+        const signed = new VersionedTransaction(message, [identity.sign(message.serialize())]);
+        return send(decodeSubmitted(signed.serialize()), { skipPreflight: true });
+      },
+    ),
   };
 }
 

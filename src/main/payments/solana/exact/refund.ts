@@ -7,7 +7,7 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import type { Chain } from '../../../../shared/networks.ts';
 import type { WalletKey } from '../../../core/chain/family.ts';
 import type { Sale } from '../../x402/scheme.ts';
-import { type ExactPayment, readPayment } from '../exact-payment.ts';
+import { type ExactPayment, readPayment } from './verify.ts';
 import type { Rpc } from '../rpc.ts';
 import { tokenAccountOf } from '../token-account.ts';
 import { memoIn, messageIn } from '../wire-transaction.ts';

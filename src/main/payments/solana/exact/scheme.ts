@@ -5,12 +5,13 @@ import type { SolanaNode } from '../node.ts';
 
 const MAX_MEMO_BYTES = 256;
 
+const isFeePayer = (value: unknown) => typeof value === 'string' && isAddress(value);
+
 export const exact: Scheme<SolanaNode> = {
   name: 'exact',
 
   readExtra({ feePayer, memo = null }, payer) {
-    if (typeof feePayer !== 'string' || !isAddress(feePayer))
-      return 'its fee payer is missing or not a Solana address';
+    if (!isFeePayer(feePayer)) return 'its fee payer is missing or not a Solana address';
     // Our signature alone would complete such a transaction, and it would spend SOL that no cap counts.
     if (feePayer === payer) return 'it names our own wallet as the fee payer';
 
@@ -19,5 +20,7 @@ export const exact: Scheme<SolanaNode> = {
     return { feePayer, memo: memo || null };
   },
 
+  readSupport: ({ feePayer }) => (isFeePayer(feePayer) ? { feePayer } : null),
+  buyer: async (node, payer) => (await import('./buyer.ts')).createBuyer(node, payer),
   seller: async (...parts) => (await import('./seller.ts')).createSeller(...parts),
 };

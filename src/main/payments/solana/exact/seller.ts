@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../../../platform/digest.ts';
-import type { SchemeSeller } from '../../x402/scheme.ts';
-import { checkTerms, readPayment } from '../exact-payment.ts';
+import { malformedPayment, type SchemeSeller } from '../../x402/scheme.ts';
+import { checkTerms, exactPayload, readPayment } from './verify.ts';
 import { type Lifetime, readLifetime } from '../lifetime.ts';
 import type { SolanaNode } from '../node.ts';
+import { toPayment } from '../payment.ts';
 import { RpcError } from '../rpc-call.ts';
 import { createHistorySearch } from '../search.ts';
 import { confirmPayment, WAITS_MS } from '../verdict.ts';
@@ -14,7 +14,7 @@ const SHARED = { ttl: 1000, ignoreFetchAbort: true };
 /** Finds payments through the seller's own node. A payment counts only when its exact message is on the chain. */
 export function createSeller(node: SolanaNode, address: string, chainId: string): SchemeSeller {
   const { rpc, chain, clock } = node;
-  const search = createHistorySearch(rpc, chain.network);
+  const search = createHistorySearch(rpc, chain);
   const newest = new LRUCache<string, Lifetime>({ ...SHARED, max: 1, fetchMethod: () => readLifetime(rpc) });
   /** Payments on one blockhash expire together, so they share one query. */
   const lifetimes = new LRUCache<string, Lifetime>({ ...SHARED, max: 1000, fetchMethod: lifetimeOf });
@@ -35,16 +35,19 @@ export function createSeller(node: SolanaNode, address: string, chainId: string)
   }
 
   function paymentOf(payer: string, message: string, { expiryHeight, earliestSlot }: Lifetime) {
-    return { id: digestOf(message), chainId, payer, message, expiryHeight, earliestSlot };
+    return toPayment({ chainId, payer, message, expiryHeight, earliestSlot });
   }
 
   return {
-    read({ transaction }) {
-      const payment = readPayment(typeof transaction === 'string' ? transaction : '');
+    read(written) {
+      const payload = exactPayload.safeParse(written).data;
+      if (!payload) throw malformedPayment();
+      const payment = readPayment(payload.transaction);
       const { messageHash, payer, feePayer, message, blockhash } = payment;
       return {
         hash: messageHash,
         payer,
+        payload,
         extra: { feePayer },
         verify: (offer) => checkTerms(payment, offer),
         track: async () =>
@@ -55,12 +58,12 @@ export function createSeller(node: SolanaNode, address: string, chainId: string)
     async find(payment, claimedId) {
       const verdict = claimedId ? await confirmPayment({ rpc, search, clock }, payment, claimedId) : null;
       if (verdict?.state === 'settled') return { state: 'succeeded', id: verdict.receipt };
-      const [status] = await search.fatesOf([payment]);
+      const [status] = await search.statusesOf([payment]);
       if (!status) throw new Error('The search gave no status.');
       return status;
     },
 
-    findAll: search.fatesOf,
+    findAll: search.statusesOf,
 
     async checkRefund(sale, key, memo) {
       const wallet = { rpc, chain, address };

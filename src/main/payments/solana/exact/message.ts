@@ -1,8 +1,7 @@
-import assert from 'node:assert';
-import { ComputeBudgetProgram, MessageV0, PublicKey, type TransactionInstruction } from '@solana/web3.js';
+import { ComputeBudgetProgram, MessageV0, PublicKey } from '@solana/web3.js';
 import { LRUCache } from 'lru-cache';
-import { usdcTransferInstruction } from './token-account.ts';
-import { encodeMessage, memoInstruction } from './wire-transaction.ts';
+import { usdcTransferInstruction } from '../token-account.ts';
+import { encodeMessage, memoInstruction } from '../wire-transaction.ts';
 
 // What the official client asks for, so every facilitator takes it. Some take no more units, and PayAI no price above 5.
 const UNITS = 20_000;
@@ -31,51 +30,31 @@ export function createMessageBuilder(mint: string, payer: string, random: () => 
   // An odd stride visits every variant before repeating one. Two processes that meet part again at the next step.
   const stride = Math.floor(random() * VARIANTS) | 1;
   let latest = Math.floor(random() * VARIANTS);
-  // Ordering the accounts is most of the work, and depends only on the fee payer and the payee.
-  const layouts = new LRUCache<string, MessageV0>({ max: CACHED_SELLERS });
-
-  const transfers = new LRUCache<string, TransactionInstruction>({ max: CACHED_SELLERS });
+  // Ordering the accounts would add a tenth to a purchase's CPU, and depends only on the fee payer and the payee.
+  const templates = new LRUCache<string, MessageV0>({ max: CACHED_SELLERS });
 
   return ({ feePayer, payTo, amount, memo, isMemoFixed, blockhash }: PaymentFields): string => {
     const variant = isMemoFixed ? (latest = (latest + stride) % VARIANTS) : 0;
-    const price = `${payTo} ${amount}`;
-    const transfer = transfers.get(price) ?? usdcTransferInstruction(mint, payer, payTo, amount);
-    transfers.set(price, transfer);
     const instructions = [
       ComputeBudgetProgram.setComputeUnitLimit({ units: UNITS - (variant % LIMIT_VARIANTS) }),
       ComputeBudgetProgram.setComputeUnitPrice({
         microLamports: PRICE + Math.floor(variant / LIMIT_VARIANTS),
       }),
-      transfer,
+      usdcTransferInstruction(mint, payer, payTo, amount),
       memoInstruction(memo),
     ];
 
     const parties = `${feePayer} ${payTo}`;
-    const layout =
-      layouts.get(parties) ??
+    const template =
+      templates.get(parties) ??
       MessageV0.compile({ payerKey: new PublicKey(feePayer), recentBlockhash: blockhash, instructions });
-    layouts.set(parties, layout);
-    return encodeMessage(refill(layout, blockhash, instructions));
+    templates.set(parties, template);
+    const { header, staticAccountKeys } = template;
+    const compiledInstructions = template.compiledInstructions.map((compiled, index) => ({
+      ...compiled,
+      data: instructions[index]!.data,
+    }));
+    const parts = { header, staticAccountKeys, compiledInstructions, addressTableLookups: [] };
+    return encodeMessage(new MessageV0({ ...parts, recentBlockhash: blockhash }));
   };
-}
-
-/** The same accounts and programs, with this blockhash and these instructions' data. */
-function refill(
-  layout: MessageV0,
-  recentBlockhash: string,
-  instructions: TransactionInstruction[],
-): MessageV0 {
-  const { header, staticAccountKeys, addressTableLookups } = layout;
-  const compiledInstructions = layout.compiledInstructions.map((compiled, index) => {
-    const instruction = instructions[index];
-    assert(instruction);
-    return { ...compiled, data: instruction.data };
-  });
-  return new MessageV0({
-    header,
-    staticAccountKeys,
-    addressTableLookups,
-    recentBlockhash,
-    compiledInstructions,
-  });
 }

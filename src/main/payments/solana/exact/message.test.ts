@@ -2,15 +2,15 @@ import { decodeTransferCheckedInstruction } from '@solana/spl-token';
 import { ComputeBudgetInstruction, Keypair, TransactionMessage, VersionedMessage } from '@solana/web3.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_AMOUNT } from '../../../shared/amount.ts';
-import { CLUSTERS } from '../../../shared/networks.ts';
-import { tokenAccountOf } from './token-account.ts';
-import { createMessageBuilder } from './payment-message.ts';
+import { MAX_AMOUNT } from '../../../../shared/amount.ts';
+import { chainOn } from '../../../../shared/networks.ts';
+import { tokenAccountOf } from '../token-account.ts';
+import { createMessageBuilder } from './message.ts';
 
 const addressOf = (seed: number) => Keypair.fromSeed(Buffer.alloc(32, seed)).publicKey.toBase58();
 
 test('a message says what was asked for, whatever was built before it', () => {
-  const [mint, payer] = [CLUSTERS.mainnet.usdcMint, addressOf(0)];
+  const [mint, payer] = [chainOn('mainnet').usdc, addressOf(0)];
   const build = createMessageBuilder(mint, payer, () => 0.5);
   const address = fc.constantFrom(...[1, 2, 3].map(addressOf));
   const amount = fc.bigInt(1n, MAX_AMOUNT);
@@ -46,7 +46,7 @@ test('a message says what was asked for, whatever was built before it', () => {
 });
 
 test("the compute budget is the official client's, and varies within every ceiling for a fixed memo alone", () => {
-  const build = createMessageBuilder(CLUSTERS.mainnet.usdcMint, addressOf(0), () => 0.3);
+  const build = createMessageBuilder(chainOn('mainnet').usdc, addressOf(0), () => 0.3);
   const fields = { feePayer: addressOf(1), payTo: addressOf(2), blockhash: addressOf(3), amount: 1n };
   const budgetsOf = (memo: string, isMemoFixed: boolean) =>
     Array.from({ length: 1000 }, () => {

@@ -2,10 +2,12 @@ import { hash } from 'node:crypto';
 import { TOKEN_PROGRAM_ID, TokenInstruction } from '@solana/spl-token';
 import { ComputeBudgetProgram } from '@solana/web3.js';
 import { LRUCache } from 'lru-cache';
-import { isAddress, tokenAccountOf } from './token-account.ts';
-import { decodeTransaction, MEMO_PROGRAM, PACKET_BYTES } from './wire-transaction.ts';
-import { isSignedBy } from '../../core/custody/key.ts';
-import { PaymentRefused } from '../x402/scheme.ts';
+import { z } from 'zod';
+import { isAddress } from '../keys.ts';
+import { tokenAccountOf } from '../token-account.ts';
+import { decodeTransaction, MEMO_PROGRAM, PACKET_BYTES } from '../wire-transaction.ts';
+import { isSignedBy } from '../../../core/custody/key.ts';
+import { PaymentRefused } from '../../x402/scheme.ts';
 
 const COMPUTE_BUDGET_PROGRAM = ComputeBudgetProgram.programId.toBase58();
 const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
@@ -47,7 +49,10 @@ interface Instruction {
   data: Buffer;
 }
 
-// One sale reads the same bytes three times, and checking the signature is the dearest step of each.
+/** x402's `payload`: a transaction in base64, signed by all but its fee payer. */
+export const exactPayload = z.object({ transaction: z.base64().min(1) });
+
+// One sale reads the same bytes three times, and checking the signature is the slowest step of each.
 const recentlyRead = new LRUCache<string, ExactPayment>({
   // Only sales under way need it, and each entry keeps a slab of Node's buffer pool alive.
   max: 200,
@@ -98,7 +103,7 @@ function parsePayment(base64: string): ExactPayment {
 }
 
 /** What a seller asks for, as its offer says it. */
-export interface Terms {
+interface Terms {
   asset: string;
   payTo: string;
   amount: string;

@@ -1,17 +1,17 @@
 import { type Blocks, FINALITY_BLOCKS, slotOf } from './blocks.ts';
-import type { Change, Execution, Machine } from './machine.ts';
+import type { Change, Execution, Vm } from './vm.ts';
 import type { ChainStore } from './store.ts';
 import { memosOf, type Submitted } from './submitted.ts';
 import { tokenBalanceOf } from './tokens.ts';
 import type { TransactionError } from './transaction-error.ts';
 
-export type Bank = ReturnType<typeof createBank>;
+export type Processor = ReturnType<typeof createProcessor>;
 
 /** A cluster's rules for what may run and what lands, around the VM. */
-export function createBank(store: ChainStore, blocks: Blocks, machine: Machine) {
+export function createProcessor(store: ChainStore, blocks: Blocks, vm: Vm) {
   /** What would happen to the state at `height`. Changes nothing. */
   function simulate(transaction: Submitted, height: number, verifySignatures: boolean): Execution {
-    const execution = machine.execute(transaction, {
+    const execution = vm.execute(transaction, {
       stored: (address) => store.account(address, height),
       slot: slotOf(height),
       unixTime: blocks.unixTime(),

@@ -31,17 +31,17 @@ interface Setting {
   verifySignatures: boolean;
 }
 
-export type Machine = Awaited<ReturnType<typeof loadMachine>>;
+export type Vm = Awaited<ReturnType<typeof loadVm>>;
 
 /**
  * The Solana VM as a pure function: it is handed a transaction's accounts, and gives back what became of them.
  * So there is no second copy of the state to roll back or restore, and any height can be simulated.
  */
-export async function loadMachine() {
+export async function loadVm() {
   const native = await importNative();
   const pristine = new native.LiteSvm();
   const scratch = new native.LiteSvm();
-  // LiteSVM honours only its own newest blockhash, so the bank checks age and repeats instead.
+  // LiteSVM honours only its own newest blockhash, so the processor checks age and repeats instead.
   scratch.setBlockhashCheck(false);
   scratch.setTransactionHistory(0n);
 

@@ -1,0 +1,110 @@
+import type { Endpoint, Payment, Service, Verdict } from '../../../shared/commerce.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
+import { quoted } from '../../../shared/quoted.ts';
+import type { Rail } from '../../core/gate/rail.ts';
+import { HttpFailure } from '../../platform/http/client.ts';
+import { compileInputSchema } from './input-schema.ts';
+import { overMcp } from './mcp-transport.ts';
+import { chooseOffer } from './offer.ts';
+import type { PaymentMethod, SchemeBuyer } from './scheme.ts';
+import { createSellerClient, type SellerClient } from './seller-client.ts';
+import { paymentPayload, readTerms, waitFor, writeTerms } from './terms.ts';
+import type { CallTool } from './tool-call.ts';
+import { toolAt } from './tool-url.ts';
+import { overHttp } from './transport.ts';
+import { namesChain } from './wire.ts';
+
+/** A payment method, and the wallet that pays by it. */
+export interface WalletMethod extends PaymentMethod {
+  payer: string;
+  buyer: SchemeBuyer;
+}
+
+interface Transports {
+  sellers?: SellerClient;
+  /** For the sellers that are tools of an MCP server. */
+  callTool?: CallTool;
+}
+
+const NO_METHOD = 'No wallet here pays on the chain and in the scheme of this payment.';
+const UNRESOLVED: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: NO_METHOD, msLeft: null };
+
+/** Pays x402 sellers in USDC, by whichever of the methods their offers allow. */
+export function createX402Rail(
+  methods: readonly WalletMethod[],
+  { sellers = createSellerClient(), callTool }: Transports = {},
+): Rail {
+  const [http, mcp] = [overHttp(sellers), callTool && overMcp(callTool)];
+  const transportTo = ({ url }: Endpoint) => (mcp && toolAt(url) ? mcp : http);
+
+  /** A payment of format 1 names no chain and no scheme. */
+  const methodOf = ({ chain = DEFAULT_CHAIN, scheme = 'exact' }: Payment) =>
+    methods.find((method) => method.chain.name === chain && method.scheme.name === scheme);
+
+  return {
+    async quote(service, input) {
+      if (service.inputSchema) compileInputSchema(service.inputSchema)(input);
+      const endpoint = endpointOf(service);
+      const challenge = await transportTo(endpoint).challenge(endpoint, input);
+      const offer = chooseOffer(challenge, methods, service.payTo);
+      return Object.freeze({ amount: offer.amount, payTo: offer.payTo, terms: writeTerms(challenge, offer) });
+    },
+
+    async prepare(order) {
+      const terms = readTerms(order.quote.terms);
+      const offer = terms.envelope.x402Version === 1 ? terms.envelope : terms.envelope.accepted;
+      const { chain, scheme, buyer } = required(
+        methods.find(
+          (method) => namesChain(offer.network, method.chain) && method.scheme.name === offer.scheme,
+        ),
+      );
+      return { ...(await buyer.prepare(order, terms)), chain: chain.name, scheme: scheme.name };
+    },
+
+    sign: (payment, key) => required(methodOf(payment)).buyer.sign(payment, key),
+
+    async send({ attemptId, service, input, quote }, payment, signature) {
+      try {
+        const endpoint = endpointOf(service);
+        const terms = readTerms(quote.terms);
+        const signed = required(methodOf(payment)).buyer.payload(payment, signature);
+        const paid = { payload: paymentPayload(terms, attemptId, signed), waitMs: waitFor(terms) };
+        return await transportTo(endpoint).pay(endpoint, input, paid);
+      } catch (error) {
+        const problem =
+          error instanceof HttpFailure
+            ? `The seller ${error.message}.`
+            : `The payment could not be sent: ${quoted(messageOf(error))}.`;
+        return { goods: null, claimedReceipt: null, problem };
+      }
+    },
+
+    confirm: async (payment, { claimedReceipt }) =>
+      methodOf(payment)?.buyer.confirm(payment, claimedReceipt) ?? UNRESOLVED,
+
+    async resolve(payments) {
+      const verdicts = new Map<Payment, Verdict | undefined>();
+      await Promise.all(
+        [...Map.groupBy(payments, methodOf)].map(async ([method, group]) => {
+          const found = await method?.buyer.resolve(group);
+          for (const [index, payment] of group.entries()) verdicts.set(payment, found?.[index]);
+        }),
+      );
+      return payments.map((payment) => verdicts.get(payment) ?? UNRESOLVED);
+    },
+  };
+}
+
+function required(method: WalletMethod | undefined): WalletMethod {
+  if (method) return method;
+  throw new GovernorError('PAYMENT_SETUP_REQUIRED', NO_METHOD);
+}
+
+function endpointOf(service: Service): Endpoint {
+  if (service.endpoint) return service.endpoint;
+  throw new GovernorError(
+    'QUOTE_UNAVAILABLE',
+    `The service ${service.id} has no URL. Approve it again with one.`,
+  );
+}

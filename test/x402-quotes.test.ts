@@ -151,7 +151,8 @@ describe('preparing', () => {
     const placed = await order();
     for (const [fault, changes, cause] of [
       [faults.none, { payer: STRANGER }, 'The wallet has no USDC token account'],
-      [faults.none, { network: 'mainnet' }, 'not on mainnet'],
+      [faults.changing({ getGenesisHash: () => chainOn('mainnet').nodeId }), {}, 'not on local'],
+      [faults.none, { network: 'mainnet' }, 'No wallet here pays on the chain'],
       [frozen(key.address), {}, "wallet's USDC account is frozen"],
       [frozen(seller.payTo), {}, `${seller.payTo} is frozen`],
       [faults.down, {}, 'could not be reached'],

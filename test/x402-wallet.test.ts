@@ -14,7 +14,14 @@ import { broadcast, prepareTransfer } from '../src/main/payments/solana/transfer
 import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
 import { chainOn } from '../src/shared/networks.ts';
 import { faults } from './support/faulty-rpc.ts';
-import { fundedWallet, signedTransaction, SOL, USDC, usdcAccount } from './support/local-chain.ts';
+import {
+  fundedWallet,
+  signedTransaction,
+  SOL,
+  STARTED_AT,
+  USDC,
+  usdcAccount,
+} from './support/local-chain.ts';
 import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './support/x402-buyer.ts';
 
 const newAddress = () => Keypair.generate().publicKey.toBase58();
@@ -155,7 +162,7 @@ describe('the outflow scan', () => {
     const purchase = {
       paymentId: payment.id,
       memo: memoIn(fromPayment(payment).message),
-      at: 1_800_000_000_000,
+      at: STARTED_AT,
     };
     expect(found.outflows).toMatchObject([
       { id: answer.claimedReceipt, amount: 2000n, payTo, isTransfer: false, ...purchase },

@@ -21,7 +21,8 @@ import { onTestFinished } from './teardown.ts';
 export const USDC = new PublicKey(chainOn('local').usdc);
 export const SOL = 1_000_000_000n;
 
-const STARTED_AT = Date.now();
+/** In whole seconds, as a block's time is. */
+export const STARTED_AT = Math.floor(Date.now() / 1000) * 1000;
 
 /** A chain that is closed when the test ends. Unless given a clock, it makes blocks only by `skipBlocks`. */
 export async function startTestChain({

@@ -5,7 +5,7 @@ import type { Clock } from '../platform/timing/clock.ts';
 import { solana } from './solana/family.ts';
 import type { PaymentFamily, PaymentMethod, Scheme } from './x402/scheme.ts';
 
-const FAMILIES: readonly PaymentFamily[] = [solana];
+export const FAMILIES: readonly PaymentFamily[] = [solana];
 
 export function familyOf(chain: Chain): PaymentFamily {
   const family = FAMILIES.find(({ name }) => name === chain.family);

@@ -72,7 +72,9 @@ export function createWalletCheck(
   async function knownAmounts(entries: readonly ListedSignature[]): Promise<Map<string, bigint>> {
     const ids = entries.map(({ signature }) => signature);
     const { amounts, withoutReceipt } = await records.known(ids, (entries[0]?.blockTime ?? 0) * 1000);
-    const pending = withoutReceipt.map(({ payment, amount }) => ({ ...pendingOf(payment), amount }));
+    const pending = withoutReceipt.flatMap(({ payment, amount }) =>
+      readSolanaPayment(payment) ? { ...pendingOf(payment), amount } : [],
+    );
     for (const entry of entries.filter(({ signature }) => !amounts.has(signature))) {
       const { is } = await matcher.match(entry, pending);
       const payment = pending.find((one) => one === is);

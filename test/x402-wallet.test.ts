@@ -9,6 +9,7 @@ import { Keypair } from '@solana/web3.js';
 import { describe, expect, test } from 'vitest';
 import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { readBalances } from '../src/main/payments/solana/balances.ts';
+import { nodeOver } from '../src/main/payments/solana/node.ts';
 import { readEffect, readStatement } from '../src/main/payments/solana/outflows.ts';
 import { broadcast, prepareTransfer } from '../src/main/payments/solana/transfer.ts';
 import { memoIn } from '../src/main/payments/solana/wire-transaction.ts';
@@ -92,6 +93,24 @@ describe('a transfer', () => {
     expect(await resolve(payment)).toEqual({ state: 'settled', receipt: id });
     expect(await balances(to)).toMatchObject(received);
   });
+
+  test.for(['usdc', 'sol'] as const)(
+    'of %s with a reference is found from the key and its id alone',
+    async (kind) => {
+      const { transfer, key, rpc, clock } = await startWallet();
+      const node = nodeOver(rpc, chainOn('local'), clock);
+      const { reference, earlier } = await node.findTransfer(key, 'one');
+      expect(earlier).toBeNull();
+
+      const amount = kind === 'sol' ? SOL / 2n : 5n;
+      const { payment, id } = await transfer({ id: 'one', kind, to: newAddress(), amount, reference });
+      expect((await node.findTransfer(key, 'one')).earlier).toMatchObject({
+        payment: { id: payment.id },
+        receipt: id,
+      });
+      expect((await node.findTransfer(key, 'two')).earlier).toBeNull();
+    },
+  );
 
   test("creates the wallet's own token account, once", async () => {
     const { transfer, prepare, balances, wallet, run, resolve } = await startWallet({

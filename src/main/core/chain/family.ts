@@ -43,7 +43,7 @@ export interface Sending {
   amount: bigint;
   /** False refuses, with RECIPIENT_ACCOUNT_MISSING, to pay for opening the recipient's USDC account. */
   mayOpenAccount?: boolean;
-  /** From the seller's `checkRefund`. It marks a refund so that the chain can be searched for it. */
+  /** From a `SentTransfer`. It marks the transfer so that the chain can be searched for it. */
   reference?: string;
 }
 
@@ -51,6 +51,12 @@ export interface Sending {
 export type TransferPlan = { id: string } & (
   ({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' }
 );
+
+/** How to mark a transfer so that the chain remembers it, and the one that was sent with that mark, if any was. */
+export interface SentTransfer {
+  reference: string;
+  earlier: { payment: Payment; receipt: string } | null;
+}
 
 /** One node of one chain. Methods that ask it throw RPC_UNAVAILABLE or WRONG_CHAIN, unless they say otherwise. */
 export interface ChainNode {
@@ -62,6 +68,8 @@ export interface ChainNode {
   checkWallet(wallet: WatchedWallet, records: WalletRecords): WalletCheck;
   /** Never a false zero. Under a rate limit, it waits for purchases. */
   balances(address: string): Promise<Balances>;
+  /** Looks on the chain for a transfer that this key has sent with this id and its reference. */
+  findTransfer(key: WalletKey, transferId: string): Promise<SentTransfer>;
   /** Builds an unsigned transfer whose fee the wallet pays. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
   prepareTransfer(from: string, plan: TransferPlan): Promise<Payment>;
   /** Call it only once the transfer is committed, and never for one that was read from storage. */

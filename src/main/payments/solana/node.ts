@@ -6,6 +6,7 @@ import { readChainId } from './identity.ts';
 import { messageBytesOf } from './payment.ts';
 import { createRpc, type Rpc } from './rpc.ts';
 import { createHistorySearch } from './search.ts';
+import { findSent, referenceFor } from './sent-transfers.ts';
 import { broadcast, prepareTransfer } from './transfer.ts';
 import { confirmPayment, verdictOf } from './verdict.ts';
 import { createWalletCheck } from './wallet-check.ts';
@@ -28,6 +29,11 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): SolanaNode {
     balances: (address) => readBalances(rpc, chain, address),
     isLimited: rpc.isLimited,
     checkWallet: (wallet, records) => createWalletCheck(rpc, chain, wallet, records),
+    async findTransfer(key, transferId) {
+      const reference = referenceFor(key, 'transfer', transferId);
+      const wallet = { rpc, chain, address: key.address };
+      return { reference, earlier: await findSent(wallet, reference, transferId, 0, 'transfer') };
+    },
     prepareTransfer: (from, plan) => prepareTransfer(rpc, chain, from, plan),
     signTransfer: (transfer, key) => key.sign(messageBytesOf(transfer)),
     sendTransfer: (transfer, signature) => broadcast(rpc, transfer, signature),

@@ -90,7 +90,7 @@ export interface Rpc extends ReturnType<typeof methodsOf> {
   /** The same node, for work that no purchase waits on. Under a rate limit its calls go last. */
   readonly background: Rpc;
   /** Whether the node is known to limit calls, so that they are being paced. */
-  isLimited(): boolean;
+  isLimited: () => boolean;
 }
 
 interface ReadOptions {

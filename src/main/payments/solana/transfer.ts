@@ -47,6 +47,11 @@ export async function prepareTransfer(
   const leastLamports = await rpc.getMinimumBalanceForRentExemption(0);
   const wallet = { rpc, chain, address: payer, balances, leastLamports };
   const plan = await planTransfer(wallet, transfer);
+  if ('reference' in transfer && transfer.reference) {
+    // The token and system programs ignore an extra account.
+    const pubkey = new PublicKey(transfer.reference);
+    plan.instructions.at(-1)?.keys.push({ pubkey, isSigner: false, isWritable: false });
+  }
   checkLamports(wallet, plan.lamports + FEE_LAMPORTS);
 
   const { chainId, value } = await readFromChain(rpc, chain, () => readLifetime(rpc));
@@ -103,8 +108,7 @@ async function checkRecipient({ rpc, chain, address }: Wallet, to: string): Prom
   return account?.lamports ?? 0n;
 }
 
-async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
-  const { to, amount, mayOpenAccount = true, reference } = sending;
+async function planUsdc(wallet: Wallet, { to, amount, mayOpenAccount = true }: Sending): Promise<Plan> {
   const { rpc, chain, address, balances } = wallet;
   if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
   if (balances.usdc < amount) {
@@ -122,8 +126,6 @@ async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
     );
   }
   const transfer = usdcTransferInstruction(mint, address, to, amount);
-  // The token program ignores the extra account.
-  if (reference) transfer.keys.push({ pubkey: new PublicKey(reference), isSigner: false, isWritable: false });
   return { ...setUp, instructions: [...setUp.instructions, transfer] };
 }
 

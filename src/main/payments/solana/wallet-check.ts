@@ -252,6 +252,8 @@ export function createWalletCheck(
     isBehind: () => backlog.throughSlot < (latest?.throughSlot ?? 0) || !backlog.entries.every(isExamined),
 
     hasBalanceMoved: async () => (await readFinalBalance(node.background, owner)).balance !== latest?.balance,
-    checkPaying: async () => void (await readLifetime(node.background)),
+    async checkPaying() {
+      await readLifetime(node.background);
+    },
   };
 }

@@ -2,7 +2,7 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
-import type { ChainFamily, ChainNode, WalletKey } from '../../core/chain/family.ts';
+import type { ChainFamily, ChainNode, SentTransfer, WalletKey } from '../../core/chain/family.ts';
 import type { Order } from '../../core/gate/rail.ts';
 import type { OfferV2 } from './wire.ts';
 
@@ -102,9 +102,5 @@ export interface SchemeSeller {
    * Proves from the chain that the sale was paid to this wallet, and looks there for a refund with this transfer id.
    * Throws ORDER_TAMPERED or RPC_UNAVAILABLE.
    */
-  checkRefund(
-    sale: Sale,
-    key: WalletKey,
-    transferId: string,
-  ): Promise<{ reference: string; earlier: { payment: Payment; receipt: string } | null }>;
+  checkRefund(sale: Sale, key: WalletKey, transferId: string): Promise<SentTransfer>;
 }

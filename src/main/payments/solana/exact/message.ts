@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { ComputeBudgetProgram, MessageV0, PublicKey } from '@solana/web3.js';
 import { LRUCache } from 'lru-cache';
 import { usdcTransferInstruction } from '../token-account.ts';
@@ -50,10 +51,11 @@ export function createMessageBuilder(mint: string, payer: string, random: () => 
       MessageV0.compile({ payerKey: new PublicKey(feePayer), recentBlockhash: blockhash, instructions });
     templates.set(parties, template);
     const { header, staticAccountKeys } = template;
-    const compiledInstructions = template.compiledInstructions.map((compiled, index) => ({
-      ...compiled,
-      data: instructions[index]!.data,
-    }));
+    const compiledInstructions = instructions.map(({ data }, index) => {
+      const compiled = template.compiledInstructions[index];
+      assert(compiled);
+      return { ...compiled, data };
+    });
     const parts = { header, staticAccountKeys, compiledInstructions, addressTableLookups: [] };
     return encodeMessage(new MessageV0({ ...parts, recentBlockhash: blockhash }));
   };

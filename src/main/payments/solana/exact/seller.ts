@@ -7,7 +7,8 @@ import { toPayment } from '../payment.ts';
 import { RpcError } from '../rpc-call.ts';
 import { createHistorySearch } from '../search.ts';
 import { confirmPayment, WAITS_MS } from '../verdict.ts';
-import { findSent, provePayment, refundReference } from './refund.ts';
+import { findSent, referenceFor } from '../sent-transfers.ts';
+import { provePayment } from './refund.ts';
 
 const SHARED = { ttl: 1000, ignoreFetchAbort: true };
 
@@ -34,10 +35,6 @@ export function createSeller(node: SolanaNode, address: string, chainId: string)
     throw new RpcError("has not reached the payment's blockhash");
   }
 
-  function paymentOf(payer: string, message: string, { expiryHeight, earliestSlot }: Lifetime) {
-    return toPayment({ chainId, payer, message, expiryHeight, earliestSlot });
-  }
-
   return {
     read(written) {
       const payload = exactPayload.safeParse(written).data;
@@ -50,8 +47,16 @@ export function createSeller(node: SolanaNode, address: string, chainId: string)
         payload,
         extra: { feePayer },
         verify: (offer) => checkTerms(payment, offer),
-        track: async () =>
-          paymentOf(payer, message.toString('base64'), await lifetimes.forceFetch(blockhash)),
+        async track() {
+          const { expiryHeight, earliestSlot } = await lifetimes.forceFetch(blockhash);
+          return toPayment({
+            chainId,
+            payer,
+            message: message.toString('base64'),
+            expiryHeight,
+            earliestSlot,
+          });
+        },
       };
     },
 
@@ -68,13 +73,10 @@ export function createSeller(node: SolanaNode, address: string, chainId: string)
     async checkRefund(sale, key, memo) {
       const wallet = { rpc, chain, address };
       const earliestSlot = await provePayment(wallet, sale);
-      const reference = refundReference(key, sale);
-      const sent =
-        (await findSent(wallet, reference, memo, earliestSlot)) ??
-        (sale.isFormat1 ? await findSent(wallet, address, memo, earliestSlot) : null);
-      if (!sent) return { reference, earlier: null };
-      const payment = paymentOf(address, sent.message, { ...(await readLifetime(rpc)), earliestSlot });
-      return { reference, earlier: { payment, receipt: sent.id } };
+      const reference = referenceFor(key, 'refund', sale.hash);
+      const sentUnder = (listed: string) => findSent(wallet, listed, memo, earliestSlot, 'refund');
+      const earlier = (await sentUnder(reference)) ?? (sale.isFormat1 ? await sentUnder(address) : null);
+      return { reference, earlier };
     },
   };
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { base58 } from '@scure/base';
 import { Keypair, PublicKey } from '@solana/web3.js';
 import { expect, test } from 'vitest';
-import { CLUSTERS } from '../src/shared/networks.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { startDevnet } from './support/devnet.ts';
 import { faults, startFaultyRpc } from './support/faulty-rpc.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
@@ -255,7 +255,7 @@ test('a node on another network is refused, and mainnet needs its confirmation t
   expect((await enable({ rpc_url: 'http://node.example/' })).message).toMatch(/https/);
 
   const mainnet = await startFaultyRpc(chain.url);
-  mainnet.fault = faults.changing({ getGenesisHash: () => CLUSTERS.mainnet.genesisHash });
+  mainnet.fault = faults.changing({ getGenesisHash: () => chainOn('mainnet').nodeId });
   expect((await enable({ rpc_url: mainnet.url })).code).toBe('WRONG_CHAIN');
   expect((await governor.must('list_networks')).networks).toMatchObject([
     { enabled: false },

@@ -22,7 +22,7 @@ export const PLANTS = {
     rail: (rail) => ({
       resolve: async (payments) =>
         (await rail.resolve(payments)).map((verdict) =>
-          verdict.state === 'open' && (verdict.blocksLeft ?? Infinity) < 100
+          verdict.state === 'open' && (verdict.msLeft ?? Infinity) < 40_000
             ? { state: 'released', code: 'PAYMENT_EXPIRED', reason: 'It has surely expired.' }
             : verdict,
         ),
@@ -35,7 +35,7 @@ export const PLANTS = {
       async send(order, payment, signature) {
         const answer = await rail.send(order, payment, signature);
         const another = answer.problem?.includes('402') && (await rail.prepare(order).catch(() => null));
-        return another ? rail.send(order, another, key.sign(Buffer.from(another.message, 'base64'))) : answer;
+        return another ? rail.send(order, another, rail.sign(another, key)) : answer;
       },
     }),
   },
@@ -56,7 +56,7 @@ export const PLANTS = {
       resolve: async (payments) =>
         (await rail.resolve(payments)).map((verdict) =>
           verdict.state === 'released'
-            ? { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: 'Who knows.', blocksLeft: null }
+            ? { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: 'Who knows.', msLeft: null }
             : verdict,
         ),
     }),

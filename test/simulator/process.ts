@@ -14,7 +14,10 @@ import { createReconciler } from '../../src/main/core/gate/reconciler.ts';
 import { createSigner } from '../../src/main/core/gate/signer.ts';
 import { createOutflowWatch, isNodeFailure } from '../../src/main/features/wallets/outflow-watch.ts';
 import type { Rail } from '../../src/main/core/gate/rail.ts';
-import { createX402Rail } from '../../src/main/payments/solana/x402-rail.ts';
+import { nodeOver } from '../../src/main/payments/solana/node.ts';
+import { fromPayment } from '../../src/main/payments/solana/payment.ts';
+import { chainOn } from '../../src/shared/networks.ts';
+import { solanaRail } from '../support/solana-rail.ts';
 import type { Key } from '../../src/main/core/custody/key.ts';
 import type { SellerClient } from '../../src/main/payments/x402/seller-client.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
@@ -105,7 +108,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const ledger = createLedger(store);
   const rpc = createRpc((body) => (crashesAt('crash: while asking the node') ? never() : node(body)), clock);
   const outflows = watchOutflows(world, ledger, plant.watchedNode?.(rpc) ?? rpc);
-  const x402 = createX402Rail({
+  const x402 = solanaRail({
     network,
     payer: key.address,
     clock,
@@ -123,7 +126,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     ...x402,
     async prepare(order) {
       const payment = await outflows.guard(() => x402.prepare(order));
-      model.built(payment.message, order.attemptId);
+      model.built(fromPayment(payment).message, order.attemptId);
       return payment;
     },
   };
@@ -151,9 +154,9 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     openMarket: async () => market,
     signer: {
       ...signer,
-      signHeld(purchase, payment, builtIn, ruling) {
-        model.held(payment.message, purchase.id);
-        return signer.signHeld(purchase, payment, builtIn, ruling);
+      signHeld(purchase, payment, ...rest) {
+        model.held(fromPayment(payment).message, purchase.id);
+        return signer.signHeld(purchase, payment, ...rest);
       },
     },
   };
@@ -200,28 +203,23 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
 export function watchOutflows({ time, network }: World, ledger: Ledger, rpc: Rpc) {
   const chain = {
     network,
-    rpc,
+    node: nodeOver(rpc, chainOn(network), time),
     wallet: KEY.address,
     localId: network === 'local' ? IDENTITIES.own : null,
     builtIn: [],
   };
   const watch = createOutflowWatch(ledger, () => {}, time);
-  let isLoaded = false;
-  /** The watch imports its check on first use. */
-  function loading<Result>(work: Result): Result {
-    if (!isLoaded) time.waitFor(import('../../src/main/payments/solana/wallet-check.ts'));
-    isLoaded = true;
-    return work;
-  }
   return {
-    check: () => loading(watch.check(chain)),
-    tend: () => loading(watch.tend(chain)),
+    check: () => watch.check(chain),
+    tend: () => watch.tend(chain),
     guard: <Payment>(prepare: () => Promise<Payment>) =>
-      loading(watch.guard(chain, prepare)).catch((error) =>
-        Promise.reject(
-          isNodeFailure(error) ? new GovernorError('PAYMENT_SETUP_REQUIRED', error.message) : error,
+      watch
+        .guard(chain, prepare)
+        .catch((error) =>
+          Promise.reject(
+            isNodeFailure(error) ? new GovernorError('PAYMENT_SETUP_REQUIRED', error.message) : error,
+          ),
         ),
-      ),
   };
 }
 

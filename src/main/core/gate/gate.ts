@@ -233,12 +233,12 @@ export function createGate(parts: GateParts) {
   ): Promise<[Verdict, Delivery]> {
     let signature: Uint8Array;
     try {
-      signature = await signer.signHeld(held, payment, builtIn, ruling);
+      signature = await signer.signHeld(held, payment, builtIn, ruling, rail);
     } catch (error) {
       const reason = 'It is freed once its transaction has expired.';
       const problem = `It was not signed: ${refusalFrom(error).reason}`;
       return [
-        { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, blocksLeft: null },
+        { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null },
         { goods: null, problem },
       ];
     }

@@ -25,7 +25,7 @@ export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openMarket'
 /** Why a hold was still open when the chain was last asked. */
 export interface Finding {
   reason: string;
-  blocksLeft: number | null;
+  msLeft: number | null;
   checkedAt: number;
 }
 
@@ -41,7 +41,6 @@ const LONGEST_PAUSE_MS = 30_000;
 /** The chain is asked about a hold again after this share of its age, which keeps the calls for it few. */
 const AGE_SHARE = 1 / 3;
 const LONGEST_REST_MS = 5 * 60_000;
-const BLOCK_MS = 400;
 const MOST_REDEEMED_PER_PASS = 50;
 const MOST_REDEMPTION_TRIES = 8;
 /** A slower seller is left to finish by itself, so that it keeps no other hold from ending. */
@@ -64,9 +63,9 @@ export function createReconciler({
   function msUntilDue({ id, created_at }: Purchase | Transfer): number {
     const finding = findings.get(id);
     if (!finding) return 0;
-    const { checkedAt, blocksLeft } = finding;
+    const { checkedAt, msLeft } = finding;
     const byAge = Math.abs(checkedAt - created_at) * AGE_SHARE;
-    const restMs = Math.min(byAge, (blocksLeft ?? Infinity) * BLOCK_MS, LONGEST_REST_MS);
+    const restMs = Math.min(byAge, msLeft ?? Infinity, LONGEST_REST_MS);
     return restMs - Math.abs(now() - checkedAt);
   }
 
@@ -139,16 +138,16 @@ export function createReconciler({
     } catch (error) {
       reason = `The chain cannot be asked. ${messageOf(error)}`;
     }
-    const unknown: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, blocksLeft: null };
+    const unknown: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null };
     return signed.map(({ id }, index) => [id, verdicts[index] ?? unknown]);
   }
 
   function remember(id: string, { reason, ...verdict }: Omit<Finding, 'checkedAt'>): void {
-    // A hold that is still open with no blocks left is waiting for a better node, and nobody knows how long.
-    const blocksLeft = verdict.blocksLeft === 0 ? null : verdict.blocksLeft;
+    // A hold that is still open with no time left is waiting for a better node, and nobody knows how long.
+    const msLeft = verdict.msLeft === 0 ? null : verdict.msLeft;
     const previous = findings.get(id);
-    findings.set(id, { reason, blocksLeft, checkedAt: now() });
-    if (previous?.reason !== reason || previous.blocksLeft !== blocksLeft) onFinding();
+    findings.set(id, { reason, msLeft, checkedAt: now() });
+    if (previous?.reason !== reason || previous.msLeft !== msLeft) onFinding();
   }
 
   /** Each is tried at once, then at growing intervals. Gives how long until the next try. */
@@ -205,7 +204,7 @@ export function createReconciler({
     const { goods, problem } = await rail.send(
       { ...order, service },
       payment,
-      await signer.signLanded(purchase, payment),
+      await signer.signLanded(purchase, payment, rail),
     );
     if (goods) await ledger.commit((books) => recordGoods(books, purchase.id, goods));
     return goods ? null : `Paid, and still not delivered. ${problem}`;

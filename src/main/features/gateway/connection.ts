@@ -148,10 +148,10 @@ export function createConnection(
       if (calls >= MOST_CALLS && !payment)
         throw failure(`has ${MOST_CALLS} calls under way. Try again soon`, 'RATE_LIMITED');
       if (payment)
-        payments = [payment.payload.payload.transaction, ...payments].slice(
-          0,
-          Math.max(PAYMENTS_HIDDEN, calls + 1),
-        );
+        payments = [
+          ...Object.values(payment.payload.payload).filter((part) => typeof part === 'string'),
+          ...payments,
+        ].slice(0, Math.max(PAYMENTS_HIDDEN, calls + 1));
       const timeout = Math.max(timeout_seconds * 1000, payment?.waitMs ?? 0);
       const params = {
         name: tool,

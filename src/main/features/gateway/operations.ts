@@ -13,6 +13,7 @@ import { register, toolAt, toolUrl, upstreamNamed, upstreamsOf } from '../../cor
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
+import { payeeOn } from '../../payments/families.ts';
 import type { Gateway, Server } from './gateway.ts';
 import { serverName } from './names.ts';
 import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';
@@ -229,10 +230,8 @@ export const gatewayOperations = [
       max_amount: positiveAmount.describe('The most that one call may cost, in atomic USDC'),
     }),
     output: toolView,
-    async run({ network, tool: service_id, pay_to, max_amount }, { ledger, gateway }, { caller, seal }) {
-      const { isAddress } = await import('../../payments/solana/token-account.ts');
-      if (!isAddress(pay_to))
-        throw new GovernorError('INVALID_ARGUMENTS', 'pay_to must be a Solana address.');
+    async run({ network, tool: service_id, max_amount, ...input }, { ledger, gateway }, { caller, seal }) {
+      const pay_to = payeeOn(network, input.pay_to);
       const tool = await gateway.findTool(service_id, caller);
       const unknown = new GovernorError(
         'UNKNOWN_OPERATION',

@@ -16,6 +16,7 @@ import type { Gate } from '../../core/gate/gate.ts';
 import { purchaseView, replyFor } from '../spending/purchase-views.ts';
 import type { Challenge } from '../../payments/x402/challenge.ts';
 import { challengeOf } from '../../payments/x402/mcp-transport.ts';
+import { methodsOn } from '../../payments/families.ts';
 import { chooseOffer } from '../../payments/x402/offer.ts';
 import { AnsweredFree, textIn, type ToolReply } from '../../payments/x402/tool-call.ts';
 import { assertMaySpend, sessionFor } from '../access/ownership.ts';
@@ -54,7 +55,7 @@ const ownFields = z.object({ session_id: z.string().optional(), idempotency_key:
 function pricesIn(challenge: Challenge): Price[] {
   return CHAIN_NETWORKS.flatMap((network) => {
     try {
-      const { payTo, amount } = chooseOffer(challenge, { network });
+      const { payTo, amount } = chooseOffer(challenge, methodsOn(network));
       return { network, pay_to: payTo, amount: amount.toString() };
     } catch {
       return [];

@@ -37,7 +37,6 @@ const operation = operationNeeding<{
 const MOST_SPENDERS = 20;
 const MOST_LISTED = 200;
 const SEASONED_PURCHASES = 30;
-const BLOCK_MS = 400;
 
 const spendingView = z.object({
   daily_cap: amount,
@@ -66,9 +65,8 @@ const holdView = attemptView.extend({
 
 function viewHold(hold: Purchase, reconciler: Reconciler): z.input<typeof holdView> {
   const finding = reconciler.findingOn(hold.id);
-  const blocksLeft = finding?.blocksLeft ?? null;
-  const provableAt =
-    finding && blocksLeft !== null ? finding.checkedAt + blocksLeft * BLOCK_MS : hold.expires_at;
+  const msLeft = finding?.msLeft ?? null;
+  const provableAt = finding && msLeft !== null ? finding.checkedAt + msLeft : hold.expires_at;
   return {
     ...viewAttempt(hold),
     why_open: finding?.reason ?? hold.reason ?? 'The payment was under way, and has not been looked for yet.',

@@ -1,10 +1,5 @@
 import { useState } from 'react';
-import {
-  DEFAULT_FACILITATOR_URLS,
-  DEFAULT_RPC_URLS,
-  type PublicNetwork,
-  serverUrl,
-} from '../../../shared/networks.ts';
+import { chainOn, defaultNodeOf, type PublicNetwork, serverUrl } from '../../../shared/networks.ts';
 import { useAction } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
@@ -36,13 +31,13 @@ export function ChooseServers({ network, onClose }: { network: PublicNetwork; on
     'RPC node',
     'The shop believes this node about who has paid. The public one limits how often it is asked.',
     stored?.rpc_origin,
-    DEFAULT_RPC_URLS[network],
+    defaultNodeOf(network),
   );
   const [facilitator_url, facilitatorField] = useServerField(
     'Facilitator',
     "An x402 v2 facilitator for Solana. It puts buyers' payments on the chain, and pays their fees.",
     stored?.facilitator_origin,
-    DEFAULT_FACILITATOR_URLS[network],
+    chainOn(network).defaultFacilitator,
   );
   const [port, setPort] = useState('');
   const [passphrase, field] = usePassphraseIfSet();

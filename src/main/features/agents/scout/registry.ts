@@ -1,7 +1,7 @@
 // The client for a Bazaar registry. It never retries a request or follows a redirect.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { type ChainNetwork, CLUSTERS } from '../../../../shared/networks.ts';
+import { type ChainNetwork, chainOn } from '../../../../shared/networks.ts';
 import { createConnections, exchange, HttpFailure } from '../../../platform/http/client.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
 import { matching } from '../../../payments/x402/keyword-search.ts';
@@ -32,7 +32,7 @@ export interface Found {
 
 export function openRegistry(baseUrl: string, network: ChainNetwork, textOf: (listing: unknown) => string) {
   const connections = createConnections();
-  const filters = { network: CLUSTERS[network].caip2, asset: CLUSTERS[network].usdcMint, scheme: 'exact' };
+  const filters = { network: chainOn(network).caip2, asset: chainOn(network).usdc, scheme: 'exact' };
   let catalogue: Promise<Found> | undefined;
 
   /** Null when the registry has no such route. */

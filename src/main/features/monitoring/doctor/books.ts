@@ -2,7 +2,7 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { messageOf } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import { PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
+import { chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
 import { count } from '../../../../shared/words.ts';
 import type { Ledger, Read } from '../../../core/ledger/ledger.ts';
 import { sealKeyOf } from '../../../core/ledger/rules/authority.ts';
@@ -11,6 +11,7 @@ import { isBackedUp, setupBar } from '../../../core/ledger/rules/controls.ts';
 import type { KeptFile } from '../../../platform/storage/kept-file.ts';
 import { isRehearsal } from '../../../core/gate/reconciler.ts';
 import { stretchingOf } from '../../../core/custody/vault.ts';
+import { connect } from '../../../payments/families.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
 
 export interface BooksToCheck {
@@ -75,11 +76,8 @@ async function network(trusted: Read, name: PublicNetwork): Promise<Verdict> {
   });
   if (!setup?.wallet) return warning(setupBar(name, setup).reason);
 
-  const [{ createRpc }, { readBalances }] = await Promise.all([
-    import('../../../payments/solana/rpc.ts'),
-    import('../../../payments/solana/balances.ts'),
-  ]);
-  const balances = await readBalances(createRpc(setup.rpc_url), name, setup.wallet).catch(messageOf);
+  const node = await connect(chainOn(name), setup.rpc_url);
+  const balances = await node.balances(setup.wallet).catch(messageOf);
   if (typeof balances === 'string')
     return problem(
       `${balances} Check the connection, or name another node: governor network enable ${name} --rpc-url URL`,

@@ -59,6 +59,9 @@ const CLIENT_CODE =
 const ELECTRON_USERS = /^src\/(main\/(index\.ts|shells\/desktop\/)|preload\/)/;
 const RULES = 'src/main/core/ledger/rules/';
 const BUYER_ONLY = /^src\/main\/(core\/(ledger|gate|audit)|features\/(access|runway|spending))\//;
+const CHAIN_CODE = /^src\/main\/(payments\/(families\.ts|solana\/)|local\/)/;
+const CHAIN_PACKAGES = /^(@solana\/|litesvm)/;
+const ONLY_FAMILIES = 'Only a chain family knows its chain. Go through payments/families.ts.';
 const IO_PACKAGES = /^(better-sqlite3|undici|pg)$/;
 const IO_FOLDERS = /^src\/main\/platform\/(storage|http)\//;
 
@@ -76,6 +79,7 @@ function packageFault({ file, specifier }: Import): string | null {
   if (isBuiltin(specifier) && (WINDOW_CODE.test(file) || file.startsWith('src/shared/'))) {
     return 'This code runs in a sandboxed window, which has no Node.';
   }
+  if (CHAIN_PACKAGES.test(specifier) && !CHAIN_CODE.test(file)) return ONLY_FAMILIES;
   const doesIo = IO_PACKAGES.test(specifier) || (isBuiltin(specifier) && specifier !== 'node:crypto');
   if (doesIo && file.startsWith(RULES)) return "The ledger's rules do no I/O.";
   return null;
@@ -101,6 +105,7 @@ function fileFault(one: Import): string | null {
   if (file.startsWith('src/main/features/vendor/') && BUYER_ONLY.test(target)) {
     return 'The vendor shares no state with the buyer.';
   }
+  if (target.startsWith('src/main/payments/solana/') && !CHAIN_CODE.test(file)) return ONLY_FAMILIES;
   if (file.startsWith(RULES) && IO_FOLDERS.test(target)) return "The ledger's rules do no I/O.";
   if (target.startsWith('src/main/shells/desktop/') && !ELECTRON_USERS.test(file)) {
     return 'Only the desktop shell may load electron: the core must run without it.';

@@ -1,5 +1,7 @@
 // The guarantees of the transfer service, each run against the buyer's instance and the vendor's.
+import { join } from 'node:path';
 import { Keypair } from '@solana/web3.js';
+import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { startDevnet } from './support/devnet.ts';
 import { faults } from './support/faulty-rpc.ts';
@@ -136,6 +138,18 @@ describe.for(['buyer', 'vendor'] as const)("the %s's withdrawal", (side) => {
     expect([(await withdraw()).code, await received()]).toEqual(['ALREADY_SENT', 100n]);
   });
 });
+
+test.for(['usdc', 'sol'])(
+  "the vendor's keyed withdrawal of %s is not repeated by a database that lost it",
+  async (asset) => {
+    const { app, withdraw, statuses } = await startSide('vendor');
+    const keyed = { idempotency_key: 'rent', asset, amount: asset === 'sol' ? '10000000' : '100' };
+    const { receipt } = (await withdraw(keyed)).data;
+    const database = new Sqlite(join(app.dataDir, 'vendor/devnet/orders.sqlite3'));
+    database.exec('DELETE FROM transfers').close();
+    expect([(await withdraw(keyed)).data.receipt, await statuses()]).toEqual([receipt, ['SETTLED']]);
+  },
+);
 
 test('a freeze stops a withdrawal from being offered to the node again', async () => {
   const { app, node, withdraw } = await startSide('buyer', false);

@@ -54,7 +54,7 @@ interface Review {
 export interface TransferStore<Stored extends Transfer, Request extends TransferRequest> {
   open(): Promise<(Stored & { payment: Payment })[]>;
   /** The transfer under an idempotency key that has not failed, or else the id and memo for a new one. */
-  under(key: string): Promise<{ id: string; memo: string; live: Stored | undefined }>;
+  under(key: string, purpose: Purpose): Promise<{ id: string; memo: string; live: Stored | undefined }>;
   latestSettled(purpose: Request['purpose']): Promise<Stored | undefined>;
   /** Why nothing may leave the wallet now, such as a freeze. */
   refusal?(): Promise<GovernorError | null>;
@@ -84,14 +84,14 @@ export function createTransferService<Stored extends Transfer, Request extends T
     const { purpose } = request;
     const isRefund = purpose.kind === 'refund';
     // If no process has run meanwhile, an earlier transfer has had no chance to end.
-    if (!isRefund || (await store.under(request.key ?? '')).live?.status === 'AUTHORIZING')
+    if (!isRefund || (await store.under(request.key ?? '', purpose)).live?.status === 'AUTHORIZING')
       await resolveOpen();
 
     const previous = request.key === undefined ? await store.latestSettled(purpose) : undefined;
     // Requests with no key that follow the same transfer share one, so that of two processes only one sends.
     const { network, kind, destination, amount } = purpose;
     const key = request.key ?? ['after', previous?.id, network, kind, destination, amount].join();
-    const { id, memo, live } = await store.under(key);
+    const { id, memo, live } = await store.under(key, purpose);
     if (live && !isSamePurpose(live, purpose)) throw keyConflict();
     if (live) return live;
 

@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { startScene } from './support/faults.ts';
+import { startFaultyRpc } from './support/faulty-rpc.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
-import { fundedWallet } from './support/local-chain.ts';
+import { fundedWallet, startTestChain } from './support/local-chain.ts';
 import { backUp, restoreAndOpen } from './support/restore.ts';
 import { scratchDirectory } from './support/scratch.ts';
-import { conduct } from './support/scripted-seller.ts';
+import { conduct, startScriptedSeller } from './support/scripted-seller.ts';
 
 const asOperator = { passphrase: PASSPHRASE };
 const ledgerIn = (dataDir: string) => join(dataDir, 'ledger.sqlite3');
@@ -98,6 +99,44 @@ test.each([
     await expectRemembered(restored);
   },
 );
+
+test('a backup from before the wallet was watched still has its payments rebuilt from the chain', async () => {
+  const chain = await startTestChain();
+  const governor = await openTestGovernor();
+  await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
+  const rpc_url = (await startFaultyRpc(chain.url)).url;
+  await governor.must('enable_network', { network: 'devnet', rpc_url }, asOperator);
+  const seller = await startScriptedSeller(chain);
+  const service = {
+    service_id: 'seller',
+    url: seller.url,
+    method: 'POST',
+    pay_to: seller.payTo,
+    max_amount: '3000',
+  };
+  await governor.must('approve_service', { network: 'devnet', ...service }, asOperator);
+  const agent = await governor.addAgent('buyer', { networks: ['devnet'] }, asOperator);
+  const folder = await backUp(governor);
+
+  const { address } = await governor.must('create_wallet', { network: 'devnet', ...asOperator });
+  chain.fund(address, { usdc: 1_000_000n });
+  chain.skipBlocks(40);
+  const buy = async (buyer) =>
+    (await (await buyer.session({ network: 'devnet' })).buy('seller', 'Once.', { idempotency_key: 'one' }))
+      .code;
+  await backUp(governor);
+  expect(await buy(agent)).toBe('SETTLED');
+  await governor.close();
+  chain.skipBlocks(300);
+  rmSync(ledgerIn(governor.dataDir));
+
+  const restored = await restoreAndOpen(governor.dataDir, folder, [PASSPHRASE]);
+  await restored.must('unlock', asOperator);
+  await restored.must('unfreeze', {}, asOperator);
+  await restored.must('confirm_agent', { name: 'buyer' }, asOperator);
+  expect(await buy(restored.as('buyer'))).toBe('ALREADY_SETTLED');
+  expect((await restored.must('get_overview', { network: 'devnet' })).settled).toBe('2000');
+});
 
 test('a hold that was open at the restore is still held, and still ends', async () => {
   const { governor, session, seller, chain, expectPaid } = await startScene();

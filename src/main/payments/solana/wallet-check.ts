@@ -31,6 +31,7 @@ import {
 
 /** About an hour. A quiet wallet's cursor is journalled no more often than this. */
 const QUIET_SLOTS = 9_000;
+const DAY_SLOTS = 24 * QUIET_SLOTS;
 const MOST_EFFECTS = 200_000;
 const MOST_UNSAVED = 10;
 
@@ -187,16 +188,27 @@ export function createWalletCheck(
     return value.blockHeight > Number(wait.until) ? value.absoluteSlot : Infinity;
   }
 
+  /** A restored ledger that never watched this wallet looks back a day, for the caps, or to the first memo of ours. */
+  async function beginInThePast(rpc: Rpc): Promise<Cursor> {
+    const { chainId, slot, entries, firstKeptSlot } = await readStatement(rpc, owner, 0, 'newest');
+    const memos = entries.map(wholeMemoOf).filter((memo) => memo !== null);
+    const ours = await records.forgottenMemos(memos, () => null);
+    const first = entries.find((entry) => ours.has(wholeMemoOf(entry) ?? ''));
+    const from = Math.min(slot - DAY_SLOTS, (first?.slot ?? Infinity) - 1);
+    const cursor = { chainId, slot: Math.max(from, firstKeptSlot), id: '', baseline: null };
+    await save(cursor);
+    return cursor;
+  }
+
   return {
     async reconcile(priority) {
       const rpc = priority === 'background' ? node.background : node;
-      const cursor = readCursor(await records.cursor(), localId);
       const wait = await records.restoreWait();
+      const cursor = readCursor(await records.cursor(), localId) ?? (wait && (await beginInThePast(rpc)));
       if (!cursor) {
         const { chainId, slot, balance } = (latest = await readStatement(rpc, owner, null, 'newest'));
         backlog = { entries: [], throughSlot: slot };
         await save({ chainId, slot, id: '', baseline: { slot, balance: balance ?? 0n } });
-        await wait?.end();
         return true;
       }
 

@@ -1,6 +1,6 @@
 // The local chain's VM and JSON-RPC methods, made as unkind as a cluster behind a provider's load balancer.
 import { Hono } from 'hono';
-import { type Bank, createBank } from '../../src/main/local/solana/bank.ts';
+import { type Processor, createProcessor } from '../../src/main/local/solana/processor.ts';
 import {
   BLOCKHASH_LIFETIME_BLOCKS,
   type Commitment,
@@ -11,11 +11,11 @@ import {
 } from '../../src/main/local/solana/blocks.ts';
 import { addFunds, type Funds } from '../../src/main/local/solana/funding.ts';
 import { jsonRpcApp } from '../../src/main/local/solana/json-rpc.ts';
-import { loadMachine } from '../../src/main/local/solana/machine.ts';
+import { loadVm } from '../../src/main/local/solana/vm.ts';
 import { accountMethods } from '../../src/main/local/solana/methods/accounts.ts';
 import { clusterMethods } from '../../src/main/local/solana/methods/cluster.ts';
 import { historyMethods } from '../../src/main/local/solana/methods/history.ts';
-import { type ChainNode, inContext } from '../../src/main/local/solana/methods/node.ts';
+import { type LocalNode, inContext } from '../../src/main/local/solana/methods/node.ts';
 import { sendingMethods } from '../../src/main/local/solana/methods/sending.ts';
 import { openChainStore } from '../../src/main/local/solana/store.ts';
 import type { Submitted } from '../../src/main/local/solana/submitted.ts';
@@ -58,7 +58,7 @@ interface Travelling {
 
 /** Its time passes only with requests and with `clock.sleep`, so a busy machine expires nothing. */
 export async function startCluster(chance: Chance) {
-  const machine = await loadMachine();
+  const vm = await loadVm();
   const opened = openChainStore(scratchDirectory());
   onTestFinished(() => opened.close());
   // A node that is behind reads versions of an account that the leader has no more use for.
@@ -69,7 +69,7 @@ export async function startCluster(chance: Chance) {
   let tip = FIRST_HEIGHT;
   let passedMs = 0;
   const blocks = { ...createBlocks(store, identity.address, () => beganMs + passedMs), height: () => tip };
-  const bank = createBank(store, blocks, machine);
+  const processor = createProcessor(store, blocks, vm);
 
   const travelling = new Map<string, Travelling>();
   const forkedAt = new Map<string, number>();
@@ -84,7 +84,7 @@ export async function startCluster(chance: Chance) {
         for (const [id, { transaction, height }] of travelling) {
           if (height > tip) continue;
           travelling.delete(id);
-          await bank.submit(transaction, null);
+          await processor.submit(transaction, null);
         }
       }
     });
@@ -106,8 +106,9 @@ export async function startCluster(chance: Chance) {
     travelling.set(id, { transaction, height });
   }
 
-  const accept: Bank['submit'] = async (transaction, preflightHeight) => {
-    const preflight = preflightHeight === null ? null : bank.simulate(transaction, preflightHeight, true);
+  const accept: Processor['submit'] = async (transaction, preflightHeight) => {
+    const preflight =
+      preflightHeight === null ? null : processor.simulate(transaction, preflightHeight, true);
     if (preflight?.error) return preflight;
     travel(transaction);
     return null;
@@ -122,11 +123,11 @@ export async function startCluster(chance: Chance) {
         ? landed
         : undefined;
     }
-    const node: ChainNode = {
+    const node: LocalNode = {
       identity,
-      machine,
+      vm,
       blocks: { ...blocks, height },
-      bank: { ...bank, submit: accept },
+      processor: { ...processor, submit: accept },
       store: {
         ...store,
         transaction: kept,
@@ -210,7 +211,7 @@ export async function startCluster(chance: Chance) {
     journey: (): Journey => ({ lands: 1 }),
     clock: { now: () => beganMs + passedMs, sleep: pass },
     passBlocks: (count: number) => pass(count * BLOCK_MS),
-    fund: (address: string, funds: Funds) => store.atomically(() => addFunds(store, machine, address, funds)),
+    fund: (address: string, funds: Funds) => store.atomically(() => addFunds(store, vm, address, funds)),
     provide,
     transfers,
   };

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openGovernor } from '../src/main/governor.ts';
-import { POLICY_FIELDS } from '../src/main/core/ledger/rules/policy.ts';
+import { POLICY_FIELDS } from '../src/main/core/ledger/records.ts';
 import { readSettings } from '../src/main/platform/settings/settings.ts';
 
 export interface SessionGrowth {

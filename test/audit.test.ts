@@ -7,6 +7,7 @@ import { createLedger } from '../src/main/core/ledger/ledger.ts';
 import { hashEntry } from '../src/main/core/ledger/journal.ts';
 import { digestOf } from '../src/main/platform/digest.ts';
 import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { PROJECTIONS } from '../src/main/features/projections/projections.ts';
 import { createAuditor } from '../src/main/core/audit/auditor.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
@@ -55,8 +56,8 @@ const ROW_EDITS = [
   ],
   [`UPDATE sessions SET session_cap = 99999`, /"demo-1" of sessions was changed: session_cap/],
   [`DELETE FROM holds`, /of holds was removed/],
-  [`INSERT INTO marks VALUES ('token/abc', 'operator')`, /"token\/abc" of marks was added/],
-  [`INSERT INTO marks VALUES ('', 'operator')`, /"" of marks was added/],
+  [`INSERT INTO tokens VALUES ('abc', 'operator')`, /"abc" of tokens was added/],
+  [`INSERT INTO tokens VALUES ('', 'operator')`, /"" of tokens was added/],
 ];
 
 test.each([
@@ -134,7 +135,9 @@ test('an audit under way keeps no real payment from reading the trusted books', 
   const session = await (await governor.addAgent()).session();
   await Promise.all(Array.from({ length: 150 }, (_, index) => session.buy('summary', `Text ${index}`)));
 
-  const ledger = createLedger(openSqliteStore(ledgerPath(governor.dataDir), Date.now, { create: false }));
+  const ledger = createLedger(
+    openSqliteStore(ledgerPath(governor.dataDir), Date.now, { create: false, projections: PROJECTIONS }),
+  );
   const auditor = createAuditor({ ledger, dataDir: governor.dataDir, now: Date.now, log() {} });
   onTestFinished(() => auditor.close().then(() => ledger.close()));
   await auditor.warmUp();
@@ -143,7 +146,7 @@ test('an audit under way keeps no real payment from reading the trusted books', 
   await paused.promise;
 
   expect((await session.buy('summary', 'Meanwhile')).code).toBe('SETTLED');
-  const seen = await auditor.trusted('devnet')((books) => books.head().seq);
+  const seen = (await auditor.trusted('devnet').head()).seq;
   resumed.resolve();
   expect((await audited).entries).toBe(seen);
 });

@@ -28,6 +28,8 @@ const CASES = [
   ['src/main/features/wallets/a.ts', "import '../../payments/solana/rpc.ts';", false],
   ['src/main/features/wallets/b.ts', "import '@solana/web3.js';", false],
   ['src/main/features/wallets/c.ts', "import '../../payments/families.ts';", true],
+  ['src/main/features/spending/d.ts', "export type { A } from '../../core/ledger/rules/books.ts';", false],
+  ['src/main/core/audit/a.ts', "import '../ledger/rules/books.ts';", true],
   ['src/shared/a.ts', "import 'node:path';", false],
   ['src/shared/b.ts', "import '../main/platform/http/listen.ts';", false],
   ['src/renderer/a.ts', "import '../main/api.ts';", false],

@@ -312,7 +312,7 @@ describe('authority', () => {
   test.each([
     [
       ledgerPath,
-      `UPDATE marks SET value = replace(value, 'unruly', 'other') WHERE key = 'upstreams'`,
+      `UPDATE projections SET state = replace(state, 'unruly', 'other') WHERE key = 'upstreams'`,
       'LEDGER_TAMPERED',
     ],
     [loopPath, `UPDATE upstream_secrets SET box = 'AAAA'`, 'INVALID_SETTINGS'],

@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
-import { NO_RULING, unheardGuard } from '../src/main/core/ledger/rules/guards.ts';
+import { NO_RULING } from '../src/main/core/ledger/ruling.ts';
+import { unaskedGuard } from '../src/main/core/ledger/rules/guards.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 
@@ -128,7 +129,7 @@ test('a guard that is added between the check and the commit is heard', async ()
 test('the signer objects to a guard that was in force at the hold, and was not asked', () => {
   const books: any = { get: () => ({ guards: [{ name: 'hidden', seq: 5 }] }) };
   const objection = (ruledAt: number, order_seq: number) =>
-    unheardGuard(books, { order_seq } as any, { ...NO_RULING, seq: ruledAt })?.code;
+    unaskedGuard(books, { order_seq } as any, { ...NO_RULING, seq: ruledAt })?.code;
   expect([objection(0, 9), objection(5, 9), objection(0, 4)]).toEqual(['RULE_DENIED', undefined, undefined]);
 });
 

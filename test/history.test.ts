@@ -2,6 +2,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { seedHistory } from '../bench/seed.ts';
 import { createLedger } from '../src/main/core/ledger/ledger.ts';
 import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { PROJECTIONS } from '../src/main/features/projections/projections.ts';
 import { STEP } from '../src/main/features/reports/history/scan.ts';
 import { createSpending } from '../src/main/features/reports/history/spending.ts';
 import { openTestGovernor, ROOMY } from './support/governor.ts';
@@ -69,7 +70,9 @@ describe('history', () => {
         expect(hours).toEqual([...byHour].map(([hour, rows]) => [hour, String(2000 * rows.length)]));
       }
 
-      const ledger = createLedger(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
+      const ledger = createLedger(
+        openSqliteStore(ledgerPath(dataDir), Date.now, { create: false, projections: PROJECTIONS }),
+      );
       const reads = vi.spyOn(ledger.lists, 'spending');
       const spendingSince = createSpending(ledger);
       await spendingSince('sandbox', 0);

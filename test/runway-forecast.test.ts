@@ -1,17 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fullForecast } from '../src/main/features/runway/full-forecast.ts';
-import { creditExcerpt } from '../src/main/features/runway/local-route.ts';
+import { recordVerdict } from '../src/main/core/gate/verdict.ts';
+import { PROJECTIONS } from '../src/main/features/projections/projections.ts';
+import { creditExcerpt, taskListEntries } from '../src/main/features/runway/tasks.ts';
 import { viewRunway } from '../src/main/features/runway/views.ts';
 import { createLedger } from '../src/main/core/ledger/ledger.ts';
-import { addAgent } from '../src/main/core/ledger/rules/agents.ts';
-import { decide, fingerprintOf } from '../src/main/core/ledger/rules/holds.ts';
-import { recordVerdict } from '../src/main/core/ledger/rules/outcomes.ts';
-import { setPolicy } from '../src/main/core/ledger/rules/policy.ts';
-import { dropTasks, routeLocal } from '../src/main/core/ledger/rules/runway/directions.ts';
-import { forecast, samplesOf } from '../src/main/core/ledger/rules/runway/forecast.ts';
-import { percentile, pricesPaid, withPricePaid } from '../src/main/core/ledger/rules/runway/tally.ts';
-import { sessionNamed, startSession } from '../src/main/core/ledger/rules/sessions.ts';
+import { dropTasks, routeLocal } from '../src/main/features/runway/directions.ts';
+import { forecast, samplesOf } from '../src/main/features/runway/forecast.ts';
+import { percentile, storedTally, tallyFrom, withCost } from '../src/main/features/runway/tally.ts';
 import { openScratchStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
 
 const paid = (costs, type = 'a') =>
@@ -100,9 +97,12 @@ test.each([
   ['prices within a factor of a thousand', 5000, (index) => Math.round(1000 * 1000 ** (index / 5000)), 1.25],
 ])('a tally of %s stays small, and never understates', (_name, count, priceAt, mostOver) => {
   const costs = Array.from({ length: count }, (_, index) => priceAt(index));
-  const text = costs.reduce((prices, cost) => withPricePaid(prices, 'seller', BigInt(cost)), '');
-  pricesPaid.read('');
-  const tally = pricesPaid.read(text).get('seller');
+  const stored = costs.reduce(
+    (before, cost) => storedTally(withCost(before && tallyFrom(before), BigInt(cost))),
+    undefined,
+  );
+  const text = JSON.stringify(stored);
+  const tally = tallyFrom(JSON.parse(text));
 
   expect(text.length).toBeLessThan(1000);
   expect([tally.count, tally.sum]).toEqual([count, BigInt(sum(costs))]);
@@ -174,7 +174,7 @@ test('the kept forecast, and the journalled state, equal a recomputation from al
     service: fc.constantFrom('one', 'two'),
     price: fc.integer({ min: 1, max: 3200 }),
   });
-  const payment = { chainId: 'sandbox', payer: '', message: '', expiryHeight: 0, earliestSlot: 0 };
+  const payment = { id: '', payer: '' };
   const verdicts = {
     settle: { state: 'settled', receipt: 'r' },
     release: { state: 'released', code: 'PAYMENT_EXPIRED', reason: '' },
@@ -182,7 +182,7 @@ test('the kept forecast, and the journalled state, equal a recomputation from al
   const seen = new Set();
 
   async function check(listed, cap, steps) {
-    const ledger = createLedger(openScratchStore(Date.now));
+    const ledger = createLedger(openScratchStore(Date.now, PROJECTIONS));
     const task_list = Array.from({ length: 12 }, (_, index) => ({
       id: `t${index}`,
       type: index % 3 ? 'a' : 'b',
@@ -190,59 +190,52 @@ test('the kept forecast, and the journalled state, equal a recomputation from al
       allow_local: index % 2 === 0,
     }));
     const tasks = listed ? structuredClone(task_list) : undefined;
-    const sessionIn = (books) => sessionNamed(books, 's');
-    await ledger.commit((books) => {
-      setPolicy(books, 'sandbox', { session_cap: BigInt(cap) });
-      addAgent(books, { name: 'agent', kind: 'demo', token_digest: null });
-      startSession(books, {
-        id: 's',
-        agent_id: 'agent',
-        network: 'sandbox',
-        task: '',
-        runner: '',
-        limits: {},
-        task_list: listed ? task_list : [],
-      });
-    });
+    const state = () => ledger.sessionState('s');
+    await ledger.setPolicy({ network: 'sandbox', session_cap: BigInt(cap) });
+    const session = {
+      id: 's',
+      agent_id: 'agent',
+      agentKind: 'demo',
+      network: 'sandbox',
+      task: '',
+      runner: '',
+    } as const;
+    await ledger.startSession({ ...session, limits: {}, entries: taskListEntries(listed ? task_list : []) });
 
     for (const [index, { action, item, service, price }] of steps.entries()) {
       const [text, task, attemptId] = [`Text ${item}`, tasks?.[item], `attempt-${index}`];
       const [hold] = await ledger.lists.holds();
-      if (action === 'excerpt') await creditExcerpt(ledger, text, sessionIn);
-      await ledger.commit((books) => {
-        const session = sessionIn(books);
-        if (action === 'buy' || action === 'hold') {
-          const intent = {
-            attemptId,
-            sessionId: 's',
-            serviceId: service,
-            fingerprint: fingerprintOf(session, service, text),
-            idempotencyKey: attemptId,
-            preview: text,
-          };
-          const amount = BigInt(price);
-          const { id, status } = decide(books, intent, {
-            amount,
-            payTo: 'p',
-            listedAmount: 2800n,
-            builtIn: true,
-            order: new Uint8Array(),
-            payment,
-          });
-          if (action === 'buy' && status === 'AUTHORIZING') recordVerdict(books, id, verdicts.settle);
-        }
-        if (hold && action in verdicts) recordVerdict(books, hold.id, verdicts[action]);
-        if (task && action === 'route') routeLocal(books, session, [task.id]);
-        if (task && action === 'drop') dropTasks(books, session, [task.id]);
-      });
+      if (action === 'excerpt') await creditExcerpt(ledger, await state(), text);
+      if (action === 'buy' || action === 'hold') {
+        const intent = {
+          attemptId,
+          sessionId: 's',
+          serviceId: service,
+          fingerprint: `${service} ${text}`,
+          idempotencyKey: attemptId,
+          preview: text,
+          taskId: task?.id,
+        };
+        const offer = {
+          amount: BigInt(price),
+          payTo: 'p',
+          listedAmount: 2800n,
+          builtIn: true,
+          order: new Uint8Array(),
+          payment,
+        };
+        const { id, status } = (await ledger.reserve({ intent, offer })).purchase;
+        if (action === 'buy' && status === 'AUTHORIZING') await recordVerdict(ledger, id, verdicts.settle);
+      }
+      if (hold && action in verdicts) await recordVerdict(ledger, hold.id, verdicts[action]);
+      if (task && action === 'route') await routeLocal(ledger, await state(), [task.id]);
+      if (task && action === 'drop') await dropTasks(ledger, await state(), [task.id]);
       if (task && action === 'excerpt') task.excerpted ||= task.allow_local;
       if (task && action === 'route') task.allow_local = true;
       if (task && action === 'drop') task.dropped = true;
 
       const expected = recomputed(cap, await ledger.lists.purchases({}, { after: 0, limit: 100 }), tasks);
-      expect(await ledger.read((books) => viewRunway(books, sessionIn(books)).forecast)).toMatchObject(
-        expected,
-      );
+      expect((await viewRunway(ledger.lists, await state())).forecast).toMatchObject(expected);
       const [change] = await ledger.lists.entries(
         { kind: 'RUNWAY_STATE_CHANGED' },
         { before: undefined, limit: 1 },

@@ -2,6 +2,7 @@ import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { createLedger } from '../src/main/core/ledger/ledger.ts';
 import { ledgerPath, openSqliteStore } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { PROJECTIONS } from '../src/main/features/projections/projections.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from './support/governor.ts';
 
 const listOf = (count, more = {}) =>
@@ -201,9 +202,9 @@ test('the burn-down of a long session keeps its latest steps', async () => {
 });
 
 test.each([
-  ['with a list', listOf(5), `UPDATE plans SET progress = '[{'`],
-  ['with its progress removed', listOf(5), 'DELETE FROM plans'],
-  ['without a list', undefined, `UPDATE totals SET prices = 'x,y\n' WHERE scope LIKE 'session/%'`],
+  ['with a list', listOf(5), `UPDATE projections SET state = '[{'`],
+  ['with its progress removed', listOf(5), 'DELETE FROM projections'],
+  ['without a list', undefined, `UPDATE projections SET state = '{"prices":[["x","y"]]}'`],
 ])('a forecast that fails %s stops no payment, excerpt or report', async (_name, task_list, damage) => {
   const { governor, session, operate } = await started(task_list, 3);
   new Sqlite(ledgerPath(governor.dataDir)).exec(damage).close();
@@ -220,11 +221,14 @@ test.each([
 
 test('a state journalled by a release that forecasts differently passes the audit', async () => {
   const { governor, session } = await started(listOf(10), 3);
-  const other = createLedger(openSqliteStore(ledgerPath(governor.dataDir), Date.now, { create: false }));
-  const data = { previous: 'SHORTFALL', state: 'DIRE', trigger: 'SETTLED', runway: { p99: '1' } };
-  await other.commit((books) =>
-    books.record({ kind: 'RUNWAY_STATE_CHANGED', data }, { agent_id: 'buyer', session_id: session.id }),
+  const other = createLedger(
+    openSqliteStore(ledgerPath(governor.dataDir), Date.now, { create: false, projections: PROJECTIONS }),
   );
+  const data = { previous: 'SHORTFALL', state: 'DIRE', trigger: 'SETTLED', runway: { p99: '1' } };
+  await other.record({
+    entries: [{ kind: 'RUNWAY_STATE_CHANGED', data }],
+    subject: { agent_id: 'buyer', session_id: session.id },
+  });
   await other.close();
 
   await governor.must('verify_audit');

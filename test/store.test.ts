@@ -1,7 +1,7 @@
 // What every store must do. This file runs on SQLite and on PostgreSQL.
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { copyLedger } from '../src/main/core/ledger/copy.ts';
-import { createLedger } from '../src/main/core/ledger/ledger.ts';
+import { createCoreLedger } from '../src/main/core/ledger/ledger.ts';
 import { openPostgresStore } from '../src/main/core/ledger/postgres/postgres-store.ts';
 import { addAgent } from '../src/main/core/ledger/rules/agents.ts';
 import { existing } from '../src/main/core/ledger/rules/books.ts';
@@ -21,9 +21,9 @@ function twoLedgers() {
   const place = inject('isOnPostgres') ? newDatabase(inject('postgresUrl')) : ledgerPath(scratchDirectory());
   return [1, 2].map(() => {
     const store = inject('isOnPostgres')
-      ? openPostgresStore({ url: place, schema: 'governor' }, { create: true })
-      : openSqliteStore(place, Date.now, { create: true });
-    const ledger = createLedger(store);
+      ? openPostgresStore({ url: place, schema: 'governor' }, { create: true, projections: [] })
+      : openSqliteStore(place, Date.now, { create: true, projections: [] });
+    const ledger = createCoreLedger(store);
     onTestFinished(() => ledger.close());
     return { ...ledger, store };
   });
@@ -32,7 +32,7 @@ function twoLedgers() {
 const adding =
   (name, grant = {}) =>
   (books) =>
-    addAgent(books, { name, kind: 'built_in', token_digest: null }, grant);
+    addAgent(books, { name, kind: 'built_in', token_digest: null, grant });
 const ALL = { after: 0, limit: 1000 };
 
 test('each connection sees at once what the other committed, rows that it took for absent too', async () => {
@@ -53,7 +53,7 @@ test('commits from two connections are ordered, and a rule that throws spares th
     Array.from({ length: 100 }, (_, index) => ledgers[index % 2].commit(adding(`a${index >> 1}`))),
   );
   expect(results.filter(({ status }) => status === 'fulfilled')).toHaveLength(50);
-  expect((await ledgers[0].lists.links(ALL)).map(({ seq }) => seq)).toEqual(
+  expect((await ledgers[0].lists.hashedEntries(ALL)).map(({ seq }) => seq)).toEqual(
     Array.from({ length: 50 }, (_, index) => index + 1),
   );
 });
@@ -84,25 +84,25 @@ test('odd text, bytes and the largest amounts come back whole, keys in the order
   const [one, other] = twoLedgers();
   const keys = ['', '\0', '\0a', '\x01', '\x01\x01', '"{a,b}\\', 'B', 'NULL', 'a', 'é', '😀'];
   const rows = keys.map((key) => ({
-    table: 'marks',
+    table: 'tokens',
     key,
     before: undefined,
-    after: { value: `${key}\0'?$1` },
+    after: { agent_id: `${key}\0'?$1` },
   }));
   await one.store.transact(() => ({ rows, entries: [] }));
-  expect(await other.lists.rows('marks', null, 100)).toEqual(rows.map(({ key, after }) => [key, after]));
-  expect(await other.read((books) => keys.map((key) => books.get('marks', key)))).toEqual(
+  expect(await other.lists.rows('tokens', null, 100)).toEqual(rows.map(({ key, after }) => [key, after]));
+  expect(await other.read((books) => keys.map((key) => books.get('tokens', key)))).toEqual(
     rows.map(({ after }) => after),
   );
 
   const bytes = Buffer.from(Array.from({ length: 256 }, (_, index) => index));
   await one.commit((books) => books.note('BYTES', { text: '\0\ud800' }, NOBODY, bytes));
   await one.commit(adding('rich', { daily_cap: 2n ** 63n - 1n }));
-  const copy = openScratchStore(Date.now);
+  const copy = openScratchStore(Date.now, []);
   await copyLedger(other.store, copy);
   for (const store of [other.store, copy]) {
     expect(await store.lists.content(1)).toEqual(bytes);
-    expect((await store.lists.links(ALL))[0]).toMatchObject({
+    expect((await store.lists.hashedEntries(ALL))[0]).toMatchObject({
       content_digest: digestOf(bytes),
       data: '{"text":"\\u0000\\ud800"}',
     });
@@ -126,6 +126,7 @@ test('searches ignore case and take no wildcard, and sums are exact', async () =
     ...blank,
     ...texts,
     status: 'SETTLED',
+    max_amount: 2n ** 60n + 1n,
     amount: 2n ** 60n + 1n,
     approved: false,
     dismissed: false,

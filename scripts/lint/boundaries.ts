@@ -106,6 +106,9 @@ function fileFault(one: Import): string | null {
     return 'The vendor shares no state with the buyer.';
   }
   if (target.startsWith('src/main/payments/solana/') && !CHAIN_CODE.test(file)) return ONLY_FAMILIES;
+  if (target.startsWith(RULES) && !file.startsWith('src/main/core/')) {
+    return "The ledger's rules are private to the core. Use one of the ledger's commands or queries.";
+  }
   if (file.startsWith(RULES) && IO_FOLDERS.test(target)) return "The ledger's rules do no I/O.";
   if (target.startsWith('src/main/shells/desktop/') && !ELECTRON_USERS.test(file)) {
     return 'Only the desktop shell may load electron: the core must run without it.';

@@ -12,13 +12,10 @@ import { authenticate } from './features/access/tokens.ts';
 import { createCustody, type Keychain } from './core/custody/custody.ts';
 import { createKeyring } from './core/custody/keyring.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
-import { systemClock } from './platform/timing/clock.ts';
 import { familyOf } from './payments/families.ts';
 import { createFeed } from './core/ledger/feed.ts';
 import { newId } from './platform/ids.ts';
 import { createLedger } from './core/ledger/ledger.ts';
-import { mayGovern } from './core/ledger/rules/agents.ts';
-import { ownSessionId } from './core/ledger/rules/sessions.ts';
 import { ledgerPath } from './core/ledger/sqlite/sqlite-store.ts';
 import { createAuditor } from './core/audit/auditor.ts';
 import { createSpending } from './features/reports/history/spending.ts';
@@ -51,6 +48,7 @@ import { openStorage } from './features/team/storage.ts';
 import { whenReachable } from './features/team/when-reachable.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
 import type { PaidOrder } from './features/vendor/views.ts';
+import { withTasks } from './features/runway/tasks.ts';
 
 export interface GovernorOptions {
   /** True for the app and `serve`, which reconcile and keep watch by themselves. False for one command. */
@@ -96,7 +94,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   const bulk = createBulkWork(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
   ledger.onCommit(bulk.noteCommit);
   const auditor = createAuditor({ ledger, dataDir: home.directory, now, log, bulk });
-  const hasGovernanceTools = (agentId: string) => ledger.read((books) => mayGovern(books, agentId));
+  const hasGovernanceTools = (agentId: string) => ledger.mayGovern(agentId);
   const keyring = createKeyring(dataDir, now, onChange, familyOf);
   const custody = createCustody({ ...options, dataDir, home, ledger, feed, keyring, familyOf, log });
 
@@ -123,13 +121,16 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
   const paying = {
     ledger,
-    trusted: custody.obeyingLock(auditor.trusted),
+    trusted: auditor.trusted,
     openMarket: createMarkets(chains, outflows, now, (...call) => gateway.callTool(...call)),
     signer: createSigner(keyring, auditor.trusted),
     newId: () => newId(now()),
     onUnfinished: () => upkeep?.wake(),
   };
-  const gate = createGate({ ...paying, clock: systemClock, underGuards: reasoning.underGuards });
+  const gate = withTasks(
+    createGate({ ...paying, obeyLock: keyring.obeyLock, underGuards: reasoning.underGuards }),
+    ledger,
+  );
   const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, now, onFinding: onChange });
   const reports = createReports(ledger, dataDir);
   const configuration = createConfiguration(settings.agentEnvironment, settings.runLimits, {
@@ -187,7 +188,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   });
   const gateway: Gateway = createGateway({
     ledger,
-    replayed: auditor.replayed,
+    verified: auditor.verified,
     feed,
     database: loop.database,
     keyring,
@@ -238,8 +239,8 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     observe: loop.observe,
     catchUp: storage.catchUp,
     // From the journal, so that an edited row grants nothing.
-    mayGovern: (agentId) => auditor.replayed((books) => mayGovern(books, agentId)),
-    ownSessionId: (agentId, name) => ledger.read((books) => ownSessionId(books, agentId, name)),
+    mayGovern: (agentId) => auditor.verified.mayGovern(agentId),
+    ownSessionId: (agentId, name) => ledger.ownSessionId(agentId, name),
     sealFor: (call, isWrite) => custody.sealFor(call, isWrite),
     onAgentCall({ agentId, sessionId, operation, reply }) {
       // The gate journals each purchase itself, and the gateway each of its calls.
@@ -313,7 +314,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     authenticate: (token: string) => authenticate(ledger, token),
     signIns: createSignIns(ledger, custody),
     /** Rejects while the ledger cannot be read. */
-    readLedger: () => ledger.read((books) => books.head()),
+    readLedger: () => ledger.head(),
     hasGovernanceTools,
     upstreamToolsFor: gateway.toolsFor,
     onUpstreamToolsChange: gateway.subscribe,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, vi } from 'vitest';
 import { createClient, wrapFetchWithPayment } from '../../src/client/index.ts';
-import { isExact, pricesPaid, withPricePaid } from '../../src/main/core/ledger/rules/runway/tally.ts';
+import { isExact, withCost } from '../../src/main/features/runway/tally.ts';
 import { serve } from '../../src/main/shells/server/serve.ts';
 import { startDevnet } from '../support/devnet.ts';
 import { openAfterPowerCut } from '../support/faults.ts';
@@ -93,11 +93,8 @@ tryEach(
       'exact prices for a service',
       64,
       (n) => {
-        const prices = list(n, (at) => 1001n + 2n * BigInt(at)).reduce(
-          (text, price) => withPricePaid(text, 'a', price),
-          '',
-        );
-        kept(isExact(pricesPaid.read(prices).get('a')!));
+        const prices = list(n, (at) => 1001n + 2n * BigInt(at));
+        kept(isExact(prices.reduce((tally, price) => withCost(tally, price), undefined)));
       },
       LEFT_OUT,
     ],

@@ -1,5 +1,4 @@
 // Agents that want few things and ask for them often, so that most requests meet an earlier one.
-import { startSession } from '../../src/main/core/ledger/rules/sessions.ts';
 import type { Cluster } from './cluster.ts';
 import type { Disk } from './disk.ts';
 import type { Model, Request } from './model.ts';
@@ -34,11 +33,7 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
     model.opening(id, agent, cap);
     const request = { id, agent_id: agent, network: world.network, task: 'Buy', runner: 'client' } as const;
     const limits = { session_cap: BigInt(cap) };
-    if (
-      await cluster.call(agent, ({ ledger }) =>
-        ledger.commit((books) => startSession(books, { ...request, limits })),
-      )
-    ) {
+    if (await cluster.call(agent, ({ ledger }) => ledger.startSession({ ...request, limits }))) {
       own.push(id);
       sessions.push(id);
     }

@@ -1,5 +1,5 @@
 // The processes that share one ledger, as their callers see them.
-import type { Seal } from '../../src/main/core/ledger/rules/draft.ts';
+import type { Seal } from '../../src/main/core/ledger/inputs.ts';
 import { gateOperations } from '../../src/main/features/spending/purchase-operations.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
 import { type Request, short } from './model.ts';

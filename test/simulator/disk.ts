@@ -5,6 +5,7 @@ import { openScratchStore } from '../../src/main/core/ledger/sqlite/sqlite-store
 import type { Lists, Store } from '../../src/main/core/ledger/store.ts';
 import { createReplay } from '../../src/main/core/audit/replay.ts';
 import { carry } from '../../src/main/core/restore/carry-forward.ts';
+import { PROJECTIONS } from '../../src/main/features/projections/projections.ts';
 import { SEAL } from './keys.ts';
 import type { Plant } from './plants.ts';
 import type { World } from './world.ts';
@@ -18,7 +19,7 @@ export function createDisk(world: World, plant: Plant) {
   let commits: Writes[] = [];
 
   function open(): Store {
-    const store = openScratchStore(now);
+    const store = openScratchStore(now, PROJECTIONS);
     const transact: Store['transact'] = (work) =>
       store.transact((source) => {
         const writes = work(source);
@@ -32,10 +33,14 @@ export function createDisk(world: World, plant: Plant) {
     const { lists } = store;
     const head = await store.view((source) => source.head());
     const damagedSeq = isWhole ? 0 : world.between(Math.ceil(head.seq / 3), head.seq);
-    const links: Lists['links'] = async (range) =>
-      (await lists.links(range)).map((link) => (link.seq === damagedSeq ? { ...link, data: '' } : link));
-    const replay = createReplay(now);
-    await replay.advance({ ...lists, links }, head).catch((error) => isWhole && Promise.reject(error));
+    const hashedEntries: Lists['hashedEntries'] = async (range) =>
+      (await lists.hashedEntries(range)).map((entry) =>
+        entry.seq === damagedSeq ? { ...entry, data: '' } : entry,
+      );
+    const replay = createReplay(now, PROJECTIONS);
+    await replay
+      .advance({ ...lists, hashedEntries }, head)
+      .catch((error) => isWhole && Promise.reject(error));
     return { journal: plant.replacedJournal?.(lists) ?? lists, replay, isWhole, close: replay.close };
   }
 

@@ -1,13 +1,6 @@
 // The operator sets Governor up, and then changes their mind while purchases are under way.
 import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
-import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../src/main/core/ledger/rules/agents.ts';
-import { deny } from '../../src/main/core/ledger/rules/approvals.ts';
-import type { Books } from '../../src/main/core/ledger/rules/books.ts';
-import { freeze, unfreeze } from '../../src/main/core/ledger/rules/controls.ts';
-import { removeGuard, setGuard } from '../../src/main/core/ledger/rules/guards.ts';
-import { dismissUndelivered } from '../../src/main/core/ledger/rules/outcomes.ts';
-import { setPolicy } from '../../src/main/core/ledger/rules/policy.ts';
-import { finishSession, sessionNamed } from '../../src/main/core/ledger/rules/sessions.ts';
+import type { Seal } from '../../src/main/core/ledger/inputs.ts';
 import { AGENTS, type Stage } from './agents.ts';
 import { guardOfHolds } from './guards.ts';
 import { SEAL, WALLET } from './keys.ts';
@@ -32,37 +25,34 @@ const TIGHT = {
 };
 const FIELDS = Object.keys(TIGHT) as (keyof typeof TIGHT)[];
 
-export function setUp(ledger: Ledger, world: World, model: Model): Promise<void> {
+type Command = (ledger: Ledger, seal?: Seal) => Promise<unknown>;
+
+export async function setUp(ledger: Ledger, world: World, model: Model): Promise<void> {
   const { network } = world;
-  return ledger.commit((books) => {
-    if (network !== 'local') {
-      books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: SEAL.address } });
-      const urls = { rpc_url: 'https://node.invalid', facilitator_url: null };
-      books.record({
-        kind: 'NETWORK_SET',
-        data: { network, enabled: true, wallet: WALLET.address, ...urls },
-      });
-    }
-    const policy = { session_cap: BigInt(ROOMY) };
-    for (const field of FIELDS) {
-      const value =
-        world.random() < (field === 'approval_above' ? 0.4 : 0.15) ? world.pick(TIGHT[field]) : ROOMY;
-      policy[field] = BigInt(value);
-      model.setting(field, value);
-      world.log(`${field} is ${value}`);
-    }
-    setPolicy(books, network, policy);
-    for (const name of [...AGENTS, LATECOMER])
-      addAgent(books, { name, kind: 'external', token_digest: null }, { networks: [network] });
-    for (const { id, payee, price } of SELLERS) {
-      const endpoint = { url: `https://seller.invalid/${id}`, method: 'POST', allow_private: false } as const;
-      const terms = { pay_to: payee.address, max_amount: BigInt(price), description: '', input_schema: null };
-      books.record({
-        kind: 'SERVICE_APPROVED',
-        data: { service_id: id, network, ...endpoint, ...terms },
-      });
-    }
-  }, SEAL.sign);
+  if (network !== 'local') {
+    await ledger.bindSealKey({ seal_key: SEAL.address, reason: '' }, SEAL.sign);
+    const urls = { rpc_url: 'https://node.invalid', facilitator_url: null };
+    await ledger.setNetwork({ network, enabled: true, wallet: WALLET.address, ...urls }, SEAL.sign);
+  }
+  const policy = { session_cap: BigInt(ROOMY) };
+  for (const field of FIELDS) {
+    const value =
+      world.random() < (field === 'approval_above' ? 0.4 : 0.15) ? world.pick(TIGHT[field]) : ROOMY;
+    policy[field] = BigInt(value);
+    model.setting(field, value);
+    world.log(`${field} is ${value}`);
+  }
+  await ledger.setPolicy({ network, ...policy }, SEAL.sign);
+  for (const name of [...AGENTS, LATECOMER])
+    await ledger.addAgent(
+      { name, kind: 'external', token_digest: null, grant: { networks: [network] } },
+      SEAL.sign,
+    );
+  for (const { id, payee, price } of SELLERS) {
+    const endpoint = { url: `https://seller.invalid/${id}`, method: 'POST', allow_private: false } as const;
+    const terms = { pay_to: payee.address, max_amount: BigInt(price), description: '', input_schema: null };
+    await ledger.approveService({ service_id: id, network, ...endpoint, ...terms }, SEAL.sign);
+  }
 }
 
 export function createOperator(
@@ -72,9 +62,9 @@ export function createOperator(
   const { time, pick, count, network } = world;
   const mostHolds = pick([1, 2]);
 
-  async function change(rule: (books: Books) => unknown, confirm = () => {}): Promise<boolean> {
+  async function change(command: Command, confirm = () => {}): Promise<boolean> {
     const done = await cluster.call('the operator', ({ ledger }) =>
-      ledger.commit(rule, SEAL.sign).then(() => true),
+      command(ledger, SEAL.sign).then(() => true),
     );
     if (done) confirm();
     return done ?? false;
@@ -87,7 +77,7 @@ export function createOperator(
       waiting.map(async ({ id, session_id, amount }) => {
         const decision = pick(['approves', 'approves', 'approves', 'denies', null] as const);
         if (decision) count(`operator: ${decision}`, short(id));
-        if (decision === 'denies') await change((books) => deny(books, id, undefined));
+        if (decision === 'denies') await change((ledger, seal) => ledger.deny({ attemptId: id }, seal));
         if (decision !== 'approves') return;
         model.setting(id, Number(amount));
         // Sometimes twice at once, as from two windows.
@@ -109,19 +99,22 @@ export function createOperator(
     const value = pick([ROOMY, pick(TIGHT[field])]);
     count('operator: changes the policy', `${field} to ${value}`);
     return change(
-      (books) => setPolicy(books, network, { [field]: BigInt(value) }),
+      (ledger, seal) => ledger.setPolicy({ network, [field]: BigInt(value) }, seal),
       model.setting(field, value),
     );
   }
 
   function allowSigning() {
     count('operator: unfreezes');
-    return change(unfreeze, model.setting('signing', 1));
+    return change((ledger, seal) => ledger.unfreeze(undefined, seal), model.setting('signing', 1));
   }
 
   async function freezeAWhile() {
     count('operator: freezes');
-    await change((books) => freeze(books, 'operator', 'To be safe.'), model.forbidding('signing'));
+    await change(
+      (ledger, seal) => ledger.freeze({ cause: 'operator', reason: 'To be safe.' }, seal),
+      model.forbidding('signing'),
+    );
     await time.sleep(world.between(0, stormMs / 10));
     await allowSigning();
   }
@@ -129,7 +122,7 @@ export function createOperator(
   function revoke() {
     const agent = pick(AGENTS);
     count('operator: revokes an agent', agent);
-    return change((books) => revokeAgent(books, agent), model.forbidding(agent));
+    return change((ledger, seal) => ledger.revokeAgent(agent, seal), model.forbidding(agent));
   }
 
   async function stopSession() {
@@ -137,7 +130,7 @@ export function createOperator(
     const id = pick(sessions);
     count('operator: stops a session', id);
     await change(
-      (books) => finishSession(books, sessionNamed(books, id), 'STOPPED', null),
+      (ledger, seal) => ledger.finishSession({ id, status: 'STOPPED' }, seal),
       model.forbidding(id),
     );
   }
@@ -146,7 +139,7 @@ export function createOperator(
     const agent = pick(AGENTS);
     count('operator: lowers the session cap of an agent', agent);
     return change(
-      (books) => changeGrant(books, agent, { session_cap: 3_000n }),
+      (ledger, seal) => ledger.changeGrant({ name: agent, session_cap: 3_000n }, seal),
       model.limitingSessions(agent, 3_000),
     );
   }
@@ -154,7 +147,7 @@ export function createOperator(
   function guard() {
     count('operator: sets a guard', `${mostHolds} holds`);
     return change(
-      (books) => setGuard(books, null, guardOfHolds(mostHolds)),
+      (ledger, seal) => ledger.setGuard({ ownerId: null, guard: guardOfHolds(mostHolds) }, seal),
       model.limiting('holds', mostHolds),
     );
   }
@@ -164,13 +157,13 @@ export function createOperator(
     if (!purchase) return;
     count('operator: dismisses a purchase', short(purchase.id));
     model.dismissed(purchase.id);
-    await change((books) => dismissUndelivered(books, purchase.id));
+    await change((ledger, seal) => ledger.dismissUndelivered(purchase.id, seal));
   }
 
   async function lockAWhile() {
     count('operator: locks the wallet');
     cluster.keepLocked(true);
-    await change((books) => books.record({ kind: 'WALLET_LOCKED', data: {} }), model.forbidding('the key'));
+    await change((ledger, seal) => ledger.lockWallet(undefined, seal), model.forbidding('the key'));
     await time.sleep(world.between(0, stormMs / 5));
     model.setting('the key', 1)();
     cluster.keepLocked(false);
@@ -180,15 +173,19 @@ export function createOperator(
   async function tryUnsealed() {
     count('operator: tries without the passphrase');
     const waiting = (await disk.ledger.lists.holds()).filter(({ code }) => code === 'APPROVAL_PENDING');
-    const loosenings: ((books: Books) => unknown)[] = [
-      unfreeze,
-      (books) => removeGuard(books, null, guardOfHolds(mostHolds).name),
-      ...FIELDS.map((field) => (books) => setPolicy(books, network, { [field]: BigInt(2 * ROOMY) })),
-      ...AGENTS.map((agent) => (books) => confirmAgent(books, agent)),
-      ...AGENTS.map((agent) => (books) => changeGrant(books, agent, { session_cap: null })),
+    const loosenings: Command[] = [
+      (ledger) => ledger.unfreeze(),
+      (ledger, seal) => ledger.removeGuard({ ownerId: null, name: guardOfHolds(mostHolds).name }, seal),
+      ...FIELDS.map(
+        (field) => (ledger, seal) => ledger.setPolicy({ network, [field]: BigInt(2 * ROOMY) }, seal),
+      ),
+      ...AGENTS.map((agent) => (ledger, seal) => ledger.confirmAgent(agent, seal)),
+      ...AGENTS.map(
+        (agent) => (ledger, seal) => ledger.changeGrant({ name: agent, session_cap: null }, seal),
+      ),
     ];
     await Promise.all([
-      ...loosenings.map((rule) => cluster.call('an intruder', ({ ledger }) => ledger.commit(rule))),
+      ...loosenings.map((command) => cluster.call('an intruder', ({ ledger }) => command(ledger))),
       ...waiting.map(({ id, session_id }) =>
         cluster.ask('an intruder', session_id, 'decide_approval', { attempt_id: id, decision: 'approve' }),
       ),
@@ -197,7 +194,10 @@ export function createOperator(
 
   function confirm(agent: string) {
     count('operator: confirms an agent', agent);
-    return change((books) => confirmAgent(books, agent), model.setting(`confirmation of ${agent}`, 1));
+    return change(
+      (ledger, seal) => ledger.confirmAgent(agent, seal),
+      model.setting(`confirmation of ${agent}`, 1),
+    );
   }
 
   /** Gives the function that restores it. */
@@ -258,7 +258,7 @@ export function createOperator(
   async function makeRoomFor(price: number): Promise<void> {
     for (const field of FIELDS) {
       await change(
-        (books) => setPolicy(books, network, { [field]: BigInt(price) }),
+        (ledger, seal) => ledger.setPolicy({ network, [field]: BigInt(price) }, seal),
         model.setting(field, price),
       );
     }

@@ -1,8 +1,7 @@
 // Deliberate bugs, which show that the model can fail. Each wraps a real part; the product knows of none.
 import type { Rpc } from '../../src/main/payments/solana/rpc.ts';
 import type { RowSource } from '../../src/main/core/ledger/rules/draft.ts';
-import type { Ruling } from '../../src/main/core/ledger/rules/guards.ts';
-import { marks } from '../../src/main/core/ledger/rules/keys.ts';
+import type { Ruling } from '../../src/main/core/ledger/ruling.ts';
 import type { ReplacedLedger } from '../../src/main/core/restore/replaced-ledger.ts';
 import type { Rail } from '../../src/main/core/gate/rail.ts';
 import type { Key } from '../../src/main/core/custody/key.ts';
@@ -81,7 +80,10 @@ export const PLANTS = {
   'hasty-restore': {
     rows: (source) => ({
       ...source,
-      load: (table, key) => (key === marks.restoredAt ? undefined : source.load(table, key)),
+      load(table, key) {
+        const row = source.load(table, key);
+        return row && table === 'settings' ? { ...row, restored_at: null } : row;
+      },
     }),
   },
 

@@ -1,6 +1,6 @@
 // One Governor process: the real ledger, auditor, keyring, gate, reconciler, outflow watch and rail, with a fault at every edge.
 import { devNull } from 'node:os';
-import { createKeyring, lastLockIn } from '../../src/main/core/custody/keyring.ts';
+import { createKeyring } from '../../src/main/core/custody/keyring.ts';
 import { familyOf } from '../../src/main/payments/families.ts';
 import type { RpcTransport } from '../../src/main/payments/solana/rpc-call.ts';
 import { createRpc, type Rpc } from '../../src/main/payments/solana/rpc.ts';
@@ -165,7 +165,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     ...parts,
     underGuards: (commit) => underGuards((ruling) => commit(plant.ruling?.(ruling) ?? ruling)),
     newId: model.nextAttemptId,
-    clock,
+    obeyLock: keyring.obeyLock,
     onUnfinished: () => {
       isWoken = true;
       upkeep.wake();
@@ -196,7 +196,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     crashed: crash.promise,
     isAlive: () => alive,
     kill,
-    unlock: async () => keyring.unlock(VAULT, null, await ledger.read(lastLockIn)),
+    unlock: async () => keyring.unlock(VAULT, null, (await ledger.keyState()).lastLock),
   };
 }
 

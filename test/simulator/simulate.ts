@@ -1,8 +1,6 @@
 // One run: a storm of purchases and faults, then calm, in which Governor must put everything right unasked.
 import { createRpc } from '../../src/main/payments/solana/rpc.ts';
 import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
-import { isFrozen } from '../../src/main/core/ledger/rules/controls.ts';
-import { sessionNamed, standingOf, startSession } from '../../src/main/core/ledger/rules/sessions.ts';
 import { describe, differences } from '../../src/main/core/audit/differences.ts';
 import { createReplay } from '../../src/main/core/audit/replay.ts';
 import { waitAtMost } from '../../src/main/platform/timing/waiting.ts';
@@ -100,7 +98,7 @@ export async function simulate(
   });
   const finished = await time.runUntil(() => ended || world.failure !== null);
   world.require(finished, 'every call is answered', () => 'The run never came to its end.');
-  const journalHead = await disk.ledger.read((books) => books.head().hash);
+  const journalHead = (await disk.ledger.head()).hash;
   for (const close of world.closers) close();
   await disk.close();
   return { seed, plant, failure: world.failure, trace: world.trace, journalHead };
@@ -135,7 +133,7 @@ async function awaitQuiet({ world, model, disk: { ledger } }: Stage, operator: O
   const { lists } = ledger;
   const deadlineMs = world.time.elapsed() + CALM_LIMIT_MS;
   while (!world.failure) {
-    if (await ledger.read(isFrozen)) await operator.allowSigning();
+    if (await ledger.freezeRefusal()) await operator.allowSigning();
     const holds = await lists.holds();
     const owed = (await lists.undelivered(1_000)).filter(
       ({ service_id }) => sellerNamed(service_id).redelivers,
@@ -169,9 +167,7 @@ async function buyNextDay({ world, model, cluster, disk }: Stage, chain: Chain, 
   await operator.makeRoomFor(price);
   model.opening(session, agent, price);
   const terms = { task: 'Buy', runner: 'client', limits: { session_cap: BigInt(price) } };
-  await disk.ledger.commit((books) =>
-    startSession(books, { id: session, agent_id: agent, network: world.network, ...terms }),
-  );
+  await disk.ledger.startSession({ id: session, agent_id: agent, network: world.network, ...terms });
 
   const request = { agent, session, service, text: 'late', key: null };
   const input = { session_id: session, service_id: service, text: request.text };
@@ -203,15 +199,15 @@ async function askAboutEverything({ model, cluster }: Stage, ledger: Ledger): Pr
     );
   }
   for (const { id } of await ledger.lists.sessions({}, EVERYTHING)) {
-    budgets.set(id, await ledger.read((books) => standingOf(books, sessionNamed(books, id)).budget));
+    budgets.set(id, (await ledger.sessionState(id)).budget);
   }
   model.finish(attempts, budgets, await unknownOutflows(ledger));
 }
 
 /** The product's own audit, on top of the model's checks. */
 async function checkJournal({ world }: Stage, ledger: Ledger): Promise<void> {
-  const replay = createReplay(world.time.now);
-  await replay.advance(ledger.lists, await ledger.read((books) => books.head()));
+  const replay = createReplay(world.time.now, ledger.projections);
+  await replay.advance(ledger.lists, await ledger.head());
   for await (const difference of differences(ledger.lists, (await replay.stored()).lists)) {
     world.require(false, 'the journal replays to the ledger', () => describe(difference));
   }

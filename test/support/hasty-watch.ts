@@ -1,7 +1,7 @@
 import { connectNode } from '../../src/main/payments/solana/node.ts';
 import { chainOn } from '../../src/shared/networks.ts';
 import { createLedger } from '../../src/main/core/ledger/ledger.ts';
-import { freezeReasons } from '../../src/main/core/ledger/rules/controls.ts';
+import { PROJECTIONS } from '../../src/main/features/projections/projections.ts';
 import { ledgerPath, openSqliteStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { createOutflowWatch } from '../../src/main/features/wallets/outflow-watch.ts';
 import { skipWait } from './public-limits.ts';
@@ -29,7 +29,9 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
       return skipWait(ms);
     },
   };
-  const ledger = createLedger(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
+  const ledger = createLedger(
+    openSqliteStore(ledgerPath(dataDir), Date.now, { create: false, projections: PROJECTIONS }),
+  );
   onTestFinished(() => ledger.close());
   const watch = createOutflowWatch(ledger, () => {}, clock);
   const node = connectNode(chainOn('devnet'), nodeUrl, clock);
@@ -40,7 +42,7 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
     localId: null,
     builtIn: [],
   } as const;
-  const freezes = async () => (await ledger.read(freezeReasons)).map(({ reason }) => reason);
+  const freezes = async () => (await ledger.freezeReasons()).map(({ reason }) => reason);
 
   return {
     clock,

@@ -1,17 +1,19 @@
 // Anything that runs as this user can edit the ledger's file. So where money is real, decisions are checked
 // against a private replay of the journal, in which every loosening carries a seal. Any difference freezes spending.
-import { bindQueries, type Queries } from '../ledger/queries.ts';
 import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
-import { isPublic, type Network } from '../../../shared/networks.ts';
+import { isPublic, type Network, PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import type { Ledger, Read } from '../ledger/ledger.ts';
-import { passphraseRequired, sealKeyOf } from '../ledger/rules/authority.ts';
-import type { BooksView } from '../ledger/rules/books.ts';
-import { freeze, freezeReasons, isFrozen } from '../ledger/rules/controls.ts';
-import type { Draft, RowWrite, Seal } from '../ledger/rules/draft.ts';
-import type { Head } from '../ledger/journal.ts';
-import type { Lists, Snapshot } from '../ledger/store.ts';
 import { type BulkWork, createBulkWork, fullSpeed, type Pace } from '../../platform/operations/bulk-work.ts';
+import type { Seal } from '../ledger/inputs.ts';
+import type { Head } from '../ledger/journal.ts';
+import { walletAccount } from '../ledger/keys.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { bindQueries, type Queries, type Read } from '../ledger/queries.ts';
+import { passphraseRequired } from '../ledger/refusal.ts';
+import { accountState } from '../ledger/rules/accounts.ts';
+import { freezeReasons, isFrozen } from '../ledger/rules/controls.ts';
+import type { Draft, RowWrite } from '../ledger/rules/draft.ts';
+import type { Lists, Snapshot } from '../ledger/store.ts';
 import { type Checkpoint, readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
 import { describe, differences, differs } from './differences.ts';
 import { createReplay, cutOff, type Replay, tampering } from './replay.ts';
@@ -40,28 +42,29 @@ const AHEAD_OF_CLOCK =
 export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork(() => {}) }: AuditorParts) {
   const closing = new AbortController();
   /** A replay that has passed a full audit, and follows the journal from there. */
-  let witness: Replay | null = null;
-  const withWitness = oneAtATime();
+  let verifiedReplica: Replay | null = null;
+  const withReplica = oneAtATime();
   let turns = 0;
   const verifying = oneAtATime();
   const stopIfClosing = async () => closing.signal.throwIfAborted();
 
   /** Tampering that `work` finds freezes spending. */
-  const underAlarm = <Result>(work: Promise<Result>) =>
+  const freezingOnTampering = <Result>(work: Promise<Result>) =>
     work.catch(async (error: unknown) => {
-      if (error instanceof GovernorError && error.code === 'LEDGER_TAMPERED') await raiseAlarm(error.message);
+      if (error instanceof GovernorError && error.code === 'LEDGER_TAMPERED')
+        await freezeForTampering(error.message);
       throw error;
     });
 
-  /** One at a time, since all share the witness. */
+  /** One at a time, since all share the verified replica. */
   function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     turns += 1;
-    return withWitness(() => underAlarm(work()).finally(() => (turns -= 1)));
+    return withReplica(() => freezingOnTampering(work()).finally(() => (turns -= 1)));
   }
 
-  async function raiseAlarm(finding: string): Promise<void> {
+  async function freezeForTampering(finding: string): Promise<void> {
     await ledger
-      .commit((books) => freeze(books, 'tampering', finding))
+      .freeze({ cause: 'tampering', reason: finding })
       .catch((error: unknown) => log(`${finding} The freeze could not be stored: ${messageOf(error)}`));
   }
 
@@ -71,13 +74,13 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     inspect: (found: AsyncIterable<RowWrite>, stored: Snapshot, head: Head) => Promise<void>,
   ): Promise<Replay> {
     const afterPage: Pace = (...progress) => pace(...progress).then(stopIfClosing);
-    const replay = createReplay(now);
+    const replay = createReplay(now, ledger.projections);
     const replayTo = (journal: Lists, head: Head) =>
       replay.advance(journal, head, () => afterPage('Checking the journal', replay.head().seq, head.seq));
     let stored: Snapshot | undefined;
     try {
       // An open snapshot slows every commit. The journal only grows, so all but its end is read without one.
-      await replayTo(ledger.lists, await ledger.read((books) => books.head()));
+      await replayTo(ledger.lists, await ledger.head());
       stored = await ledger.snapshot();
       const head = await stored.view((source) => source.head());
       await replayTo(stored.lists, head);
@@ -98,19 +101,20 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   }
 
   async function adopt(replay: Replay): Promise<Replay> {
-    await witness?.close();
-    return (witness = replay);
+    await verifiedReplica?.close();
+    return (verifiedReplica = replay);
   }
 
-  /** `landmarks` are entries known from elsewhere, which the journal must still hold. */
-  function audit(landmarks: (Checkpoint | null | undefined)[], pace: Pace): Promise<Replay> {
+  /** `checkpoints` are entries known from elsewhere, which the journal must still hold. */
+  function audit(checkpoints: (Checkpoint | null | undefined)[], pace: Pace): Promise<Replay> {
     return replayAll(pace, async (found, stored, head) => {
-      for (const landmark of landmarks) if (landmark?.seq) await assertReaches(stored, head, landmark);
+      for (const checkpoint of checkpoints)
+        if (checkpoint?.seq) await assertReaches(stored, head, checkpoint);
       for await (const difference of found) throw tampering(describe(difference));
     });
   }
 
-  const fullAudit = (pace: Pace) => audit([readCheckpoint(dataDir), witness?.head()], pace);
+  const fullAudit = (pace: Pace) => audit([readCheckpoint(dataDir), verifiedReplica?.head()], pace);
 
   /** Call it in a turn. */
   async function firstAudit(isUrgent: () => boolean): Promise<Replay> {
@@ -118,7 +122,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   }
 
   async function catchUp(replay: Replay): Promise<void> {
-    await replay.advance(ledger.lists, await ledger.read((books) => books.head()), stopIfClosing);
+    await replay.advance(ledger.lists, await ledger.head(), stopIfClosing);
   }
 
   /** It takes no turn while it replays, so real money is paid meanwhile. */
@@ -126,22 +130,22 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     const replay = await fullAudit(pace);
     const { seq: entries, hash: head } = replay.head();
     const seals = replay.seals();
-    // A witness has followed the same journal, and further.
-    await inTurn<unknown>(() => (witness ? replay.close() : adopt(replay)));
+    // An existing replica has followed the same journal, and further.
+    await inTurn<unknown>(() => (verifiedReplica ? replay.close() : adopt(replay)));
     return { entries, seals, head };
   }
 
   /** Answers from the journal's replay, and checks the stored rows that the answer rests on. */
-  const replayed: Read = (question) =>
+  const readVerified: Read = (question) =>
     inTurn(async () => {
-      const replay = witness ?? (await firstAudit(() => true));
+      const replay = verifiedReplica ?? (await firstAudit(() => true));
       await catchUp(replay);
       // This freezes without failing the read, so that holds still end when it is only the clock that is wrong.
       if (
         replay.isAheadOfClock() &&
         !freezeReasons(replay.books()).some(({ reason }) => reason === AHEAD_OF_CLOCK)
       ) {
-        await raiseAlarm(AHEAD_OF_CLOCK);
+        await freezeForTampering(AHEAD_OF_CLOCK);
         await catchUp(replay);
       }
 
@@ -150,7 +154,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
         return question(trusted);
       } finally {
         // Also when the answer is a refusal: an edited row may be why it was asked.
-        await ledger.read((stored) => assertSameRows(stored, trusted));
+        await assertSameRows(ledger, trusted);
       }
     });
 
@@ -163,30 +167,34 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     }
   });
 
-  const verified = Object.assign(replayed, bindQueries(replayed));
-  const stored = Object.assign(
-    (question: never) => ledger.read(question),
-    bindQueries(ledger.read),
-  ) as typeof verified;
+  const verified = bindQueries(readVerified);
 
   return {
-    replayed,
     /** The same queries as the ledger's, answered by the verified replica. */
-    verified: verified as Queries,
-    trusted: (network: Network) => (isPublic(network) ? verified : stored),
+    verified,
+    /** The queries that an edited row cannot mislead, where the network's money is real. */
+    trusted: (network: Network): Queries => (isPublic(network) ? verified : ledger),
+
+    /** The public networks that have a wallet. It also checks the rows that are most worth editing. */
+    publicWallets: () =>
+      readVerified((books) => {
+        isFrozen(books);
+        for (const network of PUBLIC_NETWORKS) accountState(books, walletAccount(network));
+        return PUBLIC_NETWORKS.filter((network) => books.get('networks', network)?.wallet);
+      }),
 
     /** Audits before anything asks, giving way to payments until one does. */
     async warmUp(): Promise<void> {
-      await inTurn(async () => witness ?? (await firstAudit(() => turns > 1)));
-      await replayed(isFrozen);
+      await inTurn(async () => verifiedReplica ?? (await firstAudit(() => turns > 1)));
+      await verified.freezeReasons();
     },
 
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
-    verify: (pace = fullSpeed): Promise<Audit> => verifying(() => underAlarm(verify(pace))),
+    verify: (pace = fullSpeed): Promise<Audit> => verifying(() => freezingOnTampering(verify(pace))),
 
     /** The operator's word that a journal which is sound in itself is the right one, though it may be an older copy. */
     async acceptIfSound(seal: Seal | undefined): Promise<void> {
-      if (!seal && (await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
+      if (!seal && (await ledger.sealKey()) !== undefined) throw passphraseRequired();
       await inTurn(async () =>
         adopt(await bulk.run('unfreeze', { isUrgent: () => true }, (pace) => audit([], pace))),
       );
@@ -210,36 +218,34 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     async checkpoint(seal: Seal, occasion: string): Promise<void> {
       const [last] = await ledger.lists.entries({}, { before: undefined, limit: 1 });
       if (last?.seal) return;
-      await replayed(sealKeyOf);
-      await ledger.commit((books) => books.record({ kind: 'CHECKPOINT', data: { occasion } }), seal);
+      await verified.sealKey();
+      await ledger.checkpoint(occasion, seal);
     },
 
     async close(): Promise<void> {
       closing.abort(shuttingDown());
       await verifying(async () => {});
-      await withWitness(async () => witness?.close());
-      witness = null;
+      await withReplica(async () => verifiedReplica?.close());
+      verifiedReplica = null;
       stopFollowing();
     },
   };
 }
 
-function assertSameRows(stored: BooksView, trusted: Draft): void {
-  // If the ledger has moved on, its rows cannot be compared. The replay's answer is safe either way.
-  if (stored.head().seq !== trusted.head().seq) return;
-  const changed = trusted
-    .touched()
-    .map((row) => ({ ...row, before: stored.get(row.table, row.key) }))
-    .find(differs);
+async function assertSameRows(ledger: Ledger, trusted: Draft): Promise<void> {
+  const touched = trusted.touched();
+  const stored = await ledger.rowsAt(trusted.head().seq, touched);
+  // If the ledger has moved on, its rows cannot be compared. The replica's answer is safe either way.
+  const changed = stored && touched.map((row, index) => ({ ...row, before: stored[index] })).find(differs);
   if (changed) throw tampering(describe(changed));
 }
 
-async function assertReaches(stored: Snapshot, head: Head, landmark: Checkpoint): Promise<void> {
-  if (landmark.seq > head.seq) throw tampering(cutOff(head.seq, landmark.seq));
-  const [entry] = await stored.lists.entries({}, { after: landmark.seq - 1, limit: 1 });
-  if (entry?.hash !== landmark.hash) {
+async function assertReaches(stored: Snapshot, head: Head, checkpoint: Checkpoint): Promise<void> {
+  if (checkpoint.seq > head.seq) throw tampering(cutOff(head.seq, checkpoint.seq));
+  const [entry] = await stored.lists.entries({}, { after: checkpoint.seq - 1, limit: 1 });
+  if (entry?.hash !== checkpoint.hash) {
     throw tampering(
-      `Journal entry ${landmark.seq} is not the one seen before: the journal was cut off or rewritten.`,
+      `Journal entry ${checkpoint.seq} is not the one seen before: the journal was cut off or rewritten.`,
     );
   }
 }

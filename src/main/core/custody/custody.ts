@@ -2,9 +2,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { isPublic, type Network, type PublicNetwork } from '../../../shared/networks.ts';
+import type { PublicNetwork } from '../../../shared/networks.ts';
 import type { Feed } from '../ledger/feed.ts';
-import type { Ledger, Read } from '../ledger/ledger.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Seal } from '../ledger/inputs.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/home.ts';
@@ -116,17 +116,6 @@ export function createCustody(parts: CustodyParts) {
     exportKey: keys.exportKey,
     unlock,
     obeyLock,
-    /** So that a purchase which follows a lock is refused before it holds anything. */
-    obeyingLock:
-      (readOn: (network: Network) => Read) =>
-      (network: Network): Read =>
-        isPublic(network)
-          ? (question) =>
-              readOn(network)((books) => {
-                keyring.obeyLock(books);
-                return question(books);
-              })
-          : readOn(network),
 
     /** Once this ends, no process on the ledger signs until it is unlocked again. */
     async lock(): Promise<void> {

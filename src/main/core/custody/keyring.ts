@@ -2,17 +2,13 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import { type ChainNetwork, chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
 import type { KeyState, Seal } from '../ledger/inputs.ts';
-import { keyStateOf } from '../ledger/queries.ts';
-import type { BooksView } from '../ledger/rules/books.ts';
+
 import type { FamilyOf } from './key.ts';
 import type { WalletKey } from '../chain/family.ts';
 import { buyersPlayKey } from './play-key.ts';
 import type { Wallets } from './vault.ts';
 
 export const IDLE_LOCK_MS = 5 * 60_000;
-
-export const lastLockIn = (books: BooksView) => keyStateOf(books).lastLock;
-const stateIn = (given: KeyState | BooksView) => ('lastLock' in given ? given : keyStateOf(given));
 
 export type Keyring = ReturnType<typeof createKeyring>;
 
@@ -57,15 +53,13 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   }
 
   /** Drops the keys if any process has locked the wallet since they were opened. */
-  function obeyLock(state: KeyState | BooksView): void {
-    if (signing && stateIn(state).lastLock > unlockedAfter) lock();
+  function obeyLock(state: KeyState): void {
+    if (signing && state.lastLock > unlockedAfter) lock();
   }
 
   return {
-    keyFor: (network: ChainNetwork, state?: KeyState | BooksView): WalletKey =>
-      network === 'local'
-        ? (playKey ??= buyersPlayKey(dataDir, familyOf))
-        : publicKeyFor(network, state && stateIn(state)),
+    keyFor: (network: ChainNetwork, state?: KeyState): WalletKey =>
+      network === 'local' ? (playKey ??= buyersPlayKey(dataDir, familyOf)) : publicKeyFor(network, state),
 
     unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
       const keys = new Map<string, WalletKey>();

@@ -1,22 +1,13 @@
 import type { Service } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
-import type { Ledger, Read } from '../ledger/ledger.ts';
-import { serviceKey } from '../ledger/rules/keys.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Queries } from '../ledger/queries.ts';
 import type { ApprovedService } from '../ledger/records.ts';
 import type { OpenMarket } from './market.ts';
 
-/** Reads the books in a way that an edited row cannot mislead, where the network's money is real. */
-export type TrustedRead = (network: Network) => Read;
-
-export async function findApproved(
-  read: Read,
-  network: Network,
-  serviceId: string,
-): Promise<Service | undefined> {
-  const approval = await read((books) => books.get('services', serviceKey(network, serviceId)));
-  return approval && serviceFrom(approval);
-}
+/** Gives the queries that an edited row cannot mislead, where the network's money is real. */
+export type TrustedRead = (network: Network) => Queries;
 
 export async function listApproved(ledger: Ledger, network: Network): Promise<Service[]> {
   const approvals = await ledger.lists.services();

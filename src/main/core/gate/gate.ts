@@ -1,7 +1,7 @@
 // One purchase, from quote to receipt.
 //
 //   look for an earlier purchase → quote → build the transaction
-//   → COMMIT the hold, with its unsigned message, if the caps and then the guards allow it
+//   → COMMIT the hold, with its unsigned payment, if the caps and then the guards allow it
 //   → sign → send → look on the chain
 //   → COMMIT the outcome
 //
@@ -9,38 +9,21 @@
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
-import type { Standing } from '../../../shared/reply.ts';
-import type { Clock } from '../../platform/timing/clock.ts';
+import type { Delivery, KeyState, Offer, PurchaseCheck, PurchaseState, Seal } from '../ledger/inputs.ts';
+import { subjectOf } from '../ledger/journal.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isLive } from '../ledger/rules/apply-purchase.ts';
-import { approve, authorizeApproved, awaitingDecision } from '../ledger/rules/approvals.ts';
-import { type Books, type BooksView, existing } from '../ledger/rules/books.ts';
-import type { Seal } from '../ledger/rules/draft.ts';
-import type { Ruling } from '../ledger/rules/guards.ts';
-import {
-  decide,
-  earlierPurchase,
-  fingerprintOf,
-  type Intent,
-  join,
-  type Offer,
-  unfinishedTwin,
-} from '../ledger/rules/holds.ts';
-import { purchaseMemo } from '../ledger/rules/memos.ts';
-import { barToBuying, unknownService } from '../ledger/rules/objections.ts';
-import { awaitsCollection, collectGoods, type Delivery, recordVerdict } from '../ledger/rules/outcomes.ts';
+import { isLive } from '../ledger/predicates.ts';
 import type { Purchase, Session } from '../ledger/records.ts';
-import type { Refusal } from '../ledger/rules/refusal.ts';
-import { creditSharedPurchase } from '../ledger/rules/runway/shared-purchase.ts';
-import { assertOpen, deferredStanding, subjectOf } from '../ledger/rules/sessions.ts';
+import { type Refusal, unknownService } from '../ledger/refusal.ts';
+import type { Ruling } from '../ledger/ruling.ts';
+import { serviceFrom, type TrustedRead } from './catalogue.ts';
+import { createInFlight } from './in-flight.ts';
+import { canonicalInput, previewOf } from './input.ts';
 import type { OpenMarket } from './market.ts';
 import type { Order, Rail } from './rail.ts';
-import { findApproved, type TrustedRead } from './catalogue.ts';
-import { createConvoy } from './convoy.ts';
-import { createInFlight } from './in-flight.ts';
-import { canonicalInput } from './input.ts';
 import type { Signer } from './signer.ts';
 import { encodeOrder, loadOrder } from './stored-order.ts';
+import { recordVerdict } from './verdict.ts';
 
 /** Runs a commit. If that needs a ruling from the guards, gets one and runs it again. */
 export type UnderGuards = <Result>(commit: (ruling: Ruling) => Promise<Result>) => Promise<Result>;
@@ -52,23 +35,17 @@ export interface GateParts {
   signer: Signer;
   underGuards: UnderGuards;
   newId: () => string;
-  clock: Clock;
+  /** Drops this process's keys if any process has locked the wallet since they were opened. */
+  obeyLock: (keys: KeyState) => void;
   /** Told when a purchase is left held or undelivered, so that reconciliation takes it up. */
   onUnfinished: () => void;
 }
 
-export interface PurchaseRequest {
-  /** Finds the session, and throws if this caller may not spend from it. */
-  sessionIn: (books: BooksView) => Session;
-  serviceId: string;
+export interface PurchaseRequest extends Omit<PurchaseCheck, 'attemptId' | 'input' | 'preview' | 'permit'> {
   input: Record<string, unknown>;
-  idempotencyKey: string | null;
 }
 
-export interface Outcome {
-  purchase: Purchase;
-  /** Worked out only for the outcome that is shown. */
-  standing: () => Standing;
+export interface Outcome extends PurchaseState {
   /** The request was answered by an earlier attempt, and nothing new was held or paid. */
   repeated: boolean;
   /** What the seller has just delivered. Earlier goods are in the ledger. */
@@ -82,59 +59,39 @@ interface Deal {
   builtIn: boolean;
 }
 
-const MOST_MESSAGES_TRIED = 8;
+const MOST_PAYMENTS_TRIED = 8;
 
 export type Gate = ReturnType<typeof createGate>;
 
 export function createGate(parts: GateParts) {
   const { ledger, trusted, openMarket, signer, underGuards, newId, onUnfinished } = parts;
   const inFlight = createInFlight();
-  const inConvoy = createConvoy(parts.clock);
 
   async function purchase(attemptId: string, request: PurchaseRequest): Promise<Outcome> {
-    const { serviceId, idempotencyKey } = request;
     const input = canonicalInput(request.input);
-    const preview = typeof request.input.text === 'string' ? request.input.text.trim() : input;
+    const asked = { ...request, attemptId, input, preview: previewOf(request.input, input) };
+    const { session, intent, earlier, unfinishedId, refusal, memo } = await ledger.checkPurchase(asked);
+    if (earlier) return repeat(earlier, session);
+    if (unfinishedId) return repeat(await ledger.join({ intent, attemptId: unfinishedId }), session);
 
-    const { session, intent, earlier, twin, bar, memo } = await ledger.read((books) => {
-      const session = request.sessionIn(books);
-      const fingerprint = fingerprintOf(session, serviceId, input);
-      const intent: Intent = {
-        attemptId,
-        sessionId: session.id,
-        serviceId,
-        fingerprint,
-        idempotencyKey,
-        preview,
-      };
-      const earlier = earlierPurchase(books, intent);
-      if (!earlier) assertOpen(session);
-      const [twin, bar] = [unfinishedTwin(books, intent), barToBuying(books, session, serviceId)];
-      const memo =
-        session.network === 'sandbox' ? null : purchaseMemo(books, session, idempotencyKey ?? attemptId);
-      return { session, intent, earlier, twin, bar, memo };
-    });
-    if (earlier) return repeat(earlier, session, preview);
-    if (twin) return repeat(await ledger.commit((books) => join(books, intent, twin)), session, preview);
-
-    const deal = bar ?? (await askPrice(session.network, serviceId, { attemptId, input, memo }));
-    const { held, ruling } = await hold(deal, session.id, (books, offer, ruled) =>
-      decide(books, intent, offer, ruled),
+    const deal = refusal ?? (await askPrice(session.network, request.serviceId, { attemptId, input, memo }));
+    const { held, ruling } = await hold(deal, (offer, ruled) =>
+      ledger.reserve({ intent, offer, ruling: ruled }),
     );
-    if (held.purchase.id !== attemptId) return repeat(held.purchase, session, preview);
+    if (held.purchase.id !== attemptId) return repeat(held.purchase, session);
     return payIfAuthorized(deal, held, ruling);
   }
 
   /** The approval is for the quote that the operator saw, so the seller is asked again and must say the same. */
   async function payOnApproval(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
-    const waiting = await ledger.read((books) => awaitingDecision(books, attemptId));
+    const waiting = await ledger.awaitingDecision(attemptId);
     signer.assertUnlocked(waiting.network);
     const asked = await loadOrder(ledger, waiting);
-    await ledger.commit((books) => approve(books, attemptId), seal);
+    await ledger.approve(attemptId, seal);
 
     const deal = await askPrice(waiting.network, waiting.service_id, asked).catch(refusalFrom);
-    const { held, ruling } = await hold(deal, waiting.session_id, (books, offer, ruled) =>
-      authorizeApproved(books, attemptId, offer, ruled),
+    const { held, ruling } = await hold(deal, (offer, ruled) =>
+      ledger.authorize({ attemptId, offer, ruling: ruled }),
     );
     return payIfAuthorized(deal, held, ruling);
   }
@@ -143,7 +100,7 @@ export function createGate(parts: GateParts) {
     try {
       const { rail, builtIn } = await openMarket(network);
       const ours = builtIn.find(({ id }) => id === serviceId);
-      const service = ours ?? (await findApproved(trusted(network), network, serviceId));
+      const service = ours ?? (await findApproved(network, serviceId));
       if (!service) return unknownService(serviceId);
       const order: Order = { ...asked, service, quote: await rail.quote(service, asked.input) };
       return { rail, order, builtIn: ours !== undefined };
@@ -156,24 +113,27 @@ export function createGate(parts: GateParts) {
     }
   }
 
-  /** The first commit. The rule sees the price and the unsigned message together, and refuses or holds. */
+  async function findApproved(network: Network, serviceId: string) {
+    const { service, keys } = await trusted(network).serviceToBuy(network, serviceId);
+    parts.obeyLock(keys);
+    return service && serviceFrom(service);
+  }
+
+  /** The first commit. It sees the price and the unsigned payment together, and refuses or holds. */
   async function hold(
     deal: Deal | Refusal,
-    sessionId: string,
-    rule: (books: Books, offer: Offer | Refusal, ruling: Ruling) => Purchase,
+    commit: (offer: Offer | Refusal, ruling: Ruling) => Promise<PurchaseState>,
   ) {
     for (let tries = 1; ; tries++) {
       const offer = 'code' in deal ? deal : await offerFor(deal);
       try {
-        return await underGuards((ruling) =>
-          ledger.commit((books) => ({
-            held: outcomeIn(books, sessionId, rule(books, offer, ruling)),
-            ruling,
-          })),
-        );
+        return await underGuards(async (ruling) => ({
+          held: { ...(await commit(offer, ruling)), repeated: false, goods: null },
+          ruling,
+        }));
       } catch (error) {
         const taken = hasCode(error, 'MESSAGE_TAKEN');
-        if (taken && tries < MOST_MESSAGES_TRIED) continue;
+        if (taken && tries < MOST_PAYMENTS_TRIED) continue;
         // A commit that reports failure may have landed all the same.
         onUnfinished();
         throw error;
@@ -201,21 +161,18 @@ export function createGate(parts: GateParts) {
   }
 
   async function payIfAuthorized(deal: Deal | Refusal, held: Outcome, ruling: Ruling): Promise<Outcome> {
-    const { id, session_id, network, status, payment } = held.purchase;
+    const { id, status, payment } = held.purchase;
     if ('code' in deal || status !== 'AUTHORIZING' || payment === null) {
       if (status === 'RESERVED') onUnfinished();
       return held;
     }
 
-    const paying = () => pay(deal, held.purchase, payment, ruling);
-    const [verdict, delivery] = await (network === 'sandbox' ? paying() : inConvoy(paying));
+    const [verdict, delivery] = await pay(deal, held.purchase, payment, ruling);
     try {
       // The second commit.
-      const ended = await ledger.commit((books) =>
-        outcomeIn(books, session_id, recordVerdict(books, id, verdict, delivery)),
-      );
+      const ended = await recordVerdict(ledger, id, verdict, delivery);
       if (ended.purchase.status === 'AUTHORIZING' || !delivery.goods) onUnfinished();
-      return { ...ended, goods: delivery.goods };
+      return { ...ended, repeated: false, goods: delivery.goods };
     } catch (error) {
       onUnfinished();
       const reason = `The payment may have been made, but its outcome could not be stored. ${messageOf(error)}`;
@@ -247,23 +204,15 @@ export function createGate(parts: GateParts) {
   }
 
   /** Waits for the earlier attempt if it is under way here, so that both callers get its goods. */
-  async function repeat(earlier: Purchase, session: Session, text: string): Promise<Outcome> {
-    if (earlier.status === 'AUTHORIZING') await inFlight.landing(earlier.id);
-    if (earlier.session_id !== session.id && session.task_list_digest !== null) {
-      await ledger.commit((books) => creditSharedPurchase(books, session, earlier.id, text));
-    }
-    const [outcome, isCollecting] = await ledger.read((books) => {
-      const current = isLive(earlier) ? existing(books, 'purchases', earlier.id) : earlier;
-      return [outcomeIn(books, session.id, current), awaitsCollection(books, current)] as const;
-    });
+  async function repeat(earlier: Purchase, session: Session): Promise<Outcome> {
+    if (earlier.status === 'AUTHORIZING') await inFlight.waitFor(earlier.id);
+    const { state, isUncollected, ...stored } = await ledger.purchaseState(earlier.id, session.id);
+    // A repeated refusal has a fresher reason than its row.
+    const current = isLive(earlier) ? stored.purchase : earlier;
     // If this cannot be stored, the goods are only replayed once more.
-    if (isCollecting) await ledger.commit((books) => collectGoods(books, earlier.id)).catch(() => {});
-    ledger.note(
-      'PURCHASE_REPEATED',
-      { attempt_id: earlier.id, code: outcome.purchase.code },
-      subjectOf(session),
-    );
-    return { ...outcome, repeated: true };
+    if (isUncollected) await ledger.collectGoods(earlier.id).catch(() => {});
+    ledger.note('PURCHASE_REPEATED', { attempt_id: earlier.id, code: current.code }, subjectOf(session));
+    return { purchase: current, state, repeated: true, goods: null };
   }
 
   return {
@@ -276,15 +225,6 @@ export function createGate(parts: GateParts) {
     isInFlight: inFlight.has,
     /** Takes no new purchase, and waits for those under way. */
     close: inFlight.drain,
-  };
-}
-
-function outcomeIn(books: BooksView, sessionId: string, purchase: Purchase): Outcome {
-  return {
-    purchase,
-    standing: deferredStanding(books, existing(books, 'sessions', sessionId)),
-    repeated: false,
-    goods: null,
   };
 }
 

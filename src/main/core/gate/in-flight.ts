@@ -25,7 +25,7 @@ export function createInFlight() {
       }
     },
     has: (attemptId: string) => running.has(attemptId),
-    async landing(attemptId: string): Promise<void> {
+    async waitFor(attemptId: string): Promise<void> {
       await Promise.allSettled([running.get(attemptId)]);
     },
     drain: async (): Promise<void> => {

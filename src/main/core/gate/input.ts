@@ -38,3 +38,7 @@ function write(value: unknown, depth: number): string {
     .map(([key, field]) => `${JSON.stringify(key)}:${write(field, depth + 1)}`);
   return `{${fields.join()}}`;
 }
+
+/** The input's text, or its JSON where it has none. */
+export const previewOf = (input: Record<string, unknown>, canonical?: string) =>
+  typeof input.text === 'string' ? input.text.trim() : (canonical ?? canonicalInput(input));

@@ -2,18 +2,14 @@
 // and it never signs anything that could still be executed.
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { CHAIN_NETWORKS, type Network } from '../../../shared/networks.ts';
-import type { Ledger } from '../ledger/ledger.ts';
-import { isHeld } from '../ledger/rules/apply-purchase.ts';
-import { causeOfLapse, lapse } from '../ledger/rules/approvals.ts';
-import type { BooksView } from '../ledger/rules/books.ts';
-import { isClockSetBack, noteClockSetBack } from '../ledger/rules/clock.ts';
-import { isUndelivered, recordGoods, recordVerdict } from '../ledger/rules/outcomes.ts';
-import type { Purchase, Transfer } from '../ledger/records.ts';
-import { openTransferOn, recordTransferVerdict } from '../ledger/rules/transfers.ts';
+import type { Network } from '../../../shared/networks.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { isHeld, isUndelivered } from '../ledger/predicates.ts';
+import type { Purchase } from '../ledger/records.ts';
 import type { GateParts } from './gate.ts';
 import { loadOrder } from './stored-order.ts';
+import { recordVerdict } from './verdict.ts';
 
 export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openMarket' | 'signer'> {
   isInFlight: (attemptId: string) => boolean;
@@ -60,7 +56,7 @@ export function createReconciler({
   let redemptions = new Map<string, Redemption>();
 
   /** A young hold is about to land or expire. An old one is waiting for a node to come back. */
-  function msUntilDue({ id, created_at }: Purchase | Transfer): number {
+  function msUntilDue({ id, created_at }: Purchase): number {
     const finding = findings.get(id);
     if (!finding) return 0;
     const { checkedAt, msLeft } = finding;
@@ -74,23 +70,20 @@ export function createReconciler({
    * only if some hold is due, and then about all, since they share the search.
    */
   async function pass({ routine = false } = {}): Promise<number> {
-    if (await ledger.read(isClockSetBack)) await ledger.commit(noteClockSetBack);
+    if (await ledger.isClockSetBack()) await ledger.noteClockSetBack();
     const all = await ledger.lists.holds();
-    const holds = await ledger.read((books) =>
-      all.filter((hold) => !isInFlight(hold.id) && !isRehearsal(books, hold)),
-    );
-    const sending = await ledger.read(openTransfers);
-    const open = new Set([...all, ...sending].map(({ id }) => id));
+    const holds = (await ledger.withoutDemoHolds(all)).filter(({ id }) => !isInFlight(id));
+
+    const open = new Set(all.map(({ id }) => id));
     for (const id of findings.keys()) if (!open.has(id)) findings.delete(id);
 
-    const signed = [...holds, ...sending].filter(({ payment }) => payment !== null);
-    if (routine && signed.every((hold) => msUntilDue(hold) > 0)) await freeLapsedHolds(ledger, holds);
-    else await Promise.all([endHolds(holds), endTransfers(sending)]);
+    const signed = holds.filter(({ payment }) => payment !== null);
+    if (routine && signed.every((hold) => msUntilDue(hold) > 0)) await freeExpiredHolds(ledger, holds);
+    else await endHolds(holds);
     const redemptionWaitMs = await redeemUndelivered();
 
-    const transfers = await ledger.read(openTransfers);
     const pauses = [
-      ...[...holds, ...transfers].map((hold) =>
+      ...holds.map((hold) =>
         hold.status === 'RESERVED' ? (hold.expires_at ?? 0) - now() : msUntilDue(hold),
       ),
       redemptionWaitMs,
@@ -102,7 +95,7 @@ export function createReconciler({
   }
 
   async function endHolds(holds: readonly Purchase[]): Promise<void> {
-    await freeLapsedHolds(ledger, holds);
+    await freeExpiredHolds(ledger, holds);
     const signed = holds.flatMap(({ id, network, payment }) => (payment ? [{ id, network, payment }] : []));
     await Promise.all(
       [...Map.groupBy(signed, ({ network }) => network)].map(async ([network, group]) => {
@@ -110,20 +103,11 @@ export function createReconciler({
         await Promise.all(
           verdicts.map(async ([id, verdict]) => {
             if (verdict.state === 'open') remember(id, verdict);
-            else await ledger.commit((books) => recordVerdict(books, id, verdict));
+            else await recordVerdict(ledger, id, verdict);
           }),
         );
       }),
     );
-  }
-
-  async function endTransfers(transfers: ReturnType<typeof openTransfers>): Promise<void> {
-    for (const transfer of transfers) {
-      for (const [id, verdict] of await askChain(transfer.network, [transfer])) {
-        if (verdict.state === 'open') remember(id, verdict);
-        else await ledger.commit((books) => recordTransferVerdict(books, id, verdict));
-      }
-    }
   }
 
   async function askChain(
@@ -206,7 +190,7 @@ export function createReconciler({
       payment,
       await signer.signLanded(purchase, payment, rail),
     );
-    if (goods) await ledger.commit((books) => recordGoods(books, purchase.id, goods));
+    if (goods) await ledger.recordGoods({ attemptId: purchase.id, goods });
     return goods ? null : `Paid, and still not delivered. ${problem}`;
   }
 
@@ -217,7 +201,7 @@ export function createReconciler({
     async check(purchase: Purchase): Promise<string | null> {
       if (isInFlight(purchase.id)) return null;
       if (isHeld(purchase.status)) await endHolds([purchase]);
-      const current = await ledger.read((books) => books.get('purchases', purchase.id));
+      const current = await ledger.findPurchase(purchase.id);
       if (!current || !isUndelivered(current) || current.payment === null || current.receipt === null)
         return null;
       return redeem(current).catch((error: unknown) => {
@@ -231,22 +215,8 @@ export function createReconciler({
   };
 }
 
-/** Frees each hold without a message that can no longer be paid. */
-export async function freeLapsedHolds(ledger: Ledger, holds?: readonly Purchase[]): Promise<void> {
-  const candidates = holds ?? (await ledger.lists.holds());
-  const lapsed = await ledger.read((books) => candidates.filter((hold) => causeOfLapse(books, hold)));
-  await Promise.all(lapsed.map(({ id }) => ledger.commit((books) => lapse(books, id))));
-}
-
-/** The demo leaves a simulated payment unresolved on purpose. Nobody need look at it again. */
-export function isRehearsal(books: BooksView, hold: Purchase): boolean {
-  return (
-    hold.network === 'sandbox' &&
-    hold.code === 'PAYMENT_UNCERTAIN' &&
-    books.get('agents', hold.agent_id)?.kind === 'demo'
-  );
-}
-
-function openTransfers(books: BooksView) {
-  return CHAIN_NETWORKS.flatMap((network) => openTransferOn(books, network) ?? []);
+/** Frees each hold without a payment that can no longer be paid. */
+export async function freeExpiredHolds(ledger: Ledger, holds?: readonly Purchase[]): Promise<void> {
+  const expired = await ledger.expiredAmong(holds ?? (await ledger.lists.holds()));
+  await Promise.all(expired.map(({ id }) => ledger.expire(id)));
 }

@@ -5,7 +5,7 @@ import type { KeyState } from '../ledger/inputs.ts';
 import type { Queries } from '../ledger/queries.ts';
 import type { Purchase } from '../ledger/records.ts';
 import { refusalError } from '../ledger/refusal.ts';
-import type { Ruling } from '../ledger/rules/guards.ts';
+import type { Ruling } from '../ledger/ruling.ts';
 import type { Rail } from './rail.ts';
 
 /** The gate's only way to a key. Every method throws rather than sign in doubt. */

@@ -1,11 +1,10 @@
 // Every way in which the ledger can change. Rows are written by applying these and by nothing else,
 // so the journal always replays to what is stored.
 import type { Payment } from '../../../shared/commerce.ts';
-import { digestOf } from '../../platform/digest.ts';
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
 import { chainNetworkName, networkName } from '../../../shared/networks.ts';
-import { usageSchema } from './rules/model-usage.ts';
+import { digestOf } from '../../platform/digest.ts';
 import {
   agentKind,
   approvedServiceSchema,
@@ -13,11 +12,10 @@ import {
   grantSchema,
   guardSchema,
   networkSetupSchema,
+  permitSchema,
   policySchema,
-  taskSchema,
   transferKind,
 } from './records.ts';
-import { registrationSchema, toolGrantSchema } from './rules/upstreams.ts';
 
 const text = z.string();
 const attempt = { attempt_id: text };
@@ -25,16 +23,8 @@ const attempt = { attempt_id: text };
 const ending = { ...attempt, service_id: text, amount };
 const why = { code: text, reason: text };
 
-/** Format 1 gave a payment no id. It was known by its message. */
-export function withId(stored: { id?: string; payer: string; message?: unknown }) {
-  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- only its scheme reads the other fields
-  return { ...stored, id: stored.id ?? digestOf(text.parse(stored.message)) } as Payment & { id: string };
-}
-
 /** The fields that its scheme adds are kept, and never read. */
-const payment = z
-  .looseObject({ id: text.optional(), payer: text })
-  .transform((stored): Payment => withId(stored));
+const payment: z.ZodType<Payment> = z.looseObject({ id: text, payer: text });
 
 /** What the first entry of a purchase says about it. */
 const opening = z.object({
@@ -44,6 +34,9 @@ const opening = z.object({
   idempotency_key: text.nullable(),
   input_preview: text,
   task_id: text.optional(),
+  permit_id: text.optional(),
+  url: text.optional(),
+  /** The most that it can cost. */
   amount,
   pay_to: text.nullable(),
 });
@@ -54,13 +47,23 @@ const rebuilt = { amount, receipt: text, payment_id: text, paid_at: z.number() }
 
 export const changeSchemas = {
   POLICY_SET: z.object({ network: networkName, policy: policySchema }),
-  AGENT_ADDED: z.object({ name: text, kind: agentKind, token_digest: text.nullable(), grant: grantSchema }),
+  AGENT_ADDED: z.object({
+    name: text,
+    kind: agentKind,
+    token_digest: text.nullable(),
+    grant: grantSchema,
+    parent: text.optional(),
+    budget: amount.optional(),
+  }),
+  AGENT_BUDGET_SET: z.object({ name: text, budget: amount.nullable() }),
   AGENT_CHANGED: z.object({ name: text, grant: grantSchema }),
   AGENT_REVOKED: z.object({ name: text }),
   AGENT_SUSPENDED: z.object({ name: text }),
   AGENT_CONFIRMED: z.object({ name: text }),
   SERVICE_APPROVED: approvedServiceSchema,
   SERVICE_REMOVED: z.object({ network: networkName, service_id: text }),
+  PERMIT_SET: permitSchema,
+  PERMIT_REMOVED: z.object({ network: networkName, permit_id: text }),
   NETWORK_SET: networkSetupSchema,
   WALLET_BACKED_UP: z.object({ wallet: text }),
   WALLET_LOCKED: z.object({}),
@@ -78,9 +81,6 @@ export const changeSchemas = {
   GUARD_SET: guardSchema,
   GUARD_REMOVED: z.object({ name: text }),
   GUARD_FACTS_CHANGED: z.object({ added: z.array(text), removed: z.array(text) }),
-  UPSTREAM_SET: registrationSchema,
-  UPSTREAM_REMOVED: z.object({ name: text }),
-  TOOLS_GRANTED: toolGrantSchema,
 
   SESSION_CREATED: z.object({
     network: networkName,
@@ -94,17 +94,6 @@ export const changeSchemas = {
   SESSION_FINISHED: z.object({ status: text, answer: text.nullable() }),
   SESSION_CAP_SET: z.object({ session_cap: amount }),
   POLICY_ACCEPTED: z.object({ policy_digest: text }),
-  MODEL_USED: usageSchema,
-  /** A model read plain language for the logic tools, which belong to no session. */
-  TRANSLATION_USED: usageSchema,
-
-  TASK_LIST_SET: z.object({ tasks: z.array(taskSchema) }),
-  TASK_DONE_LOCALLY: z.object({ task_id: text }),
-  TASK_PAID_ELSEWHERE: z.object({ task_id: text, attempt_id: text }),
-  TASKS_ROUTED_LOCAL: z.object({ task_ids: z.array(text) }),
-  TASKS_DROPPED: z.object({ task_ids: z.array(text) }),
-  /** Its states and figures are those of the release that wrote it, so neither is checked. */
-  RUNWAY_STATE_CHANGED: z.object({ previous: text, state: text, trigger: text, runway: z.unknown() }),
 
   DENIED: opening.extend({ ...why, available: amount }),
   RESERVED: opening.extend({ ...why, expires_at: z.number() }),
@@ -114,6 +103,7 @@ export const changeSchemas = {
   /** Opens the purchase too, unless it was RESERVED first. */
   AUTHORIZING: z.union([opening.extend({ payment }), z.object({ ...attempt, payment })]),
   PAYMENT_UNCERTAIN: z.object({ ...attempt, ...why }),
+  /** Its amount is what was really taken. */
   SETTLED: z.object({ ...ending, receipt: text, goods_type: text.nullable(), reason: text.nullable() }),
   BOOKED_AS_SPENT: z.object(ending),
   RELEASED: z.object({ ...ending, ...why }),
@@ -135,6 +125,13 @@ export const changeSchemas = {
   TRANSFER_REBUILT: z.object({ transfer_id: text, network: chainNetworkName, destination: text, ...rebuilt }),
   UNKNOWN_OUTFLOW: z.object({ network: chainNetworkName, receipt: text, amount, pay_to: text.nullish() }),
   OUTFLOWS_CHECKED: z.object({ network: chainNetworkName, wallet: text, cursor: text }),
+  /** An `until` of null ends the wait. */
+  RESTORE_WAIT_SET: z.object({
+    network: chainNetworkName,
+    wallet: text,
+    restored_at: z.number(),
+    until: text.nullable(),
+  }),
 };
 
 export type ChangeKind = keyof typeof changeSchemas;
@@ -148,18 +145,34 @@ export type Change = {
   };
 }[ChangeKind];
 
-/** Journal entries of any other kind are notes, such as TOOL_RESULT: history that changes no row. */
+/** An entry of any other kind belongs to a projection, or is a note, such as TOOL_RESULT, which changes no row. */
 export function isChangeKind(kind: string): kind is ChangeKind {
   return Object.hasOwn(changeSchemas, kind);
 }
 
-/** Reads a journal entry back. Null for a note. */
-export function parseChange({ kind, data }: { kind: string; data: string }): Change | null {
-  if (!isChangeKind(kind)) return null;
+/** Reads a journal entry back. Null if it is not one of the core's kinds. */
+export function parseChange(entry: { kind: string; data: string }): Change | null {
+  if (!isChangeKind(entry.kind)) return null;
+  const { kind, data } = fromFormat1(entry.kind, JSON.parse(entry.data) as StoredData);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the schema is chosen by the kind
-  return { kind, data: changeSchemas[kind].parse(withPaymentId(kind, JSON.parse(data))) } as Change;
+  return { kind, data: changeSchemas[kind].parse(data) } as Change;
 }
 
-function withPaymentId(kind: string, data: { message?: string }): object {
-  return kind.endsWith('_REBUILT') && data.message ? { ...data, payment_id: digestOf(data.message) } : data;
+interface StoredData {
+  payment?: { id?: string; message: string };
+  message?: string;
+  wallet?: string;
+  cursor?: string;
+}
+
+/** Format 1 knew a payment by its message, and kept the wait after a restore as a second cursor of the wallet. */
+function fromFormat1(kind: ChangeKind, data: StoredData): { kind: ChangeKind; data: object } {
+  const { payment: signed, message, wallet, cursor } = data;
+  if (signed && signed.id === undefined)
+    return { kind, data: { ...data, payment: { ...signed, id: digestOf(signed.message) } } };
+  if (message !== undefined) return { kind, data: { ...data, payment_id: digestOf(message) } };
+  if (!cursor || !wallet?.endsWith('/restore')) return { kind, data };
+  const [restoredAt, until] = cursor.split(' ');
+  const wait = { restored_at: Number(restoredAt), until: until === 'over' ? null : until };
+  return { kind: 'RESTORE_WAIT_SET', data: { ...data, wallet: wallet.replace('/restore', ''), ...wait } };
 }

@@ -1,87 +1,148 @@
 // Every way to change the ledger. Each command is a pure rule, and all that it records is committed together.
-import type { Verdict } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
-import type { PublicNetwork } from '../../../shared/networks.ts';
-import type { FeatureEntry, RestoreWait, Seal } from './inputs.ts';
-import type { Subject } from './journal.ts';
-import { keyStateOf } from './queries.ts';
-import type { ApprovedService, FreezeReason, NetworkSetup } from './records.ts';
-import { sealKeyOf } from './rules/authority.ts';
+import type { Goods } from '../../../shared/commerce.ts';
+import type { Network } from '../../../shared/networks.ts';
+import { addAgent, changeGrant, confirmAgent, ensureAgent, revokeAgent, setBudget } from './rules/agents.ts';
+import { approve, authorize, deny, expire } from './rules/approvals.ts';
 import type { Books } from './rules/books.ts';
-import { freeze, markBackedUp } from './rules/controls.ts';
-import { serviceKey } from './rules/keys.ts';
-import { recordScan } from './rules/outflows.ts';
-import { advanceRestoreWait } from './rules/restore-wait.ts';
-import { endSignIns } from './rules/sign-ins.ts';
-import { recordTransferVerdict, startTransfer } from './rules/transfers.ts';
+import { noteClockSetBack } from './rules/clock.ts';
+import {
+  bindSealKey,
+  disableNetwork,
+  freeze,
+  lockWallet,
+  markBackedUp,
+  setNetwork,
+  unfreeze,
+} from './rules/controls.ts';
+import { changeGuardFacts, removeGuard, setGuard } from './rules/guards.ts';
+import { join, reserve } from './rules/holds.ts';
+import {
+  bookAsSpent,
+  collectGoods,
+  dismissUndelivered,
+  keepHold,
+  recordGoods,
+  releaseSigned,
+  settle,
+} from './rules/outcomes.ts';
+import { recordOutflows } from './rules/outflows.ts';
+import { removePermit, removeServices, setPermit } from './rules/permits.ts';
+import { setFirstPolicy, setPolicy } from './rules/policy.ts';
+import { recordEntries } from './rules/projections.ts';
+import {
+  acceptPolicy,
+  finishSession,
+  resumeSession,
+  sessionState,
+  setSessionCap,
+  startOrRejoinSession,
+  startSession,
+} from './rules/sessions.ts';
+import { endSignIns, signIn, signOut } from './rules/sign-ins.ts';
+import { endTransfer, startTransfer } from './rules/transfers.ts';
+import { setRestoreWait } from './rules/wallet-checks.ts';
+import type { ChangeData } from './changes.ts';
+import type { FeatureEntry, Intent, Offer, PurchaseState, RestoreWait, Seal } from './inputs.ts';
+import type { Subject } from './journal.ts';
+import type { ApprovedService, FreezeReason, Policy, Purchase, Session } from './records.ts';
+import type { Refusal } from './refusal.ts';
+import { NO_RULING, type Ruling } from './ruling.ts';
 
-function record(
-  books: Books,
-  { entries = [], subject }: { entries?: readonly FeatureEntry[]; subject?: Subject },
-): void {
-  for (const { kind, data, content } of entries) books.note(kind, data, subject, content);
+type Rule<Input, Result> = (books: Books, input: Input) => Result;
+
+/** Makes a rule about a session answer with the session's state. */
+const withSession =
+  <Input>(rule: Rule<Input, Session>) =>
+  (books: Books, input: Input) =>
+    sessionState(books, rule(books, input).id);
+
+/** Makes a rule about a purchase answer with the state of the purchase's session too. */
+const withPurchase =
+  <Input>(rule: Rule<Input, Purchase>) =>
+  (books: Books, input: Input): PurchaseState => {
+    const purchase = rule(books, input);
+    return { purchase, state: sessionState(books, purchase.session_id) };
+  };
+
+interface Quoted {
+  offer: Offer | Refusal;
+  ruling?: Ruling;
 }
 
-const advance = (books: Books, { until, ...wait }: RestoreWait, progress: number | 'over') =>
-  advanceRestoreWait(
-    books,
-    { ...wait, restoredAt: String(wait.restoredAt), untilHeight: until === null ? null : Number(until) },
-    progress,
-  );
-
 const COMMANDS = {
-  /** Journals a feature's own entries, and answers once they are durable. */
-  record,
+  /** Journals features' own entries. */
+  record: (books: Books, { entries, subject }: { entries: readonly FeatureEntry[]; subject?: Subject }) =>
+    recordEntries(books, entries, subject),
+  checkpoint: (books: Books, occasion: string) => books.record({ kind: 'CHECKPOINT', data: { occasion } }),
+  noteClockSetBack,
+
   freeze: (books: Books, { cause, reason }: Omit<FreezeReason, 'since'>) => freeze(books, cause, reason),
-  /** Ties the ledger to this seal key if it has none. If it has another, it freezes with this reason. */
-  bindSealKey(this: void, books: Books, { seal_key, reason }: { seal_key: string; reason: string }) {
-    if (sealKeyOf(books) === undefined) books.record({ kind: 'PASSPHRASE_SET', data: { seal_key } });
-    if (sealKeyOf(books) !== seal_key) freeze(books, 'tampering', reason);
-    return keyStateOf(books);
-  },
-  lockWallet(this: void, books: Books, _input: void) {
-    if (sealKeyOf(books) !== undefined) books.record({ kind: 'WALLET_LOCKED', data: {} });
-  },
-  endSignIns(this: void, books: Books, input: { entries?: readonly FeatureEntry[] }) {
-    record(books, input);
-    endSignIns(books);
-  },
-  setNetwork(this: void, books: Books, { isBackedUp, ...setup }: NetworkSetup & { isBackedUp?: boolean }) {
-    books.record({ kind: 'NETWORK_SET', data: setup });
-    if (isBackedUp && setup.wallet !== null) markBackedUp(books, setup.wallet);
-  },
-  disableNetwork(this: void, books: Books, network: PublicNetwork) {
-    const setup = books.get('networks', network);
-    if (setup?.enabled) books.record({ kind: 'NETWORK_SET', data: { ...setup, enabled: false } });
-  },
+  unfreeze,
+  bindSealKey,
+  lockWallet,
+  signIn,
+  signOut,
+  endSignIns,
+  setFirstPolicy,
+  setPolicy: (books: Books, { network, ...fields }: { network: Network } & Partial<Policy>) =>
+    setPolicy(books, network, fields),
+  setNetwork,
+  disableNetwork,
   markBackedUp,
+
+  addAgent,
+  ensureAgent,
+  changeGrant,
+  setBudget,
+  revokeAgent,
+  confirmAgent,
+
+  /** An `ownerId` of null is the operator. */
+  setGuard: (books: Books, { ownerId, guard }: { ownerId: string | null; guard: ChangeData['GUARD_SET'] }) =>
+    setGuard(books, ownerId, guard),
+  removeGuard: (books: Books, { ownerId, name }: { ownerId: string | null; name: string }) =>
+    removeGuard(books, ownerId, name),
+  changeGuardFacts,
+
+  setPermit,
+  removePermit,
   approveService: (books: Books, data: ApprovedService) => books.record({ kind: 'SERVICE_APPROVED', data }),
-  removeServices(
-    this: void,
-    books: Books,
-    input: {
-      services: readonly Pick<ApprovedService, 'network' | 'service_id'>[];
-      entries?: readonly FeatureEntry[];
-    },
-  ) {
-    for (const { network, service_id } of input.services) {
-      if (!books.get('services', serviceKey(network, service_id)))
-        throw new GovernorError(
-          'UNKNOWN_SERVICE',
-          `"${service_id}" is not an approved service on ${network}.`,
-        );
-      books.record({ kind: 'SERVICE_REMOVED', data: { network, service_id } });
-    }
-    record(books, input);
-  },
+  removeServices,
+
+  startSession: withSession(startSession),
+  startOrRejoinSession: withSession(startOrRejoinSession),
+  resumeSession: withSession(resumeSession),
+  finishSession: withSession(finishSession),
+  setSessionCap: withSession(setSessionCap),
+  acceptPolicy: withSession(acceptPolicy),
+
+  reserve: withPurchase((books, { intent, offer, ruling }: Quoted & { intent: Intent }) =>
+    reserve(books, intent, offer, ruling),
+  ),
+  join: (books: Books, { intent, attemptId }: { intent: Intent; attemptId: string }) =>
+    join(books, intent, attemptId),
+  approve,
+  deny: withPurchase((books, { attemptId, note }: { attemptId: string; note?: string }) =>
+    deny(books, attemptId, note),
+  ),
+  expire,
+  authorize: withPurchase((books, { attemptId, offer, ruling = NO_RULING }: Quoted & { attemptId: string }) =>
+    authorize(books, attemptId, offer, ruling),
+  ),
+  settle: withPurchase(settle),
+  release: withPurchase(releaseSigned),
+  keepHold: withPurchase(keepHold),
+  bookAsSpent: withPurchase(bookAsSpent),
+  recordGoods: (books: Books, { attemptId, goods }: { attemptId: string; goods: Goods }) =>
+    recordGoods(books, attemptId, goods),
+  collectGoods,
+  dismissUndelivered: withPurchase(dismissUndelivered),
+
   startTransfer,
-  endTransfer: (books: Books, { transfer_id, verdict }: { transfer_id: string; verdict: Verdict }) =>
-    recordTransferVerdict(books, transfer_id, verdict),
-  recordOutflows: recordScan,
-  /** `wait` is as the query gave it. Both do nothing if another process has got there first. */
-  setRestoreWait: (books: Books, { wait, until }: { wait: RestoreWait; until: string }) =>
-    advance(books, wait, Number(until)),
-  endRestoreWait: (books: Books, wait: RestoreWait) => advance(books, wait, 'over'),
+  endTransfer,
+  recordOutflows,
+  setRestoreWait,
+  endRestoreWait: (books: Books, wait: RestoreWait) => setRestoreWait(books, { wait, until: null }),
 };
 
 export type Commands = {
@@ -89,7 +150,7 @@ export type Commands = {
     books: Books,
     input: infer Input,
   ) => infer Result
-    ? (input: Input, seal?: Seal) => Promise<Result>
+    ? (input: unknown extends Input ? void : Input, seal?: Seal) => Promise<Result>
     : never;
 };
 

@@ -12,16 +12,16 @@ export async function copyLedger(
   to: Store,
   onProgress?: (seq: number) => void,
 ): Promise<void> {
-  for await (const links of pagesOf((range) => lists.links(range))) {
+  for await (const page of pagesOf((range) => lists.hashedEntries(range))) {
     let [entries, bytes]: [NewEntry[], number] = [[], 0];
-    while (links.length > 0) {
-      const some = links.splice(0, CONTENTS_AT_ONCE).map(async (link) => {
-        const content = link.content_digest === null ? null : ((await lists.content(link.seq)) ?? null);
-        bytes += link.data.length + (content?.length ?? 0);
-        return { ...link, content };
+    while (page.length > 0) {
+      const some = page.splice(0, CONTENTS_AT_ONCE).map(async (entry) => {
+        const content = entry.content_digest === null ? null : ((await lists.content(entry.seq)) ?? null);
+        bytes += entry.data.length + (content?.length ?? 0);
+        return { ...entry, content };
       });
       entries.push(...(await Promise.all(some)));
-      if (bytes < BYTES_PER_COMMIT && links.length > 0) continue;
+      if (bytes < BYTES_PER_COMMIT && page.length > 0) continue;
       const writes = { rows: [], entries };
       await to.transact(() => writes);
       onProgress?.(entries.at(-1)?.seq ?? 0);

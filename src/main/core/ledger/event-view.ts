@@ -18,6 +18,8 @@ const UNPUBLISHED = [
   'token_digest',
   'payment',
   'fingerprint',
+  'permit_id',
+  'payment_id',
   'policy_digest',
   'launch',
   'secrets_digest',

@@ -21,7 +21,11 @@ export function createFeed(ledger: Ledger) {
   }
   ledger.onCommit((entries) => announce(entries.at(-1)?.seq ?? seen));
 
-  const look = () => void ledger.read((books) => books.head().seq).then(announce, () => announce(UNREADABLE));
+  const look = () =>
+    void ledger.head().then(
+      ({ seq }) => announce(seq),
+      () => announce(UNREADABLE),
+    );
 
   return {
     entries: (range: Range) => ledger.lists.entries({}, range),

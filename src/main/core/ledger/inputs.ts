@@ -1,7 +1,9 @@
 // What the ledger's commands and queries take and give, besides rows. It is all plain data.
-import type { ChainNetwork, PublicNetwork } from '../../../shared/networks.ts';
+import type { Goods, Payment } from '../../../shared/commerce.ts';
+import type { ChainNetwork, Network, PublicNetwork } from '../../../shared/networks.ts';
 import type { Budget } from '../../../shared/reply.ts';
-import type { Session } from './records.ts';
+import type { Account, Policy, Purchase, Session, Totals } from './records.ts';
+import type { Refusal } from './refusal.ts';
 
 /** Signs an entry's hash with the key that only the passphrase opens. */
 export type Seal = (digest: string) => string;
@@ -14,9 +16,91 @@ export interface FeatureEntry {
   content?: Uint8Array;
 }
 
+export const APPROVAL_WAIT_MS = 15 * 60_000;
+
+/** Limits asked for one session. They can only be at or under the operator's. */
+export interface Limits {
+  session_cap?: bigint;
+  per_call_cap?: bigint;
+}
+
+/** What an agent asked for. */
+export interface Intent {
+  attemptId: string;
+  sessionId: string;
+  serviceId: string;
+  fingerprint: string;
+  idempotencyKey: string | null;
+  /** The whole text, or the input's JSON where it has none. */
+  preview: string;
+  /** A label for the purchase, which the ledger never reads. */
+  taskId?: string;
+  /** For a request that names no service: its URL, and the permit that is to cover it. */
+  permit?: { id: string; url: string };
+}
+
+/** What the seller asks, and the transaction that would pay it, or why there is none. */
+export interface Offer {
+  /** The most that can be taken. */
+  amount: bigint;
+  payTo: string;
+  listedAmount: bigint;
+  /** Part of Governor itself, so there is no permit to check it against. */
+  builtIn: boolean;
+  /** All that is needed to pay later, or to ask again for the goods. */
+  order: Uint8Array;
+  payment: Payment | Refusal;
+}
+
+export interface PurchaseCheck extends Omit<Intent, 'fingerprint'> {
+  /** The agent that the session must belong to. Null for the operator. */
+  ownerId: string | null;
+  /** False for an operator who has not given the passphrase. */
+  mayPayRealMoney: boolean;
+  /** A JSON object, in canonical text. */
+  input: string;
+}
+
+/** What came back from the seller: the goods, or why not. */
+export interface Delivery {
+  goods: Goods | null;
+  problem: string | null;
+}
+
+/** Whose money is spent, and on what. A part that is left out has no account. */
+export interface Spend {
+  network: Network;
+  session_id?: string;
+  agent_id?: string;
+  permit_id?: string | null;
+  pay_to?: string | null;
+}
+
+export interface Limit {
+  /** The code of a purchase that it refuses. */
+  code: 'BUDGET_EXCEEDED' | `${'SESSION' | 'AGENT' | 'PERMIT' | 'PAYEE' | 'WALLET' | 'RATE'}_CAP_EXCEEDED`;
+  period: 'total' | 'day' | 'minute';
+  cap: bigint;
+  used: bigint;
+}
+
+export interface AccountState {
+  account: Account;
+  totals: Totals;
+  limits: Limit[];
+}
+
+export interface PurchaseState {
+  purchase: Purchase;
+  /** Of the session that asked, which may not be the one that bought. */
+  state: SessionState;
+}
+
 export interface SessionState {
   session: Session;
+  totals: Totals;
   budget: Budget;
+  policy: Policy;
   /** The only services that its agent may buy; null for all. */
   services: string[] | null;
   /** The state of each projection whose scope is a session, by name. */

@@ -24,12 +24,12 @@ export type Head = Pick<Entry, 'seq' | 'hash' | 'at'>;
 export const EMPTY_JOURNAL: Head = { seq: 0, hash: '', at: 0 };
 
 /** An entry, with the digest of its content if it has any: all that its hash covers. */
-export interface Link extends Entry {
+export interface HashedEntry extends Entry {
   content_digest: string | null;
 }
 
 /** Covers the previous hash, so an entry vouches for all before it. No field can hold a line break. */
-export function hashEntry(previous: Head, entry: Omit<Link, 'hash' | 'seal'>): string {
+export function hashEntry(previous: Head, entry: Omit<HashedEntry, 'hash' | 'seal'>): string {
   const { seq, at, kind, agent_id, session_id, content_digest, data } = entry;
   return digestOf(
     `${previous.hash}\n${seq}\n${at}\n${kind}\n${agent_id ?? ''}\n${session_id ?? ''}\n${content_digest ?? ''}\n${data}`,
@@ -52,3 +52,8 @@ function withTextAmounts(value: unknown): unknown {
   }
   return copy;
 }
+
+export const subjectOf = (session: { id: string; agent_id: string }): Subject => ({
+  agent_id: session.agent_id,
+  session_id: session.id,
+});

@@ -1,14 +1,14 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { GovernorError } from '../../../shared/errors.ts';
-import { createLedger } from './ledger.ts';
+import { createCoreLedger } from './ledger.ts';
 import { addAgent } from './rules/agents.ts';
 import { openScratchStore } from './sqlite/sqlite-store.ts';
 
 /** A ledger whose commits are counted, and fail while `disk.full`. */
 function watchedLedger() {
-  const store = openScratchStore(Date.now);
+  const store = openScratchStore(Date.now, []);
   const disk = { commits: 0, full: false };
-  const ledger = createLedger({
+  const ledger = createCoreLedger({
     ...store,
     transact: (work) =>
       store.transact((source) => {

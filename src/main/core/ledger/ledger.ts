@@ -1,27 +1,31 @@
 import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
 import type { Books } from './rules/books.ts';
-import { Draft, type RowWrite, type Seal, viewOf } from './rules/draft.ts';
+import { Draft, type RowWrite, viewOf } from './rules/draft.ts';
+import { bindCommands, type Commands, type Commit } from './commands.ts';
+import type { Seal } from './inputs.ts';
 import type { Entry, Head, Subject } from './journal.ts';
-import { bindCommands, type Commands } from './commands.ts';
 import { bindQueries, type Queries, type Read } from './queries.ts';
 import type { Snapshot, Store } from './store.ts';
 
-export type { Read };
-
 export type LedgerSnapshot = Snapshot & Queries;
 
-export interface Ledger extends Commands, Queries, Pick<Store, 'lists' | 'checkIntegrity' | 'close'> {
+export interface Ledger
+  extends Commands, Queries, Pick<Store, 'lists' | 'projections' | 'checkIntegrity' | 'close'> {
   /** A state that stays as it is for a long read. Close it when done. */
   snapshot(): Promise<LedgerSnapshot>;
-  /** Runs a rule, and answers once what it recorded is durable. Rules that arrive together share one commit. */
-  commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result>;
-  read: Read;
+
   /** Writes rows with no journal entry, to bring them back to what the journal gave at `head`. For the audit alone. */
   mend(head: Head, rows: RowWrite[]): Promise<void>;
-  /** Journals history that nothing waits for. It rides with the next commit, so a crash may lose the last moments. */
+  /** Journals history that nothing waits for. It joins the next commit, so a crash may lose the last moments. */
   note(kind: Uppercase<string>, data: object, subject: Subject): void;
   /** Hears what this process commits, in order. */
   onCommit(listener: (entries: readonly Entry[]) => void): () => void;
+}
+
+/** For the core alone, where a restore runs several rules in one commit. */
+export interface CoreLedger extends Ledger {
+  commit: Commit;
+  read: Read;
 }
 
 const MOST_PER_COMMIT = 1024;
@@ -35,11 +39,13 @@ interface Command {
 }
 
 const readerOf =
-  ({ view }: Snapshot): Read =>
+  ({ view, projections }: Snapshot): Read =>
   (question) =>
-    view((source) => question(viewOf(source)));
+    view((source) => question(viewOf(source, projections)));
 
-export function createLedger(store: Store): Ledger {
+export const createLedger: (store: Store) => Ledger = createCoreLedger;
+
+export function createCoreLedger(store: Store): CoreLedger {
   const listeners = new Set<(entries: readonly Entry[]) => void>();
   const waiting: Command[] = [];
   let draining: Promise<void> | null = null;
@@ -51,7 +57,7 @@ export function createLedger(store: Store): Ledger {
     let entries: Entry[] = [];
     try {
       await store.transact((source) => {
-        const draft = new Draft(source);
+        const draft = new Draft(source, store.projections);
         answers = commands.map((command) => command.run(draft));
         const writes = draft.writes();
         entries = writes.entries;
@@ -138,6 +144,7 @@ export function createLedger(store: Store): Ledger {
       return () => listeners.delete(listener);
     },
     lists: store.lists,
+    projections: store.projections,
     async snapshot() {
       const snapshot = await store.snapshot();
       return { ...snapshot, ...bindQueries(readerOf(snapshot)) };

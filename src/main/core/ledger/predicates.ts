@@ -1,2 +1,43 @@
-export { isHeld, isLive } from './rules/apply-purchase.ts';
-export { isUndelivered } from './rules/outcomes.ts';
+// Plain questions about rows, which features may ask too.
+import { GovernorError } from '../../../shared/errors.ts';
+import { digestOf } from '../../platform/digest.ts';
+import { type Policy, POLICY_FIELDS, type Purchase, type Session } from './records.ts';
+
+/** Whether money has gone, or may yet go. Any other purchase signed nothing that can land. */
+export function isLive(purchase: Purchase): boolean {
+  return purchase.status !== 'DENIED' && purchase.status !== 'RELEASED';
+}
+
+/** Whether a purchase in this state holds funds, and has not ended. */
+export const isHeld = (status: string | undefined) => status === 'RESERVED' || status === 'AUTHORIZING';
+
+export function isUndelivered(purchase: Purchase): boolean {
+  return purchase.status === 'SETTLED' && purchase.goods_seq === null;
+}
+
+export function assertOpen(session: Session): void {
+  if (session.status === 'OPEN') return;
+  throw new GovernorError(
+    'SESSION_FINISHED',
+    `Session "${session.id}" has ended (${session.status}). Start another.`,
+  );
+}
+
+/** Whether the next limit allows more than the current one. Null is no limit at all. */
+export function isAbove(next: bigint | number | null, current: bigint | number | null): boolean {
+  return current !== null && (next === null || next > current);
+}
+
+/** Whether the next list has something that the current one lacks. Null is everything. */
+export function listsMore(next: readonly string[] | null, current: readonly string[] | null): boolean {
+  return current !== null && (next === null || next.some((item) => !current.includes(item)));
+}
+
+/** What both lists have. Null is everything. */
+export function common<Item>(one: Item[] | null, other: Item[] | null): Item[] | null {
+  return one === null ? other : one.filter((item) => other?.includes(item) ?? true);
+}
+
+export function policyDigest(policy: Policy): string {
+  return digestOf(POLICY_FIELDS.map((field) => policy[field]).join());
+}

@@ -1,110 +1,130 @@
 // All that can be asked of the ledger. Each query is a pure function of one consistent state.
+import { type Network, NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
+import { accountsOf, accountState } from './rules/accounts.ts';
 import {
-  type ChainNetwork,
-  type Network,
-  PUBLIC_NETWORKS,
-  type PublicNetwork,
-} from '../../../shared/networks.ts';
-import type { KeyState, RestoreWait, SessionState } from './inputs.ts';
-import type { Purchase } from './records.ts';
-import type { Refusal } from './refusal.ts';
-import { agentNamed } from './rules/agents.ts';
+  agentNamed,
+  agentWithToken,
+  capOf,
+  isRevoked,
+  mayGovern,
+  refusalOfAgent,
+  requireMayAct,
+  servicesOf,
+} from './rules/agents.ts';
+import { awaitingDecision, causeOfExpiry } from './rules/approvals.ts';
 import { sealKeyOf } from './rules/authority.ts';
-import { type BooksView, existing } from './rules/books.ts';
-import { freezeBar, freezeReasons, isBackedUp } from './rules/controls.ts';
-import { guardsOf, type Ruling, unheardGuard } from './rules/guards.ts';
-import { marks, serviceKey } from './rules/keys.ts';
-import { isOwnMemo, transferIdIn, transferMemo } from './rules/memos.ts';
-import { objectionToHeld } from './rules/objections.ts';
-import { outflowCursorOf } from './rules/outflows.ts';
+import type { BooksView } from './rules/books.ts';
+import { isClockSetBack, timeOf } from './rules/clock.ts';
+import { freezeReasons, freezeRefusal, isBackedUp, keyStateOf, networkRefusal } from './rules/controls.ts';
+import { countSeenBy, guardsOf } from './rules/guards.ts';
+import { checkPurchase } from './rules/holds.ts';
+import { transferMemo } from './rules/memos.ts';
+import { isDemoHold, purchaseNamed } from './rules/outcomes.ts';
+import { outflowCursorOf, unplacedMemos } from './rules/outflows.ts';
 import { policyOf } from './rules/policy.ts';
-import { restoreWaitOf } from './rules/restore-wait.ts';
-import { sessionNamed, standingOf } from './rules/sessions.ts';
-import { openTransferOn, requireMayTransfer, transferUnder } from './rules/transfers.ts';
-import { barToToolAt } from './rules/upstreams.ts';
-import { withId } from './changes.ts';
+import { refusalByFeatures, statesOf } from './rules/projections.ts';
+import { signingCheck } from './rules/refusals.ts';
+import { ownSessionId, purchaseState, sessionNamed, sessionState } from './rules/sessions.ts';
+import { signInState } from './rules/sign-ins.ts';
+import { openTransferOn, transferUnder } from './rules/transfers.ts';
+import { restoreWaitOf } from './rules/wallet-checks.ts';
+import type { Subject } from './journal.ts';
+import { keyOn } from './keys.ts';
+import type { Projection } from './projection.ts';
+import type { Account, Purchase, Table } from './records.ts';
 
-export function keyStateOf(books: BooksView): KeyState {
-  const wallets: KeyState['wallets'] = {};
-  for (const network of PUBLIC_NETWORKS)
-    wallets[network] = books.get('networks', network)?.wallet ?? undefined;
+/** What binds an agent on a network. A built-in agent may not exist yet. */
+function agentLimits(books: BooksView, network: Network, name: string) {
+  const agent = books.get('agents', name);
   return {
-    sealKey: sealKeyOf(books),
-    lastLock: Number(books.get('marks', marks.lastLock)?.value ?? 0),
-    wallets,
+    agent,
+    policy: policyOf(books, network),
+    per_call_cap: capOf(books, network, name, 'per_call_cap'),
+    session_cap: capOf(books, network, name, 'session_cap'),
+    services: agent ? servicesOf(books, agent) : null,
+    refusal: agent ? refusalOfAgent(books, agent, network) : null,
+    accounts: accountsOf(books, { network, agent_id: name }).map((account) => accountState(books, account)),
   };
+}
+
+/** For the auditor. Null if the journal no longer ends at `seq`, as the rows could then not be compared. */
+function rowsAt(books: BooksView, seq: number, keys: readonly { table: Table; key: string }[]) {
+  return books.head().seq === seq ? keys.map(({ table, key }) => books.get(table, key)) : null;
 }
 
 const QUERIES = {
   head: (books: BooksView) => books.head(),
   now: (books: BooksView) => books.now,
+  position: (books: BooksView) => ({ head: books.head(), now: books.now }),
+  isClockSetBack,
+  rowsAt,
+  /** The state of each projection that has this scope, by name, with the time that a reducer would be given. */
+  projectionStates: (books: BooksView, scope: Projection['scope'], subject?: Subject) => ({
+    states: statesOf(books, scope, subject),
+    time: timeOf(books),
+  }),
+
   sealKey: sealKeyOf,
   keyState: keyStateOf,
+  signInState,
   freezeReasons,
-  freezeRefusal: freezeBar,
+  freezeRefusal,
   policy: policyOf,
   networkSetup: (books: BooksView, network: PublicNetwork) => books.get('networks', network),
+  /** Those that are on, and have a wallet if they need one. */
+  readyNetworks: (books: BooksView) => NETWORKS.filter((network) => !networkRefusal(books, network)),
   isBackedUp,
+
   agent: agentNamed,
+  findAgent: (books: BooksView, name: string) => books.get('agents', name),
+  agentWithToken,
+  revokedAmong: (books: BooksView, names: readonly string[]) =>
+    names.filter((name) => isRevoked(books, name)),
+  requireMayAct,
+  mayGovern,
+  agentLimits,
+  accountState,
+  accountStates: (books: BooksView, accounts: readonly Account[]) =>
+    accounts.map((account) => accountState(books, account)),
+
   guards: guardsOf,
-  service: (books: BooksView, network: Network, id: string) => books.get('services', serviceKey(network, id)),
-  /** What the features have against this agent buying from this URL. */
-  refusalByFeatures: barToToolAt,
+  guardsFor: (books: BooksView, agentId: string) => ({
+    seq: books.head().seq,
+    own: guardsOf(books, agentId),
+    operators: guardsOf(books, null),
+  }),
+  countSeenBy,
+
   session: sessionNamed,
-  sessionState(this: void, books: BooksView, id: string, ownerId: string | null = null): SessionState {
-    const session = sessionNamed(books, id, ownerId);
-    const { budget, runway } = standingOf(books, session);
-    return {
-      session,
-      budget,
-      services: agentNamed(books, session.agent_id).services,
-      projections: { runway },
-    };
-  },
-  /** For the signer. With `held`, a committed hold must name its payment. Without, only a freeze refuses. */
-  signingCheck(
-    this: void,
-    books: BooksView,
-    held?: { purchase: Purchase; builtIn: boolean; ruling: Ruling },
-  ) {
-    const keys = keyStateOf(books);
-    if (!held) return { keys, refusal: freezeBar(books) };
-    const [built, stored] = [held.purchase, existing(books, 'purchases', held.purchase.id)];
-    const isSame =
-      stored.status === 'AUTHORIZING' &&
-      stored.payment &&
-      built.payment &&
-      withId(stored.payment).id === withId(built.payment).id &&
-      (['network', 'agent_id', 'amount', 'pay_to'] as const).every((field) => stored[field] === built[field]);
-    const refusal: Refusal | null = isSame
-      ? (objectionToHeld(books, stored, held.builtIn) ?? unheardGuard(books, stored, held.ruling))
-      : { code: 'PAYMENT_UNCERTAIN', reason: 'No committed hold names this transaction.' };
-    return { keys, refusal };
-  },
+  findSession: (books: BooksView, id: string) => books.get('sessions', id),
+  ownSessionId,
+  sessionState,
+  sessionStates: (books: BooksView, ids: readonly string[]) => ids.map((id) => sessionState(books, id)),
+
+  /** The keys come with it, so that a purchase which follows a lock is refused before it holds anything. */
+  serviceToBuy: (books: BooksView, network: Network, id: string) => ({
+    service: books.get('services', keyOn(network, id)),
+    keys: keyStateOf(books),
+  }),
+  refusalByFeatures,
+  checkPurchase,
+  signingCheck,
+  awaitingDecision,
+  purchase: purchaseNamed,
+  findPurchase: (books: BooksView, id: string) => books.get('purchases', id),
+  purchaseState,
+  withoutDemoHolds: (books: BooksView, holds: readonly Purchase[]) =>
+    holds.filter((hold) => !isDemoHold(books, hold)),
+  expiredAmong: (books: BooksView, holds: readonly Purchase[]) =>
+    holds.filter((hold) => causeOfExpiry(books, hold)),
+
   openTransfer: openTransferOn,
+
   transferUnder,
   transferMemo,
-  requireMayTransfer,
   outflowCursor: outflowCursorOf,
-  /** Those of the memos that Governor wrote, and that name no transfer and no rebuilt purchase. */
-  unplacedMemos: (books: BooksView, network: ChainNetwork, memos: readonly string[]) =>
-    memos.filter(
-      (memo) =>
-        isOwnMemo(books, memo) &&
-        !books.get('marks', marks.rebuilt(network, memo)) &&
-        !books.get('transfers', transferIdIn(memo)),
-    ),
-  restoreWait(this: void, books: BooksView, network: Network, wallet: string): RestoreWait | null {
-    const wait = restoreWaitOf(books, network, wallet);
-    return (
-      wait && {
-        network: wait.network,
-        wallet,
-        restoredAt: Number(wait.restoredAt),
-        until: wait.untilHeight?.toString() ?? null,
-      }
-    );
-  },
+  unplacedMemos,
+  restoreWait: restoreWaitOf,
 };
 
 export type Queries = {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { amount, positiveAmount } from '../../../shared/amount.ts';
 import type { Payment } from '../../../shared/commerce.ts';
 import { type ChainNetwork, type Network, networkName, publicNetworkName } from '../../../shared/networks.ts';
-import type { Bucket } from './rules/rolling-window.ts';
+import type { Bucket } from './rolling-window.ts';
 
 export const policySchema = z.object({
   per_call_cap: amount.describe('The most that one purchase may cost'),
@@ -15,6 +15,7 @@ export const policySchema = z.object({
   approval_above: amount.nullable().describe('A dearer purchase waits for the operator; null for none'),
 });
 export type Policy = z.output<typeof policySchema>;
+export const POLICY_FIELDS = policySchema.keyof().options;
 
 /** What an agent may do. Its own caps can only lower the policy's; null leaves the policy's. */
 export const grantSchema = z.object({
@@ -48,8 +49,28 @@ export interface Agent extends Grant {
   suspended_at: number | null;
   /** The entry that last lowered its `session_cap`, which binds the sessions that were open then. */
   session_cap_seq: number;
+  /** The agent that it descends from. That agent's limits bind it, and its spending counts against them. */
+  parent: string | null;
+  /** A total for each network, which no new session or new day renews. */
+  budget: bigint | null;
 }
 
+/** What may be bought without naming a service. */
+export const permitSchema = z.object({
+  permit_id: z.string(),
+  network: networkName,
+  /** An origin, a URL whose path may end in "*", or "*" alone for any seller over HTTPS. */
+  match: z.string(),
+  max_amount: positiveAmount,
+  pay_to: z.string().nullable(),
+  daily_cap: amount.nullable(),
+  /** The only agents that may use it, with their descendants; null for all. */
+  agents: z.array(z.string()).nullable(),
+  expires_at: z.number().nullable(),
+});
+export type Permit = z.output<typeof permitSchema>;
+
+/** A named request, with the payee and the price of its own permit. */
 export const approvedServiceSchema = z.object({
   service_id: z.string(),
   network: networkName,
@@ -91,18 +112,9 @@ export interface Session {
   per_call_cap: bigint | null;
   /** The policy that it began under, or that the operator last accepted for it. */
   policy_digest: string;
-  /** Null without a task list. */
-  task_list_digest: string | null;
+
   created_at: number;
 }
-
-export const taskSchema = z.object({
-  id: z.string(),
-  type: z.string(),
-  text: z.string(),
-  allow_local: z.boolean(),
-});
-export type Task = z.output<typeof taskSchema>;
 
 export const purchaseStatus = z.enum(['RESERVED', 'AUTHORIZING', 'SETTLED', 'RELEASED', 'DENIED']);
 
@@ -116,9 +128,15 @@ export interface Purchase {
   /** Of agent, network, service and input: two purchases that share it buy the same thing. */
   fingerprint: string;
   input_preview: string;
-  /** The item of the session's task list that has this very text. */
+  /** A label that its caller gave it. The ledger never reads it. */
   task_id: string | null;
-  /** Zero, with no payee, when it was refused before there was a quote. */
+  /** The permit that it was bought under. Null for a built-in service, and for a purchase from format 1. */
+  permit_id: string | null;
+  /** The origin and path that were asked for. Null for a service, which names its own request. */
+  url: string | null;
+  /** What its hold reserves. Zero, with no payee, when it was refused before there was a quote. */
+  max_amount: bigint;
+  /** What was really taken, once it is settled. Until then it is `max_amount`. */
   amount: bigint;
   pay_to: string | null;
   status: z.output<typeof purchaseStatus>;
@@ -142,7 +160,14 @@ export interface Purchase {
   dismissed: boolean;
 }
 
-/** Kept, never summed, so a purchase costs the same in a ledger of any size. */
+/** Something that spending counts against. A wallet's name is its network. */
+export interface Account {
+  kind: 'session' | 'agent' | 'permit' | 'payee' | 'wallet';
+  network: Network;
+  name: string;
+}
+
+/** An account's totals are kept and never summed, so a purchase costs the same in a ledger of any size. */
 export interface Totals {
   settled: bigint;
   held: bigint;
@@ -155,8 +180,6 @@ export interface Totals {
   day: readonly Bucket[];
   /** What was authorised lately. Kept for a wallet only. */
   minute: readonly Bucket[];
-  /** How often each price was paid, as runway/tally.ts packs it. Kept for a session only. */
-  prices: string;
 }
 
 export const transferKind = z.enum(['usdc', 'sol', 'token_account']);
@@ -204,11 +227,36 @@ export interface GuardSet {
   facts: string[];
 }
 
+/** Facts about the whole ledger. */
+export interface Settings {
+  /** The public half of the key that only the passphrase opens. */
+  seal_key: string | null;
+  /** The entry that last locked the wallet. */
+  locked_seq: number;
+  /** Every sign-in before this entry has ended. */
+  signed_out_seq: number;
+  /** When the clock was last seen to have been set back. */
+  clock_set_back_at: number | null;
+  /** The last restore that could not carry every payment forward. */
+  restored_at: number | null;
+}
+
+/** How a wallet's history on the chain has been compared with the ledger. */
+export interface WalletCheck {
+  /** How far it has got. Only the chain's own code reads this and `wait_until`. */
+  cursor: string | null;
+  /** The restore that the wallet last waited after. */
+  restored_at: number | null;
+  /** The point on the chain that ends that wait. Null once it is over. */
+  wait_until: string | null;
+}
+
 /** Every table that the journal replays to. Rules reach a row by its key and in no other way. */
 export interface Rows {
   policies: Policy;
   agents: Agent;
   services: ApprovedService;
+  permits: Permit;
   networks: NetworkSetup;
   sessions: Session;
   purchases: Purchase;
@@ -217,15 +265,25 @@ export interface Rows {
   /** Oldest first. */
   freezes: { reasons: FreezeReason[] };
   guards: GuardSet;
-  /** A session's tasks as they were given. No purchase reads them. */
-  task_lists: { tasks: Task[] };
-  /** How far those tasks have got, as runway/progress.ts packs it, and the Runway state last journalled. */
-  plans: { state: string; progress: string };
+  settings: Settings;
   /** The unresolved purchase of each fingerprint. */
   holds: { attempt_id: string };
   /** The latest purchase of each fingerprint that was paid for, and whose goods its agent has not had. */
   uncollected: { attempt_id: string; delivered_at: number | null };
-  /** Small facts and indexes, under the keys of `marks` in keys.ts. */
-  marks: { value: string };
+  /** The purchase that answers a request, under the keys of `requestKey`. */
+  requests: { attempt_id: string };
+  /** The purchase or transfer that has each payment id. */
+  payments: { owner_id: string };
+  /** The agent that has each token, by the token's digest. */
+  tokens: { agent_id: string };
+  /** Remote operators, by their token's digest. An ended sign-in is kept, as it shows that its holder once knew the passphrase. */
+  sign_ins: { seq: number; expires_at: number };
+  /** Each network's unresolved transfer. */
+  open_transfers: { transfer_id: string };
+  /** The wallets whose keys are known to be somewhere else too. */
+  wallet_backups: { backed_up_at: number };
+  wallet_checks: WalletCheck;
+  /** The state of each feature that follows the journal. */
+  projections: { state: unknown };
 }
 export type Table = keyof Rows;

@@ -1,3 +1,63 @@
-export { type Refusal, refusalError } from './rules/refusal.ts';
-export { passphraseNotSet, passphraseRequired } from './rules/authority.ts';
-export { setupBar as setupRefusal } from './rules/controls.ts';
+import { formatUsdc } from '../../../shared/amount.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { PublicNetwork } from '../../../shared/networks.ts';
+import type { NetworkSetup } from './records.ts';
+
+/** Why a purchase may not go on: a code for programs, and the cause and next step for people. */
+export interface Refusal {
+  code: Uppercase<string>;
+  reason: string;
+}
+
+export function refusalError({ code, reason }: Refusal): GovernorError {
+  return new GovernorError(code, reason);
+}
+
+export function passphraseRequired(): GovernorError {
+  return new GovernorError(
+    'PASSPHRASE_REQUIRED',
+    'This needs the passphrase. Unlock the control room, or give it to the command at its prompt or with --passphrase-stdin.',
+  );
+}
+
+export function passphraseNotSet(): GovernorError {
+  return new GovernorError(
+    'PASSPHRASE_NOT_SET',
+    'Nothing about a public network can be set before a passphrase exists. Set one on the Wallet page, or with `governor passphrase set`.',
+  );
+}
+
+export function setupRefusal(network: PublicNetwork, setup: NetworkSetup | undefined): Refusal {
+  const [lack, command] = setup?.enabled ? ['has no wallet', 'wallet create'] : ['is off', 'network enable'];
+  return {
+    code: 'PAYMENT_SETUP_REQUIRED',
+    reason: `${network} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${network}`,
+  };
+}
+
+export function unknownService(serviceId: string): Refusal {
+  return {
+    code: 'UNKNOWN_SERVICE',
+    reason: `"${serviceId}" is not a service that this session may buy. list_services gives those that are.`,
+  };
+}
+
+export function priceRise(amount: bigint, maxAmount: bigint): Refusal | null {
+  if (amount <= maxAmount) return null;
+  return {
+    code: 'PRICE_CHANGED',
+    reason: `The seller now asks ${formatUsdc(amount)} USDC, above its listed ${formatUsdc(maxAmount)}. Nothing was signed.`,
+  };
+}
+
+/** No rule can break one of these. Rows that were edited, or an entry that was forged, can. */
+export function invariant(holds: boolean, otherwise: string): asserts holds {
+  if (!holds) throw inconsistency(otherwise);
+}
+
+export function inconsistency(finding: string): GovernorError {
+  return new GovernorError(
+    'LEDGER_TAMPERED',
+    `The ledger contradicts itself: ${finding}. Run: governor audit verify`,
+  );
+}

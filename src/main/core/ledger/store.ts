@@ -1,7 +1,18 @@
 import type { Network } from '../../../shared/networks.ts';
 import type { RowSource, Writes } from './rules/draft.ts';
-import type { Entry, Link } from './journal.ts';
-import type { Agent, ApprovedService, Purchase, Rows, Session, Table, Totals, Transfer } from './records.ts';
+import type { Entry, HashedEntry } from './journal.ts';
+import type { Projection } from './projection.ts';
+import type {
+  Account,
+  Agent,
+  ApprovedService,
+  Permit,
+  Purchase,
+  Rows,
+  Session,
+  Table,
+  Transfer,
+} from './records.ts';
 
 /** Where a ledger is kept. A store locks, loads, writes and commits; it knows nothing of money. */
 export interface Store {
@@ -10,6 +21,8 @@ export interface Store {
   /** Runs `work` on one consistent state, without blocking writers. It too may be run again. */
   view<Result>(work: (source: RowSource) => Result): Promise<Result>;
   readonly lists: Lists;
+  /** The features that follow its journal. */
+  readonly projections: readonly Projection[];
   /** A state that stays as it is for a long read, such as an export or an audit. Close it when done. */
   snapshot(): Promise<Snapshot>;
   /** Throws if the storage itself is damaged. */
@@ -17,7 +30,13 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export type Snapshot = Pick<Store, 'view' | 'lists' | 'close'>;
+export interface StoreOptions {
+  /** False refuses a place that has no ledger, rather than make one. */
+  create: boolean;
+  projections: readonly Projection[];
+}
+
+export type Snapshot = Pick<Store, 'view' | 'lists' | 'projections' | 'close'>;
 
 /** A stretch of a list, by `seq`: oldest first from `after`, or newest first from `before`. */
 export type Range = { limit: number } & ({ after: number } | { before: number | undefined });
@@ -84,10 +103,11 @@ export interface Lists {
   /** Agents that wait for the operator's confirmation, oldest first. */
   suspended(limit: number): Promise<Agent[]>;
   services(): Promise<ApprovedService[]>;
-  /** The totals under one prefix, such as every agent's on a network, the biggest spenders first. */
-  totals(prefix: string, limit: number): Promise<[scope: string, totals: Totals][]>;
+  permits(network: Network): Promise<Permit[]>;
+  /** The accounts of one kind that have been used on a network, the biggest spenders first. */
+  accounts(kind: 'agent' | 'permit' | 'payee', network: Network, limit: number): Promise<Account[]>;
   /** The whole journal, oldest first, with what it takes to check each hash. */
-  links(range: Range): Promise<Link[]>;
+  hashedEntries(range: Range): Promise<HashedEntry[]>;
   content(seq: number): Promise<Uint8Array | null | undefined>;
   /** A table in the order of its keys. */
   rows<Name extends Table>(

@@ -1,9 +1,10 @@
 // Records in the restored ledger what the replaced one has and the backup lacks, each entry under its own date.
 import { GovernorError, isStorageFailure } from '../../../shared/errors.ts';
-import type { Books } from '../ledger/rules/books.ts';
-import { type Change, parseChange } from '../ledger/changes.ts';
-import { Draft, type Seal } from '../ledger/rules/draft.ts';
+import type { Seal } from '../ledger/inputs.ts';
 import type { Entry } from '../ledger/journal.ts';
+import type { Books } from '../ledger/rules/books.ts';
+import { Draft } from '../ledger/rules/draft.ts';
+import { parseEntry } from '../ledger/rules/projections.ts';
 import { pagesOf, type Store } from '../ledger/store.ts';
 import type { ReplacedLedger } from './replaced-ledger.ts';
 
@@ -28,9 +29,10 @@ export async function carryEntries(store: Store, replaced: ReplacedLedger, { sha
   const tally = { purchases: 0, transfers: 0, failed: 0 };
   const renamed = new Map<string, string>();
   const addedAgents = new Set<string | null>();
+  const reactions = store.projections.map(({ reaction }) => reaction?.kind);
   const isWanted = ({ kind, session_id, agent_id }: Entry) =>
-    // The forecast journals its own changes again.
-    kind !== 'RUNWAY_STATE_CHANGED' &&
+    // A projection records its reactions again by itself.
+    !reactions.includes(kind) &&
     (sharedSeq > 0 || session_id !== null || addedAgents.has(agent_id) || FROM_ANOTHER_LEDGER.includes(kind));
 
   function record(books: Books, entry: Entry, content: Uint8Array | undefined): void {
@@ -39,11 +41,11 @@ export async function carryEntries(store: Store, replaced: ReplacedLedger, { sha
     if (kind === 'SESSION_CREATED' && id !== null && books.get('sessions', id))
       renamed.set(id, `${id.slice(0, 48)}-${seq}`);
     const subject = { agent_id, session_id: (id && renamed.get(id)) ?? id };
-    const change: Change | null = parseChange(entry);
+    const change = parseEntry(books, entry);
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- it passed the audit as a note
     if (!change)
       return books.note(kind as Uppercase<string>, JSON.parse(entry.data) as object, subject, content);
-    books.record({ ...change, content }, subject);
+    books.record('projection' in change ? change : { ...change, content }, subject);
     if (kind === 'AGENT_ADDED') addedAgents.add(agent_id);
     if (['SETTLED', 'BOOKED_AS_SPENT', 'PURCHASE_REBUILT'].includes(kind)) tally.purchases += 1;
     if (['TRANSFER_STARTED', 'TRANSFER_REBUILT'].includes(kind)) tally.transfers += 1;
@@ -60,7 +62,7 @@ export async function carryEntries(store: Store, replaced: ReplacedLedger, { sha
       const entries = page.splice(0, 50);
       const contents = await Promise.all(entries.map(({ seq }) => replaced.journal.content(seq)));
       await store.transact((source) => {
-        const draft = new Draft(source);
+        const draft = new Draft(source, store.projections);
         for (const [index, entry] of entries.entries()) {
           try {
             if (isWanted(entry))

@@ -1,21 +1,22 @@
 // A restore never forgets money and never loosens. So all that the replaced ledger knows is recorded in the restored
 // one, which is then tightened to the backup's limits. What cannot be known is left to the operator and the chain.
-import type { Projection } from '../ledger/projection.ts';
+import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
-import { createLedger } from '../ledger/ledger.ts';
-import { passphraseRequired, sealKeyOf } from '../ledger/rules/authority.ts';
+import type { Seal } from '../ledger/inputs.ts';
+import { createCoreLedger } from '../ledger/ledger.ts';
+import type { Projection } from '../ledger/projection.ts';
+import type { Agent, Purchase } from '../ledger/records.ts';
+import { passphraseRequired } from '../ledger/refusal.ts';
+import { sealKeyOf } from '../ledger/rules/authority.ts';
 import type { Books, BooksView } from '../ledger/rules/books.ts';
 import { freeze, freezeReasons } from '../ledger/rules/controls.ts';
-import type { Seal } from '../ledger/rules/draft.ts';
 import { release } from '../ledger/rules/outcomes.ts';
-import type { Agent, Purchase } from '../ledger/records.ts';
 import { endSignIns } from '../ledger/rules/sign-ins.ts';
 import { openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store.ts';
-import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { carryEntries } from './carry-entries.ts';
 import { hashAt, openReplaced, type ReplacedLedger } from './replaced-ledger.ts';
-import { type Settings, settingsOf, type Tightening, tightenings } from './tightenings.ts';
+import { type Permissions, permissionsOf, type Step, tightenings } from './tightenings.ts';
 
 export interface CarryOptions {
   /** A closed copy of the backup's ledger that has passed its audit. */
@@ -25,7 +26,7 @@ export interface CarryOptions {
   /** Of the vault that will be in force. */
   seal: { address: string; sign: Seal } | undefined;
   now: () => number;
-  projections?: readonly Projection[];
+  projections: readonly Projection[];
 }
 
 export interface Carried {
@@ -42,9 +43,15 @@ export interface Carried {
   lost: string[];
 }
 
-export async function carryForward({ restoredPath, replacedDir, seal, now }: CarryOptions): Promise<Carried> {
-  const store = openSqliteStore(restoredPath, now, { create: false });
-  const replaced = await openReplaced(replacedDir, now);
+export async function carryForward({
+  restoredPath,
+  replacedDir,
+  seal,
+  now,
+  projections,
+}: CarryOptions): Promise<Carried> {
+  const store = openSqliteStore(restoredPath, now, { create: false, projections });
+  const replaced = await openReplaced(replacedDir, now, projections);
   try {
     return await carry(store, replaced, seal);
   } finally {
@@ -59,10 +66,10 @@ export async function carry(
   replaced: ReplacedLedger | null,
   seal: CarryOptions['seal'],
 ): Promise<Carried> {
-  const ledger = createLedger(store);
+  const ledger = createCoreLedger(store);
   const commit = (rule: (books: Books) => void) => ledger.commit(rule, seal?.sign);
-  const tighten = async (to: Settings) => {
-    const steps = tightenings(await settingsOf(store), to);
+  const tighten = async (to: Permissions) => {
+    const steps = tightenings(await permissionsOf(store), to);
     await commit((books) => steps.forEach(({ change, subject }) => books.record(change, subject)));
     return steps;
   };
@@ -71,11 +78,11 @@ export async function carry(
       books.record({ kind: 'PASSPHRASE_SET', data: { seal_key: seal.address } });
   };
 
-  const backup = await settingsOf(store);
-  const backupSeq = await ledger.read((books) => books.head().seq);
+  const backup = await permissionsOf(store);
+  const { seq: backupSeq } = await ledger.head();
   const present = replaced?.replay.books();
   const presentSealKey = present && sealKeyOf(present);
-  if (!seal && (presentSealKey ?? (await ledger.read(sealKeyOf))) !== undefined) throw passphraseRequired();
+  if (!seal && (presentSealKey ?? (await ledger.sealKey())) !== undefined) throw passphraseRequired();
   // Under another seal key it is another ledger, however it began.
   const isOurs = presentSealKey === undefined || presentSealKey === seal?.address;
   const sharedSeq = replaced && isOurs ? await lastShared(store, backupSeq, replaced) : 0;
@@ -87,9 +94,9 @@ export async function carry(
     : { purchases: 0, transfers: 0, failed: 0 };
   await commit(tieToSeal);
 
-  let [kept, lost]: [Tightening[], Tightening[]] = [[], []];
+  let [kept, lost]: [Step[], Step[]] = [[], []];
   if (replaced && sharedSeq > 0 && presentSeq > sharedSeq) {
-    const settings = await settingsOf(await replaced.replay.stored());
+    const settings = await permissionsOf(await replaced.replay.stored());
     kept = tightenings(backup, settings);
     lost = await tighten(backup);
     // The backup has entries of its own if the journals parted, and those may have loosened something.
@@ -99,17 +106,17 @@ export async function carry(
   // A ledger that ends before the backup does is an old copy, and says nothing of what came after.
   const isOld = presentSeq === sharedSeq && presentSeq < backupSeq;
   const isComplete = replaced?.isWhole === true && sharedSeq > 0 && !isOld && failed === 0;
-  const agents = (await settingsOf(store)).all('agents').map(([, agent]) => agent);
+  const agents = (await permissionsOf(store)).all('agents').map(([, agent]) => agent);
   const holds = await store.lists.holds();
   await commit((books) => {
     if (present && sharedSeq === 0) adoptFromAnother(books, present);
-    if (!isComplete) distrust(books, agents, holds);
-    if (sealKeyOf(books) !== undefined) endSignIns(books);
+    if (!isComplete) suspendAfterLoss(books, agents, holds);
+    if (sealKeyOf(books) !== undefined) endSignIns(books, {});
     freeze(books, 'restore', isComplete ? RESTORED : RESTORED_IN_PART);
     books.record({ kind: 'RESTORED', data: { complete: isComplete } });
   });
 
-  const others = (steps: Tightening[]) =>
+  const others = (steps: Step[]) =>
     steps.filter(({ change }) => change.kind !== 'AGENT_REVOKED').map(({ sentence }) => sentence);
   return {
     isComplete,
@@ -144,7 +151,7 @@ async function lastShared(
   return low;
 }
 
-/** Another ledger's wallet is not hidden, and its alarms are not silenced. */
+/** Keeps another ledger's wallets in sight, and its freezes in force. */
 function adoptFromAnother(books: Books, present: BooksView): void {
   for (const network of PUBLIC_NETWORKS) {
     const setup = present.get('networks', network);
@@ -155,7 +162,7 @@ function adoptFromAnother(books: Books, present: BooksView): void {
 }
 
 /** Any agent may have been revoked, and any waiting purchase paid or denied, in the part that is lost. */
-function distrust(books: Books, agents: Agent[], holds: Purchase[]): void {
+function suspendAfterLoss(books: Books, agents: Agent[], holds: Purchase[]): void {
   for (const { name, kind, revoked_at, suspended_at } of agents) {
     if (kind === 'demo' || name === OPERATOR_AGENT || (revoked_at ?? suspended_at) !== null) continue;
     books.record({ kind: 'AGENT_SUSPENDED', data: { name } }, { agent_id: name, session_id: null });

@@ -1,13 +1,14 @@
 // The ledger that a restore replaces. It may be damaged or of an older format, so only its journal is read.
 import { connect } from '../../platform/storage/connect.ts';
 import type { Database } from '../../platform/storage/database.ts';
+import { readCheckpoint } from '../audit/checkpoint-file.ts';
+import { createReplay, type Replay } from '../audit/replay.ts';
 import type { Head } from '../ledger/journal.ts';
+import type { Projection } from '../ledger/projection.ts';
 import { listsOf } from '../ledger/sql/lists.ts';
 import { sqliteReader } from '../ledger/sqlite/reader.ts';
 import { ledgerPath } from '../ledger/sqlite/sqlite-store.ts';
 import type { Lists } from '../ledger/store.ts';
-import { readCheckpoint } from '../audit/checkpoint-file.ts';
-import { createReplay, type Replay } from '../audit/replay.ts';
 
 export interface ReplacedLedger {
   journal: Pick<Lists, 'entries' | 'content'>;
@@ -19,8 +20,12 @@ export interface ReplacedLedger {
 }
 
 /** Null if there is none, or not one entry of it can be trusted. */
-export async function openReplaced(dataDir: string, now: () => number): Promise<ReplacedLedger | null> {
-  const replay = createReplay(now);
+export async function openReplaced(
+  dataDir: string,
+  now: () => number,
+  projections: readonly Projection[],
+): Promise<ReplacedLedger | null> {
+  const replay = createReplay(now, projections);
   let database: Database | undefined;
   let journal: Lists | undefined;
   let isWhole = false;

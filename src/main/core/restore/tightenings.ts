@@ -2,58 +2,65 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { NETWORKS } from '../../../shared/networks.ts';
-import { isAbove } from '../ledger/rules/authority.ts';
-import type { BooksView } from '../ledger/rules/books.ts';
 import type { Change } from '../ledger/changes.ts';
-import { guardsOf } from '../ledger/rules/guards.ts';
 import { NOBODY, type Subject } from '../ledger/journal.ts';
-import { marks, ownerKey } from '../ledger/rules/keys.ts';
-import { POLICY_FIELDS, policyOf } from '../ledger/rules/policy.ts';
-import { type Agent, type Grant, grantSchema, type Rows, type Table } from '../ledger/records.ts';
-import { toolsGranted, upstreamsOf } from '../ledger/rules/upstreams.ts';
+import { ownerOfKey } from '../ledger/keys.ts';
+import { common, isAbove } from '../ledger/predicates.ts';
+import type { FeatureChange, Tightening } from '../ledger/projection.ts';
+import {
+  type Agent,
+  type Grant,
+  grantSchema,
+  POLICY_FIELDS,
+  type Rows,
+  type Table,
+} from '../ledger/records.ts';
+import type { RowReader } from '../ledger/rules/books.ts';
+import { guardsOf } from '../ledger/rules/guards.ts';
+import { policyOf } from '../ledger/rules/policy.ts';
+import { projectionKey, stateOf } from '../ledger/rules/projections.ts';
 import type { Snapshot } from '../ledger/store.ts';
 
 /** All that the operator has set, held in memory. */
-export type Settings = Pick<BooksView, 'get'> & {
+export type Permissions = RowReader & {
   all<Name extends Table>(table: Name): [string, Rows[Name]][];
 };
 
-export interface Tightening {
-  change: Change;
-  subject: Subject;
-  /** For the operator. */
-  sentence: string;
-}
+export type Step = Tightening<Change | FeatureChange>;
 
-const TABLES = ['policies', 'agents', 'services', 'guards'] as const;
+const TABLES = ['policies', 'agents', 'services', 'permits', 'guards'] as const;
 
-export async function settingsOf({ lists, view }: Pick<Snapshot, 'lists' | 'view'>): Promise<Settings> {
+export async function permissionsOf({
+  lists,
+  view,
+  projections,
+}: Omit<Snapshot, 'close'>): Promise<Permissions> {
   const tables = new Map<Table, Map<string, Rows[Table] | undefined>>();
   for (const table of TABLES)
     tables.set(table, new Map(await lists.rows(table, null, Number.MAX_SAFE_INTEGER)));
-  tables.set('marks', new Map([[marks.upstreams, await view(({ load }) => load('marks', marks.upstreams))]]));
+  const keys = projections.filter(({ scope }) => scope === 'global').map((one) => projectionKey(one, NOBODY));
+  tables.set(
+    'projections',
+    await view(({ load }) => new Map(keys.map((key) => [key, load('projections', key)]))),
+  );
   // oxlint-disable typescript/no-unsafe-type-assertion -- rows are filed by their table
   return {
+    projections,
     get: (table, key) => tables.get(table)?.get(key) as never,
     all: (table) => [...(tables.get(table) ?? [])] as never,
   };
 }
 
-export function tightenings(from: Settings, to: Settings): Tightening[] {
-  return [policies, agents, services, guards, upstreams].flatMap((of) => [...of(from, to)]);
+export function tightenings(from: Permissions, to: Permissions): Step[] {
+  return [policies, agents, services, permits, guards, features].flatMap((of) => [...of(from, to)]);
 }
 
 const about = (agent_id: string | null): Subject => ({ agent_id, session_id: null });
 
-/** Null is everything. */
-function common<Item>(one: Item[] | null, other: Item[] | null): Item[] | null {
-  return one === null ? other : one.filter((item) => other?.includes(item) ?? true);
-}
-
 const lower = <Limit extends bigint | number>(one: Limit | null, other: Limit | null) =>
   isAbove(one, other) ? other : one;
 
-function* policies(from: Settings, to: Settings): Generator<Tightening> {
+function* policies(from: Permissions, to: Permissions): Generator<Step> {
   for (const network of NETWORKS) {
     const [policy, bound] = [policyOf(from, network), policyOf(to, network)];
     const looser = POLICY_FIELDS.filter((field) => isAbove(policy[field], bound[field]));
@@ -67,7 +74,7 @@ function* policies(from: Settings, to: Settings): Generator<Tightening> {
   }
 }
 
-function* agents(from: Settings, to: Settings): Generator<Tightening> {
+function* agents(from: Permissions, to: Permissions): Generator<Step> {
   for (const [name, agent] of from.all('agents')) {
     if (agent.revoked_at !== null) continue;
     const bound = to.get('agents', name);
@@ -80,6 +87,10 @@ function* agents(from: Settings, to: Settings): Generator<Tightening> {
     const isStranger = !bound && agent.token_digest !== null;
     if (agent.suspended_at === null && (isStranger || bound?.suspended_at))
       yield step({ kind: 'AGENT_SUSPENDED', data: { name } }, `Agent ${name} is suspended.`);
+    if (bound && isAbove(agent.budget, bound.budget)) {
+      const sentence = `Agent ${name} has a budget of ${formatUsdc(bound.budget ?? 0n)} USDC.`;
+      yield step({ kind: 'AGENT_BUDGET_SET', data: { name, budget: bound.budget } }, sentence);
+    }
     const grant = bound && tighterGrant(agent, bound);
     const fields = grantSchema
       .keyof()
@@ -103,7 +114,7 @@ function tighterGrant(one: Agent, other: Agent): Grant {
   };
 }
 
-function* services(from: Settings, to: Settings): Generator<Tightening> {
+function* services(from: Permissions, to: Permissions): Generator<Step> {
   for (const [key, service] of from.all('services')) {
     const { network, service_id } = service;
     const bound = to.get('services', key);
@@ -119,10 +130,40 @@ function* services(from: Settings, to: Settings): Generator<Tightening> {
   }
 }
 
+function* permits(from: Permissions, to: Permissions): Generator<Step> {
+  for (const [key, permit] of from.all('permits')) {
+    const { network, permit_id } = permit;
+    const bound = to.get('permits', key);
+    const name = `Permit ${permit_id} on ${network}`;
+    // A permit for any payee can be narrowed to one, but two patterns or two payees cannot be compared.
+    if (
+      bound?.match !== permit.match ||
+      (bound.pay_to ?? permit.pay_to) !== (permit.pay_to ?? bound.pay_to)
+    ) {
+      yield {
+        change: { kind: 'PERMIT_REMOVED', data: { network, permit_id } },
+        subject: NOBODY,
+        sentence: `${name} is removed.`,
+      };
+      continue;
+    }
+    const data = {
+      ...permit,
+      max_amount: smallest(permit.max_amount, bound.max_amount),
+      pay_to: permit.pay_to ?? bound.pay_to,
+      daily_cap: lower(permit.daily_cap, bound.daily_cap),
+      agents: common(permit.agents, bound.agents),
+      expires_at: lower(permit.expires_at, bound.expires_at),
+    };
+    if (!isDeepStrictEqual(data, permit))
+      yield { change: { kind: 'PERMIT_SET', data }, subject: NOBODY, sentence: `${name} is narrower.` };
+  }
+}
+
 /** Of two guards with one name, neither can be shown to be the stricter, so the one in `from` stays. */
-function* guards(from: Settings, to: Settings): Generator<Tightening> {
+function* guards(from: Permissions, to: Permissions): Generator<Step> {
   for (const [key, set] of to.all('guards')) {
-    const owner = key === ownerKey(null) ? null : key.slice(ownerKey('').length);
+    const owner = ownerOfKey(key);
     const kept = new Set(guardsOf(from, owner).guards.map(({ name }) => name));
     for (const { seq, set_at, ...data } of set.guards.filter(({ name }) => !kept.has(name))) {
       const sentence = `The guard ${data.name}${owner === null ? '' : ` of ${owner}`} is in force.`;
@@ -131,23 +172,9 @@ function* guards(from: Settings, to: Settings): Generator<Tightening> {
   }
 }
 
-function* upstreams(from: Settings, to: Settings): Generator<Tightening> {
-  const registered = new Set(upstreamsOf(to).map(({ name }) => name));
-  for (const { name: server, grants } of upstreamsOf(from)) {
-    if (!registered.has(server)) {
-      const sentence = `The MCP server ${server} is not registered.`;
-      yield { change: { kind: 'UPSTREAM_REMOVED', data: { name: server } }, subject: NOBODY, sentence };
-      continue;
-    }
-    for (const { agent, tools: granted } of grants) {
-      const tools = common(granted, toolsGranted(to, server, agent));
-      if (isDeepStrictEqual(tools, granted)) continue;
-      const sentence = `Agent ${agent} has fewer tools of ${server}.`;
-      yield {
-        change: { kind: 'TOOLS_GRANTED', data: { server, agent, tools } },
-        subject: about(agent),
-        sentence,
-      };
-    }
+function* features(from: Permissions, to: Permissions): Generator<Step> {
+  for (const projection of from.projections) {
+    const steps = projection.tighten?.(stateOf(from, projection, NOBODY), stateOf(to, projection, NOBODY));
+    for (const step of steps ?? []) yield { ...step, change: { ...step.change, projection } };
   }
 }

@@ -1,6 +1,5 @@
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { policyOf, setFirstPolicy } from '../../core/ledger/rules/policy.ts';
-import type { Limits } from '../../core/ledger/rules/sessions.ts';
+import type { Limits } from '../../core/ledger/inputs.ts';
 
 /**
  * Caps from the environment are the first policy of a new ledger. In any other they can only lower it:
@@ -11,11 +10,9 @@ export async function adoptCaps(
   caps: Limits,
   warn: ((message: string) => void) | null,
 ): Promise<void> {
-  const isNew = await ledger.read((books) => books.head().seq === 0);
-  // Asked again under the lock, since several processes may start together.
-  if (isNew) await ledger.commit((books) => books.head().seq === 0 && setFirstPolicy(books, caps));
+  if ((await ledger.head()).seq === 0) await ledger.setFirstPolicy(caps);
 
-  const policy = await ledger.read((books) => policyOf(books, 'sandbox'));
+  const policy = await ledger.policy('sandbox');
   for (const field of ['session_cap', 'per_call_cap'] as const) {
     const asked = caps[field];
     if (asked === policy[field]) delete caps[field];

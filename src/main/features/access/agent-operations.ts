@@ -3,14 +3,12 @@ import { GovernorError } from '../../../shared/errors.ts';
 import { identifier, instant, nextPage, pageFields } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { addAgent, changeGrant, confirmAgent, revokeAgent } from '../../core/ledger/rules/agents.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { agentKind, grantSchema } from '../../core/ledger/records.ts';
-import { endSignIns } from '../../core/ledger/rules/sign-ins.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { freeLapsedHolds } from '../../core/gate/reconciler.ts';
+import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { newToken } from './tokens.ts';
 
@@ -52,7 +50,7 @@ export const accessOperations = [
       }
       const token = newToken();
       const identity = { name, kind: 'external', token_digest: digestOf(token) } as const;
-      const agent = await ledger.commit((books) => addAgent(books, identity, defined(grant)), seal);
+      const agent = await ledger.addAgent({ ...identity, grant: defined(grant) }, seal);
       return ok({ token, ...agentView.encode(agent) });
     },
   }),
@@ -82,10 +80,8 @@ export const accessOperations = [
     output: agentView,
     async run({ name, ...grant }, { ledger, auditor }, { seal }) {
       // The fields left out are carried over, and must not be carried from an edited row into a sealed entry.
-      if (seal) await auditor.replayed((books) => books.get('agents', name));
-      return ok(
-        agentView.encode(await ledger.commit((books) => changeGrant(books, name, defined(grant)), seal)),
-      );
+      if (seal) await auditor.verified.findAgent(name);
+      return ok(agentView.encode(await ledger.changeGrant({ name, ...defined(grant) }, seal)));
     },
   }),
 
@@ -98,8 +94,8 @@ export const accessOperations = [
     input: z.strictObject({ name: identifier }),
     output: agentView,
     async run({ name }, { ledger }) {
-      const agent = await ledger.commit((books) => revokeAgent(books, name));
-      await freeLapsedHolds(ledger);
+      const agent = await ledger.revokeAgent(name);
+      await freeExpiredHolds(ledger);
       return ok(agentView.encode(agent));
     },
   }),
@@ -114,7 +110,7 @@ export const accessOperations = [
     input: z.strictObject({ name: identifier }),
     output: agentView,
     run: async ({ name }, { ledger }, { seal }) =>
-      ok(agentView.encode(await ledger.commit((books) => confirmAgent(books, name), seal))),
+      ok(agentView.encode(await ledger.confirmAgent(name, seal))),
   }),
 
   operation({
@@ -126,7 +122,7 @@ export const accessOperations = [
     input: z.strictObject({}),
     output: z.object({}),
     async run(_input, { ledger }) {
-      await ledger.commit(endSignIns);
+      await ledger.endSignIns({});
       return ok({});
     },
   }),

@@ -3,11 +3,8 @@ import { boundedText, nextPage, pageFields, timeText } from '../../../shared/fie
 import { type Network, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
 import { changeSchemas } from '../../core/ledger/changes.ts';
-import { freeze, freezeReasons, isFrozen, unfreeze } from '../../core/ledger/rules/controls.ts';
-import { policyOf, setPolicy } from '../../core/ledger/rules/policy.ts';
-import { freezeCause, type Policy, policySchema } from '../../core/ledger/records.ts';
+import { freezeCause, type FreezeReason, type Policy, policySchema } from '../../core/ledger/records.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
@@ -24,15 +21,14 @@ export const freezeView = reasonView
   .describe('The most serious cause, all the reasons in one text, and when the first arose')
   .nullable();
 
-export function viewFreeze(books: BooksView): z.input<typeof freezeView> {
-  const reasons = freezeReasons(books).map((one) => ({ ...one, since: timeText(one.since) }));
+export function viewFreeze(causes: readonly FreezeReason[]): z.input<typeof freezeView> {
+  const reasons = causes.map((one) => ({ ...one, since: timeText(one.since) }));
   const cause = freezeCause.options.findLast((name) => reasons.some((one) => one.cause === name));
   if (!reasons[0] || !cause) return null;
   return { cause, reason: reasons.map(({ reason }) => reason).join(' '), since: reasons[0].since, reasons };
 }
 
 const freezeState = z.object({ frozen: z.boolean(), freeze: freezeView });
-const freezeReply = (books: BooksView) => ok({ frozen: isFrozen(books), freeze: viewFreeze(books) });
 
 export const policyOperations = [
   operation({
@@ -43,8 +39,8 @@ export const policyOperations = [
     command: 'policy show [network]',
     input: z.strictObject({ network: networkName.default('sandbox') }),
     output: policyView,
-    run: ({ network }, { auditor }) =>
-      auditor.trusted(network)((books) => ok(viewPolicy(network, policyOf(books, network)))),
+    run: async ({ network }, { auditor }) =>
+      ok(viewPolicy(network, await auditor.trusted(network).policy(network))),
   }),
 
   operation({
@@ -58,10 +54,8 @@ export const policyOperations = [
     output: policyView,
     async run({ network, ...fields }, { ledger, auditor }, { seal }) {
       // The fields left out are carried over, and must not be carried from an edited row into a sealed entry.
-      await auditor.trusted(network)((books) => policyOf(books, network));
-      return ok(
-        viewPolicy(network, await ledger.commit((books) => setPolicy(books, network, defined(fields)), seal)),
-      );
+      await auditor.trusted(network).policy(network);
+      return ok(viewPolicy(network, await ledger.setPolicy({ network, ...defined(fields) }, seal)));
     },
   }),
 
@@ -99,11 +93,8 @@ export const policyOperations = [
     command: 'freeze [reason]',
     input: z.strictObject({ reason: boundedText(500).default('The operator froze spending.') }),
     output: freezeState,
-    run: ({ reason }, { ledger }) =>
-      ledger.commit((books) => {
-        freeze(books, 'operator', reason);
-        return freezeReply(books);
-      }),
+    run: async ({ reason }, { ledger }) =>
+      ok({ frozen: true, freeze: viewFreeze(await ledger.freeze({ cause: 'operator', reason })) }),
   }),
 
   operation({
@@ -116,12 +107,9 @@ export const policyOperations = [
     input: z.strictObject({}),
     output: freezeState.extend({ lifted: z.array(reasonView) }),
     async run(_input, { ledger, auditor }, { seal }) {
-      if ((await ledger.read(viewFreeze))?.cause === 'tampering') await auditor.acceptIfSound(seal);
-      return ledger.commit((books) => {
-        const lifted = viewFreeze(books)?.reasons ?? [];
-        unfreeze(books);
-        return ok({ frozen: false, freeze: null, lifted });
-      }, seal);
+      if (viewFreeze(await ledger.freezeReasons())?.cause === 'tampering') await auditor.acceptIfSound(seal);
+      const lifted = viewFreeze(await ledger.unfreeze(undefined, seal))?.reasons ?? [];
+      return ok({ frozen: false, freeze: null, lifted });
     },
   }),
 ];

@@ -1,9 +1,9 @@
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
+import { passphraseRequired } from '../../core/ledger/refusal.ts';
 
 /** Any program with a shell can call as the operator, so steering what an agent does unattended takes the passphrase. */
 export async function assertMaySteer(ledger: Ledger, { caller, seal }: AuthorizedCall): Promise<void> {
   if (caller.role === 'agent' || seal) return;
-  if ((await ledger.read(sealKeyOf)) !== undefined) throw passphraseRequired();
+  if ((await ledger.sealKey()) !== undefined) throw passphraseRequired();
 }

@@ -1,27 +1,16 @@
 // Offers the tools of the registered MCP servers as operations. The ledger says what is registered and granted, and
 // each server's last list is stored, so listing tools never waits for a server.
 import { EventEmitter } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Feed } from '../../core/ledger/feed.ts';
-import type { Ledger, Read } from '../../core/ledger/ledger.ts';
-import { agentNamed, dismissalOf } from '../../core/ledger/rules/agents.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import { toJson } from '../../core/ledger/journal.ts';
 import type { ApprovedService } from '../../core/ledger/records.ts';
-import { refusalError } from '../../core/ledger/rules/refusal.ts';
-import {
-  barToTool,
-  toolAt,
-  toolNotGranted,
-  toolsGranted,
-  toolUrl,
-  type Upstream,
-  upstreamNamed,
-  upstreamsOf,
-} from '../../core/ledger/rules/upstreams.ts';
 import type { Caller, Operation } from '../../platform/operations/operation.ts';
 import type { Gate } from '../../core/gate/gate.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
@@ -31,6 +20,17 @@ import { createSecrets } from './secrets.ts';
 import { isUpstreamTool, SEPARATOR } from './separator.ts';
 import { createGatewayStore, type GatewayDatabase, type Price } from './store.ts';
 import type { OfferedTool } from './tool-operation.ts';
+import {
+  refusalOfTool,
+  toolNotGranted,
+  toolsGranted,
+  type Upstream,
+  upstreamNamed,
+  upstreamsIn,
+} from './upstreams.ts';
+import { refusalError } from '../../core/ledger/refusal.ts';
+import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
+import type { Queries } from '../../core/ledger/queries.ts';
 
 const REFRESH_DELAY_MS = 200;
 const POLL_MS = 5_000;
@@ -38,7 +38,7 @@ const POLL_MS = 5_000;
 export interface GatewayParts {
   ledger: Ledger;
   /** Reads from the verified journal, so that an edited database row cannot start a program or grant a tool. */
-  replayed: Read;
+  verified: Queries;
   feed: Feed;
   database: GatewayDatabase;
   keyring: Keyring;
@@ -62,7 +62,7 @@ export interface Server {
 export type Gateway = ReturnType<typeof createGateway>;
 
 export function createGateway(parts: GatewayParts) {
-  const { ledger, replayed, keyring, isDaemon, onChange, log } = parts;
+  const { ledger, verified, keyring, isDaemon, onChange, log } = parts;
   const store = createGatewayStore(parts.database);
   const secrets = createSecrets(store, keyring, isDaemon);
   const servers = new Map<string, Server>();
@@ -81,7 +81,7 @@ export function createGateway(parts: GatewayParts) {
     return createUpstreamClient({
       isDaemon,
       async launch() {
-        const upstream = await replayed((books) => upstreamNamed(books, name));
+        const upstream = upstreamNamed(await upstreamsIn(verified), name);
         return [upstream, secrets.read(upstream.secrets_digest)];
       },
       onTools(upstream, tools) {
@@ -123,12 +123,12 @@ export function createGateway(parts: GatewayParts) {
 
   async function reload(): Promise<void> {
     if (isClosed) return;
-    const upstreams = await ledger.read(upstreamsOf);
+    const upstreams = await upstreamsIn(ledger);
     if (upstreams.length === 0 && known.length === 0) return;
     const [loaded, services] = await Promise.all([load(), ledger.lists.services()]);
     if (isClosed) return;
     const digests = store.listDigests();
-    let hasChanged = upstreams !== known;
+    let hasChanged = !isDeepStrictEqual(upstreams, known);
     known = upstreams;
 
     for (const [name, { upstream }] of servers)
@@ -167,7 +167,7 @@ export function createGateway(parts: GatewayParts) {
     await refresh();
     const server = servers.get(name);
     if (server) return server;
-    await ledger.read((books) => upstreamNamed(books, name));
+    upstreamNamed(await upstreamsIn(ledger), name);
     throw shuttingDown();
   }
 
@@ -178,14 +178,9 @@ export function createGateway(parts: GatewayParts) {
     const server = servers.get(name.slice(0, name.indexOf(SEPARATOR)));
     if (!server || caller.role === 'vendor') return undefined;
     const prefix = server.upstream.name;
+    if (caller.role === 'agent') await verified.requireMayAct(caller.agentId);
     const granted =
-      caller.role === 'agent'
-        ? await replayed((books) => {
-            const dismissal = dismissalOf(agentNamed(books, caller.agentId), books.now);
-            if (dismissal) throw refusalError(dismissal);
-            return toolsGranted(books, prefix, caller.agentId);
-          })
-        : null;
+      caller.role === 'agent' ? toolsGranted(await upstreamsIn(verified), prefix, caller.agentId) : null;
 
     if (!server.tools && granted?.length !== 0) await server.client.connected();
     const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);
@@ -224,11 +219,9 @@ export function createGateway(parts: GatewayParts) {
 
     async toolsFor(this: void, agentId: string): Promise<Operation<unknown>[]> {
       await refresh();
-      return ledger.read((books) =>
-        allTools()
-          .filter(({ server, name }) => !barToTool(books, agentId, { server, tool: name }))
-          .map(({ operation }) => operation),
-      );
+      return allTools()
+        .filter(({ server, name }) => !refusalOfTool(known, agentId, { server, tool: name }))
+        .map(({ operation }) => operation);
     },
 
     /** Calls back when a tool or a grant may have changed. */

@@ -7,9 +7,6 @@ import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
 import { assertMaySteer } from '../access/steering.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { agentNamed } from '../../core/ledger/rules/agents.ts';
-import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
-import { register, toolAt, toolUrl, upstreamNamed, upstreamsOf } from '../../core/ledger/rules/upstreams.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
@@ -18,6 +15,8 @@ import type { Gateway, Server } from './gateway.ts';
 import { serverName } from './names.ts';
 import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';
 import { serverSummary, serverView, summarise, toolView, viewServer } from './views.ts';
+import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
+import { upstreamNamed, upstreamsIn } from './upstreams.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -50,17 +49,16 @@ async function started(gateway: Gateway, name: string): Promise<Server> {
 async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], call: AuthorizedCall) {
   const described = await Promise.all(inputs.map(describeServer));
   await assertMaySteer(ledger, call);
-  const hasVault = (await ledger.read(sealKeyOf)) !== undefined;
+  const hasVault = (await ledger.sealKey()) !== undefined;
   const registrations = described.map(({ secrets, ...rest }) => ({
     ...rest,
     secret_names: Object.keys(secrets),
     secrets_digest: gateway.secrets.save(secrets, hasVault),
   }));
-  const replaced = await ledger.commit((books) => {
-    const before = upstreamsOf(books).filter(({ name }) => inputs.some((input) => input.name === name));
-    for (const registration of registrations) register(books, registration);
-    return before;
-  }, call.seal);
+  const replaced = (await upstreamsIn(ledger)).filter(({ name }) =>
+    inputs.some((input) => input.name === name),
+  );
+  await ledger.record({ entries: registrations.map((data) => ({ kind: 'UPSTREAM_SET', data })) }, call.seal);
   for (const { secrets_digest } of replaced) if (secrets_digest) gateway.store.dropSecrets(secrets_digest);
   return Promise.all(inputs.map(({ name }) => started(gateway, name)));
 }
@@ -81,12 +79,10 @@ async function setGrant(
   data: { server: string; agent: string; tools: string[] | null },
   { seal }: AuthorizedCall,
 ) {
-  await ledger.commit((books) => {
-    upstreamNamed(books, data.server);
-    // A built-in agent is created on its first run, so it may not exist yet.
-    if (!BUILT_IN_AGENTS.includes(data.agent)) agentNamed(books, data.agent);
-    books.record({ kind: 'TOOLS_GRANTED', data });
-  }, seal);
+  upstreamNamed(await upstreamsIn(ledger), data.server);
+  // A built-in agent is created on its first run, so it may not exist yet.
+  if (!BUILT_IN_AGENTS.includes(data.agent)) await ledger.agent(data.agent);
+  await ledger.record({ entries: [{ kind: 'TOOLS_GRANTED', data }] }, seal);
   return ok(summarise(await gateway.serverNamed(data.server)));
 }
 
@@ -167,12 +163,10 @@ export const gatewayOperations = [
     output: z.object({ name: z.string() }),
     async run({ name }, { ledger, gateway }) {
       const paid = (await ledger.lists.services()).filter(({ url }) => toolAt(url)?.server === name);
-      const { secrets_digest } = await ledger.commit((books) => {
-        const upstream = upstreamNamed(books, name);
-        for (const { network, service_id } of paid)
-          books.record({ kind: 'SERVICE_REMOVED', data: { network, service_id } });
-        books.record({ kind: 'UPSTREAM_REMOVED', data: { name } });
-        return upstream;
+      const { secrets_digest } = upstreamNamed(await upstreamsIn(ledger), name);
+      await ledger.removeServices({
+        services: paid,
+        entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
       });
       await gateway.refresh();
       gateway.store.forget(name);
@@ -243,7 +237,7 @@ export const gatewayOperations = [
       const description = `A tool of the MCP server "${tool.server}". Call it by this name.`;
       const terms = { service_id, network, pay_to, max_amount, description, input_schema: null };
       const data = { ...terms, url, method: 'POST', allow_private: false } as const;
-      await ledger.commit((books) => books.record({ kind: 'SERVICE_APPROVED', data }), seal);
+      await ledger.approveService(data, seal);
       const { tools } = view(gateway, await gateway.serverNamed(tool.server));
       const approved = tools.find(({ name }) => name === service_id);
       if (!approved) throw unknown;

@@ -4,11 +4,11 @@ import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../shared/fields.ts';
 import { isNumber } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
-import type { Registration } from '../../core/ledger/rules/upstreams.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { parseJson, withoutWrapping } from '../../platform/operations/text-file.ts';
 import { serverName, serverNameFor } from './names.ts';
+import type { Registration } from './upstreams.ts';
 
 const MOST_CHARACTERS = 8_000;
 const MOST_ITEMS = 100;

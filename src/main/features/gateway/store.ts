@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
-import type { Upstream } from '../../core/ledger/rules/upstreams.ts';
 import { storedJson } from '../../platform/storage/stored-json.ts';
+import type { Upstream } from './upstreams.ts';
 
 export const GATEWAY_TABLES = `
   CREATE TABLE upstream_secrets (

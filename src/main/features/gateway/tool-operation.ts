@@ -9,7 +9,6 @@ import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { assertMaySteer } from '../access/steering.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { ApprovedService, Session } from '../../core/ledger/records.ts';
-import { assertOpen, standingOf } from '../../core/ledger/rules/sessions.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
 import type { AuthorizedCall, Operation } from '../../platform/operations/operation.ts';
 import type { Gate } from '../../core/gate/gate.ts';
@@ -19,10 +18,12 @@ import { challengeOf } from '../../payments/x402/mcp-transport.ts';
 import { methodsOn } from '../../payments/families.ts';
 import { chooseOffer } from '../../payments/x402/offer.ts';
 import { AnsweredFree, textIn, type ToolReply } from '../../payments/x402/tool-call.ts';
-import { assertMaySpend, sessionFor } from '../access/ownership.ts';
 import type { ToolCall } from './connection.ts';
 import type { ListedTool, Price } from './store.ts';
 import { toolInput } from './tool-input.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
+import { agentCalling, spenderOf } from '../access/ownership.ts';
+import { assertOpen } from '../../core/ledger/predicates.ts';
 
 export interface ToolParts {
   ledger: Ledger;
@@ -111,10 +112,8 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
   ) {
     try {
       const outcome = await gate.purchase({
-        sessionIn(books) {
-          assertMaySpend(books, call, session.network);
-          return sessionFor(books, call, session.id);
-        },
+        ...spenderOf(call),
+        sessionId: session.id,
         serviceId: offeredAs,
         input: args,
         idempotencyKey: key,
@@ -149,7 +148,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
       // An agent with a shell could otherwise reach any tool by calling as the operator.
       await assertMaySteer(ledger, call);
       const { session_id } = ownFields.parse(given);
-      const session = session_id ? await ledger.read((books) => sessionFor(books, call, session_id)) : null;
+      const session = session_id ? await ledger.session(session_id, agentCalling(call)) : null;
       const reply: Reply = await answer(given, session, call).catch((error: unknown) =>
         replyToFailure(error, log),
       );
@@ -165,7 +164,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
       if (!session || reply.budget) return reply;
       return {
         ...reply,
-        ...(await ledger.read((books) => standingOf(books, sessionFor(books, call, session.id)))),
+        ...budgetAndRunway(await ledger.sessionState(session.id)),
       };
     },
   };

@@ -1,10 +1,10 @@
 // Keeps one registered server connected: it is started when needed, and again after it breaks.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import type { Upstream } from '../../core/ledger/rules/upstreams.ts';
 import type { ToolReply } from '../../payments/x402/tool-call.ts';
 import type { ListedTool } from './store.ts';
 import { type Connection, createConnection, SessionEnded, type ToolCall } from './connection.ts';
+import type { Upstream } from './upstreams.ts';
 
 const SHORTEST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 300_000;

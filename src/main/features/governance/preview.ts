@@ -1,6 +1,5 @@
 // What a sweep would hold, and what reads it.
 import { z } from 'zod';
-import { guardsOf } from '../../core/ledger/rules/guards.ts';
 import { GUARD_NAMESPACE, VERDICT_GOAL } from '../guards/vocabulary.ts';
 import { anyFactOf } from '../logic/language/terms.ts';
 import { factText } from '../logic/language/write.ts';
@@ -8,7 +7,7 @@ import { argumentsOf, nameOf } from '../logic/store/rows.ts';
 import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
 import { contextOf } from './contexts.ts';
 import type { Version } from './schema/versions.ts';
-import { countsSchema, noCounts, classifyFacts } from './classify.ts';
+import { classifyFacts, countsSchema, noCounts } from './classify.ts';
 import type { SweepParts } from './sweep.ts';
 
 export interface PreviewParts extends SweepParts {
@@ -41,9 +40,7 @@ async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: Wo
     reads: [...logic.dependencies(goal, [...more, { world }]).intersection(losing)],
   });
   const rules = logic.predicates(world).filter(({ kind }) => kind === 'rule');
-  const { guards } = await ledger.read((books) =>
-    guardsOf(books, world.owner === OPERATOR ? null : world.owner),
-  );
+  const { guards } = await ledger.guards(world.owner === OPERATOR ? null : world.owner);
   return [
     ...(world.namespace === GUARD_NAMESPACE ? guards : []).map(({ name, rule }) =>
       reader('guard', name, VERDICT_GOAL, { rules: rule }),

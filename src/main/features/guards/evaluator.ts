@@ -1,6 +1,5 @@
 // Evaluates one guard for one purchase.
 import { GovernorError } from '../../../shared/errors.ts';
-import type { Proposal } from '../../core/ledger/rules/guards.ts';
 import type { Guard } from '../../core/ledger/records.ts';
 import type { History } from '../logic/ledger/history.ts';
 import { isLedgerPredicate, LEDGER_PREDICATES, type LedgerName } from '../logic/ledger/predicates.ts';
@@ -8,6 +7,7 @@ import type { Logic } from '../logic/logic.ts';
 import { ownerNamed } from '../logic/owners.ts';
 import type { Fact, Pool, Source } from '../logic/types.ts';
 import { GUARD_NAMESPACE, localTimeFact, proposedFact, VERDICT_GOAL } from './vocabulary.ts';
+import type { Proposal } from '../../core/ledger/ruling.ts';
 
 export type GuardTerms = Pick<Guard, 'rule' | 'time_zone' | 'look_back_minutes'>;
 

@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { invalid } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { changeGuardFacts } from '../../core/ledger/rules/guards.ts';
 import type { GuardSet } from '../../core/ledger/records.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { factText } from '../logic/language/write.ts';
@@ -49,5 +48,5 @@ export async function syncGuardFactStatus(
   if (!isOperatorGuardWorld(world)) return;
   const facts = logic.list(world, { handles }, { limit: handles.length }).map(guardFactJson);
   const moved = status === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts };
-  await ledger.commit((books) => changeGuardFacts(books, moved), call.seal);
+  await ledger.changeGuardFacts(moved, call.seal);
 }

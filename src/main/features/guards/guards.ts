@@ -1,14 +1,6 @@
 // Evaluates the guards for a purchase that every cap allows, and commits their ruling. A stale ruling is evaluated
 // again.
 import { messageOf } from '../../../shared/errors.ts';
-import {
-  countSeenBy,
-  guardsOf,
-  NO_RULING,
-  type Proposal,
-  type Ruling,
-  RulingNeeded,
-} from '../../core/ledger/rules/guards.ts';
 import type { Guard, GuardSet } from '../../core/ledger/records.ts';
 import { createLanes } from '../../platform/timing/lanes.ts';
 import type { TrustedRead } from '../../core/gate/catalogue.ts';
@@ -17,7 +9,8 @@ import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { explainFailure, explainFinding } from './explain.ts';
 import { factsOf } from './guard-facts.ts';
-import { type Evaluator, createEvaluator } from './evaluator.ts';
+import { createEvaluator, type Evaluator } from './evaluator.ts';
+import { NO_RULING, type Proposal, type Ruling, RulingNeeded } from '../../core/ledger/ruling.ts';
 
 export interface GuardParts {
   logic: Logic;
@@ -30,7 +23,7 @@ export interface GuardParts {
 /** A ruling goes stale only if a guard changes meanwhile, or another process buys. */
 const MOST_RULINGS = 20;
 
-const denying = (reason: string): Ruling => ({ ...NO_RULING, denial: { code: 'RULE_DENIED', reason } });
+const denying = (reason: string): Ruling => ({ ...NO_RULING, refusal: { code: 'RULE_DENIED', reason } });
 
 export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardParts): UnderGuards {
   const lock = createLanes();
@@ -55,7 +48,7 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     ruling: Ruling,
     beforeCounting?: () => Promise<void>,
   ): Promise<Ruling> {
-    const read = trusted(proposal.network);
+    const queries = trusted(proposal.network);
     const pool = ownerId === null ? 'operator-guards' : 'agent-guards';
     let history = null;
     for (const guard of set.guards) {
@@ -65,9 +58,9 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
           await beforeCounting?.();
           // The count is read before the facts. If the facts are newer, the commit sees a stale count and evaluates
           // again, which is safe.
-          const count = await read((books) => countSeenBy(books, ownerId, proposal));
+          const count = await queries.countSeenBy(ownerId, proposal.network);
           ruling = { ...ruling, counted: [...ruling.counted, count] };
-          history = await ledgerFacts.catchUp(read);
+          history = await ledgerFacts.catchUp(queries);
         }
         const finding = await evaluator.ask({
           proposal,
@@ -97,11 +90,9 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     const unlocks = [await lock(`${network}/${agent_id}`)];
     let ruling: Ruling;
     try {
-      const [seq, own, operators] = await trusted(network)(
-        (books) => [books.head().seq, guardsOf(books, agent_id), guardsOf(books, null)] as const,
-      );
+      const { seq, own, operators } = await trusted(network).guardsFor(agent_id);
       ruling = await applyGuards(proposal, [agent_id, own], { ...NO_RULING, seq });
-      if (!ruling.denial) {
+      if (!ruling.refusal) {
         ruling = await applyGuards(
           proposal,
           [null, operators],

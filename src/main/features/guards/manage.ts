@@ -3,16 +3,17 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { timeText } from '../../../shared/fields.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { guardsOf, type Proposal, removeGuard, setGuard } from '../../core/ledger/rules/guards.ts';
 import { type Guard, guardSchema } from '../../core/ledger/records.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import type { Logic } from '../logic/logic.ts';
-import { agentCalling, assertMayActFor, ownerNamed } from '../logic/owners.ts';
+import { assertMayActFor, ownerNamed } from '../logic/owners.ts';
 import { OPERATOR } from '../logic/types.ts';
 import { admitGuard } from './admit-guard.ts';
 import { factsOf } from './guard-facts.ts';
-import { type GuardTerms, type Evaluator, createEvaluator } from './evaluator.ts';
+import { createEvaluator, type Evaluator, type GuardTerms } from './evaluator.ts';
 import { GUARD_NAMESPACE } from './vocabulary.ts';
+import type { Proposal } from '../../core/ledger/ruling.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 export interface GuardNeeds {
   ledger: Ledger;
@@ -37,7 +38,7 @@ export async function validatedEvaluator(
   ownerId: string | null,
   guard: GuardTerms,
 ) {
-  const facts = ownerId === null ? factsOf(await ledger.read((books) => guardsOf(books, null))) : [];
+  const facts = ownerId === null ? factsOf(await ledger.guards(null)) : [];
   const stored =
     ownerId === null
       ? facts.map(({ name, args }) => `${name}/${args.length}`)
@@ -79,18 +80,16 @@ export async function saveGuard(
 ) {
   const ownerId = agentCalling(call);
   const evaluator = await validatedEvaluator(needs, ownerId, guard);
-  const kept = await needs.ledger.commit((books) => setGuard(books, ownerId, guard), call.seal);
+  const kept = await needs.ledger.setGuard({ ownerId, guard }, call.seal);
   return { ...viewGuard(kept, ownerId), warning: await trialWarning(evaluator, ownerId, kept.set_at) };
 }
 
-export function deleteGuard(
+export async function deleteGuard(
   { ledger }: GuardNeeds,
   call: AuthorizedCall,
   ownerId: string | null,
   name: string,
 ) {
-  return ledger.commit((books) => {
-    if (ownerId !== null) assertMayActFor(books, call, ownerId);
-    removeGuard(books, ownerId, name);
-  }, call.seal);
+  if (ownerId !== null) await assertMayActFor(ledger, call, ownerId);
+  await ledger.removeGuard({ ownerId, name }, call.seal);
 }

@@ -3,27 +3,26 @@ import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import { guardsOf } from '../../core/ledger/rules/guards.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
 import { mistakeView, PrologError, viewMistake } from '../logic/language/prolog-error.ts';
 import { factText } from '../logic/language/write.ts';
-import { agentCalling } from '../logic/owners.ts';
 import { backtest } from './backtest.ts';
 import { factsOf } from './guard-facts.ts';
 import {
-  validatedEvaluator,
   deleteGuard,
   type GuardNeeds,
   guardView,
   saveGuard,
   trialWarning,
+  validatedEvaluator,
   viewGuard,
 } from './manage.ts';
 import { lookBackMinutes, templateName, TEMPLATES, timeZone } from './templates.ts';
 import { GUARD_DEFAULTS, GUARD_READS } from './vocabulary.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 const operation = operationNeeding<GuardNeeds & { bulk: BulkWork }>();
 
@@ -103,7 +102,7 @@ export const guardOperations = [
       if (agent_id !== null && agent_id !== ownerId) {
         throw new GovernorError('FORBIDDEN', 'An agent sees its own guards only. Leave out agent_id.');
       }
-      const set = await ledger.read((books) => guardsOf(books, ownerId));
+      const set = await ledger.guards(ownerId);
       return ok({
         guards: set.guards.map((guard) => viewGuard(guard, ownerId)),
         facts: factsOf(set).map(factText),
@@ -160,7 +159,7 @@ export const guardOperations = [
       const [terms, ownerId] = [termsOf(fields), agentCalling(call)];
       try {
         const evaluator = await validatedEvaluator(needs, ownerId, terms);
-        const now = await needs.ledger.read((books) => books.now);
+        const now = await needs.ledger.now();
         return ok({
           valid: true,
           ...terms,

@@ -1,10 +1,10 @@
 // A guard that reads the ledger's facts needs the whole journal read once. Upkeep does that before a purchase asks.
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { ownerKey } from '../../core/ledger/rules/keys.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { createEvaluator } from './evaluator.ts';
+import { ownerOfKey } from '../../core/ledger/keys.ts';
 
 const MOST_OWNERS = 1000;
 
@@ -19,7 +19,7 @@ export async function preloadForGuards(
 ): Promise<void> {
   const sets = await ledger.lists.rows('guards', null, MOST_OWNERS);
   const isNeeded = sets.some(([key, { guards }]) => {
-    const ownerId = key === ownerKey(null) ? null : key.slice(ownerKey('').length);
+    const ownerId = ownerOfKey(key);
     return guards.some((guard) => createEvaluator(logic, guard, ownerId, []).readsLedger);
   });
   if (isNeeded) await ledgerFacts.preload(bulk, signal);

@@ -1,7 +1,7 @@
 // What a guard reads beside the ledger's facts, and what it may conclude.
-import type { Proposal } from '../../core/ledger/rules/guards.ts';
 import { exactAmount, LEDGER_PREDICATES } from '../logic/ledger/predicates.ts';
 import type { Fact } from '../logic/types.ts';
+import type { Proposal } from '../../core/ledger/ruling.ts';
 
 /** An owner's facts in this namespace are the ones that their guards read. */
 export const GUARD_NAMESPACE = 'guards';

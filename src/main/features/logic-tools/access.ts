@@ -3,15 +3,13 @@ import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { agentNamed } from '../../core/ledger/rules/agents.ts';
-import { changeGuardFacts } from '../../core/ledger/rules/guards.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
-import { isOperatorGuardWorld, guardFactJson, guardFactsAdded } from '../guards/guard-facts.ts';
+import { guardFactJson, guardFactsAdded, isOperatorGuardWorld } from '../guards/guard-facts.ts';
 import type { TriggerHook } from '../automation/loop/trigger-hook.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
-import { agentCalling, assertMayActFor, ownerNamed, ownerOf, worldFields } from '../logic/owners.ts';
+import { assertMayActFor, ownerNamed, ownerOf, worldFields } from '../logic/owners.ts';
 import {
   type Entry,
   EVERY_AGENT,
@@ -21,6 +19,7 @@ import {
   type Written,
 } from '../logic/types.ts';
 import type { Translator } from './translator.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 export interface ToolNeeds {
   ledger: Ledger;
@@ -48,7 +47,7 @@ export async function worldToRead(
 ): Promise<World> {
   const [world, reader] = [worldNamed(call, named), ownerOf(call)];
   if (reader === world.owner) return world;
-  if (agentCalling(call) === null) await ledger.read((books) => agentNamed(books, world.owner));
+  if (agentCalling(call) === null) await ledger.agent(world.owner);
   else if (!logic.readersOf(world).some((one) => one === reader || one === EVERY_AGENT)) {
     throw new GovernorError(
       'UNKNOWN_NAMESPACE',
@@ -64,7 +63,7 @@ export async function worldToChange(
   named: Named,
 ): Promise<World> {
   const world = worldNamed(call, named);
-  if (world.owner !== ownerOf(call)) await ledger.read((books) => assertMayActFor(books, call, world.owner));
+  if (world.owner !== ownerOf(call)) await assertMayActFor(ledger, call, world.owner);
   return world;
 }
 
@@ -92,7 +91,7 @@ export async function change(
     const remove = write.remove
       ? (await entriesOf(logic, world, write.remove, Infinity)).map(guardFactJson)
       : [];
-    await ledger.commit((books) => changeGuardFacts(books, { add, remove }), call.seal);
+    await ledger.changeGuardFacts({ add, remove }, call.seal);
   }
   return logic.write(world, write);
 }

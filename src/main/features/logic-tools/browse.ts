@@ -9,13 +9,10 @@ import {
 } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
-import { agentNamed } from '../../core/ledger/rules/agents.ts';
-import { guardsOf } from '../../core/ledger/rules/guards.ts';
 import { guardView, viewGuard } from '../guards/manage.ts';
 import { triggerView } from '../automation/loop/trigger-hook.ts';
 import {
   guardOwnerOf,
-  agentCalling,
   isOwnerOrOperator,
   ownerName,
   ownerNamed,
@@ -27,6 +24,7 @@ import { partsOf, relevantTo } from './relevance.ts';
 import { countMatching, listMatching } from './searching.ts';
 import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
 import { entriesOf, operation, worldToChange, worldToRead } from './access.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
 const MOST_RULES_LISTED = 2000;
@@ -94,7 +92,7 @@ export const browseOperations = [
       if (!isOwnerOrOperator(call, world)) return ok(listed);
 
       const ownerId = guardOwnerOf(call, world);
-      const { guards } = await ledger.read((books) => guardsOf(books, ownerId));
+      const { guards } = await ledger.guards(ownerId);
       return ok({
         ...listed,
         triggers: triggerHook
@@ -199,9 +197,7 @@ export const browseOperations = [
     output: z.object({ namespace: z.string(), shared_with: z.array(z.string()) }),
     async run({ readers, ...named }, needs, call) {
       const world = await worldToChange(needs, call, named);
-      await needs.ledger.read((books) =>
-        readers.map((name) => name === EVERY_AGENT || agentNamed(books, name)),
-      );
+      for (const name of readers) if (name !== EVERY_AGENT) await needs.ledger.agent(name);
       await needs.logic.share(world, readers);
       return ok({ namespace: world.namespace, shared_with: needs.logic.readersOf(world) });
     },

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { boundedText } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
-import { guardsOf } from '../../core/ledger/rules/guards.ts';
 import { deleteGuard } from '../guards/manage.ts';
 import { guardOwnerOf, worldFields } from '../logic/owners.ts';
 import type { Entry, World } from '../logic/types.ts';
@@ -87,7 +86,7 @@ export const forgetOperation = operation({
       .list(world)
       .filter(({ name }) => orphaned.includes(name) || handles.includes(`trigger:${name}`));
     const ownerId = guardOwnerOf(call, world);
-    const { guards: kept } = await ledger.read((books) => guardsOf(books, ownerId));
+    const { guards: kept } = await ledger.guards(ownerId);
     const guards = kept.filter(({ name }) => handles.includes(`guard:${name}`));
 
     const stored = entries.map(({ handle }) => handle);

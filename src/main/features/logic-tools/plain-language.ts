@@ -4,11 +4,11 @@ import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { GUARD_READS } from '../guards/vocabulary.ts';
 import { admitGoal, admitProgram } from '../logic/language/admit.ts';
 import { LEDGER_PREDICATES } from '../logic/ledger/predicates.ts';
-import { agentCalling } from '../logic/owners.ts';
 import type { Entry, World } from '../logic/types.ts';
 import { relevantTo } from './relevance.ts';
 import { groundFacts, STRUCTURED_FORM } from '../logic/typed-facts.ts';
 import type { ToolNeeds } from './access.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 const MOST_EXAMPLES = 40;
 const MOST_CANDIDATES = 100;

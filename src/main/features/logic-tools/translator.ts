@@ -5,15 +5,9 @@ import { printable } from '../../../shared/quoted.ts';
 import type { Configuration } from '../agents/gemini/configuration.ts';
 import { openGemini } from '../agents/gemini/gemini.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { timeOf } from '../../core/ledger/rules/clock.ts';
-import {
-  addUsage,
-  NO_USAGE,
-  tokensIn,
-  translationUsageOf,
-  usageView,
-  viewUsage,
-} from '../../core/ledger/rules/model-usage.ts';
+import { translationProjection, usageToday } from './translation-usage.ts';
+import { addUsage, NO_USAGE, tokensIn, usageView, viewUsage } from '../spending/model-usage.ts';
+import { stateIn } from '../../core/ledger/projection.ts';
 
 /** For each agent, and for the operator, in one day by UTC. */
 const DAILY = { tokens: 200_000, requests: 500 };
@@ -47,7 +41,9 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
 
   async function ask({ agentId, instruction, facts, signal }: Translation): Promise<Understood> {
     const { consult } = openGemini(configuration.access());
-    const used = await ledger.read((books) => translationUsageOf(books, agentId, timeOf(books)));
+    const subject = { agent_id: agentId, session_id: null };
+    const { states, time } = await ledger.projectionStates('agent', subject);
+    const used = usageToday(stateIn(translationProjection, states), time);
     if (tokensIn(used) >= DAILY.tokens || used.requests >= DAILY.requests) {
       throw new GovernorError(
         'MODEL_LIMIT_REACHED',
@@ -72,9 +68,7 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
         : error;
     } finally {
       const data = { ...usage, requests: Math.max(1, usage.requests) };
-      await ledger.commit((books) =>
-        books.record({ kind: 'TRANSLATION_USED', data }, { agent_id: agentId, session_id: null }),
-      );
+      await ledger.record({ entries: [{ kind: 'TRANSLATION_USED', data }], subject });
     }
   }
 

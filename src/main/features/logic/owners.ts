@@ -2,12 +2,12 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
-import { agentNamed } from '../../core/ledger/rules/agents.ts';
-import { passphraseRequired, sealKeyOf } from '../../core/ledger/rules/authority.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { OPERATOR, type World } from './types.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { assertMaySteer } from '../access/steering.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 export const worldFields = {
   namespace: z
@@ -28,8 +28,6 @@ export const ownerName = (owner: string) => (owner === OPERATOR ? OPERATOR_AGENT
 /** The operator's tasks and triggers run as a built-in agent. It has the operator's facts, and none of their powers. */
 export const ownerNamed = (name: string) => (name === OPERATOR_AGENT ? OPERATOR : name);
 
-/** Null for the operator. */
-export const agentCalling = ({ caller }: AuthorizedCall) => (caller.role === 'agent' ? caller.agentId : null);
 export const ownerOf = (call: AuthorizedCall) => ownerNamed(agentCalling(call) ?? OPERATOR_AGENT);
 
 /**
@@ -43,11 +41,11 @@ export const isOwnerOrOperator = (call: AuthorizedCall, { owner }: World) =>
   agentCalling(call) === null || ownerOf(call) === owner;
 
 /** An agent's facts set off its triggers and loosen its guards, so the operator changes them with the passphrase. */
-export function assertMayActFor(books: BooksView, call: AuthorizedCall, agentId: string): void {
+export async function assertMayActFor(ledger: Ledger, call: AuthorizedCall, agentId: string): Promise<void> {
   if (agentCalling(call) === agentId) return;
   if (agentCalling(call) !== null) {
     throw new GovernorError('FORBIDDEN', 'An agent changes only what is its own. Leave out agent_id.');
   }
-  agentNamed(books, agentId);
-  if (!call.seal && sealKeyOf(books) !== undefined) throw passphraseRequired();
+  await ledger.agent(agentId);
+  await assertMaySteer(ledger, call);
 }

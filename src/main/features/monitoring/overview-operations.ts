@@ -1,35 +1,28 @@
 // What the operator asks first: how much is left, who is spending it, and what needs me.
 import { z } from 'zod';
-import { amount, smallest } from '../../../shared/amount.ts';
+import { amount } from '../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
-import {
-  type Network,
-  networkName,
-  NETWORKS,
-  PUBLIC_NETWORKS,
-  publicNetworkName,
-} from '../../../shared/networks.ts';
+import { networkName, NETWORKS, PUBLIC_NETWORKS, publicNetworkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { freezeView, viewFreeze } from '../access/policy-operations.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import { networkBar } from '../../core/ledger/rules/controls.ts';
-import { scopes } from '../../core/ledger/rules/keys.ts';
-import { policyOf } from '../../core/ledger/rules/policy.ts';
-import type { Purchase, Totals } from '../../core/ledger/records.ts';
-import { totalsOf, usedToday } from '../../core/ledger/rules/totals.ts';
+import type { Account, Purchase } from '../../core/ledger/records.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { isRehearsal, type Reconciler } from '../../core/gate/reconciler.ts';
+import type { Reconciler } from '../../core/gate/reconciler.ts';
 import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
 import { nodeProblemView } from '../wallets/node-problems.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
 import { sessionView, viewSession } from '../spending/session-views.ts';
+import type { AccountState } from '../../core/ledger/inputs.ts';
+import { walletAccount } from '../../core/ledger/keys.ts';
+import type { BuyerTransfers } from '../wallets/transfers.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
   gate: { isInFlight(attemptId: string): boolean };
   reconciler: Reconciler;
+  transfers: BuyerTransfers;
   keyring: Keyring;
   outflows: OutflowWatch;
 }>();
@@ -48,8 +41,8 @@ const spendingView = z.object({
   refusals: z.int(),
 });
 
-function viewSpending(books: BooksView, totals: Totals, daily_cap: bigint): z.input<typeof spendingView> {
-  const used = usedToday(books, totals);
+function viewSpending({ totals, limits }: AccountState): z.input<typeof spendingView> {
+  const { cap: daily_cap = 0n, used = 0n } = limits.find(({ period }) => period === 'day') ?? {};
   const available = used < daily_cap ? daily_cap - used : 0n;
   return spendingView.encode({ ...totals, daily_cap, available, settled_today: used - totals.held });
 }
@@ -93,19 +86,14 @@ export const overviewOperations = [
       latest_session: sessionView.nullable(),
     }),
     async run({ network }, { ledger }) {
-      const prefix = scopes.agent(network, '');
-      const spenders = await ledger.lists.totals(prefix, MOST_SPENDERS);
+      const spenders = await ledger.accountStates(
+        await ledger.lists.accounts('agent', network, MOST_SPENDERS),
+      );
       const [latest] = await ledger.lists.sessions({ network }, { before: undefined, limit: 1 });
-      return ledger.read((books) => {
-        const policy = policyOf(books, network);
-        const agents = spenders.map(([scope, totals]) => {
-          const agent_id = scope.slice(prefix.length);
-          const cap = smallest(policy.agent_daily_cap, books.get('agents', agent_id)?.daily_cap);
-          return { agent_id, ...viewSpending(books, totals, cap) };
-        });
-        const wallet = viewSpending(books, totalsOf(books, scopes.wallet(network)), policy.wallet_daily_cap);
-        return ok({ network, ...wallet, agents, latest_session: latest ? viewSession(books, latest) : null });
-      });
+      const agents = spenders.map((state) => ({ agent_id: state.account.name, ...viewSpending(state) }));
+      const wallet = viewSpending(await ledger.accountState(walletAccount(network)));
+      const latest_session = latest ? viewSession(await ledger.sessionState(latest.id)) : null;
+      return ok({ network, ...wallet, agents, latest_session });
     },
   }),
 
@@ -135,21 +123,21 @@ export const overviewOperations = [
       );
       const connected = (await Promise.all(agents.map(({ name }) => newest(name)))).find(Boolean);
       const last_network = (await newest())?.network ?? null;
-      return ledger.read((books) => {
-        const paidBy = (scopeOn: (network: Network) => string) =>
-          NETWORKS.reduce((sum, network) => sum + totalsOf(books, scopeOn(network)).purchases, 0);
-        const purchases = paidBy(scopes.wallet);
-        const agent_has_paid = agents.some(
-          ({ name }) => paidBy((network) => scopes.agent(network, name)) > 0,
-        );
-        return ok({
-          is_new: !agent_has_paid && purchases < SEASONED_PURCHASES,
-          last_network,
-          has_paid: purchases > 0,
-          agent: connected?.agent_id ?? agents[0]?.name ?? null,
-          is_connected: connected !== undefined,
-          agent_has_paid,
-        });
+      async function paidBy(accounts: Account[]): Promise<number> {
+        return (await ledger.accountStates(accounts)).reduce((sum, { totals }) => sum + totals.purchases, 0);
+      }
+      const purchases = await paidBy(NETWORKS.map(walletAccount));
+      const agentAccounts = NETWORKS.flatMap((network) =>
+        agents.map(({ name }): Account => ({ kind: 'agent', network, name })),
+      );
+      const agent_has_paid = (await paidBy(agentAccounts)) > 0;
+      return ok({
+        is_new: !agent_has_paid && purchases < SEASONED_PURCHASES,
+        last_network,
+        has_paid: purchases > 0,
+        agent: connected?.agent_id ?? agents[0]?.name ?? null,
+        is_connected: connected !== undefined,
+        agent_has_paid,
       });
     },
   }),
@@ -178,26 +166,25 @@ export const overviewOperations = [
         ledger.lists.undelivered(MOST_LISTED),
         ledger.lists.suspended(MOST_LISTED),
       ]);
-      return ledger.read((books) => {
-        const stuck = unresolved.filter((hold) => !gate.isInFlight(hold.id) && !isRehearsal(books, hold));
-        const approvals = unresolved.filter(({ code }) => code === 'APPROVAL_PENDING');
-        const holds = stuck.filter(({ code }) => code !== 'APPROVAL_PENDING');
-        const locked_wallets = keyring.isUnlocked()
-          ? []
-          : PUBLIC_NETWORKS.filter((name) => !networkBar(books, name));
-        const freeze = viewFreeze(books);
-        const node_problems = outflows.problems().filter(({ network }) => !networkBar(books, network));
-        const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
-        return ok({
-          count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
-          freeze,
-          locked_wallets,
-          node_problems,
-          suspended_agents: suspended.map(({ name }) => name),
-          approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
-          holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),
-          undelivered: undelivered.map(viewAttempt),
-        });
+      const ready = await ledger.readyNetworks();
+      const stuck = (await ledger.withoutDemoHolds(unresolved)).filter((hold) => !gate.isInFlight(hold.id));
+      const approvals = unresolved.filter(({ code }) => code === 'APPROVAL_PENDING');
+      const holds = stuck.filter(({ code }) => code !== 'APPROVAL_PENDING');
+      const locked_wallets = keyring.isUnlocked()
+        ? []
+        : PUBLIC_NETWORKS.filter((name) => ready.includes(name));
+      const freeze = viewFreeze(await ledger.freezeReasons());
+      const node_problems = outflows.problems().filter(({ network }) => ready.includes(network));
+      const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
+      return ok({
+        count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
+        freeze,
+        locked_wallets,
+        node_problems,
+        suspended_agents: suspended.map(({ name }) => name),
+        approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
+        holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),
+        undelivered: undelivered.map(viewAttempt),
       });
     },
   }),
@@ -210,8 +197,8 @@ export const overviewOperations = [
     command: 'holds reconcile',
     input: z.strictObject({}),
     output: z.object({ holds: z.array(holdView).describe('Those still open') }),
-    async run(_input, { ledger, reconciler }) {
-      await reconciler.pass();
+    async run(_input, { ledger, reconciler, transfers }) {
+      await Promise.all([reconciler.pass(), transfers.resolveOpen()]);
       const holds = (await ledger.lists.holds()).slice(0, MOST_LISTED);
       return ok({ holds: holds.map((hold) => viewHold(hold, reconciler)) });
     },

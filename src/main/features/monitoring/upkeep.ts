@@ -1,15 +1,8 @@
 // What a process that stays up does unasked.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { sealKeyOf } from '../../core/ledger/rules/authority.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import { isFrozen } from '../../core/ledger/rules/controls.ts';
-import { scopes } from '../../core/ledger/rules/keys.ts';
-import { policyOf } from '../../core/ledger/rules/policy.ts';
-import { totalsOf } from '../../core/ledger/rules/totals.ts';
 import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import type { Chains } from '../wallets/chains.ts';
@@ -38,7 +31,7 @@ export interface UpkeepParts {
 export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   const { ledger, auditor, reconciler, keyring, chains, outflows, log } = parts;
 
-  const isLarge = (await ledger.read((books) => books.head().seq)) > MOST_AUDITED_AT_ONCE;
+  const isLarge = (await ledger.head()).seq > MOST_AUDITED_AT_ONCE;
   const firstPauseMs = isLarge ? AUDIT_DELAY_MS : 0;
   // The first question put to the auditor is what audits, so one that a payment asked meanwhile is not repeated.
   const audit = () =>
@@ -55,8 +48,8 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     : undefined;
 
   async function watchWallets(): Promise<number> {
-    const hasPassphrase = (await ledger.read(sealKeyOf)) !== undefined;
-    const networks = hasPassphrase ? await auditor.replayed(publicWallets) : [];
+    const hasPassphrase = (await ledger.sealKey()) !== undefined;
+    const networks = hasPassphrase ? await auditor.publicWallets() : [];
     const watched = chains.isConnected('local') ? [...networks, 'local' as const] : networks;
     const pauses = watched.map(async (network) => outflows.tend(await chains.open(network)));
     return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
@@ -93,14 +86,4 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
       await checkpoint().catch(() => {});
     },
   };
-}
-
-/** Reading a row through the auditor is what checks it, so this also reads the rows most worth editing. */
-function publicWallets(books: BooksView) {
-  isFrozen(books);
-  return PUBLIC_NETWORKS.filter((network) => {
-    policyOf(books, network);
-    totalsOf(books, scopes.wallet(network));
-    return books.get('networks', network)?.wallet;
-  });
 }

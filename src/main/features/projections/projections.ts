@@ -1,4 +1,13 @@
 import type { Projection } from '../../core/ledger/projection.ts';
+import { translationProjection } from '../logic-tools/translation-usage.ts';
+import { upstreamProjection } from '../gateway/upstreams.ts';
+import { usageProjection } from '../spending/model-usage.ts';
+import { runwayProjection } from '../runway/projection.ts';
 
 /** Every feature that follows the journal. Each store is opened with this list. */
-export const PROJECTIONS: readonly Projection[] = [];
+export const PROJECTIONS: readonly Projection[] = [
+  runwayProjection,
+  usageProjection,
+  upstreamProjection,
+  translationProjection,
+];

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { ok, refused } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { NOBODY } from '../../core/ledger/journal.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
@@ -51,7 +50,7 @@ export const auditOperations = [
     output: z.object({ rows_mended: z.int() }),
     async run(_input, { ledger, auditor, bulk }, { signal }) {
       const rows_mended = await bulk.run('repair_ledger', { signal, isUrgent: () => true }, auditor.mend);
-      if (rows_mended > 0) await ledger.commit((books) => books.note('ROWS_MENDED', { rows_mended }, NOBODY));
+      if (rows_mended > 0) await ledger.record({ entries: [{ kind: 'ROWS_MENDED', data: { rows_mended } }] });
       return ok({ rows_mended });
     },
   }),

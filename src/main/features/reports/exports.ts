@@ -3,15 +3,14 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import { explorerUrl, type Network } from '../../../shared/networks.ts';
 import { viewRunway } from '../runway/views.ts';
-import { viewOf } from '../../core/ledger/rules/draft.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
-import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
 import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
 import type { Pace } from '../../platform/operations/bulk-work.ts';
 import { csvText } from '../../platform/operations/csv-text.ts';
 import { viewAttempt } from '../spending/purchase-views.ts';
 import { viewSession } from '../spending/session-views.ts';
 import { viewEvent } from '../../core/ledger/event-view.ts';
+import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
 
 /** A list's pages, with how far through the journal they are. */
 async function* paced<Row extends { seq: number }>(
@@ -31,17 +30,14 @@ const lastEntryOf = async (lists: Lists, session_id: string | undefined) =>
   (await lists.entries({ session_id }, { before: undefined, limit: 1 }))[0]?.seq ?? 0;
 
 export async function* sessionJson(
-  { view, lists }: Snapshot,
+  { sessionState, lists }: LedgerSnapshot,
   session_id: string,
   pace: Pace,
 ): AsyncGenerator<string> {
   const last = await lastEntryOf(lists, session_id);
-  const session = await view((source) => {
-    const books = viewOf(source);
-    const found = sessionNamed(books, session_id);
-    const { forecast, task_list } = viewRunway(books, found);
-    return { ...viewSession(books, found), runway: forecast, task_plan: task_list };
-  });
+  const state = await sessionState(session_id);
+  const { forecast, task_list } = await viewRunway(lists, state);
+  const session = { ...viewSession(state), runway: forecast, task_plan: task_list };
   yield `${JSON.stringify(session).slice(0, -1)},\n"attempts":`;
   yield* jsonArray(
     paced(

@@ -1,7 +1,5 @@
 import { join } from 'node:path';
-import type { Ledger } from '../../core/ledger/ledger.ts';
-import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
-import type { Snapshot } from '../../core/ledger/store.ts';
+import type { Ledger, LedgerSnapshot } from '../../core/ledger/ledger.ts';
 import { fullSpeed, type Pace } from '../../platform/operations/bulk-work.ts';
 import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
 import { type ExpenseFilter, expensesCsv, sessionJson } from './exports.ts';
@@ -14,7 +12,7 @@ export function createReports(ledger: Ledger, dataDir: string) {
 
   async function write(
     path: string,
-    content: (snapshot: Snapshot) => Iterable<string> | AsyncIterable<string>,
+    content: (snapshot: LedgerSnapshot) => Iterable<string> | AsyncIterable<string>,
   ): Promise<string> {
     assertMayHoldReport(dataDir, path);
     const snapshot = await ledger.snapshot();
@@ -33,7 +31,7 @@ export function createReports(ledger: Ledger, dataDir: string) {
       path = join(directory, `${session_id}.${format}`),
       pace = fullSpeed,
     ) {
-      await ledger.read((books) => sessionNamed(books, session_id));
+      await ledger.session(session_id);
       return write(path, (snapshot) =>
         format === 'json'
           ? sessionJson(snapshot, session_id, pace)

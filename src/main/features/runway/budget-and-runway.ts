@@ -1,7 +1,12 @@
-import type { Runway } from '../../../shared/runway.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
+import { forecastFrom, runwayProjection } from './projection.ts';
+import { stateIn } from '../../core/ledger/projection.ts';
 
-export const budgetAndRunway = ({ budget, projections }: SessionState) => ({
-  budget,
-  runway: projections.runway as Runway,
+export const forecastOf = ({ projections, budget }: SessionState) =>
+  forecastFrom(stateIn(runwayProjection, projections), BigInt(budget.available));
+
+/** What every reply about a session carries. */
+export const budgetAndRunway = (state: SessionState) => ({
+  budget: state.budget,
+  runway: forecastOf(state).runway,
 });

@@ -3,14 +3,11 @@ import { z } from 'zod';
 import { amount, amountText } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import type { Forecast } from '../../../shared/runway.ts';
-import { isLive } from '../../core/ledger/rules/apply-purchase.ts';
-import { Draft } from '../../core/ledger/rules/draft.ts';
 import type { Entry } from '../../core/ledger/journal.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
-import { availableIn, usedIn } from '../../core/ledger/rules/session-budget.ts';
-import { sessionNamed } from '../../core/ledger/rules/sessions.ts';
-import type { Snapshot } from '../../core/ledger/store.ts';
 import type { Estimate } from './estimate.ts';
+import { isLive } from '../../core/ledger/predicates.ts';
+import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
 
 const MOST_STEPS = 200;
 const STEPS_AHEAD_WITHOUT_LIST = 20;
@@ -47,7 +44,7 @@ const doneLocally = z.object({ task_id: z.string() });
 
 /** Walks back from what remains now, so that only the steps that are shown are read. */
 export async function pastSteps(
-  { view, lists }: Snapshot,
+  { sessionState, lists }: LedgerSnapshot,
   session_id: string,
 ): Promise<Pick<BurnDown, 'steps' | 'truncated'>> {
   const latest = { before: undefined, limit: MOST_STEPS + 1 };
@@ -62,16 +59,12 @@ export async function pastSteps(
   ].sort((left, right) => right.seq - left.seq);
 
   const caps = [...capsSet, ...start].map(({ seq, data }) => ({ seq, ...capSet.parse(JSON.parse(data)) }));
-  const current = await view((source) => {
-    const books = new Draft(source);
-    const session = sessionNamed(books, session_id);
-    return { used: usedIn(books, session), available: availableIn(books, session) };
-  });
-  let { used } = current;
+  const { budget, totals } = await sessionState(session_id);
+  let used = totals.settled + totals.held;
   const steps = newestFirst.slice(0, MOST_STEPS).map(({ seq, at, cause, task_id, cost }, index) => {
     // The agent's cap may have been lowered since the last step, and the chart must end at what is really left.
     const remaining =
-      index === 0 ? current.available : (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
+      index === 0 ? budget.available : (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
     used -= cost;
     return { time: timeText(at), cause, task_id, remaining: remaining.toString() };
   });

@@ -4,21 +4,11 @@ import { amountText } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
 import { percentilesSchema, runwaySchema } from '../../../shared/runway.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { type BooksView, existing } from '../../core/ledger/rules/books.ts';
-import type { Session } from '../../core/ledger/records.ts';
-import {
-  MINIMUM_SAMPLES,
-  type Observed,
-  project,
-  type Rate,
-  rateOf,
-  rateText,
-  widest,
-} from '../../core/ledger/rules/runway/forecast.ts';
-import { isPending } from '../../core/ledger/rules/runway/progress.ts';
-import type { Tallies } from '../../core/ledger/rules/runway/tally.ts';
-import { observeIfSound, runwayFacts } from '../../core/ledger/rules/runway/watch.ts';
-import { perCallCapOf } from '../../core/ledger/rules/sessions.ts';
+import { MINIMUM_SAMPLES, project, type Rate, rateOf, rateText, widest } from './forecast.ts';
+import type { SessionState } from '../../core/ledger/inputs.ts';
+import { forecastOf } from './budget-and-runway.ts';
+import type { Tallies } from './tally.ts';
+import { isPending } from './progress.ts';
 
 const MOST_EARLIER_SESSIONS = 20;
 
@@ -37,23 +27,19 @@ export type Estimate = z.input<typeof estimateView>;
 /** Null if some pending type has nothing at all to go by. */
 export async function estimateFor(
   ledger: Ledger,
-  session: Session,
-  observed: Observed,
+  state: SessionState,
   services: readonly Service[],
 ): Promise<Estimate | null> {
   // The agent's own sessions only: what others paid is not its business.
-  const { agent_id, network, seq } = session;
+  const { agent_id, network, seq } = state.session;
   const sessions = await ledger.lists.sessions(
     { agent_id, network },
     { before: seq, limit: MOST_EARLIER_SESSIONS },
   );
-  const [earlier, advertised] = await ledger.read(
-    (books) =>
-      [
-        sessions.flatMap((one) => observeIfSound(runwayFacts(books, one))?.samples ?? []),
-        advertisedTo(books, session, services),
-      ] as const,
-  );
+  const states = await ledger.sessionStates(sessions.map(({ id }) => id));
+  const earlier = states.map((one) => forecastOf(one).observed.samples);
+  const advertised = advertisedTo(state, services);
+  const { observed } = forecastOf(state);
 
   const pending = observed.tasks?.filter(isPending) ?? null;
   const guesses = new Map<string, Guess>();
@@ -64,7 +50,7 @@ export async function estimateFor(
   }
   if (guesses.size === 0) return null;
 
-  const { state, reason, ...figures } = project(observed.remaining, guesses, pending);
+  const { state: _state, reason, ...figures } = project(observed.remaining, guesses, pending);
   const byTaskType = [...guesses].map(
     ([type, guess]) => [type, { ...rateText(guess), source: guess.source }] as const,
   );
@@ -77,9 +63,11 @@ export async function estimateFor(
 }
 
 /** The listed price of each service that this session could be allowed to pay. */
-function advertisedTo(books: BooksView, session: Session, services: readonly Service[]): Map<string, Rate> {
-  const granted = existing(books, 'agents', session.agent_id).services;
-  const cap = perCallCapOf(books, session);
+function advertisedTo(
+  { budget, services: granted }: SessionState,
+  services: readonly Service[],
+): Map<string, Rate> {
+  const cap = BigInt(budget.per_call_cap);
   const payable = services.filter(({ id, maxAmount }) => maxAmount <= cap && (granted?.includes(id) ?? true));
   return new Map(payable.map(({ id, maxAmount }) => [id, { p50: maxAmount, p90: maxAmount }]));
 }

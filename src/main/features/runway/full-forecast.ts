@@ -1,5 +1,6 @@
 // The forecast with all its detail: each type's spread, and what could be done about a warning.
 import type { Forecast, Runway } from '../../../shared/runway.ts';
+import { isExact, type Tally } from './tally.ts';
 import {
   costOf,
   divideUp,
@@ -10,9 +11,8 @@ import {
   ratesOf,
   rateText,
   unknownTypes,
-} from '../../core/ledger/rules/runway/forecast.ts';
-import { isPending, type Progress } from '../../core/ledger/rules/runway/progress.ts';
-import { isExact, type Tally } from '../../core/ledger/rules/runway/tally.ts';
+} from './forecast.ts';
+import { isPending, type Progress } from './progress.ts';
 
 export function fullForecast(observed: Observed, runway: Runway): Forecast {
   const { remaining, samples, tasks } = observed;

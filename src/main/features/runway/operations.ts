@@ -3,22 +3,21 @@ import { GovernorError } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { Books } from '../../core/ledger/rules/books.ts';
-import type { Session } from '../../core/ledger/records.ts';
-import { dropTasks, routeLocal } from '../../core/ledger/rules/runway/directions.ts';
-import { sessionNamed, standingOf } from '../../core/ledger/rules/sessions.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { servicesOn } from '../../core/gate/catalogue.ts';
 import type { OpenMarket } from '../../core/gate/market.ts';
 import { sessionId } from '../access/session-fields.ts';
-import { sessionFor } from '../access/ownership.ts';
 import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
 import { burnDownView, pastSteps, stepsAhead } from './burn-down.ts';
 import { estimateFor, estimateView } from './estimate.ts';
 import { MOST_FILE_BYTES, parseTaskList, readTaskListFile } from './task-list-file.ts';
 import { MOST_TASKS, taskListInput } from './task-list.ts';
 import { runwayView, viewRunway } from './views.ts';
+import { dropTasks, routeLocal } from './directions.ts';
+import type { SessionState } from '../../core/ledger/inputs.ts';
+import { budgetAndRunway } from './budget-and-runway.ts';
+import { agentCalling } from '../access/ownership.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -36,22 +35,19 @@ const outlookView = runwayView.extend({
 const taskIds = z.array(identifier).min(1, { error: 'must name at least one task' }).max(MOST_TASKS);
 
 async function outlookFor(needs: Needs, call: AuthorizedCall, session_id: string) {
-  const { session, budget, observed, forecast, task_list } = await needs.ledger.read((books) => {
-    const session = sessionFor(books, call, session_id);
-    return { session, budget: standingOf(books, session).budget, ...viewRunway(books, session) };
-  });
+  const state = await needs.ledger.sessionState(session_id, agentCalling(call));
+  const { session, budget } = state;
+  const { forecast, task_list } = await viewRunway(needs.ledger.lists, state);
   let estimate = null;
   if (session.status === 'OPEN' && forecast.reason.startsWith('INSUFFICIENT_')) {
     const { builtIn, approved } = await servicesOn(needs, session.network);
-    estimate = await estimateFor(needs.ledger, session, observed, [...builtIn, ...approved]);
+    estimate = await estimateFor(needs.ledger, state, [...builtIn, ...approved]);
   }
-  return { outlook: { forecast, estimate, task_list }, standing: { budget, runway: forecast } };
+  return { outlook: { forecast, estimate, task_list }, summary: { budget, runway: forecast } };
 }
 
-function replyAfter(books: Books, session: Session) {
-  const { forecast, task_list } = viewRunway(books, session);
-  return ok({ forecast, task_list }, standingOf(books, session));
-}
+const replyAfter = async (ledger: Ledger, state: SessionState) =>
+  ok(await viewRunway(ledger.lists, state), budgetAndRunway(state));
 
 export const runwayOperations = [
   operation({
@@ -65,8 +61,8 @@ export const runwayOperations = [
     input: z.strictObject({ session_id: sessionId }),
     output: outlookView,
     async run({ session_id }, needs, call) {
-      const { outlook, standing } = await outlookFor(needs, call, session_id);
-      return ok(outlook, standing);
+      const { outlook, summary } = await outlookFor(needs, call, session_id);
+      return ok(outlook, summary);
     },
   }),
 
@@ -81,7 +77,7 @@ export const runwayOperations = [
       state_changes: z.array(eventView).describe('Newest first'),
     }),
     async run({ session_id }, needs, call) {
-      const { outlook, standing } = await outlookFor(needs, call, session_id);
+      const { outlook, summary } = await outlookFor(needs, call, session_id);
       const ahead = stepsAhead(outlook.forecast, outlook.estimate, outlook.task_list);
       const snapshot = await needs.ledger.snapshot();
       try {
@@ -90,7 +86,7 @@ export const runwayOperations = [
           { session_id, kind: 'RUNWAY_STATE_CHANGED' },
           { before: undefined, limit: MOST_STATE_CHANGES },
         );
-        return ok({ ...outlook, burn_down, state_changes: changes.map(viewEvent) }, standing);
+        return ok({ ...outlook, burn_down, state_changes: changes.map(viewEvent) }, summary);
       } finally {
         await snapshot.close();
       }
@@ -109,12 +105,8 @@ export const runwayOperations = [
       task_ids: taskIds.optional().describe('All pending tasks otherwise'),
     }),
     output: runwayView,
-    run: ({ session_id, task_ids }, { ledger }, { seal }) =>
-      ledger.commit((books) => {
-        const session = sessionNamed(books, session_id);
-        routeLocal(books, session, task_ids);
-        return replyAfter(books, session);
-      }, seal),
+    run: async ({ session_id, task_ids }, { ledger }, { seal }) =>
+      replyAfter(ledger, await routeLocal(ledger, await ledger.sessionState(session_id), task_ids, seal)),
   }),
 
   operation({
@@ -126,12 +118,8 @@ export const runwayOperations = [
     command: 'runway drop <session_id> <task_ids>',
     input: z.strictObject({ session_id: sessionId, task_ids: taskIds.describe('Their ids') }),
     output: runwayView,
-    run: ({ session_id, task_ids }, { ledger }) =>
-      ledger.commit((books) => {
-        const session = sessionNamed(books, session_id);
-        dropTasks(books, session, task_ids);
-        return replyAfter(books, session);
-      }),
+    run: async ({ session_id, task_ids }, { ledger }) =>
+      replyAfter(ledger, await dropTasks(ledger, await ledger.sessionState(session_id), task_ids)),
   }),
 
   operation({

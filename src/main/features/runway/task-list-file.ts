@@ -1,11 +1,11 @@
 // A task list as people write it: JSON, a spreadsheet's CSV, or "type | text" lines.
 import { invalid, messageOf } from '../../../shared/errors.ts';
-import type { Task } from '../../core/ledger/records.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { flagOf } from '../../platform/operations/table.ts';
 import { parseJson, readTextFile, withoutWrapping } from '../../platform/operations/text-file.ts';
 import { taskListInput } from './task-list.ts';
 import { type Row, rowsOf } from './task-rows.ts';
+import type { Task } from './progress.ts';
 
 export const MOST_FILE_BYTES = 1_000_000;
 const MOST_PROBLEMS = 5;

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { forecastSchema } from '../../../shared/runway.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import { type Session, taskSchema } from '../../core/ledger/records.ts';
-import { type Observed, routeOf } from '../../core/ledger/rules/runway/forecast.ts';
-import type { Progress } from '../../core/ledger/rules/runway/progress.ts';
-import { observeIfSound, runwayFacts, runwayFrom } from '../../core/ledger/rules/runway/watch.ts';
 import { fullForecast } from './full-forecast.ts';
+import type { SessionState } from '../../core/ledger/inputs.ts';
+import { forecastOf } from './budget-and-runway.ts';
+import { listedTasks } from './tasks.ts';
+import type { Lists } from '../../core/ledger/store.ts';
+import { type Progress, taskSchema } from './progress.ts';
+import { routeOf } from './forecast.ts';
 
 const taskView = taskSchema.extend({
   status: z.enum(['PENDING', 'HELD', 'PAID', 'PAID_ELSEWHERE', 'DONE_LOCALLY', 'DROPPED']),
@@ -20,18 +21,9 @@ export const runwayView = z.object({
 });
 
 /** Damaged facts give FORECAST_UNAVAILABLE and no tasks, so that a report can still be written. */
-export function viewRunway(
-  books: BooksView,
-  session: Session,
-): z.input<typeof runwayView> & { observed: Observed } {
-  const facts = runwayFacts(books, session);
-  const observed = observeIfSound(facts) ?? {
-    remaining: facts.remaining,
-    samples: new Map(),
-    tasks: facts.progress === null ? null : [],
-  };
-
-  const given = observed.tasks?.length ? books.get('task_lists', session.id)?.tasks : undefined;
+export async function viewRunway(lists: Lists, state: SessionState): Promise<z.input<typeof runwayView>> {
+  const { observed, runway } = forecastOf(state);
+  const given = observed.tasks && (await listedTasks(lists, state.session.id));
   const task_list = (observed.tasks ?? []).map((task, index) => ({
     id: task.id,
     type: task.type,
@@ -41,7 +33,7 @@ export function viewRunway(
     route: routeOf(task),
     spent: task.spent ?? '0',
   }));
-  return { forecast: fullForecast(observed, runwayFrom(facts)), task_list, observed };
+  return { forecast: fullForecast(observed, runway), task_list };
 }
 
 function statusOf({

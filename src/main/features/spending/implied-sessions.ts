@@ -1,7 +1,6 @@
 // For clients that keep no session name. The ledger says which session is meant, so a restart of either side loses nothing.
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { agentNamed } from '../../core/ledger/rules/agents.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Session } from '../../core/ledger/records.ts';
 import { canonicalName, type Dispatch } from '../../platform/operations/dispatch.ts';
@@ -34,7 +33,7 @@ export function implyingSessions(ledger: Ledger, operations: readonly Operation[
 
   /** Calls that race work out the same name, so one opens it and the rest rejoin. No other agent can guess it. */
   async function nameAfter(agentId: string, latest: Session | undefined): Promise<string> {
-    const { token_digest } = await ledger.read((books) => agentNamed(books, agentId));
+    const { token_digest } = await ledger.agent(agentId);
     return `mcp-${digestOf(`${token_digest} ${latest?.id}`).slice(0, 12)}`;
   }
 

@@ -3,32 +3,18 @@ import { excerpt } from '../../../shared/excerpt.ts';
 import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import { creditExcerpt } from '../runway/local-route.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { deny } from '../../core/ledger/rules/approvals.ts';
-import { type BooksView, existing } from '../../core/ledger/rules/books.ts';
-import {
-  bookAsSpent,
-  dismissUndelivered,
-  purchaseNamed,
-  unknownAttempt,
-} from '../../core/ledger/rules/outcomes.ts';
-import type { Purchase } from '../../core/ledger/records.ts';
-import {
-  assertOpen,
-  deferredStanding,
-  finishSession,
-  type Limits,
-  standingOf,
-  startSession,
-} from '../../core/ledger/rules/sessions.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { newSessionName, sessionId } from '../access/session-fields.ts';
-import { agentFor, assertMaySpend, sessionFor } from '../access/ownership.ts';
-import type { Gate } from '../../core/gate/gate.ts';
+import type { Gate, Outcome } from '../../core/gate/gate.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import { loadOrder } from '../../core/gate/stored-order.ts';
 import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
+import { creditExcerpt } from '../runway/tasks.ts';
+import type { Limits, PurchaseState } from '../../core/ledger/inputs.ts';
+import { agentCalling, requireMaySpend, sessionOwner, spenderOf } from '../access/ownership.ts';
+import { assertOpen } from '../../core/ledger/predicates.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
@@ -60,15 +46,21 @@ const oneInput = [
 const oneAttempt = z.strictObject({ session_id: sessionId, attempt_id: attemptId });
 
 /** A key or an unresolved hold can answer one session with another's attempt, so any of the agent's own is found. */
-function attemptFor(books: BooksView, call: AuthorizedCall, named: z.output<typeof oneAttempt>) {
-  const session = sessionFor(books, call, named.session_id);
-  const purchase = books.get('purchases', named.attempt_id);
-  if (purchase?.agent_id !== session.agent_id) throw unknownAttempt(named.attempt_id);
-  return { purchase, standing: deferredStanding(books, session), repeated: false, goods: null };
+async function attemptFor(
+  ledger: Ledger,
+  call: AuthorizedCall,
+  named: z.output<typeof oneAttempt>,
+): Promise<Outcome> {
+  const { purchase, state } = await ledger.purchaseState(
+    named.attempt_id,
+    named.session_id,
+    agentCalling(call),
+  );
+  return { purchase, state, repeated: false, goods: null };
 }
 
-const attemptReply = (books: BooksView, purchase: Purchase) =>
-  ok(viewAttempt(purchase), standingOf(books, existing(books, 'sessions', purchase.session_id)));
+const attemptReply = ({ purchase, state }: PurchaseState) =>
+  ok(viewAttempt(purchase), budgetAndRunway(state));
 
 export const gateOperations = [
   operation({
@@ -88,11 +80,8 @@ export const gateOperations = [
     output: purchaseView,
     async run({ session_id, service_id, text, input, idempotency_key }, { ledger, gate }, call) {
       const outcome = await gate.purchase({
-        sessionIn(books) {
-          const session = sessionFor(books, call, session_id);
-          assertMaySpend(books, call, session.network);
-          return session;
-        },
+        ...spenderOf(call),
+        sessionId: session_id,
         serviceId: service_id,
         input: input ?? { text },
         idempotencyKey: idempotency_key ?? null,
@@ -108,8 +97,7 @@ export const gateOperations = [
     effect: 'read',
     input: oneAttempt,
     output: purchaseView,
-    run: async (named, { ledger }, call) =>
-      replyFor(ledger, await ledger.read((books) => attemptFor(books, call, named))),
+    run: async (named, { ledger }, call) => replyFor(ledger, await attemptFor(ledger, call, named)),
   }),
 
   operation({
@@ -122,7 +110,7 @@ export const gateOperations = [
     input: oneAttempt,
     output: purchaseView,
     async run(named, { ledger, reconciler }, call) {
-      const current = () => ledger.read((books) => attemptFor(books, call, named));
+      const current = () => attemptFor(ledger, call, named);
       const answer = await reconciler.check((await current()).purchase);
       const outcome = await current();
       const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
@@ -147,14 +135,12 @@ export const gateOperations = [
       completed_task_ids: z.array(z.string()),
     }),
     async run({ session_id, text }, { ledger }, call) {
-      const { completed_task_ids, standing } = await creditExcerpt(ledger, text, (books) => {
-        const session = sessionFor(books, call, session_id);
-        assertOpen(session);
-        return session;
-      });
+      const before = await ledger.sessionState(session_id, agentCalling(call));
+      assertOpen(before.session);
+      const { completed_task_ids, state } = await creditExcerpt(ledger, before, text);
       return ok(
         { summary: excerpt(text), method: 'local_excerpt', payment_amount: '0', completed_task_ids } as const,
-        standing,
+        budgetAndRunway(state),
       );
     },
   }),
@@ -185,30 +171,23 @@ export const gateOperations = [
       .refine(...oneInput),
     output: purchaseView,
     async run({ network, service_id, text, input, idempotency_key }, { ledger, gate, ambientLimits }, call) {
-      const session = await ledger.commit((books) => {
-        const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
-        const agent_id = agentFor(books, call, network);
-        return startSession(books, {
-          id,
-          agent_id,
-          network,
-          task,
-          runner: 'operator',
-          limits: {},
-          ambientLimits,
-        });
-      }, call.seal);
-      const sessionIn = (books: BooksView) => existing(books, 'sessions', session.id);
+      await requireMaySpend(ledger, call, network);
+      const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
+      await ledger.startSession(
+        { id, ...sessionOwner(call), network, task, runner: 'operator', limits: {}, ambientLimits },
+        call.seal,
+      );
       try {
         const request = {
-          sessionIn,
+          ...spenderOf(call),
+          sessionId: id,
           serviceId: service_id,
           input: input ?? { text },
           idempotencyKey: idempotency_key ?? null,
         };
         return await replyFor(ledger, await gate.purchase(request));
       } finally {
-        await ledger.commit((books) => finishSession(books, sessionIn(books), 'COMPLETED', null));
+        await ledger.finishSession({ id, status: 'COMPLETED' });
       }
     },
   }),
@@ -222,7 +201,7 @@ export const gateOperations = [
     input: z.strictObject({ attempt_id: attemptId }),
     output: z.object({ input: z.string().nullable().describe('As JSON. That of a refusal is not kept') }),
     async run({ attempt_id }, { ledger }) {
-      const purchase = await ledger.read((books) => purchaseNamed(books, attempt_id));
+      const purchase = await ledger.purchase(attempt_id);
       const wasHeld = purchase.order_seq !== null;
       return ok({ input: wasHeld ? (await loadOrder(ledger, purchase)).input : null });
     },
@@ -242,8 +221,7 @@ export const gateOperations = [
     }),
     output: attemptView,
     async run({ attempt_id, decision, note }, { ledger, gate }, { seal }) {
-      if (decision === 'deny')
-        return ledger.commit((books) => attemptReply(books, deny(books, attempt_id, note)));
+      if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }));
       return replyFor(ledger, await gate.approve(attempt_id, seal));
     },
   }),
@@ -257,8 +235,8 @@ export const gateOperations = [
     command: 'holds book-as-spent <attempt_id>',
     input: z.strictObject({ attempt_id: attemptId }),
     output: attemptView,
-    run: ({ attempt_id }, { ledger }, { seal }) =>
-      ledger.commit((books) => attemptReply(books, bookAsSpent(books, attempt_id)), seal),
+    run: async ({ attempt_id }, { ledger }, { seal }) =>
+      attemptReply(await ledger.bookAsSpent(attempt_id, seal)),
   }),
 
   operation({
@@ -270,7 +248,6 @@ export const gateOperations = [
     command: 'holds dismiss <attempt_id>',
     input: z.strictObject({ attempt_id: attemptId }),
     output: attemptView,
-    run: ({ attempt_id }, { ledger }) =>
-      ledger.commit((books) => attemptReply(books, dismissUndelivered(books, attempt_id))),
+    run: async ({ attempt_id }, { ledger }) => attemptReply(await ledger.dismissUndelivered(attempt_id)),
   }),
 ];

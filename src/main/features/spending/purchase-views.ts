@@ -12,6 +12,7 @@ import { type Purchase, purchaseStatus } from '../../core/ledger/records.ts';
 import { isTooDeep } from '../../platform/nesting.ts';
 import type { Outcome } from '../../core/gate/gate.ts';
 import { loadContent } from '../../core/gate/stored-order.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const MOST_OUTPUT_NESTING = 500;
 
@@ -74,24 +75,24 @@ export async function replyFor(
   outcome: Outcome,
 ): Promise<Reply<z.input<typeof purchaseView>>> {
   const { purchase, repeated } = outcome;
-  const standing = outcome.standing();
+  const summary = budgetAndRunway(outcome.state);
   const goods = outcome.goods ?? (await storedGoods(ledger, purchase));
   const data = Object.assign(viewAttempt(purchase), viewOutput(goods));
 
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';
-    if (goods) return { ok: true, code, data, ...standing };
+    if (goods) return { ok: true, code, data, ...summary };
     const advice = purchase.dismissed
       ? 'Its goods will not come. To pay for it again, use a new idempotency_key.'
       : 'Do not buy it again: ask for the same purchase later, in case the goods were recovered.';
-    return { ok: false, code, data, message: `${purchase.reason} ${advice}`, ...standing };
+    return { ok: false, code, data, message: `${purchase.reason} ${advice}`, ...summary };
   }
   if (purchase.status === 'AUTHORIZING') {
     const message = `${purchase.reason ?? 'The payment is under way.'} The funds stay held, and it will not be paid twice.`;
-    return { ok: false, code: repeated ? 'PAYMENT_PENDING' : purchase.code, data, message, ...standing };
+    return { ok: false, code: repeated ? 'PAYMENT_PENDING' : purchase.code, data, message, ...summary };
   }
   const message = purchase.reason ?? 'It was approved, and the payment is starting. Ask again shortly.';
-  return { ok: false, code: purchase.code, data, message, ...standing };
+  return { ok: false, code: purchase.code, data, message, ...summary };
 }
 
 async function storedGoods(ledger: Ledger, { goods_seq, goods_type }: Purchase): Promise<Goods | null> {

@@ -5,24 +5,16 @@ import { networkName } from '../../../shared/networks.ts';
 import { budgetSchema, ok } from '../../../shared/reply.ts';
 import { taskListInput } from '../runway/task-list.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import type { Session } from '../../core/ledger/records.ts';
-import {
-  acceptPolicy,
-  finishSession,
-  type Limits,
-  sessionNamed,
-  setSessionCap,
-  standingOf,
-  startOrRejoinSession,
-} from '../../core/ledger/rules/sessions.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { freeLapsedHolds } from '../../core/gate/reconciler.ts';
+import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import { attemptView, viewAttempt } from './purchase-views.ts';
 import { limitsInput, newSessionName, sessionId } from '../access/session-fields.ts';
-import { agentFor, sessionFor } from '../access/ownership.ts';
-import { sessionView, viewSession } from './session-views.ts';
+import { sessionReply, sessionView, viewSession } from './session-views.ts';
 import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
+import { taskListEntries } from '../runway/tasks.ts';
+import type { Limits } from '../../core/ledger/inputs.ts';
+import { agentCalling, requireMaySpend, sessionOwner } from '../access/ownership.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
@@ -32,11 +24,6 @@ const operation = operationNeeding<{
 }>();
 
 const page = { next: z.int().nullable().describe('Pass as `before` for older ones; null at the end') };
-
-function replyWith(books: BooksView, session: Session) {
-  const view = viewSession(books, session);
-  return ok(view, { budget: view.budget, runway: view.runway });
-}
 
 export const sessionOperations = [
   operation({
@@ -53,16 +40,17 @@ export const sessionOperations = [
       limits: limitsInput.optional(),
     }),
     output: sessionView,
-    run: (
-      { task, session_id = newSessionName(), network, task_list, limits = {} },
+    async run(
+      { task, session_id: id = newSessionName(), network, task_list, limits = {} },
       { ledger, ambientLimits },
       call,
-    ) =>
-      ledger.commit((books) => {
-        const agent_id = agentFor(books, call, network);
-        const request = { id: session_id, agent_id, network, task, runner: 'client', limits, ambientLimits };
-        return replyWith(books, startOrRejoinSession(books, { ...request, task_list }));
-      }, call.seal),
+    ) {
+      await requireMaySpend(ledger, call, network);
+      const request = { id, ...sessionOwner(call), network, task, runner: 'client', limits, ambientLimits };
+      return sessionReply(
+        await ledger.startOrRejoinSession({ ...request, entries: taskListEntries(task_list) }, call.seal),
+      );
+    },
   }),
 
   operation({
@@ -73,11 +61,10 @@ export const sessionOperations = [
     effect: 'read',
     input: z.strictObject({ session_id: sessionId }),
     output: budgetSchema,
-    run: ({ session_id }, { ledger }, call) =>
-      ledger.read((books) => {
-        const standing = standingOf(books, sessionFor(books, call, session_id));
-        return ok(standing.budget, standing);
-      }),
+    async run({ session_id }, { ledger }, call) {
+      const state = await ledger.sessionState(session_id, agentCalling(call));
+      return ok(state.budget, budgetAndRunway(state));
+    },
   }),
 
   operation({
@@ -89,10 +76,10 @@ export const sessionOperations = [
     input: z.strictObject({ session_id: sessionId, ...pageFields }),
     output: sessionView.extend({ attempts: z.array(attemptView), ...page }),
     async run({ session_id, before, limit }, { ledger }, call) {
-      const view = await ledger.read((books) => viewSession(books, sessionFor(books, call, session_id)));
-      const standing = { budget: view.budget, runway: view.runway };
+      const view = viewSession(await ledger.sessionState(session_id, agentCalling(call)));
+      const summary = { budget: view.budget, runway: view.runway };
       const attempts = await ledger.lists.purchases({ session_id }, { before, limit });
-      return ok({ ...view, attempts: attempts.map(viewAttempt), next: nextPage(attempts, limit) }, standing);
+      return ok({ ...view, attempts: attempts.map(viewAttempt), next: nextPage(attempts, limit) }, summary);
     },
   }),
 
@@ -108,10 +95,8 @@ export const sessionOperations = [
       status: z.enum(['COMPLETED', 'STOPPED']).default('COMPLETED'),
     }),
     output: sessionView,
-    run: ({ session_id, answer, status }, { ledger }, call) =>
-      ledger.commit((books) =>
-        replyWith(books, finishSession(books, sessionFor(books, call, session_id), status, answer ?? null)),
-      ),
+    run: async ({ session_id: id, answer, status }, { ledger }, call) =>
+      sessionReply(await ledger.finishSession({ id, ownerId: agentCalling(call), status, answer })),
   }),
 
   operation({
@@ -128,7 +113,7 @@ export const sessionOperations = [
     output: z.object({ sessions: z.array(sessionView), ...page }),
     async run({ before, limit, ...filter }, { ledger }) {
       const sessions = await ledger.lists.sessions(filter, { before, limit });
-      const views = await ledger.read((books) => sessions.map((session) => viewSession(books, session)));
+      const views = (await ledger.sessionStates(sessions.map(({ id }) => id))).map(viewSession);
       return ok({ sessions: views, next: nextPage(sessions, limit) });
     },
   }),
@@ -142,9 +127,9 @@ export const sessionOperations = [
     input: z.strictObject({ session_id: sessionId }),
     output: sessionView,
     async run({ session_id }, { ledger, runs }) {
-      await ledger.commit((books) => finishSession(books, sessionNamed(books, session_id), 'STOPPED', null));
-      await Promise.all([runs.stop(session_id), freeLapsedHolds(ledger)]);
-      return ledger.read((books) => replyWith(books, sessionNamed(books, session_id)));
+      await ledger.finishSession({ id: session_id, status: 'STOPPED' });
+      await Promise.all([runs.stop(session_id), freeExpiredHolds(ledger)]);
+      return sessionReply(await ledger.sessionState(session_id));
     },
   }),
 
@@ -156,11 +141,8 @@ export const sessionOperations = [
     command: 'session set-cap <session_id> <session_cap>',
     input: z.strictObject({ session_id: sessionId, session_cap: positiveAmount.describe('In atomic USDC') }),
     output: sessionView,
-    run: ({ session_id, session_cap }, { ledger }, { seal }) =>
-      ledger.commit(
-        (books) => replyWith(books, setSessionCap(books, sessionNamed(books, session_id), session_cap)),
-        seal,
-      ),
+    run: async ({ session_id: id, session_cap }, { ledger }, { seal }) =>
+      sessionReply(await ledger.setSessionCap({ id, session_cap }, seal)),
   }),
 
   operation({
@@ -172,8 +154,8 @@ export const sessionOperations = [
     command: 'session accept-policy <session_id>',
     input: z.strictObject({ session_id: sessionId }),
     output: sessionView,
-    run: ({ session_id }, { ledger }, { seal }) =>
-      ledger.commit((books) => replyWith(books, acceptPolicy(books, sessionNamed(books, session_id))), seal),
+    run: async ({ session_id }, { ledger }, { seal }) =>
+      sessionReply(await ledger.acceptPolicy(session_id, seal)),
   }),
 
   operation({

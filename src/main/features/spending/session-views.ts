@@ -1,15 +1,12 @@
 import { z } from 'zod';
 import { timeText } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
-import { budgetSchema } from '../../../shared/reply.ts';
+import { budgetSchema, ok } from '../../../shared/reply.ts';
 import { runwaySchema } from '../../../shared/runway.ts';
-import type { BooksView } from '../../core/ledger/rules/books.ts';
-import { scopes } from '../../core/ledger/rules/keys.ts';
-import { usageOf, usageView, viewUsage } from '../../core/ledger/rules/model-usage.ts';
-import { policyDigest, policyOf } from '../../core/ledger/rules/policy.ts';
-import type { Session } from '../../core/ledger/records.ts';
-import { standingOf } from '../../core/ledger/rules/sessions.ts';
-import { totalsOf } from '../../core/ledger/rules/totals.ts';
+import { usageOf, usageView, viewUsage } from './model-usage.ts';
+import type { SessionState } from '../../core/ledger/inputs.ts';
+import { budgetAndRunway } from '../runway/budget-and-runway.ts';
+import { policyDigest } from '../../core/ledger/predicates.ts';
 
 export const sessionView = z.object({
   session_id: z.string(),
@@ -29,9 +26,10 @@ export const sessionView = z.object({
   refusals: z.int(),
 });
 
-export function viewSession(books: BooksView, session: Session): z.input<typeof sessionView> {
+export function viewSession(state: SessionState): z.input<typeof sessionView> {
+  const { session, totals, policy } = state;
   const { id, agent_id, network, task, runner, status, answer } = session;
-  const { authorizations, purchases, refusals } = totalsOf(books, scopes.session(id));
+  const { authorizations, purchases, refusals } = totals;
   return {
     session_id: id,
     agent_id,
@@ -41,11 +39,16 @@ export function viewSession(books: BooksView, session: Session): z.input<typeof 
     status,
     answer,
     created_at: timeText(session.created_at),
-    policy_changed: session.policy_digest !== policyDigest(policyOf(books, network)),
-    ...standingOf(books, session),
-    model_usage: viewUsage(usageOf(books, id)),
+    policy_changed: session.policy_digest !== policyDigest(policy),
+    ...budgetAndRunway(state),
+    model_usage: viewUsage(usageOf(state)),
     authorizations,
     purchases,
     refusals,
   };
+}
+
+export function sessionReply(state: SessionState) {
+  const view = viewSession(state);
+  return ok(view, { budget: view.budget, runway: view.runway });
 }

@@ -13,7 +13,6 @@ import { createLedger } from '../../core/ledger/ledger.ts';
 import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
 import { formatIn } from '../../core/ledger/postgres/schema.ts';
 import { digestOf } from '../../platform/digest.ts';
-import { LEDGER_FORMAT } from '../../core/ledger/sqlite/format.ts';
 import { markMoved, movedAway, moveOf, unmarkMoved } from '../../core/ledger/sqlite/moved.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../../core/ledger/store.ts';
@@ -41,6 +40,8 @@ import { storeChanges } from '../../platform/storage/postgres/shared-rows.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { keptFilesIn } from './kept-files.ts';
 import { sideDatabasesIn } from './team-storage.ts';
+import { ledgerFormat } from '../../core/ledger/sqlite/format.ts';
+import { PROJECTIONS } from '../projections/projections.ts';
 
 export interface Migrated {
   database: string;
@@ -55,7 +56,7 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
   const incoming = { url, schema: `${SCHEMA}_incoming_${digestOf(hostname() + dataDir).slice(0, 12)}` };
   function withSource<Result>(work: (database: Database) => Result): Result {
     if (isLedgerInUse(path)) throw busy(dataDir);
-    const database = openDatabase(path, LEDGER_FORMAT, { create: false });
+    const database = openDatabase(path, ledgerFormat(PROJECTIONS), { create: false });
     try {
       return work(database);
     } finally {
@@ -105,13 +106,13 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
 
 /** Throws unless the database can be reached, and has a ledger. */
 export async function assertHoldsLedger(url: string): Promise<void> {
-  const store = openPostgresStore({ url, schema: SCHEMA }, { create: false });
+  const store = openPostgresStore({ url, schema: SCHEMA }, { create: false, projections: PROJECTIONS });
   await store.ready().finally(() => store.close());
 }
 
 export function assertNotMoved(dataDir: string): void {
   if (!existsSync(ledgerPath(dataDir))) return;
-  const database = openDatabase(ledgerPath(dataDir), LEDGER_FORMAT);
+  const database = openDatabase(ledgerPath(dataDir), ledgerFormat(PROJECTIONS));
   const move = moveOf(database);
   database.close();
   if (move) throw movedAway(ledgerPath(dataDir), move);
@@ -127,11 +128,13 @@ async function copyAll(dataDir: string, incoming: Address, query: Query, report:
     return auditor.verify().finally(() => auditor.close());
   }
 
-  const source = closed(openSqliteStore(ledgerPath(dataDir), Date.now, { create: false }));
+  const source = closed(
+    openSqliteStore(ledgerPath(dataDir), Date.now, { create: false, projections: PROJECTIONS }),
+  );
   report('Checking the journal.');
   const { entries, head } = await audit(source);
 
-  const target = closed(openPostgresStore(incoming, { create: true }));
+  const target = closed(openPostgresStore(incoming, { create: true, projections: PROJECTIONS }));
   await target.ready();
   await copyLedger(source, target, (seq) => report(`Copied ${seq} of ${entries} journal entries.`));
   const first = () => ({ version: 1, id: randomUUID() });

@@ -12,6 +12,7 @@ import { diskStorage, type FeatureStorage } from '../../platform/storage/home.ts
 import { databaseUrlOf } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
 import { VAULT_NAME } from '../../core/custody/vault.ts';
+import { PROJECTIONS } from '../projections/projections.ts';
 
 export interface Storage {
   store: Store;
@@ -67,8 +68,8 @@ async function openSqliteStorage(
       `The ledger at ${path} is gone, though ${remains} remains. Restore a backup. If you have none, export the keys, and import them in a new data directory.`,
     );
   }
-  await upgradeLedger(path, onUpgrade);
-  const store = openSqliteStore(path, now, { create });
+  await upgradeLedger(path, PROJECTIONS, onUpgrade);
+  const store = openSqliteStore(path, now, { create, projections: PROJECTIONS });
   return {
     store,
     home: diskStorage(dataDir),

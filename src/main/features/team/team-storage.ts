@@ -8,6 +8,7 @@ import { placeOf, SCHEMA } from '../../platform/storage/postgres/server.ts';
 import { FACTS_FORMAT, factsPath } from '../logic/store/format.ts';
 import { LOOP_FORMAT, loopPath } from '../automation/loop/database.ts';
 import type { Storage, StorageOptions } from './storage.ts';
+import { PROJECTIONS } from '../projections/projections.ts';
 
 export const sideDatabasesIn = (directory: string) => [
   { store: 'facts', path: factsPath(directory), format: FACTS_FORMAT },
@@ -22,7 +23,7 @@ export const copiesOf = (dataDir: string, url: string) =>
 export function openTeamStorage(dataDir: string, url: string, options: StorageOptions): Storage {
   const [address, database] = [{ url, schema: SCHEMA }, placeOf(url)];
   const directory = copiesOf(dataDir, url);
-  const store = openPostgresStore(address, options);
+  const store = openPostgresStore(address, { ...options, projections: PROJECTIONS });
   const shared = openPostgresHome({
     address,
     directory,
@@ -38,7 +39,10 @@ export function openTeamStorage(dataDir: string, url: string, options: StorageOp
     async copyLedgerTo(path) {
       await using opened = new AsyncDisposableStack();
       const snapshot = opened.adopt(await store.snapshot(), (it) => it.close());
-      const copy = opened.adopt(openSqliteStore(path, store.now, { create: true }), (it) => it.close());
+      const copy = opened.adopt(
+        openSqliteStore(path, store.now, { create: true, projections: PROJECTIONS }),
+        (it) => it.close(),
+      );
       await copyLedger(snapshot, copy);
     },
   };

@@ -17,8 +17,8 @@ import {
   together,
   unavailable,
 } from '../../../platform/storage/postgres/server.ts';
-import type { RowSource, Writes } from '../rules/draft.ts';
 import type { Head } from '../journal.ts';
+import type { RowSource, Writes } from '../rules/draft.ts';
 import { listsOf } from '../sql/lists.ts';
 import type { Snapshot, Store } from '../store.ts';
 import { createKnownRows, type KnownRows } from './known-rows.ts';
@@ -51,6 +51,7 @@ async function settle<Result>(known: KnownRows, query: Query, work: Work<Result>
 }
 
 export function openPostgresStore(address: Address, options: SchemaOptions): PostgresStore {
+  const { projections } = options;
   const line = createLine(address, [ABANDONED_AFTER, ...BY_KEY], (query) =>
     ensureSchema(query, address, options),
   );
@@ -170,6 +171,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
   return {
     view,
     transact: (work) => inTurn(() => transact(work)),
+    projections,
     lists: listsOf(postgresReader(read)),
     snapshot: () => snapshotAt(address),
     // Its pages are the server's to check.
@@ -199,6 +201,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
           rows.trim();
           return (await settle(rows, query, work))();
         }),
+      projections,
       lists: listsOf(postgresReader(query)),
       close: () => own.close(),
     };

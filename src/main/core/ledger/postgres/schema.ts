@@ -11,6 +11,7 @@ import {
 } from '../../../platform/storage/postgres/server.ts';
 import { SHARED_TABLES } from '../../../platform/storage/postgres/shared-rows.ts';
 import { MIGRATIONS } from '../sql/schema.ts';
+import type { StoreOptions } from '../store.ts';
 import { misplacedLedger, moveLedger } from './misplaced.ts';
 import { rebuildRows } from './rebuild.ts';
 
@@ -68,15 +69,14 @@ export async function formatIn(query: Query, { url, schema }: Address) {
   return { id, version, misplacedIn };
 }
 
-export interface SchemaOptions {
-  create: boolean;
+export interface SchemaOptions extends StoreOptions {
   onUpgrade?: OnUpgrade;
 }
 
 export async function ensureSchema(
   query: Query,
   address: Address,
-  { create, onUpgrade }: SchemaOptions,
+  { create, projections, onUpgrade }: SchemaOptions,
 ): Promise<void> {
   const found = await formatIn(query, address);
   if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
@@ -106,7 +106,7 @@ export async function ensureSchema(
   // No instance may commit while the rows are made anew.
   await query(lockNamed(address.schema));
   for (const step of steps) await query(translated(step));
-  if (current && steps.length > 0) await rebuildRows(query, onUpgrade);
+  if (current && steps.length > 0) await rebuildRows(query, projections, onUpgrade);
   await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

@@ -1,75 +1,92 @@
+import type { Change, ChangeData, ChangeKind } from '../changes.ts';
+import { isAbove } from '../predicates.ts';
+import type { FeatureChange } from '../projection.ts';
+import type { Agent, Session } from '../records.ts';
+import { invariant } from '../refusal.ts';
 import { purchaseAppliers } from './apply-purchase.ts';
 import { transferAppliers } from './apply-transfer.ts';
-import { isAbove } from './authority.ts';
-import { type Appliers, existing, invariant, type Sheet, type Stamp } from './books.ts';
-import type { ChangeData, ChangeKind } from '../changes.ts';
+import {
+  amendSettings,
+  type Appliers,
+  type EntryHeader,
+  existing,
+  type RowWriter,
+  settingsOf,
+} from './books.ts';
 import { freezeAppliers } from './controls.ts';
 import { guardAppliers } from './guards.ts';
-import { marks, serviceKey } from './keys.ts';
-import { countTranslation, countUsage } from './model-usage.ts';
-import type { Agent, Session } from '../records.ts';
-import { runwayAppliers } from './runway/progress.ts';
+import { permitAppliers } from './permits.ts';
+import { informFollowers, reduceInto } from './projections.ts';
 import { signInAppliers } from './sign-ins.ts';
-import { upstreamAppliers } from './upstreams.ts';
+import { walletAppliers } from './wallet-checks.ts';
 
 /** Turns one journal entry into rows. Live commits and the audit's replay both go through here. */
-export function apply<Kind extends ChangeKind>(
-  sheet: Sheet,
+export function apply(rows: RowWriter, change: Change | FeatureChange, entry: EntryHeader): void {
+  if ('projection' in change) return reduceInto(rows, change.projection, change, entry);
+  applyCore(rows, change, entry);
+  informFollowers(rows, change, entry);
+}
+
+function applyCore<Kind extends ChangeKind>(
+  rows: RowWriter,
   change: { kind: Kind; data: ChangeData[Kind] },
-  stamp: Stamp,
+  entry: EntryHeader,
 ): void {
-  appliers[change.kind](sheet, change.data, stamp);
+  appliers[change.kind](rows, change.data, entry);
 }
 
 const appliers: Appliers = {
   ...purchaseAppliers,
   ...transferAppliers,
   ...freezeAppliers,
-  ...runwayAppliers,
+  ...walletAppliers,
   ...guardAppliers,
   ...signInAppliers,
-  ...upstreamAppliers,
+  ...permitAppliers,
 
-  POLICY_SET: (sheet, { network, policy }) => sheet.put('policies', network, policy),
+  POLICY_SET: (rows, { network, policy }) => rows.put('policies', network, policy),
 
-  AGENT_ADDED(sheet, { name, kind, token_digest, grant }, { seq, at }) {
-    invariant(!sheet.get('agents', name), 'an agent was added twice');
-    const state = { created_at: at, revoked_at: null, suspended_at: null, session_cap_seq: seq };
-    sheet.put('agents', name, { name, seq, kind, token_digest, ...grant, ...state });
-    if (token_digest !== null) sheet.put('marks', marks.token(token_digest), { value: name });
+  AGENT_ADDED(rows, { name, kind, token_digest, grant, parent = null, budget = null }, { seq, at }) {
+    invariant(!rows.get('agents', name), 'an agent was added twice');
+    if (parent !== null) existing(rows, 'agents', parent);
+    const state = {
+      parent,
+      budget,
+      created_at: at,
+      revoked_at: null,
+      suspended_at: null,
+      session_cap_seq: seq,
+    };
+    rows.put('agents', name, { name, seq, kind, token_digest, ...grant, ...state });
+    if (token_digest !== null) rows.put('tokens', token_digest, { agent_id: name });
   },
-  AGENT_CHANGED(sheet, { name, grant }, { seq }) {
-    const { session_cap, session_cap_seq } = existing(sheet, 'agents', name);
+  AGENT_CHANGED(rows, { name, grant }, { seq }) {
+    const { session_cap, session_cap_seq } = existing(rows, 'agents', name);
     const isLowered = isAbove(session_cap, grant.session_cap);
-    amendAgent(sheet, name, { ...grant, session_cap_seq: isLowered ? seq : session_cap_seq });
+    amendAgent(rows, name, { ...grant, session_cap_seq: isLowered ? seq : session_cap_seq });
   },
-  AGENT_REVOKED: (sheet, { name }, { at }) => amendAgent(sheet, name, { revoked_at: at }),
-  AGENT_SUSPENDED: (sheet, { name }, { at }) => amendAgent(sheet, name, { suspended_at: at }),
-  AGENT_CONFIRMED: (sheet, { name }) => amendAgent(sheet, name, { suspended_at: null }),
+  AGENT_BUDGET_SET: (rows, { name, budget }) => amendAgent(rows, name, { budget }),
+  AGENT_REVOKED: (rows, { name }, { at }) => amendAgent(rows, name, { revoked_at: at }),
+  AGENT_SUSPENDED: (rows, { name }, { at }) => amendAgent(rows, name, { suspended_at: at }),
+  AGENT_CONFIRMED: (rows, { name }) => amendAgent(rows, name, { suspended_at: null }),
 
-  SERVICE_APPROVED(sheet, service) {
-    sheet.put('services', serviceKey(service.network, service.service_id), service);
-  },
-  SERVICE_REMOVED(sheet, { network, service_id }) {
-    sheet.put('services', serviceKey(network, service_id), undefined);
-  },
-  NETWORK_SET: (sheet, setup) => sheet.put('networks', setup.network, setup),
+  NETWORK_SET: (rows, setup) => rows.put('networks', setup.network, setup),
 
-  WALLET_BACKED_UP: (sheet, { wallet }) => sheet.put('marks', marks.backedUp(wallet), { value: '' }),
-  WALLET_LOCKED: (sheet, _data, { seq }) => sheet.put('marks', marks.lastLock, { value: String(seq) }),
+  WALLET_BACKED_UP: (rows, { wallet }, { at }) => rows.put('wallet_backups', wallet, { backed_up_at: at }),
+  WALLET_LOCKED: (rows, _data, { seq }) => amendSettings(rows, { locked_seq: seq }),
 
-  PASSPHRASE_SET(sheet, { seal_key }) {
-    invariant(!sheet.get('marks', marks.sealKey), 'the seal key was replaced');
-    sheet.put('marks', marks.sealKey, { value: seal_key });
+  PASSPHRASE_SET(rows, { seal_key }) {
+    invariant(settingsOf(rows).seal_key === null, 'the seal key was replaced');
+    amendSettings(rows, { seal_key });
   },
   CHECKPOINT() {},
-  RESTORED(sheet, { complete }, { at }) {
-    if (!complete) sheet.put('marks', marks.restoredAt, { value: String(at) });
+  RESTORED(rows, { complete }, { at }) {
+    if (!complete) amendSettings(rows, { restored_at: at });
   },
 
-  SESSION_CREATED(sheet, terms, { seq, at, session_id, agent_id }) {
-    invariant(session_id !== null && !sheet.get('sessions', session_id), 'a session was created twice');
-    const owner = existing(sheet, 'agents', agent_id ?? '');
+  SESSION_CREATED(rows, terms, { seq, at, session_id, agent_id }) {
+    invariant(session_id !== null && !rows.get('sessions', session_id), 'a session was created twice');
+    const owner = existing(rows, 'agents', agent_id ?? '');
     const session = {
       id: session_id,
       seq,
@@ -78,25 +95,23 @@ const appliers: Appliers = {
       session_cap_seq: seq,
       created_at: at,
     };
-    sheet.put('sessions', session_id, { ...session, status: 'OPEN', answer: null, task_list_digest: null });
+    rows.put('sessions', session_id, { ...session, status: 'OPEN', answer: null });
   },
-  SESSION_RESUMED: (sheet, _data, stamp) => amendSession(sheet, stamp, { status: 'OPEN', answer: null }),
-  SESSION_FINISHED: (sheet, ending, stamp) => amendSession(sheet, stamp, ending),
-  SESSION_CAP_SET(sheet, { session_cap }, stamp) {
-    const session = existing(sheet, 'sessions', stamp.session_id ?? '');
-    const session_cap_seq = session_cap > session.session_cap ? stamp.seq : session.session_cap_seq;
-    amendSession(sheet, stamp, { session_cap, session_cap_seq });
+  SESSION_RESUMED: (rows, _data, entry) => amendSession(rows, entry, { status: 'OPEN', answer: null }),
+  SESSION_FINISHED: (rows, ending, entry) => amendSession(rows, entry, ending),
+  SESSION_CAP_SET(rows, { session_cap }, entry) {
+    const session = existing(rows, 'sessions', entry.session_id ?? '');
+    const session_cap_seq = session_cap > session.session_cap ? entry.seq : session.session_cap_seq;
+    amendSession(rows, entry, { session_cap, session_cap_seq });
   },
-  POLICY_ACCEPTED: (sheet, accepted, stamp) => amendSession(sheet, stamp, accepted),
-  MODEL_USED: (sheet, usage, { session_id }) => countUsage(sheet, session_id ?? '', usage),
-  TRANSLATION_USED: countTranslation,
+  POLICY_ACCEPTED: (rows, accepted, entry) => amendSession(rows, entry, accepted),
 };
 
-function amendAgent(sheet: Sheet, name: string, fields: Partial<Agent>): void {
-  sheet.put('agents', name, { ...existing(sheet, 'agents', name), ...fields });
+function amendAgent(rows: RowWriter, name: string, fields: Partial<Agent>): void {
+  rows.put('agents', name, { ...existing(rows, 'agents', name), ...fields });
 }
 
-function amendSession(sheet: Sheet, { session_id }: Stamp, fields: Partial<Session>): void {
-  const session = existing(sheet, 'sessions', session_id ?? '');
-  sheet.put('sessions', session.id, { ...session, ...fields });
+function amendSession(rows: RowWriter, { session_id }: EntryHeader, fields: Partial<Session>): void {
+  const session = existing(rows, 'sessions', session_id ?? '');
+  rows.put('sessions', session.id, { ...session, ...fields });
 }

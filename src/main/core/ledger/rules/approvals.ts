@@ -1,22 +1,23 @@
-// A RESERVED hold has no message, so nothing can land and it may be freed without asking the chain.
+// A RESERVED hold has no payment, so nothing can land and it may be freed without asking the chain.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { dismissalOf } from './agents.ts';
-import { type Books, type BooksView, existing } from './books.ts';
-import { freezeBar } from './controls.ts';
-import { denialBy, type Ruling } from './guards.ts';
-import { APPROVAL_WAIT_MS, type Offer } from './holds.ts';
-import { objectionToHeld } from './objections.ts';
-import { purchaseNamed, release, step } from './outcomes.ts';
+import { APPROVAL_WAIT_MS, type Offer } from '../inputs.ts';
 import type { Purchase } from '../records.ts';
-import { type Refusal, refusalError } from './refusal.ts';
+import { type Refusal, refusalError } from '../refusal.ts';
+import type { Ruling } from '../ruling.ts';
+import { refusalOfAgent } from './agents.ts';
+import { type Books, type BooksView, existing } from './books.ts';
+import { freezeRefusal } from './controls.ts';
+import { refusalByGuards } from './guards.ts';
+import { purchaseNamed, release, step } from './outcomes.ts';
+import { refusalOfHeld } from './refusals.ts';
 
-/** Longer than a quote and a preflight can take. A hold still without a message then was left by a crash. */
+/** Longer than a quote and a preflight can take. A hold still without a payment then was left by a crash. */
 const PAYMENT_START_MS = 2 * 60_000;
 
 export function approve(books: Books, attemptId: string): Purchase {
   const purchase = awaitingDecision(books, attemptId);
-  const frozen = freezeBar(books);
+  const frozen = freezeRefusal(books);
   if (frozen) throw refusalError(frozen);
   const data = { attempt_id: attemptId, expires_at: books.now + PAYMENT_START_MS };
   return step(books, purchase, { kind: 'APPROVED', data });
@@ -27,44 +28,39 @@ export function deny(books: Books, attemptId: string, note: string | undefined):
   return release(books, awaitingDecision(books, attemptId), { code: 'APPROVAL_DENIED', reason });
 }
 
-/** Gives an approved hold its message, if the fresh quote is the approved one and everything still allows it. */
-export function authorizeApproved(
-  books: Books,
-  attemptId: string,
-  offer: Offer | Refusal,
-  ruling: Ruling,
-): Purchase {
+/** Gives an approved hold its payment, if the fresh quote is the approved one and everything still allows it. */
+export function authorize(books: Books, attemptId: string, offer: Offer | Refusal, ruling: Ruling): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
   if (purchase.status !== 'RESERVED') return purchase;
   if ('code' in offer) return release(books, purchase, offer);
 
   const { payment } = offer;
-  const objection = objectionToHeld(books, purchase, offer.builtIn) ?? changeOfQuote(purchase, offer);
-  if (objection) return release(books, purchase, objection);
+  const refusal = refusalOfHeld(books, purchase, offer.builtIn) ?? changeOfQuote(purchase, offer);
+  if (refusal) return release(books, purchase, refusal);
   if ('code' in payment) return release(books, purchase, payment);
   // A guard that demands approval has had it. One that denies still does.
-  const denial = denialBy(books, purchase, ruling);
-  if (denial) return release(books, purchase, denial);
+  const byGuards = refusalByGuards(books, purchase, ruling);
+  if (byGuards) return release(books, purchase, byGuards);
   const data = { attempt_id: attemptId, payment };
   return step(books, purchase, { kind: 'AUTHORIZING', data, content: offer.order });
 }
 
-/** Frees a hold without a message whose time is up, or that could no longer be paid if it were approved. */
-export function lapse(books: Books, attemptId: string): Purchase {
+/** Frees a hold without a payment whose time is up, or that could no longer be paid if it were approved. */
+export function expire(books: Books, attemptId: string): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
-  const cause = causeOfLapse(books, purchase);
+  const cause = causeOfExpiry(books, purchase);
   return cause ? release(books, purchase, cause) : purchase;
 }
 
-export function causeOfLapse(books: BooksView, purchase: Purchase): Refusal | null {
+export function causeOfExpiry(books: BooksView, purchase: Purchase): Refusal | null {
   if (purchase.status !== 'RESERVED') return null;
   if (existing(books, 'sessions', purchase.session_id).status === 'STOPPED') {
     return { code: 'SESSION_FINISHED', reason: 'Its session was stopped. Nothing was signed.' };
   }
-  const dismissal = dismissalOf(existing(books, 'agents', purchase.agent_id), books.now);
+  const refusal = refusalOfAgent(books, existing(books, 'agents', purchase.agent_id));
   const leftMs = (purchase.expires_at ?? 0) - books.now;
   // More time than any wait has means that the clock was set back, which must not keep the hold for that long.
-  if (dismissal || (leftMs > 0 && leftMs <= 2 * APPROVAL_WAIT_MS)) return dismissal;
+  if (refusal || (leftMs > 0 && leftMs <= 2 * APPROVAL_WAIT_MS)) return refusal;
   return purchase.approved
     ? {
         code: 'PAYMENT_INTERRUPTED',
@@ -78,8 +74,8 @@ export function causeOfLapse(books: BooksView, purchase: Purchase): Refusal | nu
 
 export function awaitingDecision(books: BooksView, attemptId: string): Purchase {
   const purchase = purchaseNamed(books, attemptId);
-  const lapsed = causeOfLapse(books, purchase);
-  if (lapsed) throw refusalError(lapsed);
+  const expired = causeOfExpiry(books, purchase);
+  if (expired) throw refusalError(expired);
   if (purchase.code === 'APPROVAL_PENDING') return purchase;
   throw new GovernorError(
     'NOT_AWAITING_APPROVAL',

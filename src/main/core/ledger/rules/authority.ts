@@ -1,36 +1,29 @@
 // Which changes need the passphrase. Commits enforce this and the audit checks it, so no operation can forget to.
-import { GovernorError } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
-import { type BooksView, existing } from './books.ts';
 import type { Change } from '../changes.ts';
-import { guardsOf } from './guards.ts';
 import type { Subject } from '../journal.ts';
-import { marks } from './keys.ts';
-import { POLICY_FIELDS, policyOf } from './policy.ts';
-import type { Grant } from '../records.ts';
-import { progressOf } from './runway/progress.ts';
-import { toolsGranted } from './upstreams.ts';
+import { isAbove, listsMore } from '../predicates.ts';
+import type { FeatureChange } from '../projection.ts';
+import { type Grant, POLICY_FIELDS } from '../records.ts';
+import { passphraseNotSet } from '../refusal.ts';
+import { type BooksView, existing, settingsOf } from './books.ts';
+import { guardsOf } from './guards.ts';
+import { policyOf } from './policy.ts';
+import { stateOf } from './projections.ts';
 
 export function sealKeyOf(books: BooksView): string | undefined {
-  return books.get('marks', marks.sealKey)?.value;
-}
-
-export function passphraseRequired(): GovernorError {
-  return new GovernorError(
-    'PASSPHRASE_REQUIRED',
-    'This needs the passphrase. Unlock the control room, or give it to the command at its prompt or with --passphrase-stdin.',
-  );
-}
-
-export function passphraseNotSet(): GovernorError {
-  return new GovernorError(
-    'PASSPHRASE_NOT_SET',
-    'Nothing about a public network can be set before a passphrase exists. Set one on the Wallet page, or with `governor passphrase set`.',
-  );
+  return settingsOf(books).seal_key ?? undefined;
 }
 
 /** Whether this change counts only if sealed. Throws if it is not allowed at all. */
-export function needsSeal(books: BooksView, change: Change, subject: Subject): boolean {
+export function needsSeal(books: BooksView, change: Change | FeatureChange, subject: Subject): boolean {
+  if ('projection' in change) {
+    const { projection } = change;
+    return (
+      sealKeyOf(books) !== undefined &&
+      projection.loosens?.(stateOf(books, projection, subject), change) === true
+    );
+  }
   if (change.kind === 'PASSPHRASE_SET') return true;
   if (touchesPublicNetwork(change) && sealKeyOf(books) === undefined) throw passphraseNotSet();
   return loosens(books, change, subject) && sealKeyOf(books) !== undefined;
@@ -47,8 +40,11 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
       const current = policyOf(books, data.network);
       return POLICY_FIELDS.some((field) => isAbove(data.policy[field], current[field]));
     }
+    // A child's token spends its ancestors' money, so a parent excuses nothing here.
     case 'AGENT_ADDED':
       return data.token_digest !== null || data.grant.governance || data.grant.networks.some(isPublic);
+    case 'AGENT_BUDGET_SET':
+      return isAbove(data.budget, existing(books, 'agents', data.name).budget);
     case 'AGENT_CHANGED':
       return grantsMore(data.grant, existing(books, 'agents', data.name));
     case 'NETWORK_SET': {
@@ -62,16 +58,11 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'GUARD_SET':
     case 'GUARD_REMOVED':
       return subject.agent_id === null && guardsOf(books, null).guards.some(({ name }) => name === data.name);
-    case 'TOOLS_GRANTED':
-      return listsMore(data.tools, toolsGranted(books, data.server, data.agent));
+
     case 'SESSION_CREATED':
       return data.session_cap > policyOf(books, data.network).session_cap;
     case 'SESSION_CAP_SET':
       return data.session_cap > existing(books, 'sessions', subject.session_id ?? '').session_cap;
-    case 'TASKS_ROUTED_LOCAL': {
-      const tasks = progressOf(books, existing(books, 'sessions', subject.session_id ?? ''));
-      return tasks.some(({ id, local }) => !local && data.task_ids.includes(id));
-    }
 
     case 'AGENT_CONFIRMED':
     case 'APPROVED':
@@ -81,13 +72,13 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'GUARD_FACTS_CHANGED':
     case 'OPERATOR_SIGNED_IN':
     case 'PASSPHRASE_SET':
+    case 'PERMIT_SET':
     case 'POLICY_ACCEPTED':
     // It excuses the payments that are found on the chain from before it.
     case 'RESTORED':
     case 'SERVICE_APPROVED':
     case 'TRANSFER_STARTED':
     case 'UNFROZEN':
-    case 'UPSTREAM_SET':
       return true;
 
     case 'AGENT_REVOKED':
@@ -97,29 +88,27 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'DENIED':
     case 'FROZEN':
     case 'GOODS_COLLECTED':
-    case 'MODEL_USED':
+
     case 'JOINED':
     case 'OPERATOR_SIGNED_OUT':
     case 'OUTFLOWS_CHECKED':
     case 'PAYMENT_UNCERTAIN':
+    case 'PERMIT_REMOVED':
     case 'PURCHASE_REBUILT':
     case 'RELEASED':
     case 'RESERVED':
-    case 'RUNWAY_STATE_CHANGED':
+    case 'RESTORE_WAIT_SET':
     case 'SERVICE_REMOVED':
     case 'SESSION_FINISHED':
     case 'SESSION_RESUMED':
     case 'SETTLED':
-    case 'TASK_DONE_LOCALLY':
-    case 'TASK_PAID_ELSEWHERE':
-    case 'TASK_LIST_SET':
-    case 'TASKS_DROPPED':
+
     case 'TRANSFER_ENDED':
     case 'TRANSFER_REBUILT':
-    case 'TRANSLATION_USED':
+
     case 'UNDELIVERED_DISMISSED':
     case 'UNKNOWN_OUTFLOW':
-    case 'UPSTREAM_REMOVED':
+
     case 'WALLET_BACKED_UP':
     case 'WALLET_LOCKED':
       return false;
@@ -134,13 +123,4 @@ function grantsMore(next: Grant, current: Grant): boolean {
     listsMore(next.networks, current.networks) ||
     listsMore(next.services, current.services)
   );
-}
-
-/** Null is no limit at all. */
-export function isAbove(next: bigint | number | null, current: bigint | number | null): boolean {
-  return current !== null && (next === null || next > current);
-}
-
-function listsMore(next: readonly string[] | null, current: readonly string[] | null): boolean {
-  return current !== null && (next === null || next.some((item) => !current.includes(item)));
 }

@@ -1,12 +1,18 @@
 // The clock may be set back. An entry dated before the one that it follows is how the ledger learns of it.
-import type { Books, BooksView, Sheet } from './books.ts';
 import type { Head } from '../journal.ts';
-import { marks } from './keys.ts';
-import type { Time } from './rolling-window.ts';
+import type { Time } from '../rolling-window.ts';
+import {
+  amendSettings,
+  type Books,
+  type BooksView,
+  type RowReader,
+  type RowWriter,
+  settingsOf,
+} from './books.ts';
 
 /** Applied for every entry, notes included. */
-export function trackClock(sheet: Sheet, previous: Head, at: number): void {
-  if (at < previous.at) sheet.put('marks', marks.clockSetBack, { value: String(at) });
+export function trackClock(rows: RowWriter, previous: Head, at: number): void {
+  if (at < previous.at) amendSettings(rows, { clock_set_back_at: at });
 }
 
 export const isClockSetBack = (books: BooksView) => books.now < books.head().at;
@@ -17,8 +23,8 @@ export function noteClockSetBack(books: Books): void {
 }
 
 /** The time of an entry that is being applied. */
-export function timeAt(rows: Pick<BooksView, 'get'>, now: number): Time {
-  return { now, setBackAt: Number(rows.get('marks', marks.clockSetBack)?.value ?? now) };
+export function timeAt(rows: RowReader, now: number): Time {
+  return { now, setBackAt: settingsOf(rows).clock_set_back_at ?? now };
 }
 
 export function timeOf(books: BooksView): Time {

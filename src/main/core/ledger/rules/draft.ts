@@ -1,12 +1,15 @@
-import { apply } from './apply.ts';
-import { needsSeal, passphraseRequired } from './authority.ts';
-import { type Books, type BooksView, invariant, type Sheet } from './books.ts';
-import { type Change, isChangeKind } from '../changes.ts';
-import { trackClock } from './clock.ts';
-import { hashEntry, type Head, type Link, NOBODY, type Subject, toJson } from '../journal.ts';
 import { digestOf } from '../../../platform/digest.ts';
+import { type Change, isChangeKind } from '../changes.ts';
+import type { Seal } from '../inputs.ts';
+import { type HashedEntry, hashEntry, type Head, NOBODY, type Subject, toJson } from '../journal.ts';
+import type { FeatureChange, Projection } from '../projection.ts';
 import type { Rows, Table } from '../records.ts';
-import { watchRunway } from './runway/watch.ts';
+import { invariant, passphraseRequired } from '../refusal.ts';
+import { apply } from './apply.ts';
+import { needsSeal } from './authority.ts';
+import type { Books, BooksView, RowWriter } from './books.ts';
+import { trackClock } from './clock.ts';
+import { recordReactions } from './projections.ts';
 
 /** What a store lends to the rules while it holds the lock. */
 export interface RowSource {
@@ -22,7 +25,7 @@ export interface RowWrite<Name extends Table = Table> {
   after: Rows[Name] | undefined;
 }
 
-export interface NewEntry extends Link {
+export interface NewEntry extends HashedEntry {
   content: Uint8Array | null;
 }
 
@@ -32,18 +35,17 @@ export interface Writes {
   entries: NewEntry[];
 }
 
-export type Seal = (digest: string) => string;
-
-export function viewOf({ now, head, load }: RowSource): BooksView {
-  return { now, head, get: load };
+export function viewOf({ now, head, load }: RowSource, projections: readonly Projection[]): BooksView {
+  return { now, head, get: load, projections };
 }
 
 /**
  * The books as the commands of one commit leave them. A row is loaded once and written once,
  * however many of those commands touch it.
  */
-export class Draft implements Books, Sheet {
+export class Draft implements Books, RowWriter {
   now: number;
+  readonly projections: readonly Projection[];
   readonly #source: RowSource;
   readonly #slots = new Map<Table, Map<string, RowWrite>>();
   readonly #touched: RowWrite[] = [];
@@ -52,7 +54,8 @@ export class Draft implements Books, Sheet {
   #storedHead: Head | undefined;
   #seal: Seal | undefined;
 
-  constructor(source: RowSource) {
+  constructor(source: RowSource, projections: readonly Projection[]) {
+    this.projections = projections;
     this.#source = source;
     this.now = source.now;
   }
@@ -83,19 +86,26 @@ export class Draft implements Books, Sheet {
     slot.after = row;
   }
 
-  record(change: Change, subject = NOBODY): void {
+  record(change: Change | FeatureChange, subject = NOBODY): void {
     const sealed = needsSeal(this, change, subject);
-    const entry = this.#append(change.kind, change.data, subject, change.content);
+    const entry = this.#append(
+      change.kind,
+      change.data,
+      subject,
+      'content' in change ? change.content : null,
+    );
     if (sealed) {
       if (!this.#seal) throw passphraseRequired();
       entry.seal = this.#seal(entry.hash);
     }
     apply(this, change, entry);
-    watchRunway(this, change.kind, subject);
+    recordReactions(this, change.kind, subject);
   }
 
   note(kind: Uppercase<string>, data: object, subject = NOBODY, content?: Uint8Array): void {
-    invariant(!isChangeKind(kind), 'a note took the name of a change');
+    const isTaken =
+      isChangeKind(kind) || this.projections.some(({ entries }) => Object.hasOwn(entries, kind));
+    invariant(!isTaken, 'a note took the name of a change');
     this.#append(kind, data, subject, content);
   }
 
@@ -127,7 +137,7 @@ export class Draft implements Books, Sheet {
 
   #append(
     kind: string,
-    data: object,
+    data: unknown,
     { agent_id, session_id }: Subject,
     content: Uint8Array | null = null,
   ): NewEntry {

@@ -1,49 +1,55 @@
 // The first commit of a purchase: is it new, may it go on, and if so, hold its funds.
 import { formatUsdc } from '../../../../shared/amount.ts';
-import type { Payment } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { answersInSession, isLive, markedPurchase } from './apply-purchase.ts';
-import { type Books, type BooksView, existing } from './books.ts';
-import type { Opening } from '../changes.ts';
-import { noteClockSetBack, timeOf } from './clock.ts';
-import { denialBy, NO_RULING } from './guards.ts';
-import { marks } from './keys.ts';
+import { isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { purchaseMemo } from './memos.ts';
-import { barToBuying, capsPassed, needsApproval, objectionFromApproval, priceRise } from './objections.ts';
-import { release } from './outcomes.ts';
+import type { Opening } from '../changes.ts';
+import { APPROVAL_WAIT_MS, type Intent, type Offer, type PurchaseCheck } from '../inputs.ts';
+import { subjectOf } from '../journal.ts';
+import { requestKey } from '../keys.ts';
+import { assertOpen, isLive } from '../predicates.ts';
 import type { Purchase, Session } from '../records.ts';
-import type { Refusal } from './refusal.ts';
-import { restoreBar } from './restore-wait.ts';
-import { DAY, isWithin } from './rolling-window.ts';
-import { taskWithText } from './runway/progress.ts';
-import { availableIn } from './session-budget.ts';
-import { assertOpen, subjectOf } from './sessions.ts';
+import { passphraseNotSet, passphraseRequired, priceRise, type Refusal } from '../refusal.ts';
+import { DAY, isWithin } from '../rolling-window.ts';
+import { NO_RULING } from '../ruling.ts';
+import { withoutQuery } from '../url-pattern.ts';
+import { availableIn } from './accounts.ts';
+import { answersInSession, purchaseFor } from './apply-purchase.ts';
+import { sealKeyOf } from './authority.ts';
+import { type Books, type BooksView, existing } from './books.ts';
+import { noteClockSetBack, timeOf } from './clock.ts';
+import { refusalByGuards } from './guards.ts';
+import { purchaseMemo } from './memos.ts';
+import { release } from './outcomes.ts';
+import { permitIdOfService, refusalByPermit } from './permits.ts';
+import { capsPassed, needsApproval, refusalToBuy } from './refusals.ts';
+import { sessionNamed } from './sessions.ts';
+import { restoreRefusal } from './wallet-checks.ts';
 
-export const APPROVAL_WAIT_MS = 15 * 60_000;
 const PREVIEW_CHARACTERS = 120;
 
-/** What an agent asked for. */
-export interface Intent {
-  attemptId: string;
-  sessionId: string;
-  serviceId: string;
-  fingerprint: string;
-  idempotencyKey: string | null;
-  /** The whole text, or the input's JSON where it has none. */
-  preview: string;
-}
+const urlOf = ({ permit }: Intent) => (permit ? withoutQuery(permit.url) : null);
 
-/** What the seller asks, and the transaction that would pay it, or why there is none. */
-export interface Offer {
-  amount: bigint;
-  payTo: string;
-  listedAmount: bigint;
-  /** Part of Governor itself, so there is no approval to check it against. */
-  builtIn: boolean;
-  /** All that is needed to pay later, or to ask again for the goods. */
-  order: Uint8Array;
-  payment: Payment | Refusal;
+/** All that the gate needs to know before it asks a seller for a price. */
+export function checkPurchase(
+  books: BooksView,
+  { ownerId, mayPayRealMoney, input, ...asked }: PurchaseCheck,
+) {
+  const { attemptId, sessionId, serviceId, idempotencyKey } = asked;
+  const session = sessionNamed(books, sessionId, ownerId);
+  if (!mayPayRealMoney && isPublic(session.network))
+    throw sealKeyOf(books) === undefined ? passphraseNotSet() : passphraseRequired();
+  const intent: Intent = { ...asked, fingerprint: fingerprintOf(session, serviceId, input) };
+  const earlier = earlierPurchase(books, intent);
+  if (!earlier) assertOpen(session);
+  return {
+    session,
+    intent,
+    earlier,
+    unfinishedId: unfinishedDuplicate(books, intent),
+    refusal: refusalToBuy(books, session, serviceId, urlOf(intent)),
+    memo: session.network === 'sandbox' ? null : purchaseMemo(books, session, idempotencyKey ?? attemptId),
+  };
 }
 
 export function fingerprintOf(session: Session, serviceId: string, input: string): string {
@@ -63,14 +69,14 @@ export function earlierPurchase(books: BooksView, intent: Intent): Purchase | un
 function rebuiltPurchase(books: BooksView, { sessionId, idempotencyKey }: Intent): Purchase | undefined {
   const session = existing(books, 'sessions', sessionId);
   if (idempotencyKey === null || session.network === 'sandbox') return undefined;
-  return markedPurchase(books, marks.rebuilt(session.network, purchaseMemo(books, session, idempotencyKey)));
+  return purchaseFor(books, requestKey.memo(session.network, purchaseMemo(books, session, idempotencyKey)));
 }
 
 /**
  * The id of this agent's unfinished purchase of the same thing, from any session: one that is unresolved, or for a
  * request with no key, one whose goods it has not had. Goods that came late wait a day to be asked for.
  */
-export function unfinishedTwin(
+export function unfinishedDuplicate(
   books: BooksView,
   { fingerprint, idempotencyKey }: Intent,
 ): string | undefined {
@@ -82,7 +88,7 @@ export function unfinishedTwin(
     : undefined;
 }
 
-/** Makes a twin the answer to this request for good, or a caller that polls would pay again once it had settled. */
+/** Makes that unfinished purchase the answer to this request for good, or a caller that polls would pay again once it had settled. */
 export function join(books: Books, intent: Intent, attempt_id: string): Purchase {
   const earlier = earlierPurchase(books, intent);
   if (earlier) return earlier;
@@ -92,38 +98,47 @@ export function join(books: Books, intent: Intent, attempt_id: string): Purchase
 }
 
 /**
- * Refuses, holds for approval, or holds with a message that may now be signed.
+ * Refuses, holds for approval, or holds with a payment that may now be signed.
  * The purchase that comes back is the caller's to pay only if it has the intent's id and is AUTHORIZING.
  */
-export function decide(books: Books, intent: Intent, offer: Offer | Refusal, ruling = NO_RULING): Purchase {
+export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ruling = NO_RULING): Purchase {
   noteClockSetBack(books);
   const earlier = earlierPurchase(books, intent);
   if (earlier) return earlier;
-  const twin = unfinishedTwin(books, intent);
-  if (twin !== undefined) return join(books, intent, twin);
+  const unfinishedId = unfinishedDuplicate(books, intent);
+  if (unfinishedId !== undefined) return join(books, intent, unfinishedId);
 
   const session = existing(books, 'sessions', intent.sessionId);
   assertOpen(session);
-  const bar = barToBuying(books, session, intent.serviceId);
-  if ('code' in offer) return refuse(books, session, intent, null, [bar ?? offer]);
+  const outright = refusalToBuy(books, session, intent.serviceId, urlOf(intent));
+  if ('code' in offer) return refuse(books, session, intent, null, [outright ?? offer]);
 
   const { amount, payment } = offer;
-  const price = { network: session.network, service_id: intent.serviceId, amount, pay_to: offer.payTo };
+  const opening = openingOf(intent, offer);
+  const { agent_id, network } = session;
+  const proposal = {
+    id: intent.attemptId,
+    agent_id,
+    session_id: session.id,
+    network,
+    service_id: intent.serviceId,
+    amount,
+    pay_to: offer.payTo,
+  };
+  const request = { ...proposal, permit_id: opening.permit_id ?? null, url: urlOf(intent) };
   const [first, ...others] = [
-    bar,
-    ...capsPassed(books, session, price, null),
-    offer.builtIn ? priceRise(amount, offer.listedAmount) : objectionFromApproval(books, price),
-  ].filter((objection) => objection !== null);
+    outright,
+    ...capsPassed(books, session, request, null),
+    offer.builtIn ? priceRise(amount, offer.listedAmount) : refusalByPermit(books, request),
+  ].filter((refusal) => refusal !== null);
   if (first) return refuse(books, session, intent, offer, [first, ...others]);
   if ('code' in payment) return refuse(books, session, intent, offer, [payment]);
-  const wait = restoreBar(books, session.network, payment.payer);
+  const wait = restoreRefusal(books, session.network, payment.payer);
   if (wait) return refuse(books, session, intent, offer, [wait]);
 
-  const proposal = { id: intent.attemptId, agent_id: session.agent_id, session_id: session.id, ...price };
-  const denial = denialBy(books, proposal, ruling);
-  if (denial) return refuse(books, session, intent, offer, [denial]);
+  const byGuards = refusalByGuards(books, proposal, ruling);
+  if (byGuards) return refuse(books, session, intent, offer, [byGuards]);
 
-  const opening = openingOf(books, session, intent, offer);
   if (ruling.approval !== null || needsApproval(books, session, amount)) {
     const cause = ruling.approval === null ? '' : `${ruling.approval} `;
     const reason = `${cause}${formatUsdc(amount)} USDC needs the operator's approval, and is held meanwhile. Ask again for the same thing to get the answer.`;
@@ -140,10 +155,10 @@ export function decide(books: Books, intent: Intent, offer: Offer | Refusal, rul
 
 function latestAttempt(books: BooksView, intent: Intent): Purchase | undefined {
   const { sessionId, fingerprint, idempotencyKey } = intent;
-  if (idempotencyKey === null) return markedPurchase(books, marks.inSession(sessionId, fingerprint));
+  if (idempotencyKey === null) return purchaseFor(books, requestKey.inSession(sessionId, fingerprint));
 
   const { agent_id } = existing(books, 'sessions', sessionId);
-  const named = markedPurchase(books, marks.idempotencyKey(agent_id, idempotencyKey));
+  const named = purchaseFor(books, requestKey.idempotency(agent_id, idempotencyKey));
   if (!named || named.fingerprint === fingerprint) return named;
   throw new GovernorError(
     'IDEMPOTENCY_KEY_REUSED',
@@ -156,18 +171,18 @@ function refuse(
   session: Session,
   intent: Intent,
   offer: Offer | null,
-  objections: [Refusal, ...Refusal[]],
+  refusals: [Refusal, ...Refusal[]],
 ): Purchase {
-  const opening = openingOf(books, session, intent, offer);
+  const opening = openingOf(intent, offer);
 
   // While the cause of a refusal lasts, asking again is the same attempt: a retry loop is one row, not thousands.
   const latest = latestAttempt(books, intent);
-  const lasting = objections.find(({ code }) => code === latest?.code);
-  if (latest && lasting && latest.session_id === session.id && latest.amount === opening.amount) {
-    return { ...latest, reason: lasting.reason };
+  const repeated = refusals.find(({ code }) => code === latest?.code);
+  if (latest && repeated && latest.session_id === session.id && latest.amount === opening.amount) {
+    return { ...latest, reason: repeated.reason };
   }
 
-  const [refusal] = objections;
+  const [refusal] = refusals;
   if (refusal.code === 'PRICE_CHANGED') {
     // It fitted every cap, so it was reserved; the seller broke its terms, so it is given back.
     books.record(
@@ -181,14 +196,17 @@ function refuse(
   return existing(books, 'purchases', intent.attemptId);
 }
 
-function openingOf(books: BooksView, session: Session, intent: Intent, offer: Offer | null): Opening {
+function openingOf(intent: Intent, offer: Offer | null): Opening {
   return {
     attempt_id: intent.attemptId,
     service_id: intent.serviceId,
     fingerprint: intent.fingerprint,
     idempotency_key: intent.idempotencyKey,
     input_preview: intent.preview.slice(0, PREVIEW_CHARACTERS).toWellFormed(),
-    task_id: taskWithText(books, session, intent.preview),
+    task_id: intent.taskId,
+    permit_id:
+      intent.permit?.id ?? (offer?.builtIn === false ? permitIdOfService(intent.serviceId) : undefined),
+    url: urlOf(intent) ?? undefined,
     amount: offer?.amount ?? 0n,
     pay_to: offer?.payTo ?? null,
   };

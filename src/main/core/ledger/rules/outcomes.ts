@@ -1,17 +1,18 @@
 // The second commit of a purchase. The gate, the reconciler and other processes may all report on one hold,
 // so each rule here is harmless to repeat.
-import type { Goods, Verdict } from '../../../../shared/commerce.ts';
-import { GovernorError } from '../../../../shared/errors.ts';
+import type { Goods } from '../../../../shared/commerce.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
+import type { Change } from '../changes.ts';
+import type { Delivery } from '../inputs.ts';
+import { isUndelivered } from '../predicates.ts';
+import type { Purchase } from '../records.ts';
+import type { Refusal } from '../refusal.ts';
 import { isUncollected } from './apply-purchase.ts';
 import { type Books, type BooksView, existing } from './books.ts';
-import type { Change } from '../changes.ts';
-import type { Purchase } from '../records.ts';
-import type { Refusal } from './refusal.ts';
 
-/** What came back from the seller: the goods, or why not. */
-export interface Delivery {
-  goods: Goods | null;
-  problem: string | null;
+interface Report {
+  attemptId: string;
+  delivery?: Delivery;
 }
 
 const NOT_HEARD: Delivery = { goods: null, problem: null };
@@ -29,44 +30,55 @@ export function unknownAttempt(attemptId: string): GovernorError {
   );
 }
 
-/** Only the chain's verdict ends a hold that has a message. */
-export function recordVerdict(
+/** Ends a signed hold as paid. `amount` is what was really taken, if that is not all of the hold. */
+export function settle(
   books: Books,
-  attemptId: string,
-  verdict: Verdict,
-  delivery = NOT_HEARD,
+  { attemptId, receipt, amount, delivery = NOT_HEARD }: Report & { receipt: string; amount?: bigint },
 ): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
   if (purchase.status !== 'AUTHORIZING') return recordGoods(books, attemptId, delivery.goods);
+  if (amount !== undefined && amount < 0n) throw invalid('A payment cannot take less than nothing.');
+  const goods = newGoods(purchase, delivery.goods);
+  const isDelivered = goods !== null || purchase.goods_seq !== null;
+  const reason = isDelivered
+    ? null
+    : `Paid, but not delivered. ${delivery.problem ?? 'No reply came from the seller.'}`;
+  const data = {
+    ...endingOf(purchase),
+    amount: amount ?? purchase.max_amount,
+    receipt,
+    goods_type: goods?.mediaType ?? null,
+    reason,
+  };
+  return step(books, purchase, { kind: 'SETTLED', data, content: goods?.body });
+}
 
-  switch (verdict.state) {
-    case 'settled': {
-      const goods = newGoods(purchase, delivery.goods);
-      const delivered = goods !== null || purchase.goods_seq !== null;
-      const reason = delivered
-        ? null
-        : `Paid, but not delivered. ${delivery.problem ?? 'No reply came from the seller.'}`;
-      const data = {
-        ...endingOf(purchase),
-        receipt: verdict.receipt,
-        goods_type: goods?.mediaType ?? null,
-        reason,
-      };
-      return step(books, purchase, { kind: 'SETTLED', data, content: goods?.body });
-    }
-    case 'released':
-      return release(books, purchase, { code: verdict.code, reason: verdict.reason });
-    case 'open': {
-      const reason = delivery.problem === null ? verdict.reason : `${delivery.problem} ${verdict.reason}`;
-      if (purchase.code === 'PAYMENT_PENDING') {
-        step(books, purchase, {
-          kind: 'PAYMENT_UNCERTAIN',
-          data: { attempt_id: attemptId, code: verdict.code, reason },
-        });
-      }
-      return recordGoods(books, attemptId, delivery.goods);
-    }
+/** Frees a signed hold. Only evidence that its payment can never land may be given as the reason. */
+export function releaseSigned(
+  books: Books,
+  { attemptId, delivery = NOT_HEARD, ...why }: Report & Refusal,
+): Purchase {
+  const purchase = existing(books, 'purchases', attemptId);
+  return purchase.status === 'AUTHORIZING'
+    ? release(books, purchase, why)
+    : recordGoods(books, attemptId, delivery.goods);
+}
+
+/** Records why a signed hold stays open, and any goods that came. */
+export function keepHold(
+  books: Books,
+  { attemptId, code, reason, delivery = NOT_HEARD }: Report & Refusal,
+): Purchase {
+  const purchase = existing(books, 'purchases', attemptId);
+  if (purchase.status === 'AUTHORIZING' && purchase.code === 'PAYMENT_PENDING') {
+    const data = {
+      attempt_id: attemptId,
+      code,
+      reason: delivery.problem === null ? reason : `${delivery.problem} ${reason}`,
+    };
+    step(books, purchase, { kind: 'PAYMENT_UNCERTAIN', data });
   }
+  return recordGoods(books, attemptId, delivery.goods);
 }
 
 /** Payment and delivery are separate facts: goods may come before the chain's word, or long after. */
@@ -83,7 +95,7 @@ export function release(books: Books, purchase: Purchase, { code, reason }: Refu
   return step(books, purchase, { kind: 'RELEASED', data });
 }
 
-/** The operator's way out of a hold that the chain will never speak on. There is no way to book one as free. */
+/** The operator's way out of a hold on which the chain will never give a verdict. There is no way to book one as free. */
 export function bookAsSpent(books: Books, attemptId: string): Purchase {
   const purchase = purchaseNamed(books, attemptId);
   if (purchase.status !== 'AUTHORIZING') {
@@ -96,10 +108,6 @@ export function bookAsSpent(books: Books, attemptId: string): Purchase {
     kind: 'BOOKED_AS_SPENT',
     data: endingOf(purchase),
   });
-}
-
-export function isUndelivered(purchase: Purchase): boolean {
-  return purchase.status === 'SETTLED' && purchase.goods_seq === null;
 }
 
 /** Once its agent has had them, goods that came late no longer answer the same request from another session. */
@@ -138,4 +146,11 @@ function endingOf({ id, service_id, amount }: Purchase) {
 /** The first delivery stands. */
 function newGoods(purchase: Purchase, goods: Goods | null): Goods | null {
   return purchase.goods_seq === null && purchase.status !== 'RELEASED' ? goods : null;
+}
+
+/** A demo leaves a simulated payment unresolved on purpose, so nobody need look at it again. */
+export function isDemoHold(books: BooksView, { network, code, agent_id }: Purchase): boolean {
+  return (
+    network === 'sandbox' && code === 'PAYMENT_UNCERTAIN' && books.get('agents', agent_id)?.kind === 'demo'
+  );
 }

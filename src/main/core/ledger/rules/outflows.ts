@@ -1,14 +1,16 @@
 // Money that the chain shows to have left a wallet, compared with the ledger.
-import type { Outflow as Found, OutflowScan } from '../inputs.ts';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { ChainNetwork } from '../../../../shared/networks.ts';
-import { addAgent } from './agents.ts';
-import type { Books, BooksView } from './books.ts';
-import { freeze } from './controls.ts';
-import { marks } from './keys.ts';
 import { digestOf } from '../../../platform/digest.ts';
+import type { Outflow, OutflowScan } from '../inputs.ts';
+import { requestKey } from '../keys.ts';
+import { policyDigest } from '../predicates.ts';
+import { addAgent } from './agents.ts';
+import { type Books, type BooksView, settingsOf } from './books.ts';
+import { freeze } from './controls.ts';
 import { isMemoOf, isOwnMemo, transferIdIn } from './memos.ts';
-import { policyDigest, policyOf } from './policy.ts';
+import { policyOf } from './policy.ts';
+import { walletCheckOf } from './wallet-checks.ts';
 
 /** Takes the purchases of an agent that was added after the backup. */
 const UNKNOWN_AGENT = 'unknown-agent';
@@ -16,32 +18,21 @@ const UNKNOWN_AGENT = 'unknown-agent';
 /** A payment that was signed before a restore can land this long after it, and clocks differ. */
 const LANDING_MS = 5 * 60_000;
 
-export type Outflow = Omit<Found, 'paymentId'> & { message: string };
-
-export function recordOutflows(
-  books: Books,
-  scan: Omit<OutflowScan, 'outflows' | 'agents'> & { outflows: readonly Outflow[] },
-  agents: readonly string[],
-): void {
-  const outflows = scan.outflows.map((one) => ({ ...one, paymentId: digestOf(one.message) }));
-  recordScan(books, { ...scan, outflows, agents });
-}
-
 export function outflowCursorOf(books: BooksView, network: ChainNetwork, wallet: string): string | null {
-  return books.get('marks', marks.outflowCursor(network, wallet))?.value ?? null;
+  return walletCheckOf(books, network, wallet).cursor;
 }
 
 /**
  * Books each outflow that the ledger does not count, and freezes spending unless a restore explains them all.
  * Gives false if another process has checked this stretch first.
  */
-export function recordScan(books: Books, scan: OutflowScan): boolean {
+export function recordOutflows(books: Books, scan: OutflowScan): boolean {
   const { network, wallet, agents } = scan;
   if (scan.from !== outflowCursorOf(books, network, wallet)) return false;
   if (scan.from === scan.to) return true;
 
-  const restoredAt = Number(books.get('marks', marks.restoredAt)?.value ?? -Infinity);
-  const unexplained: Found[] = [];
+  const restoredAt = settingsOf(books).restored_at ?? -Infinity;
+  const unexplained: Outflow[] = [];
   for (const outflow of scan.outflows.filter(({ paymentId }) => !isCounted(books, paymentId))) {
     const { id: receipt, amount, payTo: pay_to } = outflow;
     const isRebuilt = rebuild(books, network, outflow, agents);
@@ -62,19 +53,29 @@ export function recordScan(books: Books, scan: OutflowScan): boolean {
   return true;
 }
 
+/** Those of the memos that Governor wrote, and that name no transfer and no rebuilt purchase. */
+export function unplacedMemos(books: BooksView, network: ChainNetwork, memos: readonly string[]): string[] {
+  return memos.filter(
+    (memo) =>
+      isOwnMemo(books, memo) &&
+      !books.get('requests', requestKey.memo(network, memo)) &&
+      !books.get('transfers', transferIdIn(memo)),
+  );
+}
+
 /** The chain's clock may be ahead of ours. */
-const timeOfPayment = ({ now }: BooksView, { at }: Found) => Math.min(at ?? now, now);
+const timeOfPayment = ({ now }: BooksView, { at }: Outflow) => Math.min(at ?? now, now);
 
 function isCounted(books: BooksView, paymentId: string): boolean {
-  const id = books.get('marks', marks.payment(paymentId))?.value;
+  const id = books.get('payments', paymentId)?.owner_id;
   const owner = id === undefined ? undefined : (books.get('purchases', id) ?? books.get('transfers', id));
   return owner !== undefined && owner.status !== 'RELEASED';
 }
 
 /** Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. */
-function rebuild(books: Books, network: ChainNetwork, outflow: Found, agents: readonly string[]): boolean {
+function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: readonly string[]): boolean {
   const { id: receipt, paymentId, amount, payTo, memo } = outflow;
-  if (memo === null || !isOwnMemo(books, memo) || books.get('marks', marks.payment(paymentId))) return false;
+  if (memo === null || !isOwnMemo(books, memo) || books.get('payments', paymentId)) return false;
   const found = { amount, receipt, payment_id: paymentId, paid_at: timeOfPayment(books, outflow) };
 
   if (outflow.isTransfer) {
@@ -93,7 +94,7 @@ function rebuild(books: Books, network: ChainNetwork, outflow: Found, agents: re
 function sessionOfRebuilt(books: Books, network: ChainNetwork, agent_id: string) {
   const agent =
     books.get('agents', agent_id) ??
-    addAgent(books, { name: agent_id, kind: 'built_in', token_digest: null }, { networks: [] });
+    addAgent(books, { name: agent_id, kind: 'built_in', token_digest: null, grant: { networks: [] } });
   // The agent's token is in the name so that no other agent can take it first.
   const session_id = `rebuilt-${digestOf(`${agent.token_digest} ${agent_id} ${network}`).slice(0, 12)}`;
   const subject = { agent_id, session_id };

@@ -1,7 +1,7 @@
 import { type Network, PLAY_NETWORKS } from '../../../../shared/networks.ts';
-import type { Books, BooksView } from './books.ts';
-import { digestOf } from '../../../platform/digest.ts';
-import { type Policy, policySchema } from '../records.ts';
+import { policyDigest } from '../predicates.ts';
+import type { Policy } from '../records.ts';
+import type { Books, RowReader } from './books.ts';
 
 /** Journals rely on these for a network whose policy was never set, so changing them needs a migration. */
 export const DEFAULT_POLICY: Policy = {
@@ -14,20 +14,14 @@ export const DEFAULT_POLICY: Policy = {
   approval_above: null,
 };
 
-export const POLICY_FIELDS = policySchema.keyof().options;
-
-export function policyOf(books: Pick<BooksView, 'get'>, network: Network): Policy {
+export function policyOf(books: RowReader, network: Network): Policy {
   return books.get('policies', network) ?? DEFAULT_POLICY;
 }
 
-export function policyDigest(policy: Policy): string {
-  return digestOf(POLICY_FIELDS.map((field) => policy[field]).join());
-}
-
-/** Gives a new ledger its policy for play money. Does nothing to one that has it. */
+/** Gives a new ledger its policy for play money. Does nothing to any other. */
 export function setFirstPolicy(books: Books, caps: Partial<Policy>): void {
+  if (books.head().seq > 0) return;
   for (const network of PLAY_NETWORKS) {
-    if (books.get('policies', network)) continue;
     books.record({ kind: 'POLICY_SET', data: { network, policy: { ...DEFAULT_POLICY, ...caps } } });
   }
 }

@@ -1,37 +1,28 @@
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Network } from '../../../../shared/networks.ts';
-import type { Standing } from '../../../../shared/reply.ts';
-import { agentNamed, barTo } from './agents.ts';
-import { type Books, type BooksView, existing } from './books.ts';
-import { networkBar } from './controls.ts';
-import type { Subject } from '../journal.ts';
-import { scopes } from './keys.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { policyDigest, policyOf } from './policy.ts';
-import type { Session, Task } from '../records.ts';
-import { refusalError } from './refusal.ts';
-import { taskListDigest } from './runway/progress.ts';
-import { runwayFacts, runwayFrom } from './runway/watch.ts';
-import { sessionCapOf, usedIn } from './session-budget.ts';
-import { totalsOf } from './totals.ts';
-
-/** Limits asked for one session. They can only be at or under the operator's. */
-export interface Limits {
-  session_cap?: bigint;
-  per_call_cap?: bigint;
-}
+import type { FeatureEntry, Limits, PurchaseState, SessionState } from '../inputs.ts';
+import { subjectOf } from '../journal.ts';
+import { assertOpen, policyDigest } from '../predicates.ts';
+import type { Session } from '../records.ts';
+import { refusalError } from '../refusal.ts';
+import { availableIn, perCallCapOf, sessionCapOf, sessionTotals } from './accounts.ts';
+import { agentNamed, capOf, ensureAgent, refusalOfAgent, servicesOf } from './agents.ts';
+import { type Books, type BooksView, existing } from './books.ts';
+import { networkRefusal } from './controls.ts';
+import { awaitsCollection, unknownAttempt } from './outcomes.ts';
+import { policyOf } from './policy.ts';
+import { isRepeat, recordEntries, statesOf } from './projections.ts';
 
 export interface SessionRequest extends Pick<Session, 'id' | 'agent_id' | 'network' | 'task' | 'runner'> {
   limits: Limits;
   /** Limits that nobody asked for this session in particular. They lower it, and never cause a refusal. */
   ambientLimits?: Limits;
-  /** As `taskListInput` gives it. An empty list is no list. */
-  task_list?: Task[];
-}
-
-export function subjectOf(session: Session): Subject {
-  return { agent_id: session.agent_id, session_id: session.id };
+  /** For an agent of Governor's own, which is added if it is missing. */
+  agentKind?: 'built_in' | 'demo';
+  /** Features' entries that follow its creation at once. */
+  entries?: readonly FeatureEntry[];
 }
 
 /** With `ownerId`, another agent's session looks exactly like one that does not exist. */
@@ -41,33 +32,40 @@ export function sessionNamed(books: BooksView, id: string, ownerId: string | nul
   throw new GovernorError('UNKNOWN_SESSION', `There is no session "${id}". Check the name, or start one.`);
 }
 
-export function perCallCapOf(books: BooksView, session: Session): bigint {
-  const agent = existing(books, 'agents', session.agent_id);
-  return smallest(policyOf(books, session.network).per_call_cap, agent.per_call_cap, session.per_call_cap);
-}
-
-export function standingOf(books: BooksView, session: Session): Standing {
-  return deferredStanding(books, session)();
-}
-
-/** Reads the books now and forecasts when called, for a standing that may never be shown. */
-export function deferredStanding(books: BooksView, session: Session): () => Standing {
-  const { settled, held } = totalsOf(books, scopes.session(session.id));
-  const perCallCap = perCallCapOf(books, session);
-  const facts = runwayFacts(books, session);
-  return () => ({
+export function sessionState(books: BooksView, id: string, ownerId: string | null = null): SessionState {
+  const session = sessionNamed(books, id, ownerId);
+  const [totals, available] = [sessionTotals(books, session), availableIn(books, session)];
+  const { settled, held } = totals;
+  return {
+    session,
+    totals,
     budget: {
-      session_cap: (settled + held + facts.remaining).toString(),
-      per_call_cap: perCallCap.toString(),
+      session_cap: (settled + held + available).toString(),
+      per_call_cap: perCallCapOf(books, session).toString(),
       settled: settled.toString(),
       held: held.toString(),
-      available: facts.remaining.toString(),
+      available: available.toString(),
     },
-    runway: runwayFrom(facts),
-  });
+    policy: policyOf(books, session.network),
+    services: servicesOf(books, existing(books, 'agents', session.agent_id)),
+    projections: statesOf(books, 'session', subjectOf(session)),
+  };
 }
 
-export function assertNameIsFree(books: BooksView, id: string): void {
+/** A purchase, with the state of the session that asks about it. Any purchase of that session's agent is found. */
+export function purchaseState(
+  books: BooksView,
+  attemptId: string,
+  sessionId: string,
+  ownerId: string | null = null,
+): PurchaseState & { isUncollected: boolean } {
+  const state = sessionState(books, sessionId, ownerId);
+  const purchase = books.get('purchases', attemptId);
+  if (purchase?.agent_id !== state.session.agent_id) throw unknownAttempt(attemptId);
+  return { purchase, state, isUncollected: awaitsCollection(books, purchase) };
+}
+
+function assertNameIsFree(books: BooksView, id: string): void {
   if (!books.get('sessions', id)) return;
   throw new GovernorError(
     'SESSION_EXISTS',
@@ -76,17 +74,17 @@ export function assertNameIsFree(books: BooksView, id: string): void {
 }
 
 export function startSession(books: Books, request: SessionRequest): Session {
-  const { id, agent_id, network, task, runner, limits, ambientLimits, task_list: tasks = [] } = request;
+  const { id, agent_id, network, task, runner, limits, ambientLimits, agentKind, entries } = request;
   assertNameIsFree(books, id);
-  const agent = agentNamed(books, agent_id);
-  const bar = barTo(agent, network, books.now) ?? networkBar(books, network);
-  if (bar) throw refusalError(bar);
+  if (agentKind) ensureAgent(books, { name: agent_id, network, kind: agentKind });
+  const refusal =
+    refusalOfAgent(books, agentNamed(books, agent_id), network) ?? networkRefusal(books, network);
+  if (refusal) throw refusalError(refusal);
   assertWithinPolicy(books, request);
 
   const policy = policyOf(books, network);
   const session_cap = smallest(
-    policy.session_cap,
-    agent.session_cap,
+    capOf(books, network, agent_id, 'session_cap'),
     limits.session_cap,
     ambientLimits?.session_cap,
   );
@@ -95,8 +93,7 @@ export function startSession(books: Books, request: SessionRequest): Session {
     askedPerCall === undefined ? null : smallest(askedPerCall, ambientLimits?.per_call_cap);
   const data = { network, task, runner, session_cap, per_call_cap, policy_digest: policyDigest(policy) };
   books.record({ kind: 'SESSION_CREATED', data }, { agent_id, session_id: id });
-  if (tasks.length > 0)
-    books.record({ kind: 'TASK_LIST_SET', data: { tasks } }, { agent_id, session_id: id });
+  recordEntries(books, entries, { agent_id, session_id: id });
   return existing(books, 'sessions', id);
 }
 
@@ -107,30 +104,31 @@ export function ownSessionId(books: BooksView, agentId: string, name: string): s
 }
 
 /** A client that repeats its request, as after a restart, gets its session back rather than a new budget. */
-export function startOrRejoinSession(books: Books, asked: SessionRequest): Session {
+export function startOrRejoinSession(books: Books, asked: SessionRequest & { keepsName?: boolean }): Session {
   const holder = books.get('sessions', asked.id)?.agent_id ?? asked.agent_id;
-  const isTaken = holder !== asked.agent_id && agentNamed(books, asked.agent_id).kind === 'external';
+  const isTaken =
+    holder !== asked.agent_id && !asked.keepsName && books.get('agents', asked.agent_id)?.kind === 'external';
   const request = isTaken ? { ...asked, id: ownSessionId(books, asked.agent_id, asked.id) } : asked;
   const session = books.get('sessions', request.id);
   const same = (['agent_id', 'network', 'task', 'runner'] as const).every(
     (field) => session?.[field] === request[field],
   );
-  const sameList =
-    !request.task_list?.length || taskListDigest(request.task_list) === session?.task_list_digest;
-  if (!session || !same || !sameList) return startSession(books, request);
+  if (!session || !same || request.entries?.some((entry) => !isRepeat(books, entry, subjectOf(session))))
+    return startSession(books, request);
   assertOpen(session);
   assertSameTerms(books, session, request.limits);
   return session;
 }
 
-export function resumeSession(books: Books, id: string, limits: Limits): Session {
+export function resumeSession(books: Books, { id, limits = {} }: { id: string; limits?: Limits }): Session {
   const session = sessionNamed(books, id);
   assertSameTerms(books, session, limits);
   books.record({ kind: 'SESSION_RESUMED', data: {} }, subjectOf(session));
   return existing(books, 'sessions', id);
 }
 
-export function acceptPolicy(books: Books, session: Session): Session {
+export function acceptPolicy(books: Books, id: string): Session {
+  const session = sessionNamed(books, id);
   const policy_digest = policyDigest(policyOf(books, session.network));
   if (policy_digest !== session.policy_digest) {
     books.record({ kind: 'POLICY_ACCEPTED', data: { policy_digest } }, subjectOf(session));
@@ -138,20 +136,34 @@ export function acceptPolicy(books: Books, session: Session): Session {
   return existing(books, 'sessions', session.id);
 }
 
+export interface Ending {
+  id: string;
+  ownerId?: string | null;
+  status: string;
+  answer?: string | null;
+  /** Features' entries, which are recorded even if the session has ended already. */
+  entries?: readonly FeatureEntry[];
+}
+
 /** The first ending stands. Holds are left for the chain to end. */
 export function finishSession(
   books: Books,
-  session: Session,
-  status: string,
-  answer: string | null,
+  { id, ownerId, status, answer = null, entries }: Ending,
 ): Session {
+  const session = sessionNamed(books, id, ownerId);
+  recordEntries(books, entries, subjectOf(session));
   if (session.status !== 'OPEN') return session;
   books.record({ kind: 'SESSION_FINISHED', data: { status, answer } }, subjectOf(session));
   return existing(books, 'sessions', session.id);
 }
 
-export function setSessionCap(books: Books, session: Session, session_cap: bigint): Session {
-  const used = usedIn(books, session);
+export function setSessionCap(
+  books: Books,
+  { id, session_cap }: Pick<Session, 'id' | 'session_cap'>,
+): Session {
+  const session = sessionNamed(books, id);
+  const { settled, held } = sessionTotals(books, session);
+  const used = settled + held;
   if (session_cap < used) {
     throw new GovernorError(
       'INVALID_ARGUMENTS',
@@ -165,14 +177,6 @@ export function setSessionCap(books: Books, session: Session, session_cap: bigin
   if (inForce < session.session_cap && session_cap > inForce) setTo(inForce);
   setTo(session_cap);
   return existing(books, 'sessions', session.id);
-}
-
-export function assertOpen(session: Session): void {
-  if (session.status === 'OPEN') return;
-  throw new GovernorError(
-    'SESSION_FINISHED',
-    `Session "${session.id}" has ended (${session.status}). Start another.`,
-  );
 }
 
 function assertWithinPolicy(

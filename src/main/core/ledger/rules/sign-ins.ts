@@ -1,26 +1,39 @@
-// Operators on other machines. A sign-in lets its holder read and tighten; it seals nothing.
-import type { Appliers, Books, BooksView } from './books.ts';
-import { marks } from './keys.ts';
+// Operators on other machines. A sign-in lets its holder read and tighten, and it seals nothing.
+import type { FeatureEntry } from '../inputs.ts';
+import { amendSettings, type Appliers, type Books, type BooksView, settingsOf } from './books.ts';
+import { recordEntries } from './projections.ts';
 
-export const signInAppliers: Pick<Appliers, 'OPERATOR_SIGNED_IN' | 'OPERATOR_SIGNED_OUT'> = {
-  OPERATOR_SIGNED_IN(sheet, { token_digest, expires_at }, { seq }) {
-    sheet.put('marks', marks.signIn(token_digest), { value: `${seq} ${expires_at}` });
+export const signInAppliers = {
+  OPERATOR_SIGNED_IN: (rows, { token_digest, expires_at }, { seq }) =>
+    rows.put('sign_ins', token_digest, { seq, expires_at }),
+  OPERATOR_SIGNED_OUT(rows, { token_digest }, { seq }) {
+    if (token_digest === null) amendSettings(rows, { signed_out_seq: seq });
+    else rows.put('sign_ins', token_digest, { seq, expires_at: 0 });
   },
-  OPERATOR_SIGNED_OUT(sheet, { token_digest }, { seq }) {
-    if (token_digest === null) sheet.put('marks', marks.allSignedOut, { value: String(seq) });
-    else sheet.put('marks', marks.signIn(token_digest), { value: `${seq} 0` });
-  },
-};
+} satisfies Partial<Appliers>;
 
-export function endSignIns(books: Books): void {
+export function signIn(
+  books: Books,
+  { token_digest, forMs, address }: { token_digest: string; forMs: number; address: string },
+): void {
+  books.record({
+    kind: 'OPERATOR_SIGNED_IN',
+    data: { token_digest, expires_at: books.now + forMs, address },
+  });
+}
+
+export function signOut(books: Books, token_digest: string): void {
+  if (signInState(books, token_digest) === 'open')
+    books.record({ kind: 'OPERATOR_SIGNED_OUT', data: { token_digest } });
+}
+
+export function endSignIns(books: Books, { entries }: { entries?: readonly FeatureEntry[] }): void {
+  recordEntries(books, entries);
   books.record({ kind: 'OPERATOR_SIGNED_OUT', data: { token_digest: null } });
 }
 
-/** An ended sign-in is kept, because it shows that its holder once knew the passphrase. */
 export function signInState(books: BooksView, tokenDigest: string): 'open' | 'ended' | 'unknown' {
-  const mark = books.get('marks', marks.signIn(tokenDigest));
-  if (!mark) return 'unknown';
-  const [seq = 0, expiresAt = 0] = mark.value.split(' ').map(Number);
-  const lastSweep = Number(books.get('marks', marks.allSignedOut)?.value ?? 0);
-  return seq > lastSweep && books.now < expiresAt ? 'open' : 'ended';
+  const found = books.get('sign_ins', tokenDigest);
+  if (!found) return 'unknown';
+  return found.seq > settingsOf(books).signed_out_seq && books.now < found.expires_at ? 'open' : 'ended';
 }

@@ -3,19 +3,18 @@ import type { Verdict } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { ChainNetwork } from '../../../../shared/networks.ts';
 import { stillUnresolved } from '../../../../shared/withdrawal.ts';
-import { type Books, type BooksView, existing, invariant } from './books.ts';
-import type { ChangeData } from '../changes.ts';
-import { freezeBar } from './controls.ts';
-import { marks } from './keys.ts';
 import { digestOf } from '../../../platform/digest.ts';
+import type { ChangeData } from '../changes.ts';
 import type { Transfer } from '../records.ts';
-import { refusalError } from './refusal.ts';
+import { invariant, refusalError } from '../refusal.ts';
+import { type Books, type BooksView, existing } from './books.ts';
+import { freezeRefusal } from './controls.ts';
 
 export function openTransferOn(books: BooksView, network: ChainNetwork) {
-  const id = books.get('marks', marks.openTransfer(network))?.value;
+  const id = books.get('open_transfers', network)?.transfer_id;
   if (id === undefined) return undefined;
   const { payment, ...transfer } = existing(books, 'transfers', id);
-  invariant(payment !== null, 'an open transfer has no message');
+  invariant(payment !== null, 'an open transfer has no payment');
   return { ...transfer, payment };
 }
 
@@ -28,14 +27,14 @@ export function transferUnder(books: BooksView, key: string): { id: string; live
   }
 }
 
-export function requireMayTransfer(books: BooksView, network: ChainNetwork): void {
-  const frozen = freezeBar(books);
+function requireMayTransfer(books: BooksView, network: ChainNetwork): void {
+  const frozen = freezeRefusal(books);
   if (frozen) throw refusalError(frozen);
   const open = openTransferOn(books, network);
   if (open) throw stillUnresolved(open.id);
 }
 
-/** One at a time, so that repeating a withdrawal whose fate is unknown cannot send it twice. */
+/** One at a time, so that repeating a withdrawal whose outcome is unknown cannot send it twice. */
 export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']): Transfer {
   requireMayTransfer(books, data.network);
   if (books.get('transfers', data.transfer_id)) {
@@ -48,7 +47,10 @@ export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']
   return existing(books, 'transfers', data.transfer_id);
 }
 
-export function recordTransferVerdict(books: Books, transfer_id: string, verdict: Verdict): Transfer {
+export function endTransfer(
+  books: Books,
+  { transfer_id, verdict }: { transfer_id: string; verdict: Verdict },
+): Transfer {
   if (existing(books, 'transfers', transfer_id).status === 'AUTHORIZING' && verdict.state !== 'open') {
     const ending =
       verdict.state === 'settled'

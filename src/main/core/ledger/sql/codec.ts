@@ -1,6 +1,6 @@
 // Turns a row into its columns' values and back, for either database.
-import { invariant } from '../rules/books.ts';
 import type { Table } from '../records.ts';
+import { invariant } from '../refusal.ts';
 import { type Column, LAYOUTS } from './layouts.ts';
 
 export type Fields = Record<string, unknown>;

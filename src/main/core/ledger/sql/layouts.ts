@@ -1,6 +1,6 @@
 // How each row's fields sit in its table's columns.
 import type { Rows, Table } from '../records.ts';
-import type { Bucket } from '../rules/rolling-window.ts';
+import type { Bucket } from '../rolling-window.ts';
 
 /** Turns a field that is not null into what the database stores, and back. Integers arrive as bigint, or as text. */
 export interface Column {
@@ -69,6 +69,8 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       revoked_at: integer,
       suspended_at: integer,
       session_cap_seq: integer,
+      parent: text,
+      budget: amount,
     },
   },
   services: {
@@ -83,6 +85,19 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       max_amount: amount,
       description: text,
       input_schema: json,
+    },
+  },
+  permits: {
+    keyColumn: 'key',
+    columns: {
+      permit_id: text,
+      network: text,
+      match: text,
+      max_amount: amount,
+      pay_to: text,
+      daily_cap: amount,
+      agents: json,
+      expires_at: integer,
     },
   },
   networks: {
@@ -104,7 +119,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       session_cap_seq: integer,
       per_call_cap: amount,
       policy_digest: text,
-      task_list_digest: text,
+
       created_at: integer,
     },
   },
@@ -120,6 +135,9 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       fingerprint: text,
       input_preview: text,
       task_id: text,
+      permit_id: text,
+      url: text,
+      max_amount: amount,
       amount,
       pay_to: text,
       status: text,
@@ -149,7 +167,6 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       refusals: integer,
       day: buckets,
       minute: buckets,
-      prices: text,
     },
   },
   transfers: {
@@ -170,9 +187,24 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
   },
   freezes: { keyColumn: 'scope', columns: { reasons: json } },
   guards: { keyColumn: 'owner', columns: { changed_seq: integer, guards: json, facts: json } },
-  task_lists: { keyColumn: 'session_id', columns: { tasks: json } },
-  plans: { keyColumn: 'session_id', columns: { state: text, progress: text } },
+  settings: {
+    keyColumn: 'key',
+    columns: {
+      seal_key: text,
+      locked_seq: integer,
+      signed_out_seq: integer,
+      clock_set_back_at: integer,
+      restored_at: integer,
+    },
+  },
   holds: { keyColumn: 'fingerprint', columns: { attempt_id: text } },
   uncollected: { keyColumn: 'fingerprint', columns: { attempt_id: text, delivered_at: integer } },
-  marks: { keyColumn: 'key', columns: { value: text } },
+  requests: { keyColumn: 'key', columns: { attempt_id: text } },
+  payments: { keyColumn: 'id', columns: { owner_id: text } },
+  tokens: { keyColumn: 'digest', columns: { agent_id: text } },
+  sign_ins: { keyColumn: 'digest', columns: { seq: integer, expires_at: integer } },
+  open_transfers: { keyColumn: 'network', columns: { transfer_id: text } },
+  wallet_backups: { keyColumn: 'wallet', columns: { backed_up_at: integer } },
+  wallet_checks: { keyColumn: 'key', columns: { cursor: text, restored_at: integer, wait_until: text } },
+  projections: { keyColumn: 'key', columns: { state: json } },
 };

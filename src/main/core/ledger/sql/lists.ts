@@ -1,6 +1,7 @@
 // The ledger's lists, in the SQL that SQLite and PostgreSQL share. Columns are named in our own code, and values
 // are bound, never spliced.
-import type { Entry, Link } from '../journal.ts';
+import type { Entry, HashedEntry } from '../journal.ts';
+import { accountKey } from '../keys.ts';
 import type { Rows, Table } from '../records.ts';
 import { HOUR_MS, type HourlySpend, type Lists, type Range, type Searchable } from '../store.ts';
 import { codecOf } from './codec.ts';
@@ -78,8 +79,8 @@ export function listsOf(reader: Reader): Lists {
       return rows.map((row) => ({ ...row, amount: BigInt(row.amount) }));
     },
     entries: (filter, range) => journal<Entry>(ENTRY_COLUMNS, paged(filter, range)),
-    links: (range) =>
-      journal<Link>(`${ENTRY_COLUMNS}, ${reader.contentDigest} AS content_digest`, paged({}, range)),
+    hashedEntries: (range) =>
+      journal<HashedEntry>(`${ENTRY_COLUMNS}, ${reader.contentDigest} AS content_digest`, paged({}, range)),
     content: async (seq) =>
       (await journal<{ content: Uint8Array | null }>('content', ['WHERE seq = ?', seq]))[0]?.content,
     sessions: (filter, range) => select('sessions', paged(filter, range)),
@@ -102,13 +103,13 @@ export function listsOf(reader: Reader): Lists {
     suspended: (limit) =>
       select('agents', ordered([['suspended_at IS NOT NULL AND revoked_at IS NULL']], 'ASC', limit)),
     services: () => select('services', ['ORDER BY key']),
-    totals: (prefix, limit) =>
-      keyed('totals', [
-        'WHERE scope > ? AND scope < ? ORDER BY settled + held DESC, scope LIMIT ?',
-        prefix,
-        `${prefix}\x7f`,
-        limit,
-      ]),
+    permits: (network) => select('permits', ['WHERE network = ? ORDER BY key', network]),
+    async accounts(kind, network, limit) {
+      const prefix = accountKey({ kind, network, name: '' });
+      const clause = 'WHERE scope > ? AND scope < ? ORDER BY settled + held DESC, scope LIMIT ?';
+      const rows = await keyed('totals', [clause, prefix, `${prefix}\x7f`, limit]);
+      return rows.map(([key]) => ({ kind, network, name: key.slice(prefix.length) }));
+    },
     rows(table, afterKey, limit) {
       const { keyColumn } = codecOf(table);
       const clause = `WHERE ${keyColumn} ${afterKey === null ? '>=' : '>'} ? ORDER BY ${keyColumn} LIMIT ?`;

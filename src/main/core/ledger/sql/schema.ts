@@ -25,7 +25,7 @@ const ROW_TABLES = `
     seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, token_digest TEXT,
     networks TEXT NOT NULL, services TEXT, per_call_cap INTEGER, session_cap INTEGER, daily_cap INTEGER,
     expires_at INTEGER, governance INTEGER NOT NULL, created_at INTEGER NOT NULL, revoked_at INTEGER,
-    suspended_at INTEGER, session_cap_seq INTEGER NOT NULL
+    suspended_at INTEGER, session_cap_seq INTEGER NOT NULL, parent TEXT, budget INTEGER
   ) STRICT;
   CREATE INDEX agents_suspended ON agents (seq) WHERE suspended_at IS NOT NULL;
 
@@ -35,6 +35,11 @@ const ROW_TABLES = `
     description TEXT NOT NULL, input_schema TEXT
   ) STRICT;
 
+  CREATE TABLE permits (
+    key TEXT PRIMARY KEY, permit_id TEXT NOT NULL, network TEXT NOT NULL, match TEXT NOT NULL,
+    max_amount INTEGER NOT NULL, pay_to TEXT, daily_cap INTEGER, agents TEXT, expires_at INTEGER
+  ) STRICT;
+
   CREATE TABLE networks (
     network TEXT PRIMARY KEY, enabled INTEGER NOT NULL, rpc_url TEXT NOT NULL, facilitator_url TEXT, wallet TEXT
   ) STRICT, WITHOUT ROWID;
@@ -42,7 +47,7 @@ const ROW_TABLES = `
   CREATE TABLE sessions (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL, network TEXT NOT NULL,
     runner TEXT NOT NULL, status TEXT NOT NULL, session_cap INTEGER NOT NULL, per_call_cap INTEGER,
-    policy_digest TEXT NOT NULL, task_list_digest TEXT, created_at INTEGER NOT NULL,
+    policy_digest TEXT NOT NULL, created_at INTEGER NOT NULL,
     session_cap_seq INTEGER NOT NULL, task TEXT NOT NULL, answer TEXT
   ) STRICT;
   CREATE INDEX sessions_by_agent ON sessions (agent_id);
@@ -50,16 +55,14 @@ const ROW_TABLES = `
   CREATE INDEX sessions_by_runner ON sessions (agent_id, runner);
   CREATE INDEX sessions_by_network ON sessions (network);
 
-  CREATE TABLE task_lists (session_id TEXT PRIMARY KEY, tasks TEXT NOT NULL) STRICT;
-  CREATE TABLE plans (session_id TEXT PRIMARY KEY, state TEXT NOT NULL, progress TEXT NOT NULL) STRICT;
-
   CREATE TABLE purchases (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session_id TEXT NOT NULL, agent_id TEXT NOT NULL,
     network TEXT NOT NULL, service_id TEXT NOT NULL, fingerprint TEXT NOT NULL, input_preview TEXT NOT NULL,
     amount INTEGER NOT NULL, pay_to TEXT, status TEXT NOT NULL, code TEXT NOT NULL, reason TEXT,
     created_at INTEGER NOT NULL, authorized_at INTEGER, ended_at INTEGER, expires_at INTEGER,
     approved INTEGER NOT NULL, payment TEXT, receipt TEXT, order_seq INTEGER, goods_seq INTEGER,
-    goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT
+    goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT, permit_id TEXT, url TEXT,
+    max_amount INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX purchases_by_session ON purchases (session_id);
   -- Sandbox purchases can outnumber the rest by far, so a scan soon finds them, and they are spared this index.
@@ -70,7 +73,7 @@ const ROW_TABLES = `
   CREATE TABLE totals (
     scope TEXT PRIMARY KEY, settled INTEGER NOT NULL, held INTEGER NOT NULL, reservations INTEGER NOT NULL,
     authorizations INTEGER NOT NULL, purchases INTEGER NOT NULL, refusals INTEGER NOT NULL, day TEXT NOT NULL,
-    minute TEXT NOT NULL, prices TEXT NOT NULL
+    minute TEXT NOT NULL
   ) STRICT;
 
   CREATE TABLE transfers (
@@ -87,7 +90,22 @@ const ROW_TABLES = `
   CREATE TABLE uncollected (
     fingerprint TEXT PRIMARY KEY, attempt_id TEXT NOT NULL, delivered_at INTEGER
   ) STRICT, WITHOUT ROWID;
-  CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE settings (
+    key TEXT PRIMARY KEY, seal_key TEXT, locked_seq INTEGER NOT NULL, signed_out_seq INTEGER NOT NULL,
+    clock_set_back_at INTEGER, restored_at INTEGER
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE requests (key TEXT PRIMARY KEY, attempt_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE payments (id TEXT PRIMARY KEY, owner_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE tokens (digest TEXT PRIMARY KEY, agent_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE sign_ins (
+    digest TEXT PRIMARY KEY, seq INTEGER NOT NULL, expires_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE open_transfers (network TEXT PRIMARY KEY, transfer_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE wallet_backups (wallet TEXT PRIMARY KEY, backed_up_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE wallet_checks (
+    key TEXT PRIMARY KEY, cursor TEXT, restored_at INTEGER, wait_until TEXT
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE projections (key TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;
 `;
 
 const VERSION_1_TABLES =

@@ -1,4 +1,3 @@
-import type { Projection } from '../projection.ts';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -10,10 +9,11 @@ import {
   openScratchDatabase,
   storageError,
 } from '../../../platform/storage/database.ts';
+import type { Projection } from '../projection.ts';
 import type { RowSource, Writes } from '../rules/draft.ts';
 import { listsOf } from '../sql/lists.ts';
-import type { Snapshot, Store } from '../store.ts';
-import { LEDGER_FORMAT } from './format.ts';
+import type { Snapshot, Store, StoreOptions } from '../store.ts';
+import { ledgerFormat } from './format.ts';
 import { movedAway, moveOf } from './moved.ts';
 import { type Guard, sqliteReader } from './reader.ts';
 import { createRowCache } from './row-cache.ts';
@@ -40,14 +40,10 @@ export function isLedgerInUse(path: string): boolean {
   }
 }
 
-export function openSqliteStore(
-  path: string,
-  now: () => number,
-  options: { create: boolean; projections?: readonly Projection[] },
-): SqliteStore {
-  const database = openDatabase(path, LEDGER_FORMAT, options);
+export function openSqliteStore(path: string, now: () => number, options: StoreOptions): SqliteStore {
+  const database = openDatabase(path, ledgerFormat(options.projections), options);
   const move = moveOf(database);
-  if (!move) return storeOn(database, now);
+  if (!move) return storeOn(database, now, options.projections);
   database.close();
   throw movedAway(path, move);
 }
@@ -58,18 +54,23 @@ export function openSqliteStore(
  */
 export function openScratchStore(
   now: () => number,
+  projections: readonly Projection[],
   { isListed = true } = {},
 ): Store & { source(): RowSource } {
-  const database = openScratchDatabase(LEDGER_FORMAT);
+  const database = openScratchDatabase(ledgerFormat(projections));
   const indexes = database.prepare<[], string>(
     "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE INDEX%'",
   );
   for (const name of isListed ? [] : indexes.pluck().all()) database.exec(`DROP INDEX ${name}`);
-  return storeOn(database, now);
+  return storeOn(database, now, projections);
 }
 
-function storeOn(database: Database, now: () => number): SqliteStore & { source(): RowSource } {
-  const { tables, cache, guard, endViewing, reader } = readerOn(database, now);
+function storeOn(
+  database: Database,
+  now: () => number,
+  projections: readonly Projection[],
+): SqliteStore & { source(): RowSource } {
+  const { tables, cache, guard, endViewing, reader } = readerOn(database, now, projections);
   const appendEntry = database.prepare('INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
   const moveHead = database.prepare('UPDATE journal_head SET seq = ?, hash = ?');
 
@@ -101,7 +102,7 @@ function storeOn(database: Database, now: () => number): SqliteStore & { source(
     source: () => cache.sourceAt(now()),
     transact: (work) => guard(() => commit(work)),
     snapshot: () => guard(() => snapshotOf(database, reader, now)),
-    checkIntegrity: () => checkPagesAside(database.name, LEDGER_FORMAT),
+    checkIntegrity: () => checkPagesAside(database.name, ledgerFormat(projections)),
     async copyTo(path) {
       const copy = snapshotConnection(database);
       try {
@@ -114,7 +115,7 @@ function storeOn(database: Database, now: () => number): SqliteStore & { source(
   };
 }
 
-function readerOn(database: Database, now: () => number) {
+function readerOn(database: Database, now: () => number, projections: readonly Projection[]) {
   const tables = tablesOf(database);
   const cache = createRowCache(database, tables);
   const [begin, end] = [database.prepare('BEGIN'), database.prepare('COMMIT')];
@@ -124,7 +125,7 @@ function readerOn(database: Database, now: () => number) {
     try {
       return Promise.resolve(read());
     } catch (error) {
-      return Promise.reject(storageError(error, database.name, LEDGER_FORMAT));
+      return Promise.reject(storageError(error, database.name, ledgerFormat(projections)));
     }
   };
 
@@ -149,6 +150,7 @@ function readerOn(database: Database, now: () => number) {
         beginViewing();
         return work(cache.sourceAt(now()));
       }),
+    projections,
     lists: listsOf(sqliteReader(database, guard)),
     close: () => guard(() => void database.close()),
   };
@@ -158,7 +160,7 @@ function readerOn(database: Database, now: () => number) {
 function snapshotOf(database: Database, reader: Snapshot, now: () => number): Snapshot {
   // A scratch database has one connection and one user, so it stands still by itself.
   if (database.memory) return { ...reader, close: () => Promise.resolve() };
-  return readerOn(snapshotConnection(database), now).reader;
+  return readerOn(snapshotConnection(database), now, reader.projections).reader;
 }
 
 /** An open read transaction pins the state at its first read. */

@@ -1,9 +1,9 @@
 // The model's prompts. Safety does not depend on the model obeying them, because the gate decides every payment.
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import { standingOf } from '../../../core/ledger/rules/sessions.ts';
 import { viewAttempt } from '../../spending/purchase-views.ts';
 import { viewRunway } from '../../runway/views.ts';
+import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
 
 const MOST_ATTEMPTS = 100;
 
@@ -47,16 +47,15 @@ export async function briefingFor(
     const { attempt_id, service_id, input_preview, amount, status, code, delivered } = viewAttempt(purchase);
     return { attempt_id, service_id, input_preview, amount, status, code, delivered };
   });
-  return ledger.read((books) => {
-    const { task, network } = session;
-    const { task_list } = viewRunway(books, session);
-    return JSON.stringify({
-      task,
-      network,
-      discover_vendors,
-      task_list,
-      ...standingOf(books, session),
-      earlier_attempts,
-    });
+  const { task, network } = session;
+  const state = await ledger.sessionState(session.id);
+  const { task_list } = await viewRunway(ledger.lists, state);
+  return JSON.stringify({
+    task,
+    network,
+    discover_vendors,
+    task_list,
+    ...budgetAndRunway(state),
+    earlier_attempts,
   });
 }

@@ -3,19 +3,7 @@ import type { z } from 'zod';
 import { ok, type Reply } from '../../../../shared/reply.ts';
 import type { RunLimits } from '../../../../shared/run-limits.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { type Books, type BooksView, existing } from '../../../core/ledger/rules/books.ts';
-import { scopes } from '../../../core/ledger/rules/keys.ts';
-import {
-  addUsage,
-  NO_USAGE,
-  tokensIn,
-  type Usage,
-  usageOf,
-  viewUsage,
-} from '../../../core/ledger/rules/model-usage.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import { finishSession, standingOf, subjectOf } from '../../../core/ledger/rules/sessions.ts';
-import { totalsOf } from '../../../core/ledger/rules/totals.ts';
 import type { Reports } from '../../reports/report-files.ts';
 import type { Scout } from '../scout/scout.ts';
 import { briefingFor } from './briefing.ts';
@@ -23,7 +11,11 @@ import { type LoopResult, runLoop } from './loop.ts';
 import type { Consult, Model } from '../gemini/model.ts';
 import type { RunResult } from './result.ts';
 import type { Toolbox } from './tools.ts';
-import { appendLine, type callView, clipped, type Line, toolLine, viewCall } from './transcript.ts';
+import { type callView, clipped, type Line, lineEntry, toolLine, viewCall } from './transcript.ts';
+import { addUsage, NO_USAGE, tokensIn, type Usage, usageOf, viewUsage } from '../../spending/model-usage.ts';
+import type { FeatureEntry, SessionState } from '../../../core/ledger/inputs.ts';
+import { budgetAndRunway, forecastOf } from '../../runway/budget-and-runway.ts';
+import { subjectOf } from '../../../core/ledger/journal.ts';
 
 export interface ExecuteParts {
   ledger: Ledger;
@@ -52,8 +44,7 @@ export async function executeRun(
 ): Promise<Reply<RunResult>> {
   const { limits, gemini } = plan;
   const subject = subjectOf(session);
-  const authorizationsIn = (books: BooksView) => totalsOf(books, scopes.session(session.id)).authorizations;
-  const authorizationsBefore = await ledger.read(authorizationsIn);
+  const before = await ledger.sessionState(session.id);
   const steps: RunResult['steps'] = [];
   let [used, recorded] = [NO_USAGE, NO_USAGE];
   const onUsage = (usage: Usage) => void (used = addUsage(used, usage));
@@ -64,15 +55,15 @@ export async function executeRun(
   }
 
   /** Each line's commit also records the tokens used since the last, so a crash loses at most one request's count. */
-  function write(books: Books, line: Line): void {
-    appendLine(books, subject, line);
+  function entriesFor(line: Line): FeatureEntry[] {
     const fresh = addUsage(used, recorded, -1);
-    if (fresh.requests > 0 || tokensIn(fresh) > 0) books.record({ kind: 'MODEL_USED', data: fresh }, subject);
     recorded = used;
+    const hasUsed = fresh.requests > 0 || tokensIn(fresh) > 0;
+    return hasUsed ? [lineEntry(line), { kind: 'MODEL_USED', data: fresh }] : [lineEntry(line)];
   }
 
   async function record(line: Line): Promise<void> {
-    await ledger.commit((books) => write(books, line));
+    await ledger.record({ entries: entriesFor(line), subject });
     show({ text: '', call: null });
   }
 
@@ -117,24 +108,18 @@ export async function executeRun(
     await attachedScout?.close();
   }
 
-  const { authorizations, ...outcome } = await ledger.commit((books) => {
-    const current = existing(books, 'sessions', session.id);
-    const { answer, ...counts } = finalResult(books, current, ending);
-    if (live.call)
-      write(books, {
-        kind: 'notice',
-        text: `The run did not wait for ${live.call.tool}. A payment under way still goes on to its outcome.`,
-      });
-    write(books, { kind: 'ended', status: counts.status, problem: counts.problem });
-    books.note('RUN_FINISHED', counts, subject);
-    return {
-      answer,
-      ...counts,
-      ...standingOf(books, finishSession(books, current, counts.status, answer)),
-      model_usage: viewUsage(usageOf(books, session.id)),
-      authorizations: authorizationsIn(books) - authorizationsBefore,
-    };
-  });
+  const { answer, ...counts } = finalResult(await ledger.sessionState(session.id), ending);
+  const notice =
+    live.call &&
+    `The run did not wait for ${live.call.tool}. A payment under way still goes on to its outcome.`;
+  const entries: FeatureEntry[] = [
+    ...(notice ? entriesFor({ kind: 'notice', text: notice }) : []),
+    ...entriesFor({ kind: 'ended', status: counts.status, problem: counts.problem }),
+    { kind: 'RUN_FINISHED', data: counts },
+  ];
+  const after = await ledger.finishSession({ id: session.id, status: counts.status, answer, entries });
+  const outcome = { answer, ...counts, ...budgetAndRunway(after), model_usage: viewUsage(usageOf(after)) };
+  const authorizations = after.totals.authorizations - before.totals.authorizations;
   show({ text: '', call: null });
 
   const simulated = session.network === 'sandbox';
@@ -155,12 +140,13 @@ export async function executeRun(
 }
 
 /** The ledger overrides the loop's result if the operator ended the session, or if listed tasks are not done. */
-function finalResult(books: BooksView, session: Session, ending: LoopResult): LoopResult {
+function finalResult(state: SessionState, ending: LoopResult): LoopResult {
+  const { session } = state;
   if (session.status !== 'OPEN') {
     const problem = `The operator ended the session (${session.status}). It can be resumed.`;
     return { ...ending, status: session.status, answer: session.answer, problem };
   }
-  const pending = standingOf(books, session).runway.tasksRemaining;
+  const pending = forecastOf(state).runway.tasksRemaining;
   if (ending.status !== 'COMPLETED' || !pending) return ending;
   const problem = `The agent answered with listed tasks undone: ${pending}. See \`governor runway show ${session.id}\`, then resume it.`;
   return { ...ending, status: 'PLAN_INCOMPLETE', problem };

@@ -2,10 +2,10 @@
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { RunLimits } from '../../../../shared/run-limits.ts';
-import { addUsage, NO_USAGE, type Usage } from '../../../core/ledger/rules/model-usage.ts';
 import { timeLimit, unlessAborted } from '../../../platform/timing/waiting.ts';
 import type { Conversation, ModelTurn, Observer, ToolCall } from '../gemini/model.ts';
 import type { Toolbox } from './tools.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../spending/model-usage.ts';
 
 export interface LoopResult {
   status: string;

@@ -6,22 +6,11 @@ import { networkName } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../../shared/run-limits.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { addAgent } from '../../../core/ledger/rules/agents.ts';
-import { policyOf } from '../../../core/ledger/rules/policy.ts';
-import {
-  assertNameIsFree,
-  type Limits,
-  resumeSession,
-  sessionNamed,
-  standingOf,
-  startSession,
-} from '../../../core/ledger/rules/sessions.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { limitsInput, newSessionName } from '../../access/session-fields.ts';
-import { assertMaySpend, builtInAgent } from '../../access/ownership.ts';
 import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
-import { sessionView, viewSession } from '../../spending/session-views.ts';
+import { sessionReply, sessionView } from '../../spending/session-views.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { environmentField, environmentOf } from '../gemini/operations.ts';
 import { taskListInput } from '../../runway/task-list.ts';
@@ -30,6 +19,9 @@ import { GEMINI_RUNNER, planFor, SCENARIOS } from './plans.ts';
 import { runResultSchema } from './result.ts';
 import type { Launched, Runs } from './runs.ts';
 import { getTranscript, syncTranscript } from './transcript-operations.ts';
+import { taskListEntries } from '../../runway/tasks.ts';
+import type { Limits } from '../../../core/ledger/inputs.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -78,32 +70,34 @@ function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: Autho
   return needs.runs.launch(call, {
     sessionId: id,
     plan: planOf(GEMINI_RUNNER, input, needs, call),
-    open(books) {
-      assertMaySpend(books, call, network);
-      const agent_id = builtInAgent(books, GEMINI_AGENT, network);
-      const { ambientLimits } = needs;
-      return startSession(books, {
+    async open() {
+      const { ledger, ambientLimits } = needs;
+      await requireMaySpend(ledger, call, network);
+      const request = {
         id,
-        agent_id,
+        agent_id: GEMINI_AGENT,
         network,
         task,
-        task_list,
         runner: GEMINI_RUNNER,
         limits,
         ambientLimits,
-      });
+      };
+      return ledger.startSession(
+        { ...request, agentKind: 'built_in', entries: taskListEntries(task_list) },
+        call.seal,
+      );
     },
   });
 }
 
 async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
-  const { runner, network } = await needs.ledger.read((books) => sessionNamed(books, input.session_id));
+  const { runner, network } = await needs.ledger.session(input.session_id);
   return needs.runs.launch(call, {
     sessionId: input.session_id,
     plan: planOf(runner, input, needs, call),
-    open(books) {
-      assertMaySpend(books, call, network);
-      return resumeSession(books, input.session_id, input.limits);
+    async open() {
+      await requireMaySpend(needs.ledger, call, network);
+      return needs.ledger.resumeSession({ id: input.session_id, limits: input.limits }, call.seal);
     },
   });
 }
@@ -111,9 +105,9 @@ async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, c
 /** A background run outlives its call, so it must not stop when the caller disconnects. */
 const withoutSignal = (call: AuthorizedCall): AuthorizedCall => ({ ...call, signal: undefined });
 
-function replyAtOnce({ session, ended }: Launched, { ledger, log }: Needs) {
+async function replyAtOnce({ session, ended }: Launched, { ledger, log }: Needs) {
   ended.catch((error: unknown) => log(`The run of session ${session.id} failed: ${messageOf(error)}`));
-  return ledger.read((books) => ok(viewSession(books, session), standingOf(books, session)));
+  return sessionReply(await ledger.sessionState(session.id));
 }
 
 export const agentOperations = [
@@ -150,17 +144,15 @@ export const agentOperations = [
       per_call_cap: amountText,
       approval_above: amountText.nullable(),
     }),
-    run: ({ network }, { ledger, ambientLimits }) =>
-      ledger.read((books) => {
-        const [policy, agent] = [policyOf(books, network), books.get('agents', GEMINI_AGENT)];
-        const least = (cap: keyof Limits) =>
-          smallest(policy[cap], agent?.[cap], ambientLimits[cap]).toString();
-        return ok({
-          session_cap: least('session_cap'),
-          per_call_cap: least('per_call_cap'),
-          approval_above: policy.approval_above?.toString() ?? null,
-        });
-      }),
+    async run({ network }, { ledger, ambientLimits }) {
+      const limits = await ledger.agentLimits(network, GEMINI_AGENT);
+      const least = (cap: keyof Limits) => smallest(limits[cap], ambientLimits[cap]).toString();
+      return ok({
+        session_cap: least('session_cap'),
+        per_call_cap: least('per_call_cap'),
+        approval_above: limits.policy.approval_above?.toString() ?? null,
+      });
+    },
   }),
 
   operation({
@@ -203,16 +195,14 @@ export const agentOperations = [
       const { ended } = await needs.runs.launch(call, {
         sessionId: id,
         plan: planOf(runner, input, needs, call),
-        open(books) {
-          assertNameIsFree(books, id);
+        open() {
           // Each demo gets a new agent, so that its holds and spending never affect the next demo.
-          const agent = addAgent(books, {
-            name: newSessionName('demo-agent-'),
-            kind: 'demo',
-            token_digest: null,
-          });
+          const agent = { agent_id: newSessionName('demo-agent-'), agentKind: 'demo' } as const;
           const caps = { limits: input.limits, ambientLimits: needs.ambientLimits };
-          return startSession(books, { id, agent_id: agent.name, network, task, task_list, runner, ...caps });
+          return needs.ledger.startSession(
+            { id, ...agent, network, task, runner, ...caps, entries: taskListEntries(task_list) },
+            call.seal,
+          );
         },
       });
       return ended;

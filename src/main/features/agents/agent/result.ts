@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
 import { budgetSchema } from '../../../../shared/reply.ts';
 import { runwaySchema } from '../../../../shared/runway.ts';
-import { usageView } from '../../../core/ledger/rules/model-usage.ts';
 import { searchView } from '../scout/search.ts';
+import { usageView } from '../../spending/model-usage.ts';
 
 export const runResultSchema = z.object({
   session_id: z.string(),

@@ -2,16 +2,15 @@
 import { GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Feed } from '../../../core/ledger/feed.ts';
-import type { Books } from '../../../core/ledger/rules/books.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import { finishSession, subjectOf } from '../../../core/ledger/rules/sessions.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
-import { executeRun, type ExecuteParts, type LiveState, type RunPlan } from './execute.ts';
+import { type ExecuteParts, executeRun, type LiveState, type RunPlan } from './execute.ts';
 import { isBuiltInRun } from './plans.ts';
 import type { RunResult } from './result.ts';
 import { createRunLocks, type RunLock } from './run-locks.ts';
-import { appendLine } from './transcript.ts';
+import type { SessionState } from '../../../core/ledger/inputs.ts';
+import { lineEntry } from './transcript.ts';
 
 const MOST_AT_ONCE = 32;
 
@@ -21,7 +20,7 @@ const tooManyRuns = () =>
 export interface RunRequest {
   sessionId: string;
   /** Starts or resumes the session. It is called while the run's lock is held. */
-  open: (books: Books) => Session;
+  open: () => Promise<SessionState>;
   plan: RunPlan;
 }
 
@@ -45,13 +44,11 @@ export function createRuns(
 
   /** Ends a session that a dead run left open. The caller must hold the run's lock. */
   async function endIfInterrupted(sessionId: string): Promise<void> {
-    const session = await ledger.read((books) => books.get('sessions', sessionId));
+    const session = await ledger.findSession(sessionId);
     if (session?.status !== 'OPEN' || !isBuiltInRun(session)) return;
-    await ledger.commit((books) => {
-      const problem = 'The run was cut off before it could end. Its holds stay, and it can be resumed.';
-      appendLine(books, subjectOf(session), { kind: 'ended', status: 'INTERRUPTED', problem });
-      finishSession(books, books.get('sessions', sessionId) ?? session, 'INTERRUPTED', null);
-    });
+    const problem = 'The run was cut off before it could end. Its holds stay, and it can be resumed.';
+    const entries = [lineEntry({ kind: 'ended', status: 'INTERRUPTED', problem })];
+    await ledger.finishSession({ id: sessionId, status: 'INTERRUPTED', entries });
   }
 
   async function release(sessionId: string, lock: RunLock): Promise<void> {
@@ -72,12 +69,10 @@ export function createRuns(
   /** Another process can stop a session only through the ledger. */
   function stopWhenEnded(sessionId: string, abortController: AbortController): () => void {
     return feed.subscribe(() => {
-      ledger
-        .read((books) => books.get('sessions', sessionId)?.status)
-        .then(
-          (status) => status !== 'OPEN' && abortController.abort(),
-          () => {},
-        );
+      ledger.findSession(sessionId).then(
+        (session) => session?.status !== 'OPEN' && abortController.abort(),
+        () => {},
+      );
     });
   }
 
@@ -89,7 +84,7 @@ export function createRuns(
 
   return {
     /** Resolves once the session is open. The run continues until it ends, or until the call's signal stops it. */
-    async launch({ seal, signal }: AuthorizedCall, { sessionId, open, plan }: RunRequest): Promise<Launched> {
+    async launch({ signal }: AuthorizedCall, { sessionId, open, plan }: RunRequest): Promise<Launched> {
       const lock = await locks.tryLock(sessionId);
       if (!lock)
         throw new GovernorError('SESSION_RUNNING', `Session "${sessionId}" is running now. Stop it first.`);
@@ -100,9 +95,9 @@ export function createRuns(
       }
       const abortController = new AbortController();
       const live: LiveState = { text: '', call: null };
-      const opened = endIfInterrupted(sessionId).then(() => ledger.commit(open, seal));
+      const opened = endIfInterrupted(sessionId).then(open);
       const ended = opened
-        .then((session) => {
+        .then(({ session }) => {
           const stop = AbortSignal.any([abortController.signal, lock.lost, ...(signal ? [signal] : [])]);
           return executeRun(parts, { session, plan, stop, live }).finally(
             stopWhenEnded(sessionId, abortController),
@@ -120,7 +115,7 @@ export function createRuns(
       running.set(sessionId, { abortController, live, over });
       // A refusal waits until the lock is released, so that an immediate retry can take it.
       await opened.catch(() => over);
-      return { session: await opened, ended };
+      return { session: (await opened).session, ended };
     },
 
     /** Null unless this process is running the session. */

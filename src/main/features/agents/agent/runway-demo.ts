@@ -2,10 +2,10 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Runway } from '../../../../shared/runway.ts';
-import type { Task } from '../../../core/ledger/records.ts';
 import { scripted } from './demo-scripts.ts';
 import type { ToolCall } from '../gemini/model.ts';
 import { runwayView } from '../../runway/views.ts';
+import type { Task } from '../../runway/progress.ts';
 
 const TASKS: Task[] = Array.from({ length: 10 }, (_unused, index) => ({
   id: `item-${String(index + 1).padStart(2, '0')}`,

@@ -4,22 +4,16 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedInteger, identifier, pageFields } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { usageOf, usageView, viewUsage } from '../../../core/ledger/rules/model-usage.ts';
-import { sessionNamed, standingOf, subjectOf } from '../../../core/ledger/rules/sessions.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { sessionId } from '../../access/session-fields.ts';
-import { sessionFor } from '../../access/ownership.ts';
 import { sessionView, viewSession } from '../../spending/session-views.ts';
 import { isBuiltInRun } from './plans.ts';
 import type { Runs } from './runs.ts';
-import {
-  appendLine,
-  callView,
-  entryView,
-  lineSchema,
-  MOST_CHARACTERS,
-  readTranscript,
-} from './transcript.ts';
+import { callView, entryView, lineEntry, lineSchema, MOST_CHARACTERS, readTranscript } from './transcript.ts';
+import { usageOf, usageView, viewUsage } from '../../spending/model-usage.ts';
+import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
+import { agentCalling } from '../../access/ownership.ts';
+import { subjectOf } from '../../../core/ledger/journal.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; runs: Runs }>();
 
@@ -49,26 +43,25 @@ export const getTranscript = operation({
     pending_call: callView.nullable().describe('The tool call that is under way'),
   }),
   async run({ session_id, after, before, limit }, { ledger, runs }) {
-    const found = await ledger.read((books) => sessionNamed(books, session_id));
+    const found = await ledger.session(session_id);
     const isBuiltIn = isBuiltInRun(found);
     if (isBuiltIn && found.status === 'OPEN') await runs.recover(session_id);
     const range = after === undefined ? { before, limit } : { after, limit };
     const transcript = await readTranscript(ledger, session_id, range);
-    return ledger.read((books) => {
-      const session = sessionNamed(books, session_id);
-      const live = runs.live(session_id);
-      const running = live !== null || (isBuiltIn && session.status === 'OPEN');
-      const data = {
-        status: session.status,
-        running,
-        resumable: isBuiltIn && !running,
-        model_usage: viewUsage(usageOf(books, session_id)),
-        ...transcript,
-        streaming_text: live?.text ?? '',
-        pending_call: live?.call ?? null,
-      };
-      return ok(data, standingOf(books, session));
-    });
+    const state = await ledger.sessionState(session_id);
+    const { session } = state;
+    const live = runs.live(session_id);
+    const running = live !== null || (isBuiltIn && session.status === 'OPEN');
+    const data = {
+      status: session.status,
+      running,
+      resumable: isBuiltIn && !running,
+      model_usage: viewUsage(usageOf(state)),
+      ...transcript,
+      streaming_text: live?.text ?? '',
+      pending_call: live?.call ?? null,
+    };
+    return ok(data, budgetAndRunway(state));
   },
 });
 
@@ -88,17 +81,15 @@ export const syncTranscript = operation({
   forHost: true,
   input: z.strictObject({ session_id: sessionId, line: reportedLine.optional() }),
   output: sessionView,
-  run({ session_id, line }, { ledger }, call) {
-    if (!line) return ledger.read((books) => ok(viewSession(books, sessionFor(books, call, session_id))));
-    return ledger.commit((books) => {
-      const session = sessionFor(books, call, session_id);
-      if (session.runner !== 'client')
-        throw new GovernorError(
-          'FORBIDDEN',
-          `Governor runs session "${session_id}", and keeps its transcript itself.`,
-        );
-      appendLine(books, subjectOf(session), line);
-      return ok(viewSession(books, session));
-    });
+  async run({ session_id, line }, { ledger }, call) {
+    const state = await ledger.sessionState(session_id, agentCalling(call));
+    if (!line) return ok(viewSession(state));
+    if (state.session.runner !== 'client')
+      throw new GovernorError(
+        'FORBIDDEN',
+        `Governor runs session "${session_id}", and keeps its transcript itself.`,
+      );
+    await ledger.record({ entries: [lineEntry(line)], subject: subjectOf(state.session) });
+    return ok(viewSession(state));
   },
 });

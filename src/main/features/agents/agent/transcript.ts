@@ -4,12 +4,11 @@ import { z } from 'zod';
 import { nextPage, timeText } from '../../../../shared/fields.ts';
 import { budgetSchema, type Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import type { Books } from '../../../core/ledger/rules/books.ts';
-import type { Subject } from '../../../core/ledger/journal.ts';
-import { usageSchema } from '../../../core/ledger/rules/model-usage.ts';
 import type { Range } from '../../../core/ledger/store.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
 import type { ToolCall } from '../gemini/model.ts';
+import { usageSchema } from '../../spending/model-usage.ts';
+import type { FeatureEntry } from '../../../core/ledger/inputs.ts';
 
 const KIND = 'TRANSCRIPT_LINE';
 export const MOST_CHARACTERS = 20_000;
@@ -61,8 +60,8 @@ export function toolLine(call: ToolCall, { ok, code, message, data, budget }: Re
   return { kind: 'tool', ...viewCall(call), ...outcome, result: clipped(JSON.stringify(data)) } as const;
 }
 
-export function appendLine(books: Books, subject: Subject, line: Line): void {
-  books.note(KIND, { line: line.kind }, subject, Buffer.from(JSON.stringify(line)));
+export function lineEntry(line: Line): FeatureEntry {
+  return { kind: KIND, data: { line: line.kind }, content: Buffer.from(JSON.stringify(line)) };
 }
 
 /** Returns lines oldest first. A damaged line is skipped here, and the audit reports it. */

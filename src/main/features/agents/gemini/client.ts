@@ -3,12 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Content, GenerateContentConfig, GoogleGenAI, GoogleGenAIOptions, Part } from '@google/genai';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { quoted } from '../../../../shared/quoted.ts';
-import { addUsage, NO_USAGE } from '../../../core/ledger/rules/model-usage.ts';
 import { createConnections, fetchOn } from '../../../platform/http/client.ts';
 import { USER_AGENT } from '../../../platform/http/user-agent.ts';
 import type { Observer } from './model.ts';
 import type { Access } from './configuration.ts';
 import { failureOf, Unfinished } from './failures.ts';
+import { addUsage, NO_USAGE } from '../../spending/model-usage.ts';
 
 const MOST_TRIES = 4;
 const FIRST_WAIT_MS = 500;

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Reply } from '../../../../shared/reply.ts';
-import type { Usage } from '../../../core/ledger/rules/model-usage.ts';
+import type { Usage } from '../../spending/model-usage.ts';
 
 /** A model gets only this description of a tool, and never a function that it could call. */
 export interface ToolDeclaration {

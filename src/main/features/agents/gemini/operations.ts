@@ -5,7 +5,6 @@ import { runLimitsSchema } from '../../../../shared/run-limits.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import { secretPlace } from '../../../core/custody/secret-store.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { addUsage, NO_USAGE, usageView, viewUsage } from '../../../core/ledger/rules/model-usage.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import {
@@ -16,6 +15,7 @@ import {
 } from '../../../platform/settings/agent-environment.ts';
 import { type Configuration, savedSchema } from './configuration.ts';
 import { openGemini } from './gemini.ts';
+import { addUsage, NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -155,7 +155,7 @@ export const geminiOperations = [
     async run(secret, needs, call) {
       await assertMaySteer(needs.ledger, call);
       needs.configuration.setKey(secret);
-      await needs.ledger.commit((books) => books.note('GEMINI_KEY_SET', {}));
+      await needs.ledger.record({ entries: [{ kind: 'GEMINI_KEY_SET', data: {} }] });
       return settingsReply(needs);
     },
   }),
@@ -170,7 +170,7 @@ export const geminiOperations = [
     output: settingsView,
     async run(_input, needs) {
       needs.configuration.setKey(null);
-      await needs.ledger.commit((books) => books.note('GEMINI_KEY_CLEARED', {}));
+      await needs.ledger.record({ entries: [{ kind: 'GEMINI_KEY_CLEARED', data: {} }] });
       return settingsReply(needs);
     },
   }),

@@ -2,18 +2,20 @@ import { z } from 'zod';
 import { hasCode } from '../../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
-import { ok, type Reply, type Standing } from '../../../../shared/reply.ts';
+import { ok, type Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { assertOpen, sessionNamed, standingOf } from '../../../core/ledger/rules/sessions.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
 import { sessionId } from '../../access/session-fields.ts';
-import { sessionFor } from '../../access/ownership.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { openGemini } from '../gemini/gemini.ts';
 import { environmentField, environmentOf } from '../gemini/operations.ts';
 import type { Scout } from './scout.ts';
 import { type Search, searchView } from './search.ts';
+import type { SessionState } from '../../../core/ledger/inputs.ts';
+import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
+import { agentCalling } from '../../access/ownership.ts';
+import { assertOpen } from '../../../core/ledger/predicates.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -35,13 +37,11 @@ function settingsWithoutModel({ configuration }: Needs, environment?: AgentEnvir
   };
 }
 
-function replyFor(search: Search, standing?: Standing): Reply<Search> {
-  if (search.status !== 'FAILED') return ok(search, standing);
-  return { ok: false, code: 'DISCOVERY_FAILED', data: search, message: search.summary, ...standing };
+function replyFor(search: Search, state?: SessionState): Reply<Search> {
+  const summary = state && budgetAndRunway(state);
+  if (search.status !== 'FAILED') return ok(search, summary);
+  return { ok: false, code: 'DISCOVERY_FAILED', data: search, message: search.summary, ...summary };
 }
-
-const budgetAndRunway = (ledger: Ledger, id: string) =>
-  ledger.read((books) => standingOf(books, sessionNamed(books, id)));
 
 export const scoutOperations = [
   operation({
@@ -54,11 +54,11 @@ export const scoutOperations = [
     input: z.strictObject({ session_id: sessionId, query }),
     output: searchView,
     async run({ session_id, query }, needs, call) {
-      const session = await needs.ledger.read((books) => sessionFor(books, call, session_id));
+      const session = await needs.ledger.session(session_id, agentCalling(call));
       assertOpen(session);
       // An outside agent has a model of its own, and must not run up the operator's bill for Gemini.
       const search = await needs.scout.discover(session, query, () => settingsWithoutModel(needs));
-      return replyFor(search, await budgetAndRunway(needs.ledger, session_id));
+      return replyFor(search, await needs.ledger.sessionState(session_id));
     },
   }),
 
@@ -71,9 +71,9 @@ export const scoutOperations = [
     input: z.strictObject({ session_id: sessionId }),
     output: searchView,
     async run({ session_id }, { ledger, scout }, call) {
-      const session = await ledger.read((books) => sessionFor(books, call, session_id));
+      const session = await ledger.session(session_id, agentCalling(call));
       const search = await scout.findings(session, call.caller.role === 'agent');
-      return replyFor(search, await budgetAndRunway(ledger, session_id));
+      return replyFor(search, await ledger.sessionState(session_id));
     },
   }),
 
@@ -119,7 +119,7 @@ export const scoutOperations = [
     output: searchView,
     async run({ network = 'local', session_id }, { ledger, scout }) {
       if (session_id === undefined) return ok(await scout.latestOn(network));
-      return ok(await scout.latestIn(await ledger.read((books) => sessionNamed(books, session_id))));
+      return ok(await scout.latestIn(await ledger.session(session_id)));
     },
   }),
 ];

@@ -1,7 +1,6 @@
 // One search: plan the queries, ask the registry and rank its listings. Sellers are never contacted.
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { addUsage, type Usage, viewUsage } from '../../../core/ledger/rules/model-usage.ts';
 import { timeLimit, unlessAborted } from '../../../platform/timing/waiting.ts';
 import type { Consult } from '../gemini/model.ts';
 import { candidateFrom, type Source, textOfListing } from './listings.ts';
@@ -9,6 +8,7 @@ import { assess, planQueries, type Question, sendable, type Wanted } from './que
 import { bestFirst, interleave, isEligible, scored } from './ranking.ts';
 import { openRegistry } from './registry.ts';
 import type { Candidate, Search } from './search.ts';
+import { addUsage, type Usage, viewUsage } from '../../spending/model-usage.ts';
 
 const LONGEST_QUESTION_SECONDS = 20;
 const LONGEST_SEARCH_SECONDS = 60;

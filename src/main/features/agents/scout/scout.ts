@@ -4,11 +4,8 @@ import type { Service } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { ChainNetwork, Network } from '../../../../shared/networks.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { existing } from '../../../core/ledger/rules/books.ts';
-import { NOBODY, type Subject } from '../../../core/ledger/journal.ts';
-import { policyOf } from '../../../core/ledger/rules/policy.ts';
+import { NOBODY, type Subject, subjectOf } from '../../../core/ledger/journal.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import { standingOf, subjectOf } from '../../../core/ledger/rules/sessions.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { listApproved } from '../../../core/gate/catalogue.ts';
 import type { LocalNetwork } from '../../local-network/local-network.ts';
@@ -89,7 +86,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
       }
       search.candidates = markApproved(builtIn, search).candidates;
       // Losing the record of a search loses no money, so it does not fail the search.
-      await ledger.commit((books) => books.note('VENDOR_SEARCH', search, subject)).catch(() => {});
+      await ledger.record({ entries: [{ kind: 'VENDOR_SEARCH', data: search }], subject }).catch(() => {});
       activeSearches.delete(started);
       onChange();
     }
@@ -101,11 +98,10 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
   }
 
   function beginFor(session: Session, query: string, settings: SearchSettings): ActiveSearch {
-    const budget = () =>
-      ledger.read((books) => {
-        const { per_call_cap, available } = standingOf(books, existing(books, 'sessions', session.id)).budget;
-        return { per_call_cap, available };
-      });
+    async function budget() {
+      const { per_call_cap, available } = (await ledger.sessionState(session.id)).budget;
+      return { per_call_cap, available };
+    }
     const started = begin(
       session.network,
       { wanted: { task: session.task, query }, budget },
@@ -146,11 +142,10 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
       settings: SearchSettings,
       signal?: AbortSignal,
     ): Promise<Search> {
-      const budget = () =>
-        ledger.read((books) => {
-          const { per_call_cap, session_cap } = policyOf(books, network);
-          return { per_call_cap: per_call_cap.toString(), available: session_cap.toString() };
-        });
+      async function budget() {
+        const { per_call_cap, session_cap } = await ledger.policy(network);
+        return { per_call_cap: per_call_cap.toString(), available: session_cap.toString() };
+      }
       const started = begin(network, { wanted: { task: '', query }, budget }, settings, NOBODY);
       byOperator.get(started.search.network)?.cancel();
       byOperator.set(started.search.network, started);

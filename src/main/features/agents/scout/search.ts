@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { amountText } from '../../../../shared/amount.ts';
 import { type ChainNetwork, chainNetworkName, type Network } from '../../../../shared/networks.ts';
 import { budgetSchema } from '../../../../shared/reply.ts';
-import { NO_USAGE, usageView, viewUsage } from '../../../core/ledger/rules/model-usage.ts';
+import { NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
 
 const candidateView = z.object({
   id: z.string().describe('Not a service_id: a listing cannot be bought until the operator approves it'),

@@ -2,13 +2,12 @@
 import { messageOf } from '../../../../shared/errors.ts';
 import { toolboxFor } from '../../agents/agent/tools.ts';
 import type { Feed } from '../../../core/ledger/feed.ts';
-import { mayGovern } from '../../../core/ledger/rules/agents.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
 import { createLoopDatabase } from '../runtime/database.ts';
 import { createFirer } from '../scheduler/firing/firer.ts';
-import { assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
+import type { PrepareParts } from '../scheduler/firing/prepare.ts';
 import { readSensor } from './read-sensor.ts';
 import { createScheduler } from '../scheduler/scheduler.ts';
 import { worldOf } from '../runtime/agents.ts';
@@ -61,9 +60,9 @@ export function createLoop(given: LoopParts) {
     toolboxFor: async (session, choice) =>
       toolboxFor(operations, dispatch, session, {
         ...choice,
-        mayGovern: await ledger.read((books) => mayGovern(books, session.agent_id)),
+        mayGovern: await ledger.mayGovern(session.agent_id),
       }),
-    assertMayRun: (agentId) => ledger.read((books) => assertMayAct(books, agentId)),
+    assertMayRun: (agentId) => ledger.requireMayAct(agentId),
   });
   function onFired({ action, agent_id }: Trigger): void {
     // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
@@ -100,9 +99,7 @@ export function createLoop(given: LoopParts) {
   async function tick(): Promise<number> {
     sessions.saveMeter();
     const agents = sessions.open().map(({ agent_id }) => agent_id);
-    const revoked = await ledger.read((books) =>
-      agents.filter((name) => books.get('agents', name)?.revoked_at),
-    );
+    const revoked = await ledger.revokedAmong(agents);
     for (const agentId of revoked) await disable(agentId);
     reflex.tick();
     reflection.tick();

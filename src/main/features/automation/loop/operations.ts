@@ -6,14 +6,11 @@ import { isPublic } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { agentNamed } from '../../../core/ledger/rules/agents.ts';
-import { existing } from '../../../core/ledger/rules/books.ts';
-import { deferredStanding } from '../../../core/ledger/rules/sessions.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { replyFor } from '../../spending/purchase-views.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { summaryView } from '../scheduler/views.ts';
-import { agentMeant, assertMayRun, agentIdField } from '../runtime/agents.ts';
+import { agentIdField, agentMeant, assertMayRun } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import { perceptOperations } from './percept-operations.ts';
 import { allowanceView, reflectionOperations, viewAllowance } from './reflection-operations.ts';
@@ -59,7 +56,7 @@ export const loopOperations = [
       const agent_id = await agentMeant(ledger, call, input.agent_id);
       await assertMayRun(ledger, agent_id);
       // Enabling restarts the agent's paused tasks and triggers, which may spend real money.
-      const { networks } = await ledger.read((books) => agentNamed(books, agent_id));
+      const { networks } = await ledger.agent(agent_id);
       if (networks.some(isPublic)) await assertMaySteer(ledger, call);
       loop.sessions.start(agent_id, 'full');
       const waiting = loop.isLasting
@@ -156,22 +153,18 @@ export const loopOperations = [
     output: z.object({ tool: z.string(), cached_at: z.iso.datetime(), result: z.unknown() }),
     async run({ cache_ref, agent_id }, { ledger, loop }, call) {
       const agentId = await agentMeant(ledger, call, agent_id);
-      const { outcome, now } = await ledger.read((books) => {
-        const purchase = books.get('purchases', cache_ref);
-        if (purchase?.agent_id !== agentId) return { now: books.now };
-        const standing = deferredStanding(books, existing(books, 'sessions', purchase.session_id));
-        return { now: books.now, outcome: { purchase, standing, repeated: false, goods: null } };
-      });
-      if (outcome) {
-        const { data } = await replyFor(ledger, outcome);
+      const purchase = await ledger.findPurchase(cache_ref);
+      if (purchase?.agent_id === agentId) {
+        const state = await ledger.sessionState(purchase.session_id);
+        const { data } = await replyFor(ledger, { purchase, state, repeated: false, goods: null });
         return ok({
           tool: 'purchase_service',
-          cached_at: timeText(outcome.purchase.created_at),
+          cached_at: timeText(purchase.created_at),
           result: data,
         });
       }
 
-      const cached = await loop.cache.get(agentId, cache_ref, now);
+      const cached = await loop.cache.get(agentId, cache_ref, await ledger.now());
       if (cached)
         return ok({ tool: cached.tool, cached_at: timeText(cached.cached_at), result: cached.result });
       throw new GovernorError(

@@ -3,11 +3,9 @@ import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { ExactNumber, isObject } from '../../../../shared/json.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { agentNamed, barTo } from '../../../core/ledger/rules/agents.ts';
-import { refusalError } from '../../../core/ledger/rules/refusal.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { Operation } from '../../../platform/operations/operation.ts';
-import { assertMayAct, unattendedOperation } from '../scheduler/firing/prepare.ts';
+import { unattendedOperation } from '../scheduler/firing/prepare.ts';
 import { valueAt } from '../scheduler/firing/references.ts';
 import type { PerceptSource, PerceptValue } from './percept-store.ts';
 
@@ -29,8 +27,7 @@ export async function readPercept(
 ): Promise<PerceptValue> {
   if (source.type === 'wallet_balance') {
     const { network } = source;
-    const bar = await ledger.read((books) => barTo(agentNamed(books, agentId), network, books.now));
-    if (bar) throw refusalError(bar);
+    await ledger.requireMayAct(agentId, network);
     // The agent learns the balance of a wallet that it may spend from, and nothing else of it.
     const reply = await dispatch('get_wallet', { network }, { caller: { role: 'operator' }, isPoll: true });
     if (valueAt(reply, ['data', 'problem']))
@@ -51,7 +48,7 @@ export async function readPercept(
       `A percept polls only what changes nothing and asks no model. Use scheduler_create for this call of ${name}.`,
     );
   }
-  await ledger.read((books) => assertMayAct(books, agentId));
+  await ledger.requireMayAct(agentId);
   const reply = await dispatch(name, source.args, {
     caller: { role: 'agent', agentId },
     signal,

@@ -1,12 +1,12 @@
 // One run of Reflection: the bounded agent loop, as the agent, with its rules and schedules to work on.
 import { timeText } from '../../../../shared/fields.ts';
 import { runLoop } from '../../agents/agent/loop.ts';
-import type { ToolChoice, Toolbox } from '../../agents/agent/tools.ts';
+import type { Toolbox, ToolChoice } from '../../agents/agent/tools.ts';
 import { clipped, viewCall } from '../../agents/agent/transcript.ts';
 import type { Configuration } from '../../agents/gemini/configuration.ts';
 import { openGemini } from '../../agents/gemini/gemini.ts';
-import { tokensIn } from '../../../core/ledger/rules/model-usage.ts';
 import type { ReflectionStore, Run } from './reflection-store.ts';
+import { tokensIn } from '../../spending/model-usage.ts';
 
 const MOST_ARGUMENT_CHARACTERS = 1_000;
 

@@ -4,13 +4,13 @@ import { boundedInteger, identifier, nextPage, pageFields, timeOrNull } from '..
 import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { assertOpen, sessionNamed } from '../../../core/ledger/rules/sessions.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { agentMeant, agentIdField } from '../runtime/agents.ts';
+import { agentIdField, agentMeant } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import type { ReflectionSettings } from './reflection-store.ts';
 import { reflectionView, viewReflection } from './views.ts';
+import { assertOpen } from '../../../core/ledger/predicates.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
 
@@ -65,7 +65,7 @@ export const reflectionOperations = [
     async run({ agent_id, ...changes }, { ledger, loop }, call) {
       const agentId = await agentMeant(ledger, call, agent_id);
       const { session_id, heartbeat_minutes } = changes;
-      if (session_id) await ledger.read((books) => assertOpen(sessionNamed(books, session_id, agentId)));
+      if (session_id) assertOpen(await ledger.session(session_id, agentId));
       const current = loop.reflections.settingsOf(agentId);
       const next = { ...current, ...defined(changes) };
       if (heartbeat_minutes && next.daily_token_limit === 0)

@@ -31,9 +31,8 @@ export const stalledOperation = operation({
       .filter(({ kind, paused_by }) => kind !== 'sensor' && paused_by === 'failures')
       .map((task) => ({ ...task, kind: 'task' as const, name: task.name ?? task.schedule }));
     const triggers = loop.triggers.stalled().map((trigger) => ({ ...trigger, kind: 'trigger' as const }));
-    const all = await ledger.read((books) =>
-      [...tasks, ...triggers].filter(({ agent_id }) => !books.get('agents', agent_id)?.revoked_at),
-    );
+    const revoked = await ledger.revokedAmong([...tasks, ...triggers].map(({ agent_id }) => agent_id));
+    const all = [...tasks, ...triggers].filter(({ agent_id }) => !revoked.includes(agent_id));
     return ok({
       stalled: all.map(({ kind, id, agent_id, name, reason }) => ({ kind, id, agent_id, name, reason })),
     });

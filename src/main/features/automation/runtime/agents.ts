@@ -2,10 +2,7 @@
 import { GovernorError } from '../../../../shared/errors.ts';
 import { identifier } from '../../../../shared/fields.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { agentNamed, dismissalOf } from '../../../core/ledger/rules/agents.ts';
-import { refusalError } from '../../../core/ledger/rules/refusal.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import { builtInAgent } from '../../access/ownership.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { ownerName, ownerNamed } from '../../logic/owners.ts';
 import type { World } from '../../logic/types.ts';
@@ -26,16 +23,13 @@ export async function agentMeant(
     throw new GovernorError('FORBIDDEN', 'An agent reaches only its own loop. Leave out agent_id.');
   }
   if (named === undefined || named === OPERATOR_AGENT) return OPERATOR_AGENT;
-  return ledger.read((books) => agentNamed(books, named).name);
+  return (await ledger.agent(named)).name;
 }
 
 /** Throws if the agent is revoked or has expired. It creates the operator's built-in agent on first use. */
-export function assertMayRun(ledger: Ledger, agentId: string): Promise<void> {
-  return ledger.commit((books) => {
-    if (agentId === OPERATOR_AGENT) builtInAgent(books, agentId, 'sandbox');
-    const dismissal = dismissalOf(agentNamed(books, agentId), books.now);
-    if (dismissal) throw refusalError(dismissal);
-  });
+export async function assertMayRun(ledger: Ledger, agentId: string): Promise<void> {
+  if (agentId === OPERATOR_AGENT) await ledger.ensureAgent({ name: agentId, network: 'sandbox' });
+  await ledger.requireMayAct(agentId);
 }
 
 /** The operator's own agent watches the operator's facts. */

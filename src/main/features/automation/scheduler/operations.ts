@@ -3,15 +3,15 @@ import { boundedInteger, boundedText, identifier, nextPage, pageFields } from '.
 import { ok, refused, type Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { agentFor } from '../../access/ownership.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import { agentMeant, agentIdField } from '../runtime/agents.ts';
+import { agentIdField, agentMeant } from '../runtime/agents.ts';
 import { actionFields } from './firing/action.ts';
 import { firstAfter } from './schedule/timing.ts';
 import type { Scheduler } from './scheduler.ts';
 import { type Task, taskStatus } from './tasks.ts';
 import { firingView, taskView, timesView, viewFiring, viewTimes } from './views.ts';
 import { holds, sensorInput } from './schedule/condition.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
 
 const operation = operationNeeding<{ scheduler: Scheduler; ledger: Ledger }>();
 
@@ -81,8 +81,11 @@ export const schedulerOperations = [
     output: taskView,
     async run(request, { scheduler, ledger }, call) {
       const agentId = await agentMeant(ledger, call, request.agent_id);
-      if (agentId === OPERATOR_AGENT)
-        await ledger.commit((books) => agentFor(books, call, request.network ?? 'sandbox'), call.seal);
+      if (agentId === OPERATOR_AGENT && call.caller.role !== 'agent') {
+        const { network = 'sandbox' } = request;
+        await requireMaySpend(ledger, call, network);
+        await ledger.ensureAgent({ name: agentId, network }, call.seal);
+      }
       return replyWith(scheduler, scheduler.find(await scheduler.create(agentId, request, call), call));
     },
   }),

@@ -3,7 +3,6 @@ import type { z } from 'zod';
 import { messageOf } from '../../../../shared/errors.ts';
 import { MAX_PAGE } from '../../../../shared/fields.ts';
 import type { Driver } from '../runtime/driver.ts';
-
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
@@ -14,9 +13,9 @@ import { createControls } from './controls.ts';
 import {
   createTask,
   type CreationParts,
+  parseSchedule,
   type ScheduleRequest,
   type TaskRequest,
-  parseSchedule,
 } from './create-task.ts';
 import type { Firer } from './firing/firer.ts';
 import { createLifecycle } from './lifecycle.ts';
@@ -101,9 +100,7 @@ export function createScheduler(parts: SchedulerParts) {
   async function endRevoked(): Promise<void> {
     const agents = tasks.agentsWithLiveTasks();
     if (agents.length === 0) return;
-    const revoked = await ledger.read((books) =>
-      agents.filter((name) => books.get('agents', name)?.revoked_at),
-    );
+    const revoked = await ledger.revokedAmong(agents);
     for (const name of revoked)
       changeAllOf(name, (task) => lifecycle.end(task, 'cancelled', 'Its agent was revoked.'));
   }

@@ -3,12 +3,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { z } from 'zod';
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
 import { GovernorError, invalid, within } from '../../../../shared/errors.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { barTo } from '../../../core/ledger/rules/agents.ts';
-import { scopes } from '../../../core/ledger/rules/keys.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { policyOf } from '../../../core/ledger/rules/policy.ts';
-import { totalsOf, usedToday } from '../../../core/ledger/rules/totals.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import { needsSession } from '../scheduler/firing/arguments.ts';
 import type { PrepareParts } from '../scheduler/firing/prepare.ts';
@@ -23,6 +18,7 @@ import { stepOperation } from './file/tools.ts';
 import { assertList } from './run/lists.ts';
 import { limitsOf, type ReadJob } from './start.ts';
 import type { priceView } from './views.ts';
+import type { Limit } from '../../../core/ledger/inputs.ts';
 
 const MOST_WARNINGS = 20;
 const ITEMS_PER_YIELD = 1000;
@@ -37,25 +33,6 @@ const isKnown = (value: unknown, hasItems: boolean) =>
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
   );
 
-function capsFor(ledger: Ledger, { network, agentId }: ReadJob) {
-  return ledger.read((books) => {
-    const policy = policyOf(books, network);
-    const agent = books.get('agents', agentId);
-    const left = (cap: bigint, scope: string) => cap - usedToday(books, totalsOf(books, scope));
-    return {
-      policy,
-      granted: agent?.services,
-      bar: agent?.kind === 'external' ? barTo(agent, network, books.now) : null,
-      perCall: smallest(policy.per_call_cap, agent?.per_call_cap),
-      perSession: smallest(policy.session_cap, agent?.session_cap),
-      leftToday: smallest(
-        left(smallest(policy.agent_daily_cap, agent?.daily_cap), scopes.agent(network, agentId)),
-        left(policy.wallet_daily_cap, scopes.wallet(network)),
-      ),
-    };
-  });
-}
-
 export async function priceJob(
   parts: PrepareParts & { openMarket: OpenMarket },
   job: ReadJob,
@@ -64,11 +41,12 @@ export async function priceJob(
   const inputs = await valuesOf(job.inputs);
   const [{ builtIn, approved, problem }, caps] = await Promise.all([
     servicesOn(parts, network),
-    capsFor(parts.ledger, job),
+    parts.ledger.agentLimits(network, agentId),
   ]);
-  const offered = [...builtIn, ...approved].filter(({ id }) => caps.granted?.includes(id) ?? true);
+  const offered = [...builtIn, ...approved].filter(({ id }) => caps.services?.includes(id) ?? true);
   const prices = new Map<unknown, bigint>(offered.map(({ id, maxAmount }) => [id, maxAmount]));
-  const warnings = new Set([problem, caps.bar?.reason].flatMap((text) => text ?? []));
+  const refusal = caps.agent?.kind === 'external' ? caps.refusal : null;
+  const warnings = new Set([problem, refusal?.reason].flatMap((text) => text ?? []));
 
   function warn(text: string): void {
     if (warnings.size < MOST_WARNINGS) warnings.add(text);
@@ -78,7 +56,7 @@ export async function priceJob(
     const price = prices.get(service) ?? null;
     const subject = `Step "${id}": ${JSON.stringify(service).slice(0, 70)}`;
     if (price === null) warn(`${subject} is not a service that ${agentId} may buy on ${network}.`);
-    else if (price > smallest(caps.perCall, parts.ambientLimits.per_call_cap))
+    else if (price > smallest(caps.per_call_cap, parts.ambientLimits.per_call_cap))
       warn(`${subject} costs ${usdc(price)}, above the per-call cap, so it would be refused.`);
     else if (price > (caps.policy.approval_above ?? price))
       warn(`${subject} needs the operator's approval for each purchase.`);
@@ -147,13 +125,18 @@ export async function priceJob(
 
   const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);
   const asked = limitsOf(workflow).session_cap;
-  const cap = smallest(caps.perSession, asked, parts.ambientLimits.session_cap);
+  const cap = smallest(caps.session_cap, asked, parts.ambientLimits.session_cap);
+  const passes = (period: Limit['period']) =>
+    caps.accounts.some(({ limits }) =>
+      limits.some((one) => one.period === period && smallest(total, cap) > one.cap - one.used),
+    );
   const overall = [
-    (asked ?? 0n) > caps.perSession &&
-      `The budget is above the session cap of ${usdc(caps.perSession)}, so the run would not start. The operator can raise the cap.`,
+    (asked ?? 0n) > caps.session_cap &&
+      `The budget is above the session cap of ${usdc(caps.session_cap)}, so the run would not start. The operator can raise the cap.`,
     total > cap &&
       `It could cost ${usdc(total)}, and its budget is ${usdc(cap)}. Purchases past that are refused, and use their fallback if they have one.`,
-    smallest(total, cap) > caps.leftToday && 'It could cost more than is left of the 24-hour caps.',
+    passes('total') && "It could cost more than is left of the agent's budget.",
+    passes('day') && 'It could cost more than is left of the 24-hour caps.',
     smallest(total, cap) > caps.policy.minute_cap &&
       `The per-minute cap of ${usdc(caps.policy.minute_cap)} will set its pace.`,
   ].filter((text) => text !== false);

@@ -4,19 +4,10 @@ import { isPublic, type Network } from '../../../../shared/networks.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Keyring } from '../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { usedIn } from '../../../core/ledger/rules/session-budget.ts';
-import { agentNamed } from '../../../core/ledger/rules/agents.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import {
-  assertNameIsFree,
-  resumeSession,
-  sessionNamed,
-  startOrRejoinSession,
-} from '../../../core/ledger/rules/sessions.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
 import { agentMeant } from '../runtime/agents.ts';
-import { assertGranted, assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
-import { assertMaySpend, builtInAgent } from '../../access/ownership.ts';
+import { assertGranted, type PrepareParts } from '../scheduler/firing/prepare.ts';
 import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';
 import { readInputs } from './file/read-inputs.ts';
@@ -25,6 +16,7 @@ import { jobDigest } from './run/lists.ts';
 import type { Run } from './run/records.ts';
 import { proofOfRun } from './run/runner.ts';
 import type { Job, Store } from './run/store.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
 
 const MOST_OPEN_RUNS = 100;
 const FRESH_PREFIX = 'wf-fresh-';
@@ -103,15 +95,12 @@ export async function authorizeJob(
   }
   const tools = toolsOf(workflow, operations);
   await assertMayRunAs(ledger, call, agentId, tools);
-  // This commits separately, so that the agent exists and can be granted a tool even if the check below refuses.
-  await ledger.commit((books) => {
-    assertMaySpend(books, call, network);
-    if (call.caller.role === 'operator' && agentId === WORKFLOW_AGENT) builtInAgent(books, agentId, network);
-  }, call.seal);
-  await ledger.read((books) => {
-    assertMayAct(books, agentId);
-    for (const tool of tools) assertGranted(books, agentId, tool);
-  });
+  await requireMaySpend(ledger, call, network);
+  // The agent is added first, so that it can be granted a tool even if the check below refuses.
+  if (call.caller.role === 'operator' && agentId === WORKFLOW_AGENT)
+    await ledger.ensureAgent({ name: agentId, network }, call.seal);
+  await ledger.requireMayAct(agentId);
+  for (const tool of tools) await assertGranted(ledger, agentId, tool);
 }
 
 const changed = ({ id }: Pick<Run, 'id'>, next: string) =>
@@ -127,7 +116,7 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
   const { workflow, inputs, network, agentId: agent_id } = job;
   await authorizeJob(parts, job, request, call);
   const digest = jobDigest(workflow, network, (name) => [inputs[name] ?? []].flat());
-  const secret = await ledger.read((books) => agentNamed(books, agent_id).token_digest);
+  const { token_digest: secret } = await ledger.agent(agent_id);
   // Concurrent requests derive the same name, and no other agent can guess it.
   const nameFrom = (seed: string, prefix = 'wf-') =>
     `${prefix}${digestOf(`${secret} ${agent_id} ${seed}`).slice(0, 12)}`;
@@ -145,10 +134,8 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
     const next = nameFrom(`${digest} after ${latest?.id}`);
     if (!latest || latest.status === 'completed') return next;
     if (latest.digest === digest) return latest.id;
-    const hasSpent = await ledger.read((books) => {
-      const session = sessionNamed(books, latest.id);
-      return latest.lineage !== latest.id || usedIn(books, session) > 0n;
-    });
+    const { totals } = await ledger.sessionState(latest.id);
+    const hasSpent = latest.lineage !== latest.id || totals.settled + totals.held > 0n;
     if (reuse || !hasSpent) return next;
     throw changed(
       latest,
@@ -168,15 +155,18 @@ export async function startRun(parts: StartParts, request: StartRequest, call: A
     const lineage = reuse && latest?.network === network ? latest.lineage : id;
     const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;
     const session = { id, agent_id, network, task: `Workflow: ${workflow.name}`, runner: 'workflow' };
-    await ledger.commit((books) => {
-      // A run shares its name with its session, so the session must not be given another name.
-      if (books.get('sessions', id)?.agent_id !== agent_id) assertNameIsFree(books, id);
-      // A restore may have kept the session and lost its run. Its purchases are then replayed, not made again.
-      const { runner, status = '' } = books.get('sessions', id) ?? {};
-      const isLost = runner === 'workflow' && ['COMPLETED', 'FAILED'].includes(status);
-      if (isLost && (run_id ?? key) === undefined) resumeSession(books, id, {});
-      startOrRejoinSession(books, { ...session, limits: limitsOf(workflow), ambientLimits });
-    }, call.seal);
+    // A restore may have kept the session and lost its run. Its purchases are then replayed, not made again.
+    const kept = await ledger.findSession(id);
+    const isLost =
+      kept?.agent_id === agent_id &&
+      kept.runner === 'workflow' &&
+      ['COMPLETED', 'FAILED'].includes(kept.status);
+    if (isLost && (run_id ?? key) === undefined) await ledger.resumeSession({ id }, call.seal);
+    // A run shares its name with its session, so the session must not be given another name.
+    await ledger.startOrRejoinSession(
+      { ...session, limits: limitsOf(workflow), ambientLimits, keepsName: true },
+      call.seal,
+    );
     const none = { total: null, done: 0, fallback: 0, skipped: 0, failed: 0, pending: 0 };
     const tallies = workflow.steps
       .flatMap(callsOf)

@@ -1,17 +1,16 @@
 // The workflow service: what an agent or the operator may do with a run.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { resumeSession, sessionNamed, standingOf } from '../../../core/ledger/rules/sessions.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { LoopDatabase } from '../runtime/database.ts';
-import { assertMayAct, type PrepareParts } from '../scheduler/firing/prepare.ts';
-import { assertMaySpend } from '../../access/ownership.ts';
+import type { PrepareParts } from '../scheduler/firing/prepare.ts';
 import { toolsOf } from './file/tools.ts';
 import type { Run } from './run/records.ts';
 import { createRunner, type RunnerParts } from './run/runner.ts';
 import { createStore } from './run/store.ts';
 import { assertMayRunAs, type StartRequest, startRun } from './start.ts';
 import { viewResults, viewRun } from './views.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
 
 const POLL_MS = 50;
 const POLL_WAITING_MS = 250;
@@ -42,18 +41,16 @@ export function createWorkflows(given: WorkflowParts) {
           `The operator stopped run "${run.id}", and only they can resume it.`,
         );
       await assertMayRunAs(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, given.operations));
-      await ledger.commit((books) => {
-        assertMaySpend(books, call, sessionNamed(books, run.id, run.agent_id).network);
-        assertMayAct(books, run.agent_id);
-        resumeSession(books, run.id, {});
-      }, call.seal);
+      await requireMaySpend(ledger, call, (await ledger.session(run.id, run.agent_id)).network);
+      await ledger.requireMayAct(run.agent_id);
+      await ledger.resumeSession({ id: run.id }, call.seal);
       store.transact(() => store.get(run.id)?.status === run.status && store.reopen(run));
     }
     runner.schedule(run.id);
   }
 
   async function view(run: Run) {
-    const { budget } = await ledger.read((books) => standingOf(books, sessionNamed(books, run.id)));
+    const { budget } = await ledger.sessionState(run.id);
     return viewRun(run, budget, run.ended_at !== null || (await runner.hasExecutor(run.id)));
   }
 

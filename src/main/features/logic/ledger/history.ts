@@ -1,8 +1,6 @@
 // Turns the journal, entry by entry, into facts.
 import { smallest } from '../../../../shared/amount.ts';
 import { within } from '../../../../shared/errors.ts';
-import { isAbove } from '../../../core/ledger/rules/authority.ts';
-import { invariant } from '../../../core/ledger/rules/books.ts';
 import { type Change, type Opening, parseChange } from '../../../core/ledger/changes.ts';
 import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../core/ledger/journal.ts';
 import { type Lists, pagesOf } from '../../../core/ledger/store.ts';
@@ -11,6 +9,8 @@ import type { Fact, Value } from '../types.ts';
 import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
 import type { FactIndex } from './fact-index.ts';
+import { invariant } from '../../../core/ledger/refusal.ts';
+import { isAbove } from '../../../core/ledger/predicates.ts';
 
 type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
 
@@ -70,10 +70,14 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     updateAccount(account, { held: account.held - amount, settled: account.settled + paid }, at);
   }
 
-  function pay(attempt: Attempt, at: number): void {
-    const { account, amount, pay_to } = attempt;
-    end(attempt, amount, at);
-    put('payment/7', attempt, exactAmount(amount), at);
+  /** `taken` may differ from what the attempt held. */
+  function pay(attempt: Attempt, taken: bigint, at: number): void {
+    const { attempt_id, account, pay_to } = attempt;
+    const signedAt =
+      taken === attempt.amount ? undefined : pagesFor('purchase/7', account).get(attempt_id)?.args.at(-1);
+    if (signedAt !== undefined) put('purchase/7', attempt, exactAmount(taken), Number(signedAt));
+    end(attempt, taken, at);
+    put('payment/7', attempt, exactAmount(taken), at);
     const args = [account.agentId, account.network, pay_to ?? 'none'];
     const [firsts, key] = [pagesFor('first_payment/4', account), args.join('/')];
     if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
@@ -120,12 +124,12 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     } else if (kind === 'PAYMENT_UNCERTAIN') fail(attemptOf(data), 'uncertain', at);
     else if (kind === 'SETTLED' || kind === 'BOOKED_AS_SPENT') {
       if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
-      pay(attemptOf(data), at);
+      pay(attemptOf(data), data.amount, at);
     } else if (kind === 'PURCHASE_REBUILT') {
       updateAccount(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
       const attempt = { ...data, service_id: 'unknown', account, isSigned: true };
       put('purchase/7', attempt, exactAmount(data.amount), data.paid_at);
-      pay(attempt, data.paid_at);
+      pay(attempt, data.amount, data.paid_at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
       pagesFor('purchase/7', attempt.account).remove(attempt.attempt_id);
@@ -155,7 +159,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       if (failure) throw failure.error;
       const unread = () => seq - head.seq;
       const pages = pagesOf(({ limit }) =>
-        journal.links({ after: head.seq, limit: Math.min(limit, unread()) }),
+        journal.hashedEntries({ after: head.seq, limit: Math.min(limit, unread()) }),
       );
       for await (const page of unread() > 0 ? pages : []) {
         for (const entry of page) {

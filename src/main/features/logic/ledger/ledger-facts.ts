@@ -2,14 +2,15 @@
 // stored nowhere else: no tool can forget them, and a purchase pays nothing for them.
 import { EventEmitter } from 'node:events';
 import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
-import type { Ledger, Read } from '../../../core/ledger/ledger.ts';
-import { invariant } from '../../../core/ledger/rules/books.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { BulkWork, Pace } from '../../../platform/operations/bulk-work.ts';
 import type { Logic } from '../logic.ts';
 import type { Source } from '../types.ts';
 import { createHistory, type History } from './history.ts';
 import { isLedgerPredicate, type LedgerName } from './predicates.ts';
 import { createFactIndex } from './fact-index.ts';
+import { invariant } from '../../../core/ledger/refusal.ts';
+import type { Queries } from '../../../core/ledger/queries.ts';
 
 export type LedgerFacts = ReturnType<typeof createLedgerFacts>;
 
@@ -22,11 +23,11 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
   const inTurn = oneAtATime();
   let waiting = 0;
 
-  /** Applies new journal entries, up to the head that `read` reports. */
-  function catchUp(read: Read = ledger.read, pace?: Pace): Promise<History> {
+  /** Applies new journal entries, up to the head that `queries` report. */
+  function catchUp(queries: Queries = ledger, pace?: Pace): Promise<History> {
     waiting += 1;
     return inTurn(async () => {
-      const { head, now } = await read((books) => ({ head: books.head(), now: books.now }));
+      const { head, now } = await queries.position();
       const reached = await history.advance(head.seq, async (...progress) => {
         // Expiring as it reads keeps old facts from being written to disk only to be read back and dropped.
         factIndex.expire(now, true);
@@ -43,7 +44,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
 
     /** Reads the journal ahead of time. It yields to payments unless a caller is waiting for the facts. */
     preload: (bulk: BulkWork, signal: AbortSignal) =>
-      bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger.read, pace)),
+      bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger, pace)),
 
     /**
      * Sources for the ledger predicates among `predicates`, limited to one agent unless `agentId` is null. The journal

@@ -1,23 +1,20 @@
 // How full each cap is. The read is bounded, so a tray can repeat it under any load.
 import { z } from 'zod';
-import { amount, amountText, smallest } from '../../../../shared/amount.ts';
-import { type Network, networkName, NETWORKS } from '../../../../shared/networks.ts';
+import { amount, amountText } from '../../../../shared/amount.ts';
+import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { type BooksView, existing } from '../../../core/ledger/rules/books.ts';
-import { networkBar } from '../../../core/ledger/rules/controls.ts';
-import { scopes } from '../../../core/ledger/rules/keys.ts';
-import { policyOf } from '../../../core/ledger/rules/policy.ts';
-import type { Purchase, Session, Totals } from '../../../core/ledger/records.ts';
-import { DAY } from '../../../core/ledger/rules/rolling-window.ts';
-import { sessionCapOf, usedIn } from '../../../core/ledger/rules/session-budget.ts';
-import { standingOf } from '../../../core/ledger/rules/sessions.ts';
-import { totalsOf, usedToday } from '../../../core/ledger/rules/totals.ts';
+import type { Account, Purchase, Session } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { lastSeen, undeclared } from '../../governance/drift.ts';
 import { vocabularyOf } from '../../governance/schema/declaration.ts';
 import { currentVersion } from '../../governance/schema/versions.ts';
 import type { Logic } from '../../logic/logic.ts';
+import type { AccountState, SessionState } from '../../../core/ledger/inputs.ts';
+import { forecastOf } from '../../runway/budget-and-runway.ts';
+import { isLive } from '../../../core/ledger/predicates.ts';
+import { DAY } from '../../../core/ledger/rolling-window.ts';
+import { walletAccount } from '../../../core/ledger/keys.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; logic: Logic }>();
 
@@ -52,64 +49,46 @@ export const gaugesView = z.object({
 });
 
 /** A cap is seldom spent to the last unit. It is full once it turns a purchase away. */
-function smallestRefused(purchases: Purchase[]): Map<string, bigint> {
-  const refused = new Map<string, bigint>();
-  for (const { code, network, session_id, agent_id, pay_to, amount: price } of purchases) {
-    const scope = {
-      SESSION_CAP_EXCEEDED: scopes.session(session_id),
-      AGENT_CAP_EXCEEDED: scopes.agent(network, agent_id),
-      PAYEE_CAP_EXCEEDED: scopes.payee(network, pay_to ?? ''),
-      WALLET_CAP_EXCEEDED: scopes.wallet(network),
-    }[code];
-    if (scope) refused.set(scope, smallest(price, refused.get(scope)));
-  }
-  return refused;
+function gaugeOf({ account, limits }: AccountState, refused: Purchase[]): Gauge[] {
+  const { kind: scope, network, name } = account;
+  const limit = limits.find(({ period }) => period === (scope === 'session' ? 'total' : 'day'));
+  if (!limit || scope === 'permit') return [];
+  const { code, cap, used } = limit;
+  const nameIn = (one: Purchase) =>
+    ({ session: one.session_id, agent: one.agent_id, payee: one.pay_to, wallet: one.network })[scope];
+  const prices = refused.filter(
+    (one) => one.code === code && one.network === network && nameIn(one) === name,
+  );
+  const refusing = prices.length > 0 && prices.every((one) => used + one.amount > cap);
+  return scope === 'wallet' || used > 0n || refusing ? [{ scope, network, name, cap, used, refusing }] : [];
 }
 
-type Reading = Omit<Gauge, 'refusing'> & { key: string };
-
-async function spendersOn(ledger: Ledger, network: Network) {
-  const list = async (scope: 'agent' | 'payee') => {
-    const prefix = scopes[scope](network, '');
-    const rows = await ledger.lists.totals(prefix, MOST_SPENDERS);
-    return rows.map(([key, totals]) => ({ scope, network, key, name: key.slice(prefix.length), totals }));
-  };
-  return (await Promise.all([list('agent'), list('payee')])).flat();
+/** The wallets, the biggest spenders and payees, and these sessions. */
+async function accountsToWatch(ledger: Ledger, sessions: Session[]): Promise<Account[]> {
+  const lists = NETWORKS.flatMap((network) =>
+    (['agent', 'payee'] as const).map((kind) => ledger.lists.accounts(kind, network, MOST_SPENDERS)),
+  );
+  const spenders = (await Promise.all(lists)).flat();
+  const agents = await Promise.all(sessions.map(({ agent_id }) => ledger.agent(agent_id)));
+  return [
+    ...(await ledger.readyNetworks()).map(walletAccount),
+    ...spenders,
+    // A demo fills its session's cap on purpose, partly with a hold that it leaves open.
+    ...sessions
+      .filter((_session, index) => agents[index]?.kind !== 'demo')
+      .map(({ id, network }): Account => ({ kind: 'session', network, name: id })),
+  ];
 }
 
-function walletReading(books: BooksView, network: Network): Reading {
-  const key = scopes.wallet(network);
-  const [cap, used] = [policyOf(books, network).wallet_daily_cap, usedToday(books, totalsOf(books, key))];
-  return { key, scope: 'wallet', network, name: network, cap, used };
-}
-
-function spenderReading(
-  books: BooksView,
-  { totals, ...spender }: Omit<Reading, 'cap' | 'used'> & { totals: Totals },
-): Reading {
-  const policy = policyOf(books, spender.network);
-  const cap =
-    spender.scope === 'payee'
-      ? policy.payee_daily_cap
-      : smallest(policy.agent_daily_cap, books.get('agents', spender.name)?.daily_cap);
-  return { ...spender, cap, used: usedToday(books, totals) };
-}
-
-function sessionReading(books: BooksView, session: Session): Reading {
-  const { id, network } = session;
-  const [cap, used] = [sessionCapOf(books, session), usedIn(books, session)];
-  return { key: scopes.session(id), scope: 'session', network, name: id, cap, used };
-}
-
-function strainOn(books: BooksView, session: Session) {
-  const { state, shortfall } = standingOf(books, session).runway;
+function strainOn(sessionState: SessionState) {
+  const { state, shortfall } = forecastOf(sessionState).runway;
   if (state !== 'TIGHT' && state !== 'SHORTFALL') return [];
-  const { id: session_id, agent_id, network } = session;
+  const { id: session_id, agent_id, network } = sessionState.session;
   return [{ session_id, agent_id, network, shortfall: state === 'SHORTFALL' ? shortfall : null }];
 }
 
 /** From the last checks, without counting each context's facts as get_governance does. */
-function standingDrift(logic: Logic) {
+function lastDrift(logic: Logic) {
   const version = currentVersion(logic);
   if (!version) return [];
   const vocabulary = vocabularyOf(version.declaration);
@@ -140,35 +119,26 @@ export const alertOperations = [
       const latest = await ledger.lists.purchases({}, { before: undefined, limit: LATEST_PURCHASES });
       const leavesGap = after !== undefined && after < (latest[LATEST_PURCHASES - 1]?.seq ?? 0);
       const earlier = leavesGap ? await ledger.lists.purchases({}, { after, limit: MOST_NEW_PURCHASES }) : [];
-      const spenders = await Promise.all(NETWORKS.map((network) => spendersOn(ledger, network)));
-      const drift = standingDrift(logic);
-
-      return ledger.read((books) => {
-        const recent = [...latest, ...earlier].filter(
-          ({ created_at }) => created_at > books.now - DAY.spanMs,
-        );
-        const sessions = [...new Set(recent.map(({ session_id }) => session_id))]
-          .map((id) => existing(books, 'sessions', id))
-          .filter(({ status }) => !['COMPLETED', 'STOPPED'].includes(status));
-        const refused = smallestRefused(recent);
-        const gauges = [
-          ...NETWORKS.filter((network) => !networkBar(books, network)).map((one) =>
-            walletReading(books, one),
-          ),
-          ...spenders.flat().map((spender) => spenderReading(books, spender)),
-          // A demo fills its session's cap on purpose, partly with a hold that it leaves open.
-          ...sessions
-            .filter(({ agent_id }) => books.get('agents', agent_id)?.kind !== 'demo')
-            .map((session) => sessionReading(books, session)),
-        ]
-          .map(({ key, ...gauge }) => {
-            const price = refused.get(key);
-            return { ...gauge, refusing: price !== undefined && gauge.used + price > gauge.cap };
-          })
-          .filter(({ scope, used, refusing }) => scope === 'wallet' || used > 0n || refusing);
-        const strained = sessions.flatMap((session) => strainOn(books, session));
-        return ok(gaugesView.encode({ next: latest[0]?.seq ?? 0, gauges, strained, drift }));
-      });
+      const now = await ledger.now();
+      const recent = [...latest, ...earlier].filter(({ created_at }) => created_at > now - DAY.spanMs);
+      const states = await ledger.sessionStates([...new Set(recent.map(({ session_id }) => session_id))]);
+      const active = states.filter(({ session }) => !['COMPLETED', 'STOPPED'].includes(session.status));
+      const accounts = await ledger.accountStates(
+        await accountsToWatch(
+          ledger,
+          active.map(({ session }) => session),
+        ),
+      );
+      const refused = recent.filter((purchase) => !isLive(purchase));
+      const gauges = accounts.flatMap((account) => gaugeOf(account, refused));
+      return ok(
+        gaugesView.encode({
+          next: latest[0]?.seq ?? 0,
+          gauges,
+          strained: active.flatMap(strainOn),
+          drift: lastDrift(logic),
+        }),
+      );
     },
   }),
 ];

@@ -4,20 +4,19 @@ import { messageOf } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
 import { chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
 import { count } from '../../../../shared/words.ts';
-import type { Ledger, Read } from '../../../core/ledger/ledger.ts';
-import { sealKeyOf } from '../../../core/ledger/rules/authority.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { viewFreeze } from '../../access/policy-operations.ts';
-import { isBackedUp, setupBar } from '../../../core/ledger/rules/controls.ts';
 import type { KeptFile } from '../../../platform/storage/kept-file.ts';
-import { isRehearsal } from '../../../core/gate/reconciler.ts';
 import { stretchingOf } from '../../../core/custody/vault.ts';
 import { connect } from '../../../payments/families.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
+import { setupRefusal } from '../../../core/ledger/refusal.ts';
+import type { Queries } from '../../../core/ledger/queries.ts';
 
 export interface BooksToCheck {
   ledger: Ledger;
   /** Reads what the journal vouches for, so that an edited row sends no request anywhere. */
-  trusted: Read;
+  trusted: Queries;
   vault: KeptFile;
 }
 
@@ -27,7 +26,7 @@ const OVERDUE_MS = 10 * 60_000;
 
 async function clock(ledger: Ledger): Promise<Verdict> {
   const [last] = await ledger.lists.entries({}, { before: undefined, limit: 1 });
-  const now = await ledger.read((books) => books.now);
+  const now = await ledger.now();
   if (!last || last.at <= now + CLOCK_SLACK_MS) return fine('It is not behind the journal.');
   return problem(
     `It is ${timeText(now)}, but the journal's last entry is from ${timeText(last.at)}. Correct the system's clock.`,
@@ -39,7 +38,7 @@ async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
     stretchingOf(vault);
     return fine('A passphrase is set, and its vault can be read.');
   }
-  if ((await ledger.read(sealKeyOf)) === undefined)
+  if ((await ledger.sealKey()) === undefined)
     return fine('No passphrase is set, so only play money can be used.');
   return problem(
     `A passphrase was set, but ${vault.place} is gone, and the keys with it. Put it back from a backup.`,
@@ -47,21 +46,16 @@ async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
 }
 
 async function spending(ledger: Ledger): Promise<Verdict> {
-  const freeze = await ledger.read(viewFreeze);
+  const freeze = viewFreeze(await ledger.freezeReasons());
   if (!freeze) return fine('It is not frozen.');
   const verdict = freeze.cause === 'operator' || freeze.cause === 'restore' ? warning : problem;
   return verdict(`Frozen since ${freeze.since}: ${freeze.reason} To lift it: governor unfreeze`);
 }
 
 async function holds(ledger: Ledger): Promise<Verdict> {
-  const open = await ledger.lists.holds();
-  const overdue = await ledger.read((books) =>
-    open.filter(
-      (hold) =>
-        hold.status === 'AUTHORIZING' &&
-        (hold.authorized_at ?? hold.created_at) < books.now - OVERDUE_MS &&
-        !isRehearsal(books, hold),
-    ),
+  const [open, now] = [await ledger.withoutDemoHolds(await ledger.lists.holds()), await ledger.now()];
+  const overdue = open.filter(
+    (hold) => hold.status === 'AUTHORIZING' && (hold.authorized_at ?? hold.created_at) < now - OVERDUE_MS,
   );
   if (overdue.length === 0) return fine('None is overdue.');
   return warning(
@@ -69,12 +63,10 @@ async function holds(ledger: Ledger): Promise<Verdict> {
   );
 }
 
-async function network(trusted: Read, name: PublicNetwork): Promise<Verdict> {
-  const { setup, hasBackup } = await trusted((books) => {
-    const found = books.get('networks', name);
-    return { setup: found, hasBackup: Boolean(found?.wallet && isBackedUp(books, found.wallet)) };
-  });
-  if (!setup?.wallet) return warning(setupBar(name, setup).reason);
+async function network(trusted: Queries, name: PublicNetwork): Promise<Verdict> {
+  const setup = await trusted.networkSetup(name);
+  if (!setup?.wallet) return warning(setupRefusal(name, setup).reason);
+  const hasBackup = await trusted.isBackedUp(setup.wallet);
 
   const node = await connect(chainOn(name), setup.rpc_url);
   const balances = await node.balances(setup.wallet).catch(messageOf);
@@ -97,9 +89,8 @@ async function network(trusted: Read, name: PublicNetwork): Promise<Verdict> {
 
 export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
   const { ledger, trusted } = parts;
-  const enabled = await ledger.read((books) =>
-    PUBLIC_NETWORKS.filter((name) => books.get('networks', name)?.enabled),
-  );
+  const setups = await Promise.all(PUBLIC_NETWORKS.map((name) => ledger.networkSetup(name)));
+  const enabled = setups.flatMap((setup) => (setup?.enabled ? setup.network : []));
   return Promise.all([
     check('Clock', () => clock(ledger)),
     check('Vault', () => passphrase(parts)),

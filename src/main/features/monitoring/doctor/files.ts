@@ -69,7 +69,7 @@ function otherDatabases(dataDir: string): Verdict {
 /** An audit freezes spending when it finds tampering. A doctor only reports. */
 const withoutWriting = (ledger: Ledger): Ledger => ({
   ...ledger,
-  commit: () => Promise.reject(new Error('The doctor changes nothing.')),
+  freeze: () => Promise.reject(new Error('The doctor changes nothing.')),
 });
 
 async function checkContents({
@@ -98,7 +98,7 @@ async function checkContents({
   if (journal.status === 'problem') return [journal];
   return [
     journal,
-    ...(await checkBooks({ ledger, trusted: auditor.replayed, vault: home.file(VAULT_NAME) })),
+    ...(await checkBooks({ ledger, trusted: auditor.verified, vault: home.file(VAULT_NAME) })),
   ];
 }
 

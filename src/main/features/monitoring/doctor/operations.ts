@@ -1,9 +1,7 @@
 import { z } from 'zod';
-import { PUBLIC_NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Keyring } from '../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { networkBar } from '../../../core/ledger/rules/controls.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
 import type { Settings } from '../../../platform/settings/settings.ts';
@@ -12,6 +10,7 @@ import { VAULT_NAME } from '../../../core/custody/vault.ts';
 import { checkBooks } from './books.ts';
 import { check, diagnosisOf, diagnosisView, fine, warning } from './findings.ts';
 import { checkMachine } from './machine.ts';
+import { isPublic } from '../../../../shared/networks.ts';
 
 interface Needs {
   settings: Settings;
@@ -25,7 +24,7 @@ const operation = operationNeeding<Needs>();
 
 async function signing({ ledger, keyring }: Needs) {
   if (keyring.isUnlocked()) return fine('The wallet is unlocked.');
-  const isNeeded = await ledger.read((books) => PUBLIC_NETWORKS.some((name) => !networkBar(books, name)));
+  const isNeeded = (await ledger.readyNetworks()).some(isPublic);
   if (!isNeeded) return fine('Play money needs no unlocking.');
   return warning(
     'The wallet is locked, so nothing is paid on a public network. To unlock it: governor wallet unlock',
@@ -46,7 +45,7 @@ export const doctorOperations = [
       return ok(
         diagnosisOf([
           ...(await checkMachine(settings)),
-          ...(await checkBooks({ ledger, trusted: auditor.replayed, vault: home.file(VAULT_NAME) })),
+          ...(await checkBooks({ ledger, trusted: auditor.verified, vault: home.file(VAULT_NAME) })),
           await check('Signing', () => signing(needs)),
         ]),
       );

@@ -1,19 +1,18 @@
 import { z } from 'zod';
 import { amount } from '../../../../shared/amount.ts';
 import { attemptId, boundedInteger, instant, MAX_PAGE, timeText } from '../../../../shared/fields.ts';
-import { NETWORKS, networkName } from '../../../../shared/networks.ts';
+import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { parseChange } from '../../../core/ledger/changes.ts';
-import { scopes } from '../../../core/ledger/rules/keys.ts';
-import { purchaseNamed } from '../../../core/ledger/rules/outcomes.ts';
 import { policySchema, type Purchase } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { loadOrder } from '../../../core/gate/stored-order.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
-import { limitsMetBy } from './limits.ts';
 import { searchOperations } from './search-operations.ts';
 import { seriesOf, type SpendingSince } from './spending.ts';
+import { limitsMetBy } from '../../../core/ledger/past-limits.ts';
+import { firstSince, headOf } from './scan.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; spendingSince: SpendingSince }>();
 
@@ -54,6 +53,12 @@ async function signingOf(ledger: Ledger, { order_seq }: Purchase) {
   if (!entry || change?.kind !== 'AUTHORIZING') return null;
   const { payer, chainId, message, expiryHeight } = signedPayment.parse(change.data.payment);
   return { at: timeText(entry.at), payer, chain_id: chainId, message, expiry_height: expiryHeight };
+}
+
+/** A purchase that waited for approval is checked again, and is then either signed or released. */
+async function decidingSeq(ledger: Ledger, { status, authorized_at, ended_at, order_seq, seq }: Purchase) {
+  if (status !== 'RELEASED' || authorized_at !== null || ended_at === null) return order_seq ?? seq;
+  return firstSince(ledger, ended_at + 1, await headOf(ledger));
 }
 
 export const historyOperations = [
@@ -97,9 +102,8 @@ export const historyOperations = [
     output: z.object({ payees: z.array(z.object({ pay_to: z.string(), services: z.array(z.string()) })) }),
     async run(_input, { ledger }) {
       const addresses = new Set<string>();
-      for (const prefix of NETWORKS.map((network) => scopes.payee(network, ''))) {
-        for (const [scope] of await ledger.lists.totals(prefix, MAX_PAGE))
-          addresses.add(scope.slice(prefix.length));
+      for (const network of NETWORKS) {
+        for (const { name } of await ledger.lists.accounts('payee', network, MAX_PAGE)) addresses.add(name);
       }
       const approved = Map.groupBy(await ledger.lists.services(), ({ pay_to }) => pay_to);
       const payees = [...addresses].map((pay_to) => ({
@@ -124,7 +128,7 @@ export const historyOperations = [
       signing: signingView.nullable(),
     }),
     async run({ attempt_id }, { ledger }) {
-      const purchase = await ledger.read((books) => purchaseNamed(books, attempt_id));
+      const purchase = await ledger.purchase(attempt_id);
       const was_held = purchase.order_seq !== null;
       const endpoint = was_held ? (await loadOrder(ledger, purchase)).service.endpoint : null;
       return ok({
@@ -146,8 +150,8 @@ export const historyOperations = [
     input: z.strictObject({ attempt_id: attemptId }),
     output: limitsView,
     async run({ attempt_id }, { ledger }) {
-      const purchase = await ledger.read((books) => purchaseNamed(books, attempt_id));
-      return ok(limitsView.encode(await limitsMetBy(ledger, purchase)));
+      const purchase = await ledger.purchase(attempt_id);
+      return ok(limitsView.encode(await limitsMetBy(ledger, purchase, await decidingSeq(ledger, purchase))));
     },
   }),
 ];

@@ -6,7 +6,7 @@ import type { Span } from '../../../core/ledger/store.ts';
 /** How much of the journal one step covers: a few milliseconds of work. */
 export const STEP = 4096;
 
-export const headOf = (ledger: Ledger) => ledger.read((books) => books.head().seq);
+export const headOf = async (ledger: Ledger) => (await ledger.head()).seq;
 
 export async function timeOf(ledger: Ledger, seq: number): Promise<number | undefined> {
   return (await ledger.lists.entries({}, { after: seq - 1, limit: 1 }))[0]?.at;
@@ -46,22 +46,22 @@ export async function scan<Row extends { seq: number }>(
 
 /**
  * Reads the journal in fixed stretches, and keeps what each gave. One is read again only if it has grown, or if
- * `stampOf` now says something else of it.
+ * `versionOf` now says something else of it.
  */
 export function keptStretches<Value>(read: (span: Span) => Promise<Value>) {
-  const kept = new Map<number, { stamp: string; value: Value }>();
+  const kept = new Map<number, { version: string; value: Value }>();
   return async function valuesOver(
     [first, last]: [first: number, last: number],
     head: number,
-    stampOf: (span: Span) => string = () => '',
+    versionOf: (span: Span) => string = () => '',
   ): Promise<Value[]> {
     const values: Value[] = [];
     for (let start = first - (first % STEP); start <= last; start += STEP) {
       const span = { after: start - 1, before: Math.min(start + STEP, head + 1) };
-      const stamp = `${span.before} ${stampOf(span)}`;
+      const version = `${span.before} ${versionOf(span)}`;
       let stretch = kept.get(start);
-      if (stretch?.stamp !== stamp) {
-        kept.set(start, (stretch = { stamp, value: await read(span) }));
+      if (stretch?.version !== version) {
+        kept.set(start, (stretch = { version, value: await read(span) }));
         await pause();
       }
       values.push(stretch.value);

@@ -170,9 +170,11 @@ export const searchOperations = [
       const where = { agent_id: asked.agent_id, network, status };
       const text = { words: wordsOf(asked.text), columns: ['id', 'agent_id', 'task', 'answer'] as const };
       const page = await find(ledger, 'sessions', { where, text }, asked);
-      return ledger.read((books) =>
-        ok({ ...page, rows: page.rows.map((row) => ({ seq: row.seq, ...viewSession(books, row) })) }),
-      );
+      const states = await ledger.sessionStates(page.rows.map(({ id }) => id));
+      return ok({
+        ...page,
+        rows: states.map((state) => ({ seq: state.session.seq, ...viewSession(state) })),
+      });
     },
   }),
 

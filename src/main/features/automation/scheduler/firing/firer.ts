@@ -1,6 +1,5 @@
 // Runs the actions of tasks and triggers. Each calls `prepare` once for its action, and then `fire` for every firing.
 import { messageOf } from '../../../../../shared/errors.ts';
-import { finishSession } from '../../../../core/ledger/rules/sessions.ts';
 import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
 import type { AuthorizedCall } from '../../../../platform/operations/operation.ts';
 import type { LoopDatabase } from '../../runtime/database.ts';
@@ -101,7 +100,7 @@ export function createFirer(parts: FirerParts) {
      * hand.
      */
     authorize: (action: Action, call: AuthorizedCall): Promise<void> =>
-      ledger.read((books) => assertMayFire(books, operations, action, call)),
+      assertMayFire(ledger, operations, action, call),
 
     /**
      * Records a firing, in the caller's transaction if there is one. The driving process runs it after that owner's
@@ -119,10 +118,8 @@ export function createFirer(parts: FirerParts) {
     /** Ends the session of an action that will not fire again. */
     async retire({ session_id, agent_id }: Action): Promise<void> {
       if (session_id === null) return;
-      await ledger.commit((books) => {
-        const session = books.get('sessions', session_id);
-        if (session?.agent_id === agent_id) finishSession(books, session, 'COMPLETED', null);
-      });
+      const session = await ledger.findSession(session_id);
+      if (session?.agent_id === agent_id) await ledger.finishSession({ id: session_id, status: 'COMPLETED' });
     },
 
     /** Calls the listener when a firing succeeds or fails, inside the transaction that stores the result. */

@@ -5,23 +5,17 @@ import { isPublic, type Network, networkName } from '../../../../../shared/netwo
 import { assertMaySteer } from '../../../access/steering.ts';
 import type { Keyring } from '../../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../../core/ledger/ledger.ts';
-import { agentNamed, barTo, dismissalOf, mayGovern } from '../../../../core/ledger/rules/agents.ts';
-import type { BooksView } from '../../../../core/ledger/rules/books.ts';
-import { refusalError } from '../../../../core/ledger/rules/refusal.ts';
-import {
-  assertOpen,
-  type Limits,
-  sessionNamed,
-  startSession,
-} from '../../../../core/ledger/rules/sessions.ts';
-import { barToTool } from '../../../../core/ledger/rules/upstreams.ts';
 import { canonicalName, notGranted } from '../../../../platform/operations/dispatch.ts';
 import type { AuthorizedCall, Operation } from '../../../../platform/operations/operation.ts';
-import { assertMaySpend } from '../../../access/ownership.ts';
 import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
 import type { Action, ActionRequest, Step } from './action.ts';
 import { faultInArguments, needsSession } from './arguments.ts';
 import { proofOf } from './proof.ts';
+import { refusalOfTool, upstreamsIn } from '../../../gateway/upstreams.ts';
+import type { Limits } from '../../../../core/ledger/inputs.ts';
+import { requireMaySpend } from '../../../access/ownership.ts';
+import { assertOpen } from '../../../../core/ledger/predicates.ts';
+import { refusalError } from '../../../../core/ledger/refusal.ts';
 
 const MOST_CHARACTERS = 100_000;
 
@@ -62,39 +56,46 @@ export function unattendedOperation(operations: readonly Operation[], tool: stri
   return operation;
 }
 
-/** The networks on which its steps may pay. Throws if one names a session that is not the agent's. */
-function networksOf(books: BooksView, operations: readonly Operation[], action: Action): Network[] {
-  return action.steps.flatMap(({ tool, args }) => {
-    if (unattendedOperation(operations, tool).effect !== 'spend') return [];
-    // A run opens a session of its own, and is on a public network only if the call names it.
-    if (tool === 'workflow_run') return [networkName.default('sandbox').parse(args.network)];
-    const id = typeof args.session_id === 'string' ? args.session_id : (action.session_id ?? '');
-    return [sessionNamed(books, id, action.agent_id).network];
-  });
+/**
+ * The networks on which its steps may pay. Throws if one names a session that is not the agent's. `ownNetwork` is
+ * that of the action's own session, while that has not been opened yet.
+ */
+export function networksOf(
+  ledger: Ledger,
+  operations: readonly Operation[],
+  action: Action,
+  ownNetwork?: Network,
+): Promise<Network[]> {
+  const paying = action.steps.filter(({ tool }) => unattendedOperation(operations, tool).effect === 'spend');
+  return Promise.all(
+    paying.map(async ({ tool, args }) => {
+      // A run opens a session of its own, and is on a public network only if the call names it.
+      if (tool === 'workflow_run') return networkName.default('sandbox').parse(args.network);
+      if (typeof args.session_id === 'string')
+        return (await ledger.session(args.session_id, action.agent_id)).network;
+      return ownNetwork ?? (await ledger.session(action.session_id ?? '', action.agent_id)).network;
+    }),
+  );
 }
 
 /** An operator who has not given the passphrase may not set real money moving, in any agent's name. */
-export function assertMayFire(
-  books: BooksView,
+export async function assertMayFire(
+  ledger: Ledger,
   operations: readonly Operation[],
   action: Action,
   call: AuthorizedCall,
-): void {
-  for (const network of networksOf(books, operations, action)) assertMaySpend(books, call, network);
+): Promise<void> {
+  for (const network of await networksOf(ledger, operations, action))
+    await requireMaySpend(ledger, call, network);
 }
 
-export function spendsRealMoney(books: BooksView, operations: readonly Operation[], action: Action) {
-  return networksOf(books, operations, action).some(isPublic);
-}
-
-export function assertMayAct(books: BooksView, agentId: string): void {
-  const dismissal = dismissalOf(agentNamed(books, agentId), books.now);
-  if (dismissal) throw refusalError(dismissal);
-}
-
-export function assertGranted(books: BooksView, agentId: string, { name, grant, upstream }: Operation): void {
-  if (grant && !mayGovern(books, agentId)) throw notGranted(name, agentId);
-  const ungranted = upstream && barToTool(books, agentId, upstream);
+export async function assertGranted(
+  ledger: Ledger,
+  agentId: string,
+  { name, grant, upstream }: Operation,
+): Promise<void> {
+  if (grant && !(await ledger.mayGovern(agentId))) throw notGranted(name, agentId);
+  const ungranted = upstream && refusalOfTool(await upstreamsIn(ledger), agentId, upstream);
   if (ungranted) throw refusalError(ungranted);
 }
 
@@ -113,29 +114,27 @@ export async function prepareAction(
   const session_id = needsOwn ? owner.id : null;
   const action: Action = { owner_id: owner.id, agent_id: owner.agentId, steps, session_id, proof: null };
 
-  return ledger.commit((books) => {
-    assertMayAct(books, owner.agentId);
-    for (const { tool, args } of steps) {
-      assertGranted(books, owner.agentId, unattendedOperation(operations, tool));
-      if (typeof args.session_id !== 'string') continue;
-      const session = sessionNamed(books, args.session_id, owner.agentId);
-      assertOpen(session);
-      const bar = barTo(agentNamed(books, owner.agentId), session.network, books.now);
-      if (bar) throw refusalError(bar);
-      if (!needsOwn && request.network && request.network !== session.network)
-        throw invalid(`network is ${request.network}, but session "${session.id}" is on ${session.network}.`);
-    }
-    if (needsOwn) {
-      const { network = 'sandbox' } = request;
-      assertMaySpend(books, call, network);
-      const session = { id: owner.id, agent_id: owner.agentId, network, task: owner.title };
-      startSession(books, { ...session, runner: 'scheduler', limits: {}, ambientLimits });
-    }
-    assertMayFire(books, operations, action, call);
-    return spendsRealMoney(books, operations, action)
-      ? { ...action, proof: proofOf(action, keyring) }
-      : action;
-  }, call.seal);
+  await ledger.requireMayAct(owner.agentId);
+  for (const { tool, args } of steps) {
+    await assertGranted(ledger, owner.agentId, unattendedOperation(operations, tool));
+    if (typeof args.session_id !== 'string') continue;
+    const session = await ledger.session(args.session_id, owner.agentId);
+    assertOpen(session);
+    await ledger.requireMayAct(owner.agentId, session.network);
+    if (!needsOwn && request.network && request.network !== session.network)
+      throw invalid(`network is ${request.network}, but session "${session.id}" is on ${session.network}.`);
+  }
+  const ownNetwork = needsOwn ? (request.network ?? 'sandbox') : undefined;
+  const networks = await networksOf(ledger, operations, action, ownNetwork);
+  for (const network of [ownNetwork ?? [], networks].flat()) await requireMaySpend(ledger, call, network);
+  if (ownNetwork) await ledger.requireMayAct(owner.agentId, ownNetwork);
+  // The session is opened last, so that a refused action leaves none behind.
+  const proof = networks.some(isPublic) ? proofOf(action, keyring) : null;
+  if (ownNetwork) {
+    const session = { id: owner.id, agent_id: owner.agentId, network: ownNetwork, task: owner.title };
+    await ledger.startSession({ ...session, runner: 'scheduler', limits: {}, ambientLimits }, call.seal);
+  }
+  return { ...action, proof };
 }
 
 /** Runs the checks that do not need the ledger. */

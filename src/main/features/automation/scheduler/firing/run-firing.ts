@@ -6,19 +6,20 @@
 // gate answers with the first attempt.
 import { z } from 'zod';
 import { refused, type Reply } from '../../../../../shared/reply.ts';
-import { isHeld } from '../../../../core/ledger/rules/apply-purchase.ts';
-import { APPROVAL_WAIT_MS } from '../../../../core/ledger/rules/holds.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
 import type { Call } from '../../../../platform/operations/operation.ts';
 import { createLanes } from '../../../../platform/timing/lanes.ts';
 import type { Action, Step } from './action.ts';
 import { needsSession } from './arguments.ts';
 import type { Firing, Firings, Progress, StepResult } from './firings.ts';
-import { assertMayAct, type PrepareParts, spendsRealMoney, unattendedOperation } from './prepare.ts';
+import { networksOf, type PrepareParts, unattendedOperation } from './prepare.ts';
 import { assertProven } from './proof.ts';
 import { referencesIn, resolveFields } from './references.ts';
+import { isPublic } from '../../../../../shared/networks.ts';
+import { APPROVAL_WAIT_MS } from '../../../../core/ledger/inputs.ts';
+import { isHeld } from '../../../../core/ledger/predicates.ts';
 
-/** An approval has been given or has lapsed by then, and a transaction has landed or expired. */
+/** An approval has been given or has expired by then, and a transaction has landed or expired. */
 const LONGEST_WAIT_MS = APPROVAL_WAIT_MS + 5 * 60_000;
 const MOST_PASSED_CHARACTERS = 1_000_000;
 
@@ -56,11 +57,9 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
 
   async function callStep(firing: Firing, action: Action, step: Step, done: StepResult[]): Promise<Reply> {
     const operation = unattendedOperation(operations, step.tool);
-    await ledger.read((books) => {
-      assertMayAct(books, firing.agent_id);
-      const checked = { ...action, agent_id: firing.agent_id };
-      if (spendsRealMoney(books, operations, checked)) assertProven(checked, keyring);
-    });
+    await ledger.requireMayAct(firing.agent_id);
+    const checked = { ...action, agent_id: firing.agent_id };
+    if ((await networksOf(ledger, operations, checked)).some(isPublic)) assertProven(checked, keyring);
     if (referencesIn(step.args.session_id).length > 0)
       return refused('TASK_TAMPERED', 'session_id is a $ref, which Governor never stores. Create it again.');
 
@@ -94,7 +93,7 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
       return keyring.isUnlocked() ? 'again' : null;
     }
     const { attempt_id, session_id, created_at } = attempt.parse(waited.data);
-    const status = await ledger.read((books) => books.get('purchases', attempt_id)?.status);
+    const status = (await ledger.findPurchase(attempt_id))?.status;
     if (isHeld(status) && now() - Date.parse(created_at) < LONGEST_WAIT_MS) return null;
     // The attempt was cut short by a crash, or was another's, and the chain says that it paid nothing.
     if (status === 'RELEASED' && waited.code === 'PAYMENT_PENDING') return 'again';

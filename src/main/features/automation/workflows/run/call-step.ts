@@ -5,9 +5,7 @@ import { GovernorError } from '../../../../../shared/errors.ts';
 import { isObject } from '../../../../../shared/json.ts';
 import type { Reply } from '../../../../../shared/reply.ts';
 import type { Ledger } from '../../../../core/ledger/ledger.ts';
-import { isHeld } from '../../../../core/ledger/rules/apply-purchase.ts';
 import { digestOf } from '../../../../platform/digest.ts';
-import { policyOf } from '../../../../core/ledger/rules/policy.ts';
 import type { Dispatch } from '../../../../platform/operations/dispatch.ts';
 import type { Operation } from '../../../../platform/operations/operation.ts';
 import { needsSession } from '../../scheduler/firing/arguments.ts';
@@ -16,6 +14,7 @@ import { canonicalInput } from '../../../../core/gate/input.ts';
 import type { Call } from '../file/format.ts';
 import { stepOperation } from '../file/tools.ts';
 import type { Outcome, Run } from './records.ts';
+import { isHeld } from '../../../../core/ledger/predicates.ts';
 
 const MOST_RESULT_CHARACTERS = 1_000_000;
 
@@ -105,8 +104,7 @@ export function createStepCaller(
   /** Null while the payment that it waits for is still held. */
   async function ask(scope: object, before: Outcome | undefined): Promise<Reply | null> {
     const attempt_id = before?.status === 'pending' ? before.attempt_id : null;
-    const awaited =
-      attempt_id === null ? undefined : await ledger.read((books) => books.get('purchases', attempt_id));
+    const awaited = attempt_id === null ? undefined : await ledger.findPurchase(attempt_id);
     if (isHeld(awaited?.status)) return null;
     // PAYMENT_PENDING refers to another caller's attempt, or to one that a crash interrupted, so this step may
     // still try.
@@ -128,7 +126,7 @@ export function createStepCaller(
   /** A price above the per-minute cap would wait for ever. */
   async function isAboveMinuteCap(code: string, amount = '0'): Promise<boolean> {
     if (code !== 'RATE_CAP_EXCEEDED') return false;
-    return BigInt(amount) > (await ledger.read((books) => policyOf(books, run.network).minute_cap));
+    return BigInt(amount) > (await ledger.policy(run.network)).minute_cap;
   }
 
   async function fallBack(refusal: Omit<Outcome, 'status'>, scope: object): Promise<StepResult> {

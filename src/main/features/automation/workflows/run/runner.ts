@@ -2,17 +2,15 @@
 import { messageOf } from '../../../../../shared/errors.ts';
 import { isPublic } from '../../../../../shared/networks.ts';
 import type { Keyring } from '../../../../core/custody/keyring.ts';
-import { isHeld } from '../../../../core/ledger/rules/apply-purchase.ts';
-import { finishSession, sessionNamed } from '../../../../core/ledger/rules/sessions.ts';
 import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
 import type { Driver } from '../../runtime/driver.ts';
-import { assertMayAct } from '../../scheduler/firing/prepare.ts';
 import { proofOver } from '../../scheduler/firing/proof.ts';
-import { freeLapsedHolds } from '../../../../core/gate/reconciler.ts';
+import { freeExpiredHolds } from '../../../../core/gate/reconciler.ts';
 import { createLists } from './lists.ts';
-import { executeRun, type ExecuteParts } from './execute.ts';
-import type { RunExit, Run } from './records.ts';
+import { type ExecuteParts, executeRun } from './execute.ts';
+import type { Run, RunExit } from './records.ts';
+import { isHeld } from '../../../../core/ledger/predicates.ts';
 
 const MOST_AT_ONCE = 8;
 const MOST_AT_ONCE_PER_AGENT = 4;
@@ -55,7 +53,7 @@ export function createRunner(parts: RunnerParts) {
     if (!closed) logOnce(`A workflow failed, and will be tried again: ${messageOf(error)}`);
   }
 
-  const sessionOf = (run: Run) => ledger.read((books) => sessionNamed(books, run.id, run.agent_id));
+  const sessionOf = (run: Run) => ledger.session(run.id, run.agent_id);
 
   async function isDue(run: Run): Promise<boolean> {
     if ((await sessionOf(run)).status !== 'OPEN') return true;
@@ -71,14 +69,15 @@ export function createRunner(parts: RunnerParts) {
       for (const attempt_id of awaited)
         await dispatch('reconcile_receipt', { session_id: run.id, attempt_id }, call);
     }
-    return ledger.read((books) => awaited.some((id) => !isHeld(books.get('purchases', id)?.status)));
+    const purchases = await Promise.all(awaited.map((id) => ledger.findPurchase(id)));
+    return purchases.some((purchase) => !isHeld(purchase?.status));
   }
 
   async function execute(run: Run, signal: AbortSignal): Promise<RunExit | null> {
     try {
       const session = await sessionOf(run);
       if (run.status === 'stopping' || session.status === 'STOPPED') return STOPPED;
-      await ledger.read((books) => assertMayAct(books, run.agent_id));
+      await ledger.requireMayAct(run.agent_id);
       const file = store.file(run);
       if (isPublic(session.network)) {
         const digest = createLists(store, run, file).digest();
@@ -107,12 +106,9 @@ export function createRunner(parts: RunnerParts) {
       store.transact(() => store.get(run.id)?.status !== 'stopping' && store.update(run.seq, exit));
       return;
     }
-    await ledger.commit((books) => {
-      const session = books.get('sessions', run.id);
-      if (session?.agent_id === run.agent_id)
-        finishSession(books, session, exit.status.toUpperCase(), exit.message);
-    });
-    if (exit === STOPPED) await freeLapsedHolds(ledger);
+    if ((await ledger.findSession(run.id))?.agent_id === run.agent_id)
+      await ledger.finishSession({ id: run.id, status: exit.status.toUpperCase(), answer: exit.message });
+    if (exit === STOPPED) await freeExpiredHolds(ledger);
     store.update(run.seq, { ...exit, ended_at: now() });
     ownRuns.delete(run.id);
   }

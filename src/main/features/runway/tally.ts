@@ -1,6 +1,5 @@
 // What things have cost, as a count per price, so that its size does not follow the number of purchases.
 // Journals replay through this file, so changing how a tally is kept needs a migration.
-import { packed } from './packed.ts';
 
 /** There are no more powers of two than this among amounts, so rounding always gets under it. */
 const MOST_PRICES = 64;
@@ -69,39 +68,21 @@ function roundUp(price: bigint, bits: number): bigint {
 
 export type Tallies = ReadonlyMap<string, Tally>;
 
-/** A line for each service: "id,count,sum,sumOfSquares,highest,bits", then ",price,count" for each step. */
-export const pricesPaid = packed<Tallies>(
-  (text) => new Map(text.split('\n').slice(0, -1).map(parseLine)),
-  (tallies) => {
-    let text = '';
-    for (const [id, { count, sum, sumOfSquares, highest, bits, steps }] of tallies) {
-      text += `${id},${count},${sum},${sumOfSquares},${highest},${bits}`;
-      for (const [price, times] of steps) text += `,${price},${times}`;
-      text += '\n';
-    }
-    return text;
-  },
-);
+/** A tally as JSON: its count, bits, sum, sum of squares, highest price and steps. */
+export type StoredTally = [number, number, string, string, string, [price: string, count: number][]];
 
-export function withPricePaid(prices: string, serviceId: string, price: bigint): string {
-  return pricesPaid.amend(prices, (tallies) =>
-    new Map(tallies).set(serviceId, withCost(tallies.get(serviceId), price)),
-  );
+export function storedTally({ count, bits, sum, sumOfSquares, highest, steps }: Tally): StoredTally {
+  return [
+    count,
+    bits,
+    `${sum}`,
+    `${sumOfSquares}`,
+    `${highest}`,
+    steps.map(([price, times]) => [`${price}`, times]),
+  ];
 }
 
-function parseLine(line: string): [string, Tally] {
-  const fields = line.split(',');
-  const big = (index: number) => BigInt(fields[index] ?? 'missing');
-  const small = (index: number) => Number(big(index));
-  const steps: Step[] = [];
-  for (let index = 6; index < fields.length; index += 2) steps.push([big(index), small(index + 1)]);
-  const tally = {
-    count: small(1),
-    sum: big(2),
-    sumOfSquares: big(3),
-    highest: big(4),
-    bits: small(5),
-    steps,
-  };
-  return [fields[0] ?? '', tally];
+export function tallyFrom([count, bits, sum, sumOfSquares, highest, steps]: StoredTally): Tally {
+  const amounts = { sum: BigInt(sum), sumOfSquares: BigInt(sumOfSquares), highest: BigInt(highest) };
+  return { count, bits, ...amounts, steps: steps.map(([price, times]) => [BigInt(price), times]) };
 }

@@ -49,7 +49,7 @@ export function withSpend(
   return kept;
 }
 
-/** Takes back a spend, if its bucket is still there. */
+/** Takes back a spend, if its bucket is still there. A negative amount adds to it. */
 export function withoutSpend(
   window: Window,
   buckets: readonly Bucket[],

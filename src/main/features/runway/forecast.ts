@@ -1,5 +1,5 @@
 // Budget Runway's arithmetic, in integers throughout. Nothing that decides a payment reads it.
-import type { Runway } from '../../../../../shared/runway.ts';
+import type { Runway } from '../../../shared/runway.ts';
 import { isDone, isPending, type Progress } from './progress.ts';
 import { percentile, type Tallies, type Tally, withCost } from './tally.ts';
 
@@ -82,10 +82,10 @@ export function unknownRunway(reason: Runway['reason'], remaining: bigint): Runw
   };
 }
 
-type Projection = Pick<Runway, 'state' | 'reason' | 'burnRate' | 'projected' | 'shortfall' | 'runwayTasks'>;
+type Outlook = Pick<Runway, 'state' | 'reason' | 'burnRate' | 'projected' | 'shortfall' | 'runwayTasks'>;
 
 /** `rates` has every pending type, and at least one type if there is no list. */
-export function project(remaining: bigint, rates: Rates, pending: readonly Progress[] | null): Projection {
+export function project(remaining: bigint, rates: Rates, pending: readonly Progress[] | null): Outlook {
   if (pending === null) {
     const burn = widest([...rates.values()]);
     return {

@@ -1,0 +1,15 @@
+import type { Verdict } from '../../../shared/commerce.ts';
+import type { Delivery, PurchaseState } from '../ledger/inputs.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+
+/** Settles a signed hold, releases it or keeps it, as the verdict says. */
+export function recordVerdict(
+  ledger: Ledger,
+  attemptId: string,
+  verdict: Verdict,
+  delivery?: Delivery,
+): Promise<PurchaseState> {
+  if (verdict.state === 'settled') return ledger.settle({ ...verdict, attemptId, delivery });
+  const report = { attemptId, code: verdict.code, reason: verdict.reason, delivery };
+  return verdict.state === 'released' ? ledger.release(report) : ledger.keepHold(report);
+}

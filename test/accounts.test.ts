@@ -1,0 +1,151 @@
+import { expect, test } from 'vitest';
+import { createGate } from '../src/main/core/gate/gate.ts';
+import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
+import { createHistory } from '../src/main/features/logic/ledger/history.ts';
+import { createFactIndex } from '../src/main/features/logic/ledger/fact-index.ts';
+import { forecastOf } from '../src/main/features/runway/budget-and-runway.ts';
+import { bareLedger, SEAL } from './support/bare-ledger.ts';
+
+const DAY_MS = 24 * 3_600_000;
+
+async function family(grandparent = {}) {
+  const bare = await bareLedger();
+  await bare.add('top', grandparent);
+  await bare.add('middle', { parent: 'top' });
+  await bare.add('child', { parent: 'middle' });
+  return { ...bare, session: await bare.start('child') };
+}
+
+test('a budget is a total that no new session or day renews', async () => {
+  const { ledger, add, start, reserve, clock } = await bareLedger();
+  await add('night', { budget: 5000n });
+  await ledger.settle({ attemptId: (await reserve(await start('night'), 3000n)).id, receipt: 'r' });
+  clock.now += 3 * DAY_MS;
+
+  const session = await start('night');
+  expect((await reserve(session, 2001n)).code).toBe('BUDGET_EXCEEDED');
+  expect((await reserve(session, 2000n)).status).toBe('AUTHORIZING');
+  expect((await reserve(session, 1n)).code).toBe('BUDGET_EXCEEDED');
+});
+
+test('a purchase counts against every ancestor, and a release frees them all', async () => {
+  const { ledger, start, reserve, session, totalsOf } = await family({ budget: 5000n });
+  const held = await reserve(session, 4000n);
+  for (const name of ['top', 'middle', 'child']) expect((await totalsOf('agent', name)).held).toBe(4000n);
+  expect((await totalsOf('wallet', 'sandbox')).held).toBe(4000n);
+  expect(await reserve(await start('middle'), 2000n)).toMatchObject({
+    code: 'BUDGET_EXCEEDED',
+    reason: expect.stringContaining('"top"'),
+  });
+
+  await ledger.release({ attemptId: held.id, code: 'PAYMENT_EXPIRED', reason: '' });
+  expect((await reserve(await start('top'), 5000n)).status).toBe('AUTHORIZING');
+});
+
+test.each([
+  ['AGENT_REVOKED', (ledger) => ledger.revokeAgent('top')],
+  ['AGENT_EXPIRED', (ledger) => ledger.changeGrant({ name: 'top', expires_at: 1 })],
+  [
+    'AGENT_SUSPENDED',
+    (ledger) => ledger.commit((books) => books.record({ kind: 'AGENT_SUSPENDED', data: { name: 'top' } })),
+  ],
+  ['NETWORK_NOT_GRANTED', (ledger) => ledger.changeGrant({ name: 'top', networks: [] })],
+  ['UNKNOWN_SERVICE', (ledger) => ledger.changeGrant({ name: 'top', services: [] })],
+  ['PER_CALL_CAP_EXCEEDED', (ledger) => ledger.changeGrant({ name: 'top', per_call_cap: 1n })],
+  ['SESSION_CAP_EXCEEDED', (ledger) => ledger.changeGrant({ name: 'top', session_cap: 1n })],
+  ['AGENT_CAP_EXCEEDED', (ledger) => ledger.changeGrant({ name: 'top', daily_cap: 1n })],
+])('an ancestor binds its descendants at once: %s', async (code, tighten) => {
+  const { ledger, reserve, session } = await family();
+  const purchase = await reserve(session, 1000n);
+  await tighten(ledger);
+  expect((await reserve(session, 1000n)).code).toBe(code);
+  const ruling = { seq: 0, counted: [], refusal: null, approval: null };
+  expect((await ledger.signingCheck({ purchase, builtIn: true, ruling })).refusal?.code).toBe(code);
+});
+
+test("a revoked agent's descendants lose their tokens, and it gets no new child", async () => {
+  const { ledger, add } = await family();
+  await ledger.revokeAgent('top');
+  expect((await ledger.agentWithToken('token of child'))?.refusal?.code).toBe('AGENT_REVOKED');
+  expect(await ledger.revokedAmong(['child', 'nobody'])).toEqual(['child']);
+  await expect(add('late', { parent: 'middle' })).rejects.toMatchObject({ code: 'AGENT_REVOKED' });
+  await expect(add('orphan', { parent: 'nobody' })).rejects.toMatchObject({ code: 'UNKNOWN_AGENT' });
+});
+
+test('raising or lifting a budget needs the seal, and so does a child with a token', async () => {
+  const { ledger, add, setPassphrase } = await family({ budget: 5000n });
+  await setPassphrase();
+  const refused = { code: 'PASSPHRASE_REQUIRED' };
+  await expect(ledger.setBudget({ name: 'top', budget: 5001n })).rejects.toMatchObject(refused);
+  await expect(ledger.setBudget({ name: 'top', budget: null })).rejects.toMatchObject(refused);
+  await expect(add('another', { parent: 'top' })).rejects.toMatchObject(refused);
+  expect((await ledger.setBudget({ name: 'top', budget: 1n })).budget).toBe(1n);
+  expect((await ledger.setBudget({ name: 'top', budget: 9000n }, SEAL.sign)).budget).toBe(9000n);
+});
+
+test('a restore goes back to the lower budget', async () => {
+  const { ledger, store } = await family({ budget: 5000n });
+  const backup = await permissionsOf(store);
+  await ledger.setBudget({ name: 'top', budget: null });
+  expect(tightenings(await permissionsOf(store), backup)).toMatchObject([
+    { change: { kind: 'AGENT_BUDGET_SET', data: { name: 'top', budget: 5000n } } },
+  ]);
+});
+
+test.each([0n, 1300n, 4000n, 6500n])(
+  'a hold of 4000 that settles for %s counts that everywhere',
+  async (taken) => {
+    const { ledger, session: sessionId, totalsOf } = await family({ budget: 50_000n });
+    let heldWhileSending;
+    const rail: any = {
+      quote: async () => ({ amount: 4000n, payTo: 'seller', terms: '' }),
+      prepare: async ({ attemptId }) => ({ id: attemptId, payer: 'wallet' }),
+      async send() {
+        heldWhileSending = (await totalsOf('wallet', 'sandbox')).held;
+        return { goods: { mediaType: 'text/plain', body: Buffer.from('goods') }, problem: null };
+      },
+      confirm: async () => ({ state: 'settled', receipt: 'r', amount: taken }),
+    };
+    const service = { id: 'metered', network: 'sandbox', payTo: 'seller', maxAmount: 4000n, endpoint: null };
+    const gate = createGate({
+      ledger,
+      openMarket: async () => ({ rail, builtIn: [service] }),
+      signer: { assertUnlocked() {}, signHeld: async () => new Uint8Array() },
+      underGuards: (commit) => commit(undefined),
+      newId: () => 'attempt',
+    } as any);
+    const { purchase, state } = await gate.purchase({
+      sessionId,
+      ownerId: 'child',
+      mayPayRealMoney: true,
+      serviceId: 'metered',
+      input: {},
+      idempotencyKey: null,
+    });
+
+    expect(heldWhileSending).toBe(4000n);
+    expect(purchase).toMatchObject({ status: 'SETTLED', max_amount: 4000n, amount: taken });
+    expect(state.budget).toMatchObject({ settled: `${taken}`, held: '0', available: `${100_000n - taken}` });
+    const { accounts } = await ledger.agentLimits('sandbox', 'child');
+    const limits = [
+      ...accounts,
+      await ledger.accountState({ kind: 'payee', network: 'sandbox', name: 'seller' }),
+    ].flatMap((one) => one.limits);
+    expect(limits.map(({ used }) => used)).toEqual(Array(7).fill(taken));
+    expect(forecastOf(state).observed.samples.get('metered')?.sum).toBe(taken);
+    expect(await ledger.lists.spending('sandbox', 0, { after: 0, before: 100 })).toMatchObject([
+      { amount: taken },
+    ]);
+
+    const facts = createFactIndex({} as any, () => {});
+    await createHistory(ledger.lists, facts).advance((await ledger.head()).seq);
+    for (const predicate of ['purchase/7', 'payment/7'] as const)
+      expect(
+        facts
+          .of(predicate, 'child', 'sandbox')
+          .all()
+          .map(({ fact }) => fact.args[5]),
+      ).toEqual([Number(taken)]);
+    facts.close();
+  },
+);

@@ -1,0 +1,63 @@
+// A ledger with one sandbox policy, for what no operation reaches yet. Each test ends with an audit of it.
+import { devNull } from 'node:os';
+import { onTestFinished } from 'vitest';
+import { createAuditor } from '../../src/main/core/audit/auditor.ts';
+import { keyFromSeed } from '../../src/main/core/custody/key.ts';
+import { sealWith } from '../../src/main/core/custody/seal.ts';
+import { createLedger } from '../../src/main/core/ledger/ledger.ts';
+import { openScratchStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
+import { PROJECTIONS } from '../../src/main/features/projections/projections.ts';
+
+const key = keyFromSeed(new Uint8Array(32).fill(7));
+export const SEAL = { address: key.address, sign: sealWith(key) };
+
+export async function bareLedger() {
+  const clock = { now: Date.parse('2027-03-01T00:00:00Z') };
+  const now = () => clock.now;
+  const store = openScratchStore(now, PROJECTIONS);
+  const ledger = createLedger(store);
+  const auditor = createAuditor({ ledger, dataDir: devNull, now, log() {} });
+  onTestFinished(async () => {
+    await auditor.verify();
+    await auditor.close();
+    await ledger.close();
+  });
+  await ledger.setPolicy({ network: 'sandbox', per_call_cap: 10_000n, session_cap: 100_000n });
+  let count = 0;
+
+  async function start(agent_id: string): Promise<string> {
+    const id = `session-${++count}`;
+    await ledger.startSession({ id, agent_id, network: 'sandbox', task: '', runner: 'client', limits: {} });
+    return id;
+  }
+
+  /** Holds this amount, and gives the purchase. With a permit, it asks for that permit's URL. */
+  async function reserve(sessionId: string, amount: bigint, { permit, payTo = 'seller' }: any = {}) {
+    const attemptId = `attempt-${++count}`;
+    const intent = {
+      attemptId,
+      sessionId,
+      serviceId: 'thing',
+      fingerprint: attemptId,
+      idempotencyKey: null,
+      preview: '',
+      permit,
+    };
+    const payment = { id: attemptId, payer: 'wallet' };
+    const offer = { amount, payTo, listedAmount: amount, builtIn: !permit, order: new Uint8Array(), payment };
+    return (await ledger.reserve({ intent, offer })).purchase;
+  }
+
+  return {
+    store,
+    ledger,
+    clock,
+    start,
+    reserve,
+    add: (name: string, more = {}) =>
+      ledger.addAgent({ name, kind: 'external', token_digest: `token of ${name}`, ...more }),
+    setPassphrase: () => ledger.bindSealKey({ seal_key: SEAL.address, reason: '' }, SEAL.sign),
+    totalsOf: async (kind, name: string) =>
+      (await ledger.accountState({ kind, network: 'sandbox', name })).totals,
+  };
+}

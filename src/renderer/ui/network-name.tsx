@@ -1,9 +1,9 @@
-import type { Network } from '../../shared/networks.ts';
+import { isRealMoney, type Network } from '../../shared/networks.ts';
 import { NETWORK_NAMES, NETWORK_NOTES } from './words.ts';
 
 /** Name a network with this wherever an amount is shown, so that real money is always marked. */
 export function NetworkName({ network }: { network: Network }) {
-  if (network !== 'mainnet') return NETWORK_NAMES[network];
+  if (!isRealMoney(network)) return NETWORK_NAMES[network];
   return <span className="badge real">Mainnet · real money</span>;
 }
 
@@ -11,7 +11,7 @@ export function NetworkName({ network }: { network: Network }) {
 export function NetworkNote({ network }: { network: Network }) {
   return (
     <>
-      {network === 'mainnet' && <NetworkName network={network} />} {NETWORK_NOTES[network]}
+      {isRealMoney(network) && <NetworkName network={network} />} {NETWORK_NOTES[network]}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { hasCode } from '../../shared/errors.ts';
-import { CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
+import { isRealMoney, CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
 import { type Output, useAction, useOperation } from '../client/operations.ts';
 import { useRoute } from '../client/route.ts';
 import { Badge } from '../ui/badge.tsx';
@@ -74,7 +74,7 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
   return (
     <ShopContext value={{ network: chosen, networkSetup, hasPassphrase: setup.passphrase_set }}>
       <div className="console">
-        <header className={chosen === 'mainnet' ? 'real-money' : undefined}>
+        <header className={isRealMoney(chosen) ? 'real-money' : undefined}>
           <Title />
           <Choice
             label="Network"

@@ -1,5 +1,6 @@
 // One frame's lines, for a screen of a given size.
 import chalk from 'chalk';
+import { isRealMoney } from '../../../shared/networks.ts';
 import { safe } from '../../../shared/printable.ts';
 import type { Chat } from '../chat.ts';
 import { budgetColumn, budgetStrip, warningLines } from './budget.ts';
@@ -100,7 +101,7 @@ function hintsFor(chat: Chat, controls: Controls): string {
 
 function headerOf({ session, settings }: Chat): string {
   const network = session.network();
-  const money = network === 'mainnet' ? red.bold('mainnet: REAL MONEY') : network;
+  const money = network && isRealMoney(network) ? red.bold(`${network}: REAL MONEY`) : network;
   return `${orange.bold('GOVERNOR')} ${[money, safe(session.id), safe(settings.model)].join(grey(' · '))}`;
 }
 

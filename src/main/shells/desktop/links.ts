@@ -1,5 +1,7 @@
+import { CHAINS } from '../../../shared/networks.ts';
+
 const ALLOWED_ORIGINS = [
-  'https://explorer.solana.com',
+  ...CHAINS.flatMap(({ explorer }) => (explorer ? new URL(explorer).origin : [])),
   'https://faucet.circle.com',
   'https://faucet.solana.com',
 ];

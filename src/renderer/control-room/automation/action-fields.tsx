@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { jsonObject } from '../../../shared/fields.ts';
-import type { Network } from '../../../shared/networks.ts';
+import { isRealMoney, type Network } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
 import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
@@ -121,7 +121,7 @@ export function useActionFields(kinds: (keyof typeof KINDS)[]) {
           Sessions.
         </p>
       )}
-      {kind !== 'reflect' && network === 'mainnet' && (
+      {kind !== 'reflect' && isRealMoney(network) && (
         <Notice tone="warning">
           <NetworkName network={network} /> Each firing may pay, with nobody watching, up to the caps.
         </Notice>

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -55,7 +56,7 @@ export function Approval({ attempt, onOutcome }: ItemProps) {
       }}
       error={approve.error}
     >
-      {network === 'mainnet' ? (
+      {isRealMoney(network) ? (
         <DialogButton look="primary" dialog={confirmation}>
           {does}
         </DialogButton>

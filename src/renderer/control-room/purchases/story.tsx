@@ -1,3 +1,4 @@
+import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { writeRoute } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
@@ -73,7 +74,8 @@ export function PurchaseStory({ attemptId }: { attemptId: string }) {
       title={amount === '0' ? service_id : `${formatUsdc(amount)} USDC for ${service_id}`}
       summary={
         <>
-          <a href="#purchases">All purchases</a> {network === 'mainnet' && <NetworkName network={network} />}
+          <a href="#purchases">All purchases</a>{' '}
+          {network && isRealMoney(network) && <NetworkName network={network} />}
         </>
       }
       actions={

@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { Network } from '../../../shared/networks.ts';
+import { isRealMoney, type Network } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { dataOf, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -93,7 +93,7 @@ function LaunchForm({ preset }: { preset: Preset | undefined }) {
         <div className="setting">
           <Caps network={network} />
           <Button look="primary" type="submit" busy={start.isPending}>
-            {network === 'mainnet' ? 'Run with real money' : 'Start the run'}
+            {isRealMoney(network) ? 'Run with real money' : 'Start the run'}
           </Button>
         </div>
       </div>

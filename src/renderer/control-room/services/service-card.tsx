@@ -1,3 +1,4 @@
+import { isRealMoney } from '../../../shared/networks.ts';
 import type { Output } from '../../client/operations.ts';
 import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
@@ -11,7 +12,7 @@ export function ServiceCard({ service }: { service: Output<'list_catalogue'>['se
     service;
   const actions = (
     <>
-      {network === 'mainnet' && <NetworkName network={network} />}
+      {isRealMoney(network) && <NetworkName network={network} />}
       <strong>
         {!built_in && 'Up to '}
         <Usdc atomic={advertised_amount} />

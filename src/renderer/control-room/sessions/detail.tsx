@@ -1,4 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
+import { isRealMoney } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -65,7 +66,7 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
       summary={
         <>
           <a href="#sessions">All sessions</a>{' '}
-          {query.data?.network === 'mainnet' && <NetworkName network="mainnet" />}
+          {query.data && isRealMoney(query.data.network) && <NetworkName network={query.data.network} />}
         </>
       }
       actions={exportButtons}

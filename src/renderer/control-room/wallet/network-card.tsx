@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { isRealMoney } from '../../../shared/networks.ts';
 import { askPassphrase } from '../../client/authority.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
@@ -57,7 +58,7 @@ export function NetworkCard({ setup }: { setup: Setup }) {
   const marks = (
     <>
       {wallet && <CheckAgain network={network} />}
-      {network === 'mainnet' && (enabled || wallet) && <NetworkName network={network} />}
+      {isRealMoney(network) && (enabled || wallet) && <NetworkName network={network} />}
       <Badge tone={enabled ? 'good' : 'neutral'}>{enabled ? 'On' : 'Off'}</Badge>
     </>
   );

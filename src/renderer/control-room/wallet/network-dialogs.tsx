@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { MAINNET_CONFIRMATION, type PublicNetwork } from '../../../shared/networks.ts';
+import { isRealMoney, MAINNET_CONFIRMATION, type PublicNetwork } from '../../../shared/networks.ts';
 import { useAction, type Output } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
@@ -20,7 +20,7 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
   const [rpcUrl, setRpcUrl] = useState('');
   const [facilitatorUrl, setFacilitatorUrl] = useState('');
   const [confirmation, setConfirmation] = useState('');
-  const mustConfirm = network === 'mainnet' && !enabled;
+  const mustConfirm = isRealMoney(network) && !enabled;
   const submit = () =>
     enable.mutate({
       network,

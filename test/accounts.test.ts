@@ -98,7 +98,7 @@ test.each([0n, 1300n, 4000n, 6500n])(
     const { ledger, session: sessionId, totalsOf } = await family({ budget: 50_000n });
     let heldWhileSending;
     const rail: any = {
-      quote: async () => ({ amount: 4000n, payTo: 'seller', terms: '' }),
+      quote: async () => ({ amount: 4000n, metered: true, payTo: 'seller', terms: '' }),
       prepare: async ({ attemptId }) => ({ id: attemptId, payer: 'wallet' }),
       async send() {
         heldWhileSending = (await totalsOf('wallet', 'sandbox')).held;
@@ -149,3 +149,20 @@ test.each([0n, 1300n, 4000n, 6500n])(
     facts.close();
   },
 );
+
+test('a fixed price never counts for less, whatever a verdict or an entry says', async () => {
+  const { ledger, reserve, session } = await family();
+  const held = await reserve(session, 4000n);
+  const data = {
+    attempt_id: held.id,
+    service_id: 'thing',
+    amount: 0n,
+    receipt: 'r',
+    goods_type: null,
+    reason: null,
+  };
+  await expect(
+    (ledger as any).commit((books) => books.record({ kind: 'SETTLED', data }, held)),
+  ).rejects.toMatchObject({ code: 'LEDGER_TAMPERED' });
+  expect((await ledger.settle({ attemptId: held.id, receipt: 'r', amount: 1n })).purchase.amount).toBe(4000n);
+});

@@ -203,6 +203,7 @@ test('the burn-down of a long session keeps its latest steps', async () => {
 
 test.each([
   ['with a list', listOf(5), `UPDATE projections SET state = '[{'`],
+  ['with a state of the wrong shape', listOf(5), `UPDATE projections SET state = '{"tasks":5}'`],
   ['with its progress removed', listOf(5), 'DELETE FROM projections'],
   ['without a list', undefined, `UPDATE projections SET state = '{"prices":[["x","y"]]}'`],
 ])('a forecast that fails %s stops no payment, excerpt or report', async (_name, task_list, damage) => {

@@ -128,6 +128,7 @@ test('searches ignore case and take no wildcard, and sums are exact', async () =
     status: 'SETTLED',
     max_amount: 2n ** 60n + 1n,
     amount: 2n ** 60n + 1n,
+    metered: false,
     approved: false,
     dismissed: false,
   };

@@ -27,6 +27,8 @@ export interface Endpoint {
 /** A seller's price for one purchase, parsed once. Policy, approval, ledger and signer all use this value. */
 export interface Quote {
   readonly amount: bigint;
+  /** The amount is only a maximum, and the verdict says what was taken. */
+  readonly metered?: true;
   readonly payTo: string;
   /** What else the rail needs to pay it, now or after a restart. Only that rail reads it. */
   readonly terms: string;

@@ -35,7 +35,7 @@ export interface Audit {
 
 export type Auditor = ReturnType<typeof createAuditor>;
 
-const MOST_ROWS_MENDED = 100_000;
+const MOST_ROWS_REPAIRED = 100_000;
 const AHEAD_OF_CLOCK =
   'The journal has entries dated ahead of the clock: it was set back, or they were forged.';
 
@@ -192,7 +192,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
     verify: (pace = fullSpeed): Promise<Audit> => verifying(() => freezingOnTampering(verify(pace))),
 
-    /** The operator's word that a journal which is sound in itself is the right one, though it may be an older copy. */
+    /** The operator accepts a journal that is consistent in itself, though it may be an older copy. */
     async acceptIfSound(seal: Seal | undefined): Promise<void> {
       if (!seal && (await ledger.sealKey()) !== undefined) throw passphraseRequired();
       await inTurn(async () =>
@@ -201,14 +201,14 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     },
 
     /** Rewrites every row that differs from the journal. The journal itself must be sound. Gives how many. */
-    mend: (pace: Pace): Promise<number> =>
+    repair: (pace: Pace): Promise<number> =>
       inTurn(async () => {
         const writes: RowWrite[] = [];
         const replay = await replayAll(pace, async (found, _stored, head) => {
           for await (const difference of found) {
-            if (writes.push(difference) === MOST_ROWS_MENDED) break;
+            if (writes.push(difference) === MOST_ROWS_REPAIRED) break;
           }
-          if (writes.length > 0) await ledger.mend(head, writes);
+          if (writes.length > 0) await ledger.repair(head, writes);
         });
         await adopt(replay);
         return writes.length;

@@ -8,7 +8,7 @@ import type { Lists } from '../ledger/store.ts';
 
 const PAGE = 250;
 
-/** Each difference as the write that would mend it: `before` is stored, and `after` is what the journal gives. */
+/** Each difference as the write that would repair it: `before` is stored, and `after` is what the journal gives. */
 export async function* differences(
   stored: Lists,
   replayed: Lists,

@@ -5,7 +5,7 @@
 //   → sign → send → look on the chain
 //   → COMMIT the outcome
 //
-// Whatever fails after the first commit, the hold stays, and only the chain's word ends it.
+// Whatever fails after the first commit, the hold stays, and only the chain's verdict ends it.
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
@@ -149,9 +149,10 @@ export function createGate(parts: GateParts) {
     } catch (error) {
       payment = refusalFrom(error);
     }
-    const { amount, payTo } = order.quote;
+    const { amount, metered, payTo } = order.quote;
     return {
       amount,
+      metered,
       payTo,
       listedAmount: order.service.maxAmount,
       builtIn,

@@ -36,6 +36,7 @@ const opening = z.object({
   task_id: text.optional(),
   permit_id: text.optional(),
   url: text.optional(),
+  metered: z.literal(true).optional(),
   /** The most that it can cost. */
   amount,
   pay_to: text.nullable(),

@@ -3,7 +3,7 @@ import type { Range } from './store.ts';
 
 const OTHER_PROCESSES_MS = 500;
 
-/** Stands for the last entry while the ledger cannot be read, so that listeners hear it go and come back. */
+/** Replaces the last entry's number while the ledger cannot be read, so that listeners hear of the failure and of its end. */
 const UNREADABLE = -1;
 
 export type Feed = ReturnType<typeof createFeed>;

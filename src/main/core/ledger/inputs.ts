@@ -41,8 +41,9 @@ export interface Intent {
 
 /** What the seller asks, and the transaction that would pay it, or why there is none. */
 export interface Offer {
-  /** The most that can be taken. */
   amount: bigint;
+  /** The amount is only a maximum, and less may be taken. */
+  metered?: true;
   payTo: string;
   listedAmount: bigint;
   /** Part of Governor itself, so there is no permit to check it against. */

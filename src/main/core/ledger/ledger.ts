@@ -15,7 +15,7 @@ export interface Ledger
   snapshot(): Promise<LedgerSnapshot>;
 
   /** Writes rows with no journal entry, to bring them back to what the journal gave at `head`. For the audit alone. */
-  mend(head: Head, rows: RowWrite[]): Promise<void>;
+  repair(head: Head, rows: RowWrite[]): Promise<void>;
   /** Journals history that nothing waits for. It joins the next commit, so a crash may lose the last moments. */
   note(kind: Uppercase<string>, data: object, subject: Subject): void;
   /** Hears what this process commits, in order. */
@@ -117,7 +117,7 @@ export function createCoreLedger(store: Store): CoreLedger {
     ...bindQueries(read),
     commit,
     read,
-    mend: (head, rows) =>
+    repair: (head, rows) =>
       store.transact((source) => {
         if (source.head().hash === head.hash) return { rows, entries: [] };
         throw new GovernorError(

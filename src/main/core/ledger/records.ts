@@ -136,6 +136,8 @@ export interface Purchase {
   url: string | null;
   /** What its hold reserves. Zero, with no payee, when it was refused before there was a quote. */
   max_amount: bigint;
+  /** Its price was only a maximum, so it may settle for less. */
+  metered: boolean;
   /** What was really taken, once it is settled. Until then it is `max_amount`. */
   amount: bigint;
   pay_to: string | null;

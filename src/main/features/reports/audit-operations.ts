@@ -49,7 +49,7 @@ export const auditOperations = [
     input: z.strictObject({}),
     output: z.object({ rows_mended: z.int() }),
     async run(_input, { ledger, auditor, bulk }, { signal }) {
-      const rows_mended = await bulk.run('repair_ledger', { signal, isUrgent: () => true }, auditor.mend);
+      const rows_mended = await bulk.run('repair_ledger', { signal, isUrgent: () => true }, auditor.repair);
       if (rows_mended > 0) await ledger.record({ entries: [{ kind: 'ROWS_MENDED', data: { rows_mended } }] });
       return ok({ rows_mended });
     },

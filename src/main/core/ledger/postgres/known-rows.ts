@@ -5,7 +5,7 @@ import type { RowSource, Writes } from '../rules/draft.ts';
 import { EMPTY_JOURNAL } from '../journal.ts';
 import type { Rows, Table } from '../records.ts';
 import { codecOf } from '../sql/codec.ts';
-import type { Keys, Loaded, Moment } from './statements.ts';
+import type { Keys, Loaded, Position } from './statements.ts';
 
 /** For each table. More than the purchases of one commit touch. */
 const MOST_ROWS = 8192;
@@ -13,17 +13,17 @@ const MOST_ROWS = 8192;
 const CLOCK_JUMP_MS = 1_000;
 
 interface Known {
-  /** The row was so in this era, which lasts until another instance commits. */
-  era: number;
+  /** The row was so in this generation, which lasts until another instance commits. */
+  generation: number;
   row: Rows[Table] | undefined;
   /** Not read yet. Reading may throw, and that must spoil only the rule that asked. */
   values?: unknown[];
 }
 
-/** What one run read. `doubted` is the part that is not known to be current. */
+/** What one run read. `unconfirmed` is the part that is not known to be current. */
 export interface Reads {
   all: Keys;
-  doubted: Keys;
+  unconfirmed: Keys;
 }
 
 function note(keys: Keys, table: Table, key: string): void {
@@ -34,7 +34,7 @@ export type KnownRows = ReturnType<typeof createKnownRows>;
 
 export function createKnownRows() {
   const byTable = new Map<Table, Map<string, Known>>();
-  let [stamp, head, era, clockAheadMs] = ['', EMPTY_JOURNAL, 0, 0];
+  let [version, head, generation, clockAheadMs] = ['', EMPTY_JOURNAL, 0, 0];
 
   function rowsOf(table: Table): Map<string, Known> {
     const rows = byTable.get(table) ?? new Map<string, Known>();
@@ -43,11 +43,11 @@ export function createKnownRows() {
   }
 
   /** Gives whether all is as it was taken to be. */
-  function moveTo(moment: Moment): boolean {
-    const aheadMs = moment.now - Date.now();
-    const isSame = moment.stamp === stamp && Math.abs(aheadMs - clockAheadMs) < CLOCK_JUMP_MS;
-    if (moment.stamp !== stamp) era += 1;
-    ({ stamp, head } = moment);
+  function moveTo(position: Position): boolean {
+    const aheadMs = position.now - Date.now();
+    const isSame = position.version === version && Math.abs(aheadMs - clockAheadMs) < CLOCK_JUMP_MS;
+    if (position.version !== version) generation += 1;
+    ({ version, head } = position);
     clockAheadMs = aheadMs;
     return isSame;
   }
@@ -61,12 +61,12 @@ export function createKnownRows() {
 
     /** Runs `work` on the rows at hand. What it gives or throws counts only if the rows that it read hold. */
     guess<Result>(work: (source: RowSource) => Result, at = now()): Reads & { outcome: () => Result } {
-      const reads: Reads = { all: new Map(), doubted: new Map() };
+      const reads: Reads = { all: new Map(), unconfirmed: new Map() };
       function load<Name extends Table>(table: Name, asked: string): Rows[Name] | undefined {
         const key = asked.toWellFormed();
         const known = rowsOf(table).get(key);
         note(reads.all, table, key);
-        if (known?.era !== era) note(reads.doubted, table, key);
+        if (known?.generation !== generation) note(reads.unconfirmed, table, key);
         if (known?.values)
           Object.assign(known, { row: codecOf(table).rowFrom(known.values), values: undefined });
         // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- rows are filed by their table
@@ -93,17 +93,19 @@ export function createKnownRows() {
         for (const key of keys) {
           const before = rows.get(key);
           if (before?.row ?? before?.values) wereRight = false;
-          rows.set(key, { era, row: undefined });
+          rows.set(key, { generation, row: undefined });
         }
       }
-      for (const [table, key, values] of loaded.rows) rowsOf(table).set(key, { era, row: undefined, values });
+      for (const [table, key, values] of loaded.rows)
+        rowsOf(table).set(key, { generation, row: undefined, values });
       return wereRight;
     },
 
-    committed({ rows, entries }: Writes, newStamp: string): void {
-      for (const { table, key, after } of rows) rowsOf(table).set(key.toWellFormed(), { era, row: after });
+    committed({ rows, entries }: Writes, newVersion: string): void {
+      for (const { table, key, after } of rows)
+        rowsOf(table).set(key.toWellFormed(), { generation, row: after });
       head = entries.at(-1) ?? head;
-      stamp = newStamp;
+      version = newVersion;
     },
 
     /** Between jobs only: a job must keep all that it has loaded, or it could go round for ever. */

@@ -43,10 +43,10 @@ export interface PostgresStore extends Store {
 type Work<Result> = (source: RowSource) => Result;
 
 /** For a transaction in which the ledger stands still. Gives a function that returns or throws what `work` did. */
-async function settle<Result>(known: KnownRows, query: Query, work: Work<Result>, at?: number) {
+async function runUntilCurrent<Result>(known: KnownRows, query: Query, work: Work<Result>, at?: number) {
   for (;;) {
-    const { doubted, outcome } = known.guess(work, at);
-    if (doubted.size === 0 || known.learn(await load(query, doubted), doubted)) return outcome;
+    const { unconfirmed, outcome } = known.guess(work, at);
+    if (unconfirmed.size === 0 || known.learn(await load(query, unconfirmed), unconfirmed)) return outcome;
   }
 }
 
@@ -62,7 +62,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
   let viewing: Promise<void> | undefined;
 
   /** One job at a time has the connection and the known rows. A failure leaves no transaction open. */
-  async function onLine<Result>(job: (connection: Connection) => Promise<Result>): Promise<Result> {
+  async function onConnection<Result>(job: (connection: Connection) => Promise<Result>): Promise<Result> {
     const connection = await line.open();
     known.trim();
     try {
@@ -76,13 +76,13 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
   /** Every view makes a trip, so it sees all that any instance committed before it was asked for. */
   async function viewTogether({ query, drop }: Connection, work: Work<void>): Promise<void> {
     const first = known.guess(work);
-    if (known.learn(await load(query, first.doubted), first.doubted)) return;
+    if (known.learn(await load(query, first.unconfirmed), first.unconfirmed)) return;
     const second = known.guess(work);
-    if (second.doubted.size === 0) return;
+    if (second.unconfirmed.size === 0) return;
 
     const [, loaded] = await together(query(BEGIN_READING), load(query, second.all));
     known.learn(loaded, second.all);
-    await settle(known, query, work);
+    await runUntilCurrent(known, query, work);
     query('COMMIT').catch(drop);
   }
 
@@ -90,7 +90,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
     const batch = views;
     [views, viewing] = [[], undefined];
     let answers: (() => void)[] = [];
-    await onLine((connection) =>
+    await onConnection((connection) =>
       viewTogether(connection, (source) => void (answers = batch.map((one) => one(source)))),
     );
     for (const answer of answers) answer();
@@ -117,17 +117,21 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
     work: Work<Writes>,
     onSending: (last: Head | undefined) => void,
   ) {
-    const [, , moment] = await together(query(BEGIN_WRITING), query(lockNamed(address.schema)), load(query));
-    known.learn(moment);
-    const writes = (await settle(known, query, work, moment.now))();
+    const [, , position] = await together(
+      query(BEGIN_WRITING),
+      query(lockNamed(address.schema)),
+      load(query),
+    );
+    known.learn(position);
+    const writes = (await runUntilCurrent(known, query, work, position.now))();
     const last = writes.entries.at(-1);
     if (!last && writes.rows.length === 0) {
       await query('COMMIT');
       return;
     }
     onSending(last);
-    const [stamp] = await together(write(query, writes, last ?? moment.head), query('COMMIT'));
-    known.committed(writes, stamp);
+    const [version] = await together(write(query, writes, last ?? position.head), query('COMMIT'));
+    known.committed(writes, version);
   }
 
   /** The lock is free only once the transaction whose answer was lost has ended, one way or the other. */
@@ -141,7 +145,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
       );
     for (const deadline = performance.now() + LOOK_UP_MS; ; await sleep(LOOK_UP_PAUSE_MS)) {
       try {
-        return (await onLine(lookUp))[2].length > 0;
+        return (await onConnection(lookUp))[2].length > 0;
       } catch (error) {
         const { code, message } = unavailable(address.url, error);
         if (performance.now() < deadline && code === 'STORAGE_UNAVAILABLE') continue;
@@ -153,7 +157,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
   async function transact(work: Work<Writes>, mayRepeat = true): Promise<void> {
     let sent: Head | undefined;
     try {
-      await onLine((connection) => commit(connection, work, (last) => (sent = last)));
+      await onConnection((connection) => commit(connection, work, (last) => (sent = last)));
     } catch (error) {
       if (!sent || isRefusal(error)) throw error;
       if (await hasLanded(sent)) return;
@@ -188,7 +192,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
     await ready();
     const own = createLine(at, ['idle_in_transaction_session_timeout=10min']);
     const { query } = await own.open();
-    const [rows, inItsTurn] = [createKnownRows(), oneAtATime()];
+    const [rows, inSnapshotTurn] = [createKnownRows(), oneAtATime()];
     try {
       rows.learn((await together(query(BEGIN_READING), load(query)))[1]);
     } catch (error) {
@@ -197,9 +201,9 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
     }
     return {
       view: (work) =>
-        inItsTurn(async () => {
+        inSnapshotTurn(async () => {
           rows.trim();
-          return (await settle(rows, query, work))();
+          return (await runUntilCurrent(rows, query, work))();
         }),
       projections,
       lists: listsOf(postgresReader(query)),

@@ -9,18 +9,18 @@ import { loadedValue, storedValue } from './text.ts';
 
 export type Keys = Map<Table, Set<string>>;
 
-/** One state of the ledger. Its `stamp` changes with every commit, even one that adds no entry. */
-export interface Moment {
-  stamp: string;
+/** One state of the ledger. Its `version` changes with every commit, even one that adds no entry. */
+export interface Position {
+  version: string;
   head: Head;
   now: number;
 }
 
-export interface Loaded extends Moment {
+export interface Loaded extends Position {
   rows: [table: Table, key: string, values: unknown[]][];
 }
 
-const STAMP = "xmin || ' ' || hash";
+const VERSION = "xmin || ' ' || hash";
 
 /** A statement is prepared for each set of tables that it is used on, and named by them. */
 const bitsOf = (tables: readonly Table[]) =>
@@ -37,7 +37,7 @@ export async function load(query: Query, keys: Keys = new Map()): Promise<Loaded
   const tables = TABLES.filter((table) => keys.has(table));
   const compose = () =>
     [
-      `SELECT -1, json_build_array(${STAMP}, seq, hash, ${HEAD_DATE}, now_ms()) FROM journal_head`,
+      `SELECT -1, json_build_array(${VERSION}, seq, hash, ${HEAD_DATE}, now_ms()) FROM journal_head`,
       ...tables.map((table, index) => {
         const { selected, keyColumn } = codecOf(table);
         // As text, because JSON's numbers cannot hold every amount.
@@ -50,9 +50,9 @@ export async function load(query: Query, keys: Keys = new Map()): Promise<Loaded
     prepared(`load ${bitsOf(tables)}`, compose, asked),
   );
 
-  const [stamp, seq, hash, at, now] = found.find(([index]) => index === -1)?.[1] ?? [];
+  const [version, seq, hash, at, now] = found.find(([index]) => index === -1)?.[1] ?? [];
   return {
-    stamp: String(stamp),
+    version: String(version),
     head: { seq: Number(seq), hash: String(hash), at: Number(at) },
     now: Number(now),
     rows: found.flatMap(([index, stored]): Loaded['rows'] => {
@@ -78,7 +78,7 @@ function recordOf(table: Table, key: string, row: Fields): Fields {
   return record;
 }
 
-/** Gives the new stamp. */
+/** Gives the new version. */
 export async function write(query: Query, { rows, entries }: Writes, head: Head): Promise<string> {
   const [kept, gone] = [new Map<Table, Fields[]>(), new Map<Table, unknown[]>()];
   const add = <Item>(lists: Map<Table, Item[]>, table: Table, item: Item) =>
@@ -100,7 +100,7 @@ export async function write(query: Query, { rows, entries }: Writes, head: Head)
       ...deleted.map((table) => `DELETE FROM ${table} WHERE ${codecOf(table).keyColumn} = ANY ($${++count})`),
     ];
     return `WITH ${steps.map((step, index) => `step_${index} AS (${step})`).join()}
-      UPDATE journal_head SET seq = $1, hash = $2 RETURNING ${STAMP}`;
+      UPDATE journal_head SET seq = $1, hash = $2 RETURNING ${VERSION}`;
   }
 
   const journal = entries.map(({ seq, at, kind, agent_id, session_id, data, hash, seal, content }) => ({

@@ -196,6 +196,7 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
     permit_id: opening.permit_id ?? null,
     url: opening.url ?? null,
     max_amount: opening.amount,
+    metered: opening.metered ?? false,
     amount: opening.amount,
     pay_to: opening.pay_to,
     status: 'RESERVED',
@@ -248,6 +249,8 @@ function spend(rows: RowWriter, attemptId: string, at: number, taken?: bigint): 
   const purchase = inState(rows, attemptId, 'AUTHORIZING');
   const { max_amount } = purchase;
   const amount = taken ?? max_amount;
+  // A settlement needs no seal, so a forged one must not make a fixed price count for less.
+  invariant(purchase.metered || amount >= max_amount, 'a fixed price was settled for less');
   const authorizedAt = purchase.authorized_at ?? at;
   rows.put('holds', purchase.fingerprint, undefined);
   const time = timeAt(rows, at);

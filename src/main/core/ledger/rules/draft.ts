@@ -11,7 +11,7 @@ import type { Books, BooksView, RowWriter } from './books.ts';
 import { trackClock } from './clock.ts';
 import { recordReactions } from './projections.ts';
 
-/** What a store lends to the rules while it holds the lock. */
+/** What a store gives the rules while it holds the lock. */
 export interface RowSource {
   readonly now: number;
   head: () => Head;

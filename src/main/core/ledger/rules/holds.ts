@@ -56,12 +56,12 @@ export function fingerprintOf(session: Session, serviceId: string, input: string
   return digestOf(`${session.agent_id}\n${session.network}\n${serviceId}\n${input}`).slice(0, 32);
 }
 
-/** The purchase that this very request made or joined, if it stands. Nothing new may then be paid. */
+/** The purchase that this very request made or joined, if it still answers it. Nothing new may then be paid. */
 export function earlierPurchase(books: BooksView, intent: Intent): Purchase | undefined {
   const latest = latestAttempt(books, intent);
-  const stands = intent.idempotencyKey === null ? answersInSession : isLive;
-  // The operator's "no" stands, or an agent could ask until they gave in.
-  if (latest && (stands(latest) || latest.code === 'APPROVAL_DENIED')) return latest;
+  const stillAnswers = intent.idempotencyKey === null ? answersInSession : isLive;
+  // The operator's denial is final, or an agent could ask until they gave in.
+  if (latest && (stillAnswers(latest) || latest.code === 'APPROVAL_DENIED')) return latest;
   return rebuiltPurchase(books, intent);
 }
 
@@ -207,6 +207,7 @@ function openingOf(intent: Intent, offer: Offer | null): Opening {
     permit_id:
       intent.permit?.id ?? (offer?.builtIn === false ? permitIdOfService(intent.serviceId) : undefined),
     url: urlOf(intent) ?? undefined,
+    metered: offer?.metered,
     amount: offer?.amount ?? 0n,
     pay_to: offer?.payTo ?? null,
   };

@@ -30,7 +30,7 @@ export function unknownAttempt(attemptId: string): GovernorError {
   );
 }
 
-/** Ends a signed hold as paid. `amount` is what was really taken, if that is not all of the hold. */
+/** Ends a signed hold as paid. `amount` is what was really taken, if that is known. A fixed price never counts for less. */
 export function settle(
   books: Books,
   { attemptId, receipt, amount, delivery = NOT_HEARD }: Report & { receipt: string; amount?: bigint },
@@ -45,7 +45,10 @@ export function settle(
     : `Paid, but not delivered. ${delivery.problem ?? 'No reply came from the seller.'}`;
   const data = {
     ...endingOf(purchase),
-    amount: amount ?? purchase.max_amount,
+    amount:
+      amount !== undefined && (purchase.metered || amount > purchase.max_amount)
+        ? amount
+        : purchase.max_amount,
     receipt,
     goods_type: goods?.mediaType ?? null,
     reason,
@@ -81,7 +84,7 @@ export function keepHold(
   return recordGoods(books, attemptId, delivery.goods);
 }
 
-/** Payment and delivery are separate facts: goods may come before the chain's word, or long after. */
+/** Payment and delivery are separate facts: goods may come before the chain's verdict, or long after. */
 export function recordGoods(books: Books, attemptId: string, delivered: Goods | null): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
   const goods = newGoods(purchase, delivered);
@@ -143,7 +146,7 @@ function endingOf({ id, service_id, amount }: Purchase) {
   return { attempt_id: id, service_id, amount };
 }
 
-/** The first delivery stands. */
+/** Only the first delivery is kept. */
 function newGoods(purchase: Purchase, goods: Goods | null): Goods | null {
   return purchase.goods_seq === null && purchase.status !== 'RELEASED' ? goods : null;
 }

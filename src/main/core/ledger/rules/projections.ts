@@ -91,9 +91,11 @@ export function recordReactions(books: Books, trigger: string, subject: Subject)
     const { reaction } = projection;
     if (!reaction || reaction.kind === trigger) continue;
     const available = availableIn(books, existing(books, 'sessions', subject.session_id));
-    const data = unlessDamaged(projection, () =>
-      reaction.dataFor(stateOf(books, projection, subject), { trigger, available }),
-    );
+    const data = unlessDamaged(projection, () => {
+      const found = reaction.dataFor(stateOf(books, projection, subject), { trigger, available });
+      // A damaged state must not put an entry in the journal that could never be replayed.
+      return found && projection.entries[reaction.kind]?.parse(found);
+    });
     if (data) books.record({ projection, kind: reaction.kind, data }, subject);
   }
 }

@@ -88,7 +88,7 @@ export function needsApproval(books: BooksView, session: Session, amount: bigint
   return threshold !== null && amount > threshold;
 }
 
-/** What stands against a purchase that already holds its funds: asked after an approval, and again by the signer. */
+/** Why a purchase that already holds its funds may not be signed. It is asked after an approval, and again by the signer. */
 export function refusalOfHeld(books: BooksView, purchase: Purchase, builtIn: boolean): Refusal | null {
   const session = existing(books, 'sessions', purchase.session_id);
   const refusal =
@@ -110,7 +110,7 @@ export function signingCheck(
   const isSame =
     stored.status === 'AUTHORIZING' &&
     stored.payment?.id === built.payment?.id &&
-    (['network', 'agent_id', 'amount', 'pay_to', 'url'] as const).every(
+    (['network', 'agent_id', 'amount', 'metered', 'pay_to', 'url'] as const).every(
       (field) => stored[field] === built[field],
     );
   const refusal: Refusal | null = isSame

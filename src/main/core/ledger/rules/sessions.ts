@@ -145,7 +145,7 @@ export interface Ending {
   entries?: readonly FeatureEntry[];
 }
 
-/** The first ending stands. Holds are left for the chain to end. */
+/** Only the first ending counts. Holds are left for the chain to end. */
 export function finishSession(
   books: Books,
   { id, ownerId, status, answer = null, entries }: Ending,

@@ -138,6 +138,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       permit_id: text,
       url: text,
       max_amount: amount,
+      metered: flag,
       amount,
       pay_to: text,
       status: text,

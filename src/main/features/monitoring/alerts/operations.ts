@@ -80,7 +80,7 @@ async function accountsToWatch(ledger: Ledger, sessions: Session[]): Promise<Acc
   ];
 }
 
-function strainOn(sessionState: SessionState) {
+function runwayWarning(sessionState: SessionState) {
   const { state, shortfall } = forecastOf(sessionState).runway;
   if (state !== 'TIGHT' && state !== 'SHORTFALL') return [];
   const { id: session_id, agent_id, network } = sessionState.session;
@@ -135,7 +135,7 @@ export const alertOperations = [
         gaugesView.encode({
           next: latest[0]?.seq ?? 0,
           gauges,
-          strained: active.flatMap(strainOn),
+          strained: active.flatMap(runwayWarning),
           drift: lastDrift(logic),
         }),
       );

@@ -45,10 +45,10 @@ export async function scan<Row extends { seq: number }>(
 }
 
 /**
- * Reads the journal in fixed stretches, and keeps what each gave. One is read again only if it has grown, or if
+ * Reads the journal in fixed spans, and keeps what each gave. One is read again only if it has grown, or if
  * `versionOf` now says something else of it.
  */
-export function keptStretches<Value>(read: (span: Span) => Promise<Value>) {
+export function cachedSpans<Value>(read: (span: Span) => Promise<Value>) {
   const kept = new Map<number, { version: string; value: Value }>();
   return async function valuesOver(
     [first, last]: [first: number, last: number],
@@ -59,12 +59,12 @@ export function keptStretches<Value>(read: (span: Span) => Promise<Value>) {
     for (let start = first - (first % STEP); start <= last; start += STEP) {
       const span = { after: start - 1, before: Math.min(start + STEP, head + 1) };
       const version = `${span.before} ${versionOf(span)}`;
-      let stretch = kept.get(start);
-      if (stretch?.version !== version) {
-        kept.set(start, (stretch = { version, value: await read(span) }));
+      let cached = kept.get(start);
+      if (cached?.version !== version) {
+        kept.set(start, (cached = { version, value: await read(span) }));
         await pause();
       }
-      values.push(stretch.value);
+      values.push(cached.value);
     }
     return values;
   };

@@ -1,9 +1,9 @@
-// Spend over time. Sums are kept in memory by stretch of the journal, so a redraw reads only what is new.
+// Spend over time. Sums are kept in memory by span of the journal, so a redraw reads only what is new.
 import { LRUCache } from 'lru-cache';
 import type { Network } from '../../../../shared/networks.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { HOUR_MS, type HourlySpend } from '../../../core/ledger/store.ts';
-import { firstSince, headOf, keptStretches } from './scan.ts';
+import { firstSince, headOf, cachedSpans } from './scan.ts';
 
 export interface Series {
   /** An agent or a payee. Null for all the smaller ones together. */
@@ -21,16 +21,16 @@ export type SpendingSince = ReturnType<typeof createSpending>;
 
 /** It reads nothing until it is asked. */
 export function createSpending(ledger: Ledger) {
-  const kept = new LRUCache<string, ReturnType<typeof keptStretches<HourlySpend[]>>>({ max: MOST_KEPT });
+  const kept = new LRUCache<string, ReturnType<typeof cachedSpans<HourlySpend[]>>>({ max: MOST_KEPT });
 
   return async function spendingSince(network: Network, since: number): Promise<HourlySpend[]> {
     const offsetMs = since % HOUR_MS;
     const key = `${network} ${offsetMs}`;
-    const sumsOver = kept.get(key) ?? keptStretches((span) => ledger.lists.spending(network, offsetMs, span));
+    const sumsOver = kept.get(key) ?? cachedSpans((span) => ledger.lists.spending(network, offsetMs, span));
     kept.set(key, sumsOver);
 
     const head = await headOf(ledger);
-    // Only a hold can change an old stretch, by ending. They are read before the sums, so none ends unnoticed.
+    // Only a hold can change an old span, by ending. They are read before the sums, so none ends unnoticed.
     const holds = (await ledger.lists.holds()).map(({ seq }) => seq);
     const sums = await sumsOver([await firstSince(ledger, since, head), head], head, ({ after, before }) =>
       holds.filter((seq) => seq > after && seq < before).join(),

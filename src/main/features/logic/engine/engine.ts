@@ -1,15 +1,15 @@
 // Sends goals to the child of their pool, which is started on first use and again after it is killed.
 import { errorOf, GovernorError, invalid, shuttingDown } from '../../../../shared/errors.ts';
+import { defined } from '../../../platform/operations/defined.ts';
 import { admitGoal, cachedRulesOf } from '../language/admit.ts';
 import { termProblem } from '../language/terms.ts';
 import type { Answers, Checked, Goal, Watermark, Pool, Setting } from '../types.ts';
 import { startChild, type Child } from './child-process.ts';
-import { checkedOf, type ChildSettings, type SentSource } from './protocol.ts';
+import type { ChildSettings, SentSource } from './protocol.ts';
 import { createFactFeeds, type KnownFeeds } from './fact-feeds.ts';
 import { createFairQueue } from './fair-queue.ts';
 
-const DEADLINE_MS = 800;
-const ANSWERS = 50;
+const DEFAULTS = { limit: 50, support: false, undefinedFails: false, deadlineMs: 800 };
 const HEAP_MEGABYTES = 1024;
 const QUICK_SUPPLIED_FACTS = 500;
 
@@ -80,24 +80,7 @@ export function createEngine({
     const isLarge = sources.some(
       (source) => 'factFeed' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
     );
-    const {
-      asker,
-      since,
-      limit = ANSWERS,
-      support = false,
-      undefinedFails = false,
-      deadlineMs = DEADLINE_MS,
-    } = check;
-    const settings = {
-      asker,
-      since,
-      limit,
-      support,
-      undefinedFails,
-      deadlineMs,
-      distinct,
-      now: check.now ?? now(),
-    };
+    const settings = { ...check, ...DEFAULTS, now: now(), ...defined(check), distinct };
     try {
       const { stored, results } = await child.run(
         { ...settings, sources, goals, closedFeeds: factFeeds.closedFor(known) },
@@ -122,7 +105,7 @@ export function createEngine({
       const goals = check.goals.slice(results.length, isOneByOne ? results.length + 1 : undefined);
       const round = await enqueue(check.asker, () => send(check, goals, distinct));
       watermark ??= round.watermark;
-      if (round.results) results.push(...round.results.map(checkedOf));
+      if (round.results) results.push(...round.results);
       else if (goals.length === 1) results.push({ error: round.lost });
       if (round.lost) isOneByOne = goals.length > 1;
     } while (results.length < check.goals.length);

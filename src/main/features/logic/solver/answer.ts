@@ -1,10 +1,10 @@
 // Runs the goals of one request.
 import { LRUCache } from 'lru-cache';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import { BATCH_SLICE_MS, timedOut, type Request, type Result, type AnswerTable } from '../engine/protocol.ts';
+import { BATCH_SLICE_MS, type Request } from '../engine/protocol.ts';
 import { admitGoal, type AdmittedGoal } from '../language/admit.ts';
 import { variablesOf } from '../language/terms.ts';
-import type { Goal, Watermark } from '../types.ts';
+import type { Answer, Checked, Goal, Watermark } from '../types.ts';
 import { createRun } from './machine.ts';
 import { nodeOf, overLimit, struct, valueReader, Var, type Node, type Struct } from './nodes.ts';
 import { planFor, type Plan } from './plan.ts';
@@ -18,6 +18,7 @@ interface Compiled extends AdmittedGoal {
   node: Node;
   names: string[];
   template: Struct;
+  planned?: { shape: View['shape']; plan: Plan };
 }
 
 export interface AnswerContext {
@@ -27,7 +28,7 @@ export interface AnswerContext {
   handleOf: (row: Row) => string | null;
 }
 
-const compiledGoals = new LRUCache<string, Compiled & { planned?: { shape: View['shape']; plan: Plan } }>({
+const compiledGoals = new LRUCache<string, Compiled>({
   maxSize: 2_000_000,
   sizeCalculation: (_, key) => key.length + 200,
 });
@@ -47,7 +48,7 @@ function compile({ goal }: Goal, asker: string) {
 }
 
 /** The goals that find every answer which uses a new fact. Null where only the whole goal does. */
-function routesSince(since: Watermark, compiled: ReturnType<typeof compile>, view: View): Node[] | null {
+function routesSince(since: Watermark, compiled: Compiled, view: View): Node[] | null {
   if (view.rulesAt > since.stored) return null;
   const shape = compiled.planned?.shape;
   if (
@@ -71,46 +72,32 @@ function routesSince(since: Watermark, compiled: ReturnType<typeof compile>, vie
   return routes.filter(canStart).map(({ goal }) => goal);
 }
 
-function answerOne(goal: Goal, request: Request, { view, known, handleOf }: AnswerContext): Result {
-  const { since, limit, deadlineMs } = request;
+function answerOne(goal: Goal, request: Request, { view, known, handleOf }: AnswerContext): Checked {
   const compiled = compile(goal, request.asker);
-  const routes = since ? routesSince(since, compiled, view) : null;
-  if (routes?.length === 0) return null;
-  const { names } = compiled;
-  const result: AnswerTable = { names, rows: 0, cells: [], support: [], truncated: false, complete: !routes };
+  const routes = request.since ? routesSince(request.since, compiled, view) : null;
+  const result = { answers: [] as Answer[], truncated: false, complete: !routes };
+  if (routes?.length === 0) return result;
 
-  const run = createRun({
-    view,
-    since,
-    now: request.now,
-    tracksSupport: request.support,
-    isKnown: (predicate) => request.undefinedFails || known.has(predicate),
-    deadline: performance.now() + deadlineMs,
-    onDeadline() {
-      throw timedOut(deadlineMs);
-    },
-  });
+  const run = createRun(request, view, known);
   const valueOf = valueReader(MAX_ANSWER_CHARACTERS);
-  const cellOf = (node: Node) => (node instanceof Var ? null : valueOf(node));
   const seen = new Set<string>();
+  const shown = (row: Row) => ({ name: row.name, args: row.args, handle: handleOf(row) });
 
   function take({ value, used }: Solution): boolean {
-    const row = value.args.map(cellOf);
+    const bindings: Answer['bindings'] = {};
+    compiled.names.forEach((name, index) => {
+      const node = value.args[index];
+      if (node && !(node instanceof Var)) bindings[name] = valueOf(node);
+    });
     if (request.distinct) {
-      const key = JSON.stringify(row);
+      const key = JSON.stringify(bindings);
       if (seen.has(key)) return true;
       seen.add(key);
     }
-    result.truncated = result.rows === limit;
+    result.truncated = result.answers.length === request.limit;
     if (result.truncated) return false;
-    result.rows++;
-    result.cells.push(...row);
-    if (request.support) {
-      result.support.push(
-        [...gather(used)].map((fact) => ({ name: fact.name, args: fact.args, handle: handleOf(fact) })),
-      );
-    }
-    return !request.distinct || names.length > 0;
+    result.answers.push(request.support ? { bindings, support: [...gather(used)].map(shown) } : { bindings });
+    return !request.distinct || compiled.names.length > 0;
   }
 
   const given = Object.entries(goal.bindings ?? {}).map(([variable, value]) =>
@@ -120,10 +107,10 @@ function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Answ
     const whole = given.reduceRight<Node>((rest, binding) => struct(',', binding, rest), route);
     if (!result.truncated) run.solve(whole, compiled.template, take);
   }
-  return routes && result.rows === 0 ? null : result;
+  return result;
 }
 
-export function failureOf(error: unknown): Result {
+export function failureOf(error: unknown): Checked {
   const { code, message } =
     error instanceof GovernorError
       ? error
@@ -133,8 +120,8 @@ export function failureOf(error: unknown): Result {
   return { error: { code, message } };
 }
 
-export function answer(request: Request, context: AnswerContext): Result[] {
-  const results: Result[] = [];
+export function answer(request: Request, context: AnswerContext): Checked[] {
+  const results: Checked[] = [];
   const stopAt = performance.now() + BATCH_SLICE_MS;
   for (const goal of request.goals) {
     try {

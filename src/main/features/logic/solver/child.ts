@@ -52,10 +52,9 @@ async function serve(request: Request, isLoading: boolean): Promise<Message> {
     if ('factFeed' in source && source.update) updateFeed(source.factFeed, source.update);
   try {
     const asked = request.sources.flatMap((source) => ('world' in source ? [source.world] : []));
-    const unchanged = worlds.unchanged(asked);
-    const isFarBehind = !unchanged && worlds.areFarBehind(asked);
+    const isFarBehind = worlds.areFarBehind(asked);
     if (isFarBehind) await send({ kind: 'loading' });
-    const { clock, bases } = unchanged ?? worlds.read(asked);
+    const { clock, bases } = worlds.read(asked);
     const view = createView(request.sources.map((source) => baseOf(source, bases)));
     if (isLoading || isFarBehind) await send({ kind: 'running' });
     return { kind: 'done', stored: clock, results: answer(request, { view, known, handleOf }) };

@@ -1,14 +1,13 @@
 // Drives Tau step by step, with no timers. Control and facts are handled here; clauses are resolved by Tau.
 import { GovernorError } from '../../../../shared/errors.ts';
+import { type Request, timedOut } from '../engine/protocol.ts';
 import { BUILT_IN, FROM_TAU } from '../language/built-ins.ts';
-import type { Watermark } from '../types.ts';
 import { COLLECTORS } from './collectors.ts';
 import { candidatesOf, isFlat, joinedMatches, matches, type FactScan } from './facts.ts';
 import { LIBRARY } from './library.ts';
 import { expected, integer, integerOf, NIL, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
 import { RELATIONS, type Equation, type Outcome } from './relations.ts';
 import { alsoUsing, type Run, type Solution, type Used } from './run.ts';
-
 import { resolve, step, withCut } from './tau.ts';
 import { unify } from './unify.ts';
 import type { Definition, View } from './view.ts';
@@ -24,17 +23,6 @@ interface Frame {
 /** A function gives one frame at each call, and null when it has no more. */
 type Choice = Frame | (() => Frame | null);
 
-export interface RunOptions {
-  view: View;
-  now: number;
-  since: Watermark | undefined;
-  tracksSupport: boolean;
-  isKnown(predicate: string): boolean;
-  /** A `performance.now()` value. */
-  deadline: number;
-  onDeadline(): never;
-}
-
 const isBuiltIn = (goal: Struct) => BUILT_IN.has(goal.indicator) || goal.id.startsWith('$');
 
 /** Puts `goal` before `rest`. Conjunctions are flattened, so that consecutive goals can be joined. */
@@ -48,15 +36,16 @@ function structOf(node: Node): Struct {
   throw expected('a goal', node);
 }
 
-export function createRun(options: RunOptions): Run {
-  const { view, since, tracksSupport } = options;
+/** Starts the clock for one goal. The predicates in `known` count as defined even while they have no facts. */
+export function createRun(request: Request, view: View, known: ReadonlySet<string>): Run {
+  const { since, now, deadlineMs, undefinedFails, support: tracksSupport } = request;
+  const deadline = performance.now() + deadlineMs;
   const choices: Choice[] = [];
   const run: Run = { view, tracksSupport, solve };
   let steps = 0;
 
   function tick(): void {
-    if (++steps % STEPS_BETWEEN_CLOCK_READS === 0 && performance.now() > options.deadline)
-      options.onDeadline();
+    if (++steps % STEPS_BETWEEN_CLOCK_READS === 0 && performance.now() > deadline) throw timedOut(deadlineMs);
   }
 
   const height = () => integer(choices.length);
@@ -124,7 +113,7 @@ export function createRun(options: RunOptions): Run {
   function pushDefined(goal: Struct, rest: Node, used: Used): void {
     const definition = view.definitionOf(goal.indicator);
     const { tables, rules } = definition;
-    if (tables.length + rules.length === 0 && !options.isKnown(goal.indicator)) {
+    if (tables.length + rules.length === 0 && !undefinedFails && !known.has(goal.indicator)) {
       throw new GovernorError(
         'UNKNOWN_PREDICATE',
         `No fact or rule defines ${goal.indicator}. Check its spelling, its number of arguments and the namespace.`,
@@ -184,7 +173,7 @@ export function createRun(options: RunOptions): Run {
       case '\\+/1':
         return pushBranches(first, FAIL, TRUE, rest, used);
       case 'now/1':
-        return pushOutcome([first, integer(options.now)], rest, used);
+        return pushOutcome([first, integer(now)], rest, used);
       case '$new/1':
         return pushNew(structOf(first), rest, used);
       default: {

@@ -23,12 +23,6 @@ const QUICK_CHANGES = 500;
 const KEPT_BYTES = 400_000_000;
 const BYTES_PER_FACT = 400;
 
-/** A base for each world, or none while there is no store. */
-interface Snapshot {
-  clock: number;
-  bases: Base[];
-}
-
 interface Copy extends Base {
   /** The store's clock when this was last brought up to date, or null before it was loaded. */
   at: number | null;
@@ -108,21 +102,10 @@ export function openWorlds(path: string) {
   }
 
   return {
-    /** What `read` would give, if the store has not changed since. This is the usual case, and one statement. */
-    unchanged(worlds: readonly World[]): Snapshot | null {
-      const sql = worlds.length > 0 && open()?.sql;
-      if (!sql) return { clock: 0, bases: [] };
-      const clock = clockOf(sql);
-      const bases = worlds
-        .flatMap((world) => copies.get(worldKey(world)) ?? [])
-        .filter(({ at }) => at === clock);
-      return bases.length === worlds.length ? { clock, bases } : null;
-    },
-
     /** Whether reading these may take long. */
     areFarBehind(worlds: readonly World[]): boolean {
-      const sql = connection?.sql;
       return worlds.some((world) => {
+        const sql = open()?.sql;
         const found = sql && findWorld(sql, world);
         const at = copies.peek(worldKey(world))?.at ?? 0;
         if (!found || found.changed_seq <= at) return false;
@@ -130,9 +113,10 @@ export function openWorlds(path: string) {
       });
     },
 
-    read(worlds: readonly World[]): Snapshot {
-      const snapshot: Snapshot = { clock: 0, bases: [] };
-      const opened = open();
+    /** Gives a base for each world, or none while there is no store. Without worlds, it leaves the store closed. */
+    read(worlds: readonly World[]) {
+      const snapshot = { clock: 0, bases: [] as Base[] };
+      const opened = worlds.length > 0 ? open() : undefined;
       opened?.inTransaction(() => {
         snapshot.clock = clockOf(opened.sql);
         snapshot.bases = worlds.map((world) => update(opened.sql, world, snapshot.clock));

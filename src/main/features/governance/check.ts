@@ -1,18 +1,13 @@
 // Drift checks, and the log of their reports.
 import type { Logic } from '../logic/logic.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
-import { ALL_CONTEXTS, contextOf, type FactSource, listContexts, OWN_WORLD, worldIn } from './contexts.ts';
+import { ALL_CONTEXTS, contextOf, listContexts, OWN_WORLD, worldIn } from './contexts.ts';
 import { type Drift, hasDrift, lastSeen, observe, publish, mergeDrift } from './drift.ts';
-import type { Jobs } from './scan.ts';
+import type { JobParts } from './scan.ts';
 import { vocabularyOf } from './schema/declaration.ts';
 import { baselineOf, declaredVersion } from './schema/versions.ts';
 
 const REPORTS_KEPT = 20_000;
-
-export interface CheckParts extends FactSource {
-  jobs: Jobs;
-  now: () => number;
-}
 
 export interface Report {
   seq: number;
@@ -25,7 +20,7 @@ export interface Report {
 }
 
 /** Checks one world, or every world if `only` is null. */
-export function runCheck(parts: CheckParts, only: World | null, by: string, signal?: AbortSignal) {
+export function runCheck(parts: JobParts, only: World | null, by: string, signal?: AbortSignal) {
   const { logic, jobs, now } = parts;
   const version = declaredVersion(logic);
   const vocabulary = vocabularyOf(version.declaration);
@@ -36,7 +31,7 @@ export function runCheck(parts: CheckParts, only: World | null, by: string, sign
     .filter((id) => !only || id === context)
     .map((id) => worldIn(id, OPERATOR));
 
-  return jobs.run({ kind: 'check', context_id: only && context, by, passes, signal }, async (scan) => {
+  return jobs.run({ kind: 'check', world: only, by, passes, signal }, async (scan) => {
     const found: Drift[] = [];
     for (const world of passes) {
       const drift = await observe(scan(world), vocabulary);
@@ -61,14 +56,13 @@ function saveReport(logic: Logic, report: Omit<Report, 'seq'>): Promise<Report> 
   });
 }
 
-export interface ReportPage {
-  limit: number;
-  since?: number;
-  before?: number;
-}
-
 /** Newest first, and only those of the schema that is now declared. */
-export function listReports(logic: Logic, context: string, { limit, since, before }: ReportPage): Report[] {
+export function listReports(
+  logic: Logic,
+  context: string,
+  page: { limit: number; since?: number; before?: number },
+): Report[] {
+  const { limit, since = 0, before = Number.MAX_SAFE_INTEGER } = page;
   const { name } = declaredVersion(logic);
   const rows = logic.read([], (sql) =>
     sql.all<Omit<Report, 'drift'> & { drift: string }>(
@@ -76,8 +70,8 @@ export function listReports(logic: Logic, context: string, { limit, since, befor
        ORDER BY seq DESC LIMIT ?`,
       name,
       context,
-      since ?? 0,
-      before ?? Number.MAX_SAFE_INTEGER,
+      since,
+      before,
       limit,
     ),
   );

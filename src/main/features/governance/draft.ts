@@ -1,10 +1,9 @@
 // Proposes a declaration from the facts at hand. Nothing is declared by it.
 import { stringify } from 'yaml';
-import { OPERATOR, type Value, type World } from '../logic/types.ts';
-import type { CheckParts } from './check.ts';
-import { contextOf, listContexts } from './contexts.ts';
+import type { Value, World } from '../logic/types.ts';
+import { listContexts } from './contexts.ts';
 import { entityKey } from './mentions.ts';
-import { type Scan, typesByEntity } from './scan.ts';
+import { type JobParts, type Scan, typesByEntity } from './scan.ts';
 import { sorted } from './schema/declaration.ts';
 import { MOST_NAMES, schemaName } from './schema/read-declaration.ts';
 import { currentVersion } from './schema/versions.ts';
@@ -80,9 +79,9 @@ function section(properties: Map<string, Seen>, isReference: boolean) {
 }
 
 /** Returns the proposed declaration as YAML. */
-export function draft(parts: CheckParts, only: World | null, signal?: AbortSignal): Promise<string> {
+export function draft(parts: JobParts, only: World | null, signal?: AbortSignal): Promise<string> {
   const worlds = only ? [only] : listContexts(parts).map(({ world }) => world);
-  const job = { context_id: only && contextOf(only), by: OPERATOR, passes: [...worlds, ...worlds], signal };
+  const job = { world: only, passes: [...worlds, ...worlds], signal };
   return parts.jobs.run({ kind: 'draft', ...job }, async (scan) => {
     const findings: Findings = { types: new Map(), relationships: new Set() };
     for (const world of worlds) await gather(scan, world, findings);

@@ -3,13 +3,12 @@ import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
 import type { Logic } from '../logic/logic.ts';
 import { listReports, runCheck } from './check.ts';
 import { ALL_CONTEXTS, OWN_WORLD } from './contexts.ts';
-import type { PreviewParts } from './preview.ts';
-import { createJobs } from './scan.ts';
+import { createJobs, type JobParts } from './scan.ts';
 import { declaredVersion } from './schema/versions.ts';
 
 const MINUTE_MS = 60_000;
 
-interface GovernanceParts extends Omit<PreviewParts, 'jobs'> {
+interface GovernanceParts extends Omit<JobParts, 'jobs'> {
   driver: { whileDriving(start: () => () => Promise<void>): void };
   onChange: () => void;
   log: (message: string) => void;

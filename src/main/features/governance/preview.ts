@@ -5,14 +5,9 @@ import { anyFactOf } from '../logic/language/terms.ts';
 import { factText } from '../logic/language/write.ts';
 import { argumentsOf, nameOf } from '../logic/store/rows.ts';
 import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
-import { contextOf } from './contexts.ts';
 import type { Version } from './schema/versions.ts';
 import { classifyFacts, countsSchema, noCounts } from './classify.ts';
-import type { SweepParts } from './sweep.ts';
-
-export interface PreviewParts extends SweepParts {
-  triggerHook: { list(world: World): { name: string; when: string }[] };
-}
+import type { JobParts } from './scan.ts';
 
 const hitFacts = z.array(z.object({ proposition_id: z.string(), text: z.string(), reason: z.string() }));
 
@@ -27,18 +22,13 @@ export const previewSchema = z.object({
     .describe('Whatever reads a predicate that would lose facts, directly or through other rules'),
 });
 type Preview = z.output<typeof previewSchema>;
+type Reader = Preview['readers'][number];
 
-async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: World, losing: Set<string>) {
-  const reader = (
-    kind: Preview['readers'][number]['kind'],
-    name: string,
-    goal: Goal['goal'],
-    ...more: Source[]
-  ) => ({
-    kind,
-    name,
-    reads: [...logic.dependencies(goal, [...more, { world }]).intersection(losing)],
-  });
+async function readersOf({ logic, ledger, triggerHook }: JobParts, world: World, losing: Set<string>) {
+  const reader = (kind: Reader['kind'], name: string, goal: Goal['goal'], ...more: Source[]): Reader => {
+    const reached = logic.dependencies(goal, [...more, { world }]);
+    return { kind, name, reads: [...reached.intersection(losing)] };
+  };
   const rules = logic.predicates(world).filter(({ kind }) => kind === 'rule');
   const { guards } = await ledger.guards(world.owner === OPERATOR ? null : world.owner);
   return [
@@ -51,13 +41,13 @@ async function readersOf({ logic, ledger, triggerHook }: PreviewParts, world: Wo
 }
 
 export function preview(
-  parts: PreviewParts,
+  parts: JobParts,
   version: Version,
   world: World,
   limit: number,
   signal?: AbortSignal,
 ) {
-  const job = { context_id: contextOf(world), by: OPERATOR, passes: [world, world], signal };
+  const job = { world, passes: [world, world], signal };
   return parts.jobs.run({ kind: 'preview', ...job }, async (scan): Promise<Preview> => {
     const counts = noCounts();
     const shown: Record<'quarantined' | 'protected', Preview['pinned']> = { quarantined: [], protected: [] };

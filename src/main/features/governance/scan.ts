@@ -2,10 +2,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import { argumentsOf, nameOf, type Row } from '../logic/store/rows.ts';
 import { clockOf, findWorld } from '../logic/store/statements.ts';
-import type { World } from '../logic/types.ts';
-import type { FactSource } from './contexts.ts';
+import { OPERATOR, type World } from '../logic/types.ts';
+import { contextOf, type FactSource } from './contexts.ts';
 import { entityKey, type Mentions, mentionsOf } from './mentions.ts';
 
 const PAGE = 1000;
@@ -29,14 +30,22 @@ export type Scanned = Stored & { mentions: Mentions };
  */
 export type Scan = (world: World, afterSeq?: number) => AsyncGenerator<Scanned[]>;
 
-interface Job extends Pick<Progress, 'kind' | 'context_id'> {
-  by: string;
+interface Job {
+  kind: Progress['kind'];
+  /** Null for a job over every context. */
+  world: World | null;
+  by?: string;
   /** The worlds that the job will scan, listed once for each scan. Used for the progress total. */
   passes: World[];
   signal?: AbortSignal;
 }
 
-export type Jobs = ReturnType<typeof createJobs>;
+export interface JobParts extends FactSource {
+  jobs: ReturnType<typeof createJobs>;
+  ledger: Ledger;
+  triggerHook: { list(world: World): { name: string; when: string }[] };
+  now: () => number;
+}
 
 export function createJobs({ logic, reserved, onChange }: FactSource & { onChange: () => void }) {
   const running = new Map<Progress, string>();
@@ -82,15 +91,16 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
   return {
     progress: () => [...running.keys()].map((progress) => ({ ...progress })),
 
-    async run<Result>({ by, passes, signal, ...job }: Job, work: (scan: Scan) => Promise<Result>) {
+    async run<Result>(job: Job, work: (scan: Scan) => Promise<Result>) {
+      const { kind, world, by = OPERATOR, passes, signal } = job;
       if ([...running.values()].filter((other) => other === by).length >= MOST_JOBS_EACH) {
         throw new GovernorError(
           'RATE_LIMITED',
           `A caller may have ${MOST_JOBS_EACH} checks and sweeps under way. Wait for one to end.`,
         );
       }
-      const total = passes.reduce((sum, world) => sum + logic.count(world), 0);
-      const progress = { ...job, id: ++lastId, done: 0, total };
+      const total = passes.reduce((sum, pass) => sum + logic.count(pass), 0);
+      const progress = { kind, context_id: world && contextOf(world), id: ++lastId, done: 0, total };
       running.set(progress, by);
       try {
         return await work(scanner(progress, signal));

@@ -1,22 +1,17 @@
 // Quarantines the facts of one context that a lossy schema change affects. It deletes nothing.
 import { GovernorError } from '../../../shared/errors.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { selectRows } from '../logic/store/reads.ts';
-import { OPERATOR, type World } from '../logic/types.ts';
-import type { CheckParts } from './check.ts';
+import type { World } from '../logic/types.ts';
 import { ALL_CONTEXTS, contextOf, listContexts } from './contexts.ts';
 import { observe, publish } from './drift.ts';
 import { recordQuarantine } from './fact-flags.ts';
+import type { JobParts } from './scan.ts';
 import { vocabularyOf } from './schema/declaration.ts';
 import { baselineOf, type Version } from './schema/versions.ts';
 import { countsSchema, noCounts, classifyFacts } from './classify.ts';
-
-export interface SweepParts extends CheckParts {
-  ledger: Ledger;
-}
 
 export function unfinishedSweeps(logic: Logic) {
   return logic.read([], (sql) =>
@@ -27,7 +22,7 @@ export function unfinishedSweeps(logic: Logic) {
 }
 
 /** Records the context's new baseline, and that of all contexts if this was the last one behind. */
-function finish(parts: SweepParts, version: Version, world: World): Promise<void> {
+function finish(parts: JobParts, version: Version, world: World): Promise<void> {
   const { logic } = parts;
   const context = contextOf(world);
   const isLast = listContexts(parts).every(
@@ -41,7 +36,7 @@ function finish(parts: SweepParts, version: Version, world: World): Promise<void
 }
 
 /** Each page is committed together with the sweep's position, so an interrupted sweep can resume. */
-export function sweep(parts: SweepParts, call: AuthorizedCall, version: Version, world: World) {
+export function sweep(parts: JobParts, call: AuthorizedCall, version: Version, world: World) {
   const { logic, jobs, now } = parts;
   const context = contextOf(world);
   if (jobs.progress().some(({ kind, context_id }) => kind === 'sweep' && context_id === context))
@@ -50,7 +45,7 @@ export function sweep(parts: SweepParts, call: AuthorizedCall, version: Version,
   const plan = JSON.stringify([version.name, version.hash, baselineOf(logic, version, context)]);
   const earlier = unfinishedSweeps(logic).find((one) => one.context === context && one.plan === plan);
   const counts = earlier ? countsSchema.parse(JSON.parse(earlier.counts)) : noCounts();
-  const job = { context_id: context, by: OPERATOR, passes: [world, world, world], signal: call.signal };
+  const job = { world, passes: [world, world, world], signal: call.signal };
 
   return jobs.run({ kind: 'sweep', ...job }, async (scan) => {
     for await (const page of classifyFacts(logic, scan, version, world, earlier?.after_seq)) {

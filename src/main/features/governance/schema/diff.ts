@@ -66,8 +66,6 @@ function paired<Item extends Named>(before: Item[], after: Item[]) {
   };
 }
 
-const signatureOf = ({ kind, type, cardinality }: Signature) => ({ kind, type, cardinality });
-
 const formerNamesIn = ({ former_names, properties }: EntityType) => [
   ...former_names,
   ...properties.flatMap((property) => property.former_names.map((name) => `${property.name}: ${name}`)),
@@ -83,13 +81,12 @@ function compareTypes(before: EntityType, after: EntityType, currentName: (type:
     added_former_names: without(formerNamesIn(after), [...formerNamesIn(before), before.name]),
     retired_former_names: without(formerNamesIn(before), formerNamesIn(after)),
   };
+  // A reference follows its target through a renaming.
+  const signatureOf = ({ kind, type, cardinality }: Signature) => {
+    return { kind, type: kind === 'reference' ? currentName(type) : type, cardinality };
+  };
   const changed = pairs.flatMap(([old, successor]) => {
-    // A reference follows its target through a renaming.
-    const was = { ...signatureOf(old), ...(old.kind === 'reference' && { type: currentName(old.type) }) };
-    const is = {
-      ...signatureOf(successor),
-      ...(successor.kind === 'reference' && { type: currentName(successor.type) }),
-    };
+    const [was, is] = [signatureOf(old), signatureOf(successor)];
     const renamed_to = old.name === successor.name ? null : successor.name;
     if (renamed_to === null && JSON.stringify(was) === JSON.stringify(is)) return [];
     return [{ type_name: after.name, property_name: old.name, renamed_to, before: was, after: is }];

@@ -1,7 +1,7 @@
 // Finds the mistakes that would make a guard silently match nothing.
 import { admitProgram, type Clause } from '../logic/language/admit.ts';
 import { BUILT_IN } from '../logic/language/built-ins.ts';
-import { PrologError } from '../logic/language/prolog-error.ts';
+import { refuserFor } from '../logic/language/prolog-error.ts';
 import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
 
 export const isVerdict = ({ predicate }: Clause) => VERDICTS.includes(predicate);
@@ -11,28 +11,26 @@ export function admitGuard(rule: string, stored: Iterable<string>): void {
   const clauses = admitProgram(rule, GUARD_READS.keys());
   const known = new Set([...GUARD_READS.keys(), ...stored, ...clauses.map(({ predicate }) => predicate)]);
 
+  const refuse = refuserFor(rule);
   let offset = 0;
   for (const clause of clauses) {
     offset = rule.indexOf(clause.text.slice(0, -1), offset);
     // The agent sees the reason. It must be a literal, so that it cannot reveal another agent's facts.
     if (/^(deny|require_approval)$/.test(clause.head.functor)) {
       if (!isVerdict(clause) || typeof clause.head.args[0] !== 'string') {
-        const problem = `Write the reason out, as in ${clause.head.functor}('Too many failures').`;
-        throw new PrologError(problem, { text: rule, offset });
+        refuse(`Write the reason out, as in ${clause.head.functor}('Too many failures').`, offset);
       }
     }
     const unknown = [...clause.calls].find((called) => !known.has(called) && !BUILT_IN.has(called));
     if (unknown !== undefined) {
       const name = unknown.slice(0, unknown.lastIndexOf('/'));
       const within = Math.max(0, clause.text.search(new RegExp(`\\b${name}\\b`)));
-      throw new PrologError(unknownPredicate(unknown, name), { text: rule, offset: offset + within });
+      refuse(unknownPredicate(unknown, name), offset + within);
     }
     offset += clause.text.length - 1;
   }
-  if (!clauses.some(isVerdict)) {
-    const problem = "A guard needs a clause for deny('Why') or require_approval('Why').";
-    throw new PrologError(problem, { text: rule, offset: 0 });
-  }
+  if (!clauses.some(isVerdict))
+    refuse("A guard needs a clause for deny('Why') or require_approval('Why').", 0);
 }
 
 function unknownPredicate(predicate: string, name: string): string {

@@ -7,7 +7,7 @@ import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
-import { mistakeView, PrologError, viewMistake } from '../logic/language/prolog-error.ts';
+import { mistakeView, viewMistake } from '../logic/language/prolog-error.ts';
 import { factText } from '../logic/language/write.ts';
 import { backtest } from './backtest.ts';
 import { factsOf } from './guard-facts.ts';
@@ -51,7 +51,7 @@ function termsOf({ rule, template, parameters, time_zone, look_back_minutes }: z
   );
 }
 
-const warning = z.string().nullable().describe('Set if it failed on a trial purchase');
+const warningField = z.string().nullable().describe('Set if it failed on a trial purchase');
 
 export const guardOperations = [
   operation({
@@ -63,7 +63,7 @@ export const guardOperations = [
     effect: 'write',
     command: 'guard set <name>',
     input: guardFields.extend({ name: identifier, description: boundedText(500).optional() }),
-    output: guardView.extend({ warning }),
+    output: guardView.extend({ warning: warningField }),
     async run({ name, description, ...fields }, needs, call) {
       return ok(await saveGuard(needs, call, { name, ...termsOf(fields), ...defined({ description }) }));
     },
@@ -153,21 +153,15 @@ export const guardOperations = [
       time_zone: z.string(),
       look_back_minutes: z.int().nullable(),
       error: mistakeView.nullable(),
-      warning,
+      warning: warningField,
     }),
     async run(fields, needs, call) {
       const [terms, ownerId] = [termsOf(fields), agentCalling(call)];
       try {
         const evaluator = await validatedEvaluator(needs, ownerId, terms);
-        const now = await needs.ledger.now();
-        return ok({
-          valid: true,
-          ...terms,
-          error: null,
-          warning: await trialWarning(evaluator, ownerId, now),
-        });
+        const warning = await trialWarning(evaluator, ownerId, await needs.ledger.now());
+        return ok({ valid: true, ...terms, error: null, warning });
       } catch (error) {
-        if (!(error instanceof PrologError)) throw error;
         return ok({ valid: false, ...terms, error: viewMistake(error), warning: null });
       }
     },

@@ -1,20 +1,14 @@
 // A guard that reads the ledger's facts needs the whole journal read once. Upkeep does that before a purchase asks.
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { BulkWork } from '../../platform/operations/bulk-work.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
-import type { Logic } from '../logic/logic.ts';
 import { createEvaluator } from './evaluator.ts';
+import type { GuardNeeds } from './manage.ts';
 import { ownerOfKey } from '../../core/ledger/keys.ts';
 
 const MOST_OWNERS = 1000;
 
 export async function preloadForGuards(
-  {
-    ledger,
-    logic,
-    ledgerFacts,
-    bulk,
-  }: { ledger: Ledger; logic: Logic; ledgerFacts: LedgerFacts; bulk: BulkWork },
+  { ledger, logic, ledgerFacts, bulk }: GuardNeeds & { ledgerFacts: LedgerFacts; bulk: BulkWork },
   signal: AbortSignal,
 ): Promise<void> {
   const sets = await ledger.lists.rows('guards', null, MOST_OWNERS);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { boundedText } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { admitGoal, admitProgram } from '../logic/language/admit.ts';
-import { mistakeView, PrologError, viewMistake } from '../logic/language/prolog-error.ts';
+import { mistakeView, viewMistake } from '../logic/language/prolog-error.ts';
 import { operation } from './access.ts';
 
 export const checkOperation = operation({
@@ -22,7 +22,6 @@ export const checkOperation = operation({
       else admitProgram(text, reserved);
       return ok({ error: null });
     } catch (error) {
-      if (!(error instanceof PrologError)) throw error;
       return ok({ error: viewMistake(error) });
     }
   },

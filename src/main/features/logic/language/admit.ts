@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Compound, Term } from '../types.ts';
 import { BUILT_IN, GOAL_ARGUMENTS, GRAPH_HELPERS, LEFT_OUT } from './built-ins.ts';
-import { PrologError } from './prolog-error.ts';
+import { PrologError, type Refuse, refuserFor } from './prolog-error.ts';
 import { readSentences, type Offsets } from './read.ts';
 import { asGoal, compound, termProblem, isCompound, isVariable, PLAIN_NAME, predicateOf } from './terms.ts';
 
@@ -24,51 +24,28 @@ export interface Clause {
   text: string;
 }
 
-interface Context {
-  offsets: Offsets;
-  refuse(problem: string, offset: number): never;
-}
-
-function contextOf(text: string | null, offsets: Offsets): Context {
-  return {
-    offsets,
-    refuse(problem, offset) {
-      throw new PrologError(problem, text === null ? undefined : { text, offset });
-    },
-  };
-}
-
-function callsOf(root: Term, rootOffset: number, context: Context): Set<string> {
+function callsOf(root: Term, rootOffset: number, offsets: Offsets, refuse: Refuse): Set<string> {
   const calls = new Set<string>();
 
   function visit(term: Term, offset: number, added: Term[] = []): void {
     if (isVariable(term)) {
-      context.refuse(
-        'A variable cannot be called, because it cannot be checked. Write the goal out.',
-        offset,
-      );
+      refuse('A variable cannot be called, because it cannot be checked. Write the goal out.', offset);
     }
-    const closure = asGoal(term) ?? context.refuse('A number or a list is not a goal.', offset);
+    const closure = asGoal(term) ?? refuse('A number or a list is not a goal.', offset);
     const goal = { functor: closure.functor, args: [...closure.args, ...added] };
     const predicate = predicateOf(goal);
-    if (goal.args.length > MAX_ARITY) context.refuse(`A goal has at most ${MAX_ARITY} arguments.`, offset);
-    if (predicate === ':/2') context.refuse('There are no modules. Leave out the prefix.', offset);
+    if (goal.args.length > MAX_ARITY) refuse(`A goal has at most ${MAX_ARITY} arguments.`, offset);
+    if (predicate === ':/2') refuse('There are no modules. Leave out the prefix.', offset);
     if (!BUILT_IN.has(predicate) && (LEFT_OUT.has(predicate) || !PLAIN_NAME.test(goal.functor))) {
-      context.refuse(`${predicate.slice(0, 80)} is not allowed. docs/prolog.md lists what is.`, offset);
+      refuse(`${predicate.slice(0, 80)} is not allowed. docs/prolog.md lists what is.`, offset);
     }
     calls.add(predicate);
     if (GRAPH_HELPERS.has(predicate)) calls.add('relation/3');
 
-    const offsets = context.offsets.get(closure);
     for (const [index, argument] of goal.args.entries()) {
-      const at = offsets?.[index] ?? offset;
+      const at = offsets.get(closure)?.[index] ?? offset;
       const more = GOAL_ARGUMENTS.get(predicate)?.[index] ?? null;
-      if (more !== null)
-        visit(
-          argument,
-          at,
-          Array.from({ length: more }, () => ({ variable: '_' })),
-        );
+      if (more !== null) visit(argument, at, Array<Term>(more).fill({ variable: '_' }));
       else if (goal.functor === 'call' && index === 0) visit(argument, at, goal.args.slice(1));
     }
   }
@@ -81,16 +58,16 @@ export function admitGoal(goal: string | Compound): AdmittedGoal {
   if (typeof goal !== 'string') {
     const problem = termProblem(goal);
     if (problem) throw new PrologError(`The goal cannot be run. ${problem}`);
-    return { term: goal, calls: callsOf(goal, 0, contextOf(null, new Map())) };
+    return { term: goal, calls: callsOf(goal, 0, new Map(), refuserFor(null)) };
   }
   const { sentences, offsets } = readSentences(goal);
-  const context: Context = contextOf(goal, offsets);
+  const refuse: Refuse = refuserFor(goal);
   const [first, second] = sentences;
-  if (!first) context.refuse('The goal is empty.', 0);
-  if (second) context.refuse('A query is one goal. Join its parts with commas.', second.offset);
+  if (!first) refuse('The goal is empty.', 0);
+  if (second) refuse('A query is one goal. Join its parts with commas.', second.offset);
   const [asked] = isCompound(first.term) && predicateOf(first.term) === '?-/1' ? first.term.args : [];
   const term = asked ?? first.term;
-  return { term, calls: callsOf(term, first.offset, context) };
+  return { term, calls: callsOf(term, first.offset, offsets, refuse) };
 }
 
 /** Why no fact or rule may have this head, or null when one may. */
@@ -108,21 +85,20 @@ export function headProblem(head: Compound, reserved: ReadonlySet<string>): stri
 /** No clause may define one of `reserved`, such as "tool_executed/4". */
 export function admitProgram(text: string, reserved: Iterable<string> = []): Clause[] {
   const { sentences, offsets } = readSentences(text);
-  const context: Context = contextOf(text, offsets);
+  const refuse: Refuse = refuserFor(text);
   const closed = new Set(reserved);
 
   return sentences.map(({ term, offset, end }) => {
     const sentence = asGoal(term) ?? compound('');
     if ([':-/1', '?-/1'].includes(predicateOf(sentence))) {
-      context.refuse('Directives are not allowed. Give only facts and rules.', offset);
+      refuse('Directives are not allowed. Give only facts and rules.', offset);
     }
     const [written = term, body = 'true'] = predicateOf(sentence) === ':-/2' ? sentence.args : [];
-    const head =
-      asGoal(written) ?? context.refuse('A clause starts with a name, as in "big(X) :- ...".', offset);
+    const head = asGoal(written) ?? refuse('A clause starts with a name, as in "big(X) :- ...".', offset);
     const problem = headProblem(head, closed);
-    if (problem) context.refuse(problem, offset);
+    if (problem) refuse(problem, offset);
 
-    const calls = callsOf(body, offsets.get(sentence)?.[1] ?? offset, context);
+    const calls = callsOf(body, offsets.get(sentence)?.[1] ?? offset, offsets, refuse);
     const source = text.slice(offset, end);
     return {
       head,

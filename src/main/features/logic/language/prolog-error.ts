@@ -17,8 +17,19 @@ export class PrologError extends GovernorError {
   }
 }
 
+export type Refuse = (problem: string, offset: number) => never;
+
+/** `text` is null for a goal that was given as a term. */
+export function refuserFor(text: string | null): Refuse {
+  return (problem, offset) => {
+    throw new PrologError(problem, text === null ? undefined : { text, offset });
+  };
+}
+
 export const mistakeView = z.object({ message: z.string(), line: z.int(), column: z.int() });
 
-export function viewMistake({ message, position }: PrologError): z.input<typeof mistakeView> {
-  return { message, line: 1, column: 1, ...position };
+/** Throws again any error that is not a mistake in Prolog. */
+export function viewMistake(error: unknown): z.input<typeof mistakeView> {
+  if (!(error instanceof PrologError)) throw error;
+  return { message: error.message, line: 1, column: 1, ...error.position };
 }

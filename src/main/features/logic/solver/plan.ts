@@ -14,7 +14,7 @@ import {
 } from '../language/terms.ts';
 import type { Compound, Term } from '../types.ts';
 import { keysOf } from './facts.ts';
-import { nodeOf, Struct, type Node } from './nodes.ts';
+import { nodeOf, struct, type Node } from './nodes.ts';
 import type { Keys } from './table.ts';
 import type { View } from './view.ts';
 
@@ -130,15 +130,9 @@ export function planFor({ term, calls }: AdmittedGoal, view: View): Plan {
   const routes = calls.has('!/0') ? giveUpOn(calls) : routesThrough(term, []);
   return {
     opaque,
-    routes: routes.map((route) => ({
-      predicate: predicateOf(route.literal),
-      keys: keysOf(
-        new Struct(
-          route.literal.functor,
-          route.literal.args.map((argument) => nodeOf(argument)),
-        ),
-      ),
-      goal: goalOf(route),
-    })),
+    routes: routes.map((route) => {
+      const literal = struct(route.literal.functor, ...route.literal.args.map(nodeOf));
+      return { predicate: literal.indicator, keys: keysOf(literal), goal: goalOf(route) };
+    }),
   };
 }

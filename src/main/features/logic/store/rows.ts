@@ -75,18 +75,8 @@ export function draftsOf(world: World, write: Write, reserved: ReadonlySet<strin
       ruled.add(predicate);
       const places = new Map([...variablesOf([head, body])].map((name, place) => [name, place]));
       const identity = mapVariables([head, body], (name) => ({ variable: String(places.get(name)) }));
-      add(
-        {
-          handle: null,
-          kind: 'rule',
-          predicate,
-          subject: null,
-          body: withinSize(source, predicate),
-          tag: null,
-        },
-        identity,
-        tag,
-      );
+      const rule = withinSize(source, predicate);
+      add({ handle: null, kind: 'rule', predicate, subject: null, body: rule, tag: null }, identity, tag);
     }
   }
   return drafts;

@@ -18,7 +18,7 @@ import {
   worldsSharedWith,
   type Page,
 } from './reads.ts';
-import { draftsOf, entryOf, factDraft, type Draft, type Row } from './rows.ts';
+import { draftsOf, entryOf, factDraft, type Draft } from './rows.ts';
 import { findWorld, statementsOf, worldKey, type Statements } from './statements.ts';
 
 const RECORDS_KEPT = 10_000;
@@ -38,9 +38,8 @@ export interface StoreOptions {
 function dropOldest(sql: Statements, editor: Editor, predicate: string, keep: number): void {
   const excess = countRows(sql, editor.world, { predicate }) - keep;
   if (excess <= 0) return;
-  const oldest =
-    'SELECT * FROM entries INDEXED BY entries_by_predicate WHERE world = ? AND predicate = ? ORDER BY seq LIMIT ?';
-  for (const row of sql.all<Row>(oldest, editor.world, predicate, excess)) editor.remove(row);
+  for (const row of selectRows(sql, editor.world, { predicate }, { after: 0, limit: excess }))
+    editor.remove(row);
 }
 
 export function createStore({ home, now, log, ...options }: StoreOptions) {

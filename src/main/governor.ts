@@ -173,19 +173,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   });
   const { driver, triggerHook } = loop;
   const governance = createGovernance({ ...reasoning, ledger, driver, triggerHook, now, onChange, log });
-  const workflows = createWorkflows({
-    database: loop.database,
-    driver,
-    isDaemon,
-    operations: offered,
-    ledger,
-    keyring,
-    ambientLimits,
-    now,
-    onChange,
-    log,
-    dispatch: (name, input, call) => dispatch(name, input, call),
-  });
+  const workflows = createWorkflows(loop);
   const gateway: Gateway = createGateway({
     ledger,
     verified: auditor.verified,

@@ -4,12 +4,10 @@ import type { Reply } from '../../../../shared/reply.ts';
 import { withoutRepeats } from '../../../platform/log/without-repeats.ts';
 import type { Observe } from '../../../platform/operations/dispatch.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import type { Logic } from '../../logic/logic.ts';
 import type { Fact } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';
-import type { Chains } from './chain-depth.ts';
 import type { ResultCache } from './result-cache.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
+import type { LoopParts } from './parts.ts';
 
 const ACTIVITY_PREDICATES = ['tool_executed/4', 'tool_result_cached/4'];
 /** Only the loop writes these predicates, and it keeps only their newest facts. */
@@ -19,23 +17,16 @@ const CALLS_KEPT = 10_000;
 /** Calls of these tools are not recorded, so that a trigger cannot fire itself through them. */
 const LOOP_TOOLS = /^(governor|scheduler)_/;
 
-export interface EnrichmentParts {
-  logic: Pick<Logic, 'record'>;
-  sessions: LoopSessions;
-  chains: Chains;
-  cache: ResultCache;
-  onActivity: (agentId: string, predicates: readonly string[]) => void;
-  now: () => number;
-  log: (message: string) => void;
-}
-
 function purchaseIn({ data }: Reply): string | null {
   const isDelivered = typeof data === 'object' && data !== null && 'delivered' in data && data.delivered;
   return isDelivered && 'attempt_id' in data && typeof data.attempt_id === 'string' ? data.attempt_id : null;
 }
 
-export function createEnrichment(parts: EnrichmentParts): Observe {
-  const { logic, sessions, chains, cache, now, log } = parts;
+export function createEnrichment(
+  { logic, sessions, chains, now, log }: LoopParts,
+  cache: ResultCache,
+  onActivity: (agentId: string, predicates: readonly string[]) => void,
+): Observe {
   const logOnce = withoutRepeats(log);
 
   function report(error: unknown): null {
@@ -53,7 +44,7 @@ export function createEnrichment(parts: EnrichmentParts): Observe {
     if (ref !== null) facts.push({ name: 'tool_result_cached', args: [agentId, tool, ref, time] });
 
     logic.record(worldOf(agentId, 'default'), facts, CALLS_KEPT);
-    parts.onActivity(agentId, ACTIVITY_PREDICATES.slice(0, facts.length));
+    onActivity(agentId, ACTIVITY_PREDICATES.slice(0, facts.length));
     if (ref !== null) reply.cache_ref = ref;
     return reply;
   }

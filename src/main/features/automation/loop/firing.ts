@@ -6,16 +6,16 @@ import type { Firer } from '../scheduler/firing/firer.ts';
 import { DEEPEST_CHAIN } from './chain-depth.ts';
 import type { Reflection } from './reflection.ts';
 import { digestOfMatch, type Trigger, type TriggerStore } from './trigger-store.ts';
+import type { LoopParts } from './parts.ts';
 
 const FIRES_PER_MINUTE = 60;
 const MINUTE_MS = 60_000;
 const MOST_MATCH_CHARACTERS = 2_000;
 
-export interface FiringParts {
+export interface TriggerParts extends LoopParts {
   store: TriggerStore;
   firer: Firer;
-  reflection: Pick<Reflection, 'request'>;
-  now: () => number;
+  reflection: Reflection;
 }
 
 export interface Matches {
@@ -33,7 +33,7 @@ export interface Fired {
   isActive: boolean;
 }
 
-export function fireFor(parts: FiringParts, id: string, { answers, complete, chainDepth }: Matches): Fired {
+export function fireFor(parts: TriggerParts, id: string, { answers, complete, chainDepth }: Matches): Fired {
   const { store, now } = parts;
   const matches = new Map(answers.map(({ bindings }) => [digestOfMatch(bindings), bindings]));
 
@@ -82,7 +82,12 @@ export function fireFor(parts: FiringParts, id: string, { answers, complete, cha
 }
 
 /** Returns false if this trigger's queue is full. */
-function enqueue(parts: FiringParts, trigger: Trigger, bindings: Answer['bindings'], depth: number): boolean {
+function enqueue(
+  parts: TriggerParts,
+  trigger: Trigger,
+  bindings: Answer['bindings'],
+  depth: number,
+): boolean {
   const { agent_id, name, action, fire_count } = trigger;
   if (!('reflect' in action)) {
     // Restoring a backup rewinds the count, so the count alone would not be a unique key.

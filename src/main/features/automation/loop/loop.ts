@@ -1,13 +1,9 @@
 // Builds the Governor loop: sessions, enrichment, Reflex, percepts, Reflection and the scheduler.
 import { messageOf } from '../../../../shared/errors.ts';
-import { toolboxFor } from '../../agents/agent/tools.ts';
-import type { Feed } from '../../../core/ledger/feed.ts';
-import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
 import { createLoopDatabase } from '../runtime/database.ts';
 import { createFirer } from '../scheduler/firing/firer.ts';
-import type { PrepareParts } from '../scheduler/firing/prepare.ts';
 import { readSensor } from './read-sensor.ts';
 import { createScheduler } from '../scheduler/scheduler.ts';
 import { worldOf } from '../runtime/agents.ts';
@@ -16,61 +12,35 @@ import { LOOP_FORMAT, loopPath } from './database.ts';
 import { createDriver } from '../runtime/driver.ts';
 import { createEnrichment } from './enrichment.ts';
 import { createPercepts } from './percepts.ts';
-import type { ReflectParts } from './reflect.ts';
 import { createReflectionStore } from './reflection-store.ts';
 import { createReflection } from './reflection.ts';
 import { createReflex } from './reflex.ts';
 import { createResultCache } from './result-cache.ts';
 import { createLoopSessions } from '../runtime/sessions.ts';
 import { triggerHookOver } from './trigger-hook.ts';
-import { createTriggerStore, type Trigger } from './trigger-store.ts';
+import { createTriggerStore } from './trigger-store.ts';
 import { createTriggers } from './triggers.ts';
-import type { WatchParts } from './watch.ts';
+import type { LoopParts } from './parts.ts';
 
 const TICK_MS = 30_000;
 
-export interface LoopParts
-  extends
-    PrepareParts,
-    Pick<WatchParts, 'logic' | 'ledgerFacts' | 'now' | 'onChange' | 'log'>,
-    Pick<ReflectParts, 'configuration'> {
-  home: FeatureStorage;
-  isDaemon: boolean;
-  feed: Feed;
-  dispatch: Dispatch;
-}
+type Given = Omit<LoopParts, 'database' | 'driver' | 'sessions' | 'chains'> & { home: FeatureStorage };
 
 export type Loop = ReturnType<typeof createLoop>;
 
-export function createLoop(given: LoopParts) {
-  const { home, ledger, operations, dispatch, now, onChange, log } = given;
+export function createLoop(given: Given) {
+  const { home, ledger, now, onChange, log } = given;
   const database = createLoopDatabase(home, loopPath(home.directory), LOOP_FORMAT);
   const driver = createDriver(home, log);
   const sessions = createLoopSessions({ database, driver, now });
   const parts = { ...given, database, driver, sessions, chains: createChains() };
 
-  const firer = createFirer({
-    ...parts,
-    dispatch: (name, input, call, firing) => dispatch(name, input, { ...call, chainDepth: firing.depth }),
-  });
+  const firer = createFirer(parts);
   const reflections = createReflectionStore(database, now);
-  const reflection = createReflection({
-    ...parts,
-    store: reflections,
-    toolboxFor: async (session, choice) =>
-      toolboxFor(operations, dispatch, session, {
-        ...choice,
-        mayGovern: await ledger.mayGovern(session.agent_id),
-      }),
-    assertMayRun: (agentId) => ledger.requireMayAct(agentId),
-  });
-  function onFired({ action, agent_id }: Trigger): void {
-    // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
-    if (!('reflect' in action)) sessions.countQuery(agent_id);
-  }
-  const reflexParts = { ...parts, store: createTriggerStore(database), firer, reflection, onFired };
-  const reflex = createReflex(reflexParts);
-  const triggers = createTriggers({ ...reflexParts, refresh: reflex.refresh });
+  const reflection = createReflection(parts, reflections);
+  const triggerParts = { ...parts, store: createTriggerStore(database), firer, reflection };
+  const reflex = createReflex(triggerParts);
+  const triggers = createTriggers(triggerParts, reflex.refresh);
   const percepts = createPercepts(parts);
   const cache = createResultCache(parts);
 
@@ -107,12 +77,8 @@ export function createLoop(given: LoopParts) {
   }
 
   driver.whileDriving(() => {
-    const stops = [reflex.start(), percepts.start(), reflection.start()];
     const ticking = repeat('The tick of the loop', tick, log);
-    firer.start();
-    return async () => {
-      await Promise.all([ticking.close(), ...stops.map((stop) => stop()), firer.close()]);
-    };
+    return () => ticking.close();
   });
 
   home.onNews(() => {
@@ -120,9 +86,7 @@ export function createLoop(given: LoopParts) {
   });
 
   return {
-    database,
-    driver,
-    sessions,
+    ...parts,
     firer,
     triggers,
     triggerHook: triggerHookOver(triggers),
@@ -131,9 +95,7 @@ export function createLoop(given: LoopParts) {
     reflection,
     reflections,
     cache,
-    /** False in a one-off command, where nothing fires by itself. */
-    isLasting: given.isDaemon,
-    observe: createEnrichment({ ...parts, cache, onActivity: reflex.onActivity }),
+    observe: createEnrichment(parts, cache, reflex.onActivity),
     disable,
     triggersChecked: reflex.settled,
 

@@ -59,9 +59,7 @@ export const loopOperations = [
       const { networks } = await ledger.agent(agent_id);
       if (networks.some(isPublic)) await assertMaySteer(ledger, call);
       loop.sessions.start(agent_id, 'full');
-      const waiting = loop.isLasting
-        ? ''
-        : ' Timers and triggers run while the app or `governor serve` does.';
+      const waiting = loop.isDaemon ? '' : ' Timers and triggers run while the app or `governor serve` does.';
       return ok({
         status: 'enabled' as const,
         session_id: loop.sessions.latest(agent_id)?.id ?? null,

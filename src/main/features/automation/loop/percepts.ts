@@ -4,8 +4,6 @@ import { isPublic } from '../../../../shared/networks.ts';
 import { createPoller } from '../../../platform/timing/poller.ts';
 import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
 import { unlessAborted } from '../../../platform/timing/waiting.ts';
-import type { Logic } from '../../logic/logic.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
 import { worldOf } from '../runtime/agents.ts';
 import {
   createPerceptStore,
@@ -14,8 +12,8 @@ import {
   type PerceptSource,
   type PerceptValue,
 } from './percept-store.ts';
-import { type ReadPerceptParts, readPercept } from './read-percept.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
+import { readPercept } from './read-percept.ts';
+import type { LoopParts } from './parts.ts';
 
 const MOST_PER_AGENT = 50;
 const CHANGES_KEPT = 1_000;
@@ -26,16 +24,7 @@ const IDLE_MS = 30_000;
 /** Public RPC nodes are rate limited, and payments have the first claim on that limit. */
 const LEAST_PUBLIC_WALLET_SECONDS = 10;
 
-export interface PerceptParts extends ReadPerceptParts {
-  database: LoopDatabase;
-  sessions: LoopSessions;
-  logic: Pick<Logic, 'write' | 'record'>;
-  now: () => number;
-  onChange: () => void;
-  log: (message: string) => void;
-}
-
-export function createPercepts(parts: PerceptParts) {
+export function createPercepts(parts: LoopParts) {
   const { sessions, logic, now, onChange, log } = parts;
   const store = createPerceptStore(parts.database);
   let closing = new AbortController();
@@ -120,6 +109,16 @@ export function createPercepts(parts: PerceptParts) {
     );
   }
 
+  parts.driver.whileDriving(() => {
+    closing = new AbortController();
+    repeater = repeat('The polling of percepts', async () => pollDue(), log);
+    return async () => {
+      closing.abort();
+      await repeater?.close();
+      await poller.drain();
+    };
+  });
+
   return {
     of: store.of,
     named: store.named,
@@ -141,16 +140,6 @@ export function createPercepts(parts: PerceptParts) {
       repeater?.wake();
       onChange();
       return percept;
-    },
-
-    start(): () => Promise<void> {
-      closing = new AbortController();
-      repeater = repeat('The polling of percepts', async () => pollDue(), log);
-      return async () => {
-        closing.abort();
-        await repeater?.close();
-        await poller.drain();
-      };
     },
   };
 }

@@ -2,25 +2,17 @@
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { ExactNumber, isObject } from '../../../../shared/json.ts';
 import type { Reply } from '../../../../shared/reply.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
-import type { Dispatch } from '../../../platform/operations/dispatch.ts';
-import type { Operation } from '../../../platform/operations/operation.ts';
 import { unattendedOperation } from '../scheduler/firing/prepare.ts';
 import { valueAt } from '../scheduler/firing/references.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import type { PerceptSource, PerceptValue } from './percept-store.ts';
 
 const MOST_CHARACTERS = 1_000;
 
-export interface ReadPerceptParts {
-  operations: readonly Operation[];
-  dispatch: Dispatch;
-  ledger: Ledger;
-}
-
 const failed = (message: string) => new GovernorError('PERCEPT_FAILED', message);
 
 export async function readPercept(
-  { operations, dispatch, ledger }: ReadPerceptParts,
+  { operations, dispatch, ledger }: Runtime,
   agentId: string,
   source: PerceptSource,
   signal?: AbortSignal,

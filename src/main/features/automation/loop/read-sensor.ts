@@ -3,14 +3,13 @@ import { fitsFloat } from '../../../../shared/json.ts';
 import { anyFactOf, compound } from '../../logic/language/terms.ts';
 import { worldOf } from '../runtime/agents.ts';
 import type { PerceptSource } from './percept-store.ts';
-import { type ReadPerceptParts, readPercept } from './read-percept.ts';
-import { settingFor, type WatchParts } from './watch.ts';
+import { readPercept } from './read-percept.ts';
+import { settingFor } from './watch.ts';
 import type { Sensor } from '../scheduler/schedule/condition.ts';
-
-type Parts = ReadPerceptParts & Pick<WatchParts, 'logic' | 'ledgerFacts'>;
+import type { LoopParts } from './parts.ts';
 
 export async function readSensor(
-  parts: Parts,
+  parts: LoopParts,
   agentId: string,
   sensor: Sensor,
   signal?: AbortSignal,
@@ -33,7 +32,7 @@ export async function readSensor(
 
 /** It sees what the agent's triggers do: stored facts, rules, and the facts that come from the ledger. */
 async function countFacts(
-  parts: Parts,
+  parts: LoopParts,
   agentId: string,
   namespace: string,
   predicate: string,

@@ -1,12 +1,12 @@
 // One run of Reflection: the bounded agent loop, as the agent, with its rules and schedules to work on.
 import { timeText } from '../../../../shared/fields.ts';
 import { runLoop } from '../../agents/agent/loop.ts';
-import type { Toolbox, ToolChoice } from '../../agents/agent/tools.ts';
+import { toolboxFor } from '../../agents/agent/tools.ts';
 import { clipped, viewCall } from '../../agents/agent/transcript.ts';
-import type { Configuration } from '../../agents/gemini/configuration.ts';
 import { openGemini } from '../../agents/gemini/gemini.ts';
 import type { ReflectionStore, Run } from './reflection-store.ts';
 import { tokensIn } from '../../spending/model-usage.ts';
+import type { LoopParts } from './parts.ts';
 
 const MOST_ARGUMENT_CHARACTERS = 1_000;
 
@@ -40,17 +40,9 @@ const REFLECTION_TOOLS = [
 ];
 const WITHHELD_FIELDS = ['agent_id', 'question', 'statement', 'pattern'];
 
-export interface ReflectParts {
-  store: ReflectionStore;
-  configuration: Configuration;
-  toolboxFor: (session: { id: string | null; agent_id: string }, choice: ToolChoice) => Promise<Toolbox>;
-  now: () => number;
-  onChange: () => void;
-}
-
 /** Updates and saves `run` as it goes. The caller saves the final state. */
-export async function reflect(parts: ReflectParts, run: Run, stop: AbortSignal): Promise<void> {
-  const { store, configuration, now } = parts;
+export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run, stop: AbortSignal) {
+  const { operations, dispatch, ledger, configuration, now } = parts;
   const { agent_id, causes, chain_depth: chainDepth } = run;
   const { daily_token_limit, session_id } = store.settingsOf(agent_id);
   // Read again before each request, so that a lowered limit binds a run under way.
@@ -61,10 +53,9 @@ export async function reflect(parts: ReflectParts, run: Run, stop: AbortSignal):
   };
   if (isOverDay()) return void Object.assign(run, overDay);
 
-  const toolbox = await parts.toolboxFor(
-    { id: session_id, agent_id },
-    { also: REFLECTION_TOOLS, withheld: WITHHELD_FIELDS, fixed: { raw: true }, chainDepth },
-  );
+  const choice = { also: REFLECTION_TOOLS, withheld: WITHHELD_FIELDS, fixed: { raw: true }, chainDepth };
+  const mayGovern = await ledger.mayGovern(agent_id);
+  const toolbox = toolboxFor(operations, dispatch, { id: session_id, agent_id }, { ...choice, mayGovern });
   const conversation = openGemini(configuration.access()).instructed(INSTRUCTIONS)(toolbox.declarations);
   conversation.tell?.(JSON.stringify({ agent_id, time: timeText(now()), causes }));
 

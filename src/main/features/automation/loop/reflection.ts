@@ -1,8 +1,8 @@
 // Starts queued Reflection runs and heartbeats. It runs only in the driver.
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
-import { reflect, type ReflectParts } from './reflect.ts';
-import type { Cause, ReflectionSettings, Run } from './reflection-store.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
+import { reflect } from './reflect.ts';
+import type { Cause, ReflectionSettings, Run, ReflectionStore } from './reflection-store.ts';
+import type { LoopParts } from './parts.ts';
 
 const MOST_AT_ONCE = 4;
 
@@ -13,24 +13,17 @@ const HEARTBEAT: Cause = {
   match: '{}',
 };
 
-export interface ReflectionParts extends ReflectParts {
-  sessions: LoopSessions;
-  /** Throws if the agent is revoked or has expired. */
-  assertMayRun(agentId: string): Promise<void>;
-  log: (message: string) => void;
-}
-
 export type Reflection = ReturnType<typeof createReflection>;
 
-export function createReflection(parts: ReflectionParts) {
-  const { store, sessions, now, log, onChange } = parts;
+export function createReflection(parts: LoopParts, store: ReflectionStore) {
+  const { ledger, driver, sessions, now, log, onChange } = parts;
   const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();
   let isStarted = false;
 
   async function execute(run: Run, stop: AbortSignal): Promise<void> {
     try {
-      await parts.assertMayRun(run.agent_id);
-      await reflect(parts, run, stop);
+      await ledger.requireMayAct(run.agent_id);
+      await reflect(parts, store, run, stop);
     } catch (error) {
       const { code, message } = replyToFailure(error, log);
       Object.assign(run, { status: code, problem: message });
@@ -69,6 +62,15 @@ export function createReflection(parts: ReflectionParts) {
     });
   }
 
+  driver.whileDriving(() => {
+    isStarted = true;
+    return async () => {
+      isStarted = false;
+      for (const { stopper } of running.values()) stopper.abort();
+      await Promise.all([...running.values()].map(({ done }) => done));
+    };
+  });
+
   return {
     /** May be part of the caller's transaction. False when too many causes wait already. */
     request(agentId: string, cause: Cause, chainDepth: number): boolean {
@@ -100,14 +102,5 @@ export function createReflection(parts: ReflectionParts) {
     },
 
     stop: (agentId: string) => running.get(agentId)?.stopper.abort(),
-
-    start(): () => Promise<void> {
-      isStarted = true;
-      return async () => {
-        isStarted = false;
-        for (const { stopper } of running.values()) stopper.abort();
-        await Promise.all([...running.values()].map(({ done }) => done));
-      };
-    },
   };
 }

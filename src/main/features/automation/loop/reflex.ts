@@ -1,18 +1,12 @@
 // Decides which triggers a new fact or a tick can affect. It runs only in the process that drives.
-import type { Feed } from '../../../core/ledger/feed.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { isLedgerPredicate } from '../../logic/ledger/predicates.ts';
 import { agentOfWorld } from '../runtime/agents.ts';
 import { LOOP_PREDICATES } from './enrichment.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
-import { createWatch, type Watch, type WatchParts } from './watch.ts';
+import { createWatch, type Watch } from './watch.ts';
+import type { TriggerParts } from './firing.ts';
 
-export interface ReflexParts extends WatchParts {
-  sessions: LoopSessions;
-  feed: Feed;
-}
-
-export function createReflex(parts: ReflexParts) {
+export function createReflex(parts: TriggerParts) {
   const { logic, sessions, store, feed, ledgerFacts } = parts;
   const watches = new Map<string, Watch>();
   let stopListening: (() => void)[] = [];
@@ -86,6 +80,17 @@ export function createReflex(parts: ReflexParts) {
     if (watches.size > 0) onFactsChanged();
   }
 
+  parts.driver.whileDriving(() => {
+    isRunning = true;
+    return async () => {
+      isRunning = false;
+      const closing = [...watches.values()].map((watch) => watch.close());
+      watches.clear();
+      listen();
+      await Promise.all(closing);
+    };
+  });
+
   return {
     refresh,
     syncOtherProcesses,
@@ -109,17 +114,6 @@ export function createReflex(parts: ReflexParts) {
 
     settled: async (): Promise<void> => {
       for (const watch of watches.values()) await watch.settled();
-    },
-
-    start(): () => Promise<void> {
-      isRunning = true;
-      return async () => {
-        isRunning = false;
-        const closing = [...watches.values()].map((watch) => watch.close());
-        watches.clear();
-        listen();
-        await Promise.all(closing);
-      };
     },
   };
 }

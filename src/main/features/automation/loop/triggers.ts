@@ -2,15 +2,16 @@
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import { newId } from '../../../platform/ids.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { admitGoal } from '../../logic/language/admit.ts';
 import { variablesOf } from '../../logic/language/terms.ts';
 import type { ActionRequest } from '../scheduler/firing/action.ts';
 import { referencesIn } from '../scheduler/firing/references.ts';
 import { assertMayRun } from '../runtime/agents.ts';
+import { assertMayFire, prepareAction } from '../scheduler/firing/prepare.ts';
 import { digestOfMatch, type Trigger, type TriggerDefinition } from './trigger-store.ts';
-import { reachedBy, settingFor, TOO_MANY_MATCHES, type WatchParts } from './watch.ts';
+import { reachedBy, settingFor, TOO_MANY_MATCHES } from './watch.ts';
+import type { TriggerParts } from './firing.ts';
 
 const MOST_PER_AGENT = 200;
 /** The stored reason is also what says who paused a trigger. */
@@ -31,12 +32,6 @@ interface TriggerRequest {
   fireExisting?: boolean;
 }
 
-export interface TriggerParts extends WatchParts {
-  ledger: Ledger;
-  /** Called when an agent's triggers have changed. */
-  refresh: (agentId: string) => void;
-}
-
 function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall): void {
   if (reason !== PAUSED_BY_OPERATOR || caller.role !== 'agent') return;
   throw new GovernorError(
@@ -47,7 +42,8 @@ function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall)
 
 export type Triggers = ReturnType<typeof createTriggers>;
 
-export function createTriggers(parts: TriggerParts) {
+/** `refresh` is called when an agent's triggers have changed. */
+export function createTriggers(parts: TriggerParts, refresh: (agentId: string) => void) {
   const { store, logic, ledger, firer, now } = parts;
 
   function named(agentId: string, name: string): Trigger {
@@ -95,7 +91,7 @@ export function createTriggers(parts: TriggerParts) {
         `The $ref in ${stray.at.join('.')} names no variable of the goal. It has: ${variables.join(', ') || 'none'}.`,
       );
     }
-    return firer.prepare(action, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
+    return prepareAction(parts, action, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
   }
 
   /** Closes the session that was opened for its purchases. Nothing waits for that. */
@@ -119,7 +115,7 @@ export function createTriggers(parts: TriggerParts) {
   }
 
   function announce(agentId: string): void {
-    parts.refresh(agentId);
+    refresh(agentId);
     parts.onChange();
   }
 
@@ -169,7 +165,7 @@ export function createTriggers(parts: TriggerParts) {
       const { id, action, agent_id } = trigger;
       if (trigger.status !== 'paused') return;
       assertMayRestart(trigger, call);
-      await ('reflect' in action ? assertMaySteer(ledger, call) : firer.authorize(action, call));
+      await ('reflect' in action ? assertMaySteer(ledger, call) : assertMayFire(parts, action, call));
       const matches = await matchesNow(trigger);
       store.transact(() => {
         const current = store.withId(id);

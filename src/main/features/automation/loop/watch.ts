@@ -1,26 +1,15 @@
 // One agent's active triggers, and the checks that they are due. Each agent's checks run apart from the others'.
 import { isStorageFailure, messageOf } from '../../../../shared/errors.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import type { LedgerFacts } from '../../logic/ledger/ledger-facts.ts';
-import type { Logic } from '../../logic/logic.ts';
 import type { Checked, Watermark, Source } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';
-import type { Chains } from './chain-depth.ts';
-import { fireFor, type FiringParts } from './firing.ts';
+import { fireFor, type TriggerParts } from './firing.ts';
 import type { Trigger, TriggerDefinition } from './trigger-store.ts';
+import type { LoopParts } from './parts.ts';
 
 const MOST_MATCHES = 20_000;
 /** One failure may be a timeout on a busy machine, so a trigger is paused only after two in a row. */
 const MOST_FAILURES = 2;
-
-export interface WatchParts extends FiringParts {
-  logic: Logic;
-  chains: Chains;
-  ledgerFacts: LedgerFacts;
-  onFired: (trigger: Trigger) => void;
-  onChange: () => void;
-  log: (message: string) => void;
-}
 
 export interface Armed {
   trigger: Trigger;
@@ -35,7 +24,7 @@ export interface Armed {
 
 /** A trigger sees what its agent's queries do: one namespace, and its own spending, or for the operator everyone's. */
 export async function settingFor(
-  { ledgerFacts }: Pick<WatchParts, 'ledgerFacts'>,
+  { ledgerFacts }: LoopParts,
   agentId: string,
   namespace: string,
   reached: Iterable<string>,
@@ -46,7 +35,7 @@ export async function settingFor(
 }
 
 export const reachedBy = (
-  { logic }: WatchParts,
+  { logic }: LoopParts,
   { goal, agent_id, namespace }: Omit<TriggerDefinition, 'action'>,
 ) => logic.dependencies(goal, [{ world: worldOf(agent_id, namespace) }]);
 
@@ -54,7 +43,7 @@ export const TOO_MANY_MATCHES = `It has more than ${MOST_MATCHES} matches. Narro
 
 export type Watch = ReturnType<typeof createWatch>;
 
-export function createWatch(parts: WatchParts, agentId: string) {
+export function createWatch(parts: TriggerParts, agentId: string) {
   const { logic, store, chains } = parts;
   const armed = new Map<string, Armed>();
   const due = new Set<Armed>();
@@ -95,7 +84,8 @@ export function createWatch(parts: WatchParts, agentId: string) {
       one.heldDepth = heldBack > 0 ? chainDepth : 0;
       one.isStale ||= heldBack > 0;
       if (!isActive) armed.delete(one.trigger.id);
-      if (fired > 0) parts.onFired(one.trigger);
+      // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
+      if (fired > 0 && !('reflect' in one.trigger.action)) parts.sessions.countQuery(agentId);
       if (fired > 0 || heldBack > 0 || !isActive) parts.onChange();
     }
     one.failures = 0;

@@ -7,24 +7,9 @@ const TAKE_OVER_MS = 5_000;
 
 type Stop = () => void | Promise<void>;
 
-export interface Driver {
-  isDriving(): boolean;
-  /**
-   * Runs `start` each time this process becomes the driver, which may be now, never, or again after a database outage.
-   * The function that it returns runs when the process stops being the driver.
-   */
-  whileDriving(start: () => Stop): void;
-  /**
-   * Tries to take the lock, now and whenever it is lost. A long-running process calls this once all its parts are
-   * built.
-   */
-  start(): Promise<void>;
-  /** For a one-off command: runs `work` under the lock, unless there is a driver already. */
-  ifNobodyDrives(work: () => Promise<void>): Promise<void>;
-  close(): Promise<void>;
-}
+export type Driver = ReturnType<typeof createDriver>;
 
-export function createDriver(home: FeatureStorage, log: (message: string) => void): Driver {
+export function createDriver(home: FeatureStorage, log: (message: string) => void) {
   const starts: (() => Stop)[] = [];
   const stops: Stop[] = [];
   let lock: Lock | null = null;
@@ -62,12 +47,21 @@ export function createDriver(home: FeatureStorage, log: (message: string) => voi
 
   return {
     isDriving: () => lock !== null,
-    whileDriving(start) {
+
+    /**
+     * Runs `start` each time this process becomes the driver, which may be now, never, or again after a database outage.
+     * The function that it returns runs when the process stops being the driver.
+     */
+    whileDriving(start: () => Stop): void {
       starts.push(start);
       if (lock) stops.push(start());
     },
+
+    /** Tries to take the lock, now and whenever it is lost. A daemon calls this once all its parts are built. */
     start: () => inTurn(tryToDrive),
-    async ifNobodyDrives(work) {
+
+    /** For a one-off command: runs `work` under the lock, unless there is a driver already. */
+    async ifNobodyDrives(work: () => Promise<void>): Promise<void> {
       const borrowed = lock ? null : await tryLock();
       if (borrowed) await work().finally(() => borrowed.release());
     },

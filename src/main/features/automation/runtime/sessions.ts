@@ -110,6 +110,9 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
       return modes.get(agentId) ?? null;
     },
 
+    /** The same without the cache, and undefined when the loop is off. */
+    storedModeOf: (agentId: string) => open().find(({ agent_id }) => agent_id === agentId)?.mode,
+
     /** Opens a session unless one is open. A light session can be upgraded to full, but not the reverse. */
     start(agentId: string, mode: LoopMode): void {
       const { changes: changed } = database.run(

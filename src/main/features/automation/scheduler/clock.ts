@@ -3,26 +3,14 @@
 import type { Job } from 'node-schedule';
 import { messageOf } from '../../../../shared/errors.ts';
 import { withoutRepeats } from '../../../platform/log/without-repeats.ts';
-import type { Firings } from './firing/firings.ts';
-import type { Lifecycle } from './lifecycle.ts';
+import type { TaskParts } from './lifecycle.ts';
 import { nextAfter } from './schedule/timing.ts';
-import type { Task, Tasks } from './tasks.ts';
+import type { Task } from './tasks.ts';
 
 const MOST_PER_COMMIT = 100;
 const LATE_MS = 60_000;
 
-export interface ClockParts {
-  tasks: Tasks;
-  firings: Firings;
-  lifecycle: Lifecycle;
-  /** Pauses the task and returns true if its agent's loop is off. */
-  pauseIfLoopIsOff: (task: Task) => boolean;
-  now: () => number;
-  onChange: () => void;
-  log: (message: string) => void;
-}
-
-export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, onChange, log }: ClockParts) {
+export function createClock({ tasks, firer, lifecycle, now, onChange, log }: TaskParts) {
   let job: Job | undefined;
   let stopped = false;
 
@@ -32,13 +20,13 @@ export function createClock({ tasks, firings, lifecycle, pauseIfLoopIsOff, now, 
       lifecycle.end(task, 'cancelled', 'Its stored form was damaged. Create it again.');
       return;
     }
-    if (pauseIfLoopIsOff(task)) return;
+    if (lifecycle.pauseIfLoopIsOff(task)) return;
 
     // All missed times collapse into this one firing. The next time is always later than any that has fired.
     const moved = { ...task, next_fire_at: nextAfter(timing, Math.max(now(), dueAt)) };
     const occasion = { key: `due/${dueAt}`, dueAt, cause: now() - dueAt > LATE_MS ? 'catch-up' : 'schedule' };
     // A one-time task cannot skip to a later time, so it queues behind a manual firing.
-    if (firings.isBusy(task.id) && timing.type !== 'once') lifecycle.skip(moved, occasion);
+    if (firer.firings.isBusy(task.id) && timing.type !== 'once') lifecycle.skip(moved, occasion);
     else lifecycle.fire(moved, occasion);
   }
 

@@ -3,27 +3,17 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import type { Driver } from '../runtime/driver.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
-import type { Firer } from './firing/firer.ts';
 import type { Firing } from './firing/firings.ts';
-import { hasFiresLeft, type Lifecycle } from './lifecycle.ts';
-
-import { isLive, type Task, type Tasks } from './tasks.ts';
+import { hasFiresLeft, type TaskParts } from './lifecycle.ts';
+import { isLive, type Task } from './tasks.ts';
+import { assertMayFire } from './firing/prepare.ts';
 
 const OUTCOME_WAIT_MS = 20_000;
 const OUTCOME_POLL_MS = 25;
 
-export interface ControlParts {
-  tasks: Tasks;
-  firer: Firer;
-  lifecycle: Lifecycle;
+export function createControls(parts: TaskParts) {
+  const { tasks, firer, lifecycle, sessions, driver } = parts;
 
-  sessions: LoopSessions;
-  driver: Driver;
-}
-
-export function createControls({ tasks, firer, lifecycle, sessions, driver }: ControlParts) {
   /** A sensor's id finds its conditional task. Another agent's task is reported as unknown. */
   function find(id: string, { caller }: AuthorizedCall): Task {
     const named = tasks.get(id);
@@ -49,7 +39,7 @@ export function createControls({ tasks, firer, lifecycle, sessions, driver }: Co
 
   async function authorized(id: string, call: AuthorizedCall): Promise<Task> {
     const task = findRunnable(id, call);
-    if (task.action) await firer.authorize(task.action, call);
+    if (task.action) await assertMayFire(parts, task.action, call);
     return task;
   }
 
@@ -97,7 +87,7 @@ export function createControls({ tasks, firer, lifecycle, sessions, driver }: Co
       await authorized(id, call);
       const firingId = tasks.transact(() => {
         const task = findRunnable(id, call);
-        if (!sessions.open().some(({ agent_id }) => agent_id === task.agent_id))
+        if (!sessions.storedModeOf(task.agent_id))
           throw new GovernorError(
             'LOOP_DISABLED',
             'The loop is off, so nothing fires. Call governor_enable first.',

@@ -2,14 +2,14 @@
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { newSessionName } from '../../access/session-fields.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
 import type { ActionRequest } from './firing/action.ts';
-import type { Firer } from './firing/firer.ts';
 import { type EventSchedule, readEvent } from './schedule/read-event.ts';
 import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
 import type { ReadSensor } from './sensors.ts';
-import type { NewTask, Tasks } from './tasks.ts';
+import type { NewTask } from './tasks.ts';
 import type { Sensor } from './schedule/condition.ts';
+import type { TaskParts } from './lifecycle.ts';
+import { prepareAction } from './firing/prepare.ts';
 
 const MOST_LIVE_TASKS = 100;
 const ENDED_TASKS_KEPT = 200;
@@ -25,14 +25,10 @@ export interface TaskRequest extends ScheduleRequest, ActionRequest {
   max_fires?: number;
 }
 
-export interface CreationParts {
-  tasks: Tasks;
-  firer: Firer;
+export interface CreationParts extends TaskParts {
   readSensor: ReadSensor;
-  sessions: LoopSessions;
   /** An agent's stored predicates, as "lead/2". */
   predicatesOf: (agentId: string) => string[];
-  now: () => number;
 }
 
 export async function parseSchedule(
@@ -72,7 +68,7 @@ export async function createTask(
   const value = 'watch' in read ? await readSensor(agentId, read.watch.sensor, call.signal) : null;
   const [id, sensorId] = [newSessionName('task-'), newSessionName('sensor-')];
   const title = `Scheduled: ${name ?? read.understood}`;
-  const action = await firer.prepare(request, { id, agentId, title, hasMatch: 'watch' in read }, call);
+  const action = await prepareAction(parts, request, { id, agentId, title, hasMatch: 'watch' in read }, call);
   const task: NewTask = {
     id,
     agent_id: agentId,

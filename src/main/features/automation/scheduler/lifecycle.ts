@@ -1,4 +1,6 @@
 // How a task moves between its states. Each function here runs inside its caller's transaction.
+import { messageOf } from '../../../../shared/errors.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import type { Firer } from './firing/firer.ts';
 import type { Firing, Occasion } from './firing/firings.ts';
 import { nextAfter } from './schedule/timing.ts';
@@ -6,27 +8,36 @@ import { isLive, type PausedBy, pausedBy, type Task, type Tasks } from './tasks.
 
 export const MOST_FAILURES_IN_A_ROW = 3;
 
-export interface LifecycleParts {
+export interface TaskParts extends Runtime {
   tasks: Tasks;
   firer: Firer;
-  now: () => number;
-  /** Called when a task ends, for clean-up outside the transaction. */
-  onEnded: (task: Task) => void;
+  lifecycle: Lifecycle;
 }
 
 export type Lifecycle = ReturnType<typeof createLifecycle>;
 
 export const hasFiresLeft = ({ max_fires, fire_count }: Task) => fire_count < (max_fires ?? Infinity);
 
-export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) {
+export function createLifecycle({ sessions, now, log }: Runtime, tasks: Tasks, firer: Firer) {
   const { firings } = firer;
+  let cleanup = Promise.resolve();
+
+  /** Ends the task's session after the transaction. It reads the task again, because that may have failed. */
+  function cleanUp({ id }: Task): void {
+    cleanup = cleanup
+      .then(async () => {
+        const task = tasks.get(id);
+        if (task?.action && !isLive(task)) await firer.retire(task.action);
+      })
+      .catch((error: unknown) => log(`The session of ${id} could not be ended: ${messageOf(error)}`));
+  }
 
   /** A sensor is always in the state of its conditional task. */
   function moveTo(task: Task, state: Pick<Task, 'status' | 'paused_by' | 'reason'>): Task {
     const sensor = task.linked_id === null ? undefined : tasks.get(task.linked_id);
     if (sensor) tasks.save({ ...sensor, ...state });
     const moved = tasks.save({ ...task, ...state });
-    if (!isLive(moved)) onEnded(moved);
+    if (!isLive(moved)) cleanUp(moved);
     return moved;
   }
 
@@ -100,5 +111,12 @@ export function createLifecycle({ tasks, firer, now, onEnded }: LifecycleParts) 
       pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);
   }
 
-  return { end, pause, resume, fire, skip, afterFiring };
+  function pauseIfLoopIsOff(task: Task): boolean {
+    const isOff = sessions.storedModeOf(task.agent_id) === undefined;
+    if (isOff) pause(task, 'loop', 'The loop was disabled. governor_enable resumes it.');
+    return isOff;
+  }
+
+  firer.onEnded(afterFiring);
+  return { end, pause, pauseIfLoopIsOff, resume, fire, skip, cleanedUp: () => cleanup };
 }

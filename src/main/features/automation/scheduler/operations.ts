@@ -38,7 +38,7 @@ export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply
   const isPast = watch && value !== null && holds(watch.test, watch.amount, value);
   const notes = [
     isPast && `It reads ${value} already, and fires only when it next crosses that level.`,
-    !scheduler.isLasting &&
+    !scheduler.isDaemon &&
       'Governor is not running. The task is stored, and fires only while the app or `governor serve` runs.',
   ].filter(Boolean);
   return {

@@ -1,13 +1,8 @@
 // Builds the scheduler, and keeps its tasks in step with the loop's sessions and the ledger's agents.
 import type { z } from 'zod';
-import { messageOf } from '../../../../shared/errors.ts';
 import { MAX_PAGE } from '../../../../shared/fields.ts';
-import type { Driver } from '../runtime/driver.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
-import type { LoopSessions } from '../runtime/sessions.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
+import { repeat } from '../../../platform/timing/repeater.ts';
 import { createClock } from './clock.ts';
 import { createControls } from './controls.ts';
 import {
@@ -17,29 +12,15 @@ import {
   type ScheduleRequest,
   type TaskRequest,
 } from './create-task.ts';
-import type { Firer } from './firing/firer.ts';
 import { createLifecycle } from './lifecycle.ts';
 import { createSensors } from './sensors.ts';
-import { createTasks, isLive, type Task } from './tasks.ts';
+import { createTasks, type Task } from './tasks.ts';
 import { type summaryView, viewBriefly, viewTask } from './views.ts';
 
 /** How soon the driver notices another process's changes, a revocation, and a clock that was set. */
 const POLL_MS = 1_000;
 
-const LOOP_IS_OFF = 'The loop was disabled. governor_enable resumes it.';
-
-export interface SchedulerParts extends Pick<CreationParts, 'predicatesOf' | 'readSensor'> {
-  ledger: Ledger;
-  database: LoopDatabase;
-  driver: Driver;
-  sessions: LoopSessions;
-
-  firer: Firer;
-  isDaemon: boolean;
-  now: () => number;
-  onChange: () => void;
-  log: (message: string) => void;
-}
+type SchedulerParts = Omit<CreationParts, 'tasks' | 'lifecycle'>;
 
 export type Scheduler = ReturnType<typeof createScheduler>;
 
@@ -47,27 +28,10 @@ export function createScheduler(parts: SchedulerParts) {
   const { ledger, driver, sessions, firer, now, onChange, log } = parts;
   const { firings } = firer;
   const tasks = createTasks(parts.database);
-  let cleanup = Promise.resolve();
+  const lifecycle = createLifecycle(parts, tasks, firer);
+  const all = { ...parts, tasks, lifecycle };
+  const sensors = createSensors(all, parts.readSensor);
   let clock: ReturnType<typeof createClock> | undefined;
-  let ticker: Repeater | undefined;
-
-  /** Reads the task again, because the transaction that ended it may have failed. */
-  async function cleanUp(id: string): Promise<void> {
-    const task = tasks.get(id);
-    if (task?.action && !isLive(task)) await firer.retire(task.action);
-  }
-
-  function onEnded({ id }: Task): void {
-    cleanup = cleanup
-      .then(() => cleanUp(id))
-      .catch((error: unknown) => log(`The session of ${id} could not be ended: ${messageOf(error)}`));
-  }
-
-  const lifecycle = createLifecycle({ tasks, firer, now, onEnded });
-
-  const all = { ...parts, tasks, firings, lifecycle, pauseIfLoopIsOff };
-  const sensors = createSensors(all);
-  firer.onEnded(lifecycle.afterFiring);
 
   function announce(): void {
     clock?.wake();
@@ -80,20 +44,12 @@ export function createScheduler(parts: SchedulerParts) {
     announce();
   }
 
-  const modeOf = (agentId: string) => sessions.open().find(({ agent_id }) => agent_id === agentId)?.mode;
-
-  function pauseIfLoopIsOff(task: Task): boolean {
-    const isOff = modeOf(task.agent_id) === undefined;
-    if (isOff) lifecycle.pause(task, 'loop', LOOP_IS_OFF);
-    return isOff;
-  }
-
   // Only a full session resumes paused tasks. The light session that a new task opens must not make the others spend
   // again.
   sessions.onChange((agentId) =>
     changeAllOf(agentId, (task) => {
-      if (task.paused_by === 'loop' && modeOf(agentId) === 'full') lifecycle.resume(task);
-      else pauseIfLoopIsOff(task);
+      if (task.paused_by === 'loop' && sessions.storedModeOf(agentId) === 'full') lifecycle.resume(task);
+      else lifecycle.pauseIfLoopIsOff(task);
     }),
   );
 
@@ -114,18 +70,17 @@ export function createScheduler(parts: SchedulerParts) {
 
   driver.whileDriving(() => {
     clock = createClock(all);
-    ticker = repeat('The scheduler', tick, log);
+    const ticker = repeat('The scheduler', tick, log);
     return async () => {
       clock?.stop();
-      await ticker?.close();
+      await ticker.close();
       await sensors.close();
     };
   });
 
   return {
     ...createControls(all),
-    /** False in a one-off command, where nothing fires by itself. */
-    isLasting: parts.isDaemon,
+    isDaemon: parts.isDaemon,
     now,
     history: firings.history,
     list: tasks.list,
@@ -138,7 +93,7 @@ export function createScheduler(parts: SchedulerParts) {
     /** Call this after a manual change. It resolves once the clean-up has finished. */
     async changed(): Promise<void> {
       announce();
-      await cleanup;
+      await lifecycle.cleanedUp();
     },
 
     /** The `scheduled_tasks` of `governor_status`. */
@@ -153,6 +108,6 @@ export function createScheduler(parts: SchedulerParts) {
 
     /** Call this after the machine has slept. */
     wake: () => clock?.wake(),
-    close: () => cleanup,
+    close: lifecycle.cleanedUp,
   };
 }

@@ -2,18 +2,17 @@
 import { messageOf } from '../../../../shared/errors.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { createPoller } from '../../../platform/timing/poller.ts';
-import type { ClockParts } from './clock.ts';
-import { hasFiresLeft, MOST_FAILURES_IN_A_ROW } from './lifecycle.ts';
+import { hasFiresLeft, MOST_FAILURES_IN_A_ROW, type TaskParts } from './lifecycle.ts';
 import type { Task } from './tasks.ts';
 import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule/condition.ts';
 
 /** Throws a `GovernorError` if no number can be read. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
 
-export type SensorParts = ClockParts & { readSensor: ReadSensor };
-
-export function createSensors(parts: SensorParts) {
-  const { tasks, firings, lifecycle, readSensor, pauseIfLoopIsOff, now, onChange, log } = parts;
+export function createSensors(
+  { tasks, firer, lifecycle, now, onChange, log }: TaskParts,
+  readSensor: ReadSensor,
+) {
   let closing = new AbortController();
 
   /** Returns whether anything was stored. An unchanged reading needs no write. */
@@ -22,7 +21,7 @@ export function createSensors(parts: SensorParts) {
     const previous = task.baseline ?? value;
     const { fires, baseline } = evaluateCondition(task.watch, previous, value);
     // The baseline stays while a firing is open, so what happened meanwhile fires at a later reading.
-    const mustWait = fires && (firings.isBusy(task.id) || !hasFiresLeft(task));
+    const mustWait = fires && (firer.firings.isBusy(task.id) || !hasFiresLeft(task));
     const hasChanged = value !== sensor.value || sensor.failures > 0;
     if (!hasChanged && (!fires || mustWait)) return false;
 
@@ -54,7 +53,7 @@ export function createSensors(parts: SensorParts) {
       const sensor = tasks.get(id);
       const task = tasks.get(sensor?.linked_id ?? '');
       if (!sensor || task?.status !== 'active') return false;
-      if (pauseIfLoopIsOff(task)) return true;
+      if (lifecycle.pauseIfLoopIsOff(task)) return true;
       return typeof reading === 'number'
         ? recordValue(sensor, task, reading)
         : recordFailure(sensor, task, reading);

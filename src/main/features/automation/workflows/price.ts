@@ -6,11 +6,11 @@ import { GovernorError, invalid, within } from '../../../../shared/errors.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import { needsSession } from '../scheduler/firing/arguments.ts';
-import type { PrepareParts } from '../scheduler/firing/prepare.ts';
 import { referencesIn, resolve, resolveFields } from '../scheduler/firing/references.ts';
 import { servicesOn } from '../../../core/gate/catalogue.ts';
 import { canonicalInput } from '../../../core/gate/input.ts';
 import type { OpenMarket } from '../../../core/gate/market.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { evaluateCondition } from './file/conditions.ts';
 import { type Call, callsOf, type Step } from './file/format.ts';
 import { valuesOf } from './file/read-inputs.ts';
@@ -33,10 +33,7 @@ const isKnown = (value: unknown, hasItems: boolean) =>
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
   );
 
-export async function priceJob(
-  parts: PrepareParts & { openMarket: OpenMarket },
-  job: ReadJob,
-): Promise<Price> {
+export async function priceJob(parts: Runtime & { openMarket: OpenMarket }, job: ReadJob): Promise<Price> {
   const { workflow, network, agentId } = job;
   const inputs = await valuesOf(job.inputs);
   const [{ builtIn, approved, problem }, caps] = await Promise.all([

@@ -2,20 +2,20 @@
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { isPublic, type Network } from '../../../../shared/networks.ts';
 import { assertMaySteer } from '../../access/steering.ts';
-import type { Keyring } from '../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
 import { agentMeant } from '../runtime/agents.ts';
-import { assertGranted, type PrepareParts } from '../scheduler/firing/prepare.ts';
+import { assertGranted } from '../scheduler/firing/prepare.ts';
 import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { atomicOf, callsOf, type Workflow } from './file/format.ts';
 import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
 import { jobDigest } from './run/lists.ts';
 import type { Run } from './run/records.ts';
 import { proofOfRun } from './run/runner.ts';
-import type { Job, Store } from './run/store.ts';
+import type { Job, WorkflowParts } from './run/store.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
 
 const MOST_OPEN_RUNS = 100;
@@ -40,19 +40,10 @@ export interface ReadJob extends Job {
   agentId: string;
 }
 
-export interface StartParts extends PrepareParts {
-  store: Store;
-  keyring: Keyring;
-}
-
 /** The YAML parser is loaded only by a command that reads a workflow. */
 export const loadParser = () => import('./file/read-workflow.ts');
 
-export async function readJob(
-  parts: PrepareParts,
-  request: JobRequest,
-  call: AuthorizedCall,
-): Promise<ReadJob> {
+export async function readJob(parts: Runtime, request: JobRequest, call: AuthorizedCall): Promise<ReadJob> {
   const { content, agent_id = WORKFLOW_AGENT } = request;
   const workflow = (await loadParser()).readWorkflow(content, parts.operations);
   const isBuiltIn = call.caller.role === 'operator' && agent_id === WORKFLOW_AGENT;
@@ -81,7 +72,7 @@ export async function assertMayRunAs(
 
 /** Throws unless this caller may set the job going, and its agent may call each of its tools. */
 export async function authorizeJob(
-  { ledger, operations }: PrepareParts,
+  { ledger, operations }: Runtime,
   job: ReadJob,
   request: JobRequest,
   call: AuthorizedCall,
@@ -110,7 +101,11 @@ const changed = ({ id }: Pick<Run, 'id'>, next: string) =>
   );
 
 /** Returns a new run, or an earlier run of the same job. */
-export async function startRun(parts: StartParts, request: StartRequest, call: AuthorizedCall): Promise<Run> {
+export async function startRun(
+  parts: WorkflowParts,
+  request: StartRequest,
+  call: AuthorizedCall,
+): Promise<Run> {
   const { store, ledger, keyring, ambientLimits } = parts;
   const job = await readJob(parts, request, call);
   const { workflow, inputs, network, agentId: agent_id } = job;

@@ -2,11 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
-import type { PrepareParts } from '../scheduler/firing/prepare.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { toolsOf } from './file/tools.ts';
 import type { Run } from './run/records.ts';
-import { createRunner, type RunnerParts } from './run/runner.ts';
+import { createRunner } from './run/runner.ts';
 import { createStore } from './run/store.ts';
 import { assertMayRunAs, type StartRequest, startRun } from './start.ts';
 import { viewResults, viewRun } from './views.ts';
@@ -15,13 +14,12 @@ import { requireMaySpend } from '../../access/ownership.ts';
 const POLL_MS = 50;
 const POLL_WAITING_MS = 250;
 
-export type WorkflowParts = Omit<RunnerParts, 'store'> & PrepareParts & { database: LoopDatabase };
 export type Workflows = ReturnType<typeof createWorkflows>;
 
-export function createWorkflows(given: WorkflowParts) {
-  const { ledger } = given;
-  const store = createStore(given.database, given.now);
-  const parts = { ...given, store };
+export function createWorkflows(runtime: Runtime) {
+  const { ledger, operations } = runtime;
+  const store = createStore(runtime);
+  const parts = { ...runtime, store };
   const runner = createRunner(parts);
 
   /** Another agent's run looks like one that does not exist. */
@@ -40,7 +38,7 @@ export function createWorkflows(given: WorkflowParts) {
           'STOPPED_BY_OPERATOR',
           `The operator stopped run "${run.id}", and only they can resume it.`,
         );
-      await assertMayRunAs(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, given.operations));
+      await assertMayRunAs(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, operations));
       await requireMaySpend(ledger, call, (await ledger.session(run.id, run.agent_id)).network);
       await ledger.requireMayAct(run.agent_id);
       await ledger.resumeSession({ id: run.id }, call.seal);

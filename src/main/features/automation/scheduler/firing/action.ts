@@ -13,7 +13,7 @@ export const toolArguments = z
 
 const planError = `must be a list of 1 to ${MOST_STEPS} steps, each {"tool": ..., "args": ...}`;
 
-/** Spread these into the input of an operation that takes an action, and hand that input to `prepare`. */
+/** Spread these into the input of an operation that takes an action, and hand that input to `prepareAction`. */
 export const actionFields = {
   tool: toolName.optional().describe('The tool to call. Give this or plan'),
   args: toolArguments

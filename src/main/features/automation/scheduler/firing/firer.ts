@@ -1,12 +1,10 @@
-// Runs the actions of tasks and triggers. Each calls `prepare` once for its action, and then `fire` for every firing.
+// Runs the actions of tasks and triggers. Each calls `prepareAction` once, and then `fire` for every firing.
 import { messageOf } from '../../../../../shared/errors.ts';
 import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
-import type { AuthorizedCall } from '../../../../platform/operations/operation.ts';
-import type { LoopDatabase } from '../../runtime/database.ts';
-import type { Action, ActionRequest } from './action.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import type { Action } from './action.ts';
 import { createFirings, type Firing, type Occasion, type Progress } from './firings.ts';
-import { assertMayFire, type Owner, prepareAction } from './prepare.ts';
-import { createRunner, type RunParts } from './run-firing.ts';
+import { createRunner } from './run-firing.ts';
 
 const MOST_AT_ONCE = 4;
 
@@ -16,18 +14,12 @@ const MOST_AT_ONCE_PER_AGENT = 2;
 /** How often the driver looks for firings that other processes queued, and for purchases that have ended. */
 const POLL_MS = 1_000;
 
-export interface FirerParts extends RunParts {
-  database: LoopDatabase;
-  onChange: () => void;
-}
-
 export type Firer = ReturnType<typeof createFirer>;
 
-export function createFirer(parts: FirerParts) {
-  const { database, ledger, operations, now, log, onChange } = parts;
+export function createFirer(runtime: Runtime) {
+  const { database, ledger, driver, now, log, onChange } = runtime;
   const firings = createFirings(database, now);
-  let closing = new AbortController();
-  let run = createRunner(parts, firings, closing.signal);
+  let run = createRunner(runtime, firings, new AbortController().signal);
   const running = new Map<string, { agentId: string; done: Promise<void> }>();
   const listeners = new Set<(firing: Firing) => void>();
   /** Firings to skip until the next poll, because they wait for a purchase or could not be stored. */
@@ -88,19 +80,25 @@ export function createFirer(parts: FirerParts) {
     });
   }
 
+  driver.whileDriving(() => {
+    const closing = new AbortController();
+    run = createRunner(runtime, firings, closing.signal);
+    ticker = setInterval(() => {
+      deferred.clear();
+      wake();
+    }, POLL_MS).unref();
+    wake();
+    // Starts no more steps, and waits for those under way.
+    return async () => {
+      clearInterval(ticker);
+      ticker = undefined;
+      closing.abort();
+      await Promise.all([...running.values()].map(({ done }) => done));
+    };
+  });
+
   return {
     firings,
-
-    /** Checks an action, opens its session if it needs one, and gives what to store. Throws a GovernorError. */
-    prepare: (request: ActionRequest, owner: Owner, call: AuthorizedCall): Promise<Action> =>
-      prepareAction(parts, request, owner, call),
-
-    /**
-     * Throws unless this caller could have created the action. Call it before resuming a stored action or firing it by
-     * hand.
-     */
-    authorize: (action: Action, call: AuthorizedCall): Promise<void> =>
-      assertMayFire(ledger, operations, action, call),
 
     /**
      * Records a firing, in the caller's transaction if there is one. The driving process runs it after that owner's
@@ -124,24 +122,5 @@ export function createFirer(parts: FirerParts) {
 
     /** Calls the listener when a firing succeeds or fails, inside the transaction that stores the result. */
     onEnded: (listener: (firing: Firing) => void) => void listeners.add(listener),
-
-    /** Begins to run firings. Only the process that holds the driver's lock may. */
-    start(): void {
-      closing = new AbortController();
-      run = createRunner(parts, firings, closing.signal);
-      ticker ??= setInterval(() => {
-        deferred.clear();
-        wake();
-      }, POLL_MS).unref();
-      wake();
-    },
-
-    /** Starts no more steps, and waits for those under way. */
-    async close(): Promise<void> {
-      clearInterval(ticker);
-      ticker = undefined;
-      closing.abort();
-      await Promise.all([...running.values()].map(({ done }) => done));
-    },
   };
 }

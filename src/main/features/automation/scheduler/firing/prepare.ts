@@ -3,28 +3,20 @@
 import { GovernorError, invalid } from '../../../../../shared/errors.ts';
 import { isPublic, type Network, networkName } from '../../../../../shared/networks.ts';
 import { assertMaySteer } from '../../../access/steering.ts';
-import type { Keyring } from '../../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../../core/ledger/ledger.ts';
 import { canonicalName, notGranted } from '../../../../platform/operations/dispatch.ts';
 import type { AuthorizedCall, Operation } from '../../../../platform/operations/operation.ts';
 import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import type { Action, ActionRequest, Step } from './action.ts';
 import { faultInArguments, needsSession } from './arguments.ts';
 import { proofOf } from './proof.ts';
 import { refusalOfTool, upstreamsIn } from '../../../gateway/upstreams.ts';
-import type { Limits } from '../../../../core/ledger/inputs.ts';
 import { requireMaySpend } from '../../../access/ownership.ts';
 import { assertOpen } from '../../../../core/ledger/predicates.ts';
 import { refusalError } from '../../../../core/ledger/refusal.ts';
 
 const MOST_CHARACTERS = 100_000;
-
-export interface PrepareParts {
-  operations: readonly Operation[];
-  ledger: Ledger;
-  keyring: Keyring;
-  ambientLimits: Limits;
-}
 
 export interface Owner {
   /** Unique among tasks and triggers, and an identifier: it also names the action's own session. */
@@ -60,12 +52,7 @@ export function unattendedOperation(operations: readonly Operation[], tool: stri
  * The networks on which its steps may pay. Throws if one names a session that is not the agent's. `ownNetwork` is
  * that of the action's own session, while that has not been opened yet.
  */
-export function networksOf(
-  ledger: Ledger,
-  operations: readonly Operation[],
-  action: Action,
-  ownNetwork?: Network,
-): Promise<Network[]> {
+export function networksOf({ ledger, operations }: Runtime, action: Action, ownNetwork?: Network) {
   const paying = action.steps.filter(({ tool }) => unattendedOperation(operations, tool).effect === 'spend');
   return Promise.all(
     paying.map(async ({ tool, args }) => {
@@ -78,15 +65,13 @@ export function networksOf(
   );
 }
 
-/** An operator who has not given the passphrase may not set real money moving, in any agent's name. */
-export async function assertMayFire(
-  ledger: Ledger,
-  operations: readonly Operation[],
-  action: Action,
-  call: AuthorizedCall,
-): Promise<void> {
-  for (const network of await networksOf(ledger, operations, action))
-    await requireMaySpend(ledger, call, network);
+/**
+ * Call this before resuming a stored action or firing it by hand. An operator who has not given the passphrase may not
+ * set real money moving, in any agent's name.
+ */
+export async function assertMayFire(runtime: Runtime, action: Action, call: AuthorizedCall): Promise<void> {
+  for (const network of await networksOf(runtime, action))
+    await requireMaySpend(runtime.ledger, call, network);
 }
 
 export async function assertGranted(
@@ -99,12 +84,14 @@ export async function assertGranted(
   if (ungranted) throw refusalError(ungranted);
 }
 
+/** Checks an action, opens its session if it needs one, and gives what to store. Throws a GovernorError. */
 export async function prepareAction(
-  { operations, ledger, keyring, ambientLimits }: PrepareParts,
+  runtime: Runtime,
   request: ActionRequest,
   owner: Owner,
   call: AuthorizedCall,
 ): Promise<Action> {
+  const { operations, ledger, keyring, ambientLimits } = runtime;
   const steps = checkSteps(operations, request, owner);
   // A workflow can call any of the agent's tools, and its steps are not checked here.
   if (steps.some(({ tool }) => tool === 'workflow_run')) await assertMaySteer(ledger, call);
@@ -125,7 +112,7 @@ export async function prepareAction(
       throw invalid(`network is ${request.network}, but session "${session.id}" is on ${session.network}.`);
   }
   const ownNetwork = needsOwn ? (request.network ?? 'sandbox') : undefined;
-  const networks = await networksOf(ledger, operations, action, ownNetwork);
+  const networks = await networksOf(runtime, action, ownNetwork);
   for (const network of [ownNetwork ?? [], networks].flat()) await requireMaySpend(ledger, call, network);
   if (ownNetwork) await ledger.requireMayAct(owner.agentId, ownNetwork);
   // The session is opened last, so that a refused action leaves none behind.

@@ -7,12 +7,12 @@
 import { z } from 'zod';
 import { refused, type Reply } from '../../../../../shared/reply.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
-import type { Call } from '../../../../platform/operations/operation.ts';
 import { createLanes } from '../../../../platform/timing/lanes.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import type { Action, Step } from './action.ts';
 import { needsSession } from './arguments.ts';
 import type { Firing, Firings, Progress, StepResult } from './firings.ts';
-import { networksOf, type PrepareParts, unattendedOperation } from './prepare.ts';
+import { networksOf, unattendedOperation } from './prepare.ts';
 import { assertProven } from './proof.ts';
 import { referencesIn, resolveFields } from './references.ts';
 import { isPublic } from '../../../../../shared/networks.ts';
@@ -22,13 +22,6 @@ import { isHeld } from '../../../../core/ledger/predicates.ts';
 /** An approval has been given or has expired by then, and a transaction has landed or expired. */
 const LONGEST_WAIT_MS = APPROVAL_WAIT_MS + 5 * 60_000;
 const MOST_PASSED_CHARACTERS = 1_000_000;
-
-export interface RunParts extends PrepareParts {
-  /** `dispatch`, which is also told whose call it is. */
-  dispatch: (name: string, input: unknown, call: Call, firing: Firing) => Promise<Reply>;
-  now: () => number;
-  log: (message: string) => void;
-}
 
 const attempt = z.object({
   attempt_id: z.string(),
@@ -40,8 +33,8 @@ const attempt = z.object({
 const isReferredTo = ({ id }: Step, { steps }: Action) =>
   steps.some(({ args }) => referencesIn(args).some(({ path }) => path[0] === 'steps' && path[1] === id));
 
-export function createRunner(parts: RunParts, firings: Firings, signal: AbortSignal) {
-  const { operations, ledger, keyring, dispatch, now, log } = parts;
+export function createRunner(runtime: Runtime, firings: Firings, signal: AbortSignal) {
+  const { operations, ledger, keyring, dispatch, now, log } = runtime;
   const enter = createLanes();
 
   /**
@@ -52,14 +45,14 @@ export function createRunner(parts: RunParts, firings: Firings, signal: AbortSig
     return buy().finally(leave);
   }
 
-  const callAs = (firing: Firing, name: string, input: object) =>
-    dispatch(name, input, { caller: { role: 'agent', agentId: firing.agent_id }, signal }, firing);
+  const callAs = ({ agent_id, depth }: Firing, name: string, input: object) =>
+    dispatch(name, input, { caller: { role: 'agent', agentId: agent_id }, signal, chainDepth: depth });
 
   async function callStep(firing: Firing, action: Action, step: Step, done: StepResult[]): Promise<Reply> {
     const operation = unattendedOperation(operations, step.tool);
     await ledger.requireMayAct(firing.agent_id);
     const checked = { ...action, agent_id: firing.agent_id };
-    if ((await networksOf(ledger, operations, checked)).some(isPublic)) assertProven(checked, keyring);
+    if ((await networksOf(runtime, checked)).some(isPublic)) assertProven(checked, keyring);
     if (referencesIn(step.args.session_id).length > 0)
       return refused('TASK_TAMPERED', 'session_id is a $ref, which Governor never stores. Create it again.');
 

@@ -4,13 +4,11 @@ import { z } from 'zod';
 import { GovernorError } from '../../../../../shared/errors.ts';
 import { isObject } from '../../../../../shared/json.ts';
 import type { Reply } from '../../../../../shared/reply.ts';
-import type { Ledger } from '../../../../core/ledger/ledger.ts';
 import { digestOf } from '../../../../platform/digest.ts';
-import type { Dispatch } from '../../../../platform/operations/dispatch.ts';
-import type { Operation } from '../../../../platform/operations/operation.ts';
 import { needsSession } from '../../scheduler/firing/arguments.ts';
 import { resolve, resolveFields, valueAt } from '../../scheduler/firing/references.ts';
 import { canonicalInput } from '../../../../core/gate/input.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import type { Call } from '../file/format.ts';
 import { stepOperation } from '../file/tools.ts';
 import type { Outcome, Run } from './records.ts';
@@ -33,12 +31,6 @@ const WORKFLOW_ERRORS = /^(INVALID_(ARGUMENTS|PROLOG)|UNKNOWN_(SERVICE|OPERATION
 const INTERRUPTED_CODES = ['SESSION_FINISHED', 'PAYMENT_INTERRUPTED'];
 
 const attemptIn = z.object({ attempt_id: z.string(), status: z.string(), amount: z.string() });
-
-export interface CallParts {
-  operations: readonly Operation[];
-  ledger: Ledger;
-  dispatch: Dispatch;
-}
 
 /** If `ends` is set, the run waits or fails now, whatever the step's on_failure says. */
 export type StepResult = Outcome & { ends?: 'waiting' | 'failed' };
@@ -74,7 +66,7 @@ export function failure(error: unknown, outcome: Omit<Outcome, 'status'> = EMPTY
 
 /** Returns a function that runs this step for one item. `before` is the item's stored result, if it has one. */
 export function createStepCaller(
-  { operations, ledger, dispatch }: CallParts,
+  { operations, ledger, dispatch }: Runtime,
   run: Run,
   step: Call,
   signal: AbortSignal,

@@ -5,21 +5,16 @@ import { isObject } from '../../../../../shared/json.ts';
 import { asText, resolveFields } from '../../scheduler/firing/references.ts';
 import { evaluateCondition } from '../file/conditions.ts';
 import { type Call, callsOf, type Step, type Workflow } from '../file/format.ts';
-import { type CallParts, createStepCaller, failure, EMPTY_OUTCOME, type StepResult } from './call-step.ts';
+import { createStepCaller, failure, EMPTY_OUTCOME, type StepResult } from './call-step.ts';
 import { createLists, type List, outcomeOf, PAGE } from './lists.ts';
 import { createProgress } from './progress.ts';
 import type { RunExit, Result, Run } from './records.ts';
-import type { RunFile, Store } from './store.ts';
+import type { RunFile, WorkflowParts } from './store.ts';
 
 /** Other items go on while a payment is held, but a seller that never answers must not be paid for them all. */
 const MOST_PENDING = 8;
 const MOST_OUTPUT_CHARACTERS = 1_000_000;
 const LABEL_CHARACTERS = 80;
-
-export interface ExecuteParts extends CallParts {
-  store: Store;
-  onChange: () => void;
-}
 
 interface Item {
   position: number;
@@ -43,7 +38,7 @@ const placeText = (id: string, { position, label }: Pick<Result, 'position' | 'l
 
 /** Returns null if the signal interrupted it. Throws a GovernorError that names the step if a step cannot begin. */
 export async function executeRun(
-  parts: ExecuteParts,
+  parts: WorkflowParts,
   run: Run,
   file: RunFile,
   signal: AbortSignal,

@@ -4,27 +4,19 @@ import { isPublic } from '../../../../../shared/networks.ts';
 import type { Keyring } from '../../../../core/custody/keyring.ts';
 import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
-import type { Driver } from '../../runtime/driver.ts';
 import { proofOver } from '../../scheduler/firing/proof.ts';
 import { freeExpiredHolds } from '../../../../core/gate/reconciler.ts';
 import { createLists } from './lists.ts';
-import { type ExecuteParts, executeRun } from './execute.ts';
+import { executeRun } from './execute.ts';
 import type { Run, RunExit } from './records.ts';
 import { isHeld } from '../../../../core/ledger/predicates.ts';
+import type { WorkflowParts } from './store.ts';
 
 const MOST_AT_ONCE = 8;
 const MOST_AT_ONCE_PER_AGENT = 4;
 const POLL_MS = 500;
 const RETRY_MS = 5_000;
 const RECONCILE_MS = 1_000;
-
-export interface RunnerParts extends ExecuteParts {
-  keyring: Keyring;
-  driver: Driver;
-  isDaemon: boolean;
-  now: () => number;
-  log: (message: string) => void;
-}
 
 const STOPPED: RunExit = {
   status: 'stopped',
@@ -37,7 +29,7 @@ export const proofOfRun = (
   keyring: Keyring,
 ) => proofOver(['workflow', id, agent_id, digest, lineage], keyring);
 
-export function createRunner(parts: RunnerParts) {
+export function createRunner(parts: WorkflowParts) {
   const { store, ledger, keyring, driver, isDaemon, dispatch, now, onChange, log } = parts;
   const active = new Map<string, { run: Run; abortController: AbortController; done: Promise<void> }>();
   const ownRuns = new Set<string>();

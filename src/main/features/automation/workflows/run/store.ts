@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseExact } from '../../../../../shared/json.ts';
 import { shareCommits } from '../../../../platform/storage/shared-commits.ts';
 import { storedExactJson } from '../../../../platform/storage/stored-json.ts';
-import type { LoopDatabase } from '../../runtime/database.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import { type Workflow, workflowFile } from '../file/format.ts';
 import type { JsonInputs } from '../file/json-inputs.ts';
 import { type Result, resultRow, type Run, runRow } from './records.ts';
@@ -40,7 +40,11 @@ type NewRun = Pick<Run, 'id' | 'agent_id' | 'name' | 'network' | 'digest' | 'lin
 
 export type Store = ReturnType<typeof createStore>;
 
-export function createStore(database: LoopDatabase, now: () => number) {
+export interface WorkflowParts extends Runtime {
+  store: Store;
+}
+
+export function createStore({ database, now }: Runtime) {
   let commits: ReturnType<typeof shareCommits> | undefined;
   const prepare = (query: string) => database.open().prepare(query);
   const runs = (clause: string, ...values: unknown[]) =>

@@ -1,0 +1,25 @@
+// What tasks, triggers, percepts and workflows all run on.
+import type { Keyring } from '../../../core/custody/keyring.ts';
+import type { Limits } from '../../../core/ledger/inputs.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import type { Dispatch } from '../../../platform/operations/dispatch.ts';
+import type { Operation } from '../../../platform/operations/operation.ts';
+import type { LoopDatabase } from './database.ts';
+import type { Driver } from './driver.ts';
+import type { LoopSessions } from './sessions.ts';
+
+export interface Runtime {
+  operations: readonly Operation[];
+  dispatch: Dispatch;
+  ledger: Ledger;
+  keyring: Keyring;
+  ambientLimits: Limits;
+  database: LoopDatabase;
+  driver: Driver;
+  sessions: LoopSessions;
+  /** False in a one-off command, where nothing fires by itself. */
+  isDaemon: boolean;
+  now: () => number;
+  onChange: () => void;
+  log: (message: string) => void;
+}

@@ -11,15 +11,14 @@ import type { Feed } from '../../core/ledger/feed.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { toJson } from '../../core/ledger/journal.ts';
 import type { ApprovedService } from '../../core/ledger/records.ts';
-import type { Caller, Operation } from '../../platform/operations/operation.ts';
-import type { Gate } from '../../core/gate/gate.ts';
+import type { Caller } from '../../platform/operations/operation.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
 import type { UpstreamClient } from './upstream-client.ts';
 import { toolNames } from './names.ts';
 import { createSecrets } from './secrets.ts';
 import { isUpstreamTool, SEPARATOR } from './separator.ts';
 import { createGatewayStore, type GatewayDatabase, type Price } from './store.ts';
-import type { OfferedTool } from './tool-operation.ts';
+import type { OfferedTool, ToolOperation } from './tool-operation.ts';
 import {
   refusalOfTool,
   toolNotGranted,
@@ -42,10 +41,7 @@ export interface GatewayParts {
   feed: Feed;
   database: GatewayDatabase;
   keyring: Keyring;
-  gate: Gate;
   isDaemon: boolean;
-  /** Receives all of the tools whenever any of them changes. */
-  onTools: (tools: Operation<unknown>[]) => void;
   onChange: () => void;
   log: (message: string) => void;
 }
@@ -54,7 +50,7 @@ export interface Server {
   upstream: Upstream;
   client: UpstreamClient;
   /** Undefined until the server has listed its tools once. */
-  tools: (OfferedTool & { operation: Operation<unknown> })[] | undefined;
+  tools: (OfferedTool & { operation: ToolOperation })[] | undefined;
   /** The inputs that `tools` was built from. It is rebuilt when they change. */
   toolsKey: string;
 }
@@ -153,7 +149,6 @@ export function createGateway(parts: GatewayParts) {
       hasChanged = true;
     }
     if (!hasChanged) return;
-    parts.onTools(allTools().map(({ operation }) => operation));
     changes.emit('change');
     onChange();
   }
@@ -215,9 +210,10 @@ export function createGateway(parts: GatewayParts) {
     serverNamed,
     findTool,
     callTool,
+    operations: () => allTools().map(({ operation }) => operation),
     servers: () => known.flatMap(({ name }) => servers.get(name) ?? []),
 
-    async toolsFor(this: void, agentId: string): Promise<Operation<unknown>[]> {
+    async toolsFor(this: void, agentId: string): Promise<ToolOperation[]> {
       await refresh();
       return allTools()
         .filter(({ server, name }) => !refusalOfTool(known, agentId, { server, tool: name }))

@@ -27,11 +27,12 @@ import { assertOpen } from '../../core/ledger/predicates.ts';
 
 export interface ToolParts {
   ledger: Ledger;
-  gate: Gate;
   log: (message: string) => void;
   call: (call: ToolCall) => Promise<ToolReply>;
   onPrices: (tool: string, prices: Price[]) => void;
 }
+
+export type ToolOperation = Operation<{ gate: Gate }>;
 
 export interface OfferedTool extends ListedTool {
   server: string;
@@ -71,9 +72,9 @@ function descriptionOf({ server, description, approvals }: OfferedTool): string 
   return `It costs up to ${costs.join(', or ')}. The same input is paid for once in a session. ${source}`;
 }
 
-export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<unknown> {
+export function toolOperation(tool: OfferedTool, parts: ToolParts): ToolOperation {
   const { server, offeredAs, approvals, hints } = tool;
-  const { ledger, gate, log } = parts;
+  const { ledger, log } = parts;
   const isPaid = approvals.length > 0;
   const isRead = hints.readOnlyHint === true;
   const input = toolInput(tool.inputSchema, isPaid);
@@ -105,6 +106,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
   }
 
   async function buy(
+    gate: Gate,
     session: Session,
     args: Record<string, unknown>,
     key: string | null,
@@ -125,12 +127,17 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
     }
   }
 
-  async function answer(given: Record<string, unknown>, session: Session | null, call: AuthorizedCall) {
+  async function answer(
+    gate: Gate,
+    given: Record<string, unknown>,
+    session: Session | null,
+    call: AuthorizedCall,
+  ) {
     const fault = input.validate(given);
     if (fault) throw new GovernorError('INVALID_ARGUMENTS', `${fault}.`);
     const args = input.argumentsIn(given);
     if (session && approvals.some(({ network }) => network === session.network))
-      return buy(session, args, ownFields.parse(given).idempotency_key ?? null, call);
+      return buy(gate, session, args, ownFields.parse(given).idempotency_key ?? null, call);
     if (session && !isRead) assertOpen(session);
     const { signal, onProgress } = call;
     return replyOf(await parts.call({ tool: tool.name, input: args, signal, onProgress }), session?.network);
@@ -144,12 +151,12 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): Operation<un
     input: input.outline,
     output: isPaid ? paidOutput : freeOutput,
     upstream: { server, tool: tool.name, inputSchema: input.schema, hints },
-    async run(given, _needs, call) {
+    async run(given, { gate }, call) {
       // An agent with a shell could otherwise reach any tool by calling as the operator.
       await assertMaySteer(ledger, call);
       const { session_id } = ownFields.parse(given);
       const session = session_id ? await ledger.session(session_id, agentCalling(call)) : null;
-      const reply: Reply = await answer(given, session, call).catch((error: unknown) =>
+      const reply: Reply = await answer(gate, given, session, call).catch((error: unknown) =>
         replyToFailure(error, log),
       );
 

@@ -12,14 +12,15 @@ const MOST_SESSIONS_SEARCHED = 50;
 type Input = Record<string, unknown>;
 
 /** Calls as an agent, filling in `session_id` where an operation has one and it was left out. */
-export function implyingSessions(ledger: Ledger, operations: readonly Operation[], dispatch: Dispatch) {
+export function implyingSessions(ledger: Ledger, operations: Iterable<Operation>, dispatch: Dispatch) {
   const own = new Set(
-    operations
+    [...operations]
       .filter(({ roles, input }) => roles.includes('agent') && 'session_id' in input.shape)
       .map(({ name }) => name),
   );
   const takesSession = (name: string) =>
-    own.has(name) || operations.some((operation) => operation.upstream && operation.name === name);
+    own.has(name) ||
+    Iterator.from(operations).some((operation) => operation.upstream && operation.name === name);
 
   /** Not those that a schedule or Reflection runs in the agent's name. */
   const newest = (agent_id: string, limit: number) =>

@@ -113,6 +113,13 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
   };
 }
 
+/** A dispatch that can be handed out before the real one exists. */
+export function createRouter() {
+  let target: Dispatch = async (name) => unknownOperation(name);
+  const dispatch: Dispatch = (name, input, call) => target(name, input, call);
+  return { dispatch, routeTo: (real: Dispatch) => void (target = real) };
+}
+
 export const notGranted = (name: string, agentId: string) =>
   new GovernorError(
     'FORBIDDEN',

@@ -38,17 +38,17 @@ export interface ToolChoice {
 
 /** Offers operations as tools. They are called as the session's agent, and only in that session. */
 export function toolboxFor(
-  operations: readonly Operation[],
+  operations: Iterable<Operation>,
   dispatch: Dispatch,
   session: { id: string | null; agent_id: string },
   { also = [], withheld = [], fixed, chainDepth, mayGovern }: ToolChoice = {},
 ): Toolbox {
-  const granted = operations.filter(({ grant }) => grant && mayGovern).map(({ name }) => name);
+  const granted = [...operations].filter(({ grant }) => grant && mayGovern).map(({ name }) => name);
   const names = [...(session.id === null ? [] : TOOL_NAMES), ...also, ...granted];
   const fixedFields = Object.entries({ ...fixed, session_id: session.id ?? undefined });
   // A model that chose its own idempotency key would pay twice when it retried.
   const hidden = ['idempotency_key', ...withheld, ...fixedFields.map(([field]) => field)];
-  const tools = operations.filter(({ name }) => names.includes(name));
+  const tools = [...operations].filter(({ name }) => names.includes(name));
   const declarations = tools.map(({ name, description, input }) => {
     const fields = Object.entries(input.shape).filter(([field]) => !hidden.includes(field));
     return { name, description, input: z.strictObject(Object.fromEntries(fields)) };

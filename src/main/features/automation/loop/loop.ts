@@ -2,13 +2,11 @@
 import { messageOf } from '../../../../shared/errors.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
-import { createLoopDatabase } from '../runtime/database.ts';
 import { createFirer } from '../scheduler/firing/firer.ts';
 import { readSensor } from './read-sensor.ts';
 import { createScheduler } from '../scheduler/scheduler.ts';
 import { worldOf } from '../runtime/agents.ts';
 import { createChains } from './chain-depth.ts';
-import { LOOP_FORMAT, loopPath } from './database.ts';
 import { createDriver } from '../runtime/driver.ts';
 import { createEnrichment } from './enrichment.ts';
 import { createPercepts } from './percepts.ts';
@@ -24,16 +22,15 @@ import type { LoopParts } from './parts.ts';
 
 const TICK_MS = 30_000;
 
-type Given = Omit<LoopParts, 'database' | 'driver' | 'sessions' | 'chains'> & { home: FeatureStorage };
+type Given = Omit<LoopParts, 'driver' | 'sessions' | 'chains'> & { home: FeatureStorage };
 
 export type Loop = ReturnType<typeof createLoop>;
 
 export function createLoop(given: Given) {
-  const { home, ledger, now, onChange, log } = given;
-  const database = createLoopDatabase(home, loopPath(home.directory), LOOP_FORMAT);
+  const { home, database, ledger, now, onChange, log } = given;
   const driver = createDriver(home, log);
   const sessions = createLoopSessions({ database, driver, now });
-  const parts = { ...given, database, driver, sessions, chains: createChains() };
+  const parts = { ...given, driver, sessions, chains: createChains() };
 
   const firer = createFirer(parts);
   const reflections = createReflectionStore(database, now);

@@ -9,7 +9,7 @@ import type { Driver } from './driver.ts';
 import type { LoopSessions } from './sessions.ts';
 
 export interface Runtime {
-  operations: readonly Operation[];
+  operations: Iterable<Operation>;
   dispatch: Dispatch;
   ledger: Ledger;
   keyring: Keyring;

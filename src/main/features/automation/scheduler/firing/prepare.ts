@@ -29,8 +29,9 @@ export interface Owner {
 }
 
 /** Finds the operation for a tool. Throws if it may not run unattended. */
-export function unattendedOperation(operations: readonly Operation[], tool: string): Operation {
-  const operation = operations.find(({ name }) => name === canonicalName(tool));
+export function unattendedOperation(operations: Iterable<Operation>, tool: string): Operation {
+  const wanted = canonicalName(tool);
+  const operation = Iterator.from(operations).find(({ name }) => name === wanted);
   if (!operation) {
     throw invalid(`There is no tool ${JSON.stringify(tool.slice(0, 80))}. /openapi.json lists them.`);
   }
@@ -125,7 +126,7 @@ export async function prepareAction(
 }
 
 /** Runs the checks that do not need the ledger. */
-function checkSteps(operations: readonly Operation[], request: ActionRequest, owner: Owner): Step[] {
+function checkSteps(operations: Iterable<Operation>, request: ActionRequest, owner: Owner): Step[] {
   const { tool, args, plan } = request;
   if ((tool === undefined) === (plan === undefined)) throw invalid('Give exactly one of tool and plan.');
   if (plan && Object.keys(args ?? {}).length > 0)

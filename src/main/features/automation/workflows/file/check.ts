@@ -30,7 +30,7 @@ interface Finding {
 
 const OUTCOME_FIELDS = ['status', 'code', 'amount', 'attempt_id'];
 
-export function findingsIn(workflow: Workflow, operations: readonly Operation[]): Finding[] {
+export function findingsIn(workflow: Workflow, operations: Iterable<Operation>): Finding[] {
   const { inputs = {} } = workflow;
   const findings: Finding[] = [];
   const ids = new Set<string>();

@@ -34,7 +34,7 @@ function stepDepth(at: readonly PropertyKey[]): number {
   return isStep(2) ? 4 : 2;
 }
 
-function inspect(typed: string, operations: readonly Operation[]): ParsedWorkflow {
+function inspect(typed: string, operations: Iterable<Operation>): ParsedWorkflow {
   const { value, lineOf } = readYaml(typed, { exactNumbers: true });
   if (!isObject(value) || Array.isArray(value))
     return unreadable('A workflow has a name and steps, as in examples/workflows.');
@@ -64,7 +64,7 @@ function inspect(typed: string, operations: readonly Operation[]): ParsedWorkflo
   return { workflow: data ?? null, problems: findings.slice(0, MOST_PROBLEMS).map(problemOf) };
 }
 
-export function inspectWorkflow(typed: string, operations: readonly Operation[]): ParsedWorkflow {
+export function inspectWorkflow(typed: string, operations: Iterable<Operation>): ParsedWorkflow {
   try {
     return inspect(typed, operations);
   } catch (error) {
@@ -73,7 +73,7 @@ export function inspectWorkflow(typed: string, operations: readonly Operation[])
   }
 }
 
-export function readWorkflow(typed: string, operations: readonly Operation[]): Workflow {
+export function readWorkflow(typed: string, operations: Iterable<Operation>): Workflow {
   const { workflow, problems } = inspectWorkflow(typed, operations);
   if (workflow && problems.length === 0) return workflow;
   const messages = problems.slice(0, MOST_IN_A_MESSAGE).map(({ message }) => message);

@@ -4,7 +4,7 @@ import { unattendedOperation } from '../../scheduler/firing/prepare.ts';
 import { callsOf, type Workflow } from './format.ts';
 
 /** Throws if a step may not call this tool. */
-export function stepOperation(operations: readonly Operation[], tool: string): Operation {
+export function stepOperation(operations: Iterable<Operation>, tool: string): Operation {
   const operation = unattendedOperation(operations, tool);
   const { name, effect, upstream } = operation;
   if (upstream) return operation;
@@ -12,7 +12,7 @@ export function stepOperation(operations: readonly Operation[], tool: string): O
   throw invalid(`${name} cannot be a step: a run has one session, and starts no other run.`);
 }
 
-export const toolsOf = ({ steps }: Workflow, operations: readonly Operation[]) =>
+export const toolsOf = ({ steps }: Workflow, operations: Iterable<Operation>) =>
   steps
     .flatMap(callsOf)
     .flatMap(({ tool, fallback }) => [tool ?? [], fallback?.tool ?? []].flat())

@@ -1,0 +1,151 @@
+// Builds the core and the features, each from those before it. Nothing here starts by itself.
+import { operations } from './api.ts';
+import { createAuditor } from './core/audit/auditor.ts';
+import { createCustody, type Keychain } from './core/custody/custody.ts';
+import { createKeyring } from './core/custody/keyring.ts';
+import { createGate } from './core/gate/gate.ts';
+import { createReconciler } from './core/gate/reconciler.ts';
+import { createSigner } from './core/gate/signer.ts';
+import { createFeed } from './core/ledger/feed.ts';
+import { createLedger } from './core/ledger/ledger.ts';
+import { ledgerPath } from './core/ledger/sqlite/sqlite-store.ts';
+import { createRuns } from './features/agents/agent/runs.ts';
+import { toolboxFor } from './features/agents/agent/tools.ts';
+import { createConfiguration } from './features/agents/gemini/configuration.ts';
+import { createScout } from './features/agents/scout/scout.ts';
+import { LOOP_FORMAT, loopPath } from './features/automation/loop/database.ts';
+import { LOOP_PREDICATES } from './features/automation/loop/enrichment.ts';
+import { createLoop } from './features/automation/loop/loop.ts';
+import { createLoopDatabase } from './features/automation/runtime/database.ts';
+import { createWorkflows } from './features/automation/workflows/workflows.ts';
+import { createGateway } from './features/gateway/gateway.ts';
+import { DRIFT_PREDICATE } from './features/governance/drift.ts';
+import { createGovernance } from './features/governance/governance.ts';
+import { createReasoning } from './features/guards/reasoning.ts';
+import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
+import { createTranslator } from './features/logic-tools/translator.ts';
+import { createSpending } from './features/reports/history/spending.ts';
+import { createReports } from './features/reports/report-files.ts';
+import { withTasks } from './features/runway/tasks.ts';
+import type { Storage } from './features/team/storage.ts';
+import { createVendorService } from './features/vendor/vendor-service.ts';
+import { createChains } from './features/wallets/chains.ts';
+import { createMarkets } from './features/wallets/markets.ts';
+import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
+import { createBuyerTransfers } from './features/wallets/transfers.ts';
+import { familyOf } from './payments/families.ts';
+import { newId } from './platform/ids.ts';
+import type { Log } from './platform/log/log.ts';
+import { createBulkWork } from './platform/operations/bulk-work.ts';
+import type { Dispatch } from './platform/operations/dispatch.ts';
+import type { Settings } from './platform/settings/settings.ts';
+import { isLogOvergrown } from './platform/storage/database.ts';
+
+export interface PartsOptions {
+  /** True for the app and `serve`, which reconcile and keep watch by themselves. False for one command. */
+  isDaemon: boolean;
+  keychain?: Keychain;
+  now?: () => number;
+  scryptCost?: number;
+}
+
+interface Surroundings {
+  log: Log;
+  dispatch: Dispatch;
+  /** Called when what a window shows may have changed. */
+  onChange: () => void;
+  onUnfinished: () => void;
+}
+
+export function createParts(
+  settings: Settings,
+  storage: Storage,
+  options: PartsOptions,
+  surroundings: Surroundings,
+) {
+  const { dataDir } = settings;
+  const { home, now } = storage;
+  const { log, dispatch, onChange } = surroundings;
+
+  const ledger = createLedger(storage.store);
+  const feed = createFeed(ledger);
+  const bulk = createBulkWork(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
+  const auditor = createAuditor({ ledger, dataDir: home.directory, now, log, bulk });
+  const { trusted, verified } = auditor;
+  const keyring = createKeyring(dataDir, now, onChange, familyOf);
+  const ambientLimits = { ...settings.caps };
+  const common = { ...options, ...surroundings, dataDir, home, now, ledger, feed, keyring, ambientLimits };
+  const custody = createCustody({ ...common, familyOf });
+
+  const buyerAddress = () => keyring.keyFor('local').address;
+  const ports = portsAfter(settings.port);
+  const localNetwork = createLocalNetwork({ ...options, dataDir, buyerAddress, ports, now, log });
+  const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });
+  const chains = createChains(localNetwork, auditor, keyring);
+  const transfers = createBuyerTransfers(ledger, chains, now);
+  const outflows = createOutflowWatch(ledger, onChange);
+  const database = createLoopDatabase(home, loopPath(home.directory), LOOP_FORMAT);
+  const gateway = createGateway({ ...common, verified, database });
+  const reasoning = createReasoning({ ...common, trusted, reserved: [...LOOP_PREDICATES, DRIFT_PREDICATE] });
+
+  const openMarket = createMarkets(chains, outflows, now, gateway.callTool);
+  const signer = createSigner(keyring, trusted);
+  const paying = { ...common, ...reasoning, trusted, openMarket, signer, newId: () => newId(now()) };
+  const gate = withTasks(createGate({ ...paying, obeyLock: keyring.obeyLock }), ledger);
+  const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, onFinding: onChange });
+
+  /** Governor's own operations, and the tools that other MCP servers have at the moment. */
+  const offered = { [Symbol.iterator]: () => [...operations, ...gateway.operations()].values() };
+  const reports = createReports(ledger, dataDir);
+  const configuration = createConfiguration(settings.agentEnvironment, settings.runLimits, common);
+  const scout = createScout({ ...common, localNetwork });
+  const runs = createRuns({
+    ...common,
+    reports,
+    scout,
+    toolboxFor: async (session) =>
+      toolboxFor(offered, dispatch, session, {
+        also: (await gateway.toolsFor(session.agent_id)).map(({ name }) => name),
+        mayGovern: await ledger.mayGovern(session.agent_id),
+      }),
+  });
+  const loop = createLoop({ ...common, ...reasoning, database, operations: offered, configuration });
+  const { driver, triggerHook, scheduler } = loop;
+  const governance = createGovernance({ ...common, ...reasoning, driver, triggerHook });
+  const workflows = createWorkflows(loop);
+
+  home.onNews(onChange);
+  reasoning.logic.subscribe(onChange);
+  ledger.onCommit(bulk.noteCommit);
+  ledger.onCommit(vendorService.bulk.noteCommit);
+
+  return {
+    ...paying,
+    settings,
+    bulk,
+    auditor,
+    custody,
+    localNetwork,
+    vendorService,
+    chains,
+    transfers,
+    outflows,
+    gateway,
+    gate,
+    reconciler,
+    offered,
+    reports,
+    configuration,
+    scout,
+    runs,
+    loop,
+    triggerHook,
+    scheduler,
+    governance,
+    workflows,
+    translator: createTranslator(ledger, configuration),
+    spendingSince: createSpending(ledger),
+    backUpTo: async (folder: string) =>
+      (await import('./features/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),
+  };
+}

@@ -1,4 +1,5 @@
 // Opens a data directory or restores a backup, and is killed just before the Nth statement that an upgrade runs.
+/* oxlint-disable typescript/unbound-method -- each is called with its own `this` */
 import Sqlite from 'better-sqlite3';
 import pg from 'pg';
 import { openGovernor } from '../../src/main/governor.ts';

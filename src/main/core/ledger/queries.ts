@@ -82,6 +82,11 @@ const QUERIES = {
     names.filter((name) => isRevoked(books, name)),
   requireMayAct,
   mayGovern,
+  /** The global projections, for an agent that may act. */
+  projectionStatesFor(this: void, books: BooksView, agentId: string) {
+    requireMayAct(books, agentId);
+    return statesOf(books, 'global');
+  },
   agentLimits,
   accountState,
   accountStates: (books: BooksView, accounts: readonly Account[]) =>

@@ -1,5 +1,4 @@
 // The gateway's tables. They hold secrets and caches only, because grants are in the ledger.
-import type { Database } from 'better-sqlite3';
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
@@ -45,18 +44,14 @@ const toolsRow = z.object({ tools: storedJson(z.array(listedTool)) });
 const pricesRow = z.object({ tool: z.string(), prices: storedJson(z.array(priceView)) });
 
 export interface GatewayDatabase {
-  open(): Pick<Database, 'prepare'>;
+  run: (statement: string, ...values: unknown[]) => unknown;
   select<Row>(row: z.ZodType<Row>, query: string, ...values: unknown[]): Row[];
 }
 
 export type GatewayStore = ReturnType<typeof createGatewayStore>;
 
 export function createGatewayStore(database: GatewayDatabase) {
-  const run = (statement: string, ...values: unknown[]) =>
-    void database
-      .open()
-      .prepare(statement)
-      .run(...values);
+  const { run } = database;
 
   return {
     secrets: (digest: string) =>

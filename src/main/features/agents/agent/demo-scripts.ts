@@ -22,10 +22,12 @@ export function scripted(script: Script): Model {
 const documentText = (name: string) =>
   `Document ${name}. Agents buy services. Governor keeps them within a budget. An excerpt leaves this sentence out.`;
 
-const buy = (service_id: string, name: string): ToolCall => ({
+export const buyFor = (service_id: string, text: string): ToolCall => ({
   name: 'purchase_service',
-  args: { service_id, text: documentText(name) },
+  args: { service_id, text },
 });
+
+const buy = (service_id: string, name: string) => buyFor(service_id, documentText(name));
 
 const summarizeLocally = (name: string): ToolCall => ({
   name: 'summarize_local',

@@ -6,13 +6,12 @@ import { networkName } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../../shared/run-limits.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { defined } from '../../../platform/operations/defined.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { limitsInput, newSessionName } from '../../access/session-fields.ts';
 import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
 import { sessionReply, sessionView } from '../../spending/session-views.ts';
 import type { Configuration } from '../gemini/configuration.ts';
-import { environmentField, environmentOf } from '../gemini/operations.ts';
+import { environmentField } from '../gemini/operations.ts';
 import { taskListInput } from '../../runway/task-list.ts';
 import type { Demo } from './demo-scripts.ts';
 import { GEMINI_RUNNER, planFor, SCENARIOS } from './plans.ts';
@@ -52,40 +51,17 @@ const taskInput = resumeInput.extend({
   task_list: taskListInput.optional(),
 });
 
-function planOf(
-  runner: string,
-  input: Partial<z.output<typeof taskInput>>,
-  needs: Needs,
-  call: AuthorizedCall,
-) {
-  return planFor(runner, needs.configuration, {
-    limits: defined(input.run_limits ?? {}),
-    environment: environmentOf(input, call),
-    discoverVendors: input.discover_vendors,
-  });
-}
-
 function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: AuthorizedCall) {
   const { session_id: id = newSessionName('run-'), task, network, task_list, limits } = input;
   return needs.runs.launch(call, {
     sessionId: id,
-    plan: planOf(GEMINI_RUNNER, input, needs, call),
+    plan: planFor(GEMINI_RUNNER, input, needs.configuration, call),
     async open() {
       const { ledger, ambientLimits } = needs;
       await requireMaySpend(ledger, call, network);
-      const request = {
-        id,
-        agent_id: GEMINI_AGENT,
-        network,
-        task,
-        runner: GEMINI_RUNNER,
-        limits,
-        ambientLimits,
-      };
-      return ledger.startSession(
-        { ...request, agentKind: 'built_in', entries: taskListEntries(task_list) },
-        call.seal,
-      );
+      const agent = { agent_id: GEMINI_AGENT, agentKind: 'built_in' } as const;
+      const session = { id, ...agent, network, task, runner: GEMINI_RUNNER, limits, ambientLimits };
+      return ledger.startSession({ ...session, entries: taskListEntries(task_list) }, call.seal);
     },
   });
 }
@@ -94,7 +70,7 @@ async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, c
   const { runner, network } = await needs.ledger.session(input.session_id);
   return needs.runs.launch(call, {
     sessionId: input.session_id,
-    plan: planOf(runner, input, needs, call),
+    plan: planFor(runner, input, needs.configuration, call),
     async open() {
       await requireMaySpend(needs.ledger, call, network);
       return needs.ledger.resumeSession({ id: input.session_id, limits: input.limits }, call.seal);
@@ -194,7 +170,7 @@ export const agentOperations = [
       const { network, task, task_list }: Demo = SCENARIOS[runner];
       const { ended } = await needs.runs.launch(call, {
         sessionId: id,
-        plan: planOf(runner, input, needs, call),
+        plan: planFor(runner, input, needs.configuration, call),
         open() {
           // Each demo gets a new agent, so that its holds and spending never affect the next demo.
           const agent = { agent_id: newSessionName('demo-agent-'), agentKind: 'demo' } as const;

@@ -3,8 +3,11 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_RUN_LIMITS, type RunLimits } from '../../../../shared/run-limits.ts';
 import type { Session } from '../../../core/ledger/records.ts';
 import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
+import { defined } from '../../../platform/operations/defined.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { openGemini } from '../gemini/gemini.ts';
+import { environmentOf } from '../gemini/operations.ts';
 import { runwayDemo } from './runway-demo.ts';
 import { INSTRUCTIONS } from './briefing.ts';
 import { type Demo, DEMOS } from './demo-scripts.ts';
@@ -17,15 +20,22 @@ const demos = new Map<string, Demo>(Object.entries(SCENARIOS));
 
 export const isBuiltInRun = ({ runner }: Session) => runner === GEMINI_RUNNER || demos.has(runner);
 
-export interface PlanOptions {
-  limits: Partial<RunLimits>;
+interface PlanOptions {
+  run_limits: Partial<RunLimits>;
   environment?: AgentEnvironment;
-  discoverVendors?: boolean;
+  discover_vendors?: boolean;
 }
 
 /** Throws when Gemini has no credentials. A script never stands in for it. */
-export function planFor(runner: string, configuration: Configuration, options: PlanOptions): RunPlan {
-  const { limits, environment, discoverVendors = false } = options;
+export function planFor(
+  runner: string,
+  options: PlanOptions,
+  configuration: Configuration,
+  call: AuthorizedCall,
+): RunPlan {
+  const { run_limits, discover_vendors: discoverVendors = false } = options;
+  const limits = defined(run_limits);
+  const environment = environmentOf(options, call);
   const demo = demos.get(runner);
   // The saved limits are Gemini's, and must not cut a demo short.
   if (demo)

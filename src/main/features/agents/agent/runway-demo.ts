@@ -2,8 +2,7 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Runway } from '../../../../shared/runway.ts';
-import { scripted } from './demo-scripts.ts';
-import type { ToolCall } from '../gemini/model.ts';
+import { scripted, buyFor } from './demo-scripts.ts';
 import { runwayView } from '../../runway/views.ts';
 import type { Task } from '../../runway/progress.ts';
 
@@ -13,11 +12,6 @@ const TASKS: Task[] = Array.from({ length: 10 }, (_unused, index) => ({
   text: `Report ${index + 1}. Each summary has a price. Runway warns before the money runs out. An excerpt leaves this sentence out.`,
   allow_local: true,
 }));
-
-const buy = (service_id: string, text: string): ToolCall => ({
-  name: 'purchase_service',
-  args: { service_id, text },
-});
 
 export const runwayDemo = {
   network: 'sandbox' as const,
@@ -35,14 +29,14 @@ export const runwayDemo = {
     while (todo.length > 0 && latest?.ok && mayPay(latest.runway)) {
       // One at a time until there is a forecast to go by.
       const batch = todo.slice(0, latest.runway?.state === 'UNKNOWN' ? 1 : todo.length);
-      const replies: Reply[] = yield batch.map(({ text }) => buy('summary', text));
+      const replies: Reply[] = yield batch.map(({ text }) => buyFor('summary', text));
       todo.splice(0, batch.length, ...batch.filter((_task, index) => !replies[index]?.ok));
       latest = replies.at(-1);
     }
     const warning = warningIn(latest?.runway);
     if (todo.length > 0) yield todo.map(({ text }) => ({ name: 'summarize_local', args: { text } }));
 
-    const [last] = yield [buy('overpriced', 'A finished plan does not lift the per-call cap.')];
+    const [last] = yield [buyFor('overpriced', 'A finished plan does not lift the per-call cap.')];
     const { settled = '0', available = '0' } = last?.budget ?? {};
     return (
       `${warning}Tasks done: ${last?.runway?.tasksCompleted ?? 0} of ${tasks.length}. Made locally for free: ${todo.length}. ` +

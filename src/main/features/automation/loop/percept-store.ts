@@ -48,9 +48,6 @@ export function createPerceptStore(database: LoopDatabase) {
   const select = (where: string, ...values: unknown[]) =>
     database.select(perceptRow, `SELECT * FROM percepts WHERE ${where}`, ...values);
 
-  const change = (statement: string, { source, value, ...fields }: Omit<Percept, 'id'>) =>
-    database.run(statement, { ...fields, source: JSON.stringify(source), value: JSON.stringify(value) });
-
   return {
     of: (agentId: string) => select('agent_id = ? ORDER BY name', agentId),
     named: (agentId: string, name: string): Percept | undefined =>
@@ -60,18 +57,14 @@ export function createPerceptStore(database: LoopDatabase) {
       select("agent_id IN (SELECT agent_id FROM loop_sessions WHERE ended_at IS NULL AND mode = 'full')"),
 
     insert(fields: Omit<Percept, 'id'>): Percept {
-      const { lastInsertRowid } = change(
-        `INSERT OR REPLACE INTO percepts (agent_id, name, namespace, source, every_seconds, value, changed_at)
-         VALUES (@agent_id, @name, @namespace, @source, @every_seconds, @value, @changed_at)`,
-        fields,
-      );
+      const row = { ...fields, value: JSON.stringify(fields.value) };
+      const { lastInsertRowid } = database.insert('percepts', row, 'REPLACE');
       return { ...fields, id: Number(lastInsertRowid) };
     },
-    saveValue: (percept: Percept) =>
-      void change(
-        'UPDATE percepts SET value = @value, changed_at = @changed_at, problem = @problem WHERE id = @id',
-        percept,
-      ),
-    remove: (percept: Percept) => void change('DELETE FROM percepts WHERE id = @id', percept),
+    saveValue({ id, value, changed_at, problem }: Percept): void {
+      const update = 'UPDATE percepts SET value = ?, changed_at = ?, problem = ? WHERE id = ?';
+      database.run(update, JSON.stringify(value), changed_at, problem, id);
+    },
+    remove: ({ id }: Percept) => void database.run('DELETE FROM percepts WHERE id = ?', id),
   };
 }

@@ -22,16 +22,13 @@ export const allowanceView = z.object({
   session_id: z.string().nullable(),
 });
 
-export function viewAllowance({ reflections }: Loop, agentId: string): z.input<typeof allowanceView> {
-  const { daily_token_limit, heartbeat_minutes, next_heartbeat_at, session_id } =
-    reflections.settingsOf(agentId);
-  return {
-    daily_token_limit,
+export function viewAllowance({ reflections }: Loop, agentId: string) {
+  const settings = reflections.settingsOf(agentId);
+  return allowanceView.encode({
+    ...settings,
     tokens_today: reflections.tokensToday(agentId),
-    heartbeat_minutes,
-    next_heartbeat_at: timeOrNull(next_heartbeat_at),
-    session_id,
-  };
+    next_heartbeat_at: timeOrNull(settings.next_heartbeat_at),
+  });
 }
 
 const allowsMore = (next: ReflectionSettings, current: ReflectionSettings) =>

@@ -75,13 +75,8 @@ export function createReflectionStore(database: LoopDatabase, now: () => number)
       database.all<ReflectionSettings>('SELECT * FROM reflection_settings WHERE agent_id = ?', agentId)[0] ??
       OFF,
 
-    setSettings: (agentId: string, settings: ReflectionSettings) =>
-      database.run(
-        `INSERT OR REPLACE INTO reflection_settings
-         VALUES (?, @daily_token_limit, @heartbeat_minutes, @next_heartbeat_at, @session_id)`,
-        agentId,
-        settings,
-      ),
+    setSettings: (agent_id: string, settings: ReflectionSettings) =>
+      database.insert('reflection_settings', { ...settings, agent_id }, 'REPLACE'),
 
     tokensToday(agentId: string): number {
       const query =
@@ -96,12 +91,8 @@ export function createReflectionStore(database: LoopDatabase, now: () => number)
     request(agentId: string, cause: Cause, chainDepth: number): boolean {
       const [waiting] = select("WHERE agent_id = ? AND status = 'QUEUED' AND ended_at IS NULL", agentId);
       if (!waiting) {
-        database.run(
-          "INSERT INTO reflections (agent_id, causes, chain_depth, status) VALUES (?, ?, ?, 'QUEUED')",
-          agentId,
-          JSON.stringify([cause]),
-          chainDepth,
-        );
+        const run = { agent_id: agentId, causes: [cause], chain_depth: chainDepth, status: 'QUEUED' };
+        database.insert('reflections', run);
         return true;
       }
       if (waiting.causes.length >= MOST_CAUSES) return false;

@@ -38,12 +38,7 @@ export function createResultCache(parts: { database: LoopDatabase; log: (message
 
   function saveAll(): void {
     for (const [agentId, results] of unsaved) {
-      for (const result of results)
-        database.run(
-          'INSERT INTO cached_results VALUES (?, @ref, @tool, @cached_at, @json)',
-          agentId,
-          result,
-        );
+      for (const result of results) database.insert('cached_results', { agent_id: agentId, ...result });
       database.run(
         `DELETE FROM cached_results WHERE rowid IN
          (SELECT rowid FROM cached_results WHERE agent_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${RESULTS_KEPT})`,

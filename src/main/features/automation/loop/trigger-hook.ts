@@ -21,41 +21,29 @@ export const triggerInput = z.strictObject({
 
 export const triggerView = z.looseObject({ name: z.string(), when: z.string() });
 
-export interface TriggerHook {
-  /** Replaces the owner's trigger of that name. Throws a `GovernorError`, and adds nothing, if it could not run. */
-  add(
-    world: World,
-    trigger: z.output<typeof triggerInput> & { name: string; when: string },
-    call: AuthorizedCall,
-  ): Promise<{ name: string; already_matching: number }>;
-  /** False when the world has no such trigger. */
-  remove(world: World, name: string): boolean;
-  /** Further fields, such as the action and the fire count, are passed through to the reply. */
-  list(world: World): z.input<typeof triggerView>[];
-}
+type NewTrigger = z.output<typeof triggerInput> & { name: string; when: string };
 
-export function triggerHookOver(triggers: Triggers): TriggerHook {
+export type TriggerHook = ReturnType<typeof triggerHookOver>;
+
+export function triggerHookOver(triggers: Triggers) {
   const within = (world: World) =>
     triggers.of(agentOfWorld(world)).filter(({ namespace }) => namespace === world.namespace);
 
   return {
-    list: (world) => within(world).map(viewTrigger),
+    list: (world: World) => within(world).map(viewTrigger),
 
-    remove(world, name) {
+    remove(world: World, name: string): void {
       const trigger = within(world).find((one) => one.name === name);
       if (trigger) triggers.remove(trigger);
-      return trigger !== undefined;
     },
 
-    async add(world, { name, when, reflect, max_fires, fire_existing, ...steps }, call) {
+    async add(world: World, trigger: NewTrigger, call: AuthorizedCall) {
+      const { name, when: goal, reflect, max_fires = null, fire_existing, ...steps } = trigger;
       if (reflect !== undefined && Object.values(steps).some((field) => field !== undefined))
         throw invalid('A trigger has exactly one of tool, plan and reflect.');
       const action = reflect === undefined ? steps : { reflect };
-      const limits = { maxFires: max_fires, fireExisting: fire_existing };
-      return triggers.add(
-        { agentId: agentOfWorld(world), namespace: world.namespace, name, when, action, ...limits },
-        call,
-      );
+      const owner = { agent_id: agentOfWorld(world), namespace: world.namespace };
+      return triggers.add({ ...owner, name, goal, action, max_fires, fire_existing }, call);
     },
   };
 }

@@ -3,27 +3,31 @@ import { z } from 'zod';
 import { identifier, nextPage, pageFields } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { firingView, viewFiring } from '../scheduler/views.ts';
 import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import { triggerView, viewTrigger } from './views.ts';
 
-interface Needs {
-  ledger: Ledger;
-  loop: Loop;
-}
-
-const operation = operationNeeding<Needs>();
+const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
 
 const oneTrigger = z.strictObject({ name: identifier.describe("The trigger's name"), ...agentIdField });
 
-async function triggerFor(
-  { name, agent_id }: z.output<typeof oneTrigger>,
-  needs: Needs,
-  call: AuthorizedCall,
-) {
-  return needs.loop.triggers.named(await agentMeant(needs.ledger, call, agent_id), name);
+function controlOperation<const Verb extends 'pause' | 'resume' | 'remove'>(verb: Verb, description: string) {
+  return operation({
+    name: `governor_${verb}_trigger` as const,
+    description,
+    roles: ['agent', 'operator'],
+    effect: 'write',
+    command: `trigger ${verb} <name>`,
+    input: oneTrigger,
+    output: triggerView,
+    async run({ name, agent_id }, { ledger, loop: { triggers } }, call) {
+      const trigger = triggers.named(await agentMeant(ledger, call, agent_id), name);
+      await triggers[verb](trigger, call);
+      return ok(viewTrigger(verb === 'remove' ? trigger : triggers.named(trigger.agent_id, name)));
+    },
+  });
 }
 
 export const triggerOperations = [
@@ -49,52 +53,14 @@ export const triggerOperations = [
     command: 'trigger history <name>',
     input: oneTrigger.extend(pageFields),
     output: z.object({ firings: z.array(firingView), next: z.int().nullable() }),
-    async run(input, needs, call) {
-      const firings = needs.loop.firer.firings.history((await triggerFor(input, needs, call)).id, input);
-      return ok({ firings: firings.map(viewFiring), next: nextPage(firings, input.limit) });
+    async run({ name, agent_id, ...page }, { ledger, loop }, call) {
+      const { id } = loop.triggers.named(await agentMeant(ledger, call, agent_id), name);
+      const firings = loop.firer.firings.history(id, page);
+      return ok({ firings: firings.map(viewFiring), next: nextPage(firings, page.limit) });
     },
   }),
 
-  operation({
-    name: 'governor_pause_trigger',
-    description: 'Pauses a trigger, and drops its firings that have not run.',
-    roles: ['agent', 'operator'],
-    effect: 'write',
-    command: 'trigger pause <name>',
-    input: oneTrigger,
-    output: triggerView,
-    async run(input, needs, call) {
-      needs.loop.triggers.pause(await triggerFor(input, needs, call), call);
-      return ok(viewTrigger(await triggerFor(input, needs, call)));
-    },
-  }),
-
-  operation({
-    name: 'governor_resume_trigger',
-    description: 'Resumes a paused trigger. What came to match meanwhile does not fire it.',
-    roles: ['agent', 'operator'],
-    effect: 'write',
-    command: 'trigger resume <name>',
-    input: oneTrigger,
-    output: triggerView,
-    async run(input, needs, call) {
-      await needs.loop.triggers.resume(await triggerFor(input, needs, call), call);
-      return ok(viewTrigger(await triggerFor(input, needs, call)));
-    },
-  }),
-
-  operation({
-    name: 'governor_remove_trigger',
-    description: 'Removes a trigger, with its history. Its purchases stay in the ledger.',
-    roles: ['agent', 'operator'],
-    effect: 'write',
-    command: 'trigger remove <name>',
-    input: oneTrigger,
-    output: triggerView,
-    async run(input, needs, call) {
-      const trigger = await triggerFor(input, needs, call);
-      needs.loop.triggers.remove(trigger);
-      return ok(viewTrigger(trigger));
-    },
-  }),
+  controlOperation('pause', 'Pauses a trigger, and drops its firings that have not run.'),
+  controlOperation('resume', 'Resumes a paused trigger. What came to match meanwhile does not fire it.'),
+  controlOperation('remove', 'Removes a trigger, with its history. Its purchases stay in the ledger.'),
 ];

@@ -85,13 +85,7 @@ export function createTriggerStore(database: LoopDatabase) {
     of: (agentId: string) => select('agent_id = ?', agentId),
     remove: (id: string) => void database.run('DELETE FROM triggers WHERE id = ?', id),
 
-    insert(definition: TriggerDefinition): void {
-      database.run(
-        `INSERT INTO triggers (id, agent_id, name, namespace, goal, action, max_fires, created_at)
-           VALUES (@id, @agent_id, @name, @namespace, @goal, @action, @max_fires, @created_at)`,
-        { ...definition, action: JSON.stringify(definition.action) },
-      );
-    },
+    insert: (definition: TriggerDefinition) => void database.insert('triggers', definition),
 
     saveState(trigger: Trigger): void {
       database.run(

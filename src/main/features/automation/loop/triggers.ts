@@ -18,18 +18,12 @@ const MOST_PER_AGENT = 200;
 const PAUSED_BY_HAND = 'It was paused by hand.';
 export const PAUSED_BY_OPERATOR = 'The operator paused it.';
 
-interface TriggerRequest {
-  agentId: string;
-  namespace: string;
-  /** Unique for the agent. A trigger of the same name is replaced. */
-  name: string;
-  /** A Prolog goal. Each distinct set of values for its variables is one match. */
-  when: string;
+/** Its goal is Prolog, and each distinct set of values for the goal's variables is one match. */
+interface TriggerRequest extends Omit<TriggerDefinition, 'id' | 'created_at' | 'action'> {
   /** A tool or a plan to run, or what to tell Reflection. */
   action: ActionRequest | { reflect: string };
-  maxFires?: number;
   /** Whether what matches already fires too. By default only later matches do. */
-  fireExisting?: boolean;
+  fire_existing?: boolean;
 }
 
 function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall): void {
@@ -71,17 +65,13 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     return [...new Set(answers.map(({ bindings }) => digestOfMatch(bindings)))];
   }
 
-  async function actionFor(
-    request: TriggerRequest,
-    id: string,
-    call: AuthorizedCall,
-  ): Promise<Trigger['action']> {
-    const { agentId, name, action } = request;
+  async function actionFor(request: TriggerRequest, id: string, call: AuthorizedCall) {
+    const { agent_id: agentId, name, goal, action } = request;
     if ('reflect' in action) {
       await assertMaySteer(ledger, call);
       return action;
     }
-    const variables = [...variablesOf(admitGoal(request.when).term)].filter((one) => !one.startsWith('_'));
+    const variables = [...variablesOf(admitGoal(goal).term)].filter((one) => !one.startsWith('_'));
     const stray = referencesIn(action).find(
       ({ path: [root, field = ''] }) => root === 'match' && !variables.includes(field),
     );
@@ -125,21 +115,10 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     /** The triggers that Governor itself paused, across all agents. */
     stalled: () => store.pausedExcept([PAUSED_BY_HAND, PAUSED_BY_OPERATOR]),
 
-    /** Throws a `GovernorError` for a goal that is not allowed or fails, or an action that cannot run. */
-    async add(
-      request: TriggerRequest,
-      call: AuthorizedCall,
-    ): Promise<{ name: string; already_matching: number }> {
-      const { agentId: agent_id, name, namespace, when: goal, maxFires: max_fires = null } = request;
-      const fields = {
-        id: `trigger-${newId(now())}`,
-        agent_id,
-        name,
-        namespace,
-        goal,
-        max_fires,
-        created_at: now(),
-      };
+    /** Replaces the agent's trigger of that name. Throws, and adds nothing, if its goal or its action cannot run. */
+    async add({ fire_existing, ...request }: TriggerRequest, call: AuthorizedCall) {
+      const { agent_id, name } = request;
+      const fields = { ...request, id: `trigger-${newId(now())}`, created_at: now() };
       await assertMayRun(ledger, agent_id);
       assertRoomFor(agent_id, name);
       const earlier = store.named(agent_id, name);
@@ -152,7 +131,7 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         const old = store.named(agent_id, name);
         if (old) erase(old);
         store.insert(definition);
-        if (!request.fireExisting) store.markSeen(definition.id, matches);
+        if (!fire_existing) store.markSeen(definition.id, matches);
         return old;
       });
       announce(agent_id);

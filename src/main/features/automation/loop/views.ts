@@ -80,19 +80,13 @@ export const perceptView = z.object({
   problem: z.string().nullable().describe('Why the last poll failed'),
 });
 
-export function viewPercept(percept: Percept): z.input<typeof perceptView> {
-  const { name, source, namespace, every_seconds, value, changed_at, problem } = percept;
-  return {
-    name,
+export const viewPercept = ({ source, changed_at, ...percept }: Percept) =>
+  perceptView.encode({
+    ...percept,
     type: source.type,
     source: source.type === 'tool' ? `${source.tool} ${source.path}` : source.network,
-    namespace,
-    every_seconds,
-    value,
     changed_at: timeText(changed_at),
-    problem,
-  };
-}
+  });
 
 export const triggerView = z.object({
   name: z.string(),

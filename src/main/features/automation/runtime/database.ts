@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import { shuttingDown } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 import type { Database, Format } from '../../../platform/storage/database.ts';
 import type { FeatureStorage } from '../../../platform/storage/home.ts';
 
@@ -39,17 +40,26 @@ export function createLoopDatabase(home: FeatureStorage, path: string, format: F
     return statement?.all(...values) ?? [];
   }
 
+  function run(statement: string, ...values: unknown[]) {
+    const prepared = open().prepare(statement);
+    return prepared.run(...values);
+  }
+
   return {
     open,
-    existing,
     all,
+    run,
     /** Like `all`, but parses each row. */
     select: <Row extends z.ZodType>(row: Row, query: string, ...values: unknown[]) =>
       all(query, ...values).map((one) => row.parse(one)),
-    run: (statement: string, ...values: unknown[]) =>
-      open()
-        .prepare(statement)
-        .run(...values),
+    /** Each field of the row is a column. An object or a list is stored as JSON. */
+    insert(table: string, row: object, onConflict: 'ABORT' | 'IGNORE' | 'REPLACE' = 'ABORT') {
+      const values = Object.values(row).map((value: unknown) =>
+        isObject(value) ? JSON.stringify(value) : value,
+      );
+      const [columns, marks] = [Object.keys(row).join(), values.map(() => '?').join()];
+      return run(`INSERT OR ${onConflict} INTO ${table} (${columns}) VALUES (${marks})`, ...values);
+    },
     transact: <Result>(work: () => Result): Result => open().transaction(work).immediate(),
     isOpen: () => database !== undefined,
     close() {

@@ -1,5 +1,7 @@
 // Creates tasks: one row for a timed schedule, or a linked sensor and conditional task for an event.
+import type { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { boundedText } from '../../../../shared/fields.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { newSessionName } from '../../access/session-fields.ts';
 import type { ActionRequest } from './firing/action.ts';
@@ -7,18 +9,27 @@ import { type EventSchedule, readEvent } from './schedule/read-event.ts';
 import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
 import type { ReadSensor } from './sensors.ts';
 import type { NewTask } from './tasks.ts';
-import type { Sensor } from './schedule/condition.ts';
+import { sensorInput } from './schedule/condition.ts';
 import type { TaskParts } from './lifecycle.ts';
 import { prepareAction } from './firing/prepare.ts';
 
 const MOST_LIVE_TASKS = 100;
 const ENDED_TASKS_KEPT = 200;
 
-export interface ScheduleRequest {
-  schedule: string;
-  timezone?: string;
-  sensor?: Sensor;
-}
+export const scheduleFields = {
+  schedule: boundedText(300).describe(
+    'When: "in 10 minutes", "tomorrow at noon", "every 15 minutes" (a second at least), "every weekday at 17:30 UTC", ' +
+      'an ISO time, cron, or an event: "when lead/2 grows by 10"',
+  ),
+  timezone: boundedText(64)
+    .optional()
+    .describe("Such as Europe/Berlin. This machine's, unless given here or in the schedule"),
+  sensor: sensorInput
+    .optional()
+    .describe('What to read, for a schedule such as "when this count grows by 10"'),
+};
+
+export type ScheduleRequest = z.output<z.ZodObject<typeof scheduleFields>>;
 
 export interface TaskRequest extends ScheduleRequest, ActionRequest {
   name?: string;

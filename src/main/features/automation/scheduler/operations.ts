@@ -10,27 +10,15 @@ import { firstAfter } from './schedule/timing.ts';
 import type { Scheduler } from './scheduler.ts';
 import { type Task, taskStatus } from './tasks.ts';
 import { firingView, taskView, timesView, viewFiring, viewTimes } from './views.ts';
-import { holds, sensorInput } from './schedule/condition.ts';
+import { holds } from './schedule/condition.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
+import { scheduleFields } from './create-task.ts';
 
 const operation = operationNeeding<{ scheduler: Scheduler; ledger: Ledger }>();
 
 const roles = ['agent', 'operator'] as const;
 const oneTask = z.strictObject({ id: identifier.describe("The task's id, from scheduler_list") });
 const next = z.int().nullable().describe('Pass as `before` for older ones; null at the end');
-
-export const scheduleFields = {
-  schedule: boundedText(300).describe(
-    'When: "in 10 minutes", "tomorrow at noon", "every 15 minutes" (a second at least), "every weekday at 17:30 UTC", ' +
-      'an ISO time, cron, or an event: "when lead/2 grows by 10"',
-  ),
-  timezone: boundedText(64)
-    .optional()
-    .describe("Such as Europe/Berlin. This machine's, unless given here or in the schedule"),
-  sensor: sensorInput
-    .optional()
-    .describe('What to read, for a schedule such as "when this count grows by 10"'),
-};
 
 export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply<z.input<typeof taskView>>> {
   await scheduler.changed();
@@ -86,7 +74,7 @@ export const schedulerOperations = [
         await requireMaySpend(ledger, call, network);
         await ledger.ensureAgent({ name: agentId, network }, call.seal);
       }
-      return replyWith(scheduler, scheduler.find(await scheduler.create(agentId, request, call), call));
+      return replyWith(scheduler, await scheduler.create(agentId, request, call));
     },
   }),
 

@@ -30,6 +30,7 @@ export function createScheduler(parts: SchedulerParts) {
   const tasks = createTasks(parts.database);
   const lifecycle = createLifecycle(parts, tasks, firer);
   const all = { ...parts, tasks, lifecycle };
+  const controls = createControls(all);
   const sensors = createSensors(all, parts.readSensor);
   let clock: ReturnType<typeof createClock> | undefined;
 
@@ -79,15 +80,15 @@ export function createScheduler(parts: SchedulerParts) {
   });
 
   return {
-    ...createControls(all),
+    ...controls,
     isDaemon: parts.isDaemon,
     now,
     history: firings.history,
     list: tasks.list,
     endRevoked,
     parseSchedule: (agentId: string, request: ScheduleRequest) => parseSchedule(all, agentId, request),
-    create: (agentId: string, request: TaskRequest, call: AuthorizedCall) =>
-      createTask(all, agentId, request, call),
+    create: async (agentId: string, request: TaskRequest, call: AuthorizedCall) =>
+      controls.find(await createTask(all, agentId, request, call), call),
     view: (task: Task) => viewTask(task, firings.history(task.id, { limit: 1 })[0]),
 
     /** Call this after a manual change. It resolves once the clean-up has finished. */

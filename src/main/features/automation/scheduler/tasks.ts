@@ -46,7 +46,6 @@ export interface TaskFilter {
   status?: Task['status'];
 }
 
-const COLUMNS = Object.keys(taskRow.shape).filter((column) => column !== 'seq');
 const CHANGING = [
   'status',
   'paused_by',
@@ -72,13 +71,7 @@ export function createTasks(database: LoopDatabase) {
     get,
     transact: database.transact,
 
-    add(task: NewTask): void {
-      const json = (value: object | null) => value && JSON.stringify(value);
-      database.run(
-        `INSERT INTO tasks (${COLUMNS.join()}) VALUES (${COLUMNS.map((column) => `@${column}`).join()})`,
-        { ...task, timing: json(task.timing), watch: json(task.watch), action: json(task.action) },
-      );
-    },
+    add: (task: NewTask) => void database.insert('tasks', task),
 
     save(task: Task): Task {
       const changes = CHANGING.map((column) => `${column} = @${column}`).join();

@@ -41,21 +41,14 @@ export const firingView = z.object({
   steps: z.array(stepResult),
 });
 
-export function viewFiring(firing: Firing): z.input<typeof firingView> {
-  const { id, cause, status, code, message, bindings, steps } = firing;
-  return {
-    id,
-    cause,
-    status,
-    code,
-    message,
+export const viewFiring = (firing: Firing) =>
+  firingView.encode({
+    ...firing,
     due_at: timeText(firing.due_at),
     started_at: timeOrNull(firing.started_at),
     ended_at: timeOrNull(firing.ended_at),
-    match: bindings,
-    steps,
-  };
-}
+    match: firing.bindings,
+  });
 
 /** What `governor_status` shows of a task. */
 export const briefTaskView = z.object({
@@ -73,19 +66,12 @@ export const summaryView = z.object({
   active_tasks: z.array(briefTaskView),
 });
 
-export function viewBriefly({ id, action, watch, schedule, status, fire_count, next_fire_at }: Task) {
-  const tool = action?.steps.map((step) => step.tool).join(', ') ?? watch?.sensor.tool ?? 'sensor';
-  return {
-    id,
-    tool,
-    schedule,
-    status,
-    fire_count,
-    next_fire_at: status === 'active' ? timeOrNull(next_fire_at) : null,
-  };
-}
+const nextFireAt = ({ status, next_fire_at }: Task) => (status === 'active' ? next_fire_at : null);
 
-const firingOutcome = firingView.omit({ steps: true });
+export function viewBriefly(task: Task) {
+  const tool = task.action?.steps.map((step) => step.tool).join(', ') ?? task.watch?.sensor.tool ?? 'sensor';
+  return briefTaskView.encode({ ...task, tool, next_fire_at: timeOrNull(nextFireAt(task)) });
+}
 
 export const taskView = briefTaskView.extend({
   ...timesView.shape,
@@ -101,27 +87,18 @@ export const taskView = briefTaskView.extend({
   value: z.number().nullable().describe("The sensor's latest reading"),
   baseline: z.number().nullable().describe('The reading that a change is measured from'),
   created_at: time,
-  last_firing: firingOutcome.nullable(),
+  last_firing: firingView.omit({ steps: true }).nullable(),
 });
 
-export function viewTask(task: Task, lastFiring: Firing | undefined): z.input<typeof taskView> {
-  const { name, agent_id, kind, linked_id, paused_by, reason, max_fires, value, baseline, action } = task;
-  const first = task.status === 'active' ? task.next_fire_at : null;
-  return {
+export function viewTask(task: Task, lastFiring: Firing | undefined) {
+  const { understood, timing, action, max_fires, fire_count } = task;
+  return taskView.encode({
+    ...task,
     ...viewBriefly(task),
-    ...viewTimes(task.understood, task.timing, first, (max_fires ?? Infinity) - task.fire_count),
-    name,
-    agent_id,
-    kind,
-    linked_id,
-    paused_by,
-    reason,
-    max_fires,
+    ...viewTimes(understood, timing, nextFireAt(task), (max_fires ?? Infinity) - fire_count),
     session_id: action?.session_id ?? null,
     steps: action?.steps ?? [],
-    value,
-    baseline,
     created_at: timeText(task.created_at),
-    last_firing: lastFiring ? firingOutcome.parse(viewFiring(lastFiring)) : null,
-  };
+    last_firing: lastFiring ? viewFiring(lastFiring) : null,
+  });
 }

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
 import { invalid } from '../../../../shared/errors.ts';
-import { boundedText, identifier } from '../../../../shared/fields.ts';
+import { identifier } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Reports } from '../../reports/report-files.ts';
 import type { BulkWork } from '../../../platform/operations/bulk-work.ts';
@@ -13,16 +13,12 @@ import { exportRun, formatOf } from './export.ts';
 import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from './file/format.ts';
 import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
+import { content } from './start.ts';
 
 const operation = operationNeeding<{ workflows: Workflows; reports: Reports; bulk: BulkWork }>();
 
 const EXPORTED_AT_ONCE = 100;
 
-export const content = boundedText(MOST_FILE_CHARACTERS).describe(
-  'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
-    '"steps": [{"id": "a", "for_each": {"$ref": "inputs.texts"}, "tool": "purchase_service", ' +
-    '"args": {"service_id": "summary", "text": {"$ref": "item"}}, "pick": "output"}], "outputs": {"all": {"$ref": "steps.a"}}}',
-);
 export const oneRun = z.strictObject({
   run_id: identifier.describe("The run's id, from workflow_run or workflow_list"),
 });

@@ -8,16 +8,16 @@ import {
   nextPage,
   pageFields,
 } from '../../../../shared/fields.ts';
-import { networkName } from '../../../../shared/networks.ts';
 import { ok, type Reply } from '../../../../shared/reply.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { replyWith as replyWithTask, scheduleFields } from '../scheduler/operations.ts';
+import { replyWith as replyWithTask } from '../scheduler/operations.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { taskView } from '../scheduler/views.ts';
 import type { OpenMarket } from '../../../core/gate/market.ts';
-import { content, fileOperations, oneRun } from './file-operations.ts';
+import { scheduleFields } from '../scheduler/create-task.ts';
+import { fileOperations, oneRun } from './file-operations.ts';
 import { resultStatus } from './run/records.ts';
-import { authorizeJob, loadParser, readJob } from './start.ts';
+import { authorizeJob, loadParser, readJob, jobFields, content } from './start.ts';
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
 
@@ -26,18 +26,6 @@ const operation = operationNeeding<{ workflows: Workflows; openMarket: OpenMarke
 const roles = ['agent', 'operator'] as const;
 const LONGEST_WAIT_SECONDS = 86_400;
 const STOP_WAIT_SECONDS = 30;
-
-const jobFields = {
-  content,
-  inputs: z
-    .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
-    .default({})
-    .describe('By name. A table is CSV text or a list of objects'),
-  network: networkName.optional().describe("In place of the file's. A public network must be named here"),
-  agent_id: identifier
-    .optional()
-    .describe('For the operator: the agent that it runs as; "workflow" unless given'),
-};
 
 const waitFor = (seconds: number) =>
   boundedInteger(0, LONGEST_WAIT_SECONDS)
@@ -231,30 +219,15 @@ export const workflowOperations = [
       max_fires: boundedInteger(1, 1_000_000_000).optional(),
     }),
     output: taskView,
-    async run(
-      { schedule, timezone, sensor, max_fires, ...request },
-      { workflows: { parts }, scheduler },
-      call,
-    ) {
+    async run(request, { workflows: { parts }, scheduler }, call) {
       const job = await readJob(parts, request, call);
       await authorizeJob(parts, job, request, call);
       // The scheduled call waits for its run, so that runs do not overlap and the scheduler sees a failure.
-      const args = {
-        content: job.content,
-        inputs: request.inputs,
-        network: job.network,
-        wait_seconds: LONGEST_WAIT_SECONDS,
-      };
-      const task = {
-        schedule,
-        timezone,
-        sensor,
-        max_fires,
-        name: `Workflow: ${job.workflow.name}`,
-        tool: 'workflow_run',
-        args,
-      };
-      return replyWithTask(scheduler, scheduler.find(await scheduler.create(job.agentId, task, call), call));
+      const { content, inputs, schedule, timezone, sensor, max_fires } = request;
+      const args = { content, inputs, network: job.network, wait_seconds: LONGEST_WAIT_SECONDS };
+      const name = `Workflow: ${job.workflow.name}`;
+      const task = { schedule, timezone, sensor, max_fires, name, tool: 'workflow_run', args };
+      return replyWithTask(scheduler, await scheduler.create(job.agentId, task, call));
     },
   }),
 

@@ -1,6 +1,8 @@
 // Creates a run with its own session, or finds the earlier run that a repeated request refers to.
+import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { isPublic, type Network } from '../../../../shared/networks.ts';
+import { isPublic, type Network, networkName } from '../../../../shared/networks.ts';
+import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { digestOf } from '../../../platform/digest.ts';
@@ -9,7 +11,7 @@ import { agentMeant } from '../runtime/agents.ts';
 import { assertGranted } from '../scheduler/firing/prepare.ts';
 import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { atomicOf, callsOf, type Workflow } from './file/format.ts';
+import { atomicOf, callsOf, type Workflow, MOST_FILE_CHARACTERS } from './file/format.ts';
 import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
 import { jobDigest } from './run/lists.ts';
@@ -21,12 +23,25 @@ import { requireMaySpend } from '../../access/ownership.ts';
 const MOST_OPEN_RUNS = 100;
 const FRESH_PREFIX = 'wf-fresh-';
 
-export interface JobRequest {
-  content: string;
-  inputs: Record<string, unknown>;
-  network?: Network;
-  agent_id?: string;
-}
+export const content = boundedText(MOST_FILE_CHARACTERS).describe(
+  'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
+    '"steps": [{"id": "a", "for_each": {"$ref": "inputs.texts"}, "tool": "purchase_service", ' +
+    '"args": {"service_id": "summary", "text": {"$ref": "item"}}, "pick": "output"}], "outputs": {"all": {"$ref": "steps.a"}}}',
+);
+
+export const jobFields = {
+  content,
+  inputs: z
+    .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
+    .default({})
+    .describe('By name. A table is CSV text or a list of objects'),
+  network: networkName.optional().describe("In place of the file's. A public network must be named here"),
+  agent_id: identifier
+    .optional()
+    .describe('For the operator: the agent that it runs as; "workflow" unless given'),
+};
+
+type JobRequest = z.output<z.ZodObject<typeof jobFields>>;
 
 export interface StartRequest extends JobRequest {
   run_id?: string;

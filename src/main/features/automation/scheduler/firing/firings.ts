@@ -103,20 +103,11 @@ export function createFirings(database: LoopDatabase, now: () => number) {
   return {
     /** Records a firing, which the driving process then runs. Gives its id, or null if it is known or too many wait. */
     add(action: Action, { key, cause, bindings = {}, depth = 0, dueAt = now() }: Occasion): string | null {
-      if (openCount(action.owner_id) >= MOST_QUEUED) return null;
-      const id = digestOf(`${action.owner_id}\n${key}`).slice(0, 32);
-      const { changes } = database.run(
-        `INSERT OR IGNORE INTO firings (id, owner_id, agent_id, cause, depth, action, bindings, steps, status, due_at)
-           VALUES (?, ?, ?, ?, ?, ?, ?, '[]', 'queued', ?)`,
-        id,
-        action.owner_id,
-        action.agent_id,
-        cause,
-        depth,
-        JSON.stringify(action),
-        JSON.stringify(bindings),
-        dueAt,
-      );
+      const { owner_id, agent_id } = action;
+      if (openCount(owner_id) >= MOST_QUEUED) return null;
+      const id = digestOf(`${owner_id}\n${key}`).slice(0, 32);
+      const firing = { id, owner_id, agent_id, cause, depth, action, bindings, due_at: dueAt };
+      const { changes } = database.insert('firings', { ...firing, steps: [], status: 'queued' }, 'IGNORE');
       return changes > 0 ? id : null;
     },
     save,

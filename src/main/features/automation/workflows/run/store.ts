@@ -78,11 +78,10 @@ export function createStore({ database, now }: Runtime) {
       `UPDATE workflow_runs SET is_awaited = 0
        WHERE is_awaited = 1 AND agent_id = @agent_id AND (lineage = @lineage OR (digest = @digest AND @is_awaited))`,
     ).run(run);
-    const { lastInsertRowid: seq } = prepare(
-      `INSERT INTO workflow_runs
-         (id, agent_id, name, network, digest, lineage, proof, depth, is_awaited, status, step, position, tallies, outputs, created_at, updated_at)
-       VALUES (@id, @agent_id, @name, @network, @digest, @lineage, @proof, @depth, @is_awaited, 'running', 0, 0, @tallies, 'null', @now, @now)`,
-    ).run({ ...run, tallies: JSON.stringify(run.tallies), now: now() });
+    const start = { status: 'running', step: 0, position: 0, outputs: 'null' };
+    const created_at = now();
+    const row = { ...run, ...start, created_at, updated_at: created_at };
+    const { lastInsertRowid: seq } = database.insert('workflow_runs', row);
 
     const kept: RunFile['inputs'] = { values: {}, lists: {} };
     const addItem = prepare('INSERT INTO workflow_items VALUES (?, ?, ?, ?)');
@@ -92,12 +91,7 @@ export function createStore({ database, now }: Runtime) {
         for (const [position, item] of value.entries()) addItem.run(seq, name, position, item);
       } else kept.values[name] = parseExact(value);
     }
-    prepare('INSERT INTO workflow_files VALUES (?, ?, ?, ?)').run(
-      seq,
-      content,
-      JSON.stringify(workflow),
-      JSON.stringify(kept),
-    );
+    database.insert('workflow_files', { run: seq, content, workflow, inputs: kept });
 
     const old = prepare(
       `SELECT seq FROM workflow_runs WHERE agent_id = ? AND ended_at IS NOT NULL AND (status = 'completed') = ?
@@ -106,14 +100,12 @@ export function createStore({ database, now }: Runtime) {
     for (const one of [...old.all(run.agent_id, 1), ...old.all(run.agent_id, 0)]) forget(one);
   }
 
-  const transact = <Value>(work: () => Value): Value => database.open().transaction(work).immediate();
-
   return {
     get,
     update,
-    transact,
+    transact: database.transact,
     /** Does nothing if the run exists. */
-    add: (run: NewRun, job: Job) => transact(() => add(run, job)),
+    add: (run: NewRun, job: Job) => database.transact(() => add(run, job)),
     open: () => runs('WHERE ended_at IS NULL ORDER BY seq'),
     latest: (agentId: string, name: string): Run | undefined =>
       runs('WHERE agent_id = ? AND name = ? ORDER BY seq DESC LIMIT 1', agentId, name)[0],

@@ -6,7 +6,7 @@ import { admitGoal, type AdmittedGoal } from '../language/admit.ts';
 import { variablesOf } from '../language/terms.ts';
 import type { Answer, Checked, Goal, Watermark } from '../types.ts';
 import { createRun } from './machine.ts';
-import { nodeOf, overLimit, struct, valueReader, Var, type Node, type Struct } from './nodes.ts';
+import { nodeOf, overLimit, struct, valueReader, Var, type Node } from './nodes.ts';
 import { planFor, type Plan } from './plan.ts';
 import { gather, type Solution } from './run.ts';
 import { hasKeys, type Row } from './table.ts';
@@ -17,7 +17,7 @@ const MAX_ANSWER_CHARACTERS = 4_000_000;
 interface Compiled extends AdmittedGoal {
   node: Node;
   names: string[];
-  template: Struct;
+  variables: Node[];
   planned?: { shape: View['shape']; plan: Plan };
 }
 
@@ -40,8 +40,8 @@ function compile({ goal }: Goal, asker: string) {
   if (!compiled) {
     const admitted = admitGoal(goal);
     const names = [...variablesOf(admitted.term)].filter((name) => !name.startsWith('_'));
-    const template = struct('answer', ...names.map((variable) => nodeOf({ variable })));
-    compiled = { ...admitted, node: nodeOf(admitted.term), names, template };
+    const variables = names.map((variable) => nodeOf({ variable }));
+    compiled = { ...admitted, node: nodeOf(admitted.term), names, variables };
     compiledGoals.set(key, compiled);
   }
   return compiled;
@@ -83,10 +83,10 @@ function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Answ
   const seen = new Set<string>();
   const shown = (row: Row) => ({ name: row.name, args: row.args, handle: handleOf(row) });
 
-  function take({ value, used }: Solution): boolean {
+  function take({ values, used }: Solution): boolean {
     const bindings: Answer['bindings'] = {};
     compiled.names.forEach((name, index) => {
-      const node = value.args[index];
+      const node = values[index];
       if (node && !(node instanceof Var)) bindings[name] = valueOf(node);
     });
     if (request.distinct) {
@@ -105,7 +105,7 @@ function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Answ
   );
   for (const route of routes ?? [compiled.node]) {
     const whole = given.reduceRight<Node>((rest, binding) => struct(',', binding, rest), route);
-    if (!result.truncated) run.solve(whole, compiled.template, take);
+    if (!result.truncated) run.solve(whole, compiled.variables, take);
   }
   return result;
 }

@@ -15,92 +15,66 @@ import {
   type Node,
 } from './nodes.ts';
 import { sorted, type Equation } from './relations.ts';
-import { alsoUsing, gather, MAX_SUPPORT, type Run, type Used } from './run.ts';
+import { alsoUsing, gather, MAX_SUPPORT, type Run, type Solution, type Used } from './run.ts';
 import { hasKeys, type Row } from './table.ts';
-import { copyOf, freshVariable } from './tau.ts';
+import { copiesOf, freshVariable } from './tau.ts';
 
+type Total = { result: Node; rows: Iterable<Row> };
 type Results = Generator<{ equation: Equation; used: Used }>;
 type Collector = (run: Run, used: Used, ...args: Node[]) => Results;
 
-interface Found {
-  value: Node;
-  used: Used;
-}
-
-function forEachSolution(run: Run, goal: Node, template: Node, take: (found: Found) => void): void {
-  run.solve(goal, struct('found', template), ({ value, used }) =>
-    take({ value: value.args[0] ?? NIL, used }),
-  );
-}
-
-function solutionsOf(run: Run, goal: Node, template: Node): Found[] {
-  const solutions: Found[] = [];
-  forEachSolution(
-    run,
-    goal,
-    template,
-    ({ value, used }) => void solutions.push({ value: copyOf(value), used }),
-  );
+function solutionsOf(run: Run, goal: Node, ...wanted: Node[]): Solution[] {
+  const solutions: Solution[] = [];
+  run.solve(goal, wanted, ({ values, used }) => void solutions.push({ values: copiesOf(values), used }));
   return solutions;
 }
 
-function usedBy(solutions: readonly Found[], earlier: Used): Used {
+function usedBy(solutions: readonly { used: Used }[], earlier: Used): Used {
   const rows = new Set<Row>();
   for (const { used } of solutions) if (used) gather(used, rows);
   return alsoUsing(earlier, rows);
 }
 
-/** Keeps one running result, so that memory does not grow with the solutions. */
-function fold<Result>(
-  run: Run,
-  goal: Node,
-  template: Node,
-  start: Result,
-  next: (result: Result, value: Node) => Result,
-) {
-  const rows = new Set<Row>();
-  let result = start;
-  forEachSolution(run, goal, template, ({ value, used }) => {
-    result = next(result, value);
-    if (used) gather(used, rows);
+/** Keeps one running total, so that memory does not grow with the solutions. */
+function sum(run: Run, goal: Node, expression: Node): Total {
+  const total = { result: integer(0), rows: new Set<Row>() };
+  run.solve(goal, [expression], ({ values: [value = NIL], used }) => {
+    total.result = add(total.result, evaluate(value));
+    if (used) gather(used, total.rows);
   });
-  return { result, rows };
+  return total;
 }
 
-function count(run: Run, goal: Node): { result: number; rows: Iterable<Row> } {
+function count(run: Run, goal: Node): Total {
   const compared = comparedMatches(goal, run.view);
   if (compared)
-    return { result: compared.length, rows: compared.slice(0, run.tracksSupport ? MAX_SUPPORT : 0) };
+    return { result: integer(compared.length), rows: compared.slice(0, run.tracksSupport ? MAX_SUPPORT : 0) };
   const definition = goal instanceof Struct && run.view.definitionOf(goal.indicator);
   const result = definition ? countMatches(goal, definition) : null;
-  if (!definition || result === null) return fold(run, goal, NIL, 0, (total) => total + 1);
+  if (!definition || result === null) return sum(run, goal, integer(1));
   const keys = keysOf(goal);
   const rows = candidatesOf(definition, keys).filter((row) => hasKeys(row, keys));
-  return { result, rows: rows.take(run.tracksSupport ? MAX_SUPPORT : 0) };
+  return { result: integer(result), rows: rows.take(run.tracksSupport ? MAX_SUPPORT : 0) };
 }
 
 function* aggregateAll(run: Run, earlier: Used, kind: Node, goal: Node, result: Node): Results {
   const { id, indicator, args } = kind instanceof Struct ? kind : NIL;
   const [expression = NIL, witness] = args;
 
-  if (indicator === 'count/0' || indicator === 'count/1') {
-    const total = count(run, goal);
-    yield { equation: [result, integer(total.result)], used: alsoUsing(earlier, total.rows) };
-  } else if (indicator === 'sum/1') {
-    const total = fold(run, goal, expression, integer(0), (sum, value) => add(sum, evaluate(value)));
+  if (['count/0', 'count/1', 'sum/1'].includes(indicator)) {
+    const total = id === 'count' ? count(run, goal) : sum(run, goal, expression);
     yield { equation: [result, total.result], used: alsoUsing(earlier, total.rows) };
   } else if (indicator === 'bag/1' || indicator === 'set/1') {
     const solutions = solutionsOf(run, goal, expression);
-    const values = solutions.map(({ value }) => value);
+    const items = solutions.flatMap(({ values }) => values);
     yield {
-      equation: [result, listOf(id === 'set' ? sorted(values) : values)],
+      equation: [result, listOf(id === 'set' ? sorted(items) : items)],
       used: usedBy(solutions, earlier),
     };
   } else if (['max/1', 'min/1', 'max/2', 'min/2'].includes(indicator)) {
-    const scored = solutionsOf(run, goal, struct('-', expression, witness ?? NIL)).map((solution) => {
-      const [score = NIL, shown = NIL] = pairOf(solution.value, '-') ?? [];
-      return { ...solution, score: evaluate(score), shown };
-    });
+    const scored = solutionsOf(run, goal, expression, witness ?? NIL).map(
+      ({ values: [score = NIL, shown = NIL], used }) => ({ score: evaluate(score), shown, used }),
+    );
     if (scored.length === 0) return;
     const direction = id === 'max' ? 1 : -1;
     const best = scored.reduce((one, other) =>
@@ -127,11 +101,8 @@ const grouped = (arrange: (items: Node[]) => Node[]): Collector =>
     const free = listOf(
       [...variablesIn(goal)].filter(([id]) => !taken.has(id)).map(([, variable]) => variable),
     );
-    const solutions = solutionsOf(run, goal, struct('-', free, template))
-      .map((solution) => {
-        const [key = NIL, item = NIL] = pairOf(solution.value, '-') ?? [];
-        return { ...solution, key, item };
-      })
+    const solutions = solutionsOf(run, goal, free, template)
+      .map(({ values: [key = NIL, item = NIL], used }) => ({ key, item, used }))
       .sort((left, right) => compareNodes(left.key, right.key, false));
 
     for (let from = 0, to = 0; from < solutions.length; from = to) {
@@ -151,10 +122,11 @@ function* walk(run: Run, earlier: Used, from: Node, relation: Node, to: Node, ba
   const queue = [{ node: from, trail: listOf([from]), used: earlier }];
   for (const { node, trail, used } of queue) {
     for (const edge of solutionsOf(run, struct('relation', node, relation, next), next)) {
-      const key = JSON.stringify(valueOf(edge.value));
+      const [target = NIL] = edge.values;
+      const key = JSON.stringify(valueOf(target));
       if (seen.has(key)) continue;
       seen.add(key);
-      const reached = { node: edge.value, trail: listOf([edge.value], trail), used: usedBy([edge], used) };
+      const reached = { node: target, trail: listOf([target], trail), used: usedBy([edge], used) };
       queue.push(reached);
       yield {
         equation: [listOf([to, backwards]), listOf([reached.node, reached.trail])],

@@ -15,7 +15,7 @@ import type { Definition, View } from './view.ts';
 const STEPS_BETWEEN_CLOCK_READS = 64;
 const FAIL = struct('fail');
 
-/** What is left to prove: goals joined by commas, and last the template. */
+/** What is left to prove: goals joined by commas, and last the terms that are wanted. */
 interface Frame {
   goals: Node;
   used: Used;
@@ -186,9 +186,9 @@ export function createRun(request: Request, view: View, known: ReadonlySet<strin
     }
   }
 
-  function solve(goal: Node, template: Struct, onSolution: (solution: Solution) => boolean | void): void {
+  function solve(goal: Node, wanted: Node[], onSolution: (solution: Solution) => boolean | void): void {
     const floor = choices.length;
-    choices.push({ goals: then(withCut(goal, height()), template), used: null });
+    choices.push({ goals: then(withCut(goal, height()), new Struct('found', wanted)), used: null });
     while (choices.length > floor) {
       tick();
       const choice = choices[choices.length - 1];
@@ -197,7 +197,7 @@ export function createRun(request: Request, view: View, known: ReadonlySet<strin
       if (!frame) continue;
       const pair = pairOf(frame.goals, ',');
       if (pair) advance(structOf(pair[0]), pair[1], frame.used);
-      else if (onSolution({ value: structOf(frame.goals), used: frame.used }) === false)
+      else if (onSolution({ values: structOf(frame.goals).args, used: frame.used }) === false)
         choices.length = floor;
     }
   }

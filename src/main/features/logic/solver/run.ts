@@ -1,4 +1,4 @@
-import type { Node, Struct } from './nodes.ts';
+import type { Node } from './nodes.ts';
 import type { Row } from './table.ts';
 import type { View } from './view.ts';
 
@@ -8,18 +8,15 @@ export const MAX_SUPPORT = 50;
 export type Used = { row: Row; earlier: Used } | null;
 
 export interface Solution {
-  value: Struct;
+  values: Node[];
   used: Used;
 }
 
 export interface Run {
   view: View;
   tracksSupport: boolean;
-  /**
-   * Calls `onSolution` with `template` as each solution binds it, until it returns false. The template must not be a
-   * conjunction. Calls may be nested.
-   */
-  solve(goal: Node, template: Struct, onSolution: (solution: Solution) => boolean | void): void;
+  /** Calls `onSolution` with what each solution binds `wanted` to, until it returns false. Calls may be nested. */
+  solve(goal: Node, wanted: Node[], onSolution: (solution: Solution) => boolean | void): void;
 }
 
 /** Adds to `rows`, first used first, until there are `MAX_SUPPORT`. */

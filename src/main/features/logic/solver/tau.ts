@@ -20,10 +20,10 @@ const modules = new WeakMap<readonly Rule[], pl.type.Module>();
 
 export const freshVariable = (): Node => thread.next_free_variable();
 
-export function copyOf(node: Node): Node {
-  if (node.ground) return node;
+/** Renames the nodes' variables together, so that the copies share what the originals do. */
+export function copiesOf(nodes: Node[]): Node[] {
   session.renamed_variables = {};
-  return node.rename(thread);
+  return nodes.map((node) => (node.ground ? node : node.rename(thread)));
 }
 
 /** Makes each cut that belongs to `goal` drop the choices above `height`. Tau's own searches the whole proof. */

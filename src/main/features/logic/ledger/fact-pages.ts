@@ -86,17 +86,6 @@ export function createFactPages(
   const oldestAt = () => pages[0]?.times[0] ?? Infinity;
   const dropOldest = () => pages[0] && removeAt(pages[0], 0);
 
-  /** The index of the first page that has a fact later than `time`. */
-  function firstAfter(time: number): number {
-    let [low, high] = [0, pages.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((pages[middle]?.times.at(-1) ?? Infinity) > time) high = middle;
-      else low = middle + 1;
-    }
-    return low;
-  }
-
   return {
     all: () => pages.flatMap(read),
 
@@ -142,7 +131,7 @@ export function createFactPages(
     between(after: number, until: number): Slot[] {
       const isBetween = (at: number) => at > after && at <= until;
       return pages
-        .slice(firstAfter(after), firstAfter(until) + 1)
+        .filter(({ times }) => (times.at(-1) ?? after) > after && (times[0] ?? until) <= until)
         .flatMap((page) => (page.times.some(isBetween) ? read(page).filter(({ at }) => isBetween(at)) : []));
     },
 

@@ -16,7 +16,6 @@ import {
 import type { World } from '../types.ts';
 import { emptyBase, tableOf, type Base } from './view.ts';
 
-const ROWS_PER_READ = 10_000;
 /** Fewer changes than this load quickly, so the parent is not asked to suspend the deadline. */
 const QUICK_CHANGES = 500;
 /** The approximate size of the cache. The least recently used worlds are evicted. */
@@ -30,20 +29,16 @@ interface Copy extends Base {
 
 function readAdditions(sql: Statements, world: number, copy: Copy): void {
   const names = new Map<string, string>();
-  for (let after = copy.at ?? 0, more = true; more;) {
-    const rows = sql.all<{ seq: number; predicate: string; body: string }>(
-      `SELECT seq, predicate, body FROM entries INDEXED BY entries_by_world
-       WHERE world = ? AND seq > ? AND kind = 'fact' AND status = 'active' ORDER BY seq LIMIT ${ROWS_PER_READ}`,
-      world,
-      after,
-    );
-    for (const { seq, predicate, body } of rows) {
-      const name = names.get(predicate) ?? nameOf(predicate);
-      names.set(predicate, name);
-      tableOf(copy, predicate).add({ id: seq, stamp: seq, name, args: argumentsOf(body) });
-      after = seq;
-    }
-    more = rows.length === ROWS_PER_READ;
+  const rows = sql.iterate<{ seq: number; predicate: string; body: string }>(
+    `SELECT seq, predicate, body FROM entries INDEXED BY entries_by_world
+     WHERE world = ? AND seq > ? AND kind = 'fact' AND status = 'active' ORDER BY seq`,
+    world,
+    copy.at ?? 0,
+  );
+  for (const { seq, predicate, body } of rows) {
+    const name = names.get(predicate) ?? nameOf(predicate);
+    names.set(predicate, name);
+    tableOf(copy, predicate).add({ id: seq, stamp: seq, name, args: argumentsOf(body) });
   }
 }
 

@@ -15,6 +15,7 @@ export function statementsOf(database: Database) {
     run: (sql: string, ...values: unknown[]) => statement(sql).run(...values),
     get: <Row>(sql: string, ...values: unknown[]) => statement<Row>(sql).get(...values),
     all: <Row>(sql: string, ...values: unknown[]) => statement<Row>(sql).all(...values),
+    iterate: <Row>(sql: string, ...values: unknown[]) => statement<Row>(sql).iterate(...values),
   };
 }
 

@@ -5,6 +5,7 @@ import crossSpawn from 'cross-spawn';
 import { z } from 'zod';
 import { IDENTITY } from '../../main/features/gateway/identity.ts';
 import { jsonOf } from '../../main/platform/http/json.ts';
+import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
 import { parseExact } from '../../shared/json.ts';
 
@@ -55,7 +56,7 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
     // It is detached so that Ctrl+C does not kill it in the middle of a turn. Codex exits when its stdin closes.
     detached: process.platform !== 'win32',
   });
-  const waiting = new Map<RequestId, PromiseWithResolvers<unknown>>();
+  const waiting = new Map<RequestId, PromiseWithResolvers<{ result: unknown }>>();
   const exit = Promise.withResolvers<void>();
   let lastId = 0;
   let stderrTail = '';
@@ -101,24 +102,18 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
         (cause: unknown) => send({ id, error: { code: METHOD_NOT_FOUND, message: messageOf(cause) } }),
       );
     } else if (error) waiting.get(id)?.reject(failure(`Codex refused: ${error.message}`));
-    else waiting.get(id)?.resolve(result);
+    else waiting.get(id)?.resolve({ result });
   });
 
   async function request<Result = unknown>(method: string, params: object, shape?: z.ZodType<Result>) {
     if (exitError) throw exitError;
     const id = ++lastId;
-    const answer = Promise.withResolvers<unknown>();
-    const timer = setTimeout(
-      () => answer.reject(failure(`Codex did not answer ${method}.`)),
-      REQUEST_TIMEOUT_MS,
-    );
-    waiting.set(id, answer);
+    const pending = Promise.withResolvers<{ result: unknown }>();
+    waiting.set(id, pending);
     send({ id, method, params });
-    const result = await answer.promise.finally(() => {
-      clearTimeout(timer);
-      waiting.delete(id);
-    });
-    const read = (shape ?? z.custom<Result>()).safeParse(result);
+    const answer = await waitAtMost(REQUEST_TIMEOUT_MS, pending.promise).finally(() => waiting.delete(id));
+    if (!answer) throw failure(`Codex did not answer ${method}.`);
+    const read = (shape ?? z.custom<Result>()).safeParse(answer.result);
     if (read.success) return read.data;
     throw failure(`Codex's answer to ${method} was not understood. Governor is tested with Codex 0.177.`);
   }
@@ -131,12 +126,8 @@ export async function startAppServer(cwd: string, listeners: Listeners) {
     async close(): Promise<void> {
       isClosing = true;
       child.stdin.end();
-      const timer = setTimeout(() => {
-        child.kill('SIGKILL');
-        exit.resolve();
-      }, EXIT_GRACE_MS);
-      await exit.promise;
-      clearTimeout(timer);
+      await waitAtMost(EXIT_GRACE_MS, exit.promise);
+      if (!exitError) child.kill('SIGKILL');
     },
   };
 }

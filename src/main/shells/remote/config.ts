@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { badSetting } from '../../../shared/errors.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 const configSchema = z.object({
@@ -22,10 +22,7 @@ export function readRemoteConfig(dataDir: string): RemoteConfig | null {
   try {
     return configSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
   } catch {
-    throw new GovernorError(
-      'INVALID_SETTINGS',
-      `${path} is damaged. Delete it, and connect to the server again.`,
-    );
+    throw badSetting(`${path} is damaged. Delete it, and connect to the server again.`);
   }
 }
 
@@ -37,8 +34,7 @@ export const removeRemoteConfig = (dataDir: string) => rmSync(configPath(dataDir
 export function assertNotRemote(dataDir: string): void {
   const remoteConfig = readRemoteConfig(dataDir);
   if (!remoteConfig) return;
-  throw new GovernorError(
-    'INVALID_SETTINGS',
+  throw badSetting(
     `This machine operates the server at ${remoteConfig.url}, and this cannot be done from afar. Do it at the server, or first: governor remote disconnect`,
   );
 }

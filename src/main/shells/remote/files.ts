@@ -5,7 +5,7 @@ import type { IncomingMessage } from 'node:http';
 import { basename } from 'node:path';
 import { type CallOptions, headersFor, unreachable } from '../../../client/calls.ts';
 import { type Address, NoReply, replyIn, send } from '../../../client/transport.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
 import { refused, type Reply } from '../../../shared/reply.ts';
 import { newDraftOf } from '../../platform/storage/private-file.ts';
 import { FILE_USES, HEAD_BYTES_HEADER, MOST_UPLOAD_BYTES, PATHS, readHead } from './protocol.ts';
@@ -44,12 +44,12 @@ export async function callWithLocalFile(
 
 async function contentOf(path: string) {
   const file = await open(path).catch((error: unknown) => {
-    throw new GovernorError('INVALID_ARGUMENTS', messageOf(error));
+    throw invalid(messageOf(error));
   });
   const stats = await file.stat();
   if (stats.isFile() && stats.size <= MOST_UPLOAD_BYTES) return file.createReadStream();
   await file.close();
-  throw new GovernorError('INVALID_ARGUMENTS', `It must be a file of at most ${MOST_UPLOAD_BYTES} bytes.`);
+  throw invalid(`It must be a file of at most ${MOST_UPLOAD_BYTES} bytes.`);
 }
 
 /** Writes the file atomically, and returns the reply that preceded it in the response. */

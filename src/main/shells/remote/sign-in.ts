@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import { unreachable } from '../../../client/calls.ts';
 import { type Address, NoReply, replyIn, send, serverUrlFrom } from '../../../client/transport.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { readTextFile } from '../../platform/operations/text-file.ts';
 import { stretch, stretchingSchema } from '../../core/custody/vault.ts';
@@ -64,5 +64,5 @@ export async function readCertificate(path: string): Promise<string> {
   } catch {
     // The error below covers this case.
   }
-  throw new GovernorError('INVALID_ARGUMENTS', `${path} must hold a certificate in PEM.`);
+  throw invalid(`${path} must hold a certificate in PEM.`);
 }

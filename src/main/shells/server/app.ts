@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import { type Context, Hono } from 'hono';
+import { Hono } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { POSITION_HEADER } from '../../../shared/headers.ts';
@@ -11,7 +11,7 @@ import type { Governor } from '../../governor.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
 import type { Caller } from '../../platform/operations/operation.ts';
 import { PATHS } from '../remote/protocol.ts';
-import { operatorCall, tokenIn } from './credentials.ts';
+import { operatorCall, type RequestContext, tokenIn } from './credentials.ts';
 import { type EventStream, streamChanges, streamEvents } from './event-stream.ts';
 import type { Health } from './health.ts';
 import type { McpEndpoint } from './mcp/http.ts';
@@ -25,8 +25,6 @@ import { HEADERS, respond } from './respond.ts';
 const MOST_STREAMS_PER_CALLER = 64;
 
 export const METRICS_PATH = '/metrics';
-
-type RequestContext = Context<{ Bindings: HttpBindings }>;
 
 export interface AppParts {
   governor: Governor;

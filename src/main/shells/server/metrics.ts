@@ -1,14 +1,13 @@
 // Prometheus metrics. Every label value comes from a fixed list, so callers cannot add series or leak text.
-import type { HttpBindings } from '@hono/node-server';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from '@prometheus-io/client';
-import type { Context, MiddlewareHandler } from 'hono';
+import type { MiddlewareHandler } from 'hono';
 import { NETWORKS } from '../../../shared/networks.ts';
 import { refused } from '../../../shared/reply.ts';
 import { type Api, operations } from '../../api.ts';
 import type { Governor } from '../../governor.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { PATHS } from '../remote/protocol.ts';
-import { tokenIn } from './credentials.ts';
+import { type RequestContext, tokenIn } from './credentials.ts';
 import type { Health } from './health.ts';
 import { respond } from './respond.ts';
 
@@ -75,7 +74,7 @@ export function createMetrics(governor: Governor, health: Health, token: string)
 
   return {
     measure,
-    scrape: async ({ env }: Context<{ Bindings: HttpBindings }>): Promise<Response> => {
+    scrape: async ({ env }: RequestContext): Promise<Response> => {
       if (digestOf(tokenIn(env.incoming)) !== digestOf(token))
         return respond(
           refused('UNAUTHENTICATED', 'Send GOVERNOR_METRICS_TOKEN as "Authorization: Bearer TOKEN".'),

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
 
 export const MOST_BODY_BYTES = 1024 * 1024;
@@ -24,11 +24,11 @@ export async function readJson(incoming: IncomingMessage, mostBytes = MOST_BODY_
       else reject(tooLarge(mostBytes));
     });
     incoming.on('end', () => resolve(Buffer.concat(chunks)));
-    incoming.on('error', () => reject(new GovernorError('INVALID_ARGUMENTS', 'The body was cut off.')));
+    incoming.on('error', () => reject(invalid('The body was cut off.')));
   });
   try {
     return body.length === 0 ? {} : parseExact(UTF8.decode(body));
   } catch {
-    throw new GovernorError('INVALID_ARGUMENTS', 'The body must be a JSON object, in UTF-8.');
+    throw invalid('The body must be a JSON object, in UTF-8.');
   }
 }

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import { FILE_USES, HEAD_BYTES_HEADER, MOST_UPLOAD_BYTES, readHead } from '../../remote/protocol.ts';
@@ -29,7 +29,7 @@ export async function callWithFile(
   if (!use)
     throw new GovernorError('FORBIDDEN', 'This operation passes no file to or from a remote operator.');
   const call = fileCallSchema.safeParse(await readHead(incoming));
-  if (!call.success) throw new GovernorError('INVALID_ARGUMENTS', describeIssues(call.error));
+  if (!call.success) throw invalid(describeIssues(call.error));
   const { input, file_name } = call.data;
 
   const folder = await mkdtemp(join(tmpdir(), 'governor-file-'));

@@ -1,7 +1,7 @@
 // The routes with which an operator on another machine signs in, calls operations and transfers files.
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import { type Context, Hono } from 'hono';
+import { Hono } from 'hono';
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../../shared/reply.ts';
@@ -12,15 +12,13 @@ import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import type { Call, Caller } from '../../../platform/operations/operation.ts';
 import { PATHS } from '../../remote/protocol.ts';
 import { stretchingSchema } from '../../../core/custody/vault.ts';
-import { operatorCall, tokenIn } from '../credentials.ts';
+import { operatorCall, type RequestContext, tokenIn } from '../credentials.ts';
 import { readJson } from '../read-json.ts';
 import { respond } from '../respond.ts';
 import { clientAddressOf, networkOf } from './address.ts';
 import { hasField, refusalForRemote } from './calls.ts';
 import { callWithFile } from './files.ts';
 import { createGuessLimit } from './guesses.ts';
-
-type RequestContext = Context<{ Bindings: HttpBindings }>;
 
 const MOST_SIGN_IN_BYTES = 1024;
 const signInSchema = z.strictObject({ key: z.base64().length(44) });

@@ -166,6 +166,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     underGuards: (commit) => underGuards((ruling) => commit(plant.ruling?.(ruling) ?? ruling)),
     newId: model.nextAttemptId,
     obeyLock: keyring.obeyLock,
+    clock,
     onUnfinished: () => {
       isWoken = true;
       upkeep.wake();

@@ -9,6 +9,7 @@
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
+import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import type { Delivery, KeyState, Offer, PurchaseCheck, PurchaseState, Seal } from '../ledger/inputs.ts';
 import { subjectOf } from '../ledger/journal.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -20,6 +21,7 @@ import { serviceFrom, type TrustedRead } from './catalogue.ts';
 import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
 import type { OpenMarket } from './market.ts';
+import { createOutcomeBatcher } from './outcome-batcher.ts';
 import type { Order, Rail } from './rail.ts';
 import type { Signer } from './signer.ts';
 import { encodeOrder, loadOrder } from './stored-order.ts';
@@ -35,6 +37,7 @@ export interface GateParts {
   signer: Signer;
   underGuards: UnderGuards;
   newId: () => string;
+  clock?: Clock;
   /** Drops this process's keys if any process has locked the wallet since they were opened. */
   obeyLock: (keys: KeyState) => void;
   /** Told when a purchase is left held or undelivered, so that reconciliation takes it up. */
@@ -66,6 +69,7 @@ export type Gate = ReturnType<typeof createGate>;
 export function createGate(parts: GateParts) {
   const { ledger, trusted, openMarket, signer, underGuards, newId, onUnfinished } = parts;
   const inFlight = createInFlight();
+  const batched = createOutcomeBatcher(parts.clock ?? systemClock);
 
   async function purchase(attemptId: string, request: PurchaseRequest): Promise<Outcome> {
     const input = canonicalInput(request.input);
@@ -162,13 +166,14 @@ export function createGate(parts: GateParts) {
   }
 
   async function payIfAuthorized(deal: Deal | Refusal, held: Outcome, ruling: Ruling): Promise<Outcome> {
-    const { id, status, payment } = held.purchase;
+    const { id, network, status, payment } = held.purchase;
     if ('code' in deal || status !== 'AUTHORIZING' || payment === null) {
       if (status === 'RESERVED') onUnfinished();
       return held;
     }
 
-    const [verdict, delivery] = await pay(deal, held.purchase, payment, ruling);
+    const paying = () => pay(deal, held.purchase, payment, ruling);
+    const [verdict, delivery] = await (network === 'sandbox' ? paying() : batched(paying));
     try {
       // The second commit.
       const ended = await recordVerdict(ledger, id, verdict, delivery);

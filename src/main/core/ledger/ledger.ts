@@ -43,7 +43,7 @@ const readerOf =
   (question) =>
     view((source) => question(viewOf(source, projections)));
 
-export const createLedger: (store: Store) => Ledger = createCoreLedger;
+export const createLedger = (store: Store): Ledger => createCoreLedger(store);
 
 export function createCoreLedger(store: Store): CoreLedger {
   const listeners = new Set<(entries: readonly Entry[]) => void>();

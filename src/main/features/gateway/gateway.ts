@@ -25,8 +25,10 @@ import {
   toolsGranted,
   type Upstream,
   upstreamNamed,
+  upstreamProjection,
   upstreamsIn,
 } from './upstreams.ts';
+import { stateIn } from '../../core/ledger/projection.ts';
 import { refusalError } from '../../core/ledger/refusal.ts';
 import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
@@ -173,9 +175,14 @@ export function createGateway(parts: GatewayParts) {
     const server = servers.get(name.slice(0, name.indexOf(SEPARATOR)));
     if (!server || caller.role === 'vendor') return undefined;
     const prefix = server.upstream.name;
-    if (caller.role === 'agent') await verified.requireMayAct(caller.agentId);
     const granted =
-      caller.role === 'agent' ? toolsGranted(await upstreamsIn(verified), prefix, caller.agentId) : null;
+      caller.role === 'agent'
+        ? toolsGranted(
+            stateIn(upstreamProjection, await verified.projectionStatesFor(caller.agentId)),
+            prefix,
+            caller.agentId,
+          )
+        : null;
 
     if (!server.tools && granted?.length !== 0) await server.client.connected();
     const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);

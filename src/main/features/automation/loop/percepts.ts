@@ -110,12 +110,13 @@ export function createPercepts(parts: LoopParts) {
   }
 
   parts.driver.whileDriving(() => {
-    closing = new AbortController();
     repeater = repeat('The polling of percepts', async () => pollDue(), log);
     return async () => {
       closing.abort();
       await repeater?.close();
       await poller.drain();
+      // An instance that no longer drives still takes the first reading of a new percept.
+      closing = new AbortController();
     };
   });
 

@@ -1,4 +1,5 @@
 // Deliberate bugs, which show that the model can fail. Each wraps a real part; the product knows of none.
+import { ONLY_ROW } from '../../src/main/core/ledger/keys.ts';
 import type { Rpc } from '../../src/main/payments/solana/rpc.ts';
 import type { RowSource } from '../../src/main/core/ledger/rules/draft.ts';
 import type { Ruling } from '../../src/main/core/ledger/ruling.ts';
@@ -82,7 +83,12 @@ export const PLANTS = {
       ...source,
       load(table, key) {
         const row = source.load(table, key);
-        return row && table === 'settings' ? { ...row, restored_at: null } : row;
+        if (!row || table !== 'wallet_checks') return row;
+        return {
+          ...row,
+          restored_at: source.load('settings', ONLY_ROW)?.restored_at ?? null,
+          wait_until: null,
+        };
       },
     }),
   },

@@ -4,14 +4,14 @@ import { type Input, type OperationName, type Output, useOperation } from '../cl
 import { Button } from './button.tsx';
 import { Loaded } from './states.tsx';
 
-/** Tracks the page of a list that runs newest first. Pass `before` to the operation, and the whole to `<Pager>`. */
-export function usePaging() {
-  const [trail, setTrail] = useState<number[]>([]);
-  return { before: trail.at(-1), trail, setTrail };
+interface PagerProps {
+  /** The `before` of each page that the user has turned to. */
+  trail: number[];
+  setTrail: (trail: number[]) => void;
+  next: number | null;
 }
 
-export function Pager({ paging, next }: { paging: ReturnType<typeof usePaging>; next: number | null }) {
-  const { trail, setTrail } = paging;
+function Pager({ trail, setTrail, next }: PagerProps) {
   if (trail.length === 0 && next === null) return null;
   return (
     <div className="row end">
@@ -32,11 +32,11 @@ type PagedName = {
 
 /** Reads the page of a list that the user has turned to. Returns its query, and the buttons that turn it. */
 export function usePage<Name extends PagedName>(operation: Name, input: Input<Name>, restMs = 0) {
-  const paging = usePaging();
-  const query = useOperation(operation, { ...input, before: paging.before }, { keepPrevious: true, restMs });
+  const [trail, setTrail] = useState<number[]>([]);
+  const query = useOperation(operation, { ...input, before: trail.at(-1) }, { keepPrevious: true, restMs });
   const { next = null } = (query.data ?? {}) as { next?: number | null };
-  const pager = <Pager paging={paging} next={next} />;
-  return { query, pager, isLatest: paging.before === undefined, showLatest: () => paging.setTrail([]) };
+  const pager = <Pager trail={trail} setTrail={setTrail} next={next} />;
+  return { query, pager, isLatest: trail.length === 0, showLatest: () => setTrail([]) };
 }
 
 interface PagedProps<Name extends PagedName> {

@@ -1,9 +1,9 @@
 import { shortAddress } from '../../../shared/words.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import type { Output } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
 import { amountOf, TransferBadge, TransferDialog } from '../../ui/transfer.tsx';
@@ -45,16 +45,11 @@ const COLUMNS: Column<Transfer>[] = [
 ];
 
 export function Transfers() {
-  const paging = usePaging();
-  const query = useOperation(
-    'list_transfers',
-    { before: paging.before, limit: PAGE_SIZE },
-    { keepPrevious: true },
-  );
+  const { query, pager, isLatest } = usePage('list_transfers', { limit: PAGE_SIZE });
   return (
     <Loaded query={query}>
-      {({ transfers, next }) =>
-        (transfers.length > 0 || paging.before !== undefined) && (
+      {({ transfers }) =>
+        (transfers.length > 0 || !isLatest) && (
           <Card title="Your transfers" flush>
             <Table
               label="Transfers"
@@ -64,7 +59,7 @@ export function Transfers() {
               details={(transfer) => <TransferFacts transfer={transfer} />}
               empty={null}
             />
-            <Pager paging={paging} next={next} />
+            {pager}
           </Card>
         )
       }

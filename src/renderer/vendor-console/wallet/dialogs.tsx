@@ -15,17 +15,9 @@ interface Closing {
   onClose: () => void;
 }
 
-interface ReviewProps extends Closing, ReviewStep {
-  status: Status;
-}
-
-function Review({
-  status: { network, balances, refunds_due },
-  withdrawal,
-  twin,
-  onBack,
-  onClose,
-}: ReviewProps) {
+function Review({ status, ...step }: Closing & ReviewStep & { status: Status }) {
+  const { network, balances, refunds_due } = status;
+  const { withdrawal, onClose } = step;
   const send = usePayment('vendor_withdraw');
   const [passphrase, field] = usePassphraseIfSet();
   const [include_owed, setIncludeOwed] = useState(false);
@@ -38,12 +30,9 @@ function Review({
     BigInt(balances.usdc ?? 0) - BigInt(withdrawal.amount) < BigInt(refunds_due);
   return (
     <WithdrawalReview
+      {...step}
       network={network}
-      withdrawal={withdrawal}
-      twin={twin}
       action={send}
-      onBack={onBack}
-      onClose={onClose}
       onSubmit={() => send.mutate({ ...withdrawal, network, include_owed, passphrase })}
     >
       {takesOwed && (

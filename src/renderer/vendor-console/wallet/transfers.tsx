@@ -1,10 +1,10 @@
 import { vendorRoutes } from '../../../shared/routes.ts';
 import { shortAddress } from '../../../shared/words.ts';
-import { useOperation, type Output } from '../../client/operations.ts';
+import type { Output } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { Pager, usePaging } from '../../ui/pager.tsx';
-import { Empty, Loaded } from '../../ui/states.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { Empty } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
 import { amountOf, TransferBadge, TransferDialog } from '../../ui/transfer.tsx';
 import { Receipt } from '../receipt.tsx';
@@ -21,11 +21,8 @@ function describeTransfer({ kind, amount, destination }: Transfer): string {
   return `${what} to ${shortAddress(destination)}`;
 }
 
-function TransferFacts({
-  transfer: { network, destination, order_id, reason, receipt },
-}: {
-  transfer: Transfer;
-}) {
+function TransferFacts({ transfer }: { transfer: Transfer }) {
+  const { network, destination, order_id, reason, receipt } = transfer;
   return (
     <Facts
       facts={{
@@ -58,29 +55,24 @@ const COLUMNS: Column<Transfer>[] = [
 ];
 
 export function Transfers() {
-  const paging = usePaging();
-  const page = { network: useShop().network, before: paging.before, limit: PAGE_SIZE };
   return (
     <Card title="Refunds and withdrawals" flush>
-      <Loaded query={useOperation('vendor_transfers', page, { keepPrevious: true })}>
-        {({ transfers, next }) => (
-          <>
-            <Table
-              label="Transfers"
-              columns={COLUMNS}
-              rows={transfers}
-              keyOf={(transfer) => transfer.transfer_id + transfer.created_at}
-              details={(transfer) => <TransferFacts transfer={transfer} />}
-              empty={
-                <Empty title="Nothing has left this wallet">
-                  Each refund and withdrawal appears here, with its receipt.
-                </Empty>
-              }
-            />
-            <Pager paging={paging} next={next} />
-          </>
+      <Paged operation="vendor_transfers" input={{ network: useShop().network, limit: PAGE_SIZE }}>
+        {({ transfers }) => (
+          <Table
+            label="Transfers"
+            columns={COLUMNS}
+            rows={transfers}
+            keyOf={(transfer) => transfer.transfer_id + transfer.created_at}
+            details={(transfer) => <TransferFacts transfer={transfer} />}
+            empty={
+              <Empty title="Nothing has left this wallet">
+                Each refund and withdrawal appears here, with its receipt.
+              </Empty>
+            }
+          />
         )}
-      </Loaded>
+      </Paged>
     </Card>
   );
 }

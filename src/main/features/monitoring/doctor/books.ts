@@ -21,7 +21,7 @@ export interface BooksToCheck {
 }
 
 const CLOCK_SLACK_MS = 60_000;
-/** A blockhash expires within two minutes, after which a node can say what became of a payment. */
+/** By this age a signed payment has landed or expired, and a node can say which. */
 const OVERDUE_MS = 10 * 60_000;
 
 async function clock(ledger: Ledger): Promise<Verdict> {
@@ -87,6 +87,8 @@ async function network(trusted: Queries, name: PublicNetwork): Promise<Verdict> 
   return fine(`The node answers, and the wallet holds ${formatUsdc(balances.usdc)} USDC.`);
 }
 
+const titleOf = (name: PublicNetwork) => name.charAt(0).toUpperCase() + name.slice(1);
+
 export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
   const { ledger, trusted } = parts;
   const setups = await Promise.all(PUBLIC_NETWORKS.map((name) => ledger.networkSetup(name)));
@@ -96,6 +98,6 @@ export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
     check('Vault', () => passphrase(parts)),
     check('Spending', () => spending(ledger)),
     check('Holds', () => holds(ledger)),
-    ...enabled.map((name) => check(name === 'devnet' ? 'Devnet' : 'Mainnet', () => network(trusted, name))),
+    ...enabled.map((name) => check(titleOf(name), () => network(trusted, name))),
   ]);
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { amountText, positiveAmount } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import { withFloats } from '../../../shared/json.ts';
 import { chainNetworkName, chainOn, networkName } from '../../../shared/networks.ts';
@@ -200,10 +200,7 @@ export const sellerOperations = [
         input.network === 'local' &&
         BUILT_IN_PRODUCTS.some(({ id }) => `vendor-${id}` === input.service_id)
       ) {
-        throw new GovernorError(
-          'INVALID_ARGUMENTS',
-          `service_id "${input.service_id}" is built in. Choose another.`,
-        );
+        throw invalid(`service_id "${input.service_id}" is built in. Choose another.`);
       }
       if (input.input_schema) compileInputSchema(input.input_schema);
 

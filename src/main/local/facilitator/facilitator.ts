@@ -10,7 +10,7 @@ import { openPlayKey } from '../../core/custody/play-key.ts';
 import { familyOf } from '../../payments/families.ts';
 import { facilitatorRequest, type SupportedReply } from '../../payments/x402/wire.ts';
 import { createBazaar } from './bazaar.ts';
-import { createSettlement, WIRE_NAMES } from './settlement.ts';
+import { createSettlement, failedSettlement, WIRE_NAMES } from './settlement.ts';
 
 const MAX_REQUEST_BYTES = 128 * 1024;
 const MALFORMED = 'Send JSON with x402Version (1 or 2), paymentPayload and paymentRequirements.';
@@ -31,7 +31,7 @@ export async function startFacilitator({
   clock = systemClock,
 }: FacilitatorOptions) {
   const feePayer = openPlayKey(join(directory, 'wallet.json'), familyOf);
-  const settlement = createSettlement({ feePayer, rpc: createRpc(chainUrl, clock), clock });
+  const settlement = createSettlement(feePayer, createRpc(chainUrl, clock), clock);
 
   const extra = { feePayer: feePayer.address };
   const supported: SupportedReply = {
@@ -49,36 +49,20 @@ export async function startFacilitator({
     .route('/discovery', bazaar.app)
     .get('/supported', (context) => context.json(supported))
     .post('/verify', limited, async (context) => {
+      const refuse = (status: 400 | 503, invalidReason: string, invalidMessage: string) =>
+        context.json({ isValid: false, invalidReason, invalidMessage }, status);
       const request = await requestOf(context);
-      if (!request) {
-        return context.json(
-          { isValid: false, invalidReason: 'invalid_payload', invalidMessage: MALFORMED },
-          400,
-        );
-      }
+      if (!request) return refuse(400, 'invalid_payload', MALFORMED);
       try {
         return context.json(await settlement.verify(request));
       } catch (error) {
-        const invalidMessage = messageOf(error);
-        return context.json(
-          { isValid: false, invalidReason: 'unexpected_verify_error', invalidMessage },
-          503,
-        );
+        return refuse(503, 'unexpected_verify_error', messageOf(error));
       }
     })
     .post('/settle', limited, async (context) => {
       const request = await requestOf(context);
       if (request) return context.json(await settlement.settle(request));
-      return context.json(
-        {
-          success: false,
-          transaction: '',
-          network: WIRE_NAMES[2],
-          errorReason: 'invalid_payload',
-          errorMessage: MALFORMED,
-        },
-        400,
-      );
+      return context.json(failedSettlement(WIRE_NAMES[2], 'invalid_payload', MALFORMED), 400);
     });
 
   const listener = await listenOnLoopback(app, port);

@@ -29,30 +29,21 @@ export const WIRE_NAMES = { 1: shortName ?? caip2, 2: caip2 };
 const PREFLIGHT_FAILURE = -32002;
 const preflightResult = z.object({ err: z.unknown() });
 
-export interface SettlementNeeds {
-  feePayer: Key;
-  rpc: Rpc;
-  clock: Clock;
+export function failedSettlement(network: string, errorReason: string, errorMessage: string): Receipt {
+  return { success: false, network, transaction: '', errorReason, errorMessage };
 }
 
 /** Checks payments, and pays the fee to put them on the chain. Each is reported as a success at most once. */
-export function createSettlement({ feePayer, rpc, clock }: SettlementNeeds) {
+export function createSettlement(feePayer: Key, rpc: Rpc, clock: Clock) {
   /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt how it ended. */
   const settlements = fadingCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);
 
   function accept(request: FacilitatorRequest): ExactPayment {
-    const { chosen, network, amount } =
+    const network = WIRE_NAMES[request.x402Version];
+    const { chosen, amount } =
       request.x402Version === 1
-        ? {
-            chosen: request.paymentPayload,
-            network: WIRE_NAMES[1],
-            amount: request.paymentRequirements.maxAmountRequired,
-          }
-        : {
-            chosen: request.paymentPayload.accepted,
-            network: WIRE_NAMES[2],
-            amount: request.paymentRequirements.amount,
-          };
+        ? { chosen: request.paymentPayload, amount: request.paymentRequirements.maxAmountRequired }
+        : { chosen: request.paymentPayload.accepted, amount: request.paymentRequirements.amount };
     const offer = request.paymentRequirements;
     if (chosen.scheme !== 'exact' || offer.scheme !== 'exact') {
       throw new InvalidPayment('unsupported_scheme', 'Only the exact scheme is settled here.');
@@ -151,13 +142,7 @@ export function createSettlement({ feePayer, rpc, clock }: SettlementNeeds) {
         return { success: outcome.errorReason === undefined, network, payer: payment.payer, ...outcome };
       } catch (error) {
         if (!(error instanceof InvalidPayment)) throw error;
-        return {
-          success: false,
-          network,
-          transaction: '',
-          errorReason: error.reason,
-          errorMessage: error.message,
-        };
+        return failedSettlement(network, error.reason, error.message);
       }
     },
   };

@@ -1,6 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import type { Endpoint } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 
 const MAX_URL_CHARACTERS = 2_048;
 const PRIVATE_RANGES = ['loopback', 'private', 'uniqueLocal', 'carrierGradeNat'];
@@ -25,7 +25,7 @@ export function literalAddressOf(url: URL): string | null {
 
 /** Checks a URL that the operator typed. Only here does an endpoint gain `allowPrivate`. */
 export function endpointFor(typedUrl: string, method: Endpoint['method'], what = "A seller's URL"): Endpoint {
-  const refuse = (rule: string) => new GovernorError('INVALID_ARGUMENTS', `${what} ${rule}.`);
+  const refuse = (rule: string) => invalid(`${what} ${rule}.`);
   const url = URL.parse(typedUrl.trim());
   if (!url || !['http:', 'https:'].includes(url.protocol))
     throw refuse('must be a whole URL that starts with https://');

@@ -9,18 +9,11 @@ const LIMITS = { timeoutMs: 12_000, maxBodyBytes: 1024 * 1024 };
 
 const connections = createConnections();
 
-export interface FacilitatorSupport {
-  x402Version: number;
-  /** What an offer must repeat, such as who pays the fee. */
-  extra: Record<string, unknown>;
-}
-
-/** How a facilitator settles a scheme's payments on a chain, newest version first. Throws FACILITATOR_UNAVAILABLE. */
-export async function checkFacilitator(
-  facilitatorUrl: string,
-  chain: Chain,
-  scheme: Scheme,
-): Promise<FacilitatorSupport[]> {
+/**
+ * How a facilitator settles a scheme's payments on a chain, newest version first. `extra` is what an offer must
+ * repeat, such as who pays the fee. Throws FACILITATOR_UNAVAILABLE.
+ */
+export async function checkFacilitator(facilitatorUrl: string, chain: Chain, scheme: Scheme) {
   const url = URL.parse(facilitatorUrl);
   if (!url || !['http:', 'https:'].includes(url.protocol)) throw unusable('has no http or https URL');
   url.pathname = url.pathname.replace(/\/?$/, '/supported');

@@ -2,7 +2,7 @@ import { createContext, Script } from 'node:vm';
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { invalid, messageOf } from '../../../shared/errors.ts';
 import { hasExactNumber, parseExact, withFloats } from '../../../shared/json.ts';
 import { printable, quoted } from '../../../shared/quoted.ts';
 import { withExactKeywords, withPlaceholders } from './exact-keywords.ts';
@@ -42,7 +42,7 @@ export function compileInputSchema(schema: Schema): InputCheck {
     const validate = placed ? (exact ??= compileExact(withFloats(schema))) : plain;
     const run = () => (placed ? validate.call(placed.digits, placed.data) : validate(value));
     const fits = isCostly || input.length > SMALL_INPUT_CHARACTERS ? withinTimeLimit(run) : run();
-    if (!fits) throw new GovernorError('INVALID_ARGUMENTS', describe(validate.errors?.at(-1)));
+    if (!fits) throw invalid(describe(validate.errors?.at(-1)));
   };
   checks.set(text, check);
   return check;
@@ -89,8 +89,7 @@ function withinTimeLimit(run: () => boolean): boolean {
   try {
     return timed.script.runInContext(timed.context, { timeout: CHECK_TIMEOUT_MS }) === true;
   } catch {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
+    throw invalid(
       "The input takes too long to check against the service's schema. Send a shorter or simpler one.",
     );
   }
@@ -110,9 +109,6 @@ function describe(error: ErrorObject | undefined): string {
   return `${path.length > 0 ? field() : 'The input'} ${printable(rule ?? 'is not valid', SHOWN_RULE_CHARACTERS)}.`;
 }
 
-function unusable(cause: string): GovernorError {
-  return new GovernorError(
-    'INVALID_ARGUMENTS',
-    `The input schema cannot be used: ${cause}. Give another schema, or none.`,
-  );
+function unusable(cause: string) {
+  return invalid(`The input schema cannot be used: ${cause}. Give another schema, or none.`);
 }

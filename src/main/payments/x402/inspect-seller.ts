@@ -1,10 +1,10 @@
 import type { Endpoint } from '../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import { printable } from '../../../shared/quoted.ts';
 import { endpointFor } from './endpoint.ts';
 import { compileInputSchema } from './input-schema.ts';
 import { createSellerClient, type SellerClient } from './seller-client.ts';
-import { fetchChallenge, type Challenge } from './challenge.ts';
+import { fetchChallenge } from './challenge.ts';
 import { chooseOffer } from './offer.ts';
 import type { PaymentMethod } from './scheme.ts';
 import { publishedInput } from './published-input.ts';
@@ -12,29 +12,17 @@ import { publishedInput } from './published-input.ts';
 const MAX_DESCRIPTION_CHARACTERS = 500;
 const MAX_MIME_TYPE_CHARACTERS = 100;
 
-export interface SellerQuery {
+interface SellerQuery {
   url: string;
   /** Without one, GET is tried and then POST. */
   method?: Endpoint['method'];
 }
 
-/** What a seller asks, for the operator to confirm. Its text is the seller's own. */
-export interface SellerProfile {
-  endpoint: Endpoint;
-  amount: bigint;
-  payTo: string;
-  x402Version: 1 | 2;
-  description: string;
-  mimeType: string | null;
-  /** Null when the seller publishes none, or one that cannot be used. */
-  inputSchema: Record<string, unknown> | null;
-}
-
-/** Fetches a quote with empty input, and pays nothing. Throws as `Rail.quote` does. */
-export async function inspectSeller(
-  query: SellerQuery,
-  methods: readonly PaymentMethod[],
-): Promise<SellerProfile> {
+/**
+ * What a seller asks, for the operator to confirm. Its text is the seller's own.
+ * Fetches a quote with empty input, and pays nothing. Throws as `Rail.quote` does.
+ */
+export async function inspectSeller(query: SellerQuery, methods: readonly PaymentMethod[]) {
   const { challenge, answered } = await askPrice(createSellerClient(), query);
   const offer = chooseOffer(challenge, methods);
   const published = publishedInput(challenge, offer);
@@ -53,16 +41,13 @@ export async function inspectSeller(
   };
 }
 
-async function askPrice(
-  sellers: SellerClient,
-  { url, method }: SellerQuery,
-): Promise<{ challenge: Challenge; answered: Endpoint['method'] }> {
+async function askPrice(sellers: SellerClient, { url, method }: SellerQuery) {
   const problems = new Map<string, string>();
   for (const answered of method ? [method] : (['GET', 'POST'] as const)) {
     try {
       return { challenge: await fetchChallenge(sellers, endpointFor(url, answered), '{}'), answered };
     } catch (error) {
-      if (!(error instanceof GovernorError) || error.code !== 'QUOTE_UNAVAILABLE') throw error;
+      if (!hasCode(error, 'QUOTE_UNAVAILABLE')) throw error;
       problems.set(messageOf(error), `${answered}: ${messageOf(error)}`);
     }
   }
@@ -74,6 +59,7 @@ function shown(text: unknown, limit: number): string {
   return typeof text === 'string' ? printable(text, limit).trim() : '';
 }
 
+/** Null when the seller publishes no schema, or one that cannot be used. */
 function usable(schema: Record<string, unknown> | undefined): Record<string, unknown> | null {
   if (!schema) return null;
   try {

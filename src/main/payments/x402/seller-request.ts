@@ -1,5 +1,5 @@
 import type { Endpoint } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { jsonObject } from '../../../shared/fields.ts';
 import { isNumber, parseExact } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
@@ -22,7 +22,7 @@ export function requestFor(
   url.search = [url.search.slice(1), queryOf(input, url.searchParams)].filter(Boolean).join('&');
   if (url.href.length > MAX_URL_CHARACTERS) {
     throw invalid(
-      `This service takes its input in a URL, which must be at most ${MAX_URL_CHARACTERS} characters`,
+      `This service takes its input in a URL, which must be at most ${MAX_URL_CHARACTERS} characters.`,
     );
   }
   return { url, method: 'GET', headers: COMMON_HEADERS, body: null };
@@ -34,11 +34,13 @@ function queryOf(input: string, approved: URLSearchParams): string {
   const query = new URLSearchParams();
   for (const [name, field] of Object.entries(jsonObject.parse(parseExact(input)))) {
     if (fixedNames.has(rootOf(name))) {
-      throw invalid(`The input field ${quoted(name)} is fixed by the approved URL. Leave it out`);
+      throw invalid(`The input field ${quoted(name)} is fixed by the approved URL. Leave it out.`);
     }
     for (const value of field === null ? [] : [field].flat()) {
       if (typeof value !== 'string' && !isNumber(value) && typeof value !== 'boolean') {
-        throw invalid(`The input field ${quoted(name)} must be text, a number, a boolean or a list of those`);
+        throw invalid(
+          `The input field ${quoted(name)} must be text, a number, a boolean or a list of those.`,
+        );
       }
       query.append(name, String(value));
     }
@@ -51,8 +53,4 @@ function queryOf(input: string, approved: URLSearchParams): string {
 function rootOf(name: string): string {
   const root = name.split(/[[\]\0]/).find(Boolean) ?? '';
   return root.trim().toLowerCase().replace(/[. ]/g, '_');
-}
-
-function invalid(problem: string): GovernorError {
-  return new GovernorError('INVALID_ARGUMENTS', `${problem}.`);
 }

@@ -13,10 +13,8 @@ const LOCK_POLL_MS = 100;
 export async function takeScratch(dataDir: string) {
   const path = join(dataDir, 'scratch');
   const remove = () => rmSync(path, { recursive: true, force: true });
-  let lock;
-  while (!(lock = tryProcessLock(`${path}.lock`))) await sleep(LOCK_POLL_MS);
   using held = new DisposableStack();
-  held.adopt(lock, (it) => it.release());
+  while (!held.use(tryProcessLock(`${path}.lock`))) await sleep(LOCK_POLL_MS);
   remove();
   makePrivateFolder(path);
   held.defer(remove);

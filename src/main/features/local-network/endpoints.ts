@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { chainOn } from '../../../shared/networks.ts';
 import { connect } from '../../payments/families.ts';
+import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 const FILE_NAME = 'endpoints.json';
@@ -32,13 +33,7 @@ export function isPublished(directory: string): boolean {
   return existsSync(join(directory, FILE_NAME));
 }
 
-export function findPublished(directory: string): Endpoints | null {
-  try {
-    return endpointsSchema.parse(JSON.parse(readFileSync(join(directory, FILE_NAME), 'utf8')));
-  } catch {
-    return null;
-  }
-}
+export const findPublished = (directory: string) => readJsonFile(join(directory, FILE_NAME), endpointsSchema);
 
 /** Another data directory's chain may have taken the port, so only the identity counts. */
 export async function isAnswering({ chainUrl, chainId }: Endpoints): Promise<boolean> {

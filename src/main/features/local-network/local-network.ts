@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Service } from '../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { GovernorError } from '../../../shared/errors.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
 import { pathOf } from '../vendor/offers.ts';
@@ -26,20 +26,12 @@ export interface LocalNetworkInfo extends Endpoints {
 }
 
 /** The chain, the facilitator and the demo vendor of one data directory. */
-export interface LocalNetwork {
-  /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
-  start(): Promise<LocalNetworkInfo>;
-  /** Starts them if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
-  vendor(): Promise<Shop>;
-  /** Calls back after each change to an order is on disk. Gives a function that stops it. */
-  onVendorChange(listener: (paid?: PaidOrder) => void): () => void;
-  close(): Promise<void>;
-}
+export type LocalNetwork = ReturnType<typeof createLocalNetwork>;
 
 interface Joined {
   info: LocalNetworkInfo;
   /** Null when another process runs the servers. */
-  own: { vendor: Shop; close(): Promise<void> } | null;
+  own: { vendor: Shop; opened: AsyncDisposableStack } | null;
 }
 
 /** The three after the API's. After 0, each takes any that is free. */
@@ -49,7 +41,7 @@ export function portsAfter(port: number): ServerOptions['ports'] {
 }
 
 /** Loads and opens nothing until first use, so that commands with no need of a chain start fast. */
-export function createLocalNetwork(options: LocalNetworkOptions): LocalNetwork {
+export function createLocalNetwork(options: LocalNetworkOptions) {
   const directory = join(options.dataDir, 'local-network');
   const listeners = new Set<(paid?: PaidOrder) => void>();
   let joined: Joined | undefined;
@@ -57,39 +49,24 @@ export function createLocalNetwork(options: LocalNetworkOptions): LocalNetwork {
   let joining: Promise<Joined> | undefined;
   let closed = false;
 
-  function onVendorChange(paid?: PaidOrder): void {
-    for (const listener of listeners) {
-      try {
-        listener(paid);
-      } catch (error) {
-        options.log(`A listener for the vendor's orders failed: ${messageOf(error)}`);
-      }
-    }
-  }
+  const onVendorChange = (paid?: PaidOrder) => listeners.forEach((listener) => listener(paid));
 
   /** Null when another process holds the lock. */
   async function tryOwning(): Promise<Joined | null> {
-    const lock = tryProcessLock(join(directory, 'owner.lock'));
-    if (!lock) return null;
-    const opened = new AsyncDisposableStack();
-    opened.defer(() => lock.release());
-    try {
-      // Endpoints left by an owner that crashed could otherwise lead others to this process unasked.
-      publish(directory, null);
-      const { startServers } = await import('./servers.ts');
-      const port = lastVendorPort(directory);
-      const ports = port === null ? options.ports : { ...options.ports, vendor: { port, orAnyFree: true } };
-      const { endpoints, vendor } = await startServers({ ...options, ports, onVendorChange }, opened);
-      keepVendorPort(directory, endpoints.vendorUrl, options.log);
-      if (options.isDaemon) {
-        publish(directory, endpoints);
-        opened.defer(() => publish(directory, null));
-      }
-      return { info: infoOf(endpoints), own: { vendor, close: () => opened.disposeAsync() } };
-    } catch (error) {
-      await opened.disposeAsync();
-      throw error;
+    await using opened = new AsyncDisposableStack();
+    if (!opened.use(tryProcessLock(join(directory, 'owner.lock')))) return null;
+    // Endpoints left by an owner that crashed could otherwise lead others to this process unasked.
+    publish(directory, null);
+    const { startServers } = await import('./servers.ts');
+    const port = lastVendorPort(directory);
+    const ports = port === null ? options.ports : { ...options.ports, vendor: { port, orAnyFree: true } };
+    const { endpoints, vendor } = await startServers({ ...options, ports, onVendorChange }, opened);
+    keepVendorPort(directory, endpoints.vendorUrl, options.log);
+    if (options.isDaemon) {
+      publish(directory, endpoints);
+      opened.defer(() => publish(directory, null));
     }
+    return { info: infoOf(endpoints), own: { vendor, opened: opened.move() } };
   }
 
   async function tryAttaching(): Promise<Joined | null> {
@@ -121,8 +98,10 @@ export function createLocalNetwork(options: LocalNetworkOptions): LocalNetwork {
   }
 
   return {
+    /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
     start: async () => (await ensureJoined()).info,
 
+    /** Starts them if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
     async vendor() {
       const { own, info } = await ensureJoined();
       if (own) return own.vendor;
@@ -132,17 +111,15 @@ export function createLocalNetwork(options: LocalNetworkOptions): LocalNetwork {
       );
     },
 
-    onVendorChange(listener) {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
-    },
+    /** Calls back after each change to an order is on disk. The listener must not throw. */
+    onVendorChange: (listener: (paid?: PaidOrder) => void) => void listeners.add(listener),
 
     async close() {
       closed = true;
       await joining?.catch(() => undefined);
       const own = joined?.own;
       joined = undefined;
-      await own?.close();
+      await own?.opened.disposeAsync();
     },
   };
 }

@@ -1,18 +1,13 @@
 // An approval pins a seller's URL, so the vendor comes back on the port that it last had.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { boundedInteger } from '../../../shared/fields.ts';
+import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 const pathIn = (directory: string) => join(directory, 'vendor-port');
 
-export function lastVendorPort(directory: string): number | null {
-  try {
-    return boundedInteger(1, 65_535).parse(Number(readFileSync(pathIn(directory), 'utf8')));
-  } catch {
-    return null;
-  }
-}
+export const lastVendorPort = (directory: string) =>
+  readJsonFile(pathIn(directory), boundedInteger(1, 65_535));
 
 /** Only the lock's holder may call it. */
 export function keepVendorPort(directory: string, vendorUrl: string, log: (message: string) => void): void {

@@ -65,9 +65,9 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
   }
 
   await using opened = new AsyncDisposableStack();
-  opened.adopt(holdDataDirectory(dataDir, { create: false }), (hold) => hold.release());
+  opened.use(holdDataDirectory(dataDir, { create: false }));
   const earlier = withSource(moveOf);
-  opened.adopt(tryProcessLock(`${path}.moving`) ?? raise(busy(dataDir)), (lock) => lock.release());
+  if (!opened.use(tryProcessLock(`${path}.moving`))) throw busy(dataDir);
   const { query } = await opened.adopt(createLine(incoming, []), (line) => line.close()).open();
   const live = await formatIn(query, { url, schema: SCHEMA });
 
@@ -166,10 +166,6 @@ function sharedFilesOf(dataDir: string) {
   } finally {
     database.close();
   }
-}
-
-function raise(error: Error): never {
-  throw error;
 }
 
 const busy = (dataDir: string) =>

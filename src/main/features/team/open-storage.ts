@@ -12,17 +12,14 @@ import { remainsOfLedger, type Storage, type StorageOptions } from './storage.ts
 /** Keeps a restore out of the data directory until it is closed. */
 export async function openStorage(settings: Settings, options: StorageOptions): Promise<Storage> {
   const [{ dataDir }, url] = [settings, databaseUrlOf(settings)];
-  const hold = holdDataDirectory(dataDir, options);
-  try {
-    const storage =
-      url === null
-        ? await openSqliteStorage(dataDir, options)
-        : (await import('./team-storage.ts')).openTeamStorage(dataDir, url, options);
-    return { ...storage, close: () => storage.close().finally(() => hold.release()) };
-  } catch (error) {
-    hold.release();
-    throw error;
-  }
+  using opening = new DisposableStack();
+  opening.use(holdDataDirectory(dataDir, options));
+  const storage =
+    url === null
+      ? await openSqliteStorage(dataDir, options)
+      : (await import('./team-storage.ts')).openTeamStorage(dataDir, url, options);
+  const hold = opening.move();
+  return { ...storage, close: () => storage.close().finally(() => hold.dispose()) };
 }
 
 async function openSqliteStorage(

@@ -14,21 +14,11 @@ import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
 import type { NetworkSetup } from '../../core/ledger/records.ts';
-import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
-import { operationNeeding } from '../../platform/operations/operation.ts';
 import { connect, schemeOf } from '../../payments/families.ts';
 import { checkFacilitator } from '../../payments/x402/facilitator-support.ts';
 import { requireMaySpend } from '../access/ownership.ts';
-import type { Chains } from './chains.ts';
-import type { OutflowWatch } from './outflow-watch.ts';
-
-const operation = operationNeeding<{
-  ledger: Ledger;
-  auditor: Auditor;
-  chains: Chains;
-  outflows: OutflowWatch;
-}>();
+import { operation } from './parts.ts';
 
 const networkView = z.object({
   network: publicNetworkName,

@@ -2,9 +2,7 @@ import { z } from 'zod';
 import { nextPage, pageFields } from '../../../shared/fields.ts';
 import { chainNetworkName, publicNetworkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import type { Custody } from '../../core/custody/custody.ts';
 import { passphrase } from '../../core/custody/fields.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type Transfer, transferKind } from '../../core/ledger/records.ts';
 import {
   transferReply,
@@ -12,10 +10,7 @@ import {
   viewTransfer,
   withdrawalFields,
 } from '../../core/transfers/views.ts';
-import { operationNeeding } from '../../platform/operations/operation.ts';
-import type { BuyerTransfers } from './transfers.ts';
-
-const operation = operationNeeding<{ ledger: Ledger; custody: Custody; transfers: BuyerTransfers }>();
+import { operation } from './parts.ts';
 
 const transferView = transferViewWith({ kind: transferKind });
 const replyFor = (transfer: Transfer) => transferReply(viewTransfer(transfer), 'wallet transfers');

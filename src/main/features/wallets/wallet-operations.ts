@@ -10,7 +10,6 @@ import {
   publicNetworkName,
 } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
-import type { Custody } from '../../core/custody/custody.ts';
 import { passphrase } from '../../core/custody/fields.ts';
 import {
   exportedUnrecorded,
@@ -19,27 +18,11 @@ import {
   listedKey,
   listKeys,
 } from '../../core/custody/kept-keys.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import { passphraseNotSet, refusalError, setupRefusal } from '../../core/ledger/refusal.ts';
-import type { Auditor } from '../../core/audit/auditor.ts';
-import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
-import type { FeatureStorage } from '../../platform/storage/home.ts';
 import { walletExists } from '../../core/custody/key-store.ts';
 import { familyOf } from '../../payments/families.ts';
-import type { Chains } from './chains.ts';
-import type { OutflowWatch } from './outflow-watch.ts';
-
-interface Needs {
-  ledger: Ledger;
-  auditor: Auditor;
-  custody: Custody;
-  home: FeatureStorage;
-  chains: Chains;
-  outflows: OutflowWatch;
-}
-
-const operation = operationNeeding<Needs>();
+import { operation, type WalletParts } from './parts.ts';
 
 const MOST_KEYPAIR_BYTES = 4096;
 
@@ -64,7 +47,7 @@ const addedWallet = z.object({ network: publicNetworkName, address: z.string() }
 
 /** The vault is written first. If the ledger then fails, running this again finds the key and finishes. */
 async function addWallet(
-  { ledger, auditor, custody, chains, outflows }: Needs,
+  { ledger, auditor, custody, chains, outflows }: WalletParts,
   input: { network: PublicNetwork; passphrase: string },
   imported?: Uint8Array,
 ): Promise<Reply<z.input<typeof addedWallet>>> {

@@ -24,66 +24,49 @@ interface LocalChainOptions {
   now?: () => number;
 }
 
-export interface LocalChain {
-  url: string;
-  /** Tells this chain from every other that poses as Devnet. `getIdentity` gives it too. */
-  chainId: string;
-  /** Adds play money to a wallet and opens its USDC account. Final at once. */
-  fund(address: string, funds: Funds): void;
-  /** The same, unless this has funded the address before, in any run. */
-  fundOnce(address: string, funds: Funds): void;
-  /** Makes empty blocks, at the same cost for any number. */
-  skipBlocks(count: number): void;
-  close(): Promise<void>;
-}
+export type LocalChain = Awaited<ReturnType<typeof startLocalChain>>;
 
 /** Starts the Solana chain kept in `directory`, or a new one, and serves its JSON-RPC on loopback. */
-export async function startLocalChain({
-  directory,
-  port,
-  now = Date.now,
-}: LocalChainOptions): Promise<LocalChain> {
+export async function startLocalChain({ directory, port, now = Date.now }: LocalChainOptions) {
   const vm = await loadVm();
-  const opened = new AsyncDisposableStack();
-  try {
-    const lock = tryProcessLock(join(directory, 'chain.lock'));
-    if (!lock) {
-      throw new GovernorError(
-        'LOCAL_CHAIN_BUSY',
-        `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
-      );
-    }
-    opened.defer(() => lock.release());
-    const store = openChainStore(directory);
-    opened.defer(() => store.close());
-
-    const identity = openIdentity(store, vm, now);
-    const blocks = createBlocks(store, identity.address, now);
-    const node = { identity, store, blocks, vm, processor: createProcessor(store, blocks, vm) };
-    const app = jsonRpcApp({
-      ...clusterMethods(node),
-      ...accountMethods(node),
-      ...sendingMethods(node),
-      ...historyMethods(node),
-    });
-    const listener = await listenOnLoopback(app, port);
-    opened.defer(() => listener.close());
-
-    return {
-      url: listener.url,
-      chainId: identity.address,
-      fund: (address, funds) => store.atomically(() => addFunds(store, vm, address, funds)),
-      fundOnce: (address, funds) =>
-        store.atomically(() => {
-          if (store.markFunded(address)) addFunds(store, vm, address, funds);
-        }),
-      skipBlocks: (count) => blocks.skip(count),
-      close: () => opened.disposeAsync(),
-    };
-  } catch (error) {
-    await opened.disposeAsync();
-    throw error;
+  await using opening = new AsyncDisposableStack();
+  if (!opening.use(tryProcessLock(join(directory, 'chain.lock')))) {
+    throw new GovernorError(
+      'LOCAL_CHAIN_BUSY',
+      `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
+    );
   }
+  const store = openChainStore(directory);
+  opening.defer(() => store.close());
+
+  const identity = openIdentity(store, vm, now);
+  const blocks = createBlocks(store, identity.address, now);
+  const node = { identity, store, blocks, vm, processor: createProcessor(store, blocks, vm) };
+  const app = jsonRpcApp({
+    ...clusterMethods(node),
+    ...accountMethods(node),
+    ...sendingMethods(node),
+    ...historyMethods(node),
+  });
+  const listener = await listenOnLoopback(app, port);
+  opening.defer(() => listener.close());
+  const opened = opening.move();
+
+  return {
+    url: listener.url,
+    /** Tells this chain from every other that poses as Devnet. `getIdentity` gives it too. */
+    chainId: identity.address,
+    /** Adds play money to a wallet and opens its USDC account. Final at once. */
+    fund: (address: string, funds: Funds) => store.atomically(() => addFunds(store, vm, address, funds)),
+    /** The same, unless this has funded the address before, in any run. */
+    fundOnce: (address: string, funds: Funds) =>
+      store.atomically(() => {
+        if (store.markFunded(address)) addFunds(store, vm, address, funds);
+      }),
+    /** Makes empty blocks, at the same cost for any number. */
+    skipBlocks: (count: number) => blocks.skip(count),
+    close: () => opened.disposeAsync(),
+  };
 }
 
 /** The identity is stored in the same commit as the chain, so a new chain never takes over an old identity. */

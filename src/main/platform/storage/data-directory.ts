@@ -35,7 +35,7 @@ export const filesUnder = (folder: string, pattern = '**/*') =>
 
 /** Takes the shared lock, which blocks a restore. With `create: false`, a missing directory is not created. */
 export function holdDataDirectory(dataDir: string, { create = true } = {}): ProcessLock {
-  if (!create && !existsSync(dataDir)) return { release() {} };
+  if (!create && !existsSync(dataDir)) return { release() {}, [Symbol.dispose]() {} };
   return withStorageErrors(dataDir, () => {
     for (;;) {
       const lock = trySharedLock(lockPath(dataDir), WAIT_MS);

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { makePrivateFolder } from './private-file.ts';
 
-export interface ProcessLock {
+export interface ProcessLock extends Disposable {
   release(): void;
 }
 
@@ -24,7 +24,8 @@ function tryLock(path: string, begin: string, timeout: number): ProcessLock | nu
   try {
     database.pragma('journal_mode = MEMORY');
     database.exec(begin);
-    return { release: () => void database.close() };
+    const release = () => void database.close();
+    return { release, [Symbol.dispose]: release };
   } catch (error) {
     database.close();
     if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY')) return null;

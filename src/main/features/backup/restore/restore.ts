@@ -36,7 +36,7 @@ export async function previewRestore(
   secrets = NO_SECRETS,
 ): Promise<RestorePreview> {
   using held = new DisposableStack();
-  held.adopt(holdDataDirectory(dataDir), (hold) => hold.release());
+  held.use(holdDataDirectory(dataDir));
   const scratch = held.use(await takeScratch(dataDir));
   return await prepare(createStaging(dataDir, scratch.path), folder, secrets);
 }

@@ -67,7 +67,7 @@ export const runwayProjection: Projection<RunwayState | null, RunwayEntry> = {
     dataFor(state, { trigger, available }) {
       // Without a list the state is always UNKNOWN.
       if (!state?.tasks) return null;
-      const { runway } = forecastFrom(state, available);
+      const { runway } = forecastFrom(state, available());
       return runway.state === state.announced
         ? null
         : { previous: state.announced, state: runway.state, trigger, runway };

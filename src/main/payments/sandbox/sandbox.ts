@@ -4,7 +4,6 @@ import type { Payment, Service, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { boundedText } from '../../../shared/fields.ts';
-import { digestOf } from '../../platform/digest.ts';
 import type { Market } from '../../core/gate/market.ts';
 
 const PAYEE = 'sandbox-seller';
@@ -83,7 +82,7 @@ export function createSandbox(now: () => number): Market {
       async prepare({ service }) {
         const expiryHeight = height() + LIFETIME_BLOCKS;
         return {
-          id: digestOf(service.id),
+          id: service.id,
           payer: 'sandbox',
           chainId: 'sandbox',
           message: service.id,

@@ -86,11 +86,12 @@ export function informFollowers(rows: RowWriter, change: Change, entry: EntryHea
 }
 
 export function recordReactions(books: Books, trigger: string, subject: Subject): void {
-  if (subject.session_id === null) return;
+  const { session_id } = subject;
+  if (session_id === null) return;
   for (const projection of books.projections) {
     const { reaction } = projection;
     if (!reaction || reaction.kind === trigger) continue;
-    const available = availableIn(books, existing(books, 'sessions', subject.session_id));
+    const available = () => availableIn(books, existing(books, 'sessions', session_id));
     const data = unlessDamaged(projection, () => {
       const found = reaction.dataFor(stateOf(books, projection, subject), { trigger, available });
       // A damaged state must not put an entry in the journal that could never be replayed.

@@ -30,7 +30,7 @@ import { withTasks } from './features/runway/tasks.ts';
 import type { Storage } from './features/team/storage.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
 import { createChains } from './features/wallets/chains.ts';
-import { createMarkets } from './features/wallets/markets.ts';
+import { createPaymentNetworks } from './features/wallets/payment-networks.ts';
 import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
 import { createBuyerTransfers } from './features/wallets/transfers.ts';
 import { familyOf } from './payments/families.ts';
@@ -88,9 +88,9 @@ export function createParts(
   const gateway = createGateway({ ...common, verified, database });
   const reasoning = createReasoning({ ...common, trusted, reserved: [...LOOP_PREDICATES, DRIFT_PREDICATE] });
 
-  const openMarket = createMarkets(chains, outflows, now, gateway.callTool);
+  const openNetwork = createPaymentNetworks(chains, outflows, now, gateway.callTool);
   const signer = createSigner(keyring, trusted);
-  const paying = { ...common, ...reasoning, trusted, openMarket, signer, newId: () => newId(now()) };
+  const paying = { ...common, ...reasoning, trusted, openNetwork, signer, newId: () => newId(now()) };
   const gate = withTasks(createGate({ ...paying, obeyLock: keyring.obeyLock }), ledger);
   const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, onFinding: onChange });
 

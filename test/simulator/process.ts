@@ -151,7 +151,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const parts = {
     ledger,
     trusted,
-    openMarket: async () => market,
+    openNetwork: async () => market,
     signer: {
       ...signer,
       signHeld(purchase, payment, ...rest) {

@@ -4,7 +4,7 @@ import type { Network } from '../../../shared/networks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Queries } from '../ledger/queries.ts';
 import type { ApprovedService } from '../ledger/records.ts';
-import type { OpenMarket } from './market.ts';
+import type { OpenNetwork } from './payment-network.ts';
 
 /** Gives the queries that an edited row cannot mislead, where the network's money is real. */
 export type TrustedRead = (network: Network) => Queries;
@@ -27,12 +27,12 @@ export function serviceFrom(approval: ApprovedService): Service {
 }
 
 export async function servicesOn(
-  { ledger, openMarket }: { ledger: Ledger; openMarket: OpenMarket },
+  { ledger, openNetwork }: { ledger: Ledger; openNetwork: OpenNetwork },
   network: Network,
 ) {
   const approved = await listApproved(ledger, network);
   try {
-    return { builtIn: (await openMarket(network)).builtIn, approved, problem: null };
+    return { builtIn: (await openNetwork(network)).builtIn, approved, problem: null };
   } catch (error) {
     const none: readonly Service[] = [];
     return { builtIn: none, approved, problem: messageOf(error) };

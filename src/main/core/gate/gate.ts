@@ -20,7 +20,7 @@ import type { Ruling } from '../ledger/ruling.ts';
 import { serviceFrom, type TrustedRead } from './catalogue.ts';
 import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
-import type { OpenMarket } from './market.ts';
+import type { OpenNetwork } from './payment-network.ts';
 import { createOutcomeBatcher } from './outcome-batcher.ts';
 import type { Order, Rail } from './rail.ts';
 import type { Signer } from './signer.ts';
@@ -33,7 +33,7 @@ export type UnderGuards = <Result>(commit: (ruling: Ruling) => Promise<Result>) 
 export interface GateParts {
   ledger: Ledger;
   trusted: TrustedRead;
-  openMarket: OpenMarket;
+  openNetwork: OpenNetwork;
   signer: Signer;
   underGuards: UnderGuards;
   newId: () => string;
@@ -67,7 +67,7 @@ const MOST_PAYMENTS_TRIED = 8;
 export type Gate = ReturnType<typeof createGate>;
 
 export function createGate(parts: GateParts) {
-  const { ledger, trusted, openMarket, signer, underGuards, newId, onUnfinished } = parts;
+  const { ledger, trusted, openNetwork, signer, underGuards, newId, onUnfinished } = parts;
   const inFlight = createInFlight();
   const batched = createOutcomeBatcher(parts.clock ?? systemClock);
 
@@ -102,7 +102,7 @@ export function createGate(parts: GateParts) {
 
   async function askPrice(network: Network, serviceId: string, asked: Omit<Order, 'service' | 'quote'>) {
     try {
-      const { rail, builtIn } = await openMarket(network);
+      const { rail, builtIn } = await openNetwork(network);
       const ours = builtIn.find(({ id }) => id === serviceId);
       const service = ours ?? (await findApproved(network, serviceId));
       if (!service) return unknownService(serviceId);

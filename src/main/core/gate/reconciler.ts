@@ -11,7 +11,7 @@ import type { GateParts } from './gate.ts';
 import { loadOrder } from './stored-order.ts';
 import { recordVerdict } from './verdict.ts';
 
-export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openMarket' | 'signer'> {
+export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openNetwork' | 'signer'> {
   isInFlight: (attemptId: string) => boolean;
   now: () => number;
   /** Told when a finding changes. Everything else that reconciliation does shows in the journal. */
@@ -46,7 +46,7 @@ export type Reconciler = ReturnType<typeof createReconciler>;
 
 export function createReconciler({
   ledger,
-  openMarket,
+  openNetwork,
   signer,
   isInFlight,
   now,
@@ -117,7 +117,7 @@ export function createReconciler({
     let verdicts: Verdict[] = [];
     let reason = 'The chain gave no answer.';
     try {
-      const { rail } = await openMarket(network);
+      const { rail } = await openNetwork(network);
       verdicts = await rail.resolve(signed.map(({ payment }) => payment));
     } catch (error) {
       reason = `The chain cannot be asked. ${messageOf(error)}`;
@@ -176,7 +176,7 @@ export function createReconciler({
       throw new GovernorError('NOT_REDEEMABLE', 'The ledger has no payment to show the seller.');
     }
     signer.assertUnlocked(purchase.network);
-    const { rail, builtIn } = await openMarket(purchase.network);
+    const { rail, builtIn } = await openNetwork(purchase.network);
     const verdict = await rail.confirm(payment, { goods: null, claimedReceipt: receipt, problem: null });
     if (verdict.state !== 'settled') {
       throw new GovernorError('RPC_UNAVAILABLE', 'The node does not show the payment now. Try again later.');

@@ -6,7 +6,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { servicesOn } from '../../core/gate/catalogue.ts';
-import type { OpenMarket } from '../../core/gate/market.ts';
+import type { OpenNetwork } from '../../core/gate/payment-network.ts';
 import { sessionId } from '../access/session-fields.ts';
 import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
 import { burnDownView, pastSteps, stepsAhead } from './burn-down.ts';
@@ -21,7 +21,7 @@ import { agentCalling } from '../access/ownership.ts';
 
 interface Needs {
   ledger: Ledger;
-  openMarket: OpenMarket;
+  openNetwork: OpenNetwork;
 }
 
 const operation = operationNeeding<Needs>();

@@ -11,7 +11,7 @@ import { type AuthorizedCall, operationNeeding } from '../../platform/operations
 import { methodsOn, payeeOn } from '../../payments/families.ts';
 import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
 import { serviceFrom, servicesOn } from '../../core/gate/catalogue.ts';
-import type { OpenMarket } from '../../core/gate/market.ts';
+import type { OpenNetwork } from '../../core/gate/payment-network.ts';
 import { sessionId } from '../access/session-fields.ts';
 import { agentCalling } from '../access/ownership.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
@@ -19,7 +19,7 @@ import { matchRequest } from './matching.ts';
 
 interface Needs {
   ledger: Ledger;
-  openMarket: OpenMarket;
+  openNetwork: OpenNetwork;
 }
 
 const operation = operationNeeding<Needs>();

@@ -4,7 +4,7 @@ import type { Payment, Service, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { boundedText } from '../../../shared/fields.ts';
-import type { Market } from '../../core/gate/market.ts';
+import type { PaymentNetwork } from '../../core/gate/payment-network.ts';
 
 const PAYEE = 'sandbox-seller';
 const BLOCK_MS = 400;
@@ -40,7 +40,7 @@ const SERVICES = [...SELLERS].map(([id, { listed, does }]): Service => ({
   endpoint: null,
 }));
 
-export function createSandbox(now: () => number): Market {
+export function createSandbox(now: () => number): PaymentNetwork {
   const height = () => Math.floor(now() / BLOCK_MS);
 
   /** A payment that a crash cut off never reached a seller, so it expires as it would on a real chain. */

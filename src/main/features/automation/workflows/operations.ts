@@ -13,7 +13,7 @@ import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { replyWith as replyWithTask } from '../scheduler/operations.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { taskView } from '../scheduler/views.ts';
-import type { OpenMarket } from '../../../core/gate/market.ts';
+import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
 import { scheduleFields } from '../scheduler/create-task.ts';
 import { fileOperations, oneRun } from './file-operations.ts';
 import { resultStatus } from './run/records.ts';
@@ -21,7 +21,7 @@ import { authorizeJob, loadParser, readJob, jobFields, content } from './start.t
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
 
-const operation = operationNeeding<{ workflows: Workflows; openMarket: OpenMarket; scheduler: Scheduler }>();
+const operation = operationNeeding<{ workflows: Workflows; openNetwork: OpenNetwork; scheduler: Scheduler }>();
 
 const roles = ['agent', 'operator'] as const;
 const LONGEST_WAIT_SECONDS = 86_400;
@@ -81,9 +81,9 @@ export const workflowOperations = [
     effect: 'read',
     input: z.strictObject(jobFields),
     output: priceView,
-    async run(request, { workflows: { parts }, openMarket }, call) {
+    async run(request, { workflows: { parts }, openNetwork }, call) {
       const { priceJob } = await import('./price.ts');
-      return ok(await priceJob({ ...parts, openMarket }, await readJob(parts, request, call)));
+      return ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call)));
     },
   }),
 

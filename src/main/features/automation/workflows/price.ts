@@ -9,7 +9,7 @@ import { needsSession } from '../scheduler/firing/arguments.ts';
 import { referencesIn, resolve, resolveFields } from '../scheduler/firing/references.ts';
 import { servicesOn } from '../../../core/gate/catalogue.ts';
 import { canonicalInput } from '../../../core/gate/input.ts';
-import type { OpenMarket } from '../../../core/gate/market.ts';
+import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { evaluateCondition } from './file/conditions.ts';
 import { type Call, callsOf, type Step } from './file/format.ts';
@@ -33,7 +33,7 @@ const isKnown = (value: unknown, hasItems: boolean) =>
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
   );
 
-export async function priceJob(parts: Runtime & { openMarket: OpenMarket }, job: ReadJob): Promise<Price> {
+export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, job: ReadJob): Promise<Price> {
   const { workflow, network, agentId } = job;
   const inputs = await valuesOf(job.inputs);
   const [{ builtIn, approved, problem }, caps] = await Promise.all([

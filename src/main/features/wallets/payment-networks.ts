@@ -1,5 +1,5 @@
 import { GovernorError } from '../../../shared/errors.ts';
-import type { Market, OpenMarket } from '../../core/gate/market.ts';
+import type { PaymentNetwork, OpenNetwork } from '../../core/gate/payment-network.ts';
 import type { Rail } from '../../core/gate/rail.ts';
 import { methodsOf } from '../../payments/families.ts';
 import { createSandbox } from '../../payments/sandbox/sandbox.ts';
@@ -7,16 +7,16 @@ import type { CallTool } from '../../payments/x402/tool-call.ts';
 import type { Chains, Connection } from './chains.ts';
 import { isNodeFailure, type OutflowWatch } from './outflow-watch.ts';
 
-export function createMarkets(
+export function createPaymentNetworks(
   chains: Chains,
   outflows: OutflowWatch,
   now: () => number,
   callTool?: CallTool,
-): OpenMarket {
+): OpenNetwork {
   const sandbox = createSandbox(now);
-  const markets = new WeakMap<Connection, Promise<Market>>();
+  const opened = new WeakMap<Connection, Promise<PaymentNetwork>>();
 
-  async function marketOn(chain: Connection): Promise<Market> {
+  async function readyOn(chain: Connection): Promise<PaymentNetwork> {
     const { node, wallet: payer } = chain;
     const { createX402Rail } = await import('../../payments/x402/rail.ts');
     const methods = methodsOf(node.chain).map(async (method) => ({
@@ -38,9 +38,9 @@ export function createMarkets(
   return async (network) => {
     if (network === 'sandbox') return sandbox;
     const chain = await chains.open(network).catch(asSetupProblem);
-    let market = markets.get(chain);
-    if (!market) markets.set(chain, (market = marketOn(chain)));
-    return market;
+    let ready = opened.get(chain);
+    if (!ready) opened.set(chain, (ready = readyOn(chain)));
+    return ready;
   };
 }
 

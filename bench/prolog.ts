@@ -1,5 +1,5 @@
 // Governor's figures are through its real interface: the check of the goal, the child process and the way back.
-import { diskStorage } from '../src/main/platform/storage/home.ts';
+import { diskStorage } from '../src/main/platform/storage/feature-storage.ts';
 import { createLogic } from '../src/main/features/logic/logic.ts';
 import type { Fact, Setting } from '../src/main/features/logic/types.ts';
 import { median, millisecondsOf, scratchDirectory } from './harness.ts';
@@ -35,7 +35,7 @@ function vendorFacts(count: number): Fact[] {
 
 async function openFilled(cleanup: AsyncDisposableStack, facts: Fact[]) {
   const logic = createLogic({
-    home: diskStorage(scratchDirectory(cleanup)),
+    featureStorage: diskStorage(scratchDirectory(cleanup)),
     now: Date.now,
     log: console.error,
   });

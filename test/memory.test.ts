@@ -3,23 +3,23 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as storage from '../src/main/platform/storage/database.ts';
-import { fadingCache } from '../src/main/platform/storage/fading-cache.ts';
+import { expiringCache } from '../src/main/platform/storage/expiring-cache.ts';
 import { oneAtATime } from '../src/shared/one-at-a-time.ts';
 import { openCore } from './support/limits-core.ts';
 import { list } from './support/limits.ts';
 
 test('a queue lets go of what its last work gave', async () => {
   setFlagsFromString('--expose-gc');
-  const inTurn = oneAtATime();
-  const given = await inTurn(async () => ({})).then((result) => new WeakRef(result));
+  const serially = oneAtATime();
+  const given = await serially(async () => ({})).then((result) => new WeakRef(result));
   await breathe();
   runInNewContext('gc')();
   expect(given.deref()).toBeUndefined();
-  expect(await inTurn(async () => 'next')).toBe('next');
+  expect(await serially(async () => 'next')).toBe('next');
 });
 
 test('a fading cache frees an entry that nobody asks for again', async () => {
-  const cache = fadingCache<string>(10, 20).set('a', 'b');
+  const cache = expiringCache<string>(10, 20).set('a', 'b');
   expect(cache.size).toBe(1);
   await sleep(60);
   expect(cache.size).toBe(0);

@@ -189,8 +189,8 @@ test.skipIf(process.platform === 'win32')(
   async () => {
     const script = `
     import { createLogic } from ${JSON.stringify(new URL('../src/main/features/logic/logic.ts', import.meta.url).href)};
-    import { diskStorage } from ${JSON.stringify(new URL('../src/main/platform/storage/home.ts', import.meta.url).href)};
-    const logic = createLogic({ home: diskStorage(${JSON.stringify(scratchDirectory())}), now: Date.now, log() {} });
+    import { diskStorage } from ${JSON.stringify(new URL('../src/main/platform/storage/feature-storage.ts', import.meta.url).href)};
+    const logic = createLogic({ featureStorage: diskStorage(${JSON.stringify(scratchDirectory())}), now: Date.now, log() {} });
     const setting = ${JSON.stringify({ ...SETTING, sources: [{ rules: RUNAWAYS }] })};
     await logic.query({ ...setting, goal: 'true' });
     void logic.query({ ...setting, goal: ${JSON.stringify(ENDLESS_STEP)} });

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { cpSync, existsSync, globSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { diskFile } from '../src/main/platform/storage/kept-file.ts';
+import { diskFile } from '../src/main/platform/storage/stored-file.ts';
 import { openSetupFile } from '../src/main/features/vendor/setup-file.ts';
 import { keyFromSeed } from '../src/main/core/custody/key.ts';
 import { sealWith } from '../src/main/core/custody/seal.ts';

@@ -1,7 +1,7 @@
 // Everything that the CLI prints goes through here, so that text from a seller or an agent cannot control the terminal.
 import { formatUsdc } from '../shared/amount.ts';
 import { isObject } from '../shared/json.ts';
-import { CONTROLS, escaped, safe } from '../shared/printable.ts';
+import { CONTROLS, escaped, safe } from '../shared/control-characters.ts';
 
 /** JSON escapes the ASCII controls by itself. The others can be escaped too without changing what it means. */
 export function safeJson(json: string): string {

@@ -28,8 +28,7 @@ export type Side = 'buyer' | 'vendor';
 export type Governor = Awaited<ReturnType<typeof openGovernor>>;
 
 export async function openGovernor(settings: Settings, options: GovernorOptions) {
-  const ownLog = createLog(settings);
-  const { isDaemon, create = true, now = Date.now, onUpgrade, log = ownLog } = options;
+  const { isDaemon, create = true, now = Date.now, onUpgrade, log = createLog(settings) } = options;
   const storage = await openStorage(settings, { create, now, onUpgrade });
 
   const events = new EventEmitter<{ change: []; unfinished: [] }>().setMaxListeners(0);
@@ -93,7 +92,6 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     for (const part of [...features, auditor, custody, ledger, parts.ledgerFacts, storage])
       await part?.close();
     process.off('uncaughtExceptionMonitor', logCrash);
-    await ownLog.flush();
   }
   let closing: Promise<void> | undefined;
 

@@ -84,9 +84,8 @@ starting.catch(explainFailure);
 /** Payments under way finish, and reach the ledger, before the process ends. */
 async function close(): Promise<void> {
   await starting;
-  await opened.disposeAsync().catch(async (error: unknown) => {
+  await opened.disposeAsync().catch((error: unknown) => {
     log(describeError(error), 'ERROR');
-    await log.flush();
     throw error;
   });
 }

@@ -36,7 +36,7 @@ import { createBuyerTransfers } from './features/wallets/transfers.ts';
 import { familyOf } from './payments/families.ts';
 import { newId } from './platform/ids.ts';
 import type { Log } from './platform/log/log.ts';
-import { createBulkWork } from './platform/operations/bulk-work.ts';
+import { createLongJobs } from './platform/operations/long-jobs.ts';
 import type { Dispatch } from './platform/operations/dispatch.ts';
 import type { Settings } from './platform/settings/settings.ts';
 import { isLogOvergrown } from './platform/storage/database.ts';
@@ -64,17 +64,27 @@ export function createParts(
   surroundings: Surroundings,
 ) {
   const { dataDir } = settings;
-  const { home, now } = storage;
+  const { featureStorage, now } = storage;
   const { log, dispatch, onChange } = surroundings;
 
   const ledger = createLedger(storage.store);
   const feed = createFeed(ledger);
-  const bulk = createBulkWork(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
-  const auditor = createAuditor({ ledger, dataDir: home.directory, now, log, bulk });
+  const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
+  const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs });
   const { trusted, verified } = auditor;
   const keyring = createKeyring(dataDir, now, onChange, familyOf);
   const ambientLimits = { ...settings.caps };
-  const common = { ...options, ...surroundings, dataDir, home, now, ledger, feed, keyring, ambientLimits };
+  const common = {
+    ...options,
+    ...surroundings,
+    dataDir,
+    featureStorage,
+    now,
+    ledger,
+    feed,
+    keyring,
+    ambientLimits,
+  };
   const custody = createCustody({ ...common, familyOf });
 
   const buyerAddress = () => keyring.keyFor('local').address;
@@ -84,7 +94,7 @@ export function createParts(
   const chains = createChains(localNetwork, auditor, keyring);
   const transfers = createBuyerTransfers(ledger, chains, now);
   const outflows = createOutflowWatch(ledger, onChange);
-  const database = createLoopDatabase(home, loopPath(home.directory), LOOP_FORMAT);
+  const database = createLoopDatabase(featureStorage, loopPath(featureStorage.directory), LOOP_FORMAT);
   const gateway = createGateway({ ...common, verified, database });
   const reasoning = createReasoning({ ...common, trusted, reserved: [...LOOP_PREDICATES, DRIFT_PREDICATE] });
 
@@ -114,15 +124,15 @@ export function createParts(
   const governance = createGovernance({ ...common, ...reasoning, driver, triggerHook });
   const workflows = createWorkflows(loop);
 
-  home.onNews(onChange);
+  featureStorage.onRemoteChange(onChange);
   reasoning.logic.subscribe(onChange);
-  ledger.onCommit(bulk.noteCommit);
-  ledger.onCommit(vendorService.bulk.noteCommit);
+  ledger.onCommit(longJobs.noteCommit);
+  ledger.onCommit(vendorService.longJobs.noteCommit);
 
   return {
     ...paying,
     settings,
-    bulk,
+    longJobs,
     auditor,
     custody,
     localNetwork,

@@ -21,8 +21,7 @@ export type VendorAlone = ReturnType<typeof openVendorAlone>;
 export function openVendorAlone(settings: Settings, options: VendorAloneOptions) {
   const { dataDir } = settings;
   const hold = holdDataDirectory(dataDir);
-  const ownLog = createLog(settings);
-  const { log = ownLog } = options;
+  const { log = createLog(settings) } = options;
   // Whoever starts the local chain funds the play wallet, so that a buyer who comes later can pay.
   const buyerAddress = () => buyersPlayKey(dataDir, familyOf).address;
   const localNetwork = createLocalNetwork({
@@ -37,7 +36,6 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
   async function close(): Promise<void> {
     await vendorService.close();
     await localNetwork.close();
-    await ownLog.flush();
     hold.release();
   }
   let closing: Promise<void> | undefined;

@@ -12,19 +12,19 @@ export const budgetSchema = z.object({
 export type Budget = z.infer<typeof budgetSchema>;
 
 /** A session's budget and forecast. Every reply that involves a session includes them. */
-export interface Standing {
+export interface BudgetStatus {
   budget: Budget;
   runway: Runway;
 }
 
 /** What every operation answers, over every interface. A refusal may still carry data, such as the attempt. */
-export type Reply<Data = unknown> = Partial<Standing> & { cache_ref?: string } & (
+export type Reply<Data = unknown> = Partial<BudgetStatus> & { cache_ref?: string } & (
     | { ok: true; code: string; data: Data; message?: string }
     | { ok: false; code: string; data: Data | null; message: string }
   );
 
-export function ok<Data>(data: Data, standing?: Standing): Reply<Data> {
-  return { ok: true, code: 'OK', data, ...standing };
+export function ok<Data>(data: Data, status?: BudgetStatus): Reply<Data> {
+  return { ok: true, code: 'OK', data, ...status };
 }
 
 export function refused(code: string, message: string): Reply<never> {

@@ -133,8 +133,8 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const market = { rail: { ...watched, ...plant.rail?.(watched, key) }, builtIn: [] };
 
   // With no directory there is no checkpoint file, and with no pacing an audit takes no time.
-  const bulk: any = { run: (_name, _options, work) => work(async () => {}) };
-  const auditor = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, bulk });
+  const longJobs: any = { run: (_name, _options, work) => work(async () => {}) };
+  const auditor = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, longJobs });
   const { trusted } = auditor;
   world.closers.push(() => void auditor.close());
   const keyring = createKeyring(devNull, time.now, () => {}, familyOf);

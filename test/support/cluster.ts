@@ -74,10 +74,10 @@ export async function startCluster(chance: Chance) {
   const travelling = new Map<string, Travelling>();
   const forkedAt = new Map<string, number>();
   const accepted = new Set<string>();
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
 
   const pass = (ms: number) =>
-    inTurn(async () => {
+    serially(async () => {
       passedMs += ms;
       while (tip < FIRST_HEIGHT + Math.floor(passedMs / BLOCK_MS)) {
         tip++;

@@ -1,4 +1,4 @@
-import { diskStorage } from '../../src/main/platform/storage/home.ts';
+import { diskStorage } from '../../src/main/platform/storage/feature-storage.ts';
 import { createLogic, type LogicOptions } from '../../src/main/features/logic/logic.ts';
 import type { Goal, Setting } from '../../src/main/features/logic/types.ts';
 import { scratchDirectory } from './scratch.ts';
@@ -20,7 +20,7 @@ export function openLogic(options: Partial<LogicOptions> & { dataDir?: string } 
     now: () => 1_800_000_000_000,
     log: console.error,
     ...options,
-    home: diskStorage(dataDir),
+    featureStorage: diskStorage(dataDir),
   });
   onTestFinished(() => logic.close());
   return {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { postgresProgram } from '../../scripts/setup/postgres.ts';
 import { createLocks } from '../../src/main/platform/storage/postgres/locks.ts';
-import { createLine, createPool, SCHEMA } from '../../src/main/platform/storage/postgres/server.ts';
+import { createConnector, createPool, SCHEMA } from '../../src/main/platform/storage/postgres/server.ts';
 import { migrate } from '../../src/main/features/team/migrate.ts';
 import { PASSPHRASE } from '../support/governor.ts';
 import { behindPgBouncer } from '../support/pgbouncer.ts';
@@ -56,11 +56,11 @@ test('its settings reach the server, and a lock is held until its instance goes'
   const direct = newTeamDatabase();
   psql(direct, `ALTER DATABASE ${direct.split('/').at(-1)} SET synchronous_commit = off`);
   const address = { url: await behindPgBouncer(direct, IGNORING), schema: SCHEMA };
-  const [line, pool] = [createLine(address, []), createPool(address, 1)];
+  const [connector, pool] = [createConnector(address, []), createPool(address, 1)];
   const text = `SELECT current_setting(name) FROM unnest('{search_path,synchronous_commit,statement_timeout}'::text[]) name`;
-  expect((await (await line.open()).query(text)).flat()).toEqual(['governor', 'on', '12s']);
+  expect((await (await connector.open()).query(text)).flat()).toEqual(['governor', 'on', '12s']);
   expect((await pool.query({ text, rowMode: 'array' })).rows.flat()).toEqual(['governor', 'on', '12s']);
-  await Promise.all([line.close(), pool.end()]);
+  await Promise.all([connector.close(), pool.end()]);
 
   const [first, second] = [createLocks(address), createLocks(address)];
   expect(await first.tryLock('leader')).not.toBeNull();
@@ -72,9 +72,9 @@ test('its settings reach the server, and a lock is held until its instance goes'
 
 test('the last free session of a pool can be used', async () => {
   const url = await behindPgBouncer(newTeamDatabase(), { default_pool_size: 1 });
-  const line = createLine({ url, schema: SCHEMA }, []);
-  expect(await (await line.open()).query('SELECT 1')).toEqual([[1]]);
-  await line.close();
+  const connector = createConnector({ url, schema: SCHEMA }, []);
+  expect(await (await connector.open()).query('SELECT 1')).toEqual([[1]]);
+  await connector.close();
 });
 
 test.each([

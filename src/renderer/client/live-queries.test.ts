@@ -30,7 +30,9 @@ test('a resting query is read once for a burst of changes, after its rest', asyn
   const client = liveQueryClient((listener) => (change = listener));
   const queryFn = vi.fn(async () => 'balance');
   onTestFinished(
-    new QueryObserver(client, { queryKey: ['wallet'], queryFn, meta: { restMs: 3000 } }).subscribe(() => {}),
+    new QueryObserver(client, { queryKey: ['wallet'], queryFn, meta: { throttleMs: 3000 } }).subscribe(
+      () => {},
+    ),
   );
 
   for (let burst = 0; burst < 10; burst++) {

@@ -11,22 +11,22 @@ export function liveQueryClient(onChange: (listener: () => void) => void): Query
     },
   });
   const cache = client.getQueryCache();
-  const resting = new Set<string>();
+  const throttled = new Set<string>();
   function refetch({
     queryKey,
     queryHash,
     meta,
     state,
   }: Pick<Query, 'queryKey' | 'queryHash' | 'meta' | 'state'>) {
-    if (resting.has(queryHash)) return;
+    if (throttled.has(queryHash)) return;
     const again = () => {
-      resting.delete(queryHash);
+      throttled.delete(queryHash);
       void client.invalidateQueries({ queryKey, exact: true });
     };
-    const restMs = Number(meta?.restMs ?? 0);
-    if (Math.abs(Date.now() - state.dataUpdatedAt) >= restMs) return again();
-    resting.add(queryHash);
-    setTimeout(again, restMs);
+    const throttleMs = Number(meta?.throttleMs ?? 0);
+    if (Math.abs(Date.now() - state.dataUpdatedAt) >= throttleMs) return again();
+    throttled.add(queryHash);
+    setTimeout(again, throttleMs);
   }
 
   // A slow query would never finish if each change restarted it, so it is refetched once it has finished.

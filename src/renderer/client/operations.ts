@@ -44,19 +44,19 @@ export function operationQuery<Name extends OperationName>(name: Name, input: In
 /**
  * Reads an operation, and reads it again whenever the core changes. Show the result with `<Loaded>`.
  * `keepPrevious` leaves the last answer on screen while a new input loads, as when searching or paging.
- * `restMs` is the least time between such readings, for one that asks an outside server.
+ * `throttleMs` is the least time between such readings, for one that asks an outside server.
  * While `enabled` is false, nothing is read.
  */
 export function useOperation<Name extends OperationName>(
   name: Name,
   input: Input<Name>,
-  { keepPrevious = false, restMs = 0, enabled = true } = {},
+  { keepPrevious = false, throttleMs = 0, enabled = true } = {},
 ) {
   return useQuery<Output<Name>>({
     ...operationQuery(name, input),
     placeholderData: keepPrevious ? keepPreviousData : undefined,
     enabled,
-    meta: { restMs },
+    meta: { throttleMs },
   });
 }
 

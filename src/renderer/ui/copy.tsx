@@ -15,7 +15,7 @@ function CopyButton({ text, what }: { text: string; what: string }) {
   return (
     <Button small aria-live="polite" onClick={() => void bridge.copyText(text).then(() => setCopied(true))}>
       {copied ? 'Copied' : 'Copy'}
-      <span className="unseen"> {what}</span>
+      <span className="visually-hidden"> {what}</span>
     </Button>
   );
 }

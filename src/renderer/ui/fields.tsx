@@ -128,7 +128,7 @@ export function useTexts<Name extends string>(initial: Record<Name, string>) {
 }
 
 /** What is wrong with the name of an agent, session or service, for a field's `error`. */
-export function nameFault(name: string): string | undefined {
+export function nameError(name: string): string | undefined {
   const fault = identifier.safeParse(name).error?.issues[0]?.message;
   return fault && `A name ${fault}.`;
 }

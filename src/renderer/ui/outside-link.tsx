@@ -7,7 +7,7 @@ export function OutsideLink({ url, children }: { url: string; children: ReactNod
   return (
     <Button look="link" title={url} onClick={() => void bridge.openLink(url)}>
       {children} <span aria-hidden>↗</span>
-      <span className="unseen">(opens in your browser)</span>
+      <span className="visually-hidden">(opens in your browser)</span>
     </Button>
   );
 }

@@ -31,9 +31,13 @@ type PagedName = {
 }[OperationName];
 
 /** Reads the page of a list that the user has turned to. Returns its query, and the buttons that turn it. */
-export function usePage<Name extends PagedName>(operation: Name, input: Input<Name>, restMs = 0) {
+export function usePage<Name extends PagedName>(operation: Name, input: Input<Name>, throttleMs = 0) {
   const [trail, setTrail] = useState<number[]>([]);
-  const query = useOperation(operation, { ...input, before: trail.at(-1) }, { keepPrevious: true, restMs });
+  const query = useOperation(
+    operation,
+    { ...input, before: trail.at(-1) },
+    { keepPrevious: true, throttleMs },
+  );
   const { next = null } = (query.data ?? {}) as { next?: number | null };
   const pager = <Pager trail={trail} setTrail={setTrail} next={next} />;
   return { query, pager, isLatest: trail.length === 0, showLatest: () => setTrail([]) };

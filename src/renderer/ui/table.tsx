@@ -64,7 +64,7 @@ export function Table<Row>({ rows, keyOf, empty, label, ...table }: TableProps<R
           ))}
           {details && (
             <th scope="col">
-              <span className="unseen">Details</span>
+              <span className="visually-hidden">Details</span>
             </th>
           )}
         </tr>

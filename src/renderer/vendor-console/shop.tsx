@@ -8,7 +8,7 @@ export type Status = Output<'vendor_status'>;
 export type NetworkSetup = Output<'vendor_setup'>['networks'][number];
 
 /** A public node is asked no more often than this. */
-const PUBLIC_REST_MS = 3000;
+const PUBLIC_THROTTLE_MS = 3000;
 
 interface Shop {
   network: ChainNetwork;
@@ -27,7 +27,11 @@ export const useShop = () => use(ShopContext);
 
 export function useStatus() {
   const { network } = useShop();
-  return useOperation('vendor_status', { network }, { restMs: isPublic(network) ? PUBLIC_REST_MS : 0 });
+  return useOperation(
+    'vendor_status',
+    { network },
+    { throttleMs: isPublic(network) ? PUBLIC_THROTTLE_MS : 0 },
+  );
 }
 
 /** The console never stays unlocked: each dialog that needs the passphrase asks for it, once there is one. */

@@ -3,7 +3,7 @@ import chalk from 'chalk';
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { Budget } from '../../../shared/reply.ts';
 import type { Runway } from '../../../shared/runway.ts';
-import { safe } from '../../../shared/printable.ts';
+import { safe } from '../../../shared/control-characters.ts';
 import type { Session } from '../session.ts';
 import { green, grey, orange, plain, red, wrapped } from './text.ts';
 

@@ -1,7 +1,7 @@
 // One frame's lines, for a screen of a given size.
 import chalk from 'chalk';
 import { isRealMoney } from '../../../shared/networks.ts';
-import { safe } from '../../../shared/printable.ts';
+import { safe } from '../../../shared/control-characters.ts';
 import type { Chat } from '../chat.ts';
 import { budgetColumn, budgetStrip, warningLines } from './budget.ts';
 import type { Controls } from './controls.ts';

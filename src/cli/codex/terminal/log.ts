@@ -2,7 +2,7 @@
 import chalk from 'chalk';
 import stringWidth from 'string-width';
 import { clipped } from '../../../main/features/agents/agent/transcript.ts';
-import { safe } from '../../../shared/printable.ts';
+import { safe } from '../../../shared/control-characters.ts';
 import type { Question } from '../asker.ts';
 import type { Entry, ToolEntry } from '../entries.ts';
 import { markdownLines } from './markdown.ts';

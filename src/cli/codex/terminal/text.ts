@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import chalk from 'chalk';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { safe } from '../../../shared/printable.ts';
+import { safe } from '../../../shared/control-characters.ts';
 import { rowsOf } from '../format.ts';
 
 const LEAST_COLUMNS = 8;

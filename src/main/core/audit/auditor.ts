@@ -3,7 +3,12 @@
 import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { isPublic, type Network, PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import { type BulkWork, createBulkWork, fullSpeed, type Pace } from '../../platform/operations/bulk-work.ts';
+import {
+  type LongJobs,
+  createLongJobs,
+  yieldOnly,
+  type ReportProgress,
+} from '../../platform/operations/long-jobs.ts';
 import type { Seal } from '../ledger/inputs.ts';
 import type { Head } from '../ledger/journal.ts';
 import { walletAccount } from '../ledger/keys.ts';
@@ -24,7 +29,7 @@ export interface AuditorParts {
   now: () => number;
   log: (message: string) => void;
   /** Shows the audits that nobody asked for by name. */
-  bulk?: BulkWork;
+  longJobs?: LongJobs;
 }
 
 export interface Audit {
@@ -39,7 +44,13 @@ const MOST_ROWS_REPAIRED = 100_000;
 const AHEAD_OF_CLOCK =
   'The journal has entries dated ahead of the clock: it was set back, or they were forged.';
 
-export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork(() => {}) }: AuditorParts) {
+export function createAuditor({
+  ledger,
+  dataDir,
+  now,
+  log,
+  longJobs = createLongJobs(() => {}),
+}: AuditorParts) {
   const closing = new AbortController();
   /** A replay that has passed a full audit, and follows the journal from there. */
   let verifiedReplica: Replay | null = null;
@@ -57,7 +68,7 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
     });
 
   /** One at a time, since all share the verified replica. */
-  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  function serially<Result>(work: () => Promise<Result>): Promise<Result> {
     turns += 1;
     return withReplica(() => freezingOnTampering(work()).finally(() => (turns -= 1)));
   }
@@ -70,10 +81,10 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
 
   /** Replays the journal up to a snapshot, then lets `inspect` see where the two differ. */
   async function replayAll(
-    pace: Pace,
+    reportProgress: ReportProgress,
     inspect: (found: AsyncIterable<RowWrite>, stored: Snapshot, head: Head) => Promise<void>,
   ): Promise<Replay> {
-    const afterPage: Pace = (...progress) => pace(...progress).then(stopIfClosing);
+    const afterPage: ReportProgress = (...progress) => reportProgress(...progress).then(stopIfClosing);
     const replay = createReplay(now, ledger.projections);
     const replayTo = (journal: Lists, head: Head) =>
       replay.advance(journal, head, () => afterPage('Checking the journal', replay.head().seq, head.seq));
@@ -106,19 +117,23 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   }
 
   /** `checkpoints` are entries known from elsewhere, which the journal must still hold. */
-  function audit(checkpoints: (Checkpoint | null | undefined)[], pace: Pace): Promise<Replay> {
-    return replayAll(pace, async (found, stored, head) => {
+  function audit(
+    checkpoints: (Checkpoint | null | undefined)[],
+    reportProgress: ReportProgress,
+  ): Promise<Replay> {
+    return replayAll(reportProgress, async (found, stored, head) => {
       for (const checkpoint of checkpoints)
         if (checkpoint?.seq) await assertReaches(stored, head, checkpoint);
       for await (const difference of found) throw tampering(describe(difference));
     });
   }
 
-  const fullAudit = (pace: Pace) => audit([readCheckpoint(dataDir), verifiedReplica?.head()], pace);
+  const fullAudit = (reportProgress: ReportProgress) =>
+    audit([readCheckpoint(dataDir), verifiedReplica?.head()], reportProgress);
 
   /** Call it in a turn. */
   async function firstAudit(isUrgent: () => boolean): Promise<Replay> {
-    return adopt(await bulk.run(null, { isUrgent }, fullAudit));
+    return adopt(await longJobs.run(null, { isUrgent }, fullAudit));
   }
 
   async function catchUp(replay: Replay): Promise<void> {
@@ -126,18 +141,18 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
   }
 
   /** It takes no turn while it replays, so real money is paid meanwhile. */
-  async function verify(pace: Pace): Promise<Audit> {
-    const replay = await fullAudit(pace);
+  async function verify(reportProgress: ReportProgress): Promise<Audit> {
+    const replay = await fullAudit(reportProgress);
     const { seq: entries, hash: head } = replay.head();
     const seals = replay.seals();
     // An existing replica has followed the same journal, and further.
-    await inTurn<unknown>(() => (verifiedReplica ? replay.close() : adopt(replay)));
+    await serially<unknown>(() => (verifiedReplica ? replay.close() : adopt(replay)));
     return { entries, seals, head };
   }
 
   /** Answers from the journal's replay, and checks the stored rows that the answer rests on. */
   const readVerified: Read = (question) =>
-    inTurn(async () => {
+    serially(async () => {
       const replay = verifiedReplica ?? (await firstAudit(() => true));
       await catchUp(replay);
       // This freezes without failing the read, so that holds still end when it is only the clock that is wrong.
@@ -185,26 +200,31 @@ export function createAuditor({ ledger, dataDir, now, log, bulk = createBulkWork
 
     /** Audits before anything asks, giving way to payments until one does. */
     async warmUp(): Promise<void> {
-      await inTurn(async () => verifiedReplica ?? (await firstAudit(() => turns > 1)));
+      await serially(async () => verifiedReplica ?? (await firstAudit(() => turns > 1)));
       await verified.freezeReasons();
     },
 
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
-    verify: (pace = fullSpeed): Promise<Audit> => verifying(() => freezingOnTampering(verify(pace))),
+    verify: (reportProgress = yieldOnly): Promise<Audit> =>
+      verifying(() => freezingOnTampering(verify(reportProgress))),
 
     /** The operator accepts a journal that is consistent in itself, though it may be an older copy. */
     async acceptIfSound(seal: Seal | undefined): Promise<void> {
       if (!seal && (await ledger.sealKey()) !== undefined) throw passphraseRequired();
-      await inTurn(async () =>
-        adopt(await bulk.run('unfreeze', { isUrgent: () => true }, (pace) => audit([], pace))),
+      await serially(async () =>
+        adopt(
+          await longJobs.run('unfreeze', { isUrgent: () => true }, (reportProgress) =>
+            audit([], reportProgress),
+          ),
+        ),
       );
     },
 
     /** Rewrites every row that differs from the journal. The journal itself must be sound. Gives how many. */
-    repair: (pace: Pace): Promise<number> =>
-      inTurn(async () => {
+    repair: (reportProgress: ReportProgress): Promise<number> =>
+      serially(async () => {
         const writes: RowWrite[] = [];
-        const replay = await replayAll(pace, async (found, _stored, head) => {
+        const replay = await replayAll(reportProgress, async (found, _stored, head) => {
           for await (const difference of found) {
             if (writes.push(difference) === MOST_ROWS_REPAIRED) break;
           }

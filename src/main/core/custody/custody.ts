@@ -7,7 +7,7 @@ import type { Feed } from '../ledger/feed.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Seal } from '../ledger/inputs.ts';
 import type { Call } from '../../platform/operations/operation.ts';
-import type { FeatureStorage } from '../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import type { FamilyOf } from './key.ts';
 import { createKeyStore, passphraseExists } from './key-store.ts';
@@ -25,7 +25,7 @@ export interface Keychain {
 
 export interface CustodyParts {
   dataDir: string;
-  home: FeatureStorage;
+  featureStorage: FeatureStorage;
   ledger: Ledger;
   feed: Feed;
   keyring: Keyring;
@@ -48,7 +48,7 @@ export type Custody = ReturnType<typeof createCustody>;
 
 export function createCustody(parts: CustodyParts) {
   const { dataDir, ledger, feed, keyring, keychain, familyOf, isDaemon, scryptCost, log } = parts;
-  const keys = createKeyStore('buyer', parts.home, { familyOf, scryptCost, beforeChange: bind });
+  const keys = createKeyStore('buyer', parts.featureStorage, { familyOf, scryptCost, beforeChange: bind });
   const { file } = keys;
   const keychainPath = join(dataDir, 'keychain.bin');
   let stopWatching: (() => void) | undefined;

@@ -4,7 +4,7 @@ import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import { chainOn, publicNetworkName } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import { filePath } from '../../platform/operations/paths.ts';
-import type { FeatureStorage } from '../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
 import type { FamilyOf } from './key.ts';
 import { inspectVault, keysIn, openVault, VAULT_NAME } from './vault.ts';

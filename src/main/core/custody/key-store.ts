@@ -27,10 +27,10 @@ interface KeyStoreOptions {
 export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOptions) {
   const { familyOf, scryptCost = SCRYPT_COST, beforeChange } = options;
   const file = files.file(VAULTS[owner]);
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
 
   /** Takes one guess at a time, so that guessing in parallel is no faster and uses no more memory. */
-  const open = (passphrase: string) => inTurn(() => openVault(file, passphrase));
+  const open = (passphrase: string) => serially(() => openVault(file, passphrase));
 
   /** Refuses if another change came between the read and the write, since that could lose a key. */
   async function update(passphrase: string, change: (vault: Vault) => Vault, newPassphrase = passphrase) {
@@ -59,7 +59,7 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
     file,
     open,
     keyIn,
-    exportKey: (request: ExportRequest) => inTurn(() => exportKey(files, request, familyOf, owner)),
+    exportKey: (request: ExportRequest) => serially(() => exportKey(files, request, familyOf, owner)),
 
     /** `beforeWrite` is for whatever must be on disk before the vault is. */
     async create(passphrase: string, beforeWrite?: (vault: Vault) => void): Promise<Vault> {

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import type { FeatureStorage } from '../../platform/storage/home.ts';
-import { diskFile } from '../../platform/storage/kept-file.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
+import { diskFile } from '../../platform/storage/stored-file.ts';
 import { decrypt, encrypt, VAULT_NAME } from './vault.ts';
 import type { Keychain } from './custody.ts';
 import type { Keyring } from './keyring.ts';
@@ -14,7 +14,7 @@ type Place = z.output<typeof secretPlace>;
 
 export interface SecretParts {
   dataDir: string;
-  home: FeatureStorage;
+  featureStorage: FeatureStorage;
   keyring: Keyring;
   keychain?: Keychain;
   /** False for a process that lives for one command, whose memory keeps nothing. */
@@ -22,10 +22,10 @@ export interface SecretParts {
 }
 
 export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret>, parts: SecretParts) {
-  const { dataDir, home, keyring, keychain, isDaemon } = parts;
+  const { dataDir, featureStorage, keyring, keychain, isDaemon } = parts;
   // What the vault protects goes wherever the vault does. A keychain belongs to this machine.
   const files = {
-    vault: home.file(`secrets/${name}.vault`),
+    vault: featureStorage.file(`secrets/${name}.vault`),
     keychain: diskFile(join(dataDir, 'secrets', `${name}.keychain`)),
   };
   let inMemory: Secret | null = null;
@@ -36,7 +36,7 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
   }
 
   function nextPlace(): Place {
-    if (home.file(VAULT_NAME).exists()) return 'vault';
+    if (featureStorage.file(VAULT_NAME).exists()) return 'vault';
     return keychain?.isReal() ? 'keychain' : 'memory';
   }
 

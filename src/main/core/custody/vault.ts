@@ -6,7 +6,7 @@ import { createCipheriv, createDecipheriv, createHmac, randomBytes, scrypt } fro
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { chainOn, PUBLIC_NETWORKS, type PublicNetwork, publicNetworkName } from '../../../shared/networks.ts';
-import type { KeptFile } from '../../platform/storage/kept-file.ts';
+import type { StoredFile } from '../../platform/storage/stored-file.ts';
 import { type FamilyOf, keyFromSeed, newSeed } from './key.ts';
 
 /** 128 MB and about a third of a second for each guess. */
@@ -64,7 +64,7 @@ export interface Vault extends z.output<typeof authoritySchema> {
   seeds: Partial<Record<PublicNetwork, Uint8Array>>;
 }
 
-export type VaultFile = Pick<KeptFile, 'place' | 'read'>;
+export type VaultFile = Pick<StoredFile, 'place' | 'read'>;
 
 export interface KeptKey extends PublicKey {
   seed: Uint8Array;

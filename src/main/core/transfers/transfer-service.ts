@@ -75,7 +75,7 @@ export function createTransferService<Stored extends Transfer, Request extends T
   openWallet: () => Promise<{ node: ChainNode; wallet: string }>,
   now: () => number,
 ) {
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
   /** By `seq`. They are kept only in memory, so that an edited store gets nothing signed or sent. */
   const unsent = new Map<number, { payment: Payment; signature: Uint8Array }>();
   let recovery: Repeater | undefined;
@@ -157,7 +157,7 @@ export function createTransferService<Stored extends Transfer, Request extends T
     send(walletKey: WalletKey, request: Request): Promise<Stored> {
       // The chain itself refuses to open an account twice.
       const key = request.purpose.kind === 'token_account' ? newId(now()) : request.key;
-      return inTurn(() => send(walletKey, { ...request, key }));
+      return serially(() => send(walletKey, { ...request, key }));
     },
     resolveOpen,
     /** Ends open transfers from now on, including those that a crash left. */
@@ -167,7 +167,7 @@ export function createTransferService<Stored extends Transfer, Request extends T
     /** Call when the node has changed, or the machine has slept. */
     wake: () => recovery?.wake(),
     /** Waits for the transfers that are being sent. */
-    close: () => Promise.all([recovery?.close(), inTurn(async () => {})]),
+    close: () => Promise.all([recovery?.close(), serially(async () => {})]),
   };
 }
 

@@ -4,7 +4,7 @@ import { timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
@@ -15,7 +15,7 @@ import type { Keyring } from '../../core/custody/keyring.ts';
 interface Needs {
   ledger: Ledger;
   auditor: Auditor;
-  bulk: BulkWork;
+  longJobs: LongJobs;
   custody: Custody;
   keyring: Keyring;
 }
@@ -67,7 +67,9 @@ export const custodyOperations = [
     async run({ new_passphrase }, needs, call) {
       // The first seal vouches for all that came before it. A second passphrase is refused, with no audit.
       if ((await needs.ledger.sealKey()) === undefined)
-        await needs.bulk.run('set_passphrase', call, (pace) => needs.auditor.verify(pace));
+        await needs.longJobs.run('set_passphrase', call, (reportProgress) =>
+          needs.auditor.verify(reportProgress),
+        );
       needs.custody.unlock(await needs.custody.create(new_passphrase), call);
       return custodyReply(needs);
     },

@@ -8,7 +8,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { passphraseRequired } from '../../core/ledger/refusal.ts';
 import { filesUnder } from '../../platform/storage/data-directory.ts';
 import { makePrivateFolder } from '../../platform/storage/private-file.ts';
-import { keptFilesIn } from '../team/kept-files.ts';
+import { storedFilesIn } from '../team/stored-files.ts';
 import type { Storage } from '../team/storage.ts';
 import { labelOf, VAULT_NAME } from '../../core/custody/vault.ts';
 import { FACTS, LEDGER, LOOP, VENDOR_VAULT, writerTo } from './folder.ts';
@@ -38,7 +38,7 @@ function ownFilesIn(dataDir: string): string[] {
 
 export async function writeBackup(parts: BackupParts, folder: string): Promise<{ encrypted: boolean }> {
   const { dataDir, storage } = parts;
-  const { home } = storage;
+  const { featureStorage } = storage;
   try {
     using scratch = await takeScratch(dataDir);
     if (existsSync(folder) && readdirSync(folder).length > 0)
@@ -62,13 +62,13 @@ export async function writeBackup(parts: BackupParts, folder: string): Promise<{
 
     // The ledger is copied after the facts and the loop. A backup may then have a purchase without the firing that
     // made it, but never the reverse.
-    for (const name of [FACTS, LOOP].filter((one) => existsSync(join(home.directory, one))))
-      await addDatabase(name, (copy) => copyDatabase(join(home.directory, name), copy));
+    for (const name of [FACTS, LOOP].filter((one) => existsSync(join(featureStorage.directory, one))))
+      await addDatabase(name, (copy) => copyDatabase(join(featureStorage.directory, name), copy));
     await addDatabase(LEDGER, (copy) => storage.copyLedgerTo(copy));
     await storage.catchUp?.();
     // After the ledger, so that the vault has every key that the ledger names.
-    for (const name of keptFilesIn(home)) {
-      const content = home.file(name).read();
+    for (const name of storedFilesIn(featureStorage)) {
+      const content = featureStorage.file(name).read();
       if (content) await writer.add(name, content);
     }
     for (const name of ownFilesIn(dataDir)) {
@@ -94,7 +94,7 @@ const passphraseWasSet = () =>
 
 /** The seal key to encrypt to: the operator's, or else the vendor's. Null if there is neither, and nothing is secret. */
 async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<string | null> {
-  const vault = storage.home.file(VAULT_NAME);
+  const vault = storage.featureStorage.file(VAULT_NAME);
   const sealKey = await ledger.sealKey();
   if (sealKey !== undefined || vault.exists()) {
     // Throws if the vault is gone or damaged: nothing could then open the backup.

@@ -2,7 +2,7 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
-import type { Pace } from '../../platform/operations/bulk-work.ts';
+import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { createHistory } from '../logic/ledger/history.ts';
 import { createFactIndex } from '../logic/ledger/fact-index.ts';
 import type { Logic } from '../logic/logic.ts';
@@ -19,7 +19,7 @@ export async function backtest(
   { ledger, logic }: { ledger: Ledger; logic: Logic },
   evaluator: Evaluator,
   purchases: Purchase[],
-  pace: Pace,
+  reportProgress: ReportProgress,
 ): Promise<{ checked: number; findings: BacktestFinding[] }> {
   const factIndex = createFactIndex(logic);
   const history = createHistory(ledger.lists, factIndex);
@@ -29,8 +29,8 @@ export async function backtest(
     for (const purchase of purchases) {
       if (failures === MOST_FAILURES) break;
       const now = purchase.created_at;
-      if (evaluator.readsLedger) await history.advance(purchase.seq - 1, pace);
-      await pace('Judging purchases', checked, purchases.length);
+      if (evaluator.readsLedger) await history.advance(purchase.seq - 1, reportProgress);
+      await reportProgress('Judging purchases', checked, purchases.length);
       factIndex.expire(now);
       try {
         const finding = await evaluator.ask({

@@ -2,7 +2,7 @@
 // again.
 import { messageOf } from '../../../shared/errors.ts';
 import type { Guard, GuardSet } from '../../core/ledger/records.ts';
-import { createLanes } from '../../platform/timing/lanes.ts';
+import { createKeyedLock } from '../../platform/timing/keyed-lock.ts';
 import type { TrustedRead } from '../../core/gate/catalogue.ts';
 import type { UnderGuards } from '../../core/gate/gate.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
@@ -26,7 +26,7 @@ const MOST_RULINGS = 20;
 const denying = (reason: string): Ruling => ({ ...NO_RULING, refusal: { code: 'RULE_DENIED', reason } });
 
 export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardParts): UnderGuards {
-  const lock = createLanes();
+  const lock = createKeyedLock();
   const operatorEvaluators = new WeakMap<GuardSet, Map<Guard, Evaluator>>();
 
   /**

@@ -3,7 +3,7 @@ import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
@@ -24,7 +24,7 @@ import { lookBackMinutes, templateName, TEMPLATES, timeZone } from './templates.
 import { GUARD_DEFAULTS, GUARD_READS } from './vocabulary.ts';
 import { agentCalling } from '../access/ownership.ts';
 
-const operation = operationNeeding<GuardNeeds & { bulk: BulkWork }>();
+const operation = operationNeeding<GuardNeeds & { longJobs: LongJobs }>();
 
 const guardFields = z.strictObject({
   rule: boundedText(20_000)
@@ -194,8 +194,8 @@ export const guardOperations = [
       const evaluator = await validatedEvaluator(needs, null, termsOf(fields));
       const attempts = await needs.ledger.lists.purchases({ network }, { before, limit });
       const held = attempts.filter(({ status, code }) => status !== 'DENIED' && code !== 'PRICE_CHANGED');
-      const { checked, findings } = await needs.bulk.run('backtest_guard', { signal }, (pace) =>
-        backtest(needs, evaluator, held.toReversed(), pace),
+      const { checked, findings } = await needs.longJobs.run('backtest_guard', { signal }, (reportProgress) =>
+        backtest(needs, evaluator, held.toReversed(), reportProgress),
       );
       return ok({
         checked,

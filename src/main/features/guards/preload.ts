@@ -1,5 +1,5 @@
 // A guard that reads the ledger's facts needs the whole journal read once. Upkeep does that before a purchase asks.
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import { createEvaluator } from './evaluator.ts';
 import type { GuardNeeds } from './manage.ts';
@@ -8,7 +8,7 @@ import { ownerOfKey } from '../../core/ledger/keys.ts';
 const MOST_OWNERS = 1000;
 
 export async function preloadForGuards(
-  { ledger, logic, ledgerFacts, bulk }: GuardNeeds & { ledgerFacts: LedgerFacts; bulk: BulkWork },
+  { ledger, logic, ledgerFacts, longJobs }: GuardNeeds & { ledgerFacts: LedgerFacts; longJobs: LongJobs },
   signal: AbortSignal,
 ): Promise<void> {
   const sets = await ledger.lists.rows('guards', null, MOST_OWNERS);
@@ -16,5 +16,5 @@ export async function preloadForGuards(
     const ownerId = ownerOfKey(key);
     return guards.some((guard) => createEvaluator(logic, guard, ownerId, []).readsLedger);
   });
-  if (isNeeded) await ledgerFacts.preload(bulk, signal);
+  if (isNeeded) await ledgerFacts.preload(longJobs, signal);
 }

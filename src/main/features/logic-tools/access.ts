@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { guardFactJson, guardFactsAdded, isOperatorGuardWorld } from '../guards/guard-facts.ts';
 import type { TriggerHook } from '../automation/loop/trigger-hook.ts';
@@ -24,7 +24,7 @@ import { agentCalling } from '../access/ownership.ts';
 export interface ToolNeeds {
   ledger: Ledger;
   logic: Logic;
-  bulk: BulkWork;
+  longJobs: LongJobs;
   ledgerFacts: LedgerFacts;
   translator: Translator;
   triggerHook: TriggerHook;

@@ -4,7 +4,7 @@ import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
-import type { Pace } from '../../platform/operations/bulk-work.ts';
+import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { readTextFile } from '../../platform/operations/text-file.ts';
@@ -36,7 +36,7 @@ async function* exportOf(
   { logic, reserved }: ToolNeeds,
   [world, tag]: [World, string | undefined],
   counts: { count: number; left_out: number },
-  pace: Pace,
+  reportProgress: ReportProgress,
 ): AsyncGenerator<TypedFact[]> {
   const total = logic.count(world, { tag });
   for (const kind of ['fact', 'rule'] as const) {
@@ -47,7 +47,7 @@ async function* exportOf(
       counts.left_out += page.length - facts.length;
       if (facts.length > 0) yield facts;
       after = page[EXPORTED_AT_ONCE - 1]?.seq;
-      await pace('Exporting facts', counts.count + counts.left_out, total);
+      await reportProgress('Exporting facts', counts.count + counts.left_out, total);
     }
   }
 }
@@ -92,8 +92,8 @@ export const transferOperations = [
       }
       const { namespace } = world;
       const counts = { count: 0, left_out: 0 };
-      return needs.bulk.run('logic_export', call, async (pace) => {
-        const pages = exportOf(needs, [world, tag], counts, pace);
+      return needs.longJobs.run('logic_export', call, async (reportProgress) => {
+        const pages = exportOf(needs, [world, tag], counts, reportProgress);
         if (path) await createFile(path, fileOf(namespace, pages));
         const content = path ? { path } : { facts: (await Array.fromAsync(pages)).flat() };
         return ok({ namespace, ...content, ...counts });

@@ -21,7 +21,7 @@ export function createLogic(options: LogicOptions) {
   const { read } = store;
   const engine = createEngine({
     ...options,
-    factsPath: factsPath(options.home.directory),
+    factsPath: factsPath(options.featureStorage.directory),
     reserved: options.reserved ?? [],
     flushRecords: () => read(null, () => null),
   });

@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { ok, refused } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor; bulk: BulkWork }>();
+const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor; longJobs: LongJobs }>();
 
 export const auditOperations = [
   operation({
@@ -23,12 +23,12 @@ export const auditOperations = [
       seals: z.int().describe('Entries sealed with the passphrase'),
       head: z.string().describe('The last hash. Keep it elsewhere to prove the journal later'),
     }),
-    async run(_input, { ledger, auditor, bulk }, call) {
+    async run(_input, { ledger, auditor, longJobs }, call) {
       try {
-        return await bulk.run('verify_audit', call, async (pace) => {
-          await pace("Checking the ledger's file");
+        return await longJobs.run('verify_audit', call, async (reportProgress) => {
+          await reportProgress("Checking the ledger's file");
           await ledger.checkIntegrity();
-          return ok({ ok: true as const, ...(await auditor.verify(pace)) });
+          return ok({ ok: true as const, ...(await auditor.verify(reportProgress)) });
         });
       } catch (error) {
         if (!(error instanceof GovernorError) || error.code !== 'LEDGER_TAMPERED') throw error;
@@ -48,8 +48,12 @@ export const auditOperations = [
     command: 'audit repair',
     input: z.strictObject({}),
     output: z.object({ rows_mended: z.int() }),
-    async run(_input, { ledger, auditor, bulk }, { signal }) {
-      const rows_mended = await bulk.run('repair_ledger', { signal, isUrgent: () => true }, auditor.repair);
+    async run(_input, { ledger, auditor, longJobs }, { signal }) {
+      const rows_mended = await longJobs.run(
+        'repair_ledger',
+        { signal, isUrgent: () => true },
+        auditor.repair,
+      );
       if (rows_mended > 0) await ledger.record({ entries: [{ kind: 'ROWS_MENDED', data: { rows_mended } }] });
       return ok({ rows_mended });
     },

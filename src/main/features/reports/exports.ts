@@ -5,7 +5,7 @@ import { explorerUrl, type Network } from '../../../shared/networks.ts';
 import { viewRunway } from '../runway/views.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
 import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
-import type { Pace } from '../../platform/operations/bulk-work.ts';
+import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { csvText } from '../../platform/operations/csv-text.ts';
 import { viewAttempt } from '../spending/purchase-views.ts';
 import { viewSession } from '../spending/session-views.ts';
@@ -15,14 +15,14 @@ import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
 /** A list's pages, with how far through the journal they are. */
 async function* paced<Row extends { seq: number }>(
   list: (range: Range) => Promise<Row[]>,
-  [step, pace]: [string, Pace],
+  [step, reportProgress]: [string, ReportProgress],
   last: number,
 ): AsyncGenerator<Row[]> {
   let first: number | undefined;
   for await (const page of pagesOf(list)) {
     yield page;
     first ??= page[0]?.seq ?? 0;
-    await pace(step, (page.at(-1)?.seq ?? last) - first, last - first);
+    await reportProgress(step, (page.at(-1)?.seq ?? last) - first, last - first);
   }
 }
 
@@ -32,7 +32,7 @@ const lastEntryOf = async (lists: Lists, session_id: string | undefined) =>
 export async function* sessionJson(
   { sessionState, lists }: LedgerSnapshot,
   session_id: string,
-  pace: Pace,
+  reportProgress: ReportProgress,
 ): AsyncGenerator<string> {
   const last = await lastEntryOf(lists, session_id);
   const state = await sessionState(session_id);
@@ -42,14 +42,18 @@ export async function* sessionJson(
   yield* jsonArray(
     paced(
       (range) => lists.purchases({ session_id }, range),
-      ["Exporting the session's attempts", pace],
+      ["Exporting the session's attempts", reportProgress],
       last,
     ),
     viewAttempt,
   );
   yield ',\n"events":';
   yield* jsonArray(
-    paced((range) => lists.entries({ session_id }, range), ["Exporting the session's events", pace], last),
+    paced(
+      (range) => lists.entries({ session_id }, range),
+      ["Exporting the session's events", reportProgress],
+      last,
+    ),
     viewEvent,
   );
   yield '}\n';
@@ -94,7 +98,7 @@ export interface ExpenseFilter {
 export async function* expensesCsv(
   { lists }: Snapshot,
   filter: ExpenseFilter,
-  pace: Pace,
+  reportProgress: ReportProgress,
 ): AsyncGenerator<string> {
   const { since = 0, until = Infinity, ...scope } = filter;
   const cells = Object.values(EXPENSE_COLUMNS);
@@ -102,7 +106,7 @@ export async function* expensesCsv(
   yield csvText([Object.keys(EXPENSE_COLUMNS)]);
   const settled = (range: Range) => lists.purchases({ ...scope, status: 'SETTLED' }, range);
   const last = await lastEntryOf(lists, scope.session_id);
-  for await (const page of paced(settled, ['Exporting expenses', pace], last)) {
+  for await (const page of paced(settled, ['Exporting expenses', reportProgress], last)) {
     const inPeriod = page.filter(
       ({ ended_at }) => ended_at !== null && ended_at >= since && ended_at < until,
     );

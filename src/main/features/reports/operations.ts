@@ -3,12 +3,12 @@ import { identifier, instant } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { progressView } from '../../../shared/progress.ts';
 import { ok } from '../../../shared/reply.ts';
-import type { BulkWork } from '../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { Reports } from './report-files.ts';
 
-const operation = operationNeeding<{ reports: Reports; bulk: BulkWork }>();
+const operation = operationNeeding<{ reports: Reports; longJobs: LongJobs }>();
 
 const path = filePath.optional().describe("Where to write it; the data directory's reports folder otherwise");
 const written = z.object({ path: z.string() });
@@ -22,9 +22,9 @@ export const reportOperations = [
     effect: 'read',
     input: z.strictObject({ session_id: identifier, format: z.enum(['json', 'csv']).default('json'), path }),
     output: written,
-    run: ({ session_id, format, path }, { reports, bulk }, call) =>
-      bulk.run('export_session', call, async (pace) =>
-        ok({ path: await reports.session(session_id, format, path, pace) }),
+    run: ({ session_id, format, path }, { reports, longJobs }, call) =>
+      longJobs.run('export_session', call, async (reportProgress) =>
+        ok({ path: await reports.session(session_id, format, path, reportProgress) }),
       ),
   }),
 
@@ -41,9 +41,9 @@ export const reportOperations = [
       path,
     }),
     output: written,
-    run: ({ path, ...filter }, { reports, bulk }, call) =>
-      bulk.run('export_expenses', call, async (pace) =>
-        ok({ path: await reports.expenses(filter, pace, path) }),
+    run: ({ path, ...filter }, { reports, longJobs }, call) =>
+      longJobs.run('export_expenses', call, async (reportProgress) =>
+        ok({ path: await reports.expenses(filter, reportProgress, path) }),
       ),
   }),
 
@@ -54,6 +54,6 @@ export const reportOperations = [
     effect: 'read',
     input: z.strictObject({}),
     output: progressView,
-    run: async (_input, { bulk }) => ok(bulk.progress()),
+    run: async (_input, { longJobs }) => ok(longJobs.progress()),
   }),
 ];

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Ledger, LedgerSnapshot } from '../../core/ledger/ledger.ts';
-import { fullSpeed, type Pace } from '../../platform/operations/bulk-work.ts';
+import { yieldOnly, type ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
 import { type ExpenseFilter, expensesCsv, sessionJson } from './exports.ts';
 
@@ -29,13 +29,13 @@ export function createReports(ledger: Ledger, dataDir: string) {
       session_id: string,
       format: 'json' | 'csv',
       path = join(directory, `${session_id}.${format}`),
-      pace = fullSpeed,
+      reportProgress = yieldOnly,
     ) {
       await ledger.session(session_id);
       return write(path, (snapshot) =>
         format === 'json'
-          ? sessionJson(snapshot, session_id, pace)
-          : expensesCsv(snapshot, { session_id }, pace),
+          ? sessionJson(snapshot, session_id, reportProgress)
+          : expensesCsv(snapshot, { session_id }, reportProgress),
       );
     },
     async text(path: string, text: Iterable<string> | AsyncIterable<string>) {
@@ -44,7 +44,10 @@ export function createReports(ledger: Ledger, dataDir: string) {
       return path;
     },
     // The dot keeps this name apart from any session's.
-    expenses: (filter: ExpenseFilter, pace: Pace, path = join(directory, 'all.expenses.csv')) =>
-      write(path, (snapshot) => expensesCsv(snapshot, filter, pace)),
+    expenses: (
+      filter: ExpenseFilter,
+      reportProgress: ReportProgress,
+      path = join(directory, 'all.expenses.csv'),
+    ) => write(path, (snapshot) => expensesCsv(snapshot, filter, reportProgress)),
   };
 }

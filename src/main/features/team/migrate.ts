@@ -24,12 +24,12 @@ import {
   openScratchDatabase,
 } from '../../platform/storage/database.ts';
 import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
-import { diskStorage } from '../../platform/storage/home.ts';
-import { FILES_STORE } from '../../platform/storage/postgres/postgres-home.ts';
+import { diskStorage } from '../../platform/storage/feature-storage.ts';
+import { FILES_STORE } from '../../platform/storage/postgres/postgres-storage.ts';
 import { rowsIn } from '../../platform/storage/postgres/replica-rows.ts';
 import {
   type Address,
-  createLine,
+  createConnector,
   isRefusal,
   placeOf,
   type Query,
@@ -38,7 +38,7 @@ import {
 import { FILES_FORMAT, filesOn } from '../../platform/storage/postgres/shared-files.ts';
 import { storeChanges } from '../../platform/storage/postgres/shared-rows.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
-import { keptFilesIn } from './kept-files.ts';
+import { storedFilesIn } from './stored-files.ts';
 import { sideDatabasesIn } from './team-storage.ts';
 import { ledgerFormat } from '../../core/ledger/sqlite/format.ts';
 import { PROJECTIONS } from '../projections/projections.ts';
@@ -68,7 +68,9 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
   opened.use(holdDataDirectory(dataDir, { create: false }));
   const earlier = withSource(moveOf);
   if (!opened.use(tryProcessLock(`${path}.moving`))) throw busy(dataDir);
-  const { query } = await opened.adopt(createLine(incoming, []), (line) => line.close()).open();
+  const { query } = await opened
+    .adopt(createConnector(incoming, []), (connector) => connector.close())
+    .open();
   const live = await formatIn(query, { url, schema: SCHEMA });
 
   if (earlier) {
@@ -153,7 +155,7 @@ async function copyAll(dataDir: string, incoming: Address, query: Query, report:
 function sharedFilesOf(dataDir: string) {
   const disk = diskStorage(dataDir);
   const names = [
-    ...keptFilesIn(disk),
+    ...storedFilesIn(disk),
     ...disk.filesIn('runs/unfinished').map((name) => `runs/unfinished/${name}`),
   ];
   const database = openScratchDatabase(FILES_FORMAT);

@@ -5,7 +5,7 @@ import { upgradeLedger } from '../../core/ledger/sqlite/upgrade.ts';
 import { databaseUrlOf } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
 import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
-import { diskStorage } from '../../platform/storage/home.ts';
+import { diskStorage } from '../../platform/storage/feature-storage.ts';
 import { PROJECTIONS } from '../projections/projections.ts';
 import { remainsOfLedger, type Storage, type StorageOptions } from './storage.ts';
 
@@ -39,7 +39,7 @@ async function openSqliteStorage(
   const store = openSqliteStore(path, now, { create, projections: PROJECTIONS });
   return {
     store,
-    home: diskStorage(dataDir),
+    featureStorage: diskStorage(dataDir),
     database: null,
     now,
     copyLedgerTo: (copy) => store.copyTo(copy),

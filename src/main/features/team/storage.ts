@@ -6,16 +6,16 @@ import { VAULT_NAME } from '../../core/custody/vault.ts';
 import { ledgerPath } from '../../core/ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../../core/ledger/store.ts';
 import type { OnUpgrade } from '../../platform/storage/database.ts';
-import type { FeatureStorage } from '../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 
 export interface Storage {
   store: Store;
-  home: FeatureStorage;
+  featureStorage: FeatureStorage;
   /** The team's database, without its credentials. Null on SQLite. */
   database: string | null;
   /** The clock that the caps go by. */
   now: () => number;
-  /** Ends once `home` has all that any instance has committed. */
+  /** Ends once `featureStorage` has all that any instance has committed. */
   catchUp?: () => Promise<void>;
   /** Writes one consistent state of the ledger as a SQLite file, while purchases go on. */
   copyLedgerTo(path: string): Promise<void>;

@@ -3,7 +3,7 @@ import { copyLedger } from '../../core/ledger/copy.ts';
 import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
-import { openPostgresHome } from '../../platform/storage/postgres/postgres-home.ts';
+import { openPostgresStorage } from '../../platform/storage/postgres/postgres-storage.ts';
 import { placeOf, SCHEMA } from '../../platform/storage/postgres/server.ts';
 import { FACTS_FORMAT, factsPath } from '../logic/store/format.ts';
 import { LOOP_FORMAT, loopPath } from '../automation/loop/database.ts';
@@ -24,7 +24,7 @@ export function openTeamStorage(dataDir: string, url: string, options: StorageOp
   const [address, database] = [{ url, schema: SCHEMA }, placeOf(url)];
   const directory = copiesOf(dataDir, url);
   const store = openPostgresStore(address, { ...options, projections: PROJECTIONS });
-  const shared = openPostgresHome({
+  const shared = openPostgresStorage({
     address,
     directory,
     databases: sideDatabasesIn(directory),

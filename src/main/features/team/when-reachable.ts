@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, messageOf } from '../../../shared/errors.ts';
-import { withoutRepeats } from '../../platform/log/without-repeats.ts';
+import { withoutRepeats } from '../../platform/without-repeats.ts';
 
 const RETRY_MS = 1_000;
 

@@ -8,7 +8,7 @@ import { createLog } from '../../platform/log/log.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { connect } from '../../platform/storage/connect.ts';
-import { diskStorage } from '../../platform/storage/home.ts';
+import { diskStorage } from '../../platform/storage/feature-storage.ts';
 import { filesOn } from '../../platform/storage/postgres/shared-files.ts';
 import { databaseUrlOf } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';

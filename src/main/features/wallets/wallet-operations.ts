@@ -165,11 +165,11 @@ export const walletOperations = [
     command: 'wallet spare-keys',
     input: z.strictObject({}),
     output: z.object({ keys: z.array(listedKey) }),
-    async run(_input, { ledger, home }) {
+    async run(_input, { ledger, featureStorage }) {
       const { wallets } = await ledger.keyState();
       const isUsed = ({ network, address, vault }: ListedKey) =>
         vault === 'in_use' && network !== null && wallets[network] === address;
-      return ok({ keys: listKeys(home).filter((key) => !isUsed(key)) });
+      return ok({ keys: listKeys(featureStorage).filter((key) => !isUsed(key)) });
     },
   }),
 ];

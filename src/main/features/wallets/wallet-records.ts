@@ -6,7 +6,7 @@ import { parseChange } from '../../core/ledger/changes.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Purchase, Transfer } from '../../core/ledger/records.ts';
 import type { Range } from '../../core/ledger/store.ts';
-import { fadingCache } from '../../platform/storage/fading-cache.ts';
+import { expiringCache } from '../../platform/storage/expiring-cache.ts';
 
 const PAGE_ROWS = 200;
 const EVERY_ROW = { after: 0, limit: Number.MAX_SAFE_INTEGER };
@@ -31,7 +31,7 @@ async function* pagesOf<Row extends { seq: number }>(list: (range: Range) => Pro
 
 export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: string): WalletRecords {
   const { lists } = ledger;
-  const usedMemos = fadingCache<true>(MOST_MEMOS, MEMO_KEPT_MS);
+  const usedMemos = expiringCache<true>(MOST_MEMOS, MEMO_KEPT_MS);
 
   return {
     cursor: () => ledger.outflowCursor(network, wallet),

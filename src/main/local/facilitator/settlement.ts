@@ -5,7 +5,7 @@ import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../../payments/solana/rpc-call.ts';
 import type { Rpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
-import { fadingCache } from '../../platform/storage/fading-cache.ts';
+import { expiringCache } from '../../platform/storage/expiring-cache.ts';
 import type { Key } from '../../core/custody/key.ts';
 import type { FacilitatorRequest, Receipt, VerifyReply } from '../../payments/x402/wire.ts';
 import {
@@ -36,7 +36,7 @@ export function failedSettlement(network: string, errorReason: string, errorMess
 /** Checks payments, and pays the fee to put them on the chain. Each is reported as a success at most once. */
 export function createSettlement(feePayer: Key, rpc: Rpc, clock: Clock) {
   /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt how it ended. */
-  const settlements = fadingCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);
+  const settlements = expiringCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);
 
   function accept(request: FacilitatorRequest): ExactPayment {
     const network = WIRE_NAMES[request.x402Version];

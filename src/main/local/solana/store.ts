@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { type Format, openDatabase } from '../../platform/storage/database.ts';
-import { shareCommits } from '../../platform/storage/shared-commits.ts';
+import { groupCommits } from '../../platform/storage/group-commit.ts';
 
 const FORMAT: Format = {
   name: 'local chain',
@@ -135,7 +135,7 @@ export function openChainStore(directory: string) {
     newest.clear();
     tip = undefined;
   }
-  const commits = shareCommits(database, forget);
+  const commits = groupCommits(database, forget);
 
   return {
     /** Runs `work` in a commit that others may share, and answers once it is on disk. */

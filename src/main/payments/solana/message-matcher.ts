@@ -1,6 +1,6 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import { digestOf } from '../../platform/digest.ts';
-import { fadingCache } from '../../platform/storage/fading-cache.ts';
+import { expiringCache } from '../../platform/storage/expiring-cache.ts';
 import { fromPayment, type SolanaPayment } from './payment.ts';
 import type { Commitment, ListedSignature, Rpc } from './rpc.ts';
 import { isIdOf, mayBeIdOf, signatureOf } from './transaction-id.ts';
@@ -37,7 +37,7 @@ export function pendingOf(stored: Payment): PendingPayment {
 
 export function createMessageMatcher(rpc: Rpc) {
   // An id is a signature over one message, so what it stands for never changes.
-  const ruledOut = fadingCache<true>(REMEMBERED_PAIRS, REMEMBERED_MS);
+  const ruledOut = expiringCache<true>(REMEMBERED_PAIRS, REMEMBERED_MS);
   let checks = 0;
 
   return {

@@ -24,7 +24,7 @@ export function createHistorySearch(rpc: Rpc, chain: Chain) {
   const tools = { rpc: rpc.background, chain, matcher };
   /** Scans left unfinished, by the digest of each payment that waits for one. */
   const unfinished = new LRUCache<string, HistoryScan>({ max: WAITING_PAYMENTS });
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
 
   /** Payments that are confirmed together share one listing of each wallet. */
   const latestOf = batched(Infinity, async (payers: string[]) => {
@@ -98,7 +98,7 @@ export function createHistorySearch(rpc: Rpc, chain: Chain) {
 
   return {
     /** One status each, in order. Never throws. Passes take turns, as each goes on from where the last stopped. */
-    statusesOf: (payments: readonly Payment[]) => inTurn(() => runPass(payments)),
+    statusesOf: (payments: readonly Payment[]) => serially(() => runPass(payments)),
 
     /** The payment's id if it is among the wallet's latest confirmed transactions and succeeded. */
     async findRecentSuccess(payment: Payment): Promise<string | null> {

@@ -52,7 +52,7 @@ export function createWalletCheck(
   const matcher = createMessageMatcher(node);
   const effects = new LRUCache<string, Effect>({ maxSize: MOST_EFFECTS, sizeCalculation: () => 1 });
   const unsaved = new Map<ListedSignature, Outflow>();
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
   let backlog: Backlog = { entries: [], throughSlot: 0 };
   let latest: Pick<Statement, 'balance' | 'throughSlot'> | null = null;
 
@@ -86,7 +86,7 @@ export function createWalletCheck(
 
   /** Records the outflows found so far, with the progress made. Another process may be doing the same. */
   const save = (reached: Cursor, historyMissing = false) =>
-    inTurn(async () => {
+    serially(async () => {
       for (let isSaved = false; !isSaved;) {
         const from = await records.cursor();
         const found = [...unsaved].sort(([a], [b]) => a.slot - b.slot);

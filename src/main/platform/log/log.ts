@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { safe } from '../../../shared/printable.ts';
+import { safe } from '../../../shared/control-characters.ts';
 import { appendToLog } from './log-file.ts';
 import { redact, withoutValuesOf } from './redact.ts';
 
@@ -29,7 +29,7 @@ export const describeError = (error: unknown) =>
     : messageOf(error);
 
 /** Text logs go to stderr and to a file in the data directory. JSON logs go only to stderr, for a log collector. */
-export function createLog(settings: LogSettings = {}) {
+export function createLog(settings: LogSettings = {}): Log {
   const { dataDir, logFormat = 'text' } = settings;
   let hasFailed = false;
 
@@ -44,7 +44,7 @@ export function createLog(settings: LogSettings = {}) {
     }
   }
 
-  const log: Log = (raw, severity = 'WARNING') => {
+  return (raw, severity = 'WARNING') => {
     const message = redact(withoutValuesOf({ ...settings, shell: process.env }, raw)).slice(
       0,
       MOST_CHARACTERS,
@@ -56,6 +56,4 @@ export function createLog(settings: LogSettings = {}) {
     console.error('%s', text);
     writeToFile(`${time} ${severity} [${pid}] ${text}`);
   };
-
-  return Object.assign(log, { flush: async () => {} });
 }

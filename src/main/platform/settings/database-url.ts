@@ -1,7 +1,7 @@
 // The team's database, as chosen on the Settings page. Like ~/.pgpass, the file is readable by this user alone.
 import { join } from 'node:path';
 import { badSetting } from '../../../shared/errors.ts';
-import { diskFile } from '../storage/kept-file.ts';
+import { diskFile } from '../storage/stored-file.ts';
 import type { Settings } from './settings.ts';
 
 export const databaseUrlFile = (dataDir: string) => diskFile(join(dataDir, 'database.url'));

@@ -117,7 +117,7 @@ export function checkPages(database: Database, format: Format): void {
 }
 
 /** The same on a thread of its own, while this one goes on. */
-export async function checkPagesAside(path: string, format: Format): Promise<void> {
+export async function checkPagesInWorker(path: string, format: Format): Promise<void> {
   // The build puts the thread beside the file that this becomes part of.
   const entry = join(import.meta.dirname, `check-pages-worker${extname(import.meta.filename)}`);
   const worker = new Worker(entry, { workerData: path, execArgv: [] });

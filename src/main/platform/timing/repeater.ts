@@ -1,5 +1,5 @@
 import { messageOf } from '../../../shared/errors.ts';
-import { withoutRepeats } from '../log/without-repeats.ts';
+import { withoutRepeats } from '../without-repeats.ts';
 import { waitAtMost } from './waiting.ts';
 
 const WAKE_DELAY_MS = 250;

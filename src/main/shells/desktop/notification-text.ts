@@ -1,4 +1,4 @@
-import { CONTROLS } from '../../../shared/printable.ts';
+import { CONTROLS } from '../../../shared/control-characters.ts';
 
 const MOST_CHARACTERS = 240;
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };

@@ -3,7 +3,7 @@ import { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { useAction } from '../../client/operations.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
-import { nameFault, TextField } from '../../ui/fields.tsx';
+import { nameError, TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { ConnectAgent } from './connect-agent.tsx';
 import { useGrant } from './grant-fields.tsx';
@@ -37,7 +37,7 @@ export function AddAgent({ onClose }: { onClose: () => void }) {
         label="Name"
         hint="Shown beside all that it spends, such as research-bot."
         value={typedName}
-        error={nameFault(name)}
+        error={nameError(name)}
         onChange={setTypedName}
       />
       {fields}

@@ -21,7 +21,7 @@ function EditAgent({ agent, onClose }: { agent: Agent; onClose: () => void }) {
 export function AgentControls({ agent }: { agent: Agent }) {
   const { name, kind, revoked_at, suspended_at } = agent;
   if (revoked_at !== null) return null;
-  const whom = <span className="unseen"> {name}</span>;
+  const whom = <span className="visually-hidden"> {name}</span>;
   return (
     <>
       {suspended_at !== null && (

@@ -41,7 +41,7 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
         </span>
         {attended ? (
           <Button small title="Agents go on paying" onClick={() => lock.mutate({ keep_signing: true })}>
-            Lock<span className="unseen"> the controls</span>
+            Lock<span className="visually-hidden"> the controls</span>
           </Button>
         ) : (
           <UnlockButton small />
@@ -53,7 +53,7 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
         <div className="row">
           <span className="lamp good">Wallet unlocked</span>
           <Button small title="Agents stop paying on Devnet and mainnet" onClick={lockWallet}>
-            Lock<span className="unseen"> the wallet</span>
+            Lock<span className="visually-hidden"> the wallet</span>
           </Button>
         </div>
       )}

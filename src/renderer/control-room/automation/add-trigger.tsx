@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
-import { nameFault, TextField } from '../../ui/fields.tsx';
+import { nameError, TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
 import { PrologEditor, useMistake } from '../prolog/editor.tsx';
@@ -52,7 +52,7 @@ export function AddTrigger({
           label="Name"
           placeholder={name}
           value={typedName}
-          error={taken.includes(name) ? 'A trigger has this name. Choose another.' : nameFault(name)}
+          error={taken.includes(name) ? 'A trigger has this name. Choose another.' : nameError(name)}
           onChange={setTypedName}
         />
       </div>

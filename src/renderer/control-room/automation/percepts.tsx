@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
-import { nameFault, TextField } from '../../ui/fields.tsx';
+import { nameError, TextField } from '../../ui/fields.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
@@ -27,7 +27,7 @@ function WatchWallet({ agent_id, onClose }: { agent_id: string; onClose: () => v
       <p>Its balance becomes the fact percept(Name, Value), which a trigger can watch.</p>
       <div className="fields">
         <NetworkSelect options={networks} value={wallet} onChange={setWallet} />
-        <TextField label="Name" value={name} error={nameFault(name)} onChange={setName} />
+        <TextField label="Name" value={name} error={nameError(name)} onChange={setName} />
       </div>
     </OperationDialog>
   );

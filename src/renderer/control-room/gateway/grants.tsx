@@ -86,7 +86,7 @@ export function Grants({ server }: { server: Server }) {
       <div className="row">
         {grants.length === 0 && <span className="muted">No agent has its tools yet.</span>}
         <DialogButton small dialog={(close) => <ChooseAgent server={server} onClose={close} />}>
-          Grant tools<span className="unseen"> of {name}</span>
+          Grant tools<span className="visually-hidden"> of {name}</span>
         </DialogButton>
       </div>
       <ErrorNotice error={revoke.error} />

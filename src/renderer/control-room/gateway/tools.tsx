@@ -15,7 +15,7 @@ const FIRST_SHOWN = 6;
 function ApproveButton({ tool }: { tool: Tool }) {
   return (
     <DialogButton small dialog={(close) => <ApproveTool tool={tool} onClose={close} />}>
-      Approve payment<span className="unseen"> for {tool.name}</span>
+      Approve payment<span className="visually-hidden"> for {tool.name}</span>
     </DialogButton>
   );
 }

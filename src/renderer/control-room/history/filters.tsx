@@ -93,7 +93,7 @@ export function FilterBar({
   finds: string;
   children: ReactNode;
 }) {
-  const agents = useOperation('list_agents', { limit: MAX_PAGE }, { restMs: 2000 }).data?.agents ?? [];
+  const agents = useOperation('list_agents', { limit: MAX_PAGE }, { throttleMs: 2000 }).data?.agents ?? [];
   const names = Object.fromEntries(agents.map(({ name }) => [name, name]));
   return (
     <search ref={offerFocus} className="filter-bar">

@@ -36,7 +36,7 @@ export function SpendChart({ network }: { network: Network }) {
   const query = useOperation(
     'get_spending',
     { network, since, by, limit: MOST_SERIES },
-    { keepPrevious: true, restMs: 1000 },
+    { keepPrevious: true, throttleMs: 1000 },
   );
   return (
     <Card

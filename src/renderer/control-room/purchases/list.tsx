@@ -46,7 +46,7 @@ const COLUMNS: SizedColumn<RowOf<'search_purchases'>>[] = [
 export function PurchaseList() {
   const filters = useFilters();
   const { vendor, outcome } = filters.query;
-  const payees = useOperation('list_payees', {}, { restMs: 2000 }).data?.payees ?? [];
+  const payees = useOperation('list_payees', {}, { throttleMs: 2000 }).data?.payees ?? [];
   const vendors = Object.fromEntries(
     payees.map(({ pay_to, services }) => [pay_to, vendorName(pay_to, services)]),
   );

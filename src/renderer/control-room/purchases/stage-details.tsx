@@ -29,7 +29,7 @@ const CAPS = [
 ] as const;
 
 function useLimits({ attempt_id }: Story) {
-  return useOperation('get_purchase_limits', { attempt_id }, { restMs: 1000 });
+  return useOperation('get_purchase_limits', { attempt_id }, { throttleMs: 1000 });
 }
 
 function WithLimits({ story, children }: { story: Story; children: (limits: Limits) => ReactNode }) {

@@ -43,7 +43,9 @@ function Stages({ story }: { story: Story }) {
           <li key={stage}>
             <div className={`story-step ${PROGRESS[progress].tone}`}>
               <h2>{stage}</h2>
-              <span className={progress === 'passed' || progress === 'unreached' ? 'unseen' : undefined}>
+              <span
+                className={progress === 'passed' || progress === 'unreached' ? 'visually-hidden' : undefined}
+              >
                 {PROGRESS[progress].name}
               </span>
             </div>

@@ -25,7 +25,7 @@ type Entry = NonNullable<Output<'logic_reflect'>['facts']>[number];
 const PAGE_SIZE = 25;
 const MOST_RULES_SHOWN = 100;
 /** A search reads every fact, and a busy agent changes them many times a second. */
-const REST_MS = 1000;
+const THROTTLE_MS = 1000;
 
 function tagOf(entry: Entry): string {
   const tag = entry.type === 'tag' ? entry.label : entry.tag;
@@ -87,7 +87,7 @@ function Entries({ noun, entries, world }: { noun: 'Fact' | 'Rule'; entries: Ent
 
 function Listing({ world, filter }: { world: World; filter: { containing?: string; tag?: string } }) {
   const input = { ...world, ...filter, limit: PAGE_SIZE };
-  const { query, pager, isLatest } = usePage('logic_reflect', input, REST_MS);
+  const { query, pager, isLatest } = usePage('logic_reflect', input, THROTTLE_MS);
   return (
     <Loaded query={query}>
       {({ total, fact_count, constraint_count, facts = [], constraints = [] }) =>

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useAction, useOperation, type Input, type Output } from '../../client/operations.ts';
 import { useDebounced } from '../../client/debounced.ts';
 import { Button } from '../../ui/button.tsx';
-import { nameFault, TextField } from '../../ui/fields.tsx';
+import { nameError, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
@@ -17,7 +17,7 @@ import { Vocabulary } from './vocabulary.tsx';
 export type Guard = Output<'list_guards'>['guards'][number];
 
 /** A check runs the guard, which costs too much to repeat after every purchase. */
-const CHECK_REST_MS = 5000;
+const CHECK_THROTTLE_MS = 5000;
 
 const draftOf = (guard?: Pick<Guard, 'rule' | 'time_zone' | 'look_back_minutes'>) => ({
   rule: guard?.rule.trimEnd() ?? '',
@@ -49,7 +49,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
   const enabled = debounced.rule?.trim() !== '' && debounced.parameters?.payee !== '';
   const check = useOperation('check_guard', debounced, {
     keepPrevious: true,
-    restMs: CHECK_REST_MS,
+    throttleMs: CHECK_THROTTLE_MS,
     enabled,
   });
   const checked = enabled && !check.isError ? check.data : undefined;
@@ -88,7 +88,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
               placeholder={name}
               readOnly={Boolean(editing)}
               value={typedName}
-              error={isTaken ? 'A guard has this name. Choose another, or edit that one.' : nameFault(name)}
+              error={isTaken ? 'A guard has this name. Choose another, or edit that one.' : nameError(name)}
               onChange={setTypedName}
             />
           </div>

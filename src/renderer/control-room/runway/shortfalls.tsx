@@ -9,7 +9,7 @@ const SESSIONS_WATCHED = 50;
 /** The latest sessions that will run short, on any network, unless they were finished or stopped. */
 export function useShortfalls() {
   const sessions =
-    useOperation('list_sessions', { limit: SESSIONS_WATCHED }, { restMs: 1000 }).data?.sessions ?? [];
+    useOperation('list_sessions', { limit: SESSIONS_WATCHED }, { throttleMs: 1000 }).data?.sessions ?? [];
   return sessions.filter(
     ({ runway, status }) => runway.state === 'SHORTFALL' && !['COMPLETED', 'STOPPED'].includes(status),
   );
@@ -24,7 +24,7 @@ export function shortfallNotice(session: ReturnType<typeof useShortfalls>[number
       title={`A session's own cap will fall ${formatUsdc(runway.shortfall ?? '0')} USDC short`}
       action={
         <a className="button" href={`#sessions/${session_id}`}>
-          See the options<span className="unseen"> for {session_id}</span>
+          See the options<span className="visually-hidden"> for {session_id}</span>
         </a>
       }
     >

@@ -73,7 +73,7 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
       cell: ({ context_id }) => (
         <>
           <Button small busy={isChecking(context_id)} onClick={() => check.mutate({ context_id })}>
-            Check<span className="unseen"> {context_id}</span>
+            Check<span className="visually-hidden"> {context_id}</span>
           </Button>{' '}
           <Button
             small
@@ -81,7 +81,7 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
             aria-haspopup="dialog"
             onClick={() => previewSweep(context_id)}
           >
-            Preview sweep<span className="unseen"> {context_id}</span>
+            Preview sweep<span className="visually-hidden"> {context_id}</span>
           </Button>
         </>
       ),

@@ -51,5 +51,5 @@ export function driftNotices(drifted: Drift[]) {
 }
 
 export function useDrifted() {
-  return useOperation('get_governance', {}, { restMs: 2000 }).data?.contexts.filter(hasDrift) ?? [];
+  return useOperation('get_governance', {}, { throttleMs: 2000 }).data?.contexts.filter(hasDrift) ?? [];
 }

@@ -24,7 +24,7 @@ function Approval({ candidate, isRecommended }: { candidate: Candidate; isRecomm
         <AddSeller network={network} url={resource} method={method ?? undefined} onClose={close} />
       )}
     >
-      Approve<span className="unseen"> {resource}</span>
+      Approve<span className="visually-hidden"> {resource}</span>
     </DialogButton>
   );
 }

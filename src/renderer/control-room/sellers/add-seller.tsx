@@ -3,7 +3,7 @@ import type { ChainNetwork } from '../../../shared/networks.ts';
 import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
-import { nameFault, TextArea, TextField, UsdcField } from '../../ui/fields.tsx';
+import { nameError, TextArea, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
@@ -68,7 +68,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
           label="Name"
           hint="Agents buy it by this name."
           value={typedName}
-          error={nameFault(service_id)}
+          error={nameError(service_id)}
           onChange={setTypedName}
         />
         <UsdcField

@@ -14,10 +14,10 @@ import { OpenTokenAccount } from './token-account.tsx';
 type Wallet = Output<'get_wallet'>;
 
 /** A public node limits its callers, and payments need that allowance more than this page does. */
-const NODE_REST_MS = 3000;
+const NODE_THROTTLE_MS = 3000;
 
 export function useWallet(network: ChainNetwork) {
-  return useOperation('get_wallet', { network }, { restMs: isPublic(network) ? NODE_REST_MS : 0 });
+  return useOperation('get_wallet', { network }, { throttleMs: isPublic(network) ? NODE_THROTTLE_MS : 0 });
 }
 
 function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet }) {

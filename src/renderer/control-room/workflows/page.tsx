@@ -9,7 +9,7 @@ import { RunDetail } from './run-detail.tsx';
 import { OpenRuns, Runs } from './runs.tsx';
 import './workflows.css';
 
-const CHECK_REST_MS = 5_000;
+const CHECK_THROTTLE_MS = 5_000;
 
 function Workbench() {
   const [draft, change] = useDraft();
@@ -18,7 +18,7 @@ function Workbench() {
   const check = useOperation(
     'workflow_check',
     { content },
-    { keepPrevious: true, restMs: CHECK_REST_MS, enabled },
+    { keepPrevious: true, throttleMs: CHECK_THROTTLE_MS, enabled },
   );
   const { workflow = null, problems = [] } = (enabled && check.data) || {};
   return (

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { CHAIN_NETWORKS } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { Checkboxes, nameFault, TextField, UsdcField } from '../../ui/fields.tsx';
+import { Checkboxes, nameError, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Select } from '../../ui/select.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { usePassphraseIfSet, useShop } from '../shop.tsx';
@@ -42,7 +42,7 @@ export function ProductEditor({ product, onClose }: { product?: Product; onClose
           hint={`Buyers post to /api/${product_id || 'NAME'}`}
           readOnly={product !== undefined}
           value={name}
-          error={isTaken ? 'Another product has this name.' : nameFault(product_id)}
+          error={isTaken ? 'Another product has this name.' : nameError(product_id)}
           onChange={setName}
         />
         <UsdcField

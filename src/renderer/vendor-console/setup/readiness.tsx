@@ -24,7 +24,7 @@ function serverChecks(status: Status, stored: NetworkSetup | undefined): CheckPr
     children: problemIn(status, code) ?? `${name} answers.`,
     actions: stored && (
       <DialogButton small dialog={(close) => <ChooseServers network={stored.network} onClose={close} />}>
-        Change<span className="unseen"> the {title}</span>
+        Change<span className="visually-hidden"> the {title}</span>
       </DialogButton>
     ),
   }));
@@ -96,7 +96,7 @@ function listenerCheck(status: Status, stored: NetworkSetup | undefined): CheckP
         : `Buyers use ${status.url}. Try it from another machine.`),
     actions: stored && (
       <DialogButton small dialog={(close) => <ChooseListener stored={stored} onClose={close} />}>
-        Change<span className="unseen"> the public URL</span>
+        Change<span className="visually-hidden"> the public URL</span>
       </DialogButton>
     ),
   };

@@ -8,7 +8,7 @@ import {
   BEGIN_READING,
   BEGIN_WRITING,
   type Connection,
-  createLine,
+  createConnector,
   createPool,
   isRefusal,
   lockNamed,
@@ -52,18 +52,18 @@ async function runUntilCurrent<Result>(known: KnownRows, query: Query, work: Wor
 
 export function openPostgresStore(address: Address, options: SchemaOptions): PostgresStore {
   const { projections } = options;
-  const line = createLine(address, [ABANDONED_AFTER, ...BY_KEY], (query) =>
+  const connector = createConnector(address, [ABANDONED_AFTER, ...BY_KEY], (query) =>
     ensureSchema(query, address, options),
   );
   const readers = createPool(address, MOST_READERS);
   const known = createKnownRows();
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
   let views: Work<() => void>[] = [];
   let viewing: Promise<void> | undefined;
 
   /** One job at a time has the connection and the known rows. A failure leaves no transaction open. */
   async function onConnection<Result>(job: (connection: Connection) => Promise<Result>): Promise<Result> {
-    const connection = await line.open();
+    const connection = await connector.open();
     known.trim();
     try {
       return await job(connection);
@@ -107,7 +107,7 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
         }
       });
       // Lets everything that is ready in this turn of the event loop share the trip.
-      (viewing ??= setImmediate().then(() => inTurn(answerViews))).catch(reject);
+      (viewing ??= setImmediate().then(() => serially(answerViews))).catch(reject);
     });
   }
 
@@ -168,13 +168,13 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
   }
 
   const ready = async () => {
-    await line.open();
+    await connector.open();
   };
   const read: Query = (statement) => ready().then(() => queryOn(readers, address.url)(statement));
 
   return {
     view,
-    transact: (work) => inTurn(() => transact(work)),
+    transact: (work) => serially(() => transact(work)),
     projections,
     lists: listsOf(postgresReader(read)),
     snapshot: () => snapshotAt(address),
@@ -183,14 +183,14 @@ export function openPostgresStore(address: Address, options: SchemaOptions): Pos
     now: known.now,
     ready,
     async close() {
-      await inTurn(() => line.close());
+      await serially(() => connector.close());
       await readers.end();
     },
   };
 
   async function snapshotAt(at: Address): Promise<Snapshot> {
     await ready();
-    const own = createLine(at, ['idle_in_transaction_session_timeout=10min']);
+    const own = createConnector(at, ['idle_in_transaction_session_timeout=10min']);
     const { query } = await own.open();
     const [rows, inSnapshotTurn] = [createKnownRows(), oneAtATime()];
     try {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { connect } from '../../../platform/storage/connect.ts';
 import {
-  checkPagesAside,
+  checkPagesInWorker,
   type Database,
   openDatabase,
   openScratchDatabase,
@@ -102,7 +102,7 @@ function storeOn(
     source: () => cache.sourceAt(now()),
     transact: (work) => guard(() => commit(work)),
     snapshot: () => guard(() => snapshotOf(database, reader, now)),
-    checkIntegrity: () => checkPagesAside(database.name, ledgerFormat(projections)),
+    checkIntegrity: () => checkPagesInWorker(database.name, ledgerFormat(projections)),
     async copyTo(path) {
       const copy = snapshotConnection(database);
       try {

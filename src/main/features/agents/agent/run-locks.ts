@@ -1,6 +1,6 @@
 // Allows one run of a session at a time, across all processes. A lock is freed when its process dies, so a run that
 // is marked unfinished but is not locked was interrupted.
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 
 const UNFINISHED = 'runs/unfinished';
 
@@ -10,16 +10,16 @@ export interface RunLock {
   lost: AbortSignal;
 }
 
-export function createRunLocks(home: FeatureStorage) {
+export function createRunLocks(featureStorage: FeatureStorage) {
   return {
     /** Null when the session is being run. */
     async tryLock(sessionId: string): Promise<RunLock | null> {
       // Hex, because some file systems take "A" and "a" for one name.
       const name = Buffer.from(sessionId).toString('hex');
       // The lock's file stays: removing it could let two processes each lock a file of that name.
-      const lock = await home.tryLock(`runs/locks/${name}`);
+      const lock = await featureStorage.tryLock(`runs/locks/${name}`);
       if (!lock) return null;
-      const mark = home.file(`${UNFINISHED}/${name}`);
+      const mark = featureStorage.file(`${UNFINISHED}/${name}`);
       try {
         if (!mark.exists()) mark.write('');
       } catch (error) {
@@ -39,7 +39,7 @@ export function createRunLocks(home: FeatureStorage) {
     },
 
     unfinished: (): string[] =>
-      home
+      featureStorage
         .filesIn(UNFINISHED)
         .filter((name) => /^[\da-f]+$/.test(name))
         .map((name) => Buffer.from(name, 'hex').toString()),

@@ -4,7 +4,7 @@ import type { Reply } from '../../../../shared/reply.ts';
 import type { Feed } from '../../../core/ledger/feed.ts';
 import type { Session } from '../../../core/ledger/records.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import { type ExecuteParts, executeRun, type LiveState, type RunPlan } from './execute.ts';
 import { isBuiltInRun } from './plans.ts';
 import type { RunResult } from './result.ts';
@@ -32,10 +32,10 @@ export interface Launched {
 export type Runs = ReturnType<typeof createRuns>;
 
 export function createRuns(
-  parts: ExecuteParts & { home: FeatureStorage; feed: Feed; log: (message: string) => void },
+  parts: ExecuteParts & { featureStorage: FeatureStorage; feed: Feed; log: (message: string) => void },
 ) {
   const { ledger, feed, log, onChange } = parts;
-  const locks = createRunLocks(parts.home);
+  const locks = createRunLocks(parts.featureStorage);
   const running = new Map<
     string,
     { abortController: AbortController; live: LiveState; over: Promise<void> }

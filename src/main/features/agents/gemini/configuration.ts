@@ -36,7 +36,7 @@ export function createConfiguration(
   ownLimits: Partial<RunLimits>,
   parts: SecretParts & { onChange: () => void },
 ) {
-  const file = parts.home.file(SETTINGS_NAME);
+  const file = parts.featureStorage.file(SETTINGS_NAME);
   const key = createSecretStore('Gemini', storedKey, parts);
   const layers = (caller?: AgentEnvironment) => (caller ? [caller, own] : [own]);
 

@@ -1,7 +1,7 @@
 // While an agent's loop is on, each of its calls becomes a fact. Nothing here waits for the disk or fails a call.
 import { messageOf } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
-import { withoutRepeats } from '../../../platform/log/without-repeats.ts';
+import { withoutRepeats } from '../../../platform/without-repeats.ts';
 import type { Observe } from '../../../platform/operations/dispatch.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Fact } from '../../logic/types.ts';

@@ -1,6 +1,6 @@
 // Builds the Governor loop: sessions, enrichment, Reflex, percepts, Reflection and the scheduler.
 import { messageOf } from '../../../../shared/errors.ts';
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
 import { createFirer } from '../scheduler/firing/firer.ts';
 import { readSensor } from './read-sensor.ts';
@@ -22,13 +22,13 @@ import type { LoopParts } from './parts.ts';
 
 const TICK_MS = 30_000;
 
-type Given = Omit<LoopParts, 'driver' | 'sessions' | 'chains'> & { home: FeatureStorage };
+type Given = Omit<LoopParts, 'driver' | 'sessions' | 'chains'> & { featureStorage: FeatureStorage };
 
 export type Loop = ReturnType<typeof createLoop>;
 
 export function createLoop(given: Given) {
-  const { home, database, ledger, now, onChange, log } = given;
-  const driver = createDriver(home, log);
+  const { featureStorage, database, ledger, now, onChange, log } = given;
+  const driver = createDriver(featureStorage, log);
   const sessions = createLoopSessions({ database, driver, now });
   const parts = { ...given, driver, sessions, chains: createChains() };
 
@@ -78,7 +78,7 @@ export function createLoop(given: Given) {
     return () => ticking.close();
   });
 
-  home.onNews(() => {
+  featureStorage.onRemoteChange(() => {
     if (driver.isDriving()) reflex.syncOtherProcesses();
   });
 

@@ -5,7 +5,7 @@ import type { z } from 'zod';
 import { shuttingDown } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
 import type { Database, Format } from '../../../platform/storage/database.ts';
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 
 export type LoopDatabase = ReturnType<typeof createLoopDatabase>;
 
@@ -21,14 +21,14 @@ function reusingStatements(database: Database): Database {
   return Object.assign(database, { prepare: (sql: string) => statements.memo(sql) });
 }
 
-export function createLoopDatabase(home: FeatureStorage, path: string, format: Format) {
+export function createLoopDatabase(featureStorage: FeatureStorage, path: string, format: Format) {
   let database: Database | undefined;
   let closed = false;
 
   /** Opens the database for writing, and creates the file if necessary. */
   function open(): Database {
     if (closed) throw shuttingDown();
-    return (database ??= reusingStatements(home.openDatabase(path, format)));
+    return (database ??= reusingStatements(featureStorage.openDatabase(path, format)));
   }
 
   /** Null until something has been written, so that a read creates nothing. */

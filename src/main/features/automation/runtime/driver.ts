@@ -1,7 +1,7 @@
 // Elects the driver: the one process, among those that share a ledger, that runs timers and triggers.
 import { addAbortListener } from 'node:events';
 import { messageOf } from '../../../../shared/errors.ts';
-import type { FeatureStorage, Lock } from '../../../platform/storage/home.ts';
+import type { FeatureStorage, Lock } from '../../../platform/storage/feature-storage.ts';
 
 const TAKE_OVER_MS = 5_000;
 
@@ -9,7 +9,7 @@ type Stop = () => void | Promise<void>;
 
 export type Driver = ReturnType<typeof createDriver>;
 
-export function createDriver(home: FeatureStorage, log: (message: string) => void) {
+export function createDriver(featureStorage: FeatureStorage, log: (message: string) => void) {
   const starts: (() => Stop)[] = [];
   const stops: Stop[] = [];
   let lock: Lock | null = null;
@@ -17,8 +17,8 @@ export function createDriver(home: FeatureStorage, log: (message: string) => voi
   let changing = Promise.resolve();
   let closed = false;
 
-  const tryLock = () => home.tryLock('loop.lock');
-  const inTurn = (change: () => Promise<void>) =>
+  const tryLock = () => featureStorage.tryLock('loop.lock');
+  const serially = (change: () => Promise<void>) =>
     (changing = changing
       .then(change)
       .catch((error: unknown) => log(`The loop could not start or stop: ${messageOf(error)}`)));
@@ -28,10 +28,10 @@ export function createDriver(home: FeatureStorage, log: (message: string) => voi
     // An unreachable database is reported elsewhere, so here it only means trying again later.
     lock = await tryLock().catch(() => null);
     if (!lock) {
-      timer = setTimeout(() => void inTurn(tryToDrive), TAKE_OVER_MS).unref();
+      timer = setTimeout(() => void serially(tryToDrive), TAKE_OVER_MS).unref();
       return;
     }
-    addAbortListener(lock.lost, () => void Promise.all([inTurn(stepDown), inTurn(tryToDrive)]));
+    addAbortListener(lock.lost, () => void Promise.all([serially(stepDown), serially(tryToDrive)]));
     for (const start of starts) stops.push(start());
   }
 
@@ -58,7 +58,7 @@ export function createDriver(home: FeatureStorage, log: (message: string) => voi
     },
 
     /** Tries to take the lock, now and whenever it is lost. A daemon calls this once all its parts are built. */
-    start: () => inTurn(tryToDrive),
+    start: () => serially(tryToDrive),
 
     /** For a one-off command: runs `work` under the lock, unless there is a driver already. */
     async ifNobodyDrives(work: () => Promise<void>): Promise<void> {
@@ -67,7 +67,7 @@ export function createDriver(home: FeatureStorage, log: (message: string) => voi
     },
     close() {
       closed = true;
-      return inTurn(stepDown);
+      return serially(stepDown);
     },
   };
 }

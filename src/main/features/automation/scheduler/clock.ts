@@ -2,7 +2,7 @@
 // a clock change therefore need no special handling.
 import type { Job } from 'node-schedule';
 import { messageOf } from '../../../../shared/errors.ts';
-import { withoutRepeats } from '../../../platform/log/without-repeats.ts';
+import { withoutRepeats } from '../../../platform/without-repeats.ts';
 import type { TaskParts } from './lifecycle.ts';
 import { nextAfter } from './schedule/timing.ts';
 import type { Task } from './tasks.ts';

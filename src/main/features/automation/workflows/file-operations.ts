@@ -5,7 +5,7 @@ import { invalid } from '../../../../shared/errors.ts';
 import { identifier } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Reports } from '../../reports/report-files.ts';
-import type { BulkWork } from '../../../platform/operations/bulk-work.ts';
+import type { LongJobs } from '../../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { filePath } from '../../../platform/operations/paths.ts';
 import { readTextFile, withoutWrapping } from '../../../platform/operations/text-file.ts';
@@ -15,7 +15,7 @@ import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
 import { content } from './start.ts';
 
-const operation = operationNeeding<{ workflows: Workflows; reports: Reports; bulk: BulkWork }>();
+const operation = operationNeeding<{ workflows: Workflows; reports: Reports; longJobs: LongJobs }>();
 
 const EXPORTED_AT_ONCE = 100;
 
@@ -91,11 +91,11 @@ export const fileOperations = [
       format: z.enum(['json', 'csv']).optional().describe('CSV if the path ends in .csv, and JSON otherwise'),
     }),
     output: written,
-    async run({ run_id, path, format = formatOf(path) }, { workflows, reports, bulk }, call) {
+    async run({ run_id, path, format = formatOf(path) }, { workflows, reports, longJobs }, call) {
       const run = workflows.find(run_id, call);
       const view = await workflows.view(run);
       const total = view.steps.reduce((sum, step) => sum + (step.total ?? 0), 0);
-      return bulk.run('export_workflow_run', call, async (reportProgress) => {
+      return longJobs.run('export_workflow_run', call, async (reportProgress) => {
         let done = 0;
         const text = exportRun(view, format, async (from) => {
           await reportProgress('Exporting results', done, total);

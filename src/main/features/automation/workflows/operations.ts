@@ -21,7 +21,11 @@ import { authorizeJob, loadParser, readJob, jobFields, content } from './start.t
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
 
-const operation = operationNeeding<{ workflows: Workflows; openNetwork: OpenNetwork; scheduler: Scheduler }>();
+const operation = operationNeeding<{
+  workflows: Workflows;
+  openNetwork: OpenNetwork;
+  scheduler: Scheduler;
+}>();
 
 const roles = ['agent', 'operator'] as const;
 const LONGEST_WAIT_SECONDS = 86_400;

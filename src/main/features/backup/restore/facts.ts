@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { counted } from '../../../../shared/words.ts';
 import type { GuardSet } from '../../../core/ledger/records.ts';
-import { diskStorage } from '../../../platform/storage/home.ts';
+import { diskStorage } from '../../../platform/storage/feature-storage.ts';
 import { factsOf, guardFactJson } from '../../guards/guard-facts.ts';
 import { GUARD_NAMESPACE } from '../../guards/vocabulary.ts';
 import { FACTS_FORMAT } from '../../logic/store/format.ts';
@@ -35,7 +35,7 @@ export async function stageFacts(staging: Staging, guards: GuardSet): Promise<vo
 
 /** Guards read the ledger's copy of their facts. One that the store lacked could be neither seen nor removed. */
 async function matchGuardFacts({ incoming }: Staging, guards: GuardSet): Promise<void> {
-  const store = createStore({ home: diskStorage(incoming), now: Date.now, log() {} });
+  const store = createStore({ featureStorage: diskStorage(incoming), now: Date.now, log() {} });
   try {
     const stored = store.list(GUARDS_WORLD, {}, { limit: store.count(GUARDS_WORLD) });
     const inForce = new Set(guards.facts);

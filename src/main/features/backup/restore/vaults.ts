@@ -8,9 +8,9 @@ import type { RestoreSecrets } from '../../../../shared/restore.ts';
 import { type Owner, setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
 import { familyOf } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { diskStorage } from '../../../platform/storage/home.ts';
-import { diskFile } from '../../../platform/storage/kept-file.ts';
-import { storedSecretsIn } from '../../team/kept-files.ts';
+import { diskStorage } from '../../../platform/storage/feature-storage.ts';
+import { diskFile } from '../../../platform/storage/stored-file.ts';
+import { storedSecretsIn } from '../../team/stored-files.ts';
 import {
   decrypt,
   encrypt,
@@ -241,7 +241,7 @@ function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): void {
   const homes = [staging.dataDir, staging.unpacked].map(diskStorage);
   for (const name of new Set(homes.flatMap(storedSecretsIn))) {
     const [secret] = homes
-      .flatMap((home) => home.file(name).read() ?? [])
+      .flatMap((featureStorage) => featureStorage.file(name).read() ?? [])
       .flatMap((box) => opened.map((vault) => decrypt(walletsOf(vault).secretsKey, box)))
       .filter((one) => one !== null);
     if (secret !== undefined) {

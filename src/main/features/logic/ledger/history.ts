@@ -4,7 +4,7 @@ import { within } from '../../../../shared/errors.ts';
 import { type Change, type Opening, parseChange } from '../../../core/ledger/changes.ts';
 import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../core/ledger/journal.ts';
 import { type Lists, pagesOf } from '../../../core/ledger/store.ts';
-import type { Pace } from '../../../platform/operations/bulk-work.ts';
+import type { ReportProgress } from '../../../platform/operations/long-jobs.ts';
 import type { Fact, Value } from '../types.ts';
 import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
@@ -155,7 +155,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     factIndex,
 
     /** Applies the journal up to and including `seq`, checking each hash. Returns the last entry applied. */
-    async advance(seq: number, pace?: Pace): Promise<Head> {
+    async advance(seq: number, reportProgress?: ReportProgress): Promise<Head> {
       if (failure) throw failure.error;
       const unread = () => seq - head.seq;
       const pages = pagesOf(({ limit }) =>
@@ -168,7 +168,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
           if (change) applyOrFail(change, entry);
           head = entry;
         }
-        if (unread() > 0) await pace?.("Reading the journal's facts", head.seq, seq);
+        if (unread() > 0) await reportProgress?.("Reading the journal's facts", head.seq, seq);
       }
       return head;
     },

@@ -3,7 +3,7 @@
 import { EventEmitter } from 'node:events';
 import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import type { BulkWork, Pace } from '../../../platform/operations/bulk-work.ts';
+import type { LongJobs, ReportProgress } from '../../../platform/operations/long-jobs.ts';
 import type { Logic } from '../logic.ts';
 import type { Source } from '../types.ts';
 import { createHistory, type History } from './history.ts';
@@ -20,18 +20,18 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
     changes.emit('change', agentId, predicate),
   );
   const history = createHistory(ledger.lists, factIndex);
-  const inTurn = oneAtATime();
+  const serially = oneAtATime();
   let waiting = 0;
 
   /** Applies new journal entries, up to the head that `queries` report. */
-  function catchUp(queries: Queries = ledger, pace?: Pace): Promise<History> {
+  function catchUp(queries: Queries = ledger, reportProgress?: ReportProgress): Promise<History> {
     waiting += 1;
-    return inTurn(async () => {
+    return serially(async () => {
       const { head, now } = await queries.position();
       const reached = await history.advance(head.seq, async (...progress) => {
         // Expiring as it reads keeps old facts from being written to disk only to be read back and dropped.
         factIndex.expire(now, true);
-        await pace?.(...progress);
+        await reportProgress?.(...progress);
       });
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
       factIndex.expire(now);
@@ -43,8 +43,10 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
     catchUp,
 
     /** Reads the journal ahead of time. It yields to payments unless a caller is waiting for the facts. */
-    preload: (bulk: BulkWork, signal: AbortSignal) =>
-      bulk.run(null, { signal, isUrgent: () => waiting > 1 }, (pace) => catchUp(ledger, pace)),
+    preload: (longJobs: LongJobs, signal: AbortSignal) =>
+      longJobs.run(null, { signal, isUrgent: () => waiting > 1 }, (reportProgress) =>
+        catchUp(ledger, reportProgress),
+      ),
 
     /**
      * Sources for the ledger predicates among `predicates`, limited to one agent unless `agentId` is null. The journal
@@ -62,6 +64,6 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
     onChange: (listener: (agentId: string, predicate: LedgerName) => void) =>
       void changes.on('change', listener),
 
-    close: () => inTurn(async () => factIndex.close()),
+    close: () => serially(async () => factIndex.close()),
   };
 }

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import { storageError } from '../../../platform/storage/database.ts';
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
-import { shareCommits } from '../../../platform/storage/shared-commits.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
+import { groupCommits } from '../../../platform/storage/group-commit.ts';
 import type { Entry, Fact, Filter, Status, World, Write, Written } from '../types.ts';
 import { beginEdit, checkLimits, LIMITS, type Editor, type Limits } from './edit.ts';
 import { FACTS_FORMAT, factsPath } from './format.ts';
@@ -27,7 +27,7 @@ const RECORD_DELAY_MS = 250;
 const MAX_RECORDS_WAITING = 2000;
 
 export interface StoreOptions {
-  home: FeatureStorage;
+  featureStorage: FeatureStorage;
   now: () => number;
   log: (message: string) => void;
   /** Predicates, such as "tool_executed/4", that `write` refuses and that count as defined while empty. */
@@ -42,8 +42,8 @@ function dropOldest(sql: Statements, editor: Editor, predicate: string, keep: nu
     editor.remove(row);
 }
 
-export function createStore({ home, now, log, ...options }: StoreOptions) {
-  const path = factsPath(home.directory);
+export function createStore({ featureStorage, now, log, ...options }: StoreOptions) {
+  const path = factsPath(featureStorage.directory);
   const reserved = new Set(options.reserved);
   const limits = { ...LIMITS, ...options.limits };
   const listeners = new Set<() => void>();
@@ -54,8 +54,8 @@ export function createStore({ home, now, log, ...options }: StoreOptions) {
 
   function connect() {
     if (closed) throw shuttingDown();
-    const database = home.openDatabase(path, FACTS_FORMAT);
-    return { database, sql: statementsOf(database), ...shareCommits(database) };
+    const database = featureStorage.openDatabase(path, FACTS_FORMAT);
+    return { database, sql: statementsOf(database), ...groupCommits(database) };
   }
 
   async function change<Result>(

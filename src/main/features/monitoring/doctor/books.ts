@@ -6,7 +6,7 @@ import { chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared
 import { count } from '../../../../shared/words.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { viewFreeze } from '../../access/policy-operations.ts';
-import type { KeptFile } from '../../../platform/storage/kept-file.ts';
+import type { StoredFile } from '../../../platform/storage/stored-file.ts';
 import { stretchingOf } from '../../../core/custody/vault.ts';
 import { connect } from '../../../payments/families.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
@@ -17,7 +17,7 @@ export interface BooksToCheck {
   ledger: Ledger;
   /** Reads what the journal vouches for, so that an edited row sends no request anywhere. */
   trusted: Queries;
-  vault: KeptFile;
+  vault: StoredFile;
 }
 
 const CLOCK_SLACK_MS = 60_000;

@@ -75,13 +75,14 @@ const withoutWriting = (ledger: Ledger): Ledger => ({
 
 async function checkContents({
   store,
-  home,
+  featureStorage,
   now,
-}: Pick<Storage, 'store' | 'home' | 'now'>): Promise<Finding[]> {
+}: Pick<Storage, 'store' | 'featureStorage' | 'now'>): Promise<Finding[]> {
   await using opened = new AsyncDisposableStack();
   const ledger = withoutWriting(createLedger(store));
-  const auditor = opened.adopt(createAuditor({ ledger, dataDir: home.directory, now, log() {} }), (it) =>
-    it.close(),
+  const auditor = opened.adopt(
+    createAuditor({ ledger, dataDir: featureStorage.directory, now, log() {} }),
+    (it) => it.close(),
   );
 
   const journal = await check('Journal', () =>
@@ -99,7 +100,7 @@ async function checkContents({
   if (journal.status === 'problem') return [journal];
   return [
     journal,
-    ...(await checkBooks({ ledger, trusted: auditor.verified, vault: home.file(VAULT_NAME) })),
+    ...(await checkBooks({ ledger, trusted: auditor.verified, vault: featureStorage.file(VAULT_NAME) })),
   ];
 }
 

@@ -3,7 +3,7 @@ import { ok } from '../../../../shared/reply.ts';
 import type { Keyring } from '../../../core/custody/keyring.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import type { FeatureStorage } from '../../../platform/storage/home.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import type { Settings } from '../../../platform/settings/settings.ts';
 import type { Auditor } from '../../../core/audit/auditor.ts';
 import { VAULT_NAME } from '../../../core/custody/vault.ts';
@@ -14,7 +14,7 @@ import { isPublic } from '../../../../shared/networks.ts';
 
 interface Needs {
   settings: Settings;
-  home: FeatureStorage;
+  featureStorage: FeatureStorage;
   ledger: Ledger;
   auditor: Auditor;
   keyring: Keyring;
@@ -41,11 +41,15 @@ export const doctorOperations = [
     input: z.strictObject({}),
     output: diagnosisView,
     async run(_input, needs) {
-      const { settings, home, ledger, auditor } = needs;
+      const { settings, featureStorage, ledger, auditor } = needs;
       return ok(
         diagnosisOf([
           ...(await checkMachine(settings)),
-          ...(await checkBooks({ ledger, trusted: auditor.verified, vault: home.file(VAULT_NAME) })),
+          ...(await checkBooks({
+            ledger,
+            trusted: auditor.verified,
+            vault: featureStorage.file(VAULT_NAME),
+          })),
           await check('Signing', () => signing(needs)),
         ]),
       );

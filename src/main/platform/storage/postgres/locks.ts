@@ -1,18 +1,18 @@
 // Advisory locks on a connection of their own. They end with it, so an instance that dies holds none.
-import type { Lock } from '../home.ts';
-import { type Address, createLine } from './server.ts';
+import type { Lock } from '../feature-storage.ts';
+import { type Address, createConnector } from './server.ts';
 
 /** The heartbeat lets a disconnected holder find out before the server gives its locks to another. */
 const HEARTBEAT_MS = 5_000;
 const SERVER_GIVES_UP = 'idle_session_timeout=30s';
 
 export function createLocks(address: Address) {
-  const line = createLine(address, [SERVER_GIVES_UP]);
+  const connector = createConnector(address, [SERVER_GIVES_UP]);
   /** PostgreSQL would grant a lock twice to one connection, so held locks are tracked here too. */
   const held = new Set<string>();
 
   async function take(name: string): Promise<Lock | null> {
-    const { query, drop, ended } = await line.open();
+    const { query, drop, ended } = await connector.open();
     const call = (action: string) =>
       query<[boolean, number]>({
         text: `SELECT ${action}(hashtextextended($1, 0)), pg_backend_pid()`,
@@ -49,6 +49,6 @@ export function createLocks(address: Address) {
         if (!lock) held.delete(name);
       }
     },
-    close: () => line.close(),
+    close: () => connector.close(),
   };
 }

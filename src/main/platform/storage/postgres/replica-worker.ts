@@ -10,7 +10,7 @@ import {
   BEGIN_READING,
   BEGIN_WRITING,
   type Connection,
-  createLine,
+  createConnector,
   isRefusal,
   lockNamed,
   type Query,
@@ -51,7 +51,7 @@ const LOOK_UP_MS = 10_000;
 
 // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- replicas.ts starts this thread
 const { address, copies: wanted, blockingPort, port, answered } = workerData as WorkerSettings;
-const line = createLine(address, [ABANDONED_AFTER]);
+const connector = createConnector(address, [ABANDONED_AFTER]);
 const copies = new Map<string, ReturnType<typeof openCopy>>();
 let writing: Connection | null = null;
 
@@ -159,7 +159,7 @@ async function hasLanded(store: string, position: Position, deadline: number): P
 
 /** A failure leaves no transaction open. */
 async function withConnection<Result>(work: (connection: Connection) => Promise<Result>, given?: Connection) {
-  const connection = given ?? (await line.open());
+  const connection = given ?? (await connector.open());
   try {
     return await work(connection);
   } catch (error) {
@@ -181,7 +181,7 @@ async function handle(request: Request): Promise<Position[]> {
   if (request.kind === 'begin')
     return withConnection((connection) => begin((writing = connection), request.store));
   if (request.kind === 'close') {
-    await line.close();
+    await connector.close();
     for (const { database } of copies.values()) database.close();
   }
   return [];

@@ -116,7 +116,7 @@ export interface Connection {
 }
 
 /** One connection, made when it is needed and made again when it has ended. */
-export function createLine(
+export function createConnector(
   address: Address,
   settings: readonly string[],
   check?: (query: Query) => Promise<void>,

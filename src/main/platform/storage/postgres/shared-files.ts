@@ -1,6 +1,6 @@
 // Stores small files as rows of a replicated database, so that every instance has them.
 import type { Database, Format } from '../database.ts';
-import type { FeatureStorage } from '../home.ts';
+import type { FeatureStorage } from '../feature-storage.ts';
 
 export const FILES_FORMAT: Format = {
   name: 'copy of the shared files',

@@ -1,6 +1,6 @@
 // Runs the actions of tasks and triggers. Each calls `prepareAction` once, and then `fire` for every firing.
 import { messageOf } from '../../../../../shared/errors.ts';
-import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
+import { withoutRepeats } from '../../../../platform/without-repeats.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Action } from './action.ts';
 import { createFirings, type Firing, type Occasion, type Progress } from './firings.ts';

@@ -7,7 +7,7 @@
 import { z } from 'zod';
 import { refused, type Reply } from '../../../../../shared/reply.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
-import { createLanes } from '../../../../platform/timing/lanes.ts';
+import { createKeyedLock } from '../../../../platform/timing/keyed-lock.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Action, Step } from './action.ts';
 import { needsSession } from './arguments.ts';
@@ -35,14 +35,14 @@ const isReferredTo = ({ id }: Step, { steps }: Action) =>
 
 export function createRunner(runtime: Runtime, firings: Firings, signal: AbortSignal) {
   const { operations, ledger, keyring, dispatch, now, log } = runtime;
-  const enter = createLanes();
+  const acquire = createKeyedLock();
 
   /**
    * The gate merges identical concurrent purchases. Each firing must be a separate purchase, so they run one at a time.
    */
-  async function inTurn(key: string, buy: () => Promise<Reply>): Promise<Reply> {
-    const leave = await enter(key);
-    return buy().finally(leave);
+  async function serially(key: string, buy: () => Promise<Reply>): Promise<Reply> {
+    const release = await acquire(key);
+    return buy().finally(release);
   }
 
   const callAs = ({ agent_id, depth }: Firing, name: string, input: object) =>
@@ -66,7 +66,7 @@ export function createRunner(runtime: Runtime, firings: Firings, signal: AbortSi
 
     input.idempotency_key = `firing/${firing.id}/${step.id}`;
     if (input.service_id === undefined && !operation.upstream) return callAs(firing, step.tool, input);
-    return inTurn(`${firing.agent_id}/${JSON.stringify(input.service_id ?? step.tool)}`, async () =>
+    return serially(`${firing.agent_id}/${JSON.stringify(input.service_id ?? step.tool)}`, async () =>
       // It may have been stopped while it waited its turn.
       isOpen(firing)
         ? callAs(firing, step.tool, input)

@@ -2,7 +2,7 @@
 import { messageOf } from '../../../../../shared/errors.ts';
 import { isPublic } from '../../../../../shared/networks.ts';
 import type { Keyring } from '../../../../core/custody/keyring.ts';
-import { withoutRepeats } from '../../../../platform/log/without-repeats.ts';
+import { withoutRepeats } from '../../../../platform/without-repeats.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
 import { proofOver } from '../../scheduler/firing/proof.ts';
 import { freeExpiredHolds } from '../../../../core/gate/reconciler.ts';

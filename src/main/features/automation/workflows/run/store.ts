@@ -1,7 +1,7 @@
 // Stores runs with their inputs and results. Lists are read a page at a time, so memory does not grow with them.
 import { z } from 'zod';
 import { parseExact } from '../../../../../shared/json.ts';
-import { shareCommits } from '../../../../platform/storage/shared-commits.ts';
+import { groupCommits } from '../../../../platform/storage/group-commit.ts';
 import { storedExactJson } from '../../../../platform/storage/stored-json.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { type Workflow, workflowFile } from '../file/format.ts';
@@ -45,7 +45,7 @@ export interface WorkflowParts extends Runtime {
 }
 
 export function createStore({ database, now }: Runtime) {
-  let commits: ReturnType<typeof shareCommits> | undefined;
+  let commits: ReturnType<typeof groupCommits> | undefined;
   const prepare = (query: string) => database.open().prepare(query);
   const runs = (clause: string, ...values: unknown[]) =>
     database.select(runRow, `SELECT * FROM workflow_runs ${clause}`, ...values);
@@ -183,7 +183,7 @@ export function createStore({ database, now }: Runtime) {
 
     /** Resolves once the results are on disk. If several items share a purchase, only the first shows its amount. */
     save: ({ seq }: Run, rows: Result[], progress: Partial<Run>) =>
-      (commits ??= shareCommits(database.open())).commit(() => {
+      (commits ??= groupCommits(database.open())).commit(() => {
         const put = prepare(
           `INSERT INTO workflow_results VALUES (@seq, @step, @position, @label, @status, @code, @message, @attempt_id,
              iif(EXISTS (SELECT 1 FROM workflow_results INDEXED BY workflow_results_by_attempt

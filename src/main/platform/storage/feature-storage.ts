@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Database, type Format, openDatabase } from './database.ts';
-import { diskFile, type KeptFile } from './kept-file.ts';
+import { diskFile, type StoredFile } from './stored-file.ts';
 import { tryProcessLock } from './process-lock.ts';
 
 export interface Lock {
@@ -16,12 +16,12 @@ export interface FeatureStorage {
   directory: string;
   openDatabase(path: string, format: Format): Database;
   /** Names have "/" between their parts. */
-  file(name: string): KeptFile;
+  file(name: string): StoredFile;
   filesIn(folder: string): string[];
   /** Null when another holder has it. It is freed when its holder dies. */
   tryLock(name: string): Promise<Lock | null>;
   /** The listener is called when another machine has changed the databases or the files. */
-  onNews(listener: () => void): void;
+  onRemoteChange(listener: () => void): void;
 }
 
 export function diskStorage(directory: string): FeatureStorage {
@@ -34,6 +34,6 @@ export function diskStorage(directory: string): FeatureStorage {
       const lock = tryProcessLock(join(directory, name));
       return lock && { ...lock, lost: new AbortController().signal };
     },
-    onNews() {},
+    onRemoteChange() {},
   };
 }

@@ -1,11 +1,11 @@
 import Sqlite from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
-import { shareCommits } from './shared-commits.ts';
+import { groupCommits } from './group-commit.ts';
 
 function open() {
   const database = new Sqlite(':memory:').exec('CREATE TABLE notes (text TEXT)');
   const onUndo = vi.fn();
-  const { commit } = shareCommits(database, onUndo);
+  const { commit } = groupCommits(database, onUndo);
   const write = (text: string) => void database.prepare('INSERT INTO notes VALUES (?)').run(text);
   const outcomes = async (...works: (() => void)[]) =>
     (await Promise.allSettled(works.map(commit))).map(({ status }) => status);

@@ -7,35 +7,35 @@ import type { Running } from '../../../shared/progress.ts';
  * A job awaits this after every few milliseconds of work. It reports progress, yields, and throws if the caller
  * has gone.
  */
-export type Pace = (step: string, done?: number, total?: number) => Promise<void>;
+export type ReportProgress = (step: string, done?: number, total?: number) => Promise<void>;
 
 /** Only yields. It is for work that nobody watches, or that a payment waits for. */
-export const fullSpeed: Pace = () => setImmediate();
+export const yieldOnly: ReportProgress = () => setImmediate();
 
-export interface Terms {
+export interface JobOptions {
   signal?: AbortSignal;
   /** Returns true while something waits for this job, which then does not pause. */
   isUrgent?: () => boolean;
 }
 
 /** A pause is this many times as long as the work before it, so that payments keep most of the thread. */
-const REST_PER_WORK = 5;
-const LONGEST_REST_MS = 250;
+const PAUSE_PER_WORK = 5;
+const LONGEST_PAUSE_MS = 250;
 /** Work that ends sooner would only flicker. */
 const SHOWN_AFTER_MS = 300;
 
-export type BulkWork = ReturnType<typeof createBulkWork>;
+export type LongJobs = ReturnType<typeof createLongJobs>;
 
 /** No job pauses while `mustHurry` returns true. */
-export function createBulkWork(onProgress: () => void, mustHurry = () => false) {
+export function createLongJobs(onProgress: () => void, mustHurry = () => false) {
   const shown = new Set<Running>();
   let lastId = 0;
   let commits = 0;
 
   async function run<Result>(
     operation: string | null,
-    { signal, isUrgent }: Terms,
-    work: (pace: Pace) => Promise<Result>,
+    { signal, isUrgent }: JobOptions,
+    work: (reportProgress: ReportProgress) => Promise<Result>,
   ): Promise<Result> {
     const job: Running = { id: ++lastId, operation, step: 'Starting', percent: null };
     const showing = setTimeout(() => {
@@ -45,22 +45,22 @@ export function createBulkWork(onProgress: () => void, mustHurry = () => false) 
     let commitsSeen = commits;
     let resumedAt = performance.now();
 
-    async function pace(step: string, done?: number, total?: number): Promise<void> {
+    async function reportProgress(step: string, done?: number, total?: number): Promise<void> {
       const percent = done === undefined || !total ? null : Math.min(100, Math.floor((100 * done) / total));
-      const isNews = step !== job.step || percent !== job.percent;
+      const hasChanged = step !== job.step || percent !== job.percent;
       Object.assign(job, { step, percent });
-      if (isNews && shown.has(job)) onProgress();
+      if (hasChanged && shown.has(job)) onProgress();
 
       const isBusy = commits !== commitsSeen;
       commitsSeen = commits;
-      const restMs = Math.min(REST_PER_WORK * (performance.now() - resumedAt), LONGEST_REST_MS);
-      await (isBusy && !isUrgent?.() && !mustHurry() ? sleep(restMs) : setImmediate());
+      const pauseMs = Math.min(PAUSE_PER_WORK * (performance.now() - resumedAt), LONGEST_PAUSE_MS);
+      await (isBusy && !isUrgent?.() && !mustHurry() ? sleep(pauseMs) : setImmediate());
       resumedAt = performance.now();
       if (signal?.aborted) throw new GovernorError('INTERRUPTED', 'It was stopped before it had finished.');
     }
 
     try {
-      return await work(pace);
+      return await work(reportProgress);
     } finally {
       clearTimeout(showing);
       if (shown.delete(job)) onProgress();

@@ -2,7 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { type Format, openDatabase } from '../database.ts';
-import type { FeatureStorage } from '../home.ts';
+import type { FeatureStorage } from '../feature-storage.ts';
 import { createLocks } from './locks.ts';
 import type { Position } from './replica-rows.ts';
 import { startReplicaThread } from './replica-thread.ts';
@@ -16,7 +16,7 @@ export const FILES_STORE = 'files';
 /** How often an idle instance looks for changes that other instances made. */
 const POLL_MS = 500;
 
-export interface PostgresHomeOptions {
+export interface PostgresStorageOptions {
   address: Address;
   directory: string;
   databases: readonly Replicated[];
@@ -24,7 +24,7 @@ export interface PostgresHomeOptions {
   ready: () => Promise<void>;
 }
 
-export function openPostgresHome({ address, directory, databases, ready }: PostgresHomeOptions) {
+export function openPostgresStorage({ address, directory, databases, ready }: PostgresStorageOptions) {
   const files = { store: FILES_STORE, path: join(directory, 'files.sqlite3'), format: FILES_FORMAT };
   const copies = [...databases, files];
   const changes = new EventEmitter<{ changes: [] }>();
@@ -82,7 +82,7 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
   const locks = createLocks(address);
   const polling = setInterval(() => void catchUp().catch(() => {}), POLL_MS).unref();
 
-  const home: FeatureStorage = {
+  const featureStorage: FeatureStorage = {
     directory,
     openDatabase: open,
     ...filesOn(filesDatabase, placeOf(address.url)),
@@ -99,11 +99,11 @@ export function openPostgresHome({ address, directory, databases, ready }: Postg
         throw error;
       }
     },
-    onNews: (listener) => void changes.on('changes', listener),
+    onRemoteChange: (listener) => void changes.on('changes', listener),
   };
 
   return {
-    home,
+    featureStorage,
     catchUp,
     async close(): Promise<void> {
       clearInterval(polling);

@@ -3,7 +3,7 @@ import { createPrivateFile, writePrivateFile } from './private-file.ts';
 import { tryProcessLock } from './process-lock.ts';
 
 /** A small file that is only ever read or written whole. It may be on disk, or in a database that instances share. */
-export interface KeptFile {
+export interface StoredFile {
   /** Where it is, for messages. */
   place: string;
   read(): Buffer | null;
@@ -14,7 +14,7 @@ export interface KeptFile {
   remove(): void;
 }
 
-export function diskFile(path: string): KeptFile {
+export function diskFile(path: string): StoredFile {
   const exists = () => existsSync(path);
   const read = () => (exists() ? readFileSync(path) : null);
   return {

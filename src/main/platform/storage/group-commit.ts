@@ -11,7 +11,7 @@ interface Waiting {
  * yielding, so no reader on this connection sees a write before it is durable. Work that throws is undone alone.
  * `onUndo` is called whenever anything is undone, before any other work runs.
  */
-export function shareCommits(database: Database, onUndo = () => {}) {
+export function groupCommits(database: Database, onUndo = () => {}) {
   let waiting: Waiting[] = [];
 
   const runAlone = database.transaction((one: Waiting) => one.run());

@@ -1,8 +1,9 @@
 // The latest sealed entry, kept outside the ledger: a journal that was rolled back whole no longer reaches it.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Entry } from '../ledger/journal.ts';
+import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import { tampering } from './replay.ts';
 
@@ -15,11 +16,9 @@ export const checkpointPath = (dataDir: string) => join(dataDir, 'checkpoint.jso
 export function readCheckpoint(dataDir: string): Checkpoint | null {
   const path = checkpointPath(dataDir);
   if (!existsSync(path)) return null;
-  try {
-    return checkpointSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
-  } catch {
-    throw tampering(`The checkpoint at ${path} was changed.`);
-  }
+  const checkpoint = readJsonFile(path, checkpointSchema);
+  if (checkpoint) return checkpoint;
+  throw tampering(`The checkpoint at ${path} was changed.`);
 }
 
 export function writeCheckpoint(dataDir: string, { seq, hash }: Checkpoint): void {

@@ -1,9 +1,10 @@
 // The remote server that this machine operates. While remote.json exists, the app and the CLI open no local ledger.
 // Like the tokens in owner.json, its token can read and tighten limits, but loosening needs the passphrase.
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { badSetting } from '../../../shared/errors.ts';
+import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
 const configSchema = z.object({
@@ -19,11 +20,9 @@ const configPath = (dataDir: string) => join(dataDir, 'remote.json');
 export function readRemoteConfig(dataDir: string): RemoteConfig | null {
   const path = configPath(dataDir);
   if (!existsSync(path)) return null;
-  try {
-    return configSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
-  } catch {
-    throw badSetting(`${path} is damaged. Delete it, and connect to the server again.`);
-  }
+  const config = readJsonFile(path, configSchema);
+  if (config) return config;
+  throw badSetting(`${path} is damaged. Delete it, and connect to the server again.`);
 }
 
 export const writeRemoteConfig = (dataDir: string, remoteConfig: RemoteConfig) =>

@@ -1,8 +1,9 @@
 // How the CLI finds the app that owns a data directory. The tokens in this file allow only what opening the ledger
 // already allows: they can read and tighten limits, but loosening still needs the passphrase.
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 
@@ -27,12 +28,8 @@ export function claimOwnership(dataDir: string, owner: Owner): (() => void) | nu
 }
 
 export function findOwner(dataDir: string): Owner | null {
-  let owner: Owner;
-  try {
-    owner = ownerSchema.parse(JSON.parse(readFileSync(filePath(dataDir), 'utf8')));
-  } catch {
-    return null;
-  }
+  const owner = readJsonFile(filePath(dataDir), ownerSchema);
+  if (!owner) return null;
   // After a crash another program may have the port, and it must not be sent a token or a passphrase.
   const lock = tryProcessLock(lockPath(dataDir));
   if (!lock) return owner;

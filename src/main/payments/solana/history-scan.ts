@@ -109,7 +109,8 @@ async function endScan({ rpc, chain }: ScanTools, scan: HistoryScan): Promise<vo
     let hasMore = false;
     for (let reading = 0; reading < (mayRelease ? READINGS_BEFORE_RELEASE : 1) && !hasMore; reading++) {
       const oldest = (await readHistoryPage(rpc, address, tip.absoluteSlot, link)).entries.at(-1);
-      hasMore = oldest !== undefined && oldest.slot <= tip.absoluteSlot && oldest.signature !== scan.oldestId;
+      // Even one that is newer than the tip counts, because it may have pushed older ones off the page.
+      hasMore = oldest !== undefined && oldest.signature !== scan.oldestId;
       firstKeptSlot = Math.max(firstKeptSlot, await rpc.getFirstAvailableBlock());
     }
     return { hasMore, firstKeptSlot };

@@ -11,6 +11,13 @@ import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './suppor
 const open = (reason: string) => ({ state: 'open', reason: expect.stringContaining(reason) });
 const EXPIRED = { state: 'released', code: 'PAYMENT_EXPIRED' };
 
+/** A pruned node gives way to a full one, whose first page is filled by what has happened since. */
+function emptyThenNewer(slot: number): Fault {
+  const newer = { signature: base58.encode(Buffer.alloc(64, 1)), slot: slot + 1_000_000, err: null };
+  let listings = 0;
+  return faults.changing({ getSignaturesForAddress: () => (listings++ === 0 ? [] : [newer]) });
+}
+
 /** A signed payment that the seller keeps without broadcasting it. */
 async function startWithHold() {
   const buyer = await startBuyer();
@@ -130,6 +137,7 @@ describe('an open hold', () => {
     ['limits our rate', () => faults.rateLimited(), 'HTTP 429'],
     ['lags', (slot) => faults.lagging(slot - 1), 'behind the chain'],
     ['has pruned the slot of signing', (slot) => faults.pruned(slot + 1), 'no longer keeps history'],
+    ['lists nothing, and then a page of newer transactions', emptyThenNewer, 'no longer keeps history'],
     ['answers nonsense', () => faults.changing({ getSignaturesForAddress: () => null }), 'malformed'],
     [
       'is on another network',

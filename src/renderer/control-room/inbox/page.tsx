@@ -78,7 +78,7 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
       {stalled.map(stalledNotice)}
       {count === 0 && (
         <Empty title="Nothing needs you">
-          Approvals, payments whose fate is unknown, goods that never came, sessions that will run short,
+          Approvals, payments whose outcome is unknown, goods that never came, sessions that will run short,
           drift and paused tasks are listed here.
         </Empty>
       )}

@@ -109,7 +109,7 @@ test.each([0n, 1300n, 4000n, 6500n])(
     const service = { id: 'metered', network: 'sandbox', payTo: 'seller', maxAmount: 4000n, endpoint: null };
     const gate = createGate({
       ledger,
-      openMarket: async () => ({ rail, builtIn: [service] }),
+      openNetwork: async () => ({ rail, builtIn: [service] }),
       signer: { assertUnlocked() {}, signHeld: async () => new Uint8Array() },
       underGuards: (commit) => commit(undefined),
       newId: () => 'attempt',

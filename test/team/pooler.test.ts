@@ -97,11 +97,22 @@ test('a data directory migrates through it', async () => {
   expect(ledgersIn(direct)).toBe('governor');
 });
 
+/** The only version that could be misplaced. */
+function loadVersion1(url: string): void {
+  const dump = join(RELEASES[0].folder, 'postgres.sql');
+  execFileSync(postgresProgram('psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', '-f', dump, url]);
+  setDatabaseClock(url, RELEASES[0].now - Date.now());
+}
+
+const opening = (use) => async (url: string) => {
+  const second = await openInstance(url);
+  await use(second);
+  await second.close();
+};
+
 test('a ledger that was made in the wrong schema is moved whole, and its neighbours stay', async () => {
   const [release, url] = [RELEASES[0], newTeamDatabase()];
-  const dump = join(release.folder, 'postgres.sql');
-  execFileSync(postgresProgram('psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', '-f', dump, url]);
-  setDatabaseClock(url, release.now - Date.now());
+  loadVersion1(url);
   misplace(url);
   psql(url, 'CREATE TABLE public.invoices (id int)');
 
@@ -111,41 +122,34 @@ test('a ledger that was made in the wrong schema is moved whole, and its neighbo
   expect(psql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")).toBe('invoices');
 });
 
-/** Leaves a ledger in `public` on which `use` was done, beside one in `governor` with a purchase. */
-async function withTwoLedgers(use) {
+/** Leaves a ledger in `public` that `make` made, beside one in `governor` with a purchase. */
+async function withTwoLedgers(make) {
   const url = newTeamDatabase();
   await buyOnce(url);
   psql(url, 'ALTER SCHEMA governor RENAME TO governor_first');
-  const second = await openInstance(url);
-  await use(second);
-  await second.close();
+  await make(url);
   misplace(url);
   psql(url, 'DROP SCHEMA governor; ALTER SCHEMA governor_first RENAME TO governor');
   return url;
 }
 
 test('a second ledger that is empty is passed over', async () => {
-  const url = await withTwoLedgers(() => {});
+  const url = await withTwoLedgers(opening(() => {}));
   expect((await (await openInstance(url)).must('list_sessions')).sessions).toHaveLength(1);
 });
 
 test.each([
-  [
-    'a payment',
-    async (second) => (await (await second.addAgent('other')).session()).buy('summary'),
-    'ALTER SCHEMA governor RENAME TO governor_unused',
-    'other',
-  ],
+  ['a payment', loadVersion1, 'ALTER SCHEMA governor RENAME TO governor_unused', 't'],
   [
     'a vault',
-    (second) => second.must('set_passphrase', { new_passphrase: PASSPHRASE }),
+    opening((second) => second.must('set_passphrase', { new_passphrase: PASSPHRASE })),
     'ALTER TABLE public.governor_format RENAME TO governor_format_unused',
-    'buyer',
+    'f',
   ],
-])('a second ledger with %s is refused until one is set aside', async (_name, use, cure, agent) => {
-  const url = await withTwoLedgers(use);
+])('a second ledger with %s is refused until one is set aside', async (_name, make, cure, isSecondKept) => {
+  const url = await withTwoLedgers(make);
   await expect(openInstance(url)).rejects.toThrow(/two ledgers, in the schemas governor and public/);
   psql(url, cure);
   await (await openInstance(url)).must('verify_audit');
-  expect(psql(url, 'SELECT agent_id FROM purchases')).toBe(agent);
+  expect(psql(url, "SELECT EXISTS (SELECT FROM governor.sessions WHERE id = 'real')")).toBe(isSecondKept);
 });

@@ -1,17 +1,27 @@
 import { prepareDesktop } from '../setup/desktop.ts';
 import { ensureNotificationTools, ensurePostgres, hasDisplay } from '../setup/linux.ts';
-import { runOrExit } from '../setup/processes.js';
+import { run, runOrExit } from '../setup/processes.js';
 
-const playwright = ['node_modules/@playwright/test/cli.js', 'test', ...process.argv.slice(2)];
+const filters = process.argv.slice(2);
+const playwright = ['node_modules/@playwright/test/cli.js', 'test', ...filters];
+
+/** The tests mostly wait, so the whole suite runs in halves. Each needs a display of its own, for focus and the clipboard. */
+const shards =
+  filters.length > 0 ? [[]] : [1, 2].map((half) => [`--shard=${half}/2`, `--output=test-results/${half}`]);
+
+const onVirtualDisplay = (shard: string[], index: number) =>
+  run('xvfb-run', [
+    // Two that look for a free number from the same start can both take it.
+    `--server-num=${100 * (index + 1)}`,
+    '--auto-servernum',
+    '--server-args=-screen 0 1600x1200x24',
+    process.execPath,
+    ...playwright,
+    ...shard,
+  ]);
 
 await prepareDesktop();
 await ensureNotificationTools();
 await ensurePostgres();
 if (hasDisplay) await runOrExit(process.execPath, playwright);
-else
-  await runOrExit('xvfb-run', [
-    '--auto-servernum',
-    '--server-args=-screen 0 1600x1200x24',
-    process.execPath,
-    ...playwright,
-  ]);
+else process.exitCode = Math.max(...(await Promise.all(shards.map(onVirtualDisplay))));

@@ -160,6 +160,24 @@ describe('a stranger', () => {
     expect(fetches()).toBeLessThan(7);
   });
 
+  test('whose flood is too long to list blocks no purchase, and hides no theft', async () => {
+    const { buy, flood, restart, watch, node, stranger, key } = await startWatchedWallet();
+    for (let count = 0; count < 3; count++) await buy();
+    await restart(() => flood(30));
+    let pages = 0;
+    node.fault = faults.only('getSignaturesForAddress', ({ method, params: [address, options] }, forward) =>
+      ++pages > 3 ? 'hang up' : forward({ method, params: [address, { ...options, limit: 3 }] }),
+    );
+    expect(await buy()).toBe('SETTLED');
+
+    pages = -Infinity;
+    await stranger.steal(key, 1_000n);
+    await flood(30);
+    const robbed = watch();
+    await robbed.beforePaying();
+    expect(await robbed.freezes()).toEqual([expect.stringContaining('0.001 USDC left')]);
+  });
+
   test("who copies the memos of the ledger's purchases has none of the copies waited for", async () => {
     const { buy, restart, flood, lastMemo, fetches } = await startWatchedWallet();
     await restart(() => flood(60, lastMemo));

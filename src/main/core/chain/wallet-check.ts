@@ -49,6 +49,8 @@ export interface WalletRecords {
     ids: readonly string[],
     since: number,
   ): Promise<{ amounts: Map<string, bigint>; withoutReceipt: { payment: Payment; amount: bigint }[] }>;
+  /** The most that the ledger's payments can have taken since some point, given which receipts are from after it. */
+  spentSince(isAfter: (receipt: string) => Promise<boolean>): Promise<bigint>;
   /** Those of the memos that Governor wrote, and of which this ledger has no payment. */
   forgottenMemos(memos: readonly string[], memoOf: (payment: Payment) => string | null): Promise<Set<string>>;
   restoreWait(): Promise<WaitAfterRestore | null>;

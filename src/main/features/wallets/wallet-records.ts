@@ -17,8 +17,7 @@ const MEMO_KEPT_MS = 24 * 3_600_000;
 
 const unknownOutflow = z.object({ receipt: z.string(), amount: z.string().transform(BigInt) });
 
-/** Newest first, a page at a time. */
-async function* pagesOf<Row extends { seq: number }>(list: (range: Range) => Promise<Row[]>) {
+async function* newestFirst<Row extends { seq: number }>(list: (range: Range) => Promise<Row[]>) {
   for (let before: number | undefined; ;) {
     const rows = await list({ before, limit: PAGE_ROWS });
     yield rows;
@@ -32,6 +31,9 @@ async function* pagesOf<Row extends { seq: number }>(list: (range: Range) => Pro
 export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: string): WalletRecords {
   const { lists } = ledger;
   const usedMemos = expiringCache<true>(MOST_MEMOS, MEMO_KEPT_MS);
+  const holds = async () => (await lists.holds()).filter((hold) => hold.network === network);
+  const settled = () => newestFirst((range) => lists.purchases({ network, status: 'SETTLED' }, range));
+  const transfers = () => newestFirst((range) => lists.transfers({ network, kind: 'usdc' }, range));
 
   return {
     cursor: () => ledger.outflowCursor(network, wallet),
@@ -48,7 +50,7 @@ export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: str
       const note = (id: string, amount: bigint) => unmatched.delete(id) && amounts.set(id, amount);
 
       // Holds are read first, so that one which settles meanwhile is in either list.
-      const open: (Purchase | Transfer)[] = (await lists.holds()).filter((hold) => hold.network === network);
+      const open: (Purchase | Transfer)[] = await holds();
       async function noteReceipts(pages: AsyncIterable<(Purchase | Transfer)[]>): Promise<void> {
         for await (const rows of pages) {
           const before = unmatched.size;
@@ -60,12 +62,12 @@ export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: str
           if (unmatched.size === 0 || isPast) return;
         }
       }
-      await noteReceipts(pagesOf((range) => lists.purchases({ network, status: 'SETTLED' }, range)));
-      await noteReceipts(pagesOf((range) => lists.transfers({ network, kind: 'usdc' }, range)));
+      await noteReceipts(settled());
+      await noteReceipts(transfers());
       if (unmatched.size === 0) return { amounts, withoutReceipt: [] };
 
       const reported = { session_id: null, kind: 'UNKNOWN_OUTFLOW' };
-      for await (const page of pagesOf((range) => lists.entries(reported, range))) {
+      for await (const page of newestFirst((range) => lists.entries(reported, range))) {
         for (const { data } of page) {
           const { receipt, amount } = unknownOutflow.parse(JSON.parse(data));
           note(receipt, amount);
@@ -77,12 +79,28 @@ export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: str
       };
     },
 
+    async spentSince(isAfter) {
+      const counted = new Map((await holds()).map(({ id, amount }) => [id, amount]));
+      for (const pages of [settled(), transfers()]) {
+        for await (const rows of pages) {
+          const isLater = await Promise.all(
+            rows.map(async ({ receipt, status }) =>
+              receipt === null ? status === 'AUTHORIZING' : isAfter(receipt),
+            ),
+          );
+          for (const [index, { id, amount }] of rows.entries()) if (isLater[index]) counted.set(id, amount);
+          if (!isLater.includes(true)) break;
+        }
+      }
+      return counted.values().reduce((sum, amount) => sum + amount, 0n);
+    },
+
     async forgottenMemos(memos, memoOf) {
       const unseen = memos.filter((memo) => !usedMemos.has(memo));
       const forgotten = new Set(await ledger.unplacedMemos(network, unseen));
       if (forgotten.size === 0) return forgotten;
       // A purchase's row drops its payment once it is delivered. The journal keeps it.
-      for await (const page of pagesOf((range) => lists.entries({ kind: 'AUTHORIZING' }, range))) {
+      for await (const page of newestFirst((range) => lists.entries({ kind: 'AUTHORIZING' }, range))) {
         for (const change of page.map(parseChange)) {
           const memo = change?.kind === 'AUTHORIZING' ? memoOf(change.data.payment) : null;
           if (memo !== null && forgotten.delete(memo)) usedMemos.set(memo, true);

@@ -12,6 +12,7 @@ import { tokenAccountOf } from './token-account.ts';
 import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';
 
 const MAX_ENTRIES = 100_000;
+const RECENT_PAGES = 3;
 /** Longer than any memo of ours, with its length before it. The rest of a stranger's is not kept. */
 const MAX_MEMO_CHARACTERS = 270;
 
@@ -19,6 +20,9 @@ interface Wallet {
   chain: Chain;
   wallet: string;
 }
+
+/** Which transactions to list when there are too many. `recent` stops after a few calls. */
+export type Keep = 'recent' | 'newest' | 'oldest';
 
 /** The finalized history of the account after some slot. */
 export interface Statement {
@@ -47,7 +51,7 @@ export async function readStatement(
   rpc: Rpc,
   owner: Wallet,
   afterSlot: number | null,
-  keep: 'newest' | 'oldest',
+  keep: Keep,
 ): Promise<Statement> {
   const { chainId, value } = await readFromChain(rpc, owner.chain, async () => {
     const { slot, balance } = await readFinalBalance(rpc, owner);
@@ -61,17 +65,12 @@ export async function readStatement(
 const accountOf = ({ chain, wallet }: Wallet) => tokenAccountOf(wallet, chain.usdc);
 
 /** History is listed only backwards, so the oldest entries are reached by walking past all the others. */
-async function list(
-  rpc: Rpc,
-  address: string,
-  afterSlot: number,
-  tipSlot: number,
-  keep: 'newest' | 'oldest',
-) {
+async function list(rpc: Rpc, address: string, afterSlot: number, tipSlot: number, keep: Keep) {
   const kept: ListedSignature[] = [];
   let oldestDropped: ListedSignature | undefined;
   let link: HistoryPage['next'] = null;
   let hasReached: boolean;
+  let pagesLeft = keep === 'recent' ? RECENT_PAGES : Infinity;
   do {
     const page: HistoryPage = await readHistoryPage(rpc, address, tipSlot, link);
     for (const entry of page.entries) {
@@ -81,7 +80,7 @@ async function list(
     if (keep === 'oldest') oldestDropped = kept.splice(0, kept.length - MAX_ENTRIES).at(-1) ?? oldestDropped;
     hasReached = page.entries.some(({ slot }) => slot <= afterSlot);
     link = page.next;
-  } while (link && !hasReached && kept.length <= MAX_ENTRIES);
+  } while (link && !hasReached && kept.length <= MAX_ENTRIES && --pagesLeft > 0);
 
   const throughSlot = oldestDropped
     ? oldestDropped.slot - 1

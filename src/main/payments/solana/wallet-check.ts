@@ -6,7 +6,14 @@ import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS, readLifetime } from './lifetime.ts';
 import { createMessageMatcher, pendingOf, wholeMemoOf } from './message-matcher.ts';
-import { type Effect, readEffect, readFinalBalance, readStatement, type Statement } from './outflows.ts';
+import {
+  type Effect,
+  type Keep,
+  readEffect,
+  readFinalBalance,
+  readStatement,
+  type Statement,
+} from './outflows.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';
 import type {
   WalletCheck,
@@ -17,6 +24,7 @@ import type {
 import type { Outflow } from '../../core/ledger/inputs.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { readSolanaPayment } from './payment.ts';
+import { signatureOf } from './transaction-id.ts';
 import { memoIn } from './wire-transaction.ts';
 import {
   type Baseline,
@@ -98,7 +106,7 @@ export function createWalletCheck(
       }
     });
 
-  async function read(rpc: Rpc, cursor: Cursor, afterSlot: number, keep: 'newest' | 'oldest') {
+  async function read(rpc: Rpc, cursor: Cursor, afterSlot: number, keep: Keep) {
     const statement = await readStatement(rpc, owner, afterSlot, keep);
     if (statement.chainId !== cursor.chainId) {
       throw new GovernorError(
@@ -143,6 +151,16 @@ export function createWalletCheck(
       for (const entry of byMemo.get(memo) ?? []) if ((await examine(rpc, entry)).outflow) break;
       if (unsaved.size >= MOST_UNSAVED) await save(cursor);
     }
+  }
+
+  /** Whether the balance is all there, by the ledger's own receipts. Its cost does not depend on what strangers sent. */
+  async function isBalanceWhole(rpc: Rpc, { balance }: Reading, { baseline }: Cursor): Promise<boolean> {
+    if (!baseline) return false;
+    const spent = await records.spentSince(
+      async (receipt) =>
+        signatureOf(receipt) !== null && ((await rpc.getStatus(receipt, true))?.slot ?? 0) > baseline.slot,
+    );
+    return (balance ?? 0n) + spent >= baseline.balance;
   }
 
   /** Whether the balance is all there. If it is not, a binary search of the history finds where it went. */
@@ -215,14 +233,18 @@ export function createWalletCheck(
       const safeSlot = wait ? await slotAfter(rpc, wait) : Infinity;
       const checkedSlot = cursor.baseline?.slot ?? cursor.slot;
       const afterSlot = Math.min(checkedSlot, Math.max(cursor.slot, checkedSlot - INDEX_MARGIN_BLOCKS));
-      const reading = await read(rpc, cursor, afterSlot, 'newest');
+      // A flood is left to the scan, unless money is missing or a restore may have forgotten a payment in it.
+      const recent = await read(rpc, cursor, afterSlot, 'recent');
+      const isFloodHarmless = !recent.isWhole && !wait && (await isBalanceWhole(rpc, recent, cursor));
+      const reading =
+        recent.isWhole || isFloodHarmless ? recent : await read(rpc, cursor, afterSlot, 'newest');
       if (afterSlot <= cursor.slot && reading.isWhole) backlog = backlogOf(reading);
       latest = { balance: reading.balance, throughSlot: reading.throughSlot };
 
       // What was pruned after its balance was checked is let go, or a flood that the scan trails would freeze us.
       const historyMissing = reading.firstKeptSlot > Math.max(checkedSlot, cursor.slot) + 1;
       await examineOwn(rpc, reading, cursor);
-      const isClear = historyMissing || (await isAccountedFor(rpc, reading, cursor));
+      const isClear = historyMissing || isFloodHarmless || (await isAccountedFor(rpc, reading, cursor));
 
       const baseline = isClear ? { slot: reading.slot, balance: reading.balance ?? 0n } : null;
       const isQuiet =
@@ -242,7 +264,9 @@ export function createWalletCheck(
       if (!cursor) return;
       if (backlog.entries.every(isExamined)) {
         const { slot } = furthest(cursor, progressIn(backlog, cursor));
-        backlog = backlogOf(await read(rpc, cursor, slot, 'oldest'));
+        const reading = await read(rpc, cursor, slot, 'oldest');
+        backlog = backlogOf(reading);
+        await examineOwn(rpc, reading, cursor);
       }
 
       const working = backlog;

@@ -16,6 +16,7 @@ import { sessionId } from '../access/session-fields.ts';
 import { agentCalling } from '../access/ownership.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 import { matchRequest } from './matching.ts';
+import { permitOperations } from './permit-operations.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -230,4 +231,6 @@ export const sellerOperations = [
       return ok(data);
     },
   }),
+
+  ...permitOperations,
 ];

@@ -40,6 +40,8 @@ async function waiting(scene: Scene) {
   return held;
 }
 
+const PERMIT = { permit_id: 'api', network: 'local', match: 'https://api.example.com', max_amount: '1000' };
+
 const seller = ({ vendorUrl, vendorAddress }: Scene) =>
   ({
     network: 'local',
@@ -110,6 +112,12 @@ const PURCHASES: Samples = {
   async remove_service(scene) {
     await scene.must('approve_service', seller(scene));
     return { network: 'local', service_id: 'seller' };
+  },
+  add_permit: PERMIT,
+  list_permits: {},
+  async remove_permit(scene) {
+    await scene.must('add_permit', PERMIT);
+    return { network: 'local', permit_id: PERMIT.permit_id };
   },
 
   start_session: { task: 'A benchmark' },

@@ -16,6 +16,7 @@ const GROUPS: Record<string, string> = {
   session: 'List, show, stop and adjust sessions',
   runway: 'Forecast a session, answer a warning, and check task lists',
   service: 'List, approve and pay sellers',
+  permit: 'Allow sellers by URL pattern',
   gateway: 'Register other MCP servers, and grant their tools to agents',
   holds: 'End open holds, and chase undelivered goods',
   approvals: 'Decide purchases that wait for the operator',

@@ -21,6 +21,7 @@ import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
 import { isDemoHold, purchaseNamed } from './rules/outcomes.ts';
 import { outflowCursorOf, unplacedMemos } from './rules/outflows.ts';
+import { permitsFor } from './rules/permits.ts';
 import { policyOf } from './rules/policy.ts';
 import { refusalByFeatures, statesOf } from './rules/projections.ts';
 import { signingCheck } from './rules/refusals.ts';
@@ -111,6 +112,7 @@ const QUERIES = {
     service: books.get('services', keyOn(network, id)),
     keys: keyStateOf(books),
   }),
+  permitsFor,
   refusalByFeatures,
   checkPurchase,
   signingCheck,

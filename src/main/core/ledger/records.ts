@@ -164,7 +164,7 @@ export interface Purchase {
 
 /** Something that spending counts against. A wallet's name is its network. */
 export interface Account {
-  kind: 'session' | 'agent' | 'permit' | 'payee' | 'wallet';
+  kind: 'session' | 'agent' | 'permit' | 'payee' | 'host' | 'wallet';
   network: Network;
   name: string;
 }
@@ -259,6 +259,8 @@ export interface Rows {
   agents: Agent;
   services: ApprovedService;
   permits: Permit;
+  /** The permits whose patterns have one origin, or are "*". */
+  permit_index: { permit_ids: string[] };
   networks: NetworkSetup;
   sessions: Session;
   purchases: Purchase;

@@ -4,6 +4,7 @@ import type { AccountState, Limit, Spend } from '../inputs.ts';
 import { accountKey, keyOn } from '../keys.ts';
 import type { Account, Session, Totals } from '../records.ts';
 import { DAY, MINUTE, sumWithin, type Time } from '../rolling-window.ts';
+import { hostOf } from '../url-pattern.ts';
 import { ancestorsOf, capOf, lineageOf } from './agents.ts';
 import { type BooksView, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeOf } from './clock.ts';
@@ -25,7 +26,7 @@ export const totalsOf = (rows: RowReader, key: string): Totals => rows.get('tota
 /** The accounts that a spend counts against, from the narrowest to the widest. */
 export function accountsOf(
   rows: RowReader,
-  { network, session_id, agent_id, permit_id, pay_to }: Spend,
+  { network, session_id, agent_id, permit_id, pay_to, url }: Spend,
 ): Account[] {
   const accounts: Account[] = [];
   const add = (kind: Account['kind'], name: string | null | undefined) =>
@@ -35,6 +36,8 @@ export function accountsOf(
   if (agent_id) for (const { name } of ancestorsOf(rows, rows.get('agents', agent_id))) add('agent', name);
   add('permit', permit_id);
   add('payee', pay_to);
+  // A seller may name a new payee in each quote, so its cap follows its host too.
+  add('host', pay_to && url && hostOf(url));
   add('wallet', network);
   return accounts;
 }
@@ -69,6 +72,7 @@ function capsOf(
     case 'permit':
       return [['PERMIT_CAP_EXCEEDED', 'day', rows.get('permits', keyOn(network, name))?.daily_cap]];
     case 'payee':
+    case 'host':
       return [['PAYEE_CAP_EXCEEDED', 'day', policy.payee_daily_cap]];
     case 'wallet':
       return [

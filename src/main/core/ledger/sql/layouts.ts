@@ -100,6 +100,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       expires_at: integer,
     },
   },
+  permit_index: { keyColumn: 'key', columns: { permit_ids: json } },
   networks: {
     keyColumn: 'network',
     columns: { network: text, enabled: flag, rpc_url: text, facilitator_url: text, wallet: text },

@@ -39,6 +39,7 @@ const ROW_TABLES = `
     key TEXT PRIMARY KEY, permit_id TEXT NOT NULL, network TEXT NOT NULL, match TEXT NOT NULL,
     max_amount INTEGER NOT NULL, pay_to TEXT, daily_cap INTEGER, agents TEXT, expires_at INTEGER
   ) STRICT;
+  CREATE TABLE permit_index (key TEXT PRIMARY KEY, permit_ids TEXT NOT NULL) STRICT;
 
   CREATE TABLE networks (
     network TEXT PRIMARY KEY, enabled INTEGER NOT NULL, rpc_url TEXT NOT NULL, facilitator_url TEXT, wallet TEXT

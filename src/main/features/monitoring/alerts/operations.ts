@@ -52,7 +52,7 @@ export const gaugesView = z.object({
 function gaugeOf({ account, limits }: AccountState, refused: Purchase[]): Gauge[] {
   const { kind: scope, network, name } = account;
   const limit = limits.find(({ period }) => period === (scope === 'session' ? 'total' : 'day'));
-  if (!limit || scope === 'permit') return [];
+  if (!limit || scope === 'permit' || scope === 'host') return [];
   const { code, cap, used } = limit;
   const nameIn = (one: Purchase) =>
     ({ session: one.session_id, agent: one.agent_id, payee: one.pay_to, wallet: one.network })[scope];

@@ -1,0 +1,22 @@
+// How a model call is told from any other purchase. Its provider bills it, so no wallet ever pays it.
+
+const PREFIX = 'model:';
+
+/** No service's id has a colon. */
+export const modelServiceId = (providerId: string, model: string) => `${PREFIX}${providerId}/${model}`;
+
+export const isModelCall = ({ service_id }: { service_id: string }) => service_id.startsWith(PREFIX);
+
+/** Null for any other purchase. A model's name may have slashes, and a provider's has none. */
+export function modelCallOf(purchase: { service_id: string }): { provider_id: string; model: string } | null {
+  if (!isModelCall(purchase)) return null;
+  const [provider_id = '', ...model] = purchase.service_id.slice(PREFIX.length).split('/');
+  return { provider_id, model: model.join('/') };
+}
+
+/**
+ * The codes of a model call that is SETTLED: at the usage that its provider reported, at its hold for want of any
+ * usage, or at a usage that cost more than its hold.
+ */
+export const MODEL_ENDINGS = ['MODEL_SETTLED', 'MODEL_UNCONFIRMED', 'MODEL_OVER_HOLD'] as const;
+export type ModelEnding = (typeof MODEL_ENDINGS)[number];

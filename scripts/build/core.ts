@@ -14,6 +14,10 @@ const STARTED_BY_PATH = {
  * client's are the only `dependencies`: whatever is bundled is a development package.
  */
 export const UNBUNDLED = {
+  '@nomicfoundation/edr': [
+    '@nomicfoundation/edr/index.js',
+    `@nomicfoundation/edr-${process.platform}-${process.arch}{,-gnu,-msvc}/*.node`,
+  ],
   'better-sqlite3': [`better-sqlite3/{lib/**,prebuilds/${process.platform}-${process.arch}.node}`],
   litesvm: ['litesvm/dist/internal.js', `litesvm-${process.platform}-${process.arch}{,-gnu}/*.node`],
   // It assigns to undeclared variables, which a module may not.

@@ -10,7 +10,7 @@ import {
   slotOf,
 } from '../../src/main/local/solana/blocks.ts';
 import { addFunds, type Funds } from '../../src/main/local/solana/funding.ts';
-import { jsonRpcApp } from '../../src/main/local/solana/json-rpc.ts';
+import { jsonRpcApp, methodIn } from '../../src/main/local/json-rpc.ts';
 import { loadVm } from '../../src/main/local/solana/vm.ts';
 import { accountMethods } from '../../src/main/local/solana/methods/accounts.ts';
 import { clusterMethods } from '../../src/main/local/solana/methods/cluster.ts';

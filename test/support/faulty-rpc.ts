@@ -60,18 +60,18 @@ export const faults = {
 
 /**
  * A proxy in front of a node, with the public endpoints' limits. Assign `fault` to make it misbehave, `target` to swap
- * the chain behind it, or `isLimited` to make it a paid node.
+ * the chain behind it, or `isLimited` to make it a paid node. `node` is how it behaves with no fault.
  */
-export async function startFaultyRpc(target: string) {
-  const admits = createPublicLimits();
+export async function startFaultyRpc(target: string, { node = faults.none, admits = createPublicLimits() } = {}) {
   const server = await serveOnLoopback(async (request, response) => {
     const { id, ...asked } = (await json(request)) as Call & { id: unknown };
     proxy.calls.push(asked.method);
     const headers = { 'content-type': 'application/json' };
-    const forward = async (call = asked) => {
+    const ask = async (call: Call) => {
       const body = JSON.stringify({ jsonrpc: '2.0', id, ...call });
       return (await fetch(proxy.target, { method: 'POST', headers, body })).json();
     };
+    const forward = async (call = asked) => node(call, (changed = call) => ask(changed));
     const isRefused = proxy.isLimited && !admits(asked.method);
     if (isRefused) proxy.refused.push(asked.method);
     const answer = isRefused ? TOO_MANY_REQUESTS : await proxy.fault(asked, forward);

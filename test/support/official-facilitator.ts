@@ -35,7 +35,10 @@ export async function startOfficialFacilitator(rpcUrl: string) {
   const facilitator = new x402Facilitator()
     .register(DEVNET, new ExactSvmScheme(signer, undefined, CEILINGS))
     .registerV1('solana-devnet' as never, new ExactSvmSchemeV1(signer));
+  return { ...(await serveFacilitator(facilitator)), feePayer: key.address as string };
+}
 
+export function serveFacilitator(facilitator: x402Facilitator) {
   const app = express().use(express.json());
   app.get('/supported', (_request, response) => response.json(facilitator.getSupported()));
   for (const step of ['verify', 'settle'] as const) {
@@ -43,5 +46,5 @@ export async function startOfficialFacilitator(rpcUrl: string) {
       response.json(await facilitator[step](body.paymentPayload, body.paymentRequirements)),
     );
   }
-  return { ...(await serveOnLoopback(app)), feePayer: key.address as string };
+  return serveOnLoopback(app);
 }

@@ -29,8 +29,11 @@ export async function startOfficialSeller({
   const server = new x402ResourceServer(new HTTPFacilitatorClient({ url: facilitatorUrl }));
   // Initialised here, because the middleware's own start-up ends the process on an error.
   await server.register(DEVNET, new ExactSvmScheme()).initialize();
+  return serveOnLoopback(officialShop(server, DEVNET, payTo));
+}
 
-  const accepts = { scheme: 'exact', network: DEVNET, price: '$0.002', payTo } as const;
+export function officialShop(server: x402ResourceServer, network: `${string}:${string}`, payTo: string) {
+  const accepts = { scheme: 'exact', network, price: '$0.002', payTo } as const;
   const routes = {
     'GET /weather': { accepts, description: 'The weather', mimeType: 'application/json' },
     'GET /fixed-memo': { accepts: { ...accepts, extra: { memo: 'm'.repeat(73) } } },
@@ -54,5 +57,5 @@ export async function startOfficialSeller({
   app.get(['/weather', '/fixed-memo'], (request, response) => response.json(request.query));
   app.get('/broken', (_request, response) => response.status(502).json({ error: 'The source is down.' }));
   app.post('/summary', (request, response) => response.json(request.body));
-  return serveOnLoopback(app);
+  return app;
 }

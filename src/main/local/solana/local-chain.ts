@@ -6,7 +6,7 @@ import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
 import { createProcessor } from './processor.ts';
 import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
 import { addFunds, type Funds } from './funding.ts';
-import { jsonRpcApp } from './json-rpc.ts';
+import { jsonRpcApp, methodIn } from '../json-rpc.ts';
 import { loadVm, type Vm } from './vm.ts';
 import { accountMethods } from './methods/accounts.ts';
 import { clusterMethods } from './methods/cluster.ts';
@@ -42,13 +42,13 @@ export async function startLocalChain({ directory, port, now = Date.now }: Local
   const identity = openIdentity(store, vm, now);
   const blocks = createBlocks(store, identity.address, now);
   const node = { identity, store, blocks, vm, processor: createProcessor(store, blocks, vm) };
-  const app = jsonRpcApp({
+  const dispatch = methodIn({
     ...clusterMethods(node),
     ...accountMethods(node),
     ...sendingMethods(node),
     ...historyMethods(node),
   });
-  const listener = await listenOnLoopback(app, port);
+  const listener = await listenOnLoopback(jsonRpcApp(dispatch), port);
   opening.defer(() => listener.close());
   const opened = opening.move();
 

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { base58 } from '@scure/base';
 import type { VersionedMessage } from '@solana/web3.js';
 import { decodeTransaction, MEMO_PROGRAM, PACKET_BYTES } from '../../payments/solana/wire-transaction.ts';
-import { invalidParams } from './json-rpc.ts';
+import { invalidParams } from '../json-rpc.ts';
 
 const MEMO_PROGRAMS = [MEMO_PROGRAM, 'Memo1UhkJRfHyvLMcVucJwxXeuD728EqVDDwQDxFMNo'];
 

@@ -1,6 +1,6 @@
 import { base58, base64 } from '@scure/base';
 import { z } from 'zod';
-import { invalidParams, JsonRpcError, method, type Methods } from '../json-rpc.ts';
+import { invalidParams, JsonRpcError, method, type Methods } from '../../json-rpc.ts';
 import { tokenBalanceOf } from '../tokens.ts';
 import { type LocalNode, heightFor, inContext, keyParam, configParam } from './node.ts';
 

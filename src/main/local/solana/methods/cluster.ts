@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { chainOn } from '../../../../shared/networks.ts';
 import { BLOCKHASH_LIFETIME_BLOCKS, slotOf } from '../blocks.ts';
-import { method, type Methods } from '../json-rpc.ts';
+import { method, type Methods } from '../../json-rpc.ts';
 import { type LocalNode, heightFor, inContext, keyParam, SOLANA_VERSION, configParam } from './node.ts';
 
 const SLOTS_IN_EPOCH = 432_000;

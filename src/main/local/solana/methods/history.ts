@@ -1,7 +1,7 @@
 import { base58, base64 } from '@scure/base';
 import { z } from 'zod';
 import { FINALITY_BLOCKS, slotOf } from '../blocks.ts';
-import { JsonRpcError, method, type Methods } from '../json-rpc.ts';
+import { JsonRpcError, method, type Methods } from '../../json-rpc.ts';
 import type { Listed } from '../store.ts';
 import { decodeSubmitted } from '../submitted.ts';
 import { type LocalNode, heightFor, inContext, keyParam, signatureParam, configParam } from './node.ts';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Key } from '../../../core/custody/key.ts';
 import type { Processor } from '../processor.ts';
 import { type Blocks, slotOf } from '../blocks.ts';
-import { JsonRpcError } from '../json-rpc.ts';
+import { JsonRpcError } from '../../json-rpc.ts';
 import type { Vm } from '../vm.ts';
 import type { ChainStore } from '../store.ts';
 

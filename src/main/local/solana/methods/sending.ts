@@ -7,7 +7,7 @@ import {
   VersionedTransaction,
 } from '@solana/web3.js';
 import { z } from 'zod';
-import { invalidParams, JsonRpcError, method, type Methods } from '../json-rpc.ts';
+import { invalidParams, JsonRpcError, method, type Methods } from '../../json-rpc.ts';
 import type { Execution } from '../vm.ts';
 import { decodeSubmitted, type Submitted } from '../submitted.ts';
 import { describeTransactionError } from '../transaction-error.ts';

@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { messageOf } from '../../../shared/errors.ts';
-import { limitBody } from '../../platform/http/limit-body.ts';
+import { messageOf } from '../../shared/errors.ts';
+import { limitBody } from '../platform/http/limit-body.ts';
 
 /** A Solana node's own limit. It also bounds a batch. */
 const MAX_REQUEST_BYTES = 50 * 1024;
@@ -43,18 +43,24 @@ const callSchema = z.object({
   params: z.unknown().optional(),
 });
 
-/** JSON-RPC 2.0 over HTTP, with batches and notifications. */
-export function jsonRpcApp(methods: Methods) {
-  const byName = new Map(Object.entries(methods));
+type Dispatch = (name: string, params: unknown) => unknown;
 
+export const methodIn =
+  (methods: Methods): Dispatch =>
+  (name, params) => {
+    const run = Object.hasOwn(methods, name) ? methods[name] : undefined;
+    if (!run) throw new JsonRpcError(-32601, 'Method not found');
+    return run(params);
+  };
+
+/** JSON-RPC 2.0 over HTTP, with batches and notifications. */
+export function jsonRpcApp(dispatch: Dispatch) {
   /** Undefined for a notification. */
   async function answer(request: unknown) {
     const call = callSchema.safeParse(request).data;
     if (!call) return failure(null, new JsonRpcError(-32600, 'Invalid request'));
     try {
-      const run = byName.get(call.method);
-      if (!run) throw new JsonRpcError(-32601, 'Method not found');
-      const result: unknown = await run(call.params);
+      const result: unknown = await dispatch(call.method, call.params);
       return call.id === undefined ? undefined : { jsonrpc: '2.0', result, id: call.id };
     } catch (error) {
       return call.id === undefined ? undefined : failure(call.id, error);

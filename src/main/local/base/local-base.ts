@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import { GovernorError } from '../../../shared/errors.ts';
+import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
+import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { JsonRpcError, jsonRpcApp, methodIn, type Methods } from '../json-rpc.ts';
+import { type AdminCall, type BaseFunds, fundingCalls } from './admin.ts';
+import { createBlocks } from './blocks.ts';
+import type { State } from './state.ts';
+import { openBaseStore } from './store.ts';
+
+interface LocalBaseOptions {
+  directory: string;
+  port: PortChoice;
+  /** Milliseconds since 1970. */
+  now?: () => number;
+}
+
+export type LocalBase = Awaited<ReturnType<typeof startLocalBase>>;
+
+/** Serves the JSON-RPC of the Base chain kept in `directory`, or of a new one. The EVM loads at the first call. */
+export async function startLocalBase({ directory, port, now = Date.now }: LocalBaseOptions) {
+  await using opening = new AsyncDisposableStack();
+  if (!opening.use(tryProcessLock(join(directory, 'chain.lock')))) {
+    throw new GovernorError(
+      'LOCAL_CHAIN_BUSY',
+      `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
+    );
+  }
+  const store = openBaseStore(directory, Math.floor(now() / 1000));
+  opening.defer(() => store.close());
+  const blocks = createBlocks(store, now);
+
+  let running: { state: State; methods: Methods } | undefined;
+  let queue: Promise<unknown> = Promise.resolve();
+  /** One task at a time, so that nobody sees a transaction that has run and is not yet on disk. */
+  function inTurn<Result>(task: () => Result | Promise<Result>): Promise<Result> {
+    const done = queue.then(task);
+    queue = done.catch(() => undefined);
+    return done;
+  }
+  opening.defer(() => inTurn(() => undefined));
+
+  async function load() {
+    const [{ createState }, { baseMethods }] = await Promise.all([import('./state.ts'), import('./methods.ts')]);
+    const state = await createState(store);
+    return { state, methods: baseMethods(store, blocks, state) };
+  }
+
+  async function answer(name: string, params: unknown): Promise<unknown> {
+    try {
+      running ??= await load();
+      await running.state.catchUp();
+      return await methodIn(running.methods)(name, params);
+    } catch (error) {
+      // After a failed write the EVM is ahead of the disk, so it is made again.
+      if (!(error instanceof JsonRpcError)) running = undefined;
+      throw error;
+    }
+  }
+
+  const ask = (name: string, params: unknown) => inTurn(() => answer(name, params));
+  const listener = await listenOnLoopback(jsonRpcApp(ask), port);
+  opening.defer(() => listener.close());
+  const opened = opening.move();
+
+  function administer(calls: AdminCall[], isWanted = () => true): Promise<void> {
+    return inTurn(() =>
+      store.atomically(() => {
+        if (!isWanted()) return;
+        for (const call of calls) store.append({ ...blocks.next(), admin: JSON.stringify(call) });
+      }),
+    );
+  }
+
+  return {
+    url: listener.url,
+    /** The hash of block 0, which tells this chain from every other that poses as Base Sepolia. */
+    chainId: blocks.hashOf(0),
+    /** Mints play money for a wallet. */
+    fund: (address: string, funds: BaseFunds) => administer(fundingCalls(address, funds)),
+    /** The same, unless this has funded the address before, in any run. */
+    fundOnce: (address: string, funds: BaseFunds) =>
+      administer(fundingCalls(address, funds), () => store.markFunded(address)),
+    /** Makes a call as USDC's owner, such as to block an address. */
+    administer: (call: AdminCall) => administer([call]),
+    /** Makes empty blocks in no time, at the same cost for any number. */
+    skipBlocks: (count: number) => inTurn(() => store.append(blocks.next(count))),
+    /** Replaces the newest `depth` blocks with ones that lack their signed transactions, and gives those. */
+    reorg: (depth: number) =>
+      inTurn(() => {
+        const common = blocks.tip() - depth;
+        blocks.forkAbove(common);
+        running = undefined;
+        return store.dropSigned(common);
+      }),
+    close: () => opened.disposeAsync(),
+  };
+}

@@ -7,7 +7,7 @@ import { z } from 'zod';
 const FOLDER = 'src/main/local/base/contracts';
 const COMPILER = 'solc@0.8.39';
 
-const content = readFileSync(`${FOLDER}/Upto.sol`, 'utf8');
+const content = readFileSync(`${FOLDER}/Contracts.sol`, 'utf8');
 const input = JSON.stringify({
   language: 'Solidity',
   sources: { source: { content } },
@@ -25,7 +25,7 @@ const code = z
   .object({ evm: z.object({ deployedBytecode: z.object({ object: z.string() }) }) })
   .transform(({ evm }) => `0x${evm.deployedBytecode.object}`);
 const output = z
-  .object({ contracts: z.object({ source: z.object({ Permit2: code, UptoProxy: code }) }) })
+  .object({ contracts: z.object({ source: z.object({ Permit2: code, UptoProxy: code, Multicall: code }) }) })
   .safeParse(JSON.parse(/^\{.*/m.exec(stdout)?.[0] ?? 'null'));
 if (!output.success) throw new Error(`${COMPILER} did not compile the contracts.\n${stdout}${stderr}`);
 

@@ -15,7 +15,9 @@ function copyPackages(app: string): void {
   // Electron has no console on Windows, where a command must be able to ask for a passphrase.
   const patterns = [...Object.values(UNBUNDLED).flat(), ...(onWindows ? ['node/bin/node.exe'] : [])];
   const files = globSync(patterns, { cwd: 'node_modules' });
-  const packages = new Set(files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')));
+  const packages = new Set(
+    files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')),
+  );
   const papers = globSync(
     [...packages].map((name) => `${name}/{package.json,LICEN*}`),
     { cwd: 'node_modules' },

@@ -152,19 +152,21 @@ export async function startCluster(chance: Chance) {
       };
     }
 
-    return jsonRpcApp({
-      ...clusterMethods(node),
-      ...accountMethods(node),
-      ...sendingMethods(node),
-      ...historyMethods(node),
-      getFirstAvailableBlock: () => slotOf(firstKept()),
-      minimumLedgerSlot: () => slotOf(firstKept()),
-      getSignatureStatuses: ([ids, options]: any) =>
-        inContext(
-          height('processed'),
-          ids.map((id: string) => statusOf(id, options?.searchTransactionHistory)),
-        ),
-    });
+    return jsonRpcApp(
+      methodIn({
+        ...clusterMethods(node),
+        ...accountMethods(node),
+        ...sendingMethods(node),
+        ...historyMethods(node),
+        getFirstAvailableBlock: () => slotOf(firstKept()),
+        minimumLedgerSlot: () => slotOf(firstKept()),
+        getSignatureStatuses: ([ids, options]: any) =>
+          inContext(
+            height('processed'),
+            ids.map((id: string) => statusOf(id, options?.searchTransactionHistory)),
+          ),
+      }),
+    );
   }
 
   async function provide(terms: Partial<Provider> = {}) {

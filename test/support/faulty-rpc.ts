@@ -62,7 +62,10 @@ export const faults = {
  * A proxy in front of a node, with the public endpoints' limits. Assign `fault` to make it misbehave, `target` to swap
  * the chain behind it, or `isLimited` to make it a paid node. `node` is how it behaves with no fault.
  */
-export async function startFaultyRpc(target: string, { node = faults.none, admits = createPublicLimits() } = {}) {
+export async function startFaultyRpc(
+  target: string,
+  { node = faults.none, admits = createPublicLimits() } = {},
+) {
   const server = await serveOnLoopback(async (request, response) => {
     const { id, ...asked } = (await json(request)) as Call & { id: unknown };
     proxy.calls.push(asked.method);

@@ -37,9 +37,18 @@ export async function startOfficialBaseFacilitator(chain: Pick<LocalBase, 'fund'
  * - GET /metered needs an allowance for Permit2;
  * - GET /sponsored also takes a signed permit in place of the allowance.
  */
-export async function startOfficialBaseSeller({ facilitatorUrl, payTo }: { facilitatorUrl: string; payTo: string }) {
+export async function startOfficialBaseSeller({
+  facilitatorUrl,
+  payTo,
+}: {
+  facilitatorUrl: string;
+  payTo: string;
+}) {
   const server = new x402ResourceServer(new HTTPFacilitatorClient({ url: facilitatorUrl }));
-  await server.register(BASE_SEPOLIA, new ExactSeller()).register(BASE_SEPOLIA, new UptoSeller()).initialize();
+  await server
+    .register(BASE_SEPOLIA, new ExactSeller())
+    .register(BASE_SEPOLIA, new UptoSeller())
+    .initialize();
 
   const accepts = { scheme: 'upto', network: BASE_SEPOLIA, price: '$0.10', payTo } as const;
   const routes = {

@@ -34,7 +34,7 @@ export async function startPublicBase(target: string) {
     stateBlocks: Infinity,
   };
 
-  const asPublicNode: Fault = async ({ method, params = [] }, forward) => {
+  const asPublicNode: Fault = async ({ method, params }, forward) => {
     const tip = Number((await forward({ method: 'eth_blockNumber', params: [] })).result);
     const head = tip - settings.lagBlocks;
     const tags = {
@@ -45,7 +45,9 @@ export async function startPublicBase(target: string) {
       pending: head,
     };
     const heightOf = (named: any = 'latest'): number =>
-      named.blockHash ? Number.parseInt(named.blockHash.slice(-12), 16) : (tags[named] ?? Number(named.blockNumber ?? named));
+      named.blockHash
+        ? Number.parseInt(named.blockHash.slice(-12), 16)
+        : (tags[named] ?? Number(named.blockNumber ?? named));
 
     if (method === 'eth_blockNumber') return { result: hex(head) };
     if (method === 'eth_getLogs' && !params[0].blockHash) {
@@ -56,7 +58,10 @@ export async function startPublicBase(target: string) {
       }
       // A range past the head is cut short in silence, as many nodes do.
       if (from > head) return { result: [] };
-      return forward({ method, params: [{ ...params[0], fromBlock: hex(from), toBlock: hex(Math.min(to, head)) }] });
+      return forward({
+        method,
+        params: [{ ...params[0], fromBlock: hex(from), toBlock: hex(Math.min(to, head)) }],
+      });
     }
     if (method in BLOCK_PARAM) {
       const named = params[BLOCK_PARAM[method]] ?? 'latest';

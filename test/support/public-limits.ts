@@ -4,7 +4,8 @@ import { systemClock } from '../../src/main/platform/timing/clock.ts';
 const SOLANA_LIMITS = {
   windowMs: 10_000,
   inAll: 100,
-  ofMethod: (method: string): number => (['getTransaction', 'getSignaturesForAddress'].includes(method) ? 10 : 40),
+  ofMethod: (method: string): number =>
+    ['getTransaction', 'getSignaturesForAddress'].includes(method) ? 10 : 40,
 };
 
 export const TOO_MANY_REQUESTS = { status: 429, headers: { 'retry-after': '10' } } as const;

@@ -16,7 +16,10 @@ import {
   newBaseAccount,
   startTestBase,
 } from '../../../../test/support/local-base.ts';
-import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../../../../test/support/official-base.ts';
+import {
+  startOfficialBaseFacilitator,
+  startOfficialBaseSeller,
+} from '../../../../test/support/official-base.ts';
 import { startV1Seller } from '../../../../test/support/official-v1-seller.ts';
 import { startPublicBase } from '../../../../test/support/public-base.ts';
 import { scratchDirectory } from '../../../../test/support/scratch.ts';
@@ -34,7 +37,7 @@ async function startWithTransfer() {
 }
 
 test('the stored bytecode is that of the source: run `npm run contracts` if not', () => {
-  const source = readFileSync(new URL('contracts/Upto.sol', import.meta.url), 'utf8');
+  const source = readFileSync(new URL('contracts/Contracts.sol', import.meta.url), 'utf8');
   expect(compiled.sourceHash).toBe(hash('sha256', source.replaceAll('\r\n', '\n')));
 });
 
@@ -45,7 +48,10 @@ test('the official client pays the official seller with exact in v1 and v2, and 
   const [seller, oldSeller] = [await startOfficialBaseSeller(terms), await startV1Seller(terms)];
   for (const server of [facilitator, seller, oldSeller]) onTestFinished(server.close);
   const wallet = await fundedBaseWallet(chain, { usdc: 1_000_000n, wei: ETH });
-  const client = registerExactEvmScheme(new x402Client(), { signer: wallet.account });
+  const client = registerExactEvmScheme(new x402Client(), {
+    signer: wallet.account,
+    networks: [BASE_SEPOLIA],
+  });
   client.register(BASE_SEPOLIA, new UptoEvmScheme(wallet.account, { rpcUrl: chain.url }));
   const statusOf = async (url: string) => (await wrapFetchWithPayment(fetch, client)(url)).status;
 
@@ -100,7 +106,11 @@ test('the stand-in for a public node lags, and limits ranges and rates', async (
   const node = await startPublicBase(chain.url);
   const client = baseClient(node.url);
   const logs = (blocks: bigint) =>
-    client.getLogs({ address: BASE_USDC, fromBlock: receipt.blockNumber, toBlock: receipt.blockNumber + blocks - 1n });
+    client.getLogs({
+      address: BASE_USDC,
+      fromBlock: receipt.blockNumber,
+      toBlock: receipt.blockNumber + blocks - 1n,
+    });
 
   expect((await client.getBlock({ blockTag: 'finalized' })).number).toBe(receipt.blockNumber - 600n);
   expect(await logs(10n)).toMatchObject([{ transactionHash: id, blockHash: receipt.blockHash }]);
@@ -108,6 +118,8 @@ test('the stand-in for a public node lags, and limits ranges and rates', async (
   node.settings.lagBlocks = 1;
   expect(await logs(10n)).toEqual([]);
   await expect(client.getTransactionReceipt({ hash: id })).rejects.toThrow('could not be found');
-  await Promise.allSettled(Array.from({ length: 60 }, (_, at) => client.getBlock({ blockNumber: BigInt(at) })));
+  await Promise.allSettled(
+    Array.from({ length: 60 }, (_, at) => client.getBlock({ blockNumber: BigInt(at) })),
+  );
   expect(node.refused).not.toEqual([]);
 });

@@ -41,7 +41,10 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
   opening.defer(() => inTurn(() => undefined));
 
   async function load() {
-    const [{ createState }, { baseMethods }] = await Promise.all([import('./state.ts'), import('./methods.ts')]);
+    const [{ createState }, { baseMethods }] = await Promise.all([
+      import('./state.ts'),
+      import('./methods.ts'),
+    ]);
     const state = await createState(store);
     return { state, methods: baseMethods(store, blocks, state) };
   }

@@ -14,10 +14,18 @@ const hex = z.string().regex(/^0x[0-9a-f]*$/i, 'expected hexadecimal with 0x');
 const number = z.string().regex(/^0x[0-9a-f]{1,12}$/i, 'expected a block number or tag');
 const tag = z.union([z.enum(['latest', 'pending', 'safe', 'finalized', 'earliest']), number]);
 const block = z
-  .union([tag, z.object({ blockHash: hex }), z.object({ blockNumber: tag }).transform((one) => one.blockNumber)])
+  .union([
+    tag,
+    z.object({ blockHash: hex }),
+    z.object({ blockNumber: tag }).transform((one) => one.blockNumber),
+  ])
   .default('latest');
 const call = z.looseObject({});
-const logFilter = z.looseObject({ fromBlock: tag.optional(), toBlock: tag.optional(), blockHash: hex.optional() });
+const logFilter = z.looseObject({
+  fromBlock: tag.optional(),
+  toBlock: tag.optional(),
+  blockHash: hex.optional(),
+});
 
 const placed = z.looseObject({ blockNumber: z.string() });
 const receipt = placed.extend({ logs: z.array(placed) });
@@ -63,12 +71,15 @@ export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Met
       parentHash: height === 0 ? `0x${'0'.repeat(64)}` : blocks.hashOf(height - 1),
       timestamp: quantity(blocks.timeOf(height)),
       baseFeePerGas: quantity(BASE_FEE),
-      transactions: isEmpty ? [] : found.transactions.map((one) => (typeof one === 'string' ? one : renumbered(one))),
+      transactions: isEmpty
+        ? []
+        : found.transactions.map((one) => (typeof one === 'string' ? one : renumbered(one))),
       ...(isEmpty && { gasUsed: '0x0', logsBloom: `0x${'0'.repeat(512)}` }),
     };
   }
 
-  const ofAccount = (name: string) => method(z.tuple([hex, block]), ([address, at]) => vm(name, address, stateAt(at)));
+  const ofAccount = (name: string) =>
+    method(z.tuple([hex, block]), ([address, at]) => vm(name, address, stateAt(at)));
 
   return {
     eth_chainId: () => quantity(LOCAL_BASE.chainId),
@@ -90,10 +101,16 @@ export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Met
         at === 'latest' || at === 'pending' ? await present() : stateAt(at),
       ),
     ),
-    eth_estimateGas: method(z.tuple([call, block]), async ([asked]) => vm('eth_estimateGas', asked, await present())),
+    eth_estimateGas: method(z.tuple([call, block]), async ([asked]) =>
+      vm('eth_estimateGas', asked, await present()),
+    ),
 
-    eth_getBlockByNumber: method(z.tuple([tag, z.boolean()]), ([at, isFull]) => blockAt(numberOf(at), isFull)),
-    eth_getBlockByHash: method(z.tuple([hex, z.boolean()]), ([id, isFull]) => blockAt(blocks.heightOf(id), isFull)),
+    eth_getBlockByNumber: method(z.tuple([tag, z.boolean()]), ([at, isFull]) =>
+      blockAt(numberOf(at), isFull),
+    ),
+    eth_getBlockByHash: method(z.tuple([hex, z.boolean()]), ([id, isFull]) =>
+      blockAt(blocks.heightOf(id), isFull),
+    ),
     eth_getTransactionByHash: method(z.tuple([hex]), async ([id]) => {
       const found = placed.nullable().parse(await vm('eth_getTransactionByHash', id));
       return found && renumbered(found);
@@ -108,7 +125,11 @@ export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Met
       if (from > to) throw new JsonRpcError(-32000, 'invalid block range params');
       const [first, last] = [state.vmBlockAt(from - 1) + 1, state.vmBlockAt(to)];
       if (first > last) return [];
-      const logs = await vm('eth_getLogs', { ...filter, fromBlock: quantity(first), toBlock: quantity(last) });
+      const logs = await vm('eth_getLogs', {
+        ...filter,
+        fromBlock: quantity(first),
+        toBlock: quantity(last),
+      });
       return z.array(placed).parse(logs).map(renumbered);
     }),
 
@@ -120,4 +141,3 @@ export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Met
     }),
   };
 }
-

@@ -40,7 +40,7 @@ export async function createState(store: BaseStore) {
     vm,
     run,
     async catchUp(): Promise<void> {
-      for (let page; (page = store.after(ranTo, REPLAY_PAGE)).length > 0; ) {
+      for (let page; (page = store.after(ranTo, REPLAY_PAGE)).length > 0;) {
         for (const block of page) await run(block);
       }
     },

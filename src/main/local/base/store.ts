@@ -36,7 +36,9 @@ export function openBaseStore(directory: string, time: number) {
   const database = openDatabase(join(directory, 'chain.sqlite3'), FORMAT);
   const selectOrigin = database.prepare<[], { id: string; tip: number }>('SELECT id, tip FROM origin');
   const updateTip = database.prepare('UPDATE origin SET tip = ?');
-  const insertBlock = database.prepare<StoredBlock>('INSERT INTO blocks VALUES (@height, @time, @signed, @admin)');
+  const insertBlock = database.prepare<StoredBlock>(
+    'INSERT INTO blocks VALUES (@height, @time, @signed, @admin)',
+  );
   const selectAtOrBefore = database.prepare<[number], StoredBlock>(
     'SELECT * FROM blocks WHERE height <= ? ORDER BY height DESC LIMIT 1',
   );

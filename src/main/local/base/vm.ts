@@ -50,7 +50,10 @@ export async function createVm(): Promise<Vm> {
       genesisState: [
         ...edr.l1GenesisState(edr.L1Hardfork.Cancun),
         { address: bytesOf(ADMIN), balance: 2n ** 128n },
-        ...Object.entries(CONTRACTS).map(([address, code]) => ({ address: bytesOf(address), code: bytesOf(code) })),
+        ...Object.entries(CONTRACTS).map(([address, code]) => ({
+          address: bytesOf(address),
+          code: bytesOf(code),
+        })),
       ],
       hardfork: edr.l1HardforkToString(edr.L1Hardfork.Cancun),
       initialBaseFeePerGas: BASE_FEE,
@@ -79,6 +82,7 @@ export async function createVm(): Promise<Vm> {
 function inGethsWords({ code, message, data }: { code: number; message: string; data?: unknown }) {
   const reverted = revertSchema.safeParse(data).data;
   if (reverted) return new JsonRpcError(3, `execution reverted: ${message}`, reverted.data);
-  if (/enough funds/.test(message)) return new JsonRpcError(-32000, 'insufficient funds for gas * price + value');
+  if (/enough funds/.test(message))
+    return new JsonRpcError(-32000, 'insufficient funds for gas * price + value');
   return new JsonRpcError(code, message.replace(/^Nonce too/, 'nonce too'));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the `upto` scheme needs on the local Base. Run `npm run contracts` after a change.
+// What x402 needs on the local Base, besides USDC. Run `npm run contracts` after a change.
 pragma solidity ^0.8.28;
 
 interface Token {
@@ -103,5 +103,27 @@ contract UptoProxy {
             permit, Transfer(witness.to, amount), owner, keccak256(abi.encode(keccak256(bytes(WITNESS)), witness)),
             string.concat("Witness witness)TokenPermissions(address token,uint256 amount)", WITNESS), signature
         );
+    }
+}
+
+/// The two calls of Multicall3 that x402's facilitators and viem make.
+contract Multicall {
+    struct Call { address target; bytes data; }
+    struct Call3 { address target; bool mayFail; bytes data; }
+    struct Result { bool success; bytes data; }
+
+    function tryAggregate(bool mustSucceed, Call[] memory calls) external returns (Result[] memory results) {
+        results = new Result[](calls.length);
+        for (uint256 i; i < calls.length; i++) results[i] = run(calls[i].target, calls[i].data, !mustSucceed);
+    }
+
+    function aggregate3(Call3[] memory calls) external returns (Result[] memory results) {
+        results = new Result[](calls.length);
+        for (uint256 i; i < calls.length; i++) results[i] = run(calls[i].target, calls[i].data, calls[i].mayFail);
+    }
+
+    function run(address target, bytes memory data, bool mayFail) private returns (Result memory result) {
+        (result.success, result.data) = target.call(data);
+        require(result.success || mayFail, "Multicall3: call failed");
     }
 }

@@ -21,6 +21,13 @@ const QUOTE_FORMS = {
   thrown(quote) {
     throw new ProtocolError(402, 'Payment required', quote);
   },
+  named(x402) {
+    throw new ProtocolError(-32042, 'Payment required', { x402 });
+  },
+  afterProse: (quote) => ({
+    isError: true,
+    content: [{ type: 'text', text: 'Please pay.' }, ...text(quote)],
+  }),
 };
 
 export async function startPaidMcpServer({

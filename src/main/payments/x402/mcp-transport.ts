@@ -9,17 +9,25 @@ import { claimIn } from './seller-answer.ts';
 import { AnsweredFree, type CallTool, textIn, type ToolOutput, type ToolReply } from './tool-call.ts';
 import type { SellerTransport } from './transport.ts';
 
+const MOST_BLOCKS_READ = 8;
+
 const versioned = z.looseObject({ x402Version: z.unknown().refine((version) => version !== undefined) });
+
+const bareOrNamed = z.union([versioned, z.object({ x402: versioned }).transform(({ x402 }) => x402)]);
 
 /** The specification has had the quote both bare and wrapped, and servers send either. */
 const anyQuote = z.union([
-  versioned,
-  z.object({ 'x402/error': z.object({ data: versioned }) }).transform((all) => all['x402/error'].data),
+  bareOrNamed,
+  z.object({ 'x402/error': z.object({ data: bareOrNamed }) }).transform((all) => all['x402/error'].data),
 ]);
 
 function quoteIn(output: ToolOutput) {
   const read = (value: unknown) => anyQuote.safeParse(value).data;
-  return read(output.structuredContent) ?? read(jsonOf(Buffer.from(textIn(output))));
+  const texts = output.content.slice(0, MOST_BLOCKS_READ).map(({ text }) => text);
+  return [output.structuredContent, ...texts]
+    .values()
+    .map((part) => read(typeof part === 'string' ? jsonOf(Buffer.from(part)) : part))
+    .find(Boolean);
 }
 
 /** Null unless the tool asks for payment. Throws INVALID_CHALLENGE if it does so badly. */

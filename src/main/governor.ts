@@ -104,7 +104,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     dataDir: settings.dataDir,
     database: storage.database,
     dispatch,
-    dispatchInSession: implyingSessions(ledger, parts.offered, dispatch),
+    ...implyingSessions(ledger, parts.offered, dispatch),
     log,
     authenticate: (token: string) => authenticate(ledger, token),
     signIns: createSignIns(ledger, custody),

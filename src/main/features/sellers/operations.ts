@@ -17,6 +17,7 @@ import { agentCalling } from '../access/ownership.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 import { matchRequest } from './matching.ts';
 import { permitOperations } from './permit-operations.ts';
+import { refusedSellerOperations } from './refused-sellers.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -233,4 +234,5 @@ export const sellerOperations = [
   }),
 
   ...permitOperations,
+  ...refusedSellerOperations,
 ];

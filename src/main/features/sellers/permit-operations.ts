@@ -13,6 +13,25 @@ import { warningsFor } from './warnings.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();
 
+export const permitInput = z.strictObject({
+  permit_id: identifier.describe('A name of your choice'),
+  network: chainNetworkName,
+  match: z
+    .string()
+    .trim()
+    .max(2048)
+    .describe('An origin, a URL whose path may end in *, or * for any public seller'),
+  max_amount: positiveAmount.describe('The most that one request may cost, in atomic USDC'),
+  pay_to: z.string().trim().max(64).nullish().describe('The only address that may be paid; null for any'),
+  daily_cap: amount.nullish().describe('The most that may be spent under it in any 24 hours'),
+  agents: z
+    .array(identifier)
+    .max(1000)
+    .nullish()
+    .describe('The only agents that may use it, with their children; null for all'),
+  expires_at: instant.nullish().describe('When it ends; null for never'),
+});
+
 const permitView = z.object({
   permit_id: z.string(),
   network: networkName,
@@ -53,8 +72,9 @@ async function warningsOf(ledger: Ledger, permit: Permit): Promise<string[]> {
   if (permit.expires_at !== null && permit.expires_at <= (await ledger.now()))
     warnings.push('It has already expired.');
   for (const name of permit.agents ?? []) {
-    if (!BUILT_IN_AGENTS.includes(name) && !(await ledger.findAgent(name)))
-      warnings.push(`There is no agent "${name}" yet.`);
+    const agent = await ledger.findAgent(name);
+    if (agent?.parent) warnings.push(`"${name}" is a child, and has only the permits of its parent.`);
+    if (!agent && !BUILT_IN_AGENTS.includes(name)) warnings.push(`There is no agent "${name}" yet.`);
   }
   return warnings;
 }
@@ -67,24 +87,7 @@ export const permitOperations = [
     roles: ['operator'],
     effect: 'write',
     command: 'permit add <network> <permit_id> <match>',
-    input: z.strictObject({
-      permit_id: identifier.describe('A name of your choice'),
-      network: chainNetworkName,
-      match: z
-        .string()
-        .trim()
-        .max(2048)
-        .describe('An origin, a URL whose path may end in *, or * for any public seller'),
-      max_amount: positiveAmount.describe('The most that one request may cost, in atomic USDC'),
-      pay_to: z.string().trim().max(64).nullish().describe('The only address that may be paid; null for any'),
-      daily_cap: amount.nullish().describe('The most that may be spent under it in any 24 hours'),
-      agents: z
-        .array(identifier)
-        .max(1000)
-        .nullish()
-        .describe('The only agents that may use it, with their children; null for all'),
-      expires_at: instant.nullish().describe('When it ends; null for never'),
-    }),
+    input: permitInput,
     output: permitView.extend({ warnings: z.array(z.string()).describe('What would still stop a purchase') }),
     async run({ pay_to, ...input }, { ledger }, { seal }) {
       const { network, match } = input;

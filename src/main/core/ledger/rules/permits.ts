@@ -51,13 +51,11 @@ function permitOf(rows: RowReader, { network, service_id, permit_id, url }: Requ
   };
 }
 
-/** Whether a permit is in force for this agent. A child may use what its ancestors may. */
+/** A child has the permits of the agent that the operator added. Its own name is its parent's choice, so it counts for nothing. */
 function isOpenTo(books: BooksView, { agents, expires_at }: Permit, agentId: string): boolean {
   if (expires_at !== null && expires_at <= books.now) return false;
-  return (
-    agents === null ||
-    lineageOf(books, existing(books, 'agents', agentId)).some(({ name }) => agents.includes(name))
-  );
+  const root = () => lineageOf(books, existing(books, 'agents', agentId)).at(-1)?.name ?? agentId;
+  return agents === null || agents.includes(root());
 }
 
 /** The permits under which this agent may contact a URL, the narrowest pattern first. */

@@ -40,7 +40,12 @@ async function waiting(scene: Scene) {
   return held;
 }
 
-const PERMIT = { permit_id: 'api', network: 'local', match: 'https://api.example.com', max_amount: '1000' };
+const PERMIT = {
+  permit_id: 'api',
+  network: 'local',
+  match: 'https://api.example.com',
+  max_amount: '1000',
+} as const;
 
 const seller = ({ vendorUrl, vendorAddress }: Scene) =>
   ({
@@ -115,6 +120,8 @@ const PURCHASES: Samples = {
   },
   add_permit: PERMIT,
   list_permits: {},
+  list_refused_sellers: {},
+  dismiss_refused_seller: { network: 'local', origin: PERMIT.match },
   async remove_permit(scene) {
     await scene.must('add_permit', PERMIT);
     return { network: 'local', permit_id: PERMIT.permit_id };

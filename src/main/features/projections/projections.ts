@@ -1,6 +1,7 @@
 import type { Projection } from '../../core/ledger/projection.ts';
 import { translationProjection } from '../logic-tools/translation-usage.ts';
 import { upstreamProjection } from '../gateway/upstreams.ts';
+import { askProjection } from '../sellers/refused-asks.ts';
 import { usageProjection } from '../spending/model-usage.ts';
 import { runwayProjection } from '../runway/projection.ts';
 
@@ -10,4 +11,5 @@ export const PROJECTIONS: readonly Projection[] = [
   usageProjection,
   upstreamProjection,
   translationProjection,
+  askProjection,
 ];

@@ -7,6 +7,8 @@ const AMBIGUOUS_PATH = /%(25)*(2f|5c|c0|c1|u)|%(25)+2e|\/(\.|%2e){2}[;%]/i;
 /** `URL` has already rewritten every other spelling of an IP address to one of these. */
 const ADDRESS_OR_LOCALHOST = /^([\d.]+|\[.*\]|localhost\.?)$/;
 
+export const isAmbiguous = (path: string) => AMBIGUOUS_PATH.test(path);
+
 function parse(text: string): URL | null {
   const url = URL.parse(text);
   return url && ['https:', 'http:'].includes(url.protocol) && !url.username && !url.password ? url : null;
@@ -18,7 +20,7 @@ export function isPattern(pattern: string): boolean {
   const url = parse(pattern);
   // The parser would rewrite a backslash or "..", and the permit would then cover something other than it shows.
   const isPlain = !/\*.|[?#\\\s]|^[^/]*\/\/[^/]*\*|\/(\.|%2e){1,2}(\/|$)/i.test(pattern);
-  return url !== null && isPlain && !AMBIGUOUS_PATH.test(url.pathname);
+  return url !== null && isPlain && !isAmbiguous(url.pathname);
 }
 
 /** An origin alone covers every path. "*" covers every named host over HTTPS, which must resolve to a public address. */
@@ -29,7 +31,7 @@ export function matches(pattern: string, text: string): boolean {
   const { origin, pathname = '' } = parse(pattern) ?? {};
   if (url.origin !== origin) return false;
   if (pathname === '/' || pathname === '/*') return true;
-  if (AMBIGUOUS_PATH.test(url.pathname)) return false;
+  if (isAmbiguous(url.pathname)) return false;
   return pathname.endsWith('*') ? url.pathname.startsWith(pathname.slice(0, -1)) : url.pathname === pathname;
 }
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Service } from '../../../shared/commerce.ts';
 import { normalDecimal } from '../../../shared/decimal.ts';
 import { numberFrom } from '../../../shared/json.ts';
+import { pathParametersIn } from '../../payments/x402/endpoint-template.ts';
 
 const fieldSchema = z.object({ type: z.unknown().optional(), items: z.unknown().optional() });
 const objectSchema = z.object({ properties: z.record(z.string(), z.unknown()) });
@@ -12,7 +13,8 @@ export function matchRequest(services: Service[], url: URL, method: string) {
   const matches = services.flatMap((service) => {
     if (service.endpoint?.method !== method) return [];
     const approved = new URL(service.endpoint.url);
-    if (approved.origin !== url.origin || approved.pathname !== url.pathname) return [];
+    const inPath = approved.origin === url.origin && pathParametersIn(approved.pathname, url.pathname);
+    if (!inPath) return [];
 
     const rest = new URLSearchParams(url.search);
     for (const name of new Set(approved.searchParams.keys())) {
@@ -20,7 +22,10 @@ export function matchRequest(services: Service[], url: URL, method: string) {
       rest.delete(name);
     }
     // A POST's input is its body, so the rest of its query would be lost.
-    return method === 'POST' && rest.size > 0 ? [] : [{ service, rest }];
+    if (method === 'POST' && rest.size > 0) return [];
+    if (Object.keys(inPath).some((name) => rest.has(name))) return [];
+    for (const [name, value] of Object.entries(inPath)) rest.append(name, value);
+    return [{ service, rest }];
   });
   const [best] = matches.sort((left, right) => left.rest.size - right.rest.size);
   return best && { service: best.service, input: inputFrom(best.rest, best.service.inputSchema) };

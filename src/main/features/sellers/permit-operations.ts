@@ -9,7 +9,7 @@ import type { Permit } from '../../core/ledger/records.ts';
 import { ANY_SELLER, isPattern } from '../../core/ledger/url-pattern.ts';
 import { payeeOn } from '../../payments/families.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { warningsFor } from './warnings.ts';
+import { warningsField, warningsFor } from './warnings.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();
 
@@ -68,7 +68,7 @@ async function withUse(ledger: Ledger, permits: Permit[]): Promise<z.output<type
 }
 
 async function warningsOf(ledger: Ledger, permit: Permit): Promise<string[]> {
-  const warnings = await warningsFor(ledger, permit.network, permit.max_amount);
+  const warnings = await warningsFor(ledger, { ...permit, price: permit.max_amount });
   if (permit.expires_at !== null && permit.expires_at <= (await ledger.now()))
     warnings.push('It has already expired.');
   for (const name of permit.agents ?? []) {
@@ -88,7 +88,7 @@ export const permitOperations = [
     effect: 'write',
     command: 'permit add <network> <permit_id> <match>',
     input: permitInput,
-    output: permitView.extend({ warnings: z.array(z.string()).describe('What would still stop a purchase') }),
+    output: permitView.extend({ warnings: warningsField }),
     async run({ pay_to, ...input }, { ledger }, { seal }) {
       const { network, match } = input;
       if (match !== ANY_SELLER && isPattern(match)) {

@@ -20,14 +20,14 @@ export interface Ask {
   at: number;
 }
 
-export const allows = (permit: Permit, { quote }: Ask) =>
+export const allowsQuote = (permit: Permit, quote: { amount: string; pay_to: string } | null) =>
   !quote || (BigInt(quote.amount) <= permit.max_amount && (permit.pay_to ?? quote.pay_to) === quote.pay_to);
 
 const covers = (permit: Permit, ask: Ask) =>
   permit.network === ask.network &&
   matches(permit.match, ask.url) &&
   (permit.agents?.includes(ask.agent_id) ?? true) &&
-  allows(permit, ask);
+  allowsQuote(permit, ask.quote);
 
 function askIn({
   code,

@@ -11,7 +11,7 @@ import { ANY_SELLER, originOf } from '../../core/ledger/url-pattern.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeName } from './names.ts';
 import { permitInput } from './permit-operations.ts';
-import { allows, type Ask, askProjection } from './refused-asks.ts';
+import { allowsQuote, type Ask, askProjection } from './refused-asks.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();
 
@@ -104,7 +104,8 @@ export async function refusedSellers(ledger: Ledger): Promise<RefusedSeller[]> {
   const revoked = await ledger.revokedAmong(distinct(asks.map(({ agent_id }) => agent_id)));
   const permits = await Promise.all(asks.map((ask) => ledger.permitsFor(ask)));
   const standing = asks.filter(
-    (ask, index) => !revoked.includes(ask.agent_id) && !permits[index]?.some((permit) => allows(permit, ask)),
+    (ask, index) =>
+      !revoked.includes(ask.agent_id) && !permits[index]?.some((permit) => allowsQuote(permit, ask.quote)),
   );
   const groups = Map.groupBy(standing, ({ network, url }) => `${network} ${originOf(url)}`).values();
   return Promise.all(

@@ -1,30 +1,52 @@
 // What would still stop a purchase that the operator has just allowed.
+import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
-import type { Network } from '../../../shared/networks.ts';
+import { type Chain, CHAINS, chainsOn, type Network } from '../../../shared/networks.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
+import { familyOf } from '../../payments/families.ts';
 
-const CAPS = {
-  per_call_cap: 'per-call cap',
-  session_cap: 'session cap',
-  minute_cap: 'per-minute cap',
-  agent_daily_cap: "agent's 24-hour cap",
-  payee_daily_cap: "seller's 24-hour cap",
-  wallet_daily_cap: "wallet's 24-hour cap",
-} as const;
+export const warningsField = z.array(z.string()).describe('What would stop a purchase, or was left out');
 
-export async function warningsFor(ledger: Ledger, network: Network, price: bigint): Promise<string[]> {
-  const [policy, ready] = await Promise.all([ledger.policy(network), ledger.readyNetworks()]);
-  const passed = Object.entries(policy).flatMap(([field, cap]) =>
-    isCap(field) && cap !== null && price > cap ? `the ${CAPS[field]} of ${formatUsdc(cap)}` : [],
+const CAPS = [
+  ['per_call_cap', 'per-call cap'],
+  ['session_cap', 'session cap'],
+  ['minute_cap', 'per-minute cap'],
+  ['agent_daily_cap', "agent's 24-hour cap"],
+  ['payee_daily_cap', "seller's 24-hour cap"],
+  ['wallet_daily_cap', "wallet's 24-hour cap"],
+] as const;
+
+const listOf = (items: string[], type: Intl.ListFormatType) =>
+  new Intl.ListFormat('en-GB', { type }).format(items);
+
+export async function chainsThatAreOn(ledger: Ledger): Promise<Chain[]> {
+  const ready = await ledger.readyNetworks();
+  return CHAINS.filter(({ network }) => ready.includes(network));
+}
+
+export async function warningsFor(
+  ledger: Ledger,
+  { network, price, pay_to }: { network: Network; price: bigint; pay_to: string | null },
+): Promise<string[]> {
+  const [policy, on] = await Promise.all([ledger.policy(network), chainsThatAreOn(ledger)]);
+  const warnings: string[] = [];
+  const chains = chainsOn(network).filter(
+    (chain) => pay_to === null || familyOf(chain).canonicalAddress(pay_to),
   );
-  const warnings = ready.includes(network)
-    ? []
-    : [`Nothing can be paid on ${network} until it is on and has a wallet.`];
+  if (!chains.some((chain) => on.includes(chain))) {
+    const names = listOf(
+      chains.map(({ title }) => title),
+      'disjunction',
+    );
+    warnings.push(`No chain that is on can pay it. Turn on ${names} on ${network}, with a wallet.`);
+  }
+  const passed = CAPS.filter(([field]) => price > policy[field]);
   if (passed.length > 0) {
-    const caps = new Intl.ListFormat('en-GB').format(passed);
+    const caps = listOf(
+      passed.map(([field, name]) => `the ${name} of ${formatUsdc(policy[field])}`),
+      'conjunction',
+    );
     warnings.push(`${formatUsdc(price)} USDC is above ${caps}, so the policy refuses that price.`);
   }
   return warnings;
 }
-
-const isCap = (field: string): field is keyof typeof CAPS => field in CAPS;

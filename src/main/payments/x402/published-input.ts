@@ -1,61 +1,75 @@
+// What a seller says about calling it, in its quote or in a registry. Each part is read alone, so that a malformed
+// one spoils no other.
 import { z } from 'zod';
-import { jsonObject } from '../../../shared/fields.ts';
-import type { Challenge } from './challenge.ts';
-import type { Offer } from './offer.ts';
+import { isObject } from '../../../shared/json.ts';
 
 const JSON_TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
-
-const optionalObject = jsonObject.optional().catch(undefined);
-const method = z
-  .string()
-  .toUpperCase()
-  .pipe(z.enum(['GET', 'POST']))
-  .optional()
-  .catch(undefined);
-
-const bazaarListing = z.object({
-  info: z.object({ input: z.object({ method }) }),
-  schema: z.object({
-    properties: z.object({
-      input: z.object({ properties: z.object({ queryParams: optionalObject, body: optionalObject }) }),
-    }),
-  }),
-});
-
-const v1Listing = z.object({
-  input: z.object({ method, queryParams: optionalObject, bodyFields: optionalObject, body: optionalObject }),
-});
 
 const v1Field = z
   .object({
     type: z.enum(JSON_TYPES).optional().catch(undefined),
-    description: z.string().optional(),
-    enum: z.array(z.unknown()).optional(),
+    description: z.string().optional().catch(undefined),
+    enum: z.array(z.unknown()).optional().catch(undefined),
     required: z.boolean().catch(false),
   })
   .catch({ required: false });
 
-/** What a seller says about calling it. Any part may be missing. */
+type Schema = Record<string, unknown>;
+
+/** Any part may be missing. */
 interface PublishedInput {
-  method?: 'GET' | 'POST';
-  /** The JSON Schema of the input, by method. */
-  GET?: Record<string, unknown>;
-  POST?: Record<string, unknown>;
+  /** In capitals. It may be any text. */
+  method?: string;
+  /** The JSON Schemas of the query, the body and the path parameters. */
+  GET?: Schema;
+  POST?: Schema;
+  path?: Schema;
+  /** The names of the parts that are there and malformed. */
+  malformed: string[];
 }
 
-export function publishedInput(challenge: Challenge, offer: Offer): PublishedInput {
-  if (challenge.x402Version === 2) {
-    const listing = bazaarListing.safeParse(challenge.extensions?.bazaar).data;
-    const schemas = listing?.schema.properties.input.properties;
-    return { method: listing?.info.input.method, GET: schemas?.queryParams, POST: schemas?.body };
+const isText = (value: unknown) => typeof value === 'string';
+
+/** Version 2 has a `bazaar` extension, and version 1 an `outputSchema` in each offer. Some sellers give both. */
+export function publishedInput(parts: { extensions?: unknown; outputSchema?: unknown }): PublishedInput {
+  const malformed = new Set<string>();
+  function at<Value>(path: string, fits: (value: unknown) => value is Value): Value | undefined {
+    const names = path.split('.');
+    let value: unknown = parts;
+    for (const [depth, name] of names.entries()) {
+      value = isObject(value) ? value[name] : undefined;
+      if (value === undefined || value === null) return undefined;
+      if (depth === names.length - 1 && fits(value)) return value;
+      if (depth < names.length - 1 && isObject(value)) continue;
+      malformed.add(names.slice(0, depth + 1).join('.'));
+      break;
+    }
+    return undefined;
   }
-  const input = v1Listing.safeParse(offer.written.outputSchema).data?.input;
-  const [query, body] = [input?.queryParams, input?.bodyFields ?? input?.body];
-  return { method: input?.method, GET: query && schemaOfFields(query), POST: body && schemaOfFields(body) };
+  const v2 = (name: string) => at(`extensions.bazaar.schema.properties.input.properties.${name}`, isObject);
+  function v1(name: string) {
+    const fields = at(`outputSchema.input.${name}`, isObject);
+    return fields && schemaOfFields(fields);
+  }
+  const methods = [
+    at('extensions.bazaar.info.input.method', isText),
+    at('outputSchema.input.method', isText),
+  ];
+  const schemas = {
+    GET: v2('queryParams') ?? v1('queryParams'),
+    POST: v2('body') ?? v1('bodyFields') ?? v1('body'),
+    path: v2('pathParams') ?? v1('pathParams'),
+  };
+  for (const unused of ['extensions.bazaar.schema.properties.output', 'outputSchema.output'])
+    at(unused, isObject);
+  return { method: methods.find(Boolean)?.toUpperCase(), ...schemas, malformed: [...malformed] };
 }
+
+export const malformedNotes = (parts: string[]) =>
+  parts.map((part) => `Its ${part} is malformed, and was left out.`);
 
 /** Version 1 fixes no form. Sellers give a JSON Schema, or each field's name with a description or an example. */
-function schemaOfFields(published: Record<string, unknown>): Record<string, unknown> {
+function schemaOfFields(published: Schema): Schema {
   if (published.type === 'object' && published.properties) return published;
   const fields = Object.entries(published).map(([name, field]) => ({ name, ...v1Field.parse(field) }));
   return {

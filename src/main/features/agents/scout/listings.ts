@@ -8,6 +8,8 @@ import { printable } from '../../../../shared/quoted.ts';
 import { methodsOn } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
+import { schemaWithPath } from '../../../payments/x402/endpoint-template.ts';
+import { malformedNotes, publishedInput } from '../../../payments/x402/published-input.ts';
 import { namesChain } from '../../../payments/x402/wire.ts';
 import type { Candidate } from './search.ts';
 
@@ -21,7 +23,6 @@ const YEAR_10000_MS = 253_402_300_800_000;
 const loose = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 const text = loose(z.string());
 const count = loose(z.int().nonnegative());
-const jsonObject = loose(z.record(z.string(), z.unknown()));
 
 const offerSchema = z.object({
   scheme: z.string(),
@@ -31,7 +32,7 @@ const offerSchema = z.object({
   amount: loose(positiveAmountText),
   maxAmountRequired: loose(positiveAmountText),
   description: text,
-  outputSchema: loose(z.object({ input: z.object({ method: text }) })),
+  outputSchema: z.unknown().optional(),
 });
 
 const listingSchema = z.object({
@@ -43,20 +44,8 @@ const listingSchema = z.object({
   description: text,
   metadata: loose(z.object({ description: text })),
   quality: loose(z.object({ l30DaysTotalCalls: count, l30DaysUniquePayers: count })),
-  extensions: loose(
-    z.object({
-      bazaar: z.object({
-        info: loose(z.object({ input: z.object({ method: text }) })),
-        schema: loose(
-          z.object({
-            properties: z.object({
-              input: z.object({ properties: z.object({ body: jsonObject, queryParams: jsonObject }) }),
-            }),
-          }),
-        ),
-      }),
-    }),
-  ),
+  extensions: z.unknown().optional(),
+  outputSchema: z.unknown().optional(),
 });
 type Listing = z.output<typeof listingSchema>;
 
@@ -74,12 +63,11 @@ export function candidateFrom(entry: unknown, source: Source): Candidate | null 
   const offer = listing && cheapestOffer(listing, source.network);
   if (!listing || !url || !offer) return null;
 
-  const { info, schema } = listing.extensions?.bazaar ?? {};
-  const named = (info?.input.method ?? offer.outputSchema?.input.method)?.toUpperCase();
+  const published = publishedInput({ ...listing, outputSchema: offer.outputSchema ?? listing.outputSchema });
+  const named = published.method;
   const method = named === 'GET' || named === 'POST' ? named : null;
   const issues = [
     named !== undefined && method === null && 'It is called by neither GET nor POST.',
-    /\/:\w/.test(new URL(url).pathname) && 'Its URL is a template, with parts to fill in.',
     (listing.type ?? 'http') !== 'http' && 'It is not sold over plain HTTP.',
     listing.x402Version !== 1 && listing.x402Version !== 2 && 'It speaks neither x402 v1 nor v2.',
   ].filter((issue) => issue !== false);
@@ -93,19 +81,20 @@ export function candidateFrom(entry: unknown, source: Source): Candidate | null 
     asset: offer.asset,
     amount: offer.price,
     pay_to: offer.payTo,
-    input_schema: ifSmall(schema?.properties.input.properties[method === 'GET' ? 'queryParams' : 'body']),
+    input_schema: ifSmall(schemaWithPath(published[method ?? 'POST'] ?? null, url, published.path)),
     last_updated: timeOf(listing.lastUpdated),
     calls_30d: listing.quality?.l30DaysTotalCalls ?? null,
     payers_30d: listing.quality?.l30DaysUniquePayers ?? null,
     source: new URL(source.url).host,
     compatible: issues.length === 0,
-    issues,
+    issues: [...issues, ...malformedNotes(published.malformed)],
     within_budget: false,
     task_fit: null,
     score: null,
     reasons: [],
     payment_ready: false,
     approved_as: null,
+    permit_id: null,
   };
 }
 
@@ -156,7 +145,7 @@ function timeOf(written: string | number | undefined): string | null {
   return ms >= 0 && ms < YEAR_10000_MS ? timeText(ms) : null;
 }
 
-function ifSmall(schema: Record<string, unknown> | undefined): Record<string, unknown> | null {
+function ifSmall(schema: Record<string, unknown> | null): Record<string, unknown> | null {
   try {
     return schema && JSON.stringify(schema).length <= MOST_SCHEMA_CHARACTERS ? schema : null;
   } catch {

@@ -47,8 +47,8 @@ export const scoutOperations = [
   operation({
     name: 'discover_vendors',
     description:
-      'Searches the Bazaar registry for other sellers. It pays and contacts none of them, and a listing cannot be bought ' +
-      'until the operator approves it. While the status is PLANNING, SEARCHING or RANKING, get_vendor_search waits for the findings.',
+      'Searches the Bazaar registry for other sellers, and contacts none of them. Buy a listing that is payment_ready with ' +
+      'paid_fetch; any other needs the operator. While the status is PLANNING, SEARCHING or RANKING, get_vendor_search waits for the findings.',
     roles: ['agent', 'operator'],
     effect: 'write',
     input: z.strictObject({ session_id: sessionId, query }),

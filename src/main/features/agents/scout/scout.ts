@@ -5,10 +5,12 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import type { ChainNetwork, Network } from '../../../../shared/networks.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { NOBODY, type Subject, subjectOf } from '../../../core/ledger/journal.ts';
-import type { Session } from '../../../core/ledger/records.ts';
+import type { Permit, Session } from '../../../core/ledger/records.ts';
+import { matches } from '../../../core/ledger/url-pattern.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { listApproved } from '../../../core/gate/catalogue.ts';
 import type { LocalNetwork } from '../../local-network/local-network.ts';
+import { allowsQuote } from '../../sellers/refused-asks.ts';
 import type { SearchRequest } from './run-search.ts';
 import { idleSearch, type Search, searchView } from './search.ts';
 
@@ -113,19 +115,32 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
     return started;
   }
 
-  /** Returns a copy in which the listings that are now approved are marked. */
-  async function view(search: Search): Promise<Search> {
-    return markApproved(await listApproved(ledger, search.network), structuredClone(search));
+  /** The permits of one agent, or for the operator those of any. */
+  async function permitsFor(network: Network, url: string, agent_id?: string): Promise<Permit[]> {
+    if (agent_id !== undefined) return ledger.permitsFor({ network, agent_id, url });
+    const [permits, now] = await Promise.all([ledger.lists.permits(network), ledger.now()]);
+    return permits.filter(({ match, expires_at }) => matches(match, url) && (expires_at ?? Infinity) > now);
   }
 
-  async function latestIn({ id, network }: Session): Promise<Search> {
+  /** Returns a copy in which the listings that are now approved or permitted are marked. */
+  async function view(search: Search, agentId?: string): Promise<Search> {
+    const copy = markApproved(await listApproved(ledger, search.network), structuredClone(search));
+    for (const candidate of copy.candidates) {
+      const permits = await permitsFor(search.network, candidate.resource, agentId);
+      const permit = permits.find((one) => allowsQuote(one, candidate));
+      Object.assign(candidate, { permit_id: permit?.permit_id ?? null, payment_ready: permit !== undefined });
+    }
+    return copy;
+  }
+
+  async function latestIn({ id, network, agent_id }: Session): Promise<Search> {
     const current = bySession.get(id)?.search;
-    if (current) return view(current);
+    if (current) return view(current, agent_id);
     const [entry] = await ledger.lists.entries(
       { session_id: id, kind: 'VENDOR_SEARCH' },
       { before: undefined, limit: 1 },
     );
-    return view(entry ? searchView.parse(JSON.parse(entry.data)) : idleSearch(network));
+    return view(entry ? searchView.parse(JSON.parse(entry.data)) : idleSearch(network), agent_id);
   }
 
   return {
@@ -160,7 +175,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
      */
     async discover(session: Session, query: string, plain: () => SearchSettings): Promise<Search> {
       const run = attachedRuns.get(session.id);
-      if (run) return view((run.active ??= beginFor(session, query, run.settings)).search);
+      if (run) return view((run.active ??= beginFor(session, query, run.settings)).search, session.agent_id);
       if (bySession.has(session.id)) {
         throw new GovernorError(
           'RATE_LIMITED',
@@ -177,7 +192,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
       recentSearchCounts.set(session.agent_id, searches + 1);
       const started = beginFor(session, query, plain());
       await started.ended;
-      return view(started.search);
+      return view(started.search, session.agent_id);
     },
 
     /** Waits for the session's search. With `byAgent`, the run is marked as having read the findings. */
@@ -208,7 +223,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
           await run.active.ended;
           run.isRead = true;
           const note = 'The search for sellers has ended. Take its findings into account, and answer again.';
-          return JSON.stringify({ note, vendor_search: await view(run.active.search) });
+          return JSON.stringify({ note, vendor_search: await view(run.active.search, session.agent_id) });
         },
         async close(): Promise<void> {
           attachedRuns.delete(session.id);

@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { amountText } from '../../../shared/amount.ts';
+import type { Service } from '../../../shared/commerce.ts';
+import { networkName } from '../../../shared/networks.ts';
+
+export const method = z.enum(['GET', 'POST']);
+export const inputSchema = z.record(z.string(), z.unknown());
+
+export const serviceView = z.object({
+  id: z.string(),
+  description: z.string(),
+  advertised_amount: amountText.describe('The most that it may cost, in atomic USDC'),
+  input_schema: inputSchema.nullable(),
+});
+
+/** A seller's URL is for the operator alone: its query may hold a key. */
+export const catalogueView = serviceView.extend({
+  network: networkName,
+  built_in: z.boolean(),
+  pay_to: z.string(),
+  url: z.string().nullable(),
+  method: method.nullable(),
+});
+
+export function viewService({
+  id,
+  description,
+  maxAmount,
+  inputSchema,
+}: Service): z.input<typeof serviceView> {
+  return { id, description, advertised_amount: maxAmount.toString(), input_schema: inputSchema };
+}
+
+export function viewForOperator(service: Service, built_in: boolean): z.input<typeof catalogueView> {
+  const { network, payTo, endpoint } = service;
+  const place = { url: endpoint?.url ?? null, method: endpoint?.method ?? null };
+  return { ...viewService(service), network, built_in, pay_to: payTo, ...place };
+}

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { fromPayment } from '../src/main/payments/solana/payment.ts';
-import { inspectSeller } from '../src/main/payments/x402/inspect-seller.ts';
+import { askPrice, termsOf } from '../src/main/payments/x402/inspect-seller.ts';
 import { checkFacilitator } from '../src/main/payments/x402/facilitator-support.ts';
 import { exact } from '../src/main/payments/solana/exact/scheme.ts';
 import { chainOn } from '../src/shared/networks.ts';
@@ -67,7 +67,8 @@ test('pays the official seller in a child process', async () => {
 
 test('a pasted URL gives the price, the payee, the method and the published schema', async () => {
   const { sellers, payTo } = await startMarket();
-  const common = { amount: 2000n, payTo, mimeType: 'application/json' };
+  const common = { amount: 2000n, payTo, mimeType: 'application/json', warnings: [] };
+  const inspectSeller = async (query, methods) => termsOf(query, await askPrice(query), methods);
 
   const url = `${sellers[2].url}/summary`;
   expect(await inspectSeller({ url }, methodsOn('local'))).toEqual({

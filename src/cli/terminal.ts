@@ -44,7 +44,7 @@ export function tableOf(rows: string[][]): string[] {
 }
 
 /** For these fields, null means no restriction. */
-const UNLIMITED_IF_NULL = new Set(['services', 'tools']);
+const UNLIMITED_IF_NULL = new Set(['agents', 'services', 'tools']);
 
 /** Any reply's data as indented fields. Those named in `amounts` are shown in USDC as well. */
 export function outlineOf(value: unknown, amounts: ReadonlySet<string>): string[] {

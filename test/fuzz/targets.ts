@@ -93,7 +93,7 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
         const offer = chooseOffer(challenge, methodsOn('devnet'));
         const { amount, maxAmountRequired } = offer.written;
         assert(offer.amount > 0n && [amount, maxAmountRequired].includes(String(offer.amount)));
-        JSON.stringify(publishedInput(challenge, offer));
+        JSON.stringify(publishedInput({ ...challenge, ...challenge.accepts[0] }));
       },
     };
   },

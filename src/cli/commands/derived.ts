@@ -89,10 +89,14 @@ function derive(program: Command, invocation: Invocation, operation: Listed, usa
 
   const { fields } = operation;
   const positional = positions.map((token) => token.slice(1, -1));
+  // In "[network] <url>" the last word is the URL, however few come before it. Those before it are flags too.
+  const endsInRequired = /\[.*>$/.test(usage);
+  if (endsInRequired) command.usage(`[options] ${positions.join(' ')}`);
   for (const [index, name] of positional.entries())
-    command.argument(positions[index] ?? name, fields[name]?.help);
+    command.argument(endsInRequired ? `[${name}]` : (positions[index] ?? name), fields[name]?.help);
+  const onlyPositional = endsInRequired ? positional.slice(-1) : positional;
   const flags = Object.entries(fields)
-    .filter(([name]) => !positional.includes(name) && !UNFLAGGED_FIELDS.includes(name))
+    .filter(([name]) => !onlyPositional.includes(name) && !UNFLAGGED_FIELDS.includes(name))
     .map(([name, field]) => {
       const flag = new Option(
         `--${name.replaceAll('_', '-')}${field.isSwitch ? '' : ' <value>'}`,
@@ -104,9 +108,13 @@ function derive(program: Command, invocation: Invocation, operation: Listed, usa
     });
 
   command.action(async () => {
+    const { args } = command;
+    const named = endsInRequired
+      ? positional.toSpliced(args.length - 1, positional.length - args.length)
+      : positional;
     const typed = [
-      ...positional.map((name, index) => [name, command.args[index]] as const),
       ...flags.map(([name, attribute]): [string, unknown] => [name, command.getOptionValue(attribute)]),
+      ...args.map((word, index) => [named[index] ?? '', word] as const),
     ];
     const input = typed.map(([name, value]) => {
       const field = fields[name];

@@ -4,6 +4,7 @@ import { jsonObject } from '../../../shared/fields.ts';
 import { isNumber, parseExact } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { HttpRequest } from '../../platform/http/client.ts';
+import { withPathParameters } from './endpoint-template.ts';
 
 const MAX_URL_CHARACTERS = 8_000;
 
@@ -13,12 +14,12 @@ const POST_HEADERS = { ...COMMON_HEADERS, 'content-type': 'application/json' };
 /** The request for a purchase: the same when asking the price and when paying. Throws INVALID_ARGUMENTS. */
 export function requestFor(
   endpoint: Endpoint,
-  input: string,
+  whole: string,
 ): Omit<HttpRequest, 'timeoutMs' | 'maxBodyBytes'> {
-  const url = new URL(endpoint.url);
+  const { url, input } = withPathParameters(endpoint.url, whole);
   if (endpoint.method === 'POST') return { url, method: 'POST', headers: POST_HEADERS, body: input };
 
-  // Only the query is assigned, so no input can reach the host or the path.
+  // Only the query is assigned, so no other input can reach the host or the path.
   url.search = [url.search.slice(1), queryOf(input, url.searchParams)].filter(Boolean).join('&');
   if (url.href.length > MAX_URL_CHARACTERS) {
     throw invalid(

@@ -15,6 +15,8 @@ export const MCP_KEYS = { payment: 'x402/payment', receipt: 'x402/payment-respon
 export const PAYMENT_IDENTIFIER = 'payment-identifier';
 
 const name = z.string().min(1);
+/** A part that only describes is dropped if it is malformed, and spoils nothing beside it. */
+const prose = z.string().nullish().catch(undefined);
 
 // Offers and resources keep unknown fields, because a buyer must echo them unchanged.
 const offerFields = {
@@ -29,33 +31,33 @@ const offerFields = {
 export const offerV1 = z.looseObject({
   ...offerFields,
   maxAmountRequired: name,
-  resource: z.string().nullish(),
-  description: z.string().nullish(),
-  mimeType: z.string().nullish(),
-  outputSchema: jsonObject.nullish(),
+  resource: prose,
+  description: prose,
+  mimeType: prose,
+  outputSchema: jsonObject.nullish().catch(undefined),
 });
 
 export const offerV2 = z.looseObject({ ...offerFields, amount: name });
 
 const resource = z.looseObject({
   url: z.string(),
-  description: z.string().nullish(),
-  mimeType: z.string().nullish(),
+  description: prose,
+  mimeType: prose,
 });
 
 // A quote's offers are read one by one, so that an odd offer for another chain spoils none of ours.
 export const quoteV1 = z.object({
   x402Version: z.literal(1),
-  error: z.string().nullish(),
+  error: prose,
   accepts: z.array(jsonObject),
 });
 
 export const quoteV2 = z.object({
   x402Version: z.literal(2),
-  error: z.string().nullish(),
-  resource: resource.nullish(),
+  error: prose,
+  resource: resource.nullish().catch(undefined),
   accepts: z.array(jsonObject),
-  extensions: jsonObject.nullish(),
+  extensions: jsonObject.nullish().catch(undefined),
 });
 
 export const paymentV1 = z.object({

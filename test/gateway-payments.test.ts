@@ -74,15 +74,16 @@ test('over MCP on the local chain, a tool is refused until approved, and then pa
 });
 
 test('each form of quote is paid, until the session cap', async () => {
-  const { upstream, forecast, expectPaid } = await startPaidScene();
-  for (const form of ['bare', 'text', 'wrapped', 'thrown'] as const) {
+  const { governor, asOperator, session, upstream, forecast, expectPaid } = await startPaidScene();
+  await governor.must('set_session_cap', { session_id: session.id, session_cap: '14000' }, asOperator);
+  for (const form of ['bare', 'text', 'wrapped', 'thrown', 'named', 'afterProse'] as const) {
     upstream.form = form;
     expect((await forecast(form)).code, form).toBe('SETTLED');
   }
   expect((await forecast('bare', { idempotency_key: 'again' })).code).toBe('SETTLED');
   expect((await forecast('Rome')).code).toBe('SESSION_CAP_EXCEEDED');
-  expect(upstream.payments).toHaveLength(5);
-  await expectPaid(10_000);
+  expect(upstream.payments).toHaveLength(7);
+  await expectPaid(14_000);
 });
 
 test('another price or payee, a guard, a freeze and a missing grant each stop it before signing', async () => {

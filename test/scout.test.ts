@@ -192,10 +192,18 @@ test('listings are filtered again here, and partial results say so', async () =>
   ]);
 });
 
-test('a listing whose URL is a route template is not one to pay', async () => {
-  const { data } = await searchPlainly(await startRegistry([listing('users/:userId')]));
+test("a listing's path parameters join its input, and a malformed part spoils no other", async () => {
+  const bazaar = { info: { input: { method: 'GET' } }, schema: { properties: { output: 'broken' } } };
+  const { data } = await searchPlainly(
+    await startRegistry([listing('users/:userId', { extensions: { bazaar } })]),
+  );
   expect(data.candidates).toMatchObject([
-    { compatible: false, issues: [expect.stringContaining('template')] },
+    {
+      compatible: true,
+      method: 'GET',
+      input_schema: { required: ['userId'] },
+      issues: [expect.stringContaining('output is malformed')],
+    },
   ]);
 });
 

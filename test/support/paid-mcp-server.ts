@@ -22,7 +22,7 @@ const QUOTE_FORMS = {
     throw new ProtocolError(402, 'Payment required', quote);
   },
   named(x402) {
-    throw new ProtocolError(-32042, 'Payment required', { x402 });
+    throw new ProtocolError(402, 'Payment required', { x402 });
   },
   afterProse: (quote) => ({
     isError: true,

@@ -1,7 +1,6 @@
 // What a seller says about calling it, in its quote or in a registry. Each part is read alone, so that a malformed
 // one spoils no other.
 import { z } from 'zod';
-import { isObject } from '../../../shared/json.ts';
 
 const JSON_TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
 
@@ -28,6 +27,8 @@ interface PublishedInput {
   malformed: string[];
 }
 
+const isRecord = (value: unknown): value is Schema =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 const isText = (value: unknown) => typeof value === 'string';
 
 /** Version 2 has a `bazaar` extension, and version 1 an `outputSchema` in each offer. Some sellers give both. */
@@ -37,18 +38,18 @@ export function publishedInput(parts: { extensions?: unknown; outputSchema?: unk
     const names = path.split('.');
     let value: unknown = parts;
     for (const [depth, name] of names.entries()) {
-      value = isObject(value) ? value[name] : undefined;
+      value = isRecord(value) ? value[name] : undefined;
       if (value === undefined || value === null) return undefined;
       if (depth === names.length - 1 && fits(value)) return value;
-      if (depth < names.length - 1 && isObject(value)) continue;
+      if (depth < names.length - 1 && isRecord(value)) continue;
       malformed.add(names.slice(0, depth + 1).join('.'));
       break;
     }
     return undefined;
   }
-  const v2 = (name: string) => at(`extensions.bazaar.schema.properties.input.properties.${name}`, isObject);
+  const v2 = (name: string) => at(`extensions.bazaar.schema.properties.input.properties.${name}`, isRecord);
   function v1(name: string) {
-    const fields = at(`outputSchema.input.${name}`, isObject);
+    const fields = at(`outputSchema.input.${name}`, isRecord);
     return fields && schemaOfFields(fields);
   }
   const methods = [
@@ -61,7 +62,7 @@ export function publishedInput(parts: { extensions?: unknown; outputSchema?: unk
     path: v2('pathParams') ?? v1('pathParams'),
   };
   for (const unused of ['extensions.bazaar.schema.properties.output', 'outputSchema.output'])
-    at(unused, isObject);
+    at(unused, isRecord);
   return { method: methods.find(Boolean)?.toUpperCase(), ...schemas, malformed: [...malformed] };
 }
 

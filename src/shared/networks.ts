@@ -207,6 +207,8 @@ export interface ChainRef<On extends Network = ChainNetwork> {
 
 export type PublicChainRef = ChainRef<PublicNetwork>;
 
+export const LOCAL_SOLANA: ChainRef = { network: 'local', chain: DEFAULT_CHAIN };
+
 export const refOf = ({ network, name }: Chain): ChainRef => ({ network, chain: name });
 
 /** The key of whatever is kept for each chain. Format 1 kept Solana's under the network's name. */

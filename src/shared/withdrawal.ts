@@ -1,11 +1,13 @@
 // What keeps a repeated withdrawal from being sent twice, from the buyer's wallets and the vendor's.
 import { GovernorError } from './errors.ts';
+import { chainOf, type ChainRef } from './networks.ts';
 
 /** For this long, the same withdrawal again with no key is taken for a retry. */
 const RETRY_WINDOW_MS = 60 * 60_000;
 
 interface Purpose {
   network?: string;
+  chain?: string;
   kind: string;
   destination: string;
   amount: string | bigint;
@@ -14,6 +16,7 @@ interface Purpose {
 export function isSamePurpose(one: Purpose, other: Purpose): boolean {
   return (
     one.network === other.network &&
+    one.chain === other.chain &&
     one.kind === other.kind &&
     one.destination === other.destination &&
     BigInt(one.amount) === BigInt(other.amount)
@@ -22,9 +25,9 @@ export function isSamePurpose(one: Purpose, other: Purpose): boolean {
 
 export const isRecent = (sentMs: number, nowMs: number) => nowMs - sentMs <= RETRY_WINDOW_MS;
 
-export function stillUnresolved(transferId: string): GovernorError {
+export function stillUnresolved(transfer: ChainRef & { id: string }): GovernorError {
   return new GovernorError(
     'TRANSFER_PENDING',
-    `Transfer ${transferId} is still unresolved, so nothing new was sent. It settles or expires within about two minutes.`,
+    `Transfer ${transfer.id} is still unresolved, so nothing new was sent. It settles or expires within about ${chainOf(transfer).expiryMinutes} minutes.`,
   );
 }

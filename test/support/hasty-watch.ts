@@ -37,10 +37,10 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
   const node = connectNode(chainOn('devnet'), nodeUrl, clock);
   const devnet = {
     network: 'devnet',
+    chain: 'solana',
     node,
     wallet,
     localId: null,
-    builtIn: [],
   } as const;
   const freezes = async () => (await ledger.freezeReasons()).map(({ reason }) => reason);
 

@@ -16,7 +16,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { bindQueries, type Queries, type Read } from '../ledger/queries.ts';
 import { passphraseRequired } from '../ledger/refusal.ts';
 import { accountState } from '../ledger/rules/accounts.ts';
-import { freezeReasons, isFrozen } from '../ledger/rules/controls.ts';
+import { freezeReasons, isFrozen, setupsOn } from '../ledger/rules/controls.ts';
 import type { Draft, RowWrite } from '../ledger/rules/draft.ts';
 import type { Lists, Snapshot } from '../ledger/store.ts';
 import { type Checkpoint, readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
@@ -190,12 +190,12 @@ export function createAuditor({
     /** The queries that an edited row cannot mislead, where the network's money is real. */
     trusted: (network: Network): Queries => (isPublic(network) ? verified : ledger),
 
-    /** The public networks that have a wallet. It also checks the rows that are most worth editing. */
+    /** The public chains that have a wallet. It also checks the rows that are most worth editing. */
     publicWallets: () =>
       readVerified((books) => {
         isFrozen(books);
         for (const network of PUBLIC_NETWORKS) accountState(books, walletAccount(network));
-        return PUBLIC_NETWORKS.filter((network) => books.get('networks', network)?.wallet);
+        return setupsOn(books).filter(({ wallet }) => wallet !== null);
       }),
 
     /** Audits before anything asks, giving way to payments until one does. */

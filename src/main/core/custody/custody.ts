@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import type { PublicNetwork } from '../../../shared/networks.ts';
+import type { PublicChainRef } from '../../../shared/networks.ts';
 import type { Feed } from '../ledger/feed.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Seal } from '../ledger/inputs.ts';
@@ -10,7 +10,8 @@ import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import type { FamilyOf } from './key.ts';
-import { createKeyStore, passphraseExists } from './key-store.ts';
+import { createKeyStore, keyOfAnotherNetwork, passphraseExists } from './key-store.ts';
+import { isPlaySeed } from './play-key.ts';
 import { sealWith } from './seal.ts';
 import { openStretched, openWallets, sealKeyIn, stretchingOf, type Vault, walletsOf } from './vault.ts';
 import type { Keyring } from './keyring.ts';
@@ -154,9 +155,10 @@ export function createCustody(parts: CustodyParts) {
     changePassphrase: async (passphrase: string, next: string) =>
       refresh(await keys.changePassphrase(passphrase, next)),
 
-    async addKey(passphrase: string, network: PublicNetwork, imported?: Uint8Array) {
-      const { vault, address } = await keys.addKey(passphrase, network, imported);
-      return { ...(await refresh(vault)), address };
+    async addKey(passphrase: string, on: PublicChainRef, imported?: Uint8Array) {
+      if (imported && isPlaySeed(dataDir, imported, familyOf)) throw keyOfAnotherNetwork('local');
+      const { vault, ...added } = await keys.addKey(passphrase, on, imported);
+      return { ...(await refresh(vault)), ...added };
     },
 
     /** At start. Either way in gives signing alone: nothing can be loosened, exported or withdrawn with it. */

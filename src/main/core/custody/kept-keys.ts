@@ -1,7 +1,7 @@
 // Lists and exports keys, from the vault and from vaults that a restore set aside. Nothing here needs the ledger.
 import { z } from 'zod';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
-import { chainOn, publicNetworkName } from '../../../shared/networks.ts';
+import { chainField, chainLabel, chainOf, isSameChain, publicNetworkName } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
@@ -29,6 +29,7 @@ export const setAsideVaultsIn = (files: Files) =>
 
 export const listedKey = z.object({
   network: publicNetworkName.nullable(),
+  chain: z.string().nullable(),
   address: z.string().nullable().describe('Null for a vault that does not say which keys it holds'),
   vault: z
     .enum(['in_use', 'set_aside', 'vendor_set_aside'])
@@ -42,45 +43,44 @@ export function listKeys(files: Files): ListedKey[] {
     const kept = files.file(name);
     const keys = inspectVault(kept)?.label?.keys ?? [];
     const vault = name === VAULT_NAME ? 'in_use' : isVendors(name) ? 'vendor_set_aside' : 'set_aside';
-    const listed = keys.length > 0 || vault === 'in_use' ? keys : [{ network: null, address: null }];
+    const listed =
+      keys.length > 0 || vault === 'in_use' ? keys : [{ network: null, chain: null, address: null }];
     return listed.map((key) => ({ ...key, vault, file: kept.place }));
   });
 }
 
 export const exportRequest = z.strictObject({
   network: publicNetworkName,
+  chain: chainField,
   path: filePath,
   address: z.string().max(44).optional().describe("A spare key's address, in place of the wallet's"),
   passphrase,
 });
 export type ExportRequest = z.output<typeof exportRequest>;
 
-async function findKey(
-  files: Files,
-  { network, address, ...given }: ExportRequest,
-  familyOf: FamilyOf,
-  owner: Owner,
-) {
+async function findKey(files: Files, request: ExportRequest, familyOf: FamilyOf, owner: Owner) {
+  const address =
+    request.address && (familyOf(chainOf(request)).canonicalAddress(request.address) ?? request.address);
   const setAside = setAsideVaultsIn(files).filter((name) => owner === 'buyer' || isVendors(name));
   let failure: unknown;
   let hasOpened = false;
   for (const name of [VAULTS[owner], ...setAside]) {
-    const vault = await openVault(files.file(name), given.passphrase).catch((error: unknown) => {
+    const vault = await openVault(files.file(name), request.passphrase).catch((error: unknown) => {
       if (failure === undefined || hasCode(error, 'WRONG_PASSPHRASE')) failure = error;
     });
     if (!vault) continue;
     hasOpened = true;
     const key = keysIn(vault, familyOf).find(
-      (one) => one.network === network && one.address === (address ?? one.address),
+      (one) => isSameChain(one, request) && one.address === (address ?? one.address),
     );
     if (key) return key;
   }
   const isElsewhere =
     address !== undefined &&
-    listKeys(files).some((key) => key.network === network && key.address === address);
+    listKeys(files).some((key) => key.network === request.network && key.address === address);
   if (!hasOpened || (isElsewhere && failure !== undefined)) throw failure;
   const what = address === undefined ? 'wallet' : `key for ${address}`;
-  throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${network} ${what} to export.`);
+  throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${chainLabel(request)} ${what} to export.`);
 }
 
 export async function exportKey(
@@ -89,9 +89,10 @@ export async function exportKey(
   familyOf: FamilyOf,
   owner: Owner = 'buyer',
 ) {
-  const { network, address, seed } = await findKey(files, request, familyOf, owner);
-  writeSecretFile(request.path, familyOf(chainOn(network)).exportKey(seed));
-  return { network, address, path: request.path };
+  const family = familyOf(chainOf(request));
+  const { seed, ...key } = await findKey(files, request, familyOf, owner);
+  writeSecretFile(request.path, family.exportKey(seed));
+  return { ...key, path: request.path };
 }
 
 /** The file is there, so the export succeeded, whatever became of its journal entry. */

@@ -1,10 +1,18 @@
 // One owner's vault, and all that is done to it with the passphrase. The buyer and the vendor each have their own.
 import { GovernorError } from '../../../shared/errors.ts';
-import { chainOn, type PublicNetwork } from '../../../shared/networks.ts';
+import { chainKey, chainLabel, chainOf, type PublicChainRef } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { exportKey, type ExportRequest, type Files, type Owner, VAULTS } from './kept-keys.ts';
 import { type FamilyOf, newSeed } from './key.ts';
-import { encryptVault, newVault, openVault, SCRYPT_COST, type Vault, withNewSigningSecret } from './vault.ts';
+import {
+  encryptVault,
+  keysIn,
+  newVault,
+  openVault,
+  SCRYPT_COST,
+  type Vault,
+  withNewSigningSecret,
+} from './vault.ts';
 
 const PASSPHRASE_EXISTS = {
   buyer: 'A passphrase is already set. Change it with: governor passphrase change',
@@ -14,8 +22,18 @@ const PASSPHRASE_EXISTS = {
 export const passphraseExists = (owner: Owner) =>
   new GovernorError('PASSPHRASE_EXISTS', PASSPHRASE_EXISTS[owner]);
 
-export const walletExists = (network: PublicNetwork) =>
-  new GovernorError('WALLET_EXISTS', `There is already a ${network} wallet, and a key is never overwritten.`);
+export const walletExists = (on: PublicChainRef) =>
+  new GovernorError(
+    'WALLET_EXISTS',
+    `There is already a ${chainLabel(on)} wallet, and a key is never overwritten.`,
+  );
+
+/** On EVM chains, what a key signs for one network can be valid on another. */
+export const keyOfAnotherNetwork = (network: string) =>
+  new GovernorError(
+    'INVALID_KEYPAIR',
+    `That key is already one of the ${network} network's. Play, test and real money never share a key, so use another.`,
+  );
 
 interface KeyStoreOptions {
   familyOf: FamilyOf;
@@ -46,12 +64,12 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
     throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
   }
 
-  function keyIn(vault: Vault | null, network: PublicNetwork) {
-    const seed = vault?.seeds[network];
-    if (seed) return familyOf(chainOn(network)).keyFromSeed(seed);
+  function keyIn(vault: Vault | null, on: PublicChainRef) {
+    const seed = vault?.seeds[chainKey(on)];
+    if (seed) return familyOf(chainOf(on)).keyFromSeed(seed);
     throw new GovernorError(
       'PAYMENT_SETUP_REQUIRED',
-      `The vault has no ${network} key. Restore a later backup of it.`,
+      `The vault has no ${chainLabel(on)} key. Restore a later backup of it.`,
     );
   }
 
@@ -73,14 +91,22 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
 
     changePassphrase: (passphrase: string, next: string) => update(passphrase, withNewSigningSecret, next),
 
-    /** Stores a new or an imported key. If the network has one it is kept, so this can be repeated after a crash. */
-    async addKey(passphrase: string, network: PublicNetwork, imported?: Uint8Array) {
+    /** Stores a new or an imported key. If the chain has one it is kept, so this can be repeated after a crash. */
+    async addKey(passphrase: string, on: PublicChainRef, imported?: Uint8Array) {
+      let isNew = false;
       const vault = await update(passphrase, (opened) => {
-        const kept = opened.seeds[network];
-        if (kept && imported && Buffer.compare(kept, imported) !== 0) throw walletExists(network);
-        return kept ? opened : { ...opened, seeds: { ...opened.seeds, [network]: imported ?? newSeed() } };
+        const kept = opened.seeds[chainKey(on)];
+        const isImported = (seed: Uint8Array) => imported && Buffer.compare(seed, imported) === 0;
+        if (kept && imported && !isImported(kept)) throw walletExists(on);
+        if (kept) return opened;
+        const shared = keysIn(opened, familyOf).find(
+          (key) => key.network !== on.network && isImported(key.seed),
+        );
+        if (shared) throw keyOfAnotherNetwork(shared.network);
+        isNew = !imported;
+        return { ...opened, seeds: { ...opened.seeds, [chainKey(on)]: imported ?? newSeed() } };
       });
-      return { vault, address: keyIn(vault, network).address };
+      return { vault, address: keyIn(vault, on).address, isNew };
     },
   };
 }

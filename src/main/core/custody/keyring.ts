@@ -1,6 +1,14 @@
 // The keys that are in memory now, and for how long a passphrase typed in the control room counts.
 import { GovernorError } from '../../../shared/errors.ts';
-import { type ChainNetwork, chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
+import {
+  chainKey,
+  chainLabel,
+  chainOf,
+  type ChainRef,
+  isPublic,
+  type Network,
+  PUBLIC_CHAINS,
+} from '../../../shared/networks.ts';
 import type { KeyState, Seal } from '../ledger/inputs.ts';
 
 import type { FamilyOf } from './key.ts';
@@ -10,10 +18,16 @@ import type { Wallets } from './vault.ts';
 
 export const IDLE_LOCK_MS = 5 * 60_000;
 
+const locked = (wallet: string) =>
+  new GovernorError(
+    'WALLET_LOCKED',
+    `The ${wallet} wallet is locked. The operator can unlock it in the control room, or with: governor wallet unlock`,
+  );
+
 export type Keyring = ReturnType<typeof createKeyring>;
 
 export function createKeyring(dataDir: string, now: () => number, onChange: () => void, familyOf: FamilyOf) {
-  let playKey: WalletKey | undefined;
+  const playKeys = new Map<string, WalletKey>();
   let signing: { sealAddress: string; keys: Map<string, WalletKey>; secretsKey: Uint8Array } | null = null;
   /** Null when signing was unlocked without the passphrase. */
   let seal: Seal | null = null;
@@ -22,17 +36,18 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   let attendedUntil = 0;
   let idleTimer: NodeJS.Timeout | undefined;
 
-  function publicKeyFor(network: PublicNetwork, state: KeyState | undefined): WalletKey {
+  function playKeyFor(on: ChainRef): WalletKey {
+    let key = playKeys.get(on.chain);
+    if (!key) playKeys.set(on.chain, (key = buyersPlayKey(dataDir, familyOf, chainOf(on))));
+    return key;
+  }
+
+  function publicKeyFor(on: ChainRef, state: KeyState | undefined): WalletKey {
     if (state) obeyLock(state);
-    const key = signing?.keys.get(network);
-    if (!signing || !key) {
-      throw new GovernorError(
-        'WALLET_LOCKED',
-        `The ${network} wallet is locked. The operator can unlock it in the control room, or with: governor wallet unlock`,
-      );
-    }
+    const key = signing?.keys.get(chainKey(on));
+    if (!signing || !key) throw locked(chainLabel(on));
     // A journal rewritten under someone else's seal key passes every check but this one.
-    if (state && (state.sealKey !== signing.sealAddress || state.wallets[network] !== key.address)) {
+    if (state && (state.sealKey !== signing.sealAddress || state.wallets[chainKey(on)] !== key.address)) {
       throw new GovernorError(
         'LEDGER_TAMPERED',
         "The ledger is not the one that this wallet's vault was sealed to.",
@@ -58,13 +73,18 @@ export function createKeyring(dataDir: string, now: () => number, onChange: () =
   }
 
   return {
-    keyFor: (network: ChainNetwork, state?: KeyState): WalletKey =>
-      network === 'local' ? (playKey ??= buyersPlayKey(dataDir, familyOf)) : publicKeyFor(network, state),
+    keyFor: (on: ChainRef, state?: KeyState): WalletKey =>
+      isPublic(on.network) ? publicKeyFor(on, state) : playKeyFor(on),
+    assertUnlocked(network: Network): void {
+      if (isPublic(network) && !signing) throw locked(network);
+    },
 
     unlock({ sealAddress, seeds, secretsKey }: Wallets, withSeal: Seal | null, lastLock: number): void {
       const keys = new Map<string, WalletKey>();
-      for (const network of PUBLIC_NETWORKS)
-        if (seeds[network]) keys.set(network, familyOf(chainOn(network)).keyFromSeed(seeds[network]));
+      for (const on of PUBLIC_CHAINS) {
+        const seed = seeds[chainKey(on)];
+        if (seed) keys.set(chainKey(on), familyOf(chainOf(on)).keyFromSeed(seed));
+      }
       signing = { sealAddress, keys, secretsKey };
       seal = withSeal ?? seal;
       unlockedAfter = lastLock;

@@ -5,7 +5,15 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes, scrypt } from 'node:crypto';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { chainOn, PUBLIC_NETWORKS, type PublicNetwork, publicNetworkName } from '../../../shared/networks.ts';
+import {
+  chainKey,
+  chainOf,
+  DEFAULT_CHAIN,
+  PUBLIC_CHAINS,
+  type PublicChainRef,
+  publicNetworkName,
+  storedChain,
+} from '../../../shared/networks.ts';
 import type { StoredFile } from '../../platform/storage/stored-file.ts';
 import { type FamilyOf, keyFromSeed, newSeed } from './key.ts';
 
@@ -24,13 +32,15 @@ const bytes = z.codec(z.base64(), z.custom<Uint8Array>(), {
 
 export const stretchingSchema = z.object({ cost: z.int().max(2 ** 20), salt: bytes });
 
-export const publicKeySchema = z.object({ network: publicNetworkName, address: z.string() });
+const chainFields = { network: publicNetworkName, chain: storedChain };
+
+const publicKeySchema = z.object({ ...chainFields, address: z.string() });
 export type PublicKey = z.output<typeof publicKeySchema>;
 
-export const keysAt = (addressOn: (network: PublicNetwork) => string | undefined): PublicKey[] =>
-  PUBLIC_NETWORKS.flatMap((network) => {
-    const address = addressOn(network);
-    return address === undefined ? [] : { network, address };
+export const keysAt = (addressOn: (on: PublicChainRef) => string | undefined): PublicKey[] =>
+  PUBLIC_CHAINS.flatMap((on) => {
+    const address = addressOn(on);
+    return address === undefined ? [] : { ...on, address };
   });
 
 /** What a vault holds, by address. It can be read while locked, and is never trusted to sign or loosen. */
@@ -38,7 +48,7 @@ const labelSchema = z.object({ sealKey: z.string().nullable(), keys: z.array(pub
 export type Label = z.output<typeof labelSchema>;
 
 const fileSchema = z.object({
-  /** 2 once there are spare keys, which a Governor that knows only 1 would drop. */
+  /** 2 once there are spare keys or keys of other chains than Solana, which a Governor that knows only 1 would drop. */
   version: z.literal([1, 2]),
   label: labelSchema.optional(),
   scrypt: stretchingSchema,
@@ -49,11 +59,12 @@ const authoritySchema = z.object({
   sealSeed: bytes,
   signingSecret: bytes,
   /** Keys that a restore found and that no network uses. They can only be exported. */
-  spares: z.array(z.object({ network: publicNetworkName, seed: bytes })).optional(),
+  spares: z.array(z.object({ ...chainFields, seed: bytes })).optional(),
 });
 const walletsSchema = z.object({
   sealAddress: z.string(),
-  seeds: z.partialRecord(publicNetworkName, bytes),
+  /** By `chainKey`. */
+  seeds: z.record(z.string(), bytes),
   secretsKey: bytes,
 });
 
@@ -61,7 +72,7 @@ export type Wallets = z.output<typeof walletsSchema>;
 
 /** All that the passphrase opens. */
 export interface Vault extends z.output<typeof authoritySchema> {
-  seeds: Partial<Record<PublicNetwork, Uint8Array>>;
+  seeds: Wallets['seeds'];
 }
 
 export type VaultFile = Pick<StoredFile, 'place' | 'read'>;
@@ -72,12 +83,13 @@ export interface KeptKey extends PublicKey {
 
 /** The wallets first, then the spare keys. */
 export function keysIn({ seeds, spares = [] }: Vault, familyOf: FamilyOf): KeptKey[] {
-  const wallets = PUBLIC_NETWORKS.flatMap((network) =>
-    seeds[network] ? { network, seed: seeds[network] } : [],
-  );
+  const wallets = PUBLIC_CHAINS.flatMap((on) => {
+    const seed = seeds[chainKey(on)];
+    return seed ? { ...on, seed } : [];
+  });
   return [...wallets, ...spares].map((key) => ({
     ...key,
-    address: familyOf(chainOn(key.network)).keyFromSeed(key.seed).address,
+    address: familyOf(chainOf(key)).keyFromSeed(key.seed).address,
   }));
 }
 
@@ -105,12 +117,10 @@ export async function encryptVault(
   familyOf: FamilyOf,
 ): Promise<string> {
   const parameters = { cost, salt: randomBytes(16) };
+  const keys = keysIn(vault, familyOf).map(({ network, chain, address }) => ({ network, chain, address }));
   const file = {
-    version: vault.spares?.length ? 2 : 1,
-    label: {
-      sealKey: sealKeyIn(vault).address,
-      keys: keysIn(vault, familyOf).map(({ network, address }) => ({ network, address })),
-    },
+    version: vault.spares?.length || keys.some(({ chain }) => chain !== DEFAULT_CHAIN) ? 2 : 1,
+    label: { sealKey: sealKeyIn(vault).address, keys },
     scrypt: parameters,
     authority: encrypt(await stretch(passphrase, parameters), authoritySchema.encode(vault)),
     wallets: encrypt(vault.signingSecret, walletsSchema.encode(walletsOf(vault))),

@@ -1,5 +1,5 @@
 import type { Payment } from '../../../shared/commerce.ts';
-import type { ChainNetwork, Network } from '../../../shared/networks.ts';
+import { type ChainRef, DEFAULT_CHAIN, type Network } from '../../../shared/networks.ts';
 import type { WalletKey } from '../chain/family.ts';
 import type { KeyState } from '../ledger/inputs.ts';
 import type { Queries } from '../ledger/queries.ts';
@@ -28,7 +28,8 @@ export interface Signer {
 
 export interface Keys {
   /** Throws WALLET_LOCKED. With `state`, it also checks that the ledger is the one that this key was sealed to. */
-  keyFor(network: ChainNetwork, state?: KeyState): WalletKey;
+  keyFor(on: ChainRef, state?: KeyState): WalletKey;
+  assertUnlocked(network: Network): void;
 }
 
 type SigningCheck = Queries['signingCheck'];
@@ -40,13 +41,12 @@ export function createSigner(
   async function sign(rail: Rail, network: Network, payment: Payment, ...held: Parameters<SigningCheck>) {
     const { refusal, keys: state } = await trusted(network).signingCheck(...held);
     if (refusal) throw refusalError(refusal);
-    return network === 'sandbox' ? new Uint8Array() : rail.sign(payment, keys.keyFor(network, state));
+    if (network === 'sandbox') return new Uint8Array();
+    return rail.sign(payment, keys.keyFor({ network, chain: payment.chain ?? DEFAULT_CHAIN }, state));
   }
 
   return {
-    assertUnlocked(network) {
-      if (network !== 'sandbox') keys.keyFor(network);
-    },
+    assertUnlocked: (network) => keys.assertUnlocked(network),
     signHeld: (purchase, payment, builtIn, ruling, rail) =>
       sign(rail, purchase.network, payment, { purchase: { ...purchase, payment }, builtIn, ruling }),
     signLanded: ({ network }, payment, rail) => sign(rail, network, payment),

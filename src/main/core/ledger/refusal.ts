@@ -1,6 +1,6 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
-import type { PublicNetwork } from '../../../shared/networks.ts';
+import { chainArguments, chainLabel, type PublicChainRef } from '../../../shared/networks.ts';
 import type { NetworkSetup } from './records.ts';
 
 /** Why a purchase may not go on: a code for programs, and the cause and next step for people. */
@@ -27,11 +27,11 @@ export function passphraseNotSet(): GovernorError {
   );
 }
 
-export function setupRefusal(network: PublicNetwork, setup: NetworkSetup | undefined): Refusal {
+export function setupRefusal(on: PublicChainRef, setup: NetworkSetup | undefined): Refusal {
   const [lack, command] = setup?.enabled ? ['has no wallet', 'wallet create'] : ['is off', 'network enable'];
   return {
     code: 'PAYMENT_SETUP_REQUIRED',
-    reason: `${network} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${network}`,
+    reason: `${chainLabel(on)} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${chainArguments(on)}`,
   };
 }
 

@@ -6,7 +6,7 @@ import type { Refusal } from './refusal.ts';
 /** A purchase that every cap allows. */
 export type Proposal = Pick<
   Purchase,
-  'id' | 'agent_id' | 'session_id' | 'network' | 'service_id' | 'pay_to' | 'amount'
+  'id' | 'agent_id' | 'session_id' | 'network' | 'chain' | 'service_id' | 'pay_to' | 'amount'
 >;
 
 export interface Ruling {

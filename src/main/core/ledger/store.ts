@@ -79,12 +79,12 @@ export interface Lists {
     range: Range,
   ): Promise<Session[]>;
   purchases(
-    filter: { session_id?: string; network?: Network; status?: 'SETTLED' },
+    filter: { session_id?: string; network?: Network; chain?: string; status?: 'SETTLED' },
     range: Range,
   ): Promise<Purchase[]>;
   agents(filter: { kind?: Agent['kind'] }, range: Range): Promise<Agent[]>;
   transfers(
-    filter: Partial<Pick<Transfer, 'network' | 'kind' | 'destination' | 'amount' | 'status'>>,
+    filter: Partial<Pick<Transfer, 'network' | 'chain' | 'kind' | 'destination' | 'amount' | 'status'>>,
     range: Range,
   ): Promise<Transfer[]>;
   /** Newest first. */

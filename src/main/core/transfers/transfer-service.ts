@@ -8,7 +8,7 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { timeText } from '../../../shared/fields.ts';
-import type { ChainNetwork } from '../../../shared/networks.ts';
+import { chainKey, type ChainRef } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { isRecent, isSamePurpose, stillUnresolved } from '../../../shared/withdrawal.ts';
 import { newId } from '../../platform/ids.ts';
@@ -17,8 +17,7 @@ import type { ChainNode, TransferPlan, WalletKey } from '../chain/family.ts';
 
 type AnyKind = 'refund' | 'usdc' | 'sol' | 'token_account';
 
-export interface Purpose<Kind = AnyKind> {
-  network: ChainNetwork;
+export interface Purpose<Kind = AnyKind> extends ChainRef {
   kind: Kind;
   destination: string;
   amount: bigint;
@@ -50,7 +49,7 @@ interface Review {
   earlier?: { payment: Payment; receipt: string } | null;
 }
 
-/** One wallet's transfers on one network. */
+/** One wallet's transfers on one chain. */
 export interface TransferStore<Stored extends Transfer, Request extends TransferRequest> {
   open(): Promise<(Stored & { payment: Payment })[]>;
   /** The transfer under an idempotency key that has not failed, or else the id and memo for a new one. */
@@ -89,8 +88,8 @@ export function createTransferService<Stored extends Transfer, Request extends T
 
     const previous = request.key === undefined ? await store.latestSettled(purpose) : undefined;
     // Requests with no key that follow the same transfer share one, so that of two processes only one sends.
-    const { network, kind, destination, amount } = purpose;
-    const key = request.key ?? ['after', previous?.id, network, kind, destination, amount].join();
+    const { kind, destination, amount } = purpose;
+    const key = request.key ?? ['after', previous?.id, chainKey(purpose), kind, destination, amount].join();
     const { id, memo, live } = await store.under(key, purpose);
     if (live && !isSamePurpose(live, purpose)) throw keyConflict();
     if (live) return live;
@@ -98,7 +97,7 @@ export function createTransferService<Stored extends Transfer, Request extends T
     const refusal = await store.refusal?.();
     if (refusal) throw refusal;
     const unresolved = !isRefund && (await store.open()).find((one) => one.kind !== 'refund');
-    if (unresolved) throw stillUnresolved(unresolved.id);
+    if (unresolved) throw stillUnresolved(unresolved);
     if (previous && isRecent(previous.created_at, now())) throw alreadySent(previous);
 
     const { node, wallet } = await openWallet();

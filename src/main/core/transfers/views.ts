@@ -22,6 +22,7 @@ export const transferViewWith = <Own extends z.ZodRawShape>(own: Own) =>
   z.object({
     transfer_id: z.string(),
     network: chainNetworkName,
+    chain: z.string(),
     ...own,
     destination: z.string(),
     amount: amountText.describe('In atomic USDC, or in lamports for SOL'),
@@ -33,11 +34,11 @@ export const transferViewWith = <Own extends z.ZodRawShape>(own: Own) =>
   });
 
 export function viewTransfer<Kind>(transfer: Transfer & { kind: Kind }) {
-  const { id, network, destination, amount, status, reason, receipt } = transfer;
+  const { id, network, chain, destination, amount, status, reason, receipt } = transfer;
   const kind: Kind = transfer.kind;
-  const explorer_url = receipt && explorerUrl(network, 'tx', receipt);
+  const explorer_url = receipt && explorerUrl(network, 'tx', receipt, chain);
   const state = { status, reason, receipt, explorer_url, created_at: timeText(transfer.created_at) };
-  return { transfer_id: id, network, kind, destination, amount: amount.toString(), ...state };
+  return { transfer_id: id, network, chain, kind, destination, amount: amount.toString(), ...state };
 }
 
 /** `listCommand` is where to see how an open transfer ends. */

@@ -1,5 +1,6 @@
 // What a backup and a restore must know of a vendor, as far as its files can still be read.
 import { hasCode } from '../../../shared/errors.ts';
+import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { diskFile } from '../../platform/storage/stored-file.ts';
 import { vendorDirectory } from '../vendor/directory.ts';
 import { openSetupFile, type StoredSetup, vendorVaultPath } from '../vendor/setup-file.ts';
@@ -24,7 +25,12 @@ export function vendorIn(dataDir: string) {
     vault,
     hasSoundVault: inspected !== null,
     sealKey: inspected?.label?.sealKey ?? anchor?.sealKey ?? null,
-    keys: inspected?.label?.keys ?? keysAt((network) => setup?.networks[network]?.wallet),
+    // A vault with no label is of format 1.
+    keys:
+      inspected?.label?.keys ??
+      keysAt(({ network, chain }) =>
+        chain === DEFAULT_CHAIN ? setup?.networks[network]?.wallet : undefined,
+      ),
     /** Null if the set-up is damaged. */
     revision: isDamaged ? null : (setup?.revision ?? anchor?.revision ?? null),
     products: setup?.products.map(({ id }) => id) ?? [],

@@ -3,6 +3,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
+import { LOCAL_SOLANA } from '../../../shared/networks.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { vaultKeyFor } from '../../core/custody/vault-key.ts';
 import { digestOf } from '../../platform/digest.ts';
@@ -20,7 +21,11 @@ export function createSecrets(store: GatewayStore, keyring: Keyring, isDaemon: b
    * database.
    */
   const fileKey = () =>
-    hash('sha256', keyring.keyFor('local').sign(Buffer.from("Governor: MCP servers' secrets")), 'buffer');
+    hash(
+      'sha256',
+      keyring.keyFor(LOCAL_SOLANA).sign(Buffer.from("Governor: MCP servers' secrets")),
+      'buffer',
+    );
 
   const keyIn = (place: 'vault' | 'file') =>
     place === 'vault' ? vaultKeyFor("An MCP server's secrets are", keyring, isDaemon) : fileKey();

@@ -60,6 +60,7 @@ export async function trialWarning(
     agent_id: ownerId ?? 'trial',
     session_id: 'trial',
     network: 'sandbox',
+    chain: null,
     service_id: 'summary',
     pay_to: 'sandbox-seller',
     amount: 2000n,

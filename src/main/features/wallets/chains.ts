@@ -1,52 +1,56 @@
-// Connects to each network's chain on first use.
-import type { Service } from '../../../shared/commerce.ts';
-import { type ChainNetwork, chainOn } from '../../../shared/networks.ts';
+// Connects to each chain on first use.
+import { chainKey, type ChainNetwork, chainOf, type ChainRef, isPublic } from '../../../shared/networks.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
+import type { WalletRef } from '../../core/ledger/inputs.ts';
 import { refusalError, setupRefusal } from '../../core/ledger/refusal.ts';
 import { connect } from '../../payments/families.ts';
 import type { LocalNetwork } from '../local-network/local-network.ts';
 
 /** A chain's node, and our wallet on that chain. It is the same object for as long as neither changes. */
-export interface Connection {
-  network: ChainNetwork;
+export interface Connection extends WalletRef {
   node: ChainNode;
-  wallet: string;
-  /** Known without asking only for the local chain. */
+  /** Known without asking only for a local chain. */
   localId: string | null;
-  builtIn: readonly Service[];
 }
 
 export type Chains = ReturnType<typeof createChains>;
 
 export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyring: Keyring) {
-  const connected = new Map<ChainNetwork, { identity: string; connection: Promise<Connection> }>();
+  const connected = new Map<string, { on: ChainRef; identity: string; connection: Promise<Connection> }>();
 
-  async function locate(
-    network: ChainNetwork,
-  ): Promise<Omit<Connection, 'network' | 'node'> & { url: string }> {
-    if (network === 'local') {
-      const { chainUrl, chainId, services } = await localNetwork.start();
-      return { url: chainUrl, wallet: keyring.keyFor(network).address, localId: chainId, builtIn: services };
+  async function locate({ network, chain }: ChainRef) {
+    if (!isPublic(network)) {
+      const { chainUrl, chainId } = await localNetwork.start();
+      return { url: chainUrl, wallet: keyring.keyFor({ network, chain }).address, localId: chainId };
     }
-    // A network that has been turned off can still be read, so that its holds end.
-    const setup = await auditor.verified.networkSetup(network);
-    if (!setup?.wallet) throw refusalError(setupRefusal(network, setup));
-    return { url: setup.rpc_url, wallet: setup.wallet, localId: null, builtIn: [] };
+    // A chain that has been turned off can still be read, so that its holds end.
+    const setup = await auditor.verified.networkSetup({ network, chain });
+    if (!setup?.wallet) throw refusalError(setupRefusal({ network, chain }, setup));
+    return { url: setup.rpc_url, wallet: setup.wallet, localId: null };
   }
 
   return {
-    async open(network: ChainNetwork): Promise<Connection> {
-      const { url, ...place } = await locate(network);
-      const identity = [url, place.wallet, place.localId, place.builtIn[0]?.endpoint?.url].join(' ');
-      let current = connected.get(network);
+    async open({ network, chain }: ChainRef): Promise<Connection> {
+      const on = { network, chain };
+      const row = chainOf(on);
+      const { url, ...place } = await locate(on);
+      const identity = [url, place.wallet, place.localId].join(' ');
+      let current = connected.get(chainKey(on));
       if (current?.identity !== identity) {
-        const connection = connect(chainOn(network), url).then((node) => ({ ...place, network, node }));
-        connected.set(network, (current = { identity, connection }));
+        const connection = connect(row, url).then((node) => ({ ...on, ...place, node }));
+        connected.set(chainKey(on), (current = { on, identity, connection }));
       }
       return current.connection;
     },
-    isConnected: (network: ChainNetwork) => connected.has(network),
+    /** Those that this process has used. */
+    connectedOn: (network: ChainNetwork) =>
+      [...connected.values()].map(({ on }) => on).filter((on) => on.network === network),
+    setupsOn: (network: ChainNetwork) => auditor.verified.networkSetups(network),
+    /** Throws WALLET_LOCKED. */
+    signerOn: (on: ChainRef) => keyring.keyFor(on).address,
+    builtInOn: async (network: ChainNetwork) =>
+      isPublic(network) ? [] : (await localNetwork.start()).services,
   };
 }

@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import {
-  chainOn,
+  chainArguments,
+  chainField,
+  chainOf,
+  DEFAULT_CHAIN,
   defaultNodeOf,
   isRealMoney,
   MAINNET_CONFIRMATION,
-  PUBLIC_NETWORKS,
-  type PublicNetwork,
+  PUBLIC_CHAINS,
+  type PublicChainRef,
   publicNetworkName,
   serverUrl,
 } from '../../../shared/networks.ts';
@@ -20,8 +23,9 @@ import { checkFacilitator } from '../../payments/x402/facilitator-support.ts';
 import { requireMaySpend } from '../access/ownership.ts';
 import { operation } from './parts.ts';
 
-const networkView = z.object({
+const chainView = z.object({
   network: publicNetworkName,
+  chain: z.string(),
   enabled: z.boolean(),
   rpc_origin: z.string().describe('Without its path or query, which may hold an API key'),
   facilitator_origin: z.string().nullable(),
@@ -29,57 +33,75 @@ const networkView = z.object({
   backed_up: z.boolean().describe('Whether its key was imported, exported or in a backup'),
 });
 
-async function setupOf(ledger: Queries, network: PublicNetwork): Promise<NetworkSetup> {
+async function setupOf(ledger: Queries, { network, chain }: PublicChainRef): Promise<NetworkSetup> {
   const untouched = {
     network,
+    chain,
     enabled: false,
-    rpc_url: defaultNodeOf(network),
+    rpc_url: defaultNodeOf(network, chain),
     facilitator_url: null,
     wallet: null,
   };
-  return (await ledger.networkSetup(network)) ?? untouched;
+  return (await ledger.networkSetup(untouched)) ?? untouched;
 }
 
-async function viewNetwork(ledger: Ledger, network: PublicNetwork): Promise<z.input<typeof networkView>> {
-  const { enabled, rpc_url, facilitator_url, wallet } = await setupOf(ledger, network);
-  const backed_up = wallet !== null && (await ledger.isBackedUp(wallet));
+async function viewChain(ledger: Ledger, on: PublicChainRef): Promise<z.input<typeof chainView>> {
+  const { rpc_url, facilitator_url, ...setup } = await setupOf(ledger, on);
+  const backed_up = setup.wallet !== null && (await ledger.isBackedUp(setup.wallet));
   const facilitator_origin = facilitator_url && new URL(facilitator_url).origin;
-  return { network, enabled, rpc_origin: new URL(rpc_url).origin, facilitator_origin, wallet, backed_up };
+  return { ...setup, rpc_origin: new URL(rpc_url).origin, facilitator_origin, backed_up };
 }
 
 export const networkOperations = [
   operation({
     name: 'list_networks',
-    description: 'Shows how each public network is set up.',
+    description: 'Shows how each chain of each public network is set up.',
     roles: ['operator'],
     effect: 'read',
     command: 'network list',
     input: z.strictObject({}),
-    output: z.object({ networks: z.array(networkView) }),
-    run: async (_input, { ledger }) =>
-      ok({ networks: await Promise.all(PUBLIC_NETWORKS.map((network) => viewNetwork(ledger, network))) }),
+    output: z.object({
+      networks: z.array(chainView).describe("Each network's Solana chain"),
+      other_chains: z.array(chainView),
+    }),
+    async run(_input, { ledger }) {
+      const all = await Promise.all(PUBLIC_CHAINS.map((on) => viewChain(ledger, on)));
+      return ok({
+        networks: all.filter(({ chain }) => chain === DEFAULT_CHAIN),
+        other_chains: all.filter(({ chain }) => chain !== DEFAULT_CHAIN),
+      });
+    },
   }),
 
   operation({
     name: 'enable_network',
     description:
-      'Turns a public network on, or changes its node, after checking that the node really is on that network.',
+      'Turns one chain of a public network on, or changes its node, after checking that the node really is on that chain.',
     roles: ['operator'],
     effect: 'write',
     command: 'network enable <network>',
     input: z.strictObject({
       network: publicNetworkName,
-      rpc_url: serverUrl.optional().describe("A Solana JSON-RPC node; the network's public one at first"),
+      chain: chainField,
+      rpc_url: serverUrl
+        .optional()
+        .describe("A JSON-RPC node of that chain; the chain's public one at first"),
       facilitator_url: serverUrl
         .nullable()
         .optional()
-        .describe('A facilitator to check for support of this network'),
-      confirmation: z.string().optional().describe(`To turn mainnet on, type: ${MAINNET_CONFIRMATION}`),
+        .describe(
+          'A facilitator to check for support of this chain. On an EVM chain, it sends withdrawals when the wallet cannot pay the fee',
+        ),
+      confirmation: z
+        .string()
+        .optional()
+        .describe(`To turn a chain of mainnet on, type: ${MAINNET_CONFIRMATION}`),
     }),
-    output: networkView,
-    async run({ network, confirmation, ...urls }, { ledger, auditor, chains, outflows }, call) {
+    output: chainView,
+    async run({ network, chain: name, confirmation, ...urls }, { ledger, auditor, chains, outflows }, call) {
+      const on = { network, chain: name };
       await requireMaySpend(ledger, call, network);
-      const current = await setupOf(auditor.verified, network);
+      const current = await setupOf(auditor.verified, on);
       if (
         isRealMoney(network) &&
         !current.enabled &&
@@ -92,27 +114,33 @@ export const networkOperations = [
       }
 
       const setup = { ...current, ...defined(urls), enabled: true };
-      const chain = chainOn(network);
+      const chain = chainOf(on);
       await (await connect(chain, setup.rpc_url)).check();
       if (urls.facilitator_url) await checkFacilitator(urls.facilitator_url, chain, schemeOf(chain, 'exact'));
 
       await ledger.setNetwork(setup, call.seal);
-      if (setup.wallet) outflows.follow(await chains.open(network));
-      return ok(await viewNetwork(ledger, network));
+      if (setup.wallet) outflows.follow(await chains.open(on));
+      return ok(await viewChain(ledger, on));
     },
   }),
 
   operation({
     name: 'disable_network',
-    description: 'Turns a public network off. Its wallet is kept, and its open holds still end.',
+    description: 'Turns one chain of a public network off. Its wallet is kept, and its open holds still end.',
     roles: ['operator'],
     effect: 'write',
     command: 'network disable <network>',
-    input: z.strictObject({ network: publicNetworkName }),
-    output: networkView,
-    async run({ network }, { ledger }) {
-      await ledger.disableNetwork(network);
-      return ok(await viewNetwork(ledger, network));
+    input: z.strictObject({ network: publicNetworkName, chain: chainField }),
+    output: chainView,
+    async run(on, { ledger }) {
+      const view = await viewChain(ledger, on);
+      await ledger.disableNetwork(on);
+      const reply = ok({ ...view, enabled: false });
+      const others = (await ledger.networkSetups(on.network)).filter(({ enabled }) => enabled);
+      const notes = others.map(
+        (other) => `${chainOf(other).title} is still on: governor network disable ${chainArguments(other)}`,
+      );
+      return notes.length === 0 ? reply : { ...reply, message: notes.join('\n') };
     },
   }),
 ];

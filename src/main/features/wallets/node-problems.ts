@@ -1,11 +1,12 @@
-// What a network's RPC node is keeping Governor from doing, for the operator's inbox.
+// What a chain's RPC node is keeping Governor from doing, for the operator's inbox.
 import { z } from 'zod';
 import { timeText } from '../../../shared/fields.ts';
-import { type ChainNetwork, isPublic, publicNetworkName } from '../../../shared/networks.ts';
+import { chainKey, type ChainRef, isPublic, publicNetworkName } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 
 export const nodeProblemView = z.object({
   network: publicNetworkName,
+  chain: z.string(),
   stops: z
     .enum(['payments', 'scan'])
     .describe(
@@ -23,26 +24,27 @@ const CURE =
 
 export function createNodeProblems(clock: Clock, onChange: () => void) {
   const problems = new Map<string, NodeProblem>();
-  const stopsPayments = (network: ChainNetwork) => problems.has(`${network} payments`);
+  const keyOf = (on: ChainRef, stops: Stopped) => `${chainKey(on)} ${stops}`;
+  const stopsPayments = (on: ChainRef) => problems.has(keyOf(on, 'payments'));
 
   return {
     stopsPayments,
 
-    /** The local chain's node is Governor's own, and there is no other to change to. */
-    report(network: ChainNetwork, stops: Stopped, reason: string): void {
-      const earlier = problems.get(`${network} ${stops}`);
+    /** A local chain's node is Governor's own, and there is no other to change to. */
+    report({ network, chain }: ChainRef, stops: Stopped, reason: string): void {
+      const key = keyOf({ network, chain }, stops);
+      const earlier = problems.get(key);
       if (!isPublic(network) || earlier?.reason === reason) return;
       const since = earlier?.since ?? timeText(clock.now());
-      problems.set(`${network} ${stops}`, { network, stops, reason, cure: CURE, since });
+      problems.set(key, { network, chain, stops, reason, cure: CURE, since });
       onChange();
     },
 
-    end(network: ChainNetwork, stops: Stopped): void {
-      if (problems.size > 0 && problems.delete(`${network} ${stops}`)) onChange();
+    end(on: ChainRef, stops: Stopped): void {
+      if (problems.size > 0 && problems.delete(keyOf(on, stops))) onChange();
     },
 
-    /** The graver one for each network. */
-    list: () =>
-      [...problems.values()].filter(({ network, stops }) => stops === 'payments' || !stopsPayments(network)),
+    /** The graver one for each chain. */
+    list: () => [...problems.values()].filter((one) => one.stops === 'payments' || !stopsPayments(one)),
   };
 }

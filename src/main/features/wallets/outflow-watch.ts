@@ -1,7 +1,7 @@
 // Decides when each wallet is compared with the ledger. An old copy of the ledger, or a stolen key, shows as money
 // that left without a hold.
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
-import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
+import { chainKey, isPublic } from '../../../shared/networks.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { refusalError } from '../../core/ledger/refusal.ts';
@@ -32,13 +32,13 @@ export type OutflowWatch = ReturnType<typeof createOutflowWatch>;
 /** `onChange` is told when the list of problems changes. */
 export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: Clock = systemClock) {
   const problems = createNodeProblems(clock, onChange);
-  const watches = new Map<ChainNetwork, { chain: Connection; watch: ReturnType<typeof watchWallet> }>();
+  const watches = new Map<string, { chain: Connection; watch: ReturnType<typeof watchWallet> }>();
   /** A clock that was set back counts as time passed. */
   const msSince = (time: number) => Math.abs(clock.now() - time);
 
   function watchWallet(chain: Connection) {
     const { network, node, wallet: address, localId } = chain;
-    const check = node.checkWallet({ address, localId }, walletRecords(ledger, network, address));
+    const check = node.checkWallet({ address, localId }, walletRecords(ledger, chain));
     const times = { verified: -Infinity, reconciled: -Infinity, checked: -Infinity, paid: -Infinity };
     let caughtUpAt = clock.now();
     let failures = 0;
@@ -79,13 +79,13 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
       const isDue = msSince(times.checked) > periodMs - TICK_MS / 2;
       if (isDue) {
         times.checked = clock.now();
-        const isStopped = problems.stopsPayments(network);
+        const isStopped = problems.stopsPayments(chain);
         const mustList =
           isStopped || !isPublic(network) || times.verified === -Infinity || times.paid > times.reconciled;
         if (mustList || msSince(times.reconciled) > IDLE_HISTORY_MS || (await check.hasBalanceMoved())) {
           const isAccountedFor = await reconcile('background');
           if (isStopped && isAccountedFor) await check.checkPaying();
-          if (isAccountedFor) problems.end(network, 'payments');
+          if (isAccountedFor) problems.end(chain, 'payments');
         }
       }
       // Strangers decide how much there is to scan, so among purchases it gets a fixed share of a limited node.
@@ -95,8 +95,8 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
       if (isDue) failures = 0;
 
       if (!check.isBehind()) caughtUpAt = clock.now();
-      if (msSince(caughtUpAt) > BEHIND_MS) problems.report(network, 'scan', TOO_MANY);
-      else if (failures === 0) problems.end(network, 'scan');
+      if (msSince(caughtUpAt) > BEHIND_MS) problems.report(chain, 'scan', TOO_MANY);
+      else if (failures === 0) problems.end(chain, 'scan');
       return check.isBehind() && mayGoOn();
     }
 
@@ -114,7 +114,7 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
         } catch (error) {
           if (!isNodeFailure(error)) throw error;
           // One failure may be a machine that has just woken.
-          if (++failures > 1) problems.report(network, 'scan', messageOf(error));
+          if (++failures > 1) problems.report(chain, 'scan', messageOf(error));
           return TICK_MS;
         }
       },
@@ -122,10 +122,10 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
   }
 
   function watchOf(chain: Connection) {
-    let current = watches.get(chain.network);
+    let current = watches.get(chainKey(chain));
     if (current?.chain !== chain) {
-      for (const stops of ['payments', 'scan'] as const) problems.end(chain.network, stops);
-      watches.set(chain.network, (current = { chain, watch: watchWallet(chain) }));
+      for (const stops of ['payments', 'scan'] as const) problems.end(chain, stops);
+      watches.set(chainKey(chain), (current = { chain, watch: watchWallet(chain) }));
     }
     return current.watch;
   }
@@ -144,11 +144,11 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
       try {
         await watchOf(chain).beforePaying();
         const payment = await prepare();
-        problems.end(chain.network, 'payments');
+        problems.end(chain, 'payments');
         return payment;
       } catch (error) {
         const cause = error instanceof GovernorError ? (error.cause ?? error) : error;
-        if (isNodeFailure(cause)) problems.report(chain.network, 'payments', messageOf(cause));
+        if (isNodeFailure(cause)) problems.report(chain, 'payments', messageOf(cause));
         throw error;
       }
     },

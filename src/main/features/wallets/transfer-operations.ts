@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import { nextPage, pageFields } from '../../../shared/fields.ts';
-import { chainNetworkName, publicNetworkName } from '../../../shared/networks.ts';
+import {
+  chainField,
+  chainName,
+  chainNetworkName,
+  DEFAULT_CHAIN,
+  publicNetworkName,
+} from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import { passphrase } from '../../core/custody/fields.ts';
 import { type Transfer, transferKind } from '../../core/ledger/records.ts';
@@ -23,14 +29,14 @@ export const transferOperations = [
     roles: ['operator'],
     effect: 'spend',
     command: 'wallet withdraw <network> <to> <amount>',
-    input: z.strictObject({ network: publicNetworkName, ...withdrawalFields, passphrase }),
+    input: z.strictObject({ network: publicNetworkName, chain: chainField, ...withdrawalFields, passphrase }),
     output: transferView,
-    async run({ network, to: destination, amount, asset: kind, ...input }, { custody, transfers }) {
+    async run({ network, chain, to: destination, amount, asset: kind, ...input }, { custody, transfers }) {
       const { vault, seal } = await custody.open(input.passphrase);
       const key = input.idempotency_key && `given,${input.idempotency_key}`;
-      const purpose = { network, kind, destination, amount };
+      const purpose = { network, chain, kind, destination, amount };
       return replyFor(
-        await transfers.on(network).send(custody.keyIn(vault, network), { purpose, key, seal }),
+        await transfers.on(purpose).send(custody.keyIn(vault, purpose), { purpose, key, seal }),
       );
     },
   }),
@@ -38,7 +44,7 @@ export const transferOperations = [
   operation({
     name: 'create_token_account',
     description:
-      "Opens the wallet's USDC account, for about 0.002 SOL. Receiving USDC from a faucet or an exchange usually does this.",
+      "Opens the Solana wallet's USDC account, for about 0.002 SOL. Receiving USDC from a faucet or an exchange usually does this.",
     roles: ['operator'],
     effect: 'spend',
     command: 'wallet token-account <network>',
@@ -46,9 +52,10 @@ export const transferOperations = [
     output: transferView,
     async run({ network, ...input }, { custody, transfers }) {
       const { vault, seal } = await custody.open(input.passphrase);
-      const key = custody.keyIn(vault, network);
-      const purpose = { network, kind: 'token_account', destination: key.address, amount: 0n } as const;
-      return replyFor(await transfers.on(network).send(key, { purpose, seal }));
+      const on = { network, chain: DEFAULT_CHAIN };
+      const key = custody.keyIn(vault, on);
+      const purpose = { ...on, kind: 'token_account', destination: key.address, amount: 0n } as const;
+      return replyFor(await transfers.on(on).send(key, { purpose, seal }));
     },
   }),
 
@@ -58,10 +65,14 @@ export const transferOperations = [
     roles: ['operator'],
     effect: 'read',
     command: 'wallet transfers [network]',
-    input: z.strictObject({ network: chainNetworkName.optional(), ...pageFields }),
+    input: z.strictObject({
+      network: chainNetworkName.optional(),
+      chain: chainName.optional(),
+      ...pageFields,
+    }),
     output: z.object({ transfers: z.array(transferView), next: z.int().nullable() }),
-    async run({ network, before, limit }, { ledger }) {
-      const transfers = await ledger.lists.transfers({ network }, { before, limit });
+    async run({ before, limit, ...filter }, { ledger }) {
+      const transfers = await ledger.lists.transfers(filter, { before, limit });
       return ok({ transfers: transfers.map(viewTransfer), next: nextPage(transfers, limit) });
     },
   }),

@@ -1,5 +1,5 @@
-// The buyer's instances of the transfer service: one for each public network, all stored in the ledger.
-import { PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
+// The buyer's instances of the transfer service: one for each public chain, all stored in the ledger.
+import { chainKey, PUBLIC_CHAINS, type PublicChainRef } from '../../../shared/networks.ts';
 import type { Seal } from '../../core/ledger/inputs.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Transfer } from '../../core/ledger/records.ts';
@@ -15,9 +15,9 @@ interface SealedRequest extends TransferRequest<Transfer['kind']> {
   seal: Seal;
 }
 
-function ledgerStore(ledger: Ledger, network: PublicNetwork): TransferStore<Transfer, SealedRequest> {
+function ledgerStore(ledger: Ledger, on: PublicChainRef): TransferStore<Transfer, SealedRequest> {
   return {
-    open: async () => [(await ledger.openTransfer(network)) ?? []].flat(),
+    open: async () => [(await ledger.openTransfer(on)) ?? []].flat(),
     async under(key) {
       const { id, live } = await ledger.transferUnder(key);
       return { id, live, memo: await ledger.transferMemo(id) };
@@ -41,16 +41,20 @@ function ledgerStore(ledger: Ledger, network: PublicNetwork): TransferStore<Tran
 export type BuyerTransfers = ReturnType<typeof createBuyerTransfers>;
 
 export function createBuyerTransfers(ledger: Ledger, chains: Chains, now: () => number) {
-  const serviceOn = (network: PublicNetwork) =>
-    createTransferService(ledgerStore(ledger, network), () => chains.open(network), now);
-  const all = PUBLIC_NETWORKS.map((network) => [network, serviceOn(network)] as const);
-  const services = Object.fromEntries(all) as Record<PublicNetwork, ReturnType<typeof serviceOn>>;
+  const services = new Map<string, ReturnType<typeof createTransferService<Transfer, SealedRequest>>>();
+  function serviceOn(on: PublicChainRef) {
+    let service = services.get(chainKey(on));
+    service ??= createTransferService(ledgerStore(ledger, on), () => chains.open(on), now);
+    services.set(chainKey(on), service);
+    return service;
+  }
+  const all = PUBLIC_CHAINS.map(serviceOn);
   return {
-    on: (network: PublicNetwork) => services[network],
-    /** A network that cannot be reached leaves its transfer open, and does not hold up the others. */
-    resolveOpen: () => Promise.allSettled(all.map(([, service]) => service.resolveOpen())),
-    start: (log: (message: string) => void) => all.forEach(([, service]) => service.start(log)),
-    wake: () => all.forEach(([, service]) => service.wake()),
-    close: () => Promise.all(all.map(([, service]) => service.close())),
+    on: serviceOn,
+    /** A chain that cannot be reached leaves its transfer open, and does not hold up the others. */
+    resolveOpen: () => Promise.allSettled(all.map((service) => service.resolveOpen())),
+    start: (log: (message: string) => void) => all.forEach((service) => service.start(log)),
+    wake: () => all.forEach((service) => service.wake()),
+    close: () => Promise.all(all.map((service) => service.close())),
   };
 }

@@ -3,10 +3,14 @@ import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import {
+  chainArguments,
+  chainField,
+  chainKey,
   chainNetworkName,
-  chainOn,
+  chainOf,
+  DEFAULT_CHAIN,
   explorerUrl,
-  type PublicNetwork,
+  type PublicChainRef,
   publicNetworkName,
 } from '../../../shared/networks.ts';
 import { ok, type Reply } from '../../../shared/reply.ts';
@@ -28,12 +32,15 @@ const MOST_KEYPAIR_BYTES = 4096;
 
 const walletView = z.object({
   network: chainNetworkName,
+  chain: z.string(),
   address: z.string().nullable(),
   explorer_url: z.string().nullable(),
   balances: z
     .object({
       usdc: amountText,
-      lamports: z.string(),
+      coin: z.string().describe('The coin that pays fees, such as SOL or ETH'),
+      native: z.string().describe('How much of it, in lamports or wei'),
+      lamports: z.string().optional().describe('The same, on Solana only'),
       has_token_account: z.boolean(),
       frozen_by_issuer: z.boolean(),
     })
@@ -43,38 +50,41 @@ const walletView = z.object({
   funding: z.string(),
 });
 
-const addedWallet = z.object({ network: publicNetworkName, address: z.string() });
+const walletFields = { network: publicNetworkName, chain: chainField };
+
+const addedWallet = z.object({ network: publicNetworkName, chain: z.string(), address: z.string() });
 
 /** The vault is written first. If the ledger then fails, running this again finds the key and finishes. */
 async function addWallet(
   { ledger, auditor, custody, chains, outflows }: WalletParts,
-  input: { network: PublicNetwork; passphrase: string },
+  input: PublicChainRef & { passphrase: string },
   imported?: Uint8Array,
 ): Promise<Reply<z.input<typeof addedWallet>>> {
-  const { network } = input;
+  const on = { network: input.network, chain: input.chain };
   if (!custody.hasVault()) throw passphraseNotSet();
-  const setup = await auditor.verified.networkSetup(network);
-  if (setup?.wallet) throw walletExists(network);
-  if (!setup?.enabled) throw refusalError(setupRefusal(network, setup));
+  const setup = await auditor.verified.networkSetup(on);
+  if (setup?.wallet) throw walletExists(on);
+  if (!setup?.enabled) throw refusalError(setupRefusal(on, setup));
 
-  const { seal, address } = await custody.addKey(input.passphrase, network, imported);
-  await ledger.setNetwork({ ...setup, wallet: address, isBackedUp: imported !== undefined }, seal);
+  const { seal, address, isNew } = await custody.addKey(input.passphrase, on, imported);
+  const key = imported ? 'imported' : isNew ? 'made' : 'found';
+  await ledger.setNetwork({ ...setup, wallet: address, key }, seal);
   // If the node is down, the watch starts before the first payment instead.
-  await outflows.check(await chains.open(network)).catch(() => {});
+  await outflows.check(await chains.open(on)).catch(() => {});
 
-  const message = `Back it up before you fund it: governor backup FOLDER, or governor wallet export ${network} FILE. A lost key or passphrase cannot be recovered.`;
-  return { ok: true, code: 'OK', data: { network, address }, message };
+  const message = `Back it up before you fund it: governor backup FOLDER, or governor wallet export ${chainArguments(on)} FILE. A lost key or passphrase cannot be recovered.`;
+  return { ok: true, code: 'OK', data: { ...on, address }, message };
 }
 
-function readKeyFile({ network, path }: { network: PublicNetwork; path: string }): Uint8Array {
+function readKeyFile({ path, ...on }: PublicChainRef & { path: string }): Uint8Array {
   const file = statSync(path, { throwIfNoEntry: false });
   if (!file?.isFile() || file.size > MOST_KEYPAIR_BYTES) {
     throw new GovernorError(
       'INVALID_KEYPAIR',
-      `${path} must be a keypair file of at most ${MOST_KEYPAIR_BYTES} bytes.`,
+      `${path} must be a key file of at most ${MOST_KEYPAIR_BYTES} bytes.`,
     );
   }
-  return familyOf(chainOn(network)).importKey(readFileSync(path, 'utf8'), path);
+  return familyOf(chainOf(on)).importKey(readFileSync(path, 'utf8'), path);
 }
 
 export const walletOperations = [
@@ -85,22 +95,31 @@ export const walletOperations = [
     roles: ['operator'],
     effect: 'read',
     command: 'wallet show [network]',
-    input: z.strictObject({ network: chainNetworkName.default('local') }),
+    input: z.strictObject({ network: chainNetworkName.default('local'), chain: chainField }),
     output: walletView,
-    async run({ network }, { chains }) {
+    async run(on, { chains }) {
+      const { funding, coin } = chainOf(on);
       const view: z.input<typeof walletView> = {
-        network,
+        ...on,
         address: null,
         explorer_url: null,
         balances: null,
         problem: null,
-        funding: chainOn(network).funding,
+        funding,
       };
       try {
-        const { node, wallet } = await chains.open(network);
-        Object.assign(view, { address: wallet, explorer_url: explorerUrl(network, 'address', wallet) });
+        const { node, wallet } = await chains.open(on);
+        Object.assign(view, {
+          address: wallet,
+          explorer_url: explorerUrl(on.network, 'address', wallet, on.chain),
+        });
         const { usdc, native, hasTokenAccount, frozen } = await node.balances(wallet);
-        const amounts = { usdc: usdc.toString(), lamports: native.toString() };
+        const amounts = {
+          usdc: usdc.toString(),
+          coin: coin.symbol,
+          native: native.toString(),
+          ...(on.chain === DEFAULT_CHAIN && { lamports: native.toString() }),
+        };
         return ok({
           ...view,
           balances: { ...amounts, has_token_account: hasTokenAccount, frozen_by_issuer: frozen },
@@ -113,11 +132,12 @@ export const walletOperations = [
 
   operation({
     name: 'create_wallet',
-    description: 'Makes a key for a public network, and keeps it encrypted under the passphrase.',
+    description:
+      'Makes a key for one chain of a public network, and keeps it encrypted under the passphrase.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet create <network>',
-    input: z.strictObject({ network: publicNetworkName, passphrase }),
+    input: z.strictObject({ ...walletFields, passphrase }),
     output: addedWallet,
     run: (input, needs) => addWallet(needs, input),
   }),
@@ -125,11 +145,11 @@ export const walletOperations = [
   operation({
     name: 'import_wallet',
     description:
-      'Takes a Solana CLI keypair file as the wallet. Spending from it anywhere else will freeze Governor.',
+      'Takes a key file as the wallet: a Solana CLI keypair, or for an EVM chain a private key in hex, as MetaMask exports it. Spending from it anywhere else will freeze Governor.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet import <network> <path>',
-    input: z.strictObject({ network: publicNetworkName, path: filePath, passphrase }),
+    input: z.strictObject({ ...walletFields, path: filePath, passphrase }),
     output: addedWallet,
     run: async (input, needs) => addWallet(needs, input, readKeyFile(input)),
   }),
@@ -137,7 +157,7 @@ export const walletOperations = [
   operation({
     name: 'export_wallet',
     description:
-      'Writes the key, unencrypted, to a new Solana CLI keypair file. Whoever reads that file has the wallet.',
+      'Writes the key, unencrypted, to a new file in the form that import takes. Whoever reads that file has the wallet.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet export <network> <path>',
@@ -145,9 +165,9 @@ export const walletOperations = [
     output: z.object({ ...addedWallet.shape, path: z.string() }),
     async run(input, { ledger, custody }) {
       const exported = await custody.exportKey(input);
-      const { network, address } = exported;
+      const { network, chain, address } = exported;
       return ledger
-        .record({ entries: [{ kind: 'WALLET_EXPORTED', data: { network, address } }] })
+        .record({ entries: [{ kind: 'WALLET_EXPORTED', data: { network, chain, address } }] })
         .then(() => ledger.markBackedUp(address))
         .then(
           () => ok(exported),
@@ -167,8 +187,11 @@ export const walletOperations = [
     output: z.object({ keys: z.array(listedKey) }),
     async run(_input, { ledger, featureStorage }) {
       const { wallets } = await ledger.keyState();
-      const isUsed = ({ network, address, vault }: ListedKey) =>
-        vault === 'in_use' && network !== null && wallets[network] === address;
+      const isUsed = ({ network, chain, address, vault }: ListedKey) =>
+        vault === 'in_use' &&
+        network !== null &&
+        chain !== null &&
+        wallets[chainKey({ network, chain })] === address;
       return ok({ keys: listKeys(featureStorage).filter((key) => !isUsed(key)) });
     },
   }),

@@ -1,8 +1,10 @@
 // What the ledger knows of one wallet, for its chain's outflow check.
 import { z } from 'zod';
-import type { ChainNetwork } from '../../../shared/networks.ts';
+import type { Payment } from '../../../shared/commerce.ts';
+import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import type { WalletRecords } from '../../core/chain/wallet-check.ts';
 import { parseChange } from '../../core/ledger/changes.ts';
+import type { WalletRef } from '../../core/ledger/inputs.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Purchase, Transfer } from '../../core/ledger/records.ts';
 import type { Range } from '../../core/ledger/store.ts';
@@ -28,19 +30,23 @@ async function* newestFirst<Row extends { seq: number }>(list: (range: Range) =>
   }
 }
 
-export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: string): WalletRecords {
+export function walletRecords(ledger: Ledger, { network, chain, wallet }: WalletRef): WalletRecords {
+  const of = { network, chain, wallet };
   const { lists } = ledger;
   const usedMemos = expiringCache<true>(MOST_MEMOS, MEMO_KEPT_MS);
-  const holds = async () => (await lists.holds()).filter((hold) => hold.network === network);
-  const settled = () => newestFirst((range) => lists.purchases({ network, status: 'SETTLED' }, range));
-  const transfers = () => newestFirst((range) => lists.transfers({ network, kind: 'usdc' }, range));
+  const holds = async () =>
+    (await lists.holds()).filter((hold) => hold.network === network && hold.chain === chain);
+  const settled = () => newestFirst((range) => lists.purchases({ network, chain, status: 'SETTLED' }, range));
+  const transfers = () => newestFirst((range) => lists.transfers({ network, chain, kind: 'usdc' }, range));
+  /** A payment of format 1 names no chain and no scheme. */
+  const isOnChain = (payment: Payment) => (payment.scheme ? payment.chain : DEFAULT_CHAIN) === chain;
 
   return {
-    cursor: () => ledger.outflowCursor(network, wallet),
+    cursor: () => ledger.outflowCursor(of),
 
     async save(scan) {
       const agents = scan.outflows.length === 0 ? [] : await lists.agents({}, EVERY_ROW);
-      return ledger.recordOutflows({ ...scan, network, wallet, agents: agents.map(({ name }) => name) });
+      return ledger.recordOutflows({ ...scan, ...of, agents: agents.map(({ name }) => name) });
     },
 
     async known(ids, since) {
@@ -102,7 +108,8 @@ export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: str
       // A purchase's row drops its payment once it is delivered. The journal keeps it.
       for await (const page of newestFirst((range) => lists.entries({ kind: 'AUTHORIZING' }, range))) {
         for (const change of page.map(parseChange)) {
-          const memo = change?.kind === 'AUTHORIZING' ? memoOf(change.data.payment) : null;
+          const payment = change?.kind === 'AUTHORIZING' ? change.data.payment : null;
+          const memo = payment && isOnChain(payment) ? memoOf(payment) : null;
           if (memo !== null && forgotten.delete(memo)) usedMemos.set(memo, true);
         }
         if (forgotten.size === 0) break;
@@ -111,7 +118,7 @@ export function walletRecords(ledger: Ledger, network: ChainNetwork, wallet: str
     },
 
     async restoreWait() {
-      const wait = await ledger.restoreWait(network, wallet);
+      const wait = await ledger.restoreWait(of);
       return (
         wait && {
           until: wait.until,

@@ -1,4 +1,5 @@
 // How money that leaves a wallet other than by a purchase moves the rows.
+import { chainKey } from '../../../../shared/networks.ts';
 import { invariant } from '../refusal.ts';
 import { DAY, withSpend } from '../rolling-window.ts';
 import { adjustAccounts } from './accounts.ts';
@@ -9,7 +10,7 @@ import { timeAt } from './clock.ts';
 export const transferAppliers = {
   TRANSFER_STARTED(rows, { transfer_id: id, ...transfer }, { seq, at }) {
     claimPayment(rows, transfer.payment.id, id);
-    rows.put('open_transfers', transfer.network, { transfer_id: id });
+    rows.put('open_transfers', chainKey(transfer), { transfer_id: id });
     const state = { status: 'AUTHORIZING', receipt: null, reason: null } as const;
     rows.put('transfers', id, { id, seq, ...transfer, ...state, created_at: at });
   },
@@ -17,7 +18,7 @@ export const transferAppliers = {
   TRANSFER_ENDED(rows, { transfer_id, receipt, reason }) {
     const transfer = existing(rows, 'transfers', transfer_id);
     invariant(transfer.status === 'AUTHORIZING', 'a transfer ended twice');
-    rows.put('open_transfers', transfer.network, undefined);
+    rows.put('open_transfers', chainKey(transfer), undefined);
     const status = receipt === null ? 'RELEASED' : 'SETTLED';
     rows.put('transfers', transfer_id, { ...transfer, status, receipt, reason });
   },

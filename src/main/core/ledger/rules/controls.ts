@@ -1,11 +1,20 @@
-// The switches that stop spending for everyone: the freeze, the wallet's lock, and each public network's set-up.
-import { isPublic, type Network, PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
+// The switches that stop spending for everyone: the freeze, the wallet's lock, and each public chain's set-up.
+import {
+  chainKey,
+  chainsOn,
+  DEFAULT_CHAIN,
+  isPublic,
+  type Network,
+  PUBLIC_NETWORKS,
+  type PublicChainRef,
+} from '../../../../shared/networks.ts';
 import type { KeyState } from '../inputs.ts';
 import { ONLY_ROW } from '../keys.ts';
-import type { FreezeReason, NetworkSetup } from '../records.ts';
+import type { FreezeReason, NetworkSetup, Purchase } from '../records.ts';
 import { type Refusal, setupRefusal } from '../refusal.ts';
 import { sealKeyOf } from './authority.ts';
 import { type Appliers, type Books, type BooksView, type RowReader, settingsOf } from './books.ts';
+import { skipNeedlessWait } from './wallet-checks.ts';
 
 /** Of one cause. Any more are in the journal. */
 const MOST_REASONS = 20;
@@ -45,10 +54,33 @@ export function freezeRefusal(books: BooksView): Refusal | null {
   return { code: 'FROZEN', reason: 'All spending is frozen. The operator can lift that: governor unfreeze' };
 }
 
+export const setupOf = (rows: RowReader, on: PublicChainRef) => rows.get('networks', chainKey(on));
+
+/** Of the chains that have ever been set up, in the order of the chain table. */
+export function setupsOn(rows: RowReader, network?: Network): NetworkSetup[] {
+  return PUBLIC_NETWORKS.filter((name) => name === (network ?? name)).flatMap((name) =>
+    chainsOn(name).flatMap((chain) => setupOf(rows, { network: name, chain: chain.name }) ?? []),
+  );
+}
+
+const isReady = (setup: NetworkSetup | undefined) => setup?.enabled === true && setup.wallet !== null;
+
+/** Null if any of its chains can pay. */
 export function networkRefusal(books: BooksView, network: Network): Refusal | null {
   if (!isPublic(network)) return null;
-  const setup = books.get('networks', network);
-  return setup?.enabled && setup.wallet !== null ? null : setupRefusal(network, setup);
+  const setups = setupsOn(books, network);
+  if (setups.some(isReady)) return null;
+  const nearest = setups.find(({ enabled }) => enabled) ?? setups[0];
+  return setupRefusal(nearest ?? { network, chain: DEFAULT_CHAIN }, nearest);
+}
+
+export function chainRefusal(
+  books: BooksView,
+  { network, chain }: Pick<Purchase, 'network' | 'chain'>,
+): Refusal | null {
+  if (!isPublic(network) || chain === null) return null;
+  const setup = setupOf(books, { network, chain });
+  return isReady(setup) ? null : setupRefusal({ network, chain }, setup);
 }
 
 export function isBackedUp(books: BooksView, wallet: string): boolean {
@@ -59,23 +91,26 @@ export function markBackedUp(books: Books, wallet: string): void {
   if (!isBackedUp(books, wallet)) books.record({ kind: 'WALLET_BACKED_UP', data: { wallet } });
 }
 
+/** `key` says where a wallet that is new to the chain came from. */
 export function setNetwork(
   books: Books,
-  { isBackedUp: isImported, ...setup }: NetworkSetup & { isBackedUp?: boolean },
+  { key, ...setup }: NetworkSetup & { key?: 'made' | 'imported' | 'found' },
 ): void {
   books.record({ kind: 'NETWORK_SET', data: setup });
-  if (isImported && setup.wallet !== null) markBackedUp(books, setup.wallet);
+  const { network, chain, wallet } = setup;
+  if (key === undefined || wallet === null) return;
+  if (key === 'imported') markBackedUp(books, wallet);
+  skipNeedlessWait(books, { network, chain, wallet }, key === 'made');
 }
 
-export function disableNetwork(books: Books, network: PublicNetwork): void {
-  const setup = books.get('networks', network);
+export function disableNetwork(books: Books, on: PublicChainRef): void {
+  const setup = setupOf(books, on);
   if (setup?.enabled) setNetwork(books, { ...setup, enabled: false });
 }
 
 export function keyStateOf(books: BooksView): KeyState {
   const wallets: KeyState['wallets'] = {};
-  for (const network of PUBLIC_NETWORKS)
-    wallets[network] = books.get('networks', network)?.wallet ?? undefined;
+  for (const setup of setupsOn(books)) wallets[chainKey(setup)] = setup.wallet ?? undefined;
   return { sealKey: sealKeyOf(books), lastLock: settingsOf(books).locked_seq, wallets };
 }
 

@@ -1,8 +1,8 @@
 // Money that the chain shows to have left a wallet, compared with the ledger.
 import { formatUsdc } from '../../../../shared/amount.ts';
-import type { ChainNetwork } from '../../../../shared/networks.ts';
+import { chainLabel, type ChainNetwork, type ChainRef } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import type { Outflow, OutflowScan } from '../inputs.ts';
+import type { Outflow, OutflowScan, WalletRef } from '../inputs.ts';
 import { requestKey } from '../keys.ts';
 import { policyDigest } from '../predicates.ts';
 import { addAgent } from './agents.ts';
@@ -18,38 +18,37 @@ const UNKNOWN_AGENT = 'unknown-agent';
 /** A payment that was signed before a restore can land this long after it, and clocks differ. */
 const LANDING_MS = 5 * 60_000;
 
-export function outflowCursorOf(books: BooksView, network: ChainNetwork, wallet: string): string | null {
-  return walletCheckOf(books, network, wallet).cursor;
-}
+export const outflowCursorOf = (books: BooksView, of: WalletRef) => walletCheckOf(books, of).cursor;
 
 /**
  * Books each outflow that the ledger does not count, and freezes spending unless a restore explains them all.
  * Gives false if another process has checked this stretch first.
  */
 export function recordOutflows(books: Books, scan: OutflowScan): boolean {
-  const { network, wallet, agents } = scan;
-  if (scan.from !== outflowCursorOf(books, network, wallet)) return false;
+  const { network, chain, wallet, agents } = scan;
+  const on = { network, chain };
+  if (scan.from !== outflowCursorOf(books, scan)) return false;
   if (scan.from === scan.to) return true;
 
   const restoredAt = settingsOf(books).restored_at ?? -Infinity;
   const unexplained: Outflow[] = [];
   for (const outflow of scan.outflows.filter(({ paymentId }) => !isCounted(books, paymentId))) {
     const { id: receipt, amount, payTo: pay_to } = outflow;
-    const isRebuilt = rebuild(books, network, outflow, agents);
-    if (!isRebuilt) books.record({ kind: 'UNKNOWN_OUTFLOW', data: { network, receipt, amount, pay_to } });
+    const isRebuilt = rebuild(books, on, outflow, agents);
+    if (!isRebuilt) books.record({ kind: 'UNKNOWN_OUTFLOW', data: { ...on, receipt, amount, pay_to } });
     if (!isRebuilt || timeOfPayment(books, outflow) > restoredAt + LANDING_MS) unexplained.push(outflow);
   }
 
   if (unexplained[0]) {
     const total = formatUsdc(unexplained.reduce((sum, { amount }) => sum + amount, 0n));
-    const reason = `${total} USDC left the ${network} wallet that this ledger does not know of, first in transaction ${unexplained[0].id}. Either the ledger is an old copy, or someone else has the key.`;
+    const reason = `${total} USDC left the ${chainLabel(on)} wallet that this ledger does not know of, first in transaction ${unexplained[0].id}. Either the ledger is an old copy, or someone else has the key.`;
     freeze(books, 'unknown_outflow', reason);
   }
   if (scan.historyMissing) {
-    const reason = `The ${network} node no longer has all of the wallet's history since it was last checked, so money could have left unseen. Check the balance, then lift the freeze.`;
+    const reason = `The ${chainLabel(on)} node no longer has all of the wallet's history since it was last checked, so money could have left unseen. Check the balance, then lift the freeze.`;
     freeze(books, 'unknown_outflow', reason);
   }
-  books.record({ kind: 'OUTFLOWS_CHECKED', data: { network, wallet, cursor: scan.to } });
+  books.record({ kind: 'OUTFLOWS_CHECKED', data: { ...on, wallet, cursor: scan.to } });
   return true;
 }
 
@@ -73,10 +72,15 @@ function isCounted(books: BooksView, paymentId: string): boolean {
 }
 
 /** Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. */
-function rebuild(books: Books, network: ChainNetwork, outflow: Outflow, agents: readonly string[]): boolean {
+function rebuild(
+  books: Books,
+  { network, chain }: ChainRef,
+  outflow: Outflow,
+  agents: readonly string[],
+): boolean {
   const { id: receipt, paymentId, amount, payTo, memo } = outflow;
   if (memo === null || !isOwnMemo(books, memo) || books.get('payments', paymentId)) return false;
-  const found = { amount, receipt, payment_id: paymentId, paid_at: timeOfPayment(books, outflow) };
+  const found = { chain, amount, receipt, payment_id: paymentId, paid_at: timeOfPayment(books, outflow) };
 
   if (outflow.isTransfer) {
     const transfer_id = transferIdIn(memo);

@@ -1,7 +1,7 @@
 // The operator's own transactions: withdrawals, and opening the wallet's token account.
 import type { Verdict } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { ChainNetwork } from '../../../../shared/networks.ts';
+import { chainKey, type ChainRef } from '../../../../shared/networks.ts';
 import { stillUnresolved } from '../../../../shared/withdrawal.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { ChangeData } from '../changes.ts';
@@ -10,8 +10,8 @@ import { invariant, refusalError } from '../refusal.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { freezeRefusal } from './controls.ts';
 
-export function openTransferOn(books: BooksView, network: ChainNetwork) {
-  const id = books.get('open_transfers', network)?.transfer_id;
+export function openTransferOn(books: BooksView, on: ChainRef) {
+  const id = books.get('open_transfers', chainKey(on))?.transfer_id;
   if (id === undefined) return undefined;
   const { payment, ...transfer } = existing(books, 'transfers', id);
   invariant(payment !== null, 'an open transfer has no payment');
@@ -27,16 +27,16 @@ export function transferUnder(books: BooksView, key: string): { id: string; live
   }
 }
 
-function requireMayTransfer(books: BooksView, network: ChainNetwork): void {
+function requireMayTransfer(books: BooksView, on: ChainRef): void {
   const frozen = freezeRefusal(books);
   if (frozen) throw refusalError(frozen);
-  const open = openTransferOn(books, network);
-  if (open) throw stillUnresolved(open.id);
+  const open = openTransferOn(books, on);
+  if (open) throw stillUnresolved(open);
 }
 
-/** One at a time, so that repeating a withdrawal whose outcome is unknown cannot send it twice. */
+/** One at a time on each chain, so that repeating a withdrawal whose outcome is unknown cannot send it twice. */
 export function startTransfer(books: Books, data: ChangeData['TRANSFER_STARTED']): Transfer {
-  requireMayTransfer(books, data.network);
+  requireMayTransfer(books, data);
   if (books.get('transfers', data.transfer_id)) {
     throw new GovernorError(
       'TRANSFER_PENDING',

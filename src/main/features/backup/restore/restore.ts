@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import { defaultNodeOf, PUBLIC_NETWORKS } from '../../../../shared/networks.ts';
+import { chainKey, defaultNodeOf } from '../../../../shared/networks.ts';
 import type { Restored, RestorePreview, RestoreSecrets } from '../../../../shared/restore.ts';
 import { counted } from '../../../../shared/words.ts';
 import { SETTINGS_NAME } from '../../agents/gemini/configuration.ts';
@@ -85,9 +85,10 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
 
   // A key that the ledger does not name would be a wallet that nobody is shown.
   const { wallets, guards } = await withLedger(incoming, async (ledger) => {
-    for (const { network, address } of inForce ? vaults.keys(inForce) : []) {
-      const unused = { network, enabled: false, rpc_url: defaultNodeOf(network), facilitator_url: null };
-      const setup = await ledger.networkSetup(network);
+    for (const { network, chain, address } of inForce ? vaults.keys(inForce) : []) {
+      const rpc_url = defaultNodeOf(network, chain);
+      const unused = { network, chain, enabled: false, rpc_url, facilitator_url: null };
+      const setup = await ledger.networkSetup(unused);
       if (!setup?.wallet) await ledger.setNetwork({ ...unused, ...setup, wallet: address }, seal?.sign);
     }
     return { wallets: (await keysNamedIn(ledger)).keys, guards: await ledger.guards(null) };
@@ -113,23 +114,24 @@ async function withLedger<Result>(
 
 async function keysNamedIn(ledger: Ledger): Promise<Label> {
   const { sealKey = null, wallets } = await ledger.keyState();
-  return { sealKey, keys: keysAt((network) => wallets[network]) };
+  return { sealKey, keys: keysAt((on) => wallets[chainKey(on)]) };
 }
 
-/** The present ledger may be in use, damaged or of an older format, so it is opened for reading only. */
+/** The present ledger may be in use, damaged or of an older format, so only its journal is read. */
 async function keysNamedHere(dataDir: string): Promise<Label> {
   const database = connect(ledgerPath(dataDir), { readonly: true, fileMustExist: true });
   try {
     const lists = listsOf(sqliteReader(database, async (read) => read()));
-    const networks = await lists.rows('networks', null, PUBLIC_NETWORKS.length);
-    const [entry] = await lists.entries({ kind: 'PASSPHRASE_SET' }, { after: 0, limit: 1 });
-    const change = entry && parseChange(entry);
-    return {
-      sealKey: change?.kind === 'PASSPHRASE_SET' ? change.data.seal_key : null,
-      keys: networks.flatMap(([, { network, wallet }]) =>
-        wallet === null ? [] : { network, address: wallet },
-      ),
-    };
+    const entriesOf = (kind: string) =>
+      lists.entries({ session_id: null, kind }, { after: 0, limit: Number.MAX_SAFE_INTEGER });
+    const entries = [...(await entriesOf('PASSPHRASE_SET')), ...(await entriesOf('NETWORK_SET'))];
+    let sealKey: string | null = null;
+    const wallets = new Map<string, string | undefined>();
+    for (const change of entries.map(parseChange)) {
+      if (change?.kind === 'PASSPHRASE_SET') sealKey ??= change.data.seal_key;
+      if (change?.kind === 'NETWORK_SET') wallets.set(chainKey(change.data), change.data.wallet ?? undefined);
+    }
+    return { sealKey, keys: keysAt((on) => wallets.get(chainKey(on))) };
   } finally {
     database.close();
   }

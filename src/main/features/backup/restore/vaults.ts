@@ -4,6 +4,7 @@
 // changed passphrase stays changed. It takes in the keys of every vault that was opened. One that was not is set aside whole.
 import { basename, join } from 'node:path';
 import { GovernorError, hasCode } from '../../../../shared/errors.ts';
+import { chainKey, chainLabel, isSameChain } from '../../../../shared/networks.ts';
 import type { RestoreSecrets } from '../../../../shared/restore.ts';
 import { type Owner, setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
 import { familyOf } from '../../../payments/families.ts';
@@ -49,9 +50,9 @@ const needsBackups = () =>
     'This also needs the passphrase that was in use when the backup was made.',
   );
 
-const describeKey = ({ network, address }: PublicKey) => `The ${network} key ${address}`;
+const describeKey = (key: PublicKey) => `The ${chainLabel(key)} key ${key.address}`;
 export const isAmong = (keys: PublicKey[], key: PublicKey) =>
-  keys.some(({ network, address }) => network === key.network && address === key.address);
+  keys.some((one) => isSameChain(one, key) && one.address === key.address);
 
 export const covers = (keys: PublicKey[], others: PublicKey[]) => others.every((key) => isAmong(keys, key));
 
@@ -203,7 +204,7 @@ export async function openVaults(
       const spares = keys.filter((key) => !used.includes(key));
       const merged = {
         ...vault,
-        seeds: Object.fromEntries(used.map((key) => [key.network, key.seed])),
+        seeds: Object.fromEntries(used.map((key) => [chainKey(key), key.seed])),
         spares,
       };
       staging.put(

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { isSameChain } from '../../../../shared/networks.ts';
 import { filesUnder } from '../../../platform/storage/data-directory.ts';
 import { VENDOR_VAULT } from '../folder.ts';
 import { vendorIn } from '../vendor-files.ts';
@@ -73,9 +74,7 @@ function stageVendor(staging: Staging, files: string[]): void {
   const hasSameSeal = ours.sealKey !== null && ours.sealKey === theirs.sealKey;
   const isAnother =
     (ours.sealKey !== null && theirs.sealKey !== null && !hasSameSeal) ||
-    ours.keys.some(
-      (key) => !isAmong(theirs.keys, key) && theirs.keys.some(({ network }) => network === key.network),
-    );
+    ours.keys.some((key) => !isAmong(theirs.keys, key) && theirs.keys.some((one) => isSameChain(one, key)));
 
   function takesTheirSetup(): boolean {
     if (theirs.revision === null) return false;

@@ -2,7 +2,7 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { messageOf } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import { chainOn, PUBLIC_NETWORKS, type PublicNetwork } from '../../../../shared/networks.ts';
+import { chainArguments, chainLabel, chainOf, type PublicChainRef } from '../../../../shared/networks.ts';
 import { count } from '../../../../shared/words.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { viewFreeze } from '../../access/policy-operations.ts';
@@ -63,12 +63,13 @@ async function holds(ledger: Ledger): Promise<Verdict> {
   );
 }
 
-async function network(trusted: Queries, name: PublicNetwork): Promise<Verdict> {
-  const setup = await trusted.networkSetup(name);
-  if (!setup?.wallet) return warning(setupRefusal(name, setup).reason);
+async function wallet(trusted: Queries, on: PublicChainRef): Promise<Verdict> {
+  const name = chainArguments(on);
+  const setup = await trusted.networkSetup(on);
+  if (!setup?.wallet) return warning(setupRefusal(on, setup).reason);
   const hasBackup = await trusted.isBackedUp(setup.wallet);
 
-  const node = await connect(chainOn(name), setup.rpc_url);
+  const node = await connect(chainOf(on), setup.rpc_url);
   const balances = await node.balances(setup.wallet).catch(messageOf);
   if (typeof balances === 'string')
     return problem(
@@ -87,17 +88,16 @@ async function network(trusted: Queries, name: PublicNetwork): Promise<Verdict> 
   return fine(`The node answers, and the wallet holds ${formatUsdc(balances.usdc)} USDC.`);
 }
 
-const titleOf = (name: PublicNetwork) => name.charAt(0).toUpperCase() + name.slice(1);
+const titleOf = (on: PublicChainRef) => chainLabel(on).replace(/^./, (first) => first.toUpperCase());
 
 export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
   const { ledger, trusted } = parts;
-  const setups = await Promise.all(PUBLIC_NETWORKS.map((name) => ledger.networkSetup(name)));
-  const enabled = setups.flatMap((setup) => (setup?.enabled ? setup.network : []));
+  const enabled = (await ledger.networkSetups()).filter((setup) => setup.enabled);
   return Promise.all([
     check('Clock', () => clock(ledger)),
     check('Vault', () => passphrase(parts)),
     check('Spending', () => spending(ledger)),
     check('Holds', () => holds(ledger)),
-    ...enabled.map((name) => check(titleOf(name), () => network(trusted, name))),
+    ...enabled.map((on) => check(titleOf(on), () => wallet(trusted, on))),
   ]);
 }

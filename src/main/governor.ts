@@ -1,5 +1,6 @@
 // Opens, starts and closes one Governor. It knows nothing of Electron.
 import { EventEmitter } from 'node:events';
+import { LOCAL_SOLANA } from '../shared/networks.ts';
 import { operations } from './api.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
 import { createSignIns } from './features/access/sign-ins.ts';
@@ -117,7 +118,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
     /** Starts the local chain, facilitator and vendor now, rather than on first use. */
     async startLocalNetwork() {
-      await parts.chains.open('local');
+      await parts.chains.open(LOCAL_SOLANA);
       return localNetwork.start();
     },
 

@@ -32,7 +32,10 @@ export async function setUp(ledger: Ledger, world: World, model: Model): Promise
   if (network !== 'local') {
     await ledger.bindSealKey({ seal_key: SEAL.address, reason: '' }, SEAL.sign);
     const urls = { rpc_url: 'https://node.invalid', facilitator_url: null };
-    await ledger.setNetwork({ network, enabled: true, wallet: WALLET.address, ...urls }, SEAL.sign);
+    await ledger.setNetwork(
+      { network, chain: 'solana', enabled: true, wallet: WALLET.address, ...urls },
+      SEAL.sign,
+    );
   }
   const policy = { session_cap: BigInt(ROOMY) };
   for (const field of FIELDS) {

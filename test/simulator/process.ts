@@ -140,8 +140,9 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const keyring = createKeyring(devNull, time.now, () => {}, familyOf);
   const signer = createSigner(
     {
-      keyFor(_network, books) {
-        if (network !== 'local') keyring.keyFor(network, books);
+      assertUnlocked: keyring.assertUnlocked,
+      keyFor(on, books) {
+        if (network !== 'local') keyring.keyFor(on, books);
         return key;
       },
     },
@@ -204,10 +205,10 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
 export function watchOutflows({ time, network }: World, ledger: Ledger, rpc: Rpc) {
   const chain = {
     network,
+    chain: 'solana',
     node: nodeOver(rpc, chainOn(network), time),
     wallet: KEY.address,
     localId: network === 'local' ? IDENTITIES.own : null,
-    builtIn: [],
   };
   const watch = createOutflowWatch(ledger, () => {}, time);
   return {

@@ -3,7 +3,7 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
-import { chainNetworkName, networkName } from '../../../shared/networks.ts';
+import { chainNetworkName, networkName, storedChain } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
 import {
   agentKind,
@@ -21,6 +21,7 @@ const text = z.string();
 const attempt = { attempt_id: text };
 /** Entries that end a purchase repeat these, so that each can be read by itself. */
 const ending = { ...attempt, service_id: text, amount };
+const onChain = { network: chainNetworkName, chain: storedChain };
 const why = { code: text, reason: text };
 
 /** The fields that its scheme adds are kept, and never read. */
@@ -37,6 +38,7 @@ const opening = z.object({
   permit_id: text.optional(),
   url: text.optional(),
   metered: z.literal(true).optional(),
+  chain: text.optional(),
   /** The most that it can cost. */
   amount,
   pay_to: text.nullable(),
@@ -112,23 +114,29 @@ export const changeSchemas = {
   /** Its agent has now had goods that came late. */
   GOODS_COLLECTED: z.object(attempt),
   UNDELIVERED_DISMISSED: z.object(attempt),
-  PURCHASE_REBUILT: z.object({ ...attempt, ...rebuilt, pay_to: text.nullable(), memo: text }),
+  PURCHASE_REBUILT: z.object({
+    ...attempt,
+    ...rebuilt,
+    chain: storedChain,
+    pay_to: text.nullable(),
+    memo: text,
+  }),
 
   TRANSFER_STARTED: z.object({
     transfer_id: text,
-    network: chainNetworkName,
+    ...onChain,
     kind: transferKind,
     destination: text,
     amount,
     payment,
   }),
   TRANSFER_ENDED: z.object({ transfer_id: text, receipt: text.nullable(), reason: text.nullable() }),
-  TRANSFER_REBUILT: z.object({ transfer_id: text, network: chainNetworkName, destination: text, ...rebuilt }),
-  UNKNOWN_OUTFLOW: z.object({ network: chainNetworkName, receipt: text, amount, pay_to: text.nullish() }),
-  OUTFLOWS_CHECKED: z.object({ network: chainNetworkName, wallet: text, cursor: text }),
+  TRANSFER_REBUILT: z.object({ transfer_id: text, ...onChain, destination: text, ...rebuilt }),
+  UNKNOWN_OUTFLOW: z.object({ ...onChain, receipt: text, amount, pay_to: text.nullish() }),
+  OUTFLOWS_CHECKED: z.object({ ...onChain, wallet: text, cursor: text }),
   /** An `until` of null ends the wait. */
   RESTORE_WAIT_SET: z.object({
-    network: chainNetworkName,
+    ...onChain,
     wallet: text,
     restored_at: z.number(),
     until: text.nullable(),

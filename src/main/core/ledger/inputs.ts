@@ -1,6 +1,6 @@
 // What the ledger's commands and queries take and give, besides rows. It is all plain data.
 import type { Goods, Payment } from '../../../shared/commerce.ts';
-import type { ChainNetwork, Network, PublicNetwork } from '../../../shared/networks.ts';
+import type { ChainRef, Network } from '../../../shared/networks.ts';
 import type { Budget } from '../../../shared/reply.ts';
 import type { Account, Policy, Purchase, Session, Totals } from './records.ts';
 import type { Refusal } from './refusal.ts';
@@ -114,13 +114,17 @@ export interface KeyState {
   sealKey: string | undefined;
   /** The entry that last locked the wallet. Keys that were unlocked before it sign nothing. */
   lastLock: number;
-  wallets: Partial<Record<PublicNetwork, string>>;
+  /** By `chainKey`. */
+  wallets: Partial<Record<string, string>>;
+}
+
+/** One key may be the wallet of several chains. */
+export interface WalletRef extends ChainRef {
+  wallet: string;
 }
 
 /** After a restore that lost payments, a wallet pays nothing until it has been checked past their expiry. */
-export interface RestoreWait {
-  network: PublicNetwork;
-  wallet: string;
+export interface RestoreWait extends WalletRef {
   restoredAt: number;
   /** The point on the chain that ends it, which only the chain's own code reads. Null until the chain is asked. */
   until: string | null;
@@ -141,9 +145,7 @@ export interface Outflow {
 }
 
 /** A stretch of a wallet's history: every transaction in it that lowered the wallet's USDC. */
-export interface OutflowScan {
-  network: ChainNetwork;
-  wallet: string;
+export interface OutflowScan extends WalletRef {
   from: string | null;
   to: string;
   outflows: readonly Outflow[];

@@ -1,5 +1,5 @@
 // All that can be asked of the ledger. Each query is a pure function of one consistent state.
-import { type Network, NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
+import { type Network, NETWORKS } from '../../../shared/networks.ts';
 import { accountsOf, accountState } from './rules/accounts.ts';
 import {
   agentNamed,
@@ -15,7 +15,15 @@ import { awaitingDecision, causeOfExpiry } from './rules/approvals.ts';
 import { sealKeyOf } from './rules/authority.ts';
 import type { BooksView } from './rules/books.ts';
 import { isClockSetBack, timeOf } from './rules/clock.ts';
-import { freezeReasons, freezeRefusal, isBackedUp, keyStateOf, networkRefusal } from './rules/controls.ts';
+import {
+  freezeReasons,
+  freezeRefusal,
+  isBackedUp,
+  keyStateOf,
+  networkRefusal,
+  setupOf,
+  setupsOn,
+} from './rules/controls.ts';
 import { countSeenBy, guardsOf } from './rules/guards.ts';
 import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
@@ -28,7 +36,7 @@ import { signingCheck } from './rules/refusals.ts';
 import { ownSessionId, purchaseState, sessionNamed, sessionState } from './rules/sessions.ts';
 import { signInState } from './rules/sign-ins.ts';
 import { openTransferOn, transferUnder } from './rules/transfers.ts';
-import { restoreWaitOf } from './rules/wallet-checks.ts';
+import { restoreWaitOf, restoreWaitsOn } from './rules/wallet-checks.ts';
 import type { Subject } from './journal.ts';
 import { keyOn } from './keys.ts';
 import type { Projection } from './projection.ts';
@@ -71,7 +79,8 @@ const QUERIES = {
   freezeReasons,
   freezeRefusal,
   policy: policyOf,
-  networkSetup: (books: BooksView, network: PublicNetwork) => books.get('networks', network),
+  networkSetup: setupOf,
+  networkSetups: setupsOn,
   /** Those that are on, and have a wallet if they need one. */
   readyNetworks: (books: BooksView) => NETWORKS.filter((network) => !networkRefusal(books, network)),
   isBackedUp,
@@ -132,6 +141,7 @@ const QUERIES = {
   outflowCursor: outflowCursorOf,
   unplacedMemos,
   restoreWait: restoreWaitOf,
+  restoreWaits: restoreWaitsOn,
 };
 
 export type Queries = {

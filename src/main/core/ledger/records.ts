@@ -2,7 +2,13 @@
 import { z } from 'zod';
 import { amount, positiveAmount } from '../../../shared/amount.ts';
 import type { Payment } from '../../../shared/commerce.ts';
-import { type ChainNetwork, type Network, networkName, publicNetworkName } from '../../../shared/networks.ts';
+import {
+  type ChainNetwork,
+  type Network,
+  networkName,
+  publicNetworkName,
+  storedChain,
+} from '../../../shared/networks.ts';
 import type { Bucket } from './rolling-window.ts';
 
 export const policySchema = z.object({
@@ -84,8 +90,10 @@ export const approvedServiceSchema = z.object({
 });
 export type ApprovedService = z.output<typeof approvedServiceSchema>;
 
+/** Of one chain of a public network. */
 export const networkSetupSchema = z.object({
   network: publicNetworkName,
+  chain: storedChain,
   enabled: z.boolean(),
   rpc_url: z.string(),
   facilitator_url: z.string().nullable(),
@@ -124,6 +132,8 @@ export interface Purchase {
   session_id: string;
   agent_id: string;
   network: Network;
+  /** Null if it is paid on no chain, or was refused before one was chosen. */
+  chain: string | null;
   service_id: string;
   /** Of agent, network, service and input: two purchases that share it buy the same thing. */
   fingerprint: string;
@@ -191,6 +201,8 @@ export interface Transfer {
   id: string;
   seq: number;
   network: ChainNetwork;
+  chain: string;
+  /** `sol` is the chain's own coin, whatever that is called. */
   kind: z.output<typeof transferKind>;
   destination: string;
   amount: bigint;
@@ -282,7 +294,7 @@ export interface Rows {
   tokens: { agent_id: string };
   /** Remote operators, by their token's digest. An ended sign-in is kept, as it shows that its holder once knew the passphrase. */
   sign_ins: { seq: number; expires_at: number };
-  /** Each network's unresolved transfer. */
+  /** Each chain's unresolved transfer. */
   open_transfers: { transfer_id: string };
   /** The wallets whose keys are known to be somewhere else too. */
   wallet_backups: { backed_up_at: number };

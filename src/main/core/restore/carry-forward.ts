@@ -1,7 +1,6 @@
 // A restore never forgets money and never loosens. So all that the replaced ledger knows is recorded in the restored
 // one, which is then tightened to the backup's limits. What cannot be known is left to the operator and the chain.
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import type { Seal } from '../ledger/inputs.ts';
 import { createCoreLedger } from '../ledger/ledger.ts';
 import type { Projection } from '../ledger/projection.ts';
@@ -9,7 +8,7 @@ import type { Agent, Purchase } from '../ledger/records.ts';
 import { passphraseRequired } from '../ledger/refusal.ts';
 import { sealKeyOf } from '../ledger/rules/authority.ts';
 import type { Books, BooksView } from '../ledger/rules/books.ts';
-import { freeze, freezeReasons } from '../ledger/rules/controls.ts';
+import { freeze, freezeReasons, setupOf, setupsOn } from '../ledger/rules/controls.ts';
 import { release } from '../ledger/rules/outcomes.ts';
 import { endSignIns } from '../ledger/rules/sign-ins.ts';
 import { openSqliteStore } from '../ledger/sqlite/sqlite-store.ts';
@@ -153,11 +152,8 @@ async function lastShared(
 
 /** Keeps another ledger's wallets in sight, and its freezes in force. */
 function adoptFromAnother(books: Books, present: BooksView): void {
-  for (const network of PUBLIC_NETWORKS) {
-    const setup = present.get('networks', network);
-    if (setup?.wallet && !books.get('networks', network)?.wallet)
-      books.record({ kind: 'NETWORK_SET', data: setup });
-  }
+  for (const setup of setupsOn(present))
+    if (setup.wallet && !setupOf(books, setup)?.wallet) books.record({ kind: 'NETWORK_SET', data: setup });
   for (const { cause, reason } of freezeReasons(present)) freeze(books, cause, reason);
 }
 

@@ -49,9 +49,9 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
 
   async function watchWallets(): Promise<number> {
     const hasPassphrase = (await ledger.sealKey()) !== undefined;
-    const networks = hasPassphrase ? await auditor.publicWallets() : [];
-    const watched = chains.isConnected('local') ? [...networks, 'local' as const] : networks;
-    const pauses = watched.map(async (network) => outflows.tend(await chains.open(network)));
+    const wallets = hasPassphrase ? await auditor.publicWallets() : [];
+    const watched = [...wallets, ...chains.connectedOn('local')];
+    const pauses = watched.map(async (on) => outflows.tend(await chains.open(on)));
     return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
   }
 

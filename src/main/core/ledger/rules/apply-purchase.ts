@@ -1,5 +1,6 @@
 // The life of a purchase: which state may follow which, and how each step moves the totals.
 import { GovernorError } from '../../../../shared/errors.ts';
+import { DEFAULT_CHAIN } from '../../../../shared/networks.ts';
 import type { Opening } from '../changes.ts';
 import { requestKey } from '../keys.ts';
 import { isLive } from '../predicates.ts';
@@ -51,6 +52,9 @@ export const purchaseAppliers = {
     save(rows, {
       ...purchase,
       status: 'AUTHORIZING',
+      // A payment of format 1 names no chain. Nor does a model call, which has no payee.
+      chain:
+        payment.chain ?? (purchase.network === 'sandbox' || purchase.pay_to === null ? null : DEFAULT_CHAIN),
       payment,
       order_seq: entry.seq,
       authorized_at: entry.at,
@@ -78,14 +82,14 @@ export const purchaseAppliers = {
       rows.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: null });
   },
 
-  PURCHASE_REBUILT(rows, { attempt_id, amount, pay_to, receipt, payment_id, memo, paid_at }, entry) {
+  PURCHASE_REBUILT(rows, { attempt_id, chain, amount, pay_to, receipt, payment_id, memo, paid_at }, entry) {
     const unknown = {
       service_id: 'unknown',
       fingerprint: attempt_id,
       idempotency_key: null,
       input_preview: '',
     };
-    const opened = open(rows, { attempt_id, amount, pay_to, ...unknown }, entry);
+    const opened = open(rows, { attempt_id, chain, amount, pay_to, ...unknown }, entry);
     claimPayment(rows, payment_id, attempt_id);
     rows.put('requests', requestKey.memo(opened.network, memo), { attempt_id });
     const session = existing(rows, 'sessions', opened.session_id);
@@ -189,6 +193,7 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
     session_id: session.id,
     agent_id: session.agent_id,
     network: session.network,
+    chain: opening.chain ?? null,
     service_id: opening.service_id,
     fingerprint,
     input_preview: opening.input_preview,

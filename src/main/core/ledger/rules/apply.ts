@@ -1,3 +1,4 @@
+import { chainKey } from '../../../../shared/networks.ts';
 import type { Change, ChangeData, ChangeKind } from '../changes.ts';
 import { isAbove } from '../predicates.ts';
 import type { FeatureChange } from '../projection.ts';
@@ -70,7 +71,7 @@ const appliers: Appliers = {
   AGENT_SUSPENDED: (rows, { name }, { at }) => amendAgent(rows, name, { suspended_at: at }),
   AGENT_CONFIRMED: (rows, { name }) => amendAgent(rows, name, { suspended_at: null }),
 
-  NETWORK_SET: (rows, setup) => rows.put('networks', setup.network, setup),
+  NETWORK_SET: (rows, setup) => rows.put('networks', chainKey(setup), setup),
 
   WALLET_BACKED_UP: (rows, { wallet }, { at }) => rows.put('wallet_backups', wallet, { backed_up_at: at }),
   WALLET_LOCKED: (rows, _data, { seq }) => amendSettings(rows, { locked_seq: seq }),

@@ -1,5 +1,5 @@
 // Which changes need the passphrase. Commits enforce this and the audit checks it, so no operation can forget to.
-import { isPublic } from '../../../../shared/networks.ts';
+import { chainKey, isPublic } from '../../../../shared/networks.ts';
 import type { Change } from '../changes.ts';
 import type { Subject } from '../journal.ts';
 import { isAbove, listsMore } from '../predicates.ts';
@@ -48,7 +48,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'AGENT_CHANGED':
       return grantsMore(data.grant, existing(books, 'agents', data.name));
     case 'NETWORK_SET': {
-      const current = books.get('networks', data.network);
+      const current = books.get('networks', chainKey(data));
       const same =
         current?.rpc_url === data.rpc_url &&
         current.facilitator_url === data.facilitator_url &&

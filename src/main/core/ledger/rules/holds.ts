@@ -18,6 +18,7 @@ import { answersInSession, purchaseFor } from './apply-purchase.ts';
 import { sealKeyOf } from './authority.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { noteClockSetBack, timeOf } from './clock.ts';
+import { chainRefusal } from './controls.ts';
 import { refusalByGuards } from './guards.ts';
 import { purchaseMemo } from './memos.ts';
 import { release } from './outcomes.ts';
@@ -121,6 +122,7 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
     agent_id,
     session_id: session.id,
     network,
+    chain: opening.chain ?? null,
     service_id: intent.serviceId,
     amount,
     pay_to: offer.payTo,
@@ -133,8 +135,8 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
   ].filter((refusal) => refusal !== null);
   if (first) return refuse(books, session, intent, offer, [first, ...others]);
   if ('code' in payment) return refuse(books, session, intent, offer, [payment]);
-  const wait = restoreRefusal(books, session.network, payment.payer);
-  if (wait) return refuse(books, session, intent, offer, [wait]);
+  const byWallet = chainRefusal(books, proposal) ?? restoreRefusal(books, proposal);
+  if (byWallet) return refuse(books, session, intent, offer, [byWallet]);
 
   const byGuards = refusalByGuards(books, proposal, ruling);
   if (byGuards) return refuse(books, session, intent, offer, [byGuards]);
@@ -208,6 +210,7 @@ function openingOf(intent: Intent, offer: Offer | null): Opening {
       intent.permit?.id ?? (offer?.builtIn === false ? permitIdOfService(intent.serviceId) : undefined),
     url: urlOf(intent) ?? undefined,
     metered: offer?.metered,
+    chain: offer && !('code' in offer.payment) ? offer.payment.chain : undefined,
     amount: offer?.amount ?? 0n,
     pay_to: offer?.payTo ?? null,
   };

@@ -8,7 +8,7 @@ import type { Ruling } from '../ruling.ts';
 import { accountsOf, accountState, perCallCapOf } from './accounts.ts';
 import { refusalOfAgent, servicesOf } from './agents.ts';
 import { type BooksView, existing } from './books.ts';
-import { freezeRefusal, keyStateOf, networkRefusal } from './controls.ts';
+import { chainRefusal, freezeRefusal, keyStateOf, networkRefusal } from './controls.ts';
 import { unaskedGuard } from './guards.ts';
 import { refusalByPermit } from './permits.ts';
 import { policyOf } from './policy.ts';
@@ -93,6 +93,7 @@ export function refusalOfHeld(books: BooksView, purchase: Purchase, builtIn: boo
   const session = existing(books, 'sessions', purchase.session_id);
   const refusal =
     refusalToBuy(books, session, purchase.service_id, purchase.url) ??
+    chainRefusal(books, purchase) ??
     capsPassed(books, session, purchase, purchase.status)[0] ??
     (builtIn ? null : refusalByPermit(books, purchase));
   if (refusal || purchase.approved || !needsApproval(books, session, purchase.amount)) return refusal;
@@ -110,7 +111,7 @@ export function signingCheck(
   const isSame =
     stored.status === 'AUTHORIZING' &&
     stored.payment?.id === built.payment?.id &&
-    (['network', 'agent_id', 'amount', 'metered', 'pay_to', 'url'] as const).every(
+    (['network', 'chain', 'agent_id', 'amount', 'metered', 'pay_to', 'url'] as const).every(
       (field) => stored[field] === built[field],
     );
   const refusal: Refusal | null = isSame

@@ -42,7 +42,8 @@ const ROW_TABLES = `
   CREATE TABLE permit_index (key TEXT PRIMARY KEY, permit_ids TEXT NOT NULL) STRICT;
 
   CREATE TABLE networks (
-    network TEXT PRIMARY KEY, enabled INTEGER NOT NULL, rpc_url TEXT NOT NULL, facilitator_url TEXT, wallet TEXT
+    key TEXT PRIMARY KEY, network TEXT NOT NULL, chain TEXT NOT NULL, enabled INTEGER NOT NULL,
+    rpc_url TEXT NOT NULL, facilitator_url TEXT, wallet TEXT
   ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE sessions (
@@ -58,7 +59,8 @@ const ROW_TABLES = `
 
   CREATE TABLE purchases (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session_id TEXT NOT NULL, agent_id TEXT NOT NULL,
-    network TEXT NOT NULL, service_id TEXT NOT NULL, fingerprint TEXT NOT NULL, input_preview TEXT NOT NULL,
+    network TEXT NOT NULL, chain TEXT, service_id TEXT NOT NULL, fingerprint TEXT NOT NULL,
+    input_preview TEXT NOT NULL,
     amount INTEGER NOT NULL, pay_to TEXT, status TEXT NOT NULL, code TEXT NOT NULL, reason TEXT,
     created_at INTEGER NOT NULL, authorized_at INTEGER, ended_at INTEGER, expires_at INTEGER,
     approved INTEGER NOT NULL, payment TEXT, receipt TEXT, order_seq INTEGER, goods_seq INTEGER,
@@ -78,8 +80,8 @@ const ROW_TABLES = `
   ) STRICT;
 
   CREATE TABLE transfers (
-    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, network TEXT NOT NULL, kind TEXT NOT NULL,
-    destination TEXT NOT NULL, amount INTEGER NOT NULL, status TEXT NOT NULL, payment TEXT,
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, network TEXT NOT NULL, chain TEXT NOT NULL,
+    kind TEXT NOT NULL, destination TEXT NOT NULL, amount INTEGER NOT NULL, status TEXT NOT NULL, payment TEXT,
     receipt TEXT, reason TEXT, created_at INTEGER NOT NULL
   ) STRICT;
 
@@ -101,7 +103,7 @@ const ROW_TABLES = `
   CREATE TABLE sign_ins (
     digest TEXT PRIMARY KEY, seq INTEGER NOT NULL, expires_at INTEGER NOT NULL
   ) STRICT, WITHOUT ROWID;
-  CREATE TABLE open_transfers (network TEXT PRIMARY KEY, transfer_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE open_transfers (key TEXT PRIMARY KEY, transfer_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE wallet_backups (wallet TEXT PRIMARY KEY, backed_up_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE wallet_checks (
     key TEXT PRIMARY KEY, cursor TEXT, restored_at INTEGER, wait_until TEXT

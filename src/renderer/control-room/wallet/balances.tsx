@@ -54,7 +54,7 @@ function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet })
           <Usdc atomic={balances.usdc} />
         </Stat>
         <Stat label="For fees" note="Purchases need none: the seller's side pays their fees">
-          {formatSol(balances.lamports)}
+          {formatSol(balances.native)}
           <span className="unit"> SOL</span>
         </Stat>
       </div>

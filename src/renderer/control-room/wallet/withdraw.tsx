@@ -22,10 +22,11 @@ function Review({ network, ...step }: NetworkDialogProps & ReviewStep) {
 }
 
 export function Withdraw({ network, onClose }: NetworkDialogProps) {
+  const balances = useWallet(network).data?.balances;
   return (
     <WithdrawalForm
       network={network}
-      balances={useWallet(network).data?.balances}
+      balances={balances && { usdc: balances.usdc, lamports: balances.native }}
       onClose={onClose}
       readTransfers={async () => dataOf(await call('list_transfers', { network }))}
       review={(step) => <Review {...step} network={network} onClose={onClose} />}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { advanceScan } from '../../src/main/payments/solana/history-scan.ts';
-import { createCaller, httpTransport } from '../../src/main/payments/solana/rpc-call.ts';
+import { createCaller, httpTransport } from '../../src/main/payments/rpc/rpc-call.ts';
+import { SOLANA_ERRORS } from '../../src/main/payments/solana/rpc.ts';
 import { answeredIn, kept, KIB, LEFT_OUT, list, nested, refuse, tryEach, x } from '../support/limits.ts';
 import { startEndpoint } from '../support/own-endpoint.ts';
 import { instantClock, startBuyer } from '../support/x402-buyer.ts';
@@ -91,7 +92,7 @@ tryEach('sellers', startBuyer, [
 
 async function openNode() {
   const node = await startEndpoint();
-  const call = createCaller(httpTransport(node.url), instantClock());
+  const call = createCaller(httpTransport(node.url), instantClock(), SOLANA_ERRORS);
   return { node, call: () => call('getSlot', [], z.number()) };
 }
 const SLOT = '{"result":1}';

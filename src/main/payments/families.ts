@@ -2,10 +2,11 @@
 import { invalid } from '../../shared/errors.ts';
 import { type Chain, type ChainNetwork, chainsOn } from '../../shared/networks.ts';
 import type { Clock } from '../platform/timing/clock.ts';
+import { evm } from './evm/family.ts';
 import { solana } from './solana/family.ts';
 import type { PaymentFamily, PaymentMethod, Scheme } from './x402/scheme.ts';
 
-export const FAMILIES: readonly PaymentFamily[] = [solana];
+export const FAMILIES: readonly PaymentFamily[] = [solana, evm];
 
 export function familyOf(chain: Chain): PaymentFamily {
   const family = FAMILIES.find(({ name }) => name === chain.family);

@@ -58,6 +58,18 @@ export interface SentTransfer {
   earlier: { payment: Payment; receipt: string } | null;
 }
 
+/** A facilitator's `/settle`, which pays the fee of a transfer for a wallet that has none of the chain's coin. */
+export type Relay = (request: {
+  x402Version: 2;
+  paymentPayload: { x402Version: 2; accepted: RelayedOffer; payload: Record<string, unknown> };
+  paymentRequirements: RelayedOffer;
+}) => Promise<{ success: boolean; transaction: string; errorReason?: string | null }>;
+
+type RelayedOffer = Record<'scheme' | 'network' | 'asset' | 'amount' | 'payTo', string> & {
+  maxTimeoutSeconds: number;
+  extra: Record<string, unknown>;
+};
+
 /** One node of one chain. Methods that ask it throw RPC_UNAVAILABLE or WRONG_CHAIN, unless they say otherwise. */
 export interface ChainNode {
   chain: Chain;
@@ -70,12 +82,16 @@ export interface ChainNode {
   balances(address: string): Promise<Balances>;
   /** Looks on the chain for a transfer that this key has sent with this id and its reference. */
   findTransfer(key: WalletKey, transferId: string): Promise<SentTransfer>;
-  /** Builds an unsigned transfer whose fee the wallet pays. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
-  prepareTransfer(from: string, plan: TransferPlan): Promise<Payment>;
+  /** Builds an unsigned transfer whose fee the wallet pays, or else `relay`. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
+  prepareTransfer(from: string, plan: TransferPlan, relay?: Relay): Promise<Payment>;
   /** Call it only once the transfer is committed, and never for one that was read from storage. */
   signTransfer(transfer: Payment, key: WalletKey): Uint8Array;
   /** May be repeated. Never throws: even after a problem, only the chain says whether the transfer landed. */
-  sendTransfer(transfer: Payment, signature: Uint8Array): Promise<{ id: string; problem: string | null }>;
+  sendTransfer(
+    transfer: Payment,
+    signature: Uint8Array,
+    relay?: Relay,
+  ): Promise<{ id: string; problem: string | null }>;
   /** Waits briefly for a transfer that was just sent under this id. Never throws. */
   confirmTransfer(transfer: Payment, id: string): Promise<Verdict>;
   /** Searches the chain's history. One verdict each, in order. Never throws. */

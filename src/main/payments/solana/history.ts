@@ -1,4 +1,4 @@
-import { RpcError } from './rpc-call.ts';
+import { RpcError } from '../rpc/rpc-call.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';
 
 const PAGE_ENTRIES = 1_000;

@@ -1,8 +1,15 @@
 import { z } from 'zod';
-import { batched } from './batch.ts';
-import { callBudgetFor, createCallBudget } from './call-budget.ts';
+import { batched } from '../rpc/batch.ts';
 import { systemClock, type Clock } from '../../platform/timing/clock.ts';
-import { createCaller, httpTransport, ReplyTooLarge, RpcError, type RpcTransport } from './rpc-call.ts';
+import {
+  type Caller,
+  createNodeClient,
+  type NodeClient,
+  type NodeErrors,
+  ReplyTooLarge,
+  RpcError,
+  type RpcTransport,
+} from '../rpc/rpc-call.ts';
 
 export type Commitment = 'confirmed' | 'finalized';
 
@@ -11,6 +18,18 @@ const MAX_TRANSACTION_VERSION = 1;
 /** For a format that is newer still. What we need of a stranger's transaction is in the node's own record of it. */
 const ANY_TRANSACTION_VERSION = 255;
 const UNSUPPORTED_VERSION = -32015;
+const NODE_UNHEALTHY = -32005;
+const MIN_CONTEXT_SLOT_NOT_REACHED = -32016;
+
+const unknownBlockhash = z.object({ err: z.literal('BlockhashNotFound') });
+
+export const SOLANA_ERRORS: NodeErrors = {
+  mayBeTooSoon: ({ code, data }) =>
+    code === MIN_CONTEXT_SLOT_NOT_REACHED || unknownBlockhash.safeParse(data).success,
+  // One block.
+  catchUpMs: 400,
+  isBehind: ({ code }) => code === MIN_CONTEXT_SLOT_NOT_REACHED || code === NODE_UNHEALTHY,
+};
 
 const MAX_STATUSES = 256;
 /** How long pages stay short after one was too large. */
@@ -86,12 +105,7 @@ export type Account = z.output<typeof account>;
 export type ChainTransaction = z.output<typeof transaction>;
 export type ListedSignature = z.output<typeof listedSignature>;
 
-export interface Rpc extends ReturnType<typeof methodsOf> {
-  /** The same node, for work that no purchase waits on. Under a rate limit its calls go last. */
-  readonly background: Rpc;
-  /** Whether the node is known to limit calls, so that they are being paced. */
-  isLimited: () => boolean;
-}
+export type Rpc = NodeClient<ReturnType<typeof methodsOf>>;
 
 interface ReadOptions {
   commitment: Commitment;
@@ -100,21 +114,10 @@ interface ReadOptions {
 }
 
 /** A Solana node, given as a URL or a transport. Every method throws `RpcError` and nothing else. */
-export function createRpc(node: string | RpcTransport, clock: Clock = systemClock): Rpc {
-  const transport = typeof node === 'string' ? httpTransport(node) : node;
-  const budget = typeof node === 'string' ? callBudgetFor(node, clock) : createCallBudget(clock);
-  const { isLimited, now } = budget;
-  const background: Rpc = {
-    ...methodsOf(createCaller(transport, clock, budget, 'background'), now),
-    isLimited,
-    get background() {
-      return background;
-    },
-  };
-  return { ...methodsOf(createCaller(transport, clock, budget), now), isLimited, background };
-}
+export const createRpc = (node: string | RpcTransport, clock: Clock = systemClock): Rpc =>
+  createNodeClient(node, clock, SOLANA_ERRORS, methodsOf);
 
-function methodsOf(call: ReturnType<typeof createCaller>, now: () => number) {
+function methodsOf(call: Caller, now: () => number) {
   let shortPages = { limit: 0, until: 0 };
 
   /** Anyone can fill a history with long memos, so a page that is too large is asked for again, shorter. */

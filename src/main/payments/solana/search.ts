@@ -4,7 +4,7 @@ import { messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import type { TransactionStatus } from '../x402/scheme.ts';
-import { batched } from './batch.ts';
+import { batched } from '../rpc/batch.ts';
 import { msUntilProvable } from './lifetime.ts';
 import { createMessageMatcher, pendingOf, type PendingPayment } from './message-matcher.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';

@@ -17,7 +17,7 @@ export interface Scheme<Node extends ChainNode = ChainNode> {
   /** As offers name it. */
   name: string;
   /** Gives what the buyer must keep of an offer's `extra`, or what is wrong with it. */
-  readExtra(extra: Fields, payer?: string): Fields | string;
+  readExtra(extra: Fields, chain: Chain, payer?: string): Fields | string;
   /** What a seller's offers must repeat of a facilitator's `extra`. Null if the facilitator cannot be used. */
   readSupport(extra: Fields): Fields | null;
   buyer(node: Node, payer: string): Promise<SchemeBuyer>;

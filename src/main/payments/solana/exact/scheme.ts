@@ -10,7 +10,7 @@ const isFeePayer = (value: unknown) => typeof value === 'string' && isAddress(va
 export const exact: Scheme<SolanaNode> = {
   name: 'exact',
 
-  readExtra({ feePayer, memo = null }, payer) {
+  readExtra({ feePayer, memo = null }, _chain, payer) {
     if (!isFeePayer(feePayer)) return 'its fee payer is missing or not a Solana address';
     // Our signature alone would complete such a transaction, and it would spend SOL that no cap counts.
     if (feePayer === payer) return 'it names our own wallet as the fee payer';

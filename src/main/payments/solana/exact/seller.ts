@@ -4,7 +4,7 @@ import { checkTerms, exactPayload, readPayment } from './verify.ts';
 import { type Lifetime, readLifetime } from '../lifetime.ts';
 import type { SolanaNode } from '../node.ts';
 import { toPayment } from '../payment.ts';
-import { RpcError } from '../rpc-call.ts';
+import { RpcError } from '../../rpc/rpc-call.ts';
 import { createHistorySearch } from '../search.ts';
 import { confirmPayment, WAITS_MS } from '../verdict.ts';
 import { findSent, referenceFor } from '../sent-transfers.ts';

@@ -9,20 +9,17 @@ import {
   type HttpReply,
 } from '../../platform/http/client.ts';
 import { jsonOf } from '../../platform/http/json.ts';
-import { type CallBudget, createCallBudget, type Priority } from './call-budget.ts';
+import { type CallBudget, callBudgetFor, createCallBudget, type Priority } from './call-budget.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 
 const TIMEOUT_MS = 12_000;
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
+/** Some providers give an ordinary JSON-RPC error with one of these. */
+const REFUSING = new Set([400, 413]);
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 250;
-/** One block. */
-const CATCH_UP_MS = 400;
 /** How long a call waits out a rate limit. While a node asks for a longer pause, calls fail at once. */
 const MAX_WAIT_MS = 45_000;
-
-const NODE_UNHEALTHY = -32005;
-const MIN_CONTEXT_SLOT_NOT_REACHED = -32016;
 
 /** Posts one JSON-RPC body to a node. Throws `HttpFailure` when no reply comes. */
 export type RpcTransport = (body: string) => Promise<HttpReply>;
@@ -30,7 +27,7 @@ export type RpcTransport = (body: string) => Promise<HttpReply>;
 /** Its message never holds the node's URL, whose path and query may carry an API key. */
 export class RpcError extends GovernorError {
   /** The JSON-RPC error, when the node understood the call and refused it. */
-  readonly refusal: { code: number; data?: unknown } | null;
+  readonly refusal: NodeError | null;
 
   constructor(problem: string, refusal: RpcError['refusal'] = null) {
     super('RPC_UNAVAILABLE', `The RPC node ${problem}.`);
@@ -41,7 +38,7 @@ export class RpcError extends GovernorError {
 /** The node's reply was more than we read. */
 export class ReplyTooLarge extends RpcError {}
 
-export function httpTransport(nodeUrl: string): RpcTransport {
+export function httpTransport(nodeUrl: string, maxBodyBytes = MAX_REPLY_BYTES): RpcTransport {
   const url = URL.parse(nodeUrl);
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password) {
     throw new GovernorError(
@@ -54,7 +51,7 @@ export function httpTransport(nodeUrl: string): RpcTransport {
   const secrets = [...url.pathname.split('/'), ...url.searchParams.values()].filter(isKeySized);
 
   return async (body) => {
-    const limits = { timeoutMs: TIMEOUT_MS, maxBodyBytes: MAX_REPLY_BYTES };
+    const limits = { timeoutMs: TIMEOUT_MS, maxBodyBytes };
     const reply = await exchange(connections, { url, method: 'POST', headers, body, ...limits });
     // Some providers repeat the key in the text of an error.
     if (secrets.length === 0 || reply.body.includes('"result"')) return reply;
@@ -74,32 +71,41 @@ const envelope = z.object({
 
 type Envelope = z.output<typeof envelope>;
 
-const unknownBlockhash = z.object({ err: z.literal('BlockhashNotFound') });
+export type NodeError = NonNullable<Envelope['error']>;
 
-function mayBeTooSoon({ code, data }: NonNullable<Envelope['error']>): boolean {
-  return code === MIN_CONTEXT_SLOT_NOT_REACHED || unknownBlockhash.safeParse(data).success;
+/** What the errors of one family's nodes mean. */
+export interface NodeErrors {
+  /** The same call may succeed once the node has caught up, which takes about `catchUpMs`. */
+  mayBeTooSoon(error: NodeError): boolean;
+  catchUpMs: number;
+  isBehind(error: NodeError): boolean;
+  /** For nodes that say so in the body, with HTTP 200. */
+  isRateLimit?(error: NodeError): boolean;
 }
 
 /** Calls a method within the node's rate limits, with bounded retries, and gives its validated result. */
 export function createCaller(
   transport: RpcTransport,
   clock: Clock,
+  errors: NodeErrors,
   budget: CallBudget = createCallBudget(clock),
   priority: Priority = 'foreground',
 ) {
-  async function post(method: string, body: string): Promise<HttpReply> {
+  async function post(method: string, body: string): Promise<Envelope | undefined> {
     const deadline = budget.now() + MAX_WAIT_MS;
     let [failures, refusals] = [0, 0];
     while (await budget.admit(method, priority, deadline)) {
       const reply = await transport(body).catch(failureOf);
       const askedMs = reply instanceof HttpFailure ? 0 : retryAfterMs(reply, clock.now());
-      if (askedMs > 0 || (!(reply instanceof HttpFailure) && reply.status === 429)) {
+      const answer = reply instanceof HttpFailure ? undefined : envelope.safeParse(jsonOf(reply.body)).data;
+      const isTooMany = !(reply instanceof HttpFailure) && reply.status === 429;
+      if (askedMs > 0 || isTooMany || (answer?.error && errors.isRateLimit?.(answer.error))) {
         budget.pause(method, Math.max(askedMs, FIRST_BACKOFF_MS * 2 ** refusals++));
       } else if (isPassing(reply) && ++failures < MAX_TRIES) {
         await clock.sleep(FIRST_BACKOFF_MS * 2 ** (failures - 1));
       } else if (reply instanceof HttpFailure) {
         throw reply.kind === 'size' ? new ReplyTooLarge(reply.message) : new RpcError(reply.message);
-      } else if (reply.status === 200) return reply;
+      } else if (reply.status === 200 || (answer?.error && REFUSING.has(reply.status))) return answer;
       else throw new RpcError(`answered with HTTP ${reply.status}`);
     }
     throw new RpcError('is limiting our request rate (HTTP 429)');
@@ -108,19 +114,19 @@ export function createCaller(
   /** The nodes behind one URL are a few blocks apart, so one may not have reached what another has just told us. */
   async function ask(method: string, body: string): Promise<Envelope | undefined> {
     for (let tries = 1; ; tries++) {
-      const answer = envelope.safeParse(jsonOf((await post(method, body)).body)).data;
-      if (tries === MAX_TRIES || !answer?.error || !mayBeTooSoon(answer.error)) return answer;
-      await clock.sleep(tries * CATCH_UP_MS);
+      const answer = await post(method, body);
+      if (tries === MAX_TRIES || !answer?.error || !errors.mayBeTooSoon(answer.error)) return answer;
+      await clock.sleep(tries * errors.catchUpMs);
     }
   }
 
   return async <Result>(method: string, params: unknown[], schema: z.ZodType<Result>): Promise<Result> => {
     const answer = await ask(method, JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
     if (answer?.error) {
-      const { code, message } = answer.error;
-      const behind = code === MIN_CONTEXT_SLOT_NOT_REACHED || code === NODE_UNHEALTHY;
       throw new RpcError(
-        behind ? 'is behind the chain' : `refused ${method}: ${quoted(message)}`,
+        errors.isBehind(answer.error)
+          ? 'is behind the chain'
+          : `refused ${method}: ${quoted(answer.error.message)}`,
         answer.error,
       );
     }
@@ -128,6 +134,35 @@ export function createCaller(
     if (!result.success) throw new RpcError(`gave a malformed answer to ${method}`);
     return result.data;
   };
+}
+
+export type Caller = ReturnType<typeof createCaller>;
+
+export type NodeClient<Methods> = Methods & {
+  /** The same node, for work that no purchase waits on. Under a rate limit its calls go last. */
+  readonly background: NodeClient<Methods>;
+  /** Whether the node is known to limit calls, so that they are being paced. */
+  isLimited: () => boolean;
+};
+
+/** A family's methods on one node, given as a URL or a transport. `now` never runs backwards. */
+export function createNodeClient<Methods>(
+  node: string | RpcTransport,
+  clock: Clock,
+  { maxReplyBytes, ...errors }: NodeErrors & { maxReplyBytes?: number },
+  methodsOf: (call: Caller, now: () => number) => Methods,
+): NodeClient<Methods> {
+  const transport = typeof node === 'string' ? httpTransport(node, maxReplyBytes) : node;
+  const budget = typeof node === 'string' ? callBudgetFor(node, clock) : createCallBudget(clock);
+  const { isLimited, now } = budget;
+  const background: NodeClient<Methods> = {
+    ...methodsOf(createCaller(transport, clock, errors, budget, 'background'), now),
+    isLimited,
+    get background() {
+      return background;
+    },
+  };
+  return { ...methodsOf(createCaller(transport, clock, errors, budget), now), isLimited, background };
 }
 
 function failureOf(error: unknown): HttpFailure {

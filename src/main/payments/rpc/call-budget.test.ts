@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { createTime } from '../../../../test/simulator/time.ts';
 import { createPublicLimits, TOO_MANY_REQUESTS } from '../../../../test/support/public-limits.ts';
 import { callBudgetFor } from './call-budget.ts';
-import { createRpc } from './rpc.ts';
+import { createRpc } from '../solana/rpc.ts';
 
 const RESULTS = {
   getTransaction: null,

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { CHAINS } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 
-/** What Solana's public endpoints allow in 10 s. A node that turns out to have limits is taken to have these. */
+/** What Solana's public endpoints allow in 10 s. Every node that has limits, on any chain, is taken to have these. */
 const WINDOW_MS = 10_000;
 const CALLS = { overall: 100, method: 40, history: 10 };
 const HISTORY_METHODS = new Set(['getTransaction', 'getSignaturesForAddress']);

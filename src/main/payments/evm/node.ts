@@ -1,0 +1,28 @@
+import type { Chain } from '../../../shared/networks.ts';
+import type { ChainNode } from '../../core/chain/family.ts';
+import { type Clock, systemClock } from '../../platform/timing/clock.ts';
+import { createRpc, readChainId, type Rpc } from './rpc.ts';
+import { createTransfers } from './transfer.ts';
+import { readBalances } from './usdc.ts';
+import { createWalletCheck } from './wallet-check.ts';
+
+export interface EvmNode extends ChainNode {
+  rpc: Rpc;
+  clock: Clock;
+}
+
+export const connectNode = (chain: Chain, url: string, clock: Clock = systemClock) =>
+  nodeOver(createRpc(url, clock), chain, clock);
+
+export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): EvmNode {
+  return {
+    chain,
+    rpc,
+    clock,
+    check: () => readChainId(rpc, chain),
+    balances: (address) => readBalances({ rpc: rpc.background, chain }, address),
+    isLimited: rpc.isLimited,
+    checkWallet: (wallet, records) => createWalletCheck({ rpc, chain }, wallet, records),
+    ...createTransfers({ rpc, chain, clock }),
+  };
+}

@@ -1,0 +1,108 @@
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { formatUsdc } from '../../../shared/amount.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import type { Order } from '../../core/gate/rail.ts';
+import { digestOf } from '../../platform/digest.ts';
+import { addressIn } from './keys.ts';
+import type { EvmNode } from './node.ts';
+import { nonceOf, type SignedOrder, windowEnd } from './payment.ts';
+import { readTips, type Tips } from './rpc.ts';
+import { isBlacklisted, usdcOf } from './usdc.ts';
+
+const SNAPSHOT_LIFE_MS = 6_000;
+/** How long an address is taken not to be frozen, once the chain has said so. */
+const CLEARED_MS = 10 * 60_000;
+
+const offerTerms = z.object({ timeoutSeconds: z.number() });
+
+/** The chain as it was a moment ago, shared by the purchases of that moment. */
+interface Snapshot {
+  takenAt: number;
+  reading: Promise<[Tips, bigint]>;
+  /** What has been promised from the wallet's balance since it was read. */
+  promised: bigint;
+}
+
+/**
+ * Refuses a payment that could not succeed, before it is signed. A stale snapshot can at worst pass one that then
+ * fails, and is released; a refusal always rests on a snapshot taken after the purchase was asked for.
+ */
+export function createPreflight(node: EvmNode, wallet: string) {
+  const { rpc, chain, clock } = node;
+  const payer = addressIn(wallet);
+  const cleared = new LRUCache<string, { at: number; isFrozen: Promise<boolean> }>({ max: 1000 });
+  let latest: Snapshot | null = null;
+
+  async function isFrozen(owner: string): Promise<boolean> {
+    let asked = cleared.get(owner);
+    if (!asked || Math.abs(clock.now() - asked.at) > CLEARED_MS)
+      cleared.set(owner, (asked = { at: clock.now(), isFrozen: isBlacklisted(node, owner) }));
+    if (await asked.isFrozen.catch(() => true)) cleared.delete(owner);
+    return asked.isFrozen;
+  }
+
+  function takeSnapshot(): Snapshot {
+    const [tips, balance] = [readTips(rpc, chain), usdcOf(node, payer)];
+    // A node on another chain has no USDC at this address either, and that is not the thing to say.
+    const reading = Promise.allSettled([tips, balance]).then(() => Promise.all([tips, balance]));
+    return { takenAt: clock.now(), reading, promised: 0n };
+  }
+
+  /** `owed` is what the wallet must hold. */
+  async function checkAgainst({ reading }: Snapshot, payTo: string, owed: bigint): Promise<Tips> {
+    const failed = (cause: unknown) =>
+      Promise.reject(
+        notReady(`${messageOf(cause)} Nothing was signed; try again once the node is right.`, cause),
+      );
+    const [tips, balance] = await reading.catch(failed);
+    const [ours, theirs] = await Promise.all([isFrozen(payer), isFrozen(payTo)]).catch(failed);
+    if (theirs) throw notReady(`The USDC of the seller ${payTo} is frozen, so it cannot be paid.`);
+    if (ours) throw notReady("The wallet's USDC is frozen by the issuer of USDC. Use another wallet.");
+    if (balance >= owed) return tips;
+    throw notReady(
+      `The wallet holds ${formatUsdc(balance)} USDC on ${chain.title}, and this costs ${formatUsdc(owed)}. Send USDC to ${payer}.`,
+    );
+  }
+
+  async function check({ payTo, amount }: Order['quote']): Promise<Tips> {
+    const shared = latest;
+    if (shared && Math.abs(clock.now() - shared.takenAt) < SNAPSHOT_LIFE_MS) {
+      shared.promised += amount;
+      const tips = await checkAgainst(shared, payTo, shared.promised).catch(() => null);
+      if (tips) return tips;
+    }
+    // Purchases that a shared snapshot fails together also share the next one.
+    const fresh = latest && latest !== shared ? latest : takeSnapshot();
+    latest = fresh;
+    fresh.promised += amount;
+    return checkAgainst(fresh, payTo, amount);
+  }
+
+  return {
+    /** What either scheme signs for an order. Throws PAYMENT_SETUP_REQUIRED. */
+    async orderFor({ attemptId, memo, quote }: Order, terms: unknown): Promise<SignedOrder> {
+      const { chainId, head, final } = await check(quote);
+      return {
+        chainId,
+        payer,
+        payTo: addressIn(quote.payTo),
+        amount: String(quote.amount),
+        // The chain is public, and the attempt's id is what a seller takes as proof of who may have the goods.
+        nonce: nonceOf(memo ?? digestOf(attemptId).slice(0, 32)),
+        fromBlock: final.number,
+        validBefore: windowEnd(head.timestamp, clock.now(), offerTerms.parse(terms).timeoutSeconds),
+      };
+    },
+
+    /** For when a payment has not gone as expected, and what was read may be why. */
+    forget(): void {
+      latest = null;
+      cleared.clear();
+    },
+  };
+}
+
+function notReady(message: string, cause?: unknown): GovernorError {
+  return new GovernorError('PAYMENT_SETUP_REQUIRED', message, { cause });
+}

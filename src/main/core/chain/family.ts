@@ -45,6 +45,8 @@ export interface Sending {
   mayOpenAccount?: boolean;
   /** From a `SentTransfer`. It marks the transfer so that the chain can be searched for it. */
   reference?: string;
+  /** For USDC from a wallet that cannot pay the fee, on a chain where another can. */
+  relay?: Relay;
 }
 
 /** `id` is written on the chain, which makes the transfer unique. */
@@ -82,16 +84,12 @@ export interface ChainNode {
   balances(address: string): Promise<Balances>;
   /** Looks on the chain for a transfer that this key has sent with this id and its reference. */
   findTransfer(key: WalletKey, transferId: string): Promise<SentTransfer>;
-  /** Builds an unsigned transfer whose fee the wallet pays, or else `relay`. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
-  prepareTransfer(from: string, plan: TransferPlan, relay?: Relay): Promise<Payment>;
+  /** Builds an unsigned transfer whose fee the wallet pays, or else the plan's relay. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */
+  prepareTransfer(from: string, plan: TransferPlan): Promise<Payment>;
   /** Call it only once the transfer is committed, and never for one that was read from storage. */
   signTransfer(transfer: Payment, key: WalletKey): Uint8Array;
   /** May be repeated. Never throws: even after a problem, only the chain says whether the transfer landed. */
-  sendTransfer(
-    transfer: Payment,
-    signature: Uint8Array,
-    relay?: Relay,
-  ): Promise<{ id: string; problem: string | null }>;
+  sendTransfer(transfer: Payment, signature: Uint8Array): Promise<{ id: string; problem: string | null }>;
   /** Waits briefly for a transfer that was just sent under this id. Never throws. */
   confirmTransfer(transfer: Payment, id: string): Promise<Verdict>;
   /** Searches the chain's history. One verdict each, in order. Never throws. */

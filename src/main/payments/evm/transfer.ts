@@ -54,8 +54,10 @@ type Transfers = Pick<
 export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
   const { rpc, chain, clock } = on;
   const background = { rpc: rpc.background, chain };
+  /** Not stored with the transfer, since a facilitator may need credentials. */
+  const relays = new WeakMap<Payment, Relay>();
 
-  async function prepareTransfer(from: string, plan: TransferPlan, relay?: Relay): Promise<Payment> {
+  async function prepareTransfer(from: string, plan: TransferPlan): Promise<Payment> {
     if (plan.kind === 'token-account')
       throw invalid(`A wallet on ${chain.title} needs no account for its USDC.`);
     if (plan.amount <= 0n) throw invalid('The amount to withdraw must be more than zero.');
@@ -88,15 +90,17 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
     const alike = { to: addressIn(chain.usdc), value: '0', data };
     const { fee, most } = await readFee(on, payer, alike, head, AUTHORIZATION_GAS);
     const canPayFee = balances.native >= most;
-    if (!canPayFee && !relay)
+    if (!canPayFee && !plan.relay)
       throw lacksCoin(chain, payer, most, balances.native, ', or set a facilitator, which pays the fee');
     const nonce = plan.reference === undefined ? nonceOf(plan.id) : bytes32.parse(plan.reference);
     const authorization = toAuthorization({ ...common, payTo, amount: String(plan.amount), nonce });
     const transfer = { ...authorization, fee: canPayFee ? fee : null };
+    if (plan.relay) relays.set(transfer, plan.relay);
     return transfer;
   }
 
-  async function sendThrough(relay: Relay | undefined, transfer: Payment, signature: Uint8Array) {
+  async function sendThrough(transfer: Payment, signature: Uint8Array) {
+    const relay = relays.get(transfer);
     if (!relay) return { id: '', problem: 'No facilitator is set to send it.' };
     const order = signedOrder.parse(transfer);
     const { amount, payTo } = order;
@@ -145,9 +149,9 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
       return signTransaction(chain, { to: addressIn(chain.usdc), value: '0', data }, fee, key);
     },
 
-    async sendTransfer(transfer, signed, relay) {
+    async sendTransfer(transfer, signed) {
       if (!('fee' in transfer && transfer.fee))
-        return sendThrough(relay, transfer, signed).catch((error: unknown) => ({
+        return sendThrough(transfer, signed).catch((error: unknown) => ({
           id: '',
           problem: messageOf(error),
         }));

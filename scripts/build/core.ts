@@ -20,6 +20,7 @@ export const UNBUNDLED = {
   ],
   'better-sqlite3': [`better-sqlite3/{lib/**,prebuilds/${process.platform}-${process.arch}.node}`],
   litesvm: ['litesvm/dist/internal.js', `litesvm-${process.platform}-${process.arch}{,-gnu}/*.node`],
+  'tiny-secp256k1': ['tiny-secp256k1/lib/{cjs/**,secp256k1.wasm}', 'uint8array-tools/src/cjs/**'],
   // It assigns to undeclared variables, which a module may not.
   'tau-prolog': ['tau-prolog/modules/core.js'],
 };

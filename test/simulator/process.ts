@@ -2,7 +2,7 @@
 import { devNull } from 'node:os';
 import { createKeyring } from '../../src/main/core/custody/keyring.ts';
 import { familyOf } from '../../src/main/payments/families.ts';
-import type { RpcTransport } from '../../src/main/payments/solana/rpc-call.ts';
+import type { RpcTransport } from '../../src/main/payments/rpc/rpc-call.ts';
 import { createRpc, type Rpc } from '../../src/main/payments/solana/rpc.ts';
 import { createLedger, type Ledger } from '../../src/main/core/ledger/ledger.ts';
 import type { Writes } from '../../src/main/core/ledger/rules/draft.ts';

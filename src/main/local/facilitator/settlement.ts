@@ -2,7 +2,7 @@ import { base58 } from '@scure/base';
 import { z } from 'zod';
 import { chainOn } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
-import { RpcError } from '../../payments/solana/rpc-call.ts';
+import { RpcError } from '../../payments/rpc/rpc-call.ts';
 import type { Rpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
 import { expiringCache } from '../../platform/storage/expiring-cache.ts';

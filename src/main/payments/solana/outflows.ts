@@ -6,7 +6,7 @@ import { readUsdcAccounts } from './balances.ts';
 import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS } from './lifetime.ts';
-import { RpcError } from './rpc-call.ts';
+import { RpcError } from '../rpc/rpc-call.ts';
 import type { ChainTransaction, ListedSignature, Rpc } from './rpc.ts';
 import { tokenAccountOf } from './token-account.ts';
 import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';

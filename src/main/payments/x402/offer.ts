@@ -87,7 +87,7 @@ const isSame = (family: Usable['family'], written: string, canonical: string) =>
 const flowOf = ({ extra }: Offer['written']) => FLOWS.indexOf(extra?.paymentFlow ?? FLOWS[0]);
 
 /** The offer, or what is wrong with it. */
-function readOffer(version: 1 | 2, { offer, family, scheme, payer }: Candidate): Offer | string {
+function readOffer(version: 1 | 2, { offer, chain, family, scheme, payer }: Candidate): Offer | string {
   const parsed = version === 1 ? offerV1.safeParse(offer) : offerV2.safeParse(offer);
   if (!parsed.success) return `its ${String(parsed.error.issues[0]?.path[0])} is missing or malformed`;
   const written = parsed.data;
@@ -101,6 +101,6 @@ function readOffer(version: 1 | 2, { offer, family, scheme, payer }: Candidate):
 
   if (flowOf(written) < 0) return `its paymentFlow is none of ${FLOWS.join(', ')}`;
 
-  const terms = scheme.readExtra(written.extra ?? {}, payer);
+  const terms = scheme.readExtra(written.extra ?? {}, chain, payer);
   return typeof terms === 'string' ? terms : { amount: BigInt(price), payTo, terms, written };
 }

@@ -22,6 +22,18 @@ export const instant = z.codec(
   { decode: (text) => Date.parse(text), encode: timeText },
 );
 
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const DURATION = /^([1-9]\d{0,3}) ?(s|m|h|d|w|(?:sec(?:ond)?|min(?:ute)?|hour|day|week)s?)$/;
+
+/** "12h" or "30 days" outside, milliseconds inside. */
+export const duration = z
+  .string()
+  .regex(DURATION, { error: 'must be a whole number and a unit, such as 90m, 12h, 30d or 2w' })
+  .transform((text) => {
+    const [, count, unit = ''] = DURATION.exec(text) ?? [];
+    return Number(count) * (UNIT_MS[unit.charAt(0)] ?? 0);
+  });
+
 export function boundedText(most: number) {
   const error = `must be 1 to ${most} characters, and not blank`;
   return z

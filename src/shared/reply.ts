@@ -2,12 +2,39 @@ import { z } from 'zod';
 import { amountText } from './amount.ts';
 import type { Runway } from './runway.ts';
 
+/** What can bound spending, in words for a person. */
+export const LIMIT_NAMES = {
+  session_cap: 'session cap',
+  budget: "agent's budget",
+  agent_daily_cap: "agent's 24-hour cap",
+  monthly_cap: "agent's monthly cap",
+  permit_daily_cap: "permit's 24-hour cap",
+  payee_daily_cap: "payee's 24-hour cap",
+  wallet_daily_cap: "wallet's 24-hour cap",
+  wallet_monthly_cap: "wallet's monthly cap",
+  wallet_balance: "wallet's balance",
+};
+export const limitName = z.enum([
+  'session_cap',
+  'budget',
+  'agent_daily_cap',
+  'monthly_cap',
+  'permit_daily_cap',
+  'payee_daily_cap',
+  'wallet_daily_cap',
+  'wallet_monthly_cap',
+  'wallet_balance',
+]);
+export type LimitName = z.infer<typeof limitName>;
+
 export const budgetSchema = z.object({
   session_cap: amountText,
   per_call_cap: amountText,
   settled: amountText,
   held: amountText,
   available: amountText,
+  spendable: amountText.describe('The least that is left under any cap or budget, or in the wallet'),
+  limited_by: limitName,
 });
 export type Budget = z.infer<typeof budgetSchema>;
 

@@ -4,6 +4,7 @@ import { onTestFinished } from 'vitest';
 import { createAuditor } from '../../src/main/core/audit/auditor.ts';
 import { keyFromSeed } from '../../src/main/core/custody/key.ts';
 import { sealWith } from '../../src/main/core/custody/seal.ts';
+import { identityOf, keysOf } from '../../src/main/core/custody/token-keys.ts';
 import { createLedger } from '../../src/main/core/ledger/ledger.ts';
 import { openScratchStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { PROJECTIONS } from '../../src/main/features/projections/projections.ts';
@@ -24,6 +25,8 @@ export async function bareLedger() {
   });
   await ledger.setPolicy({ network: 'sandbox', per_call_cap: 10_000n, session_cap: 100_000n });
   let count = 0;
+  const tokens = new Map<string, string>();
+  const tokenOf = (name: string) => tokens.get(name) ?? `token of ${name}`;
 
   async function start(agent_id: string): Promise<string> {
     const id = `session-${++count}`;
@@ -54,8 +57,29 @@ export async function bareLedger() {
     clock,
     start,
     reserve,
-    add: (name: string, more = {}) =>
-      ledger.addAgent({ name, kind: 'external', token_digest: `token of ${name}`, ...more }),
+    /** With a parent, it is a child that may spend all that its parent may. */
+    async add(name: string, { parent, grant, ...more }: any = {}) {
+      if (!parent)
+        return ledger.addAgent({
+          name,
+          kind: 'external',
+          ...identityOf(tokenOf(name)),
+          grant: { ...grant, ...more },
+        });
+      const amount = more.budget ?? (await ledger.findAgent(parent))?.budget ?? 1_000_000_000n;
+      const asked = {
+        parent,
+        keys: keysOf(tokenOf(parent)),
+        label: name,
+        amount,
+        expires_at: null,
+        salt: name,
+      };
+      const { child, token } = await ledger.delegate(asked);
+      tokens.set(name, token);
+      return child;
+    },
+    tokenOf,
     setPassphrase: () => ledger.bindSealKey({ seal_key: SEAL.address, reason: '' }, SEAL.sign),
     totalsOf: async (kind, name: string) =>
       (await ledger.accountState({ kind, network: 'sandbox', name })).totals,

@@ -3,11 +3,13 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
+import { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { chainNetworkName, networkName, storedChain } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
 import {
   agentKind,
   approvedServiceSchema,
+  delegationSchema,
   freezeCause,
   grantSchema,
   guardSchema,
@@ -55,11 +57,14 @@ export const changeSchemas = {
     kind: agentKind,
     token_digest: text.nullable(),
     grant: grantSchema,
+    delegation_key: text.optional(),
     parent: text.optional(),
-    budget: amount.optional(),
+    delegation: delegationSchema.optional(),
+    /** By its parent's delegation key, of all the rest. It stands in for a seal. */
+    signature: text.optional(),
   }),
-  AGENT_BUDGET_SET: z.object({ name: text, budget: amount.nullable() }),
   AGENT_CHANGED: z.object({ name: text, grant: grantSchema }),
+  AGENT_TOKEN_REPLACED: z.object({ name: text, token_digest: text, delegation_key: text }),
   AGENT_REVOKED: z.object({ name: text }),
   AGENT_SUSPENDED: z.object({ name: text }),
   AGENT_CONFIRMED: z.object({ name: text }),
@@ -91,6 +96,7 @@ export const changeSchemas = {
     runner: text,
     session_cap: amount,
     per_call_cap: amount.nullable(),
+    follows_budget: z.literal(true).optional(),
     policy_digest: text,
   }),
   SESSION_RESUMED: z.object({}),
@@ -168,15 +174,23 @@ export function parseChange(entry: { kind: string; data: string }): Change | nul
 }
 
 interface StoredData {
+  grant?: object;
+  policy?: object;
   payment?: { id?: string; message: string };
   message?: string;
   wallet?: string;
   cursor?: string;
 }
 
-/** Format 1 knew a payment by its message, and kept the wait after a restore as a second cursor of the wallet. */
+/**
+ * Format 1 had smaller grants and policies, knew a payment by its message, and kept the wait after a restore as a
+ * second cursor of the wallet.
+ */
 function fromFormat1(kind: ChangeKind, data: StoredData): { kind: ChangeKind; data: object } {
-  const { payment: signed, message, wallet, cursor } = data;
+  const { payment: signed, message, wallet, cursor, grant, policy } = data;
+  if (grant) return { kind, data: { ...data, grant: { ...PLAY_MONEY_ONLY, ...grant } } };
+  if (policy)
+    return { kind, data: { ...data, policy: { wallet_monthly_cap: null, time_zone: 'UTC', ...policy } } };
   if (signed && signed.id === undefined)
     return { kind, data: { ...data, payment: { ...signed, id: digestOf(signed.message) } } };
   if (message !== undefined) return { kind, data: { ...data, payment_id: digestOf(message) } };

@@ -16,6 +16,9 @@ export const eventView = z.object({
 const UNPUBLISHED = [
   'rpc_url',
   'token_digest',
+  'delegation',
+  'delegation_key',
+  'signature',
   'payment',
   'fingerprint',
   'permit_id',

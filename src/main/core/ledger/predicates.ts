@@ -38,6 +38,12 @@ export function common<Item>(one: Item[] | null, other: Item[] | null): Item[] |
   return one === null ? other : one.filter((item) => other?.includes(item) ?? true);
 }
 
+/** A policy with no monthly cap has the digest that format 1 gave it. */
 export function policyDigest(policy: Policy): string {
-  return digestOf(POLICY_FIELDS.map((field) => policy[field]).join());
+  const fields = POLICY_FIELDS.filter((field) => field !== 'wallet_monthly_cap' || policy[field] !== null);
+  return digestOf(fields.map((field) => policy[field]).join());
 }
+
+/** Whether the next policy allows anything that the current one does not. */
+export const allowsMore = (next: Policy, current: Policy) =>
+  POLICY_FIELDS.some((field) => isAbove(next[field], current[field]));

@@ -5,12 +5,14 @@ import {
   agentNamed,
   agentWithToken,
   capOf,
+  grantInForce,
   isRevoked,
   mayGovern,
   refusalOfAgent,
   requireMayAct,
   servicesOf,
 } from './rules/agents.ts';
+import { agentState } from './rules/agent-terms.ts';
 import { awaitingDecision, causeOfExpiry } from './rules/approvals.ts';
 import { sealKeyOf } from './rules/authority.ts';
 import type { BooksView } from './rules/books.ts';
@@ -24,6 +26,7 @@ import {
   setupOf,
   setupsOn,
 } from './rules/controls.ts';
+import { liveTreeOf } from './rules/delegation.ts';
 import { countSeenBy, guardsOf } from './rules/guards.ts';
 import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
@@ -87,6 +90,14 @@ const QUERIES = {
 
   agent: agentNamed,
   findAgent: (books: BooksView, name: string) => books.get('agents', name),
+  /** What the agent and all its ancestors allow. */
+  grantInForce: (books: BooksView, name: string) => grantInForce(books, agentNamed(books, name)),
+  agentState,
+  childrenOf: (books: BooksView, name: string) =>
+    liveTreeOf(books, agentNamed(books, name), books.now)
+      .filter(({ parent }) => parent === name)
+      .map((child) => agentState(books, child.name)),
+  agentStates: (books: BooksView, names: readonly string[]) => names.map((name) => agentState(books, name)),
   agentWithToken,
   revokedAmong: (books: BooksView, names: readonly string[]) =>
     names.filter((name) => isRevoked(books, name)),

@@ -1,6 +1,7 @@
 // The ledger's rows. Their fields are snake_case because the same names are stored, journalled and published.
 import { z } from 'zod';
 import { amount, positiveAmount } from '../../../shared/amount.ts';
+import { boundedText, identifier } from '../../../shared/fields.ts';
 import type { Payment } from '../../../shared/commerce.ts';
 import {
   type ChainNetwork,
@@ -9,6 +10,7 @@ import {
   publicNetworkName,
   storedChain,
 } from '../../../shared/networks.ts';
+import { timeZone } from '../../../shared/time-zones.ts';
 import type { Bucket } from './rolling-window.ts';
 
 export const policySchema = z.object({
@@ -18,12 +20,17 @@ export const policySchema = z.object({
   agent_daily_cap: amount.describe('The most that one agent may spend in any 24 hours'),
   payee_daily_cap: amount.describe('The most that one payee may receive in any 24 hours'),
   wallet_daily_cap: amount.describe('The most that the wallet may spend in any 24 hours'),
+  wallet_monthly_cap: amount
+    .nullable()
+    .describe('The most that the wallet may spend in a calendar month; null for none'),
   approval_above: amount.nullable().describe('A dearer purchase waits for the operator; null for none'),
+  time_zone: timeZone.describe('Where calendar months begin and end, such as Europe/Berlin'),
 });
 export type Policy = z.output<typeof policySchema>;
-export const POLICY_FIELDS = policySchema.keyof().options;
+/** Those that are amounts. */
+export const POLICY_FIELDS = policySchema.omit({ time_zone: true }).keyof().options;
 
-/** What an agent may do. Its own caps can only lower the policy's; null leaves the policy's. */
+/** What an agent may do. Its own caps lower the policy's, unless it has `overrides_policy`. Null leaves the policy's. */
 export const grantSchema = z.object({
   networks: z.array(networkName).max(4).describe('The networks that it may spend on'),
   services: z
@@ -38,8 +45,31 @@ export const grantSchema = z.object({
   governance: z
     .boolean()
     .describe("Whether it may check drift and release quarantined facts, in other agents' contexts too"),
+  budget: amount
+    .nullable()
+    .describe('A total on each network, which no new session or day renews; null for none'),
+  /** Its budget and its own per-call cap stand in place of the policy's session, agent and per-call caps. */
+  overrides_policy: z.boolean(),
+  monthly_cap: amount.nullable().describe('Its own limit in a calendar month, on each network'),
+  providers: z.array(identifier).max(100).describe('The model providers that it may call'),
+  tools: z
+    .array(z.string().min(1).max(128))
+    .max(200)
+    .nullable()
+    .describe('The MCP tools that it is shown; null for all'),
+  default_network: networkName.nullable().describe('The network of a call that names no session'),
+  tags: z.array(boundedText(64)).max(20).describe('Labels that a statement can total by'),
 });
 export type Grant = z.output<typeof grantSchema>;
+export const GRANT_FIELDS = grantSchema.keyof().options;
+
+/** How a child came from its parent. */
+export const delegationSchema = z.object({
+  /** What its parent calls it. Its own name differs if that one was taken. */
+  label: z.string(),
+  /** Its token follows from its parent's token and this. */
+  salt: z.string(),
+});
 
 export const agentKind = z.enum(['external', 'built_in', 'demo']);
 
@@ -57,8 +87,11 @@ export interface Agent extends Grant {
   session_cap_seq: number;
   /** The agent that it descends from. That agent's limits bind it, and its spending counts against them. */
   parent: string | null;
-  /** A total for each network, which no new session or new day renews. */
-  budget: bigint | null;
+  /** The ancestor that the operator added. Null if it has no parent. */
+  root: string | null;
+  delegation: z.output<typeof delegationSchema> | null;
+  /** The public half of the key that its token gives, which signs for its children. Null for an older token. */
+  delegation_key: string | null;
 }
 
 /** What may be bought without naming a service. */
@@ -116,6 +149,10 @@ export interface Session {
   session_cap: bigint;
   /** The entry that opened it, or last raised its cap. */
   session_cap_seq: number;
+  /** It has no cap but its agent's budget, so it gains from a top-up. */
+  follows_budget: boolean;
+  /** The only seller that it has paid, whose caps therefore bound what it can still spend. */
+  seller: Pick<Purchase, 'pay_to' | 'permit_id' | 'url'> | 'several' | null;
   /** A limit asked for this session, under the policy's. */
   per_call_cap: bigint | null;
   /** The policy that it began under, or that the operator last accepted for it. */
@@ -190,6 +227,8 @@ export interface Totals {
   refusals: number;
   /** What was settled lately. Not kept for a session. */
   day: readonly Bucket[];
+  /** What was settled in the last calendar month or so. Kept for an agent and a wallet. */
+  month: readonly Bucket[];
   /** What was authorised lately. Kept for a wallet only. */
   minute: readonly Bucket[];
 }
@@ -268,7 +307,11 @@ export interface WalletCheck {
 /** Every table that the journal replays to. Rules reach a row by its key and in no other way. */
 export interface Rows {
   policies: Policy;
+  /** Each policy that was ever set, by its digest. */
+  past_policies: Policy;
   agents: Agent;
+  /** The descendants of each agent that has no parent. Those that have ended leave when another joins. */
+  trees: { members: string[] };
   services: ApprovedService;
   permits: Permit;
   /** The permits whose patterns have one origin, or are "*". */

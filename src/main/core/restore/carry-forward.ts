@@ -159,9 +159,11 @@ function adoptFromAnother(books: Books, present: BooksView): void {
 
 /** Any agent may have been revoked, and any waiting purchase paid or denied, in the part that is lost. */
 function suspendAfterLoss(books: Books, agents: Agent[], holds: Purchase[]): void {
-  for (const { name, kind, revoked_at, suspended_at } of agents) {
+  for (const { name, kind, parent, revoked_at, suspended_at } of agents) {
     if (kind === 'demo' || name === OPERATOR_AGENT || (revoked_at ?? suspended_at) !== null) continue;
-    books.record({ kind: 'AGENT_SUSPENDED', data: { name } }, { agent_id: name, session_id: null });
+    // Only its parent knew whether a child should live, and that agent can delegate again.
+    const ending = parent === null ? 'AGENT_SUSPENDED' : 'AGENT_REVOKED';
+    books.record({ kind: ending, data: { name } }, { agent_id: name, session_id: null });
   }
   const reason = 'The ledger was restored while it waited. Ask again.';
   for (const hold of holds.filter(({ status }) => status === 'RESERVED'))

@@ -7,14 +7,8 @@ import { NOBODY, type Subject } from '../ledger/journal.ts';
 import { ownerOfKey } from '../ledger/keys.ts';
 import { common, isAbove } from '../ledger/predicates.ts';
 import type { FeatureChange, Tightening } from '../ledger/projection.ts';
-import {
-  type Agent,
-  type Grant,
-  grantSchema,
-  POLICY_FIELDS,
-  type Rows,
-  type Table,
-} from '../ledger/records.ts';
+import { GRANT_FIELDS, POLICY_FIELDS, type Rows, type Table } from '../ledger/records.ts';
+import { tighterGrant } from '../ledger/rules/agents.ts';
 import type { RowReader } from '../ledger/rules/books.ts';
 import { guardsOf } from '../ledger/rules/guards.ts';
 import { policyOf } from '../ledger/rules/policy.ts';
@@ -83,35 +77,17 @@ function* agents(from: Permissions, to: Permissions): Generator<Step> {
       yield step({ kind: 'AGENT_REVOKED', data: { name } }, `Agent ${name} is revoked.`);
       continue;
     }
-    // An agent with no token is Governor's own, and is made when it is first needed.
-    const isStranger = !bound && agent.token_digest !== null;
+    // An agent with no token is Governor's own, and is made when it is first needed. A child is bound by its root.
+    const isStranger = !bound && agent.token_digest !== null && agent.parent === null;
     if (agent.suspended_at === null && (isStranger || bound?.suspended_at))
       yield step({ kind: 'AGENT_SUSPENDED', data: { name } }, `Agent ${name} is suspended.`);
-    if (bound && isAbove(agent.budget, bound.budget)) {
-      const sentence = `Agent ${name} has a budget of ${formatUsdc(bound.budget ?? 0n)} USDC.`;
-      yield step({ kind: 'AGENT_BUDGET_SET', data: { name, budget: bound.budget } }, sentence);
-    }
     const grant = bound && tighterGrant(agent, bound);
-    const fields = grantSchema
-      .keyof()
-      .options.filter((field) => grant && !isDeepStrictEqual(grant[field], agent[field]));
+    const fields = GRANT_FIELDS.filter((field) => grant && !isDeepStrictEqual(grant[field], agent[field]));
     if (grant && fields.length > 0) {
       const sentence = `Agent ${name} has a narrower grant: ${fields.join(', ').replaceAll('_', ' ')}.`;
       yield step({ kind: 'AGENT_CHANGED', data: { name, grant } }, sentence);
     }
   }
-}
-
-function tighterGrant(one: Agent, other: Agent): Grant {
-  return {
-    networks: common(one.networks, other.networks) ?? [],
-    services: common(one.services, other.services),
-    per_call_cap: lower(one.per_call_cap, other.per_call_cap),
-    session_cap: lower(one.session_cap, other.session_cap),
-    daily_cap: lower(one.daily_cap, other.daily_cap),
-    expires_at: lower(one.expires_at, other.expires_at),
-    governance: one.governance && other.governance,
-  };
 }
 
 function* services(from: Permissions, to: Permissions): Generator<Step> {

@@ -1,102 +1,149 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
-import { identifier, instant, nextPage, pageFields } from '../../../shared/fields.ts';
+import { positiveAmount } from '../../../shared/amount.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
+import { duration, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
+import { NETWORKS } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
+import { identityOf } from '../../core/custody/token-keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { digestOf } from '../../platform/digest.ts';
-import { agentKind, grantSchema } from '../../core/ledger/records.ts';
+import { agentKind } from '../../core/ledger/records.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
+import { agentView, capsMessage, grantFields, termsView } from './agent-views.ts';
 import { newToken } from './tokens.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
 
-const grantFields = {
-  ...grantSchema.shape,
-  services: z
-    .array(identifier)
-    .max(1000)
-    .nullable()
-    .describe('The only services that it may buy; null for all'),
-  expires_at: instant.nullable().describe('When its token stops working; null for never'),
-};
-const agentInput = z.strictObject({ name: identifier, ...z.object(grantFields).partial().shape });
-
-const agentView = z.object({
-  name: z.string(),
-  kind: agentKind,
-  ...grantFields,
-  created_at: instant,
-  revoked_at: instant.nullable(),
-  suspended_at: instant.nullable().describe('Since a restore, until the operator confirms it'),
+const nameInput = z.strictObject({ name: identifier });
+const newAgentInput = nameInput.extend({
+  ...z.object(grantFields).partial().shape,
+  for: duration.optional().describe('It expires this long from now, such as 12h or 30d'),
+  raise_policy: z.boolean().optional().describe("Also raises the policy's caps that would stop it first"),
 });
+const changeInput = newAgentInput.extend({
+  top_up: positiveAmount.optional().describe('Adds this to its budget'),
+});
+
+function termsOf({ name: _name, for: forMs, top_up, raise_policy, ...grant }: z.output<typeof changeInput>) {
+  if (forMs !== undefined && grant.expires_at !== undefined)
+    throw invalid('Give for or expires_at, not both.');
+  if (top_up !== undefined && grant.budget !== undefined) throw invalid('Give top_up or budget, not both.');
+  return { grant: defined(grant), forMs, topUp: top_up, raisePolicy: raise_policy };
+}
+
+/** What a sealed entry carries over must not come from an edited row. */
+async function verifyRows({ verified }: Auditor, { name, raise_policy }: z.output<typeof changeInput>) {
+  await verified.findAgent(name);
+  if (raise_policy) for (const network of NETWORKS) await verified.agentLimits(network, name);
+}
 
 export const accessOperations = [
   operation({
     name: 'add_agent',
     description:
-      'Adds an agent and gives its token, this once. It may use play money only, unless it is granted more.',
+      "Adds an agent and gives its token, this once. It may use play money only, unless it is granted more. A budget takes the place of the policy's session and agent caps, with a per-call cap of its own: 1 USDC, unless you give one.",
     roles: ['operator'],
     effect: 'write',
     command: 'agent add <name>',
-    input: agentInput,
-    output: z.object({ token: z.string(), ...agentView.shape }),
-    async run({ name, ...grant }, { ledger }, { seal }) {
+    input: newAgentInput,
+    output: z.object({ token: z.string(), ...termsView.shape }),
+    async run(input, { ledger, auditor }, { seal }) {
+      const { name } = input;
       if (BUILT_IN_AGENTS.includes(name)) {
         throw new GovernorError('AGENT_EXISTS', `"${name}" is the name of a built-in agent. Choose another.`);
       }
+      if (seal && input.raise_policy) await verifyRows(auditor, input);
       const token = newToken();
-      const identity = { name, kind: 'external', token_digest: digestOf(token) } as const;
-      const agent = await ledger.addAgent({ ...identity, grant: defined(grant) }, seal);
-      return ok({ token, ...agentView.encode(agent) });
+      const identity = { name, kind: 'external', ...identityOf(token) } as const;
+      const agent = await ledger.openAgent({ identity, ...termsOf(input) }, seal);
+      return {
+        ...ok({ token, ...termsView.encode(agent) }),
+        ...defined({ message: capsMessage(name, agent) }),
+      };
     },
   }),
 
   operation({
     name: 'list_agents',
-    description: 'Lists agents, newest first.',
+    description: 'Lists agents with what each has spent and has left, newest first.',
     roles: ['operator'],
     effect: 'read',
     command: 'agent list',
-    input: z.strictObject({ kind: agentKind.optional(), ...pageFields }),
+    input: z.strictObject({
+      kind: agentKind.optional(),
+      root: identifier
+        .nullable()
+        .optional()
+        .describe('Only the descendants of this agent, which you added; null for none'),
+      ...pageFields,
+    }),
     output: z.object({ agents: z.array(agentView), next: z.int().nullable() }),
-    async run({ kind, before, limit }, { ledger }) {
-      const agents = await ledger.lists.agents({ kind }, { before, limit });
-      return ok({ agents: agents.map((agent) => agentView.encode(agent)), next: nextPage(agents, limit) });
+    async run({ before, limit, ...filter }, { ledger }) {
+      const rows = await ledger.lists.agents(filter, { before, limit });
+      const agents = await ledger.agentStates(rows.map(({ name }) => name));
+      return ok({ agents: agents.map((agent) => agentView.encode(agent)), next: nextPage(rows, limit) });
     },
+  }),
+
+  operation({
+    name: 'get_agent',
+    description: 'Gives an agent with what it has spent and has left.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'agent show <name>',
+    input: nameInput,
+    output: agentView,
+    run: async ({ name }, { ledger }) => ok(agentView.encode(await ledger.agentState(name))),
   }),
 
   operation({
     name: 'set_agent',
     description:
-      "Changes an agent's networks, services, expiry, own caps or governance tools. Its caps can only be tighter than the policy's.",
+      "Changes an agent's budget, expiry, caps, networks, services, providers or tools. Its descendants are bound at once. Without a budget, its caps can only be tighter than the policy's.",
     roles: ['operator'],
     effect: 'write',
     command: 'agent set <name>',
-    input: agentInput,
-    output: agentView,
-    async run({ name, ...grant }, { ledger, auditor }, { seal }) {
-      // The fields left out are carried over, and must not be carried from an edited row into a sealed entry.
-      if (seal) await auditor.verified.findAgent(name);
-      return ok(agentView.encode(await ledger.changeGrant({ name, ...defined(grant) }, seal)));
+    input: changeInput,
+    output: termsView,
+    async run(input, { ledger, auditor }, { seal }) {
+      if (seal) await verifyRows(auditor, input);
+      const agent = await ledger.changeAgent({ name: input.name, ...termsOf(input) }, seal);
+      return { ...ok(termsView.encode(agent)), ...defined({ message: capsMessage(input.name, agent) }) };
+    },
+  }),
+
+  operation({
+    name: 'replace_agent_token',
+    description:
+      'Gives an agent a new token, this once, and ends its old one. Its budget, sessions and children stay.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'agent new-token <name>',
+    input: nameInput,
+    output: z.object({ token: z.string(), ...agentView.shape }),
+    async run({ name }, { ledger }, { seal }) {
+      const token = newToken();
+      await ledger.replaceToken({ name, ...identityOf(token) }, seal);
+      return ok({ token, ...agentView.encode(await ledger.agentState(name)) });
     },
   }),
 
   operation({
     name: 'revoke_agent',
-    description: 'Ends an agent for good: its token stops working and nothing more is signed for it.',
+    description:
+      'Ends an agent and its descendants for good: their tokens stop working and nothing more is signed for them.',
     roles: ['operator'],
     effect: 'write',
     command: 'agent revoke <name>',
-    input: z.strictObject({ name: identifier }),
+    input: nameInput,
     output: agentView,
     async run({ name }, { ledger }) {
-      const agent = await ledger.revokeAgent(name);
+      await ledger.revokeAgent(name);
       await freeExpiredHolds(ledger);
-      return ok(agentView.encode(agent));
+      return ok(agentView.encode(await ledger.agentState(name)));
     },
   }),
 
@@ -107,10 +154,12 @@ export const accessOperations = [
     roles: ['operator'],
     effect: 'write',
     command: 'agent confirm <name>',
-    input: z.strictObject({ name: identifier }),
+    input: nameInput,
     output: agentView,
-    run: async ({ name }, { ledger }, { seal }) =>
-      ok(agentView.encode(await ledger.confirmAgent(name, seal))),
+    async run({ name }, { ledger }, { seal }) {
+      await ledger.confirmAgent(name, seal);
+      return ok(agentView.encode(await ledger.agentState(name)));
+    },
   }),
 
   operation({

@@ -6,7 +6,6 @@ import { runwaySchema } from '../../../shared/runway.ts';
 import { usageOf, usageView, viewUsage } from './model-usage.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
-import { policyDigest } from '../../core/ledger/predicates.ts';
 
 export const sessionView = z.object({
   session_id: z.string(),
@@ -17,7 +16,9 @@ export const sessionView = z.object({
   status: z.string().describe('OPEN, or how it ended: COMPLETED, STOPPED, TURN_LIMIT and so on'),
   answer: z.string().nullable(),
   created_at: z.iso.datetime(),
-  policy_changed: z.boolean().describe('Resuming needs the operator to accept the new policy'),
+  policy_changed: z
+    .boolean()
+    .describe('A cap was lowered, so resuming needs the operator to accept the new policy'),
   budget: budgetSchema,
   runway: runwaySchema,
   model_usage: usageView.describe('Tokens that the built-in agent and its scout used, over all runs'),
@@ -27,7 +28,7 @@ export const sessionView = z.object({
 });
 
 export function viewSession(state: SessionState): z.input<typeof sessionView> {
-  const { session, totals, policy } = state;
+  const { session, totals } = state;
   const { id, agent_id, network, task, runner, status, answer } = session;
   const { authorizations, purchases, refusals } = totals;
   return {
@@ -39,7 +40,7 @@ export function viewSession(state: SessionState): z.input<typeof sessionView> {
     status,
     answer,
     created_at: timeText(session.created_at),
-    policy_changed: session.policy_digest !== policyDigest(policy),
+    policy_changed: state.isPolicyTighter,
     ...budgetAndRunway(state),
     model_usage: viewUsage(usageOf(state)),
     authorizations,

@@ -1,7 +1,14 @@
 import type { z } from 'zod';
 import type { Reply } from '../../../shared/reply.ts';
 
-export type Caller = { role: 'agent'; agentId: string } | { role: 'operator' } | { role: 'vendor' };
+export interface AgentCaller {
+  role: 'agent';
+  agentId: string;
+  /** Gives the token that it called with, to sign for a child. What runs unattended in its name has none. */
+  token?: () => string;
+}
+
+export type Caller = AgentCaller | { role: 'operator' } | { role: 'vendor' };
 export type Role = Caller['role'];
 
 export interface Progress {

@@ -1,5 +1,6 @@
 import { useQueries } from '@tanstack/react-query';
 import { useState } from 'react';
+import type { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { isPublic, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { operationQuery, type Output } from '../../client/operations.ts';
 import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
@@ -7,7 +8,7 @@ import { NetworkName } from '../../ui/network-name.tsx';
 import { useNetworks } from '../networks.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
-type Grant = Omit<Agent, 'name' | 'kind' | 'created_at' | 'revoked_at' | 'suspended_at'>;
+type Grant = Pick<Agent, Exclude<keyof typeof PLAY_MONEY_ONLY, 'overrides_policy'>>;
 
 /** Formats a time for a datetime-local field: in the user's zone, to the minute. */
 function localTime(instant: string): string {

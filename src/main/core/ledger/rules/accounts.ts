@@ -1,11 +1,13 @@
 // An account has totals and limits. The check of a purchase and its booking both go through `accountsOf`.
-import { smallest } from '../../../../shared/amount.ts';
+import { MAX_AMOUNT, smallest } from '../../../../shared/amount.ts';
+import type { LimitName } from '../../../../shared/reply.ts';
+import { monthAround } from '../../../../shared/time-zones.ts';
 import type { AccountState, Limit, Spend } from '../inputs.ts';
 import { accountKey, keyOn } from '../keys.ts';
 import type { Account, Session, Totals } from '../records.ts';
-import { DAY, MINUTE, sumWithin, type Time } from '../rolling-window.ts';
+import { DAY, MINUTE, MONTH, sumWithin } from '../rolling-window.ts';
 import { hostOf } from '../url-pattern.ts';
-import { ancestorsOf, capOf, lineageOf } from './agents.ts';
+import { capOf, lineageOf, overridesPolicy } from './agents.ts';
 import { type BooksView, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeOf } from './clock.ts';
 import { policyOf } from './policy.ts';
@@ -18,6 +20,7 @@ const NOTHING_YET: Totals = {
   purchases: 0,
   refusals: 0,
   day: [],
+  month: [],
   minute: [],
 };
 
@@ -32,8 +35,9 @@ export function accountsOf(
   const add = (kind: Account['kind'], name: string | null | undefined) =>
     name && accounts.push({ kind, network, name });
   add('session', session_id);
-  add('agent', agent_id);
-  if (agent_id) for (const { name } of ancestorsOf(rows, rows.get('agents', agent_id))) add('agent', name);
+  const agent = agent_id === undefined ? undefined : rows.get('agents', agent_id);
+  if (agent) for (const { name } of lineageOf(rows, agent)) add('agent', name);
+  else add('agent', agent_id);
   add('permit', permit_id);
   add('payee', pay_to);
   // A seller may name a new payee in each quote, so its cap follows its host too.
@@ -53,55 +57,106 @@ export function adjustAccounts(
   }
 }
 
+/** Each kind of cap, with the code of a purchase that it refuses and the time that it counts. */
+const CAPS = {
+  session_cap: ['SESSION_CAP_EXCEEDED', 'total'],
+  budget: ['BUDGET_EXCEEDED', 'total'],
+  agent_daily_cap: ['AGENT_CAP_EXCEEDED', 'day'],
+  monthly_cap: ['MONTHLY_CAP_EXCEEDED', 'month'],
+  permit_daily_cap: ['PERMIT_CAP_EXCEEDED', 'day'],
+  payee_daily_cap: ['PAYEE_CAP_EXCEEDED', 'day'],
+  wallet_daily_cap: ['WALLET_CAP_EXCEEDED', 'day'],
+  wallet_monthly_cap: ['MONTHLY_CAP_EXCEEDED', 'month'],
+  minute_cap: ['RATE_CAP_EXCEEDED', 'minute'],
+} as const satisfies Record<Limit['name'], [Limit['code'], Limit['period']]>;
+
 /** The caps that an account can have. A cap of null is not set. */
 function capsOf(
   rows: RowReader,
   { kind, network, name }: Account,
-): [Limit['code'], Limit['period'], bigint | null | undefined][] {
+): [Limit['name'], bigint | null | undefined][] {
   const policy = policyOf(rows, network);
   switch (kind) {
     case 'session':
-      return [['SESSION_CAP_EXCEEDED', 'total', sessionCapOf(rows, existing(rows, 'sessions', name))]];
+      return [['session_cap', ownCapOf(rows, existing(rows, 'sessions', name))]];
     case 'agent': {
       const agent = rows.get('agents', name);
+      // The policy's cap on a root binds its whole tree, so a child needs none of its own.
+      const isExempt = agent && (agent.parent !== null || overridesPolicy(agent));
       return [
-        ['BUDGET_EXCEEDED', 'total', agent?.budget],
-        ['AGENT_CAP_EXCEEDED', 'day', smallest(policy.agent_daily_cap, agent?.daily_cap)],
+        ['budget', agent?.budget],
+        ['agent_daily_cap', isExempt ? agent.daily_cap : smallest(policy.agent_daily_cap, agent?.daily_cap)],
+        ['monthly_cap', agent?.monthly_cap],
       ];
     }
     case 'permit':
-      return [['PERMIT_CAP_EXCEEDED', 'day', rows.get('permits', keyOn(network, name))?.daily_cap]];
+      return [['permit_daily_cap', rows.get('permits', keyOn(network, name))?.daily_cap]];
     case 'payee':
     case 'host':
-      return [['PAYEE_CAP_EXCEEDED', 'day', policy.payee_daily_cap]];
+      return [['payee_daily_cap', policy.payee_daily_cap]];
     case 'wallet':
       return [
-        ['WALLET_CAP_EXCEEDED', 'day', policy.wallet_daily_cap],
-        ['RATE_CAP_EXCEEDED', 'minute', policy.minute_cap],
+        ['wallet_daily_cap', policy.wallet_daily_cap],
+        ['wallet_monthly_cap', policy.wallet_monthly_cap],
+        ['minute_cap', policy.minute_cap],
       ];
   }
 }
 
-/** An unresolved hold counts against a total or a day, however old it is. */
-function usedOver(period: Limit['period'], { settled, held, day, minute }: Totals, time: Time): bigint {
-  if (period === 'minute') return sumWithin(MINUTE, minute, time);
-  return held + (period === 'day' ? sumWithin(DAY, day, time) : settled);
+/** An unresolved hold counts against a total, a day or a month, however old it is. */
+function usedOver(books: BooksView, { network }: Account, period: Limit['period'], totals: Totals): bigint {
+  switch (period) {
+    case 'total':
+      return totals.held + totals.settled;
+    case 'minute':
+      return sumWithin(MINUTE, totals.minute, timeOf(books));
+    case 'day':
+      return totals.held + sumWithin(DAY, totals.day, timeOf(books));
+    case 'month': {
+      const { start } = monthAround(books.now, policyOf(books, network).time_zone);
+      return (
+        totals.held +
+        sumWithin(
+          MONTH,
+          totals.month.filter(([at]) => at >= start),
+          timeOf(books),
+        )
+      );
+    }
+  }
 }
 
 export function accountState(books: BooksView, account: Account): AccountState {
-  const [totals, time] = [totalsOf(books, accountKey(account)), timeOf(books)];
+  const totals = totalsOf(books, accountKey(account));
   const limits: Limit[] = [];
-  for (const [code, period, cap] of capsOf(books, account)) {
-    if (typeof cap === 'bigint') limits.push({ code, period, cap, used: usedOver(period, totals, time) });
+  for (const [name, cap] of capsOf(books, account)) {
+    if (typeof cap !== 'bigint') continue;
+    const [code, period] = CAPS[name];
+    limits.push({ name, account, code, period, cap, used: usedOver(books, account, period, totals) });
   }
   return { account, totals, limits };
 }
 
-/** The session's own cap, or its agent's if that was lowered since. What is already used may be above it. */
-export function sessionCapOf(rows: RowReader, session: Session): bigint {
+/** Every cap that a spend must fit, from the narrowest account to the widest. */
+export const limitsOn = (books: BooksView, spend: Spend): Limit[] =>
+  accountsOf(books, spend).flatMap((account) => accountState(books, account).limits);
+
+export const leftOf = ({ cap, used }: Pick<Limit, 'cap' | 'used'>) => (cap > used ? cap - used : 0n);
+
+/** The session's own cap, or its agent's if that was lowered since. Null if only a budget bounds it. */
+function ownCapOf(rows: RowReader, session: Session): bigint | null {
   const lineage = lineageOf(rows, existing(rows, 'agents', session.agent_id));
-  const lowered = lineage.filter(({ session_cap_seq }) => session_cap_seq > session.session_cap_seq);
-  return smallest(session.session_cap, ...lowered.map(({ session_cap }) => session_cap));
+  const [lowered, ...others] = lineage.flatMap(({ session_cap, session_cap_seq }) =>
+    session_cap !== null && session_cap_seq > session.session_cap_seq ? session_cap : [],
+  );
+  if (!session.follows_budget) return smallest(session.session_cap, lowered, ...others);
+  if (overridesPolicy(lineage.at(-1))) return lowered === undefined ? null : smallest(lowered, ...others);
+  return capOf(rows, session.network, session.agent_id, 'session_cap');
+}
+
+/** The cap in force. What is already used may be above it. */
+export function sessionCapOf(rows: RowReader, session: Session): bigint {
+  return ownCapOf(rows, session) ?? capOf(rows, session.network, session.agent_id, 'session_cap');
 }
 
 export function perCallCapOf(rows: RowReader, session: Session): bigint {
@@ -111,8 +166,31 @@ export function perCallCapOf(rows: RowReader, session: Session): bigint {
 export const sessionTotals = (rows: RowReader, { id, network }: Session) =>
   totalsOf(rows, accountKey({ kind: 'session', network, name: id }));
 
+/** What is left of the session's cap. For a session that follows a budget, that is what is left of the budget. */
 export function availableIn(rows: RowReader, session: Session): bigint {
-  const { settled, held } = sessionTotals(rows, session);
-  const left = sessionCapOf(rows, session) - settled - held;
-  return left > 0n ? left : 0n;
+  const leftIn = (cap: bigint, { settled, held }: Totals) => leftOf({ cap, used: settled + held });
+  const own = leftIn(sessionCapOf(rows, session), sessionTotals(rows, session));
+  if (!session.follows_budget) return own;
+  const { network, agent_id } = session;
+  const budgets = lineageOf(rows, existing(rows, 'agents', agent_id)).map(({ name, budget }) =>
+    budget === null ? null : leftIn(budget, totalsOf(rows, accountKey({ kind: 'agent', network, name }))),
+  );
+  return smallest(own, ...budgets);
+}
+
+/**
+ * The least that is left under any cap or budget, or in the wallet. The minute's cap only makes a purchase wait, so it
+ * is left out.
+ */
+export function spendableOn(books: BooksView, spend: Spend): { spendable: bigint; limited_by: LimitName } {
+  let least = { spendable: MAX_AMOUNT, limited_by: 'wallet_daily_cap' as LimitName };
+  for (const limit of limitsOn(books, spend)) {
+    if (limit.name !== 'minute_cap' && leftOf(limit) < least.spendable)
+      least = { spendable: leftOf(limit), limited_by: limit.name };
+  }
+  return least;
+}
+
+export function spendableIn(books: BooksView, { id, network, agent_id, seller }: Session) {
+  return spendableOn(books, { ...(seller === 'several' ? null : seller), network, agent_id, session_id: id });
 }

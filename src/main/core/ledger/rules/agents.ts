@@ -1,9 +1,10 @@
 import { smallest } from '../../../../shared/amount.ts';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { PLAY_MONEY_ONLY } from '../../../../shared/grant.ts';
 import { isPublic, type Network } from '../../../../shared/networks.ts';
-import { common } from '../predicates.ts';
-import type { Agent, Grant } from '../records.ts';
+import type { ChangeData } from '../changes.ts';
+import { common, isAbove } from '../predicates.ts';
+import { type Agent, type Grant, GRANT_FIELDS } from '../records.ts';
 import { invariant, type Refusal, refusalError } from '../refusal.ts';
 import { type Books, type BooksView, existing, type RowReader } from './books.ts';
 import { policyOf } from './policy.ts';
@@ -15,16 +16,58 @@ export function agentNamed(books: BooksView, name: string): Agent {
   return agent;
 }
 
-/** The agent's parent, that agent's parent and so on. */
-export function ancestorsOf(rows: RowReader, agent: Agent | undefined): Agent[] {
-  if (!agent?.parent) return [];
-  const parent = existing(rows, 'agents', agent.parent);
-  invariant(parent.seq < agent.seq, 'an agent is older than its parent');
-  return [parent, ...ancestorsOf(rows, parent)];
+/** The agent, its parent, that agent's parent and so on. The limits of all of them bind it. */
+export function lineageOf(rows: RowReader, agent: Agent): Agent[] {
+  const lineage = [agent];
+  for (let child = agent; child.parent !== null;) {
+    const parent = existing(rows, 'agents', child.parent);
+    invariant(parent.seq < child.seq, 'an agent is older than its parent');
+    lineage.push((child = parent));
+  }
+  return lineage;
 }
 
-/** The agent and its ancestors, all of whose limits bind it. */
-export const lineageOf = (rows: RowReader, agent: Agent) => [agent, ...ancestorsOf(rows, agent)];
+/** The agent that the operator added, from which this one descends. It may be this one. */
+export const rootOf = (rows: RowReader, agent: Agent) =>
+  agent.root === null ? agent : existing(rows, 'agents', agent.root);
+
+/** Whether this agent's budget stands in place of the policy's caps on an agent. Only a root's can. */
+export const overridesPolicy = (root: Agent | undefined) =>
+  root?.overrides_policy === true && root.budget !== null;
+
+export function grantOf(agent: Grant): Grant {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- these are all of a grant's fields
+  return Object.fromEntries(GRANT_FIELDS.map((field) => [field, agent[field]])) as Grant;
+}
+
+export const GRANT_LIMITS = [
+  'per_call_cap',
+  'session_cap',
+  'daily_cap',
+  'monthly_cap',
+  'budget',
+  'expires_at',
+] as const;
+
+/** What both grants allow. Tags allow nothing, so they are the first one's. */
+export function tighterGrant(one: Grant, other: Grant): Grant {
+  const lower = GRANT_LIMITS.filter((limit) => isAbove(one[limit], other[limit]));
+  return {
+    ...grantOf(one),
+    ...Object.fromEntries(lower.map((limit) => [limit, other[limit]])),
+    networks: common(one.networks, other.networks) ?? [],
+    services: common(one.services, other.services),
+    providers: common(one.providers, other.providers) ?? [],
+    tools: common(one.tools, other.tools),
+    governance: one.governance && other.governance,
+    overrides_policy: one.overrides_policy && other.overrides_policy,
+  };
+}
+
+/** What the agent and all its ancestors allow. */
+export function grantInForce(rows: RowReader, agent: Agent): Grant {
+  return lineageOf(rows, agent).reduce<Grant>(tighterGrant, agent);
+}
 
 /** The agent that has this token, and why it may not act, if that is so. */
 export function agentWithToken(books: BooksView, tokenDigest: string) {
@@ -35,13 +78,11 @@ export function agentWithToken(books: BooksView, tokenDigest: string) {
 
 export interface NewAgent extends Pick<Agent, 'name' | 'kind' | 'token_digest'> {
   grant?: Partial<Grant>;
-  parent?: string;
-  budget?: bigint;
+  delegation_key?: string;
 }
 
 export function addAgent(books: Books, { grant, ...identity }: NewAgent): Agent {
-  const { name, parent } = identity;
-  if (parent !== undefined) requireMayAct(books, parent);
+  const { name } = identity;
   if (books.get('agents', name)) {
     throw new GovernorError('AGENT_EXISTS', `There is already an agent "${name}". Choose another name.`);
   }
@@ -60,28 +101,18 @@ export function ensureAgent(
     changeGrant(books, { name, networks: [...networks, network] });
 }
 
-export function setBudget(books: Books, data: { name: string; budget: bigint | null }): Agent {
-  const { name } = agentNamed(books, data.name);
-  books.record({ kind: 'AGENT_BUDGET_SET', data }, { agent_id: name, session_id: null });
+export function changeGrant(books: Books, { name, ...fields }: { name: string } & Partial<Grant>): Agent {
+  const grant = { ...grantOf(agentNamed(books, name)), ...fields };
+  books.record({ kind: 'AGENT_CHANGED', data: { name, grant } }, { agent_id: name, session_id: null });
   return existing(books, 'agents', name);
 }
 
-export function changeGrant(books: Books, { name, ...fields }: { name: string } & Partial<Grant>): Agent {
-  const { networks, services, per_call_cap, session_cap, daily_cap, expires_at, governance } = agentNamed(
-    books,
-    name,
-  );
-  const grant = {
-    networks,
-    services,
-    per_call_cap,
-    session_cap,
-    daily_cap,
-    expires_at,
-    governance,
-    ...fields,
-  };
-  books.record({ kind: 'AGENT_CHANGED', data: { name, grant } }, { agent_id: name, session_id: null });
+/** Its old token stops working. Its sessions, totals and children stay. */
+export function replaceToken(books: Books, data: ChangeData['AGENT_TOKEN_REPLACED']): Agent {
+  const { name, token_digest, revoked_at } = agentNamed(books, data.name);
+  if (token_digest === null || revoked_at !== null)
+    throw invalid(`Agent "${name}" ${revoked_at === null ? 'is built in, and has no token' : 'is revoked'}.`);
+  books.record({ kind: 'AGENT_TOKEN_REPLACED', data }, { agent_id: name, session_id: null });
   return existing(books, 'agents', name);
 }
 
@@ -104,7 +135,7 @@ function ownRefusal(agent: Agent, now: number): Refusal | null {
   if (agent.revoked_at !== null) {
     return {
       code: 'AGENT_REVOKED',
-      reason: `The operator revoked agent "${agent.name}". Ask for a new token.`,
+      reason: `${agent.parent === null ? `The operator revoked agent "${agent.name}"` : `Agent "${agent.name}" was revoked`}. Ask for a new token.`,
     };
   }
   if (agent.suspended_at !== null) {
@@ -145,7 +176,7 @@ export function mayGovern(books: BooksView, name: string): boolean {
 
 /** The only services that the agent and all its ancestors may buy; null for all. */
 export function servicesOf(rows: RowReader, agent: Agent): string[] | null {
-  return ancestorsOf(rows, agent).reduce((all, { services }) => common(all, services), agent.services);
+  return lineageOf(rows, agent).reduce<string[] | null>((all, { services }) => common(all, services), null);
 }
 
 /** The lowest of the policy's cap and those of the agent, which may not exist yet, and its ancestors. */
@@ -156,11 +187,21 @@ export function capOf(
   field: 'per_call_cap' | 'session_cap',
 ): bigint {
   const agent = rows.get('agents', name);
-  return smallest(
-    policyOf(rows, network)[field],
-    agent?.[field],
-    ...ancestorsOf(rows, agent).map((one) => one[field]),
-  );
+  const lineage = agent ? lineageOf(rows, agent) : [];
+  return smallest(ceilingOf(rows, network, lineage, field), ...lineage.map((one) => one[field]));
+}
+
+/** The policy's cap, or what stands in its place for an agent with this lineage. */
+export function ceilingOf(
+  rows: RowReader,
+  network: Network,
+  lineage: readonly Agent[],
+  field: 'per_call_cap' | 'session_cap',
+): bigint {
+  const root = lineage.at(-1);
+  const own = overridesPolicy(root) ? root?.[field === 'session_cap' ? 'budget' : field] : null;
+  if (typeof own !== 'bigint') return policyOf(rows, network)[field];
+  return field === 'session_cap' ? smallest(own, ...lineage.map(({ budget }) => budget)) : own;
 }
 
 function ungrantedNetwork(agent: Agent, network: Network): Refusal | null {

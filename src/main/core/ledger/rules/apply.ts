@@ -1,8 +1,8 @@
 import { chainKey } from '../../../../shared/networks.ts';
 import type { Change, ChangeData, ChangeKind } from '../changes.ts';
-import { isAbove } from '../predicates.ts';
+import { isAbove, policyDigest } from '../predicates.ts';
 import type { FeatureChange } from '../projection.ts';
-import type { Agent, Session } from '../records.ts';
+import type { Agent, Purchase, Session } from '../records.ts';
 import { invariant } from '../refusal.ts';
 import { purchaseAppliers } from './apply-purchase.ts';
 import { transferAppliers } from './apply-transfer.ts';
@@ -15,6 +15,7 @@ import {
   settingsOf,
 } from './books.ts';
 import { freezeAppliers } from './controls.ts';
+import { joinTree } from './delegation.ts';
 import { guardAppliers } from './guards.ts';
 import { permitAppliers } from './permits.ts';
 import { informFollowers, reduceInto } from './projections.ts';
@@ -45,28 +46,42 @@ const appliers: Appliers = {
   ...signInAppliers,
   ...permitAppliers,
 
-  POLICY_SET: (rows, { network, policy }) => rows.put('policies', network, policy),
+  AUTHORIZING(rows, data, entry) {
+    purchaseAppliers.AUTHORIZING(rows, data, entry);
+    noteSeller(rows, existing(rows, 'purchases', data.attempt_id));
+  },
 
-  AGENT_ADDED(rows, { name, kind, token_digest, grant, parent = null, budget = null }, { seq, at }) {
+  POLICY_SET(rows, { network, policy }) {
+    rows.put('policies', network, policy);
+    rows.put('past_policies', policyDigest(policy), policy);
+  },
+
+  AGENT_ADDED(rows, data, { seq, at }) {
+    const { name, kind, token_digest, grant, parent = null, delegation = null, delegation_key = null } = data;
     invariant(!rows.get('agents', name), 'an agent was added twice');
-    if (parent !== null) existing(rows, 'agents', parent);
-    const state = {
-      parent,
-      budget,
+    const root = parent === null ? null : (existing(rows, 'agents', parent).root ?? parent);
+    const identity = { name, seq, kind, token_digest, parent, root, delegation, delegation_key };
+    const agent = {
+      ...identity,
+      ...grant,
       created_at: at,
       revoked_at: null,
       suspended_at: null,
       session_cap_seq: seq,
     };
-    rows.put('agents', name, { name, seq, kind, token_digest, ...grant, ...state });
+    rows.put('agents', name, agent);
     if (token_digest !== null) rows.put('tokens', token_digest, { agent_id: name });
+    if (parent !== null) joinTree(rows, agent, at);
+  },
+  AGENT_TOKEN_REPLACED(rows, { name, ...identity }) {
+    amendAgent(rows, name, identity);
+    rows.put('tokens', identity.token_digest, { agent_id: name });
   },
   AGENT_CHANGED(rows, { name, grant }, { seq }) {
     const { session_cap, session_cap_seq } = existing(rows, 'agents', name);
     const isLowered = isAbove(session_cap, grant.session_cap);
     amendAgent(rows, name, { ...grant, session_cap_seq: isLowered ? seq : session_cap_seq });
   },
-  AGENT_BUDGET_SET: (rows, { name, budget }) => amendAgent(rows, name, { budget }),
   AGENT_REVOKED: (rows, { name }, { at }) => amendAgent(rows, name, { revoked_at: at }),
   AGENT_SUSPENDED: (rows, { name }, { at }) => amendAgent(rows, name, { suspended_at: at }),
   AGENT_CONFIRMED: (rows, { name }) => amendAgent(rows, name, { suspended_at: null }),
@@ -93,6 +108,8 @@ const appliers: Appliers = {
       seq,
       agent_id: owner.name,
       ...terms,
+      follows_budget: terms.follows_budget ?? false,
+      seller: null,
       session_cap_seq: seq,
       created_at: at,
     };
@@ -103,10 +120,17 @@ const appliers: Appliers = {
   SESSION_CAP_SET(rows, { session_cap }, entry) {
     const session = existing(rows, 'sessions', entry.session_id ?? '');
     const session_cap_seq = session_cap > session.session_cap ? entry.seq : session.session_cap_seq;
-    amendSession(rows, entry, { session_cap, session_cap_seq });
+    amendSession(rows, entry, { session_cap, session_cap_seq, follows_budget: false });
   },
   POLICY_ACCEPTED: (rows, accepted, entry) => amendSession(rows, entry, accepted),
 };
+
+function noteSeller(rows: RowWriter, { session_id, pay_to, permit_id, url }: Purchase): void {
+  const session = existing(rows, 'sessions', session_id);
+  const { seller } = session;
+  if (seller === 'several' || (seller?.pay_to === pay_to && seller.permit_id === permit_id)) return;
+  rows.put('sessions', session_id, { ...session, seller: seller ? 'several' : { pay_to, permit_id, url } });
+}
 
 function amendAgent(rows: RowWriter, name: string, fields: Partial<Agent>): void {
   rows.put('agents', name, { ...existing(rows, 'agents', name), ...fields });

@@ -1,11 +1,14 @@
 // Which changes need the passphrase. Commits enforce this and the audit checks it, so no operation can forget to.
 import { chainKey, isPublic } from '../../../../shared/networks.ts';
-import type { Change } from '../changes.ts';
-import type { Subject } from '../journal.ts';
-import { isAbove, listsMore } from '../predicates.ts';
+import { digestOf } from '../../../platform/digest.ts';
+import { isSealedBy } from '../../custody/seal.ts';
+import type { Change, ChangeData } from '../changes.ts';
+import { type Subject, toJson } from '../journal.ts';
+import { allowsMore, isAbove, listsMore } from '../predicates.ts';
 import type { FeatureChange } from '../projection.ts';
-import { type Grant, POLICY_FIELDS } from '../records.ts';
+import type { Grant } from '../records.ts';
 import { passphraseNotSet } from '../refusal.ts';
+import { ceilingOf, GRANT_LIMITS, grantOf, lineageOf } from './agents.ts';
 import { type BooksView, existing, settingsOf } from './books.ts';
 import { guardsOf } from './guards.ts';
 import { policyOf } from './policy.ts';
@@ -38,13 +41,19 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
   switch (kind) {
     case 'POLICY_SET': {
       const current = policyOf(books, data.network);
-      return POLICY_FIELDS.some((field) => isAbove(data.policy[field], current[field]));
+      return allowsMore(data.policy, current) || data.policy.time_zone !== current.time_zone;
     }
-    // A child's token spends its ancestors' money, so a parent excuses nothing here.
-    case 'AGENT_ADDED':
-      return data.token_digest !== null || data.grant.governance || data.grant.networks.some(isPublic);
-    case 'AGENT_BUDGET_SET':
-      return isAbove(data.budget, existing(books, 'agents', data.name).budget);
+    case 'AGENT_ADDED': {
+      if (data.parent !== undefined) return !isSignedByParent(books, data.parent, data);
+      const { governance, overrides_policy, networks, providers } = data.grant;
+      return (
+        data.token_digest !== null ||
+        governance ||
+        overrides_policy ||
+        providers.length > 0 ||
+        networks.some(isPublic)
+      );
+    }
     case 'AGENT_CHANGED':
       return grantsMore(data.grant, existing(books, 'agents', data.name));
     case 'NETWORK_SET': {
@@ -59,12 +68,15 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'GUARD_REMOVED':
       return subject.agent_id === null && guardsOf(books, null).guards.some(({ name }) => name === data.name);
 
-    case 'SESSION_CREATED':
-      return data.session_cap > policyOf(books, data.network).session_cap;
+    case 'SESSION_CREATED': {
+      const lineage = lineageOf(books, existing(books, 'agents', subject.agent_id ?? ''));
+      return data.session_cap > ceilingOf(books, data.network, lineage, 'session_cap');
+    }
     case 'SESSION_CAP_SET':
       return data.session_cap > existing(books, 'sessions', subject.session_id ?? '').session_cap;
 
     case 'AGENT_CONFIRMED':
+    case 'AGENT_TOKEN_REPLACED':
     case 'APPROVED':
     case 'BOOKED_AS_SPENT':
     case 'CHECKPOINT':
@@ -115,12 +127,27 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
   }
 }
 
+/** The digest that a parent signs. Its fields are in a fixed order, so that it is the same after a replay. */
+export function signedPartOf(child: ChangeData['AGENT_ADDED']): string {
+  const { name, kind, token_digest, delegation_key, parent, delegation, grant } = child;
+  const identity = [name, kind, token_digest, delegation_key, parent, delegation?.label, delegation?.salt];
+  return digestOf(toJson([...identity, grantOf(grant)]));
+}
+
+/** A child's token spends its ancestors' money, so only the holder of its parent's token may add one without a seal. */
+function isSignedByParent(books: BooksView, parent: string, child: ChangeData['AGENT_ADDED']): boolean {
+  const key = existing(books, 'agents', parent).delegation_key ?? undefined;
+  return child.signature !== undefined && isSealedBy(key, signedPartOf(child), child.signature);
+}
+
 function grantsMore(next: Grant, current: Grant): boolean {
-  const limits = ['per_call_cap', 'session_cap', 'daily_cap', 'expires_at'] as const;
+  const { default_network } = next;
   return (
-    limits.some((limit) => isAbove(next[limit], current[limit])) ||
-    (next.governance && !current.governance) ||
-    listsMore(next.networks, current.networks) ||
-    listsMore(next.services, current.services)
+    GRANT_LIMITS.some((limit) => isAbove(next[limit], current[limit])) ||
+    (['governance', 'overrides_policy'] as const).some((flag) => next[flag] && !current[flag]) ||
+    (['networks', 'services', 'providers', 'tools'] as const).some((list) =>
+      listsMore(next[list], current[list]),
+    ) ||
+    (default_network !== null && default_network !== current.default_network && isPublic(default_network))
   );
 }

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Network, PLAY_NETWORKS } from '../../../../shared/networks.ts';
-import { policyDigest } from '../predicates.ts';
-import type { Policy } from '../records.ts';
+import { allowsMore, policyDigest } from '../predicates.ts';
+import type { Policy, Session } from '../records.ts';
 import type { Books, RowReader } from './books.ts';
 
 /** Journals rely on these for a network whose policy was never set, so changing them needs a migration. */
@@ -11,11 +12,20 @@ export const DEFAULT_POLICY: Policy = {
   agent_daily_cap: 1_000_000n,
   payee_daily_cap: 1_000_000n,
   wallet_daily_cap: 5_000_000n,
+  wallet_monthly_cap: null,
   approval_above: null,
+  time_zone: 'UTC',
 };
 
 export function policyOf(books: RowReader, network: Network): Policy {
   return books.get('policies', network) ?? DEFAULT_POLICY;
+}
+
+/** Whether any cap is now lower than when the session began, or than the operator last accepted for it. */
+export function isPolicyTighter(rows: RowReader, { network, policy_digest }: Session): boolean {
+  const policy = policyOf(rows, network);
+  if (policy_digest === policyDigest(policy)) return false;
+  return allowsMore(rows.get('past_policies', policy_digest) ?? DEFAULT_POLICY, policy);
 }
 
 /** Gives a new ledger its policy for play money. Does nothing to any other. */
@@ -29,7 +39,7 @@ export function setFirstPolicy(books: Books, caps: Partial<Policy>): void {
 export function setPolicy(books: Books, network: Network, fields: Partial<Policy>): Policy {
   const current = policyOf(books, network);
   const policy = { ...current, ...fields };
-  if (policyDigest(policy) !== policyDigest(current) || !books.get('policies', network)) {
+  if (!isDeepStrictEqual(policy, current) || !books.get('policies', network)) {
     books.record({ kind: 'POLICY_SET', data: { network, policy } });
   }
   return policy;

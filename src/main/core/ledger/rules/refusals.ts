@@ -1,13 +1,19 @@
 // Every reason to refuse a purchase, in the order that they are reported.
 import { formatUsdc } from '../../../../shared/amount.ts';
+import { timeText } from '../../../../shared/fields.ts';
+import { LIMIT_NAMES } from '../../../../shared/reply.ts';
+import { monthAround } from '../../../../shared/time-zones.ts';
+import { counted as countOf } from '../../../../shared/words.ts';
 import type { Limit, Spend } from '../inputs.ts';
-import { keyOn } from '../keys.ts';
+import { accountKey, keyOn } from '../keys.ts';
 import type { Purchase, Session } from '../records.ts';
 import { type Refusal, unknownService } from '../refusal.ts';
+import { DAY, MINUTE, whenAgedOut } from '../rolling-window.ts';
 import type { Ruling } from '../ruling.ts';
-import { accountsOf, accountState, perCallCapOf } from './accounts.ts';
+import { limitsOn, perCallCapOf, totalsOf } from './accounts.ts';
 import { refusalOfAgent, servicesOf } from './agents.ts';
 import { type BooksView, existing } from './books.ts';
+import { timeOf } from './clock.ts';
 import { chainRefusal, freezeRefusal, keyStateOf, networkRefusal } from './controls.ts';
 import { unaskedGuard } from './guards.ts';
 import { refusalByPermit } from './permits.ts';
@@ -53,35 +59,54 @@ export function capsPassed(
     const reason = `It costs ${formatUsdc(amount)} USDC, above the per-call cap of ${formatUsdc(perCallCap)}. ${CHEAPER}`;
     passed.push({ code: 'PER_CALL_CAP_EXCEEDED', reason });
   }
-  for (const account of accountsOf(books, spend)) {
-    for (const { code, period, cap, used } of accountState(books, account).limits) {
-      const isCounted = period === 'minute' ? counted === 'AUTHORIZING' : counted !== null;
-      const left = cap - used + (isCounted ? amount : 0n);
-      if (amount <= left) continue;
-      const [name, advice] = CAPS[code];
-      const whose =
-        account.kind === 'agent' && account.name !== session.agent_id
-          ? `, which it shares with agent "${account.name}"`
-          : '';
-      const remainder = `${formatUsdc(left > 0n ? left : 0n)} is left of the ${name} of ${formatUsdc(cap)}${whose}`;
-      passed.push({ code, reason: `It costs ${formatUsdc(amount)} USDC, and ${remainder}. ${advice}` });
-    }
+  for (const limit of limitsOn(books, spend)) {
+    const { name, account, code, period, cap, used } = limit;
+    const isCounted = period === 'minute' ? counted === 'AUTHORIZING' : counted !== null;
+    const left = cap - used + (isCounted ? amount : 0n);
+    if (amount <= left) continue;
+    const words = name === 'minute_cap' ? "wallet's per-minute cap" : LIMIT_NAMES[name];
+    const whose =
+      account.kind === 'agent' && account.name !== session.agent_id
+        ? `, which it shares with agent "${account.name}"`
+        : '';
+    const remainder = `${formatUsdc(left > 0n ? left : 0n)} is left of the ${words} of ${formatUsdc(cap)}${whose}`;
+    const advice = adviceOn(books, limit, amount, amount - left);
+    const refusal = { code, reason: `It costs ${formatUsdc(amount)} USDC, and ${remainder}. ${advice}` };
+    // A small budget is its agent's per-call cap too, and it is the budget that must be raised.
+    if (name === 'budget' && cap <= perCallCap && amount > cap) passed.unshift(refusal);
+    else passed.push(refusal);
   }
   return passed;
 }
 
 const CHEAPER = 'Take a cheaper route, or ask the operator to raise it.';
-const LATER = 'A new session will not help: wait, or ask the operator to raise it.';
 
-const CAPS: Record<Limit['code'], [name: string, advice: string]> = {
-  SESSION_CAP_EXCEEDED: ['session cap', CHEAPER],
-  BUDGET_EXCEEDED: ["agent's budget", 'It does not renew: ask the operator to raise it.'],
-  AGENT_CAP_EXCEEDED: ["agent's 24-hour cap", LATER],
-  PERMIT_CAP_EXCEEDED: ["permit's 24-hour cap", LATER],
-  PAYEE_CAP_EXCEEDED: ["payee's 24-hour cap", LATER],
-  WALLET_CAP_EXCEEDED: ["wallet's 24-hour cap", LATER],
-  RATE_CAP_EXCEEDED: ["wallet's per-minute cap", 'Wait a minute, then try again.'],
-};
+/** When enough of a cap will be free again to make up a shortfall. Null if waiting cannot do that. */
+export function whenFreed(books: BooksView, { account, period }: Limit, shortfall: bigint): number | null {
+  const totals = totalsOf(books, accountKey(account));
+  switch (period) {
+    case 'total':
+      return null;
+    case 'minute':
+      return whenAgedOut(MINUTE, totals.minute, timeOf(books), shortfall);
+    case 'day':
+      return whenAgedOut(DAY, totals.day, timeOf(books), shortfall);
+    case 'month':
+      return monthAround(books.now, policyOf(books, account.network).time_zone).end;
+  }
+}
+
+function adviceOn(books: BooksView, limit: Limit, amount: bigint, shortfall: bigint): string {
+  if (limit.name === 'budget') {
+    const isChild = books.get('agents', limit.account.name)?.parent !== null;
+    return `It does not renew: ask ${isChild ? 'whoever gave it' : 'the operator'} for more.`;
+  }
+  if (limit.name === 'session_cap' || amount > limit.cap) return CHEAPER;
+  const at = whenFreed(books, limit, shortfall);
+  if (at !== null && limit.period === 'minute')
+    return `Try again in ${countOf(Math.ceil((at - books.now) / 1000), 'second')}.`;
+  return `A new session will not help: wait${at === null ? '' : ` until ${timeText(at)}`}, or ask the operator to raise it.`;
+}
 
 export function needsApproval(books: BooksView, session: Session, amount: bigint): boolean {
   const threshold = policyOf(books, session.network).approval_above;

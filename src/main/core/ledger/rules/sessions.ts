@@ -7,12 +7,21 @@ import { subjectOf } from '../journal.ts';
 import { assertOpen, policyDigest } from '../predicates.ts';
 import type { Session } from '../records.ts';
 import { refusalError } from '../refusal.ts';
-import { availableIn, perCallCapOf, sessionCapOf, sessionTotals } from './accounts.ts';
-import { agentNamed, capOf, ensureAgent, refusalOfAgent, servicesOf } from './agents.ts';
+import { availableIn, perCallCapOf, sessionCapOf, sessionTotals, spendableIn } from './accounts.ts';
+import {
+  agentNamed,
+  capOf,
+  ceilingOf,
+  ensureAgent,
+  lineageOf,
+  overridesPolicy,
+  refusalOfAgent,
+  servicesOf,
+} from './agents.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { networkRefusal } from './controls.ts';
 import { awaitsCollection, unknownAttempt } from './outcomes.ts';
-import { policyOf } from './policy.ts';
+import { isPolicyTighter, policyOf } from './policy.ts';
 import { isRepeat, recordEntries, statesOf } from './projections.ts';
 
 export interface SessionRequest extends Pick<Session, 'id' | 'agent_id' | 'network' | 'task' | 'runner'> {
@@ -36,6 +45,7 @@ export function sessionState(books: BooksView, id: string, ownerId: string | nul
   const session = sessionNamed(books, id, ownerId);
   const [totals, available] = [sessionTotals(books, session), availableIn(books, session)];
   const { settled, held } = totals;
+  const { spendable, limited_by } = spendableIn(books, session);
   return {
     session,
     totals,
@@ -45,8 +55,11 @@ export function sessionState(books: BooksView, id: string, ownerId: string | nul
       settled: settled.toString(),
       held: held.toString(),
       available: available.toString(),
+      spendable: spendable.toString(),
+      limited_by,
     },
     policy: policyOf(books, session.network),
+    isPolicyTighter: isPolicyTighter(books, session),
     services: servicesOf(books, existing(books, 'agents', session.agent_id)),
     projections: statesOf(books, 'session', subjectOf(session)),
   };
@@ -91,7 +104,19 @@ export function startSession(books: Books, request: SessionRequest): Session {
   const askedPerCall = limits.per_call_cap ?? ambientLimits?.per_call_cap;
   const per_call_cap =
     askedPerCall === undefined ? null : smallest(askedPerCall, ambientLimits?.per_call_cap);
-  const data = { network, task, runner, session_cap, per_call_cap, policy_digest: policyDigest(policy) };
+  const lineage = lineageOf(books, existing(books, 'agents', agent_id));
+  const ownCaps = [limits, ambientLimits, ...lineage].map((one) => one?.session_cap ?? null);
+  const follows_budget =
+    (overridesPolicy(lineage.at(-1)) && ownCaps.every((cap) => cap === null)) || undefined;
+  const data = {
+    network,
+    task,
+    runner,
+    session_cap,
+    per_call_cap,
+    follows_budget,
+    policy_digest: policyDigest(policy),
+  };
   books.record({ kind: 'SESSION_CREATED', data }, { agent_id, session_id: id });
   recordEntries(books, entries, { agent_id, session_id: id });
   return existing(books, 'sessions', id);
@@ -183,25 +208,30 @@ function assertWithinPolicy(
   books: BooksView,
   { agent_id, network, limits }: { agent_id: string; network: Network; limits: Limits },
 ): void {
+  const lineage = lineageOf(books, existing(books, 'agents', agent_id));
+  const root = lineage.at(-1);
   for (const field of ['session_cap', 'per_call_cap'] as const) {
-    const asked = limits[field];
+    const [asked, flag] = [limits[field], `--${field.replaceAll('_', '-')}`];
+    const [owner, command] = overridesPolicy(root)
+      ? ['the agent', `agent set ${root?.name} ${field === 'session_cap' ? '--budget' : flag}`]
+      : ['the policy', `policy set ${network} ${flag}`];
     const ceilings = [
-      ['the policy', policyOf(books, network)[field], `policy set ${network}`],
-      ['the agent', existing(books, 'agents', agent_id)[field], `agent set ${agent_id}`],
-    ] as const;
-    for (const [whose, ceiling, command] of ceilings) {
+      [owner, ceilingOf(books, network, lineage, field), command] as const,
+      ...lineage.map((one) => ['the agent', one[field], `agent set ${one.name} ${flag}`] as const),
+    ];
+    for (const [whose, ceiling, cure] of ceilings) {
       if (asked === undefined || ceiling === null || asked <= ceiling) continue;
       throw new GovernorError(
         'LIMIT_ABOVE_POLICY',
         `${field} must be from 1 to ${ceiling}, the limit of ${whose}, and ${asked} was asked. ` +
-          `The operator can raise it: governor ${command} --${field.replaceAll('_', '-')} ${asked}`,
+          `The operator can raise it: governor ${cure} ${asked}`,
       );
     }
   }
 }
 
 function assertSameTerms(books: BooksView, session: Session, limits: Limits): void {
-  if (session.policy_digest !== policyDigest(policyOf(books, session.network))) {
+  if (isPolicyTighter(books, session)) {
     throw new GovernorError(
       'POLICY_CHANGED',
       `The ${session.network} policy has changed since session "${session.id}" began. ` +

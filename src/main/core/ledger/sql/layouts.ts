@@ -38,19 +38,21 @@ export interface Layout<Row> {
   columns: Record<keyof Row, Column>;
 }
 
+const policy = {
+  per_call_cap: amount,
+  session_cap: amount,
+  minute_cap: amount,
+  agent_daily_cap: amount,
+  payee_daily_cap: amount,
+  wallet_daily_cap: amount,
+  wallet_monthly_cap: amount,
+  approval_above: amount,
+  time_zone: text,
+};
+
 export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
-  policies: {
-    keyColumn: 'network',
-    columns: {
-      per_call_cap: amount,
-      session_cap: amount,
-      minute_cap: amount,
-      agent_daily_cap: amount,
-      payee_daily_cap: amount,
-      wallet_daily_cap: amount,
-      approval_above: amount,
-    },
-  },
+  policies: { keyColumn: 'network', columns: policy },
+  past_policies: { keyColumn: 'digest', columns: policy },
   agents: {
     keyColumn: 'name',
     columns: {
@@ -70,9 +72,19 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       suspended_at: integer,
       session_cap_seq: integer,
       parent: text,
+      root: text,
+      delegation: json,
+      delegation_key: text,
       budget: amount,
+      overrides_policy: flag,
+      monthly_cap: amount,
+      providers: json,
+      tools: json,
+      default_network: text,
+      tags: json,
     },
   },
+  trees: { keyColumn: 'root', columns: { members: json } },
   services: {
     keyColumn: 'key',
     columns: {
@@ -127,7 +139,8 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       session_cap_seq: integer,
       per_call_cap: amount,
       policy_digest: text,
-
+      follows_budget: flag,
+      seller: json,
       created_at: integer,
     },
   },
@@ -176,6 +189,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       purchases: integer,
       refusals: integer,
       day: buckets,
+      month: buckets,
       minute: buckets,
     },
   },

@@ -14,19 +14,25 @@ const JOURNAL = `
   INSERT INTO journal_head VALUES (0, '');
 `;
 
+const POLICY_COLUMNS = `
+    per_call_cap INTEGER NOT NULL, session_cap INTEGER NOT NULL, minute_cap INTEGER NOT NULL,
+    agent_daily_cap INTEGER NOT NULL, payee_daily_cap INTEGER NOT NULL, wallet_daily_cap INTEGER NOT NULL,
+    wallet_monthly_cap INTEGER, approval_above INTEGER, time_zone TEXT NOT NULL`;
+
 const ROW_TABLES = `
-  CREATE TABLE policies (
-    network TEXT PRIMARY KEY, per_call_cap INTEGER NOT NULL, session_cap INTEGER NOT NULL,
-    minute_cap INTEGER NOT NULL, agent_daily_cap INTEGER NOT NULL, payee_daily_cap INTEGER NOT NULL,
-    wallet_daily_cap INTEGER NOT NULL, approval_above INTEGER
-  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE policies (network TEXT PRIMARY KEY, ${POLICY_COLUMNS}) STRICT, WITHOUT ROWID;
+  CREATE TABLE past_policies (digest TEXT PRIMARY KEY, ${POLICY_COLUMNS}) STRICT, WITHOUT ROWID;
 
   CREATE TABLE agents (
     seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, token_digest TEXT,
     networks TEXT NOT NULL, services TEXT, per_call_cap INTEGER, session_cap INTEGER, daily_cap INTEGER,
     expires_at INTEGER, governance INTEGER NOT NULL, created_at INTEGER NOT NULL, revoked_at INTEGER,
-    suspended_at INTEGER, session_cap_seq INTEGER NOT NULL, parent TEXT, budget INTEGER
+    suspended_at INTEGER, session_cap_seq INTEGER NOT NULL, parent TEXT, root TEXT, delegation TEXT, delegation_key TEXT,
+    budget INTEGER, overrides_policy INTEGER NOT NULL, monthly_cap INTEGER, providers TEXT NOT NULL, tools TEXT,
+    default_network TEXT, tags TEXT NOT NULL
   ) STRICT;
+  CREATE INDEX agents_by_root ON agents (root, seq);
+  CREATE TABLE trees (root TEXT PRIMARY KEY, members TEXT NOT NULL) STRICT;
   CREATE INDEX agents_suspended ON agents (seq) WHERE suspended_at IS NOT NULL;
 
   CREATE TABLE services (
@@ -49,7 +55,7 @@ const ROW_TABLES = `
   CREATE TABLE sessions (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL, network TEXT NOT NULL,
     runner TEXT NOT NULL, status TEXT NOT NULL, session_cap INTEGER NOT NULL, per_call_cap INTEGER,
-    policy_digest TEXT NOT NULL, created_at INTEGER NOT NULL,
+    policy_digest TEXT NOT NULL, created_at INTEGER NOT NULL, follows_budget INTEGER NOT NULL, seller TEXT,
     session_cap_seq INTEGER NOT NULL, task TEXT NOT NULL, answer TEXT
   ) STRICT;
   CREATE INDEX sessions_by_agent ON sessions (agent_id);
@@ -76,7 +82,7 @@ const ROW_TABLES = `
   CREATE TABLE totals (
     scope TEXT PRIMARY KEY, settled INTEGER NOT NULL, held INTEGER NOT NULL, reservations INTEGER NOT NULL,
     authorizations INTEGER NOT NULL, purchases INTEGER NOT NULL, refusals INTEGER NOT NULL, day TEXT NOT NULL,
-    minute TEXT NOT NULL
+    month TEXT NOT NULL, minute TEXT NOT NULL
   ) STRICT;
 
   CREATE TABLE transfers (

@@ -94,6 +94,8 @@ const PURCHASES: Samples = {
   get_policy: {},
   get_policy_history: {},
   list_agents: {},
+  get_agent: { name: agent },
+  list_delegations: {},
   get_purchase: async (scene) => ({ ...(await spare(scene)), ...(await bought(scene)) }),
   get_purchase_story: bought,
   get_purchase_limits: bought,
@@ -150,6 +152,13 @@ const PURCHASES: Samples = {
   set_policy: ({ fresh }) => ({ ...ROOMY, minute_cap: fresh('1000000000') }),
   add_agent: ({ fresh }) => ({ name: fresh('agent-') }),
   set_agent: ({ fresh }) => ({ name: 'codex', daily_cap: fresh('1000000') }),
+  replace_agent_token: async ({ must, fresh }) => ({
+    name: (await must('add_agent', { name: fresh() })).name,
+  }),
+  delegate_budget: ({ fresh }) => ({ name: fresh('child-'), amount: '1000' }),
+  revoke_delegation: async ({ must, fresh }) => ({
+    name: (await must('delegate_budget', { name: fresh(), amount: '1000' })).name,
+  }),
   confirm_agent: async ({ must, fresh }) => ({ name: (await must('add_agent', { name: fresh() })).name }),
   revoke_agent: async ({ must, fresh }) => ({ name: (await must('add_agent', { name: fresh() })).name }),
   freeze: ({ must }) => must('unfreeze').then(() => ({})),

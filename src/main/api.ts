@@ -7,6 +7,7 @@ import { scoutOperations } from './features/agents/scout/operations.ts';
 import { workflowOperations } from './features/automation/workflows/operations.ts';
 import { accessOperations } from './features/access/agent-operations.ts';
 import { custodyOperations } from './features/access/custody-operations.ts';
+import { delegationOperations } from './features/access/delegation-operations.ts';
 import { policyOperations } from './features/access/policy-operations.ts';
 import { alertOperations } from './features/monitoring/alerts/operations.ts';
 import { auditOperations } from './features/reports/audit-operations.ts';
@@ -47,6 +48,7 @@ export const operations = [
   ...guardOperations,
   ...governanceOperations,
   ...accessOperations,
+  ...delegationOperations,
   ...policyOperations,
   ...custodyOperations,
   ...networkOperations,

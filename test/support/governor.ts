@@ -69,8 +69,8 @@ export async function openTestGovernor({
   }
 
   /** Calls as an agent that exists. */
-  function as(agentId: string) {
-    const call = { caller: { role: 'agent', agentId } };
+  function as(agentId: string, token?: string) {
+    const call = { caller: { role: 'agent', agentId, ...(token && { token: () => token }) } };
     return {
       ask: (name: string, input = {}) => ask(name, input, call),
       session: async (request = {}) => {
@@ -90,7 +90,7 @@ export async function openTestGovernor({
 
   async function addAgent(name = 'buyer', grant = {}, call = {}) {
     const { token } = await must('add_agent', { name, ...grant }, call);
-    return { name, token: token as string, ...as(name) };
+    return { name, token: token as string, ...as(name, token) };
   }
 
   return { ...governor, logged, ask, must, as, addAgent };

@@ -28,7 +28,7 @@ export const askAsOwner = (governor, name: string, input: object) =>
 export async function expectWhole(governor, { token }, answers) {
   for (const { name, input, data } of answers)
     expect(await askAsOwner(governor, name, input), name).toMatchObject(data);
-  expect(await governor.authenticate(token)).toEqual({ role: 'agent', agentId: 'buyer' });
+  expect(await governor.authenticate(token)).toMatchObject({ role: 'agent', agentId: 'buyer' });
   await governor.must('unlock', { passphrase: PASSPHRASE });
   await governor.must('verify_audit');
 

@@ -50,7 +50,7 @@ test('a data directory moves whole, and its own ledger can no longer be spent fr
     entries: moved.json.entries,
     head: moved.json.head,
   });
-  expect(await team.authenticate(agent.token)).toEqual({ role: 'agent', agentId: 'buyer' });
+  expect(await team.authenticate(agent.token)).toMatchObject({ role: 'agent', agentId: 'buyer' });
   const buy = (text) =>
     team.as('buyer').ask('purchase_service', { session_id: session.id, service_id: 'seller', text });
   expect(await buy('Delivered.')).toMatchObject({ code: 'ALREADY_SETTLED', data: bought.data });

@@ -1,7 +1,15 @@
 // Every way to change the ledger. Each command is a pure rule, and all that it records is committed together.
 import type { Goods } from '../../../shared/commerce.ts';
 import type { Network } from '../../../shared/networks.ts';
-import { addAgent, changeGrant, confirmAgent, ensureAgent, revokeAgent, setBudget } from './rules/agents.ts';
+import { changeAgent, openAgent } from './rules/agent-terms.ts';
+import {
+  addAgent,
+  changeGrant,
+  confirmAgent,
+  ensureAgent,
+  replaceToken,
+  revokeAgent,
+} from './rules/agents.ts';
 import { approve, authorize, deny, expire } from './rules/approvals.ts';
 import type { Books } from './rules/books.ts';
 import { noteClockSetBack } from './rules/clock.ts';
@@ -14,6 +22,7 @@ import {
   setNetwork,
   unfreeze,
 } from './rules/controls.ts';
+import { delegate, revokeDelegation } from './rules/delegation.ts';
 import { changeGuardFacts, removeGuard, setGuard } from './rules/guards.ts';
 import { join, reserve } from './rules/holds.ts';
 import {
@@ -93,7 +102,11 @@ const COMMANDS = {
   addAgent,
   ensureAgent,
   changeGrant,
-  setBudget,
+  openAgent,
+  changeAgent,
+  replaceToken,
+  delegate,
+  revokeDelegation,
   revokeAgent,
   confirmAgent,
 

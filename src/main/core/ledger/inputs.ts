@@ -1,7 +1,7 @@
 // What the ledger's commands and queries take and give, besides rows. It is all plain data.
 import type { Goods, Payment } from '../../../shared/commerce.ts';
 import type { ChainRef, Network } from '../../../shared/networks.ts';
-import type { Budget } from '../../../shared/reply.ts';
+import type { Budget, LimitName } from '../../../shared/reply.ts';
 import type { Account, Policy, Purchase, Session, Totals } from './records.ts';
 import type { Refusal } from './refusal.ts';
 
@@ -79,9 +79,13 @@ export interface Spend {
 }
 
 export interface Limit {
+  name: Exclude<LimitName, 'wallet_balance'> | 'minute_cap';
+  account: Account;
   /** The code of a purchase that it refuses. */
-  code: 'BUDGET_EXCEEDED' | `${'SESSION' | 'AGENT' | 'PERMIT' | 'PAYEE' | 'WALLET' | 'RATE'}_CAP_EXCEEDED`;
-  period: 'total' | 'day' | 'minute';
+  code:
+    | 'BUDGET_EXCEEDED'
+    | `${'SESSION' | 'AGENT' | 'MONTHLY' | 'PERMIT' | 'PAYEE' | 'WALLET' | 'RATE'}_CAP_EXCEEDED`;
+  period: 'total' | 'month' | 'day' | 'minute';
   cap: bigint;
   used: bigint;
 }
@@ -103,6 +107,8 @@ export interface SessionState {
   totals: Totals;
   budget: Budget;
   policy: Policy;
+  /** A cap has been lowered since the session began. */
+  isPolicyTighter: boolean;
   /** The only services that its agent may buy; null for all. */
   services: string[] | null;
   /** The state of each projection whose scope is a session, by name. */

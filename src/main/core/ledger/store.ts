@@ -82,7 +82,7 @@ export interface Lists {
     filter: { session_id?: string; network?: Network; chain?: string; status?: 'SETTLED' },
     range: Range,
   ): Promise<Purchase[]>;
-  agents(filter: { kind?: Agent['kind'] }, range: Range): Promise<Agent[]>;
+  agents(filter: Partial<Pick<Agent, 'kind' | 'root'>>, range: Range): Promise<Agent[]>;
   transfers(
     filter: Partial<Pick<Transfer, 'network' | 'chain' | 'kind' | 'destination' | 'amount' | 'status'>>,
     range: Range,

@@ -6,7 +6,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Agent, Session } from '../../core/ledger/records.ts';
 import { canonicalName, type Dispatch } from '../../platform/operations/dispatch.ts';
-import type { Operation, Watch } from '../../platform/operations/operation.ts';
+import type { AgentCaller, Operation, Watch } from '../../platform/operations/operation.ts';
 
 const FIRST_USE_TASK = 'Calls that named no session';
 const MOST_SESSIONS_SEARCHED = 50;
@@ -21,10 +21,7 @@ interface Need {
 }
 
 /** Real money is used only where the operator chose it, and never as a fallback. */
-function usualNetwork(
-  { networks, default_network }: Agent & { default_network?: Network | null },
-  needsSeller = false,
-) {
+function usualNetwork({ networks, default_network }: Agent, needsSeller = false) {
   const choices = [default_network, ...NETWORKS.filter((network) => !isRealMoney(network))];
   const usual = choices.find((network) => network && networks.includes(network));
   return usual === 'sandbox' && needsSeller && networks.includes('local') ? 'local' : usual;
@@ -96,13 +93,14 @@ export function implyingSessions(ledger: Ledger, operations: Iterable<Operation>
 
   /** Calls as an agent, filling in `session_id` where an operation has one and it was left out. */
   async function dispatchInSession(
-    agentId: string,
+    who: string | AgentCaller,
     spelling: string,
     input: Input,
     watch?: Watch,
   ): Promise<Reply> {
     const name = canonicalName(spelling);
-    const call = { caller: { role: 'agent', agentId }, ...watch } as const;
+    const caller: AgentCaller = typeof who === 'string' ? { role: 'agent', agentId: who } : who;
+    const [{ agentId }, call] = [caller, { caller, ...watch }];
     const callIn = (session_id: string) => dispatch(spelling, { ...input, session_id }, call);
     if (!takesSession(name) || input.session_id !== undefined) return dispatch(spelling, input, call);
     if (name !== 'start_session' && name !== 'finish_session')

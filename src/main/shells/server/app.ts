@@ -92,7 +92,7 @@ export function createApp({
       );
     const [body, endpoint] = await Promise.all([readJson(env.incoming), mcpEndpoint()]);
     if (req.method !== 'GET' || !req.header('accept')?.includes('text/event-stream'))
-      return endpoint.answer(req.raw, caller.agentId, body);
+      return endpoint.answer(req.raw, caller, body);
     return streamTo(context, caller, (events) => endpoint.streamToolChanges(events, caller.agentId));
   }
 

@@ -6,7 +6,7 @@ import { requestKey } from '../keys.ts';
 import { isLive } from '../predicates.ts';
 import type { Account, Purchase, Session, Totals } from '../records.ts';
 import { invariant } from '../refusal.ts';
-import { DAY, MINUTE, type Time, withoutSpend, withSpend } from '../rolling-window.ts';
+import { DAY, MINUTE, MONTH, type Time, withoutSpend, withSpend } from '../rolling-window.ts';
 import { adjustAccounts } from './accounts.ts';
 import { type Appliers, type EntryHeader, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeAt } from './clock.ts';
@@ -283,6 +283,10 @@ function withPurchase(
     settled: totals.settled + amount,
     purchases: totals.purchases + 1,
     day: kind === 'session' ? totals.day : withSpend(DAY, totals.day, time, amount, spentAt),
+    month:
+      kind === 'agent' || kind === 'wallet'
+        ? withSpend(MONTH, totals.month, time, amount, spentAt)
+        : totals.month,
   };
 }
 

@@ -1,4 +1,5 @@
 // Money that the chain shows to have left a wallet, compared with the ledger.
+import { UNKNOWN_AGENT } from '../../../../shared/built-in-agents.ts';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { chainLabel, type ChainNetwork, type ChainRef } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
@@ -13,7 +14,6 @@ import { policyOf } from './policy.ts';
 import { walletCheckOf } from './wallet-checks.ts';
 
 /** Takes the purchases of an agent that was added after the backup. */
-const UNKNOWN_AGENT = 'unknown-agent';
 
 /** A payment that was signed before a restore can land this long after it, and clocks differ. */
 const LANDING_MS = 5 * 60_000;

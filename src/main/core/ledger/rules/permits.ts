@@ -8,7 +8,7 @@ import type { ApprovedService, Permit, Purchase } from '../records.ts';
 import { priceRise, type Refusal, unknownService } from '../refusal.ts';
 import { ANY_SELLER, isPattern, matches, originOf, withoutQuery } from '../url-pattern.ts';
 import { accountState } from './accounts.ts';
-import { lineageOf, servicesOf } from './agents.ts';
+import { rootOf, servicesOf } from './agents.ts';
 import {
   type Appliers,
   type Books,
@@ -54,7 +54,7 @@ function permitOf(rows: RowReader, { network, service_id, permit_id, url }: Requ
 /** A child has the permits of the agent that the operator added. Its own name is its parent's choice, so it counts for nothing. */
 function isOpenTo(books: BooksView, { agents, expires_at }: Permit, agentId: string): boolean {
   if (expires_at !== null && expires_at <= books.now) return false;
-  const root = () => lineageOf(books, existing(books, 'agents', agentId)).at(-1)?.name ?? agentId;
+  const root = () => rootOf(books, existing(books, 'agents', agentId)).name;
   return agents === null || agents.includes(root());
 }
 

@@ -38,8 +38,8 @@ export function createEnrichment(
     const time = now();
     const status = reply.ok ? 'ok' : reply.code.toLowerCase();
     const facts: Fact[] = [{ name: 'tool_executed', args: [agentId, tool, time, status] }];
-    // Results of the logic tools are not cached, because they are in the fact store already.
-    const isWorthKeeping = reply.ok && !tool.startsWith('logic_');
+    // Results of the logic tools are not cached, because they are in the fact store already. Nor is a child's token.
+    const isWorthKeeping = reply.ok && !tool.startsWith('logic_') && tool !== 'delegate_budget';
     const ref = isWorthKeeping ? (purchaseIn(reply) ?? cache.put(agentId, tool, reply.data, time)) : null;
     if (ref !== null) facts.push({ name: 'tool_result_cached', args: [agentId, tool, ref, time] });
 

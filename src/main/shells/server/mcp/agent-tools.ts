@@ -5,7 +5,7 @@ import type { Reply } from '../../../../shared/reply.ts';
 import { operations } from '../../../api.ts';
 import type { Governor } from '../../../governor.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
-import type { Watch } from '../../../platform/operations/operation.ts';
+import type { AgentCaller, Watch } from '../../../platform/operations/operation.ts';
 import { ownTools, toolFor } from './tools.ts';
 
 /** Checks are batched, because the journal may grow thousands of times a second and grants are rare. */
@@ -49,9 +49,14 @@ export function createAgentTools(governor: Governor) {
   return {
     list,
 
-    call: (agentId: string, name: string, input: Record<string, unknown>, watch?: Watch): Promise<Reply> =>
+    call: (
+      caller: AgentCaller,
+      name: string,
+      input: Record<string, unknown>,
+      watch?: Watch,
+    ): Promise<Reply> =>
       governor
-        .dispatchInSession(agentId, name, input, watch)
+        .dispatchInSession(caller, name, input, watch)
         .catch((error: unknown) => replyToFailure(error, governor.log)),
 
     watch(agentId: string, listener: () => void): () => void {

@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
 import type { Governor } from '../../../governor.ts';
+import type { AgentCaller } from '../../../platform/operations/operation.ts';
 import { type EventStream, writeOnChange } from '../event-stream.ts';
 import { createAgentTools } from './agent-tools.ts';
 import { resultOf } from './result.ts';
@@ -42,11 +43,16 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   });
 
   /** Each agent has its own handler, so that it is never notified about another agent's tools. */
-  function handlerFor(agentId: string, handlers: typeof forCalls): McpHttpHandler {
+  function handlerFor(caller: AgentCaller, handlers: typeof forCalls): McpHttpHandler {
+    const { agentId } = caller;
+    // An agent's token can be replaced, and the handler keeps its caller.
+    const key = caller.token?.() ?? agentId;
+    const known = handlers.get(key);
+    if (known) return known;
     const server = () =>
       createMcpServer({
         list: async () => (await tools.list(agentId)).tools,
-        call: async (name, input, watch) => resultOf(name, await tools.call(agentId, name, input, watch)),
+        call: async (name, input, watch) => resultOf(name, await tools.call(caller, name, input, watch)),
       });
     const handler = createMcpHandler(server, {
       maxSubscriptions: MOST_SUBSCRIPTIONS_PER_AGENT,
@@ -55,7 +61,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
         subscribe: (listener) => tools.watch(agentId, () => listener({ kind: 'tools_list_changed' })),
       },
     });
-    handlers.set(agentId, handler);
+    handlers.set(key, handler);
     return handler;
   }
 
@@ -68,12 +74,13 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   }
 
   /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
-  async function answer(request: Request, agentId: string, parsedBody: unknown): Promise<Response> {
+  async function answer(request: Request, caller: AgentCaller, parsedBody: unknown): Promise<Response> {
+    const { agentId } = caller;
     const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
     if (method === 'tools/list' && params?.knownVersion !== undefined)
       return listForRelay(agentId, id, params.knownVersion);
     const handlers = method === 'subscriptions/listen' ? forSubscriptions : forCalls;
-    const handler = handlers.get(agentId) ?? handlerFor(agentId, handlers);
+    const handler = handlerFor(caller, handlers);
     const session = request.headers.get(SESSION_HEADER);
     const keyOf = (call: unknown) => JSON.stringify([agentId, session, call]);
     if (method === 'notifications/cancelled') cancellable.get(keyOf(params?.requestId))?.abort();

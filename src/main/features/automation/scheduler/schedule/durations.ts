@@ -1,7 +1,7 @@
 // "90 seconds", "an hour and a half", "1h30m".
 import { counted } from '../../../../../shared/words.ts';
 import { invalidSchedule } from './timing.ts';
-import { DAY_MS } from './zones.ts';
+import { DAY_MS } from '../../../../../shared/time-zones.ts';
 
 const SHORTEST_MS = 1_000;
 const LONGEST_MS = 3660 * DAY_MS;

@@ -5,7 +5,7 @@ import { isSmallHours, takeTimes, whichNight } from './clock-times.ts';
 import { weekdayNamed } from './days.ts';
 import { readDuration } from './durations.ts';
 import { dayNumberAt, invalidSchedule } from './timing.ts';
-import { DAY_MS, instantOf } from './zones.ts';
+import { DAY_MS, instantOf } from '../../../../../shared/time-zones.ts';
 
 const weekdayOf = (day: number) => new Date(day * DAY_MS).getUTCDay();
 

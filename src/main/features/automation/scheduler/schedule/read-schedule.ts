@@ -5,7 +5,8 @@ import { withDigits } from './durations.ts';
 import { readMoment } from './once.ts';
 import { readRepeating } from './repeating.ts';
 import { nextAfter, type Schedule, invalidSchedule } from './timing.ts';
-import { DAY_MS, localText, systemZone, zoneLabel, zoneNamed } from './zones.ts';
+import { DAY_MS } from '../../../../../shared/time-zones.ts';
+import { localText, systemZone, zoneLabel, zoneNamed } from './zones.ts';
 
 const FURTHEST_MS = 3660 * DAY_MS;
 const LONGEST_ZONE_WORDS = 3;

@@ -12,7 +12,8 @@ import {
 import { type Days, EVERY_DAY, listText, readDays } from './days.ts';
 import { everyText, readDuration } from './durations.ts';
 import { type Calendar, dayNumberAt, nextAfter, type Schedule, invalidSchedule } from './timing.ts';
-import { DAY_MS, zoneLabel } from './zones.ts';
+import { DAY_MS } from '../../../../../shared/time-zones.ts';
+import { zoneLabel } from './zones.ts';
 
 const DAY_SECONDS = DAY_MS / 1000;
 const WINDOW = new RegExp(

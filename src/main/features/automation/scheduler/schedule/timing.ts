@@ -2,7 +2,7 @@
 import { CronExpressionParser } from 'cron-parser';
 import { z } from 'zod';
 import { GovernorError } from '../../../../../shared/errors.ts';
-import { DAY_MS, instantOf, offsetMsAt, wallClockAt } from './zones.ts';
+import { DAY_MS, instantOf, offsetMsAt, wallClockAt } from '../../../../../shared/time-zones.ts';
 
 const MOST_DATES_TRIED = 800;
 

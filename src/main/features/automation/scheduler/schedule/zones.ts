@@ -1,7 +1,6 @@
-// Time zones: their names as people write them, and their wall clocks.
+// Time zones, by the names that people write.
 import { GovernorError } from '../../../../../shared/errors.ts';
-
-export const DAY_MS = 86_400_000;
+import { knownZone, wallClockAt } from '../../../../../shared/time-zones.ts';
 
 const REGIONS = new Map([
   ['et', 'America/New_York'],
@@ -17,19 +16,10 @@ const REGIONS = new Map([
 const ABBREVIATION = /^([a-z]{1,2}[sd]t|[cew]es?t|[cm]t|msk|hkt|sgt|central)$/;
 const ORDINARY_WORDS = ['last', 'past', 'east', 'west', 'just', 'test', 'post', 'list', 'cost', 'most'];
 
-// Both are slow to make, and there are only so many zones.
+// It is slow to make.
 let allZones: string[] | undefined;
-const offsetFormats = new Map<string, Intl.DateTimeFormat>();
 
 export const systemZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone;
-
-function known(name: string): string | null {
-  try {
-    return new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
-  } catch {
-    return null;
-  }
-}
 
 /** The zone that these words name, or null if they do not look like one. Throws if they are unclear. */
 export function zoneNamed(words: string): string | null {
@@ -45,7 +35,7 @@ export function zoneNamed(words: string): string | null {
   const [, sign, hours = '', minutes = '00'] = /^(?:utc|gmt) ?([+-])(\d\d?)(?::?(\d\d))?$/.exec(name) ?? [];
   if (sign || /^[a-z]{2,}\/[a-z_]{2,}[\w/+-]*$/.test(name)) {
     const zone =
-      Number(hours) > 14 ? null : known(sign ? `${sign}${hours.padStart(2, '0')}:${minutes}` : name);
+      Number(hours) > 14 ? null : knownZone(sign ? `${sign}${hours.padStart(2, '0')}:${minutes}` : name);
     if (zone) return zone;
     throw new GovernorError(
       'INVALID_SCHEDULE',
@@ -61,24 +51,6 @@ export function zoneNamed(words: string): string | null {
 }
 
 export const zoneLabel = (zone: string) => (/^[+-]/.test(zone) ? `UTC${zone}` : zone);
-
-export function offsetMsAt(at: number, timeZone: string): number {
-  const format =
-    offsetFormats.get(timeZone) ?? new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
-  offsetFormats.set(timeZone, format);
-  const [, sign, hours, minutes] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(at)) ?? [];
-  return sign ? (sign === '-' ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes)) : 0;
-}
-
-/** The zone's wall-clock time, expressed as if it were a UTC timestamp. */
-export const wallClockAt = (at: number, zone: string) => at + offsetMsAt(at, zone);
-
-/** A time that occurs twice is its first occurrence. One that is skipped moves on by the length of the gap. */
-export function instantOf(wallClock: number, zone: string): number {
-  const before = wallClock - offsetMsAt(wallClock - DAY_MS, zone);
-  const after = wallClock - offsetMsAt(wallClock + DAY_MS, zone);
-  return [before, after].find((at) => wallClockAt(at, zone) === wallClock) ?? before;
-}
 
 /** "Fri 2027-01-01 09:00:00 Europe/Berlin" */
 export function localText(at: number, zone: string): string {

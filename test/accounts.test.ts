@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
+import { identityOf, keysOf } from '../src/main/core/custody/token-keys.ts';
+import { parseChange } from '../src/main/core/ledger/changes.ts';
 import { createGate } from '../src/main/core/gate/gate.ts';
 import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
 import { createHistory } from '../src/main/features/logic/ledger/history.ts';
 import { createFactIndex } from '../src/main/features/logic/ledger/fact-index.ts';
 import { forecastOf } from '../src/main/features/runway/budget-and-runway.ts';
+import { digestOf } from '../src/main/platform/digest.ts';
 import { bareLedger, SEAL } from './support/bare-ledger.ts';
 
 const DAY_MS = 24 * 3_600_000;
@@ -35,8 +38,9 @@ test('a purchase counts against every ancestor, and a release frees them all', a
   expect((await totalsOf('wallet', 'sandbox')).held).toBe(4000n);
   expect(await reserve(await start('middle'), 2000n)).toMatchObject({
     code: 'BUDGET_EXCEEDED',
-    reason: expect.stringContaining('"top"'),
   });
+  await ledger.changeGrant({ name: 'middle', budget: null });
+  expect((await reserve(await start('middle'), 2000n)).reason).toContain('shares with agent "top"');
 
   await ledger.release({ attemptId: held.id, code: 'PAYMENT_EXPIRED', reason: '' });
   expect((await reserve(await start('top'), 5000n)).status).toBe('AUTHORIZING');
@@ -64,31 +68,101 @@ test.each([
 });
 
 test("a revoked agent's descendants lose their tokens, and it gets no new child", async () => {
-  const { ledger, add } = await family();
+  const { ledger, add, tokenOf } = await family();
   await ledger.revokeAgent('top');
-  expect((await ledger.agentWithToken('token of child'))?.refusal?.code).toBe('AGENT_REVOKED');
+  expect((await ledger.agentWithToken(digestOf(tokenOf('child'))))?.refusal?.code).toBe('AGENT_REVOKED');
   expect(await ledger.revokedAmong(['child', 'nobody'])).toEqual(['child']);
   await expect(add('late', { parent: 'middle' })).rejects.toMatchObject({ code: 'AGENT_REVOKED' });
   await expect(add('orphan', { parent: 'nobody' })).rejects.toMatchObject({ code: 'UNKNOWN_AGENT' });
 });
 
-test('raising or lifting a budget needs the seal, and so does a child with a token', async () => {
+test.each([
+  [{ budget: 5001n }, { budget: 1n }],
+  [{ budget: null }, { budget: 0n }],
+  [{ overrides_policy: true }, { overrides_policy: false }],
+  [{ monthly_cap: 6n }, { monthly_cap: 4n }],
+  [{ providers: ['a', 'b'] }, { providers: [] }],
+  [{ tools: null }, { tools: [] }],
+  [{ default_network: 'devnet' }, { default_network: 'local', tags: ['night'] }],
+])('%o needs the seal, and %o does not', async (looser: any, tighter: any) => {
+  const { ledger, setPassphrase } = await family({
+    budget: 5000n,
+    monthly_cap: 5n,
+    providers: ['a'],
+    tools: ['a'],
+  });
+  await setPassphrase();
+  await expect(ledger.changeGrant({ name: 'top', ...looser })).rejects.toMatchObject({
+    code: 'PASSPHRASE_REQUIRED',
+  });
+  expect(await ledger.changeGrant({ name: 'top', ...tighter })).toMatchObject(tighter);
+  expect(await ledger.changeGrant({ name: 'top', ...looser }, SEAL.sign)).toMatchObject(looser);
+});
+
+test("a child needs no seal, and cannot be added or altered without its parent's token", async () => {
   const { ledger, add, setPassphrase } = await family({ budget: 5000n });
   await setPassphrase();
+  await add('honest', { parent: 'top', budget: 10n });
+  const [entry] = await ledger.lists.entries({}, { before: undefined, limit: 1 });
+  expect(entry).toMatchObject({ kind: 'AGENT_ADDED', seal: null });
+
+  const { data }: any = parseChange(entry!);
+  const forgeries = [
+    { name: 'forged', ...identityOf('mine') },
+    { name: 'forged', ...identityOf('mine'), signature: undefined },
+    { grant: { ...data.grant, budget: 5000n } },
+    { parent: 'middle' },
+  ];
   const refused = { code: 'PASSPHRASE_REQUIRED' };
-  await expect(ledger.setBudget({ name: 'top', budget: 5001n })).rejects.toMatchObject(refused);
-  await expect(ledger.setBudget({ name: 'top', budget: null })).rejects.toMatchObject(refused);
-  await expect(add('another', { parent: 'top' })).rejects.toMatchObject(refused);
-  expect((await ledger.setBudget({ name: 'top', budget: 1n })).budget).toBe(1n);
-  expect((await ledger.setBudget({ name: 'top', budget: 9000n }, SEAL.sign)).budget).toBe(9000n);
+  for (const forged of forgeries) {
+    const change = { kind: 'AGENT_ADDED', data: { ...data, ...forged } };
+    await expect((ledger as any).commit((books) => books.record(change))).rejects.toMatchObject(refused);
+  }
+  const asked = { parent: 'top', label: 'thief', amount: 1n, expires_at: null, salt: 's' };
+  await expect(ledger.delegate({ ...asked, keys: keysOf('a guess') })).rejects.toMatchObject(refused);
+});
+
+test.each([
+  ['Pacific/Kiritimati', '2027-03-31T10:00:00Z'],
+  ['Asia/Kathmandu', '2027-03-31T18:15:00Z'],
+  ['UTC', '2027-04-01T00:00:00Z'],
+  ['America/Los_Angeles', '2027-04-01T07:00:00Z'],
+  ['Etc/GMT+12', '2027-04-01T12:00:00Z'],
+])('in %s, the monthly caps renew at %s', async (time_zone, turn) => {
+  const { ledger, clock, add, start, reserve } = await bareLedger();
+  await ledger.setPolicy({ network: 'sandbox', time_zone, wallet_monthly_cap: 7000n });
+  await add('capped', { monthly_cap: 5000n });
+  await add('other');
+  const [capped, other] = [await start('capped'), await start('other')];
+  const spend = async (session, amount) => {
+    const { id, status, reason } = await reserve(session, amount);
+    return status === 'DENIED' ? reason : void (await ledger.settle({ attemptId: id, receipt: 'r' }));
+  };
+  clock.now = Date.parse('2027-03-02T00:00:00Z');
+  await spend(capped, 3000n);
+  clock.now = Date.parse(turn) - 1;
+  await spend(capped, 2000n);
+  expect(await spend(capped, 1n)).toContain(
+    `agent's monthly cap of 0.005. A new session will not help: wait until ${turn.slice(0, -1)}`,
+  );
+  expect(await spend(other, 2001n)).toContain("0.002 is left of the wallet's monthly cap");
+
+  clock.now += 1;
+  expect(await spend(capped, 5000n)).toBeUndefined();
+  clock.now += 29 * DAY_MS;
+  expect((await reserve(capped, 1n)).code).toBe('MONTHLY_CAP_EXCEEDED');
+  expect((await ledger.sessionState(other)).budget).toMatchObject({
+    spendable: '2000',
+    limited_by: 'wallet_monthly_cap',
+  });
 });
 
 test('a restore goes back to the lower budget', async () => {
   const { ledger, store } = await family({ budget: 5000n });
   const backup = await permissionsOf(store);
-  await ledger.setBudget({ name: 'top', budget: null });
+  await ledger.changeGrant({ name: 'top', budget: null, overrides_policy: true, providers: ['a'] });
   expect(tightenings(await permissionsOf(store), backup)).toMatchObject([
-    { change: { kind: 'AGENT_BUDGET_SET', data: { name: 'top', budget: 5000n } } },
+    { change: { data: { name: 'top', grant: { budget: 5000n, overrides_policy: false, providers: [] } } } },
   ]);
 });
 

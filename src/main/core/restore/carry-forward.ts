@@ -162,8 +162,11 @@ function suspendAfterLoss(books: Books, agents: Agent[], holds: Purchase[]): voi
   for (const { name, kind, parent, revoked_at, suspended_at } of agents) {
     if (kind === 'demo' || name === OPERATOR_AGENT || (revoked_at ?? suspended_at) !== null) continue;
     // Only its parent knew whether a child should live, and that agent can delegate again.
-    const ending = parent === null ? 'AGENT_SUSPENDED' : 'AGENT_REVOKED';
-    books.record({ kind: ending, data: { name } }, { agent_id: name, session_id: null });
+    const [data, subject] = [{ name }, { agent_id: name, session_id: null }];
+    books.record(
+      parent === null ? { kind: 'AGENT_SUSPENDED', data } : { kind: 'AGENT_REVOKED', data },
+      subject,
+    );
   }
   const reason = 'The ledger was restored while it waited. Ask again.';
   for (const hold of holds.filter(({ status }) => status === 'RESERVED'))

@@ -24,6 +24,8 @@ test('a new data directory has the default policy on every network', async () =>
   for (const network of ['sandbox', 'local', 'devnet', 'mainnet']) {
     expect(await governor.must('get_policy', { network })).toEqual({
       network,
+      time_zone: 'UTC',
+      wallet_monthly_cap: null,
       per_call_cap: '3000',
       session_cap: '10000',
       minute_cap: '500000',

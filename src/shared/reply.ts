@@ -38,6 +38,9 @@ export const budgetSchema = z.object({
 });
 export type Budget = z.infer<typeof budgetSchema>;
 
+/** As a transcript keeps it. An earlier Governor wrote it without the last two fields. */
+export const storedBudgetSchema = budgetSchema.partial({ spendable: true, limited_by: true });
+
 /** A session's budget and forecast. Every reply that involves a session includes them. */
 export interface BudgetStatus {
   budget: Budget;

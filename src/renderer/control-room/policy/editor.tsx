@@ -4,7 +4,7 @@ import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { UsdcField } from '../../ui/fields.tsx';
+import { TextField, UsdcField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
@@ -54,11 +54,18 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
           <UsdcField
             key={name}
             {...LIMITS[name]}
-            required={name !== 'approval_above'}
+            required={name !== 'approval_above' && name !== 'wallet_monthly_cap'}
             initial={policy[name]}
             onChange={(atomic) => setDraft({ ...draft, [name]: atomic })}
           />
         ))}
+        <TextField
+          required
+          label="Time zone"
+          hint={`Where a month begins and ends. This computer is in ${new Intl.DateTimeFormat().resolvedOptions().timeZone}.`}
+          value={draft.time_zone}
+          onChange={(time_zone) => setDraft({ ...draft, time_zone })}
+        />
       </div>
       <div className="row">
         <Button look="primary" type="submit">

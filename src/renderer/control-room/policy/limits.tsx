@@ -3,7 +3,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 
 export type Limits = Omit<Output<'get_policy'>, 'network'>;
-export type Limit = keyof Limits;
+export type Limit = Exclude<keyof Limits, 'time_zone'>;
 
 export const LIMITS: Record<Limit, { label: string; hint: string }> = {
   per_call_cap: { label: 'Per-call cap', hint: 'The most for one purchase.' },
@@ -12,6 +12,10 @@ export const LIMITS: Record<Limit, { label: string; hint: string }> = {
   agent_daily_cap: { label: 'Agent daily cap', hint: 'Each agent, in any 24 hours.' },
   payee_daily_cap: { label: 'Payee daily cap', hint: 'Each payee, in any 24 hours.' },
   wallet_daily_cap: { label: 'Wallet daily cap', hint: 'The whole wallet, in any 24 hours.' },
+  wallet_monthly_cap: {
+    label: 'Wallet monthly cap',
+    hint: 'The whole wallet, in a calendar month. Leave it empty for none.',
+  },
   approval_above: {
     label: 'Ask me above',
     hint: 'A dearer purchase waits for your approval. Leave it empty never to be asked.',
@@ -20,12 +24,15 @@ export const LIMITS: Record<Limit, { label: string; hint: string }> = {
 
 export const LIMIT_NAMES = Object.keys(LIMITS) as Limit[];
 
-export function changedLimits(before: Limits | undefined, after: Limits): Limit[] {
-  return LIMIT_NAMES.filter((name) => before?.[name] !== after[name]);
+export function changedLimits(before: Limits | undefined, after: Limits): (keyof Limits)[] {
+  return [...LIMIT_NAMES, 'time_zone' as const].filter((name) => before?.[name] !== after[name]);
 }
 
-function Amount({ atomic }: { atomic: string | null }) {
-  return atomic === null ? 'Never ask' : <Usdc atomic={atomic} />;
+function Value({ name, of }: { name: keyof Limits; of: Limits }) {
+  if (name === 'time_zone') return of[name];
+  const atomic = of[name];
+  if (atomic !== null) return <Usdc atomic={atomic} />;
+  return name === 'approval_above' ? 'Never ask' : 'None';
 }
 
 function Direction({ from, to }: { from: string | null; to: string | null }) {
@@ -35,17 +42,18 @@ function Direction({ from, to }: { from: string | null; to: string | null }) {
 
 /** Describes each limit that differs, or every limit if there is no `before`. */
 export function changeFacts(before: Limits | undefined, after: Limits) {
-  const change = (name: Limit) =>
+  const change = (name: keyof Limits) =>
     before ? (
       <>
-        <Amount atomic={before[name]} /> →{' '}
+        <Value name={name} of={before} /> →{' '}
         <strong>
-          <Amount atomic={after[name]} />
+          <Value name={name} of={after} />
         </strong>{' '}
-        <Direction from={before[name]} to={after[name]} />
+        {name !== 'time_zone' && <Direction from={before[name]} to={after[name]} />}
       </>
     ) : (
-      <Amount atomic={after[name]} />
+      <Value name={name} of={after} />
     );
-  return Object.fromEntries(changedLimits(before, after).map((name) => [LIMITS[name].label, change(name)]));
+  const labelOf = (name: keyof Limits) => (name === 'time_zone' ? 'Time zone' : LIMITS[name].label);
+  return Object.fromEntries(changedLimits(before, after).map((name) => [labelOf(name), change(name)]));
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
-import { budgetSchema } from '../../../../shared/reply.ts';
+import { budgetSchema, storedBudgetSchema } from '../../../../shared/reply.ts';
 import { runwaySchema } from '../../../../shared/runway.ts';
 import { searchView } from '../scout/search.ts';
 import { usageView } from '../../spending/model-usage.ts';
@@ -26,7 +26,7 @@ export const runResultSchema = z.object({
       tool: z.string(),
       service_id: z.string().nullable(),
       code: z.string(),
-      budget: budgetSchema.nullable(),
+      budget: storedBudgetSchema.nullable(),
     }),
   ),
   audit_path: z.string().describe("The session's JSON report"),

@@ -2,7 +2,7 @@
 // reports and event streams do not include sellers' output.
 import { z } from 'zod';
 import { nextPage, timeText } from '../../../../shared/fields.ts';
-import { budgetSchema, type Reply } from '../../../../shared/reply.ts';
+import { storedBudgetSchema, type Reply } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Range } from '../../../core/ledger/store.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
@@ -30,7 +30,7 @@ export const lineSchema = z.discriminatedUnion('kind', [
     code: z.string(),
     message: z.string().nullable(),
     result: z.string().describe("The reply's data as JSON, cut short if it is long"),
-    budget: budgetSchema.nullable(),
+    budget: storedBudgetSchema.nullable(),
   }),
   z.object({ kind: z.literal('notice'), text: z.string() }),
   z.object({ kind: z.literal('ended'), status: z.string(), problem: z.string().nullable() }),

@@ -1,7 +1,7 @@
 // Codex's thread items, as the terminal shows them and as the app's transcript keeps them.
 import { z } from 'zod';
 import { clipped, type Line, toolLine, viewCall } from '../../main/features/agents/agent/transcript.ts';
-import { storedBudgetSchema, type Reply } from '../../shared/reply.ts';
+import { type Budget, storedBudgetSchema, type Reply } from '../../shared/reply.ts';
 import { SERVER_NAME } from './session-tools.ts';
 
 export interface Message {
@@ -73,7 +73,13 @@ const itemSchema = z.discriminatedUnion('type', [
 type Item = z.output<typeof itemSchema>;
 
 const replySchema = z
-  .object({ code: z.string(), data: z.unknown(), budget: storedBudgetSchema.optional() })
+  .object({
+    code: z.string(),
+    data: z.unknown(),
+    budget: storedBudgetSchema
+      .transform((old): Budget => ({ spendable: old.available, limited_by: 'session_cap', ...old }))
+      .optional(),
+  })
   .and(
     z.union([
       z.object({ ok: z.literal(true), message: z.string().optional() }),

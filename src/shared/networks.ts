@@ -218,9 +218,11 @@ export const chainKey = ({ network, chain }: ChainRef<Network>) =>
 export const isSameChain = (one: ChainRef<Network>, other: ChainRef<Network>) =>
   one.network === other.network && one.chain === other.chain;
 
-/** For sentences. A network's name alone has always meant its Solana wallet. */
-export const chainLabel = (ref: ChainRef) =>
-  ref.chain === DEFAULT_CHAIN ? ref.network : `${ref.network} ${chainOf(ref).title}`;
+/** For sentences. A network's name alone means its Solana wallet. */
+export function chainLabel(ref: ChainRef): string {
+  if (ref.chain === DEFAULT_CHAIN) return ref.network;
+  return isPublic(ref.network) ? chainOf(ref).title : `${ref.network} ${chainOf(ref).title}`;
+}
 
 /** How a command names it. */
 export const chainArguments = ({ network, chain }: ChainRef) =>

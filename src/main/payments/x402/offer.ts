@@ -2,6 +2,7 @@ import { MAX_AMOUNT, positiveAmountText } from '../../../shared/amount.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { PaymentMethod } from './scheme.ts';
 import { namesChain, offerV1, offerV2, type OfferV1, type OfferV2 } from './wire.ts';
+import { chainAdvice, schemeAdvice, tokenAdvice } from './unpayable.ts';
 import { invalidChallenge, type Challenge } from './challenge.ts';
 
 const MAX_OFFERS = 100;
@@ -11,6 +12,7 @@ const FLOWS: unknown[] = ['authorization', 'upfront', 'escrow'];
 
 /** An offer that has passed every check. */
 export interface Offer {
+  method: PaymentMethod;
   amount: bigint;
   payTo: string;
   /** What the scheme keeps of it. */
@@ -23,61 +25,82 @@ export interface Offer {
 type Usable = PaymentMethod & { payer?: string };
 
 /** An offer as the seller wrote it, with one method that might pay it. */
-interface Candidate extends Usable {
+interface Candidate {
+  method: Usable;
   offer: Record<string, unknown>;
 }
 
+/** The first of `payableOffers`. */
+export function chooseOffer(challenge: Challenge, methods: readonly Usable[], payTo?: string): Offer {
+  return payableOffers(challenge, methods, payTo === undefined ? [] : [payTo])[0];
+}
+
 /**
- * The cheapest offer that one of the methods can pay, and among equals one that is settled after the job.
+ * The offers that the methods can pay, cheapest first. Among equals, one that is settled after the job comes first, and
+ * then that of the earlier method. With no `payees`, anyone may be paid.
  * Throws INVALID_CHALLENGE, naming the first requirement that none meets.
  */
-export function chooseOffer(challenge: Challenge, methods: readonly Usable[], payTo?: string): Offer {
+export function payableOffers(
+  challenge: Challenge,
+  methods: readonly Usable[],
+  payees: readonly string[],
+): [Offer, ...Offer[]] {
   if (challenge.accepts.length > MAX_OFFERS) throw invalidChallenge(`it has more than ${MAX_OFFERS} offers`);
-  let candidates = challenge.accepts.flatMap((offer) => methods.map((method) => ({ ...method, offer })));
+  let candidates = methods.flatMap((method) => challenge.accepts.map((offer) => ({ method, offer })));
 
-  /** Keeps those whose field fits. `needed` is worked out only for a refusal. */
-  function narrow(field: string, fits: (value: string, method: Usable) => boolean, needed: () => string) {
+  /** Keeps those whose field fits. `needed` and `advice` are worked out only for a refusal. */
+  function narrow(
+    field: string,
+    fits: (value: string, method: Usable) => boolean,
+    needed: () => string,
+    advice?: (offered: string[]) => string,
+  ) {
     const valueOf = ({ offer: { [field]: value } }: Candidate) => (typeof value === 'string' ? value : '');
-    const fitting = candidates.filter((one) => fits(valueOf(one), one));
+    const fitting = candidates.filter((one) => fits(valueOf(one), one.method));
     if (fitting.length === 0 && candidates.length > 0) {
       const offered = [...new Set(candidates.map(valueOf))];
       const shown = offered.slice(0, VALUES_SHOWN).map(quoted).join(', ');
       const more = offered.length > VALUES_SHOWN ? ' and others' : '';
-      throw invalidChallenge(`it has no offer ${needed()}, only ${shown}${more}`);
+      const cure = advice ? `. ${advice(offered)}` : '';
+      throw invalidChallenge(`it has no offer ${needed()}, only ${shown}${more}${cure}`);
     }
     candidates = fitting;
   }
-  const any = (name: (method: Usable) => string) => [...new Set(candidates.map(name))].join(' or ');
+  const any = (name: (method: Usable) => string) =>
+    [...new Set(candidates.map(({ method }) => name(method)))].join(' or ');
   const onNetwork = () => `on ${any(({ chain }) => chain.network)}`;
 
   narrow(
     'network',
     (name, { chain }) => namesChain(name, chain),
-    () => `${onNetwork()} (${any(({ chain }) => chain.caip2)})`,
+    onNetwork,
+    (offered) => chainAdvice(offered, methods),
   );
   narrow(
     'scheme',
     (name, { scheme }) => name === scheme.name,
     () => `${onNetwork()} in the ${any(({ scheme }) => `"${scheme.name}"`)} scheme`,
+    (offered) => schemeAdvice(offered, any(({ chain }) => chain.title), methods),
   );
   narrow(
     'asset',
     (asset, { chain, family }) => isSame(family, asset, chain.usdc),
     () => `in USDC (${any(({ chain }) => chain.usdc)})`,
+    () => tokenAdvice(candidates.map(({ offer }) => offer)),
   );
-  if (payTo !== undefined) {
+  if (payees.length > 0) {
     narrow(
       'payTo',
-      (payee, { family }) => isSame(family, payee, payTo),
-      () => `to the approved payee ${payTo}`,
+      (written, { family }) => payees.some((payee) => isSame(family, written, payee)),
+      () => `to the approved payee ${payees.join(' or ')}`,
     );
   }
 
   const read = candidates.map((candidate) => readOffer(challenge.x402Version, candidate));
-  const [cheapest] = read
+  const [cheapest, ...others] = read
     .filter((offer) => typeof offer !== 'string')
     .sort((one, other) => Number(one.amount - other.amount) || flowOf(one.written) - flowOf(other.written));
-  if (cheapest) return cheapest;
+  if (cheapest) return [cheapest, ...others];
   throw invalidChallenge(read.find((offer) => typeof offer === 'string') ?? 'it has no offers');
 }
 
@@ -102,5 +125,5 @@ function readOffer(version: 1 | 2, { offer, chain, family, scheme, payer }: Cand
   if (flowOf(written) < 0) return `its paymentFlow is none of ${FLOWS.join(', ')}`;
 
   const terms = scheme.readExtra(written.extra ?? {}, chain, payer);
-  return typeof terms === 'string' ? terms : { amount: BigInt(price), payTo, terms, written };
+  return typeof terms === 'string' ? terms : { method, amount: BigInt(price), payTo, terms, written };
 }

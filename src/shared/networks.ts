@@ -121,7 +121,33 @@ const realEvm = (title: string, coin = 'ETH') =>
     funding: `Send USDC on ${title} to this address, and no more than you would let agents spend. USDC that is sent on another chain will not show here. Purchases at a fixed price need no ${coin}; a withdrawal needs a little, or a facilitator that pays its fee.`,
   }) as const;
 
-export const EVM_CHAINS: readonly Chain[] = [
+/** Of two offers that are otherwise equal, the one on the earlier chain is paid. */
+export const CHAINS: readonly Chain[] = [
+  { ...SOLANA_DEVNET, ...LOCAL, title: 'Solana' },
+  {
+    ...SOLANA_DEVNET,
+    network: 'devnet',
+    title: 'Solana Devnet',
+    explorer: 'https://explorer.solana.com/{kind}/{id}?cluster=devnet',
+    defaultNode: 'https://api.devnet.solana.com',
+    defaultFacilitator: 'https://x402.org/facilitator',
+    funding:
+      'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its token account. Purchases need no SOL; withdrawals do, from https://faucet.solana.com.',
+  },
+  {
+    ...SOLANA,
+    network: 'mainnet',
+    title: 'Solana',
+    caip2: 'solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp',
+    shortName: 'solana',
+    nodeId: '5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d',
+    usdc: 'EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v',
+    explorer: 'https://explorer.solana.com/{kind}/{id}',
+    defaultNode: 'https://api.mainnet-beta.solana.com',
+    defaultFacilitator: null,
+    funding:
+      'Send USDC on Solana to this address, and no more than you would let agents spend. Purchases need no SOL; a withdrawal needs about 0.003.',
+  },
   { ...BASE_SEPOLIA, ...LOCAL, title: 'Base' },
   {
     ...BASE_SEPOLIA,
@@ -156,35 +182,6 @@ export const EVM_CHAINS: readonly Chain[] = [
     usdc: '0xaf88d065e77c8cC2239327C5EDb3A432268e5831',
     explorer: 'https://arbiscan.io/{kind}/{id}',
     defaultNode: 'https://arb1.arbitrum.io/rpc',
-  },
-];
-
-/** Of two offers that are otherwise equal, the one on the earlier chain is paid. */
-export const CHAINS: readonly Chain[] = [
-  { ...SOLANA_DEVNET, ...LOCAL, title: 'Solana' },
-  {
-    ...SOLANA_DEVNET,
-    network: 'devnet',
-    title: 'Solana Devnet',
-    explorer: 'https://explorer.solana.com/{kind}/{id}?cluster=devnet',
-    defaultNode: 'https://api.devnet.solana.com',
-    defaultFacilitator: 'https://x402.org/facilitator',
-    funding:
-      'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its token account. Purchases need no SOL; withdrawals do, from https://faucet.solana.com.',
-  },
-  {
-    ...SOLANA,
-    network: 'mainnet',
-    title: 'Solana',
-    caip2: 'solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp',
-    shortName: 'solana',
-    nodeId: '5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d',
-    usdc: 'EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v',
-    explorer: 'https://explorer.solana.com/{kind}/{id}',
-    defaultNode: 'https://api.mainnet-beta.solana.com',
-    defaultFacilitator: null,
-    funding:
-      'Send USDC on Solana to this address, and no more than you would let agents spend. Purchases need no SOL; a withdrawal needs about 0.003.',
   },
 ];
 

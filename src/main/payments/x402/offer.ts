@@ -80,7 +80,12 @@ export function payableOffers(
     'scheme',
     (name, { scheme }) => name === scheme.name,
     () => `${onNetwork()} in the ${any(({ scheme }) => `"${scheme.name}"`)} scheme`,
-    (offered) => schemeAdvice(offered, any(({ chain }) => chain.title), methods),
+    (offered) =>
+      schemeAdvice(
+        offered,
+        any(({ chain }) => chain.title),
+        methods,
+      ),
   );
   narrow(
     'asset',
@@ -110,7 +115,8 @@ const isSame = (family: Usable['family'], written: string, canonical: string) =>
 const flowOf = ({ extra }: Offer['written']) => FLOWS.indexOf(extra?.paymentFlow ?? FLOWS[0]);
 
 /** The offer, or what is wrong with it. */
-function readOffer(version: 1 | 2, { offer, chain, family, scheme, payer }: Candidate): Offer | string {
+function readOffer(version: 1 | 2, { offer, method }: Candidate): Offer | string {
+  const { chain, family, scheme, payer } = method;
   const parsed = version === 1 ? offerV1.safeParse(offer) : offerV2.safeParse(offer);
   if (!parsed.success) return `its ${String(parsed.error.issues[0]?.path[0])} is missing or malformed`;
   const written = parsed.data;

@@ -26,7 +26,9 @@ const OTHER_PROTOCOLS = new Map([
 ]);
 
 const listed = (names: string[], word: 'and' | 'or') =>
-  new Intl.ListFormat('en-GB', { type: word === 'or' ? 'disjunction' : 'conjunction' }).format(new Set(names));
+  new Intl.ListFormat('en-GB', { type: word === 'or' ? 'disjunction' : 'conjunction' }).format(
+    new Set(names),
+  );
 
 const titlesOf = (methods: readonly PaymentMethod[]) =>
   listed(
@@ -66,7 +68,9 @@ export function tokenAdvice(offers: Record<string, unknown>[]): string {
 
 /** Null unless the header asks for payment by a protocol that has a name. */
 export function otherProtocolIn(authenticate: string | string[] | undefined): string | null {
-  const challenges = [authenticate ?? []].flat().flatMap((header) => header.replaceAll(/"[^"]*"/g, '').split(','));
+  const challenges = [authenticate ?? []]
+    .flat()
+    .flatMap((header) => header.replaceAll(/"[^"]*"/g, '').split(','));
   const [protocol] = challenges.flatMap(
     (challenge) => OTHER_PROTOCOLS.get(challenge.trim().split(' ')[0]?.toLowerCase() ?? '') ?? [],
   );

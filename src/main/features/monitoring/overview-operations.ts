@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { networkName, NETWORKS, PUBLIC_NETWORKS, publicNetworkName } from '../../../shared/networks.ts';
-import { ok } from '../../../shared/reply.ts';
+import { noticeView } from '../../../shared/notices.ts';
+import { ok, refused } from '../../../shared/reply.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { freezeView, viewFreeze } from '../access/policy-operations.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -17,8 +18,12 @@ import { sessionView, viewSession } from '../spending/session-views.ts';
 import type { AccountState } from '../../core/ledger/inputs.ts';
 import { walletAccount } from '../../core/ledger/keys.ts';
 import type { BuyerTransfers } from '../wallets/transfers.ts';
+import type { Stoppages } from '../stoppages/stoppages.ts';
+import { stoppageView } from '../stoppages/views.ts';
+import { type NoticeParts, noticesOf } from './notice-sources.ts';
 
-const operation = operationNeeding<{
+const operation = operationNeeding<NoticeParts & {
+  stoppages: Stoppages;
   ledger: Ledger;
   gate: { isInFlight(attemptId: string): boolean };
   reconciler: Reconciler;
@@ -145,7 +150,7 @@ export const overviewOperations = [
   operation({
     name: 'get_attention',
     description:
-      'Gives all that needs the operator: a freeze, a locked wallet, trouble with a node, suspended agents, approvals, open holds and purchases paid but not delivered.',
+      'Gives all that needs the operator: a freeze, a locked wallet, whatever is stopping an agent, trouble with a node, suspended agents, approvals, open holds and purchases paid but not delivered.',
     roles: ['operator'],
     effect: 'read',
     command: 'inbox',
@@ -156,12 +161,17 @@ export const overviewOperations = [
       locked_wallets: z.array(publicNetworkName),
       suspended_agents: z.array(z.string()).describe('Each waits for `agent confirm`, after a restore'),
       node_problems: z.array(nodeProblemView),
+      stoppages: z.array(stoppageView).describe('What has stopped an agent and is not yet cured'),
+      notices: z.array(noticeView),
       approvals: z.array(attemptView),
       holds: z.array(holdView),
       undelivered: z.array(attemptView),
     }),
-    async run(_input, { ledger, gate, reconciler, keyring, outflows }) {
-      const [unresolved, undelivered, suspended] = await Promise.all([
+    async run(_input, parts) {
+      const { ledger, gate, reconciler, keyring, outflows } = parts;
+      const [stoppages, notices, unresolved, undelivered, suspended] = await Promise.all([
+        parts.stoppages.list(),
+        noticesOf(parts),
         ledger.lists.holds(),
         ledger.lists.undelivered(MOST_LISTED),
         ledger.lists.suspended(MOST_LISTED),
@@ -175,18 +185,34 @@ export const overviewOperations = [
         : PUBLIC_NETWORKS.filter((name) => ready.includes(name));
       const freeze = viewFreeze(await ledger.freezeReasons());
       const node_problems = outflows.problems().filter(({ network }) => ready.includes(network));
-      const lists = [locked_wallets, node_problems, suspended, approvals, holds, undelivered];
+      // A locked wallet is counted whether or not it has stopped an agent.
+      const stopped = stoppages.filter(({ code }) => code !== 'WALLET_LOCKED');
+      const lists = [locked_wallets, node_problems, stopped, notices, suspended, approvals, holds, undelivered];
       return ok({
         count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
         freeze,
         locked_wallets,
         node_problems,
+        stoppages: stoppages.slice(0, MOST_LISTED),
+        notices,
         suspended_agents: suspended.map(({ name }) => name),
         approvals: approvals.slice(0, MOST_LISTED).map(viewAttempt),
         holds: holds.slice(0, MOST_LISTED).map((hold) => viewHold(hold, reconciler)),
         undelivered: undelivered.map(viewAttempt),
       });
     },
+  }),
+
+  operation({
+    name: 'dismiss_stoppage',
+    description: 'Takes a stoppage out of the inbox uncured, until its agents have paid for something again.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'dismiss <id>',
+    input: z.strictObject({ id: z.string().max(400).describe('As `governor inbox` gives it') }),
+    output: z.object({}),
+    run: async ({ id }, { stoppages }) =>
+      (await stoppages.dismiss(id)) ? ok({}) : refused('UNKNOWN_STOPPAGE', 'Nothing with that id is stopping an agent.'),
   }),
 
   operation({

@@ -4,6 +4,8 @@ import { upstreamProjection } from '../gateway/upstreams.ts';
 import { askProjection } from '../sellers/refused-asks.ts';
 import { usageProjection } from '../spending/model-usage.ts';
 import { runwayProjection } from '../runway/projection.ts';
+import { refusalProjection } from '../stoppages/projection.ts';
+import { webhookProjection } from '../webhooks/projection.ts';
 
 /** Every feature that follows the journal. Each store is opened with this list. */
 export const PROJECTIONS: readonly Projection[] = [
@@ -12,4 +14,6 @@ export const PROJECTIONS: readonly Projection[] = [
   upstreamProjection,
   translationProjection,
   askProjection,
+  refusalProjection,
+  webhookProjection,
 ];

@@ -12,6 +12,8 @@ import { driftNotices, useDrifted } from '../schema/drift.tsx';
 import { Approval } from './approval.tsx';
 import { useNeedsCount } from './needs.tsx';
 import { NodeProblem } from './node-problem.tsx';
+import { Notices } from './sections.tsx';
+import { Stoppages } from './stoppages.tsx';
 import { Hold, Undelivered } from './unfinished.tsx';
 import './inbox.css';
 
@@ -65,6 +67,7 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
       {node_problems.map((problem) => (
         <NodeProblem key={problem.network} problem={problem} />
       ))}
+      <Stoppages stoppages={attention.stoppages} />
       {Object.entries(lists).map(
         ([title, items]) =>
           items.length > 0 && (
@@ -73,12 +76,13 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
             </Card>
           ),
       )}
+      <Notices notices={attention.notices} />
       {shortfalls.map(shortfallNotice)}
       {driftNotices(drifted)}
       {stalled.map(stalledNotice)}
       {count === 0 && (
         <Empty title="Nothing needs you">
-          Approvals, payments whose outcome is unknown, goods that never came, sessions that will run short,
+          Agents that were stopped, approvals, payments whose outcome is unknown, goods that never came, sessions that will run short,
           drift and paused tasks are listed here.
         </Empty>
       )}

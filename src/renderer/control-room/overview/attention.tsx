@@ -27,14 +27,17 @@ function purchaseNotice(state: string, { attempt_id, service_id, network, amount
   );
 }
 
-function noticesFor({ freeze, locked_wallets, approvals, holds, undelivered }: Output<'get_attention'>) {
-  const stoppages = [
+function noticesFor(attention: Output<'get_attention'>) {
+  const { freeze, locked_wallets, stoppages, notices, approvals, holds, undelivered } = attention;
+  const titles = [
     ...(freeze ? ['Spending is frozen'] : []),
     ...locked_wallets.map((network) => `The ${NETWORK_NAMES[network]} wallet is locked`),
+    ...stoppages.filter(({ code }) => code !== 'WALLET_LOCKED').map(({ title }) => title),
+    ...notices.map(({ title }) => title),
   ];
   return [
-    ...stoppages.map((words) => (
-      <Notice key={words} tone="warning">
+    ...titles.map((words, index) => (
+      <Notice key={index} tone="warning">
         <a href="#inbox">{words}</a>
       </Notice>
     )),

@@ -15,23 +15,30 @@ import { Loaded } from '../../ui/states.tsx';
 import { controlRoom } from '../bridge.ts';
 import { useDesktop, useSetting } from './desktop.ts';
 
-const KIND_NAMES: Record<AlertKind, string> = {
+export const KIND_NAMES: Record<AlertKind, string> = {
   alarm: 'Governor freezes spending by itself, or a node holds it up',
   approval: 'A purchase needs my approval',
+  stopped: 'A cap, a budget, a changed policy or an empty wallet stops an agent',
   hold: 'A hold stays open, or a purchase is not delivered',
-  daily_cap: 'A 24-hour cap fills: the wallet’s, an agent’s or a payee’s',
+  budget: 'An agent’s budget runs down',
+  daily_cap: 'A 24-hour or monthly cap fills: the wallet’s, an agent’s or a payee’s',
   shortfall: 'Runway expects a session to run short',
   session_cap: 'A session’s cap fills',
+  asked: 'An agent asks for a seller that is not permitted',
+  model: 'A model has no price, or costs more than was held',
   drift: 'Facts drift from the schema',
+  webhook: 'A webhook keeps failing',
   order: 'My vendor is paid for an order',
 };
 
+export function readThresholds(typed: string) {
+  const words = typed.split(/[\s,;%]+/).filter(Boolean);
+  return thresholdsSchema.safeParse(words.map((word) => (/^\d+$/.test(word) ? Number(word) : NaN)));
+}
+
 function Thresholds({ stored, onSave }: { stored: number[]; onSave: (thresholds: number[]) => void }) {
   const [typed, setTyped] = useState(stored.join(', '));
-  const words = typed.split(/[\s,;%]+/).filter(Boolean);
-  const { data, error } = thresholdsSchema.safeParse(
-    words.map((word) => (/^\d+$/.test(word) ? Number(word) : NaN)),
-  );
+  const { data, error } = readThresholds(typed);
   const isSaved = data?.join() === stored.join();
   return (
     <Form onSubmit={() => data && onSave(data)}>

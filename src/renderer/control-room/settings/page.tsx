@@ -5,11 +5,13 @@ import { Logs } from './logs.tsx';
 import { Notifications } from './notifications.tsx';
 import { ServerCard } from './server.tsx';
 import { StartUp } from './start-up.tsx';
+import { Webhooks } from './webhooks.tsx';
 
 export function SettingsPage() {
   return (
     <Page title="Settings" summary="How Governor runs on this computer. Caps and approvals are under Policy.">
       <Notifications />
+      <Webhooks />
       <StartUp />
       <DatabaseCard />
       <ServerCard />

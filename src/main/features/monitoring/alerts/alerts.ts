@@ -1,10 +1,11 @@
 // The alerts, and their wording.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Place } from '../../../../shared/bridge.ts';
-import type { Network } from '../../../../shared/networks.ts';
-import type { AlertKind } from '../../../../shared/preferences.ts';
+import type { AlertKind, AlertPreferences } from '../../../../shared/preferences.ts';
 import { routes, vendorRoutes } from '../../../../shared/routes.ts';
-import { shortAddress } from '../../../../shared/words.ts';
+import { money, PLACES } from '../../../../shared/words.ts';
+import { capName } from '../../stoppages/caps.ts';
+import type { Stoppage } from '../../stoppages/views.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
 import { fullness, type Gauge, percentUsed, type Snapshot } from './snapshot.ts';
 
@@ -23,42 +24,35 @@ export interface Alert extends Message {
   subject: string;
   /** For a cap: how full it is. */
   percent?: number;
+  /** What deals with it, for an operator who has no window. */
+  command?: string;
 }
 
 export const inControlRoom = (route: string): Place => ({ window: 'control-room', route });
 export const INBOX = inControlRoom(routes.inbox);
 
-const MONEY: Record<Network, string> = {
-  sandbox: 'in the sandbox',
-  local: 'on the local chain',
-  devnet: 'on Devnet',
-  mainnet: 'on Mainnet (real money)',
-};
-
-export const money = (atomic: bigint | string, network: Network) =>
-  `${formatUsdc(atomic)} USDC ${MONEY[network]}`;
-
 export const leftOf = ({ cap, used }: Gauge) => (used < cap ? cap - used : 0n);
 
+const kindOf = ({ scope, period }: Gauge) =>
+  scope === 'session' ? 'session_cap' : period === 'total' ? 'budget' : 'daily_cap';
+
 /** The subject includes the cap's amount, so that a raised cap alerts again. */
-export const capSubject = ({ scope, network, name, cap }: Gauge) =>
-  `${scope === 'session' ? 'session_cap' : 'daily_cap'}/${scope}/${network}/${name}/${cap}`;
+export function capSubject(gauge: Gauge): string {
+  const { scope, period, network, name, cap } = gauge;
+  return `${kindOf(gauge)}/${scope}${period === 'month' ? '-month' : ''}/${network}/${name}/${cap}`;
+}
 
 function capAlert(gauge: Gauge, thresholds: number[]): Alert[] {
-  const { scope, name, network, cap, refusing } = gauge;
+  const { scope, period, name, network, cap, refusing } = gauge;
   const reached = thresholds.filter((threshold) => fullness(gauge) >= threshold);
   if (reached.length === 0) return [];
 
-  const [whose, route] = {
-    wallet: ["The wallet's 24-hour cap", routes.overview] as const,
-    agent: [`The 24-hour cap of ${name}`, routes.overview] as const,
-    payee: [`The 24-hour cap for payee ${shortAddress(name)}`, 'policy'] as const,
-    session: [`The cap of session ${name}`, routes.session(name)] as const,
-  }[scope];
+  const route = { wallet: routes.overview, agent: routes.overview, payee: 'policy', session: routes.session(name) }[scope];
+  const whose = capName({ kind: scope, network, name }, period);
   const [subject, percent] = [capSubject(gauge), Math.min(100, percentUsed(gauge))];
   return [
     {
-      kind: scope === 'session' ? 'session_cap' : 'daily_cap',
+      kind: kindOf(gauge),
       subject,
       keys: reached.map((threshold) => `${subject}@${threshold}`),
       percent,
@@ -69,7 +63,36 @@ function capAlert(gauge: Gauge, thresholds: number[]): Alert[] {
   ];
 }
 
-const once = (kind: AlertKind, id: string, message: Message): Alert => {
+const MOST_AGENTS_NAMED = 3;
+
+/** A cap that refuses counts as full, so its stoppage takes the place of its gauge's alert, and marks that as told. */
+function stoppageAlert({ id, code, title, body, agents, cure }: Stoppage, ofGauge?: Alert): Alert {
+  const more = agents.length - MOST_AGENTS_NAMED;
+  const named = `${agents.slice(0, MOST_AGENTS_NAMED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+  // The minute's cap cures itself and fills again, which is news only once.
+  const key = `${code === 'RATE_CAP_EXCEEDED' ? 'rate' : 'stopped'}/${id}`;
+  return {
+    ...(ofGauge ?? { subject: `stopped/${id}`, keys: [key] }),
+    kind: 'stopped',
+    title,
+    body: `${body} It has stopped ${named}.`,
+    command: cure.command,
+    place: INBOX,
+  };
+}
+
+function capAlerts({ gauges, stoppages }: Snapshot, { thresholds, muted }: AlertPreferences): Alert[] {
+  const ofGauges = new Map(gauges.flatMap((gauge) => capAlert(gauge, thresholds).map((alert) => [gauge.id, alert])));
+  const stopped = stoppages.map((stoppage) => {
+    const ofGauge = ofGauges.get(stoppage.id);
+    if (!ofGauge || muted.includes(ofGauge.kind) || muted.includes('stopped')) return stoppageAlert(stoppage);
+    ofGauges.delete(stoppage.id);
+    return stoppageAlert(stoppage, ofGauge);
+  });
+  return [...stopped, ...ofGauges.values()];
+}
+
+const once = (kind: AlertKind, id: string, message: Message & Pick<Alert, 'command'>): Alert => {
   const subject = `${kind}/${id}`;
   return { kind, subject, keys: [subject], ...message };
 };
@@ -80,8 +103,8 @@ const purchaseWords = ({ agent_id, service_id, amount, network }: Snapshot['appr
 const NODE_STOPS = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
 
 /** Returns every alert that applies now, whether or not it has been shown. */
-export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
-  const { freeze, approvals, holds, undelivered, gauges, strained, drift } = snapshot;
+export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Alert[] {
+  const { freeze, approvals, holds, undelivered, notices, strained, drift } = snapshot;
   return [
     // The operator already knows of a freeze that they or their restore caused.
     ...(freeze?.reasons ?? [])
@@ -91,7 +114,7 @@ export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
       ),
     ...snapshot.node_problems.map(({ network, stops, since, reason }) =>
       once('alarm', `node/${network}/${stops}/${since}`, {
-        title: `${NODE_STOPS[stops]} ${MONEY[network]}`,
+        title: `${NODE_STOPS[stops]} ${PLACES[network]}`,
         body: reason,
         place: INBOX,
       }),
@@ -100,6 +123,7 @@ export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
       once('approval', purchase.attempt_id, {
         title: 'A purchase needs your approval',
         body: purchaseWords(purchase),
+        command: `governor approvals decide ${purchase.attempt_id} approve`,
         place: INBOX,
       }),
     ),
@@ -117,7 +141,8 @@ export function alertsIn(snapshot: Snapshot, thresholds: number[]): Alert[] {
         place: INBOX,
       }),
     ),
-    ...gauges.flatMap((gauge) => capAlert(gauge, thresholds)),
+    ...capAlerts(snapshot, preferences),
+    ...notices.map(({ kind, id, title, body }) => once(kind, id, { title, body, place: INBOX })),
     ...strained.flatMap(({ session_id, agent_id, network, shortfall }) =>
       shortfall === null
         ? []
@@ -149,11 +174,16 @@ export function orderAlert({ order_id, product_id, amount, network, status }: Pa
 const MANY: Record<AlertKind, string> = {
   alarm: 'alarms',
   approval: 'purchases need your approval',
+  stopped: 'things are stopping agents',
   hold: 'payments need a look',
-  daily_cap: '24-hour caps are filling',
+  budget: 'budgets are running out',
+  daily_cap: 'caps are filling',
   session_cap: 'sessions are filling their caps',
   shortfall: 'sessions will run short',
   drift: 'contexts have drifted from the schema',
+  asked: 'sellers were asked for and refused',
+  model: 'model calls need a look',
+  webhook: 'webhooks are failing',
   order: 'orders were paid',
 };
 
@@ -169,7 +199,7 @@ export function summaryOf(alerts: [Alert, ...Alert[]]): Message {
     return { title: `${alerts.length} things to look at`, body: lines.join('. '), place };
   return {
     title: lines.join(),
-    body: `Among them: ${first.kind.endsWith('cap') ? first.title : first.body}`,
+    body: `Among them: ${first.kind === 'stopped' || first.percent !== undefined ? first.title : first.body}`,
     place,
   };
 }

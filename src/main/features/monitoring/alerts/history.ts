@@ -16,6 +16,9 @@ const MOST_PAST = 2000;
  */
 const REARM_POINTS = 10;
 
+/** The keys of alerts whose causes can end and come back. */
+const RECURRING = /^(drift|stopped|asked|model|webhook)\//;
+
 export function createAlertHistory(stored: StoredHistory, store: (history: StoredHistory) => void) {
   const history = new Map(stored);
   let currentKeys = new Set<string>();
@@ -36,12 +39,12 @@ export function createAlertHistory(stored: StoredHistory, store: (history: Store
       if (history.size > before) save();
     },
 
-    /** Forgets drift that was fixed and 24-hour caps that have emptied, since either can happen again. */
+    /** Forgets what was cured and rolling caps that have emptied, since either can happen again. */
     review({ gauges }: Snapshot, alerts: Alert[]): void {
       currentKeys = new Set(alerts.flatMap(({ keys }) => keys));
       const percents = new Map(gauges.map((gauge) => [capSubject(gauge), percentUsed(gauge)]));
       const isOver = (key: string, percentThen: number) => {
-        if (!key.startsWith('daily_cap/')) return key.startsWith('drift/');
+        if (!key.startsWith('daily_cap/')) return RECURRING.test(key);
         const [, subject = '', threshold] = /^(.*)@(\d+)$/.exec(key) ?? [];
         const rearmsAt = Math.max(0, Math.min(percentThen, Number(threshold)) - REARM_POINTS);
         return (percents.get(subject) ?? 0) <= rearmsAt;

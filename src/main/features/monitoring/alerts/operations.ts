@@ -4,7 +4,7 @@ import { amount, amountText } from '../../../../shared/amount.ts';
 import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import type { Account, Purchase, Session } from '../../../core/ledger/records.ts';
+import type { Account, Session } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { lastSeen, undeclared } from '../../governance/drift.ts';
 import { vocabularyOf } from '../../governance/schema/declaration.ts';
@@ -12,22 +12,25 @@ import { currentVersion } from '../../governance/schema/versions.ts';
 import type { Logic } from '../../logic/logic.ts';
 import type { AccountState, SessionState } from '../../../core/ledger/inputs.ts';
 import { forecastOf } from '../../runway/budget-and-runway.ts';
-import { isLive } from '../../../core/ledger/predicates.ts';
+import { capId } from '../../stoppages/caps.ts';
+import type { Stoppages } from '../../stoppages/stoppages.ts';
 import { DAY } from '../../../core/ledger/rolling-window.ts';
 import { walletAccount } from '../../../core/ledger/keys.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; logic: Logic }>();
+const operation = operationNeeding<{ ledger: Ledger; logic: Logic; stoppages: Stoppages }>();
 
 const LATEST_PURCHASES = 50;
 const MOST_NEW_PURCHASES = 1000;
 const MOST_SPENDERS = 200;
 
 const gaugeView = z.object({
+  id: z.string().describe('That of its stoppage, while it is refusing'),
   scope: z.enum(['wallet', 'agent', 'payee', 'session']),
+  period: z.enum(['total', 'month', 'day']),
   network: networkName,
   name: z.string().describe("The agent's or session's name, the payee's address, or the wallet's network"),
   cap: amount,
-  used: amount.describe('Settled and held. All caps but a session’s are for 24 hours'),
+  used: amount.describe('Settled and held'),
   refusing: z.boolean().describe('It lately refused a price that still does not fit'),
 });
 type Gauge = z.output<typeof gaugeView>;
@@ -49,18 +52,22 @@ export const gaugesView = z.object({
 });
 
 /** A cap is seldom spent to the last unit. It is full once it turns a purchase away. */
-function gaugeOf({ account, limits }: AccountState, refused: Purchase[]): Gauge[] {
+function gaugesOf({ account, limits }: AccountState, refusingIds: Set<string>): Gauge[] {
   const { kind: scope, network, name } = account;
-  const limit = limits.find(({ period }) => period === (scope === 'session' ? 'total' : 'day'));
-  if (!limit || scope === 'permit' || scope === 'host') return [];
-  const { code, cap, used } = limit;
-  const nameIn = (one: Purchase) =>
-    ({ session: one.session_id, agent: one.agent_id, payee: one.pay_to, wallet: one.network })[scope];
-  const prices = refused.filter(
-    (one) => one.code === code && one.network === network && nameIn(one) === name,
-  );
-  const refusing = prices.length > 0 && prices.every((one) => used + one.amount > cap);
-  return scope === 'wallet' || used > 0n || refusing ? [{ scope, network, name, cap, used, refusing }] : [];
+  if (scope === 'permit' || scope === 'host') return [];
+  return limits.flatMap(({ period, cap, used }) => {
+    const id = capId(account, period, cap);
+    const refusing = refusingIds.has(id);
+    const isInUse = scope === 'wallet' || used > 0n || refusing;
+    return period !== 'minute' && isInUse ? [{ id, scope, period, network, name, cap, used, refusing }] : [];
+  });
+}
+
+/** A child's budget is meant to be used up, and counts in its ancestors'. One whose agent has ended is history. */
+async function isWatched(ledger: Ledger, { scope, period, name }: Gauge, now: number): Promise<boolean> {
+  if (scope !== 'agent' || period !== 'total') return true;
+  const { parent, revoked_at, expires_at } = await ledger.agent(name);
+  return parent === null && revoked_at === null && (expires_at ?? Infinity) > now;
 }
 
 /** The wallets, the biggest spenders and payees, and these sessions. */
@@ -115,7 +122,7 @@ export const alertOperations = [
         .describe('Covers each session that has bought since, as well as those of the latest purchases'),
     }),
     output: gaugesView,
-    async run({ after }, { ledger, logic }) {
+    async run({ after }, { ledger, logic, stoppages }) {
       const latest = await ledger.lists.purchases({}, { before: undefined, limit: LATEST_PURCHASES });
       const leavesGap = after !== undefined && after < (latest[LATEST_PURCHASES - 1]?.seq ?? 0);
       const earlier = leavesGap ? await ledger.lists.purchases({}, { after, limit: MOST_NEW_PURCHASES }) : [];
@@ -129,8 +136,11 @@ export const alertOperations = [
           active.map(({ session }) => session),
         ),
       );
-      const refused = recent.filter((purchase) => !isLive(purchase));
-      const gauges = accounts.flatMap((account) => gaugeOf(account, refused));
+      const refusing = await stoppages.list(({ code }) => code.endsWith('_EXCEEDED'));
+      const refusingIds = new Set(refusing.map(({ id }) => id));
+      const all = accounts.flatMap((account) => gaugesOf(account, refusingIds));
+      const watched = await Promise.all(all.map((gauge) => isWatched(ledger, gauge, now)));
+      const gauges = all.filter((_gauge, index) => watched[index]);
       return ok(
         gaugesView.encode({
           next: latest[0]?.seq ?? 0,

@@ -1,8 +1,10 @@
 // The state that alerts and the tray are made from. It is read only through operations, so the core may be remote.
 import { z } from 'zod';
+import { noticeView } from '../../../../shared/notices.ts';
 import { freezeView } from '../../access/policy-operations.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import { attemptView } from '../../spending/purchase-views.ts';
+import { stoppageView } from '../../stoppages/views.ts';
 import { nodeProblemView } from '../../wallets/node-problems.ts';
 import { gaugesView } from './operations.ts';
 
@@ -12,6 +14,8 @@ const attentionView = z.object({
   locked_wallets: z.array(z.string()),
   suspended_agents: z.array(z.string()),
   node_problems: z.array(nodeProblemView),
+  stoppages: z.array(stoppageView),
+  notices: z.array(noticeView),
   approvals: z.array(attemptView),
   holds: z.array(attemptView.extend({ why_open: z.string() })),
   undelivered: z.array(attemptView),

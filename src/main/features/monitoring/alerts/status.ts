@@ -3,8 +3,9 @@ import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Place } from '../../../../shared/bridge.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import { routes } from '../../../../shared/routes.ts';
-import { count } from '../../../../shared/words.ts';
-import { INBOX, inControlRoom, leftOf, money } from './alerts.ts';
+import { count, money } from '../../../../shared/words.ts';
+import { PERIOD_NAMES } from '../../stoppages/caps.ts';
+import { INBOX, inControlRoom, leftOf } from './alerts.ts';
 import { fullness, type Snapshot } from './snapshot.ts';
 
 export type State = 'fine' | 'tight' | 'needs-you' | 'locked' | 'frozen';
@@ -25,22 +26,18 @@ const TIGHT_PERCENT = 80;
 const MOST_APPROVALS = 5;
 
 function headlineOf(snapshot: Snapshot): [State, string, Place] {
-  const { freeze, approvals, holds, undelivered, drift, stalled, locked_wallets, gauges, strained } =
+  const { freeze, drift, stalled, locked_wallets, gauges, strained } =
     snapshot;
   // This matches the count in the window's sidebar. A lock or a shortfall by itself has its own icon.
   const shortfalls = strained.filter(({ shortfall }) => shortfall !== null);
   const needs = snapshot.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
   const [session] = strained;
   if (freeze) return ['frozen', 'Spending is frozen', INBOX];
-  if (
-    [snapshot.suspended_agents, snapshot.node_problems, approvals, holds, undelivered, drift, stalled].some(
-      (list) => list.length > 0,
-    )
-  )
+  if (snapshot.count > locked_wallets.length || drift.length > 0 || stalled.length > 0)
     return ['needs-you', `${count(needs, 'thing')} ${needs === 1 ? 'needs' : 'need'} you`, INBOX];
   if (locked_wallets.length > 0) return ['locked', 'The wallet is locked', inControlRoom('wallet')];
-  if (gauges.some((gauge) => gauge.scope !== 'session' && fullness(gauge) >= TIGHT_PERCENT))
-    return ['tight', 'A 24-hour cap is running out', inControlRoom(routes.overview)];
+  const tight = gauges.find((gauge) => gauge.scope !== 'session' && fullness(gauge) >= TIGHT_PERCENT);
+  if (tight) return ['tight', `A ${PERIOD_NAMES[tight.period]} is running out`, inControlRoom(routes.overview)];
   if (session) return ['tight', 'A session may run short', inControlRoom(routes.session(session.session_id))];
   return ['fine', 'All is well', inControlRoom(routes.overview)];
 }
@@ -48,7 +45,7 @@ function headlineOf(snapshot: Snapshot): [State, string, Place] {
 export function statusOf(snapshot: Snapshot): Status {
   const [state, label, place] = headlineOf(snapshot);
   // Real money is listed first. Play money is listed only when it is in use or there is nothing else.
-  const wallets = snapshot.gauges.filter(({ scope }) => scope === 'wallet').toReversed();
+  const wallets = snapshot.gauges.filter(({ scope, period }) => scope === 'wallet' && period === 'day').toReversed();
   const inUse = wallets.filter(({ network, used }) => isPublic(network) || used > 0n);
   const unlisted = snapshot.approvals.length - MOST_APPROVALS;
   return {

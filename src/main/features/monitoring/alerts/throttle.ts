@@ -7,7 +7,8 @@ import { createAlertHistory, type StoredHistory } from './history.ts';
 export interface ThrottleParts {
   preferences: () => AlertPreferences;
   history: { read(): StoredHistory; write(history: StoredHistory): void };
-  show: (message: Message) => void;
+  /** `alerts` are those that the message tells of. */
+  show: (message: Message, alerts: Alert[]) => void;
 }
 
 /** Alerts are collected for longer than one poll, so that a burst is shown together and a brief hold is never shown. */
@@ -17,10 +18,12 @@ const MOST_WAITING = 2000;
 
 /** After an alert, its kind has a cooldown. The cooldown doubles each time that more alerts are waiting at its end. */
 const FIRST_COOLDOWN_MS = 5000;
-const longestCooldownMs = (kind: AlertKind) => (['alarm', 'approval'].includes(kind) ? 60_000 : 600_000);
+const longestCooldownMs = (kind: AlertKind) => (['alarm', 'approval', 'stopped', 'budget'].includes(kind) ? 60_000 : 600_000);
 
 /** A snapshot lists every alert of these kinds, so one that is missing from it has ended. */
-const LISTED_WHOLE = new Set<AlertKind>(['alarm', 'approval', 'hold', 'daily_cap', 'drift']);
+const LISTED_WHOLE = new Set<AlertKind>(
+  ALERT_KINDS.filter((kind) => !['shortfall', 'session_cap', 'order'].includes(kind)),
+);
 
 export function createAlertThrottle({ preferences, show, ...parts }: ThrottleParts) {
   const history = createAlertHistory(parts.history.read(), (list) => parts.history.write(list));
@@ -45,7 +48,8 @@ export function createAlertThrottle({ preferences, show, ...parts }: ThrottlePar
     for (const { subject } of alerts) waiting.delete(subject);
     for (const kind of new Set(alerts.map((alert) => alert.kind))) startCooldown(kind);
     history.add(alerts);
-    for (const message of alerts.length > MOST_SHOWN_SEPARATELY ? [summaryOf(alerts)] : alerts) show(message);
+    if (alerts.length > MOST_SHOWN_SEPARATELY) show(summaryOf(alerts), alerts);
+    else for (const alert of alerts) show(alert, [alert]);
   }
 
   function startCooldown(kind: AlertKind): void {
@@ -74,8 +78,9 @@ export function createAlertThrottle({ preferences, show, ...parts }: ThrottlePar
     },
 
     consider(snapshot: Snapshot): void {
-      const { thresholds, muted } = preferences();
-      const alerts = alertsIn(snapshot, thresholds);
+      const chosen = preferences();
+      const { muted } = chosen;
+      const alerts = alertsIn(snapshot, chosen);
       history.review(snapshot, alerts);
       for (const { subject, kind } of waiting.values()) if (LISTED_WHOLE.has(kind)) waiting.delete(subject);
 

@@ -1,0 +1,133 @@
+// Gives each webhook its alerts. Of all the processes that share a ledger, the one with a webhook's lock sends to it.
+import { ALERT_KINDS } from '../../../../shared/preferences.ts';
+import type { Feed } from '../../../core/ledger/feed.ts';
+import { newId } from '../../../platform/ids.ts';
+import type { Log } from '../../../platform/log/log.ts';
+import type { Dispatch } from '../../../platform/operations/dispatch.ts';
+import type { Lock } from '../../../platform/storage/feature-storage.ts';
+import { repeat } from '../../../platform/timing/repeater.ts';
+import { deliver } from '../../webhooks/delivery.ts';
+import type { WebhookParts } from '../../webhooks/operations.ts';
+import { payloadOf } from '../../webhooks/payload.ts';
+import { type Webhook, webhooksIn } from '../../webhooks/projection.ts';
+import { type Secrets, storeOf } from '../../webhooks/store.ts';
+import { startAlertPoller } from './alert-poller.ts';
+
+interface SenderParts extends WebhookParts {
+  feed: Feed;
+  dispatch: Dispatch;
+  log: Log;
+}
+
+const TAKE_OVER_MS = 5_000;
+/** Slack takes one message a second. */
+const PACE_MS = 1_000;
+const IDLE_MS = 60_000;
+const MOST_WAITING = 100;
+const GIVEN_UP_AFTER_MS = 3 * 24 * 3_600_000;
+
+function startSender(webhook: Webhook, secrets: Secrets, lock: Lock, parts: SenderParts) {
+  const { now, log, onChange } = parts;
+  const store = storeOf(webhook, parts);
+  const outbox = store.outbox.read();
+  let [isSaved, isClosed] = [true, false];
+
+  function save(): void {
+    if (!isSaved && !isClosed && !lock.lost.aborted) store.outbox.write(outbox);
+    isSaved = true;
+  }
+
+  async function sendNext(): Promise<number> {
+    // A message is stored before it is sent, so that after a crash it is sent again under the same id.
+    save();
+    const [message] = outbox.messages;
+    if (!message || lock.lost.aborted) return IDLE_MS;
+    if (now() < store.health.read().retry_at) return PACE_MS;
+    const isStale = now() - message.at > GIVEN_UP_AFTER_MS;
+    if (isStale || (await deliver(secrets, message, store.health, now)).isDone) {
+      outbox.messages = outbox.messages.filter((one) => one !== message);
+      isSaved = false;
+      save();
+    }
+    onChange();
+    poller.poll();
+    return PACE_MS;
+  }
+  const sending = repeat(`The webhook ${webhook.name}`, sendNext, log);
+
+  function change(fields: Partial<typeof outbox>): void {
+    if (outbox.messages.length === 0) sending.wake();
+    Object.assign(outbox, fields);
+    isSaved = false;
+  }
+
+  const muted = ALERT_KINDS.filter((kind) => !webhook.kinds.some((wanted) => wanted === kind));
+  const poller = startAlertPoller({
+    ...parts,
+    preferences: () => ({ thresholds: webhook.thresholds, muted }),
+    history: { read: () => outbox.told, write: (told) => change({ told }) },
+    show(words, alerts) {
+      // It would hear of its own failure only once that was over.
+      if (alerts.every(({ subject }) => subject === `webhook/${webhook.name}`)) return;
+      const message = { id: `msg_${newId(now())}`, at: now(), body: payloadOf(words, alerts, now()) };
+      change({ messages: [...outbox.messages, message].slice(-MOST_WAITING) });
+    },
+    onStatus() {},
+  });
+  const unsubscribe = parts.feed.subscribe(poller.poll);
+
+  return {
+    lost: lock.lost,
+    async close(isRemoved: boolean): Promise<void> {
+      unsubscribe();
+      poller.close();
+      try {
+        await sending.close();
+        if (isRemoved) store.remove();
+        else save();
+      } finally {
+        isClosed = true;
+        lock.release();
+      }
+    },
+  };
+}
+
+export function startWebhookSenders(parts: SenderParts) {
+  const { ledger, featureStorage, log } = parts;
+  const senders = new Map<string, ReturnType<typeof startSender>>();
+  let isClosed = false;
+
+  async function review(): Promise<number> {
+    const webhooks = await webhooksIn(ledger);
+    for (const [digest, sender] of senders) {
+      const isRemoved = !webhooks.some(({ secrets_digest }) => secrets_digest === digest);
+      if (!isRemoved && !sender.lost.aborted) continue;
+      senders.delete(digest);
+      await sender.close(isRemoved);
+    }
+    for (const webhook of webhooks) {
+      const store = storeOf(webhook, parts);
+      const secrets = store.secrets();
+      if (!secrets || senders.has(webhook.secrets_digest)) continue;
+      const lock = await featureStorage.tryLock(store.lockName);
+      if (isClosed) lock?.release();
+      else if (lock) senders.set(webhook.secrets_digest, startSender(webhook, secrets, lock, parts));
+    }
+    return TAKE_OVER_MS;
+  }
+
+  const reviewing = repeat('The check of webhooks', review, log);
+  const stopListening = ledger.onCommit((entries) => {
+    if (entries.some(({ kind }) => kind.startsWith('WEBHOOK_'))) reviewing.wake();
+  });
+
+  return {
+    async close(): Promise<void> {
+      isClosed = true;
+      stopListening();
+      await reviewing.close();
+      await Promise.allSettled([...senders.values()].map((sender) => sender.close(false)));
+    },
+  };
+}

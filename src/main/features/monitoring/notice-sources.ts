@@ -1,0 +1,12 @@
+// Every feature that puts notices under Needs you. Each is counted, listed and alerted on from here.
+import type { Notice } from '../../../shared/notices.ts';
+import { webhookNotices } from '../webhooks/operations.ts';
+
+const SOURCES = [webhookNotices];
+
+type NeedsOf<Source> = [Source] extends [(parts: infer Needs) => unknown] ? Needs : never;
+export type NoticeParts = NeedsOf<(typeof SOURCES)[number]>;
+
+export async function noticesOf(parts: NoticeParts): Promise<Notice[]> {
+  return (await Promise.all(SOURCES.map((source) => source(parts)))).flat();
+}

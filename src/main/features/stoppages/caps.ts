@@ -1,0 +1,146 @@
+// Finds the cap that refused a purchase, if it would refuse it still, and whose setting that cap is.
+import { formatUsdc } from '../../../shared/amount.ts';
+import { routes } from '../../../shared/routes.ts';
+import { money, shortAddress } from '../../../shared/words.ts';
+import type { AccountState, Limit } from '../../core/ledger/inputs.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { Account, Agent, Purchase } from '../../core/ledger/records.ts';
+import { DAY, MINUTE } from '../../core/ledger/rolling-window.ts';
+import { hostOf } from '../../core/ledger/url-pattern.ts';
+import type { Cause, Cure } from './views.ts';
+
+type Period = Limit['period'] | 'month';
+
+/** It includes the cap's amount, so that a cap which was raised and fills again is news. */
+export const capId = ({ kind, network, name }: Account, period: Period, cap: bigint) =>
+  `cap/${period}/${kind}/${network}/${name}/${cap}`;
+
+export const PERIOD_NAMES: Record<Period, string> = {
+  total: 'budget',
+  month: 'monthly cap',
+  day: '24-hour cap',
+  minute: 'per-minute cap',
+};
+
+export function capName({ kind, name }: Account, period: Period): string {
+  const cap = PERIOD_NAMES[period];
+  return {
+    session: `The cap of session ${name}`,
+    agent: `The ${cap} of ${name}`,
+    permit: `The ${cap} of permit ${name}`,
+    payee: `The ${cap} for payee ${shortAddress(name)}`,
+    host: `The ${cap} for ${name}`,
+    wallet: `The wallet's ${cap}`,
+  }[kind];
+}
+
+/** An operation that sets caps, with what names their owner. */
+type Owner = Required<Pick<Cure, 'operation' | 'input' | 'command'>>;
+
+const policyOn = (network: string): Owner => ({
+  operation: 'set_policy',
+  input: { network },
+  command: `policy set ${network}`,
+});
+const agentNamed = (name: string): Owner => ({
+  operation: 'set_agent',
+  input: { name },
+  command: `agent set ${name}`,
+});
+const sessionNamed = (session_id: string): Owner => ({
+  operation: 'set_session_cap',
+  input: { session_id },
+  command: `session set-cap ${session_id}`,
+});
+
+function raise(owner: Owner, field: string, cap: bigint, suggested: bigint): Cure {
+  const flag = owner.operation === 'set_session_cap' ? '' : `--${field.replaceAll('_', '-')} `;
+  return {
+    ...owner,
+    label: field === 'budget' ? 'Top up the budget' : 'Raise the cap',
+    command: `governor ${owner.command} ${flag}"${formatUsdc(suggested)} USDC"`,
+    raises: { field, cap: String(cap), suggested: String(suggested) },
+  };
+}
+
+function cureOf(account: Account, { period, cap, used }: Limit, price: bigint, agent?: Agent): Cure {
+  const { kind, network, name } = account;
+  const suggested = used + price > 2n * cap ? used + price : 2n * cap;
+  const inPolicy = (field: string) => raise(policyOn(network), field, cap, suggested);
+  const ofAgent = (field: string) => raise(agentNamed(name), field, cap, suggested);
+  switch (kind) {
+    case 'session':
+      return raise(sessionNamed(name), 'session_cap', cap, suggested);
+    case 'agent':
+      if (period === 'total') return ofAgent('budget');
+      if (period !== 'day') return ofAgent('monthly_cap');
+      return agent?.daily_cap === cap ? ofAgent('daily_cap') : inPolicy('agent_daily_cap');
+    case 'permit':
+      return { label: 'Change the permit', route: 'services', command: `governor permit add ${name}` };
+    case 'payee':
+    case 'host':
+      return inPolicy('payee_daily_cap');
+    case 'wallet':
+      if (period === 'minute') return inPolicy('minute_cap');
+      return inPolicy(period === 'day' ? 'wallet_daily_cap' : 'wallet_monthly_cap');
+  }
+}
+
+/** After this long, all that filled a rolling cap has left it. If it is full again, that is no longer the cause. */
+const LASTS_MS: Partial<Record<Period, number>> = {
+  minute: MINUTE.spanMs + MINUTE.bucketMs,
+  day: DAY.spanMs + DAY.bucketMs,
+};
+
+async function accountsOf(ledger: Ledger, purchase: Purchase): Promise<AccountState[]> {
+  const { network, agent_id, session_id, permit_id, pay_to, url } = purchase;
+  const named = [
+    ['session', session_id],
+    ['permit', permit_id],
+    ['payee', pay_to],
+    ['host', url && hostOf(url)],
+  ] as const;
+  const [others, { accounts }] = await Promise.all([
+    ledger.accountStates(named.flatMap(([kind, name]) => (name ? [{ kind, network, name }] : []))),
+    ledger.agentLimits(network, agent_id),
+  ]);
+  return [...others, ...accounts];
+}
+
+/** `lineage` is the purchase's agent and its ancestors. */
+export async function capCause(ledger: Ledger, purchase: Purchase, lineage: Agent[], ageMs: number) {
+  const { amount, network, code } = purchase;
+  for (const { account, limits } of await accountsOf(ledger, purchase)) {
+    const limit = limits.find((one) => one.code === code && one.used + amount > one.cap);
+    if (!limit) continue;
+    const { period, cap, used } = limit;
+    if (amount <= cap && ageMs > (LASTS_MS[period] ?? Infinity)) return null;
+    const agent = lineage.find(({ name }) => name === account.name);
+    return {
+      id: capId(account, period, cap),
+      title: `${capName(account, period)} is refusing purchases`,
+      body: `${formatUsdc(used < cap ? cap - used : 0n)} is left of ${money(cap, network)}, and a purchase needs ${formatUsdc(amount)}.`,
+      cure: cureOf(account, limit, amount, agent),
+    } satisfies Cause;
+  }
+  return null;
+}
+
+export async function perCallCause(ledger: Ledger, purchase: Purchase, lineage: Agent[]) {
+  const { amount, network, session_id, service_id } = purchase;
+  const { budget, policy } = await ledger.sessionState(session_id);
+  const cap = BigInt(budget.per_call_cap);
+  if (amount <= cap) return null;
+  const agent = lineage.findLast(({ per_call_cap }) => per_call_cap === cap);
+  const owner = agent ? agentNamed(agent.name) : policy.per_call_cap === cap ? policyOn(network) : null;
+  const whose = agent ? ` of ${agent.name}` : owner ? '' : ` of session ${session_id}`;
+  return {
+    id: `per_call/${network}/${owner ? (agent?.name ?? '') : session_id}/${cap}`,
+    title: `The per-call cap${whose} is refusing purchases`,
+    body: `${service_id} costs ${money(amount, network)}, above the cap of ${formatUsdc(cap)}.`,
+    // A session keeps the per-call cap that it asked for.
+    cure: owner
+      ? raise(owner, 'per_call_cap', cap, amount)
+      : { label: 'See the session', route: routes.session(session_id), command: `governor session show ${session_id}` },
+  } satisfies Cause;
+}

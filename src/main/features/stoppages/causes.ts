@@ -1,0 +1,154 @@
+// For each kind of refusal: whether its cause still stands, and what cures it.
+import { formatUsdc } from '../../../shared/amount.ts';
+import { timeText } from '../../../shared/fields.ts';
+import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
+import { money, PLACES } from '../../../shared/words.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { Agent, Purchase } from '../../core/ledger/records.ts';
+import { viewSession } from '../spending/session-views.ts';
+import { capCause, perCallCause } from './caps.ts';
+import type { Refused } from './projection.ts';
+import type { Cause } from './views.ts';
+
+export interface CauseParts {
+  ledger: Ledger;
+  keyring: Keyring;
+  /** The USDC of the wallet that would have paid. Undefined while the node does not say. */
+  fundsFor: (purchase: Purchase & { network: ChainNetwork }) => Promise<bigint | undefined>;
+}
+
+interface Case extends Refused {
+  /** The agent, and then its ancestors. */
+  lineage: Agent[];
+  purchase: Purchase | undefined;
+  now: number;
+}
+
+const EXTENSION_HOURS = 12;
+
+/** A child's time is for its parent to set, so only that of the agent at the top is the operator's concern. */
+function expiry({ lineage, now }: Case): Cause | null {
+  const { name, expires_at = null } = lineage.at(-1) ?? {};
+  if (expires_at === null || expires_at > now) return null;
+  const until = timeText(now + EXTENSION_HOURS * 3_600_000);
+  return {
+    id: `expired/${name}/${expires_at}`,
+    title: `The time of ${name} ran out while it was working`,
+    body: 'Its token has expired, and it is still asking.',
+    cure: {
+      label: `Give it ${EXTENSION_HOURS} more hours`,
+      operation: 'set_agent',
+      input: { name, expires_at: until },
+      command: `governor agent set ${name} --expires-at ${until}`,
+    },
+  };
+}
+
+function missingGrant({ lineage, network }: Case): Cause | null {
+  const agent = network && lineage.findLast(({ networks }) => !networks.includes(network));
+  if (!agent) return null;
+  return {
+    id: `ungranted/${network}/${agent.name}`,
+    title: `${agent.name} may not spend ${PLACES[network]}`,
+    body: 'It asked for a network that it was not given.',
+    cure: {
+      label: 'Review the agent',
+      route: 'agents',
+      command: `governor agent set ${agent.name} --networks ${[...agent.networks, network].join()}`,
+    },
+  };
+}
+
+async function changedPolicy({ session_id }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+  if (session_id === null || !viewSession(await ledger.sessionState(session_id)).policy_changed) return null;
+  return {
+    id: `policy/${session_id}`,
+    title: `A change of policy is holding up session ${session_id}`,
+    body: 'It began under other caps, and goes on once you accept the present ones for it.',
+    cure: {
+      label: 'Accept the policy',
+      operation: 'accept_policy',
+      input: { session_id },
+      command: `governor session accept-policy ${session_id}`,
+    },
+  };
+}
+
+/** An agent's own guards are its own affair. */
+async function guard({ purchase }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+  const { guards, changed_seq } = await ledger.guards(null);
+  const found = guards.find(({ name }) => purchase?.reason?.includes(`"${name}"`));
+  if (!found || !purchase || changed_seq > purchase.seq) return null;
+  return {
+    id: `guard/${found.name}/${found.seq}`,
+    title: `The guard ${found.name} is refusing purchases`,
+    body: purchase.reason ?? '',
+    cure: { label: 'Review the guard', route: 'rules', command: 'governor guard list' },
+  };
+}
+
+async function lock({ network }: Case, { ledger, keyring }: CauseParts): Promise<Cause | null> {
+  if (!network || keyring.isUnlocked() || !(await ledger.readyNetworks()).includes(network)) return null;
+  return {
+    id: `locked/${network}`,
+    title: `The wallet is locked, and agents cannot pay ${PLACES[network]}`,
+    body: 'Every purchase is refused until you unlock it.',
+    cure: { label: 'Unlock', route: 'wallet', command: 'governor wallet unlock' },
+  };
+}
+
+/** Trouble with a node has a notice of its own, and a seller who cannot be paid is not the operator's to cure. */
+async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CauseParts): Promise<Cause | null> {
+  if (network === null || network === 'sandbox') return null;
+  if (isPublic(network) && !(await ledger.readyNetworks()).includes(network)) {
+    return {
+      id: `off/${network}`,
+      title: `Agents cannot pay ${PLACES[network]}`,
+      body: 'That network is off, or has no wallet.',
+      cure: { label: 'Set it up', route: 'wallet', command: `governor network enable ${network}` },
+    };
+  }
+  const funds = purchase?.amount ? await fundsFor({ ...purchase, network }) : undefined;
+  if (!purchase || funds === undefined || funds >= purchase.amount) return null;
+  return {
+    id: `funds/${network}`,
+    title: `The wallet ${PLACES[network]} has run out`,
+    body: `It holds ${formatUsdc(funds)} USDC, and a purchase needs ${money(purchase.amount, network)}.`,
+    cure: { label: 'Add funds', route: 'wallet', command: `governor wallet show ${network}` },
+  };
+}
+
+const CAUSES: Record<string, (one: Case, parts: CauseParts) => Cause | null | Promise<Cause | null>> = {
+  NETWORK_NOT_GRANTED: missingGrant,
+  POLICY_CHANGED: changedPolicy,
+  RULE_DENIED: guard,
+  WALLET_LOCKED: lock,
+  PAYMENT_SETUP_REQUIRED: wallet,
+};
+
+async function lineageOf(ledger: Ledger, name: string | null): Promise<Agent[]> {
+  const agent = name === null ? undefined : await ledger.findAgent(name);
+  return agent ? [agent, ...(await lineageOf(ledger, agent.parent))] : [];
+}
+
+/** Null once it is cured, or once its agent or session has ended for good. */
+export async function causeOf(refused: Refused, now: number, parts: CauseParts): Promise<Cause | null> {
+  const { ledger } = parts;
+  const { code, agent_id, session_id, attempt_id, at } = refused;
+  const lineage = await lineageOf(ledger, agent_id);
+  // A demo is refused on purpose, and a suspended agent has a notice of its own.
+  if (lineage.some((one) => one.kind === 'demo' || (one.revoked_at ?? one.suspended_at) !== null)) return null;
+  const status = session_id && (await ledger.findSession(session_id))?.status;
+  if (status === 'STOPPED' || (status === 'COMPLETED' && code === 'SESSION_CAP_EXCEEDED')) return null;
+
+  const purchase = attempt_id === null ? undefined : await ledger.findPurchase(attempt_id);
+  const one = { ...refused, lineage, purchase, now };
+  if (code === 'AGENT_EXPIRED') return expiry(one);
+  if (lineage.some(({ expires_at }) => expires_at !== null && expires_at <= now)) return null;
+  const special = CAUSES[code];
+  if (special || !purchase) return special?.(one, parts) ?? null;
+  return code === 'PER_CALL_CAP_EXCEEDED'
+    ? perCallCause(ledger, purchase, lineage)
+    : capCause(ledger, purchase, lineage, now - at);
+}

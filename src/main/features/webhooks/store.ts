@@ -1,0 +1,103 @@
+// A webhook's files: its secrets, the messages that it has yet to send, and how sending has gone.
+import { hash, randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import { decrypt, encrypt } from '../../core/custody/vault.ts';
+import { digestOf } from '../../platform/digest.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
+import { diskFile, type StoredFile } from '../../platform/storage/stored-file.ts';
+import type { Webhook } from './projection.ts';
+
+const secretsSchema = z.object({ url: z.string(), signing_secret: z.string() });
+export type Secrets = z.output<typeof secretsSchema>;
+
+const outboxSchema = z.object({
+  /** The alerts that it has been given. They are in this file so that one write both queues an alert and marks it. */
+  told: z.array(z.tuple([z.string(), z.number()])).default([]),
+  messages: z.array(z.object({ id: z.string(), at: z.number(), body: z.string() })).default([]),
+});
+export type Outbox = z.output<typeof outboxSchema>;
+
+const healthSchema = z.object({
+  sent_at: z.number().nullable().default(null),
+  /** In a row. */
+  failures: z.int().default(0),
+  problem: z.string().nullable().default(null),
+  /** Waiting is unlikely to help, so the operator is told. */
+  is_failing: z.boolean().default(false),
+  retry_at: z.number().default(0),
+});
+export type Health = z.output<typeof healthSchema>;
+
+/** A file that is missing or damaged reads as its defaults. */
+function jsonIn<Value>(file: StoredFile, schema: z.ZodType<Value>) {
+  return {
+    read(): Value {
+      const text = file.read()?.toString() ?? '{}';
+      try {
+        return schema.parse(JSON.parse(text));
+      } catch {
+        return schema.parse({});
+      }
+    },
+    write: (value: Value) => file.write(JSON.stringify(value)),
+  };
+}
+
+export interface StoreParts {
+  dataDir: string;
+  featureStorage: FeatureStorage;
+  keyring: Keyring;
+}
+
+export const newSecrets = (url: string): Secrets => ({
+  url,
+  signing_secret: `whsec_${randomBytes(32).toString('base64')}`,
+});
+
+export const digestFor = (secrets: Secrets) => digestOf(`${secrets.signing_secret} ${secrets.url}`);
+
+export type WebhookStore = ReturnType<typeof storeOf>;
+
+/**
+ * The secrets are kept twice. The vault's copy goes into backups and to a team's other instances. This machine's copy
+ * opens while the vault is locked, since a locked wallet is one of the things to be told of.
+ */
+export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, parts: StoreParts) {
+  const { dataDir, featureStorage, keyring } = parts;
+  const id = secrets_digest.slice(0, 16);
+  const files = {
+    own: diskFile(join(dataDir, 'secrets', `webhook-${id}.machine`)),
+    vault: featureStorage.file(`secrets/webhook-${id}.vault`),
+    outbox: featureStorage.file(`webhooks/${id}.outbox.json`),
+    health: featureStorage.file(`webhooks/${id}.health.json`),
+  };
+  const ownKey = () => hash('sha256', keyring.keyFor('local').sign(Buffer.from('Governor: webhooks')), 'buffer');
+
+  function open(file: StoredFile, key: Uint8Array | null): Secrets | undefined {
+    const box = file.read();
+    const secrets = box && key ? secretsSchema.safeParse(decrypt(key, box)).data : undefined;
+    return secrets && digestFor(secrets) === secrets_digest ? secrets : undefined;
+  }
+
+  /** Writes whichever copy is missing and can be written. */
+  function keep(secrets: Secrets): void {
+    for (const [file, key] of [[files.own, ownKey()], [files.vault, keyring.secretsKey()]] as const)
+      if (key && !open(file, key)) file.write(encrypt(key, secrets));
+  }
+
+  return {
+    lockName: `webhook-${id}.lock`,
+    outbox: jsonIn(files.outbox, outboxSchema),
+    health: jsonIn(files.health, healthSchema),
+    keep,
+    /** Undefined on a machine that has no copy of its own, until the vault is unlocked there. */
+    secrets(): Secrets | undefined {
+      const secrets = open(files.own, ownKey()) ?? open(files.vault, keyring.secretsKey());
+      if (secrets) keep(secrets);
+      return secrets;
+    },
+    remove: () => Object.values(files).forEach((file) => file.remove()),
+  };
+}

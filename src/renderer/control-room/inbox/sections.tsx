@@ -1,0 +1,39 @@
+import type { ComponentType } from 'react';
+import type { Notice as NoticeData } from '../../../shared/notices.ts';
+import { Notice } from '../../ui/notice.tsx';
+import { WebhookNotices } from '../settings/webhooks.tsx';
+
+export interface SectionProps {
+  notices: NoticeData[];
+}
+
+/** The kinds of notice that have buttons of their own. */
+const SECTIONS: Partial<Record<NoticeData['kind'], ComponentType<SectionProps>>> = {
+  webhook: WebhookNotices,
+};
+
+function Plain({ notices }: SectionProps) {
+  return notices.map(({ id, title, body, route }) => (
+    <Notice
+      key={id}
+      tone="warning"
+      title={title}
+      action={
+        route && (
+          <a className="button" href={`#${route}`}>
+            Review<span className="visually-hidden">: {title}</span>
+          </a>
+        )
+      }
+    >
+      {body}
+    </Notice>
+  ));
+}
+
+export function Notices({ notices }: SectionProps) {
+  return [...Map.groupBy(notices, ({ kind }) => kind)].map(([kind, ofKind]) => {
+    const Section = SECTIONS[kind] ?? Plain;
+    return <Section key={kind} notices={ofKind} />;
+  });
+}

@@ -22,15 +22,17 @@ import type { Stoppages } from '../stoppages/stoppages.ts';
 import { stoppageView } from '../stoppages/views.ts';
 import { type NoticeParts, noticesOf } from './notice-sources.ts';
 
-const operation = operationNeeding<NoticeParts & {
-  stoppages: Stoppages;
-  ledger: Ledger;
-  gate: { isInFlight(attemptId: string): boolean };
-  reconciler: Reconciler;
-  transfers: BuyerTransfers;
-  keyring: Keyring;
-  outflows: OutflowWatch;
-}>();
+const operation = operationNeeding<
+  NoticeParts & {
+    stoppages: Stoppages;
+    ledger: Ledger;
+    gate: { isInFlight(attemptId: string): boolean };
+    reconciler: Reconciler;
+    transfers: BuyerTransfers;
+    keyring: Keyring;
+    outflows: OutflowWatch;
+  }
+>();
 
 const MOST_SPENDERS = 20;
 const MOST_LISTED = 200;
@@ -187,7 +189,16 @@ export const overviewOperations = [
       const node_problems = outflows.problems().filter(({ network }) => ready.includes(network));
       // A locked wallet is counted whether or not it has stopped an agent.
       const stopped = stoppages.filter(({ code }) => code !== 'WALLET_LOCKED');
-      const lists = [locked_wallets, node_problems, stopped, notices, suspended, approvals, holds, undelivered];
+      const lists = [
+        locked_wallets,
+        node_problems,
+        stopped,
+        notices,
+        suspended,
+        approvals,
+        holds,
+        undelivered,
+      ];
       return ok({
         count: lists.reduce((sum, list) => sum + list.length, freeze ? 1 : 0),
         freeze,
@@ -212,7 +223,9 @@ export const overviewOperations = [
     input: z.strictObject({ id: z.string().max(400).describe('As `governor inbox` gives it') }),
     output: z.object({}),
     run: async ({ id }, { stoppages }) =>
-      (await stoppages.dismiss(id)) ? ok({}) : refused('UNKNOWN_STOPPAGE', 'Nothing with that id is stopping an agent.'),
+      (await stoppages.dismiss(id))
+        ? ok({})
+        : refused('UNKNOWN_STOPPAGE', 'Nothing with that id is stopping an agent.'),
   }),
 
   operation({

@@ -141,6 +141,10 @@ export async function perCallCause(ledger: Ledger, purchase: Purchase, lineage: 
     // A session keeps the per-call cap that it asked for.
     cure: owner
       ? raise(owner, 'per_call_cap', cap, amount)
-      : { label: 'See the session', route: routes.session(session_id), command: `governor session show ${session_id}` },
+      : {
+          label: 'See the session',
+          route: routes.session(session_id),
+          command: `governor session show ${session_id}`,
+        },
   } satisfies Cause;
 }

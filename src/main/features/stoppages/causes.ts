@@ -78,7 +78,7 @@ async function changedPolicy({ session_id }: Case, { ledger }: CauseParts): Prom
 /** An agent's own guards are its own affair. */
 async function guard({ purchase }: Case, { ledger }: CauseParts): Promise<Cause | null> {
   const { guards, changed_seq } = await ledger.guards(null);
-  const found = guards.find(({ name }) => purchase?.reason?.includes(`"${name}"`));
+  const found = guards.find(({ name }) => purchase?.reason?.startsWith(`The operator's guard "${name}"`));
   if (!found || !purchase || changed_seq > purchase.seq) return null;
   return {
     id: `guard/${found.name}/${found.seq}`,
@@ -138,7 +138,8 @@ export async function causeOf(refused: Refused, now: number, parts: CauseParts):
   const { code, agent_id, session_id, attempt_id, at } = refused;
   const lineage = await lineageOf(ledger, agent_id);
   // A demo is refused on purpose, and a suspended agent has a notice of its own.
-  if (lineage.some((one) => one.kind === 'demo' || (one.revoked_at ?? one.suspended_at) !== null)) return null;
+  if (lineage.some((one) => one.kind === 'demo' || (one.revoked_at ?? one.suspended_at) !== null))
+    return null;
   const status = session_id && (await ledger.findSession(session_id))?.status;
   if (status === 'STOPPED' || (status === 'COMPLETED' && code === 'SESSION_CAP_EXCEEDED')) return null;
 

@@ -56,7 +56,8 @@ const isEndedBy = (paid: Purchase, { agent_id, network, code, amount, pay_to }: 
   agent_id === paid.agent_id &&
   (network ?? paid.network) === paid.network &&
   (AVOIDABLE.includes(code) ||
-    (paid.amount >= BigInt(amount) && (!BY_SELLER.includes(code) || (pay_to ?? paid.pay_to) === paid.pay_to)));
+    (paid.amount >= BigInt(amount) &&
+      (!BY_SELLER.includes(code) || (pay_to ?? paid.pay_to) === paid.pay_to)));
 
 export const refusalProjection: Projection<readonly Refused[], EntryOf<typeof entries>> = {
   name: 'refusals',
@@ -68,7 +69,8 @@ export const refusalProjection: Projection<readonly Refused[], EntryOf<typeof en
 
   reduce(all, { kind, data }, { time, purchase }) {
     const at = time.now;
-    if (kind === 'AGENT_STOPPED') return add(all, { ...data, attempt_id: null, amount: '0', pay_to: null, at });
+    if (kind === 'AGENT_STOPPED')
+      return add(all, { ...data, attempt_id: null, amount: '0', pay_to: null, at });
     if (kind === 'STOPPAGE_DISMISSED')
       return all.map((one) => (data.refusals.includes(keyOf(one)) ? { ...one, dismissed: true } : one));
     if (!purchase) return all;

@@ -37,11 +37,18 @@ async function post(secrets: Secrets, { id, body }: Outbox['messages'][number]):
   const connections = createConnections();
   try {
     const limits = { timeoutMs: TIMEOUT_MS, maxBodyBytes: MOST_REPLY_BYTES };
-    const reply = await exchange(connections, { url: new URL(secrets.url), method: 'POST', headers, body, ...limits });
+    const reply = await exchange(connections, {
+      url: new URL(secrets.url),
+      method: 'POST',
+      headers,
+      body,
+      ...limits,
+    });
     const { status } = reply;
     // Discord says when its allowance is used up, even on a success. Its Retry-After has been in milliseconds.
     const isUsedUp = status === 429 || headerOf(reply, 'x-ratelimit-remaining') === '0';
-    const seconds = (isUsedUp && headerOf(reply, 'x-ratelimit-reset-after')) || headerOf(reply, 'retry-after') || '0';
+    const seconds =
+      (isUsedUp && headerOf(reply, 'x-ratelimit-reset-after')) || headerOf(reply, 'retry-after') || '0';
     const pauseMs = Number(seconds) * 1000 || Date.parse(seconds) - sentAt.getTime();
     // Slack names the fault in one word. Any other body could repeat the URL.
     const word = /^[a-z]+(_[a-z]+){1,5}$/.exec(reply.body.toString('utf8', 0, 100))?.[0];

@@ -31,7 +31,9 @@ const webhookUrl = z
   .string()
   .trim()
   .max(2000)
-  .refine(isUsable, { error: 'must be an https URL, or an http one on this machine, with no user name in it' })
+  .refine(isUsable, {
+    error: 'must be an https URL, or an http one on this machine, with no user name in it',
+  })
   .describe('Kept as a secret. Slack and Discord each give one for a channel');
 
 const webhookView = z.object({
@@ -104,10 +106,12 @@ export const webhookOperations = [
       const replaced = await findWebhook(parts.ledger, data.name);
       const store = storeOf(data, parts);
       store.keep(secrets);
-      await parts.ledger.record({ entries: [{ kind: 'WEBHOOK_SET', data }] }, seal).catch((error: unknown) => {
-        store.remove();
-        throw error;
-      });
+      await parts.ledger
+        .record({ entries: [{ kind: 'WEBHOOK_SET', data }] }, seal)
+        .catch((error: unknown) => {
+          store.remove();
+          throw error;
+        });
       if (replaced) storeOf(replaced, parts).remove();
       return ok({ signing_secret: secrets.signing_secret, ...viewWebhook(data, parts) });
     },

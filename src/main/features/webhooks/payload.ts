@@ -13,6 +13,7 @@ export interface Told extends Words {
   kind: string;
   subject: string;
   percent?: number;
+  threshold?: number;
 }
 
 /** Together they stay under Discord's 2,000 characters, even if each one of the title is escaped. */
@@ -34,7 +35,10 @@ function inert(text: string, longest: number): string {
 /** `alerts` are those that the message tells of: one, or many that it sums up. */
 export function payloadOf(message: Words, alerts: readonly Told[], at: number): string {
   const title = inert(message.title, LONGEST_TITLE);
-  const lines = [inert(message.body, LONGEST_BODY), message.command && inert(message.command, LONGEST_COMMAND)];
+  const lines = [
+    inert(message.body, LONGEST_BODY),
+    message.command && inert(message.command, LONGEST_COMMAND),
+  ];
   const body = lines.filter(Boolean).join('\n');
   const kinds = new Set(alerts.map(({ kind }) => kind));
   return JSON.stringify({
@@ -44,11 +48,22 @@ export function payloadOf(message: Words, alerts: readonly Told[], at: number): 
       count: alerts.length,
       alerts: alerts
         .slice(0, MOST_LISTED)
-        .map(({ kind, subject, title, body, percent, command }) => ({ kind, subject, title, body, percent, command })),
+        .map(({ kind, subject, title, body, percent, threshold, command }) => ({
+          kind,
+          subject,
+          title,
+          body,
+          percent,
+          threshold,
+          command,
+        })),
     },
 
     text: `${title}. ${body}`.replaceAll('&', '&amp;'),
-    blocks: [title, body || title].map((text) => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } })),
+    blocks: [title, body || title].map((text) => ({
+      type: 'section',
+      text: { type: 'plain_text', text, emoji: false },
+    })),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,

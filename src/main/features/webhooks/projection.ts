@@ -28,7 +28,10 @@ export const webhookProjection: Projection<readonly Webhook[], EntryOf<typeof en
     const others = webhooks.filter(({ name }) => name !== data.name);
     if (kind === 'WEBHOOK_REMOVED') return others;
     if (others.length < MOST_WEBHOOKS) return [...others, data];
-    throw new GovernorError('LIMIT_REACHED', `There may be ${MOST_WEBHOOKS} webhooks at most. Remove one first.`);
+    throw new GovernorError(
+      'LIMIT_REACHED',
+      `There may be ${MOST_WEBHOOKS} webhooks at most. Remove one first.`,
+    );
   },
 
   /** Adding one sends news of spending elsewhere, and removing one keeps it from the operator. */

@@ -73,7 +73,8 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
     outbox: featureStorage.file(`webhooks/${id}.outbox.json`),
     health: featureStorage.file(`webhooks/${id}.health.json`),
   };
-  const ownKey = () => hash('sha256', keyring.keyFor('local').sign(Buffer.from('Governor: webhooks')), 'buffer');
+  const ownKey = () =>
+    hash('sha256', keyring.keyFor('local').sign(Buffer.from('Governor: webhooks')), 'buffer');
 
   function open(file: StoredFile, key: Uint8Array | null): Secrets | undefined {
     const box = file.read();
@@ -83,7 +84,10 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
 
   /** Writes whichever copy is missing and can be written. */
   function keep(secrets: Secrets): void {
-    for (const [file, key] of [[files.own, ownKey()], [files.vault, keyring.secretsKey()]] as const)
+    for (const [file, key] of [
+      [files.own, ownKey()],
+      [files.vault, keyring.secretsKey()],
+    ] as const)
       if (key && !open(file, key)) file.write(encrypt(key, secrets));
   }
 

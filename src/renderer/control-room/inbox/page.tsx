@@ -82,8 +82,8 @@ function Inbox({ attention }: { attention: Output<'get_attention'> }) {
       {stalled.map(stalledNotice)}
       {count === 0 && (
         <Empty title="Nothing needs you">
-          Agents that were stopped, approvals, payments whose outcome is unknown, goods that never came, sessions that will run short,
-          drift and paused tasks are listed here.
+          Agents that were stopped, approvals, payments whose outcome is unknown, goods that never came,
+          sessions that will run short, drift and paused tasks are listed here.
         </Empty>
       )}
     </>

@@ -18,14 +18,28 @@ const MOST_AGENTS_NAMED = 10;
 /** A deposit or the passing of time can cure a stoppage, and neither changes the ledger. */
 const RECHECK_MS = 5_000;
 
-function CureDialog({ stoppage, operation, onClose }: { stoppage: Stoppage; operation: Operation; onClose: () => void }) {
+function CureDialog({
+  stoppage,
+  operation,
+  onClose,
+}: {
+  stoppage: Stoppage;
+  operation: Operation;
+  onClose: () => void;
+}) {
   const { network, body, cure } = stoppage;
   const { label, input, raises } = cure;
   const [amount, setAmount] = useState(raises?.suggested ?? null);
   const isRaised = !raises || (amount !== null && BigInt(amount) > BigInt(raises.cap));
   const whole = { ...input, ...(raises && { [raises.field]: amount }) } as Input<Operation>;
   return (
-    <OperationDialog title={`${label}?`} does={label} operation={operation} input={isRaised ? whole : null} onClose={onClose}>
+    <OperationDialog
+      title={`${label}?`}
+      does={label}
+      operation={operation}
+      input={isRaised ? whole : null}
+      onClose={onClose}
+    >
       <p>
         {stoppage.title}. {body}
       </p>
@@ -66,7 +80,10 @@ function Item({ stoppage }: { stoppage: Stoppage }) {
       />
       <div className="row">
         {operation ? (
-          <DialogButton look="primary" dialog={(close) => <CureDialog stoppage={stoppage} operation={operation} onClose={close} />}>
+          <DialogButton
+            look="primary"
+            dialog={(close) => <CureDialog stoppage={stoppage} operation={operation} onClose={close} />}
+          >
             {label}
           </DialogButton>
         ) : (

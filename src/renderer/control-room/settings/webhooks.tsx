@@ -25,7 +25,11 @@ function useTest(name: string) {
       Send a test<span className="visually-hidden"> to {name}</span>
     </Button>
   );
-  const outcome = test.isSuccess ? <Notice tone="good" title="The test arrived" /> : <ErrorNotice error={test.error} />;
+  const outcome = test.isSuccess ? (
+    <Notice tone="good" title="The test arrived" />
+  ) : (
+    <ErrorNotice error={test.error} />
+  );
   return { button, outcome };
 }
 
@@ -34,8 +38,8 @@ function Added({ added, onClose }: { added: Output<'add_webhook'>; onClose: () =
   return (
     <DoneDialog title={`Alerts now go to ${added.name}`} onClose={onClose}>
       <p>
-        Slack and Discord need nothing more. A program of your own can check each message with this Standard Webhooks
-        secret, which is shown only once.
+        Slack and Discord need nothing more. A program of your own can check each message with this Standard
+        Webhooks secret, which is shown only once.
       </p>
       <Copyable text={added.signing_secret} what="the signing secret" />
       <div className="row">{test.button}</div>
@@ -45,7 +49,11 @@ function Added({ added, onClose }: { added: Output<'add_webhook'>; onClose: () =
 }
 
 function AddWebhook({ taken, onClose }: { taken: string[]; onClose: () => void }) {
-  const [{ name, url, percents }, bind] = useTexts({ name: '', url: '', percents: DEFAULTS.thresholds.join(', ') });
+  const [{ name, url, percents }, bind] = useTexts({
+    name: '',
+    url: '',
+    percents: DEFAULTS.thresholds.join(', '),
+  });
   const [kinds, setKinds] = useState(DEFAULTS.kinds);
   const [added, setAdded] = useState<Output<'add_webhook'>>();
   const { data: thresholds, error } = readThresholds(percents);
@@ -59,7 +67,11 @@ function AddWebhook({ taken, onClose }: { taken: string[]; onClose: () => void }
       onDone={setAdded}
       onClose={onClose}
     >
-      <TextField label="Name" error={taken.includes(name) ? 'There is already one of that name.' : nameError(name)} {...bind('name')} />
+      <TextField
+        label="Name"
+        error={taken.includes(name) ? 'There is already one of that name.' : nameError(name)}
+        {...bind('name')}
+      />
       <TextField
         label="URL"
         type="password"
@@ -67,12 +79,22 @@ function AddWebhook({ taken, onClose }: { taken: string[]; onClose: () => void }
         error={/^\s*https?:\/\/\S+\s*$/.test(url) ? null : 'Paste the whole URL, from https:// on.'}
         {...bind('url')}
       />
-      <TextField label="Tell it when a budget or cap reaches" unit="%" error={error?.issues[0]?.message} {...bind('percents')} />
+      <TextField
+        label="Tell it when a budget or cap reaches"
+        unit="%"
+        error={error?.issues[0]?.message}
+        {...bind('percents')}
+      />
       <details>
         <summary>It gets {count(kinds.length, 'kind')} of alert</summary>
         <fieldset className="stack">
           <legend className="visually-hidden">Tell it when</legend>
-          <Checkboxes options={webhookKind.options} nameOf={(kind) => KIND_NAMES[kind]} value={kinds} onChange={(ticked) => ticked.length > 0 && setKinds(ticked)} />
+          <Checkboxes
+            options={webhookKind.options}
+            nameOf={(kind) => KIND_NAMES[kind]}
+            value={kinds}
+            onChange={(ticked) => ticked.length > 0 && setKinds(ticked)}
+          />
         </fieldset>
       </details>
     </OperationDialog>
@@ -84,7 +106,13 @@ function Row({ webhook }: { webhook: Webhook }) {
   const test = useTest(name);
   const remove = (
     <ConfirmButton
-      button={{ children: <>Remove<span className="visually-hidden"> {name}</span></> }}
+      button={{
+        children: (
+          <>
+            Remove<span className="visually-hidden"> {name}</span>
+          </>
+        ),
+      }}
       danger
       title={`Remove ${name}?`}
       does="Remove webhook"
@@ -96,12 +124,26 @@ function Row({ webhook }: { webhook: Webhook }) {
   );
   return (
     <>
-      <Setting actions={<>{test.button}{remove}</>}>
+      <Setting
+        actions={
+          <>
+            {test.button}
+            {remove}
+          </>
+        }
+      >
         <p>
           <strong>{name}</strong> at {host} {is_failing && <Badge tone="bad">Failing</Badge>}
         </p>
         <p className="muted">
-          {problem ?? (sent_at ? <>It last took a message at <Time at={sent_at} />.</> : 'Nothing has been sent yet.')}
+          {problem ??
+            (sent_at ? (
+              <>
+                It last took a message at <Time at={sent_at} />.
+              </>
+            ) : (
+              'Nothing has been sent yet.'
+            ))}
           {waiting > 0 && ` ${count(waiting, 'message')} to send.`}
         </p>
       </Setting>
@@ -113,11 +155,19 @@ function Row({ webhook }: { webhook: Webhook }) {
 export function Webhooks() {
   const query = useOperation('list_webhooks', {});
   const taken = query.data?.webhooks.map(({ name }) => name) ?? [];
-  const add = <DialogButton dialog={(close) => <AddWebhook taken={taken} onClose={close} />}>Add a webhook</DialogButton>;
+  const add = (
+    <DialogButton dialog={(close) => <AddWebhook taken={taken} onClose={close} />}>
+      Add a webhook
+    </DialogButton>
+  );
   return (
     <Card title="Webhooks" actions={add}>
-      <p className="muted">Get the same alerts in Slack, Discord or a program of your own, while you are away from this window.</p>
-      <Loaded query={query}>{({ webhooks }) => webhooks.map((one) => <Row key={one.name} webhook={one} />)}</Loaded>
+      <p className="muted">
+        Get the same alerts in Slack, Discord or a program of your own, while you are away from this window.
+      </p>
+      <Loaded query={query}>
+        {({ webhooks }) => webhooks.map((one) => <Row key={one.name} webhook={one} />)}
+      </Loaded>
     </Card>
   );
 }

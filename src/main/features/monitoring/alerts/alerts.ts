@@ -24,6 +24,8 @@ export interface Alert extends Message {
   subject: string;
   /** For a cap: how full it is. */
   percent?: number;
+  /** For a cap: the highest threshold that it has reached. */
+  threshold?: number;
   /** What deals with it, for an operator who has no window. */
   command?: string;
 }
@@ -47,7 +49,12 @@ function capAlert(gauge: Gauge, thresholds: number[]): Alert[] {
   const reached = thresholds.filter((threshold) => fullness(gauge) >= threshold);
   if (reached.length === 0) return [];
 
-  const route = { wallet: routes.overview, agent: routes.overview, payee: 'policy', session: routes.session(name) }[scope];
+  const route = {
+    wallet: routes.overview,
+    agent: routes.overview,
+    payee: 'policy',
+    session: routes.session(name),
+  }[scope];
   const whose = capName({ kind: scope, network, name }, period);
   const [subject, percent] = [capSubject(gauge), Math.min(100, percentUsed(gauge))];
   return [
@@ -56,6 +63,7 @@ function capAlert(gauge: Gauge, thresholds: number[]): Alert[] {
       subject,
       keys: reached.map((threshold) => `${subject}@${threshold}`),
       percent,
+      threshold: Math.max(...reached),
       title: refusing ? `${whose} is refusing purchases` : `${whose} is ${percent}% used`,
       body: `${formatUsdc(leftOf(gauge))} is left of ${money(cap, network)}.`,
       place: inControlRoom(route),
@@ -82,7 +90,9 @@ function stoppageAlert({ id, code, title, body, agents, cure }: Stoppage, ofGaug
 }
 
 function capAlerts({ gauges, stoppages }: Snapshot, { thresholds, muted }: AlertPreferences): Alert[] {
-  const ofGauges = new Map(gauges.flatMap((gauge) => capAlert(gauge, thresholds).map((alert) => [gauge.id, alert])));
+  const ofGauges = new Map(
+    gauges.flatMap((gauge) => capAlert(gauge, thresholds).map((alert) => [gauge.id, alert])),
+  );
   const stopped = stoppages.map((stoppage) => {
     const ofGauge = ofGauges.get(stoppage.id);
     if (!ofGauge || muted.includes(ofGauge.kind) || muted.includes('stopped')) return stoppageAlert(stoppage);

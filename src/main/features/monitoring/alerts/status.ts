@@ -26,8 +26,7 @@ const TIGHT_PERCENT = 80;
 const MOST_APPROVALS = 5;
 
 function headlineOf(snapshot: Snapshot): [State, string, Place] {
-  const { freeze, drift, stalled, locked_wallets, gauges, strained } =
-    snapshot;
+  const { freeze, drift, stalled, locked_wallets, gauges, strained } = snapshot;
   // This matches the count in the window's sidebar. A lock or a shortfall by itself has its own icon.
   const shortfalls = strained.filter(({ shortfall }) => shortfall !== null);
   const needs = snapshot.count + stalled.length + shortfalls.length + Math.min(drift.length, 1);
@@ -37,7 +36,8 @@ function headlineOf(snapshot: Snapshot): [State, string, Place] {
     return ['needs-you', `${count(needs, 'thing')} ${needs === 1 ? 'needs' : 'need'} you`, INBOX];
   if (locked_wallets.length > 0) return ['locked', 'The wallet is locked', inControlRoom('wallet')];
   const tight = gauges.find((gauge) => gauge.scope !== 'session' && fullness(gauge) >= TIGHT_PERCENT);
-  if (tight) return ['tight', `A ${PERIOD_NAMES[tight.period]} is running out`, inControlRoom(routes.overview)];
+  if (tight)
+    return ['tight', `A ${PERIOD_NAMES[tight.period]} is running out`, inControlRoom(routes.overview)];
   if (session) return ['tight', 'A session may run short', inControlRoom(routes.session(session.session_id))];
   return ['fine', 'All is well', inControlRoom(routes.overview)];
 }
@@ -45,7 +45,9 @@ function headlineOf(snapshot: Snapshot): [State, string, Place] {
 export function statusOf(snapshot: Snapshot): Status {
   const [state, label, place] = headlineOf(snapshot);
   // Real money is listed first. Play money is listed only when it is in use or there is nothing else.
-  const wallets = snapshot.gauges.filter(({ scope, period }) => scope === 'wallet' && period === 'day').toReversed();
+  const wallets = snapshot.gauges
+    .filter(({ scope, period }) => scope === 'wallet' && period === 'day')
+    .toReversed();
   const inUse = wallets.filter(({ network, used }) => isPublic(network) || used > 0n);
   const unlisted = snapshot.approvals.length - MOST_APPROVALS;
   return {

@@ -18,7 +18,8 @@ const MOST_WAITING = 2000;
 
 /** After an alert, its kind has a cooldown. The cooldown doubles each time that more alerts are waiting at its end. */
 const FIRST_COOLDOWN_MS = 5000;
-const longestCooldownMs = (kind: AlertKind) => (['alarm', 'approval', 'stopped', 'budget'].includes(kind) ? 60_000 : 600_000);
+const longestCooldownMs = (kind: AlertKind) =>
+  ['alarm', 'approval', 'stopped', 'budget'].includes(kind) ? 60_000 : 600_000;
 
 /** A snapshot lists every alert of these kinds, so one that is missing from it has ended. */
 const LISTED_WHOLE = new Set<AlertKind>(

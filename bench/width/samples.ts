@@ -1,5 +1,8 @@
 // An input for every operation. A function makes what the call uses up, and is not timed.
 // A name may have a remark after a colon, so that one operation can be timed in several ways.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Api } from '../../src/main/api.ts';
 import { freshText, ROOMY } from '../harness.ts';
@@ -62,10 +65,32 @@ async function sold({ must }: Scene) {
   return { order_id: (await must('vendor_orders', { limit: 1 })).orders[0]?.order_id };
 }
 
+/** It takes every message, and does not keep the benchmark running. */
+async function webhookOn(scene: Scene) {
+  return scene.once('webhook', async () => {
+    const server = createServer((request, response) => request.resume().on('end', () => response.end()));
+    await once(server.unref().listen(0, '127.0.0.1'), 'listening');
+    return { name: 'bench', webhook_url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` };
+  });
+}
+
+async function addedWebhook(scene: Scene) {
+  return { name: (await scene.must('add_webhook', await webhookOn(scene))).name };
+}
+
 const PURCHASES: Samples = {
   get_overview: {},
   get_first_steps: {},
   get_attention: {},
+  async dismiss_stoppage(scene) {
+    const { session_id } = await newSession(scene, { limits: { per_call_cap: '1' } });
+    await scene.ask('purchase_service', { session_id, ...order() });
+    return { id: (await scene.must('get_attention', {})).stoppages.at(-1)?.id };
+  },
+  add_webhook: (scene) => webhookOn(scene),
+  list_webhooks: {},
+  test_webhook: addedWebhook,
+  remove_webhook: addedWebhook,
   reconcile: {},
   get_gauges: {},
   get_progress: {},

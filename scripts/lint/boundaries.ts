@@ -17,6 +17,8 @@ const ORDER = [
     'local-network',
     'wallets',
     'sellers',
+    'stoppages',
+    'webhooks',
     'reports',
     'gateway',
     'agents',

@@ -29,10 +29,12 @@ import { walletOperations } from './features/wallets/wallet-operations.ts';
 import { sellerOperations } from './features/sellers/operations.ts';
 import { sessionOperations } from './features/spending/session-operations.ts';
 import { vendorOperations } from './features/vendor/operations/operations.ts';
+import { webhookOperations } from './features/webhooks/operations.ts';
 
 export const operations = [
   ...overviewOperations,
   ...alertOperations,
+  ...webhookOperations,
   ...sessionOperations,
   ...sellerOperations,
   ...gateOperations,

@@ -6,6 +6,7 @@ import { adoptCaps } from './features/access/adopt-caps.ts';
 import { createSignIns } from './features/access/sign-ins.ts';
 import { authenticate } from './features/access/tokens.ts';
 import { preloadForGuards } from './features/guards/preload.ts';
+import { startWebhookSenders } from './features/monitoring/alerts/webhook-senders.ts';
 import { startUpkeep } from './features/monitoring/upkeep.ts';
 import { implyingSessions } from './features/spending/implied-sessions.ts';
 import { openStorage } from './features/team/open-storage.ts';
@@ -48,7 +49,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     findUpstreamTool: async (name, caller) => (await gateway.findTool(name, caller))?.operation,
     needs: parts,
     log,
-    observe: loop.observe,
+    observe: parts.stoppages.observing(loop.observe),
     catchUp: storage.catchUp,
     // From the journal, so that an edited row grants nothing.
     mayGovern: auditor.verified.mayGovern,
@@ -63,6 +64,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   router.routeTo(dispatch);
 
   let upkeep: Repeater | undefined;
+  let webhooks: ReturnType<typeof startWebhookSenders> | undefined;
   events.on('unfinished', () => upkeep?.wake());
   async function start(): Promise<void> {
     await adoptCaps(ledger, parts.ambientLimits, isDaemon ? log : null);
@@ -73,6 +75,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     if (!isDaemon) return;
     upkeep = await startUpkeep({ ...parts, preload: (signal) => preloadForGuards(parts, signal) });
     transfers.start(log);
+    webhooks ??= startWebhookSenders(parts);
     await loop.driver.start();
     // A shop that cannot open must not keep agents from buying.
     await vendorService.start().catch((error: unknown) => log(describeError(error)));
@@ -89,7 +92,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   }
   async function close(): Promise<void> {
     await drain();
-    const features = [gateway, loop, parts.logic, upkeep, transfers, vendorService, localNetwork];
+    const features = [webhooks, gateway, loop, parts.logic, upkeep, transfers, vendorService, localNetwork];
     for (const part of [...features, auditor, custody, ledger, parts.ledgerFacts, storage])
       await part?.close();
     process.off('uncaughtExceptionMonitor', logCrash);
@@ -107,7 +110,11 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     dispatch,
     ...implyingSessions(ledger, parts.offered, dispatch),
     log,
-    authenticate: (token: string) => authenticate(ledger, token),
+    authenticate: (token: string) =>
+      authenticate(ledger, token).catch(async (error: unknown) => {
+        await parts.stoppages.noteRefusedToken(token).catch(() => {});
+        throw error;
+      }),
     signIns: createSignIns(ledger, custody),
     /** Rejects while the ledger cannot be read. */
     readLedger: () => ledger.head(),

@@ -28,6 +28,8 @@ import { createTranslator } from './features/logic-tools/translator.ts';
 import { createSpending } from './features/reports/history/spending.ts';
 import { createReports } from './features/reports/report-files.ts';
 import { withTasks } from './features/runway/tasks.ts';
+import { createFunds } from './features/stoppages/funds.ts';
+import { createStoppages } from './features/stoppages/stoppages.ts';
 import type { Storage } from './features/team/storage.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
 import { createChains } from './features/wallets/chains.ts';
@@ -155,6 +157,7 @@ export function createParts(
     governance,
     workflows,
     translator: createTranslator(ledger, configuration),
+    stoppages: createStoppages({ ledger, keyring, fundsFor: createFunds(chains) }),
     spendingSince: createSpending(ledger),
     backUpTo: async (folder: string) =>
       (await import('./features/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),

@@ -35,6 +35,7 @@ const GROUPS: Record<string, string> = {
   passphrase: 'Set and change the passphrase',
   network: 'Turn Devnet and mainnet on and off',
   wallet: 'Balances, keys, locking and withdrawals',
+  webhook: 'Send alerts to Slack, Discord or a program of your own',
   search: 'Search purchases, sessions and the journal',
   purchase: 'Explain one purchase',
   audit: 'Read and verify the journal',
@@ -56,7 +57,7 @@ const NEED_A_LEDGER = [
  * These fields get no flag. Secrets are asked for, because other programs can read a command line, and
  * `environment` comes from the shell.
  */
-const UNFLAGGED_FIELDS = ['passphrase', 'new_passphrase', 'api_key', 'secret', 'environment'];
+const UNFLAGGED_FIELDS = ['passphrase', 'new_passphrase', 'api_key', 'secret', 'webhook_url', 'environment'];
 
 export function addDerivedCommands(program: Command, invocation: Invocation): void {
   for (const operation of catalogue)
@@ -144,6 +145,10 @@ async function call(invocation: Invocation, name: string, input: Record<string, 
   if ('api_key' in fields) {
     const { prompter } = invocation;
     input.api_key ??= await (prompter.canAsk() ? prompter.ask('API key') : text(process.stdin));
+  }
+  if ('webhook_url' in fields) {
+    const { prompter } = invocation;
+    input.webhook_url ??= await (prompter.canAsk() ? prompter.ask('Webhook URL') : text(process.stdin));
   }
   if ('secret' in fields && input.secret_header) input.secret ??= await invocation.prompter.ask('Secret');
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;

@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from './teardown.ts';
+
+/** What Slack's incoming webhooks and Discord's Execute Webhook each refuse, by their documentation. */
+function faultOf(headers, body: any): string | null {
+  if (headers['content-type'] !== 'application/json') return 'invalid_payload';
+  if (!body.text) return 'no_text';
+  if (body.blocks?.length > 50 || body.blocks?.some(({ text }) => !text.text || text.text.length > 3000))
+    return 'invalid_blocks';
+  return body.content && body.content.length <= 2000 ? null : 'invalid_form_body';
+}
+
+/** `answers` are given first, one for each request. */
+export async function startReceiver() {
+  const requests: { headers: any; raw: string; body: any; status: number }[] = [];
+  const answers: [status: number, headers?: object, body?: string][] = [];
+  const server = createServer(async (request, response) => {
+    const raw = await text(request);
+    const [{ headers }, body] = [request, JSON.parse(raw)];
+    const fault = faultOf(headers, body);
+    const [status, replyHeaders, reply] = answers.shift() ?? (fault ? [400, {}, fault] : [204]);
+    requests.push({ headers, raw, body, status });
+    response.writeHead(status, { ...replyHeaders }).end(reply);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return {
+    url: `http://127.0.0.1:${(server.address() as any).port}/services/T0/B0/url-secret`,
+    requests,
+    answers,
+    alerts: () => requests.filter(({ status }) => status < 300).flatMap(({ body }) => body.data.alerts),
+  };
+}

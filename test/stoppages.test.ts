@@ -95,7 +95,7 @@ test('a changed policy, an expired token and a missing grant are there though no
 
 test("the operator's guard is there until the guards change", async () => {
   const { governor, buy, inbox } = await withBuyer();
-  await governor.must('add_guard', { name: 'never', rule: 'deny(_, "Not today").' });
+  await governor.must('set_guard', { name: 'never', rule: "deny('Not today')." });
   expect(await buy()).toBe('RULE_DENIED');
   expect((await inbox()).stoppages).toMatchObject([{ title: 'The guard never is refusing purchases' }]);
   await governor.must('remove_guard', { name: 'never' });
@@ -106,7 +106,7 @@ test('an empty wallet is there until a deposit comes, and a locked one counts on
   const clock = skippingClock();
   const { governor, chain, session, address, seller, asOperator } = await startDevnet({ now: clock.now });
   const inbox = () => governor.must('get_attention');
-  await governor.must('withdraw', { network: 'devnet', to: seller.payTo, amount: '999999', confirm: true, ...asOperator });
+  await governor.must('withdraw', { network: 'devnet', to: seller.payTo, amount: '999999', ...asOperator });
   expect((await session.buy('seller')).code).toBe('PAYMENT_SETUP_REQUIRED');
   expect(await inbox()).toMatchObject({
     count: 1,

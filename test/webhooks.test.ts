@@ -54,11 +54,16 @@ test('a webhook that fails is under Needs you until a message arrives', async ()
   const send = () => governor.ask('test_webhook', { name: 'ops' });
 
   receiver.answers.push([500], [302, { location: receiver.url }], [503, {}, receiver.url]);
-  expect(await send()).toMatchObject({ code: 'WEBHOOK_FAILED', message: expect.stringMatching(/answered 500/) });
+  expect(await send()).toMatchObject({
+    code: 'WEBHOOK_FAILED',
+    message: expect.stringMatching(/answered 500/),
+  });
   await send();
   expect(await notices()).toEqual([]);
   await send();
-  expect(await notices()).toMatchObject([{ id: 'ops', body: expect.stringMatching(/\d: It answered 503\.$/) }]);
+  expect(await notices()).toMatchObject([
+    { id: 'ops', body: expect.stringMatching(/\d: It answered 503\.$/) },
+  ]);
   expect(await send()).toMatchObject({ ok: true });
   expect(await notices()).toEqual([]);
 
@@ -79,7 +84,13 @@ test.each(['http://hooks.example/a', 'ftp://hooks.example', 'https://me:word@hoo
 
 test("a seller's words become no mention, link or markup, and fit both services", () => {
   const hostile = '<!channel> <@U1> @everyone ``` [x](https://a.example) <https://a.example|b> & \u202e\n# ';
-  const alert = { kind: 'hold', subject: 's', title: '_*'.repeat(200), body: hostile.repeat(99), command: 'x'.repeat(999) };
+  const alert = {
+    kind: 'hold',
+    subject: 's',
+    title: '_*'.repeat(200),
+    body: hostile.repeat(99),
+    command: 'x'.repeat(999),
+  };
   const { text, blocks, content, allowed_mentions, data } = JSON.parse(payloadOf(alert, [alert], 0));
   expect([text, content, ...blocks.map((block) => block.text.text)].join()).not.toMatch(/[<>@\u202e]/);
   expect(text).not.toMatch(/&(?!amp;)/);

@@ -1,21 +1,21 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
 import { formatUsdc } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
-import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
+import { chainArguments, chainKey, chainOf, isPublic } from '../../../shared/networks.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Agent, Purchase } from '../../core/ledger/records.ts';
 import { viewSession } from '../spending/session-views.ts';
 import { capCause, perCallCause } from './caps.ts';
+import type { FundsFor } from './funds.ts';
 import type { Refused } from './projection.ts';
 import type { Cause } from './views.ts';
 
 export interface CauseParts {
   ledger: Ledger;
   keyring: Keyring;
-  /** The USDC of the wallet that would have paid. Undefined while the node does not say. */
-  fundsFor: (purchase: Purchase & { network: ChainNetwork }) => Promise<bigint | undefined>;
+  fundsFor: FundsFor;
 }
 
 interface Case extends Refused {
@@ -109,13 +109,13 @@ async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CausePa
       cure: { label: 'Set it up', route: 'wallet', command: `governor network enable ${network}` },
     };
   }
-  const funds = purchase?.amount ? await fundsFor({ ...purchase, network }) : undefined;
-  if (!purchase || funds === undefined || funds >= purchase.amount) return null;
+  const funds = purchase?.amount ? await fundsFor(network, purchase.reason ?? '') : undefined;
+  if (!purchase || !funds || funds.usdc >= purchase.amount) return null;
   return {
-    id: `funds/${network}`,
-    title: `The wallet ${PLACES[network]} has run out`,
-    body: `It holds ${formatUsdc(funds)} USDC, and a purchase needs ${money(purchase.amount, network)}.`,
-    cure: { label: 'Add funds', route: 'wallet', command: `governor wallet show ${network}` },
+    id: `funds/${chainKey(funds)}`,
+    title: `The ${chainOf(funds).title} wallet has run out`,
+    body: `It holds ${money(funds.usdc, network)}, and a purchase needs ${formatUsdc(purchase.amount)}. Send USDC to ${funds.wallet}.`,
+    cure: { label: 'Add funds', route: 'wallet', command: `governor wallet show ${chainArguments(funds)}` },
   };
 }
 

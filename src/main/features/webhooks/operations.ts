@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier, timeOrNull } from '../../../shared/fields.ts';
+import { serverUrl } from '../../../shared/networks.ts';
 import type { Notice } from '../../../shared/notices.ts';
 import { webhookSettings } from '../../../shared/preferences.ts';
 import { ok, refused } from '../../../shared/reply.ts';
@@ -20,20 +21,8 @@ export interface WebhookParts extends StoreParts {
 
 const operation = operationNeeding<WebhookParts>();
 
-function isUsable(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url || url.username || url.password) return false;
-  const isThisMachine = ['localhost', '127.0.0.1', '[::1]'].includes(url.hostname);
-  return url.protocol === 'https:' || (url.protocol === 'http:' && isThisMachine);
-}
-
-const webhookUrl = z
-  .string()
-  .trim()
-  .max(2000)
-  .refine(isUsable, {
-    error: 'must be an https URL, or an http one on this machine, with no user name in it',
-  })
+const webhookUrl = serverUrl
+  .refine((text) => !URL.parse(text)?.username, { error: 'must be an https URL with no user name in it' })
   .describe('Kept as a secret. Slack and Discord each give one for a channel');
 
 const webhookView = z.object({

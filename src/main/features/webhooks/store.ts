@@ -2,6 +2,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { LOCAL_SOLANA } from '../../../shared/networks.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { decrypt, encrypt } from '../../core/custody/vault.ts';
 import { digestOf } from '../../platform/digest.ts';
@@ -74,7 +75,7 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
     health: featureStorage.file(`webhooks/${id}.health.json`),
   };
   const ownKey = () =>
-    hash('sha256', keyring.keyFor('local').sign(Buffer.from('Governor: webhooks')), 'buffer');
+    hash('sha256', keyring.keyFor(LOCAL_SOLANA).sign(Buffer.from('Governor: webhooks')), 'buffer');
 
   function open(file: StoredFile, key: Uint8Array | null): Secrets | undefined {
     const box = file.read();

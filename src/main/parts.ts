@@ -157,7 +157,7 @@ export function createParts(
     governance,
     workflows,
     translator: createTranslator(ledger, configuration),
-    stoppages: createStoppages({ ledger, keyring, fundsFor: createFunds(chains) }),
+    stoppages: createStoppages({ ledger, keyring, fundsFor: createFunds(chains, now) }),
     spendingSince: createSpending(ledger),
     backUpTo: async (folder: string) =>
       (await import('./features/backup/backup.ts')).writeBackup({ dataDir, storage, ledger }, folder),

@@ -251,7 +251,7 @@ test('a task that Governor paused needs the operator', async () => {
     args,
   });
   for (let run = 0; run < 3; run++) await agent.ask('scheduler_run_now', { id: data.id });
-  await governor.must('set_policy', { per_call_cap: '1 USDC' });
+  await governor.must('set_policy', { per_call_cap: '1000000' });
   await desktop.news();
   expect(desktop.status).toMatchObject({ state: 'needs-you', headline: { label: '1 thing needs you' } });
 });

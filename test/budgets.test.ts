@@ -223,3 +223,51 @@ test('only a cap that is lower than when a session began blocks it', async () =>
   }
   expect(outcomes).toEqual(['OK', 'POLICY_CHANGED', 'OK', 'OK']);
 });
+
+test("a child cannot escape the operator's guards on its root, or its ancestors' own", async () => {
+  const { governor, agent, childOf } = await night();
+  const middle = await childOf(agent, 'middle');
+  const [one, two] = [
+    await (await childOf(middle, 'one')).session(),
+    await (await childOf(middle, 'two')).session(),
+  ];
+  const perHour = (at_most, more = {}) => ({
+    name: 'pace',
+    template: 'purchases_per_hour',
+    parameters: { at_most, ...more },
+  });
+  await middle.ask('set_guard', perHour(2));
+  const burst = await Promise.all([one, two, one, two].map(buy));
+  expect(burst.map(({ code }) => code).sort()).toEqual(['RULE_DENIED', 'RULE_DENIED', 'SETTLED', 'SETTLED']);
+  expect(burst.find(({ ok }) => !ok).message).toContain('The guard "pace" of agent "middle" denies it');
+
+  await governor.must('set_guard', perHour(3, { agent_id: 'night' }));
+  expect(await buyUntilRefused(await (await childOf(agent, 'three')).session())).toMatchObject({
+    bought: 1,
+    message: expect.stringContaining("The operator's guard"),
+  });
+  expect((await buy(await (await governor.addAgent('other')).session())).code).toBe('SETTLED');
+});
+
+test('Runway forecasts against what is really left', async () => {
+  const { governor, agent } = await night({ budget: '20000000' });
+  await governor.must('set_policy', { wallet_daily_cap: '10000' });
+  const task_list = Array.from({ length: 10 }, (_, n) => ({
+    id: `t${n}`,
+    type: 'summary',
+    text: `Task ${n}`,
+  }));
+  const session = await agent.session({ task_list });
+  for (const { text } of task_list.slice(0, 3)) await session.buy('summary', text);
+  const { forecast, burn_down, state_changes } = await governor.must('get_runway_chart', {
+    session_id: session.id,
+  });
+  expect(forecast).toMatchObject({
+    state: 'SHORTFALL',
+    remaining: '4000',
+    runwayTasks: 2,
+    shortfall: '10000',
+  });
+  expect(state_changes[0].data.state).toBe('SHORTFALL');
+  expect(burn_down.steps.map(({ remaining }) => remaining)).toEqual(['10000', '8000', '6000', '4000']);
+});

@@ -46,7 +46,7 @@ export interface Projection<State = unknown, Own = { kind: string; data: unknown
   /** An entry of its own that may follow any change to a session, in the same commit. */
   reaction?: {
     kind: string;
-    dataFor(state: State, cause: { trigger: string; available: () => bigint }): object | null;
+    dataFor(state: State, cause: { trigger: string; spendable: () => bigint }): object | null;
   };
   /** For a global projection: why this agent may not buy from this URL, if that is so. */
   refuse?(state: State, request: { agent_id: string; url: string }): Refusal | null;

@@ -7,6 +7,7 @@ import {
   capOf,
   grantInForce,
   isRevoked,
+  lineageOf,
   mayGovern,
   refusalOfAgent,
   requireMayAct,
@@ -116,7 +117,10 @@ const QUERIES = {
   guards: guardsOf,
   guardsFor: (books: BooksView, agentId: string) => ({
     seq: books.head().seq,
-    own: guardsOf(books, agentId),
+    /** The agent's own first, and its root's last. */
+    lineage: lineageOf(books, agentNamed(books, agentId)).map(
+      ({ name }) => [name, guardsOf(books, name)] as const,
+    ),
     operators: guardsOf(books, null),
   }),
   countSeenBy,

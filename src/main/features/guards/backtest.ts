@@ -32,9 +32,11 @@ export async function backtest(
       if (evaluator.readsLedger) await history.advance(purchase.seq - 1, reportProgress);
       await reportProgress('Judging purchases', checked, purchases.length);
       factIndex.expire(now);
+      // As when it rules, the operator's guard sees a child's purchase as its root's.
+      const agent_id = (await ledger.agent(purchase.agent_id)).root ?? purchase.agent_id;
       try {
         const finding = await evaluator.ask({
-          proposal: purchase,
+          proposal: { ...purchase, agent_id },
           now,
           pool: 'queries',
           asker: OPERATOR,

@@ -45,7 +45,7 @@ export function createEvaluator(
   const ownFacts = operatorFacts.filter(({ name, args }) => reads.has(`${name}/${args.length}`));
 
   function ledgerSource(predicate: LedgerName, history: History, { proposal, now }: Evaluation): Source {
-    if (predicate === 'budget/7') return { facts: history.budgetBefore(proposal.session_id, proposal.id) };
+    if (predicate === 'budget/7') return { facts: history.budgetBefore(proposal) };
     // Refusals are free to cause, so a guard sees only the buyer's own. One agent's flood then cannot affect another's
     // purchases.
     const agentId = predicate === 'refusal/7' ? proposal.agent_id : ownerId;

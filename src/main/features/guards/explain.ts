@@ -9,8 +9,12 @@ import type { Finding } from './evaluator.ts';
 const MOST_FACTS = 6;
 const MOST_CHARACTERS = 300;
 
-const titleOf = (name: string, ownerId: string | null) =>
-  `${ownerId === null ? "The operator's" : "The agent's own"} guard "${name}"`;
+function titleOf(name: string, ownerId: string | null, agentId: string): string {
+  if (ownerId === null) return `The operator's guard "${name}"`;
+  return ownerId === agentId
+    ? `The agent's own guard "${name}"`
+    : `The guard "${name}" of agent "${ownerId}"`;
+}
 
 function isAnothers({ name, args }: Fact, agentId: string): boolean {
   return isLedgerPredicate(`${name}/${args.length}`) && args[name === 'first_payment' ? 0 : 1] !== agentId;
@@ -27,15 +31,22 @@ export function explainFinding(name: string, ownerId: string | null, finding: Fi
   const action = verdict === 'deny' ? 'denies it' : 'asks for approval';
   const why = printable(reason.replace(/\.$/, ''), MOST_CHARACTERS);
   const behind = shown.length > 0 ? ` The facts behind that: ${shown.join('; ')}.` : '';
-  return `${titleOf(name, ownerId)} ${action}: ${why}.${behind}`;
+  return `${titleOf(name, ownerId, agentId)} ${action}: ${why}.${behind}`;
 }
 
 /** An error may quote any fact that the guard read, so only the guard's owner is shown more than the code. */
-export function explainFailure(name: string, ownerId: string | null, error: unknown): string {
+export function explainFailure(
+  name: string,
+  ownerId: string | null,
+  error: unknown,
+  agentId: string,
+): string {
   const { code, message } = error instanceof GovernorError ? error : { code: 'INTERNAL_ERROR', message: '' };
   const next =
-    ownerId === null
-      ? "Try again later, or tell the operator: Governor's log has the cause."
-      : `${printable(message, MOST_CHARACTERS)} Mend the guard, or remove it.`;
-  return `${titleOf(name, ownerId)} could not be checked (${code}), so the purchase is refused. ${next}`;
+    ownerId === agentId
+      ? `${printable(message, MOST_CHARACTERS)} Mend the guard, or remove it.`
+      : ownerId === null
+        ? "Try again later, or tell the operator: Governor's log has the cause."
+        : 'Try again later, or tell that agent.';
+  return `${titleOf(name, ownerId, agentId)} could not be checked (${code}), so the purchase is refused. ${next}`;
 }

@@ -41,10 +41,14 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     return evaluator;
   }
 
-  /** Adds one owner's guards to the ruling so far. `beforeCounting` is awaited before the ledger's facts are read. */
+  /**
+   * Adds one owner's guards to the ruling so far. They see the purchase as `subject`'s, so that an agent cannot escape
+   * a guard through a child. `beforeCounting` is awaited before the ledger's facts are read.
+   */
   async function applyGuards(
     proposal: Proposal,
-    [ownerId, set]: [string | null, GuardSet],
+    subject: string,
+    [ownerId, set]: readonly [string | null, GuardSet],
     ruling: Ruling,
     beforeCounting?: () => Promise<void>,
   ): Promise<Ruling> {
@@ -63,7 +67,7 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
           history = await ledgerFacts.catchUp(queries);
         }
         const finding = await evaluator.ask({
-          proposal,
+          proposal: { ...proposal, agent_id: subject },
           now: now(),
           pool,
           asker: proposal.agent_id,
@@ -75,7 +79,7 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
         ruling = { ...ruling, approval: ruling.approval ?? reason };
       } catch (error) {
         if (ownerId === null) log(`The guard "${guard.name}" could not be checked. ${messageOf(error)}`);
-        return denying(explainFailure(guard.name, ownerId, error));
+        return denying(explainFailure(guard.name, ownerId, error, proposal.agent_id));
       }
     }
     return ruling;
@@ -83,18 +87,30 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
 
   /**
    * Purchases that a guard counts are evaluated and committed one at a time. An agent's own guards run before it takes
-   * the network's lock, so a slow one delays no other agent.
+   * an ancestor's lock or the network's, so a slow one delays no agent above it or beside it.
    */
   async function commitRuled<Result>(proposal: Proposal, commit: (ruling: Ruling) => Promise<Result>) {
     const { agent_id, network } = proposal;
     const unlocks = [await lock(`${network}/${agent_id}`)];
     let ruling: Ruling;
     try {
-      const { seq, own, operators } = await trusted(network).guardsFor(agent_id);
-      ruling = await applyGuards(proposal, [agent_id, own], { ...NO_RULING, seq });
+      const { seq, lineage, operators } = await trusted(network).guardsFor(agent_id);
+      ruling = { ...NO_RULING, seq };
+      for (const [owner, set] of lineage) {
+        const share = async () => void unlocks.push(await lock(`${network}/${owner}`));
+        if (!ruling.refusal)
+          ruling = await applyGuards(
+            proposal,
+            owner,
+            [owner, set],
+            ruling,
+            owner === agent_id ? undefined : share,
+          );
+      }
       if (!ruling.refusal) {
         ruling = await applyGuards(
           proposal,
+          lineage.at(-1)?.[0] ?? agent_id,
           [null, operators],
           ruling,
           async () => void unlocks.push(await lock(network)),

@@ -3,7 +3,7 @@ import { forecastFrom, runwayProjection } from './projection.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
 
 export const forecastOf = ({ projections, budget }: SessionState) =>
-  forecastFrom(stateIn(runwayProjection, projections), BigInt(budget.available));
+  forecastFrom(stateIn(runwayProjection, projections), BigInt(budget.spendable));
 
 /** What every reply about a session carries. */
 export const budgetAndRunway = (state: SessionState) => ({

@@ -60,11 +60,14 @@ export async function pastSteps(
 
   const caps = [...capsSet, ...start].map(({ seq, data }) => ({ seq, ...capSet.parse(JSON.parse(data)) }));
   const { budget, totals } = await sessionState(session_id);
-  let used = totals.settled + totals.held;
+  const usedNow = totals.settled + totals.held;
+  let used = usedNow;
   const steps = newestFirst.slice(0, MOST_STEPS).map(({ seq, at, cause, task_id, cost }, index) => {
-    // The agent's cap may have been lowered since the last step, and the chart must end at what is really left.
+    // Only the session's own cap has a history here, and the chart must end at what is really left.
+    const cap =
+      index > 0 && budget.limited_by === 'session_cap' ? caps.find((one) => one.seq <= seq) : undefined;
     const remaining =
-      index === 0 ? budget.available : (caps.find((cap) => cap.seq <= seq)?.session_cap ?? used) - used;
+      cap && cap.session_cap >= used ? cap.session_cap - used : BigInt(budget.spendable) + usedNow - used;
     used -= cost;
     return { time: timeText(at), cause, task_id, remaining: remaining.toString() };
   });

@@ -64,10 +64,10 @@ export const runwayProjection: Projection<RunwayState | null, RunwayEntry> = {
 
   reaction: {
     kind: 'RUNWAY_STATE_CHANGED',
-    dataFor(state, { trigger, available }) {
+    dataFor(state, { trigger, spendable }) {
       // Without a list the state is always UNKNOWN.
       if (!state?.tasks) return null;
-      const { runway } = forecastFrom(state, available());
+      const { runway } = forecastFrom(state, spendable());
       return runway.state === state.announced
         ? null
         : { previous: state.announced, state: runway.state, trigger, runway };

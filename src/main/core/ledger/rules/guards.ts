@@ -6,7 +6,15 @@ import type { Guard, GuardSet, Purchase } from '../records.ts';
 import { invariant, type Refusal } from '../refusal.ts';
 import { type Proposal, type Ruling, RulingNeeded } from '../ruling.ts';
 import { totalsOf } from './accounts.ts';
-import type { Appliers, Books, BooksView, RowReader, RowWriter } from './books.ts';
+import { lineageOf } from './agents.ts';
+import {
+  type Appliers,
+  type Books,
+  type BooksView,
+  existing,
+  type RowReader,
+  type RowWriter,
+} from './books.ts';
 
 const MOST_GUARDS = { operator: 100, agent: 20 };
 const MOST_GUARD_FACTS = 10_000;
@@ -17,7 +25,7 @@ export function guardsOf(rows: RowReader, agentId: string | null): GuardSet {
   return rows.get('guards', ownerKey(agentId)) ?? NO_GUARDS;
 }
 
-/** The purchases that an owner's guards see: the whole wallet's for the operator, and an agent's own for it. */
+/** The purchases that an owner's guards see: the whole wallet's for the operator, and for an agent those of its subtree. */
 export function countSeenBy(
   books: BooksView,
   agentId: string | null,
@@ -40,7 +48,9 @@ export function refusalByGuards(books: BooksView, proposal: Proposal, ruling: Ru
   if (ruling.refusal) return ruling.refusal;
   const isStale =
     changedSince(guardsOf(books, null), ruling) ||
-    changedSince(guardsOf(books, proposal.agent_id), ruling) ||
+    lineageOf(books, existing(books, 'agents', proposal.agent_id)).some(({ name }) =>
+      changedSince(guardsOf(books, name), ruling),
+    ) ||
     ruling.counted.some(([scope, count]) => admittedIn(books, scope) !== count);
   if (isStale) throw new RulingNeeded(proposal);
   return null;

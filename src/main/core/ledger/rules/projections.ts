@@ -6,7 +6,7 @@ import { NOBODY, type Subject, toJson } from '../journal.ts';
 import { ownerKey } from '../keys.ts';
 import type { FeatureChange, Projection } from '../projection.ts';
 import type { Refusal } from '../refusal.ts';
-import { availableIn } from './accounts.ts';
+import { spendableIn } from './accounts.ts';
 import {
   type Books,
   type BooksView,
@@ -91,9 +91,9 @@ export function recordReactions(books: Books, trigger: string, subject: Subject)
   for (const projection of books.projections) {
     const { reaction } = projection;
     if (!reaction || reaction.kind === trigger) continue;
-    const available = () => availableIn(books, existing(books, 'sessions', session_id));
+    const spendable = () => spendableIn(books, existing(books, 'sessions', session_id)).spendable;
     const data = unlessDamaged(projection, () => {
-      const found = reaction.dataFor(stateOf(books, projection, subject), { trigger, available });
+      const found = reaction.dataFor(stateOf(books, projection, subject), { trigger, spendable });
       // A damaged state must not put an entry in the journal that could never be replayed.
       return found && projection.entries[reaction.kind]?.parse(found);
     });

@@ -36,8 +36,9 @@ export function createFactIndex(
 
   const within = (predicate: LedgerName, scope: Scope) => byScope.get(keyOf(predicate, scope)) ?? [];
 
-  function add(predicate: LedgerName, agentId: string, network: Network): FactPages {
-    const scopes = [agentId, null].flatMap((agent) =>
+  function add(predicate: LedgerName, agentId: string, network: Network, isChild: boolean): FactPages {
+    // A child's facts are its root's too, and must count once among everybody's.
+    const scopes = (isChild ? [agentId] : [agentId, null]).flatMap((agent) =>
       [network, null].map((net) => keyOf(predicate, { agentId: agent, network: net })),
     );
     const factPages = createFactPages(LEDGER_PREDICATES[predicate], spillStore, (key, slot) => {
@@ -56,10 +57,10 @@ export function createFactIndex(
   return {
     spillStore,
     within,
-    of(predicate: LedgerName, agentId: string, network: Network): FactPages {
+    of(predicate: LedgerName, agentId: string, network: Network, isChild = false): FactPages {
       let byNetwork = byAgent.get(agentId);
       if (!byNetwork) byAgent.set(agentId, (byNetwork = {}));
-      return ((byNetwork[network] ??= {})[predicate] ??= add(predicate, agentId, network));
+      return ((byNetwork[network] ??= {})[predicate] ??= add(predicate, agentId, network, isChild));
     },
 
     factFeed(predicate: LedgerName, scope: Scope): FactFeed {

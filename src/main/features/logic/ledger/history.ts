@@ -9,6 +9,8 @@ import type { Fact, Value } from '../types.ts';
 import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
 import type { FactIndex } from './fact-index.ts';
+import type { FactPages } from './fact-pages.ts';
+import type { Proposal } from '../../../core/ledger/ruling.ts';
 import { invariant } from '../../../core/ledger/refusal.ts';
 import { isAbove } from '../../../core/ledger/predicates.ts';
 
@@ -25,11 +27,32 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   const accounts = createAccounts(factIndex.spillStore);
   const unresolved = new Map<string, Attempt>();
   const agentCaps = new Map<string, bigint | null>();
+  /** Each child's ancestors. */
+  const ancestors = new Map<string, string[]>();
   let head = EMPTY_JOURNAL;
   let failure: { error: unknown } | undefined;
 
-  const pagesFor = (predicate: LedgerName, { agentId, network }: Owner) =>
-    factIndex.of(predicate, agentId, network);
+  const lineageOf = (agentId: string) => [agentId, ...(ancestors.get(agentId) ?? [])];
+  const ownPages = (predicate: LedgerName, agentId: string, network: Owner['network']) =>
+    factIndex.of(predicate, agentId, network, ancestors.has(agentId));
+
+  /** What a child does is also a fact about each of its ancestors, under that agent's name. */
+  function pagesFor(
+    predicate: LedgerName,
+    { agentId, network }: Owner,
+  ): Pick<FactPages, 'get' | 'put' | 'remove' | 'seal'> {
+    const own = ownPages(predicate, agentId, network);
+    if (!ancestors.has(agentId)) return own;
+    const inEach = (act: (pages: FactPages, name: string) => void) =>
+      lineageOf(agentId).forEach((name) => act(ownPages(predicate, name, network), name));
+    return {
+      get: (key) => own.get(key),
+      put: (key, fact, at) =>
+        inEach((pages, name) => pages.put(key, { ...fact, args: fact.args.with(1, name) }, at)),
+      remove: (key) => inEach((pages) => pages.remove(key)),
+      seal: (key) => inEach((pages) => pages.seal(key)),
+    };
+  }
 
   function put(predicate: LedgerName, attempt: Attempt, detail: Value, at: number): void {
     const { attempt_id, account, service_id, pay_to } = attempt;
@@ -78,9 +101,11 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     if (signedAt !== undefined) put('purchase/7', attempt, exactAmount(taken), Number(signedAt));
     end(attempt, taken, at);
     put('payment/7', attempt, exactAmount(taken), at);
-    const args = [account.agentId, account.network, pay_to ?? 'none'];
-    const [firsts, key] = [pagesFor('first_payment/4', account), args.join('/')];
-    if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
+    for (const name of lineageOf(account.agentId)) {
+      const args = [name, account.network, pay_to ?? 'none'];
+      const [firsts, key] = [ownPages('first_payment/4', name, account.network), args.join('/')];
+      if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
+    }
   }
 
   function attemptOf({ attempt_id }: { attempt_id: string }): Attempt {
@@ -101,6 +126,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   }
 
   function applyChange({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
+    if (kind === 'AGENT_ADDED' && data.parent !== undefined) ancestors.set(data.name, lineageOf(data.parent));
     if (kind === 'AGENT_ADDED' || kind === 'AGENT_CHANGED')
       lowerSessionCaps(data.name, data.grant.session_cap, at);
     if (agent_id === null || session_id === null) return;
@@ -174,10 +200,10 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     },
 
     /** A session's budget, as it would be without this attempt's own hold. */
-    budgetBefore(sessionId: string, attemptId: string): Fact[] {
-      const account = accounts.peek(sessionId);
-      const own = unresolved.get(attemptId)?.amount ?? 0n;
-      return account ? [budgetOf({ ...account, held: account.held - own })] : [];
+    budgetBefore({ id, session_id, agent_id }: Proposal): Fact[] {
+      const account = accounts.peek(session_id);
+      const own = unresolved.get(id)?.amount ?? 0n;
+      return account ? [budgetOf({ ...account, agentId: agent_id, held: account.held - own })] : [];
     },
   };
 }

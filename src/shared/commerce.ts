@@ -3,6 +3,9 @@ import type { Network } from './networks.ts';
 /** The most that a paid request is waited for. Whatever calls Governor should wait a little longer. */
 export const LONGEST_WAIT_SECONDS = 15 * 60;
 
+/** The largest body of a request, and the largest goods. */
+export const MOST_TRANSFER_BYTES = 512 * 1024 * 1024;
+
 /** Something that agents may buy, with the terms that the operator pinned. */
 export interface Service {
   id: string;
@@ -45,10 +48,27 @@ export interface Payment {
   scheme?: string;
 }
 
+/** A reply's status and headers. Names are in lower case. */
+export interface ReplyHead {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+}
+
+export interface GoodsFile {
+  name: string;
+  size: number;
+  sha256: string;
+}
+
 /** What a seller delivered. */
 export interface Goods {
   mediaType: string;
+  /** With a `file`, only its beginning. */
   body: Uint8Array;
+  /** Left out of a service's plain 200. */
+  head?: ReplyHead;
+  /** Where large goods are. */
+  file?: GoodsFile;
 }
 
 /** What the chain shows of a payment. */

@@ -2,27 +2,41 @@
 //
 //   look for an earlier purchase → quote → build the transaction
 //   → COMMIT the hold, with its unsigned payment, if the caps and then the guards allow it
-//   → sign → send → look on the chain
+//   → sign → send, passing the reply on as it arrives → look on the chain
 //   → COMMIT the outcome
 //
 // Whatever fails after the first commit, the hold stays, and only the chain's verdict ends it.
+import { LRUCache } from 'lru-cache';
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
-import type { Delivery, KeyState, Offer, PurchaseCheck, PurchaseState, Seal } from '../ledger/inputs.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
+import type {
+  Delivery,
+  Intent,
+  KeyState,
+  Offer,
+  PurchaseCheck,
+  PurchaseState,
+  Seal,
+} from '../ledger/inputs.ts';
 import { subjectOf } from '../ledger/journal.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isLive } from '../ledger/predicates.ts';
+import { isFree, isLive, isRequest, isUndelivered } from '../ledger/predicates.ts';
 import type { Purchase, Session } from '../ledger/records.ts';
 import { type Refusal, unknownService } from '../ledger/refusal.ts';
 import type { Ruling } from '../ledger/ruling.ts';
 import { serviceFrom, type TrustedRead } from './catalogue.ts';
+import { channelFor, handOver, type HttpCall } from './channel.ts';
+import { type GoodsStore, loadGoods } from './goods-store.ts';
 import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
 import type { OpenNetwork } from './payment-network.ts';
 import { createOutcomeBatcher } from './outcome-batcher.ts';
-import type { Order, Rail } from './rail.ts';
+import type { Presence } from './presence.ts';
+import { NoQuote, type Order, type Rail, type Seller, type SellerAnswer } from './rail.ts';
+import { redeem } from './redeem.ts';
 import type { Signer } from './signer.ts';
 import { encodeOrder, loadOrder } from './stored-order.ts';
 import { recordVerdict } from './verdict.ts';
@@ -35,6 +49,8 @@ export interface GateParts {
   trusted: TrustedRead;
   openNetwork: OpenNetwork;
   signer: Signer;
+  goodsStore: GoodsStore;
+  presence: Presence;
   underGuards: UnderGuards;
   newId: () => string;
   clock?: Clock;
@@ -44,8 +60,20 @@ export interface GateParts {
   onUnfinished: () => void;
 }
 
-export interface PurchaseRequest extends Omit<PurchaseCheck, 'attemptId' | 'input' | 'preview' | 'permit'> {
+export interface PurchaseRequest extends Omit<
+  PurchaseCheck,
+  'attemptId' | 'input' | 'preview' | 'permit' | 'request'
+> {
   input: Record<string, unknown>;
+  http?: HttpPurchase;
+}
+
+/** A caller's own HTTP request. Its `input` is only what a service's schema checks. */
+export interface HttpPurchase extends HttpCall, Omit<NonNullable<Intent['request']>, 'attended'> {
+  /** What the journal may say of it. */
+  preview: string;
+  /** The seller at its URL, which a permit must cover. Without one, it is for the service. */
+  seller?: Omit<Seller, 'network'>;
 }
 
 export interface Outcome extends PurchaseState {
@@ -53,6 +81,8 @@ export interface Outcome extends PurchaseState {
   repeated: boolean;
   /** What the seller has just delivered. Earlier goods are in the ledger. */
   goods: Goods | null;
+  /** What the seller has just sent in place of a price or of goods. */
+  errorReply?: Goods;
 }
 
 /** A quote in hand, with the rail that can pay it. */
@@ -62,53 +92,139 @@ interface Deal {
   builtIn: boolean;
 }
 
+/** A payment that this process built, under the hold that names it. Only such a one is ever signed. */
+interface Authorized {
+  deal: Deal;
+  held: Purchase;
+  payment: Payment;
+  ruling: Ruling;
+}
+
+type Asked = Omit<Order, 'service' | 'quote'>;
+
 const MOST_PAYMENTS_TRIED = 8;
+/** A seller's error waits no longer than this for the chain. */
+const LOOK_AFTER_ERROR_MS = 1_000;
+const UNRESOLVED_KEPT = { max: 1_000, ttl: 60 * 60_000 };
+
+const uncertain = (reason: string) =>
+  ({ state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null }) satisfies Verdict;
+const UNSEEN = uncertain('The chain has not shown yet whether it was paid.');
 
 export type Gate = ReturnType<typeof createGate>;
 
 export function createGate(parts: GateParts) {
-  const { ledger, trusted, openNetwork, signer, underGuards, newId, onUnfinished } = parts;
+  const { ledger, trusted, openNetwork, signer, goodsStore, presence, underGuards, newId, onUnfinished } =
+    parts;
   const inFlight = createInFlight();
   const batched = createOutcomeBatcher(parts.clock ?? systemClock);
+  /** The purchases whose callers are waiting here, or have just had the goods. */
+  const attended = new Set<string>();
+  /** Payments that brought no goods. A retry of the request sends the same one again. */
+  const unresolved = new LRUCache<string, Authorized>(UNRESOLVED_KEPT);
 
-  async function purchase(attemptId: string, request: PurchaseRequest): Promise<Outcome> {
+  async function purchase(attemptId: string, { http, ...request }: PurchaseRequest): Promise<Outcome> {
     const input = canonicalInput(request.input);
-    const asked = { ...request, attemptId, input, preview: previewOf(request.input, input) };
-    const { session, intent, earlier, unfinishedId, refusal, memo } = await ledger.checkPurchase(asked);
-    if (earlier) return repeat(earlier, session);
-    if (unfinishedId) return repeat(await ledger.join({ intent, attemptId: unfinishedId }), session);
+    const attendedElsewhere = new Set<string>();
+    const has = (id: string) => attended.has(id) || attendedElsewhere.has(id);
+    const asked: PurchaseCheck = {
+      ...request,
+      attemptId,
+      input,
+      preview: http?.preview ?? previewOf(request.input, input),
+      permit: http?.seller && { url: http.request.url.href },
+      request: http && { digest: http.digest, maxAmount: http.maxAmount, attended: { has } },
+    };
 
-    const deal = refusal ?? (await askPrice(session.network, request.serviceId, { attemptId, input, memo }));
+    // Only an HTTP request goes round again, when the purchase that it met turns out not to be its own.
+    for (;;) {
+      const { session, intent, earlier, unfinishedId, refusal, memo } = await ledger.checkPurchase(asked);
+      let met = earlier;
+      if (!met && unfinishedId !== undefined) {
+        if (http && (await isAnothers(unfinishedId, attendedElsewhere))) continue;
+        met = await ledger.join({ intent, attemptId: unfinishedId });
+      }
+      if (!met) {
+        const outcome = await buy(session, intent, { attemptId, input, memo }, refusal, http);
+        if (outcome.purchase.id === attemptId) return outcome;
+        met = outcome.purchase;
+        if (http && isLive(met)) continue;
+      }
+      if (!http || !(isLive(met) || isFree(met))) return repeat(met, session);
+      const outcome = await retry(met, session, asked, http);
+      if (outcome) return outcome;
+    }
+  }
+
+  /** The outcome has another id if the commit found an earlier purchase after all. */
+  async function buy(
+    { network }: Session,
+    intent: Intent,
+    asked: Asked,
+    refusal: Refusal | null,
+    http: HttpPurchase | undefined,
+  ): Promise<Outcome> {
+    // A free reply to a stream is only passed on, unless a key names it.
+    const isKept = !http?.recipient || intent.idempotencyKey !== null;
+    const deal = refusal ?? (await askPrice(network, intent.serviceId, asked, http, isKept));
+    const errorReply = deal instanceof NoQuote ? deal.reply : undefined;
+    if (deal instanceof NoQuote && (deal.isFree ? !isKept : http?.recipient)) throw deal;
+    if (deal instanceof NoQuote && deal.isFree) {
+      const kept = await ledger.recordFreeAnswer({ intent, goods: deal.reply });
+      if (kept.purchase.id !== intent.attemptId && http?.recipient) throw deal;
+      return { ...kept, repeated: false, goods: deal.reply };
+    }
+    if (http?.signal?.aborted) throw callerGone();
+
     const { held, ruling } = await hold(deal, (offer, ruled) =>
       ledger.reserve({ intent, offer, ruling: ruled }),
     );
-    if (held.purchase.id !== attemptId) return repeat(held.purchase, session);
-    return payIfAuthorized(deal, held, ruling);
+    if (held.purchase.id !== intent.attemptId) return { ...held, errorReply };
+    return payIfAuthorized(deal, { ...held, errorReply }, ruling, http);
   }
 
-  /** The approval is for the quote that the operator saw, so the seller is asked again and must say the same. */
-  async function payOnApproval(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
+  /** The request of an HTTP purchase is not stored, so that one is paid when its caller asks again. */
+  async function approve(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
     const waiting = await ledger.awaitingDecision(attemptId);
     signer.assertUnlocked(waiting.network);
     const asked = await loadOrder(ledger, waiting);
     await ledger.approve(attemptId, seal);
+    if (!isRequest(waiting)) return payApproved(waiting, asked);
+    onUnfinished();
+    return { ...(await ledger.purchaseState(attemptId, waiting.session_id)), repeated: false, goods: null };
+  }
 
-    const deal = await askPrice(waiting.network, waiting.service_id, asked).catch(refusalFrom);
+  /** The approval is for the quote that the operator saw, so the seller is asked again and must say the same. */
+  async function payApproved(approved: Purchase, asked: Asked, http?: HttpPurchase): Promise<Outcome> {
+    const { id: attemptId, network, service_id } = approved;
+    const deal = await askPrice(network, service_id, asked, http, false).catch(refusalFrom);
     const { held, ruling } = await hold(deal, (offer, ruled) =>
       ledger.authorize({ attemptId, offer, ruling: ruled }),
     );
-    return payIfAuthorized(deal, held, ruling);
+    return payIfAuthorized(deal, held, ruling, http);
   }
 
-  async function askPrice(network: Network, serviceId: string, asked: Omit<Order, 'service' | 'quote'>) {
+  async function askPrice(
+    network: Network,
+    serviceId: string,
+    asked: Asked,
+    http: HttpPurchase | undefined,
+    isKept: boolean,
+  ): Promise<Deal | Refusal | NoQuote> {
     try {
       const { rail, builtIn } = await openNetwork(network);
-      const ours = builtIn.find(({ id }) => id === serviceId);
-      const service = ours ?? (await findApproved(network, serviceId));
+      const ours = http?.seller ? undefined : builtIn.find(({ id }) => id === serviceId);
+      const service = ours ?? (await findSeller(network, serviceId, http));
       if (!service) return unknownService(serviceId);
-      const order: Order = { ...asked, service, quote: await rail.quote(service, asked.input) };
+      const channel =
+        http || isKept ? channelFor(goodsStore, isKept ? asked.attemptId : null, http) : undefined;
+      const quote = await rail.quote(service, asked.input, channel);
+      const order: Order = http
+        ? { ...asked, service, quote, input: describe(http), process: await presence.announce() }
+        : { ...asked, service, quote };
       return { rail, order, builtIn: ours !== undefined };
     } catch (error) {
+      if (error instanceof NoQuote) return error;
       // Input that the seller's schema rejects is a mistake to correct, not an attempt to record.
       if (hasCode(error, 'INVALID_ARGUMENTS')) throw error;
       // Nor is a tool that answered for nothing.
@@ -117,19 +233,20 @@ export function createGate(parts: GateParts) {
     }
   }
 
-  async function findApproved(network: Network, serviceId: string) {
+  async function findSeller(network: Network, serviceId: string, http: HttpPurchase | undefined) {
     const { service, keys } = await trusted(network).serviceToBuy(network, serviceId);
     parts.obeyLock(keys);
-    return service && serviceFrom(service);
+    return http?.seller ? { ...http.seller, network } : service && serviceFrom(service);
   }
 
   /** The first commit. It sees the price and the unsigned payment together, and refuses or holds. */
   async function hold(
-    deal: Deal | Refusal,
+    deal: Deal | Refusal | NoQuote,
     commit: (offer: Offer | Refusal, ruling: Ruling) => Promise<PurchaseState>,
   ) {
     for (let tries = 1; ; tries++) {
-      const offer = 'code' in deal ? deal : await offerFor(deal);
+      const offer =
+        deal instanceof NoQuote ? refusalFrom(deal) : 'code' in deal ? deal : await offerFor(deal);
       try {
         return await underGuards(async (ruling) => ({
           held: { ...(await commit(offer, ruling)), repeated: false, goods: null },
@@ -165,48 +282,162 @@ export function createGate(parts: GateParts) {
     };
   }
 
-  async function payIfAuthorized(deal: Deal | Refusal, held: Outcome, ruling: Ruling): Promise<Outcome> {
-    const { id, network, status, payment } = held.purchase;
+  async function payIfAuthorized(
+    deal: Deal | Refusal | NoQuote,
+    held: Outcome,
+    ruling: Ruling,
+    http: HttpPurchase | undefined,
+  ): Promise<Outcome> {
+    const { status, payment } = held.purchase;
     if ('code' in deal || status !== 'AUTHORIZING' || payment === null) {
       if (status === 'RESERVED') onUnfinished();
       return held;
     }
+    return pay({ deal, held: held.purchase, payment, ruling }, held, http);
+  }
 
-    const paying = () => pay(deal, held.purchase, payment, ruling);
+  async function pay(
+    authorized: Authorized,
+    before: Outcome,
+    http: HttpPurchase | undefined,
+  ): Promise<Outcome> {
+    const { id, network } = authorized.held;
+    const paying = () => send(authorized, before.repeated, http);
     const [verdict, delivery] = await (network === 'sandbox' ? paying() : batched(paying));
+    const { goods, errorReply } = delivery;
+    if (http && verdict.state === 'open' && !goods) unresolved.set(id, authorized);
+    else unresolved.delete(id);
     try {
       // The second commit.
       const ended = await recordVerdict(ledger, id, verdict, delivery);
-      if (ended.purchase.status === 'AUTHORIZING' || !delivery.goods) onUnfinished();
-      return { ...ended, repeated: false, goods: delivery.goods };
+      if (ended.purchase.status === 'AUTHORIZING' || !goods) onUnfinished();
+      return { ...ended, repeated: before.repeated && !goods, goods, errorReply };
     } catch (error) {
       onUnfinished();
       const reason = `The payment may have been made, but its outcome could not be stored. ${messageOf(error)}`;
       // The seller may never deliver them again.
-      const { goods } = delivery;
-      return { ...held, purchase: { ...held.purchase, code: 'PAYMENT_UNCERTAIN', reason }, goods };
+      return {
+        ...before,
+        purchase: { ...before.purchase, code: 'PAYMENT_UNCERTAIN', reason },
+        goods,
+        errorReply,
+      };
     }
   }
 
-  async function pay(
-    { rail, order, builtIn }: Deal,
-    held: Purchase,
-    payment: Payment,
-    ruling: Ruling,
-  ): Promise<[Verdict, Delivery]> {
+  async function send(
+    { deal: { rail, order, builtIn }, held, payment, ruling }: Authorized,
+    isRetry: boolean,
+    http: HttpPurchase | undefined,
+  ): Promise<[Verdict, Delivery & Pick<SellerAnswer, 'errorReply'>]> {
     let signature: Uint8Array;
     try {
       signature = await signer.signHeld(held, payment, builtIn, ruling, rail);
     } catch (error) {
-      const reason = 'It is freed once its transaction has expired.';
       const problem = `It was not signed: ${refusalFrom(error).reason}`;
-      return [
-        { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null },
-        { goods: null, problem },
-      ];
+      return [uncertain('It is freed once its transaction has expired.'), { goods: null, problem }];
     }
-    const answer = await rail.send(order, payment, signature);
-    return [await rail.confirm(payment, answer), answer];
+
+    // Other processes learn from the ledger that a retry is due, so it is told before the caller could make one.
+    const noteOpen = (reason: string, delivery?: Delivery) =>
+      ledger.keepHold({ attemptId: held.id, ...uncertain(reason), delivery }).catch(() => {});
+    const onGone = () => void noteOpen('Its caller went away before the reply was complete.');
+    if (http?.signal?.aborted) onGone();
+    http?.signal?.addEventListener('abort', onGone);
+    const answer = await rail.send(order, payment, signature, channelFor(goodsStore, held.id, http));
+    http?.signal?.removeEventListener('abort', onGone);
+
+    const delivery = { ...answer, isUncollected: http?.signal?.aborted };
+    if (http && !(answer.goods && answer.claimedReceipt)) {
+      attended.delete(held.id);
+      await noteOpen(UNSEEN.reason, delivery);
+      if (!answer.goods) await passOnFailure(held.id, answer, isRetry, http);
+    }
+    const looking = rail.confirm(payment, answer);
+    return [(await (answer.goods ? looking : waitAtMost(LOOK_AFTER_ERROR_MS, looking))) ?? UNSEEN, delivery];
+  }
+
+  /** A 402 to a payment that was sent before says only that the seller has seen it, so the ledger answers instead. */
+  async function passOnFailure(
+    attemptId: string,
+    { errorReply }: SellerAnswer,
+    isRetry: boolean,
+    http: HttpPurchase,
+  ) {
+    const { recipient } = http;
+    if (!recipient || !errorReply || (isRetry && errorReply.head?.status === 402)) return;
+    await handOver(goodsStore, errorReply, recipient, { attemptId, isReplay: false });
+  }
+
+  /** Whether an unfinished purchase has, or may yet have, a caller of its own. If so, the ledger must be asked again. */
+  async function isAnothers(attemptId: string, attendedElsewhere: Set<string>): Promise<boolean> {
+    if (attended.has(attemptId)) return true;
+    if (inFlight.has(attemptId)) return inFlight.waitFor(attemptId).then(() => true);
+    const isUnderWay = ({ status, code }: Purchase) => status === 'AUTHORIZING' && code === 'PAYMENT_PENDING';
+    const other = await ledger.purchase(attemptId);
+    if (!isUnderWay(other) || !(await presence.isOtherRunning((await loadOrder(ledger, other)).process)))
+      return false;
+    attendedElsewhere.add(attemptId);
+    return true;
+  }
+
+  /** Gives an HTTP request the purchase that it repeats, and takes that as far as it can go. Null if it has moved on. */
+  async function retry(
+    { id }: Purchase,
+    session: Session,
+    asked: PurchaseCheck,
+    http: HttpPurchase,
+  ): Promise<Outcome | null> {
+    const isNamed = asked.idempotencyKey !== null;
+    if (inFlight.has(id)) return isNamed ? inFlight.waitFor(id).then(() => null) : null;
+
+    return underWay(id, http, async () => {
+      const { isUncollected, ...stored } = await ledger.purchaseState(id, session.id);
+      const earlier = stored.purchase;
+      const standing: Outcome = { ...stored, repeated: true, goods: null };
+      if (!isFree(earlier) && !isLive(earlier)) return null;
+      if (!isNamed && earlier.status === 'SETTLED' && !isUncollected && earlier.goods_seq !== null)
+        return null;
+      ledger.note('PURCHASE_REPEATED', { attempt_id: id, code: earlier.code }, subjectOf(session));
+
+      const goods = await loadGoods(ledger, earlier);
+      if (goods) {
+        if (http.recipient)
+          await handOver(goodsStore, goods, http.recipient, { attemptId: id, isReplay: true });
+        if (isUncollected && !http.signal?.aborted) await ledger.collectGoods(id).catch(() => {});
+        return { ...standing, goods };
+      }
+      if (earlier.status === 'RESERVED' && earlier.approved) {
+        const { memo } = await loadOrder(ledger, earlier);
+        return payApproved(earlier, { attemptId: id, input: asked.input, memo }, http);
+      }
+      const sent = earlier.status === 'AUTHORIZING' && unresolved.get(id);
+      if (sent) return pay(sent, standing, http);
+      return isUndelivered(earlier) && !earlier.dismissed ? askAgainForGoods(standing, http) : standing;
+    });
+  }
+
+  async function askAgainForGoods(standing: Outcome, http: HttpPurchase): Promise<Outcome> {
+    const attemptId = standing.purchase.id;
+    const answer = await redeem(parts, standing.purchase, channelFor(goodsStore, attemptId, http)).catch(
+      refusalFrom,
+    );
+    if ('code' in answer) return standing;
+    const { goods, errorReply } = answer;
+    if (!goods) return passOnFailure(attemptId, answer, true, http).then(() => ({ ...standing, errorReply }));
+    const delivered = await ledger.recordGoods({ attemptId, goods, isUncollected: http.signal?.aborted });
+    return { ...standing, purchase: delivered, goods };
+  }
+
+  /** Marks a purchase as under way here, and as attended for as long as the caller of an HTTP request stays. */
+  function underWay<Result>(attemptId: string, http: HttpCall | undefined, work: () => Promise<Result>) {
+    if (!http) return inFlight.track(attemptId, work);
+    return inFlight.track(attemptId, () => {
+      const leave = () => void attended.delete(attemptId);
+      if (!http.signal?.aborted) attended.add(attemptId);
+      http.signal?.addEventListener('abort', leave);
+      return work().finally(leave);
+    });
   }
 
   /** Waits for the earlier attempt if it is under way here, so that both callers get its goods. */
@@ -222,17 +453,23 @@ export function createGate(parts: GateParts) {
   }
 
   return {
+    /** Throws `NoQuote` for a reply that a recipient is to have and that is not recorded. A free one has been passed on. */
     purchase(request: PurchaseRequest): Promise<Outcome> {
       const attemptId = newId();
-      return inFlight.track(attemptId, () => purchase(attemptId, request));
+      return underWay(attemptId, request.http, () => purchase(attemptId, request));
     },
     approve: (attemptId: string, seal: Seal | undefined) =>
-      inFlight.track(attemptId, () => payOnApproval(attemptId, seal)),
+      inFlight.track(attemptId, () => approve(attemptId, seal)),
     isInFlight: inFlight.has,
     /** Takes no new purchase, and waits for those under way. */
-    close: inFlight.drain,
+    close: () => inFlight.drain().then(presence.close),
   };
 }
+
+const describe = ({ preview, request }: HttpPurchase) =>
+  JSON.stringify({ request: preview, body_bytes: Number(request.headers['content-length'] ?? 0) });
+
+const callerGone = () => new GovernorError('CALLER_GONE', 'The caller went away, so nothing was paid.');
 
 /** A failure that we can explain becomes the attempt's reason. Any other is a bug, and is not swallowed. */
 function refusalFrom(error: unknown): Refusal {

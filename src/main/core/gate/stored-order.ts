@@ -7,21 +7,21 @@ import type { Purchase } from '../ledger/records.ts';
 import type { Order } from './rail.ts';
 
 const storedOrder = z.object({
-  endpoint: z
-    .object({ url: z.string(), method: z.enum(['GET', 'POST']), allowPrivate: z.boolean() })
-    .nullable(),
+  endpoint: z.object({ url: z.string(), method: z.string(), allowPrivate: z.boolean() }).nullable(),
   input: z.string(),
   memo: z.string().nullable().default(null),
+  process: z.uuid().optional(),
   amount: positiveAmount,
   payTo: z.string(),
   terms: z.string(),
 });
 
-export function encodeOrder({ service, input, memo, quote }: Order): Uint8Array {
+export function encodeOrder({ service, input, memo, process, quote }: Order): Uint8Array {
   const stored: z.input<typeof storedOrder> = {
     endpoint: service.endpoint,
     input,
     memo,
+    process,
     amount: quote.amount.toString(),
     payTo: quote.payTo,
     terms: quote.terms,
@@ -31,7 +31,9 @@ export function encodeOrder({ service, input, memo, quote }: Order): Uint8Array 
 
 export async function loadOrder(ledger: Ledger, purchase: Purchase): Promise<Order> {
   const bytes = await loadContent(ledger, purchase.order_seq);
-  const { endpoint, input, memo, ...quote } = storedOrder.parse(JSON.parse(Buffer.from(bytes).toString()));
+  const { endpoint, input, memo, process, ...quote } = storedOrder.parse(
+    JSON.parse(Buffer.from(bytes).toString()),
+  );
   const { service_id: id, network } = purchase;
   return {
     attemptId: purchase.id,
@@ -46,6 +48,7 @@ export async function loadOrder(ledger: Ledger, purchase: Purchase): Promise<Ord
     },
     input,
     memo,
+    process,
     quote,
   };
 }

@@ -24,7 +24,7 @@ import {
 } from './rules/controls.ts';
 import { delegate, revokeDelegation } from './rules/delegation.ts';
 import { changeGuardFacts, removeGuard, setGuard } from './rules/guards.ts';
-import { join, reserve } from './rules/holds.ts';
+import { join, recordFreeAnswer, reserve } from './rules/holds.ts';
 import {
   bookAsSpent,
   collectGoods,
@@ -51,7 +51,7 @@ import { endSignIns, signIn, signOut } from './rules/sign-ins.ts';
 import { endTransfer, startTransfer } from './rules/transfers.ts';
 import { setRestoreWait } from './rules/wallet-checks.ts';
 import type { ChangeData } from './changes.ts';
-import type { FeatureEntry, Intent, Offer, PurchaseState, RestoreWait, Seal } from './inputs.ts';
+import type { Delivery, FeatureEntry, Intent, Offer, PurchaseState, RestoreWait, Seal } from './inputs.ts';
 import type { Subject } from './journal.ts';
 import type { ApprovedService, FreezeReason, Policy, Purchase, Session } from './records.ts';
 import type { Refusal } from './refusal.ts';
@@ -134,6 +134,9 @@ const COMMANDS = {
   ),
   join: (books: Books, { intent, attemptId }: { intent: Intent; attemptId: string }) =>
     join(books, intent, attemptId),
+  recordFreeAnswer: withPurchase((books, { intent, goods }: { intent: Intent; goods: Goods }) =>
+    recordFreeAnswer(books, intent, goods),
+  ),
   approve,
   deny: withPurchase((books, { attemptId, note }: { attemptId: string; note?: string }) =>
     deny(books, attemptId, note),
@@ -146,8 +149,10 @@ const COMMANDS = {
   release: withPurchase(releaseSigned),
   keepHold: withPurchase(keepHold),
   bookAsSpent: withPurchase(bookAsSpent),
-  recordGoods: (books: Books, { attemptId, goods }: { attemptId: string; goods: Goods }) =>
-    recordGoods(books, attemptId, goods),
+  recordGoods: (
+    books: Books,
+    { attemptId, ...delivery }: { attemptId: string } & Omit<Delivery, 'problem'>,
+  ) => recordGoods(books, attemptId, delivery),
   collectGoods,
   dismissUndelivered: withPurchase(dismissUndelivered),
 

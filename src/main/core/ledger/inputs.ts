@@ -35,8 +35,17 @@ export interface Intent {
   preview: string;
   /** A label for the purchase, which the ledger never reads. */
   taskId?: string;
-  /** For a request that names no service: its URL, and the permit that is to cover it. */
-  permit?: { id: string; url: string };
+  /** For a request that names no service: the URL that a permit must cover. */
+  permit?: { url: string };
+  /** For a caller's own HTTP request. */
+  request?: {
+    /** The same for identical requests. */
+    digest: string;
+    /** The purchases that still have their callers, so that an identical request is not a retry of one. */
+    attended: Pick<ReadonlySet<string>, 'has'>;
+    /** The most that the caller will pay. */
+    maxAmount: bigint | null;
+  };
 }
 
 /** What the seller asks, and the transaction that would pay it, or why there is none. */
@@ -66,6 +75,8 @@ export interface PurchaseCheck extends Omit<Intent, 'fingerprint'> {
 export interface Delivery {
   goods: Goods | null;
   problem: string | null;
+  /** The caller of an HTTP request went away without the goods. */
+  isUncollected?: boolean;
 }
 
 /** Whose money is spent, and on what. A part that is left out has no account. */

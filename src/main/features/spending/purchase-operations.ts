@@ -7,18 +7,20 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { newSessionName, sessionId } from '../access/session-fields.ts';
 import type { Gate, Outcome } from '../../core/gate/gate.ts';
+import type { GoodsStore } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import { loadOrder } from '../../core/gate/stored-order.ts';
 import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
 import { creditExcerpt } from '../runway/tasks.ts';
 import type { Limits, PurchaseState } from '../../core/ledger/inputs.ts';
 import { agentCalling, requireMaySpend, sessionOwner, spenderOf } from '../access/ownership.ts';
-import { assertOpen } from '../../core/ledger/predicates.ts';
+import { assertOpen, isRequest } from '../../core/ledger/predicates.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
   gate: Gate;
+  goodsStore: GoodsStore;
   reconciler: Reconciler;
   ambientLimits: Limits;
 }>();
@@ -78,7 +80,7 @@ export const gateOperations = [
       })
       .refine(...oneInput),
     output: purchaseView,
-    async run({ session_id, service_id, text, input, idempotency_key }, { ledger, gate }, call) {
+    async run({ session_id, service_id, text, input, idempotency_key }, { ledger, gate, goodsStore }, call) {
       const outcome = await gate.purchase({
         ...spenderOf(call),
         sessionId: session_id,
@@ -86,7 +88,7 @@ export const gateOperations = [
         input: input ?? { text },
         idempotencyKey: idempotency_key ?? null,
       });
-      return replyFor(ledger, outcome);
+      return replyFor(ledger, outcome, goodsStore);
     },
   }),
 
@@ -97,7 +99,8 @@ export const gateOperations = [
     effect: 'read',
     input: oneAttempt,
     output: purchaseView,
-    run: async (named, { ledger }, call) => replyFor(ledger, await attemptFor(ledger, call, named)),
+    run: async (named, { ledger, goodsStore }, call) =>
+      replyFor(ledger, await attemptFor(ledger, call, named), goodsStore),
   }),
 
   operation({
@@ -109,14 +112,18 @@ export const gateOperations = [
     command: 'holds recheck <session_id> <attempt_id>',
     input: oneAttempt,
     output: purchaseView,
-    async run(named, { ledger, reconciler }, call) {
+    async run(named, { ledger, reconciler, goodsStore }, call) {
       const current = () => attemptFor(ledger, call, named);
       const answer = await reconciler.check((await current()).purchase);
       const outcome = await current();
       const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
       const reason = finding ? finding.reason : (answer ?? outcome.purchase.reason);
       const purchase = { ...outcome.purchase, reason };
-      return replyFor(ledger, { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' });
+      return replyFor(
+        ledger,
+        { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' },
+        goodsStore,
+      );
     },
   }),
 
@@ -170,7 +177,11 @@ export const gateOperations = [
       .strictObject({ network: networkName, ...whatToBuy, idempotency_key: idempotencyKey })
       .refine(...oneInput),
     output: purchaseView,
-    async run({ network, service_id, text, input, idempotency_key }, { ledger, gate, ambientLimits }, call) {
+    async run(
+      { network, service_id, text, input, idempotency_key },
+      { ledger, gate, goodsStore, ambientLimits },
+      call,
+    ) {
       await requireMaySpend(ledger, call, network);
       const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
       await ledger.startSession(
@@ -185,7 +196,7 @@ export const gateOperations = [
           input: input ?? { text },
           idempotencyKey: idempotency_key ?? null,
         };
-        return await replyFor(ledger, await gate.purchase(request));
+        return await replyFor(ledger, await gate.purchase(request), goodsStore);
       } finally {
         await ledger.finishSession({ id, status: 'COMPLETED' });
       }
@@ -210,7 +221,7 @@ export const gateOperations = [
   operation({
     name: 'decide_approval',
     description:
-      'Approves or denies a purchase that is waiting. An approval pays at once, and only the quote that was shown.',
+      'Approves or denies a purchase that is waiting. An approval pays only the quote that was shown: for a service at once, and for an HTTP request when its agent asks again.',
     roles: ['operator'],
     effect: 'spend',
     command: 'approvals decide <attempt_id> <decision>',
@@ -222,7 +233,9 @@ export const gateOperations = [
     output: attemptView,
     async run({ attempt_id, decision, note }, { ledger, gate }, { seal }) {
       if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }));
-      return replyFor(ledger, await gate.approve(attempt_id, seal));
+      const outcome = await gate.approve(attempt_id, seal);
+      const awaitsCaller = isRequest(outcome.purchase) && outcome.purchase.status === 'RESERVED';
+      return awaitsCaller ? attemptReply(outcome) : replyFor(ledger, outcome);
     },
   }),
 

@@ -1,32 +1,41 @@
 import { z } from 'zod';
-import type { Endpoint } from '../../../shared/commerce.ts';
+import { LONGEST_WAIT_SECONDS } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { type Channel, NoQuote } from '../../core/gate/rail.ts';
 import { headerOf, type HttpReply } from '../../platform/http/client.ts';
 import { jsonOf } from '../../platform/http/json.ts';
 import { isTooDeep, MAX_NESTING } from '../../platform/nesting.ts';
 import type { SellerClient } from './seller-client.ts';
-import { requestFor } from './seller-request.ts';
+import { askSeller, wordsIn } from './seller-reply.ts';
+import { requestFor, type SellerEndpoint } from './seller-request.ts';
 import { decodeHeader, HEADERS, quoteV1, quoteV2 } from './wire.ts';
 
 const LIMITS = { timeoutMs: 20_000, maxBodyBytes: 256 * 1024 };
+/** A caller's own request may be a long upload, or be answered for free after long work. */
+const REQUEST_LIMITS = { timeoutMs: LONGEST_WAIT_SECONDS * 1000, maxBodyBytes: 8 * 1024 * 1024 };
 
 export const challengeSchema = z.discriminatedUnion('x402Version', [quoteV1, quoteV2]);
 
 /** A seller's 402, in either version. */
 export type Challenge = z.infer<typeof challengeSchema>;
 
-/** Makes the request unpaid. Throws QUOTE_UNAVAILABLE, INVALID_CHALLENGE or INVALID_ARGUMENTS. */
+/** Makes the request unpaid. Throws as `Rail.quote` does. */
 export async function fetchChallenge(
   sellers: SellerClient,
-  endpoint: Endpoint,
+  endpoint: SellerEndpoint,
   input: string,
+  channel?: Channel,
 ): Promise<Challenge> {
-  const request = { ...requestFor(endpoint, input), ...LIMITS };
-  const reply = await sellers(request, endpoint.allowPrivate).catch((error: unknown) => {
-    throw unavailable(`${messageOf(error)}. Try again later`);
-  });
-  if (reply.status !== 402) throw unavailable(whyNoQuote(reply.status));
-  return checkedChallenge(challengeIn(reply));
+  const request = channel?.request
+    ? { ...channel.request, ...REQUEST_LIMITS }
+    : { ...requestFor(endpoint, input), ...LIMITS };
+  const { reply, content, isGoods } = await askSeller(sellers, request, endpoint.allowPrivate, channel).catch(
+    (error: unknown) => {
+      throw new GovernorError('QUOTE_UNAVAILABLE', `The seller ${messageOf(error)}. Try again later.`);
+    },
+  );
+  if (reply.status === 402) return checkedChallenge(challengeIn(reply));
+  throw new NoQuote(`The seller ${whyNoQuote(reply.status, wordsIn(reply, request))}.`, content, isGoods);
 }
 
 export function checkedChallenge(found: Challenge | null): Challenge {
@@ -48,17 +57,12 @@ export function invalidChallenge(cause: string): GovernorError {
   );
 }
 
-function whyNoQuote(status: number): string {
+function whyNoQuote(status: number, words: string): string {
   if (status < 300)
     return `answered HTTP ${status} without asking for payment. Check that the URL is a paid one`;
   if (status < 400)
     return `redirected (HTTP ${status}), and redirects are not followed. Approve its final URL`;
-  if (status < 500 && status !== 429) {
-    return `answered HTTP ${status} instead of a price. Check the input, and the service's URL and method`;
-  }
-  return `answered HTTP ${status} instead of a price. Try again later`;
-}
-
-function unavailable(problem: string): GovernorError {
-  return new GovernorError('QUOTE_UNAVAILABLE', `The seller ${problem}.`);
+  const advice =
+    status < 500 && status !== 429 ? "Check the input, and the service's URL and method" : 'Try again later';
+  return `answered HTTP ${status} instead of a price${words}. ${advice}`;
 }

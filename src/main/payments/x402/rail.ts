@@ -1,14 +1,15 @@
-import type { Endpoint, Payment, Service, Verdict } from '../../../shared/commerce.ts';
+import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
-import type { Rail } from '../../core/gate/rail.ts';
+import type { Rail, Seller } from '../../core/gate/rail.ts';
 import { HttpFailure } from '../../platform/http/client.ts';
 import { compileInputSchema } from './input-schema.ts';
 import { overMcp } from './mcp-transport.ts';
 import { chooseOffer } from './offer.ts';
 import type { PaymentMethod, SchemeBuyer } from './scheme.ts';
 import { createSellerClient, type SellerClient } from './seller-client.ts';
+import type { SellerEndpoint } from './seller-request.ts';
 import { paymentPayload, readTerms, waitFor, writeTerms } from './terms.ts';
 import type { CallTool } from './tool-call.ts';
 import { toolAt } from './tool-url.ts';
@@ -36,18 +37,18 @@ export function createX402Rail(
   { sellers = createSellerClient(), callTool }: Transports = {},
 ): Rail {
   const [http, mcp] = [overHttp(sellers), callTool && overMcp(callTool)];
-  const transportTo = ({ url }: Endpoint) => (mcp && toolAt(url) ? mcp : http);
+  const transportTo = ({ url }: SellerEndpoint) => (mcp && toolAt(url) ? mcp : http);
 
   /** A payment of format 1 names no chain and no scheme. */
   const methodOf = ({ chain = DEFAULT_CHAIN, scheme = 'exact' }: Payment) =>
     methods.find((method) => method.chain.name === chain && method.scheme.name === scheme);
 
   return {
-    async quote(service, input) {
+    async quote(service, input, channel) {
       if (service.inputSchema) compileInputSchema(service.inputSchema)(input);
       const endpoint = endpointOf(service);
-      const challenge = await transportTo(endpoint).challenge(endpoint, input);
-      const offer = chooseOffer(challenge, methods, service.payTo);
+      const challenge = await transportTo(endpoint).challenge(endpoint, input, channel);
+      const offer = chooseOffer(challenge, methods, service.payTo ?? undefined);
       return Object.freeze({ amount: offer.amount, payTo: offer.payTo, terms: writeTerms(challenge, offer) });
     },
 
@@ -64,13 +65,13 @@ export function createX402Rail(
 
     sign: (payment, key) => required(methodOf(payment)).buyer.sign(payment, key),
 
-    async send({ attemptId, service, input, quote }, payment, signature) {
+    async send({ attemptId, service, input, quote }, payment, signature, channel) {
       try {
         const endpoint = endpointOf(service);
         const terms = readTerms(quote.terms);
         const signed = required(methodOf(payment)).buyer.payload(payment, signature);
         const paid = { payload: paymentPayload(terms, attemptId, signed), waitMs: waitFor(terms) };
-        return await transportTo(endpoint).pay(endpoint, input, paid);
+        return await transportTo(endpoint).pay(endpoint, input, paid, channel);
       } catch (error) {
         const problem =
           error instanceof HttpFailure
@@ -80,8 +81,9 @@ export function createX402Rail(
       }
     },
 
-    confirm: async (payment, { claimedReceipt }) =>
-      methodOf(payment)?.buyer.confirm(payment, claimedReceipt) ?? UNRESOLVED,
+    confirm: async (payment, { goods, claimedReceipt }) =>
+      methodOf(payment)?.buyer.confirm(payment, claimedReceipt, goods !== null || claimedReceipt !== null) ??
+      UNRESOLVED,
 
     async resolve(payments) {
       const verdicts = new Map<Payment, Verdict | undefined>();
@@ -101,7 +103,7 @@ function required(method: WalletMethod | undefined): WalletMethod {
   throw new GovernorError('PAYMENT_SETUP_REQUIRED', NO_METHOD);
 }
 
-function endpointOf(service: Service): Endpoint {
+function endpointOf(service: Seller): SellerEndpoint {
   if (service.endpoint) return service.endpoint;
   throw new GovernorError(
     'QUOTE_UNAVAILABLE',

@@ -1,9 +1,8 @@
-import type { Endpoint } from '../../../shared/commerce.ts';
 import { invalid } from '../../../shared/errors.ts';
 import { jsonObject } from '../../../shared/fields.ts';
 import { isNumber, parseExact } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
-import type { HttpRequest } from '../../platform/http/client.ts';
+import type { Seller, SellerRequest } from '../../core/gate/rail.ts';
 import { withPathParameters } from './endpoint-template.ts';
 
 const MAX_URL_CHARACTERS = 8_000;
@@ -11,11 +10,10 @@ const MAX_URL_CHARACTERS = 8_000;
 const COMMON_HEADERS = { accept: '*/*', 'accept-encoding': 'identity' };
 const POST_HEADERS = { ...COMMON_HEADERS, 'content-type': 'application/json' };
 
+export type SellerEndpoint = NonNullable<Seller['endpoint']>;
+
 /** The request for a purchase: the same when asking the price and when paying. Throws INVALID_ARGUMENTS. */
-export function requestFor(
-  endpoint: Endpoint,
-  whole: string,
-): Omit<HttpRequest, 'timeoutMs' | 'maxBodyBytes'> {
+export function requestFor(endpoint: SellerEndpoint, whole: string): SellerRequest {
   const { url, input } = withPathParameters(endpoint.url, whole);
   if (endpoint.method === 'POST') return { url, method: 'POST', headers: POST_HEADERS, body: input };
 

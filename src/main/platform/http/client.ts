@@ -1,4 +1,6 @@
+import type { Readable } from 'node:stream';
 import { Agent, buildConnector, type Dispatcher, fetch as undiciFetch } from 'undici';
+import type { ReplyHead } from '../../../shared/commerce.ts';
 import { openTunnel, ProxyFailure, proxyFor, throughProxy } from './proxy.ts';
 import { USER_AGENT } from './user-agent.ts';
 
@@ -9,18 +11,26 @@ const KEEP_ALIVE_MS = 60_000;
 
 export interface HttpRequest {
   url: URL;
-  method: 'GET' | 'POST';
+  method: string;
+  /** Names are in lower case. */
   headers: Record<string, string>;
-  body: string | null;
+  /** A stream needs a `content-length`, or is sent in chunks. */
+  body: string | Uint8Array | (() => Readable) | null;
   /** For the whole exchange, from connecting to the last byte. */
   timeoutMs: number;
   maxBodyBytes: number;
+  signal?: AbortSignal;
+  /** May take the reply's body as it arrives. The time limit then starts again, and the reply's own `body` is empty. */
+  divert?: (head: ReplyHead) => BodySink | undefined;
 }
 
-export interface HttpReply {
-  status: number;
-  /** Names are in lower case. */
-  headers: Record<string, string | string[] | undefined>;
+export interface BodySink {
+  maxBodyBytes: number;
+  /** Nothing more is read until a promise that it gives resolves. */
+  write(chunk: Buffer): Promise<unknown> | undefined;
+}
+
+export interface HttpReply extends ReplyHead {
   body: Buffer;
 }
 
@@ -78,12 +88,14 @@ export function fetchOn(dispatcher: Dispatcher): typeof fetch {
 
 /** Sends one request, with no retry or redirect. It uses `dispatch`, because streams would double its CPU cost. */
 export function exchange(connections: Dispatcher, request: HttpRequest): Promise<HttpReply> {
-  const { url, method, body, timeoutMs, maxBodyBytes } = request;
-  const headers = { ...request.headers, 'user-agent': USER_AGENT };
+  const { url, method, timeoutMs, signal } = request;
+  const headers = { 'user-agent': USER_AGENT, ...request.headers };
+  const body = typeof request.body === 'function' ? request.body() : request.body;
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let receivedBytes = 0;
-    let head: Omit<HttpReply, 'body'> = { status: 0, headers: {} };
+    let head: ReplyHead = { status: 0, headers: {} };
+    let sink: BodySink | undefined;
     let running: Dispatcher.DispatchController | undefined;
     let failure: HttpFailure | undefined;
 
@@ -97,10 +109,16 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
         ),
       timeoutMs,
     );
+    const cancel = () => abandon(new HttpFailure('connection', 'was no longer waited for'));
+    signal?.addEventListener('abort', cancel);
+    function stopWatching() {
+      clearTimeout(deadline);
+      signal?.removeEventListener('abort', cancel);
+    }
     function abandon(reason: HttpFailure) {
       if (failure) return;
       failure = reason;
-      clearTimeout(deadline);
+      stopWatching();
       reject(reason);
       running?.abort(reason);
     }
@@ -114,15 +132,24 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
           if (failure) controller.abort(failure);
         },
         onResponseStart(_controller, status, replyHeaders) {
+          if (status < 200 || failure) return;
           head = { status, headers: replyHeaders };
+          sink = request.divert?.(head);
+          if (sink) deadline.refresh();
         },
-        onResponseData(_controller, chunk) {
+        onResponseData(controller, chunk) {
+          const { maxBodyBytes } = sink ?? request;
           receivedBytes += chunk.length;
-          if (receivedBytes <= maxBodyBytes) chunks.push(chunk);
-          else abandon(new HttpFailure('size', `sent more than ${maxBodyBytes} bytes`));
+          if (receivedBytes > maxBodyBytes)
+            return abandon(new HttpFailure('size', `sent more than ${maxBodyBytes} bytes`));
+          if (!sink) return void chunks.push(chunk);
+          const full = sink.write(chunk);
+          if (!full) return;
+          controller.pause();
+          void full.then(() => controller.resume());
         },
         onResponseEnd() {
-          clearTimeout(deadline);
+          stopWatching();
           resolve({ ...head, body: Buffer.concat(chunks) });
         },
         onResponseError(_controller, error) {
@@ -147,7 +174,7 @@ function connectionFailure(error: NodeJS.ErrnoException, url: URL): HttpFailure 
 }
 
 /** Undefined when the header is missing or repeated. */
-export function headerOf(reply: HttpReply, name: string): string | undefined {
+export function headerOf(reply: ReplyHead, name: string): string | undefined {
   const value = reply.headers[name];
   return typeof value === 'string' ? value : undefined;
 }

@@ -18,6 +18,7 @@ import type { McpEndpoint } from './mcp/http.ts';
 import type { Metrics } from './metrics.ts';
 import { describeApi } from './openapi.ts';
 import type { RemoteOperators } from './operator/routes.ts';
+import { createPayRoutes } from './pay/routes.ts';
 import { createRateLimit, REQUESTS_PER_SECOND } from './rate-limit.ts';
 import { LARGER_BODIES, readJson } from './read-json.ts';
 import { HEADERS, respond } from './respond.ts';
@@ -51,8 +52,7 @@ export function createApp({
   const descriptions = new Map<boolean, string>();
   let mcp: Promise<McpEndpoint> | undefined;
 
-  async function identify(incoming: IncomingMessage): Promise<Caller> {
-    const token = tokenIn(incoming);
+  async function identify(incoming: IncomingMessage, token = tokenIn(incoming)): Promise<Caller> {
     const caller =
       localCaller(token) ??
       (await (isSignInToken(token) ? remoteOperators.identify(token) : governor.authenticate(token)));
@@ -68,7 +68,9 @@ export function createApp({
     const caller = await identify(incoming);
     const name = context.req.param('operation') ?? '';
     const input = await readJson(incoming, LARGER_BODIES.get(name));
-    if (caller.role !== 'operator') return respond(await governor.dispatch(name, input, { caller }));
+    // A purchase over HTTP must know whether its caller is still there.
+    const signal = name === 'paid_fetch' ? context.req.raw.signal : undefined;
+    if (caller.role !== 'operator') return respond(await governor.dispatch(name, input, { caller, signal }));
     const call = operatorCall(context);
     const isRemote = isSignInToken(tokenIn(incoming));
     return respond(
@@ -158,6 +160,7 @@ export function createApp({
   app
     .route('/', health.routes)
     .route('/', remoteOperators.routes)
+    .route('/', createPayRoutes(governor, identify))
     .get(PATHS.changes, openChanges)
     .get('/openapi.json', describe)
     .get('/v1/events', openStream)

@@ -3,13 +3,14 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_CHAIN } from '../../../../shared/networks.ts';
 import type { Opening } from '../changes.ts';
 import { requestKey } from '../keys.ts';
-import { isLive } from '../predicates.ts';
+import { isFree, isLive, isRequest } from '../predicates.ts';
 import type { Account, Purchase, Session, Totals } from '../records.ts';
 import { invariant } from '../refusal.ts';
 import { DAY, MINUTE, MONTH, type Time, withoutSpend, withSpend } from '../rolling-window.ts';
 import { adjustAccounts } from './accounts.ts';
 import { type Appliers, type EntryHeader, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeAt } from './clock.ts';
+import { advanceRequest, finishRequest, listingOf, openRequest } from './requests.ts';
 
 export const purchaseAppliers = {
   DENIED(rows, data, entry) {
@@ -18,8 +19,14 @@ export const purchaseAppliers = {
     adjustAccounts(rows, purchase, (totals) => ({ ...totals, refusals: totals.refusals + 1 }));
   },
 
+  ANSWERED_FREE(rows, data, entry) {
+    const purchase = withGoods(open(rows, data, entry), data.goods_type, entry.seq);
+    const reason = 'The seller answered without asking for payment.';
+    save(rows, { ...purchase, status: 'RELEASED', code: 'FREE', reason, ended_at: entry.at });
+  },
+
   RESERVED(rows, data, entry) {
-    const purchase = lock(rows, open(rows, data, entry));
+    const purchase = lock(rows, open(rows, data, entry), entry);
     adjustAccounts(rows, purchase, (totals) => ({
       ...totals,
       held: totals.held + purchase.amount,
@@ -46,7 +53,11 @@ export const purchaseAppliers = {
 
   AUTHORIZING(rows, data, entry) {
     const isNew = 'fingerprint' in data;
-    const purchase = isNew ? lock(rows, open(rows, data, entry)) : inState(rows, data.attempt_id, 'RESERVED');
+    const purchase = isNew
+      ? lock(rows, open(rows, data, entry), entry)
+      : inState(rows, data.attempt_id, 'RESERVED');
+    // A session remembers an HTTP request only for its refusal or its approval.
+    if (isRequest(purchase)) rows.put('requests', inSessionKey(purchase), undefined);
     const { payment } = data;
     if (purchase.network !== 'sandbox') claimPayment(rows, payment.id, purchase.id);
     save(rows, {
@@ -75,10 +86,12 @@ export const purchaseAppliers = {
     save(rows, { ...inState(rows, attempt_id, 'AUTHORIZING'), code, reason });
   },
 
-  SETTLED(rows, { attempt_id, amount, receipt, goods_type, reason }, { seq, at }) {
+  SETTLED(rows, { attempt_id, amount, receipt, goods_type, reason, uncollected }, { seq, at }) {
     const purchase = { ...spend(rows, attempt_id, at, amount), code: 'SETTLED', reason, receipt };
     save(rows, goods_type === null ? purchase : withGoods(purchase, goods_type, seq));
-    if (goods_type === null && purchase.goods_seq === null)
+    if (isRequest(purchase))
+      advanceRequest(rows, purchase, goods_type === null ? {} : arrival(at, uncollected));
+    else if (goods_type === null && purchase.goods_seq === null)
       rows.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: null });
   },
 
@@ -113,14 +126,16 @@ export const purchaseAppliers = {
 
   BOOKED_AS_SPENT(rows, { attempt_id }, { at }) {
     const reason = 'The operator booked it as spent. The chain never said whether it was paid.';
-    save(rows, { ...spend(rows, attempt_id, at), code: 'BOOKED_AS_SPENT', reason, dismissed: true });
+    const purchase = spend(rows, attempt_id, at);
+    if (isRequest(purchase)) finishRequest(rows, purchase);
+    save(rows, { ...purchase, code: 'BOOKED_AS_SPENT', reason, dismissed: true });
   },
 
   RELEASED(rows, { attempt_id, code, reason }, { at }) {
     const purchase = inState(rows, attempt_id, 'RESERVED', 'AUTHORIZING');
     const { amount, authorized_at } = purchase;
-    rows.put('holds', purchase.fingerprint, undefined);
-
+    rows.put('holds', holdKey(purchase), undefined);
+    if (isRequest(purchase)) finishRequest(rows, purchase);
     save(rows, { ...purchase, status: 'RELEASED', code, reason, ended_at: at, expires_at: null });
     adjustAccounts(rows, purchase, (totals) => ({
       ...totals,
@@ -131,9 +146,10 @@ export const purchaseAppliers = {
     }));
   },
 
-  DELIVERED(rows, { attempt_id, goods_type }, { seq, at }) {
+  DELIVERED(rows, { attempt_id, goods_type, uncollected }, { seq, at }) {
     const purchase = inState(rows, attempt_id, 'AUTHORIZING', 'SETTLED');
-    if (isUncollected(rows, purchase))
+    if (isRequest(purchase)) advanceRequest(rows, purchase, arrival(at, uncollected));
+    else if (isUncollected(rows, purchase))
       rows.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: at });
     save(
       rows,
@@ -141,24 +157,38 @@ export const purchaseAppliers = {
     );
   },
 
-  GOODS_COLLECTED: (rows, { attempt_id }) => endWait(rows, inState(rows, attempt_id, 'SETTLED')),
+  GOODS_COLLECTED(rows, { attempt_id }) {
+    const purchase = inState(rows, attempt_id, 'AUTHORIZING', 'SETTLED');
+    if (isRequest(purchase)) advanceRequest(rows, purchase, { collected: true });
+    else endWait(rows, purchase);
+  },
 
   UNDELIVERED_DISMISSED(rows, { attempt_id }) {
     const purchase = inState(rows, attempt_id, 'SETTLED');
-    endWait(rows, purchase);
+    if (isRequest(purchase)) finishRequest(rows, purchase);
+    else endWait(rows, purchase);
     save(rows, { ...purchase, dismissed: true });
   },
 } satisfies Partial<Appliers>;
 
+const arrival = (delivered_at: number, uncollected?: true) => ({ delivered_at, collected: !uncollected });
+const inSessionKey = ({ session_id, fingerprint }: Purchase) => requestKey.inSession(session_id, fingerprint);
+/** Identical HTTP requests may be under way together. */
+const holdKey = (purchase: Purchase) => (isRequest(purchase) ? purchase.id : purchase.fingerprint);
+
+/** Whether it still answers the idempotency key that names it. */
+export const answersKey = (purchase: Purchase) => isLive(purchase) || isFree(purchase);
+
 /** Whether it still answers a request that has no key. The operator ends that by dismissing it, undelivered. */
 export function answersInSession(purchase: Purchase): boolean {
-  return (
-    isLive(purchase) && !(purchase.dismissed && purchase.code === 'SETTLED' && purchase.goods_seq === null)
-  );
+  const isGivenUp = purchase.dismissed && purchase.code === 'SETTLED' && purchase.goods_seq === null;
+  return answersKey(purchase) && !isGivenUp && !isRequest(purchase);
 }
 
-export function isUncollected(rows: RowReader, { id, fingerprint }: Purchase): boolean {
-  return rows.get('uncollected', fingerprint)?.attempt_id === id;
+export function isUncollected(rows: RowReader, purchase: Purchase): boolean {
+  if (!isRequest(purchase)) return rows.get('uncollected', purchase.fingerprint)?.attempt_id === purchase.id;
+  const listing = listingOf(rows, purchase);
+  return listing !== undefined && !listing.collected;
 }
 
 function endWait(rows: RowWriter, purchase: Purchase): void {
@@ -237,15 +267,15 @@ function indexRequest(
 
   const byKey = requestKey.idempotency(session.agent_id, key);
   const named = purchaseFor(rows, byKey);
-  invariant(!named || !isLive(named), 'a purchase was made twice');
+  invariant(!named || !answersKey(named), 'a purchase was made twice');
   rows.put('requests', byKey, { attempt_id: purchase.id });
 }
 
 /** Until it ends, its agent cannot buy the same thing again. */
-function lock(rows: RowWriter, purchase: Purchase): Purchase {
-  invariant(!rows.get('holds', purchase.fingerprint), 'an unresolved purchase was made again');
-  rows.put('holds', purchase.fingerprint, { attempt_id: purchase.id });
-
+function lock(rows: RowWriter, purchase: Purchase, { at }: EntryHeader): Purchase {
+  invariant(!rows.get('holds', holdKey(purchase)), 'an unresolved purchase was made again');
+  rows.put('holds', holdKey(purchase), { attempt_id: purchase.id });
+  if (isRequest(purchase)) openRequest(rows, purchase, timeAt(rows, at));
   return purchase;
 }
 
@@ -257,7 +287,7 @@ function spend(rows: RowWriter, attemptId: string, at: number, taken?: bigint): 
   // A settlement needs no seal, so a forged one must not make a fixed price count for less.
   invariant(purchase.metered || amount >= max_amount, 'a fixed price was settled for less');
   const authorizedAt = purchase.authorized_at ?? at;
-  rows.put('holds', purchase.fingerprint, undefined);
+  rows.put('holds', holdKey(purchase), undefined);
   const time = timeAt(rows, at);
   adjustAccounts(rows, purchase, (totals, kind) => ({
     // A clock that was set back meanwhile must not age it.

@@ -1,5 +1,6 @@
 // The first commit of a purchase: is it new, may it go on, and if so, hold its funds.
 import { formatUsdc } from '../../../../shared/amount.ts';
+import type { Goods } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
@@ -7,14 +8,15 @@ import type { Opening } from '../changes.ts';
 import { APPROVAL_WAIT_MS, type Intent, type Offer, type PurchaseCheck } from '../inputs.ts';
 import { subjectOf } from '../journal.ts';
 import { requestKey } from '../keys.ts';
-import { assertOpen, isLive } from '../predicates.ts';
+import { assertOpen, REQUEST_PREFIX } from '../predicates.ts';
 import type { Purchase, Session } from '../records.ts';
 import { passphraseNotSet, passphraseRequired, priceRise, type Refusal } from '../refusal.ts';
 import { DAY, isWithin } from '../rolling-window.ts';
 import { NO_RULING } from '../ruling.ts';
+import { encodeGoods } from '../stored-goods.ts';
 import { withoutQuery } from '../url-pattern.ts';
 import { availableIn } from './accounts.ts';
-import { answersInSession, purchaseFor } from './apply-purchase.ts';
+import { answersInSession, answersKey, purchaseFor } from './apply-purchase.ts';
 import { sealKeyOf } from './authority.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { noteClockSetBack, timeOf } from './clock.ts';
@@ -22,8 +24,9 @@ import { chainRefusal } from './controls.ts';
 import { refusalByGuards } from './guards.ts';
 import { purchaseMemo } from './memos.ts';
 import { release } from './outcomes.ts';
-import { permitIdOfService, refusalByPermit } from './permits.ts';
+import { notPermitted, permitIdOfService, permitsFor, permitToPay, refusalByPermit } from './permits.ts';
 import { capsPassed, needsApproval, refusalToBuy } from './refusals.ts';
+import { unfinishedRequest } from './requests.ts';
 import { sessionNamed } from './sessions.ts';
 import { restoreRefusal } from './wallet-checks.ts';
 
@@ -36,11 +39,15 @@ export function checkPurchase(
   books: BooksView,
   { ownerId, mayPayRealMoney, input, ...asked }: PurchaseCheck,
 ) {
-  const { attemptId, sessionId, serviceId, idempotencyKey } = asked;
+  const { attemptId, sessionId, serviceId, idempotencyKey, request } = asked;
   const session = sessionNamed(books, sessionId, ownerId);
   if (!mayPayRealMoney && isPublic(session.network))
     throw sealKeyOf(books) === undefined ? passphraseNotSet() : passphraseRequired();
-  const intent: Intent = { ...asked, fingerprint: fingerprintOf(session, serviceId, input) };
+  // A request is the same one whichever service or permit covers it.
+  const fingerprint = request
+    ? REQUEST_PREFIX + fingerprintOf(session, '', request.digest)
+    : fingerprintOf(session, serviceId, input);
+  const intent: Intent = { ...asked, fingerprint };
   const earlier = earlierPurchase(books, intent);
   if (!earlier) assertOpen(session);
   return {
@@ -48,9 +55,18 @@ export function checkPurchase(
     intent,
     earlier,
     unfinishedId: unfinishedDuplicate(books, intent),
-    refusal: refusalToBuy(books, session, serviceId, urlOf(intent)),
+    refusal: refusalToAsk(books, session, intent),
     memo: session.network === 'sandbox' ? null : purchaseMemo(books, session, idempotencyKey ?? attemptId),
   };
+}
+
+/** What forbids contacting the seller at all. */
+function refusalToAsk(books: BooksView, session: Session, intent: Intent): Refusal | null {
+  const url = urlOf(intent);
+  const refusal = refusalToBuy(books, session, intent.serviceId, url);
+  if (url === null || (refusal && refusal.code !== 'UNKNOWN_SERVICE')) return refusal;
+  const { network, agent_id } = session;
+  return permitsFor(books, { network, agent_id, url }).length > 0 ? refusal : notPermitted(url);
 }
 
 export function fingerprintOf(session: Session, serviceId: string, input: string): string {
@@ -60,7 +76,7 @@ export function fingerprintOf(session: Session, serviceId: string, input: string
 /** The purchase that this very request made or joined, if it still answers it. Nothing new may then be paid. */
 export function earlierPurchase(books: BooksView, intent: Intent): Purchase | undefined {
   const latest = latestAttempt(books, intent);
-  const stillAnswers = intent.idempotencyKey === null ? answersInSession : isLive;
+  const stillAnswers = intent.idempotencyKey === null ? answersInSession : answersKey;
   // The operator's denial is final, or an agent could ask until they gave in.
   if (latest && (stillAnswers(latest) || latest.code === 'APPROVAL_DENIED')) return latest;
   return rebuiltPurchase(books, intent);
@@ -77,10 +93,9 @@ function rebuiltPurchase(books: BooksView, { sessionId, idempotencyKey }: Intent
  * The id of this agent's unfinished purchase of the same thing, from any session: one that is unresolved, or for a
  * request with no key, one whose goods it has not had. Goods that came late wait a day to be asked for.
  */
-export function unfinishedDuplicate(
-  books: BooksView,
-  { fingerprint, idempotencyKey }: Intent,
-): string | undefined {
+export function unfinishedDuplicate(books: BooksView, intent: Intent): string | undefined {
+  if (intent.request) return unfinishedRequest(books, intent);
+  const { fingerprint, idempotencyKey } = intent;
   const hold = books.get('holds', fingerprint);
   if (hold || idempotencyKey !== null) return hold?.attempt_id;
   const paid = books.get('uncollected', fingerprint);
@@ -93,6 +108,8 @@ export function unfinishedDuplicate(
 export function join(books: Books, intent: Intent, attempt_id: string): Purchase {
   const earlier = earlierPurchase(books, intent);
   if (earlier) return earlier;
+  // Without a key, an HTTP request names no purchase for good.
+  if (intent.request && intent.idempotencyKey === null) return existing(books, 'purchases', attempt_id);
   const data = { attempt_id, idempotency_key: intent.idempotencyKey };
   books.record({ kind: 'JOINED', data }, subjectOf(existing(books, 'sessions', intent.sessionId)));
   return existing(books, 'purchases', attempt_id);
@@ -111,11 +128,11 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
 
   const session = existing(books, 'sessions', intent.sessionId);
   assertOpen(session);
-  const outright = refusalToBuy(books, session, intent.serviceId, urlOf(intent));
+  const outright = refusalToAsk(books, session, intent);
   if ('code' in offer) return refuse(books, session, intent, null, [outright ?? offer]);
 
   const { amount, payment } = offer;
-  const opening = openingOf(intent, offer);
+  const opening = openingOf(books, intent, offer);
   const { agent_id, network } = session;
   const proposal = {
     id: intent.attemptId,
@@ -130,6 +147,7 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
   const request = { ...proposal, permit_id: opening.permit_id ?? null, url: urlOf(intent) };
   const [first, ...others] = [
     outright,
+    aboveCallersLimit(intent, amount),
     ...capsPassed(books, session, request, null),
     offer.builtIn ? priceRise(amount, offer.listedAmount) : refusalByPermit(books, request),
   ].filter((refusal) => refusal !== null);
@@ -155,6 +173,25 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
   return existing(books, 'purchases', intent.attemptId);
 }
 
+function aboveCallersLimit({ request }: Intent, amount: bigint): Refusal | null {
+  const most = request?.maxAmount ?? amount;
+  if (amount <= most) return null;
+  const reason = `It costs ${formatUsdc(amount)} USDC, above the ${formatUsdc(most)} that the request allows. Nothing was signed.`;
+  return { code: 'MAX_AMOUNT_EXCEEDED', reason };
+}
+
+/** Keeps what a seller gave for nothing, so that a repeat of the request does not have the work done again. */
+export function recordFreeAnswer(books: Books, intent: Intent, goods: Goods): Purchase {
+  const earlier = earlierPurchase(books, intent);
+  if (earlier) return earlier;
+  const { data, content } = encodeGoods(goods);
+  books.record(
+    { kind: 'ANSWERED_FREE', data: { ...openingOf(books, intent, null), ...data }, content },
+    subjectOf(existing(books, 'sessions', intent.sessionId)),
+  );
+  return existing(books, 'purchases', intent.attemptId);
+}
+
 function latestAttempt(books: BooksView, intent: Intent): Purchase | undefined {
   const { sessionId, fingerprint, idempotencyKey } = intent;
   if (idempotencyKey === null) return purchaseFor(books, requestKey.inSession(sessionId, fingerprint));
@@ -164,7 +201,7 @@ function latestAttempt(books: BooksView, intent: Intent): Purchase | undefined {
   if (!named || named.fingerprint === fingerprint) return named;
   throw new GovernorError(
     'IDEMPOTENCY_KEY_REUSED',
-    `This idempotency_key already names attempt ${named.id}, which had another service, network or input. Use a new key for a new purchase.`,
+    `This idempotency_key already names attempt ${named.id}, which had another service, request, network or input. Use a new key for a new purchase.`,
   );
 }
 
@@ -175,7 +212,7 @@ function refuse(
   offer: Offer | null,
   refusals: [Refusal, ...Refusal[]],
 ): Purchase {
-  const opening = openingOf(intent, offer);
+  const opening = openingOf(books, intent, offer);
 
   // While the cause of a refusal lasts, asking again is the same attempt: a retry loop is one row, not thousands.
   const latest = latestAttempt(books, intent);
@@ -198,7 +235,15 @@ function refuse(
   return existing(books, 'purchases', intent.attemptId);
 }
 
-function openingOf(intent: Intent, offer: Offer | null): Opening {
+function permitIdFor(books: BooksView, intent: Intent, offer: Offer | null): string | undefined {
+  const url = urlOf(intent);
+  if (!offer || offer.builtIn) return undefined;
+  if (url === null) return permitIdOfService(intent.serviceId);
+  const { network, agent_id } = existing(books, 'sessions', intent.sessionId);
+  return permitToPay(books, { network, agent_id, url, pay_to: offer.payTo, amount: offer.amount })?.permit_id;
+}
+
+function openingOf(books: BooksView, intent: Intent, offer: Offer | null): Opening {
   return {
     attempt_id: intent.attemptId,
     service_id: intent.serviceId,
@@ -206,8 +251,7 @@ function openingOf(intent: Intent, offer: Offer | null): Opening {
     idempotency_key: intent.idempotencyKey,
     input_preview: intent.preview.slice(0, PREVIEW_CHARACTERS).toWellFormed(),
     task_id: intent.taskId,
-    permit_id:
-      intent.permit?.id ?? (offer?.builtIn === false ? permitIdOfService(intent.serviceId) : undefined),
+    permit_id: permitIdFor(books, intent, offer),
     url: urlOf(intent) ?? undefined,
     metered: offer?.metered,
     chain: offer && !('code' in offer.payment) ? offer.payment.chain : undefined,

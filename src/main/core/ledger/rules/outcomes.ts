@@ -1,12 +1,12 @@
 // The second commit of a purchase. The gate, the reconciler and other processes may all report on one hold,
 // so each rule here is harmless to repeat.
-import type { Goods } from '../../../../shared/commerce.ts';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Change } from '../changes.ts';
 import type { Delivery } from '../inputs.ts';
 import { isUndelivered } from '../predicates.ts';
 import type { Purchase } from '../records.ts';
 import type { Refusal } from '../refusal.ts';
+import { encodeGoods } from '../stored-goods.ts';
 import { isUncollected } from './apply-purchase.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 
@@ -36,9 +36,9 @@ export function settle(
   { attemptId, receipt, amount, delivery = NOT_HEARD }: Report & { receipt: string; amount?: bigint },
 ): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
-  if (purchase.status !== 'AUTHORIZING') return recordGoods(books, attemptId, delivery.goods);
+  if (purchase.status !== 'AUTHORIZING') return recordGoods(books, attemptId, delivery);
   if (amount !== undefined && amount < 0n) throw invalid('A payment cannot take less than nothing.');
-  const goods = newGoods(purchase, delivery.goods);
+  const goods = newGoods(purchase, delivery);
   const isDelivered = goods !== null || purchase.goods_seq !== null;
   const reason = isDelivered
     ? null
@@ -50,10 +50,11 @@ export function settle(
         ? amount
         : purchase.max_amount,
     receipt,
-    goods_type: goods?.mediaType ?? null,
+    goods_type: null,
+    ...goods?.data,
     reason,
   };
-  return step(books, purchase, { kind: 'SETTLED', data, content: goods?.body });
+  return step(books, purchase, { kind: 'SETTLED', data, content: goods?.content });
 }
 
 /** Frees a signed hold. Only evidence that its payment can never land may be given as the reason. */
@@ -64,7 +65,7 @@ export function releaseSigned(
   const purchase = existing(books, 'purchases', attemptId);
   return purchase.status === 'AUTHORIZING'
     ? release(books, purchase, why)
-    : recordGoods(books, attemptId, delivery.goods);
+    : recordGoods(books, attemptId, delivery);
 }
 
 /** Records why a signed hold stays open, and any goods that came. */
@@ -81,16 +82,16 @@ export function keepHold(
     };
     step(books, purchase, { kind: 'PAYMENT_UNCERTAIN', data });
   }
-  return recordGoods(books, attemptId, delivery.goods);
+  return recordGoods(books, attemptId, delivery);
 }
 
 /** Payment and delivery are separate facts: goods may come before the chain's verdict, or long after. */
-export function recordGoods(books: Books, attemptId: string, delivered: Goods | null): Purchase {
+export function recordGoods(books: Books, attemptId: string, delivery: Omit<Delivery, 'problem'>): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
-  const goods = newGoods(purchase, delivered);
+  const goods = newGoods(purchase, delivery);
   if (!goods) return purchase;
-  const data = { attempt_id: attemptId, goods_type: goods.mediaType };
-  return step(books, purchase, { kind: 'DELIVERED', data, content: goods.body });
+  const data = { attempt_id: attemptId, ...goods.data };
+  return step(books, purchase, { kind: 'DELIVERED', data, content: goods.content });
 }
 
 export function release(books: Books, purchase: Purchase, { code, reason }: Refusal): Purchase {
@@ -147,8 +148,10 @@ function endingOf({ id, service_id, amount }: Purchase) {
 }
 
 /** Only the first delivery is kept. */
-function newGoods(purchase: Purchase, goods: Goods | null): Goods | null {
-  return purchase.goods_seq === null && purchase.status !== 'RELEASED' ? goods : null;
+function newGoods(purchase: Purchase, { goods, ...delivery }: Omit<Delivery, 'problem'>) {
+  if (!goods || purchase.goods_seq !== null || purchase.status === 'RELEASED') return null;
+  const { data, content } = encodeGoods(goods);
+  return { data: { ...data, uncollected: delivery.isUncollected || undefined }, content };
 }
 
 /** A demo leaves a simulated payment unresolved on purpose, so nobody need look at it again. */

@@ -1,0 +1,91 @@
+// Small goods are in the journal. Large ones are files, which the journal names with their size and digest.
+import { createHash, randomUUID } from 'node:crypto';
+import { open, readdir, rm, stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { Readable } from 'node:stream';
+import { z } from 'zod';
+import type { Goods, GoodsFile } from '../../../shared/commerce.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import type { Log } from '../../platform/log/log.ts';
+import { createSpool } from '../../platform/storage/spool.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Purchase } from '../ledger/records.ts';
+import { decodeGoods } from '../ledger/stored-goods.ts';
+import { loadContent } from './stored-order.ts';
+
+export const GOODS_FOLDER = 'goods';
+export const LARGE_GOODS_KEPT_DAYS = 30;
+
+const DAY_MS = 86_400_000;
+const UPLOAD = '.tmp';
+const READ_BYTES = 256 * 1024;
+
+const entrySchema = z.object({ prefix_bytes: z.int().optional() });
+
+export async function loadGoods(ledger: Ledger, { goods_seq, goods_type }: Purchase): Promise<Goods | null> {
+  if (goods_seq === null || goods_type === null) return null;
+  const content = await loadContent(ledger, goods_seq);
+  const [entry] = await ledger.lists.entries({}, { after: goods_seq - 1, limit: 1 });
+  return decodeGoods(goods_type, content, entrySchema.parse(JSON.parse(entry?.data ?? '{}')).prefix_bytes);
+}
+
+export type GoodsStore = ReturnType<typeof createGoodsStore>;
+
+export function createGoodsStore(dataDir: string, now: () => number, log: Log) {
+  const folder = join(dataDir, GOODS_FOLDER);
+
+  async function* verified(chunks: AsyncIterable<Buffer>, { sha256 }: GoodsFile): AsyncGenerator<Buffer> {
+    const hash = createHash('sha256');
+    // The last chunk waits for the check, so that a changed file is never received whole.
+    let previous: Buffer | undefined;
+    for await (const chunk of chunks) {
+      if (previous) yield previous;
+      hash.update((previous = chunk));
+    }
+    if (hash.digest('hex') !== sha256) throw unavailable('The file of these goods has been changed.');
+    if (previous) yield previous;
+  }
+
+  return {
+    /** Collects goods as they arrive. A full disk loses only the stored copy. */
+    spool(mostInMemory: number) {
+      const spool = createSpool({ mostInMemory, newPath: () => join(folder, randomUUID()), isDurable: true });
+      return {
+        ...spool,
+        async end(): Promise<Pick<Goods, 'body' | 'file'>> {
+          const { bytes: body, file } = await spool.end();
+          if (!file) return { body };
+          const { path, size, sha256, error } = file;
+          if (error instanceof Error) log(`Large goods could not be stored: ${error.message}`, 'ERROR');
+          return { body, file: { name: basename(path), size, sha256 } };
+        },
+      };
+    },
+
+    /** Where a request's body waits, since it is sent twice. */
+    newUploadPath: () => join(folder, randomUUID() + UPLOAD),
+
+    /** Throws GOODS_UNAVAILABLE. The chunks must be read, which closes the file. */
+    async read({ body, file }: Goods): Promise<AsyncIterable<Uint8Array>> {
+      if (!file) return Readable.from([body]);
+      const handle = await open(join(folder, file.name)).catch(() => {
+        throw unavailable(
+          `These goods are not here. Large goods are kept for ${LARGE_GOODS_KEPT_DAYS} days, on the machine that bought them.`,
+        );
+      });
+      return verified(handle.createReadStream({ highWaterMark: READ_BYTES }), file);
+    },
+
+    /** Removes old goods, and the uploads that a crash left. */
+    async sweep(): Promise<void> {
+      for (const name of await readdir(folder).catch(() => [])) {
+        const keptMs = name.endsWith(UPLOAD) ? DAY_MS / 24 : LARGE_GOODS_KEPT_DAYS * DAY_MS;
+        const found = await stat(join(folder, name)).catch(() => null);
+        if (found?.isFile() && now() - found.mtimeMs > keptMs) await rm(join(folder, name), { force: true });
+      }
+    },
+  };
+}
+
+const unavailable = (cause: string) =>
+  new GovernorError('GOODS_UNAVAILABLE', `${cause} To buy them again, use a new idempotency key.`);

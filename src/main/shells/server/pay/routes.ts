@@ -1,0 +1,137 @@
+// /pay/URL passes any request on to a seller, pays for it, and streams the seller's reply back.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { positiveAmount } from '../../../../shared/amount.ts';
+import { MOST_TRANSFER_BYTES } from '../../../../shared/commerce.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
+import { attemptId, boundedText, identifier } from '../../../../shared/fields.ts';
+import { httpStatusOf } from '../../../../shared/outcomes.ts';
+import { GOODS_PATH, isHarmlessHeader, PAY_HEADERS, PAY_PATH } from '../../../../shared/pay-route.ts';
+import type { Reply } from '../../../../shared/reply.ts';
+import { NoQuote } from '../../../core/gate/rail.ts';
+import { bodyTooLarge } from '../../../features/requests/requests.ts';
+import { refusalFor } from '../../../features/spending/purchase-views.ts';
+import type { Governor } from '../../../governor.ts';
+import { digestOf } from '../../../platform/digest.ts';
+import { replyToFailure } from '../../../platform/operations/dispatch.ts';
+import { describeIssues } from '../../../platform/operations/issues.ts';
+import type { Caller } from '../../../platform/operations/operation.ts';
+import { type RequestContext, tokenIn } from '../credentials.ts';
+import { HEADERS } from '../respond.ts';
+import { recipientOn } from './recipient.ts';
+import { AFTER_REDIRECT, type Target } from './reply-headers.ts';
+
+type Identify = (incoming: IncomingMessage, token: string) => Promise<Caller>;
+
+const options = z.object({
+  [PAY_HEADERS.session]: identifier.optional(),
+  [PAY_HEADERS.maxAmount]: positiveAmount.optional(),
+  [PAY_HEADERS.idempotencyKey]: boundedText(200).optional(),
+});
+
+export function createPayRoutes(governor: Governor, identify: Identify) {
+  const { requests } = governor;
+
+  const callerOf = (incoming: IncomingMessage) =>
+    identify(
+      incoming,
+      String(incoming.headers[PAY_HEADERS.token] ?? tokenIn(incoming)).replace(/^Bearer +/i, ''),
+    );
+
+  async function pay({ env: { incoming, outgoing } }: RequestContext): Promise<Response> {
+    const target = targetOf(incoming);
+    const { recipient, signal, isOpen } = recipientOn(outgoing, target);
+    let refusal: Reply | undefined;
+    try {
+      const caller = await callerOf(incoming);
+      if (caller.role !== 'agent') throw new GovernorError('FORBIDDEN', "/pay takes an agent's token.");
+      const given = options.safeParse(incoming.headers);
+      if (!given.success) throw invalid(describeIssues(given.error));
+      if (Number(incoming.headers['content-length']) > MOST_TRANSFER_BYTES) throw bodyTooLarge();
+
+      const { [PAY_HEADERS.session]: named, [PAY_HEADERS.idempotencyKey]: key = null } = given.data;
+      const sessionId = await (named
+        ? requests.sessionNamed(caller.agentId, named)
+        : governor.impliedSession(caller.agentId, { needsSeller: true }));
+      const outcome = await requests.buy(
+        { sessionId, ownerId: caller.agentId, mayPayRealMoney: true },
+        {
+          url: target.url,
+          method: incoming.method ?? 'GET',
+          headers: headersOf(incoming, target),
+          body: hasBody(incoming) ? bodyOf(incoming) : null,
+          // The key itself names the request that was redirected.
+          idempotencyKey: key !== null && target.mark ? digestOf(`${key} ${target.url}`) : key,
+          maxAmount: given.data[PAY_HEADERS.maxAmount] ?? null,
+          recipient,
+          signal,
+        },
+      );
+      if (!isOpen()) refusal = refusalFor(outcome);
+    } catch (error) {
+      if (!(error instanceof NoQuote)) refusal = replyToFailure(error, governor.log);
+      else if (!isOpen()) await requests.passOn(error.reply, recipient);
+    }
+    if (isOpen()) recipient.abort();
+    else if (refusal) refuse(outgoing, refusal);
+    return RESPONSE_ALREADY_SENT;
+  }
+
+  async function sendGoods({ env: { incoming, outgoing }, req }: RequestContext): Promise<Response> {
+    const caller = await callerOf(incoming);
+    if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
+    const id = attemptId.safeParse(req.param('attempt'));
+    if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
+    const { recipient, isOpen } = recipientOn(outgoing, null);
+    await requests
+      .sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient)
+      .catch((error: unknown) => isOpen() || refuse(outgoing, replyToFailure(error, governor.log), 404));
+    return RESPONSE_ALREADY_SENT;
+  }
+
+  return new Hono<{ Bindings: HttpBindings }>()
+    .all(`${PAY_PATH}*`, pay)
+    .get(`${GOODS_PATH}:attempt`, sendGoods);
+}
+
+function targetOf({ url: path = '', headers }: IncomingMessage): Target {
+  const rest = path.slice(PAY_PATH.length);
+  const mark = Object.values(AFTER_REDIRECT).find((one) => rest.startsWith(one)) ?? '';
+  return { url: rest.slice(mark.length), mark, hasKey: PAY_HEADERS.idempotencyKey in headers };
+}
+
+function headersOf({ headers }: IncomingMessage, { mark }: Target) {
+  if (mark !== AFTER_REDIRECT.otherOrigin) return headers;
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => isHarmlessHeader(name)));
+}
+
+const hasBody = ({ headers }: IncomingMessage) =>
+  'transfer-encoding' in headers || Number(headers['content-length']) > 0;
+
+async function* bodyOf(incoming: IncomingMessage): AsyncGenerator<Buffer> {
+  try {
+    // The connection must outlive a refusal, in order to carry it.
+    yield* incoming.iterator({ destroyOnReturn: false });
+  } catch {
+    throw invalid('The body was cut off.');
+  }
+}
+
+/** `error` is where SDKs look for a message. The rest is a reply as operations give it. */
+function refuse(response: ServerResponse, reply: Reply, usualStatus = 402): void {
+  const { code, message, data } = reply;
+  // Clients retry by themselves after these statuses, and ask for another token after 401.
+  const status = [401, 429, 500, 503].find((one) => one === httpStatusOf(reply)) ?? usualStatus;
+  const attempt = z.object({ attempt_id: z.string() }).safeParse(data).data?.attempt_id;
+  response.writeHead(status, {
+    ...HEADERS,
+    [PAY_HEADERS.code]: code,
+    ...(attempt && { [PAY_HEADERS.attempt]: attempt }),
+    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+    ...(status === 429 && { 'retry-after': '1' }),
+  });
+  response.end(JSON.stringify({ error: { message, type: 'governor_refusal', code }, ...reply }));
+}

@@ -160,6 +160,11 @@ const PURCHASES: Samples = {
   set_session_cap: async (scene) => ({ ...(await newSession(scene)), session_cap: '5000' }),
   accept_policy: spare,
   purchase_service: async (scene) => ({ ...(await spare(scene)), ...order() }),
+  async paid_fetch(scene) {
+    const { url, method } = seller(scene);
+    await scene.must('approve_service', seller(scene));
+    return { ...(await newSession(scene, { network: 'local' })), url, method, body: { text: freshText() } };
+  },
   pay_service: () => ({ network: 'sandbox', ...order() }),
   summarize_local: async (scene) => ({ ...(await spare(scene)), text: freshText() }),
   reconcile_receipt: async (scene) => ({ ...(await spare(scene)), ...(await bought(scene)) }),

@@ -26,6 +26,7 @@ import { gateOperations } from './features/spending/purchase-operations.ts';
 import { networkOperations } from './features/wallets/network-operations.ts';
 import { transferOperations } from './features/wallets/transfer-operations.ts';
 import { walletOperations } from './features/wallets/wallet-operations.ts';
+import { requestOperations } from './features/requests/operations.ts';
 import { sellerOperations } from './features/sellers/operations.ts';
 import { sessionOperations } from './features/spending/session-operations.ts';
 import { vendorOperations } from './features/vendor/operations/operations.ts';
@@ -38,6 +39,7 @@ export const operations = [
   ...sessionOperations,
   ...sellerOperations,
   ...gateOperations,
+  ...requestOperations,
   ...gatewayOperations,
   ...runwayOperations,
   ...scoutOperations,

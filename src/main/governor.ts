@@ -109,6 +109,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     database: storage.database,
     dispatch,
     ...implyingSessions(ledger, parts.offered, dispatch),
+    requests: parts.requests,
     log,
     authenticate: (token: string) =>
       authenticate(ledger, token).catch(async (error: unknown) => {

@@ -5,6 +5,8 @@ import { createAuditor } from './core/audit/auditor.ts';
 import { createCustody, type Keychain } from './core/custody/custody.ts';
 import { createKeyring } from './core/custody/keyring.ts';
 import { createGate } from './core/gate/gate.ts';
+import { createGoodsStore } from './core/gate/goods-store.ts';
+import { createPresence } from './core/gate/presence.ts';
 import { createReconciler } from './core/gate/reconciler.ts';
 import { createSigner } from './core/gate/signer.ts';
 import { createFeed } from './core/ledger/feed.ts';
@@ -27,6 +29,7 @@ import { createLocalNetwork, portsAfter } from './features/local-network/local-n
 import { createTranslator } from './features/logic-tools/translator.ts';
 import { createSpending } from './features/reports/history/spending.ts';
 import { createReports } from './features/reports/report-files.ts';
+import { createRequests } from './features/requests/requests.ts';
 import { withTasks } from './features/runway/tasks.ts';
 import { createFunds } from './features/stoppages/funds.ts';
 import { createStoppages } from './features/stoppages/stoppages.ts';
@@ -103,8 +106,20 @@ export function createParts(
 
   const openNetwork = createPaymentNetworks(chains, outflows, now, gateway.callTool);
   const signer = createSigner(keyring, trusted);
-  const paying = { ...common, ...reasoning, trusted, openNetwork, signer, newId: () => newId(now()) };
-  const gate = withTasks(createGate({ ...paying, obeyLock: keyring.obeyLock }), ledger);
+  const goodsStore = createGoodsStore(dataDir, now, log);
+  const paying = {
+    goodsStore,
+    ...common,
+    ...reasoning,
+    trusted,
+    openNetwork,
+    signer,
+    newId: () => newId(now()),
+  };
+  const gate = withTasks(
+    createGate({ ...paying, presence: createPresence(featureStorage), obeyLock: keyring.obeyLock }),
+    ledger,
+  );
   const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, onFinding: onChange });
 
   /** Governor's own operations, and the tools that other MCP servers have at the moment. */
@@ -146,6 +161,7 @@ export function createParts(
     gateway,
     gate,
     reconciler,
+    requests: createRequests({ ...paying, gate }),
     offered,
     reports,
     configuration,

@@ -5,13 +5,14 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isHeld, isUndelivered } from '../ledger/predicates.ts';
+import { isHeld, isRequest, isUndelivered } from '../ledger/predicates.ts';
 import type { Purchase } from '../ledger/records.ts';
+import { channelFor } from './channel.ts';
 import type { GateParts } from './gate.ts';
-import { loadOrder } from './stored-order.ts';
+import { redeem } from './redeem.ts';
 import { recordVerdict } from './verdict.ts';
 
-export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openNetwork' | 'signer'> {
+export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openNetwork' | 'signer' | 'goodsStore'> {
   isInFlight: (attemptId: string) => boolean;
   now: () => number;
   /** Told when a finding changes. Everything else that reconciliation does shows in the journal. */
@@ -48,6 +49,7 @@ export function createReconciler({
   ledger,
   openNetwork,
   signer,
+  goodsStore,
   isInFlight,
   now,
   onFinding,
@@ -136,7 +138,7 @@ export function createReconciler({
 
   /** Each is tried at once, then at growing intervals. Gives how long until the next try. */
   async function redeemUndelivered(): Promise<number> {
-    const undelivered = await ledger.lists.undelivered(1000);
+    const undelivered = (await ledger.lists.undelivered(1000)).filter((one) => !isRequest(one));
     redemptions = new Map(
       undelivered.map(({ id }) => [id, redemptions.get(id) ?? { tries: 0, triedAt: 0, pauseMs: 0 }]),
     );
@@ -152,7 +154,7 @@ export function createReconciler({
     const trying = due.slice(0, MOST_REDEEMED_PER_PASS).map(async ({ purchase, redemption }) => {
       redemption.pauseMs = Infinity;
       // A lock, a freeze or a node that is down uses up no try: the seller was never asked.
-      const asked = await redeem(purchase).then(
+      const asked = await askForGoods(purchase).then(
         () => true,
         () => false,
       );
@@ -166,30 +168,15 @@ export function createReconciler({
     return Math.min(...[...redemptions.values()].map(waitMs));
   }
 
-  /**
-   * Shows the seller the payment that it has already received, and takes the goods if it gives them.
-   * Gives why it did not, and throws if it could not be asked.
-   */
-  async function redeem(purchase: Purchase): Promise<string | null> {
-    const { payment, receipt } = purchase;
-    if (payment === null || receipt === null) {
-      throw new GovernorError('NOT_REDEEMABLE', 'The ledger has no payment to show the seller.');
+  /** Takes the goods if the seller gives them. Gives why it did not, and throws if it could not be asked. */
+  async function askForGoods(purchase: Purchase): Promise<string | null> {
+    if (isRequest(purchase)) {
+      const reason =
+        'Governor does not store an HTTP request, so it asks when the agent makes that request again.';
+      throw new GovernorError('NOT_REDEEMABLE', reason);
     }
-    signer.assertUnlocked(purchase.network);
-    const { rail, builtIn } = await openNetwork(purchase.network);
-    const verdict = await rail.confirm(payment, { goods: null, claimedReceipt: receipt, problem: null });
-    if (verdict.state !== 'settled') {
-      throw new GovernorError('RPC_UNAVAILABLE', 'The node does not show the payment now. Try again later.');
-    }
-
-    const order = await loadOrder(ledger, purchase);
-    // A built-in seller may be on another port since the purchase.
-    const service = builtIn.find(({ id }) => id === purchase.service_id) ?? order.service;
-    const { goods, problem } = await rail.send(
-      { ...order, service },
-      payment,
-      await signer.signLanded(purchase, payment, rail),
-    );
+    const channel = channelFor(goodsStore, purchase.id);
+    const { goods, problem } = await redeem({ ledger, signer, openNetwork }, purchase, channel);
     if (goods) await ledger.recordGoods({ attemptId: purchase.id, goods });
     return goods ? null : `Paid, and still not delivered. ${problem}`;
   }
@@ -204,7 +191,7 @@ export function createReconciler({
       const current = await ledger.findPurchase(purchase.id);
       if (!current || !isUndelivered(current) || current.payment === null || current.receipt === null)
         return null;
-      return redeem(current).catch((error: unknown) => {
+      return askForGoods(current).catch((error: unknown) => {
         if (!(error instanceof GovernorError)) throw error;
         const message = `The seller was not asked for the goods. ${error.message}`;
         // A hold that has just settled is news that an error would hide.

@@ -26,6 +26,9 @@ const ending = { ...attempt, service_id: text, amount };
 const onChain = { network: chainNetworkName, chain: storedChain };
 const why = { code: text, reason: text };
 
+/** About the goods that are an entry's content. `uncollected` says that their caller had gone. */
+const delivery = { prefix_bytes: z.int().optional(), uncollected: z.literal(true).optional() };
+
 /** The fields that its scheme adds are kept, and never read. */
 const payment: z.ZodType<Payment> = z.looseObject({ id: text, payer: text });
 
@@ -105,6 +108,7 @@ export const changeSchemas = {
   POLICY_ACCEPTED: z.object({ policy_digest: text }),
 
   DENIED: opening.extend({ ...why, available: amount }),
+  ANSWERED_FREE: opening.extend({ goods_type: text, ...delivery }),
   RESERVED: opening.extend({ ...why, expires_at: z.number() }),
   /** Another session or key asked for an unresolved purchase, and from now on names it. */
   JOINED: z.object({ ...attempt, idempotency_key: text.nullable() }),
@@ -113,10 +117,16 @@ export const changeSchemas = {
   AUTHORIZING: z.union([opening.extend({ payment }), z.object({ ...attempt, payment })]),
   PAYMENT_UNCERTAIN: z.object({ ...attempt, ...why }),
   /** Its amount is what was really taken. */
-  SETTLED: z.object({ ...ending, receipt: text, goods_type: text.nullable(), reason: text.nullable() }),
+  SETTLED: z.object({
+    ...ending,
+    receipt: text,
+    goods_type: text.nullable(),
+    ...delivery,
+    reason: text.nullable(),
+  }),
   BOOKED_AS_SPENT: z.object(ending),
   RELEASED: z.object({ ...ending, ...why }),
-  DELIVERED: z.object({ ...attempt, goods_type: text }),
+  DELIVERED: z.object({ ...attempt, goods_type: text, ...delivery }),
   /** Its agent has now had goods that came late. */
   GOODS_COLLECTED: z.object(attempt),
   UNDELIVERED_DISMISSED: z.object(attempt),

@@ -11,6 +11,15 @@ export function isLive(purchase: Purchase): boolean {
 /** Whether a purchase in this state holds funds, and has not ended. */
 export const isHeld = (status: string | undefined) => status === 'RESERVED' || status === 'AUTHORIZING';
 
+/** Starts the fingerprint of a caller's own HTTP request. */
+export const REQUEST_PREFIX = 'http-';
+
+export const isRequest = ({ fingerprint }: Pick<Purchase, 'fingerprint'>) =>
+  fingerprint.startsWith(REQUEST_PREFIX);
+
+/** The seller delivered without asking for payment. */
+export const isFree = ({ code }: Pick<Purchase, 'code'>) => code === 'FREE';
+
 export function isUndelivered(purchase: Purchase): boolean {
   return purchase.status === 'SETTLED' && purchase.goods_seq === null;
 }

@@ -325,10 +325,12 @@ export interface Rows {
   freezes: { reasons: FreezeReason[] };
   guards: GuardSet;
   settings: Settings;
-  /** The unresolved purchase of each fingerprint. */
+  /** The unresolved purchase of each fingerprint. That of an HTTP request is under its own id. */
   holds: { attempt_id: string };
   /** The latest purchase of each fingerprint that was paid for, and whose goods its agent has not had. */
   uncollected: { attempt_id: string; delivered_at: number | null };
+  /** The unfinished purchases of each HTTP request's fingerprint, oldest first. */
+  unfinished: { purchases: { id: string; delivered_at?: number; collected?: boolean }[] };
   /** The purchase that answers a request, under the keys of `requestKey`. */
   requests: { attempt_id: string };
   /** The purchase or transfer that has each payment id. */

@@ -4,6 +4,7 @@ import { messageOf } from '../../../shared/errors.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
+import type { GoodsStore } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import type { Chains } from '../wallets/chains.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
@@ -11,6 +12,7 @@ import type { Auditor } from '../../core/audit/auditor.ts';
 
 const WATCH_MS = 15_000;
 const CHECKPOINT_MS = 60_000;
+const SWEEP_MS = 3_600_000;
 
 /** A small ledger is audited before the first purchase. A larger one waits until the start is over, unless real money asks. */
 const MOST_AUDITED_AT_ONCE = 500;
@@ -20,6 +22,7 @@ export interface UpkeepParts {
   ledger: Ledger;
   auditor: Auditor;
   reconciler: Reconciler;
+  goodsStore: GoodsStore;
   keyring: Keyring;
   chains: Chains;
   outflows: OutflowWatch;
@@ -71,6 +74,12 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   const reconciliation = repeat('Reconciliation', reconcile, log);
   const others = [
     repeat('The check of wallets', watchWallets, log, firstPauseMs),
+    repeat(
+      'The removal of old goods',
+      () => parts.goodsStore.sweep().then(() => SWEEP_MS),
+      log,
+      AUDIT_DELAY_MS,
+    ),
     repeat('The checkpoint', checkpoint, log, firstPauseMs),
   ];
   return {

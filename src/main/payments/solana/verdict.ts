@@ -52,13 +52,14 @@ export async function confirmPayment(
   { rpc, search, clock }: { rpc: Rpc; search: HistorySearch; clock: Clock },
   stored: Payment,
   claimedId: string | null,
+  isPatient = true,
 ): Promise<Verdict> {
   let claim: Claim = 'unseen';
   try {
     const payment = fromPayment(stored);
     const signature = claimedId === null ? null : signatureOf(claimedId);
     const isOurs = signature !== null && isIdOf(signature, Buffer.from(payment.message, 'base64'));
-    for (const [look, waitMs] of WAITS_MS.entries()) {
+    for (const [look, waitMs] of (isPatient ? WAITS_MS : [0]).entries()) {
       if (waitMs > 0) await clock.sleep(waitMs);
       if (claimedId !== null && signature !== null && claim === 'unseen') {
         const status = await rpc.getStatus(claimedId, look >= FIRST_DEEP_LOOK);

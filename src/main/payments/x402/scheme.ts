@@ -39,7 +39,8 @@ export interface SchemeBuyer {
   sign(payment: Payment, key: WalletKey): Uint8Array;
   /** The `payload` of x402's payment. */
   payload(payment: Payment, signature: Uint8Array): Fields;
-  confirm(payment: Payment, claimedId: string | null): Promise<Verdict>;
+  /** Unless `isPatient`, it looks once and never sleeps, because a seller's error is waiting for it. */
+  confirm(payment: Payment, claimedId: string | null, isPatient: boolean): Promise<Verdict>;
   resolve(payments: readonly Payment[]): Promise<Verdict[]>;
 }
 

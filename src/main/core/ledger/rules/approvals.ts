@@ -2,6 +2,7 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { APPROVAL_WAIT_MS, type Offer } from '../inputs.ts';
+import { isRequest } from '../predicates.ts';
 import type { Purchase } from '../records.ts';
 import { type Refusal, refusalError } from '../refusal.ts';
 import type { Ruling } from '../ruling.ts';
@@ -19,7 +20,9 @@ export function approve(books: Books, attemptId: string): Purchase {
   const purchase = awaitingDecision(books, attemptId);
   const frozen = freezeRefusal(books);
   if (frozen) throw refusalError(frozen);
-  const data = { attempt_id: attemptId, expires_at: books.now + PAYMENT_START_MS };
+  // An HTTP request is paid when its caller comes back.
+  const waitMs = isRequest(purchase) ? APPROVAL_WAIT_MS : PAYMENT_START_MS;
+  const data = { attempt_id: attemptId, expires_at: books.now + waitMs };
   return step(books, purchase, { kind: 'APPROVED', data });
 }
 
@@ -64,7 +67,7 @@ export function causeOfExpiry(books: BooksView, purchase: Purchase): Refusal | n
   return purchase.approved
     ? {
         code: 'PAYMENT_INTERRUPTED',
-        reason: 'It was approved, but Governor stopped before signing. Ask again.',
+        reason: `It was approved, but ${isRequest(purchase) ? 'its agent did not come back in time' : 'Governor stopped before signing'}. Ask again.`,
       }
     : {
         code: 'APPROVAL_EXPIRED',

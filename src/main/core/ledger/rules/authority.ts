@@ -95,6 +95,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
 
     case 'AGENT_REVOKED':
     case 'AGENT_SUSPENDED':
+    case 'ANSWERED_FREE':
     case 'AUTHORIZING':
     case 'DELIVERED':
     case 'DENIED':

@@ -224,6 +224,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
   },
   holds: { keyColumn: 'fingerprint', columns: { attempt_id: text } },
   uncollected: { keyColumn: 'fingerprint', columns: { attempt_id: text, delivered_at: integer } },
+  unfinished: { keyColumn: 'fingerprint', columns: { purchases: json } },
   requests: { keyColumn: 'key', columns: { attempt_id: text } },
   payments: { keyColumn: 'id', columns: { owner_id: text } },
   tokens: { keyColumn: 'digest', columns: { agent_id: text } },

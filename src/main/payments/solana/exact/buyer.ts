@@ -39,8 +39,8 @@ export function createBuyer(
       transaction: wireOf(fromPayment(payment).message, [null, signature]).toString('base64'),
     }),
 
-    async confirm(payment, claimedId) {
-      const verdict = await confirmPayment({ rpc, search, clock }, payment, claimedId);
+    async confirm(payment, claimedId, isPatient) {
+      const verdict = await confirmPayment({ rpc, search, clock }, payment, claimedId, isPatient);
       if (verdict.state !== 'settled') preflight.forget();
       return verdict;
     },

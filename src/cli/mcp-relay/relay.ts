@@ -121,5 +121,5 @@ async function defaultTools() {
     import('../../main/api.ts'),
     import('../../main/shells/server/mcp/tools.ts'),
   ]);
-  return ownTools(operations, false);
+  return ownTools(operations, { tools: [], mayGovern: false });
 }

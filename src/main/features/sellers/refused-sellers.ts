@@ -31,12 +31,6 @@ type RefusedSeller = z.input<typeof sellerView>;
 const largest = (amounts: bigint[]) => amounts.reduce((most, one) => (one > most ? one : most), 0n);
 const distinct = (texts: string[]) => [...new Set(texts)];
 
-/** A permit names the agent that the operator added, and its children use that. */
-async function rootOf(ledger: Ledger, name: string): Promise<string> {
-  const { parent } = await ledger.agent(name);
-  return parent === null ? name : rootOf(ledger, parent);
-}
-
 async function problemWith(origin: string, limited: string[]): Promise<string | null> {
   if (limited.length > 0)
     return `${limited.join(', ')} may buy only the services in its grant, so no permit applies to it.`;
@@ -57,10 +51,9 @@ async function describe(
   const agents = distinct(asks.map(({ agent_id }) => agent_id));
   const quotes = asks.flatMap(({ quote }) => quote ?? []);
   const price = largest(quotes.map(({ amount }) => BigInt(amount)));
-  const [limits, permits, roots] = await Promise.all([
+  const [limits, permits] = await Promise.all([
     Promise.all(agents.map((name) => ledger.agentLimits(network, name))),
     ledger.lists.permits(network),
-    Promise.all(agents.map((name) => rootOf(ledger, name))),
   ]);
   const seller = {
     network,
@@ -88,6 +81,8 @@ async function describe(
     return { ...seller, permit: { ...own, ...terms, network, max_amount: price.toString() }, problem };
   }
   const max_amount = price > 0n ? price : largest([1n, ...limits.map(({ per_call_cap }) => per_call_cap)]);
+  // A permit names the agent that the operator added, and its children use that.
+  const roots = agents.map((name, index) => limits[index]?.agent?.root ?? name);
   const permit_id = freeName([seller.host], (name) => permits.some((one) => one.permit_id === name));
   const permit = {
     permit_id,

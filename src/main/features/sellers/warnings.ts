@@ -1,7 +1,15 @@
 // What would still stop a purchase that the operator has just allowed.
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
-import { type Chain, CHAINS, chainsOn, type Network } from '../../../shared/networks.ts';
+import {
+  type Chain,
+  CHAINS,
+  chainsOn,
+  isPublic,
+  isSameChain,
+  type Network,
+  refOf,
+} from '../../../shared/networks.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { familyOf } from '../../payments/families.ts';
 
@@ -19,9 +27,12 @@ const CAPS = [
 const listOf = (items: string[], type: Intl.ListFormatType) =>
   new Intl.ListFormat('en-GB', { type }).format(items);
 
-export async function chainsThatAreOn(ledger: Ledger): Promise<Chain[]> {
-  const ready = await ledger.readyNetworks();
-  return CHAINS.filter(({ network }) => ready.includes(network));
+export async function chainsThatAreOn(ledger: Pick<Ledger, 'networkSetups'>): Promise<Chain[]> {
+  const setups = await ledger.networkSetups();
+  const ready = setups.filter(({ enabled, wallet }) => enabled && wallet !== null);
+  return CHAINS.filter(
+    (chain) => !isPublic(chain.network) || ready.some((setup) => isSameChain(setup, refOf(chain))),
+  );
 }
 
 export async function warningsFor(

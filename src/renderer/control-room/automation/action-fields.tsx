@@ -11,7 +11,7 @@ import { Notice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { NetworkSelect, useNetworks } from '../networks.tsx';
-import { readJson, takesText } from '../services/input.ts';
+import { readJson, takesText } from '../sellers/input.ts';
 
 const KINDS = {
   buy: 'Buy a service',

@@ -92,7 +92,7 @@ export function Findings({ search }: { search: Search }) {
       {isOver && status !== 'FAILED' && (
         <p className="muted">
           {candidates.length > 0 &&
-            "Descriptions and prices are the listing's word. Nothing can be bought until you approve it. "}
+            "Descriptions and prices are the listing's word. Nothing can be bought until you approve or permit it. "}
           {left_out > 0 &&
             `Left out: ${count(left_out, 'listing')} with another network, currency or scheme, or an unsafe URL. `}
           {usage.total_tokens > 0 &&

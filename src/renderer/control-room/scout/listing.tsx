@@ -8,11 +8,17 @@ import { AddSeller } from '../sellers/add-seller.tsx';
 type Candidate = Output<'get_service_search'>['candidates'][number];
 
 function Approval({ candidate, isRecommended }: { candidate: Candidate; isRecommended: boolean }) {
-  const { network, resource, method, approved_as, compatible } = candidate;
+  const { network, resource, method, approved_as, permit_id, compatible } = candidate;
   if (approved_as)
     return (
       <p className="approved">
         Agents can buy it as <strong>{approved_as}</strong>
+      </p>
+    );
+  if (permit_id)
+    return (
+      <p className="approved">
+        Agents can buy it now, under the permit <strong>{permit_id}</strong>
       </p>
     );
   if (!compatible) return <Badge tone="bad">Incompatible</Badge>;

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { jsonObject } from '../../../shared/fields.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
 import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
@@ -8,17 +9,10 @@ import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { AboveCap } from './above-cap.tsx';
+import { readJson } from './input.ts';
 import { InputSchema } from './input-schema.tsx';
 
 const METHODS = ['Either', 'GET', 'POST'] as const;
-
-/** The last part of the URL's path, as far as a name allows. */
-function suggestedName(url: string): string {
-  const { hostname, pathname } = new URL(url);
-  const words = (pathname.split('/').findLast(Boolean) ?? hostname).match(/[a-z0-9]+/gi) ?? [];
-  return words.join('-').slice(0, 64);
-}
 
 interface ConfirmProps {
   quote: Output<'inspect_seller'>;
@@ -29,7 +23,7 @@ interface ConfirmProps {
 function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
   const { network, url, method, pay_to, max_amount: price, input_schema } = quote;
   const approve = useAction('approve_service', dialog.onClose);
-  const [typedName, setTypedName] = useState(() => suggestedName(url));
+  const [typedName, setTypedName] = useState(quote.service_id);
   const [ceiling, setCeiling] = useState<string | null>(price);
   const [description, setDescription] = useState(quote.description);
   const service_id = typedName.trim();
@@ -96,7 +90,11 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
           That name now pays {namesake.pay_to}.
         </Notice>
       )}
-      <AboveCap network={network} price={price} refused="Purchases" />
+      {quote.warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
     </ActionDialog>
   );
 }
@@ -114,11 +112,13 @@ export function AddSeller({ network, onClose, ...given }: AddSellerProps) {
   const inspect = useAction('inspect_seller');
   const [url, setUrl] = useState(given.url ?? '');
   const [method, setMethod] = useState<(typeof METHODS)[number]>(given.method ?? 'Either');
+  const [sample, setSample] = useState('');
+  const input = readJson(sample, jsonObject);
   if (inspect.isSuccess)
     return <ConfirmSeller quote={inspect.data} onBack={inspect.reset} onClose={onClose} />;
 
   const submit = () =>
-    inspect.mutate({ network, url: url.trim(), method: method === 'Either' ? undefined : method });
+    inspect.mutate({ network, url: url.trim(), method: method === 'Either' ? undefined : method, input });
   return (
     <ActionDialog
       title="Add a seller"
@@ -129,7 +129,7 @@ export function AddSeller({ network, onClose, ...given }: AddSellerProps) {
     >
       <TextField
         label="Seller's URL"
-        hint="Governor asks its price and payee, for you to confirm. Nothing is paid."
+        hint="Governor asks its price and payee, for you to confirm. Nothing is paid. A path may have parameters, as in /firms/{id}."
         placeholder="https://"
         value={url}
         error={URL.canParse(url.trim()) ? null : 'Paste the whole URL, starting with https://.'}
@@ -144,6 +144,14 @@ export function AddSeller({ network, onClose, ...given }: AddSellerProps) {
             </div>
           ),
         }}
+      />
+      <TextArea
+        label="Sample request"
+        hint="Only for a seller that checks its input before it gives a price."
+        placeholder='{"id": "4711"}'
+        value={sample}
+        error={sample.trim() && !input ? 'Write a JSON object, or leave it empty.' : null}
+        onChange={setSample}
       />
     </ActionDialog>
   );

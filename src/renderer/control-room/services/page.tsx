@@ -7,6 +7,7 @@ import { Empty, Loaded } from '../../ui/states.tsx';
 import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
 import { AddSeller } from '../sellers/add-seller.tsx';
+import { Permits } from '../sellers/permits.tsx';
 import { ServiceCard } from './service-card.tsx';
 
 export function ServicesPage() {
@@ -41,7 +42,7 @@ export function ServicesPage() {
             )}
             {!problem && services.length === 0 && (
               <Empty title="No services">
-                Agents can buy only what you have approved. Add a seller by pasting its URL.
+                A service is one request that agents buy by name. Add a seller by pasting its URL.
               </Empty>
             )}
             <div className="columns">
@@ -52,6 +53,7 @@ export function ServicesPage() {
           </>
         )}
       </Loaded>
+      {network !== 'sandbox' && <Permits network={network} />}
       {network !== 'sandbox' && <FindSellers key={network} network={network} />}
     </Page>
   );

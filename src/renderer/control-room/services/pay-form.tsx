@@ -14,7 +14,7 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { controlRoom } from '../bridge.ts';
 import { Goods } from '../purchases/goods.tsx';
 import { OutcomeNotice, Receipt } from '../purchases/outcome.tsx';
-import { readJson, takesText } from './input.ts';
+import { readJson, takesText } from '../sellers/input.ts';
 
 type Service = Output<'list_catalogue'>['services'][number];
 

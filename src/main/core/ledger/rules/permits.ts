@@ -54,8 +54,7 @@ function permitOf(rows: RowReader, { network, service_id, permit_id, url }: Requ
 /** A child has the permits of the agent that the operator added. Its own name is its parent's choice, so it counts for nothing. */
 function isOpenTo(books: BooksView, { agents, expires_at }: Permit, agentId: string): boolean {
   if (expires_at !== null && expires_at <= books.now) return false;
-  const root = () => rootOf(books, existing(books, 'agents', agentId)).name;
-  return agents === null || agents.includes(root());
+  return agents === null || agents.includes(existing(books, 'agents', agentId).root ?? agentId);
 }
 
 /** The permits under which this agent may contact a URL, the narrowest pattern first. */

@@ -3,9 +3,11 @@ import { randomUUID } from 'node:crypto';
 import type { Tool } from '@modelcontextprotocol/server';
 import type { Reply } from '../../../../shared/reply.ts';
 import { operations } from '../../../api.ts';
+import { isUpstreamTool } from '../../../features/gateway/separator.ts';
 import type { Governor } from '../../../governor.ts';
-import { replyToFailure } from '../../../platform/operations/dispatch.ts';
+import { canonicalName, replyToFailure } from '../../../platform/operations/dispatch.ts';
 import type { AgentCaller, Watch } from '../../../platform/operations/operation.ts';
+import { mayNeedReading, readArguments } from './arguments.ts';
 import { ownTools, toolFor } from './tools.ts';
 
 /** Checks are batched, because the journal may grow thousands of times a second and grants are rare. */
@@ -25,11 +27,12 @@ export function createAgentTools(governor: Governor) {
 
   /** Notifies the agent's watchers if the list differs from the last one. */
   async function list(agentId: string): Promise<ToolList> {
-    const granted = await governor.upstreamToolsFor(agentId);
-    const tools = [
-      ...ownTools(operations, await governor.hasGovernanceTools(agentId)),
-      ...granted.map(toolFor),
-    ];
+    const [given, mayGovern, granted] = await Promise.all([
+      governor.toolsGivenTo(agentId),
+      governor.hasGovernanceTools(agentId),
+      governor.upstreamToolsFor(agentId),
+    ]);
+    const tools = [...ownTools(operations, { tools: given, mayGovern }), ...granted.map(toolFor)];
     const last = lists.get(agentId);
     if (last?.tools.length === tools.length && last.tools.every((tool, index) => tool === tools[index]))
       return last;
@@ -37,6 +40,14 @@ export function createAgentTools(governor: Governor) {
     lists.set(agentId, current);
     if (last) for (const listener of watchers.get(agentId) ?? []) listener();
     return current;
+  }
+
+  async function argumentsFor(agentId: string, spelling: string, input: Record<string, unknown>) {
+    if (!mayNeedReading(input)) return input;
+    const name = canonicalName(spelling);
+    const offered = isUpstreamTool(name) ? await governor.upstreamToolsFor(agentId) : operations;
+    const operation = offered.find((one) => canonicalName(one.name) === name);
+    return operation ? readArguments(input, toolFor(operation).inputSchema) : input;
   }
 
   function scheduleCheck(): void {
@@ -55,13 +66,13 @@ export function createAgentTools(governor: Governor) {
       input: Record<string, unknown>,
       watch?: Watch,
     ): Promise<Reply> =>
-      governor
-        .dispatchInSession(caller, name, input, watch)
+      argumentsFor(caller.agentId, name, input)
+        .then((read) => governor.dispatchInSession(caller, name, read, watch))
         .catch((error: unknown) => replyToFailure(error, governor.log)),
 
     watch(agentId: string, listener: () => void): () => void {
       if (watchers.size === 0)
-        stops = [governor.journal.subscribe(scheduleCheck), governor.onUpstreamToolsChange(scheduleCheck)];
+        stops = [governor.onChange(scheduleCheck), governor.onUpstreamToolsChange(scheduleCheck)];
       const listeners = watchers.get(agentId) ?? new Set();
       watchers.set(agentId, listeners.add(listener));
       return () => {

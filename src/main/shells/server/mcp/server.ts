@@ -14,8 +14,8 @@ import type { Watch } from '../../../platform/operations/operation.ts';
 
 const INSTRUCTIONS = [
   "Governor buys paid services for you, within the operator's caps. Amounts are strings of atomic USDC: 1 USDC is 1000000.",
-  'Call list_services, then purchase_service. Leave session_id out: your session is rejoined, or one opens on the sandbox, which is play money.',
-  'To use another network, call start_session first.',
+  'Buy any x402 URL that the operator has permitted with paid_fetch, or a named service with list_services and purchase_service.',
+  'Leave session_id out: your session is rejoined, or one opens on your default network. To use another network, call start_session first.',
   'After APPROVAL_PENDING or PAYMENT_PENDING, repeat the same call later: it never pays twice.',
   'When a cap refuses you or your session was stopped, tell the user. Do not start a session to get round it.',
   'Every reply has ok, code and data. A refusal adds message, and a call in a session adds budget and runway.',

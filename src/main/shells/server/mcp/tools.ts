@@ -1,6 +1,7 @@
 import type { Tool, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { identifier } from '../../../../shared/fields.ts';
+import { BUYING_TOOLS, isGiven } from '../../../../shared/tool-sets.ts';
 import type { Operation } from '../../../platform/operations/operation.ts';
 import { schemaOf } from '../openapi.ts';
 import { outputSchemaFor, withoutNoise } from './schemas.ts';
@@ -44,8 +45,29 @@ export function toolFor(operation: Operation): Tool {
   return tool;
 }
 
-export function ownTools(operations: readonly Operation[], mayGovern: boolean): Tool[] {
-  return operations
-    .filter(({ roles, grant, forHost }) => roles.includes('agent') && !forHost && (!grant || mayGovern))
-    .map(toolFor);
+const briefly = new WeakMap<Tool, Tool>();
+
+/** With no output schema, which a model does not need, and no task list, which is of use only with Runway's tools. */
+function briefToolFor(operation: Operation): Tool {
+  const whole = toolFor(operation);
+  const { outputSchema, inputSchema, ...rest } = whole;
+  const { task_list, limits, ...properties } = inputSchema.properties ?? {};
+  const brief = briefly.get(whole) ?? { ...rest, inputSchema: { ...inputSchema, properties } };
+  briefly.set(whole, brief);
+  return brief;
+}
+
+export interface ToolGrant {
+  /** The sets and tools beside the buying set; null for all. */
+  tools: readonly string[] | null;
+  mayGovern: boolean;
+}
+
+export function ownTools(operations: readonly Operation[], { tools, mayGovern }: ToolGrant): Tool[] {
+  return operations.flatMap((operation) => {
+    const { name, roles, grant, forHost } = operation;
+    if (!roles.includes('agent') || forHost) return [];
+    if (grant ? mayGovern : isGiven(name, tools)) return toolFor(operation);
+    return BUYING_TOOLS.includes(name) ? briefToolFor(operation) : [];
+  });
 }

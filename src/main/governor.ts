@@ -120,6 +120,11 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     /** Rejects while the ledger cannot be read. */
     readLedger: () => ledger.head(),
     hasGovernanceTools: ledger.mayGovern,
+    /** What the operator gave the agent beside the buying tools, and the loop's while that is on. Null for all. */
+    async toolsGivenTo(agentId: string) {
+      const { tools } = await ledger.grantInForce(agentId);
+      return tools && loop.sessions.modeOf(agentId) === 'full' ? [...tools, 'loop'] : tools;
+    },
     upstreamToolsFor: gateway.toolsFor,
     onUpstreamToolsChange: gateway.subscribe,
     journal: feed,

@@ -84,7 +84,7 @@ export async function addressOfAgent(
   }
 
   // A revoked agent keeps its name, so this succeeds only in a ledger that never had it.
-  const reply = await invocation.call('add_agent', { name });
+  const reply = await invocation.call('add_agent', { name, tools: null });
   if (reply.code === 'AGENT_EXISTS')
     throw new GovernorError(
       'UNAUTHENTICATED',

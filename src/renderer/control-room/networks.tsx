@@ -26,7 +26,9 @@ export function NetworkChoice(choice: { value: Network; onChange: (network: Netw
   );
 }
 
-export function NetworkSelect<One extends Network>(choice: Omit<ChoiceProps<One>, 'label'>) {
+export function NetworkSelect<One extends Network>(
+  choice: Omit<ChoiceProps<One>, 'label'> & { label?: string },
+) {
   return <Select label="Network" nameOf={(network) => NETWORK_NAMES[network]} {...choice} />;
 }
 

@@ -37,6 +37,7 @@ import { permitsFor } from './rules/permits.ts';
 import { policyOf } from './rules/policy.ts';
 import { refusalByFeatures, statesOf } from './rules/projections.ts';
 import { signingCheck } from './rules/refusals.ts';
+import { signInCheck } from './rules/seller-sign-ins.ts';
 import { ownSessionId, purchaseState, sessionNamed, sessionState } from './rules/sessions.ts';
 import { signInState } from './rules/sign-ins.ts';
 import { openTransferOn, transferUnder } from './rules/transfers.ts';
@@ -140,6 +141,7 @@ const QUERIES = {
   refusalByFeatures,
   checkPurchase,
   signingCheck,
+  signInCheck,
   awaitingDecision,
   purchase: purchaseNamed,
   findPurchase: (books: BooksView, id: string) => books.get('purchases', id),

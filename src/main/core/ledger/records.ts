@@ -56,7 +56,9 @@ export const grantSchema = z.object({
     .array(z.string().min(1).max(128))
     .max(200)
     .nullable()
-    .describe('The MCP tools that it is shown; null for all'),
+    .describe(
+      'What it is shown over MCP beside the buying tools: sessions, loop, workflows, guards or single tools; null for all',
+    ),
   default_network: networkName.nullable().describe('The network of a call that names no session'),
   tags: z.array(boundedText(64)).max(20).describe('Labels that a statement can total by'),
 });

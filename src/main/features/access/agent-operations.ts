@@ -3,19 +3,21 @@ import { positiveAmount } from '../../../shared/amount.ts';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { duration, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { NETWORKS } from '../../../shared/networks.ts';
+import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
+import { TOOL_SETS } from '../../../shared/tool-sets.ts';
 import { identityOf } from '../../core/custody/token-keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { agentKind } from '../../core/ledger/records.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
-import { operationNeeding } from '../../platform/operations/operation.ts';
+import { type Operation, operationNeeding } from '../../platform/operations/operation.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { agentView, capsMessage, grantFields, termsView } from './agent-views.ts';
 import { newToken } from './tokens.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
+const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor; offered: Iterable<Operation> }>();
 
 const nameInput = z.strictObject({ name: identifier });
 const newAgentInput = nameInput.extend({
@@ -34,6 +36,13 @@ function termsOf({ name: _name, for: forMs, top_up, raise_policy, ...grant }: z.
   return { grant: defined(grant), forMs, topUp: top_up, raisePolicy: raise_policy };
 }
 
+function assertKnownTools({ tools }: z.output<typeof changeInput>, offered: Iterable<Operation>): void {
+  const own = [...offered].filter(({ roles, upstream }) => roles.includes('agent') && !upstream);
+  const unknown = tools?.find((tool) => ![...TOOL_SETS, ...own.map(({ name }) => name)].includes(tool));
+  if (unknown !== undefined)
+    throw invalid(`${quoted(unknown)} is not one of an agent's tools, nor a set: ${TOOL_SETS.join(', ')}.`);
+}
+
 /** What a sealed entry carries over must not come from an edited row. */
 async function verifyRows({ verified }: Auditor, { name, raise_policy }: z.output<typeof changeInput>) {
   await verified.findAgent(name);
@@ -50,7 +59,8 @@ export const accessOperations = [
     command: 'agent add <name>',
     input: newAgentInput,
     output: z.object({ token: z.string(), ...termsView.shape }),
-    async run(input, { ledger, auditor }, { seal }) {
+    async run(input, { ledger, auditor, offered }, { seal }) {
+      assertKnownTools(input, offered);
       const { name } = input;
       if (BUILT_IN_AGENTS.includes(name)) {
         throw new GovernorError('AGENT_EXISTS', `"${name}" is the name of a built-in agent. Choose another.`);
@@ -108,7 +118,8 @@ export const accessOperations = [
     command: 'agent set <name>',
     input: changeInput,
     output: termsView,
-    async run(input, { ledger, auditor }, { seal }) {
+    async run(input, { ledger, auditor, offered }, { seal }) {
+      assertKnownTools(input, offered);
       if (seal) await verifyRows(auditor, input);
       const agent = await ledger.changeAgent({ name: input.name, ...termsOf(input) }, seal);
       return { ...ok(termsView.encode(agent)), ...defined({ message: capsMessage(input.name, agent) }) };

@@ -1,8 +1,9 @@
 // Every feature that puts notices under Needs you. Each is counted, listed and alerted on from here.
 import type { Notice } from '../../../shared/notices.ts';
+import { refusedSellerNotices } from '../sellers/refused-sellers.ts';
 import { webhookNotices } from '../webhooks/operations.ts';
 
-const SOURCES = [webhookNotices];
+const SOURCES = [refusedSellerNotices, webhookNotices];
 
 type NeedsOf<Source> = [Source] extends [(parts: infer Needs) => unknown] ? Needs : never;
 export type NoticeParts = NeedsOf<(typeof SOURCES)[number]>;

@@ -1,6 +1,7 @@
 import type { Projection } from '../../core/ledger/projection.ts';
 import { translationProjection } from '../logic-tools/translation-usage.ts';
 import { upstreamProjection } from '../gateway/upstreams.ts';
+import { paidChainsProjection } from '../sellers/paid-chains.ts';
 import { askProjection } from '../sellers/refused-asks.ts';
 import { usageProjection } from '../spending/model-usage.ts';
 import { runwayProjection } from '../runway/projection.ts';
@@ -14,6 +15,7 @@ export const PROJECTIONS: readonly Projection[] = [
   upstreamProjection,
   translationProjection,
   askProjection,
+  paidChainsProjection,
   refusalProjection,
   webhookProjection,
 ];

@@ -7,6 +7,7 @@ import { taskListInput } from '../runway/task-list.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
+import { defaultNetworkOf } from './implied-sessions.ts';
 import { attemptView, viewAttempt } from './purchase-views.ts';
 import { limitsInput, newSessionName, sessionId } from '../access/session-fields.ts';
 import { sessionReply, sessionView, viewSession } from './session-views.ts';
@@ -35,16 +36,18 @@ export const sessionOperations = [
     input: z.strictObject({
       task: boundedText(20_000).describe('What the session is for, shown to the operator'),
       session_id: identifier.optional().describe('A name for it; one is made up otherwise'),
-      network: networkName.default('sandbox'),
+      network: networkName.optional().describe('Leave it out for your default'),
       task_list: taskListInput.optional(),
       limits: limitsInput.optional(),
     }),
     output: sessionView,
     async run(
-      { task, session_id: id = newSessionName(), network, task_list, limits = {} },
+      { task, session_id: id = newSessionName(), network: named, task_list, limits = {} },
       { ledger, ambientLimits },
       call,
     ) {
+      const agentId = agentCalling(call);
+      const network = named ?? (agentId === null ? 'sandbox' : defaultNetworkOf(await ledger.agent(agentId)));
       await requireMaySpend(ledger, call, network);
       const request = { id, ...sessionOwner(call), network, task, runner: 'client', limits, ambientLimits };
       return sessionReply(

@@ -1,6 +1,7 @@
 import type { PaymentFamily } from '../x402/scheme.ts';
 import { exact } from './exact/scheme.ts';
 import { canonicalAddress, hexOf, keyFromSeed, parseKey } from './keys.ts';
+import { signIn } from './sign-in.ts';
 
 /** Base and the chains like it. viem loads on the first connection, so that other commands start fast. */
 export const evm: PaymentFamily = {
@@ -8,6 +9,7 @@ export const evm: PaymentFamily = {
   title: 'EVM',
   schemes: [exact],
   canonicalAddress,
+  signIn,
   keyFromSeed,
   exportKey: hexOf,
   importKey: parseKey,

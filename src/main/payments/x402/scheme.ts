@@ -4,12 +4,14 @@ import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { ChainFamily, ChainNode, SentTransfer, WalletKey } from '../../core/chain/family.ts';
 import type { Order } from '../../core/gate/rail.ts';
+import type { SignInMethod } from './sign-in-text.ts';
 import type { OfferV2 } from './wire.ts';
 
 type Fields = Record<string, unknown>;
 
 export interface PaymentFamily extends ChainFamily {
   schemes: readonly Scheme[];
+  signIn: SignInMethod;
 }
 
 /** `Node` is what the scheme's own family connects to. Only `buyer` and `seller` load a heavy library. */

@@ -11,7 +11,7 @@ import { useGrant } from './grant-fields.tsx';
 export function AddAgent({ onClose }: { onClose: () => void }) {
   const add = useAction('add_agent');
   const [typedName, setTypedName] = useState('');
-  const [edits, fields] = useGrant(PLAY_MONEY_ONLY);
+  const [edits, fields] = useGrant({ ...PLAY_MONEY_ONLY, tools: [] });
   if (add.isSuccess) {
     return (
       <DoneDialog title={`${add.data.name} is ready`} onClose={onClose}>

@@ -4,17 +4,13 @@ import type { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { isPublic, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { operationQuery, type Output } from '../../client/operations.ts';
 import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
+import { localTime } from '../../ui/local-time.ts';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { useNetworks } from '../networks.tsx';
+import { CallDefaults } from './call-defaults.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
 type Grant = Pick<Agent, Exclude<keyof typeof PLAY_MONEY_ONLY, 'overrides_policy'>>;
-
-/** Formats a time for a datetime-local field: in the user's zone, to the minute. */
-function localTime(instant: string): string {
-  const date = new Date(instant);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-}
 
 interface ServicesProps {
   networks: Network[];
@@ -71,7 +67,13 @@ export function useGrant(initial: Grant) {
             options={offered}
             nameOf={(network) => <NetworkName network={network} />}
             value={networks}
-            onChange={(ticked) => edit({ networks: ticked })}
+            onChange={(ticked) =>
+              edit({
+                networks: ticked,
+                default_network:
+                  ticked.length === 1 ? ticked[0] : ticked.find((one) => one === edits.default_network),
+              })
+            }
           />
         </div>
         {!offered.some(isPublic) && <p className="muted">Devnet and mainnet appear once they are on.</p>}
@@ -82,12 +84,13 @@ export function useGrant(initial: Grant) {
           checked={services === null}
           onChange={(all) => edit({ services: all ? null : (initial.services ?? []) })}
         >
-          Every service that you approve
+          Everything that you approve or permit
         </Checkbox>
         {services && (
           <Services networks={networks} chosen={services} onChange={(chosen) => edit({ services: chosen })} />
         )}
       </fieldset>
+      <CallDefaults grant={{ ...initial, ...edits }} edit={edit} />
       <Checkbox checked={governance} onChange={(on) => edit({ governance: on })}>
         May check drift and release any agent's quarantined facts
       </Checkbox>

@@ -1,6 +1,7 @@
 import type { ComponentType } from 'react';
 import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { Notice } from '../../ui/notice.tsx';
+import { RefusedSellers } from '../sellers/refused-sellers.tsx';
 import { WebhookNotices } from '../settings/webhooks.tsx';
 
 export interface SectionProps {
@@ -9,6 +10,7 @@ export interface SectionProps {
 
 /** The kinds of notice that have buttons of their own. */
 const SECTIONS: Partial<Record<NoticeData['kind'], ComponentType<SectionProps>>> = {
+  asked: RefusedSellers,
   webhook: WebhookNotices,
 };
 

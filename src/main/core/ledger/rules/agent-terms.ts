@@ -2,7 +2,7 @@
 import { MAX_AMOUNT, smallest } from '../../../../shared/amount.ts';
 import { invalid } from '../../../../shared/errors.ts';
 import { type BindingCap, perCallCapFor, PLAY_MONEY_ONLY } from '../../../../shared/grant.ts';
-import type { Network } from '../../../../shared/networks.ts';
+import { type Network, NETWORKS } from '../../../../shared/networks.ts';
 import { accountKey } from '../keys.ts';
 import type { Agent, Grant } from '../records.ts';
 import { leftOf, limitsOn, spendableOn, totalsOf } from './accounts.ts';
@@ -51,8 +51,10 @@ export function agentState(books: BooksView, name: string) {
 
 export function openAgent(books: Books, { identity, ...terms }: Terms & { identity: NewAgent }) {
   const { networks = PLAY_MONEY_ONLY.networks } = terms.grant;
-  const current = { ...PLAY_MONEY_ONLY, networks, default_network: networks[0] ?? null, parent: null };
-  return outcomeOf(books, addAgent(books, { ...identity, grant: grantFrom(books, current, terms) }), terms);
+  // Networks are in the order of their money's worth, so real money is the default only where there is no other.
+  const opening = { tools: [], default_network: NETWORKS.find((one) => networks.includes(one)) ?? null };
+  const grant = grantFrom(books, { ...PLAY_MONEY_ONLY, networks, ...opening, parent: null }, terms);
+  return outcomeOf(books, addAgent(books, { ...identity, grant: { ...opening, ...grant } }), terms);
 }
 
 export function changeAgent(books: Books, { name, ...terms }: Terms & { name: string }) {

@@ -76,12 +76,12 @@ export async function startProxy(target: string, added = {}) {
   return proxy.url;
 }
 
-/** A served core with one agent. */
-export async function serveMcp(route: Route = {}, options = {}) {
+/** A served core with one agent, which is shown every tool unless its grant says otherwise. */
+export async function serveMcp(route: Route = {}, options = {}, grant: object = { tools: null }) {
   const governor = await openTestGovernor();
   const server = await serve(governor, { port: 0, ...options });
   onTestFinished(() => server.close());
-  const agent = await governor.addAgent();
+  const agent = await governor.addAgent('buyer', grant);
   const url = route.proxied ? await startProxy(server.url) : server.url;
   return {
     governor,

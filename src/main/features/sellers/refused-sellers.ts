@@ -4,6 +4,7 @@ import { formatUsdc, positiveAmountText } from '../../../shared/amount.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { type ChainNetwork, chainNetworkName } from '../../../shared/networks.ts';
+import type { Notice } from '../../../shared/notices.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
@@ -112,12 +113,12 @@ export async function refusedSellers(ledger: Ledger): Promise<RefusedSeller[]> {
   );
 }
 
-export async function refusedSellerNotices({ ledger }: { ledger: Ledger }) {
+export async function refusedSellerNotices({ ledger }: { ledger: Ledger }): Promise<Notice[]> {
   return (await refusedSellers(ledger)).map(({ network, host, origin, agents, price, permit, problem }) => {
     const cause = price === null ? 'which no permit covers' : `which asks ${formatUsdc(price)} USDC`;
     return {
       id: `asked/${network}/${origin}`,
-      kind: 'asked' as const,
+      kind: 'asked',
       title: `${agents.join(', ')} asked for a seller that is not permitted`,
       body: `It is ${host} on ${network}, ${cause}. ${permit ? 'You can permit it under Needs you.' : problem}`,
     };

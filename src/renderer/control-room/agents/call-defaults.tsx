@@ -1,4 +1,4 @@
-import { type Network, NETWORKS } from '../../../shared/networks.ts';
+import { isRealMoney, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { TOOL_SETS, type ToolSet } from '../../../shared/tool-sets.ts';
 import { Checkbox, Checkboxes } from '../../ui/fields.tsx';
 import { NetworkSelect } from '../networks.tsx';
@@ -38,6 +38,11 @@ export function CallDefaults({
           value={network}
           onChange={(chosen) => edit({ default_network: chosen })}
         />
+      )}
+      {network && isRealMoney(network) && networks.length === 1 && (
+        <Checkbox checked={default_network === network} onChange={(on) => edit({ default_network: on ? network : null })}>
+          Calls that name no session spend real money
+        </Checkbox>
       )}
       <fieldset className="stack">
         <legend>Tools over MCP, beside those for buying</legend>

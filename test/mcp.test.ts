@@ -8,7 +8,9 @@ import { request } from '../src/cli/mcp-relay/http.ts';
 import { operations } from '../src/main/api.ts';
 import { findOwner } from '../src/main/shells/server/owner-file.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
+import { BUYING_TOOLS } from '../src/shared/tool-sets.ts';
 import { post, runCli, spawnCli } from './support/cli.ts';
+import { startDevnet } from './support/devnet.ts';
 import { offer, unruly } from './support/gateway.ts';
 import { eventually } from './support/gemini-governor.ts';
 import { serveMcp, startProxy } from './support/mcp.ts';
@@ -173,6 +175,51 @@ test("the list is an agent's operations, with names that every client accepts", 
   expect((await call('purchase_service', { service_id: 5 })).code).toBe('INVALID_ARGUMENTS');
 });
 
+test('a new agent is shown the buying tools, and more when the operator or its loop adds them', async () => {
+  const { governor, connect } = await serveMcp({}, {}, {});
+  const { client, tools, call, notices } = await connect();
+  const names = async (of = client) => (await of.listTools()).tools.map(({ name }) => name);
+  expect(tools.map(({ name }) => name).sort()).toEqual(BUYING_TOOLS.toSorted());
+  expect(tools.length).toBeLessThanOrEqual(8);
+  expect(JSON.stringify(tools).length).toBeLessThanOrEqual(6000);
+
+  await call('governor_enable');
+  expect(await names()).toEqual(
+    expect.arrayContaining(['governor_status', 'logic_query', 'scheduler_create']),
+  );
+  await eventually(() => notices.count).toBeGreaterThan(0);
+  await call('governor_disable');
+  expect(await names()).toHaveLength(tools.length);
+
+  await governor.must('set_agent', { name: 'buyer', tools: ['guards', 'get_runway'] });
+  expect(await names()).toEqual(expect.arrayContaining(['set_guard', 'get_runway', 'paid_fetch']));
+  expect(await names()).not.toContain('get_session');
+  const child = await connect((await call('delegate_budget', { name: 'child', amount: '1000' })).data.token);
+  await governor.must('set_agent', { name: 'buyer', tools: [] });
+  expect(await names(child.client)).toHaveLength(tools.length);
+  expect((await governor.ask('set_agent', { name: 'buyer', tools: ['set_policy'] })).message).toMatch(
+    /nor a set/,
+  );
+});
+
+test('an argument that comes as JSON text is read, and null is left out', async () => {
+  const { call } = await (await serveMcp()).connect();
+  const bought = await call('purchase_service', {
+    service_id: 'summary',
+    input: '{"text": "[1] One."}',
+    text: null,
+  });
+  expect(bought).toMatchObject({ code: 'SETTLED', data: { input_preview: '[1] One.' } });
+  expect(
+    (await call('purchase_service', { service_id: 'summary', text: '{"a": 1}' })).data.input_preview,
+  ).toBe('{"a": 1}');
+  expect((await call('logic_assert', { facts: '["likes(ann, tea)."]' })).ok).toBe(true);
+  expect((await call('get_session', { limit: '1' })).data.attempts).toHaveLength(1);
+  expect((await call('purchase_service', { service_id: 'summary', input: '[1]' })).code).toBe(
+    'INVALID_ARGUMENTS',
+  );
+});
+
 test('real replies fit their output schemas, with the loop on', async () => {
   const { tools, call, buy } = await (await serveMcp()).connect();
   await call('governor.enable');
@@ -204,6 +251,27 @@ describe('the implied session', () => {
     expect((await call('get_session')).data).toMatchObject({ session_id, network: 'local' });
     expect((await call('start_session', request)).data.session_id).toBe(session_id);
     expect((await call('get_session', { session_id: first.session_id })).data.network).toBe('sandbox');
+  });
+
+  test("is on the agent's default network, which is never real money unasked", async () => {
+    const { governor, agent, asOperator } = await startDevnet();
+    const networkOf = async (agentId: string) => {
+      const reply: any = await governor
+        .dispatchInSession({ role: 'agent', agentId }, 'get_session', {})
+        .catch((error) => error);
+      return reply.data?.network ?? reply.code;
+    };
+    expect((await agent.ask('start_session', { task: 'Read' })).data.network).toBe('devnet');
+    const change = (grant) => governor.must('set_agent', { name: 'other', ...grant }, asOperator);
+    await governor.addAgent('other', { networks: ['mainnet', 'devnet', 'sandbox'] }, asOperator);
+    expect(await networkOf('other')).toBe('sandbox');
+    // A model call opens a session of its own, which other calls do not follow.
+    await governor.impliedSession('other', { network: 'devnet' });
+    expect(await networkOf('other')).toBe('sandbox');
+    await change({ default_network: 'devnet' });
+    expect(await networkOf('other')).toBe('devnet');
+    await change({ networks: ['mainnet'] });
+    expect(await networkOf('other')).toBe('NETWORK_NOT_GRANTED');
   });
 
   test('stays stopped until start_session, and is followed by another once completed', async () => {

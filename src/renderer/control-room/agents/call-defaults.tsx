@@ -40,7 +40,10 @@ export function CallDefaults({
         />
       )}
       {network && isRealMoney(network) && networks.length === 1 && (
-        <Checkbox checked={default_network === network} onChange={(on) => edit({ default_network: on ? network : null })}>
+        <Checkbox
+          checked={default_network === network}
+          onChange={(on) => edit({ default_network: on ? network : null })}
+        >
           Calls that name no session spend real money
         </Checkbox>
       )}

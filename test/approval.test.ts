@@ -64,7 +64,7 @@ test('a URL alone approves a service, and the reply says what would stop a purch
   expect(JSON.parse(stdout)).toMatchObject({ network: 'local', service_id: 'goods', max_amount: '2000' });
 });
 
-test.skip("a seller's reason for not quoting is shown, and a sample request gets past it", async () => {
+test("a seller's reason for not quoting is shown, and a sample request gets past it", async () => {
   const { governor, seller, session, approve } = await startApprovals();
   const askPrice = seller.onUnpaid;
   seller.onUnpaid = (response) =>

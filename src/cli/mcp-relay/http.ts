@@ -32,7 +32,7 @@ export async function openMcpStream(
 /** Aborting the signal closes the connection, which cancels the call. */
 export async function request<Result>(
   address: Address,
-  method: 'tools/list' | 'tools/call',
+  method: 'tools/list' | 'tools/call' | 'resources/read',
   params: object,
   { signal, onProgress }: Watch,
 ): Promise<Result> {

@@ -108,6 +108,7 @@ export function relayedTools(
         return resultOf(name, refused(code, message));
       }
     },
+    read: async (uri) => request(await connected(), 'resources/read', { uri }, { signal: closing.signal }),
     close() {
       closing.abort();
       clearTimeout(retry);

@@ -7,6 +7,7 @@ import type { Governor } from '../../../governor.ts';
 import type { AgentCaller } from '../../../platform/operations/operation.ts';
 import { type EventStream, writeOnChange } from '../event-stream.ts';
 import { createAgentTools } from './agent-tools.ts';
+import { readGoods } from './goods.ts';
 import { resultOf } from './result.ts';
 import { createMcpServer } from './server.ts';
 
@@ -53,6 +54,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
       createMcpServer({
         list: async () => (await tools.list(agentId)).tools,
         call: async (name, input, watch) => resultOf(name, await tools.call(caller, name, input, watch)),
+        read: (uri) => readGoods(governor.requests, agentId, uri),
       });
     const handler = createMcpHandler(server, {
       maxSubscriptions: MOST_SUBSCRIPTIONS_PER_AGENT,

@@ -4,13 +4,14 @@ import {
   McpServer,
   ProtocolError,
   ProtocolErrorCode,
-  ResourceNotFoundError,
+  type ReadResourceResult,
   type ServerContext,
   type Tool,
 } from '@modelcontextprotocol/server';
 import { IDENTITY } from '../../../features/gateway/identity.ts';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
 import type { Watch } from '../../../platform/operations/operation.ts';
+import { GOODS_TEMPLATE } from './goods.ts';
 
 const INSTRUCTIONS = [
   "Governor buys paid services for you, within the operator's caps. Amounts are strings of atomic USDC: 1 USDC is 1000000.",
@@ -34,6 +35,8 @@ const CAPABILITIES = {
 export interface ToolSource {
   list(): Promise<Tool[]>;
   call(name: string, input: Record<string, unknown>, watch?: Watch): Promise<CallToolResult>;
+  /** Reads the goods that a result linked to. */
+  read(uri: string): Promise<ReadResourceResult>;
 }
 
 /** Only upstream tools support cancellation and progress. A purchase always runs to its outcome. */
@@ -60,12 +63,11 @@ export function createMcpServer(tools: ToolSource): McpServer {
     tools.call(params.name, params.arguments ?? {}, callOptionsFor(params.name, context)),
   );
 
-  // Governor has only tools. Clients ask for the rest all the same, and some report an error as a broken server.
+  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [GOODS_TEMPLATE] }));
+  server.setRequestHandler('resources/read', ({ params }) => tools.read(params.uri));
+
+  // Clients ask for the rest all the same, and some report an error as a broken server.
   server.setRequestHandler('resources/list', () => ({ resources: [] }));
-  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
-  server.setRequestHandler('resources/read', ({ params }) => {
-    throw new ResourceNotFoundError(params.uri);
-  });
   server.setRequestHandler('resources/subscribe', () => ({}));
   server.setRequestHandler('resources/unsubscribe', () => ({}));
   server.setRequestHandler('prompts/list', () => ({ prompts: [] }));

@@ -33,6 +33,7 @@ import { createRequests } from './features/requests/requests.ts';
 import { withTasks } from './features/runway/tasks.ts';
 import { createFunds } from './features/stoppages/funds.ts';
 import { createStoppages } from './features/stoppages/stoppages.ts';
+import { createSellerSignIns } from './features/sellers/sign-ins.ts';
 import type { Storage } from './features/team/storage.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
 import { createChains } from './features/wallets/chains.ts';
@@ -117,7 +118,12 @@ export function createParts(
     newId: () => newId(now()),
   };
   const gate = withTasks(
-    createGate({ ...paying, presence: createPresence(featureStorage), obeyLock: keyring.obeyLock }),
+    createGate({
+      ...paying,
+      signInFor: createSellerSignIns(paying),
+      presence: createPresence(featureStorage),
+      obeyLock: keyring.obeyLock,
+    }),
     ledger,
   );
   const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, onFinding: onChange });
@@ -133,7 +139,11 @@ export function createParts(
     scout,
     toolboxFor: async (session) =>
       toolboxFor(offered, dispatch, session, {
-        also: (await gateway.toolsFor(session.agent_id)).map(({ name }) => name),
+        also: [
+          ...(await gateway.toolsFor(session.agent_id)).map(({ name }) => name),
+          // Only a permit lets a model name a URL.
+          ...((await ledger.lists.permits(session.network)).length > 0 ? ['paid_fetch'] : []),
+        ],
         mayGovern: await ledger.mayGovern(session.agent_id),
       }),
   });

@@ -36,6 +36,7 @@ function without<Value>(tool: string, fields: Record<string, Value> = {}) {
 function limitedToSession(session_id: string, source: ToolSource): ToolSource {
   let offered: Tool[] = [];
   return {
+    read: (uri) => source.read(uri),
     async list() {
       offered = (await source.list()).filter(isOffered);
       return offered.map((tool) => ({

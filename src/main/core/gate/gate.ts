@@ -37,6 +37,7 @@ import { createOutcomeBatcher } from './outcome-batcher.ts';
 import type { Presence } from './presence.ts';
 import { NoQuote, type Order, type Rail, type Seller, type SellerAnswer } from './rail.ts';
 import { redeem } from './redeem.ts';
+import type { SignIn, SignInFor } from './sign-in.ts';
 import type { Signer } from './signer.ts';
 import { encodeOrder, loadOrder } from './stored-order.ts';
 import { recordVerdict } from './verdict.ts';
@@ -49,6 +50,7 @@ export interface GateParts {
   trusted: TrustedRead;
   openNetwork: OpenNetwork;
   signer: Signer;
+  signInFor?: SignInFor;
   goodsStore: GoodsStore;
   presence: Presence;
   underGuards: UnderGuards;
@@ -158,7 +160,7 @@ export function createGate(parts: GateParts) {
 
   /** The outcome has another id if the commit found an earlier purchase after all. */
   async function buy(
-    { network }: Session,
+    session: Session,
     intent: Intent,
     asked: Asked,
     refusal: Refusal | null,
@@ -166,7 +168,8 @@ export function createGate(parts: GateParts) {
   ): Promise<Outcome> {
     // A free reply to a stream is only passed on, unless a key names it.
     const isKept = !http?.recipient || intent.idempotencyKey !== null;
-    const deal = refusal ?? (await askPrice(network, intent.serviceId, asked, http, isKept));
+    const signIn = parts.signInFor?.(session, http?.seller ? null : intent.serviceId);
+    const deal = refusal ?? (await askPrice(session.network, intent.serviceId, asked, http, isKept, signIn));
     const errorReply = deal instanceof NoQuote ? deal.reply : undefined;
     if (deal instanceof NoQuote && (deal.isFree ? !isKept : http?.recipient)) throw deal;
     if (deal instanceof NoQuote && deal.isFree) {
@@ -210,6 +213,7 @@ export function createGate(parts: GateParts) {
     asked: Asked,
     http: HttpPurchase | undefined,
     isKept: boolean,
+    signIn?: SignIn,
   ): Promise<Deal | Refusal | NoQuote> {
     try {
       const { rail, builtIn } = await openNetwork(network);
@@ -218,7 +222,7 @@ export function createGate(parts: GateParts) {
       if (!service) return unknownService(serviceId);
       const channel =
         http || isKept ? channelFor(goodsStore, isKept ? asked.attemptId : null, http) : undefined;
-      const quote = await rail.quote(service, asked.input, channel);
+      const quote = await rail.quote(service, asked.input, channel && { ...channel, signIn });
       const order: Order = http
         ? { ...asked, service, quote, input: describe(http), process: await presence.announce() }
         : { ...asked, service, quote };

@@ -10,6 +10,7 @@ import type {
 } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { WalletKey } from '../chain/family.ts';
+import type { SignIn } from './sign-in.ts';
 
 /** Who is asked: a service, or the seller at a permitted URL, whose payee only its quote names. */
 export interface Seller extends Omit<Service, 'payTo' | 'endpoint'> {
@@ -31,6 +32,8 @@ export interface SellerRequest {
 export interface Channel {
   /** Sent in place of the request that a service's input makes. */
   request?: SellerRequest;
+  /** Without it, a seller that offers a sign-in gets none. */
+  signIn?: SignIn;
   /** Aborted once nobody wants the reply. */
   signal?: AbortSignal;
   /** Takes the body of a reply that is not an error, as it arrives. */

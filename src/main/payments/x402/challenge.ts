@@ -8,6 +8,7 @@ import { isTooDeep, MAX_NESTING } from '../../platform/nesting.ts';
 import type { SellerClient } from './seller-client.ts';
 import { askSeller, wordsIn } from './seller-reply.ts';
 import { requestFor, type SellerEndpoint } from './seller-request.ts';
+import { answerToSignIn, SIGN_IN } from './sign-in.ts';
 import { decodeHeader, HEADERS, quoteV1, quoteV2 } from './wire.ts';
 
 const LIMITS = { timeoutMs: 20_000, maxBodyBytes: 256 * 1024 };
@@ -29,13 +30,23 @@ export async function fetchChallenge(
   const request = channel?.request
     ? { ...channel.request, ...REQUEST_LIMITS }
     : { ...requestFor(endpoint, input), ...LIMITS };
-  const { reply, content, isGoods } = await askSeller(sellers, request, endpoint.allowPrivate, channel).catch(
-    (error: unknown) => {
+  async function ask(proof?: string) {
+    const sent = proof ? { ...request, headers: { ...request.headers, [SIGN_IN]: proof } } : request;
+    const heard = await askSeller(sellers, sent, endpoint.allowPrivate, channel).catch((error: unknown) => {
       throw new GovernorError('QUOTE_UNAVAILABLE', `The seller ${messageOf(error)}. Try again later.`);
-    },
-  );
-  if (reply.status === 402) return checkedChallenge(challengeIn(reply));
-  throw new NoQuote(`The seller ${whyNoQuote(reply.status, wordsIn(reply, request))}.`, content, isGoods);
+    });
+    const { status } = heard.reply;
+    return { ...heard, sent, status, quote: status === 402 ? challengeIn(heard.reply) : null };
+  }
+  const first = await ask();
+  // A caller may sign in with a wallet of its own.
+  const signIn = SIGN_IN in request.headers ? undefined : channel?.signIn;
+  const { reply, content, isGoods, sent, quote } = signIn
+    ? await answerToSignIn(first, ask, { url: request.url, signIn })
+    : first;
+  // After a sign-in, a 402 with no quote is the seller's own answer, as when credit has run out.
+  if (reply.status === 402 && (quote || sent === request)) return checkedChallenge(quote);
+  throw new NoQuote(`The seller ${whyNoQuote(reply.status, wordsIn(reply, sent))}.`, content, isGoods);
 }
 
 export function checkedChallenge(found: Challenge | null): Challenge {

@@ -15,7 +15,7 @@ import { LOOP } from '../folder.ts';
 import { named, readIfSound, type Staging, withIncoming } from './staging.ts';
 
 /** Governor's own tools with which an unattended action can pay. */
-export const PAYING_TOOLS = ['purchase_service', 'workflow_run'];
+export const PAYING_TOOLS = ['purchase_service', 'paid_fetch', 'workflow_run'];
 
 const WHY =
   'A backup was restored, and it could pay again for what it had bought since. Check it, then resume it.';

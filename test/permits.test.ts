@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isPattern, matches } from '../src/main/core/ledger/url-pattern.ts';
+import { hostOf, isPattern, matches } from '../src/main/core/ledger/url-pattern.ts';
 import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
 import { bareLedger, SEAL } from './support/bare-ledger.ts';
 
@@ -24,7 +24,13 @@ test.each([
   ['https://api.example.com', 'https://api.example.com/any/path', true],
   ['https://api.example.com/one', 'https://api.example.com/one/more', false],
   ['*', 'https://anyone.test/', true],
+  ['https://api.example.com', 'https://api.example.com/read/https%3A%2F%2Fexample.org', true],
+  [V1, 'https://api.example.com/v1/..%00/admin', false],
+  [V1, 'https://api.example.com/v1/%c0%ae%c0%ae/admin', false],
   ['*', 'http://anyone.test/', false],
+  ['*', 'https://0x7f.1/', false],
+  ['*', 'https://[::1]/', false],
+  ['*', 'https://localhost/', false],
   ['*', 'mcp://server/tool', false],
   ['*', 'not a URL', false],
 ])('%s covers %s: %s', (pattern, url, expected) => {
@@ -48,6 +54,7 @@ test.each([
   'https://example.com*',
   'https://example.com/*/a',
   'https://example.com/?q=1',
+  'https://example.com/v1/../*',
   'example.com',
 ])('%s is no pattern', async (match) => {
   const { ledger, permit } = await permitted();
@@ -84,6 +91,37 @@ test("a permit's daily cap is shared by its agents and their descendants", async
   await add('child', { parent: 'buyer' });
   expect((await buy(2000n, undefined, await start('child'))).status).toBe('AUTHORIZING');
   expect((await buy(2000n)).code).toBe('PERMIT_CAP_EXCEEDED');
+});
+
+test("permits add up, and a child's own name gives it none", async () => {
+  const { ledger, permit, add, start, buy } = await permitted({ daily_cap: 2000n });
+  await ledger.setPermit({
+    ...permit,
+    permit_id: 'any',
+    match: '*',
+    max_amount: 5000n,
+    daily_cap: null,
+    agents: ['buyer', 'child'],
+  });
+  const used = [await buy(4000n), await buy(2000n), await buy(2000n)].map(
+    ({ status, permit_id }) => status === 'AUTHORIZING' && permit_id,
+  );
+  expect(used).toEqual(['any', 'api', 'any']);
+  expect((await buy(6000n)).reason).toMatch(/above the 0.005 that its permit allows/);
+
+  await add('other');
+  await add('child', { parent: 'other' });
+  expect(await buy(4000n, undefined, await start('child'))).toMatchObject({
+    status: 'DENIED',
+    permit_id: 'api',
+  });
+  await ledger.setPermit({ ...permit, match: 'https://moved.example.com' });
+  expect((await buy(1n, undefined, await start('other'))).code).toBe('UNKNOWN_SERVICE');
+});
+
+test('a host is one seller on any port, in any spelling', () => {
+  const spellings = ['https://API.example.com/a', 'https://api.example.com.:8443/b'];
+  expect(spellings.map(hostOf)).toEqual(['api.example.com', 'api.example.com']);
 });
 
 test('setting a permit needs the seal, and removing one stops what it holds from being signed', async () => {

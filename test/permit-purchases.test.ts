@@ -31,6 +31,7 @@ test('what was refused appears under Needs you by host, and its suggested permit
   const narrow = { ...asked.permit, max_amount: '1000', daily_cap: '8000', pay_to: seller.payTo };
   await governor.must('add_permit', narrow, asOperator);
   expect(await refused()).toEqual([]);
+  expect((await session.ask('list_services')).data.permits).toEqual([{ match: origin, max_amount: '1000' }]);
 
   // Too dear: the same permit is raised, and keeps its other terms.
   expect((await fetchPath('/a')).message).toMatch(/asks 0.002 USDC, above the 0.001 that its permit allows/);
@@ -95,11 +96,11 @@ test("the built-in agent buys the scout's find at once under a permit", async ()
     max_amount: '1000',
   });
   gemini.script(
-    { calls: [{ name: 'get_vendor_search', args: {} }] },
+    { calls: [['get_vendor_search', {}]] },
     ({ results }) => {
       const { resource } = results.at(-1).data.candidates.find(({ payment_ready }) => payment_ready);
       return {
-        calls: [{ name: 'paid_fetch', args: { url: resource, body: '{"text": "Ferries serve ferries."}' } }],
+        calls: [['paid_fetch', { url: resource, body: '{"text": "Ferries serve ferries."}' }]],
       };
     },
     ({ results }) => ({ text: `${results.at(-1).code}: ${results.at(-1).data.output.keywords[0]}` }),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { amountText } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { chainOn, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -41,21 +42,27 @@ async function servicesIn(needs: Needs, call: AuthorizedCall, sessionName: strin
   );
   const reachable = approved.filter((_, index) => !refusals[index]);
   const services = [...builtIn, ...reachable].filter(({ id }) => state.services?.includes(id) ?? true);
-  return { services, problem, network, standing: budgetAndRunway(state) };
+  return { services, problem, network, agent_id, standing: budgetAndRunway(state) };
 }
 
 export const sellerOperations = [
   operation({
     name: 'list_services',
     description:
-      'Lists the services that this session may buy, with their prices in atomic USDC and their input.',
+      'Lists the services that this session may buy, with their prices in atomic USDC and their input, and the URLs that it is permitted to buy.',
     roles: ['agent', 'operator'],
     effect: 'read',
     input: z.strictObject({ session_id: sessionId }),
-    output: z.object({ services: z.array(serviceView), problem }),
+    output: z.object({
+      services: z.array(serviceView),
+      permits: z.array(z.object({ match: z.string(), max_amount: amountText })).describe('For paid_fetch'),
+      problem,
+    }),
     async run({ session_id }, needs, call) {
-      const { services, problem, standing } = await servicesIn(needs, call, session_id);
-      return ok({ services: services.map(viewService), problem }, standing);
+      const { services, problem, network, agent_id, standing } = await servicesIn(needs, call, session_id);
+      const open = await needs.ledger.permitsOpenTo(agent_id, await needs.ledger.lists.permits(network));
+      const permits = open.map(({ match, max_amount }) => ({ match, max_amount: max_amount.toString() }));
+      return ok({ services: services.map(viewService), permits, problem }, standing);
     },
   }),
 

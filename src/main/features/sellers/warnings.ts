@@ -57,7 +57,9 @@ export async function warningsFor(
       passed.map(([field, name]) => `the ${name} of ${formatUsdc(policy[field])}`),
       'conjunction',
     );
-    warnings.push(`${formatUsdc(price)} USDC is above ${caps}, so the policy refuses that price.`);
+    const isLiftedByBudget = passed.every(([field]) => /^(per_call|session|agent)/.test(field));
+    const outcome = isLiftedByBudget ? 'only an agent with a budget can pay' : 'no agent can pay';
+    warnings.push(`${formatUsdc(price)} USDC is above ${caps}, so ${outcome} that price.`);
   }
   return warnings;
 }

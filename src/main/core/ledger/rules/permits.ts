@@ -57,15 +57,19 @@ function isOpenTo(books: BooksView, { agents, expires_at }: Permit, agentId: str
   return agents === null || agents.includes(existing(books, 'agents', agentId).root ?? agentId);
 }
 
+/** Those of these permits that an agent may use now. One that is limited to some services may use none. */
+export function permitsOpenTo(books: BooksView, agentId: string, permits: readonly Permit[]): Permit[] {
+  if (servicesOf(books, existing(books, 'agents', agentId))) return [];
+  return permits.filter((permit) => isOpenTo(books, permit, agentId));
+}
+
 /** The permits under which this agent may contact a URL, the narrowest pattern first. */
 export function permitsFor(books: BooksView, { network, agent_id, url }: Contact): Permit[] {
-  // An agent that is limited to some services may buy under no permit.
-  if (servicesOf(books, existing(books, 'agents', agent_id))) return [];
-  return [...new Set([originOf(url), ANY_SELLER])]
+  const covering = [...new Set([originOf(url), ANY_SELLER])]
     .flatMap((origin) => idsAt(books, keyOn(network, origin)))
     .map((id) => existing(books, 'permits', keyOn(network, id)))
-    .filter((permit) => matches(permit.match, url) && isOpenTo(books, permit, agent_id))
-    .sort((one, other) => other.match.length - one.match.length);
+    .filter(({ match }) => matches(match, url));
+  return permitsOpenTo(books, agent_id, covering).sort((one, other) => other.match.length - one.match.length);
 }
 
 /**

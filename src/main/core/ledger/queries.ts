@@ -33,7 +33,7 @@ import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
 import { isDemoHold, purchaseNamed } from './rules/outcomes.ts';
 import { outflowCursorOf, unplacedMemos } from './rules/outflows.ts';
-import { permitsFor } from './rules/permits.ts';
+import { permitsFor, permitsOpenTo } from './rules/permits.ts';
 import { policyOf } from './rules/policy.ts';
 import { refusalByFeatures, statesOf } from './rules/projections.ts';
 import { signingCheck } from './rules/refusals.ts';
@@ -138,6 +138,7 @@ const QUERIES = {
     keys: keyStateOf(books),
   }),
   permitsFor,
+  permitsOpenTo,
   refusalByFeatures,
   checkPurchase,
   signingCheck,

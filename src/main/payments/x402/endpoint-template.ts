@@ -16,6 +16,10 @@ const namesIn = (path: string) => [...path.matchAll(PARAMETER)].map(([, ...group
 
 export const pathParametersOf = (url: string) => [...new Set(namesIn(new URL(url).pathname))];
 
+/** A URL's text, with the braces of its parameters as people write them. */
+export const templateText = (url: URL) =>
+  url.href.replace(/^[^?]*/, (path) => path.replaceAll(/%7B([a-z_][\w-]*)%7D/gi, '{$1}'));
+
 /** Moves the path parameters from the input into the URL. Throws INVALID_ARGUMENTS. */
 export function withPathParameters(template: string, input: string): { url: URL; input: string } {
   const url = new URL(template);

@@ -1,6 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import type { Endpoint } from '../../../shared/commerce.ts';
 import { invalid } from '../../../shared/errors.ts';
+import { templateText } from './endpoint-template.ts';
 
 const MAX_URL_CHARACTERS = 2_048;
 const PRIVATE_RANGES = ['loopback', 'private', 'uniqueLocal', 'carrierGradeNat'];
@@ -39,5 +40,5 @@ export function endpointFor(typedUrl: string, method: Endpoint['method'], what =
   if (reach === 'public' && url.protocol !== 'https:') {
     throw refuse('must use https, unless its host is localhost or a loopback or private IP address');
   }
-  return { url: url.href, method, allowPrivate: reach === 'private' };
+  return { url: templateText(url), method, allowPrivate: reach === 'private' };
 }

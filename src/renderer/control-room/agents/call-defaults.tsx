@@ -33,7 +33,7 @@ export function CallDefaults({
     <>
       {network && networks.length > 1 && (
         <NetworkSelect
-          label="Network of calls that name no session"
+          label="Default network"
           options={networks}
           value={network}
           onChange={(chosen) => edit({ default_network: chosen })}
@@ -44,7 +44,7 @@ export function CallDefaults({
           checked={default_network === network}
           onChange={(on) => edit({ default_network: on ? network : null })}
         >
-          Calls that name no session spend real money
+          Use real money for calls with no session
         </Checkbox>
       )}
       <fieldset className="stack">

@@ -8,7 +8,7 @@ import { printable } from '../../../../shared/quoted.ts';
 import { methodsOn } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
-import { schemaWithPath } from '../../../payments/x402/endpoint-template.ts';
+import { schemaWithPath, templateText } from '../../../payments/x402/endpoint-template.ts';
 import { malformedNotes, publishedInput } from '../../../payments/x402/published-input.ts';
 import { namesChain } from '../../../payments/x402/wire.ts';
 import type { Candidate } from './search.ts';
@@ -128,7 +128,7 @@ function safeUrl(written: string, isLocal: boolean): string | null {
   if (written.length > MOST_URL_CHARACTERS || /[\s\\?#\p{C}]/u.test(written)) return null;
   const url = URL.parse(written);
   if (!url || url.username || url.password) return null;
-  if (isLocal && url.protocol === 'http:' && url.hostname === '127.0.0.1') return url.href;
+  if (isLocal && url.protocol === 'http:' && url.hostname === '127.0.0.1') return templateText(url);
 
   const address = literalAddressOf(url);
   const name = url.hostname.replace(/\.+$/, '');
@@ -136,7 +136,7 @@ function safeUrl(written: string, isLocal: boolean): string | null {
     address === null
       ? name.includes('.') && !/\.(local|internal|localhost)$/.test(name)
       : reachOf(address) === 'public';
-  return isPublic && url.protocol === 'https:' && url.port === '' ? url.href : null;
+  return isPublic && url.protocol === 'https:' && url.port === '' ? templateText(url) : null;
 }
 
 /** The specification has seconds since 1970, and the SDK an ISO string. */

@@ -1,0 +1,153 @@
+// The buyer's side of a statement, from one state of the ledger.
+import { LRUCache } from 'lru-cache';
+import { modelCallOf } from '../../../shared/model-calls.ts';
+import { chainOf, type Network } from '../../../shared/networks.ts';
+import type { Total } from '../../../shared/statement.ts';
+import { changeSchemas } from '../../core/ledger/changes.ts';
+import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
+import type { Agent } from '../../core/ledger/records.ts';
+import { type BookedPurchase, pagesOf } from '../../core/ledger/store.ts';
+import {
+  addSums,
+  type Line,
+  lineOfTransfer,
+  netOf,
+  noSums,
+  ranked,
+  type SourceWallet,
+  type StatementSource,
+  type Sums,
+  viewTotal,
+} from '../statements/source.ts';
+import type { Chains } from '../wallets/chains.ts';
+import { walletsOn } from '../wallets/wallets-on.ts';
+import { firstSince, STEP } from './history/scan.ts';
+
+const LONGEST_TASK = 300;
+const NOTES: Record<string, string> = {
+  BOOKED_AS_SPENT: 'Booked as spent, with no word from the chain',
+  MODEL_UNCONFIRMED: 'Booked at its hold, as its provider reported no usage',
+};
+
+/** Finds the host that a service had when it was bought, since it may have been changed or removed since. */
+async function hostsOf({ lists }: LedgerSnapshot, network: Network) {
+  const approvals = new Map<string, { seq: number; host: string | null }[]>();
+  for await (const page of pagesOf((range) => lists.entries({ session_id: null, kind: 'SERVICE_APPROVED' }, range))) {
+    for (const { seq, data } of page) {
+      const service = changeSchemas.SERVICE_APPROVED.parse(JSON.parse(data));
+      if (service.network !== network) continue;
+      const earlier = approvals.get(service.service_id) ?? [];
+      approvals.set(service.service_id, [{ seq, host: URL.parse(service.url)?.host || null }, ...earlier]);
+    }
+  }
+  return ({ url, service_id, seq }: BookedPurchase): string => {
+    const host = url ? url.split('/', 3)[2] : approvals.get(service_id)?.find((one) => one.seq < seq)?.host;
+    return host ?? (service_id === 'unknown' ? 'Not known' : 'Built in');
+  };
+}
+
+/** Each agent with all its descendants, in the order of the tree, and each tag with the trees whose roots have it. */
+async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
+  const agents = new Map<string, Agent>();
+  const whole = new Map<string, Sums>();
+  for (const [spender, sums] of own) {
+    for (let name: string | null = spender; name !== null; ) {
+      const agent: Agent = agents.get(name) ?? (await snapshot.agent(name));
+      agents.set(name, agent);
+      const total = whole.get(name) ?? noSums();
+      addSums(total, sums);
+      whole.set(name, total);
+      name = agent.parent;
+    }
+  }
+  const children = Map.groupBy(ranked(whole), ([name]) => agents.get(name)?.parent ?? null);
+  const treeUnder = (parent: string | null, depth: number): Total[] =>
+    (children.get(parent) ?? []).flatMap(([name, sums]) => [
+      { ...viewTotal(name, sums), own: String(netOf(own.get(name) ?? noSums())), parent, depth },
+      ...treeUnder(name, depth + 1),
+    ]);
+
+  const byTag = new Map<string, Sums>();
+  for (const [name, sums] of children.get(null) ?? []) {
+    const tags = agents.get(name)?.tags ?? [];
+    for (const tag of tags.length > 0 ? new Set(tags) : ['(no tag)']) {
+      const total = byTag.get(tag) ?? noSums();
+      addSums(total, sums);
+      byTag.set(tag, total);
+    }
+  }
+  return { agent: treeUnder(null, 0), tag: ranked(byTag).map((one) => viewTotal(...one)) };
+}
+
+export async function buyerSource(snapshot: LedgerSnapshot, chains: Chains, network: Network): Promise<StatementSource> {
+  const { lists } = snapshot;
+  const [{ seq: head }, hostOf] = await Promise.all([snapshot.head(), hostsOf(snapshot, network)]);
+  const tasks = new LRUCache<string, string>({ max: 2 * STEP });
+
+  async function linesOf(purchases: BookedPurchase[]): Promise<Line[]> {
+    const missing = new Set<string>();
+    for (const { session_id } of purchases) if (tasks.get(session_id) === undefined) missing.add(session_id);
+    for (const [id, task] of await lists.tasks([...missing], LONGEST_TASK)) tasks.set(id, task);
+    return purchases.map((purchase) => {
+      const { id, chain, status, session_id, task_id } = purchase;
+      const [model, task] = [modelCallOf(purchase), tasks.get(session_id) ?? ''];
+      return {
+        type: model ? 'model_call' : 'purchase',
+        id,
+        chain,
+        amount: status === 'SETTLED' ? -purchase.amount : 0n,
+        held: purchase.max_amount,
+        startedAt: purchase.created_at,
+        endedAt: purchase.ended_at,
+        isPaid: status === 'SETTLED',
+        receipt: purchase.receipt,
+        counterparty: purchase.pay_to,
+        agent: purchase.agent_id,
+        sessionId: session_id,
+        task: task_id === null ? task : `${task} (${task_id})`,
+        seller: model?.provider_id ?? hostOf(purchase),
+        item: model?.model ?? purchase.url ?? purchase.service_id,
+        note: NOTES[purchase.code] ?? null,
+      };
+    });
+  }
+
+  const wallets = (network === 'sandbox' ? [] : await walletsOn(chains, network)).map(
+    (on): SourceWallet => ({
+      chain: chainOf(on),
+      address: on.wallet,
+      connect: async () => (await chains.open(on)).node,
+      async receiptAfter(at) {
+        const range = { after: (await firstSince(snapshot, at, head)) - 1, limit: 200 };
+        const later = await lists.purchases({ network, status: 'SETTLED' }, range);
+        return later.find((one) => one.chain === on.chain && one.receipt && one.created_at >= at)?.receipt ?? undefined;
+      },
+    }),
+  );
+
+  return {
+    side: 'buyer',
+    network,
+    wallets,
+    // A hold can last for months, and a restore books old purchases late, so no part of the ledger can be skipped.
+    async *payments(since, until) {
+      for (let after = 0; after < head; after += STEP) {
+        const purchases = await lists.booked(network, { since, until }, { after, before: after + STEP + 1 });
+        yield { lines: await linesOf(purchases), share: after / head };
+      }
+    },
+    async transfers(since, until) {
+      const lines: Line[] = [];
+      if (network === 'sandbox') return lines;
+      for await (const page of pagesOf((range) => lists.transfers({ network }, range)))
+        lines.push(...page.map(lineOfTransfer).filter((one) => one.startedAt < until && (one.endedAt ?? since) >= since));
+      return lines;
+    },
+    groups: {
+      agent: ({ agent }) => agent,
+      seller: ({ type, seller }) => (type === 'model_call' ? null : seller),
+      model: ({ type, seller, item }) => (type === 'model_call' ? `${seller}/${item}` : null),
+    },
+    regroup: ({ agent = new Map() }) => agentTotals(snapshot, agent),
+  };
+}

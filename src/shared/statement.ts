@@ -3,7 +3,10 @@ import { z } from 'zod';
 import { amountText, formatUsdc } from './amount.ts';
 import { networkName } from './networks.ts';
 
-export const signedAmount = z.string().regex(/^-?\d+$/).describe('Atomic USDC, with a minus sign if it left');
+export const signedAmount = z
+  .string()
+  .regex(/^-?\d+$/)
+  .describe('Atomic USDC, with a minus sign if it left');
 
 export const GROUPINGS = {
   buyer: ['agent', 'tag', 'seller', 'model'],
@@ -51,7 +54,9 @@ const totalView = z.object({
   models: amountText.describe('Billed by providers'),
   refunded: amountText,
   total: signedAmount.describe('Paid and models, less refunded'),
-  own: signedAmount.optional().describe("An agent's total without its children, who are in the other figures"),
+  own: signedAmount
+    .optional()
+    .describe("An agent's total without its children, who are in the other figures"),
   parent: z.string().nullable().optional(),
   depth: z.int().optional(),
 });
@@ -63,7 +68,9 @@ export const statementView = z.object({
   period: z.string().describe('In words'),
   time_zone: z.string(),
   since: z.iso.datetime({ offset: true }),
-  until: z.iso.datetime({ offset: true }).describe('Not included. It is the present, if the period is not over'),
+  until: z.iso
+    .datetime({ offset: true })
+    .describe('Not included. It is the present, if the period is not over'),
   wallets: z.array(walletView),
   total: totalView,
   open_holds: amountText.describe('Those of all wallets, and of model calls'),
@@ -102,8 +109,14 @@ export function linesOf(wallet: WalletStatement, side: Side): [label: string, at
   const { deposits, sales, purchases, refunds, withdrawals, difference } = wallet;
   const trade: [string, string][] =
     side === 'buyer'
-      ? [['Purchases', minus(purchases)], ['Refunds received', refunds]]
-      : [['Sales', sales], ['Refunds sent', minus(refunds)]];
+      ? [
+          ['Purchases', minus(purchases)],
+          ['Refunds received', refunds],
+        ]
+      : [
+          ['Sales', sales],
+          ['Refunds sent', minus(refunds)],
+        ];
   const differs: [string, string][] = wallet.differences.length > 0 ? [['Difference', difference]] : [];
   return [
     ['Opening balance', wallet.opening_balance],
@@ -117,7 +130,9 @@ export function linesOf(wallet: WalletStatement, side: Side): [label: string, at
 
 /** What is beside the sum: holds, and all that was paid in the chain's coin. */
 export function asidesOf({ open_holds, fees, coin, coin_withdrawals }: WalletStatement): [string, string][] {
-  const withdrawn: [string, string][] = /[1-9]/.test(coin_withdrawals) ? [[`${coin} withdrawn`, `${coin_withdrawals} ${coin}`]] : [];
+  const withdrawn: [string, string][] = /[1-9]/.test(coin_withdrawals)
+    ? [[`${coin} withdrawn`, `${coin_withdrawals} ${coin}`]]
+    : [];
   return [
     ['Open holds', `${formatUsdc(open_holds)} USDC`],
     ['Fees', fees === null ? 'Not known' : `${fees} ${coin}`],
@@ -132,8 +147,12 @@ export const VERDICTS: Record<WalletStatement['status'], string> = {
 };
 
 /** The columns of a table of totals, after the name. */
-export function totalColumns(side: Side, grouping: Grouping): [title: string, cell: (total: Total) => string][] {
-  const usdc = (field: 'paid' | 'models' | 'refunded' | 'total' | 'own') => (total: Total) => formatSigned(total[field] ?? '0');
+export function totalColumns(
+  side: Side,
+  grouping: Grouping,
+): [title: string, cell: (total: Total) => string][] {
+  const usdc = (field: 'paid' | 'models' | 'refunded' | 'total' | 'own') => (total: Total) =>
+    formatSigned(total[field] ?? '0');
   const all: [string, (total: Total) => string, boolean][] = [
     ['Count', ({ count }) => String(count), true],
     [side === 'buyer' ? 'Purchases' : 'Sales', usdc('paid'), grouping !== 'model'],
@@ -147,4 +166,34 @@ export function totalColumns(side: Side, grouping: Grouping): [title: string, ce
 
 /** The groupings that have anything in them. */
 export const totalsIn = ({ side, totals }: Statement) =>
-  GROUPINGS[side].flatMap((grouping) => (totals[grouping]?.length ? [[grouping, totals[grouping]] as const] : []));
+  GROUPINGS[side].flatMap((grouping) =>
+    totals[grouping]?.length ? [[grouping, totals[grouping]] as const] : [],
+  );
+
+export const ROW_TYPES: Record<Row['type'], string> = {
+  purchase: 'Purchase',
+  model_call: 'Model call',
+  sale: 'Sale',
+  refund: 'Refund',
+  deposit: 'Deposit',
+  withdrawal: 'Withdrawal',
+  fee: 'Fee',
+  open_hold: 'Open hold',
+};
+
+/** What was spent or sold in all, with what is beside that total. */
+export function overallOf({ side, total, open_holds }: Statement): [label: string, atomic: string][] {
+  const paid: [string, string][] =
+    side === 'buyer'
+      ? [
+          ['Purchases', total.paid],
+          ['Model calls, which no wallet pays', total.models],
+        ]
+      : [['Sales', total.paid]];
+  return [
+    ...paid,
+    ['Refunds', minus(total.refunded)],
+    ['Total', total.total],
+    ['Open holds, not in the total', open_holds],
+  ];
+}

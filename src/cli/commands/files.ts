@@ -7,6 +7,7 @@ import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, safeJson } from '../terminal.ts';
+import { addStatementCommand } from './statement.ts';
 
 const written = z.object({ path: z.string() });
 
@@ -44,6 +45,8 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
     .action((session_id: string, { format, out }: { format: string; out?: string }) =>
       exportTo(out, 'export_session', { session_id, format }),
     );
+
+  addStatementCommand(program, 'buyer', invocation);
 
   program
     .command('expenses')

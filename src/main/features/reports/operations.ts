@@ -7,6 +7,7 @@ import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { Reports } from './report-files.ts';
+import { statementOperations } from './statement-operations.ts';
 
 const operation = operationNeeding<{ reports: Reports; longJobs: LongJobs }>();
 
@@ -14,6 +15,8 @@ const path = filePath.optional().describe("Where to write it; the data directory
 const written = z.object({ path: z.string() });
 
 export const reportOperations = [
+  ...statementOperations,
+
   operation({
     name: 'export_session',
     description:

@@ -30,7 +30,9 @@ const request = z.strictObject({
 
 /** Play, test and real money never share a statement. */
 async function usualNetwork(ledger: Ledger): Promise<Network> {
-  const used = (await ledger.accountStates(NETWORKS.map(walletAccount))).findLast(({ totals }) => totals.authorizations > 0);
+  const used = (await ledger.accountStates(NETWORKS.map(walletAccount))).findLast(
+    ({ totals }) => totals.authorizations > 0,
+  );
   return used?.account.network ?? (await ledger.readyNetworks()).findLast(isPublic) ?? 'sandbox';
 }
 
@@ -41,13 +43,17 @@ async function withStatement<Result>(
   reportProgress: ReportProgress,
   use: (draw: () => Promise<Drawn>) => Promise<Result>,
 ): Promise<Result> {
-  const [{ buyerSource }, { drawUp }] = await Promise.all([import('./statement-source.ts'), import('../statements/statement.ts')]);
+  const [{ buyerSource, buyerWallets }, { drawUp }] = await Promise.all([
+    import('./statement-source.ts'),
+    import('../statements/statement.ts'),
+  ]);
   const network = asked.network ?? (await usualNetwork(ledger));
   const now = await ledger.now();
   const period = await readPeriod(asked, (await ledger.policy(network)).time_zone, now);
+  const wallets = await buyerWallets(chains, network);
   const snapshot = await ledger.snapshot();
   try {
-    const source = await buyerSource(snapshot, chains, network);
+    const source = await buyerSource(snapshot, network, wallets);
     return await use(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
   } finally {
     await snapshot.close();
@@ -65,7 +71,9 @@ export const statementOperations = [
     output: summaryView,
     run: (input, parts, call) =>
       parts.longJobs.run('get_statement', call, (reportProgress) =>
-        withStatement(input, parts, reportProgress, async (draw) => ok(await summaryOf(await draw(), input.rows))),
+        withStatement(input, parts, reportProgress, async (draw) =>
+          ok(await summaryOf(await draw(), input.rows)),
+        ),
       ),
   }),
 
@@ -84,7 +92,9 @@ export const statementOperations = [
       // The dot keeps this name apart from any session's.
       const path = input.path ?? join(dataDir, 'reports', `last.statement.${input.format}`);
       await longJobs.run('export_statement', call, (reportProgress) =>
-        withStatement(input, parts, reportProgress, (draw) => writeStatement(draw, { ...input, path }, dataDir)),
+        withStatement(input, parts, reportProgress, (draw) =>
+          writeStatement(draw, { ...input, path }, dataDir),
+        ),
       );
       return ok({ path });
     },

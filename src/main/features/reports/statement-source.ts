@@ -13,6 +13,7 @@ import {
   lineOfTransfer,
   netOf,
   noSums,
+  openWallet,
   ranked,
   type SourceWallet,
   type StatementSource,
@@ -32,7 +33,9 @@ const NOTES: Record<string, string> = {
 /** Finds the host that a service had when it was bought, since it may have been changed or removed since. */
 async function hostsOf({ lists }: LedgerSnapshot, network: Network) {
   const approvals = new Map<string, { seq: number; host: string | null }[]>();
-  for await (const page of pagesOf((range) => lists.entries({ session_id: null, kind: 'SERVICE_APPROVED' }, range))) {
+  for await (const page of pagesOf((range) =>
+    lists.entries({ session_id: null, kind: 'SERVICE_APPROVED' }, range),
+  )) {
     for (const { seq, data } of page) {
       const service = changeSchemas.SERVICE_APPROVED.parse(JSON.parse(data));
       if (service.network !== network) continue;
@@ -51,7 +54,7 @@ async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
   const agents = new Map<string, Agent>();
   const whole = new Map<string, Sums>();
   for (const [spender, sums] of own) {
-    for (let name: string | null = spender; name !== null; ) {
+    for (let name: string | null = spender; name !== null;) {
       const agent: Agent = agents.get(name) ?? (await snapshot.agent(name));
       agents.set(name, agent);
       const total = whole.get(name) ?? noSums();
@@ -79,7 +82,24 @@ async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
   return { agent: treeUnder(null, 0), tag: ranked(byTag).map((one) => viewTotal(...one)) };
 }
 
-export async function buyerSource(snapshot: LedgerSnapshot, chains: Chains, network: Network): Promise<StatementSource> {
+export async function buyerWallets(chains: Chains, network: Network): Promise<SourceWallet[]> {
+  const wallets = network === 'sandbox' ? [] : await walletsOn(chains, network);
+  return Promise.all(
+    wallets.map((on) =>
+      openWallet(
+        chainOf(on),
+        on.wallet,
+        chains.open(on).then(({ node }) => node),
+      ),
+    ),
+  );
+}
+
+export async function buyerSource(
+  snapshot: LedgerSnapshot,
+  network: Network,
+  wallets: SourceWallet[],
+): Promise<StatementSource> {
   const { lists } = snapshot;
   const [{ seq: head }, hostOf] = await Promise.all([snapshot.head(), hostsOf(snapshot, network)]);
   const tasks = new LRUCache<string, string>({ max: 2 * STEP });
@@ -112,23 +132,17 @@ export async function buyerSource(snapshot: LedgerSnapshot, chains: Chains, netw
     });
   }
 
-  const wallets = (network === 'sandbox' ? [] : await walletsOn(chains, network)).map(
-    (on): SourceWallet => ({
-      chain: chainOf(on),
-      address: on.wallet,
-      connect: async () => (await chains.open(on)).node,
-      async receiptAfter(at) {
-        const range = { after: (await firstSince(snapshot, at, head)) - 1, limit: 200 };
-        const later = await lists.purchases({ network, status: 'SETTLED' }, range);
-        return later.find((one) => one.chain === on.chain && one.receipt && one.created_at >= at)?.receipt ?? undefined;
-      },
-    }),
-  );
-
   return {
     side: 'buyer',
     network,
     wallets,
+    async receiptAfter(chain, at) {
+      const range = { after: (await firstSince(snapshot, at, head)) - 1, limit: 200 };
+      const later = await lists.purchases({ network, status: 'SETTLED' }, range);
+      return (
+        later.find((one) => one.chain === chain && one.receipt && one.created_at >= at)?.receipt ?? undefined
+      );
+    },
     // A hold can last for months, and a restore books old purchases late, so no part of the ledger can be skipped.
     async *payments(since, until) {
       for (let after = 0; after < head; after += STEP) {
@@ -140,7 +154,11 @@ export async function buyerSource(snapshot: LedgerSnapshot, chains: Chains, netw
       const lines: Line[] = [];
       if (network === 'sandbox') return lines;
       for await (const page of pagesOf((range) => lists.transfers({ network }, range)))
-        lines.push(...page.map(lineOfTransfer).filter((one) => one.startedAt < until && (one.endedAt ?? since) >= since));
+        lines.push(
+          ...page
+            .map(lineOfTransfer)
+            .filter((one) => one.startedAt < until && (one.endedAt ?? since) >= since),
+        );
       return lines;
     },
     groups: {

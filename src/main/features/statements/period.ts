@@ -2,10 +2,12 @@
 import { z } from 'zod';
 import { invalid } from '../../../shared/errors.ts';
 import { boundedText } from '../../../shared/fields.ts';
-import { DAY_MS, instantOf, knownZone, offsetMsAt, wallClockAt } from '../../../shared/time-zones.ts';
+import { instantOf, knownZone, offsetMsAt, wallClockAt } from '../../../shared/time-zones.ts';
 
 export const periodFields = {
-  month: boundedText(60).optional().describe('Such as 2027-01, January or "last month". This month otherwise'),
+  month: boundedText(60)
+    .optional()
+    .describe('Such as 2027-01, January or "last month". This month otherwise'),
   from: boundedText(60).optional().describe('The first day, such as 2027-01-15, "15 Jan" or yesterday'),
   to: boundedText(60).optional().describe('The last day, which is included. Today otherwise'),
   time_zone: boundedText(64).optional().describe('Such as Europe/Berlin or UTC'),
@@ -33,14 +35,20 @@ function zoneNamed(typed: string): string {
   // A short name such as CST can mean several zones.
   const zone = named ?? (/^(utc|gmt)$|\/|^[+-]/i.test(typed) ? knownZone(typed) : null);
   if (zone) return zone;
-  throw invalid(`There is no time zone ${JSON.stringify(typed)}. Write one such as Europe/Berlin, Tokyo or UTC.`);
+  throw invalid(
+    `There is no time zone ${JSON.stringify(typed)}. Write one such as Europe/Berlin, Tokyo or UTC.`,
+  );
 }
 
-async function stretchOf(typed: string, zone: string, now: number): Promise<Stretch> {
-  const text = typed.trim().replace(/^(\d{4})[/.](\d\d?)(?:[/.](\d\d?))?$/, (all) => all.replaceAll(/[/.]/g, '-'));
+/** A date with no year is the latest that has come or, with `from`, the first since then. */
+async function stretchOf(typed: string, zone: string, now: number, from?: number): Promise<Stretch> {
+  const text = typed
+    .trim()
+    .replace(/^(\d{4})[/.](\d\d?)(?:[/.](\d\d?))?$/, (all) => all.replaceAll(/[/.]/g, '-'));
   const refuse = (cause: string) => invalid(`${JSON.stringify(typed)} ${cause}.`);
   const today = new Date(wallClockAt(now, zone));
-  const midnight = (year: number, month: number, day: number) => instantOf(Date.UTC(year, month - 1, day), zone);
+  const midnight = (year: number, month: number, day: number) =>
+    instantOf(Date.UTC(year, month - 1, day), zone);
   const monthOf = (year: number, month: number): Stretch => ({
     start: midnight(year, month, 1),
     end: midnight(year, month + 1, 1),
@@ -67,15 +75,25 @@ async function stretchOf(typed: string, zone: string, now: number): Promise<Stre
     return { start: found.date().getTime(), end: found.date().getTime(), unit: 'instant' };
   const isWeekday = date.isCertain('weekday') && !date.isCertain('day');
   const isMonth = !date.isCertain('day') && !isWeekday && !date.isCertain('hour');
-  // A statement is of the past, so a date with no year, or a weekday, is the latest that has come.
   let [inYear, day] = [part('year'), isMonth ? 1 : part('day')];
-  if (date.isCertain('month') && !date.isCertain('year'))
-    inYear = today.getUTCFullYear() - (midnight(today.getUTCFullYear(), part('month'), day) > now ? 1 : 0);
+  if (date.isCertain('month') && !date.isCertain('year')) {
+    inYear = new Date(wallClockAt(from ?? now, zone)).getUTCFullYear();
+    const end = isMonth ? monthOf(inYear, part('month')).end : midnight(inYear, part('month'), day + 1);
+    if (from === undefined && midnight(inYear, part('month'), day) > now) inYear -= 1;
+    if (from !== undefined && end <= from) inYear += 1;
+  }
   if (isWeekday && midnight(inYear, part('month'), day) > now) day -= 7;
   if (isMonth) return monthOf(inYear, part('month'));
   if (!date.isCertain('hour'))
-    return { start: midnight(inYear, part('month'), day), end: midnight(inYear, part('month'), day + 1), unit: 'day' };
-  const at = instantOf(Date.UTC(inYear, part('month') - 1, day, part('hour'), part('minute'), part('second')), zone);
+    return {
+      start: midnight(inYear, part('month'), day),
+      end: midnight(inYear, part('month'), day + 1),
+      unit: 'day',
+    };
+  const at = instantOf(
+    Date.UTC(inYear, part('month') - 1, day, part('hour'), part('minute'), part('second')),
+    zone,
+  );
   return { start: at, end: at, unit: 'instant' };
 }
 
@@ -90,24 +108,27 @@ function wordsFor(at: number, zone: string, unit: Stretch['unit']): string {
 
 export async function readPeriod(asked: AskedPeriod, usualZone: string, now: number): Promise<Period> {
   const { month, from, to, time_zone } = asked;
-  if (month !== undefined && (from ?? to) !== undefined) throw invalid('Give a month or dates, and not both.');
+  if (month !== undefined && (from ?? to) !== undefined)
+    throw invalid('Give a month or dates, and not both.');
   if (to !== undefined && from === undefined) throw invalid('Give the first day as well as the last.');
   const zone = time_zone === undefined ? usualZone : zoneNamed(time_zone);
   const first = await stretchOf(from ?? month ?? 'this month', zone, now);
   if (month !== undefined && first.unit !== 'month')
     throw invalid(`${JSON.stringify(month)} is not a month. Write one such as 2027-01 or January.`);
-  let last = from === undefined ? first : await stretchOf(to ?? 'today', zone, now);
-  // "1 Jan" to "31 Jan", typed in the middle of January, ends this year.
-  if (to !== undefined && last.end <= first.start && !/\d{4}/.test(to))
-    last = await stretchOf(to, zone, /ago|yesterday|last|today/i.test(to) ? now : now + 180 * DAY_MS);
-  if (last.end <= first.start) throw invalid('The period ends before it begins.');
   if (first.start > now) throw invalid(`${wordsFor(first.start, zone, first.unit)} has not begun.`);
+  const last = from === undefined ? first : await stretchOf(to ?? 'today', zone, now, first.start);
+  if (last.end <= first.start) throw invalid('The period ends before it begins.');
 
   const ends = [
     wordsFor(first.start, zone, first.unit),
     wordsFor(last.unit === 'instant' ? last.end : last.start, zone, last.unit),
   ];
-  return { since: first.start, until: last.end > now ? null : last.end, zone, words: [...new Set(ends)].join(' to ') };
+  return {
+    since: first.start,
+    until: last.end > now ? null : last.end,
+    zone,
+    words: [...new Set(ends)].join(' to '),
+  };
 }
 
 /** Gives times in ISO 8601 with the zone's offset. A zone changes its offset only on a quarter of an hour. */

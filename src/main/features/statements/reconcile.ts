@@ -5,7 +5,7 @@ import type { Difference, WalletStatement } from '../../../shared/statement.ts';
 import type { Listing, Movement, WalletHistory } from '../../core/chain/history.ts';
 import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import type { Period } from './period.ts';
-import type { Line, SourceWallet } from './source.ts';
+import { asProblem, type Line, type SourceWallet, type StatementSource } from './source.ts';
 
 /** Past this many, the books are compared with the balances only, so that memory stays flat. */
 const MOST_RECEIPTS = 100_000;
@@ -59,7 +59,7 @@ export function book(books: WalletBooks, line: Line, isInPeriod: boolean, isOpen
 }
 
 /** Sorts what the chain has and the books lack, and the reverse, into deposits and named differences. */
-function explain(books: WalletBooks, { found, others, isWhole }: Listing, drawnAt: number) {
+function explain(books: WalletBooks, { found, others, isWhole }: Listing) {
   const deposits: Movement[] = [];
   const differences = new Map<Difference['cause'], Difference>();
   function differ(cause: Difference['cause'], amount: bigint, receipt?: string): void {
@@ -70,7 +70,7 @@ function explain(books: WalletBooks, { found, others, isWhole }: Listing, drawnA
 
   const unconfirmed = [...books.unconfirmed];
   for (const movement of others) {
-    const { receipt, amount, counterparty, at } = movement;
+    const { receipt, amount, counterparty } = movement;
     const fits = (line: Line) =>
       line.counterparty === counterparty &&
       amount > 0n === (line.type === 'sale') &&
@@ -81,11 +81,11 @@ function explain(books: WalletBooks, { found, others, isWhole }: Listing, drawnA
       if (!line.isPaid) differ('open_hold', amount, receipt);
     } else if (books.nearby.has(receipt)) differ('timing', amount, receipt);
     else if (amount > 0n) deposits.push(movement);
-    // A block's time is in whole seconds.
-    else differ(at > drawnAt - 1000 && at < drawnAt + 1000 ? 'timing' : 'unknown_outflow', amount, receipt);
+    else differ('unknown_outflow', amount, receipt);
   }
   if (isWhole) {
-    for (const [receipt, amount] of books.receipts ?? []) if (!found.has(receipt)) differ('not_on_chain', -amount, receipt);
+    for (const [receipt, amount] of books.receipts ?? [])
+      if (!found.has(receipt)) differ('not_on_chain', -amount, receipt);
     for (const { isPaid, amount } of unconfirmed) if (isPaid) differ('not_on_chain', -amount);
   }
   return { deposits, differences, differ };
@@ -100,19 +100,16 @@ async function feesOf(history: WalletHistory, lines: Line[], mayGoOn: () => Prom
   return fees;
 }
 
-/** A node that fails leaves the books' own figures standing. */
-export const asProblem = (error: unknown) => (error instanceof GovernorError && error.code !== 'INTERRUPTED' ? error : Promise.reject(error));
-
 interface Check {
   wallet: SourceWallet;
   books: WalletBooks;
-  history: WalletHistory | GovernorError;
+  source: StatementSource;
   period: Period;
-  drawnAt: number;
   reportProgress: ReportProgress;
 }
 
-async function askChain({ wallet, books, history, period, reportProgress }: Check) {
+async function askChain({ wallet, books, source, period, reportProgress }: Check) {
+  const { history } = wallet;
   if (history instanceof GovernorError) throw history;
   let deadline = performance.now() + LISTING_MS;
   async function mayGoOn(): Promise<boolean> {
@@ -120,8 +117,14 @@ async function askChain({ wallet, books, history, period, reportProgress }: Chec
     return performance.now() < deadline;
   }
   const receipts = books.receipts && new Set(books.receipts.keys());
-  const receiptAfter = (at: number) => wallet.receiptAfter(at + CLOCK_MARGIN_MS);
-  const read = await history.read({ since: period.since, until: period.until, receipts, receiptAfter, mayGoOn });
+  const receiptAfter = (at: number) => source.receiptAfter(wallet.chain.name, at + CLOCK_MARGIN_MS);
+  const read = await history.read({
+    since: period.since,
+    until: period.until,
+    receipts,
+    receiptAfter,
+    mayGoOn,
+  });
   deadline = performance.now() + LISTING_MS;
   return { ...read, fees: await feesOf(history, books.ownTransactions, mayGoOn) };
 }
@@ -134,18 +137,21 @@ const NOTHING_READ = {
 };
 
 export async function reconcile(check: Check) {
-  const { wallet, books, period, drawnAt } = check;
+  const { wallet, books, period } = check;
   const answer = await askChain(check).catch(asProblem);
   const { opening, closing, listing, fees } = answer instanceof GovernorError ? NOTHING_READ : answer;
-  const { deposits, differences, differ } = explain(books, listing, drawnAt);
+  const { deposits, differences, differ } = explain(books, listing);
   const sum = (amounts: Iterable<bigint>) => [...amounts].reduce((all, one) => all + one, 0n);
   const deposited = () => sum(deposits.map(({ amount }) => amount));
   const differing = () => sum(differences.values().map(({ amount }) => BigInt(amount)));
 
   const isChecked = opening !== null && closing !== null;
-  const rest = isChecked ? closing - opening - sum(Object.values(books.sums)) - deposited() - differing() : 0n;
+  const rest = isChecked
+    ? closing - opening - sum(Object.values(books.sums)) - deposited() - differing()
+    : 0n;
   // Play money is written straight into an account, with no transaction.
-  if (rest > 0n && listing.isWhole) deposits.push({ receipt: '', at: period.since, amount: rest, counterparty: null });
+  if (rest > 0n && listing.isWhole)
+    deposits.push({ receipt: '', at: period.since, amount: rest, counterparty: null });
   else if (rest !== 0n) differ(listing.isWhole ? 'unexplained' : 'unlisted', rest);
 
   const { name, title, coin } = wallet.chain;

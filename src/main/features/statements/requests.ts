@@ -1,7 +1,13 @@
 // The inputs, outputs and work of the buyer's and the vendor's statement operations.
 import { z } from 'zod';
 import { boundedInteger } from '../../../shared/fields.ts';
-import { type Grouping, type Row, rowView, STATEMENT_FORMATS, statementView } from '../../../shared/statement.ts';
+import {
+  type Grouping,
+  type Row,
+  rowView,
+  STATEMENT_FORMATS,
+  statementView,
+} from '../../../shared/statement.ts';
 import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
 import type { Drawn } from './statement.ts';
 
@@ -32,7 +38,11 @@ interface FileRequest {
   by?: Grouping;
 }
 
-export async function writeStatement(draw: () => Promise<Drawn>, { path, format, by }: FileRequest, dataDir: string) {
+export async function writeStatement(
+  draw: () => Promise<Drawn>,
+  { path, format, by }: FileRequest,
+  dataDir: string,
+) {
   assertMayHoldReport(dataDir, path);
   const drawn = await draw();
   if (format === 'pdf') return replaceFile(path, (await import('./pdf.ts')).statementPdf(drawn));

@@ -1,7 +1,9 @@
 // What a statement needs of the buyer's ledger, or of the vendor's orders.
+import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain, Network } from '../../../shared/networks.ts';
 import type { Grouping, Side, Total } from '../../../shared/statement.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
+import type { WalletHistory } from '../../core/chain/history.ts';
 
 /** One payment, as the books have it. */
 export interface Line {
@@ -40,15 +42,28 @@ export interface Sums {
 export interface SourceWallet {
   chain: Chain;
   address: string;
-  connect(): Promise<ChainNode>;
-  /** That of a payment which was started soon after this time. */
-  receiptAfter(at: number): Promise<string | undefined>;
+  history: WalletHistory | GovernorError;
+}
+
+/** A node that fails leaves the books' own figures standing. */
+export const asProblem = (error: unknown) =>
+  error instanceof GovernorError && error.code !== 'INTERRUPTED' ? error : Promise.reject(error);
+
+/** Open the wallets before the books, so that the books know of every payment of ours that the chain has. */
+export async function openWallet(
+  chain: Chain,
+  address: string,
+  node: Promise<ChainNode>,
+): Promise<SourceWallet> {
+  return { chain, address, history: await node.then((one) => one.openHistory(address)).catch(asProblem) };
 }
 
 export interface StatementSource {
   side: Side;
   network: Network;
   wallets: SourceWallet[];
+  /** That of a payment which was started soon after this time. */
+  receiptAfter(chain: string, at: number): Promise<string | undefined>;
   /** Pages of the payments that began before `until` and had not ended by `since`, oldest first, with the share read. */
   payments(since: number, until: number): AsyncIterable<{ lines: Line[]; share: number }>;
   /** The same for refunds and transfers, which are few. */
@@ -81,7 +96,9 @@ export const viewTotal = (name: string, sums: Sums): Total => ({
 
 /** The largest first. */
 export const ranked = (sums: ReadonlyMap<string, Sums>) =>
-  [...sums].toSorted(([name, one], [next, other]) => Number(netOf(other) - netOf(one)) || (name < next ? -1 : 1));
+  [...sums].toSorted(
+    ([name, one], [next, other]) => Number(netOf(other) - netOf(one)) || (name < next ? -1 : 1),
+  );
 
 interface StoredTransfer {
   id: string;

@@ -3,8 +3,16 @@ import { formatUnits } from '../../../shared/amount.ts';
 import { GROUPINGS, type Grouping, type Row, type Statement } from '../../../shared/statement.ts';
 import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { clockOf, type Period } from './period.ts';
-import { asProblem, book, CLOCK_MARGIN_MS, magnitude, openBooks, reconcile } from './reconcile.ts';
-import { type Line, NO_DETAILS, noSums, ranked, type StatementSource, type Sums, viewTotal } from './source.ts';
+import { book, CLOCK_MARGIN_MS, magnitude, openBooks, reconcile } from './reconcile.ts';
+import {
+  type Line,
+  NO_DETAILS,
+  noSums,
+  ranked,
+  type StatementSource,
+  type Sums,
+  viewTotal,
+} from './source.ts';
 
 export interface Drawn {
   statement: Statement;
@@ -24,16 +32,12 @@ export async function drawUp(
 ): Promise<Drawn> {
   const { since, zone } = period;
   const until = period.until ?? Infinity;
-  const isInPeriod = ({ isPaid, endedAt }: Line) => isPaid && endedAt !== null && endedAt >= since && endedAt < until;
-  const isOpen = ({ startedAt, endedAt }: Line) => startedAt < until && (endedAt === null || endedAt >= until);
+  const isInPeriod = ({ isPaid, endedAt }: Line) =>
+    isPaid && endedAt !== null && endedAt >= since && endedAt < until;
+  const isOpen = ({ startedAt, endedAt }: Line) =>
+    startedAt < until && (endedAt === null || endedAt >= until);
 
-  // The chains are read first, so that they stand as nearly as possible where the books do.
-  const wallets = await Promise.all(
-    source.wallets.map(async (wallet) => {
-      const history = wallet.connect().then((node) => node.openHistory(wallet.address));
-      return { wallet, books: openBooks(), history: await history.catch(asProblem) };
-    }),
-  );
+  const wallets = source.wallets.map((wallet) => ({ wallet, books: openBooks() }));
   const booksOf = new Map(wallets.map(({ wallet, books }) => [wallet.chain.name, books]));
   const groups = GROUPINGS[source.side].flatMap((name) => {
     const keyOf = source.groups[name];
@@ -58,17 +62,24 @@ export async function drawUp(
     }
   }
 
-  const margins = [since - CLOCK_MARGIN_MS, Math.min(until + CLOCK_MARGIN_MS, Number.MAX_SAFE_INTEGER)] as const;
+  const margins = [
+    since - CLOCK_MARGIN_MS,
+    Math.min(until + CLOCK_MARGIN_MS, Number.MAX_SAFE_INTEGER),
+  ] as const;
   const transfers = await source.transfers(...margins);
   transfers.forEach(add);
   for await (const { lines, share } of source.payments(...margins)) {
     lines.forEach(add);
     await reportProgress('Adding up the statement', share, 1);
   }
-  const checks = await Promise.all(wallets.map((one) => reconcile({ ...one, period, drawnAt: now, reportProgress })));
+  const checks = await Promise.all(
+    wallets.map((one) => reconcile({ ...one, source, period, reportProgress })),
+  );
 
   const totals: Statement['totals'] = {
-    ...Object.fromEntries(groups.map(({ name, sums }) => [name, ranked(sums).map((one) => viewTotal(...one))])),
+    ...Object.fromEntries(
+      groups.map(({ name, sums }) => [name, ranked(sums).map((one) => viewTotal(...one))]),
+    ),
     ...(await source.regroup?.(Object.fromEntries(groups.map(({ name, sums }) => [name, sums])))),
   };
   const timeText = clockOf(zone);
@@ -92,7 +103,10 @@ export async function drawUp(
     return `${formatUnits(coinSent + (fee ?? 0n), coin.decimals, 1)} ${coin.symbol}`;
   }
 
-  function rowOf(line: Omit<Line, 'type' | 'id'> & Pick<Row, 'type' | 'id'>, coin_amount: string | null = null): Row {
+  function rowOf(
+    line: Omit<Line, 'type' | 'id'> & Pick<Row, 'type' | 'id'>,
+    coin_amount: string | null = null,
+  ): Row {
     const isHold = line.type === 'open_hold';
     return {
       time: timeText(isHold ? line.startedAt : (line.endedAt ?? line.startedAt)),

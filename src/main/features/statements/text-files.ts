@@ -1,7 +1,13 @@
 // A statement as JSON or CSV, a page at a time.
 import { ExactNumber } from '../../../shared/json.ts';
 import { explorerUrl } from '../../../shared/networks.ts';
-import { formatSigned, type Grouping, type Row, type Statement, type WalletStatement } from '../../../shared/statement.ts';
+import {
+  formatSigned,
+  type Grouping,
+  type Row,
+  type Statement,
+  type WalletStatement,
+} from '../../../shared/statement.ts';
 import { csvText } from '../../platform/operations/csv-text.ts';
 import type { Drawn } from './statement.ts';
 
@@ -34,13 +40,35 @@ function cellsOf(row: CsvRow, { network }: Statement): unknown[] {
   const { time, type, chain = null, coin_amount, agent, session_id, task, seller, item, receipt } = row;
   const link = receipt && explorerUrl(network, 'tx', receipt, chain);
   const amounts = [usdc(row.amount), usdc(row.held), coin_amount];
-  return [time, type, network, chain, ...amounts, agent, session_id, task, seller, item, row.counterparty, receipt, link, row.id, row.note];
+  return [
+    time,
+    type,
+    network,
+    chain,
+    ...amounts,
+    agent,
+    session_id,
+    task,
+    seller,
+    item,
+    row.counterparty,
+    receipt,
+    link,
+    row.id,
+    row.note,
+  ];
 }
 
 function closingRows(wallet: WalletStatement, time: string): CsvRow[] {
   const { chain, address: id, differences, closing_balance: amount, open_holds: held, note } = wallet;
   return [
-    ...differences.map(({ amount, reason, receipts }) => ({ time, type: 'difference', chain, amount, note: [`${reason}.`, ...receipts].join(' ') })),
+    ...differences.map(({ amount, reason, receipts }) => ({
+      time,
+      type: 'difference',
+      chain,
+      amount,
+      note: [`${reason}.`, ...receipts].join(' '),
+    })),
     { time, type: 'closing_balance', chain, amount, held, id, note },
   ];
 }
@@ -52,14 +80,30 @@ export async function* statementCsv(drawn: Drawn): AsyncGenerator<string> {
   const write = (rows: CsvRow[]) => csvText(rows.map((row) => cellsOf(row, statement)));
   // The mark tells a spreadsheet that names in other scripts are UTF-8.
   yield csvText([HEADER], { bom: true });
-  yield write(wallets.map(({ chain, address: id, opening_balance: amount }) => ({ time: since, type: 'opening_balance', chain, amount, id })));
+  yield write(
+    wallets.map(({ chain, address: id, opening_balance: amount }) => ({
+      time: since,
+      type: 'opening_balance',
+      chain,
+      amount,
+      id,
+    })),
+  );
   for await (const page of drawn.rows()) yield write(page);
   yield write(wallets.flatMap((wallet) => closingRows(wallet, until)));
 }
 
 export function* totalsCsv({ totals }: Statement, by: Grouping): Generator<string> {
   const ofAgents = <Cell>(...cells: Cell[]) => (by === 'agent' ? cells : []);
-  const header = [by, 'count', 'paid_usdc', 'models_usdc', 'refunded_usdc', 'total_usdc', ...ofAgents('own_usdc', 'parent')];
+  const header = [
+    by,
+    'count',
+    'paid_usdc',
+    'models_usdc',
+    'refunded_usdc',
+    'total_usdc',
+    ...ofAgents('own_usdc', 'parent'),
+  ];
   const rows = (totals[by] ?? []).map(({ name, count, paid, models, refunded, total, own, parent }) => [
     name,
     count,

@@ -62,10 +62,18 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
   }
 
   /** The net of all transfers in these blocks. Null as soon as it is clear that the calls or the time will not do. */
-  async function scan([after, last]: Blocks, mostCalls: number, query: HistoryQuery, take?: (one: Transfer) => void) {
+  async function scan(
+    [after, last]: Blocks,
+    mostCalls: number,
+    query: HistoryQuery,
+    take?: (one: Transfer) => void,
+  ) {
     let net = 0n;
-    for (const topics of [[TRANSFER, ours], [TRANSFER, null, ours]]) {
-      for (let from = after + 1; from <= last; ) {
+    for (const topics of [
+      [TRANSFER, ours],
+      [TRANSFER, null, ours],
+    ]) {
+      for (let from = after + 1; from <= last;) {
         if ((2 * (last - after)) / rpc.logSpan() > mostCalls || !(await query.mayGoOn())) return null;
         const page = await rpc.getLogs({ address: chain.usdc, topics }, from, last).catch(nullIfRefused);
         if (!page) return null;
@@ -79,7 +87,11 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
   }
 
   /** Halves the blocks wherever the balance moved by more than the known transfers, until logs can be asked for. */
-  async function bisect(blocks: Blocks, query: HistoryQuery, take: (one: Transfer) => void): Promise<boolean> {
+  async function bisect(
+    blocks: Blocks,
+    query: HistoryQuery,
+    take: (one: Transfer) => void,
+  ): Promise<boolean> {
     const known: Transfer[] = [];
     for (const id of query.receipts ?? []) {
       if (!(await query.mayGoOn())) return false;
@@ -88,10 +100,15 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
     const knownIn = ([after, last]: Blocks) => known.filter(({ block }) => block > after && block <= last);
     knownIn(blocks).forEach(take);
 
-    async function search([after, last]: Blocks, before: bigint | null, later: bigint | null): Promise<boolean> {
+    async function search(
+      [after, last]: Blocks,
+      before: bigint | null,
+      later: bigint | null,
+    ): Promise<boolean> {
       if (before === null || later === null) return false;
       if (later - before === sumOf(knownIn([after, last]))) return true;
-      if (last - after <= rpc.logSpan()) return (await scan([after, last], MOST_LOOKUPS, query, take)) !== null;
+      if (last - after <= rpc.logSpan())
+        return (await scan([after, last], MOST_LOOKUPS, query, take)) !== null;
       const middle = Math.floor((after + last) / 2);
       const between = (await query.mayGoOn()) ? await balanceAt(middle) : null;
       return (await search([after, middle], before, between)) && search([middle, last], between, later);
@@ -116,7 +133,11 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
       isListed = await bisect(blocks, query, take);
     }
 
-    const listing: Listing = { found, others: [], isWhole: isListed && !!receipts && others.length <= MOST_OTHERS };
+    const listing: Listing = {
+      found,
+      others: [],
+      isWhole: isListed && !!receipts && others.length <= MOST_OTHERS,
+    };
     for (const { block, ...movement } of others)
       listing.others.push({ ...movement, at: (await rpc.getBlock(block)).timestamp * 1000 });
     return { net, listing };

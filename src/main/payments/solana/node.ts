@@ -10,6 +10,7 @@ import { findSent, referenceFor } from './sent-transfers.ts';
 import { broadcast, prepareTransfer } from './transfer.ts';
 import { confirmPayment, verdictOf } from './verdict.ts';
 import { createWalletCheck } from './wallet-check.ts';
+import { openHistory } from './wallet-history.ts';
 
 export interface SolanaNode extends ChainNode {
   rpc: Rpc;
@@ -29,6 +30,7 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): SolanaNode {
     balances: (address) => readBalances(rpc, chain, address),
     isLimited: rpc.isLimited,
     checkWallet: (wallet, records) => createWalletCheck(rpc, chain, wallet, records),
+    openHistory: (wallet) => openHistory(rpc.background, chain, wallet),
     async findTransfer(key, transferId) {
       const reference = referenceFor(key, 'transfer', transferId);
       const wallet = { rpc, chain, address: key.address };

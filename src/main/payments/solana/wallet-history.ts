@@ -1,10 +1,15 @@
 // A node keeps no past balances, but each transaction records the balance that it left. So the balance at a time is
 // read from the last transaction before it, and the list of signatures says which that is.
 import type { Chain } from '../../../shared/networks.ts';
-import { type HistoryQuery, type Listing, MOST_OTHERS, type WalletHistory } from '../../core/chain/history.ts';
+import {
+  type HistoryQuery,
+  type Listing,
+  MOST_OTHERS,
+  type WalletHistory,
+} from '../../core/chain/history.ts';
 import { readUsdcAccounts } from './balances.ts';
 import { checkGenesis } from './identity.ts';
-import { counterpartyOf, readEffect } from './outflows.ts';
+import { readEffect } from './outflows.ts';
 import type { Rpc } from './rpc.ts';
 import { tokenAccountOf } from './token-account.ts';
 
@@ -21,7 +26,8 @@ export async function openHistory(rpc: Rpc, chain: Chain, wallet: string): Promi
     const start = at === null ? undefined : await query.receiptAfter(at);
     let page = start ? await rpc.getSignaturesForAddress(account, { ...PAGE, before: start }) : [];
     // A node gives an empty page for a signature that it does not know.
-    if (page.length === 0) page = await rpc.getSignaturesForAddress(account, { ...PAGE, minContextSlot: tip.slot });
+    if (page.length === 0)
+      page = await rpc.getSignaturesForAddress(account, { ...PAGE, minContextSlot: tip.slot });
     let time = Infinity;
     while (page.length > 0) {
       for (const { signature: id, slot, err, blockTime } of page) {
@@ -64,8 +70,7 @@ export async function openHistory(rpc: Rpc, chain: Chain, wallet: string): Promi
         continue;
       }
       if (readsLeft-- === 0 || !(await query.mayGoOn())) return listing;
-      const { before, after, found } = await effectOf(id);
-      const counterparty = counterpartyOf(found, chain.usdc, after < before ? 'payee' : 'payer');
+      const { before, after, counterparty } = await effectOf(id);
       if (after !== before) listing.others.push({ receipt: id, at, amount: after - before, counterparty });
     }
     return { ...listing, isWhole: true };

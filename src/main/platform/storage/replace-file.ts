@@ -13,7 +13,7 @@ export function assertMayHoldReport(dataDir: string, path: string): void {
   throw invalid(`path must be outside the data directory, or in ${directory}.`);
 }
 
-type Text = Iterable<string> | AsyncIterable<string>;
+type Text = Iterable<string> | AsyncIterable<string | Uint8Array>;
 
 /** Writes the file atomically. */
 export const replaceFile = (path: string, content: Text) => publish(path, content, renameWithRetries);

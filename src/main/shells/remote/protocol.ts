@@ -27,6 +27,7 @@ export const FILE_USES = new Map<string, 'reads' | 'creates' | 'replaces'>([
   ['logic_export', 'creates'],
   ['export_expenses', 'replaces'],
   ['export_session', 'replaces'],
+  ['export_statement', 'replaces'],
   ['export_workflow_run', 'replaces'],
   ['save_workflow', 'replaces'],
 ]);

@@ -3,7 +3,14 @@
 import type { Entry, HashedEntry } from '../journal.ts';
 import { accountKey } from '../keys.ts';
 import type { Rows, Table } from '../records.ts';
-import { HOUR_MS, type HourlySpend, type Lists, type Range, type Searchable } from '../store.ts';
+import {
+  type BookedPurchase,
+  HOUR_MS,
+  type HourlySpend,
+  type Lists,
+  type Range,
+  type Searchable,
+} from '../store.ts';
 import { codecOf } from './codec.ts';
 
 /** Each "?" stands for the next parameter. */
@@ -77,6 +84,32 @@ export function listsOf(reader: Reader): Lists {
         network,
       );
       return rows.map((row) => ({ ...row, amount: BigInt(row.amount) }));
+    },
+    async booked(network, { since, until }, { after, before }) {
+      const rows = await reader.objects<
+        Omit<BookedPurchase, 'amount' | 'max_amount'> & Record<'amount' | 'max_amount', string>
+      >(
+        `SELECT seq, id, session_id, agent_id, chain, service_id, task_id, url, pay_to, status, code, created_at, ended_at,
+           receipt, CAST(amount AS TEXT) AS amount, CAST(max_amount AS TEXT) AS max_amount
+         FROM purchases WHERE seq > ? AND seq < ? AND network = ? AND status != 'DENIED' AND created_at < ?
+           AND (ended_at IS NULL OR ended_at >= ?) ORDER BY seq`,
+        after,
+        before,
+        network,
+        until,
+        since,
+      );
+      return rows.map((row) =>
+        Object.assign(row, { amount: BigInt(row.amount), max_amount: BigInt(row.max_amount) }),
+      );
+    },
+    async tasks(ids, longest) {
+      const [among, ...parameters] = reader.oneOf('id', ids);
+      const rows =
+        ids.length === 0
+          ? []
+          : await reader.values(`SELECT id, task FROM sessions WHERE ${among}`, ...parameters);
+      return rows.map(([id, task]) => [String(id), String(task).slice(0, longest).toWellFormed()]);
     },
     entries: (filter, range) => journal<Entry>(ENTRY_COLUMNS, paged(filter, range)),
     hashedEntries: (range) =>

@@ -8,12 +8,12 @@ export const STEP = 4096;
 
 export const headOf = async (ledger: Ledger) => (await ledger.head()).seq;
 
-export async function timeOf(ledger: Ledger, seq: number): Promise<number | undefined> {
+export async function timeOf(ledger: Pick<Ledger, 'lists'>, seq: number): Promise<number | undefined> {
   return (await ledger.lists.entries({}, { after: seq - 1, limit: 1 }))[0]?.at;
 }
 
 /** The first entry dated `at` or later, or the one after `head`. Entries are in the order of time, so it bisects. */
-export async function firstSince(ledger: Ledger, at: number, head: number): Promise<number> {
+export async function firstSince(ledger: Pick<Ledger, 'lists'>, at: number, head: number): Promise<number> {
   let [low, high] = [1, head + 1];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);

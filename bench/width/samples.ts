@@ -471,6 +471,8 @@ const VENDOR: Samples = {
 };
 
 const WHOLE_LEDGER: Samples = {
+  get_statement: { from: '2020-01-01', network: 'sandbox' },
+  export_statement: ({ file }) => ({ from: '2020-01-01', network: 'sandbox', path: file('.json') }),
   export_expenses: ({ file }) => ({ path: file('.csv') }),
   logic_export: ({ file }) => ({ path: file('.json') }),
   backup: ({ file }) => ({ path: file('') }),
@@ -608,6 +610,8 @@ export const BULK: Record<string, string> = {
   preview_sweep: 'checks every fact of a namespace',
   sweep_context: 'checks every fact of a namespace',
   logic_export: 'writes every fact of a namespace',
+  get_statement: 'sums every purchase of its period',
+  export_statement: 'writes every purchase of its period',
   export_expenses: 'writes every purchase',
   backup: 'copies every page',
   verify_audit: 'replays the journal',

@@ -14,6 +14,7 @@ const STARTED_BY_PATH = {
  * client's are the only `dependencies`: whatever is bundled is a development package.
  */
 export const UNBUNDLED = {
+  '@fontsource/unifont': ['@fontsource/unifont/files/*.woff'],
   '@nomicfoundation/edr': [
     '@nomicfoundation/edr/index.js',
     `@nomicfoundation/edr-${process.platform}-${process.arch}{,-gnu,-msvc}/*.node`,

@@ -13,6 +13,7 @@ const ORDER = [
     'access',
     'runway',
     'spending',
+    'statements',
     'vendor',
     'local-network',
     'wallets',

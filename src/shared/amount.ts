@@ -27,7 +27,7 @@ const asBigint = { decode: (text: string) => BigInt(text), encode: (atomic: bigi
 export const amount = z.codec(amountText, z.bigint(), asBigint);
 export const positiveAmount = z.codec(positiveAmountText, z.bigint(), asBigint);
 
-function formatUnits(atomic: bigint | string, decimals: number, leastDecimals: number): string {
+export function formatUnits(atomic: bigint | string, decimals: number, leastDecimals: number): string {
   const digits = atomic.toString().padStart(decimals + 1, '0');
   const fraction = digits.slice(-decimals).replace(/0+$/, '').padEnd(leastDecimals, '0');
   return `${digits.slice(0, -decimals)}.${fraction}`;

@@ -66,6 +66,27 @@ export interface HourlySpend extends Pick<Purchase, 'agent_id' | 'service_id' | 
   pay_to: string;
 }
 
+/** What a statement needs of a purchase. */
+export type BookedPurchase = Pick<
+  Purchase,
+  | 'seq'
+  | 'id'
+  | 'session_id'
+  | 'agent_id'
+  | 'chain'
+  | 'service_id'
+  | 'task_id'
+  | 'url'
+  | 'pay_to'
+  | 'status'
+  | 'code'
+  | 'created_at'
+  | 'ended_at'
+  | 'receipt'
+  | 'amount'
+  | 'max_amount'
+>;
+
 export const HOUR_MS = 3_600_000;
 
 /** Reads for people and reports. No rule depends on one. */
@@ -96,6 +117,10 @@ export interface Lists {
   ): Promise<Searchable[Name][]>;
   /** SETTLED purchases, summed. Hours start `offsetMs` after those of UTC. */
   spending(network: Network, offsetMs: number, span: Span): Promise<HourlySpend[]>;
+  /** The purchases that held or spent money at some time in a period, oldest first. */
+  booked(network: Network, period: { since: number; until: number }, span: Span): Promise<BookedPurchase[]>;
+  /** The start of each session's task. */
+  tasks(sessionIds: readonly string[], longest: number): Promise<[id: string, task: string][]>;
   /** Every unresolved purchase, oldest first. */
   holds(): Promise<Purchase[]>;
   /** Paid, not delivered and not dismissed, newest first. */

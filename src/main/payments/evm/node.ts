@@ -5,6 +5,7 @@ import { createRpc, readChainId, type Rpc } from './rpc.ts';
 import { createTransfers } from './transfer.ts';
 import { readBalances } from './usdc.ts';
 import { createWalletCheck } from './wallet-check.ts';
+import { openHistory } from './wallet-history.ts';
 
 export interface EvmNode extends ChainNode {
   rpc: Rpc;
@@ -22,6 +23,7 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): EvmNode {
     check: () => readChainId(rpc, chain),
     balances: (address) => readBalances({ rpc: rpc.background, chain }, address),
     isLimited: rpc.isLimited,
+    openHistory: (wallet) => openHistory({ rpc: rpc.background, chain }, wallet),
     checkWallet: (wallet, records) => createWalletCheck({ rpc, chain }, wallet, records),
     ...createTransfers({ rpc, chain, clock }),
   };

@@ -68,6 +68,10 @@ const results = {
   logs: z.array(log),
   transaction: transaction.nullable(),
   receipt: z.object({ status: count, blockNumber: count, logs: z.array(log) }).nullable(),
+  /** Base adds what it pays to publish a transaction on Ethereum. */
+  fee: z
+    .object({ from: address, gasUsed: quantity, effectiveGasPrice: quantity, l1Fee: quantity.nullish() })
+    .nullable(),
   /** `0x` is what a node answers where there is no contract, and must never be read as zero. */
   word: z.union([bytes32.transform((text) => BigInt(text)), z.literal('0x').transform(() => null)]),
 };
@@ -145,6 +149,7 @@ function methodsOf(call: Caller, now: () => number, shortSpan: { blocks: number;
 
     /** Null proves nothing: the node may be behind. */
     getReceipt: (hash: Hex) => call('eth_getTransactionReceipt', [hash], results.receipt),
+    getFee: (hash: Hex) => call('eth_getTransactionReceipt', [hash], results.fee),
     getTransaction: (hash: Hex) => call('eth_getTransactionByHash', [hash], results.transaction),
 
     /** Calls a view that gives one number or flag. */

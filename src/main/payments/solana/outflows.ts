@@ -7,7 +7,7 @@ import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS } from './lifetime.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
-import type { ChainTransaction, ListedSignature, Rpc } from './rpc.ts';
+import type { ChainTransaction, Commitment, ListedSignature, Rpc } from './rpc.ts';
 import { tokenAccountOf } from './token-account.ts';
 import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';
 
@@ -98,18 +98,26 @@ export interface Effect {
   before: bigint;
   after: bigint;
   outflow: Outflow | null;
+  /** The account did not exist before. */
+  isNew: boolean;
+  /** Whoever gained the most if the account lost, and the reverse. */
+  counterparty: string | null;
 }
 
 /** Anyone can hand the wallet other token accounts and close them, so only the one that pays is looked at. */
-export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<Effect> {
-  const found = await rpc.getTransaction(id, 'finalized');
+export async function readEffect(
+  rpc: Rpc,
+  owner: Wallet,
+  id: string,
+  commitment: Commitment = 'finalized',
+): Promise<Effect> {
+  const found = await rpc.getTransaction(id, commitment);
   if (!found) throw withheld(id);
   const { preTokenBalances, postTokenBalances, loadedAddresses } = found.meta;
   if (!preTokenBalances || !postTokenBalances) throw new RpcError('does not record token balances');
 
   const decoded = decodeTransaction(found.transaction);
-  const named =
-    decoded?.accounts.map(({ address }) => address) ?? (await rpc.getAccountKeys(id, 'finalized'));
+  const named = decoded?.accounts.map(({ address }) => address) ?? (await rpc.getAccountKeys(id, commitment));
   if (!named) throw withheld(id);
   const addresses = [...named, ...(loadedAddresses?.writable ?? []), ...(loadedAddresses?.readonly ?? [])];
   const index = addresses.indexOf(accountOf(owner));
@@ -120,7 +128,8 @@ export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<E
     if (balance && !balance.owner) throw new RpcError('does not record token balances');
     return balance?.owner === owner.wallet ? balance.uiTokenAmount.amount : undefined;
   });
-  const effect = { before: before ?? 0n, after: after ?? 0n };
+  const counterparty = biggestMover(found, owner.chain.usdc, (after ?? 0n) > (before ?? 0n) ? -1n : 1n);
+  const effect = { before: before ?? 0n, after: after ?? 0n, isNew: before === undefined, counterparty };
   const isGone = before !== undefined && after === undefined;
   if (effect.after >= effect.before && !isGone) return { ...effect, outflow: null };
 
@@ -130,7 +139,7 @@ export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<E
     paymentId: digestOf(message),
     amount: effect.before - effect.after,
     at: typeof found.blockTime === 'number' ? found.blockTime * 1000 : null,
-    payTo: payeeOf(found, owner.chain.usdc),
+    payTo: counterparty,
     memo: decoded ? memoIn(message) : null,
     isTransfer: named[0] === owner.wallet,
   };
@@ -139,11 +148,12 @@ export async function readEffect(rpc: Rpc, owner: Wallet, id: string): Promise<E
 
 const withheld = (id: string) => new RpcError(`lists transaction ${id} but does not give it`);
 
-function payeeOf({ meta }: ChainTransaction, mint: string): string | null {
+/** The owner who gained the most or, with a direction of -1, lost the most. */
+function biggestMover({ meta }: ChainTransaction, mint: string, direction: 1n | -1n): string | null {
   const gains = new Map<string, bigint>();
   for (const [balances, sign] of [
-    [meta.postTokenBalances, 1n],
-    [meta.preTokenBalances, -1n],
+    [meta.postTokenBalances, direction],
+    [meta.preTokenBalances, -direction],
   ] as const) {
     for (const { owner, ...balance } of balances ?? []) {
       if (owner && balance.mint === mint)

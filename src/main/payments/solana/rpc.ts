@@ -66,6 +66,8 @@ const transaction = z.object({
   transaction: bytes,
   meta: z.object({
     err: transactionError,
+    preBalances: z.array(lamports).nullish(),
+    postBalances: z.array(lamports).nullish(),
     preTokenBalances: tokenBalances,
     postTokenBalances: tokenBalances,
     loadedAddresses: z.object({ writable: z.array(base58Text), readonly: z.array(base58Text) }).nullish(),
@@ -161,6 +163,7 @@ function methodsOf(call: Caller, now: () => number) {
     getGenesisHash: () => call('getGenesisHash', [], base58Text),
     getIdentity: () => call('getIdentity', [], results.identity),
     getFirstAvailableBlock: () => call('getFirstAvailableBlock', [], count),
+    getBlockTime: (slot: number) => call('getBlockTime', [slot], z.int().nullable()),
     getEpochInfo: (options: ReadOptions) => call('getEpochInfo', [options], results.epoch),
     getLatestBlockhash: (options: ReadOptions) => call('getLatestBlockhash', [options], results.blockhash),
 

@@ -1,4 +1,5 @@
 // Lines of cells on numbered pages, in any script. Helvetica has only Western letters, so Unifont writes the rest.
+/// <reference path="./pdfkit.d.ts" />
 import { fileURLToPath } from 'node:url';
 import PDFDocument, { registerStdFonts } from 'pdfkit';
 import Helvetica from 'pdfkit/standard-fonts/Helvetica';

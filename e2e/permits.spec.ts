@@ -39,7 +39,7 @@ test('a refused seller is permitted with one click, and permits are added, chang
   await expectUsable(room, 'add-permit');
   await press(dialog, 'Add permit');
   await press(permits, 'Change second');
-  await dialog.getByLabel('Cap for 24 hours').fill('1');
+  await dialog.getByLabel('Daily cap').fill('1');
   await press(dialog, 'Save permit');
   await expect(permits).toContainText('1.000 left');
   await permits.scrollIntoViewIfNeeded();

@@ -8,6 +8,7 @@ import type { Notice } from '../../../shared/notices.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
+import type { Permit } from '../../core/ledger/records.ts';
 import { ANY_SELLER, originOf } from '../../core/ledger/url-pattern.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeName } from './names.ts';
@@ -20,6 +21,7 @@ const sellerView = z.object({
   network: chainNetworkName,
   host: z.string(),
   origin: z.string(),
+  is_private: z.boolean().describe('It is a loopback or private address'),
   agents: z.array(z.string()),
   paths: z.array(z.string()).describe("The latest that were asked for. They are the agents' words"),
   price: positiveAmountText.nullable().describe('The dearest quote. Null if the seller was never contacted'),
@@ -32,15 +34,20 @@ type RefusedSeller = z.input<typeof sellerView>;
 const largest = (amounts: bigint[]) => amounts.reduce((most, one) => (one > most ? one : most), 0n);
 const distinct = (texts: string[]) => [...new Set(texts)];
 
-async function problemWith(origin: string, limited: string[]): Promise<string | null> {
-  if (limited.length > 0)
-    return `${limited.join(', ')} may buy only the services in its grant, so no permit applies to it.`;
+/** Whether an origin is private, or why no permit can name it. */
+async function check(origin: string): Promise<{ is_private: boolean; problem: string | null }> {
+  const { endpointFor } = await import('../../payments/x402/endpoint.ts');
   try {
-    (await import('../../payments/x402/endpoint.ts')).endpointFor(origin, 'GET');
-    return null;
+    return { is_private: endpointFor(origin, 'GET').allowPrivate, problem: null };
   } catch (error) {
-    return messageOf(error);
+    return { is_private: false, problem: messageOf(error) };
   }
+}
+
+function payeeProblem(permit: Permit | undefined, quotes: { pay_to: string }[]): string | null {
+  const stranger = quotes.find(({ pay_to }) => pay_to !== (permit?.pay_to ?? pay_to));
+  if (!permit || !stranger) return null;
+  return `It asked to be paid at ${stranger.pay_to}, and the permit ${permit.permit_id} allows only ${permit.pay_to}. Check that with the seller before you change the permit.`;
 }
 
 async function describe(
@@ -52,14 +59,16 @@ async function describe(
   const agents = distinct(asks.map(({ agent_id }) => agent_id));
   const quotes = asks.flatMap(({ quote }) => quote ?? []);
   const price = largest(quotes.map(({ amount }) => BigInt(amount)));
-  const [limits, permits] = await Promise.all([
+  const [limits, permits, address] = await Promise.all([
     Promise.all(agents.map((name) => ledger.agentLimits(network, name))),
     ledger.lists.permits(network),
+    check(origin),
   ]);
   const seller = {
     network,
     host: new URL(origin).host,
     origin,
+    is_private: address.is_private,
     agents,
     paths: distinct(asks.map(({ url }) => url.slice(origin.length))),
     price: price > 0n ? price.toString() : null,
@@ -67,13 +76,11 @@ async function describe(
   };
 
   const own = permits.find(({ permit_id }) => permit_id === quotes[0]?.permit_id);
-  const stranger = own?.pay_to ? quotes.find(({ pay_to }) => pay_to !== own.pay_to) : undefined;
-  const problem = stranger
-    ? `It asked to be paid at ${stranger.pay_to}, and the permit ${own?.permit_id} allows only ${own?.pay_to}. Check that with the seller before you change the permit.`
-    : await problemWith(
-        origin,
-        agents.filter((_, index) => limits[index]?.services),
-      );
+  const limited = agents.find((_, index) => limits[index]?.services);
+  const problem =
+    limited === undefined
+      ? (address.problem ?? payeeProblem(own, quotes))
+      : `${limited} may buy only the services in its grant, so no permit applies to it.`;
   if (problem !== null) return { ...seller, permit: null, problem };
 
   // A seller's own permit keeps its other terms. Raising the one for any seller would allow far more than was asked.

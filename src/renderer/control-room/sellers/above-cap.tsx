@@ -8,8 +8,8 @@ export function AboveCap({ network, price, refused }: { network: Network; price:
   const cap = useOperation('get_policy', { network }).data?.per_call_cap;
   if (!cap || BigInt(price) <= BigInt(cap)) return null;
   return (
-    <Notice tone="warning" title={`It costs more than the per-call cap of ${formatUsdc(cap)} USDC`}>
-      {refused} are refused until you raise that on the Policy page.
+    <Notice tone="warning" title={`That is more than the per-call cap of ${formatUsdc(cap)} USDC`}>
+      {refused} are refused until you raise the cap on the Policy page, except for an agent with a budget.
     </Notice>
   );
 }

@@ -75,8 +75,8 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
           onChange={(atomic) => edit({ max_amount: atomic ?? undefined })}
         />
         <UsdcField
-          label="Cap for 24 hours"
-          hint="Leave it empty for none."
+          label="Daily cap"
+          hint="In any 24 hours. Empty for none."
           initial={initial.daily_cap}
           onChange={(daily_cap) => edit({ daily_cap })}
         />

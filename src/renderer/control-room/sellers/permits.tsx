@@ -67,7 +67,7 @@ export function Permits({ network }: { network: ChainNetwork }) {
           <Usdc atomic={spent} />
           {daily_left && (
             <p className="muted">
-              <Usdc bare atomic={daily_left} /> left of 24 hours
+              <Usdc bare atomic={daily_left} /> left of its daily cap
             </p>
           )}
         </>

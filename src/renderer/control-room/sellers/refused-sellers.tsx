@@ -1,3 +1,4 @@
+import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -10,8 +11,12 @@ import { PermitDialog } from './permit-dialog.tsx';
 
 const MOST_PATHS_SHOWN = 5;
 
-function RefusedSeller({ seller }: { seller: Output<'list_refused_sellers'>['sellers'][number] }) {
-  const { network, host, origin, agents, paths, price, last_asked_at, permit, problem } = seller;
+type Seller = Output<'list_refused_sellers'>['sellers'][number];
+
+const keyOf = ({ network, origin }: Seller) => `${network} ${origin}`;
+
+function RefusedSeller({ seller }: { seller: Seller }) {
+  const { network, host, origin, agents, paths, price, last_asked_at, is_private, permit, problem } = seller;
   const [add, dismiss] = [useAction('add_permit'), useAction('dismiss_refused_seller')];
   const whose = <span className="visually-hidden">: {host}</span>;
   return (
@@ -30,6 +35,11 @@ function RefusedSeller({ seller }: { seller: Output<'list_refused_sellers'>['sel
           'Would permit': permit && `${permit.match}, for ${permit.agents?.join(', ') ?? 'all agents'}`,
         }}
       />
+      {is_private && network !== 'local' && (
+        <Notice tone="warning">
+          This address is on your own machine or network, and is no public seller.
+        </Notice>
+      )}
       {problem && <Notice tone="warning">{problem}</Notice>}
       <div className="row">
         {permit && (
@@ -54,13 +64,20 @@ function RefusedSeller({ seller }: { seller: Output<'list_refused_sellers'>['sel
 /** For Needs you. */
 export function RefusedSellers() {
   const sellers = useOperation('list_refused_sellers', {}).data?.sellers ?? [];
+  // A new ask goes last, or it could take another's place under the pointer just before a click.
+  const [order, setOrder] = useState<string[]>([]);
+  const unseen = sellers.map(keyOf).filter((key) => !order.includes(key));
+  if (unseen.length > 0) setOrder([...order, ...unseen]);
   if (sellers.length === 0) return null;
+  const place = (seller: Seller) => order.indexOf(keyOf(seller));
   return (
     <Card title="Sellers that agents asked for" flush>
       <ol className="inbox divided">
-        {sellers.map((seller) => (
-          <RefusedSeller key={`${seller.network} ${seller.origin}`} seller={seller} />
-        ))}
+        {sellers
+          .toSorted((one, other) => place(one) - place(other))
+          .map((seller) => (
+            <RefusedSeller key={keyOf(seller)} seller={seller} />
+          ))}
       </ol>
     </Card>
   );

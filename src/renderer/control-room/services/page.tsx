@@ -32,6 +32,7 @@ export function ServicesPage() {
       }
       actions={actions}
     >
+      {network !== 'sandbox' && <Permits network={network} />}
       <Loaded query={useOperation('list_catalogue', { network })}>
         {({ services, problem }) => (
           <>
@@ -53,7 +54,6 @@ export function ServicesPage() {
           </>
         )}
       </Loaded>
-      {network !== 'sandbox' && <Permits network={network} />}
       {network !== 'sandbox' && <FindSellers key={network} network={network} />}
     </Page>
   );

@@ -12,13 +12,15 @@ const FILE_NAME = 'endpoints.json';
 const loopbackUrl = z.string().regex(/^http:\/\/127\.0\.0\.1:\d{1,5}$/);
 
 const endpointsSchema = z.object({
-  chainId: z.string(),
-  chainUrl: loopbackUrl,
+  /** By name. One that cannot run on this machine is missing. */
+  chains: z.record(
+    z.string(),
+    z.object({ id: z.string(), url: loopbackUrl, vendorAddress: z.string(), feePayer: z.string() }),
+  ),
+  /** It serves every chain. */
   facilitatorUrl: loopbackUrl,
   /** An origin, with no path. */
   vendorUrl: loopbackUrl,
-  vendorAddress: z.string(),
-  feePayer: z.string(),
 });
 export type Endpoints = z.infer<typeof endpointsSchema>;
 
@@ -36,7 +38,10 @@ export function isPublished(directory: string): boolean {
 export const findPublished = (directory: string) => readJsonFile(join(directory, FILE_NAME), endpointsSchema);
 
 /** Another data directory's chain may have taken the port, so only the identity counts. */
-export async function isAnswering({ chainUrl, chainId }: Endpoints): Promise<boolean> {
-  const node = await connect(chainOn('local'), chainUrl);
-  return (await node.check().catch(() => null)) === chainId;
+export async function isAnswering({ chains }: Endpoints): Promise<boolean> {
+  const [first] = Object.entries(chains);
+  if (!first) return false;
+  const [name, { url, id }] = first;
+  const node = await connect(chainOn('local', name), url);
+  return (await node.check().catch(() => null)) === id;
 }

@@ -1,4 +1,8 @@
-export const LOCAL_BASE = { chainId: 84_532, usdc: '0x036CbD53842c5426634e7929541eC2318f3dCF7e' };
+export const LOCAL_BASE = {
+  chainId: 84_532,
+  usdc: '0x036CbD53842c5426634e7929541eC2318f3dCF7e',
+  uptoProxy: '0x4020A4f3b7b90ccA423B9fabCc0CE57C6C240002',
+};
 
 /** Owns the local USDC and all the ETH. Nobody has its key: only this process can act for it. */
 export const ADMIN = '0x00000000000000000000000000000000000fa0ce';

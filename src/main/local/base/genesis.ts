@@ -11,7 +11,7 @@ export const CONTRACTS = {
   [LOCAL_BASE.usdc]: usdc.deployedBytecode.replaceAll(/__\$\w{34}\$__/g, LIBRARY.slice(2)),
   [LIBRARY]: signatureChecker.deployedBytecode,
   '0x000000000022D473030F116dDEE9F6B43aC78BA3': compiled.Permit2,
-  '0x4020A4f3b7b90ccA423B9fabCc0CE57C6C240002': compiled.UptoProxy,
+  [LOCAL_BASE.uptoProxy]: compiled.UptoProxy,
   '0xcA11bde05977b3631167028862bE2a173976CA11': compiled.Multicall,
 };
 

@@ -15,12 +15,17 @@ interface LocalBaseOptions {
   now?: () => number;
 }
 
+interface Evm {
+  state: State;
+  methods: Methods;
+}
+
 export type LocalBase = Awaited<ReturnType<typeof startLocalBase>>;
 
 /** Serves the JSON-RPC of the Base chain kept in `directory`, or of a new one. The EVM loads at the first call. */
 export async function startLocalBase({ directory, port, now = Date.now }: LocalBaseOptions) {
   await using opening = new AsyncDisposableStack();
-  if (!opening.use(tryProcessLock(join(directory, 'chain.lock')))) {
+  if (!opening.use(tryProcessLock(join(directory, 'base.lock')))) {
     throw new GovernorError(
       'LOCAL_CHAIN_BUSY',
       `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
@@ -30,7 +35,7 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
   opening.defer(() => store.close());
   const blocks = createBlocks(store, now);
 
-  let running: { state: State; methods: Methods } | undefined;
+  let running: Evm | undefined;
   let queue: Promise<unknown> = Promise.resolve();
   /** One task at a time, so that nobody sees a transaction that has run and is not yet on disk. */
   function inTurn<Result>(task: () => Result | Promise<Result>): Promise<Result> {
@@ -46,22 +51,23 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
       import('./methods.ts'),
     ]);
     const state = await createState(store);
-    return { state, methods: baseMethods(store, blocks, state) };
+    return { state, methods: baseMethods(blocks, state) };
   }
 
-  async function answer(name: string, params: unknown): Promise<unknown> {
-    try {
-      running ??= await load();
-      await running.state.catchUp();
-      return await methodIn(running.methods)(name, params);
-    } catch (error) {
-      // After a failed write the EVM is ahead of the disk, so it is made again.
-      if (!(error instanceof JsonRpcError)) running = undefined;
-      throw error;
-    }
-  }
+  const withEvm = (task: (evm: Evm) => unknown) =>
+    inTurn(async () => {
+      try {
+        running ??= await load();
+        await running.state.catchUp();
+        return await task(running);
+      } catch (error) {
+        // After a failed write the EVM is ahead of the disk, so it is made again.
+        if (!(error instanceof JsonRpcError)) running = undefined;
+        throw error;
+      }
+    });
 
-  const ask = (name: string, params: unknown) => inTurn(() => answer(name, params));
+  const ask = (name: string, params: unknown) => withEvm(({ methods }) => methodIn(methods)(name, params));
   const listener = await listenOnLoopback(jsonRpcApp(ask), port);
   opening.defer(() => listener.close());
   const opened = opening.move();
@@ -79,6 +85,14 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
     url: listener.url,
     /** The hash of block 0, which tells this chain from every other that poses as Base Sepolia. */
     chainId: blocks.hashOf(0),
+    /** A JSON-RPC call without HTTP. */
+    ask,
+    /** Sends a call as the administrator, and gives its hash. Throws, with nothing sent, if it would revert. */
+    relay: (call: AdminCall) =>
+      withEvm(async ({ state, methods }) => {
+        await methodIn(methods)('eth_call', [call]);
+        return state.append({ ...blocks.next(), admin: JSON.stringify(call) });
+      }),
     /** Mints play money for a wallet. */
     fund: (address: string, funds: BaseFunds) => administer(fundingCalls(address, funds)),
     /** The same, unless this has funded the address before, in any run. */

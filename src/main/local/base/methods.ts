@@ -4,10 +4,9 @@ import { JsonRpcError, method, type Methods } from '../json-rpc.ts';
 import { ADMIN, LOCAL_BASE, quantity } from './admin.ts';
 import type { Blocks } from './blocks.ts';
 import type { State } from './state.ts';
-import type { BaseStore } from './store.ts';
 import { BASE_FEE, BLOCK_GAS } from './vm.ts';
 
-export const FINALITY_BLOCKS = 3;
+const FINALITY_BLOCKS = 3;
 const PRIORITY_FEE = 1_000_000n;
 
 const hex = z.string().regex(/^0x[0-9a-f]*$/i, 'expected hexadecimal with 0x');
@@ -31,7 +30,7 @@ const placed = z.looseObject({ blockNumber: z.string() });
 const receipt = placed.extend({ logs: z.array(placed) });
 const vmBlock = z.looseObject({ transactions: z.array(z.union([z.string(), placed])) });
 
-export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Methods {
+export function baseMethods(blocks: Blocks, state: State): Methods {
   const { vm } = state;
 
   function numberOf(named: z.output<typeof tag>): number {
@@ -133,11 +132,8 @@ export function baseMethods(store: BaseStore, blocks: Blocks, state: State): Met
       return z.array(placed).parse(logs).map(renumbered);
     }),
 
-    eth_sendRawTransaction: method(z.tuple([hex.min(4)]), async ([signed]) => {
-      const next = { ...blocks.next(), signed };
-      const id = await state.run(next);
-      store.append(next);
-      return id;
-    }),
+    eth_sendRawTransaction: method(z.tuple([hex.min(4)]), ([signed]) =>
+      state.append({ ...blocks.next(), signed }),
+    ),
   };
 }

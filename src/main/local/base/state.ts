@@ -38,7 +38,12 @@ export async function createState(store: BaseStore) {
 
   return {
     vm,
-    run,
+    /** Runs a new block and stores it. Gives its transaction's hash. */
+    async append(block: StoredBlock): Promise<unknown> {
+      const id = await run(block);
+      store.append(block);
+      return id;
+    },
     async catchUp(): Promise<void> {
       for (let page; (page = store.after(ranTo, REPLAY_PAGE)).length > 0;) {
         for (const block of page) await run(block);

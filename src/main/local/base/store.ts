@@ -33,7 +33,7 @@ export type BaseStore = ReturnType<typeof openBaseStore>;
 
 /** What was sent to the chain, in order. Its state is made again from this at each start. */
 export function openBaseStore(directory: string, time: number) {
-  const database = openDatabase(join(directory, 'chain.sqlite3'), FORMAT);
+  const database = openDatabase(join(directory, 'base.sqlite3'), FORMAT);
   const selectOrigin = database.prepare<[], { id: string; tip: number }>('SELECT id, tip FROM origin');
   const updateTip = database.prepare('UPDATE origin SET tip = ?');
   const insertBlock = database.prepare<StoredBlock>(

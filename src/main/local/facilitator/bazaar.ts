@@ -1,4 +1,4 @@
-// x402's discovery API, over the listings that the facilitator is given.
+// x402's discovery API, over the listings that it is given.
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { boundedInteger, boundedText, timeText } from '../../../shared/fields.ts';
@@ -29,19 +29,17 @@ interface Listing {
   extensions: { bazaar: object };
 }
 
-/** Gives what one seller has on sale now. */
-type Seller = () => Listing[];
+/** Gives what is on sale now. */
+export type Listings = () => Promise<Listing[]>;
 
-export function createBazaar(now: () => number) {
-  const sellers: Seller[] = [];
-
-  function filtered({ type, extensions, ...wanted }: z.output<typeof filters>) {
+export function bazaarOf(onSale: Listings) {
+  async function filtered({ type, extensions, ...wanted }: z.output<typeof filters>) {
     const fits = (offer: OfferV2) =>
       (['payTo', 'scheme', 'network', 'asset'] as const).every(
         (field) => wanted[field] === undefined || wanted[field] === offer[field],
       );
-    const common = { type: 'http', x402Version: 2, lastUpdated: timeText(now()) };
-    const listings = sellers.flatMap((seller) => seller().map((listing) => ({ ...listing, ...common })));
+    const common = { type: 'http', x402Version: 2, lastUpdated: timeText(Date.now()) };
+    const listings = (await onSale()).map((listing) => ({ ...listing, ...common }));
     return listings.filter(
       (listing) =>
         (type ?? listing.type) === listing.type &&
@@ -50,12 +48,12 @@ export function createBazaar(now: () => number) {
     );
   }
 
-  const app = new Hono()
+  return new Hono()
     .get(
       '/resources',
-      answering(listRequest, (request) => {
+      answering(listRequest, async (request) => {
         const { limit, offset } = request;
-        const found = filtered(request);
+        const found = await filtered(request);
         return {
           items: found.slice(offset, offset + limit),
           pagination: { limit, offset, total: found.length },
@@ -64,27 +62,22 @@ export function createBazaar(now: () => number) {
     )
     .get(
       '/search',
-      answering(searchRequest, (request) => {
+      answering(searchRequest, async (request) => {
         const found = matching(
           request.query,
-          filtered(request),
+          await filtered(request),
           ({ resource, description }) => `${new URL(resource).pathname} ${description}`,
         );
         return { resources: found.slice(0, request.limit), partialResults: found.length > request.limit };
       }),
     );
-
-  return {
-    app,
-    list: (seller: Seller) => void sellers.push(seller),
-  };
 }
 
-function answering<Request>(schema: z.ZodType<Request>, answer: (request: Request) => object) {
-  return (context: Context) => {
+function answering<Request>(schema: z.ZodType<Request>, answer: (request: Request) => Promise<object>) {
+  return async (context: Context) => {
     const request = schema.safeParse(context.req.query());
     if (!request.success)
       return context.json(refused('INVALID_ARGUMENTS', describeIssues(request.error)), 400);
-    return context.json({ x402Version: 2, ...answer(request.data) });
+    return context.json({ x402Version: 2, ...(await answer(request.data)) });
   };
 }

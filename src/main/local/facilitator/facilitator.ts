@@ -1,75 +1,75 @@
-import { join } from 'node:path';
 import { type Context, Hono } from 'hono';
 import { messageOf } from '../../../shared/errors.ts';
-import { type Clock, systemClock } from '../../platform/timing/clock.ts';
-import { exactPayload } from '../../payments/solana/exact/verify.ts';
-import { createRpc } from '../../payments/solana/rpc.ts';
+import { PaymentRefused } from '../../payments/x402/scheme.ts';
+import { type FacilitatorRequest, facilitatorRequest } from '../../payments/x402/wire.ts';
 import { limitBody } from '../../platform/http/limit-body.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
-import { openPlayKey } from '../../core/custody/play-key.ts';
-import { familyOf } from '../../payments/families.ts';
-import { facilitatorRequest, type SupportedReply } from '../../payments/x402/wire.ts';
-import { createBazaar } from './bazaar.ts';
-import { createSettlement, failedSettlement, WIRE_NAMES } from './settlement.ts';
+import { bazaarOf, type Listings } from './bazaar.ts';
+import { route, type SettledChain, type Settlement, supportedBy } from './settlement.ts';
 
 const MAX_REQUEST_BYTES = 128 * 1024;
 const MALFORMED = 'Send JSON with x402Version (1 or 2), paymentPayload and paymentRequirements.';
 
 interface FacilitatorOptions {
-  /** Holds its fee payer's key. */
-  directory: string;
   port: PortChoice;
-  chainUrl: string;
-  clock?: Clock;
+  chains: readonly SettledChain[];
+  /** What its Bazaar lists. */
+  listings?: Listings;
 }
 
-/** Serves an x402 facilitator, for the exact scheme on the local Solana chain, on loopback. */
-export async function startFacilitator({
-  directory,
-  port,
-  chainUrl,
-  clock = systemClock,
-}: FacilitatorOptions) {
-  const feePayer = openPlayKey(join(directory, 'wallet.json'), familyOf);
-  const settlement = createSettlement(feePayer, createRpc(chainUrl, clock), clock);
+/** Serves an x402 facilitator for the local chains, on loopback. */
+export async function startFacilitator({ port, chains, listings = async () => [] }: FacilitatorOptions) {
+  const opened = new Map<SettledChain, Promise<Settlement>>();
 
-  const extra = { feePayer: feePayer.address };
-  const supported: SupportedReply = {
-    kinds: [
-      { x402Version: 2, scheme: 'exact', network: WIRE_NAMES[2], extra },
-      { x402Version: 1, scheme: 'exact', network: WIRE_NAMES[1], extra },
-    ],
-    extensions: [],
-    signers: { 'solana:*': [feePayer.address] },
-  };
+  async function accept(request: FacilitatorRequest | undefined) {
+    if (!request) throw new PaymentRefused('invalid_payload', MALFORMED);
+    const { on, claim } = route(chains, request);
+    const settlement = opened.get(on) ?? on.open();
+    opened.set(on, settlement);
+    return { settlement: await settlement, claim };
+  }
 
+  async function verify(context: Context) {
+    try {
+      const { settlement, claim } = await accept(await requestOf(context));
+      return context.json({ isValid: true, payer: await settlement.verify(claim) });
+    } catch (error) {
+      const { reason, status } = failureOf(error, 'unexpected_verify_error');
+      return context.json(
+        { isValid: false, invalidReason: reason, invalidMessage: messageOf(error) },
+        status,
+      );
+    }
+  }
+
+  async function settle(context: Context) {
+    const request = await requestOf(context);
+    const network = request?.paymentRequirements.network ?? chains[0]?.chain.caip2;
+    try {
+      const { settlement, claim } = await accept(request);
+      const outcome = await settlement.settle(claim);
+      return context.json({ success: outcome.errorReason === undefined, network, ...outcome });
+    } catch (error) {
+      const { reason, status } = failureOf(error, 'unexpected_settle_error');
+      const failed = { success: false, network, transaction: '' };
+      return context.json({ ...failed, errorReason: reason, errorMessage: messageOf(error) }, status);
+    }
+  }
+
+  const supported = supportedBy(chains);
   const limited = limitBody({ maxSize: MAX_REQUEST_BYTES });
-  const bazaar = createBazaar(() => clock.now());
   const app = new Hono()
-    .route('/discovery', bazaar.app)
+    .route('/discovery', bazaarOf(listings))
     .get('/supported', (context) => context.json(supported))
-    .post('/verify', limited, async (context) => {
-      const refuse = (status: 400 | 503, invalidReason: string, invalidMessage: string) =>
-        context.json({ isValid: false, invalidReason, invalidMessage }, status);
-      const request = await requestOf(context);
-      if (!request) return refuse(400, 'invalid_payload', MALFORMED);
-      try {
-        return context.json(await settlement.verify(request));
-      } catch (error) {
-        return refuse(503, 'unexpected_verify_error', messageOf(error));
-      }
-    })
-    .post('/settle', limited, async (context) => {
-      const request = await requestOf(context);
-      if (request) return context.json(await settlement.settle(request));
-      return context.json(failedSettlement(WIRE_NAMES[2], 'invalid_payload', MALFORMED), 400);
-    });
-
-  const listener = await listenOnLoopback(app, port);
-  return { url: listener.url, feePayer: feePayer.address, list: bazaar.list, close: () => listener.close() };
+    .post('/verify', limited, verify)
+    .post('/settle', limited, settle);
+  return listenOnLoopback(app, port);
 }
 
-async function requestOf(context: Context) {
-  const request = facilitatorRequest.safeParse(await context.req.json<unknown>().catch(() => undefined)).data;
-  return exactPayload.safeParse(request?.paymentPayload.payload).success ? request : undefined;
+const requestOf = async (context: Context) =>
+  facilitatorRequest.safeParse(await context.req.json<unknown>().catch(() => undefined)).data;
+
+function failureOf(error: unknown, unexpected: string) {
+  if (!(error instanceof PaymentRefused)) return { reason: unexpected, status: 503 } as const;
+  return { reason: error.reason, status: error.reason === 'invalid_payload' ? 400 : 200 } as const;
 }

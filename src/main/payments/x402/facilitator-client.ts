@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { type ChainNetwork, chainOn } from '../../../shared/networks.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { createConnections, exchange } from '../../platform/http/client.ts';
 import { jsonOf } from '../../platform/http/json.ts';
-import { schemeOf } from '../../payments/families.ts';
-import { checkFacilitator } from '../../payments/x402/facilitator-support.ts';
-import { type FacilitatorRequest, receipt, verifyReply } from '../../payments/x402/wire.ts';
+import { schemeOf } from '../families.ts';
+import { authorizeWith, type Credentials } from './facilitator-credentials.ts';
+import { checkFacilitator, requireAuthorized } from './facilitator-support.ts';
+import { type FacilitatorRequest, receipt, verifyReply } from './wire.ts';
 
 /** A facilitator may wait 30 s for a confirmation. */
 const SETTLE_TIMEOUT_MS = 40_000;
@@ -15,22 +16,25 @@ const MAX_REPLY_BYTES = 256 * 1024;
 const EXTRA_KEPT_MS = 60_000;
 
 /** Any x402 facilitator, by URL. Each call throws FACILITATOR_UNAVAILABLE when it gets no usable answer. */
-export function createFacilitatorClient(url: string, network: ChainNetwork) {
+export function createFacilitatorClient(url: string, chain: Chain, credentials?: Credentials) {
+  const authorize = authorizeWith(credentials);
   const connections = createConnections();
 
   async function ask<Reply>(path: string, schema: z.ZodType<Reply>, request: FacilitatorRequest) {
     const target = new URL(url);
     target.pathname = target.pathname.replace(/\/*$/, path);
+    const proof = authorize('POST', target);
     const reply = await exchange(connections, {
       url: target,
       method: 'POST',
-      headers: { 'content-type': 'application/json' },
+      headers: { ...proof, 'content-type': 'application/json' },
       body: JSON.stringify(request),
       timeoutMs: path === '/settle' ? SETTLE_TIMEOUT_MS : VERIFY_TIMEOUT_MS,
       maxBodyBytes: MAX_REPLY_BYTES,
     }).catch((error: unknown) => {
       throw unavailable(messageOf(error));
     });
+    requireAuthorized(reply.status, proof);
     // Some facilitators give their verdict on a bad payment with status 400.
     const answer = reply.status < 500 ? schema.safeParse(jsonOf(reply.body)).data : undefined;
     if (answer === undefined) throw unavailable(`gave no usable answer to ${path} (HTTP ${reply.status})`);
@@ -41,8 +45,7 @@ export function createFacilitatorClient(url: string, network: ChainNetwork) {
     max: 1,
     ttl: EXTRA_KEPT_MS,
     async fetchMethod() {
-      const chain = chainOn(network);
-      const kinds = await checkFacilitator(url, chain, schemeOf(chain, 'exact'));
+      const kinds = await checkFacilitator(url, chain, schemeOf(chain, 'exact'), authorize);
       const support = kinds.find(({ x402Version }) => x402Version === 2);
       if (!support) throw unavailable('does not speak x402 v2');
       return support.extra;
@@ -51,7 +54,7 @@ export function createFacilitatorClient(url: string, network: ChainNetwork) {
 
   return {
     /** What an offer must say for this facilitator, such as its fee payer. `fresh` asks again, which shows whether it is up. */
-    extra: ({ fresh = false } = {}) => extras.forceFetch(network, { forceRefresh: fresh }),
+    extra: ({ fresh = false } = {}) => extras.forceFetch(url, { forceRefresh: fresh }),
     verify: (request: FacilitatorRequest) => ask('/verify', verifyReply, request),
     settle: (request: FacilitatorRequest) => ask('/settle', receipt, request),
     /** Lets calls under way finish, which `close` does not. */

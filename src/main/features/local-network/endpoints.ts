@@ -15,7 +15,7 @@ const endpointsSchema = z.object({
   /** By name. One that cannot run on this machine is missing. */
   chains: z.record(
     z.string(),
-    z.object({ id: z.string(), url: loopbackUrl, vendorAddress: z.string(), feePayer: z.string() }),
+    z.object({ chainId: z.string(), chainUrl: loopbackUrl, vendorAddress: z.string(), feePayer: z.string() }),
   ),
   /** It serves every chain. */
   facilitatorUrl: loopbackUrl,
@@ -41,7 +41,7 @@ export const findPublished = (directory: string) => readJsonFile(join(directory,
 export async function isAnswering({ chains }: Endpoints): Promise<boolean> {
   const [first] = Object.entries(chains);
   if (!first) return false;
-  const [name, { url, id }] = first;
-  const node = await connect(chainOn('local', name), url);
-  return (await node.check().catch(() => null)) === id;
+  const [name, { chainUrl, chainId }] = first;
+  const node = await connect(chainOn('local', name), chainUrl);
+  return (await node.check().catch(() => null)) === chainId;
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Service } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
 import { pathOf } from '../vendor/offers.ts';
@@ -21,11 +22,10 @@ export interface LocalNetworkOptions extends Omit<ServerOptions, 'onVendorChange
   isDaemon: boolean;
 }
 
-export interface LocalNetworkInfo extends Endpoints {
-  services: Service[];
-}
+/** With the first chain's fields at the top. */
+export type LocalNetworkInfo = Endpoints & Endpoints['chains'][string] & { services: Service[] };
 
-/** The chain, the facilitator and the demo vendor of one data directory. */
+/** The chains, the facilitator and the demo vendor of one data directory. */
 export type LocalNetwork = ReturnType<typeof createLocalNetwork>;
 
 interface Joined {
@@ -34,10 +34,10 @@ interface Joined {
   own: { vendor: Shop; opened: AsyncDisposableStack } | null;
 }
 
-/** The three after the API's. After 0, each takes any that is free. */
+/** The four after the API's. After 0, each takes any that is free. */
 export function portsAfter(port: number): ServerOptions['ports'] {
   const beside = (offset: number) => ({ port: port && (port + offset) % 65_536, orAnyFree: true });
-  return { vendor: beside(1), facilitator: beside(2), chain: beside(3) };
+  return { vendor: beside(1), facilitator: beside(2), solana: beside(3), base: beside(4) };
 }
 
 /** Loads and opens nothing until first use, so that commands with no need of a chain start fast. */
@@ -97,7 +97,24 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
     return joined;
   }
 
+  async function nodeOf({ name, title }: Chain) {
+    const running = (await ensureJoined()).info.chains[name];
+    if (running) return { url: running.chainUrl, id: running.chainId };
+    throw new GovernorError(
+      'LOCAL_CHAIN_UNAVAILABLE',
+      `The local ${title} chain cannot run on ${process.platform} ${process.arch}. It is built only for macOS and Linux; on Windows, use WSL. The local Base and the sandbox still work.`,
+    );
+  }
+
   return {
+    nodeOf,
+
+    /** Gives the address's new balance. */
+    async fund(chain: Chain, address: string, amount: bigint, withCoin: boolean): Promise<bigint> {
+      const { fundThrough } = await import('./fund.ts');
+      return fundThrough(chain, (await nodeOf(chain)).url, address, amount, withCoin);
+    },
+
     /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
     start: async () => (await ensureJoined()).info,
 
@@ -125,14 +142,16 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
 }
 
 function infoOf(endpoints: Endpoints): LocalNetworkInfo {
+  const [first] = Object.values(endpoints.chains);
+  if (!first) throw new Error('The local network has no chain.');
   const services = BUILT_IN_PRODUCTS.map((product): Service => ({
     id: `vendor-${product.id}`,
     network: 'local',
     description: product.description,
-    payTo: endpoints.vendorAddress,
+    payTo: first.vendorAddress,
     maxAmount: product.price,
     inputSchema: product.inputSchema,
     endpoint: { url: endpoints.vendorUrl + pathOf(product), method: 'POST', allowPrivate: true },
   }));
-  return { ...endpoints, services };
+  return { ...endpoints, ...first, services };
 }

@@ -88,11 +88,7 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
     /** A JSON-RPC call without HTTP. */
     ask,
     /** Sends a call as the administrator, and gives its hash. Throws, with nothing sent, if it would revert. */
-    relay: (call: AdminCall) =>
-      withEvm(async ({ state, methods }) => {
-        await methodIn(methods)('eth_call', [call]);
-        return state.append({ ...blocks.next(), admin: JSON.stringify(call) });
-      }),
+    relay: (call: AdminCall) => withEvm(({ state }) => state.relay(blocks.next(), call)),
     /** Mints play money for a wallet. */
     fund: (address: string, funds: BaseFunds) => administer(fundingCalls(address, funds)),
     /** The same, unless this has funded the address before, in any run. */

@@ -1,7 +1,8 @@
 // The part of Ethereum's JSON-RPC that wallets and facilitators use. The EVM's own test methods are not reachable.
 import { z } from 'zod';
+import { FAUCET_METHOD, faucetParams } from '../faucet.ts';
 import { JsonRpcError, method, type Methods } from '../json-rpc.ts';
-import { ADMIN, LOCAL_BASE, quantity } from './admin.ts';
+import { ADMIN, fundingCalls, LOCAL_BASE, quantity } from './admin.ts';
 import type { Blocks } from './blocks.ts';
 import type { State } from './state.ts';
 import { BASE_FEE, BLOCK_GAS } from './vm.ts';
@@ -132,6 +133,11 @@ export function baseMethods(blocks: Blocks, state: State): Methods {
       return z.array(placed).parse(logs).map(renumbered);
     }),
 
+    [FAUCET_METHOD]: method(faucetParams(hex.length(42)), async ([address, usdc, withCoin]) => {
+      for (const funding of fundingCalls(address, { usdc, wei: withCoin ? 10n ** 18n : 0n }))
+        await state.relay(blocks.next(), funding);
+      return true;
+    }),
     eth_sendRawTransaction: method(z.tuple([hex.min(4)]), ([signed]) =>
       state.append({ ...blocks.next(), signed }),
     ),

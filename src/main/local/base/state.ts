@@ -36,13 +36,21 @@ export async function createState(store: BaseStore) {
     heights.push(0);
   }
 
+  /** Runs a new block and stores it. Gives its transaction's hash. */
+  async function append(block: StoredBlock): Promise<unknown> {
+    const id = await run(block);
+    store.append(block);
+    return id;
+  }
+
   return {
     vm,
-    /** Runs a new block and stores it. Gives its transaction's hash. */
-    async append(block: StoredBlock): Promise<unknown> {
-      const id = await run(block);
-      store.append(block);
-      return id;
+    append,
+    /** Puts a call by the administrator in an empty block. Throws, with nothing stored, if it would revert. */
+    async relay(block: StoredBlock, call: AdminCall): Promise<unknown> {
+      await vm('evm_setNextBlockTimestamp', quantity(block.time));
+      await vm('eth_call', { from: ADMIN, ...call }, 'pending');
+      return append({ ...block, admin: JSON.stringify(call) });
     },
     async catchUp(): Promise<void> {
       for (let page; (page = store.after(ranTo, REPLAY_PAGE)).length > 0;) {

@@ -71,7 +71,7 @@ export function route(chains: readonly SettledChain[], request: FacilitatorReque
   const on = chains.find(({ chain }) => wireName(chain, x402Version) === offer.network);
   if (!on || chosen.network !== offer.network) {
     const names = chains.map(({ chain }) => wireName(chain, x402Version)).join(' or ');
-    throw new PaymentRefused('invalid_network', `The payment and the offer must both be for ${names}.`);
+    throw new PaymentRefused('network_mismatch', `The payment and the offer must both be for ${names}.`);
   }
   const schemes = Object.keys(on.schemes).filter((name) =>
     versionsOf(name).some((one) => one === x402Version),

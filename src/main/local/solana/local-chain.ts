@@ -6,7 +6,9 @@ import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
 import { createProcessor } from './processor.ts';
 import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
 import { addFunds, type Funds } from './funding.ts';
-import { jsonRpcApp, methodIn } from '../json-rpc.ts';
+import { jsonRpcApp, method, methodIn } from '../json-rpc.ts';
+import { FAUCET_METHOD, faucetParams } from '../faucet.ts';
+import { keyParam } from './methods/node.ts';
 import { loadVm, type Vm } from './vm.ts';
 import { accountMethods } from './methods/accounts.ts';
 import { clusterMethods } from './methods/cluster.ts';
@@ -14,8 +16,8 @@ import { historyMethods } from './methods/history.ts';
 import { sendingMethods } from './methods/sending.ts';
 import { type ChainStore, openChainStore } from './store.ts';
 
-/** A million SOL. */
-const FAUCET_LAMPORTS = 10n ** 15n;
+const SOL = 10n ** 9n;
+const FAUCET_LAMPORTS = 1_000_000n * SOL;
 
 interface LocalChainOptions {
   directory: string;
@@ -42,11 +44,16 @@ export async function startLocalChain({ directory, port, now = Date.now }: Local
   const identity = openIdentity(store, vm, now);
   const blocks = createBlocks(store, identity.address, now);
   const node = { identity, store, blocks, vm, processor: createProcessor(store, blocks, vm) };
+  const fund = (address: string, funds: Funds) => store.atomically(() => addFunds(store, vm, address, funds));
   const dispatch = methodIn({
     ...clusterMethods(node),
     ...accountMethods(node),
     ...sendingMethods(node),
     ...historyMethods(node),
+    [FAUCET_METHOD]: method(faucetParams(keyParam), ([address, usdc, withCoin]) => {
+      fund(address, { usdc, lamports: withCoin ? SOL : 0n });
+      return true;
+    }),
   });
   const listener = await listenOnLoopback(jsonRpcApp(dispatch), port);
   opening.defer(() => listener.close());
@@ -57,7 +64,7 @@ export async function startLocalChain({ directory, port, now = Date.now }: Local
     /** Tells this chain from every other that poses as Devnet. `getIdentity` gives it too. */
     chainId: identity.address,
     /** Adds play money to a wallet and opens its USDC account. Final at once. */
-    fund: (address: string, funds: Funds) => store.atomically(() => addFunds(store, vm, address, funds)),
+    fund,
     /** The same, unless this has funded the address before, in any run. */
     fundOnce: (address: string, funds: Funds) =>
       store.atomically(() => {

@@ -1,7 +1,7 @@
 import { base58 } from '@scure/base';
 import { z } from 'zod';
 import type { Clock } from '../../platform/timing/clock.ts';
-import { RpcError } from '../../payments/solana/rpc-call.ts';
+import { RpcError } from '../../payments/rpc/rpc-call.ts';
 import { createRpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
 import { expiringCache } from '../../platform/storage/expiring-cache.ts';

@@ -11,12 +11,9 @@ const lock = tryProcessLock(join(directory, 'owner.lock'));
 const { url, chainId, ...chain } = await startLocalChain({ directory, port: { port: 0 } });
 // The benchmark brings its own seller and facilitator.
 publish(directory, {
-  chainId,
-  chainUrl: url,
+  chains: { solana: { chainId, chainUrl: url, vendorAddress: '', feePayer: '' } },
   facilitatorUrl: url,
   vendorUrl: url,
-  vendorAddress: '',
-  feePayer: '',
 });
 
 process.on('message', (address: string) => {

@@ -6,12 +6,12 @@ import '../src/main/payments/solana/quiet-bigint.ts';
 const { directory, chainUrl, facilitatorUrl } = z
   .object({ directory: z.string(), chainUrl: z.string(), facilitatorUrl: z.string().optional() })
   .parse(JSON.parse(process.argv[2] ?? ''));
-const places = { directory, chainUrl, port: { port: 0 } };
+const places = { directory, port: { port: 0 } };
 
 async function facilitator() {
   const { startFacilitator } = await import('../src/main/local/facilitator/facilitator.ts');
-  const started = await startFacilitator(places);
-  return { ...started, address: started.feePayer };
+  const solana = (await import('../src/main/local/facilitator/chains.ts')).onSolana(directory, chainUrl);
+  return { ...(await startFacilitator({ ...places, chains: [solana] })), address: solana.signer };
 }
 
 async function vendor(url: string) {
@@ -25,8 +25,7 @@ async function vendor(url: string) {
   return startLocalShop({
     ...places,
     network: 'local',
-    chainId: await createRpc(chainUrl).getIdentity(),
-    facilitatorUrl: url,
+    chains: { solana: { chainId: await createRpc(chainUrl).getIdentity(), chainUrl, facilitatorUrl: url } },
     products: () => productsOn('local', setup.read()),
     log: console.error,
     onChange() {},

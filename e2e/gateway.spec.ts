@@ -35,7 +35,8 @@ test('servers are added, granted and approved in the window', async ({ desktop, 
 
   const { session_id } = (await ask('start_session', { task: 'Weather', network: 'local' })).data;
   await ask('list_services', { session_id });
-  const { facilitatorUrl, vendorAddress: payTo } = findPublished(join(scratch, 'data', 'local-network'))!;
+  const { facilitatorUrl, chains } = findPublished(join(scratch, 'data', 'local-network'))!;
+  const payTo = chains.solana!.vendorAddress;
   const upstream = await startPaidMcpServer({ facilitatorUrl, payTo });
   const mcpServers = {
     Weather: { url: upstream.registration.url, headers: { Authorization: UPSTREAM_TOKEN } },

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron, type Page } from '@playwright/test';
 import { Keypair, PublicKey } from '@solana/web3.js';
+import { onSolana } from '../src/main/local/facilitator/chains.ts';
 import { startFacilitator } from '../src/main/local/facilitator/facilitator.ts';
 import {
   closeUsdcAccount,
@@ -29,13 +30,10 @@ async function confirm(page: Page) {
 async function startServers(scratch: string) {
   const chain = await startTestChain({ now: Date.now });
   const node = await startFaultyRpc(chain.url);
-  const facilitator = await startFacilitator({
-    directory: join(scratch, 'facilitator'),
-    port: { port: 0 },
-    chainUrl: chain.url,
-  });
+  const solana = onSolana(join(scratch, 'facilitator'), chain.url);
+  const facilitator = await startFacilitator({ port: { port: 0 }, chains: [solana] });
   onTestFinished(() => facilitator.close());
-  chain.fund(facilitator.feePayer, { lamports: SOL });
+  chain.fund(solana.signer, { lamports: SOL });
   return { chain, node, facilitator, endpoint: await startEndpoint() };
 }
 

@@ -133,6 +133,7 @@ const PURCHASES: Samples = {
   list_spare_keys: {},
   list_networks: {},
   get_wallet: { network: 'local' },
+  fund_wallet: ({ vendorAddress }) => ({ address: vendorAddress, amount: '1' }),
   list_transfers: {},
   inspect_seller: (scene) => ({ network: 'local', url: seller(scene).url }),
   approve_service: seller,

@@ -1,4 +1,5 @@
 // The vendor with no buyer beside it: the same service that governor.ts builds, and no ledger, agent or loop.
+import type { Chain } from '../shared/networks.ts';
 import { createLog, type Log } from './platform/log/log.ts';
 import { createDispatch } from './platform/operations/dispatch.ts';
 import { holdDataDirectory } from './platform/storage/data-directory.ts';
@@ -23,7 +24,7 @@ export function openVendorAlone(settings: Settings, options: VendorAloneOptions)
   const hold = holdDataDirectory(dataDir);
   const { log = createLog(settings) } = options;
   // Whoever starts the local chain funds the play wallet, so that a buyer who comes later can pay.
-  const buyerAddress = () => buyersPlayKey(dataDir, familyOf).address;
+  const buyerAddress = (chain: Chain) => buyersPlayKey(dataDir, familyOf, chain).address;
   const localNetwork = createLocalNetwork({
     ...options,
     dataDir,

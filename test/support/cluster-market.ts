@@ -1,5 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/main/platform/timing/clock.ts';
+import { onSolana } from '../../src/main/local/facilitator/chains.ts';
 import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
 import type { Chance } from './chance.ts';
 import { startCluster } from './cluster.ts';
@@ -26,13 +27,10 @@ export async function startClusterMarket(chance: Chance) {
     facilitator: await cluster.provide(),
   };
 
-  const facilitator = await startFacilitator({
-    directory: scratchDirectory(),
-    port: { port: 0 },
-    chainUrl: providers.facilitator.url,
-  });
+  const solana = onSolana(scratchDirectory(), providers.facilitator.url);
+  const facilitator = await startFacilitator({ port: { port: 0 }, chains: [solana] });
   onTestFinished(() => facilitator.close());
-  cluster.fund(facilitator.feePayer, { lamports: SOL });
+  cluster.fund(solana.signer, { lamports: SOL });
 
   const endpoint = await startEndpoint();
   const vendor = openTestVendor(undefined, { clock, now: clock.now });

@@ -3,8 +3,9 @@ import { Hono } from 'hono';
 import { onTestFinished } from 'vitest';
 import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
 import { DEMO_PRODUCTS } from '../../src/main/features/vendor/demo-products.ts';
+import { onSolana } from '../../src/main/local/facilitator/chains.ts';
 import { startFacilitator } from '../../src/main/local/facilitator/facilitator.ts';
-import { startLocalShop, type ShopOptions } from '../../src/main/features/vendor/shop.ts';
+import { startLocalShop, type LocalShopOptions } from '../../src/main/features/vendor/shop.ts';
 import { chainOn } from '../../src/shared/networks.ts';
 import {
   fundedWallet,
@@ -52,15 +53,11 @@ export async function startTestFacilitator(
   { chainUrl = chain.url, directory = scratchDirectory() } = {},
 ) {
   const clock = { now: Date.now, sleep: async () => {} };
-  const facilitator = await startFacilitator({
-    directory,
-    port: { port: 0 },
-    chainUrl,
-    clock,
-  });
+  const solana = onSolana(directory, chainUrl, clock);
+  const facilitator = await startFacilitator({ port: { port: 0 }, chains: [solana] });
   onTestFinished(() => facilitator.close());
-  chain.fundOnce(facilitator.feePayer, { lamports: SOL });
-  return { ...facilitator, directory };
+  chain.fundOnce(solana.signer, { lamports: SOL });
+  return { url: facilitator.url, close: () => facilitator.close(), feePayer: solana.signer, directory };
 }
 
 /** A chain, a facilitator and a funded buyer, with a proxy on each of the vendor's two connections. */
@@ -74,9 +71,7 @@ export async function startMarket() {
     directory: scratchDirectory(),
     port: { port: 0 },
     network: 'local',
-    chainId: chain.chainId,
-    chainUrl: toChain.url,
-    facilitatorUrl: toFacilitator.url,
+    chains: { solana: { chainId: chain.chainId, chainUrl: toChain.url, facilitatorUrl: toFacilitator.url } },
   } as const;
 
   return {
@@ -89,7 +84,7 @@ export async function startMarket() {
     spent: async () => 100_000n - (await usdcBalance(chain.connection, buyer.publicKey)),
 
     /** Each call starts the same vendor: its key and its orders are kept. */
-    async openVendor({ funded = true, ...options }: Partial<ShopOptions> & { funded?: boolean } = {}) {
+    async openVendor({ funded = true, ...options }: Partial<LocalShopOptions> & { funded?: boolean } = {}) {
       const vendor = await startLocalShop({
         ...settings,
         products: () => Object.values(DEMO_PRODUCTS),

@@ -150,7 +150,8 @@ async function call(invocation: Invocation, name: string, input: Record<string, 
     const { prompter } = invocation;
     input.webhook_url ??= await (prompter.canAsk() ? prompter.ask('Webhook URL') : text(process.stdin));
   }
-  if ('secret' in fields && input.secret_header) input.secret ??= await invocation.prompter.ask('Secret');
+  if ('secret' in fields && (input.secret_header ?? input.key_id))
+    input.secret ??= await invocation.prompter.ask('Secret');
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;
   // A vendor that runs alone has no ledger yet, and much to back up.
   const hasVendorData = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
+import type { LocalNetworkInfo } from '../../main/features/local-network/local-network.ts';
 import { assertNotRemote } from '../../main/shells/remote/config.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { badSetting } from '../../shared/errors.ts';
@@ -34,6 +35,26 @@ function platformPort({ host }: ServeFlags): number | undefined {
   throw badSetting('PORT must be a whole number from 0 to 65535.');
 }
 
+/** A chain that cannot run on this machine is left out. */
+export const localAddresses = ({
+  chains: { solana, base },
+  facilitatorUrl,
+  vendorUrl,
+}: LocalNetworkInfo) => ({
+  facilitator_url: facilitatorUrl,
+  vendor_url: vendorUrl,
+  ...(solana && {
+    chain_url: solana.chainUrl,
+    vendor_address: solana.vendorAddress,
+    fee_payer: solana.feePayer,
+  }),
+  ...(base && {
+    base_chain_url: base.chainUrl,
+    base_facilitator_url: facilitatorUrl,
+    base_vendor_address: base.vendorAddress,
+  }),
+});
+
 export function addServeCommand(program: Command, invocation: Invocation): void {
   const command = program
     .command('serve')
@@ -43,7 +64,7 @@ export function addServeCommand(program: Command, invocation: Invocation): void 
       `${DEFAULT_PORT}, or PORT with --host; 0 picks free ports for all that it starts`,
       parsePort,
     )
-    .option('--local-chain', 'start the local chain, facilitator and vendor now, rather than on first use');
+    .option('--local-chain', 'start the local chains, facilitator and vendor now, rather than on first use');
   addExposureOptions(command)
     .option('--proxy-hops <number>', 'how many proxies in a row add to X-Forwarded-For', parseHops, 1)
     .action(async (flags: ServeFlags) => {
@@ -71,16 +92,7 @@ export function addServeCommand(program: Command, invocation: Invocation): void 
       running.defer(() => server.drain().then(() => server.close()));
 
       const local = localChain ? await governor.startLocalNetwork() : null;
-      const addresses = {
-        url: server.url,
-        ...(local && {
-          chain_url: local.chainUrl,
-          facilitator_url: local.facilitatorUrl,
-          vendor_url: local.vendorUrl,
-          vendor_address: local.vendorAddress,
-          fee_payer: local.feePayer,
-        }),
-      };
+      const addresses = { url: server.url, ...(local && localAddresses(local)) };
       const inJsonLogs = settings.logFormat === 'json';
       if (inJsonLogs) governor.log(`Serving ${server.url} on port ${server.port}.`, 'INFO');
       invocation.report(

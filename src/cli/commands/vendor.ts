@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { invalid } from '../../shared/errors.ts';
+import { chainLabel, DEFAULT_CHAIN } from '../../shared/networks.ts';
 import { ok, refused } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem, tableOf } from '../terminal.ts';
-import { parsePort } from './serve.ts';
+import { localAddresses, parsePort } from './serve.ts';
 
 interface VendorFlags {
   port: number;
@@ -23,7 +24,7 @@ export function addVendorCommand(group: Command, invocation: Invocation): void {
     .option('--local-chain', 'open the local shop even when a public network is set up')
     .option(
       '--port <number>',
-      'the local network first takes the three after it; 0 picks free ones',
+      'the local network first takes the four after it; 0 picks free ones',
       parsePort,
       DEFAULT_PORT,
     )
@@ -52,18 +53,22 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
   await serveVendorAdmin(vendor, running);
   const statuses = await Promise.all((await vendor.start(localChain)).map((shop) => shop.status()));
 
-  const shops = statuses.map(({ network, url, address, ready }) => ({ network, url, address, ready }));
+  const shops = statuses.map(({ network, url, address, ready, chains }) => ({
+    network,
+    url,
+    address,
+    ready,
+    addresses: Object.fromEntries(chains.map((one) => [one.chain, one.address])),
+  }));
   const local = shops.some(({ network }) => network === 'local') ? await vendor.startLocalNetwork() : null;
-  const servers: Record<string, string> = local
-    ? { chain_url: local.chainUrl, facilitator_url: local.facilitatorUrl }
-    : {};
+  const servers = local ? localAddresses(local) : {};
   invocation.report(ok({ shops, ...servers }), () =>
     printLines(
       'The vendor is selling. See `governor vendor --help` for its commands. Ctrl+C stops it.',
       ...tableOf([
-        ...shops.map(({ network, url, address }) => [
-          network,
-          `${url ?? 'not listening'}, paid to ${address}`,
+        ...statuses.flatMap(({ network, url, chains }) => [
+          [network, url ?? 'not listening'],
+          ...chains.map(({ chain, address }) => [`  ${chain}`, `paid to ${address}`]),
         ]),
         ...Object.entries(servers),
         ['data_dir', vendor.dataDir],
@@ -71,7 +76,8 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
     ),
   );
   for (const { network, problems } of statuses)
-    for (const { message } of problems) printProblem(`Buyers cannot pay on ${network}: ${message}`);
+    for (const { message, chain = DEFAULT_CHAIN } of problems)
+      printProblem(`Buyers cannot pay on ${chainLabel({ network, chain })}: ${message}`);
   if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
 }
 

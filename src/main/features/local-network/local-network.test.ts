@@ -12,16 +12,18 @@ import {
 } from '../../../../test/support/local-chain.ts';
 import { order } from '../../../../test/support/local-seller.ts';
 import { scratchDirectory } from '../../../../test/support/scratch.ts';
+import type { Chain } from '../../../shared/networks.ts';
 import { listenOnLoopback } from '../../platform/http/listen.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { createLocalNetwork, type LocalNetworkInfo, type LocalNetworkOptions } from './local-network.ts';
 
 const buyer = Keypair.generate();
+const BASE_BUYER = `0x${'1'.repeat(40)}`;
 const ANY = { port: 0 };
-const ports = { chain: ANY, facilitator: ANY, vendor: ANY };
+const ports = { solana: ANY, base: ANY, facilitator: ANY, vendor: ANY };
 
 function open(dataDir: string, options: Partial<LocalNetworkOptions> = {}) {
-  const buyerAddress = () => buyer.publicKey.toBase58();
+  const buyerAddress = ({ name }: Chain) => (name === 'base' ? BASE_BUYER : buyer.publicKey.toBase58());
   const network = createLocalNetwork({ dataDir, buyerAddress, ports, isDaemon: true, log() {}, ...options });
   onTestFinished(() => network.close());
   return network;
@@ -114,7 +116,10 @@ test('endpoints that lead to another chain are not used, and the wait for the lo
   await owner.close();
   const lock = tryProcessLock(join(dataDir, 'local-network', 'owner.lock'))!;
   onTestFinished(() => lock.release());
-  const endpoints = { ...info, services: undefined, chainUrl: (await startTestChain()).url };
+  const endpoints = {
+    ...info,
+    chains: { solana: { ...info.chains.solana, chainUrl: (await startTestChain()).url } },
+  };
   writeFileSync(join(dataDir, 'local-network', 'endpoints.json'), JSON.stringify(endpoints));
 
   vi.useFakeTimers({ toFake: ['performance'] });
@@ -142,7 +147,7 @@ test('a start that fails half way can be tried again, and funds once', async () 
 });
 
 /** Runs the network in a process in which the packages that match cannot be loaded, as on Windows. */
-function runWithout(packages: RegExp, action: 'start' | 'close') {
+function runWithout(packages: RegExp, action: string) {
   const dataDir = scratchDirectory();
   const program = `(await import('node:module')).registerHooks({
       resolve(name, context, next) {
@@ -151,8 +156,10 @@ function runWithout(packages: RegExp, action: 'start' | 'close') {
       },
     });
     const { createLocalNetwork } = await import(process.argv[1]);
-    const network = createLocalNetwork(JSON.parse(process.argv[2]));
-    console.log(await network.${action}().then(() => 'done', (error) => error.code + ' ' + error.message));`;
+    const buyerAddress = ({ name }) => (name === 'base' ? '${BASE_BUYER}' : '${buyer.publicKey.toBase58()}');
+    const network = createLocalNetwork({ ...JSON.parse(process.argv[2]), buyerAddress });
+    console.log(await network.${action}.then(() => 'done', (error) => error.code + ' ' + error.message));
+    await network.close();`;
   const entry = new URL('local-network.ts', import.meta.url).href;
   const command = ['--input-type=module', '-e', program, entry, JSON.stringify({ dataDir, ports })];
   return {
@@ -162,9 +169,18 @@ function runWithout(packages: RegExp, action: 'start' | 'close') {
 }
 
 test('nothing heavy is loaded, and nothing is written, before first use', () => {
-  expect(runWithout(/^(litesvm|@solana|undici|hono)/, 'close')).toEqual({ said: 'done\n', files: [] });
+  expect(runWithout(/^(litesvm|@solana|@nomic|viem|undici|hono)/, 'close()')).toEqual({
+    said: 'done\n',
+    files: [],
+  });
+});
+
+test('the servers start without loading the EVM', () => {
+  expect(runWithout(/^(@nomic|@offchain|viem$)/, 'start()').said).toBe('done\n');
 });
 
 test('without a LiteSVM binary, the error says why and what still works', () => {
-  expect(runWithout(/^litesvm/, 'start').said).toMatch(/^LOCAL_CHAIN_UNAVAILABLE .*Windows.*sandbox/);
+  expect(runWithout(/^litesvm/, "nodeOf({ name: 'solana', title: 'Solana' })").said).toMatch(
+    /^LOCAL_CHAIN_UNAVAILABLE .*Windows.*sandbox/,
+  );
 });

@@ -6,10 +6,10 @@ import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
 import { faucetAmount } from '../../local/faucet.ts';
 import { familyOf } from '../../payments/families.ts';
-import { operationsUsing } from '../../platform/operations/operation.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
 import type { LocalNetwork } from './local-network.ts';
 
-const operation = operationsUsing<{ localNetwork: LocalNetwork }>();
+const operation = operationNeeding<{ localNetwork: LocalNetwork }>();
 
 export const localNetworkOperations = [
   operation({

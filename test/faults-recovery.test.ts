@@ -29,7 +29,7 @@ describe('goods that our vendor was paid for', () => {
     async function openVendor(products = [DEMO_PRODUCTS.summary]) {
       const places = { chainId: chain.chainId, chainUrl: chain.url, facilitatorUrl: facilitator.url };
       const vendor = await startLocalShop({
-        ...places,
+        chains: { solana: places },
         directory,
         port: { port: 0 },
         network: 'local',

@@ -23,6 +23,7 @@ import { logicOperations } from './features/logic-tools/operations.ts';
 import { loopOperations } from './features/automation/loop/operations.ts';
 import { schedulerOperations } from './features/automation/scheduler/operations.ts';
 import { gateOperations } from './features/spending/purchase-operations.ts';
+import { localNetworkOperations } from './features/local-network/operations.ts';
 import { networkOperations } from './features/wallets/network-operations.ts';
 import { transferOperations } from './features/wallets/transfer-operations.ts';
 import { walletOperations } from './features/wallets/wallet-operations.ts';
@@ -57,6 +58,7 @@ export const operations = [
   ...custodyOperations,
   ...networkOperations,
   ...walletOperations,
+  ...localNetworkOperations,
   ...transferOperations,
   ...historyOperations,
   ...reportOperations,

@@ -1,6 +1,5 @@
 // Opens, starts and closes one Governor. It knows nothing of Electron.
 import { EventEmitter } from 'node:events';
-import { LOCAL_SOLANA } from '../shared/networks.ts';
 import { operations } from './api.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
 import { createSignIns } from './features/access/sign-ins.ts';
@@ -129,10 +128,13 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     onUpstreamToolsChange: gateway.subscribe,
     journal: feed,
 
-    /** Starts the local chain, facilitator and vendor now, rather than on first use. */
+    /** Starts the local chains, facilitator and vendor now, rather than on first use. */
     async startLocalNetwork() {
-      await parts.chains.open(LOCAL_SOLANA);
-      return localNetwork.start();
+      const local = await localNetwork.start();
+      // The first chain's wallet is watched from now on. Any other chain loads when it is used.
+      for (const chain of Object.keys(local.chains).slice(0, 1))
+        await parts.chains.open({ network: 'local', chain });
+      return local;
     },
 
     /** For when the machine has slept, and holds may have ended or work fallen due meanwhile. */

@@ -1,5 +1,5 @@
 // Builds the core and the features, each from those before it. Nothing here starts by itself.
-import { LOCAL_SOLANA } from '../shared/networks.ts';
+import { type Chain, refOf } from '../shared/networks.ts';
 import { operations } from './api.ts';
 import { createAuditor } from './core/audit/auditor.ts';
 import { createCustody, type Keychain } from './core/custody/custody.ts';
@@ -94,7 +94,7 @@ export function createParts(
   };
   const custody = createCustody({ ...common, familyOf });
 
-  const buyerAddress = () => keyring.keyFor(LOCAL_SOLANA).address;
+  const buyerAddress = (chain: Chain) => keyring.keyFor(refOf(chain)).address;
   const ports = portsAfter(settings.port);
   const localNetwork = createLocalNetwork({ ...options, dataDir, buyerAddress, ports, now, log });
   const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });

@@ -22,8 +22,8 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
 
   async function locate({ network, chain }: ChainRef) {
     if (!isPublic(network)) {
-      const { chainUrl, chainId } = await localNetwork.start();
-      return { url: chainUrl, wallet: keyring.keyFor({ network, chain }).address, localId: chainId };
+      const { url, id } = await localNetwork.nodeOf(chainOf({ network, chain }));
+      return { url, wallet: keyring.keyFor({ network, chain }).address, localId: id };
     }
     // A chain that has been turned off can still be read, so that its holds end.
     const setup = await auditor.verified.networkSetup({ network, chain });

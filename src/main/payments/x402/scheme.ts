@@ -66,7 +66,7 @@ export class PaymentRefused extends GovernorError {
 export const malformedPayment = () =>
   new GovernorError('INVALID_PAYMENT', 'PAYMENT-SIGNATURE must be an x402 v2 payment, as JSON in base64.');
 
-/** A buyer's payment that is well formed and signed. */
+/** A buyer's payment that is well formed. */
 export interface ReceivedPayment {
   /** The same for every copy of a payment that can land only once. */
   hash: string;
@@ -79,6 +79,8 @@ export interface ReceivedPayment {
   verify(offer: OfferV2): void;
   /** Asks the node for what it takes to find the payment later. */
   track(): Promise<Payment>;
+  /** Where a payment can be signed again: what to track in place of an earlier copy, or null if that lasts as long. */
+  renew?(tracked: Payment): Promise<Payment | null>;
 }
 
 /** A sale as the seller's database has it, which anyone who can write the disk could have edited. */

@@ -1,5 +1,4 @@
 // x402's `exact` on EVM: one EIP-3009 authorization, which the facilitator submits at its own cost.
-import { GovernorError } from '../../../../shared/errors.ts';
 import type { Scheme } from '../../x402/scheme.ts';
 import { domainFault } from '../domain.ts';
 import type { EvmNode } from '../node.ts';
@@ -16,6 +15,5 @@ export const exact: Scheme<EvmNode> = {
 
   readSupport: () => ({}),
   buyer: async (node, payer) => (await import('./buyer.ts')).createBuyer(node, payer),
-  seller: ({ chain }) =>
-    Promise.reject(new GovernorError('INVALID_ARGUMENTS', `The vendor does not sell on ${chain.title}.`)),
+  seller: async (node, address) => (await import('./seller.ts')).createSeller(node, address),
 };

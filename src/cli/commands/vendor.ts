@@ -61,7 +61,7 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
     addresses: Object.fromEntries(chains.map((one) => [one.chain, one.address])),
   }));
   const local = shops.some(({ network }) => network === 'local') ? await vendor.startLocalNetwork() : null;
-  const servers = local ? localAddresses(local) : {};
+  const servers: Record<string, string> = local ? localAddresses(local) : {};
   invocation.report(ok({ shops, ...servers }), () =>
     printLines(
       'The vendor is selling. See `governor vendor --help` for its commands. Ctrl+C stops it.',

@@ -40,13 +40,14 @@ test('under the public limits, 120 sales are delivered at the first try, and 30 
 test('an order that the node cannot decide is looked for under 150 times in a day, and at once on a new node', async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const stuck = { id: 'stuck', seq: 1, payment: '{}', createdMs: Date.now() };
+  const stuck = { id: 'stuck', seq: 1, chain: 'solana', payment: '{}', createdMs: Date.now() };
   let searches = 0;
+  const findAll = async (orders) => ((searches += orders.length), []);
   const recovery = startRecovery({
     now: Date.now,
     orders: { total: () => ({ count: 1n }), list: ({ before }) => (before ? [] : [stuck]) },
     checkout: { isRunning: () => false },
-    servers: () => ({ recovery: { findAll: async (orders) => ((searches += orders.length), []) } }),
+    chains: () => [{ chain: { name: 'solana' }, connect: async () => ({ recovery: { findAll } }) }],
   } as any);
   onTestFinished(() => recovery.stop());
 
@@ -68,6 +69,7 @@ test('a buyer who keeps resending a payment that never lands does not make the s
   await order(vendor, payment);
 
   let searches = 0;
+  const findAll = async (orders) => ((searches += orders.length), []);
   market.toChain.fault = ({ body }, forward) => ((searches += +body.includes('getEpochInfo')), forward());
   for (let count = 0; count < 40; count++) expect((await order(vendor, payment)).status).toBe(503);
   expect(searches).toBeLessThan(20);

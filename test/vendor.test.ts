@@ -344,7 +344,7 @@ describe('what was never paid', () => {
       amount: '2000',
       inputHash: '',
     };
-    const payment = { payer: '', payment: '{}' };
+    const payment = { chain: 'solana', payer: '', payment: '{}' };
     await Promise.all(
       Array.from({ length: 10_050 }, async (_, index) => {
         const claimed = await orders.claim(

@@ -182,7 +182,7 @@ function openOrders() {
   };
   function claim(payer: string, input: string) {
     const id = crypto.randomUUID();
-    return orders.claim({ ...terms, id, messageHash: id, payer }, input, () =>
+    return orders.claim({ ...terms, id, chain: 'solana', messageHash: id, payer }, input, () =>
       assertPendingLimits(orders, payer, input),
     );
   }

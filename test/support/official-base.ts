@@ -1,6 +1,7 @@
 import { x402Facilitator } from '@x402/core/facilitator';
 import { HTTPFacilitatorClient } from '@x402/core/server';
 import { toFacilitatorEvmSigner } from '@x402/evm';
+import { ExactEvmScheme as ExactBuyer } from '@x402/evm/exact/client';
 import { ExactEvmScheme } from '@x402/evm/exact/facilitator';
 import { ExactEvmScheme as ExactSeller } from '@x402/evm/exact/server';
 import { ExactEvmSchemeV1 } from '@x402/evm/exact/v1/facilitator';
@@ -8,7 +9,8 @@ import { UptoEvmScheme } from '@x402/evm/upto/facilitator';
 import { UptoEvmScheme as UptoSeller } from '@x402/evm/upto/server';
 import { paymentMiddleware, setSettlementOverrides, x402ResourceServer } from '@x402/express';
 import { declareEip2612GasSponsoringExtension, EIP2612_GAS_SPONSORING } from '@x402/extensions';
-import { publicActions } from 'viem';
+import { wrapFetchWithPayment, x402Client } from '@x402/fetch';
+import { type PrivateKeyAccount, publicActions } from 'viem';
 import type { LocalBase } from '../../src/main/local/base/local-base.ts';
 import { BASE_SEPOLIA, ETH, fundedBaseWallet } from './local-base.ts';
 import { serveFacilitator, serveOnLoopback } from './official-facilitator.ts';
@@ -63,4 +65,11 @@ export async function startOfficialBaseSeller({
     response.json(request.query);
   });
   return serveOnLoopback(app);
+}
+
+/** Gives a function that posts an input with the official client, and pays for it on Base. */
+export function officialBaseBuyer(signer: PrivateKeyAccount) {
+  const client = new x402Client().register(BASE_SEPOLIA, new ExactBuyer(signer));
+  return (url: string, input: object) =>
+    wrapFetchWithPayment(fetch, client)(url, { method: 'POST', body: JSON.stringify(input) });
 }

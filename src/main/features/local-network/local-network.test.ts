@@ -118,6 +118,7 @@ test('endpoints that lead to another chain are not used, and the wait for the lo
   onTestFinished(() => lock.release());
   const endpoints = {
     ...info,
+    services: undefined,
     chains: { solana: { ...info.chains.solana, chainUrl: (await startTestChain()).url } },
   };
   writeFileSync(join(dataDir, 'local-network', 'endpoints.json'), JSON.stringify(endpoints));

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { cpSync, readFileSync } from 'node:fs';
 import { x402Client } from '@x402/core/client';
+import { HTTPFacilitatorClient } from '@x402/core/server';
 import { PERMIT2_ADDRESS } from '@x402/evm';
-import { registerExactEvmScheme } from '@x402/evm/exact/client';
+import { ExactEvmScheme, registerExactEvmScheme } from '@x402/evm/exact/client';
 import { UptoEvmScheme } from '@x402/evm/upto/client';
 import { wrapFetchWithPayment } from '@x402/fetch';
 import { erc20Abi } from 'viem';
@@ -15,6 +16,7 @@ import {
   fundedBaseWallet,
   newBaseAccount,
   startTestBase,
+  type TestBase,
 } from '../../../../test/support/local-base.ts';
 import {
   startOfficialBaseFacilitator,
@@ -23,6 +25,8 @@ import {
 import { startV1Seller } from '../../../../test/support/official-v1-seller.ts';
 import { startPublicBase } from '../../../../test/support/public-base.ts';
 import { scratchDirectory } from '../../../../test/support/scratch.ts';
+import { onBase } from '../facilitator/chains.ts';
+import { startFacilitator } from '../facilitator/facilitator.ts';
 import compiled from './contracts/compiled.json' with { type: 'json' };
 
 const usdc = { address: BASE_USDC, abi: erc20Abi } as const;
@@ -41,27 +45,69 @@ test('the stored bytecode is that of the source: run `npm run contracts` if not'
   expect(compiled.sourceHash).toBe(hash('sha256', source.replaceAll('\r\n', '\n')));
 });
 
-test('the official client pays the official seller with exact in v1 and v2, and with upto', async () => {
-  const chain = await startTestBase();
-  const facilitator = await startOfficialBaseFacilitator(chain);
-  const terms = { facilitatorUrl: facilitator.url, payTo: newBaseAccount().address };
-  const [seller, oldSeller] = [await startOfficialBaseSeller(terms), await startV1Seller(terms)];
-  for (const server of [facilitator, seller, oldSeller]) onTestFinished(server.close);
-  const wallet = await fundedBaseWallet(chain, { usdc: 1_000_000n, wei: ETH });
-  const client = registerExactEvmScheme(new x402Client(), {
-    signer: wallet.account,
-    networks: [BASE_SEPOLIA],
-  });
-  client.register(BASE_SEPOLIA, new UptoEvmScheme(wallet.account, { rpcUrl: chain.url }));
-  const statusOf = async (url: string) => (await wrapFetchWithPayment(fetch, client)(url)).status;
+async function startOurFacilitator(chain: TestBase) {
+  const listener = await startFacilitator({ port: { port: 0 }, chains: [onBase(chain)] });
+  return { url: listener.url, close: () => listener.close() };
+}
 
-  const urls = [seller.url, seller.url, oldSeller.url].map((url) => `${url}/weather`);
-  expect(await Promise.all(urls.map(statusOf))).toEqual([200, 200, 200]);
-  expect(await statusOf(`${seller.url}/metered`)).toBe(412);
-  expect(await statusOf(`${seller.url}/sponsored?take=100000`)).toBe(200);
-  await wallet.writeContract({ ...usdc, functionName: 'approve', args: [PERMIT2_ADDRESS, 100_000n] });
-  expect(await statusOf(`${seller.url}/metered?take=13000`)).toBe(200);
-  expect(await chain.usdcOf(terms.payTo)).toBe(119_000n);
+test.for([
+  ['the official', startOfficialBaseFacilitator],
+  ['our', startOurFacilitator],
+] as const)(
+  'the official client pays the official seller with exact in v1 and v2, and with upto, through %s facilitator',
+  async ([, start]) => {
+    const chain = await startTestBase();
+    const facilitator = await start(chain);
+    const terms = { facilitatorUrl: facilitator.url, payTo: newBaseAccount().address };
+    const [seller, oldSeller] = [await startOfficialBaseSeller(terms), await startV1Seller(terms)];
+    for (const server of [facilitator, seller, oldSeller]) onTestFinished(server.close);
+    const wallet = await fundedBaseWallet(chain, { usdc: 1_000_000n, wei: ETH });
+    const client = registerExactEvmScheme(new x402Client(), {
+      signer: wallet.account,
+      networks: [BASE_SEPOLIA],
+    });
+    client.register(BASE_SEPOLIA, new UptoEvmScheme(wallet.account, { rpcUrl: chain.url }));
+    const statusOf = async (url: string) => (await wrapFetchWithPayment(fetch, client)(url)).status;
+
+    const urls = [seller.url, seller.url, oldSeller.url].map((url) => `${url}/weather`);
+    expect(await Promise.all(urls.map(statusOf))).toEqual([200, 200, 200]);
+    expect(await statusOf(`${seller.url}/metered`)).toBe(412);
+    expect(await statusOf(`${seller.url}/sponsored?take=100000`)).toBe(200);
+    await wallet.writeContract({ ...usdc, functionName: 'approve', args: [PERMIT2_ADDRESS, 100_000n] });
+    expect(await statusOf(`${seller.url}/metered?take=13000`)).toBe(200);
+    expect(await statusOf(`${seller.url}/sponsored?take=0`)).toBe(200);
+    expect(await chain.usdcOf(terms.payTo)).toBe(119_000n);
+  },
+);
+
+test('our facilitator names what is wrong with a payment, and reports a success once', async () => {
+  const chain = await startTestBase();
+  const { url, close } = await startOurFacilitator(chain);
+  onTestFinished(close);
+  const facilitator = new HTTPFacilitatorClient({ url });
+  const { account } = await fundedBaseWallet(chain, { usdc: 3000n });
+  const [payTo, stranger] = [newBaseAccount().address, newBaseAccount().address];
+  const terms = { amount: '2000', payTo, maxTimeoutSeconds: 60, extra: { name: 'USDC', version: '2' } };
+  const offer = { scheme: 'exact', network: BASE_SEPOLIA, asset: BASE_USDC, ...terms } as const;
+  const signed = async (changes = {}) => ({
+    ...(await new ExactEvmScheme(account).createPaymentPayload(2, { ...offer, ...changes })),
+    accepted: offer,
+  });
+  const reasonFor = async (signedFor: object, asked = {}) =>
+    (await facilitator.verify(await signed(signedFor), { ...offer, ...asked })).invalidReason;
+
+  expect(await reasonFor({ amount: '1999' })).toMatch(/value_mismatch$/);
+  expect(await reasonFor({ payTo: stranger })).toMatch(/recipient_mismatch$/);
+  expect(await reasonFor({}, { asset: stranger })).toMatch(/not_supported$/);
+  expect(await reasonFor({ extra: { name: 'USD Coin', version: '2' } })).toMatch(/signature$/);
+  expect(await reasonFor({ maxTimeoutSeconds: -5 })).toMatch(/valid_before$/);
+  const payment = await signed();
+  const receipts = await Promise.all([1, 2, 3].map(() => facilitator.settle(payment, offer)));
+  expect(receipts.flatMap(({ errorReason }) => errorReason ?? [])).toEqual(
+    Array(2).fill('invalid_exact_evm_nonce_already_used'),
+  );
+  expect(await reasonFor({})).toMatch(/insufficient_balance$/);
+  expect(await chain.usdcOf(payTo)).toBe(2000n);
 });
 
 test('files copied from a running chain, as a kill leaves them, give the same chain, even with the clock set back', async () => {

@@ -168,7 +168,9 @@ test.for(REFUSALS)('refuses %s, at no cost to its fee payer', async ([, reason, 
     ? [changed, scene.offer]
     : [await scene.pay(), { ...scene.offer, ...changed }];
 
-  const named = expect.stringMatching(`^invalid_exact_svm_.*${reason}$`);
+  const named = expect.stringMatching(
+    reason.match(/scheme|network/) ? `^${reason}$` : `^invalid_exact_svm_.*${reason}$`,
+  );
   expect(await scene.client.verify(payment, offer)).toMatchObject({ isValid: false, invalidReason: named });
   expect(await scene.client.settle(payment, offer)).toMatchObject({ success: false, errorReason: named });
   expect(await scene.chain.connection.getBalance(scene.feePayer)).toBe(Number(SOL));

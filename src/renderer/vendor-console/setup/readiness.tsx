@@ -43,7 +43,7 @@ function accountCheck(status: Status, onOpen: () => void): CheckProps {
       children: frozen ?? 'It is open, so the wallet can be paid.',
     };
   }
-  if (balances.lamports !== '0') {
+  if (balances.native !== '0') {
     const actions = (
       <Button small look="primary" aria-haspopup="dialog" onClick={onOpen}>
         Open the account

@@ -9,7 +9,7 @@ export function Balance({ balances }: Pick<Status, 'balances'>) {
         Unknown
       </Stat>
     );
-  const sol = `${formatSol(balances.lamports)} SOL for fees`;
+  const sol = `${formatSol(balances.native)} SOL for fees`;
   return (
     <Stat label="Balance" note={balances.usdc === null ? `No USDC account, and ${sol}` : `With ${sol}`}>
       {balances.usdc === null ? 'None' : <Usdc atomic={balances.usdc} />}

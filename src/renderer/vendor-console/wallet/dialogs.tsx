@@ -55,7 +55,7 @@ export function Withdraw({ status, onClose }: Closing & { status: Status }) {
   return (
     <WithdrawalForm
       network={network}
-      balances={balances.known ? { usdc: balances.usdc ?? '0', lamports: balances.lamports } : null}
+      balances={balances.known ? { usdc: balances.usdc ?? '0', lamports: balances.native } : null}
       onClose={onClose}
       readTransfers={async () => dataOf(await call('vendor_transfers', { network }))}
       review={(step) => <Review {...step} status={status} onClose={onClose} />}

@@ -28,7 +28,7 @@ test('the official client reads the local Bazaar', async () => {
 
   const page = await bazaar.listResources({ payTo: vendorAddress, limit: 1, offset: 1 });
   expect(page).toMatchObject({
-    items: [{ accepts: [{ amount: '1000' }] }],
+    items: [{ accepts: [{ amount: '1000' }, { network: 'eip155:84532' }] }],
     pagination: { limit: 1, offset: 1, total: 2 },
   });
   expect(validateDiscoveryExtension(page.items[0].extensions.bazaar)).toEqual({ valid: true });

@@ -26,6 +26,7 @@ const PAGES = [
   { group: 'History', path: 'purchases', title: 'Purchases', key: 'p', Content: lazyPage(() => import('./purchases/page.tsx'), 'PurchasesPage') },
   { group: 'History', path: 'sessions', title: 'Sessions', key: 's', Content: lazyPage(() => import('./sessions/page.tsx'), 'SessionsPage') },
   { group: 'History', path: 'journal', title: 'Journal', key: 'j', Content: lazyPage(() => import('./history/journal-page.tsx'), 'JournalPage') },
+  { group: 'History', path: 'statement', title: 'Statement', key: 'b', Content: lazyPage(() => import('./evidence/statement.tsx'), 'StatementPage') },
   { group: 'History', path: 'evidence', title: 'Evidence', key: 'e', Content: lazyPage(() => import('./evidence/page.tsx'), 'EvidencePage') },
 
   { group: 'Work', path: 'agents', title: 'Agents', key: 'a', Content: lazyPage(() => import('./agents/page.tsx'), 'AgentsPage') },

@@ -1,12 +1,15 @@
-// Lines of cells on numbered pages, in any script. Helvetica has only Western letters, so Unifont writes the rest.
-/// <reference path="./pdfkit.d.ts" />
+// Lines of cells on numbered pages, in any script. The windows' own face has only Western letters, so Unifont writes the rest.
 import { fileURLToPath } from 'node:url';
-import PDFDocument, { registerStdFonts } from 'pdfkit';
-import Helvetica from 'pdfkit/standard-fonts/Helvetica';
-import HelveticaBold from 'pdfkit/standard-fonts/HelveticaBold';
+import PDFDocument from 'pdfkit';
 import { CONTROLS } from '../../../shared/control-characters.ts';
 
-const FALLBACK = '@fontsource/unifont/files/unifont-latin-400-normal.woff';
+const fontFile = (family: string, weight: number) =>
+  fileURLToPath(import.meta.resolve(`@fontsource/${family}/files/${family}-latin-${weight}-normal.woff`));
+const FONTS = {
+  plain: fontFile('ibm-plex-mono', 400),
+  bold: fontFile('ibm-plex-mono', 600),
+  other: fontFile('unifont', 400),
+};
 const [PAGE_WIDTH, PAGE_HEIGHT, MARGIN, GAP] = [595, 842, 40, 6];
 const WIDTH = PAGE_WIDTH - 2 * MARGIN;
 const BOTTOM = PAGE_HEIGHT - MARGIN - 14;
@@ -41,14 +44,13 @@ interface Style {
 export type Pages = ReturnType<typeof createPages>;
 
 export function createPages(title: string) {
-  registerStdFonts(Helvetica, HelveticaBold);
   const document = new PDFDocument({
     size: 'A4',
     margin: 0,
+    font: FONTS.plain,
     lang: 'en',
     info: { Title: title, Creator: 'Governor' },
   });
-  document.registerFont('Unifont', fileURLToPath(import.meta.resolve(FALLBACK)));
   let [y, pageNumber] = [MARGIN, 1];
   /** It is written again on each page that its table runs on to. */
   let header: Cell[] | null = null;
@@ -57,7 +59,7 @@ export function createPages(title: string) {
     // Unifont ends where emoji begin.
     const plain = text.replace(CONTROLS, ' ').replace(/[\u{10000}-\u{10ffff}\p{Cs}]/gu, '\ufffd');
     const runs = [...plain.matchAll(RUNS)].map(([part, western]) => {
-      const font = western ? (isBold ? 'Helvetica-Bold' : 'Helvetica') : 'Unifont';
+      const font = western ? (isBold ? FONTS.bold : FONTS.plain) : FONTS.other;
       const options = {
         lineBreak: false,
         baseline: 'alphabetic' as const,
@@ -112,7 +114,7 @@ export function createPages(title: string) {
   }
 
   function line(cells: Cell[], style: Style = {}): void {
-    const size = style.size ?? (style.isSmall ? 7 : 8.5);
+    const size = style.size ?? (style.isSmall ? 6.5 : 8);
     keepTogether(size + (style.isSmall ? 3 : 5));
     y += size + 2;
     draw(cells, y, size, style);
@@ -126,7 +128,7 @@ export function createPages(title: string) {
   }
 
   footer();
-  line([{ text: title }], { isBold: true, size: title.length > 55 ? 12 : 17 });
+  line([{ text: title }], { isBold: true, size: Math.min(16, WIDTH / (0.62 * title.length)) });
   y += 4;
 
   return {
@@ -147,7 +149,7 @@ export function createPages(title: string) {
     },
     paragraph(text: string): void {
       y += 2;
-      for (const [part] of text.matchAll(/\S.{0,119}(?=\s|$)|\S{120}/gu)) line([{ text: part }]);
+      for (const [part] of text.matchAll(/\S.{0,103}(?=\s|$)|\S{104}/gu)) line([{ text: part }]);
     },
   };
 }

@@ -22,7 +22,7 @@ import type { Drawn } from './statement.ts';
 const MOST_ROWS = 5_000;
 const MOST_TOTALS = 300;
 
-const figure = (text: string, width = 70): Cell => ({ text, width, align: 'right' });
+const figure = (text: string, width = 66): Cell => ({ text, width, align: 'right' });
 const sentence = (text: string) => `${text[0]?.toUpperCase()}${text.slice(1)}`;
 
 function writeWallet(pages: Pages, wallet: WalletStatement, { side }: Statement): void {
@@ -67,9 +67,9 @@ function writeTotals(pages: Pages, statement: Statement): void {
 }
 
 const rowCells = (time: string, type: string, who: string, what: string, amount: string): Cell[] => [
-  { text: time, width: 92 },
-  { text: type, width: 58 },
-  { text: who, width: 110 },
+  { text: time, width: 99 },
+  { text: type, width: 56 },
+  { text: who, width: 100 },
   { text: what },
   figure(amount, 80),
 ];
@@ -94,7 +94,7 @@ function writeRow(pages: Pages, row: Row): void {
   );
   pages.line(cells, { hasRule: below.length === 0 });
   for (const [index, text] of below.entries())
-    pages.line([{ text, indent: 92 }], { isSmall: true, isMuted: true, hasRule: index === below.length - 1 });
+    pages.line([{ text, indent: 99 }], { isSmall: true, isMuted: true, hasRule: index === below.length - 1 });
 }
 
 export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {

@@ -34,7 +34,8 @@ function zoneNamed(typed: string): string {
   const named = Intl.supportedValuesOf('timeZone').find((zone) => zone.toLowerCase().endsWith(city));
   // A short name such as CST can mean several zones.
   const zone = named ?? (/^(utc|gmt)$|\/|^[+-]/i.test(typed) ? knownZone(typed) : null);
-  if (zone) return zone;
+  // The runtime knows some places by an older name.
+  if (zone) return /^[A-Z]\w+\/[A-Z]/.test(typed) ? typed : zone;
   throw invalid(
     `There is no time zone ${JSON.stringify(typed)}. Write one such as Europe/Berlin, Tokyo or UTC.`,
   );

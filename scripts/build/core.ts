@@ -14,6 +14,7 @@ const STARTED_BY_PATH = {
  * client's are the only `dependencies`: whatever is bundled is a development package.
  */
 export const UNBUNDLED = {
+  '@fontsource/ibm-plex-mono': ['@fontsource/ibm-plex-mono/files/*-latin-{400,600}-normal.woff'],
   '@fontsource/unifont': ['@fontsource/unifont/files/*.woff'],
   '@nomicfoundation/edr': [
     '@nomicfoundation/edr/index.js',

@@ -48,7 +48,7 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await expect(run).toContainText('It answered with listed tasks undone');
 
   await desktop.goTo('Overview');
-  await expect(room.getByRole('alert')).toContainText('own cap will fall 0.008 USDC short');
+  await expect(room.getByRole('alert')).toContainText('session cap will fall 0.008 USDC short');
   await expectUsable(room, 'overview-shortfall');
   await room.getByRole('link', { name: 'See the options' }).click();
   await expect(runway.getByRole('img')).toHaveAccessibleName(/0.004 USDC is left now.*−0.008 at p90/);

@@ -102,6 +102,8 @@ test.each([
   [{ for: 'tonight' }, /whole number and a unit/],
   [{ for: '1h', expires_at: null }, /not both/],
   [{ top_up: '1', budget: '1' }, /not both/],
+  [{ budget: '1,5 USDC' }, /has a comma/],
+  [{ budget: '1.5' }, /atomic USDC/],
   [{ top_up: '1' }, /no budget to top up/],
   [{ default_network: 'mainnet' }, /one of its networks/],
 ])('%o is refused by name', async (terms, message) => {
@@ -116,7 +118,7 @@ test('a child spends part of the budget, in any number of sessions, and has no m
   const grant = { for: '1h', networks: ['sandbox'], providers: ['a'], tools: ['x', 'y'], tags: ['research'] };
   const { governor, agent, childOf } = await night(grant);
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
-  const child = await childOf(agent, 'reader', '5000', { expires_at: '2099-01-01T00:00:00Z' });
+  const child = await childOf(agent, 'reader', '0.005 USDC', { expires_at: '2099-01-01T00:00:00Z' });
   expect(await governor.authenticate(child.token)).toMatchObject({ agentId: 'reader' });
   expect(await buyUntilRefused(await child.session())).toMatchObject({ bought: 2, code: 'BUDGET_EXCEEDED' });
   expect((await buy(await child.session())).budget).toMatchObject({

@@ -19,12 +19,14 @@ from decimal import Decimal
 from typing import Any, Iterator
 from urllib.parse import quote, urlsplit
 
-__all__ = ["Client", "Refusal", "Reply", "Session"]
+__all__ = ["Child", "Client", "Refusal", "Reply", "Session"]
 
 # Governor gives these before it acts.
 _NOT_NOW = ("RATE_LIMITED", "SHUTTING_DOWN")
 # A second call of one of these is answered by the first, or changes nothing.
-_REPEATABLE = re.compile(r"get_\w+|list_\w+|purchase_service|find_service|reconcile_receipt|finish_session")
+_REPEATABLE = re.compile(
+    r"get_\w+|list_\w+|purchase_service|find_service|reconcile_receipt|finish_session|delegate_budget|revoke_delegation"
+)
 _CONNECT_SECONDS = 10
 # Governor writes to an event stream at least every 15 s.
 _SILENCE_SECONDS = 40
@@ -141,6 +143,10 @@ class Client:
         self.call("start_session", task=task, session_id=session_id, **fields).require()
         return Session(self, session_id)
 
+    def delegate(self, name: str, amount: str, **fields: Any) -> Child:
+        """Gives a sub-agent part of this agent's money. Asking again gives the same child. Raises Refusal."""
+        return Child(self, self.call("delegate_budget", name=name, amount=amount, **fields).require())
+
     def events(self, after: int | None = None) -> Iterator[dict[str, Any]]:
         """The agent's journal entries, each once and in order, across restarts and broken connections.
 
@@ -188,6 +194,21 @@ class Client:
         next_step = "It may have acted: check what it did." if failure.was_sent else "Nothing was sent."
         message = f"Governor at {self._url.geturl()} did not answer ({failure}). {next_step}"
         return Reply(False, "APP_UNREACHABLE", message=message)
+
+
+class Child(Client):
+    """A client that calls as a sub-agent. Pass its `token` to one that runs in another process."""
+
+    def __init__(self, parent: Client, data: dict[str, Any]):
+        super().__init__(parent._url.geturl(), data["token"], retries=parent._retries, timeout=parent._timeout)
+        self._tls = parent._tls
+        self._parent = parent
+        self.name: str = data["name"]
+        self.token: str = data["token"]
+
+    def revoke(self) -> dict[str, Any]:
+        """Ends it with its own children, and gives what they spent. Raises Refusal."""
+        return self._parent.call("revoke_delegation", name=self.name).require()
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ export function createInvocation(options: () => GlobalOptions) {
   );
   let connection: Promise<Connection> | undefined;
   let exitCode = 0;
+  /** Asked for once, however many calls the command makes. */
+  let known: string | undefined;
   let firstSignalAt: number | undefined;
   let isPastInterrupting = false;
 
@@ -71,7 +73,9 @@ export function createInvocation(options: () => GlobalOptions) {
         showingProgress(core, name, core.call(name, input, { signal, passphrase }));
       const reply = await send();
       if (reply.code !== 'PASSPHRASE_REQUIRED' || !prompter.canAsk()) return reply;
-      return send(await prompter.ask('Passphrase'));
+      const sealed = await send((known ??= await prompter.ask('Passphrase')));
+      if (!sealed.ok) known = undefined;
+      return sealed;
     },
 
     /** With --json, prints `json`: by default the data of a success, or the whole of a refusal. */

@@ -18,7 +18,9 @@ const NOT_NOW = ['RATE_LIMITED', 'SHUTTING_DOWN'];
 /** Whether repeating the call is harmless, because it returns the first result or changes nothing. */
 export function isRepeatable(name: string, input: object): boolean {
   if (name === 'start_session') return 'session_id' in input && input.session_id !== undefined;
-  return /^(get_|list_|(purchase_service|find_service|reconcile_receipt|finish_session|freeze)$)/.test(name);
+  return /^(get_|list_|(purchase_service|find_service|reconcile_receipt|finish_session|delegate_budget|revoke_delegation|freeze)$)/.test(
+    name,
+  );
 }
 
 export const headersFor = (passphrase: string | undefined): Record<string, string> =>

@@ -45,6 +45,17 @@ export interface Client {
   /** Opens a session, or rejoins the one that `session_id` names. Throws a `Refusal`. */
   startSession(input: Input<'start_session'>, options?: CallOptions): Promise<Session>;
   events(options?: EventOptions): AsyncGenerator<JournalEvent>;
+  /** Gives a sub-agent part of this agent's money. Asking again gives the same child. Throws a `Refusal`. */
+  delegate(input: Input<'delegate_budget'>, options?: CallOptions): Promise<Child>;
+}
+
+/** A client that calls as the sub-agent. */
+export interface Child extends Client {
+  name: string;
+  /** For a sub-agent in another process. */
+  token: string;
+  /** Ends it with its own children, and gives what they spent. Throws a `Refusal`. */
+  revoke(options?: CallOptions): Promise<Output<'revoke_delegation'>>;
 }
 
 export interface Session {
@@ -101,6 +112,15 @@ export function createClient(options: ClientOptions = {}): Client {
     async startSession({ session_id = randomUUID(), ...input }, given) {
       dataOf(await call('start_session', { ...input, session_id }, given));
       return sessionNamed(session_id);
+    },
+    async delegate(input, given) {
+      const { name, token: own } = dataOf(await call('delegate_budget', input, given));
+      return {
+        ...createClient({ ...options, token: own }),
+        name,
+        token: own,
+        revoke: async (revoking) => dataOf(await call('revoke_delegation', { name }, revoking)),
+      };
     },
     events: (given = {}) => followEvents(address, given),
   };

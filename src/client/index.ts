@@ -4,6 +4,7 @@ export type { Budget, Reply } from '../shared/reply.ts';
 export type { CallOptions } from './calls.ts';
 export { bytesOf, createClient } from './client.ts';
 export type {
+  Child,
   Client,
   ClientOptions,
   Input,

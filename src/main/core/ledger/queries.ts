@@ -1,6 +1,6 @@
 // All that can be asked of the ledger. Each query is a pure function of one consistent state.
 import { type Network, NETWORKS } from '../../../shared/networks.ts';
-import { accountsOf, accountState } from './rules/accounts.ts';
+import { accountsOf, accountState, spendableOn } from './rules/accounts.ts';
 import {
   agentNamed,
   agentWithToken,
@@ -45,6 +45,7 @@ import { restoreWaitOf, restoreWaitsOn } from './rules/wallet-checks.ts';
 import type { Subject } from './journal.ts';
 import { keyOn } from './keys.ts';
 import type { Projection } from './projection.ts';
+import { DAY, sumWithin } from './rolling-window.ts';
 import type { Account, Purchase, Table } from './records.ts';
 
 /** What binds an agent on a network. A built-in agent may not exist yet. */
@@ -112,6 +113,15 @@ const QUERIES = {
   },
   agentLimits,
   accountState,
+  /** Those of these accounts' agents that have no parent, with the last day's spending of each one's tree. */
+  rootsAmong: (books: BooksView, accounts: readonly Account[]) =>
+    accounts
+      .filter(({ name }) => !books.get('agents', name)?.parent)
+      .map((account) => {
+        const state = accountState(books, account);
+        const { spendable } = spendableOn(books, { network: account.network, agent_id: account.name });
+        return { ...state, spendable, settled_today: sumWithin(DAY, state.totals.day, timeOf(books)) };
+      }),
   accountStates: (books: BooksView, accounts: readonly Account[]) =>
     accounts.map((account) => accountState(books, account)),
 

@@ -4,6 +4,7 @@ import { GovernorError, hasCode } from '../../../shared/errors.ts';
 import { refused, type Reply } from '../../../shared/reply.ts';
 import { describeError, type Log } from '../log/log.ts';
 import { withoutValuesOf } from '../log/redact.ts';
+import { parseInput } from './input.ts';
 import { describeIssues } from './issues.ts';
 import type { AuthorizedCall, Call, Caller, Operation } from './operation.ts';
 
@@ -59,7 +60,7 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     if (operation.grant && caller.role === 'agent' && !(await parts.mayGovern(caller.agentId)))
       throw notGranted(operation.name, caller.agentId);
 
-    const input = operation.input.safeParse(rawInput);
+    const input = parseInput(operation.input, rawInput);
     if (!input.success) return refused('INVALID_ARGUMENTS', describeIssues(input.error));
 
     // If the database is down, an operation that needs it reports that itself.

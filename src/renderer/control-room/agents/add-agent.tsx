@@ -5,6 +5,7 @@ import { Copyable } from '../../ui/copy.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { BindingCaps } from './binding-caps.tsx';
 import { ConnectAgent } from './connect-agent.tsx';
 import { useGrant } from './grant-fields.tsx';
 
@@ -15,6 +16,7 @@ export function AddAgent({ onClose }: { onClose: () => void }) {
   if (add.isSuccess) {
     return (
       <DoneDialog title={`${add.data.name} is ready`} onClose={onClose}>
+        <BindingCaps agent={add.data} />
         <Notice tone="warning" title="This token is shown only once">
           Governor keeps only its hash. The configuration below includes it.
         </Notice>

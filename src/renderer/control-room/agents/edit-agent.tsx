@@ -1,20 +1,69 @@
-import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
+import { type ReactNode, useState } from 'react';
+import { formatUsdc } from '../../../shared/amount.ts';
+import type { Input, Output } from '../../client/operations.ts';
+import { ConfirmButton, DialogButton, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
+import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { type Agent, useGrant } from './grant-fields.tsx';
+import { BindingCaps } from './binding-caps.tsx';
+import { type Agent, ExpiryField, useGrant } from './grant-fields.tsx';
 import { Caps, Terms } from './terms.tsx';
+
+interface ChangeProps {
+  title: string;
+  does: string;
+  input: Input<'set_agent'>;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** Saves an agent's terms, and stays open if the policy would stop it short of them. */
+function ChangeAgent(dialog: ChangeProps) {
+  const [saved, setSaved] = useState<Output<'set_agent'>>();
+  if (saved) {
+    return (
+      <DoneDialog title={`${saved.name} is saved`} onClose={dialog.onClose}>
+        <BindingCaps agent={saved} />
+      </DoneDialog>
+    );
+  }
+  return (
+    <OperationDialog
+      {...dialog}
+      operation="set_agent"
+      onDone={(agent) => (agent.binding_caps.length > 0 ? setSaved(agent) : dialog.onClose())}
+    />
+  );
+}
 
 function EditAgent({ agent, onClose }: { agent: Agent; onClose: () => void }) {
   const [edits, fields] = useGrant(agent);
   return (
-    <OperationDialog
+    <ChangeAgent
       title={`Edit ${agent.name}`}
       does="Save agent"
-      operation="set_agent"
-      onClose={onClose}
       input={{ name: agent.name, ...edits }}
+      onClose={onClose}
     >
+      {agent.parent !== null && <p>Whatever you set here, it never has more than {agent.parent} has.</p>}
       {fields}
-    </OperationDialog>
+    </ChangeAgent>
+  );
+}
+
+function TopUp({ agent: { name, budget, expires_at }, onClose }: { agent: Agent; onClose: () => void }) {
+  const [more, setMore] = useState<Pick<Input<'set_agent'>, 'top_up' | 'expires_at'>>({});
+  const total = BigInt(budget ?? 0) + BigInt(more.top_up ?? 0);
+  return (
+    <ChangeAgent title={`Top up or extend ${name}`} does="Save" input={{ name, ...more }} onClose={onClose}>
+      <UsdcField
+        label="Add to its budget"
+        hint={`That makes ${formatUsdc(total)} USDC in all, with what it has spent.`}
+        onChange={(atomic) =>
+          setMore({ ...more, top_up: atomic === '0' ? undefined : (atomic ?? undefined) })
+        }
+      />
+      <ExpiryField initial={expires_at} onChange={(at) => setMore({ ...more, expires_at: at })} />
+    </ChangeAgent>
   );
 }
 
@@ -24,7 +73,7 @@ export function AgentControls({ agent }: { agent: Agent }) {
   const whom = <span className="visually-hidden"> {name}</span>;
   return (
     <>
-      {suspended_at !== null && (
+      {suspended_at !== null && agent.parent === null && (
         <ConfirmButton
           button={{ small: true, look: 'primary', children: <>Confirm{whom}</> }}
           title={`Confirm ${name}?`}
@@ -39,6 +88,11 @@ export function AgentControls({ agent }: { agent: Agent }) {
           <Facts facts={{ 'May use': <Terms agent={agent} />, Caps: <Caps agent={agent} /> }} />
         </ConfirmButton>
       )}{' '}
+      {agent.budget !== null && agent.parent === null && (
+        <DialogButton small dialog={(close) => <TopUp agent={agent} onClose={close} />}>
+          Top up{whom}
+        </DialogButton>
+      )}{' '}
       <DialogButton small dialog={(close) => <EditAgent agent={agent} onClose={close} />}>
         Edit{whom}
       </DialogButton>{' '}
@@ -52,7 +106,10 @@ export function AgentControls({ agent }: { agent: Agent }) {
           operation="revoke_agent"
           input={{ name }}
         >
-          <p>Its token stops working at once, and nothing more is signed for it. This cannot be undone.</p>
+          <p>
+            Its token stops working at once, and nothing more is signed for it or its sub-agents. This cannot
+            be undone.
+          </p>
           <p className="muted">To pause it instead, edit it and untick its networks.</p>
         </ConfirmButton>
       )}

@@ -1,8 +1,10 @@
 import { useQueries } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
+import { formatUsdc } from '../../../shared/amount.ts';
+import { perCallCapFor, type PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { isPublic, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { operationQuery, type Output } from '../../client/operations.ts';
+import { Button } from '../../ui/button.tsx';
 import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
 import { localTime } from '../../ui/local-time.ts';
 import { NetworkName } from '../../ui/network-name.tsx';
@@ -11,6 +13,44 @@ import { CallDefaults } from './call-defaults.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
 type Grant = Pick<Agent, Exclude<keyof typeof PLAY_MONEY_ONLY, 'overrides_policy'>>;
+
+const HOUR_MS = 3_600_000;
+const SPANS = { '12 hours': 12 * HOUR_MS, '7 days': 7 * 24 * HOUR_MS, '30 days': 30 * 24 * HOUR_MS };
+
+export function ExpiryField({
+  initial,
+  onChange,
+}: {
+  initial: string | null;
+  onChange: (at: string | null) => void;
+}) {
+  const [typed, setTyped] = useState(initial ? localTime(initial) : '');
+  function change(text: string): void {
+    setTyped(text);
+    onChange(new Date(text).toJSON());
+  }
+  return (
+    <div className="expiry">
+      <TextField
+        type="datetime-local"
+        label="Expires"
+        hint="Leave it empty for never."
+        max="9999-12-30T23:59"
+        value={typed}
+        onChange={change}
+      />
+      <div className="row">
+        {Object.entries(SPANS).map(([span, ms]) => (
+          <Button key={span} small onClick={() => change(localTime(new Date(Date.now() + ms).toISOString()))}>
+            In {span}
+          </Button>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+const tagsIn = (typed: string) => [...new Set(typed.split(',').flatMap((tag) => tag.trim() || []))];
 
 interface ServicesProps {
   networks: Network[];
@@ -35,30 +75,45 @@ function Services({ networks, chosen, onChange }: ServicesProps) {
 export function useGrant(initial: Grant) {
   const [edits, setEdits] = useState<Partial<Grant>>({});
   const edit = (change: Partial<Grant>) => setEdits({ ...edits, ...change });
-  const { networks, services, expires_at, governance } = { ...initial, ...edits };
-  const [typedExpiry, setTypedExpiry] = useState(expires_at ? localTime(expires_at) : '');
+  const { networks, services, budget, governance } = { ...initial, ...edits };
+  const [typedTags, setTypedTags] = useState(initial.tags.join(', '));
   const turnedOn = useNetworks();
   const offered = NETWORKS.filter(
     (network) => turnedOn.includes(network) || initial.networks.includes(network),
   );
-  const cap = (label: string, name: 'daily_cap' | 'session_cap' | 'per_call_cap') => (
+  const cap = (
+    label: string,
+    name: 'budget' | `${'daily' | 'monthly' | 'session' | 'per_call'}_cap`,
+    unset: string,
+  ) => (
     <UsdcField
       label={label}
-      placeholder="The policy's"
+      placeholder={unset}
       initial={initial[name]}
-      onChange={(atomic) => edit({ [name]: atomic })}
+      // Left empty beside a first budget, the per-call cap gets its default.
+      onChange={(atomic) => edit({ [name]: atomic ?? (initial[name] === null ? undefined : null) })}
     />
   );
+  const unset = budget ? 'None' : "The policy's";
+  const perCall = budget && !initial.budget ? formatUsdc(perCallCapFor(BigInt(budget))) : "The policy's";
 
   const fields = (
     <>
       <div>
         <div className="fields">
-          {cap('Daily cap', 'daily_cap')}
-          {cap('Session cap', 'session_cap')}
-          {cap('Per-call cap', 'per_call_cap')}
+          {cap('Budget', 'budget', 'None')}
+          {cap('Per-call cap', 'per_call_cap', perCall)}
         </div>
-        <p className="muted">All optional. Where the policy's cap is lower, that one applies.</p>
+        <p className="muted">
+          A budget is a total that never renews. It takes the place of the policy's caps on this agent, which
+          can share it with sub-agents.
+        </p>
+      </div>
+      <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
+      <div className="fields">
+        {cap('Session cap', 'session_cap', unset)}
+        {cap('Daily cap', 'daily_cap', unset)}
+        {cap('Monthly cap', 'monthly_cap', 'None')}
       </div>
       <fieldset>
         <legend>May spend on</legend>
@@ -95,14 +150,12 @@ export function useGrant(initial: Grant) {
         May check drift and release any agent's quarantined facts
       </Checkbox>
       <TextField
-        type="datetime-local"
-        label="Expires"
-        hint="It is refused from then on. Leave it empty for never."
-        max="9999-12-30T23:59"
-        value={typedExpiry}
+        label="Tags"
+        hint="Statements total by these. Put commas between them."
+        value={typedTags}
         onChange={(typed) => {
-          setTypedExpiry(typed);
-          edit({ expires_at: new Date(typed).toJSON() });
+          setTypedTags(typed);
+          edit({ tags: tagsIn(typed) });
         }}
       />
     </>

@@ -1,5 +1,7 @@
-import { useState } from 'react';
+import { type ReactNode, useState } from 'react';
+import { count } from '../../../shared/words.ts';
 import { Badge } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Page } from '../../ui/layout.tsx';
@@ -10,33 +12,64 @@ import { AddAgent } from './add-agent.tsx';
 import { ApiGuide } from './api-guide.tsx';
 import { AgentControls } from './edit-agent.tsx';
 import type { Agent } from './grant-fields.tsx';
-import { Caps, Terms } from './terms.tsx';
+import { Caps, Left, Terms } from './terms.tsx';
+import { hasEnded, type TreeRow, useTrees } from './tree.ts';
+import './agents.css';
 
 const PAGE_SIZE = 25;
 
 function AgentStatus({ agent, nowMs }: { agent: Agent; nowMs: number }) {
-  const { revoked_at, suspended_at, expires_at } = agent;
+  const { revoked_at, suspended_at } = agent;
   if (revoked_at !== null) return <Badge tone="bad">Revoked</Badge>;
   if (suspended_at !== null) return <Badge tone="warning">Suspended</Badge>;
-  if (expires_at !== null && Date.parse(expires_at) <= nowMs) return <Badge>Expired</Badge>;
+  if (hasEnded(agent, nowMs)) return <Badge>Expired</Badge>;
   return <Badge tone="good">Active</Badge>;
 }
 
-const columnsAt = (nowMs: number): Column<Agent>[] => [
-  {
-    title: 'Agent',
-    kind: 'wide',
-    cell: (agent) => (
+const DESCENDANTS_SHOWN = 8;
+
+function AgentTable({ roots, nowMs, empty }: { roots: Agent[]; nowMs: number; empty: ReactNode }) {
+  const [whole, setWhole] = useState<string[]>([]);
+  const rows = useTrees(roots, nowMs).flatMap((tree) =>
+    whole.includes(tree[0]?.name ?? '') ? tree : tree.slice(0, 1 + DESCENDANTS_SHOWN),
+  );
+
+  function nameOf(agent: TreeRow) {
+    const { name, depth, parent, descendants } = agent;
+    if (depth > 0) {
+      return (
+        <div className="descendant" style={{ marginInlineStart: `${depth - 1}rem` }}>
+          <strong>{name}</strong> <span className="visually-hidden">, a sub-agent of {parent}</span>
+        </div>
+      );
+    }
+    const isWhole = whole.includes(name);
+    return (
       <>
-        <strong>{agent.name}</strong>
+        <strong>{name}</strong>
         <Terms agent={agent} />
+        {descendants > DESCENDANTS_SHOWN && (
+          <Button
+            look="link"
+            aria-expanded={isWhole}
+            onClick={() => setWhole(isWhole ? whole.filter((one) => one !== name) : [...whole, name])}
+          >
+            {isWhole ? 'Show fewer' : `Show all ${count(descendants, 'sub-agent')}`}
+          </Button>
+        )}
       </>
-    ),
-  },
-  { title: 'Caps', cell: (agent) => <Caps agent={agent} /> },
-  { title: 'Status', cell: (agent) => <AgentStatus agent={agent} nowMs={nowMs} /> },
-  { title: 'Change', cell: (agent) => <AgentControls agent={agent} /> },
-];
+    );
+  }
+
+  const columns: Column<TreeRow>[] = [
+    { title: 'Agent', kind: 'wide', cell: nameOf },
+    { title: 'Money', cell: (agent) => <Left agent={agent} hasEnded={hasEnded(agent, nowMs)} /> },
+    { title: 'Caps', cell: (agent) => <Caps agent={agent} /> },
+    { title: 'Status', cell: (agent) => <AgentStatus agent={agent} nowMs={nowMs} /> },
+    { title: 'Change', kind: 'number', cell: (agent) => <AgentControls agent={agent} /> },
+  ];
+  return <Table label="Agents" columns={columns} rows={rows} keyOf={({ name }) => name} empty={empty} />;
+}
 
 const KINDS = {
   external: { name: 'Yours', none: 'Add one to get its token. It starts with play money only.' },
@@ -70,15 +103,9 @@ export function AgentsPage() {
       actions={addButton}
     >
       <Card title="Who may spend" actions={choice} flush>
-        <Paged operation="list_agents" input={{ kind, limit: PAGE_SIZE }}>
+        <Paged operation="list_agents" input={{ kind, root: null, limit: PAGE_SIZE }}>
           {({ agents }, { dataUpdatedAt }) => (
-            <Table
-              label="Agents"
-              columns={columnsAt(dataUpdatedAt)}
-              rows={agents}
-              keyOf={({ name }) => name}
-              empty={empty}
-            />
+            <AgentTable roots={agents} nowMs={dataUpdatedAt} empty={empty} />
           )}
         </Paged>
       </Card>

@@ -1,10 +1,11 @@
 import { Fragment } from 'react';
+import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
-import { Time, Usdc } from '../../ui/figures.tsx';
+import { Meter, Time, Usdc } from '../../ui/figures.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import type { Agent } from './grant-fields.tsx';
 
-export function Terms({ agent: { networks, services, expires_at, governance } }: { agent: Agent }) {
+export function Terms({ agent: { networks, services, expires_at, governance, tags } }: { agent: Agent }) {
   return (
     <div className="muted">
       {networks.map((network, index) => (
@@ -16,6 +17,7 @@ export function Terms({ agent: { networks, services, expires_at, governance } }:
       {networks.length === 0 && 'No network'}
       {services && ` · only ${count(services.length, 'service')}`}
       {governance && ' · governance tools'}
+      {tags.length > 0 && ` · ${tags.join(', ')}`}
       {expires_at && (
         <>
           {' '}
@@ -26,16 +28,52 @@ export function Terms({ agent: { networks, services, expires_at, governance } }:
   );
 }
 
-export function Caps({ agent: { daily_cap, session_cap, per_call_cap } }: { agent: Agent }) {
-  const caps = Object.entries({ day: daily_cap, session: session_cap, call: per_call_cap });
+export function Caps({ agent }: { agent: Agent }) {
+  const caps = Object.entries({
+    'in all': agent.budget,
+    'a month': agent.monthly_cap,
+    'a day': agent.daily_cap,
+    'a session': agent.session_cap,
+    // A child's is nearly always its parent's, which is shown above it.
+    'a call': agent.parent === null ? agent.per_call_cap : null,
+  });
   const own = caps.flatMap(([span, cap]) =>
     cap === null ? (
       []
     ) : (
       <div key={span}>
-        <Usdc atomic={cap} /> a {span}
+        <Usdc atomic={cap} /> {span}
       </div>
     ),
   );
   return own.length > 0 ? own : "The policy's";
+}
+
+/** What is left on each network where it has spent, or else on the one where it will. */
+export function Left({
+  agent: { spending, budget, default_network },
+  hasEnded,
+}: {
+  agent: Agent;
+  hasEnded: boolean;
+}) {
+  const used = spending.filter(({ settled, held }) => settled !== '0' || held !== '0');
+  const likely = spending.find(({ network }) => network === default_network) ?? spending[0];
+  return (used.length > 0 || !likely ? used : [likely]).map(
+    ({ network, settled, held, spendable, limited_by }) => (
+      <div key={network}>
+        <Usdc atomic={hasEnded ? settled : spendable} /> {hasEnded ? 'spent' : 'left'}
+        {spending.length > 1 && (
+          <span className="muted">
+            {' '}
+            on <NetworkName network={network} />
+          </span>
+        )}
+        {budget !== null && <Meter cap={budget} settled={settled} held={held} />}
+        {!hasEnded && limited_by !== 'budget' && (
+          <div className="muted">Set by the {LIMIT_NAMES[limited_by]}</div>
+        )}
+      </div>
+    ),
+  );
 }

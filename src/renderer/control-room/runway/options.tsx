@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { useAction } from '../../client/operations.ts';
 import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
@@ -8,6 +9,7 @@ import { Setting } from '../../ui/layout.tsx';
 import { rememberNetwork } from '../networks.tsx';
 import type { Session } from '../runs/built-in.ts';
 import { ChangeCap } from './change-cap.tsx';
+import { LimitCure } from './limit-cure.tsx';
 import type { Outlook } from './words.ts';
 
 const DIRECTIONS = {
@@ -102,6 +104,13 @@ export function Options({ session, outlook }: { session: Session; outlook: Outlo
           </Setting>
         );
       case 'raise-cap': {
+        if (session.budget.limited_by !== 'session_cap') {
+          return (
+            <Setting key={option.id} actions={<LimitCure session={session} />}>
+              Add {formatUsdc(option.needed)} USDC to the {LIMIT_NAMES[session.budget.limited_by]}.
+            </Setting>
+          );
+        }
         const enough = (BigInt(session.budget.session_cap) + BigInt(option.needed)).toString();
         const button = (
           <DialogButton

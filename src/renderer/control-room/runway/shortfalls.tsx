@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { useOperation } from '../../client/operations.ts';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -16,12 +17,12 @@ export function useShortfalls() {
 }
 
 export function shortfallNotice(session: ReturnType<typeof useShortfalls>[number]) {
-  const { session_id, agent_id, network, task, runway } = session;
+  const { session_id, agent_id, network, task, runway, budget } = session;
   return (
     <Notice
       key={session_id}
       tone="bad"
-      title={`A session's own cap will fall ${formatUsdc(runway.shortfall ?? '0')} USDC short`}
+      title={`The ${LIMIT_NAMES[budget.limited_by]} will fall ${formatUsdc(runway.shortfall ?? '0')} USDC short`}
       action={
         <a className="button" href={`#sessions/${session_id}`}>
           See the options<span className="visually-hidden"> for {session_id}</span>

@@ -1,5 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { isRealMoney } from '../../../shared/networks.ts';
+import { formatUsdc } from '../../../shared/amount.ts';
+import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -11,6 +13,7 @@ import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { SessionWork } from './work.tsx';
+import { LimitCure } from '../runway/limit-cure.tsx';
 import { AttemptsTable } from './attempts-table.tsx';
 import { ChangedPolicy, SessionControls } from './controls.tsx';
 import { SessionStatus } from '../runs/session-status.tsx';
@@ -41,6 +44,20 @@ function About({ session }: { session: Output<'get_session'> }) {
         }}
       />
     </Card>
+  );
+}
+
+function TighterLimit({ session }: { session: Session }) {
+  const { spendable, available, limited_by } = session.budget;
+  if (spendable === available || session.status !== 'OPEN') return null;
+  return (
+    <Notice
+      tone="warning"
+      title={`It can spend only ${formatUsdc(spendable)} USDC`}
+      action={<LimitCure session={session} />}
+    >
+      The {LIMIT_NAMES[limited_by]} leaves less than the session's own cap does.
+    </Notice>
   );
 }
 
@@ -77,6 +94,7 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
         {(session) => (
           <>
             <ChangedPolicy session={session} />
+            <TighterLimit session={session} />
             <SpendingStats
               {...session}
               {...session.budget}

@@ -34,7 +34,7 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
     optional: true,
     cell: ({ budget }) => (
       <>
-        <Usdc bare atomic={budget.available} /> of <Usdc bare atomic={budget.session_cap} />
+        <Usdc bare atomic={budget.spendable} /> of <Usdc bare atomic={budget.session_cap} />
         <Meter cap={budget.session_cap} settled={budget.settled} held={budget.held} />
       </>
     ),

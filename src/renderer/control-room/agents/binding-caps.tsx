@@ -1,0 +1,51 @@
+import { formatUsdc } from '../../../shared/amount.ts';
+import { type Output, useAction } from '../../client/operations.ts';
+import { Button } from '../../ui/button.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { NETWORK_NAMES } from '../../ui/words.ts';
+import { LIMITS } from '../policy/limits.tsx';
+
+type Terms = Pick<Output<'set_agent'>, 'name' | 'binding_caps'>;
+
+const list = new Intl.ListFormat('en');
+
+/** Names the policy's caps that would stop an agent short of what it was given, and offers to raise them. */
+export function BindingCaps({ agent: { name, binding_caps } }: { agent: Terms }) {
+  const raise = useAction('set_agent');
+  if (binding_caps.length === 0) return null;
+  const caps = raise.data?.raised_caps ?? binding_caps;
+  const alike = Map.groupBy(caps, ({ cap, amount, needed }) =>
+    raise.isSuccess
+      ? `${LIMITS[cap].label}: from ${formatUsdc(amount)} to ${formatUsdc(needed)} USDC`
+      : `${LIMITS[cap].label}: ${formatUsdc(amount)} USDC, where it needs ${formatUsdc(needed)}`,
+  );
+  const lines = (
+    <ul>
+      {[...alike].map(([words, ones]) => (
+        <li key={words}>
+          {words}{' '}
+          <span className="muted">on {list.format(ones.map(({ network }) => NETWORK_NAMES[network]))}</span>
+        </li>
+      ))}
+    </ul>
+  );
+  if (raise.isSuccess) {
+    return (
+      <Notice tone="good" title="The policy was raised">
+        {lines}
+      </Notice>
+    );
+  }
+  return (
+    <>
+      <Notice tone="warning" title={`The policy would stop ${name} first`}>
+        {lines}
+        <p>These caps bind every agent, so raising them gives the others more room too.</p>
+        <Button small busy={raise.isPending} onClick={() => raise.mutate({ name, raise_policy: true })}>
+          Raise these caps
+        </Button>
+      </Notice>
+      <ErrorNotice error={raise.error} />
+    </>
+  );
+}

@@ -103,8 +103,8 @@ test('an agent added by keyboard buys over HTTP, and the window follows with no 
   await room.keyboard.press('Tab');
   await room.keyboard.type('0,5');
   await room.keyboard.press('Enter');
-  await expect(room.getByLabel('Daily cap')).toHaveAccessibleDescription(/has a comma/);
-  await room.getByLabel('Daily cap').fill('0.5');
+  await expect(room.getByLabel('Budget')).toHaveAccessibleDescription(/has a comma/);
+  await room.getByLabel('Budget').fill('0.5');
   await room.keyboard.press('Enter');
 
   const token = await room

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Command, Option } from 'commander';
 import { canonicalName } from '../../main/platform/operations/dispatch.ts';
 import { vendorDirectory } from '../../main/features/vendor/directory.ts';
+import { isObject } from '../../shared/json.ts';
 import { catalogue, type Listed } from '../catalogue.ts';
 import { parseObject, readField } from '../fields.ts';
 import type { Invocation } from '../invocation.ts';
@@ -126,7 +127,16 @@ function derive(program: Command, invocation: Invocation, operation: Listed, usa
       if (isDeepStrictEqual(reply.data, {})) printLines('Done.');
       else if (reply.data !== null) printLines(...outlineOf(reply.data, new Set(operation.amounts)));
     });
+    if (['add_agent', 'set_agent'].includes(operation.name)) await offerRaise(invocation, reply.data);
   });
+}
+
+/** The reply has named the policy's caps that would stop the agent first. */
+async function offerRaise(invocation: Invocation, agent: unknown): Promise<void> {
+  if (!isObject(agent) || !Array.isArray(agent.binding_caps) || agent.binding_caps.length === 0) return;
+  if (invocation.wantsJson() || !(await invocation.prompter.confirm('Raise them now, for every agent?')))
+    return;
+  invocation.report(await invocation.call('set_agent', { name: agent.name, raise_policy: true }));
 }
 
 function groupIn(program: Command, name: string): Command {

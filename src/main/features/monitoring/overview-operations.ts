@@ -1,7 +1,7 @@
 // What the operator asks first: how much is left, who is spending it, and what needs me.
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
-import { timeOrNull, timeText } from '../../../shared/fields.ts';
+import { MAX_PAGE, timeOrNull, timeText } from '../../../shared/fields.ts';
 import { networkName, NETWORKS, PUBLIC_NETWORKS, publicNetworkName } from '../../../shared/networks.ts';
 import { noticeView } from '../../../shared/notices.ts';
 import { ok, refused } from '../../../shared/reply.ts';
@@ -40,7 +40,7 @@ const SEASONED_PURCHASES = 30;
 
 const spendingView = z.object({
   daily_cap: amount,
-  available: amount.describe('What the 24-hour cap still allows'),
+  available: amount.describe('What the 24-hour cap still allows; for an agent, all that limits it'),
   held: amount,
   settled_today: amount.describe('In the last 24 hours'),
   settled: amount.describe('Ever'),
@@ -48,8 +48,9 @@ const spendingView = z.object({
   refusals: z.int(),
 });
 
-function viewSpending({ totals, limits }: AccountState): z.input<typeof spendingView> {
-  const { cap: daily_cap = 0n, used = 0n } = limits.find(({ period }) => period === 'day') ?? {};
+function viewSpending({ totals, limits }: AccountState, widerCap = 0n): z.input<typeof spendingView> {
+  const { cap: daily_cap = widerCap, used = totals.held } =
+    limits.find(({ period }) => period === 'day') ?? {};
   const available = used < daily_cap ? daily_cap - used : 0n;
   return spendingView.encode({ ...totals, daily_cap, available, settled_today: used - totals.held });
 }
@@ -89,16 +90,20 @@ export const overviewOperations = [
       ...spendingView.shape,
       agents: z
         .array(z.object({ agent_id: z.string(), ...spendingView.shape }))
-        .describe('The biggest spenders'),
+        .describe('The biggest spenders, each with its descendants'),
       latest_session: sessionView.nullable(),
     }),
     async run({ network }, { ledger }) {
-      const spenders = await ledger.accountStates(
-        await ledger.lists.accounts('agent', network, MOST_SPENDERS),
-      );
+      // A root's totals include its children's, which may outnumber the roots by far.
+      const spenders = await ledger.rootsAmong(await ledger.lists.accounts('agent', network, MAX_PAGE));
       const [latest] = await ledger.lists.sessions({ network }, { before: undefined, limit: 1 });
-      const agents = spenders.map((state) => ({ agent_id: state.account.name, ...viewSpending(state) }));
       const wallet = viewSpending(await ledger.accountState(walletAccount(network)));
+      const agents = spenders.slice(0, MOST_SPENDERS).map((state) => ({
+        agent_id: state.account.name,
+        ...viewSpending(state, BigInt(wallet.daily_cap)),
+        available: state.spendable.toString(),
+        settled_today: state.settled_today.toString(),
+      }));
       const latest_session = latest ? viewSession(await ledger.sessionState(latest.id)) : null;
       return ok({ network, ...wallet, agents, latest_session });
     },

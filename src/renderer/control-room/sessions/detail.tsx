@@ -13,6 +13,7 @@ import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { SessionWork } from './work.tsx';
+import type { Session } from '../runs/built-in.ts';
 import { LimitCure } from '../runway/limit-cure.tsx';
 import { AttemptsTable } from './attempts-table.tsx';
 import { ChangedPolicy, SessionControls } from './controls.tsx';

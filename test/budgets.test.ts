@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { MOST_LEVELS } from '../src/main/core/ledger/rules/delegation.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
+import { serveMcp } from './support/mcp.ts';
 
 const HOUR_MS = 3_600_000;
 const asOperator = { passphrase: PASSPHRASE };
@@ -272,4 +273,14 @@ test('Runway forecasts against what is really left', async () => {
   });
   expect(state_changes[0].data.state).toBe('SHORTFALL');
   expect(burn_down.steps.map(({ remaining }) => remaining)).toEqual(['10000', '8000', '6000', '4000']);
+});
+
+test('over MCP an agent signs for a child, whose token stays out of the facts', async () => {
+  const { governor, connect } = await serveMcp();
+  await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
+  const parent = await connect();
+  await parent.call('governor_enable');
+  const reply = await parent.call('delegate_budget', { name: 'reader', amount: '3000' });
+  expect(reply).not.toHaveProperty('cache_ref');
+  expect((await (await connect(reply.data.token)).call('get_budget')).data.spendable).toBe('3000');
 });

@@ -65,6 +65,17 @@ test('the example that replaces @x402/fetch buys from the demo vendor', async ()
 });
 
 describe('TypeScript', () => {
+  test('a child is made once through a lost reply, buys, and is revoked', async () => {
+    const { client, front, governor } = await start();
+    front.losing = ['delegate_budget'];
+    const child = await client.delegate({ name: 'reader', amount: '0.003 USDC' });
+    const session = await child.startSession({ task: 'Read' });
+    expect((await session.purchase({ service_id: 'summary', text: 'One.' })).budget?.spendable).toBe('1000');
+    expect((await child.revoke()).spending[0].settled).toBe('2000');
+    expect((await session.call('get_budget', {})).code).toBe('UNAUTHENTICATED');
+    expect((await governor.must('list_agents', { root: 'buyer' })).agents).toHaveLength(1);
+  });
+
   test('what it repeats by the look of its name only reads', () => {
     const byName = operations.filter(({ name }) => /^(get|list)_/.test(name) && isRepeatable(name, {}));
     expect(byName.filter(({ effect }) => effect !== 'read')).toEqual([]);
@@ -134,6 +145,17 @@ describe('TypeScript', () => {
 });
 
 describe('Python', () => {
+  test('a child is made once through a lost reply, buys, and is revoked', async () => {
+    const { python, front } = await start();
+    front.losing = ['delegate_budget'];
+    const printed = await python(`
+child = Client().delegate("reader", "3000")
+session = Client(token=child.token).start_session("Read")
+print(session.purchase("summary", text="One.").budget["limited_by"])
+print(child.revoke()["spending"][0]["settled"], child.call("list_delegations").code)`);
+    expect(printed).toBe('budget\n2000 UNAUTHENTICATED\n');
+  });
+
   test('waits for the operator, and reads the events of it', async () => {
     const { governor, python, approveWhenAsked } = await start();
     await governor.must('set_policy', { network: 'sandbox', approval_above: '1' });

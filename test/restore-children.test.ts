@@ -1,0 +1,46 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { startDevnet } from './support/devnet.ts';
+import { PASSPHRASE } from './support/governor.ts';
+import { backUp, restoreAndOpen } from './support/restore.ts';
+
+/** On a public network. After the backup, the budget is topped up, one child is revoked, and a new one pays. */
+async function restored({ isLedgerLost }) {
+  const { governor, asOperator, chain } = await startDevnet();
+  const night = await governor.addAgent('night', { budget: '5000', networks: ['devnet'] }, asOperator);
+  const tokenOf = async (name) => (await night.ask('delegate_budget', { name, amount: '5000' })).data.token;
+  const early = await tokenOf('early');
+  const folder = await backUp(governor);
+
+  await governor.must('set_agent', { name: 'night', top_up: '90000' }, asOperator);
+  await night.ask('revoke_delegation', { name: 'early' });
+  const late = await tokenOf('late');
+  expect((await (await governor.as('late').session({ network: 'devnet' })).buy('seller')).code).toBe('SETTLED');
+  await governor.close();
+  chain.skipBlocks(300);
+  if (isLedgerLost) rmSync(join(governor.dataDir, 'ledger.sqlite3'));
+
+  const after = await restoreAndOpen(governor.dataDir, folder, [PASSPHRASE]);
+  await after.must('unlock', asOperator);
+  await after.must('unfreeze', {}, asOperator);
+  await after.must('confirm_agent', { name: 'night' }, asOperator);
+  await expect(after.authenticate(early)).rejects.toThrow(/revoked/);
+  const session = await after.as('night').session({ network: 'devnet' });
+  expect([(await session.buy('seller', 'One.')).code, (await session.buy('seller', 'Two.')).code]).toEqual([
+    'SETTLED',
+    'BUDGET_EXCEEDED',
+  ]);
+  await after.must('verify_audit');
+  return { after, late };
+}
+
+test('a restore keeps a new child, its spending and a revocation, and undoes a top-up', async () => {
+  const { after, late } = await restored({ isLedgerLost: false });
+  expect(await after.authenticate(late)).toMatchObject({ agentId: 'late' });
+});
+
+test("with the ledger lost, every child ends, and a forgotten child's payment still counts against the budget", async () => {
+  const { after, late } = await restored({ isLedgerLost: true });
+  await expect(after.authenticate(late)).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+});

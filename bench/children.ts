@@ -28,7 +28,11 @@ export async function childrenAgainstRoot(): Promise<object[]> {
     const { governor, operate } = await openCore(cleanup);
     const { url } = cleanup.adopt(await serve(governor, { port: 0 }), (server) => server.close());
     await operate('set_policy', { network, ...ROOMY });
-    const added = await operate('add_agent', { name: 'level-0', networks: [network], budget: ROOMY.session_cap });
+    const added = await operate('add_agent', {
+      name: 'level-0',
+      networks: [network],
+      budget: ROOMY.session_cap,
+    });
     const top = createClient({ url, token: z.string().parse(added.token) });
     let bottom = top;
     for (let level = 1; level <= LEVELS; level++)

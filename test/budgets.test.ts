@@ -116,7 +116,13 @@ test.each([
 });
 
 test('a child spends part of the budget, in any number of sessions, and has no more of anything', async () => {
-  const grant = { for: '1h', networks: ['sandbox'], providers: ['a'], tools: ['x', 'y'], tags: ['research'] };
+  const grant = {
+    for: '1h',
+    networks: ['sandbox'],
+    providers: ['a'],
+    tools: ['loop', 'guards'],
+    tags: ['research'],
+  };
   const { governor, agent, childOf } = await night(grant);
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
   const child = await childOf(agent, 'reader', '0.005 USDC', { expires_at: '2099-01-01T00:00:00Z' });
@@ -130,7 +136,7 @@ test('a child spends part of the budget, in any number of sessions, and has no m
   expect((await agent.ask('delegate_budget', { name: 'big', amount: '26001' })).code).toBe('BUDGET_EXCEEDED');
   expect((await child.ask('delegate_budget', { name: 'big', amount: '1001' })).code).toBe('BUDGET_EXCEEDED');
 
-  const parent = await governor.must('set_agent', { name: 'night', providers: [], tools: ['x'] });
+  const parent = await governor.must('set_agent', { name: 'night', providers: [], tools: ['loop'] });
   const { expires_at, networks, providers, tools, tags, per_call_cap } = parent;
   expect((await governor.must('list_agents', { root: 'night' })).agents).toMatchObject([
     { name: 'reader', parent: 'night', expires_at, networks, providers, tools, tags, per_call_cap },

@@ -16,7 +16,9 @@ async function restored({ isLedgerLost }) {
   await governor.must('set_agent', { name: 'night', top_up: '90000' }, asOperator);
   await night.ask('revoke_delegation', { name: 'early' });
   const late = await tokenOf('late');
-  expect((await (await governor.as('late').session({ network: 'devnet' })).buy('seller')).code).toBe('SETTLED');
+  expect((await (await governor.as('late').session({ network: 'devnet' })).buy('seller')).code).toBe(
+    'SETTLED',
+  );
   await governor.close();
   chain.skipBlocks(300);
   if (isLedgerLost) rmSync(join(governor.dataDir, 'ledger.sqlite3'));
@@ -27,10 +29,11 @@ async function restored({ isLedgerLost }) {
   await after.must('confirm_agent', { name: 'night' }, asOperator);
   await expect(after.authenticate(early)).rejects.toThrow(/revoked/);
   const session = await after.as('night').session({ network: 'devnet' });
-  expect([(await session.buy('seller', 'One.')).code, (await session.buy('seller', 'Two.')).code]).toEqual([
-    'SETTLED',
-    'BUDGET_EXCEEDED',
-  ]);
+  // After a loss, the wallet waits until every forgotten payment has landed or expired.
+  await expect
+    .poll(async () => (chain.skipBlocks(300), (await session.buy('seller', 'One.')).ok), { timeout: 20_000 })
+    .toBe(true);
+  expect((await session.buy('seller', 'Two.')).code).toBe('BUDGET_EXCEEDED');
   await after.must('verify_audit');
   return { after, late };
 }

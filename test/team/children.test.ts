@@ -27,11 +27,15 @@ test('200 children that buy at once on two instances pass no budget at any level
   // Every level promises more than the one above it has.
   const teams = await childrenOf(root, 10, (index) => (index < 5 ? 3 : 30));
   const workers = (await Promise.all(teams.map((team) => childrenOf(team, 20, () => 1)))).flat();
-  await Promise.all(workers.map(({ token, name }) => call(token, 'start_session', { session_id: name, task: 'Buy' })));
+  await Promise.all(
+    workers.map(({ token, name }) => call(token, 'start_session', { session_id: name, task: 'Buy' })),
+  );
 
   const replies = await Promise.all(
     workers.flatMap(({ token, name }) =>
-      ['One.', 'Two.'].map((text) => call(token, 'purchase_service', { session_id: name, service_id: 'summary', text })),
+      ['One.', 'Two.'].map((text) =>
+        call(token, 'purchase_service', { session_id: name, service_id: 'summary', text }),
+      ),
     ),
   );
   expect(new Set(replies.map(({ code }) => code))).toEqual(new Set(['SETTLED', 'BUDGET_EXCEEDED']));

@@ -11,8 +11,9 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await room.getByLabel('Budget').fill('20');
   await expect(room.getByLabel('Per-call cap')).toHaveAttribute('placeholder', '1.000');
   await press(room, 'In 12 hours');
-  await room.getByLabel('Tags').fill('research, q1');
   await expectUsable(room, 'budget-dialog');
+  await room.getByText('Services, governance and tags').click();
+  await room.getByLabel('Tags').fill('research, q1');
   await press(room, 'Add agent');
 
   const ready = room.getByRole('dialog', { name: 'night is ready' });
@@ -45,6 +46,14 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await press(room, 'Done');
   await expect(row('night')).toContainText("Set by the wallet's 24-hour cap");
   await expectUsable(room, 'budget-tree');
+  await desktop.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 700));
+  await expectUsable(room, 'budget-tree-narrow');
+
+  await press(room, 'New token for night');
+  await press(room, 'Replace its token');
+  await expect(room.getByRole('dialog')).toContainText('This token is shown only once');
+  await press(room, 'Done');
+  expect((await night('list_delegations', {})).code).toBe('UNAUTHENTICATED');
 
   await press(room, 'Revoke reader');
   await press(room, 'Revoke for good');

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startDevnet } from './support/devnet.ts';
-import { PASSPHRASE } from './support/governor.ts';
+import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { backUp, restoreAndOpen } from './support/restore.ts';
 
 /** On a public network. After the backup, the budget is topped up, one child is revoked, and a new one pays. */
@@ -28,14 +28,21 @@ async function restored({ isLedgerLost }) {
   await after.must('unfreeze', {}, asOperator);
   await after.must('confirm_agent', { name: 'night' }, asOperator);
   await expect(after.authenticate(early)).rejects.toThrow(/revoked/);
-  const session = await after.as('night').session({ network: 'devnet' });
-  // After a loss, the wallet waits until every forgotten payment has landed or expired.
-  await expect
-    .poll(async () => (chain.skipBlocks(300), (await session.buy('seller', 'One.')).ok), { timeout: 20_000 })
-    .toBe(true);
-  expect((await session.buy('seller', 'Two.')).code).toBe('BUDGET_EXCEEDED');
-  await after.must('verify_audit');
-  return { after, late };
+  await after.close();
+
+  // After a loss the wallet waits until every forgotten payment has landed or expired. A new process looks at once.
+  async function buy(text: string) {
+    chain.skipBlocks(300);
+    const command = await openTestGovernor({ dataDir: governor.dataDir });
+    await command.must('unlock', asOperator);
+    const { code } = await (await command.as('night').session({ network: 'devnet' })).buy('seller', text);
+    return command.close().then(() => code);
+  }
+  if (isLedgerLost) expect(await buy('One.')).toBe('PAYMENT_SETUP_REQUIRED');
+  expect([await buy('One.'), await buy('Two.')]).toEqual(['SETTLED', 'BUDGET_EXCEEDED']);
+  const reopened = await openTestGovernor({ dataDir: governor.dataDir });
+  await reopened.must('verify_audit');
+  return { after: reopened, late };
 }
 
 test('a restore keeps a new child, its spending and a revocation, and undoes a top-up', async () => {

@@ -1,6 +1,6 @@
 // All that can be asked of the ledger. Each query is a pure function of one consistent state.
 import { type Network, NETWORKS } from '../../../shared/networks.ts';
-import { accountsOf, accountState, spendableOn } from './rules/accounts.ts';
+import { accountsOf, accountState, leftOf, limitsOn, spendableOn } from './rules/accounts.ts';
 import {
   agentNamed,
   agentWithToken,
@@ -122,6 +122,10 @@ const QUERIES = {
         const { spendable } = spendableOn(books, { network: account.network, agent_id: account.name });
         return { ...state, spendable, settled_today: sumWithin(DAY, state.totals.day, timeOf(books)) };
       }),
+  minuteRoom(this: void, books: BooksView, network: Network) {
+    const minute = limitsOn(books, { network }).find(({ period }) => period === 'minute');
+    return { left: minute ? leftOf(minute) : 0n, now: books.now };
+  },
   accountStates: (books: BooksView, accounts: readonly Account[]) =>
     accounts.map((account) => accountState(books, account)),
 

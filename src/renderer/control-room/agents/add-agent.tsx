@@ -1,27 +1,21 @@
 import { useState } from 'react';
 import { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { useAction } from '../../client/operations.ts';
-import { Copyable } from '../../ui/copy.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
-import { Notice } from '../../ui/notice.tsx';
 import { BindingCaps } from './binding-caps.tsx';
-import { ConnectAgent } from './connect-agent.tsx';
 import { useGrant } from './grant-fields.tsx';
+import { ShownToken } from './new-token.tsx';
 
 export function AddAgent({ onClose }: { onClose: () => void }) {
   const add = useAction('add_agent');
   const [typedName, setTypedName] = useState('');
-  const [edits, fields] = useGrant({ ...PLAY_MONEY_ONLY, tools: [] });
+  const [edits, fields] = useGrant({ ...PLAY_MONEY_ONLY, tools: [] }, { isOpen: false });
   if (add.isSuccess) {
     return (
       <DoneDialog title={`${add.data.name} is ready`} onClose={onClose}>
         <BindingCaps agent={add.data} />
-        <Notice tone="warning" title="This token is shown only once">
-          Governor keeps only its hash. The configuration below includes it.
-        </Notice>
-        <Copyable text={add.data.token} what="the token" />
-        <ConnectAgent name={add.data.name} token={add.data.token} />
+        <ShownToken name={add.data.name} token={add.data.token} />
       </DoneDialog>
     );
   }

@@ -6,6 +6,7 @@ import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { BindingCaps } from './binding-caps.tsx';
 import { type Agent, ExpiryField, useGrant } from './grant-fields.tsx';
+import { NewToken } from './new-token.tsx';
 import { Caps, Terms } from './terms.tsx';
 
 interface ChangeProps {
@@ -72,7 +73,7 @@ export function AgentControls({ agent }: { agent: Agent }) {
   if (revoked_at !== null) return null;
   const whom = <span className="visually-hidden"> {name}</span>;
   return (
-    <>
+    <div className="agent-controls">
       {suspended_at !== null && agent.parent === null && (
         <ConfirmButton
           button={{ small: true, look: 'primary', children: <>Confirm{whom}</> }}
@@ -87,15 +88,20 @@ export function AgentControls({ agent }: { agent: Agent }) {
           </p>
           <Facts facts={{ 'May use': <Terms agent={agent} />, Caps: <Caps agent={agent} /> }} />
         </ConfirmButton>
-      )}{' '}
+      )}
       {agent.budget !== null && agent.parent === null && (
         <DialogButton small dialog={(close) => <TopUp agent={agent} onClose={close} />}>
           Top up{whom}
         </DialogButton>
-      )}{' '}
+      )}
       <DialogButton small dialog={(close) => <EditAgent agent={agent} onClose={close} />}>
         Edit{whom}
-      </DialogButton>{' '}
+      </DialogButton>
+      {kind === 'external' && agent.parent === null && (
+        <DialogButton small dialog={(close) => <NewToken name={name} onClose={close} />}>
+          New token<span className="visually-hidden"> for {name}</span>
+        </DialogButton>
+      )}
       {/* A built-in agent has no token to lose, and could never be brought back. */}
       {kind === 'external' && (
         <ConfirmButton
@@ -113,6 +119,6 @@ export function AgentControls({ agent }: { agent: Agent }) {
           <p className="muted">To pause it instead, edit it and untick its networks.</p>
         </ConfirmButton>
       )}
-    </>
+    </div>
   );
 }

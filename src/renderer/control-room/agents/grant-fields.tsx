@@ -71,8 +71,8 @@ function Services({ networks, chosen, onChange }: ServicesProps) {
   );
 }
 
-/** Returns what has been edited, and the fields that edit it. */
-export function useGrant(initial: Grant) {
+/** Returns what has been edited, and the fields that edit it. `isOpen` shows the less usual ones. */
+export function useGrant(initial: Grant, { isOpen = true } = {}) {
   const [edits, setEdits] = useState<Partial<Grant>>({});
   const edit = (change: Partial<Grant>) => setEdits({ ...edits, ...change });
   const { networks, services, budget, governance } = { ...initial, ...edits };
@@ -133,31 +133,40 @@ export function useGrant(initial: Grant) {
         </div>
         {!offered.some(isPublic) && <p className="muted">Devnet and mainnet appear once they are on.</p>}
       </fieldset>
-      <fieldset className="stack">
-        <legend>May buy</legend>
-        <Checkbox
-          checked={services === null}
-          onChange={(all) => edit({ services: all ? null : (initial.services ?? []) })}
-        >
-          Everything that you approve or permit
-        </Checkbox>
-        {services && (
-          <Services networks={networks} chosen={services} onChange={(chosen) => edit({ services: chosen })} />
-        )}
-      </fieldset>
       <CallDefaults grant={{ ...initial, ...edits }} edit={edit} />
-      <Checkbox checked={governance} onChange={(on) => edit({ governance: on })}>
-        May check drift and release any agent's quarantined facts
-      </Checkbox>
-      <TextField
-        label="Tags"
-        hint="Statements total by these. Put commas between them."
-        value={typedTags}
-        onChange={(typed) => {
-          setTypedTags(typed);
-          edit({ tags: tagsIn(typed) });
-        }}
-      />
+      <details open={isOpen}>
+        <summary>Services, governance and tags</summary>
+        <div className="stack">
+          <fieldset className="stack">
+            <legend>May buy</legend>
+            <Checkbox
+              checked={services === null}
+              onChange={(all) => edit({ services: all ? null : (initial.services ?? []) })}
+            >
+              Everything that you approve or permit
+            </Checkbox>
+            {services && (
+              <Services
+                networks={networks}
+                chosen={services}
+                onChange={(chosen) => edit({ services: chosen })}
+              />
+            )}
+          </fieldset>
+          <Checkbox checked={governance} onChange={(on) => edit({ governance: on })}>
+            May check drift and release any agent's quarantined facts
+          </Checkbox>
+          <TextField
+            label="Tags"
+            hint="Statements total by these. Put commas between them."
+            value={typedTags}
+            onChange={(typed) => {
+              setTypedTags(typed);
+              edit({ tags: tagsIn(typed) });
+            }}
+          />
+        </div>
+      </details>
     </>
   );
   return [edits, fields] as const;

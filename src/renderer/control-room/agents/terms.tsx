@@ -61,7 +61,7 @@ export function Left({
   const likely = spending.find(({ network }) => network === default_network) ?? spending[0];
   return (used.length > 0 || !likely ? used : [likely]).map(
     ({ network, settled, held, spendable, limited_by }) => (
-      <div key={network}>
+      <div key={network} className="agent-money">
         <Usdc atomic={hasEnded ? settled : spendable} /> {hasEnded ? 'spent' : 'left'}
         {spending.length > 1 && (
           <span className="muted">

@@ -23,7 +23,7 @@ const columnsOn = (network: Network): Column<Spender>[] => [
     ),
   },
   { title: 'Paid', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.settled_today} /> },
-  { title: 'Left', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.available} /> },
+  { title: 'Left', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.spendable} /> },
 ];
 
 const byPaidToday = (one: Spender, other: Spender) =>

@@ -6,6 +6,7 @@ import { monthAround } from '../../../../shared/time-zones.ts';
 import { counted as countOf } from '../../../../shared/words.ts';
 import type { Limit, Spend } from '../inputs.ts';
 import { accountKey, keyOn } from '../keys.ts';
+import { MinuteFull } from '../minute-full.ts';
 import type { Purchase, Session } from '../records.ts';
 import { type Refusal, unknownService } from '../refusal.ts';
 import { DAY, MINUTE, whenAgedOut } from '../rolling-window.ts';
@@ -79,10 +80,22 @@ export function capsPassed(
   return passed;
 }
 
+/** Throws `MinuteFull` if waiting would cure all of these refusals. */
+export function waitIfOnlyMinute(
+  books: BooksView,
+  { network }: Session,
+  amount: bigint,
+  refusals: Refusal[],
+): void {
+  const isOnlyMinute = refusals.length > 0 && refusals.every(({ code }) => code === 'RATE_CAP_EXCEEDED');
+  if (isOnlyMinute && amount <= policyOf(books, network).minute_cap)
+    throw new MinuteFull(network, amount, books.now);
+}
+
 const CHEAPER = 'Take a cheaper route, or ask the operator to raise it.';
 
 /** When enough of a cap will be free again to make up a shortfall. Null if waiting cannot do that. */
-export function whenFreed(books: BooksView, { account, period }: Limit, shortfall: bigint): number | null {
+function whenFreed(books: BooksView, { account, period }: Limit, shortfall: bigint): number | null {
   const totals = totalsOf(books, accountKey(account));
   switch (period) {
     case 'total':

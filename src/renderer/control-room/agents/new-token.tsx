@@ -1,0 +1,40 @@
+import { useAction } from '../../client/operations.ts';
+import { Copyable } from '../../ui/copy.tsx';
+import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { ConnectAgent } from './connect-agent.tsx';
+
+export function ShownToken({ name, token }: { name: string; token: string }) {
+  return (
+    <>
+      <Notice tone="warning" title="This token is shown only once">
+        Governor keeps only its hash. The configuration below includes it.
+      </Notice>
+      <Copyable text={token} what="the token" />
+      <ConnectAgent name={name} token={token} />
+    </>
+  );
+}
+
+export function NewToken({ name, onClose }: { name: string; onClose: () => void }) {
+  const replace = useAction('replace_agent_token');
+  if (replace.isSuccess) {
+    return (
+      <DoneDialog title={`${name} has a new token`} onClose={onClose}>
+        <ShownToken name={name} token={replace.data.token} />
+      </DoneDialog>
+    );
+  }
+  return (
+    <ActionDialog
+      readFirst
+      title={`Give ${name} a new token?`}
+      does="Replace its token"
+      action={replace}
+      onClose={onClose}
+      onSubmit={() => replace.mutate({ name })}
+    >
+      <p>Its present token stops working at once. Its budget, sessions and sub-agents stay.</p>
+    </ActionDialog>
+  );
+}

@@ -34,6 +34,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
         'at most': 1.2,
       })),
   ],
+  children: [
+    'The CPU of a purchase five levels down, against one at the top',
+    async () => (await import('./children.ts')).childrenAgainstRoot(),
+  ],
   guards: ['Purchases under one guard', async () => (await import('./guards.ts')).guardedPurchases()],
   loop: [
     'Sandbox purchases with the loop on, against off',

@@ -24,10 +24,18 @@ export function copyOf(folder: string): string {
 export const askAsOwner = (governor, name: string, input: object) =>
   governor.must(name, input, { caller: { role: name.startsWith('vendor_') ? 'vendor' : 'operator' } });
 
+/** Runway forecast against a session's own cap then, and now goes by all that limits the session. */
+const withoutRunwaysRemainder = (data) =>
+  JSON.parse(JSON.stringify(data), (_name, value) => {
+    if (!value?.burnRate && value?.burnRate !== null) return value;
+    const { remaining: _remaining, runwayTasks: _runwayTasks, ...rest } = value;
+    return rest;
+  });
+
 /** A later version may add fields, and must keep every one that was there. */
 export async function expectWhole(governor, { token }, answers) {
   for (const { name, input, data } of answers)
-    expect(await askAsOwner(governor, name, input), name).toMatchObject(data);
+    expect(await askAsOwner(governor, name, input), name).toMatchObject(withoutRunwaysRemainder(data));
   expect(await governor.authenticate(token)).toMatchObject({ role: 'agent', agentId: 'buyer' });
   await governor.must('unlock', { passphrase: PASSPHRASE });
   await governor.must('verify_audit');

@@ -32,6 +32,7 @@ import { channelFor, handOver, type HttpCall } from './channel.ts';
 import { type GoodsStore, loadGoods } from './goods-store.ts';
 import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
+import { createMinuteQueue } from './minute-queue.ts';
 import type { OpenNetwork } from './payment-network.ts';
 import { createOutcomeBatcher } from './outcome-batcher.ts';
 import type { Presence } from './presence.ts';
@@ -120,6 +121,7 @@ export function createGate(parts: GateParts) {
     parts;
   const inFlight = createInFlight();
   const batched = createOutcomeBatcher(parts.clock ?? systemClock);
+  const minute = createMinuteQueue(ledger, parts.clock ?? systemClock);
   /** The purchases whose callers are waiting here, or have just had the goods. */
   const attended = new Set<string>();
   /** Payments that brought no goods. A retry of the request sends the same one again. */
@@ -460,13 +462,21 @@ export function createGate(parts: GateParts) {
     /** Throws `NoQuote` for a reply that a recipient is to have and that is not recorded. A free one has been passed on. */
     purchase(request: PurchaseRequest): Promise<Outcome> {
       const attemptId = newId();
-      return underWay(attemptId, request.http, () => purchase(attemptId, request));
+      const { http } = request;
+      // A plain HTTP client cannot be told when to ask again, so its request waits. The seller is then asked afresh.
+      const buying = http?.recipient
+        ? () => minute.inTurn(http.signal, (mayWait) => purchase(attemptId, { ...request, mayWait }))
+        : () => purchase(attemptId, request);
+      return underWay(attemptId, http, buying);
     },
     approve: (attemptId: string, seal: Seal | undefined) =>
       inFlight.track(attemptId, () => approve(attemptId, seal)),
     isInFlight: inFlight.has,
     /** Takes no new purchase, and waits for those under way. */
-    close: () => inFlight.drain().then(presence.close),
+    close(): Promise<void> {
+      minute.close();
+      return inFlight.drain().then(presence.close);
+    },
   };
 }
 

@@ -35,6 +35,8 @@ export interface Intent {
   preview: string;
   /** A label for the purchase, which the ledger never reads. */
   taskId?: string;
+  /** If only the minute's cap is in its way, throw `MinuteFull` in place of refusing it. */
+  mayWait?: boolean;
   /** For a request that names no service: the URL that a permit must cover. */
   permit?: { url: string };
   /** For a caller's own HTTP request. */

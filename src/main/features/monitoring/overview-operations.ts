@@ -40,7 +40,7 @@ const SEASONED_PURCHASES = 30;
 
 const spendingView = z.object({
   daily_cap: amount,
-  available: amount.describe('What the 24-hour cap still allows; for an agent, all that limits it'),
+  available: amount.describe('What the 24-hour cap still allows'),
   held: amount,
   settled_today: amount.describe('In the last 24 hours'),
   settled: amount.describe('Ever'),
@@ -48,9 +48,8 @@ const spendingView = z.object({
   refusals: z.int(),
 });
 
-function viewSpending({ totals, limits }: AccountState, widerCap = 0n): z.input<typeof spendingView> {
-  const { cap: daily_cap = widerCap, used = totals.held } =
-    limits.find(({ period }) => period === 'day') ?? {};
+function viewSpending({ totals, limits }: AccountState): z.input<typeof spendingView> {
+  const { cap: daily_cap = 0n, used = 0n } = limits.find(({ period }) => period === 'day') ?? {};
   const available = used < daily_cap ? daily_cap - used : 0n;
   return spendingView.encode({ ...totals, daily_cap, available, settled_today: used - totals.held });
 }
@@ -89,7 +88,7 @@ export const overviewOperations = [
       network: networkName,
       ...spendingView.shape,
       agents: z
-        .array(z.object({ agent_id: z.string(), ...spendingView.shape }))
+        .array(z.object({ agent_id: z.string(), ...spendingView.shape, spendable: amount }))
         .describe('The biggest spenders, each with its descendants'),
       latest_session: sessionView.nullable(),
     }),
@@ -97,15 +96,16 @@ export const overviewOperations = [
       // A root's totals include its children's, which may outnumber the roots by far.
       const spenders = await ledger.rootsAmong(await ledger.lists.accounts('agent', network, MAX_PAGE));
       const [latest] = await ledger.lists.sessions({ network }, { before: undefined, limit: 1 });
-      const wallet = viewSpending(await ledger.accountState(walletAccount(network)));
+      const ofWallet = await ledger.accountState(walletAccount(network));
       const agents = spenders.slice(0, MOST_SPENDERS).map((state) => ({
         agent_id: state.account.name,
-        ...viewSpending(state, BigInt(wallet.daily_cap)),
-        available: state.spendable.toString(),
+        // An agent with a budget has no 24-hour cap but the wallet's.
+        ...viewSpending({ ...state, limits: [...state.limits, ...ofWallet.limits] }),
+        spendable: state.spendable.toString(),
         settled_today: state.settled_today.toString(),
       }));
       const latest_session = latest ? viewSession(await ledger.sessionState(latest.id)) : null;
-      return ok({ network, ...wallet, agents, latest_session });
+      return ok({ network, ...viewSpending(ofWallet), agents, latest_session });
     },
   }),
 

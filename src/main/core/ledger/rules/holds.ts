@@ -25,7 +25,7 @@ import { refusalByGuards } from './guards.ts';
 import { purchaseMemo } from './memos.ts';
 import { release } from './outcomes.ts';
 import { notPermitted, permitIdOfService, permitsFor, permitToPay, refusalByPermit } from './permits.ts';
-import { capsPassed, needsApproval, refusalToBuy } from './refusals.ts';
+import { capsPassed, needsApproval, refusalToBuy, waitIfOnlyMinute } from './refusals.ts';
 import { unfinishedRequest } from './requests.ts';
 import { sessionNamed } from './sessions.ts';
 import { restoreRefusal } from './wallet-checks.ts';
@@ -151,6 +151,8 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
     ...capsPassed(books, session, request, null),
     offer.builtIn ? priceRise(amount, offer.listedAmount) : refusalByPermit(books, request),
   ].filter((refusal) => refusal !== null);
+  if (first && intent.mayWait && !('code' in payment))
+    waitIfOnlyMinute(books, session, amount, [first, ...others]);
   if (first) return refuse(books, session, intent, offer, [first, ...others]);
   if ('code' in payment) return refuse(books, session, intent, offer, [payment]);
   const byWallet = chainRefusal(books, proposal) ?? restoreRefusal(books, proposal);

@@ -10,11 +10,11 @@ test("a burst on /pay waits its turn under the minute's cap, for a bounded time"
   const answered: string[] = [];
   /** Gives its reply, and returns once Governor has its price. */
   async function send(name: string, signal?: AbortSignal) {
-    const quotes = seller.quotes.length;
+    const quotes = seller.requests.length;
     const reply = pay(undefined, { method: 'POST', body: JSON.stringify({ text: name }), signal }).then(
       async (response) => (answered.push(name), { status: response.status, body: await response.text() }),
     );
-    await expect.poll(() => seller.quotes.length).toBeGreaterThan(quotes);
+    await expect.poll(() => seller.requests.length).toBeGreaterThan(quotes);
     return { reply };
   }
   expect((await (await send('first')).reply).status).toBe(200);

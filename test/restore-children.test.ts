@@ -16,9 +16,13 @@ async function restored({ isLedgerLost }) {
   await governor.must('set_agent', { name: 'night', top_up: '90000' }, asOperator);
   await night.ask('revoke_delegation', { name: 'early' });
   const late = await tokenOf('late');
-  expect((await (await governor.as('late').session({ network: 'devnet' })).buy('seller')).code).toBe(
-    'SETTLED',
-  );
+  expect(
+    (
+      await (
+        await governor.as('late').session({ network: 'devnet' })
+      ).buy('seller', 'Late.', { idempotency_key: 'late' })
+    ).code,
+  ).toBe('SETTLED');
   await governor.close();
   chain.skipBlocks(300);
   if (isLedgerLost) rmSync(join(governor.dataDir, 'ledger.sqlite3'));
@@ -42,7 +46,7 @@ async function restored({ isLedgerLost }) {
   expect([await buy('One.'), await buy('Two.')]).toEqual(['SETTLED', 'BUDGET_EXCEEDED']);
   const reopened = await openTestGovernor({ dataDir: governor.dataDir });
   await reopened.must('verify_audit');
-  return { after: reopened, late };
+  return { after: reopened, late, token: night.token, asOperator };
 }
 
 test('a restore keeps a new child, its spending and a revocation, and undoes a top-up', async () => {
@@ -51,6 +55,11 @@ test('a restore keeps a new child, its spending and a revocation, and undoes a t
 });
 
 test("with the ledger lost, every child ends, and a forgotten child's payment still counts against the budget", async () => {
-  const { after, late } = await restored({ isLedgerLost: true });
+  const { after, late, token, asOperator } = await restored({ isLedgerLost: true });
   await expect(after.authenticate(late)).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+
+  await after.must('unlock', asOperator);
+  await after.as('night', token).ask('delegate_budget', { name: 'late', amount: '1000' });
+  const session = await after.as('late').session({ network: 'devnet' });
+  expect((await session.buy('seller', 'Late.', { idempotency_key: 'late' })).code).toBe('ALREADY_SETTLED');
 });

@@ -74,7 +74,11 @@ export function purchaseState(
 ): PurchaseState & { isUncollected: boolean } {
   const state = sessionState(books, sessionId, ownerId);
   const purchase = books.get('purchases', attemptId);
-  if (purchase?.agent_id !== state.session.agent_id) throw unknownAttempt(attemptId);
+  const { name, root } = existing(books, 'agents', state.session.agent_id);
+  // A child's payment that was rebuilt from the chain is booked to its root, and still answers the child's key.
+  const isOwn =
+    purchase?.agent_id === name || (purchase?.agent_id === root && purchase.fingerprint === purchase.id);
+  if (!isOwn) throw unknownAttempt(attemptId);
   return { purchase, state, isUncollected: awaitsCollection(books, purchase) };
 }
 

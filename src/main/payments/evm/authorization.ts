@@ -9,10 +9,10 @@ import {
   awaitLanding,
   decidingBlock,
   judgeAll,
-  msUntilFinal,
   NOT_GIVEN,
   open,
   searchLogs,
+  verdictIfCanceled,
   verdictIfUnused,
 } from './search.ts';
 import { struct, usdcMessage } from './typed-data.ts';
@@ -104,15 +104,7 @@ async function judge(on: OnChain, order: SignedOrder, tips: Tips): Promise<Verdi
   if (!(await isNonceUsed(on, order, at))) return verdictIfUnused(order, tips.final);
 
   const use = await findUse(on, order, at);
-  if (use?.isCanceled) {
-    const { blockNumber, transactionHash } = use.log;
-    if (blockNumber > tips.final.number) {
-      const reason = 'The payment was cancelled in a block that is not final yet.';
-      return open(reason, msUntilFinal(tips.head.timestamp, tips.final));
-    }
-    const reason = `The payment was cancelled in a finalized block (transaction ${transactionHash}), so no USDC moved.`;
-    return { state: 'released', code: 'PAYMENT_FAILED', reason };
-  }
+  if (use?.isCanceled) return verdictIfCanceled(use.log, tips);
   if (!use?.debit) return open(NOT_GIVEN);
   if (isOf(order, use.debit)) return { state: 'settled', receipt: use.debit.transaction };
   return open(

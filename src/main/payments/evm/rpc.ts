@@ -16,6 +16,7 @@ import { addressIn, type Hex } from './keys.ts';
 /** Nodes agree on no error codes, so these go by the words of geth, reth, Erigon and the large providers. */
 const BEHIND =
   /header (for \w+ )?not found|unknown block|block (\S+ )?not found|invalid block (tag|number)|beyond (the )?(current )?head|after last accepted/i;
+const PRUNED = /missing trie node|historical state|prune|state .*(not available|unavailable)|archive/i;
 const RATE_LIMIT = /rate.?limit|too many requests|per second/i;
 
 const isBehind = ({ message }: NodeError) => BEHIND.test(message);
@@ -89,6 +90,8 @@ export interface LogFilter {
 /** A node that has not reached a block of which another behind the same URL has told us. */
 export const isNodeBehind = (error: unknown) =>
   error instanceof RpcError && error.refusal !== null && isBehind(error.refusal);
+
+export const isPruned = (error: unknown) => error instanceof RpcError && PRUNED.test(error.refusal?.message ?? '');
 
 /** The node is up and will not answer this, as for a state that it has pruned or a range that is too long. */
 export const isRefusal = (error: unknown) =>

@@ -6,6 +6,7 @@ import type { Clock } from '../../platform/timing/clock.ts';
 import type { EvmPayment } from './payment.ts';
 import {
   type Block,
+  isPruned,
   type Log,
   type LogFilter,
   nullIfRefused,
@@ -17,7 +18,9 @@ import {
 import type { OnChain } from './usdc.ts';
 
 /** Before each look. Our node may be a block or two behind the facilitator's. */
-export const WAITS_MS = [0, 250, 500, 1_000, 1_500];
+const WAITS_MS = [0, 250, 500, 1_000, 1_500];
+/** For a transaction of our own, for whose block no facilitator has waited. */
+export const LANDING_WAITS_MS = [...WAITS_MS, 2_000, 2_000];
 
 export const open = (reason: string, msLeft: number | null = null): Verdict & { state: 'open' } => ({
   state: 'open',
@@ -31,6 +34,8 @@ export const msUntilFinal = (time: number, final: Block) => Math.max(time - fina
 
 export const NOT_GIVEN =
   'The RPC node shows that the payment was used, but does not give its transaction. If this lasts, use another node.';
+const PRUNED =
+'The RPC node no longer keeps history from the blocks that decide the payment. Use a node with longer history.';
 const OTHER_CHAIN =
   'The payment was made for another chain than the one at the RPC URL. Only that chain can say what became of it.';
 const DAMAGED = "The payment's stored fields cannot be read. Check the ledger with `governor audit verify`.";
@@ -51,6 +56,14 @@ export function verdictIfUnused({ validBefore }: EvmPayment, final: Block): Verd
   return { state: 'released', code: 'PAYMENT_EXPIRED', reason };
 }
 
+/** Only the wallet's key can cancel a nonce. */
+export function verdictIfCanceled({ blockNumber, transactionHash }: Log, { head, final }: Tips): Verdict {
+  if (blockNumber > final.number)
+    return open('The payment was cancelled in a block that is not final yet.', msUntilFinal(head.timestamp, final));
+  const reason = `The payment was cancelled in a finalized block (transaction ${transactionHash}), so no USDC moved.`;
+  return { state: 'released', code: 'PAYMENT_FAILED', reason };
+}
+
 /** The block at which to ask whether a nonce is used: the finalized one as soon as that is past its window. */
 export const decidingBlock = ({ validBefore }: EvmPayment, { head, final }: Tips) =>
   (final.timestamp < validBefore ? head : final).number;
@@ -62,7 +75,8 @@ export async function judgeAll<Fields extends EvmPayment>(
   payments: readonly Payment[],
   judge: (payment: Fields, tips: Tips, all: Fields[]) => Promise<Verdict>,
 ): Promise<Verdict[]> {
-  const interrupted = (error: unknown) => open(`${messageOf(error)} The search will be tried again.`);
+  const interrupted = (error: unknown) =>
+ open(isPruned(error) ? PRUNED : `${messageOf(error)} The search will be tried again.`);
   try {
     const tips = await readTips(rpc, chain);
     const read = payments.map((payment) => schema.safeParse(payment).data);

@@ -14,7 +14,7 @@ import type { OnChain } from './usdc.ts';
 const wei = z.string().regex(/^\d+$/);
 
 export const feeTerms = z.object({ nonce: z.int(), gas: wei, maxFeePerGas: wei, maxPriorityFeePerGas: wei });
-type FeeTerms = z.output<typeof feeTerms>;
+export type FeeTerms = z.output<typeof feeTerms>;
 
 const call = z.object({ to: address, value: wei, data: hexText });
 export type Call = z.output<typeof call>;

@@ -22,7 +22,7 @@ import {
 import { addressIn, canonicalAddress, type Hex, hexOf } from './keys.ts';
 import { nonceOf, signedOrder, windowEnd } from './payment.ts';
 import { bytes32, readTips } from './rpc.ts';
-import { awaitLanding, judgeAll, NOT_GIVEN, open, WAITS_MS } from './search.ts';
+import { awaitLanding, judgeAll, NOT_GIVEN, open, LANDING_WAITS_MS } from './search.ts';
 import {
   type Call,
   feeTerms,
@@ -38,8 +38,6 @@ import { isBlacklisted, type OnChain, readBalances, USDC_ABI } from './usdc.ts';
 const WINDOW_SECONDS = 300;
 /** Beyond a plain transfer's, which is all that can be estimated before signing: the signature and the nonce's slot. */
 const AUTHORIZATION_GAS = 60_000n;
-/** Nobody has waited for its block yet, as a facilitator does for a purchase. */
-const LANDING_WAITS_MS = [...WAITS_MS, 2_000, 2_000];
 
 /** With no `fee`, a facilitator sends it. */
 const usdcTransfer = signedOrder.extend({ fee: feeTerms.nullish() });

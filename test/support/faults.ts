@@ -26,7 +26,10 @@ export function openAfterPowerCut(governor: TestGovernor, options = {}) {
   return openTestGovernor({ ...options, dataDir });
 }
 
-/** Devnet, with ways to see a fault from the seller's side, the chain's and the operator's. */
+const identityOf = ({ transaction, authorization, permit2Authorization }) =>
+  transaction ?? (authorization ?? permit2Authorization).nonce;
+
+/** Devnet, on the chain that `on` names, with ways to see a fault from the seller's side, the chain's and the operator's. */
 export async function startScene(options = {}) {
   // Nothing lands unless a test makes it, so the rail's pauses between looks would only slow the suite.
   const pauses = vi.spyOn(systemClock, 'sleep').mockImplementation(skipWait);
@@ -34,7 +37,8 @@ export async function startScene(options = {}) {
 
   const devnet = await startDevnet(options);
   const { governor, seller, address, balanceOf } = devnet;
-  const signatures = () => new Set(seller.sales.map(({ payment }) => payment.payload.transaction)).size;
+  /** How many of the payments that the seller was handed could all land. */
+  const signatures = () => new Set(seller.sales.map(({ payment }) => identityOf(payment.payload))).size;
 
   return {
     ...devnet,

@@ -13,8 +13,8 @@ export interface Sale {
   response: ServerResponse;
   /** The decoded payment header. */
   payment: any;
-  /** Signs as fee payer and broadcasts, now or long after the reply. Gives the transaction's id. */
-  settle(): Promise<string>;
+  /** Pays the fee and broadcasts, now or long after the reply. Gives the transaction's id. `taken` is for `upto`. */
+  settle(taken?: bigint): Promise<string>;
   /** Answers 200 with goods, and with a receipt if given an id. */
   deliver(id?: string, goods?: { type: string; body: string | Buffer }): void;
   /** Answers with a fresh 402. */
@@ -34,21 +34,39 @@ export const conduct = {
 
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64');
 
-/** An x402 v2 seller that is its own facilitator. Assign to its fields to change how it behaves. */
-export async function startScriptedSeller(chain: LocalChain, { hasTokenAccount = true } = {}) {
+export function startScriptedSeller(chain: LocalChain, { hasTokenAccount = true } = {}) {
   const connection = new Connection(chain.url, 'confirmed');
   const feePayer = fundedWallet(chain, { lamports: SOL });
   const payTo = (hasTokenAccount ? fundedWallet(chain, {}) : Keypair.generate()).publicKey.toBase58();
+  return serveScriptedSeller({
+    payTo,
+    terms: { network: DEVNET, asset: chainOn('local').usdc, extra: { feePayer: feePayer.publicKey.toBase58() } },
+    settle(payload) {
+      const transaction = VersionedTransaction.deserialize(Buffer.from(payload.transaction, 'base64'));
+      transaction.sign([feePayer]);
+      return connection.sendRawTransaction(transaction.serialize(), { skipPreflight: true });
+    },
+  });
+}
+
+interface Till {
+  payTo: string;
+  terms: { network: string; asset: string; extra: object };
+  settle(payload: any, taken?: bigint): Promise<string>;
+}
+
+/** An x402 v2 seller that is its own facilitator. Assign to its fields to change how it behaves. */
+export async function serveScriptedSeller({ payTo, terms, ...till }: Till) {
+  const { network } = terms;
 
   /** A good offer at 2000, with any changes. */
   const offer = ({ extra = {}, ...changes }: Record<string, any> = {}) => ({
     scheme: 'exact',
-    network: DEVNET,
-    asset: chainOn('local').usdc,
+    ...terms,
     amount: '2000',
     payTo,
     maxTimeoutSeconds: 60,
-    extra: { feePayer: feePayer.publicKey.toBase58(), ...extra },
+    extra: { ...terms.extra, ...extra },
     ...changes,
   });
 
@@ -59,21 +77,15 @@ export async function startScriptedSeller(chain: LocalChain, { hasTokenAccount =
 
     const payment = JSON.parse(Buffer.from(header, 'base64').toString());
     // Short network names are among the faults that this seller can play.
-    PaymentPayloadV2Schema.parse({ ...payment, accepted: { ...payment.accepted, network: DEVNET } });
+    PaymentPayloadV2Schema.parse({ ...payment, accepted: { ...payment.accepted, network } });
     const sale: Sale = {
       request,
       response,
       payment,
-      settle() {
-        const transaction = VersionedTransaction.deserialize(
-          Buffer.from(payment.payload.transaction, 'base64'),
-        );
-        transaction.sign([feePayer]);
-        return connection.sendRawTransaction(transaction.serialize(), { skipPreflight: true });
-      },
+      settle: (taken) => till.settle(payment.payload, taken),
       deliver(id, { type, body } = { type: 'application/json; charset=utf-8', body: '{"sold":true}' }) {
         if (id)
-          response.setHeader('payment-response', encode({ success: true, transaction: id, network: DEVNET }));
+          response.setHeader('payment-response', encode({ success: true, transaction: id, network }));
         response.writeHead(200, { 'content-type': type }).end(body);
       },
       askAgain: () => askPrice(response),

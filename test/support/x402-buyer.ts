@@ -9,9 +9,7 @@ import { skipWait } from './public-limits.ts';
 import { startScriptedSeller } from './scripted-seller.ts';
 import { solanaRail } from './solana-rail.ts';
 
-/** A blockhash's life, the margin beyond it, and the wait for finality. */
-export const BLOCKS_TO_PROVE_EXPIRY = 150 + 33 + 32;
-export const BLOCKS_TO_FINALITY = 32;
+export { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY } from './public-chain.ts';
 
 /** Sleeping only moves its time on. */
 export function instantClock() {

@@ -2,7 +2,14 @@
 import { x402UptoPermit2ProxyAddress } from '@x402/evm';
 import { encodeFunctionData, parseAbi, parseSignature } from 'viem';
 import { type Fault, faults } from './faulty-rpc.ts';
-import { BASE_SEPOLIA, BASE_USDC, ETH, fundedBaseWallet, newBaseAccount, startTestBase } from './local-base.ts';
+import {
+  BASE_SEPOLIA,
+  BASE_USDC,
+  ETH,
+  fundedBaseWallet,
+  newBaseAccount,
+  startTestBase,
+} from './local-base.ts';
 import { BASE_FINALITY_BLOCKS, startPublicBase } from './public-base.ts';
 import { serveScriptedSeller } from './scripted-seller.ts';
 import { onTestFinished } from './teardown.ts';
@@ -19,12 +26,18 @@ const ABI = parseAbi([
 export function settlingCall({ signature, authorization, permit2Authorization: permit }, taken?: bigint) {
   if (permit) {
     const args = [permit, taken ?? permit.permitted.amount, permit.from, permit.witness, signature] as const;
-    return { to: x402UptoPermit2ProxyAddress, data: encodeFunctionData({ abi: ABI, functionName: 'settle', args }) };
+    return {
+      to: x402UptoPermit2ProxyAddress,
+      data: encodeFunctionData({ abi: ABI, functionName: 'settle', args }),
+    };
   }
   const { from, to, value, validAfter, validBefore, nonce } = authorization;
   const { v, r, s } = parseSignature(signature);
   const args = [from, to, value, validAfter, validBefore, nonce, Number(v), r, s] as const;
-  return { to: BASE_USDC, data: encodeFunctionData({ abi: ABI, functionName: 'transferWithAuthorization', args }) };
+  return {
+    to: BASE_USDC,
+    data: encodeFunctionData({ abi: ABI, functionName: 'transferWithAuthorization', args }),
+  };
 }
 
 const STATE_CALLS = ['eth_call', 'eth_getLogs'];
@@ -55,7 +68,8 @@ export async function startBaseSepolia() {
     async settle(payload, taken) {
       const id = await submit(settlingCall(payload, taken));
       const key = (payload.authorization ?? payload.permit2Authorization).nonce;
-      if ((await chain.client.getTransactionReceipt({ hash: id as never })).status === 'success') landed.set(key, id);
+      if ((await chain.client.getTransactionReceipt({ hash: id as never })).status === 'success')
+        landed.set(key, id);
       return landed.get(key) ?? id;
     },
   });
@@ -63,7 +77,9 @@ export async function startBaseSepolia() {
   const refusing =
     (isRefused: (block: number) => boolean, message: string): Fault =>
     (call, forward) =>
-      STATE_CALLS.includes(call.method) && isRefused(blockIn(call)) ? { error: { code: -32000, message } } : forward();
+      STATE_CALLS.includes(call.method) && isRefused(blockIn(call))
+        ? { error: { code: -32000, message } }
+        : forward();
 
   return {
     chain,
@@ -83,7 +99,8 @@ export async function startBaseSepolia() {
     outlast: () => chain.advance(3 * FINALITY_MS),
 
     lagging: (height: number) => refusing((block) => block > height, 'header not found'),
-    pruned: (height: number) => refusing((block) => block <= height + 5 * BASE_FINALITY_BLOCKS, 'missing trie node'),
+    pruned: (height: number) =>
+      refusing((block) => block <= height + 5 * BASE_FINALITY_BLOCKS, 'missing trie node'),
     otherNetwork: faults.changing({ eth_chainId: () => '0x1' }),
 
     async startOfficial() {

@@ -2,7 +2,10 @@ import { openTestGovernor, PASSPHRASE } from './governor.ts';
 import { type ChainName, startPublicChain } from './public-chain.ts';
 
 /** A Governor set up for Devnet as an operator would, against a loopback chain, with an agent and an approved seller. */
-export async function startDevnet({ on = 'solana', ...options }: { on?: ChainName; [option: string]: any } = {}) {
+export async function startDevnet({
+  on = 'solana',
+  ...options
+}: { on?: ChainName; [option: string]: any } = {}) {
   const publicChain = await startPublicChain(on);
   const { node, seller } = publicChain;
   const wallet = { network: 'devnet', chain: on };

@@ -40,7 +40,11 @@ export function startScriptedSeller(chain: LocalChain, { hasTokenAccount = true 
   const payTo = (hasTokenAccount ? fundedWallet(chain, {}) : Keypair.generate()).publicKey.toBase58();
   return serveScriptedSeller({
     payTo,
-    terms: { network: DEVNET, asset: chainOn('local').usdc, extra: { feePayer: feePayer.publicKey.toBase58() } },
+    terms: {
+      network: DEVNET,
+      asset: chainOn('local').usdc,
+      extra: { feePayer: feePayer.publicKey.toBase58() },
+    },
     settle(payload) {
       const transaction = VersionedTransaction.deserialize(Buffer.from(payload.transaction, 'base64'));
       transaction.sign([feePayer]);
@@ -84,8 +88,7 @@ export async function serveScriptedSeller({ payTo, terms, ...till }: Till) {
       payment,
       settle: (taken) => till.settle(payment.payload, taken),
       deliver(id, { type, body } = { type: 'application/json; charset=utf-8', body: '{"sold":true}' }) {
-        if (id)
-          response.setHeader('payment-response', encode({ success: true, transaction: id, network }));
+        if (id) response.setHeader('payment-response', encode({ success: true, transaction: id, network }));
         response.writeHead(200, { 'content-type': type }).end(body);
       },
       askAgain: () => askPrice(response),

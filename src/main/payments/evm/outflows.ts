@@ -2,20 +2,49 @@
 import type { WalletRecords } from '../../core/chain/wallet-check.ts';
 import type { Outflow } from '../../core/ledger/inputs.ts';
 import { digestOf } from '../../platform/digest.ts';
+import { RpcError } from '../rpc/rpc-call.ts';
 import type { Hex } from './keys.ts';
 import { memoIn, paymentIdOf } from './payment.ts';
-import type { Debit, OnChain } from './usdc.ts';
+import { permitIn, permitOrder, type PermitOrder, wasPermitUsedIn } from './permit2.ts';
+import type { Rpc } from './rpc.ts';
+import type { Debit } from './usdc.ts';
+
+interface Wallet {
+  chainId: string;
+  payer: Hex;
+}
 
 export const totalOf = (debits: readonly { amount: bigint }[]) =>
   debits.reduce((sum, { amount }) => sum + amount, 0n);
+
+/** The payment that a debit was, if the chain names one. */
+async function paymentOf(rpc: Rpc, wallet: Wallet, { nonce, payTo, amount, transaction: id }: Debit) {
+  if (nonce) return { nonce, id: paymentIdOf('exact', { ...wallet, nonce, payTo, amount: String(amount) }) };
+  const transaction = await rpc.getTransaction(id);
+  if (!transaction) throw new RpcError(`lists transaction ${id} but does not give it`);
+  const permit = permitIn(transaction);
+  return permit && { nonce: permit.nonce, id: paymentIdOf('upto', { ...wallet, ...permit, payTo }) };
+}
+
+/** The most that open permits can have taken in these debits of one transaction, which name no permit. */
+async function roomFor(rpc: Rpc, debits: readonly Debit[], permits: readonly PermitOrder[]): Promise<bigint> {
+  let room = 0n;
+  for (const [payTo, toPayee] of Map.groupBy(debits, (debit) => debit.payTo)) {
+    let most = 0n;
+    for (const permit of permits.filter((one) => one.payTo === payTo))
+      if (await wasPermitUsedIn(rpc, permit, toPayee[0]?.block ?? 0)) most += BigInt(permit.amount);
+    room += most < totalOf(toPayee) ? most : totalOf(toPayee);
+  }
+  return room;
+}
 
 /**
  * Each outflow has the id of the payment that it would be, so the ledger knows its own even when a reorg has moved
  * one to another transaction. Anyone can log a transfer of zero from any wallet, so those are no outflows.
  */
 export async function outflowsAmong(
-  on: OnChain,
-  wallet: { chainId: string; payer: Hex },
+  rpc: Rpc,
+  wallet: Wallet,
   records: WalletRecords,
   all: readonly Debit[],
 ): Promise<Outflow[]> {
@@ -23,22 +52,41 @@ export async function outflowsAmong(
   if (!debits[0]) return [];
   const times = new Map<number, number>();
   async function timeOf(block: number): Promise<number> {
-    const time = times.get(block) ?? (await on.rpc.getBlock(block)).timestamp * 1000;
+    const time = times.get(block) ?? (await rpc.getBlock(block)).timestamp * 1000;
     times.set(block, time);
     return time;
   }
 
   const byTransaction = Map.groupBy(debits, ({ transaction }) => transaction);
-  const { amounts } = await records.known([...byTransaction.keys()], await timeOf(debits[0].block));
+  const { amounts, withoutReceipt } = await records.known(
+    [...byTransaction.keys()],
+    await timeOf(debits[0].block),
+  );
+  const permits = withoutReceipt.flatMap(({ payment }) => permitOrder.safeParse(payment).data ?? []);
   const outflows: Outflow[] = [];
   for (const [id, group] of byTransaction) {
-    if (totalOf(group) <= (amounts.get(id) ?? 0n)) continue;
-    for (const { payTo, amount, nonce, block, logIndex } of group) {
-      const paymentId = nonce
-        ? paymentIdOf('exact', { ...wallet, nonce, payTo, amount: String(amount) })
-        : digestOf(`${id} ${logIndex}`);
-      outflows.push({ id, paymentId, amount, payTo, at: await timeOf(block), ...memoIn(nonce) });
+    const known = amounts.get(id) ?? 0n;
+    if (totalOf(group) <= known) continue;
+    const unnamed: Debit[] = [];
+    const found = new Map<Debit, Outflow>();
+    for (const debit of group) {
+      const { payTo, amount, block, logIndex } = debit;
+      const payment = await paymentOf(rpc, wallet, debit);
+      const paymentId = payment?.id ?? digestOf(`${id} ${logIndex}`);
+      found.set(debit, {
+        id,
+        paymentId,
+        amount,
+        payTo,
+        at: await timeOf(block),
+        ...memoIn(payment?.nonce ?? null),
+      });
+      if (!payment) unnamed.push(debit);
     }
+    const credit = known - (totalOf(group) - totalOf(unnamed));
+    if (totalOf(unnamed) <= (credit > 0n ? credit : 0n) + (await roomFor(rpc, unnamed, permits)))
+      for (const debit of unnamed) found.delete(debit);
+    outflows.push(...found.values());
   }
   return outflows;
 }

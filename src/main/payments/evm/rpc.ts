@@ -91,7 +91,8 @@ export interface LogFilter {
 export const isNodeBehind = (error: unknown) =>
   error instanceof RpcError && error.refusal !== null && isBehind(error.refusal);
 
-export const isPruned = (error: unknown) => error instanceof RpcError && PRUNED.test(error.refusal?.message ?? '');
+export const isPruned = (error: unknown) =>
+  error instanceof RpcError && PRUNED.test(error.refusal?.message ?? '');
 
 /** The node is up and will not answer this, as for a state that it has pruned or a range that is too long. */
 export const isRefusal = (error: unknown) =>

@@ -35,7 +35,7 @@ export const msUntilFinal = (time: number, final: Block) => Math.max(time - fina
 export const NOT_GIVEN =
   'The RPC node shows that the payment was used, but does not give its transaction. If this lasts, use another node.';
 const PRUNED =
-'The RPC node no longer keeps history from the blocks that decide the payment. Use a node with longer history.';
+  'The RPC node no longer keeps history from the blocks that decide the payment. Use a node with longer history.';
 const OTHER_CHAIN =
   'The payment was made for another chain than the one at the RPC URL. Only that chain can say what became of it.';
 const DAMAGED = "The payment's stored fields cannot be read. Check the ledger with `governor audit verify`.";
@@ -59,7 +59,10 @@ export function verdictIfUnused({ validBefore }: EvmPayment, final: Block): Verd
 /** Only the wallet's key can cancel a nonce. */
 export function verdictIfCanceled({ blockNumber, transactionHash }: Log, { head, final }: Tips): Verdict {
   if (blockNumber > final.number)
-    return open('The payment was cancelled in a block that is not final yet.', msUntilFinal(head.timestamp, final));
+    return open(
+      'The payment was cancelled in a block that is not final yet.',
+      msUntilFinal(head.timestamp, final),
+    );
   const reason = `The payment was cancelled in a finalized block (transaction ${transactionHash}), so no USDC moved.`;
   return { state: 'released', code: 'PAYMENT_FAILED', reason };
 }
@@ -76,7 +79,7 @@ export async function judgeAll<Fields extends EvmPayment>(
   judge: (payment: Fields, tips: Tips, all: Fields[]) => Promise<Verdict>,
 ): Promise<Verdict[]> {
   const interrupted = (error: unknown) =>
- open(isPruned(error) ? PRUNED : `${messageOf(error)} The search will be tried again.`);
+    open(isPruned(error) ? PRUNED : `${messageOf(error)} The search will be tried again.`);
   try {
     const tips = await readTips(rpc, chain);
     const read = payments.map((payment) => schema.safeParse(payment).data);

@@ -18,6 +18,8 @@ export interface PaymentFamily extends ChainFamily {
 export interface Scheme<Node extends ChainNode = ChainNode> {
   /** As offers name it. */
   name: string;
+  /** An offer's amount is only a maximum. */
+  metered?: true;
   /** Gives what the buyer must keep of an offer's `extra`, or what is wrong with it. */
   readExtra(extra: Fields, chain: Chain, payer?: string): Fields | string;
   /** What a seller's offers must repeat of a facilitator's `extra`. Null if the facilitator cannot be used. */
@@ -34,13 +36,16 @@ export interface PaymentMethod {
   scheme: Scheme;
 }
 
+/** `extensions` is no part of the payload. It has what to add to the `info` of those that the seller declared. */
+export type SchemePayload = Fields & { extensions?: Record<string, Fields> };
+
 /** The buyer's side, for one wallet. Each method keeps the promises of the `Rail` method that calls it. */
 export interface SchemeBuyer {
   /** `terms` has what `readExtra` gave. */
   prepare(order: Order, terms: Fields): Promise<Payment>;
   sign(payment: Payment, key: WalletKey): Uint8Array;
-  /** The `payload` of x402's payment. */
-  payload(payment: Payment, signature: Uint8Array): Fields;
+  /** The `payload` of x402's payment, once all that it needs is on the chain. */
+  payload(payment: Payment, signature: Uint8Array): SchemePayload | Promise<SchemePayload>;
   /** Unless `isPatient`, it looks once and never sleeps, because a seller's error is waiting for it. */
   confirm(payment: Payment, claimedId: string | null, isPatient: boolean): Promise<Verdict>;
   resolve(payments: readonly Payment[]): Promise<Verdict[]>;

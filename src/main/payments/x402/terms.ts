@@ -3,6 +3,7 @@ import { LONGEST_WAIT_SECONDS } from '../../../shared/commerce.ts';
 import { PAYMENT_IDENTIFIER, type PaymentV1, paymentV1, type PaymentV2, paymentV2 } from './wire.ts';
 import { invalidChallenge, type Challenge } from './challenge.ts';
 import type { Offer } from './offer.ts';
+import type { SchemePayload } from './scheme.ts';
 
 /** Small enough for a ledger row, and for the payment header to fit the 16 KiB that most servers take. */
 const MAX_TERMS_BYTES = 8 * 1024;
@@ -21,7 +22,7 @@ const storedTerms = z.looseObject({
   ]),
 });
 
-const declaredIdentifier = z.looseObject({ info: z.looseObject({}) });
+const declaredExtension = z.looseObject({ info: z.looseObject({}) });
 
 type Terms = z.infer<typeof storedTerms>;
 
@@ -55,13 +56,17 @@ export function waitFor({ timeoutSeconds }: Terms): number {
 export function paymentPayload(
   { envelope }: Terms,
   attemptId: string,
-  payload: Record<string, unknown>,
+  { extensions, ...payload }: SchemePayload,
 ): PaymentV1 | PaymentV2 {
   const payment = { ...envelope, payload };
-  if (payment.x402Version === 2 && payment.extensions?.[PAYMENT_IDENTIFIER]) {
-    const declared = declaredIdentifier.safeParse(payment.extensions[PAYMENT_IDENTIFIER]).data;
-    const identifier = { ...declared, info: { ...declared?.info, id: attemptId } };
-    payment.extensions = { ...payment.extensions, [PAYMENT_IDENTIFIER]: identifier };
+  if (payment.x402Version === 1) return payment;
+  for (const [name, info] of Object.entries({ ...extensions, [PAYMENT_IDENTIFIER]: { id: attemptId } })) {
+    if (!payment.extensions?.[name]) continue;
+    const declared = declaredExtension.safeParse(payment.extensions[name]).data;
+    payment.extensions = {
+      ...payment.extensions,
+      [name]: { ...declared, info: { ...declared?.info, ...info } },
+    };
   }
   return payment;
 }

@@ -129,6 +129,7 @@ test('searches ignore case and take no wildcard, and sums are exact', async () =
     max_amount: 2n ** 60n + 1n,
     amount: 2n ** 60n + 1n,
     metered: false,
+    seen_amount: null,
     approved: false,
     dismissed: false,
   };

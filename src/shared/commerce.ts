@@ -1,3 +1,4 @@
+import { formatUsdc } from './amount.ts';
 import type { Network } from './networks.ts';
 
 /** The most that a paid request is waited for. Whatever calls Governor should wait a little longer. */
@@ -46,6 +47,8 @@ export interface Payment {
   /** The names of its chain and its scheme. A transfer has neither, nor has a payment of format 1. */
   chain?: string;
   scheme?: string;
+  /** How often its time window was replaced. Only a payment that keeps its id through that has a count. */
+  renewals?: number;
 }
 
 /** A reply's status and headers. Names are in lower case. */
@@ -87,4 +90,9 @@ export type Verdict =
       reason: string;
       /** About how long until its absence could be proven. Null when the chain could not say. */
       msLeft: number | null;
+      /** What a metered payment has taken, in a block that is not final yet. */
+      seen?: { receipt: string; amount: bigint };
     };
+
+export const meteredText = (most: bigint, taken: bigint) =>
+  `Up to ${formatUsdc(most)} USDC, took ${taken === 0n ? 'nothing' : formatUsdc(taken)}`;

@@ -6,6 +6,7 @@
 //   → COMMIT the outcome
 //
 // Whatever fails after the first commit, the hold stays, and only the chain's verdict ends it.
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
@@ -23,7 +24,7 @@ import type {
 } from '../ledger/inputs.ts';
 import { subjectOf } from '../ledger/journal.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isFree, isLive, isRequest, isUndelivered } from '../ledger/predicates.ts';
+import { isFree, isLive, isPaidFor, isRenewable, isRequest, isUndelivered } from '../ledger/predicates.ts';
 import type { Purchase, Session } from '../ledger/records.ts';
 import { type Refusal, unknownService } from '../ledger/refusal.ts';
 import type { Ruling } from '../ledger/ruling.ts';
@@ -154,6 +155,7 @@ export function createGate(parts: GateParts) {
         met = outcome.purchase;
         if (http && isLive(met)) continue;
       }
+      if (!http && isRenewable(met) && !inFlight.has(met.id)) return retryService(met, session, input);
       if (!http || !(isLive(met) || isFree(met))) return repeat(met, session);
       const outcome = await retry(met, session, asked, http);
       if (outcome) return outcome;
@@ -209,6 +211,39 @@ export function createGate(parts: GateParts) {
     return payIfAuthorized(deal, held, ruling, http);
   }
 
+  function retryService({ id }: Purchase, session: Session, input: string): Promise<Outcome> {
+    return inFlight.track(id, async () => {
+      const stored = await ledger.purchaseState(id, session.id);
+      ledger.note('PURCHASE_REPEATED', { attempt_id: id, code: stored.purchase.code }, subjectOf(session));
+      return renew({ purchase: stored.purchase, state: stored.state, repeated: true, goods: null }, input);
+    });
+  }
+
+  /**
+   * Some chains take twenty minutes to release a hold, but let a payment be signed again and still land only once. The
+   * seller must ask the same as before, and the new time window is committed before it is signed.
+   */
+  async function renew(standing: Outcome, input: string, http?: HttpPurchase): Promise<Outcome> {
+    const { id: attemptId, network, service_id, code, payment: earlier } = standing.purchase;
+    if (!earlier || !isRenewable(standing.purchase)) return standing;
+    const { memo, process } = await loadOrder(ledger, standing.purchase);
+    if (code === 'PAYMENT_PENDING' && (await presence.isOtherRunning(process))) return standing;
+
+    const asked = { attemptId, input, memo, earlier };
+    const deal = await askPrice(network, service_id, asked, http, false).catch(refusalFrom);
+    if (deal instanceof NoQuote && deal.isFree && http?.recipient) throw deal;
+    if ('code' in deal) return standing;
+    let built: Offer | Refusal | undefined;
+    const { held, ruling } = await hold(deal, (offer, ruled) =>
+      ledger.renew({ attemptId, offer: (built = offer), ruling: ruled }),
+    );
+    const { payment } = held.purchase;
+    if (!payment || !built || 'code' in built || !isDeepStrictEqual(payment, built.payment)) return standing;
+    const outcome = await pay({ deal, held: held.purchase, payment, ruling }, standing, http);
+    // The caller may be in another session than the hold.
+    return { ...outcome, state: (await ledger.purchaseState(attemptId, standing.state.session.id)).state };
+  }
+
   async function askPrice(
     network: Network,
     serviceId: string,
@@ -225,9 +260,10 @@ export function createGate(parts: GateParts) {
       const channel =
         http || isKept ? channelFor(goodsStore, isKept ? asked.attemptId : null, http) : undefined;
       const quote = await rail.quote(service, asked.input, channel && { ...channel, signIn });
+      const placed = { ...asked, service, quote, whenOver: () => inFlight.waitFor(asked.attemptId) };
       const order: Order = http
-        ? { ...asked, service, quote, input: describe(http), process: await presence.announce() }
-        : { ...asked, service, quote };
+        ? { ...placed, input: describe(http), process: await presence.announce() }
+        : placed;
       return { rail, order, builtIn: ours !== undefined };
     } catch (error) {
       if (error instanceof NoQuote) return error;
@@ -277,13 +313,14 @@ export function createGate(parts: GateParts) {
       payment = refusalFrom(error);
     }
     const { amount, metered, payTo } = order.quote;
+    const process = 'renewals' in payment ? await presence.announce() : order.process;
     return {
       amount,
       metered,
       payTo,
       listedAmount: order.service.maxAmount,
       builtIn,
-      order: encodeOrder(order),
+      order: encodeOrder({ ...order, process }),
       payment,
     };
   }
@@ -311,11 +348,12 @@ export function createGate(parts: GateParts) {
     const paying = () => send(authorized, before.repeated, http);
     const [verdict, delivery] = await (network === 'sandbox' ? paying() : batched(paying));
     const { goods, errorReply } = delivery;
-    if (http && verdict.state === 'open' && !goods) unresolved.set(id, authorized);
+    if (http && verdict.state === 'open' && !goods && authorized.payment.renewals === undefined)
+      unresolved.set(id, authorized);
     else unresolved.delete(id);
     try {
       // The second commit.
-      const ended = await recordVerdict(ledger, id, verdict, delivery);
+      const ended = await recordVerdict(ledger, id, verdict, delivery, authorized.payment);
       if (ended.purchase.status === 'AUTHORIZING' || !goods) onUnfinished();
       return { ...ended, repeated: before.repeated && !goods, goods, errorReply };
     } catch (error) {
@@ -402,8 +440,7 @@ export function createGate(parts: GateParts) {
       const earlier = stored.purchase;
       const standing: Outcome = { ...stored, repeated: true, goods: null };
       if (!isFree(earlier) && !isLive(earlier)) return null;
-      if (!isNamed && earlier.status === 'SETTLED' && !isUncollected && earlier.goods_seq !== null)
-        return null;
+      if (!isNamed && isPaidFor(earlier) && !isUncollected && earlier.goods_seq !== null) return null;
       ledger.note('PURCHASE_REPEATED', { attempt_id: id, code: earlier.code }, subjectOf(session));
 
       const goods = await loadGoods(ledger, earlier);
@@ -417,6 +454,7 @@ export function createGate(parts: GateParts) {
         const { memo } = await loadOrder(ledger, earlier);
         return payApproved(earlier, { attemptId: id, input: asked.input, memo }, http);
       }
+      if (isRenewable(earlier)) return renew(standing, asked.input, http);
       const sent = earlier.status === 'AUTHORIZING' && unresolved.get(id);
       if (sent) return pay(sent, standing, http);
       return isUndelivered(earlier) && !earlier.dismissed ? askAgainForGoods(standing, http) : standing;

@@ -69,8 +69,12 @@ export interface Order {
   input: string;
   /** What the payment says on the chain, unless the seller fixes that. Null leaves it to the rail. */
   memo: string | null;
-  /** For a caller's own request: the process that has the caller. */
+  /** The process that is paying it, if a retry in another process may need to know. */
   process?: string;
+  /** The payment of an earlier try, which is to get a new time window. */
+  earlier?: Payment;
+  /** Resolves when this try is over, however it ends, so that a rail can give back what it kept for it. */
+  whenOver?: () => Promise<void>;
   quote: Quote;
 }
 

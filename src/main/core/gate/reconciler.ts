@@ -33,6 +33,8 @@ interface Redemption {
   pauseMs: number;
 }
 
+type SignedHold = Purchase & { payment: Payment };
+
 const SHORTEST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 30_000;
 /** The chain is asked about a hold again after this share of its age, which keeps the calls for it few. */
@@ -58,11 +60,13 @@ export function createReconciler({
   let redemptions = new Map<string, Redemption>();
 
   /** A young hold is about to land or expire. An old one is waiting for a node to come back. */
-  function msUntilDue({ id, created_at }: Purchase): number {
+  function msUntilDue({ id, created_at, receipt }: Purchase): number {
     const finding = findings.get(id);
     if (!finding) return 0;
     const { checkedAt, msLeft } = finding;
-    const byAge = Math.abs(checkedAt - created_at) * AGE_SHARE;
+    // One that has a receipt has landed, and only waits for its block to be final.
+    const byAge =
+      receipt !== null && msLeft !== null ? Infinity : Math.abs(checkedAt - created_at) * AGE_SHARE;
     const restMs = Math.min(byAge, msLeft ?? Infinity, LONGEST_REST_MS);
     return restMs - Math.abs(now() - checkedAt);
   }
@@ -98,24 +102,22 @@ export function createReconciler({
 
   async function endHolds(holds: readonly Purchase[]): Promise<void> {
     await freeExpiredHolds(ledger, holds);
-    const signed = holds.flatMap(({ id, network, payment }) => (payment ? [{ id, network, payment }] : []));
+    const signed = holds.flatMap(({ payment, ...hold }) => (payment ? [{ ...hold, payment }] : []));
     await Promise.all(
       [...Map.groupBy(signed, ({ network }) => network)].map(async ([network, group]) => {
         const verdicts = await askChain(network, group);
         await Promise.all(
-          verdicts.map(async ([id, verdict]) => {
+          verdicts.map(async ([{ id, payment, receipt }, verdict]) => {
             if (verdict.state === 'open') remember(id, verdict);
-            else await recordVerdict(ledger, id, verdict);
+            if (verdict.state !== 'open' || (verdict.seen && verdict.seen.receipt !== receipt))
+              await recordVerdict(ledger, id, verdict, undefined, payment);
           }),
         );
       }),
     );
   }
 
-  async function askChain(
-    network: Network,
-    signed: { id: string; payment: Payment }[],
-  ): Promise<[string, Verdict][]> {
+  async function askChain(network: Network, signed: SignedHold[]): Promise<[SignedHold, Verdict][]> {
     let verdicts: Verdict[] = [];
     let reason = 'The chain gave no answer.';
     try {
@@ -125,7 +127,7 @@ export function createReconciler({
       reason = `The chain cannot be asked. ${messageOf(error)}`;
     }
     const unknown: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null };
-    return signed.map(({ id }, index) => [id, verdicts[index] ?? unknown]);
+    return signed.map((hold, index) => [hold, verdicts[index] ?? unknown]);
   }
 
   function remember(id: string, { reason, ...verdict }: Omit<Finding, 'checkedAt'>): void {

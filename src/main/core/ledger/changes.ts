@@ -115,7 +115,11 @@ export const changeSchemas = {
   APPROVED: z.object({ ...attempt, expires_at: z.number() }),
   /** Opens the purchase too, unless it was RESERVED first. */
   AUTHORIZING: z.union([opening.extend({ payment }), z.object({ ...attempt, payment })]),
+  /** The same payment, with a later time window. */
+  PAYMENT_RENEWED: z.object({ ...attempt, payment }),
   PAYMENT_UNCERTAIN: z.object({ ...attempt, ...why }),
+  /** What a metered payment has taken so far. All of its hold stays until that is final. */
+  PAYMENT_NOT_FINAL: z.object({ ...attempt, amount, receipt: text.nullable(), reason: text }),
   /** Its amount is what was really taken. */
   SETTLED: z.object({
     ...ending,

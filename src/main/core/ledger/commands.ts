@@ -49,6 +49,7 @@ import {
 } from './rules/sessions.ts';
 import { endSignIns, signIn, signOut } from './rules/sign-ins.ts';
 import { endTransfer, startTransfer } from './rules/transfers.ts';
+import { renew } from './rules/renewals.ts';
 import { setRestoreWait } from './rules/wallet-checks.ts';
 import type { ChangeData } from './changes.ts';
 import type { Delivery, FeatureEntry, Intent, Offer, PurchaseState, RestoreWait, Seal } from './inputs.ts';
@@ -144,6 +145,9 @@ const COMMANDS = {
   expire,
   authorize: withPurchase((books, { attemptId, offer, ruling = NO_RULING }: Quoted & { attemptId: string }) =>
     authorize(books, attemptId, offer, ruling),
+  ),
+  renew: withPurchase((books, { attemptId, offer, ruling = NO_RULING }: Quoted & { attemptId: string }) =>
+    renew(books, attemptId, offer, ruling),
   ),
   settle: withPurchase(settle),
   release: withPurchase(releaseSigned),

@@ -20,6 +20,23 @@ export const isRequest = ({ fingerprint }: Pick<Purchase, 'fingerprint'>) =>
 /** The seller delivered without asking for payment. */
 export const isFree = ({ code }: Pick<Purchase, 'code'>) => code === 'FREE';
 
+/** A metered purchase that is delivered, and whose hold only waits for the chain to make its amount final. */
+export const awaitsFinality = ({ status, metered, goods_seq }: Purchase) =>
+  status === 'AUTHORIZING' && metered && goods_seq !== null;
+
+/** Well beyond the longest time window and the slowest chain's finality. */
+const FINALITY_MS = 60 * 60_000;
+
+/** Such a hold needs nobody, unless it has lasted too long. */
+export const endsByItself = (hold: Purchase, now: number) =>
+  awaitsFinality(hold) && Math.abs(now - (hold.authorized_at ?? now)) < FINALITY_MS;
+
+export const isPaidFor = (purchase: Purchase) => purchase.status === 'SETTLED' || awaitsFinality(purchase);
+
+/** Whether a retry may sign its payment again, with a new time window. */
+export const isRenewable = ({ status, payment, goods_seq }: Purchase) =>
+  status === 'AUTHORIZING' && goods_seq === null && payment?.renewals !== undefined;
+
 export function isUndelivered(purchase: Purchase): boolean {
   return purchase.status === 'SETTLED' && purchase.goods_seq === null;
 }

@@ -187,6 +187,8 @@ export interface Purchase {
   max_amount: bigint;
   /** Its price was only a maximum, so it may settle for less. */
   metered: boolean;
+  /** What a metered hold has taken so far, while that is not final. */
+  seen_amount: bigint | null;
   /** What was really taken, once it is settled. Until then it is `max_amount`. */
   amount: bigint;
   pay_to: string | null;

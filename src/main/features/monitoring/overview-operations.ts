@@ -11,6 +11,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Account, Purchase } from '../../core/ledger/records.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
+import { endsByItself } from '../../core/ledger/predicates.ts';
 import { attemptView, viewAttempt } from '../spending/purchase-views.ts';
 import { nodeProblemView } from '../wallets/node-problems.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
@@ -186,7 +187,8 @@ export const overviewOperations = [
       const ready = await ledger.readyNetworks();
       const stuck = (await ledger.withoutDemoHolds(unresolved)).filter((hold) => !gate.isInFlight(hold.id));
       const approvals = unresolved.filter(({ code }) => code === 'APPROVAL_PENDING');
-      const holds = stuck.filter(({ code }) => code !== 'APPROVAL_PENDING');
+      const now = await ledger.now();
+      const holds = stuck.filter((hold) => hold.code !== 'APPROVAL_PENDING' && !endsByItself(hold, now));
       const locked_wallets = keyring.isUnlocked()
         ? []
         : PUBLIC_NETWORKS.filter((name) => ready.includes(name));

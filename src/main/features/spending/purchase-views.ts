@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
-import type { Goods, ReplyHead } from '../../../shared/commerce.ts';
+import { type Goods, type ReplyHead, meteredText } from '../../../shared/commerce.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { explorerUrl, networkName } from '../../../shared/networks.ts';
@@ -14,7 +14,7 @@ import { type Purchase, purchaseStatus } from '../../core/ledger/records.ts';
 import { isTooDeep } from '../../platform/nesting.ts';
 import type { Outcome } from '../../core/gate/gate.ts';
 import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
-import { isFree, isRequest } from '../../core/ledger/predicates.ts';
+import { awaitsFinality, isFree, isRequest } from '../../core/ledger/predicates.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const TEXT = /^text\/|json|xml|yaml|javascript/i;
@@ -30,6 +30,9 @@ export const attemptView = z.object({
   service_id: z.string(),
   input_preview: z.string(),
   amount: amountText.describe('"0" if it was refused before the seller gave a price'),
+  max_amount: amountText
+    .optional()
+    .describe('Of a price that goes by use: the most that it could take. `amount` is what it took'),
   pay_to: z.string().nullable(),
   status: purchaseStatus,
   code: z.string(),
@@ -56,6 +59,9 @@ const outputView = z.object({
 
 export const purchaseView = attemptView.extend(outputView.shape);
 
+const takenText = ({ metered, code, max_amount, amount }: Purchase) =>
+  metered && code === 'SETTLED' ? `${meteredText(max_amount, amount)}.` : null;
+
 export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
   const { network, receipt, ended_at, expires_at } = purchase;
   return {
@@ -66,11 +72,12 @@ export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
     chain: purchase.chain,
     service_id: purchase.service_id,
     input_preview: purchase.input_preview,
-    amount: purchase.amount.toString(),
+    amount: (purchase.seen_amount ?? purchase.amount).toString(),
+    ...(purchase.metered && { max_amount: purchase.max_amount.toString() }),
     pay_to: purchase.pay_to,
     status: purchase.status,
     code: purchase.code,
-    reason: purchase.reason,
+    reason: purchase.reason ?? takenText(purchase),
     created_at: timeText(purchase.created_at),
     ended_at: timeOrNull(ended_at),
     expires_at: timeOrNull(expires_at),
@@ -115,6 +122,8 @@ function statusOf({ purchase, repeated }: Outcome, hasGoods: boolean) {
       : 'Do not buy it again: ask for the same purchase later, in case the goods were recovered.';
     return refusal(code, `${purchase.reason} ${advice}`);
   }
+  if (hasGoods && awaitsFinality(purchase))
+    return { ok: true, code: repeated ? 'ALREADY_SETTLED' : 'PAYMENT_NOT_FINAL' } as const;
   if (purchase.status === 'AUTHORIZING') {
     const next = hasGoods
       ? 'The seller has delivered, so there is no need to ask again. The funds stay held until the chain decides.'

@@ -53,10 +53,13 @@ export function walletRecords(ledger: Ledger, { network, chain, wallet }: Wallet
       const amounts = new Map<string, bigint>();
       const unmatched = new Set(ids);
       if (unmatched.size === 0) return { amounts, withoutReceipt: [] };
-      const note = (id: string, amount: bigint) => unmatched.delete(id) && amounts.set(id, amount);
+      // One transaction can carry several payments.
+      const note = (id: string, amount: bigint) =>
+        (unmatched.delete(id) || amounts.has(id)) && amounts.set(id, (amounts.get(id) ?? 0n) + amount);
 
       // Holds are read first, so that one which settles meanwhile is in either list.
-      const open: (Purchase | Transfer)[] = await holds();
+      const held = await holds();
+      const open: (Purchase | Transfer)[] = [];
       async function noteReceipts(pages: AsyncIterable<(Purchase | Transfer)[]>): Promise<void> {
         for await (const rows of pages) {
           const before = unmatched.size;
@@ -70,6 +73,10 @@ export function walletRecords(ledger: Ledger, { network, chain, wallet }: Wallet
       }
       await noteReceipts(settled());
       await noteReceipts(transfers());
+      // A metered hold has a receipt before it is final, though a reorg may since have moved its payment.
+      const seen = held.filter(({ receipt }) => unmatched.has(receipt ?? ''));
+      for (const { receipt, seen_amount } of seen) note(receipt ?? '', seen_amount ?? 0n);
+      for (const hold of held) if (!amounts.has(hold.receipt ?? '')) open.push(hold);
       if (unmatched.size === 0) return { amounts, withoutReceipt: [] };
 
       const reported = { session_id: null, kind: 'UNKNOWN_OUTFLOW' };

@@ -6,7 +6,7 @@ import type { Order } from '../../core/gate/rail.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { addressIn } from './keys.ts';
 import type { EvmNode } from './node.ts';
-import { nonceOf, type SignedOrder, windowEnd } from './payment.ts';
+import { evmPayment, nonceOf, type SignedOrder, windowEnd } from './payment.ts';
 import { readTips, type Tips } from './rpc.ts';
 import { isBlacklisted, usdcOf } from './usdc.ts';
 
@@ -81,8 +81,14 @@ export function createPreflight(node: EvmNode, wallet: string) {
 
   return {
     /** What either scheme signs for an order. Throws PAYMENT_SETUP_REQUIRED. */
-    async orderFor({ attemptId, memo, quote }: Order, terms: unknown): Promise<SignedOrder> {
+    async orderFor(
+      { attemptId, memo, quote, earlier }: Order,
+      terms: unknown,
+    ): Promise<SignedOrder & { renewals: number }> {
       const { chainId, head, final } = await check(quote);
+      // An earlier signature may still land, so the search must go on covering its window too.
+      const before = evmPayment.safeParse(earlier).data;
+      const end = windowEnd(head.timestamp, clock.now(), offerTerms.parse(terms).timeoutSeconds);
       return {
         chainId,
         payer,
@@ -90,8 +96,9 @@ export function createPreflight(node: EvmNode, wallet: string) {
         amount: String(quote.amount),
         // The chain is public, and the attempt's id is what a seller takes as proof of who may have the goods.
         nonce: nonceOf(memo ?? digestOf(attemptId).slice(0, 32)),
-        fromBlock: final.number,
-        validBefore: windowEnd(head.timestamp, clock.now(), offerTerms.parse(terms).timeoutSeconds),
+        fromBlock: before?.fromBlock ?? final.number,
+        validBefore: Math.max(end, before?.validBefore ?? 0),
+        renewals: earlier ? (earlier.renewals ?? 0) + 1 : 0,
       };
     },
 

@@ -17,8 +17,8 @@ import {
 } from './rpc.ts';
 import type { OnChain } from './usdc.ts';
 
-/** Before each look. Our node may be a block or two behind the facilitator's. */
-const WAITS_MS = [0, 250, 500, 1_000, 1_500];
+/** Between looks. Our node may be a block or two behind the facilitator's. */
+const WAITS_MS = [250, 500, 1_000, 1_500];
 /** For a transaction of our own, for whose block no facilitator has waited. */
 export const LANDING_WAITS_MS = [...WAITS_MS, 2_000, 2_000];
 
@@ -162,18 +162,18 @@ export async function awaitLanding(clock: Clock, looks: Looks, waitsMs = WAITS_M
   let claim: 'other' | null = null;
   let verdict: Verdict;
   try {
-    for (const [look, waitMs] of waitsMs.entries()) {
+    for (const [look, waitMs] of [0, ...waitsMs].entries()) {
       if (waitMs > 0) await clock.sleep(waitMs);
       const found: Awaited<ReturnType<Looks['atClaim']>> = claim ?? (await looks.atClaim());
       if (found !== null && found !== 'other') return found;
       claim = found;
-      if (look < waitsMs.length - 1 && (await looks.isUsed())) break;
+      if (look < waitsMs.length && (await looks.isUsed())) break;
     }
     verdict = await looks.search();
   } catch (error) {
     verdict = open(`The payment could not be checked. ${messageOf(error)}`);
   }
-  return verdict.state === 'open' && claim === 'other'
+  return verdict.state === 'open' && !verdict.seen && claim === 'other'
     ? { ...verdict, code: 'SETTLEMENT_MISMATCH', reason: MISMATCH }
     : verdict;
 }

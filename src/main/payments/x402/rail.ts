@@ -49,14 +49,22 @@ export function createX402Rail(
       const endpoint = endpointOf(service);
       const challenge = await transportTo(endpoint).challenge(endpoint, input, channel);
       const offer = chooseOffer(challenge, methods, service.payTo ?? undefined);
-      return Object.freeze({ amount: offer.amount, payTo: offer.payTo, terms: writeTerms(challenge, offer) });
+      const { amount, payTo, method } = offer;
+      return Object.freeze({
+        amount,
+        metered: method.scheme.metered,
+        payTo,
+        terms: writeTerms(challenge, offer),
+      });
     },
 
     async prepare(order) {
       const terms = readTerms(order.quote.terms);
       const offer = terms.envelope.x402Version === 1 ? terms.envelope : terms.envelope.accepted;
+      // A retry keeps the chain and the scheme of its first try.
+      const usable = order.earlier ? [required(methodOf(order.earlier))] : methods;
       const { chain, scheme, buyer } = required(
-        methods.find(
+        usable.find(
           (method) => namesChain(offer.network, method.chain) && method.scheme.name === offer.scheme,
         ),
       );
@@ -69,7 +77,7 @@ export function createX402Rail(
       try {
         const endpoint = endpointOf(service);
         const terms = readTerms(quote.terms);
-        const signed = required(methodOf(payment)).buyer.payload(payment, signature);
+        const signed = await required(methodOf(payment)).buyer.payload(payment, signature);
         const paid = { payload: paymentPayload(terms, attemptId, signed), waitMs: waitFor(terms) };
         return await transportTo(endpoint).pay(endpoint, input, paid, channel);
       } catch (error) {

@@ -15,7 +15,16 @@ type Entry = RowOf<'search_events'>;
 const TOPICS = new Map([
   [
     'Payments',
-    ['AUTHORIZING', 'SETTLED', 'PAYMENT_UNCERTAIN', 'BOOKED_AS_SPENT', 'DELIVERED', 'PURCHASE_REBUILT'],
+    [
+      'AUTHORIZING',
+      'SETTLED',
+      'PAYMENT_RENEWED',
+      'PAYMENT_UNCERTAIN',
+      'PAYMENT_NOT_FINAL',
+      'BOOKED_AS_SPENT',
+      'DELIVERED',
+      'PURCHASE_REBUILT',
+    ],
   ],
   ['Refusals', ['DENIED', 'RELEASED']],
   ['Approvals', ['RESERVED', 'APPROVED']],

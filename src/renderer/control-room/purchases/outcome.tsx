@@ -15,7 +15,9 @@ export function outcomeOf({ status, delivered, code }: Attempt): { tone: Tone; n
     case 'RESERVED':
       return { tone: 'warning', name: 'Waiting' };
     case 'AUTHORIZING':
-      return { tone: 'warning', name: 'Held' };
+      return code === 'PAYMENT_NOT_FINAL' && delivered
+        ? { tone: 'good', name: 'Finalizing' }
+        : { tone: 'warning', name: 'Held' };
     case 'RELEASED':
       return code === 'PRICE_CHANGED'
         ? { tone: 'bad', name: 'Refused' }

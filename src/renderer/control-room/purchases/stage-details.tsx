@@ -59,7 +59,13 @@ function Quote({ story }: StageProps) {
   return (
     <Facts
       facts={{
-        Price: <Usdc atomic={story.amount} />,
+        Price: story.max_amount ? (
+          <>
+            Up to <Usdc atomic={story.max_amount} />, by use
+          </>
+        ) : (
+          <Usdc atomic={story.amount} />
+        ),
         'You allowed': approved && <Usdc atomic={approved} />,
         Payee: story.pay_to,
         'Asked of': story.endpoint,
@@ -149,7 +155,14 @@ function Signature({ story: { signing, simulation, status, code }, progress }: S
 }
 
 function ChainReceipt({ story, progress }: StageProps) {
+  if (progress === 'open' && story.receipt !== null)
+    return (
+      <p className="muted">
+        <Receipt {...story} />
+      </p>
+    );
   if (progress !== 'passed' || story.ended_at === null) return null;
+  if (story.chain && story.amount === '0') return <p>The chain shows that the seller took nothing.</p>;
   return (
     <>
       <p>

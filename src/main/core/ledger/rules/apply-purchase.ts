@@ -3,7 +3,7 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_CHAIN } from '../../../../shared/networks.ts';
 import type { Opening } from '../changes.ts';
 import { requestKey } from '../keys.ts';
-import { isFree, isLive, isRequest } from '../predicates.ts';
+import { awaitsFinality, isFree, isLive, isRequest } from '../predicates.ts';
 import type { Account, Purchase, Session, Totals } from '../records.ts';
 import { invariant } from '../refusal.ts';
 import { DAY, MINUTE, MONTH, type Time, withoutSpend, withSpend } from '../rolling-window.ts';
@@ -82,12 +82,28 @@ export const purchaseAppliers = {
     }));
   },
 
+  PAYMENT_RENEWED(rows, { attempt_id, payment }, { seq }) {
+    const purchase = inState(rows, attempt_id, 'AUTHORIZING');
+    invariant(payment.id === purchase.payment?.id, 'a hold was given another payment');
+    save(rows, { ...purchase, payment, order_seq: seq, code: 'PAYMENT_PENDING', reason: null });
+  },
+
+  PAYMENT_NOT_FINAL(rows, { attempt_id, amount, receipt, reason }) {
+    const purchase = inState(rows, attempt_id, 'AUTHORIZING');
+    save(rows, { ...purchase, code: 'PAYMENT_NOT_FINAL', reason, receipt, seen_amount: amount });
+  },
+
   PAYMENT_UNCERTAIN(rows, { attempt_id, code, reason }) {
     save(rows, { ...inState(rows, attempt_id, 'AUTHORIZING'), code, reason });
   },
 
   SETTLED(rows, { attempt_id, amount, receipt, goods_type, reason, uncollected }, { seq, at }) {
-    const purchase = { ...spend(rows, attempt_id, at, amount), code: 'SETTLED', reason, receipt };
+    const purchase = {
+      ...spend(rows, attempt_id, at, amount),
+      code: 'SETTLED',
+      reason,
+      receipt: receipt || null,
+    };
     save(rows, goods_type === null ? purchase : withGoods(purchase, goods_type, seq));
     if (isRequest(purchase))
       advanceRequest(rows, purchase, goods_type === null ? {} : arrival(at, uncollected));
@@ -136,7 +152,8 @@ export const purchaseAppliers = {
     const { amount, authorized_at } = purchase;
     rows.put('holds', holdKey(purchase), undefined);
     if (isRequest(purchase)) finishRequest(rows, purchase);
-    save(rows, { ...purchase, status: 'RELEASED', code, reason, ended_at: at, expires_at: null });
+    const unseen = { receipt: null, seen_amount: null };
+    save(rows, { ...purchase, ...unseen, status: 'RELEASED', code, reason, ended_at: at, expires_at: null });
     adjustAccounts(rows, purchase, (totals) => ({
       ...totals,
       held: totals.held - amount,
@@ -151,10 +168,16 @@ export const purchaseAppliers = {
     if (isRequest(purchase)) advanceRequest(rows, purchase, arrival(at, uncollected));
     else if (isUncollected(rows, purchase))
       rows.put('uncollected', purchase.fingerprint, { attempt_id, delivered_at: at });
-    save(
-      rows,
-      withGoods(purchase.status === 'SETTLED' ? { ...purchase, reason: null } : purchase, goods_type, seq),
+    const delivered = withGoods(
+      purchase.status === 'SETTLED' ? { ...purchase, reason: null } : purchase,
+      goods_type,
+      seq,
     );
+    if (holdKey(delivered) !== holdKey(purchase)) {
+      rows.put('holds', holdKey(purchase), undefined);
+      rows.put('holds', holdKey(delivered), { attempt_id });
+    }
+    save(rows, delivered);
   },
 
   GOODS_COLLECTED(rows, { attempt_id }) {
@@ -173,8 +196,9 @@ export const purchaseAppliers = {
 
 const arrival = (delivered_at: number, uncollected?: true) => ({ delivered_at, collected: !uncollected });
 const inSessionKey = ({ session_id, fingerprint }: Purchase) => requestKey.inSession(session_id, fingerprint);
-/** Identical HTTP requests may be under way together. */
-const holdKey = (purchase: Purchase) => (isRequest(purchase) ? purchase.id : purchase.fingerprint);
+/** Identical HTTP requests may be under way together, and a purchase that only awaits finality holds up no other. */
+const holdKey = (purchase: Purchase) =>
+  isRequest(purchase) || awaitsFinality(purchase) ? purchase.id : purchase.fingerprint;
 
 /** Whether it still answers the idempotency key that names it. */
 export const answersKey = (purchase: Purchase) => isLive(purchase) || isFree(purchase);
@@ -201,7 +225,13 @@ export function purchaseFor(rows: RowReader, key: string): Purchase | undefined 
 }
 
 export function claimPayment(rows: RowWriter, paymentId: string, ownerId: string): void {
-  if (rows.get('payments', paymentId)) {
+  const earlierId = rows.get('payments', paymentId)?.owner_id;
+  const earlier =
+    earlierId === undefined
+      ? undefined
+      : (rows.get('purchases', earlierId) ?? rows.get('transfers', earlierId));
+  // A key keeps its nonce, so a new try may take the id of a payment that can no longer land.
+  if (earlierId !== undefined && earlier?.status !== 'RELEASED') {
     throw new GovernorError(
       'MESSAGE_TAKEN',
       'Another hold has this very transaction. Nothing was signed. Try again.',
@@ -232,6 +262,7 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
     url: opening.url ?? null,
     max_amount: opening.amount,
     metered: opening.metered ?? false,
+    seen_amount: null,
     amount: opening.amount,
     pay_to: opening.pay_to,
     status: 'RESERVED',
@@ -298,7 +329,7 @@ function spend(rows: RowWriter, attemptId: string, at: number, taken?: bigint): 
         ? totals.minute
         : withoutSpend(MINUTE, totals.minute, authorizedAt, max_amount - amount),
   }));
-  return { ...purchase, amount, status: 'SETTLED', ended_at: at };
+  return { ...purchase, amount, seen_amount: null, status: 'SETTLED', ended_at: at };
 }
 
 function withPurchase(

@@ -105,6 +105,8 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'JOINED':
     case 'OPERATOR_SIGNED_OUT':
     case 'OUTFLOWS_CHECKED':
+    case 'PAYMENT_NOT_FINAL':
+    case 'PAYMENT_RENEWED':
     case 'PAYMENT_UNCERTAIN':
     case 'PERMIT_REMOVED':
     case 'PURCHASE_REBUILT':

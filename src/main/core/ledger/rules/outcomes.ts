@@ -1,9 +1,10 @@
 // The second commit of a purchase. The gate, the reconciler and other processes may all report on one hold,
 // so each rule here is harmless to repeat.
+import { meteredText } from '../../../../shared/commerce.ts';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Change } from '../changes.ts';
 import type { Delivery } from '../inputs.ts';
-import { isUndelivered } from '../predicates.ts';
+import { awaitsFinality, isUndelivered } from '../predicates.ts';
 import type { Purchase } from '../records.ts';
 import type { Refusal } from '../refusal.ts';
 import { encodeGoods } from '../stored-goods.ts';
@@ -13,6 +14,11 @@ import { type Books, type BooksView, existing } from './books.ts';
 interface Report {
   attemptId: string;
   delivery?: Delivery;
+}
+
+interface Seen {
+  receipt: string;
+  amount: bigint;
 }
 
 const NOT_HEARD: Delivery = { goods: null, problem: null };
@@ -57,24 +63,31 @@ export function settle(
   return step(books, purchase, { kind: 'SETTLED', data, content: goods?.content });
 }
 
-/** Frees a signed hold. Only evidence that its payment can never land may be given as the reason. */
+/**
+ * Frees a signed hold. Only evidence that its payment can never land may be given as the reason. `renewals`
+ * is the count of the payment that was judged: evidence about an earlier time window says nothing of a later one.
+ */
 export function releaseSigned(
   books: Books,
-  { attemptId, delivery = NOT_HEARD, ...why }: Report & Refusal,
+  { attemptId, delivery = NOT_HEARD, renewals, ...why }: Report & Refusal & { renewals?: number },
 ): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
-  return purchase.status === 'AUTHORIZING'
-    ? release(books, purchase, why)
-    : recordGoods(books, attemptId, delivery);
+  if (purchase.status !== 'AUTHORIZING' || purchase.payment?.renewals !== renewals)
+    return recordGoods(books, attemptId, delivery);
+  // The seller delivered and took nothing, so the purchase still answers its request.
+  if (awaitsFinality(purchase)) return settle(books, { attemptId, receipt: '', amount: 0n });
+  return release(books, purchase, why);
 }
 
 /** Records why a signed hold stays open, and any goods that came. */
 export function keepHold(
   books: Books,
-  { attemptId, code, reason, delivery = NOT_HEARD }: Report & Refusal,
+  { attemptId, code, reason, seen, delivery = NOT_HEARD }: Report & Refusal & { seen?: Seen },
 ): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
-  if (purchase.status === 'AUTHORIZING' && purchase.code === 'PAYMENT_PENDING') {
+  if (purchase.status === 'AUTHORIZING' && purchase.metered && (seen || delivery.goods)) {
+    noteTaken(books, purchase, seen, delivery);
+  } else if (purchase.status === 'AUTHORIZING' && purchase.code === 'PAYMENT_PENDING') {
     const data = {
       attempt_id: attemptId,
       code,
@@ -83,6 +96,21 @@ export function keepHold(
     step(books, purchase, { kind: 'PAYMENT_UNCERTAIN', data });
   }
   return recordGoods(books, attemptId, delivery);
+}
+
+function noteTaken(books: Books, purchase: Purchase, seen: Seen | undefined, { problem }: Delivery): void {
+  const { receipt, amount } = seen ?? { receipt: purchase.receipt, amount: purchase.seen_amount ?? 0n };
+  if (purchase.code === 'PAYMENT_NOT_FINAL' && purchase.receipt === receipt) return;
+  const text = meteredText(purchase.max_amount, amount);
+  const standing =
+    receipt === null
+      ? `${text} so far. All of it stays held until the seller can no longer take it.`
+      : `${text}. The rest stays held until the chain has made that final.`;
+  const reason = problem === null ? standing : `${problem} ${standing}`;
+  step(books, purchase, {
+    kind: 'PAYMENT_NOT_FINAL',
+    data: { attempt_id: purchase.id, amount, receipt, reason },
+  });
 }
 
 /** Payment and delivery are separate facts: goods may come before the chain's verdict, or long after. */

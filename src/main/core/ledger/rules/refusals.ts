@@ -149,6 +149,7 @@ export function signingCheck(
   const isSame =
     stored.status === 'AUTHORIZING' &&
     stored.payment?.id === built.payment?.id &&
+    stored.payment?.renewals === built.payment?.renewals &&
     (['network', 'chain', 'agent_id', 'amount', 'metered', 'pay_to', 'url'] as const).every(
       (field) => stored[field] === built[field],
     );

@@ -1,5 +1,5 @@
 // An HTTP request is a new purchase each time, unless an identical one is unfinished and has no caller.
-// A purchase is finished once it is released or dismissed, or once it is settled and a caller has had its goods.
+// A purchase is finished once it is released or dismissed, or once it is paid for and a caller has had its goods.
 import type { Intent } from '../inputs.ts';
 import { isHeld } from '../predicates.ts';
 import type { Purchase, Rows } from '../records.ts';
@@ -34,9 +34,10 @@ export function finishRequest(rows: RowWriter, { id, fingerprint }: Purchase): v
 
 /** Follows a step of a purchase. `news` says that goods came with it, or that a caller has had them. */
 export function advanceRequest(rows: RowWriter, purchase: Purchase, news: Omit<Listed[number], 'id'>): void {
-  const { id, fingerprint, status } = purchase;
+  const { id, fingerprint, status, metered } = purchase;
   const listed = listedUnder(rows, fingerprint).map((one) => (one.id === id ? { ...one, ...news } : one));
-  const isFinished = (one: Listed[number]) => one.id === id && one.collected && status === 'SETTLED';
+  const isFinished = (one: Listed[number]) =>
+    one.id === id && one.collected && (status === 'SETTLED' || metered);
   list(
     rows,
     fingerprint,

@@ -161,6 +161,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       url: text,
       max_amount: amount,
       metered: flag,
+      seen_amount: amount,
       amount,
       pay_to: text,
       status: text,

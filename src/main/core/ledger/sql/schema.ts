@@ -71,7 +71,7 @@ const ROW_TABLES = `
     created_at INTEGER NOT NULL, authorized_at INTEGER, ended_at INTEGER, expires_at INTEGER,
     approved INTEGER NOT NULL, payment TEXT, receipt TEXT, order_seq INTEGER, goods_seq INTEGER,
     goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT, permit_id TEXT, url TEXT,
-    max_amount INTEGER NOT NULL, metered INTEGER NOT NULL
+    max_amount INTEGER NOT NULL, metered INTEGER NOT NULL, seen_amount INTEGER
   ) STRICT;
   CREATE INDEX purchases_by_session ON purchases (session_id);
   -- Sandbox purchases can outnumber the rest by far, so a scan soon finds them, and they are spared this index.

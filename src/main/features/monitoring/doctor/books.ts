@@ -5,6 +5,7 @@ import { timeText } from '../../../../shared/fields.ts';
 import { chainArguments, chainLabel, chainOf, type PublicChainRef } from '../../../../shared/networks.ts';
 import { count } from '../../../../shared/words.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { endsByItself } from '../../../core/ledger/predicates.ts';
 import { viewFreeze } from '../../access/policy-operations.ts';
 import type { StoredFile } from '../../../platform/storage/stored-file.ts';
 import { stretchingOf } from '../../../core/custody/vault.ts';
@@ -55,7 +56,10 @@ async function spending(ledger: Ledger): Promise<Verdict> {
 async function holds(ledger: Ledger): Promise<Verdict> {
   const [open, now] = [await ledger.withoutDemoHolds(await ledger.lists.holds()), await ledger.now()];
   const overdue = open.filter(
-    (hold) => hold.status === 'AUTHORIZING' && (hold.authorized_at ?? hold.created_at) < now - OVERDUE_MS,
+    (hold) =>
+      hold.status === 'AUTHORIZING' &&
+      (hold.authorized_at ?? hold.created_at) < now - OVERDUE_MS &&
+      !endsByItself(hold, now),
   );
   if (overdue.length === 0) return fine('None is overdue.');
   return warning(

@@ -19,8 +19,8 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
     sign: (payment, key) => key.sign(authorizationMessage(chain, signedOrder.parse(payment))),
     payload: (payment, signature) => authorizationPayload(signedOrder.parse(payment), signature),
 
-    async confirm(payment, claimedId) {
-      const verdict = await confirmAuthorization(node, payment, claimedId);
+    async confirm(payment, claimedId, isPatient) {
+      const verdict = await confirmAuthorization(node, payment, claimedId, isPatient ? undefined : []);
       if (verdict.state !== 'settled') preflight.forget();
       return verdict;
     },

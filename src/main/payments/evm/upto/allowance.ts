@@ -115,7 +115,11 @@ export function createAllowance(node: EvmNode, wallet: string) {
     },
 
     /** Puts a signed grant into effect, or gives the extension that has the facilitator do it. */
-    async submit(grant: Grant, order: PermitOrder, signed: Uint8Array) {
+    async submit(
+      grant: Grant,
+      order: PermitOrder,
+      signed: Uint8Array,
+    ): Promise<Record<string, Record<string, unknown>>> {
       if (grant.by === 'signature') {
         const { amount, nonce } = grant;
         const terms = { from: payer, asset: chain.usdc, spender: PERMIT2, amount, nonce };
@@ -131,7 +135,7 @@ export function createAllowance(node: EvmNode, wallet: string) {
       const problem = await rpc
         .sendTransaction(hexOf(signed))
         .then(() => 'It is not in a block yet.', messageOf);
-      for (const waitMs of LANDING_WAITS_MS) {
+      for (const waitMs of [0, ...LANDING_WAITS_MS]) {
         if (waitMs > 0) await clock.sleep(waitMs);
         if ((await rpc.getTransactionCount(payer, 'latest')) <= grant.fee.nonce) continue;
         if (pending === grant) pending = null;

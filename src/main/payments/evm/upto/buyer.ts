@@ -49,7 +49,7 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
       void order.whenOver?.().then(() => endTurn(id, turn));
       // The wait for its turn must not use up its window.
       const signed = turn.hasWaited ? await preflight.orderFor(order, terms) : checked;
-      return { id, renewable: true, ...signed, facilitator, ...(turn.grant && { allowance: turn.grant }) };
+      return { id, ...signed, facilitator, ...(turn.grant && { allowance: turn.grant }) };
     },
 
     sign(payment, key) {
@@ -60,11 +60,11 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
 
     async payload(payment, signed) {
       const [order, grant] = [permitOrder.parse(payment), grantOf(payment)];
-      const extensions = grant && (await allowance.submit(grant, order, signed.subarray(SIGNATURE_BYTES)));
+      const extensions = grant ? await allowance.submit(grant, order, signed.subarray(SIGNATURE_BYTES)) : {};
       return { ...permitPayload(chain, order, signed.subarray(0, SIGNATURE_BYTES)), extensions };
     },
 
-    async confirm(payment, claimedId, isPatient = true) {
+    async confirm(payment, claimedId, isPatient) {
       const turn = turns.get(payment.id);
       const verdict = await search.confirm(payment, claimedId, isPatient);
       if (turn) endTurn(payment.id, turn);

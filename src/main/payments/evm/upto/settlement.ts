@@ -1,8 +1,7 @@
 // What a permit took. The rest of its hold is freed only once that is final, since a reorg allows another amount.
 import { LRUCache } from 'lru-cache';
 import { toEventSelector, toHex } from 'viem';
-import { formatUsdc } from '../../../../shared/amount.ts';
-import type { Payment, Verdict } from '../../../../shared/commerce.ts';
+import { meteredText, type Payment, type Verdict } from '../../../../shared/commerce.ts';
 import type { Hex } from '../keys.ts';
 import type { EvmNode } from '../node.ts';
 import { paymentIdOf } from '../payment.ts';
@@ -52,10 +51,10 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
   /** `time` is about that of the debit's block. */
   function verdictOn(order: PermitOrder, debit: Debit, time: number, final: Block): Verdict {
     const taken = { receipt: debit.transaction, amount: debit.amount };
-    const rest = BigInt(order.amount) - debit.amount;
-    if (debit.block <= final.number || rest === 0n) return { state: 'settled', ...taken };
+    if (debit.block <= final.number || debit.amount === BigInt(order.amount))
+      return { state: 'settled', ...taken };
     seen.set(paymentIdOf('upto', order), { debit, time });
-    const reason = `The other ${formatUsdc(rest)} USDC is freed once the payment's block is final.`;
+    const reason = `${meteredText(BigInt(order.amount), debit.amount)}. The rest stays held until its block is final.`;
     return { ...open(reason, msUntilFinal(time, final)), seen: taken };
   }
 
@@ -152,7 +151,7 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
         isUsed: () => isPermitUsed(foreground, permitOrder.parse(payment)),
         search: async () => (await resolve(foreground, [payment]))[0] ?? open(NOT_GIVEN),
       };
-      return awaitLanding(clock, looks, isPatient && claimed ? undefined : [0]);
+      return awaitLanding(clock, looks, isPatient && claimed ? undefined : []);
     },
   };
 }

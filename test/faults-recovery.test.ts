@@ -11,8 +11,8 @@ import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.
 import { startTestFacilitator } from './support/local-seller.ts';
 import { serveOnLoopback } from './support/official-facilitator.ts';
 import { scratchDirectory } from './support/scratch.ts';
+import { CHAIN_NAMES } from './support/public-chain.ts';
 import { conduct } from './support/scripted-seller.ts';
-import { BLOCKS_TO_PROVE_EXPIRY } from './support/x402-buyer.ts';
 
 const HOUR_MS = 60 * 60_000;
 const TEXT = 'One. Two. Three. Four.';
@@ -141,12 +141,12 @@ describe('goods that our vendor was paid for', () => {
   });
 });
 
-describe('a Governor that stays up', () => {
+describe.for(CHAIN_NAMES)('on %s, a Governor that stays up', (on) => {
   const holdsEnded = (governor) =>
     eventually(async () => expect((await governor.must('get_attention')).holds).toEqual([]));
 
   test('settles at start a payment that a power cut interrupted, with its wallet still locked', async () => {
-    const { governor, seller, session, expectPaid } = await startScene();
+    const { governor, seller, session, expectPaid } = await startScene({ on });
     const paid = Promise.withResolvers<string>();
     seller.onPayment = (sale) => paid.resolve(sale.settle());
     const buying = session.buy('seller');
@@ -166,9 +166,9 @@ describe('a Governor that stays up', () => {
 
   test.for([
     ['lands', ({ seller }) => seller.sales[0].settle(), 2000],
-    ['expires', ({ chain }) => chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY), 0],
+    ['expires', ({ outlast }) => outlast(), 0],
   ] as const)('keeps looking until an open hold %s', async ([, happen, paid]) => {
-    const scene = await startScene({ isDaemon: true });
+    const scene = await startScene({ on, isDaemon: true });
     const { governor, seller, session } = scene;
     seller.onPayment = conduct.neverBroadcasts500;
     await session.buy('seller');
@@ -185,7 +185,7 @@ describe('a Governor that stays up', () => {
   });
 
   test('ends holds while a seller keeps a request for its goods waiting', async () => {
-    const { chain, governor, seller, session, expectPaid } = await startScene({ isDaemon: true });
+    const { outlast, governor, seller, session, expectPaid } = await startScene({ on, isDaemon: true });
     seller.onPayment = conduct.neverBroadcasts500;
     await session.buy('seller', 'Never sent.');
     const askedAgain = Promise.withResolvers();
@@ -196,14 +196,14 @@ describe('a Governor that stays up', () => {
     await session.buy('seller', 'Never delivered.');
     await askedAgain.promise;
 
-    chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY);
+    outlast();
     await holdsEnded(governor);
     expect(seller.sales).toHaveLength(3);
     await expectPaid(2000);
   });
 
   test('looks again on waking, however long it had meant to wait', async () => {
-    const { chain, governor, seller, session, expectPaid } = await startScene();
+    const { outlast, governor, seller, session, expectPaid } = await startScene({ on });
     seller.onPayment = conduct.neverBroadcasts500;
     await session.buy('seller');
     await governor.close();
@@ -217,14 +217,14 @@ describe('a Governor that stays up', () => {
     await eventually(async () =>
       expect((await slept.must('get_attention')).holds[0].checked_at).not.toBeNull(),
     );
-    chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY);
+    outlast();
     await slept.wake();
     await holdsEnded(slept);
     await expectPaid(0, { by: slept });
   });
 
   test('frees a hold that a power cut left approved and without a message', async () => {
-    const { governor, asOperator, seller, session, expectPaid } = await startScene();
+    const { governor, asOperator, seller, session, expectPaid } = await startScene({ on });
     await governor.must('set_policy', { network: 'devnet', approval_above: '1000' });
     const { attempt_id } = (await session.buy('seller')).data;
     const asked = Promise.withResolvers<{ destroy(): void }>();

@@ -4,9 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { chainOn } from '../src/shared/networks.ts';
 import { faults, type Fault } from './support/faulty-rpc.ts';
-import { fundedWallet, signedTransaction, SOL, startTestChain, usdcAccount } from './support/local-chain.ts';
+import { fundedWallet, signedTransaction, SOL, usdcAccount } from './support/local-chain.ts';
+import { CHAIN_NAMES, type ChainName, startPublicChain } from './support/public-chain.ts';
 import { conduct } from './support/scripted-seller.ts';
-import { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY, startBuyer } from './support/x402-buyer.ts';
+import { BLOCKS_TO_FINALITY, startBuyer } from './support/x402-buyer.ts';
 
 const open = (reason: string) => ({ state: 'open', reason: expect.stringContaining(reason) });
 const EXPIRED = { state: 'released', code: 'PAYMENT_EXPIRED' };
@@ -19,102 +20,176 @@ function emptyThenNewer(slot: number): Fault {
 }
 
 /** A signed payment that the seller keeps without broadcasting it. */
-async function startWithHold() {
-  const buyer = await startBuyer();
+async function startWithHold(on: ChainName = 'solana') {
+  const buyer = await startBuyer({ on });
+  const signedAt = await buyer.height();
   buyer.seller.onPayment = conduct.neverBroadcasts500;
   const { payment } = await buyer.buy();
   buyer.seller.onPayment = conduct.honest;
-  return { ...buyer, payment, sale: buyer.seller.sales[0]! };
+  return { ...buyer, signedAt, payment, sale: buyer.seller.sales[0]! };
 }
 
-describe('just after sending', () => {
-  test.for(['losesReply', 'settlesThen402', 'settlesThen500', 'givesNoReceipt'] as const)(
-    'finds the payment when the seller %s',
-    async (name) => {
-      const { seller, buy, spent } = await startBuyer();
-      seller.onPayment = conduct[name];
-      const { answer, verdict } = await buy();
-      expect(answer.goods === null).toBe(name !== 'givesNoReceipt');
-      expect(verdict.state).toBe('settled');
-      expect([seller.sales.length, await spent()]).toEqual([1, 2000n]);
-    },
-  );
+describe.for(CHAIN_NAMES)('on %s', (on) => {
+  describe('just after sending', () => {
+    test.for(['losesReply', 'settlesThen402', 'settlesThen500', 'givesNoReceipt'] as const)(
+      'finds the payment when the seller %s',
+      async (name) => {
+        const { seller, buy, spent } = await startBuyer({ on });
+        seller.onPayment = conduct[name];
+        const { answer, verdict } = await buy();
+        expect(answer.goods === null).toBe(name !== 'givesNoReceipt');
+        expect(verdict.state).toBe('settled');
+        expect([seller.sales.length, await spent()]).toEqual([1, 2000n]);
+      },
+    );
 
-  test('a lying receipt neither settles a payment nor hides the real one', async () => {
-    const { seller, buy } = await startBuyer();
-    // The earlier payment then has the same amount, payee and memo.
-    seller.offers = [seller.offer({ extra: { memo: 'fixed' } })];
-    const earlier = (await buy()).answer.claimedReceipt!;
-    const invented = base58.encode(Buffer.alloc(64, 7));
+    test('a lying receipt neither settles a payment nor hides the real one', async () => {
+      const { seller, buy, msToExpire, slackMs } = await startBuyer({ on });
+      // The earlier payment then has the same amount, payee and memo.
+      seller.offers = [seller.offer({ extra: { memo: 'fixed' } })];
+      const earlier = (await buy()).answer.claimedReceipt!;
+      const invented = on === 'solana' ? base58.encode(Buffer.alloc(64, 7)) : `0x${'7'.repeat(64)}`;
 
-    for (const [lie, code] of [
-      [earlier, 'SETTLEMENT_MISMATCH'],
-      [invented, 'PAYMENT_UNCERTAIN'],
-      ['z'.repeat(88), 'PAYMENT_UNCERTAIN'],
-      ['\u001b[2J', 'PAYMENT_UNCERTAIN'],
-    ]) {
-      seller.onPayment = (sale) => sale.deliver(lie);
-      expect((await buy()).verdict).toMatchObject({
-        state: 'open',
-        code,
-        msLeft: 400 * BLOCKS_TO_PROVE_EXPIRY,
-      });
+      for (const [lie, code] of [
+        [earlier, 'SETTLEMENT_MISMATCH'],
+        [invented, 'PAYMENT_UNCERTAIN'],
+        ['z'.repeat(88), 'PAYMENT_UNCERTAIN'],
+        ['\u001b[2J', 'PAYMENT_UNCERTAIN'],
+      ]) {
+        seller.onPayment = (sale) => sale.deliver(lie);
+        expect((await buy()).verdict).toMatchObject({
+          state: 'open',
+          code,
+          msLeft: expect.toSatisfy((ms) => Math.abs(ms - msToExpire) < slackMs),
+        });
 
-      let real;
-      seller.onPayment = async (sale) => {
-        real = await sale.settle();
-        sale.deliver(lie);
+        let real;
+        seller.onPayment = async (sale) => {
+          real = await sale.settle();
+          sale.deliver(lie);
+        };
+        expect((await buy()).verdict).toEqual({ state: 'settled', receipt: real });
+      }
+    });
+
+    test('waits for a node that is a moment behind, and stays open when it is down', async () => {
+      const { seller, node, buy, clock, lagging } = await startBuyer({ on });
+      node.fault = (call, forward) => (clock.now() < 500 ? lagging(0) : faults.none)(call, forward);
+      expect((await buy()).verdict.state).toBe('settled');
+
+      seller.onPayment = (sale) => {
+        node.fault = faults.down;
+        return conduct.honest(sale);
       };
-      expect((await buy()).verdict).toEqual({ state: 'settled', receipt: real });
-    }
+      expect((await buy()).verdict).toMatchObject({ ...open('could not be reached'), msLeft: null });
+    });
+
+    test('sending again sends the same bytes, and recovers the goods without paying twice', async () => {
+      const { seller, buy, newRail, sign, spent } = await startBuyer({ on });
+      seller.onPayment = conduct.losesReply;
+      const { order, payment } = await buy();
+
+      seller.onPayment = conduct.honest;
+      expect((await newRail().send(order, payment, sign(payment))).goods).not.toBeNull();
+      const [first, second] = seller.sales.map(({ request }) => request.headers['payment-signature']);
+      expect([second, await spent()]).toEqual([first, 2000n]);
+    });
   });
 
-  test('waits for a node that is a moment behind, and stays open when it is down', async () => {
-    const { seller, node, buy, clock } = await startBuyer();
-    node.fault = (call, forward) => (clock.now() < 500 ? faults.lagging(0) : faults.none)(call, forward);
-    expect((await buy()).verdict.state).toBe('settled');
+  describe('an open hold', () => {
+    test.for(['early', 'late'])('settles when the seller broadcasts %s in its window', async (when) => {
+      const { pass, outlast, payment, sale, resolve, newRail } = await startWithHold(on);
+      pass(when === 'early' ? 400 : { solana: 60_000, base: 40_000 }[on]);
+      expect(await resolve(payment)).toMatchObject(open('could still'));
 
-    seller.onPayment = (sale) => {
-      node.fault = faults.down;
-      return conduct.honest(sale);
-    };
-    expect((await buy()).verdict).toMatchObject({ ...open('could not be reached'), msLeft: null });
-  });
+      const settled = { state: 'settled', receipt: await sale.settle() };
+      expect(await resolve(payment)).toEqual(settled);
+      for (let times = 0; times < 10; times++) outlast();
+      expect(await newRail().resolve([payment])).toEqual([settled]);
+    });
 
-  test('sending again sends the same bytes, and recovers the goods without paying twice', async () => {
-    const { seller, buy, newRail, sign, spent } = await startBuyer();
-    seller.onPayment = conduct.losesReply;
-    const { order, payment } = await buy();
+    test('is released by finalized blocks, and never by time', async () => {
+      const { pass, msToExpire, slackMs, clock, payment, resolve, spent } = await startWithHold(on);
+      await clock.sleep(365 * 86_400_000);
+      pass(msToExpire - slackMs);
+      expect(await resolve(payment)).toMatchObject({
+        state: 'open',
+        msLeft: expect.toSatisfy((ms) => ms > 0 && ms <= slackMs),
+      });
+      pass(slackMs);
+      expect(await resolve(payment)).toMatchObject(EXPIRED);
+      expect(await spent()).toBe(0n);
+    });
 
-    seller.onPayment = conduct.honest;
-    expect((await newRail().send(order, payment, sign(payment))).goods).not.toBeNull();
-    const [first, second] = seller.sales.map(({ request }) => request.headers['payment-signature']);
-    expect([second, await spent()]).toEqual([first, 2000n]);
+    const obstacles: [string, (buyer, height: number) => Fault, string][] = [
+      ['is down', () => faults.down, 'could not be reached'],
+      ['limits our rate', () => faults.rateLimited(), 'HTTP 429'],
+      ['lags', ({ lagging }, height) => lagging(height - 1), 'behind the chain'],
+      [
+        'has pruned the block of signing',
+        ({ pruned }, height) => pruned(height + 33),
+        'no longer keeps history',
+      ],
+      [
+        'answers nonsense',
+        () => faults.changing({ getSignaturesForAddress: () => null, eth_call: () => null }),
+        'malformed',
+      ],
+      ['is on another network', ({ otherNetwork }) => otherNetwork, 'not on'],
+      on === 'solana'
+        ? [
+            'lists nothing, and then a page of newer transactions',
+            (_, slot) => emptyThenNewer(slot),
+            'no longer keeps history',
+          ]
+        : ['answers a call with no data', () => faults.changing({ eth_call: () => '0x' }), 'no contract'],
+    ];
+
+    test.for(obstacles)('stays open past expiry while the node %s', async ([, fault, reason]) => {
+      const buyer = await startWithHold(on);
+      const { outlast, node, seller, rail, buy, payment, sale } = buyer;
+      seller.onPayment = conduct.neverBroadcasts402;
+      const payments = [payment, (await buy()).payment];
+      const receipt = await sale.settle();
+      outlast();
+
+      node.fault = fault(buyer, buyer.signedAt);
+      expect(await rail.resolve(payments)).toMatchObject([open(reason), open(reason)]);
+      node.fault = faults.none;
+      expect(await rail.resolve(payments)).toMatchObject([{ state: 'settled', receipt }, EXPIRED]);
+    });
+
+    test('is not released by another chain at the same URL, whenever the swap comes', async () => {
+      const { chain, outlast, node, payment, sale, newRail } = await startWithHold(on);
+      await sale.settle();
+      const { chain: other, ...elsewhere } = await startPublicChain(on);
+      for (const pass of [outlast, elsewhere.outlast]) pass();
+
+      node.target = other.url;
+      expect(await newRail().resolve([payment])).toMatchObject([open('another chain')]);
+
+      for (let swapAtCall = 1; swapAtCall <= 10; swapAtCall++) {
+        node.calls.length = 0;
+        node.fault = (_call, forward) => {
+          node.target = node.calls.length > swapAtCall ? other.url : chain.url;
+          return forward();
+        };
+        expect((await newRail().resolve([payment]))[0]?.state).not.toBe('released');
+      }
+    });
+
+    test('that is damaged stays open, and holds up no other', async () => {
+      const { outlast, rail, payment } = await startWithHold(on);
+      outlast();
+      expect(await rail.resolve([{ ...payment, message: 'AAAA', nonce: '0x00' }, payment])).toMatchObject([
+        open('stored'),
+        EXPIRED,
+      ]);
+    });
   });
 });
 
-describe('an open hold', () => {
-  test.for([1, 150])('settles when the seller broadcasts %i blocks after its error', async (blocks) => {
-    const { chain, payment, sale, resolve, newRail } = await startWithHold();
-    chain.skipBlocks(blocks);
-    expect(await resolve(payment)).toMatchObject(open('could still be'));
-
-    const settled = { state: 'settled', receipt: await sale.settle() };
-    expect(await resolve(payment)).toEqual(settled);
-    chain.skipBlocks(10_000);
-    expect(await newRail().resolve([payment])).toEqual([settled]);
-  });
-
-  test('is released by finalized blocks, and never by time', async () => {
-    const { chain, clock, payment, resolve, spent } = await startWithHold();
-    await clock.sleep(365 * 86_400_000);
-    chain.skipBlocks(BLOCKS_TO_PROVE_EXPIRY - 1);
-    expect(await resolve(payment)).toMatchObject({ state: 'open', msLeft: 400 });
-    chain.skipBlocks(1);
-    expect(await resolve(payment)).toMatchObject(EXPIRED);
-    expect(await spent()).toBe(0n);
-  });
-
+describe('an open hold on Solana', () => {
   test('that failed on chain is released only once the failure is final', async () => {
     const { chain, wallet, seller, payment, sale, rail, resolve } = await startWithHold();
     const helper = fundedWallet(chain, { lamports: SOL });
@@ -130,33 +205,6 @@ describe('an open hold', () => {
     expect((await resolve(payment))?.state).toBe('open');
     chain.skipBlocks(BLOCKS_TO_FINALITY);
     expect(await resolve(payment)).toMatchObject({ state: 'released', code: 'PAYMENT_FAILED' });
-  });
-
-  const obstacles: [string, (slot: number) => Fault, string][] = [
-    ['is down', () => faults.down, 'could not be reached'],
-    ['limits our rate', () => faults.rateLimited(), 'HTTP 429'],
-    ['lags', (slot) => faults.lagging(slot - 1), 'behind the chain'],
-    ['has pruned the slot of signing', (slot) => faults.pruned(slot + 1), 'no longer keeps history'],
-    ['lists nothing, and then a page of newer transactions', emptyThenNewer, 'no longer keeps history'],
-    ['answers nonsense', () => faults.changing({ getSignaturesForAddress: () => null }), 'malformed'],
-    [
-      'is on another network',
-      () => faults.changing({ getGenesisHash: () => '1'.repeat(32) }),
-      'not on local',
-    ],
-  ];
-
-  test.for(obstacles)('stays open past expiry while the node %s', async ([, fault, reason]) => {
-    const { chain, node, seller, rail, buy, payment, sale } = await startWithHold();
-    seller.onPayment = conduct.neverBroadcasts402;
-    const payments = [payment, (await buy()).payment];
-    const receipt = await sale.settle();
-    chain.skipBlocks(1_000);
-
-    node.fault = fault(fromPayment(payment).earliestSlot);
-    expect(await rail.resolve(payments)).toMatchObject([open(reason), open(reason)]);
-    node.fault = faults.none;
-    expect(await rail.resolve(payments)).toMatchObject([{ state: 'settled', receipt }, EXPIRED]);
   });
 
   test('is released by a node that has pruned only what came before it', async () => {
@@ -196,34 +244,6 @@ describe('an open hold', () => {
       getSignaturesForAddress: (list) => list.map((entry) => ({ ...entry, memo })),
     });
     expect((await resolve(payment))?.state).toBe('settled');
-  });
-
-  test('is not released by another chain at the same URL, whenever the swap comes', async () => {
-    const { chain, node, payment, sale, newRail } = await startWithHold();
-    await sale.settle();
-    const other = await startTestChain();
-    for (const each of [chain, other]) each.skipBlocks(1_000);
-
-    node.target = other.url;
-    expect(await newRail().resolve([payment])).toMatchObject([open('another chain')]);
-
-    for (let swapAtCall = 1; swapAtCall <= 10; swapAtCall++) {
-      node.calls.length = 0;
-      node.fault = (_call, forward) => {
-        node.target = node.calls.length > swapAtCall ? other.url : chain.url;
-        return forward();
-      };
-      expect((await newRail().resolve([payment]))[0]?.state).not.toBe('released');
-    }
-  });
-
-  test('with a damaged message stays open, and holds up no other', async () => {
-    const { chain, rail, payment } = await startWithHold();
-    chain.skipBlocks(1_000);
-    expect(await rail.resolve([{ ...payment, message: 'AAAA' }, payment])).toMatchObject([
-      open('stored'),
-      EXPIRED,
-    ]);
   });
 });
 

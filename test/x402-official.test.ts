@@ -1,46 +1,38 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fromPayment } from '../src/main/payments/solana/payment.ts';
 import { askPrice, termsOf } from '../src/main/payments/x402/inspect-seller.ts';
 import { checkFacilitator } from '../src/main/payments/x402/facilitator-support.ts';
 import { exact } from '../src/main/payments/solana/exact/scheme.ts';
 import { chainOn } from '../src/shared/networks.ts';
 import { methodsOn } from '../src/main/payments/families.ts';
-import { SOL, usdcBalance } from './support/local-chain.ts';
-import { startOfficialFacilitator } from './support/official-facilitator.ts';
 import { forkOfficial } from './support/official-process.ts';
-import { startOfficialSeller, SUMMARY_SCHEMA } from './support/official-seller.ts';
-import { startV1Seller } from './support/official-v1-seller.ts';
+import { SUMMARY_SCHEMA } from './support/official-seller.ts';
+import { CHAIN_NAMES, type ChainName } from './support/public-chain.ts';
 import { serviceAt, startBuyer } from './support/x402-buyer.ts';
 
-async function startMarket() {
-  const buyer = await startBuyer();
-  const facilitator = await startOfficialFacilitator(buyer.chain.url);
-  buyer.chain.fund(facilitator.feePayer, { lamports: SOL });
-  const terms = {
-    facilitatorUrl: facilitator.url,
-    feePayer: facilitator.feePayer,
-    payTo: buyer.seller.payTo,
-  };
-  const sellers = { 1: await startV1Seller(terms), 2: await startOfficialSeller(terms) };
-  for (const server of [facilitator, sellers[1], sellers[2]]) onTestFinished(() => server.close());
-  return { ...buyer, ...terms, sellers };
+async function startMarket(on: ChainName = 'solana') {
+  const buyer = await startBuyer({ on });
+  const { v1, v2, ...terms } = await buyer.startOfficial();
+  return { ...buyer, ...terms, sellers: { 1: v1, 2: v2 } };
 }
 
-test.for([
-  [1, 'GET', '/weather', { city: 'São Paulo & co+' }],
-  [2, 'GET', '/weather', { city: 'São Paulo & co+' }],
-  [2, 'POST', '/summary', { text: 'One. Two.' }],
-] as const)('pays a v%i seller at %s %s', async ([version, method, path, input]) => {
-  const { buy, sellers, payTo, chain, spent } = await startMarket();
-  const { answer, verdict } = await buy(
-    serviceAt(sellers[version].url + path, payTo, method),
-    JSON.stringify(input),
-  );
+describe.for(CHAIN_NAMES)('on %s', (on) => {
+  test.for([
+    [1, 'GET', '/weather', { city: 'São Paulo & co+' }],
+    [2, 'GET', '/weather', { city: 'São Paulo & co+' }],
+    [2, 'POST', '/summary', { text: 'One. Two.' }],
+  ] as const)('pays a v%i seller at %s %s', async ([version, method, path, input]) => {
+    const { buy, sellers, payTo, balanceOf, spent } = await startMarket(on);
+    const { answer, verdict } = await buy(
+      serviceAt(sellers[version].url + path, payTo, method),
+      JSON.stringify(input),
+    );
 
-  expect(answer).toMatchObject({ problem: null, goods: { mediaType: 'application/json' } });
-  expect(JSON.parse(Buffer.from(answer.goods!.body).toString())).toEqual(input);
-  expect(verdict).toEqual({ state: 'settled', receipt: answer.claimedReceipt });
-  expect([await spent(), await usdcBalance(chain.connection, payTo)]).toEqual([2000n, 2000n]);
+    expect(answer).toMatchObject({ problem: null, goods: { mediaType: 'application/json' } });
+    expect(JSON.parse(Buffer.from(answer.goods!.body).toString())).toEqual(input);
+    expect(verdict).toEqual({ state: 'settled', receipt: answer.claimedReceipt });
+    expect([await spent(), await balanceOf(payTo)]).toEqual([2000n, 2000n]);
+  });
 });
 
 test.for(['/weather', '/fixed-memo'])(

@@ -1,14 +1,24 @@
 // Base's side of `startPublicChain`.
+import { randomBytes } from 'node:crypto';
 import { x402UptoPermit2ProxyAddress } from '@x402/evm';
 import { encodeFunctionData, parseAbi, parseSignature } from 'viem';
+import { privateKeyToAccount } from 'viem/accounts';
+import { createBuyer as exactBuyer } from '../../src/main/payments/evm/exact/buyer.ts';
+import { evm } from '../../src/main/payments/evm/family.ts';
+import { connectNode } from '../../src/main/payments/evm/node.ts';
+import { createBuyer as uptoBuyer } from '../../src/main/payments/evm/upto/buyer.ts';
+import { createX402Rail } from '../../src/main/payments/x402/rail.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { type Fault, faults } from './faulty-rpc.ts';
 import {
   BASE_SEPOLIA,
   BASE_USDC,
+  baseWallet,
   ETH,
   fundedBaseWallet,
   newBaseAccount,
   startTestBase,
+  type TestBase,
 } from './local-base.ts';
 import { BASE_FINALITY_BLOCKS, startPublicBase } from './public-base.ts';
 import { serveScriptedSeller } from './scripted-seller.ts';
@@ -94,13 +104,14 @@ export async function startBaseSepolia() {
     height: async () => Number(await chain.client.getBlockNumber()),
 
     msToExpire: 60_000 + FINALITY_MS,
+    slackMs: 150_000,
     pass: chain.advance,
     finalize: () => chain.advance(FINALITY_MS + 2000),
     outlast: () => chain.advance(3 * FINALITY_MS),
 
     lagging: (height: number) => refusing((block) => block > height, 'header not found'),
-    pruned: (height: number) =>
-      refusing((block) => block <= height + 5 * BASE_FINALITY_BLOCKS, 'missing trie node'),
+    // Only the newest state is left.
+    pruned: () => refusing(Number.isFinite, 'missing trie node'),
     otherNetwork: faults.changing({ eth_chainId: () => '0x1' }),
 
     async startOfficial() {
@@ -116,3 +127,17 @@ export async function startBaseSepolia() {
 }
 
 export type BaseSepolia = Awaited<ReturnType<typeof startBaseSepolia>>;
+
+/** A funded wallet, and the real rail with both schemes. `wallet` signs with the same key, as a thief could. */
+export async function baseBuyer(chain: TestBase, nodeUrl: string, clock, usdc: bigint) {
+  const seed = randomBytes(32);
+  const key = evm.keyFromSeed(seed);
+  await chain.fund(key.address, { usdc });
+  function newRail({ network = 'local' } = {}) {
+    const node = connectNode(chainOn(network as never, 'base'), nodeUrl, clock);
+    const buyers = { exact: exactBuyer(node, key.address), upto: uptoBuyer(node, key.address) };
+    const method = { chain: node.chain, family: evm, payer: key.address };
+    return createX402Rail(evm.schemes.map((scheme) => ({ ...method, scheme, buyer: buyers[scheme.name] })));
+  }
+  return { key, newRail, wallet: baseWallet(chain.url, privateKeyToAccount(`0x${seed.toString('hex')}`)) };
+}

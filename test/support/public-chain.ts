@@ -27,15 +27,17 @@ async function startSolana() {
 
     /** From the signing of the scripted seller's payment until the chain can show that it has expired. */
     msToExpire: BLOCKS_TO_PROVE_EXPIRY * 400,
+    /** How closely that can be told: Base's blocks also follow the real clock. */
+    slackMs: 400,
     /** Time passes on the chain alone. */
     pass: (ms: number) => chain.skipBlocks(Math.round(ms / 400)),
     finalize: () => chain.skipBlocks(BLOCKS_TO_FINALITY),
     /** Until every payment so far has long expired. */
     outlast: () => chain.skipBlocks(1_000),
 
-    /** A node that has not got past this height, and one that keeps nothing up to it. */
+    /** A node that has not got past this height, and one that keeps nothing from before the block that was then final. */
     lagging: (height: number) => faults.lagging(height),
-    pruned: (height: number) => faults.pruned(height + 1),
+    pruned: (height: number) => faults.pruned(height - BLOCKS_TO_FINALITY),
     otherNetwork: faults.changing({ getGenesisHash: () => '1'.repeat(32) }),
 
     /** The official facilitator, and a seller in each version of x402, who are paid at the scripted seller's address. */

@@ -3,10 +3,9 @@ import { createRpc } from '../../src/main/payments/solana/rpc.ts';
 import { keyFromSeed } from '../../src/main/core/custody/key.ts';
 import { endpointFor } from '../../src/main/payments/x402/endpoint.ts';
 import type { Payment, Service } from '../../src/shared/commerce.ts';
-import { startFaultyRpc } from './faulty-rpc.ts';
-import { fundedWallet, startTestChain, usdcBalance } from './local-chain.ts';
+import { fundedWallet } from './local-chain.ts';
+import { type ChainName, startPublicChain } from './public-chain.ts';
 import { skipWait } from './public-limits.ts';
-import { startScriptedSeller } from './scripted-seller.ts';
 import { solanaRail } from './solana-rail.ts';
 
 export { BLOCKS_TO_FINALITY, BLOCKS_TO_PROVE_EXPIRY } from './public-chain.ts';
@@ -30,17 +29,24 @@ export function serviceAt(url: string, payTo: string, method: 'GET' | 'POST' = '
   };
 }
 
-/** The real rail and a funded wallet, on a local chain behind a faulty proxy, with a scripted seller. */
-export async function startBuyer({ usdc = 1_000_000n, lamports = 0n } = {}) {
-  const chain = await startTestChain();
-  const node = await startFaultyRpc(chain.url);
-  const seller = await startScriptedSeller(chain);
-  const wallet = fundedWallet(chain, { usdc, lamports });
+function solanaBuyer(chain, nodeUrl: string, clock, funds) {
+  const wallet = fundedWallet(chain, funds);
   const key = keyFromSeed(wallet.secretKey.subarray(0, 32));
-  const clock = instantClock();
-  const rpc = createRpc(node.url, clock);
+  const rpc = createRpc(nodeUrl, clock);
   const newRail = (changes = {}) =>
     solanaRail({ network: 'local', payer: key.address, rpc, clock, ...changes });
+  return { wallet, key, rpc, newRail };
+}
+
+/** The real rail and a funded wallet, on a local chain behind a faulty proxy, with a scripted seller. */
+export async function startBuyer({ on = 'solana' as ChainName, usdc = 1_000_000n, lamports = 0n } = {}) {
+  const publicChain = await startPublicChain(on);
+  const { chain, node, seller } = publicChain;
+  const clock = instantClock();
+  const { key, newRail, ...own } =
+    on === 'solana'
+      ? solanaBuyer(chain, node.url, clock, { usdc, lamports })
+      : await (await import('./base-sepolia.ts')).baseBuyer(chain as never, node.url, clock, usdc);
   const rail = newRail();
   const service = serviceAt(seller.url, seller.payTo);
   const sign = (payment: Payment) => rail.sign(payment, key);
@@ -61,16 +67,13 @@ export async function startBuyer({ usdc = 1_000_000n, lamports = 0n } = {}) {
     return { order: placed, payment, answer, verdict: await rail.confirm(payment, answer) };
   }
 
-  const spent = async () => usdc - (await usdcBalance(chain.connection, key.address));
+  const spent = async () => usdc - (await publicChain.balanceOf(key.address));
   const resolve = async (payment: Payment) => (await rail.resolve([payment]))[0];
   return {
-    chain,
-    node,
-    seller,
-    wallet,
+    ...publicChain,
+    ...(own as Pick<ReturnType<typeof solanaBuyer>, 'wallet' | 'rpc'>),
     key,
     clock,
-    rpc,
     rail,
     newRail,
     service,

@@ -31,6 +31,12 @@ const storedCursor = z.object({
 type BalanceAt = z.output<typeof balanceAt>;
 type Cursor = z.output<typeof storedCursor>;
 
+/** One run of the balance check. */
+interface Pass extends Tips {
+  rpc: Rpc;
+  isRestored: boolean;
+}
+
 export function createWalletCheck(
   node: OnChain,
   watched: WatchedWallet,
@@ -100,9 +106,14 @@ export function createWalletCheck(
     return { through, taken: totalOf(debits) };
   }
 
-  /** Whether the logs show where all that is missing went. Of a long stretch, only the parts that lost money are read. */
-  async function explains(rpc: Rpc, chainId: string, from: BalanceAt, to: BalanceAt): Promise<boolean> {
+  /**
+   * Whether the logs show where all that is missing went. Of a long stretch, only the parts that lost money are read.
+   * After a restore so are those that gained, since a deposit can hide a forgotten payment.
+   */
+  async function explains(pass: Pass, from: BalanceAt, to: BalanceAt): Promise<boolean> {
+    const { rpc, chainId, isRestored } = pass;
     let { block, balance: due } = from;
+    const isInDoubt = () => (isRestored ? to.balance !== due : to.balance < due);
     async function readWhile(isNeeded: () => boolean): Promise<void> {
       while (block < to.block && isNeeded()) {
         const { through, taken } = await readLogs(rpc, chainId, block, to.block);
@@ -110,20 +121,21 @@ export function createWalletCheck(
       }
     }
     await readWhile(() => to.block - block <= FEW_CALLS * rpc.logSpan());
-    if (to.balance >= due || block >= to.block) return to.balance >= due;
+    if (!isInDoubt() || block >= to.block) return to.balance >= due;
 
     const middle = await readBalance(rpc, Math.floor((from.block + to.block) / 2)).catch(nullIfRefused);
-    if (middle) return (await explains(rpc, chainId, from, middle)) && explains(rpc, chainId, middle, to);
-    await readWhile(() => to.balance < due);
+    if (middle) return (await explains(pass, from, middle)) && explains(pass, middle, to);
+    await readWhile(isInDoubt);
     return to.balance >= due;
   }
 
   /** The newest balance from which nothing is missing. */
-  async function checkBalance(rpc: Rpc, from: BalanceAt, { chainId, head, final }: Tips): Promise<BalanceAt> {
+  async function checkBalance(pass: Pass, from: BalanceAt): Promise<BalanceAt> {
+    const { rpc, head, final } = pass;
     async function upTo(block: number): Promise<BalanceAt | null> {
       if (block <= from.block) return from;
       const to = await readBalance(rpc, block);
-      return (await explains(rpc, chainId, from, to)) ? to : null;
+      return (await explains(pass, from, to)) ? to : null;
     }
     const newest = await upTo(head.number).catch((error: unknown) =>
       isNodeBehind(error) ? from : Promise.reject(error),
@@ -139,12 +151,14 @@ export function createWalletCheck(
   }
 
   /** A restored ledger that never watched this wallet looks back a day, for the caps. */
-  async function begin(rpc: Rpc, { chainId, head }: Tips, isRestored: boolean): Promise<Cursor> {
+  async function begin({ rpc, chainId, head, isRestored }: Pass): Promise<Cursor> {
+    if (!isRestored) return { chainId, scanned: head.number, checked: await readBalance(rpc, head.number) };
     const isToday = async (block: number) =>
       (await rpc.getBlock(block)).timestamp > head.timestamp - DAY_SECONDS;
     const whole = { after: 0, through: head.number };
-    const scanned = isRestored ? (await narrow(whole, 100, isToday)).after : head.number;
-    return { chainId, scanned, checked: await readBalance(rpc, head.number) };
+    const { after: block } = await narrow(whole, 100, isToday);
+    const checked = await readBalance(rpc, block).catch(nullIfRefused);
+    return { chainId, scanned: block, checked: checked ?? { block, balance: 0n } };
   }
 
   const current = async () => reached ?? readCursor(await records.cursor());
@@ -154,7 +168,8 @@ export function createWalletCheck(
       const rpc = priority === 'background' ? node.rpc.background : node.rpc;
       const [wait, tips] = await Promise.all([records.restoreWait(), readTips(rpc, chain)]);
       const { chainId, head, final } = tips;
-      const cursor = (await current()) ?? (await begin(rpc, tips, wait !== null));
+      const pass = { ...tips, rpc, isRestored: wait !== null };
+      const cursor = (await current()) ?? (await begin(pass));
       if (cursor.chainId !== chainId)
         throw new GovernorError(
           'WRONG_CHAIN',
@@ -162,16 +177,9 @@ export function createWalletCheck(
         );
       finalBlock = final.number;
 
-      if (wait) {
-        const lastLanding = head.timestamp + CLOCK_LEAD_SECONDS + LONGEST_WINDOW_SECONDS;
-        if (wait.until === null) await wait.setUntil(String(lastLanding));
-        // A deposit can hide a forgotten payment from the balance, so every log is read.
-        for (let block = cursor.scanned; block < head.number;) {
-          if (finalBlock - block > FEW_CALLS * rpc.logSpan()) return save({}, cursor).then(() => false);
-          block = (await readLogs(rpc, chainId, block, head.number)).through;
-        }
-      }
-      const checked = await checkBalance(rpc, cursor.checked, tips);
+      if (wait?.until === null)
+        await wait.setUntil(String(head.timestamp + CLOCK_LEAD_SECONDS + LONGEST_WINDOW_SECONDS));
+      const checked = await checkBalance(pass, cursor.checked);
       await save({ checked }, cursor);
       if (wait?.until && checked.block >= head.number && head.timestamp >= Number(wait.until))
         await wait.end();

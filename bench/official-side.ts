@@ -16,5 +16,5 @@ export async function startOfficialSide(cleanup: AsyncDisposableStack) {
   const payTo = keyFromSeed(newSeed()).address;
   for (const address of [facilitator.feePayer ?? '', payTo]) await fund(address);
   const seller = await start({ role: 'seller', facilitatorUrl: facilitator.url, payTo });
-  return { dataDir, rpcUrl, payTo, sellerUrl: seller.url, fund };
+  return { dataDir, rpcUrl, payTo, sellerUrl: seller.url, facilitatorUrl: facilitator.url, fund };
 }

@@ -2,11 +2,13 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { eventually, openAfterPowerCut } from './support/faults.ts';
-import { openTestGovernor } from './support/governor.ts';
+import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { serveOnLoopback } from './support/official-facilitator.ts';
 import { startPayScene } from './support/pay.ts';
+import { scratchDirectory } from './support/scratch.ts';
 import { conduct } from './support/scripted-seller.ts';
 
 const marksOf = ({ status, headers }: Response) => [
@@ -292,6 +294,22 @@ test('large bodies and goods pass through files, and the goods are kept outside 
     fetch(url + data.output_url, { headers: { authorization: `Bearer ${token}` } });
   expect(digestOf(await (await download()).arrayBuffer())).toBe(digestOf(goods));
   expect((await download((await governor.addAgent('other', {}, asOperator)).token)).status).toBe(404);
+
+  const path = join(scratchDirectory(), 'goods.txt');
+  await governor.must('save_goods', { attempt_id: data.attempt_id, path });
+  expect(digestOf(readFileSync(path))).toBe(digestOf(goods));
+
+  // A team's other instance has them, and so has a backup.
+  const copy = scratchDirectory();
+  if (!inject('isOnPostgres')) {
+    const backup = join(scratchDirectory(), 'backup');
+    await governor.must('backup', { path: backup }, asOperator);
+    await restoreBackup(copy, backup, { passphrases: [PASSPHRASE] });
+  } else rmSync(join(governor.dataDir, 'goods'), { recursive: true });
+  const other = inject('isOnPostgres') ? governor : await openTestGovernor({ dataDir: copy });
+  await other.must('save_goods', { attempt_id: data.attempt_id, path });
+  expect(digestOf(readFileSync(path))).toBe(digestOf(goods));
+  if (inject('isOnPostgres')) return;
 
   const folder = join(governor.dataDir, 'goods');
   await eventually(async () => expect(readdirSync(folder)).toHaveLength(1));

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { createKeyPairSignerFromBytes } from '@solana/kit';
 import * as official from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
@@ -5,9 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createClient, wrapFetchWithPayment } from '../src/client/index.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
 import { startDevnet } from './support/devnet.ts';
-import { startFront } from './support/front.ts';
 import { fundedWallet, SOL } from './support/local-chain.ts';
-import { DEVNET, startOfficialFacilitator } from './support/official-facilitator.ts';
+import { DEVNET, serveOnLoopback, startOfficialFacilitator } from './support/official-facilitator.ts';
 import { startOfficialSeller } from './support/official-seller.ts';
 import { conduct } from './support/scripted-seller.ts';
 
@@ -16,13 +16,11 @@ async function start(options = {}) {
   const { governor, seller, asOperator, agent, service, balanceOf } = devnet;
   const server = await serve(governor, { port: 0 });
   onTestFinished(() => server.close());
-  const front = await startFront(server.url);
-  const client = createClient({ url: front.url, token: agent.token, retries: 0 });
+  const client = createClient({ url: server.url, token: agent.token, retries: 0 });
   const open = () => client.startSession({ task: 'Fetch', network: 'devnet', session_id: 'fetching' });
   const paying = wrapFetchWithPayment(fetch, await open(), { waitMs: 0, ...options });
   return {
     ...devnet,
-    front,
     open,
     paying,
     post: (init = {}) => paying(seller.url, { method: 'POST', body: '{"a":1,"b":2}', ...init }),
@@ -70,42 +68,55 @@ test('the same calling code gives the same results under @x402/fetch and under G
   expect(await earned()).toBe(12_000n);
 });
 
-test('binary goods come byte for byte', async () => {
+test("the seller's own status, headers and bytes come back, and its redirects are followed without credentials", async () => {
   const { seller, post } = await start();
   const body = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
-  seller.onPayment = async (sale) => sale.deliver(await sale.settle(), { type: 'image/png', body });
-  const response = await post();
-  expect(response.headers.get('content-type')).toBe('image/png');
-  expect(Buffer.from(await response.arrayBuffer())).toEqual(body);
+  const answering = (status: number, headers: object, bytes?: Buffer) => {
+    seller.onPayment = ({ settle, response }) =>
+      settle().then(() => response.writeHead(status, { ...headers }).end(bytes));
+    return post({ headers: { 'x-api-key': 'secret' } });
+  };
+  const created = await answering(201, { 'content-encoding': 'gzip', 'x-left': '9' }, gzipSync(body));
+  expect([created.status, created.headers.get('x-left')]).toEqual([201, '9']);
+  expect(Buffer.from(await created.arrayBuffer())).toEqual(body);
+  expect(seller.sales[0]!.request.headers).toMatchObject({ 'x-api-key': 'secret' });
+  expect((await answering(204, {})).status).toBe(204);
+
+  const files = await serveOnLoopback(({ method, headers }, response) =>
+    response.end(`${method} ${Object.keys(headers)}`),
+  );
+  onTestFinished(files.close);
+  const file = await (await answering(303, { location: files.url })).text();
+  expect(file).toMatch(/^GET /);
+  expect(file).not.toMatch(/x-api-key|governor/);
 });
 
-test('a request is a retry until its goods are handed over: after a lost reply, at once, or after a restart', async () => {
-  const { post, front, open, seller, earned } = await start();
-  front.losing = ['purchase_service'];
-  await expect(post()).rejects.toMatchObject({ code: 'APP_UNREACHABLE' });
-  expect(await (await post({ body: '{"b":2, "a":1}' })).json()).toEqual({ sold: true });
-  expect(await earned()).toBe(2000n);
-
-  const restarted = wrapFetchWithPayment(fetch, await open());
-  await restarted(seller.url, { method: 'POST', body: '{"a":1,"b":2}' });
-  expect(await earned()).toBe(2000n);
+test('each request is a new purchase, from any worker of a session, unless a key names it', async () => {
+  const { post, open, seller, earned } = await start();
+  const worker = wrapFetchWithPayment(fetch, await open());
+  const responses = await Promise.all([
+    post(),
+    post(),
+    worker(seller.url, { method: 'POST', body: '{"a":1,"b":2}' }),
+  ]);
+  expect(responses.map(({ headers }) => headers.get('governor-replayed'))).toEqual([null, null, null]);
+  expect(await earned()).toBe(6000n);
 
   const named = { headers: { 'Idempotency-Key': 'order-7' } };
   await Promise.all([post(named), post(named)]);
-  await post(named);
-  expect(await earned()).toBe(4000n);
+  expect((await post(named)).headers.get('governor-replayed')).toBe('true');
+  expect(await earned()).toBe(8000n);
 });
 
-test.for([
-  ['neverBroadcasts500', 'AUTHORIZING'],
-  ['settlesThen500', 'SETTLED'],
-] as const)('a seller that %s is signed for once, however often the program asks', async ([how, status]) => {
-  const { post, seller } = await start();
-  seller.onPayment = conduct[how];
-  for (let tries = 0; tries < 3; tries++)
-    await expect(post()).rejects.toMatchObject({ reply: { data: { status, delivered: false } } });
-  expect(new Set(seller.sales.map(({ payment }) => payment.payload.transaction)).size).toBe(1);
-});
+test.for(['neverBroadcasts500', 'settlesThen500'] as const)(
+  'a seller that %s is signed for once, however often the program asks',
+  async (how) => {
+    const { post, seller } = await start({ waitMs: 60_000 });
+    seller.onPayment = conduct[how];
+    for (let tries = 0; tries < 3; tries++) expect((await post()).status).toBe(500);
+    expect(new Set(seller.sales.map(({ payment }) => payment.payload.transaction)).size).toBe(1);
+  },
+);
 
 test('it waits for approval, stops waiting on a signal, and takes a denial as final', async () => {
   const { governor, asOperator, post, earned } = await start({ waitMs: 30_000 });
@@ -133,16 +144,18 @@ test('it waits for approval, stops waiting on a signal, and takes a denial as fi
 });
 
 test('what Governor may not or cannot pay throws with the cause, and nothing is signed', async () => {
-  const { paying, post, seller, approve } = await start({ dropHeaders: ['Traceparent'] });
+  const { paying, post, seller, approve } = await start();
   await approve({ service_id: 'paris', url: `${seller.url}?city=Paris`, method: 'GET' });
+  const input_schema = { properties: { a: { type: 'string' } } };
+  await approve({ service_id: 'typed', url: `${seller.url}/typed`, input_schema });
   const refusals = [
     [() => paying(`${seller.url}/other`, { method: 'POST' }), 'UNKNOWN_SERVICE'],
     [() => paying(`${seller.url}?plan=gold`, { method: 'POST' }), 'UNKNOWN_SERVICE'],
     [() => paying(`${seller.url}?city=Rome`), 'UNKNOWN_SERVICE'],
     [() => paying(seller.url), 'UNKNOWN_SERVICE'],
-    [() => post({ method: 'PUT' }), 'not PUT'],
-    [() => post({ body: 'a=1' }), 'JSON object'],
-    [() => post({ headers: { authorization: 'Bearer x', traceparent: '1' } }), 'header authorization.'],
+    [() => post({ method: 'PUT' }), 'UNKNOWN_SERVICE'],
+    [() => paying(`${seller.url}/typed`, { method: 'POST', body: 'a=1' }), 'JSON object'],
+    [() => paying(`${seller.url}/typed`, { method: 'POST', body: '{"a":1}' }), 'INVALID_ARGUMENTS'],
   ] as const;
   for (const [request, cause] of refusals) await expect(request()).rejects.toThrow(cause);
 

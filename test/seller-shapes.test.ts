@@ -15,7 +15,14 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { serve } from '../src/main/shells/server/serve.ts';
 import { eventually } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from './support/governor.ts';
-import { BASE_SEPOLIA, BASE_USDC, ETH, fundedBaseWallet, newBaseAccount, startTestBase } from './support/local-base.ts';
+import {
+  BASE_SEPOLIA,
+  BASE_USDC,
+  ETH,
+  fundedBaseWallet,
+  newBaseAccount,
+  startTestBase,
+} from './support/local-base.ts';
 import { fundedWallet, SOL, startTestChain, usdcBalance } from './support/local-chain.ts';
 import { startOfficialBaseFacilitator } from './support/official-base.ts';
 import { DEVNET, startOfficialFacilitator } from './support/official-facilitator.ts';
@@ -40,7 +47,10 @@ function upload() {
 }
 
 /** A shape's requests, in order, each with the status and the cost that it must have. */
-const SHAPES: Record<string, [path: string, init: (() => RequestInit) | RequestInit, status: number, cost: number][]> = {
+const SHAPES: Record<
+  string,
+  [path: string, init: (() => RequestInit) | RequestInit, status: number, cost: number][]
+> = {
   'search, dearer for some inputs': [
     ['/search', post({ query: 'rain' }), 200, 7000],
     ['/search', post({ query: 'rain', deep: true }), 200, 15_000],
@@ -53,14 +63,6 @@ const SHAPES: Record<string, [path: string, init: (() => RequestInit) | RequestI
     ['/v1/chat/completions', chatOf('small', 2_500_000), 200, 3000],
   ],
   'research that settles first': [['/research', post({ topic: 'tides' }), 200, 2000]],
-  'a job, polled with sign-in': [
-    ['/jobs', post({}), 202, 2000],
-    ['/jobs/7', {}, 200, 0],
-  ],
-  'credit, used with sign-in': [
-    ['/credit', post({}), 200, 5_000_000],
-    ['/credited', {}, 200, 0],
-  ],
   'an image of 9 MB': [['/image', {}, 200, 2000]],
   'a multipart upload': [['/transcribe', upload, 200, 2000]],
   'a JSON-RPC batch': [['/rpc', post('[{"id":2,"params":[9007199254740993, 1.10]}]'), 200, 2000]],
@@ -72,7 +74,6 @@ const SHAPES: Record<string, [path: string, init: (() => RequestInit) | RequestI
     ['/keyed', {}, 401, 0],
     ['/keyed', { headers: { authorization: SELLERS_KEY } }, 200, 2000],
   ],
-  'metered use': [['/metered', {}, 200, 13_000]],
 };
 
 /** Each gives a chain with the official facilitator, and the official seller's and buyer's schemes for it. */
@@ -102,7 +103,8 @@ const CHAINS = {
       selling: [new ExactOnBase(), new UptoOnBase()],
       buying: [new ExactEvmScheme(wallet.account), new UptoEvmScheme(wallet.account)],
       newPayee: async () => newBaseAccount().address as string,
-      fund: (address: string) => chain.fund(address, { usdc: FUNDS, wei: ETH }).then(() => chain.skipBlocks(5)),
+      fund: (address: string) =>
+        chain.fund(address, { usdc: FUNDS, wei: ETH }).then(() => chain.skipBlocks(5)),
       balanceOf: chain.usdcOf,
     };
   },
@@ -118,23 +120,35 @@ async function startMarket(name: keyof typeof CHAINS) {
 
   const wallet = new x402Client().setSpendControls(false);
   for (const scheme of chain.buying) wallet.register(network, scheme);
-  const signingIn = new x402HTTPClient(wallet).onPaymentRequired(async ({ paymentRequired: { extensions, resource } }) => {
-    const asked: any = extensions?.['sign-in-with-x'];
-    if (!asked) return undefined;
-    const proof = await createSIWxPayload({ ...asked.info, ...asked.supportedChains[0] }, signer, resource.url);
-    return { headers: { 'sign-in-with-x': encodeSIWxHeader(proof) } };
-  });
+  const signingIn = new x402HTTPClient(wallet).onPaymentRequired(
+    async ({ paymentRequired: { extensions, resource } }) => {
+      const asked: any = extensions?.['sign-in-with-x'];
+      if (!asked) return undefined;
+      const proof = await createSIWxPayload(
+        { ...asked.info, ...asked.supportedChains[0] },
+        signer,
+        resource.url,
+      );
+      return { headers: { 'sign-in-with-x': encodeSIWxHeader(proof) } };
+    },
+  );
   const officially: Buy = (path, init) => wrapFetchWithPayment(fetch, signingIn)(seller.url + path, init);
 
   const governor = await openTestGovernor();
-  const operate = (operation: string, input: object) => governor.must(operation, input, { passphrase: PASSPHRASE });
+  const operate = (operation: string, input: object) =>
+    governor.must(operation, input, { passphrase: PASSPHRASE });
   const on = { network: 'devnet', chain: name };
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
   await operate('enable_network', { ...on, rpc_url: chain.url });
   const { address } = await operate('create_wallet', { ...on, passphrase: PASSPHRASE });
   await chain.fund(address);
   await operate('set_policy', { network: 'devnet', ...ROOMY });
-  await operate('add_permit', { permit_id: 'shop', network: 'devnet', match: seller.url, max_amount: '5000000' });
+  await operate('add_permit', {
+    permit_id: 'shop',
+    network: 'devnet',
+    match: seller.url,
+    max_amount: '5000000',
+  });
   const { token } = await operate('add_agent', { name: 'buyer', networks: ['devnet'] });
   const api = await serve(governor, { port: 0 });
   onTestFinished(() => api.close());
@@ -148,7 +162,9 @@ async function startMarket(name: keyof typeof CHAINS) {
 
 async function seen(response: Response) {
   const { status, headers } = response;
-  const sha256 = createHash('sha256').update(await response.bytes()).digest('hex');
+  const sha256 = createHash('sha256')
+    .update(await response.bytes())
+    .digest('hex');
   const kept = ['content-type', 'content-length', 'location', 'etag'].map((name) => headers.get(name));
   return { status, sha256, kept, hasReceipt: headers.has('payment-response') };
 }
@@ -182,7 +198,11 @@ test.for(['solana', 'base'] as const)(
     const openai = new OpenAI({ baseURL: `${baseUrl}/v1`, apiKey: token });
     const messages = [{ role: 'user' as const, content: 'Hello.' }];
     let answer = '';
-    for await (const chunk of await openai.chat.completions.create({ model: 'small', messages, stream: true })) {
+    for await (const chunk of await openai.chat.completions.create({
+      model: 'small',
+      messages,
+      stream: true,
+    })) {
       answer += chunk.choices[0]?.delta.content;
       hadFirst.resolve();
     }
@@ -190,7 +210,9 @@ test.for(['solana', 'base'] as const)(
 
     // Only the scraper's payment is still held.
     const books = { settled: String(await spent()), held: '2000' };
-    await eventually(async () => expect(await governor.must('get_overview', { network: 'devnet' })).toMatchObject(books));
+    await eventually(async () =>
+      expect(await governor.must('get_overview', { network: 'devnet' })).toMatchObject(books),
+    );
     await governor.must('verify_audit');
   },
 );

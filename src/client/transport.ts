@@ -1,11 +1,12 @@
 // This uses Node's HTTP client because `fetch` gives up on a reply after five minutes, and a run may take longer.
 import { type IncomingMessage, request as requestInClear } from 'node:http';
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
 import { agentFor, ProxyFailure, throughProxy } from '../main/platform/http/proxy.ts';
 import { USER_AGENT } from '../main/platform/http/user-agent.ts';
 import { badSetting, messageOf } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
+import { PAY_HEADERS } from '../shared/pay-route.ts';
 import type { Reply } from '../shared/reply.ts';
 
 export interface Address {
@@ -17,8 +18,10 @@ export interface Address {
 
 export interface Exchange {
   path: string;
-  /** Makes it a POST. */
-  body?: string | Readable;
+  /** Makes it a POST of JSON, unless there is a `method`. */
+  body?: string | Uint8Array | Readable;
+  /** For a request that is passed on to a seller, whose own headers it keeps. */
+  method?: string;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -67,13 +70,11 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
   const { path, body, signal } = exchange;
   const isSecure = url.protocol === 'https:';
   const request = isSecure ? (await import('node:https')).request : requestInClear;
-  const headers = {
-    authorization: `Bearer ${token}`,
-    'content-type': 'application/json',
-    'user-agent': USER_AGENT,
-    ...exchange.headers,
-  };
-  const method = body === undefined ? 'GET' : 'POST';
+  const own = exchange.method
+    ? { [PAY_HEADERS.token]: token, ...(body instanceof Uint8Array && { 'content-length': body.length }) }
+    : { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const headers = { 'user-agent': USER_AGENT, ...own, ...exchange.headers };
+  const method = exchange.method ?? (body === undefined ? 'GET' : 'POST');
   const agent = await agentFor(url);
 
   return new Promise((resolve, reject) => {
@@ -96,7 +97,7 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
       clearTimeout(deadline);
       reject(new NoReply(error, wasSent, error instanceof ProxyFailure ? '' : throughProxy(url)));
     });
-    if (typeof body === 'object') pipeline(body, sent, () => {});
+    if (body instanceof Readable) pipeline(body, sent, () => {});
     else sent.end(body);
   });
 }

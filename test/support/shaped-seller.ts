@@ -44,7 +44,9 @@ export async function startShapedSeller({ server, network, payTo, newPayee, isMe
   const payeeOf = ({ paymentHeader }: { paymentHeader?: string }) =>
     paymentHeader ? decodePaymentSignatureHeader(paymentHeader).accepted.payTo : newPayee();
   const routes = {
-    'POST /search': { accepts: { ...exact, price: ({ adapter }) => (adapter.getBody().deep ? '$0.015' : '$0.007') } },
+    'POST /search': {
+      accepts: { ...exact, price: ({ adapter }) => (adapter.getBody().deep ? '$0.015' : '$0.007') },
+    },
     'GET /prices': { accepts: exact },
     'GET /networks/:network/tokens/:address': { accepts: exact },
     'POST /scrape': { accepts: exact },
@@ -62,11 +64,15 @@ export async function startShapedSeller({ server, network, payTo, newPayee, isMe
   };
 
   // The middleware holds a reply back until it has settled, so a seller that streams uses the layer below it.
-  const bySize = ({ adapter }) => `$${(0.001 * Math.ceil(Number(adapter.getHeader('content-length')) / 1e6)).toFixed(3)}`;
-  const chat = new x402HTTPResourceServer(server, { 'POST /v1/chat/completions': { accepts: { ...exact, price: bySize } } });
+  const bySize = ({ adapter }) =>
+    `$${(0.001 * Math.ceil(Number(adapter.getHeader('content-length')) / 1e6)).toFixed(3)}`;
+  const chat = new x402HTTPResourceServer(server, {
+    'POST /v1/chat/completions': { accepts: { ...exact, price: bySize } },
+  });
   app.post('/v1/chat/completions', express.json({ limit: '10mb' }), async (request, response) => {
     const { model, messages } = request.body;
-    if (model !== 'small') return response.status(400).json({ error: { message: `There is no model ${model}.` } });
+    if (model !== 'small')
+      return response.status(400).json({ error: { message: `There is no model ${model}.` } });
     const asked: any = await chat.processHTTPRequest({
       adapter: new ExpressAdapter(request),
       path: request.path,
@@ -78,13 +84,17 @@ export async function startShapedSeller({ server, network, payTo, newPayee, isMe
     if (!settled.success) return response.status(402).json({});
     const chunk = (content: string) =>
       `data: ${JSON.stringify({ id: 'chat-1', object: 'chat.completion.chunk', model, choices: [{ index: 0, delta: { content } }] })}\n\n`;
-    response.writeHead(200, { ...settled.headers, 'content-type': 'text/event-stream' }).write(chunk('I read '));
+    response
+      .writeHead(200, { ...settled.headers, 'content-type': 'text/event-stream' })
+      .write(chunk('I read '));
     await seller.beforeLastChunk();
     return response.end(`${chunk(`${messages[0].content.length} characters.`)}data: [DONE]\n\n`);
   });
 
   app.use('/keyed', (request, response, next) =>
-    request.header('authorization') === SELLERS_KEY ? next() : response.status(401).json({ error: 'Send your key.' }),
+    request.header('authorization') === SELLERS_KEY
+      ? next()
+      : response.status(401).json({ error: 'Send your key.' }),
   );
   app.use('/search', express.json());
   app.use(paymentMiddleware(routes, server, undefined, undefined, false));
@@ -107,7 +117,9 @@ export async function startShapedSeller({ server, network, payTo, newPayee, isMe
   app.get('/credited', (request, response) =>
     hasPaid('/credit', request) ? response.json({ credit: '4.99' }) : response.sendStatus(403),
   );
-  app.get('/image', (_request, response) => response.type('png').end(Buffer.alloc(9e6, '89504e47ff00', 'hex')));
+  app.get('/image', (_request, response) =>
+    response.type('png').end(Buffer.alloc(9e6, '89504e47ff00', 'hex')),
+  );
   app.post('/transcribe', async (request, response) => {
     const headers = { 'content-type': request.header('content-type') ?? '' };
     const file = (await new Response(request.body, { headers }).formData()).get('file') as File;

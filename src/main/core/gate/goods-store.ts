@@ -5,20 +5,26 @@ import { basename, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import type { Goods, GoodsFile } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { Log } from '../../platform/log/log.ts';
+import { filesUnder } from '../../platform/storage/data-directory.ts';
+import type { LargeFiles } from '../../platform/storage/postgres/large-files.ts';
 import { createSpool } from '../../platform/storage/spool.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Purchase } from '../ledger/records.ts';
 import { decodeGoods } from '../ledger/stored-goods.ts';
 import { loadContent } from './stored-order.ts';
 
-export const GOODS_FOLDER = 'goods';
-export const LARGE_GOODS_KEPT_DAYS = 30;
+const GOODS_FOLDER = 'goods';
+const LARGE_GOODS_KEPT_DAYS = 30;
 
 const DAY_MS = 86_400_000;
 const UPLOAD = '.tmp';
 const READ_BYTES = 256 * 1024;
+
+/** The files of goods that a data directory has, by their names in it. */
+export const goodsFilesIn = (dataDir: string) =>
+  filesUnder(dataDir, `${GOODS_FOLDER}/*`).filter((name) => !name.endsWith(UPLOAD));
 
 const entrySchema = z.object({ prefix_bytes: z.int().optional() });
 
@@ -31,7 +37,8 @@ export async function loadGoods(ledger: Ledger, { goods_seq, goods_type }: Purch
 
 export type GoodsStore = ReturnType<typeof createGoodsStore>;
 
-export function createGoodsStore(dataDir: string, now: () => number, log: Log) {
+/** A team also has each file in `shared`, so that any instance can replay it. */
+export function createGoodsStore(dataDir: string, now: () => number, log: Log, shared?: LargeFiles) {
   const folder = join(dataDir, GOODS_FOLDER);
 
   async function* verified(chunks: AsyncIterable<Buffer>, { sha256 }: GoodsFile): AsyncGenerator<Buffer> {
@@ -56,7 +63,8 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log) {
           const { bytes: body, file } = await spool.end();
           if (!file) return { body };
           const { path, size, sha256, error } = file;
-          if (error instanceof Error) log(`Large goods could not be stored: ${error.message}`, 'ERROR');
+          const failure = error ?? (await shared?.add(path, now()).catch((cause: unknown) => cause));
+          if (failure) log(`Large goods could not be stored: ${messageOf(failure)}`, 'ERROR');
           return { body, file: { name: basename(path), size, sha256 } };
         },
       };
@@ -68,16 +76,18 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log) {
     /** Throws GOODS_UNAVAILABLE. The chunks must be read, which closes the file. */
     async read({ body, file }: Goods): Promise<AsyncIterable<Uint8Array>> {
       if (!file) return Readable.from([body]);
-      const handle = await open(join(folder, file.name)).catch(() => {
-        throw unavailable(
-          `These goods are not here. Large goods are kept for ${LARGE_GOODS_KEPT_DAYS} days, on the machine that bought them.`,
-        );
-      });
-      return verified(handle.createReadStream({ highWaterMark: READ_BYTES }), file);
+      const handle = await open(join(folder, file.name)).catch(() => null);
+      const chunks =
+        handle?.createReadStream({ highWaterMark: READ_BYTES }) ?? (await shared?.read(file.name));
+      if (chunks) return verified(chunks, file);
+      throw unavailable(
+        `The file of these goods is gone. Large goods are kept for ${LARGE_GOODS_KEPT_DAYS} days.`,
+      );
     },
 
     /** Removes old goods, and the uploads that a crash left. */
     async sweep(): Promise<void> {
+      await shared?.removeBefore(now() - LARGE_GOODS_KEPT_DAYS * DAY_MS);
       for (const name of await readdir(folder).catch(() => [])) {
         const keptMs = name.endsWith(UPLOAD) ? DAY_MS / 24 : LARGE_GOODS_KEPT_DAYS * DAY_MS;
         const found = await stat(join(folder, name)).catch(() => null);

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Goods } from '../../../shared/commerce.ts';
 
-export const GOODS_FILE_NAME = /^[\da-f-]{36}$/;
+const GOODS_FILE_NAME = /^[\da-f-]{36}$/;
 
 const prefixSchema = z.object({
   head: z

@@ -1,9 +1,8 @@
 // Which of a caller's headers go on to the seller.
 import { invalid } from '../../../shared/errors.ts';
 import { quoted } from '../../../shared/quoted.ts';
+import { HOP_BY_HOP } from '../../platform/http/hop-by-hop.ts';
 
-/** These describe one connection, and a proxy never passes them on. */
-export const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;
 /** These are about the way to Governor, or are Governor's to write. */
 const OURS =
   /^(governor-.*|host|expect|origin|content-length|forwarded|x-forwarded-.*|x-real-ip|via|http2-settings|sec-fetch-.*|payment-signature|x-payment)$/;

@@ -1,13 +1,16 @@
 import { z } from 'zod';
+import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
+import { filePath } from '../../platform/operations/paths.ts';
+import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
 import { newSessionName, sessionId } from '../access/session-fields.ts';
 import type { Gate, Outcome } from '../../core/gate/gate.ts';
-import type { GoodsStore } from '../../core/gate/goods-store.ts';
+import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import { loadOrder } from '../../core/gate/stored-order.ts';
 import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
@@ -19,6 +22,7 @@ import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
+  dataDir: string;
   gate: Gate;
   goodsStore: GoodsStore;
   reconciler: Reconciler;
@@ -215,6 +219,23 @@ export const gateOperations = [
       const purchase = await ledger.purchase(attempt_id);
       const wasHeld = purchase.order_seq !== null;
       return ok({ input: wasHeld ? (await loadOrder(ledger, purchase)).input : null });
+    },
+  }),
+
+  operation({
+    name: 'save_goods',
+    description: 'Writes what a purchase delivered to a file, byte for byte.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'purchase save <attempt_id> <path>',
+    input: z.strictObject({ attempt_id: attemptId, path: filePath }),
+    output: z.object({ path: z.string() }),
+    async run({ attempt_id, path }, { ledger, goodsStore, dataDir }) {
+      assertMayHoldReport(dataDir, path);
+      const goods = await loadGoods(ledger, await ledger.purchase(attempt_id));
+      if (!goods) throw new GovernorError('GOODS_UNAVAILABLE', `Attempt ${attempt_id} has no goods.`);
+      await replaceFile(path, await goodsStore.read(goods));
+      return ok({ path });
     },
   }),
 

@@ -11,6 +11,7 @@ import { GOODS_PATH } from '../../../shared/pay-route.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type Purchase, purchaseStatus } from '../../core/ledger/records.ts';
+import { HOP_BY_HOP } from '../../platform/http/hop-by-hop.ts';
 import { isTooDeep } from '../../platform/nesting.ts';
 import type { Outcome } from '../../core/gate/gate.ts';
 import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
@@ -28,7 +29,9 @@ export const attemptView = z.object({
   network: networkName,
   chain: z.string().nullable().describe('The chain that Governor chose to pay on, if any'),
   service_id: z.string(),
-  input_preview: z.string(),
+  input_preview: z.string().describe('For an HTTP request, its method and its URL without the query'),
+  is_request: z.boolean().describe('It was an HTTP request of its own, by /pay or paid_fetch'),
+  permit_id: z.string().nullable().describe('The permit that it was bought under. Null for a service'),
   amount: amountText.describe('"0" if it was refused before the seller gave a price'),
   max_amount: amountText
     .optional()
@@ -72,6 +75,8 @@ export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
     chain: purchase.chain,
     service_id: purchase.service_id,
     input_preview: purchase.input_preview,
+    is_request: isRequest(purchase),
+    permit_id: purchase.url === null ? null : purchase.permit_id,
     amount: (purchase.seen_amount ?? purchase.amount).toString(),
     ...(purchase.metered && { max_amount: purchase.max_amount.toString() }),
     pay_to: purchase.pay_to,
@@ -166,7 +171,11 @@ async function viewGoods(
 }
 
 const headersOf = ({ headers }: ReplyHead) =>
-  Object.fromEntries(Object.entries(headers).map(([name, value = '']) => [name, [value].flat().join(', ')]));
+  Object.fromEntries(
+    Object.entries(headers)
+      .filter(([name]) => !HOP_BY_HOP.test(name))
+      .map(([name, value = '']) => [name, [value].flat().join(', ')]),
+  );
 
 function viewOutput(output_type: string, body: Uint8Array): z.input<typeof outputView> {
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.byteLength);

@@ -1,16 +1,28 @@
-import { useQuery } from '@tanstack/react-query';
-import { call, dataOf, type Output } from '../../client/operations.ts';
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { useEffect, useRef, useState } from 'react';
+import { call, dataOf, type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom, useRequest } from '../bridge.ts';
 
 const MOST_CHARACTERS = 20_000;
+const PICTURE = { type: /^image\/(png|jpeg|gif|webp)$/, width: 480, height: 320 };
+/** Anything else is saved as text or as plain bytes, so that opening a seller's page or script runs nothing. */
+const MEDIA =
+  /^(?:image|audio|video|application)\/(png|jpeg|gif|webp|avif|wav|ogg|flac|mpeg|mp4|webm|pdf|zip)$/;
 
 type Purchase = Output<'get_purchase'>;
 
-function SaveOutput({ purchase: { session_id, attempt_id }, why }: { purchase: Purchase; why: string }) {
-  const save = useRequest(() => controlRoom.saveOutput({ session_id, attempt_id }));
+function fileNameOf({ service_id, output_type, output_encoding, output_preview }: Purchase): string {
+  const isText = output_encoding === 'json' || output_encoding === 'text' || output_preview !== undefined;
+  const extension = output_type === 'audio/mpeg' ? 'mp3' : MEDIA.exec(output_type ?? '')?.[1];
+  return `${service_id.replace(/[^\w-]/g, '-')}.${extension ?? (isText ? 'txt' : 'bin')}`;
+}
+
+function SaveGoods({ purchase, why }: { purchase: Purchase; why: string }) {
+  const save = useMutation({
+    mutationFn: () => saveAs('save_goods', { attempt_id: purchase.attempt_id }, fileNameOf(purchase)),
+  });
   return (
     <>
       <div className="row">
@@ -25,17 +37,56 @@ function SaveOutput({ purchase: { session_id, attempt_id }, why }: { purchase: P
   );
 }
 
-/** Shows text goods as plain text, whatever their media type claims. Binary goods can only be saved. */
+/** Drawn on a canvas, since the window may load no image but its own. One that does not decode is left out. */
+function Picture({ base64 }: { base64: string }) {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [isDrawn, setDrawn] = useState(false);
+  useEffect(() => {
+    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    function draw(picture: ImageBitmap): void {
+      const scale = Math.min(1, PICTURE.width / picture.width, PICTURE.height / picture.height);
+      const [width, height] = [Math.ceil(picture.width * scale), Math.ceil(picture.height * scale)];
+      if (canvas.current) Object.assign(canvas.current, { width, height });
+      canvas.current?.getContext('2d')?.drawImage(picture, 0, 0, width, height);
+      picture.close();
+      setDrawn(true);
+    }
+    createImageBitmap(new Blob([bytes])).then(draw, () => {});
+  }, [base64]);
+  return (
+    <div hidden={!isDrawn}>
+      <canvas ref={canvas} role="img" aria-label="The image that was delivered" />
+    </div>
+  );
+}
+
+/** Shows text goods as plain text, whatever their media type claims. Other goods can be saved. */
 export function Goods({ purchase }: { purchase: Purchase }) {
-  const { output, output_encoding, output_type } = purchase;
-  if (output_encoding === 'base64')
-    return <SaveOutput purchase={purchase} why={`Not text (${output_type}).`} />;
-  const text = typeof output === 'string' ? output : JSON.stringify(output, null, 2);
-  const more = text.length - MOST_CHARACTERS;
+  const { output, output_encoding, output_type, output_bytes, output_preview, http_status, http_headers } =
+    purchase;
+  const isBinary = output_encoding === 'base64';
+  const whole = typeof output === 'string' ? output : JSON.stringify(output, null, 2);
+  const text = output_encoding === null ? output_preview : isBinary ? undefined : whole;
+  const more = (text?.length ?? 0) - MOST_CHARACTERS;
+
+  function whySave(): string | null {
+    if (output_bytes !== undefined) return `${(output_bytes / 1e6).toFixed(1)} MB in all (${output_type}).`;
+    if (isBinary) return whole === '' ? null : `Not text (${output_type}).`;
+    return more > 0 ? `And ${more.toLocaleString()} more characters.` : null;
+  }
+  const why = whySave();
+
   return (
     <div className="stack">
-      <pre className="quoted">{text.slice(0, MOST_CHARACTERS)}</pre>
-      {more > 0 && <SaveOutput purchase={purchase} why={`And ${more.toLocaleString()} more characters.`} />}
+      {http_status !== undefined && (
+        <p>
+          The seller answered HTTP {http_status}
+          {http_headers?.location && `, pointing to ${http_headers.location}`}.
+        </p>
+      )}
+      {text && <pre className="quoted">{text.slice(0, MOST_CHARACTERS)}</pre>}
+      {isBinary && PICTURE.type.test(output_type ?? '') && <Picture base64={whole} />}
+      {why && <SaveGoods purchase={purchase} why={why} />}
     </div>
   );
 }

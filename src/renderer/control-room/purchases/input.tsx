@@ -12,8 +12,18 @@ function WholeInput({ attempt_id }: Pick<Attempt, 'attempt_id'>) {
   return <Loaded query={query}>{({ input }) => <pre className="quoted">{input}</pre>}</Loaded>;
 }
 
-export function PurchaseInput({ attempt: { attempt_id, input_preview } }: { attempt: Attempt }) {
+export function PurchaseInput({ attempt: { attempt_id, input_preview, is_request } }: { attempt: Attempt }) {
   const [open, setOpen] = useState(false);
+  if (is_request) {
+    return (
+      <>
+        {input_preview}
+        <div className="muted">
+          Its query, headers and body are not stored, since they may hold the agent's keys.
+        </div>
+      </>
+    );
+  }
   return (
     <>
       {input_preview}

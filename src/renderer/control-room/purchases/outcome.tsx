@@ -19,6 +19,7 @@ export function outcomeOf({ status, delivered, code }: Attempt): { tone: Tone; n
         ? { tone: 'good', name: 'Finalizing' }
         : { tone: 'warning', name: 'Held' };
     case 'RELEASED':
+      if (code === 'FREE') return { tone: 'good', name: 'Free' };
       return code === 'PRICE_CHANGED'
         ? { tone: 'bad', name: 'Refused' }
         : { tone: 'neutral', name: 'Not paid' };
@@ -41,6 +42,8 @@ export function reasonFor(attempt: Attempt): string {
   // The stored reason is worded for the agent, not the operator.
   if (code === 'APPROVAL_PENDING') return 'It waits for your approval, under Needs you.';
   if (reason !== null) return reason.replace(ADVICE_TO_AGENT, '');
+  if (status === 'RESERVED' && attempt.is_request)
+    return 'You approved it. It is paid when its agent asks again.';
   if (status !== 'SETTLED') return 'The payment is under way.';
   return simulation
     ? 'Delivered. The payment was simulated.'

@@ -46,7 +46,7 @@ function Request({ story }: StageProps) {
       <Facts
         facts={{
           Session: <a href={`#${routes.session(session_id)}`}>{session_id}</a>,
-          Input: story.was_held ? <PurchaseInput attempt={story} /> : story.input_preview,
+          Input: story.was_held || story.is_request ? <PurchaseInput attempt={story} /> : story.input_preview,
         }}
       />
     </>
@@ -68,7 +68,8 @@ function Quote({ story }: StageProps) {
         ),
         'You allowed': approved && <Usdc atomic={approved} />,
         Payee: story.pay_to,
-        'Asked of': story.endpoint,
+        'Asked of': story.is_request ? null : story.endpoint,
+        Permit: story.permit_id,
       }}
     />
   );

@@ -3,23 +3,24 @@ import type { Output } from '../../client/operations.ts';
 export type Story = Output<'get_purchase_story'>;
 
 /** What a purchase goes through, in order. */
-export const STAGES = [
-  'Request',
-  'Quote',
-  'Caps',
-  'Rules',
-  'Approval',
-  'Signature',
-  'Receipt',
-  'Output',
-] as const;
+const STAGES = ['Request', 'Quote', 'Caps', 'Rules', 'Approval', 'Signature', 'Receipt', 'Output'] as const;
 export type Stage = (typeof STAGES)[number];
 export type Progress = 'passed' | 'stopped' | 'open' | 'unreached';
 
-const QUOTE_CODES = ['UNKNOWN_SERVICE', 'QUOTE_UNAVAILABLE', 'INVALID_CHALLENGE', 'PRICE_CHANGED'];
+const QUOTE_CODES = [
+  'UNKNOWN_SERVICE',
+  'QUOTE_UNAVAILABLE',
+  'INVALID_CHALLENGE',
+  'PRICE_CHANGED',
+  'MAX_AMOUNT_EXCEEDED',
+];
+
+export const stagesOf = ({ code }: Story): readonly Stage[] =>
+  code === 'FREE' ? ['Request', 'Output'] : STAGES;
 
 /** The stage at which a purchase ended or now waits. Null once it is paid and delivered. */
 function lastStage({ status, code, delivered, signing, was_held }: Story): Stage | null {
+  if (code === 'FREE') return null;
   if (status === 'SETTLED') return code === 'BOOKED_AS_SPENT' ? 'Receipt' : delivered ? null : 'Output';
   if (status === 'AUTHORIZING' || code === 'PAYMENT_FAILED' || code === 'PAYMENT_EXPIRED') return 'Receipt';
   if (signing) return 'Signature';

@@ -9,7 +9,7 @@ import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { outcomeOf, reasonFor } from './outcome.tsx';
 import { STAGE_DETAILS } from './stage-details.tsx';
-import { type Progress, progressAt, STAGES, type Story } from './stages.ts';
+import { type Progress, progressAt, stagesOf, type Story } from './stages.ts';
 
 const PROGRESS: Record<Progress, { tone: Tone; name: string }> = {
   passed: { tone: 'good', name: 'Done' },
@@ -37,7 +37,7 @@ function Verdict({ story }: { story: Story }) {
 function Stages({ story }: { story: Story }) {
   return (
     <ol className="card story divided" aria-label="What happened">
-      {STAGES.map((stage) => {
+      {stagesOf(story).map((stage) => {
         const [progress, Details] = [progressAt(stage, story), STAGE_DETAILS[stage]];
         return (
           <li key={stage}>

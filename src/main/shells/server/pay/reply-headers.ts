@@ -2,7 +2,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { ReplyHead } from '../../../../shared/commerce.ts';
 import { PAY_HEADERS, PAY_PATH } from '../../../../shared/pay-route.ts';
-import { HOP_BY_HOP } from '../../../features/requests/headers.ts';
+import { HOP_BY_HOP } from '../../../platform/http/hop-by-hop.ts';
 
 /** A browser or a proxy in front would obey these for Governor's origin. */
 const ABOUT_THE_ORIGIN =

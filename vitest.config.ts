@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import './test/support/no-proxy.ts';
 
 /** The ledger's suite, which runs on both stores. */
-const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control'];
+const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', 'pay'];
 
 export default defineConfig({
   test: {

@@ -11,6 +11,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     async () => (await import('./postgres.ts')).postgresAgainstPlain(),
   ],
   buyer: ["The buyer's CPU for each paid request", async () => (await import('./buyer-cpu.ts')).buyerCpu()],
+  pay: [
+    'A paid request through /pay against @x402/fetch',
+    async () => (await import('./pay.ts')).payAgainstFetch(),
+  ],
   market: [
     'Paid requests a second: our buyer, vendor and facilitator against the official three',
     async () => (await import('./market.ts')).paidRequests(),

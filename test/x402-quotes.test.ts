@@ -228,12 +228,11 @@ describe('sending', () => {
     }
   });
 
-  test('a huge, redirected or pending reply is paid and not delivered', async () => {
+  test('a huge or redirected reply is paid and not delivered', async () => {
     const { seller, buy } = await startBuyer();
     for (const [status, body, problem] of [
       [200, Buffer.alloc(9 * 1024 * 1024), 'more than 8388608 bytes'],
       [307, '', 'HTTP 307'],
-      [202, '', 'HTTP 202'],
     ] as const) {
       seller.onPayment = async (sale) => {
         await sale.settle();
@@ -244,6 +243,6 @@ describe('sending', () => {
         verdict: { state: 'settled' },
       });
     }
-    expect(seller.sales).toHaveLength(3);
+    expect(seller.sales).toHaveLength(2);
   });
 });

@@ -166,6 +166,7 @@ const PURCHASES: Samples = {
     await scene.must('approve_service', seller(scene));
     return { ...(await newSession(scene, { network: 'local' })), url, method, body: { text: freshText() } };
   },
+  save_goods: async (scene) => ({ ...(await bought(scene)), path: scene.file('.txt') }),
   pay_service: () => ({ network: 'sandbox', ...order() }),
   summarize_local: async (scene) => ({ ...(await spare(scene)), text: freshText() }),
   reconcile_receipt: async (scene) => ({ ...(await spare(scene)), ...(await bought(scene)) }),

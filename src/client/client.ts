@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import type { Api } from '../main/api.ts';
 import { badSetting } from '../shared/errors.ts';
 import { stringifyExact } from '../shared/json.ts';
+import { PAY_HEADERS } from '../shared/pay-route.ts';
 import type { Reply } from '../shared/reply.ts';
-import { type CallOptions, callWithRetries, pause } from './calls.ts';
+import { type CallOptions, callWithRetries, pause, unreachable } from './calls.ts';
 import { type EventOptions, followEvents, type JournalEvent } from './events.ts';
-import { dataOf } from './refusal.ts';
-import { serverUrlFrom } from './transport.ts';
+import { dataOf, Refusal } from './refusal.ts';
+import { type Exchange, NoReply, send, serverUrlFrom } from './transport.ts';
 
 export type OperationName = keyof Api;
 export type Input<Name extends OperationName> = Api[Name]['input'];
@@ -67,6 +69,8 @@ export interface Session {
   ): Promise<Reply<Output<Name>>>;
   /** `ok` means paid and delivered. Asking again for the same thing never pays twice. */
   purchase(input: InSession<'purchase_service'>, options?: PurchaseOptions): Promise<Reply<Purchase>>;
+  /** Sends one request to a route such as /pay, in this session, and gives the response as it begins. Throws a `Refusal`. */
+  send(exchange: Exchange): Promise<IncomingMessage>;
 }
 
 export function createClient(options: ClientOptions = {}): Client {
@@ -87,6 +91,14 @@ export function createClient(options: ClientOptions = {}): Client {
     const session: Session = {
       id: session_id,
       call: (name, input, given) => call(name, { ...input, session_id }, given),
+      send: (exchange) =>
+        send(address, {
+          ...exchange,
+          headers: { ...exchange.headers, [PAY_HEADERS.session]: session_id },
+        }).catch((error: unknown) => {
+          exchange.signal?.throwIfAborted();
+          throw error instanceof NoReply ? new Refusal(unreachable(address, error)) : error;
+        }),
       async purchase(input, { waitMs = 0, signal } = {}) {
         let reply = await session.call('purchase_service', input, { signal });
         const deadline = Date.now() + waitMs;

@@ -107,7 +107,7 @@ export function createParts(
 
   const openNetwork = createPaymentNetworks(chains, outflows, now, gateway.callTool);
   const signer = createSigner(keyring, trusted);
-  const goodsStore = createGoodsStore(dataDir, now, log);
+  const goodsStore = createGoodsStore(dataDir, now, log, storage.largeFiles);
   const paying = {
     goodsStore,
     ...common,

@@ -19,7 +19,6 @@ expose('control-room', [
   'openVendorConsole',
   'saveAs',
   'openWith',
-  'saveOutput',
   'chooseBackup',
   'previewRestore',
   'confirmRestore',

@@ -68,11 +68,6 @@ export interface ControlRoomRequests
   openVendorConsole: () => Promise<void>;
   /** Like `saveAs`, for a file that the operation reads. Its content never reaches the window. */
   openWith: (name: string, input: object) => Promise<Reply | string | null>;
-  /** Asks the user where to save what a purchase delivered. Null if they cancel. */
-  saveOutput: (purchase: {
-    session_id: string;
-    attempt_id: string;
-  }) => Promise<Reply<{ path: string }> | null>;
 }
 
 export interface DatabaseRequests {

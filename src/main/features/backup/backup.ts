@@ -1,9 +1,11 @@
 // Writes a backup while purchases go on.
 import { createReadStream, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { timeText } from '../../../shared/fields.ts';
+import { goodsFilesIn } from '../../core/gate/goods-store.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { passphraseRequired } from '../../core/ledger/refusal.ts';
 import { filesUnder } from '../../platform/storage/data-directory.ts';
@@ -70,6 +72,11 @@ export async function writeBackup(parts: BackupParts, folder: string): Promise<{
     for (const name of storedFilesIn(featureStorage)) {
       const content = featureStorage.file(name).read();
       if (content) await writer.add(name, content);
+    }
+    for (const name of goodsFilesIn(dataDir)) {
+      // Old goods may be removed meanwhile.
+      const file = await open(join(dataDir, name)).catch(() => null);
+      if (file) await writer.add(name, file.createReadStream());
     }
     for (const name of ownFilesIn(dataDir)) {
       const path = join(dataDir, name);

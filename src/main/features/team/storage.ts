@@ -7,10 +7,13 @@ import { ledgerPath } from '../../core/ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../../core/ledger/store.ts';
 import type { OnUpgrade } from '../../platform/storage/database.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
+import type { LargeFiles } from '../../platform/storage/postgres/large-files.ts';
 
 export interface Storage {
   store: Store;
   featureStorage: FeatureStorage;
+  /** Where a team shares its large goods. */
+  largeFiles?: LargeFiles;
   /** The team's database, without its credentials. Null on SQLite. */
   database: string | null;
   /** The clock that the caps go by. */

@@ -15,7 +15,7 @@ import { OPERATOR } from './actions.ts';
 import { cliCommand } from './cli-command.ts';
 import type { Core } from './core.ts';
 import { databaseRequests } from './database-requests.ts';
-import { chooseFile, chooseNewFile, saveOutput } from './files.ts';
+import { chooseFile, chooseNewFile } from './files.ts';
 import { allowedLink } from './links.ts';
 import { restoreRequests } from './restore-requests.ts';
 import { serverRequests } from './server-requests.ts';
@@ -63,7 +63,5 @@ export function controlRoomRequests(
     openVendorConsole,
     openWith: async (name, input) =>
       packed(await onFile(core.dispatch, OPERATOR)(name, input, await chooseFile(window))),
-    saveOutput: async (purchase) =>
-      saveOutput(window, await core.dispatch('get_purchase', purchase, OPERATOR)),
   };
 }

@@ -29,6 +29,7 @@ export const FILE_USES = new Map<string, 'reads' | 'creates' | 'replaces'>([
   ['export_session', 'replaces'],
   ['export_statement', 'replaces'],
   ['export_workflow_run', 'replaces'],
+  ['save_goods', 'replaces'],
   ['save_workflow', 'replaces'],
 ]);
 

@@ -65,7 +65,7 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
 }
 
 export function Undelivered({ attempt, onOutcome }: ItemProps) {
-  const { session_id, attempt_id, reason, receipt } = attempt;
+  const { session_id, attempt_id, reason, receipt, is_request } = attempt;
   const ask = usePayment('reconcile_receipt', (now) => now.delivered && onOutcome(now));
   const dismiss = useAction('dismiss_undelivered');
   return (
@@ -74,7 +74,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
       facts={{ Problem: ask.data?.reason ?? reason, Receipt: receipt && <Receipt {...attempt} /> }}
       error={ask.error ?? dismiss.error}
     >
-      {receipt && (
+      {receipt && !is_request && (
         <Button busy={ask.isPending} onClick={() => ask.mutate({ session_id, attempt_id })}>
           Ask again
         </Button>
@@ -87,6 +87,8 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
           <>
             Still nothing at <Time at={ask.submittedAt} />.
           </>
+        ) : is_request ? (
+          'The seller is asked again, for nothing, when the agent repeats its request. Dismissing lets the agent buy it anew.'
         ) : (
           receipt && 'Asking pays nothing. Dismissing stops the asking, and lets the agent buy it anew.'
         )}

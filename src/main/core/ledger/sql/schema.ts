@@ -118,6 +118,13 @@ const ROW_TABLES = `
   CREATE TABLE projections (key TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;
 `;
 
+/** No part of the ledger, and not derived from its journal. Only a team uses it, to share large goods. */
+const LARGE_FILES = `
+  CREATE TABLE large_files (
+    name TEXT NOT NULL, part INTEGER NOT NULL, stored_at INTEGER NOT NULL, content BLOB NOT NULL, PRIMARY KEY (name, part)
+  ) STRICT;
+`;
+
 const VERSION_1_TABLES =
   'policies agents services networks sessions task_lists plans purchases totals transfers freezes guards holds marks';
 
@@ -127,7 +134,7 @@ const VERSION_1_TABLES =
  */
 export const MIGRATIONS = [
   JOURNAL,
-  VERSION_1_TABLES.replaceAll(/\w+/g, 'DROP TABLE IF EXISTS $&;') + ROW_TABLES,
+  VERSION_1_TABLES.replaceAll(/\w+/g, 'DROP TABLE IF EXISTS $&;') + ROW_TABLES + LARGE_FILES,
 ];
 
 /** The date of the last entry, for a query of `journal_head`. */

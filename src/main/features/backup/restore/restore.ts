@@ -7,6 +7,7 @@ import { chainKey, defaultNodeOf } from '../../../../shared/networks.ts';
 import type { Restored, RestorePreview, RestoreSecrets } from '../../../../shared/restore.ts';
 import { counted } from '../../../../shared/words.ts';
 import { SETTINGS_NAME } from '../../agents/gemini/configuration.ts';
+import { goodsFilesIn } from '../../../core/gate/goods-store.ts';
 import { createLedger, type Ledger } from '../../../core/ledger/ledger.ts';
 import { parseChange } from '../../../core/ledger/changes.ts';
 import { listsOf } from '../../../core/ledger/sql/lists.ts';
@@ -97,6 +98,8 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
   await stageFacts(staging, guards);
   stageLoop(staging, carried.isComplete, Date.now());
   stageVendorAndPlayNetwork(staging, backup.files);
+  // The goods that are here stay, since their purchases are carried forward.
+  for (const name of goodsFilesIn(staging.unpacked)) if (!existsSync(join(dataDir, name))) staging.take(name);
   // The present settings hold the model's limits.
   if (!existsSync(join(dataDir, SETTINGS_NAME))) staging.take(SETTINGS_NAME);
   return { made_at: backup.made_at, entries, ...staging.notes };

@@ -3,6 +3,7 @@ import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { type Format, openDatabase } from '../database.ts';
 import type { FeatureStorage } from '../feature-storage.ts';
+import { openLargeFiles } from './large-files.ts';
 import { createLocks } from './locks.ts';
 import type { Position } from './replica-rows.ts';
 import { startReplicaThread } from './replica-thread.ts';
@@ -80,6 +81,7 @@ export function openPostgresStorage({ address, directory, databases, ready }: Po
   const filesDatabase = open(files.path, files.format);
   const thread = startReplicaThread(address, copies);
   const locks = createLocks(address);
+  const largeFiles = openLargeFiles(address);
   const polling = setInterval(() => void catchUp().catch(() => {}), POLL_MS).unref();
 
   const featureStorage: FeatureStorage = {
@@ -104,11 +106,12 @@ export function openPostgresStorage({ address, directory, databases, ready }: Po
 
   return {
     featureStorage,
+    largeFiles,
     catchUp,
     async close(): Promise<void> {
       clearInterval(polling);
       changes.removeAllListeners();
-      await Promise.all([locks.close(), thread.close()]);
+      await Promise.all([locks.close(), largeFiles.close(), thread.close()]);
       filesDatabase.close();
     },
   };

@@ -57,7 +57,7 @@ async function governor(): Promise<string> {
   await operate('add_permit', { permit_id: 'shop', match: url, max_amount: '2000' });
   const agent = await core.operate('add_agent', { name: 'caller', networks: [network] }, PASSPHRASE);
   const api = cleanup.adopt(await serve(core.governor, { port: 0 }), (one) => one.close());
-  return `${address} ${api.url} ${agent.token}`;
+  return [address, api.url, agent.token].join(' ');
 }
 
 async function official(): Promise<string> {

@@ -15,6 +15,7 @@ const marksOf = ({ status, headers }: Response) => [
   status,
   headers.get('governor-code') ?? headers.get('governor-replayed'),
 ];
+const byText = (one, other) => String(one).localeCompare(String(other));
 const text = (body: string) => ({ type: 'text/plain', body });
 
 /** Numbers its answers, each of which waits for `gate`. */
@@ -39,13 +40,13 @@ test('identical requests are new purchases, one after another and together, unle
 
   // No answer comes until all three are paid for.
   counting(seller, () => eventually(async () => expect(seller.sales).toHaveLength(6)));
-  expect((await Promise.all([read(), read(), read()])).sort()).toEqual(
+  expect((await Promise.all([read(), read(), read()])).sort(byText)).toEqual(
     [1, 2, 3].map((n) => [`answer ${n}`, 200, null]),
   );
 
   counting(seller);
   const keyed = { headers: { 'idempotency-key': 'order-7' } };
-  expect((await Promise.all([read(keyed), read(keyed)])).sort()).toEqual([
+  expect((await Promise.all([read(keyed), read(keyed)])).sort(byText)).toEqual([
     ['answer 1', 200, null],
     ['answer 1', 200, 'true'],
   ]);
@@ -109,9 +110,9 @@ test("a seller's error comes at once with its reason, and a retry sends the same
 
 test('a reply that breaks off is cut off, and a retry asks for the goods that were paid for', async () => {
   const { pay, seller, signatures, expectPaid } = await startPayScene();
-  seller.onPayment = async ({ settle, response }) => {
-    await settle();
-    response.writeHead(200).write('The begi', () => response.destroy());
+  seller.onPayment = async (sale) => {
+    await sale.settle();
+    sale.response.writeHead(200).write('The begi', () => response.destroy());
   };
   await expect(pay().then((response) => response.text())).rejects.toThrow();
 
@@ -136,8 +137,7 @@ test('a job with no receipt, and a free answer, reach the agent once by every ro
     () => session.buy('seller', said),
   ];
 
-  seller.onPayment = ({ settle, response }) =>
-    settle().then(() => response.writeHead(202, json).end('{"job":7}'));
+  seller.onPayment = (sale) => sale.settle().then(() => sale.response.writeHead(202, json).end('{"job":7}'));
   const job = await pay();
   expect([job.status, job.headers.get('location'), await job.json()]).toEqual([202, '/jobs/7', { job: 7 }]);
   for (const ask of byOperation('job')) {
@@ -155,7 +155,7 @@ test('a job with no receipt, and a free answer, reach the agent once by every ro
     code: 'FREE',
     data: { output: { mail: 2 }, amount: '0' },
   });
-  for (const _ of ['first', 'again']) {
+  for (let asked = 0; asked < 2; asked++) {
     const bought = await buying!();
     expect(bought).toMatchObject({ ok: true, code: 'FREE', data: { output: { mail: 3 } } });
     expect(bought.message).toBeUndefined();
@@ -218,20 +218,20 @@ test("no token reaches a seller, no credential is stored or redirected, and a se
     });
 
   seller.onPayment = ({ request, response }) =>
-    response
-      .writeHead(403)
-      .end(
-        `Bad: ${Object.keys(credentials).map((name) => request.headers[name])} seller-secret-3 seller-secret-4`,
-      );
+    response.writeHead(403).end(
+      `Bad: ${Object.keys(credentials)
+        .map((name) => request.headers[name])
+        .join()} seller-secret-3 seller-secret-4`,
+    );
   expect(await (await send('refused')).text()).toContain('seller-secret-1');
   expect(seller.sales[0]!.request.headers).toMatchObject(credentials);
 
-  seller.onPayment = async ({ settle, response }) =>
-    settle().then(() => response.writeHead(307, { location: `${other.url}/file` }).end());
+  seller.onPayment = async (sale) =>
+    sale.settle().then(() => sale.response.writeHead(307, { location: `${other.url}/file` }).end());
   expect(await (await send('moved')).text()).toBe('moved');
   expect(JSON.stringify(heard)).not.toMatch(/seller-secret|gov_/);
 
-  seller.onPayment = async ({ settle, response }) => {
+  seller.onPayment = async (sale) => {
     const headers = {
       'content-type': 'text/html',
       'content-security-policy': 'default-src *',
@@ -239,8 +239,8 @@ test("no token reaches a seller, no credential is stored or redirected, and a se
       'governor-code': 'FROZEN',
       'set-cookie': 'id=seller-secret-5; Path=/; Domain=127.0.0.1; HttpOnly',
     };
-    await settle();
-    response.writeHead(200, headers).end('<script>fetch("/v1/list_services")</script>');
+    await sale.settle();
+    sale.response.writeHead(200, headers).end('<script>fetch("/v1/list_services")</script>');
   };
   const page = await send('page');
   await page.text();
@@ -257,7 +257,7 @@ test("no token reaches a seller, no credential is stored or redirected, and a se
   await governor.drain();
   const journal = await governor.journal.entries({ after: 0, limit: 1000 });
   const files = readdirSync(governor.dataDir, { recursive: true }).map((name) =>
-    join(governor.dataDir, `${name}`),
+    join(governor.dataDir, String(name)),
   );
   const stored = files.filter((path) => statSync(path).isFile()).map((path) => readFileSync(path, 'latin1'));
   expect(JSON.stringify(journal)).toContain('Bad: [hidden]');
@@ -272,11 +272,11 @@ test('large bodies and goods pass through files, and the goods are kept outside 
   const digestOf = (bytes) => createHash('sha256').update(Buffer.from(bytes)).digest('hex');
   const [body, goods] = [Buffer.concat([line, line]), Buffer.concat(Array(17).fill(line))];
   const started = Promise.withResolvers();
-  seller.onPayment = async ({ settle, response }) => {
-    await settle();
-    response.writeHead(200, { 'content-type': 'text/plain' }).write(line);
+  seller.onPayment = async (sale) => {
+    await sale.settle();
+    sale.response.writeHead(200, { 'content-type': 'text/plain' }).write(line);
     await started.promise;
-    response.end(goods.subarray(line.length));
+    sale.response.end(goods.subarray(line.length));
   };
   const request = { method: 'POST', body, headers: { 'idempotency-key': 'large' } };
   const response = await pay(undefined, request);

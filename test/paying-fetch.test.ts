@@ -72,8 +72,8 @@ test("the seller's own status, headers and bytes come back, and its redirects ar
   const { seller, post } = await start();
   const body = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
   const answering = (status: number, headers: object, bytes?: Buffer) => {
-    seller.onPayment = ({ settle, response }) =>
-      settle().then(() => response.writeHead(status, { ...headers }).end(bytes));
+    seller.onPayment = (sale) =>
+      sale.settle().then(() => sale.response.writeHead(status, { ...headers }).end(bytes));
     return post({ headers: { 'x-api-key': 'secret' } });
   };
   const created = await answering(201, { 'content-encoding': 'gzip', 'x-left': '9' }, gzipSync(body));
@@ -83,7 +83,7 @@ test("the seller's own status, headers and bytes come back, and its redirects ar
   expect((await answering(204, {})).status).toBe(204);
 
   const files = await serveOnLoopback(({ method, headers }, response) =>
-    response.end(`${method} ${Object.keys(headers)}`),
+    response.end(`${method} ${Object.keys(headers).join()}`),
   );
   onTestFinished(files.close);
   const file = await (await answering(303, { location: files.url })).text();

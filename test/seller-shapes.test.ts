@@ -84,7 +84,11 @@ const CHAINS = {
     chain.fund(facilitator.feePayer, { lamports: SOL });
     const signer = await createKeyPairSignerFromBytes(fundedWallet(chain, { usdc: FUNDS }).secretKey);
     return {
-      ...{ url: chain.url, network: DEVNET, facilitator, signer, isMetered: false },
+      url: chain.url,
+      network: DEVNET,
+      facilitator,
+      signer,
+      isMetered: false,
       selling: [new ExactOnSolana()],
       buying: [new ExactSvmScheme(signer, { rpcUrl: chain.url })],
       newPayee: async () => fundedWallet(chain, {}).publicKey.toBase58(),
@@ -99,7 +103,11 @@ const CHAINS = {
     const wallet = await fundedBaseWallet(chain, { usdc: FUNDS, wei: ETH });
     await wallet.sendTransaction(createPermit2ApprovalTx(BASE_USDC));
     return {
-      ...{ url: chain.url, network: BASE_SEPOLIA, facilitator, signer: wallet.account, isMetered: true },
+      url: chain.url,
+      network: BASE_SEPOLIA,
+      facilitator,
+      signer: wallet.account,
+      isMetered: true,
       selling: [new ExactOnBase(), new UptoOnBase()],
       buying: [new ExactEvmScheme(wallet.account), new UptoEvmScheme(wallet.account)],
       newPayee: async () => newBaseAccount().address as string,

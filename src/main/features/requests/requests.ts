@@ -86,7 +86,9 @@ export function createRequests(parts: RequestParts) {
         request: { url, method, headers, body },
         digest: digest.end(),
         preview: `${method} ${address}`,
-        ...{ recipient, signal, maxAmount },
+        recipient,
+        signal,
+        maxAmount,
       };
       if (match) {
         const input = () => inputFor(match.service, match.input, file ? null : bytes);

@@ -57,7 +57,9 @@ export function recipientOn(response: ServerResponse, target: Target | null) {
       response.end();
       while (!isClosed && !response.writableFinished) await untilWoken();
     },
-    abort: () => void (response.writableEnded || response.destroy()),
+    abort() {
+      if (!response.writableEnded) response.destroy();
+    },
   };
   return { recipient, signal: gone.signal, isOpen: () => isOpen || isClosed };
 }

@@ -112,7 +112,7 @@ test('a reply that breaks off is cut off, and a retry asks for the goods that we
   const { pay, seller, signatures, expectPaid } = await startPayScene();
   seller.onPayment = async (sale) => {
     await sale.settle();
-    sale.response.writeHead(200).write('The begi', () => response.destroy());
+    sale.response.writeHead(200).write('The begi', () => sale.response.destroy());
   };
   await expect(pay().then((response) => response.text())).rejects.toThrow();
 
@@ -158,7 +158,7 @@ test('a job with no receipt, and a free answer, reach the agent once by every ro
   for (let asked = 0; asked < 2; asked++) {
     const bought = await buying!();
     expect(bought).toMatchObject({ ok: true, code: 'FREE', data: { output: { mail: 3 } } });
-    expect(bought.message).toBeUndefined();
+    expect(bought.message ?? '').toMatch(asked === 0 ? /^$/ : /stored answer/);
   }
   for (const replayed of [null, 'true']) {
     const keyed = await pay(undefined, { headers: { 'idempotency-key': 'mail' } });

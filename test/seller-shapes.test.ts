@@ -63,6 +63,14 @@ const SHAPES: Record<
     ['/v1/chat/completions', chatOf('small', 2_500_000), 200, 3000],
   ],
   'research that settles first': [['/research', post({ topic: 'tides' }), 200, 2000]],
+  'a job, polled with sign-in': [
+    ['/jobs', post({}), 202, 2000],
+    ['/jobs/7', {}, 200, 0],
+  ],
+  'credit, used with sign-in': [
+    ['/credit', post({}), 200, 5_000_000],
+    ['/credited', {}, 200, 0],
+  ],
   'an image of 9 MB': [['/image', {}, 200, 2000]],
   'a multipart upload': [['/transcribe', upload, 200, 2000]],
   'a JSON-RPC batch': [['/rpc', post('[{"id":2,"params":[9007199254740993, 1.10]}]'), 200, 2000]],
@@ -74,6 +82,7 @@ const SHAPES: Record<
     ['/keyed', {}, 401, 0],
     ['/keyed', { headers: { authorization: SELLERS_KEY } }, 200, 2000],
   ],
+  'metered use': [['/metered', {}, 200, 13_000]],
 };
 
 /** Each gives a chain with the official facilitator, and the official seller's and buyer's schemes for it. */

@@ -118,7 +118,11 @@ export function refusalFor(outcome: Outcome): Reply<z.input<typeof attemptView>>
 
 function statusOf({ purchase, repeated }: Outcome, hasGoods: boolean) {
   const refusal = (code: string, message: string) => ({ ok: false, code, message }) as const;
-  if (isFree(purchase)) return { ok: true, code: purchase.code } as const;
+  if (isFree(purchase)) {
+    const message =
+      'This is the stored answer to the same request. For a fresh one, use a new idempotency_key.';
+    return { ok: true, code: purchase.code, ...(repeated && { message }) } as const;
+  }
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';
     if (hasGoods) return { ok: true, code } as const;

@@ -13,7 +13,6 @@ import { ExactSvmScheme as ExactOnSolana } from '@x402/svm/exact/server';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { serve } from '../src/main/shells/server/serve.ts';
-import { eventually } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from './support/governor.ts';
 import {
   BASE_SEPOLIA,
@@ -94,6 +93,7 @@ const CHAINS = {
     const signer = await createKeyPairSignerFromBytes(fundedWallet(chain, { usdc: FUNDS }).secretKey);
     return {
       url: chain.url,
+      skipBlocks: (count: number) => chain.skipBlocks(count),
       network: DEVNET,
       facilitator,
       signer,
@@ -113,6 +113,7 @@ const CHAINS = {
     await wallet.sendTransaction(createPermit2ApprovalTx(BASE_USDC));
     return {
       url: chain.url,
+      skipBlocks: (count: number) => chain.skipBlocks(count),
       network: BASE_SEPOLIA,
       facilitator,
       signer: wallet.account,
@@ -225,11 +226,12 @@ test.for(['solana', 'base'] as const)(
     }
     expect(answer).toBe('I read 6 characters.');
 
-    // Only the scraper's payment is still held.
+    // Once the metered payment is final, only the scraper's is still held.
+    await governor.drain();
+    await chain.skipBlocks(5);
+    await governor.must('reconcile');
     const books = { settled: String(await spent()), held: '2000' };
-    await eventually(async () =>
-      expect(await governor.must('get_overview', { network: 'devnet' })).toMatchObject(books),
-    );
+    expect(await governor.must('get_overview', { network: 'devnet' })).toMatchObject(books);
     await governor.must('verify_audit');
   },
 );

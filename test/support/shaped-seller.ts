@@ -5,6 +5,7 @@ import { x402HTTPResourceServer, type x402ResourceServer } from '@x402/core/serv
 import { ExpressAdapter, paymentMiddleware, setSettlementOverrides } from '@x402/express';
 import {
   createSIWxResourceServerExtension,
+  createSIWxSettleHook,
   declareSIWxExtension,
   InMemorySIWxStorage,
   parseSIWxHeader,
@@ -32,7 +33,7 @@ export async function startShapedSeller({ server, network, payTo, newPayee, isMe
   onTestFinished(listener.close);
   const storage = new InMemorySIWxStorage();
   server.registerExtension(createSIWxResourceServerExtension({ storage, origin: listener.url }));
-  await server.initialize();
+  await server.onAfterSettle(createSIWxSettleHook({ storage })).initialize();
   const seller = {
     url: listener.url,
     /** A chat's last chunk waits for this. */

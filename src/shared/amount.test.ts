@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { amountText, formatUsdc, MAX_AMOUNT, parseSol, parseUsdc, positiveAmountText } from './amount.ts';
+import { amountText, formatUsdc, MAX_AMOUNT, parseCoin, parseUsdc, positiveAmountText } from './amount.ts';
+import { COINS } from './networks.ts';
 
 test.each([
   ['1.5000000', 1_500_000n],
@@ -30,8 +31,8 @@ test.each([
 });
 
 test('SOL has nine decimals', () => {
-  expect(parseSol('0.000000001 SOL')).toBe(1n);
-  expect(() => parseSol('0.0000000001')).toThrow(/smallest SOL/);
+  expect(parseCoin('0.000000001 SOL', COINS.sol)).toBe(1n);
+  expect(() => parseCoin('0.0000000001', COINS.sol)).toThrow(/smallest SOL/);
 });
 
 test('what is shown can be typed back', () => {

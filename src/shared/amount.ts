@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { invalid } from './errors.ts';
+import { type Chain, COINS } from './networks.ts';
 
 const USDC_DECIMALS = 6;
-const SOL_DECIMALS = 9;
 
 /** The largest integer that SQLite and PostgreSQL store exactly. */
 export const MAX_AMOUNT = 2n ** 63n - 1n;
@@ -38,12 +38,15 @@ export function formatUsdc(atomic: bigint | string): string {
   return formatUnits(atomic, USDC_DECIMALS, 3);
 }
 
-export function formatSol(lamports: bigint | string): string {
-  return formatUnits(lamports, SOL_DECIMALS, 1);
+export function formatCoin(atomic: bigint | string, { decimals }: Chain['coin']): string {
+  return formatUnits(atomic, decimals, 1);
 }
 
+export const formatSol = (lamports: bigint | string) => formatCoin(lamports, COINS.sol);
+
 export const parseUsdc = (typed: string) => parseUnits(typed, 'USDC', USDC_DECIMALS);
-export const parseSol = (typed: string) => parseUnits(typed, 'SOL', SOL_DECIMALS);
+export const parseCoin = (typed: string, { symbol, decimals }: Chain['coin']) =>
+  parseUnits(typed, symbol, decimals);
 
 /** Reads an amount as a person types it. Returns the exact integer or says what is wrong; never rounds or guesses. */
 function parseUnits(typed: string, unit: string, decimals: number): bigint {

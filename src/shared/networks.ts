@@ -40,6 +40,16 @@ export function isPublic(network: Network): network is PublicNetwork {
 
 export const isRealMoney = (network: Network) => MONEY[network] === 'real';
 
+/** The coins that pay fees, by the name that a withdrawal gives them. */
+export const COINS = {
+  sol: { asset: 'sol', symbol: 'SOL', unit: 'lamports', decimals: 9 },
+  eth: { asset: 'eth', symbol: 'ETH', unit: 'wei', decimals: 18 },
+  pol: { asset: 'pol', symbol: 'POL', unit: 'wei', decimals: 18 },
+} as const;
+
+export const coinAsset = z.enum(Object.values(COINS).map(({ asset }) => asset));
+export type Asset = 'usdc' | keyof typeof COINS;
+
 /** One chain of one network. */
 export interface Chain {
   network: ChainNetwork;
@@ -59,8 +69,7 @@ export interface Chain {
   usdc: string;
   /** The EIP-712 domain of its USDC, on an EVM chain. */
   eip712: { name: string; version: string } | null;
-  /** The coin that pays fees, and its smallest unit. */
-  coin: { symbol: string; unit: string; decimals: number };
+  coin: (typeof COINS)[keyof typeof COINS];
   /** About how long the chain takes to show that a signed payment can no longer land. */
   expiryMinutes: number;
   /** A URL in which `{kind}` stands for `tx` or `address`, and `{id}` for which one. */
@@ -75,7 +84,7 @@ const SOLANA = {
   name: 'solana',
   family: 'solana',
   eip712: null,
-  coin: { symbol: 'SOL', unit: 'lamports', decimals: 9 },
+  coin: COINS.sol,
   expiryMinutes: 3,
 };
 
@@ -87,12 +96,12 @@ const SOLANA_DEVNET = {
   usdc: '4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU',
 };
 
-const evm = (chainId: number, domainName: string, symbol = 'ETH') => ({
+const evm = (chainId: number, domainName: string, coin: Chain['coin'] = COINS.eth) => ({
   family: 'evm',
   caip2: `eip155:${chainId}`,
   nodeId: String(chainId),
   eip712: { name: domainName, version: '2' },
-  coin: { symbol, unit: 'wei', decimals: 18 },
+  coin,
   expiryMinutes: 30,
 });
 
@@ -168,7 +177,7 @@ export const CHAINS: readonly Chain[] = [
     defaultNode: 'https://mainnet.base.org',
   },
   {
-    ...evm(137, 'USD Coin', 'POL'),
+    ...evm(137, 'USD Coin', COINS.pol),
     ...realEvm('Polygon', 'POL'),
     shortName: 'polygon',
     usdc: '0x3c499c542cEF5E3811e1192ce70d8cC03d5c3359',

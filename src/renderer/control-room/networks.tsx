@@ -1,14 +1,30 @@
 import { useState } from 'react';
-import { type Network, PLAY_NETWORKS } from '../../shared/networks.ts';
-import { useOperation } from '../client/operations.ts';
+import { type Network, PLAY_NETWORKS, PUBLIC_NETWORKS } from '../../shared/networks.ts';
+import { type Output, useOperation } from '../client/operations.ts';
 import { Choice, type ChoiceProps } from '../ui/choice.tsx';
 import { Select } from '../ui/select.tsx';
 import { NETWORK_NAMES } from '../ui/words.ts';
 
-/** The play networks, and the public ones that the operator has turned on. */
+export type Setup = Output<'list_networks'>['networks'][number];
+
+export const setupsIn = ({ networks, other_chains }: Output<'list_networks'>) => [
+  ...networks,
+  ...other_chains,
+];
+
+/** One for each public chain. */
+export function useSetups(): Setup[] {
+  const { data } = useOperation('list_networks', {});
+  return data ? setupsIn(data) : [];
+}
+
+/** The play networks, and the public ones on which the operator has turned a chain on. */
 export function useNetworks(): Network[] {
-  const setups = useOperation('list_networks', {}).data?.networks ?? [];
-  return [...PLAY_NETWORKS, ...setups.filter(({ enabled }) => enabled).map(({ network }) => network)];
+  const setups = useSetups().filter(({ enabled }) => enabled);
+  return [
+    ...PLAY_NETWORKS,
+    ...PUBLIC_NETWORKS.filter((name) => setups.some(({ network }) => network === name)),
+  ];
 }
 
 export function NetworkChoice(choice: { value: Network; onChange: (network: Network) => void }) {

@@ -1,10 +1,20 @@
-import { isRealMoney, type Network } from '../../shared/networks.ts';
+import { chainOf, isRealMoney, type Network } from '../../shared/networks.ts';
 import { NETWORK_NAMES, NETWORK_NOTES } from './words.ts';
 
 /** Name a network with this wherever an amount is shown, so that real money is always marked. */
 export function NetworkName({ network }: { network: Network }) {
   if (!isRealMoney(network)) return NETWORK_NAMES[network];
-  return <span className="badge real">Mainnet · real money</span>;
+  return <span className="badge real">{NETWORK_NAMES[network]}</span>;
+}
+
+/** The network, and the chain if there is one. */
+export function ChainName({ network, chain }: { network: Network; chain: string | null }) {
+  return (
+    <>
+      <NetworkName network={network} />
+      {network !== 'sandbox' && chain !== null && ` · ${chainOf({ network, chain }).title}`}
+    </>
+  );
 }
 
 /** For the summary of a page that shows one network. */

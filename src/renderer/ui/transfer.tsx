@@ -1,6 +1,7 @@
 // A transfer out of a wallet, as both windows name it.
 import type { ReactNode } from 'react';
-import { formatSol, formatUsdc } from '../../shared/amount.ts';
+import { formatCoin, formatUsdc } from '../../shared/amount.ts';
+import { type Asset, COINS } from '../../shared/networks.ts';
 import { Badge } from './badge.tsx';
 import { DoneDialog } from './dialog.tsx';
 import { Notice } from './notice.tsx';
@@ -11,8 +12,9 @@ const TRANSFER_STATES = {
   RELEASED: { tone: 'bad', name: 'Not sent' },
 } as const;
 
-export function amountOf(kind: 'usdc' | 'sol', amount: string): string {
-  return kind === 'usdc' ? `${formatUsdc(amount)} USDC` : `${formatSol(amount)} SOL`;
+export function amountOf(asset: Asset, amount: string): string {
+  if (asset === 'usdc') return `${formatUsdc(amount)} USDC`;
+  return `${formatCoin(amount, COINS[asset])} ${COINS[asset].symbol}`;
 }
 
 export function TransferBadge({ status }: { status: keyof typeof TRANSFER_STATES }) {

@@ -1,21 +1,33 @@
 // The two steps of a withdrawal, for the buyer's wallets and the vendor's.
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ComponentProps, type ReactNode } from 'react';
-import { parseSol, parseUsdc } from '../../shared/amount.ts';
-import type { ChainNetwork } from '../../shared/networks.ts';
+import { parseCoin, parseUsdc } from '../../shared/amount.ts';
+import { type Asset, type Chain, chainOf, type ChainRef } from '../../shared/networks.ts';
 import { isRecent, isSamePurpose } from '../../shared/withdrawal.ts';
 import { Choice } from './choice.tsx';
 import { ActionDialog } from './dialog.tsx';
 import { readAmount, TextField } from './fields.tsx';
 import { Time } from './figures.tsx';
 import { Facts } from './layout.tsx';
-import { NetworkName } from './network-name.tsx';
+import { ChainName } from './network-name.tsx';
 import { Notice } from './notice.tsx';
 import { amountOf } from './transfer.tsx';
 
-type Asset = 'usdc' | 'sol';
+const isEvm = ({ family }: Chain) => family === 'evm';
 
-const ADDRESS_SHAPE = /^[1-9A-HJ-NP-Za-km-z]{32,44}$/;
+const isAddressOn = (chain: Chain, text: string) =>
+  (isEvm(chain) ? /^0x[0-9a-fA-F]{40}$/ : /^[1-9A-HJ-NP-Za-km-z]{32,44}$/).test(text);
+
+function feeOf(chain: Chain, asset: Asset): string {
+  const { symbol } = chain.coin;
+  if (isEvm(chain))
+    return asset === 'usdc'
+      ? `A little ${symbol}. If the wallet has none, its facilitator pays`
+      : `A little ${symbol}, on top of the amount`;
+  return asset === 'usdc'
+    ? '0.000005 SOL, and about 0.002 more if the recipient has no USDC account'
+    : '0.000005 SOL';
+}
 
 interface Withdrawal {
   asset: Asset;
@@ -43,11 +55,11 @@ export interface ReviewStep {
   onBack: () => void;
 }
 
-type ReviewProps = Omit<ComponentProps<typeof ActionDialog>, 'title' | 'does'> &
-  ReviewStep & { network: ChainNetwork };
+type ReviewProps = Omit<ComponentProps<typeof ActionDialog>, 'title' | 'does'> & ReviewStep & ChainRef;
 
-export function WithdrawalReview({ network, withdrawal, twin, children, ...dialog }: ReviewProps) {
+export function WithdrawalReview({ network, chain, withdrawal, twin, children, ...dialog }: ReviewProps) {
   const amount = amountOf(withdrawal.asset, withdrawal.amount);
+  const row = chainOf({ network, chain });
   const again = twin ? ' again' : '';
   return (
     <ActionDialog danger title={`Send this${again}?`} does={`Send ${amount}${again}`} {...dialog}>
@@ -61,22 +73,21 @@ export function WithdrawalReview({ network, withdrawal, twin, children, ...dialo
         facts={{
           Amount: <strong>{amount}</strong>,
           To: <strong>{withdrawal.to}</strong>,
-          Network: <NetworkName network={network} />,
-          Fee:
-            withdrawal.asset === 'usdc'
-              ? '0.000005 SOL, and about 0.002 more if the recipient has no USDC account'
-              : '0.000005 SOL',
+          Network: <ChainName network={network} chain={chain} />,
+          Fee: feeOf(row, withdrawal.asset),
         }}
       />
-      <Notice tone="warning">Check the whole address. A transfer cannot be undone.</Notice>
+      <Notice tone="warning">
+        Check the whole address, and that its owner takes {withdrawal.asset.toUpperCase()} on {row.title}. A
+        transfer cannot be undone.
+      </Notice>
       {children}
     </ActionDialog>
   );
 }
 
-interface FormProps {
-  network: ChainNetwork;
-  balances: { usdc: string; lamports: string } | null | undefined;
+interface FormProps extends ChainRef {
+  balances: { usdc: string; native: string } | null | undefined;
   /** The wallet's latest transfers, newest first. */
   readTransfers: () => Promise<{ transfers: Sent[] }>;
   /** The second step. */
@@ -84,17 +95,23 @@ interface FormProps {
   onClose: () => void;
 }
 
-export function WithdrawalForm({ network, balances, readTransfers, review, onClose }: FormProps) {
+export function WithdrawalForm({ network, chain, balances, readTransfers, review, onClose }: FormProps) {
+  const row = chainOf({ network, chain });
+  const comparable = (address: string) => (isEvm(row) ? address.toLowerCase() : address);
   const [asset, setAsset] = useState<Asset>('usdc');
   const [typedTo, setTypedTo] = useState('');
   const [typedAmount, setTypedAmount] = useState('');
   const start = useMutation({
     async mutationFn(withdrawal: Withdrawal) {
-      const purpose = { kind: withdrawal.asset, destination: withdrawal.to, amount: withdrawal.amount };
+      const purpose = {
+        kind: withdrawal.asset,
+        destination: comparable(withdrawal.to),
+        amount: withdrawal.amount,
+      };
       const twin = (await readTransfers()).transfers.find(
         ({ kind, destination, amount, status, created_at }) =>
           status !== 'RELEASED' &&
-          isSamePurpose({ kind, destination, amount }, purpose) &&
+          isSamePurpose({ kind, destination: comparable(destination), amount }, purpose) &&
           isRecent(Date.parse(created_at), Date.now()),
       );
       return { withdrawal: { ...withdrawal, idempotency_key: crypto.randomUUID() }, twin };
@@ -102,10 +119,12 @@ export function WithdrawalForm({ network, balances, readTransfers, review, onClo
   });
 
   const to = typedTo.trim();
-  const { atomic, error } = readAmount(typedAmount, asset === 'usdc' ? parseUsdc : parseSol);
+  const { atomic, error } = readAmount(typedAmount, (typed) =>
+    asset === 'usdc' ? parseUsdc(typed) : parseCoin(typed, row.coin),
+  );
   if (start.data) return review({ ...start.data, onBack: start.reset });
 
-  const held = asset === 'usdc' ? balances?.usdc : balances?.lamports;
+  const held = asset === 'usdc' ? balances?.usdc : balances?.native;
   const holding = held && `The wallet holds ${amountOf(asset, held)}.`;
   const sizeFault =
     !atomic || atomic === '0'
@@ -123,12 +142,12 @@ export function WithdrawalForm({ network, balances, readTransfers, review, onClo
     >
       <Facts
         facts={{
-          Network: <NetworkName network={network} />,
+          Network: <ChainName network={network} chain={chain} />,
           Asset: (
             <div className="row">
               <Choice
                 label="Asset"
-                options={['usdc', 'sol']}
+                options={['usdc', row.coin.asset]}
                 nameOf={(name) => name.toUpperCase()}
                 value={asset}
                 onChange={setAsset}
@@ -139,9 +158,9 @@ export function WithdrawalForm({ network, balances, readTransfers, review, onClo
       />
       <TextField
         label="To"
-        hint="The recipient's Solana wallet address."
+        hint={`The recipient's wallet address on ${row.title}.`}
         value={typedTo}
-        error={ADDRESS_SHAPE.test(to) ? null : 'That is not a Solana address.'}
+        error={isAddressOn(row, to) ? null : `That is not an address on ${row.title}.`}
         onChange={setTypedTo}
       />
       <TextField

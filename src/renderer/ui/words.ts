@@ -2,15 +2,15 @@ import type { Network } from '../../shared/networks.ts';
 
 export const NETWORK_NAMES: Record<Network, string> = {
   sandbox: 'Sandbox',
-  local: 'Local chain',
-  devnet: 'Devnet',
-  mainnet: 'Mainnet',
+  local: 'Local',
+  devnet: 'Test money',
+  mainnet: 'Real money',
 };
 
 export const NETWORK_NOTES: Record<Network, string> = {
   sandbox: 'Simulated sellers and play money. Nothing is signed.',
-  local: 'Play money in real signed transactions, on a Solana chain inside this app.',
-  devnet: "Test money on Solana's public test network.",
+  local: 'Play money in real signed transactions, on Solana and Base chains inside this app.',
+  devnet: 'Test USDC on the public test chains of Solana and Base.',
   mainnet: 'Payments cannot be undone.',
 };
 

@@ -13,7 +13,7 @@ import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { isRecent, isSamePurpose, stillUnresolved } from '../../../shared/withdrawal.ts';
 import { newId } from '../../platform/ids.ts';
 import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
-import type { ChainNode, TransferPlan, WalletKey } from '../chain/family.ts';
+import type { ChainNode, Relay, TransferPlan, WalletKey } from '../chain/family.ts';
 
 type AnyKind = 'refund' | 'usdc' | 'sol' | 'token_account';
 
@@ -38,6 +38,8 @@ export interface TransferRequest<Kind = AnyKind> {
   key?: string;
   /** False refuses to pay for opening the recipient's USDC account. */
   mayOpenAccount?: boolean;
+  /** Sends it if the wallet cannot pay the fee. */
+  relay?: Relay;
   /** The owner's own checks of a new transfer. It throws to refuse. */
   review?: (memo: string) => Promise<Review>;
 }
@@ -170,10 +172,14 @@ export function createTransferService<Stored extends Transfer, Request extends T
   };
 }
 
-function planOf({ purpose, mayOpenAccount }: TransferRequest, id: string, reference?: string): TransferPlan {
+function planOf(
+  { purpose, mayOpenAccount, relay }: TransferRequest,
+  id: string,
+  reference?: string,
+): TransferPlan {
   const { kind, destination: to, amount } = purpose;
   if (kind === 'token_account') return { id, kind: 'token-account' };
-  return { id, kind: kind === 'refund' ? 'usdc' : kind, to, amount, mayOpenAccount, reference };
+  return { id, kind: kind === 'refund' ? 'usdc' : kind, to, amount, mayOpenAccount, reference, relay };
 }
 
 const keyConflict = () =>

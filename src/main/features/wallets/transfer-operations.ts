@@ -4,40 +4,42 @@ import {
   chainField,
   chainName,
   chainNetworkName,
+  coinAsset,
   DEFAULT_CHAIN,
   publicNetworkName,
 } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import { passphrase } from '../../core/custody/fields.ts';
-import { type Transfer, transferKind } from '../../core/ledger/records.ts';
+import type { Transfer } from '../../core/ledger/records.ts';
 import {
   transferReply,
   transferViewWith,
   viewTransfer,
   withdrawalFields,
+  withdrawalOf,
 } from '../../core/transfers/views.ts';
+import { familyOf } from '../../payments/families.ts';
 import { operation } from './parts.ts';
 
-const transferView = transferViewWith({ kind: transferKind });
+const transferView = transferViewWith({ kind: z.enum(['usdc', ...coinAsset.options, 'token_account']) });
 const replyFor = (transfer: Transfer) => transferReply(viewTransfer(transfer), 'wallet transfers');
 
 export const transferOperations = [
   operation({
     name: 'withdraw',
     description:
-      'Sends USDC or SOL from the wallet to an address. It is journalled, and outside the caps. The wallet pays the fee in SOL.',
+      "Sends USDC or the chain's coin from a wallet to an address. It is journalled, and outside the caps. The wallet pays the fee in that coin; on an EVM chain, a facilitator pays it for a wallet that cannot.",
     roles: ['operator'],
     effect: 'spend',
     command: 'wallet withdraw <network> <to> <amount>',
     input: z.strictObject({ network: publicNetworkName, chain: chainField, ...withdrawalFields, passphrase }),
     output: transferView,
-    async run({ network, chain, to: destination, amount, asset: kind, ...input }, { custody, transfers }) {
+    async run({ network, chain, ...input }, { custody, transfers }) {
+      const on = { network, chain };
+      const purpose = { ...on, ...withdrawalOf(familyOf, on, input) };
       const { vault, seal } = await custody.open(input.passphrase);
       const key = input.idempotency_key && `given,${input.idempotency_key}`;
-      const purpose = { network, chain, kind, destination, amount };
-      return replyFor(
-        await transfers.on(purpose).send(custody.keyIn(vault, purpose), { purpose, key, seal }),
-      );
+      return replyFor(await transfers.withdraw(on, custody.keyIn(vault, on), { purpose, key, seal }));
     },
   }),
 

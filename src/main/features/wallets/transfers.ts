@@ -1,5 +1,6 @@
 // The buyer's instances of the transfer service: one for each public chain, all stored in the ledger.
-import { chainKey, PUBLIC_CHAINS, type PublicChainRef } from '../../../shared/networks.ts';
+import { chainKey, chainOf, PUBLIC_CHAINS, type PublicChainRef } from '../../../shared/networks.ts';
+import type { Relay, WalletKey } from '../../core/chain/family.ts';
 import type { Seal } from '../../core/ledger/inputs.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Transfer } from '../../core/ledger/records.ts';
@@ -38,6 +39,14 @@ function ledgerStore(ledger: Ledger, on: PublicChainRef): TransferStore<Transfer
   };
 }
 
+const relayAt =
+  (url: string, on: PublicChainRef): Relay =>
+  async (request) => {
+    const { createFacilitatorClient } = await import('../../payments/x402/facilitator-client.ts');
+    const facilitator = createFacilitatorClient(url, chainOf(on));
+    return facilitator.settle(request).finally(facilitator.close);
+  };
+
 export type BuyerTransfers = ReturnType<typeof createBuyerTransfers>;
 
 export function createBuyerTransfers(ledger: Ledger, chains: Chains, now: () => number) {
@@ -51,6 +60,11 @@ export function createBuyerTransfers(ledger: Ledger, chains: Chains, now: () => 
   const all = PUBLIC_CHAINS.map(serviceOn);
   return {
     on: serviceOn,
+    async withdraw(on: PublicChainRef, key: WalletKey, request: SealedRequest): Promise<Transfer> {
+      const setup = (await chains.setupsOn(on.network)).find(({ chain }) => chain === on.chain);
+      const url = setup?.facilitator_url ?? chainOf(on).defaultFacilitator;
+      return serviceOn(on).send(key, url === null ? request : { ...request, relay: relayAt(url, on) });
+    },
     /** A chain that cannot be reached leaves its transfer open, and does not hold up the others. */
     resolveOpen: () => Promise.allSettled(all.map((service) => service.resolveOpen())),
     start: (log: (message: string) => void) => all.forEach((service) => service.start(log)),

@@ -4,6 +4,7 @@ const ALLOWED_ORIGINS = [
   ...CHAINS.flatMap(({ explorer }) => (explorer ? new URL(explorer).origin : [])),
   'https://faucet.circle.com',
   'https://faucet.solana.com',
+  'https://portal.cdp.coinbase.com',
 ];
 
 /** Allows only known sites, because the system would also run a program or open a file for other URLs. */

@@ -1,7 +1,13 @@
 import { QRCodeSVG } from 'qrcode.react';
 import { useState } from 'react';
-import { formatSol } from '../../../shared/amount.ts';
-import { isPublic, type ChainNetwork } from '../../../shared/networks.ts';
+import { formatCoin } from '../../../shared/amount.ts';
+import {
+  type ChainNetwork,
+  chainOf,
+  type ChainRef,
+  isPublic,
+  LOCAL_SOLANA,
+} from '../../../shared/networks.ts';
 import { useOperation, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
@@ -9,6 +15,7 @@ import { Stat, Time, Usdc } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { useSetups } from '../networks.tsx';
 import { OpenTokenAccount } from './token-account.tsx';
 
 type Wallet = Output<'get_wallet'>;
@@ -16,11 +23,22 @@ type Wallet = Output<'get_wallet'>;
 /** A public node limits its callers, and payments need that allowance more than this page does. */
 const NODE_THROTTLE_MS = 3000;
 
-export function useWallet(network: ChainNetwork) {
-  return useOperation('get_wallet', { network }, { throttleMs: isPublic(network) ? NODE_THROTTLE_MS : 0 });
+/** For the coin that pays fees, on test chains. Circle's faucet has the USDC of all of them. */
+const COIN_FAUCETS: Record<string, string> = {
+  solana: 'https://faucet.solana.com',
+  base: 'https://portal.cdp.coinbase.com/products/faucet',
+};
+
+export function useWallet({ network, chain }: ChainRef) {
+  return useOperation(
+    'get_wallet',
+    { network, chain },
+    { throttleMs: isPublic(network) ? NODE_THROTTLE_MS : 0 },
+  );
 }
 
-function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet }) {
+function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wallet }) {
+  const { coin, family } = chainOf({ network, chain });
   const [opening, setOpening] = useState(false);
   if (!balances)
     return (
@@ -41,7 +59,7 @@ function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet })
   return (
     <>
       {opening && isPublic(network) && (
-        <OpenTokenAccount network={network} onClose={() => setOpening(false)} />
+        <OpenTokenAccount on={{ network, chain }} onClose={() => setOpening(false)} />
       )}
       {balances.frozen_by_issuer && (
         <Notice tone="bad">USDC's issuer has frozen this account, so it cannot pay.</Notice>
@@ -53,9 +71,16 @@ function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet })
         >
           <Usdc atomic={balances.usdc} />
         </Stat>
-        <Stat label="For fees" note="Purchases need none: the seller's side pays their fees">
-          {formatSol(balances.native)}
-          <span className="unit"> SOL</span>
+        <Stat
+          label="For fees"
+          note={
+            family === 'evm'
+              ? "Purchases at a fixed price need none: the seller's side pays their fees"
+              : "Purchases need none: the seller's side pays their fees"
+          }
+        >
+          {formatCoin(balances.native, coin)}
+          <span className="unit"> {coin.symbol}</span>
         </Stat>
       </div>
     </>
@@ -64,11 +89,12 @@ function Figures({ wallet: { network, balances, problem } }: { wallet: Wallet })
 
 function Address({
   address,
-  wallet: { network, funding, explorer_url },
+  wallet: { network, chain, funding, explorer_url },
 }: {
   address: string;
   wallet: Wallet;
 }) {
+  const coinFaucet = COIN_FAUCETS[chain];
   return (
     <div className="address">
       {/* Real funds sent to the local wallet would sit under a key that is not encrypted, so it offers no code to scan. */}
@@ -83,7 +109,9 @@ function Address({
             {network === 'devnet' && (
               <>
                 <OutsideLink url="https://faucet.circle.com">USDC faucet</OutsideLink>
-                <OutsideLink url="https://faucet.solana.com">SOL faucet</OutsideLink>
+                {coinFaucet && (
+                  <OutsideLink url={coinFaucet}>{chainOf({ network, chain }).coin.symbol} faucet</OutsideLink>
+                )}
               </>
             )}
             <OutsideLink url={explorer_url}>Explorer</OutsideLink>
@@ -94,9 +122,9 @@ function Address({
   );
 }
 
-export function Balances({ network }: { network: ChainNetwork }) {
+export function Balances({ on }: { on: ChainRef }) {
   return (
-    <Loaded query={useWallet(network)}>
+    <Loaded query={useWallet(on)}>
       {(wallet) => (
         <>
           <Figures wallet={wallet} />
@@ -108,8 +136,8 @@ export function Balances({ network }: { network: ChainNetwork }) {
 }
 
 /** A deposit changes nothing in the ledger, so nothing announces it. */
-export function CheckAgain({ network }: { network: ChainNetwork }) {
-  const query = useWallet(network);
+export function CheckAgain({ on }: { on: ChainRef }) {
+  const query = useWallet(on);
   return (
     <>
       {query.data?.balances && (
@@ -124,19 +152,26 @@ export function CheckAgain({ network }: { network: ChainNetwork }) {
   );
 }
 
-/** A cap may allow more than the wallet holds. */
-export function Funds({ network }: { network: ChainNetwork }) {
-  const { data } = useWallet(network);
+function WalletFunds({ on, isNamed }: { on: ChainRef; isNamed: boolean }) {
+  const { data } = useWallet(on);
   if (!data) return null;
+  const wallet = isNamed ? `The ${chainOf(on).title} wallet` : 'The wallet';
   return (
     <a href="#wallet">
       {data.balances ? (
         <>
-          The wallet holds <Usdc atomic={data.balances.usdc} />
+          {wallet} holds <Usdc atomic={data.balances.usdc} />
         </>
       ) : (
-        "The wallet's balance is unknown"
+        `${wallet}'s balance is unknown`
       )}
     </a>
   );
+}
+
+/** A cap may allow more than the wallets hold. The local Base is not started only to be shown. */
+export function Funds({ network }: { network: ChainNetwork }) {
+  const setups = useSetups().filter((setup) => setup.network === network && setup.enabled && setup.wallet);
+  const wallets = isPublic(network) ? setups : [LOCAL_SOLANA];
+  return wallets.map((on) => <WalletFunds key={on.chain} on={on} isNamed={setups.length !== 1} />);
 }

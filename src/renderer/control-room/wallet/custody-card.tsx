@@ -87,7 +87,7 @@ export function CustodyCard() {
           passphrase_set ? (
             <Custody keychain={keychain} />
           ) : (
-            <Setting actions={setButton}>None is set. Play money needs none; Devnet and mainnet do.</Setting>
+            <Setting actions={setButton}>None is set. Play money needs none; test and real money do.</Setting>
           )
         }
       </Loaded>

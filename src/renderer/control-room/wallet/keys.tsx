@@ -1,25 +1,33 @@
 // A key is made, read and written in the main process. These dialogs see only its address.
 import { useMutation } from '@tanstack/react-query';
+import { chainOf, type ChainRef } from '../../../shared/networks.ts';
 import { useAction, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
 import { openWith } from '../bridge.ts';
 import { useBackup } from '../evidence/backups.tsx';
-import type { NetworkDialogProps } from './network-dialogs.tsx';
+import type { ChainDialogProps } from './network-dialogs.tsx';
 
-export function CreateWallet({ network, onClose }: NetworkDialogProps) {
+const keyFileOf = (on: ChainRef) =>
+  chainOf(on).family === 'evm'
+    ? {
+        kind: 'a text file with a private key in hex, as MetaMask shows and imports it',
+        name: `${on.chain}-key.txt`,
+      }
+    : { kind: 'a Solana CLI keypair file', name: 'keypair.json' };
+
+export function CreateWallet({ on, onClose }: ChainDialogProps) {
   const create = useAction('create_wallet', onClose);
   const [passphrase, field] = usePassphrase();
   return (
     <ActionDialog
-      title={`Create a ${NETWORK_NAMES[network]} wallet`}
+      title={`Create a wallet on ${chainOf(on).title}`}
       does="Create wallet"
       action={create}
       onClose={onClose}
-      onSubmit={() => create.mutate({ network, passphrase })}
+      onSubmit={() => create.mutate({ ...on, passphrase })}
     >
       <p>Its key is made on this machine, and kept encrypted under your passphrase.</p>
       {field}
@@ -27,18 +35,18 @@ export function CreateWallet({ network, onClose }: NetworkDialogProps) {
   );
 }
 
-export function ImportWallet({ network, onClose }: NetworkDialogProps) {
+export function ImportWallet({ on, onClose }: ChainDialogProps) {
   const [passphrase, field] = usePassphrase();
-  const open = useMutation({ mutationFn: () => openWith('import_wallet', { network, passphrase }) });
+  const open = useMutation({ mutationFn: () => openWith('import_wallet', { ...on, passphrase }) });
   return (
     <ActionDialog
-      title={`Import a ${NETWORK_NAMES[network]} key`}
+      title={`Import a key for ${chainOf(on).title}`}
       does="Choose the file"
       action={open}
       onClose={onClose}
       onSubmit={open.mutate}
     >
-      <p>It takes a Solana CLI keypair file, and keeps the key encrypted under your passphrase.</p>
+      <p>It takes {keyFileOf(on).kind}, and keeps the key encrypted under your passphrase.</p>
       <Notice tone="warning" title="Use this wallet for nothing else">
         Spending from it elsewhere freezes Governor. An agent that can read the file has the wallet, so move
         the file away afterwards.
@@ -48,17 +56,17 @@ export function ImportWallet({ network, onClose }: NetworkDialogProps) {
   );
 }
 
-interface ExportProps extends NetworkDialogProps {
+interface ExportProps extends ChainDialogProps {
   /** Of a spare key. */
   address?: string;
   passphraseLabel?: string;
 }
 
-export function ExportKey({ network, address, passphraseLabel, onClose }: ExportProps) {
+export function ExportKey({ on, address, passphraseLabel, onClose }: ExportProps) {
   const [passphrase, field] = usePassphrase(passphraseLabel);
   const save = useMutation({
     mutationFn: () =>
-      saveAs('export_wallet', { network, address, passphrase }, `governor-${network}-keypair.json`),
+      saveAs('export_wallet', { ...on, address, passphrase }, `governor-${on.network}-${keyFileOf(on).name}`),
   });
   if (save.data) {
     return (
@@ -72,15 +80,15 @@ export function ExportKey({ network, address, passphraseLabel, onClose }: Export
   return (
     <ActionDialog
       danger
-      title={`Export the ${NETWORK_NAMES[network]} key`}
+      title={`Export the ${chainOf(on).title} key`}
       does="Choose where to save"
       action={save}
       onClose={onClose}
       onSubmit={save.mutate}
     >
       <Notice tone="warning" title="The file is not encrypted">
-        It is a Solana CLI keypair file. Whoever reads it can take all that is in the wallet, whatever the
-        caps. A backup is safer.
+        It is {keyFileOf(on).kind}. Whoever reads it can take all that is in the wallet, whatever the caps. A
+        backup is safer.
       </Notice>
       {field}
     </ActionDialog>

@@ -1,104 +1,144 @@
-import { useState } from 'react';
-import { isRealMoney } from '../../../shared/networks.ts';
+import { useId, useState } from 'react';
+import { chainOf, chainsOn, DEFAULT_CHAIN, type PublicNetwork } from '../../../shared/networks.ts';
 import { askPassphrase } from '../../client/authority.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
+import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
-import { rememberNetwork } from '../networks.tsx';
+import { rememberNetwork, type Setup } from '../networks.tsx';
 import { Balances, CheckAgain } from './balances.tsx';
 import { BackUpPrompt, CreateWallet, ExportKey, ImportWallet } from './keys.tsx';
-import { DisableNetwork, EnableNetwork, type Setup } from './network-dialogs.tsx';
+import { DisableNetwork, EnableNetwork } from './network-dialogs.tsx';
 import { Withdraw } from './withdraw.tsx';
 
-const WHEN_OFF = {
-  devnet: "Test money on Solana's public test network. Try a seller here before you risk anything.",
-  mainnet: 'Real USDC. It stays off until you turn it on.',
+const ABOUT = {
+  devnet: 'Test USDC, on public test chains. Try a seller here before you risk anything.',
+  mainnet: 'Real USDC. Each chain stays off until you turn it on.',
 };
 
-function Connection({ setup }: { setup: Setup }) {
-  const { network, enabled, rpc_origin, facilitator_origin, wallet } = setup;
+/** The buttons that turn a chain on and off. */
+function Switches({ setup }: { setup: Setup }) {
+  const { network, chain, enabled } = setup;
   const hasPassphrase = useOperation('get_custody', {}).data?.passphrase_set;
   const [editing, setEditing] = useState(false);
   const edit = async () => setEditing(hasPassphrase !== false || (await askPassphrase('PASSPHRASE_NOT_SET')));
-  const actions = (
+  return (
     <>
-      <Button small={enabled} onClick={() => void edit()}>
-        {enabled ? 'Change node' : `Turn ${NETWORK_NAMES[network]} on`}
+      <Button small onClick={() => void edit()}>
+        {enabled ? 'Change node' : `Turn ${chainOf(setup).title} on`}
       </Button>
       {enabled && (
-        <DialogButton small dialog={(close) => <DisableNetwork network={network} onClose={close} />}>
+        <DialogButton small dialog={(close) => <DisableNetwork on={{ network, chain }} onClose={close} />}>
           Turn off
         </DialogButton>
       )}
       {editing && <EnableNetwork setup={setup} onClose={() => setEditing(false)} />}
     </>
   );
-  return (
-    <Setting actions={actions}>
-      {enabled ? (
-        <span className="muted">
-          Node {rpc_origin}
-          {facilitator_origin && ` · facilitator ${facilitator_origin}`}
-        </span>
-      ) : wallet ? (
-        'It is off, so nothing is bought here. The wallet and its funds are kept.'
-      ) : (
-        WHEN_OFF[network]
-      )}
-    </Setting>
-  );
 }
 
-export function NetworkCard({ setup }: { setup: Setup }) {
-  const { network, enabled, wallet } = setup;
-  const marks = (
-    <>
-      {wallet && <CheckAgain network={network} />}
-      {isRealMoney(network) && (enabled || wallet) && <NetworkName network={network} />}
-      <Badge tone={enabled ? 'good' : 'neutral'}>{enabled ? 'On' : 'Off'}</Badge>
-    </>
-  );
+function ChainWallet({ setup }: { setup: Setup }) {
+  const { network, chain, enabled, wallet, rpc_origin, facilitator_origin } = setup;
+  const on = { network, chain };
+  const titleId = useId();
   const waysIn = (
     <>
-      <DialogButton look="primary" dialog={(close) => <CreateWallet network={network} onClose={close} />}>
+      <DialogButton look="primary" dialog={(close) => <CreateWallet on={on} onClose={close} />}>
         Create a wallet
       </DialogButton>
-      <DialogButton dialog={(close) => <ImportWallet network={network} onClose={close} />}>
-        Import a key
-      </DialogButton>
+      <DialogButton dialog={(close) => <ImportWallet on={on} onClose={close} />}>Import a key</DialogButton>
     </>
   );
   const waysOut = (
     <>
-      <DialogButton dialog={(close) => <Withdraw network={network} onClose={close} />}>Withdraw</DialogButton>
-      <DialogButton dialog={(close) => <ExportKey network={network} onClose={close} />}>
-        Export key
-      </DialogButton>
+      <DialogButton dialog={(close) => <Withdraw on={on} onClose={close} />}>Withdraw</DialogButton>
+      <DialogButton dialog={(close) => <ExportKey on={on} onClose={close} />}>Export key</DialogButton>
     </>
   );
   return (
-    <Card title={NETWORK_NAMES[network]} actions={marks}>
+    <section className="chain" aria-labelledby={titleId}>
+      <div className="chain-head">
+        <div className="row">
+          <h3 id={titleId}>{chainOf(on).title}</h3>
+          <Badge tone={enabled ? 'good' : 'neutral'}>{enabled ? 'On' : 'Off'}</Badge>
+        </div>
+        <div className="row">
+          {wallet && <CheckAgain on={on} />}
+          <Switches setup={setup} />
+        </div>
+      </div>
       {enabled && !wallet && (
         <Setting actions={waysIn}>It has no wallet yet. A new one, used for nothing else, is safest.</Setting>
       )}
       {wallet && (
         <>
           <BackUpPrompt backedUp={setup.backed_up} />
-          <Balances network={network} />
-          <Setting actions={waysOut}>
-            To buy here,{' '}
-            <a href="#services" onClick={() => rememberNetwork(network)}>
-              approve a seller
-            </a>{' '}
-            and <a href="#agents">grant an agent</a> this network.
-          </Setting>
+          <Balances on={on} />
         </>
       )}
-      <Connection setup={setup} />
+      {(enabled || wallet) && (
+        <Setting actions={wallet && waysOut}>
+          <span className="muted">
+            {enabled
+              ? `Node ${rpc_origin}${facilitator_origin ? ` · facilitator ${facilitator_origin}` : ''}`
+              : 'It is off, so nothing is bought here. The wallet and its funds are kept.'}
+          </span>
+        </Setting>
+      )}
+    </section>
+  );
+}
+
+export function NetworkCard({ network, setups }: { network: PublicNetwork; setups: Setup[] }) {
+  const ready = setups.filter(({ enabled, wallet }) => enabled && wallet);
+  const isInUse = setups.some(({ enabled, wallet }) => enabled || wallet);
+  return (
+    <Card
+      title={NETWORK_NAMES[network]}
+      actions={network === 'mainnet' && isInUse && <NetworkName network={network} />}
+    >
+      {ready.length === 0 ? (
+        <p>{ABOUT[network]}</p>
+      ) : (
+        <p>
+          To buy here,{' '}
+          <a href="#services" onClick={() => rememberNetwork(network)}>
+            approve a seller
+          </a>{' '}
+          and <a href="#agents">grant an agent</a> this network. One set of caps covers all its chains, and
+          Governor takes the cheapest offer that a wallet can pay.
+        </p>
+      )}
+      {setups.map((setup) => (
+        <ChainWallet key={setup.chain} setup={setup} />
+      ))}
+    </Card>
+  );
+}
+
+/** One chain at a time, since each starts only when it is used. */
+export function LocalCard() {
+  const [chain, setChain] = useState(DEFAULT_CHAIN);
+  const on = { network: 'local', chain } as const;
+  const actions = (
+    <>
+      <CheckAgain on={on} />
+      <Choice
+        label="Local chain"
+        options={chainsOn('local').map(({ name }) => name)}
+        nameOf={(name) => chainOf({ ...on, chain: name }).title}
+        value={chain}
+        onChange={setChain}
+      />
+    </>
+  );
+  return (
+    <Card title={NETWORK_NAMES.local} actions={actions}>
+      <Balances key={chain} on={on} />
     </Card>
   );
 }

@@ -1,21 +1,20 @@
 import { useState } from 'react';
-import { isRealMoney, MAINNET_CONFIRMATION, type PublicNetwork } from '../../../shared/networks.ts';
-import { useAction, type Output } from '../../client/operations.ts';
+import { chainOf, isRealMoney, MAINNET_CONFIRMATION, type PublicChainRef } from '../../../shared/networks.ts';
+import { useAction } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
+import type { Setup } from '../networks.tsx';
 
-export type Setup = Output<'list_networks'>['networks'][number];
-
-export interface NetworkDialogProps {
-  network: PublicNetwork;
+export interface ChainDialogProps {
+  on: PublicChainRef;
   onClose: () => void;
 }
 
 export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () => void }) {
-  const { network, enabled, rpc_origin, facilitator_origin } = setup;
+  const { network, chain, enabled, rpc_origin, facilitator_origin } = setup;
+  const { title, family, coin } = chainOf(setup);
   const enable = useAction('enable_network', onClose);
   const [rpcUrl, setRpcUrl] = useState('');
   const [facilitatorUrl, setFacilitatorUrl] = useState('');
@@ -24,6 +23,7 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
   const submit = () =>
     enable.mutate({
       network,
+      chain,
       confirmation,
       rpc_url: rpcUrl.trim() || undefined,
       facilitator_url: facilitatorUrl.trim() || undefined,
@@ -31,7 +31,7 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
 
   return (
     <ActionDialog
-      title={enabled ? `Change the ${NETWORK_NAMES[network]} node` : `Turn ${NETWORK_NAMES[network]} on`}
+      title={enabled ? `Change the ${title} node` : `Turn ${title} on`}
       does={enabled ? 'Check and save' : 'Check and turn on'}
       action={enable}
       onSubmit={submit}
@@ -54,7 +54,9 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
         hint={
           facilitator_origin
             ? `Leave it empty to keep ${facilitator_origin}.`
-            : 'Governor checks that it supports this network.'
+            : family === 'evm'
+              ? `It sends your withdrawals while the wallet has no ${coin.symbol} for the fee.`
+              : 'Governor checks that it supports this chain.'
         }
         value={facilitatorUrl}
         onChange={setFacilitatorUrl}
@@ -73,18 +75,20 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
   );
 }
 
-export function DisableNetwork({ network, onClose }: NetworkDialogProps) {
+export function DisableNetwork({ on, onClose }: ChainDialogProps) {
   const disable = useAction('disable_network', onClose);
   return (
     <ActionDialog
       danger
-      title={`Turn ${NETWORK_NAMES[network]} off?`}
+      title={`Turn ${chainOf(on).title} off?`}
       does="Turn it off"
       action={disable}
       onClose={onClose}
-      onSubmit={() => disable.mutate({ network })}
+      onSubmit={() => disable.mutate(on)}
     >
-      <p>Nothing more is bought there. Its wallet and funds are kept, and its open holds still end.</p>
+      <p>
+        Nothing more is bought on this chain. Its wallet and funds are kept, and its open holds still end.
+      </p>
     </ActionDialog>
   );
 }

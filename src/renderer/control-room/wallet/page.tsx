@@ -1,9 +1,10 @@
+import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
-import { Card, Page } from '../../ui/layout.tsx';
+import { Page } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { Balances, CheckAgain } from './balances.tsx';
+import { setupsIn } from '../networks.tsx';
 import { CustodyCard } from './custody-card.tsx';
-import { NetworkCard } from './network-card.tsx';
+import { LocalCard, NetworkCard } from './network-card.tsx';
 import { SpareKeys } from './spare-keys.tsx';
 import { Transfers } from './transfers.tsx';
 import './wallet.css';
@@ -15,17 +16,19 @@ export function WalletPage() {
       summary="What Governor pays from. Agents never see its keys. The sandbox needs no wallet."
     >
       <Loaded query={useOperation('list_networks', {})}>
-        {({ networks }) => (
+        {(listed) => (
           <>
-            {networks.map((setup) => (
-              <NetworkCard key={setup.network} setup={setup} />
+            {PUBLIC_NETWORKS.map((network) => (
+              <NetworkCard
+                key={network}
+                network={network}
+                setups={setupsIn(listed).filter((setup) => setup.network === network)}
+              />
             ))}
             <SpareKeys />
             <Transfers />
             <CustodyCard />
-            <Card title="Local chain" actions={<CheckAgain network="local" />}>
-              <Balances network="local" />
-            </Card>
+            <LocalCard />
           </>
         )}
       </Loaded>

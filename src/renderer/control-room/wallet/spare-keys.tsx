@@ -1,10 +1,9 @@
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
+import { chainKey, chainOf, PUBLIC_CHAINS } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
+import { ChainName } from '../../ui/network-name.tsx';
 import { ExportKey } from './keys.tsx';
 
 const PASSPHRASES = {
@@ -15,12 +14,12 @@ const PASSPHRASES = {
 
 /** For a vault that does not say which keys it holds. */
 export function ExportButtons({ passphraseLabel }: { passphraseLabel?: string }) {
-  return PUBLIC_NETWORKS.map((network) => (
+  return PUBLIC_CHAINS.map((on) => (
     <DialogButton
-      key={network}
-      dialog={(close) => <ExportKey network={network} passphraseLabel={passphraseLabel} onClose={close} />}
+      key={chainKey(on)}
+      dialog={(close) => <ExportKey on={on} passphraseLabel={passphraseLabel} onClose={close} />}
     >
-      Export the {NETWORK_NAMES[network]} key
+      Export the {chainOf(on).title} key
     </DialogButton>
   ));
 }
@@ -31,16 +30,16 @@ export function SpareKeys() {
   return (
     <Card title="Spare keys">
       <p>A restore kept these keys, which no network uses. They may hold money. Export one to move it.</p>
-      {keys.map(({ network, address, vault, file }) =>
-        network && address ? (
+      {keys.map(({ network, chain, address, vault, file }) =>
+        network && chain && address ? (
           <Setting
-            key={`${file} ${network} ${address}`}
+            key={`${file} ${network} ${chain} ${address}`}
             actions={
               <DialogButton
                 aria-label={`Export ${address}`}
                 dialog={(close) => (
                   <ExportKey
-                    network={network}
+                    on={{ network, chain }}
                     address={address}
                     passphraseLabel={PASSPHRASES[vault]}
                     onClose={close}
@@ -51,13 +50,16 @@ export function SpareKeys() {
               </DialogButton>
             }
           >
-            <NetworkName network={network} /> {vault === 'vendor_set_aside' && "(the vendor's)"}
+            <ChainName network={network} chain={chain} /> {vault === 'vendor_set_aside' && "(the vendor's)"}
             <Copyable text={address} what="address" />
           </Setting>
         ) : (
-          <Setting key={file} actions={<ExportButtons passphraseLabel={PASSPHRASES[vault]} />}>
-            A vault that was set aside, and does not say which keys it holds.
-          </Setting>
+          <div key={file} className="stack">
+            <p>A vault that was set aside, and does not say which keys it holds.</p>
+            <div className="row">
+              <ExportButtons passphraseLabel={PASSPHRASES[vault]} />
+            </div>
+          </div>
         ),
       )}
     </Card>

@@ -2,7 +2,7 @@ import { shortAddress } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network-name.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
@@ -40,7 +40,7 @@ export function TransferOutcome({ transfer, onClose }: { transfer: Transfer; onC
 const COLUMNS: Column<Transfer>[] = [
   { title: 'Time', cell: (transfer) => <Time at={transfer.created_at} /> },
   { title: 'Transfer', kind: 'wide', cell: describeTransfer },
-  { title: 'Network', cell: ({ network }) => <NetworkName network={network} /> },
+  { title: 'Network', cell: (transfer) => <ChainName {...transfer} /> },
   { title: 'Status', cell: ({ status }) => <TransferBadge status={status} /> },
 ];
 

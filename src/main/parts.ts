@@ -36,6 +36,7 @@ import { createStoppages } from './features/stoppages/stoppages.ts';
 import { createSellerSignIns } from './features/sellers/sign-ins.ts';
 import type { Storage } from './features/team/storage.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
+import { createBalances } from './features/wallets/balances.ts';
 import { createChains } from './features/wallets/chains.ts';
 import { createPaymentNetworks } from './features/wallets/payment-networks.ts';
 import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
@@ -99,6 +100,7 @@ export function createParts(
   const localNetwork = createLocalNetwork({ ...options, dataDir, buyerAddress, ports, now, log });
   const vendorService = createVendorService({ ...options, dataDir, localNetwork, log });
   const chains = createChains(localNetwork, auditor, keyring);
+  const balances = createBalances(ledger, chains, now);
   const transfers = createBuyerTransfers(ledger, chains, now);
   const outflows = createOutflowWatch(ledger, onChange);
   const database = createLoopDatabase(featureStorage, loopPath(featureStorage.directory), LOOP_FORMAT);
@@ -166,6 +168,7 @@ export function createParts(
     localNetwork,
     vendorService,
     chains,
+    balances,
     transfers,
     outflows,
     gateway,

@@ -1,14 +1,15 @@
-import { useOperation, type Output } from '../../client/operations.ts';
+import { chainOf, isSameChain } from '../../../shared/networks.ts';
+import type { Output } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
+import { useSetups } from '../networks.tsx';
 import { EnableNetwork } from '../wallet/network-dialogs.tsx';
 
 type Problem = Output<'get_attention'>['node_problems'][number];
 
-export function NodeProblem({ problem: { network, stops, reason, cure } }: { problem: Problem }) {
-  const setup = useOperation('list_networks', {}).data?.networks.find((one) => one.network === network);
-  const name = NETWORK_NAMES[network];
+export function NodeProblem({ problem: { stops, reason, cure, ...on } }: { problem: Problem }) {
+  const setup = useSetups().find((one) => isSameChain(one, on));
+  const name = chainOf(on).title;
   const action = setup?.enabled && (
     <DialogButton dialog={(close) => <EnableNetwork setup={setup} onClose={close} />}>
       Change node

@@ -27,11 +27,15 @@ export function passphraseNotSet(): GovernorError {
   );
 }
 
-export function setupRefusal(on: PublicChainRef, setup: NetworkSetup | undefined): Refusal {
+export function setupRefusal(
+  on: PublicChainRef,
+  setup: NetworkSetup | undefined,
+  name = chainLabel(on),
+): Refusal {
   const [lack, command] = setup?.enabled ? ['has no wallet', 'wallet create'] : ['is off', 'network enable'];
   return {
     code: 'PAYMENT_SETUP_REQUIRED',
-    reason: `${chainLabel(on)} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${chainArguments(on)}`,
+    reason: `${name} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${chainArguments(on)}`,
   };
 }
 

@@ -57,7 +57,8 @@ export function createRequests(parts: RequestParts) {
     if (!METHOD.test(method)) throw invalid('method must be an HTTP method, such as GET or POST.');
     const headers = headersForSeller(asked.headers);
     const session = await ledger.session(buyer.sessionId, buyer.ownerId);
-    const { match, isPermitted } = await coverOf(session, url, method);
+    const { match, permits } = await coverOf(session, url, method);
+    const isPermitted = permits.length > 0;
 
     const digest = createRequestDigest({ url, method, headers });
     const spool = createSpool({
@@ -115,6 +116,9 @@ export function createRequests(parts: RequestParts) {
         maxAmount: 0n,
         inputSchema: null,
         endpoint,
+        allows: ({ amount, payTo }: Pick<Quote, 'amount' | 'payTo'>) =>
+          amount <= (maxAmount ?? amount) &&
+          permits.some(({ max_amount, pay_to }) => amount <= max_amount && payTo === (pay_to ?? payTo)),
       };
       return await gate.purchase({
         ...buyer,
@@ -136,7 +140,7 @@ export function createRequests(parts: RequestParts) {
     const { builtIn, approved } = await servicesOn(parts, network);
     const match = matchRequest([...builtIn, ...approved], url, method);
     const isService = match && permits.every(({ max_amount }) => max_amount < match.service.maxAmount);
-    return { match: isService ? match : undefined, isPermitted: permits.length > 0 };
+    return { match: isService ? match : undefined, permits };
   }
 
   return {

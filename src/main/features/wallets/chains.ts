@@ -48,6 +48,7 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
     connectedOn: (network: ChainNetwork) =>
       [...connected.values()].map(({ on }) => on).filter((on) => on.network === network),
     setupsOn: (network: ChainNetwork) => auditor.verified.networkSetups(network),
+    restoreWaitsOn: (network: ChainNetwork) => auditor.verified.restoreWaits(network),
     /** Throws WALLET_LOCKED. */
     signerOn: (on: ChainRef) => keyring.keyFor(on).address,
     builtInOn: async (network: ChainNetwork) =>

@@ -156,6 +156,7 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
     /** Does the checking that is due. Gives how long to wait before calling again. */
     tend: (chain: Connection) => watchOf(chain).tend(),
     problems: problems.list,
+    stopsPayments: problems.stopsPayments,
   };
 }
 

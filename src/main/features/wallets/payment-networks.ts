@@ -1,18 +1,15 @@
-// One rail for each network, over the wallets of all its chains. A chain is opened only when a payment needs it.
-import type { Verdict } from '../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { type ChainNetwork, chainOf, chainsOn, isPublic, refOf } from '../../../shared/networks.ts';
+// One rail for each network, over the wallets of all its chains.
+import { type Chain, type ChainNetwork, chainsOn, isPublic } from '../../../shared/networks.ts';
 import type { OpenNetwork } from '../../core/gate/payment-network.ts';
 import type { Rail } from '../../core/gate/rail.ts';
-import type { WalletRef } from '../../core/ledger/inputs.ts';
+import type { NetworkSetup } from '../../core/ledger/records.ts';
+import { setupRefusal } from '../../core/ledger/refusal.ts';
 import { methodsOf } from '../../payments/families.ts';
 import { createSandbox } from '../../payments/sandbox/sandbox.ts';
-import type { Scheme, SchemeBuyer } from '../../payments/x402/scheme.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
-import type { Chains, Connection } from './chains.ts';
-import { isNodeFailure, type OutflowWatch } from './outflow-watch.ts';
-
-type Wallet = WalletRef & { enabled: boolean };
+import type { Chains } from './chains.ts';
+import type { OutflowWatch } from './outflow-watch.ts';
+import { asSetupProblem, createWalletMethods, type Wallet } from './wallet-methods.ts';
 
 export function createPaymentNetworks(
   chains: Chains,
@@ -21,91 +18,52 @@ export function createPaymentNetworks(
   callTool?: CallTool,
 ): OpenNetwork {
   const sandbox = createSandbox(now);
+  const walletMethod = createWalletMethods(chains, outflows, now);
   const rails = new Map<ChainNetwork, { identity: string; rail: Promise<Rail> }>();
-  const buyers = new WeakMap<Connection, Map<Scheme, Promise<SchemeBuyer>>>();
 
-  function lazyBuyer(on: WalletRef, scheme: Scheme): SchemeBuyer {
-    let opened: SchemeBuyer | undefined;
-    async function open() {
-      const connection = await chains.open(on);
-      const made = buyers.get(connection) ?? new Map<Scheme, Promise<SchemeBuyer>>();
-      const buyer = made.get(scheme) ?? scheme.buyer(connection.node, connection.wallet);
-      buyers.set(connection, made.set(scheme, buyer));
-      return { connection, buyer: (opened = await buyer) };
-    }
-    /** A payment is signed only after it has been prepared or looked for. */
-    function current(): SchemeBuyer {
-      if (opened) return opened;
-      throw new Error('A payment was signed before its chain was opened.');
+  function walletOn({ network, name: chain, title }: Chain, setups: NetworkSetup[]): Wallet {
+    if (!isPublic(network)) return { payer: chains.signerOn({ network, chain }), refusal: null };
+    const setup = setups.find((one) => one.chain === chain);
+    const refusal = setup?.enabled && setup.wallet ? null : setupRefusal({ network, chain }, setup, title);
+    return { payer: setup?.wallet ?? undefined, refusal };
+  }
+
+  async function railOn(network: ChainNetwork, setups: NetworkSetup[]): Promise<Rail> {
+    const { createX402Rail } = await import('../../payments/x402/rail.ts');
+    // A chain that is off is listed too, so that its holds end and its offers are refused by name.
+    const methods = chainsOn(network).flatMap((chain) =>
+      methodsOf(chain).map((method) => walletMethod(method, walletOn(chain, setups))),
+    );
+    const x402 = createX402Rail(methods, { callTool });
+
+    let mayBeWaiting = isPublic(network);
+    /** After a restore all chains wait for each other, and a single command has nothing else that would check them. */
+    async function checkWaitingWallets(): Promise<void> {
+      const waits = await chains.restoreWaitsOn(network);
+      mayBeWaiting = waits.length > 0;
+      if (setups.length > 1)
+        await Promise.allSettled(waits.map(async (wait) => outflows.check(await chains.open(wait))));
     }
     return {
-      async prepare(...order) {
-        chains.signerOn(on);
-        const { connection, buyer } = await open().catch(asSetupProblem);
-        return outflows
-          .guard(connection, () => buyer.prepare(...order))
-          .catch((error: unknown) => (isNodeFailure(error) ? asSetupProblem(error) : Promise.reject(error)));
+      ...x402,
+      async prepare(order) {
+        if (mayBeWaiting) await checkWaitingWallets();
+        return x402.prepare(order);
       },
-      sign: (...payment) => current().sign(...payment),
-      payload: (...payment) => current().payload(...payment),
-      confirm: (...payment) => open().then(({ buyer }) => buyer.confirm(...payment), unasked),
-      resolve: (payments) =>
-        open().then(
-          ({ buyer }) => buyer.resolve(payments),
-          (error: unknown) => payments.map(() => unasked(error)),
-        ),
     };
-  }
-
-  async function railOver(wallets: readonly Wallet[]): Promise<Rail> {
-    const { createX402Rail } = await import('../../payments/x402/rail.ts');
-    const methods = wallets.flatMap((on) =>
-      methodsOf(chainOf(on)).map((method) => ({
-        ...method,
-        enabled: on.enabled,
-        payer: on.wallet,
-        buyer: lazyBuyer(on, method.scheme),
-      })),
-    );
-    const quoting = createX402Rail(
-      methods.filter(({ enabled }) => enabled),
-      { callTool },
-    );
-    return { ...createX402Rail(methods, { callTool }), quote: (...asked) => quoting.quote(...asked) };
-  }
-
-  async function walletsOn(network: ChainNetwork): Promise<Wallet[]> {
-    if (!isPublic(network))
-      return chainsOn(network)
-        .map(refOf)
-        .map((on) => ({ ...on, wallet: chains.signerOn(on), enabled: true }));
-    const setups = await chains.setupsOn(network);
-    return setups.flatMap(({ chain, wallet, enabled }) =>
-      wallet ? { network, chain, wallet, enabled } : [],
-    );
   }
 
   return async (network) => {
     if (network === 'sandbox') return sandbox;
     const builtIn = await chains.builtInOn(network).catch(asSetupProblem);
-    const wallets = await walletsOn(network).catch(asSetupProblem);
-    const identity = JSON.stringify(wallets);
+    const setups = isPublic(network) ? await chains.setupsOn(network).catch(asSetupProblem) : [];
+    const identity = setups.map(({ chain, enabled, wallet }) => [chain, enabled, wallet]).join();
     let current = rails.get(network);
-    if (current?.identity !== identity) rails.set(network, (current = { identity, rail: railOver(wallets) }));
-    return { rail: await current.rail, builtIn };
+    if (current?.identity !== identity) {
+      const rail = railOn(network, setups);
+      rails.set(network, (current = { identity, rail }));
+      rail.catch(() => rails.delete(network));
+    }
+    return { rail: await current.rail.catch(asSetupProblem), builtIn };
   };
-}
-
-const unasked = (error: unknown): Verdict => ({
-  state: 'open',
-  code: 'PAYMENT_UNCERTAIN',
-  reason: `The chain cannot be asked. ${messageOf(error)}`,
-  msLeft: null,
-});
-
-/** Agents get one code for a chain that is not ready, with the cause in its message. */
-function asSetupProblem(error: unknown): never {
-  if (!(error instanceof GovernorError)) throw error;
-  const code = error.code === 'LEDGER_TAMPERED' ? 'FROZEN' : 'PAYMENT_SETUP_REQUIRED';
-  throw new GovernorError(code, error.message, { cause: error });
 }

@@ -11,8 +11,8 @@ const VALUES_SHOWN = 3;
 const FLOWS: unknown[] = ['authorization', 'upfront', 'escrow'];
 
 /** An offer that has passed every check. */
-export interface Offer {
-  method: PaymentMethod;
+export interface Offer<Method = PaymentMethod> {
+  method: Method;
   amount: bigint;
   payTo: string;
   /** What the scheme keeps of it. */
@@ -22,11 +22,11 @@ export interface Offer {
 }
 
 /** `payer` is left out when the operator is only looking at a seller. */
-type Usable = PaymentMethod & { payer?: string };
+export type Usable = PaymentMethod & { payer?: string };
 
 /** An offer as the seller wrote it, with one method that might pay it. */
-interface Candidate {
-  method: Usable;
+interface Candidate<Method = Usable> {
+  method: Method;
   offer: Record<string, unknown>;
 }
 
@@ -40,11 +40,11 @@ export function chooseOffer(challenge: Challenge, methods: readonly Usable[], pa
  * then that of the earlier method. With no `payees`, anyone may be paid.
  * Throws INVALID_CHALLENGE, naming the first requirement that none meets.
  */
-export function payableOffers(
+export function payableOffers<Method extends Usable>(
   challenge: Challenge,
-  methods: readonly Usable[],
+  methods: readonly Method[],
   payees: readonly string[],
-): [Offer, ...Offer[]] {
+): [Offer<Method>, ...Offer<Method>[]] {
   if (challenge.accepts.length > MAX_OFFERS) throw invalidChallenge(`it has more than ${MAX_OFFERS} offers`);
   let candidates = methods.flatMap((method) => challenge.accepts.map((offer) => ({ method, offer })));
 
@@ -115,7 +115,10 @@ const isSame = (family: Usable['family'], written: string, canonical: string) =>
 const flowOf = ({ extra }: Offer['written']) => FLOWS.indexOf(extra?.paymentFlow ?? FLOWS[0]);
 
 /** The offer, or what is wrong with it. */
-function readOffer(version: 1 | 2, { offer, method }: Candidate): Offer | string {
+function readOffer<Method extends Usable>(
+  version: 1 | 2,
+  { offer, method }: Candidate<Method>,
+): Offer<Method> | string {
   const { chain, family, scheme, payer } = method;
   const parsed = version === 1 ? offerV1.safeParse(offer) : offerV2.safeParse(offer);
   if (!parsed.success) return `its ${String(parsed.error.issues[0]?.path[0])} is missing or malformed`;

@@ -87,7 +87,13 @@ export function awaitingDecision(books: BooksView, attemptId: string): Purchase 
 }
 
 function changeOfQuote(approved: Purchase, offer: Offer): Refusal | null {
-  if (offer.amount === approved.amount && offer.payTo === approved.pay_to) return null;
+  if (offer.amount === approved.amount && offer.payTo === approved.pay_to) {
+    // One address can be the payee on several chains, and the guards ruled on one of them.
+    if ('code' in offer.payment || approved.chain === null || offer.payment.chain === approved.chain)
+      return null;
+    const reason = `The approval was for a payment on ${approved.chain}, and it would now be paid on ${offer.payment.chain}. Nothing was signed. Ask again.`;
+    return { code: 'PRICE_CHANGED', reason };
+  }
   return {
     code: 'PRICE_CHANGED',
     reason: `The approval was for ${formatUsdc(approved.amount)} USDC to ${approved.pay_to}, and the seller now asks ${formatUsdc(offer.amount)} to ${offer.payTo}. Nothing was signed. Ask again.`,

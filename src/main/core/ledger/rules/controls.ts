@@ -1,6 +1,7 @@
 // The switches that stop spending for everyone: the freeze, the wallet's lock, and each public chain's set-up.
 import {
   chainKey,
+  chainOn,
   chainsOn,
   DEFAULT_CHAIN,
   isPublic,
@@ -80,7 +81,7 @@ export function chainRefusal(
 ): Refusal | null {
   if (!isPublic(network) || chain === null) return null;
   const setup = setupOf(books, { network, chain });
-  return isReady(setup) ? null : setupRefusal({ network, chain }, setup);
+  return isReady(setup) ? null : setupRefusal({ network, chain }, setup, chainOn(network, chain).title);
 }
 
 export function isBackedUp(books: BooksView, wallet: string): boolean {

@@ -13,6 +13,8 @@ export interface Service {
   network: Network;
   description: string;
   payTo: string;
+  /** Its addresses on other kinds of chain. */
+  otherPayees?: readonly string[];
   /** The advertised or approved price. A quote above it is refused. */
   maxAmount: bigint;
   /** A JSON Schema for the input, where the seller has one. */
@@ -36,6 +38,10 @@ export interface Quote {
   readonly payTo: string;
   /** What else the rail needs to pay it, now or after a restart. Only that rail reads it. */
   readonly terms: string;
+  /** The name of the chain that it would be paid on. */
+  readonly chain?: string;
+  /** The seller's other offers, to be tried in order if no wallet can pay this one. They are never stored. */
+  readonly alternatives?: readonly Quote[];
 }
 
 /** An unsigned payment. Its other fields are its scheme's own, and say how to sign it and find it on the chain. */

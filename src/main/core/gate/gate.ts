@@ -31,6 +31,7 @@ import type { Ruling } from '../ledger/ruling.ts';
 import { serviceFrom, type TrustedRead } from './catalogue.ts';
 import { channelFor, handOver, type HttpCall } from './channel.ts';
 import { type GoodsStore, loadGoods } from './goods-store.ts';
+import { firstPayable } from './first-payable.ts';
 import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
 import { createMinuteQueue } from './minute-queue.ts';
@@ -308,7 +309,7 @@ export function createGate(parts: GateParts) {
     let payment: Payment | Refusal;
     try {
       signer.assertUnlocked(order.service.network);
-      payment = await rail.prepare(order);
+      ({ quote: order.quote, payment } = await firstPayable(rail, order));
     } catch (error) {
       payment = refusalFrom(error);
     }

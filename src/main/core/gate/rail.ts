@@ -16,6 +16,8 @@ import type { SignIn } from './sign-in.ts';
 export interface Seller extends Omit<Service, 'payTo' | 'endpoint'> {
   payTo: string | null;
   endpoint: (Omit<Endpoint, 'method'> & { method: string }) | null;
+  /** Whether its permits allow an offer, in place of `maxAmount`. It only guides the choice: the ledger decides. */
+  allows?: (offer: Pick<Quote, 'amount' | 'payTo'>) => boolean;
 }
 
 /** A caller's own HTTP request. Any part of it may hold the buyer's credentials, so it is never stored. */

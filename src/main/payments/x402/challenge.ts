@@ -9,6 +9,7 @@ import type { SellerClient } from './seller-client.ts';
 import { askSeller, wordsIn } from './seller-reply.ts';
 import { requestFor, type SellerEndpoint } from './seller-request.ts';
 import { answerToSignIn, SIGN_IN } from './sign-in.ts';
+import { otherProtocolIn } from './unpayable.ts';
 import { decodeHeader, HEADERS, quoteV1, quoteV2 } from './wire.ts';
 
 const LIMITS = { timeoutMs: 20_000, maxBodyBytes: 256 * 1024 };
@@ -44,6 +45,8 @@ export async function fetchChallenge(
   const { reply, content, isGoods, sent, quote } = signIn
     ? await answerToSignIn(first, ask, { url: request.url, signIn })
     : first;
+  const otherProtocol = reply.status === 402 && !quote && otherProtocolIn(reply.headers['www-authenticate']);
+  if (otherProtocol) throw invalidChallenge(otherProtocol);
   // After a sign-in, a 402 with no quote is the seller's own answer, as when credit has run out.
   if (reply.status === 402 && (quote || sent === request)) return checkedChallenge(quote);
   throw new NoQuote(`The seller ${whyNoQuote(reply.status, wordsIn(reply, sent))}.`, content, isGoods);

@@ -4,13 +4,13 @@ import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { Rail, Seller } from '../../core/gate/rail.ts';
 import { HttpFailure } from '../../platform/http/client.ts';
+import { quoteFrom, type Standing } from './choice.ts';
 import { compileInputSchema } from './input-schema.ts';
 import { overMcp } from './mcp-transport.ts';
-import { chooseOffer } from './offer.ts';
 import type { PaymentMethod, SchemeBuyer } from './scheme.ts';
 import { createSellerClient, type SellerClient } from './seller-client.ts';
 import type { SellerEndpoint } from './seller-request.ts';
-import { paymentPayload, readTerms, waitFor, writeTerms } from './terms.ts';
+import { paymentPayload, readTerms, waitFor } from './terms.ts';
 import type { CallTool } from './tool-call.ts';
 import { toolAt } from './tool-url.ts';
 import { overHttp } from './transport.ts';
@@ -18,8 +18,10 @@ import { namesChain } from './wire.ts';
 
 /** A payment method, and the wallet that pays by it. */
 export interface WalletMethod extends PaymentMethod {
-  payer: string;
+  /** Left out for a chain that has no wallet. */
+  payer?: string;
   buyer: SchemeBuyer;
+  standing?: () => Standing;
 }
 
 interface Transports {
@@ -48,14 +50,7 @@ export function createX402Rail(
       if (service.inputSchema) compileInputSchema(service.inputSchema)(input);
       const endpoint = endpointOf(service);
       const challenge = await transportTo(endpoint).challenge(endpoint, input, channel);
-      const offer = chooseOffer(challenge, methods, service.payTo ?? undefined);
-      const { amount, payTo, method } = offer;
-      return Object.freeze({
-        amount,
-        metered: method.scheme.metered,
-        payTo,
-        terms: writeTerms(challenge, offer),
-      });
+      return quoteFrom(challenge, methods, service);
     },
 
     async prepare(order) {

@@ -20,7 +20,7 @@ test('two runs stream at once, and one is stopped and resumed without paying twi
   );
   await desktop.goTo('Run a task');
   await press(room, 'Buy a summary');
-  await expect(card(room, 'New run')).toContainText('It can spend 0.010 USDC on Local chain');
+  await expect(card(room, 'New run')).toContainText('It can spend 0.010 USDC on Local');
   const run = await startRun(room);
   await expect(run.getByRole('log')).toContainText('The summary is <b>ready</b>.');
   await expect(run).toContainText(/Spent0.002 USDC.*Tokens125 outside the allowance/);

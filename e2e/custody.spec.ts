@@ -101,7 +101,11 @@ test('an imported key opens its USDC account and sends SOL, and a silent node sh
   await must(room, 'set_passphrase', { new_passphrase: PASSPHRASE });
   await must(room, 'enable_network', { network: 'devnet', rpc_url: node.url });
 
-  const [devnet, dialog, path] = [card(room, 'Devnet'), room.getByRole('dialog'), join(scratch, 'id.json')];
+  const [devnet, dialog, path] = [
+    card(room, 'Solana Devnet'),
+    room.getByRole('dialog'),
+    join(scratch, 'id.json'),
+  ];
   await desktop.goTo('Wallet');
   await desktop.answerOpenDialog(path);
   await press(room, 'Import a key');
@@ -146,7 +150,7 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
   const { node, seller } = await startStandIns();
   await must(room, 'set_passphrase', { new_passphrase: PASSPHRASE });
   await desktop.goTo('Wallet');
-  await press(room, 'Turn Mainnet on');
+  await press(room, 'Turn Solana on');
   await room.getByLabel('RPC URL').fill(node.url);
   await press(room, 'Check and turn on');
   await expect(room.getByText('Type those words exactly.')).toBeVisible();
@@ -158,9 +162,9 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
 
   node.fault = faults.changing({ getGenesisHash: () => chainOn('mainnet').nodeId });
   await press(room, 'Check and turn on');
-  await expect(card(room, 'Locks and freeze')).toContainText('Mainnet is on');
+  await expect(card(room, 'Locks and freeze')).toContainText('Real money is on');
   await must(room, 'create_wallet', { network: 'mainnet', passphrase: PASSPHRASE });
-  await expect(figure(card(room, 'Mainnet'), 'For purchases')).toHaveText('0.000 USDC');
+  await expect(figure(card(room, 'Solana'), 'For purchases')).toHaveText('0.000 USDC');
   await expectUsable(room, 'mainnet-wallet');
 
   const service = {
@@ -173,11 +177,11 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
   await must(room, 'approve_service', { network: 'mainnet', ...service });
   for (const title of ['Overview', 'Policy', 'Services']) {
     await desktop.goTo(title);
-    await room.getByRole('radio', { name: 'Mainnet' }).check();
-    await expect(room.locator('.page-head')).toContainText('real money');
+    await room.getByRole('radio', { name: 'Real money' }).check();
+    await expect(room.locator('.page-head')).toContainText('Real money');
   }
   await press(room, 'Pay up to 0.002 USDC');
-  await expect(room.getByRole('dialog')).toContainText('real money');
+  await expect(room.getByRole('dialog')).toContainText('Real money');
   await expectUsable(room, 'mainnet-pay');
   await press(room, 'Cancel');
   expect(seller.requests).toEqual([]);
@@ -186,6 +190,6 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
   await press(room, 'Turn off');
   await expectUsable(room);
   await press(room, 'Turn it off');
-  await expect(card(room, 'Mainnet')).toContainText('The wallet and its funds are kept.');
-  await expect(card(room, 'Locks and freeze')).not.toContainText('Mainnet');
+  await expect(card(room, 'Solana')).toContainText('The wallet and its funds are kept.');
+  await expect(card(room, 'Locks and freeze')).not.toContainText('Real money');
 });

@@ -96,7 +96,7 @@ test('the expense CSV keeps to its network and period', async ({ desktop, scratc
 
   await room.getByLabel('Last day').fill(new Date().toLocaleDateString('sv'));
   expect(await exportedRows('all.csv')).toBe(9);
-  await room.getByRole('radio', { name: 'Local chain' }).check();
+  await room.getByRole('radio', { name: 'Local', exact: true }).check();
   expect(await exportedRows('local.csv')).toBe(5);
   await room.getByLabel('Last day').fill('2020-01-01');
   expect(await exportedRows('none.csv')).toBe(0);

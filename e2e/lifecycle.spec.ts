@@ -113,7 +113,7 @@ test('when the local chain cannot start, the pages say why and the sandbox still
   await expect(room.getByRole('figure')).toHaveCount(0);
   await desktop.goTo('Services');
   await expect(room.getByRole('radio', { name: 'Sandbox' })).toBeChecked();
-  await room.getByRole('radio', { name: 'Local chain' }).check();
+  await room.getByRole('radio', { name: 'Local', exact: true }).check();
   await expect(room.getByText('Nothing can be bought on this network now')).toBeVisible();
   await expect((await desktop.openVendorConsole()).getByRole('alert')).toContainText('chain.sqlite');
 });

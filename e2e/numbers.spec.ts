@@ -12,7 +12,7 @@ test('paying by hand sends every digit, and the goods show every digit', async (
   const [goods, payButton] = [card(room, 'goods'), { name: 'Pay up to 0.002 USDC' }];
 
   await desktop.goTo('Services');
-  await room.getByRole('radio', { name: 'Devnet' }).check();
+  await room.getByRole('radio', { name: 'Test money' }).check();
   await room.getByLabel('JSON to send').fill(INPUT);
   await goods.getByRole('button', payButton).click();
   await room.getByRole('dialog').getByRole('button', payButton).click();

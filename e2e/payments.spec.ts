@@ -23,7 +23,7 @@ test("Pay reaches the vendor's window, and both chain balances move by 2000", as
   const [{ transaction }] = (await must(vendor, 'vendor_orders')).orders;
   await expect(room.getByText(transaction, { exact: true })).toBeVisible();
   await desktop.goTo('Wallet');
-  await expect(figure(card(room, 'Local chain'), 'For purchases')).toHaveText(
+  await expect(figure(card(room, 'Local'), 'For purchases')).toHaveText(
     `${formatUsdc(buyerBefore - 2000n)} USDC`,
   );
 });

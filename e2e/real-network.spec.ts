@@ -22,7 +22,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
   let desktop = await launch();
   let { room } = desktop;
   const dialog = () => room.getByRole('dialog');
-  const devnet = () => card(room, 'Devnet');
+  const devnet = () => card(room, 'Solana Devnet');
   let address = '';
   let token = '';
 
@@ -34,7 +34,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
 
   await test.step('turning Devnet on leads through setting a passphrase', async () => {
     await desktop.goTo('Wallet');
-    await press(room, 'Turn Devnet on');
+    await press(room, 'Turn Solana Devnet on');
     await room.getByLabel('New passphrase').fill(PASSPHRASE);
     await room.getByLabel('Type it again').fill('plum tractor viola');
     await press(room, 'Set passphrase');
@@ -89,7 +89,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
     await room.getByLabel("Seller's URL").fill(seller.url);
     await room.getByRole('radio', { name: 'POST' }).check();
     await press(room, 'Get its quote');
-    await expect(dialog()).toContainText(new RegExp(`0.002 USDC a call.*${seller.payTo}.*Devnet.*POST`));
+    await expect(dialog()).toContainText(new RegExp(`0.002 USDC a call.*${seller.payTo}.*Test money.*POST`));
     // An Enter left over from the first step must not approve it unread.
     await room.keyboard.press('Enter');
     await room.getByLabel('Name').fill('weather');
@@ -107,7 +107,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
     await desktop.goTo('Agents');
     await press(room, 'Add an agent');
     await room.getByLabel('Name').fill('research-bot');
-    await room.getByRole('checkbox', { name: 'Devnet' }).check();
+    await room.getByRole('checkbox', { name: 'Test money' }).check();
     await press(room, 'Add agent');
     token = await dialog().locator('code').first().innerText();
     await expectUsable(room);
@@ -121,7 +121,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
 
   await test.step('above the threshold, one purchase is approved and one denied', async () => {
     await desktop.goTo('Policy');
-    await expect(room.getByRole('radio', { name: 'Devnet' })).toBeChecked();
+    await expect(room.getByRole('radio', { name: 'Test money' })).toBeChecked();
     await room.getByLabel('Ask me above').fill('0.001');
     await press(room, 'Review changes');
     await press(room, 'Save policy');
@@ -156,7 +156,7 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
     ({ room } = desktop = await launch());
     await expect(room.getByText('Controls and wallet locked')).toBeVisible();
     expect(await buy('Braga')).toMatchObject({ code: 'WALLET_LOCKED' });
-    await room.getByRole('link', { name: 'The Devnet wallet is locked' }).click();
+    await room.getByRole('link', { name: 'The Test money wallet is locked' }).click();
     await press(room.getByRole('main'), 'Unlock');
     await dialog().getByLabel('Passphrase').fill('not the passphrase');
     await room.keyboard.press('Enter');

@@ -96,7 +96,7 @@ test('with a corrupt ledger, the key can be exported and a backup restored', asy
   await expectUsable(room, 'recovery');
 
   const dialog = room.getByRole('dialog');
-  await press(room, 'Export the Devnet key');
+  await press(room, 'Export the Solana Devnet key');
   await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
   await press(dialog, 'Choose where to save');
   await press(dialog, 'Done');

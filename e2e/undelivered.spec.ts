@@ -10,7 +10,7 @@ test('paying by hand for goods that never came pays nothing more, and asking aga
   const { seller } = await setUpDevnet(desktop);
   seller.onPayment = conduct.losesReply;
   await desktop.goTo('Services');
-  await room.getByRole('radio', { name: 'Devnet' }).check();
+  await room.getByRole('radio', { name: 'Test money' }).check();
   async function pay() {
     await press(room.getByRole('main'), 'Pay up to 0.002 USDC');
     await press(room.getByRole('dialog'), 'Pay up to 0.002 USDC');

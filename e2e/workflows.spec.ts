@@ -112,7 +112,7 @@ test('a run on a public network shows its price, and starts only once confirmed'
     .getByRole('textbox')
     .fill(JSON.stringify({ name: 'Real', network: 'devnet', steps: [step] }));
   await press(card(room, 'Real'), 'Run');
-  const dialog = room.getByRole('dialog', { name: 'Run on Devnet?' });
+  const dialog = room.getByRole('dialog', { name: 'Run on Test money?' });
   await expect(dialog).toContainText('At most 0.002 USDC');
   await expectUsable(room, 'workflow-confirm');
   expect((await must(room, 'workflow_list')).runs).toEqual([]);

@@ -142,6 +142,7 @@ test('the expense CSV has every settled purchase across sessions, and no cell th
       amount_usdc: '0.002',
       delivered: 'yes',
       explorer_url: paid.explorer_url,
+      chain: 'solana',
     },
   ]);
 

@@ -101,7 +101,13 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
   async listings() {
     const { candidateFrom } = await import('../../src/main/features/agents/scout/listings.ts');
     const { searchView } = await import('../../src/main/features/agents/scout/search.ts');
-    const source = { network: 'devnet', url: 'https://registry.example', isLocal: false } as const;
+    const { chainsOn } = await import('../../src/shared/networks.ts');
+    const source = {
+      network: 'devnet',
+      chains: chainsOn('devnet'),
+      url: 'https://registry.example',
+      isLocal: false,
+    } as const;
     return {
       samples: samples.LISTINGS,
       most: 2_000_000,

@@ -11,6 +11,10 @@ const PROPOSAL_PREDICATES = {
     form: 'proposed(Agent, Session, Network, Service, Payee, Amount, Time)',
     meaning: 'The purchase that is being judged',
   },
+  'proposed_chain/1': {
+    form: 'proposed_chain(Chain)',
+    meaning: 'The chain that it would be paid on, such as solana or base, or none',
+  },
   'local_time/3': {
     form: 'local_time(Day, Hour, Minute)',
     meaning: "That time in the guard's time zone. Day is mon to sun, and Hour 0 to 23",
@@ -34,6 +38,11 @@ export function proposedFact(proposal: Proposal, now: number): Fact {
   const args = [agent_id, session_id, network, service_id, pay_to ?? 'none', exactAmount(amount), now];
   return { name: 'proposed', args };
 }
+
+export const proposedChainFact = ({ chain }: Proposal): Fact => ({
+  name: 'proposed_chain',
+  args: [chain ?? 'none'],
+});
 
 export function localTimeFact(timeZone: string, now: number): Fact {
   const clock = { timeZone, weekday: 'short', hour: 'numeric', minute: 'numeric', hourCycle: 'h23' } as const;

@@ -1,6 +1,6 @@
 // Buys a caller's own HTTP request, for /pay and paid_fetch alike.
 import { createReadStream } from 'node:fs';
-import { MOST_TRANSFER_BYTES, type Service } from '../../../shared/commerce.ts';
+import { MOST_TRANSFER_BYTES, type Service, type Quote } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, invalid, messageOf } from '../../../shared/errors.ts';
 import { isObject, parseExact } from '../../../shared/json.ts';
 import { servicesOn } from '../../core/gate/catalogue.ts';

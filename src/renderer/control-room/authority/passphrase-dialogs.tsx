@@ -37,8 +37,8 @@ function SetPassphrase(ending: Ending) {
       input={{ new_passphrase }}
     >
       <p>
-        Devnet and mainnet need one. It encrypts their keys, and from now on nobody can raise a cap, add an
-        agent or approve a seller without it.
+        Test money and real money need one. It encrypts their keys, and from now on nobody can raise a cap,
+        add an agent or approve a seller without it.
       </p>
       {fields}
     </OperationDialog>

@@ -52,7 +52,7 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
       ) : (
         <div className="row">
           <span className="lamp good">Wallet unlocked</span>
-          <Button small title="Agents stop paying on Devnet and mainnet" onClick={lockWallet}>
+          <Button small title="Agents stop paying with test and real money" onClick={lockWallet}>
             Lock<span className="visually-hidden"> the wallet</span>
           </Button>
         </div>
@@ -89,7 +89,7 @@ export function StatusBar({ children }: { children: ReactNode }) {
             </a>
           )}
           <Locks lockWallet={() => walletLock.mutate()} />
-          {networks.includes('mainnet') && <span className="badge real">Mainnet is on</span>}
+          {networks.includes('mainnet') && <span className="badge real">Real money is on</span>}
         </div>
         {children}
         <Button

@@ -82,7 +82,7 @@ test("an agent's caps, services and expiry are edited, and it is revoked", async
   await desktop.goTo('Agents');
   await press(room, 'Edit buyer');
   await room.getByLabel('Daily cap').fill('0.25');
-  await room.getByRole('checkbox', { name: 'Local chain' }).uncheck();
+  await room.getByRole('checkbox', { name: 'Local', exact: true }).uncheck();
   await room.getByRole('checkbox', { name: 'Everything that' }).uncheck();
   await room.getByRole('checkbox', { name: 'summary', exact: true }).check();
   await room.getByLabel('Expires').fill('2099-06-01T09:30');

@@ -26,7 +26,7 @@ test('paying by hand is confirmed, never doubled, and its output stays data', as
   await press(room, 'Cancel');
   expect((await must(room, 'get_overview', { network: 'local' })).purchases).toBe(1);
 
-  await room.getByRole('radio', { name: 'Devnet' }).check();
+  await room.getByRole('radio', { name: 'Test money' }).check();
   await room.getByLabel('JSON to send').fill('{city: Lisbon}');
   await goods.getByRole('button', payButton).click();
   await expect(goods).toContainText('Write a JSON object');

@@ -64,7 +64,7 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   await expect(page.getByText('No orders yet')).toBeVisible();
   await expectUsable(page, 'vendor-first-run');
 
-  await page.getByRole('radio', { name: 'Local chain' }).press('ArrowRight');
+  await page.getByRole('radio', { name: 'Local', exact: true }).press('ArrowRight');
   await press(page, 'Set a passphrase');
   await dialog.getByLabel('New passphrase').fill(PASSPHRASE);
   await dialog.getByLabel('Type it again').fill(PASSPHRASE);
@@ -211,7 +211,7 @@ test('the console keeps a debt on show through a retry and a refused refund, and
   await must(page, 'vendor_set_product', { product_id: 'forecast', ...product, passphrase });
   const { address, url } = await must(page, 'vendor_status');
   chain.fund(address, { usdc: 0n, lamports: SOL });
-  await page.getByRole('radio', { name: 'Local chain' }).press('ArrowRight');
+  await page.getByRole('radio', { name: 'Local', exact: true }).press('ArrowRight');
 
   const buy = await officialBuyer(fundedWallet(chain, { usdc: 1_000_000n }), chain.url);
   const works = endpoint.answer;

@@ -181,7 +181,11 @@ test('listings are filtered again here, and partial results say so', async () =>
       { compatible: false, last_updated: null },
     ],
   });
-  expect(registry.requests.map(({ searchParams }) => Object.fromEntries(searchParams))).toEqual([
+  expect(
+    registry.requests
+      .map(({ searchParams }) => Object.fromEntries(searchParams))
+      .sort((one, other) => other.network.localeCompare(one.network)),
+  ).toEqual([
     {
       query: 'weather',
       limit: '12',
@@ -189,6 +193,7 @@ test('listings are filtered again here, and partial results say so', async () =>
       asset: chainOn('devnet').usdc,
       scheme: 'exact',
     },
+    expect.objectContaining({ network: 'eip155:84532', asset: chainOn('devnet', 'base').usdc }),
   ]);
 });
 
@@ -216,7 +221,7 @@ test.each([
   );
   registry.search = null;
   const { data } = await searchPlainly(registry);
-  expect([namesOf(data), data.partial_results, registry.requests.length - 1]).toEqual([
+  expect([namesOf(data), data.partial_results, registry.requests.length / 2 - 1]).toEqual([
     ['weather'],
     partial_results,
     pages,
@@ -232,14 +237,14 @@ test.each([
   ],
   ['sends a page', (response) => response.end('<html>'), /list of resources/],
   ['sends too much', (response) => response.end(' '.repeat(2_000_001)), /more than 2000000 bytes/],
-])('a registry that %s is asked once', async (_name, answer, cause) => {
+])('a registry that %s is asked once for each chain', async (_name, answer, cause) => {
   const registry = await startRegistry();
   registry.search = (_query, response) => void answer(response);
   expect(await searchPlainly(registry)).toMatchObject({
     code: 'DISCOVERY_FAILED',
     message: expect.stringMatching(cause),
   });
-  expect(registry.requests).toHaveLength(1);
+  expect(registry.requests).toHaveLength(2);
 });
 
 test('ranking weighs fit, price and payers, and recommends the best that is eligible', async () => {
@@ -345,7 +350,7 @@ test('a run has one pass, which goes on beside the agent and is cancelled with i
   );
 
   const running = run({ discover_vendors: true });
-  await eventually(() => [gemini.views.length, open]).toEqual([2, 2]);
+  await eventually(() => [gemini.views.length, open]).toEqual([2, 4]);
   await governor.must('stop_session', { session_id: 'run' });
 
   expect((await running).data).toMatchObject({
@@ -354,7 +359,7 @@ test('a run has one pass, which goes on beside the agent and is cancelled with i
     discovery: { status: 'CANCELLED', usage: { requests: 1 } },
   });
   await eventually(() => open).toBe(0);
-  expect(registry.requests).toHaveLength(2);
+  expect(registry.requests).toHaveLength(4);
 });
 
 test('an outside agent cannot search without end', async () => {

@@ -1,4 +1,6 @@
 // Plain questions about rows, which features may ask too.
+import type { Payment } from '../../../shared/commerce.ts';
+import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { type Policy, POLICY_FIELDS, type Purchase, type Session } from './records.ts';
@@ -73,3 +75,9 @@ export function policyDigest(policy: Policy): string {
 /** Whether the next policy allows anything that the current one does not. */
 export const allowsMore = (next: Policy, current: Policy) =>
   POLICY_FIELDS.some((field) => isAbove(next[field], current[field]));
+
+/** A payment of format 1 names no chain. Nor does a model call, which has no payee. */
+export const chainOfPayment = (
+  { chain }: Payment,
+  { network, pay_to }: Pick<Purchase, 'network' | 'pay_to'>,
+) => chain ?? (network === 'sandbox' || pay_to === null ? null : DEFAULT_CHAIN);

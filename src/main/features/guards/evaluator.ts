@@ -6,7 +6,13 @@ import { isLedgerPredicate, LEDGER_PREDICATES, type LedgerName } from '../logic/
 import type { Logic } from '../logic/logic.ts';
 import { ownerNamed } from '../logic/owners.ts';
 import type { Fact, Pool, Source } from '../logic/types.ts';
-import { GUARD_NAMESPACE, localTimeFact, proposedFact, VERDICT_GOAL } from './vocabulary.ts';
+import {
+  GUARD_NAMESPACE,
+  localTimeFact,
+  proposedChainFact,
+  proposedFact,
+  VERDICT_GOAL,
+} from './vocabulary.ts';
 import type { Proposal } from '../../core/ledger/ruling.ts';
 
 export type GuardTerms = Pick<Guard, 'rule' | 'time_zone' | 'look_back_minutes'>;
@@ -76,6 +82,7 @@ export function createEvaluator(
     async ask(input: Evaluation): Promise<Finding | null> {
       const { proposal, now, pool, asker, history } = input;
       const facts = [proposedFact(proposal, now), ...ownFacts];
+      if (reads.has('proposed_chain/1')) facts.push(proposedChainFact(proposal));
       if (reads.has('local_time/3')) facts.push(localTimeFact(guard.time_zone, now));
       const past = history ? fromLedger.map((predicate) => ledgerSource(predicate, history, input)) : [];
 

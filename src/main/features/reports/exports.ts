@@ -84,7 +84,8 @@ const EXPENSE_COLUMNS: Record<string, (purchase: Purchase) => string | null> = {
   payee: ({ pay_to }) => pay_to,
   amount_usdc: ({ amount }) => formatUsdc(amount),
   delivered: ({ goods_seq }) => (goods_seq === null ? 'no' : 'yes'),
-  explorer_url: ({ network, receipt }) => receipt && explorerUrl(network, 'tx', receipt),
+  explorer_url: ({ network, chain, receipt }) => receipt && explorerUrl(network, 'tx', receipt, chain),
+  chain: ({ chain }) => chain,
 };
 
 export interface ExpenseFilter {

@@ -131,7 +131,9 @@ export function useGrant(initial: Grant, { isOpen = true } = {}) {
             }
           />
         </div>
-        {!offered.some(isPublic) && <p className="muted">Devnet and mainnet appear once they are on.</p>}
+        {!offered.some(isPublic) && (
+          <p className="muted">Test money and real money appear once a chain of theirs is on.</p>
+        )}
       </fieldset>
       <CallDefaults grant={{ ...initial, ...edits }} edit={edit} />
       <details open={isOpen}>

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { routes } from '../../../shared/routes.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network-name.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { PurchaseInput } from '../purchases/input.tsx';
 import type { Attempt } from '../purchases/outcome.tsx';
@@ -13,9 +13,9 @@ export interface ItemProps<Item = Attempt> {
 }
 
 export function quoteFacts(attempt: Attempt) {
-  const { network, pay_to } = attempt;
+  const { network, chain, pay_to } = attempt;
   return {
-    Network: <NetworkName network={network} />,
+    Network: <ChainName network={network} chain={chain} />,
     Payee: pay_to,
     Input: <PurchaseInput attempt={attempt} />,
   };

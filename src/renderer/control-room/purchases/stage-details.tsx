@@ -5,7 +5,7 @@ import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network-name.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { DeliveredGoods } from './goods.tsx';
 import { findingFacts } from './guard-finding.tsx';
@@ -37,11 +37,12 @@ function WithLimits({ story, children }: { story: Story; children: (limits: Limi
 }
 
 function Request({ story }: StageProps) {
-  const { agent_id, service_id, session_id, network, created_at } = story;
+  const { agent_id, service_id, session_id, network, chain, created_at } = story;
   return (
     <>
       <p>
-        {agent_id} asked for {service_id} on <NetworkName network={network} /> at <Time at={created_at} />.
+        {agent_id} asked for {service_id} on <ChainName network={network} chain={chain} /> at{' '}
+        <Time at={created_at} />.
       </p>
       <Facts
         facts={{

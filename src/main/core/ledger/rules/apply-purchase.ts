@@ -1,9 +1,8 @@
 // The life of a purchase: which state may follow which, and how each step moves the totals.
 import { GovernorError } from '../../../../shared/errors.ts';
-import { DEFAULT_CHAIN } from '../../../../shared/networks.ts';
 import type { Opening } from '../changes.ts';
 import { requestKey } from '../keys.ts';
-import { awaitsFinality, isFree, isLive, isRequest } from '../predicates.ts';
+import { awaitsFinality, chainOfPayment, isFree, isLive, isRequest } from '../predicates.ts';
 import type { Account, Purchase, Session, Totals } from '../records.ts';
 import { invariant } from '../refusal.ts';
 import { DAY, MINUTE, MONTH, type Time, withoutSpend, withSpend } from '../rolling-window.ts';
@@ -63,9 +62,7 @@ export const purchaseAppliers = {
     save(rows, {
       ...purchase,
       status: 'AUTHORIZING',
-      // A payment of format 1 names no chain. Nor does a model call, which has no payee.
-      chain:
-        payment.chain ?? (purchase.network === 'sandbox' || purchase.pay_to === null ? null : DEFAULT_CHAIN),
+      chain: chainOfPayment(payment, purchase),
       payment,
       order_seq: entry.seq,
       authorized_at: entry.at,

@@ -3,9 +3,9 @@
 import { z } from 'zod';
 import { positiveAmountText } from '../../../../shared/amount.ts';
 import { timeText } from '../../../../shared/fields.ts';
-import type { ChainNetwork } from '../../../../shared/networks.ts';
+import type { Chain, ChainNetwork } from '../../../../shared/networks.ts';
 import { printable } from '../../../../shared/quoted.ts';
-import { methodsOn } from '../../../payments/families.ts';
+import { methodsOf } from '../../../payments/families.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
 import { schemaWithPath, templateText } from '../../../payments/x402/endpoint-template.ts';
@@ -51,16 +51,18 @@ type Listing = z.output<typeof listingSchema>;
 
 export interface Source {
   network: ChainNetwork;
+  /** Those of its chains that are searched. */
+  chains: readonly Chain[];
   url: string;
   /** True for the local facilitator's Bazaar, the only registry that may list loopback URLs. */
   isLocal: boolean;
 }
 
-/** Returns null if the listing cannot be paid on this network, or if its URL is unsafe. */
+/** Returns null if the listing cannot be paid on the source's chains, or if its URL is unsafe. */
 export function candidateFrom(entry: unknown, source: Source): Candidate | null {
   const listing = listingSchema.safeParse(entry).data;
   const url = listing && safeUrl(listing.resource, source.isLocal);
-  const offer = listing && cheapestOffer(listing, source.network);
+  const offer = listing && cheapestOffer(listing, source.chains);
   if (!listing || !url || !offer) return null;
 
   const published = publishedInput({ ...listing, outputSchema: offer.outputSchema ?? listing.outputSchema });
@@ -78,6 +80,7 @@ export function candidateFrom(entry: unknown, source: Source): Candidate | null 
     description: descriptionOf(listing),
     method,
     network: source.network,
+    chain: offer.chain,
     asset: offer.asset,
     amount: offer.price,
     pay_to: offer.payTo,
@@ -110,15 +113,15 @@ function descriptionOf({ description, metadata, accepts }: Listing): string {
   return printable(written.slice(0, MOST_DESCRIPTION_CHARACTERS), MOST_DESCRIPTION_CHARACTERS).trim();
 }
 
-function cheapestOffer({ accepts }: Listing, network: ChainNetwork) {
+function cheapestOffer({ accepts }: Listing, chains: readonly Chain[]) {
   const offers = accepts.slice(0, MOST_OFFERS).flatMap((written) => {
     const offer = offerSchema.safeParse(written).data;
     const price = offer?.amount ?? offer?.maxAmountRequired;
     if (!offer || price === undefined) return [];
-    return methodsOn(network).flatMap(({ chain, family, scheme }) => {
+    return chains.flatMap(methodsOf).flatMap(({ chain, family, scheme }) => {
       const [asset, payTo] = [family.canonicalAddress(offer.asset), family.canonicalAddress(offer.payTo)];
       const fits = offer.scheme === scheme.name && namesChain(offer.network, chain) && asset === chain.usdc;
-      return fits && payTo !== null ? { ...offer, asset, payTo, price } : [];
+      return fits && payTo !== null ? { ...offer, chain: chain.name, asset, payTo, price } : [];
     });
   });
   return offers.sort((one, other) => Number(BigInt(one.price) - BigInt(other.price)))[0];

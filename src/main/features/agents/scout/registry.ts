@@ -1,9 +1,11 @@
 // The client for a Bazaar registry. It never retries a request or follows a redirect.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { type ChainNetwork, chainOn } from '../../../../shared/networks.ts';
+import { isObject } from '../../../../shared/json.ts';
+import type { Chain } from '../../../../shared/networks.ts';
 import { createConnections, exchange, HttpFailure } from '../../../platform/http/client.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
+import { familyOf } from '../../../payments/families.ts';
 import { matching } from '../../../payments/x402/keyword-search.ts';
 
 const REQUEST_TIMEOUT_MS = 12_000;
@@ -30,9 +32,43 @@ export interface Found {
   partial: boolean;
 }
 
-export function openRegistry(baseUrl: string, network: ChainNetwork, textOf: (listing: unknown) => string) {
+type TextOf = (listing: unknown) => string;
+
+/** A registry filters by one chain, so each is asked for by itself. A search fails only if all of them do. */
+export function openRegistry(baseUrl: string, chains: readonly Chain[], textOf: TextOf) {
+  const clients = chains.map((chain) => clientFor(baseUrl, chain, textOf));
+  return {
+    async search(query: string): Promise<Found> {
+      const answers = await Promise.allSettled(clients.map((client) => client.search(query)));
+      const found = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+      const failure = answers.find((answer) => answer.status === 'rejected');
+      if (failure && found.length === 0) throw failure.reason;
+      const seen = new Set<unknown>();
+      const ranked = found.flatMap(({ listings }) => {
+        const unseen = listings.filter((listing) => !seen.has(resourceOf(listing)));
+        for (const listing of listings) seen.add(resourceOf(listing));
+        return unseen.map((listing, rank) => ({ listing, rank }));
+      });
+      return {
+        listings: ranked.sort((one, other) => one.rank - other.rank).map(({ listing }) => listing),
+        partial: failure !== undefined || found.some(({ partial }) => partial),
+      };
+    },
+    /** Ends any request under way. */
+    close: () => Promise.all(clients.map((client) => client.close())),
+  };
+}
+
+const resourceOf = (listing: unknown) => (isObject(listing) ? listing.resource : listing);
+
+function clientFor(baseUrl: string, chain: Chain, textOf: TextOf) {
   const connections = createConnections();
-  const filters = { network: chainOn(network).caip2, asset: chainOn(network).usdc, scheme: 'exact' };
+  const [scheme, ...otherSchemes] = familyOf(chain).schemes;
+  const filters = {
+    network: chain.caip2,
+    asset: chain.usdc,
+    ...(scheme && otherSchemes.length === 0 && { scheme: scheme.name }),
+  };
   let catalogue: Promise<Found> | undefined;
 
   /** Null when the registry has no such route. */
@@ -84,7 +120,6 @@ export function openRegistry(baseUrl: string, network: ChainNetwork, textOf: (li
       const { listings, partial } = await (catalogue ??= listAll());
       return { listings: matching(query, listings, textOf), partial };
     },
-    /** Ends any request under way. */
     close: () => connections.destroy(),
   };
 }

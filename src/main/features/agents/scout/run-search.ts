@@ -69,7 +69,7 @@ export async function runSearch(request: SearchRequest, search: Search, onChange
 
   async function gather(texts: string[]): Promise<Candidate[]> {
     const source = await unlessAborted(signal, request.source);
-    const registry = openRegistry(source.url, source.network, textOfListing);
+    const registry = openRegistry(source.url, source.chains, textOfListing);
     const queries = texts.map((text): Search['queries'][number] => ({ text, status: 'RUNNING', found: 0 }));
     update({ status: 'SEARCHING', queries, summary: 'Asking the registry.' });
 

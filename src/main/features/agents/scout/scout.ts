@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Service } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { ChainNetwork, Network } from '../../../../shared/networks.ts';
+import { type ChainNetwork, chainsOn, type Network } from '../../../../shared/networks.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { NOBODY, type Subject, subjectOf } from '../../../core/ledger/journal.ts';
 import type { Permit, Session } from '../../../core/ledger/records.ts';
@@ -10,6 +10,7 @@ import { matches } from '../../../core/ledger/url-pattern.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { listApproved } from '../../../core/gate/catalogue.ts';
 import type { LocalNetwork } from '../../local-network/local-network.ts';
+import { chainsThatAreOn } from '../../sellers/warnings.ts';
 import { allowsQuote } from '../../sellers/refused-asks.ts';
 import type { SearchRequest } from './run-search.ts';
 import { idleSearch, type Search, searchView } from './search.ts';
@@ -72,10 +73,14 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
 
     async function source() {
       const isLocal = search.network === 'local' && settings.registryUrl === undefined;
-      if (!isLocal) return { network: search.network, url: settings.registryUrl ?? PUBLIC_BAZAAR, isLocal };
+      const on = (await chainsThatAreOn(ledger)).filter((chain) => chain.network === search.network);
+      // Before any chain is on, the operator may want to see what there is.
+      const chains = on.length > 0 ? on : chainsOn(search.network);
+      if (!isLocal)
+        return { network: search.network, chains, url: settings.registryUrl ?? PUBLIC_BAZAAR, isLocal };
       const { facilitatorUrl, services } = await localNetwork.start();
       builtIn = services;
-      return { network: search.network, url: facilitatorUrl, isLocal };
+      return { network: search.network, chains, url: facilitatorUrl, isLocal };
     }
 
     async function run(): Promise<void> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../../shared/fields.ts';
-import { chainNetworkName } from '../../../../shared/networks.ts';
+import { chainName, chainNetworkName, chainOn } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
@@ -25,6 +25,7 @@ const perceptInput = z.strictObject({
       'Where the value is in the reply, such as "data.total" or "budget.available". A list reads as its length',
     ),
   wallet: chainNetworkName.optional().describe("Watches the wallet's atomic USDC on this network"),
+  chain: chainName.optional().describe("That wallet's chain; solana unless given"),
   every_seconds: boundedInteger(1, 86_400)
     .default(30)
     .describe('A public wallet is read every 10 seconds at most'),
@@ -32,9 +33,10 @@ const perceptInput = z.strictObject({
   ...agentIdField,
 });
 
-function sourceOf({ tool, args, path, wallet }: z.output<typeof perceptInput>): PerceptSource {
+function sourceOf({ tool, args, path, wallet, chain }: z.output<typeof perceptInput>): PerceptSource {
   if (tool !== undefined && wallet === undefined) return { type: 'tool', tool, args, path };
-  if (tool === undefined && wallet !== undefined) return { type: 'wallet_balance', network: wallet };
+  if (tool === undefined && wallet !== undefined)
+    return { type: 'wallet_balance', network: wallet, chain: chain && chainOn(wallet, chain).name };
   throw invalid('Give exactly one of tool and wallet.');
 }
 

@@ -25,7 +25,7 @@ const definitionRow = z.object({
   source: storedExactJson(
     z.discriminatedUnion('type', [
       z.object({ type: z.literal('tool'), tool: z.string(), args: toolArguments, path: z.string() }),
-      z.object({ type: z.literal('wallet_balance'), network: networkName }),
+      z.object({ type: z.literal('wallet_balance'), network: networkName, chain: z.string().optional() }),
     ]),
   ),
   every_seconds: z.number(),

@@ -18,13 +18,17 @@ export async function readPercept(
   signal?: AbortSignal,
 ): Promise<PerceptValue> {
   if (source.type === 'wallet_balance') {
-    const { network } = source;
+    const { network, chain } = source;
     await ledger.requireMayAct(agentId, network);
     // The agent learns the balance of a wallet that it may spend from, and nothing else of it.
-    const reply = await dispatch('get_wallet', { network }, { caller: { role: 'operator' }, isPoll: true });
+    const reply = await dispatch(
+      'get_wallet',
+      { network, chain },
+      { caller: { role: 'operator' }, isPoll: true },
+    );
     if (valueAt(reply, ['data', 'problem']))
       throw failed(
-        `The ${network} balance cannot be read. The operator can see why: governor wallet show ${network}`,
+        `The ${network} balance cannot be read. The operator can see why: governor wallet show ${network}${chain ? ` --chain ${chain}` : ''}`,
       );
     return valueIn(reply, 'data.balances.usdc');
   }

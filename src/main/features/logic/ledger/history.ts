@@ -12,7 +12,7 @@ import type { FactIndex } from './fact-index.ts';
 import type { FactPages } from './fact-pages.ts';
 import type { Proposal } from '../../../core/ledger/ruling.ts';
 import { invariant } from '../../../core/ledger/refusal.ts';
-import { isAbove } from '../../../core/ledger/predicates.ts';
+import { chainOfPayment, isAbove } from '../../../core/ledger/predicates.ts';
 
 type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
 
@@ -62,6 +62,12 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     if (predicate === 'payment/7' || predicate === 'refusal/7') factPages.seal(attempt_id);
   }
 
+  function putChain({ attempt_id, account }: Attempt, chain: string | null, at: number): void {
+    if (chain === null) return;
+    const args = [attempt_id, account.agentId, account.network, chain, at];
+    pagesFor('purchase_chain/5', account).put(attempt_id, { name: 'purchase_chain', args }, at);
+  }
+
   /** One fact for each purchase, so that a count of failures is a count of purchases. It keeps its first time. */
   function fail(attempt: Attempt, kind: string, at: number): void {
     const firstAt = pagesFor('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
@@ -89,6 +95,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     unresolved.delete(attempt_id);
     pagesFor('hold/7', account).remove(attempt_id);
     pagesFor('purchase/7', account).seal(attempt_id);
+    pagesFor('purchase_chain/5', account).seal(attempt_id);
     pagesFor('failure/7', account).seal(attempt_id);
     updateAccount(account, { held: account.held - amount, settled: account.settled + paid }, at);
   }
@@ -147,6 +154,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       const attempt = 'fingerprint' in data ? hold(account, data, at) : attemptOf(data);
       attempt.isSigned = true;
       put('purchase/7', attempt, exactAmount(attempt.amount), at);
+      putChain(attempt, chainOfPayment(data.payment, { ...attempt, network: account.network }), at);
     } else if (kind === 'PAYMENT_UNCERTAIN') fail(attemptOf(data), 'uncertain', at);
     else if (kind === 'SETTLED' || kind === 'BOOKED_AS_SPENT') {
       if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
@@ -155,10 +163,12 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       updateAccount(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
       const attempt = { ...data, service_id: 'unknown', account, isSigned: true };
       put('purchase/7', attempt, exactAmount(data.amount), data.paid_at);
+      putChain(attempt, data.chain, data.paid_at);
       pay(attempt, data.amount, data.paid_at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
       pagesFor('purchase/7', attempt.account).remove(attempt.attempt_id);
+      pagesFor('purchase_chain/5', attempt.account).remove(attempt.attempt_id);
       if (attempt.isSigned) fail(attempt, 'released', at);
       else put('refusal/7', attempt, data.code, at);
       end(attempt, 0n, at);

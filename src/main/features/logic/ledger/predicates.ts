@@ -19,6 +19,12 @@ export const LEDGER_PREDICATES = {
     keptMs: 31 * DAY_MS,
     most: 50_000,
   },
+  'purchase_chain/5': {
+    form: 'purchase_chain(Id, Agent, Network, Chain, Time)',
+    meaning: 'The chain of that purchase, if it has one',
+    keptMs: 31 * DAY_MS,
+    most: 50_000,
+  },
   'payment/7': {
     form: 'payment(Id, Agent, Network, Service, Payee, Amount, Time)',
     meaning: 'It was paid',

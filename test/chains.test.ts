@@ -202,9 +202,9 @@ describe('a Base wallet', () => {
       const reply = await importing(BASE, content);
       expect(reply).toMatchObject(refused('INVALID_KEYPAIR', 'is not an EVM private key'));
     }
-    // As Windows PowerShell writes it.
-    const utf16 = Buffer.from(`\ufeff${key.slice(2).toUpperCase()}\r\n`, 'utf16le');
-    expect((await importing(BASE, utf16)).data).toEqual({ ...BASE, address });
+    const saved = `\ufeff${key.slice(2).toUpperCase()}\r\n`;
+    expect(await importing(BASE, Buffer.from(saved, 'utf16le'))).toMatchObject(refused('INVALID_KEYPAIR', 'as UTF-8'));
+    expect((await importing(BASE, saved)).data).toEqual({ ...BASE, address });
     expect(await importing(BASE, generatePrivateKey())).toMatchObject({ code: 'WALLET_EXISTS' });
 
     const real = await startFaultyRpc(chain.url);

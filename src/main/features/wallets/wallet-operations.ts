@@ -84,7 +84,10 @@ function readKeyFile({ path, ...on }: PublicChainRef & { path: string }): Uint8A
       `${path} must be a key file of at most ${MOST_KEYPAIR_BYTES} bytes.`,
     );
   }
-  return familyOf(chainOf(on)).importKey(readFileSync(path, 'utf8'), path);
+  const text = readFileSync(path, 'utf8');
+  if (text.includes('\0'))
+    throw new GovernorError('INVALID_KEYPAIR', `${path} is not UTF-8 text. Save it as UTF-8.`);
+  return familyOf(chainOf(on)).importKey(text, path);
 }
 
 export const walletOperations = [

@@ -59,7 +59,11 @@ async function startMarket() {
   seller.onPayment = async (sale) => {
     const { payment: paymentPayload } = sale;
     if (paymentPayload.accepted.network !== BASE_SEPOLIA) return conduct.honest(sale);
-    const body = JSON.stringify({ x402Version: 2, paymentPayload, paymentRequirements: paymentPayload.accepted });
+    const body = JSON.stringify({
+      x402Version: 2,
+      paymentPayload,
+      paymentRequirements: paymentPayload.accepted,
+    });
     const headers = { 'content-type': 'application/json' };
     const settled = await fetch(`${facilitator.url}/settle`, { method: 'POST', headers, body });
     sale.deliver((await settled.json()).transaction);
@@ -80,7 +84,8 @@ async function startMarket() {
 
 describe("among a seller's offers", () => {
   test('the cheapest that a wallet can pay is taken, and one set of caps counts them all', async () => {
-    const { governor, solana, base, wallets, seller, basePayee, ask, session, buy, paid } = await startMarket();
+    const { governor, solana, base, wallets, seller, basePayee, ask, session, buy, paid } =
+      await startMarket();
     ask(1000, 2000);
     expect(await buy()).toMatchObject(
       refused(
@@ -109,13 +114,21 @@ describe("among a seller's offers", () => {
     expect(await usdcBalance(solana.chain.connection, seller.payTo)).toBe(1000n);
 
     await governor.must('set_policy', { network: 'devnet', wallet_daily_cap: '5400' });
-    for (const prices of [[200, 300], [300, 200]] as const) {
+    for (const prices of [
+      [200, 300],
+      [300, 200],
+    ] as const) {
       ask(...prices);
       expect(await buy()).toMatchObject({ code: 'WALLET_CAP_EXCEEDED' });
     }
     const path = join(scratchDirectory(), 'expenses.csv');
     await governor.must('export_expenses', { path });
-    expect(readFileSync(path, 'utf8').match(/(base|solana)\r?$/gm)).toEqual(['base', 'solana', 'base', 'base']);
+    expect(readFileSync(path, 'utf8').match(/(base|solana)\r?$/gm)).toEqual([
+      'base',
+      'solana',
+      'base',
+      'base',
+    ]);
     await governor.must('verify_audit');
   });
 
@@ -203,13 +216,16 @@ describe('a Base wallet', () => {
       expect(reply).toMatchObject(refused('INVALID_KEYPAIR', 'is not an EVM private key'));
     }
     const saved = `\ufeff${key.slice(2).toUpperCase()}\r\n`;
-    expect(await importing(BASE, Buffer.from(saved, 'utf16le'))).toMatchObject(refused('INVALID_KEYPAIR', 'as UTF-8'));
+    expect(await importing(BASE, Buffer.from(saved, 'utf16le'))).toMatchObject(
+      refused('INVALID_KEYPAIR', 'as UTF-8'),
+    );
     expect((await importing(BASE, saved)).data).toEqual({ ...BASE, address });
     expect(await importing(BASE, generatePrivateKey())).toMatchObject({ code: 'WALLET_EXISTS' });
 
     const real = await startFaultyRpc(chain.url);
     const mainnet = { network: 'mainnet', chain: 'base' };
-    const enabling = (more = {}) => governor.ask('enable_network', { ...mainnet, rpc_url: real.url, ...more }, sealed);
+    const enabling = (more = {}) =>
+      governor.ask('enable_network', { ...mainnet, rpc_url: real.url, ...more }, sealed);
     expect(await enabling()).toMatchObject({ code: 'CONFIRMATION_REQUIRED' });
     expect(await enabling({ confirmation: 'spend real money' })).toMatchObject({ code: 'WRONG_CHAIN' });
     real.fault = faults.changing({ eth_chainId: () => '0x2105' });
@@ -238,7 +254,11 @@ describe('a Base wallet', () => {
       governor.ask('withdraw', { ...BASE, to: to.toLowerCase(), amount, ...sealed, ...more });
     await chain.fund(address, { usdc: 1_000_000n });
 
-    expect((await withdraw('1000')).data).toMatchObject({ status: 'SETTLED', chain: 'base', destination: to });
+    expect((await withdraw('1000')).data).toMatchObject({
+      status: 'SETTLED',
+      chain: 'base',
+      destination: to,
+    });
     expect(await withdraw('1000', { to })).toMatchObject({ code: 'ALREADY_SENT' });
     expect(await withdraw('1', { asset: 'sol' })).toMatchObject(refused('INVALID_ARGUMENTS', 'usdc or eth'));
 
@@ -246,21 +266,24 @@ describe('a Base wallet', () => {
     const { receipt } = (await withdraw('2000')).data;
     expect((await chain.client.getTransaction({ hash: receipt })).from).toBe(address.toLowerCase());
     expect((await withdraw(String(ETH / 2n), { asset: 'eth' })).data).toMatchObject({ kind: 'eth' });
-    expect([await chain.usdcOf(to), await chain.client.getBalance({ address: to })]).toEqual([3000n, ETH / 2n]);
+    expect([await chain.usdcOf(to), await chain.client.getBalance({ address: to })]).toEqual([
+      3000n,
+      ETH / 2n,
+    ]);
     expect((await governor.must('list_transfers', BASE)).transfers).toHaveLength(3);
     expect((await governor.must('list_transfers', { chain: 'solana' })).transfers).toEqual([]);
   });
 });
 
 test('a restore drops no key of any chain, and pays on none what it forgot on another', async () => {
-  const { governor, solana, base, wallets, ask, paid } = await startMarket();
+  const { governor, solana, base, wallets, seller, ask, paid } = await startMarket();
+  const { url } = seller;
   await base.chain.fund(wallets.base, { usdc: 1_000_000n });
   solana.chain.fund(wallets.solana, { usdc: 1_000_000n, lamports: SOL });
   const backup = await backUp(governor);
   expect((await governor.must('list_networks')).other_chains[0]).toMatchObject({ backed_up: true });
   ask(2000, 1000);
   expect(await paid({ idempotency_key: 'order-7' })).toBe('1000 on base');
-  const { url } = (await governor.must('list_permits', SOLANA)).permits.map(({ match }) => ({ url: match }))[0];
   await governor.close();
 
   // On a new machine, where a Base wallet was made before the backup was found.
@@ -285,13 +308,18 @@ test('a restore drops no key of any chain, and pays on none what it forgot on an
   ask(500, 1000);
   await session.ask('paid_fetch', { url });
   solana.chain.skipBlocks(1000);
+  // Another URL, so that no blockhash from before the skip is remembered.
+  await restored.must('enable_network', { ...SOLANA, rpc_url: `${solana.node.url}/?again` }, sealed);
   expect(await session.ask('paid_fetch', { url })).toMatchObject(
     refused('PAYMENT_SETUP_REQUIRED', 'could still land on Base Sepolia'),
   );
 
   base.node.settings.logRange = 10_000;
   base.chain.advance(4 * BASE_FINALITY_BLOCKS * 2000);
-  expect((await session.ask('paid_fetch', { url })).data).toMatchObject({ chain: 'solana', status: 'SETTLED' });
+  expect((await session.ask('paid_fetch', { url })).data).toMatchObject({
+    chain: 'solana',
+    status: 'SETTLED',
+  });
   expect((await again()).data).toMatchObject({ chain: 'base', amount: '1000', status: 'SETTLED' });
   expect(await usdcBalance(solana.chain.connection, wallets.solana)).toBe(999_500n);
 });

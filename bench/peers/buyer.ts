@@ -4,6 +4,11 @@
 export const PRICE = 2000n;
 export const BUDGET = 5n * PRICE;
 
+/** Base stands in for Base Sepolia, so there Governor also has a vault, and checks each signature against the journal. */
+export const NETWORK_OF = { solana: 'local', base: 'devnet' } as const;
+export type ChainName = keyof typeof NETWORK_OF;
+export const PASSPHRASE = 'only for this benchmark';
+
 export const BUYERS = {
   governor: { title: 'Governor', writes: 'two synced commits' },
   fetch: { title: '@x402/fetch', writes: 'nothing' },
@@ -17,6 +22,7 @@ export type Urls = Record<'front' | 'direct', string>;
 
 export interface Setup {
   name: BuyerName;
+  chain: ChainName;
   dataDir: string;
   rpcUrl: string;
   payTo: string;

@@ -1,15 +1,18 @@
 // Every buyer meets the same chain, official seller, official facilitator and scenarios.
 import '../../src/main/payments/solana/quiet-bigint.ts';
 import { formatUsdc } from '../../src/shared/amount.ts';
-import { startOfficialSide } from '../official-side.ts';
 import { BUYERS, type BuyerName, PRICE } from './buyer.ts';
 import { openAccounts, startContender } from './contender.ts';
 import { startFront } from './front.ts';
+import { startMarket } from './markets.ts';
 import { type Scenario, SCENARIOS } from './scenarios.ts';
 import { measureSpeed } from './speed.ts';
 
+const [chain, only] = [process.argv[2] === 'base' ? 'base' : 'solana', process.env.PEERS_ONLY] as const;
+console.log(`\nOn ${chain}`);
+
 await using cleanup = new AsyncDisposableStack();
-const market = await startOfficialSide(cleanup);
+const market = await startMarket(cleanup, chain);
 const front = await startFront(cleanup, market.sellerUrl);
 const urls = { front: `${front.url}/summary`, direct: `${market.sellerUrl}/summary` };
 await openAccounts(market, urls);
@@ -51,7 +54,7 @@ async function rowFor(scenario: Scenario, contender: Awaited<ReturnType<typeof s
   };
 }
 
-for (const scenario of SCENARIOS) {
+for (const scenario of only === 'speed' ? [] : SCENARIOS) {
   const rows = [];
   for (const contender of contenders) rows.push(await rowFor(scenario, contender));
   console.log(`\n${scenario.title}`);

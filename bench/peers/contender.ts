@@ -1,12 +1,19 @@
 // A buyer as the scenarios see it: one wallet, and several processes that can spend from it.
 import { randomBytes, randomUUID } from 'node:crypto';
-import { readUsdcAccount } from '../../src/main/payments/solana/balances.ts';
-import { createRpc } from '../../src/main/payments/solana/rpc.ts';
-import { chainOn } from '../../src/shared/networks.ts';
 import { startProcess } from '../fork.ts';
 import { openCore } from '../harness.ts';
-import type { OfficialSide } from '../official-side.ts';
-import { BUDGET, type BuyerName, type Job, type JobResult, PRICE, type Setup, type Urls } from './buyer.ts';
+import {
+  BUDGET,
+  type BuyerName,
+  type Job,
+  type JobResult,
+  NETWORK_OF,
+  PASSPHRASE,
+  PRICE,
+  type Setup,
+  type Urls,
+} from './buyer.ts';
+import type { Market } from './markets.ts';
 
 export const PROCESSES = 4;
 
@@ -14,33 +21,39 @@ export type Contender = Awaited<ReturnType<typeof startContender>>;
 export type Spender = ReturnType<Contender['withBudget']>;
 
 /** What Governor's operator does once: an agent, and the seller's approval. */
-export async function openAccounts({ dataDir, payTo }: OfficialSide, urls: Urls): Promise<void> {
+export async function openAccounts({ dataDir, chain, rpcUrl, payTo }: Market, urls: Urls): Promise<void> {
   await using cleanup = new AsyncDisposableStack();
   const { operate, openSession } = await openCore(cleanup, dataDir);
-  const terms = { network: 'local', method: 'POST', pay_to: payTo, max_amount: PRICE.toString() };
+  const network = NETWORK_OF[chain];
+  const passphrase = network === 'local' ? undefined : PASSPHRASE;
+  if (passphrase) {
+    await operate('set_passphrase', { new_passphrase: passphrase });
+    await operate('enable_network', { network, chain, rpc_url: rpcUrl }, passphrase);
+    await operate('create_wallet', { network, chain, passphrase });
+  }
+  const terms = { network, method: 'POST', pay_to: payTo, max_amount: PRICE.toString() };
   for (const [service_id, url] of Object.entries(urls))
-    await operate('approve_service', { service_id, url, ...terms });
-  await openSession('local');
+    await operate('approve_service', { service_id, url, ...terms }, passphrase);
+  await openSession(network, passphrase);
 }
 
 export async function startContender(
   cleanup: AsyncDisposableStack,
   name: BuyerName,
-  { dataDir, rpcUrl, payTo, fund }: OfficialSide,
+  { dataDir, chain, rpcUrl, payTo, fund, usdcOf }: Market,
   urls: Urls,
 ) {
-  const setup: Setup = { name, dataDir, rpcUrl, payTo, urls, seed: randomBytes(32).toString('hex') };
+  const setup: Setup = { name, chain, dataDir, rpcUrl, payTo, urls, seed: randomBytes(32).toString('hex') };
   const start = () => startProcess(cleanup, 'peers/buyer-process.ts', JSON.stringify(setup));
   const first = await start();
   const processes = [first, ...(await Promise.all(Array.from({ length: PROCESSES - 1 }, start)))];
   const address = first.first;
   await fund(address);
-  const rpc = createRpc(rpcUrl);
 
   return {
     name,
     /** What a buyer paid is read from the chain, and never from its own books. */
-    balance: async () => (await readUsdcAccount(rpc, chainOn('local'), address))?.amount ?? 0n,
+    balance: () => usdcOf(address),
 
     withBudget(cap = BUDGET) {
       const budget = { id: `budget-${randomUUID()}`, cap: cap.toString() };

@@ -1,14 +1,18 @@
 import { openCore, succeeded } from '../harness.ts';
-import type { Buyer, Setup } from './buyer.ts';
+import { type Buyer, NETWORK_OF, PASSPHRASE, type Setup } from './buyer.ts';
 
 const asAgent = { caller: { role: 'agent', agentId: 'buyer' } } as const;
 
 /** The core as the app runs it. A budget is a session. */
-export async function openGovernorBuyer(cleanup: AsyncDisposableStack, { dataDir }: Setup): Promise<Buyer> {
+export async function openGovernorBuyer(
+  cleanup: AsyncDisposableStack,
+  { dataDir, chain }: Setup,
+): Promise<Buyer> {
   const { governor, operate } = await openCore(cleanup, dataDir);
-  const network = 'local';
+  const network = NETWORK_OF[chain];
+  if (network !== 'local') await operate('unlock', { passphrase: PASSPHRASE });
   return {
-    address: String((await operate('get_wallet', { network })).address),
+    address: String((await operate('get_wallet', { network, chain })).address),
     async under({ id: session_id, cap }) {
       const session = {
         session_id,

@@ -32,5 +32,6 @@ export async function againstPeers(): Promise<void> {
       ? 'In a network namespace with only loopback, and with telemetry off.'
       : 'This machine allows no network namespace. Every URL is on loopback, and telemetry is off.',
   );
-  await run(...offline, process.execPath, 'compare.ts');
+  for (const chain of process.env.PEERS_CHAIN?.split(',') ?? ['solana', 'base'])
+    await run(...offline, process.execPath, 'compare.ts', chain);
 }

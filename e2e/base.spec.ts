@@ -1,0 +1,93 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
+import { newBaseAccount, startTestBase } from '../test/support/local-base.ts';
+import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../test/support/official-base.ts';
+import { startPublicBase } from '../test/support/public-base.ts';
+import { onTestFinished } from '../test/support/teardown.ts';
+import { expectUsable } from './support/accessibility.ts';
+import { card, expect, figure, must, press, test } from './support/desktop.ts';
+import { PASSPHRASE } from './support/devnet.ts';
+
+test('Base is turned on, and buys from the official seller with exact and upto', async ({
+  desktop,
+  scratch,
+}) => {
+  const { room } = desktop;
+  const chain = await startTestBase();
+  const node = await startPublicBase(chain.url);
+  const facilitator = await startOfficialBaseFacilitator(chain);
+  const payTo = newBaseAccount().address;
+  const seller = await startOfficialBaseSeller({ facilitatorUrl: facilitator.url, payTo });
+  for (const server of [facilitator, seller]) onTestFinished(() => server.close());
+  const [base, dialog] = [card(room, 'Base Sepolia'), room.getByRole('dialog')];
+  const key = generatePrivateKey();
+  const { address } = privateKeyToAccount(key);
+  await must(room, 'set_passphrase', { new_passphrase: PASSPHRASE });
+
+  await test.step('a key from MetaMask becomes its wallet, with Solana still off', async () => {
+    await desktop.goTo('Wallet');
+    await press(room, 'Turn Base Sepolia on');
+    await room.getByLabel('RPC URL').fill(node.url);
+    await room.getByLabel('Facilitator URL').fill(facilitator.url);
+    await press(room, 'Check and turn on');
+    writeFileSync(join(scratch, 'metamask.txt'), `${key.slice(2)}\n`);
+    await desktop.answerOpenDialog(join(scratch, 'metamask.txt'));
+    await press(base, 'Import a key');
+    await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
+    await press(room, 'Choose the file');
+    await expect(base.locator('code')).toHaveText(address);
+    await expect(base.getByRole('img', { name: 'QR code' })).toBeVisible();
+    await expect(card(room, 'Solana Devnet')).toContainText('Off');
+
+    await chain.fund(address, { usdc: 1_000_000n });
+    await press(base, 'Check again');
+    await expect(figure(base, 'For purchases')).toHaveText('1.000 USDC');
+    await expect(figure(base, 'For fees')).toHaveText('0.0 ETH');
+    const opened = await desktop.recordLinks();
+    await base.getByRole('button', { name: 'ETH faucet' }).click();
+    await base.getByRole('button', { name: 'Explorer' }).click();
+    await expect.poll(opened).toContain(`https://sepolia.basescan.org/address/${address}`);
+    await expectUsable(room, 'wallet-base');
+  });
+
+  await test.step('it pays a fixed price, and a metered one', async () => {
+    await must(room, 'set_policy', { network: 'devnet', per_call_cap: '100000', session_cap: '500000' });
+    await must(room, 'approve_service', {
+      service_id: 'weather',
+      network: 'devnet',
+      url: `${seller.url}/weather`,
+    });
+    await must(room, 'approve_service', {
+      service_id: 'metered',
+      network: 'devnet',
+      url: `${seller.url}/sponsored?take=13000`,
+    });
+    await desktop.goTo('Services');
+    await room.getByRole('radio', { name: 'Test money' }).check();
+    //PAY
+  });
+
+  await test.step('it is withdrawn from with no ETH, and its key is exported', async () => {
+    const recipient = newBaseAccount().address;
+    await desktop.goTo('Wallet');
+    await press(base, 'Withdraw');
+    await room.getByLabel('To', { exact: true }).fill(recipient.toLowerCase());
+    await room.getByLabel('Amount').fill('0.25');
+    await press(room, 'Review');
+    await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
+    await expectUsable(room, 'withdraw-base');
+    await press(room, 'Send 0.250 USDC');
+    await expect(dialog).toContainText(recipient);
+    await press(room.getByRole('dialog', { name: 'Sent' }), 'Done');
+    expect(await chain.usdcOf(recipient)).toBe(250_000n);
+    await expect(card(room, 'Your transfers')).toContainText(/0\.250 USDC to .*Base Sepolia.*Sent/);
+
+    await desktop.answerSaveDialog(join(scratch, 'key.txt'));
+    await press(base, 'Export key');
+    await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
+    await press(room, 'Choose where to save');
+    await press(dialog, 'Done');
+    expect(readFileSync(join(scratch, 'key.txt'), 'utf8')).toBe(key);
+  });
+});

@@ -65,7 +65,23 @@ test('Base is turned on, and buys from the official seller with exact and upto',
     });
     await desktop.goTo('Services');
     await room.getByRole('radio', { name: 'Test money' }).check();
-    //PAY
+    for (const [name, price] of [
+      ['weather', '0.002'],
+      ['metered', '0.100'],
+    ] as const) {
+      const service = card(room, name);
+      await service.getByRole('radio', { name: 'JSON' }).check();
+      await press(service, `Pay up to ${price} USDC`);
+      await press(dialog, `Pay up to ${price} USDC`);
+      await expect(service).toContainText('Receipt');
+    }
+    expect(await chain.usdcOf(payTo)).toBe(15_000n);
+    await expectUsable(room, 'base-paid');
+
+    const { attempts } = await must(room, 'list_purchases', { network: 'devnet' });
+    await room.evaluate((id) => (location.hash = `purchases/${id}`), attempts[0].attempt_id);
+    await expect(room.getByRole('main')).toContainText('Test money · Base Sepolia');
+    await expectUsable(room, 'base-story');
   });
 
   await test.step('it is withdrawn from with no ETH, and its key is exported', async () => {

@@ -148,7 +148,7 @@ export const walletOperations = [
   operation({
     name: 'import_wallet',
     description:
-      'Takes a key file as the wallet: a Solana CLI keypair, or for an EVM chain a private key in hex, as MetaMask exports it. Spending from it anywhere else will freeze Governor.',
+      "Takes a key file as the wallet: a Solana CLI keypair or Phantom's base58 text, or for an EVM chain a private key in hex, as MetaMask exports it. Spending from it anywhere else will freeze Governor.",
     roles: ['operator'],
     effect: 'write',
     command: 'wallet import <network> <path>',

@@ -46,7 +46,11 @@ export function ImportWallet({ on, onClose }: ChainDialogProps) {
       onClose={onClose}
       onSubmit={open.mutate}
     >
-      <p>It takes {keyFileOf(on).kind}, and keeps the key encrypted under your passphrase.</p>
+      <p>
+        It takes {keyFileOf(on).kind}
+        {on.chain === 'solana' && ', or a text file with the key as Phantom exports it'}, and keeps the key
+        encrypted under your passphrase.
+      </p>
       <Notice tone="warning" title="Use this wallet for nothing else">
         Spending from it elsewhere freezes Governor. An agent that can read the file has the wallet, so move
         the file away afterwards.

@@ -142,13 +142,14 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
 }
 
 function infoOf(endpoints: Endpoints): LocalNetworkInfo {
-  const [first] = Object.values(endpoints.chains);
+  const [first, ...others] = Object.values(endpoints.chains);
   if (!first) throw new Error('The local network has no chain.');
   const services = BUILT_IN_PRODUCTS.map((product): Service => ({
     id: `vendor-${product.id}`,
     network: 'local',
     description: product.description,
     payTo: first.vendorAddress,
+    otherPayees: others.map(({ vendorAddress }) => vendorAddress),
     maxAmount: product.price,
     inputSchema: product.inputSchema,
     endpoint: { url: endpoints.vendorUrl + pathOf(product), method: 'POST', allowPrivate: true },

@@ -32,6 +32,7 @@ function Review({ status, ...step }: Closing & ReviewStep & { status: Status }) 
     <WithdrawalReview
       {...step}
       network={network}
+      chain="solana"
       action={send}
       onSubmit={() => send.mutate({ ...withdrawal, network, include_owed, passphrase })}
     >
@@ -55,7 +56,8 @@ export function Withdraw({ status, onClose }: Closing & { status: Status }) {
   return (
     <WithdrawalForm
       network={network}
-      balances={balances.known ? { usdc: balances.usdc ?? '0', lamports: balances.native } : null}
+      chain="solana"
+      balances={balances.known ? { usdc: balances.usdc ?? '0', native: balances.native } : null}
       onClose={onClose}
       readTransfers={async () => dataOf(await call('vendor_transfers', { network }))}
       review={(step) => <Review {...step} status={status} onClose={onClose} />}

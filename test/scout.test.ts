@@ -293,10 +293,10 @@ test.each([
 test('three queries run at once and show as they run; twelve listings are taken in turn; one failure is partial', async () => {
   const { gemini, governor, registry, search } = await withModel([]);
   gemini.plan = () => inJson({ queries: ['a', 'A', 'b', 'x'.repeat(200), 'fourth'] });
-  let slow;
+  const slow: any[] = [];
   registry.search = (query, response) =>
     query.length > 1
-      ? void (slow = response)
+      ? void slow.push(response)
       : { resources: [listing('both'), ...Array.from({ length: 9 }, (_, index) => listing(query + index))] };
 
   const searching = search();
@@ -308,8 +308,8 @@ test('three queries run at once and show as they run; twelve listings are taken 
       { text: 'x'.repeat(120), status: 'RUNNING' },
     ],
   });
-  await eventually(() => slow).toBeDefined();
-  slow.writeHead(503).end();
+  await eventually(() => slow).toHaveLength(2);
+  for (const response of slow) response.writeHead(503).end();
 
   const { data } = await searching;
   expect(data).toMatchObject({

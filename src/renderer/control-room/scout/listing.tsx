@@ -1,4 +1,4 @@
-import { chainOf } from '../../../shared/networks.ts';
+import { chainOn } from '../../../shared/networks.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
@@ -58,7 +58,7 @@ export function Listing({ candidate, isRecommended }: { candidate: Candidate; is
               <Usdc atomic={amount} />
             </strong>
           ),
-          Chain: chainOf(candidate).title,
+          Chain: chainOn(candidate.network, candidate.chain).title,
           'Task fit': task_fit === null ? 'Not judged' : `${task_fit} of 100`,
           Budget: within_budget ? 'Fits' : <span className="field-error">Too dear</span>,
           Payers: payers_30d === null ? null : `${payers_30d.toLocaleString()} in 30 days`,

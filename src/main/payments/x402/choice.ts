@@ -31,7 +31,12 @@ export function quoteFrom(challenge: Challenge, methods: readonly Method[], sell
   return quoteOf(challenge, first, others);
 }
 
-const priceOf = ({ amount, payTo, method }: Offer) => ({ amount, payTo, chain: method.chain.name });
+const priceOf = ({ amount, payTo, method }: Offer) => ({
+  amount,
+  metered: method.scheme.metered,
+  payTo,
+  chain: method.chain.name,
+});
 
 function quoteOf(challenge: Challenge, offer: Offer, others: Offer[]): Quote {
   const alternatives = others.map((other) => ({

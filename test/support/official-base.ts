@@ -22,7 +22,7 @@ export async function startOfficialBaseFacilitator(chain: Pick<LocalBase, 'fund'
   const { address } = wallet.account;
   // The official signer leaves the order of its transactions' nonces to its user.
   let sent: Promise<unknown> = Promise.resolve();
-  const writeContract = (call) => (sent = sent.catch(() => {}).then(() => wallet.writeContract(call)));
+  const writeContract = (call: never) => (sent = sent.catch(() => {}).then(() => wallet.writeContract(call)));
   const signer = toFacilitatorEvmSigner({ ...wallet, address, writeContract } as any);
 
   const facilitator = new x402Facilitator()

@@ -108,6 +108,8 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
 
   return {
     nodeOf,
+    /** Whether this process has used it. */
+    isJoined: () => joined !== undefined,
 
     /** Gives the address's new balance. */
     async fund(chain: Chain, address: string, amount: bigint, withCoin: boolean): Promise<bigint> {

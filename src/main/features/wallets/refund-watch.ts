@@ -1,0 +1,155 @@
+// Finds refunds on the chain. A wallet's history is read only when its balance is more than the ledger explains.
+import { z } from 'zod';
+import { amount } from '../../../shared/amount.ts';
+import { GovernorError } from '../../../shared/errors.ts';
+import {
+  CHAIN_NETWORKS,
+  chainsOn,
+  type ChainRef,
+  isPublic,
+  type Network,
+  refOf,
+} from '../../../shared/networks.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import type { Purchase } from '../../core/ledger/records.ts';
+import { jsonOf } from '../../platform/http/json.ts';
+import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
+import type { LocalNetwork } from '../local-network/local-network.ts';
+import type { Chains, Connection } from './chains.ts';
+import { purchaseRefundedBy } from './refund-match.ts';
+
+/** A wallet is watched for this long after its last purchase. */
+const WATCHED_MS = 30 * 86_400_000;
+/** How far a block's time may be from ours. */
+const CLOCK_MARGIN_MS = 2 * 60_000;
+const LISTING_MS = 30_000;
+const PAGE_ROWS = 200;
+const MOST_RECEIPTS = 100_000;
+
+/** How often the balance is read, and how often the history is when the balance says nothing certain. */
+const PACE = {
+  local: { balanceMs: 3000, historyMs: 60_000 },
+  public: { balanceMs: 2 * 60_000, historyMs: 30 * 60_000 },
+};
+
+/** When the wallet last had nothing unexplained, with its balance and newest purchase then. It may be lost at no cost. */
+const markSchema = z.object({ at: z.number(), balance: amount, seq: z.int() });
+type Mark = z.output<typeof markSchema>;
+
+interface Parts {
+  ledger: Ledger;
+  chains: Chains;
+  localNetwork: LocalNetwork;
+  featureStorage: FeatureStorage;
+  now: () => number;
+}
+
+export type RefundWatch = ReturnType<typeof createRefundWatch>;
+
+export function createRefundWatch({ ledger, chains, localNetwork, featureStorage, now }: Parts) {
+  const serially = oneAtATime();
+  const lookedAt = new Map<string, number>();
+  const startedAt = now();
+  const msSince = (time = -Infinity) => Math.abs(now() - time);
+
+  const settledOn = ({ network, chain }: ChainRef, before?: number) =>
+    ledger.lists.purchases({ network, chain, status: 'SETTLED' }, { before, limit: PAGE_ROWS });
+
+  /** The receipts of our purchases since a time, and that time moved up to the wallet's first purchase. */
+  async function receiptsSince(on: ChainRef, since: number) {
+    const receipts = new Set<string>();
+    let oldest: Purchase | undefined;
+    do {
+      const page = await settledOn(on, oldest?.seq);
+      for (const { receipt } of page) if (receipt) receipts.add(receipt);
+      oldest = page.at(-1) ?? oldest;
+      if (page.length < PAGE_ROWS)
+        return { receipts, since: Math.max(since, (oldest?.created_at ?? 0) - CLOCK_MARGIN_MS) };
+    } while (oldest && oldest.created_at >= since && receipts.size < MOST_RECEIPTS);
+    return { receipts, since };
+  }
+
+  /** False if something may still turn out to be the refund of a purchase that is unresolved. */
+  async function readHistory(on: Connection, from: number): Promise<boolean> {
+    const deadline = performance.now() + LISTING_MS;
+    const payees = (await ledger.lists.holds()).map(({ pay_to }) => pay_to);
+    const history = await on.node.openHistory(on.wallet);
+    const { listing } = await history.read({
+      ...(await receiptsSince(on, from - CLOCK_MARGIN_MS)),
+      until: null,
+      receiptAfter: async () => undefined,
+      mayGoOn: async () => performance.now() < deadline,
+    });
+    let isFinished = true;
+    for (const credit of listing.others
+      .filter((one) => one.amount > 0n)
+      .toSorted((one, other) => one.at - other.at)) {
+      const attempt_id = await purchaseRefundedBy(ledger, on, credit);
+      if (attempt_id)
+        await ledger.recordRefund({
+          attempt_id,
+          amount: credit.amount,
+          receipt: credit.receipt,
+          refunded_at: credit.at,
+        });
+      else if (credit.at >= from && credit.counterparty && payees.includes(credit.counterparty))
+        isFinished = false;
+    }
+    return isFinished;
+  }
+
+  async function look(ref: ChainRef, historyMs: number): Promise<void> {
+    const newest = await settledOn(ref);
+    if (!newest[0] || msSince(newest[0].created_at) > WATCHED_MS) return;
+    const file = featureStorage.file(`refunds/${ref.network}-${ref.chain}.json`);
+    const last: Mark | undefined = markSchema.safeParse(jsonOf(file.read() ?? Buffer.of())).data;
+    const on = await chains.open(ref);
+    const mark = { at: now(), seq: newest[0].seq, balance: (await on.node.balances(on.wallet)).usdc };
+
+    const later = newest.filter(({ seq }) => seq > (last?.seq ?? 0));
+    const surplus =
+      last && later.length < PAGE_ROWS
+        ? later.reduce((sum, one) => sum + one.amount, mark.balance - last.balance)
+        : null;
+    if (surplus === 0n) {
+      if (later.length === 0 && msSince(last?.at) < PACE.public.historyMs) return;
+    } else {
+      // A payment under way or a withdrawal leaves too little, and can hide a refund.
+      const isLikely = surplus !== null && surplus > 0n;
+      if (last && !isLikely && msSince(last.at) < historyMs) return;
+      if (!(await readHistory(on, Math.max(last?.at ?? 0, now() - WATCHED_MS)))) return;
+    }
+    file.write(JSON.stringify(markSchema.encode(mark)));
+  }
+
+  /** The wallet's own check tells the operator of a node that fails. */
+  function lookOn(network: Network, historyMs: number) {
+    lookedAt.set(network, now());
+    return serially(async () => {
+      for (const chain of chainsOn(network))
+        await look(refOf(chain), historyMs).catch((error: unknown) =>
+          error instanceof GovernorError ? null : Promise.reject(error),
+        );
+    });
+  }
+
+  return {
+    /** Looks now, on one network or on all. */
+    async check(network?: Network): Promise<void> {
+      for (const one of network ? [network] : CHAIN_NETWORKS) await lookOn(one, 0);
+    },
+
+    /** Does the looking that is due, and gives how long to wait. It does not start the local network. */
+    async tend(): Promise<number> {
+      for (const network of CHAIN_NETWORKS) {
+        const { balanceMs, historyMs } = PACE[isPublic(network) ? 'public' : 'local'];
+        const isDue = isPublic(network)
+          ? msSince(lookedAt.get(network) ?? startedAt) >= balanceMs
+          : localNetwork.isJoined();
+        if (isDue) await lookOn(network, historyMs);
+      }
+      return PACE.local.balanceMs;
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { useState } from 'react';
+import { TextField } from '../../ui/fields.tsx';
+import { Select } from '../../ui/select.tsx';
+
+const KINDS = {
+  stored: 'Keep the stored ones',
+  none: 'None',
+  coinbase: 'A Coinbase API key',
+  header: 'A key in a header',
+};
+type Kind = keyof typeof KINDS;
+
+/** Stored credentials are never shown, and are kept only while the facilitator's URL stays the same. */
+export function useCredentialFields(hasStored: boolean) {
+  const [chosen, setKind] = useState<Kind>('stored');
+  const [name, setName] = useState('');
+  const [secret, setSecret] = useState('');
+  const kind = chosen === 'stored' && !hasStored ? 'none' : chosen;
+  const isCoinbase = kind === 'coinbase';
+
+  const values = {
+    stored: {},
+    none: { secret_header: null },
+    coinbase: { key_id: name, secret },
+    header: { secret_header: name, secret },
+  }[kind];
+  const fields = (
+    <>
+      <Select<Kind>
+        label="Credentials"
+        options={[...(hasStored ? (['stored'] as const) : []), 'none', 'coinbase', 'header']}
+        nameOf={(one) => KINDS[one]}
+        value={kind}
+        onChange={setKind}
+      />
+      {(isCoinbase || kind === 'header') && (
+        <div className="pair">
+          <TextField
+            label={isCoinbase ? 'Key id' : 'Header'}
+            hint={isCoinbase ? 'Of a secret API key, from the CDP portal.' : 'Such as Authorization.'}
+            value={name}
+            error={name.trim() ? null : 'This is needed.'}
+            onChange={setName}
+          />
+          <TextField
+            type="password"
+            label="Secret"
+            hint="It is stored encrypted, and never shown again."
+            value={secret}
+            error={secret.trim() ? null : 'This is needed.'}
+            onChange={setSecret}
+          />
+        </div>
+      )}
+    </>
+  );
+  return [values, fields] as const;
+}

@@ -40,6 +40,7 @@ import { createBalances } from './features/wallets/balances.ts';
 import { createChains } from './features/wallets/chains.ts';
 import { createPaymentNetworks } from './features/wallets/payment-networks.ts';
 import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
+import { createRefundWatch } from './features/wallets/refund-watch.ts';
 import { createBuyerTransfers } from './features/wallets/transfers.ts';
 import { familyOf } from './payments/families.ts';
 import { newId } from './platform/ids.ts';
@@ -103,6 +104,7 @@ export function createParts(
   const balances = createBalances(ledger, chains, now);
   const transfers = createBuyerTransfers(ledger, chains, now);
   const outflows = createOutflowWatch(ledger, onChange);
+  const refunds = createRefundWatch({ ledger, chains, localNetwork, featureStorage, now });
   const database = createLoopDatabase(featureStorage, loopPath(featureStorage.directory), LOOP_FORMAT);
   const gateway = createGateway({ ...common, verified, database });
   const reasoning = createReasoning({ ...common, trusted, reserved: [...LOOP_PREDICATES, DRIFT_PREDICATE] });
@@ -171,6 +173,7 @@ export function createParts(
     balances,
     transfers,
     outflows,
+    refunds,
     gateway,
     gate,
     reconciler,

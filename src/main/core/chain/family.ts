@@ -2,7 +2,7 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
-import type { WalletHistory } from './history.ts';
+import type { Movement, WalletHistory } from './history.ts';
 import type { WalletCheck, WalletRecords, WatchedWallet } from './wallet-check.ts';
 
 /** A key that can sign and nothing else: the secret cannot be read back from it. */
@@ -84,6 +84,8 @@ export interface ChainNode {
   /** Never a false zero. Under a rate limit, it waits for purchases. */
   balances(address: string): Promise<Balances>;
   openHistory(address: string): Promise<WalletHistory>;
+  /** For a transfer that Governor sent, a test of whether it is a payment's refund. Null for any other. */
+  readRefundMark(credit: Movement): Promise<((payment: Payment) => boolean) | null>;
   /** Looks on the chain for a transfer that this key has sent with this id and its reference. */
   findTransfer(key: WalletKey, transferId: string): Promise<SentTransfer>;
   /** Builds an unsigned transfer whose fee the wallet pays, or else the plan's relay. Also throws INVALID_ARGUMENTS or PAYMENT_SETUP_REQUIRED. */

@@ -134,6 +134,7 @@ export const changeSchemas = {
   /** Its agent has now had goods that came late. */
   GOODS_COLLECTED: z.object(attempt),
   UNDELIVERED_DISMISSED: z.object(attempt),
+  REFUNDED: z.object({ ...attempt, amount, receipt: text, refunded_at: z.number() }),
   PURCHASE_REBUILT: z.object({
     ...attempt,
     ...rebuilt,

@@ -47,6 +47,7 @@ import {
   startOrRejoinSession,
   startSession,
 } from './rules/sessions.ts';
+import { recordRefund } from './rules/refunds.ts';
 import { endSignIns, signIn, signOut } from './rules/sign-ins.ts';
 import { endTransfer, startTransfer } from './rules/transfers.ts';
 import { renew } from './rules/renewals.ts';
@@ -159,6 +160,7 @@ const COMMANDS = {
   ) => recordGoods(books, attemptId, delivery),
   collectGoods,
   dismissUndelivered: withPurchase(dismissUndelivered),
+  recordRefund,
 
   startTransfer,
   endTransfer,

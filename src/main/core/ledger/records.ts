@@ -211,6 +211,8 @@ export interface Purchase {
   goods_type: string | null;
   /** The operator has seen that it was paid and not delivered, and wants no more of it. */
   dismissed: boolean;
+  /** What its payee has sent back, in atomic USDC, as the chain shows it. */
+  refund: { amount: string; receipt: string; at: number } | null;
 }
 
 /** Something that spending counts against. A wallet's name is its network. */

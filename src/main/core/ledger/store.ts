@@ -100,7 +100,7 @@ export interface Lists {
     range: Range,
   ): Promise<Session[]>;
   purchases(
-    filter: { session_id?: string; network?: Network; chain?: string; status?: 'SETTLED' },
+    filter: { session_id?: string; network?: Network; chain?: string; pay_to?: string; status?: 'SETTLED' },
     range: Range,
   ): Promise<Purchase[]>;
   agents(filter: Partial<Pick<Agent, 'kind' | 'root'>>, range: Range): Promise<Agent[]>;
@@ -125,6 +125,8 @@ export interface Lists {
   holds(): Promise<Purchase[]>;
   /** Paid, not delivered and not dismissed, newest first. */
   undelivered(limit: number): Promise<Purchase[]>;
+  /** The purchases that have a refund. */
+  refunded(network: Network, range: Range): Promise<Purchase[]>;
   /** Agents that wait for the operator's confirmation, oldest first. */
   suspended(limit: number): Promise<Agent[]>;
   services(): Promise<ApprovedService[]>;

@@ -8,6 +8,7 @@ import type { GoodsStore } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import type { Chains } from '../wallets/chains.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
+import type { RefundWatch } from '../wallets/refund-watch.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 
 const WATCH_MS = 15_000;
@@ -26,6 +27,7 @@ export interface UpkeepParts {
   keyring: Keyring;
   chains: Chains;
   outflows: OutflowWatch;
+  refunds: RefundWatch;
   /** Reads what the first purchase would otherwise wait for. */
   preload: (signal: AbortSignal) => Promise<void>;
   log: (message: string) => void;
@@ -80,6 +82,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
       log,
       AUDIT_DELAY_MS,
     ),
+    repeat('The search for refunds', () => parts.refunds.tend(), log, AUDIT_DELAY_MS),
     repeat('The checkpoint', checkpoint, log, firstPauseMs),
   ];
   return {

@@ -86,6 +86,8 @@ const EXPENSE_COLUMNS: Record<string, (purchase: Purchase) => string | null> = {
   delivered: ({ goods_seq }) => (goods_seq === null ? 'no' : 'yes'),
   explorer_url: ({ network, chain, receipt }) => receipt && explorerUrl(network, 'tx', receipt, chain),
   chain: ({ chain }) => chain,
+  refunded_usdc: ({ refund }) => formatUsdc(refund?.amount ?? 0n),
+  refund_receipt: ({ refund }) => refund?.receipt ?? null,
 };
 
 export interface ExpenseFilter {

@@ -12,10 +12,12 @@ import { periodFields, readPeriod } from '../statements/period.ts';
 import { formatField, rowsField, summaryOf, summaryView, writeStatement } from '../statements/requests.ts';
 import type { Drawn } from '../statements/statement.ts';
 import type { Chains } from '../wallets/chains.ts';
+import type { RefundWatch } from '../wallets/refund-watch.ts';
 
 interface Parts {
   ledger: Ledger;
   chains: Chains;
+  refunds: RefundWatch;
   longJobs: LongJobs;
   dataDir: string;
 }
@@ -39,7 +41,7 @@ async function usualNetwork(ledger: Ledger): Promise<Network> {
 /** The ledger stays as it was for as long as `use` takes. */
 async function withStatement<Result>(
   asked: z.output<typeof request>,
-  { ledger, chains }: Parts,
+  { ledger, chains, refunds }: Parts,
   reportProgress: ReportProgress,
   use: (draw: () => Promise<Drawn>) => Promise<Result>,
 ): Promise<Result> {
@@ -50,6 +52,7 @@ async function withStatement<Result>(
   const network = asked.network ?? (await usualNetwork(ledger));
   const now = await ledger.now();
   const period = await readPeriod(asked, (await ledger.policy(network)).time_zone, now);
+  await refunds.check(network);
   const wallets = await buyerWallets(chains, network);
   const snapshot = await ledger.snapshot();
   try {

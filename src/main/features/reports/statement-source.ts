@@ -159,6 +159,21 @@ export async function buyerSource(
             .map(lineOfTransfer)
             .filter((one) => one.startedAt < until && (one.endedAt ?? since) >= since),
         );
+      for await (const page of pagesOf((range) => lists.refunded(network, range))) {
+        for (const [index, line] of (await linesOf(page)).entries()) {
+          const { amount, receipt, at } = page[index]?.refund ?? {};
+          if (!amount || !receipt || at === undefined || at < since || at >= until) continue;
+          lines.push({
+            ...line,
+            type: 'refund',
+            amount: BigInt(amount),
+            held: 0n,
+            startedAt: at,
+            endedAt: at,
+            receipt,
+          });
+        }
+      }
       return lines;
     },
     groups: {

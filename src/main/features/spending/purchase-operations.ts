@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
-import { networkName } from '../../../shared/networks.ts';
+import { type Network, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
@@ -26,6 +26,7 @@ const operation = operationNeeding<{
   gate: Gate;
   goodsStore: GoodsStore;
   reconciler: Reconciler;
+  refunds: { check(network?: Network): Promise<void> };
   ambientLimits: Limits;
 }>();
 
@@ -110,15 +111,17 @@ export const gateOperations = [
   operation({
     name: 'reconcile_receipt',
     description:
-      'Asks the chain now about a pending purchase, and the seller for goods that were paid for and not delivered. Pays nothing.',
+      'Asks the chain now about a pending purchase or a refund, and the seller for goods that were paid for and not delivered. Pays nothing.',
     roles: ['agent', 'operator'],
     effect: 'write',
     command: 'holds recheck <session_id> <attempt_id>',
     input: oneAttempt,
     output: purchaseView,
-    async run(named, { ledger, reconciler, goodsStore }, call) {
+    async run(named, { ledger, reconciler, refunds, goodsStore }, call) {
       const current = () => attemptFor(ledger, call, named);
-      const answer = await reconciler.check((await current()).purchase);
+      const { purchase: asked } = await current();
+      const answer = await reconciler.check(asked);
+      if (asked.status === 'SETTLED' && asked.refund === null) await refunds.check(asked.network);
       const outcome = await current();
       const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
       const reason = finding ? finding.reason : (answer ?? outcome.purchase.reason);

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
-import { amountText } from '../../../shared/amount.ts';
+import { amountText, formatUsdc } from '../../../shared/amount.ts';
 import { type Goods, type ReplyHead, meteredText } from '../../../shared/commerce.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
@@ -47,6 +47,15 @@ export const attemptView = z.object({
   explorer_url: z.string().nullable(),
   simulation: z.boolean(),
   delivered: z.boolean(),
+  refund: z
+    .object({
+      amount: amountText,
+      receipt: z.string(),
+      explorer_url: z.string().nullable(),
+      at: z.iso.datetime(),
+    })
+    .nullable()
+    .describe('What the seller has sent back, as the chain shows it. It gives no budget back'),
 });
 
 const outputView = z.object({
@@ -66,7 +75,7 @@ const takenText = ({ metered, code, max_amount, amount }: Purchase) =>
   metered && code === 'SETTLED' ? `${meteredText(max_amount, amount)}.` : null;
 
 export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
-  const { network, receipt, ended_at, expires_at } = purchase;
+  const { network, receipt, ended_at, expires_at, refund } = purchase;
   return {
     attempt_id: purchase.id,
     session_id: purchase.session_id,
@@ -90,6 +99,11 @@ export function viewAttempt(purchase: Purchase): z.input<typeof attemptView> {
     explorer_url: receipt === null ? null : explorerUrl(network, 'tx', receipt, purchase.chain),
     simulation: network === 'sandbox',
     delivered: purchase.goods_seq !== null,
+    refund: refund && {
+      ...refund,
+      explorer_url: explorerUrl(network, 'tx', refund.receipt, purchase.chain),
+      at: timeText(refund.at),
+    },
   };
 }
 
@@ -126,6 +140,10 @@ function statusOf({ purchase, repeated }: Outcome, hasGoods: boolean) {
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';
     if (hasGoods) return { ok: true, code } as const;
+    if (purchase.refund) {
+      const refunded = `The seller refunded ${formatUsdc(purchase.refund.amount)} USDC, in transaction ${purchase.refund.receipt}.`;
+      return refusal('REFUNDED', `${refunded} To buy it again, use a new idempotency_key.`);
+    }
     const advice = purchase.dismissed
       ? 'Its goods will not come. To pay for it again, use a new idempotency_key.'
       : 'Do not buy it again: ask for the same purchase later, in case the goods were recovered.';

@@ -1,6 +1,7 @@
 import type { Chain } from '../../../shared/networks.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
+import { readRefundMark } from './refund-mark.ts';
 import { createRpc, readChainId, type Rpc } from './rpc.ts';
 import { createTransfers } from './transfer.ts';
 import { readBalances } from './usdc.ts';
@@ -25,6 +26,7 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): EvmNode {
     isLimited: rpc.isLimited,
     openHistory: (wallet) => openHistory({ rpc: rpc.background, chain }, wallet),
     checkWallet: (wallet, records) => createWalletCheck({ rpc, chain }, wallet, records),
+    readRefundMark: (credit) => readRefundMark({ rpc: rpc.background, chain }, credit),
     ...createTransfers({ rpc, chain, clock }),
   };
 }

@@ -4,6 +4,7 @@ import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { readBalances } from './balances.ts';
 import { readChainId } from './identity.ts';
 import { messageBytesOf } from './payment.ts';
+import { readRefundMark } from './refund-mark.ts';
 import { createRpc, type Rpc } from './rpc.ts';
 import { createHistorySearch } from './search.ts';
 import { findSent, referenceFor } from './sent-transfers.ts';
@@ -31,6 +32,7 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): SolanaNode {
     isLimited: rpc.isLimited,
     checkWallet: (wallet, records) => createWalletCheck(rpc, chain, wallet, records),
     openHistory: (wallet) => openHistory(rpc.background, chain, wallet),
+    readRefundMark: (credit) => readRefundMark(rpc.background, credit),
     async findTransfer(key, transferId) {
       const reference = referenceFor(key, 'transfer', transferId);
       const wallet = { rpc, chain, address: key.address };

@@ -23,6 +23,7 @@ const TOPICS = new Map([
       'PAYMENT_NOT_FINAL',
       'BOOKED_AS_SPENT',
       'DELIVERED',
+      'REFUNDED',
       'PURCHASE_REBUILT',
     ],
   ],

@@ -2,7 +2,7 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { type Output, useAction, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ConfirmButton } from '../../ui/dialog.tsx';
-import { Countdown, Time } from '../../ui/figures.tsx';
+import { Countdown, Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { Receipt } from '../purchases/outcome.tsx';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
@@ -65,16 +65,24 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
 }
 
 export function Undelivered({ attempt, onOutcome }: ItemProps) {
-  const { session_id, attempt_id, reason, receipt, is_request } = attempt;
+  const { session_id, attempt_id, reason, receipt, is_request, refund } = attempt;
   const ask = usePayment('reconcile_receipt', (now) => now.delivered && onOutcome(now));
   const dismiss = useAction('dismiss_undelivered');
   return (
     <InboxItem
       attempt={attempt}
-      facts={{ Problem: ask.data?.reason ?? reason, Receipt: receipt && <Receipt {...attempt} /> }}
+      facts={{
+        Problem: ask.data?.reason ?? reason,
+        Receipt: receipt && <Receipt {...attempt} />,
+        Refunded: refund && (
+          <>
+            <Usdc atomic={refund.amount} />, in <Receipt {...refund} />
+          </>
+        ),
+      }}
       error={ask.error ?? dismiss.error}
     >
-      {receipt && !is_request && (
+      {receipt && !is_request && !refund && (
         <Button busy={ask.isPending} onClick={() => ask.mutate({ session_id, attempt_id })}>
           Ask again
         </Button>
@@ -83,7 +91,9 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
         Dismiss
       </Button>
       <output className="muted">
-        {ask.isSuccess ? (
+        {refund ? (
+          'The seller has refunded it. Dismissing lets the agent buy it anew.'
+        ) : ask.isSuccess ? (
           <>
             Still nothing at <Time at={ask.submittedAt} />.
           </>

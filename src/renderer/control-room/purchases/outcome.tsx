@@ -7,9 +7,13 @@ import { findingOn } from './guard-finding.tsx';
 
 export type Attempt = Output<'get_session'>['attempts'][number];
 
-export function outcomeOf({ status, delivered, code }: Attempt): { tone: Tone; name: string } {
+export function outcomeOf({ status, delivered, code, amount, refund }: Attempt): {
+  tone: Tone;
+  name: string;
+} {
   switch (status) {
     case 'SETTLED':
+      if (refund) return { tone: 'neutral', name: refund.amount === amount ? 'Refunded' : 'Partly refunded' };
       if (code === 'BOOKED_AS_SPENT') return { tone: 'neutral', name: 'Booked' };
       return delivered ? { tone: 'good', name: 'Paid' } : { tone: 'bad', name: 'Not delivered' };
     case 'RESERVED':
@@ -37,6 +41,8 @@ const ADVICE_TO_AGENT = / [^.]*ask the operator to raise it\.$/;
 
 export function reasonFor(attempt: Attempt): string {
   const { reason, code, status, simulation } = attempt;
+  if (attempt.refund)
+    return `The seller sent ${formatUsdc(attempt.refund.amount)} USDC back. It still counts against the caps.`;
   const finding = findingOn(attempt);
   if (finding) return finding.sentence;
   // The stored reason is worded for the agent, not the operator.

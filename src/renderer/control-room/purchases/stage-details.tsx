@@ -176,6 +176,12 @@ function ChainReceipt({ story, progress }: StageProps) {
       <p className="muted">
         <Receipt {...story} />
       </p>
+      {story.refund && (
+        <p>
+          The seller sent <Usdc atomic={story.refund.amount} /> back at <Time at={story.refund.at} />:{' '}
+          <Receipt {...story.refund} />
+        </p>
+      )}
     </>
   );
 }

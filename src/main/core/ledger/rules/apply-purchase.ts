@@ -276,6 +276,7 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
     goods_seq: null,
     goods_type: null,
     dismissed: false,
+    refund: null,
   };
 }
 

@@ -19,6 +19,7 @@ import { joinTree } from './delegation.ts';
 import { guardAppliers } from './guards.ts';
 import { permitAppliers } from './permits.ts';
 import { informFollowers, reduceInto } from './projections.ts';
+import { refundAppliers } from './refunds.ts';
 import { signInAppliers } from './sign-ins.ts';
 import { walletAppliers } from './wallet-checks.ts';
 
@@ -39,6 +40,7 @@ function applyCore<Kind extends ChangeKind>(
 
 const appliers: Appliers = {
   ...purchaseAppliers,
+  ...refundAppliers,
   ...transferAppliers,
   ...freezeAppliers,
   ...walletAppliers,

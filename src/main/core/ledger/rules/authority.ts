@@ -110,6 +110,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'PAYMENT_UNCERTAIN':
     case 'PERMIT_REMOVED':
     case 'PURCHASE_REBUILT':
+    case 'REFUNDED':
     case 'RELEASED':
     case 'RESERVED':
     case 'RESTORE_WAIT_SET':

@@ -178,6 +178,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       goods_seq: integer,
       goods_type: text,
       dismissed: flag,
+      refund: json,
     },
   },
   totals: {

@@ -133,6 +133,7 @@ export function listsOf(reader: Reader): Lists {
         'purchases',
         ordered([["status = 'SETTLED' AND goods_seq IS NULL AND dismissed = 0"]], 'DESC', limit),
       ),
+    refunded: (network, range) => select('purchases', paged({ network }, range, ['refund IS NOT NULL'])),
     suspended: (limit) =>
       select('agents', ordered([['suspended_at IS NOT NULL AND revoked_at IS NULL']], 'ASC', limit)),
     services: () => select('services', ['ORDER BY key']),

@@ -71,11 +71,12 @@ const ROW_TABLES = `
     created_at INTEGER NOT NULL, authorized_at INTEGER, ended_at INTEGER, expires_at INTEGER,
     approved INTEGER NOT NULL, payment TEXT, receipt TEXT, order_seq INTEGER, goods_seq INTEGER,
     goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT, permit_id TEXT, url TEXT,
-    max_amount INTEGER NOT NULL, metered INTEGER NOT NULL, seen_amount INTEGER
+    max_amount INTEGER NOT NULL, metered INTEGER NOT NULL, seen_amount INTEGER, refund TEXT
   ) STRICT;
   CREATE INDEX purchases_by_session ON purchases (session_id);
   -- Sandbox purchases can outnumber the rest by far, so a scan soon finds them, and they are spared this index.
   CREATE INDEX purchases_by_network ON purchases (network) WHERE network != 'sandbox';
+  CREATE INDEX purchases_refunded ON purchases (network) WHERE refund IS NOT NULL;
   CREATE INDEX purchases_undelivered ON purchases (seq)
     WHERE status = 'SETTLED' AND goods_seq IS NULL AND dismissed = 0;
 

@@ -145,8 +145,8 @@ export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Ale
       }),
     ),
     ...undelivered.map((purchase) =>
-      once('hold', `undelivered/${purchase.attempt_id}`, {
-        title: 'A purchase was paid for and not delivered',
+      once('hold', `${purchase.refund ? 'refunded' : 'undelivered'}/${purchase.attempt_id}`, {
+        title: purchase.refund ? 'A purchase was refunded' : 'A purchase was paid for and not delivered',
         body: `${purchaseWords(purchase)} ${purchase.reason ?? ''}`,
         place: INBOX,
       }),

@@ -13,8 +13,10 @@ import { post, runCli, spawnCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
 import { offer, unruly } from './support/gateway.ts';
 import { eventually } from './support/gemini-governor.ts';
+import { openTestGovernor } from './support/governor.ts';
 import { serveMcp, startProxy } from './support/mcp.ts';
 import { scratchDirectory } from './support/scratch.ts';
+import { copyOf, RELEASES } from './support/stored.ts';
 
 const GOVERNANCE = operations.filter(({ grant }) => grant).map(({ name }) => name);
 
@@ -200,6 +202,17 @@ test('a new agent is shown the buying tools, and more when the operator or its l
   expect((await governor.ask('set_agent', { name: 'buyer', tools: ['set_policy'] })).message).toMatch(
     /nor a set/,
   );
+});
+
+test('an agent of the released version keeps every tool, and its calls stay on play money', async () => {
+  const [release] = RELEASES;
+  const governor = await openTestGovernor({ dataDir: copyOf(release.folder) });
+  expect(await governor.toolsGivenTo('buyer')).toBeNull();
+  expect(await governor.must('get_agent', { name: 'buyer' })).toMatchObject({
+    networks: expect.arrayContaining(['devnet']),
+    default_network: null,
+  });
+  expect((await governor.as('buyer').ask('start_session', { task: 'New' })).data.network).toBe('sandbox');
 });
 
 test('an argument that comes as JSON text is read, and null is left out', async () => {

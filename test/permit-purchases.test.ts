@@ -56,7 +56,7 @@ test("a new payee for each quote does not dodge the seller's daily cap", async (
   const { governor, chain, seller, session } = await startPayScene();
   await governor.must('set_policy', { network: 'devnet', payee_daily_cap: '4000' });
   const codes: string[] = [];
-  for (const _ of [1, 2, 3]) {
+  while (codes.length < 3) {
     seller.offers = [seller.offer({ payTo: fundedWallet(chain, {}).publicKey.toBase58() })];
     codes.push((await session.ask('paid_fetch', { url: seller.url })).code);
   }

@@ -84,9 +84,9 @@ test('only our own text is signed, for the permitted site, and only while the ag
   const askPrice = seller.onUnpaid;
   let onAsked = async () => {};
   seller.offers = [];
-  seller.onUnpaid = async (response) => {
+  seller.onUnpaid = (response) => {
     const proof = response.req.headers['sign-in-with-x'] as string | undefined;
-    if (!proof) return onAsked().then(() => askPrice(response));
+    if (!proof) return void onAsked().then(() => askPrice(response));
     proofs.push(proof);
     response.end();
   };

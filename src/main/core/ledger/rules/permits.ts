@@ -8,7 +8,7 @@ import type { ApprovedService, Permit, Purchase } from '../records.ts';
 import { priceRise, type Refusal, unknownService } from '../refusal.ts';
 import { ANY_SELLER, isPattern, matches, originOf, withoutQuery } from '../url-pattern.ts';
 import { accountState } from './accounts.ts';
-import { rootOf, servicesOf } from './agents.ts';
+import { servicesOf } from './agents.ts';
 import {
   type Appliers,
   type Books,

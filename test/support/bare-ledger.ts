@@ -58,7 +58,7 @@ export async function bareLedger() {
     start,
     reserve,
     /** With a parent, it is a child that may spend all that its parent may. */
-    async add(name: string, { parent, grant, ...more }: any = {}) {
+    async add(this: void, name: string, { parent, grant, ...more }: any = {}) {
       if (!parent)
         return ledger.addAgent({
           name,

@@ -1,20 +1,22 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { LONGEST_WAIT_MS } from '../src/main/core/gate/minute-queue.ts';
+import { systemClock } from '../src/main/platform/timing/clock.ts';
 import { skippingClock } from './support/governor.ts';
 import { startPayScene } from './support/pay.ts';
 
 test("a burst on /pay waits its turn under the minute's cap, for a bounded time", async () => {
   const clock = skippingClock();
   const { governor, pay, seller, session, purchases } = await startPayScene({ now: clock.now });
+  // The scene skips every pause, and the queue would then poll without rest.
+  vi.mocked(systemClock.sleep).mockRestore();
   await governor.must('set_policy', { network: 'devnet', minute_cap: '2000' });
   const answered: string[] = [];
   /** Gives its reply, and returns once Governor has its price. */
   async function send(name: string, signal?: AbortSignal) {
-    const quotes = seller.requests.length;
     const reply = pay(undefined, { method: 'POST', body: JSON.stringify({ text: name }), signal }).then(
       async (response) => (answered.push(name), { status: response.status, body: await response.text() }),
     );
-    await expect.poll(() => seller.requests.length).toBeGreaterThan(quotes);
+    await expect.poll(() => seller.requests.at(-1)?.body, { timeout: 20_000 }).toContain(name);
     return { reply };
   }
   expect((await (await send('first')).reply).status).toBe(200);

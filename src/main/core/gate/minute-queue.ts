@@ -9,63 +9,67 @@ export const LONGEST_WAIT_MS = 90_000;
 const MOST_WAITING = 1000;
 /** Room also comes from a released hold, a raised cap or another instance, so it is polled for. */
 const POLL_MS = 250;
+/** Room is kept this long for a request that was let through, while it gets its price again. */
+const POLLS_KEPT = 20;
 
 interface Waiter {
-  /** Its place in the order, which it keeps if another takes the room first. */
-  ticket: number;
   since: number;
   amount: bigint;
   signal: AbortSignal | undefined;
-  /** With false, it is not to wait again. */
-  resume: (mayWait: boolean) => void;
+  /** Set while it waits. With false, it is not to wait again. */
+  resume: ((mayWait: boolean) => void) | null;
+  pollsKept: number;
 }
 
 export function createMinuteQueue(ledger: Pick<Ledger, 'minuteRoom'>, clock: Pick<Clock, 'sleep'>) {
-  const queues = new Map<Network, Waiter[]>();
-  let tickets = 0;
+  /** A request stays in its queue until it ends, so it keeps its place if another takes the room first. */
+  const queues = new Map<Network, Set<Waiter>>();
   let isClosed = false;
 
-  async function admitUntilEmpty(network: Network, queue: Waiter[]): Promise<void> {
-    while (queue.length > 0) {
+  async function admitUntilEmpty(network: Network, queue: Set<Waiter>): Promise<void> {
+    while (queue.size > 0) {
       await clock.sleep(POLL_MS);
       const state = await ledger.minuteRoom(network).catch(() => null);
       let room = state?.left ?? 0n;
-      for (const waiter of queue.splice(0).sort((one, other) => one.ticket - other.ticket)) {
-        const isLate = !state || Math.abs(state.now - waiter.since) >= LONGEST_WAIT_MS;
-        if (isLate || isClosed || waiter.signal?.aborted) waiter.resume(false);
+      for (const waiter of queue) {
+        const { resume, since, signal } = waiter;
         // Once one does not fit, none behind it does, so small purchases cannot starve a large one.
-        else if ((room -= waiter.amount) >= 0n) waiter.resume(true);
-        else queue.push(waiter);
+        const mayWait =
+          !isClosed && !signal?.aborted && state && Math.abs(state.now - since) < LONGEST_WAIT_MS;
+        if (resume ? mayWait : waiter.pollsKept-- > 0) room -= waiter.amount;
+        if (!resume || (mayWait && room < 0n)) continue;
+        Object.assign(waiter, { resume: null, pollsKept: mayWait ? POLLS_KEPT : 0 });
+        resume(Boolean(mayWait));
       }
     }
     queues.delete(network);
   }
 
-  function waitForRoom(network: Network, waiter: Omit<Waiter, 'resume'>): Promise<boolean> {
-    return new Promise((resume) => {
-      const queue = queues.get(network);
-      if (!queue) {
-        const first = [{ ...waiter, resume }];
-        queues.set(network, first);
-        void admitUntilEmpty(network, first);
-      } else if (queue.length < MOST_WAITING) queue.push({ ...waiter, resume });
-      else resume(false);
-    });
+  function waitForRoom({ network, amount }: MinuteFull, waiter: Waiter): Promise<boolean> {
+    const known = queues.get(network);
+    if (known && !known.has(waiter) && known.size >= MOST_WAITING) return Promise.resolve(false);
+    const queue = (known ?? new Set<Waiter>()).add(waiter);
+    queues.set(network, queue);
+    if (!known) void admitUntilEmpty(network, queue);
+    return new Promise((resume) => Object.assign(waiter, { amount, resume }));
   }
 
   return {
     /** Runs `attempt` again whenever it throws `MinuteFull`. The last time, it is told not to, and so is refused. */
     async inTurn<Result>(signal: AbortSignal | undefined, attempt: (mayWait: boolean) => Promise<Result>) {
-      const ticket = ++tickets;
-      let since: number | undefined;
-      for (let mayWait = true; ;) {
-        try {
-          return await attempt(mayWait);
-        } catch (error) {
-          if (!(error instanceof MinuteFull)) throw error;
-          since ??= error.at;
-          mayWait = await waitForRoom(error.network, { ticket, since, amount: error.amount, signal });
+      let waiter: Waiter | undefined;
+      try {
+        for (let mayWait = true; ;) {
+          try {
+            return await attempt(mayWait);
+          } catch (error) {
+            if (!(error instanceof MinuteFull)) throw error;
+            waiter ??= { since: error.at, amount: error.amount, signal, resume: null, pollsKept: 0 };
+            mayWait = await waitForRoom(error, waiter);
+          }
         }
+      } finally {
+        if (waiter) for (const queue of queues.values()) queue.delete(waiter);
       }
     },
     close: () => void (isClosed = true),

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { MOST_LEVELS } from '../src/main/core/ledger/rules/delegation.ts';
+import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, skippingClock } from './support/governor.ts';
 import { serveMcp } from './support/mcp.ts';
 
@@ -289,4 +290,24 @@ test('over MCP an agent signs for a child, whose token stays out of the facts', 
   const reply = await parent.call('delegate_budget', { name: 'reader', amount: '3000' });
   expect(reply).not.toHaveProperty('cache_ref');
   expect((await (await connect(reply.data.token)).call('get_budget')).data.spendable).toBe('3000');
+});
+
+test("spendable counts the wallet's balance, which is read once in a while", async () => {
+  const clock = skippingClock();
+  const { governor, asOperator, chain, node, address } = await startDevnet({ now: clock.now });
+  const terms = { budget: '20 USDC', networks: ['devnet'], raise_policy: true };
+  const session = await (await governor.addAgent('night', terms, asOperator)).session();
+  const fromWallet = (spendable) => ({ spendable, limited_by: 'wallet_balance' });
+  await expect.poll(session.budget).toMatchObject(fromWallet('1000000'));
+  expect(await session.buy('seller')).toMatchObject({
+    budget: fromWallet('998000'),
+    runway: { remaining: '998000' },
+  });
+
+  const calls = node.calls.length;
+  chain.fund(address, { usdc: 30_000_000n });
+  for (let asked = 0; asked < 5; asked++) expect(await session.budget()).toMatchObject(fromWallet('998000'));
+  expect(node.calls).toHaveLength(calls);
+  clock.skip(31_000);
+  await expect.poll(session.budget).toMatchObject({ spendable: '19998000', limited_by: 'budget' });
 });

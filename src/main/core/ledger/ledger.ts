@@ -2,6 +2,7 @@ import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/e
 import type { Books } from './rules/books.ts';
 import { Draft, type RowWrite, viewOf } from './rules/draft.ts';
 import { bindCommands, type Commands, type Commit } from './commands.ts';
+import type { FundsOn } from './funds.ts';
 import type { Seal } from './inputs.ts';
 import type { Entry, Head, Subject } from './journal.ts';
 import { bindQueries, type Queries, type Read } from './queries.ts';
@@ -39,13 +40,13 @@ interface Command {
 }
 
 const readerOf =
-  ({ view, projections }: Snapshot): Read =>
+  ({ view, projections }: Snapshot, fundsOn: FundsOn | undefined): Read =>
   (question) =>
-    view((source) => question(viewOf(source, projections)));
+    view((source) => question(viewOf(source, projections, fundsOn)));
 
-export const createLedger = (store: Store): Ledger => createCoreLedger(store);
+export const createLedger = (store: Store, fundsOn?: FundsOn): Ledger => createCoreLedger(store, fundsOn);
 
-export function createCoreLedger(store: Store): CoreLedger {
+export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
   const listeners = new Set<(entries: readonly Entry[]) => void>();
   const waiting: Command[] = [];
   let draining: Promise<void> | null = null;
@@ -57,7 +58,7 @@ export function createCoreLedger(store: Store): CoreLedger {
     let entries: Entry[] = [];
     try {
       await store.transact((source) => {
-        const draft = new Draft(source, store.projections);
+        const draft = new Draft(source, store.projections, fundsOn);
         answers = commands.map((command) => command.run(draft));
         const writes = draft.writes();
         entries = writes.entries;
@@ -110,7 +111,7 @@ export function createCoreLedger(store: Store): CoreLedger {
     });
   }
 
-  const read = readerOf(store);
+  const read = readerOf(store, fundsOn);
 
   return {
     ...bindCommands(commit),
@@ -147,7 +148,7 @@ export function createCoreLedger(store: Store): CoreLedger {
     projections: store.projections,
     async snapshot() {
       const snapshot = await store.snapshot();
-      return { ...snapshot, ...bindQueries(readerOf(snapshot)) };
+      return { ...snapshot, ...bindQueries(readerOf(snapshot, fundsOn)) };
     },
     checkIntegrity: () => store.checkIntegrity(),
     async close() {

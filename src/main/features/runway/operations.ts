@@ -17,10 +17,10 @@ import { runwayView, viewRunway } from './views.ts';
 import { dropTasks, routeLocal } from './directions.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
 import { budgetAndRunway } from './budget-and-runway.ts';
+import { type FundedParts, withFreshFunds } from '../access/funded-state.ts';
 import { agentCalling } from '../access/ownership.ts';
 
-interface Needs {
-  ledger: Ledger;
+interface Needs extends FundedParts {
   openNetwork: OpenNetwork;
 }
 
@@ -35,7 +35,7 @@ const outlookView = runwayView.extend({
 const taskIds = z.array(identifier).min(1, { error: 'must name at least one task' }).max(MOST_TASKS);
 
 async function outlookFor(needs: Needs, call: AuthorizedCall, session_id: string) {
-  const state = await needs.ledger.sessionState(session_id, agentCalling(call));
+  const state = await withFreshFunds(needs, await needs.ledger.sessionState(session_id, agentCalling(call)));
   const { session, budget } = state;
   const { forecast, task_list } = await viewRunway(needs.ledger.lists, state);
   let estimate = null;

@@ -4,7 +4,6 @@ import { boundedText, identifier, nextPage, pageFields } from '../../../shared/f
 import { networkName } from '../../../shared/networks.ts';
 import { budgetSchema, ok } from '../../../shared/reply.ts';
 import { taskListInput } from '../runway/task-list.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import { defaultNetworkOf } from './implied-sessions.ts';
@@ -14,15 +13,17 @@ import { sessionReply, sessionView, viewSession } from './session-views.ts';
 import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
 import { taskListEntries } from '../runway/tasks.ts';
 import type { Limits } from '../../core/ledger/inputs.ts';
+import { type FundedParts, withFreshFunds } from '../access/funded-state.ts';
 import { agentCalling, requireMaySpend, sessionOwner } from '../access/ownership.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
-const operation = operationNeeding<{
-  ledger: Ledger;
-  /** Limits from the environment, under which every session that this process opens is kept. */
-  ambientLimits: Limits;
-  runs: { stop(sessionId: string): Promise<void> };
-}>();
+const operation = operationNeeding<
+  FundedParts & {
+    /** Limits from the environment, under which every session that this process opens is kept. */
+    ambientLimits: Limits;
+    runs: { stop(sessionId: string): Promise<void> };
+  }
+>();
 
 const page = { next: z.int().nullable().describe('Pass as `before` for older ones; null at the end') };
 
@@ -43,29 +44,35 @@ export const sessionOperations = [
     output: sessionView,
     async run(
       { task, session_id: id = newSessionName(), network: named, task_list, limits = {} },
-      { ledger, ambientLimits },
+      needs,
       call,
     ) {
+      const { ledger, ambientLimits } = needs;
       const agentId = agentCalling(call);
       const network = named ?? (agentId === null ? 'sandbox' : defaultNetworkOf(await ledger.agent(agentId)));
       await requireMaySpend(ledger, call, network);
       const request = { id, ...sessionOwner(call), network, task, runner: 'client', limits, ambientLimits };
-      return sessionReply(
-        await ledger.startOrRejoinSession({ ...request, entries: taskListEntries(task_list) }, call.seal),
+      const state = await ledger.startOrRejoinSession(
+        { ...request, entries: taskListEntries(task_list) },
+        call.seal,
       );
+      return sessionReply(await withFreshFunds(needs, state));
     },
   }),
 
   operation({
     name: 'get_budget',
     description:
-      "Gives the session's caps and what is settled, held and available, in atomic USDC (1 USDC is 1000000).",
+      "Gives what is really left to spend (`spendable`), and the session's own figures, in atomic USDC (1 USDC is 1000000).",
     roles: ['agent', 'operator'],
     effect: 'read',
     input: z.strictObject({ session_id: sessionId }),
     output: budgetSchema,
-    async run({ session_id }, { ledger }, call) {
-      const state = await ledger.sessionState(session_id, agentCalling(call));
+    async run({ session_id }, needs, call) {
+      const state = await withFreshFunds(
+        needs,
+        await needs.ledger.sessionState(session_id, agentCalling(call)),
+      );
       return ok(state.budget, budgetAndRunway(state));
     },
   }),

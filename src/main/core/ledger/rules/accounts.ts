@@ -3,7 +3,7 @@ import { MAX_AMOUNT, smallest } from '../../../../shared/amount.ts';
 import type { LimitName } from '../../../../shared/reply.ts';
 import { monthAround } from '../../../../shared/time-zones.ts';
 import type { AccountState, Limit, Spend } from '../inputs.ts';
-import { accountKey, keyOn } from '../keys.ts';
+import { accountKey, keyOn, walletAccount } from '../keys.ts';
 import type { Account, Session, Totals } from '../records.ts';
 import { DAY, MINUTE, MONTH, sumWithin } from '../rolling-window.ts';
 import { hostOf } from '../url-pattern.ts';
@@ -188,7 +188,18 @@ export function spendableOn(books: BooksView, spend: Spend): { spendable: bigint
     if (limit.name !== 'minute_cap' && leftOf(limit) < least.spendable)
       least = { spendable: leftOf(limit), limited_by: limit.name };
   }
-  return least;
+  const inWallets = fundsLeft(books, spend);
+  return inWallets !== null && inWallets < least.spendable
+    ? { spendable: inWallets, limited_by: 'wallet_balance' }
+    : least;
+}
+
+/** Null if it is not known, or if the money may all go to models, which no wallet pays. */
+function fundsLeft(books: BooksView, { network, agent_id, pay_to }: Spend): bigint | null {
+  const known = books.fundsOn?.(network);
+  if (!known || (!pay_to && books.get('agents', agent_id ?? '')?.providers.length)) return null;
+  const { settled, held } = totalsOf(books, accountKey(walletAccount(network)));
+  return leftOf({ cap: known.usdc + known.totals.settled, used: settled + held });
 }
 
 export function spendableIn(books: BooksView, { id, network, agent_id, seller }: Session) {

@@ -1,4 +1,5 @@
 import type { Change, ChangeData, ChangeKind } from '../changes.ts';
+import type { FundsOn } from '../funds.ts';
 import type { Entry, Head, Subject } from '../journal.ts';
 import { ONLY_ROW } from '../keys.ts';
 import type { FeatureChange, Projection } from '../projection.ts';
@@ -15,6 +16,8 @@ export interface BooksView extends RowReader {
   readonly now: number;
   /** The journal's last entry. */
   head(): Head;
+  /** Only for saying what is left. No rule decides by it. */
+  readonly fundsOn?: FundsOn | undefined;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { digestOf } from '../../../platform/digest.ts';
 import { type Change, isChangeKind } from '../changes.ts';
+import type { FundsOn } from '../funds.ts';
 import type { Seal } from '../inputs.ts';
 import { type HashedEntry, hashEntry, type Head, NOBODY, type Subject, toJson } from '../journal.ts';
 import type { FeatureChange, Projection } from '../projection.ts';
@@ -35,8 +36,12 @@ export interface Writes {
   entries: NewEntry[];
 }
 
-export function viewOf({ now, head, load }: RowSource, projections: readonly Projection[]): BooksView {
-  return { now, head, get: load, projections };
+export function viewOf(
+  { now, head, load }: RowSource,
+  projections: readonly Projection[],
+  fundsOn?: FundsOn,
+): BooksView {
+  return { now, head, get: load, projections, fundsOn };
 }
 
 /**
@@ -46,6 +51,7 @@ export function viewOf({ now, head, load }: RowSource, projections: readonly Pro
 export class Draft implements Books, RowWriter {
   now: number;
   readonly projections: readonly Projection[];
+  readonly fundsOn: FundsOn | undefined;
   readonly #source: RowSource;
   readonly #slots = new Map<Table, Map<string, RowWrite>>();
   readonly #touched: RowWrite[] = [];
@@ -54,8 +60,9 @@ export class Draft implements Books, RowWriter {
   #storedHead: Head | undefined;
   #seal: Seal | undefined;
 
-  constructor(source: RowSource, projections: readonly Projection[]) {
+  constructor(source: RowSource, projections: readonly Projection[], fundsOn?: FundsOn) {
     this.projections = projections;
+    this.fundsOn = fundsOn;
     this.#source = source;
     this.now = source.now;
   }

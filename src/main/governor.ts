@@ -55,6 +55,12 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     ownSessionId: ledger.ownSessionId,
     sealFor: (call, isWrite) => custody.sealFor(call, isWrite),
     onAgentCall({ agentId: agent_id, sessionId: session_id, operation, reply }) {
+      // A deposit must reach the replies of an agent that only buys.
+      if (reply.budget?.limited_by === 'wallet_balance')
+        ledger.session(session_id).then(
+          ({ network }) => parts.balances.refresh(network),
+          () => {},
+        );
       // The gate journals each purchase itself, and the gateway each of its calls.
       if (operation.effect === 'spend' || operation.upstream) return;
       ledger.note('TOOL_RESULT', { tool: operation.name, code: reply.code }, { agent_id, session_id });

@@ -10,7 +10,7 @@ import { createPresence } from './core/gate/presence.ts';
 import { createReconciler } from './core/gate/reconciler.ts';
 import { createSigner } from './core/gate/signer.ts';
 import { createFeed } from './core/ledger/feed.ts';
-import { createLedger } from './core/ledger/ledger.ts';
+import { createLedger, type Ledger } from './core/ledger/ledger.ts';
 import { ledgerPath } from './core/ledger/sqlite/sqlite-store.ts';
 import { createRuns } from './features/agents/agent/runs.ts';
 import { toolboxFor } from './features/agents/agent/tools.ts';
@@ -76,7 +76,7 @@ export function createParts(
   const { featureStorage, now } = storage;
   const { log, dispatch, onChange } = surroundings;
 
-  const ledger = createLedger(storage.store);
+  const ledger: Ledger = createLedger(storage.store, (network) => balances.lastKnown(network));
   const feed = createFeed(ledger);
   const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
   const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs });

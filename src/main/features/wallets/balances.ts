@@ -1,20 +1,13 @@
 // What each network's wallets held when they were last read, for replies that cannot wait for a node.
 import { type ChainNetwork, chainsOn, isPublic, type Network } from '../../../shared/networks.ts';
+import type { KnownFunds } from '../../core/ledger/funds.ts';
 import { walletAccount } from '../../core/ledger/keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { Totals } from '../../core/ledger/records.ts';
 import type { Chains } from './chains.ts';
 
 const FRESH_MS = 30_000;
 /** After these, the wallets or their balances are others than purchases alone would leave. */
 const OUTDATING = new Set(['NETWORK_SET', 'TRANSFER_ENDED', 'UNKNOWN_OUTFLOW']);
-
-export interface KnownFunds {
-  /** In the wallets of all the chains that are on. */
-  usdc: bigint;
-  /** The totals of the network's wallet account just before, from which later spending follows. */
-  totals: Totals;
-}
 
 export type Balances = ReturnType<typeof createBalances>;
 

@@ -1,5 +1,14 @@
 // How a model call is told from any other purchase. Its provider bills it, so no wallet ever pays it.
 
+export const API_NAMES = ['openai', 'anthropic', 'gemini'] as const;
+export type ApiName = (typeof API_NAMES)[number];
+
+export const DEFAULT_BASE_URLS: Record<ApiName, string> = {
+  openai: 'https://api.openai.com',
+  anthropic: 'https://api.anthropic.com',
+  gemini: 'https://generativelanguage.googleapis.com',
+};
+
 const PREFIX = 'model:';
 
 /** No service's id has a colon. */

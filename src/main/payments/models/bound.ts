@@ -1,0 +1,64 @@
+// The most that a request can cost, before it is sent, and what it did cost, once its reply has ended.
+import { GovernorError } from '../../../shared/errors.ts';
+import { quoted } from '../../../shared/quoted.ts';
+import type { CostBound, ModelOutcome } from '../../core/ledger/model-inputs.ts';
+import { type ModelRequest, promptTokensIn, type Report } from './format.ts';
+import { costOf, divideUp, MILLION, type Price, type Prices, type PriceSource, rateAt } from './prices.ts';
+
+/** Providers add text of their own to a prompt, such as how to use tools. */
+const MARGIN_TOKENS = 2_000;
+/** For a model whose window nobody has given. */
+const WIDEST_WINDOW = 1_100_000;
+/** For a request with no limit, to a model whose own limit nobody has given. */
+const USUAL_OUTPUT_TOKENS = 16_384;
+/** A reply that is cut shorter than this is seldom of any use. */
+const FLOOR_TOKENS = 1_024;
+/** Text has about four bytes to a token, and hardly ever this many. */
+const MOST_BYTES_PER_TOKEN = 8;
+
+export function unpriced({ model, tier }: ModelRequest, isModelKnown: boolean, providerId: string) {
+  return isModelKnown
+    ? new GovernorError(
+        'MODEL_TIER_NOT_PRICED',
+        `${model} has no price on the tier ${quoted(tier ?? '')}, so nothing was sent to the provider. Use the standard tier.`,
+      )
+    : new GovernorError(
+        'MODEL_NOT_PRICED',
+        `${model} has no price, so nothing was sent to the provider. The operator can set one under Needs you, or with: governor provider price ${providerId} ${model} --input "RATE USDC" --output "RATE USDC"`,
+      );
+}
+
+/** A token is at least one byte. */
+export function boundOf({ prompt, output }: ModelRequest, bytes: number, price: Price): CostBound {
+  const { rates, contextWindow, maxOutputTokens } = price;
+  const measured = bytes + MARGIN_TOKENS + prompt.extraTokens;
+  // Text alone is never cut down to the window, in case the list has that too small.
+  const promptTokens = Math.min(measured, Math.max(bytes + MARGIN_TOKENS, contextWindow ?? WIDEST_WINDOW));
+  const dearest = [...prompt.mayBe].reduce(
+    (most, kind) => (rateAt(rates[kind], promptTokens) > most ? rateAt(rates[kind], promptTokens) : most),
+    rateAt(rates.input, promptTokens),
+  );
+  const textTokens = prompt.extraTokens === 0 ? Math.floor(bytes / MOST_BYTES_PER_TOKEN) : 0;
+  const wanted = output ? (output.limit ?? maxOutputTokens ?? USUAL_OUTPUT_TOKENS) : 0;
+  return {
+    prompt: divideUp(BigInt(promptTokens) * dearest, MILLION),
+    least: (BigInt(textTokens) * rateAt(rates.cache_read, 0)) / MILLION,
+    outputRate: rateAt(rates.output, promptTokens) * BigInt(output?.replies ?? 0),
+    wanted,
+    floor: Math.min(wanted, Math.max(FLOOR_TOKENS, output?.least ?? 0)),
+  };
+}
+
+/** It is charged as it was served. A name that has no price of its own is another name for the model that was asked for. */
+export function outcomeOf(prices: Prices, source: PriceSource, asked: ModelRequest, report: Report): ModelOutcome {
+  const { tokens, tier, model } = report;
+  const priceOn = (on: string | null) =>
+    (model === null ? null : prices.priceOf(source, model, on)) ?? prices.priceOf(source, asked.model, on);
+  const usage = { input_tokens: promptTokensIn(tokens), cached_tokens: tokens.cache_read + tokens.cached_audio, output_tokens: tokens.output };
+  const served = priceOn(tier);
+  if (served) return { state: 'reported', amount: costOf(served, tokens), usage };
+
+  const standard = priceOn(null);
+  const reason = `The provider served it on the tier ${quoted(tier ?? 'standard')}, which has no price.`;
+  return { state: 'unconfirmed', reason, atLeast: standard ? costOf(standard, tokens) : 0n };
+}

@@ -1,7 +1,7 @@
 // The most that a request can cost, before it is sent, and what it did cost, once its reply has ended.
-import { GovernorError } from '../../../shared/errors.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { CostBound, ModelOutcome } from '../../core/ledger/model-inputs.ts';
+import type { Refusal } from '../../core/ledger/refusal.ts';
 import { type ModelRequest, promptTokensIn, type Report } from './format.ts';
 import { costOf, divideUp, MILLION, type Price, type Prices, type PriceSource, rateAt } from './prices.ts';
 
@@ -16,16 +16,16 @@ const FLOOR_TOKENS = 1_024;
 /** Text has about four bytes to a token, and hardly ever this many. */
 const MOST_BYTES_PER_TOKEN = 8;
 
-export function unpriced({ model, tier }: ModelRequest, isModelKnown: boolean, providerId: string) {
+export function unpriced({ model, tier }: ModelRequest, isModelKnown: boolean, providerId: string): Refusal {
   return isModelKnown
-    ? new GovernorError(
-        'MODEL_TIER_NOT_PRICED',
-        `${model} has no price on the tier ${quoted(tier ?? '')}, so nothing was sent to the provider. Use the standard tier.`,
-      )
-    : new GovernorError(
-        'MODEL_NOT_PRICED',
-        `${model} has no price, so nothing was sent to the provider. The operator can set one under Needs you, or with: governor provider price ${providerId} ${model} --input "RATE USDC" --output "RATE USDC"`,
-      );
+    ? {
+        code: 'MODEL_TIER_NOT_PRICED',
+        reason: `${model} has no price on the tier ${quoted(tier ?? '')}, so nothing was sent to the provider. Use the standard tier.`,
+      }
+    : {
+        code: 'MODEL_NOT_PRICED',
+        reason: `${model} has no price, so nothing was sent to the provider. The operator can set one under Needs you, or with: governor provider price ${providerId} ${model} --input "RATE USDC" --output "RATE USDC"`,
+      };
 }
 
 /** A token is at least one byte. */

@@ -1,0 +1,61 @@
+// `governor exec`. The command has the terminal to itself, so all that is said here goes to stderr.
+import { once } from 'node:events';
+import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join, parse } from 'node:path';
+import crossSpawn from 'cross-spawn';
+import { GovernorError, messageOf } from '../../shared/errors.ts';
+import { GEMINI_CLI_SETTINGS, providerFor, SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
+import { givenAddress } from '../codex/access.ts';
+import type { Invocation } from '../invocation.ts';
+import { printProblem } from '../terminal.ts';
+import { CLIENT_APIS, clientVariables, codexArguments, withoutGovernor, withoutProviderKeys } from './environment.ts';
+import { addTemporaryAgent, type TemporaryAgent, type Terms } from './temporary-agent.ts';
+
+/** The terminal sends SIGINT to the command itself, which may take it to mean "stop this turn". */
+const PASSED_ON = ['SIGTERM', 'SIGHUP'] as const;
+
+export async function runCommand([program = '', ...args]: string[], terms: Terms, invocation: Invocation) {
+  const agent = await addTemporaryAgent('exec', await givenAddress(), terms, invocation);
+  try {
+    if (!invocation.signal.aborted) invocation.exitWith(await run(program, args, agent, invocation));
+  } finally {
+    const notEnded = (error: unknown) => `Its token could not be ended, and works until ${terms.for} have passed. ${messageOf(error)}`;
+    printProblem(await agent.end().catch(notEnded));
+  }
+}
+
+async function run(program: string, args: string[], agent: TemporaryAgent, invocation: Invocation): Promise<number> {
+  const client = parse(program).name;
+  const api = CLIENT_APIS.get(client);
+  if (api && !providerFor(api, agent.providers)) {
+    throw new GovernorError(
+      'UNKNOWN_PROVIDER',
+      `${client} needs a provider that speaks ${api}, or its model calls would be outside the budget. The operator can add one with \`governor provider add ${api}\`, and grant it. ${SUBSCRIPTION_NOTE}`,
+    );
+  }
+  if (agent.providers.length === 0) printProblem(`It has no model provider, so only its purchases are metered. ${SUBSCRIPTION_NOTE}`);
+
+  using folder = mkdtempDisposableSync(join(tmpdir(), 'governor-exec-'));
+  const env: NodeJS.ProcessEnv = {
+    ...withoutProviderKeys(withoutGovernor(process.env)),
+    ...clientVariables(agent, client),
+    GOVERNOR_URL: agent.url.origin,
+    GOVERNOR_TOKEN: agent.token,
+  };
+  // Gemini CLI takes its kind of sign-in only from a file. The system's outranks the user's, and an administrator's stays.
+  if (providerFor('gemini', agent.providers) && !env.GEMINI_CLI_SYSTEM_SETTINGS_PATH) {
+    env.GEMINI_CLI_SYSTEM_SETTINGS_PATH = join(folder.path, 'gemini.json');
+    writeFileSync(env.GEMINI_CLI_SYSTEM_SETTINGS_PATH, JSON.stringify(GEMINI_CLI_SETTINGS));
+  }
+  // Codex's shared background server would have neither these settings nor the token.
+  const first = client === 'codex' ? ['--no-daemon', ...codexArguments(agent, 'OPENAI_API_KEY')] : [];
+
+  invocation.ignoreInterruptions();
+  const child = crossSpawn.spawn(program, [...first, ...args], { env, stdio: 'inherit' });
+  for (const signal of PASSED_ON) process.on(signal, () => child.kill(signal));
+  await once(child, 'exit').catch((error: unknown) => {
+    throw new GovernorError('INVALID_ARGUMENTS', `${program} could not be started (${messageOf(error)}).`);
+  });
+  return child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
+}

@@ -1,0 +1,121 @@
+// An agent that lives as long as one command. It is a child of the caller's agent, or else one that the operator adds.
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { amount, formatUsdc } from '../../shared/amount.ts';
+import { errorOf, invalid } from '../../shared/errors.ts';
+import { duration, timeText } from '../../shared/fields.ts';
+import { API_NAMES } from '../../shared/model-calls.ts';
+import type { ProviderRef } from '../../shared/model-clients.ts';
+import { type Network, networkName, NETWORKS } from '../../shared/networks.ts';
+import { count } from '../../shared/words.ts';
+import type { Address } from '../agent-address.ts';
+import { agentCaller, findGovernor } from '../codex/access.ts';
+import type { Invocation } from '../invocation.ts';
+import { printProblem } from '../terminal.ts';
+
+export interface Terms {
+  budget?: string;
+  for: string;
+  providers?: string;
+  network?: Network;
+  raisePolicy?: boolean;
+}
+
+export interface TemporaryAgent extends Address {
+  providers: ProviderRef[];
+  /** The network of a session that names none. Unknown for a child. */
+  network?: Network;
+  /** Ends its token, and says what it spent. */
+  end(): Promise<string>;
+}
+
+/** A call whose caller has left goes on to its usage, which is worth a short wait. */
+const SETTLING_TRIES = 15;
+const SETTLING_PAUSE_MS = 200;
+
+const spendingSchema = z.object({
+  spending: z.array(z.object({ network: networkName, settled: amount, held: amount, model_settled: amount, model_calls: z.int() })),
+});
+const providersSchema = z.object({
+  providers: z.array(z.object({ provider_id: z.string(), api: z.enum(API_NAMES), network: networkName })),
+});
+
+/** `revoke` can be repeated, and gives the spending each time. */
+async function summary(name: string, budget: string | undefined, revoke: () => Promise<unknown>): Promise<string> {
+  let { spending } = spendingSchema.parse(await revoke());
+  for (let tries = 0; tries < SETTLING_TRIES && spending.some(({ held }) => held > 0n); tries++) {
+    await sleep(SETTLING_PAUSE_MS);
+    ({ spending } = spendingSchema.parse(await revoke()));
+  }
+  const of = budget === undefined ? '' : ` of ${formatUsdc(budget)}`;
+  const lines = spending
+    .filter(({ settled, held, model_calls }) => settled + held > 0n || model_calls > 0)
+    .map(({ network, settled, held, model_settled, model_calls }) => {
+      const parts = `${formatUsdc(model_settled)} on ${count(model_calls, 'model call')} and ${formatUsdc(settled - model_settled)} from the wallet`;
+      const open = held > 0n ? ` ${formatUsdc(held)} is still held.` : '';
+      return `${name} spent ${formatUsdc(settled)}${of} USDC on ${network}: ${parts}.${open}`;
+    });
+  return `${lines.join(' ') || `${name} spent nothing through Governor.`} Its token has ended.`;
+}
+
+function chosen<Provider extends ProviderRef>(providers: Provider[], typed: string | undefined): Provider[] {
+  const names = typed?.split(',').flatMap((name) => name.trim() || []);
+  return (
+    names?.map((name) => {
+      const provider = providers.find(({ provider_id }) => provider_id === name);
+      if (provider) return provider;
+      throw invalid(`--providers: there is no provider "${name}" to use. See \`governor provider list\`.`);
+    }) ?? providers
+  );
+}
+
+async function asChild(parent: Address, name: string, terms: Terms, forMs: number): Promise<TemporaryAgent> {
+  if (terms.network || terms.raisePolicy)
+    throw invalid("GOVERNOR_TOKEN is set, so the command runs as that agent's child, which cannot have --network or --raise-policy.");
+  const ask = agentCaller(parent);
+  const { providers, spendable } = await ask('get_model_access', {});
+  const offered = chosen(providers, terms.providers);
+  const budget = terms.budget ?? spendable;
+  if (budget === '0') throw errorOf({ code: 'BUDGET_EXCEEDED', message: 'The agent of GOVERNOR_TOKEN has nothing left to spend.' });
+  const { token } = await ask('delegate_budget', { name, amount: budget, expires_at: timeText(Date.now() + forMs) });
+  const end = () => summary(name, budget, () => ask('revoke_delegation', { name }));
+  return { url: parent.url, token, providers: offered, end };
+}
+
+async function asOperators(name: string, terms: Terms, invocation: Invocation): Promise<TemporaryAgent> {
+  const { dataDir, network: usual } = invocation.settings();
+  const { url } = findGovernor(dataDir);
+  async function call(operation: string, input: object) {
+    // An interrupted command must still end its token.
+    const reply = await invocation.call(operation, input, { signal: new AbortController().signal });
+    if (!reply.ok) throw errorOf(reply);
+    if (reply.message) printProblem(reply.message);
+    return reply.data;
+  }
+
+  const named = chosen(providersSchema.parse(await call('list_providers', {})).providers, terms.providers);
+  // A budget is a total on each network, so the agent gets only one.
+  const network = terms.network ?? NETWORKS.findLast((one) => named.some((provider) => provider.network === one)) ?? usual;
+  const providers = named.filter((provider) => provider.network === network);
+  if (terms.providers !== undefined && providers.length < named.length)
+    throw invalid(`--providers: they must all be on ${network}.`);
+  const added = await call('add_agent', {
+    name,
+    budget: terms.budget,
+    for: terms.for,
+    networks: [network],
+    providers: providers.map(({ provider_id }) => provider_id),
+    raise_policy: terms.raisePolicy,
+  });
+  const { token } = z.object({ token: z.string() }).parse(added);
+  const end = () => summary(name, terms.budget, () => call('revoke_agent', { name }));
+  return { url, token, providers, network, end };
+}
+
+export function addTemporaryAgent(prefix: string, parent: Address | null, terms: Terms, invocation: Invocation) {
+  const lifetime = duration.safeParse(terms.for);
+  if (!lifetime.success) throw invalid(`--for ${lifetime.error.issues[0]?.message}.`);
+  const name = `${prefix}-${randomBytes(4).toString('hex')}`;
+  return parent ? asChild(parent, name, terms, lifetime.data) : asOperators(name, terms, invocation);
+}

@@ -1,5 +1,6 @@
-// What a session has asked of a model. Its provider bills that apart, so no cap here counts it.
+// What Governor's own calls have asked of a model in a session, and what that cost.
 import { z } from 'zod';
+import { amountText } from '../../../shared/amount.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
 import { type Projection, stateIn } from '../../core/ledger/projection.ts';
 
@@ -8,13 +9,20 @@ export const usageSchema = z.object({
   input_tokens: z.int(),
   output_tokens: z.int(),
   thought_tokens: z.int(),
+  cost: amountText.nullish(),
+  /** Those that went through a provider, and so under the caps. */
+  capped_requests: z.int().optional(),
 });
 export type Usage = z.output<typeof usageSchema>;
 
 export const NO_USAGE: Usage = { requests: 0, input_tokens: 0, output_tokens: 0, thought_tokens: 0 };
 
 export function addUsage(one: Usage, other: Usage, sign: 1 | -1 = 1): Usage {
+  const isPriced = typeof (one.cost ?? other.cost) === 'string';
+  const capped_requests = (one.capped_requests ?? 0) + sign * (other.capped_requests ?? 0);
   return {
+    ...(isPriced && { cost: `${BigInt(one.cost ?? 0) + BigInt(sign) * BigInt(other.cost ?? 0)}` }),
+    ...(capped_requests > 0 && { capped_requests }),
     requests: one.requests + sign * other.requests,
     input_tokens: one.input_tokens + sign * other.input_tokens,
     output_tokens: one.output_tokens + sign * other.output_tokens,
@@ -38,11 +46,11 @@ export const usageOf = ({ projections }: SessionState) => stateIn(usageProjectio
 
 export const usageView = usageSchema.extend({
   total_tokens: z.int(),
-  outside_allowance: z
-    .literal(true)
-    .describe("The model's provider bills tokens apart: no USDC cap counts them"),
+  cost: amountText.nullable().describe('With a dollar as one USDC. Null if the model has no price'),
+  outside_allowance: z.boolean().describe('True on a bare key, whose cost no cap counts. False through a provider'),
 });
 
 export function viewUsage(usage: Usage): z.input<typeof usageView> {
-  return { ...usage, total_tokens: tokensIn(usage), outside_allowance: true };
+  const { cost = null, capped_requests = 0, requests } = usage;
+  return { ...usage, cost, total_tokens: tokensIn(usage), outside_allowance: capped_requests === 0 || capped_requests < requests };
 }

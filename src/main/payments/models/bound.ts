@@ -50,7 +50,7 @@ export function boundOf({ prompt, output }: ModelRequest, bytes: number, price: 
 }
 
 /** It is charged as it was served. A name that has no price of its own is another name for the model that was asked for. */
-export function outcomeOf(prices: Prices, source: PriceSource, asked: ModelRequest, report: Report): ModelOutcome {
+export function outcomeOf(prices: Prices, source: PriceSource, asked: Pick<ModelRequest, 'model'>, report: Report): ModelOutcome {
   const { tokens, tier, model } = report;
   const priceOn = (on: string | null) =>
     (model === null ? null : prices.priceOf(source, model, on)) ?? prices.priceOf(source, asked.model, on);

@@ -51,11 +51,11 @@ const taskInput = resumeInput.extend({
   task_list: taskListInput.optional(),
 });
 
-function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: AuthorizedCall) {
+async function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: AuthorizedCall) {
   const { session_id: id = newSessionName('run-'), task, network, task_list, limits } = input;
   return needs.runs.launch(call, {
     sessionId: id,
-    plan: planFor(GEMINI_RUNNER, input, needs.configuration, call),
+    plan: await planFor({ runner: GEMINI_RUNNER, id }, input, needs.configuration, call),
     async open() {
       const { ledger, ambientLimits } = needs;
       await requireMaySpend(ledger, call, network);
@@ -67,12 +67,12 @@ function launchTask(input: z.output<typeof taskInput>, needs: Needs, call: Autho
 }
 
 async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
-  const { runner, network } = await needs.ledger.session(input.session_id);
+  const session = await needs.ledger.session(input.session_id);
   return needs.runs.launch(call, {
     sessionId: input.session_id,
-    plan: planFor(runner, input, needs.configuration, call),
+    plan: await planFor(session, input, needs.configuration, call),
     async open() {
-      await requireMaySpend(needs.ledger, call, network);
+      await requireMaySpend(needs.ledger, call, session.network);
       return needs.ledger.resumeSession({ id: input.session_id, limits: input.limits }, call.seal);
     },
   });
@@ -170,7 +170,7 @@ export const agentOperations = [
       const { network, task, task_list }: Demo = SCENARIOS[runner];
       const { ended } = await needs.runs.launch(call, {
         sessionId: id,
-        plan: planFor(runner, input, needs.configuration, call),
+        plan: await planFor({ runner, id }, input, needs.configuration, call),
         open() {
           // Each demo gets a new agent, so that its holds and spending never affect the next demo.
           const agent = { agent_id: newSessionName('demo-agent-'), agentKind: 'demo' } as const;

@@ -1,4 +1,5 @@
 // The built-in runs: Gemini and the scripted demos. A session's `runner` names one.
+import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_RUN_LIMITS, type RunLimits } from '../../../../shared/run-limits.ts';
 import type { Session } from '../../../core/ledger/records.ts';
@@ -27,12 +28,12 @@ interface PlanOptions {
 }
 
 /** Throws when Gemini has no credentials. A script never stands in for it. */
-export function planFor(
-  runner: string,
+export async function planFor(
+  { runner, id }: Pick<Session, 'runner' | 'id'>,
   options: PlanOptions,
   configuration: Configuration,
   call: AuthorizedCall,
-): RunPlan {
+): Promise<RunPlan> {
   const { run_limits, discover_vendors: discoverVendors = false } = options;
   const limits = defined(run_limits);
   const environment = environmentOf(options, call);
@@ -46,7 +47,7 @@ export function planFor(
       'That session is not a built-in run, so Governor cannot resume it.',
     );
   }
-  const access = configuration.access(environment);
+  const access = await configuration.access({ agentId: GEMINI_AGENT, sessionId: id }, environment);
   const { instructed, consult } = openGemini(access);
   const registryUrl = configuration.inForce(environment).bazaar_url;
   return {

@@ -8,7 +8,7 @@ import { USER_AGENT } from '../../../platform/http/user-agent.ts';
 import type { Observer } from './model.ts';
 import type { Access } from './configuration.ts';
 import { failureOf, Unfinished } from './failures.ts';
-import { addUsage, NO_USAGE } from '../../spending/model-usage.ts';
+import { addUsage, NO_USAGE, tokensIn } from '../../spending/model-usage.ts';
 
 const MOST_TRIES = 4;
 const FIRST_WAIT_MS = 500;
@@ -45,7 +45,7 @@ export function createClient(access: Access): Ask {
       const hangUp = new AbortController();
       const signal = AbortSignal.any([request.signal, hangUp.signal]);
       try {
-        return await stream(await (sdk ??= loadSdk(access)), access.model, { ...request, signal });
+        return await stream(await (sdk ??= loadSdk(access)), access, { ...request, signal });
       } catch (thrown) {
         hangUp.abort();
         request.signal.throwIfAborted();
@@ -66,7 +66,7 @@ export function createClient(access: Access): Ask {
 }
 
 /** Nothing of a reply is given out until all of it has come, so one that breaks off leaves nothing to repeat. */
-async function stream(sdk: GoogleGenAI, model: string, request: Request): Promise<Part[]> {
+async function stream(sdk: GoogleGenAI, { model, metering }: Access, request: Request): Promise<Part[]> {
   const chunks = await sdk.models.generateContentStream({
     model,
     contents: request.contents,
@@ -83,10 +83,13 @@ async function stream(sdk: GoogleGenAI, model: string, request: Request): Promis
   const parts: Part[] = [];
   let [counted, characters, text] = [NO_USAGE, 0, ''];
   let [hadCandidate, finish, block]: [boolean, string?, string?] = [false];
-  for await (const { candidates: [candidate] = [], promptFeedback, usageMetadata } of chunks) {
+  for await (const { candidates: [candidate] = [], promptFeedback, usageMetadata, modelVersion } of chunks) {
+    const cost = await metering.costOf(model, { usageMetadata, modelVersion });
     // Each chunk's figures are the running total of the request.
     const total = {
       requests: 1,
+      capped_requests: metering.provider ? 1 : 0,
+      cost: cost !== null && cost >= BigInt(counted.cost ?? 0) ? cost.toString() : counted.cost,
       input_tokens: atLeast(counted.input_tokens, usageMetadata?.promptTokenCount),
       output_tokens: atLeast(counted.output_tokens, usageMetadata?.candidatesTokenCount),
       thought_tokens: atLeast(counted.thought_tokens, usageMetadata?.thoughtsTokenCount),
@@ -109,6 +112,7 @@ async function stream(sdk: GoogleGenAI, model: string, request: Request): Promis
     block = promptFeedback?.blockReason ?? block;
   }
 
+  if (counted.cost) metering.onMeasured(tokensIn(counted), counted.cost);
   if (!hadCandidate) {
     const reason = block === undefined ? '' : `, for ${quoted(block)}`;
     throw new GovernorError('MODEL_BLOCKED', `Gemini declined to answer${reason}. Reword the task.`);
@@ -154,7 +158,7 @@ async function loadSdk(access: Access): Promise<GoogleGenAI> {
   try {
     return new GoogleGenAI({
       ...credentials,
-      httpOptions: { baseUrl: access.baseUrl, fetch: direct, headers },
+      httpOptions: { baseUrl: access.baseUrl, fetch: access.metering.provider?.fetch ?? direct, headers },
     });
   } finally {
     Object.assign(console, { debug, warn });

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { DEFAULT_BASE_URLS } from '../../../../shared/model-calls.ts';
 import { DEFAULT_RUN_LIMITS, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
 import { createSecretStore, type SecretParts } from '../../../core/custody/secret-store.ts';
 import { defined } from '../../../platform/operations/defined.ts';
@@ -12,11 +13,13 @@ import {
   preferencesSchema,
   serverUrl,
 } from '../../../platform/settings/agent-environment.ts';
+import type { Metering, OwnCalls, Payer } from '../../models/own-calls.ts';
 
 export const SETTINGS_NAME = 'agent-settings.json';
 
 const DEFAULTS = { backend: 'developer', model: 'gemini-3.8-flash', location: 'global' } as const;
-const DEVELOPER_API = 'https://generativelanguage.googleapis.com';
+/** The SDK insists on a key. A provider's own is added by the meter. */
+const KEPT_BY_THE_METER = 'kept-by-the-meter';
 
 /** The URL is encrypted with the key, so nothing outside can send a stored key elsewhere. */
 const storedKey = z.object({ api_key: apiKey, base_url: serverUrl.optional() });
@@ -24,7 +27,7 @@ const storedKey = z.object({ api_key: apiKey, base_url: serverUrl.optional() });
 export const savedSchema = preferencesSchema.extend(runLimitsSchema.partial().shape);
 type Saved = z.output<typeof savedSchema>;
 
-export type Access = { model: string } & (
+export type Access = { model: string; metering: Metering } & (
   | { backend: 'developer'; apiKey: string; baseUrl: string }
   | { backend: 'vertex'; project: string; location: string; credentialsFile?: string; baseUrl?: string }
 );
@@ -34,7 +37,7 @@ export type Configuration = ReturnType<typeof createConfiguration>;
 export function createConfiguration(
   own: AgentEnvironment,
   ownLimits: Partial<RunLimits>,
-  parts: SecretParts & { onChange: () => void },
+  parts: SecretParts & { onChange: () => void; meteringFor: OwnCalls },
 ) {
   const file = parts.featureStorage.file(SETTINGS_NAME);
   const key = createSecretStore('Gemini', storedKey, parts);
@@ -67,7 +70,7 @@ export function createConfiguration(
     if (source?.api_key === undefined) {
       throw new GovernorError(
         'MODEL_CREDENTIALS_MISSING',
-        'There is no Gemini API key. Set GEMINI_API_KEY, or store one in the control room or with `governor gemini set-key`.',
+        'There is no Gemini API key. Add a Gemini provider, set GEMINI_API_KEY, or store a key in the control room or with `governor gemini set-key`.',
       );
     }
     const asked = layers(caller).find((layer) => layer === source || layer.base_url !== undefined)?.base_url;
@@ -77,7 +80,7 @@ export function createConfiguration(
         'GOOGLE_GEMINI_BASE_URL is set without GEMINI_API_KEY, and a key goes only to the URL that was given with it. Set both, or neither.',
       );
     }
-    return { apiKey: source.api_key, baseUrl: source.base_url ?? DEVELOPER_API };
+    return { apiKey: source.api_key, baseUrl: source.base_url ?? DEFAULT_BASE_URLS.gemini };
   }
 
   function cloudAccess(caller: AgentEnvironment | undefined) {
@@ -114,12 +117,15 @@ export function createConfiguration(
     keyPlace: key.place,
     nextKeyPlace: key.nextPlace,
 
-    /** Throws if there are no credentials, or none that can be used now. Sends nothing. */
-    access(caller?: AgentEnvironment): Access {
+    /** A provider comes before a bare key. Throws if there is neither, or the key cannot be used now. Sends nothing. */
+    async access(payer: Payer, caller?: AgentEnvironment): Promise<Access> {
       const { backend, model } = inForce(caller);
-      return backend === 'vertex'
-        ? { backend, model, ...cloudAccess(caller) }
-        : { backend, model, ...developerAccess(caller) };
+      // Google Cloud is never a provider, and choosing it says where prompts may go.
+      const metering = await parts.meteringFor(payer, { mayUseProvider: backend === 'developer' });
+      if (backend === 'vertex') return { backend, model, metering, ...cloudAccess(caller) };
+      const { provider } = metering;
+      const credentials = provider ? { apiKey: KEPT_BY_THE_METER, baseUrl: provider.baseUrl } : developerAccess(caller);
+      return { backend, model, metering, ...credentials };
     },
 
     save(preferences: Saved): void {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { GEMINI_AGENT, OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../../shared/run-limits.ts';
@@ -60,20 +61,22 @@ const settingsView = z.object({
     .string()
     .nullable()
     .describe("Where requests go, once it is ready; null for Google Cloud's own"),
+  provider_id: z.string().nullable().describe('The provider that its calls go through, under the caps; null on a bare key'),
   ready: z.boolean().describe('Whether a run could start. Only test_gemini asks Google'),
   problem: z.object({ code: z.string(), message: z.string() }).nullable(),
 });
 
-function readiness(configuration: Configuration, environment?: AgentEnvironment) {
+async function readiness(configuration: Configuration, environment?: AgentEnvironment) {
   try {
-    return { base_url: configuration.access(environment).baseUrl ?? null, ready: true, problem: null };
+    const { baseUrl = null, metering } = await configuration.access({ agentId: GEMINI_AGENT }, environment);
+    return { base_url: baseUrl, provider_id: metering.provider?.id ?? null, ready: true, problem: null };
   } catch (error) {
     if (!(error instanceof GovernorError)) throw error;
-    return { base_url: null, ready: false, problem: { code: error.code, message: error.message } };
+    return { base_url: null, provider_id: null, ready: false, problem: { code: error.code, message: error.message } };
   }
 }
 
-function settingsReply({ configuration }: Needs, environment?: AgentEnvironment) {
+async function settingsReply({ configuration }: Needs, environment?: AgentEnvironment) {
   const { backend, model, project = null, location, bazaar_url = null } = configuration.inForce(environment);
   const given = { ...configuration.fromEnvironment(environment), ...configuration.ownLimits };
   const stored_key = configuration.keyPlace();
@@ -87,7 +90,7 @@ function settingsReply({ configuration }: Needs, environment?: AgentEnvironment)
     from_environment: [...savedSchema.keyof().options, 'api_key'].filter((name) => name in given),
     stored_key,
     next_key_place: configuration.nextKeyPlace(),
-    ...readiness(configuration, environment),
+    ...(await readiness(configuration, environment)),
   });
   if (stored_key !== 'memory') return reply;
   const message =
@@ -184,7 +187,7 @@ export const geminiOperations = [
     input: z.strictObject(environmentField),
     output: z.object({ backend: backend.unwrap(), model: z.string(), usage: usageView }),
     async run(input, { configuration }, call) {
-      const access = configuration.access(environmentOf(input, call));
+      const access = await configuration.access({ agentId: OPERATOR_AGENT }, environmentOf(input, call));
       const seconds = configuration.runLimits().model_timeout_seconds;
       const signal = AbortSignal.any([
         AbortSignal.timeout(seconds * 1000),

@@ -1,5 +1,6 @@
 // Turns what is typed on a command line into an operation's input, by that input's own schema.
 import { resolve } from 'node:path';
+import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { parseUsdc } from '../shared/amount.ts';
 import { invalid } from '../shared/errors.ts';
@@ -23,6 +24,13 @@ export function readField(
   if (type === 'array') return typed.split(',').flatMap((item) => item.trim() || []);
   return type === 'object' ? parseObject(typed, name) : typed;
 }
+
+/** Reads a flag that belongs to no operation. */
+export const readAs = (field: z.ZodType<string>, type: string) => (typed: string) => {
+  const read = field.safeParse(readField('', { type, isNullable: false }, typed));
+  if (read.success) return read.data;
+  throw new InvalidArgumentError(`It ${read.error.issues[0]?.message}`);
+};
 
 export function parseObject(typed: string, what: string): Record<string, unknown> {
   const rule = `${what} must be a JSON object, such as '{"name": "value"}'.`;

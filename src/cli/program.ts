@@ -6,6 +6,7 @@ import { refused } from '../shared/reply.ts';
 import { addCodexCommand } from './commands/codex.ts';
 import { addDerivedCommands } from './commands/derived.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
+import { addExecCommand } from './commands/exec.ts';
 import { addFileCommands } from './commands/files.ts';
 import { addMcpCommand } from './commands/mcp.ts';
 import { addRemoteCommands } from './commands/remote.ts';
@@ -37,6 +38,7 @@ export function createProgram(): { program: Command; invocation: Invocation } {
   addWorkflowCommand(program, invocation);
   addServeCommand(program, invocation);
   addMcpCommand(program, invocation);
+  addExecCommand(program, invocation);
   addCodexCommand(program, invocation);
   addFileCommands(program, invocation);
   addDoctorCommand(program, invocation);

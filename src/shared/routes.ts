@@ -5,6 +5,7 @@ export const routes = {
   overview: 'overview',
   inbox: 'inbox',
   schema: 'schema',
+  models: 'models',
   purchase: (attemptId: string) => `purchases/${attemptId}`,
   session: (sessionId: string) => `sessions/${sessionId}`,
 };

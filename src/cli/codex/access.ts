@@ -54,7 +54,7 @@ export async function givenAddress(): Promise<Address | null> {
 }
 
 /** `ledger` tells one Governor's tokens from another's. */
-function findGovernor(dataDir: string): { url: URL; ledger: string } {
+export function findGovernor(dataDir: string): { url: URL; ledger: string } {
   const remoteConfig = readRemoteConfig(dataDir);
   if (remoteConfig) return { url: new URL(remoteConfig.url), ledger: remoteConfig.url };
   const owner = findOwner(dataDir);

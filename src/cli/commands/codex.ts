@@ -1,17 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { z } from 'zod';
+import { type Command, Option } from 'commander';
 import { positiveAmountText } from '../../shared/amount.ts';
 import { identifier } from '../../shared/fields.ts';
 import { NETWORKS } from '../../shared/networks.ts';
 import { type CodexFlags, TOOL_APPROVALS } from '../codex/flags.ts';
-import { readField } from '../fields.ts';
+import { readAs } from '../fields.ts';
 import type { Invocation } from '../invocation.ts';
-
-const readAs = (field: z.ZodType<string>, type: string) => (typed: string) => {
-  const read = field.safeParse(readField('', { type, isNullable: false }, typed));
-  if (read.success) return read.data;
-  throw new InvalidArgumentError(`It ${read.error.issues[0]?.message}`);
-};
 
 const oneOf = (flag: string, help: string, choices: readonly string[]) =>
   new Option(flag, help).choices(choices);

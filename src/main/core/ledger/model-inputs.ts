@@ -1,4 +1,5 @@
 // What the ledger's commands for model calls take and give.
+import type { Network } from '../../../shared/networks.ts';
 import type { Purchase } from './records.ts';
 import type { Refusal } from './refusal.ts';
 
@@ -23,6 +24,8 @@ export interface ModelCall {
   sessionId: string;
   agentId: string;
   providerId: string;
+  /** The provider's, which the session must be on. */
+  network: Network;
   model: string;
   /** Or why it has none. */
   bound: CostBound | Refusal;

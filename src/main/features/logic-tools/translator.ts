@@ -1,5 +1,6 @@
 // Translates plain language with Gemini. Its answers are checked like anything else that a caller sends.
 import { z } from 'zod';
+import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { printable } from '../../../shared/quoted.ts';
 import type { Configuration } from '../agents/gemini/configuration.ts';
@@ -40,7 +41,7 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
   const asking = new Set<string | null>();
 
   async function ask({ agentId, instruction, facts, signal }: Translation): Promise<Understood> {
-    const { consult } = openGemini(configuration.access());
+    const { consult } = openGemini(await configuration.access({ agentId: agentId ?? OPERATOR_AGENT }));
     const subject = { agent_id: agentId, session_id: null };
     const { states, time } = await ledger.projectionStates('agent', subject);
     const used = usageToday(stateIn(translationProjection, states), time);

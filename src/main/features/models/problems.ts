@@ -15,7 +15,7 @@ export async function openProblems({ ledger, keyring }: ProblemParts, provider: 
   const { provider_id, network, problems } = provider;
   const lasting = problems.map(async ({ code, about }) => {
     if (code === 'VAULT_LOCKED') return !keyring.isUnlocked();
-    if (!code.endsWith('_NOT_GRANTED')) return true;
+    if (code !== 'PROVIDER_NOT_GRANTED') return true;
     const isGone = (await ledger.revokedAmong([about])).length > 0;
     return !isGone && (await ledger.refusalOfProvider(about, provider_id, network))?.code === code;
   });
@@ -23,14 +23,14 @@ export async function openProblems({ ledger, keyring }: ProblemParts, provider: 
   return problems.filter((_problem, index) => isOpen[index]);
 }
 
-function wordsFor({ provider_id, network }: Provider, { code, about }: Problem): Pick<Notice, 'title' | 'body'> {
+function wordsFor({ provider_id }: Provider, { code, about }: Problem): Pick<Notice, 'title' | 'body'> {
   switch (code) {
     case 'MODEL_NOT_PRICED':
       return { title: `A model of ${provider_id} has no price`, body: `Calls to ${about} are refused until you give its price.` };
     case 'PROVIDER_NOT_GRANTED':
       return { title: `${about} may not use ${provider_id}`, body: 'Its model calls are refused until you grant it that provider.' };
-    case 'NETWORK_NOT_GRANTED':
-      return { title: `${about} may not use ${provider_id}`, body: `That provider is on ${network}, which the agent has not been granted.` };
+    case 'MODEL_OVER_HOLD':
+      return { title: `A call to ${provider_id} cost more than its hold`, body: `A call to ${about} was billed for more than it was allowed. All of it is counted, so a budget may have been passed.` };
     case 'VAULT_LOCKED':
       return { title: `The key of ${provider_id} is locked`, body: 'Model calls are refused until you unlock Governor.' };
     case 'PROVIDER_KEY_REJECTED':

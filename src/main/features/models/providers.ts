@@ -2,8 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { API_NAMES } from '../../../shared/model-calls.ts';
+import { API_NAMES, modelCallOf } from '../../../shared/model-calls.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
+import type { Change } from '../../core/ledger/changes.ts';
 import { NOBODY } from '../../core/ledger/journal.ts';
 import { type EntryOf, type Projection, stateIn } from '../../core/ledger/projection.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
@@ -26,8 +27,8 @@ const setupSchema = z.object({
 });
 
 export const problemSchema = z.object({
-  code: z.enum(['MODEL_NOT_PRICED', 'PROVIDER_NOT_GRANTED', 'NETWORK_NOT_GRANTED', 'VAULT_LOCKED', 'PROVIDER_KEY_REJECTED']),
-  /** The model that has no price, or the agent that has no grant. Empty for any other. */
+  code: z.enum(['MODEL_NOT_PRICED', 'PROVIDER_NOT_GRANTED', 'MODEL_OVER_HOLD', 'VAULT_LOCKED', 'PROVIDER_KEY_REJECTED']),
+  /** The model, or the agent that has no grant. Empty for any other. */
   about: z.string(),
 });
 export type Problem = z.output<typeof problemSchema>;
@@ -101,14 +102,23 @@ function changed(provider: Provider, { kind, data }: Entry): Provider {
 
 const isOwn = (change: { kind: string }): change is Entry => Object.hasOwn(entries, change.kind);
 
+/** A call that cost more than its hold is a problem from the commit that settles it. */
+function excessIn(providers: Providers, { kind, data }: Change): Entry | null {
+  const call = kind === 'SETTLED' && data.code === 'MODEL_OVER_HOLD' && modelCallOf(data);
+  if (!call || !findProvider(providers, call.provider_id)) return null;
+  return { kind: 'PROVIDER_PROBLEM', data: { provider_id: call.provider_id, code: 'MODEL_OVER_HOLD', about: call.model } };
+}
+
 export const providerProjection: Projection<Providers, Entry> = {
   name: 'providers',
   scope: 'global',
   entries,
+  follows: ['SETTLED'],
   initial: [],
 
-  reduce(providers, change) {
-    if (!isOwn(change)) return providers;
+  reduce(providers, entry) {
+    const change = isOwn(entry) ? entry : excessIn(providers, entry);
+    if (!change) return providers;
     const { kind, data } = change;
     if (kind === 'PROVIDER_SET' && !findProvider(providers, data.provider_id))
       return atMost([...providers, { ...data, prices: [], problems: [] }], MOST_PROVIDERS, 'providers');

@@ -4,6 +4,7 @@ import type { CostBound, ModelOutcome } from '../../core/ledger/model-inputs.ts'
 import type { Refusal } from '../../core/ledger/refusal.ts';
 import { type ModelRequest, promptTokensIn, type Report } from './format.ts';
 import { costOf, divideUp, MILLION, type Price, type Prices, type PriceSource, rateAt } from './prices.ts';
+import type { Ending } from './relay.ts';
 
 /** Providers add text of their own to a prompt, such as how to use tools. */
 const MARGIN_TOKENS = 2_000;
@@ -61,4 +62,14 @@ export function outcomeOf(prices: Prices, source: PriceSource, asked: Pick<Model
   const standard = priceOn(null);
   const reason = `The provider served it on the tier ${quoted(tier ?? 'standard')}, which has no price.`;
   return { state: 'unconfirmed', reason, atLeast: standard ? costOf(standard, tokens) : 0n };
+}
+
+/** These say that the model did not answer in time, and not that it did no work. */
+const TIME_OUTS = [504, 524];
+
+export function outcomeWithoutUsage({ status, wasSent, problem }: Ending): ModelOutcome {
+  if (!wasSent) return { state: 'unbilled', code: 'PROVIDER_UNAVAILABLE', reason: `The provider ${problem}.` };
+  if (status !== null && status >= 300 && !TIME_OUTS.includes(status))
+    return { state: 'unbilled', code: 'PROVIDER_REFUSED', reason: `The provider answered ${status}, and so charges nothing.` };
+  return { state: 'unconfirmed', reason: `The provider ${problem ?? `answered ${status} with no usage`}.` };
 }

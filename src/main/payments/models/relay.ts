@@ -15,12 +15,15 @@ export interface Recipient {
   isGone(): boolean;
 }
 
-export interface Forwarding {
+export interface Destination {
   url: string;
   method: string;
   /** The client's. Only those that are known to be harmless are passed on. */
   headers: IncomingHttpHeaders;
   key: { text: string; headers: Record<string, string> } | null;
+}
+
+export interface Forwarding extends Destination {
   body: string | Buffer | null;
   /** Null for a route that costs nothing. */
   metered: { format: Format; request: ModelRequest } | null;

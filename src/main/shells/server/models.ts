@@ -1,6 +1,8 @@
 // `/models/PROVIDER_ID/…`: a provider's own API, with the agent's token in place of the provider's key.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
+import { PAY_HEADERS } from '../../../shared/headers.ts';
+import type { Network } from '../../../shared/networks.ts';
 import { httpStatusOf } from '../../../shared/outcomes.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Governor } from '../../governor.ts';
@@ -19,7 +21,7 @@ const PATH = /^\/models\/([\w-]{1,64})(\/.*)$/;
 /** Each SDK has its own place for a key, and a client that is signed in may send a credential of its own as well. */
 function tokenOf({ headers, url = '' }: IncomingMessage): string {
   const places = [
-    headers['governor-token'],
+    headers[PAY_HEADERS.token],
     /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1],
     headers['x-api-key'],
     headers['x-goog-api-key'],
@@ -39,19 +41,24 @@ function statusOf(reply: Reply): number {
 
 function recipientOf(response: ServerResponse): Recipient {
   let resume: (() => void) | undefined;
+  let hasWritten = false;
   const goOn = () => resume?.();
   response.on('drain', goOn).on('close', goOn);
   return {
     head(status, headers) {
       response.writeHead(status, headers);
       // A stream's first event may be long in coming. If it is here already, the two go together.
-      if (!('content-length' in headers)) process.nextTick(() => response.socket?.bytesWritten === 0 && response.flushHeaders());
+      if (!('content-length' in headers)) process.nextTick(() => hasWritten || response.flushHeaders());
     },
     write(chunk, whenReady) {
-      resume = whenReady;
+      [resume, hasWritten] = [whenReady, true];
       return response.destroyed || response.write(chunk);
     },
-    end: (last) => void (last ? response.end(last) : response.socket?.destroySoon()),
+    end(last) {
+      hasWritten = true;
+      if (last) response.end(last);
+      else response.socket?.destroySoon();
+    },
     isGone: () => response.destroyed,
   };
 }
@@ -73,10 +80,12 @@ export async function callModel(
       throw new GovernorError('MODEL_WEBSOCKET_UNMETERED', 'Governor meters HTTP only. Call the model without a WebSocket.');
 
     const { agentId } = caller;
-    const named = headers['governor-session']?.toString();
+    const named = headers[PAY_HEADERS.session]?.toString();
+    const sessionOn = (network: Network) =>
+      named ? governor.requests.sessionNamed(agentId, named) : governor.impliedSession(agentId, { network });
     const body = await readBody(request, MOST_REQUEST_BYTES);
     await governor.models.call(
-      { providerId, agentId, method, path, headers, body, sessionOn: (network) => governor.sessionFor(agentId, named, network) },
+      { providerId, agentId, method, path, headers, body, sessionOn },
       recipientOf(response),
     );
   } catch (error) {

@@ -12,11 +12,10 @@ const UTF8 = new TextDecoder('utf-8', { fatal: true });
 export const tooLarge = (mostBytes = MOST_BODY_BYTES) =>
   new GovernorError('BODY_TOO_LARGE', `The body must be at most ${mostBytes} bytes.`);
 
-/** An empty body is an empty object, for the operations that take nothing. */
-export async function readJson(incoming: IncomingMessage, mostBytes = MOST_BODY_BYTES): Promise<unknown> {
+export async function readBody(incoming: IncomingMessage, mostBytes: number): Promise<Buffer> {
   if (Number(incoming.headers['content-length']) > mostBytes) throw tooLarge(mostBytes);
 
-  const body = await new Promise<Buffer>((resolve, reject) => {
+  return new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
     incoming.on('data', (chunk: Buffer) => {
@@ -26,6 +25,11 @@ export async function readJson(incoming: IncomingMessage, mostBytes = MOST_BODY_
     incoming.on('end', () => resolve(Buffer.concat(chunks)));
     incoming.on('error', () => reject(invalid('The body was cut off.')));
   });
+}
+
+/** An empty body is an empty object, for the operations that take nothing. */
+export async function readJson(incoming: IncomingMessage, mostBytes = MOST_BODY_BYTES): Promise<unknown> {
+  const body = await readBody(incoming, mostBytes);
   try {
     return body.length === 0 ? {} : parseExact(UTF8.decode(body));
   } catch {

@@ -3,6 +3,7 @@
 // A hold is often a hundred times what the call costs. Totals, days and months count it, since they must never be
 // passed. The per-call cap is compared with the least that the call can cost, and the minute counts what it did cost.
 import { formatUsdc, MAX_AMOUNT, smallest } from '../../../../shared/amount.ts';
+import { invalid } from '../../../../shared/errors.ts';
 import { modelServiceId } from '../../../../shared/model-calls.ts';
 import type { Network } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
@@ -73,10 +74,12 @@ const limitsIn = (books: BooksView, { id, network, agent_id }: Session) =>
 const counted = (limits: Limit[]) => limits.filter(({ period }) => period !== 'minute');
 
 /** Refuses, waits, holds for approval, or holds for a call that may now be sent with the limit that comes back. */
-export function holdModelCall(books: Books, call: ModelCall, ruling: Ruling): Admission {
+export function holdModelCall(books: Books, { call, ruling }: { call: ModelCall; ruling: Ruling }): Admission {
   noteClockSetBack(books);
   const { bound, providerId } = call;
   const session = sessionNamed(books, call.sessionId, call.agentId);
+  if (session.network !== call.network)
+    throw invalid(`Session "${session.id}" is on ${session.network}, and the provider "${providerId}" is on ${call.network}.`);
   const outright = refusalToCall(books, session, providerId);
   if (outright) return refuse(books, session, call, outright, 0n);
   assertOpen(session);
@@ -193,7 +196,7 @@ export function checkModelCall(books: BooksView, attemptId: string, providerId: 
     capPassedBy(books, session, purchase) ??
     unaskedGuard(books, purchase, ruling) ??
     (isApproved ? null : { code: 'APPROVAL_DENIED', reason: 'The operator has not approved it.' });
-  return { refusal, network: purchase.network, keys: keyStateOf(books) };
+  return { refusal, keys: keyStateOf(books) };
 }
 
 /** Harmless to repeat: the process that made the call and one that takes it for dead may both report. */

@@ -8,7 +8,8 @@ export interface ProviderRef {
 
 /** A client has one base URL for each API. The provider that is named after the API has it, or else the first. */
 export const providerFor = <Provider extends ProviderRef>(api: ApiName, providers: readonly Provider[]) =>
-  providers.find((one) => one.api === api && one.provider_id === api) ?? providers.find((one) => one.api === api);
+  providers.find((one) => one.api === api && one.provider_id === api) ??
+  providers.find((one) => one.api === api);
 
 /** OpenAI's clients expect the version in it. The others add their own. */
 export const baseUrlOf = (origin: string, { provider_id, api }: ProviderRef) =>

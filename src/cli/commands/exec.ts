@@ -17,7 +17,10 @@ export function addExecCommand(program: Command, invocation: Invocation): void {
     .argument('<command...>', 'the command and its arguments, after --')
     .option('--budget <amount>', 'the most that it may spend in all', readAs(positiveAmountText, 'amount'))
     .option('--for <duration>', 'when the token ends, even if the command has not', '24h')
-    .option('--providers <names>', 'the providers that it may call, with commas between; all on its network otherwise')
+    .option(
+      '--providers <names>',
+      'the providers that it may call, with commas between; all on its network otherwise',
+    )
     .addOption(new Option('--network <name>', "its providers' network otherwise").choices(NETWORKS))
     .option('--raise-policy', "also raise the policy's caps that would stop it before its budget does")
     .action(async (command: string[], terms: Terms) =>

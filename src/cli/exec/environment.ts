@@ -1,6 +1,12 @@
 // What a command is started with, so that Governor is its only way to a model that charges.
 import { API_NAMES, type ApiName } from '../../shared/model-calls.ts';
-import { claudeCodeVariables, codexSettings, providerFor, type ProviderRef, sdkVariables } from '../../shared/model-clients.ts';
+import {
+  claudeCodeVariables,
+  codexSettings,
+  providerFor,
+  type ProviderRef,
+  sdkVariables,
+} from '../../shared/model-clients.ts';
 import type { Address } from '../agent-address.ts';
 
 export type ModelAccess = Address & { providers: ProviderRef[] };
@@ -31,13 +37,20 @@ export function withoutGovernor(environment: NodeJS.ProcessEnv): NodeJS.ProcessE
   // A proxy would be sent the calls to Governor, with their token.
   const direct = (listed = '') => (listed === '*' ? listed : [listed, '127.0.0.1'].filter(Boolean).join());
   const { NO_PROXY, no_proxy } = environment;
-  return { ...Object.fromEntries(inherited), NO_PROXY: direct(NO_PROXY ?? no_proxy), no_proxy: direct(no_proxy ?? NO_PROXY) };
+  return {
+    ...Object.fromEntries(inherited),
+    NO_PROXY: direct(NO_PROXY ?? no_proxy),
+    no_proxy: direct(no_proxy ?? NO_PROXY),
+  };
 }
 
 export const withoutProviderKeys = (environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(environment).filter(([name]) => !UNMETERED.test(name)));
 
-export function clientVariables({ url, token, providers }: ModelAccess, client: string): Record<string, string> {
+export function clientVariables(
+  { url, token, providers }: ModelAccess,
+  client: string,
+): Record<string, string> {
   const variables = API_NAMES.flatMap((api) => {
     const provider = providerFor(api, providers);
     const of = client === 'claude' && api === 'anthropic' ? claudeCodeVariables : sdkVariables;

@@ -9,7 +9,13 @@ import { GEMINI_CLI_SETTINGS, providerFor, SUBSCRIPTION_NOTE } from '../../share
 import { givenAddress } from '../codex/access.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProblem } from '../terminal.ts';
-import { CLIENT_APIS, clientVariables, codexArguments, withoutGovernor, withoutProviderKeys } from './environment.ts';
+import {
+  CLIENT_APIS,
+  clientVariables,
+  codexArguments,
+  withoutGovernor,
+  withoutProviderKeys,
+} from './environment.ts';
 import { addTemporaryAgent, type TemporaryAgent, type Terms } from './temporary-agent.ts';
 
 /** The terminal sends SIGINT to the command itself, which may take it to mean "stop this turn". */
@@ -20,12 +26,18 @@ export async function runCommand([program = '', ...args]: string[], terms: Terms
   try {
     if (!invocation.signal.aborted) invocation.exitWith(await run(program, args, agent, invocation));
   } finally {
-    const notEnded = (error: unknown) => `Its token could not be ended, and works until ${terms.for} have passed. ${messageOf(error)}`;
+    const notEnded = (error: unknown) =>
+      `Its token could not be ended, and works until ${terms.for} have passed. ${messageOf(error)}`;
     printProblem(await agent.end().catch(notEnded));
   }
 }
 
-async function run(program: string, args: string[], agent: TemporaryAgent, invocation: Invocation): Promise<number> {
+async function run(
+  program: string,
+  args: string[],
+  agent: TemporaryAgent,
+  invocation: Invocation,
+): Promise<number> {
   const client = parse(program).name;
   const api = CLIENT_APIS.get(client);
   if (api && !providerFor(api, agent.providers)) {
@@ -34,7 +46,8 @@ async function run(program: string, args: string[], agent: TemporaryAgent, invoc
       `${client} needs a provider that speaks ${api}, or its model calls would be outside the budget. The operator can add one with \`governor provider add ${api}\`, and grant it. ${SUBSCRIPTION_NOTE}`,
     );
   }
-  if (agent.providers.length === 0) printProblem(`It has no model provider, so only its purchases are metered. ${SUBSCRIPTION_NOTE}`);
+  if (agent.providers.length === 0)
+    printProblem(`It has no model provider, so only its purchases are metered. ${SUBSCRIPTION_NOTE}`);
 
   using folder = mkdtempDisposableSync(join(tmpdir(), 'governor-exec-'));
   const env: NodeJS.ProcessEnv = {

@@ -35,14 +35,26 @@ const SETTLING_TRIES = 15;
 const SETTLING_PAUSE_MS = 200;
 
 const spendingSchema = z.object({
-  spending: z.array(z.object({ network: networkName, settled: amount, held: amount, model_settled: amount, model_calls: z.int() })),
+  spending: z.array(
+    z.object({
+      network: networkName,
+      settled: amount,
+      held: amount,
+      model_settled: amount,
+      model_calls: z.int(),
+    }),
+  ),
 });
 const providersSchema = z.object({
   providers: z.array(z.object({ provider_id: z.string(), api: z.enum(API_NAMES), network: networkName })),
 });
 
 /** `revoke` can be repeated, and gives the spending each time. */
-async function summary(name: string, budget: string | undefined, revoke: () => Promise<unknown>): Promise<string> {
+async function summary(
+  name: string,
+  budget: string | undefined,
+  revoke: () => Promise<unknown>,
+): Promise<string> {
   let { spending } = spendingSchema.parse(await revoke());
   for (let tries = 0; tries < SETTLING_TRIES && spending.some(({ held }) => held > 0n); tries++) {
     await sleep(SETTLING_PAUSE_MS);
@@ -72,13 +84,23 @@ function chosen<Provider extends ProviderRef>(providers: Provider[], typed: stri
 
 async function asChild(parent: Address, name: string, terms: Terms, forMs: number): Promise<TemporaryAgent> {
   if (terms.network || terms.raisePolicy)
-    throw invalid("GOVERNOR_TOKEN is set, so the command runs as that agent's child, which cannot have --network or --raise-policy.");
+    throw invalid(
+      "GOVERNOR_TOKEN is set, so the command runs as that agent's child, which cannot have --network or --raise-policy.",
+    );
   const ask = agentCaller(parent);
   const { providers, spendable } = await ask('get_model_access', {});
   const offered = chosen(providers, terms.providers);
   const budget = terms.budget ?? spendable;
-  if (budget === '0') throw errorOf({ code: 'BUDGET_EXCEEDED', message: 'The agent of GOVERNOR_TOKEN has nothing left to spend.' });
-  const { token } = await ask('delegate_budget', { name, amount: budget, expires_at: timeText(Date.now() + forMs) });
+  if (budget === '0')
+    throw errorOf({
+      code: 'BUDGET_EXCEEDED',
+      message: 'The agent of GOVERNOR_TOKEN has nothing left to spend.',
+    });
+  const { token } = await ask('delegate_budget', {
+    name,
+    amount: budget,
+    expires_at: timeText(Date.now() + forMs),
+  });
   const end = () => summary(name, budget, () => ask('revoke_delegation', { name }));
   return { url: parent.url, token, providers: offered, end };
 }
@@ -96,7 +118,8 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
 
   const named = chosen(providersSchema.parse(await call('list_providers', {})).providers, terms.providers);
   // A budget is a total on each network, so the agent gets only one.
-  const network = terms.network ?? NETWORKS.findLast((one) => named.some((provider) => provider.network === one)) ?? usual;
+  const network =
+    terms.network ?? NETWORKS.findLast((one) => named.some((provider) => provider.network === one)) ?? usual;
   const providers = named.filter((provider) => provider.network === network);
   if (terms.providers !== undefined && providers.length < named.length)
     throw invalid(`--providers: they must all be on ${network}.`);
@@ -113,7 +136,12 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
   return { url, token, providers, network, end };
 }
 
-export function addTemporaryAgent(prefix: string, parent: Address | null, terms: Terms, invocation: Invocation) {
+export function addTemporaryAgent(
+  prefix: string,
+  parent: Address | null,
+  terms: Terms,
+  invocation: Invocation,
+) {
   const lifetime = duration.safeParse(terms.for);
   if (!lifetime.success) throw invalid(`--for ${lifetime.error.issues[0]?.message}.`);
   const name = `${prefix}-${randomBytes(4).toString('hex')}`;

@@ -40,7 +40,10 @@ export function createAdmission({ ledger, feed, underGuards, now }: AdmissionPar
     let ruledAmount: bigint | undefined;
     return underGuards(async (ruling) => {
       try {
-        return { ruling, ...(await ledger.holdModelCall({ call: { ...call, mayWait, ruledAmount }, ruling })) };
+        return {
+          ruling,
+          ...(await ledger.holdModelCall({ call: { ...call, mayWait, ruledAmount }, ruling })),
+        };
       } catch (error) {
         if (error instanceof RulingNeeded) ruledAmount = error.proposal.amount;
         throw error;
@@ -77,8 +80,10 @@ export function createAdmission({ ledger, feed, underGuards, now }: AdmissionPar
     const askedAt = now();
     const hasTime = () => Math.abs(now() - askedAt) < LONGEST_WAIT_MS;
     for (;;) {
-      const first = queued.has(call.sessionId) && !('code' in call.bound) ? null : await tryToHold(call, true);
-      const admission = first && first.state !== 'waiting' ? first : await inTurn(call, hasTime, assertWanted);
+      const first =
+        queued.has(call.sessionId) && !('code' in call.bound) ? null : await tryToHold(call, true);
+      const admission =
+        first && first.state !== 'waiting' ? first : await inTurn(call, hasTime, assertWanted);
       if (admission.state === 'held') return admission;
       if (admission.state === 'refused') throw refusalError(admission.refusal);
 

@@ -31,7 +31,10 @@ export const measuredProjection: Projection<Measured, { kind: 'MODEL_CALL_MEASUR
   reduce(measured, { kind, data }) {
     if (kind === 'MODEL_CALL_MEASURED') return withCall(measured, data);
     if (kind !== 'SETTLED' || !data.usage) return measured;
-    return withCall(measured, { tokens: data.usage.input_tokens + data.usage.output_tokens, cost: `${data.amount}` });
+    return withCall(measured, {
+      tokens: data.usage.input_tokens + data.usage.output_tokens,
+      cost: `${data.amount}`,
+    });
   },
 };
 

@@ -15,7 +15,13 @@ import { APIS, routeOf } from '../../payments/models/apis.ts';
 import { outcomeOf, outcomeWithoutUsage } from '../../payments/models/bound.ts';
 import type { Format } from '../../payments/models/format.ts';
 import { loadPrices, type Prices } from '../../payments/models/prices.ts';
-import { type Destination, type Ending, type Forwarding, type Recipient, relay } from '../../payments/models/relay.ts';
+import {
+  type Destination,
+  type Ending,
+  type Forwarding,
+  type Recipient,
+  relay,
+} from '../../payments/models/relay.ts';
 import { type PricedRequest, priceRequest } from '../../payments/models/request.ts';
 import { createConnections } from '../../platform/http/client.ts';
 import { newId } from '../../platform/ids.ts';
@@ -23,7 +29,14 @@ import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { type AdmissionParts, createAdmission, type Held } from './admission.ts';
 import { createOpenHolds, type OpenHoldParts } from './open-holds.ts';
 import { createProviderKeys, type KeyParts } from './provider-keys.ts';
-import { findProvider, hasProblem, type Problem, type Provider, providerNamed, providersIn } from './providers.ts';
+import {
+  findProvider,
+  hasProblem,
+  type Problem,
+  type Provider,
+  providerNamed,
+  providersIn,
+} from './providers.ts';
 
 export interface MeterParts extends AdmissionParts, KeyParts, OpenHoldParts {
   trusted: TrustedRead;
@@ -74,7 +87,9 @@ export function createMeter(parts: MeterParts) {
   async function call(asked: MeteredCall, recipient: Recipient): Promise<void> {
     const { agentId, providerId, method, headers } = asked;
     const stored = providerNamed(await providersIn(ledger), providerId);
-    const provider = isPublic(stored.network) ? providerNamed(await providersIn(trusted(stored.network)), providerId) : stored;
+    const provider = isPublic(stored.network)
+      ? providerNamed(await providersIn(trusted(stored.network)), providerId)
+      : stored;
     // Any other refusal is met in the agent's session, and recorded there.
     const refusal = await ledger.refusalOfProvider(agentId, providerId, provider.network);
     if (refusal?.code === 'PROVIDER_NOT_GRANTED') {
@@ -85,7 +100,12 @@ export function createMeter(parts: MeterParts) {
     const { target, format, named } = routeOf(provider.api, method, asked.path);
     const text = await keyOf(provider);
     const key = text === null ? null : { text, headers: APIS[provider.api].keyHeaders(text) };
-    const routed = { asked, provider, recipient, destination: { url: provider.base_url + target, method, headers, key } };
+    const routed = {
+      asked,
+      provider,
+      recipient,
+      destination: { url: provider.base_url + target, method, headers, key },
+    };
     const { status } = format
       ? await purchase(routed, format, priceRequest(await prices(), provider, { format, named }, asked.body))
       : await callForFree(routed);
@@ -95,15 +115,24 @@ export function createMeter(parts: MeterParts) {
   async function purchase(routed: Routed, format: Format, priced: PricedRequest): Promise<Ending> {
     const { provider, destination, recipient } = routed;
     const { request, bound } = priced;
-    if ('code' in bound && bound.code === 'MODEL_NOT_PRICED') await report(provider, { code: 'MODEL_NOT_PRICED', about: request.model });
+    if ('code' in bound && bound.code === 'MODEL_NOT_PRICED')
+      await report(provider, { code: 'MODEL_NOT_PRICED', about: request.model });
 
     const attemptId = newId(now());
     holds.underWay.add(attemptId);
     try {
       const { purchase: held, limit } = await hold(routed, priced, attemptId);
-      const replyHeaders = { 'governor-attempt': held.id, ...(priced.isLowered(limit) && { 'governor-output-limit': `${limit}` }) };
-      const ending = await forward({ ...destination, body: priced.bodyWith(limit), metered: { format, request }, replyHeaders }, recipient);
-      const outcome = ending.report ? outcomeOf(await prices(), provider, request, ending.report) : outcomeWithoutUsage(ending);
+      const replyHeaders = {
+        'governor-attempt': held.id,
+        ...(priced.isLowered(limit) && { 'governor-output-limit': `${limit}` }),
+      };
+      const ending = await forward(
+        { ...destination, body: priced.bodyWith(limit), metered: { format, request }, replyHeaders },
+        recipient,
+      );
+      const outcome = ending.report
+        ? outcomeOf(await prices(), provider, request, ending.report)
+        : outcomeWithoutUsage(ending);
       // The reply has been paid for, so it is delivered even if its cost cannot be stored yet.
       const ended = await holds.end(held.id, outcome);
       return deliver(ending, ended?.status === 'SETTLED' ? { 'governor-cost': `${ended.amount}` } : {});
@@ -117,15 +146,23 @@ export function createMeter(parts: MeterParts) {
   }
 
   /** The first commit, and the last look before the call is sent. */
-  async function hold({ asked, provider, recipient }: Routed, { request, bound }: PricedRequest, attemptId: string): Promise<Held> {
+  async function hold(
+    { asked, provider, recipient }: Routed,
+    { request, bound }: PricedRequest,
+    attemptId: string,
+  ): Promise<Held> {
     function assertWanted(): void {
       if (isClosing) throw shuttingDown();
-      if (recipient.isGone()) throw new GovernorError('MODEL_CALL_CANCELLED', 'Its caller left before it was sent.');
+      if (recipient.isGone())
+        throw new GovernorError('MODEL_CALL_CANCELLED', 'Its caller left before it was sent.');
     }
     const { agentId, providerId } = asked;
     const { network } = provider;
     const [sessionId, holder] = await Promise.all([asked.sessionOn(network), presence.announce()]);
-    const held = await admit({ attemptId, sessionId, agentId, providerId, network, model: request.model, bound, holder }, assertWanted);
+    const held = await admit(
+      { attemptId, sessionId, agentId, providerId, network, model: request.model, bound, holder },
+      assertWanted,
+    );
     try {
       await checkAgain(held, provider);
       assertWanted();
@@ -141,7 +178,10 @@ export function createMeter(parts: MeterParts) {
     const { provider_id, network, secrets_digest, base_url } = provider;
     const current = providerNamed(await providersIn(ledger), provider_id);
     if (current.secrets_digest !== secrets_digest || current.base_url !== base_url)
-      throw new GovernorError('PROVIDER_UNAVAILABLE', 'The provider was replaced while the call waited. Send it again.');
+      throw new GovernorError(
+        'PROVIDER_UNAVAILABLE',
+        'The provider was replaced while the call waited. Send it again.',
+      );
     if (!isPublic(network)) return;
     const { refusal, keys: state } = await trusted(network).checkModelCall(id, provider_id, ruling);
     if (refusal) throw refusalError(refusal);
@@ -152,7 +192,9 @@ export function createMeter(parts: MeterParts) {
   async function callForFree({ asked, provider, destination, recipient }: Routed): Promise<Ending> {
     const { provider_id, network } = provider;
     const queries = trusted(network);
-    const refusal = (await queries.freezeRefusal()) ?? (await queries.refusalOfProvider(asked.agentId, provider_id, network));
+    const refusal =
+      (await queries.freezeRefusal()) ??
+      (await queries.refusalOfProvider(asked.agentId, provider_id, network));
     if (refusal) throw refusalError(refusal);
     const body = asked.method === 'GET' ? null : asked.body;
     return deliver(await forward({ ...destination, body, metered: null, replyHeaders: {} }, recipient), {});

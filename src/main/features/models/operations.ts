@@ -73,7 +73,10 @@ export const modelOperations = [
     input: oneProvider.extend({
       api: api.optional().describe('The API that it speaks, if that is not its name'),
       network: chainNetworkName.default('mainnet').describe('Whose caps its calls count against'),
-      base_url: z.string().optional().describe("What the provider's own paths follow, such as https://api.openai.com"),
+      base_url: z
+        .string()
+        .optional()
+        .describe("What the provider's own paths follow, such as https://api.openai.com"),
       api_key: z
         .string()
         .trim()
@@ -87,7 +90,8 @@ export const modelOperations = [
       const spoken = input.api ?? api.safeParse(input.provider_id).data;
       if (!spoken) throw invalid(`api must be given: ${API_NAMES.join(', ')}.`);
       const base_url = baseUrlOf(input.base_url ?? DEFAULT_BASE_URLS[spoken], network);
-      if (!api_key && base_url === DEFAULT_BASE_URLS[spoken]) throw invalid(`api_key is needed for ${base_url}.`);
+      if (!api_key && base_url === DEFAULT_BASE_URLS[spoken])
+        throw invalid(`api_key is needed for ${base_url}.`);
       const hasVault = (await ledger.sealKey()) !== undefined;
       if (isPublic(network) && !hasVault) throw passphraseNotSet();
       await assertMaySteer(ledger, call);
@@ -95,7 +99,10 @@ export const modelOperations = [
       const provider = { provider_id: input.provider_id, api: spoken, network, base_url };
       const replaced = findProvider(await providersIn(ledger), input.provider_id);
       const secrets_digest = api_key ? models.keys.save(provider, api_key, hasVault) : null;
-      await ledger.record({ entries: [{ kind: 'PROVIDER_SET', data: { ...provider, secrets_digest } }] }, call.seal);
+      await ledger.record(
+        { entries: [{ kind: 'PROVIDER_SET', data: { ...provider, secrets_digest } }] },
+        call.seal,
+      );
       models.keys.drop(replaced?.secrets_digest ?? null);
       return shown(needs, input.provider_id);
     },
@@ -110,14 +117,21 @@ export const modelOperations = [
     input: z.strictObject({}),
     output: z.object({
       providers: z.array(providerView),
-      spending: z.array(z.object({ network: chainNetworkName, settled: amountText, held: amountText, calls: z.int() })),
+      spending: z.array(
+        z.object({ network: chainNetworkName, settled: amountText, held: amountText, calls: z.int() }),
+      ),
     }),
     async run(_input, needs) {
       const providers = await providersIn(needs.ledger);
       const networks = [...new Set(providers.map(({ network }) => network))];
       const spending = networks.map(async (network) => {
         const { totals } = await needs.ledger.accountState(walletAccount(network));
-        return { network, settled: `${totals.model_settled}`, held: `${totals.model_held}`, calls: totals.model_calls };
+        return {
+          network,
+          settled: `${totals.model_settled}`,
+          held: `${totals.model_held}`,
+          calls: totals.model_calls,
+        };
       });
       return ok({
         providers: await Promise.all(providers.map((provider) => viewProvider(needs, provider))),
@@ -153,12 +167,22 @@ export const modelOperations = [
       input: rate('of input'),
       output: rate('of output, reasoning included'),
       cache_read: rate("read from the provider's cache; as input if left out").optional(),
-      cache_write: rate('written to that cache; as input if left out, or 1.25 times that for anthropic').optional(),
-      max_output_tokens: boundedInteger(16, 10_000_000).optional().describe('The limit for a request that gives none'),
-      context_window: boundedInteger(1, 100_000_000).optional().describe('The tokens held for a request with a file or stored turns'),
+      cache_write: rate(
+        'written to that cache; as input if left out, or 1.25 times that for anthropic',
+      ).optional(),
+      max_output_tokens: boundedInteger(16, 10_000_000)
+        .optional()
+        .describe('The limit for a request that gives none'),
+      context_window: boundedInteger(1, 100_000_000)
+        .optional()
+        .describe('The tokens held for a request with a file or stored turns'),
     }),
     output: providerView,
-    async run({ input, output, cache_read, cache_write, max_output_tokens, context_window, ...named }, needs, { seal }) {
+    async run(
+      { input, output, cache_read, cache_write, max_output_tokens, context_window, ...named },
+      needs,
+      { seal },
+    ) {
       const data = {
         ...named,
         input: input.toString(),
@@ -183,7 +207,8 @@ export const modelOperations = [
     output: providerView,
     async run(data, needs, { seal }) {
       const { prices } = providerNamed(await providersIn(needs.ledger), data.provider_id);
-      if (!prices.some((price) => price.model === data.model)) throw invalid(`You have set no price for ${data.model}.`);
+      if (!prices.some((price) => price.model === data.model))
+        throw invalid(`You have set no price for ${data.model}.`);
       await needs.ledger.record({ entries: [{ kind: 'MODEL_PRICE_REMOVED', data }] }, seal);
       return shown(needs, data.provider_id);
     },
@@ -207,7 +232,14 @@ export const modelOperations = [
       const rates = (await models.prices()).priceOf(provider, named.model, null)?.rates;
       if (!rates) return ok({ price: null });
       const of = (kind: keyof typeof rates) => rateAt(rates[kind], 0).toString();
-      return ok({ price: { input: of('input'), output: of('output'), cache_read: of('cache_read'), cache_write: of('cache_write') } });
+      return ok({
+        price: {
+          input: of('input'),
+          output: of('output'),
+          cache_read: of('cache_read'),
+          cache_write: of('cache_write'),
+        },
+      });
     },
   }),
 
@@ -227,7 +259,8 @@ export const modelOperations = [
 
   operation({
     name: 'get_model_access',
-    description: 'Lists the model providers that you may call at /models/PROVIDER_ID/, and the most that you can give a child.',
+    description:
+      'Lists the model providers that you may call at /models/PROVIDER_ID/, and the most that you can give a child.',
     roles: ['agent'],
     effect: 'read',
     forHost: true,

@@ -39,7 +39,12 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
     const all = (await providersIn(ledger)).filter(({ api }) => api === 'gemini');
     if (all.length === 0 || BUILT_IN_AGENTS.includes(agentId)) return providerFor('gemini', all);
     const { providers } = await ledger.grantInForce(agentId);
-    return providerFor('gemini', all.filter(({ provider_id }) => providers.includes(provider_id))) ?? all[0];
+    return (
+      providerFor(
+        'gemini',
+        all.filter(({ provider_id }) => providers.includes(provider_id)),
+      ) ?? all[0]
+    );
   }
 
   /**
@@ -54,9 +59,11 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
     const id = `models-${digestOf(`${token_digest} ${agentId} ${network} ${purpose}`).slice(0, 12)}`;
     if ((await ledger.findSession(id)) === undefined) {
       const task = `Governor's own model calls for ${purpose}`;
-      await ledger.startSession({ id, agent_id: agentId, network, task, runner: MODELS_RUNNER, limits: {} }).catch((error: unknown) => {
-        if (!hasCode(error, 'SESSION_EXISTS')) throw error;
-      });
+      await ledger
+        .startSession({ id, agent_id: agentId, network, task, runner: MODELS_RUNNER, limits: {} })
+        .catch((error: unknown) => {
+          if (!hasCode(error, 'SESSION_EXISTS')) throw error;
+        });
     }
     return id;
   }
@@ -77,13 +84,20 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
         headers: Object.fromEntries(request.headers),
         body: Buffer.from(await request.arrayBuffer()),
       };
-      return new Promise((resolve, reject) => meter.call(asked, asResponse(resolve, init?.signal)).catch(reject));
+      return new Promise((resolve, reject) =>
+        meter.call(asked, asResponse(resolve, init?.signal)).catch(reject),
+      );
     };
 
-  return async function meteringFor(payer: Payer, { mayUseProvider }: { mayUseProvider: boolean }): Promise<Metering> {
+  return async function meteringFor(
+    payer: Payer,
+    { mayUseProvider }: { mayUseProvider: boolean },
+  ): Promise<Metering> {
     const provider = mayUseProvider ? await providerOf(payer) : undefined;
     return {
-      provider: provider ? { id: provider.provider_id, baseUrl: provider.base_url, fetch: fetchThrough(provider, payer) } : null,
+      provider: provider
+        ? { id: provider.provider_id, baseUrl: provider.base_url, fetch: fetchThrough(provider, payer) }
+        : null,
       async costOf(model, chunk) {
         const report = generateContent.readUsage(chunk, null);
         const outcome = report && outcomeOf(await meter.prices(), provider ?? GOOGLE, { model }, report);
@@ -93,7 +107,9 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
         // A purchase is measured as it settles.
         if (provider) return;
         const subject = { agent_id: payer.agentId, session_id: null };
-        ledger.record({ entries: [{ kind: 'MODEL_CALL_MEASURED', data: { tokens, cost } }], subject }).catch(() => {});
+        ledger
+          .record({ entries: [{ kind: 'MODEL_CALL_MEASURED', data: { tokens, cost } }], subject })
+          .catch(() => {});
       },
     };
   };
@@ -117,7 +133,8 @@ function asResponse(give: (response: Response) => void, signal: AbortSignal | nu
   const onAbort = () => end(signal?.reason);
   signal?.addEventListener('abort', onAbort);
   return {
-    head: (status, headers) => give(new Response([204, 205, 304].includes(status) ? null : stream, { status, headers })),
+    head: (status, headers) =>
+      give(new Response([204, 205, 304].includes(status) ? null : stream, { status, headers })),
     write: (chunk) => (body?.enqueue(chunk), true),
     end(last) {
       if (last?.length) body?.enqueue(last);

@@ -11,7 +11,10 @@ export interface ProblemParts {
 }
 
 /** Those whose cause lasts. A new price or key takes its problem away in the same commit. */
-export async function openProblems({ ledger, keyring }: ProblemParts, provider: Provider): Promise<Problem[]> {
+export async function openProblems(
+  { ledger, keyring }: ProblemParts,
+  provider: Provider,
+): Promise<Problem[]> {
   const { provider_id, network, problems } = provider;
   const lasting = problems.map(async ({ code, about }) => {
     if (code === 'VAULT_LOCKED') return !keyring.isUnlocked();
@@ -26,15 +29,30 @@ export async function openProblems({ ledger, keyring }: ProblemParts, provider: 
 function wordsFor({ provider_id }: Provider, { code, about }: Problem): Pick<Notice, 'title' | 'body'> {
   switch (code) {
     case 'MODEL_NOT_PRICED':
-      return { title: `A model of ${provider_id} has no price`, body: `Calls to ${about} are refused until you give its price.` };
+      return {
+        title: `A model of ${provider_id} has no price`,
+        body: `Calls to ${about} are refused until you give its price.`,
+      };
     case 'PROVIDER_NOT_GRANTED':
-      return { title: `${about} may not use ${provider_id}`, body: 'Its model calls are refused until you grant it that provider.' };
+      return {
+        title: `${about} may not use ${provider_id}`,
+        body: 'Its model calls are refused until you grant it that provider.',
+      };
     case 'MODEL_OVER_HOLD':
-      return { title: `A call to ${provider_id} cost more than its hold`, body: `A call to ${about} was billed for more than it was allowed. All of it is counted, so a budget may have been passed.` };
+      return {
+        title: `A call to ${provider_id} cost more than its hold`,
+        body: `A call to ${about} was billed for more than it was allowed. All of it is counted, so a budget may have been passed.`,
+      };
     case 'VAULT_LOCKED':
-      return { title: `The key of ${provider_id} is locked`, body: 'Model calls are refused until you unlock Governor.' };
+      return {
+        title: `The key of ${provider_id} is locked`,
+        body: 'Model calls are refused until you unlock Governor.',
+      };
     case 'PROVIDER_KEY_REJECTED':
-      return { title: `The key of ${provider_id} does not work`, body: 'Model calls fail until you give it a new key.' };
+      return {
+        title: `The key of ${provider_id} does not work`,
+        body: 'Model calls fail until you give it a new key.',
+      };
   }
 }
 

@@ -27,7 +27,13 @@ const setupSchema = z.object({
 });
 
 export const problemSchema = z.object({
-  code: z.enum(['MODEL_NOT_PRICED', 'PROVIDER_NOT_GRANTED', 'MODEL_OVER_HOLD', 'VAULT_LOCKED', 'PROVIDER_KEY_REJECTED']),
+  code: z.enum([
+    'MODEL_NOT_PRICED',
+    'PROVIDER_NOT_GRANTED',
+    'MODEL_OVER_HOLD',
+    'VAULT_LOCKED',
+    'PROVIDER_KEY_REJECTED',
+  ]),
   /** The model, or the agent that has no grant. Empty for any other. */
   about: z.string(),
 });
@@ -55,7 +61,8 @@ export async function providersIn(queries: Queries): Promise<Providers> {
   return stateIn(providerProjection, (await queries.projectionStates('global')).states);
 }
 
-export const findProvider = (providers: Providers, id: string) => providers.find((one) => one.provider_id === id);
+export const findProvider = (providers: Providers, id: string) =>
+  providers.find((one) => one.provider_id === id);
 
 export function providerNamed(providers: Providers, id: string): Provider {
   const provider = findProvider(providers, id);
@@ -83,18 +90,29 @@ function changed(provider: Provider, { kind, data }: Entry): Provider {
     case 'MODEL_PRICE_SET':
       return {
         ...provider,
-        prices: atMost([...others(data.model), overrideSchema.parse(data)], MOST_PRICES, 'prices for a provider'),
+        prices: atMost(
+          [...others(data.model), overrideSchema.parse(data)],
+          MOST_PRICES,
+          'prices for a provider',
+        ),
         problems: without(provider, { code: 'MODEL_NOT_PRICED', about: data.model }),
       };
     case 'MODEL_PRICE_REMOVED':
       return { ...provider, prices: others(data.model) };
     case 'PROVIDER_PROBLEM':
       if (hasProblem(provider, data)) return provider;
-      return { ...provider, problems: [...provider.problems, problemSchema.parse(data)].slice(-MOST_PROBLEMS) };
+      return {
+        ...provider,
+        problems: [...provider.problems, problemSchema.parse(data)].slice(-MOST_PROBLEMS),
+      };
     case 'PROVIDER_PROBLEM_DISMISSED':
       return hasProblem(provider, data) ? { ...provider, problems: without(provider, data) } : provider;
     case 'PROVIDER_SET':
-      return { ...provider, ...data, problems: without(provider, { code: 'PROVIDER_KEY_REJECTED', about: '' }) };
+      return {
+        ...provider,
+        ...data,
+        problems: without(provider, { code: 'PROVIDER_KEY_REJECTED', about: '' }),
+      };
     case 'PROVIDER_REMOVED':
       return provider;
   }
@@ -106,7 +124,10 @@ const isOwn = (change: { kind: string }): change is Entry => Object.hasOwn(entri
 function excessIn(providers: Providers, { kind, data }: Change): Entry | null {
   const call = kind === 'SETTLED' && data.code === 'MODEL_OVER_HOLD' && modelCallOf(data);
   if (!call || !findProvider(providers, call.provider_id)) return null;
-  return { kind: 'PROVIDER_PROBLEM', data: { provider_id: call.provider_id, code: 'MODEL_OVER_HOLD', about: call.model } };
+  return {
+    kind: 'PROVIDER_PROBLEM',
+    data: { provider_id: call.provider_id, code: 'MODEL_OVER_HOLD', about: call.model },
+  };
 }
 
 export const providerProjection: Projection<Providers, Entry> = {
@@ -129,7 +150,8 @@ export const providerProjection: Projection<Providers, Entry> = {
   },
 
   /** A lower price lets more be bought, and so may the list's price once the operator's is gone. */
-  loosens: (_providers, { kind }) => ['PROVIDER_SET', 'MODEL_PRICE_SET', 'MODEL_PRICE_REMOVED'].includes(kind),
+  loosens: (_providers, { kind }) =>
+    ['PROVIDER_SET', 'MODEL_PRICE_SET', 'MODEL_PRICE_REMOVED'].includes(kind),
 
   *tighten(providers, bound) {
     for (const provider of providers) {
@@ -141,9 +163,15 @@ export const providerProjection: Projection<Providers, Entry> = {
         continue;
       }
       for (const price of provider.prices) {
-        const dearer = dearerOf(price, other.prices.find(({ model }) => model === price.model));
+        const dearer = dearerOf(
+          price,
+          other.prices.find(({ model }) => model === price.model),
+        );
         if (isDeepStrictEqual(dearer, price)) continue;
-        yield step({ kind: 'MODEL_PRICE_SET', data: { ...dearer, provider_id: id } }, `${price.model} of ${id} has a higher price.`);
+        yield step(
+          { kind: 'MODEL_PRICE_SET', data: { ...dearer, provider_id: id } },
+          `${price.model} of ${id} has a higher price.`,
+        );
       }
     }
   },

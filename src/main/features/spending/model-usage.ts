@@ -47,10 +47,17 @@ export const usageOf = ({ projections }: SessionState) => stateIn(usageProjectio
 export const usageView = usageSchema.extend({
   total_tokens: z.int(),
   cost: amountText.nullable().describe('With a dollar as one USDC. Null if the model has no price'),
-  outside_allowance: z.boolean().describe('True on a bare key, whose cost no cap counts. False through a provider'),
+  outside_allowance: z
+    .boolean()
+    .describe('True on a bare key, whose cost no cap counts. False through a provider'),
 });
 
 export function viewUsage(usage: Usage): z.input<typeof usageView> {
   const { cost = null, capped_requests = 0, requests } = usage;
-  return { ...usage, cost, total_tokens: tokensIn(usage), outside_allowance: capped_requests === 0 || capped_requests < requests };
+  return {
+    ...usage,
+    cost,
+    total_tokens: tokensIn(usage),
+    outside_allowance: capped_requests === 0 || capped_requests < requests,
+  };
 }

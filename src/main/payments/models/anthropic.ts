@@ -28,7 +28,8 @@ const UNBOUNDED = ['billing_policy', 'compaction', 'container', 'fallbacks', 'mc
 const CLIENT_TOOLS = /^(bash|browser_toolset|computer|computer_toolset|memory|text_editor|wait)_\d+$/;
 const DEFINITION_TOKENS = 10_000;
 
-const TEXT_BLOCKS = /^(text|thinking|redacted_thinking|search_result|tool_(use|result|reference|addition|removal))$/;
+const TEXT_BLOCKS =
+  /^(text|thinking|redacted_thinking|search_result|tool_(use|result|reference|addition|removal))$/;
 
 const LEAST_THINKING = 1_024;
 

@@ -66,7 +66,10 @@ export const APIS: Record<ApiName, Api> = {
   },
   gemini: {
     routes: [
-      [/^POST \/v1(beta)?\/models\/(?<model>\w[\w.-]*):(generate|(?<stream>streamGenerate))Content$/, generateContent],
+      [
+        /^POST \/v1(beta)?\/models\/(?<model>\w[\w.-]*):(generate|(?<stream>streamGenerate))Content$/,
+        generateContent,
+      ],
       [/^POST \/v1(beta)?\/models\/\w[\w.-]*:countTokens$/, null],
       [/^GET \/v1(beta)?\/models(\/\w[\w.-]*)?$/, null],
     ],

@@ -51,11 +51,20 @@ export function boundOf({ prompt, output }: ModelRequest, bytes: number, price: 
 }
 
 /** It is charged as it was served. A name that has no price of its own is another name for the model that was asked for. */
-export function outcomeOf(prices: Prices, source: PriceSource, asked: Pick<ModelRequest, 'model'>, report: Report): ModelOutcome {
+export function outcomeOf(
+  prices: Prices,
+  source: PriceSource,
+  asked: Pick<ModelRequest, 'model'>,
+  report: Report,
+): ModelOutcome {
   const { tokens, tier, model } = report;
   const priceOn = (on: string | null) =>
     (model === null ? null : prices.priceOf(source, model, on)) ?? prices.priceOf(source, asked.model, on);
-  const usage = { input_tokens: promptTokensIn(tokens), cached_tokens: tokens.cache_read + tokens.cached_audio, output_tokens: tokens.output };
+  const usage = {
+    input_tokens: promptTokensIn(tokens),
+    cached_tokens: tokens.cache_read + tokens.cached_audio,
+    output_tokens: tokens.output,
+  };
   const served = priceOn(tier);
   if (served) return { state: 'reported', amount: costOf(served, tokens), usage };
 
@@ -68,8 +77,13 @@ export function outcomeOf(prices: Prices, source: PriceSource, asked: Pick<Model
 const TIME_OUTS = [504, 524];
 
 export function outcomeWithoutUsage({ status, wasSent, problem }: Ending): ModelOutcome {
-  if (!wasSent) return { state: 'unbilled', code: 'PROVIDER_UNAVAILABLE', reason: `The provider ${problem}.` };
+  if (!wasSent)
+    return { state: 'unbilled', code: 'PROVIDER_UNAVAILABLE', reason: `The provider ${problem}.` };
   if (status !== null && status >= 300 && !TIME_OUTS.includes(status))
-    return { state: 'unbilled', code: 'PROVIDER_REFUSED', reason: `The provider answered ${status}, and so charges nothing.` };
+    return {
+      state: 'unbilled',
+      code: 'PROVIDER_REFUSED',
+      reason: `The provider answered ${status}, and so charges nothing.`,
+    };
   return { state: 'unconfirmed', reason: `The provider ${problem ?? `answered ${status} with no usage`}.` };
 }

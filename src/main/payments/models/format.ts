@@ -28,7 +28,12 @@ export const NO_TOKENS: Tokens = {
 };
 
 export const promptTokensIn = (tokens: Tokens) =>
-  tokens.input + tokens.cache_read + tokens.cache_write + tokens.cache_write_hour + tokens.audio + tokens.cached_audio;
+  tokens.input +
+  tokens.cache_read +
+  tokens.cache_write +
+  tokens.cache_write_hour +
+  tokens.audio +
+  tokens.cached_audio;
 
 /** What a prompt has that its size in bytes does not account for. */
 export interface Prompt {

@@ -65,7 +65,8 @@ export const generateContent: Format = {
     }
 
     const prompt = newPrompt();
-    for (const { parts } of [...itemsOf(body.systemInstruction), ...itemsOf(body.contents)]) readParts(prompt, parts);
+    for (const { parts } of [...itemsOf(body.systemInstruction), ...itemsOf(body.contents)])
+      readParts(prompt, parts);
     if (isSet(body.continuationToken)) addUnmeasured(prompt);
     return {
       model: modelNamed(model),
@@ -84,7 +85,10 @@ export const generateContent: Format = {
   /** Each chunk of a stream has the totals so far. */
   readUsage({ usageMetadata: usage, candidates, modelVersion }, before) {
     if (!isObject(usage)) return null;
-    const [cached, cached_audio] = [optionalCount(usage.cachedContentTokenCount), audioIn(usage.cacheTokensDetails)];
+    const [cached, cached_audio] = [
+      optionalCount(usage.cachedContentTokenCount),
+      audioIn(usage.cacheTokensDetails),
+    ];
     const audio = Math.max(0, audioIn(usage.promptTokensDetails) - cached_audio);
     const all = requiredCount(usage.promptTokenCount) + optionalCount(usage.toolUsePromptTokenCount);
     return reportOf(

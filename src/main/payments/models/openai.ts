@@ -111,7 +111,8 @@ function common(body: Json) {
 }
 
 /** "auto" follows the project's settings at OpenAI, which may name a dearer tier. */
-const pinned = (body: Json, pinsTier: boolean) => (pinsTier ? { ...body, service_tier: 'default' } : { ...body });
+const pinned = (body: Json, pinsTier: boolean) =>
+  pinsTier ? { ...body, service_tier: 'default' } : { ...body };
 
 function usageIn(reply: Json, [inputs, outputs]: [string, string], isFinal: boolean) {
   const { usage } = reply;
@@ -126,7 +127,11 @@ function usageIn(reply: Json, [inputs, outputs]: [string, string], isFinal: bool
   const input = Math.max(0, all - parts.cache_read - parts.cache_write - parts.audio);
   // Some servers count reasoning only in the total.
   const output = Math.max(optionalCount(usage[outputs]), optionalCount(usage.total_tokens) - all);
-  const served = { model: textOrNull(reply.model), tier: tierOf(reply.service_tier, STANDARD_TIERS), isFinal };
+  const served = {
+    model: textOrNull(reply.model),
+    tier: tierOf(reply.service_tier, STANDARD_TIERS),
+    isFinal,
+  };
   return reportOf({ ...parts, input, output }, served);
 }
 
@@ -145,7 +150,8 @@ export const chatCompletions: Format = {
 
     const sent = ['max_completion_tokens', 'max_tokens'].filter((name) => countIn(body, name) !== null);
     const limit = sent.length === 0 ? null : Math.min(...sent.map((name) => countIn(body, name) ?? 0));
-    const fields = sent.length > 0 ? sent : [OPENAI_MODEL.test(request.model) ? 'max_completion_tokens' : 'max_tokens'];
+    const fields =
+      sent.length > 0 ? sent : [OPENAI_MODEL.test(request.model) ? 'max_completion_tokens' : 'max_tokens'];
     const options = objectOf(body.stream_options);
     const addsUsage = request.isStream && options.include_usage !== true;
     return {
@@ -185,7 +191,11 @@ export const responses: Format = {
 
   readUsage(reply) {
     const isFinal = /^response\.(completed|incomplete|failed)$/.test(textOrNull(reply.type) ?? '');
-    return usageIn(isObject(reply.response) ? reply.response : reply, ['input_tokens', 'output_tokens'], isFinal);
+    return usageIn(
+      isObject(reply.response) ? reply.response : reply,
+      ['input_tokens', 'output_tokens'],
+      isFinal,
+    );
   },
 };
 
@@ -194,7 +204,14 @@ export const embeddings: Format = {
     const prompt = newPrompt();
     // Text and lists of tokens are measured by their bytes. Other servers take images here too.
     if (itemsOf(body.input).some((item) => !Array.isArray(item))) addUnmeasured(prompt);
-    return { model: modelNamed(body.model), tier: null, isStream: false, prompt, output: null, bodyWith: () => body };
+    return {
+      model: modelNamed(body.model),
+      tier: null,
+      isStream: false,
+      prompt,
+      output: null,
+      bodyWith: () => body,
+    };
   },
   readUsage: (reply) => usageIn(reply, CHAT_COUNTS, true),
 };

@@ -41,7 +41,8 @@ export const MILLION = 1_000_000n;
 const OWN_LIST: Record<ApiName, string> = { openai: 'openai', anthropic: 'anthropic', gemini: 'google' };
 
 /** A model with any other rate is billed for something that is not counted here. Searches are refused with their tools. */
-const UNDERSTOOD = /^((input|output|cache_read|cache_write|cache_write_1h|input_audio|cache_audio_read)_mtok|\w+_searches_kcount)$/;
+const UNDERSTOOD =
+  /^((input|output|cache_read|cache_write|cache_write_1h|input_audio|cache_audio_read)_mtok|\w+_searches_kcount)$/;
 
 /** These search by themselves, for a fee. The list gives them the price of their plain model. */
 const SEARCHING = /search|:online/i;
@@ -71,7 +72,10 @@ const atomicOf = (dollars: number) => divideUp(BigInt(dollars.toFixed(9).replace
 
 function listedRate(rate: ListedRates[string]): Rate | undefined {
   if (typeof rate !== 'object') return rate === undefined ? undefined : [[0, atomicOf(rate)]];
-  return [[0, atomicOf(rate.base)], ...rate.tiers.map(({ start, price }) => [start, atomicOf(price)] as const)];
+  return [
+    [0, atomicOf(rate.base)],
+    ...rate.tiers.map(({ start, price }) => [start, atomicOf(price)] as const),
+  ];
 }
 
 const scaled = (rate: Rate, hundredths: bigint): Rate =>
@@ -86,7 +90,8 @@ function withDefaults(api: ApiName, input: Rate, given: Partial<Price['rates']>)
     output: given.output ?? [],
     cache_read: given.cache_read ?? input,
     cache_write,
-    cache_write_hour: given.cache_write_hour ?? (rateAt(cache_write, 0) > rateAt(doubled, 0) ? cache_write : doubled),
+    cache_write_hour:
+      given.cache_write_hour ?? (rateAt(cache_write, 0) > rateAt(doubled, 0) ? cache_write : doubled),
     audio: given.audio ?? input,
     cached_audio: given.cached_audio ?? given.audio ?? given.cache_read ?? input,
   };
@@ -96,7 +101,6 @@ export const rateAt = (rate: Rate, promptTokens: number) =>
   rate.findLast(([start]) => start === 0 || promptTokens > start)?.[1] ?? 0n;
 
 export function costOf({ rates }: Price, tokens: Tokens): bigint {
-
   const promptTokens = promptTokensIn(tokens);
   let cost = 0n;
   let kind: keyof Tokens;
@@ -121,7 +125,9 @@ export async function loadPrices(now: () => number) {
     if (!found || SEARCHING.test(model)) return null;
     const { model_price: rates, model: info } = found;
     const tiers = (info.price_variants ?? []).flatMap(({ when, constraint }) =>
-      constraint?.type === 'start_date' && timestamp < new Date(constraint.start_date) ? [] : (when.service_tier ?? []),
+      constraint?.type === 'start_date' && timestamp < new Date(constraint.start_date)
+        ? []
+        : (when.service_tier ?? []),
     );
     const input = listedRate(rates.input_mtok);
     // The list gives a tier that it does not know the standard price.

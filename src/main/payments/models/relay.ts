@@ -51,7 +51,8 @@ const CHECK_MS = 5_000;
 const MOST_REPLY_BYTES = 256 * 1024 * 1024;
 
 /** Not those that choose who is billed, such as OpenAI-Organization. */
-const SENT_HEADERS = /^(accept|user-agent|anthropic-(version|beta)|openai-beta|originator|session[-_]id|x-goog-api-client)$/;
+const SENT_HEADERS =
+  /^(accept|user-agent|anthropic-(version|beta)|openai-beta|originator|session[-_]id|x-goog-api-client)$/;
 const PASSED_HEADERS =
   /^(content-(type|encoding)|retry-after(-ms)?|x-should-retry|(x-)?request-id|(x|anthropic)-ratelimit-.*|openai-model|x-reasoning-included)$/;
 const OWN_HEADERS = {
@@ -87,7 +88,8 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
   const secret = key && key.text.length >= SHORTEST_SECRET ? key.text : null;
   const { promise: ended, resolve } = Promise.withResolvers<Ending>();
   let running: Dispatcher.DispatchController | undefined;
-  let reply: { status: number; headers: Record<string, string>; reader: ReplyReader; isStream: boolean } | undefined;
+  let reply:
+    { status: number; headers: Record<string, string>; reader: ReplyReader; isStream: boolean } | undefined;
   let [isOver, receivedBytes, silentMs] = [false, 0, 0];
 
   const watch = setInterval(() => {
@@ -108,7 +110,8 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
     const { rest, report } = reader.finish(problem === null);
     function deliver(moreHeaders: Record<string, string>): void {
       const last = problem === null ? withoutKey(rest, secret, status) : undefined;
-      if (!isStream) recipient.head(status, { ...headers, ...moreHeaders, 'content-length': `${last?.length}` });
+      if (!isStream)
+        recipient.head(status, { ...headers, ...moreHeaders, 'content-length': `${last?.length}` });
       recipient.end(last);
     }
     resolve({ status, wasSent, report, problem, deliver: isStream || problem === null ? deliver : null });
@@ -133,19 +136,29 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
       onResponseStart(_controller, status, given) {
         if (status < 200) return;
         const passed = picked(given, PASSED_HEADERS);
-        if (secret !== null) for (const name in passed) if (passed[name]?.includes(secret)) delete passed[name];
+        if (secret !== null)
+          for (const name in passed) if (passed[name]?.includes(secret)) delete passed[name];
         const answer = status < 300 ? metered : null;
         const hasEvents = answer && passed['content-type']?.startsWith('text/event-stream');
         const isStream = Boolean(hasEvents || answer?.request.isStream);
-        const reader = hasEvents ? eventReader(answer.format, answer.request) : jsonReader(answer?.format ?? null, isStream);
-        reply = { status, headers: { ...passed, ...OWN_HEADERS, ...forwarding.replyHeaders }, reader, isStream };
+        const reader = hasEvents
+          ? eventReader(answer.format, answer.request)
+          : jsonReader(answer?.format ?? null, isStream);
+        reply = {
+          status,
+          headers: { ...passed, ...OWN_HEADERS, ...forwarding.replyHeaders },
+          reader,
+          isStream,
+        };
         if (isStream) recipient.head(status, reply.headers);
       },
       onResponseData(controller, chunk) {
         silentMs = 0;
-        if ((receivedBytes += chunk.length) > MOST_REPLY_BYTES) return end(`sent more than ${MOST_REPLY_BYTES} bytes`);
+        if ((receivedBytes += chunk.length) > MOST_REPLY_BYTES)
+          return end(`sent more than ${MOST_REPLY_BYTES} bytes`);
         const ready = reply?.reader.take(chunk);
-        if (ready?.length && !recipient.write(withoutKey(ready, secret, 200), () => controller.resume())) controller.pause();
+        if (ready?.length && !recipient.write(withoutKey(ready, secret, 200), () => controller.resume()))
+          controller.pause();
       },
       onResponseEnd: () => end(null),
       // Only the code is kept, as the message could quote a header.

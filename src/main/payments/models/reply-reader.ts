@@ -22,7 +22,8 @@ export function jsonReader(format: Format | null, isStream: boolean): ReplyReade
     finish(isWhole) {
       const body = Buffer.concat(chunks);
       let report: Report | null = null;
-      if (format && isWhole) for (const reply of itemsOf(jsonOf(body))) report = format.readUsage(reply, report) ?? report;
+      if (format && isWhole)
+        for (const reply of itemsOf(jsonOf(body))) report = format.readUsage(reply, report) ?? report;
       return { rest: isStream ? NOTHING : body, report };
     },
   };
@@ -46,7 +47,10 @@ export function eventReader(format: Format, request: ModelRequest): ReplyReader 
   /** Latin-1 keeps every byte as it is, and is the cheapest to decode. */
   function pass(events: Buffer, text: string): Buffer {
     if (!HAS_USAGE.test(text)) return events;
-    const kept = text.split(/(?<=\n\r?\n)/).filter(read).join('');
+    const kept = text
+      .split(/(?<=\n\r?\n)/)
+      .filter(read)
+      .join('');
     return kept.length === text.length ? events : Buffer.from(kept, 'latin1');
   }
 

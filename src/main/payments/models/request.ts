@@ -45,7 +45,8 @@ export function priceRequest(
       return { request, bound, bodyWith: () => '', isLowered: () => false };
     }
     const bound = boundOf(request, body.length, price);
-    const written = (limit: number) => JSON.stringify(request.bodyWith(limit, tier === null && price.hasTiers));
+    const written = (limit: number) =>
+      JSON.stringify(request.bodyWith(limit, tier === null && price.hasTiers));
     const asWanted = written(bound.wanted);
     return {
       request,

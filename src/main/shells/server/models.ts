@@ -1,7 +1,7 @@
 // `/models/PROVIDER_ID/…`: a provider's own API, with the agent's token in place of the provider's key.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
-import { PAY_HEADERS } from '../../../shared/headers.ts';
+import { PAY_HEADERS } from '../../../shared/pay-route.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { httpStatusOf } from '../../../shared/outcomes.ts';
 import type { Reply } from '../../../shared/reply.ts';
@@ -74,10 +74,16 @@ export async function callModel(
   try {
     const caller = await identify(tokenOf(request));
     if (caller.role !== 'agent')
-      throw new GovernorError('FORBIDDEN', "A model call takes an agent's token. Make one with: governor agent add NAME");
+      throw new GovernorError(
+        'FORBIDDEN',
+        "A model call takes an agent's token. Make one with: governor agent add NAME",
+      );
     if (!providerId) throw invalid("Call /models/PROVIDER_ID/ and then the provider's own path.");
     if (headers.upgrade?.toLowerCase() === 'websocket')
-      throw new GovernorError('MODEL_WEBSOCKET_UNMETERED', 'Governor meters HTTP only. Call the model without a WebSocket.');
+      throw new GovernorError(
+        'MODEL_WEBSOCKET_UNMETERED',
+        'Governor meters HTTP only. Call the model without a WebSocket.',
+      );
 
     const { agentId } = caller;
     const named = headers[PAY_HEADERS.session]?.toString();
@@ -93,9 +99,17 @@ export async function callModel(
     if (response.headersSent) return void response.destroy();
     const status = statusOf(reply);
     const api = (await governor.models.apiOf(providerId).catch(() => undefined)) ?? apiOfPath(path);
-    const body = APIS[api].errorBody({ status, code: reply.code, message: `Governor (${reply.code}): ${reply.message}` });
+    const body = APIS[api].errorBody({
+      status,
+      code: reply.code,
+      message: `Governor (${reply.code}): ${reply.message}`,
+    });
     const isFinal = status < 500 && status !== 429;
-    response.writeHead(status, { ...HEADERS, 'governor-code': reply.code, ...(isFinal && { 'x-should-retry': 'false' }) });
+    response.writeHead(status, {
+      ...HEADERS,
+      [PAY_HEADERS.code]: reply.code,
+      ...(isFinal && { 'x-should-retry': 'false' }),
+    });
     response.end(JSON.stringify(body));
   }
 }

@@ -43,8 +43,19 @@ export function agentState(books: BooksView, name: string) {
     suspended_at: since('suspended_at'),
     has_children: agent.root === null && books.get('trees', name) !== undefined,
     spending: grant.networks.map((network) => {
-      const { settled, held, purchases, model_settled, model_calls } = totalsOf(books, accountKey({ kind: 'agent', network, name }));
-      return { network, settled, held, purchases, model_settled, model_calls, ...spendableOn(books, { network, agent_id: name }) };
+      const { settled, held, purchases, model_settled, model_calls } = totalsOf(
+        books,
+        accountKey({ kind: 'agent', network, name }),
+      );
+      return {
+        network,
+        settled,
+        held,
+        purchases,
+        model_settled,
+        model_calls,
+        ...spendableOn(books, { network, agent_id: name }),
+      };
     }),
   };
 }

@@ -63,7 +63,8 @@ export function refusalOfProvider(
 }
 
 function refusalToCall(books: BooksView, session: Session, providerId: string): Refusal | null {
-  const refusal = freezeRefusal(books) ?? refusalOfProvider(books, session.agent_id, providerId, session.network);
+  const refusal =
+    freezeRefusal(books) ?? refusalOfProvider(books, session.agent_id, providerId, session.network);
   if (refusal || session.status !== 'STOPPED') return refusal;
   return { code: 'SESSION_FINISHED', reason: `Session "${session.id}" was stopped.` };
 }
@@ -74,12 +75,17 @@ const limitsIn = (books: BooksView, { id, network, agent_id }: Session) =>
 const counted = (limits: Limit[]) => limits.filter(({ period }) => period !== 'minute');
 
 /** Refuses, waits, holds for approval, or holds for a call that may now be sent with the limit that comes back. */
-export function holdModelCall(books: Books, { call, ruling }: { call: ModelCall; ruling: Ruling }): Admission {
+export function holdModelCall(
+  books: Books,
+  { call, ruling }: { call: ModelCall; ruling: Ruling },
+): Admission {
   noteClockSetBack(books);
   const { bound, providerId } = call;
   const session = sessionNamed(books, call.sessionId, call.agentId);
   if (session.network !== call.network)
-    throw invalid(`Session "${session.id}" is on ${session.network}, and the provider "${providerId}" is on ${call.network}.`);
+    throw invalid(
+      `Session "${session.id}" is on ${session.network}, and the provider "${providerId}" is on ${call.network}.`,
+    );
   const outright = refusalToCall(books, session, providerId);
   if (outright) return refuse(books, session, call, outright, 0n);
   assertOpen(session);
@@ -91,12 +97,22 @@ export function holdModelCall(books: Books, { call, ruling }: { call: ModelCall;
   if (asked?.status === 'RESERVED') return resume(books, session, { ...call, bound }, asked, ruling);
 
   const fit = fitOf(books, session, bound);
-  if ('refusal' in fit) return fit.isPassing && call.mayWait ? WAITING : refuse(books, session, call, fit.refusal, fit.amount);
+  if ('refusal' in fit)
+    return fit.isPassing && call.mayWait ? WAITING : refuse(books, session, call, fit.refusal, fit.amount);
   const limit = Math.min(fit.limit, limitWithin(bound, call.ruledAmount ?? MAX_AMOUNT));
   const opening = openingOf(call, holdFor(bound, limit), fingerprint);
   const { amount, service_id, attempt_id: id } = opening;
   const { agent_id, network } = session;
-  const proposal = { id, agent_id, session_id: session.id, network, service_id, amount, pay_to: null };
+  const proposal = {
+    id,
+    agent_id,
+    session_id: session.id,
+    network,
+    chain: null,
+    service_id,
+    amount,
+    pay_to: null,
+  };
   const byGuards = refusalByGuards(books, proposal, ruling);
   if (byGuards) return refuse(books, session, call, byGuards, amount);
 
@@ -121,7 +137,8 @@ export function holdModelCall(books: Books, { call, ruling }: { call: ModelCall;
 
 const LIKE_ONE_UNDER_WAY: Refusal = {
   code: 'APPROVAL_PENDING',
-  reason: "It needs the operator's approval, which can be asked for once the call like it has ended. Send it again.",
+  reason:
+    "It needs the operator's approval, which can be asked for once the call like it has ended. Send it again.",
 };
 
 /** `isPassing` marks a refusal that waiting may end. */
@@ -156,7 +173,8 @@ function fitOf(books: BooksView, session: Session, bound: CostBound): Fit {
   if (affordable < enough && tightest) return refusedBy(tightest, enough, true);
 
   // A lowered limit leaves a quarter for other purchases, and avoids an approval, if it is then still ample.
-  const spared = affordable === bound.wanted ? affordable : Math.max(enough, limitWithin(bound, (room * 3n) / 4n));
+  const spared =
+    affordable === bound.wanted ? affordable : Math.max(enough, limitWithin(bound, (room * 3n) / 4n));
   const unasked = limitWithin(bound, policyOf(books, session.network).approval_above ?? MAX_AMOUNT);
   return { limit: unasked >= AMPLE_TOKENS ? Math.min(spared, unasked) : spared };
 }
@@ -183,7 +201,9 @@ function resume(
 function capPassedBy(books: BooksView, session: Session, { amount }: Purchase): Refusal | null {
   const passed = counted(limitsIn(books, session)).find(({ cap, used }) => used > cap);
   const cost = `It could cost ${formatUsdc(amount)} USDC`;
-  return passed ? refusalByCap(books, session, { ...passed, used: passed.used - amount }, { amount, cost }) : null;
+  return passed
+    ? refusalByCap(books, session, { ...passed, used: passed.used - amount }, { amount, cost })
+    : null;
 }
 
 /** Asked of the verified replica before a call that costs real money is sent, as the signer asks before it signs. */
@@ -200,7 +220,10 @@ export function checkModelCall(books: BooksView, attemptId: string, providerId: 
 }
 
 /** Harmless to repeat: the process that made the call and one that takes it for dead may both report. */
-export function endModelCall(books: Books, { attemptId, outcome }: { attemptId: string; outcome: ModelOutcome }): Purchase {
+export function endModelCall(
+  books: Books,
+  { attemptId, outcome }: { attemptId: string; outcome: ModelOutcome },
+): Purchase {
   const purchase = existing(books, 'purchases', attemptId);
   if (purchase.status !== 'AUTHORIZING') return purchase;
   if (outcome.state === 'unbilled') return release(books, purchase, outcome);
@@ -210,12 +233,17 @@ export function endModelCall(books: Books, { attemptId, outcome }: { attemptId: 
   if (outcome.state === 'unconfirmed') {
     const amount = (outcome.atLeast ?? 0n) > max_amount ? (outcome.atLeast ?? 0n) : max_amount;
     const reason = `${outcome.reason} It is counted at the most that it could cost.`;
-    return step(books, purchase, { kind: 'SETTLED', data: { ...ending, amount, code: 'MODEL_UNCONFIRMED', reason } });
+    return step(books, purchase, {
+      kind: 'SETTLED',
+      data: { ...ending, amount, code: 'MODEL_UNCONFIRMED', reason },
+    });
   }
   const { amount, usage } = outcome;
   const isOver = amount > max_amount;
   const tokens = `${usage.input_tokens} tokens in, of which ${usage.cached_tokens} were cached, and ${usage.output_tokens} out.`;
-  const reason = isOver ? `${tokens} That cost ${formatUsdc(amount - max_amount)} USDC more than its hold.` : tokens;
+  const reason = isOver
+    ? `${tokens} That cost ${formatUsdc(amount - max_amount)} USDC more than its hold.`
+    : tokens;
   const code = isOver ? 'MODEL_OVER_HOLD' : 'MODEL_SETTLED';
   return step(books, purchase, { kind: 'SETTLED', data: { ...ending, amount, code, reason, usage } });
 }
@@ -231,7 +259,11 @@ const latestLike = (books: BooksView, call: ModelCall) =>
 
 const paymentOf = ({ attemptId, holder }: ModelCall) => ({ id: attemptId, payer: holder });
 
-function openingOf({ attemptId, providerId, model }: ModelCall, amount: bigint, fingerprint: string): Opening {
+function openingOf(
+  { attemptId, providerId, model }: ModelCall,
+  amount: bigint,
+  fingerprint: string,
+): Opening {
   return {
     attempt_id: attemptId,
     service_id: modelServiceId(providerId, model),
@@ -249,10 +281,20 @@ function refusedAs({ code, reason }: Purchase): Admission {
 }
 
 /** While the cause of a refusal lasts, asking again is the same attempt: a retry loop is one row, not thousands. */
-function refuse(books: Books, session: Session, call: ModelCall, refusal: Refusal, amount: bigint): Admission {
+function refuse(
+  books: Books,
+  session: Session,
+  call: ModelCall,
+  refusal: Refusal,
+  amount: bigint,
+): Admission {
   const latest = latestLike(books, call);
   if (latest?.code !== refusal.code && latest?.code !== 'APPROVAL_DENIED') {
-    const data = { ...openingOf(call, amount, fingerprintOf(call)), ...refusal, available: availableIn(books, session) };
+    const data = {
+      ...openingOf(call, amount, fingerprintOf(call)),
+      ...refusal,
+      available: availableIn(books, session),
+    };
     books.record({ kind: 'DENIED', data }, subjectOf(session));
   }
   return { state: 'refused', refusal };

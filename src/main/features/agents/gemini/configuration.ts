@@ -124,7 +124,9 @@ export function createConfiguration(
       const metering = await parts.meteringFor(payer, { mayUseProvider: backend === 'developer' });
       if (backend === 'vertex') return { backend, model, metering, ...cloudAccess(caller) };
       const { provider } = metering;
-      const credentials = provider ? { apiKey: KEPT_BY_THE_METER, baseUrl: provider.baseUrl } : developerAccess(caller);
+      const credentials = provider
+        ? { apiKey: KEPT_BY_THE_METER, baseUrl: provider.baseUrl }
+        : developerAccess(caller);
       return { backend, model, metering, ...credentials };
     },
 

@@ -82,7 +82,11 @@ export function failureOf(thrown: unknown, access: Access): Failure {
     return printable(keyless.replace(/ya29\.[\w.-]+/g, '[token]'), SHOWN_CHARACTERS).replace(/[.\s]+$/, '');
   };
 
-  if (thrown instanceof GovernorError) return { error: thrown, isPassing: thrown instanceof Unfinished || thrown.code === 'PROVIDER_UNAVAILABLE' };
+  if (thrown instanceof GovernorError)
+    return {
+      error: thrown,
+      isPassing: thrown instanceof Unfinished || thrown.code === 'PROVIDER_UNAVAILABLE',
+    };
   if (messageOf(thrown).startsWith('Incomplete JSON segment'))
     return { error: new Unfinished(), isPassing: true };
 

@@ -61,7 +61,10 @@ const settingsView = z.object({
     .string()
     .nullable()
     .describe("Where requests go, once it is ready; null for Google Cloud's own"),
-  provider_id: z.string().nullable().describe('The provider that its calls go through, under the caps; null on a bare key'),
+  provider_id: z
+    .string()
+    .nullable()
+    .describe('The provider that its calls go through, under the caps; null on a bare key'),
   ready: z.boolean().describe('Whether a run could start. Only test_gemini asks Google'),
   problem: z.object({ code: z.string(), message: z.string() }).nullable(),
 });
@@ -72,7 +75,12 @@ async function readiness(configuration: Configuration, environment?: AgentEnviro
     return { base_url: baseUrl, provider_id: metering.provider?.id ?? null, ready: true, problem: null };
   } catch (error) {
     if (!(error instanceof GovernorError)) throw error;
-    return { base_url: null, provider_id: null, ready: false, problem: { code: error.code, message: error.message } };
+    return {
+      base_url: null,
+      provider_id: null,
+      ready: false,
+      problem: { code: error.code, message: error.message },
+    };
   }
 }
 

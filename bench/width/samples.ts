@@ -237,6 +237,34 @@ const GATEWAY: Samples = {
   remove_upstream: registered,
 };
 
+async function provider({ must }: Scene) {
+  const provider_id = 'stand-in';
+  await must('add_provider', {
+    provider_id,
+    api: 'openai',
+    network: 'local',
+    base_url: 'http://127.0.0.1:9',
+  });
+  return { provider_id };
+}
+
+const PRICE = { model: 'small', input: '1000000', output: '2000000' };
+
+const MODELS: Samples = {
+  add_provider: { provider_id: 'other', api: 'openai', network: 'local', base_url: 'http://127.0.0.1:9' },
+  list_providers: {},
+  set_model_price: async (scene) => ({ ...(await provider(scene)), ...PRICE }),
+  get_model_price: async (scene) => ({ ...(await provider(scene)), model: 'gpt-5.5' }),
+  async remove_model_price(scene) {
+    const named = await provider(scene);
+    await scene.must('set_model_price', { ...named, ...PRICE });
+    return { ...named, model: PRICE.model };
+  },
+  dismiss_provider_problem: async (scene) => ({ ...(await provider(scene)), code: 'VAULT_LOCKED' }),
+  remove_provider: provider,
+  get_model_access: {},
+};
+
 async function stoppedRun({ ask, fresh }: Scene) {
   const session_id = fresh('run-');
   await ask('run_task', { session_id, task: 'Keep asking', run_limits: { max_turns: 1 } });
@@ -574,6 +602,7 @@ const CUSTODY: Samples = {
 export const SAMPLES: [label: string, sample: Sample | undefined][] = [
   PURCHASES,
   GATEWAY,
+  MODELS,
   RUNS,
   LOGIC,
   GOVERNANCE,

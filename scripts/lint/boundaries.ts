@@ -23,6 +23,7 @@ const ORDER = [
     'requests',
     'reports',
     'gateway',
+    'models',
     'agents',
     'logic',
     'guards',

@@ -60,6 +60,8 @@ export function createInvocation(options: () => GlobalOptions) {
     signal: interruption.signal,
     /** Call this before work that must not be reported as interrupted, because the user would then repeat it. */
     ignoreInterruptions: () => void (isPastInterrupting = true),
+    /** For a command that passes on another program's exit code. */
+    exitWith: (code: number) => void (exitCode = code),
     wantsJson: () => options().json === true,
 
     /** Asks for the passphrase only if the operation turns out to need it. With `create: false`, no ledger is made. */

@@ -2,6 +2,7 @@
 import { agentOperations } from './features/agents/agent/operations.ts';
 import { gatewayOperations } from './features/gateway/operations.ts';
 import { geminiOperations } from './features/agents/gemini/operations.ts';
+import { modelOperations } from './features/models/operations.ts';
 import { runwayOperations } from './features/runway/operations.ts';
 import { scoutOperations } from './features/agents/scout/operations.ts';
 import { workflowOperations } from './features/automation/workflows/operations.ts';
@@ -42,6 +43,7 @@ export const operations = [
   ...gateOperations,
   ...requestOperations,
   ...gatewayOperations,
+  ...modelOperations,
   ...runwayOperations,
   ...scoutOperations,
   ...agentOperations,

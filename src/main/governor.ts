@@ -92,8 +92,9 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
 
   async function drain(): Promise<void> {
     await starting.stop();
-    const { governance, workflows, runs, scout, gate } = parts;
-    for (const part of [governance.jobs, loop.driver, workflows, runs, scout, gate]) await part.close();
+    const { governance, workflows, runs, scout, models, gate } = parts;
+    for (const part of [governance.jobs, loop.driver, workflows, runs, scout, models, gate])
+      await part.close();
   }
   async function close(): Promise<void> {
     await drain();
@@ -115,6 +116,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     dispatch,
     ...implyingSessions(ledger, parts.offered, dispatch),
     requests: parts.requests,
+    models: parts.models,
     log,
     authenticate: (token: string) =>
       authenticate(ledger, token).catch(async (error: unknown) => {

@@ -27,6 +27,8 @@ import { createGovernance } from './features/governance/governance.ts';
 import { createReasoning } from './features/guards/reasoning.ts';
 import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
 import { createTranslator } from './features/logic-tools/translator.ts';
+import { createMeter } from './features/models/meter.ts';
+import { createOwnCalls } from './features/models/own-calls.ts';
 import { createSpending } from './features/reports/history/spending.ts';
 import { createReports } from './features/reports/report-files.ts';
 import { createRequests } from './features/requests/requests.ts';
@@ -114,6 +116,7 @@ export function createParts(
   const goodsStore = createGoodsStore(dataDir, now, log, storage.largeFiles);
   const paying = {
     goodsStore,
+    presence: createPresence(featureStorage),
     ...common,
     ...reasoning,
     trusted,
@@ -125,17 +128,25 @@ export function createParts(
     createGate({
       ...paying,
       signInFor: createSellerSignIns(paying),
-      presence: createPresence(featureStorage),
       obeyLock: keyring.obeyLock,
     }),
     ledger,
   );
-  const reconciler = createReconciler({ ...paying, isInFlight: gate.isInFlight, onFinding: onChange });
+  const models = createMeter({ ...paying, database, catchUp: storage.catchUp });
+  const reconciler = createReconciler({
+    ...paying,
+    isInFlight: gate.isInFlight,
+    endModelCalls: models.endAbandoned,
+    onFinding: onChange,
+  });
 
   /** Governor's own operations, and the tools that other MCP servers have at the moment. */
   const offered = { [Symbol.iterator]: () => [...operations, ...gateway.operations()].values() };
   const reports = createReports(ledger, dataDir);
-  const configuration = createConfiguration(settings.agentEnvironment, settings.runLimits, common);
+  const configuration = createConfiguration(settings.agentEnvironment, settings.runLimits, {
+    ...common,
+    meteringFor: createOwnCalls(ledger, models, now),
+  });
   const scout = createScout({ ...common, localNetwork });
   const runs = createRuns({
     ...common,
@@ -177,6 +188,7 @@ export function createParts(
     gateway,
     gate,
     reconciler,
+    models,
     requests: createRequests({ ...paying, gate }),
     offered,
     reports,

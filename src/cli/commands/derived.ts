@@ -22,6 +22,7 @@ const GROUPS: Record<string, string> = {
   holds: 'End open holds, and chase undelivered goods',
   approvals: 'Decide purchases that wait for the operator',
   agent: 'Add, limit and revoke agents',
+  provider: 'Add model providers, and price their models',
   gemini: "The built-in agent's model and key",
   loop: "Turn an agent's loop on and off, read its gauges, and set its Reflection",
   trigger: 'List, pause and remove triggers',

@@ -10,6 +10,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Goods, Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
@@ -194,10 +195,11 @@ export function createGate(parts: GateParts) {
   /** The request of an HTTP purchase is not stored, so that one is paid when its caller asks again. */
   async function approve(attemptId: string, seal: Seal | undefined): Promise<Outcome> {
     const waiting = await ledger.awaitingDecision(attemptId);
-    signer.assertUnlocked(waiting.network);
-    const asked = await loadOrder(ledger, waiting);
+    // A model call needs no wallet and has no order. It goes on in the process where it waits.
+    if (!isModelCall(waiting)) signer.assertUnlocked(waiting.network);
+    const asked = isModelCall(waiting) ? null : await loadOrder(ledger, waiting);
     await ledger.approve(attemptId, seal);
-    if (!isRequest(waiting)) return payApproved(waiting, asked);
+    if (asked && !isRequest(waiting)) return payApproved(waiting, asked);
     onUnfinished();
     return { ...(await ledger.purchaseState(attemptId, waiting.session_id)), repeated: false, goods: null };
   }

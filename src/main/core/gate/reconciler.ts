@@ -2,6 +2,7 @@
 // and it never signs anything that could still be executed.
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -14,6 +15,8 @@ import { recordVerdict } from './verdict.ts';
 
 export interface ReconcilerParts extends Pick<GateParts, 'ledger' | 'openNetwork' | 'signer' | 'goodsStore'> {
   isInFlight: (attemptId: string) => boolean;
+  /** Is given the model calls that have been sent. No chain knows of those. */
+  endModelCalls?: (holds: readonly Purchase[]) => Promise<void>;
   now: () => number;
   /** Told when a finding changes. Everything else that reconciliation does shows in the journal. */
   onFinding: () => void;
@@ -45,6 +48,8 @@ const MOST_REDEMPTION_TRIES = 8;
 /** A slower seller is left to finish by itself, so that it keeps no other hold from ending. */
 const REDEMPTION_WAIT_MS = 5_000;
 
+const isSentModelCall = (hold: Purchase) => isModelCall(hold) && hold.status === 'AUTHORIZING';
+
 export type Reconciler = ReturnType<typeof createReconciler>;
 
 export function createReconciler({
@@ -53,6 +58,7 @@ export function createReconciler({
   signer,
   goodsStore,
   isInFlight,
+  endModelCalls,
   now,
   onFinding,
 }: ReconcilerParts) {
@@ -78,7 +84,10 @@ export function createReconciler({
   async function pass({ routine = false } = {}): Promise<number> {
     if (await ledger.isClockSetBack()) await ledger.noteClockSetBack();
     const all = await ledger.lists.holds();
-    const holds = (await ledger.withoutDemoHolds(all)).filter(({ id }) => !isInFlight(id));
+    await endModelCalls?.(all.filter(isSentModelCall));
+    const holds = (await ledger.withoutDemoHolds(all)).filter(
+      (hold) => !isInFlight(hold.id) && !isSentModelCall(hold),
+    );
 
     const open = new Set(all.map(({ id }) => id));
     for (const id of findings.keys()) if (!open.has(id)) findings.delete(id);
@@ -188,7 +197,7 @@ export function createReconciler({
     findingOn: (attemptId: string) => findings.get(attemptId),
     /** Looks at one purchase now, whatever its schedule says. Gives the seller's answer if it kept the goods. */
     async check(purchase: Purchase): Promise<string | null> {
-      if (isInFlight(purchase.id)) return null;
+      if (isInFlight(purchase.id) || isModelCall(purchase)) return null;
       if (isHeld(purchase.status)) await endHolds([purchase]);
       const current = await ledger.findPurchase(purchase.id);
       if (!current || !isUndelivered(current) || current.payment === null || current.receipt === null)

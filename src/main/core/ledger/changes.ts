@@ -4,6 +4,7 @@ import type { Payment } from '../../../shared/commerce.ts';
 import { z } from 'zod';
 import { amount } from '../../../shared/amount.ts';
 import { PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
+import { MODEL_ENDINGS } from '../../../shared/model-calls.ts';
 import { chainNetworkName, networkName, storedChain } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
 import {
@@ -127,6 +128,9 @@ export const changeSchemas = {
     goods_type: text.nullable(),
     ...delivery,
     reason: text.nullable(),
+    /** A model call has these in place of a receipt and goods. */
+    code: z.enum(MODEL_ENDINGS).optional(),
+    usage: z.object({ input_tokens: z.int(), cached_tokens: z.int(), output_tokens: z.int() }).optional(),
   }),
   BOOKED_AS_SPENT: z.object(ending),
   RELEASED: z.object({ ...ending, ...why }),

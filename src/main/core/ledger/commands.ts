@@ -25,6 +25,7 @@ import {
 import { delegate, revokeDelegation } from './rules/delegation.ts';
 import { changeGuardFacts, removeGuard, setGuard } from './rules/guards.ts';
 import { join, recordFreeAnswer, reserve } from './rules/holds.ts';
+import { endModelCall, holdModelCall } from './rules/model-calls.ts';
 import {
   bookAsSpent,
   collectGoods,
@@ -161,6 +162,9 @@ const COMMANDS = {
   collectGoods,
   dismissUndelivered: withPurchase(dismissUndelivered),
   recordRefund,
+
+  holdModelCall,
+  endModelCall,
 
   startTransfer,
   endTransfer,

@@ -2,6 +2,7 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { type Policy, POLICY_FIELDS, type Purchase, type Session } from './records.ts';
 
@@ -31,7 +32,7 @@ const FINALITY_MS = 60 * 60_000;
 
 /** Such a hold needs nobody, unless it has lasted too long. */
 export const endsByItself = (hold: Purchase, now: number) =>
-  awaitsFinality(hold) && Math.abs(now - (hold.authorized_at ?? now)) < FINALITY_MS;
+  isModelCall(hold) || (awaitsFinality(hold) && Math.abs(now - (hold.authorized_at ?? now)) < FINALITY_MS);
 
 export const isPaidFor = (purchase: Purchase) => purchase.status === 'SETTLED' || awaitsFinality(purchase);
 

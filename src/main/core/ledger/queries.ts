@@ -31,6 +31,7 @@ import { liveTreeOf } from './rules/delegation.ts';
 import { countSeenBy, guardsOf } from './rules/guards.ts';
 import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
+import { checkModelCall, refusalOfProvider } from './rules/model-calls.ts';
 import { isDemoHold, purchaseNamed } from './rules/outcomes.ts';
 import { outflowCursorOf, unplacedMemos } from './rules/outflows.ts';
 import { permitsFor, permitsOpenTo } from './rules/permits.ts';
@@ -157,6 +158,8 @@ const QUERIES = {
   checkPurchase,
   signingCheck,
   signInCheck,
+  refusalOfProvider,
+  checkModelCall,
   awaitingDecision,
   purchase: purchaseNamed,
   findPurchase: (books: BooksView, id: string) => books.get('purchases', id),

@@ -226,6 +226,10 @@ export interface Account {
 export interface Totals {
   settled: bigint;
   held: bigint;
+  /** The parts of those, and of `purchases`, that are model calls, which no wallet pays. */
+  model_settled: bigint;
+  model_held: bigint;
+  model_calls: number;
   /** Holds that waited before they were authorised or released. */
   reservations: number;
   authorizations: number;

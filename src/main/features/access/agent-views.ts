@@ -23,6 +23,8 @@ export const spendingView = z
       settled: amount,
       held: amount,
       purchases: z.int(),
+      model_settled: amount.describe('The part of `settled` that went on model calls'),
+      model_calls: z.int(),
       spendable: amount,
       limited_by: limitName,
     }),

@@ -15,7 +15,13 @@ type SaltedSecrets = z.output<typeof saltedSecrets>;
 
 const digestFor = (secrets: SaltedSecrets) => digestOf(JSON.stringify(secrets));
 
-export function createSecrets(store: GatewayStore, keyring: Keyring, isDaemon: boolean) {
+/** `subject` completes "… kept in the vault". */
+export function createSecrets(
+  store: GatewayStore,
+  keyring: Keyring,
+  isDaemon: boolean,
+  subject = "An MCP server's secrets are",
+) {
   /**
    * Used until there is a vault. It derives from the local wallet's key, which is private and is in no backup or
    * database.
@@ -28,7 +34,7 @@ export function createSecrets(store: GatewayStore, keyring: Keyring, isDaemon: b
     );
 
   const keyIn = (place: 'vault' | 'file') =>
-    place === 'vault' ? vaultKeyFor("An MCP server's secrets are", keyring, isDaemon) : fileKey();
+    place === 'vault' ? vaultKeyFor(subject, keyring, isDaemon) : fileKey();
 
   function put(secrets: SaltedSecrets, place: 'vault' | 'file'): string {
     const digest = digestFor(secrets);

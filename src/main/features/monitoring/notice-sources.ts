@@ -1,9 +1,10 @@
 // Every feature that puts notices under Needs you. Each is counted, listed and alerted on from here.
 import type { Notice } from '../../../shared/notices.ts';
+import { modelNotices } from '../models/problems.ts';
 import { refusedSellerNotices } from '../sellers/refused-sellers.ts';
 import { webhookNotices } from '../webhooks/operations.ts';
 
-const SOURCES = [refusedSellerNotices, webhookNotices];
+const SOURCES = [refusedSellerNotices, modelNotices, webhookNotices];
 
 type NeedsOf<Source> = [Source] extends [(parts: infer Needs) => unknown] ? Needs : never;
 export type NoticeParts = NeedsOf<(typeof SOURCES)[number]>;

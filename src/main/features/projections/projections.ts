@@ -1,6 +1,8 @@
 import type { Projection } from '../../core/ledger/projection.ts';
 import { translationProjection } from '../logic-tools/translation-usage.ts';
 import { upstreamProjection } from '../gateway/upstreams.ts';
+import { measuredProjection } from '../models/measured-costs.ts';
+import { providerProjection } from '../models/providers.ts';
 import { paidChainsProjection } from '../sellers/paid-chains.ts';
 import { askProjection } from '../sellers/refused-asks.ts';
 import { usageProjection } from '../spending/model-usage.ts';
@@ -18,4 +20,6 @@ export const PROJECTIONS: readonly Projection[] = [
   paidChainsProjection,
   refusalProjection,
   webhookProjection,
+  providerProjection,
+  measuredProjection,
 ];

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { type Network, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -220,7 +221,7 @@ export const gateOperations = [
     output: z.object({ input: z.string().nullable().describe('As JSON. That of a refusal is not kept') }),
     async run({ attempt_id }, { ledger }) {
       const purchase = await ledger.purchase(attempt_id);
-      const wasHeld = purchase.order_seq !== null;
+      const wasHeld = purchase.order_seq !== null && !isModelCall(purchase);
       return ok({ input: wasHeld ? (await loadOrder(ledger, purchase)).input : null });
     },
   }),
@@ -259,7 +260,9 @@ export const gateOperations = [
       if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }));
       const outcome = await gate.approve(attempt_id, seal);
       const awaitsCaller = isRequest(outcome.purchase) && outcome.purchase.status === 'RESERVED';
-      return awaitsCaller ? attemptReply(outcome) : replyFor(ledger, outcome);
+      return awaitsCaller || isModelCall(outcome.purchase)
+        ? attemptReply(outcome)
+        : replyFor(ledger, outcome);
     },
   }),
 

@@ -6,6 +6,7 @@ import { amountText, formatUsdc } from '../../../shared/amount.ts';
 import { type Goods, type ReplyHead, meteredText } from '../../../shared/commerce.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { explorerUrl, networkName } from '../../../shared/networks.ts';
 import { GOODS_PATH } from '../../../shared/pay-route.ts';
 import type { Reply } from '../../../shared/reply.ts';
@@ -139,7 +140,7 @@ function statusOf({ purchase, repeated }: Outcome, hasGoods: boolean) {
   }
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';
-    if (hasGoods) return { ok: true, code } as const;
+    if (hasGoods || isModelCall(purchase)) return { ok: true, code } as const;
     if (purchase.refund) {
       const refunded = `The seller refunded ${formatUsdc(purchase.refund.amount)} USDC, in transaction ${purchase.refund.receipt}.`;
       return refusal('REFUNDED', `${refunded} To buy it again, use a new idempotency_key.`);

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
@@ -16,6 +17,7 @@ import { type EventStream, streamChanges, streamEvents } from './event-stream.ts
 import type { Health } from './health.ts';
 import type { McpEndpoint } from './mcp/http.ts';
 import type { Metrics } from './metrics.ts';
+import { callModel } from './models.ts';
 import { describeApi } from './openapi.ts';
 import type { RemoteOperators } from './operator/routes.ts';
 import { createPayRoutes } from './pay/routes.ts';
@@ -161,6 +163,10 @@ export function createApp({
     .route('/', health.routes)
     .route('/', remoteOperators.routes)
     .route('/', createPayRoutes(governor, identify))
+    .all('/models/*', async ({ env: { incoming, outgoing } }) => {
+      await callModel(governor, (token) => identify(incoming, token), incoming, outgoing);
+      return RESPONSE_ALREADY_SENT;
+    })
     .get(PATHS.changes, openChanges)
     .get('/openapi.json', describe)
     .get('/v1/events', openStream)

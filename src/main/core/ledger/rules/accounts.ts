@@ -15,6 +15,9 @@ import { policyOf } from './policy.ts';
 const NOTHING_YET: Totals = {
   settled: 0n,
   held: 0n,
+  model_settled: 0n,
+  model_held: 0n,
+  model_calls: 0,
   reservations: 0,
   authorizations: 0,
   purchases: 0,

@@ -1,5 +1,6 @@
 // The life of a purchase: which state may follow which, and how each step moves the totals.
 import { GovernorError } from '../../../../shared/errors.ts';
+import { isModelCall } from '../../../../shared/model-calls.ts';
 import type { Opening } from '../changes.ts';
 import { requestKey } from '../keys.ts';
 import { awaitsFinality, chainOfPayment, isFree, isLive, isRequest } from '../predicates.ts';
@@ -28,7 +29,7 @@ export const purchaseAppliers = {
     const purchase = lock(rows, open(rows, data, entry), entry);
     adjustAccounts(rows, purchase, (totals) => ({
       ...totals,
-      held: totals.held + purchase.amount,
+      ...heldWith(totals, purchase, purchase.amount),
       reservations: totals.reservations + 1,
     }));
     save(rows, {
@@ -58,7 +59,7 @@ export const purchaseAppliers = {
     // A session remembers an HTTP request only for its refusal or its approval.
     if (isRequest(purchase)) rows.put('requests', inSessionKey(purchase), undefined);
     const { payment } = data;
-    if (purchase.network !== 'sandbox') claimPayment(rows, payment.id, purchase.id);
+    if (purchase.network !== 'sandbox' && !isModelCall(purchase)) claimPayment(rows, payment.id, purchase.id);
     save(rows, {
       ...purchase,
       status: 'AUTHORIZING',
@@ -70,10 +71,10 @@ export const purchaseAppliers = {
     });
     adjustAccounts(rows, purchase, (totals, kind) => ({
       ...totals,
-      held: isNew ? totals.held + purchase.amount : totals.held,
+      ...heldWith(totals, purchase, isNew ? purchase.amount : 0n),
       authorizations: totals.authorizations + 1,
       minute:
-        kind === 'wallet'
+        kind === 'wallet' && !isModelCall(purchase)
           ? withSpend(MINUTE, totals.minute, timeAt(rows, entry.at), purchase.amount)
           : totals.minute,
     }));
@@ -94,13 +95,15 @@ export const purchaseAppliers = {
     save(rows, { ...inState(rows, attempt_id, 'AUTHORIZING'), code, reason });
   },
 
-  SETTLED(rows, { attempt_id, amount, receipt, goods_type, reason, uncollected }, { seq, at }) {
-    const purchase = {
-      ...spend(rows, attempt_id, at, amount),
-      code: 'SETTLED',
-      reason,
-      receipt: receipt || null,
-    };
+  SETTLED(
+    rows,
+    { attempt_id, amount, receipt, goods_type, reason, uncollected, code = 'SETTLED' },
+    { seq, at },
+  ) {
+    const purchase = { ...spend(rows, attempt_id, at, amount), code, reason, receipt: receipt || null };
+    // A model's reply is never stored, so there are no goods to wait for.
+    if (isModelCall(purchase))
+      return save(rows, { ...purchase, payment: null, dismissed: true });
     save(rows, goods_type === null ? purchase : withGoods(purchase, goods_type, seq));
     if (isRequest(purchase))
       advanceRequest(rows, purchase, goods_type === null ? {} : arrival(at, uncollected));
@@ -153,10 +156,12 @@ export const purchaseAppliers = {
     save(rows, { ...purchase, ...unseen, status: 'RELEASED', code, reason, ended_at: at, expires_at: null });
     adjustAccounts(rows, purchase, (totals) => ({
       ...totals,
-      held: totals.held - amount,
+      ...heldWith(totals, purchase, -amount),
       refusals: totals.refusals + (authorized_at === null ? 1 : 0),
       minute:
-        authorized_at === null ? totals.minute : withoutSpend(MINUTE, totals.minute, authorized_at, amount),
+        authorized_at === null || isModelCall(purchase)
+          ? totals.minute
+          : withoutSpend(MINUTE, totals.minute, authorized_at, amount),
     }));
   },
 
@@ -203,7 +208,7 @@ export const answersKey = (purchase: Purchase) => isLive(purchase) || isFree(pur
 /** Whether it still answers a request that has no key. The operator ends that by dismissing it, undelivered. */
 export function answersInSession(purchase: Purchase): boolean {
   const isGivenUp = purchase.dismissed && purchase.code === 'SETTLED' && purchase.goods_seq === null;
-  return answersKey(purchase) && !isGivenUp && !isRequest(purchase);
+  return answersKey(purchase) && !isGivenUp && !isRequest(purchase) && !isModelCall(purchase);
 }
 
 export function isUncollected(rows: RowReader, purchase: Purchase): boolean {
@@ -242,7 +247,9 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
   const session = existing(rows, 'sessions', entry.session_id ?? '');
   invariant(!rows.get('purchases', attempt_id), 'an attempt was opened twice');
 
-  indexRequest(rows, session, idempotency_key, { id: attempt_id, fingerprint });
+  // Nothing asks again for a model call that went ahead.
+  if (!isModelCall(opening) || fingerprint !== attempt_id)
+    indexRequest(rows, session, idempotency_key, { id: attempt_id, fingerprint });
 
   return {
     id: attempt_id,
@@ -321,13 +328,27 @@ function spend(rows: RowWriter, attemptId: string, at: number, taken?: bigint): 
   adjustAccounts(rows, purchase, (totals, kind) => ({
     // A clock that was set back meanwhile must not age it.
     ...withPurchase(totals, kind, amount, time, Math.max(at, authorizedAt)),
-    held: totals.held - max_amount,
-    minute:
-      amount === max_amount
-        ? totals.minute
-        : withoutSpend(MINUTE, totals.minute, authorizedAt, max_amount - amount),
+    ...heldWith(totals, purchase, -max_amount),
+    ...(isModelCall(purchase)
+      ? afterModelCall(totals, kind, amount, time)
+      : amount !== max_amount && {
+          minute: withoutSpend(MINUTE, totals.minute, authorizedAt, max_amount - amount),
+        }),
   }));
   return { ...purchase, amount, seen_amount: null, status: 'SETTLED', ended_at: at };
+}
+
+function heldWith({ held, model_held }: Totals, purchase: Purchase, more: bigint) {
+  return { held: held + more, model_held: isModelCall(purchase) ? model_held + more : model_held };
+}
+
+/** A model call's hold is far above its cost, so the minute counts it only now. */
+function afterModelCall(totals: Totals, kind: Account['kind'], amount: bigint, time: Time) {
+  return {
+    model_settled: totals.model_settled + amount,
+    model_calls: totals.model_calls + 1,
+    minute: kind === 'wallet' ? withSpend(MINUTE, totals.minute, time, amount) : totals.minute,
+  };
 }
 
 function withPurchase(

@@ -61,18 +61,11 @@ export function capsPassed(
     passed.push({ code: 'PER_CALL_CAP_EXCEEDED', reason });
   }
   for (const limit of limitsOn(books, spend)) {
-    const { name, account, code, period, cap, used } = limit;
+    const { name, period, cap, used } = limit;
     const isCounted = period === 'minute' ? counted === 'AUTHORIZING' : counted !== null;
     const left = cap - used + (isCounted ? amount : 0n);
     if (amount <= left) continue;
-    const words = name === 'minute_cap' ? "wallet's per-minute cap" : LIMIT_NAMES[name];
-    const whose =
-      account.kind === 'agent' && account.name !== session.agent_id
-        ? `, which it shares with agent "${account.name}"`
-        : '';
-    const remainder = `${formatUsdc(left > 0n ? left : 0n)} is left of the ${words} of ${formatUsdc(cap)}${whose}`;
-    const advice = adviceOn(books, limit, amount, amount - left);
-    const refusal = { code, reason: `It costs ${formatUsdc(amount)} USDC, and ${remainder}. ${advice}` };
+    const refusal = refusalByCap(books, session, { ...limit, used: cap - left }, { amount });
     // A small budget is its agent's per-call cap too, and it is the budget that must be raised.
     if (name === 'budget' && cap <= perCallCap && amount > cap) passed.unshift(refusal);
     else passed.push(refusal);
@@ -90,6 +83,24 @@ export function waitIfOnlyMinute(
   const isOnlyMinute = refusals.length > 0 && refusals.every(({ code }) => code === 'RATE_CAP_EXCEEDED');
   if (isOnlyMinute && amount <= policyOf(books, network).minute_cap)
     throw new MinuteFull(network, amount, books.now);
+}
+
+/** `cost` begins the reason. */
+export function refusalByCap(
+  books: BooksView,
+  session: Session,
+  limit: Limit,
+  { amount, cost = `It costs ${formatUsdc(amount)} USDC` }: { amount: bigint; cost?: string },
+): Refusal {
+  const { name, account, code, cap, used } = limit;
+  const left = cap - used;
+  const words = name === 'minute_cap' ? "wallet's per-minute cap" : LIMIT_NAMES[name];
+  const whose =
+    account.kind === 'agent' && account.name !== session.agent_id
+      ? `, which it shares with agent "${account.name}"`
+      : '';
+  const remainder = `${formatUsdc(left > 0n ? left : 0n)} is left of the ${words} of ${formatUsdc(cap)}${whose}`;
+  return { code, reason: `${cost}, and ${remainder}. ${adviceOn(books, limit, amount, amount - left)}` };
 }
 
 const CHEAPER = 'Take a cheaper route, or ask the operator to raise it.';

@@ -4,6 +4,7 @@ import type { Network } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { FeatureEntry, Limits, PurchaseState, SessionState } from '../inputs.ts';
 import { subjectOf } from '../journal.ts';
+import { MODELS_RUNNER } from '../model-inputs.ts';
 import { assertOpen, policyDigest } from '../predicates.ts';
 import type { Session } from '../records.ts';
 import { refusalError } from '../refusal.ts';
@@ -94,8 +95,12 @@ export function startSession(books: Books, request: SessionRequest): Session {
   const { id, agent_id, network, task, runner, limits, ambientLimits, agentKind, entries } = request;
   assertNameIsFree(books, id);
   if (agentKind) ensureAgent(books, { name: agent_id, network, kind: agentKind });
+  const agent = agentNamed(books, agent_id);
+  // Model calls need no wallet, and those of Governor's own agents need no grant. Each purchase is checked for both.
+  const isOwn = runner === MODELS_RUNNER && agent.kind === 'built_in';
   const refusal =
-    refusalOfAgent(books, agentNamed(books, agent_id), network) ?? networkRefusal(books, network);
+    refusalOfAgent(books, agent, isOwn ? undefined : network) ??
+    (isOwn || agent.providers.length > 0 ? null : networkRefusal(books, network));
   if (refusal) throw refusalError(refusal);
   assertWithinPolicy(books, request);
 

@@ -186,6 +186,9 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
     columns: {
       settled: amount,
       held: amount,
+      model_settled: amount,
+      model_held: amount,
+      model_calls: integer,
       reservations: integer,
       authorizations: integer,
       purchases: integer,

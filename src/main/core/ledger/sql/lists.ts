@@ -75,7 +75,8 @@ export function listsOf(reader: Reader): Lists {
     },
     async spending(network, offsetMs, { after, before }) {
       const rows = await reader.objects<Omit<HourlySpend, 'amount'> & { amount: string }>(
-        `SELECT created_at - (created_at - CAST(? AS BIGINT)) % ${HOUR_MS} AS at, agent_id, pay_to, service_id,
+        `SELECT created_at - (created_at - CAST(? AS BIGINT)) % ${HOUR_MS} AS at, agent_id,
+           coalesce(pay_to, service_id) AS pay_to, service_id,
            CAST(sum(amount) AS TEXT) AS amount
          FROM purchases WHERE seq > ? AND seq < ? AND network = ? AND status = 'SETTLED' GROUP BY 1, 2, 3, 4`,
         offsetMs,

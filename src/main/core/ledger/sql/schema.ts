@@ -83,7 +83,8 @@ const ROW_TABLES = `
   CREATE TABLE totals (
     scope TEXT PRIMARY KEY, settled INTEGER NOT NULL, held INTEGER NOT NULL, reservations INTEGER NOT NULL,
     authorizations INTEGER NOT NULL, purchases INTEGER NOT NULL, refusals INTEGER NOT NULL, day TEXT NOT NULL,
-    month TEXT NOT NULL, minute TEXT NOT NULL
+    month TEXT NOT NULL, minute TEXT NOT NULL, model_settled INTEGER NOT NULL, model_held INTEGER NOT NULL,
+    model_calls INTEGER NOT NULL
   ) STRICT;
 
   CREATE TABLE transfers (

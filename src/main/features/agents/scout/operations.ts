@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { hasCode } from '../../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
@@ -93,7 +94,7 @@ export const scoutOperations = [
     output: searchView,
     async run({ network, query, plain, ...input }, needs, call) {
       const environment = environmentOf(input, call);
-      const consult = plain ? null : optionalModel(needs.configuration, environment);
+      const consult = plain ? null : await optionalModel(needs.configuration, environment);
       return replyFor(
         await needs.scout.search(
           network,
@@ -125,9 +126,9 @@ export const scoutOperations = [
 ];
 
 /** Returns null without credentials. Credentials that cannot be used, as in a locked vault, are an error. */
-function optionalModel(configuration: Configuration, environment?: AgentEnvironment) {
+async function optionalModel(configuration: Configuration, environment?: AgentEnvironment) {
   try {
-    return openGemini(configuration.access(environment)).consult;
+    return openGemini(await configuration.access({ agentId: OPERATOR_AGENT }, environment)).consult;
   } catch (error) {
     if (hasCode(error, 'MODEL_CREDENTIALS_MISSING')) return null;
     throw error;

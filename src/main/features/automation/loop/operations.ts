@@ -7,6 +7,7 @@ import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { measuredCostsOf } from '../../models/measured-costs.ts';
 import { replyFor } from '../../spending/purchase-views.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { summaryView } from '../scheduler/views.ts';
@@ -107,7 +108,7 @@ export const loopOperations = [
           problems: triggers.flatMap(({ name, reason }) => (reason === null ? [] : [{ name, reason }])),
         },
         reflection: viewAllowance(loop, agentId),
-        savings: viewSavings(session?.reflex_queries),
+        savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agentId)),
       });
     },
   }),
@@ -180,12 +181,15 @@ export const loopOperations = [
     command: 'loop list',
     input: z.strictObject({}),
     output: z.object({ loops: z.array(z.object({ session: sessionView, savings: savingsView })) }),
-    async run(_input, { loop }) {
-      const loops = loop.sessions.open().map(({ agent_id }) => {
+    async run(_input, { ledger, loop }) {
+      const loops = loop.sessions.open().map(async ({ agent_id }) => {
         const session = loop.sessions.latest(agent_id);
-        return { session: viewSession(agent_id, session), savings: viewSavings(session?.reflex_queries) };
+        return {
+          session: viewSession(agent_id, session),
+          savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agent_id)),
+        };
       });
-      return ok({ loops });
+      return ok({ loops: await Promise.all(loops) });
     },
   }),
 

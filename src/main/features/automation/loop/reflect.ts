@@ -56,7 +56,8 @@ export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run
   const choice = { also: REFLECTION_TOOLS, withheld: WITHHELD_FIELDS, fixed: { raw: true }, chainDepth };
   const mayGovern = await ledger.mayGovern(agent_id);
   const toolbox = toolboxFor(operations, dispatch, { id: session_id, agent_id }, { ...choice, mayGovern });
-  const conversation = openGemini(configuration.access()).instructed(INSTRUCTIONS)(toolbox.declarations);
+  const access = await configuration.access({ agentId: agent_id, sessionId: session_id });
+  const conversation = openGemini(access).instructed(INSTRUCTIONS)(toolbox.declarations);
   conversation.tell?.(JSON.stringify({ agent_id, time: timeText(now()), causes }));
 
   function tell(problem: string | null): void {

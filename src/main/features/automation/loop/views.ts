@@ -1,13 +1,13 @@
 import { z } from 'zod';
+import { formatUsdc } from '../../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../../shared/fields.ts';
+import type { Measured } from '../../models/measured-costs.ts';
 import type { Percept } from './percept-store.ts';
 import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
 import type { LoopSession } from '../runtime/sessions.ts';
 import type { Trigger } from './trigger-store.ts';
 
 export const CREDITS_PER_HOUR = 5;
-const TOKENS_PER_QUERY = 150_000;
-const DOLLARS_PER_MILLION_TOKENS = 15;
 
 const time = z.iso.datetime();
 const rounded = (value: number) => Number(value.toFixed(4));
@@ -43,6 +43,11 @@ export function viewSession(agent_id: string, session?: LoopSession): z.input<ty
 
 export const savingsView = z.object({
   reflex_queries: z.int(),
+  measured_calls: z
+    .int()
+    .describe(
+      "The agent's model calls whose cost is known. With none there is no estimate, and all else is 0",
+    ),
   tokens_saved: z.int(),
   estimated_dollars_saved: z.number(),
   is_estimate: z.literal(true),
@@ -53,18 +58,24 @@ export const savingsView = z.object({
   }),
 });
 
-export function viewSavings(reflex_queries = 0): z.input<typeof savingsView> {
-  const tokens_saved = reflex_queries * TOKENS_PER_QUERY;
+export function viewSavings(
+  reflex_queries: number,
+  { calls, tokens, cost }: Measured,
+): z.input<typeof savingsView> {
+  const tokens_per_query = calls === 0 ? 0 : Math.round(tokens / calls);
+  const saved = calls === 0 ? 0n : (BigInt(cost) * BigInt(reflex_queries)) / BigInt(calls);
   return {
     reflex_queries,
-    tokens_saved,
-    estimated_dollars_saved: (tokens_saved * DOLLARS_PER_MILLION_TOKENS) / 1_000_000,
+    measured_calls: calls,
+    tokens_saved: reflex_queries * tokens_per_query,
+    estimated_dollars_saved: Number(formatUsdc(saved)),
     is_estimate: true,
     assumptions: {
-      tokens_per_query: TOKENS_PER_QUERY,
-      dollars_per_million_tokens: DOLLARS_PER_MILLION_TOKENS,
+      tokens_per_query,
+      dollars_per_million_tokens:
+        tokens === 0 ? 0 : Number(formatUsdc((BigInt(cost) * 1_000_000n) / BigInt(tokens))),
       counted:
-        'Each logic_query answered without a model, and each check that fired a tool or plan, is taken to replace one model call. Ticks and checks that find nothing do not count.',
+        'Each logic_query answered without a model, and each check that fired a tool or plan, is taken to replace one model call at the average cost of this agent’s own. Ticks and checks that find nothing do not count.',
     },
   };
 }

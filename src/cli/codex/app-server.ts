@@ -8,6 +8,7 @@ import { jsonOf } from '../../main/platform/http/json.ts';
 import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, messageOf } from '../../shared/errors.ts';
 import { parseExact } from '../../shared/json.ts';
+import type { Launch } from './launch.ts';
 
 const REQUEST_TIMEOUT_MS = 90_000;
 const EXIT_GRACE_MS = 5_000;
@@ -36,23 +37,10 @@ export type AppServer = Awaited<ReturnType<typeof startAppServer>>;
 
 const failure = (message: string) => new GovernorError('CODEX_FAILED', message);
 
-/** Every command that Codex runs inherits this. */
-export function codexEnvironment(): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GOVERNOR_/i.test(name));
-  // Codex would send its calls of the session's tools to a proxy, with their key.
-  const direct = (listed = '') => (listed === '*' ? listed : [listed, '127.0.0.1'].filter(Boolean).join());
-  const { NO_PROXY, no_proxy } = process.env;
-  return {
-    ...Object.fromEntries(inherited),
-    NO_PROXY: direct(NO_PROXY ?? no_proxy),
-    no_proxy: direct(no_proxy ?? NO_PROXY),
-  };
-}
-
-export async function startAppServer(cwd: string, listeners: Listeners) {
-  const child = crossSpawn.spawn('codex', ['app-server'], {
+export async function startAppServer(cwd: string, { args, env }: Launch, listeners: Listeners) {
+  const child = crossSpawn.spawn('codex', [...args, 'app-server'], {
     cwd,
-    env: codexEnvironment(),
+    env,
     // It is detached so that Ctrl+C does not kill it in the middle of a turn. Codex exits when its stdin closes.
     detached: process.platform !== 'win32',
   });

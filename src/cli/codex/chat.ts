@@ -4,11 +4,12 @@ import { z } from 'zod';
 import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
-import { agentCaller } from './access.ts';
+import { agentCaller } from '../agent-access.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
 import type { Question } from './asker.ts';
 import { createConversation } from './conversation.ts';
 import { type Entry, lineOf } from './entries.ts';
+import type { Launch } from './launch.ts';
 import { answerRequest } from './questions.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession, type Session, type SessionOptions } from './session.ts';
@@ -27,6 +28,7 @@ const STOP_GRACE_MS = 10_000;
 export interface ChatOptions extends ThreadChoices, SessionChoice {
   effort?: string;
   sessionOptions: SessionOptions;
+  launch: Launch;
 }
 
 export interface TurnResult {
@@ -68,7 +70,7 @@ export type Chat = Awaited<ReturnType<typeof openChat>>;
 
 export async function openChat(
   address: Address,
-  { cwd, effort, sessionOptions, resume, ...options }: ChatOptions,
+  { cwd, effort, sessionOptions, resume, launch, ...options }: ChatOptions,
 ) {
   const { session: newName, ...choices } = options;
   const events = new EventEmitter<{ change: []; entry: [Entry] }>();
@@ -158,7 +160,7 @@ export async function openChat(
   }
 
   await using starting = new AsyncDisposableStack();
-  const codex = await startAppServer(cwd, {
+  const codex = await startAppServer(cwd, launch, {
     onNotification,
     onRequest: (id, method, params) =>
       answerRequest(method, params, { ask: (question) => ask(id, question), entry: conversation.entry }),

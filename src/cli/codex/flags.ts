@@ -10,6 +10,7 @@ export interface CodexFlags {
   sessionCap?: string;
   perCallCap?: string;
   agent?: string;
+  budget?: string;
   cwd?: string;
   model?: string;
   effort?: string;

@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import crossSpawn from 'cross-spawn';
 import { GovernorError } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
+import { codexOverrides } from '../exec/environment.ts';
 import { printLines } from '../terminal.ts';
-import { agentCaller } from './access.ts';
-import { codexEnvironment, startAppServer } from './app-server.ts';
+import { agentCaller } from '../agent-access.ts';
+import { startAppServer } from './app-server.ts';
 import type { ChatOptions } from './chat.ts';
 import { lineOf } from './entries.ts';
 import { serveSessionTools } from './session-tools.ts';
@@ -15,15 +16,6 @@ import { exitSummary } from './format.ts';
 
 /** Other users can read a command line, so the relay's key goes in the environment. */
 const KEY_VARIABLE = 'CODEX_GOVERNOR_RELAY_KEY';
-
-/** `-c` takes TOML, which reads each of these values as JSON writes it. */
-function overridesOf(config: object, path: string[] = []): string[] {
-  return Object.entries(config).flatMap(([name, value]: [string, unknown]) => {
-    if (value === undefined) return [];
-    if (value instanceof Object) return overridesOf(value, [...path, name]);
-    return ['-c', `${[...path, name].join('.')}=${JSON.stringify(value)}`];
-  });
-}
 
 const flag = (name: string, value: string | undefined) => (value === undefined ? [] : [name, value]);
 
@@ -39,7 +31,9 @@ export async function runNative(
     onRequest: () => Promise.reject(new Error('Not offered.')),
     onExit() {},
   };
-  const codex = parts.adopt(await startAppServer(options.cwd, noListeners), (server) => server.close());
+  const codex = parts.adopt(await startAppServer(options.cwd, options.launch, noListeners), (server) =>
+    server.close(),
+  );
   // A profile may name a provider that needs no sign-in, and Codex's own screen says so if not.
   if (!profile) await assertSignedIn(codex);
 
@@ -65,7 +59,8 @@ export async function runNative(
     ...(saved ? ['resume'] : []),
     // A shared background server would have neither these settings nor the key.
     '--no-daemon',
-    ...overridesOf(config),
+    ...options.launch.args,
+    ...codexOverrides(config),
     ...flag('--model', options.model),
     ...flag('--sandbox', options.sandbox),
     ...flag('--ask-for-approval', options.approvalPolicy),
@@ -74,7 +69,7 @@ export async function runNative(
     ...(saved ? [saved.id] : []),
     ...(prompt ? [prompt] : []),
   ];
-  const env = { ...codexEnvironment(), [KEY_VARIABLE]: tools.key };
+  const env = { ...options.launch.env, [KEY_VARIABLE]: tools.key };
   const screen = crossSpawn.spawn('codex', args, { cwd, env, stdio: 'inherit' });
   signal.addEventListener('abort', () => screen.kill());
   await once(screen, 'exit');

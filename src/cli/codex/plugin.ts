@@ -7,7 +7,7 @@ import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { serveOnStdio } from '../mcp-relay/stdio.ts';
 import { printLines } from '../terminal.ts';
-import { addressOfAgent } from './access.ts';
+import { addressOfAgent } from '../agent-access.ts';
 
 const agentName = () => process.env.GOVERNOR_PLUGIN_AGENT?.trim() || 'codex-plugin';
 const address = (invocation: Invocation) =>

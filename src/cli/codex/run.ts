@@ -4,11 +4,15 @@ import { readTaskListFile } from '../../main/features/runway/task-list-file.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { limitsInput } from '../../main/features/access/session-fields.ts';
 import { invalid, messageOf } from '../../shared/errors.ts';
+import type { Address } from '../agent-address.ts';
+import { addTemporaryAgent, warnIfUnmetered } from '../exec/temporary-agent.ts';
+import { USUAL_LIFETIME } from '../exec/terms.ts';
 import type { Invocation } from '../invocation.ts';
-import { addressOfAgent, givenAddress } from './access.ts';
+import { addressOfAgent, agentCaller, givenAddress } from '../agent-access.ts';
 import { type ChatOptions, openChat } from './chat.ts';
 import { runTask } from './exec.ts';
 import type { CodexFlags } from './flags.ts';
+import { launchFor } from './launch.ts';
 
 const DEFAULT_AGENT = 'codex-terminal';
 const MOST_TASK_BYTES = 1_000_000;
@@ -26,7 +30,7 @@ async function taskOf(
   });
 }
 
-async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<ChatOptions> {
+async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<Omit<ChatOptions, 'launch'>> {
   const { cwd = '.', exec, model, effort, sandbox, toolApproval, session, resume, taskList } = flags;
   if (!(await stat(cwd).catch(() => null))?.isDirectory()) throw invalid(`--cwd: there is no folder ${cwd}.`);
   const { caps, network } = invocation.settings();
@@ -61,9 +65,42 @@ export async function runCodex(prompt: string | undefined, flags: CodexFlags, in
     );
   const options = await optionsOf(flags, invocation);
 
-  const given = flags.agent === undefined ? await givenAddress() : null;
-  const address =
-    given ?? (await addressOfAgent(invocation, flags.agent ?? DEFAULT_AGENT, 'add --agent NAME'));
+  const { agent: name, budget } = flags;
+  const named = (agent: string) => addressOfAgent(invocation, agent, 'add --agent NAME');
+  const given = await (name === undefined ? givenAddress() : named(name));
+  if (budget === undefined) {
+    const address = given ?? (await named(DEFAULT_AGENT));
+    const { providers } = await agentCaller(address)('get_model_access', {});
+    return converse(
+      address,
+      { ...options, launch: launchFor({ ...address, providers }) },
+      task,
+      flags,
+      invocation,
+    );
+  }
+
+  const terms = { budget, for: USUAL_LIFETIME, network: given ? undefined : flags.network };
+  const agent = await addTemporaryAgent('codex', given, terms, invocation);
+  try {
+    warnIfUnmetered(agent, 'openai');
+    const sessionOptions = {
+      ...options.sessionOptions,
+      network: agent.network ?? options.sessionOptions.network,
+    };
+    await converse(agent, { ...options, sessionOptions, launch: launchFor(agent) }, task, flags, invocation);
+  } finally {
+    await agent.end();
+  }
+}
+
+async function converse(
+  address: Address,
+  options: ChatOptions,
+  task: string,
+  flags: CodexFlags,
+  invocation: Invocation,
+) {
   if (flags.exec) return runTask(await openChat(address, options), task, invocation);
   if (flags.native)
     return (await import('./native.ts')).runNative(address, options, task, {
@@ -75,7 +112,7 @@ export async function runCodex(prompt: string | undefined, flags: CodexFlags, in
   const { NODE_ENV } = process.env;
   process.env.NODE_ENV = 'production';
   const { runTerminal } = await import('./terminal/screen.ts');
-  // Codex's commands must not inherit it.
+  // No other program must inherit it.
   if (NODE_ENV === undefined) delete process.env.NODE_ENV;
   else process.env.NODE_ENV = NODE_ENV;
   return runTerminal(await openChat(address, options), task, invocation);

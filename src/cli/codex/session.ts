@@ -3,7 +3,7 @@ import { clipped, type Line, MOST_CHARACTERS } from '../../main/features/agents/
 import type { Api } from '../../main/api.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { oneAtATime } from '../../shared/one-at-a-time.ts';
-import type { Ask } from './access.ts';
+import type { Ask } from '../agent-access.ts';
 
 const POLL_MS = 1_000;
 

@@ -29,6 +29,14 @@ export function addCodexCommand(program: Command, invocation: Invocation): void 
     .option('--session-cap <amount>', "a cap for the session, below the policy's", amount)
     .option('--per-call-cap <amount>', "a cap for each purchase, below the policy's", amount)
     .option('--agent <name>', 'the agent to run as, added on first use; codex-terminal otherwise', name)
+    .addOption(
+      new Option(
+        '--budget <amount>',
+        'the most that it may spend, its model included, under a token that ends with it',
+      )
+        .argParser(amount)
+        .conflicts('resume'),
+    )
     .option('-C, --cwd <dir>', 'the folder that Codex works in')
     .option('-m, --model <name>', "Codex's own setting otherwise")
     .option('--effort <level>', "how hard the model reasons; Codex's own setting otherwise")

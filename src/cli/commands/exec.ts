@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { positiveAmountText } from '../../shared/amount.ts';
 import { SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
 import { NETWORKS } from '../../shared/networks.ts';
-import type { Terms } from '../exec/temporary-agent.ts';
+import { type Terms, USUAL_LIFETIME } from '../exec/terms.ts';
 import { readAs } from '../fields.ts';
 import type { Invocation } from '../invocation.ts';
 
@@ -16,7 +16,7 @@ export function addExecCommand(program: Command, invocation: Invocation): void {
     )
     .argument('<command...>', 'the command and its arguments, after --')
     .option('--budget <amount>', 'the most that it may spend in all', readAs(positiveAmountText, 'amount'))
-    .option('--for <duration>', 'when the token ends, even if the command has not', '24h')
+    .option('--for <duration>', 'when the token ends, even if the command has not', USUAL_LIFETIME)
     .option(
       '--providers <names>',
       'the providers that it may call, with commas between; all on its network otherwise',

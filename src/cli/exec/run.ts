@@ -4,11 +4,10 @@ import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, parse } from 'node:path';
 import crossSpawn from 'cross-spawn';
-import { GovernorError, messageOf } from '../../shared/errors.ts';
-import { GEMINI_CLI_SETTINGS, providerFor, SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
-import { givenAddress } from '../codex/access.ts';
+import { invalid, messageOf } from '../../shared/errors.ts';
+import { GEMINI_CLI_SETTINGS, providerFor } from '../../shared/model-clients.ts';
+import { givenAddress } from '../agent-access.ts';
 import type { Invocation } from '../invocation.ts';
-import { printProblem } from '../terminal.ts';
 import {
   CLIENT_APIS,
   clientVariables,
@@ -16,7 +15,8 @@ import {
   withoutGovernor,
   withoutProviderKeys,
 } from './environment.ts';
-import { addTemporaryAgent, type TemporaryAgent, type Terms } from './temporary-agent.ts';
+import { addTemporaryAgent, type TemporaryAgent, warnIfUnmetered } from './temporary-agent.ts';
+import type { Terms } from './terms.ts';
 
 /** The terminal sends SIGINT to the command itself, which may take it to mean "stop this turn". */
 const PASSED_ON = ['SIGTERM', 'SIGHUP'] as const;
@@ -26,9 +26,7 @@ export async function runCommand([program = '', ...args]: string[], terms: Terms
   try {
     if (!invocation.signal.aborted) invocation.exitWith(await run(program, args, agent, invocation));
   } finally {
-    const notEnded = (error: unknown) =>
-      `Its token could not be ended, and works until ${terms.for} have passed. ${messageOf(error)}`;
-    printProblem(await agent.end().catch(notEnded));
+    await agent.end();
   }
 }
 
@@ -39,15 +37,7 @@ async function run(
   invocation: Invocation,
 ): Promise<number> {
   const client = parse(program).name;
-  const api = CLIENT_APIS.get(client);
-  if (api && !providerFor(api, agent.providers)) {
-    throw new GovernorError(
-      'UNKNOWN_PROVIDER',
-      `${client} needs a provider that speaks ${api}, or its model calls would be outside the budget. The operator can add one with \`governor provider add ${api}\`, and grant it. ${SUBSCRIPTION_NOTE}`,
-    );
-  }
-  if (agent.providers.length === 0)
-    printProblem(`It has no model provider, so only its purchases are metered. ${SUBSCRIPTION_NOTE}`);
+  warnIfUnmetered(agent, CLIENT_APIS.get(client));
 
   using folder = mkdtempDisposableSync(join(tmpdir(), 'governor-exec-'));
   const env: NodeJS.ProcessEnv = {
@@ -68,7 +58,7 @@ async function run(
   const child = crossSpawn.spawn(program, [...first, ...args], { env, stdio: 'inherit' });
   for (const signal of PASSED_ON) process.on(signal, () => child.kill(signal));
   await once(child, 'exit').catch((error: unknown) => {
-    throw new GovernorError('INVALID_ARGUMENTS', `${program} could not be started (${messageOf(error)}).`);
+    throw invalid(`${program} could not be started (${messageOf(error)}).`);
   });
   return child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
 }

@@ -3,31 +3,24 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { amount, formatUsdc } from '../../shared/amount.ts';
-import { errorOf, invalid } from '../../shared/errors.ts';
+import { errorOf, invalid, messageOf } from '../../shared/errors.ts';
 import { duration, timeText } from '../../shared/fields.ts';
-import { API_NAMES } from '../../shared/model-calls.ts';
-import type { ProviderRef } from '../../shared/model-clients.ts';
+import { API_NAMES, type ApiName } from '../../shared/model-calls.ts';
+import { providerFor, type ProviderRef, SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
 import { type Network, networkName, NETWORKS } from '../../shared/networks.ts';
 import { count } from '../../shared/words.ts';
 import type { Address } from '../agent-address.ts';
-import { agentCaller, findGovernor } from '../codex/access.ts';
+import { agentCaller, findGovernor } from '../agent-access.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProblem } from '../terminal.ts';
-
-export interface Terms {
-  budget?: string;
-  for: string;
-  providers?: string;
-  network?: Network;
-  raisePolicy?: boolean;
-}
+import type { Terms } from './terms.ts';
 
 export interface TemporaryAgent extends Address {
   providers: ProviderRef[];
   /** The network of a session that names none. Unknown for a child. */
   network?: Network;
   /** Ends its token, and says what it spent. */
-  end(): Promise<string>;
+  end(): Promise<void>;
 }
 
 /** A call whose caller has left goes on to its usage, which is worth a short wait. */
@@ -71,6 +64,20 @@ async function summary(
   return `${lines.join(' ') || `${name} spent nothing through Governor.`} Its token has ended.`;
 }
 
+const ending = (name: string, terms: Terms, revoke: () => Promise<unknown>) => async () => {
+  const notEnded = (error: unknown) =>
+    `The token of ${name} could not be ended, and expires ${terms.for} after its start. ${messageOf(error)}`;
+  printProblem(await summary(name, terms.budget, revoke).catch(notEnded));
+};
+
+/** `api` is the one that the command is known to speak, if any. */
+export function warnIfUnmetered({ providers }: TemporaryAgent, api: ApiName | undefined): void {
+  if (api ? providerFor(api, providers) : providers.length > 0) return;
+  printProblem(
+    `There is no ${api ?? 'model'} provider for it, so its model calls are outside the budget. See \`governor provider add\`. ${SUBSCRIPTION_NOTE}`,
+  );
+}
+
 function chosen<Provider extends ProviderRef>(providers: Provider[], typed: string | undefined): Provider[] {
   const names = typed?.split(',').flatMap((name) => name.trim() || []);
   return (
@@ -101,7 +108,7 @@ async function asChild(parent: Address, name: string, terms: Terms, forMs: numbe
     amount: budget,
     expires_at: timeText(Date.now() + forMs),
   });
-  const end = () => summary(name, budget, () => ask('revoke_delegation', { name }));
+  const end = ending(name, { ...terms, budget }, () => ask('revoke_delegation', { name }));
   return { url: parent.url, token, providers: offered, end };
 }
 
@@ -132,7 +139,7 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
     raise_policy: terms.raisePolicy,
   });
   const { token } = z.object({ token: z.string() }).parse(added);
-  const end = () => summary(name, terms.budget, () => call('revoke_agent', { name }));
+  const end = ending(name, terms, () => call('revoke_agent', { name }));
   return { url, token, providers, network, end };
 }
 

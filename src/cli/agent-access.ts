@@ -1,19 +1,19 @@
-// The agent that Codex runs as. It is added on first use, and its token is kept with the user's settings.
+// How a command acts as an agent. One that it names is added on first use, and its token is kept with the user's settings.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
-import { createClient, type Input, type OperationName, type Output } from '../../client/client.ts';
-import { digestOf } from '../../main/platform/digest.ts';
-import { writePrivateFile } from '../../main/platform/storage/private-file.ts';
-import { readRemoteConfig } from '../../main/shells/remote/config.ts';
-import { findOwner } from '../../main/shells/server/owner-file.ts';
-import { readDotEnv } from '../../main/platform/settings/dot-env.ts';
-import { badSetting, errorOf, GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
-import { identifier } from '../../shared/fields.ts';
-import { refused, type Reply } from '../../shared/reply.ts';
-import { type Address, readAgentAddress } from '../agent-address.ts';
-import type { Invocation } from '../invocation.ts';
+import { createClient, type Input, type OperationName, type Output } from '../client/client.ts';
+import { digestOf } from '../main/platform/digest.ts';
+import { writePrivateFile } from '../main/platform/storage/private-file.ts';
+import { readRemoteConfig } from '../main/shells/remote/config.ts';
+import { findOwner } from '../main/shells/server/owner-file.ts';
+import { readDotEnv } from '../main/platform/settings/dot-env.ts';
+import { badSetting, errorOf, GovernorError, hasCode, messageOf } from '../shared/errors.ts';
+import { identifier } from '../shared/fields.ts';
+import { refused, type Reply } from '../shared/reply.ts';
+import { type Address, readAgentAddress } from './agent-address.ts';
+import type { Invocation } from './invocation.ts';
 
 const TIMEOUT_MS = 30_000;
 const HOW_TO_START = 'Start the app or `governor serve`';

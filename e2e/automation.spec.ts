@@ -69,8 +69,8 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
   await agent('governor_add_percept', { name: 'namespaces', tool: 'logic_worlds', path: 'data.namespaces' });
   await room.getByRole('radio', { name: 'Loop' }).check();
   await expect(figure(room, 'Answered by rules')).toHaveText('2');
-  await expect(figure(room, 'Estimated savings')).toHaveText('$4.50');
-  await expect(room.getByRole('figure', { name: 'Credits' })).toContainText('Nothing is charged');
+  await expect(figure(room, 'Estimated savings')).toHaveText('None yet');
+  await expect(room.getByRole('figure', { name: 'Credits' })).toHaveCount(0);
   await expect(card(room, 'Percepts')).toContainText('logic_worlds');
   await expectUsable(room, 'gauges');
 

@@ -74,7 +74,7 @@ test('the seven-step workflow runs over HTTP, in the long spelling of each name'
       ],
     },
     triggers: { total: 1, fire_count: 1, problems: [] },
-    savings: { reflex_queries: 1, tokens_saved: 150_000, estimated_dollars_saved: 2.25 },
+    savings: { reflex_queries: 1, tokens_saved: 0, estimated_dollars_saved: 0 },
   });
 
   const query = 'aggregate_all(count, tool_executed(buyer, purchase_service, _, ok), Bought)';
@@ -118,16 +118,17 @@ test('the meter runs only while Governor does, and an idle tick saves nothing', 
   expect((await again.must('governor_enable')).session_id).not.toBe(session_id);
 });
 
-test('150 answered queries are an estimated 22,500,000 tokens and $337.50', async () => {
+test('answered queries are counted across a restart, and claim no savings before a model call is measured', async () => {
   const { ask, query, reopen } = await openLoop();
   for (let count = 0; count < 150; count++) await query('X = 1');
   await ask('logic_query', { query: 'halt' });
   expect((await (await reopen()).must('governor_status')).savings).toMatchObject({
     reflex_queries: 150,
-    tokens_saved: 22_500_000,
-    estimated_dollars_saved: 337.5,
+    measured_calls: 0,
+    tokens_saved: 0,
+    estimated_dollars_saved: 0,
     is_estimate: true,
-    assumptions: { tokens_per_query: 150_000, dollars_per_million_tokens: 15 },
+    assumptions: { tokens_per_query: 0, dollars_per_million_tokens: 0 },
   });
 });
 

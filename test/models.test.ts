@@ -325,7 +325,7 @@ describe('the controls on any purchase', () => {
 
     await must('set_guard', {
       name: 'small',
-      rule: "deny('Too dear') :- purchase(_, _, _, _, _, Amount, _), Amount > 30000.",
+      rule: "deny('Too dear') :- proposed(_, _, _, _, _, Amount, _), Amount > 30000.",
     });
     expect(await call(CHAT, TURN)).toMatchObject({ status: 402, code: 'RULE_DENIED' });
     expect((await call(CHAT, { ...TURN, max_completion_tokens: 100 })).status).toBe(200);

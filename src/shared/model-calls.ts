@@ -1,4 +1,5 @@
 // How a model call is told from any other purchase. Its provider bills it, so no wallet ever pays it.
+import { formatUsdc } from './amount.ts';
 
 export const API_NAMES = ['openai', 'anthropic', 'gemini'] as const;
 export type ApiName = (typeof API_NAMES)[number];
@@ -8,6 +9,18 @@ export const DEFAULT_BASE_URLS: Record<ApiName, string> = {
   anthropic: 'https://api.anthropic.com',
   gemini: 'https://generativelanguage.googleapis.com',
 };
+
+/** What Governor's own calls to a model have cost, in a few words. */
+export function costInWords({
+  cost,
+  outside_allowance,
+}: {
+  cost: string | null;
+  outside_allowance: boolean;
+}): string {
+  const counted = outside_allowance ? 'billed apart and outside every cap' : 'counted against the caps';
+  return cost === null ? counted : `${formatUsdc(cost)} USDC, ${counted}`;
+}
 
 const PREFIX = 'model:';
 

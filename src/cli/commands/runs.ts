@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { RunResult } from '../../main/features/agents/agent/result.ts';
 import { readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { formatUsdc } from '../../shared/amount.ts';
+import { costInWords } from '../../shared/model-calls.ts';
 import { invalid } from '../../shared/errors.ts';
 import { NETWORKS } from '../../shared/networks.ts';
 import type { Reply } from '../../shared/reply.ts';
@@ -131,7 +132,7 @@ function showRun(reply: Reply, isRemote: boolean): void {
 function costsOf({ budget, usage, model_usage }: RunResult): string[] {
   return [
     `USDC: ${formatUsdc(budget.settled)} settled, ${formatUsdc(budget.held)} held, ${formatUsdc(budget.available)} left.`,
-    `Tokens, billed apart and outside that allowance: ${usage.total_tokens} in this run, ${model_usage.total_tokens} in the session.`,
+    `Tokens: ${usage.total_tokens} in this run, ${model_usage.total_tokens} in the session (${costInWords(model_usage)}).`,
   ];
 }
 

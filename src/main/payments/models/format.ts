@@ -143,7 +143,7 @@ export function tierOf(name: unknown, standard: readonly string[]): string | nul
 
 /** A count that a provider may leave out. One that is not a count is NaN, which `reportOf` rejects. */
 export const optionalCount = (value: unknown) => requiredCount(value ?? 0);
-export const requiredCount = (value: unknown) => (typeof value === 'number' ? value : NaN);
+export const requiredCount = (value: unknown) => (typeof value === 'number' && value >= 0 ? value : NaN);
 
 const MOST_TOKENS = 2 ** 31;
 

@@ -126,7 +126,7 @@ function usageIn(reply: Json, [inputs, outputs]: [string, string], isFinal: bool
   };
   const input = Math.max(0, all - parts.cache_read - parts.cache_write - parts.audio);
   // Some servers count reasoning only in the total.
-  const output = Math.max(optionalCount(usage[outputs]), optionalCount(usage.total_tokens) - all);
+  const output = Math.max(requiredCount(usage[outputs]), optionalCount(usage.total_tokens) - all);
   const served = {
     model: textOrNull(reply.model),
     tier: tierOf(reply.service_tier, STANDARD_TIERS),
@@ -213,5 +213,9 @@ export const embeddings: Format = {
       bodyWith: () => body,
     };
   },
-  readUsage: (reply) => usageIn(reply, CHAT_COUNTS, true),
+  readUsage(reply) {
+    const { prompt_tokens, total_tokens } = objectOf(reply.usage);
+    const usage = { prompt_tokens: prompt_tokens ?? total_tokens, completion_tokens: 0 };
+    return usageIn({ ...reply, usage }, CHAT_COUNTS, true);
+  },
 };

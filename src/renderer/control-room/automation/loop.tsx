@@ -19,7 +19,7 @@ type Status = Output<'governor_status'>;
 const METER_MS = 30_000;
 
 const brief = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
-const dollars = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
+const dollars = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 4 });
 
 function uptimeText(hours: number): string {
   const minutes = Math.floor(hours * 60);
@@ -79,6 +79,7 @@ function Switch({ session: { agent_id, active, mode } }: Pick<Status, 'session'>
 
 function Gauges({ session, savings }: Status) {
   const { tokens_per_query, dollars_per_million_tokens, counted } = savings.assumptions;
+  const isMeasured = savings.measured_calls > 0;
   const since =
     session.active && session.started_at ? (
       <>
@@ -95,19 +96,24 @@ function Gauges({ session, savings }: Status) {
         <Stat label="Uptime" note={since}>
           {uptimeText(session.uptime_hours)}
         </Stat>
-        <Stat label="Credits" note={`A meter, at ${session.billing_rate} an hour. Nothing is charged`}>
-          {session.credits_consumed.toFixed(2)}
-        </Stat>
         <Stat label="Answered by rules" note="With no model call">
           {savings.reflex_queries.toLocaleString()}
         </Stat>
-        <Stat label="Estimated savings" note={`About ${brief.format(savings.tokens_saved)} tokens`}>
-          {dollars.format(savings.estimated_dollars_saved)}
+        <Stat
+          label="Estimated savings"
+          note={
+            isMeasured
+              ? `About ${brief.format(savings.tokens_saved)} tokens`
+              : 'No model call has been measured'
+          }
+        >
+          {isMeasured ? dollars.format(savings.estimated_dollars_saved) : 'None yet'}
         </Stat>
       </div>
       <p className="muted">
-        The estimate assumes {count(tokens_per_query, 'token')} for a model call, at $
-        {dollars_per_million_tokens} a million. {counted}
+        {isMeasured
+          ? `Over ${count(savings.measured_calls, 'model call')}, this agent used ${count(tokens_per_query, 'token')} a call, at $${dollars_per_million_tokens} a million. ${counted}`
+          : 'Savings are estimated from what this agent’s model calls cost, once it has made one through Governor.'}
       </p>
     </>
   );

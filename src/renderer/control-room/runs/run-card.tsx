@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { hasCode } from '../../../shared/errors.ts';
+import { costInWords } from '../../../shared/model-calls.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -29,7 +30,7 @@ function Costs({ session: { runner, budget, model_usage: usage } }: { session: S
   const tokens = (
     <>
       <strong title={parts}>{usage.total_tokens.toLocaleString()}</strong>{' '}
-      <span className="muted">outside the allowance: Google bills them apart</span>
+      <span className="muted">{costInWords(usage)}</span>
     </>
   );
   const spent = (

@@ -68,7 +68,7 @@ test("a running app takes the command's own model and limits, and Ctrl+C stops t
   const resumed = await cli(['resume', 'stuck'], { env });
   expect(resumed).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/TURN_LIMIT[^]*0\.002 held[^]*outside that allowance: 125 in this run/),
+    stdout: expect.stringMatching(/TURN_LIMIT[^]*0\.002 held[^]*125 in this run.*outside every cap/),
   });
   expect(gemini.requests.at(-1)!.path).toMatch(/projects.*other-model/);
 

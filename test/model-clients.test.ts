@@ -94,7 +94,7 @@ test('the real Codex works under governor exec and governor codex, and stops at 
 
   const before = provider.bill;
   provider.plan = () => ({
-    output: 1000 + 20_000 * Number(provider.requests.length < 5),
+    output: provider.requests.length < 4 ? 28_000 : 500,
     tool: { name: 'exec_command', input: { cmd: 'env', login: false } },
   });
   const stopped = await codex.run([

@@ -242,7 +242,8 @@ describe('holds', () => {
   });
 
   test('what a request can multiply, repeat or bring in is held for', async () => {
-    const { provider, call } = await startModelScene();
+    const scene = await startModelScene();
+    const { provider, call } = scene;
     const limitOf = async (path: string, body: unknown) =>
       Number((await call(path, body)).headers.get('governor-output-limit'));
     expect(await limitOf(CHAT, { model: 'gpt-5.5', messages: hello, n: 20 })).toBeLessThan(3400);
@@ -253,6 +254,10 @@ describe('holds', () => {
         generation_config,
       }),
     ).toBeLessThan(25_000);
+    provider.plan = () => ({ output: 100_000 });
+    await call(CHAT, { ...TURN, max_completion_tokens: 100_000, n: 20 });
+    provider.plan = () => ({});
+    expect(await titlesIn(scene)).toEqual(['A reply to night was cut short']);
     expect(provider.requests[1].url).toBe('/v1beta/models/gemini-2.5-pro:generateContent');
 
     const stored = { model: 'gpt-5.5', input: 'Go on.', previous_response_id: 'resp_1' };

@@ -9,6 +9,7 @@ const COST = TOKENS.input_tokens * 1.25 + (TOKENS.output_tokens + TOKENS.thought
 
 test("a bare key's cost is shown, and once there is a provider the built-in agent's calls are under the caps", async () => {
   const { gemini, governor, run } = await openWithGemini({ env, isDaemon: true });
+  gemini.models.push(env.GEMINI_MODEL);
   gemini.script({ text: 'One.' }, { text: 'Two.' });
   expect((await run()).data.usage).toMatchObject({ cost: String(COST), outside_allowance: true });
   expect((await governor.must('list_purchases')).attempts).toEqual([]);
@@ -55,7 +56,8 @@ test("plain language comes out of its agent's budget, and the loop's savings fol
   const remember = () => agent.ask('logic_remember', { statement: 'Acme is a lead.' });
   expect(await remember()).toMatchObject({ code: 'PROVIDER_NOT_GRANTED' });
   await governor.must('set_agent', { name: 'buyer', providers: ['gemini'] });
-  gemini.script(inJson({ understood: 'Acme is a lead.', items: ['lead(acme).'] }));
+  gemini.models.push(env.GEMINI_MODEL);
+  gemini.translate = () => inJson({ understood: 'Acme is a lead.', items: ['entity(acme)'] });
   expect(await remember()).toMatchObject({ ok: true });
   expect((await governor.must('get_agent', { name: 'buyer' })).spending[1]).toMatchObject({
     network: 'local',

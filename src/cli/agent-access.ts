@@ -18,8 +18,6 @@ import type { Invocation } from './invocation.ts';
 const TIMEOUT_MS = 30_000;
 const HOW_TO_START = 'Start the app or `governor serve`';
 
-export type Ask = ReturnType<typeof agentCaller>;
-
 function dataOf<Data>(reply: Reply<Data>): Data {
   if (reply.ok) return reply.data;
   const advice = reply.code === 'APP_UNREACHABLE' ? ` ${HOW_TO_START}.` : '';

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
-import { agentCaller } from '../agent-access.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
 import type { Question } from './asker.ts';
 import { createConversation } from './conversation.ts';
@@ -173,12 +172,7 @@ export async function openChat(
   await assertSignedIn(codex);
 
   const { saved, sessionId } = await findSession(codex, { cwd, session: newName, resume });
-  const session = (opened.session = createSession(
-    agentCaller(address),
-    sessionId,
-    sessionOptions,
-    onSessionChange,
-  ));
+  const session = (opened.session = createSession(address, sessionId, sessionOptions, onSessionChange));
   starting.defer(() => session.close());
   await (resume ? session.rejoin() : session.assertNameIsFree());
 

@@ -17,6 +17,8 @@ export function exitSummary(session: Session): string[] {
     ...(syncError
       ? [`That may be out of date, and the app may lack the end of the conversation. ${syncError}`]
       : []),
-    ...(view.status === 'OPEN' ? [`To go on with it: governor codex --resume ${session.id}`] : []),
+    ...(view.status === 'OPEN' && session.isResumable
+      ? [`To go on with it: governor codex --resume ${session.id}`]
+      : []),
   ];
 }

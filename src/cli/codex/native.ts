@@ -5,7 +5,6 @@ import { GovernorError } from '../../shared/errors.ts';
 import type { Address } from '../agent-address.ts';
 import { codexOverrides } from '../exec/environment.ts';
 import { printLines } from '../terminal.ts';
-import { agentCaller } from '../agent-access.ts';
 import { startAppServer } from './app-server.ts';
 import type { ChatOptions } from './chat.ts';
 import { lineOf } from './entries.ts';
@@ -38,7 +37,7 @@ export async function runNative(
   if (!profile) await assertSignedIn(codex);
 
   const { saved, sessionId } = await findSession(codex, options);
-  const session = createSession(agentCaller(address), sessionId, options.sessionOptions, () => {});
+  const session = createSession(address, sessionId, options.sessionOptions, () => {});
   parts.defer(() => session.close());
   if (options.resume) await session.rejoin();
   else {

@@ -3,7 +3,8 @@ import { clipped, type Line, MOST_CHARACTERS } from '../../main/features/agents/
 import type { Api } from '../../main/api.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { oneAtATime } from '../../shared/one-at-a-time.ts';
-import type { Ask } from '../agent-access.ts';
+import { agentCaller } from '../agent-access.ts';
+import type { Address } from '../agent-address.ts';
 
 const POLL_MS = 1_000;
 
@@ -14,11 +15,12 @@ export type Session = ReturnType<typeof createSession>;
 const truncated = (text: string) => clipped(text, MOST_CHARACTERS - 1);
 
 export function createSession(
-  ask: Ask,
+  address: Address,
   session_id: string,
   sessionOptions: SessionOptions,
   onChange: () => void,
 ) {
+  const ask = agentCaller(address);
   const unsent: Line[] = [];
   let view: SessionView | null = null;
   let syncError: string | null = null;
@@ -69,6 +71,8 @@ export function createSession(
 
   return {
     id: session_id,
+    /** False if its agent ends with this command. */
+    isResumable: !('end' in address),
     /** The options may be changed until the session is opened. */
     sessionOptions,
     polling,

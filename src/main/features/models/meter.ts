@@ -135,6 +135,8 @@ export function createMeter(parts: MeterParts) {
         : outcomeWithoutUsage(ending);
       // The reply has been paid for, so it is delivered even if its cost cannot be stored yet.
       const ended = await holds.end(held.id, outcome);
+      if ('wanted' in bound && limit < bound.wanted && (ending.report?.tokens.output ?? 0) >= limit)
+        await report(provider, { code: 'MODEL_REPLY_CUT', about: held.agent_id });
       return deliver(ending, ended?.status === 'SETTLED' ? { 'governor-cost': `${ended.amount}` } : {});
     } catch (error) {
       // A commit that reports failure may have landed all the same.

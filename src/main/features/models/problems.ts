@@ -18,9 +18,10 @@ export async function openProblems(
   const { provider_id, network, problems } = provider;
   const lasting = problems.map(async ({ code, about }) => {
     if (code === 'VAULT_LOCKED') return !keyring.isUnlocked();
-    if (code !== 'PROVIDER_NOT_GRANTED') return true;
+    if (code !== 'PROVIDER_NOT_GRANTED' && code !== 'MODEL_REPLY_CUT') return true;
     const isGone = (await ledger.revokedAmong([about])).length > 0;
-    return !isGone && (await ledger.refusalOfProvider(about, provider_id, network))?.code === code;
+    if (isGone || code === 'MODEL_REPLY_CUT') return !isGone;
+    return (await ledger.refusalOfProvider(about, provider_id, network))?.code === code;
   });
   const isOpen = await Promise.all(lasting);
   return problems.filter((_problem, index) => isOpen[index]);
@@ -42,6 +43,11 @@ function wordsFor({ provider_id }: Provider, { code, about }: Problem): Pick<Not
       return {
         title: `A call to ${provider_id} cost more than its hold`,
         body: `A call to ${about} was billed for more than it was allowed. All of it is counted, so a budget may have been passed.`,
+      };
+    case 'MODEL_REPLY_CUT':
+      return {
+        title: `A reply to ${about} was cut short`,
+        body: 'Its limits could not afford a longer one. Some clients stop there, so it may need more to go on.',
       };
     case 'VAULT_LOCKED':
       return {

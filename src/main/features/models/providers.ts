@@ -31,10 +31,11 @@ export const problemSchema = z.object({
     'MODEL_NOT_PRICED',
     'PROVIDER_NOT_GRANTED',
     'MODEL_OVER_HOLD',
+    'MODEL_REPLY_CUT',
     'VAULT_LOCKED',
     'PROVIDER_KEY_REJECTED',
   ]),
-  /** The model, or the agent that has no grant. Empty for any other. */
+  /** The model or the agent that it concerns. Empty if it concerns the key. */
   about: z.string(),
 });
 export type Problem = z.output<typeof problemSchema>;

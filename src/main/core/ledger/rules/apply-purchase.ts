@@ -102,8 +102,7 @@ export const purchaseAppliers = {
   ) {
     const purchase = { ...spend(rows, attempt_id, at, amount), code, reason, receipt: receipt || null };
     // A model's reply is never stored, so there are no goods to wait for.
-    if (isModelCall(purchase))
-      return save(rows, { ...purchase, payment: null, dismissed: true });
+    if (isModelCall(purchase)) return save(rows, { ...purchase, payment: null, dismissed: true });
     save(rows, goods_type === null ? purchase : withGoods(purchase, goods_type, seq));
     if (isRequest(purchase))
       advanceRequest(rows, purchase, goods_type === null ? {} : arrival(at, uncollected));

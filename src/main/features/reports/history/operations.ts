@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { amount } from '../../../../shared/amount.ts';
 import { attemptId, boundedInteger, instant, MAX_PAGE, timeText } from '../../../../shared/fields.ts';
+import { isModelCall } from '../../../../shared/model-calls.ts';
 import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
@@ -130,13 +131,14 @@ export const historyOperations = [
     async run({ attempt_id }, { ledger }) {
       const purchase = await ledger.purchase(attempt_id);
       const was_held = purchase.order_seq !== null;
-      const endpoint = was_held ? (await loadOrder(ledger, purchase)).service.endpoint : null;
+      const isPaidByWallet = was_held && !isModelCall(purchase);
+      const endpoint = isPaidByWallet ? (await loadOrder(ledger, purchase)).service.endpoint : null;
       return ok({
         ...viewAttempt(purchase),
         was_held,
         endpoint: endpoint && `${endpoint.method} ${endpoint.url}`,
         approved: purchase.approved,
-        signing: await signingOf(ledger, purchase),
+        signing: isPaidByWallet ? await signingOf(ledger, purchase) : null,
       });
     },
   }),

@@ -1,0 +1,61 @@
+import { useState } from 'react';
+import { API_NAMES, type ApiName, DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
+import { CHAIN_NETWORKS, type ChainNetwork } from '../../../shared/networks.ts';
+import { Choice } from '../../ui/choice.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
+import { nameError, TextField } from '../../ui/fields.tsx';
+import { NetworkSelect } from '../networks.tsx';
+import { API_TITLES, type Provider, useProviders } from './providers.ts';
+
+/** Adds a provider, or gives the one that is `replaced` a new key or address. */
+export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onClose: () => void }) {
+  const [api, setApi] = useState<ApiName>(replaced?.api ?? 'openai');
+  const [network, setNetwork] = useState<ChainNetwork>(replaced?.network ?? 'mainnet');
+  const [typedName, setTypedName] = useState(replaced?.provider_id);
+  const [url, setUrl] = useState(replaced?.base_url ?? '');
+  const [key, setKey] = useState('');
+  const provider_id = typedName?.trim() ?? api;
+  const isTaken = useProviders().some((one) => one.provider_id === provider_id) && !replaced;
+  const needsKey = url.trim() === '' || replaced?.has_key;
+  return (
+    <OperationDialog
+      title={replaced ? `Change ${replaced.provider_id}` : 'Add a provider'}
+      does={replaced ? 'Save provider' : 'Add provider'}
+      operation="add_provider"
+      input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key }}
+      onClose={onClose}
+    >
+      <fieldset className="row">
+        <legend>API</legend>
+        <Choice label="API" options={API_NAMES} nameOf={(one) => API_TITLES[one]} value={api} onChange={setApi} />
+        <span className="muted">Most other servers speak OpenAI's.</span>
+      </fieldset>
+      <TextField
+        label="Name"
+        hint="Agents call it at /models/ and this name."
+        value={typedName ?? api}
+        readOnly={replaced !== undefined}
+        error={isTaken ? 'There is a provider of this name already.' : nameError(provider_id)}
+        onChange={setTypedName}
+      />
+      <TextField
+        type="password"
+        label="API key"
+        hint="It is kept encrypted. No agent ever gets it, and it is never shown again."
+        value={key}
+        error={needsKey && !key.trim() ? 'Paste the key.' : null}
+        onChange={setKey}
+      />
+      <TextField
+        label="Base URL (optional)"
+        hint="The key is sent there, and nowhere else."
+        placeholder={DEFAULT_BASE_URLS[api]}
+        value={url}
+        error={network === 'local' && !url.trim() ? 'Give the address of a server of your own.' : null}
+        onChange={setUrl}
+      />
+      <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
+      <p className="muted">Its calls count against that network's caps, with a dollar as one USDC. No wallet is needed.</p>
+    </OperationDialog>
+  );
+}

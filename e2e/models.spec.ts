@@ -5,7 +5,9 @@ import { card, expect, press, test } from './support/desktop.ts';
 
 const PASSPHRASE = 'plum tractor violin';
 
-test('a provider is added with no wallet, granted and priced, and its calls show apart', async ({ desktop }) => {
+test('a provider is added with no wallet, granted and priced, and its calls show apart', async ({
+  desktop,
+}) => {
   const { room } = desktop;
   const provider = await startModelProvider();
   onTestFinished(provider.close);
@@ -18,7 +20,8 @@ test('a provider is added with no wallet, granted and priced, and its calls show
   await dialog.getByLabel('Base URL').fill(provider.url);
   await expectUsable(room, 'models-add');
   await press(room, 'Add provider');
-  for (const field of await room.getByRole('dialog').last().locator('input[type=password]').all()) await field.fill(PASSPHRASE);
+  for (const field of await room.getByRole('dialog').last().locator('input[type=password]').all())
+    await field.fill(PASSPHRASE);
   await room.keyboard.press('Enter');
   await expect(card(room, 'anthropic')).toContainText('Kept encrypted');
 
@@ -37,7 +40,11 @@ test('a provider is added with no wallet, granted and priced, and its calls show
     fetch(`${url}/v1/messages`, {
       method: 'POST',
       headers: { authorization: `Bearer ${token}`, 'anthropic-version': '2023-06-01' },
-      body: JSON.stringify({ model: 'claude-opus-5-6', max_tokens: 1000, messages: [{ role: 'user', content: 'Hello.' }] }),
+      body: JSON.stringify({
+        model: 'claude-opus-5-6',
+        max_tokens: 1000,
+        messages: [{ role: 'user', content: 'Hello.' }],
+      }),
     });
   expect((await ask()).status).toBe(402);
   await desktop.goTo('Needs you');

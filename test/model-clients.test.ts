@@ -93,8 +93,8 @@ test('the real Codex works under governor exec and governor codex, and stops at 
   expect(worked.stderr).toContain(`spent ${provider.bill / 1e6} of 2.000 USDC on local`);
 
   const before = provider.bill;
-  provider.plan = () => ({
-    output: provider.requests.length < 4 ? 28_000 : 500,
+  provider.plan = ({ max_output_tokens }) => ({
+    output: Math.min(20_000, max_output_tokens),
     tool: { name: 'exec_command', input: { cmd: 'env', login: false } },
   });
   const stopped = await codex.run([

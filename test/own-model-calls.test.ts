@@ -10,7 +10,7 @@ const COST = TOKENS.input_tokens * 1.25 + (TOKENS.output_tokens + TOKENS.thought
 test("a bare key's cost is shown, and once there is a provider the built-in agent's calls are under the caps", async () => {
   const { gemini, governor, run } = await openWithGemini({ env, isDaemon: true });
   gemini.models.push(env.GEMINI_MODEL);
-  gemini.script({ text: 'One.' }, { text: 'Two.' });
+  gemini.script({ text: 'Done.' });
   expect((await run()).data.usage).toMatchObject({ cost: String(COST), outside_allowance: true });
   expect((await governor.must('list_purchases')).attempts).toEqual([]);
 
@@ -26,7 +26,7 @@ test("a bare key's cost is shown, and once there is a provider the built-in agen
 
   await governor.must('set_policy', { network: 'mainnet', ...ROOMY }, sealed);
   expect((await run({ session_id: 'capped' })).data).toMatchObject({
-    answer: 'Two.',
+    answer: 'Done.',
     usage: { cost: String(COST), outside_allowance: false },
     // The run is in the sandbox, and real money is counted apart.
     budget: { settled: '0' },

@@ -26,7 +26,10 @@ const tools = Array.from({ length: 20 }, (_, index) => ({
     parameters: { type: 'object', properties: { path: { type: 'string' }, limit: { type: 'integer' } } },
   },
 }));
-const messages = Array.from({ length: 30 }, () => ({ role: 'user', content: 'Some words of a long conversation. '.repeat(28) }));
+const messages = Array.from({ length: 30 }, () => ({
+  role: 'user',
+  content: 'Some words of a long conversation. '.repeat(28),
+}));
 const TURN = { model: 'gpt-5.5', max_completion_tokens: 4000, messages, tools };
 const BODIES = {
   plain: JSON.stringify(TURN),
@@ -41,7 +44,10 @@ const dispatcher = cleanup.adopt(new Agent(), (agent) => agent.destroy());
 
 /** Gives the agent's token. Real money has the passphrase, and each hold is checked in the verified replica. */
 async function setUp(dataDir: string, network: 'local' | 'mainnet'): Promise<string> {
-  const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), { isDaemon: false, scryptCost: 1024 });
+  const governor = await openGovernor(readSettings({ dataDir, port: 0 }, {}), {
+    isDaemon: false,
+    scryptCost: 1024,
+  });
   async function must(name: string, input: object, passphrase?: string) {
     const reply = await governor.dispatch(name, input, { caller: { role: 'operator' }, passphrase });
     if (!reply.ok) throw new Error(reply.message);
@@ -49,14 +55,28 @@ async function setUp(dataDir: string, network: 'local' | 'mainnet'): Promise<str
   }
   await must('set_passphrase', { new_passphrase: PASSPHRASE });
   await must('write_unlock_file', { path: `${dataDir}.unlock`, passphrase: PASSPHRASE });
-  await must('add_provider', { provider_id: 'openai', network, base_url: provider.url, api_key: PROVIDER_KEY }, PASSPHRASE);
+  await must(
+    'add_provider',
+    { provider_id: 'openai', network, base_url: provider.url, api_key: PROVIDER_KEY },
+    PASSPHRASE,
+  );
   await must('set_policy', { network, minute_cap: PLENTY, wallet_daily_cap: PLENTY }, PASSPHRASE);
-  const agent = await must('add_agent', { name: 'bench', budget: PLENTY, networks: [network], providers: ['openai'] }, PASSPHRASE);
+  const agent = await must(
+    'add_agent',
+    { name: 'bench', budget: PLENTY, networks: [network], providers: ['openai'] },
+    PASSPHRASE,
+  );
   await governor.close();
   return z.object({ token: z.string() }).parse(agent).token;
 }
 
-async function start(file: string, argsFor: (port: number) => string[], path: string, headers: Record<string, string>, env = {}) {
+async function start(
+  file: string,
+  argsFor: (port: number) => string[],
+  path: string,
+  headers: Record<string, string>,
+  env = {},
+) {
   const free = await listenOnLoopback({ fetch: () => new Response() }, { port: 0 });
   await free.close();
   const child = fork(join(import.meta.dirname, file), argsFor(free.port), {
@@ -66,8 +86,18 @@ async function start(file: string, argsFor: (port: number) => string[], path: st
   });
   cleanup.defer(async () => void (child.kill('SIGKILL') && (await once(child, 'exit'))));
   const send = (body: string) =>
-    request(free.url + path, { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body, dispatcher });
-  while (!(await send(BODIES.plain).then(({ body }) => body.text(), () => null))) {
+    request(free.url + path, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...headers },
+      body,
+      dispatcher,
+    });
+  while (
+    !(await send(BODIES.plain).then(
+      ({ body }) => body.text(),
+      () => null,
+    ))
+  ) {
     if (child.exitCode !== null) throw new Error(`${file} ended early.`);
     await sleep(200);
   }
@@ -78,28 +108,41 @@ async function startGovernor(network: 'local' | 'mainnet') {
   const dataDir = join(scratch, network);
   const headers = { authorization: `Bearer ${await setUp(dataDir, network)}` };
   const args = (port: number) => ['--data-dir', dataDir, 'serve', '--port', `${port}`];
-  return start('../../src/cli/main.ts', args, `/models/openai${CHAT}`, headers, { GOVERNOR_UNLOCK_FILE: `${dataDir}.unlock` });
+  return start('../../src/cli/main.ts', args, `/models/openai${CHAT}`, headers, {
+    GOVERNOR_UNLOCK_FILE: `${dataDir}.unlock`,
+  });
 }
 
 const authorization = `Bearer ${PROVIDER_KEY}`;
 const gateways = {
   'Bare relay': await start('bare-relay.ts', (port) => [`${port}`, provider.url], CHAT, { authorization }),
-  Portkey: await start('../peers/node_modules/@portkey-ai/gateway/build/start-server.js', (port) => [`--port=${port}`, '--headless'], CHAT, {
-    authorization,
-    'x-portkey-provider': 'openai',
-    'x-portkey-custom-host': `${provider.url}/v1`,
-  }),
+  Portkey: await start(
+    '../peers/node_modules/@portkey-ai/gateway/build/start-server.js',
+    (port) => [`--port=${port}`, '--headless'],
+    CHAT,
+    {
+      authorization,
+      'x-portkey-provider': 'openai',
+      'x-portkey-custom-host': `${provider.url}/v1`,
+    },
+  ),
   'Governor, play money': await startGovernor('local'),
   'Governor, real money': await startGovernor('mainnet'),
 };
 type Gateway = (typeof gateways)['Portkey'];
 
 /** Null if the gateway fails a call. */
-async function cpuPerCall({ send, cpuMs }: Gateway, body: string, calls: number, inFlight: number): Promise<number | null> {
+async function cpuPerCall(
+  { send, cpuMs }: Gateway,
+  body: string,
+  calls: number,
+  inFlight: number,
+): Promise<number | null> {
   let [left, hasFailed] = [calls, false];
   const before = await cpuMs();
   const caller = async () => {
-    while (left-- > 0 && !hasFailed) if (!(await (await send(body)).body.text()).includes('"total_tokens"')) hasFailed = true;
+    while (left-- > 0 && !hasFailed)
+      if (!(await (await send(body)).body.text()).includes('"total_tokens"')) hasFailed = true;
   };
   await Promise.all(Array.from({ length: inFlight }, caller));
   return hasFailed ? null : ((await cpuMs()) - before) / calls;
@@ -121,9 +164,16 @@ async function chunkDelayMs({ send }: Gateway): Promise<number | null> {
 }
 
 const median = (figures: (number | null)[]) =>
-  figures.includes(null) ? null : (figures.toSorted((a, b) => (a ?? 0) - (b ?? 0))[figures.length >> 1] ?? null);
+  figures.includes(null)
+    ? null
+    : (figures.toSorted((a, b) => (a ?? 0) - (b ?? 0))[figures.length >> 1] ?? null);
 
-const CASES = { 'plain, 16 in flight': ['plain', 16], 'plain, 1': ['plain', 1], 'stream, 16': ['stream', 16], 'stream, 1': ['stream', 1] } as const;
+const CASES = {
+  'plain, 16 in flight': ['plain', 16],
+  'plain, 1': ['plain', 1],
+  'stream, 16': ['stream', 16],
+  'stream, 1': ['stream', 1],
+} as const;
 const figures = new Map<string, (number | null)[]>();
 const note = (key: string, figure: number | null) => figures.set(key, [...(figures.get(key) ?? []), figure]);
 
@@ -135,15 +185,24 @@ for (const gateway of Object.values(gateways)) {
 for (let round = 0; round < ROUNDS; round++) {
   for (const [title, [kind, inFlight]] of Object.entries(CASES)) {
     for (const [name, gateway] of Object.entries(gateways))
-      note(`${name} ${title}`, await cpuPerCall(gateway, BODIES[kind], inFlight === 1 ? CALLS / 4 : CALLS, inFlight));
+      note(
+        `${name} ${title}`,
+        await cpuPerCall(gateway, BODIES[kind], inFlight === 1 ? CALLS / 4 : CALLS, inFlight),
+      );
   }
 }
 for (const [name, gateway] of Object.entries(gateways)) {
   const canStream = median(figures.get(`${name} stream, 1`) ?? []) !== null;
-  for (let round = 0; round < 21; round++) note(`${name} chunk delay`, canStream ? await chunkDelayMs(gateway) : null);
+  for (let round = 0; round < 21; round++)
+    note(`${name} chunk delay`, canStream ? await chunkDelayMs(gateway) : null);
 }
 
 console.log(`Milliseconds of CPU for a call of ${BODIES.plain.length} bytes. A stream has 100 chunks.`);
 const rowOf = (name: string) =>
-  [...Object.keys(CASES), 'chunk delay'].map((title) => [title, Number(median(figures.get(`${name} ${title}`) ?? [])?.toFixed(2)) || 'fails']);
-console.table(Object.fromEntries(Object.keys(gateways).map((name) => [name, Object.fromEntries(rowOf(name))])));
+  [...Object.keys(CASES), 'chunk delay'].map((title) => [
+    title,
+    Number(median(figures.get(`${name} ${title}`) ?? [])?.toFixed(2)) || 'fails',
+  ]);
+console.table(
+  Object.fromEntries(Object.keys(gateways).map((name) => [name, Object.fromEntries(rowOf(name))])),
+);

@@ -8,6 +8,7 @@
 // After the first commit, only the provider's usage or its refusal makes a call cost less than its hold.
 import type { IncomingHttpHeaders } from 'node:http';
 import { GovernorError, hasCode, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
+import type { Problem } from '../../../shared/model-problems.ts';
 import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
 import type { TrustedRead } from '../../core/gate/catalogue.ts';
 import { type Refusal, refusalError } from '../../core/ledger/refusal.ts';
@@ -29,14 +30,7 @@ import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { type AdmissionParts, createAdmission, type Held } from './admission.ts';
 import { createOpenHolds, type OpenHoldParts } from './open-holds.ts';
 import { createProviderKeys, type KeyParts } from './provider-keys.ts';
-import {
-  findProvider,
-  hasProblem,
-  type Problem,
-  type Provider,
-  providerNamed,
-  providersIn,
-} from './providers.ts';
+import { findProvider, hasProblem, type Provider, providerNamed, providersIn } from './providers.ts';
 
 export interface MeterParts extends AdmissionParts, KeyParts, OpenHoldParts {
   trusted: TrustedRead;

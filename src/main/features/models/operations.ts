@@ -3,6 +3,7 @@ import { amount, amountText } from '../../../shared/amount.ts';
 import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, identifier } from '../../../shared/fields.ts';
 import { API_NAMES, DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
+import { problemSchema } from '../../../shared/model-problems.ts';
 import { chainNetworkName, type ChainNetwork, isPublic } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import { walletAccount } from '../../core/ledger/keys.ts';
@@ -16,7 +17,7 @@ import { agentCalling } from '../access/ownership.ts';
 import { assertMaySteer } from '../access/steering.ts';
 import type { Meter } from './meter.ts';
 import { openProblems, type ProblemParts } from './problems.ts';
-import { findProvider, problemSchema, type Provider, providerNamed, providersIn } from './providers.ts';
+import { findProvider, type Provider, providerNamed, providersIn } from './providers.ts';
 
 const operation = operationNeeding<ProblemParts & { ledger: Ledger; models: Meter }>();
 

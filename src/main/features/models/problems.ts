@@ -1,9 +1,10 @@
-// What has stopped a model call and only the operator can cure. A cap or a guard is not here: its refusal is a purchase's.
+// Puts providers' problems under Needs you. A cap or a guard is not here, since its refusal is a purchase's.
+import { type Problem, problemInWords } from '../../../shared/model-problems.ts';
 import type { Notice } from '../../../shared/notices.ts';
 import { routes } from '../../../shared/routes.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { type Problem, type Provider, providersIn } from './providers.ts';
+import { type Provider, providersIn } from './providers.ts';
 
 export interface ProblemParts {
   ledger: Ledger;
@@ -27,48 +28,13 @@ export async function openProblems(
   return problems.filter((_problem, index) => isOpen[index]);
 }
 
-function wordsFor({ provider_id }: Provider, { code, about }: Problem): Pick<Notice, 'title' | 'body'> {
-  switch (code) {
-    case 'MODEL_NOT_PRICED':
-      return {
-        title: `A model of ${provider_id} has no price`,
-        body: `Calls to ${about} are refused until you give its price.`,
-      };
-    case 'PROVIDER_NOT_GRANTED':
-      return {
-        title: `${about} may not use ${provider_id}`,
-        body: 'Its model calls are refused until you grant it that provider.',
-      };
-    case 'MODEL_OVER_HOLD':
-      return {
-        title: `A call to ${provider_id} cost more than its hold`,
-        body: `A call to ${about} was billed for more than it was allowed. All of it is counted, so a budget may have been passed.`,
-      };
-    case 'MODEL_REPLY_CUT':
-      return {
-        title: `A reply to ${about} was cut short`,
-        body: 'Its limits could not afford a longer one. Some clients stop there, so it may need more to go on.',
-      };
-    case 'VAULT_LOCKED':
-      return {
-        title: `The key of ${provider_id} is locked`,
-        body: 'Model calls are refused until you unlock Governor.',
-      };
-    case 'PROVIDER_KEY_REJECTED':
-      return {
-        title: `The key of ${provider_id} does not work`,
-        body: 'Model calls fail until you give it a new key.',
-      };
-  }
-}
-
 export async function modelNotices(parts: ProblemParts): Promise<Notice[]> {
   const notices = (await providersIn(parts.ledger)).map(async (provider) =>
     (await openProblems(parts, provider)).map((problem): Notice => ({
       id: `model ${provider.provider_id} ${problem.code} ${problem.about}`,
       kind: 'model',
       route: routes.models,
-      ...wordsFor(provider, problem),
+      ...problemInWords(provider.provider_id, problem),
     })),
   );
   return (await Promise.all(notices)).flat();

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import { API_NAMES, modelCallOf } from '../../../shared/model-calls.ts';
+import { type Problem, problemSchema } from '../../../shared/model-problems.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import type { Change } from '../../core/ledger/changes.ts';
 import { NOBODY } from '../../core/ledger/journal.ts';
@@ -25,20 +26,6 @@ const setupSchema = z.object({
   /** Its key is kept elsewhere, under this salted digest. */
   secrets_digest: z.string().nullable(),
 });
-
-export const problemSchema = z.object({
-  code: z.enum([
-    'MODEL_NOT_PRICED',
-    'PROVIDER_NOT_GRANTED',
-    'MODEL_OVER_HOLD',
-    'MODEL_REPLY_CUT',
-    'VAULT_LOCKED',
-    'PROVIDER_KEY_REJECTED',
-  ]),
-  /** The model or the agent that it concerns. Empty if it concerns the key. */
-  about: z.string(),
-});
-export type Problem = z.output<typeof problemSchema>;
 
 export interface Provider extends z.output<typeof setupSchema> {
   prices: Override[];

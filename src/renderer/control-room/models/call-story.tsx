@@ -5,7 +5,15 @@ import { Card, Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 
 /** A model call has no quote, signature or goods, so it has none of a purchase's stages. */
-export function CallStory({ story, provider_id, model }: { story: Output<'get_purchase_story'>; provider_id: string; model: string }) {
+export function CallStory({
+  story,
+  provider_id,
+  model,
+}: {
+  story: Output<'get_purchase_story'>;
+  provider_id: string;
+  model: string;
+}) {
   const { agent_id, session_id, network, created_at, status, amount, max_amount, was_held, approved } = story;
   return (
     <Card title="A model call">
@@ -14,7 +22,8 @@ export function CallStory({ story, provider_id, model }: { story: Output<'get_pu
           Model: `${model}, at ${provider_id}`,
           'Asked by': (
             <>
-              {agent_id}, in <a href={`#${routes.session(session_id)}`}>{session_id}</a>, at <Time at={created_at} />
+              {agent_id}, in <a href={`#${routes.session(session_id)}`}>{session_id}</a>, at{' '}
+              <Time at={created_at} />
             </>
           ),
           'Counts as': <NetworkName network={network} />,
@@ -23,7 +32,9 @@ export function CallStory({ story, provider_id, model }: { story: Output<'get_pu
           Approval: approved ? 'You approved it' : null,
         }}
       />
-      <p className="muted">The provider bills it, and the wallet pays nothing. Prompts and replies are not stored.</p>
+      <p className="muted">
+        The provider bills it, and the wallet pays nothing. Prompts and replies are not stored.
+      </p>
     </Card>
   );
 }

@@ -1,7 +1,15 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { ApiName } from '../../../shared/model-calls.ts';
-import { claudeCodeVariables, codexSettings, GEMINI_CLI_SETTINGS, providerFor, type ProviderRef, sdkVariables, SUBSCRIPTION_NOTE } from '../../../shared/model-clients.ts';
+import {
+  claudeCodeVariables,
+  codexSettings,
+  GEMINI_CLI_SETTINGS,
+  providerFor,
+  type ProviderRef,
+  sdkVariables,
+  SUBSCRIPTION_NOTE,
+} from '../../../shared/model-clients.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Select } from '../../ui/select.tsx';
@@ -17,7 +25,9 @@ interface Client {
 }
 
 const lines = (values: object, line: (name: string, value: unknown) => string) =>
-  Object.entries(values).map(([name, value]) => line(name, value)).join('\n');
+  Object.entries(values)
+    .map(([name, value]) => line(name, value))
+    .join('\n');
 
 const CLIENTS: Client[] = [
   { name: 'Claude Code', api: 'anthropic', variables: claudeCodeVariables },
@@ -27,7 +37,10 @@ const CLIENTS: Client[] = [
     variables: (_origin, _provider, token) => ({ GOVERNOR_TOKEN: token }),
     file: (origin, provider) => ({
       place: 'at the top of ~/.codex/config.toml',
-      text: lines(codexSettings(origin, provider, 'GOVERNOR_TOKEN'), (name, value) => `${name} = ${JSON.stringify(value)}`),
+      text: lines(
+        codexSettings(origin, provider, 'GOVERNOR_TOKEN'),
+        (name, value) => `${name} = ${JSON.stringify(value)}`,
+      ),
     }),
   },
   {
@@ -52,11 +65,19 @@ export function ClientSettings({ providers, token }: { providers: ProviderRef[];
   if (!client) return null;
   return (
     <>
-      <Select label="Model client" options={usable.map((one) => one.name)} value={client.name} onChange={setName} />
+      <Select
+        label="Model client"
+        options={usable.map((one) => one.name)}
+        value={client.name}
+        onChange={setName}
+      />
       <Loaded query={query}>
         {(origin) => {
           const file = client.file?.(origin, client.provider);
-          const variables = lines(client.variables(origin, client.provider, token), (variable, value) => `export ${variable}=${String(value)}`);
+          const variables = lines(
+            client.variables(origin, client.provider, token),
+            (variable, value) => `export ${variable}=${String(value)}`,
+          );
           return (
             <>
               <Copyable key={client.name} text={variables} what="the variables" />
@@ -77,7 +98,8 @@ export function ModelGuide() {
     <Card title="How an agent calls its model">
       {providers.length === 0 ? (
         <p>
-          Add a provider on the <a href="#models">Models</a> page, and an agent's model calls come out of its budget too.
+          Add a provider on the <a href="#models">Models</a> page, and an agent's model calls come out of its
+          budget too.
         </p>
       ) : (
         <>

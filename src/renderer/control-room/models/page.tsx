@@ -21,10 +21,20 @@ const columnsOf = (provider: Provider): Column<Provider['prices'][number]>[] => 
     title: 'Change',
     cell: ({ model }) => (
       <div className="row">
-        <DialogButton small aria-label={`Edit ${model}`} dialog={(close) => <PriceDialog provider={provider} model={model} onClose={close} />}>
+        <DialogButton
+          small
+          aria-label={`Edit ${model}`}
+          dialog={(close) => <PriceDialog provider={provider} model={model} onClose={close} />}
+        >
           Edit
         </DialogButton>
-        <RemoveButton operation="remove_model_price" input={{ provider_id: provider.provider_id, model }} verb="Remove" noun="the price" name={`of ${model}`}>
+        <RemoveButton
+          operation="remove_model_price"
+          input={{ provider_id: provider.provider_id, model }}
+          verb="Remove"
+          noun="the price"
+          name={`of ${model}`}
+        >
           <p>The built-in list's price applies again. If it has none, calls to this model are refused.</p>
         </RemoveButton>
       </div>
@@ -39,11 +49,24 @@ function ProviderCard({ provider }: { provider: Provider }) {
       <DialogButton small dialog={(close) => <PriceDialog provider={provider} onClose={close} />}>
         Price a model
       </DialogButton>
-      <DialogButton small aria-label={`Change ${provider_id}`} dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}>
+      <DialogButton
+        small
+        aria-label={`Change ${provider_id}`}
+        dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}
+      >
         Change
       </DialogButton>
-      <RemoveButton operation="remove_provider" input={{ provider_id }} verb="Remove" noun="provider" name={provider_id}>
-        <p>Its key and your prices for it are forgotten. The key stays valid until you delete it at the provider.</p>
+      <RemoveButton
+        operation="remove_provider"
+        input={{ provider_id }}
+        verb="Remove"
+        noun="provider"
+        name={provider_id}
+      >
+        <p>
+          Its key and your prices for it are forgotten. The key stays valid until you delete it at the
+          provider.
+        </p>
       </RemoveButton>
     </>
   );
@@ -61,7 +84,12 @@ function ProviderCard({ provider }: { provider: Provider }) {
         columns={columnsOf(provider)}
         rows={prices}
         keyOf={({ model }) => model}
-        empty={<p className="muted">Prices come from the built-in list. A model that it lacks is refused, and you are asked for its price.</p>}
+        empty={
+          <p className="muted">
+            Prices come from the built-in list. A model that it lacks is refused, and you are asked for its
+            price.
+          </p>
+        }
       />
     </Card>
   );
@@ -74,12 +102,19 @@ export function ModelsPage() {
     </DialogButton>
   );
   return (
-    <Page title="Models" summary="An agent's model calls come out of the same budget as its purchases." actions={add}>
+    <Page
+      title="Models"
+      summary="An agent's model calls come out of the same budget as its purchases."
+      actions={add}
+    >
       <ProviderProblems />
       <Loaded query={useOperation('list_providers', {}, { throttleMs: 1000 })}>
         {({ providers, spending }) =>
           providers.length === 0 ? (
-            <Empty title="No providers">Add OpenAI, Anthropic, Gemini or a server of your own. Governor keeps its key, and agents use their tokens.</Empty>
+            <Empty title="No providers">
+              Add OpenAI, Anthropic, Gemini or a server of your own. Governor keeps its key, and agents use
+              their tokens.
+            </Empty>
           ) : (
             <>
               {spending.map(({ network }) => (
@@ -89,7 +124,8 @@ export function ModelsPage() {
                 <ProviderCard key={provider.provider_id} provider={provider} />
               ))}
               <p className="muted">
-                Grant a provider on the <a href="#agents">Agents</a> page, which also has each client's settings. {SUBSCRIPTION_NOTE}
+                Grant a provider on the <a href="#agents">Agents</a> page, which also has each client's
+                settings. {SUBSCRIPTION_NOTE}
               </p>
             </>
           )

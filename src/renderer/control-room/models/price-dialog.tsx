@@ -6,22 +6,31 @@ import type { Provider } from './providers.ts';
 type Rate = 'input' | 'output' | 'cache_read' | 'cache_write';
 
 /** Without a `model`, it asks for one. */
-export function PriceDialog({ provider, model, onClose }: { provider: Provider; model?: string; onClose: () => void }) {
+export function PriceDialog({
+  provider,
+  model,
+  onClose,
+}: {
+  provider: Provider;
+  model?: string;
+  onClose: () => void;
+}) {
   const current = provider.prices.find((price) => price.model === model);
   const [name, setName] = useState(model ?? '');
   const [rates, setRates] = useState<Partial<Record<Rate, string | null>>>(current ?? {});
   const [limit, setLimit] = useState(current?.max_output_tokens?.toString() ?? '');
   const { input, output, cache_read, cache_write } = rates;
-  const price = input && output && {
-    provider_id: provider.provider_id,
-    model: name.trim(),
-    input,
-    output,
-    cache_read: cache_read ?? undefined,
-    cache_write: cache_write ?? undefined,
-    max_output_tokens: limit.trim() ? Number(limit) : undefined,
-    context_window: current?.context_window ?? undefined,
-  };
+  const price = input &&
+    output && {
+      provider_id: provider.provider_id,
+      model: name.trim(),
+      input,
+      output,
+      cache_read: cache_read ?? undefined,
+      cache_write: cache_write ?? undefined,
+      max_output_tokens: limit.trim() ? Number(limit) : undefined,
+      context_window: current?.context_window ?? undefined,
+    };
   const field = (rate: Rate, label: string, placeholder?: string) => (
     <UsdcField
       label={label}
@@ -32,12 +41,25 @@ export function PriceDialog({ provider, model, onClose }: { provider: Provider; 
     />
   );
   return (
-    <OperationDialog title={model ? `Price ${model}` : 'Price a model'} does="Set price" operation="set_model_price" input={price || null} onClose={onClose}>
+    <OperationDialog
+      title={model ? `Price ${model}` : 'Price a model'}
+      does="Set price"
+      operation="set_model_price"
+      input={price || null}
+      onClose={onClose}
+    >
       {model === undefined && (
-        <TextField label="Model" hint="As requests name it." value={name} error={name.trim() ? null : 'Name the model.'} onChange={setName} />
+        <TextField
+          label="Model"
+          hint="As requests name it."
+          value={name}
+          error={name.trim() ? null : 'Name the model.'}
+          onChange={setName}
+        />
       )}
       <p className="muted">
-        Each rate is for a million tokens, as on the provider's price page. Budgets hold only if none is too low.
+        Each rate is for a million tokens, as on the provider's price page. Budgets hold only if none is too
+        low.
       </p>
       <div className="fields">
         {field('input', 'Input')}

@@ -39,13 +39,19 @@ function Cure({ provider, problem }: ProblemProps) {
   switch (code) {
     case 'MODEL_NOT_PRICED':
       return (
-        <DialogButton look="primary" dialog={(close) => <PriceDialog provider={provider} model={about} onClose={close} />}>
+        <DialogButton
+          look="primary"
+          dialog={(close) => <PriceDialog provider={provider} model={about} onClose={close} />}
+        >
           Give its price
         </DialogButton>
       );
     case 'PROVIDER_KEY_REJECTED':
       return (
-        <DialogButton look="primary" dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}>
+        <DialogButton
+          look="primary"
+          dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}
+        >
           Give a new key
         </DialogButton>
       );
@@ -54,9 +60,17 @@ function Cure({ provider, problem }: ProblemProps) {
     case 'VAULT_LOCKED':
       return <UnlockButton />;
     case 'MODEL_REPLY_CUT':
-      return <a className="button" href="#agents">See its limits</a>;
+      return (
+        <a className="button" href="#agents">
+          See its limits
+        </a>
+      );
     case 'MODEL_OVER_HOLD':
-      return <a className="button" href={`#${writeRoute('purchases', { text: 'more than its hold' })}`}>See the call</a>;
+      return (
+        <a className="button" href={`#${writeRoute('purchases', { text: 'more than its hold' })}`}>
+          See the call
+        </a>
+      );
   }
 }
 
@@ -83,7 +97,11 @@ function Problem({ provider, problem }: ProblemProps) {
 export function ProviderProblems() {
   return useProviders().flatMap((provider) =>
     provider.problems.map((problem) => (
-      <Problem key={`${provider.provider_id} ${problem.code} ${problem.about}`} provider={provider} problem={problem} />
+      <Problem
+        key={`${provider.provider_id} ${problem.code} ${problem.about}`}
+        provider={provider}
+        problem={problem}
+      />
     )),
   );
 }

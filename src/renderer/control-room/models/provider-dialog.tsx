@@ -27,7 +27,13 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
     >
       <fieldset className="row">
         <legend>API</legend>
-        <Choice label="API" options={API_NAMES} nameOf={(one) => API_TITLES[one]} value={api} onChange={setApi} />
+        <Choice
+          label="API"
+          options={API_NAMES}
+          nameOf={(one) => API_TITLES[one]}
+          value={api}
+          onChange={setApi}
+        />
         <span className="muted">Most other servers speak OpenAI's.</span>
       </fieldset>
       <TextField
@@ -55,7 +61,9 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
         onChange={setUrl}
       />
       <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
-      <p className="muted">Its calls count against that network's caps, with a dollar as one USDC. No wallet is needed.</p>
+      <p className="muted">
+        Its calls count against that network's caps, with a dollar as one USDC. No wallet is needed.
+      </p>
     </OperationDialog>
   );
 }

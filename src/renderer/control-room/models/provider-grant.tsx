@@ -14,7 +14,9 @@ export function ProviderGrant({ grant, edit }: { grant: Granted; edit: (change: 
   const all = useProviders();
   const options = [...new Set([...all.map(({ provider_id }) => provider_id), ...grant.providers])];
   function change(providers: string[]) {
-    const added = all.filter(({ provider_id }) => providers.includes(provider_id) && !grant.providers.includes(provider_id));
+    const added = all.filter(
+      ({ provider_id }) => providers.includes(provider_id) && !grant.providers.includes(provider_id),
+    );
     edit({ providers, networks: [...new Set([...grant.networks, ...added.map(({ network }) => network)])] });
   }
   if (options.length === 0) return null;

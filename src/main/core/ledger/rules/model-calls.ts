@@ -32,6 +32,8 @@ import { sessionNamed } from './sessions.ts';
 const MILLION = 1_000_000n;
 /** An ordinary turn fits in this. Other calls' holds never lower a limit below it. */
 const AMPLE_TOKENS = 16_384;
+/** Hardly any reply is longer. */
+const LONG_TOKENS = 32_768;
 
 const WAITING: Admission = { state: 'waiting' };
 
@@ -172,9 +174,11 @@ function fitOf(books: BooksView, session: Session, bound: CostBound): Fit {
   const enough = Math.min(AMPLE_TOKENS, limitWithin(bound, roomAlone));
   if (affordable < enough && tightest) return refusedBy(tightest, enough, true);
 
-  // A lowered limit leaves a quarter for other purchases, and avoids an approval, if it is then still ample.
+  // A lowered limit that is still long leaves a quarter for other purchases. One that is ample avoids an approval.
   const spared =
-    affordable === bound.wanted ? affordable : Math.max(enough, limitWithin(bound, (room * 3n) / 4n));
+    affordable === bound.wanted
+      ? affordable
+      : Math.max(Math.min(affordable, LONG_TOKENS), limitWithin(bound, (room * 3n) / 4n));
   const unasked = limitWithin(bound, policyOf(books, session.network).approval_above ?? MAX_AMOUNT);
   return { limit: unasked >= AMPLE_TOKENS ? Math.min(spared, unasked) : spared };
 }

@@ -13,6 +13,10 @@ import {
 } from '../test/support/local-chain.ts';
 import { officialBuyer, startEndpoint } from '../test/support/own-endpoint.ts';
 import { faults, startFaultyRpc } from '../test/support/faulty-rpc.ts';
+import { newCoinbaseKey, startCoinbaseFacilitator } from '../test/support/coinbase-facilitator.ts';
+import { fundedBaseWallet, newBaseAccount, startTestBase } from '../test/support/local-base.ts';
+import { officialBaseBuyer, startOfficialBaseFacilitator } from '../test/support/official-base.ts';
+import { startPublicBase } from '../test/support/public-base.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { appArguments, card, evaluateInTurn, expect, figure, must, press, test } from './support/desktop.ts';
@@ -267,4 +271,65 @@ test('the console keeps a debt on show through a retry and a refused refund, and
   await expectUsable(reopened, 'vendor-uncollected');
   await reopened.getByRole('link', { name: '1 paid order' }).click();
   await expect(reopened.locator('tbody tr')).toHaveText([/Not collected/]);
+});
+
+test("a vendor sells on Base through Coinbase's facilitator, and refunds and withdraws with no ETH", async ({
+  scratch,
+}) => {
+  const [chain, endpoint, key] = [await startTestBase(), await startEndpoint(), newCoinbaseKey()];
+  const official = await startOfficialBaseFacilitator(chain);
+  onTestFinished(official.close);
+  const [node, coinbase] = [
+    await startPublicBase(chain.url),
+    await startCoinbaseFacilitator(official.url, [key]),
+  ];
+  const { page, dialog } = await launchVendor(scratch);
+  await goTo(page, 'Wallet');
+  await expect(card(page, 'Your wallet on Base')).toContainText('1.0 ETH');
+  await expectUsable(page, 'vendor-two-chains');
+
+  await must(page, 'vendor_set_passphrase', { new_passphrase: PASSPHRASE });
+  const product = { description: 'Weather', price: '250000', networks: ['devnet'], url: endpoint.url };
+  await must(page, 'vendor_set_product', { product_id: 'forecast', ...product, passphrase: PASSPHRASE });
+  await page.getByRole('radio', { name: 'Test money' }).check();
+  await press(page, 'Choose them');
+  await dialog.getByRole('radio', { name: 'Base Sepolia' }).check();
+  await dialog.getByLabel('RPC node').fill(node.url);
+  await dialog.getByLabel('Facilitator').fill(coinbase.url);
+  await dialog.getByLabel('Port').fill('0');
+  await confirm(page);
+  await expect(dialog.getByRole('alert')).toContainText('needs credentials');
+  await dialog.getByLabel('Credentials').selectOption('coinbase');
+  await dialog.getByLabel('Key id').fill(key.id);
+  await dialog.getByLabel('Secret').fill(key.secret);
+  await expectUsable(page, 'vendor-credentials');
+  await confirm(page);
+  await expect(page.getByText('Open for orders')).toBeVisible();
+
+  const { account } = await fundedBaseWallet(chain, { usdc: 1_000_000n });
+  const url = `${(await must(page, 'vendor_status')).url}/api/forecast`;
+  expect(await (await officialBaseBuyer(account)(url, {})).text()).toBe('Sunny');
+  endpoint.answer = (response) => response.writeHead(500).end();
+  await officialBaseBuyer(account)(url, {});
+  await goTo(page, 'Overview');
+  await expect(page.locator('tbody tr')).toHaveText([/Base Sepolia.*Refund due/, /Base Sepolia.*Paid/]);
+  await expectUsable(page, 'vendor-base-overview');
+  await press(page, 'Refund all');
+  await confirm(page);
+  await press(dialog, 'Done');
+  expect(await chain.usdcOf(account.address)).toBe(750_000n);
+
+  const savings = newBaseAccount().address;
+  await goTo(page, 'Wallet');
+  await expect(figure(page, 'Balance')).toHaveText('0.250 USDC');
+  await press(page, 'Withdraw');
+  await dialog.getByLabel('To', { exact: true }).fill(savings);
+  await dialog.getByLabel('Amount').fill('0.2');
+  await page.keyboard.press('Enter');
+  await confirm(page);
+  await press(dialog, 'Done');
+  expect(await chain.usdcOf(savings)).toBe(200_000n);
+  await goTo(page, 'Set-up');
+  await expect(card(page, 'Readiness')).toContainText('can also take payments on Solana Devnet');
+  await expectUsable(page, 'vendor-base-setup');
 });

@@ -28,7 +28,7 @@ function Figures({ status }: { status: Status }) {
       <Stat label="Revenue" note={`From ${count(status.settled_count, 'paid order')}`}>
         <Usdc atomic={status.revenue} />
       </Stat>
-      <Balance balances={status.balances} />
+      <Balance status={status} />
       <Stat label="Pending" note="Orders being paid or made">
         {status.pending_count}
       </Stat>
@@ -43,7 +43,7 @@ function Welcome() {
   return (
     <Notice title="This is a demo shop">
       To sell something of your own, <a href="#products">add your HTTP endpoint as a product</a> and try it
-      here. Then choose Devnet or Mainnet above.
+      here. Then choose Test money or Real money above.
     </Notice>
   );
 }

@@ -5,14 +5,16 @@ import { useOperation, type Output } from '../client/operations.ts';
 import { usePassphrase } from '../ui/passphrase-fields.tsx';
 
 export type Status = Output<'vendor_status'>;
+export type ChainStatus = Status['chains'][number];
 export type NetworkSetup = Output<'vendor_setup'>['networks'][number];
+export type ChainSetup = NetworkSetup['chains'][number];
 
 /** A public node is asked no more often than this. */
 const PUBLIC_THROTTLE_MS = 3000;
 
 interface Shop {
   network: ChainNetwork;
-  /** Undefined for the local chain, and for a public network that is not set up. */
+  /** Undefined for the local network, and for a public network that is not set up. */
   networkSetup: NetworkSetup | undefined;
   hasPassphrase: boolean;
 }

@@ -1,13 +1,14 @@
 import { createContext, type ReactNode, use, useMemo, useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { hasCode } from '../../../shared/errors.ts';
+import { chainOf, type ChainRef } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { ChainName, NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { type Status, usePassphraseIfSet, useStatus } from '../shop.tsx';
 import { TransferOutcome } from '../wallet/transfers.tsx';
@@ -16,13 +17,20 @@ type Order = Output<'vendor_order'>;
 
 const SHOWN_REASONS = 5;
 
+function refundFee(on: ChainRef): string {
+  const { symbol } = chainOf(on).coin;
+  return symbol === 'SOL'
+    ? '0.000005 SOL'
+    : `A little ${symbol}. If the wallet has none, its facilitator pays`;
+}
+
 function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
   const refund = usePayment('vendor_refund');
   const [passphrase, field] = usePassphraseIfSet();
   const [open_account, setOpenAccount] = useState(false);
   const isClosed = hasCode(refund.error, 'RECIPIENT_ACCOUNT_MISSING');
   if (refund.data) return <TransferOutcome transfer={refund.data} onClose={onClose} />;
-  const { order_id, network, payer, amount } = order;
+  const { order_id, network, chain, payer, amount } = order;
   return (
     <ActionDialog
       danger
@@ -37,8 +45,8 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
         facts={{
           Product: order.product_id,
           To: payer,
-          Network: <NetworkName network={network} />,
-          Fee: '0.000005 SOL',
+          Network: <ChainName network={network} chain={chain} />,
+          Fee: refundFee(order),
         }}
       />
       {order.delivered && (
@@ -136,7 +144,9 @@ function RefundAll({ onClose }: { onClose: () => void }) {
         facts={{
           Owed: `${formatUsdc(status.refunds_due)} USDC, for ${count(status.refunds_due_count, 'order')}`,
           Network: <NetworkName network={network} />,
-          Fee: '0.000005 SOL each',
+          'Fee for each': status.chains
+            .filter(({ refunds_due }) => refunds_due !== '0')
+            .map(({ chain }) => <p key={chain}>{refundFee({ network, chain })}</p>),
         }}
       />
       <p>Each goes back to the wallet that paid it, up to 100 at a time.</p>

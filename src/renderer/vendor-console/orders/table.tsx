@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { chainOf } from '../../../shared/networks.ts';
 import { shortAddress } from '../../../shared/words.ts';
 import { useAction, type Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
@@ -44,6 +45,7 @@ const COLUMNS: Column<Order>[] = [
       </>
     ),
   },
+  { title: 'Chain', cell: (order) => chainOf(order).title },
   { title: 'Buyer', cell: (order) => shortAddress(order.payer) },
   { title: 'USDC', kind: 'number', cell: (order) => <Usdc bare atomic={order.amount} /> },
   { title: 'Status', cell: (order) => <OrderBadge order={order} /> },
@@ -60,8 +62,8 @@ export function OrderDetails({ order }: { order: Order }) {
         facts={{
           Order: order_id,
           Buyer: payer,
-          Payment: transaction ? <Receipt network={network} id={transaction} /> : 'Not seen on the chain',
-          Refund: refund_transaction && <Receipt network={network} id={refund_transaction} />,
+          Payment: transaction ? <Receipt on={order} id={transaction} /> : 'Not seen on the chain',
+          Refund: refund_transaction && <Receipt on={order} id={refund_transaction} />,
         }}
       />
       {awaitsBuyer && (

@@ -7,6 +7,7 @@ const STATES = {
   needed: { tone: 'bad', name: 'Needed' },
   advised: { tone: 'warning', name: 'Advised' },
   unknown: { tone: 'neutral', name: 'Unknown' },
+  optional: { tone: 'neutral', name: 'Optional' },
   next: { tone: 'neutral', name: 'To do' },
 } as const;
 

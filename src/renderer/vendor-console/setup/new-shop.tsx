@@ -1,4 +1,4 @@
-import type { PublicNetwork } from '../../../shared/networks.ts';
+import { chainsOn, type PublicNetwork } from '../../../shared/networks.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
@@ -11,7 +11,10 @@ import { ChooseServers } from './servers.tsx';
 export function NewShop({ network }: { network: PublicNetwork }) {
   const { hasPassphrase } = useShop();
   const choose = (
-    <DialogButton look="primary" dialog={(close) => <ChooseServers network={network} onClose={close} />}>
+    <DialogButton
+      look="primary"
+      dialog={(close) => <ChooseServers network={network} chains={chainsOn(network)} onClose={close} />}
+    >
       Choose them
     </DialogButton>
   );
@@ -24,10 +27,10 @@ export function NewShop({ network }: { network: PublicNetwork }) {
       >
         It encrypts the wallet's key, and guards where the money goes.
       </Check>
-      <Check state="next" title="A node and a facilitator" actions={hasPassphrase && choose}>
-        Both are checked, and then the wallet is made.
+      <Check state="next" title="A chain, a node and a facilitator" actions={hasPassphrase && choose}>
+        The node and the facilitator are checked, and then the wallet is made. You can add more chains later.
       </Check>
-      <Check state="next" title="A USDC account, a product and a public URL">
+      <Check state="next" title="A product and a public URL">
         A checklist leads you through these next.
       </Check>
     </Card>

@@ -14,7 +14,7 @@ export function SetupPage() {
         <Setting actions={<PassphraseButton />}>
           {hasPassphrase
             ? 'Refunds, withdrawals and changes to the shop need it each time. Selling never does.'
-            : 'Play money needs none. Devnet and Mainnet do.'}
+            : 'Play money needs none. Test and real money do.'}
         </Setting>
       </Card>
       <SecretsCard />

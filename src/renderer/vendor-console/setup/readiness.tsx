@@ -1,47 +1,67 @@
 import { useState } from 'react';
+import { type Chain, chainOn, chainsOn, isPublic } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
-import { useShop, useStatus, type NetworkSetup, type Status } from '../shop.tsx';
+import {
+  type ChainSetup,
+  type ChainStatus,
+  useShop,
+  useStatus,
+  type NetworkSetup,
+  type Status,
+} from '../shop.tsx';
 import { ExportKey, OpenTokenAccount } from '../wallet/dialogs.tsx';
 import { Check, type CheckProps } from './check.tsx';
 import { ChooseListener, exposureOf } from './listener.tsx';
 import { ChooseServers } from './servers.tsx';
 
-const problemIn = ({ problems }: Status, code: string) => problems.find((one) => one.code === code)?.message;
+const problemIn = ({ problems }: Status, code: string, chain?: string) =>
+  problems.find((one) => one.code === code && one.chain === chain)?.message;
 
-function serverChecks(status: Status, stored: NetworkSetup | undefined): CheckProps[] {
+function serverChecks(status: Status, chain: Chain, stored: ChainSetup | undefined): CheckProps[] {
+  const { network } = status;
   const servers = [
     ['RPC node', 'RPC_UNAVAILABLE', stored?.rpc_origin ?? 'The local chain'],
     ['Facilitator', 'FACILITATOR_UNAVAILABLE', stored?.facilitator_origin ?? 'The local facilitator'],
   ] as const;
-  return servers.map(([title, code, name]) => ({
-    title,
-    state: problemIn(status, code) ? 'needed' : 'done',
-    children: problemIn(status, code) ?? `${name} answers.`,
-    actions: stored && (
-      <DialogButton small dialog={(close) => <ChooseServers network={stored.network} onClose={close} />}>
-        Change<span className="visually-hidden"> the {title}</span>
-      </DialogButton>
-    ),
-  }));
+  return servers.map(([title, code, name]) => {
+    const problem = problemIn(status, code, chain.name);
+    return {
+      title,
+      state: problem ? 'needed' : 'done',
+      children: problem ?? `${name} answers.`,
+      actions: isPublic(network) && (
+        <DialogButton
+          small
+          dialog={(close) => <ChooseServers network={network} chains={[chain]} onClose={close} />}
+        >
+          Change
+          <span className="visually-hidden">
+            {' '}
+            the {title} on {chain.title}
+          </span>
+        </DialogButton>
+      ),
+    };
+  });
 }
 
-function accountCheck(status: Status, onOpen: () => void): CheckProps {
-  const { balances, network, address } = status;
+function accountCheck(
+  status: Status,
+  { chain, balances, address }: ChainStatus,
+  onOpen: () => void,
+): CheckProps {
+  const { network } = status;
   const title = 'USDC account';
   if (!balances.known)
     return { title, state: 'unknown', children: 'It cannot be read until the node answers.' };
   if (balances.usdc !== null) {
-    const frozen = problemIn(status, 'TOKEN_ACCOUNT_FROZEN');
-    return {
-      title,
-      state: frozen ? 'needed' : 'done',
-      children: frozen ?? 'It is open, so the wallet can be paid.',
-    };
+    const frozen = problemIn(status, 'TOKEN_ACCOUNT_FROZEN', chain);
+    return { title, state: frozen ? 'needed' : 'done', children: frozen ?? 'The wallet can be paid.' };
   }
   if (balances.native !== '0') {
     const actions = (
@@ -102,7 +122,7 @@ function listenerCheck(status: Status, stored: NetworkSetup | undefined): CheckP
   };
 }
 
-function keyCheck({ network, key_exported }: NetworkSetup): CheckProps {
+function keyCheck({ network }: NetworkSetup, { chain, key_exported }: ChainSetup): CheckProps {
   return {
     title: 'A copy of the key',
     state: key_exported ? 'done' : 'advised',
@@ -110,11 +130,26 @@ function keyCheck({ network, key_exported }: NetworkSetup): CheckProps {
       ? 'It has been exported.'
       : 'If this disk or the passphrase is lost, so is the money in the wallet.',
     actions: (
-      <DialogButton small dialog={(close) => <ExportKey network={network} onClose={close} />}>
+      <DialogButton small dialog={(close) => <ExportKey network={network} chain={chain} onClose={close} />}>
         Back up the key
       </DialogButton>
     ),
   };
+}
+
+function moreChainsCheck({ network, chains }: NetworkSetup): CheckProps[] {
+  const others = chainsOn(network).filter(({ name }) => !chains.some(({ chain }) => chain === name));
+  if (others.length === 0) return [];
+  const actions = (
+    <DialogButton
+      small
+      dialog={(close) => <ChooseServers network={network} chains={others} onClose={close} />}
+    >
+      Add a chain
+    </DialogButton>
+  );
+  const children = `The same URL can also take payments on ${others.map(({ title }) => title).join(', ')}.`;
+  return [{ title: 'More chains', state: 'optional', children, actions }];
 }
 
 export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?: boolean }) {
@@ -122,12 +157,21 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
   const { refetch } = useStatus();
   const [checking, setChecking] = useState(false);
   const [opening, setOpening] = useState(false);
+
+  function chainChecks(wallet: ChainStatus): CheckProps[] {
+    const chain = chainOn(status.network, wallet.chain);
+    const ofChain = stored?.chains.find((one) => one.chain === wallet.chain);
+    return [
+      ...serverChecks(status, chain, ofChain),
+      accountCheck(status, wallet, () => setOpening(true)),
+      ...(stored && ofChain ? [keyCheck(stored, ofChain)] : []),
+    ].map((check) => ({ ...check, title: `${check.title} on ${chain.title}` }));
+  }
   const checks = [
-    ...serverChecks(status, stored),
-    accountCheck(status, () => setOpening(true)),
     productCheck(status),
     listenerCheck(status, stored),
-    ...(stored ? [keyCheck(stored)] : []),
+    ...status.chains.flatMap(chainChecks),
+    ...(stored && !onlyFaults ? moreChainsCheck(stored) : []),
   ];
   function checkAgain() {
     setChecking(true);
@@ -139,7 +183,10 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
     </Button>
   );
   return (
-    <Card title={onlyFaults ? 'Before buyers can pay' : 'Readiness'} actions={again}>
+    <Card
+      title={!onlyFaults ? 'Readiness' : status.ready ? 'Some buyers cannot pay' : 'Before buyers can pay'}
+      actions={again}
+    >
       {checks
         .filter(({ state }) => !onlyFaults || state !== 'done')
         .map((check) => (

@@ -1,15 +1,23 @@
 import { useState } from 'react';
-import { chainOn, defaultNodeOf, type PublicNetwork, serverUrl } from '../../../shared/networks.ts';
+import {
+  type Chain,
+  chainOn,
+  DEFAULT_CHAIN,
+  type PublicNetwork,
+  serverUrl,
+} from '../../../shared/networks.ts';
 import { useAction } from '../../client/operations.ts';
+import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
 import { usePassphraseIfSet, useShop } from '../shop.tsx';
+import { useCredentialFields } from './credentials.tsx';
 
 /** A stored URL may hold an API key, so only its origin is shown, and an empty field keeps it. */
 function useServerField(label: string, hint: string, storedOrigin: string | undefined, usual: string | null) {
-  const [typed, setTyped] = useState(storedOrigin ? '' : (usual ?? ''));
+  const [edited, setTyped] = useState<string>();
+  const typed = edited ?? (storedOrigin ? '' : (usual ?? ''));
   const url = typed.trim() || undefined;
   const fault = storedOrigin && !url ? undefined : serverUrl.safeParse(typed).error?.issues[0]?.message;
   const field = (
@@ -24,34 +32,69 @@ function useServerField(label: string, hint: string, storedOrigin: string | unde
   return [url, field] as const;
 }
 
-export function ChooseServers({ network, onClose }: { network: PublicNetwork; onClose: () => void }) {
-  const { networkSetup: stored } = useShop();
+interface ServersProps {
+  network: PublicNetwork;
+  /** Those to choose from. */
+  chains: readonly Chain[];
+  onClose: () => void;
+}
+
+export function ChooseServers({ network, chains, onClose }: ServersProps) {
+  const { networkSetup } = useShop();
+  const [chain, setChain] = useState(chains[0]?.name ?? DEFAULT_CHAIN);
+  const { title, defaultNode, defaultFacilitator } = chainOn(network, chain);
+  const stored = networkSetup?.chains.find((one) => one.chain === chain);
   const save = useAction('vendor_set_network', onClose);
   const [rpc_url, rpcField] = useServerField(
     'RPC node',
     'The shop believes this node about who has paid. The public one limits how often it is asked.',
     stored?.rpc_origin,
-    defaultNodeOf(network),
+    defaultNode,
   );
   const [facilitator_url, facilitatorField] = useServerField(
     'Facilitator',
-    "An x402 v2 facilitator for Solana. It puts buyers' payments on the chain, and pays their fees.",
+    `An x402 v2 facilitator for ${title}. It puts buyers' payments on the chain, and pays their fees.`,
     stored?.facilitator_origin,
-    chainOn(network).defaultFacilitator,
+    defaultFacilitator,
+  );
+  const [credentials, credentialFields] = useCredentialFields(
+    Boolean(stored?.credentials) && !facilitator_url,
   );
   const [port, setPort] = useState('');
   const [passphrase, field] = usePassphraseIfSet();
   return (
     <ActionDialog
-      title={`Sell on ${NETWORK_NAMES[network]}`}
+      title={`Sell on ${title}`}
       does="Check and save"
       action={save}
       onClose={onClose}
-      onSubmit={() => save.mutate({ network, rpc_url, facilitator_url, port: wholeOf(port), passphrase })}
+      onSubmit={() =>
+        save.mutate({
+          network,
+          chain,
+          rpc_url,
+          facilitator_url,
+          ...credentials,
+          port: wholeOf(port),
+          passphrase,
+        })
+      }
     >
+      {chains.length > 1 && (
+        <div className="row">
+          <Choice
+            label="Chain"
+            options={chains.map(({ name }) => name)}
+            nameOf={(name) => chainOn(network, name).title}
+            value={chain}
+            onChange={setChain}
+          />
+        </div>
+      )}
       {rpcField}
       {facilitatorField}
-      {!stored && (
+      {credentialFields}
+      {!networkSetup && (
         <WholeField
           optional
           least={0}

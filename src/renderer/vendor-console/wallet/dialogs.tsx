@@ -2,21 +2,22 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
-import type { PublicNetwork } from '../../../shared/networks.ts';
+import { DEFAULT_CHAIN, type PublicChainRef } from '../../../shared/networks.ts';
 import { call, dataOf, usePayment, saveAs } from '../../client/operations.ts';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
-import { usePassphraseIfSet, useShop, type Status } from '../shop.tsx';
+import { usePassphraseIfSet, useShop, type ChainStatus } from '../shop.tsx';
 import { TransferOutcome } from './transfers.tsx';
 
 interface Closing {
   onClose: () => void;
 }
 
-function Review({ status, ...step }: Closing & ReviewStep & { status: Status }) {
-  const { network, balances, refunds_due } = status;
+function Review({ wallet, ...step }: Closing & ReviewStep & { wallet: ChainStatus }) {
+  const { network } = useShop();
+  const { chain, balances, refunds_due } = wallet;
   const { withdrawal, onClose } = step;
   const send = usePayment('vendor_withdraw');
   const [passphrase, field] = usePassphraseIfSet();
@@ -32,9 +33,9 @@ function Review({ status, ...step }: Closing & ReviewStep & { status: Status }) 
     <WithdrawalReview
       {...step}
       network={network}
-      chain="solana"
+      chain={chain}
       action={send}
-      onSubmit={() => send.mutate({ ...withdrawal, network, include_owed, passphrase })}
+      onSubmit={() => send.mutate({ ...withdrawal, network, chain, include_owed, passphrase })}
     >
       {takesOwed && (
         <Notice tone="warning">
@@ -51,16 +52,21 @@ function Review({ status, ...step }: Closing & ReviewStep & { status: Status }) 
   );
 }
 
-export function Withdraw({ status, onClose }: Closing & { status: Status }) {
-  const { network, balances } = status;
+export function Withdraw({ wallet, onClose }: Closing & { wallet: ChainStatus }) {
+  const { network } = useShop();
+  const { chain, balances } = wallet;
+  async function readTransfers() {
+    const { transfers } = dataOf(await call('vendor_transfers', { network }));
+    return { transfers: transfers.filter((transfer) => transfer.chain === chain) };
+  }
   return (
     <WithdrawalForm
       network={network}
-      chain="solana"
+      chain={chain}
       balances={balances.known ? { usdc: balances.usdc ?? '0', native: balances.native } : null}
       onClose={onClose}
-      readTransfers={async () => dataOf(await call('vendor_transfers', { network }))}
-      review={(step) => <Review {...step} status={status} onClose={onClose} />}
+      readTransfers={readTransfers}
+      review={(step) => <Review {...step} wallet={wallet} onClose={onClose} />}
     />
   );
 }
@@ -84,10 +90,12 @@ export function OpenTokenAccount({ onClose }: Closing) {
   );
 }
 
-export function ExportKey({ network, onClose }: Closing & { network: PublicNetwork }) {
+export function ExportKey({ network, chain, onClose }: Closing & PublicChainRef) {
+  const isSolana = chain === DEFAULT_CHAIN;
+  const fileName = isSolana ? `vendor-${network}.json` : `vendor-${network}-${chain}.txt`;
   const [passphrase, field] = usePassphraseIfSet();
   const save = useMutation({
-    mutationFn: () => saveAs('vendor_export_key', { network, passphrase }, `vendor-${network}.json`),
+    mutationFn: () => saveAs('vendor_export_key', { network, chain, passphrase }, fileName),
   });
   if (save.data)
     return (
@@ -104,7 +112,8 @@ export function ExportKey({ network, onClose }: Closing & { network: PublicNetwo
       onSubmit={() => save.mutate()}
     >
       <Notice tone="warning">
-        The file is a Solana CLI keypair, and is not encrypted. Whoever reads it has the wallet.
+        The file is {isSolana ? 'a Solana CLI keypair' : 'a key as MetaMask imports it'}, and is not
+        encrypted. Whoever reads it has the wallet.
       </Notice>
       {field}
     </ActionDialog>

@@ -1,4 +1,4 @@
-import { explorerUrl } from '../../../shared/networks.ts';
+import { type ChainNetwork, chainOn, explorerUrl } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
@@ -6,31 +6,49 @@ import { Stat, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { useStatus, type Status } from '../shop.tsx';
+import { amountOf } from '../../ui/transfer.tsx';
+import { type ChainStatus, useStatus, type Status } from '../shop.tsx';
 import { Balance } from './balance.tsx';
 import { ExportKey, Withdraw } from './dialogs.tsx';
 import { Transfers } from './transfers.tsx';
 
-function Wallet({ status }: { status: Status }) {
-  const { network, address, refunds_due_count: owed } = status;
-  const url = explorerUrl(network, 'address', address);
+function Wallet({ network, wallet }: { network: ChainNetwork; wallet: ChainStatus }) {
+  const { chain, address, balances } = wallet;
+  const { title, coin } = chainOn(network, chain);
+  const url = explorerUrl(network, 'address', address, chain);
   const actions = (
     <>
       {url && <OutsideLink url={url}>Explorer</OutsideLink>}
       {network !== 'local' && (
-        <DialogButton dialog={(close) => <ExportKey network={network} onClose={close} />}>
+        <DialogButton dialog={(close) => <ExportKey network={network} chain={chain} onClose={close} />}>
           Back up the key
         </DialogButton>
       )}
-      <DialogButton look="primary" dialog={(close) => <Withdraw status={status} onClose={close} />}>
+      <DialogButton look="primary" dialog={(close) => <Withdraw wallet={wallet} onClose={close} />}>
         Withdraw
       </DialogButton>
     </>
   );
   return (
+    <Card title={`Your wallet on ${title}`} actions={actions}>
+      <p>
+        {balances.known
+          ? `It holds ${amountOf('usdc', balances.usdc ?? '0')} and ${amountOf(coin.asset, balances.native)}.`
+          : balances.reason}{' '}
+        Buyers pay this address. Selling needs no {coin.symbol}; each refund and withdrawal takes a little
+        {coin.asset === 'sol' ? '.' : ', or else the facilitator is asked to pay.'}
+      </p>
+      <Copyable text={address} what={`the vendor's address on ${title}`} />
+    </Card>
+  );
+}
+
+function Wallets({ status }: { status: Status }) {
+  const owed = status.refunds_due_count;
+  return (
     <>
       <div className="stats">
-        <Balance balances={status.balances} />
+        <Balance status={status} />
         <Stat label="Owed" note={owed > 0 ? `For ${count(owed, 'order')}` : 'No refund is due'}>
           <Usdc atomic={status.refunds_due} />
         </Stat>
@@ -38,15 +56,14 @@ function Wallet({ status }: { status: Status }) {
           <Usdc atomic={status.refunded} />
         </Stat>
       </div>
-      <Card title="Your wallet" actions={actions}>
-        <p>Buyers pay this address. Selling needs no SOL; each refund and withdrawal takes a little.</p>
-        <Copyable text={address} what="the vendor's address" />
-      </Card>
+      {status.chains.map((wallet) => (
+        <Wallet key={wallet.chain} network={status.network} wallet={wallet} />
+      ))}
       <Transfers />
     </>
   );
 }
 
 export function WalletPage() {
-  return <Loaded query={useStatus()}>{(status) => <Wallet status={status} />}</Loaded>;
+  return <Loaded query={useStatus()}>{(status) => <Wallets status={status} />}</Loaded>;
 }

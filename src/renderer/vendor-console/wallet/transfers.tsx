@@ -1,3 +1,4 @@
+import { chainOf } from '../../../shared/networks.ts';
 import { vendorRoutes } from '../../../shared/routes.ts';
 import { shortAddress } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
@@ -29,7 +30,7 @@ function TransferFacts({ transfer }: { transfer: Transfer }) {
         To: destination,
         Order: order_id && <a href={`#${vendorRoutes.order({ order_id, network })}`}>{order_id}</a>,
         Reason: reason,
-        Receipt: receipt && <Receipt network={network} id={receipt} />,
+        Receipt: receipt && <Receipt on={transfer} id={receipt} />,
       }}
     />
   );
@@ -51,6 +52,7 @@ export function TransferOutcome({ transfer, onClose }: { transfer: Transfer; onC
 const COLUMNS: Column<Transfer>[] = [
   { title: 'Time', cell: (transfer) => <Time at={transfer.created_at} /> },
   { title: 'Transfer', kind: 'wide', cell: describeTransfer },
+  { title: 'Chain', cell: (transfer) => chainOf(transfer).title },
   { title: 'Status', cell: ({ status }) => <TransferBadge status={status} /> },
 ];
 
@@ -66,7 +68,7 @@ export function Transfers() {
             keyOf={(transfer) => transfer.transfer_id + transfer.created_at}
             details={(transfer) => <TransferFacts transfer={transfer} />}
             empty={
-              <Empty title="Nothing has left this wallet">
+              <Empty title="Nothing has been sent">
                 Each refund and withdrawal appears here, with its receipt.
               </Empty>
             }

@@ -181,7 +181,7 @@ test('a refund is proved from the chain, and is sent once whatever the order boo
   expect(await chain.usdcOf(payer)).toBe(1_000_000n);
 
   await buy();
-  await chain.reorg(1);
+  await chain.reorg(30);
   const [undone] = (await vendor.must('vendor_orders')).orders;
   expect(await vendor.ask('vendor_refund', { order_id: undone.order_id, passphrase })).toMatchObject({
     code: 'RPC_UNAVAILABLE',

@@ -22,14 +22,14 @@ export async function expectWorkingCommand(shell: Shell, governor: string) {
     status: 'COMPLETED',
     budget: { settled: '8000' },
   });
-  if (!onWindows) {
-    expect(await shell.json(governor, 'vendor-demo')).toMatchObject({
-      network: 'local',
-      chain_authorizations_this_run: 5,
-      budget: { settled: '10000' },
-    });
-    await expectVendorAlone(shell, governor);
-  }
+  expect(await shell.json(governor, 'vendor-demo')).toMatchObject({
+    network: 'local',
+    chain_authorizations_this_run: 5,
+    budget: { settled: '10000' },
+  });
+  const funded = await shell.json(governor, 'wallet', 'fund', `0x${'1'.repeat(40)}`, '500');
+  expect(funded).toMatchObject({ chain: 'base', balance: '500' });
+  if (!onWindows) await expectVendorAlone(shell, governor);
   expect(await shell.json(governor, 'logic', 'query', 'X is 6 * 7')).toMatchObject({ results: [{ X: 42 }] });
   await shell.run([governor, 'audit', 'verify']);
   expect((await shell.start([governor, 'no-such-command']).ended).code).toBe(2);

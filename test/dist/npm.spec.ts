@@ -12,7 +12,7 @@ import {
   newTeamDatabase,
   onLinux,
 } from './features.ts';
-import { NETWORK, onWindows, SERVICE, type Shell, shellIn } from './shell.ts';
+import { onWindows, type Shell, shellIn } from './shell.ts';
 
 const CHECKOUT = resolve(import.meta.dirname, '../..');
 const INSTALL = ['npm', 'install', '--no-audit', '--no-fund', '--prefer-offline'];
@@ -20,8 +20,8 @@ const INSTALL = ['npm', 'install', '--no-audit', '--no-fund', '--prefer-offline'
 const CONSUMER = `
 import { createClient, dataOf } from 'governor';
 
-const session = await createClient().startSession({ task: 'Buy', network: '${NETWORK}' });
-const bought = await session.purchase({ service_id: '${SERVICE}', text: 'One. Two. Three. Four.' });
+const session = await createClient().startSession({ task: 'Buy', network: 'local' });
+const bought = await session.purchase({ service_id: 'vendor-summary', text: 'One. Two. Three. Four.' });
 const settled: string = dataOf(await session.call('finish_session', { answer: 'Done' })).budget.settled;
 console.log(bought.code, settled);
 

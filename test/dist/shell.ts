@@ -8,10 +8,6 @@ import { expect } from '@playwright/test';
 
 export const onWindows = process.platform === 'win32';
 
-/** LiteSVM has no Windows build. */
-export const NETWORK = onWindows ? 'sandbox' : 'local';
-export const SERVICE = onWindows ? 'summary' : 'vendor-summary';
-
 const inherited = Object.entries(process.env).filter(
   ([name]) => !/^(npm_|GOVERNOR_|FORCE_COLOR$|INIT_CWD$|PATH$)/i.test(name),
 );
@@ -75,8 +71,8 @@ export function shellIn(cwd: string, base: Variables = {}, wrap = (line: string[
       const client = new Client({ name: 'test', version: '1' });
       await client.connect(new StdioClientTransport(prepare(line, env)));
       try {
-        await client.callTool({ name: 'start_session', arguments: { task: 'Buy', network: NETWORK } });
-        const purchase = { service_id: SERVICE, text: 'One. Two. Three. Four.' };
+        await client.callTool({ name: 'start_session', arguments: { task: 'Buy', network: 'local' } });
+        const purchase = { service_id: 'vendor-summary', text: 'One. Two. Three. Four.' };
         return (await client.callTool({ name: 'purchase_service', arguments: purchase })).structuredContent;
       } finally {
         await client.close();

@@ -102,7 +102,7 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
     if (running) return { url: running.chainUrl, id: running.chainId };
     throw new GovernorError(
       'LOCAL_CHAIN_UNAVAILABLE',
-      `The local ${title} chain cannot run on ${process.platform} ${process.arch}. It is built only for macOS and Linux; on Windows, use WSL. The local Base and the sandbox still work.`,
+      `The local ${title} chain cannot run here, as its engine did not load. It is built for macOS and Linux on x64 and arm64; on Windows, use WSL. The local Base and the sandbox still work.`,
     );
   }
 

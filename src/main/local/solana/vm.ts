@@ -101,7 +101,7 @@ async function importNative() {
   } catch (cause) {
     throw new GovernorError(
       'LOCAL_CHAIN_UNAVAILABLE',
-      `The local Solana chain cannot run here: LiteSVM's binary for ${process.platform} on ${process.arch} did not load. It is built only for macOS and Linux, on x64 and arm64; on Windows, use WSL. The local Base and the sandbox still work.`,
+      `LiteSVM's binary for ${process.platform} on ${process.arch} did not load.`,
       { cause },
     );
   }

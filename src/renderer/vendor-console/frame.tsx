@@ -20,6 +20,7 @@ import { NewShop } from './setup/new-shop.tsx';
 import { SetupPage } from './setup/page.tsx';
 import { Locked } from './setup/unlock.tsx';
 import { ShopContext, useShop, useStatus } from './shop.tsx';
+import { StatementPage } from './statement.tsx';
 import { WalletPage } from './wallet/page.tsx';
 
 const PAGES = [
@@ -27,6 +28,7 @@ const PAGES = [
   { path: 'orders', title: 'Orders', Content: OrdersPage },
   { path: 'products', title: 'Products', Content: ProductsPage },
   { path: 'wallet', title: 'Wallet', Content: WalletPage },
+  { path: 'statement', title: 'Statement', Content: StatementPage },
   { path: 'setup', title: 'Set-up', Content: SetupPage },
 ] as const;
 

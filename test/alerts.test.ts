@@ -80,6 +80,25 @@ test.each([
   expect(await second.titles()).toEqual([]);
 });
 
+test('a budget is told at 50, 80 and 100%, the last with its cure, and again after a top-up', async () => {
+  const governor = await openTestGovernor();
+  const session = await (await governor.addAgent('night', { budget: '9000' })).session();
+  const desktop = watch(governor);
+  let bought = 0;
+  async function after(purchases: number) {
+    for (let one = 0; one < purchases; one++) await session.buy('summary', `Text ${bought++}.`);
+    return desktop.news(70_000);
+  }
+  expect(await after(3)).toMatchObject([{ title: 'The budget of night is 66% used', threshold: 50 }]);
+  expect(await after(1)).toMatchObject([{ threshold: 80 }]);
+  expect(await after(3)).toMatchObject([
+    { threshold: 100, command: 'governor agent set night --budget "0.018 USDC"' },
+  ]);
+  expect([await after(1), desktop.status.state]).toEqual([[], 'needs-you']);
+  await governor.must('set_agent', { name: 'night', top_up: '9000' });
+  expect(await after(1)).toMatchObject([{ threshold: 50 }]);
+});
+
 test('a cap that refuses is full, and can fill again the next day', async () => {
   const clock = skippingClock();
   const { governor, buy } = await withBuyer({ wallet_daily_cap: '5000' }, { now: clock.now });

@@ -45,7 +45,7 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
   const session = await (await governor.addAgent()).session({ network: 'local', task: 'Read the news' });
   const buyOnBoth = async (text) => {
     for (const id of ['vendor-summary', 'on-base'])
-      expect((await session.buy(id, text)).code).toBe('SETTLED');
+      expect(await session.buy(id, text)).toSatisfy(({ ok }) => ok);
   };
 
   await buyOnBoth('First.');
@@ -117,8 +117,11 @@ test('a payment that is unresolved, one that never landed and a node that is dow
     return statement.wallets[0];
   };
   node.isLimited = false;
-  node.fault = (call, forward) =>
-    /Signature|getTransaction/.test(call.method) && seller.paid.length > 0 ? 'hang up' : forward();
+  seller.onPayment = async (sale) => {
+    await sale.settle();
+    node.fault = () => ({ error: { code: -32602, message: 'Not now' } });
+    sale.deliver();
+  };
   const { code, data } = await session.buy('seller');
   expect(code).toBe('PAYMENT_UNCERTAIN');
   expect(await walletNow()).toMatchObject({

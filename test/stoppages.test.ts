@@ -25,6 +25,9 @@ test.each([
   ['minute_cap', 'policy', 'RATE_CAP_EXCEEDED'],
   ['agent_daily_cap', 'policy', 'AGENT_CAP_EXCEEDED'],
   ['daily_cap', 'agent', 'AGENT_CAP_EXCEEDED'],
+  ['budget', 'agent', 'BUDGET_EXCEEDED'],
+  ['monthly_cap', 'agent', 'MONTHLY_CAP_EXCEEDED'],
+  ['wallet_monthly_cap', 'policy', 'MONTHLY_CAP_EXCEEDED'],
   ['payee_daily_cap', 'policy', 'PAYEE_CAP_EXCEEDED'],
   ['wallet_daily_cap', 'policy', 'WALLET_CAP_EXCEEDED'],
 ])('%s of the %s is in the inbox once, and its cure lets the agent go on', async (field, owner, code) => {
@@ -48,6 +51,26 @@ test('one cap is one item for all the agents that it stops, and goes when its da
   expect((await inbox()).stoppages).toMatchObject([{ agents: ['buyer'] }]);
   clock.skip(25 * HOUR_MS);
   expect((await inbox()).count).toBe(0);
+});
+
+test("children's own budgets are one item, and their parent's is another", async () => {
+  const { governor, agent, buy, inbox, cure } = await withBuyer({}, { budget: '5000' });
+  const children: any[] = [];
+  for (const name of ['one', 'two']) {
+    const { data } = await agent.ask('delegate_budget', { name, amount: '1000' });
+    children.push(await governor.as(data.name, data.token).session());
+  }
+  for (const child of children) await buy(child);
+  expect((await inbox()).stoppages).toMatchObject([
+    { agents: ['one', 'two'], cure: { label: 'Top up two' } },
+  ]);
+  await cure((await inbox()).stoppages[0]);
+  expect([await buy(children[1]), await buy(), await buy()]).toEqual([
+    'SETTLED',
+    'SETTLED',
+    'BUDGET_EXCEEDED',
+  ]);
+  expect((await inbox()).stoppages).toMatchObject([{ agents: ['one'] }, { agents: ['buyer'] }]);
 });
 
 test('an agent that takes another route is not stopped, and a dismissal lasts until it has paid again', async () => {

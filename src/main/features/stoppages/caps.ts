@@ -9,7 +9,7 @@ import { DAY, MINUTE } from '../../core/ledger/rolling-window.ts';
 import { hostOf } from '../../core/ledger/url-pattern.ts';
 import type { Cause, Cure } from './views.ts';
 
-type Period = Limit['period'] | 'month';
+type Period = Limit['period'];
 
 /** It includes the cap's amount, so that a cap which was raised and fills again is news. */
 export const capId = ({ kind, network, name }: Account, period: Period, cap: bigint) =>
@@ -115,12 +115,24 @@ export async function capCause(ledger: Ledger, purchase: Purchase, lineage: Agen
     if (!limit) continue;
     const { period, cap, used } = limit;
     if (amount <= cap && ageMs > (LASTS_MS[period] ?? Infinity)) return null;
-    const agent = lineage.find(({ name }) => name === account.name);
+    const agent = lineage.find(({ name }) => account.kind === 'agent' && name === account.name);
+    const cure = cureOf(account, limit, amount, agent);
+    const body = `${formatUsdc(used < cap ? cap - used : 0n)} is left of ${money(cap, network)}, and a purchase needs ${formatUsdc(amount)}.`;
+    // There can be hundreds of children, so theirs are one stoppage, which offers the cure of each in turn.
+    if (agent?.parent && period === 'total') {
+      const root = lineage.at(-1)?.name;
+      return {
+        id: `children/${network}/${root}`,
+        title: `A child of ${root} has used up its budget`,
+        body: `For ${agent.name}, ${body}`,
+        cure: { ...cure, label: `Top up ${agent.name}` },
+      } satisfies Cause;
+    }
     return {
       id: capId(account, period, cap),
       title: `${capName(account, period)} is refusing purchases`,
-      body: `${formatUsdc(used < cap ? cap - used : 0n)} is left of ${money(cap, network)}, and a purchase needs ${formatUsdc(amount)}.`,
-      cure: cureOf(account, limit, amount, agent),
+      body,
+      cure,
     } satisfies Cause;
   }
   return null;

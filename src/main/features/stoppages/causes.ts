@@ -1,6 +1,5 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
 import { formatUsdc } from '../../../shared/amount.ts';
-import { timeText } from '../../../shared/fields.ts';
 import { chainArguments, chainKey, chainOf, isPublic } from '../../../shared/networks.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
@@ -31,7 +30,6 @@ const EXTENSION_HOURS = 12;
 function expiry({ lineage, now }: Case): Cause | null {
   const { name, expires_at = null } = lineage.at(-1) ?? {};
   if (expires_at === null || expires_at > now) return null;
-  const until = timeText(now + EXTENSION_HOURS * 3_600_000);
   return {
     id: `expired/${name}/${expires_at}`,
     title: `The time of ${name} ran out while it was working`,
@@ -39,8 +37,8 @@ function expiry({ lineage, now }: Case): Cause | null {
     cure: {
       label: `Give it ${EXTENSION_HOURS} more hours`,
       operation: 'set_agent',
-      input: { name, expires_at: until },
-      command: `governor agent set ${name} --expires-at ${until}`,
+      input: { name, for: `${EXTENSION_HOURS}h` },
+      command: `governor agent set ${name} --for ${EXTENSION_HOURS}h`,
     },
   };
 }

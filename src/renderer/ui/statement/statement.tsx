@@ -13,7 +13,7 @@ import './statement.css';
 
 const OPERATIONS = {
   buyer: { read: 'get_statement', write: 'export_statement' },
-  vendor: { read: 'get_statement', write: 'export_statement' },
+  vendor: { read: 'vendor_statement', write: 'vendor_export_statement' },
 } as const;
 
 /** It asks the chains and reads the whole period, so it is drawn up when asked for, and not at each change. */

@@ -503,6 +503,8 @@ const VENDOR: Samples = {
 const WHOLE_LEDGER: Samples = {
   get_statement: { from: '2020-01-01', network: 'sandbox' },
   export_statement: ({ file }) => ({ from: '2020-01-01', network: 'sandbox', path: file('.json') }),
+  vendor_statement: { from: '2020-01-01' },
+  vendor_export_statement: ({ file }) => ({ from: '2020-01-01', path: file('.json') }),
   export_expenses: ({ file }) => ({ path: file('.csv') }),
   logic_export: ({ file }) => ({ path: file('.json') }),
   backup: ({ file }) => ({ path: file('') }),
@@ -643,6 +645,8 @@ export const BULK: Record<string, string> = {
   logic_export: 'writes every fact of a namespace',
   get_statement: 'sums every purchase of its period',
   export_statement: 'writes every purchase of its period',
+  vendor_statement: 'sums every order of its period',
+  vendor_export_statement: 'writes every order of its period',
   export_expenses: 'writes every purchase',
   backup: 'copies every page',
   verify_audit: 'replays the journal',

@@ -7,6 +7,7 @@ import { ok, refused } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem, tableOf } from '../terminal.ts';
 import { localAddresses, parsePort } from './serve.ts';
+import { addStatementCommand } from './statement.ts';
 
 interface VendorFlags {
   port: number;
@@ -17,6 +18,7 @@ interface VendorFlags {
 
 /** `start` is the default subcommand. Flags on the group itself would be taken away from the other subcommands. */
 export function addVendorCommand(group: Command, invocation: Invocation): void {
+  addStatementCommand(group, 'vendor', invocation);
   group
     .command('start', { isDefault: true })
     .description('Runs the vendor alone, with no buyer, until interrupted. `governor vendor` does the same')

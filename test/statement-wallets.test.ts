@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { erc20Abi } from 'viem';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../src/main/payments/families.ts';
 import { chainOn } from '../src/shared/networks.ts';
 import { linesOf } from '../src/shared/statement.ts';
@@ -29,7 +29,10 @@ function expectToAddUp({ wallets, side }) {
 }
 
 test("the buyer's and the vendor's statements agree with both chains, and one period opens where the last closed", async () => {
-  const clock = skippingClock();
+  // The buyer keeps a blockhash by the system's clock, so that must skip with the chains'.
+  vi.useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const clock = { now: () => Date.now(), skip: (ms) => vi.setSystemTime(Date.now() + ms) };
   const governor = await openTestGovernor({ now: clock.now });
   const asVendor = (name, input = {}) =>
     governor.must(name, { network: 'local', ...input }, { caller: { role: 'vendor' } });
@@ -68,12 +71,12 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
   );
   expect(second.wallets).toHaveLength(2);
   for (const [index, wallet] of second.wallets.entries()) {
-    const { usdc } = await governor.must('get_wallet', { network: 'local', chain: wallet.chain });
+    const { balances } = await governor.must('get_wallet', { network: 'local', chain: wallet.chain });
     const opening_balance = first.wallets[index].closing_balance;
     expect(wallet).toMatchObject({
       opening_balance,
       purchases: '4000',
-      closing_balance: usdc,
+      closing_balance: balances.usdc,
       status: 'agrees',
     });
     expect(BigInt(wallet.deposits) + BigInt(wallet.refunds)).toBe(3500n);

@@ -111,6 +111,8 @@ test('totals follow the tree and the tags, and a hold is apart from them', async
     'purchase',
   ]);
   expect(statement.rows[0]).toMatchObject({ amount: '-2000', task: TASK, receipt: expect.any(String) });
+  const { path } = await governor.must('export_expenses', { since: '3 days ago', until: 'yesterday' });
+  expect(parse(readFileSync(path), { columns: true })).toMatchObject([{ agent: 'early' }]);
   const before = await governor.must('get_statement', {
     from: '3 days ago',
     to: 'yesterday',

@@ -32,7 +32,9 @@ test.each([
   ['wallet_daily_cap', 'policy', 'WALLET_CAP_EXCEEDED'],
 ])('%s of the %s is in the inbox once, and its cure lets the agent go on', async (field, owner, code) => {
   const cap = { [field]: '1500' };
-  const { buy, inbox, cure } = await (owner === 'policy' ? withBuyer(cap) : withBuyer({}, cap));
+  const { buy, inbox, cure } = await (owner === 'policy'
+    ? withBuyer(cap)
+    : withBuyer({}, { per_call_cap: '5000', ...cap }));
   expect([await buy(), await buy(), await buy()]).toEqual([code, code, code]);
   const { count, stoppages } = await inbox();
   expect({ count, stoppages }).toMatchObject({ count: 1, stoppages: [{ code, agents: ['buyer'] }] });

@@ -52,8 +52,8 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
     .command('expenses')
     .description('Prints what was settled, across sessions, as CSV')
     .option('--network <name>', 'one network; all otherwise, play money included')
-    .option('--since <time>', 'such as 2027-01-01T00:00:00Z')
-    .option('--until <time>')
+    .option('--since <time>', 'such as 2027-01-15, yesterday or 2027-01-15T09:00:00Z')
+    .option('--until <time>', 'a day is included')
     .option('--out <file>', 'write it to a file instead')
     .action(({ out, ...filter }: { out?: string }) => exportTo(out, 'export_expenses', filter));
 

@@ -1,18 +1,26 @@
 import { z } from 'zod';
-import { identifier, instant } from '../../../shared/fields.ts';
+import { boundedText, identifier, instant } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { progressView } from '../../../shared/progress.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
+import { stretchOf } from '../statements/period.ts';
 import type { Reports } from './report-files.ts';
 import { statementOperations } from './statement-operations.ts';
 
-const operation = operationNeeding<{ reports: Reports; longJobs: LongJobs }>();
+const operation = operationNeeding<{ reports: Reports; longJobs: LongJobs; now: () => number }>();
 
 const path = filePath.optional().describe("Where to write it; the data directory's reports folder otherwise");
 const written = z.object({ path: z.string() });
+
+/** Days are this machine's, and one that ends a period is part of it. */
+async function timeIn(typed: string | undefined, edge: 'start' | 'end', now: number) {
+  if (typed === undefined) return undefined;
+  const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return instant.safeParse(typed).data ?? (await stretchOf(typed, zone, now))[edge];
+}
 
 export const reportOperations = [
   ...statementOperations,
@@ -39,15 +47,21 @@ export const reportOperations = [
     effect: 'read',
     input: z.strictObject({
       network: networkName.optional().describe('All networks otherwise, play money included'),
-      since: instant.optional().describe('From this time on'),
-      until: instant.optional().describe('Up to this time'),
+      since: boundedText(60).optional().describe('From this time or day on, such as 2027-01-15 or yesterday'),
+      until: boundedText(60).optional().describe('Up to this time, or to the end of this day'),
       path,
     }),
     output: written,
-    run: ({ path, ...filter }, { reports, longJobs }, call) =>
-      longJobs.run('export_expenses', call, async (reportProgress) =>
+    async run({ path, network, since, until }, { reports, longJobs, now }, call) {
+      const filter = {
+        network,
+        since: await timeIn(since, 'start', now()),
+        until: await timeIn(until, 'end', now()),
+      };
+      return longJobs.run('export_expenses', call, async (reportProgress) =>
         ok({ path: await reports.expenses(filter, reportProgress, path) }),
-      ),
+      );
+    },
   }),
 
   operation({

@@ -42,7 +42,7 @@ function zoneNamed(typed: string): string {
 }
 
 /** A date with no year is the latest that has come or, with `from`, the first since then. */
-async function stretchOf(typed: string, zone: string, now: number, from?: number): Promise<Stretch> {
+export async function stretchOf(typed: string, zone: string, now: number, from?: number): Promise<Stretch> {
   const text = typed
     .trim()
     .replace(/^(\d{4})[/.](\d\d?)(?:[/.](\d\d?))?$/, (all) => all.replaceAll(/[/.]/g, '-'));

@@ -35,8 +35,8 @@ export function openBooks() {
     held: 0n,
     /** What each transaction of the period should have moved. Null if there are too many. */
     receipts: new Map<string, bigint>() as Map<string, bigint> | null,
-    /** Those that were booked outside the period, and may have landed in it. */
-    nearby: new Set<string>(),
+    /** Those that were booked outside the period or not yet, and may have landed in it. */
+    nearby: new Map<string, 'timing' | 'open_hold'>(),
     /** Lines with no receipt, which can be matched only by party and amount. */
     unconfirmed: [] as Line[],
     ownTransactions: [] as Line[],
@@ -49,9 +49,11 @@ export function book(books: WalletBooks, line: Line, isInPeriod: boolean, isOpen
   if (isInPeriod) books.sums[line.type] += amount;
   if (isInPeriod && line.coinSent !== undefined) books.ownTransactions.push(line);
   if (receipt === null) {
-    if ((isOpen || isInPeriod) && books.unconfirmed.length < MOST_KEPT) books.unconfirmed.push(line);
+    if ((isOpen || (isInPeriod && amount !== 0n)) && books.unconfirmed.length < MOST_KEPT)
+      books.unconfirmed.push(line);
   } else if (!isInPeriod) {
-    if (books.nearby.size < MOST_RECEIPTS) books.nearby.add(receipt);
+    if (books.nearby.size < MOST_RECEIPTS)
+      books.nearby.set(receipt, line.endedAt === null ? 'open_hold' : 'timing');
   } else if (amount !== 0n && books.receipts) {
     books.receipts.set(receipt, (books.receipts.get(receipt) ?? 0n) + amount);
     if (books.receipts.size > MOST_RECEIPTS) books.receipts = null;
@@ -75,11 +77,12 @@ function explain(books: WalletBooks, { found, others, isWhole }: Listing) {
       line.counterparty === counterparty &&
       amount > 0n === (line.type === 'sale') &&
       (line.isPaid ? line.amount === amount : magnitude(amount) <= line.held);
-    const index = books.nearby.has(receipt) ? -1 : unconfirmed.findIndex(fits);
+    const nearby = books.nearby.get(receipt);
+    const index = nearby ? -1 : unconfirmed.findIndex(fits);
     const [line] = index < 0 ? [] : unconfirmed.splice(index, 1);
     if (line) {
       if (!line.isPaid) differ('open_hold', amount, receipt);
-    } else if (books.nearby.has(receipt)) differ('timing', amount, receipt);
+    } else if (nearby) differ(nearby, amount, receipt);
     else if (amount > 0n) deposits.push(movement);
     else differ('unknown_outflow', amount, receipt);
   }

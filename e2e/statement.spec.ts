@@ -54,7 +54,7 @@ test('a spent budget reaches a webhook, is topped up from the inbox, and is on b
   expect(await buy('Three.')).toBe('SETTLED');
 
   await desktop.goTo('Statement');
-  await room.getByLabel('Period', { exact: true }).selectOption('Other dates');
+  await room.getByRole('combobox', { name: 'Period' }).selectOption('Other dates');
   await room.getByLabel('First day').fill('yesterday');
   await press(room, 'Show');
   await expect(card(room, 'Solana wallet')).toContainText(/Agrees with the chain.*Purchases-0\.006 USDC/);

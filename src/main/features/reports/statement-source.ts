@@ -22,8 +22,10 @@ import {
 } from '../statements/source.ts';
 import type { Chains } from '../wallets/chains.ts';
 import { walletsOn } from '../wallets/wallets-on.ts';
-import { firstSince, STEP } from './history/scan.ts';
+import { firstSince } from './history/scan.ts';
 
+/** How much of the journal one page covers: a few hundred purchases, so that few outlive a garbage collection. */
+const STEP = 768;
 const LONGEST_TASK = 300;
 const NOTES: Record<string, string> = {
   BOOKED_AS_SPENT: 'Booked as spent, with no word from the chain',

@@ -284,7 +284,7 @@ test('a locked wallet and a freeze show in the state, and only a freeze of Gover
   await desktop.news();
   expect(desktop.status).toMatchObject({
     state: 'locked',
-    budgets: [{ label: '5.000 left of 5.000 USDC on Devnet' }],
+    budgets: [{ label: '5.000 left of 5.000 USDC in test money' }],
   });
   await governor.must('freeze');
   expect([await desktop.news(), desktop.status.state]).toEqual([[], 'frozen']);

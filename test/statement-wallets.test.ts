@@ -48,7 +48,7 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
   const session = await (await governor.addAgent()).session({ network: 'local', task: 'Read the news' });
   const buyOnBoth = async (text) => {
     for (const id of ['vendor-summary', 'on-base'])
-      expect(await session.buy(id, text)).toSatisfy(({ ok }) => ok);
+      expect((await session.buy(id, text)).code).toBe('SETTLED');
   };
 
   await buyOnBoth('First.');
@@ -79,7 +79,7 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
       closing_balance: balances.usdc,
       status: 'agrees',
     });
-    expect(BigInt(wallet.deposits) + BigInt(wallet.refunds)).toBe(3500n);
+    expect(wallet).toMatchObject({ deposits: '1500', refunds: '2000' });
   }
   expect(second.rows).toContainEqual(
     expect.objectContaining({

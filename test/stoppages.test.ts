@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { chainOn } from '../src/shared/networks.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, ROOMY, skippingClock } from './support/governor.ts';
 
@@ -127,7 +128,7 @@ test("the operator's guard is there until the guards change", async () => {
   expect((await inbox()).count).toBe(0);
 });
 
-test('an empty wallet is there until a deposit comes, and a locked one counts once', async () => {
+test('an empty wallet is there until a deposit comes, as is a chain that is off, and a locked one counts once', async () => {
   const clock = skippingClock();
   const { governor, chain, session, address, seller, asOperator } = await startDevnet({ now: clock.now });
   const inbox = () => governor.must('get_attention');
@@ -140,6 +141,28 @@ test('an empty wallet is there until a deposit comes, and a locked one counts on
   chain.fund(address, { usdc: 5000n });
   clock.skip(11_000);
   expect((await inbox()).count).toBe(0);
+
+  const onBase = {
+    network: 'eip155:84532',
+    asset: chainOn('devnet', 'base').usdc,
+    payTo: `0x${'1'.repeat(40)}`,
+  };
+  const service = {
+    service_id: 'on-base',
+    url: seller.url,
+    method: 'POST',
+    max_amount: '3000',
+    pay_to: onBase.payTo,
+  };
+  await governor.must('approve_service', { network: 'devnet', ...service }, asOperator);
+  const usualOffers = seller.offers;
+  seller.offers = [seller.offer({ ...onBase, extra: { name: 'USDC', version: '2' } })];
+  await session.buy('on-base');
+  expect((await inbox()).stoppages).toMatchObject([
+    { cure: { command: 'governor network enable devnet --chain base' } },
+  ]);
+  seller.offers = usualOffers;
+  await governor.must('dismiss_stoppage', { id: 'off/devnet/base' });
 
   await governor.must('lock');
   expect((await session.buy('seller', 'More.')).code).toBe('WALLET_LOCKED');

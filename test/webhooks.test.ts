@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { payloadOf } from '../src/main/features/webhooks/payload.ts';
 import { runCli } from './support/cli.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
+import { backUp, filesHolding, restoreAndOpen } from './support/restore.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { startReceiver } from './support/webhook-receiver.ts';
 
@@ -72,6 +73,24 @@ test('a webhook that fails is under Needs you until a message arrives', async ()
   expect(await notices()).toMatchObject([{ body: expect.stringContaining('410 (channel_is_archived)') }]);
   await governor.must('remove_webhook', { name: 'ops' });
   expect([await notices(), globSync(`${governor.dataDir}/{secrets,webhooks}/*`)]).toEqual([[], []]);
+});
+
+test('a webhook comes back from a backup, on another machine', async () => {
+  const [receiver, governor, asOperator] = [
+    await startReceiver(),
+    await openTestGovernor(),
+    { passphrase: PASSPHRASE },
+  ];
+  await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
+  await governor.must('add_webhook', { name: 'ops', webhook_url: receiver.url }, asOperator);
+  const folder = await backUp(governor);
+  expect(filesHolding(folder, 'url-secret')).toEqual([]);
+  const restored = await restoreAndOpen(scratchDirectory(), folder, [PASSPHRASE]);
+  expect((await restored.must('get_attention')).notices).toMatchObject([
+    { body: expect.stringContaining('Unlock') },
+  ]);
+  await restored.must('test_webhook', { name: 'ops' }, asOperator);
+  expect(receiver.alerts()).toHaveLength(1);
 });
 
 test.each(['http://hooks.example/a', 'ftp://hooks.example', 'https://me:word@hooks.example', 'hooks'])(

@@ -17,8 +17,8 @@ export function shortAddress(address: string): string {
 export const PLACES: Record<Network, string> = {
   sandbox: 'in the sandbox',
   local: 'on the local chain',
-  devnet: 'on Devnet',
-  mainnet: 'on Mainnet (real money)',
+  devnet: 'in test money',
+  mainnet: 'in real money',
 };
 
 export const money = (atomic: bigint | string, network: Network) =>

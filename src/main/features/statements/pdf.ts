@@ -106,7 +106,9 @@ export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {
 
   const [start, end] = [since, until].map((time) => time.slice(0, 19).replace('T', ' '));
   pages.paragraph(`From ${start} up to ${end}, ${time_zone} time.`);
-  pages.paragraph(`USDC ${PLACES[network]}.${isRealMoney(network) ? '' : ' This is not real money.'}`);
+  pages.paragraph(
+    `Amounts are USDC ${PLACES[network]}${isRealMoney(network) ? '' : ', which is worth nothing'}.`,
+  );
   for (const wallet of statement.wallets) writeWallet(pages, wallet, statement);
   writeTotals(pages, statement);
 

@@ -1,6 +1,6 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
 import { formatUsdc } from '../../../shared/amount.ts';
-import { chainArguments, chainKey, chainOf, isPublic } from '../../../shared/networks.ts';
+import { chainArguments, chainKey, chainOf, chainsOn, isPublic, refOf } from '../../../shared/networks.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -48,7 +48,7 @@ function missingGrant({ lineage, network }: Case): Cause | null {
   if (!agent) return null;
   return {
     id: `ungranted/${network}/${agent.name}`,
-    title: `${agent.name} may not spend ${PLACES[network]}`,
+    title: `${agent.name} may not pay ${PLACES[network]}`,
     body: 'It asked for a network that it was not given.',
     cure: {
       label: 'Review the agent',
@@ -96,6 +96,31 @@ async function lock({ network }: Case, { ledger, keyring }: CauseParts): Promise
   };
 }
 
+/** The first of the chains that the seller takes, if none of them has been set up since. */
+async function chainThatIsOff({ network, reason }: Purchase, ledger: Ledger): Promise<Cause | null> {
+  if (!isPublic(network)) return null;
+  const setups = await ledger.networkSetups(network);
+  const named = chainsOn(network).filter(({ title }) =>
+    new RegExp(`${title} (is off|has no wallet)`).test(reason ?? ''),
+  );
+  const [chain] = named;
+  if (
+    !chain ||
+    setups.some((one) => one.enabled && one.wallet && named.some(({ name }) => name === one.chain))
+  )
+    return null;
+  return {
+    id: `off/${network}/${chain.name}`,
+    title: `A seller asks to be paid on ${chain.title}`,
+    body: 'That chain is off, or has no wallet.',
+    cure: {
+      label: 'Set it up',
+      route: 'wallet',
+      command: `governor network enable ${chainArguments(refOf(chain))}`,
+    },
+  };
+}
+
 /** Trouble with a node has a notice of its own, and a seller who cannot be paid is not the operator's to cure. */
 async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CauseParts): Promise<Cause | null> {
   if (network === null || network === 'sandbox') return null;
@@ -108,7 +133,8 @@ async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CausePa
     };
   }
   const funds = purchase?.amount ? await fundsFor(network, purchase.reason ?? '') : undefined;
-  if (!purchase || !funds || funds.usdc >= purchase.amount) return null;
+  if (!purchase || !funds) return purchase ? chainThatIsOff(purchase, ledger) : null;
+  if (funds.usdc >= purchase.amount) return null;
   return {
     id: `funds/${chainKey(funds)}`,
     title: `The ${chainOf(funds).title} wallet has run out`,

@@ -1,9 +1,10 @@
 // The alerts, and their wording.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Place } from '../../../../shared/bridge.ts';
+import { chainKey, chainOn } from '../../../../shared/networks.ts';
 import type { AlertKind, AlertPreferences } from '../../../../shared/preferences.ts';
 import { routes, vendorRoutes } from '../../../../shared/routes.ts';
-import { money, PLACES } from '../../../../shared/words.ts';
+import { money } from '../../../../shared/words.ts';
 import { capName } from '../../stoppages/caps.ts';
 import type { Stoppage } from '../../stoppages/views.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
@@ -122,9 +123,9 @@ export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Ale
       .map(({ since, reason }) =>
         once('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
       ),
-    ...snapshot.node_problems.map(({ network, stops, since, reason }) =>
-      once('alarm', `node/${network}/${stops}/${since}`, {
-        title: `${NODE_STOPS[stops]} ${PLACES[network]}`,
+    ...snapshot.node_problems.map(({ network, chain, stops, since, reason }) =>
+      once('alarm', `node/${chainKey({ network, chain })}/${stops}/${since}`, {
+        title: `${NODE_STOPS[stops]} on ${chainOn(network, chain).title}`,
         body: reason,
         place: INBOX,
       }),

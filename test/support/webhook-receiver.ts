@@ -1,6 +1,5 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { serveOnLoopback } from './official-facilitator.ts';
 import { onTestFinished } from './teardown.ts';
 
 /** What Slack's incoming webhooks and Discord's Execute Webhook each refuse, by their documentation. */
@@ -16,7 +15,7 @@ function faultOf(headers, body: any): string | null {
 export async function startReceiver() {
   const requests: { headers: any; raw: string; body: any; status: number }[] = [];
   const answers: [status: number, headers?: object, body?: string][] = [];
-  const server = createServer(async (request, response) => {
+  const server = await serveOnLoopback(async (request, response) => {
     const raw = await text(request);
     const [{ headers }, body] = [request, JSON.parse(raw)];
     const fault = faultOf(headers, body);
@@ -24,10 +23,9 @@ export async function startReceiver() {
     requests.push({ headers, raw, body, status });
     response.writeHead(status, { ...replyHeaders }).end(reply);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close());
   return {
-    url: `http://127.0.0.1:${(server.address() as any).port}/services/T0/B0/url-secret`,
+    url: `${server.url}/services/T0/B0/url-secret`,
     requests,
     answers,
     alerts: () => requests.filter(({ status }) => status < 300).flatMap(({ body }) => body.data.alerts),

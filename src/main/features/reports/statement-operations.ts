@@ -38,12 +38,12 @@ async function usualNetwork(ledger: Ledger): Promise<Network> {
   return used?.account.network ?? (await ledger.readyNetworks()).findLast(isPublic) ?? 'sandbox';
 }
 
-/** The ledger stays as it was for as long as `use` takes. */
+/** The ledger stays as it was for as long as `work` takes. */
 async function withStatement<Result>(
   asked: z.output<typeof request>,
   { ledger, chains, refunds }: Parts,
   reportProgress: ReportProgress,
-  use: (draw: () => Promise<Drawn>) => Promise<Result>,
+  work: (draw: () => Promise<Drawn>) => Promise<Result>,
 ): Promise<Result> {
   const [{ buyerSource, buyerWallets }, { drawUp }] = await Promise.all([
     import('./statement-source.ts'),
@@ -57,7 +57,7 @@ async function withStatement<Result>(
   const snapshot = await ledger.snapshot();
   try {
     const source = await buyerSource(snapshot, network, wallets);
-    return await use(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
+    return await work(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
   } finally {
     await snapshot.close();
   }

@@ -183,6 +183,6 @@ export async function buyerSource(
       seller: ({ type, seller }) => (type === 'model_call' ? null : seller),
       model: ({ type, seller, item }) => (type === 'model_call' ? `${seller}/${item}` : null),
     },
-    regroup: ({ agent = new Map() }) => agentTotals(snapshot, agent),
+    regroup: ({ agent = new Map<string, Sums>() }) => agentTotals(snapshot, agent),
   };
 }

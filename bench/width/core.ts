@@ -109,6 +109,7 @@ async function addLongThings(dataDir: string, purchases: number): Promise<void> 
 const BULK_CALLS: Record<string, object> = {
   export_session: { session_id: 'long' },
   export_expenses: {},
+  export_statement: { network: 'sandbox', from: '2020-01-01' },
   logic_export: { agent_id: BUSIEST_AGENT },
   export_workflow_run: { run_id: 'long-run' },
   vendor_export_orders: {},

@@ -75,12 +75,12 @@ export function StatementView({ side, network }: { side: Side; network: Network 
       <Loaded query={query}>
         {(statement) => (
           <>
-            <div className="columns">
+            <div className="columns statement-wallets">
               {statement.wallets.map((wallet) => (
                 <WalletCard key={wallet.chain} wallet={wallet} side={side} />
               ))}
-              <OverallCard statement={statement} />
             </div>
+            <OverallCard statement={statement} />
             {totalsIn(statement).map(([grouping, totals]) => (
               <TotalsCard key={grouping} side={side} grouping={grouping} totals={totals} />
             ))}

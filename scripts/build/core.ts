@@ -1,6 +1,6 @@
 // How the core is bundled, for the command (dist.ts) and for Electron's main process (electron.vite.config.ts).
 import { globSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import type { RolldownOptions } from 'rolldown';
 
 /** Files that the core starts by path, as a process or a thread. Each is built under its name here. */
@@ -35,6 +35,8 @@ const REPLACED = {
   'bigint-buffer': 'bigint-buffer/dist/browser.js',
   // Node's own warns on loading, unless it is loaded from node_modules.
   punycode: 'punycode/punycode.js',
+  // PDFKit's table of Unicode properties, as code and not as a file beside it.
+  '#binary-trie': resolve('node_modules/unicode-properties/binaryTrie.browser.js'),
 };
 
 export function coreBundle(entries: Record<string, string>) {

@@ -58,13 +58,13 @@ export function createEvaluator(
     const scope = { agentId, network: proposal.network };
     const inScope = history.factIndex.within(predicate, scope);
     if (predicate === 'hold/7') {
-      const holds = inScope.flatMap((pages) => pages.all());
+      const holds = inScope.flatMap((list) => list.all());
       return { facts: holds.filter(({ key }) => key !== proposal.id).map(({ fact }) => fact) };
     }
 
     const { keptMs, most } = LEDGER_PREDICATES[predicate];
     const lookBackMs = Math.min((guard.look_back_minutes ?? Infinity) * 60_000, keptMs ?? 0);
-    if (!inScope.every((pages) => pages.isCompleteAfter(now - lookBackMs))) {
+    if (!inScope.every((list) => list.isCompleteAfter(now - lookBackMs))) {
       throw new GovernorError(
         'HISTORY_INCOMPLETE',
         `An agent has more than ${most} facts of ${predicate} in the time that this guard looks back.`,

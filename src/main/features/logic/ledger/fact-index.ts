@@ -2,9 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { Network } from '../../../../shared/networks.ts';
 import type { Logic } from '../logic.ts';
 import type { FactFeed } from '../types.ts';
-import { createSpillStore } from './spill-store.ts';
 import { LEDGER_PREDICATES, type LedgerName } from './predicates.ts';
-import { createFactPages, type FactPages } from './fact-pages.ts';
+import { openFactTable, type FactList } from './fact-table.ts';
 import { createWindow, type Window } from './window.ts';
 
 /** Selects facts by agent and network. Null matches all. */
@@ -26,22 +25,20 @@ export function createFactIndex(
   logic: Pick<Logic, 'factFeed'>,
   onChange: (agentId: string, predicate: LedgerName) => void = () => {},
 ) {
-  const spillStore = createSpillStore();
-  const all: FactPages[] = [];
-  /** Nested because every journal entry needs several look-ups, and building a joined key for each is slow. */
-  const byAgent = new Map<string, Partial<Record<Network, Partial<Record<LedgerName, FactPages>>>>>();
-  const byScope = new Map<string, FactPages[]>();
+  const table = openFactTable();
+  const all: FactList[] = [];
+  const byScope = new Map<string, FactList[]>();
   const factFeeds = new Map<string, FactFeed>();
   const windows = new Map<string, LRUCache<number, Window>>();
 
   const within = (predicate: LedgerName, scope: Scope) => byScope.get(keyOf(predicate, scope)) ?? [];
 
-  function add(predicate: LedgerName, agentId: string, network: Network, isChild: boolean): FactPages {
+  function add(predicate: LedgerName, agentId: string, network: Network, isChild: boolean): FactList {
     // A child's facts are its root's too, and must count once among everybody's.
     const scopes = (isChild ? [agentId] : [agentId, null]).flatMap((agent) =>
       [network, null].map((net) => keyOf(predicate, { agentId: agent, network: net })),
     );
-    const factPages = createFactPages(LEDGER_PREDICATES[predicate], spillStore, (key, slot) => {
+    const list = table.list(LEDGER_PREDICATES[predicate], (key, slot) => {
       for (const scope of scopes) {
         if (slot) factFeeds.get(scope)?.put(key, slot.fact);
         else factFeeds.get(scope)?.remove(key);
@@ -49,24 +46,22 @@ export function createFactIndex(
       }
       onChange(agentId, predicate);
     });
-    all.push(factPages);
-    for (const scope of scopes) byScope.set(scope, [...(byScope.get(scope) ?? []), factPages]);
-    return factPages;
+    all.push(list);
+    for (const scope of scopes) byScope.set(scope, [...(byScope.get(scope) ?? []), list]);
+    return list;
   }
 
   return {
-    spillStore,
+    sessions: table.sessions,
     within,
-    of(predicate: LedgerName, agentId: string, network: Network, isChild = false): FactPages {
-      let byNetwork = byAgent.get(agentId);
-      if (!byNetwork) byAgent.set(agentId, (byNetwork = {}));
-      return ((byNetwork[network] ??= {})[predicate] ??= add(predicate, agentId, network, isChild));
+    of(predicate: LedgerName, agentId: string, network: Network, isChild = false): FactList {
+      return within(predicate, { agentId, network })[0] ?? add(predicate, agentId, network, isChild);
     },
 
     factFeed(predicate: LedgerName, scope: Scope): FactFeed {
       let factFeed = factFeeds.get(keyOf(predicate, scope));
       if (factFeed) return factFeed;
-      const slots = within(predicate, scope).flatMap((factPages) => factPages.all());
+      const slots = within(predicate, scope).flatMap((list) => list.all());
       factFeeds.set(keyOf(predicate, scope), (factFeed = logic.factFeed([predicate])));
       for (const { key, fact } of slots) factFeed.put(key, fact);
       return factFeed;
@@ -85,14 +80,14 @@ export function createFactIndex(
       return window.after(now - spanMs);
     },
 
-    expire(now: number, onlySealed = false): void {
-      for (const factPages of all) factPages.expire(now, onlySealed);
+    expire(now: number): void {
+      for (const list of all) list.expire(now);
     },
     close(): void {
       for (const factFeed of factFeeds.values()) factFeed.close();
       factFeeds.clear();
       for (const bySpan of windows.values()) bySpan.clear();
-      spillStore.close();
+      table.close();
     },
   };
 }

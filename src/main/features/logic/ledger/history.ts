@@ -1,18 +1,29 @@
 // Turns the journal, entry by entry, into facts.
 import { smallest } from '../../../../shared/amount.ts';
-import { within } from '../../../../shared/errors.ts';
+import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import type { Network } from '../../../../shared/networks.ts';
 import { type Change, type Opening, parseChange } from '../../../core/ledger/changes.ts';
-import { EMPTY_JOURNAL, type Entry, hashEntry, type Head } from '../../../core/ledger/journal.ts';
+import { EMPTY_JOURNAL, type Entry, hashEntry, type Head, toJson } from '../../../core/ledger/journal.ts';
 import { type Lists, pagesOf } from '../../../core/ledger/store.ts';
 import type { ReportProgress } from '../../../platform/operations/long-jobs.ts';
 import type { Fact, Value } from '../types.ts';
-import { type Account, createAccounts } from './accounts.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
 import type { FactIndex } from './fact-index.ts';
-import type { FactPages } from './fact-pages.ts';
+import type { FactList } from './fact-table.ts';
 import type { Proposal } from '../../../core/ledger/ruling.ts';
 import { invariant } from '../../../core/ledger/refusal.ts';
 import { chainOfPayment, isAbove } from '../../../core/ledger/predicates.ts';
+
+/** A session's money, as the journal leaves it. */
+interface Account {
+  id: string;
+  agentId: string;
+  network: Network;
+  isOpen: boolean;
+  cap: bigint;
+  settled: bigint;
+  held: bigint;
+}
 
 type Owner = Pick<Account, 'id' | 'agentId' | 'network'>;
 
@@ -24,60 +35,64 @@ interface Attempt extends Pick<Opening, 'attempt_id' | 'service_id' | 'pay_to' |
 export type History = ReturnType<typeof createHistory>;
 
 export function createHistory(journal: Lists, factIndex: FactIndex) {
-  const accounts = createAccounts(factIndex.spillStore);
   const unresolved = new Map<string, Attempt>();
   const agentCaps = new Map<string, bigint | null>();
   /** Each child's ancestors. */
   const ancestors = new Map<string, string[]>();
   let head = EMPTY_JOURNAL;
-  let failure: { error: unknown } | undefined;
+  let failure: GovernorError | undefined;
 
   const lineageOf = (agentId: string) => [agentId, ...(ancestors.get(agentId) ?? [])];
-  const ownPages = (predicate: LedgerName, agentId: string, network: Owner['network']) =>
+  const ownList = (predicate: LedgerName, agentId: string, network: Owner['network']) =>
     factIndex.of(predicate, agentId, network, ancestors.has(agentId));
 
   /** What a child does is also a fact about each of its ancestors, under that agent's name. */
-  function pagesFor(
+  function listFor(
     predicate: LedgerName,
     { agentId, network }: Owner,
-  ): Pick<FactPages, 'get' | 'put' | 'remove' | 'seal'> {
-    const own = ownPages(predicate, agentId, network);
+  ): Pick<FactList, 'get' | 'put' | 'remove'> {
+    const own = ownList(predicate, agentId, network);
     if (!ancestors.has(agentId)) return own;
-    const inEach = (act: (pages: FactPages, name: string) => void) =>
-      lineageOf(agentId).forEach((name) => act(ownPages(predicate, name, network), name));
+    const inEach = (act: (list: FactList, name: string) => void) =>
+      lineageOf(agentId).forEach((name) => act(ownList(predicate, name, network), name));
     return {
       get: (key) => own.get(key),
       put: (key, fact, at) =>
-        inEach((pages, name) => pages.put(key, { ...fact, args: fact.args.with(1, name) }, at)),
-      remove: (key) => inEach((pages) => pages.remove(key)),
-      seal: (key) => inEach((pages) => pages.seal(key)),
+        inEach((list, name) => list.put(key, { ...fact, args: fact.args.with(1, name) }, at)),
+      remove: (key) => inEach((list) => list.remove(key)),
     };
+  }
+
+  function accountOf(id: string): Account | undefined {
+    const json = factIndex.sessions.get.get(id);
+    if (json === undefined) return undefined;
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `updateAccount`, with amounts as text
+    const { cap, settled, held, ...rest } = JSON.parse(json) as Account;
+    return { ...rest, cap: BigInt(cap), settled: BigInt(settled), held: BigInt(held) };
   }
 
   function put(predicate: LedgerName, attempt: Attempt, detail: Value, at: number): void {
     const { attempt_id, account, service_id, pay_to } = attempt;
     const args = [attempt_id, account.agentId, account.network, service_id, pay_to ?? 'none', detail, at];
-    const factPages = pagesFor(predicate, account);
-    factPages.put(attempt_id, { name: predicate.slice(0, -2), args }, at);
-    if (predicate === 'payment/7' || predicate === 'refusal/7') factPages.seal(attempt_id);
+    listFor(predicate, account).put(attempt_id, { name: predicate.slice(0, -2), args }, at);
   }
 
   function putChain({ attempt_id, account }: Attempt, chain: string | null, at: number): void {
     if (chain === null) return;
     const args = [attempt_id, account.agentId, account.network, chain, at];
-    pagesFor('purchase_chain/5', account).put(attempt_id, { name: 'purchase_chain', args }, at);
+    listFor('purchase_chain/5', account).put(attempt_id, { name: 'purchase_chain', args }, at);
   }
 
   /** One fact for each purchase, so that a count of failures is a count of purchases. It keeps its first time. */
   function fail(attempt: Attempt, kind: string, at: number): void {
-    const firstAt = pagesFor('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
+    const firstAt = listFor('failure/7', attempt.account).get(attempt.attempt_id)?.args.at(-1);
     put('failure/7', attempt, kind, Number(firstAt ?? at));
   }
 
   function updateAccount(account: Account, fields: Partial<Account>, at: number): void {
-    Object.assign(account, fields);
-    if (account.isOpen) pagesFor('budget/7', account).put(account.id, budgetOf(account), at);
-    else pagesFor('budget/7', account).remove(account.id);
+    factIndex.sessions.put.run(account.id, toJson(Object.assign(account, fields)));
+    if (account.isOpen) listFor('budget/7', account).put(account.id, budgetOf(account), at);
+    else listFor('budget/7', account).remove(account.id);
   }
 
   function hold(account: Account, { attempt_id, service_id, pay_to, amount }: Opening, at: number): Attempt {
@@ -88,15 +103,11 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     return attempt;
   }
 
-  /** Call it after the last change to the attempt's `purchase` and `failure`. */
   function end({ attempt_id, account: { id }, amount }: Attempt, paid: bigint, at: number): void {
-    const account = accounts.get(id);
+    const account = accountOf(id);
     invariant(account !== undefined, 'a purchase has no session');
     unresolved.delete(attempt_id);
-    pagesFor('hold/7', account).remove(attempt_id);
-    pagesFor('purchase/7', account).seal(attempt_id);
-    pagesFor('purchase_chain/5', account).seal(attempt_id);
-    pagesFor('failure/7', account).seal(attempt_id);
+    listFor('hold/7', account).remove(attempt_id);
     updateAccount(account, { held: account.held - amount, settled: account.settled + paid }, at);
   }
 
@@ -104,13 +115,13 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   function pay(attempt: Attempt, taken: bigint, at: number): void {
     const { attempt_id, account, pay_to } = attempt;
     const signedAt =
-      taken === attempt.amount ? undefined : pagesFor('purchase/7', account).get(attempt_id)?.args.at(-1);
+      taken === attempt.amount ? undefined : listFor('purchase/7', account).get(attempt_id)?.args.at(-1);
     if (signedAt !== undefined) put('purchase/7', attempt, exactAmount(taken), Number(signedAt));
     end(attempt, taken, at);
     put('payment/7', attempt, exactAmount(taken), at);
     for (const name of lineageOf(account.agentId)) {
       const args = [name, account.network, pay_to ?? 'none'];
-      const [firsts, key] = [ownPages('first_payment/4', name, account.network), args.join('/')];
+      const [firsts, key] = [ownList('first_payment/4', name, account.network), args.join('/')];
       if (!firsts.get(key)) firsts.put(key, { name: 'first_payment', args: [...args, at] }, at);
     }
   }
@@ -126,8 +137,8 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     const isLowered = isAbove(agentCaps.get(agentId) ?? null, cap);
     agentCaps.set(agentId, cap);
     const open = isLowered ? factIndex.within('budget/7', { agentId, network: null }) : [];
-    for (const { key } of open.flatMap((factPages) => factPages.all())) {
-      const account = accounts.get(key);
+    for (const { key } of open.flatMap((list) => list.all())) {
+      const account = accountOf(key);
       if (account) updateAccount(account, { cap: smallest(account.cap, cap) }, at);
     }
   }
@@ -139,13 +150,12 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     if (agent_id === null || session_id === null) return;
     if (kind === 'SESSION_CREATED') {
       const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
-      accounts.add({ ...terms, isOpen: true, settled: 0n, held: 0n });
+      return updateAccount({ ...terms, isOpen: true, settled: 0n, held: 0n }, {}, at);
     }
-    const account = accounts.get(session_id);
+    const account = accountOf(session_id);
     if (!account) return;
 
-    if (kind === 'SESSION_CREATED' || kind === 'SESSION_RESUMED')
-      updateAccount(account, { isOpen: true }, at);
+    if (kind === 'SESSION_RESUMED') updateAccount(account, { isOpen: true }, at);
     else if (kind === 'SESSION_FINISHED') updateAccount(account, { isOpen: false }, at);
     else if (kind === 'SESSION_CAP_SET') updateAccount(account, { cap: data.session_cap }, at);
     else if (kind === 'DENIED') put('refusal/7', { ...data, account, isSigned: false }, data.code, at);
@@ -167,8 +177,8 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       pay(attempt, data.amount, data.paid_at);
     } else if (kind === 'RELEASED') {
       const attempt = attemptOf(data);
-      pagesFor('purchase/7', attempt.account).remove(attempt.attempt_id);
-      pagesFor('purchase_chain/5', attempt.account).remove(attempt.attempt_id);
+      listFor('purchase/7', attempt.account).remove(attempt.attempt_id);
+      listFor('purchase_chain/5', attempt.account).remove(attempt.attempt_id);
       if (attempt.isSigned) fail(attempt, 'released', at);
       else put('refusal/7', attempt, data.code, at);
       end(attempt, 0n, at);
@@ -178,12 +188,12 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   /** A partly applied entry cannot be applied again, so after one failure every later read fails too. */
   function applyOrFail(change: Change, entry: Entry): void {
     try {
-      within("The ledger's facts cannot be read until Governor is started again. ", () =>
-        applyChange(change, entry),
-      );
+      applyChange(change, entry);
     } catch (error) {
-      failure = { error };
-      throw error;
+      const code = error instanceof GovernorError ? error.code : 'STORAGE_UNAVAILABLE';
+      const stopped = "The ledger's facts cannot be read until Governor is started again.";
+      failure = new GovernorError(code, `${stopped} ${messageOf(error)}`, { cause: error });
+      throw failure;
     }
   }
 
@@ -192,7 +202,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
 
     /** Applies the journal up to and including `seq`, checking each hash. Returns the last entry applied. */
     async advance(seq: number, reportProgress?: ReportProgress): Promise<Head> {
-      if (failure) throw failure.error;
+      if (failure) throw failure;
       const unread = () => seq - head.seq;
       const pages = pagesOf(({ limit }) =>
         journal.hashedEntries({ after: head.seq, limit: Math.min(limit, unread()) }),
@@ -211,7 +221,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
 
     /** A session's budget, as it would be without this attempt's own hold. */
     budgetBefore({ id, session_id, agent_id }: Proposal): Fact[] {
-      const account = accounts.peek(session_id);
+      const account = accountOf(session_id);
       const own = unresolved.get(id)?.amount ?? 0n;
       return account ? [budgetOf({ ...account, agentId: agent_id, held: account.held - own })] : [];
     },

@@ -28,11 +28,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
     waiting += 1;
     return serially(async () => {
       const { head, now } = await queries.position();
-      const reached = await history.advance(head.seq, async (...progress) => {
-        // Expiring as it reads keeps old facts from being written to disk only to be read back and dropped.
-        factIndex.expire(now, true);
-        await reportProgress?.(...progress);
-      });
+      const reached = await history.advance(head.seq, reportProgress);
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
       factIndex.expire(now);
       return history;

@@ -33,9 +33,9 @@ test('a window holds just the facts of its span, as they come and go and the clo
     let now = 0;
     for (const { does, agent, key, later, span } of steps) {
       now += later;
-      const factPages = factIndex.of('purchase/7', agent, 'sandbox');
-      if (does === 'put') factPages.put(agent + key, { name: 'purchase', args: [now] }, now);
-      if (does === 'remove') factPages.remove(agent + key);
+      const list = factIndex.of('purchase/7', agent, 'sandbox');
+      if (does === 'put') list.put(agent + key, { name: 'purchase', args: [now] }, now);
+      if (does === 'remove') list.remove(agent + key);
       if (does !== 'look') continue;
       const slots = factIndex.within('purchase/7', SCOPE).flatMap((one) => one.all());
       const expected = slots

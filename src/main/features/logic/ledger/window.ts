@@ -1,10 +1,10 @@
-// A sliding time window over fact pages. Only the facts that enter or leave it are sent to Prolog.
+// A sliding time window over lists of facts. Only the facts that enter or leave it are sent to Prolog.
 import type { Fact, FactFeed } from '../types.ts';
-import type { FactPages } from './fact-pages.ts';
+import type { FactList } from './fact-table.ts';
 
 export type Window = ReturnType<typeof createWindow>;
 
-export function createWindow(factFeed: FactFeed, inScope: () => readonly FactPages[]) {
+export function createWindow(factFeed: FactFeed, inScope: () => readonly FactList[]) {
   let cutoff = Infinity;
 
   return {
@@ -16,8 +16,8 @@ export function createWindow(factFeed: FactFeed, inScope: () => readonly FactPag
     /** Moves the window's start. It moves backwards on first use, and when the clock was set back. */
     after(time: number): FactFeed {
       // Reading may fail, so it comes before any change.
-      const expired = inScope().flatMap((factPages) => factPages.between(cutoff, time));
-      const entered = inScope().flatMap((factPages) => factPages.between(time, cutoff));
+      const expired = inScope().flatMap((list) => list.between(cutoff, time));
+      const entered = inScope().flatMap((list) => list.between(time, cutoff));
       for (const { key } of expired) factFeed.remove(key);
       for (const { key, fact } of entered) factFeed.put(key, fact);
       cutoff = time;

@@ -4,6 +4,7 @@ import { type ChainName, startPublicChain } from './public-chain.ts';
 /** A Governor set up for Devnet as an operator would, against a loopback chain, with an agent and an approved seller. */
 export async function startDevnet({
   on = 'solana',
+  coin = 1n,
   ...options
 }: { on?: ChainName; [option: string]: any } = {}) {
   const publicChain = await startPublicChain(on);
@@ -19,7 +20,7 @@ export async function startDevnet({
     asOperator,
   );
   const { address } = await governor.must('create_wallet', { ...wallet, passphrase: PASSPHRASE });
-  await publicChain.fund(address, 1_000_000n, 1n);
+  await publicChain.fund(address, 1_000_000n, coin);
   publicChain.finalize();
 
   const service = {

@@ -68,10 +68,11 @@ export function authorizationPayload(
 export const isNonceUsed = async (on: OnChain, { payer, nonce }: Nonce, at?: BlockTag) =>
   (await readUsdc(on, { functionName: 'authorizationState', args: [payer, nonce] }, at)) !== 0n;
 
-/** What the nonce moved in this transaction. Null if the node does not have the transaction. */
+/** What the nonce moved in this transaction. Null if the node does not have the transaction, or it reverted. */
 async function debitIn({ rpc, chain }: OnChain, { payer, nonce }: Nonce, transaction: Hex) {
   const receipt = await rpc.getReceipt(transaction);
-  return receipt && { debit: debitsIn(receipt.logs, chain, payer).find((one) => one.nonce === nonce) };
+  if (receipt?.status !== 1) return null;
+  return { debit: debitsIn(receipt.logs, chain, payer).find((one) => one.nonce === nonce) };
 }
 
 const isOf = ({ payTo, amount }: SignedOrder, debit: Debit | undefined) =>

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
+import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { Order } from '../../core/gate/rail.ts';
 import { digestOf } from '../../platform/digest.ts';
@@ -102,10 +103,12 @@ export function createPreflight(node: EvmNode, wallet: string) {
       };
     },
 
-    /** For when a payment has not gone as expected, and what was read may be why. */
-    forget(): void {
+    /** Passes a verdict on. If the payment has not gone as expected, what was read may be why, so it is read again. */
+    learnFrom: (verdict: Verdict): Verdict => {
+      if (verdict.state === 'settled' || (verdict.state === 'open' && verdict.seen)) return verdict;
       latest = null;
       cleared.clear();
+      return verdict;
     },
   };
 }

@@ -19,12 +19,14 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
     sign: (payment, key) => key.sign(authorizationMessage(chain, signedOrder.parse(payment))),
     payload: (payment, signature) => authorizationPayload(signedOrder.parse(payment), signature),
 
-    async confirm(payment, claimedId, isPatient) {
-      const verdict = await confirmAuthorization(node, payment, claimedId, isPatient ? undefined : []);
-      if (verdict.state !== 'settled') preflight.forget();
-      return verdict;
-    },
+    confirm: (payment, claimedId, isPatient) =>
+      confirmAuthorization(node, payment, claimedId, isPatient ? undefined : []).then(preflight.learnFrom),
 
-    resolve: (payments) => resolveAuthorizations({ rpc: rpc.background, chain }, payments),
+    async resolve(payments) {
+      const verdicts = await resolveAuthorizations({ rpc: rpc.background, chain }, payments);
+      return verdicts.map((verdict) =>
+        verdict.state === 'released' ? preflight.learnFrom(verdict) : verdict,
+      );
+    },
   };
 }

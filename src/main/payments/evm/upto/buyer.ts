@@ -68,7 +68,7 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
       const turn = turns.get(payment.id);
       const verdict = await search.confirm(payment, claimedId, isPatient);
       if (turn) endTurn(payment.id, turn);
-      return verdict;
+      return preflight.learnFrom(verdict);
     },
 
     resolve: search.resolve,

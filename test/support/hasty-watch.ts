@@ -10,6 +10,8 @@ import { onTestFinished } from './teardown.ts';
 const BLOCK_MS = 400;
 
 interface Watched {
+  /** Solana, unless this names another chain and gives its family's way to connect. */
+  on?: { chain: string; connectNode: (...args: Parameters<typeof connectNode>) => any };
   dataDir: string;
   wallet: string;
   nodeUrl: string;
@@ -17,7 +19,13 @@ interface Watched {
 }
 
 /** A newly started process's watch on a Devnet wallet, on a clock that skips each wait and moves the chain on with it. */
-export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
+export function startHastyWatch({
+  on = { chain: 'solana', connectNode },
+  dataDir,
+  wallet,
+  nodeUrl,
+  chain,
+}: Watched) {
   let passedMs = 0;
   const blocks = () => Math.floor(passedMs / BLOCK_MS);
   const clock = {
@@ -34,10 +42,10 @@ export function startHastyWatch({ dataDir, wallet, nodeUrl, chain }: Watched) {
   );
   onTestFinished(() => ledger.close());
   const watch = createOutflowWatch(ledger, () => {}, clock);
-  const node = connectNode(chainOn('devnet'), nodeUrl, clock);
+  const node = on.connectNode(chainOn('devnet', on.chain), nodeUrl, clock);
   const devnet = {
     network: 'devnet',
-    chain: 'solana',
+    chain: on.chain,
     node,
     wallet,
     localId: null,

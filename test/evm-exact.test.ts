@@ -164,7 +164,7 @@ describe('a retry', () => {
     pass(10_000);
     let journalled: unknown;
     seller.onPayment = async (sale) => {
-      journalled = (await governor.must('search_events', { kinds: ['PAYMENT_RENEWED'] })).rows;
+      journalled = (await governor.must('get_purchase_story', { attempt_id })).signing;
       await conduct.honest(sale);
     };
     expect(await retry()).toMatchObject({
@@ -172,10 +172,13 @@ describe('a retry', () => {
       data: { attempt_id },
       budget: budgetOf({ settled: 2000 }),
     });
-    expect(signed(sales[1]!).nonce).toBe(signed(sales[0]!).nonce);
-    expect(journalled).toMatchObject([
-      { data: { payment: { validBefore: Number(signed(sales[1]!).validBefore) } } },
-    ]);
+    const [first, second] = sales.map(signed);
+    expect(second.nonce).toBe(first.nonce);
+    expect(second.validBefore - first.validBefore).toBeGreaterThan(5);
+    expect(journalled).toMatchObject({
+      nonce: first.nonce,
+      valid_before: new Date(second.validBefore * 1000).toISOString(),
+    });
     await sales[0]!.settle();
     await expectPaid(2000);
   });

@@ -63,7 +63,7 @@ describe('from the official seller', () => {
     expect(await chain.client.getTransactionCount({ address })).toBe(1);
     expect(await allowanceOf(chain, address)).toBe(1_000_000n - 126_003n);
     const { rows } = await governor.must('search_events', { kinds: ['AUTHORIZING'] });
-    expect(rows.flatMap(({ data }) => data.payment.allowance ?? [])).toMatchObject([{ amount: '1000000' }]);
+    expect(rows.flatMap(({ data }) => data.allowance ?? [])).toEqual(['1000000']);
 
     finalize();
     await reconciled();
@@ -99,6 +99,31 @@ test('a purchase that a cap refuses grants no allowance, and holds up no other',
   expect(await allowanceOf(chain, address)).toBe(0n);
   expect((await session.buy('seller', 'Other.')).code).toBe('SETTLED');
   await governor.must('verify_audit');
+});
+
+test('the operator revokes the allowance, even in a freeze, and the next purchase grants a new one', async () => {
+  const { governor, asOperator, wallet, seller, session, outlast, reconciled, expectPaid } =
+    await startMetered();
+  const allowance = async () => (await governor.must('get_wallet', wallet)).balances.allowance;
+  const revoke = () => governor.ask('revoke_allowance', { ...wallet, passphrase });
+  seller.onPayment = (sale) => sale.deliver();
+  await session.buy('seller');
+  expect(await allowance()).toBe('1000000');
+
+  await governor.must('freeze');
+  expect(await revoke()).toMatchObject({ ok: true, data: { kind: 'revocation', status: 'SETTLED' } });
+  expect([await allowance(), (await revoke()).message]).toEqual([
+    '0',
+    expect.stringContaining('no allowance'),
+  ]);
+  await seller.sales[0].settle();
+  outlast();
+  await reconciled();
+
+  await governor.must('unfreeze', {}, asOperator);
+  seller.onPayment = async (sale) => sale.deliver(await sale.settle());
+  expect((await session.buy('seller', 'Another.')).code).toBe('SETTLED');
+  await expectPaid(100_000);
 });
 
 test('a receipt of zero frees nothing until the seller can take nothing', async () => {
@@ -218,5 +243,5 @@ test("Solana's upto is refused by its name", async () => {
   seller.offers = [seller.offer({ scheme: 'upto' })];
   const { code, message } = await session.buy('seller');
   expect([code, seller.sales]).toEqual(['INVALID_CHALLENGE', []]);
-  expect(message).toBe('');
+  expect(message).toContain('only "upto"');
 });

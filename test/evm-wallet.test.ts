@@ -175,7 +175,7 @@ describe('the watch', () => {
     await steal(5n);
     await chain.fund(address, { usdc: 5n });
     pass(FINALITY_MS + 5 * MINUTE_MS);
-    await steal(1n);
+    await steal(6n);
     node.settings.logRange = 100;
     const back = watch();
     await back.beforePaying();
@@ -185,11 +185,12 @@ describe('the watch', () => {
       await back.clock.sleep(2 * MINUTE_MS);
     }
     const { rows } = await governor.must('search_events', { kinds: ['UNKNOWN_OUTFLOW'] });
-    expect(rows.map(({ data }) => data.amount).sort()).toEqual(['1', '5']);
+    expect(rows.map(({ data }) => data.amount).sort()).toEqual(['5', '6']);
   });
 
   test("is not frozen by a stranger's transfers of zero, a reorg, or a node whose logs lag", async () => {
     const { chain, address, node, seller, session, watch, height } = await startWatched();
+    seller.offers = [seller.offer({ maxTimeoutSeconds: 600 })];
     const stranger = await fundedBaseWallet(chain, { wei: ETH, usdc: 10n });
     await stranger.writeContract({
       ...usdc,

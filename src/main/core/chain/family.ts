@@ -36,6 +36,8 @@ export interface Balances {
   hasTokenAccount: boolean;
   /** By the issuer of USDC. */
   frozen: boolean;
+  /** How much USDC the wallet's signed permits may move, on a chain where that takes an allowance. */
+  allowance?: bigint;
 }
 
 export interface Sending {
@@ -52,7 +54,7 @@ export interface Sending {
 
 /** `id` is written on the chain, which makes the transfer unique. */
 export type TransferPlan = { id: string } & (
-  ({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' }
+  ({ kind: 'usdc' | 'sol' } & Sending) | { kind: 'token-account' } | { kind: 'revocation' }
 );
 
 /** How to mark a transfer so that the chain remembers it, and the one that was sent with that mark, if any was. */

@@ -2,6 +2,7 @@ import type { Chain } from '../../../shared/networks.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { readRefundMark } from './refund-mark.ts';
+import { allowanceOf } from './permit2.ts';
 import { createRpc, readChainId, type Rpc } from './rpc.ts';
 import { createTransfers } from './transfer.ts';
 import { readBalances } from './usdc.ts';
@@ -22,7 +23,10 @@ export function nodeOver(rpc: Rpc, chain: Chain, clock: Clock): EvmNode {
     rpc,
     clock,
     check: () => readChainId(rpc, chain),
-    balances: (address) => readBalances({ rpc: rpc.background, chain }, address),
+    async balances(address) {
+      const on = { rpc: rpc.background, chain };
+      return { ...(await readBalances(on, address)), allowance: await allowanceOf(on, address) };
+    },
     isLimited: rpc.isLimited,
     openHistory: (wallet) => openHistory({ rpc: rpc.background, chain }, wallet),
     checkWallet: (wallet, records) => createWalletCheck({ rpc, chain }, wallet, records),

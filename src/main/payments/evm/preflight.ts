@@ -80,6 +80,11 @@ export function createPreflight(node: EvmNode, wallet: string) {
     return checkAgainst(fresh, payTo, amount);
   }
 
+  function forget(): void {
+    latest = null;
+    cleared.clear();
+  }
+
   return {
     /** What either scheme signs for an order. Throws PAYMENT_SETUP_REQUIRED. */
     async orderFor(
@@ -103,12 +108,14 @@ export function createPreflight(node: EvmNode, wallet: string) {
       };
     },
 
-    /** Passes a verdict on. If the payment has not gone as expected, what was read may be why, so it is read again. */
+    /** These pass verdicts on. If a payment has not gone as expected, what was read may be why, so it is read again. */
     learnFrom: (verdict: Verdict): Verdict => {
-      if (verdict.state === 'settled' || (verdict.state === 'open' && verdict.seen)) return verdict;
-      latest = null;
-      cleared.clear();
+      if (verdict.state !== 'settled' && !('seen' in verdict)) forget();
       return verdict;
+    },
+    learnFromReleases: (verdicts: Verdict[]): Verdict[] => {
+      if (verdicts.some(({ state }) => state === 'released')) forget();
+      return verdicts;
     },
   };
 }

@@ -21,6 +21,7 @@ import {
 } from './authorization.ts';
 import { addressIn, canonicalAddress, type Hex, hexOf } from './keys.ts';
 import { nonceOf, signedOrder, windowEnd } from './payment.ts';
+import { allowanceOf, approvalCall } from './permit2.ts';
 import { bytes32, readTips } from './rpc.ts';
 import { awaitLanding, judgeAll, NOT_GIVEN, open, LANDING_WAITS_MS } from './search.ts';
 import {
@@ -58,9 +59,7 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
   async function prepareTransfer(from: string, plan: TransferPlan): Promise<Payment> {
     if (plan.kind === 'token-account')
       throw invalid(`A wallet on ${chain.title} needs no account for its USDC.`);
-    if (plan.amount <= 0n) throw invalid('The amount to withdraw must be more than zero.');
     const payer = addressIn(from);
-    const payTo = recipient(chain, payer, plan.to);
     const [balances, { chainId, head, final }] = await Promise.all([
       readBalances(on, payer),
       readTips(rpc, chain),
@@ -68,16 +67,29 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
     const validBefore = windowEnd(head.timestamp, clock.now(), WINDOW_SECONDS);
     const common = { chainId, payer, fromBlock: final.number, validBefore };
 
-    if (plan.kind !== 'usdc') {
-      if (balances.native < plan.amount)
-        throw lacksCoin(chain, payer, plan.amount, balances.native, ', or send less');
-      const call: Call = { to: payTo, value: String(plan.amount), data: '0x' };
-      const { fee, most } = await readFee(on, payer, call, head);
-      if (balances.native < plan.amount + most)
-        throw lacksCoin(chain, payer, plan.amount + most, balances.native, ', or send less');
+    async function plain(call: Call, advice?: string): Promise<Payment> {
+      const value = BigInt(call.value);
+      // A node refuses to estimate for more than the wallet has.
+      const { fee, most } = await readFee(
+        on,
+        payer,
+        value > balances.native ? { ...call, value: '0' } : call,
+        head,
+      );
+      if (balances.native < value + most)
+        throw lacksCoin(chain, payer, value + most, balances.native, advice);
       const transaction = { id: digestOf(`${chainId} ${payer} ${plan.id}`), ...common, call, fee };
       return transaction;
     }
+    if (plan.kind === 'revocation') {
+      if ((await allowanceOf(on, payer)) === 0n) throw invalid('The wallet has no allowance to revoke.');
+      return plain(approvalCall(chain, 0n));
+    }
+
+    if (plan.amount <= 0n) throw invalid('The amount to withdraw must be more than zero.');
+    const payTo = recipient(chain, payer, plan.to);
+    if (plan.kind !== 'usdc')
+      return plain({ to: payTo, value: String(plan.amount), data: '0x' }, ', or send less');
 
     if (balances.frozen) throw notReady("The wallet's USDC is frozen by the issuer of USDC.");
     if (balances.usdc < plan.amount)

@@ -76,6 +76,8 @@ export async function broadcast(
 }
 
 async function planTransfer(wallet: Wallet, transfer: TransferPlan): Promise<Plan> {
+  if (transfer.kind === 'revocation')
+    throw invalid('A Solana wallet gives no allowance, so it has none to revoke.');
   if (transfer.kind === 'token-account') {
     if (wallet.balances.hasTokenAccount) throw invalid('The wallet already has its USDC account.');
     return planTokenAccount(wallet, wallet.address);

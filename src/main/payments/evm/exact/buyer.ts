@@ -22,11 +22,7 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
     confirm: (payment, claimedId, isPatient) =>
       confirmAuthorization(node, payment, claimedId, isPatient ? undefined : []).then(preflight.learnFrom),
 
-    async resolve(payments) {
-      const verdicts = await resolveAuthorizations({ rpc: rpc.background, chain }, payments);
-      return verdicts.map((verdict) =>
-        verdict.state === 'released' ? preflight.learnFrom(verdict) : verdict,
-      );
-    },
+    resolve: (payments) =>
+      resolveAuthorizations({ rpc: rpc.background, chain }, payments).then(preflight.learnFromReleases),
   };
 }

@@ -45,7 +45,8 @@ export function createAllowance(node: EvmNode, wallet: string) {
   }
 
   async function hasSpare(most: bigint): Promise<boolean> {
-    if (spare.amount < most || Math.abs(clock.now() - spare.readAt) > READING_LIFE_MS) {
+    // Purchases that overlap share a reading. Any other takes its own, in case of a revocation.
+    if (promised === 0n || spare.amount < most || Math.abs(clock.now() - spare.readAt) > READING_LIFE_MS) {
       const counted = promised;
       spare = { amount: (await allowanceOf(node, payer)) - counted, readAt: clock.now() };
     }

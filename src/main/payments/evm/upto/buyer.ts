@@ -71,6 +71,6 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
       return preflight.learnFrom(verdict);
     },
 
-    resolve: search.resolve,
+    resolve: (payments) => search.resolve(payments).then(preflight.learnFromReleases),
   };
 }

@@ -1,6 +1,6 @@
 import { startProcess } from './fork.ts';
 import { median } from './harness.ts';
-import { startOfficialSide } from './official-side.ts';
+import { startMarket } from './peers/markets.ts';
 
 const COUNT = 480;
 const [WARM_ROUNDS, ROUNDS] = [3, 5];
@@ -9,13 +9,13 @@ const [WARM_ROUNDS, ROUNDS] = [3, 5];
  * Each buyer pays one seller made of the official packages, 16 at a time. Governor's cost has the durable ledger,
  * the signature, the chain check and its upkeep. On Devnet it also has the replay of the journal.
  */
-export async function buyerCpu(): Promise<object[]> {
+export async function buyerCpu(chain: 'solana' | 'base' = 'solana'): Promise<object[]> {
   await using cleanup = new AsyncDisposableStack();
-  const { dataDir, rpcUrl, payTo, sellerUrl, fund } = await startOfficialSide(cleanup);
+  const { dataDir, rpcUrl, payTo, sellerUrl, fund } = await startMarket(cleanup, chain);
 
   const buyers = [];
-  for (const buyer of ['official', 'local', 'devnet']) {
-    const setup = { buyer, dataDir, rpcUrl, payTo, url: `${sellerUrl}/weather` };
+  for (const buyer of chain === 'base' ? ['official', 'devnet'] : ['official', 'local', 'devnet']) {
+    const setup = { buyer, chain, dataDir, rpcUrl, payTo, url: `${sellerUrl}/weather` };
     const { first: address, ask } = await startProcess(cleanup, 'buyer-process.ts', JSON.stringify(setup));
     await fund(address);
     buyers.push({ buyer, ask, usedMs: 0, costsMs: new Array<number>() });

@@ -9,6 +9,7 @@ const PASSPHRASE = 'only for this benchmark';
 
 const {
   buyer,
+  chain = 'solana',
   dataDir,
   rpcUrl,
   url,
@@ -17,6 +18,7 @@ const {
 } = z
   .object({
     buyer: z.string(),
+    chain: z.string().optional(),
     dataDir: z.string(),
     rpcUrl: z.string(),
     url: z.string(),
@@ -32,24 +34,37 @@ async function governorOn(network: string) {
   const { operate, openSession } = await openCore(cleanup, passphrase ? undefined : dataDir);
   if (passphrase) {
     await operate('set_passphrase', { new_passphrase: passphrase });
-    await operate('enable_network', { network, rpc_url: rpcUrl }, passphrase);
-    await operate('create_wallet', { network, passphrase });
+    await operate('enable_network', { network, chain, rpc_url: rpcUrl }, passphrase);
+    await operate('create_wallet', { network, chain, passphrase });
   }
   const service = { network, service_id: 'weather', url, method, pay_to: payTo, max_amount: '2000' };
   await operate('approve_service', service, passphrase);
   const session = await openSession(network, passphrase);
-  const { address } = await operate('get_wallet', { network });
+  const { address } = await operate('get_wallet', { network, chain });
   return { address, buy: () => session.buy('weather', freshText()) };
 }
 
+async function officialScheme() {
+  if (chain === 'base') {
+    const [accounts, { ExactEvmScheme }] = await Promise.all([
+      import('viem/accounts'),
+      import('@x402/evm/exact/client'),
+    ]);
+    const signer = accounts.privateKeyToAccount(accounts.generatePrivateKey());
+    return { signer, networks: 'eip155:*', scheme: new ExactEvmScheme(signer) } as const;
+  }
+  const [kit, { ExactSvmScheme }] = await Promise.all([
+    import('@solana/kit'),
+    import('@x402/svm/exact/client'),
+  ]);
+  const signer = await kit.generateKeyPairSigner();
+  return { signer, networks: 'solana:*', scheme: new ExactSvmScheme(signer, { rpcUrl }) } as const;
+}
+
 async function officialClient() {
-  const [{ generateKeyPairSigner }, { wrapFetchWithPayment, x402Client }, { ExactSvmScheme }] =
-    await Promise.all([import('@solana/kit'), import('@x402/fetch'), import('@x402/svm/exact/client')]);
-  const signer = await generateKeyPairSigner();
-  const payingFetch = wrapFetchWithPayment(
-    fetch,
-    new x402Client().register('solana:*', new ExactSvmScheme(signer, { rpcUrl })),
-  );
+  const { wrapFetchWithPayment, x402Client } = await import('@x402/fetch');
+  const { signer, networks, scheme } = await officialScheme();
+  const payingFetch = wrapFetchWithPayment(fetch, new x402Client().register(networks, scheme));
   async function buy(): Promise<void> {
     const response = await payingFetch(`${url}?text=${encodeURIComponent(freshText())}`);
     if (response.status !== 200) throw new Error(`The official client got ${response.status}`);

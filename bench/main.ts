@@ -11,6 +11,7 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     async () => (await import('./postgres.ts')).postgresAgainstPlain(),
   ],
   buyer: ["The buyer's CPU for each paid request", async () => (await import('./buyer-cpu.ts')).buyerCpu()],
+  'buyer-base': ['The same on Base', async () => (await import('./buyer-cpu.ts')).buyerCpu('base')],
   pay: [
     'A paid request through /pay against @x402/fetch',
     async () => (await import('./pay.ts')).payAgainstFetch(),

@@ -81,6 +81,7 @@ test('Base is turned on, and buys from the official seller with exact and upto',
     const { attempts } = await must(room, 'list_purchases', { network: 'devnet' });
     await room.evaluate((id) => (location.hash = `purchases/${id}`), attempts[0].attempt_id);
     await expect(room.getByRole('main')).toContainText('Test money · Base Sepolia');
+    await expect(room.getByRole('main')).toContainText('Up to 0.100 USDC, took 0.013.');
     await expectUsable(room, 'base-story');
   });
 
@@ -98,6 +99,15 @@ test('Base is turned on, and buys from the official seller with exact and upto',
     await press(room.getByRole('dialog', { name: 'Sent' }), 'Done');
     expect(await chain.usdcOf(recipient)).toBe(250_000n);
     await expect(card(room, 'Your transfers')).toContainText(/0\.250 USDC to .*Base Sepolia.*Sent/);
+
+    await expect(figure(base, 'Allowance')).toHaveText('0.087 USDC');
+    await chain.fund(address, { wei: 10n ** 16n });
+    await press(base, 'Revoke it');
+    await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
+    await expectUsable(room, 'revoke-allowance');
+    await press(dialog, 'Revoke');
+    await press(room.getByRole('dialog', { name: 'Sent' }), 'Done');
+    await expect(base).not.toContainText('Allowance');
 
     await desktop.answerSaveDialog(join(scratch, 'key.txt'));
     await press(base, 'Export key');

@@ -579,6 +579,10 @@ const CUSTODY: Samples = {
     scene.fund(await wallet(scene), { lamports: SOL });
     return DEVNET;
   },
+  async revoke_allowance(scene) {
+    await wallet(scene);
+    return { ...DEVNET, chain: 'solana' };
+  },
   async withdraw(scene) {
     scene.fund(await wallet(scene), { lamports: SOL, usdc: 1_000_000n });
     return { ...DEVNET, to: scene.vendorAddress, amount: scene.fresh('') };
@@ -627,6 +631,7 @@ export const REFUSALS: Record<string, string> = {
   create_wallet: 'WALLET_EXISTS',
   import_wallet: 'WALLET_EXISTS',
   create_token_account: 'INVALID_ARGUMENTS',
+  revoke_allowance: 'INVALID_ARGUMENTS',
   vendor_open_token_account: 'INVALID_ARGUMENTS',
   remember_in_keychain: 'KEYCHAIN_UNAVAILABLE',
 };

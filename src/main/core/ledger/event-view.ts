@@ -28,8 +28,13 @@ const UNPUBLISHED = [
   'secrets_digest',
 ];
 
+/** The one part of a payment that outlasts it. */
+const granted = z.object({ allowance: z.object({ amount: z.string() }) });
+
 export function viewEvent({ seq, at, kind, agent_id, session_id, data }: Entry): z.input<typeof eventView> {
   const fields = Object.entries(eventView.shape.data.parse(JSON.parse(data)));
   const published = Object.fromEntries(fields.filter(([name]) => !UNPUBLISHED.includes(name)));
+  const allowance = granted.safeParse(Object.fromEntries(fields).payment).data?.allowance.amount;
+  if (allowance !== undefined) published.allowance = allowance;
   return { seq, time: timeText(at), kind, agent_id, session_id, data: published };
 }

@@ -243,7 +243,7 @@ export interface Totals {
   minute: readonly Bucket[];
 }
 
-export const transferKind = z.enum(['usdc', 'sol', 'token_account']);
+export const transferKind = z.enum(['usdc', 'sol', 'token_account', 'revocation']);
 
 /** A transaction of the operator's own: a withdrawal, or opening the wallet's token account. */
 export interface Transfer {

@@ -15,7 +15,7 @@ import { newId } from '../../platform/ids.ts';
 import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
 import type { ChainNode, Relay, TransferPlan, WalletKey } from '../chain/family.ts';
 
-type AnyKind = 'refund' | 'usdc' | 'sol' | 'token_account';
+type AnyKind = 'refund' | 'usdc' | 'sol' | 'token_account' | 'revocation';
 
 export interface Purpose<Kind = AnyKind> extends ChainRef {
   kind: Kind;
@@ -96,7 +96,7 @@ export function createTransferService<Stored extends Transfer, Request extends T
     if (live && !isSamePurpose(live, purpose)) throw keyConflict();
     if (live) return live;
 
-    const refusal = await store.refusal?.();
+    const refusal = kind !== 'revocation' && (await store.refusal?.());
     if (refusal) throw refusal;
     const unresolved = !isRefund && (await store.open()).find((one) => one.kind !== 'refund');
     if (unresolved) throw stillUnresolved(unresolved);
@@ -156,8 +156,8 @@ export function createTransferService<Stored extends Transfer, Request extends T
 
   return {
     send(walletKey: WalletKey, request: Request): Promise<Stored> {
-      // The chain itself refuses to open an account twice.
-      const key = request.purpose.kind === 'token_account' ? newId(now()) : request.key;
+      // Neither does any harm twice, and the chain shows whether it is needed.
+      const key = ['token_account', 'revocation'].includes(request.purpose.kind) ? newId(now()) : request.key;
       return serially(() => send(walletKey, { ...request, key }));
     },
     resolveOpen,
@@ -179,6 +179,7 @@ function planOf(
 ): TransferPlan {
   const { kind, destination: to, amount } = purpose;
   if (kind === 'token_account') return { id, kind: 'token-account' };
+  if (kind === 'revocation') return { id, kind };
   return { id, kind: kind === 'refund' ? 'usdc' : kind, to, amount, mayOpenAccount, reference, relay };
 }
 

@@ -21,7 +21,9 @@ import {
 import { familyOf } from '../../payments/families.ts';
 import { operation } from './parts.ts';
 
-const transferView = transferViewWith({ kind: z.enum(['usdc', ...coinAsset.options, 'token_account']) });
+const transferView = transferViewWith({
+  kind: z.enum(['usdc', ...coinAsset.options, 'token_account', 'revocation']),
+});
 const replyFor = (transfer: Transfer) => transferReply(viewTransfer(transfer), 'wallet transfers');
 
 export const transferOperations = [
@@ -57,6 +59,23 @@ export const transferOperations = [
       const on = { network, chain: DEFAULT_CHAIN };
       const key = custody.keyIn(vault, on);
       const purpose = { ...on, kind: 'token_account', destination: key.address, amount: 0n } as const;
+      return replyFor(await transfers.on(on).send(key, { purpose, seal }));
+    },
+  }),
+
+  operation({
+    name: 'revoke_allowance',
+    description:
+      "Sets an EVM wallet's allowance for Permit2 to zero, so that no metered payment that it has signed can land. The wallet pays the fee. The next metered purchase grants a new, bounded one.",
+    roles: ['operator'],
+    effect: 'spend',
+    command: 'wallet revoke-allowance <network>',
+    input: z.strictObject({ network: publicNetworkName, chain: chainName.default('base'), passphrase }),
+    output: transferView,
+    async run({ passphrase: given, ...on }, { custody, transfers }) {
+      const { vault, seal } = await custody.open(given);
+      const key = custody.keyIn(vault, on);
+      const purpose = { ...on, kind: 'revocation', destination: key.address, amount: 0n } as const;
       return replyFor(await transfers.on(on).send(key, { purpose, seal }));
     },
   }),

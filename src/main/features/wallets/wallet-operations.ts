@@ -41,6 +41,9 @@ const walletView = z.object({
       coin: z.string().describe('The coin that pays fees, such as SOL or ETH'),
       native: z.string().describe('How much of it, in lamports or wei'),
       lamports: z.string().optional().describe('The same, on Solana only'),
+      allowance: amountText
+        .optional()
+        .describe('On an EVM chain: how much USDC its metered payments may move'),
       has_token_account: z.boolean(),
       frozen_by_issuer: z.boolean(),
     })
@@ -116,11 +119,12 @@ export const walletOperations = [
           address: wallet,
           explorer_url: explorerUrl(on.network, 'address', wallet, on.chain),
         });
-        const { usdc, native, hasTokenAccount, frozen } = await node.balances(wallet);
+        const { usdc, native, hasTokenAccount, frozen, allowance } = await node.balances(wallet);
         const amounts = {
           usdc: usdc.toString(),
           coin: coin.symbol,
           native: native.toString(),
+          ...(allowance !== undefined && { allowance: allowance.toString() }),
           ...(on.chain === DEFAULT_CHAIN && { lamports: native.toString() }),
         };
         return ok({

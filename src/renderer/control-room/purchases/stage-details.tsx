@@ -130,11 +130,12 @@ function Approval({ story, progress }: StageProps) {
   );
 }
 
-function Signature({ story: { signing, simulation, status, code }, progress }: StageProps) {
+function Signature({ story: { signing, simulation, status, code, receipt }, progress }: StageProps) {
   if (!signing || progress !== 'passed') return <p>Nothing was signed.</p>;
   if (simulation) return <p>The sandbox only pretends to sign.</p>;
   // A message is stored before it is signed, so only the chain can show that it was.
-  const isKnown = (status === 'SETTLED' && code !== 'BOOKED_AS_SPENT') || code === 'PAYMENT_FAILED';
+  const isKnown =
+    receipt !== null || (status === 'SETTLED' && code !== 'BOOKED_AS_SPENT') || code === 'PAYMENT_FAILED';
   return (
     <>
       <p>
@@ -147,7 +148,9 @@ function Signature({ story: { signing, simulation, status, code }, progress }: S
           facts={{
             Wallet: signing.payer,
             Chain: signing.chain_id,
-            'Good until block': signing.expiry_height.toLocaleString(),
+            'Good until block': signing.expiry_height?.toLocaleString(),
+            'Good until': signing.valid_before && <Time at={signing.valid_before} />,
+            Nonce: signing.nonce,
             'Message, base64': signing.message,
           }}
         />

@@ -16,6 +16,7 @@ import { Notice } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { useSetups } from '../networks.tsx';
+import { Allowance } from './allowance.tsx';
 import { OpenTokenAccount } from './token-account.tsx';
 
 type Wallet = Output<'get_wallet'>;
@@ -82,6 +83,9 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
           {formatCoin(balances.native, coin)}
           <span className="unit"> {coin.symbol}</span>
         </Stat>
+        {balances.allowance !== undefined && (
+          <Allowance on={{ network, chain }} amount={balances.allowance} />
+        )}
       </div>
     </>
   );

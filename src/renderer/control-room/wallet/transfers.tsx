@@ -14,6 +14,7 @@ type Transfer = Output<'list_transfers'>['transfers'][number];
 const PAGE_SIZE = 10;
 
 function describeTransfer({ kind, amount, destination }: Transfer): string {
+  if (kind === 'revocation') return 'Revoking the allowance';
   return kind === 'token_account'
     ? 'Opening the USDC account'
     : `${amountOf(kind, amount)} to ${shortAddress(destination)}`;

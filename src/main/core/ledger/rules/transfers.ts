@@ -27,8 +27,9 @@ export function transferUnder(books: BooksView, key: string): { id: string; live
   }
 }
 
-function requireMayTransfer(books: BooksView, on: ChainRef): void {
-  const frozen = freezeRefusal(books);
+function requireMayTransfer(books: BooksView, on: ChainRef & Pick<Transfer, 'kind'>): void {
+  // Revoking an allowance moves no USDC, and a freeze is when it is most wanted.
+  const frozen = on.kind !== 'revocation' && freezeRefusal(books);
   if (frozen) throw refusalError(frozen);
   const open = openTransferOn(books, on);
   if (open) throw stillUnresolved(open);

@@ -30,15 +30,25 @@ const signingView = z.object({
   at: z.iso.datetime(),
   payer: z.string(),
   chain_id: z.string(),
-  message: z.string().describe('The one transaction that could be signed for it, in base64'),
-  expiry_height: z.number(),
+  message: z
+    .string()
+    .optional()
+    .describe('On Solana: the one transaction that could be signed for it, in base64'),
+  expiry_height: z.number().optional(),
+  nonce: z
+    .string()
+    .optional()
+    .describe('On an EVM chain: what lets it land only once, however often it is signed'),
+  valid_before: z.iso.datetime().optional(),
 });
 
 const signedPayment = z.object({
   payer: z.string(),
   chainId: z.string(),
-  message: z.string(),
-  expiryHeight: z.number(),
+  message: z.string().optional(),
+  expiryHeight: z.number().optional(),
+  nonce: z.string().optional(),
+  validBefore: z.number().optional(),
 });
 
 const limitsView = policySchema.extend({
@@ -51,9 +61,20 @@ async function signingOf(ledger: Ledger, { order_seq }: Purchase) {
   if (order_seq === null) return null;
   const [entry] = await ledger.lists.entries({}, { after: order_seq - 1, limit: 1 });
   const change = entry && parseChange(entry);
-  if (!entry || change?.kind !== 'AUTHORIZING') return null;
-  const { payer, chainId, message, expiryHeight } = signedPayment.parse(change.data.payment);
-  return { at: timeText(entry.at), payer, chain_id: chainId, message, expiry_height: expiryHeight };
+  if (!entry || (change?.kind !== 'AUTHORIZING' && change?.kind !== 'PAYMENT_RENEWED')) return null;
+  const { payer, chainId, message, expiryHeight, nonce, validBefore } = signedPayment.parse(
+    change.data.payment,
+  );
+  const valid_before = validBefore === undefined ? undefined : timeText(validBefore * 1000);
+  return {
+    at: timeText(entry.at),
+    payer,
+    chain_id: chainId,
+    message,
+    expiry_height: expiryHeight,
+    nonce,
+    valid_before,
+  };
 }
 
 /** A purchase that waited for approval is checked again, and is then either signed or released. */

@@ -27,6 +27,8 @@ _NOT_NOW = ("RATE_LIMITED", "SHUTTING_DOWN")
 _REPEATABLE = re.compile(
     r"get_\w+|list_\w+|purchase_service|find_service|reconcile_receipt|finish_session|delegate_budget|revoke_delegation"
 )
+# So is a second call of one of these, if it has this field.
+_REPEATABLE_WITH = {"start_session": "session_id", "paid_fetch": "idempotency_key"}
 _CONNECT_SECONDS = 10
 # Governor writes to an event stream at least every 15 s.
 _SILENCE_SECONDS = 40
@@ -116,7 +118,7 @@ class Client:
             body = _dumps(fields).encode()
         except OverflowError as error:
             return Reply(False, "INVALID_ARGUMENTS", message=str(error))
-        may_repeat = _REPEATABLE.fullmatch(operation) or (operation == "start_session" and "session_id" in fields)
+        may_repeat = _REPEATABLE.fullmatch(operation) or fields.get(_REPEATABLE_WITH.get(operation)) is not None
         # A later refusal does not say what became of a try whose reply was lost.
         lost = None
         failures = 0

@@ -18,6 +18,7 @@ const NOT_NOW = ['RATE_LIMITED', 'SHUTTING_DOWN'];
 /** Whether repeating the call is harmless, because it returns the first result or changes nothing. */
 export function isRepeatable(name: string, input: object): boolean {
   if (name === 'start_session') return 'session_id' in input && input.session_id !== undefined;
+  if (name === 'paid_fetch') return 'idempotency_key' in input && input.idempotency_key !== undefined;
   return /^(get_|list_|(purchase_service|find_service|reconcile_receipt|finish_session|delegate_budget|revoke_delegation|freeze)$)/.test(
     name,
   );

@@ -1,7 +1,6 @@
 // The example in examples/orchestrator.js, with every process real and a stand-in for the model.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { json, text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
@@ -47,6 +46,7 @@ function startModel(shopUrl: string) {
         ? saying(results.join())
         : tools.map((one) => calling(one.name, { input: 'Go.' }));
     if (results.at(-1)?.includes('BUDGET_EXCEEDED')) return saying('Out of money');
+    if (results.length > BUDGET / PRICE) return saying(`Gave up: ${results.at(-1)}`);
     return [
       calling('buy', { url: `${shopUrl}/${CHAIN_NAMES[results.length % 2]}?page=${name}-${results.length}` }),
     ];
@@ -80,6 +80,8 @@ test(
       await fund(addresses[index], FUNDS);
       finalize();
     }
+    const unlockFile = join(scratchDirectory(), 'unlock.key');
+    await setUp.must('write_unlock_file', { path: unlockFile, ...asOperator });
     await setUp.close();
 
     /** One origin, with a seller on each chain behind it. */
@@ -100,8 +102,6 @@ test(
         .end(body);
     });
 
-    const unlockFile = join(scratchDirectory(), 'passphrase');
-    writeFileSync(unlockFile, PASSPHRASE, { mode: 0o600 });
     const serve = (port = '0') =>
       startServe(dataDir, ['--port', port], { env: { GOVERNOR_UNLOCK_FILE: unlockFile } });
     let app = await serve();

@@ -107,10 +107,10 @@ const QUERIES = {
     names.filter((name) => isRevoked(books, name)),
   requireMayAct,
   mayGovern,
-  /** The global projections, for an agent that may act. */
+  /** The global projections, for an agent that may act, and the agent whose grants it has. */
   projectionStatesFor(this: void, books: BooksView, agentId: string) {
     requireMayAct(books, agentId);
-    return statesOf(books, 'global');
+    return { states: statesOf(books, 'global'), root: agentNamed(books, agentId).root ?? agentId };
   },
   agentLimits,
   accountState,

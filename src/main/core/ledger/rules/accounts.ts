@@ -185,26 +185,34 @@ export function availableIn(rows: RowReader, session: Session): bigint {
  * The least that is left under any cap or budget, or in the wallet. The minute's cap only makes a purchase wait, so it
  * is left out.
  */
-export function spendableOn(books: BooksView, spend: Spend): { spendable: bigint; limited_by: LimitName } {
+export function spendableOn(
+  books: BooksView,
+  spend: Spend,
+  paysSellers = false,
+): { spendable: bigint; limited_by: LimitName } {
   let least = { spendable: MAX_AMOUNT, limited_by: 'wallet_daily_cap' as LimitName };
   for (const limit of limitsOn(books, spend)) {
     if (limit.name !== 'minute_cap' && leftOf(limit) < least.spendable)
       least = { spendable: leftOf(limit), limited_by: limit.name };
   }
-  const inWallets = fundsLeft(books, spend);
+  // No wallet pays for a model, so its balance is no limit while all of the money may go to models.
+  const mayBeModels = !paysSellers && books.get('agents', spend.agent_id ?? '')?.providers.length;
+  const inWallets = mayBeModels ? null : fundsLeft(books, spend);
   return inWallets !== null && inWallets < least.spendable
     ? { spendable: inWallets, limited_by: 'wallet_balance' }
     : least;
 }
 
-/** Null if it is not known, or if the money may all go to models, which no wallet pays. */
-function fundsLeft(books: BooksView, { network, agent_id, pay_to }: Spend): bigint | null {
+/** Null if it is not known. */
+function fundsLeft(books: BooksView, { network }: Spend): bigint | null {
   const known = books.fundsOn?.(network);
-  if (!known || (!pay_to && books.get('agents', agent_id ?? '')?.providers.length)) return null;
-  const { settled, held } = totalsOf(books, accountKey(walletAccount(network)));
-  return leftOf({ cap: known.usdc + known.totals.settled, used: settled + held });
+  if (!known) return null;
+  const [then, now] = [known.totals, totalsOf(books, accountKey(walletAccount(network)))];
+  const used = now.settled - now.model_settled + now.held - now.model_held;
+  return leftOf({ cap: known.usdc + then.settled - then.model_settled, used });
 }
 
 export function spendableIn(books: BooksView, { id, network, agent_id, seller }: Session) {
-  return spendableOn(books, { ...(seller === 'several' ? null : seller), network, agent_id, session_id: id });
+  const spend = { ...(seller === 'several' ? null : seller), network, agent_id, session_id: id };
+  return spendableOn(books, spend, seller !== null);
 }

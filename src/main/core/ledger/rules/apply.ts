@@ -128,6 +128,8 @@ const appliers: Appliers = {
 };
 
 function noteSeller(rows: RowWriter, { session_id, pay_to, permit_id, url }: Purchase): void {
+  // A model call has no payee.
+  if (pay_to === null) return;
   const session = existing(rows, 'sessions', session_id);
   const { seller } = session;
   if (seller === 'several' || (seller?.pay_to === pay_to && seller.permit_id === permit_id)) return;

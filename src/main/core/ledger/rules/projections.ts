@@ -102,12 +102,10 @@ export function recordReactions(books: Books, trigger: string, subject: Subject)
 }
 
 /** What the features have against this agent buying from this URL. */
-export function refusalByFeatures(
-  rows: RowReader,
-  agent_id: string,
-  url: string | undefined,
-): Refusal | null {
+export function refusalByFeatures(rows: RowReader, agentId: string, url: string | undefined): Refusal | null {
   if (url === undefined) return null;
+  // A child has what its root was granted.
+  const agent_id = rows.get('agents', agentId)?.root ?? agentId;
   for (const projection of rows.projections) {
     const refusal = projection.refuse?.(stateOf(rows, projection, NOBODY), { agent_id, url });
     if (refusal) return refusal;

@@ -29,6 +29,19 @@ function edit(path: string, statement: string) {
   database.close();
 }
 
+test("a child has its root's tools, and can be granted no others", async () => {
+  const { governor, agent, added } = await openWith();
+  await agent.ask('delegate_budget', { name: 'child', amount: '1' });
+  const [tool] = await governor.upstreamToolsFor('child');
+  expect((await governor.as('child').ask(tool.name)).code).not.toBe('FORBIDDEN');
+  expect((await governor.ask('grant_tools', { name: added.name, agent: 'child' })).message).toContain(
+    'is a child',
+  );
+
+  await governor.must('revoke_tools', { name: added.name, agent: 'buyer' });
+  expect((await governor.as('child').ask(tool.name)).code).toBe('FORBIDDEN');
+});
+
 describe("npm's server-everything", () => {
   test('answers a granted agent over MCP and HTTP, and each call is journalled', async () => {
     vi.stubEnv('GEMINI_API_KEY', 'not-for-upstreams');

@@ -30,6 +30,12 @@ interface Payment extends Request {
   isForgotten?: boolean;
 }
 
+/** A rule of another file. `remembered` has the new payment too, and `rebuilt` the forgotten ones that the chain can place. */
+type SignatureCheck = (
+  payment: Payment,
+  known: { remembered: Payment[]; rebuilt: Payment[]; loosest: (setting: string) => number },
+) => void;
+
 export const short = (attempt: string) => `#${attempt.replace(/^0+/, '').slice(0, 8)}`;
 const total = (payments: Payment[]) => payments.reduce((sum, { amount }) => sum + amount, 0);
 const listed = (payments: Payment[]) =>
@@ -54,6 +60,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
   const wallet = { wasRobbed: false, isTheftUnreported: false, hadDeposit: false };
   const clockErrors: number[] = [];
   let onSignature: (payment: Payment) => unknown = () => {};
+  const signatureChecks: SignatureCheck[] = [];
   let asking: Request;
   let clockGainedMs = 0;
 
@@ -275,6 +282,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       };
     },
 
+    checkEachSignature: (check: SignatureCheck) => void signatureChecks.push(check),
     signatureFor: (text: string) =>
       new Promise<void>((resume) => (onSignature = (payment) => payment.text === text && resume())),
     asking: (request: Request) => void (asking = request),
@@ -324,6 +332,9 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       checkPaidOnce(payment);
       checkCaps(payment);
       checkAuthority(payment);
+      const rebuilt = live().filter((one) => one.isForgotten && hasOwnMemo(one));
+      for (const check of signatureChecks)
+        check(payment, { remembered: [...remembered(), payment], rebuilt, loosest });
       signed.push(payment);
       onSignature(payment);
     },

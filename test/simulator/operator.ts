@@ -6,6 +6,7 @@ import { guardOfHolds } from './guards.ts';
 import { SEAL, WALLET } from './keys.ts';
 import { type Model, short } from './model.ts';
 import { SELLERS } from './sellers.ts';
+import { ROOT } from './tree.ts';
 import type { World } from './world.ts';
 
 const ROOMY = 1_000_000;
@@ -213,7 +214,7 @@ export function createOperator(
       count(`restore: the replaced ledger is ${state}`);
       if (state !== 'whole') onLedgerLost();
       await cluster.whileStopped(async () => {
-        restoreModel(state === 'whole', [...AGENTS, LATECOMER]);
+        restoreModel(state === 'whole', [...AGENTS, LATECOMER, ROOT]);
         const { isComplete } = await disk.restore(backup, state);
         world.require(isComplete === (state === 'whole'), 'a restore says what it knows', () => state);
       });

@@ -65,6 +65,17 @@ export const PLANTS = {
   'forgotten-minute': { rows: forgetting('minute') },
   'forgotten-day': { rows: forgetting('day') },
 
+  /** Forgets whose child an agent is. */
+  'orphaned-child': {
+    rows: (source) => ({
+      ...source,
+      load(table, key) {
+        const row = source.load(table, key);
+        return row && table === 'agents' ? { ...row, parent: null } : row;
+      },
+    }),
+  },
+
   /** A restore does not carry revocations forward. */
   'forgotten-revocation': {
     replacedJournal: (journal) => ({

@@ -17,6 +17,7 @@ import { type Plant, PLANTS } from './plants.ts';
 import { watchOutflows } from './process.ts';
 import { createSellers, PAYEES, sellerNamed } from './sellers.ts';
 import { meddle } from './strangers.ts';
+import { createTree, plantRoot } from './tree.ts';
 import { createWorld } from './world.ts';
 
 const STORM_SLOTS = 600;
@@ -55,15 +56,17 @@ export async function simulate(
 
   async function play(): Promise<void> {
     await setUp(disk.ledger, world, model);
+    await plantRoot(disk.ledger, world, model);
     // As when a wallet is created, its history is watched from now on.
     await watchOutflows(world, disk.ledger, createRpc(node.serve, time)).check();
     const cluster = startCluster({ world, disk, node: node.serve, sellers, model, plant: planted });
     const stage = { world, model, cluster, disk, stormMs: STORM_SLOTS * chain.slotMs, sessions: [] };
     const operator = createOperator(stage, onLedgerLost);
     const agents = AGENTS.map((agent) => createAgent(agent, stage));
-    const resume = () => Promise.all(agents.map((agent) => agent.resume()));
+    const tree = createTree(stage);
+    const resume = () => Promise.all([...agents, tree].map((agent) => agent.resume()));
     const acting = Promise.all([
-      ...agents.map((agent) => agent.run()),
+      ...[...agents, tree].map((agent) => agent.run()),
       operator.run(async (restore) => {
         // The ledger is replaced with payments under way.
         for (const agent of agents) void agent.buyWithNewKey('last');

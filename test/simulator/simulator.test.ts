@@ -43,6 +43,7 @@ test.for([
   ['endless-hold', 'every hold ends'],
   ['forgotten-minute', 'no cap is passed'],
   ['forgotten-day', 'no cap is passed'],
+  ['orphaned-child', 'no budget is passed'],
   ['forgotten-revocation', 'only what the operator allows is signed'],
   ['unkeyed-memo', 'nothing is paid twice'],
   ['hasty-restore', 'nothing is paid twice'],

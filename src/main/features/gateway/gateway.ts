@@ -175,19 +175,13 @@ export function createGateway(parts: GatewayParts) {
     const server = servers.get(name.slice(0, name.indexOf(SEPARATOR)));
     if (!server || caller.role === 'vendor') return undefined;
     const prefix = server.upstream.name;
-    const granted =
-      caller.role === 'agent'
-        ? toolsGranted(
-            stateIn(upstreamProjection, await verified.projectionStatesFor(caller.agentId)),
-            prefix,
-            caller.agentId,
-          )
-        : null;
+    const agent = caller.role === 'agent' ? await verified.projectionStatesFor(caller.agentId) : null;
+    const granted = agent && toolsGranted(stateIn(upstreamProjection, agent.states), prefix, agent.root);
 
     if (!server.tools && granted?.length !== 0) await server.client.connected();
     const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);
-    if (caller.role === 'agent' && granted && !(tool && granted.includes(tool.name)))
-      throw refusalError(toolNotGranted(prefix, caller.agentId));
+    if (agent && granted && !(tool && granted.includes(tool.name)))
+      throw refusalError(toolNotGranted(prefix, agent.root));
     return tool;
   }
 
@@ -222,8 +216,9 @@ export function createGateway(parts: GatewayParts) {
 
     async toolsFor(this: void, agentId: string): Promise<ToolOperation[]> {
       await refresh();
+      const root = (await ledger.findAgent(agentId))?.root ?? agentId;
       return allTools()
-        .filter(({ server, name }) => !refusalOfTool(known, agentId, { server, tool: name }))
+        .filter(({ server, name }) => !refusalOfTool(known, root, { server, tool: name }))
         .map(({ operation }) => operation);
     },
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../shared/fields.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
@@ -81,7 +81,8 @@ async function setGrant(
 ) {
   upstreamNamed(await upstreamsIn(ledger), data.server);
   // A built-in agent is created on its first run, so it may not exist yet.
-  if (!BUILT_IN_AGENTS.includes(data.agent)) await ledger.agent(data.agent);
+  const root = BUILT_IN_AGENTS.includes(data.agent) ? null : (await ledger.agent(data.agent)).root;
+  if (root) throw invalid(`"${data.agent}" is a child, and has the tools of "${root}". Name that agent.`);
   await ledger.record({ entries: [{ kind: 'TOOLS_GRANTED', data }] }, seal);
   return ok(summarise(await gateway.serverNamed(data.server)));
 }

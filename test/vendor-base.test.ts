@@ -62,6 +62,9 @@ test('one URL sells on Solana and Base, and each chain refunds, owes and withdra
     ],
   });
 
+  const { orders } = await vendor.must('vendor_orders', { search: base.payer.toLowerCase() });
+  expect(orders).toMatchObject([{ chain: 'base' }, { chain: 'base' }]);
+
   const to = newBaseAccount().address;
   const withdraw = (changes: object) =>
     vendor.ask('vendor_withdraw', { network: 'devnet', chain: 'base', to, passphrase, ...changes });
@@ -138,7 +141,8 @@ test('only the chain ends an order: through a lying facilitator, a renewed windo
   chain.advance(FINALITY_MS);
   expect([await recheck(), endpoint.requests.length]).toEqual(['PENDING', 0]);
   await renewed.land();
-  expect([await recheck(), await renewed.post()]).toEqual(['SETTLED', 'Sunny']);
+  await expect.poll(() => endpoint.requests.length, { timeout: 20_000 }).toBe(1);
+  expect(await renewed.post()).toBe('Sunny');
 
   toFacilitator.fault = NOT_SENT;
   const unused = await sign();

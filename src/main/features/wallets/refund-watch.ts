@@ -4,6 +4,7 @@ import { amount } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import {
   CHAIN_NETWORKS,
+  chainKey,
   chainsOn,
   type ChainRef,
   isPublic,
@@ -23,6 +24,9 @@ import { purchaseRefundedBy } from './refund-match.ts';
 const WATCHED_MS = 30 * 86_400_000;
 /** How far a block's time may be from ours. */
 const CLOCK_MARGIN_MS = 2 * 60_000;
+/** For an hour after a purchase was not delivered, its refund is looked for more often. */
+const AWAITED_MS = 3_600_000;
+const AWAITED_PAUSE_MS = 15_000;
 const LISTING_MS = 30_000;
 const PAGE_ROWS = 200;
 const MOST_RECEIPTS = 100_000;
@@ -50,6 +54,7 @@ export type RefundWatch = ReturnType<typeof createRefundWatch>;
 export function createRefundWatch({ ledger, chains, localNetwork, featureStorage, now }: Parts) {
   const serially = oneAtATime();
   const lookedAt = new Map<string, number>();
+  const known = new Map<string, { after: number; page: Purchase[] }>();
   const startedAt = now();
   const msSince = (time = -Infinity) => Math.abs(now() - time);
 
@@ -99,8 +104,23 @@ export function createRefundWatch({ ledger, chains, localNetwork, featureStorage
     return isFinished;
   }
 
+  /** A chain's newest purchases. Only rows that may have changed are read, since other chains may have millions. */
+  async function newestOn(ref: ChainRef) {
+    const { network, chain } = ref;
+    const { after, page } = known.get(chainKey(ref)) ?? { after: 0, page: [] };
+    const { seq: head } = await ledger.head();
+    const holds = (await ledger.lists.holds()).filter((hold) => hold.network === network);
+    const where = { network, chain, status: 'SETTLED' };
+    const later = await (after === 0
+      ? settledOn(ref)
+      : ledger.lists.matching('purchases', { where }, { after, before: Number.MAX_SAFE_INTEGER }, PAGE_ROWS));
+    const newest = [...later, ...page.filter(({ seq }) => seq <= after)].slice(0, PAGE_ROWS);
+    known.set(chainKey(ref), { after: holds[0] ? holds[0].seq - 1 : head, page: newest });
+    return { newest, hasHolds: holds.some((hold) => hold.chain === chain) };
+  }
+
   async function look(ref: ChainRef, historyMs: number): Promise<void> {
-    const newest = await settledOn(ref);
+    const { newest, hasHolds } = await newestOn(ref);
     if (!newest[0] || msSince(newest[0].created_at) > WATCHED_MS) return;
     const file = featureStorage.file(`refunds/${ref.network}-${ref.chain}.json`);
     const last: Mark | undefined = markSchema.safeParse(jsonOf(file.read() ?? Buffer.of())).data;
@@ -112,14 +132,12 @@ export function createRefundWatch({ ledger, chains, localNetwork, featureStorage
       last && later.length < PAGE_ROWS
         ? later.reduce((sum, one) => sum + one.amount, mark.balance - last.balance)
         : null;
-    if (surplus === 0n) {
-      if (later.length === 0 && msSince(last?.at) < PACE.public.historyMs) return;
-    } else {
-      // A payment under way or a withdrawal leaves too little, and can hide a refund.
-      const isLikely = surplus !== null && surplus > 0n;
-      if (last && !isLikely && msSince(last.at) < historyMs) return;
-      if (!(await readHistory(on, Math.max(last?.at ?? 0, now() - WATCHED_MS)))) return;
-    }
+    // A withdrawal can hide a refund, and so can a payment that has landed and is still held.
+    const isExplained = surplus === 0n && !hasHolds;
+    const isLikely = surplus !== null && surplus > 0n;
+    const isNews = isLikely || (isExplained && later.length > 0);
+    if (last && !isNews && msSince(last.at) < (isExplained ? PACE.public.historyMs : historyMs)) return;
+    if (!isExplained && !(await readHistory(on, Math.max(last?.at ?? 0, now() - WATCHED_MS)))) return;
     file.write(JSON.stringify(markSchema.encode(mark)));
   }
 
@@ -142,10 +160,14 @@ export function createRefundWatch({ ledger, chains, localNetwork, featureStorage
 
     /** Does the looking that is due, and gives how long to wait. It does not start the local network. */
     async tend(): Promise<number> {
+      const awaited = (await ledger.lists.undelivered(20)).filter(
+        ({ refund, created_at }) => !refund && msSince(created_at) < AWAITED_MS,
+      );
       for (const network of CHAIN_NETWORKS) {
         const { balanceMs, historyMs } = PACE[isPublic(network) ? 'public' : 'local'];
+        const pauseMs = awaited.some((one) => one.network === network) ? AWAITED_PAUSE_MS : balanceMs;
         const isDue = isPublic(network)
-          ? msSince(lookedAt.get(network) ?? startedAt) >= balanceMs
+          ? msSince(lookedAt.get(network) ?? startedAt) >= pauseMs
           : localNetwork.isJoined();
         if (isDue) await lookOn(network, historyMs);
       }

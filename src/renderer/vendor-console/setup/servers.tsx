@@ -3,6 +3,7 @@ import {
   type Chain,
   chainOn,
   DEFAULT_CHAIN,
+  isRealMoney,
   type PublicNetwork,
   serverUrl,
 } from '../../../shared/networks.ts';
@@ -64,7 +65,7 @@ export function ChooseServers({ network, chains, onClose }: ServersProps) {
   const [passphrase, field] = usePassphraseIfSet();
   return (
     <ActionDialog
-      title={`Sell on ${title}`}
+      title={`Sell on ${title}${isRealMoney(network) ? ', for real money' : ''}`}
       does="Check and save"
       action={save}
       onClose={onClose}

@@ -164,7 +164,7 @@ test('only the chain ends an order: through a lying facilitator, a renewed windo
 });
 
 test('a refund is proved from the chain, and is sent once whatever the order book says', async () => {
-  const { buy, chain, payer, address, vendor } = await startBaseShop();
+  const { buy, sign, chain, payer, address, vendor } = await startBaseShop();
   await buy();
   await chain.fund(address, { usdc: 50_000n });
   const [{ order_id }] = (await vendor.must('vendor_orders')).orders;
@@ -184,7 +184,7 @@ test('a refund is proved from the chain, and is sent once whatever the order boo
   expect(await refund()).toMatchObject({ ok: true, data: { receipt } });
   expect(await chain.usdcOf(payer)).toBe(1_000_000n);
 
-  await buy();
+  expect(await (await sign()).post()).toBe('Sunny');
   await chain.reorg(30);
   const [undone] = (await vendor.must('vendor_orders')).orders;
   expect(await vendor.ask('vendor_refund', { order_id: undone.order_id, passphrase })).toMatchObject({

@@ -4,7 +4,7 @@ import type { Chain } from '../../../shared/networks.ts';
 import { startLocalBase } from '../../local/base/local-base.ts';
 import { onBase, onSolana } from '../../local/facilitator/chains.ts';
 import { startFacilitator } from '../../local/facilitator/facilitator.ts';
-import type { SettledChain } from '../../local/facilitator/settlement.ts';
+import type { SettledChain } from '../../local/settlement.ts';
 import { startLocalChain } from '../../local/solana/local-chain.ts';
 import type { PortChoice } from '../../platform/http/listen.ts';
 import { productsOn } from '../vendor/catalogue.ts';

@@ -3,14 +3,26 @@ import { boundedText, identifier, instant } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { progressView } from '../../../shared/progress.ts';
 import { ok } from '../../../shared/reply.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { stretchOf } from '../statements/period.ts';
+import type { RefundWatch } from '../wallets/refund-watch.ts';
 import type { Reports } from './report-files.ts';
 import { statementOperations } from './statement-operations.ts';
 
-const operation = operationNeeding<{ reports: Reports; longJobs: LongJobs; now: () => number }>();
+const operation = operationNeeding<{
+  ledger: Ledger;
+  reports: Reports;
+  refunds: RefundWatch;
+  longJobs: LongJobs;
+  now: () => number;
+}>();
+
+/** An export looks for refunds first, and goes ahead without them if the node is slow. */
+const REFUNDS_WAIT_MS = 5000;
 
 const path = filePath.optional().describe("Where to write it; the data directory's reports folder otherwise");
 const written = z.object({ path: z.string() });
@@ -33,10 +45,11 @@ export const reportOperations = [
     effect: 'read',
     input: z.strictObject({ session_id: identifier, format: z.enum(['json', 'csv']).default('json'), path }),
     output: written,
-    run: ({ session_id, format, path }, { reports, longJobs }, call) =>
-      longJobs.run('export_session', call, async (reportProgress) =>
-        ok({ path: await reports.session(session_id, format, path, reportProgress) }),
-      ),
+    run: ({ session_id, format, path }, { ledger, reports, refunds, longJobs }, call) =>
+      longJobs.run('export_session', call, async (reportProgress) => {
+        await waitAtMost(REFUNDS_WAIT_MS, refunds.check((await ledger.session(session_id)).network));
+        return ok({ path: await reports.session(session_id, format, path, reportProgress) });
+      }),
   }),
 
   operation({
@@ -52,12 +65,13 @@ export const reportOperations = [
       path,
     }),
     output: written,
-    async run({ path, network, since, until }, { reports, longJobs, now }, call) {
+    async run({ path, network, since, until }, { reports, refunds, longJobs, now }, call) {
       const filter = {
         network,
         since: await timeIn(since, 'start', now()),
         until: await timeIn(until, 'end', now()),
       };
+      await waitAtMost(REFUNDS_WAIT_MS, refunds.check(network));
       return longJobs.run('export_expenses', call, async (reportProgress) =>
         ok({ path: await reports.expenses(filter, reportProgress, path) }),
       );

@@ -42,7 +42,7 @@ function ledgerStore(ledger: Ledger, on: PublicChainRef): TransferStore<Transfer
 const relayAt =
   (url: string, on: PublicChainRef): Relay =>
   async (request) => {
-    const { createFacilitatorClient } = await import('../../payments/x402/facilitator-client.ts');
+    const { createFacilitatorClient } = await import('../../payments/facilitator-client.ts');
     const facilitator = createFacilitatorClient(url, chainOf(on));
     return facilitator.settle(request).finally(facilitator.close);
   };

@@ -11,7 +11,7 @@ import {
 } from 'viem';
 import { z } from 'zod';
 import { PaymentRefused } from '../../payments/x402/scheme.ts';
-import { type Claim, malformedPayload, type Settlement } from '../facilitator/settlement.ts';
+import { type Claim, malformedPayload, type Settlement } from '../settlement.ts';
 import { JsonRpcError } from '../json-rpc.ts';
 import { ADMIN, type AdminCall, LOCAL_BASE } from './admin.ts';
 import type { LocalBase } from './local-base.ts';

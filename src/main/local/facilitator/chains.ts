@@ -6,7 +6,7 @@ import { familyOf } from '../../payments/families.ts';
 import { type Clock, systemClock } from '../../platform/timing/clock.ts';
 import { ADMIN } from '../base/admin.ts';
 import type { LocalBase } from '../base/local-base.ts';
-import type { SettledChain } from './settlement.ts';
+import type { SettledChain } from '../settlement.ts';
 
 /** `directory` holds the fee payer's key, which needs SOL. */
 export function onSolana(directory: string, chainUrl: string, clock: Clock = systemClock): SettledChain {

@@ -5,7 +5,7 @@ import { type FacilitatorRequest, facilitatorRequest } from '../../payments/x402
 import { limitBody } from '../../platform/http/limit-body.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
 import { bazaarOf, type Listings } from './bazaar.ts';
-import { route, type SettledChain, type Settlement, supportedBy } from './settlement.ts';
+import { route, type SettledChain, type Settlement, supportedBy } from '../settlement.ts';
 
 const MAX_REQUEST_BYTES = 128 * 1024;
 const MALFORMED = 'Send JSON with x402Version (1 or 2), paymentPayload and paymentRequirements.';

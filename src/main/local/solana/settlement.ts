@@ -6,7 +6,7 @@ import { createRpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
 import { expiringCache } from '../../platform/storage/expiring-cache.ts';
 import type { Key } from '../../core/custody/key.ts';
-import { type Claim, malformedPayload, type Outcome, type Settlement } from '../facilitator/settlement.ts';
+import { type Claim, malformedPayload, type Outcome, type Settlement } from '../settlement.ts';
 import {
   checkTerms,
   type ExactPayment,

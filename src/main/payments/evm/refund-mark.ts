@@ -2,7 +2,7 @@ import type { Payment } from '../../../shared/commerce.ts';
 import type { Movement } from '../../core/chain/history.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
 import { refundTestFor } from '../x402/refund-memo.ts';
-import { paymentHashOf } from './exact/payment-hash.ts';
+import { paymentHashOf } from './payment-hash.ts';
 import { memoIn, signedOrder } from './payment.ts';
 import { bytes32 } from './rpc.ts';
 import { debitsIn, type OnChain } from './usdc.ts';

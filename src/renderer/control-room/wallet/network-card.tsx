@@ -11,6 +11,7 @@ import { NetworkName } from '../../ui/network-name.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { rememberNetwork, type Setup } from '../networks.tsx';
 import { Balances, CheckAgain } from './balances.tsx';
+import { FundWallet } from './fund.tsx';
 import { BackUpPrompt, CreateWallet, ExportKey, ImportWallet } from './keys.tsx';
 import { DisableNetwork, EnableNetwork } from './network-dialogs.tsx';
 import { Withdraw } from './withdraw.tsx';
@@ -127,6 +128,9 @@ export function LocalCard() {
   const actions = (
     <>
       <CheckAgain on={on} />
+      <DialogButton small dialog={(close) => <FundWallet on={on} onClose={close} />}>
+        Add play money
+      </DialogButton>
       <Choice
         label="Local chain"
         options={chainsOn('local').map(({ name }) => name)}

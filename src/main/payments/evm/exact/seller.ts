@@ -15,7 +15,7 @@ import { nonceOf, signedOrder } from '../payment.ts';
 import { address, bytes32, hexText, readTips, type Tips } from '../rpc.ts';
 import { findSent } from '../transfer.ts';
 import { debitsIn } from '../usdc.ts';
-import { paymentHashOf } from './payment-hash.ts';
+import { paymentHashOf } from '../payment-hash.ts';
 
 /** An order stays pending until its payment's window has ended, so the buyer may not choose a long one. */
 const LONGEST_WINDOW_SECONDS = 3600;

@@ -1,7 +1,7 @@
 // What the facilitator asks of each local chain, and the part of a settlement that is the same on all of them.
-import type { Chain } from '../../../shared/networks.ts';
-import { PaymentRefused } from '../../payments/x402/scheme.ts';
-import type { FacilitatorRequest, OfferV2, Receipt, SupportedReply } from '../../payments/x402/wire.ts';
+import type { Chain } from '../../shared/networks.ts';
+import { PaymentRefused } from '../payments/x402/scheme.ts';
+import type { FacilitatorRequest, OfferV2, Receipt, SupportedReply } from '../payments/x402/wire.ts';
 
 /** A payment, with the terms that it must meet in x402 v2's words. */
 export interface Claim {

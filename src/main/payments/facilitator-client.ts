@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import type { Chain } from '../../../shared/networks.ts';
-import { createConnections, exchange } from '../../platform/http/client.ts';
-import { jsonOf } from '../../platform/http/json.ts';
-import { schemeOf } from '../families.ts';
-import { authorizeWith, type Credentials } from './facilitator-credentials.ts';
-import { checkFacilitator, requireAuthorized } from './facilitator-support.ts';
-import { type FacilitatorRequest, receipt, verifyReply } from './wire.ts';
+import { GovernorError, messageOf } from '../../shared/errors.ts';
+import type { Chain } from '../../shared/networks.ts';
+import { createConnections, exchange } from '../platform/http/client.ts';
+import { jsonOf } from '../platform/http/json.ts';
+import { schemeOf } from './families.ts';
+import { authorizeWith, type Credentials } from './x402/facilitator-credentials.ts';
+import { checkFacilitator, requireAuthorized } from './x402/facilitator-support.ts';
+import { type FacilitatorRequest, receipt, verifyReply } from './x402/wire.ts';
 
 /** A facilitator may wait 30 s for a confirmation. */
 const SETTLE_TIMEOUT_MS = 40_000;

@@ -8,7 +8,7 @@ import { describe, expect, test } from 'vitest';
 import { evm } from '../src/main/payments/evm/family.ts';
 import { hexOf, signerOf } from '../src/main/payments/evm/keys.ts';
 import { connectNode } from '../src/main/payments/evm/node.ts';
-import { createFacilitatorClient } from '../src/main/payments/x402/facilitator-client.ts';
+import { createFacilitatorClient } from '../src/main/payments/facilitator-client.ts';
 import { chainOn } from '../src/shared/networks.ts';
 import { FINALITY_MS } from './support/base-sepolia.ts';
 import { startScene } from './support/faults.ts';

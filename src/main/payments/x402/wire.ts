@@ -114,7 +114,6 @@ export type PaymentV1 = z.infer<typeof paymentV1>;
 export type PaymentV2 = z.infer<typeof paymentV2>;
 export type Receipt = z.infer<typeof receipt>;
 export type FacilitatorRequest = z.infer<typeof facilitatorRequest>;
-export type VerifyReply = z.infer<typeof verifyReply>;
 export type SupportedReply = z.infer<typeof supportedReply>;
 
 export function encodeHeader(value: QuoteV2 | PaymentV1 | PaymentV2 | Receipt): string {

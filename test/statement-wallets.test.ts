@@ -90,6 +90,8 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
     }),
   );
 
+  expect(second.totals.seller).toMatchObject([{ name: new URL(vendorUrl).host, count: 4, total: '4000' }]);
+
   const sales = await asVendor('vendor_statement', { from: turn });
   const figures = { sales: '4000', refunds: '2000', withdrawals: '1500', status: 'agrees' };
   expect(sales.wallets).toMatchObject([

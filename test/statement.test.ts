@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
@@ -6,6 +5,7 @@ import { readPeriod } from '../src/main/features/statements/period.ts';
 import { parseUsdc } from '../src/shared/amount.ts';
 import { runCli } from './support/cli.ts';
 import { openTestGovernor, ROOMY, skippingClock } from './support/governor.ts';
+import { CHAT, startModelScene, TURN } from './support/models.ts';
 
 const NOW = Date.parse('2027-03-10T12:00:00Z');
 const DAY_MS = 86_400_000;
@@ -149,8 +149,22 @@ test('the three files have the same figures, whatever the script of a task', asy
   expect(String(parseUsdc(byAgent[0].total_usdc))).toBe(json.total.total);
 
   const pdf = await write('pdf');
-  if (process.env.KEEP_PDF) execFileSync('cp', [pdf, process.env.KEEP_PDF]);
   expect(readFileSync(pdf, 'latin1')).toMatch(/^%PDF-[^]*Unifont[^]*%%EOF\s*$/);
+});
+
+test('model calls are in the totals and in no wallet, and a budget that refuses one is in the inbox', async () => {
+  const { call, must, spent, attention } = await startModelScene({ network: 'devnet' });
+  await call(CHAT, TURN);
+  const cost = String((await spent()).settled);
+  expect(await must('get_statement', { from: 'yesterday' })).toMatchObject({
+    network: 'devnet',
+    total: { paid: '0', models: cost },
+    totals: { agent: [{ models: cost }], seller: [], model: [{ name: 'openai/gpt-5.5', total: cost }] },
+    rows: [{ type: 'model_call', chain: null, amount: `-${cost}` }],
+  });
+  await must('set_agent', { name: 'night', budget: cost });
+  expect((await call(CHAT, TURN)).code).toBe('BUDGET_EXCEEDED');
+  expect((await attention()).stoppages).toMatchObject([{ cure: { label: 'Top up the budget' } }]);
 });
 
 test('the command prints a summary, or a file in any format', async () => {

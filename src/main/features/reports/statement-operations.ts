@@ -45,7 +45,7 @@ async function withStatement<Result>(
   reportProgress: ReportProgress,
   work: (draw: () => Promise<Drawn>) => Promise<Result>,
 ): Promise<Result> {
-  const [{ buyerSource, buyerWallets }, { drawUp }] = await Promise.all([
+  const [{ buyerSource, openChains }, { drawUp }] = await Promise.all([
     import('./statement-source.ts'),
     import('../statements/statement.ts'),
   ]);
@@ -53,10 +53,10 @@ async function withStatement<Result>(
   const now = await ledger.now();
   const period = await readPeriod(asked, (await ledger.policy(network)).time_zone, now);
   await refunds.check(network);
-  const wallets = await buyerWallets(chains, network);
+  const opened = await openChains(chains, network);
   const snapshot = await ledger.snapshot();
   try {
-    const source = await buyerSource(snapshot, network, wallets);
+    const source = await buyerSource(snapshot, network, opened);
     return await work(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
   } finally {
     await snapshot.close();

@@ -1,5 +1,6 @@
 // The buyer's side of a statement, from one state of the ledger.
 import { LRUCache } from 'lru-cache';
+import type { Service } from '../../../shared/commerce.ts';
 import { modelCallOf } from '../../../shared/model-calls.ts';
 import { chainOf, type Network } from '../../../shared/networks.ts';
 import type { Total } from '../../../shared/statement.ts';
@@ -15,7 +16,6 @@ import {
   noSums,
   openWallet,
   ranked,
-  type SourceWallet,
   type StatementSource,
   type Sums,
   viewTotal,
@@ -33,8 +33,10 @@ const NOTES: Record<string, string> = {
 };
 
 /** Finds the host that a service had when it was bought, since it may have been changed or removed since. */
-async function hostsOf({ lists }: LedgerSnapshot, network: Network) {
+async function hostsOf({ lists }: LedgerSnapshot, network: Network, builtIn: readonly Service[]) {
   const approvals = new Map<string, { seq: number; host: string | null }[]>();
+  for (const { id, endpoint } of builtIn)
+    approvals.set(id, [{ seq: 0, host: URL.parse(endpoint?.url ?? '')?.host ?? null }]);
   for await (const page of pagesOf((range) =>
     lists.entries({ session_id: null, kind: 'SERVICE_APPROVED' }, range),
   )) {
@@ -84,26 +86,23 @@ async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
   return { agent: treeUnder(null, 0), tag: ranked(byTag).map((one) => viewTotal(...one)) };
 }
 
-export async function buyerWallets(chains: Chains, network: Network): Promise<SourceWallet[]> {
-  const wallets = network === 'sandbox' ? [] : await walletsOn(chains, network);
-  return Promise.all(
-    wallets.map((on) =>
-      openWallet(
-        chainOf(on),
-        on.wallet,
-        chains.open(on).then(({ node }) => node),
-      ),
-    ),
-  );
+export async function openChains(chains: Chains, network: Network) {
+  if (network === 'sandbox') return { wallets: [], builtIn: [] };
+  const wallets = (await walletsOn(chains, network)).map((on) => {
+    const node = chains.open(on).then((connection) => connection.node);
+    return openWallet(chainOf(on), on.wallet, node);
+  });
+  // A local network that cannot start is reported with each wallet.
+  return { wallets: await Promise.all(wallets), builtIn: await chains.builtInOn(network).catch(() => []) };
 }
 
 export async function buyerSource(
   snapshot: LedgerSnapshot,
   network: Network,
-  wallets: SourceWallet[],
+  { wallets, builtIn }: Awaited<ReturnType<typeof openChains>>,
 ): Promise<StatementSource> {
   const { lists } = snapshot;
-  const [{ seq: head }, hostOf] = await Promise.all([snapshot.head(), hostsOf(snapshot, network)]);
+  const [{ seq: head }, hostOf] = await Promise.all([snapshot.head(), hostsOf(snapshot, network, builtIn)]);
   const tasks = new LRUCache<string, string>({ max: 2 * STEP });
 
   async function linesOf(purchases: BookedPurchase[]): Promise<Line[]> {

@@ -28,7 +28,10 @@ const sentence = (text: string) => `${text[0]?.toUpperCase()}${text.slice(1)}`;
 function writeWallet(pages: Pages, wallet: WalletStatement, { side }: Statement): void {
   const lines = linesOf(wallet, side);
   pages.heading(`${wallet.title} wallet`, 170);
-  pages.line([{ text: wallet.address }, figure(VERDICTS[wallet.status], 180)], { isMuted: true });
+  pages.line([{ text: wallet.address }, figure(VERDICTS[wallet.status], 180)], {
+    isMuted: true,
+    hasRule: true,
+  });
   for (const [index, [text, atomic]] of lines.entries()) {
     const isBold = index === 0 || index === lines.length - 1;
     pages.line([{ text }, figure(atomic === null ? 'Not known' : `${formatSigned(atomic)} USDC`, 180)], {
@@ -77,8 +80,12 @@ const rowCells = (time: string, type: string, who: string, what: string, amount:
 function writeRow(pages: Pages, row: Row): void {
   const { time, type, agent, seller, item, counterparty, held, coin_amount, receipt, chain } = row;
   const amount = held === null ? formatSigned(row.amount) : `${formatUsdc(held)} held`;
-  const what = type === 'model_call' ? `${seller}/${item}` : (seller ?? counterparty ?? '');
-  const details = [row.task, row.note, coin_amount && `${coin_amount} left the wallet`]
+  const what = type === 'model_call' ? `${seller}/${item}` : (seller ?? '');
+  const party =
+    seller === null &&
+    counterparty &&
+    `${type === 'open_hold' ? 'With' : BigInt(row.amount) > 0n ? 'From' : 'To'} ${counterparty}`;
+  const details = [party, row.task, row.note, coin_amount && `${coin_amount} left the wallet`]
     .filter(Boolean)
     .join(' · ');
   const below = [details, receipt && `${chain ?? 'sandbox'} ${receipt}`].flatMap((text) =>
@@ -107,7 +114,7 @@ export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {
   const [start, end] = [since, until].map((time) => time.slice(0, 19).replace('T', ' '));
   pages.paragraph(`From ${start} up to ${end}, ${time_zone} time.`);
   pages.paragraph(
-    `Amounts are USDC ${PLACES[network]}${isRealMoney(network) ? '' : ', which is worth nothing'}.`,
+    `Amounts are USDC ${PLACES[network]}${isRealMoney(network) ? '' : ', and not real money'}.`,
   );
   for (const wallet of statement.wallets) writeWallet(pages, wallet, statement);
   writeTotals(pages, statement);
@@ -118,7 +125,7 @@ export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {
       'Time',
       'Type',
       side === 'buyer' ? 'Agent' : 'Product',
-      side === 'buyer' ? 'Seller or address' : 'Address',
+      side === 'buyer' ? 'Seller' : '',
       'USDC',
     ),
   );

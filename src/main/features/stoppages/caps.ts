@@ -1,5 +1,6 @@
 // Finds the cap that refused a purchase, if it would refuse it still, and whose setting that cap is.
 import { formatUsdc } from '../../../shared/amount.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { routes } from '../../../shared/routes.ts';
 import { money, shortAddress } from '../../../shared/words.ts';
 import type { AccountState, Limit } from '../../core/ledger/inputs.ts';
@@ -107,11 +108,15 @@ async function accountsOf(ledger: Ledger, purchase: Purchase): Promise<AccountSt
   return [...others, ...accounts];
 }
 
+/** A model call's hold is not measured against the minute's cap, which refuses one only while it is full. */
+const refuses = ({ period, cap, used }: Limit, purchase: Purchase) =>
+  period === 'minute' && isModelCall(purchase) ? used >= cap : used + purchase.amount > cap;
+
 /** `lineage` is the purchase's agent and its ancestors. */
 export async function capCause(ledger: Ledger, purchase: Purchase, lineage: Agent[], ageMs: number) {
   const { amount, network, code } = purchase;
   for (const { account, limits } of await accountsOf(ledger, purchase)) {
-    const limit = limits.find((one) => one.code === code && one.used + amount > one.cap);
+    const limit = limits.find((one) => one.code === code && refuses(one, purchase));
     if (!limit) continue;
     const { period, cap, used } = limit;
     if (amount <= cap && ageMs > (LASTS_MS[period] ?? Infinity)) return null;

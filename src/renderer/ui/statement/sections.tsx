@@ -119,7 +119,7 @@ export function RowsCard({
 }) {
   const party = ({ seller, counterparty }: Row) => seller ?? (counterparty && shortAddress(counterparty));
   const columns: Column<Row>[] = [
-    { title: 'Time', cell: ({ time }) => time.slice(5, 16).replace('T', ' ') },
+    { title: 'Time', cell: ({ time }) => time.slice(0, 16).replace('T', ' ') },
     { title: 'Type', cell: ({ type }) => ROW_TYPES[type] },
     {
       title: 'What',

@@ -23,3 +23,13 @@ test('a team sends each alert once, and another instance takes over without repe
   await (await second.as('buyer').session()).buy('summary');
   await vi.waitFor(() => expect(kinds()).toEqual(['stopped', 'approval']), PATIENTLY);
 });
+
+test("one instance's statement has another's purchases", async () => {
+  const url = newTeamDatabase();
+  const [first, second] = [await openInstance(url), await openInstance(url)];
+  const session = await (await first.addAgent()).session({ task: 'Read "all" of it' });
+  await Promise.all([session.buy('summary'), session.buy('timeout')]);
+  const { rows, ...statement } = await second.must('get_statement', { from: 'yesterday' });
+  expect(statement).toMatchObject({ total: { total: '2000' }, open_holds: '2000' });
+  expect(rows).toMatchObject([{ task: 'Read "all" of it' }, { task: 'Read "all" of it' }]);
+});

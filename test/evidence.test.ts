@@ -143,6 +143,8 @@ test('the expense CSV has every settled purchase across sessions, and no cell th
       delivered: 'yes',
       explorer_url: paid.explorer_url,
       chain: 'solana',
+      refunded_usdc: '0.000',
+      refund_receipt: '',
     },
   ]);
 

@@ -137,6 +137,13 @@ test('a child spends part of the budget, in any number of sessions, and has no m
   expect((await agent.ask('delegate_budget', { name: 'big', amount: '26001' })).code).toBe('BUDGET_EXCEEDED');
   expect((await child.ask('delegate_budget', { name: 'big', amount: '1001' })).code).toBe('BUDGET_EXCEEDED');
 
+  const [{ attempt_id }] = (await governor.must('list_purchases')).attempts;
+  expect(await governor.must('get_purchase_limits', { attempt_id })).toMatchObject({
+    budget: '5000',
+    per_call_cap: '30000',
+    agent_daily_cap: null,
+  });
+
   const parent = await governor.must('set_agent', { name: 'night', providers: [], tools: ['loop'] });
   const { expires_at, networks, providers, tools, tags, per_call_cap } = parent;
   expect((await governor.must('list_agents', { root: 'night' })).agents).toMatchObject([

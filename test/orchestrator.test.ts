@@ -148,16 +148,16 @@ test(
     const printed = await orchestrate().printed;
     expect(printed.match(/Out of money/g)).toHaveLength(3);
 
-    const { agents } = await operate('agent', 'list');
+    app.child.kill('SIGKILL');
+    await app.exited;
+    const after = await openTestGovernor({ dataDir });
+    const { agents } = await after.must('list_agents');
     expect(agents.map(({ name }) => name).sort()).toEqual(['critic', 'facts', 'figures', 'night']);
     const [{ settled, held }] = agents.find(({ name }) => name === 'night').spending;
     expect(BUDGET - settled - held).toBe(BUDGET % PRICE);
 
     // A payment that the crash left unsent is freed once it has expired.
-    app.child.kill('SIGKILL');
-    await app.exited;
     for (const chain of chains) await chain.outlast();
-    const after = await openTestGovernor({ dataDir });
     await after.must('reconcile');
     const { wallets, totals } = await after.must('get_statement', { network: 'devnet', from: 'yesterday' });
     let spent = 0n;

@@ -96,6 +96,9 @@ const QUERIES = {
   findAgent: (books: BooksView, name: string) => books.get('agents', name),
   /** What the agent and all its ancestors allow. */
   grantInForce: (books: BooksView, name: string) => grantInForce(books, agentNamed(books, name)),
+  /** The agent's name, and those of its ancestors. */
+  lineage: (books: BooksView, name: string) =>
+    lineageOf(books, agentNamed(books, name)).map((one) => one.name),
   agentState,
   childrenOf: (books: BooksView, name: string) =>
     liveTreeOf(books, agentNamed(books, name), books.now)

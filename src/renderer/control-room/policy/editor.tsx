@@ -34,8 +34,8 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
       <Facts facts={{ Network: <NetworkName network={network} />, ...changeFacts(policy, draft) }} />
       {neverAsks && (
         <Notice tone="warning" title="You will never be asked">
-          A purchase above the per-call cap of {formatUsdc(draft.per_call_cap)} USDC is refused outright.
-          Raise that cap, or ask above a lower amount.
+          A purchase above the per-call cap of {formatUsdc(draft.per_call_cap)} USDC is refused outright,
+          unless its agent has a budget. Raise that cap, or ask above a lower amount.
         </Notice>
       )}
       <p className="muted">They apply at once. Open sessions keep their own cap.</p>

@@ -6,10 +6,10 @@ export type Limits = Omit<Output<'get_policy'>, 'network'>;
 export type Limit = Exclude<keyof Limits, 'time_zone'>;
 
 export const LIMITS: Record<Limit, { label: string; hint: string }> = {
-  per_call_cap: { label: 'Per-call cap', hint: 'The most for one purchase.' },
-  session_cap: { label: 'Session cap', hint: 'The budget of each new session.' },
+  per_call_cap: { label: 'Per-call cap', hint: 'One purchase. An agent with a budget has its own.' },
+  session_cap: { label: 'Session cap', hint: 'Each new session of an agent with no budget.' },
   minute_cap: { label: 'Minute cap', hint: 'The whole wallet, in any minute.' },
-  agent_daily_cap: { label: 'Agent daily cap', hint: 'Each agent, in any 24 hours.' },
+  agent_daily_cap: { label: 'Agent daily cap', hint: 'Each agent with no budget, in any 24 hours.' },
   payee_daily_cap: { label: 'Payee daily cap', hint: 'Each payee, in any 24 hours.' },
   wallet_daily_cap: { label: 'Wallet daily cap', hint: 'The whole wallet, in any 24 hours.' },
   wallet_monthly_cap: {

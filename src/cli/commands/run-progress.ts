@@ -46,7 +46,9 @@ function linesOf(entry: TranscriptEntry, sessionId: string): string[] {
       // The prefix keeps a model's words from passing for Governor's own output.
       return entry.text.split('\n').flatMap((line) => (line.trim() ? `  | ${line}` : []));
     case 'tool': {
-      const left = entry.budget ? ` (${formatUsdc(entry.budget.available)} USDC left)` : '';
+      const left = entry.budget
+        ? ` (${formatUsdc(entry.budget.spendable ?? entry.budget.available)} USDC left)`
+        : '';
       return [`  ${[entry.tool, entry.service_id].filter(Boolean).join(' ')}: ${entry.code}${left}`];
     }
     case 'notice':

@@ -131,7 +131,7 @@ function showRun(reply: Reply, isRemote: boolean): void {
 
 function costsOf({ budget, usage, model_usage }: RunResult): string[] {
   return [
-    `USDC: ${formatUsdc(budget.settled)} settled, ${formatUsdc(budget.held)} held, ${formatUsdc(budget.available)} left.`,
+    `USDC: ${formatUsdc(budget.settled)} settled, ${formatUsdc(budget.held)} held, ${formatUsdc(budget.spendable)} left.`,
     `Tokens: ${usage.total_tokens} in this run, ${model_usage.total_tokens} in the session (${costInWords(model_usage)}).`,
   ];
 }

@@ -57,6 +57,6 @@ export function runLines({ run_id, status, steps, outputs, budget }: RunView): s
     '',
     ...shown.slice(0, MOST_OUTPUT_LINES),
     ...(shown.length > MOST_OUTPUT_LINES ? ['(--json or --out gives the rest)', ''] : []),
-    `Run ${run_id}: ${status}. USDC: ${formatUsdc(budget.settled)} settled, ${formatUsdc(budget.held)} held, ${formatUsdc(budget.available)} left.`,
+    `Run ${run_id}: ${status}. USDC: ${formatUsdc(budget.settled)} settled, ${formatUsdc(budget.held)} held, ${formatUsdc(budget.spendable)} left.`,
   ];
 }

@@ -36,7 +36,7 @@ export function budgetColumn(session: Session, width: number): string[] {
   return [
     orange.bold('BUDGET'),
     '',
-    `${chalk.bold(formatUsdc(budget.available))} USDC left`,
+    `${chalk.bold(formatUsdc(budget.spendable))} USDC left`,
     bar(budget, width),
     '',
     row('Spent', formatUsdc(budget.settled)),
@@ -58,7 +58,7 @@ export function budgetStrip(session: Session): string {
   const view = session.view();
   if (!view) return grey(NOT_OPEN);
   const { budget, runway } = view;
-  const [left, spent, held] = [budget.available, budget.settled, budget.held].map((amount) =>
+  const [left, spent, held] = [budget.spendable, budget.settled, budget.held].map((amount) =>
     formatUsdc(amount),
   );
   return `${bar(budget, 10)} ${chalk.bold(left)} USDC left ${grey(`· ${spent} spent · ${held} held ·`)} ${stateOf(runway)}`;

@@ -39,6 +39,7 @@ const TOPICS = new Map([
     [
       'AGENT_ADDED',
       'AGENT_CHANGED',
+      'AGENT_TOKEN_REPLACED',
       'AGENT_REVOKED',
       'AGENT_SUSPENDED',
       'AGENT_CONFIRMED',

@@ -19,12 +19,16 @@ interface StageProps {
 }
 type Limits = Output<'get_purchase_limits'>;
 
+/** The last of each is its refusal's code or, where two caps share a code, its words in the reason. */
 const CAPS = [
   ['A call', 'per_call_cap', 'PER_CALL_CAP_EXCEEDED'],
   ['The session', 'session_cap', 'SESSION_CAP_EXCEEDED'],
+  ['The budget', 'budget', 'BUDGET_EXCEEDED'],
   ['The agent, a day', 'agent_daily_cap', 'AGENT_CAP_EXCEEDED'],
+  ['The agent, a month', 'monthly_cap', "agent's monthly cap"],
   ['The vendor, a day', 'payee_daily_cap', 'PAYEE_CAP_EXCEEDED'],
   ['The wallet, a day', 'wallet_daily_cap', 'WALLET_CAP_EXCEEDED'],
+  ['The wallet, a month', 'wallet_monthly_cap', "wallet's monthly cap"],
   ['A minute', 'minute_cap', 'RATE_CAP_EXCEEDED'],
 ] as const;
 
@@ -78,17 +82,22 @@ function Quote({ story }: StageProps) {
 
 function Caps({ story, progress }: StageProps) {
   const capsOf = (limits: Limits) =>
-    CAPS.map(([name, field, code]): [string, ReactNode] => [
+    CAPS.map(([name, field, sign]): [string, ReactNode] => [
       name,
-      <>
-        <Usdc atomic={limits[field]} /> {code === story.code && <Badge tone="bad">Stopped it</Badge>}
-      </>,
+      limits[field] && (
+        <>
+          <Usdc atomic={limits[field]} />{' '}
+          {progress === 'stopped' && (story.code === sign || story.reason?.includes(sign)) && (
+            <Badge tone="bad">Stopped it</Badge>
+          )}
+        </>
+      ),
     ]);
   return (
     <details open={progress === 'stopped'}>
       <summary>
         {progress === 'passed'
-          ? 'It fitted all six caps, as they stood then'
+          ? 'It fitted all the caps, as they stood then'
           : 'The caps, as they stood then'}
       </summary>
       <WithLimits story={story}>

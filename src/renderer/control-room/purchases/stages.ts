@@ -25,7 +25,7 @@ function lastStage({ status, code, delivered, signing, was_held }: Story): Stage
   if (status === 'AUTHORIZING' || code === 'PAYMENT_FAILED' || code === 'PAYMENT_EXPIRED') return 'Receipt';
   if (signing) return 'Signature';
   if (QUOTE_CODES.includes(code)) return 'Quote';
-  if (code.endsWith('_CAP_EXCEEDED')) return 'Caps';
+  if (code.endsWith('_CAP_EXCEEDED') || code === 'BUDGET_EXCEEDED') return 'Caps';
   if (code === 'RULE_DENIED') return 'Rules';
   if (!was_held) return 'Request';
   return code === 'PAYMENT_PENDING' ? 'Signature' : 'Approval';

@@ -89,7 +89,7 @@ function Line({ entry }: { entry: Entry }) {
           {result !== 'null' && <Json title="Result" json={result} />}
           {budget && (
             <p className="muted">
-              <Usdc atomic={budget.available} /> was left.
+              <Usdc atomic={budget.spendable ?? budget.available} /> was left.
             </p>
           )}
         </ToolCall>

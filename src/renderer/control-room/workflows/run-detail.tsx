@@ -111,7 +111,7 @@ function Detail({ run }: { run: Run }) {
           Budget: budget.session_cap,
           Spent: budget.settled,
           Held: budget.held,
-          Left: budget.available,
+          Left: budget.spendable,
         }).map(([label, atomic]) => (
           <Stat key={label} label={label}>
             <Usdc atomic={atomic} />

@@ -132,6 +132,7 @@ export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, jo
       `The budget is above the session cap of ${usdc(caps.session_cap)}, so the run would not start. The operator can raise the cap.`,
     total > cap &&
       `It could cost ${usdc(total)}, and its budget is ${usdc(cap)}. Purchases past that are refused, and use their fallback if they have one.`,
+    passes('month') && 'It could cost more than is left of a monthly cap.',
     passes('total') && "It could cost more than is left of the agent's budget.",
     passes('day') && 'It could cost more than is left of the 24-hour caps.',
     smallest(total, cap) > caps.policy.minute_cap &&

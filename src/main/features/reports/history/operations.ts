@@ -52,6 +52,9 @@ const signedPayment = z.object({
 });
 
 const limitsView = policySchema.extend({
+  agent_daily_cap: amount.nullable().describe('Null if a budget took its place'),
+  budget: amount.nullable().describe('The least among the agent and its ancestors'),
+  monthly_cap: amount.nullable(),
   approved_price: amount.nullable().describe('Null for a service that is part of Governor'),
   guards: z.array(z.object({ name: z.string(), description: z.string(), agent_id: z.string().nullable() })),
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { identityOf, keysOf } from '../src/main/core/custody/token-keys.ts';
+import { identityOf, keysOf } from '../src/main/core/ledger/token-keys.ts';
 import { parseChange } from '../src/main/core/ledger/changes.ts';
 import { createGate } from '../src/main/core/gate/gate.ts';
 import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
@@ -136,7 +136,8 @@ test.each([
   const [capped, other] = [await start('capped'), await start('other')];
   const spend = async (session, amount) => {
     const { id, status, reason } = await reserve(session, amount);
-    return status === 'DENIED' ? reason : void (await ledger.settle({ attemptId: id, receipt: 'r' }));
+    if (status !== 'DENIED') await ledger.settle({ attemptId: id, receipt: 'r' });
+    return reason;
   };
   clock.now = Date.parse('2027-03-02T00:00:00Z');
   await spend(capped, 3000n);
@@ -148,7 +149,7 @@ test.each([
   expect(await spend(other, 2001n)).toContain("0.002 is left of the wallet's monthly cap");
 
   clock.now += 1;
-  expect(await spend(capped, 5000n)).toBeUndefined();
+  expect(await spend(capped, 5000n)).toBeNull();
   clock.now += 29 * DAY_MS;
   expect((await reserve(capped, 1n)).code).toBe('MONTHLY_CAP_EXCEEDED');
   expect((await ledger.sessionState(other)).budget).toMatchObject({

@@ -255,7 +255,12 @@ test("a child cannot escape the operator's guards on its root, or its ancestors'
   });
   await middle.ask('set_guard', perHour(2));
   const burst = await Promise.all([one, two, one, two].map(buy));
-  expect(burst.map(({ code }) => code).sort()).toEqual(['RULE_DENIED', 'RULE_DENIED', 'SETTLED', 'SETTLED']);
+  expect(burst.map(({ code }) => String(code)).sort()).toEqual([
+    'RULE_DENIED',
+    'RULE_DENIED',
+    'SETTLED',
+    'SETTLED',
+  ]);
   expect(burst.find(({ ok }) => !ok).message).toContain('The guard "pace" of agent "middle" denies it');
 
   await governor.must('set_guard', perHour(3, { agent_id: 'night' }));

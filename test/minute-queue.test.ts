@@ -8,7 +8,7 @@ test("a burst on /pay waits its turn under the minute's cap, for a bounded time"
   const clock = skippingClock();
   const { governor, pay, seller, session, purchases } = await startPayScene({ now: clock.now });
   // The scene skips every pause, and the queue would then poll without rest.
-  vi.mocked(systemClock.sleep).mockRestore();
+  vi.spyOn(systemClock, 'sleep').mockRestore();
   await governor.must('set_policy', { network: 'devnet', minute_cap: '2000' });
   const answered: string[] = [];
   /** Gives its reply, and returns once Governor has its price. */

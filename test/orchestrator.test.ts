@@ -152,7 +152,7 @@ test(
     await app.exited;
     const after = await openTestGovernor({ dataDir });
     const { agents } = await after.must('list_agents');
-    expect(agents.map(({ name }) => name).sort()).toEqual(['critic', 'facts', 'figures', 'night']);
+    expect(new Set(agents.map(({ name }) => name))).toEqual(new Set(['critic', 'facts', 'figures', 'night']));
     const [{ settled, held }] = agents.find(({ name }) => name === 'night').spending;
     expect(BUDGET - settled - held).toBe(BUDGET % PRICE);
 

@@ -1,5 +1,5 @@
 // An agent with a budget and three descendants, who are promised more than it has.
-import { identityOf, keysOf } from '../../src/main/core/custody/token-keys.ts';
+import { identityOf, keysOf } from '../../src/main/core/ledger/token-keys.ts';
 import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
 import type { Stage } from './agents.ts';
 import { SEAL } from './keys.ts';

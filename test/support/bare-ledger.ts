@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 import { createAuditor } from '../../src/main/core/audit/auditor.ts';
 import { keyFromSeed } from '../../src/main/core/custody/key.ts';
 import { sealWith } from '../../src/main/core/custody/seal.ts';
-import { identityOf, keysOf } from '../../src/main/core/custody/token-keys.ts';
+import { identityOf, keysOf } from '../../src/main/core/ledger/token-keys.ts';
 import { createLedger } from '../../src/main/core/ledger/ledger.ts';
 import { openScratchStore } from '../../src/main/core/ledger/sqlite/sqlite-store.ts';
 import { PROJECTIONS } from '../../src/main/features/projections/projections.ts';

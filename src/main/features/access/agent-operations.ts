@@ -6,7 +6,7 @@ import { NETWORKS } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
 import { TOOL_SETS } from '../../../shared/tool-sets.ts';
-import { identityOf } from '../../core/custody/token-keys.ts';
+import { identityOf } from '../../core/ledger/token-keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { agentKind } from '../../core/ledger/records.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';

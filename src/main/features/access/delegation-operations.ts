@@ -4,7 +4,7 @@ import { amount, positiveAmount } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { identifier, instant } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
-import { keysOf } from '../../core/custody/token-keys.ts';
+import { keysOf } from '../../core/ledger/token-keys.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';

@@ -1,13 +1,13 @@
 // Which changes need the passphrase. Commits enforce this and the audit checks it, so no operation can forget to.
 import { chainKey, isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { isSealedBy } from '../../custody/seal.ts';
 import type { Change, ChangeData } from '../changes.ts';
 import { type Subject, toJson } from '../journal.ts';
 import { allowsMore, isAbove, listsMore } from '../predicates.ts';
 import type { FeatureChange } from '../projection.ts';
 import type { Grant } from '../records.ts';
 import { passphraseNotSet } from '../refusal.ts';
+import { isSignedWith } from '../token-keys.ts';
 import { ceilingOf, GRANT_LIMITS, grantOf, lineageOf } from './agents.ts';
 import { type BooksView, existing, settingsOf } from './books.ts';
 import { guardsOf } from './guards.ts';
@@ -140,8 +140,10 @@ export function signedPartOf(child: ChangeData['AGENT_ADDED']): string {
 
 /** A child's token spends its ancestors' money, so only the holder of its parent's token may add one without a seal. */
 function isSignedByParent(books: BooksView, parent: string, child: ChangeData['AGENT_ADDED']): boolean {
-  const key = existing(books, 'agents', parent).delegation_key ?? undefined;
-  return child.signature !== undefined && isSealedBy(key, signedPartOf(child), child.signature);
+  const key = existing(books, 'agents', parent).delegation_key;
+  return (
+    key !== null && child.signature !== undefined && isSignedWith(key, signedPartOf(child), child.signature)
+  );
 }
 
 function grantsMore(next: Grant, current: Grant): boolean {

@@ -6,7 +6,7 @@ import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { PLAY_MONEY_ONLY } from '../../../../shared/grant.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { identityOf, type TokenKeys } from '../../custody/token-keys.ts';
+import { identityOf, type TokenKeys } from '../token-keys.ts';
 import { isAbove } from '../predicates.ts';
 import type { Agent } from '../records.ts';
 import { invariant } from '../refusal.ts';

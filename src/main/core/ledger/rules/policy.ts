@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { type Network, PLAY_NETWORKS } from '../../../../shared/networks.ts';
 import { allowsMore, policyDigest } from '../predicates.ts';
 import type { Policy, Session } from '../records.ts';
@@ -39,7 +38,8 @@ export function setFirstPolicy(books: Books, caps: Partial<Policy>): void {
 export function setPolicy(books: Books, network: Network, fields: Partial<Policy>): Policy {
   const current = policyOf(books, network);
   const policy = { ...current, ...fields };
-  if (!isDeepStrictEqual(policy, current) || !books.get('policies', network)) {
+  const isSame = policyDigest(policy) === policyDigest(current) && policy.time_zone === current.time_zone;
+  if (!isSame || !books.get('policies', network)) {
     books.record({ kind: 'POLICY_SET', data: { network, policy } });
   }
   return policy;

@@ -18,7 +18,7 @@ test("a first run leads to a purchase, its story and an agent's own purchase", a
   await expect(room.getByRole('heading', { level: 1 })).toHaveText('0.002 USDC for vendor-summary');
   const [{ receipt, pay_to }] = (await must(room, 'list_purchases')).attempts;
   await expect(stage(room, 'Quote')).toContainText(pay_to);
-  await expect(stage(room, 'Caps')).toContainText('It fitted all six caps');
+  await expect(stage(room, 'Caps')).toContainText('It fitted all the caps');
   await expect(stage(room, 'Rules')).toContainText('No guard was set');
   await expect(stage(room, 'Signature')).toContainText('which the wallet then signed');
   await expect(stage(room, 'Receipt')).toContainText(receipt);

@@ -133,7 +133,8 @@ describe("among a seller's offers", () => {
   });
 
   test('a chain that is down, off or not permitted stops no other, and guards know which is used', async () => {
-    const { governor, solana, base, wallets, basePayee, ask, permit, buy, paid } = await startMarket();
+    const { governor, solana, base, wallets, seller, basePayee, ask, permit, session, buy, paid } =
+      await startMarket();
     await base.chain.fund(wallets.base, { usdc: 1_000_000n });
     solana.chain.fund(wallets.solana, { usdc: 1_000_000n });
     ask(1000, 1000);
@@ -143,11 +144,20 @@ describe("among a seller's offers", () => {
     await governor.must('add_permit', permit, sealed);
     expect(await paid()).toBe('1000 on solana');
 
+    await governor.must(
+      'approve_service',
+      { service_id: 'goods', network: 'devnet', url: seller.url },
+      sealed,
+    );
+    ask(1000, 800);
+    expect((await session.buy('goods')).data).toMatchObject({ status: 'SETTLED', pay_to: basePayee });
+
     const rule = "deny('Base again') :- proposed_chain(base), purchase_chain(_, buyer, devnet, base, _).";
     await governor.must('set_guard', { name: 'once', rule });
     ask(1000, 900);
     expect(await buy()).toMatchObject({ ok: false, message: expect.stringContaining('Base again') });
     await governor.must('remove_guard', { name: 'once' }, sealed);
+    await governor.must('remove_service', { network: 'devnet', service_id: 'goods' });
 
     const off = await governor.ask('disable_network', BASE);
     expect(off.message).toContain('Solana Devnet is still on');

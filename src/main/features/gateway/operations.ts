@@ -236,7 +236,15 @@ export const gatewayOperations = [
 
       const url = toolUrl({ server: tool.server, tool: tool.name });
       const description = `A tool of the MCP server "${tool.server}". Call it by this name.`;
-      const terms = { service_id, network, pay_to, max_amount, description, input_schema: null };
+      const terms = {
+        service_id,
+        network,
+        pay_to,
+        other_payees: [],
+        max_amount,
+        description,
+        input_schema: null,
+      };
       const data = { ...terms, url, method: 'POST', allow_private: false } as const;
       await ledger.approveService(data, seal);
       const { tools } = view(gateway, await gateway.serverNamed(tool.server));

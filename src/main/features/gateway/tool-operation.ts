@@ -16,7 +16,7 @@ import { purchaseView, replyFor } from '../spending/purchase-views.ts';
 import type { Challenge } from '../../payments/x402/challenge.ts';
 import { challengeOf } from '../../payments/x402/mcp-transport.ts';
 import { methodsOn } from '../../payments/families.ts';
-import { chooseOffer } from '../../payments/x402/offer.ts';
+import { offerForEachFamily } from '../../payments/x402/offer.ts';
 import { AnsweredFree, textIn, type ToolReply } from '../../payments/x402/tool-call.ts';
 import type { ToolCall } from './connection.ts';
 import type { ListedTool, Price } from './store.ts';
@@ -53,12 +53,12 @@ const paidOutput = purchaseView.partial();
 
 const ownFields = z.object({ session_id: z.string().optional(), idempotency_key: z.string().optional() });
 
-/** Returns the quoted price on each network where Governor could pay it. */
+/** Returns the quoted price for each payee, on each network where Governor could pay it. */
 function pricesIn(challenge: Challenge): Price[] {
   return CHAIN_NETWORKS.flatMap((network) => {
     try {
-      const { payTo, amount } = chooseOffer(challenge, methodsOn(network));
-      return { network, pay_to: payTo, amount: amount.toString() };
+      const offers = offerForEachFamily(challenge, methodsOn(network));
+      return offers.map(({ payTo, amount }) => ({ network, pay_to: payTo, amount: amount.toString() }));
     } catch {
       return [];
     }
@@ -86,7 +86,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): ToolOperatio
     if (!price) {
       return refused(
         'INVALID_CHALLENGE',
-        `${offeredAs} asks for a payment that is not in USDC on Solana. Nothing was paid.`,
+        `${offeredAs} asks for a payment that is not in USDC on a chain that Governor pays on. Nothing was paid.`,
       );
     }
     const next = isPaid

@@ -35,6 +35,13 @@ export function chooseOffer(challenge: Challenge, methods: readonly Usable[], pa
   return payableOffers(challenge, methods, payTo === undefined ? [] : [payTo])[0];
 }
 
+/** The cheapest offer for each family of chains, since a seller has another address on each. */
+export function offerForEachFamily(challenge: Challenge, methods: readonly Usable[]): Offer[] {
+  const offers = payableOffers(challenge, methods, []);
+  const families = new Set(methods.map(({ family }) => family));
+  return [...families].flatMap((family) => offers.find(({ method }) => method.family === family) ?? []);
+}
+
 /**
  * The offers that the methods can pay, cheapest first. Among equals, one that is settled after the job comes first, and
  * then that of the earlier method. With no `payees`, anyone may be paid.

@@ -54,7 +54,13 @@ export async function setUp(ledger: Ledger, world: World, model: Model): Promise
     );
   for (const { id, payee, price } of SELLERS) {
     const endpoint = { url: `https://seller.invalid/${id}`, method: 'POST', allow_private: false } as const;
-    const terms = { pay_to: payee.address, max_amount: BigInt(price), description: '', input_schema: null };
+    const terms = {
+      pay_to: payee.address,
+      other_payees: [],
+      max_amount: BigInt(price),
+      description: '',
+      input_schema: null,
+    };
     await ledger.approveService({ service_id: id, network, ...endpoint, ...terms }, SEAL.sign);
   }
 }

@@ -20,6 +20,7 @@ export function serviceFrom(approval: ApprovedService): Service {
     network: approval.network,
     description: approval.description,
     payTo: approval.pay_to,
+    otherPayees: approval.other_payees,
     maxAmount: approval.max_amount,
     inputSchema: approval.input_schema,
     endpoint: { url: approval.url, method: approval.method, allowPrivate: approval.allow_private },

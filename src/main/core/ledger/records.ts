@@ -119,6 +119,8 @@ export const approvedServiceSchema = z.object({
   method: z.enum(['GET', 'POST']),
   allow_private: z.boolean(),
   pay_to: z.string(),
+  /** The seller's addresses on other kinds of chain. */
+  other_payees: z.array(z.string()).default([]),
   max_amount: positiveAmount,
   description: z.string(),
   input_schema: z.record(z.string(), z.unknown()).nullable(),

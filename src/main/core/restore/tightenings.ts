@@ -99,10 +99,14 @@ function* services(from: Permissions, to: Permissions): Generator<Step> {
     if (bound?.url !== service.url || bound.pay_to !== service.pay_to) {
       const change = { kind: 'SERVICE_REMOVED', data: { network, service_id } } as const;
       yield { change, subject: NOBODY, sentence: `${name} is not approved.` };
-    } else if (max_amount < service.max_amount) {
-      const change = { kind: 'SERVICE_APPROVED', data: { ...service, max_amount } } as const;
-      yield { change, subject: NOBODY, sentence: `${name} may cost ${formatUsdc(max_amount)} USDC at most.` };
+      continue;
     }
+    const other_payees = service.other_payees.filter((payee) => bound.other_payees.includes(payee));
+    const isCheaper = max_amount < service.max_amount;
+    if (!isCheaper && other_payees.length === service.other_payees.length) continue;
+    const change = { kind: 'SERVICE_APPROVED', data: { ...service, max_amount, other_payees } } as const;
+    const limit = isCheaper ? `may cost ${formatUsdc(max_amount)} USDC at most` : 'has fewer payees';
+    yield { change, subject: NOBODY, sentence: `${name} ${limit}.` };
   }
 }
 

@@ -34,7 +34,12 @@ const approvalInput = z.strictObject({
     .optional()
     .describe('The name by which agents will buy it; by default from its path'),
   ...sellerFields,
-  pay_to: z.string().trim().max(64).optional().describe('The only address that may be paid'),
+  pay_to: z.string().trim().max(64).optional().describe('The address that may be paid'),
+  other_payees: z
+    .array(z.string().trim().max(64))
+    .max(4)
+    .optional()
+    .describe('Its addresses on other kinds of chain. With pay_to, none unless given'),
   max_amount: positiveAmount.optional().describe('The most that one call may cost, in atomic USDC'),
   description: z.string().max(1000).optional().describe('What agents are told about it'),
   input_schema: inputSchema.nullish().describe("A JSON Schema that an agent's input must fit"),
@@ -47,8 +52,13 @@ const isBuiltIn = (network: ChainNetwork, serviceId: string) =>
 async function completed(ledger: Ledger, given: z.output<typeof approvalInput>) {
   const { network, method, pay_to, max_amount, description, input_schema } = given;
   const payTo = pay_to === undefined ? undefined : payeeOn(network ?? 'mainnet', pay_to);
+  const others = given.other_payees?.map((payee) => payeeOn(network ?? 'mainnet', payee));
   if (network && method && payTo && max_amount) {
-    const optional = { description: description ?? '', input_schema: input_schema ?? null };
+    const optional = {
+      other_payees: others ?? [],
+      description: description ?? '',
+      input_schema: input_schema ?? null,
+    };
     return { network, method, pay_to: payTo, max_amount, ...optional, price: max_amount, warnings: [] };
   }
   const { inspect } = await import('./inspection.ts');
@@ -58,6 +68,7 @@ async function completed(ledger: Ledger, given: z.output<typeof approvalInput>) 
     network: seller.network,
     method: seller.endpoint.method,
     pay_to: seller.payTo,
+    other_payees: others ?? seller.otherPayees,
     max_amount: max_amount ?? seller.amount,
     description: description ?? seller.description,
     input_schema: input_schema === undefined ? seller.inputSchema : input_schema,
@@ -96,6 +107,7 @@ export const approvalOperations = [
       url: z.string(),
       method,
       pay_to: z.string(),
+      other_payees: z.array(z.string()).describe('Its addresses on other kinds of chain'),
       max_amount: amountText.describe('The price that it asks now'),
       description: z.string().describe("The seller's own words"),
       input_schema: inputSchema.nullable(),
@@ -112,6 +124,7 @@ export const approvalOperations = [
         url: endpoint.url,
         method: endpoint.method,
         pay_to: payTo,
+        other_payees: seller.otherPayees,
         max_amount: amount.toString(),
         description: seller.description,
         input_schema: seller.inputSchema,

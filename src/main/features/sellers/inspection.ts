@@ -5,6 +5,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { methodsOn } from '../../payments/families.ts';
 import { endpointFor } from '../../payments/x402/endpoint.ts';
 import { askPrice, type SellerQuery, termsOf } from '../../payments/x402/inspect-seller.ts';
+import { offerForEachFamily } from '../../payments/x402/offer.ts';
 import { chainsThatAreOn } from './warnings.ts';
 
 export async function inspect(
@@ -30,8 +31,15 @@ export async function inspect(
   }
   // Networks are in the order of their money's worth, so real money is chosen last.
   const [payable] = networks.flatMap((network) => termsOn(network, true));
-  if (payable) return payable;
-  if (query.network) return { network: query.network, ...termsOf(query, quoted, methodsOn(query.network)) };
+  const terms =
+    payable ??
+    (query.network && { network: query.network, ...termsOf(query, quoted, methodsOn(query.network)) });
+  if (terms) {
+    const offers =
+      query.payTo === undefined ? offerForEachFamily(quoted.challenge, methodsOn(terms.network)) : [];
+    const others = offers.filter(({ method }) => method.family.canonicalAddress(terms.payTo) === null);
+    return { ...terms, otherPayees: others.map(({ payTo }) => payTo) };
+  }
 
   const off = networks.filter((network) => termsOn(network, false).length > 0);
   // If no network could pay it, this throws and names what it offers.

@@ -18,6 +18,7 @@ export const catalogueView = serviceView.extend({
   network: networkName,
   built_in: z.boolean(),
   pay_to: z.string(),
+  other_payees: z.array(z.string()).describe('Its addresses on other kinds of chain'),
   url: z.string().nullable(),
   method: method.nullable(),
 });
@@ -32,7 +33,14 @@ export function viewService({
 }
 
 export function viewForOperator(service: Service, built_in: boolean): z.input<typeof catalogueView> {
-  const { network, payTo, endpoint } = service;
+  const { network, payTo, otherPayees = [], endpoint } = service;
   const place = { url: endpoint?.url ?? null, method: endpoint?.method ?? null };
-  return { ...viewService(service), network, built_in, pay_to: payTo, ...place };
+  return {
+    ...viewService(service),
+    network,
+    built_in,
+    pay_to: payTo,
+    other_payees: [...otherPayees],
+    ...place,
+  };
 }

@@ -21,7 +21,7 @@ interface ConfirmProps {
 }
 
 function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
-  const { network, url, method, pay_to, max_amount: price, input_schema } = quote;
+  const { network, url, method, pay_to, other_payees, max_amount: price, input_schema } = quote;
   const approve = useAction('approve_service', dialog.onClose);
   const [typedName, setTypedName] = useState(quote.service_id);
   const [ceiling, setCeiling] = useState<string | null>(price);
@@ -31,7 +31,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
   const namesake = useOperation('list_catalogue', { network }).data?.services.find(
     ({ id }) => id === service_id,
   );
-  const seller = { service_id, network, url, method, pay_to, description, input_schema };
+  const seller = { service_id, network, url, method, pay_to, other_payees, description, input_schema };
   const submit = () => ceiling && approve.mutate({ ...seller, max_amount: ceiling });
 
   return (
@@ -50,7 +50,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
               <Usdc atomic={price} /> a call
             </strong>
           ),
-          Payee: pay_to,
+          Payee: [pay_to, ...other_payees].join(' or '),
           Network: <NetworkName network={network} />,
           Request: `${method} ${url}`,
           Input: <InputSchema schema={input_schema} />,

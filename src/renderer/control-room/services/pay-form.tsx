@@ -138,7 +138,7 @@ export function PayForm({ service }: { service: Service }) {
             facts={{
               Network: <NetworkName network={network} />,
               Price: <strong>{price}</strong>,
-              Payee: pay_to,
+              Payee: [pay_to, ...service.other_payees].join(' or '),
               Input: <p className="few-lines">{shown}</p>,
             }}
           />

@@ -38,7 +38,7 @@ export function ServiceCard({ service }: { service: Output<'list_catalogue'>['se
         <Facts
           facts={{
             Seller: `${method} ${url}`,
-            Payee: pay_to,
+            Payee: [pay_to, ...service.other_payees].join(' or '),
             Input: built_in ? null : <InputSchema schema={input_schema} />,
           }}
         />

@@ -36,11 +36,15 @@ const indexKey = ({ network, match }: Pick<Permit, 'network' | 'match'>) => keyO
 const idsAt = (rows: RowReader, key: string) => rows.get('permit_index', key)?.permit_ids ?? [];
 
 /** The permit as it stands now, which may not be as it stood at the quote. */
-function permitOf(rows: RowReader, { network, service_id, permit_id, url }: Request): Permit | undefined {
+function permitOf(
+  rows: RowReader,
+  { network, service_id, permit_id, url, pay_to }: Request,
+): Permit | undefined {
   if (url !== null) return rows.get('permits', keyOn(network, permit_id ?? ''));
   const service = rows.get('services', keyOn(network, service_id));
   if (!service) return undefined;
-  const terms = { match: service.url, max_amount: service.max_amount, pay_to: service.pay_to };
+  const payee = service.other_payees.find((one) => one === pay_to) ?? service.pay_to;
+  const terms = { match: service.url, max_amount: service.max_amount, pay_to: payee };
   return {
     permit_id: permitIdOfService(service_id),
     network,

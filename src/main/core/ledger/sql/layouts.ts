@@ -94,6 +94,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       method: text,
       allow_private: flag,
       pay_to: text,
+      other_payees: json,
       max_amount: amount,
       description: text,
       input_schema: json,

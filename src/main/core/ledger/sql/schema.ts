@@ -38,7 +38,7 @@ const ROW_TABLES = `
   CREATE TABLE services (
     key TEXT PRIMARY KEY, service_id TEXT NOT NULL, network TEXT NOT NULL, url TEXT NOT NULL,
     method TEXT NOT NULL, allow_private INTEGER NOT NULL, pay_to TEXT NOT NULL, max_amount INTEGER NOT NULL,
-    description TEXT NOT NULL, input_schema TEXT
+    description TEXT NOT NULL, input_schema TEXT, other_payees TEXT NOT NULL
   ) STRICT;
 
   CREATE TABLE permits (

@@ -129,6 +129,20 @@ describe("among a seller's offers", () => {
       'base',
       'base',
     ]);
+    const found = await governor.must('search_purchases', {
+      chain: 'base',
+      pay_to: basePayee.toLowerCase(),
+      outcome: 'paid',
+    });
+    expect(found.rows).toHaveLength(3);
+    const { signing } = await governor.must('get_purchase_story', { attempt_id: data.attempt_id });
+    expect(signing).toMatchObject({
+      payer: wallets.base,
+      chain_id: BASE_SEPOLIA,
+      nonce: expect.stringMatching(/^0x/),
+    });
+    const { findings } = await governor.must('diagnose');
+    expect(findings.find(({ check }) => check === 'Base Sepolia').message).toContain('no backup');
     await governor.must('verify_audit');
   });
 
@@ -153,6 +167,11 @@ describe("among a seller's offers", () => {
     expect((await session.buy('goods')).data).toMatchObject({ status: 'SETTLED', pay_to: basePayee });
 
     const rule = "deny('Base again') :- proposed_chain(base), purchase_chain(_, buyer, devnet, base, _).";
+    const blocking = {
+      name: 'once',
+      rule: `deny('No') :- proposed(_, _, _, _, '${basePayee.toLowerCase()}', _, _).`,
+    };
+    expect(await governor.ask('set_guard', blocking)).toMatchObject(refused('INVALID_ARGUMENTS', basePayee));
     await governor.must('set_guard', { name: 'once', rule });
     ask(1000, 900);
     expect(await buy()).toMatchObject({ ok: false, message: expect.stringContaining('Base again') });

@@ -8,6 +8,7 @@ import { factText } from '../logic/language/write.ts';
 import type { Logic } from '../logic/logic.ts';
 import { groundFacts, prologValue } from '../logic/typed-facts.ts';
 import { type Entry, type Fact, OPERATOR, type World, type Write } from '../logic/types.ts';
+import { requireAddressesAsShown } from './addresses.ts';
 import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
 
 const MOST_CHARACTERS = 1000;
@@ -30,6 +31,7 @@ export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: rea
   const onlyFacts =
     "The operator's namespace for guards holds facts only. Put a rule in the guard that uses it.";
   const added = texts.flatMap((text) => groundFacts(text, closed, onlyFacts)).map(guardFactJson);
+  added.forEach(requireAddressesAsShown);
   if (added.every(({ length }) => length <= MOST_CHARACTERS)) return added;
   throw invalid(`A fact for guards must be at most ${MOST_CHARACTERS} characters.`);
 }

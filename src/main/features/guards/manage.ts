@@ -8,6 +8,7 @@ import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import type { Logic } from '../logic/logic.ts';
 import { assertMayActFor, ownerNamed } from '../logic/owners.ts';
 import { OPERATOR } from '../logic/types.ts';
+import { requireAddressesAsShown } from './addresses.ts';
 import { admitGuard } from './admit-guard.ts';
 import { factsOf } from './guard-facts.ts';
 import { createEvaluator, type Evaluator, type GuardTerms } from './evaluator.ts';
@@ -46,6 +47,7 @@ export async function validatedEvaluator(
           .predicates({ owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE })
           .map(({ predicate }) => predicate);
   admitGuard(guard.rule, stored);
+  requireAddressesAsShown(guard.rule);
   return createEvaluator(logic, guard, ownerId, facts);
 }
 

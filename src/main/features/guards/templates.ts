@@ -4,6 +4,7 @@ import { amount, formatUsdc } from '../../../shared/amount.ts';
 import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
 import { counted } from '../../../shared/words.ts';
+import { asShown } from '../../payments/families.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { termText } from '../logic/language/write.ts';
 
@@ -127,8 +128,12 @@ export const TEMPLATES = {
     'Never pay an address',
     { payee: boundedText(100).trim().describe('The address, as a purchase shows it in pay_to') },
     ({ payee }) => ({
-      description: `Never pay ${payee}`,
-      rule: clause('deny', 'This payee is blocked', `proposed(_, _, _, _, ${termText(payee)}, _, _)`),
+      description: `Never pay ${asShown(payee)}`,
+      rule: clause(
+        'deny',
+        'This payee is blocked',
+        `proposed(_, _, _, _, ${termText(asShown(payee))}, _, _)`,
+      ),
     }),
   ),
 

@@ -35,7 +35,7 @@ const GROUPS: Record<string, string> = {
   drift: 'Find facts that the schema does not cover',
   quarantine: 'Sweep, list, release and pin facts',
   passphrase: 'Set and change the passphrase',
-  network: 'Turn Devnet and mainnet on and off',
+  network: 'Turn the chains of devnet and mainnet on and off',
   wallet: 'Balances, keys, locking and withdrawals',
   webhook: 'Send alerts to Slack, Discord or a program of your own',
   search: 'Search purchases, sessions and the journal',

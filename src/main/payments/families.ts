@@ -27,6 +27,10 @@ export function schemeOf(chain: Chain, name: string): Scheme {
   return scheme;
 }
 
+/** An address of any family in its canonical form. Other text is given back as it is. */
+export const asShown = (text: string) =>
+  FAMILIES.flatMap((family) => family.canonicalAddress(text) ?? [])[0] ?? text;
+
 /** A payee that the operator typed, in its canonical form. */
 export function payeeOn(network: ChainNetwork, text: string): string {
   const families = [...new Set(chainsOn(network).map(familyOf))];

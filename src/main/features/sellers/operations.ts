@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
-import { chainOn, networkName } from '../../../shared/networks.ts';
+import { chainOn, chainsOn, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
+import { familyOf } from '../../payments/families.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { servicesOn } from '../../core/gate/catalogue.ts';
 import type { OpenNetwork } from '../../core/gate/payment-network.ts';
@@ -83,7 +84,8 @@ export const sellerOperations = [
       const url = new URL(request.url);
       const match = matchRequest(services, url, request.method);
       if (match && network !== 'sandbox') {
-        const x402_network = chainOn(network).caip2;
+        const paid = chainsOn(network).find((chain) => familyOf(chain).canonicalAddress(match.service.payTo));
+        const x402_network = (paid ?? chainOn(network)).caip2;
         return ok({ service_id: match.service.id, input: match.input, x402_network }, standing);
       }
       if (problem !== null) throw new GovernorError('PAYMENT_SETUP_REQUIRED', problem);

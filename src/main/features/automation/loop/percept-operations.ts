@@ -25,7 +25,7 @@ const perceptInput = z.strictObject({
       'Where the value is in the reply, such as "data.total" or "budget.available". A list reads as its length',
     ),
   wallet: chainNetworkName.optional().describe("Watches the wallet's atomic USDC on this network"),
-  chain: chainName.optional().describe("That wallet's chain; solana unless given"),
+  chain: chainName.optional().describe('Only this chain. Otherwise all that are on, or solana on local'),
   every_seconds: boundedInteger(1, 86_400)
     .default(30)
     .describe('A public wallet is read every 10 seconds at most'),

@@ -1,7 +1,7 @@
 // One reading of a percept's source.
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { ExactNumber, isObject } from '../../../../shared/json.ts';
-import type { Reply } from '../../../../shared/reply.ts';
+import { ok, type Reply } from '../../../../shared/reply.ts';
 import { unattendedOperation } from '../scheduler/firing/prepare.ts';
 import { valueAt } from '../scheduler/firing/references.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -20,17 +20,18 @@ export async function readPercept(
   if (source.type === 'wallet_balance') {
     const { network, chain } = source;
     await ledger.requireMayAct(agentId, network);
-    // The agent learns the balance of a wallet that it may spend from, and nothing else of it.
-    const reply = await dispatch(
-      'get_wallet',
-      { network, chain },
-      { caller: { role: 'operator' }, isPoll: true },
-    );
-    if (valueAt(reply, ['data', 'problem']))
-      throw failed(
-        `The ${network} balance cannot be read. The operator can see why: governor wallet show ${network}${chain ? ` --chain ${chain}` : ''}`,
-      );
-    return valueIn(reply, 'data.balances.usdc');
+    const wallets = (await ledger.networkSetups(network)).filter(({ enabled, wallet }) => enabled && wallet);
+    const chains = chain === undefined && wallets.length > 0 ? wallets.map((one) => one.chain) : [chain];
+    // The agent learns the balance of the wallets that it may spend from, and nothing else of them.
+    const amounts = chains.map(async (name) => {
+      const call = { caller: { role: 'operator' }, isPoll: true } as const;
+      const reply = await dispatch('get_wallet', { network, chain: name }, call);
+      if (valueAt(reply, ['data', 'problem']))
+        throw failed(`The ${network} balance cannot be read. The operator can see why: governor doctor`);
+      return BigInt(valueIn(reply, 'data.balances.usdc'));
+    });
+    const total = (await Promise.all(amounts)).reduce((sum, amount) => sum + amount);
+    return valueIn(ok(total.toString()), 'data');
   }
 
   const { name, effect, upstream } = unattendedOperation(operations, source.tool);

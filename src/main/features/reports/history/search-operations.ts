@@ -8,12 +8,13 @@ import {
   pageFields,
   timeText,
 } from '../../../../shared/fields.ts';
-import { networkName } from '../../../../shared/networks.ts';
+import { chainName, networkName } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Entry } from '../../../core/ledger/journal.ts';
 import type { Purchase } from '../../../core/ledger/records.ts';
 import type { Match, Searchable, Span } from '../../../core/ledger/store.ts';
+import { asShown } from '../../../payments/families.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
 import { sessionView, viewSession } from '../../spending/session-views.ts';
@@ -126,14 +127,23 @@ export const searchOperations = [
     command: 'search purchases [text]',
     input: search.extend({
       network: networkName.optional(),
+      chain: chainName.optional(),
       session_id: identifier.optional(),
       pay_to: boundedText(64).optional().describe("The vendor's address"),
       outcome: outcome.optional().describe('"refused" is all that ended with nothing paid'),
     }),
     output: found(attemptView.extend({ seq: z.int() })),
-    async run({ network, session_id, pay_to, outcome, ...asked }, { ledger }) {
+    async run({ network, chain, session_id, outcome, ...asked }, { ledger }) {
+      const pay_to = asked.pay_to && asShown(asked.pay_to);
       const match: Match<Purchase> = {
-        where: { agent_id: asked.agent_id, network, session_id, pay_to, ...(outcome && OUTCOMES[outcome]) },
+        where: {
+          agent_id: asked.agent_id,
+          network,
+          chain,
+          session_id,
+          pay_to,
+          ...(outcome && OUTCOMES[outcome]),
+        },
         text: {
           words: wordsOf(asked.text),
           columns: [

@@ -128,7 +128,7 @@ test('an imported key opens its USDC account and sends SOL, and a silent node sh
 
   const recipient = Keypair.generate().publicKey;
   await press(room, 'Withdraw');
-  await room.getByRole('radio', { name: 'SOL' }).check();
+  await room.getByRole('radio', { name: 'SOL', exact: true }).check();
   await room.getByLabel('To', { exact: true }).fill(recipient.toBase58());
   await room.getByLabel('Amount').fill('0.500000001');
   await press(room, 'Review');

@@ -25,10 +25,15 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
   const devnet = () => card(room, 'Solana Devnet');
   let address = '';
   let token = '';
+  let started: unknown;
 
   async function buy(text: string) {
     const agent = await desktop.asAgent(token);
-    await agent('start_session', { session_id: 'research', network: 'devnet', task: 'Price the weather' });
+    started ??= await agent('start_session', {
+      session_id: 'research',
+      network: 'devnet',
+      task: 'Price the weather',
+    });
     return agent('purchase_service', { session_id: 'research', service_id: 'weather', text });
   }
 

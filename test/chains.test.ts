@@ -123,7 +123,7 @@ describe("among a seller's offers", () => {
     }
     const path = join(scratchDirectory(), 'expenses.csv');
     await governor.must('export_expenses', { path });
-    expect(readFileSync(path, 'utf8').match(/(base|solana)\r?$/gm)).toEqual([
+    expect(readFileSync(path, 'utf8').match(/(?<=,)(base|solana)\b/g)).toEqual([
       'base',
       'solana',
       'base',

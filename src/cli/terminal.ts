@@ -1,5 +1,6 @@
 // Everything that the CLI prints goes through here, so that text from a seller or an agent cannot control the terminal.
 import { formatUsdc } from '../shared/amount.ts';
+import { COINS } from '../shared/networks.ts';
 import { isObject } from '../shared/json.ts';
 import { CONTROLS, escaped, safe } from '../shared/control-characters.ts';
 
@@ -57,7 +58,7 @@ export function outlineOf(value: unknown, amounts: ReadonlySet<string>): string[
 
   const fields = Object.entries(value);
   const width = Math.max(...fields.map(([name]) => name.length));
-  const inLamports = 'kind' in value && value.kind === 'sol';
+  const isCoin = 'kind' in value && Object.hasOwn(COINS, String(value.kind));
   return fields.flatMap(([name, field]: [string, unknown]) => {
     if (isBranch(field))
       return [name, ...outlineOf(field, name === 'output' ? new Set() : amounts).map((line) => `  ${line}`)];
@@ -70,7 +71,7 @@ export function outlineOf(value: unknown, amounts: ReadonlySet<string>): string[
           .split('\n')
           .map((line) => `  ${line}`),
       ];
-    const isUsdc = amounts.has(name) && !inLamports && typeof field === 'string' && /^\d+$/.test(field);
+    const isUsdc = amounts.has(name) && !isCoin && typeof field === 'string' && /^\d+$/.test(field);
     return `${name.padEnd(width)}  ${isUsdc ? `${field} (${formatUsdc(field)} USDC)` : leafText(field)}`;
   });
 }

@@ -1,6 +1,6 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
-import { chainArguments, chainLabel, type PublicChainRef } from '../../../shared/networks.ts';
+import { chainArguments, chainLabel, chainOf, type PublicChainRef } from '../../../shared/networks.ts';
 import type { NetworkSetup } from './records.ts';
 
 /** Why a purchase may not go on: a code for programs, and the cause and next step for people. */
@@ -27,12 +27,12 @@ export function passphraseNotSet(): GovernorError {
   );
 }
 
-export function setupRefusal(
-  on: PublicChainRef,
-  setup: NetworkSetup | undefined,
-  name = chainLabel(on),
-): Refusal {
-  const [lack, command] = setup?.enabled ? ['has no wallet', 'wallet create'] : ['is off', 'network enable'];
+/** `setups` are those of its network. */
+export function setupRefusal(on: PublicChainRef, setups: readonly NetworkSetup[]): Refusal {
+  const isOn = setups.some(({ chain, enabled }) => enabled && chain === on.chain);
+  const [lack, command] = isOn ? ['has no wallet', 'wallet create'] : ['is off', 'network enable'];
+  // The network's name alone would be untrue while another of its chains is in use.
+  const name = setups.some(({ chain }) => chain !== on.chain) ? chainOf(on).title : chainLabel(on);
   return {
     code: 'PAYMENT_SETUP_REQUIRED',
     reason: `${name} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${chainArguments(on)}`,

@@ -27,7 +27,8 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
     }
     // A chain that has been turned off can still be read, so that its holds end.
     const setup = await auditor.verified.networkSetup({ network, chain });
-    if (!setup?.wallet) throw refusalError(setupRefusal({ network, chain }, setup));
+    if (!setup?.wallet)
+      throw refusalError(setupRefusal({ network, chain }, await auditor.verified.networkSetups(network)));
     return { url: setup.rpc_url, wallet: setup.wallet, localId: null };
   }
 

@@ -21,10 +21,10 @@ export function createPaymentNetworks(
   const walletMethod = createWalletMethods(chains, outflows, now);
   const rails = new Map<ChainNetwork, { identity: string; rail: Promise<Rail> }>();
 
-  function walletOn({ network, name: chain, title }: Chain, setups: NetworkSetup[]): Wallet {
+  function walletOn({ network, name: chain }: Chain, setups: NetworkSetup[]): Wallet {
     if (!isPublic(network)) return { payer: chains.signerOn({ network, chain }), refusal: null };
     const setup = setups.find((one) => one.chain === chain);
-    const refusal = setup?.enabled && setup.wallet ? null : setupRefusal({ network, chain }, setup, title);
+    const refusal = setup?.enabled && setup.wallet ? null : setupRefusal({ network, chain }, setups);
     return { payer: setup?.wallet ?? undefined, refusal };
   }
 

@@ -67,7 +67,7 @@ async function addWallet(
   if (!custody.hasVault()) throw passphraseNotSet();
   const setup = await auditor.verified.networkSetup(on);
   if (setup?.wallet) throw walletExists(on);
-  if (!setup?.enabled) throw refusalError(setupRefusal(on, setup));
+  if (!setup?.enabled) throw refusalError(setupRefusal(on, await ledger.networkSetups(on.network)));
 
   const { seal, address, isNew } = await custody.addKey(input.passphrase, on, imported);
   const key = imported ? 'imported' : isNew ? 'made' : 'found';

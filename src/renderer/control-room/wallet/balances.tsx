@@ -38,6 +38,11 @@ export function useWallet({ network, chain }: ChainRef) {
   );
 }
 
+/** Solana, except on a system where it cannot run. The local Base is not started only to be shown. */
+export function useFirstLocalChain(): ChainRef {
+  return useWallet(LOCAL_SOLANA).data?.address === null ? { network: 'local', chain: 'base' } : LOCAL_SOLANA;
+}
+
 function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wallet }) {
   const { coin, family } = chainOf({ network, chain });
   const [opening, setOpening] = useState(false);
@@ -173,9 +178,11 @@ function WalletFunds({ on, isNamed }: { on: ChainRef; isNamed: boolean }) {
   );
 }
 
-/** A cap may allow more than the wallets hold. The local Base is not started only to be shown. */
+const LocalFunds = () => <WalletFunds on={useFirstLocalChain()} isNamed />;
+
+/** A cap may allow more than the wallets hold. */
 export function Funds({ network }: { network: ChainNetwork }) {
-  const setups = useSetups().filter((setup) => setup.network === network && setup.enabled && setup.wallet);
-  const wallets = isPublic(network) ? setups : [LOCAL_SOLANA];
-  return wallets.map((on) => <WalletFunds key={on.chain} on={on} isNamed={setups.length !== 1} />);
+  const wallets = useSetups().filter((setup) => setup.network === network && setup.enabled && setup.wallet);
+  if (!isPublic(network)) return <LocalFunds />;
+  return wallets.map((on) => <WalletFunds key={on.chain} on={on} isNamed={wallets.length > 1} />);
 }

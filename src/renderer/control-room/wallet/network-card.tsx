@@ -1,5 +1,5 @@
 import { useId, useState } from 'react';
-import { chainOf, chainsOn, DEFAULT_CHAIN, type PublicNetwork } from '../../../shared/networks.ts';
+import { chainOf, chainsOn, type PublicNetwork } from '../../../shared/networks.ts';
 import { askPassphrase } from '../../client/authority.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
@@ -10,7 +10,7 @@ import { Card, Setting } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { rememberNetwork, type Setup } from '../networks.tsx';
-import { Balances, CheckAgain } from './balances.tsx';
+import { Balances, CheckAgain, useFirstLocalChain } from './balances.tsx';
 import { FundWallet } from './fund.tsx';
 import { BackUpPrompt, CreateWallet, ExportKey, ImportWallet } from './keys.tsx';
 import { DisableNetwork, EnableNetwork } from './network-dialogs.tsx';
@@ -123,7 +123,8 @@ export function NetworkCard({ network, setups }: { network: PublicNetwork; setup
 
 /** One chain at a time, since each starts only when it is used. */
 export function LocalCard() {
-  const [chain, setChain] = useState(DEFAULT_CHAIN);
+  const first = useFirstLocalChain();
+  const [chain = first.chain, setChain] = useState<string>();
   const on = { network: 'local', chain } as const;
   const actions = (
     <>

@@ -1,7 +1,6 @@
 // The switches that stop spending for everyone: the freeze, the wallet's lock, and each public chain's set-up.
 import {
   chainKey,
-  chainOn,
   chainsOn,
   DEFAULT_CHAIN,
   isPublic,
@@ -72,7 +71,7 @@ export function networkRefusal(books: BooksView, network: Network): Refusal | nu
   const setups = setupsOn(books, network);
   if (setups.some(isReady)) return null;
   const nearest = setups.find(({ enabled }) => enabled) ?? setups[0];
-  return setupRefusal(nearest ?? { network, chain: DEFAULT_CHAIN }, nearest);
+  return setupRefusal(nearest ?? { network, chain: DEFAULT_CHAIN }, setups);
 }
 
 export function chainRefusal(
@@ -81,7 +80,7 @@ export function chainRefusal(
 ): Refusal | null {
   if (!isPublic(network) || chain === null) return null;
   const setup = setupOf(books, { network, chain });
-  return isReady(setup) ? null : setupRefusal({ network, chain }, setup, chainOn(network, chain).title);
+  return isReady(setup) ? null : setupRefusal({ network, chain }, setupsOn(books, network));
 }
 
 export function isBackedUp(books: BooksView, wallet: string): boolean {

@@ -70,7 +70,7 @@ async function holds(ledger: Ledger): Promise<Verdict> {
 async function wallet(trusted: Queries, on: PublicChainRef): Promise<Verdict> {
   const name = chainArguments(on);
   const setup = await trusted.networkSetup(on);
-  if (!setup?.wallet) return warning(setupRefusal(on, setup).reason);
+  if (!setup?.wallet) return warning(setupRefusal(on, await trusted.networkSetups(on.network)).reason);
   const hasBackup = await trusted.isBackedUp(setup.wallet);
 
   const node = await connect(chainOf(on), setup.rpc_url);

@@ -1,5 +1,6 @@
 // Carries a seller's reply to the caller who waits for it, and to storage, as it arrives.
 import type { Goods, ReplyHead } from '../../../shared/commerce.ts';
+import { freeBuffer } from '../../platform/free-buffer.ts';
 import type { GoodsStore } from './goods-store.ts';
 import type { Channel, SellerRequest } from './rail.ts';
 
@@ -12,7 +13,7 @@ export interface Recipient {
   /** `attemptId` is null for a reply that was neither paid for nor stored. */
   open(head: ReplyHead, source: { attemptId: string | null; isReplay: boolean }): void;
   /** A promise asks the writer to wait for the caller. */
-  write(chunk: Uint8Array): Promise<unknown> | undefined;
+  write(chunk: Uint8Array, onSent?: () => void): Promise<unknown> | undefined;
   /** Resolves once all is sent, or the caller has gone. */
   end(): Promise<void>;
   /** Cuts the reply off, so that the caller cannot take a part for the whole. */
@@ -25,6 +26,8 @@ export interface HttpCall {
   recipient?: Recipient;
   /** Aborted when the caller has gone without the whole reply. */
   signal?: AbortSignal;
+  /** It has an idempotency key. */
+  isNamed: boolean;
 }
 
 /** With no `attemptId` the reply is only passed on. A reply that breaks off is left for the gate to abort. */
@@ -39,14 +42,16 @@ export function channelFor(store: GoodsStore, attemptId: string | null, call?: H
       recipient?.open(head, { attemptId, isReplay: false });
       return {
         write(chunk) {
-          const [sending, storing] = [recipient?.write(chunk), spool?.write(chunk)];
-          return sending && storing ? Promise.all([sending, storing]) : (sending ?? storing);
+          const isInMemory = spool?.write(chunk) === 'kept';
+          return recipient?.write(chunk, isInMemory ? undefined : () => freeBuffer(chunk));
         },
         async end() {
           await recipient?.end();
-          return spool?.end() ?? { body: new Uint8Array() };
+          // Goods that a caller has had, and that no key will ask for again, are only a record.
+          const isOnlyARecord = recipient && !signal?.aborted && !call?.isNamed;
+          return spool?.end(!isOnlyARecord) ?? { body: new Uint8Array() };
         },
-        discard: async () => spool?.discard(),
+        discard: () => spool?.discard(),
       };
     },
   };

@@ -37,7 +37,7 @@ import { createInFlight } from './in-flight.ts';
 import { canonicalInput, previewOf } from './input.ts';
 import { createMinuteQueue } from './minute-queue.ts';
 import type { OpenNetwork } from './payment-network.ts';
-import { createOutcomeBatcher } from './outcome-batcher.ts';
+import { createOutcomeBatcher, createSharedPause } from './outcome-batcher.ts';
 import type { Presence } from './presence.ts';
 import { NoQuote, type Order, type Rail, type Seller, type SellerAnswer } from './rail.ts';
 import { redeem } from './redeem.ts';
@@ -124,6 +124,8 @@ export function createGate(parts: GateParts) {
     parts;
   const inFlight = createInFlight();
   const batched = createOutcomeBatcher(parts.clock ?? systemClock);
+  const batchedQuotes = createOutcomeBatcher(parts.clock ?? systemClock);
+  const sharedPause = createSharedPause(parts.clock ?? systemClock, inFlight.count);
   const minute = createMinuteQueue(ledger, parts.clock ?? systemClock);
   /** The purchases whose callers are waiting here, or have just had the goods. */
   const attended = new Set<string>();
@@ -262,7 +264,8 @@ export function createGate(parts: GateParts) {
       if (!service) return unknownService(serviceId);
       const channel =
         http || isKept ? channelFor(goodsStore, isKept ? asked.attemptId : null, http) : undefined;
-      const quote = await rail.quote(service, asked.input, channel && { ...channel, signIn });
+      const asking = () => rail.quote(service, asked.input, channel && { ...channel, signIn });
+      const quote = await (http?.recipient ? batchedQuotes(asking) : asking());
       const placed = { ...asked, service, quote, whenOver: () => inFlight.waitFor(asked.attemptId) };
       const order: Order = http
         ? { ...placed, input: describe(http), process: await presence.announce() }
@@ -349,7 +352,7 @@ export function createGate(parts: GateParts) {
   ): Promise<Outcome> {
     const { id, network } = authorized.held;
     const paying = () => send(authorized, before.repeated, http);
-    const [verdict, delivery] = await (network === 'sandbox' ? paying() : batched(paying));
+    const [verdict, delivery] = await (network === 'sandbox' || http?.recipient ? paying() : batched(paying));
     const { goods, errorReply } = delivery;
     if (http && verdict.state === 'open' && !goods && authorized.payment.renewals === undefined)
       unresolved.set(id, authorized);
@@ -400,6 +403,7 @@ export function createGate(parts: GateParts) {
       await noteOpen(UNSEEN.reason, delivery);
       if (!answer.goods) await passOnFailure(held.id, answer, isRetry, http);
     }
+    if (http?.recipient && answer.goods && attended.has(held.id)) await sharedPause();
     const looking = rail.confirm(payment, answer);
     return [(await (answer.goods ? looking : waitAtMost(LOOK_AFTER_ERROR_MS, looking))) ?? UNSEEN, delivery];
   }
@@ -435,7 +439,7 @@ export function createGate(parts: GateParts) {
     asked: PurchaseCheck,
     http: HttpPurchase,
   ): Promise<Outcome | null> {
-    const isNamed = asked.idempotencyKey !== null;
+    const { isNamed } = http;
     if (inFlight.has(id)) return isNamed ? inFlight.waitFor(id).then(() => null) : null;
 
     return underWay(id, http, async () => {

@@ -56,11 +56,11 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log, s
   return {
     /** Collects goods as they arrive. A full disk loses only the stored copy. */
     spool(mostInMemory: number) {
-      const spool = createSpool({ mostInMemory, newPath: () => join(folder, randomUUID()), isDurable: true });
+      const spool = createSpool(mostInMemory, () => join(folder, randomUUID()));
       return {
         ...spool,
-        async end(): Promise<Pick<Goods, 'body' | 'file'>> {
-          const { bytes: body, file } = await spool.end();
+        async end(isDurable: boolean): Promise<Pick<Goods, 'body' | 'file'>> {
+          const { bytes: body, file } = await spool.end(isDurable);
           if (!file) return { body };
           const { path, size, sha256, error } = file;
           const failure = error ?? (await shared?.add(path, now()).catch((cause: unknown) => cause));

@@ -24,6 +24,7 @@ export function createInFlight() {
         running.delete(attemptId);
       }
     },
+    count: () => running.size,
     has: (attemptId: string) => running.has(attemptId),
     async waitFor(attemptId: string): Promise<void> {
       await Promise.allSettled([running.get(attemptId)]);

@@ -33,3 +33,18 @@ export function createOutcomeBatcher(clock: Clock) {
     return result;
   };
 }
+
+const SHARED_PAUSE_MS = 100;
+
+/**
+ * A caller who has had the reply waits for nothing more. So while many purchases are under way, theirs pause together,
+ * and then share one question to the node and one commit.
+ */
+export function createSharedPause(clock: Clock, countUnderWay: () => number) {
+  let pause: Promise<void> | undefined;
+  return () => {
+    if (countUnderWay() >= FEWEST_WORTH_WAITING_FOR)
+      pause ??= clock.sleep(SHARED_PAUSE_MS).then(() => void (pause = undefined));
+    return pause;
+  };
+}

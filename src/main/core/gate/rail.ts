@@ -46,7 +46,7 @@ export interface GoodsSink {
   /** A promise asks the writer to wait. */
   write(chunk: Buffer): Promise<unknown> | undefined;
   end(): Promise<Pick<Goods, 'body' | 'file'>>;
-  discard(): Promise<void>;
+  discard(): void;
 }
 
 /** The seller answered an unpaid request with something other than a price. */

@@ -61,17 +61,13 @@ export function createRequests(parts: RequestParts) {
     const isPermitted = permits.length > 0;
 
     const digest = createRequestDigest({ url, method, headers });
-    const spool = createSpool({
-      mostInMemory: MOST_BODY_BYTES_IN_MEMORY,
-      newPath: goodsStore.newUploadPath,
-      isDurable: false,
-    });
+    const spool = createSpool(MOST_BODY_BYTES_IN_MEMORY, goodsStore.newUploadPath);
     try {
       let size = 0;
       for await (const chunk of (match || isPermitted ? asked.body : null) ?? []) {
         if ((size += chunk.length) > MOST_TRANSFER_BYTES) throw bodyTooLarge();
         digest.add(chunk);
-        await spool.write(chunk);
+        spool.write(chunk);
       }
       const { bytes, file } = await spool.end();
       if (file?.error)
@@ -90,6 +86,7 @@ export function createRequests(parts: RequestParts) {
         recipient,
         signal,
         maxAmount,
+        isNamed: idempotencyKey !== null,
       };
       if (match) {
         const input = () => inputFor(match.service, match.input, file ? null : bytes);
@@ -128,7 +125,7 @@ export function createRequests(parts: RequestParts) {
         http: { ...http, seller },
       });
     } finally {
-      await spool.discard();
+      spool.discard();
     }
   }
 

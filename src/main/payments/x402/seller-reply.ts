@@ -50,8 +50,8 @@ export async function askSeller(
     return sink && { ...sink, maxBodyBytes: MOST_TRANSFER_BYTES };
   }
   const reply = await sellers({ ...request, divert, signal: channel?.signal }, allowPrivate).catch(
-    async (error: unknown) => {
-      await sink?.discard();
+    (error: unknown) => {
+      sink?.discard();
       throw error;
     },
   );

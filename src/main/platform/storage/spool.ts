@@ -1,20 +1,10 @@
 import { createHash, type Hash } from 'node:crypto';
-import { createWriteStream, type WriteStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { closeSync, fsync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { finished } from 'node:stream/promises';
+import { promisify } from 'node:util';
 import { makePrivateFolder, syncDirectory } from './private-file.ts';
 
 const BEGINNING_BYTES = 4096;
-const UNWRITTEN_BYTES = 2 * 1024 * 1024;
-
-export interface SpoolOptions {
-  /** Past this many bytes, all of them go to a file. */
-  mostInMemory: number;
-  newPath: () => string;
-  /** The file must survive a power cut. */
-  isDurable: boolean;
-}
 
 export interface Spooled {
   /** All the bytes, or with `file` their beginning. */
@@ -23,64 +13,74 @@ export interface Spooled {
   file?: { path: string; size: number; sha256: string; error?: unknown };
 }
 
-/** Collects a body of any size in flat memory. */
-export function createSpool({ mostInMemory, newPath, isDurable }: SpoolOptions) {
+/**
+ * Collects a body of any size in flat memory. Past `mostInMemory` bytes, all of it goes to a file. Each chunk is
+ * written at once: one that waited for a thread would outlive the cheap kind of garbage collection.
+ */
+export function createSpool(mostInMemory: number, newPath: () => string) {
   let chunks: Buffer[] = [];
   let size = 0;
-  let file: { path: string; hash: Hash; stream: WriteStream; closed: Promise<unknown> } | undefined;
+  let file: { path: string; hash: Hash; descriptor?: number; error?: unknown } | undefined;
 
-  function openFile() {
-    const path = newPath();
+  function append(to: NonNullable<typeof file>, chunk: Buffer): void {
+    to.hash.update(chunk);
+    if (to.error) return;
     try {
-      makePrivateFolder(dirname(path));
-    } catch {
-      // The stream then fails too, which `end` reports.
+      if (to.descriptor === undefined) makePrivateFolder(dirname(to.path));
+      writeFileSync((to.descriptor ??= openSync(to.path, 'wx', 0o600)), chunk);
+    } catch (error) {
+      to.error = error;
+      discard();
     }
-    const options = { flags: 'wx', mode: 0o600, flush: isDurable, highWaterMark: UNWRITTEN_BYTES };
-    const stream = createWriteStream(path, options);
-    const closed = finished(stream).catch((error: unknown) => error);
-    const hash = createHash('sha256');
-    for (const chunk of chunks) {
-      hash.update(chunk);
-      stream.write(chunk);
-    }
-    return { path, hash, stream, closed };
   }
 
-  const remove = (path: string) => rm(path, { force: true }).catch(() => {});
+  function close(): void {
+    if (file?.descriptor === undefined) return;
+    closeSync(file.descriptor);
+    file.descriptor = undefined;
+  }
+
+  function discard(): void {
+    try {
+      close();
+      if (file) rmSync(file.path, { force: true });
+    } catch {
+      // A file that is left behind is removed once it is old.
+    }
+  }
 
   return {
-    /** A promise asks the writer to wait for the disk. */
-    write(chunk: Buffer): Promise<unknown> | undefined {
+    /** Says whether it keeps the chunk itself, or has done with it. */
+    write(chunk: Buffer): 'kept' | 'written' {
       size += chunk.length;
-      if (size <= mostInMemory) return void chunks.push(chunk);
-      if (!file) {
-        file = openFile();
-        chunks = [Buffer.concat([...chunks, chunk], Math.min(size, BEGINNING_BYTES))];
+      if (file) append(file, chunk);
+      else {
+        chunks.push(chunk);
+        if (size <= mostInMemory) return 'kept';
+        file = { path: newPath(), hash: createHash('sha256') };
+        for (const earlier of chunks) append(file, earlier);
+        chunks = [Buffer.concat(chunks, BEGINNING_BYTES)];
       }
-      const { hash, stream } = file;
-      hash.update(chunk);
-      if (stream.destroyed) return undefined;
-      const written = Promise.withResolvers<unknown>();
-      return stream.write(chunk, written.resolve) ? undefined : written.promise;
+      return 'written';
     },
 
-    async end(): Promise<Spooled> {
+    /** With `isDurable`, the file survives a power cut. */
+    async end(isDurable = false): Promise<Spooled> {
       const bytes = Buffer.concat(chunks);
       if (!file) return { bytes };
-      const { path, hash, stream, closed } = file;
-      stream.end();
-      const error = await closed;
-      if (error) await remove(path);
-      else if (isDurable) syncDirectory(dirname(path));
-      return { bytes, file: { path, size, sha256: hash.digest('hex'), error } };
+      try {
+        if (isDurable && file.descriptor !== undefined) {
+          await promisify(fsync)(file.descriptor);
+          syncDirectory(dirname(file.path));
+        }
+        close();
+      } catch (error) {
+        file.error = error;
+        discard();
+      }
+      return { bytes, file: { path: file.path, size, sha256: file.hash.digest('hex'), error: file.error } };
     },
 
-    async discard(): Promise<void> {
-      if (!file) return;
-      file.stream.destroy();
-      await file.closed;
-      await remove(file.path);
-    },
+    discard,
   };
 }

@@ -5,6 +5,8 @@ import { headersForCaller, type Target } from './reply-headers.ts';
 
 /** A caller who reads nothing for this long is cut off, so that goods which are paid for still reach storage. */
 const STALL_MS = 60_000;
+/** Node's own limit is one chunk, and to pause the seller after each would double the cost of large goods. */
+const UNSENT_BYTES = 1024 * 1024;
 
 /** Streams a seller's reply to an HTTP client. `signal` is aborted if the client goes without all of it. */
 export function recipientOn(response: ServerResponse, target: Target | null) {
@@ -47,10 +49,12 @@ export function recipientOn(response: ServerResponse, target: Target | null) {
       // Headers that come with the first bytes share their packet. Those of a slow stream do not wait for it.
       if (bytesOwed === Infinity) response.flushHeaders();
     },
-    write(chunk) {
+    write(chunk, onSent) {
       if (isClosed || response.writableEnded) return undefined;
       bytesOwed -= chunk.length;
-      return response.write(chunk) ? undefined : untilWoken();
+      return response.write(chunk, onSent) || response.writableLength < UNSENT_BYTES
+        ? undefined
+        : untilWoken();
     },
     async end() {
       if (isClosed) return;

@@ -1,6 +1,8 @@
 // /pay and paid_fetch, against a seller that misbehaves. test/seller-shapes.test.ts has the sellers that behave.
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
@@ -75,6 +77,34 @@ test('goods whose caller has gone go to the next identical request, once, and ar
   expect([await (await retried).text(), ...marksOf(await retried)]).toEqual(['answer 1', 200, 'true']);
   expect(await (await upload(0)).text()).toBe('answer 2');
   await eventually(() => expectPaid(4000));
+});
+
+test('a paid_fetch whose caller leaves before its reply is not paid for again', async () => {
+  const { url, agent, seller, node, session, expectPaid } = await startPayScene();
+  const leaving = new AbortController();
+  const input = { session_id: session.id, url: seller.url };
+  const init = {
+    method: 'POST',
+    headers: { authorization: `Bearer ${agent.token}` },
+    signal: leaving.signal,
+  };
+  const lost = fetch(`${url}/v1/paid_fetch`, { ...init, body: JSON.stringify(input) }).catch(() => {});
+  // It leaves after the seller has delivered, while the payment is being looked for.
+  node.fault = async ({ method }, forward) => {
+    if (method === 'getSignatureStatuses' && !leaving.signal.aborted) {
+      leaving.abort();
+      await eventually(async () =>
+        expect((await session.ask('get_session')).data.attempts).toMatchObject([
+          { code: 'PAYMENT_UNCERTAIN' },
+        ]),
+      );
+    }
+    return forward();
+  };
+  await lost;
+  await eventually(() => expectPaid(2000));
+  expect(await session.ask('paid_fetch', input)).toMatchObject({ ok: true, code: 'ALREADY_SETTLED' });
+  expect(await session.ask('paid_fetch', input)).toMatchObject({ ok: true, code: 'SETTLED' });
 });
 
 test("a seller's error comes at once with its reason, and a retry sends the same payment", async () => {
@@ -186,6 +216,11 @@ test('Governor refuses with 402 and a code, and contacts nothing that is not per
     expect(marksOf(await response)).toEqual([status, code]);
     expect(await (await response).json()).toMatchObject({ error: { message: expect.any(String) }, code });
   }
+  const headers = { 'governor-token': agent.token, 'content-length': 512 * 1024 * 1024 + 1 };
+  const huge = httpRequest(`${url}/pay/${seller.url}`, { method: 'POST', headers });
+  huge.flushHeaders();
+  expect((await once(huge, 'response'))[0].headers['governor-code']).toBe('BODY_TOO_LARGE');
+  huge.destroy();
   expect([contacts, seller.sales]).toEqual([0, []]);
 
   await governor.must('set_policy', { network: 'devnet', approval_above: '1' }, asOperator);

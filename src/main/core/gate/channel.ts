@@ -35,7 +35,6 @@ export function channelFor(store: GoodsStore, attemptId: string | null, call?: H
   const { request, recipient, signal } = call ?? {};
   return {
     request,
-    signal: attemptId === null ? signal : undefined,
     receive(head) {
       const mostBytes = request ? MOST_REQUEST_BYTES_IN_LEDGER : MOST_SERVICE_BYTES_IN_LEDGER;
       const spool = attemptId === null ? null : store.spool(mostBytes);

@@ -36,8 +36,8 @@ export interface Channel {
   request?: SellerRequest;
   /** Without it, a seller that offers a sign-in gets none. */
   signIn?: SignIn;
-  /** Aborted once nobody wants the reply. */
-  signal?: AbortSignal;
+  /** One of these is aborted once nobody wants the reply. */
+  signals?: readonly (AbortSignal | undefined)[];
   /** Takes the body of a reply that is not an error, as it arrives. */
   receive(head: ReplyHead): GoodsSink;
 }

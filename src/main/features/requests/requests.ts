@@ -28,7 +28,7 @@ export interface Buyer {
   mayPayRealMoney: boolean;
 }
 
-export interface CallerRequest extends Omit<HttpCall, 'request'> {
+export interface CallerRequest extends Pick<HttpCall, 'recipient' | 'signal'> {
   url: string;
   method: string;
   headers: CallerHeaders;

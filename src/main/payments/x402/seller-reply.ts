@@ -49,7 +49,7 @@ export async function askSeller(
     sink = givesGoods(head) ? channel?.receive(head) : undefined;
     return sink && { ...sink, maxBodyBytes: MOST_TRANSFER_BYTES };
   }
-  const reply = await sellers({ ...request, divert, signal: channel?.signal }, allowPrivate).catch(
+  const reply = await sellers({ ...request, divert, signals: channel?.signals }, allowPrivate).catch(
     (error: unknown) => {
       sink?.discard();
       throw error;

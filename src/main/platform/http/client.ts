@@ -19,7 +19,8 @@ export interface HttpRequest {
   /** For the whole exchange, from connecting to the last byte. */
   timeoutMs: number;
   maxBodyBytes: number;
-  signal?: AbortSignal;
+  /** Any of these abandons it. AbortSignal.any would keep each of its results for as long as one source lives. */
+  signals?: readonly (AbortSignal | undefined)[];
   /** May take the reply's body as it arrives. The time limit then starts again, and the reply's own `body` is empty. */
   divert?: (head: ReplyHead) => BodySink | undefined;
 }
@@ -88,7 +89,7 @@ export function fetchOn(dispatcher: Dispatcher): typeof fetch {
 
 /** Sends one request, with no retry or redirect. It uses `dispatch`, because streams would double its CPU cost. */
 export function exchange(connections: Dispatcher, request: HttpRequest): Promise<HttpReply> {
-  const { url, method, timeoutMs, signal } = request;
+  const { url, method, timeoutMs, signals = [] } = request;
   const headers = { 'user-agent': USER_AGENT, ...request.headers };
   const body = typeof request.body === 'function' ? request.body() : request.body;
   return new Promise((resolve, reject) => {
@@ -110,10 +111,10 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
       timeoutMs,
     );
     const cancel = () => abandon(new HttpFailure('connection', 'was no longer waited for'));
-    signal?.addEventListener('abort', cancel);
+    for (const signal of signals) signal?.addEventListener('abort', cancel);
     function stopWatching() {
       clearTimeout(deadline);
-      signal?.removeEventListener('abort', cancel);
+      for (const signal of signals) signal?.removeEventListener('abort', cancel);
     }
     function abandon(reason: HttpFailure) {
       if (failure) return;
@@ -123,6 +124,7 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
       running?.abort(reason);
     }
 
+    if (signals.some((signal) => signal?.aborted)) return cancel();
     connections.dispatch(
       { origin: url.origin, path: url.pathname + url.search, method, headers, body, blocking: true },
       {

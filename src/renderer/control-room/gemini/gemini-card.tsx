@@ -1,3 +1,4 @@
+import { costInWords } from '../../../shared/model-calls.ts';
 import { count } from '../../../shared/words.ts';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
@@ -12,7 +13,8 @@ import { ModelError } from './model-error.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
 import { BACKEND_NAMES, KEY_PLACES, type Settings } from './settings.ts';
 
-function keyInWords({ from_environment, stored_key }: Settings): string {
+function keyInWords({ from_environment, stored_key, provider_id }: Settings): string {
+  if (provider_id !== null) return `That of the provider ${provider_id}, under the caps`;
   if (from_environment.includes('api_key')) return 'From the shell or .env';
   return stored_key ? `Kept ${KEY_PLACES[stored_key]}` : 'None yet';
 }
@@ -33,7 +35,8 @@ function ConnectionTest() {
       </div>
       {test.data && (
         <Notice tone="good" title="It works">
-          {test.data.model} answered, for {count(test.data.usage.total_tokens, 'token')}.
+          {test.data.model} answered, for {count(test.data.usage.total_tokens, 'token')}:{' '}
+          {costInWords(test.data.usage)}.
         </Notice>
       )}
       <ModelError title="The test failed" error={test.error} />
@@ -68,7 +71,7 @@ function SettingsCard({ settings }: { settings: Settings }) {
         <DialogButton small dialog={(close) => <SettingsDialog settings={settings} onClose={close} />}>
           Settings
         </DialogButton>
-        {usesKey && (
+        {usesKey && settings.provider_id === null && (
           <DialogButton small dialog={(close) => <KeyDialog settings={settings} onClose={close} />}>
             {stored_key ? 'Replace key' : 'Set key'}
           </DialogButton>

@@ -4,6 +4,7 @@ import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
 import { Loaded, LoadedPage, LoadingPage } from '../../ui/states.tsx';
+import { ModelCosts } from '../models/model-costs.tsx';
 import { NetworkChoice, rememberNetwork } from '../networks.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { Funds } from '../wallet/balances.tsx';
@@ -49,6 +50,7 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
               settled={overview.settled_today}
               settledNote="Paid in the last 24 hours"
             />
+            <ModelCosts network={network} />
             <div className="panels overview-columns">
               <div className="panels">
                 <Attention />

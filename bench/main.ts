@@ -24,6 +24,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     'The same scenarios on Governor, @x402/fetch and the spend controls of @coinbase/cdp-sdk',
     async () => (await import('./peers/run.ts')).againstPeers(),
   ],
+  models: [
+    'A model call through Governor, @portkey-ai/gateway and a bare relay',
+    async () => (await import('./peers/run.ts')).againstModelGateways(),
+  ],
   'public-node': [
     "Ten minutes of purchases through a node with the public endpoints' limits",
     async () => (await import('./public-node.ts')).publicNode(),

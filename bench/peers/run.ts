@@ -23,8 +23,8 @@ async function install(): Promise<void> {
   writeFileSync(installed, '');
 }
 
-/** Prints its own tables. */
-export async function againstPeers(): Promise<void> {
+/** Each script, with its arguments, prints its own tables. */
+async function compare(...scripts: string[][]): Promise<void> {
   await install();
   const offline = inOwnNetwork();
   console.log(
@@ -32,6 +32,12 @@ export async function againstPeers(): Promise<void> {
       ? 'In a network namespace with only loopback, and with telemetry off.'
       : 'This machine allows no network namespace. Every URL is on loopback, and telemetry is off.',
   );
-  for (const chain of process.env.PEERS_CHAIN?.split(',') ?? ['solana', 'base'])
-    await run(...offline, process.execPath, 'compare.ts', chain);
+  for (const script of scripts) await run(...offline, process.execPath, ...script);
 }
+
+export const againstPeers = () =>
+  compare(
+    ...(process.env.PEERS_CHAIN?.split(',') ?? ['solana', 'base']).map((chain) => ['compare.ts', chain]),
+  );
+
+export const againstModelGateways = () => compare(['../models/compare.ts']);

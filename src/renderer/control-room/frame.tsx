@@ -40,6 +40,7 @@ const PAGES = [
 
   { group: 'Set-up', path: 'wallet', title: 'Wallet', key: 'w', Content: lazyPage(() => import('./wallet/page.tsx'), 'WalletPage') },
   { group: 'Set-up', path: 'services', title: 'Services', key: 'v', Content: lazyPage(() => import('./services/page.tsx'), 'ServicesPage') },
+  { group: 'Set-up', path: 'models', title: 'Models', key: 'd', Content: lazyPage(() => import('./models/page.tsx'), 'ModelsPage') },
   { group: 'Set-up', path: 'gateway', title: 'MCP servers', key: 'm', Content: lazyPage(() => import('./gateway/page.tsx'), 'GatewayPage') },
   { group: 'Set-up', path: 'settings', title: 'Settings', key: ',', Content: lazyPage(() => import('./settings/page.tsx'), 'SettingsPage') },
 ] as const satisfies (PageLink & { Content: ComponentType })[];

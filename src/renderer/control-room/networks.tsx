@@ -20,7 +20,9 @@ export function useSetups(): Setup[] {
 
 /** The play networks, and the public ones on which the operator has turned a chain on. */
 export function useNetworks(): Network[] {
-  const setups = useSetups().filter(({ enabled }) => enabled);
+  // A model provider needs no wallet, and its network has caps and spending to show.
+  const providers = useOperation('list_providers', {}, { throttleMs: 1000 }).data?.providers ?? [];
+  const setups = [...useSetups().filter(({ enabled }) => enabled), ...providers];
   return [
     ...PLAY_NETWORKS,
     ...PUBLIC_NETWORKS.filter((name) => setups.some(({ network }) => network === name)),

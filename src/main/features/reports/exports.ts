@@ -83,7 +83,8 @@ const EXPENSE_COLUMNS: Record<string, (purchase: Purchase) => string | null> = {
   agent: ({ agent_id }) => agent_id,
   payee: ({ pay_to }) => pay_to,
   amount_usdc: ({ amount }) => formatUsdc(amount),
-  delivered: ({ goods_seq }) => (goods_seq === null ? 'no' : 'yes'),
+  delivered: ({ goods_seq, code }) =>
+    goods_seq !== null || code === 'MODEL_SETTLED' || code === 'MODEL_OVER_HOLD' ? 'yes' : 'no',
   explorer_url: ({ network, chain, receipt }) => receipt && explorerUrl(network, 'tx', receipt, chain),
   chain: ({ chain }) => chain,
   refunded_usdc: ({ refund }) => formatUsdc(refund?.amount ?? 0n),

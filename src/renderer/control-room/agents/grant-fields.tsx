@@ -8,6 +8,7 @@ import { Button } from '../../ui/button.tsx';
 import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
 import { localTime } from '../../ui/local-time.ts';
 import { NetworkName } from '../../ui/network-name.tsx';
+import { ProviderGrant } from '../models/provider-grant.tsx';
 import { useNetworks } from '../networks.tsx';
 import { CallDefaults } from './call-defaults.tsx';
 
@@ -135,6 +136,7 @@ export function useGrant(initial: Grant, { isOpen = true } = {}) {
           <p className="muted">Test money and real money appear once a chain of theirs is on.</p>
         )}
       </fieldset>
+      <ProviderGrant grant={{ ...initial, ...edits }} edit={edit} />
       <CallDefaults grant={{ ...initial, ...edits }} edit={edit} />
       <details open={isOpen}>
         <summary>Services, governance and tags</summary>

@@ -2,6 +2,7 @@ import { useAction } from '../../client/operations.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { AgentModelSettings } from '../models/provider-grant.tsx';
 import { ConnectAgent } from './connect-agent.tsx';
 
 export function ShownToken({ name, token }: { name: string; token: string }) {
@@ -11,6 +12,7 @@ export function ShownToken({ name, token }: { name: string; token: string }) {
         Governor keeps only its hash. The configuration below includes it.
       </Notice>
       <Copyable text={token} what="the token" />
+      <AgentModelSettings name={name} token={token} />
       <ConnectAgent name={name} token={token} />
     </>
   );

@@ -8,6 +8,7 @@ import { Card, Page } from '../../ui/layout.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
+import { ModelGuide } from '../models/client-settings.tsx';
 import { AddAgent } from './add-agent.tsx';
 import { ApiGuide } from './api-guide.tsx';
 import { AgentControls } from './edit-agent.tsx';
@@ -110,6 +111,7 @@ export function AgentsPage() {
         </Paged>
       </Card>
       <ApiGuide />
+      <ModelGuide />
     </Page>
   );
 }

@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
@@ -38,7 +39,7 @@ export function Approval({ attempt, onOutcome }: ItemProps) {
   const { attempt_id, network, service_id, amount, expires_at } = attempt;
   const approve = usePayment('decide_approval', onOutcome);
   const pay = () => approve.mutate({ attempt_id, decision: 'approve' });
-  const does = `Approve and pay ${formatUsdc(amount)} USDC`;
+  const does = `${isModelCall(attempt) ? 'Approve up to' : 'Approve and pay'} ${formatUsdc(amount)} USDC`;
 
   // The list moves as purchases come and go, so one click never spends real money.
   const confirmation = (close: () => void) => (

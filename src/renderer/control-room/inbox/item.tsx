@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import { routes } from '../../../shared/routes.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
@@ -17,7 +18,7 @@ export function quoteFacts(attempt: Attempt) {
   return {
     Network: <ChainName network={network} chain={chain} />,
     Payee: pay_to,
-    Input: <PurchaseInput attempt={attempt} />,
+    Input: isModelCall(attempt) ? null : <PurchaseInput attempt={attempt} />,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { ComponentType } from 'react';
 import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { Notice } from '../../ui/notice.tsx';
+import { ProviderProblems } from '../models/problems.tsx';
 import { RefusedSellers } from '../sellers/refused-sellers.tsx';
 import { WebhookNotices } from '../settings/webhooks.tsx';
 
@@ -11,6 +12,7 @@ export interface SectionProps {
 /** The kinds of notice that have buttons of their own. */
 const SECTIONS: Partial<Record<NoticeData['kind'], ComponentType<SectionProps>>> = {
   asked: RefusedSellers,
+  model: ProviderProblems,
   webhook: WebhookNotices,
 };
 

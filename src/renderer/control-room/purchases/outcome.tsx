@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -7,6 +8,12 @@ import { findingOn } from './guard-finding.tsx';
 
 export type Attempt = Output<'get_session'>['attempts'][number];
 
+const MODEL_OUTCOMES: Record<string, { tone: Tone; name: string }> = {
+  MODEL_SETTLED: { tone: 'good', name: 'Metered' },
+  MODEL_UNCONFIRMED: { tone: 'warning', name: 'Unconfirmed' },
+  MODEL_OVER_HOLD: { tone: 'bad', name: 'Over its hold' },
+};
+
 export function outcomeOf({ status, delivered, code, amount, refund }: Attempt): {
   tone: Tone;
   name: string;
@@ -14,6 +21,7 @@ export function outcomeOf({ status, delivered, code, amount, refund }: Attempt):
   switch (status) {
     case 'SETTLED':
       if (refund) return { tone: 'neutral', name: refund.amount === amount ? 'Refunded' : 'Partly refunded' };
+      if (MODEL_OUTCOMES[code]) return MODEL_OUTCOMES[code];
       if (code === 'BOOKED_AS_SPENT') return { tone: 'neutral', name: 'Booked' };
       return delivered ? { tone: 'good', name: 'Paid' } : { tone: 'bad', name: 'Not delivered' };
     case 'RESERVED':
@@ -47,10 +55,12 @@ export function reasonFor(attempt: Attempt): string {
   if (finding) return finding.sentence;
   // The stored reason is worded for the agent, not the operator.
   if (code === 'APPROVAL_PENDING') return 'It waits for your approval, under Needs you.';
+  if (code === 'MODEL_NOT_PRICED') return 'Its model had no price.';
   if (reason !== null) return reason.replace(ADVICE_TO_AGENT, '');
   if (status === 'RESERVED' && attempt.is_request)
     return 'You approved it. It is paid when its agent asks again.';
-  if (status !== 'SETTLED') return 'The payment is under way.';
+  if (status !== 'SETTLED')
+    return isModelCall(attempt) ? 'The call is under way.' : 'The payment is under way.';
   return simulation
     ? 'Delivered. The payment was simulated.'
     : 'Delivered. The payment is confirmed on the chain.';

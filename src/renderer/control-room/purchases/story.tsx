@@ -1,5 +1,6 @@
 import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { modelCallOf } from '../../../shared/model-calls.ts';
 import { writeRoute } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
 import type { Tone } from '../../ui/badge.tsx';
@@ -7,6 +8,7 @@ import { Facts, Page } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { CallStory } from '../models/call-story.tsx';
 import { outcomeOf, reasonFor } from './outcome.tsx';
 import { STAGE_DETAILS } from './stage-details.tsx';
 import { type Progress, progressAt, stagesOf, type Story } from './stages.ts';
@@ -35,6 +37,8 @@ function Verdict({ story }: { story: Story }) {
 }
 
 function Stages({ story }: { story: Story }) {
+  const call = modelCallOf(story);
+  if (call) return <CallStory story={story} {...call} />;
   return (
     <ol className="card story divided" aria-label="What happened">
       {stagesOf(story).map((stage) => {

@@ -1,3 +1,4 @@
+import { costInWords } from '../../../shared/model-calls.ts';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
@@ -96,7 +97,7 @@ export function Findings({ search }: { search: Search }) {
           {left_out > 0 &&
             `Left out: ${count(left_out, 'listing')} with another network, currency or scheme, or an unsafe URL. `}
           {usage.total_tokens > 0 &&
-            `The search took ${count(usage.total_tokens, 'token')}, outside the allowance.`}
+            `The search took ${count(usage.total_tokens, 'token')}: ${costInWords(usage)}.`}
         </p>
       )}
     </>

@@ -6,6 +6,7 @@ import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Account, Session } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { providersIn } from '../../models/providers.ts';
 import { lastSeen, undeclared } from '../../governance/drift.ts';
 import { vocabularyOf } from '../../governance/schema/declaration.ts';
 import { currentVersion } from '../../governance/schema/versions.ts';
@@ -77,8 +78,10 @@ async function accountsToWatch(ledger: Ledger, sessions: Session[]): Promise<Acc
   );
   const spenders = (await Promise.all(lists)).flat();
   const agents = await Promise.all(sessions.map(({ agent_id }) => ledger.agent(agent_id)));
+  // A network with a model provider has caps to watch, even with no wallet.
+  const withModels = (await providersIn(ledger)).map(({ network }) => network);
   return [
-    ...(await ledger.readyNetworks()).map(walletAccount),
+    ...[...new Set([...(await ledger.readyNetworks()), ...withModels])].map(walletAccount),
     ...spenders,
     // A demo fills its session's cap on purpose, partly with a hold that it leaves open.
     ...sessions

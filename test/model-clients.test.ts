@@ -1,9 +1,11 @@
 // The real clients, each on a budget of 2 USDC until it is refused.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
 import { GoogleGenAI } from '@google/genai';
 import OpenAI from 'openai';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { makeGeminiHome } from '../src/cli/exec/gemini-home.ts';
 import { runCli, startServe } from './support/cli.ts';
 import { setUpCodex } from './support/codex.ts';
 import { openTestGovernor, ROOMY } from './support/governor.ts';
@@ -167,6 +169,25 @@ test("governor exec gives a command a child's token in place of providers' keys,
   );
   expect(await spent()).toEqual({ settled: provider.bill, held: 0 });
   expect((await call(CHAT, TURN, { token })).status).toBe(401);
+});
+
+test("Gemini CLI's home for one run has the user's settings and files, and another kind of sign-in", () => {
+  const [own, home] = [join(scratchDirectory(), '.gemini'), scratchDirectory()];
+  mkdirSync(own);
+  const settings =
+    '{ // Mine\n "proxy": "http://localhost", "security": { "auth": { "selectedType": "oauth-personal" } } }';
+  writeFileSync(join(own, 'settings.json'), settings);
+  writeFileSync(join(own, 'GEMINI.md'), 'Notes');
+  vi.stubEnv('GEMINI_CLI_HOME', join(own, '..'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  makeGeminiHome(home);
+
+  const read = (name: string) => readFileSync(join(home, '.gemini', name), 'utf8');
+  expect(JSON.parse(read('settings.json'))).toEqual({
+    proxy: 'http://localhost',
+    security: { auth: { selectedType: 'gemini-api-key' } },
+  });
+  expect([read('GEMINI.md'), readFileSync(join(own, 'settings.json'), 'utf8')]).toEqual(['Notes', settings]);
 });
 
 test('holds that kill -9 leaves become unconfirmed spend once, and those of a living process are left alone', async () => {

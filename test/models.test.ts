@@ -199,6 +199,8 @@ describe('the faults of other gateways', () => {
     expect(await spent()).toEqual({ settled: provider.bill, held: 0 });
     expect((await scene.purchases()).at(-1).code).toBe('MODEL_OVER_HOLD');
     expect(await titlesIn(scene)).toEqual(['A call to openai cost more than its hold']);
+    const statement = await scene.must('get_statement', { network: 'local' });
+    console.log(JSON.stringify(statement));
   });
 });
 

@@ -1,11 +1,11 @@
 // `governor exec`. The command has the terminal to itself, so all that is said here goes to stderr.
 import { once } from 'node:events';
-import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
+import { mkdtempDisposableSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, parse } from 'node:path';
 import crossSpawn from 'cross-spawn';
 import { invalid, messageOf } from '../../shared/errors.ts';
-import { GEMINI_CLI_SETTINGS, providerFor } from '../../shared/model-clients.ts';
+import { providerFor } from '../../shared/model-clients.ts';
 import { givenAddress } from '../agent-access.ts';
 import type { Invocation } from '../invocation.ts';
 import {
@@ -15,6 +15,7 @@ import {
   withoutGovernor,
   withoutProviderKeys,
 } from './environment.ts';
+import { makeGeminiHome } from './gemini-home.ts';
 import { addTemporaryAgent, type TemporaryAgent, warnIfUnmetered } from './temporary-agent.ts';
 import type { Terms } from './terms.ts';
 
@@ -43,14 +44,10 @@ async function run(
   const env: NodeJS.ProcessEnv = {
     ...withoutProviderKeys(withoutGovernor(process.env)),
     ...clientVariables(agent, client),
+    ...(client === 'gemini' && providerFor('gemini', agent.providers) && makeGeminiHome(folder.path)),
     GOVERNOR_URL: agent.url.origin,
     GOVERNOR_TOKEN: agent.token,
   };
-  // Gemini CLI takes its kind of sign-in only from a file. The system's outranks the user's, and an administrator's stays.
-  if (providerFor('gemini', agent.providers) && !env.GEMINI_CLI_SYSTEM_SETTINGS_PATH) {
-    env.GEMINI_CLI_SYSTEM_SETTINGS_PATH = join(folder.path, 'gemini.json');
-    writeFileSync(env.GEMINI_CLI_SYSTEM_SETTINGS_PATH, JSON.stringify(GEMINI_CLI_SETTINGS));
-  }
   // Codex's shared background server would have neither these settings nor the token.
   const first = client === 'codex' ? ['--no-daemon', ...codexArguments(agent, 'OPENAI_API_KEY')] : [];
 

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { amount, formatUsdc } from '../../shared/amount.ts';
 import { errorOf, invalid, messageOf } from '../../shared/errors.ts';
 import { duration, timeText } from '../../shared/fields.ts';
+import { bindingCap } from '../../shared/grant.ts';
 import { API_NAMES, type ApiName } from '../../shared/model-calls.ts';
 import { providerFor, type ProviderRef, SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
 import { type Network, networkName, NETWORKS } from '../../shared/networks.ts';
@@ -37,6 +38,11 @@ const spendingSchema = z.object({
       model_calls: z.int(),
     }),
   ),
+});
+const addedSchema = z.object({
+  token: z.string(),
+  binding_caps: z.array(bindingCap),
+  raised_caps: z.array(bindingCap),
 });
 const providersSchema = z.object({
   providers: z.array(z.object({ provider_id: z.string(), api: z.enum(API_NAMES), network: networkName })),
@@ -119,7 +125,6 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
     // An interrupted command must still end its token.
     const reply = await invocation.call(operation, input, { signal: new AbortController().signal });
     if (!reply.ok) throw errorOf(reply);
-    if (reply.message) printProblem(reply.message);
     return reply.data;
   }
 
@@ -138,7 +143,14 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
     providers: providers.map(({ provider_id }) => provider_id),
     raise_policy: terms.raisePolicy,
   });
-  const { token } = z.object({ token: z.string() }).parse(added);
+  const { token, binding_caps, raised_caps } = addedSchema.parse(added);
+  for (const { cap, needed } of raised_caps)
+    printProblem(`The ${network} policy's ${cap} is now ${formatUsdc(needed)} USDC, for every agent.`);
+  // The other caps bind only purchases from sellers, and Needs you names one that does.
+  for (const { cap, amount: most } of binding_caps.filter((one) => one.cap.startsWith('wallet_')))
+    printProblem(
+      `The ${network} policy's ${cap} of ${formatUsdc(most)} USDC may stop it before its budget does. --raise-policy raises that.`,
+    );
   const end = ending(name, terms, () => call('revoke_agent', { name }));
   return { url, token, providers, network, end };
 }

@@ -81,7 +81,11 @@ export const messages: Format = {
     readBlocks(prompt, body.system);
     for (const { content } of itemsOf(body.messages)) readBlocks(prompt, content);
 
-    const [limit, thinking] = [countIn(body, 'max_tokens'), objectOf(body.thinking)];
+    // A limit of 0 only fills the cache.
+    const [limit, thinking] = [
+      body.max_tokens === 0 ? 0 : countIn(body, 'max_tokens'),
+      objectOf(body.thinking),
+    ];
     const budget = countIn(thinking, 'budget_tokens');
     return {
       model: modelNamed(body.model),

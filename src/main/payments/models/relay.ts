@@ -45,9 +45,6 @@ export interface Ending {
 
 /** A reasoning model can be silent for minutes. */
 const SILENCE_MS = 15 * 60_000;
-/** A stream that nobody is reading is kept only for its usage. */
-const ABANDONED_SILENCE_MS = 60_000;
-const CHECK_MS = 5_000;
 const MOST_REPLY_BYTES = 256 * 1024 * 1024;
 
 /** Not those that choose who is billed, such as OpenAI-Organization. */
@@ -90,18 +87,14 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
   let running: Dispatcher.DispatchController | undefined;
   let reply:
     { status: number; headers: Record<string, string>; reader: ReplyReader; isStream: boolean } | undefined;
-  let [isOver, receivedBytes, silentMs] = [false, 0, 0];
+  let [isOver, receivedBytes] = [false, 0];
 
-  const watch = setInterval(() => {
-    silentMs += CHECK_MS;
-    const mostMs = reply?.isStream && recipient.isGone() ? ABANDONED_SILENCE_MS : SILENCE_MS;
-    if (silentMs > mostMs) end(`sent nothing for ${mostMs / 1000} s`);
-  }, CHECK_MS);
+  const watch = setTimeout(() => end(`sent nothing for ${SILENCE_MS / 60_000} minutes`), SILENCE_MS);
 
   function end(problem: string | null): void {
     if (isOver) return;
     isOver = true;
-    clearInterval(watch);
+    clearTimeout(watch);
     const wasSent = running !== undefined;
     if (problem !== null) running?.abort(new Error(problem));
     if (!reply) return resolve({ status: null, wasSent, report: null, problem, deliver: null });
@@ -153,7 +146,7 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
         if (isStream) recipient.head(status, reply.headers);
       },
       onResponseData(controller, chunk) {
-        silentMs = 0;
+        watch.refresh();
         if ((receivedBytes += chunk.length) > MOST_REPLY_BYTES)
           return end(`sent more than ${MOST_REPLY_BYTES} bytes`);
         const ready = reply?.reader.take(chunk);

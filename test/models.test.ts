@@ -1,7 +1,8 @@
 // A model call as a purchase. The stand-in's own bill is the measure of the ledger.
+import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
-import { PROVIDER_KEY } from './support/model-provider.ts';
+import { PROVIDER_KEY, startModelProvider } from './support/model-provider.ts';
 import { CHAT, hello, MESSAGES, soon, startModelScene, TURN } from './support/models.ts';
 import { backUp, filesHolding, restoreAndOpen } from './support/restore.ts';
 
@@ -96,7 +97,6 @@ describe('the faults of other gateways', () => {
   test('33: nothing is forwarded without a stored hold, and a cost that could not be stored is stored later', async () => {
     const { provider, call, spent, must, governor } = await startModelScene();
     await call(CHAT, TURN);
-    const { default: Sqlite } = await import('better-sqlite3');
     const ledger = new Sqlite(`${governor.dataDir}/ledger.sqlite3`);
     const failOn = (kind: string) =>
       ledger.exec(
@@ -200,7 +200,10 @@ describe('the faults of other gateways', () => {
     expect((await scene.purchases()).at(-1).code).toBe('MODEL_OVER_HOLD');
     expect(await titlesIn(scene)).toEqual(['A call to openai cost more than its hold']);
     const statement = await scene.must('get_statement', { network: 'local' });
-    console.log(JSON.stringify(statement));
+    expect(statement.totals.model.map(({ key }) => key).toSorted()).toEqual([
+      'anthropic/claude-opus-5',
+      'openai/gpt-5.5',
+    ]);
   });
 });
 
@@ -293,9 +296,7 @@ describe('holds', () => {
       null,
     ]);
     expect(text).toContain('Slow down.');
-    const closed = await import('./support/model-provider.ts').then(({ startModelProvider }) =>
-      startModelProvider(),
-    );
+    const closed = await startModelProvider();
     closed.close();
     await must('add_provider', { provider_id: 'anthropic', network: 'local', base_url: closed.url });
     expect(await call(MESSAGES, CLAUDE)).toMatchObject({ status: 502, code: 'PROVIDER_UNAVAILABLE' });

@@ -13,7 +13,8 @@ import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
 import { readSettings } from '../../src/main/platform/settings/settings.ts';
 import { PROVIDER_KEY, startModelProvider } from '../../test/support/model-provider.ts';
 
-const [WARM_UP, CALLS, ROUNDS] = [1_500, 400, 3];
+/** The first rounds are not counted, as the compiler is still at work in them. */
+const [WARM_UP_ROUNDS, ROUNDS, CALLS] = [4, 3, 600];
 const PASSPHRASE = 'plum tractor violin';
 const PLENTY = '1000000000000';
 const CHAT = '/v1/chat/completions';
@@ -178,11 +179,8 @@ const figures = new Map<string, (number | null)[]>();
 const note = (key: string, figure: number | null) => figures.set(key, [...(figures.get(key) ?? []), figure]);
 
 provider.plan = () => ({ text: 'word '.repeat(100), chunks: 100 });
-for (const gateway of Object.values(gateways)) {
-  await cpuPerCall(gateway, BODIES.plain, WARM_UP, 16);
-  await cpuPerCall(gateway, BODIES.stream, CALLS, 16);
-}
-for (let round = 0; round < ROUNDS; round++) {
+for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+  if (round === 0) figures.clear();
   for (const [title, [kind, inFlight]] of Object.entries(CASES)) {
     for (const [name, gateway] of Object.entries(gateways))
       note(

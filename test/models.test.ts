@@ -200,10 +200,8 @@ describe('the faults of other gateways', () => {
     expect((await scene.purchases()).at(-1).code).toBe('MODEL_OVER_HOLD');
     expect(await titlesIn(scene)).toEqual(['A call to openai cost more than its hold']);
     const statement = await scene.must('get_statement', { network: 'local' });
-    expect(statement.totals.model.map(({ key }) => key).toSorted()).toEqual([
-      'anthropic/claude-opus-5',
-      'openai/gpt-5.5',
-    ]);
+    expect(statement.totals.model).toHaveLength(2);
+    expect(statement.total).toMatchObject({ models: String(provider.bill), paid: '0' });
   });
 });
 

@@ -85,7 +85,9 @@ async function start(
     env: { PATH: process.env.PATH, HOME: scratch, NODE_ENV: 'production', ...env },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
-  cleanup.defer(async () => void (child.kill('SIGKILL') && (await once(child, 'exit'))));
+  cleanup.defer(async () => {
+    if (child.kill('SIGKILL')) await once(child, 'exit');
+  });
   const send = (body: string) =>
     request(free.url + path, {
       method: 'POST',

@@ -65,7 +65,7 @@ export async function startModelScene({
     port: server.port,
     call: (path: string, body: unknown, { token = agent.token, ...init }: any = {}) =>
       callModel(server.url, token, path, body, init),
-    async spent(name = agent.name) {
+    spent: async (name = agent.name) => {
       const [{ settled, held }] = (await governor.must('get_agent', { name })).spending;
       return { settled: Number(settled), held: Number(held) };
     },

@@ -19,7 +19,7 @@ export function addExecCommand(program: Command, invocation: Invocation): void {
     .option('--for <duration>', 'when the token ends, even if the command has not', USUAL_LIFETIME)
     .option(
       '--providers <names>',
-      'the providers that it may call, with commas between; all on its network otherwise',
+      'the providers to point it at, with commas between; all on its network otherwise',
     )
     .addOption(new Option('--network <name>', "its providers' network otherwise").choices(NETWORKS))
     .option('--raise-policy', "also raise the policy's caps that would stop it before its budget does")

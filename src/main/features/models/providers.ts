@@ -9,7 +9,7 @@ import type { Change } from '../../core/ledger/changes.ts';
 import { NOBODY } from '../../core/ledger/journal.ts';
 import { type EntryOf, type Projection, stateIn } from '../../core/ledger/projection.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
-import { type Override, overrideSchema } from '../../payments/models/prices.ts';
+import { type Override, overrideSchema, undated } from '../../payments/models/prices.ts';
 
 const MOST_PROVIDERS = 50;
 const MOST_PRICES = 500;
@@ -83,7 +83,9 @@ function changed(provider: Provider, { kind, data }: Entry): Provider {
           MOST_PRICES,
           'prices for a provider',
         ),
-        problems: without(provider, { code: 'MODEL_NOT_PRICED', about: data.model }),
+        problems: provider.problems.filter(
+          ({ code, about }) => code !== 'MODEL_NOT_PRICED' || ![about, undated(about)].includes(data.model),
+        ),
       };
     case 'MODEL_PRICE_REMOVED':
       return { ...provider, prices: others(data.model) };

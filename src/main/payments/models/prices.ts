@@ -63,7 +63,7 @@ const US_ONLY = 110n;
 
 const MOST_CACHED = 1_000;
 
-const undated = (model: string) => model.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
+export const undated = (model: string) => model.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
 
 export const divideUp = (amount: bigint, by: bigint) => (amount + by - 1n) / by;
 

@@ -194,6 +194,11 @@ test('a job with no receipt, and a free answer, reach the agent once by every ro
     const keyed = await pay(undefined, { headers: { 'idempotency-key': 'mail' } });
     expect([await keyed.json(), ...marksOf(keyed)]).toEqual([{ mail: 4 }, 200, replayed]);
   }
+  const head = await pay(encodeURIComponent(`${seller.url}?q=a%20b`), { method: 'HEAD' });
+  expect([head.status, seller.requests.at(-1)]).toMatchObject([
+    200,
+    { method: 'HEAD', url: '/goods?q=a%20b' },
+  ]);
   await expectPaid(6000);
 });
 

@@ -32,6 +32,8 @@ export interface ListenOptions extends PortChoice {
 
 interface App {
   fetch: Parameters<typeof getRequestListener>[0];
+  /** Serves some requests without `fetch`, and says whether this is one. */
+  takes?: (request: IncomingMessage, response: ServerResponse) => boolean;
 }
 
 export const listenOnLoopback = (app: App, { port, orAnyFree }: PortChoice) =>
@@ -50,7 +52,7 @@ export async function listen(app: App, options: ListenOptions): Promise<Listener
   const handle = getRequestListener(app.fetch);
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
     const refusal = directPaths.includes(request.url ?? '') ? null : refusalOf(request, exposure, origins);
-    if (refusal === null) return void handle(request, response);
+    if (refusal === null) return void (app.takes?.(request, response) || handle(request, response));
     response.writeHead(403, { 'content-type': 'application/json', connection: 'close' });
     response.end(JSON.stringify(refused('FORBIDDEN', refusal)));
   });

@@ -162,7 +162,6 @@ export function createApp({
   app
     .route('/', health.routes)
     .route('/', remoteOperators.routes)
-    .route('/', createPayRoutes(governor, identify))
     .all('/models/*', async ({ env: { incoming, outgoing } }) => {
       await callModel(governor, (token) => identify(incoming, token), incoming, outgoing);
       return RESPONSE_ALREADY_SENT;
@@ -181,7 +180,7 @@ export function createApp({
       ),
     )
     .onError((error) => respond(replyToFailure(error, governor.log)));
-  return app;
+  return Object.assign(app, { takes: createPayRoutes(governor, identify) });
 }
 
 function nameOf(caller: Caller): string {

@@ -72,7 +72,7 @@ export function Goods({ purchase }: { purchase: Purchase }) {
   function whySave(): string | null {
     if (output_bytes !== undefined) return `${(output_bytes / 1e6).toFixed(1)} MB in all (${output_type}).`;
     if (isBinary) return whole === '' ? null : `Not text (${output_type}).`;
-    return more > 0 ? `And ${more.toLocaleString()} more characters.` : null;
+    return more > 0 ? `It has ${more.toLocaleString()} more characters than are shown.` : null;
   }
   const why = whySave();
 
@@ -84,9 +84,9 @@ export function Goods({ purchase }: { purchase: Purchase }) {
           {http_headers?.location && `, pointing to ${http_headers.location}`}.
         </p>
       )}
+      {why && <SaveGoods purchase={purchase} why={why} />}
       {text && <pre className="quoted">{text.slice(0, MOST_CHARACTERS)}</pre>}
       {isBinary && PICTURE.type.test(output_type ?? '') && <Picture base64={whole} />}
-      {why && <SaveGoods purchase={purchase} why={why} />}
     </div>
   );
 }

@@ -1,8 +1,6 @@
 // /pay/URL passes any request on to a seller, pays for it, and streams the seller's reply back.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { HttpBindings } from '@hono/node-server';
-import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
-import { Hono } from 'hono';
+import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import { positiveAmount } from '../../../../shared/amount.ts';
 import { MOST_TRANSFER_BYTES } from '../../../../shared/commerce.ts';
@@ -16,10 +14,11 @@ import { bodyTooLarge } from '../../../features/requests/requests.ts';
 import { refusalFor } from '../../../features/spending/purchase-views.ts';
 import type { Governor } from '../../../governor.ts';
 import { digestOf } from '../../../platform/digest.ts';
+import { describeError } from '../../../platform/log/log.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import type { Caller } from '../../../platform/operations/operation.ts';
-import { type RequestContext, tokenIn } from '../credentials.ts';
+import { tokenIn } from '../credentials.ts';
 import { HEADERS } from '../respond.ts';
 import { recipientOn } from './recipient.ts';
 import { AFTER_REDIRECT, type Target } from './reply-headers.ts';
@@ -32,6 +31,7 @@ const options = z.object({
   [PAY_HEADERS.idempotencyKey]: boundedText(200).optional(),
 });
 
+/** Gives a listener that says whether it took the request. Hono is left out, as it rewrites paths and answers HEAD itself. */
 export function createPayRoutes(governor: Governor, identify: Identify) {
   const { requests } = governor;
 
@@ -41,7 +41,7 @@ export function createPayRoutes(governor: Governor, identify: Identify) {
       String(incoming.headers[PAY_HEADERS.token] ?? tokenIn(incoming)).replace(/^Bearer +/i, ''),
     );
 
-  async function pay({ env: { incoming, outgoing } }: RequestContext): Promise<Response> {
+  async function pay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const target = targetOf(incoming);
     const { recipient, signal, isOpen } = recipientOn(outgoing, target);
     let refusal: Reply | undefined;
@@ -77,30 +77,46 @@ export function createPayRoutes(governor: Governor, identify: Identify) {
     }
     if (isOpen()) recipient.abort();
     else if (refusal) refuse(outgoing, refusal);
-    return RESPONSE_ALREADY_SENT;
   }
 
-  async function sendGoods({ env: { incoming, outgoing }, req }: RequestContext): Promise<Response> {
-    const caller = await callerOf(incoming);
-    if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
-    const id = attemptId.safeParse(req.param('attempt'));
-    if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
+  async function sendGoods(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const { recipient, isOpen } = recipientOn(outgoing, null);
-    await requests
-      .sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient)
-      .catch((error: unknown) => isOpen() || refuse(outgoing, replyToFailure(error, governor.log), 404));
-    return RESPONSE_ALREADY_SENT;
+    try {
+      const caller = await callerOf(incoming);
+      if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
+      const id = attemptId.safeParse(incoming.url?.slice(GOODS_PATH.length));
+      if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
+      await requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
+    } catch (error) {
+      const reply = replyToFailure(error, governor.log);
+      if (!isOpen()) refuse(outgoing, reply, reply.code === 'GOODS_UNAVAILABLE' ? 404 : httpStatusOf(reply));
+    }
   }
 
-  return new Hono<{ Bindings: HttpBindings }>()
-    .all(`${PAY_PATH}*`, pay)
-    .get(`${GOODS_PATH}:attempt`, sendGoods);
+  return (incoming: IncomingMessage, outgoing: ServerResponse): boolean => {
+    const { url = '', method } = incoming;
+    const route = url.startsWith(PAY_PATH)
+      ? pay
+      : url.startsWith(GOODS_PATH) && method === 'GET' && sendGoods;
+    if (route)
+      route(incoming, outgoing).catch((error: unknown) => {
+        governor.log(describeError(error), 'ERROR');
+        outgoing.destroy();
+      });
+    return route !== false;
+  };
 }
 
 function targetOf({ url: path = '', headers }: IncomingMessage): Target {
   const rest = path.slice(PAY_PATH.length);
   const mark = Object.values(AFTER_REDIRECT).find((one) => rest.startsWith(one)) ?? '';
-  return { url: rest.slice(mark.length), mark, hasKey: PAY_HEADERS.idempotencyKey in headers };
+  const written = rest.slice(mark.length);
+  // Some clients encode the whole URL as one segment of the path.
+  return {
+    url: /^https?%3a/i.test(written) ? unescape(written) : written,
+    mark,
+    hasKey: PAY_HEADERS.idempotencyKey in headers,
+  };
 }
 
 function headersOf({ headers }: IncomingMessage, { mark }: Target) {
@@ -133,5 +149,7 @@ function refuse(response: ServerResponse, reply: Reply, usualStatus = 402): void
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
     ...(status === 429 && { 'retry-after': '1' }),
   });
+  // A client may not read the reply until it has sent its whole body.
+  response.req.resume();
   response.end(JSON.stringify({ error: { message, type: 'governor_refusal', code }, ...reply }));
 }

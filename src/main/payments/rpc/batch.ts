@@ -8,6 +8,8 @@ export function batched<Item, Answer>(most: number, ask: (items: Item[]) => Prom
 
   async function work(): Promise<void> {
     isAsking = true;
+    // Those that were woken together come before this goes on.
+    await Promise.resolve();
     for (let batch = waiting.shift(); batch; batch = waiting.shift()) {
       await ask(batch.items).then(batch.answer.resolve, batch.answer.reject);
     }

@@ -233,6 +233,7 @@ test.each([
 ])('after %s, the edited address is never used', async (change) => {
   const { governor, seller, session } = await startDevnet();
   edit(governor.dataDir, change);
+  await setImmediate();
   expect((await session.buy('seller')).code).toBe('FROZEN');
   expect(seller.requests).toEqual([]);
 });

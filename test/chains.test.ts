@@ -184,6 +184,13 @@ describe("among a seller's offers", () => {
     expect(await governor.ask('enable_network', BASE)).toMatchObject({ code: 'PASSPHRASE_REQUIRED' });
     await governor.must('enable_network', BASE, sealed);
 
+    // The cheaper wallet runs out among purchases that are all under way.
+    await governor.must('withdraw', { ...BASE, to: basePayee, amount: '995700', ...sealed });
+    await governor.must('enable_network', { ...BASE, rpc_url: `${base.node.url}/?again` }, sealed);
+    const burst = await Promise.all([1, 2, 3, 4].map((key) => paid({ idempotency_key: `burst-${key}` })));
+    expect(burst.sort()).toEqual(['1000 on solana', '1000 on solana', '900 on base', '900 on base']);
+    await base.chain.fund(wallets.base, { usdc: 1_000_000n });
+
     const down = await startFaultyRpc(solana.chain.url);
     await governor.must('enable_network', { ...SOLANA, rpc_url: down.url }, sealed);
     down.fault = faults.down;

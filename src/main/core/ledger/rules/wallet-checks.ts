@@ -78,6 +78,6 @@ export function restoreRefusal(
   if (!longest || chain === null) return null;
   return {
     code: 'PAYMENT_SETUP_REQUIRED',
-    reason: `The ledger was just restored, and a payment that it has forgotten could still land on ${longest.title}. Nothing was signed. Try again in ${longest.expiryMinutes} minutes.`,
+    reason: `The ledger was just restored, and a payment that it has forgotten could still land on ${longest.title}. Nothing was signed. That ends within ${longest.expiryMinutes} minutes, so try again then.`,
   };
 }

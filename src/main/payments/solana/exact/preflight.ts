@@ -3,6 +3,7 @@ import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Quote } from '../../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
 import type { Chain } from '../../../../shared/networks.ts';
+import { FundsPromised } from '../../../core/gate/first-payable.ts';
 import { readUsdcAccount, readUsdcAccounts } from '../balances.ts';
 import type { Clock } from '../../../platform/timing/clock.ts';
 import { readFromChain } from '../identity.ts';
@@ -89,13 +90,15 @@ export function createPreflight(rpc: Rpc, chain: Chain, payer: string, clock: Cl
 
   return {
     /** Throws PAYMENT_SETUP_REQUIRED. */
-    async check({ payTo, amount }: Quote): Promise<ChainLifetime> {
+    async check({ payTo, amount, hasFallback }: Quote): Promise<ChainLifetime> {
       recentPayees.set(payTo, true);
       const shared = latest;
       if (shared && Math.abs(clock.now() - shared.takenAt) < SNAPSHOT_LIFE_MS) {
         shared.promised += amount;
         const lifetime = await checkAgainst(shared, payTo, shared.promised).catch(() => null);
         if (lifetime) return lifetime;
+        if (hasFallback && (await checkAgainst(shared, payTo, amount).catch(() => null)))
+          throw new FundsPromised();
       }
       // Purchases that a shared snapshot fails together also share the next one.
       const fresh = latest && latest !== shared ? latest : takeSnapshot();

@@ -42,6 +42,8 @@ export interface Quote {
   readonly chain?: string;
   /** The seller's other offers, to be tried in order if no wallet can pay this one. They are never stored. */
   readonly alternatives?: readonly Quote[];
+  /** Another offer is still to be tried, so `prepare` may throw `FundsPromised`. */
+  readonly hasFallback?: boolean;
 }
 
 /** An unsigned payment. Its other fields are its scheme's own, and say how to sign it and find it on the chain. */

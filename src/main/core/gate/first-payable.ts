@@ -8,23 +8,35 @@ import type { Order, Rail } from './rail.ts';
 /** How long one chain's node may keep the next offer from being tried. */
 const PATIENCE_MS = 10_000;
 
+/** The wallet seems to have the amount, but has just promised it to other purchases. */
+export class FundsPromised extends Error {}
+
 /** Builds the payment of the order's quote, or else of its first alternative that can be paid. Throws as `prepare` does. */
 export async function firstPayable(rail: Rail, order: Order): Promise<{ quote: Quote; payment: Payment }> {
   const quotes = [order.quote, ...(order.quote.alternatives ?? [])];
-  const prepare = async (quote: Quote) => ({ quote, payment: await rail.prepare({ ...order, quote }) });
+  const prepare = async (quote: Quote, hasFallback = false) => ({
+    quote,
+    payment: await rail.prepare({ ...order, quote: hasFallback ? { ...quote, hasFallback } : quote }),
+  });
   if (quotes.length === 1) return prepare(order.quote);
 
-  const tries: ReturnType<typeof prepare>[] = [];
+  const tries: [Quote, ReturnType<typeof prepare>][] = [];
   for (const quote of quotes) {
-    const trying = prepare(quote);
-    tries.push(trying);
+    const trying = prepare(quote, quote !== quotes.at(-1));
+    tries.push([quote, trying]);
     const prepared = await waitAtMost(
       PATIENCE_MS,
       trying.catch(() => undefined),
     );
     if (prepared) return prepared;
   }
-  return Promise.any(tries).catch(({ errors }: AggregateError) => {
+  // What was promised may never be paid, so it is no reason to refuse.
+  const lastTries = tries.map(([quote, trying]) =>
+    trying.catch((error: unknown) =>
+      error instanceof FundsPromised ? prepare(quote) : Promise.reject(error),
+    ),
+  );
+  return Promise.any(lastTries).catch(({ errors }: AggregateError) => {
     throw everyReason(order, quotes, errors);
   });
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { FundsPromised } from '../../core/gate/first-payable.ts';
 import type { Order } from '../../core/gate/rail.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { addressIn } from './keys.ts';
@@ -66,12 +67,14 @@ export function createPreflight(node: EvmNode, wallet: string) {
     );
   }
 
-  async function check({ payTo, amount }: Order['quote']): Promise<Tips> {
+  async function check({ payTo, amount, hasFallback }: Order['quote']): Promise<Tips> {
     const shared = latest;
     if (shared && Math.abs(clock.now() - shared.takenAt) < SNAPSHOT_LIFE_MS) {
       shared.promised += amount;
       const tips = await checkAgainst(shared, payTo, shared.promised).catch(() => null);
       if (tips) return tips;
+      if (hasFallback && (await checkAgainst(shared, payTo, amount).catch(() => null)))
+        throw new FundsPromised();
     }
     // Purchases that a shared snapshot fails together also share the next one.
     const fresh = latest && latest !== shared ? latest : takeSnapshot();

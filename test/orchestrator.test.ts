@@ -157,7 +157,7 @@ test(
     expect(BUDGET - settled - held).toBe(BUDGET % PRICE);
 
     // A payment that the crash left unsent is freed once it has expired.
-    for (const chain of chains) await chain.outlast();
+    for (const chain of chains) chain.outlast();
     await after.must('reconcile');
     const { wallets, totals } = await after.must('get_statement', { network: 'devnet', from: 'yesterday' });
     let spent = 0n;

@@ -24,6 +24,7 @@ export const timeZone = z
   });
 
 export function offsetMsAt(at: number, zone: string): number {
+  if (zone === 'UTC') return 0;
   const format =
     offsetFormats.get(zone) ?? new Intl.DateTimeFormat('en', { timeZone: zone, timeZoneName: 'longOffset' });
   offsetFormats.set(zone, format);

@@ -1,3 +1,5 @@
+import { monthAround } from '../../../shared/time-zones.ts';
+
 /** The time of its latest spend, and the sum of its spends. */
 export type Bucket = readonly [at: number, amount: bigint];
 
@@ -25,11 +27,9 @@ export const MONTH: Window = {
   spanMs: 32 * DAY.spanMs,
   bucketMs: DAY.bucketMs,
   bucketOf(at) {
-    const [earliest, latest] = [new Date(at - 12 * HOUR_MS), new Date(at + 14 * HOUR_MS)];
-    const isMidMonth = earliest.getUTCMonth() === latest.getUTCMonth();
-    return isMidMonth
-      ? Date.UTC(latest.getUTCFullYear(), latest.getUTCMonth(), 15)
-      : at - (at % DAY.bucketMs);
+    const { start, end } = monthAround(at, 'UTC');
+    const isMidMonth = at >= start + 12 * HOUR_MS && at < end - 14 * HOUR_MS;
+    return isMidMonth ? start + 12 * HOUR_MS : at - (at % DAY.bucketMs);
   },
 };
 

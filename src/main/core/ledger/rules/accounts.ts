@@ -141,19 +141,24 @@ export function accountState(books: BooksView, account: Account): AccountState {
 }
 
 /** Every cap that a spend must fit, from the narrowest account to the widest. */
-export const limitsOn = (books: BooksView, spend: Spend): Limit[] =>
-  accountsOf(books, spend).flatMap((account) => accountState(books, account).limits);
+export function limitsOn(books: BooksView, spend: Spend): Limit[] {
+  const limits: Limit[] = [];
+  for (const account of accountsOf(books, spend)) limits.push(...accountState(books, account).limits);
+  return limits;
+}
 
 export const leftOf = ({ cap, used }: Pick<Limit, 'cap' | 'used'>) => (cap > used ? cap - used : 0n);
 
 /** The session's own cap, or its agent's if that was lowered since. Null if only a budget bounds it. */
 function ownCapOf(rows: RowReader, session: Session): bigint | null {
   const lineage = lineageOf(rows, existing(rows, 'agents', session.agent_id));
-  const [lowered, ...others] = lineage.flatMap(({ session_cap, session_cap_seq }) =>
-    session_cap !== null && session_cap_seq > session.session_cap_seq ? session_cap : [],
-  );
-  if (!session.follows_budget) return smallest(session.session_cap, lowered, ...others);
-  if (overridesPolicy(lineage.at(-1))) return lowered === undefined ? null : smallest(lowered, ...others);
+  let lowered: bigint | null = null;
+  for (const { session_cap, session_cap_seq } of lineage) {
+    if (session_cap !== null && session_cap_seq > session.session_cap_seq)
+      lowered = smallest(session_cap, lowered);
+  }
+  if (!session.follows_budget) return smallest(session.session_cap, lowered);
+  if (overridesPolicy(lineage.at(-1))) return lowered;
   return capOf(rows, session.network, session.agent_id, 'session_cap');
 }
 
@@ -171,8 +176,9 @@ export const sessionTotals = (rows: RowReader, { id, network }: Session) =>
 
 /** What is left of the session's cap. For a session that follows a budget, that is what is left of the budget. */
 export function availableIn(rows: RowReader, session: Session): bigint {
-  const leftIn = (cap: bigint, { settled, held }: Totals) => leftOf({ cap, used: settled + held });
-  const own = leftIn(sessionCapOf(rows, session), sessionTotals(rows, session));
+  const leftIn = (limit: bigint, { settled, held }: Totals) => leftOf({ cap: limit, used: settled + held });
+  const cap = ownCapOf(rows, session);
+  const own = cap === null ? MAX_AMOUNT : leftIn(cap, sessionTotals(rows, session));
   if (!session.follows_budget) return own;
   const { network, agent_id } = session;
   const budgets = lineageOf(rows, existing(rows, 'agents', agent_id)).map(({ name, budget }) =>

@@ -101,6 +101,8 @@ export interface Limit {
   period: 'total' | 'month' | 'day' | 'minute';
   cap: bigint;
   used: bigint;
+  /** The part of `used` that model calls hold. Nearly all of it will soon be given back. */
+  modelHeld: bigint;
 }
 
 export interface AccountState {
@@ -119,6 +121,8 @@ export interface SessionState {
   session: Session;
   totals: Totals;
   budget: Budget;
+  /** What a forecast counts on: `spendable`, before the holds of model calls. */
+  remaining: bigint;
   policy: Policy;
   /** A cap has been lowered since the session began. */
   isPolicyTighter: boolean;

@@ -2,8 +2,8 @@ import type { SessionState } from '../../core/ledger/inputs.ts';
 import { forecastFrom, runwayProjection } from './projection.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
 
-export const forecastOf = ({ projections, budget }: SessionState) =>
-  forecastFrom(stateIn(runwayProjection, projections), BigInt(budget.spendable));
+export const forecastOf = ({ projections, remaining }: SessionState) =>
+  forecastFrom(stateIn(runwayProjection, projections), remaining);
 
 /** What every reply about a session carries. */
 export const budgetAndRunway = (state: SessionState) => ({

@@ -135,7 +135,11 @@ export function accountState(books: BooksView, account: Account): AccountState {
   for (const [name, cap] of capsOf(books, account)) {
     if (typeof cap !== 'bigint') continue;
     const [code, period] = CAPS[name];
-    limits.push({ name, account, code, period, cap, used: usedOver(books, account, period, totals) });
+    const [used, modelHeld] = [
+      usedOver(books, account, period, totals),
+      period === 'minute' ? 0n : totals.model_held,
+    ];
+    limits.push({ name, account, code, period, cap, used, modelHeld });
   }
   return { account, totals, limits };
 }
@@ -195,18 +199,20 @@ export function spendableOn(
   books: BooksView,
   spend: Spend,
   paysSellers = false,
-): { spendable: bigint; limited_by: LimitName } {
+): { spendable: bigint; limited_by: LimitName; remaining: bigint } {
   let least = { spendable: MAX_AMOUNT, limited_by: 'wallet_daily_cap' as LimitName };
+  let remaining = MAX_AMOUNT;
   for (const limit of limitsOn(books, spend)) {
-    if (limit.name !== 'minute_cap' && leftOf(limit) < least.spendable)
-      least = { spendable: leftOf(limit), limited_by: limit.name };
+    if (limit.name === 'minute_cap') continue;
+    if (leftOf(limit) < least.spendable) least = { spendable: leftOf(limit), limited_by: limit.name };
+    remaining = smallest(remaining, leftOf({ cap: limit.cap, used: limit.used - limit.modelHeld }));
   }
   // No wallet pays for a model, so its balance is no limit while all of the money may go to models.
   const mayBeModels = !paysSellers && books.get('agents', spend.agent_id ?? '')?.providers.length;
   const inWallets = mayBeModels ? null : fundsLeft(books, spend);
-  return inWallets !== null && inWallets < least.spendable
-    ? { spendable: inWallets, limited_by: 'wallet_balance' }
-    : least;
+  if (inWallets !== null && inWallets < least.spendable)
+    least = { spendable: inWallets, limited_by: 'wallet_balance' };
+  return { ...least, remaining: smallest(remaining, inWallets) };
 }
 
 /** Null if it is not known. */

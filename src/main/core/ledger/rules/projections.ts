@@ -91,7 +91,7 @@ export function recordReactions(books: Books, trigger: string, subject: Subject)
   for (const projection of books.projections) {
     const { reaction } = projection;
     if (!reaction || reaction.kind === trigger) continue;
-    const spendable = () => spendableIn(books, existing(books, 'sessions', session_id)).spendable;
+    const spendable = () => spendableIn(books, existing(books, 'sessions', session_id)).remaining;
     const data = unlessDamaged(projection, () => {
       const found = reaction.dataFor(stateOf(books, projection, subject), { trigger, spendable });
       // A damaged state must not put an entry in the journal that could never be replayed.

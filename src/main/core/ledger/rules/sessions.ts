@@ -46,7 +46,7 @@ export function sessionState(books: BooksView, id: string, ownerId: string | nul
   const session = sessionNamed(books, id, ownerId);
   const [totals, available] = [sessionTotals(books, session), availableIn(books, session)];
   const { settled, held } = totals;
-  const { spendable, limited_by } = spendableIn(books, session);
+  const { spendable, limited_by, remaining } = spendableIn(books, session);
   return {
     session,
     totals,
@@ -59,6 +59,7 @@ export function sessionState(books: BooksView, id: string, ownerId: string | nul
       spendable: spendable.toString(),
       limited_by,
     },
+    remaining,
     policy: policyOf(books, session.network),
     isPolicyTighter: isPolicyTighter(books, session),
     services: servicesOf(books, existing(books, 'agents', session.agent_id)),

@@ -31,7 +31,7 @@ const gaugeView = z.object({
   network: networkName,
   name: z.string().describe("The agent's or session's name, the payee's address, or the wallet's network"),
   cap: amount,
-  used: amount.describe('Settled and held'),
+  used: amount.describe('Settled and held, but for the holds of model calls'),
   refusing: z.boolean().describe('It lately refused a price that still does not fit'),
 });
 type Gauge = z.output<typeof gaugeView>;
@@ -56,7 +56,8 @@ export const gaugesView = z.object({
 function gaugesOf({ account, limits }: AccountState, refusingIds: Set<string>): Gauge[] {
   const { kind: scope, network, name } = account;
   if (scope === 'permit' || scope === 'host') return [];
-  return limits.flatMap(({ period, cap, used }) => {
+  return limits.flatMap(({ period, cap, ...limit }) => {
+    const used = limit.used - limit.modelHeld;
     const id = capId(account, period, cap);
     const refusing = refusingIds.has(id);
     const isInUse = scope === 'wallet' || used > 0n || refusing;

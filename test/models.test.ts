@@ -244,6 +244,27 @@ describe('holds', () => {
     expect(await call(MESSAGES, turn)).toMatchObject({ status: 402, code: 'PER_CALL_CAP_EXCEEDED' });
   });
 
+  test('a hold sets off no alert and no warning from Runway, and what the call cost counts in both', async () => {
+    const { provider, call, must, agent } = await startModelScene();
+    const session = await agent.session({ network: 'local' });
+    const seen = async () => ({
+      used: (await must('get_gauges')).gauges.find(({ scope }) => scope === 'agent')?.used ?? '0',
+      remaining: (await session.ask('get_budget')).runway.remaining,
+    });
+    const pause = Promise.withResolvers<void>();
+    provider.plan = () => ({ pause: pause.promise });
+    const reply = call(MESSAGES, { ...CLAUDE, max_tokens: 128_000 });
+    await soon(() => provider.underWay).toBe(1);
+    expect(Number((await session.budget()).held)).toBeGreaterThan(1_400_000);
+    expect(await seen()).toEqual({ used: '0', remaining: '2000000' });
+    pause.resolve();
+    await reply;
+    expect(await seen()).toEqual({
+      used: String(provider.bill),
+      remaining: String(2_000_000 - provider.bill),
+    });
+  });
+
   test('what a request can multiply, repeat or bring in is held for', async () => {
     const scene = await startModelScene();
     const { provider, call } = scene;

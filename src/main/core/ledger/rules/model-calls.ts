@@ -10,13 +10,13 @@ import { digestOf } from '../../../platform/digest.ts';
 import type { Opening } from '../changes.ts';
 import { APPROVAL_WAIT_MS, type Limit } from '../inputs.ts';
 import { subjectOf } from '../journal.ts';
-import { accountKey, requestKey } from '../keys.ts';
+import { requestKey } from '../keys.ts';
 import type { Admission, CostBound, ModelCall, ModelOutcome } from '../model-inputs.ts';
 import { assertOpen } from '../predicates.ts';
 import type { Purchase, Session } from '../records.ts';
 import type { Refusal } from '../refusal.ts';
 import type { Ruling } from '../ruling.ts';
-import { availableIn, limitsOn, perCallCapOf, totalsOf } from './accounts.ts';
+import { availableIn, limitsOn, perCallCapOf } from './accounts.ts';
 import { agentNamed, lineageOf, refusalOfAgent } from './agents.ts';
 import { purchaseFor } from './apply-purchase.ts';
 import { causeOfExpiry } from './approvals.ts';
@@ -162,7 +162,7 @@ function fitOf(books: BooksView, session: Session, bound: CostBound): Fit {
   let [room, roomAlone, tightest] = [MAX_AMOUNT, MAX_AMOUNT, limits[0]];
   for (const limit of counted(limits)) {
     const left = limit.cap - limit.used;
-    const leftAlone = left + totalsOf(books, accountKey(limit.account)).model_held;
+    const leftAlone = left + limit.modelHeld;
     if (limitWithin(bound, leftAlone) < bound.floor) return refusedBy(limit, bound.floor, false);
     if (left < room) [room, tightest] = [left, limit];
     roomAlone = smallest(roomAlone, leftAlone);

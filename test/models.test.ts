@@ -169,6 +169,8 @@ describe('the faults of other gateways', () => {
     const deep = `{"model":"gpt-5.5","metadata":${'['.repeat(100_000)}${']'.repeat(100_000)}}`;
     for (const body of ['[]', '{"model":', deep, { ...TURN, n: -1 }, { ...TURN, model: '../x' }])
       expect(await call(CHAT, body)).toMatchObject({ status: 400, code: 'INVALID_ARGUMENTS' });
+    const hidden = { contents, tools: [{ googleSearch: {}, google_search: null }] };
+    expect((await call(`${GEMINI}:generateContent`, hidden)).status).toBe(400);
     expect(provider.requests).toEqual([]);
 
     expect(await call(`${MESSAGES}/count_tokens`, CLAUDE)).toMatchObject({ status: 200 });

@@ -29,14 +29,16 @@ const STANDARD_TIERS = ['standard', 'unspecified', 'service_tier_unspecified'];
 const UNBOUNDED = ['cachedContent', 'cacheControl'];
 const UNBOUNDED_IN_CONFIG = ['imageConfig', 'routingConfig', 'speechConfig'];
 
-/** Google reads `max_output_tokens` as `maxOutputTokens`, so a request is checked and forwarded in one spelling. */
+/** Google reads `max_output_tokens` as `maxOutputTokens`, so a request is checked in one spelling. */
 function inCamelCase(value: unknown): Json {
   if (Array.isArray(value)) throw invalid('A list was sent where Gemini takes an object.');
   const fields = Object.entries(objectOf(value)).map(([name, field]): [string, unknown] => [
     name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
     field,
   ]);
-  return Object.fromEntries(fields);
+  const spelled = Object.fromEntries(fields);
+  if (Object.keys(spelled).length < fields.length) throw invalid('A field was given in two spellings.');
+  return spelled;
 }
 
 function readParts(prompt: Prompt, parts: unknown): void {

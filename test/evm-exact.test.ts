@@ -74,6 +74,23 @@ describe('an offer', () => {
   });
 });
 
+test('purchases that land together are confirmed in fewer calls than they are', async () => {
+  const { seller, node, buy }: any = await startBuyer({ on });
+  const all = Promise.withResolvers<void>();
+  let landed = 0;
+  seller.onPayment = async (sale) => {
+    const id = await sale.settle();
+    if (++landed === 9) all.resolve();
+    await all.promise;
+    sale.deliver(id);
+  };
+  const purchases = await Promise.all(Array.from({ length: 9 }, () => buy()));
+  expect(purchases.map(({ verdict }) => verdict.receipt)).toEqual(
+    purchases.map(({ answer }) => answer.claimedReceipt),
+  );
+  expect(node.calls.filter((method) => method === 'eth_getTransactionReceipt').length).toBeLessThan(9);
+});
+
 describe('a hold', () => {
   test('is not released by a transaction that reverted, since the same signature can land later', async () => {
     const { chain, seller, sale, rail, payment, verdict, node } = await startWithHold();

@@ -2,8 +2,9 @@
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
-import { type Hex, hexOf } from './keys.ts';
+import { hexOf } from './keys.ts';
 import { paymentIdOf, signedOrder, type SignedOrder } from './payment.ts';
+import { debitsByReceipt } from './receipts.ts';
 import { type BlockTag, bytes32, type Tips } from './rpc.ts';
 import {
   awaitLanding,
@@ -20,7 +21,6 @@ import {
   AUTHORIZATION_CANCELED,
   AUTHORIZATION_USED,
   type Debit,
-  debitsIn,
   type OnChain,
   readUsdc,
   topicOf,
@@ -68,15 +68,8 @@ export function authorizationPayload(
 export const isNonceUsed = async (on: OnChain, { payer, nonce }: Nonce, at?: BlockTag) =>
   (await readUsdc(on, { functionName: 'authorizationState', args: [payer, nonce] }, at)) !== 0n;
 
-/** What the nonce moved in this transaction. Null if the node does not have the transaction, or it reverted. */
-async function debitIn({ rpc, chain }: OnChain, { payer, nonce }: Nonce, transaction: Hex) {
-  const receipt = await rpc.getReceipt(transaction);
-  if (receipt?.status !== 1) return null;
-  return { debit: debitsIn(receipt.logs, chain, payer).find((one) => one.nonce === nonce) };
-}
-
-const isOf = ({ payTo, amount }: SignedOrder, debit: Debit | undefined) =>
-  debit?.payTo === payTo && debit.amount === BigInt(amount);
+const isOf = ({ payTo, amount }: SignedOrder, debit: Debit) =>
+  debit.payTo === payTo && debit.amount === BigInt(amount);
 
 /** The log of the use or the cancellation of a nonce that is used by `usedBy`, and what it moved. */
 export async function findUse(
@@ -92,11 +85,8 @@ export async function findUse(
   );
   if (!log) return undefined;
   const isCanceled = log.topics[0] === AUTHORIZATION_CANCELED;
-  return {
-    log,
-    isCanceled,
-    debit: isCanceled ? undefined : (await debitIn(on, order, log.transactionHash))?.debit,
-  };
+  const debits = isCanceled ? null : await debitsByReceipt(on, order.payer)(log.transactionHash);
+  return { log, isCanceled, debit: debits?.find(({ nonce }) => nonce === order.nonce) };
 }
 
 /** The rule that ends a hold. Settling does not wait for a finalized block, which errs towards spent. */
@@ -123,15 +113,18 @@ export function confirmAuthorization(
   payment: Payment,
   claimedId: string | null,
   waitsMs?: number[],
+  debitsOf = debitsByReceipt(on, payment.payer),
 ): Promise<Verdict> {
   const claimed = bytes32.safeParse(claimedId).data;
   const order = () => signedOrder.parse(payment);
   const looks = {
     async atClaim(): Promise<Verdict | 'other' | null> {
       const ours = order();
-      const found = claimed && (await debitIn(on, ours, claimed));
-      if (!found) return null;
-      return isOf(ours, found.debit) ? { state: 'settled', receipt: claimed } : 'other';
+      const debits = claimed && (await debitsOf(claimed));
+      if (!debits) return null;
+      return debits.some((debit) => debit.nonce === ours.nonce && isOf(ours, debit))
+        ? { state: 'settled', receipt: claimed }
+        : 'other';
     },
     isUsed: () => isNonceUsed(on, order()),
     search: async () => (await resolveAuthorizations(on, [payment]))[0] ?? open(NOT_GIVEN),

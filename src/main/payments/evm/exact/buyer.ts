@@ -9,10 +9,12 @@ import {
 import type { EvmNode } from '../node.ts';
 import { signedOrder } from '../payment.ts';
 import { createPreflight } from '../preflight.ts';
+import { sharedDebits } from '../receipts.ts';
 
 export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
   const { rpc, chain } = node;
   const preflight = createPreflight(node, payer);
+  const debitsOf = sharedDebits(node, payer);
 
   return {
     prepare: async (order, terms) => toAuthorization(await preflight.orderFor(order, terms)),
@@ -20,7 +22,9 @@ export function createBuyer(node: EvmNode, payer: string): SchemeBuyer {
     payload: (payment, signature) => authorizationPayload(signedOrder.parse(payment), signature),
 
     confirm: (payment, claimedId, isPatient) =>
-      confirmAuthorization(node, payment, claimedId, isPatient ? undefined : []).then(preflight.learnFrom),
+      confirmAuthorization(node, payment, claimedId, isPatient ? undefined : [], debitsOf).then(
+        preflight.learnFrom,
+      ),
 
     resolve: (payments) =>
       resolveAuthorizations({ rpc: rpc.background, chain }, payments).then(preflight.learnFromReleases),

@@ -9,9 +9,9 @@ const [WARM_ROUNDS, ROUNDS] = [3, 5];
  * Each buyer pays one seller made of the official packages, 16 at a time. Governor's cost has the durable ledger,
  * the signature, the chain check and its upkeep. On Devnet it also has the replay of the journal.
  */
-export async function buyerCpu(chain: 'solana' | 'base' = 'solana'): Promise<object[]> {
+export async function buyerCpu(chain: 'solana' | 'base' = 'solana', blockMs = 0): Promise<object[]> {
   await using cleanup = new AsyncDisposableStack();
-  const { dataDir, rpcUrl, payTo, sellerUrl, fund } = await startMarket(cleanup, chain);
+  const { dataDir, rpcUrl, payTo, sellerUrl, fund } = await startMarket(cleanup, chain, blockMs);
 
   const buyers = [];
   for (const buyer of chain === 'base' ? ['official', 'devnet'] : ['official', 'local', 'devnet']) {

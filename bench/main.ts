@@ -11,7 +11,14 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     async () => (await import('./postgres.ts')).postgresAgainstPlain(),
   ],
   buyer: ["The buyer's CPU for each paid request", async () => (await import('./buyer-cpu.ts')).buyerCpu()],
-  'buyer-base': ['The same on Base', async () => (await import('./buyer-cpu.ts')).buyerCpu('base')],
+  'buyer-base': [
+    'The same on Base, with each payment in a block of its own',
+    async () => (await import('./buyer-cpu.ts')).buyerCpu('base'),
+  ],
+  'buyer-base-blocks': [
+    'The same on Base, with a block every half second',
+    async () => (await import('./buyer-cpu.ts')).buyerCpu('base', 500),
+  ],
   pay: [
     'A paid request through /pay against @x402/fetch',
     async () => (await import('./pay.ts')).payAgainstFetch(),

@@ -1,10 +1,28 @@
 // A Base chain with the official facilitator and seller. It sends where they are, and funds each address that it is sent.
 import { on } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { faults, startFaultyRpc } from '../../test/support/faulty-rpc.ts';
 import { newBaseAccount, openTestBase } from '../../test/support/local-base.ts';
 import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../../test/support/official-base.ts';
 
 const chain = await openTestBase(process.argv[2] ?? '');
-const facilitator = await startOfficialBaseFacilitator(chain);
+const blockMs = Number(process.argv[3] ?? 0);
+
+/** The local chain mines each transaction at once. A public one gives the receipts of a whole block together. */
+async function inBlocks(): Promise<string> {
+  const node = await startFaultyRpc(chain.url);
+  node.isLimited = false;
+  node.fault = faults.only('eth_getTransactionReceipt', async (_call, forward) => {
+    const answer: { result: unknown } = await forward();
+    await sleep(blockMs - (Date.now() % blockMs));
+    return answer;
+  });
+  return node.url;
+}
+const facilitator = await startOfficialBaseFacilitator({
+  ...chain,
+  url: blockMs > 0 ? await inBlocks() : chain.url,
+});
 const payTo = newBaseAccount().address;
 const seller = await startOfficialBaseSeller({ facilitatorUrl: facilitator.url, payTo });
 

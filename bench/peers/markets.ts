@@ -8,18 +8,19 @@ import type { ChainName } from './buyer.ts';
 
 export type Market = Awaited<ReturnType<typeof startMarket>>;
 
-async function startBase(cleanup: AsyncDisposableStack) {
+async function startBase(cleanup: AsyncDisposableStack, blockMs: number) {
   const { first, ask: fund } = await startProcess(
     cleanup,
     'peers/base-process.ts',
     scratchDirectory(cleanup),
+    String(blockMs),
   );
   const [rpcUrl = '', sellerUrl = '', payTo = ''] = first.split(' ');
   return { dataDir: scratchDirectory(cleanup), rpcUrl, payTo, sellerUrl, fund };
 }
 
-export async function startMarket(cleanup: AsyncDisposableStack, chain: ChainName) {
-  const market = await (chain === 'base' ? startBase : startOfficialSide)(cleanup);
+export async function startMarket(cleanup: AsyncDisposableStack, chain: ChainName, blockMs = 0) {
+  const market = await (chain === 'base' ? startBase(cleanup, blockMs) : startOfficialSide(cleanup));
   const node = await connect(chainOn('devnet', chain), market.rpcUrl);
   return { ...market, chain, usdcOf: async (address: string) => (await node.balances(address)).usdc };
 }

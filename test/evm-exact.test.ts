@@ -19,7 +19,7 @@ const USDC = parseAbi([
 ]);
 const usdcCall = (functionName, ...args): any => ({
   to: BASE_USDC,
-  data: encodeFunctionData({ abi: USDC, functionName, args } as never),
+  data: encodeFunctionData({ abi: USDC, functionName, args }),
 });
 const open = (reason = '') => ({ state: 'open', reason: expect.stringContaining(reason) });
 const signed = ({ payment }) => payment.payload.authorization;

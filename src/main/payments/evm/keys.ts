@@ -11,9 +11,10 @@ export type Hex = `0x${string}`;
 export const hexOf = (bytes: Uint8Array): Hex => `0x${Buffer.from(bytes).toString('hex')}`;
 export const bytesOf = (hex: string) => Buffer.from(hex.slice(2), 'hex');
 
+const load: (name: 'tiny-secp256k1') => typeof Secp256k1 = createRequire(import.meta.url);
 let loaded: typeof Secp256k1 | undefined;
 /** libsecp256k1 as WebAssembly, which signs four times faster than viem. It is compiled on the first use of a key. */
-const secp256k1 = (): typeof Secp256k1 => (loaded ??= createRequire(import.meta.url)('tiny-secp256k1'));
+const secp256k1 = () => (loaded ??= load('tiny-secp256k1'));
 
 const checksummed = new LRUCache<string, Hex>({
   max: 1000,

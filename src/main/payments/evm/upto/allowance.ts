@@ -73,6 +73,8 @@ export function createAllowance(node: EvmNode, wallet: string) {
         if (await hasSpare(most)) return null;
         const approval = await approvalFor(most);
         if (typeof approval !== 'bigint') return approval;
+        // A purchase that has ended meanwhile may have left enough.
+        if (changed !== change.promise) continue;
         if (promised === 0n && !isSponsored) throw noAllowance(approval);
         // Such signatures are numbered in sequence, so one purchase must end before the next is signed.
         if (promised === 0n) {

@@ -86,6 +86,9 @@ describe('from the official seller', () => {
     expect(refusal).toMatchObject({ code: 'PAYMENT_SETUP_REQUIRED' });
     expect(refusal.message).toContain(`Send a little ETH on Base Sepolia to ${address}`);
     expect(seller.sales).toEqual([]);
+    expect((await reconciled()).stoppages).toMatchObject([
+      { title: 'The Base Sepolia wallet needs a little ETH' },
+    ]);
     finalize();
     await reconciled();
     await expectPaid(6_000);

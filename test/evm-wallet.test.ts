@@ -89,7 +89,7 @@ describe('a transfer', () => {
 
   test('of USDC goes through the official facilitator when the wallet has no ETH', async () => {
     const { send, prepare, balanceOf, to, startOfficial } = await startSender(0n);
-    await expect(prepare()).rejects.toThrow(/holds 0 ETH.*or set a facilitator/);
+    await expect(prepare()).rejects.toThrow(/holds 0.0 ETH.*or set a facilitator/);
     const facilitator = createFacilitatorClient((await startOfficial()).facilitatorUrl, chainOn('local', on));
     expect((await send({ relay: facilitator.settle })).verdict.state).toBe('settled');
     await facilitator.close();

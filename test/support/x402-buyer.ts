@@ -39,7 +39,11 @@ function solanaBuyer(chain, nodeUrl: string, clock, funds) {
 }
 
 /** The real rail and a funded wallet, on a local chain behind a faulty proxy, with a scripted seller. */
-export async function startBuyer({ on = 'solana', usdc = 1_000_000n, lamports = 0n }: { on?: ChainName; usdc?: bigint; lamports?: bigint } = {}) {
+export async function startBuyer({
+  on = 'solana',
+  usdc = 1_000_000n,
+  lamports = 0n,
+}: { on?: ChainName; usdc?: bigint; lamports?: bigint } = {}) {
   const publicChain = await startPublicChain(on);
   const { chain, node, seller } = publicChain;
   const clock = instantClock();

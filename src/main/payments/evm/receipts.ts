@@ -20,8 +20,16 @@ export const debitsByReceipt =
 
 async function recentDebits(rpc: Rpc, chain: Chain, wallet: string): Promise<Debit[]> {
   const { number } = await rpc.getBlock('latest');
-  const from = Math.max(number - Math.min(RECENT_BLOCKS, rpc.logSpan()) + 1, 0);
-  return debitsIn((await rpc.getLogs(debitFilter(chain, wallet), from, number)).logs, chain, wallet);
+  const blocks = Math.min(RECENT_BLOCKS, rpc.logSpan());
+  const { logs, through } = await rpc.getLogs(
+    debitFilter(chain, wallet),
+    Math.max(number - blocks + 1, 0),
+    number,
+  );
+  // The node has only now shown that it allows fewer blocks, and has given the oldest.
+  return through < number && rpc.logSpan() < blocks
+    ? recentDebits(rpc, chain, wallet)
+    : debitsIn(logs, chain, wallet);
 }
 
 /** Purchases that land in one block are confirmed together, so they share a reading of the newest logs. */

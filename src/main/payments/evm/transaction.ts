@@ -1,6 +1,7 @@
 // A transaction whose fee the wallet pays itself.
-import { formatUnits, keccak256, parseSignature, serializeTransaction } from 'viem';
+import { keccak256, parseSignature, serializeTransaction } from 'viem';
 import { z } from 'zod';
+import { formatCoin } from '../../../shared/amount.ts';
 import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
@@ -23,8 +24,7 @@ export type Call = z.output<typeof call>;
 export const plainTransaction = evmPayment.extend({ call, fee: feeTerms });
 type PlainTransaction = z.output<typeof plainTransaction>;
 
-export const coinText = ({ coin }: Chain, amount: bigint) =>
-  `${formatUnits(amount, coin.decimals)} ${coin.symbol}`;
+export const coinText = ({ coin }: Chain, amount: bigint) => `${formatCoin(amount, coin)} ${coin.symbol}`;
 
 /** `most` is the most that the fee can be. The room in it also covers what a rollup charges for posting its data. */
 export async function readFee(

@@ -53,8 +53,8 @@ export function createAllowance(node: EvmNode, wallet: string) {
     return spare.amount >= most;
   }
 
-  /** The fee in the chain's coin instead, if the wallet cannot pay it. */
-  async function approvalFor(most: bigint): Promise<Grant | bigint> {
+  /** If the wallet cannot pay the fee, gives the refusal instead. */
+  async function approvalFor(most: bigint): Promise<Grant | GovernorError> {
     const [balance, coin, head] = await Promise.all([
       usdcOf(node, payer),
       rpc.getBalance(payer),
@@ -62,7 +62,7 @@ export function createAllowance(node: EvmNode, wallet: string) {
     ]);
     const amount = promised + smallest(most * PURCHASES_PER_APPROVAL, balance > most ? balance : most);
     const { fee, most: cost } = await readFee(node, payer, approvalCall(chain, amount), head);
-    return coin < cost ? cost : { by: 'approval', amount: String(amount), fee };
+    return coin < cost ? noAllowance(cost, coin) : { by: 'approval', amount: String(amount), fee };
   }
 
   /** Waits until a purchase may go ahead, and gives the grant that it must carry, if any. */
@@ -72,10 +72,10 @@ export function createAllowance(node: EvmNode, wallet: string) {
       if (!pending) {
         if (await hasSpare(most)) return null;
         const approval = await approvalFor(most);
-        if (typeof approval !== 'bigint') return approval;
+        if (!(approval instanceof GovernorError)) return approval;
         // A purchase that has ended meanwhile may have left enough.
         if (changed !== change.promise) continue;
-        if (promised === 0n && !isSponsored) throw noAllowance(approval);
+        if (promised === 0n && !isSponsored) throw approval;
         // Such signatures are numbered in sequence, so one purchase must end before the next is signed.
         if (promised === 0n) {
           const nonce = await readUsdc(node, { functionName: 'nonces', args: [payer] });
@@ -86,10 +86,10 @@ export function createAllowance(node: EvmNode, wallet: string) {
     }
   }
 
-  const noAllowance = (fee: bigint) =>
+  const noAllowance = (fee: bigint, held: bigint) =>
     new GovernorError(
       'PAYMENT_SETUP_REQUIRED',
-      `This seller charges by use, for which the wallet must first allow Permit2 to move its USDC. That takes a fee of up to ${coinText(chain, fee)}. Send a little ${chain.coin.symbol} on ${chain.title} to ${payer}.`,
+      `This seller charges by use, for which the wallet must first allow Permit2 to move its USDC. That takes a fee of up to ${coinText(chain, fee)}, and it holds ${coinText(chain, held)}. Send a little ${chain.coin.symbol} on ${chain.title} to ${payer}.`,
     );
 
   return {

@@ -229,7 +229,7 @@ class Session:
         reply = self.call("purchase_service", service_id=service_id, **fields)
         deadline = time.monotonic() + wait
         polls = 0
-        while reply.data and reply.data["status"] in ("RESERVED", "AUTHORIZING"):
+        while not reply.ok and reply.data and reply.data["status"] in ("RESERVED", "AUTHORIZING"):
             left = deadline - time.monotonic()
             if left <= 0:
                 break

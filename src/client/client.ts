@@ -102,7 +102,7 @@ export function createClient(options: ClientOptions = {}): Client {
       async purchase(input, { waitMs = 0, signal } = {}) {
         let reply = await session.call('purchase_service', input, { signal });
         const deadline = Date.now() + waitMs;
-        for (let polls = 0; isHeld(reply.data) && Date.now() < deadline; polls++) {
+        for (let polls = 0; !reply.ok && isHeld(reply.data) && Date.now() < deadline; polls++) {
           await pause(polls, signal, deadline - Date.now());
           // This polls by id, because asking to buy again would start a new attempt once this one had lapsed.
           const latest = await session.call(

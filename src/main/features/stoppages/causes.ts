@@ -1,5 +1,5 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
-import { formatUsdc } from '../../../shared/amount.ts';
+import { formatCoin, formatUsdc } from '../../../shared/amount.ts';
 import { chainArguments, chainKey, chainOf, chainsOn, isPublic, refOf } from '../../../shared/networks.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
@@ -7,7 +7,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Agent, Purchase } from '../../core/ledger/records.ts';
 import { viewSession } from '../spending/session-views.ts';
 import { capCause, perCallCause } from './caps.ts';
-import type { FundsFor } from './funds.ts';
+import type { Funds, FundsFor } from './funds.ts';
 import type { Refused } from './projection.ts';
 import type { Cause } from './views.ts';
 
@@ -121,6 +121,18 @@ async function chainThatIsOff({ network, reason }: Purchase, ledger: Ledger): Pr
   };
 }
 
+/** A price by use needs an allowance, whose fee the wallet pays. The refusal says how much of the coin it had. */
+function missingFee({ reason }: Purchase, funds: Funds): Cause | null {
+  const { title, coin } = chainOf(funds);
+  if (!reason?.includes(`it holds ${formatCoin(funds.native, coin)} ${coin.symbol}.`)) return null;
+  return {
+    id: `fee/${chainKey(funds)}`,
+    title: `The ${title} wallet needs a little ${coin.symbol}`,
+    body: `A seller charges by use, which takes one small fee from the wallet. Send ${coin.symbol} to ${funds.wallet}.`,
+    cure: { label: 'Add funds', route: 'wallet', command: `governor wallet show ${chainArguments(funds)}` },
+  };
+}
+
 /** Trouble with a node has a notice of its own, and a seller who cannot be paid is not the operator's to cure. */
 async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CauseParts): Promise<Cause | null> {
   if (network === null || network === 'sandbox') return null;
@@ -134,7 +146,7 @@ async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CausePa
   }
   const funds = purchase?.amount ? await fundsFor(network, purchase.reason ?? '') : undefined;
   if (!purchase || !funds) return purchase ? chainThatIsOff(purchase, ledger) : null;
-  if (funds.usdc >= purchase.amount) return null;
+  if (funds.usdc >= purchase.amount) return missingFee(purchase, funds);
   return {
     id: `funds/${chainKey(funds)}`,
     title: `The ${chainOf(funds).title} wallet has run out`,

@@ -10,9 +10,10 @@ const PUBLIC_READING_MS = 10_000;
 /** The fullest of the wallets that a refusal names. Undefined if it names none, or no node has said. */
 export type FundsFor = (network: ChainNetwork, refusal: string) => Promise<Funds | undefined>;
 
-interface Funds extends ChainRef {
+export interface Funds extends ChainRef {
   wallet: string;
   usdc: bigint;
+  native: bigint;
 }
 
 export function createFunds(chains: Chains, now: () => number): FundsFor {
@@ -21,7 +22,8 @@ export function createFunds(chains: Chains, now: () => number): FundsFor {
 
   async function read(on: ChainRef): Promise<void> {
     const { network, chain, node, wallet } = await chains.open(on);
-    known.set(chainKey(on), { network, chain, wallet, usdc: (await node.balances(wallet)).usdc });
+    const { usdc, native } = await node.balances(wallet);
+    known.set(chainKey(on), { network, chain, wallet, usdc, native });
   }
 
   /** Gives the last balance that was read when the node is slow or down. */

@@ -66,7 +66,7 @@ export const transferOperations = [
   operation({
     name: 'revoke_allowance',
     description:
-      "Sets an EVM wallet's allowance for Permit2 to zero, so that no metered payment that it has signed can land. The wallet pays the fee. The next metered purchase grants a new, bounded one.",
+      "Sets an EVM wallet's allowance for Permit2 to zero. Metered payments need it in order to land. The wallet pays the fee. The next metered purchase grants a new, bounded one.",
     roles: ['operator'],
     effect: 'spend',
     command: 'wallet revoke-allowance <network>',

@@ -29,8 +29,8 @@ function Revoke({ on, onClose }: ChainDialogProps) {
         }}
       />
       <p>
-        Sellers that charge by use then cannot collect what they have not yet taken. The next such purchase
-        grants a new allowance, so freeze spending first if you want no more.
+        Sellers that charge by use need it to collect. The next such purchase grants a new one, so freeze
+        spending first if you want no more.
       </p>
       {field}
     </ActionDialog>

@@ -139,7 +139,7 @@ export function createStepCaller(
       if (!reply) return { ...EMPTY_OUTCOME, ...before, status: 'pending' };
       const { code } = reply;
       const attempt = attemptIn.safeParse(reply.data).data;
-      const isPaid = spends && attempt?.status === 'SETTLED';
+      const isPaid = spends && attempt !== undefined && (reply.ok || attempt.status === 'SETTLED');
       const message = reply.ok ? null : reply.message;
       outcome = {
         code,

@@ -12,6 +12,7 @@ import { serveOnLoopback } from './support/official-facilitator.ts';
 import { startPayScene } from './support/pay.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { conduct } from './support/scripted-seller.ts';
+import { fileOf, watching } from './support/workflows.ts';
 
 const marksOf = ({ status, headers }: Response) => [
   status,
@@ -239,6 +240,18 @@ test('Governor refuses with 402 and a code, and contacts nothing that is not per
   expect(await decide('approve')).toEqual([200, null]);
   expect(await decide('deny')).toEqual([402, 'APPROVAL_DENIED']);
   await expectPaid(2000);
+});
+
+test('a workflow makes its request again once the operator has approved it', async () => {
+  const { governor, asOperator, agent, seller, purchases } = await startPayScene({ isDaemon: true });
+  await governor.must('set_policy', { network: 'devnet', approval_above: '1' }, asOperator);
+  const content = fileOf([{ id: 'fetch', tool: 'paid_fetch', args: { url: seller.url } }]);
+  const started = await agent.ask('workflow_run', { content, network: 'devnet', wait_seconds: 0 });
+  const { reaches } = watching(governor);
+  await reaches(started.data.run_id, { status: 'waiting', code: 'APPROVAL_PENDING' });
+  const [{ attempt_id }] = await purchases();
+  await governor.must('decide_approval', { attempt_id, decision: 'approve' }, asOperator);
+  await reaches(started.data.run_id, { status: 'completed', budget: { settled: '2000' } });
 });
 
 test("no token reaches a seller, no credential is stored or redirected, and a seller's page is inert", async () => {

@@ -18,7 +18,7 @@ import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-vie
 import { creditExcerpt } from '../runway/tasks.ts';
 import type { Limits, PurchaseState } from '../../core/ledger/inputs.ts';
 import { agentCalling, requireMaySpend, sessionOwner, spenderOf } from '../access/ownership.ts';
-import { assertOpen, isRequest } from '../../core/ledger/predicates.ts';
+import { assertOpen, awaitsCaller } from '../../core/ledger/predicates.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const operation = operationNeeding<{
@@ -259,8 +259,7 @@ export const gateOperations = [
     async run({ attempt_id, decision, note }, { ledger, gate }, { seal }) {
       if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }));
       const outcome = await gate.approve(attempt_id, seal);
-      const awaitsCaller = isRequest(outcome.purchase) && outcome.purchase.status === 'RESERVED';
-      return awaitsCaller || isModelCall(outcome.purchase)
+      return awaitsCaller(outcome.purchase) || isModelCall(outcome.purchase)
         ? attemptReply(outcome)
         : replyFor(ledger, outcome);
     },

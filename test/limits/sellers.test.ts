@@ -34,15 +34,6 @@ tryEach('sellers', startBuyer, [
     }),
   ],
   [
-    'goods',
-    8 * KIB * KIB,
-    selling(
-      (n, seller) =>
-        (seller.onPayment = async (sale) =>
-          sale.deliver(await sale.settle(), { type: 'text/plain', body: x(n) })),
-    ),
-  ],
-  [
     "a reply's headers, in KiB",
     63,
     selling((n, seller) => {

@@ -20,6 +20,10 @@ export const REQUEST_PREFIX = 'http-';
 export const isRequest = ({ fingerprint }: Pick<Purchase, 'fingerprint'>) =>
   fingerprint.startsWith(REQUEST_PREFIX);
 
+/** An approved HTTP request is paid only when it is made again. */
+export const awaitsCaller = (purchase: Purchase | undefined) =>
+  purchase?.status === 'RESERVED' && purchase.approved && isRequest(purchase);
+
 /** The seller delivered without asking for payment. */
 export const isFree = ({ code }: Pick<Purchase, 'code'>) => code === 'FREE';
 

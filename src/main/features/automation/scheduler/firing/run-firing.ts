@@ -17,7 +17,7 @@ import { assertProven } from './proof.ts';
 import { referencesIn, resolveFields } from './references.ts';
 import { isPublic } from '../../../../../shared/networks.ts';
 import { APPROVAL_WAIT_MS } from '../../../../core/ledger/inputs.ts';
-import { isHeld } from '../../../../core/ledger/predicates.ts';
+import { awaitsCaller, isHeld } from '../../../../core/ledger/predicates.ts';
 
 /** An approval has been given or has expired by then, and a transaction has landed or expired. */
 const LONGEST_WAIT_MS = APPROVAL_WAIT_MS + 5 * 60_000;
@@ -86,7 +86,9 @@ export function createRunner(runtime: Runtime, firings: Firings, signal: AbortSi
       return keyring.isUnlocked() ? 'again' : null;
     }
     const { attempt_id, session_id, created_at } = attempt.parse(waited.data);
-    const status = (await ledger.findPurchase(attempt_id))?.status;
+    const awaited = await ledger.findPurchase(attempt_id);
+    if (awaitsCaller(awaited)) return 'again';
+    const status = awaited?.status;
     if (isHeld(status) && now() - Date.parse(created_at) < LONGEST_WAIT_MS) return null;
     // The attempt was cut short by a crash, or was another's, and the chain says that it paid nothing.
     if (status === 'RELEASED' && waited.code === 'PAYMENT_PENDING') return 'again';

@@ -12,7 +12,7 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import type { Call } from '../file/format.ts';
 import { stepOperation } from '../file/tools.ts';
 import type { Outcome, Run } from './records.ts';
-import { isHeld } from '../../../../core/ledger/predicates.ts';
+import { awaitsCaller, isHeld } from '../../../../core/ledger/predicates.ts';
 
 const MOST_RESULT_CHARACTERS = 1_000_000;
 
@@ -97,7 +97,7 @@ export function createStepCaller(
   async function ask(scope: object, before: Outcome | undefined): Promise<Reply | null> {
     const attempt_id = before?.status === 'pending' ? before.attempt_id : null;
     const awaited = attempt_id === null ? undefined : await ledger.findPurchase(attempt_id);
-    if (isHeld(awaited?.status)) return null;
+    if (isHeld(awaited?.status) && !awaitsCaller(awaited)) return null;
     // PAYMENT_PENDING refers to another caller's attempt, or to one that a crash interrupted, so this step may
     // still try.
     const wasRefused =

@@ -9,7 +9,7 @@ import { freeExpiredHolds } from '../../../../core/gate/reconciler.ts';
 import { createLists } from './lists.ts';
 import { executeRun } from './execute.ts';
 import type { Run, RunExit } from './records.ts';
-import { isHeld } from '../../../../core/ledger/predicates.ts';
+import { awaitsCaller, isHeld } from '../../../../core/ledger/predicates.ts';
 import type { WorkflowParts } from './store.ts';
 
 const MOST_AT_ONCE = 8;
@@ -62,7 +62,7 @@ export function createRunner(parts: WorkflowParts) {
         await dispatch('reconcile_receipt', { session_id: run.id, attempt_id }, call);
     }
     const purchases = await Promise.all(awaited.map((id) => ledger.findPurchase(id)));
-    return purchases.some((purchase) => !isHeld(purchase?.status));
+    return purchases.some((purchase) => !isHeld(purchase?.status) || awaitsCaller(purchase));
   }
 
   async function execute(run: Run, signal: AbortSignal): Promise<RunExit | null> {

@@ -12,9 +12,13 @@ import { SECRET, startShop } from './support/vendor-shop.ts';
 
 const ledgerFiles = (dataDir: string) => readdirSync(dataDir).filter((name) => /sqlite3|^vault/.test(name));
 
-test('every operation of the vendor has a command, but the one that follows an export', () => {
+test('every operation of the vendor has a command of its own, but those of its statement and the one that follows an export', () => {
   const without = vendorOperations.filter(({ command }) => !command?.startsWith('vendor '));
-  expect(without.map(({ name }) => name)).toEqual(['vendor_progress']);
+  expect(without.map(({ name }) => name)).toEqual([
+    'vendor_progress',
+    'vendor_statement',
+    'vendor_export_statement',
+  ]);
 });
 
 test('`governor vendor` sells with no ledger, takes commands, and a buyer who comes later pays it', async () => {

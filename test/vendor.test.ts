@@ -362,7 +362,7 @@ describe('what was never paid', () => {
 
     const settled = orders.list({ status: 'SETTLED', limit: 1 }).map((one) => viewOrder(one, 'local'));
     const lines = await Array.fromAsync(ordersCsv({ orders: () => ({ orders: settled, next: null }) }, {}));
-    expect(lines[1]).toMatch(/,'=1\+1,\n$/);
+    expect(lines[1]).toMatch(/,'=1\+1,,solana\n$/);
   });
 });
 

@@ -145,7 +145,7 @@ test('a burst of purchases ends on the true figures', async ({ desktop }) => {
   await expect(figure(room, 'Settled')).toHaveText('0.400 USDC');
   await expect(figure(room, 'Refusals')).toHaveText('20');
 
-  await room.getByRole('link', { name: 'burst' }).click();
+  await room.getByRole('link', { name: 'burst', exact: true }).click();
   for (let page = 1; page < 5; page++) {
     await expect(room.getByText(`Page ${page}`)).toBeVisible();
     await room.getByRole('button', { name: 'Older' }).click();

@@ -99,6 +99,17 @@ test('a budget is told at 50, 80 and 100%, the last with its cure, and again aft
   expect(await after(1)).toMatchObject([{ threshold: 50 }]);
 });
 
+test('a small budget is not lost behind many that have spent more', async () => {
+  const { governor } = await withBuyer();
+  const spend = async (name: string, budget: string, texts: string[]) => {
+    const session = await (await governor.addAgent(name, { budget })).session();
+    await Promise.all(texts.map((text) => session.buy('summary', text)));
+  };
+  await Promise.all(Array.from({ length: 200 }, (_, index) => spend(`old${index}`, '1000000', ['A.', 'B.'])));
+  await spend('small', '4000', ['A.']);
+  expect(await watch(governor).titles()).toEqual(['The budget of small is 50% used']);
+});
+
 test('a cap that refuses is full, and can fill again the next day', async () => {
   const clock = skippingClock();
   const { governor, buy } = await withBuyer({ wallet_daily_cap: '5000' }, { now: clock.now });

@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Keypair } from '@solana/web3.js';
 import { parse } from 'csv-parse/sync';
 import { erc20Abi } from 'viem';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -17,6 +19,7 @@ import {
   startTestChain,
 } from './support/local-chain.ts';
 import { startPublicBase } from './support/public-base.ts';
+import { scratchDirectory } from './support/scratch.ts';
 
 const DAY_MS = 86_400_000;
 const iso = (at: number) => new Date(at).toISOString();
@@ -114,8 +117,8 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
   expect(onSolana[3].paid_in_coin).toMatch(/ SOL$/);
 });
 
-test('a payment that is unresolved, one that never landed and a node that is down are each named', async () => {
-  const { governor, session, seller, node, asOperator } = await startDevnet();
+test('a payment that is unresolved, one that never landed, a theft and a node that is down are each named', async () => {
+  const { governor, session, seller, node, chain, asOperator } = await startDevnet();
   const walletNow = async () => {
     const statement = await governor.must('get_statement', { from: 'yesterday' });
     if (statement.wallets[0].status !== 'unchecked') expectToAddUp(statement);
@@ -143,6 +146,17 @@ test('a payment that is unresolved, one that never landed and a node that is dow
   });
   await governor.must('book_hold_as_spent', { attempt_id: data.attempt_id }, asOperator);
   expect(await walletNow()).toMatchObject({ status: 'agrees', purchases: data.amount, open_holds: '0' });
+
+  const path = join(scratchDirectory(), 'key.json');
+  await governor.must('export_wallet', { network: 'devnet', path, ...asOperator });
+  const thief = Keypair.fromSecretKey(Uint8Array.from(JSON.parse(readFileSync(path, 'utf8'))));
+  const theft = paymentInstructions(thief.publicKey, fundedWallet(chain, {}).publicKey, 77n);
+  const receipt = await chain.connection.sendTransaction(
+    await signedTransaction(chain.connection, thief.publicKey, theft, [thief]),
+  );
+  expect((await walletNow()).differences).toMatchObject([
+    { cause: 'unknown_outflow', amount: '-77', receipts: [receipt] },
+  ]);
 
   node.fault = faults.changing({ getSignaturesForAddress: () => [] });
   expect((await walletNow()).differences).toMatchObject([{ cause: 'not_on_chain', amount: data.amount }]);

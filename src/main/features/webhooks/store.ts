@@ -59,8 +59,6 @@ export const newSecrets = (url: string): Secrets => ({
 
 export const digestFor = (secrets: Secrets) => digestOf(`${secrets.signing_secret} ${secrets.url}`);
 
-export type WebhookStore = ReturnType<typeof storeOf>;
-
 /**
  * The secrets are kept twice. The vault's copy goes into backups and to a team's other instances. This machine's copy
  * opens while the vault is locked, since a locked wallet is one of the things to be told of.

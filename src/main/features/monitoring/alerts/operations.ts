@@ -16,7 +16,7 @@ import { forecastOf } from '../../runway/budget-and-runway.ts';
 import { capId } from '../../stoppages/caps.ts';
 import type { Stoppages } from '../../stoppages/stoppages.ts';
 import { DAY } from '../../../core/ledger/rolling-window.ts';
-import { walletAccount } from '../../../core/ledger/keys.ts';
+import { accountKey, walletAccount } from '../../../core/ledger/keys.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; logic: Logic; stoppages: Stoppages }>();
 
@@ -72,7 +72,7 @@ async function isWatched(ledger: Ledger, { scope, period, name }: Gauge, now: nu
   return parent === null && revoked_at === null && (expires_at ?? Infinity) > now;
 }
 
-/** The wallets, the biggest spenders and payees, and these sessions. */
+/** The wallets, the biggest spenders and payees, and these sessions with the budgets that they draw on. */
 async function accountsToWatch(ledger: Ledger, sessions: Session[]): Promise<Account[]> {
   const lists = NETWORKS.flatMap((network) =>
     (['agent', 'payee'] as const).map((kind) => ledger.lists.accounts(kind, network, MOST_SPENDERS)),
@@ -81,14 +81,20 @@ async function accountsToWatch(ledger: Ledger, sessions: Session[]): Promise<Acc
   const agents = await Promise.all(sessions.map(({ agent_id }) => ledger.agent(agent_id)));
   // A network with a model provider has caps to watch, even with no wallet.
   const withModels = (await providersIn(ledger)).map(({ network }) => network);
-  return [
+  const accounts = [
     ...[...new Set([...(await ledger.readyNetworks()), ...withModels])].map(walletAccount),
     ...spenders,
+    ...sessions.map(({ agent_id, network }, index): Account => ({
+      kind: 'agent',
+      network,
+      name: agents[index]?.root ?? agent_id,
+    })),
     // A demo fills its session's cap on purpose, partly with a hold that it leaves open.
     ...sessions
       .filter((_session, index) => agents[index]?.kind !== 'demo')
       .map(({ id, network }): Account => ({ kind: 'session', network, name: id })),
   ];
+  return [...new Map(accounts.map((account) => [accountKey(account), account])).values()];
 }
 
 function runwayWarning(sessionState: SessionState) {

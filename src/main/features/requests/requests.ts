@@ -32,7 +32,7 @@ export interface CallerRequest extends Pick<HttpCall, 'recipient' | 'signal'> {
   url: string;
   method: string;
   headers: CallerHeaders;
-  /** It is read only if the request is permitted. */
+  /** It is kept only if the request is permitted. */
   body: AsyncIterable<Buffer> | Buffer[] | null;
   idempotencyKey: string | null;
   maxAmount: bigint | null;
@@ -59,15 +59,16 @@ export function createRequests(parts: RequestParts) {
     const session = await ledger.session(buyer.sessionId, buyer.ownerId);
     const { match, permits } = await coverOf(session, url, method);
     const isPermitted = permits.length > 0;
+    const isCovered = isPermitted || match !== undefined;
 
     const digest = createRequestDigest({ url, method, headers });
     const spool = createSpool(MOST_BODY_BYTES_IN_MEMORY, goodsStore.newUploadPath);
     try {
       let size = 0;
-      for await (const chunk of (match || isPermitted ? asked.body : null) ?? []) {
+      for await (const chunk of asked.body ?? []) {
         if ((size += chunk.length) > MOST_TRANSFER_BYTES) throw bodyTooLarge();
         digest.add(chunk);
-        spool.write(chunk);
+        if (isCovered) spool.write(chunk);
       }
       const { bytes, file } = await spool.end();
       if (file?.error)
@@ -80,7 +81,7 @@ export function createRequests(parts: RequestParts) {
 
       const address = url.origin + url.pathname;
       const http: HttpPurchase = {
-        request: { url, method, headers, body },
+        request: { url, method, headers, body: isCovered ? body : neverSent },
         digest: digest.end(),
         preview: `${method} ${address}`,
         recipient,
@@ -130,12 +131,18 @@ export function createRequests(parts: RequestParts) {
   }
 
   /** Of an approved service and the permits, the one that allows the higher price is meant. */
-  async function coverOf({ network, agent_id }: Session, url: URL, method: string) {
+  async function coverOf({ id, network, agent_id }: Session, url: URL, method: string) {
     if (network === 'sandbox')
       throw invalid('The sandbox reaches no seller. Use a session on another network, such as local.');
     const permits = await ledger.permitsFor({ network, agent_id, url: url.href });
     const { builtIn, approved } = await servicesOn(parts, network);
-    const match = matchRequest([...builtIn, ...approved], url, method);
+    const there = [...builtIn, ...approved].filter(({ endpoint }) => endpoint?.url.startsWith(url.origin));
+    const granted = there.length > 0 ? (await ledger.sessionState(id)).services : null;
+    const match = matchRequest(
+      there.filter((service) => granted?.includes(service.id) ?? true),
+      url,
+      method,
+    );
     const isService = match && permits.every(({ max_amount }) => max_amount < match.service.maxAmount);
     return { match: isService ? match : undefined, permits };
   }
@@ -167,6 +174,11 @@ export function createRequests(parts: RequestParts) {
       return (await ledger.findSession(ownId)) ? ownId : name;
     },
   };
+}
+
+/** For a request that nothing covered. A permit that comes meanwhile must not send it without its body. */
+function neverSent(): never {
+  throw new Error('was not permitted when the request began');
 }
 
 export const bodyTooLarge = () =>

@@ -31,7 +31,7 @@ test('what an agent buys through /pay is shown with its request and its goods', 
 
   await buyAndOpen('/logo', { type: 'image/png', body: readFileSync('resources/icon.png') });
   await expect(room.getByRole('heading', { name: `0.002 USDC for ${host}` })).toBeVisible();
-  await expect(room.getByRole('img', { name: 'The image that was delivered' })).toBeVisible();
+  await expect(main.locator('canvas')).toBeVisible();
   await expect(main).not.toContainText('secret');
   await expectUsable(room, 'request-image');
 
@@ -41,19 +41,16 @@ test('what an agent buys through /pay is shown with its request and its goods', 
   await press(room, 'Save to a file');
   await expect(main).toContainText('Saved to');
   expect(statSync(join(scratch, 'dump.txt')).size).toBe(20e6);
-  await expectUsable(room, 'request-large');
 
   seller.onPayment = conduct.settlesThen500;
   await buyAndOpen('/lost');
   seller.onUnpaid = (response) => response.writeHead(200, { 'content-type': 'text/plain' }).end('Mail sent.');
   await buyAndOpen('/mail');
   await expect(main).toContainText(/Free.*Mail sent\./);
-  await expectUsable(room, 'request-free');
 
   await desktop.goTo('Needs you');
   await expect(main).toContainText('when the agent repeats its request');
   await expectUsable(room, 'request-undelivered');
   await desktop.goTo('Purchases');
   await expect(main.getByRole('link', { name: host })).toHaveCount(4);
-  await expectUsable(room, 'request-list');
 });

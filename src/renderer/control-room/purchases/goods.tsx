@@ -55,7 +55,7 @@ function Picture({ base64 }: { base64: string }) {
   }, [base64]);
   return (
     <div hidden={!isDrawn}>
-      <canvas ref={canvas} role="img" aria-label="The image that was delivered" />
+      <canvas ref={canvas}>The image that was delivered</canvas>
     </div>
   );
 }

@@ -14,6 +14,8 @@ function start() {
 }
 
 const DEMO_BUDGET = {
+  spendable: '0',
+  limited_by: 'session_cap',
   session_cap: '10000',
   per_call_cap: '3000',
   settled: '8000',
@@ -92,6 +94,7 @@ test('other caps change the outcome, from .env or the shell, and the shell wins'
   expect(
     (await cli(['policy', 'set', 'sandbox', '--session-cap', '0.02 USDC', '--json'])).json.session_cap,
   ).toBe('20000');
+  await cli('policy set sandbox --minute-cap 400000');
   expect(await cli('resume low --json')).toMatchObject({ code: 2, json: { code: 'POLICY_CHANGED' } });
   expect((await cli('report low')).code).toBe(0);
   await cli('session accept-policy low');

@@ -2,7 +2,7 @@
 import type { Cluster } from './cluster.ts';
 import type { Disk } from './disk.ts';
 import type { Model, Request } from './model.ts';
-import { SELLERS } from './sellers.ts';
+import { sellersIn, usualSeller } from './sellers.ts';
 import type { World } from './world.ts';
 
 export const AGENTS = ['ant', 'bee', 'cat'];
@@ -43,8 +43,17 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
     const { session, service, text, key } = request;
     asked.push(request);
     const input = { session_id: session, service_id: service, text, idempotency_key: key ?? undefined };
-    const reply = await cluster.ask(agent, session, 'purchase_service', input, { request });
+    const reply = await (request.isHttp
+      ? fetchImpatiently(request)
+      : cluster.ask(agent, session, 'purchase_service', input, { request }));
     if (reply) told.push({ session, attemptId: reply.data.attempt_id });
+  }
+
+  function fetchImpatiently(request: Request) {
+    const caller = new AbortController();
+    if (world.strikes('agent: goes away from its HTTP request', agent))
+      time.after(between(0, 2_500), () => caller.abort());
+    return cluster.fetch(request, caller.signal);
   }
 
   async function buyImpatiently(request: Request): Promise<void> {
@@ -57,13 +66,18 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
   }
 
   const newKey = () => `k${++names}`;
-  const wish = (): Request => ({
-    agent,
-    session: pick(own),
-    service: pick(SELLERS).id,
-    text: pick(TEXTS),
-    key: pick([null, null, newKey()]),
-  });
+  function wish(): Request {
+    const { id: service, needsPermit } = pick(sellersIn(world));
+    const isHttp = needsPermit ?? world.random() < 0.2;
+    return {
+      agent,
+      session: pick(own),
+      service,
+      text: pick(TEXTS),
+      key: pick([null, null, newKey()]),
+      isHttp,
+    };
+  }
   const earlier = () => (asked.length > 0 ? pick(asked.slice(-4)) : wish());
 
   async function lookAgain(operation: string): Promise<void> {
@@ -98,7 +112,8 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
 
     async buyWithNewKey(text: string): Promise<void> {
       await openSession();
-      if (own.length > 0) await buy({ agent, session: own.at(-1)!, service: 'plain', text, key: newKey() });
+      if (own.length > 0)
+        await buy({ agent, session: own.at(-1)!, service: usualSeller(world).id, text, key: newKey() });
     },
 
     /** After an outage it sends its last requests again, from a new session. */

@@ -1,201 +1,42 @@
-// A Solana chain that knows only USDC transfers. It reads messages for itself, with none of the product's code.
-import { hash } from 'node:crypto';
-import { base58 } from '@scure/base';
-import { getAssociatedTokenAddressSync, TOKEN_PROGRAM_ID } from '@solana/spl-token';
-import { PublicKey, VersionedMessage } from '@solana/web3.js';
-import { keyFromSeed } from '../../src/main/core/custody/key.ts';
-import { EPOCH_MS } from './time.ts';
-import type { World } from './world.ts';
+// What the model and the other players need of a simulated chain. A message is the text of what the key signs.
+import type { Payment } from '../../src/shared/commerce.ts';
 
-export const USDC_MINT = '4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU';
-export const BLOCKHASH_LIFE_BLOCKS = 150;
-export const FINALITY_BLOCKS = 32;
+export type ChainName = 'solana' | 'base';
+/** `open` while it could still move money, and has not. */
+export type Fate = 'paid' | 'open' | 'void';
 
-const FIRST_SLOT = 1_000_000;
-const TRANSFER_CHECKED = 12;
-const MEMO_PROGRAM = new PublicKey('MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr');
-
-export const addressOf = (name: string) => base58.encode(hash('sha256', name, 'buffer'));
-export const transactionIdOf = (text: string) => base58.encode(hash('sha512', text, 'buffer'));
-
-export const FEE_PAYER = keyFromSeed(hash('sha256', 'fee payer', 'buffer'));
-const STRANGER = keyFromSeed(hash('sha256', 'stranger', 'buffer'));
-
-export function partyAt(address: string) {
-  const account = getAssociatedTokenAddressSync(new PublicKey(USDC_MINT), new PublicKey(address), true);
-  return { address, tokenAccount: account.toBase58() };
-}
-export type Party = ReturnType<typeof partyAt>;
-
-interface Transfer {
-  /** The token account that it pays. */
-  destination: string;
-  /** Where the wallet's token account and that one are among the message's accounts. */
-  indexes: [number, number];
+export interface Terms {
+  /** The most that it can take. */
   amount: number;
-  memo: string;
-  /** The last block that may include it: one more than a node reports, to leave the product no slack. */
+  payee: string;
+  isMetered: boolean;
+  /** Of the messages that share this, the chain executes only one. */
+  identity: string;
+  /** The last block that may include it. */
   lastHeight: number;
 }
 
-interface Holding {
-  index: number;
-  owner: string;
-  before: number;
-  /** Null once the account is closed. */
-  after: number | null;
+export interface Landing {
+  receipt: string;
+  amount: number;
 }
 
-export interface Executed {
-  id: string;
-  height: number;
-  slot: number;
-  wire: Buffer;
-  memo: string;
-  failed: boolean;
-  blockTime: number;
-  /** The token accounts that it names. The first is the one that the wallet pays from. */
-  holdings: Holding[];
+export interface Chain {
+  name: ChainName;
+  messageOf(payment: Payment): string;
+  read(message: string): Terms;
+  fateOf(message: string): Fate;
+  /** What a ledger must count for it now: all of it until that is final. */
+  owedFor(message: string): number;
+  /** All that the chain has ever shown it to take, with what a reorg has undone. */
+  landingsOf(message: string): Landing[];
+  /** Whether the chain shows Governor's own memo with it. */
+  showsMemo(message: string): boolean;
+  /** All that has left the wallet, paid or stolen. */
+  spent(): number;
+  /** The most that a ledger can count beyond that, from what the chain has shown. */
+  overstated(): number;
+  deposit(amount: number): void;
 }
 
-export type Chain = ReturnType<typeof createChain>;
-
-export function createChain({ time, ...world }: World, wallet: Party, payees: Party[]) {
-  const funds = world.pick([12_000, 1_000_000, 1_000_000, 1_000_000]);
-  const slotMs = world.pick([50, 50, 100, 100, 400]);
-  const slotsPerSkip = world.between(3, 20);
-  const blockhashHeights = new Map<string, number>();
-  const transfers = new Map<string, Transfer>();
-  const executed = new Map<string, Executed>();
-  /** All that names the wallet, oldest first. */
-  const history: Executed[] = [];
-  let balance = funds;
-  let spent = 0;
-  let halt = { untilMs: 0, lostMs: 0 };
-
-  const slotOf = (height: number) => height + Math.floor((height - 1) / (slotsPerSkip - 1));
-  function height(): number {
-    const slot = FIRST_SLOT + Math.floor((Math.max(time.elapsed(), halt.untilMs) - halt.lostMs) / slotMs);
-    return slot - Math.floor(slot / slotsPerSkip);
-  }
-
-  function read(message: string): Transfer {
-    const known = transfers.get(message);
-    if (known) return known;
-    const { compiledInstructions, staticAccountKeys, recentBlockhash } = VersionedMessage.deserialize(
-      Buffer.from(message, 'base64'),
-    );
-    const callOf = (program: PublicKey) =>
-      compiledInstructions.find(({ programIdIndex }) => staticAccountKeys[programIdIndex]!.equals(program))!;
-    const { data, accountKeyIndexes } = callOf(TOKEN_PROGRAM_ID);
-    world.require(data[0] === TRANSFER_CHECKED, 'only transfers are signed', () => message);
-    const transfer: Transfer = {
-      indexes: [accountKeyIndexes[0]!, accountKeyIndexes[2]!],
-      destination: staticAccountKeys[accountKeyIndexes[2]!]!.toBase58(),
-      amount: Number(Buffer.from(data).readBigUInt64LE(1)),
-      memo: Buffer.from(callOf(MEMO_PROGRAM).data).toString(),
-      lastHeight: (blockhashHeights.get(recentBlockhash) ?? -Infinity) + BLOCKHASH_LIFE_BLOCKS + 1,
-    };
-    transfers.set(message, transfer);
-    return transfer;
-  }
-
-  function change(index: number, by: number): Holding {
-    if (by < 0) spent -= by;
-    return { index, owner: wallet.address, before: balance, after: (balance += by) };
-  }
-
-  function include(
-    signature: Uint8Array,
-    content: Pick<Executed, 'wire' | 'memo' | 'failed' | 'holdings'>,
-  ): Executed {
-    const next = height() + 1;
-    const blockTime = Math.floor((EPOCH_MS + time.elapsed()) / 1000);
-    const transaction = {
-      id: base58.encode(signature),
-      height: next,
-      slot: slotOf(next),
-      blockTime,
-      ...content,
-    };
-    history.push(transaction);
-    return transaction;
-  }
-
-  return {
-    slotMs,
-    history,
-    height,
-    slotOf,
-    read,
-    balanceAt: (at: number) => history.findLast((one) => one.height <= at)?.holdings[0]!.after ?? funds,
-    /** All that has left the wallet, paid or stolen. */
-    spent: () => spent,
-    receiptOf: (message: string) => executed.get(message)?.id,
-
-    blockhashAt(at: number): string {
-      const blockhash = addressOf(`block ${at}`);
-      blockhashHeights.set(blockhash, at);
-      return blockhash;
-    },
-
-    haltFor(ms: number): void {
-      halt = { untilMs: Math.max(time.elapsed(), halt.untilMs) + ms, lostMs: halt.lostMs + ms };
-    },
-
-    /** Puts a payment in the next block, unless it has expired. A message is executed once, however often it is sent. */
-    broadcast(wire: Buffer, message: string, { sabotaged = false } = {}): Executed | null {
-      const earlier = executed.get(message);
-      if (earlier) return earlier;
-      const { amount, memo, lastHeight, destination, indexes } = read(message);
-      if (height() >= lastHeight) {
-        world.count('chain: a payment comes too late');
-        return null;
-      }
-      const signature = FEE_PAYER.sign(Buffer.from(message, 'base64'));
-      const failed = sabotaged || amount > balance;
-      const moved = failed ? 0 : amount;
-      const owner = payees.find(({ tokenAccount }) => tokenAccount === destination)!.address;
-      const holdings = [change(indexes[0], -moved), { index: indexes[1], owner, before: 0, after: moved }];
-      const transaction = include(signature, { wire, memo, failed, holdings });
-      executed.set(message, transaction);
-      const where = `${amount} as ${transaction.id.slice(0, 8)} at height ${transaction.height}`;
-      world.count(transaction.failed ? 'chain: a payment fails' : 'chain: a payment lands', where);
-      return transaction;
-    },
-
-    /** A transaction that Governor did not make. Only a thief's has a negative `gain`. */
-    includeStranger({ memo = 'hello', gain = 0, closesAccount = false }): void {
-      const accounts = [STRANGER.address, wallet.tokenAccount, addressOf('spare account'), wallet.address];
-      const bytes = memoMessage(accounts, addressOf(`stranger ${history.length}`), memo);
-      const signature = STRANGER.sign(bytes);
-      const holdings = [change(1, Math.max(gain, -balance))];
-      if (closesAccount) holdings.push({ index: 2, owner: wallet.address, before: 0, after: null });
-      include(signature, {
-        wire: Buffer.concat([Buffer.of(1), signature, bytes]),
-        memo,
-        failed: false,
-        holdings,
-      });
-    },
-
-    /** `open` while it could still move money. */
-    fateOf(message: string): 'paid' | 'open' | 'void' {
-      const transaction = executed.get(message);
-      if (transaction && !transaction.failed) return 'paid';
-      const decidedAt = transaction?.height ?? read(message).lastHeight;
-      return height() - FINALITY_BLOCKS >= decidedAt ? 'void' : 'open';
-    },
-  };
-}
-
-/** A legacy message with one signer, the first account, and one instruction. */
-function memoMessage(accounts: string[], blockhash: string, memo: string): Buffer {
-  const { length } = memo;
-  return Buffer.concat([
-    Buffer.of(1, 0, 2, accounts.length + 1),
-    ...[...accounts, MEMO_PROGRAM.toBase58(), blockhash].map((address) => base58.decode(address)),
-    Buffer.of(1, accounts.length, 0, ...(length < 128 ? [length] : [(length % 128) + 128, length >> 7])),
-    Buffer.from(memo),
-  ]);
-}
+export type Chains = Record<ChainName, Chain>;

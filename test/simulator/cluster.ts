@@ -1,8 +1,13 @@
 // The processes that share one ledger, as their callers see them.
 import type { Seal } from '../../src/main/core/ledger/inputs.ts';
+import type { Recipient } from '../../src/main/core/gate/channel.ts';
+import { createRequests } from '../../src/main/features/requests/requests.ts';
 import { gateOperations } from '../../src/main/features/spending/purchase-operations.ts';
+import { replyFor } from '../../src/main/features/spending/purchase-views.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
-import { type Request, short } from './model.ts';
+import type { Request } from './model.ts';
+import { short } from './payments.ts';
+import { urlOf } from './sellers.ts';
 import { type Process, startProcess, type Surroundings } from './process.ts';
 
 export type Cluster = ReturnType<typeof startCluster>;
@@ -15,11 +20,22 @@ export function startCluster(surroundings: Surroundings) {
   let isStopped = false;
   let isLocked = false;
 
+  const ids: string[] = [];
+  function presenceOf(place: number, life: number) {
+    const id = (ids[place] = `00000000-0000-4000-8000-${String(life).padStart(12, '0')}`);
+    return {
+      announce: async () => id,
+      isOtherRunning: async (other = '') =>
+        other !== id && (processes[ids.indexOf(other)]?.isAlive() ?? false),
+      close: async () => {},
+    };
+  }
+
   function keepRunning(place: number): void {
     const restartLater = () =>
       world.time.after(isStopped ? 100 : world.between(100, 5_000), () => keepRunning(place));
     if (isStopped) return void restartLater();
-    const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings);
+    const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings, presenceOf(place, lives));
     processes[place] = process;
     if (!isLocked) void process.unlock();
     void process.crashed.then(restartLater);
@@ -71,19 +87,73 @@ export function startCluster(surroundings: Surroundings) {
     const caller = request ? { role: 'agent', agentId: request.agent } : { role: 'operator' };
     const check = model.awaitingReply(session, request);
     const reply: any = await call(who, (process) => {
-      if (request) {
-        const { service, text, key } = request;
-        world.log(`${session} asks ${process.name} for ${service} "${text}"${key ? ` with key ${key}` : ''}`);
-        model.asking(request);
-      }
+      if (request) model.asking(announce(request, process));
       return operation.run(operation.input.parse(input), process, { caller, seal });
     });
-    if (!reply) return null;
+    return reply && hear(who, reply, check);
+  }
+
+  /** Makes a plain HTTP request, as /pay does. The caller takes the seller's reply as a stream, unless it has gone. */
+  async function fetch(asked: Request, signal: AbortSignal): Promise<any> {
+    const request = { ...asked };
+    const { agent, session, service, text, key } = request;
+    const check = model.awaitingReply(session, request);
+    const leave = model.callers.arrive(request);
+    const reply = await call(agent, async (process) => {
+      const gate = {
+        ...process.gate,
+        purchase(purchase) {
+          model.asking(request);
+          return process.gate.purchase(purchase);
+        },
+      };
+      const outcome = await createRequests({ ...process, gate }).buy(
+        { sessionId: session, ownerId: agent, mayPayRealMoney: true },
+        {
+          url: urlOf(service),
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: [Buffer.from(JSON.stringify({ text }))],
+          idempotencyKey: key,
+          maxAmount: null,
+          recipient: recipientFor(announce(request, process), () => process.isAlive() && !signal.aborted),
+          signal,
+        },
+      );
+      return replyFor(process.ledger, outcome, process.goodsStore);
+    });
+    leave();
+    return reply && hear(agent, reply, check);
+  }
+
+  function recipientFor(request: Request, isListening: () => boolean): Recipient {
+    const chunks: Uint8Array[] = [];
+    let paidBy: string | null = null;
+    return {
+      open: ({ status }, { attemptId }) => void (paidBy = status === 200 ? attemptId : null),
+      write: (chunk) => void chunks.push(chunk),
+      async end() {
+        if (paidBy && isListening())
+          model.received(request, paidBy, JSON.parse(Buffer.concat(chunks).toString()));
+      },
+      abort() {},
+    };
+  }
+
+  function announce(request: Request, { name }: Process): Request {
+    const { session, service, text, key, isHttp } = request;
+    world.log(
+      `${session} asks ${name}${isHttp ? ' over HTTP' : ''} for ${service} "${text}"${key ? ` with key ${key}` : ''}`,
+    );
+    return request;
+  }
+
+  function hear(who: string, reply: any, check: (reply: any) => void) {
     const { attempt_id, status } = reply.data;
     world.count(`reply: ${reply.code}`, `to ${who}: ${short(attempt_id)} is ${status}`);
     check(reply);
     return reply;
   }
 
-  return { call, ask, whileStopped, keepLocked };
+  return { call, ask, fetch, whileStopped, keepLocked };
 }

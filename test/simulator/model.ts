@@ -1,8 +1,24 @@
 // What must be true, said again from the outside. It sees what was asked, each use of the key, the chain and the
 // replies. It never reads the ledger, and shares no logic with the product.
 import { isDeepStrictEqual } from 'node:util';
-import type { Chain } from './chain.ts';
-import { sellerNamed } from './sellers.ts';
+import type { Payment as StoredPayment } from '../../src/shared/commerce.ts';
+import { createCallers } from './callers.ts';
+import type { Chain, Chains } from './chain.ts';
+import {
+  fateOf as fate,
+  isSameOffer,
+  isSameThing,
+  isUnresolved,
+  landingsOf,
+  listed,
+  mostShownFor,
+  owedFor,
+  type Payment,
+  short,
+  showsMemo as hasOwnMemo,
+  sumOf,
+} from './payments.ts';
+import { payeeOf, sellerNamed } from './sellers.ts';
 import type { World } from './world.ts';
 
 const MINUTE_MS = 60_000;
@@ -14,20 +30,8 @@ export interface Request {
   service: string;
   text: string;
   key: string | null;
-}
-
-interface Payment extends Request {
-  attempt: string;
-  message: string;
-  amount: number;
-  payee: string;
-  builtAtMs: number;
-  /** By true time, which is how the chain dates it. */
-  trulyBuiltAtMs: number;
-  /** What the guard allowed when it was built. */
-  mostHolds: number;
-  /** It was signed after a backup, and the ledger was then lost. */
-  isForgotten?: boolean;
+  /** A plain HTTP request, and not a call of purchase_service. */
+  isHttp?: boolean;
 }
 
 /** A rule of another file. `remembered` has the new payment too, and `rebuilt` the forgotten ones that the chain can place. */
@@ -36,17 +40,17 @@ type SignatureCheck = (
   known: { remembered: Payment[]; rebuilt: Payment[]; loosest: (setting: string) => number },
 ) => void;
 
-export const short = (attempt: string) => `#${attempt.replace(/^0+/, '').slice(0, 8)}`;
-const total = (payments: Payment[]) => payments.reduce((sum, { amount }) => sum + amount, 0);
-const listed = (payments: Payment[]) =>
-  payments.map(({ attempt, amount }) => `${short(attempt)} (${amount})`).join(', ');
+const total = (payments: Payment[]) => sumOf(payments, owedFor);
 
 export type Model = ReturnType<typeof createModel>;
 
-export function createModel({ time, require, count, hasMet }: World, chain: Chain) {
+export function createModel({ time, require, count, hasMet }: World, chains: Chains, slotMs: number) {
   const requests = new Map<string, Request>();
   const built = new Map<string, Payment>();
   const signed: Payment[] = [];
+  /** The payment of each signature, in order. */
+  const signatures: Payment[] = [];
+  const callers = createCallers(time);
   /** Requests that were told of a purchase, which from then on answers them as well. */
   let told: { request: Request; attempt: string }[] = [];
   let lastAnswers = new Map<string, any>();
@@ -57,6 +61,8 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
   /** Messages for which a seller has sent the goods, whether or not they arrived. */
   const delivered = new Set<string>();
   const dismissed = new Set<string>();
+  /** Messages that a purchase or its retry is about to sign. Any other was read from storage. */
+  const underHold = new Set<string>();
   const wallet = { wasRobbed: false, isTheftUnreported: false, hadDeposit: false };
   const clockErrors: number[] = [];
   let onSignature: (payment: Payment) => unknown = () => {};
@@ -67,31 +73,36 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
   /** Governor has only the wall clock to age spending by, so setting it forward counts as time. Setting it back does not. */
   const agedMs = () => time.elapsed() + clockGainedMs;
   const loosest = (setting: string) => Math.max(...(settings.get(setting) ?? [Infinity]));
-  const fate = ({ message }: Payment) => chain.fateOf(message);
   const live = () => signed.filter((payment) => fate(payment) !== 'void');
   const remembered = () => live().filter(({ isForgotten }) => !isForgotten);
-  const hasOwnMemo = ({ service }: Payment) => sellerNamed(service).memo === undefined;
+  const wasDelivered = ({ messages }: Payment) => messages.some((message) => delivered.has(message));
+  const spent = () => chains.solana.spent() + chains.base.spent();
   const sessionCap = (session: string) =>
     Math.min(loosest(`cap of ${session}`), loosest(`sessions of ${owners.get(session)}`));
-  const wasPruned = () => hasMet('node: has pruned its history');
+  const wasPruned = () => hasMet('Solana node: has pruned its history');
 
   function checkPaidOnce(payment: Payment): void {
-    const isSameThing = (other: Request) =>
-      other.agent === payment.agent && other.service === payment.service && other.text === payment.text;
-    const isSameRequest = (other: Request) =>
-      payment.key === null
-        ? isSameThing(other) && other.session === payment.session
-        : other.agent === payment.agent && other.key === payment.key;
     const isKeyless = payment.key === null;
-    const lastPaid = live().findLast((other) => isSameThing(other) && fate(other) === 'paid');
+    const isSame = (other: Request) => isSameThing(other, payment);
+    const isSameRequest = (other: Request) =>
+      isKeyless
+        ? isSame(other) && other.session === payment.session && !payment.isHttp
+        : other.agent === payment.agent && other.key === payment.key;
+    // A metered purchase is over once it is delivered, though its seller may yet take the money.
+    const isUnfinished = (other: Payment) => isUnresolved(other) && !(other.isMetered && wasDelivered(other));
+    const lastPaid = live().findLast((other) => isSame(other) && fate(other) === 'paid');
+    const isOwed = (other: Payment) =>
+      payment.isHttp
+        ? callers.shouldTakeOver(payment.request, other) &&
+          (isUnfinished(other) || (isKeyless && agedMs() - other.builtAtMs < DAY_MS))
+        : isUnfinished(other) || (isKeyless && other === lastPaid && !wasDelivered(other));
     const twin =
       remembered()
-        .filter(({ attempt }) => !(isKeyless && dismissed.has(attempt)))
+        .filter(({ attempt }) => !((isKeyless || payment.isHttp) && dismissed.has(attempt)))
         .find(
           (other) =>
             isSameRequest(other) ||
-            (isSameThing(other) && fate(other) === 'open') ||
-            (isKeyless && other === lastPaid && !delivered.has(other.message)) ||
+            (isSame(other) && isOwed(other)) ||
             told.some(
               ({ request, attempt }) =>
                 attempt === other.attempt && request.key === payment.key && isSameRequest(request),
@@ -108,7 +119,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     const rebuilt = live().filter((one) => one.isForgotten && (hasOwnMemo(one) || !wallet.hadDeposit));
     const within = (spanMs: number) => (one: Payment) =>
       agedMs() - (one.isForgotten ? one.trulyBuiltAtMs : one.builtAtMs) < spanMs;
-    const today = [...rebuilt, ...all].filter((one) => fate(one) === 'open' || within(DAY_MS)(one));
+    const today = [...rebuilt, ...all].filter((one) => isUnresolved(one) || within(DAY_MS)(one));
     const inSession = all.filter(({ session }) => session === payment.session);
     const counted = {
       per_call_cap: [payment],
@@ -121,7 +132,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       payee_daily_cap: today.filter(({ payee }) => payee === payment.payee),
       wallet_daily_cap: today,
     };
-    const open = all.filter((one) => fate(one) === 'open');
+    const open = all.filter(isUnresolved);
     require(fate(payment) !== 'open' || open.length <= payment.mostHolds, 'no guard is passed', () =>
       `It allows ${payment.mostHolds} holds, against ${listed(open)}.`);
     for (const [cap, payments] of Object.entries(counted)) {
@@ -130,13 +141,13 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     }
   }
 
-  function checkAuthority({ agent, session, service, attempt, amount, payee }: Payment): void {
+  function checkAuthority({ agent, session, service, attempt, amount, payee, chain }: Payment): void {
     const seller = sellerNamed(service);
     const allowances = {
       [`${agent} is not revoked`]: loosest(agent) > 0,
       [`${agent} is confirmed`]: loosest(`confirmation of ${agent}`) > 0,
       [`${session} is not stopped`]: loosest(session) > 0,
-      'the payee is the approved one': payee === seller.payee.tokenAccount,
+      'the payee is the approved one': payee === payeeOf(seller, chain.name),
       'the price is within the approved one': amount <= seller.price,
       'it is approved, or need not be': settings.has(attempt)
         ? amount === loosest(attempt)
@@ -152,28 +163,34 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     const [cap, settled, held, available] = ['session_cap', 'settled', 'held', 'available'].map((name) =>
       Number(budget[name]),
     ) as [number, number, number, number];
-    const own = signed
-      .slice(0, signedBefore)
-      .filter((one) => one.session === session && fate(one) !== 'void' && !one.isForgotten);
-    const paid = signed.filter((one) => one.session === session && fate(one) === 'paid');
+    const own = signed.slice(0, signedBefore).filter((one) => one.session === session && !one.isForgotten);
+    const paid = sumOf(
+      signed.filter((one) => one.session === session),
+      mostShownFor,
+    );
     const shown = () =>
-      `${session} shows ${JSON.stringify(budget)}, and has signed ${listed(own)} and paid ${total(paid)}.`;
+      `${session} shows ${JSON.stringify(budget)}, and has signed ${listed(own)} and paid ${paid}.`;
     const isCapRight = limitedAgents.has(owners.get(session)!)
       ? cap <= Math.max(mostCap, settled + held)
       : cap === mostCap;
     require(isCapRight && cap === settled + held + available && available >= 0, 'the budget adds up', shown);
     require(settled + held >= total(own), 'only the chain ends a hold', shown);
-    require(settled <= total(paid), 'the ledger equals the chain', shown);
+    require(settled <= paid, 'the ledger equals the chain', shown);
   }
+
+  const hasLanded = (payment: Payment, shown: { receipt: string; amount: string }) =>
+    landingsOf(payment).some(
+      ({ receipt, amount }) => receipt === shown.receipt && amount === Number(shown.amount),
+    );
 
   /** A purchase that nobody asked for under that id must be a forgotten one, read back from the chain. */
   function checkRebuilt({ receipt, amount }, request?: Request): void {
-    const payment = signed.find(({ message }) => chain.receiptOf(message) === receipt);
-    const isTrue =
-      payment?.isForgotten === true &&
-      fate(payment) === 'paid' &&
-      payment.amount === Number(amount) &&
-      (!request || (request.agent === payment.agent && request.key === payment.key));
+    const isTrue = signed.some(
+      (payment) =>
+        payment.isForgotten &&
+        hasLanded(payment, { receipt, amount }) &&
+        (!request || (request.agent === payment.agent && request.key === payment.key)),
+    );
     require(isTrue, 'the ledger equals the chain', () => `${receipt} was rebuilt wrongly.`);
     if (request) count('restore: a key is answered from the chain');
   }
@@ -184,26 +201,43 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     const onChain = payment ? fate(payment) : 'void';
     const shown = () =>
       `${short(attempt)} is shown as ${status} (${data.code}), and is ${onChain} on the chain.`;
-    if (status === 'SETTLED') {
-      const isTrue =
-        onChain === 'paid' &&
-        receipt === chain.receiptOf(payment!.message) &&
-        Number(data.amount) === payment!.amount;
+    const tookNothing = status === 'SETTLED' && receipt === null && data.amount === '0';
+    if (status === 'SETTLED' && !tookNothing) {
+      // Money that is counted in full need not wait to be final, which errs towards spent.
+      const isTrue = payment !== undefined && hasLanded(payment, data);
       require(isTrue, 'the ledger equals the chain', shown);
+      require(!isTrue || Number(data.amount) >= owedFor(payment), 'only the chain ends a hold', shown);
     }
-    if ((status === 'RELEASED' || status === 'DENIED') && !payment?.isForgotten)
+    if ((status === 'RELEASED' || status === 'DENIED' || tookNothing) && !payment?.isForgotten)
       require(onChain === 'void', 'only the chain ends a hold', shown);
     const { service, text } = requests.get(attempt)!;
     const hasItsGoods = isDeepStrictEqual(output, { seller: service, text });
-    require(ok
-      ? status === 'SETTLED' && hasItsGoods
-      : output === null || hasItsGoods, 'goods are the ones that were ordered', shown);
+    const isPaidFor = status === 'SETTLED' || (status === 'AUTHORIZING' && payment?.isMetered === true);
+    // The caller of an HTTP request is also shown the seller's error.
+    // An approval of one is answered with no goods.
+    require(ok && output !== undefined
+      ? isPaidFor && hasItsGoods
+      : !output || hasItsGoods || data.http_status >= 400, 'goods are the ones that were ordered', shown);
+  }
+
+  /** The chain executes only one of a payment's signatures, so no cap counts another. */
+  function signAgain(payment: Payment, message: string, isUnderHold: boolean, what: string): void {
+    const isNew = !payment.messages.includes(message);
+    if (isNew) {
+      payment.messages.push(message);
+      signatures.push(payment);
+    }
+    if (mostShownFor(payment) > 0) return count('signed: a landed payment again', what);
+    count(isNew ? 'signed: a payment with a new window' : 'signed: an open payment again', what);
+    require(isUnderHold, 'nothing stored is signed until it has landed', () => what);
+    checkAuthority(payment);
   }
 
   const limiting = (name: string, value: number) => () => void settings.set(name, [value]);
 
   return {
-    slotMs: chain.slotMs,
+    slotMs,
+    callers,
     clockJumped(ms: number): void {
       clockGainedMs += Math.max(0, ms);
       clockErrors.push(time.clockError());
@@ -234,13 +268,23 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       settings.set(`cap of ${session}`, [cap]);
     },
     delivered: (message: string) => void delivered.add(message),
+    received(request: Request, attempt: string, goods: unknown): void {
+      callers.served(attempt);
+      require(isDeepStrictEqual(goods, {
+        seller: request.service,
+        text: request.text,
+      }), 'goods are the ones that were ordered', () => short(attempt));
+    },
+    isPaid: (attempt: string) => signed.some((one) => one.attempt === attempt && fate(one) === 'paid'),
     dismissed: (attempt: string) => void dismissed.add(attempt),
 
     deposited: () => void (wallet.hadDeposit = true),
     stolen: () => void (wallet.wasRobbed = wallet.isTheftUnreported = true),
     /** Governor has frozen spending. Nothing that a stranger does is a reason to. */
     frozen({ cause, reason }): void {
-      const isMoneyMissing = wallet.wasRobbed || live().some(({ isForgotten }) => isForgotten);
+      const isMoneyMissing =
+        wallet.wasRobbed ||
+        signed.some((one) => one.isForgotten && (fate(one) !== 'void' || mostShownFor(one) > 0));
       const hasCause = {
         operator: true,
         unknown_outflow: reason.includes('history') ? wasPruned() : isMoneyMissing,
@@ -255,7 +299,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     /** Whether the ledger has yet to learn of money that left, or may still leave. A node can prune the evidence. */
     isOutflowUnseen: (booked: number) =>
       live().some((one) => fate(one) === 'open') ||
-      (!wasPruned() && (wallet.isTheftUnreported || booked < chain.spent())),
+      (!wasPruned() && (wallet.isTheftUnreported || booked < spent())),
 
     /** Gives the function to call when this backup is restored. */
     backUp() {
@@ -263,7 +307,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
         settings: new Map(settings),
         answers: new Map(lastAnswers),
         told: [...told],
-        signed: signed.length,
+        signed: signatures.length,
       };
       return (isWhole: boolean, agents: string[]) => {
         for (const name of settings.keys()) {
@@ -275,7 +319,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
         if (isWhole) return;
         for (const agent of agents) settings.set(`confirmation of ${agent}`, [0]);
         [lastAnswers, told] = [then.answers, then.told];
-        for (const payment of signed.slice(then.signed)) {
+        for (const payment of signatures.slice(then.signed)) {
           payment.isForgotten = true;
           if (fate(payment) === 'open') count('restore: a forgotten payment could still land');
         }
@@ -292,14 +336,17 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       return attempt;
     },
 
-    built(message: string, attempt: string): void {
-      const { amount, destination: payee } = chain.read(message);
+    built(stored: StoredPayment, attempt: string): void {
+      const chain: Chain = chains[stored.chain!];
+      const message = chain.messageOf(stored);
+      const request = requests.get(attempt)!;
       const payment = {
-        ...requests.get(attempt)!,
+        ...request,
+        ...chain.read(message),
+        request,
         attempt,
-        message,
-        amount,
-        payee,
+        chain,
+        messages: [message],
         builtAtMs: agedMs(),
         trulyBuiltAtMs: time.elapsed(),
         mostHolds: loosest('holds'),
@@ -309,8 +356,10 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
     },
 
     /** Requests with one key build one message, so the model is told whose hold it became. */
-    held(message: string, attempt: string): void {
-      if (!signed.some((one) => one.message === message))
+    held(stored: StoredPayment, attempt: string): void {
+      const message = chains[stored.chain!].messageOf(stored);
+      underHold.add(message);
+      if (!live().some(({ messages }) => messages.includes(message)))
         built.set(message, built.get(`${attempt} ${message}`)!);
     },
 
@@ -323,12 +372,14 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
           : 'A message was signed for no purchase.');
       if (!payment) return;
       require(loosest('the key') > 0, 'nothing is signed while locked', () => short(payment.attempt));
-      const what = `${short(payment.attempt)}: ${payment.amount}, good up to height ${chain.read(message).lastHeight}`;
-      if (signed.includes(payment)) {
-        count('signed: a landed payment again', what);
-        return require(fate(payment) === 'paid', 'nothing stored is signed until it has landed', () => what);
-      }
-      count(settings.has(payment.attempt) ? 'signed: an approved payment' : 'signed: a payment', what);
+      const { attempt, amount, chain, lastHeight } = payment;
+      const what = `${short(attempt)}: ${amount} on ${chain.name}, good up to height ${lastHeight}`;
+      const first = signed.find((one) => one.attempt === attempt && isSameOffer(one, payment));
+      const isUnderHold = underHold.delete(message);
+      if (first) return signAgain(first, message, isUnderHold, what);
+
+      count(settings.has(attempt) ? 'signed: an approved payment' : 'signed: a payment', what);
+      if (payment.isHttp) count('signed: an HTTP request');
       checkPaidOnce(payment);
       checkCaps(payment);
       checkAuthority(payment);
@@ -336,6 +387,7 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
       for (const check of signatureChecks)
         check(payment, { remembered: [...remembered(), payment], rebuilt, loosest });
       signed.push(payment);
+      signatures.push(payment);
       onSignature(payment);
     },
 
@@ -368,8 +420,13 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
         const now = attempts.get(payment.attempt);
         require(now !== undefined, 'the ledger equals the chain', () =>
           `${short(payment.attempt)} was signed, and is unknown.`);
-        if (fate(payment) === 'void') count('ended: signed and released');
-        else count(now?.ok ? 'ended: paid and delivered' : 'ended: paid and not delivered');
+        if (fate(payment) === 'void') {
+          if (now?.data.status !== 'SETTLED') count('ended: signed and released');
+          else
+            count(
+              now.data.receipt ? 'ended: counted, and undone by a reorg' : 'ended: delivered for nothing',
+            );
+        } else count(now?.ok ? 'ended: paid and delivered' : 'ended: paid and not delivered');
       }
       let settled = 0;
       for (const [session, budget] of budgets) {
@@ -377,10 +434,11 @@ export function createModel({ time, require, count, hasMet }: World, chain: Chai
         require(budget.held === '0', 'every hold ends', () => `${session} still holds ${budget.held}.`);
         settled += Number(budget.settled);
       }
-      const unseen = chain.spent() - settled - unknownOutflows;
+      const unseen = spent() - settled - unknownOutflows;
       const mayBeUnseen = wasPruned() && (wallet.wasRobbed || signed.some(({ isForgotten }) => isForgotten));
-      require(mayBeUnseen ? unseen >= 0 : unseen === 0, 'the ledger equals the chain', () =>
-        `${settled} is settled, ${unknownOutflows} is unknown, and the wallet lost ${chain.spent()}.`);
+      require(unseen >= -chains.base.overstated() &&
+        (mayBeUnseen || unseen <= 0), 'the ledger equals the chain', () =>
+        `${settled} is settled, ${unknownOutflows} is unknown, and the wallet lost ${spent()}.`);
     },
   };
 }

@@ -1,236 +1,85 @@
-// The chain's JSON-RPC, for the methods that a buyer uses. A call that a real node would refuse fails the run.
-import { base58 } from '@scure/base';
-import { ACCOUNT_SIZE, TOKEN_PROGRAM_ID } from '@solana/spl-token';
+// What the nodes of both chains share: delays, rate limits and outages. A call that a real node would refuse fails the run.
 import { HttpFailure, type HttpReply } from '../../src/main/platform/http/client.ts';
 import { createPublicLimits, TOO_MANY_REQUESTS } from '../support/public-limits.ts';
-import {
-  addressOf,
-  BLOCKHASH_LIFE_BLOCKS,
-  type Chain,
-  type Executed,
-  FINALITY_BLOCKS,
-  type Party,
-  USDC_MINT,
-} from './chain.ts';
 import type { Fault } from './events.ts';
 import type { World } from './world.ts';
 
-const GENESIS_HASH = 'EtWTRABZaYq6iMfeYKouRu166VU2xqa1wcaWoxPkrZBG';
-export const IDENTITIES = { own: addressOf('this chain'), other: addressOf('another chain') };
-const TOKEN_PROGRAM = TOKEN_PROGRAM_ID.toBase58();
-const MINT_BYTES = base58.decode(USDC_MINT);
-const MOST_PER_PAGE = 1_000;
-const MOST_ACCOUNTS = 100;
-const MOST_STATUSES = 256;
-const STATUS_CACHE_BLOCKS = 300;
 const TIMEOUT_MS = 12_000;
 
-/** How what the node shows differs from the chain. */
-const HEALTHY = {
-  blocksBehind: 0,
-  historyBlocksBehind: 0,
-  unindexedBlocks: 0,
-  firstKeptSlot: 0,
-  withholds: false,
-  isElsewhere: false,
-  failure: null as (() => Promise<HttpReply>) | null,
-};
+/** A JSON-RPC error. */
+export class Refusal extends Error {
+  code: number;
 
-class Refusal extends Error {
-  code = -32016;
+  constructor(code: number, message: string) {
+    super(message);
+    this.code = code;
+  }
 }
 
-export function createNode(world: World, chain: Chain, wallet: Party, payees: Party[]) {
-  const { time, between } = world;
-  // Some providers give shorter pages than asked.
-  const pageLimit = world.pick([3, 10, MOST_PER_PAGE]);
-  const admits = world.random() < 0.7 ? createPublicLimits(time.elapsed) : () => true;
-  let state = HEALTHY;
-  let unmet: Fault | null = null;
+interface Kind<State> {
+  healthy: State;
+  ailments: Partial<Record<Fault, () => Partial<State>>>;
+  methodsFor(state: State, demand: (holds: boolean, what: string) => void): object;
+  limits?: Parameters<typeof createPublicLimits>[1];
+}
 
-  const httpError = (status: number, headers = {}) => ({ status, headers, body: Buffer.alloc(0) });
-  const ailments = {
-    'node: is down': () => ({
-      failure: world.pick([
+export type Node = ReturnType<typeof createNode>;
+
+const httpError = (status: number, headers = {}) => ({ status, headers, body: Buffer.alloc(0) });
+
+export function createNode<State>(world: World, { healthy, ailments, methodsFor, limits }: Kind<State>) {
+  const { time, between } = world;
+  const admits = world.random() < 0.7 ? createPublicLimits(time.elapsed, limits) : () => true;
+  const demand = (holds: boolean, what: string) =>
+    world.require(holds, 'every call is one that a real node takes', () => what);
+  let methods = methodsFor(healthy, demand);
+  let outage: (() => Promise<HttpReply>) | undefined;
+  let ailment: Fault | null = null;
+  let isMet = true;
+
+  const outages = {
+    'node: is down': () =>
+      world.pick([
         () => Promise.reject(new HttpFailure('connection', 'could not be reached')),
         () => Promise.resolve(httpError(503)),
       ]),
-    }),
-    'node: times out': () => ({
-      failure: () =>
-        time.sleep(TIMEOUT_MS).then(() => Promise.reject(new HttpFailure('timeout', 'took too long'))),
-    }),
-    'node: limits the rate': () => ({
-      failure: async () => httpError(429, { 'retry-after': world.pick(['0', '1', '20']) }),
-    }),
-    'node: lags': () => ({ blocksBehind: between(1, 400) }),
-    'node: serves history from a lagging peer': () => ({ historyBlocksBehind: between(1, 600) }),
-    'node: indexes late': () => ({ unindexedBlocks: between(1, 30) }),
-    'node: has pruned its history': () => ({
-      firstKeptSlot: chain.slotOf(chain.height() - FINALITY_BLOCKS - between(0, 100)),
-    }),
-    'node: withholds transactions': () => ({ withholds: true }),
-    'node: is on another chain': () => ({ isElsewhere: true, blocksBehind: -5_000 }),
-  } satisfies Partial<Record<Fault, () => Partial<typeof HEALTHY>>>;
+    'node: times out': () => () =>
+      time.sleep(TIMEOUT_MS).then(() => Promise.reject(new HttpFailure('timeout', 'took too long'))),
+    'node: limits the rate': () => async () =>
+      httpError(429, { 'retry-after': world.pick(['0', '1', '20']) }),
+  } satisfies Partial<Record<Fault, () => typeof outage>>;
 
-  function demand(holds: boolean, what: string): void {
-    world.require(holds, 'every call is one that a real node takes', () => what);
-  }
-
-  function heightFor({ commitment = 'finalized', minContextSlot = 0 }, furtherBehind = 0): number {
-    demand(commitment === 'confirmed' || commitment === 'finalized', `commitment ${commitment}`);
-    const height =
-      chain.height() -
-      state.blocksBehind -
-      furtherBehind -
-      (commitment === 'finalized' ? FINALITY_BLOCKS : 0);
-    if (chain.slotOf(height) < minContextSlot) throw new Refusal('Minimum context slot has not been reached');
-    return height;
-  }
-
-  function historyFor(view: object): Executed[] {
-    const newest = heightFor(view, state.historyBlocksBehind) - state.unindexedBlocks;
-    if (state.isElsewhere) return [];
-    return chain.history.filter(({ height, slot }) => height <= newest && slot >= state.firstKeptSlot);
-  }
-
-  const errorOf = ({ failed }: Executed) => (failed ? { InstructionError: [2, { Custom: 1 }] } : null);
-
-  const methods = {
-    // Every local chain has Devnet's hash.
-    getGenesisHash: () => (state.isElsewhere && world.network !== 'local' ? IDENTITIES.other : GENESIS_HASH),
-    getIdentity: () => ({ identity: state.isElsewhere ? IDENTITIES.other : IDENTITIES.own }),
-    getFirstAvailableBlock: () => state.firstKeptSlot,
-
-    getEpochInfo(view) {
-      const blockHeight = heightFor(view);
-      return { absoluteSlot: chain.slotOf(blockHeight), blockHeight };
-    },
-
-    getLatestBlockhash(view) {
-      const height = heightFor(view);
-      const blockhash = state.isElsewhere ? IDENTITIES.other : chain.blockhashAt(height);
-      return {
-        context: { slot: chain.slotOf(height) },
-        value: { blockhash, lastValidBlockHeight: height + BLOCKHASH_LIFE_BLOCKS },
-      };
-    },
-
-    getMultipleAccounts(addresses: string[], view) {
-      demand(view.encoding === 'base64', 'a token account is too long for base58');
-      demand(addresses.length <= MOST_ACCOUNTS, `${addresses.length} accounts`);
-      const value = addresses.map((address) => {
-        const party = [wallet, ...payees].find(({ tokenAccount }) => tokenAccount === address);
-        if (!party || state.isElsewhere) return null;
-        const data = tokenAccountData(party, party === wallet ? chain.balanceAt(heightFor(view)) : 0);
-        return { lamports: 2_039_280, owner: TOKEN_PROGRAM, data, executable: false };
-      });
-      return { context: { slot: chain.slotOf(heightFor(view)) }, value };
-    },
-
-    getSignatureStatuses(ids: string[], { searchTransactionHistory = false }) {
-      demand(ids.length <= MOST_STATUSES && ids.every((id) => base58.decode(id).length === 64), 'bad ids');
-      const view = { commitment: 'confirmed' };
-      const [tip, history] = [heightFor(view), historyFor(view)];
-      const value = ids.map((id) => {
-        const found = history.find((one) => one.id === id);
-        if (!found || (!searchTransactionHistory && found.height < tip - STATUS_CACHE_BLOCKS)) return null;
-        const confirmationStatus = found.height <= tip - FINALITY_BLOCKS ? 'finalized' : 'confirmed';
-        return { slot: found.slot, err: errorOf(found), confirmationStatus };
-      });
-      return { context: { slot: chain.slotOf(tip) }, value };
-    },
-
-    getSignaturesForAddress(address: string, { limit = MOST_PER_PAGE, before, until, ...view }) {
-      demand(
-        [wallet.address, wallet.tokenAccount].includes(address) && until === undefined,
-        'a history that is not simulated',
-      );
-      demand(limit >= 1 && limit <= MOST_PER_PAGE, `limit ${limit}`);
-      const listed = historyFor(view).reverse();
-      const start = listed.findIndex(({ id }) => id === before) + 1;
-      // As on a real node, a `before` that it does not know looks like the end of history.
-      if (before !== undefined && start === 0) return [];
-      return listed.slice(start, start + Math.min(limit, pageLimit)).map((one) => ({
-        signature: one.id,
-        slot: one.slot,
-        blockTime: one.blockTime,
-        err: errorOf(one),
-        memo: `[${Buffer.byteLength(one.memo)}] ${one.memo}`,
-      }));
-    },
-
-    getTransaction(id: string, view) {
-      demand(
-        view.encoding === 'base64' && view.maxSupportedTransactionVersion >= 0,
-        'no version 0 in base64',
-      );
-      const found = historyFor(view).find((one) => one.id === id);
-      if (!found || state.withholds) return null;
-      return {
-        slot: found.slot,
-        transaction: [found.wire.toString('base64'), 'base64'],
-        blockTime: found.blockTime,
-        meta: {
-          err: errorOf(found),
-          preTokenBalances: balancesIn(found, 'before'),
-          postTokenBalances: balancesIn(found, 'after'),
-        },
-      };
-    },
-  };
-
-  function answer(body: string) {
-    const { id, method, params } = JSON.parse(body);
+  function answer({ id, method, params }) {
     demand(method in methods, `method ${method}`);
     try {
       return { jsonrpc: '2.0', id, result: methods[method](...params) };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { jsonrpc: '2.0', id, error: { code: error.code, message: error.message } };
+      if (error instanceof Refusal)
+        return { jsonrpc: '2.0', id, error: { code: error.code, message: error.message } };
+      return world.require(false, 'nothing fails unexpectedly', () => `${(error as Error).stack}`);
     }
   }
 
   return {
     serve: async (body: string): Promise<HttpReply> => {
       await time.sleep(between(5, 80));
-      const { method } = JSON.parse(body);
-      if (!admits(method)) {
-        world.count('node: enforces the public limits', method);
+      const call = JSON.parse(body);
+      if (!admits(call.method)) {
+        world.count('node: enforces the public limits', call.method);
         return httpError(TOO_MANY_REQUESTS.status, TOO_MANY_REQUESTS.headers);
       }
-      if (unmet) world.count(unmet);
-      unmet = null;
-      return (
-        state.failure?.() ?? { status: 200, headers: {}, body: Buffer.from(JSON.stringify(answer(body))) }
-      );
+      if (ailment && !isMet) world.count(ailment);
+      isMet = true;
+      return outage?.() ?? { status: 200, headers: {}, body: Buffer.from(JSON.stringify(answer(call))) };
     },
 
     /** One ailment or none, each lasting a few blocks at the least. It is counted once a call meets it. */
     change: (): void => {
-      const drawn = (Object.keys(ailments) as (keyof typeof ailments)[]).filter(world.draws);
-      if (state !== HEALTHY) world.log('the node recovers');
-      const fault = drawn.length > 0 ? world.pick(drawn) : null;
-      state = fault ? { ...HEALTHY, ...ailments[fault]() } : HEALTHY;
-      unmet = fault;
+      const drawn = (Object.keys({ ...outages, ...ailments }) as Fault[]).filter(world.draws);
+      if (ailment) world.log(`no longer: ${ailment}`);
+      [ailment, isMet] = [drawn.length > 0 ? world.pick(drawn) : null, false];
+      outage = ailment ? outages[ailment]?.() : undefined;
+      methods = methodsFor({ ...healthy, ...(ailment && ailments[ailment]?.()) }, demand);
     },
   };
-}
-
-function balancesIn({ holdings }: Executed, when: 'before' | 'after') {
-  return holdings.flatMap(({ index, owner, [when]: amount }) =>
-    amount === null
-      ? []
-      : { accountIndex: index, mint: USDC_MINT, owner, uiTokenAmount: { amount: `${amount}` } },
-  );
-}
-
-/** The SPL layout: mint, owner and amount, and at byte 108 the state, where 1 is initialised. */
-function tokenAccountData({ address }: Party, amount: number) {
-  const data = Buffer.alloc(ACCOUNT_SIZE);
-  data.set(MINT_BYTES);
-  data.set(base58.decode(address), 32);
-  data.writeBigUInt64LE(BigInt(amount), 64);
-  data[108] = 1;
-  return [data.toString('base64'), 'base64'];
 }

@@ -3,9 +3,10 @@ import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
 import type { Seal } from '../../src/main/core/ledger/inputs.ts';
 import { AGENTS, type Stage } from './agents.ts';
 import { guardOfHolds } from './guards.ts';
-import { SEAL, WALLET } from './keys.ts';
-import { type Model, short } from './model.ts';
-import { SELLERS } from './sellers.ts';
+import { KEYS, SEAL } from './keys.ts';
+import type { Model } from './model.ts';
+import { short } from './payments.ts';
+import { payeeOf, sellersIn, urlOf } from './sellers.ts';
 import { ROOT } from './tree.ts';
 import type { World } from './world.ts';
 
@@ -33,10 +34,11 @@ export async function setUp(ledger: Ledger, world: World, model: Model): Promise
   if (network !== 'local') {
     await ledger.bindSealKey({ seal_key: SEAL.address, reason: '' }, SEAL.sign);
     const urls = { rpc_url: 'https://node.invalid', facilitator_url: null };
-    await ledger.setNetwork(
-      { network, chain: 'solana', enabled: true, wallet: WALLET.address, ...urls },
-      SEAL.sign,
-    );
+    for (const chain of world.chains)
+      await ledger.setNetwork(
+        { network, chain, enabled: true, wallet: KEYS[chain].address, ...urls },
+        SEAL.sign,
+      );
   }
   const policy = { session_cap: BigInt(ROOMY) };
   for (const field of FIELDS) {
@@ -52,16 +54,15 @@ export async function setUp(ledger: Ledger, world: World, model: Model): Promise
       { name, kind: 'external', token_digest: null, grant: { networks: [network] } },
       SEAL.sign,
     );
-  for (const { id, payee, price } of SELLERS) {
-    const endpoint = { url: `https://seller.invalid/${id}`, method: 'POST', allow_private: false } as const;
-    const terms = {
-      pay_to: payee.address,
-      other_payees: [],
-      max_amount: BigInt(price),
-      description: '',
-      input_schema: null,
-    };
-    await ledger.approveService({ service_id: id, network, ...endpoint, ...terms }, SEAL.sign);
+  for (const seller of sellersIn(world)) {
+    const { id, price, offers, needsPermit } = seller;
+    const endpoint = { url: urlOf(id), method: 'POST', allow_private: false } as const;
+    for (const chain of new Set(offers.map(([name]) => name))) {
+      const terms = { network, pay_to: payeeOf(seller, chain), max_amount: BigInt(price) };
+      const service = { service_id: id, description: '', input_schema: null, ...endpoint, ...terms };
+      if (needsPermit) await ledger.setPermit({ permit_id: chain, match: urlOf(id), ...terms }, SEAL.sign);
+      else await ledger.approveService(service, SEAL.sign);
+    }
   }
 }
 

@@ -6,18 +6,24 @@ import type { Ruling } from '../../src/main/core/ledger/ruling.ts';
 import type { ReplacedLedger } from '../../src/main/core/restore/replaced-ledger.ts';
 import type { Rail } from '../../src/main/core/gate/rail.ts';
 import type { Key } from '../../src/main/core/custody/key.ts';
+import type { Rpc as BaseRpc } from '../../src/main/payments/evm/rpc.ts';
+import type { HttpReply } from '../../src/main/platform/http/client.ts';
+import { decode, encode } from './sellers.ts';
+
+const NOTHING_TAKEN = `0x${'0'.repeat(64)}`;
 
 export interface Plant {
-  rail?: (rail: Rail, key: Key) => Partial<Rail>;
+  rail?: (rail: Rail, keyOn: (chain: string) => Key, base: BaseRpc) => Partial<Rail>;
+  reply?: (reply: HttpReply) => HttpReply;
   rows?: (source: RowSource) => RowSource;
   ruling?: (ruling: Ruling) => Ruling;
-  /** The node as the outflow watch sees it. */
+  /** Solana's node as the outflow watch sees it. */
   watchedNode?: (rpc: Rpc) => Rpc;
   replacedJournal?: (journal: ReplacedLedger['journal']) => ReplacedLedger['journal'];
 }
 
 export const PLANTS = {
-  /** Frees a hold while its blockhash has some 35 blocks to live. */
+  /** Frees a hold a little before the chain would. */
   'early-release': {
     rail: (rail) => ({
       resolve: async (payments) =>
@@ -29,13 +35,42 @@ export const PLANTS = {
     }),
   },
 
+  /** Takes a transaction that reverted on Base for the end of its payment, as a failed one is on Solana. */
+  'reverted-release': {
+    rail: (rail, _keyOn, base) => ({
+      async confirm(payment, answer) {
+        const id: any = payment.chain === 'base' && answer.claimedReceipt;
+        const receipt = id && (await base.getReceipt(id).catch(() => null));
+        return receipt?.status === 0
+          ? { state: 'released', code: 'PAYMENT_FAILED', reason: 'It reverted.' }
+          : rail.confirm(payment, answer);
+      },
+    }),
+  },
+
+  /** Believes an `upto` receipt that says that nothing was taken. */
+  'zero-release': {
+    reply(reply) {
+      const header = reply.headers['payment-response'];
+      if (!header || decode(header).amount !== '0') return reply;
+      const receipt = encode({ ...decode(header), transaction: NOTHING_TAKEN });
+      return { ...reply, headers: { ...reply.headers, 'payment-response': receipt } };
+    },
+    rail: (rail) => ({
+      confirm: async (payment, answer) =>
+        answer.claimedReceipt === NOTHING_TAKEN
+          ? { state: 'released', code: 'PAYMENT_EXPIRED', reason: 'It took nothing.' }
+          : rail.confirm(payment, answer),
+    }),
+  },
+
   /** Takes a 402 for proof that the payment failed, and signs another. */
   'second-signature': {
-    rail: (rail, key) => ({
+    rail: (rail, keyOn) => ({
       async send(order, payment, signature) {
         const answer = await rail.send(order, payment, signature);
         const another = answer.problem?.includes('402') && (await rail.prepare(order).catch(() => null));
-        return another ? rail.send(order, another, rail.sign(another, key)) : answer;
+        return another ? rail.send(order, another, rail.sign(another, keyOn(another.chain!))) : answer;
       },
     }),
   },

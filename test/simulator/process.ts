@@ -2,9 +2,7 @@
 import { devNull } from 'node:os';
 import { createKeyring } from '../../src/main/core/custody/keyring.ts';
 import { familyOf } from '../../src/main/payments/families.ts';
-import type { RpcTransport } from '../../src/main/payments/rpc/rpc-call.ts';
-import { createRpc, type Rpc } from '../../src/main/payments/solana/rpc.ts';
-import { createLedger, type Ledger } from '../../src/main/core/ledger/ledger.ts';
+import { createLedger } from '../../src/main/core/ledger/ledger.ts';
 import type { Writes } from '../../src/main/core/ledger/rules/draft.ts';
 import type { Store } from '../../src/main/core/ledger/store.ts';
 import { createAuditor } from '../../src/main/core/audit/auditor.ts';
@@ -12,23 +10,23 @@ import { repeat } from '../../src/main/platform/timing/repeater.ts';
 import { createGate } from '../../src/main/core/gate/gate.ts';
 import { createReconciler } from '../../src/main/core/gate/reconciler.ts';
 import { createSigner } from '../../src/main/core/gate/signer.ts';
-import { createOutflowWatch, isNodeFailure } from '../../src/main/features/wallets/outflow-watch.ts';
+import { createGoodsStore } from '../../src/main/core/gate/goods-store.ts';
+import type { Presence } from '../../src/main/core/gate/presence.ts';
 import type { Rail } from '../../src/main/core/gate/rail.ts';
-import { nodeOver } from '../../src/main/payments/solana/node.ts';
-import { fromPayment } from '../../src/main/payments/solana/payment.ts';
-import { chainOn } from '../../src/shared/networks.ts';
-import { solanaRail } from '../support/solana-rail.ts';
 import type { Key } from '../../src/main/core/custody/key.ts';
 import type { SellerClient } from '../../src/main/payments/x402/seller-client.ts';
 import { GovernorError } from '../../src/shared/errors.ts';
+import type { BaseChain } from './base/chain.ts';
+import type { ChainName } from './chain.ts';
 import type { Disk } from './disk.ts';
 import type { Fault } from './events.ts';
 import { guardsOn } from './guards.ts';
-import { KEY, VAULT } from './keys.ts';
+import { KEYS, VAULT } from './keys.ts';
 import type { Model } from './model.ts';
-import { IDENTITIES } from './node.ts';
+import type { Node } from './node.ts';
 import type { Plant } from './plants.ts';
 import { isPayment } from './sellers.ts';
+import { openWallets } from './wallets.ts';
 import type { World } from './world.ts';
 
 const DISK_FULL = 'The disk is full.';
@@ -37,7 +35,8 @@ const DISK_FULL = 'The disk is full.';
 export interface Surroundings {
   world: World;
   disk: Disk;
-  node: RpcTransport;
+  nodes: Record<ChainName, Node>;
+  base: BaseChain;
   sellers: SellerClient;
   model: Model;
   plant: Plant;
@@ -46,7 +45,11 @@ export interface Surroundings {
 export type Process = ReturnType<typeof startProcess>;
 
 /** A crash stops it for good: nothing that it does from then on reaches the disk, the key or the network. */
-export function startProcess(name: string, { world, disk, node, sellers, model, plant }: Surroundings) {
+export function startProcess(
+  name: string,
+  { world, disk, nodes, base, sellers, model, plant }: Surroundings,
+  presence: Presence,
+) {
   const { time, between, network } = world;
   const stored = disk.store;
   const crash = Promise.withResolvers<null>();
@@ -83,6 +86,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
         points = crashPointsOf(writes.entries);
         if (world.strikes('disk: is full', name))
           disk.fullUntilMs = time.elapsed() + world.pick([1, 2_000, 10_000]);
+        if (time.elapsed() < disk.fullUntilMs) model.callers.diskFailed();
         if (crashesAt(points.before) || time.elapsed() < disk.fullUntilMs) throw diskFull();
         world.log(`${name} commits ${writes.entries.map(describeEntry).join(', ')}`);
         for (const { kind, data } of writes.entries) if (kind === 'FROZEN') model.frozen(JSON.parse(data));
@@ -96,54 +100,54 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     },
   };
 
-  const key: Key = {
-    address: KEY.address,
-    sign(message) {
-      if (alive) model.signed(Buffer.from(message).toString('base64'));
-      return KEY.sign(message);
+  const keyOn = (chain: string): Key => ({
+    address: KEYS[chain].address,
+    sign(bytes) {
+      const signature = KEYS[chain].sign(bytes);
+      const message = Buffer.from(bytes).toString(chain === 'base' ? 'hex' : 'base64');
+      if (alive && (chain !== 'base' || base.witness(message, `0x${Buffer.from(signature).toString('hex')}`)))
+        model.signed(message);
+      return signature;
     },
-  };
+  });
 
   const clock = { now: time.now, sleep: time.sleep };
   const ledger = createLedger(store);
-  const rpc = createRpc((body) => (crashesAt('crash: while asking the node') ? never() : node(body)), clock);
-  const outflows = watchOutflows(world, ledger, plant.watchedNode?.(rpc) ?? rpc);
-  const x402 = solanaRail({
-    network,
-    payer: key.address,
-    clock,
-    random: world.random,
-    rpc,
-    async sellers(request, allowPrivate) {
-      await reach(isPayment(request) ? 'crash: between signing and sending' : 'crash: while asking a price');
-      const answering = sellers(request, allowPrivate);
-      await answering.catch(() => {});
-      if (isPayment(request)) await reach('crash: before the seller is heard');
-      return answering;
-    },
-  });
+  const keyring = createKeyring(devNull, time.now, () => {}, familyOf);
+  const wallets = openWallets(world, ledger, plant, (chain, body) =>
+    crashesAt('crash: while asking the node') ? never() : nodes[chain].serve(body),
+  );
+  const client: SellerClient = async (request, allowPrivate) => {
+    await reach(isPayment(request) ? 'crash: between signing and sending' : 'crash: while asking a price');
+    const answering = sellers(request, allowPrivate);
+    await answering.catch(() => {});
+    if (isPayment(request)) await reach('crash: before the seller is heard');
+    const reply = await answering.then(plant.reply);
+    await request.divert?.(reply)?.write(reply.body);
+    return reply;
+  };
+  const x402 = wallets.railTo(client, keyring);
   const watched: Rail = {
     ...x402,
     async prepare(order) {
-      const payment = await outflows.guard(() => x402.prepare(order));
-      model.built(fromPayment(payment).message, order.attemptId);
+      const payment = await x402.prepare(order);
+      model.built(payment, order.attemptId);
       return payment;
     },
   };
-  const market = { rail: { ...watched, ...plant.rail?.(watched, key) }, builtIn: [] };
+  const market = { rail: { ...watched, ...plant.rail?.(watched, keyOn, wallets.baseRpc) }, builtIn: [] };
 
   // With no directory there is no checkpoint file, and with no pacing an audit takes no time.
   const longJobs: any = { run: (_name, _options, work) => work(async () => {}) };
   const auditor = createAuditor({ ledger, dataDir: devNull, now: time.now, log() {}, longJobs });
   const { trusted } = auditor;
   world.closers.push(() => void auditor.close());
-  const keyring = createKeyring(devNull, time.now, () => {}, familyOf);
   const signer = createSigner(
     {
       assertUnlocked: keyring.assertUnlocked,
       keyFor(on, books) {
         if (network !== 'local') keyring.keyFor(on, books);
-        return key;
+        return keyOn(on.chain);
       },
     },
     trusted,
@@ -153,10 +157,11 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
     ledger,
     trusted,
     openNetwork: async () => market,
+    goodsStore: createGoodsStore(devNull, time.now, () => {}),
     signer: {
       ...signer,
       signHeld(purchase, payment, ...rest) {
-        model.held(fromPayment(payment).message, purchase.id);
+        model.held(payment, purchase.id);
         return signer.signHeld(purchase, payment, ...rest);
       },
     },
@@ -165,6 +170,7 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const gate = createGate({
     ...parts,
     underGuards: (commit) => underGuards((ruling) => commit(plant.ruling?.(ruling) ?? ruling)),
+    presence,
     newId: model.nextAttemptId,
     obeyLock: keyring.obeyLock,
     clock,
@@ -187,13 +193,14 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   const onFailure = (failure: string) =>
     world.require(failure.endsWith(DISK_FULL), 'nothing fails unexpectedly', () => failure);
   const upkeep = repeat('Reconciliation', reconcile, onFailure);
-  repeat('The check of wallets', outflows.tend, onFailure);
+  for (const chain of world.chains) repeat('The check of wallets', () => wallets.tend(chain), onFailure);
 
   world.log(`${name} starts`);
   return {
+    ...parts,
     name,
-    ledger,
     gate,
+    refunds: { check: async () => {} },
     reconciler,
     crashed: crash.promise,
     isAlive: () => alive,
@@ -202,36 +209,13 @@ export function startProcess(name: string, { world, disk, node, sellers, model, 
   };
 }
 
-export function watchOutflows({ time, network }: World, ledger: Ledger, rpc: Rpc) {
-  const chain = {
-    network,
-    chain: 'solana',
-    node: nodeOver(rpc, chainOn(network), time),
-    wallet: KEY.address,
-    localId: network === 'local' ? IDENTITIES.own : null,
-  };
-  const watch = createOutflowWatch(ledger, () => {}, time);
-  return {
-    check: () => watch.check(chain),
-    tend: () => watch.tend(chain),
-    guard: <Payment>(prepare: () => Promise<Payment>) =>
-      watch
-        .guard(chain, prepare)
-        .catch((error) =>
-          Promise.reject(
-            isNodeFailure(error) ? new GovernorError('PAYMENT_SETUP_REQUIRED', error.message) : error,
-          ),
-        ),
-  };
-}
-
 const diskFull = () => new GovernorError('STORAGE_UNAVAILABLE', DISK_FULL);
 
 function crashPointsOf(entries: Writes['entries']): { before: Fault; after: Fault } {
   const has = (...kinds: string[]) => entries.some(({ kind }) => kinds.includes(kind));
-  const what = has('RESERVED', 'AUTHORIZING')
+  const what = has('RESERVED', 'AUTHORIZING', 'PAYMENT_RENEWED')
     ? 'a hold is committed'
-    : has('SETTLED', 'RELEASED', 'PAYMENT_UNCERTAIN', 'DELIVERED')
+    : has('SETTLED', 'RELEASED', 'PAYMENT_UNCERTAIN', 'PAYMENT_NOT_FINAL', 'DELIVERED')
       ? 'an outcome is committed'
       : 'another commit';
   return { before: `crash: before ${what}`, after: `crash: after ${what}` };

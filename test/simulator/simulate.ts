@@ -1,29 +1,38 @@
 // One run: a storm of purchases and faults, then calm, in which Governor must put everything right unasked.
-import { createRpc } from '../../src/main/payments/solana/rpc.ts';
+import { isRequest } from '../../src/main/core/ledger/predicates.ts';
 import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
 import { describe, differences } from '../../src/main/core/audit/differences.ts';
 import { createReplay } from '../../src/main/core/audit/replay.ts';
 import { waitAtMost } from '../../src/main/platform/timing/waiting.ts';
 import { AGENTS, createAgent, type Stage } from './agents.ts';
-import { type Chain, createChain } from './chain.ts';
+import { createBaseChain } from './base/chain.ts';
+import { createBaseFacilitator } from './base/facilitator.ts';
+import { createBaseNode } from './base/node.ts';
+import { meddleOnBase } from './base/strangers.ts';
+import type { ChainName, Chains } from './chain.ts';
 import { startCluster } from './cluster.ts';
 import { createDisk } from './disk.ts';
 import { emptyTally } from './events.ts';
-import { WALLET } from './keys.ts';
-import { createModel, short } from './model.ts';
-import { createNode } from './node.ts';
+import { KEYS, SOLANA_WALLET } from './keys.ts';
+import { createModel } from './model.ts';
 import { createOperator, LATECOMER, setUp } from './operator.ts';
 import { type Plant, PLANTS } from './plants.ts';
-import { watchOutflows } from './process.ts';
-import { createSellers, PAYEES, sellerNamed } from './sellers.ts';
-import { meddle } from './strangers.ts';
+import { short } from './payments.ts';
+import { createSellers, sellerNamed, usualSeller } from './sellers.ts';
+import { createSolanaChain } from './solana/chain.ts';
+import { createSolanaFacilitator } from './solana/facilitator.ts';
+import { createSolanaNode } from './solana/node.ts';
+import { meddleOnSolana } from './solana/strangers.ts';
 import { createTree, plantRoot } from './tree.ts';
+import { openWallets } from './wallets.ts';
 import { createWorld } from './world.ts';
 
 const STORM_SLOTS = 600;
+/** A payment on Base lives a minute at the least, and some must end while faults still strike. */
+const STORMS_ON_BASE_MS = [60_000, 150_000, 240_000];
 const CLOCK_JUMPS_MS = [3_000, 70_000, 20 * 60_000, 12 * 3_600_000, 25 * 3_600_000, 30 * 24 * 3_600_000];
 /** Long enough for every payment from before a restore to have landed or expired. */
-const AFTER_RESTORE_MS = 150_000;
+const AFTER_RESTORE_MS = { solana: 150_000, base: 900_000 };
 const CALM_STEP_MS = 20_000;
 /** Longer than an approval waits, and than the longest pause between requests for goods. */
 const CALM_LIMIT_MS = 2 * 3_600_000;
@@ -40,27 +49,41 @@ export async function simulate(
 ) {
   const world = createWorld(seed, tally);
   const { time } = world;
-  const chain = createChain(world, WALLET, PAYEES);
-  const node = createNode(world, chain, WALLET, PAYEES);
-  const model = createModel(world, chain);
-  const sellers = createSellers(world, chain, WALLET, model.delivered);
+  const [solana, base] = [createSolanaChain(world, SOLANA_WALLET), createBaseChain(world, KEYS.base.address)];
+  const nodes = { solana: createSolanaNode(world, solana, SOLANA_WALLET), base: createBaseNode(world, base) };
+  const model = createModel(world, { solana, base }, solana.slotMs);
+  const facilitators = {
+    solana: createSolanaFacilitator(world, solana, SOLANA_WALLET),
+    base: createBaseFacilitator(world, base),
+  };
+  const sellers = createSellers(world, facilitators, model.delivered);
+  const hasBase = world.chains.includes('base');
+  const stormMs = hasBase ? world.pick(STORMS_ON_BASE_MS) : STORM_SLOTS * solana.slotMs;
   const planted: Plant = plant ? PLANTS[plant] : {};
   const disk = createDisk(world, planted);
 
   /** What a lost ledger knew is rebuilt on the node's word alone, so from then on it must have all of the chain. */
   function onLedgerLost(): void {
-    world.switchOff('node: lags');
-    world.switchOff('node: has pruned its history');
-    node.change();
+    world.switchOff('Solana node: lags');
+    world.switchOff('Solana node: has pruned its history');
+    nodes.solana.change();
+  }
+
+  function meddle(chain: ChainName): void {
+    // Some ailments must outlast a payment, to be there both when it lands and when it would expire.
+    if (world.random() < 0.5) nodes[chain].change();
+    if (chain === 'base') meddleOnBase(world, base, model, stormMs);
+    else meddleOnSolana(world, solana, model, stormMs);
   }
 
   async function play(): Promise<void> {
     await setUp(disk.ledger, world, model);
     await plantRoot(disk.ledger, world, model);
     // As when a wallet is created, its history is watched from now on.
-    await watchOutflows(world, disk.ledger, createRpc(node.serve, time)).check();
-    const cluster = startCluster({ world, disk, node: node.serve, sellers, model, plant: planted });
-    const stage = { world, model, cluster, disk, stormMs: STORM_SLOTS * chain.slotMs, sessions: [] };
+    const wallets = openWallets(world, disk.ledger, {}, (chain, body) => nodes[chain].serve(body));
+    for (const chain of world.chains) await wallets.check(chain);
+    const cluster = startCluster({ world, disk, nodes, base, sellers, model, plant: planted });
+    const stage = { world, model, cluster, disk, stormMs, sessions: [] };
     const operator = createOperator(stage, onLedgerLost);
     const agents = AGENTS.map((agent) => createAgent(agent, stage));
     const tree = createTree(stage);
@@ -74,7 +97,11 @@ export async function simulate(
         if (time.elapsed() < 1.5 * stage.stormMs) world.force('seller: broadcasts late');
         await time.sleep(world.between(0, 300));
         await restore();
-        for (const pauseMs of [0, 0, AFTER_RESTORE_MS]) {
+        const isLong = hasBase && (await disk.ledger.restoreWaits(world.network)).length > 0;
+        const waitMs = isLong
+          ? AFTER_RESTORE_MS.base + base.finalityBlocks * base.blockMs
+          : AFTER_RESTORE_MS.solana;
+        for (const pauseMs of [0, 0, waitMs]) {
           await time.sleep(pauseMs);
           // A forgotten payment with a seller's memo freezes spending again.
           await operator.allowSigning();
@@ -82,12 +109,13 @@ export async function simulate(
         }
       }),
     ]);
-    await makeWeather(stage, chain, node.change);
+    await makeWeather(stage, meddle);
+    for (const chain of world.chains) nodes[chain].change();
     await acting;
 
     await time.sleep(CALM_STEP_MS);
     await awaitQuiet(stage, operator);
-    await buyNextDay(stage, chain, operator);
+    await buyNextDay(stage, { solana, base }, operator);
     await awaitQuiet(stage, operator);
     await askAboutEverything(stage, disk.ledger);
     await checkJournal(stage, disk.ledger);
@@ -108,7 +136,7 @@ export async function simulate(
 }
 
 /** The faults that come with time rather than with a step. They outlast the purchases, so that they meet old holds. */
-async function makeWeather({ world, model, stormMs }: Stage, chain: Chain, changeNode: () => void) {
+async function makeWeather({ world, model, stormMs }: Stage, meddle: (chain: ChainName) => void) {
   const { time } = world;
   function jump(ms: number): void {
     time.jump(ms);
@@ -118,17 +146,13 @@ async function makeWeather({ world, model, stormMs }: Stage, chain: Chain, chang
 
   while (time.elapsed() < 1.5 * stormMs) {
     await time.sleep(world.between(1_000, stormMs / 5));
-    // Some ailments must outlast a blockhash, to be there both when a payment lands and when it would expire.
-    if (world.random() < 0.5) changeNode();
-    meddle(world, chain, model);
+    for (const chain of world.chains) meddle(chain);
     if (world.strikes('clock: jumps forward')) jump(world.pick(CLOCK_JUMPS_MS));
     if (world.strikes('clock: jumps back')) jump(-world.pick(CLOCK_JUMPS_MS));
-    if (world.strikes('chain: halts')) chain.haltFor(world.between(1_000, stormMs / 2));
   }
   await time.sleep(1_000);
   world.log('FAULTS STOP');
   world.stopFaults();
-  changeNode();
   jump(-time.clockError());
 }
 
@@ -139,7 +163,7 @@ async function awaitQuiet({ world, model, disk: { ledger } }: Stage, operator: O
     if (await ledger.freezeRefusal()) await operator.allowSigning();
     const holds = await lists.holds();
     const owed = (await lists.undelivered(1_000)).filter(
-      ({ service_id }) => sellerNamed(service_id).redelivers,
+      (one) => !isRequest(one) && sellerNamed(one.service_id).redelivers && model.isPaid(one.id),
     );
     const settled = await lists.purchases({ status: 'SETTLED' }, EVERYTHING);
     const booked = settled.reduce((sum, { amount }) => sum + Number(amount), await unknownOutflows(ledger));
@@ -162,10 +186,10 @@ async function unknownOutflows({ lists }: Ledger): Promise<number> {
 }
 
 /** Whatever strangers, restores and the clock did, a day later all earlier spending has aged out and a purchase goes through. */
-async function buyNextDay({ world, model, cluster, disk }: Stage, chain: Chain, operator: Operator) {
-  const { id: service, price } = sellerNamed('plain');
+async function buyNextDay({ world, model, cluster, disk }: Stage, chains: Chains, operator: Operator) {
+  const { id: service, price, offers } = usualSeller(world);
   const [agent, session] = [LATECOMER, `${LATECOMER}-1`];
-  chain.includeStranger({ gain: price });
+  chains[offers[0]![0]].deposit(price);
   await world.time.sleep(2 * CALM_STEP_MS);
   await operator.makeRoomFor(price);
   model.opening(session, agent, price);

@@ -38,6 +38,8 @@ test('the same seed gives the same trace and the same journal, and another seed 
 
 test.for([
   ['early-release', 'only the chain ends a hold'],
+  ['reverted-release', 'only the chain ends a hold'],
+  ['zero-release', 'only the chain ends a hold'],
   ['second-signature', 'nothing is paid twice'],
   ['trusted-receipt', 'the ledger equals the chain'],
   ['endless-hold', 'every hold ends'],

@@ -4,7 +4,8 @@ import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
 import type { Stage } from './agents.ts';
 import { SEAL } from './keys.ts';
 import type { Model, Request } from './model.ts';
-import { SELLERS } from './sellers.ts';
+import { owedFor } from './payments.ts';
+import { sellersIn } from './sellers.ts';
 import type { World } from './world.ts';
 
 export const ROOT = 'elm';
@@ -49,7 +50,7 @@ export function createTree({ world, model, cluster, stormMs }: Stage) {
       // The chain tells only whose tree a forgotten payment came from.
       const spent = [...remembered, ...(name === ROOT ? rebuilt : [])]
         .filter(({ agent }) => lineageOf(agent).includes(name))
-        .reduce((sum, { amount }) => sum + amount, 0);
+        .reduce((sum, one) => sum + owedFor(one), 0);
       const budget = made.get(name)?.budget ?? loosest(`budget of ${ROOT}`);
       require(spent <= budget, 'no budget is passed', () =>
         `${name} has ${budget}, and its tree spent ${spent}.`);
@@ -106,7 +107,11 @@ export function createTree({ world, model, cluster, stormMs }: Stage) {
 
   function buySomething(label: string): Promise<void> {
     const key = `k${++names}`;
-    const order = { service: pick(SELLERS).id, text: key, key };
+    const order = {
+      service: pick(sellersIn(world).filter(({ needsPermit }) => !needsPermit)).id,
+      text: key,
+      key,
+    };
     asked.push([label, order]);
     return buy(label, order);
   }

@@ -1,4 +1,5 @@
 import { createChance } from '../support/chance.ts';
+import type { ChainName } from './chain.ts';
 import { type Counted, type Fault, FAULTS, type Tally } from './events.ts';
 import { createTime } from './time.ts';
 
@@ -21,6 +22,7 @@ export function createWorld(seed: number, tally: Tally) {
   const world = {
     /** On devnet there is a passphrase, and decisions are checked against the auditor's replay. */
     network: pick(['local', 'devnet'] as const),
+    chains: pick<ChainName[]>([['solana'], ['base'], ['solana', 'base'], ['solana', 'base']]),
     time,
     trace,
     random,

@@ -2,7 +2,7 @@
 import type { Cluster } from './cluster.ts';
 import type { Disk } from './disk.ts';
 import type { Model, Request } from './model.ts';
-import { sellersIn, usualSeller } from './sellers.ts';
+import { anySeller, sellersIn } from './sellers.ts';
 import type { World } from './world.ts';
 
 export const AGENTS = ['ant', 'bee', 'cat'];
@@ -67,7 +67,7 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
 
   const newKey = () => `k${++names}`;
   function wish(): Request {
-    const { id: service, needsPermit } = pick(sellersIn(world));
+    const { id: service, needsPermit } = anySeller(world);
     const isHttp = needsPermit ?? world.random() < 0.2;
     return {
       agent,
@@ -111,9 +111,12 @@ export function createAgent(agent: string, { world, model, cluster, stormMs, ses
       ),
 
     async buyWithNewKey(text: string): Promise<void> {
+      const { id: service } = anySeller(
+        world,
+        sellersIn(world).filter(({ memo, needsPermit }) => !memo && !needsPermit),
+      );
       await openSession();
-      if (own.length > 0)
-        await buy({ agent, session: own.at(-1)!, service: usualSeller(world).id, text, key: newKey() });
+      if (own.length > 0) await buy({ agent, session: own.at(-1)!, service, text, key: newKey() });
     },
 
     /** After an outage it sends its last requests again, from a new session. */

@@ -7,7 +7,6 @@ export function createCallers(time: World['time']) {
   /** Until Governor is done with the request, which can be after its caller has gone. */
   const stays = new Map<Request, { fromMs: number; untilMs: number }>();
   const served = new Set<string>();
-  let diskFailedMs = -Infinity;
 
   return {
     /** Gives the function to call when the request is over. */
@@ -17,7 +16,6 @@ export function createCallers(time: World['time']) {
       return () => void (stay.untilMs = time.elapsed());
     },
     served: (attempt: string) => void served.add(attempt),
-    diskFailed: () => void (diskFailedMs = time.elapsed()),
 
     /** Whether no caller has had the goods of an identical payment, and no other could be waiting for them. */
     shouldTakeOver(request: Request, earlier: Payment): boolean {

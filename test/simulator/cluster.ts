@@ -10,6 +10,8 @@ import { short } from './payments.ts';
 import { urlOf } from './sellers.ts';
 import { type Process, startProcess, type Surroundings } from './process.ts';
 
+const LONGEST_CALL_MS = 2 * 3_600_000;
+
 export type Cluster = ReturnType<typeof startCluster>;
 
 export function startCluster(surroundings: Surroundings) {
@@ -21,13 +23,16 @@ export function startCluster(surroundings: Surroundings) {
   let isLocked = false;
 
   const ids: string[] = [];
-  function presenceOf(place: number, life: number) {
-    const id = (ids[place] = `00000000-0000-4000-8000-${String(life).padStart(12, '0')}`);
+  let names = 0;
+  function presenceOf(place: number) {
+    const rename = async () =>
+      void (ids[place] = `00000000-0000-4000-8000-${String(++names).padStart(12, '0')}`);
+    void rename();
     return {
-      announce: async () => id,
+      announce: async () => ids[place]!,
       isOtherRunning: async (other = '') =>
-        other !== id && (processes[ids.indexOf(other)]?.isAlive() ?? false),
-      close: async () => {},
+        other !== ids[place] && (processes[ids.indexOf(other)]?.isAlive() ?? false),
+      withdraw: rename,
     };
   }
 
@@ -35,7 +40,7 @@ export function startCluster(surroundings: Surroundings) {
     const restartLater = () =>
       world.time.after(isStopped ? 100 : world.between(100, 5_000), () => keepRunning(place));
     if (isStopped) return void restartLater();
-    const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings, presenceOf(place, lives));
+    const process = startProcess(`process ${'ABC'[place]}${++lives}`, surroundings, presenceOf(place));
     processes[place] = process;
     if (!isLocked) void process.unlock();
     void process.crashed.then(restartLater);
@@ -65,6 +70,9 @@ export function startCluster(surroundings: Surroundings) {
     const running = processes.filter(({ isAlive }) => isAlive());
     if (running.length === 0) return null;
     const process = world.pick(running);
+    const patience = world.time.after(LONGEST_CALL_MS, () =>
+      world.require(false, 'every call is answered', () => `${who} still waits for ${process.name}.`),
+    );
     try {
       return await Promise.race([process.crashed, work(process)]);
     } catch (error) {
@@ -72,6 +80,8 @@ export function startCluster(surroundings: Surroundings) {
       world.require(isRefusal, 'nothing fails unexpectedly', () => `${(error as Error).stack}`);
       if (isRefusal) world.count(`reply: ${error.code}`, `to ${who}`);
       return null;
+    } finally {
+      patience.fire = null;
     }
   }
 

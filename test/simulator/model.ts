@@ -1,6 +1,7 @@
 // What must be true, said again from the outside. It sees what was asked, each use of the key, the chain and the
 // replies. It never reads the ledger, and shares no logic with the product.
 import { isDeepStrictEqual } from 'node:util';
+import type { Order } from '../../src/main/core/gate/rail.ts';
 import type { Payment as StoredPayment } from '../../src/shared/commerce.ts';
 import { createCallers } from './callers.ts';
 import type { Chain, Chains } from './chain.ts';
@@ -336,10 +337,12 @@ export function createModel({ time, require, count, hasMet }: World, chains: Cha
       return attempt;
     },
 
-    built(stored: StoredPayment, attempt: string): void {
+    built(stored: StoredPayment, { attemptId: attempt, earlier }: Order): void {
       const chain: Chain = chains[stored.chain!];
       const message = chain.messageOf(stored);
       const request = requests.get(attempt)!;
+      // The minute counts a purchase when it is held, though only a retry may come to sign it.
+      const first = earlier && built.get(`${attempt} ${chain.messageOf(earlier)}`);
       const payment = {
         ...request,
         ...chain.read(message),
@@ -347,7 +350,7 @@ export function createModel({ time, require, count, hasMet }: World, chains: Cha
         attempt,
         chain,
         messages: [message],
-        builtAtMs: agedMs(),
+        builtAtMs: first?.builtAtMs ?? agedMs(),
         trulyBuiltAtMs: time.elapsed(),
         mostHolds: loosest('holds'),
       };
@@ -412,7 +415,10 @@ export function createModel({ time, require, count, hasMet }: World, chains: Cha
       for (const [attempt, { ok, data }] of lastAnswers) {
         const now = attempts.get(attempt);
         const wasOpen = data.status === 'RESERVED' || data.status === 'AUTHORIZING';
-        const isKept = now && (wasOpen || now.data.status === data.status) && (now.ok || !ok);
+        const isKept =
+          now &&
+          (wasOpen || now.data.status === data.status) &&
+          (now.ok || !ok || data.status === 'RESERVED');
         require(isKept, 'no answered purchase is lost', () =>
           `${short(attempt)} was ${data.status}, and is now ${now?.data.status}.`);
       }

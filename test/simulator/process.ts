@@ -86,7 +86,6 @@ export function startProcess(
         points = crashPointsOf(writes.entries);
         if (world.strikes('disk: is full', name))
           disk.fullUntilMs = time.elapsed() + world.pick([1, 2_000, 10_000]);
-        if (time.elapsed() < disk.fullUntilMs) model.callers.diskFailed();
         if (crashesAt(points.before) || time.elapsed() < disk.fullUntilMs) throw diskFull();
         world.log(`${name} commits ${writes.entries.map(describeEntry).join(', ')}`);
         for (const { kind, data } of writes.entries) if (kind === 'FROZEN') model.frozen(JSON.parse(data));
@@ -131,7 +130,7 @@ export function startProcess(
     ...x402,
     async prepare(order) {
       const payment = await x402.prepare(order);
-      model.built(payment, order.attemptId);
+      model.built(payment, order);
       return payment;
     },
   };

@@ -63,6 +63,10 @@ const SELLERS: Seller[] = [
 export const sellerNamed = (id: string) => SELLERS.find((seller) => seller.id === id)!;
 export const sellersIn = ({ chains }: World) =>
   SELLERS.filter(({ offers }) => offers.some(([chain]) => chains.includes(chain)));
+/** Metered purchases have the most ways to go wrong, so they are wanted more often. */
+export function anySeller(world: World, among = sellersIn(world)): Seller {
+  return world.chains.includes('base') && world.random() < 0.3 ? sellerNamed('metered') : world.pick(among);
+}
 /** One with a fixed price, whose payments have Governor's own memo. */
 export const usualSeller = ({ pick, chains }: World) =>
   sellerNamed({ solana: 'plain', base: 'fixed' }[pick(chains)]);

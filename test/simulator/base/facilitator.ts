@@ -80,7 +80,11 @@ export function createBaseFacilitator(world: World, chain: BaseChain): Facilitat
           world.count(isContract ? 'sold: by use, through a contract' : 'sold: by use');
         // Unlike on Solana, the same signature is good for another transaction.
         if (executed?.effect === null) onDropped();
-        if (world.strikes('Base: reorganizes just after a payment'))
+        // One that came too late gets its chance more often.
+        if (
+          world.strikes('Base: reorganizes just after a payment') ||
+          (!executed && world.hasMet('Base: reorganizes'))
+        )
           time.after(between(0, 8_000), chain.reorg);
         return executed && { id: executed.id, failed: !executed.effect };
       }
@@ -92,7 +96,8 @@ export function createBaseFacilitator(world: World, chain: BaseChain): Facilitat
         isRepeat: paid() !== undefined,
         submit,
         msToLand: () => chain.blockMs * between(1, 2),
-        msUntilLate: () => pick([between(5_000, 90_000), msUntil(lastHeight + pick([-1, 0, 0, 1]))]),
+        msUntilLate: () =>
+          pick([between(5_000, 60_000), msUntil(lastHeight), msUntil(lastHeight), msUntil(lastHeight + 1)]),
         falseReceipt: () =>
           pick([
             () => chain.history.at(-1)!.id,

@@ -54,16 +54,26 @@ export function createGate(parts: GateParts) {
         met = await ledger.join({ intent, attemptId: unfinishedId });
       }
       if (!met) {
-        const outcome = await buy(session, intent, { attemptId, input, memo }, refusal, http);
+        // What a rail keeps for this try must be free before the request waits for room, or for another purchase.
+        const over = Promise.withResolvers<void>();
+        const tried = { attemptId, input, memo, whenOver: () => over.promise };
+        const outcome = await buy(session, intent, tried, refusal, http).finally(over.resolve);
         if (outcome.purchase.id === attemptId) return outcome;
         met = outcome.purchase;
         if (http && isLive(met)) continue;
       }
-      if (!http && isRenewable(met) && !inFlight.has(met.id)) return retryService(met, session, input);
+      if (!http && isRenewable(met) && !inFlight.has(met.id))
+        return seenFrom(session, await retryService(met, session, input));
       if (!http || !(isLive(met) || isFree(met))) return repeat(met, session);
       const outcome = await retry(met, session, asked, http);
-      if (outcome) return outcome;
+      if (outcome) return seenFrom(session, outcome);
     }
+  }
+
+  /** A retry may come from another session than its hold, and is shown its own budget. */
+  async function seenFrom({ id }: Session, outcome: Outcome): Promise<Outcome> {
+    if (outcome.state.session.id === id) return outcome;
+    return { ...outcome, state: (await ledger.purchaseState(outcome.purchase.id, id)).state };
   }
 
   /** The outcome has another id if the commit found an earlier purchase after all. */

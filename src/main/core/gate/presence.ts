@@ -13,7 +13,7 @@ export type Presence = ReturnType<typeof createPresence>;
 
 /** Each process holds a lock under its own id, which is freed when it dies. */
 export function createPresence(storage: FeatureStorage) {
-  const id = randomUUID();
+  let id = randomUUID();
   const inTurn = createKeyedLock();
   const lockName = (name: string) => `running/${name}.lock`;
   let own: Promise<Lock | null> | undefined;
@@ -59,6 +59,14 @@ export function createPresence(storage: FeatureStorage) {
         .catch(() => false)
         .finally(release);
     },
-    close: async () => drop(id, await own),
+    /**
+     * Has others take the purchases that were announced so far for abandoned, as they are when the process ends or
+     * their outcomes cannot be stored. A retry elsewhere then takes one over, and does not pay anew.
+     */
+    withdraw: async (): Promise<void> => {
+      const [name, lock] = [id, own];
+      [id, own] = [randomUUID(), undefined];
+      drop(name, await lock);
+    },
   };
 }

@@ -117,9 +117,7 @@ export function createRetries(parts: GateParts, steps: Steps) {
     );
     const { payment } = held.purchase;
     if (!payment || !built || 'code' in built || !isDeepStrictEqual(payment, built.payment)) return standing;
-    const outcome = await pay({ deal, held: held.purchase, payment, ruling }, standing, http);
-    // The caller may be in another session than the hold.
-    return { ...outcome, state: (await ledger.purchaseState(attemptId, standing.state.session.id)).state };
+    return pay({ deal, held: held.purchase, payment, ruling }, standing, http);
   }
 
   return { repeat, isAnothers, retry, retryService };

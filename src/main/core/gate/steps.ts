@@ -83,7 +83,7 @@ export function createSteps(parts: GateParts) {
       const signals = http && [closing.signal, http.signal];
       const asking = () => rail.quote(service, asked.input, channel && { ...channel, signIn, signals });
       const quote = await (http?.recipient ? batchedQuotes(asking) : asking());
-      const placed = { ...asked, service, quote, whenOver: () => inFlight.waitFor(asked.attemptId) };
+      const placed = { whenOver: () => inFlight.waitFor(asked.attemptId), ...asked, service, quote };
       const order: Order = http
         ? { ...placed, input: describe(http), process: await presence.announce() }
         : placed;
@@ -121,6 +121,7 @@ export function createSteps(parts: GateParts) {
         const taken = hasCode(error, 'MESSAGE_TAKEN');
         if (taken && tries < MOST_PAYMENTS_TRIED) continue;
         // A commit that reports failure may have landed all the same.
+        if (hasCode(error, 'STORAGE_UNAVAILABLE')) await presence.withdraw();
         onUnfinished();
         throw error;
       }
@@ -186,6 +187,7 @@ export function createSteps(parts: GateParts) {
       if (ended.purchase.status === 'AUTHORIZING' || !goods) onUnfinished();
       return { ...ended, repeated: before.repeated && !goods, goods, errorReply };
     } catch (error) {
+      await presence.withdraw();
       onUnfinished();
       const reason = `The payment may have been made, but its outcome could not be stored. ${messageOf(error)}`;
       // The seller may never deliver them again.
@@ -213,7 +215,7 @@ export function createSteps(parts: GateParts) {
 
     // Other processes learn from the ledger that a retry is due, so it is told before the caller could make one.
     const noteOpen = (reason: string, delivery?: Delivery) =>
-      ledger.keepHold({ attemptId: held.id, ...uncertain(reason), delivery }).catch(() => {});
+      ledger.keepHold({ attemptId: held.id, ...uncertain(reason), delivery }).catch(presence.withdraw);
     const onGone = () => void noteOpen('Its caller went away before the reply was complete.');
     if (http?.signal?.aborted) onGone();
     http?.signal?.addEventListener('abort', onGone);
@@ -278,7 +280,7 @@ export function createSteps(parts: GateParts) {
     sentEarlier: (attemptId: string) => unresolved.get(attemptId),
     close(): Promise<void> {
       setTimeout(() => closing.abort(), UNPAID_GRACE_MS).unref();
-      return inFlight.drain().then(presence.close);
+      return inFlight.drain().then(presence.withdraw);
     },
   };
 }

@@ -76,7 +76,7 @@ export function walletRecords(ledger: Ledger, { network, chain, wallet }: Wallet
       // A metered hold has a receipt before it is final, though a reorg may since have moved its payment.
       const seen = held.filter(({ receipt }) => unmatched.has(receipt ?? ''));
       for (const { receipt, seen_amount } of seen) note(receipt ?? '', seen_amount ?? 0n);
-      for (const hold of held) if (!amounts.has(hold.receipt ?? '')) open.push(hold);
+      open.push(...held);
       if (unmatched.size === 0) return { amounts, withoutReceipt: [] };
 
       const reported = { session_id: null, kind: 'UNKNOWN_OUTFLOW' };

@@ -5,7 +5,7 @@ import type { Clock } from '../../platform/timing/clock.ts';
 import { hexOf } from './keys.ts';
 import { paymentIdOf, signedOrder, type SignedOrder } from './payment.ts';
 import { debitsByReceipt } from './receipts.ts';
-import { type BlockTag, bytes32, type Tips } from './rpc.ts';
+import { type BlockTag, bytes32, nullIfRefused, type Tips } from './rpc.ts';
 import {
   awaitLanding,
   decidingBlock,
@@ -13,6 +13,7 @@ import {
   NOT_GIVEN,
   open,
   searchLogs,
+  USED_BEFORE,
   verdictIfCanceled,
   verdictIfUnused,
 } from './search.ts';
@@ -96,6 +97,7 @@ async function judge(on: OnChain, order: SignedOrder, tips: Tips): Promise<Verdi
 
   const use = await findUse(on, order, at);
   if (use?.isCanceled) return verdictIfCanceled(use.log, tips);
+  if (!use && (await isNonceUsed(on, order, order.fromBlock).catch(nullIfRefused))) return USED_BEFORE;
   if (!use?.debit) return open(NOT_GIVEN);
   if (isOf(order, use.debit)) return { state: 'settled', receipt: use.debit.transaction };
   return open(

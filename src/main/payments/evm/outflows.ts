@@ -63,6 +63,12 @@ export async function outflowsAmong(
     await timeOf(debits[0].block),
   );
   const permits = withoutReceipt.flatMap(({ payment }) => permitOrder.safeParse(payment).data ?? []);
+  // Where permits of one block cannot be told apart, several may have been booked under one of their transactions.
+  const surplus = new Map<number | undefined, bigint>();
+  for (const [id, group] of byTransaction) {
+    const [block, more] = [group[0]?.block, (amounts.get(id) ?? 0n) - totalOf(group)];
+    if (more > 0n) surplus.set(block, (surplus.get(block) ?? 0n) + more);
+  }
   const outflows: Outflow[] = [];
   for (const [id, group] of byTransaction) {
     const known = amounts.get(id) ?? 0n;
@@ -84,7 +90,8 @@ export async function outflowsAmong(
       if (!payment) unnamed.push(debit);
     }
     const credit = known - (totalOf(group) - totalOf(unnamed));
-    if (totalOf(unnamed) <= (credit > 0n ? credit : 0n) + (await roomFor(rpc, unnamed, permits)))
+    const booked = (credit > 0n ? credit : 0n) + (surplus.get(group[0]?.block) ?? 0n);
+    if (totalOf(unnamed) <= booked + (await roomFor(rpc, unnamed, permits)))
       for (const debit of unnamed) found.delete(debit);
     outflows.push(...found.values());
   }

@@ -67,6 +67,14 @@ export function verdictIfCanceled({ blockNumber, transactionHash }: Log, { head,
   return { state: 'released', code: 'PAYMENT_FAILED', reason };
 }
 
+/** An idempotency key keeps its nonce, which a cancellation or a payment that the ledger has lost may have used up. */
+export const USED_BEFORE: Verdict = {
+  state: 'released',
+  code: 'PAYMENT_FAILED',
+  reason:
+    'Its nonce was used up before it was signed, so it moved no USDC. To buy this, use a new idempotency key.',
+};
+
 /** The block at which to ask whether a nonce is used: the finalized one as soon as that is past its window. */
 export const decidingBlock = ({ validBefore }: EvmPayment, { head, final }: Tips) =>
   (final.timestamp < validBefore ? head : final).number;

@@ -71,7 +71,10 @@ function isCounted(books: BooksView, paymentId: string): boolean {
   return owner !== undefined && owner.status !== 'RELEASED';
 }
 
-/** Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. */
+/**
+ * Records the purchase or withdrawal that an outflow was, if its memo shows that Governor made it. A released purchase
+ * may have the same payment id, since a retry that the ledger has lost keeps the nonce.
+ */
 function rebuild(
   books: Books,
   { network, chain }: ChainRef,
@@ -79,7 +82,7 @@ function rebuild(
   agents: readonly string[],
 ): boolean {
   const { id: receipt, paymentId, amount, payTo, memo } = outflow;
-  if (memo === null || !isOwnMemo(books, memo) || books.get('payments', paymentId)) return false;
+  if (memo === null || !isOwnMemo(books, memo)) return false;
   const found = { chain, amount, receipt, payment_id: paymentId, paid_at: timeOfPayment(books, outflow) };
 
   if (outflow.isTransfer) {

@@ -23,6 +23,7 @@ import {
   narrow,
   NOT_GIVEN,
   open,
+  USED_BEFORE,
   verdictIfCanceled,
   verdictIfUnused,
 } from '../search.ts';
@@ -30,11 +31,14 @@ import { type Debit, debitFilter, debitsIn, topicOf } from '../usdc.ts';
 
 const INVALIDATION = toEventSelector('UnorderedNonceInvalidation(address,uint256,uint256)');
 
+/** `isGuessed` if another contract settled it, so that nothing on the chain ties it to its permit. */
+type Taken = Debit & { isGuessed?: true };
+
 const ascending = (one: bigint, other: bigint) => Number(one - other);
 
 export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNode) {
   /** By payment id. Each waits twenty minutes to be final, and is not looked for again meanwhile. */
-  const seen = new LRUCache<string, { debit: Debit; time: number }>({ max: 100_000 });
+  const seen = new LRUCache<string, { debit: Taken; time: number }>({ max: 100_000 });
 
   const isPossible = ({ payTo, amount }: PermitOrder, debit: Debit) =>
     debit.nonce === null && debit.payTo === payTo && debit.amount > 0n && debit.amount <= BigInt(amount);
@@ -49,10 +53,10 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
   }
 
   /** `time` is about that of the debit's block. */
-  function verdictOn(order: PermitOrder, debit: Debit, time: number, final: Block): Verdict {
+  function verdictOn(order: PermitOrder, debit: Taken, time: number, final: Block): Verdict {
     const taken = { receipt: debit.transaction, amount: debit.amount };
-    if (debit.block <= final.number || debit.amount === BigInt(order.amount))
-      return { state: 'settled', ...taken };
+    const tookAll = debit.amount === BigInt(order.amount) && !debit.isGuessed;
+    if (debit.block <= final.number || tookAll) return { state: 'settled', ...taken };
     seen.set(paymentIdOf('upto', order), { debit, time });
     const reason = `${meteredText(BigInt(order.amount), debit.amount)}. The rest stays held until its block is final.`;
     return { ...open(reason, msUntilFinal(time, final)), seen: taken };
@@ -79,7 +83,12 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
   }
 
   /** What a permit took in the block that set its bit. */
-  async function takenIn(rpc: Rpc, order: PermitOrder, block: number, all: PermitOrder[]) {
+  async function takenIn(
+    rpc: Rpc,
+    order: PermitOrder,
+    block: number,
+    all: PermitOrder[],
+  ): Promise<Taken | undefined> {
     const { logs } = await rpc.getLogs(debitFilter(chain, order.payer), block, block);
     const [unnamed, named]: [Debit[], Hex[]] = [[], [order.nonce]];
     for (const debit of debitsIn(logs, chain, order.payer)) {
@@ -92,7 +101,8 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
       else unnamed.push(debit);
     }
     const others = all.filter(({ payTo, nonce }) => payTo === order.payTo && !named.includes(nonce));
-    return shareOf(rpc, order, block, unnamed, others);
+    const share = await shareOf(rpc, order, block, unnamed, others);
+    return share && { ...share, isGuessed: true };
   }
 
   async function invalidationIn(rpc: Rpc, { payer, nonce }: PermitOrder, block: number) {
@@ -122,6 +132,7 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
     if (!(await isPermitUsed(rpc, order, at))) return verdictIfUnused(order, tips.final);
     const range = { after: order.fromBlock, through: at };
     const { through: block } = await narrow(range, 1, (number) => isPermitUsed(rpc, order, number));
+    if (block <= order.fromBlock + 1 && (await isPermitUsed(rpc, order, order.fromBlock))) return USED_BEFORE;
     const debit = await takenIn(rpc, order, block, all);
     if (debit) return verdictOn(order, debit, (await rpc.getBlock(block)).timestamp, tips.final);
     const invalidation = await invalidationIn(rpc, order, block);

@@ -25,13 +25,13 @@ export interface Chain {
   name: ChainName;
   messageOf(payment: Payment): string;
   read(message: string): Terms;
-  fateOf(message: string): Fate;
+  fateOf: (message: string) => Fate;
   /** What a ledger must count for it now: all of it until that is final. */
-  owedFor(message: string): number;
+  owedFor: (message: string) => number;
   /** All that the chain has ever shown it to take, with what a reorg has undone. */
-  landingsOf(message: string): Landing[];
+  landingsOf: (message: string) => Landing[];
   /** Whether the chain shows Governor's own memo with it. */
-  showsMemo(message: string): boolean;
+  showsMemo: (message: string) => boolean;
   /** All that has left the wallet, paid or stolen. */
   spent(): number;
   /** The most that a ledger can count beyond that, from what the chain has shown. */

@@ -19,7 +19,7 @@ export class Refusal extends Error {
 interface Kind<State> {
   healthy: State;
   ailments: Partial<Record<Fault, () => Partial<State>>>;
-  methodsFor(state: State, demand: (holds: boolean, what: string) => void): object;
+  methodsFor: (state: State, demand: (holds: boolean, what: string) => void) => object;
   limits?: Parameters<typeof createPublicLimits>[1];
 }
 

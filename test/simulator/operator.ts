@@ -57,12 +57,12 @@ export async function setUp(ledger: Ledger, world: World, model: Model): Promise
   for (const seller of sellersIn(world)) {
     const { id, price, offers, needsPermit } = seller;
     const endpoint = { url: urlOf(id), method: 'POST', allow_private: false } as const;
-    for (const chain of new Set(offers.map(([name]) => name))) {
-      const terms = { network, pay_to: payeeOf(seller, chain), max_amount: BigInt(price) };
-      const service = { service_id: id, description: '', input_schema: null, ...endpoint, ...terms };
-      if (needsPermit) await ledger.setPermit({ permit_id: chain, match: urlOf(id), ...terms }, SEAL.sign);
-      else await ledger.approveService(service, SEAL.sign);
-    }
+    const payees = [...new Set(offers.map(([chain]) => payeeOf(seller, chain)))];
+    const terms = { network, pay_to: payees[0]!, max_amount: BigInt(price) };
+    const service = { service_id: id, description: '', input_schema: null, other_payees: payees.slice(1) };
+    if (!needsPermit) await ledger.approveService({ ...service, ...endpoint, ...terms }, SEAL.sign);
+    for (const [index, pay_to] of needsPermit ? payees.entries() : [])
+      await ledger.setPermit({ ...terms, permit_id: `${id}-${index}`, match: urlOf(id), pay_to }, SEAL.sign);
   }
 }
 

@@ -143,7 +143,7 @@ export function startProcess(
   world.closers.push(() => void auditor.close());
   const signer = createSigner(
     {
-      assertUnlocked: keyring.assertUnlocked,
+      assertUnlocked: (on) => keyring.assertUnlocked(on),
       keyFor(on, books) {
         if (network !== 'local') keyring.keyFor(on, books);
         return keyOn(on.chain);

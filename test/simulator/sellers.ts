@@ -17,7 +17,7 @@ export interface Seller {
   memo?: string;
   /** It gives the goods again for a payment that it has taken. The official middleware does not. */
   redelivers: boolean;
-  /** A service has one payee, so a seller on two chains is bought under permits, by plain HTTP requests. */
+  /** It is no approved service, so only plain HTTP requests reach it. */
   needsPermit?: true;
 }
 
@@ -37,7 +37,7 @@ interface Accepted {
 
 export interface Facilitator {
   extensions: object;
-  offer(seller: Seller, scheme: string, payee: Payee): { network: string } & Record<string, unknown>;
+  offer: (seller: Seller, scheme: string, payee: Payee) => { network: string } & Record<string, unknown>;
   /** Null for a payment that a real one would refuse. */
   accept(seller: Seller, payment: any): Accepted | null;
 }
@@ -57,6 +57,7 @@ const SELLERS: Seller[] = [
   { ...USUAL, id: 'fixed', price: 2000, offers: [EXACT!] },
   { ...USUAL, id: 'metered', price: 2500, offers: [UPTO!] },
   { ...OLD, id: 'older', price: 1000, offers: [EXACT!] },
+  { ...USUAL, id: 'both', price: 1500, offers: [SOLANA!, EXACT!, UPTO!] },
   { ...USUAL, id: 'market', price: 2000, offers: [SOLANA!, EXACT!, UPTO!], needsPermit: true },
 ];
 
@@ -93,10 +94,7 @@ export function createSellers(
   const { time, between } = world;
 
   function quote(seller: Seller, url: URL): HttpReply {
-    const { id, version } = seller;
-    const offers = seller.offers.filter(
-      ([chain]) => world.network !== 'local' || world.chains.includes(chain),
-    );
+    const { id, version, offers } = seller;
     const cheapest = offers.length > 1 ? world.pick(offers) : null;
     const accepts = offers.map((offer) => {
       const [chain, scheme] = offer;

@@ -217,7 +217,7 @@ export function createBaseChain({ time, ...world }: World, payer: string) {
     },
 
     /** Replaces blocks that are not final with others of the same times. */
-    reorg(): void {
+    reorg: (): void => {
       const fork = Math.max(final(), height() - world.pick([2, 5, 15, Infinity]));
       const shift = world.between(0, 3);
       const undone = history.splice(history.findLastIndex(({ block }) => block <= fork) + 1);

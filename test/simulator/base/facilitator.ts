@@ -73,8 +73,9 @@ export function createBaseFacilitator(world: World, chain: BaseChain): Facilitat
         const taken = pick([order!.amount, between(1, order!.amount - 1), between(1, order!.amount - 1)]);
         const call = order!.facilitator ? settle(order!, taken, approval, isContract) : authorize(order!);
         // A new transaction has another hash, and may take another amount.
-        const onDropped = () =>
-          void (world.random() < 0.7 && time.after(between(0, 8_000), () => void submit()));
+        function onDropped(): void {
+          if (world.random() < 0.7) time.after(between(0, 8_000), () => void submit());
+        }
         const executed = chain.submit({ ...(sabotaged ? reverting(call) : call), onDropped }, message);
         if (executed?.effect && order!.facilitator)
           world.count(isContract ? 'sold: by use, through a contract' : 'sold: by use');

@@ -16,7 +16,7 @@ export function meddleOnBase(world: World, chain: BaseChain, model: Model, storm
     const order = { payer, payee: PAYEES.thief, amount: STOLEN, lastSecond: Infinity };
     const nonce = hashOf(`theft ${chain.history.length}`);
     const theft = pick([takeFrom(payer, PAYEES.thief, STOLEN), authorize({ ...order, nonce })]);
-    // A wallet that is nearly empty could make the theft revert in a reorg, unseen.
+    // From a wallet that is nearly empty, a theft could revert in a reorg before anyone had seen it.
     if (chain.walletAt(Infinity).balance > 100 * STOLEN && chain.send(theft).effect) model.stolen();
   }
   function deposit(amount: number): void {

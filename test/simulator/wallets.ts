@@ -2,7 +2,6 @@
 import type { Keyring } from '../../src/main/core/custody/keyring.ts';
 import type { Rail } from '../../src/main/core/gate/rail.ts';
 import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
-import { setupRefusal } from '../../src/main/core/ledger/refusal.ts';
 import { createOutflowWatch } from '../../src/main/features/wallets/outflow-watch.ts';
 import { createWalletMethods } from '../../src/main/features/wallets/wallet-methods.ts';
 import { createBuyer as exactOnBase } from '../../src/main/payments/evm/exact/buyer.ts';
@@ -16,13 +15,15 @@ import { createRpc as createSolanaRpc } from '../../src/main/payments/solana/rpc
 import { createX402Rail } from '../../src/main/payments/x402/rail.ts';
 import type { SellerClient } from '../../src/main/payments/x402/seller-client.ts';
 import type { HttpReply } from '../../src/main/platform/http/client.ts';
-import { chainOn, refOf } from '../../src/shared/networks.ts';
+import { chainOn } from '../../src/shared/networks.ts';
 import { BASE_ID } from './base/node.ts';
 import type { ChainName } from './chain.ts';
 import { KEYS } from './keys.ts';
 import type { Plant } from './plants.ts';
 import { IDENTITIES } from './solana/node.ts';
 import type { World } from './world.ts';
+
+const TURNED_OFF = { code: 'PAYMENT_SETUP_REQUIRED', reason: 'The chain is off.' } as const;
 
 type Post = (chain: ChainName, body: string) => Promise<HttpReply>;
 
@@ -62,7 +63,7 @@ export function openWallets(world: World, ledger: Ledger, plant: Plant, post: Po
       const isOn = world.chains.some((name) => name === chain.name);
       return walletMethod(
         { chain, family, scheme: { ...scheme, buyer: buyers[`${chain.name} ${scheme.name}`] } },
-        { payer: KEYS[chain.name].address, refusal: isOn ? null : setupRefusal(refOf(chain), undefined) },
+        { payer: KEYS[chain.name].address, refusal: isOn ? null : TURNED_OFF },
       );
     });
     const rail = createX402Rail(methods, { sellers });

@@ -11,8 +11,11 @@ import { measureSpeed } from './speed.ts';
 const [chain, only] = [process.argv[2] === 'base' ? 'base' : 'solana', process.env.PEERS_ONLY] as const;
 console.log(`\nOn ${chain}`);
 
+/** A quarter of Base's own, so that the run is short. */
+const BASE_BLOCK_MS = 500;
+
 await using cleanup = new AsyncDisposableStack();
-const market = await startMarket(cleanup, chain);
+const market = await startMarket(cleanup, chain, BASE_BLOCK_MS);
 const front = await startFront(cleanup, market.sellerUrl);
 const urls = { front: `${front.url}/summary`, direct: `${market.sellerUrl}/summary` };
 await openAccounts(market, urls);
@@ -61,4 +64,4 @@ for (const scenario of only === 'speed' ? [] : SCENARIOS) {
   console.table(rows);
 }
 console.log('\nSpeed, with a budget that stops nothing');
-console.table(await measureSpeed(contenders));
+console.table(await measureSpeed(contenders, chain === 'base' ? 4 : 32));

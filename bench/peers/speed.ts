@@ -3,15 +3,15 @@ import { BUYERS } from './buyer.ts';
 import type { Contender } from './contender.ts';
 
 const [WARM_ROUNDS, ROUNDS] = [2, 3];
-const LOADS = [
-  { inFlight: 16, count: 128 },
-  { inFlight: 1, count: 32 },
-];
 
 /** The buyers take turns. The seller and the facilitator are the same for all, and take most of the time. */
-export async function measureSpeed(contenders: Contender[]): Promise<object[]> {
+export async function measureSpeed(contenders: Contender[], oneAtATime: number): Promise<object[]> {
+  const loads = [
+    { inFlight: 16, count: 128 },
+    { inFlight: 1, count: oneAtATime },
+  ];
   const rows = [];
-  for (const { inFlight, count } of LOADS) {
+  for (const { inFlight, count } of loads) {
     const runs = contenders.map((contender) => ({
       ...BUYERS[contender.name],
       spender: contender.withBudget(10n ** 9n),

@@ -9,8 +9,6 @@ const FRESH_MS = 30_000;
 /** After these, the wallets or their balances are others than purchases alone would leave. */
 const OUTDATING = new Set(['NETWORK_SET', 'TRANSFER_ENDED', 'UNKNOWN_OUTFLOW']);
 
-export type Balances = ReturnType<typeof createBalances>;
-
 export function createBalances(ledger: Ledger, chains: Chains, now: () => number) {
   const readings = new Map<Network, { at: number; done: Promise<void>; funds: KnownFunds | null }>();
   ledger.onCommit((entries) => {

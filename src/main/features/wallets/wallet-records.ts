@@ -38,8 +38,9 @@ export function walletRecords(ledger: Ledger, { network, chain, wallet }: Wallet
     (await lists.holds()).filter((hold) => hold.network === network && hold.chain === chain);
   const settled = () => newestFirst((range) => lists.purchases({ network, chain, status: 'SETTLED' }, range));
   const transfers = () => newestFirst((range) => lists.transfers({ network, chain, kind: 'usdc' }, range));
-  /** A payment of format 1 names no chain and no scheme. */
-  const isOnChain = (payment: Payment) => (payment.scheme ? payment.chain : DEFAULT_CHAIN) === chain;
+  /** A payment of format 1 names no chain. Nor does a model call's, which has no message either. */
+  const isOnChain = (payment: Payment) =>
+    (payment.chain ?? ('message' in payment && DEFAULT_CHAIN)) === chain;
 
   return {
     cursor: () => ledger.outflowCursor(of),

@@ -49,16 +49,16 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await desktop.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 700));
   await expectUsable(room, 'budget-tree-narrow');
 
+  await press(room, 'Revoke reader');
+  await press(room, 'Revoke for good');
+  await expect(row('helper')).toContainText(/Revoked.*0.002 USDC spent/);
+  expect((await buy('Two.')).code).toBe('UNAUTHENTICATED');
+
   await press(room, 'New token for night');
   await press(room, 'Replace its token');
   await expect(room.getByRole('dialog')).toContainText('This token is shown only once');
   await press(room, 'Done');
   expect((await night('list_delegations', {})).code).toBe('UNAUTHENTICATED');
-
-  await press(room, 'Revoke reader');
-  await press(room, 'Revoke for good');
-  await expect(row('helper')).toContainText(/0.002 USDC spent.*Revoked/);
-  expect((await buy('Two.')).code).toBe('UNAUTHENTICATED');
   expect(await must(room, 'get_agent', { name: 'night' })).toMatchObject({
     budget: '25000000',
     tags: ['research', 'q1'],

@@ -198,15 +198,15 @@ test('a repeated request gives the same child, and names reach only its own', as
   );
 });
 
-test('a new token ends the old one, and keeps the children', async () => {
+test('a new token ends the old one, and the children that it may have made', async () => {
   const { governor, agent, childOf } = await night();
   const child = await childOf(agent, 'reader');
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
   expect((await governor.ask('replace_agent_token', { name: 'night' })).code).toBe('PASSPHRASE_REQUIRED');
   const { token } = await governor.must('replace_agent_token', { name: 'night' }, asOperator);
   await expect(governor.authenticate(agent.token)).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
-  await governor.authenticate(child.token);
-  await childOf(governor.as('night', token), 'writer');
+  await expect(governor.authenticate(child.token)).rejects.toThrow(/revoked/);
+  await childOf(governor.as('night', token), 'reader');
   await governor.must('verify_audit');
 });
 

@@ -1,7 +1,7 @@
 // What it takes for one ledger to allow no more than another does.
 import { isDeepStrictEqual } from 'node:util';
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
-import { NETWORKS } from '../../../shared/networks.ts';
+import { isPublic, NETWORKS } from '../../../shared/networks.ts';
 import type { Change } from '../ledger/changes.ts';
 import { NOBODY, type Subject } from '../ledger/journal.ts';
 import { ownerOfKey } from '../ledger/keys.ts';
@@ -81,7 +81,12 @@ function* agents(from: Permissions, to: Permissions): Generator<Step> {
     const isStranger = !bound && agent.token_digest !== null && agent.parent === null;
     if (agent.suspended_at === null && (isStranger || bound?.suspended_at))
       yield step({ kind: 'AGENT_SUSPENDED', data: { name } }, `Agent ${name} is suspended.`);
-    const grant = bound && tighterGrant(agent, bound);
+    // Where its calls go by default is a loosening only if that is a public network.
+    const goesBack = agent.default_network !== null && isPublic(agent.default_network);
+    const grant = bound && {
+      ...tighterGrant(agent, bound),
+      ...(goesBack && { default_network: bound.default_network }),
+    };
     const fields = GRANT_FIELDS.filter((field) => grant && !isDeepStrictEqual(grant[field], agent[field]));
     if (grant && fields.length > 0) {
       const sentence = `Agent ${name} has a narrower grant: ${fields.join(', ').replaceAll('_', ' ')}.`;

@@ -129,7 +129,7 @@ export const accessOperations = [
   operation({
     name: 'replace_agent_token',
     description:
-      'Gives an agent a new token, this once, and ends its old one. Its budget, sessions and children stay.',
+      'Gives an agent a new token, this once, and ends its old one and its children. Its budget and sessions stay.',
     roles: ['operator'],
     effect: 'write',
     command: 'agent new-token <name>',
@@ -138,6 +138,7 @@ export const accessOperations = [
     async run({ name }, { ledger }, { seal }) {
       const token = newToken();
       await ledger.replaceToken({ name, ...identityOf(token) }, seal);
+      await freeExpiredHolds(ledger);
       return ok({ token, ...agentView.encode(await ledger.agentState(name)) });
     },
   }),

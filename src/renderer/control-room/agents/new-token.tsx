@@ -36,7 +36,9 @@ export function NewToken({ name, onClose }: { name: string; onClose: () => void 
       onClose={onClose}
       onSubmit={() => replace.mutate({ name })}
     >
-      <p>Its present token stops working at once. Its budget, sessions and sub-agents stay.</p>
+      <p>
+        Its present token stops working at once, and its sub-agents are revoked. Its budget and sessions stay.
+      </p>
     </ActionDialog>
   );
 }

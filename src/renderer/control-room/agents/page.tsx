@@ -40,14 +40,15 @@ function AgentTable({ roots, nowMs, empty }: { roots: Agent[]; nowMs: number; em
     if (depth > 0) {
       return (
         <div className="descendant" style={{ marginInlineStart: `${depth - 1}rem` }}>
-          <strong>{name}</strong> <span className="visually-hidden">, a sub-agent of {parent}</span>
+          <strong>{name}</strong> <AgentStatus agent={agent} nowMs={nowMs} />{' '}
+          <span className="visually-hidden">, a sub-agent of {parent}</span>
         </div>
       );
     }
     const isWhole = whole.includes(name);
     return (
       <>
-        <strong>{name}</strong>
+        <strong>{name}</strong> <AgentStatus agent={agent} nowMs={nowMs} />
         <Terms agent={agent} />
         {descendants > DESCENDANTS_SHOWN && (
           <Button
@@ -66,7 +67,6 @@ function AgentTable({ roots, nowMs, empty }: { roots: Agent[]; nowMs: number; em
     { title: 'Agent', kind: 'wide', cell: nameOf },
     { title: 'Money', cell: (agent) => <Left agent={agent} hasEnded={hasEnded(agent, nowMs)} /> },
     { title: 'Caps', cell: (agent) => <Caps agent={agent} /> },
-    { title: 'Status', cell: (agent) => <AgentStatus agent={agent} nowMs={nowMs} /> },
     { title: 'Change', kind: 'number', cell: (agent) => <AgentControls agent={agent} /> },
   ];
   return <Table label="Agents" columns={columns} rows={rows} keyOf={({ name }) => name} empty={empty} />;

@@ -107,12 +107,15 @@ export function changeGrant(books: Books, { name, ...fields }: { name: string } 
   return existing(books, 'agents', name);
 }
 
-/** Its old token stops working. Its sessions, totals and children stay. */
+/** Its old token stops working, and so do its children's, which follow from that one. Its sessions and totals stay. */
 export function replaceToken(books: Books, data: ChangeData['AGENT_TOKEN_REPLACED']): Agent {
-  const { name, token_digest, revoked_at } = agentNamed(books, data.name);
+  const { name, root, token_digest, revoked_at } = agentNamed(books, data.name);
   if (token_digest === null || revoked_at !== null)
     throw invalid(`Agent "${name}" ${revoked_at === null ? 'is built in, and has no token' : 'is revoked'}.`);
   books.record({ kind: 'AGENT_TOKEN_REPLACED', data }, { agent_id: name, session_id: null });
+  for (const member of books.get('trees', root ?? name)?.members ?? []) {
+    if (existing(books, 'agents', member).parent === name) revokeAgent(books, member);
+  }
   return existing(books, 'agents', name);
 }
 

@@ -54,7 +54,7 @@ function GrantTools({ server, agents, onClose }: { server: Server; agents: strin
 
 function ChooseAgent({ server, onClose }: { server: Server; onClose: () => void }) {
   return (
-    <Loaded query={useOperation('list_agents', { limit: MAX_PAGE })}>
+    <Loaded query={useOperation('list_agents', { root: null, limit: MAX_PAGE })}>
       {({ agents }) => {
         const outside = agents.filter(({ kind, revoked_at }) => kind === 'external' && revoked_at === null);
         const names = [...outside.map(({ name }) => name), ...Object.keys(BUILT_IN)];

@@ -31,7 +31,7 @@ const FIRST_VALUES = {
 export function useTemplate(template: Template) {
   const [values, bind] = useTexts(FIRST_VALUES);
   const [days, setDays] = useState(DAYS.slice(0, 5));
-  const agents = useOperation('list_agents', { limit: MAX_PAGE }).data?.agents ?? [];
+  const agents = useOperation('list_agents', { root: null, limit: MAX_PAGE }).data?.agents ?? [];
 
   const { from, until, time_zone, otherwise, amount, payee } = values;
   const agent_id = values.agent_id || undefined;

@@ -18,7 +18,7 @@ function nameFor(match: string): string {
 }
 
 function AgentChoice({ chosen, onChange }: { chosen: string[]; onChange: (chosen: string[]) => void }) {
-  const agents = useOperation('list_agents', { limit: MAX_PAGE }).data?.agents ?? [];
+  const agents = useOperation('list_agents', { root: null, limit: MAX_PAGE }).data?.agents ?? [];
   const names = agents.filter(({ revoked_at, parent }) => !revoked_at && !parent).map(({ name }) => name);
   return (
     <div className="row quoted">

@@ -1,5 +1,5 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
-import { formatCoin, formatUsdc } from '../../../shared/amount.ts';
+import { formatUsdc } from '../../../shared/amount.ts';
 import { chainArguments, chainKey, chainOf, chainsOn, isPublic, refOf } from '../../../shared/networks.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
@@ -121,10 +121,10 @@ async function chainThatIsOff({ network, reason }: Purchase, ledger: Ledger): Pr
   };
 }
 
-/** A price by use needs an allowance, whose fee the wallet pays. The refusal says how much of the coin it had. */
-function missingFee({ reason }: Purchase, funds: Funds): Cause | null {
+/** A price by use needs an allowance, whose fee the wallet pays. A hundred-thousandth of a coin is about the least that will do. */
+function missingFee({ metered }: Purchase, funds: Funds): Cause | null {
   const { title, coin } = chainOf(funds);
-  if (!reason?.includes(`it holds ${formatCoin(funds.native, coin)} ${coin.symbol}.`)) return null;
+  if (!metered || funds.native >= 10n ** BigInt(coin.decimals - 5)) return null;
   return {
     id: `fee/${chainKey(funds)}`,
     title: `The ${title} wallet needs a little ${coin.symbol}`,

@@ -1,11 +1,12 @@
 // Purchases whose price is only a maximum.
 import { PERMIT2_ADDRESS } from '@x402/evm';
 import { type Address, encodeFunctionData, erc20Abi, multicall3Abi, parseAbi } from 'viem';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { settlingCall } from './support/base-sepolia.ts';
 import { startScene } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './support/governor.ts';
-import { BASE_USDC, ETH } from './support/local-base.ts';
+import { BASE_USDC, ETH, newBaseAccount } from './support/local-base.ts';
+import { startOfficialBaseSeller } from './support/official-base.ts';
 import { startPayScene } from './support/pay.ts';
 import { startBuyer } from './support/x402-buyer.ts';
 
@@ -239,6 +240,24 @@ test('over /pay, identical requests are new purchases while the earlier ones are
     expect([reply.headers.get('governor-replayed'), await reply.json()]).toEqual([null, { sold: true }]);
   }
   await expect.poll(purchases).toMatchObject(Array(2).fill({ code: 'PAYMENT_NOT_FINAL', amount: '500' }));
+});
+
+test('play money needs no set-up for it', async () => {
+  const governor = await openTestGovernor();
+  const { facilitatorUrl } = await governor.startLocalNetwork();
+  const seller = await startOfficialBaseSeller({ facilitatorUrl, payTo: newBaseAccount().address });
+  onTestFinished(() => seller.close());
+  await governor.must('set_policy', { network: 'local', ...ROOMY });
+  await governor.must('approve_service', {
+    network: 'local',
+    service_id: 'metered',
+    url: `${seller.url}/metered?take=13000`,
+  });
+  const session = await (await governor.addAgent()).session({ network: 'local' });
+  expect(await session.ask('purchase_service', { service_id: 'metered', input: {} })).toMatchObject({
+    ok: true,
+    data: { chain: 'base', amount: '13000' },
+  });
 });
 
 test("Solana's upto is refused by its name", async () => {

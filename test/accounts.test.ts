@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { identityOf, keysOf } from '../src/main/core/ledger/token-keys.ts';
 import { parseChange } from '../src/main/core/ledger/changes.ts';
+import { MOST_DESCENDANTS } from '../src/main/core/ledger/rules/delegation.ts';
 import { createGate } from '../src/main/core/gate/gate.ts';
 import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
 import { createHistory } from '../src/main/features/logic/ledger/history.ts';
@@ -156,6 +157,16 @@ test.each([
     spendable: '2000',
     limited_by: 'wallet_monthly_cap',
   });
+});
+
+test('a tree has a bounded number of active members, and an ended one makes room', async () => {
+  const { ledger, add } = await family();
+  await Promise.all(
+    Array.from({ length: MOST_DESCENDANTS - 2 }, (_, n) => add(`worker-${n}`, { parent: 'child' })),
+  );
+  await expect(add('extra', { parent: 'top' })).rejects.toMatchObject({ code: 'LIMIT_REACHED' });
+  await ledger.revokeDelegation({ parent: 'top', name: 'child' });
+  expect((await add('extra', { parent: 'top' })).root).toBe('top');
 });
 
 test('a restore goes back to the lower budget', async () => {

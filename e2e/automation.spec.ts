@@ -63,6 +63,8 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
   await room.getByRole('link', { name: 'The task “Prices” is paused' }).click();
   await press(room, 'Cancel Prices');
   await press(dialog, 'Cancel task');
+  // The guard that refused it is under Needs you too.
+  await must(room, 'remove_guard', { name: 'closed' });
   await expect(room.getByRole('link', { name: 'Needs you' })).toHaveText('Needs you');
 
   await agent('logic_query', { query: 'lead(Name, _)' });

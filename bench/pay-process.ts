@@ -93,7 +93,5 @@ for await (const [message] of on(process, 'message', { close: ['disconnect'] }))
   const firstBytesMs: number[] = [];
   await inFlight(width, count, async () => void firstBytesMs.push(await buy(bytes, upload)));
   const { user, system } = process.cpuUsage();
-  process.send?.(
-    `${(user + system) / 1000} ${median(firstBytesMs)} ${process.resourceUsage().maxRSS / 1024}`,
-  );
+  process.send?.(`${(user + system) / 1000} ${median(firstBytesMs)} ${process.memoryUsage.rss() / 2 ** 20}`);
 }

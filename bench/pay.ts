@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startProcess } from './fork.ts';
 import { median } from './harness.ts';
 import { startOfficialSide } from './official-side.ts';
@@ -26,10 +27,10 @@ export async function payAgainstFetch(): Promise<object[]> {
       JSON.stringify({ role, rpcUrl, ...setup }),
     );
     async function run(round: Round) {
-      const [cpuMs = NaN, firstByteMs = NaN, peakMb = NaN] = (await ask(JSON.stringify(round)))
+      const [cpuMs = NaN, firstByteMs = NaN, memoryMb = NaN] = (await ask(JSON.stringify(round)))
         .split(' ')
         .map(Number);
-      return { cpuMs, firstByteMs, peakMb };
+      return { cpuMs, firstByteMs, memoryMb };
     }
     return { words: first.split(' '), run };
   }
@@ -64,11 +65,12 @@ export async function payAgainstFetch(): Promise<object[]> {
     });
   }
 
-  const before = await governor.run(IDLE);
-  await caller.run({ bytes: 100e6, upload: 100e6, count: 4, width: 2 });
-  const { peakMb } = await governor.run(IDLE);
+  // The system's own figure for the peak would be that of opening the vault.
+  const samplesMb = [(await governor.run(IDLE)).memoryMb];
+  const moving = caller.run({ bytes: 100e6, upload: 100e6, count: 4, width: 2 });
+  while (!(await Promise.race([moving, sleep(20)]))) samplesMb.push((await governor.run(IDLE)).memoryMb);
   console.log(
-    `Governor's peak memory was ${before.peakMb.toFixed()} MB, and ${peakMb.toFixed()} MB after four purchases of 100 MB each way.`,
+    `Governor had ${samplesMb[0]?.toFixed()} MB, and at most ${Math.max(...samplesMb).toFixed()} MB during four purchases of 100 MB each way.`,
   );
   return rows;
 }

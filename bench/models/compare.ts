@@ -13,8 +13,7 @@ import { listenOnLoopback } from '../../src/main/platform/http/listen.ts';
 import { readSettings } from '../../src/main/platform/settings/settings.ts';
 import { PROVIDER_KEY, startModelProvider } from '../../test/support/model-provider.ts';
 
-/** The first rounds are not counted, as the compiler is still at work in them. */
-const [WARM_UP_ROUNDS, ROUNDS, CALLS] = [4, 3, 600];
+const [WARM_UP_CALLS, CALLS] = [3_000, 480];
 const PASSPHRASE = 'plum tractor violin';
 const PLENTY = '1000000000000';
 const CHAT = '/v1/chat/completions';
@@ -166,43 +165,37 @@ async function chunkDelayMs({ send }: Gateway): Promise<number | null> {
   return statusCode === 200 ? delayMs : null;
 }
 
-const median = (figures: (number | null)[]) =>
-  figures.includes(null)
-    ? null
-    : (figures.toSorted((a, b) => (a ?? 0) - (b ?? 0))[figures.length >> 1] ?? null);
-
 const CASES = {
   'plain, 16 in flight': ['plain', 16],
   'plain, 1': ['plain', 1],
   'stream, 16': ['stream', 16],
   'stream, 1': ['stream', 1],
 } as const;
-const figures = new Map<string, (number | null)[]>();
-const note = (key: string, figure: number | null) => figures.set(key, [...(figures.get(key) ?? []), figure]);
 
-provider.plan = () => ({ text: 'word '.repeat(100), chunks: 100 });
-for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-  if (round === 0) figures.clear();
-  for (const [title, [kind, inFlight]] of Object.entries(CASES)) {
-    for (const [name, gateway] of Object.entries(gateways))
-      note(
-        `${name} ${title}`,
-        await cpuPerCall(gateway, BODIES[kind], inFlight === 1 ? CALLS / 4 : CALLS, inFlight),
-      );
+async function repeated(times: number, measure: () => Promise<number | null>): Promise<number | 'fails'> {
+  const figures: number[] = [];
+  while (figures.length < times) {
+    const figure = await measure();
+    if (figure === null) return 'fails';
+    figures.push(figure);
   }
-}
-for (const [name, gateway] of Object.entries(gateways)) {
-  const canStream = median(figures.get(`${name} stream, 1`) ?? []) !== null;
-  for (let round = 0; round < 21; round++)
-    note(`${name} chunk delay`, canStream ? await chunkDelayMs(gateway) : null);
+  return Number(figures.toSorted((a, b) => a - b)[times >> 1]?.toFixed(2));
 }
 
-console.log(`Milliseconds of CPU for a call of ${BODIES.plain.length} bytes. A stream has 100 chunks.`);
-const rowOf = (name: string) =>
-  [...Object.keys(CASES), 'chunk delay'].map((title) => [
-    title,
-    Number(median(figures.get(`${name} ${title}`) ?? [])?.toFixed(2)) || 'fails',
-  ]);
-console.table(
-  Object.fromEntries(Object.keys(gateways).map((name) => [name, Object.fromEntries(rowOf(name))])),
+const rows: Record<string, Record<string, number | 'fails'>> = {};
+for (const [name, gateway] of Object.entries(gateways)) {
+  const row: (typeof rows)[string] = (rows[name] = {});
+  provider.plan = () => ({ text: 'word '.repeat(100), chunks: 100 });
+  await cpuPerCall(gateway, BODIES.plain, WARM_UP_CALLS, 16);
+  await cpuPerCall(gateway, BODIES.stream, CALLS, 16);
+  for (const [title, [kind, inFlight]] of Object.entries(CASES))
+    row[title] = await repeated(3, () =>
+      cpuPerCall(gateway, BODIES[kind], inFlight === 1 ? CALLS / 4 : CALLS, inFlight),
+    );
+  row['chunk delay'] =
+    row['stream, 1'] === 'fails' ? 'fails' : await repeated(21, () => chunkDelayMs(gateway));
+}
+console.log(
+  `Median milliseconds of CPU for a call of ${BODIES.plain.length} bytes. A stream has 100 chunks.`,
 );
+console.table(rows);

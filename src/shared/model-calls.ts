@@ -41,4 +41,3 @@ export function modelCallOf(purchase: { service_id: string }): { provider_id: st
  * usage, or at a usage that cost more than its hold.
  */
 export const MODEL_ENDINGS = ['MODEL_SETTLED', 'MODEL_UNCONFIRMED', 'MODEL_OVER_HOLD'] as const;
-export type ModelEnding = (typeof MODEL_ENDINGS)[number];

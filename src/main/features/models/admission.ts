@@ -19,7 +19,7 @@ export interface AdmissionParts {
 }
 
 /** Clients give up on a reply that has not begun after five minutes. */
-export const LONGEST_WAIT_MS = 4 * 60_000;
+const LONGEST_WAIT_MS = 4 * 60_000;
 /** A minute's spending ages without any commit. */
 const LOOK_AGAIN_MS = 250;
 

@@ -11,6 +11,7 @@ import { GovernorError, hasCode, isStorageFailure, shuttingDown } from '../../..
 import type { Problem } from '../../../shared/model-problems.ts';
 import { type ChainNetwork, isPublic } from '../../../shared/networks.ts';
 import type { TrustedRead } from '../../core/gate/catalogue.ts';
+import { createOutcomeBatcher } from '../../core/gate/outcome-batcher.ts';
 import { type Refusal, refusalError } from '../../core/ledger/refusal.ts';
 import { APIS, routeOf } from '../../payments/models/apis.ts';
 import { outcomeOf, outcomeWithoutUsage } from '../../payments/models/bound.ts';
@@ -26,6 +27,7 @@ import {
 import { type PricedRequest, priceRequest } from '../../payments/models/request.ts';
 import { createConnections } from '../../platform/http/client.ts';
 import { newId } from '../../platform/ids.ts';
+import { systemClock } from '../../platform/timing/clock.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { type AdmissionParts, createAdmission, type Held } from './admission.ts';
 import { createOpenHolds, type OpenHoldParts } from './open-holds.ts';
@@ -69,6 +71,7 @@ export function createMeter(parts: MeterParts) {
   const holds = createOpenHolds(parts);
   const admit = createAdmission(parts);
   const connections = createConnections();
+  const batched = createOutcomeBatcher(systemClock);
   const calls = new Set<Promise<void>>();
   const stops = new Set<() => void>();
   const loadOf = new Map<string, { calls: number; bytes: number }>();
@@ -120,10 +123,13 @@ export function createMeter(parts: MeterParts) {
         'governor-attempt': held.id,
         ...(priced.isLowered(limit) && { 'governor-output-limit': `${limit}` }),
       };
-      const ending = await forward(
-        { ...destination, body: priced.bodyWith(limit), metered: { format, request }, replyHeaders },
-        recipient,
-      );
+      const forwarding = {
+        ...destination,
+        body: priced.bodyWith(limit),
+        metered: { format, request },
+        replyHeaders,
+      };
+      const ending = await batched(() => forward(forwarding, recipient));
       const outcome = ending.report
         ? outcomeOf(await prices(), provider, request, ending.report)
         : outcomeWithoutUsage(ending);

@@ -14,7 +14,7 @@ import { readBody } from './read-json.ts';
 import { HEADERS } from './respond.ts';
 
 /** The most that Anthropic takes. */
-export const MOST_REQUEST_BYTES = 32 * 1024 * 1024;
+const MOST_REQUEST_BYTES = 32 * 1024 * 1024;
 
 const PATH = /^\/models\/([\w-]{1,64})(\/.*)$/;
 

@@ -185,7 +185,10 @@ async function repeated(times: number, measure: () => Promise<number | null>): P
 const rows: Record<string, Record<string, number | 'fails'>> = {};
 for (const [name, gateway] of Object.entries(gateways)) {
   const row: (typeof rows)[string] = (rows[name] = {});
-  provider.plan = () => ({ text: 'word '.repeat(100), chunks: 100 });
+  provider.plan = ({ stream }: { stream?: boolean }) => ({
+    text: 'word '.repeat(100),
+    chunks: stream ? 100 : 1,
+  });
   await cpuPerCall(gateway, BODIES.plain, WARM_UP_CALLS, 16);
   await cpuPerCall(gateway, BODIES.stream, CALLS, 16);
   for (const [title, [kind, inFlight]] of Object.entries(CASES))

@@ -301,7 +301,7 @@ export async function startModelProvider() {
     mostAtOnce: 0,
     keepsRequests: true,
     plan: (_body: any): Plan => ({}),
-    close: () => void server.close().closeAllConnections(),
+    close: (): void => server.close().closeAllConnections(),
   };
 
   const server = createServer((request, response) => {

@@ -84,9 +84,9 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
         headers: Object.fromEntries(request.headers),
         body: Buffer.from(await request.arrayBuffer()),
       };
-      return new Promise((resolve, reject) =>
-        meter.call(asked, asResponse(resolve, init?.signal)).catch(reject),
-      );
+      return new Promise((resolve, reject) => {
+        meter.call(asked, asResponse(resolve, init?.signal)).catch(reject);
+      });
     };
 
   return async function meteringFor(

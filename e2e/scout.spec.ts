@@ -28,7 +28,7 @@ test('a seller is discovered, approved, and then bought from after a restart', a
   await expect(run).toContainText('The agent finished');
   await expect(figure(desktop.room, 'Settled')).toHaveText('0.000 USDC');
   const best = scout.getByRole('listitem').filter({ hasText: 'Recommended' });
-  await expect(best).toContainText(/api\/keywords.*Price0.001 USDCTask fit90 of 100BudgetFits/);
+  await expect(best).toContainText(/api\/keywords.*Price0.001 USDCChainSolanaTask fit90 of 100BudgetFits/);
   await scout.scrollIntoViewIfNeeded();
   await expectUsable(desktop.room, 'scout-in-session');
 

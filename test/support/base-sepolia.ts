@@ -126,8 +126,6 @@ export async function startBaseSepolia() {
   };
 }
 
-export type BaseSepolia = Awaited<ReturnType<typeof startBaseSepolia>>;
-
 /** A funded wallet, and the real rail with both schemes. `wallet` signs with the same key, as a thief could. */
 export async function baseBuyer(chain: TestBase, nodeUrl: string, clock, usdc: bigint) {
   const seed = randomBytes(32);

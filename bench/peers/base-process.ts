@@ -1,6 +1,7 @@
 // A Base chain with the official facilitator and seller. It sends where they are, and funds each address that it is sent.
 import { on } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { faults, startFaultyRpc } from '../../test/support/faulty-rpc.ts';
 import { newBaseAccount, openTestBase } from '../../test/support/local-base.ts';
 import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../../test/support/official-base.ts';
@@ -13,9 +14,8 @@ async function inBlocks(): Promise<string> {
   const node = await startFaultyRpc(chain.url);
   node.isLimited = false;
   node.fault = faults.only('eth_getTransactionReceipt', async (_call, forward) => {
-    const answer: { result: unknown } = await forward();
     await sleep(blockMs - (Date.now() % blockMs));
-    return answer;
+    return { result: z.object({ result: z.unknown() }).parse(await forward()).result };
   });
   return node.url;
 }

@@ -10,7 +10,7 @@ import { RpcError } from '../rpc/rpc-call.ts';
 import { addressIn } from './keys.ts';
 import { outflowsAmong, totalOf } from './outflows.ts';
 import { CLOCK_LEAD_SECONDS, LONGEST_WINDOW_SECONDS } from './payment.ts';
-import { isNodeBehind, nullIfRefused, readTips, type Rpc, type Tips } from './rpc.ts';
+import { isNodeBehind, nullIfRefused, readChainId, readTips, type Rpc, type Tips } from './rpc.ts';
 import { narrow } from './search.ts';
 import { debitFilter, debitsIn, type OnChain, usdcOf } from './usdc.ts';
 
@@ -36,6 +36,9 @@ interface Pass extends Tips {
   rpc: Rpc;
   isRestored: boolean;
 }
+
+const otherChain = () =>
+  new GovernorError('WRONG_CHAIN', 'The chain at the RPC URL is not the one that was being watched.');
 
 export function createWalletCheck(
   node: OnChain,
@@ -161,6 +164,12 @@ export function createWalletCheck(
     return { chainId, scanned: block, checked: checked ?? { block, balance: 0n } };
   }
 
+  /** A node that has fallen behind, or is on another chain, gives no logs and no error. */
+  async function assertHas(rpc: Rpc, chainId: string, block: number): Promise<void> {
+    const [id] = await Promise.all([readChainId(rpc, chain), rpc.getBlock(block)]);
+    if (id !== chainId) throw otherChain();
+  }
+
   const current = async () => reached ?? readCursor(await records.cursor());
 
   return {
@@ -168,20 +177,17 @@ export function createWalletCheck(
       const rpc = priority === 'background' ? node.rpc.background : node.rpc;
       const [wait, tips] = await Promise.all([records.restoreWait(), readTips(rpc, chain)]);
       const { chainId, head, final } = tips;
-      const pass = { ...tips, rpc, isRestored: wait !== null };
+      // A reorg can still add a forgotten payment, or change what one took, so after a restore only final blocks count.
+      const pass = { ...tips, head: wait ? final : head, rpc, isRestored: wait !== null };
       const cursor = (await current()) ?? (await begin(pass));
-      if (cursor.chainId !== chainId)
-        throw new GovernorError(
-          'WRONG_CHAIN',
-          'The chain at the RPC URL is not the one that was being watched.',
-        );
+      if (cursor.chainId !== chainId) throw otherChain();
       finalBlock = final.number;
 
       if (wait?.until === null)
         await wait.setUntil(String(head.timestamp + CLOCK_LEAD_SECONDS + LONGEST_WINDOW_SECONDS));
       const checked = await checkBalance(pass, cursor.checked);
       await save({ checked }, cursor);
-      if (wait?.until && checked.block >= head.number && head.timestamp >= Number(wait.until))
+      if (wait?.until && checked.block >= final.number && final.timestamp >= Number(wait.until))
         await wait.end();
       return true;
     },
@@ -194,6 +200,7 @@ export function createWalletCheck(
         for (let calls = 0; scanned < finalBlock && calls < most(); calls++)
           scanned = (await readLogs(node.rpc.background, cursor.chainId, scanned, finalBlock)).through;
       } finally {
+        if (scanned > cursor.scanned) await assertHas(node.rpc.background, cursor.chainId, scanned);
         await save({ scanned }, cursor);
       }
     },

@@ -1,6 +1,7 @@
 // Rare meetings of faults on Base, on the real contracts. The simulator makes them too, but only by chance.
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { PERMIT2_ADDRESS } from '@x402/evm';
 import { encodeFunctionData, type Hex, multicall3Abi, parseAbi, parseSignature } from 'viem';
@@ -14,6 +15,7 @@ import { startPayScene } from './support/pay.ts';
 import { backUp, restoreAndOpen } from './support/restore.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { conduct } from './support/scripted-seller.ts';
+import { startBuyer } from './support/x402-buyer.ts';
 
 const on = 'base';
 const MULTICALL = '0xcA11bde05977b3631167028862bE2a173976CA11';
@@ -175,6 +177,25 @@ test("a lost ledger's retry of a released purchase is rebuilt from a final block
   expect((await later.buy('seller', 'Once.', KEYED)).code).toBe('ALREADY_SETTLED');
   expect((await other.must('get_attention')).freeze).toBeNull();
   await expectPaid(1500, { by: other });
+});
+
+test('a hold is not released by the blocks of a chain that the node has just left', async () => {
+  const { node, seller, buy, resolve }: any = await startBuyer({ on });
+  seller.onPayment = conduct.neverBroadcasts500;
+  const { payment } = await buy();
+  // The other chain's blocks are past the window. It is left once it has given them, before a slower call is answered.
+  const left = Promise.withResolvers<void>();
+  let hasLeft = false;
+  node.fault = async ({ method, params }, forward) => {
+    if (method === 'eth_chainId') await Promise.race([left.promise, setTimeout(100)]);
+    const answer = await forward();
+    if (method === 'eth_chainId' && !hasLeft) return { result: '0x1' };
+    if (params[0] !== 'finalized' || hasLeft) return answer;
+    hasLeft = true;
+    left.resolve();
+    return { result: { ...answer.result, timestamp: '0xffffffff' } };
+  };
+  expect(await resolve(payment)).toMatchObject({ state: 'open' });
 });
 
 test('a retry in another process takes over a request whose outcome could not be stored', async () => {

@@ -53,7 +53,7 @@ export const FAULTS = {
   'Base node: has a lagging peer': 0.2,
   'Base node: has pruned old states': 0.2,
   'Base node: withholds transactions': 0.1,
-  'Base node: is on another chain': 0.1,
+  'Base node: is on another chain': 0.04,
 
   'quote: is unavailable': 0.05,
   'quote: rises': 0.05,

@@ -5,6 +5,7 @@ import type { Fault } from './events.ts';
 import type { World } from './world.ts';
 
 const TIMEOUT_MS = 12_000;
+const LASTING_MS = 150_000;
 
 /** A JSON-RPC error. */
 export class Refusal extends Error {
@@ -20,6 +21,8 @@ interface Kind<State> {
   healthy: State;
   ailments: Partial<Record<Fault, () => Partial<State>>>;
   methodsFor: (state: State, demand: (holds: boolean, what: string) => void) => object;
+  /** An ailment that comes once in a run, and outlasts any one search of the chain. */
+  lasting?: Fault;
   limits?: Parameters<typeof createPublicLimits>[1];
 }
 
@@ -27,7 +30,10 @@ export type Node = ReturnType<typeof createNode>;
 
 const httpError = (status: number, headers = {}) => ({ status, headers, body: Buffer.alloc(0) });
 
-export function createNode<State>(world: World, { healthy, ailments, methodsFor, limits }: Kind<State>) {
+export function createNode<State>(
+  world: World,
+  { healthy, ailments, methodsFor, lasting, limits }: Kind<State>,
+) {
   const { time, between } = world;
   const admits = world.random() < 0.7 ? createPublicLimits(time.elapsed, limits) : () => true;
   const demand = (holds: boolean, what: string) =>
@@ -36,6 +42,7 @@ export function createNode<State>(world: World, { healthy, ailments, methodsFor,
   let outage: (() => Promise<HttpReply>) | undefined;
   let ailment: Fault | null = null;
   let isMet = true;
+  let keptUntilMs = 0;
 
   const outages = {
     'node: is down': () =>
@@ -60,6 +67,20 @@ export function createNode<State>(world: World, { healthy, ailments, methodsFor,
     }
   }
 
+  /** One ailment or none, each lasting a few blocks at the least. It is counted once a call meets it. */
+  function change(): void {
+    if (time.elapsed() < keptUntilMs) return;
+    const drawn = (Object.keys({ ...outages, ...ailments }) as Fault[]).filter(world.draws);
+    if (ailment) world.log(`no longer: ${ailment}`);
+    [ailment, isMet] = [drawn.length > 0 ? world.pick(drawn) : null, false];
+    outage = ailment ? outages[ailment]?.() : undefined;
+    methods = methodsFor({ ...healthy, ...(ailment && ailments[ailment]?.()) }, demand);
+    if (ailment !== lasting) return;
+    world.switchOff(ailment);
+    keptUntilMs = time.elapsed() + LASTING_MS;
+    time.after(LASTING_MS, change);
+  }
+
   return {
     serve: async (body: string): Promise<HttpReply> => {
       await time.sleep(between(5, 80));
@@ -72,14 +93,6 @@ export function createNode<State>(world: World, { healthy, ailments, methodsFor,
       isMet = true;
       return outage?.() ?? { status: 200, headers: {}, body: Buffer.from(JSON.stringify(answer(call))) };
     },
-
-    /** One ailment or none, each lasting a few blocks at the least. It is counted once a call meets it. */
-    change: (): void => {
-      const drawn = (Object.keys({ ...outages, ...ailments }) as Fault[]).filter(world.draws);
-      if (ailment) world.log(`no longer: ${ailment}`);
-      [ailment, isMet] = [drawn.length > 0 ? world.pick(drawn) : null, false];
-      outage = ailment ? outages[ailment]?.() : undefined;
-      methods = methodsFor({ ...healthy, ...(ailment && ailments[ailment]?.()) }, demand);
-    },
+    change,
   };
 }

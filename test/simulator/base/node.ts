@@ -170,5 +170,11 @@ export function createBaseNode(world: World, chain: BaseChain): Node {
     };
   }
 
-  return createNode(world, { healthy: HEALTHY, ailments, methodsFor, limits: LIMITS });
+  return createNode(world, {
+    healthy: HEALTHY,
+    ailments,
+    methodsFor,
+    lasting: 'Base node: is on another chain',
+    limits: LIMITS,
+  });
 }

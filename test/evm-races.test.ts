@@ -7,6 +7,7 @@ import { PERMIT2_ADDRESS } from '@x402/evm';
 import { encodeFunctionData, type Hex, multicall3Abi, parseAbi, parseSignature } from 'viem';
 import { privateKeyToAccount } from 'viem/accounts';
 import { expect, test } from 'vitest';
+import { outflowsAmong } from '../src/main/payments/evm/outflows.ts';
 import { settlingCall, USDC_DOMAIN } from './support/base-sepolia.ts';
 import { eventually, startScene } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './support/governor.ts';
@@ -62,6 +63,38 @@ test("an upto purchase that meets another process's does not wait for its own al
   };
   const { data } = await session.buy('seller');
   expect([data.session_id, seller.sales.length]).toEqual([elsewhere.session.id, 2]);
+});
+
+test('an approval of a fixed price is not paid as a maximum, which would be booked in full', async () => {
+  const { governor, asOperator, seller, session } = await startSelling('upto');
+  await governor.must('set_policy', { network: 'devnet', approval_above: '1000' });
+  const metered = seller.offers;
+  seller.offers = [seller.offer()];
+  const { attempt_id } = (await session.buy('seller')).data;
+  seller.offers = metered;
+  const reply = await governor.ask('decide_approval', { attempt_id, decision: 'approve', ...asOperator });
+  expect([reply.code, seller.sales]).toEqual(['PRICE_CHANGED', []]);
+});
+
+test('permits of one block that were all booked under one of their transactions are no outflow', async () => {
+  const [payTo, one, other] = [MULTICALL, '0x01', '0x02'] as const;
+  const debitOf = (transaction: Hex, amount: bigint) => ({
+    transaction,
+    amount,
+    payTo,
+    block: 9,
+    logIndex: 0,
+    nonce: null,
+  });
+  const rpc: any = {
+    getBlock: async () => ({ timestamp: 0 }),
+    getTransaction: async () => ({ to: MULTICALL }),
+  };
+  const records: any = { known: async () => ({ amounts: new Map([[one, 40n]]), withoutReceipt: [] }) };
+  const outflowsWith = (amount: bigint) =>
+    outflowsAmong(rpc, { chainId: '', payer: payTo }, records, [debitOf(one, 20n), debitOf(other, amount)]);
+  expect(await outflowsWith(16n)).toEqual([]);
+  expect(await outflowsWith(21n)).toMatchObject([{ id: other }]);
 });
 
 test.for(['exact', 'upto'])(

@@ -218,7 +218,12 @@ export function createBaseChain({ time, ...world }: World, payer: string) {
 
     /** Replaces blocks that are not final with others of the same times. */
     reorg: (): void => {
-      const fork = Math.max(final(), height() - world.pick([2, 5, 15, Infinity]));
+      // The wallet is watched from the run's first blocks, and nothing was signed before them.
+      const fork = Math.max(
+        final(),
+        Math.min(firstHeight + 2, height()),
+        height() - world.pick([2, 5, 15, Infinity]),
+      );
       const shift = world.between(0, 3);
       const undone = history.splice(history.findLastIndex(({ block }) => block <= fork) + 1);
       world.log(`Base is replaced after block ${fork}`);

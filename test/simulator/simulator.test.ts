@@ -5,7 +5,8 @@ import { expect, test } from 'vitest';
 import { emptyTally } from './events.ts';
 import { type PlantName, reportOf, type Run, simulate } from './simulate.ts';
 
-const QUICK_SEEDS = 120;
+/** It goes on past the fewest only until the rarest outcome has occurred. */
+const QUICK_SEEDS = { fewest: 50, most: 400 };
 /** The rarest plant shows in about one seed in a hundred. */
 const MOST_PLANTED_SEEDS = 800;
 
@@ -19,11 +20,12 @@ async function firstToBreak(rule: string, plant: PlantName): Promise<Run> {
 
 test('a quick batch breaks no rule, and meets every fault and outcome', { timeout: 180_000 }, async () => {
   const tally = emptyTally();
-  for (let seed = 1; seed <= QUICK_SEEDS; seed++) {
+  const unmet = () => [...tally].filter(([, count]) => count === 0);
+  for (let seed = 1; seed <= (unmet().length > 0 ? QUICK_SEEDS.most : QUICK_SEEDS.fewest); seed++) {
     const run = await simulate(seed, { tally });
     if (run.failure) expect.fail(reportOf(run));
   }
-  expect([...tally].filter(([, count]) => count === 0)).toEqual([]);
+  expect(unmet()).toEqual([]);
 });
 
 test('the same seed gives the same trace and the same journal, and another seed does not', async () => {

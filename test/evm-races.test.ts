@@ -7,12 +7,16 @@ import { PERMIT2_ADDRESS } from '@x402/evm';
 import { encodeFunctionData, type Hex, multicall3Abi, parseAbi, parseSignature } from 'viem';
 import { privateKeyToAccount } from 'viem/accounts';
 import { expect, test } from 'vitest';
+import { connectNode } from '../src/main/payments/evm/node.ts';
 import { outflowsAmong } from '../src/main/payments/evm/outflows.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { settlingCall, USDC_DOMAIN } from './support/base-sepolia.ts';
 import { eventually, startScene } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE as passphrase, ROOMY } from './support/governor.ts';
 import { BASE_USDC, baseWallet } from './support/local-base.ts';
 import { startPayScene } from './support/pay.ts';
+import { startPublicChain } from './support/public-chain.ts';
+import { skipWait } from './support/public-limits.ts';
 import { backUp, restoreAndOpen } from './support/restore.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { conduct } from './support/scripted-seller.ts';
@@ -72,7 +76,7 @@ test('an approval of a fixed price is not paid as a maximum, which would be book
   seller.offers = [seller.offer()];
   const { attempt_id } = (await session.buy('seller')).data;
   seller.offers = metered;
-  const reply = await governor.ask('decide_approval', { attempt_id, decision: 'approve', ...asOperator });
+  const reply = await governor.ask('decide_approval', { attempt_id, decision: 'approve' }, asOperator);
   expect([reply.code, seller.sales]).toEqual(['PRICE_CHANGED', []]);
 });
 
@@ -229,6 +233,28 @@ test('a hold is not released by the blocks of a chain that the node has just lef
     return { result: { ...answer.result, timestamp: '0xffffffff' } };
   };
   expect(await resolve(payment)).toMatchObject({ state: 'open' });
+});
+
+test('the scan does not pass over blocks that its node no longer reaches', async () => {
+  const { chain, node, finalize } = await startPublicChain(on);
+  const saved: string[] = [];
+  const records: any = {
+    cursor: async () => saved.at(-1) ?? null,
+    save: async ({ to }) => saved.push(to),
+    known: async () => ({ amounts: new Map() }),
+    restoreWait: async () => null,
+  };
+  Object.assign(node.settings, { logRange: 10_000 });
+  finalize();
+  const watched = { address: MULTICALL, localId: null };
+  const clock = { now: Date.now, sleep: skipWait };
+  const check = connectNode(chainOn('devnet', on), node.url, clock).checkWallet(watched, records);
+  await check.reconcile('foreground');
+  await chain.skipBlocks(1_000);
+  await check.reconcile('foreground');
+  Object.assign(node.settings, { lagBlocks: 1_000 });
+  await expect(check.scan(() => 5)).rejects.toThrow('behind');
+  expect(check.isBehind()).toBe(true);
 });
 
 test('a retry in another process takes over a request whose outcome could not be stored', async () => {

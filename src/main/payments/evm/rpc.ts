@@ -195,11 +195,11 @@ export interface Tips {
   final: Block;
 }
 
+/** A URL can come to lead to another chain between any two calls, so the chain is named before and after. */
 export async function readTips(rpc: Rpc, chain: Chain): Promise<Tips> {
-  const [chainId, latest, final] = await Promise.all([
-    readChainId(rpc, chain),
-    rpc.getBlock('latest'),
-    rpc.getBlock('finalized'),
-  ]);
+  const chainId = await readChainId(rpc, chain);
+  const [latest, final] = await Promise.all([rpc.getBlock('latest'), rpc.getBlock('finalized')]);
+  if ((await readChainId(rpc, chain)) !== chainId)
+    throw new GovernorError('WRONG_CHAIN', 'The RPC node has just changed to another chain.');
   return { chainId, head: latest.number < final.number ? final : latest, final };
 }

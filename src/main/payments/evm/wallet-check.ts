@@ -166,8 +166,8 @@ export function createWalletCheck(
 
   /** A node that has fallen behind, or is on another chain, gives no logs and no error. */
   async function assertHas(rpc: Rpc, chainId: string, block: number): Promise<void> {
-    const [id] = await Promise.all([readChainId(rpc, chain), rpc.getBlock(block)]);
-    if (id !== chainId) throw otherChain();
+    await rpc.getBlock(block);
+    if ((await readChainId(rpc, chain)) !== chainId) throw otherChain();
   }
 
   const current = async () => reached ?? readCursor(await records.cursor());

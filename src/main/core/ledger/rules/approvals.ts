@@ -88,6 +88,11 @@ export function awaitingDecision(books: BooksView, attemptId: string): Purchase 
 
 function changeOfQuote(approved: Purchase, offer: Offer): Refusal | null {
   if (offer.amount === approved.amount && offer.payTo === approved.pay_to) {
+    if ((offer.metered ?? false) !== approved.metered) {
+      const [was, is] = approved.metered ? ['a maximum', 'fixed'] : ['fixed', 'a maximum'];
+      const reason = `The approved price was ${was}, and it would now be ${is}. Nothing was signed. Ask again.`;
+      return { code: 'PRICE_CHANGED', reason };
+    }
     // One address can be the payee on several chains, and the guards ruled on one of them.
     if ('code' in offer.payment || approved.chain === null || offer.payment.chain === approved.chain)
       return null;

@@ -216,6 +216,26 @@ test("a lost ledger's retry of a released purchase is rebuilt from a final block
   await expectPaid(1500, { by: other });
 });
 
+test('a forgotten payment is found before the wait after a restore ends, though a refund hides it', async () => {
+  const { governor, chain, address, seller, session, outlast, restoreWithoutLedger, openAnother } =
+    await startSelling('exact');
+  await session.buy('seller', 'The wallet is watched.');
+  const folder = await backUp(governor);
+  await chain.skipBlocks(100);
+  await session.buy('seller', 'Once.', KEYED);
+  await chain.fund(address, { usdc: 2000n });
+
+  const restored = await restoreWithoutLedger(folder);
+  await (await restored.as('buyer').session({ network: 'devnet' })).buy('seller', 'The wait begins.');
+  await restored.close();
+  outlast();
+  const { session: later } = await openAnother();
+  expect([(await later.buy('seller', 'Once.', KEYED)).code, seller.sales.length]).toEqual([
+    'ALREADY_SETTLED',
+    2,
+  ]);
+});
+
 test('a hold is not released by the blocks of a chain that the node has just left', async () => {
   const { node, seller, buy, resolve }: any = await startBuyer({ on });
   seller.onPayment = conduct.neverBroadcasts500;

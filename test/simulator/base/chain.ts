@@ -101,6 +101,15 @@ export function createBaseChain({ time, ...world }: World, payer: string) {
   const alike = (one: Executed) =>
     isUnnamed(one) ? landed.filter((other) => other.block === one.block && isUnnamed(other)) : [one];
 
+  /** The same goes for a permit that was cancelled in such a block. */
+  function shownFor(message: string): Executed[] {
+    const [user, { facilitator }] = [userOf(message), orders.get(message)!];
+    const isCancelled = user !== undefined && !user.message && facilitator !== undefined;
+    return landed
+      .filter((one) => one.message === message || (isCancelled && one.block === user.block && isUnnamed(one)))
+      .flatMap(alike);
+  }
+
   function fateOf(message: string) {
     const user = userOf(message);
     if (user?.message === message) return 'paid';
@@ -154,17 +163,19 @@ export function createBaseChain({ time, ...world }: World, payer: string) {
       return isFinal ? Math.min(...alike(user!).map(takenBy)) : orders.get(message)!.amount;
     },
 
-    landingsOf: (message) =>
-      landed
-        .filter((one) => one.message === message)
-        .flatMap(alike)
-        .map((one) => ({ receipt: one.id, amount: takenBy(one) })),
+    landingsOf: (message) => shownFor(message).map((one) => ({ receipt: one.id, amount: takenBy(one) })),
     showsMemo: (message) => !landed.some((one) => one.message === message && isUnnamed(one)),
     spent: () => history.reduce((sum, one) => sum + takenBy(one), 0),
 
     overstated(): number {
-      const byOrder = Map.groupBy(landed, ({ effect, id }) => effect!.uses ?? id);
-      const most = [...byOrder.values()].map((group) => Math.max(...group.flatMap(alike).map(takenBy)));
+      const ours = [...orders].filter(([message]) => signatures.has(message));
+      const byOrder = Map.groupBy(ours, ([, order]) => identityOfOrder(order));
+      const most = [
+        ...byOrder
+          .values()
+          .map((group) => Math.max(0, ...group.flatMap(([message]) => shownFor(message)).map(takenBy))),
+        ...history.filter(({ message }) => !message).map(takenBy),
+      ];
       return most.reduce((sum, amount) => sum + amount, 0) - chain.spent();
     },
     deposit: (amount) => void send(deposit(payer, amount)),

@@ -187,8 +187,10 @@ export function createWalletCheck(
         await wait.setUntil(String(head.timestamp + CLOCK_LEAD_SECONDS + LONGEST_WINDOW_SECONDS));
       const checked = await checkBalance(pass, cursor.checked);
       await save({ checked }, cursor);
-      if (wait?.until && checked.block >= final.number && final.timestamp >= Number(wait.until))
-        await wait.end();
+      if (!wait?.until || final.timestamp < Number(wait.until)) return true;
+      // A refund or a reorg can leave the balance as it was, so the wait also lasts until every log has been read.
+      if ((await rpc.getBlock(reached?.scanned ?? 0)).timestamp < Number(wait.until)) return false;
+      await wait.end();
       return true;
     },
 

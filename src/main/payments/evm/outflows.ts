@@ -26,13 +26,22 @@ async function paymentOf(rpc: Rpc, wallet: Wallet, { nonce, payTo, amount, trans
   return permit && { nonce: permit.nonce, id: paymentIdOf('upto', { ...wallet, ...permit, payTo }) };
 }
 
-/** The most that open permits can have taken in these debits of one transaction, which name no permit. */
-async function roomFor(rpc: Rpc, debits: readonly Debit[], permits: readonly PermitOrder[]): Promise<bigint> {
+/**
+ * The most that open permits can have taken in these debits of one transaction, which name no permit. A reorg can move
+ * a permit while its block is being read, so until that is final every open one counts. The scan then looks again.
+ */
+async function roomFor(
+  rpc: Rpc,
+  debits: readonly Debit[],
+  permits: readonly PermitOrder[],
+  finalBlock: number,
+): Promise<bigint> {
+  const block = debits[0]?.block ?? 0;
   let room = 0n;
   for (const [payTo, toPayee] of Map.groupBy(debits, (debit) => debit.payTo)) {
     let most = 0n;
     for (const permit of permits.filter((one) => one.payTo === payTo))
-      if (await wasPermitUsedIn(rpc, permit, toPayee[0]?.block ?? 0)) most += BigInt(permit.amount);
+      if (block > finalBlock || (await wasPermitUsedIn(rpc, permit, block))) most += BigInt(permit.amount);
     room += most < totalOf(toPayee) ? most : totalOf(toPayee);
   }
   return room;
@@ -47,6 +56,7 @@ export async function outflowsAmong(
   wallet: Wallet,
   records: WalletRecords,
   all: readonly Debit[],
+  finalBlock: number,
 ): Promise<Outflow[]> {
   const debits = all.filter(({ amount }) => amount > 0n);
   if (!debits[0]) return [];
@@ -91,7 +101,7 @@ export async function outflowsAmong(
     }
     const credit = known - (totalOf(group) - totalOf(unnamed));
     const booked = (credit > 0n ? credit : 0n) + (surplus.get(group[0]?.block) ?? 0n);
-    if (totalOf(unnamed) <= booked + (await roomFor(rpc, unnamed, permits)))
+    if (totalOf(unnamed) <= booked + (await roomFor(rpc, unnamed, permits, finalBlock)))
       for (const debit of unnamed) found.delete(debit);
     outflows.push(...found.values());
   }

@@ -104,7 +104,7 @@ export function createWalletCheck(
   async function readLogs(rpc: Rpc, chainId: string, after: number, to: number) {
     const { logs, through } = await rpc.getLogs(debitFilter(chain, payer), after + 1, to);
     const debits = debitsIn(logs, chain, payer);
-    for (const outflow of await outflowsAmong(rpc, { chainId, payer }, records, debits))
+    for (const outflow of await outflowsAmong(rpc, { chainId, payer }, records, debits, finalBlock))
       unsaved.set(outflow.paymentId, outflow);
     return { through, taken: totalOf(debits) };
   }

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { PERMIT2_ADDRESS } from '@x402/evm';
-import { encodeFunctionData, type Hex, multicall3Abi, parseAbi, parseSignature } from 'viem';
+import { encodeFunctionData, type Hex, multicall3Abi, parseAbi, parseSignature, zeroHash } from 'viem';
 import { privateKeyToAccount } from 'viem/accounts';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { connectNode } from '../src/main/payments/evm/node.ts';
 import { outflowsAmong } from '../src/main/payments/evm/outflows.ts';
 import { chainOn } from '../src/shared/networks.ts';
@@ -80,8 +80,8 @@ test('an approval of a fixed price is not paid as a maximum, which would be book
   expect([reply.code, seller.sales]).toEqual(['PRICE_CHANGED', []]);
 });
 
-test('permits of one block that were all booked under one of their transactions are no outflow', async () => {
-  const [payTo, one, other] = [MULTICALL, '0x01', '0x02'] as const;
+describe('debits that a contract made', () => {
+  const [payer, payTo, one, other] = [BASE_USDC, MULTICALL, '0x01', '0x02'] as const;
   const debitOf = (transaction: Hex, amount: bigint) => ({
     transaction,
     amount,
@@ -93,12 +93,28 @@ test('permits of one block that were all booked under one of their transactions 
   const rpc: any = {
     getBlock: async () => ({ timestamp: 0 }),
     getTransaction: async () => ({ to: MULTICALL }),
+    readWord: async () => 0n,
   };
-  const records: any = { known: async () => ({ amounts: new Map([[one, 40n]]), withoutReceipt: [] }) };
-  const outflowsWith = (amount: bigint) =>
-    outflowsAmong(rpc, { chainId: '', payer: payTo }, records, [debitOf(one, 20n), debitOf(other, amount)]);
-  expect(await outflowsWith(16n)).toEqual([]);
-  expect(await outflowsWith(21n)).toMatchObject([{ id: other }]);
+  function outflowsOf(debits, { amounts = new Map(), withoutReceipt = [] as object[] }, finalBlock = 9) {
+    const records: any = { known: async () => ({ amounts, withoutReceipt }) };
+    return outflowsAmong(rpc, { chainId: '', payer }, records, debits, finalBlock);
+  }
+
+  test('are no outflow if all of their block was booked under one transaction', async () => {
+    const amounts = new Map([[one, 40n]]);
+    expect(await outflowsOf([debitOf(one, 20n), debitOf(other, 16n)], { amounts })).toEqual([]);
+    expect(await outflowsOf([debitOf(one, 20n), debitOf(other, 21n)], { amounts })).toMatchObject([
+      { id: other },
+    ]);
+  });
+
+  test('are no outflow while a reorg may have moved their permit to another block', async () => {
+    const window = { chainId: '', fromBlock: 0, validBefore: 60 };
+    const payment = { ...window, payer, payTo, amount: '20', nonce: zeroHash, facilitator: MULTICALL };
+    const held = { withoutReceipt: [{ payment }] };
+    expect(await outflowsOf([debitOf(one, 20n)], held, 8)).toEqual([]);
+    expect(await outflowsOf([debitOf(one, 20n)], held, 9)).toMatchObject([{ id: one }]);
+  });
 });
 
 test.for(['exact', 'upto'])(

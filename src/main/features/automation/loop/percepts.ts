@@ -1,10 +1,10 @@
 // Sensors that keep facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
-import { createPoller } from '../../../platform/timing/poller.ts';
 import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
 import { unlessAborted } from '../../../platform/timing/waiting.ts';
 import { worldOf } from '../runtime/agents.ts';
+import { createPoller } from '../runtime/poller.ts';
 import {
   createPerceptStore,
   type Percept,
@@ -30,9 +30,9 @@ export function createPercepts(parts: LoopParts) {
   let closing = new AbortController();
   let repeater: Repeater | undefined;
 
-  async function read(agentId: string, source: PerceptSource): Promise<PerceptValue> {
+  async function read(agentId: string, source: PerceptSource, stop: AbortSignal): Promise<PerceptValue> {
     const timeout = AbortSignal.timeout(POLL_TIMEOUT_MS);
-    const signal = AbortSignal.any([closing.signal, timeout]);
+    const signal = AbortSignal.any([stop, timeout]);
     try {
       return await unlessAborted(signal, () => readPercept(parts, agentId, source, signal));
     } catch (error) {
@@ -51,9 +51,9 @@ export function createPercepts(parts: LoopParts) {
       tag: 'percept',
     });
 
-  async function pollOnce(percept: Percept): Promise<Percept> {
+  async function pollOnce(percept: Percept, stop: AbortSignal): Promise<Percept> {
     const { agent_id, namespace, name, source } = percept;
-    const value = await read(agent_id, source);
+    const value = await read(agent_id, source, stop);
     if (!store.has(percept)) return percept;
     if (value === percept.value) return { ...percept, problem: null };
     await setFact(percept, value);
@@ -62,9 +62,9 @@ export function createPercepts(parts: LoopParts) {
     return { ...percept, value, changed_at: now(), problem: null };
   }
 
-  async function poll(percept: Percept): Promise<void> {
-    const polled = await pollOnce(percept).catch((error: unknown) => {
-      if (closing.signal.aborted) return percept;
+  async function poll(percept: Percept, stop: AbortSignal): Promise<void> {
+    const polled = await pollOnce(percept, stop).catch((error: unknown) => {
+      if (stop.aborted) return percept;
       if (error instanceof GovernorError) return { ...percept, problem: error.message };
       throw error;
     });
@@ -78,13 +78,10 @@ export function createPercepts(parts: LoopParts) {
     return 1000 * Math.max(every_seconds, isRemote ? LEAST_PUBLIC_WALLET_SECONDS : 0);
   }
 
-  const poller = createPoller<Percept>({
-    now,
+  const poller = createPoller<Percept>(parts, {
     periodMs,
-    poll: (percept) =>
-      poll(percept).catch((error: unknown) =>
-        log(`Percept "${percept.name}" of ${percept.agent_id} failed: ${messageOf(error)}`),
-      ),
+    poll,
+    failureOf: ({ name, agent_id }) => `Percept "${name}" of ${agent_id} failed`,
   });
 
   function pollDue(): number {
@@ -114,7 +111,6 @@ export function createPercepts(parts: LoopParts) {
     return async () => {
       closing.abort();
       await repeater?.close();
-      await poller.drain();
       // An instance that no longer drives still takes the first reading of a new percept.
       closing = new AbortController();
     };
@@ -128,7 +124,7 @@ export function createPercepts(parts: LoopParts) {
     /** Takes the first reading at once, and adds nothing if that fails. One of the same name is replaced. */
     async add(definition: PerceptDefinition): Promise<Percept> {
       assertMayAdd(definition);
-      const value = await read(definition.agent_id, definition.source);
+      const value = await read(definition.agent_id, definition.source, closing.signal);
       const old = store.named(definition.agent_id, definition.name);
       if (old) await remove(old);
       assertMayAdd(definition);

@@ -1,5 +1,6 @@
 // Starts queued Reflection runs and heartbeats. It runs only in the driver.
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
+import { createQueue } from '../runtime/queue.ts';
 import { reflect } from './reflect.ts';
 import type { Cause, ReflectionSettings, Run, ReflectionStore } from './reflection-store.ts';
 import type { LoopParts } from './parts.ts';
@@ -17,8 +18,6 @@ export type Reflection = ReturnType<typeof createReflection>;
 
 export function createReflection(parts: LoopParts, store: ReflectionStore) {
   const { ledger, driver, sessions, now, log, onChange } = parts;
-  const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();
-  let isStarted = false;
 
   async function execute(run: Run, stop: AbortSignal): Promise<void> {
     try {
@@ -31,50 +30,32 @@ export function createReflection(parts: LoopParts, store: ReflectionStore) {
     store.save(run);
   }
 
-  function startWaiting(): void {
-    for (const run of isStarted ? store.unfinished('QUEUED') : []) {
-      const agentId = run.agent_id;
-      if (sessions.modeOf(agentId) !== 'full') {
-        store.save({ ...run, status: 'STOPPED', problem: 'The loop was turned off before it began.' });
-      } else if (running.size < MOST_AT_ONCE && !running.has(agentId)) {
-        run.status = 'RUNNING';
-        store.save(run);
-        const stopper = new AbortController();
-        const done = execute(run, stopper.signal)
-          .catch((error: unknown) => void replyToFailure(error, log))
-          .finally(() => {
-            running.delete(agentId);
-            wake();
-          });
-        running.set(agentId, { stopper, done });
-      }
+  function due() {
+    for (const run of store.unfinished('QUEUED')) {
+      if (sessions.modeOf(run.agent_id) === 'full') continue;
+      store.save({ ...run, status: 'STOPPED', problem: 'The loop was turned off before it began.' });
     }
     onChange();
+    return store.unfinished('QUEUED').map((run) => ({ id: run.agent_id, agent_id: run.agent_id, run }));
   }
 
-  function wake(): void {
-    setImmediate(() => {
-      try {
-        startWaiting();
-      } catch (error) {
-        replyToFailure(error, log);
-      }
-    });
-  }
-
-  driver.whileDriving(() => {
-    isStarted = true;
-    return async () => {
-      isStarted = false;
-      for (const { stopper } of running.values()) stopper.abort();
-      await Promise.all([...running.values()].map(({ done }) => done));
-    };
+  const queue = createQueue({
+    most: MOST_AT_ONCE,
+    mostPerAgent: 1,
+    due,
+    start({ run }, signal): Promise<void> {
+      store.save(Object.assign(run, { status: 'RUNNING' }));
+      onChange();
+      return execute(run, signal).finally(queue.wake);
+    },
+    report: (error) => replyToFailure(error, log),
   });
+  driver.whileDriving(() => queue.open());
 
   return {
     /** May be part of the caller's transaction. False when too many causes wait already. */
     request(agentId: string, cause: Cause, chainDepth: number): boolean {
-      wake();
+      queue.wake();
       return store.request(agentId, cause, chainDepth);
     },
 
@@ -88,9 +69,9 @@ export function createReflection(parts: LoopParts, store: ReflectionStore) {
         store.request(agent_id, HEARTBEAT, 1);
       }
       // A run that a crash cut off is not repeated: it may have acted. Its tokens still count.
-      for (const run of store.unfinished('RUNNING').filter(({ agent_id }) => !running.has(agent_id)))
+      for (const run of store.unfinished('RUNNING').filter(({ agent_id }) => !queue.has(agent_id)))
         store.save({ ...run, status: 'INTERRUPTED', problem: 'Governor stopped before this run could end.' });
-      if (store.unfinished('QUEUED').length > 0) wake();
+      if (store.unfinished('QUEUED').length > 0) queue.wake();
     },
 
     allow(agentId: string, changes: Partial<ReflectionSettings>): void {
@@ -101,6 +82,6 @@ export function createReflection(parts: LoopParts, store: ReflectionStore) {
       onChange();
     },
 
-    stop: (agentId: string) => running.get(agentId)?.stopper.abort(),
+    stop: queue.stop,
   };
 }

@@ -31,7 +31,7 @@ export function createScheduler(parts: SchedulerParts) {
   const lifecycle = createLifecycle(parts, tasks, firer);
   const all = { ...parts, tasks, lifecycle };
   const controls = createControls(all);
-  const sensors = createSensors(all, parts.readSensor);
+  const pollSensors = createSensors(all, parts.readSensor);
   let clock: ReturnType<typeof createClock> | undefined;
 
   function announce(): void {
@@ -65,17 +65,16 @@ export function createScheduler(parts: SchedulerParts) {
   async function tick(): Promise<number> {
     await endRevoked();
     clock?.wake();
-    sensors.pollDue();
+    pollSensors();
     return POLL_MS;
   }
 
   driver.whileDriving(() => {
     clock = createClock(all);
     const ticker = repeat('The scheduler', tick, log);
-    return async () => {
+    return () => {
       clock?.stop();
-      await ticker.close();
-      await sensors.close();
+      return ticker.close();
     };
   });
 

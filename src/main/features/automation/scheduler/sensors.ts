@@ -1,7 +1,6 @@
 // Polls the sensors of event tasks, and tests each reading against the task's condition.
-import { messageOf } from '../../../../shared/errors.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
-import { createPoller } from '../../../platform/timing/poller.ts';
+import { createPoller } from '../runtime/poller.ts';
 import { hasFiresLeft, MOST_FAILURES_IN_A_ROW, type TaskParts } from './lifecycle.ts';
 import type { Task } from './tasks.ts';
 import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule/condition.ts';
@@ -9,11 +8,9 @@ import { evaluateCondition, type Sensor, DEFAULT_POLL_SECONDS } from './schedule
 /** Throws a `GovernorError` if no number can be read. */
 export type ReadSensor = (agentId: string, sensor: Sensor, signal?: AbortSignal) => Promise<number>;
 
-export function createSensors(
-  { tasks, firer, lifecycle, now, onChange, log }: TaskParts,
-  readSensor: ReadSensor,
-) {
-  let closing = new AbortController();
+/** Returns a function that starts the readings that are due. */
+export function createSensors(parts: TaskParts, readSensor: ReadSensor) {
+  const { tasks, firer, lifecycle, onChange, log } = parts;
 
   /** Returns whether anything was stored. An unchanged reading needs no write. */
   function recordValue(sensor: Task, task: Task, value: number): boolean {
@@ -43,12 +40,12 @@ export function createSensors(
     return true;
   }
 
-  async function poll({ id, agent_id, watch }: Task): Promise<void> {
+  async function poll({ id, agent_id, watch }: Task, signal: AbortSignal): Promise<void> {
     if (!watch) return;
-    const reading = await readSensor(agent_id, watch.sensor, closing.signal).catch((error: unknown) =>
-      closing.signal.aborted ? '' : (replyToFailure(error, log).message ?? ''),
+    const reading = await readSensor(agent_id, watch.sensor, signal).catch((error: unknown) =>
+      signal.aborted ? '' : (replyToFailure(error, log).message ?? ''),
     );
-    if (closing.signal.aborted) return;
+    if (signal.aborted) return;
     const changed = tasks.transact(() => {
       const sensor = tasks.get(id);
       const task = tasks.get(sensor?.linked_id ?? '');
@@ -61,23 +58,10 @@ export function createSensors(
     if (changed) onChange();
   }
 
-  const poller = createPoller<Task>({
-    now,
+  const poller = createPoller<Task>(parts, {
     periodMs: ({ watch }) => (watch?.sensor.every_seconds ?? DEFAULT_POLL_SECONDS) * 1000,
-    poll: (sensor) =>
-      poll(sensor).catch((error: unknown) =>
-        log(`The reading of ${sensor.id} could not be stored: ${messageOf(error)}`),
-      ),
+    poll,
+    failureOf: ({ id }) => `The reading of ${id} could not be stored`,
   });
-
-  return {
-    pollDue: () => poller.pollDue(tasks.activeSensors()),
-
-    /** Ends the readings under way. It may poll again afterwards. */
-    async close(): Promise<void> {
-      closing.abort();
-      await poller.drain();
-      closing = new AbortController();
-    },
-  };
+  return () => poller.pollDue(tasks.activeSensors());
 }

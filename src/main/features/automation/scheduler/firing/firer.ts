@@ -2,13 +2,12 @@
 import { messageOf } from '../../../../../shared/errors.ts';
 import { withoutRepeats } from '../../../../platform/without-repeats.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
+import { createQueue } from '../../runtime/queue.ts';
 import type { Action } from './action.ts';
 import { createFirings, type Firing, type Occasion, type Progress } from './firings.ts';
 import { createRunner } from './run-firing.ts';
 
 const MOST_AT_ONCE = 4;
-
-/** This keeps one agent's slow sellers from using every slot. */
 const MOST_AT_ONCE_PER_AGENT = 2;
 
 /** How often the driver looks for firings that other processes queued, and for purchases that have ended. */
@@ -20,17 +19,10 @@ export function createFirer(runtime: Runtime) {
   const { database, ledger, driver, now, log, onChange } = runtime;
   const firings = createFirings(database, now);
   let run = createRunner(runtime, firings, new AbortController().signal);
-  const running = new Map<string, { agentId: string; done: Promise<void> }>();
   const listeners = new Set<(firing: Firing) => void>();
   /** Firings to skip until the next poll, because they wait for a purchase or could not be stored. */
   const deferred = new Set<string>();
-  let ticker: NodeJS.Timeout | undefined;
-  let soon: NodeJS.Immediate | undefined;
   const logOnce = withoutRepeats(log);
-
-  function report(error: unknown): void {
-    logOnce(`A firing failed, and will be tried again: ${messageOf(error)}`);
-  }
 
   function store(firing: Firing, progress: Progress): void {
     const current = firings.get(firing.id);
@@ -51,49 +43,26 @@ export function createFirer(runtime: Runtime) {
     onChange();
   }
 
-  function startNext(): void {
-    soon = undefined;
-    if (!ticker) return;
-    for (const { id, agent_id } of firings.heads()) {
-      if (running.size >= MOST_AT_ONCE) return;
-      const agentsOwn = [...running.values()].filter(({ agentId }) => agentId === agent_id);
-      if (running.has(id) || deferred.has(id) || agentsOwn.length >= MOST_AT_ONCE_PER_AGENT) continue;
-      const done = advance(id)
-        .catch(report)
-        .finally(() => {
-          running.delete(id);
-          deferred.add(id);
-          wake();
-        });
-      running.set(id, { agentId: agent_id, done });
-    }
-  }
-
-  function wake(): void {
-    if (!ticker) return;
-    soon ??= setImmediate(() => {
-      try {
-        startNext();
-      } catch (error) {
-        report(error);
-      }
-    });
-  }
+  const queue = createQueue({
+    most: MOST_AT_ONCE,
+    mostPerAgent: MOST_AT_ONCE_PER_AGENT,
+    due: () => firings.heads().filter(({ id }) => !deferred.has(id)),
+    start: ({ id }): Promise<void> =>
+      advance(id).finally(() => {
+        deferred.add(id);
+        queue.wake();
+      }),
+    report: (error) => logOnce(`A firing failed, and will be tried again: ${messageOf(error)}`),
+  });
 
   driver.whileDriving(() => {
     const closing = new AbortController();
     run = createRunner(runtime, firings, closing.signal);
-    ticker = setInterval(() => {
-      deferred.clear();
-      wake();
-    }, POLL_MS).unref();
-    wake();
-    // Starts no more steps, and waits for those under way.
-    return async () => {
-      clearInterval(ticker);
-      ticker = undefined;
+    queue.open(POLL_MS, () => deferred.clear());
+    queue.wake();
+    return () => {
       closing.abort();
-      await Promise.all([...running.values()].map(({ done }) => done));
+      return queue.close();
     };
   });
 
@@ -106,7 +75,7 @@ export function createFirer(runtime: Runtime) {
      */
     fire(action: Action, occasion: Occasion): string | null {
       const id = firings.add(action, occasion);
-      wake();
+      queue.wake();
       return id;
     },
 

@@ -6,6 +6,7 @@ import { withoutRepeats } from '../../../../platform/without-repeats.ts';
 import { replyToFailure } from '../../../../platform/operations/dispatch.ts';
 import { proofOver } from '../../scheduler/firing/proof.ts';
 import { freeExpiredHolds } from '../../../../core/gate/reconciler.ts';
+import { createQueue } from '../../runtime/queue.ts';
 import { createLists } from './lists.ts';
 import { executeRun } from './execute.ts';
 import type { Run, RunExit } from './records.ts';
@@ -31,19 +32,13 @@ export const proofOfRun = (
 
 export function createRunner(parts: WorkflowParts) {
   const { store, ledger, keyring, driver, isDaemon, dispatch, now, onChange, log } = parts;
-  const active = new Map<string, { run: Run; abortController: AbortController; done: Promise<void> }>();
   const ownRuns = new Set<string>();
   /** When each run was last tried without progress, on the monotonic clock. */
   const triedAt = new Map<string, number>();
   const hasWaited = (id: string, pauseMs: number) =>
     performance.now() - (triedAt.get(id) ?? -Infinity) >= pauseMs;
-  let pollTimer: NodeJS.Timeout | undefined;
   let closed = false;
   const logOnce = withoutRepeats(log);
-
-  function report(error: unknown): void {
-    if (!closed) logOnce(`A workflow failed, and will be tried again: ${messageOf(error)}`);
-  }
 
   const sessionOf = (run: Run) => ledger.session(run.id, run.agent_id);
 
@@ -112,7 +107,7 @@ export function createRunner(parts: WorkflowParts) {
       if (store.get(run.id)?.status === 'waiting')
         store.update(run.seq, { status: 'running', code: null, message: null });
     });
-    setImmediate(poll);
+    queue.wake();
   }
 
   async function advance(id: string, signal: AbortSignal): Promise<void> {
@@ -121,71 +116,42 @@ export function createRunner(parts: WorkflowParts) {
     if (run.status === 'waiting') return wakeIfDue(run);
     await recordExit(run, await execute(run, signal));
     onChange();
-    setImmediate(poll);
+    queue.wake();
   }
 
-  function begin(run: Run): void {
-    const { id } = run;
-    const abortController = new AbortController();
-    const work = () => advance(id, abortController.signal);
-    const done = (driver.isDriving() ? work() : driver.ifNobodyDrives(work))
-      .then(
-        () => void triedAt.delete(id),
-        (error: unknown) => {
-          triedAt.set(id, performance.now());
-          report(error);
-        },
-      )
-      .finally(() => active.delete(id));
-    active.set(id, { run, abortController, done });
-  }
-
-  function hasRoomFor(agentId: string): boolean {
-    const running = [...active.values()].filter(({ run }) => run.status === 'running');
-    const agentsOwn = running.filter(({ run }) => run.agent_id === agentId);
-    return running.length < MOST_AT_ONCE && agentsOwn.length < MOST_AT_ONCE_PER_AGENT;
-  }
-
-  function poll(): void {
-    if (!pollTimer) return;
-    try {
+  const queue = createQueue<Run>({
+    most: MOST_AT_ONCE,
+    mostPerAgent: MOST_AT_ONCE_PER_AGENT,
+    needsSlot: ({ status }) => status === 'running',
+    due() {
       const runs = store.open().filter(({ id }) => driver.isDriving() || ownRuns.has(id));
-      for (const run of runs) {
-        if (run.status === 'stopping') active.get(run.id)?.abortController.abort();
-        if (active.has(run.id) || !hasWaited(run.id, RETRY_MS)) continue;
-        if (run.status !== 'running' || hasRoomFor(run.agent_id)) begin(run);
-      }
-    } catch (error) {
-      report(error);
-    }
-  }
-
-  function start(): void {
-    if (!closed) pollTimer ??= setInterval(poll, POLL_MS).unref();
-    poll();
-  }
-
-  /**
-   * Starts no more calls, and waits for those in flight. The runs stay open for the next process that executes
-   * them.
-   */
-  async function suspend(): Promise<void> {
-    clearInterval(pollTimer);
-    pollTimer = undefined;
-    for (const { abortController } of active.values()) abortController.abort();
-    await Promise.all([...active.values()].map(({ done }) => done));
-  }
-
-  driver.whileDriving(() => {
-    start();
-    return suspend;
+      for (const { id, status } of runs) if (status === 'stopping') queue.stop(id);
+      return runs.filter(({ id }) => hasWaited(id, RETRY_MS));
+    },
+    async start({ id }, signal) {
+      const work = () => advance(id, signal);
+      await (driver.isDriving() ? work() : driver.ifNobodyDrives(work)).catch((error: unknown) => {
+        triedAt.set(id, performance.now());
+        throw error;
+      });
+      triedAt.delete(id);
+    },
+    report: (error) => closed || logOnce(`A workflow failed, and will be tried again: ${messageOf(error)}`),
   });
+
+  /** Closing the queue leaves its runs open, for the next process that executes them. */
+  function start() {
+    if (!closed) queue.open(POLL_MS);
+    queue.startDue();
+    return queue.close;
+  }
+  driver.whileDriving(start);
 
   return {
     /** Call this after a run has been added, resumed or told to stop. */
     schedule(id: string): void {
       onChange();
-      if (isDaemon) return poll();
+      if (isDaemon) return queue.startDue();
       ownRuns.add(id);
       start();
     },
@@ -200,7 +166,7 @@ export function createRunner(parts: WorkflowParts) {
     isClosed: () => closed,
     close(): Promise<void> {
       closed = true;
-      return suspend();
+      return queue.close();
     },
   };
 }

@@ -272,7 +272,7 @@ test('a hold is not released by the blocks of a chain that the node has just lef
 });
 
 test('the scan does not pass over blocks that its node no longer reaches', async () => {
-  const { chain, node, finalize } = await startPublicChain(on);
+  const { node, pass, finalize } = await startPublicChain(on);
   const saved: string[] = [];
   const records: any = {
     cursor: async () => saved.at(-1) ?? null,
@@ -286,7 +286,7 @@ test('the scan does not pass over blocks that its node no longer reaches', async
   const clock = { now: Date.now, sleep: skipWait };
   const check = connectNode(chainOn('devnet', on), node.url, clock).checkWallet(watched, records);
   await check.reconcile('foreground');
-  await chain.skipBlocks(1_000);
+  pass(2_000_000);
   await check.reconcile('foreground');
   Object.assign(node.settings, { lagBlocks: 1_000 });
   await expect(check.scan(() => 5)).rejects.toThrow('behind');

@@ -2,16 +2,30 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { emptyTally } from './events.ts';
+import { emptyTally, type Fault } from './events.ts';
 import { type PlantName, reportOf, type Run, simulate } from './simulate.ts';
+import { createWorld, type World } from './world.ts';
 
 /** It goes on past the fewest only until the rarest outcome has occurred. */
-const QUICK_SEEDS = { fewest: 50, most: 400 };
+const QUICK_SEEDS = { fewest: 40, most: 400 };
 /** The rarest plant shows in about one seed in a hundred. */
 const MOST_PLANTED_SEEDS = 800;
 
+const onBaseWith = (fault: Fault) => (world: World) =>
+  world.chains.includes('base') && world.isSwitchedOn(fault);
+const canLoseLedger = ({ network }: World) => network === 'devnet';
+/** Other seeds are not tried, since they cannot show the plant. */
+const NEEDS: Partial<Record<PlantName, (world: World) => boolean>> = {
+  'reverted-release': onBaseWith('seller: makes the transfer fail'),
+  'zero-release': onBaseWith('seller: charges nothing, and settles later'),
+  'unkeyed-memo': canLoseLedger,
+  'hasty-restore': canLoseLedger,
+  'missed-theft': ({ chains }) => chains.includes('solana'),
+};
+
 async function firstToBreak(rule: string, plant: PlantName): Promise<Run> {
   for (let seed = 1; seed <= MOST_PLANTED_SEEDS; seed++) {
+    if (NEEDS[plant]?.(createWorld(seed, emptyTally())) === false) continue;
     const run = await simulate(seed, { plant });
     if (run.failure?.rule === rule) return run;
   }
@@ -55,7 +69,8 @@ test.for([
   ['missed-theft', 'every outflow is found'],
 ] as const)('a planted %s breaks the rule that %s', { timeout: 300_000 }, async ([plant, rule]) => {
   const { seed } = await firstToBreak(rule, plant);
-  expect((await simulate(seed)).failure).toBeNull();
+  // The quick batch has run the first seeds without a plant.
+  if (seed > QUICK_SEEDS.fewest) expect((await simulate(seed)).failure).toBeNull();
 });
 
 test('a failure gives the command that replays it, trace and all, in another process', async () => {

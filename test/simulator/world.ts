@@ -51,6 +51,7 @@ export function createWorld(seed: number, tally: Tally) {
       world.count(fault, detail);
       return true;
     },
+    isSwitchedOn: (fault: Fault) => switchedOn.has(fault),
     switchOff: (fault: Fault) => void switchedOn.delete(fault),
     stopFaults: () => [switchedOn, forced].forEach((faults) => faults.clear()),
 

@@ -199,6 +199,10 @@ describe("among a seller's offers", () => {
     const calls = down.calls.length;
     expect([await paid(), down.calls.length]).toEqual(['900 on base', calls]);
     expect((await governor.must('get_attention')).node_problems).toMatchObject([{ chain: 'solana' }]);
+
+    const allOff = await governor.ask('disable_network', { network: 'devnet' });
+    expect(allOff.message).toBe('Solana Devnet is off. Base Sepolia is off.');
+    expect((await buy()).code).toBe('PAYMENT_SETUP_REQUIRED');
   });
 
   test('one that cannot be paid is refused by its name, with what would be needed', async () => {

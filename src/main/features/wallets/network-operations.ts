@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import {
-  chainArguments,
   chainField,
+  chainName,
   chainOf,
   DEFAULT_CHAIN,
   defaultNodeOf,
@@ -126,21 +126,26 @@ export const networkOperations = [
 
   operation({
     name: 'disable_network',
-    description: 'Turns one chain of a public network off. Its wallet is kept, and its open holds still end.',
+    description:
+      'Turns a public network off, or one of its chains. Wallets are kept, and open holds still end.',
     roles: ['operator'],
     effect: 'write',
     command: 'network disable <network>',
-    input: z.strictObject({ network: publicNetworkName, chain: chainField }),
-    output: chainView,
+    input: z.strictObject({
+      network: publicNetworkName,
+      chain: chainName.optional().describe('The only chain to turn off; all of them if it is left out'),
+    }),
+    output: chainView.describe("That chain, or the network's Solana chain"),
     async run(on, { ledger }) {
-      const view = await viewChain(ledger, on);
+      const view = await viewChain(ledger, { network: on.network, chain: on.chain ?? DEFAULT_CHAIN });
+      const wasOn = (await ledger.networkSetups(on.network)).filter(({ enabled }) => enabled);
       await ledger.disableNetwork(on);
       const reply = ok({ ...view, enabled: false });
-      const others = (await ledger.networkSetups(on.network)).filter(({ enabled }) => enabled);
-      const notes = others.map(
-        (other) => `${chainOf(other).title} is still on: governor network disable ${chainArguments(other)}`,
+      const notes = wasOn.map(
+        (setup) =>
+          `${chainOf(setup).title} is ${setup.chain === (on.chain ?? setup.chain) ? 'off' : 'still on'}.`,
       );
-      return notes.length === 0 ? reply : { ...reply, message: notes.join('\n') };
+      return notes.length === 0 ? reply : { ...reply, message: notes.join(' ') };
     },
   }),
 ];

@@ -97,11 +97,18 @@ function ChainWallet({ setup }: { setup: Setup }) {
 export function NetworkCard({ network, setups }: { network: PublicNetwork; setups: Setup[] }) {
   const ready = setups.filter(({ enabled, wallet }) => enabled && wallet);
   const isInUse = setups.some(({ enabled, wallet }) => enabled || wallet);
+  const actions = isInUse && (
+    <>
+      {network === 'mainnet' && <NetworkName network={network} />}
+      {setups.filter(({ enabled }) => enabled).length > 1 && (
+        <DialogButton small dialog={(close) => <DisableNetwork on={{ network }} onClose={close} />}>
+          Turn all chains off
+        </DialogButton>
+      )}
+    </>
+  );
   return (
-    <Card
-      title={NETWORK_NAMES[network]}
-      actions={network === 'mainnet' && isInUse && <NetworkName network={network} />}
-    >
+    <Card title={NETWORK_NAMES[network]} actions={actions}>
       {ready.length === 0 ? (
         <p>{ABOUT[network]}</p>
       ) : (

@@ -1,10 +1,17 @@
 import { useState } from 'react';
-import { chainOf, isRealMoney, MAINNET_CONFIRMATION, type PublicChainRef } from '../../../shared/networks.ts';
+import {
+  chainOf,
+  isRealMoney,
+  MAINNET_CONFIRMATION,
+  type PublicChainRef,
+  type PublicNetwork,
+} from '../../../shared/networks.ts';
 import { useAction } from '../../client/operations.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { NETWORK_NAMES } from '../../ui/words.ts';
 import type { Setup } from '../networks.tsx';
 
 export interface ChainDialogProps {
@@ -75,19 +82,29 @@ export function EnableNetwork({ setup, onClose }: { setup: Setup; onClose: () =>
   );
 }
 
-export function DisableNetwork({ on, onClose }: ChainDialogProps) {
+/** With no `chain`, it turns off every chain of the network. */
+export function DisableNetwork({
+  on,
+  onClose,
+}: {
+  on: { network: PublicNetwork; chain?: string };
+  onClose: () => void;
+}) {
+  const { network, chain } = on;
   const disable = useAction('disable_network', onClose);
   return (
     <ActionDialog
       danger
-      title={`Turn ${chainOf(on).title} off?`}
+      title={`Turn ${chain ? chainOf({ network, chain }).title : NETWORK_NAMES[network]} off?`}
       does="Turn it off"
       action={disable}
       onClose={onClose}
       onSubmit={() => disable.mutate(on)}
     >
       <p>
-        Nothing more is bought on this chain. Its wallet and funds are kept, and its open holds still end.
+        {chain
+          ? 'Nothing more is bought on this chain. Its wallet and funds are kept, and its open holds still end.'
+          : 'Nothing more is bought on any of its chains. Their wallets and funds are kept, and open holds still end.'}
       </p>
     </ActionDialog>
   );

@@ -103,9 +103,11 @@ export function setNetwork(
   skipNeedlessWait(books, { network, chain, wallet }, key === 'made');
 }
 
-export function disableNetwork(books: Books, on: PublicChainRef): void {
-  const setup = setupOf(books, on);
-  if (setup?.enabled) setNetwork(books, { ...setup, enabled: false });
+/** With no `chain`, it turns off every chain of the network. */
+export function disableNetwork(books: Books, { network, chain }: { network: Network; chain?: string }): void {
+  for (const setup of setupsOn(books, network))
+    if (setup.enabled && setup.chain === (chain ?? setup.chain))
+      setNetwork(books, { ...setup, enabled: false });
 }
 
 export function keyStateOf(books: BooksView): KeyState {

@@ -136,7 +136,9 @@ function statusOf({ purchase, repeated }: Outcome, hasGoods: boolean) {
   if (isFree(purchase)) {
     const message =
       'This is the stored answer to the same request. For a fresh one, use a new idempotency_key.';
-    return { ok: true, code: purchase.code, ...(repeated && { message }) } as const;
+    return repeated
+      ? ({ ok: true, code: 'ALREADY_ANSWERED', message } as const)
+      : ({ ok: true, code: 'FREE' } as const);
   }
   if (purchase.status === 'SETTLED') {
     const code = repeated ? 'ALREADY_SETTLED' : 'SETTLED';

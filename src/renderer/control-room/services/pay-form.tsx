@@ -86,7 +86,7 @@ export function PayForm({ service }: { service: Service }) {
   const [wasEarlier, setWasEarlier] = useState(false);
   const pay = usePayment('pay_service', ({ delivered }, code) => {
     setConfirming(false);
-    setWasEarlier(code === 'ALREADY_SETTLED' || code === 'PAYMENT_PENDING');
+    setWasEarlier(['ALREADY_SETTLED', 'ALREADY_ANSWERED', 'PAYMENT_PENDING'].includes(code));
     // Until it is delivered, paying again only asks about the same purchase.
     if (delivered) setPaidFor([...paidFor, shown]);
   });

@@ -217,6 +217,34 @@ describe('the watch', () => {
     expect(await watching.freezes()).toEqual([]);
   });
 
+  test('corrects the receipt of a payment that a reorg has moved, and the statement names one that it dropped', async () => {
+    const { governor, chain, node, seller, session, watch, finalize } = await startWatched();
+    node.isLimited = false;
+    node.settings.logRange = 10_000;
+    seller.offers = [seller.offer({ maxTimeoutSeconds: 600 })];
+    await chain.skipBlocks(20);
+    const dropped = (await session.buy('seller', 'Dropped.')).data;
+    const { attempt_id, receipt: stale } = (await session.buy('seller', 'Moved.')).data;
+    const watching = watch();
+    await watching.beforePaying();
+
+    await chain.reorg(15);
+    await chain.skipBlocks(1);
+    const receipt = await seller.sales[2].settle();
+    expect(receipt).not.toBe(stale);
+    await finalize();
+    await watching.runFor(3 * MINUTE_MS);
+    expect(await watching.freezes()).toEqual([]);
+    expect((await session.ask('get_purchase', { attempt_id })).data).toMatchObject({
+      status: 'SETTLED',
+      receipt,
+    });
+    expect((await governor.must('get_statement', { from: 'yesterday' })).wallets).toMatchObject([
+      { differences: [{ cause: 'not_on_chain', amount: '2000', receipts: [dropped.receipt] }] },
+    ]);
+    await governor.must('verify_audit');
+  });
+
   test('takes under 1,500 calls in an idle day, and still notices a theft within two minutes', async () => {
     const { node, watch, steal } = await startWatched();
     node.settings.logRange = 2_000;

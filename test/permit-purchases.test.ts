@@ -53,14 +53,17 @@ test('what was refused appears under Needs you by host, and its suggested permit
 });
 
 test("a new payee for each quote does not dodge the seller's daily cap", async () => {
-  const { governor, chain, seller, session } = await startPayScene();
+  const { governor, chain, seller, session, approve } = await startPayScene();
+  await approve({});
   await governor.must('set_policy', { network: 'devnet', payee_daily_cap: '4000' });
-  const codes: string[] = [];
+  const codes = [(await session.buy('seller')).code];
   while (codes.length < 3) {
     seller.offers = [seller.offer({ payTo: fundedWallet(chain, {}).publicKey.toBase58() })];
     codes.push((await session.ask('paid_fetch', { url: seller.url })).code);
   }
   expect(codes).toEqual(['SETTLED', 'SETTLED', 'PAYEE_CAP_EXCEEDED']);
+  seller.offers = [seller.offer()];
+  expect((await session.buy('seller', 'Its own payee has room.')).code).toBe('PAYEE_CAP_EXCEEDED');
 });
 
 test('the scout marks what a permit covers for that agent, at that price', async () => {

@@ -43,6 +43,7 @@ const opening = z.object({
   task_id: text.optional(),
   permit_id: text.optional(),
   url: text.optional(),
+  host: text.optional(),
   metered: z.literal(true).optional(),
   chain: text.optional(),
   /** The most that it can cost. */
@@ -132,6 +133,8 @@ export const changeSchemas = {
     code: z.enum(MODEL_ENDINGS).optional(),
     usage: z.object({ input_tokens: z.int(), cached_tokens: z.int(), output_tokens: z.int() }).optional(),
   }),
+  /** A reorg has put its payment in another transaction. */
+  RECEIPT_CHANGED: z.object({ ...attempt, receipt: text }),
   BOOKED_AS_SPENT: z.object(ending),
   RELEASED: z.object({ ...ending, ...why }),
   DELIVERED: z.object({ ...attempt, goods_type: text, ...delivery }),

@@ -88,7 +88,7 @@ export interface Spend {
   agent_id?: string;
   permit_id?: string | null;
   pay_to?: string | null;
-  url?: string | null;
+  host?: string | null;
 }
 
 export interface Limit {

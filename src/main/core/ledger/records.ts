@@ -156,7 +156,7 @@ export interface Session {
   /** It has no cap but its agent's budget, so it gains from a top-up. */
   follows_budget: boolean;
   /** The only seller that it has paid, whose caps therefore bound what it can still spend. */
-  seller: Pick<Purchase, 'pay_to' | 'permit_id' | 'url'> | 'several' | null;
+  seller: Pick<Purchase, 'pay_to' | 'permit_id' | 'host'> | 'several' | null;
   /** A limit asked for this session, under the policy's. */
   per_call_cap: bigint | null;
   /** The policy that it began under, or that the operator last accepted for it. */
@@ -185,6 +185,8 @@ export interface Purchase {
   permit_id: string | null;
   /** The origin and path that were asked for. Null for a service, which names its own request. */
   url: string | null;
+  /** The seller's host, whose daily cap it counts against. Null before a quote, and if it is built in or from format 1. */
+  host: string | null;
   /** What its hold reserves. Zero, with no payee, when it was refused before there was a quote. */
   max_amount: bigint;
   /** Its price was only a maximum, so it may settle for less. */

@@ -7,7 +7,6 @@ import type { AccountState, Limit } from '../../core/ledger/inputs.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Account, Agent, Purchase } from '../../core/ledger/records.ts';
 import { DAY, MINUTE } from '../../core/ledger/rolling-window.ts';
-import { hostOf } from '../../core/ledger/url-pattern.ts';
 import type { Cause, Cure } from './views.ts';
 
 type Period = Limit['period'];
@@ -94,12 +93,12 @@ const LASTS_MS: Partial<Record<Period, number>> = {
 };
 
 async function accountsOf(ledger: Ledger, purchase: Purchase): Promise<AccountState[]> {
-  const { network, agent_id, session_id, permit_id, pay_to, url } = purchase;
+  const { network, agent_id, session_id, permit_id, pay_to, host } = purchase;
   const named = [
     ['session', session_id],
     ['permit', permit_id],
     ['payee', pay_to],
-    ['host', url && hostOf(url)],
+    ['host', host],
   ] as const;
   const [others, { accounts }] = await Promise.all([
     ledger.accountStates(named.flatMap(([kind, name]) => (name ? [{ kind, network, name }] : []))),

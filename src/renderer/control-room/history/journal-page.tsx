@@ -21,6 +21,7 @@ const TOPICS = new Map([
       'PAYMENT_RENEWED',
       'PAYMENT_UNCERTAIN',
       'PAYMENT_NOT_FINAL',
+      'RECEIPT_CHANGED',
       'BOOKED_AS_SPENT',
       'DELIVERED',
       'REFUNDED',

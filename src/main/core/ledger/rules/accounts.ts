@@ -6,7 +6,6 @@ import type { AccountState, Limit, Spend } from '../inputs.ts';
 import { accountKey, keyOn, walletAccount } from '../keys.ts';
 import type { Account, Session, Totals } from '../records.ts';
 import { DAY, MINUTE, MONTH, sumWithin } from '../rolling-window.ts';
-import { hostOf } from '../url-pattern.ts';
 import { capOf, lineageOf, overridesPolicy } from './agents.ts';
 import { type BooksView, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeOf } from './clock.ts';
@@ -32,7 +31,7 @@ export const totalsOf = (rows: RowReader, key: string): Totals => rows.get('tota
 /** The accounts that a spend counts against, from the narrowest to the widest. */
 export function accountsOf(
   rows: RowReader,
-  { network, session_id, agent_id, permit_id, pay_to, url }: Spend,
+  { network, session_id, agent_id, permit_id, pay_to, host }: Spend,
 ): Account[] {
   const accounts: Account[] = [];
   const add = (kind: Account['kind'], name: string | null | undefined) =>
@@ -44,7 +43,7 @@ export function accountsOf(
   add('permit', permit_id);
   add('payee', pay_to);
   // A seller may name a new payee in each quote, so its cap follows its host too.
-  add('host', pay_to && url && hostOf(url));
+  add('host', host);
   add('wallet', network);
   return accounts;
 }

@@ -139,6 +139,10 @@ export const purchaseAppliers = {
     });
   },
 
+  RECEIPT_CHANGED(rows, { attempt_id, receipt }) {
+    save(rows, { ...inState(rows, attempt_id, 'SETTLED'), receipt });
+  },
+
   BOOKED_AS_SPENT(rows, { attempt_id }, { at }) {
     const reason = 'The operator booked it as spent. The chain never said whether it was paid.';
     const purchase = spend(rows, attempt_id, at);
@@ -263,6 +267,7 @@ function open(rows: RowWriter, opening: Opening, entry: EntryHeader): Purchase {
     task_id: opening.task_id ?? null,
     permit_id: opening.permit_id ?? null,
     url: opening.url ?? null,
+    host: opening.host ?? null,
     max_amount: opening.amount,
     metered: opening.metered ?? false,
     seen_amount: null,

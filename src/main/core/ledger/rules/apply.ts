@@ -127,13 +127,13 @@ const appliers: Appliers = {
   POLICY_ACCEPTED: (rows, accepted, entry) => amendSession(rows, entry, accepted),
 };
 
-function noteSeller(rows: RowWriter, { session_id, pay_to, permit_id, url }: Purchase): void {
+function noteSeller(rows: RowWriter, { session_id, pay_to, permit_id, host }: Purchase): void {
   // A model call has no payee.
   if (pay_to === null) return;
   const session = existing(rows, 'sessions', session_id);
   const { seller } = session;
   if (seller === 'several' || (seller?.pay_to === pay_to && seller.permit_id === permit_id)) return;
-  rows.put('sessions', session_id, { ...session, seller: seller ? 'several' : { pay_to, permit_id, url } });
+  rows.put('sessions', session_id, { ...session, seller: seller ? 'several' : { pay_to, permit_id, host } });
 }
 
 function amendAgent(rows: RowWriter, name: string, fields: Partial<Agent>): void {

@@ -110,6 +110,7 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'PAYMENT_UNCERTAIN':
     case 'PERMIT_REMOVED':
     case 'PURCHASE_REBUILT':
+    case 'RECEIPT_CHANGED':
     case 'REFUNDED':
     case 'RELEASED':
     case 'RESERVED':

@@ -7,14 +7,14 @@ import { digestOf } from '../../../platform/digest.ts';
 import type { Opening } from '../changes.ts';
 import { APPROVAL_WAIT_MS, type Intent, type Offer, type PurchaseCheck } from '../inputs.ts';
 import { subjectOf } from '../journal.ts';
-import { requestKey } from '../keys.ts';
+import { keyOn, requestKey } from '../keys.ts';
 import { assertOpen, REQUEST_PREFIX } from '../predicates.ts';
 import type { Purchase, Session } from '../records.ts';
 import { passphraseNotSet, passphraseRequired, priceRise, type Refusal } from '../refusal.ts';
 import { DAY, isWithin } from '../rolling-window.ts';
 import { NO_RULING } from '../ruling.ts';
 import { encodeGoods } from '../stored-goods.ts';
-import { withoutQuery } from '../url-pattern.ts';
+import { hostOf, withoutQuery } from '../url-pattern.ts';
 import { availableIn } from './accounts.ts';
 import { answersInSession, answersKey, purchaseFor } from './apply-purchase.ts';
 import { sealKeyOf } from './authority.ts';
@@ -144,7 +144,12 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
     amount,
     pay_to: offer.payTo,
   };
-  const request = { ...proposal, permit_id: opening.permit_id ?? null, url: urlOf(intent) };
+  const request = {
+    ...proposal,
+    permit_id: opening.permit_id ?? null,
+    url: urlOf(intent),
+    host: opening.host,
+  };
   const [first, ...others] = [
     outright,
     aboveCallersLimit(intent, amount),
@@ -245,6 +250,12 @@ function permitIdFor(books: BooksView, intent: Intent, offer: Offer | null): str
   return permitToPay(books, { network, agent_id, url, pay_to: offer.payTo, amount: offer.amount })?.permit_id;
 }
 
+function hostFor(books: BooksView, { permit, sessionId, serviceId }: Intent): string | undefined {
+  const { network } = existing(books, 'sessions', sessionId);
+  const seller = permit ?? books.get('services', keyOn(network, serviceId));
+  return (seller && hostOf(seller.url)) ?? undefined;
+}
+
 function openingOf(books: BooksView, intent: Intent, offer: Offer | null): Opening {
   return {
     attempt_id: intent.attemptId,
@@ -255,6 +266,7 @@ function openingOf(books: BooksView, intent: Intent, offer: Offer | null): Openi
     task_id: intent.taskId,
     permit_id: permitIdFor(books, intent, offer),
     url: urlOf(intent) ?? undefined,
+    host: offer && !offer.builtIn ? hostFor(books, intent) : undefined,
     metered: offer?.metered,
     chain: offer && !('code' in offer.payment) ? offer.payment.chain : undefined,
     amount: offer?.amount ?? 0n,

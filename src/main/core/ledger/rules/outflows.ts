@@ -13,8 +13,6 @@ import { isMemoOf, isOwnMemo, transferIdIn } from './memos.ts';
 import { policyOf } from './policy.ts';
 import { walletCheckOf } from './wallet-checks.ts';
 
-/** Takes the purchases of an agent that was added after the backup. */
-
 /** A payment that was signed before a restore can land this long after it, and clocks differ. */
 const LANDING_MS = 5 * 60_000;
 
@@ -29,6 +27,8 @@ export function recordOutflows(books: Books, scan: OutflowScan): boolean {
   const on = { network, chain };
   if (scan.from !== outflowCursorOf(books, scan)) return false;
   if (scan.from === scan.to) return true;
+
+  for (const outflow of scan.outflows) correctReceipt(books, outflow);
 
   const restoredAt = settingsOf(books).restored_at ?? -Infinity;
   const unexplained: Outflow[] = [];
@@ -69,6 +69,15 @@ function isCounted(books: BooksView, paymentId: string): boolean {
   const id = books.get('payments', paymentId)?.owner_id;
   const owner = id === undefined ? undefined : (books.get('purchases', id) ?? books.get('transfers', id));
   return owner !== undefined && owner.status !== 'RELEASED';
+}
+
+/** A purchase may settle before its block is final, and a reorg can then move its payment to another transaction. */
+function correctReceipt(books: Books, { id: receipt, paymentId, amount }: Outflow): void {
+  const id = books.get('payments', paymentId)?.owner_id;
+  const purchase = id === undefined ? undefined : books.get('purchases', id);
+  if (purchase?.status !== 'SETTLED' || purchase.amount !== amount) return;
+  if (purchase.receipt !== null && purchase.receipt !== receipt)
+    books.record({ kind: 'RECEIPT_CHANGED', data: { attempt_id: purchase.id, receipt } }, purchase);
 }
 
 /**

@@ -160,6 +160,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       task_id: text,
       permit_id: text,
       url: text,
+      host: text,
       max_amount: amount,
       metered: flag,
       seen_amount: amount,

@@ -70,7 +70,7 @@ const ROW_TABLES = `
     amount INTEGER NOT NULL, pay_to TEXT, status TEXT NOT NULL, code TEXT NOT NULL, reason TEXT,
     created_at INTEGER NOT NULL, authorized_at INTEGER, ended_at INTEGER, expires_at INTEGER,
     approved INTEGER NOT NULL, payment TEXT, receipt TEXT, order_seq INTEGER, goods_seq INTEGER,
-    goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT, permit_id TEXT, url TEXT,
+    goods_type TEXT, dismissed INTEGER NOT NULL, task_id TEXT, permit_id TEXT, url TEXT, host TEXT,
     max_amount INTEGER NOT NULL, metered INTEGER NOT NULL, seen_amount INTEGER, refund TEXT
   ) STRICT;
   CREATE INDEX purchases_by_session ON purchases (session_id);

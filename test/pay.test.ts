@@ -4,12 +4,16 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { createGoodsStore } from '../src/main/core/gate/goods-store.ts';
 import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
+import { createConnections, exchange } from '../src/main/platform/http/client.ts';
 import { eventually, openAfterPowerCut } from './support/faults.ts';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { serveOnLoopback } from './support/official-facilitator.ts';
 import { startPayScene } from './support/pay.ts';
+import { CHAIN_NAMES } from './support/public-chain.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { conduct } from './support/scripted-seller.ts';
 import { fileOf, watching } from './support/workflows.ts';
@@ -186,11 +190,8 @@ test('a job with no receipt, and a free answer, reach the agent once by every ro
     code: 'FREE',
     data: { output: { mail: 2 }, amount: '0' },
   });
-  for (let asked = 0; asked < 2; asked++) {
-    const bought = await buying!();
-    expect(bought).toMatchObject({ ok: true, code: 'FREE', data: { output: { mail: 3 } } });
-    expect(bought.message ?? '').toMatch(asked === 0 ? /^$/ : /stored answer/);
-  }
+  for (const code of ['FREE', 'ALREADY_ANSWERED'])
+    expect(await buying!()).toMatchObject({ ok: true, code, data: { output: { mail: 3 } } });
   for (const replayed of [null, 'true']) {
     const keyed = await pay(undefined, { headers: { 'idempotency-key': 'mail' } });
     expect([await keyed.json(), ...marksOf(keyed)]).toEqual([{ mail: 4 }, 200, replayed]);
@@ -227,6 +228,12 @@ test('Governor refuses with 402 and a code, and contacts nothing that is not per
   huge.flushHeaders();
   expect((await once(huge, 'response'))[0].headers['governor-code']).toBe('BODY_TOO_LARGE');
   huge.destroy();
+  for (const foreign of [{ origin: 'https://page.example' }, { host: 'rebound.example' }]) {
+    const asked = httpRequest(`${url}/pay/${seller.url}`, {
+      headers: { 'governor-token': agent.token, ...foreign },
+    });
+    expect((await once(asked.end(), 'response'))[0].resume().statusCode).toBe(403);
+  }
   expect([contacts, seller.sales]).toEqual([0, []]);
 
   await governor.must('set_policy', { network: 'devnet', approval_above: '1' }, asOperator);
@@ -369,31 +376,90 @@ test('large bodies and goods pass through files, and the goods are kept outside 
   const file = join(folder, readdirSync(folder)[0]!);
   writeFileSync(file, Buffer.alloc(goods.length));
   await expect((await download()).arrayBuffer()).rejects.toThrow();
-  rmSync(file);
+
+  writeFileSync(join(folder, 'saved.txt'), 'Not ours.');
+  for (const [days, left] of [
+    [29, 2],
+    [31, 1],
+  ] as const) {
+    await createGoodsStore(
+      governor.dataDir,
+      () => Date.now() + days * 86_400_000,
+      () => {},
+    ).sweep();
+    expect(readdirSync(folder)).toHaveLength(left);
+  }
   expect(marksOf(await pay(undefined, request))).toEqual([402, 'GOODS_UNAVAILABLE']);
   await governor.must('verify_audit');
 });
 
-test('a request that another process is still making is not taken for a retry, until its caller goes', async () => {
-  const { pay, seller, governor, asOperator, payThrough, purchases, expectPaid } = await startPayScene();
-  const second = await openTestGovernor({ dataDir: governor.dataDir });
-  await second.must('unlock', asOperator);
-  const elsewhere = await payThrough(second);
-  const answer = Promise.withResolvers();
-  counting(seller, () => answer.promise);
-
-  const leaving = new AbortController();
-  const lost = pay(undefined, { signal: leaving.signal }).catch(() => {});
-  await eventually(async () => expect(seller.sales).toHaveLength(1));
-  const another = elsewhere.pay();
-  await eventually(async () => expect(seller.sales).toHaveLength(2));
-  leaving.abort();
-  await lost;
-  await eventually(async () => expect((await purchases())[1].code).toBe('PAYMENT_UNCERTAIN'));
-  expect(marksOf(await elsewhere.pay())).toEqual([402, 'PAYMENT_PENDING']);
-
-  answer.resolve(null);
-  expect(marksOf(await another)).toEqual([200, null]);
-  await eventually(() => expectPaid(4000));
-  expect(marksOf(await elsewhere.pay())).toEqual([200, 'true']);
+test('a caller that reads nothing is cut off, and its retry gets the goods', async () => {
+  const { url, agent, seller, purchases, expectPaid } = await startPayScene();
+  const goods = Buffer.alloc(16 * 1024 * 1024);
+  seller.onPayment = async (sale) => {
+    await sale.settle();
+    const real = setTimeout;
+    const hurried = vi
+      .spyOn(globalThis, 'setTimeout')
+      .mockImplementation((run, ms, ...rest) => real(run, ms === 60_000 ? 10 : ms, ...rest));
+    onTestFinished(() => hurried.mockRestore());
+    sale.response.writeHead(200).end(goods);
+  };
+  const ask = () => fetch(`${url}/pay/${seller.url}`, { headers: { 'governor-token': agent.token } });
+  const stalled = await ask();
+  await eventually(async () => expect(await purchases()).toMatchObject([{ delivered: true }]));
+  vi.mocked(setTimeout).mockRestore();
+  await expect(stalled.arrayBuffer()).rejects.toThrow();
+  const again = await ask();
+  expect([(await again.arrayBuffer()).byteLength, ...marksOf(again)]).toEqual([goods.length, 200, 'true']);
+  await expectPaid(2000);
 });
+
+test("the time that a slow caller takes does not count against the seller's", async () => {
+  let end = () => {};
+  const seller = await serveOnLoopback((_request, response) => {
+    response.write('Slow');
+    end = () => void response.end();
+  });
+  onTestFinished(seller.close);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const write = () =>
+    sleep(0)
+      .then(() => vi.advanceTimersByTime(30_000))
+      .then(() => end());
+  const request = { url: new URL(seller.url), method: 'GET', headers: {}, body: null, maxBodyBytes: 9 };
+  const slowly = { ...request, timeoutMs: 20_000, divert: () => ({ maxBodyBytes: 9, write }) };
+  expect((await exchange(createConnections(), slowly)).status).toBe(200);
+});
+
+test.for(CHAIN_NAMES)(
+  'a request that another process is still making is not taken for a retry, until its caller goes (%s)',
+  async (on) => {
+    const { pay, seller, governor, asOperator, payThrough, purchases, expectPaid, signatures } =
+      await startPayScene({ on });
+    const second = await openTestGovernor({ dataDir: governor.dataDir });
+    await second.must('unlock', asOperator);
+    const elsewhere = await payThrough(second);
+    const answer = Promise.withResolvers();
+    counting(seller, () => answer.promise);
+
+    const leaving = new AbortController();
+    const lost = pay(undefined, { signal: leaving.signal }).catch(() => {});
+    await eventually(async () => expect(seller.sales).toHaveLength(1));
+    const another = elsewhere.pay();
+    await eventually(async () => expect(seller.sales).toHaveLength(2));
+    leaving.abort();
+    await lost;
+    await eventually(async () => expect((await purchases())[1].code).toBe('PAYMENT_UNCERTAIN'));
+    // On Base the retry signs the same nonce again, which the seller has already used.
+    seller.onPayment = conduct.neverBroadcasts402;
+    const refusal = on === 'base' ? 'ALREADY_SETTLED' : 'PAYMENT_PENDING';
+    expect([marksOf(await elsewhere.pay()), signatures()]).toEqual([[402, refusal], 2]);
+
+    answer.resolve(null);
+    expect(marksOf(await another)).toEqual([200, null]);
+    await eventually(() => expectPaid(4000));
+    expect(marksOf(await elsewhere.pay())).toEqual([200, 'true']);
+  },
+);

@@ -52,12 +52,16 @@ test('metrics need their token, have bounded labels, and give no figure of a led
   const client = createClient({ ...address, token });
   await (await client.startSession({ task: 'Count' })).purchase({ service_id: 'summary', text: 'One.' });
   await client.call('made_up' as any, {});
+  for (const path of [`/pay/${server.url}/made_up`, '/v1/goods/made_up', '/models/made_up/v1/messages'])
+    await (await get(path)).body.dump();
 
   expect((await get('/metrics', token)).statusCode).toBe(401);
   const metrics = await scrape();
   expect(metrics).toContain('governor_wallet_settled_atomic_usdc{network="sandbox"} 2000');
   expect(metrics).toContain('_count{route="/v1/purchase_service",status="200"} 1');
   expect(metrics).toContain('_count{route="other",status="404"} 1');
+  for (const route of ['/pay', '/v1/goods', '/models'])
+    expect(metrics).toContain(`_count{route="${route}",status="401"} 1`);
   expect(metrics).not.toMatch(/secret-name|made_up/);
   expect((await get('/health/ready')).statusCode).toBe(200);
 

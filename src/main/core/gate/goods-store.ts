@@ -12,7 +12,7 @@ import type { LargeFiles } from '../../platform/storage/postgres/large-files.ts'
 import { createSpool } from '../../platform/storage/spool.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Purchase } from '../ledger/records.ts';
-import { decodeGoods } from '../ledger/stored-goods.ts';
+import { decodeGoods, GOODS_FILE_NAME } from '../ledger/stored-goods.ts';
 import { loadContent } from './stored-order.ts';
 
 const GOODS_FOLDER = 'goods';
@@ -89,6 +89,8 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log, s
     async sweep(): Promise<void> {
       await shared?.removeBefore(now() - LARGE_GOODS_KEPT_DAYS * DAY_MS);
       for (const name of await readdir(folder).catch(() => [])) {
+        // The operator may have put files of their own here.
+        if (!GOODS_FILE_NAME.test(basename(name, UPLOAD))) continue;
         const keptMs = name.endsWith(UPLOAD) ? DAY_MS / 24 : LARGE_GOODS_KEPT_DAYS * DAY_MS;
         const found = await stat(join(folder, name)).catch(() => null);
         if (found?.isFile() && now() - found.mtimeMs > keptMs) await rm(join(folder, name), { force: true });

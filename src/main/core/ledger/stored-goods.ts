@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Goods } from '../../../shared/commerce.ts';
 
-const GOODS_FILE_NAME = /^[\da-f-]{36}$/;
+export const GOODS_FILE_NAME = /^[\da-f-]{36}$/;
 
 const prefixSchema = z.object({
   head: z

@@ -27,7 +27,7 @@ export interface HttpRequest {
 
 export interface BodySink {
   maxBodyBytes: number;
-  /** Nothing more is read until a promise that it gives resolves. */
+  /** Nothing more is read until a promise that it gives resolves. That wait is not the server's, so the time limit starts again. */
   write(chunk: Buffer): Promise<unknown> | undefined;
 }
 
@@ -102,6 +102,7 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
 
     const deadline = setTimeout(
       () =>
+        running?.paused ||
         abandon(
           new HttpFailure(
             'timeout',
@@ -148,7 +149,10 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
           const full = sink.write(chunk);
           if (!full) return;
           controller.pause();
-          void full.then(() => controller.resume());
+          void full.then(() => {
+            deadline.refresh();
+            controller.resume();
+          });
         },
         onResponseEnd() {
           stopWatching();

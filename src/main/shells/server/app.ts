@@ -180,7 +180,7 @@ export function createApp({
       ),
     )
     .onError((error) => respond(replyToFailure(error, governor.log)));
-  return Object.assign(app, { takes: createPayRoutes(governor, identify) });
+  return Object.assign(app, { takes: createPayRoutes(governor, identify, metrics) });
 }
 
 function nameOf(caller: Caller): string {

@@ -1,4 +1,6 @@
 // Prometheus metrics. Every label value comes from a fixed list, so callers cannot add series or leak text.
+import type { ServerResponse } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from '@prometheus-io/client';
 import type { MiddlewareHandler } from 'hono';
 import { NETWORKS } from '../../../shared/networks.ts';
@@ -29,7 +31,7 @@ export function createMetrics(governor: Governor, health: Health, token: string)
   collectDefaultMetrics({ register: processMetrics });
   const requests = new Histogram({
     name: 'governor_http_request_duration_seconds',
-    help: 'Time until a reply begins',
+    help: 'Time until a reply begins, or until it ends for /pay, /models and /v1/goods',
     labelNames: ['route', 'status'],
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
     registers: [processMetrics],
@@ -66,7 +68,17 @@ export function createMetrics(governor: Governor, health: Health, token: string)
     return registry;
   }
 
-  const measure: MiddlewareHandler = async (context, next) => {
+  /** For a route that writes its own reply. A caller who left before it began has status 499, as in nginx. */
+  function measureStream(route: string, response: ServerResponse): void {
+    const stop = requests.startTimer({ route });
+    response.once('close', () => stop({ status: response.headersSent ? response.statusCode : 499 }));
+  }
+
+  const measure: MiddlewareHandler<{ Bindings: HttpBindings }> = async (context, next) => {
+    if (context.req.path.startsWith('/models/')) {
+      measureStream('/models', context.env.outgoing);
+      return next();
+    }
     const stop = requests.startTimer({ route: ROUTES.has(context.req.path) ? context.req.path : 'other' });
     await next();
     stop({ status: context.res.status });
@@ -74,6 +86,7 @@ export function createMetrics(governor: Governor, health: Health, token: string)
 
   return {
     measure,
+    measureStream,
     scrape: async ({ env }: RequestContext): Promise<Response> => {
       if (digestOf(tokenIn(env.incoming)) !== digestOf(token))
         return respond(

@@ -14,16 +14,21 @@ import { bodyTooLarge } from '../../../features/requests/requests.ts';
 import { refusalFor } from '../../../features/spending/purchase-views.ts';
 import type { Governor } from '../../../governor.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { describeError } from '../../../platform/log/log.ts';
+import { describeError, type Log } from '../../../platform/log/log.ts';
+import { withoutValuesOf } from '../../../platform/log/redact.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import type { Caller } from '../../../platform/operations/operation.ts';
 import { tokenIn } from '../credentials.ts';
+import type { Metrics } from '../metrics.ts';
 import { HEADERS } from '../respond.ts';
 import { recipientOn } from './recipient.ts';
 import { AFTER_REDIRECT, type Target } from './reply-headers.ts';
 
 type Identify = (incoming: IncomingMessage, token: string) => Promise<Caller>;
+
+/** The rest of a refused request's body is read for this long, so that nobody can keep sending one. */
+const DISCARD_MS = 10_000;
 
 const options = z.object({
   [PAY_HEADERS.session]: identifier.optional(),
@@ -32,7 +37,7 @@ const options = z.object({
 });
 
 /** Gives a listener that says whether it took the request. Hono is left out, as it rewrites paths and answers HEAD itself. */
-export function createPayRoutes(governor: Governor, identify: Identify) {
+export function createPayRoutes(governor: Governor, identify: Identify, metrics: Metrics | null) {
   const { requests } = governor;
 
   const callerOf = (incoming: IncomingMessage) =>
@@ -40,6 +45,14 @@ export function createPayRoutes(governor: Governor, identify: Identify) {
       incoming,
       String(incoming.headers[PAY_HEADERS.token] ?? tokenIn(incoming)).replace(/^Bearer +/i, ''),
     );
+
+  /** An unexpected error may quote the caller's keys for the seller. */
+  const logFor =
+    ({ headers, url = '' }: IncomingMessage): Log =>
+    (message, severity) => {
+      const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
+      governor.log(withoutValuesOf({ headers, query }, message), severity);
+    };
 
   async function pay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const target = targetOf(incoming);
@@ -72,7 +85,7 @@ export function createPayRoutes(governor: Governor, identify: Identify) {
       );
       if (!isOpen()) refusal = refusalFor(outcome);
     } catch (error) {
-      if (!(error instanceof NoQuote)) refusal = replyToFailure(error, governor.log);
+      if (!(error instanceof NoQuote)) refusal = replyToFailure(error, logFor(incoming));
       else if (!isOpen()) await requests.passOn(error.reply, recipient);
     }
     if (isOpen()) recipient.abort();
@@ -98,12 +111,13 @@ export function createPayRoutes(governor: Governor, identify: Identify) {
     const route = url.startsWith(PAY_PATH)
       ? pay
       : url.startsWith(GOODS_PATH) && method === 'GET' && sendGoods;
-    if (route)
-      route(incoming, outgoing).catch((error: unknown) => {
-        governor.log(describeError(error), 'ERROR');
-        outgoing.destroy();
-      });
-    return route !== false;
+    if (!route) return false;
+    metrics?.measureStream(route === pay ? '/pay' : '/v1/goods', outgoing);
+    route(incoming, outgoing).catch((error: unknown) => {
+      logFor(incoming)(describeError(error), 'ERROR');
+      outgoing.destroy();
+    });
+    return true;
   };
 }
 
@@ -150,6 +164,7 @@ function refuse(response: ServerResponse, reply: Reply, usualStatus = 402): void
     ...(status === 429 && { 'retry-after': '1' }),
   });
   // A client may not read the reply until it has sent its whole body.
-  response.req.resume();
+  const request = response.req.resume();
+  if (!request.complete) setTimeout(() => request.complete || request.destroy(), DISCARD_MS).unref();
   response.end(JSON.stringify({ error: { message, type: 'governor_refusal', code }, ...reply }));
 }

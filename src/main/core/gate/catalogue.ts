@@ -9,8 +9,8 @@ import type { OpenNetwork } from './payment-network.ts';
 /** Gives the queries that an edited row cannot mislead, where the network's money is real. */
 export type TrustedRead = (network: Network) => Queries;
 
-export async function listApproved(ledger: Ledger, network: Network): Promise<Service[]> {
-  const approvals = await ledger.lists.services();
+export async function listApproved(ledger: Ledger, network: Network, urlStart?: string): Promise<Service[]> {
+  const approvals = await ledger.lists.services(urlStart);
   return approvals.filter((approval) => approval.network === network).map(serviceFrom);
 }
 
@@ -27,11 +27,13 @@ export function serviceFrom(approval: ApprovedService): Service {
   };
 }
 
+/** `urlStart` spares the reading of approved services that are elsewhere. */
 export async function servicesOn(
   { ledger, openNetwork }: { ledger: Ledger; openNetwork: OpenNetwork },
   network: Network,
+  urlStart?: string,
 ) {
-  const approved = await listApproved(ledger, network);
+  const approved = await listApproved(ledger, network, urlStart);
   try {
     return { builtIn: (await openNetwork(network)).builtIn, approved, problem: null };
   } catch (error) {

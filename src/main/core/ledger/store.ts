@@ -129,7 +129,8 @@ export interface Lists {
   refunded(network: Network, range: Range): Promise<Purchase[]>;
   /** Agents that wait for the operator's confirmation, oldest first. */
   suspended(limit: number): Promise<Agent[]>;
-  services(): Promise<ApprovedService[]>;
+  /** All of them, or those whose URL starts with this text. */
+  services(urlStart?: string): Promise<ApprovedService[]>;
   permits(network: Network): Promise<Permit[]>;
   /** The accounts of one kind that have been used on a network, the biggest spenders first. */
   accounts(kind: 'agent' | 'permit' | 'payee', network: Network, limit: number): Promise<Account[]>;

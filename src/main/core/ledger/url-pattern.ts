@@ -1,4 +1,5 @@
 // A permit's pattern is compared with the parsed URL, never with its text.
+import { LRUCache } from 'lru-cache';
 
 export const ANY_SELLER = '*';
 
@@ -9,10 +10,16 @@ const ADDRESS_OR_LOCALHOST = /^([\d.]+|\[.*\]|localhost\.?)$/;
 
 export const isAmbiguous = (path: string) => AMBIGUOUS_PATH.test(path);
 
-function parse(text: string): URL | null {
-  const url = URL.parse(text);
-  return url && ['https:', 'http:'].includes(url.protocol) && !url.username && !url.password ? url : null;
-}
+/** Each check and each booking of a purchase reads its URL and its permit's pattern again. */
+const parsed = new LRUCache<string, Readonly<URL> | false>({
+  max: 256,
+  memoMethod(text) {
+    const url = URL.parse(text);
+    return url && ['https:', 'http:'].includes(url.protocol) && !url.username && !url.password ? url : false;
+  },
+});
+
+const parse = (text: string) => parsed.memo(text) || null;
 
 /** "*", an origin, or a URL with no query whose path may end in "*". */
 export function isPattern(pattern: string): boolean {

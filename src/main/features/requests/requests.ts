@@ -135,7 +135,7 @@ export function createRequests(parts: RequestParts) {
     if (network === 'sandbox')
       throw invalid('The sandbox reaches no seller. Use a session on another network, such as local.');
     const permits = await ledger.permitsFor({ network, agent_id, url: url.href });
-    const { builtIn, approved } = await servicesOn(parts, network);
+    const { builtIn, approved } = await servicesOn(parts, network, url.origin);
     const there = [...builtIn, ...approved].filter(({ endpoint }) => endpoint?.url.startsWith(url.origin));
     const granted = there.length > 0 ? (await ledger.sessionState(id)).services : null;
     const match = matchRequest(

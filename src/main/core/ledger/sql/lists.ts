@@ -30,6 +30,9 @@ export interface Reader {
 
 export const ENTRY_COLUMNS = 'seq, at, kind, agent_id, session_id, data, hash, seal';
 
+/** With a bare `column = ?` on an index, SQLite compiles the statement again for each call. */
+const TEXT = 'CAST(? AS TEXT)';
+
 export function listsOf(reader: Reader): Lists {
   async function keyed<Name extends Table>(table: Name, [clause, ...parameters]: Clause, asStored = false) {
     const { selected, rowFrom } = codecOf(table);
@@ -49,7 +52,8 @@ export function listsOf(reader: Reader): Lists {
     Object.entries<unknown>({ ...filter }).flatMap(([column, value]): Clause[] => {
       if (value === undefined) return [];
       if (value === null) return [[`${column} IS NULL`]];
-      return [Array.isArray(value) ? reader.oneOf(column, value) : [`${column} = ?`, value]];
+      if (Array.isArray(value)) return [reader.oneOf(column, value)];
+      return [[`${column} = ${typeof value === 'string' ? TEXT : '?'}`, value]];
     });
   const paged = (filter: object, range: Range, ...more: Clause[]) =>
     'after' in range
@@ -137,7 +141,12 @@ export function listsOf(reader: Reader): Lists {
     refunded: (network, range) => select('purchases', paged({ network }, range, ['refund IS NOT NULL'])),
     suspended: (limit) =>
       select('agents', ordered([['suspended_at IS NOT NULL AND revoked_at IS NULL']], 'ASC', limit)),
-    services: () => select('services', ['ORDER BY key']),
+    services: (urlStart = '') =>
+      select('services', [
+        `WHERE substr(url, 1, length(${TEXT})) = ${TEXT} ORDER BY key`,
+        urlStart,
+        urlStart,
+      ]),
     permits: (network) => select('permits', ['WHERE network = ? ORDER BY key', network]),
     async accounts(kind, network, limit) {
       const prefix = accountKey({ kind, network, name: '' });

@@ -8,7 +8,7 @@ const ROUNDS = 5;
 const IDLE: Round = { bytes: 0, count: 0, width: 1 };
 
 const MEASURES = [
-  { name: 'CPU, 1 KB, 16 at a time', round: { bytes: 1000, count: 320, width: 16 }, warm: 4, most: 0.5 },
+  { name: 'CPU, 1 KB, 16 at a time', round: { bytes: 1000, count: 320, width: 16 }, warm: 8, most: 0.5 },
   { name: 'First byte, one at a time', round: { bytes: 1000, count: 60, width: 1 }, warm: 1, most: 1 },
   { name: 'CPU, 10 MB, 4 at a time', round: { bytes: 10e6, count: 16, width: 4 }, warm: 1, most: 1 },
 ];
@@ -40,10 +40,13 @@ export async function payAgainstFetch(): Promise<object[]> {
   const caller = await start('plain', { url: `${api}/pay/${url}`, token });
   for (const wallet of [address, ...official.words]) await fund(wallet);
 
+  // Governor confirms and commits after the caller has its reply, so what is spent between rounds counts too.
+  const usedMs = new Map<typeof caller, number>();
   async function measure(buyer: typeof caller, payer: typeof caller, round: Round): Promise<number> {
-    const before = await payer.run(IDLE);
     const { firstByteMs } = await buyer.run(round);
-    return round.width === 1 ? firstByteMs : ((await payer.run(IDLE)).cpuMs - before.cpuMs) / round.count;
+    const [beforeMs = 0, { cpuMs }] = [usedMs.get(payer), await payer.run(IDLE)];
+    usedMs.set(payer, cpuMs);
+    return round.width === 1 ? firstByteMs : (cpuMs - beforeMs) / round.count;
   }
 
   const rows = [];

@@ -159,3 +159,29 @@ test('searches ignore case and take no wildcard, and sums are exact', async () =
     [3_600_000, 2n ** 60n + 1n],
   ]);
 });
+
+test('services can be listed by how their URL starts', async () => {
+  const [ledger] = twoLedgers();
+  const terms = { network: 'local', method: 'GET', allow_private: false, pay_to: 'p', other_payees: [] };
+  const urls = {
+    a: 'https://a.example/x',
+    b: 'https://b.example/?https://a.example',
+    c: 'https://a.example/y',
+  };
+  for (const [service_id, url] of Object.entries(urls))
+    await ledger.approveService({
+      ...terms,
+      service_id,
+      url,
+      max_amount: 1n,
+      description: '',
+      input_schema: null,
+    });
+
+  const listed = async (start?) => (await ledger.lists.services(start)).map((one) => one.service_id).join('');
+  expect([await listed(), await listed('https://a.example'), await listed('https://_')]).toEqual([
+    'abc',
+    'ac',
+    '',
+  ]);
+});

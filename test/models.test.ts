@@ -139,6 +139,18 @@ describe('the faults of other gateways', () => {
     const options: [string, object, string][] = [
       [CHAT, { ...TURN, web_search_options: {} }, 'web_search_options'],
       [CHAT, { ...TURN, modalities: ['text', 'audio'] }, 'modalities'],
+      [CHAT, { ...TURN, modalities: 'audio' }, 'modalities'],
+      [CHAT, { ...TURN, N: 100 }, 'field'],
+      [CHAT, { ...TURN, MAX_COMPLETION_TOKENS: null }, 'MAX_COMPLETION_TOKENS'],
+      [CHAT, { ...TURN, extra_body: { google: { cached_content: 'c' } } }, 'extra_body'],
+      [RESPONSES, { ...input, n: 5 }, 'field'],
+      ['/models/openai/v1/embeddings', { ...input, Model: 'dearer' }, 'Model'],
+      [MESSAGES, { ...CLAUDE, resumption: { token: 't' } }, 'resumption'],
+      [
+        `${GEMINI}:generateContent`,
+        { contents, generation_config: { response_format: [{ audio: {} }] } },
+        'responseFormat',
+      ],
       [RESPONSES, { ...input, background: true }, 'background'],
       [RESPONSES, { ...input, reasoning: { mode: 'pro' } }, 'reasoning.mode'],
       [
@@ -170,11 +182,20 @@ describe('the faults of other gateways', () => {
     for (const body of ['[]', '{"model":', deep, { ...TURN, n: -1 }, { ...TURN, model: '../x' }])
       expect(await call(CHAT, body)).toMatchObject({ status: 400, code: 'INVALID_ARGUMENTS' });
     const hidden = { contents, tools: [{ googleSearch: {}, google_search: null }] };
-    expect((await call(`${GEMINI}:generateContent`, hidden)).status).toBe(400);
+    const nested = { contents: [[{ parts: [{ fileData: { fileUri: 'files/film' } }] }]] };
+    for (const body of [hidden, nested])
+      expect((await call(`${GEMINI}:generateContent`, body)).status).toBe(400);
     expect(provider.requests).toEqual([]);
 
     expect(await call(`${MESSAGES}/count_tokens`, CLAUDE)).toMatchObject({ status: 200 });
     expect(await spent()).toEqual({ settled: 0, held: 0 });
+
+    const contentsTwice = `{"tools":[{"googleSearch":{}}],"tools":[],"contents":${JSON.stringify(contents)}}`;
+    await call(`${GEMINI}:generateContent?generationConfig.candidateCount=8`, contentsTwice);
+    expect(provider.requests.at(-1)).toMatchObject({
+      url: expect.stringMatching(/Content$/),
+      body: { tools: [] },
+    });
   });
 
   test('35 and 36: later counts replace earlier ones, and a call is charged as it was served', async () => {
@@ -463,8 +484,12 @@ describe('providers', () => {
     const { provider, governor, call, must } = await startModelScene();
     const price = { provider_id: 'openai', model: 'small', input: '1000', output: '1000' };
     await must('set_model_price', price);
+    const openai = { provider_id: 'openai', network: 'local', base_url: provider.url, api_key: PROVIDER_KEY };
+    await must('add_provider', { ...openai, extra_fields: ['guided_json'] });
     const backup = await backUp(governor);
-    await call(CHAT, TURN);
+    await must('add_provider', { ...openai, extra_fields: ['guided_json', 'provider', 'plugins'] });
+    expect((await call(CHAT, { ...TURN, provider: {}, guided_json: {} })).status).toBe(200);
+    expect((await call(CHAT, { ...TURN, plugins: [{ id: 'web' }] })).code).toBe('MODEL_OPTION_UNMETERED');
     await must('remove_provider', { provider_id: 'gemini' });
     await must('set_model_price', { ...price, input: '1', output: '5000' });
 
@@ -472,7 +497,7 @@ describe('providers', () => {
     const restored = await restoreAndOpen(governor.dataDir, backup);
     expect(await restored.must('list_providers')).toMatchObject({
       providers: [
-        { provider_id: 'openai', prices: [{ input: '1000', output: '5000' }] },
+        { provider_id: 'openai', extra_fields: ['guided_json'], prices: [{ input: '1000', output: '5000' }] },
         { provider_id: 'anthropic' },
       ],
       spending: [{ settled: String(provider.bill) }],

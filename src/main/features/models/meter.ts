@@ -103,8 +103,17 @@ export function createMeter(parts: MeterParts) {
       recipient,
       destination: { url: provider.base_url + target, method, headers, key },
     };
+    const context = {
+      ...named,
+      betas: headers['anthropic-beta']?.toString(),
+      extraFields: provider.extra_fields,
+    };
     const { status } = format
-      ? await purchase(routed, format, priceRequest(await prices(), provider, { format, named }, asked.body))
+      ? await purchase(
+          routed,
+          format,
+          priceRequest(await prices(), provider, { format, context }, asked.body),
+        )
       : await callForFree(routed);
     if (status === 401) await report(provider, { code: 'PROVIDER_KEY_REJECTED', about: '' });
   }

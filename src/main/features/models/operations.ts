@@ -35,10 +35,16 @@ const rate = (what: string) =>
     .refine((atomic) => atomic <= MOST_RATE, { error: 'must be at most 1000000 USDC' })
     .describe(`For a million tokens ${what}`);
 
+const extraFields = z
+  .array(z.string().regex(/^[\w-]{1,64}$/, { error: 'must be the name of a field' }))
+  .max(100)
+  .describe('Request fields that Governor does not know, and that add nothing to the cost of a call');
+
 const summaryView = z.object({ provider_id: z.string(), api, network: chainNetworkName });
 const providerView = summaryView.extend({
   base_url: z.string(),
   has_key: z.boolean(),
+  extra_fields: extraFields,
   prices: z.array(overrideSchema).describe('Those that you set. Rates are for a million tokens'),
   problems: z.array(problemSchema).describe('What has stopped a call, and still would'),
 });
@@ -67,7 +73,7 @@ export const modelOperations = [
   operation({
     name: 'add_provider',
     description:
-      "Adds a model provider, whose API agents can then call at /models/PROVIDER_ID/. It needs no wallet, and no agent has it until it is granted. It replaces a provider of the same name, and keeps that one's prices.",
+      "Adds a model provider, whose API agents can then call at /models/PROVIDER_ID/. It needs no wallet, and no agent has it until it is granted. It replaces a provider of the same name, and keeps that one's prices and, unless you give others, its extra fields.",
     roles: ['operator'],
     effect: 'write',
     command: 'provider add <provider_id>',
@@ -83,6 +89,7 @@ export const modelOperations = [
         .trim()
         .regex(/^[!-~]{0,4096}$/, { error: 'must be a key, with no spaces' })
         .optional(),
+      extra_fields: extraFields.optional(),
     }),
     output: providerView,
     async run(input, needs, call) {
@@ -100,8 +107,9 @@ export const modelOperations = [
       const provider = { provider_id: input.provider_id, api: spoken, network, base_url };
       const replaced = findProvider(await providersIn(ledger), input.provider_id);
       const secrets_digest = api_key ? models.keys.save(provider, api_key, hasVault) : null;
+      const extra_fields = input.extra_fields ?? replaced?.extra_fields ?? [];
       await ledger.record(
-        { entries: [{ kind: 'PROVIDER_SET', data: { ...provider, secrets_digest } }] },
+        { entries: [{ kind: 'PROVIDER_SET', data: { ...provider, extra_fields, secrets_digest } }] },
         call.seal,
       );
       models.keys.drop(replaced?.secrets_digest ?? null);

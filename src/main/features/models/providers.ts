@@ -23,6 +23,8 @@ const setupSchema = z.object({
   api: z.enum(API_NAMES),
   network: chainNetworkName,
   base_url: z.string(),
+  /** Request fields that Governor does not know, and passes on all the same. */
+  extra_fields: z.array(z.string()),
   /** Its key is kept elsewhere, under this salted digest. */
   secrets_digest: z.string().nullable(),
 });
@@ -151,6 +153,11 @@ export const providerProjection: Projection<Providers, Entry> = {
       if (other?.api !== api || other.network !== network || other.base_url !== base_url) {
         yield step({ kind: 'PROVIDER_REMOVED', data: { provider_id: id } }, `The provider ${id} is removed.`);
         continue;
+      }
+      const extra_fields = provider.extra_fields.filter((field) => other.extra_fields.includes(field));
+      if (extra_fields.length < provider.extra_fields.length) {
+        const data = { ...setupSchema.parse(provider), extra_fields };
+        yield step({ kind: 'PROVIDER_SET', data }, `The provider ${id} has fewer extra fields.`);
       }
       for (const price of provider.prices) {
         const dearer = dearerOf(

@@ -13,7 +13,8 @@ import {
   objectOf,
   optionalCount,
   type Prompt,
-  refuseFields,
+  checkFields,
+  fieldsOf,
   reportOf,
   requiredCount,
   textOrNull,
@@ -22,7 +23,13 @@ import {
   unboundedTool,
 } from './format.ts';
 
-const UNBOUNDED = ['billing_policy', 'compaction', 'container', 'fallbacks', 'mcp_servers', 'thread'];
+const FIELDS = fieldsOf({
+  bounded: `cache_control context_management diagnostics inference_geo max_tokens messages metadata model output_config
+    output_format server_timeout_minutes service_tier speed stop_sequences stream system temperature thinking
+    tool_choice tools top_k top_p`,
+  unbounded:
+    'billing_policy compaction container fallback_credit_token fallbacks mcp_servers resumption thread',
+});
 
 /** Tools that Anthropic defines and the client runs. Their definitions are billed, though the request lacks them. */
 const CLIENT_TOOLS = /^(bash|browser_toolset|computer|computer_toolset|memory|text_editor|wait)_\d+$/;
@@ -70,12 +77,12 @@ function tierIn({ speed, service_tier, inference_geo }: Json): string | null {
 }
 
 export const messages: Format = {
-  readRequest(body) {
-    refuseFields(body, UNBOUNDED);
+  readRequest(body, context) {
+    checkFields(body, FIELDS, context);
     for (const { type } of itemsOf(objectOf(body.context_management).edits)) {
       if (!textOrNull(type)?.startsWith('clear_')) throw unbounded('compaction in "context_management"');
     }
-    const prompt = newPrompt();
+    const prompt = { ...newPrompt(), widensWindow: /context-\d/i.test(context.betas ?? '') };
     readCache(prompt, body);
     readTools(prompt, body.tools);
     readBlocks(prompt, body.system);

@@ -33,8 +33,9 @@ export function unpriced({ model, tier }: ModelRequest, isModelKnown: boolean, p
 export function boundOf({ prompt, output }: ModelRequest, bytes: number, price: Price): CostBound {
   const { rates, contextWindow, maxOutputTokens } = price;
   const measured = bytes + MARGIN_TOKENS + prompt.extraTokens;
+  const window = Math.max(contextWindow ?? WIDEST_WINDOW, prompt.widensWindow ? WIDEST_WINDOW : 0);
   // Text alone is never cut down to the window, in case the list has that too small.
-  const promptTokens = Math.min(measured, Math.max(bytes + MARGIN_TOKENS, contextWindow ?? WIDEST_WINDOW));
+  const promptTokens = Math.min(measured, Math.max(bytes + MARGIN_TOKENS, window));
   const dearest = [...prompt.mayBe].reduce(
     (most, kind) => (rateAt(rates[kind], promptTokens) > most ? rateAt(rates[kind], promptTokens) : most),
     rateAt(rates.input, promptTokens),

@@ -41,6 +41,8 @@ export interface Prompt {
   extraTokens: number;
   /** The kinds of token that it could be billed as, besides plain input. */
   mayBe: Set<keyof Tokens>;
+  /** It asks for a wider window than the model's usual one. */
+  widensWindow?: boolean;
 }
 
 export interface ModelRequest {
@@ -72,9 +74,20 @@ export interface Report {
   isFinal: boolean;
 }
 
+/** What is known of a request besides its body. */
+export interface Context {
+  /** From its path. */
+  model?: string;
+  isStream?: boolean;
+  /** Its `anthropic-beta` header. */
+  betas?: string;
+  /** Fields that the operator has said cost nothing at this provider. */
+  extraFields?: readonly string[];
+}
+
 export interface Format {
-  /** Throws for a request whose cost has no bound. `named` is what its path says. */
-  readRequest(body: Json, named: { model?: string; isStream?: boolean }): ModelRequest;
+  /** Throws for a request whose cost has no bound. */
+  readRequest(body: Json, context: Context): ModelRequest;
   /** Takes a whole reply or one event of a stream. Null if it has no usage. */
   readUsage(reply: Json, before: Report | null): Report | null;
 }
@@ -113,10 +126,29 @@ export const unbounded = (what: string) =>
 export const unboundedTool = (type: unknown) =>
   unbounded(`the provider's own tool ${quoted(textOrNull(type) ?? '')}`);
 
-export function refuseFields(body: Json, names: readonly string[]): void {
-  for (const name of names) {
-    const value = body[name];
-    if (isSet(value) && !(Array.isArray(value) && value.length === 0)) throw unbounded(`"${name}"`);
+/** The fields of an object, by whether their cost has a bound. Each list has spaces between its names. */
+export function fieldsOf(lists: { bounded: string; unbounded?: string }): ReadonlyMap<string, boolean> {
+  const each = (list = '', isBounded: boolean) =>
+    (list.match(/\S+/g) ?? []).map((name) => [name, isBounded] as const);
+  return new Map([...each(lists.bounded, true), ...each(lists.unbounded, false)]);
+}
+
+/** A field that nobody has looked at may buy anything. Even as null, since some servers take "N" for "n". */
+export function checkFields(
+  body: Json,
+  fields: ReadonlyMap<string, boolean>,
+  { extraFields }: Context,
+): void {
+  for (const [name, value] of Object.entries(body)) {
+    const isBounded = fields.get(name) ?? extraFields?.find((extra) => extra === name);
+    if (isBounded === undefined) {
+      throw new GovernorError(
+        'MODEL_OPTION_UNMETERED',
+        `Governor does not know what the field ${quoted(name)} costs, so nothing was sent to the provider. Leave it out, or ask the operator to add it to the provider's extra fields.`,
+      );
+    }
+    if (!isBounded && isSet(value) && !(Array.isArray(value) && value.length === 0))
+      throw unbounded(`"${name}"`);
   }
 }
 

@@ -14,7 +14,8 @@ import {
   objectOf,
   optionalCount,
   type Prompt,
-  refuseFields,
+  checkFields,
+  fieldsOf,
   reportOf,
   requiredCount,
   textOrNull,
@@ -25,9 +26,18 @@ import {
 
 const STANDARD_TIERS = ['standard', 'unspecified', 'service_tier_unspecified'];
 
-/** A stored cache may hide tools. */
-const UNBOUNDED = ['cachedContent', 'cacheControl'];
-const UNBOUNDED_IN_CONFIG = ['imageConfig', 'routingConfig', 'speechConfig'];
+const FIELDS = fieldsOf({
+  bounded: `contents continuationToken generationConfig labels safetySettings serviceTier store systemInstruction
+    toolConfig tools`,
+  // A stored cache may hide tools.
+  unbounded: 'cachedContent cacheControl',
+});
+const CONFIG_FIELDS = fieldsOf({
+  bounded: `candidateCount enableEnhancedCivicAnswers frequencyPenalty logprobs maxOutputTokens mediaResolution
+    presencePenalty responseJsonSchema responseLogprobs responseMimeType responseModalities responseSchema seed
+    stopSequences temperature thinkingConfig topK topP`,
+  unbounded: 'imageConfig responseFormat routingConfig speechConfig',
+});
 
 /** Google reads `max_output_tokens` as `maxOutputTokens`, so a request is checked in one spelling. */
 function inCamelCase(value: unknown): Json {
@@ -46,7 +56,7 @@ function readParts(prompt: Prompt, parts: unknown): void {
     const { mimeType, data } = inCamelCase(inlineData);
     if (/^image\/(png|jpeg|webp|hei[cf])$/.test(textOrNull(mimeType) ?? '')) addImage(prompt, data);
     else if (isSet(inlineData) || isSet(fileData)) addUnmeasured(prompt);
-    readParts(prompt, objectOf(functionResponse).parts);
+    readParts(prompt, inCamelCase(functionResponse).parts);
   }
 }
 
@@ -54,11 +64,12 @@ const audioIn = (details: unknown) =>
   optionalCount(itemsOf(details).find(({ modality }) => modality === 'AUDIO')?.tokenCount);
 
 export const generateContent: Format = {
-  readRequest(sent, { model, isStream = false }) {
+  readRequest(sent, context) {
+    const { model, isStream = false } = context;
     const body = inCamelCase(sent);
     const config = inCamelCase(body.generationConfig);
-    refuseFields(body, UNBOUNDED);
-    refuseFields(config, UNBOUNDED_IN_CONFIG);
+    checkFields(body, FIELDS, context);
+    checkFields(config, CONFIG_FIELDS, context);
     if ([config.responseModalities ?? []].flat().some((kind) => textOrNull(kind)?.toUpperCase() !== 'TEXT'))
       throw unbounded('"responseModalities" other than text');
     for (const tool of itemsOf(body.tools).map(inCamelCase)) {
@@ -67,7 +78,7 @@ export const generateContent: Format = {
     }
 
     const prompt = newPrompt();
-    for (const { parts } of [...itemsOf(body.systemInstruction), ...itemsOf(body.contents)])
+    for (const { parts } of [...itemsOf(body.systemInstruction), ...itemsOf(body.contents)].map(inCamelCase))
       readParts(prompt, parts);
     if (isSet(body.continuationToken)) addUnmeasured(prompt);
     return {
@@ -85,7 +96,7 @@ export const generateContent: Format = {
   },
 
   /** Each chunk of a stream has the totals so far. */
-  readUsage({ usageMetadata: usage, candidates, modelVersion }, before) {
+  readUsage({ usageMetadata: usage, candidates, modelVersion, promptFeedback }, before) {
     if (!isObject(usage)) return null;
     const [cached, cached_audio] = [
       optionalCount(usage.cachedContentTokenCount),
@@ -93,18 +104,22 @@ export const generateContent: Format = {
     ];
     const audio = Math.max(0, audioIn(usage.promptTokensDetails) - cached_audio);
     const all = requiredCount(usage.promptTokenCount) + optionalCount(usage.toolUsePromptTokenCount);
+    const output = optionalCount(usage.candidatesTokenCount) + optionalCount(usage.thoughtsTokenCount);
+    // A chunk with no candidates may also open a stream, with only the prompt's count.
+    const hasReplied =
+      output > 0 || itemsOf(candidates).length > 0 || isSet(objectOf(promptFeedback).blockReason);
     return reportOf(
       {
         input: Math.max(0, all - cached - audio),
         cache_read: Math.max(0, cached - cached_audio),
         audio,
         cached_audio,
-        output: optionalCount(usage.candidatesTokenCount) + optionalCount(usage.thoughtsTokenCount),
+        output,
       },
       {
         model: textOrNull(modelVersion) ?? before?.model ?? null,
         tier: tierOf(usage.serviceTier, STANDARD_TIERS),
-        isFinal: itemsOf(candidates).every(({ finishReason }) => isSet(finishReason)),
+        isFinal: hasReplied && itemsOf(candidates).every(({ finishReason }) => isSet(finishReason)),
       },
     );
   },

@@ -1,11 +1,17 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { createConnections } from '../../platform/http/client.ts';
 import { messages } from './anthropic.ts';
 import { NO_TOKENS } from './format.ts';
 import { generateContent } from './gemini.ts';
 import { chatCompletions } from './openai.ts';
 import { costOf, loadPrices } from './prices.ts';
-import { eventReader } from './reply-reader.ts';
+import { relay } from './relay.ts';
+import { eventReader, jsonReader } from './reply-reader.ts';
+import { priceRequest } from './request.ts';
 
 const prices = await loadPrices(() => Date.UTC(2027, 0, 15));
 const on = (api, base_url = 'http://127.0.0.1:1') => ({ api, base_url, prices: [] });
@@ -69,4 +75,76 @@ test('a stream gives the same bytes and usage however it is cut into chunks', ()
     expect(reader.finish(true).report?.tokens).toMatchObject({ input: 11, output: 22 });
   });
   fc.assert(property, { seed: 19 });
+});
+
+test("a stream that breaks off has no usage while any of Gemini's replies could go on", () => {
+  const usageMetadata = { promptTokenCount: 9 };
+  const ended = { candidates: [{ finishReason: 'STOP' }], usageMetadata };
+  function reportAfter(chunk: object, candidateCount: number) {
+    const request = generateContent.readRequest({ generationConfig: { candidateCount } }, { model: 'm' });
+    const reader = eventReader(generateContent, request);
+    reader.take(Buffer.from(`data: ${JSON.stringify(chunk)}\n\n`));
+    return reader.finish(false).report;
+  }
+  expect([reportAfter({ usageMetadata }, 1), reportAfter(ended, 2)]).toEqual([null, null]);
+  expect(reportAfter(ended, 1)?.tokens.input).toBe(9);
+});
+
+test('a file is held as the wider window that a beta header asks for', () => {
+  const content = [{ type: 'document', source: { type: 'file', file_id: 'f' } }];
+  const body = Buffer.from(
+    JSON.stringify({ model: 'claude-sonnet-4-5', max_tokens: 1, messages: [{ content }] }),
+  );
+  const boundWith = (betas?: string) =>
+    priceRequest(
+      prices,
+      { ...on('anthropic'), provider_id: 'a' },
+      { format: messages, context: { betas } },
+      body,
+    ).bound;
+  expect(boundWith()).toMatchObject({ prompt: 600_000n });
+  expect(boundWith('x,context-1m-2025-08-07')).toMatchObject({ prompt: 6_600_000n });
+});
+
+test('a key stays out of an error that escapes, stars or compresses it, and is never cut in two', async () => {
+  const key = 'ABSK/first+second==';
+  const errors: [number, string | Buffer, object?][] = [
+    [403, String.raw`ABSK\/first\u002Bsecond\u003d\u003d`],
+    [400, encodeURIComponent(key)],
+    [429, '****cond'],
+    [401, gzipSync(key), { 'content-encoding': 'gzip' }],
+  ];
+  const server = createServer(({ url }, response) => {
+    const [status, body, headers] = errors[Number(url!.slice(1))]!;
+    response.writeHead(status, { ...headers }).end(body);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const connections = createConnections();
+  onTestFinished(() => connections.destroy().then(() => void server.close()));
+  const told: string[] = [];
+  const recipient = {
+    head() {},
+    write: () => true,
+    end: (last) => told.push(`${last}`),
+    isGone: () => false,
+  };
+  const call = {
+    method: 'GET',
+    headers: {},
+    key: { text: key, headers: {} },
+    body: null,
+    metered: null,
+    replyHeaders: {},
+  };
+  for (const index of errors.keys()) {
+    const url = `http://127.0.0.1:${(server.address() as any).port}/${index}`;
+    (await relay(connections, { ...call, url }, recipient).ended).deliver!({});
+  }
+  expect(told).toEqual(['[hidden]', '[hidden]', '[hidden]', '']);
+
+  const reader = jsonReader(generateContent, true);
+  const pieces = ['[{},{"error":"ABSK/', 'first', '+second=="}]'].map((text) =>
+    reader.take(Buffer.from(text)),
+  );
+  expect([...pieces, reader.finish(true).rest].map(String)).toEqual(['[{}', '', `,{"error":"${key}"}`, ']']);
 });

@@ -13,7 +13,8 @@ import {
   objectOf,
   optionalCount,
   type Prompt,
-  refuseFields,
+  checkFields,
+  fieldsOf,
   reportOf,
   requiredCount,
   textOrNull,
@@ -39,19 +40,24 @@ const CLIENT_TOOLS = new Set<unknown>([
 const TEXT_ITEMS =
   /^(message|agent_message|compaction|additional_tools|configuration_update|current_time_reminder|tool_search_(call|output)|(function|custom_tool|local_shell|shell|apply_patch|computer)_call(_output)?)$/;
 
-/** The later ones belong to other servers, where they buy searches, other models or more output. */
-const UNBOUNDED_IN_CHAT = [
-  'audio',
-  'prediction',
-  'web_search_options',
-  'best_of',
-  'max_new_tokens',
-  'models',
-  'n_predict',
-  'plugins',
-  'search_parameters',
-];
-const UNBOUNDED_IN_RESPONSES = ['background', 'context_management', 'image', 'multi_agent', 'prompt'];
+const SHARED_FIELDS = `metadata model moderation parallel_tool_calls prompt_cache_key prompt_cache_options
+  prompt_cache_retention safety_identifier service_tier store stream stream_options temperature tool_choice tools
+  top_logprobs top_p user`;
+
+/** The last line of each list belongs to other servers, where some fields buy searches, other models or more output. */
+const CHAT_FIELDS = fieldsOf({
+  bounded: `${SHARED_FIELDS} frequency_penalty function_call functions logit_bias logprobs max_completion_tokens
+    max_tokens messages modalities n presence_penalty reasoning_effort response_format seed stop verbosity
+    include_reasoning min_p random_seed reasoning_format repeat_penalty repetition_penalty top_a top_k`,
+  unbounded: `audio prediction web_search_options
+    best_of max_new_tokens models n_predict plugins search_parameters`,
+});
+const RESPONSES_FIELDS = fieldsOf({
+  bounded: `${SHARED_FIELDS} access_programs client_metadata conversation include input instructions max_output_tokens
+    max_tool_calls previous_response_id reasoning storage_routing text truncation`,
+  unbounded: 'background background_options context_management image multi_agent prompt',
+});
+const EMBEDDINGS_FIELDS = fieldsOf({ bounded: 'dimensions encoding_format input input_type model user' });
 
 /** OpenAI's reasoning models refuse `max_tokens`, and many other servers ignore `max_completion_tokens`. */
 const OPENAI_MODEL = /^(ft:)?(gpt-(?!oss)|chatgpt|codex|o\d)/;
@@ -138,9 +144,9 @@ function usageIn(reply: Json, [inputs, outputs]: [string, string], isFinal: bool
 const CHAT_COUNTS: [string, string] = ['prompt_tokens', 'completion_tokens'];
 
 export const chatCompletions: Format = {
-  readRequest(body) {
-    refuseFields(body, UNBOUNDED_IN_CHAT);
-    if (Array.isArray(body.modalities) && body.modalities.some((kind) => kind !== 'text'))
+  readRequest(body, context) {
+    checkFields(body, CHAT_FIELDS, context);
+    if ([body.modalities ?? []].flat().some((kind) => kind !== 'text'))
       throw unbounded('"modalities" other than text');
     const request = common(body);
     for (const { content, audio } of itemsOf(body.messages)) {
@@ -176,8 +182,8 @@ export const chatCompletions: Format = {
 };
 
 export const responses: Format = {
-  readRequest(body) {
-    refuseFields(body, UNBOUNDED_IN_RESPONSES);
+  readRequest(body, context) {
+    checkFields(body, RESPONSES_FIELDS, context);
     checkReasoning(body.reasoning);
     const request = common(body);
     for (const item of itemsOf(body.input)) readItem(request.prompt, item);
@@ -200,7 +206,8 @@ export const responses: Format = {
 };
 
 export const embeddings: Format = {
-  readRequest(body) {
+  readRequest(body, context) {
+    checkFields(body, EMBEDDINGS_FIELDS, context);
     const prompt = newPrompt();
     // Text and lists of tokens are measured by their bytes. Other servers take images here too.
     if (itemsOf(body.input).some((item) => !Array.isArray(item))) addUnmeasured(prompt);

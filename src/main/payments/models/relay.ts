@@ -61,8 +61,8 @@ const OWN_HEADERS = {
 };
 
 const HIDDEN = '[hidden]';
-/** OpenAI quotes a key that it rejects, with its middle starred out. */
-const STARRED_KEY = /[\w-]+\*{4,}[\w-]+/g;
+/** Providers quote a key that they reject, with its middle or its start starred out. */
+const STARRED_KEY = /(?<![\w*-])[\w-]*\*{3,}[\w-]+/g;
 /** A server that needs no key is often given a word for one, which a reply may well have too. */
 const SHORTEST_SECRET = 8;
 
@@ -73,10 +73,19 @@ function picked(headers: IncomingHttpHeaders, names: RegExp): Record<string, str
 }
 
 function withoutKey(bytes: Buffer, key: string | null, status: number): Buffer {
-  const isKeyError = status === 401;
-  if (key === null || !(isKeyError || bytes.includes(key))) return bytes;
-  const text = bytes.toString('latin1').replaceAll(key, HIDDEN);
-  return Buffer.from(isKeyError ? text.replace(STARRED_KEY, HIDDEN) : text, 'latin1');
+  const isError = status >= 300;
+  if (key === null || !(isError || bytes.includes(key))) return bytes;
+  const text = bytes.toString('latin1').replace(spellingsOf(key), HIDDEN);
+  return Buffer.from(isError ? text.replace(STARRED_KEY, HIDDEN) : text, 'latin1');
+}
+
+/** JSON and URLs may each escape a sign such as "/" or "=". Parts of a key are not looked for, or an agent could guess it by what is hidden. */
+function spellingsOf(key: string): RegExp {
+  const pattern = key.replace(/[^a-z\d]/gi, (sign) => {
+    const hex = sign.charCodeAt(0).toString(16);
+    return `(?:\\\\?\\x${hex}|(?:\\\\u00|%)(?:${hex}|${hex.toUpperCase()}))`;
+  });
+  return new RegExp(pattern, 'g');
 }
 
 /** A recipient that leaves does not end the call, since the usage comes last. Only `stop` and silence do. */
@@ -101,8 +110,13 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
 
     const { status, headers, reader, isStream } = reply;
     const { rest, report } = reader.finish(problem === null);
+    // A key could not be found in an error that was compressed unasked, so only its status is passed on.
+    const isOpaque =
+      secret !== null && status >= 300 && (headers['content-encoding'] ?? 'identity') !== 'identity';
+    if (isOpaque) delete headers['content-encoding'];
     function deliver(moreHeaders: Record<string, string>): void {
-      const last = problem === null ? withoutKey(rest, secret, status) : undefined;
+      const last =
+        problem === null ? withoutKey(isOpaque ? Buffer.alloc(0) : rest, secret, status) : undefined;
       if (!isStream)
         recipient.head(status, { ...headers, ...moreHeaders, 'content-length': `${last?.length}` });
       recipient.end(last);

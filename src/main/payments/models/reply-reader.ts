@@ -17,14 +17,23 @@ const EVENT_ENDS = ['\n\n', '\r\n\r\n'];
 /** For a reply that is one JSON value. Gemini streams a list in this way, so that is passed on as it comes. */
 export function jsonReader(format: Format | null, isStream: boolean): ReplyReader {
   const chunks: Buffer[] = [];
+  /** How many of them have been passed on. */
+  let passed = 0;
   return {
-    take: (chunk) => (chunks.push(chunk), isStream ? chunk : NOTHING),
+    take(chunk) {
+      // Nothing is passed on up to the middle of a string, which could be the provider's key.
+      const end = isStream ? chunk.lastIndexOf('}') + 1 : 0;
+      if (end === 0) return (chunks.push(chunk), NOTHING);
+      const ready = Buffer.concat([...chunks.slice(passed), chunk.subarray(0, end)]);
+      passed = chunks.push(chunk.subarray(0, end), chunk.subarray(end)) - 1;
+      return ready;
+    },
     finish(isWhole) {
       const body = Buffer.concat(chunks);
       let report: Report | null = null;
       if (format && isWhole)
         for (const reply of itemsOf(jsonOf(body))) report = format.readUsage(reply, report) ?? report;
-      return { rest: isStream ? NOTHING : body, report };
+      return { rest: isStream ? Buffer.concat(chunks.slice(passed)) : body, report };
     },
   };
 }
@@ -62,9 +71,11 @@ export function eventReader(format: Format, request: ModelRequest): ReplyReader 
       partial = bytes.subarray(end);
       return pass(bytes.subarray(0, end), text.slice(0, end));
     },
-    finish() {
+    finish(isWhole) {
       const rest = pass(partial, partial.toString('latin1'));
-      return { rest, report: report?.isFinal ? report : null };
+      // One of several replies can end while the others go on.
+      const hasEnded = report?.isFinal && (isWhole || request.output?.replies === 1);
+      return { rest, report: hasEnded ? report : null };
     },
   };
 }

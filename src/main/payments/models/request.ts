@@ -4,7 +4,7 @@ import { isObject, parseExact } from '../../../shared/json.ts';
 import type { CostBound } from '../../core/ledger/model-inputs.ts';
 import type { Refusal } from '../../core/ledger/refusal.ts';
 import { boundOf, unpriced } from './bound.ts';
-import type { Format, Json, ModelRequest } from './format.ts';
+import type { Context, Format, Json, ModelRequest } from './format.ts';
 import type { Prices, PriceSource } from './prices.ts';
 
 export interface PricedRequest {
@@ -32,11 +32,11 @@ function jsonIn(body: Buffer): Json {
 export function priceRequest(
   prices: Prices,
   provider: PriceSource & { provider_id: string },
-  { format, named }: { format: Format; named: Parameters<Format['readRequest']>[1] },
+  { format, context }: { format: Format; context: Context },
   body: Buffer,
 ): PricedRequest {
   try {
-    const request = format.readRequest(jsonIn(body), named);
+    const request = format.readRequest(jsonIn(body), context);
     const { model, tier, output } = request;
     const price = prices.priceOf(provider, model, tier);
     if (!price || (output && !price.generates)) {

@@ -14,6 +14,8 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
   const [typedName, setTypedName] = useState(replaced?.provider_id);
   const [url, setUrl] = useState(replaced?.base_url ?? '');
   const [key, setKey] = useState('');
+  const [fields, setFields] = useState(replaced?.extra_fields.join(', ') ?? '');
+  const extra_fields = fields.split(/[\s,]+/).filter(Boolean);
   const provider_id = typedName?.trim() ?? api;
   const isTaken = useProviders().some((one) => one.provider_id === provider_id) && !replaced;
   const needsKey = url.trim() === '' || replaced?.has_key;
@@ -22,7 +24,7 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
       title={replaced ? `Change ${replaced.provider_id}` : 'Add a provider'}
       does={replaced ? 'Save provider' : 'Add provider'}
       operation="add_provider"
-      input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key }}
+      input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key, extra_fields }}
       onClose={onClose}
     >
       <fieldset className="row">
@@ -59,6 +61,12 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
         value={url}
         error={network === 'local' && !url.trim() ? 'Give the address of a server of your own.' : null}
         onChange={setUrl}
+      />
+      <TextField
+        label="Extra fields (optional)"
+        hint="A request with a field that Governor does not know is refused. Name any that cost nothing here."
+        value={fields}
+        onChange={setFields}
       />
       <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
       <p className="muted">

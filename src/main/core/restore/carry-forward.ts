@@ -1,11 +1,15 @@
 // A restore never forgets money and never loosens. So all that the replaced ledger knows is recorded in the restored
 // one, which is then tightened to the backup's limits. What cannot be known is left to the operator and the chain.
+import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
+import { isPublic } from '../../../shared/networks.ts';
 import type { Seal } from '../ledger/inputs.ts';
 import { createCoreLedger } from '../ledger/ledger.ts';
 import type { Projection } from '../ledger/projection.ts';
 import type { Agent, Purchase } from '../ledger/records.ts';
 import { passphraseRequired } from '../ledger/refusal.ts';
+import { leftOf, limitsOn } from '../ledger/rules/accounts.ts';
+import { changeGrant } from '../ledger/rules/agents.ts';
 import { sealKeyOf } from '../ledger/rules/authority.ts';
 import type { Books, BooksView } from '../ledger/rules/books.ts';
 import { freeze, freezeReasons, setupOf, setupsOn } from '../ledger/rules/controls.ts';
@@ -36,6 +40,8 @@ export interface Carried {
   /** Since the backup. */
   revoked: string[];
   suspended: string[];
+  /** Budgets that lost model calls may have spent. */
+  usedUp: string[];
   /** Limits that are tighter now than in the backup, and stay so. */
   tightened: string[];
   /** Limits that were loosened since the backup, and go back. */
@@ -107,9 +113,13 @@ export async function carry(
   const isComplete = replaced?.isWhole === true && sharedSeq > 0 && !isOld && failed === 0;
   const agents = (await permissionsOf(store)).all('agents').map(([, agent]) => agent);
   const holds = await store.lists.holds();
+  let usedUp: string[] = [];
   await commit((books) => {
     if (present && sharedSeq === 0) adoptFromAnother(books, present);
-    if (!isComplete) suspendAfterLoss(books, agents, holds);
+    if (!isComplete) {
+      usedUp = agents.flatMap((agent) => useUpBudget(books, agent));
+      suspendAfterLoss(books, agents, holds);
+    }
     if (sealKeyOf(books) !== undefined) endSignIns(books, {});
     freeze(books, 'restore', isComplete ? RESTORED : RESTORED_IN_PART);
     books.record({ kind: 'RESTORED', data: { complete: isComplete } });
@@ -124,6 +134,7 @@ export async function carry(
       .filter(({ name, revoked_at }) => revoked_at !== null && !backup.get('agents', name)?.revoked_at)
       .map(({ name }) => name),
     suspended: (await store.lists.suspended(Number.MAX_SAFE_INTEGER)).map(({ name }) => name),
+    usedUp,
     tightened: others(kept),
     lost: others(lost),
   };
@@ -133,7 +144,8 @@ const RESTORED =
   'The ledger was restored from a backup. Check the agents and the policy, then lift the freeze.';
 const RESTORED_IN_PART =
   'The ledger was restored from a backup, and what happened after that backup could not all be read. ' +
-  'Payments are rebuilt from the chain, and each agent is suspended until you confirm it. Check the policy, then lift the freeze.';
+  'Payments are rebuilt from the chain, but model calls cannot be, so budgets that paid for models need a top-up. ' +
+  'Each agent is suspended until you confirm it. Check the policy, then lift the freeze.';
 
 /** Each hash covers all before it, so the journals agree up to some entry and on none after it. */
 async function lastShared(
@@ -155,6 +167,25 @@ function adoptFromAnother(books: Books, present: BooksView): void {
   for (const setup of setupsOn(present))
     if (setup.wallet && !setupOf(books, setup)?.wallet) books.record({ kind: 'NETWORK_SET', data: setup });
   for (const { cause, reason } of freezeReasons(present)) freeze(books, cause, reason);
+}
+
+/** No chain records a model call, so those that are lost may have cost all that was left of a budget. */
+function useUpBudget(
+  books: Books,
+  { name, parent, revoked_at, budget, networks, providers }: Agent,
+): string[] {
+  if (parent !== null || revoked_at !== null || budget === null || providers.length === 0) return [];
+  // Each network has a total of its own, and a public one's is the one that counts.
+  const left = (networks.some(isPublic) ? networks.filter(isPublic) : networks)
+    .flatMap((network) => limitsOn(books, { network, agent_id: name }))
+    .filter((limit) => limit.name === 'budget')
+    .map(leftOf);
+  const lowered = smallest(budget, ...left.map((amount) => budget - amount));
+  if (lowered === budget) return [];
+  changeGrant(books, { name, budget: lowered });
+  return [
+    `Agent ${name} had up to ${formatUsdc(budget - lowered)} USDC of its budget left, which later model calls may have spent. It has none until you top it up.`,
+  ];
 }
 
 /** Any agent may have been revoked, and any waiting purchase paid or denied, in the part that is lost. */

@@ -10,6 +10,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { passphraseRequired } from '../../core/ledger/refusal.ts';
 import { filesUnder } from '../../platform/storage/data-directory.ts';
 import { makePrivateFolder } from '../../platform/storage/private-file.ts';
+import { providersIn } from '../models/providers.ts';
 import { storedFilesIn } from '../team/stored-files.ts';
 import type { Storage } from '../team/storage.ts';
 import { labelOf, VAULT_NAME } from '../../core/custody/vault.ts';
@@ -118,10 +119,14 @@ async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<
   const vendor = vendorIn(dataDir);
   if (vendor.hasSoundVault && vendor.sealKey !== null) return vendor.sealKey;
   const [server] = await ledger.lists.entries({ kind: 'UPSTREAM_SET' }, { after: 0, limit: 1 });
-  if (!server && !vendor.mayHoldSecrets) return null;
+  const secrets =
+    (server && "an MCP server's arguments and secrets") ||
+    ((await providersIn(ledger)).some(({ secrets_digest }) => secrets_digest) && "a model provider's key") ||
+    (vendor.mayHoldSecrets && "the vendor's endpoints and secrets");
+  if (!secrets) return null;
   throw new GovernorError(
     'PASSPHRASE_NOT_SET',
-    `The backup would hold ${server ? "an MCP server's arguments and secrets" : "the vendor's endpoints and secrets"}, and there is no passphrase to encrypt it. Set one on the Wallet page, or with \`governor passphrase set\`.`,
+    `The backup would hold ${secrets}, and there is no passphrase to encrypt it. Set one on the Wallet page, or with \`governor passphrase set\`.`,
   );
 }
 

@@ -23,8 +23,8 @@ export function createSecrets(
   subject = "An MCP server's secrets are",
 ) {
   /**
-   * Used until there is a vault. It derives from the local wallet's key, which is private and is in no backup or
-   * database.
+   * Used until there is a vault. It derives from the local wallet's key, which is private and is in no database.
+   * A backup has both, so one that would hold these secrets needs a passphrase.
    */
   const fileKey = () =>
     hash(

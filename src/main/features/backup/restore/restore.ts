@@ -157,13 +157,15 @@ function describe(carried: Carried, isLedgerReadable: boolean, { notes }: Stagin
     const why = isLedgerReadable
       ? "The ledger here is not a whole, later state of the backup's, so its settings may not be kept"
       : 'There is no readable ledger here, so agents and settings are as they were at the backup';
-    notes.lost.push(`${why}. Later payments are looked for on the chain.`);
+    notes.lost.push(
+      `${why}. Later payments are looked for on the chain, which has no record of model calls.`,
+    );
   }
   if (purchases > 0) notes.kept.push(`${counted(purchases, 'purchase')} since the backup.`);
   if (transfers > 0) notes.kept.push(`${counted(transfers, 'transfer')} since the backup.`);
   if (revoked.length > 0) notes.kept.push(`These agents stay revoked: ${named(revoked)}.`);
   notes.kept.push(...carried.tightened);
-  notes.held.push('Spending is frozen until you lift the freeze.');
+  notes.held.push('Spending is frozen until you lift the freeze.', ...carried.usedUp);
   if (suspended.length > 0)
     notes.held.push(`These agents are suspended until you confirm each by name: ${named(suspended)}.`);
 }

@@ -271,6 +271,29 @@ test("a child cannot escape the operator's guards on its root, or its ancestors'
   expect((await buy(await (await governor.addAgent('other')).session())).code).toBe('SETTLED');
 });
 
+test('the fact of a budget follows top-ups and the rest of the tree, as get_budget does', async () => {
+  const { governor, agent, childOf } = await night();
+  const [own, childs] = [await agent.session(), await (await childOf(agent, 'child', '29000')).session()];
+  async function expectFacts(...left: number[]) {
+    for (const [index, { id, budget }] of [own, childs].entries()) {
+      const query = `budget('${id}', _, _, Cap, _, _, Left)`;
+      const { session_cap, available } = await budget();
+      expect(Number(available)).toBe(left[index]);
+      expect((await agent.ask('logic_query', { query })).data.results).toEqual([
+        { Cap: Number(session_cap), Left: left[index] },
+      ]);
+    }
+  }
+  await buy(own);
+  await expectFacts(28_000, 28_000);
+  await buy(childs);
+  await governor.must('set_agent', { name: 'night', top_up: '4000' });
+  await expectFacts(30_000, 27_000);
+  await governor.must('set_policy', { session_cap: '5000' });
+  await governor.must('set_agent', { name: 'night', budget: null });
+  await expectFacts(3000, 3000);
+});
+
 test('Runway forecasts against what is really left', async () => {
   const { governor, agent } = await night({ budget: '20000000' });
   await governor.must('set_policy', { wallet_daily_cap: '10000' });

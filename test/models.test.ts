@@ -1,10 +1,12 @@
 // A model call as a purchase. The stand-in's own bill is the measure of the ledger.
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
+import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY, skippingClock } from './support/governor.ts';
 import { PROVIDER_KEY, startModelProvider } from './support/model-provider.ts';
 import { CHAT, hello, MESSAGES, soon, startModelScene, TURN } from './support/models.ts';
 import { backUp, filesHolding, restoreAndOpen } from './support/restore.ts';
+import { scratchDirectory } from './support/scratch.ts';
 
 const GEMINI = '/models/gemini/v1beta/models/gemini-2.5-pro';
 const RESPONSES = '/models/openai/v1/responses';
@@ -380,6 +382,9 @@ describe('the controls on any purchase', () => {
     expect(await call(CHAT, TURN)).toMatchObject({ status: 402, code: 'RULE_DENIED' });
     expect((await call(CHAT, { ...TURN, max_completion_tokens: 100 })).status).toBe(200);
 
+    const failures = await agent.ask('logic_query', { query: 'failure(_, _, _, _, _, Kind, _)' });
+    expect(failures.data.results).toEqual([]);
+
     await must('freeze', { reason: 'A test' });
     for (const path of [CHAT, '/models/openai/v1/responses/input_tokens'])
       expect((await call(path, TURN)).code).toBe('FROZEN');
@@ -481,10 +486,11 @@ describe('providers', () => {
   });
 
   test('a restore keeps what was spent since, and brings back neither a provider nor a lower price', async () => {
-    const { provider, governor, call, must } = await startModelScene();
+    const { provider, governor, call, must } = await startModelScene({ network: 'mainnet' });
+    await governor.must('unlock', { passphrase: PASSPHRASE });
     const price = { provider_id: 'openai', model: 'small', input: '1000', output: '1000' };
     await must('set_model_price', price);
-    const openai = { provider_id: 'openai', network: 'local', base_url: provider.url, api_key: PROVIDER_KEY };
+    const openai = { provider_id: 'openai', base_url: provider.url, api_key: PROVIDER_KEY };
     await must('add_provider', { ...openai, extra_fields: ['guided_json'] });
     const backup = await backUp(governor);
     await must('add_provider', { ...openai, extra_fields: ['guided_json', 'provider', 'plugins'] });
@@ -494,7 +500,7 @@ describe('providers', () => {
     await must('set_model_price', { ...price, input: '1', output: '5000' });
 
     await governor.close();
-    const restored = await restoreAndOpen(governor.dataDir, backup);
+    const restored = await restoreAndOpen(governor.dataDir, backup, [PASSPHRASE]);
     expect(await restored.must('list_providers')).toMatchObject({
       providers: [
         { provider_id: 'openai', extra_fields: ['guided_json'], prices: [{ input: '1000', output: '5000' }] },
@@ -502,5 +508,19 @@ describe('providers', () => {
       ],
       spending: [{ settled: String(provider.bill) }],
     });
+    const left = async (one) => (await one.must('get_agent', { name: 'night' })).spending[0].spendable;
+    expect(await left(restored)).toBe(String(2_000_000 - provider.bill));
+
+    // Without the ledger, the call since the backup is unknown.
+    const elsewhere = scratchDirectory();
+    const { held } = await restoreBackup(elsewhere, backup, { passphrases: [PASSPHRASE] });
+    expect(held).toContainEqual(expect.stringMatching(/^Agent night had up to 2\S* USDC .* top it up/));
+    const bare = await openTestGovernor({ dataDir: elsewhere });
+    await bare.must('confirm_agent', { name: 'night' }, { passphrase: PASSPHRASE });
+    expect(await left(bare)).toBe('0');
+  });
+
+  test("a backup with a provider's key needs a passphrase to encrypt it", async () => {
+    await expect(backUp((await startModelScene()).governor)).rejects.toThrow(/provider's key/);
   });
 });

@@ -1,6 +1,8 @@
 // Turns the journal, entry by entry, into facts.
+import { isDeepStrictEqual } from 'node:util';
 import { smallest } from '../../../../shared/amount.ts';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { isModelCall } from '../../../../shared/model-calls.ts';
 import type { Network } from '../../../../shared/networks.ts';
 import { type Change, type Opening, parseChange } from '../../../core/ledger/changes.ts';
 import { EMPTY_JOURNAL, type Entry, hashEntry, type Head, toJson } from '../../../core/ledger/journal.ts';
@@ -10,6 +12,7 @@ import type { Fact, Value } from '../types.ts';
 import { exactAmount, type LedgerName } from './predicates.ts';
 import type { FactIndex } from './fact-index.ts';
 import type { FactList } from './fact-table.ts';
+import { createSharedBudgets } from './shared-budgets.ts';
 import type { Proposal } from '../../../core/ledger/ruling.ts';
 import { invariant } from '../../../core/ledger/refusal.ts';
 import { chainOfPayment, isAbove } from '../../../core/ledger/predicates.ts';
@@ -20,6 +23,8 @@ interface Account {
   agentId: string;
   network: Network;
   isOpen: boolean;
+  /** Then `cap` is only what it opened with. */
+  followsBudget: boolean;
   cap: bigint;
   settled: bigint;
   held: bigint;
@@ -43,6 +48,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   let failure: GovernorError | undefined;
 
   const lineageOf = (agentId: string) => [agentId, ...(ancestors.get(agentId) ?? [])];
+  const budgets = createSharedBudgets(lineageOf);
   const ownList = (predicate: LedgerName, agentId: string, network: Owner['network']) =>
     factIndex.of(predicate, agentId, network, ancestors.has(agentId));
 
@@ -89,8 +95,20 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     put('failure/7', attempt, kind, Number(firstAt ?? at));
   }
 
+  /** `ownHold` is left out, as if it had not been made. */
+  function budgetOf(account: Account, ownHold = 0n): Fact {
+    const { id, agentId, network, cap, settled, held } = account;
+    const left =
+      ownHold + (account.followsBudget ? budgets.leftFor(account, settled + held) : cap - settled - held);
+    const available = left > 0n ? left : 0n;
+    const amounts = [settled + held - ownHold + available, settled, held - ownHold, available];
+    return { name: 'budget', args: [id, agentId, network, ...amounts.map(exactAmount)] };
+  }
+
   function updateAccount(account: Account, fields: Partial<Account>, at: number): void {
+    const usedBefore = account.settled + account.held;
     factIndex.sessions.put.run(account.id, toJson(Object.assign(account, fields)));
+    budgets.use(account, account.settled + account.held - usedBefore);
     if (account.isOpen) listFor('budget/7', account).put(account.id, budgetOf(account), at);
     else listFor('budget/7', account).remove(account.id);
   }
@@ -143,21 +161,25 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
     }
   }
 
-  function applyChange({ kind, data }: Change, { at, agent_id, session_id }: Entry): void {
+  function applyChange(change: Change, { at, agent_id, session_id }: Entry): void {
+    const { kind, data } = change;
     if (kind === 'AGENT_ADDED' && data.parent !== undefined) ancestors.set(data.name, lineageOf(data.parent));
+    budgets.follow(change);
     if (kind === 'AGENT_ADDED' || kind === 'AGENT_CHANGED')
       lowerSessionCaps(data.name, data.grant.session_cap, at);
     if (agent_id === null || session_id === null) return;
     if (kind === 'SESSION_CREATED') {
       const terms = { id: session_id, agentId: agent_id, network: data.network, cap: data.session_cap };
-      return updateAccount({ ...terms, isOpen: true, settled: 0n, held: 0n }, {}, at);
+      const followsBudget = data.follows_budget === true;
+      return updateAccount({ ...terms, followsBudget, isOpen: true, settled: 0n, held: 0n }, {}, at);
     }
     const account = accountOf(session_id);
     if (!account) return;
 
     if (kind === 'SESSION_RESUMED') updateAccount(account, { isOpen: true }, at);
     else if (kind === 'SESSION_FINISHED') updateAccount(account, { isOpen: false }, at);
-    else if (kind === 'SESSION_CAP_SET') updateAccount(account, { cap: data.session_cap }, at);
+    else if (kind === 'SESSION_CAP_SET')
+      updateAccount(account, { cap: data.session_cap, followsBudget: false }, at);
     else if (kind === 'DENIED') put('refusal/7', { ...data, account, isSigned: false }, data.code, at);
     else if (kind === 'RESERVED') hold(account, data, at);
     else if (kind === 'AUTHORIZING') {
@@ -167,7 +189,9 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       putChain(attempt, chainOfPayment(data.payment, { ...attempt, network: account.network }), at);
     } else if (kind === 'PAYMENT_UNCERTAIN') fail(attemptOf(data), 'uncertain', at);
     else if (kind === 'SETTLED' || kind === 'BOOKED_AS_SPENT') {
-      if (kind === 'SETTLED' && data.reason !== null) fail(attemptOf(data), 'undelivered', at);
+      // A model call's reason only says what it used.
+      if (kind === 'SETTLED' && data.reason !== null && !isModelCall(data))
+        fail(attemptOf(data), 'undelivered', at);
       pay(attemptOf(data), data.amount, at);
     } else if (kind === 'PURCHASE_REBUILT') {
       updateAccount(account, { cap: account.cap + data.amount, held: account.held + data.amount }, at);
@@ -219,17 +243,24 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
       return head;
     },
 
+    /** Brings up to date the sessions whose budget others have changed. It reads whole trees, so it is not done unasked. */
+    refreshBudgets(now: number): void {
+      for (const agentId of budgets.takeChanged()) {
+        const open = factIndex.within('budget/7', { agentId, network: null }).flatMap((list) => list.all());
+        for (const { key, fact } of open) {
+          const account = accountOf(key);
+          const current = account?.followsBudget && budgetOf(account);
+          if (current && !isDeepStrictEqual(current.args.slice(3), fact.args.slice(3)))
+            listFor('budget/7', account).put(key, current, now);
+        }
+      }
+    },
+
     /** A session's budget, as it would be without this attempt's own hold. */
     budgetBefore({ id, session_id, agent_id }: Proposal): Fact[] {
       const account = accountOf(session_id);
-      const own = unresolved.get(id)?.amount ?? 0n;
-      return account ? [budgetOf({ ...account, agentId: agent_id, held: account.held - own })] : [];
+      const fact = account && budgetOf(account, unresolved.get(id)?.amount);
+      return fact ? [{ ...fact, args: fact.args.with(1, agent_id) }] : [];
     },
   };
-}
-
-function budgetOf({ id, agentId, network, cap, settled, held }: Account): Fact {
-  const available = cap > settled + held ? cap - settled - held : 0n;
-  const amounts = [settled + held + available, settled, held, available].map(exactAmount);
-  return { name: 'budget', args: [id, agentId, network, ...amounts] };
 }

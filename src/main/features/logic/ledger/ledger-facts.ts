@@ -22,6 +22,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
   const history = createHistory(ledger.lists, factIndex);
   const serially = oneAtATime();
   let waiting = 0;
+  let areBudgetsRead = false;
 
   /** Applies new journal entries, up to the head that `queries` report. */
   function catchUp(queries: Queries = ledger, reportProgress?: ReportProgress): Promise<History> {
@@ -31,6 +32,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
       const reached = await history.advance(head.seq, reportProgress);
       invariant(reached.hash === head.hash, 'the journal was cut off or rewritten');
       factIndex.expire(now);
+      if (areBudgetsRead) history.refreshBudgets(now);
       return history;
     }).finally(() => (waiting -= 1));
   }
@@ -50,6 +52,7 @@ export function createLedgerFacts(ledger: Ledger, logic: Pick<Logic, 'factFeed'>
      */
     async sourcesFor(agentId: string | null, predicates: Iterable<string>): Promise<Source[]> {
       const wanted = [...predicates].filter(isLedgerPredicate);
+      areBudgetsRead ||= wanted.includes('budget/7');
       if (wanted.length > 0) await catchUp();
       return wanted.map((predicate) => ({
         factFeed: factIndex.factFeed(predicate, { agentId, network: null }),

@@ -24,18 +24,22 @@ export function copyOf(folder: string): string {
 export const askAsOwner = (governor, name: string, input: object) =>
   governor.must(name, input, { caller: { role: name.startsWith('vendor_') ? 'vendor' : 'operator' } });
 
-/** Runway forecast against a session's own cap then, and now goes by all that limits the session. */
-const withoutRunwaysRemainder = (data) =>
-  JSON.parse(JSON.stringify(data), (_name, value) => {
-    if (!value?.burnRate && value?.burnRate !== null) return value;
-    const { remaining: _remaining, runwayTasks: _runwayTasks, ...rest } = value;
-    return rest;
+/** Runway went by a session's own cap then. Now it also counts what the release said was left of the wallet's day. */
+function asForecastNow(data, answers) {
+  const overviews = answers.filter(({ name }) => name === 'get_overview').map((one) => one.data);
+  return JSON.parse(JSON.stringify(data), function (_name, value) {
+    if (value?.burnRate === undefined) return value;
+    const { available } = overviews.find(({ network }) => network === (this.network ?? 'sandbox'));
+    const remaining = Math.min(value.remaining, available);
+    const runwayTasks = value.runwayTasks && Math.floor(remaining / value.burnRate.p90);
+    return { ...value, remaining: String(remaining), runwayTasks };
   });
+}
 
 /** A later version may add fields, and must keep every one that was there. */
-export async function expectWhole(governor, { token }, answers) {
+export async function expectWhole(governor, { token, answers: all }, answers) {
   for (const { name, input, data } of answers)
-    expect(await askAsOwner(governor, name, input), name).toMatchObject(withoutRunwaysRemainder(data));
+    expect(await askAsOwner(governor, name, input), name).toMatchObject(asForecastNow(data, all));
   expect(await governor.authenticate(token)).toMatchObject({ role: 'agent', agentId: 'buyer' });
   await governor.must('unlock', { passphrase: PASSPHRASE });
   await governor.must('verify_audit');

@@ -28,6 +28,14 @@ test('where Solana cannot load, the demo vendor is paid on Base, and the chain s
   });
   expect(bought).toMatchObject({ ok: true, data: { chain: 'base', pay_to: app.base_vendor_address } });
   expect(await baseUsdcOf(app.base_chain_url, app.base_vendor_address)).toBe(2000n);
+  await cli('agent set buyer --budget 900000000 --raise-policy');
+  const { data } = await post(app.url, token, 'start_session', { task: 'More', network: 'local' });
+  await expect
+    .poll(async () => (await post(app.url, token, 'get_budget', { session_id: data.session_id })).budget)
+    .toMatchObject({ spendable: '99998000', limited_by: 'wallet_balance' });
+  expect((await cli('statement --from yesterday')).wallets).toMatchObject([
+    { chain: 'base', status: 'agrees' },
+  ]);
   app.child.kill('SIGKILL');
   await app.exited;
 

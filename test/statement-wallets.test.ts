@@ -117,7 +117,7 @@ test("the buyer's and the vendor's statements agree with both chains, and one pe
   expect(onSolana[3].paid_in_coin).toMatch(/ SOL$/);
 });
 
-test('a payment that is unresolved, one that never landed, a theft and a node that is down are each named', async () => {
+test('a payment that is unresolved, one that never landed, a theft, a failed withdrawal and a node that is down are each named', async () => {
   const { governor, session, seller, node, chain, asOperator } = await startDevnet();
   const walletNow = async () => {
     const statement = await governor.must('get_statement', { from: 'yesterday' });
@@ -151,12 +151,22 @@ test('a payment that is unresolved, one that never landed, a theft and a node th
   await governor.must('export_wallet', { network: 'devnet', path, ...asOperator });
   const thief = Keypair.fromSecretKey(Uint8Array.from(JSON.parse(readFileSync(path, 'utf8'))));
   const theft = paymentInstructions(thief.publicKey, fundedWallet(chain, {}).publicKey, 77n);
-  const receipt = await chain.connection.sendTransaction(
-    await signedTransaction(chain.connection, thief.publicKey, theft, [thief]),
-  );
-  expect((await walletNow()).differences).toMatchObject([
-    { cause: 'unknown_outflow', amount: '-77', receipts: [receipt] },
-  ]);
+  let receipt;
+  // The theft comes just before a withdrawal of everything, which so fails in its block.
+  node.fault = faults.only('sendTransaction', async ({ method, params }, forward) => {
+    receipt ??= await chain.connection.sendTransaction(
+      await signedTransaction(chain.connection, thief.publicKey, theft, [thief]),
+    );
+    return forward({ method, params: [params[0], { ...params[1], skipPreflight: true }] });
+  });
+  const to = fundedWallet(chain, { usdc: 1n }).publicKey.toBase58();
+  const all = { network: 'devnet', to, amount: (await walletNow()).closing_balance };
+  expect((await governor.ask('withdraw', all, asOperator)).code).toBe('PAYMENT_FAILED');
+  expect(await walletNow()).toMatchObject({
+    withdrawals: '0',
+    fees: expect.stringMatching(/^0\.0+[1-9]/),
+    differences: [{ cause: 'unknown_outflow', amount: '-77', receipts: [receipt] }],
+  });
 
   node.fault = faults.changing({ getSignaturesForAddress: () => [] });
   expect((await walletNow()).differences).toMatchObject([{ cause: 'not_on_chain', amount: data.amount }]);

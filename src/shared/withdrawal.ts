@@ -25,6 +25,11 @@ export function isSamePurpose(one: Purpose, other: Purpose): boolean {
 
 export const isRecent = (sentMs: number, nowMs: number) => nowMs - sentMs <= RETRY_WINDOW_MS;
 
+/** A transfer that failed has no receipt, so its reason is what names the transaction that was charged a fee. */
+export const failedIn = (transaction: string) => `failed in a finalized block (transaction ${transaction})`;
+export const failedTransactionOf = (reason: string | null) =>
+  /failed in a finalized block \(transaction (\w+)\)/.exec(reason ?? '')?.[1] ?? null;
+
 export function stillUnresolved(transfer: ChainRef & { id: string }): GovernorError {
   return new GovernorError(
     'TRANSFER_PENDING',

@@ -2,6 +2,7 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain, Network } from '../../../shared/networks.ts';
 import type { Grouping, Side, Total } from '../../../shared/statement.ts';
+import { failedTransactionOf } from '../../../shared/withdrawal.ts';
 import type { ChainNode } from '../../core/chain/family.ts';
 import type { WalletHistory } from '../../core/chain/history.ts';
 
@@ -108,6 +109,7 @@ interface StoredTransfer {
   amount: bigint;
   status: string;
   receipt: string | null;
+  reason: string | null;
   created_at: number;
 }
 
@@ -118,7 +120,7 @@ export function lineOfTransfer(transfer: StoredTransfer): Line {
   const { id, chain, kind, destination, amount, status, receipt, created_at } = transfer;
   const type = kind === 'refund' ? kind : kind === 'usdc' || kind === 'sol' ? 'withdrawal' : 'fee';
   const usdc = type === 'fee' || kind === 'sol' ? 0n : amount;
-  return {
+  const line: Line = {
     ...NO_DETAILS,
     type,
     id,
@@ -133,4 +135,8 @@ export function lineOfTransfer(transfer: StoredTransfer): Line {
     counterparty: destination,
     note: type === 'fee' ? kind.replaceAll('_', ' ') : null,
   };
+  const failed = status === 'RELEASED' && failedTransactionOf(transfer.reason);
+  if (!failed) return line;
+  const note = `A ${line.note ?? type} that failed`;
+  return { ...line, type: 'fee', amount: 0n, coinSent: 0n, isPaid: true, receipt: failed, note };
 }

@@ -1,5 +1,6 @@
 // Draws up a statement. It reads the payments twice, once to sum them and once to list them, and keeps none.
 import { formatUnits } from '../../../shared/amount.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { GROUPINGS, type Grouping, type Row, type Statement } from '../../../shared/statement.ts';
 import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { clockOf, type Period } from './period.ts';
@@ -44,12 +45,14 @@ export async function drawUp(
     return keyOf ? { name, keyOf, sums: new Map<string, Sums>() } : [];
   });
   const all = noSums();
+  const used = new Set<string | null>();
   let held = 0n;
 
   function add(line: Line): void {
     const [isBooked, isHeld] = [isInPeriod(line), isOpen(line)];
     const books = line.chain === null ? undefined : booksOf.get(line.chain);
     if (books) book(books, line, isBooked, isHeld);
+    used.add(line.chain);
     if (isHeld) held += line.held;
     if (!isBooked || line.type === 'withdrawal' || line.type === 'fee') return;
     count(all, line);
@@ -72,9 +75,11 @@ export async function drawUp(
     lines.forEach(add);
     await reportProgress('Adding up the statement', share, 1);
   }
-  const checks = await Promise.all(
-    wallets.map((one) => reconcile({ ...one, source, period, reportProgress })),
+  // A local chain that cannot run on this machine has no wallet to show, unless the books have used it.
+  const shown = wallets.filter(
+    ({ wallet }) => used.has(wallet.chain.name) || !hasCode(wallet.history, 'LOCAL_CHAIN_UNAVAILABLE'),
   );
+  const checks = await Promise.all(shown.map((one) => reconcile({ ...one, source, period, reportProgress })));
 
   const totals: Statement['totals'] = {
     ...Object.fromEntries(
@@ -97,8 +102,8 @@ export async function drawUp(
   };
 
   function coinsSpentBy({ id, chain, coinSent }: Line): string | null {
-    const index = wallets.findIndex(({ wallet }) => wallet.chain.name === chain);
-    const [fee, coin] = [checks[index]?.fees.get(id), wallets[index]?.wallet.chain.coin];
+    const index = shown.findIndex(({ wallet }) => wallet.chain.name === chain);
+    const [fee, coin] = [checks[index]?.fees.get(id), shown[index]?.wallet.chain.coin];
     if (coinSent === undefined || !coin || (fee === undefined && coinSent === 0n)) return null;
     return `${formatUnits(coinSent + (fee ?? 0n), coin.decimals, 1)} ${coin.symbol}`;
   }

@@ -1,5 +1,5 @@
 // What each network's wallets held when they were last read, for replies that cannot wait for a node.
-import { type ChainNetwork, chainsOn, isPublic, type Network } from '../../../shared/networks.ts';
+import { type ChainNetwork, isPublic, type Network } from '../../../shared/networks.ts';
 import type { KnownFunds } from '../../core/ledger/funds.ts';
 import { walletAccount } from '../../core/ledger/keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -18,10 +18,8 @@ export function createBalances(ledger: Ledger, chains: Chains, now: () => number
   async function read(network: ChainNetwork): Promise<KnownFunds | null> {
     const wallets = isPublic(network)
       ? (await chains.setupsOn(network)).filter(({ enabled, wallet }) => enabled && wallet !== null)
-      : chains.connectedOn(network);
-    // A local chain is not started only to be read.
-    if (wallets.length === 0 || (!isPublic(network) && wallets.length < chainsOn(network).length))
-      return null;
+      : await chains.runningLocally();
+    if (wallets.length === 0) return null;
     const { totals } = await ledger.accountState(walletAccount(network));
     const amounts = wallets.map(async (on) => {
       const { node, wallet } = await chains.open(on);

@@ -48,6 +48,11 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
     /** Those that this process has used. */
     connectedOn: (network: ChainNetwork) =>
       [...connected.values()].map(({ on }) => on).filter((on) => on.network === network),
+    /** The local chains that run, if this process has joined them. It starts none. */
+    async runningLocally(): Promise<ChainRef[]> {
+      const running = localNetwork.isJoined() ? (await localNetwork.start()).chains : {};
+      return Object.keys(running).map((chain) => ({ network: 'local', chain }));
+    },
     setupsOn: (network: ChainNetwork) => auditor.verified.networkSetups(network),
     restoreWaitsOn: (network: ChainNetwork) => auditor.verified.restoreWaits(network),
     /** Throws WALLET_LOCKED. */

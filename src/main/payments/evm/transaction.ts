@@ -2,6 +2,7 @@
 import { keccak256, parseSignature, serializeTransaction } from 'viem';
 import { z } from 'zod';
 import { formatCoin } from '../../../shared/amount.ts';
+import { failedIn } from '../../../shared/withdrawal.ts';
 import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
@@ -107,6 +108,8 @@ export async function judgeTransaction(
   const what = `The transaction ${isOurs ? 'failed' : 'was replaced by another'}`;
   if (block > final.number)
     return open(`${what} in a block that is not final yet.`, msUntilFinal(head.timestamp, final));
-  const reason = `${what} in a finalized block (transaction ${found.hash}), so nothing was sent.`;
+  const reason = isOurs
+    ? `The transaction ${failedIn(found.hash)}, so nothing was sent.`
+    : `${what} in a finalized block (transaction ${found.hash}), so nothing was sent.`;
   return { state: 'released', code: 'PAYMENT_FAILED', reason };
 }

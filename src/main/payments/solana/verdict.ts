@@ -1,3 +1,4 @@
+import { failedIn } from '../../../shared/withdrawal.ts';
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
@@ -34,7 +35,7 @@ export function verdictOf(status: TransactionStatus): Verdict {
       return {
         state: 'released',
         code: 'PAYMENT_FAILED',
-        reason: `The payment failed in a finalized block (transaction ${status.id}), so no USDC moved.`,
+        reason: `The payment ${failedIn(status.id)}, so no USDC moved.`,
       };
     case 'expired':
       return {

@@ -161,7 +161,7 @@ test('a payment that is unresolved, one that never landed, a theft, a failed wit
   });
   const to = fundedWallet(chain, { usdc: 1n }).publicKey.toBase58();
   const all = { network: 'devnet', to, amount: (await walletNow()).closing_balance };
-  expect((await governor.ask('withdraw', all, asOperator)).code).toBe('PAYMENT_FAILED');
+  expect((await governor.ask('withdraw', { ...all, ...asOperator })).code).toBe('PAYMENT_FAILED');
   expect(await walletNow()).toMatchObject({
     withdrawals: '0',
     fees: expect.stringMatching(/^0\.0+[1-9]/),

@@ -325,7 +325,12 @@ export interface Rows {
   past_policies: Policy;
   agents: Agent;
   /** The descendants of each agent that has no parent. Those that have ended leave when another joins. */
-  trees: { members: string[] };
+  trees: {
+    members: string[];
+    /** How many joined in the day that began at `day_start`. */
+    joined: number;
+    day_start: number;
+  };
   services: ApprovedService;
   permits: Permit;
   /** The permits whose patterns have one origin, or are "*". */

@@ -84,7 +84,7 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
       tags: json,
     },
   },
-  trees: { keyColumn: 'root', columns: { members: json } },
+  trees: { keyColumn: 'root', columns: { members: json, joined: integer, day_start: integer } },
   services: {
     keyColumn: 'key',
     columns: {

@@ -32,7 +32,8 @@ const ROW_TABLES = `
     default_network TEXT, tags TEXT NOT NULL
   ) STRICT;
   CREATE INDEX agents_by_root ON agents (root, seq);
-  CREATE TABLE trees (root TEXT PRIMARY KEY, members TEXT NOT NULL) STRICT;
+  CREATE TABLE trees (root TEXT PRIMARY KEY, members TEXT NOT NULL, joined INTEGER NOT NULL,
+    day_start INTEGER NOT NULL) STRICT;
   CREATE INDEX agents_suspended ON agents (seq) WHERE suspended_at IS NOT NULL;
 
   CREATE TABLE services (

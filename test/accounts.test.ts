@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { identityOf, keysOf } from '../src/main/core/ledger/token-keys.ts';
 import { parseChange } from '../src/main/core/ledger/changes.ts';
-import { MOST_DESCENDANTS } from '../src/main/core/ledger/rules/delegation.ts';
+import { createCoreLedger } from '../src/main/core/ledger/ledger.ts';
+import { delegate, MOST_ADDED_IN_A_DAY, MOST_DESCENDANTS } from '../src/main/core/ledger/rules/delegation.ts';
 import { createGate } from '../src/main/core/gate/gate.ts';
 import { permissionsOf, tightenings } from '../src/main/core/restore/tightenings.ts';
 import { createHistory } from '../src/main/features/logic/ledger/history.ts';
@@ -167,6 +168,30 @@ test('a tree has a bounded number of active members, and an ended one makes room
   await expect(add('extra', { parent: 'top' })).rejects.toMatchObject({ code: 'LIMIT_REACHED' });
   await ledger.revokeDelegation({ parent: 'top', name: 'child' });
   expect((await add('extra', { parent: 'top' })).root).toBe('top');
+});
+
+test('a tree adds a bounded number of children in a day, whether or not they have ended', async () => {
+  const { store, ledger } = await family();
+  await ledger.revokeDelegation({ parent: 'top', name: 'middle' });
+  const asked = {
+    parent: 'top',
+    keys: keysOf('token of top'),
+    label: 'next',
+    amount: 1n,
+    expires_at: null,
+    salt: 's',
+  };
+  // As if all but these two had come and gone.
+  const addAfter = (ms: number) =>
+    createCoreLedger(store).commit((books: any) => {
+      const tree = books.get('trees', 'top');
+      const full = { ...tree, joined: tree.joined + MOST_ADDED_IN_A_DAY - 2 };
+      const get = (table, key) => (table === 'trees' ? full : books.get(table, key));
+      const [head, record] = [() => books.head(), (...args) => books.record(...args)];
+      return delegate({ now: books.now + ms, get, head, record } as any, asked);
+    });
+  await expect(addAfter(DAY_MS - 1)).rejects.toThrow(/10000 children in a day/);
+  expect((await addAfter(DAY_MS)).child.name).toBe('next');
 });
 
 test('a restore goes back to the lower budget', async () => {

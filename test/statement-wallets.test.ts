@@ -161,7 +161,10 @@ test('a payment that is unresolved, one that never landed, a theft, a failed wit
   });
   const to = fundedWallet(chain, { usdc: 1n }).publicKey.toBase58();
   const all = { network: 'devnet', to, amount: (await walletNow()).closing_balance };
-  expect((await governor.ask('withdraw', { ...all, ...asOperator })).code).toBe('PAYMENT_FAILED');
+  expect((await governor.ask('withdraw', { ...all, ...asOperator })).code).toBe('TRANSFER_PENDING');
+  chain.skipBlocks(300);
+  // Asking again ends the first, and finds too little for another.
+  await governor.ask('withdraw', { ...all, ...asOperator });
   expect(await walletNow()).toMatchObject({
     withdrawals: '0',
     fees: expect.stringMatching(/^0\.0+[1-9]/),

@@ -17,6 +17,9 @@ import { type Books, existing, type RowReader, type RowWriter } from './books.ts
 
 export const MOST_LEVELS = 8;
 export const MOST_DESCENDANTS = 1000;
+/** A child's row stays for good, since statements name it. */
+export const MOST_ADDED_IN_A_DAY = 10_000;
+const DAY_MS = 86_400_000;
 
 export interface Delegation {
   parent: string;
@@ -43,12 +46,19 @@ export function liveTreeOf(rows: RowReader, agent: Agent, now: number): Agent[] 
   return [...live.values()].slice(1);
 }
 
+/** How many children have joined this agent's tree in its present day, which begins with the first of them. */
+function dayOfTree(rows: RowReader, agent: Agent, now: number) {
+  const { joined = 0, day_start = 0 } = rows.get('trees', rootOf(rows, agent).name) ?? {};
+  return Math.abs(now - day_start) < DAY_MS ? { joined, day_start } : { joined: 0, day_start: now };
+}
+
 /** Applies a child's entry to its tree. */
 export function joinTree(rows: RowWriter, child: Agent, now: number): void {
   const members = [...liveTreeOf(rows, child, now).map(({ name }) => name), child.name];
   const isBounded = members.length <= MOST_DESCENDANTS && lineageOf(rows, child).length <= MOST_LEVELS + 1;
   invariant(isBounded, 'a tree of agents grew past its limits');
-  rows.put('trees', rootOf(rows, child).name, { members });
+  const { joined, day_start } = dayOfTree(rows, child, now);
+  rows.put('trees', rootOf(rows, child).name, { members, joined: joined + 1, day_start });
 }
 
 /** A repeated request gets the same child and token, so a parent that restarts does not hand out its money again. */
@@ -105,6 +115,13 @@ function assertMayDelegate(books: Books, parent: Agent, tree: Agent[], { amount,
     throw new GovernorError(
       'LIMIT_REACHED',
       `An agent may have ${MOST_DESCENDANTS} descendants at once. End those that have finished with revoke_delegation.`,
+    );
+  }
+  const { joined, day_start } = dayOfTree(books, parent, books.now);
+  if (joined >= MOST_ADDED_IN_A_DAY) {
+    throw new GovernorError(
+      'LIMIT_REACHED',
+      `A tree may add ${MOST_ADDED_IN_A_DAY} children in a day. Use those that you have, or try again after ${new Date(day_start + DAY_MS).toISOString()}.`,
     );
   }
   // Each network has a total of its own. A rehearsal with play money must not stop it from sharing real money.

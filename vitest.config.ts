@@ -7,8 +7,8 @@ const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', '
 export default defineConfig({
   test: {
     setupFiles: ['src/main/payments/solana/quiet-bigint.ts'],
-    // The default leaves a core free, which on two cores halves the speed.
-    maxWorkers: '100%',
+    // Many tests wait on a process or a disk, so one worker for each core would leave the cores idle.
+    maxWorkers: '200%',
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [

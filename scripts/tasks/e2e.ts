@@ -5,9 +5,9 @@ import { run, runOrExit } from '../setup/processes.js';
 const filters = process.argv.slice(2);
 const playwright = ['node_modules/@playwright/test/cli.js', 'test', ...filters];
 
-/** The tests mostly wait, so the whole suite runs in halves. Each needs a display of its own, for focus and the clipboard. */
+/** The tests mostly wait, so the whole suite runs in thirds. Each needs a display of its own, for focus and the clipboard. */
 const shards =
-  filters.length > 0 ? [[]] : [1, 2].map((half) => [`--shard=${half}/2`, `--output=test-results/${half}`]);
+  filters.length > 0 ? [[]] : [1, 2, 3].map((part) => [`--shard=${part}/3`, `--output=test-results/${part}`]);
 
 const onVirtualDisplay = (shard: string[], index: number) =>
   run('xvfb-run', [

@@ -28,6 +28,6 @@ test.each([
 ])('the restore wait "%s" of format 1 is read as a wait', (cursor, until) => {
   expect(parsed('OUTFLOWS_CHECKED', { network: 'devnet', wallet: 'w/restore', cursor })).toEqual({
     kind: 'RESTORE_WAIT_SET',
-    data: { network: 'devnet', wallet: 'w', restored_at: 5, until },
+    data: { network: 'devnet', chain: 'solana', wallet: 'w', restored_at: 5, until },
   });
 });

@@ -110,7 +110,7 @@ test('confirmations at one moment share calls of up to 256 ids, and each gets it
   const slots = Array.from({ length: 600 }, (_, slot) => slot);
   const statuses: any[] = await run(...slots.map((slot) => () => rpc.getStatus(String(slot), false)));
   expect(statuses.map(({ slot }) => slot)).toEqual(slots);
-  expect(served.map(({ params }) => params[0].length)).toEqual([1, 256, 256, 87]);
+  expect(served.map(({ params }) => params[0].length)).toEqual([256, 256, 88]);
 });
 
 test('one URL has one budget, and a public endpoint is paced from its first call', () => {

@@ -3,7 +3,7 @@ import type { Network } from '../../../../shared/networks.ts';
 import type { Logic } from '../logic.ts';
 import type { FactFeed } from '../types.ts';
 import { LEDGER_PREDICATES, type LedgerName } from './predicates.ts';
-import { openFactTable, type FactList } from './fact-table.ts';
+import { openFactTable, type FactList, type FactTable } from './fact-table.ts';
 import { createWindow, type Window } from './window.ts';
 
 /** Selects facts by agent and network. Null matches all. */
@@ -25,7 +25,8 @@ export function createFactIndex(
   logic: Pick<Logic, 'factFeed'>,
   onChange: (agentId: string, predicate: LedgerName) => void = () => {},
 ) {
-  const table = openFactTable();
+  let opened: FactTable | undefined;
+  const table = () => (opened ??= openFactTable());
   const all: FactList[] = [];
   const byScope = new Map<string, FactList[]>();
   const factFeeds = new Map<string, FactFeed>();
@@ -38,7 +39,7 @@ export function createFactIndex(
     const scopes = (isChild ? [agentId] : [agentId, null]).flatMap((agent) =>
       [network, null].map((net) => keyOf(predicate, { agentId: agent, network: net })),
     );
-    const list = table.list(LEDGER_PREDICATES[predicate], (key, slot) => {
+    const list = table().list(LEDGER_PREDICATES[predicate], (key, slot) => {
       for (const scope of scopes) {
         if (slot) factFeeds.get(scope)?.put(key, slot.fact);
         else factFeeds.get(scope)?.remove(key);
@@ -52,7 +53,7 @@ export function createFactIndex(
   }
 
   return {
-    sessions: table.sessions,
+    sessions: () => table().sessions,
     within,
     of(predicate: LedgerName, agentId: string, network: Network, isChild = false): FactList {
       return within(predicate, { agentId, network })[0] ?? add(predicate, agentId, network, isChild);
@@ -87,7 +88,7 @@ export function createFactIndex(
       for (const factFeed of factFeeds.values()) factFeed.close();
       factFeeds.clear();
       for (const bySpan of windows.values()) bySpan.clear();
-      table.close();
+      opened?.close();
     },
   };
 }

@@ -70,7 +70,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
   }
 
   function accountOf(id: string): Account | undefined {
-    const json = factIndex.sessions.get.get(id);
+    const json = factIndex.sessions().get.get(id);
     if (json === undefined) return undefined;
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- written by `updateAccount`, with amounts as text
     const { cap, settled, held, ...rest } = JSON.parse(json) as Account;
@@ -107,7 +107,7 @@ export function createHistory(journal: Lists, factIndex: FactIndex) {
 
   function updateAccount(account: Account, fields: Partial<Account>, at: number): void {
     const usedBefore = account.settled + account.held;
-    factIndex.sessions.put.run(account.id, toJson(Object.assign(account, fields)));
+    factIndex.sessions().put.run(account.id, toJson(Object.assign(account, fields)));
     budgets.use(account, account.settled + account.held - usedBefore);
     if (account.isOpen) listFor('budget/7', account).put(account.id, budgetOf(account), at);
     else listFor('budget/7', account).remove(account.id);

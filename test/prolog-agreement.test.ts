@@ -174,7 +174,6 @@ test('a check since a mark finds every answer that is new, and only true ones', 
       sources: [{ world }],
       goals: goals.map((goal) => ({ goal })),
       limit: 100_000,
-      undefinedFails: true,
     };
     const isLate = (_: string, at: number) => at % 5 === index % 5;
     await logic.consult([...facts.filter((fact, at) => !isLate(fact, at)), ...rules].join('\n'), world);

@@ -66,7 +66,7 @@ test('no query reaches a file, a stream, a flag or the process', async () => {
     expect(await codeOf(logic.consult(text)), text).toBe('INVALID_PROLOG');
     expect(await codeOf(logic.ask('true', { sources: [{ rules: text }] })), text).toBe('INVALID_PROLOG');
   }
-  expect(await codeOf(logic.ask('leaked(X)'))).toBe('UNKNOWN_PREDICATE');
+  expect(await logic.ask('leaked(X)')).toEqual([]);
   expect(readdirSync(scratch)).toEqual(['program.pl']);
 });
 
@@ -78,7 +78,7 @@ test("none of Tau's other predicates exists, and every one on the allowlist does
       return { goal: { functor: functor!, args: Array(Number(arity)).fill('nothing') } };
     });
     return (await logic.check({ ...SETTING, goals })).results.map((result) =>
-      'error' in result ? result.error : null,
+      'error' in result ? result.error : { code: `${result.answers.length} answers`, message: '' },
     );
   };
 
@@ -91,11 +91,8 @@ test("none of Tau's other predicates exists, and every one on the allowlist does
     'getenv/2',
   ];
   const refusals = await errorsOf(others.filter((predicate) => !BUILT_IN.has(predicate)));
-  expect(new Set(refusals.map((error) => error?.code))).toEqual(
-    new Set(['INVALID_PROLOG', 'UNKNOWN_PREDICATE']),
-  );
-  for (const error of await errorsOf([...BUILT_IN]))
-    expect(error?.message ?? '').not.toMatch(/defines (?!nothing)|could not be run/);
+  expect(new Set(refusals.map((error) => error.code))).toEqual(new Set(['INVALID_PROLOG', '0 answers']));
+  for (const error of await errorsOf([...BUILT_IN])) expect(error.message).not.toMatch(/could not be run/);
 });
 
 test('worlds with the same names share nothing', async () => {
@@ -105,7 +102,7 @@ test('worlds with the same names share nothing', async () => {
   for (const world of [...worlds, ...worlds]) {
     expect(await logic.ask('who(X)', { sources: [{ world }] })).toEqual([{ X: world.owner }]);
   }
-  expect(await codeOf(logic.ask('who(X)', { sources: [] }))).toBe('UNKNOWN_PREDICATE');
+  expect(await logic.ask('who(X)', { sources: [] })).toEqual([]);
 });
 
 test('every runaway gets an error, and the next query its answer', async () => {

@@ -27,7 +27,7 @@ export function openLogic(options: Partial<LogicOptions> & { dataDir?: string } 
     ...logic,
     dataDir,
     consult: (text: string, world = HOME) => logic.write(world, { rules: [{ text }] }),
-    async ask(goal: Goal['goal'], more: Partial<Setting & Goal> = {}) {
+    async ask(goal: Goal['goal'], more: Partial<Setting> = {}) {
       return (await logic.query({ ...SETTING, goal, ...more })).answers.map(({ bindings }) => bindings);
     },
   };

@@ -86,6 +86,8 @@ export function createEvaluator(
       if (reads.has('local_time/3')) facts.push(localTimeFact(guard.time_zone, now));
       const past = history ? fromLedger.map((predicate) => ledgerSource(predicate, history, input)) : [];
 
+      // An undefined predicate fails, so that forgetting its last fact does not stop every purchase. Typos are caught
+      // when the guard is set.
       const { answers } = await logic.query({
         pool,
         asker,
@@ -93,9 +95,6 @@ export function createEvaluator(
         goal: VERDICT_GOAL,
         now,
         support: true,
-        // An undefined predicate fails, so that forgetting its last fact does not stop every purchase. Typos are caught
-        // when the guard is set.
-        undefinedFails: true,
       });
       if (!answers[0]) return null;
       const { bindings, support = [] } = answers[0];

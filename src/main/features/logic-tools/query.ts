@@ -28,7 +28,7 @@ async function solve(
   const reached = logic.dependencies(request.goal, stored);
   const fromLedger = await ledgerFacts.sourcesFor(guardOwnerOf(call, world), reached);
   const sources = [...stored, ...fromLedger];
-  const answers = await logic.query({ ...request, pool: 'queries', asker, sources, undefinedFails: true });
+  const answers = await logic.query({ ...request, pool: 'queries', asker, sources });
 
   const defined = new Set([
     'now/1',

@@ -22,7 +22,6 @@ export function createLogic(options: LogicOptions) {
   const engine = createEngine({
     ...options,
     factsPath: factsPath(options.featureStorage.directory),
-    reserved: options.reserved ?? [],
     flushRecords: () => read(null, () => null),
   });
   const storedRules = new LRUCache<string, Rules>({ max: 100 });

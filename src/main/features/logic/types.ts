@@ -126,17 +126,13 @@ export interface Setting {
   limit?: number;
   /** Adds the supporting facts to each answer, including those that were counted or summed. */
   support?: boolean;
-  /** A predicate that nothing defines is an error, unless this makes it fail. */
-  undefinedFails?: boolean;
   /** The time limit for each goal. The default is 800. */
   deadlineMs?: number;
 }
 
 export interface Goal {
-  /** Prolog text, with or without its full stop, or a term that was built. */
+  /** Prolog text, with or without its full stop, or a term that was built. Always pass data in a term, never in text. */
   goal: string | Compound;
-  /** Values for the goal's variables. Always pass data this way, never by building text. */
-  bindings?: Record<string, Value>;
 }
 
 export interface Answer {

@@ -31,7 +31,7 @@ export async function settingFor(
 ) {
   const derived = await ledgerFacts.sourcesFor(agentId === OPERATOR_AGENT ? null : agentId, reached);
   const sources: Source[] = [{ world: worldOf(agentId, namespace) }, ...derived];
-  return { pool: 'triggers', asker: agentId, sources, limit: MOST_MATCHES, undefinedFails: true } as const;
+  return { pool: 'triggers', asker: agentId, sources, limit: MOST_MATCHES } as const;
 }
 
 export const reachedBy = (

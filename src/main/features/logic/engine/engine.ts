@@ -9,7 +9,7 @@ import type { ChildSettings, SentSource } from './protocol.ts';
 import { createFactFeeds, type KnownFeeds } from './fact-feeds.ts';
 import { createFairQueue } from './fair-queue.ts';
 
-const DEFAULTS = { limit: 50, support: false, undefinedFails: false, deadlineMs: 800 };
+const DEFAULTS = { limit: 50, support: false, deadlineMs: 800 };
 const HEAP_MEGABYTES = 1024;
 const QUICK_SUPPLIED_FACTS = 500;
 
@@ -30,11 +30,8 @@ export interface Check extends Setting {
 }
 
 /** JSON would turn a number that is not finite into null. */
-function requireExact({ sources, goals }: Check): void {
-  const values = [
-    ...goals.flatMap(({ bindings }) => (bindings ? Object.values(bindings) : [])),
-    ...sources.flatMap((source) => ('facts' in source ? source.facts.map(({ args }) => args) : [])),
-  ];
+function requireExact({ sources }: Check): void {
+  const values = sources.flatMap((source) => ('facts' in source ? source.facts.map(({ args }) => args) : []));
   const problem = termProblem(values);
   if (problem) throw invalid(`A value cannot be used. ${problem}`);
 }
@@ -43,7 +40,6 @@ export function createEngine({
   now,
   flushRecords,
   factsPath,
-  reserved,
   heapMegabytes = HEAP_MEGABYTES,
 }: EngineOptions) {
   const factFeeds = createFactFeeds();
@@ -57,7 +53,7 @@ export function createEngine({
     if (last?.child.isAlive()) return last;
     if (last) factFeeds.forget(last.known);
     const started = {
-      child: startChild({ parentPid: process.pid, factsPath, reserved }, heapMegabytes),
+      child: startChild({ parentPid: process.pid, factsPath }, heapMegabytes),
       known: new Set<number>(),
     };
     children.set(pool, started);
@@ -121,12 +117,12 @@ export function createEngine({
      */
     check: (check: Check) => run(check, true),
 
-    async query(this: void, { goal, bindings, ...setting }: Setting & Goal): Promise<Answers> {
+    async query(this: void, { goal, ...setting }: Setting & Goal): Promise<Answers> {
       // The child validates too, but here the error keeps its position and no process has to start.
       admitGoal(goal);
       for (const source of setting.sources) if ('rules' in source) cachedRulesOf(source.rules);
       const [result = { answers: [], truncated: false }] = (
-        await run({ ...setting, goals: [{ goal, bindings }] }, false)
+        await run({ ...setting, goals: [{ goal }] }, false)
       ).results;
       if ('error' in result) throw errorOf(result.error);
       return { answers: result.answers, truncated: result.truncated };

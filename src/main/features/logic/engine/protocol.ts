@@ -42,5 +42,4 @@ export type Message =
 export interface ChildSettings {
   parentPid: number;
   factsPath: string;
-  reserved: readonly string[];
 }

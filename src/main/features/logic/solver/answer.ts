@@ -6,7 +6,7 @@ import { admitGoal, type AdmittedGoal } from '../language/admit.ts';
 import { variablesOf } from '../language/terms.ts';
 import type { Answer, Checked, Goal, Watermark } from '../types.ts';
 import { createRun } from './machine.ts';
-import { nodeOf, overLimit, struct, valueReader, Var, type Node } from './nodes.ts';
+import { nodeOf, overLimit, valueReader, Var, type Node } from './nodes.ts';
 import { planFor, type Plan } from './plan.ts';
 import { gather, type Solution } from './run.ts';
 import { hasKeys, type Row } from './table.ts';
@@ -23,8 +23,6 @@ interface Compiled extends AdmittedGoal {
 
 export interface AnswerContext {
   view: View;
-  /** Predicates that count as defined even while they have no facts. */
-  known: ReadonlySet<string>;
   handleOf: (row: Row) => string | null;
 }
 
@@ -72,13 +70,13 @@ function routesSince(since: Watermark, compiled: Compiled, view: View): Node[] |
   return routes.filter(canStart).map(({ goal }) => goal);
 }
 
-function answerOne(goal: Goal, request: Request, { view, known, handleOf }: AnswerContext): Checked {
+function answerOne(goal: Goal, request: Request, { view, handleOf }: AnswerContext): Checked {
   const compiled = compile(goal, request.asker);
   const routes = request.since ? routesSince(request.since, compiled, view) : null;
   const result = { answers: [] as Answer[], truncated: false, complete: !routes };
   if (routes?.length === 0) return result;
 
-  const run = createRun(request, view, known);
+  const run = createRun(request, view);
   const valueOf = valueReader(MAX_ANSWER_CHARACTERS);
   const seen = new Set<string>();
   const shown = (row: Row) => ({ name: row.name, args: row.args, handle: handleOf(row) });
@@ -100,13 +98,8 @@ function answerOne(goal: Goal, request: Request, { view, known, handleOf }: Answ
     return !request.distinct || compiled.names.length > 0;
   }
 
-  const given = Object.entries(goal.bindings ?? {}).map(([variable, value]) =>
-    struct('=', nodeOf({ variable }), nodeOf(value)),
-  );
-  for (const route of routes ?? [compiled.node]) {
-    const whole = given.reduceRight<Node>((rest, binding) => struct(',', binding, rest), route);
-    if (!result.truncated) run.solve(whole, compiled.variables, take);
-  }
+  for (const route of routes ?? [compiled.node])
+    if (!result.truncated) run.solve(route, compiled.variables, take);
   return result;
 }
 

@@ -7,15 +7,12 @@ import { answer, failureOf } from './answer.ts';
 import { createView, emptyBase, tableOf, type Base } from './view.ts';
 import { openWorlds } from './worlds.ts';
 
-const TYPED_FACTS = ['entity/1', 'attribute/3', 'relation/3'];
-
 /** Kills this process when its parent dies. It runs in a worker, because a runaway query blocks the main thread. */
 const WATCHDOG = `setInterval(() => {
   if (process.ppid !== require('node:worker_threads').workerData) process.kill(process.pid, 'SIGKILL');
 }, 250)`;
 
 const settings = JSON.parse(process.argv[2] ?? '') as ChildSettings;
-const known = new Set([...TYPED_FACTS, ...settings.reserved]);
 const worlds = openWorlds(settings.factsPath);
 const factFeeds = new Map<number, Base>();
 
@@ -57,7 +54,7 @@ async function serve(request: Request, isLoading: boolean): Promise<Message> {
     const { clock, bases } = worlds.read(asked);
     const view = createView(request.sources.map((source) => baseOf(source, bases)));
     if (isLoading || isFarBehind) await send({ kind: 'running' });
-    return { kind: 'done', stored: clock, results: answer(request, { view, known, handleOf }) };
+    return { kind: 'done', stored: clock, results: answer(request, { view, handleOf }) };
   } catch (error) {
     return {
       kind: 'done',

@@ -1,5 +1,4 @@
 // Drives Tau step by step, with no timers. Control and facts are handled here; clauses are resolved by Tau.
-import { GovernorError } from '../../../../shared/errors.ts';
 import { type Request, timedOut } from '../engine/protocol.ts';
 import { BUILT_IN, FROM_TAU } from '../language/built-ins.ts';
 import { COLLECTORS } from './collectors.ts';
@@ -36,9 +35,9 @@ function structOf(node: Node): Struct {
   throw expected('a goal', node);
 }
 
-/** Starts the clock for one goal. The predicates in `known` count as defined even while they have no facts. */
-export function createRun(request: Request, view: View, known: ReadonlySet<string>): Run {
-  const { since, now, deadlineMs, undefinedFails, support: tracksSupport } = request;
+/** Starts the clock for one goal. A predicate that nothing defines fails. */
+export function createRun(request: Request, view: View): Run {
+  const { since, now, deadlineMs, support: tracksSupport } = request;
   const deadline = performance.now() + deadlineMs;
   const choices: Choice[] = [];
   const run: Run = { view, tracksSupport, solve };
@@ -113,12 +112,6 @@ export function createRun(request: Request, view: View, known: ReadonlySet<strin
   function pushDefined(goal: Struct, rest: Node, used: Used): void {
     const definition = view.definitionOf(goal.indicator);
     const { tables, rules } = definition;
-    if (tables.length + rules.length === 0 && !undefinedFails && !known.has(goal.indicator)) {
-      throw new GovernorError(
-        'UNKNOWN_PREDICATE',
-        `No fact or rule defines ${goal.indicator}. Check its spelling, its number of arguments and the namespace.`,
-      );
-    }
     const floor = choices.length;
     for (let index = rules.length - 1; index >= 0; index--) {
       pushResolvents(resolve(rules[index] ?? [], goal, integer(floor), rest), used);

@@ -61,10 +61,8 @@ export function createPerceptStore(database: LoopDatabase) {
       const { lastInsertRowid } = database.insert('percepts', row, 'REPLACE');
       return { ...fields, id: Number(lastInsertRowid) };
     },
-    saveValue({ id, value, changed_at, problem }: Percept): void {
-      const update = 'UPDATE percepts SET value = ?, changed_at = ?, problem = ? WHERE id = ?';
-      database.run(update, JSON.stringify(value), changed_at, problem, id);
-    },
+    saveValue: ({ id, value, changed_at, problem }: Percept) =>
+      database.update('percepts', 'id', id, { value: JSON.stringify(value), changed_at, problem }),
     remove: ({ id }: Percept) => void database.run('DELETE FROM percepts WHERE id = ?', id),
   };
 }

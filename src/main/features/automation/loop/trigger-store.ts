@@ -87,13 +87,9 @@ export function createTriggerStore(database: LoopDatabase) {
 
     insert: (definition: TriggerDefinition) => void database.insert('triggers', definition),
 
-    saveState(trigger: Trigger): void {
-      database.run(
-        `UPDATE triggers SET status = @status, reason = @reason, fire_count = @fire_count,
-             last_fired_at = @last_fired_at, minute_started_at = @minute_started_at, minute_fires = @minute_fires
-           WHERE id = @id`,
-        trigger,
-      );
+    saveState({ id, status, reason, fire_count, last_fired_at, minute_started_at, minute_fires }: Trigger) {
+      const state = { status, reason, fire_count, last_fired_at, minute_started_at, minute_fires };
+      database.update('triggers', 'id', id, state);
     },
 
     /** Pauses a trigger only if it is active, and returns whether it was. */

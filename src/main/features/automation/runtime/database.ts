@@ -21,6 +21,9 @@ function reusingStatements(database: Database): Database {
   return Object.assign(database, { prepare: (sql: string) => statements.memo(sql) });
 }
 
+const valuesOf = (row: object) =>
+  Object.values(row).map((value: unknown) => (isObject(value) ? JSON.stringify(value) : value));
+
 export function createLoopDatabase(featureStorage: FeatureStorage, path: string, format: Format) {
   let database: Database | undefined;
   let closed = false;
@@ -54,11 +57,14 @@ export function createLoopDatabase(featureStorage: FeatureStorage, path: string,
       all(query, ...values).map((one) => row.parse(one)),
     /** Each field of the row is a column. An object or a list is stored as JSON. */
     insert(table: string, row: object, onConflict: 'ABORT' | 'IGNORE' | 'REPLACE' = 'ABORT') {
-      const values = Object.values(row).map((value: unknown) =>
-        isObject(value) ? JSON.stringify(value) : value,
-      );
+      const values = valuesOf(row);
       const [columns, marks] = [Object.keys(row).join(), values.map(() => '?').join()];
       return run(`INSERT OR ${onConflict} INTO ${table} (${columns}) VALUES (${marks})`, ...values);
+    },
+    /** Sets these fields, as `insert` does, in the row whose `key` column has this value. */
+    update(table: string, key: 'id' | 'seq', value: string | number, fields: object): void {
+      const changes = Object.keys(fields).map((column) => `${column} = ?`);
+      run(`UPDATE ${table} SET ${changes.join()} WHERE ${key} = ?`, ...valuesOf(fields), value);
     },
     transact: <Result>(work: () => Result): Result => open().transaction(work).immediate(),
     isOpen: () => database !== undefined,

@@ -46,16 +46,6 @@ export interface TaskFilter {
   status?: Task['status'];
 }
 
-const CHANGING = [
-  'status',
-  'paused_by',
-  'reason',
-  'fire_count',
-  'failures',
-  'value',
-  'baseline',
-  'next_fire_at',
-];
 const LIVE = "status IN ('active', 'paused')";
 
 export const isLive = ({ status }: Task) => status === 'active' || status === 'paused';
@@ -74,8 +64,9 @@ export function createTasks(database: LoopDatabase) {
     add: (task: NewTask) => void database.insert('tasks', task),
 
     save(task: Task): Task {
-      const changes = CHANGING.map((column) => `${column} = @${column}`).join();
-      database.run(`UPDATE tasks SET ${changes} WHERE id = @id`, task);
+      const { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at } = task;
+      const state = { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at };
+      database.update('tasks', 'id', task.id, state);
       return task;
     },
 

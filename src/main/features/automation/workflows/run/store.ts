@@ -53,17 +53,8 @@ export function createStore({ database, now }: Runtime) {
     database.select(resultRow, `SELECT * FROM workflow_results ${clause}`, ...values);
   const get = (id: string): Run | undefined => runs('WHERE id = ?', id)[0];
 
-  function update(seq: number, fields: Partial<Run>): void {
-    const { tallies, outputs } = fields;
-    const row = {
-      ...fields,
-      ...(tallies && { tallies: JSON.stringify(tallies) }),
-      ...(outputs && { outputs: JSON.stringify(outputs) }),
-      updated_at: now(),
-    };
-    const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
-    prepare(`UPDATE workflow_runs SET ${assignments.join()} WHERE seq = @seq`).run({ ...row, seq });
-  }
+  const update = (seq: number, fields: Partial<Run>) =>
+    database.update('workflow_runs', 'seq', seq, { ...fields, updated_at: now() });
 
   function forget(seq: unknown): void {
     for (const table of ['workflow_files', 'workflow_items', 'workflow_results'])

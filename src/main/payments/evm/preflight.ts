@@ -2,39 +2,27 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { Verdict } from '../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { FundsPromised } from '../../core/gate/first-payable.ts';
+import { messageOf } from '../../../shared/errors.ts';
 import type { Order } from '../../core/gate/rail.ts';
 import { digestOf } from '../../platform/digest.ts';
+import { notReady, sharedSnapshots } from '../preflight.ts';
 import { addressIn } from './keys.ts';
 import type { EvmNode } from './node.ts';
 import { evmPayment, nonceOf, type SignedOrder, windowEnd } from './payment.ts';
 import { readTips, type Tips } from './rpc.ts';
 import { isBlacklisted, usdcOf } from './usdc.ts';
 
-const SNAPSHOT_LIFE_MS = 6_000;
 /** How long an address is taken not to be frozen, once the chain has said so. */
 const CLEARED_MS = 10 * 60_000;
 
 const offerTerms = z.object({ timeoutSeconds: z.number() });
 
-/** The chain as it was a moment ago, shared by the purchases of that moment. */
-interface Snapshot {
-  takenAt: number;
-  reading: Promise<[Tips, bigint]>;
-  /** What has been promised from the wallet's balance since it was read. */
-  promised: bigint;
-}
-
-/**
- * Refuses a payment that could not succeed, before it is signed. A stale snapshot can at worst pass one that then
- * fails, and is released; a refusal always rests on a snapshot taken after the purchase was asked for.
- */
+/** Refuses a payment that could not succeed, before it is signed. */
 export function createPreflight(node: EvmNode, wallet: string) {
   const { rpc, chain, clock } = node;
   const payer = addressIn(wallet);
   const cleared = new LRUCache<string, { at: number; isFrozen: Promise<boolean> }>({ max: 1000 });
-  let latest: Snapshot | null = null;
+  const snapshots = sharedSnapshots(clock, takeSnapshot, checkAgainst);
 
   async function isFrozen(owner: string): Promise<boolean> {
     let asked = cleared.get(owner);
@@ -44,15 +32,13 @@ export function createPreflight(node: EvmNode, wallet: string) {
     return asked.isFrozen;
   }
 
-  function takeSnapshot(): Snapshot {
+  function takeSnapshot(): Promise<[Tips, bigint]> {
     const [tips, balance] = [readTips(rpc, chain), usdcOf(node, payer)];
     // A node on another chain has no USDC at this address either, and that is not the thing to say.
-    const reading = Promise.allSettled([tips, balance]).then(() => Promise.all([tips, balance]));
-    return { takenAt: clock.now(), reading, promised: 0n };
+    return Promise.allSettled([tips, balance]).then(() => Promise.all([tips, balance]));
   }
 
-  /** `owed` is what the wallet must hold. */
-  async function checkAgainst({ reading }: Snapshot, payTo: string, owed: bigint): Promise<Tips> {
+  async function checkAgainst(reading: Promise<[Tips, bigint]>, payTo: string, owed: bigint): Promise<Tips> {
     const failed = (cause: unknown) =>
       Promise.reject(
         notReady(`${messageOf(cause)} Nothing was signed; try again once the node is right.`, cause),
@@ -67,24 +53,8 @@ export function createPreflight(node: EvmNode, wallet: string) {
     );
   }
 
-  async function check({ payTo, amount, hasFallback }: Order['quote']): Promise<Tips> {
-    const shared = latest;
-    if (shared && Math.abs(clock.now() - shared.takenAt) < SNAPSHOT_LIFE_MS) {
-      shared.promised += amount;
-      const tips = await checkAgainst(shared, payTo, shared.promised).catch(() => null);
-      if (tips) return tips;
-      if (hasFallback && (await checkAgainst(shared, payTo, amount).catch(() => null)))
-        throw new FundsPromised();
-    }
-    // Purchases that a shared snapshot fails together also share the next one.
-    const fresh = latest && latest !== shared ? latest : takeSnapshot();
-    latest = fresh;
-    fresh.promised += amount;
-    return checkAgainst(fresh, payTo, amount);
-  }
-
   function forget(): void {
-    latest = null;
+    snapshots.forget();
     cleared.clear();
   }
 
@@ -94,7 +64,7 @@ export function createPreflight(node: EvmNode, wallet: string) {
       { attemptId, memo, quote, earlier }: Order,
       terms: unknown,
     ): Promise<SignedOrder & { renewals: number }> {
-      const { chainId, head, final } = await check(quote);
+      const { chainId, head, final } = await snapshots.check(quote);
       // An earlier signature may still land, so the search must go on covering its window too.
       const before = evmPayment.safeParse(earlier).data;
       const end = windowEnd(head.timestamp, clock.now(), offerTerms.parse(terms).timeoutSeconds);
@@ -121,8 +91,4 @@ export function createPreflight(node: EvmNode, wallet: string) {
       return verdicts;
     },
   };
-}
-
-function notReady(message: string, cause?: unknown): GovernorError {
-  return new GovernorError('PAYMENT_SETUP_REQUIRED', message, { cause });
 }

@@ -3,13 +3,14 @@
 import { encodeFunctionData, parseSignature, zeroAddress } from 'viem';
 import { formatUsdc } from '../../../shared/amount.ts';
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
-import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
+import { invalid, messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { ChainNode, Relay, SentTransfer, TransferPlan } from '../../core/chain/family.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
+import { notReady } from '../preflight.ts';
 import {
   authorizationMessage,
   authorizationPayload,
@@ -232,5 +233,3 @@ function recipient(chain: Chain, wallet: Hex, text: string): Hex {
   if (to === zeroAddress) throw invalid(`${to} belongs to nobody. ${advice}`);
   return to;
 }
-
-const notReady = (message: string) => new GovernorError('PAYMENT_SETUP_REQUIRED', message);

@@ -9,6 +9,7 @@ import {
 import { addressIn } from './keys.ts';
 import { type Block, bytes32, type Log, nullIfRefused, readChainId } from './rpc.ts';
 import { type OnChain, topicOf, TRANSFER, usdcOf } from './usdc.ts';
+import { totalOf } from './outflows.ts';
 
 /** Enough for a month of Base at 2,000 blocks a call. */
 const MOST_LOG_CALLS = 1400;
@@ -24,8 +25,6 @@ interface Transfer {
 
 /** The blocks after `after`, up to and with `through`. */
 type Blocks = [after: number, through: number];
-
-const sumOf = (transfers: readonly Transfer[]) => transfers.reduce((sum, { amount }) => sum + amount, 0n);
 
 export async function openHistory(on: OnChain, wallet: string): Promise<WalletHistory> {
   const { rpc, chain } = on;
@@ -79,7 +78,7 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
         if (!page) return null;
         const transfers = transfersIn(page.logs);
         for (const transfer of transfers) take?.(transfer);
-        net += sumOf(transfers);
+        net += totalOf(transfers);
         from = page.through + 1;
       }
     }
@@ -106,7 +105,7 @@ export async function openHistory(on: OnChain, wallet: string): Promise<WalletHi
       later: bigint | null,
     ): Promise<boolean> {
       if (before === null || later === null) return false;
-      if (later - before === sumOf(knownIn([after, last]))) return true;
+      if (later - before === totalOf(knownIn([after, last]))) return true;
       if (last - after <= rpc.logSpan())
         return (await scan([after, last], MOST_LOOKUPS, query, take)) !== null;
       const middle = Math.floor((after + last) / 2);

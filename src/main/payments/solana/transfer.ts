@@ -7,6 +7,7 @@ import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { Balances, Sending, TransferPlan } from '../../core/chain/family.ts';
+import { notReady } from '../preflight.ts';
 import { readBalances, readUsdcAccount } from './balances.ts';
 import { readFromChain } from './identity.ts';
 import { readLifetime } from './lifetime.ts';
@@ -150,8 +151,4 @@ function checkLamports({ balances, leastLamports }: Wallet, cost: bigint): void 
       `${formatSol(balances.native)}. It must be left with no SOL or at least ${formatSol(leastLamports)}. ` +
       'Add SOL, or change the amount.',
   );
-}
-
-function notReady(message: string): GovernorError {
-  return new GovernorError('PAYMENT_SETUP_REQUIRED', message);
 }

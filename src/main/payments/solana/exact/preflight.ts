@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Quote } from '../../../../shared/commerce.ts';
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { messageOf } from '../../../../shared/errors.ts';
 import type { Chain } from '../../../../shared/networks.ts';
-import { FundsPromised } from '../../../core/gate/first-payable.ts';
+import { notReady, sharedSnapshots, SNAPSHOT_LIFE_MS } from '../../preflight.ts';
 import { readUsdcAccount, readUsdcAccounts } from '../balances.ts';
 import type { Clock } from '../../../platform/timing/clock.ts';
 import { readFromChain } from '../identity.ts';
@@ -11,32 +11,24 @@ import { readLifetime, type Lifetime } from '../lifetime.ts';
 import type { Rpc } from '../rpc.ts';
 import type { TokenAccount } from '../token-account.ts';
 
-/** Fifteen of a blockhash's 150 blocks. */
-const SNAPSHOT_LIFE_MS = 6_000;
 const PAYEES_PER_SNAPSHOT = 20;
 
 /** The chain as it was a moment ago, shared by the purchases of that moment. */
 interface Snapshot {
-  takenAt: number;
   /** The wallet, and then the payees that were read with it. */
   owners: string[];
   wallet: Promise<{ lifetime: ChainLifetime; accounts: (TokenAccount | null)[] }>;
   /** Those that came later. */
   payees: Map<string, Promise<TokenAccount | null>>;
-  /** What has been promised from the wallet's balance since it was read. */
-  promised: bigint;
 }
 
 interface ChainLifetime extends Lifetime {
   chainId: string;
 }
 
-/**
- * Refuses a payment that could not succeed, before it is signed. A stale snapshot can at worst pass one that then
- * fails, and is released; a refusal always rests on a snapshot taken after the purchase was asked for.
- */
+/** Refuses a payment that could not succeed, before it is signed. */
 export function createPreflight(rpc: Rpc, chain: Chain, payer: string, clock: Clock) {
-  let latest: Snapshot | null = null;
+  const snapshots = sharedSnapshots(clock, takeSnapshot, checkAgainst);
   let lastRead: { chainId: string; at: number } | null = null;
   /** Those paid lately, whose accounts come in the same call as the wallet's. */
   const recentPayees = new LRUCache<string, true>({ max: PAYEES_PER_SNAPSHOT });
@@ -50,7 +42,7 @@ export function createPreflight(rpc: Rpc, chain: Chain, payer: string, clock: Cl
       lastRead = { chainId, at: clock.now() };
       return { lifetime: { chainId, ...lifetime }, accounts };
     });
-    return { takenAt: clock.now(), owners, wallet, payees: new Map(), promised: 0n };
+    return { owners, wallet, payees: new Map() };
   }
 
   function payeeIn(snapshot: Snapshot, payTo: string): Promise<TokenAccount | null> {
@@ -61,7 +53,6 @@ export function createPreflight(rpc: Rpc, chain: Chain, payer: string, clock: Cl
     return payee;
   }
 
-  /** `owed` is what the wallet must hold. */
   async function checkAgainst(snapshot: Snapshot, payTo: string, owed: bigint): Promise<ChainLifetime> {
     const reading = Promise.all([snapshot.wallet, payeeIn(snapshot, payTo)]);
     const [{ lifetime, accounts }, theirs] = await reading.catch((cause: unknown) => {
@@ -90,30 +81,10 @@ export function createPreflight(rpc: Rpc, chain: Chain, payer: string, clock: Cl
 
   return {
     /** Throws PAYMENT_SETUP_REQUIRED. */
-    async check({ payTo, amount, hasFallback }: Quote): Promise<ChainLifetime> {
-      recentPayees.set(payTo, true);
-      const shared = latest;
-      if (shared && Math.abs(clock.now() - shared.takenAt) < SNAPSHOT_LIFE_MS) {
-        shared.promised += amount;
-        const lifetime = await checkAgainst(shared, payTo, shared.promised).catch(() => null);
-        if (lifetime) return lifetime;
-        if (hasFallback && (await checkAgainst(shared, payTo, amount).catch(() => null)))
-          throw new FundsPromised();
-      }
-      // Purchases that a shared snapshot fails together also share the next one.
-      const fresh = latest && latest !== shared ? latest : takeSnapshot();
-      latest = fresh;
-      fresh.promised += amount;
-      return checkAgainst(fresh, payTo, amount);
+    check(quote: Quote): Promise<ChainLifetime> {
+      recentPayees.set(quote.payTo, true);
+      return snapshots.check(quote);
     },
-
-    /** For when a payment has not gone as expected, and the snapshot may be why. */
-    forget(): void {
-      latest = null;
-    },
+    forget: snapshots.forget,
   };
-}
-
-function notReady(message: string, cause?: unknown): GovernorError {
-  return new GovernorError('PAYMENT_SETUP_REQUIRED', message, { cause });
 }

@@ -4,6 +4,7 @@ import { amount, formatUsdc } from '../../../shared/amount.ts';
 import { invalid } from '../../../shared/errors.ts';
 import { boundedInteger, boundedText, identifier } from '../../../shared/fields.ts';
 import { counted } from '../../../shared/words.ts';
+import { knownZone } from '../../../shared/time-zones.ts';
 import { asShown } from '../../payments/families.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { termText } from '../logic/language/write.ts';
@@ -11,15 +12,7 @@ import { termText } from '../logic/language/write.ts';
 export const lookBackMinutes = boundedInteger(1, 31 * 24 * 60);
 
 const zoneError = 'must be a time zone, like UTC or Europe/Paris';
-export const timeZone = z.string(zoneError).max(64, zoneError).refine(isTimeZone, zoneError);
-
-function isTimeZone(name: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
-  } catch {
-    return false;
-  }
-}
+export const timeZone = z.string(zoneError).max(64, zoneError).refine(knownZone, zoneError);
 
 interface Filled {
   description: string;

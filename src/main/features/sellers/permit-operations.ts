@@ -5,7 +5,7 @@ import { identifier, instant } from '../../../shared/fields.ts';
 import { CHAIN_NETWORKS, chainNetworkName, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { Permit } from '../../core/ledger/records.ts';
+import { type Permit, permitSchema } from '../../core/ledger/records.ts';
 import { ANY_SELLER, isPattern } from '../../core/ledger/url-pattern.ts';
 import { payeeOn } from '../../payments/families.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
@@ -32,16 +32,7 @@ export const permitInput = z.strictObject({
   expires_at: instant.nullish().describe('When it ends; null for never'),
 });
 
-const permitView = z.object({
-  permit_id: z.string(),
-  network: networkName,
-  match: z.string(),
-  max_amount: positiveAmount,
-  pay_to: z.string().nullable(),
-  daily_cap: amount.nullable(),
-  agents: z.array(z.string()).nullable(),
-  expires_at: instant.nullable(),
-});
+const permitView = permitSchema.extend({ expires_at: instant.nullable() });
 
 const listedPermit = permitView.extend({
   expired: z.boolean(),

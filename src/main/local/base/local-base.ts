@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { GovernorError } from '../../../shared/errors.ts';
+import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { JsonRpcError, jsonRpcApp, methodIn, type Methods } from '../json-rpc.ts';
@@ -36,13 +37,8 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
   const blocks = createBlocks(store, now);
 
   let running: Evm | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
   /** One task at a time, so that nobody sees a transaction that has run and is not yet on disk. */
-  function inTurn<Result>(task: () => Result | Promise<Result>): Promise<Result> {
-    const done = queue.then(task);
-    queue = done.catch(() => undefined);
-    return done;
-  }
+  const inTurn = oneAtATime();
   opening.defer(() => inTurn(() => undefined));
 
   async function load() {

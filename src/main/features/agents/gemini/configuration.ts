@@ -1,6 +1,6 @@
 // Which model is asked, where, and with what credentials. The caller's environment wins over this process's,
 // and both over what was saved.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_BASE_URLS } from '../../../../shared/model-calls.ts';
@@ -13,6 +13,7 @@ import {
   preferencesSchema,
   serverUrl,
 } from '../../../platform/settings/agent-environment.ts';
+import { readJsonFile } from '../../../platform/storage/json-file.ts';
 import type { Metering, OwnCalls, Payer } from '../../models/own-calls.ts';
 
 export const SETTINGS_NAME = 'agent-settings.json';
@@ -146,10 +147,4 @@ export function createConfiguration(
 const isHosted = () => ['K_SERVICE', 'CLOUD_RUN_JOB', 'GCE_METADATA_HOST'].some((name) => process.env[name]);
 
 /** Checked here, because a parser's complaint would quote the file. */
-function holdsCredentials(path: string): boolean {
-  try {
-    return z.object({ type: z.string() }).safeParse(JSON.parse(readFileSync(path, 'utf8'))).success;
-  } catch {
-    return false;
-  }
-}
+const holdsCredentials = (path: string) => readJsonFile(path, z.object({ type: z.string() })) !== null;

@@ -1,8 +1,7 @@
 // The flags of a command that serves other machines. Their variables come from the shell only: a stray `.env` opens no port.
-import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { checkExposure, type Exposure, ON_LOOPBACK } from '../main/platform/http/exposure.ts';
-import { badSetting, messageOf } from '../shared/errors.ts';
+import { checkExposure, type Exposure, ON_LOOPBACK, readTls } from '../main/platform/http/exposure.ts';
+import { badSetting } from '../shared/errors.ts';
 
 export interface ExposureFlags {
   host?: string;
@@ -28,16 +27,8 @@ export function exposureOf(flags: ExposureFlags): Exposure | undefined {
   const { host, publicUrl, tlsCert, tlsKey, behindProxy } = flags;
   if (!host && !publicUrl && !tlsCert && !tlsKey && !behindProxy) return undefined;
   if (!tlsCert !== !tlsKey) throw badSetting('Give both --tls-cert and --tls-key, or neither.');
-  const tls = tlsCert && tlsKey ? { cert: readPem(tlsCert), key: readPem(tlsKey) } : undefined;
+  const tls = tlsCert && tlsKey ? readTls(tlsCert, tlsKey) : undefined;
   const exposure = { host: host || ON_LOOPBACK.host, publicUrl: publicUrl || undefined, tls, behindProxy };
   checkExposure(exposure);
   return exposure;
-}
-
-function readPem(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    throw badSetting(`A TLS file cannot be read: ${messageOf(error)}`);
-  }
 }

@@ -100,6 +100,18 @@ export interface Sale {
   isFormat1: boolean;
 }
 
+export const saleNotFound = () =>
+  new GovernorError(
+    'RPC_UNAVAILABLE',
+    "The RPC node does not have this order's payment, so no refund was sent. If the order is new, try again shortly. If not, use a node with longer history.",
+  );
+
+export const saleTampered = (orderId: string) =>
+  new GovernorError(
+    'ORDER_TAMPERED',
+    `Order ${orderId} differs from its payment on the chain, so no refund was sent. The order book has been edited.`,
+  );
+
 /** The seller's side. It runs one search at a time, so work that must not wait for other work takes its own. */
 export interface SchemeSeller {
   /** Checks all that needs neither the chain nor the offer. Throws `PaymentRefused`, or INVALID_PAYMENT. */

@@ -1,7 +1,8 @@
 // Who can reach a server, and which of their requests it takes.
+import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { isIPv6 } from 'node:net';
-import { badSetting } from '../../../shared/errors.ts';
+import { badSetting, messageOf } from '../../../shared/errors.ts';
 
 export interface Exposure {
   /** The address to listen on. Any but loopback needs `tls` or `behindProxy`. */
@@ -69,4 +70,12 @@ export function refusalOf({ headers }: IncomingMessage, exposure: Exposure, orig
 /** Only the last value comes from the proxy. The client could have written those before it. */
 function lastOf(header: string | string[] | undefined): string | undefined {
   return header?.toString().split(',').at(-1)?.trim();
+}
+
+export function readTls(certPath: string, keyPath: string): Exposure['tls'] {
+  try {
+    return { cert: readFileSync(certPath, 'utf8'), key: readFileSync(keyPath, 'utf8') };
+  } catch (error) {
+    throw badSetting(`A TLS file cannot be read: ${messageOf(error)}`);
+  }
 }

@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Payment, Verdict } from '../../../../shared/commerce.ts';
-import { GovernorError } from '../../../../shared/errors.ts';
 import {
   malformedPayment,
   PaymentRefused,
   type Sale,
+  saleNotFound,
+  saleTampered,
   type SchemeSeller,
   type TransactionStatus,
 } from '../../x402/scheme.ts';
@@ -86,12 +87,7 @@ export function createSeller(node: EvmNode, wallet: string): SchemeSeller {
   async function provePayment({ orderId, receipt, payer, amount, hash }: Sale): Promise<number> {
     const id = bytes32.safeParse(receipt).data;
     const found = id && (await rpc.getReceipt(id));
-    if (!found) {
-      throw new GovernorError(
-        'RPC_UNAVAILABLE',
-        "The RPC node does not have this order's payment, so no refund was sent. If the order is new, try again shortly. If not, use a node with longer history.",
-      );
-    }
+    if (!found) throw saleNotFound();
     const isPaid = debitsIn(found.logs, chain, payer).some(
       ({ nonce, ...debit }) =>
         nonce &&
@@ -100,10 +96,7 @@ export function createSeller(node: EvmNode, wallet: string): SchemeSeller {
         debit.amount === amount,
     );
     if (isPaid) return found.blockNumber;
-    throw new GovernorError(
-      'ORDER_TAMPERED',
-      `Order ${orderId} differs from its payment on the chain, so no refund was sent. The order book has been edited.`,
-    );
+    throw saleTampered(orderId);
   }
 
   return {

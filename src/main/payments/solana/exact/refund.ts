@@ -1,6 +1,5 @@
 // Checks a sale against the chain before it is refunded. The database is not trusted, since anyone who can write the disk can edit it.
-import { GovernorError } from '../../../../shared/errors.ts';
-import type { Sale } from '../../x402/scheme.ts';
+import { type Sale, saleNotFound, saleTampered } from '../../x402/scheme.ts';
 import { type ExactPayment, readPayment } from './verify.ts';
 import type { Wallet } from '../sent-transfers.ts';
 import { tokenAccountOf } from '../token-account.ts';
@@ -8,12 +7,7 @@ import { tokenAccountOf } from '../token-account.ts';
 /** Gives the slot of the order's payment, having seen that this buyer paid this wallet this much. */
 export async function provePayment({ rpc, chain, address }: Wallet, sale: Sale): Promise<number> {
   const found = sale.receipt === null ? null : await rpc.getTransaction(sale.receipt, 'confirmed');
-  if (!found) {
-    throw new GovernorError(
-      'RPC_UNAVAILABLE',
-      "The RPC node does not have this order's payment, so no refund was sent. If the order is new, try again shortly. If not, use a node with longer history.",
-    );
-  }
+  if (!found) throw saleNotFound();
   const payment = paymentIn(found.transaction);
   const isSame =
     found.meta.err === null &&
@@ -22,10 +16,7 @@ export async function provePayment({ rpc, chain, address }: Wallet, sale: Sale):
     payment.amount === sale.amount &&
     payment.destination === tokenAccountOf(address, chain.usdc);
   if (isSame) return found.slot;
-  throw new GovernorError(
-    'ORDER_TAMPERED',
-    `Order ${sale.orderId} differs from its payment on the chain, so no refund was sent. The order book has been edited.`,
-  );
+  throw saleTampered(sale.orderId);
 }
 
 function paymentIn(wire: Buffer): ExactPayment | null {

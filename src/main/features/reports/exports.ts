@@ -2,6 +2,7 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import { explorerUrl, type Network } from '../../../shared/networks.ts';
+import { jsonArray } from '../../platform/operations/json-text.ts';
 import { viewRunway } from '../runway/views.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
 import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
@@ -57,19 +58,6 @@ export async function* sessionJson(
     viewEvent,
   );
   yield '}\n';
-}
-
-async function* jsonArray<Row>(
-  pages: AsyncIterable<Row[]>,
-  viewOf: (row: Row) => unknown,
-): AsyncGenerator<string> {
-  let separator = '\n';
-  yield '[';
-  for await (const page of pages) {
-    yield separator + page.map((row) => JSON.stringify(viewOf(row))).join(',\n');
-    separator = ',\n';
-  }
-  yield ']';
 }
 
 const EXPENSE_COLUMNS: Record<string, (purchase: Purchase) => string | null> = {

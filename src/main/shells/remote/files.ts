@@ -1,13 +1,14 @@
 // Runs an operation on a server while its file is on this machine, by uploading or downloading the file.
 import { existsSync } from 'node:fs';
-import { link, open, rename, rm, writeFile } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { basename } from 'node:path';
 import { type CallOptions, headersFor, unreachable } from '../../../client/calls.ts';
 import { type Address, NoReply, replyIn, send } from '../../../client/transport.ts';
-import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
+import { GovernorError, hasCode, invalid, messageOf } from '../../../shared/errors.ts';
 import { refused, type Reply } from '../../../shared/reply.ts';
-import { newDraftOf } from '../../platform/storage/private-file.ts';
+import { unwritable } from '../../platform/storage/private-file.ts';
+import { createFile, replaceFile } from '../../platform/storage/replace-file.ts';
 import { FILE_USES, HEAD_BYTES_HEADER, MOST_UPLOAD_BYTES, PATHS, readHead } from './protocol.ts';
 
 export async function callWithLocalFile(
@@ -33,7 +34,7 @@ export async function callWithLocalFile(
     const body = file ?? head.toString();
     const response = await send(address, { path: `${PATHS.files}/${name}`, body, headers, signal });
     if (file || !response.headers[HEAD_BYTES_HEADER]) return await replyIn(response);
-    const reply = await save(response, path, use === 'creates' ? link : rename);
+    const reply = await save(response, path, use === 'creates' ? createFile : replaceFile);
     return { ...reply, data: { ...reply.data, path } };
   } catch (error) {
     if (error instanceof NoReply) return unreachable(address, error);
@@ -53,20 +54,15 @@ async function contentOf(path: string) {
 }
 
 /** Writes the file atomically, and returns the reply that preceded it in the response. */
-async function save(response: IncomingMessage, path: string, place: typeof rename) {
-  let draft: string | undefined;
+async function save(response: IncomingMessage, path: string, write: typeof createFile) {
   try {
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own server's reply
     const reply = (await readHead(response)) as Reply<object>;
-    draft = newDraftOf(path);
-    await writeFile(draft, response, { flush: true });
-    await place(draft, path);
+    await write(path, response);
     return reply;
   } catch (error) {
     if (response.errored) throw new NoReply(error, true);
     response.destroy();
-    throw new GovernorError('FILE_UNWRITABLE', `${path} could not be written: ${messageOf(error)}`);
-  } finally {
-    if (draft) await rm(draft, { force: true }).catch(() => {});
+    throw hasCode(error, 'FILE_UNWRITABLE') ? error : unwritable(path, error);
   }
 }

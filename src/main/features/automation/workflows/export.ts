@@ -2,6 +2,7 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { isNumber } from '../../../../shared/json.ts';
 import { csvText } from '../../../platform/operations/csv-text.ts';
+import { jsonArray } from '../../../platform/operations/json-text.ts';
 import { asText } from '../scheduler/firing/references.ts';
 import type { ResultsView, RunView } from './views.ts';
 
@@ -42,11 +43,7 @@ export async function* exportRun(
       yield csvText(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
     return;
   }
-  let separator = '\n';
-  yield `${JSON.stringify(run).slice(0, -1)},\n"results":[`;
-  for await (const rows of pagesOf(readPage)) {
-    yield separator + rows.map((row) => JSON.stringify(row)).join(',\n');
-    separator = ',\n';
-  }
-  yield ']}\n';
+  yield `${JSON.stringify(run).slice(0, -1)},\n"results":`;
+  yield* jsonArray(pagesOf(readPage));
+  yield '}\n';
 }

@@ -491,7 +491,11 @@ describe('providers', () => {
     const price = { provider_id: 'openai', model: 'small', input: '1000', output: '1000' };
     await must('set_model_price', price);
     const openai = { provider_id: 'openai', base_url: provider.url, api_key: PROVIDER_KEY };
+    const notices = async () => (await governor.must('get_attention')).notices.map(({ body }) => body);
+    await call(CHAT, { ...TURN, guided_json: {} });
+    expect(await notices()).toEqual([expect.stringContaining('"guided_json" are refused')]);
     await must('add_provider', { ...openai, extra_fields: ['guided_json'] });
+    expect(await notices()).toEqual([]);
     const backup = await backUp(governor);
     await must('add_provider', { ...openai, extra_fields: ['guided_json', 'provider', 'plugins'] });
     expect((await call(CHAT, { ...TURN, provider: {}, guided_json: {} })).status).toBe(200);

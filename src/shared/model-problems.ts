@@ -4,13 +4,14 @@ import { z } from 'zod';
 export const problemSchema = z.object({
   code: z.enum([
     'MODEL_NOT_PRICED',
+    'MODEL_FIELD_UNKNOWN',
     'PROVIDER_NOT_GRANTED',
     'MODEL_OVER_HOLD',
     'MODEL_REPLY_CUT',
     'VAULT_LOCKED',
     'PROVIDER_KEY_REJECTED',
   ]),
-  /** The model or the agent that it concerns. Empty if it concerns the key. */
+  /** The model, field or agent that it concerns. Empty if it concerns the key. */
   about: z.string(),
 });
 export type Problem = z.output<typeof problemSchema>;
@@ -24,6 +25,11 @@ export function problemInWords(
       return {
         title: `A model of ${provider_id} has no price`,
         body: `Calls to ${about} are refused until you give its price.`,
+      };
+    case 'MODEL_FIELD_UNKNOWN':
+      return {
+        title: `A request to ${provider_id} has an unknown field`,
+        body: `Calls with "${about}" are refused. If it adds nothing to their cost, make it one of the provider's extra fields.`,
       };
     case 'PROVIDER_NOT_GRANTED':
       return {

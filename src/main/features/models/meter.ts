@@ -15,7 +15,7 @@ import { createOutcomeBatcher } from '../../core/gate/outcome-batcher.ts';
 import { type Refusal, refusalError } from '../../core/ledger/refusal.ts';
 import { APIS, routeOf } from '../../payments/models/apis.ts';
 import { outcomeOf, outcomeWithoutUsage } from '../../payments/models/bound.ts';
-import type { Format } from '../../payments/models/format.ts';
+import { type Context, FIELD_NAME, type Format, UnknownField } from '../../payments/models/format.ts';
 import { loadPrices, type Prices } from '../../payments/models/prices.ts';
 import {
   type Destination,
@@ -109,13 +109,19 @@ export function createMeter(parts: MeterParts) {
       extraFields: provider.extra_fields,
     };
     const { status } = format
-      ? await purchase(
-          routed,
-          format,
-          priceRequest(await prices(), provider, { format, context }, asked.body),
-        )
+      ? await purchase(routed, format, await read(provider, { format, context }, asked.body))
       : await callForFree(routed);
     if (status === 401) await report(provider, { code: 'PROVIDER_KEY_REJECTED', about: '' });
+  }
+
+  async function read(provider: Provider, as: { format: Format; context: Context }, body: Buffer) {
+    try {
+      return priceRequest(await prices(), provider, as, body);
+    } catch (error) {
+      if (error instanceof UnknownField && FIELD_NAME.test(error.field))
+        await report(provider, { code: 'MODEL_FIELD_UNKNOWN', about: error.field });
+      throw error;
+    }
   }
 
   async function purchase(routed: Routed, format: Format, priced: PricedRequest): Promise<Ending> {

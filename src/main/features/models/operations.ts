@@ -9,7 +9,7 @@ import { ok } from '../../../shared/reply.ts';
 import { walletAccount } from '../../core/ledger/keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { passphraseNotSet } from '../../core/ledger/refusal.ts';
-import { MODEL_NAME } from '../../payments/models/format.ts';
+import { FIELD_NAME, MODEL_NAME } from '../../payments/models/format.ts';
 import { overrideSchema, rateAt } from '../../payments/models/prices.ts';
 import { endpointFor } from '../../payments/x402/endpoint.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
@@ -36,7 +36,7 @@ const rate = (what: string) =>
     .describe(`For a million tokens ${what}`);
 
 const extraFields = z
-  .array(z.string().regex(/^[\w-]{1,64}$/, { error: 'must be the name of a field' }))
+  .array(z.string().regex(FIELD_NAME, { error: 'must be the name of a field' }))
   .max(100)
   .describe('Request fields that Governor does not know, and that add nothing to the cost of a call');
 

@@ -19,6 +19,7 @@ export async function openProblems(
   const { provider_id, network, problems } = provider;
   const lasting = problems.map(async ({ code, about }) => {
     if (code === 'VAULT_LOCKED') return !keyring.isUnlocked();
+    if (code === 'MODEL_FIELD_UNKNOWN') return !provider.extra_fields.includes(about);
     if (code !== 'PROVIDER_NOT_GRANTED' && code !== 'MODEL_REPLY_CUT') return true;
     const isGone = (await ledger.revokedAmong([about])).length > 0;
     if (isGone || code === 'MODEL_REPLY_CUT') return !isGone;

@@ -133,6 +133,20 @@ export function fieldsOf(lists: { bounded: string; unbounded?: string }): Readon
   return new Map([...each(lists.bounded, true), ...each(lists.unbounded, false)]);
 }
 
+export const FIELD_NAME = /^[\w-]{1,64}$/;
+
+export class UnknownField extends GovernorError {
+  readonly field: string;
+
+  constructor(field: string) {
+    super(
+      'MODEL_OPTION_UNMETERED',
+      `Governor does not know what the field ${quoted(field)} costs, so nothing was sent to the provider. Leave it out, or ask the operator to add it to the provider's extra fields.`,
+    );
+    this.field = field;
+  }
+}
+
 /** A field that nobody has looked at may buy anything. Even as null, since some servers take "N" for "n". */
 export function checkFields(
   body: Json,
@@ -141,12 +155,7 @@ export function checkFields(
 ): void {
   for (const [name, value] of Object.entries(body)) {
     const isBounded = fields.get(name) ?? extraFields?.find((extra) => extra === name);
-    if (isBounded === undefined) {
-      throw new GovernorError(
-        'MODEL_OPTION_UNMETERED',
-        `Governor does not know what the field ${quoted(name)} costs, so nothing was sent to the provider. Leave it out, or ask the operator to add it to the provider's extra fields.`,
-      );
-    }
+    if (isBounded === undefined) throw new UnknownField(name);
     if (!isBounded && isSet(value) && !(Array.isArray(value) && value.length === 0))
       throw unbounded(`"${name}"`);
   }

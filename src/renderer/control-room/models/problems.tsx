@@ -46,13 +46,14 @@ function Cure({ provider, problem }: ProblemProps) {
           Give its price
         </DialogButton>
       );
+    case 'MODEL_FIELD_UNKNOWN':
     case 'PROVIDER_KEY_REJECTED':
       return (
         <DialogButton
           look="primary"
           dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}
         >
-          Give a new key
+          {code === 'MODEL_FIELD_UNKNOWN' ? 'Change the provider' : 'Give a new key'}
         </DialogButton>
       );
     case 'PROVIDER_NOT_GRANTED':

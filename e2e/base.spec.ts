@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
 import { newBaseAccount, startTestBase } from '../test/support/local-base.ts';
+import { startTestChain } from '../test/support/local-chain.ts';
 import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../test/support/official-base.ts';
 import { startPublicBase } from '../test/support/public-base.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
@@ -115,5 +116,16 @@ test('Base is turned on, and buys from the official seller with exact and upto',
     await press(room, 'Choose where to save');
     await press(dialog, 'Done');
     expect(readFileSync(join(scratch, 'key.txt'), 'utf8')).toBe(key);
+  });
+
+  await test.step('one button turns every chain of the network off', async () => {
+    await press(room, 'Turn Solana Devnet on');
+    await room.getByLabel('RPC URL').fill((await startTestChain()).url);
+    await press(room, 'Check and turn on');
+    await press(room, 'Turn all chains off');
+    await expectUsable(room, 'turn-all-off');
+    await press(dialog, 'Turn it off');
+    for (const title of ['Solana Devnet', 'Base Sepolia'])
+      await expect(room.getByRole('button', { name: `Turn ${title} on` })).toBeVisible();
   });
 });

@@ -201,7 +201,7 @@ describe("among a seller's offers", () => {
     expect((await governor.must('get_attention')).node_problems).toMatchObject([{ chain: 'solana' }]);
 
     const allOff = await governor.ask('disable_network', { network: 'devnet' });
-    expect(allOff.message).toBe('Solana Devnet is off. Base Sepolia is off.');
+    expect(allOff.message).toMatch(/^Solana Devnet is off. Base Sepolia is off. Model calls/);
     expect((await buy()).code).toBe('PAYMENT_SETUP_REQUIRED');
   });
 

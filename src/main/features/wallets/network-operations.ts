@@ -145,6 +145,7 @@ export const networkOperations = [
         (setup) =>
           `${chainOf(setup).title} is ${setup.chain === (on.chain ?? setup.chain) ? 'off' : 'still on'}.`,
       );
+      if (!on.chain) notes.push('Model calls need no chain. To stop those too, freeze spending.');
       return notes.length === 0 ? reply : { ...reply, message: notes.join(' ') };
     },
   }),

@@ -104,7 +104,7 @@ export function DisableNetwork({
       <p>
         {chain
           ? 'Nothing more is bought on this chain. Its wallet and funds are kept, and its open holds still end.'
-          : 'Nothing more is bought on any of its chains. Their wallets and funds are kept, and open holds still end.'}
+          : 'Nothing more is bought on any of its chains. Their wallets and funds are kept, and open holds still end. Model calls need no chain, so freeze spending to stop those too.'}
       </p>
     </ActionDialog>
   );

@@ -10,6 +10,12 @@ import { serveOnLoopback } from './support/official-facilitator.ts';
 import { CHAIN_NAMES, startPublicChain } from './support/public-chain.ts';
 import { scratchDirectory } from './support/scratch.ts';
 
+const CLIENT = new URL('../src/client/index.ts', import.meta.url).href;
+/** The example imports the package, whose build may be missing or stale. */
+const FROM_SOURCE = `--import=data:text/javascript,${encodeURIComponent(
+  `import { registerHooks } from 'node:module'; registerHooks({ resolve: (name, context, next) => next(name === 'governor' ? ${JSON.stringify(CLIENT)} : name, context) });`,
+)}`;
+
 const [FUNDS, BUDGET, PRICE] = [1_000_000n, 37_000, 2000];
 
 async function listen(handle) {
@@ -122,11 +128,15 @@ test(
 
     const model = { OPENAI_BASE_URL: `${await startModel(shopUrl)}/v1`, OPENAI_API_KEY: 'key' };
     function orchestrate() {
-      const child = spawn(process.execPath, ['examples/orchestrator.js', '0.02 USDC', 'Research'], {
-        cwd: join(import.meta.dirname, '..'),
-        env: { ...process.env, ...model, GOVERNOR_URL: app.url, GOVERNOR_TOKEN: token },
-        stdio: ['ignore', 'pipe', 'inherit'],
-      });
+      const child = spawn(
+        process.execPath,
+        [FROM_SOURCE, 'examples/orchestrator.js', '0.02 USDC', 'Research'],
+        {
+          cwd: join(import.meta.dirname, '..'),
+          env: { ...process.env, ...model, GOVERNOR_URL: app.url, GOVERNOR_TOKEN: token },
+          stdio: ['ignore', 'pipe', 'inherit'],
+        },
+      );
       onTestFinished(() => void child.kill('SIGKILL'));
       return { child, printed: text(child.stdout), exited: once(child, 'exit') };
     }

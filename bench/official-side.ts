@@ -3,8 +3,6 @@ import { forkOfficial } from '../test/support/official-process.ts';
 import { startProcess } from './fork.ts';
 import { scratchDirectory } from './harness.ts';
 
-export type OfficialSide = Awaited<ReturnType<typeof startOfficialSide>>;
-
 /** The local chain of a new data directory, and on it the official facilitator and seller. Each is a process. */
 export async function startOfficialSide(cleanup: AsyncDisposableStack) {
   const dataDir = scratchDirectory(cleanup);

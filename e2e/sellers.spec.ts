@@ -78,7 +78,8 @@ test('open holds and missing goods are explained, and each can be ended', async 
   await expect(card(room, 'Open holds').getByRole('listitem')).toHaveCount(1);
   chain.skipBlocks(400);
   await desktop.app.evaluate(({ powerMonitor }) => powerMonitor.emit('resume'));
-  await expect(card(room, 'Open holds')).toHaveCount(0);
+  // A release reads the history several times over, which takes half a minute under a public node's limits.
+  await expect(card(room, 'Open holds')).toHaveCount(0, { timeout: 75_000 });
   expect(await must(room, 'get_overview', { network: 'devnet' })).toMatchObject({
     held: '0',
     settled: '6000',

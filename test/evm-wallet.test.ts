@@ -6,7 +6,7 @@ import { erc20Abi, getAddress, type Hex, keccak256 } from 'viem';
 import { privateKeyToAccount } from 'viem/accounts';
 import { describe, expect, test } from 'vitest';
 import { evm } from '../src/main/payments/evm/family.ts';
-import { hexOf, signerOf } from '../src/main/payments/evm/keys.ts';
+import { hexOf } from '../src/main/payments/evm/keys.ts';
 import { connectNode } from '../src/main/payments/evm/node.ts';
 import { createFacilitatorClient } from '../src/main/payments/facilitator-client.ts';
 import { chainOn } from '../src/shared/networks.ts';
@@ -34,7 +34,6 @@ describe('a key', () => {
         theirs.address,
         await theirs.sign({ hash: keccak256(message) }),
       ]);
-      expect(signerOf(message, signature)).toBe(key.address);
       for (const text of [evm.exportKey(seed), ` ${seed.toString('hex').toUpperCase()}\r\n`])
         expect(evm.importKey(text, 'key.txt')).toEqual(seed);
       for (const text of [key.address.toLowerCase(), `0x${key.address.slice(2).toUpperCase()}`])

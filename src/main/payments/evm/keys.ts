@@ -50,19 +50,6 @@ export function keyFromSeed(seed: Uint8Array): WalletKey {
   };
 }
 
-/** Who signed the message. Null for a signature that USDC would refuse, such as one with a high s. */
-export function signerOf(message: Uint8Array, signature: Uint8Array): Hex | null {
-  const recoveryId = (signature[64] ?? 0) - 27;
-  if (signature.length !== 65 || (recoveryId !== 0 && recoveryId !== 1)) return null;
-  const [hash, pair] = [keccak_256(message), signature.subarray(0, 64)];
-  try {
-    const publicKey = secp256k1().recover(hash, pair, recoveryId, false);
-    return publicKey && secp256k1().verify(hash, publicKey, pair, true) ? addressOf(publicKey) : null;
-  } catch {
-    return null;
-  }
-}
-
 /** Reads 64 hex digits, with or without `0x`, as MetaMask exports them. Errors never quote the text. */
 export function parseKey(text: string, source: string): Uint8Array {
   const refuse = (cause: string) =>

@@ -28,7 +28,6 @@ export interface Terms {
   raisePolicy?: boolean;
 }
 
-export type AgentState = ReturnType<typeof agentState>;
 
 /** An agent as its ancestors leave it, with what it and its descendants have spent on each network. */
 export function agentState(books: BooksView, name: string) {

@@ -28,7 +28,6 @@ export interface Terms {
   raisePolicy?: boolean;
 }
 
-
 /** An agent as its ancestors leave it, with what it and its descendants have spent on each network. */
 export function agentState(books: BooksView, name: string) {
   const agent = agentNamed(books, name);

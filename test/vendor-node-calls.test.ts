@@ -69,7 +69,6 @@ test('a buyer who keeps resending a payment that never lands does not make the s
   await order(vendor, payment);
 
   let searches = 0;
-  const findAll = async (orders) => ((searches += orders.length), []);
   market.toChain.fault = ({ body }, forward) => ((searches += +body.includes('getEpochInfo')), forward());
   for (let count = 0; count < 40; count++) expect((await order(vendor, payment)).status).toBe(503);
   expect(searches).toBeLessThan(20);

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Database, type Format, openDatabase } from './database.ts';
+import { createFeatureDatabase, type FeatureDatabase } from './feature-database.ts';
+import { sqliteBackend } from './sqlite-backend.ts';
 import { diskFile, type StoredFile } from './stored-file.ts';
 import { tryProcessLock } from './process-lock.ts';
 
@@ -15,6 +17,8 @@ export interface FeatureStorage {
   /** Holds the SQLite files, or this machine's copies of them. */
   directory: string;
   openDatabase(path: string, format: Format): Database;
+  /** On disk, the tables are in NAME.sqlite3. Whoever opens them closes them. */
+  open(name: string, format: Format): FeatureDatabase;
   /** Names have "/" between their parts. */
   file(name: string): StoredFile;
   filesIn(folder: string): string[];
@@ -28,6 +32,7 @@ export function diskStorage(directory: string): FeatureStorage {
   return {
     directory,
     openDatabase,
+    open: (name, format) => createFeatureDatabase(sqliteBackend(join(directory, `${name}.sqlite3`), format)),
     file: (name) => diskFile(join(directory, name)),
     filesIn: (folder) => (existsSync(join(directory, folder)) ? readdirSync(join(directory, folder)) : []),
     async tryLock(name) {

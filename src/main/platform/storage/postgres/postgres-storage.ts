@@ -2,7 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { type Format, openDatabase } from '../database.ts';
-import type { FeatureStorage } from '../feature-storage.ts';
+import { diskStorage, type FeatureStorage } from '../feature-storage.ts';
 import { openLargeFiles } from './large-files.ts';
 import { createLocks } from './locks.ts';
 import type { Position } from './replica-rows.ts';
@@ -87,6 +87,7 @@ export function openPostgresStorage({ address, directory, databases, ready }: Po
   const featureStorage: FeatureStorage = {
     directory,
     openDatabase: open,
+    open: diskStorage(directory).open,
     ...filesOn(filesDatabase, placeOf(address.url)),
     async tryLock(name) {
       const lock = await locks.tryLock(name);

@@ -49,7 +49,6 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     needs: parts,
     log,
     observe: parts.stoppages.observing(loop.observe),
-    catchUp: storage.catchUp,
     // From the journal, so that an edited row grants nothing.
     mayGovern: auditor.verified.mayGovern,
     ownSessionId: ledger.ownSessionId,
@@ -73,7 +72,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   events.on('unfinished', () => upkeep?.wake());
   async function start(): Promise<void> {
     await adoptCaps(ledger, parts.ambientLimits, isDaemon ? log : null);
-    await storage.catchUp?.();
+    await storage.connect?.();
     await custody.unlockUnattended(settings.unlockFile);
     await gateway.refresh();
     await parts.runs.recoverAll();

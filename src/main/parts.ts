@@ -132,7 +132,7 @@ export function createParts(
     }),
     ledger,
   );
-  const models = createMeter({ ...paying, database, catchUp: storage.catchUp });
+  const models = createMeter({ ...paying, database });
   const reconciler = createReconciler({
     ...paying,
     isInFlight: gate.isInFlight,

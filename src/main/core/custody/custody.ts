@@ -9,6 +9,7 @@ import type { Seal } from '../ledger/inputs.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
+import { loadFile } from '../../platform/storage/stored-file.ts';
 import type { FamilyOf } from './key.ts';
 import { createKeyStore, keyOfAnotherNetwork, passphraseExists } from './key-store.ts';
 import { isPlaySeed } from './play-key.ts';
@@ -102,8 +103,9 @@ export function createCustody(parts: CustodyParts) {
 
   async function unlockSigning(source: string, readSecret: () => string): Promise<void> {
     const { lastLock } = await ledger.keyState();
+    const vault = await loadFile(file);
     try {
-      const wallets = openWallets(file, Buffer.from(readSecret().trim(), 'base64'));
+      const wallets = openWallets(vault, Buffer.from(readSecret().trim(), 'base64'));
       if (wallets) holdKeys(wallets, null, lastLock);
       else log(`${source} does not open the vault, so the wallet stays locked. Make it again.`);
     } catch (error) {
@@ -131,8 +133,8 @@ export function createCustody(parts: CustodyParts) {
         );
       }
     },
-    stretching: () => stretchingOf(file),
-    openStretched: async (stretched: Uint8Array) => bind(openStretched(file, stretched)),
+    stretching: async () => stretchingOf(await loadFile(file)),
+    openStretched: async (stretched: Uint8Array) => bind(openStretched(await loadFile(file), stretched)),
 
     /** The authority that a call has proved. A write by a person in the control room keeps it unlocked. */
     async sealFor(call: Call, isWrite: boolean): Promise<Seal | undefined> {
@@ -176,7 +178,7 @@ export function createCustody(parts: CustodyParts) {
       if (!keychain?.isReal()) return 'unavailable';
       return existsSync(keychainPath) ? 'on' : 'off';
     },
-    hasVault: () => file.exists(),
+    hasVault: async () => file.exists(),
     close(): void {
       stopWatching?.();
       keyring.lock();

@@ -6,6 +6,7 @@ import { ok, type Reply } from '../../../shared/reply.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
+import { loadFile } from '../../platform/storage/stored-file.ts';
 import type { FamilyOf } from './key.ts';
 import { inspectVault, keysIn, openVault, VAULT_NAME } from './vault.ts';
 import { passphrase } from './fields.ts';
@@ -21,9 +22,8 @@ export const setAsideName = (owner: Owner, id: string) => `${SET_ASIDE}/${owner}
 
 export const isVendors = (name: string) => name.startsWith(`${SET_ASIDE}/vendor-`);
 
-export const setAsideVaultsIn = (files: Files) =>
-  files
-    .filesIn(SET_ASIDE)
+export const setAsideVaultsIn = async (files: Files) =>
+  (await files.filesIn(SET_ASIDE))
     .filter((name) => name.endsWith('.json'))
     .map((name) => `${SET_ASIDE}/${name}`);
 
@@ -38,15 +38,16 @@ export const listedKey = z.object({
 });
 export type ListedKey = z.output<typeof listedKey>;
 
-export function listKeys(files: Files): ListedKey[] {
-  return [VAULT_NAME, ...setAsideVaultsIn(files)].flatMap((name): ListedKey[] => {
-    const kept = files.file(name);
+export async function listKeys(files: Files): Promise<ListedKey[]> {
+  const lists = [VAULT_NAME, ...(await setAsideVaultsIn(files))].map(async (name): Promise<ListedKey[]> => {
+    const kept = await loadFile(files.file(name));
     const keys = inspectVault(kept)?.label?.keys ?? [];
     const vault = name === VAULT_NAME ? 'in_use' : isVendors(name) ? 'vendor_set_aside' : 'set_aside';
     const listed =
       keys.length > 0 || vault === 'in_use' ? keys : [{ network: null, chain: null, address: null }];
     return listed.map((key) => ({ ...key, vault, file: kept.place }));
   });
+  return (await Promise.all(lists)).flat();
 }
 
 export const exportRequest = z.strictObject({
@@ -61,13 +62,15 @@ export type ExportRequest = z.output<typeof exportRequest>;
 async function findKey(files: Files, request: ExportRequest, familyOf: FamilyOf, owner: Owner) {
   const address =
     request.address && (familyOf(chainOf(request)).canonicalAddress(request.address) ?? request.address);
-  const setAside = setAsideVaultsIn(files).filter((name) => owner === 'buyer' || isVendors(name));
+  const setAside = (await setAsideVaultsIn(files)).filter((name) => owner === 'buyer' || isVendors(name));
   let failure: unknown;
   let hasOpened = false;
   for (const name of [VAULTS[owner], ...setAside]) {
-    const vault = await openVault(files.file(name), request.passphrase).catch((error: unknown) => {
-      if (failure === undefined || hasCode(error, 'WRONG_PASSPHRASE')) failure = error;
-    });
+    const vault = await openVault(await loadFile(files.file(name)), request.passphrase).catch(
+      (error: unknown) => {
+        if (failure === undefined || hasCode(error, 'WRONG_PASSPHRASE')) failure = error;
+      },
+    );
     if (!vault) continue;
     hasOpened = true;
     const key = keysIn(vault, familyOf).find(
@@ -77,7 +80,7 @@ async function findKey(files: Files, request: ExportRequest, familyOf: FamilyOf,
   }
   const isElsewhere =
     address !== undefined &&
-    listKeys(files).some((key) => key.network === request.network && key.address === address);
+    (await listKeys(files)).some((key) => key.network === request.network && key.address === address);
   if (!hasOpened || (isElsewhere && failure !== undefined)) throw failure;
   const what = address === undefined ? 'wallet' : `key for ${address}`;
   throw new GovernorError('PAYMENT_SETUP_REQUIRED', `There is no ${chainLabel(request)} ${what} to export.`);

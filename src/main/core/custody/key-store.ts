@@ -2,6 +2,7 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import { chainKey, chainLabel, chainOf, type PublicChainRef } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import { loadFile } from '../../platform/storage/stored-file.ts';
 import { exportKey, type ExportRequest, type Files, type Owner, VAULTS } from './kept-keys.ts';
 import { type FamilyOf, newSeed } from './key.ts';
 import {
@@ -48,17 +49,17 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
   const serially = oneAtATime();
 
   /** Takes one guess at a time, so that guessing in parallel is no faster and uses no more memory. */
-  const open = (passphrase: string) => serially(() => openVault(file, passphrase));
+  const open = (passphrase: string) => serially(async () => openVault(await loadFile(file), passphrase));
 
   /** Refuses if another change came between the read and the write, since that could lose a key. */
   async function update(passphrase: string, change: (vault: Vault) => Vault, newPassphrase = passphrase) {
-    const before = file.read();
+    const before = await file.read();
     const opened = await open(passphrase);
     await beforeChange?.(opened);
     const vault = change(opened);
     if (
       vault === opened ||
-      file.replace(before, await encryptVault(vault, newPassphrase, scryptCost, familyOf))
+      (await file.replace(before, await encryptVault(vault, newPassphrase, scryptCost, familyOf)))
     )
       return vault;
     throw new GovernorError('VAULT_BUSY', 'The vault is being changed by another command. Try again.');
@@ -81,11 +82,11 @@ export function createKeyStore(owner: Owner, files: Files, options: KeyStoreOpti
 
     /** `beforeWrite` is for whatever must be on disk before the vault is. */
     async create(passphrase: string, beforeWrite?: (vault: Vault) => void): Promise<Vault> {
-      if (file.exists()) throw passphraseExists(owner);
+      if (await file.exists()) throw passphraseExists(owner);
       const vault = newVault();
       const encrypted = await encryptVault(vault, passphrase, scryptCost, familyOf);
       beforeWrite?.(vault);
-      if (file.replace(null, encrypted)) return vault;
+      if (await file.replace(null, encrypted)) return vault;
       throw passphraseExists(owner);
     },
 

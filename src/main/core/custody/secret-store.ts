@@ -30,13 +30,13 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
   };
   let inMemory: Secret | null = null;
 
-  function place(): Place | null {
-    const stored = (['vault', 'keychain'] as const).find((one) => files[one].exists());
-    return stored ?? (inMemory === null ? null : 'memory');
+  async function place(): Promise<Place | null> {
+    for (const one of ['vault', 'keychain'] as const) if (await files[one].exists()) return one;
+    return inMemory === null ? null : 'memory';
   }
 
-  function nextPlace(): Place {
-    if (featureStorage.file(VAULT_NAME).exists()) return 'vault';
+  async function nextPlace(): Promise<Place> {
+    if (await featureStorage.file(VAULT_NAME).exists()) return 'vault';
     return keychain?.isReal() ? 'keychain' : 'memory';
   }
 
@@ -56,9 +56,9 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
     }
   }
 
-  function clear(except?: Place): void {
+  async function clear(except?: Place): Promise<void> {
     inMemory = null;
-    for (const [one, file] of Object.entries(files)) if (one !== except) file.remove();
+    for (const [one, file] of Object.entries(files)) if (one !== except) await file.remove();
   }
 
   return {
@@ -66,10 +66,10 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
     nextPlace,
     clear: () => clear(),
 
-    read(): Secret | null {
-      const kept = place();
+    async read(): Promise<Secret | null> {
+      const kept = await place();
       if (kept === null || kept === 'memory') return inMemory;
-      const stored = files[kept].read();
+      const stored = await files[kept].read();
       if (stored === null) return null;
       const secret = schema.safeParse(kept === 'vault' ? decrypt(vaultKey(), stored) : fromKeychain(stored));
       if (secret.success) return secret.data;
@@ -79,17 +79,17 @@ export function createSecretStore<Secret>(name: string, schema: z.ZodType<Secret
       );
     },
 
-    write(secret: Secret): void {
-      const next = nextPlace();
+    async write(secret: Secret): Promise<void> {
+      const next = await nextPlace();
       if (next === 'memory' && !isDaemon) {
         throw new GovernorError(
           'PASSPHRASE_NOT_SET',
           `Nothing here could encrypt the ${name} key, so it was not stored. Run \`governor passphrase set\` first, or give the key in the environment.`,
         );
       }
-      if (next === 'vault') files.vault.write(encrypt(vaultKey(), secret));
+      if (next === 'vault') await files.vault.write(encrypt(vaultKey(), secret));
       if (next === 'keychain' && keychain) files.keychain.write(keychain.encrypt(JSON.stringify(secret)));
-      clear(next);
+      await clear(next);
       if (next === 'memory') inMemory = secret;
     },
   };

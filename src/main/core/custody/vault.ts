@@ -14,7 +14,6 @@ import {
   publicNetworkName,
   storedChain,
 } from '../../../shared/networks.ts';
-import type { StoredFile } from '../../platform/storage/stored-file.ts';
 import { type FamilyOf, keyFromSeed, newSeed } from './key.ts';
 
 /** 128 MB and about a third of a second for each guess. */
@@ -75,7 +74,10 @@ export interface Vault extends z.output<typeof authoritySchema> {
   seeds: Wallets['seeds'];
 }
 
-export type VaultFile = Pick<StoredFile, 'place' | 'read'>;
+export interface VaultFile {
+  place: string;
+  read(): Buffer | null;
+}
 
 export interface KeptKey extends PublicKey {
   seed: Uint8Array;

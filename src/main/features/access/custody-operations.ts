@@ -36,7 +36,7 @@ async function custodyReply({ custody, keyring }: Needs) {
   await custody.obeyLock();
   const until = keyring.attendedUntil();
   return ok({
-    passphrase_set: custody.hasVault(),
+    passphrase_set: await custody.hasVault(),
     signing_unlocked: keyring.isUnlocked(),
     control_room_unlocked_until: timeOrNull(until),
     keychain: custody.keychainState(),

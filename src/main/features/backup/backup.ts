@@ -1,7 +1,7 @@
 // Writes a backup while purchases go on.
 import { createReadStream, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { timeText } from '../../../shared/fields.ts';
@@ -12,6 +12,7 @@ import { filesUnder } from '../../platform/storage/data-directory.ts';
 import { makePrivateFolder } from '../../platform/storage/private-file.ts';
 import { providersIn } from '../models/providers.ts';
 import { storedFilesIn } from '../team/stored-files.ts';
+import { loadFile } from '../../platform/storage/stored-file.ts';
 import type { Storage } from '../team/storage.ts';
 import { labelOf, VAULT_NAME } from '../../core/custody/vault.ts';
 import { FACTS, LEDGER, LOOP, VENDOR_VAULT, writerTo } from './folder.ts';
@@ -65,15 +66,14 @@ export async function writeBackup(parts: BackupParts, folder: string): Promise<{
 
     // The ledger is copied after the facts and the loop. A backup may then have a purchase without the firing that
     // made it, but never the reverse.
-    for (const name of [FACTS, LOOP].filter((one) => existsSync(join(featureStorage.directory, one))))
-      await addDatabase(name, (copy) => copyDatabase(join(featureStorage.directory, name), copy));
-    await addDatabase(LEDGER, (copy) => storage.copyLedgerTo(copy));
-    await storage.catchUp?.();
-    // After the ledger, so that the vault has every key that the ledger names.
-    for (const name of storedFilesIn(featureStorage)) {
-      const content = featureStorage.file(name).read();
-      if (content) await writer.add(name, content);
+    for (const name of [FACTS, LOOP]) {
+      const [path, { copyTablesTo }] = [join(dataDir, name), storage];
+      if (copyTablesTo) await addDatabase(name, (copy) => copyTablesTo(basename(name, '.sqlite3'), copy));
+      else if (existsSync(path)) await addDatabase(name, (copy) => copyDatabase(path, copy));
     }
+    await addDatabase(LEDGER, (copy) => storage.copyLedgerTo(copy));
+    // After the ledger, so that the vault has every key that the ledger names.
+    for await (const { name, content } of storedFilesIn(featureStorage)) await writer.add(name, content);
     for (const name of goodsFilesIn(dataDir)) {
       // Old goods may be removed meanwhile.
       const file = await open(join(dataDir, name)).catch(() => null);
@@ -102,9 +102,9 @@ const passphraseWasSet = () =>
 
 /** The seal key to encrypt to: the operator's, or else the vendor's. Null if there is neither, and nothing is secret. */
 async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<string | null> {
-  const vault = storage.featureStorage.file(VAULT_NAME);
+  const vault = await loadFile(storage.featureStorage.file(VAULT_NAME));
   const sealKey = await ledger.sealKey();
-  if (sealKey !== undefined || vault.exists()) {
+  if (sealKey !== undefined || vault.read()) {
     // Throws if the vault is gone or damaged: nothing could then open the backup.
     const inVault = labelOf(vault)?.sealKey ?? sealKey;
     // Giving the passphrase ties the ledger to the vault.

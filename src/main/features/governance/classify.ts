@@ -10,7 +10,7 @@ import { type Scan, type Scanned, typesByEntity } from './scan.ts';
 import { changesIn } from './schema/changes.ts';
 import { vocabularyOf } from './schema/declaration.ts';
 import { diffOf } from './schema/diff.ts';
-import { baselineOf, type Version, versionWithHash } from './schema/versions.ts';
+import { baselinesOf, type Version, versionWithHash } from './schema/versions.ts';
 
 const MOST_REASONS = 20;
 
@@ -41,40 +41,48 @@ export interface Classified {
  * Gives the reasons to quarantine a fact that mentions a type. A release is stored by the reason's text. A removed type
  * therefore gets the same text as an undeclared one, which it becomes when the sweep ends.
  */
-function lossesIn(logic: Logic, version: Version, world: World): (type: string) => string[] {
-  const baseline = baselineOf(logic, version, contextOf(world));
+export async function lossesSince(logic: Logic, baseline: string | null, version: Version) {
   const changes = baseline
-    ? changesIn(diffOf(versionWithHash(logic, baseline).declaration, version.declaration))
+    ? changesIn(diffOf((await versionWithHash(logic, baseline)).declaration, version.declaration))
     : [];
   const losses = Map.groupBy(
     changes.filter(({ lossy }) => lossy),
     ({ type_name }) => type_name,
   );
   const vocabulary = vocabularyOf(version.declaration);
-  return (type) => {
+  return (type: string): string[] => {
     const declared = vocabulary.typesNamed(type);
     if (declared.length === 0) return [`The type "${clippedName(type)}" is not declared.`];
     return declared.flatMap((name) => losses.get(name) ?? []).map(({ text }) => text);
   };
 }
 
+export function reasonsFor(
+  { mentions }: Scanned,
+  typesOf: Map<string, string[]>,
+  lossesOf: (type: string) => string[],
+) {
+  const types = mentions.entities.flatMap((entity) => typesOf.get(entityKey(entity)) ?? []);
+  return [...new Set(types.flatMap(lossesOf))].slice(0, MOST_REASONS);
+}
+
 /** Scans twice: first for the entities whose types are affected, then for the facts that mention them. */
 export async function* classifyFacts(logic: Logic, scan: Scan, version: Version, world: World, afterSeq = 0) {
-  const lossesOf = lossesIn(logic, version, world);
+  const lossesOf = await lossesSince(logic, (await baselinesOf(logic, version))(contextOf(world)), version);
   // Quarantined facts count here too. Otherwise a resumed sweep would miss the entities whose type facts it had already
   // quarantined.
   const hit = await typesByEntity(scan(world), (type) => lossesOf(type).length > 0);
 
   for await (const page of scan(world, afterSeq)) {
-    const flags = flagsOf(
+    const losses = new Map(page.map((fact) => [fact.handle, reasonsFor(fact, hit, lossesOf)]));
+    const flags = await flagsOf(
       logic,
       world,
-      page.map(({ handle }) => handle),
+      [...losses.keys()].filter((handle) => losses.get(handle)?.length),
     );
     yield page.map((fact): Classified => {
       if (fact.status === 'quarantined') return { fact, group: 'already_quarantined', reasons: [] };
-      const types = fact.mentions.entities.flatMap((entity) => hit.get(entityKey(entity)) ?? []);
-      const all = [...new Set(types.flatMap(lossesOf))].slice(0, MOST_REASONS);
+      const all = losses.get(fact.handle) ?? [];
       if (all.length === 0) return { fact, group: 'conforming', reasons: [] };
       const { pinned, releasedFrom } = flags(fact.handle);
       const reasons = all.filter((reason) => !releasedFrom.includes(reason));

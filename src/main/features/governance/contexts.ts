@@ -42,16 +42,13 @@ export interface FactSource {
 }
 
 /** Lists the contexts that have a governed fact, whether active or quarantined. */
-export function listContexts({ logic, reserved }: FactSource) {
-  return logic
-    .worlds()
-    .map(({ owner, namespace, quarantined }) => {
-      const world = { owner, namespace };
-      const facts = logic
-        .predicates(world)
-        .filter(({ kind, predicate }) => kind === 'fact' && !reserved.includes(predicate))
-        .reduce((sum, { count }) => sum + count, 0);
-      return { world, context: contextOf(world), facts, quarantined };
-    })
-    .filter(({ facts, quarantined }) => facts + quarantined > 0);
+export async function listContexts({ logic, reserved }: FactSource) {
+  const contexts = (await logic.worlds()).map(async ({ owner, namespace, quarantined }) => {
+    const world = { owner, namespace };
+    const facts = (await logic.predicates(world))
+      .filter(({ kind, predicate }) => kind === 'fact' && !reserved.includes(predicate))
+      .reduce((sum, { count }) => sum + count, 0);
+    return { world, context: contextOf(world), facts, quarantined };
+  });
+  return (await Promise.all(contexts)).filter(({ facts, quarantined }) => facts + quarantined > 0);
 }

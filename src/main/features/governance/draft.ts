@@ -79,8 +79,8 @@ function section(properties: Map<string, Seen>, isReference: boolean) {
 }
 
 /** Returns the proposed declaration as YAML. */
-export function draft(parts: JobParts, only: World | null, signal?: AbortSignal): Promise<string> {
-  const worlds = only ? [only] : listContexts(parts).map(({ world }) => world);
+export async function draft(parts: JobParts, only: World | null, signal?: AbortSignal): Promise<string> {
+  const worlds = only ? [only] : (await listContexts(parts)).map(({ world }) => world);
   const job = { world: only, passes: [...worlds, ...worlds], signal };
   return parts.jobs.run({ kind: 'draft', ...job }, async (scan) => {
     const findings: Findings = { types: new Map(), relationships: new Set() };
@@ -90,7 +90,7 @@ export function draft(parts: JobParts, only: World | null, signal?: AbortSignal)
         [name, { properties: section(all, false), relationships: section(all, true) }] as const,
     );
     return stringify({
-      name: currentVersion(parts.logic)?.name ?? 'facts',
+      name: (await currentVersion(parts.logic))?.name ?? 'facts',
       types: new Map(types),
       relationships: findings.relationships.size > 0 ? sorted(findings.relationships) : undefined,
     });

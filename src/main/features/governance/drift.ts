@@ -1,11 +1,13 @@
 // Finds what a context's facts use and the declaration lacks, and states it as facts for triggers.
 import type { Logic } from '../logic/logic.ts';
-import { selectRows } from '../logic/store/reads.ts';
+import { findWorld } from '../logic/store/reads.ts';
 import { factDraft } from '../logic/store/rows.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import { contextOf, OWN_WORLD } from './contexts.ts';
-import type { Scanned } from './scan.ts';
-import { sorted, type Vocabulary } from './schema/declaration.ts';
+import type { JobParts, Scan, Scanned } from './scan.ts';
+import { sorted, type Vocabulary, vocabularyOf } from './schema/declaration.ts';
+import type { Version } from './schema/versions.ts';
+import { tablesOf } from './tables.ts';
 
 /** schema_drift(Context, Kind, Name) */
 export const DRIFT_PREDICATE = 'schema_drift/3';
@@ -46,7 +48,7 @@ export function undeclared({ types, relationships, truncated }: Drift, vocabular
 }
 
 /** Quarantined facts are out of use, so they do not count as drift. */
-export async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocabulary): Promise<Drift> {
+async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocabulary): Promise<Drift> {
   let drift = NO_DRIFT;
   for await (const page of pages) {
     const mentioned = page.filter(({ status }) => status === 'active').map(({ mentions }) => mentions);
@@ -63,36 +65,46 @@ export async function observe(pages: AsyncIterable<Scanned[]>, vocabulary: Vocab
 }
 
 /**
- * Stores the drift as facts for the operator and the context's owner. An unchanged fact is left in place, so it fires a
- * trigger only once.
+ * Finds a context's drift, and stores it as facts for the operator and the context's owner. An unchanged fact is left
+ * in place, so it fires a trigger only once.
  */
-export async function publish(logic: Logic, world: World, drift: Drift, now: number): Promise<void> {
-  const context = contextOf(world);
+export async function checkDrift(
+  { logic, now }: JobParts,
+  scan: Scan,
+  version: Version,
+  world: World,
+): Promise<Drift> {
+  const { clock } = await logic.reading(findWorld)(world);
+  const [context, drift] = [contextOf(world), await observe(scan(world), vocabularyOf(version.declaration))];
+  const seen = {
+    checked_at: now(),
+    checked_seq: clock,
+    checked_hash: version.hash,
+    drift: JSON.stringify(drift),
+  };
   const drafts = [
     ...drift.types.map((name) => [context, 'entity_type', name]),
     ...drift.relationships.map((name) => [context, 'relationship', name]),
   ].map((args) => factDraft({ name: 'schema_drift', args }, new Set()));
 
   const writes = [...new Set([OPERATOR, world.owner])].map((owner) =>
-    logic.edit({ ...OWN_WORLD, owner }, (editor, sql) => {
+    logic.edit({ ...OWN_WORLD, owner }, async (editor) => {
       const missing = new Map(drafts.map((draft) => [draft.body, draft]));
-      for (const row of selectRows(sql, editor.world, { subject: context, predicate: DRIFT_PREDICATE }))
-        if (!missing.delete(row.body)) editor.remove(row);
-      for (const draft of missing.values()) editor.add(draft);
-      sql.run('INSERT OR REPLACE INTO context_drift VALUES (?, ?, ?)', context, now, JSON.stringify(drift));
+      const stated = await editor.select({ subject: context, predicate: DRIFT_PREDICATE });
+      await editor.remove(stated.filter(({ body }) => !missing.delete(body)));
+      await editor.add([...missing.values()]);
+      await tablesOf(logic)
+        .insertInto('context_drift')
+        .values({ context, ...seen })
+        .onConflict((conflict) => conflict.column('context').doUpdateSet(seen))
+        .execute();
     }),
   );
   await Promise.all(writes);
+  return drift;
 }
 
-export function lastSeen(logic: Logic) {
-  const rows = logic.read([], (sql) =>
-    sql.all<{ context: string; checked_at: number; drift: string }>('SELECT * FROM context_drift'),
-  );
-  return new Map(
-    rows.map(({ context, checked_at, drift }) => [
-      context,
-      { checked_at, drift: JSON.parse(drift) as Drift },
-    ]),
-  );
+export async function lastSeen(logic: Logic) {
+  const rows = await tablesOf(logic).selectFrom('context_drift').selectAll().execute();
+  return new Map(rows.map((row) => [row.context, { ...row, drift: JSON.parse(row.drift) as Drift }]));
 }

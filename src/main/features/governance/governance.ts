@@ -2,9 +2,10 @@
 import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
 import type { Logic } from '../logic/logic.ts';
 import { listReports, runCheck } from './check.ts';
-import { ALL_CONTEXTS, OWN_WORLD } from './contexts.ts';
+import { ALL_CONTEXTS } from './contexts.ts';
 import { createJobs, type JobParts } from './scan.ts';
 import { declaredVersion } from './schema/versions.ts';
+import { tablesOf } from './tables.ts';
 
 const MINUTE_MS = 60_000;
 
@@ -16,9 +17,10 @@ interface GovernanceParts extends Omit<JobParts, 'jobs'> {
 
 export type Governance = ReturnType<typeof createGovernance>;
 
-export function checkEveryMinutes(logic: Logic): number | null {
-  const query = 'SELECT every_minutes FROM drift_schedule';
-  return logic.read(null, (sql) => sql.get<{ every_minutes: number | null }>(query)?.every_minutes ?? null);
+export async function checkEveryMinutes(logic: Logic): Promise<number | null> {
+  return (
+    (await tablesOf(logic).selectFrom('drift_schedule').selectAll().executeTakeFirst())?.every_minutes ?? null
+  );
 }
 
 export function createGovernance(given: GovernanceParts) {
@@ -28,9 +30,9 @@ export function createGovernance(given: GovernanceParts) {
 
   /** The time of the last check comes from the stored reports, so a restart neither skips a check nor repeats one. */
   async function checkIfDue(): Promise<number> {
-    const minutes = checkEveryMinutes(logic);
+    const minutes = await checkEveryMinutes(logic);
     if (minutes === null) return MINUTE_MS;
-    const [last] = listReports(logic, ALL_CONTEXTS, { limit: 1 });
+    const [last] = await listReports(logic, ALL_CONTEXTS, { limit: 1 });
     if (!last || now() - last.captured_at >= minutes * MINUTE_MS) await runCheck(parts, null, '@schedule');
     return MINUTE_MS;
   }
@@ -42,11 +44,13 @@ export function createGovernance(given: GovernanceParts) {
 
   return {
     ...parts,
-    async setSchedule(everyMinutes: number | null): Promise<void> {
-      declaredVersion(logic);
-      await logic.edit(OWN_WORLD, (_, sql) =>
-        sql.run('INSERT OR REPLACE INTO drift_schedule VALUES (1, ?)', everyMinutes),
-      );
+    async setSchedule(every_minutes: number | null): Promise<void> {
+      await declaredVersion(logic);
+      const upsert = tablesOf(logic)
+        .insertInto('drift_schedule')
+        .values({ id: 1, every_minutes })
+        .onConflict((conflict) => conflict.column('id').doUpdateSet({ every_minutes }));
+      await logic.transact(() => upsert.execute());
       schedule?.wake();
     },
   };

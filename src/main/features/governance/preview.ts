@@ -25,19 +25,25 @@ type Preview = z.output<typeof previewSchema>;
 type Reader = Preview['readers'][number];
 
 async function readersOf({ logic, ledger, triggerHook }: JobParts, world: World, losing: Set<string>) {
-  const reader = (kind: Reader['kind'], name: string, goal: Goal['goal'], ...more: Source[]): Reader => {
-    const reached = logic.dependencies(goal, [...more, { world }]);
+  const reader = async (
+    kind: Reader['kind'],
+    name: string,
+    goal: Goal['goal'],
+    ...more: Source[]
+  ): Promise<Reader> => {
+    const reached = await logic.dependencies(goal, [...more, { world }]);
     return { kind, name, reads: [...reached.intersection(losing)] };
   };
-  const rules = logic.predicates(world).filter(({ kind }) => kind === 'rule');
+  const rules = (await logic.predicates(world)).filter(({ kind }) => kind === 'rule');
   const { guards } = await ledger.guards(world.owner === OPERATOR ? null : world.owner);
-  return [
+  const readers = await Promise.all([
     ...(world.namespace === GUARD_NAMESPACE ? guards : []).map(({ name, rule }) =>
       reader('guard', name, VERDICT_GOAL, { rules: rule }),
     ),
-    ...triggerHook.list(world).map(({ name, when }) => reader('trigger', name, when)),
+    ...(await triggerHook.list(world)).map(({ name, when }) => reader('trigger', name, when)),
     ...rules.map(({ predicate }) => reader('rule', predicate, anyFactOf(predicate))),
-  ].filter(({ reads }) => reads.length > 0);
+  ]);
+  return readers.filter(({ reads }) => reads.length > 0);
 }
 
 export function preview(

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { argumentsOf, nameOf, type Row } from '../logic/store/rows.ts';
-import { clockOf, findWorld } from '../logic/store/statements.ts';
+import { findWorld, selectRows } from '../logic/store/reads.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import { contextOf, type FactSource } from './contexts.ts';
 import { entityKey, type Mentions, mentionsOf } from './mentions.ts';
@@ -14,15 +14,14 @@ const MOST_JOBS_EACH = 4;
 
 export const progressSchema = z.object({
   id: z.int(),
-  kind: z.enum(['check', 'draft', 'preview', 'sweep']),
+  kind: z.enum(['check', 'draft', 'preview', 'sweep', 'release']),
   context_id: z.string().nullable(),
   done: z.int(),
   total: z.int(),
 });
 type Progress = z.output<typeof progressSchema>;
 
-type Stored = Pick<Row, 'seq' | 'handle' | 'kind' | 'predicate' | 'body' | 'status'>;
-export type Scanned = Stored & { mentions: Mentions };
+export type Scanned = Row & { mentions: Mentions };
 
 /**
  * Yields a context's governed facts, oldest first, including quarantined ones. Facts added during the scan are left
@@ -40,10 +39,12 @@ interface Job {
   signal?: AbortSignal;
 }
 
+type Trigger = { name: string; when: string };
+
 export interface JobParts extends FactSource {
   jobs: ReturnType<typeof createJobs>;
   ledger: Ledger;
-  triggerHook: { list(world: World): { name: string; when: string }[] };
+  triggerHook: { list(world: World): Promise<Trigger[]> | Trigger[] };
   now: () => number;
 }
 
@@ -52,27 +53,19 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
   let lastId = 0;
   let closed = false;
 
-  function pageOf(world: World, afterSeq: number, lastSeq: number): Stored[] {
-    return logic.read([], (sql) =>
-      sql.all<Stored>(
-        `SELECT seq, handle, kind, predicate, body, status FROM entries INDEXED BY entries_by_world
-         WHERE world = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE}`,
-        findWorld(sql, world)?.id ?? null,
-        afterSeq,
-        lastSeq,
-      ),
-    );
-  }
-
   function scanner(progress: Progress, signal?: AbortSignal): Scan {
     return async function* (world, afterSeq = 0) {
-      const lastSeq = logic.read(0, clockOf);
+      const { clock } = await logic.reading(findWorld)(world);
       for (let last: number | undefined = afterSeq; last !== undefined;) {
         if (closed || signal?.aborted) {
           const code = closed ? 'SHUTTING_DOWN' : 'INTERRUPTED';
           throw new GovernorError(code, `The ${progress.kind} was stopped before its end. Run it again.`);
         }
-        const rows = pageOf(world, last, lastSeq);
+        const rows: Row[] = await logic.reading(selectRows)(
+          world,
+          { within: [0, clock] },
+          { after: last, limit: PAGE },
+        );
         last = rows[PAGE - 1]?.seq;
         yield rows
           .filter(({ kind, predicate }) => kind === 'fact' && !reserved.includes(predicate))
@@ -99,10 +92,10 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
           `A caller may have ${MOST_JOBS_EACH} checks and sweeps under way. Wait for one to end.`,
         );
       }
-      const total = passes.reduce((sum, pass) => sum + logic.count(pass), 0);
-      const progress = { kind, context_id: world && contextOf(world), id: ++lastId, done: 0, total };
+      const progress = { kind, context_id: world && contextOf(world), id: ++lastId, done: 0, total: 0 };
       running.set(progress, by);
       try {
+        for (const pass of passes) progress.total += await logic.count(pass);
         return await work(scanner(progress, signal));
       } finally {
         running.delete(progress);

@@ -8,7 +8,8 @@ import { createLogic, type LogicOptions } from '../logic/logic.ts';
 
 export function createReasoning(parts: LogicOptions & { ledger: Ledger; trusted: TrustedRead }) {
   const reserved = [...GUARD_READS.keys(), ...(parts.reserved ?? [])];
-  const logic = createLogic({ ...parts, reserved });
+  const accountOf = async (owner: string) => (await parts.ledger.findAgent(owner))?.root ?? owner;
+  const logic = createLogic({ ...parts, reserved, accountOf });
   const ledgerFacts = createLedgerFacts(parts.ledger, logic);
   return { logic, ledgerFacts, reserved, underGuards: createGuards({ ...parts, logic, ledgerFacts }) };
 }

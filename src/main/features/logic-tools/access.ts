@@ -48,7 +48,7 @@ export async function worldToRead(
   const [world, reader] = [worldNamed(call, named), ownerOf(call)];
   if (reader === world.owner) return world;
   if (agentCalling(call) === null) await ledger.agent(world.owner);
-  else if (!logic.readersOf(world).some((one) => one === reader || one === EVERY_AGENT)) {
+  else if (!(await logic.readersOf(world)).some((one) => one === reader || one === EVERY_AGENT)) {
     throw new GovernorError(
       'UNKNOWN_NAMESPACE',
       `"${named.agent_id}" shares no namespace "${world.namespace}" with you. logic_worlds lists those that you can read.`,
@@ -103,7 +103,7 @@ export async function entriesOf(logic: Logic, world: World, filter: Filter, most
   const entries: Entry[] = [];
   while (entries.length < most) {
     const limit = Math.min(PAGE, most - entries.length);
-    const page = logic.list(world, filter, { before: entries.at(-1)?.seq, limit });
+    const page = await logic.list(world, filter, { before: entries.at(-1)?.seq, limit });
     entries.push(...page);
     if (page.length < limit) break;
     await setImmediate();

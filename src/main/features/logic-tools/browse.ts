@@ -73,7 +73,7 @@ export const browseOperations = [
         total: fact_count + rules.length,
         fact_count,
         constraint_count: rules.length,
-        summary: logic.predicates(world),
+        summary: await logic.predicates(world),
         ...(entity && { entity }),
         message: `${counted(fact_count, 'fact')} and ${counted(rules.length, 'rule')} in "${world.namespace}".`,
       };
@@ -95,9 +95,10 @@ export const browseOperations = [
       const { guards } = await ledger.guards(ownerId);
       return ok({
         ...listed,
-        triggers: triggerHook
-          .list(world)
-          .map((trigger) => ({ ...trigger, handle: `trigger:${trigger.name}` })),
+        triggers: (await triggerHook.list(world)).map((trigger) => ({
+          ...trigger,
+          handle: `trigger:${trigger.name}`,
+        })),
         guards: guards.map((guard) => ({ ...viewGuard(guard, ownerId), handle: `guard:${guard.name}` })),
       });
     },
@@ -160,23 +161,25 @@ export const browseOperations = [
     }),
     async run({ agent_id }, { logic }, call) {
       const reader = ownerOf(call);
-      const shared = Map.groupBy(logic.sharedWith(reader), ({ owner }) => owner);
-      const lent = [...shared].flatMap(([owner, worlds]) =>
-        logic.worlds(owner).filter((one) => worlds.some(({ namespace }) => namespace === one.namespace)),
-      );
-      const readable = agentCalling(call) === null ? logic.worlds() : [...logic.worlds(reader), ...lent];
+      const isOperator = agentCalling(call) === null;
+      const readable = await logic.worlds(isOperator ? undefined : reader);
+      const shared = isOperator ? [] : await logic.sharedWith(reader);
+      for (const [owner, worlds] of Map.groupBy(shared, (world) => world.owner)) {
+        const all = await logic.worlds(owner);
+        readable.push(...all.filter((one) => worlds.some(({ namespace }) => namespace === one.namespace)));
+      }
       const namespaces = readable
         .filter(({ owner }) => agent_id === undefined || owner === ownerNamed(agent_id))
-        .map((world) => ({
+        .map(async (world) => ({
           name: world.namespace,
           agent_id: ownerName(world.owner),
           fact_count: world.facts,
           constraint_count: world.rules,
           quarantined_count: world.quarantined,
           updated_at: timeText(world.updated_at),
-          shared_with: isOwnerOrOperator(call, world) ? logic.readersOf(world) : [reader],
+          shared_with: isOwnerOrOperator(call, world) ? await logic.readersOf(world) : [reader],
         }));
-      return ok({ namespaces });
+      return ok({ namespaces: await Promise.all(namespaces) });
     },
   }),
 
@@ -199,7 +202,7 @@ export const browseOperations = [
       const world = await worldToChange(needs, call, named);
       for (const name of readers) if (name !== EVERY_AGENT) await needs.ledger.agent(name);
       await needs.logic.share(world, readers);
-      return ok({ namespace: world.namespace, shared_with: needs.logic.readersOf(world) });
+      return ok({ namespace: world.namespace, shared_with: await needs.logic.readersOf(world) });
     },
   }),
 ];

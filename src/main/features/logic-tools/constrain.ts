@@ -91,7 +91,7 @@ export const constrainOperation = operation({
     const handles = entries.map(({ handle }) => handle);
     const stored = { handle: handles[0] ?? '', name: input.name ?? first.head.functor, ...shown };
     const earlier =
-      needs.logic.count(world, { predicate: first.predicate, kind: 'rule' }) -
+      (await needs.logic.count(world, { predicate: first.predicate, kind: 'rule' })) -
       entries.filter(({ predicate, kind }) => predicate === first.predicate && kind === 'rule').length;
     const beside = earlier > 0 ? `, beside ${counted(earlier, 'earlier clause')} of ${first.predicate}` : '';
     const message = `Stored ${counted(entries.length, 'clause')} in "${world.namespace}"${beside}.`;

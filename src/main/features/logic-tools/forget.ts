@@ -14,18 +14,17 @@ import { change, entriesOf, operation, type ToolNeeds, worldToChange } from './a
 const MOST_FORGOTTEN = 10_000;
 
 /** The triggers named after a rule that has no clause left once these are gone. */
-function orphanedBy({ logic }: ToolNeeds, world: World, going: Entry[]): string[] {
+async function orphanedBy({ logic }: ToolNeeds, world: World, going: Entry[]): Promise<string[]> {
+  const predicates = await logic.predicates(world);
   const byName = Map.groupBy(
     going.filter(({ kind }) => kind === 'rule'),
     ({ name }) => name,
   );
   const clausesOf = (name: string) =>
-    logic
-      .predicates(world)
-      .reduce(
-        (sum, one) => sum + (one.kind === 'rule' && one.predicate.startsWith(`${name}/`) ? one.count : 0),
-        0,
-      );
+    predicates.reduce(
+      (sum, one) => sum + (one.kind === 'rule' && one.predicate.startsWith(`${name}/`) ? one.count : 0),
+      0,
+    );
   return [...byName].filter(([name, clauses]) => clauses.length >= clausesOf(name)).map(([name]) => name);
 }
 
@@ -74,17 +73,17 @@ export const forgetOperation = operation({
     const tagged = tag ? await entriesOf(logic, world, { tag }, MOST_FORGOTTEN) : [];
     const rules = predicate ? await entriesOf(logic, world, { kind: 'rule' }, MOST_FORGOTTEN) : [];
     const chosen = [
-      ...logic.list(world, { handles }, { limit: MOST_FORGOTTEN }),
+      ...(await logic.list(world, { handles }, { limit: MOST_FORGOTTEN })),
       ...tagged,
       ...rules.filter((rule) => rule.name === predicate || rule.predicate === predicate),
       ...(read?.result ?? []),
     ];
     const entries = [...new Map(chosen.map((entry) => [entry.handle, entry])).values()];
 
-    const orphaned = orphanedBy(needs, world, entries);
-    const triggers = triggerHook
-      .list(world)
-      .filter(({ name }) => orphaned.includes(name) || handles.includes(`trigger:${name}`));
+    const orphaned = await orphanedBy(needs, world, entries);
+    const triggers = (await triggerHook.list(world)).filter(
+      ({ name }) => orphaned.includes(name) || handles.includes(`trigger:${name}`),
+    );
     const ownerId = guardOwnerOf(call, world);
     const { guards: kept } = await ledger.guards(ownerId);
     const guards = kept.filter(({ name }) => handles.includes(`guard:${name}`));
@@ -93,7 +92,7 @@ export const forgetOperation = operation({
     if (!preview) {
       for (const { name } of guards) await deleteGuard(needs, call, ownerId, name);
       if (stored.length > 0) await change(needs, call, world, { remove: { handles: stored } });
-      for (const { name } of triggers) triggerHook.remove(world, name);
+      for (const { name } of triggers) await triggerHook.remove(world, name);
     }
     const gone = new Set([
       ...stored,

@@ -43,7 +43,7 @@ export function plainLanguage(
   async function known(text: string, most: number): Promise<Entry[]> {
     const entries = [
       ...(await relevantTo(logic, world, text)),
-      ...logic.list(world, { status: 'active' }, { limit: most }),
+      ...(await logic.list(world, { status: 'active' }, { limit: most })),
     ];
     return [...new Map(entries.map((entry) => [entry.handle, entry])).values()].slice(0, most);
   }

@@ -25,7 +25,7 @@ async function solve(
 ) {
   const asker = ownerOf(call);
   const stored: Source[] = [{ world }];
-  const reached = logic.dependencies(request.goal, stored);
+  const reached = await logic.dependencies(request.goal, stored);
   const fromLedger = await ledgerFacts.sourcesFor(guardOwnerOf(call, world), reached);
   const sources = [...stored, ...fromLedger];
   const answers = await logic.query({ ...request, pool: 'queries', asker, sources });
@@ -33,7 +33,7 @@ async function solve(
   const defined = new Set([
     'now/1',
     ...reserved,
-    ...logic.predicates(world).map(({ predicate }) => predicate),
+    ...(await logic.predicates(world)).map(({ predicate }) => predicate),
   ]);
   return { ...answers, unknown: [...reached].filter((one) => !defined.has(one)) };
 }
@@ -55,7 +55,7 @@ async function attributeRows({ logic }: ToolNeeds, world: World, types: string[]
   );
   return {
     rows: rows.filter((row) => !types || [row.type].flat().some((type) => types.includes(String(type)))),
-    truncated: logic.count(world, filter) > MOST_ATTRIBUTES,
+    truncated: (await logic.count(world, filter)) > MOST_ATTRIBUTES,
   };
 }
 

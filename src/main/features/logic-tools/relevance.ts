@@ -43,7 +43,7 @@ export async function relevantTo(logic: Logic, world: World, goal: string): Prom
     ranked().flatMap(({ args: [first] }) => (typeof first === 'string' ? [first] : [])),
   );
   for (const subject of [...subjects].slice(0, MOST_SUBJECTS)) {
-    for (const entry of logic.list(world, { subject, status: 'active' }, { limit: MOST_PER_PART }))
+    for (const entry of await logic.list(world, { subject, status: 'active' }, { limit: MOST_PER_PART }))
       credit(entry, 0);
   }
   return ranked();

@@ -11,7 +11,7 @@ async function* inSteps(logic: Logic, world: World, filter: Filter, from?: numbe
     return;
   }
   for (let before = from ?? Number.MAX_SAFE_INTEGER; ; await setImmediate()) {
-    const first = logic.stepBack(world, before);
+    const first = await logic.stepBack(world, before);
     yield { ...filter, within: [first ?? 0, before - 1] };
     if (first === undefined) return;
     before = first;
@@ -20,7 +20,7 @@ async function* inSteps(logic: Logic, world: World, filter: Filter, from?: numbe
 
 export async function countMatching(logic: Logic, world: World, filter: Filter): Promise<number> {
   let count = 0;
-  for await (const step of inSteps(logic, world, filter)) count += logic.count(world, step);
+  for await (const step of inSteps(logic, world, filter)) count += await logic.count(world, step);
   return count;
 }
 
@@ -33,7 +33,7 @@ export async function listMatching(
 ): Promise<Entry[]> {
   const found: Entry[] = [];
   for await (const step of inSteps(logic, world, filter, before)) {
-    found.push(...logic.list(world, step, { before, limit: limit - found.length }));
+    found.push(...(await logic.list(world, step, { before, limit: limit - found.length })));
     if (found.length === limit) break;
   }
   return found;

@@ -38,10 +38,10 @@ async function* exportOf(
   counts: { count: number; left_out: number },
   reportProgress: ReportProgress,
 ): AsyncGenerator<TypedFact[]> {
-  const total = logic.count(world, { tag });
+  const total = await logic.count(world, { tag });
   for (const kind of ['fact', 'rule'] as const) {
     for (let after: number | undefined = 0; after !== undefined;) {
-      const page = logic.list(world, { tag, kind }, { after, limit: EXPORTED_AT_ONCE });
+      const page = await logic.list(world, { tag, kind }, { after, limit: EXPORTED_AT_ONCE });
       const facts = page.filter(({ predicate }) => !reserved.includes(predicate)).map(exported);
       counts.count += facts.length;
       counts.left_out += page.length - facts.length;
@@ -85,7 +85,7 @@ export const transferOperations = [
     async run({ tag, path, ...named }, needs, call) {
       if (path) assertMayUseFiles(call);
       const world = await worldToRead(needs, call, named);
-      if (!path && needs.logic.count(world, { tag }) > MOST_IN_A_REPLY) {
+      if (!path && (await needs.logic.count(world, { tag })) > MOST_IN_A_REPLY) {
         throw invalid(
           `One reply holds ${MOST_IN_A_REPLY} facts at most. Export by tag, or have the operator export to a file.`,
         );

@@ -3,8 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { createEngine } from './engine/engine.ts';
 import { admitGoal, cachedRulesOf, reachableFrom, rulesOf, type Rules } from './language/admit.ts';
 import { BUILT_IN } from './language/built-ins.ts';
-import { factsPath } from './store/format.ts';
-import { findWorld, ruleTextsOf } from './store/statements.ts';
+import { findWorld, selectRows } from './store/reads.ts';
 import { createStore, type StoreOptions } from './store/store.ts';
 import type { Goal, Source, World } from './types.ts';
 
@@ -18,24 +17,19 @@ export type Logic = ReturnType<typeof createLogic>;
 /** Opens no file and starts no process until one is needed. */
 export function createLogic(options: LogicOptions) {
   const store = createStore(options);
-  const { read } = store;
-  const engine = createEngine({
-    ...options,
-    factsPath: factsPath(options.featureStorage.directory),
-    flushRecords: () => read(null, () => null),
-  });
+  const engine = createEngine({ ...options, reading: store.reading });
   const storedRules = new LRUCache<string, Rules>({ max: 100 });
 
-  function rulesIn(world: World): Rules | null {
-    return read(null, (sql) => {
-      const found = findWorld(sql, world);
-      if (!found) return null;
-      const version = `${found.id} ${found.rules_seq}`;
-      const rules = storedRules.get(version) ?? rulesOf(ruleTextsOf(sql, found.id));
-      storedRules.set(version, rules);
-      return rules;
-    });
-  }
+  const rulesIn = store.reading(async (db, world: World): Promise<Rules> => {
+    const { id, rules_seq } = await findWorld(db, world);
+    const version = `${id} ${rules_seq}`;
+    const cached = storedRules.get(version);
+    if (cached) return cached;
+    const rows = await selectRows(db, world, { kind: 'rule', status: 'active' }, { after: 0 });
+    const rules = rulesOf(rows.map(({ body }) => body));
+    storedRules.set(version, rules);
+    return rules;
+  });
 
   return {
     ...store,
@@ -45,9 +39,11 @@ export function createLogic(options: LogicOptions) {
     factFeed: engine.factFeeds.create,
 
     /** Every predicate of facts or rules that a goal can reach in these sources, and "now/1" if it reads the clock. */
-    dependencies(goal: Goal['goal'], sources: readonly Source[]): Set<string> {
-      const all = sources.map((source) =>
-        'world' in source ? rulesIn(source.world) : 'rules' in source ? cachedRulesOf(source.rules) : null,
+    async dependencies(goal: Goal['goal'], sources: readonly Source[]): Promise<Set<string>> {
+      const all = await Promise.all(
+        sources.map(async (source) =>
+          'world' in source ? rulesIn(source.world) : 'rules' in source ? cachedRulesOf(source.rules) : null,
+        ),
       );
       const reached = reachableFrom(admitGoal(goal).calls, (predicate) =>
         all.flatMap((rules) => rules?.get(predicate) ?? []),
@@ -59,7 +55,7 @@ export function createLogic(options: LogicOptions) {
 
     async close(): Promise<void> {
       await engine.close();
-      store.close();
+      await store.close();
     },
   };
 }

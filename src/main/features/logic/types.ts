@@ -105,7 +105,8 @@ export interface FactFeed {
 
 /** A query sees these and nothing else. */
 export type Source =
-  | { world: World }
+  /** With a status of quarantined, it has only what the same world without one leaves out. */
+  | { world: World; status?: Status }
   | { factFeed: FactFeed }
   /** Prolog text that is not in the store. Each text is compiled once. */
   | { rules: string }

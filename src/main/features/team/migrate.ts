@@ -4,29 +4,22 @@
 //   → mark the source as moved → give the schema its real name
 //
 // So at every moment at most one of the two can be spent from, and a run that was cut off can be run again.
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { join } from 'node:path';
 import { GovernorError } from '../../../shared/errors.ts';
 import { copyLedger } from '../../core/ledger/copy.ts';
 import { createLedger } from '../../core/ledger/ledger.ts';
-import { openPostgresStore } from '../../core/ledger/postgres/postgres-store.ts';
 import { formatIn } from '../../core/ledger/postgres/schema.ts';
 import { digestOf } from '../../platform/digest.ts';
 import { markMoved, movedAway, moveOf, unmarkMoved } from '../../core/ledger/sqlite/moved.ts';
 import { isLedgerInUse, ledgerPath, openSqliteStore } from '../../core/ledger/sqlite/sqlite-store.ts';
 import type { Store } from '../../core/ledger/store.ts';
 import { createAuditor } from '../../core/audit/auditor.ts';
-import {
-  checkPages,
-  type Database,
-  openDatabase,
-  openScratchDatabase,
-} from '../../platform/storage/database.ts';
+import { checkPages, type Database, openDatabase } from '../../platform/storage/database.ts';
 import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
 import { diskStorage } from '../../platform/storage/feature-storage.ts';
-import { FILES_STORE } from '../../platform/storage/postgres/postgres-storage.ts';
-import { rowsIn } from '../../platform/storage/postgres/replica-rows.ts';
+import { copyToPostgres } from '../../platform/storage/postgres/copy-tables.ts';
 import {
   type Address,
   createConnector,
@@ -35,11 +28,9 @@ import {
   type Query,
   SCHEMA,
 } from '../../platform/storage/postgres/server.ts';
-import { FILES_FORMAT, filesOn } from '../../platform/storage/postgres/shared-files.ts';
-import { storeChanges } from '../../platform/storage/postgres/shared-rows.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
 import { storedFilesIn } from './stored-files.ts';
-import { sideDatabasesIn } from './team-storage.ts';
+import { FEATURE_FORMATS, openTeamLedger } from './team-storage.ts';
 import { ledgerFormat } from '../../core/ledger/sqlite/format.ts';
 import { PROJECTIONS } from '../projections/projections.ts';
 
@@ -108,7 +99,7 @@ export async function migrate(dataDir: string, url: string, report: Report = () 
 
 /** Throws unless the database can be reached, and has a ledger. */
 export async function assertHoldsLedger(url: string): Promise<void> {
-  const store = openPostgresStore({ url, schema: SCHEMA }, { create: false, projections: PROJECTIONS });
+  const store = openTeamLedger({ url, schema: SCHEMA }, { create: false });
   await store.ready().finally(() => store.close());
 }
 
@@ -136,38 +127,24 @@ async function copyAll(dataDir: string, incoming: Address, query: Query, report:
   report('Checking the journal.');
   const { entries, head } = await audit(source);
 
-  const target = closed(openPostgresStore(incoming, { create: true, projections: PROJECTIONS }));
+  const target = closed(openTeamLedger(incoming, { create: true }));
   await target.ready();
   await copyLedger(source, target, (seq) => report(`Copied ${seq} of ${entries} journal entries.`));
-  const first = () => ({ version: 1, id: randomUUID() });
-  for (const { store, path, format } of sideDatabasesIn(dataDir).filter((one) => existsSync(one.path))) {
+  for (const [name, format] of Object.entries(FEATURE_FORMATS)) {
+    const path = join(dataDir, `${name}.sqlite3`);
+    if (!existsSync(path)) continue;
     const database = opened.adopt(openDatabase(path, format), (it) => void it.close());
     checkPages(database, format);
-    await storeChanges(query, store, first(), rowsIn(database).all());
+    await copyToPostgres(database, query);
   }
-  await storeChanges(query, FILES_STORE, first(), sharedFilesOf(dataDir));
+  const disk = diskStorage(dataDir);
+  const runs = disk.filesIn('runs/unfinished').map((name) => `runs/unfinished/${name}`);
+  for await (const { name, content } of storedFilesIn(disk, runs))
+    await query({ text: 'INSERT INTO files VALUES ($1, $2)', values: [name, content] });
 
   report('Checking the copy.');
   if ((await audit(target)).head !== head) throw busy(dataDir);
   return head;
-}
-
-function sharedFilesOf(dataDir: string) {
-  const disk = diskStorage(dataDir);
-  const names = [
-    ...storedFilesIn(disk),
-    ...disk.filesIn('runs/unfinished').map((name) => `runs/unfinished/${name}`),
-  ];
-  const database = openScratchDatabase(FILES_FORMAT);
-  try {
-    for (const name of names) {
-      const content = disk.file(name).read();
-      if (content) filesOn(database, '').file(name).write(content);
-    }
-    return [...rowsIn(database).all()];
-  } finally {
-    database.close();
-  }
 }
 
 const busy = (dataDir: string) =>

@@ -18,8 +18,10 @@ export interface Storage {
   database: string | null;
   /** The clock that the caps go by. */
   now: () => number;
-  /** Ends once `featureStorage` has all that any instance has committed. */
-  catchUp?: () => Promise<void>;
+  /** Reaches the team's database, and keeps a copy of its vaults. */
+  connect?: () => Promise<void>;
+  /** Writes one state of a feature's tables in the team's database as a SQLite file. */
+  copyTablesTo?: (name: string, path: string) => Promise<void>;
   /** Writes one consistent state of the ledger as a SQLite file, while purchases go on. */
   copyLedgerTo(path: string): Promise<void>;
   /** For after the ledger has been closed. */

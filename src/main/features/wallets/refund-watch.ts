@@ -123,7 +123,7 @@ export function createRefundWatch({ ledger, chains, localNetwork, featureStorage
     const { newest, hasHolds } = await newestOn(ref);
     if (!newest[0] || msSince(newest[0].created_at) > WATCHED_MS) return;
     const file = featureStorage.file(`refunds/${ref.network}-${ref.chain}.json`);
-    const last: Mark | undefined = markSchema.safeParse(jsonOf(file.read() ?? Buffer.of())).data;
+    const last: Mark | undefined = markSchema.safeParse(jsonOf((await file.read()) ?? Buffer.of())).data;
     const on = await chains.open(ref);
     const mark = { at: now(), seq: newest[0].seq, balance: (await on.node.balances(on.wallet)).usdc };
 
@@ -138,7 +138,7 @@ export function createRefundWatch({ ledger, chains, localNetwork, featureStorage
     const isNews = isLikely || (isExplained && later.length > 0);
     if (last && !isNews && msSince(last.at) < (isExplained ? PACE.public.historyMs : historyMs)) return;
     if (!isExplained && !(await readHistory(on, Math.max(last?.at ?? 0, now() - WATCHED_MS)))) return;
-    file.write(JSON.stringify(markSchema.encode(mark)));
+    await file.write(JSON.stringify(markSchema.encode(mark)));
   }
 
   /** The wallet's own check tells the operator of a node that fails. */

@@ -64,7 +64,7 @@ async function addWallet(
   imported?: Uint8Array,
 ): Promise<Reply<z.input<typeof addedWallet>>> {
   const on = { network: input.network, chain: input.chain };
-  if (!custody.hasVault()) throw passphraseNotSet();
+  if (!(await custody.hasVault())) throw passphraseNotSet();
   const setup = await auditor.verified.networkSetup(on);
   if (setup?.wallet) throw walletExists(on);
   if (!setup?.enabled) throw refusalError(setupRefusal(on, await ledger.networkSetups(on.network)));
@@ -199,7 +199,7 @@ export const walletOperations = [
         network !== null &&
         chain !== null &&
         wallets[chainKey({ network, chain })] === address;
-      return ok({ keys: listKeys(featureStorage).filter((key) => !isUsed(key)) });
+      return ok({ keys: (await listKeys(featureStorage)).filter((key) => !isUsed(key)) });
     },
   }),
 ];

@@ -65,21 +65,21 @@ async function post(secrets: Secrets, { id, body }: Outbox['messages'][number]):
 export async function deliver(
   secrets: Secrets,
   message: Outbox['messages'][number],
-  health: { read(): Health; write(health: Health): void },
+  health: { read(): Promise<Health>; write(health: Health): Promise<void> },
   now: () => number,
 ): Promise<{ isDone: boolean; problem: string | null }> {
   const { status, problem, pauseMs } = await post(secrets, message);
   const after = (ms: number) => now() + Math.min(ms, LONGEST_RETRY_MS);
   if (problem === null) {
-    health.write({ sent_at: now(), failures: 0, problem, is_failing: false, retry_at: after(pauseMs) });
+    await health.write({ sent_at: now(), failures: 0, problem, is_failing: false, retry_at: after(pauseMs) });
     return { isDone: true, problem };
   }
-  const before = health.read();
+  const before = await health.read();
   const failures = before.failures + 1;
   const isRejected = REJECTED.includes(status ?? 0);
   const isAskedToWait = status === 429 && pauseMs > 0;
   const backOffMs = isRejected || isAskedToWait ? 0 : (RETRY_MS[before.failures] ?? LONGEST_RETRY_MS);
-  health.write({
+  await health.write({
     ...before,
     failures,
     problem,

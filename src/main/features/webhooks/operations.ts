@@ -38,17 +38,17 @@ const webhookView = z.object({
 const UNREADABLE =
   'Its URL cannot be read on this machine. Unlock the wallet here once, or add the webhook again.';
 
-function viewWebhook(webhook: Webhook, parts: WebhookParts): z.input<typeof webhookView> {
+async function viewWebhook(webhook: Webhook, parts: WebhookParts): Promise<z.input<typeof webhookView>> {
   const { name, host, kinds, thresholds } = webhook;
   const store = storeOf(webhook, parts);
-  const { sent_at, problem, is_failing } = store.health.read();
-  const state = store.secrets() ? { problem, is_failing } : { problem: UNREADABLE, is_failing: true };
-  const waiting = store.outbox.read().messages.length;
+  const { sent_at, problem, is_failing } = await store.health.read();
+  const state = (await store.secrets()) ? { problem, is_failing } : { problem: UNREADABLE, is_failing: true };
+  const waiting = (await store.outbox.read()).messages.length;
   return { name, host, kinds, thresholds, waiting, sent_at: timeOrNull(sent_at), ...state };
 }
 
 const viewWebhooks = async (parts: WebhookParts) =>
-  (await webhooksIn(parts.ledger)).map((webhook) => viewWebhook(webhook, parts));
+  Promise.all((await webhooksIn(parts.ledger)).map((webhook) => viewWebhook(webhook, parts)));
 
 export async function webhookNotices(parts: WebhookParts): Promise<Notice[]> {
   return (await viewWebhooks(parts))
@@ -94,15 +94,15 @@ export const webhookOperations = [
       const data = { ...settings, host: new URL(webhook_url).host, secrets_digest: digestFor(secrets) };
       const replaced = await findWebhook(parts.ledger, data.name);
       const store = storeOf(data, parts);
-      store.keep(secrets);
+      await store.keep(secrets);
       await parts.ledger
         .record({ entries: [{ kind: 'WEBHOOK_SET', data }] }, seal)
-        .catch((error: unknown) => {
-          store.remove();
+        .catch(async (error: unknown) => {
+          await store.remove();
           throw error;
         });
-      if (replaced) storeOf(replaced, parts).remove();
-      return ok({ signing_secret: secrets.signing_secret, ...viewWebhook(data, parts) });
+      if (replaced) await storeOf(replaced, parts).remove();
+      return ok({ signing_secret: secrets.signing_secret, ...(await viewWebhook(data, parts)) });
     },
   }),
 
@@ -129,12 +129,12 @@ export const webhookOperations = [
       const { ledger, now, onChange } = parts;
       const webhook = await webhookNamed(ledger, name);
       const store = storeOf(webhook, parts);
-      const secrets = store.secrets();
+      const secrets = await store.secrets();
       if (!secrets) return refused('WEBHOOK_FAILED', UNREADABLE);
       const message = { id: `msg_${newId(now())}`, at: now(), body: payloadOf(TEST, [TEST], now()) };
       const { problem } = await deliver(secrets, message, store.health, now);
       onChange();
-      if (problem === null) return ok(viewWebhook(webhook, parts));
+      if (problem === null) return ok(await viewWebhook(webhook, parts));
       return refused('WEBHOOK_FAILED', `The message did not reach ${webhook.host}. ${problem}`);
     },
   }),
@@ -150,7 +150,7 @@ export const webhookOperations = [
     async run({ name }, parts, { seal }) {
       const webhook = await webhookNamed(parts.ledger, name);
       await parts.ledger.record({ entries: [{ kind: 'WEBHOOK_REMOVED', data: { name } }] }, seal);
-      storeOf(webhook, parts).remove();
+      await storeOf(webhook, parts).remove();
       return ok({});
     },
   }),

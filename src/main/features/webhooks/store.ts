@@ -34,15 +34,15 @@ export type Health = z.output<typeof healthSchema>;
 /** A file that is missing or damaged reads as its defaults. */
 function jsonIn<Value>(file: StoredFile, schema: z.ZodType<Value>) {
   return {
-    read(): Value {
-      const text = file.read()?.toString() ?? '{}';
+    async read(): Promise<Value> {
+      const text = (await file.read())?.toString() ?? '{}';
       try {
         return schema.parse(JSON.parse(text));
       } catch {
         return schema.parse({});
       }
     },
-    write: (value: Value) => file.write(JSON.stringify(value)),
+    write: async (value: Value) => file.write(JSON.stringify(value)),
   };
 }
 
@@ -75,19 +75,19 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
   const ownKey = () =>
     hash('sha256', keyring.keyFor(LOCAL_SOLANA).sign(Buffer.from('Governor: webhooks')), 'buffer');
 
-  function open(file: StoredFile, key: Uint8Array | null): Secrets | undefined {
-    const box = file.read();
+  async function open(file: StoredFile, key: Uint8Array | null): Promise<Secrets | undefined> {
+    const box = await file.read();
     const secrets = box && key ? secretsSchema.safeParse(decrypt(key, box)).data : undefined;
     return secrets && digestFor(secrets) === secrets_digest ? secrets : undefined;
   }
 
   /** Writes whichever copy is missing and can be written. */
-  function keep(secrets: Secrets): void {
+  async function keep(secrets: Secrets): Promise<void> {
     for (const [file, key] of [
       [files.own, ownKey()],
       [files.vault, keyring.secretsKey()],
     ] as const)
-      if (key && !open(file, key)) file.write(encrypt(key, secrets));
+      if (key && !(await open(file, key))) await file.write(encrypt(key, secrets));
   }
 
   return {
@@ -96,11 +96,13 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
     health: jsonIn(files.health, healthSchema),
     keep,
     /** Undefined on a machine that has no copy of its own, until the vault is unlocked there. */
-    secrets(): Secrets | undefined {
-      const secrets = open(files.own, ownKey()) ?? open(files.vault, keyring.secretsKey());
-      if (secrets) keep(secrets);
+    async secrets(): Promise<Secrets | undefined> {
+      const secrets = (await open(files.own, ownKey())) ?? (await open(files.vault, keyring.secretsKey()));
+      if (secrets) await keep(secrets);
       return secrets;
     },
-    remove: () => Object.values(files).forEach((file) => file.remove()),
+    async remove(): Promise<void> {
+      for (const file of Object.values(files)) await file.remove();
+    },
   };
 }

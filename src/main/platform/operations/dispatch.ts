@@ -23,8 +23,6 @@ export interface DispatchParts<Needs> {
   /** Finds a tool of another MCP server. Throws unless the caller may use it. */
   findUpstreamTool(name: string, caller: Caller): Promise<Operation<Needs> | undefined>;
   needs: Needs;
-  /** Loads what other instances have committed. A purchase skips this, because it reads only the ledger. */
-  catchUp?: () => Promise<void>;
   mayGovern(agentId: string): Promise<boolean>;
   /** The id that an agent's session has if another agent had taken its name. */
   ownSessionId?: (agentId: string, name: string) => Promise<string>;
@@ -63,8 +61,6 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     const input = parseInput(operation.input, rawInput);
     if (!input.success) return refused('INVALID_ARGUMENTS', describeIssues(input.error));
 
-    // If the database is down, an operation that needs it reports that itself.
-    if (parts.catchUp && operation.effect !== 'spend') await parts.catchUp().catch(() => {});
     const seal =
       caller.role === 'operator' ? await parts.sealFor(call, operation.effect !== 'read') : undefined;
     const { passphrase: _passphrase, ...authorized } = call;

@@ -202,7 +202,7 @@ function inspect(path: string, format: Format, checkedBytes = CHECKED_ON_OPEN_BY
   }
 }
 
-const migrate = (database: Database, format: Format) => void Array.from(migrating(database, format));
+export const migrate = (database: Database, format: Format) => void Array.from(migrating(database, format));
 
 /** One transaction. If it throws, closing the connection rolls it back. */
 function* migrating(database: Database, format: Format): Generator<number> {

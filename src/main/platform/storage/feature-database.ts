@@ -145,6 +145,7 @@ export function createFeatureDatabase(backend: Backend) {
      * writers wait for it, in every instance, so it must wait for nothing but its queries. It ends once it is on disk.
      */
     transact,
+    isInTransaction: () => current() !== undefined,
 
     /** Calls back once the present transaction has committed, or now if there is none. */
     afterCommit(listener: () => void): void {

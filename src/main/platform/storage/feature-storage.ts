@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Database, type Format, openDatabase } from './database.ts';
+import type { Format } from './database.ts';
 import { createFeatureDatabase, type FeatureDatabase } from './feature-database.ts';
 import { sqliteBackend } from './sqlite-backend.ts';
 import { diskFile, type StoredFile } from './stored-file.ts';
@@ -14,24 +14,22 @@ export interface Lock {
 
 /** The databases, files and locks of everything but the ledger. They are on disk, or shared through PostgreSQL. */
 export interface FeatureStorage {
-  /** Holds the SQLite files, or this machine's copies of them. */
+  /** For what this machine keeps about one ledger. */
   directory: string;
-  openDatabase(path: string, format: Format): Database;
   /** On disk, the tables are in NAME.sqlite3. Whoever opens them closes them. */
   open(name: string, format: Format): FeatureDatabase;
   /** Names have "/" between their parts. */
   file(name: string): StoredFile;
-  filesIn(folder: string): string[];
+  filesIn(folder: string): string[] | Promise<string[]>;
   /** Null when another holder has it. It is freed when its holder dies. */
   tryLock(name: string): Promise<Lock | null>;
-  /** The listener is called when another machine has changed the databases or the files. */
+  /** The listener is called when another machine has changed a file. */
   onRemoteChange(listener: () => void): void;
 }
 
-export function diskStorage(directory: string): FeatureStorage {
+export function diskStorage(directory: string) {
   return {
     directory,
-    openDatabase,
     open: (name, format) => createFeatureDatabase(sqliteBackend(join(directory, `${name}.sqlite3`), format)),
     file: (name) => diskFile(join(directory, name)),
     filesIn: (folder) => (existsSync(join(directory, folder)) ? readdirSync(join(directory, folder)) : []),
@@ -40,5 +38,5 @@ export function diskStorage(directory: string): FeatureStorage {
       return lock && { ...lock, lost: new AbortController().signal };
     },
     onRemoteChange() {},
-  };
+  } satisfies FeatureStorage;
 }

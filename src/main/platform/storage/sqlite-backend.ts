@@ -6,7 +6,8 @@ import { connect } from './connect.ts';
 import { type Database, type Format, openDatabase, openScratchDatabase, storageError } from './database.ts';
 import type { Backend, Execute } from './feature-database.ts';
 
-const MOST_STATEMENTS = 200;
+/** The text of the cached statements. One that inserts many rows is as large as hundreds of others. */
+const CACHED_CHARACTERS = 200_000;
 const POLL_MS = 500;
 
 /** By path. SQLite blocks the thread while it waits for a lock, so writers in one process must take turns. */
@@ -19,7 +20,8 @@ export function sqliteBackend(path: string, format: Format): Backend {
   /** V8 does not count a statement's native memory, so uncached ones would pile up between garbage collections. */
   function prepared(database: Database) {
     const statements = new LRUCache({
-      max: MOST_STATEMENTS,
+      maxSize: CACHED_CHARACTERS,
+      sizeCalculation: (_, sql: string) => sql.length + 500,
       memoMethod: (sql: string) => database.prepare(sql),
     });
     const execute: Execute = async <Row>(sql: string, values: readonly unknown[] = []) => {

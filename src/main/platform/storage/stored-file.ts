@@ -2,19 +2,27 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { createPrivateFile, writePrivateFile } from './private-file.ts';
 import { tryProcessLock } from './process-lock.ts';
 
+type Awaitable<Value> = Value | Promise<Value>;
+
 /** A small file that is only ever read or written whole. It may be on disk, or in a database that instances share. */
 export interface StoredFile {
   /** Where it is, for messages. */
   place: string;
-  read(): Buffer | null;
-  exists(): boolean;
-  write(content: string | Uint8Array): void;
+  read(): Awaitable<Buffer | null>;
+  exists(): Awaitable<boolean>;
+  write(content: string | Uint8Array): Awaitable<void>;
   /** Writes only if the file is still as it was read. Null stands for no file. */
-  replace(expected: Buffer | null, content: string | Uint8Array): boolean;
-  remove(): void;
+  replace(expected: Buffer | null, content: string | Uint8Array): Awaitable<boolean>;
+  remove(): Awaitable<void>;
 }
 
-export function diskFile(path: string): StoredFile {
+/** The file as it is now, for code that cannot wait. */
+export async function loadFile(file: Pick<StoredFile, 'place' | 'read'>) {
+  const content = await file.read();
+  return { place: file.place, read: () => content };
+}
+
+export function diskFile(path: string) {
   const exists = () => existsSync(path);
   const read = () => (exists() ? readFileSync(path) : null);
   return {
@@ -34,5 +42,5 @@ export function diskFile(path: string): StoredFile {
       }
     },
     remove: () => rmSync(path, { force: true }),
-  };
+  } satisfies StoredFile;
 }

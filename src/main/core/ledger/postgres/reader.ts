@@ -2,7 +2,7 @@ import { types } from 'pg';
 import type { Query } from '../../../platform/storage/postgres/server.ts';
 import { anywhere, inAny, inEitherCase, isAscii } from '../sql/letter-case.ts';
 import type { Clause, Reader } from '../sql/lists.ts';
-import { loadedValue, storedValue } from './text.ts';
+import { loadedValue, storedValue } from '../../../platform/storage/postgres/text.ts';
 
 const withIntegersAs = (integer: (text: string) => unknown) => ({
   getTypeParser(type: number): (text: string) => unknown {

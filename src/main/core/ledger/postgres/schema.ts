@@ -9,7 +9,7 @@ import {
   type Query,
   SCHEMA,
 } from '../../../platform/storage/postgres/server.ts';
-import { SHARED_TABLES } from '../../../platform/storage/postgres/shared-rows.ts';
+import { translated } from '../../../platform/storage/postgres/copy-tables.ts';
 import { MIGRATIONS } from '../sql/schema.ts';
 import type { StoreOptions } from '../store.ts';
 import { misplacedLedger, moveLedger } from './misplaced.ts';
@@ -18,19 +18,10 @@ import { rebuildRows } from './rebuild.ts';
 /** For `idle_session_timeout`, which frees the locks of an instance that has vanished. */
 const OLDEST_SERVER = 14;
 
-/** The ledger's tables are written once, in SQLite's words. Keys are in the order of their bytes in both. */
-const translated = (step: string) =>
-  step
-    .replaceAll(/\) STRICT(, WITHOUT ROWID)?;/g, ');')
-    .replaceAll(/\bINTEGER\b/g, 'BIGINT')
-    .replaceAll(/\bTEXT\b/g, 'TEXT COLLATE "C"')
-    .replaceAll(/\bBLOB\b/g, 'BYTEA');
-
 const FOUNDATIONS = `
   CREATE TABLE governor_format (id uuid NOT NULL DEFAULT gen_random_uuid(), version integer NOT NULL);
   INSERT INTO governor_format (version) VALUES (0);
-  CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql RETURN floor(extract(epoch FROM clock_timestamp()) * 1000);
-  ${SHARED_TABLES}`;
+  CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql RETURN floor(extract(epoch FROM clock_timestamp()) * 1000);`;
 
 /** Null if there is no ledger. `misplacedIn` names another schema that has the one that belongs here. */
 export async function formatIn(query: Query, { url, schema }: Address) {
@@ -71,12 +62,14 @@ export async function formatIn(query: Query, { url, schema }: Address) {
 
 export interface SchemaOptions extends StoreOptions {
   onUpgrade?: OnUpgrade;
+  /** Makes or upgrades the tables that are not the ledger's, in the same transaction. `from` is 0 if all is new. */
+  upgradeFeatures?: (query: Query, from: number) => Promise<void>;
 }
 
 export async function ensureSchema(
   query: Query,
   address: Address,
-  { create, projections, onUpgrade }: SchemaOptions,
+  { create, projections, onUpgrade, upgradeFeatures }: SchemaOptions,
 ): Promise<void> {
   const found = await formatIn(query, address);
   if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
@@ -107,6 +100,7 @@ export async function ensureSchema(
   await query(lockNamed(address.schema));
   for (const step of steps) await query(translated(step));
   if (current && steps.length > 0) await rebuildRows(query, projections, onUpgrade);
+  if (steps.length > 0) await upgradeFeatures?.(query, current?.version ?? 0);
   await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

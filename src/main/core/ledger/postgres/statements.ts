@@ -5,7 +5,7 @@ import type { Head } from '../journal.ts';
 import type { Table } from '../records.ts';
 import { codecOf, type Fields, TABLES, valuesOf } from '../sql/codec.ts';
 import { HEAD_DATE } from '../sql/schema.ts';
-import { loadedValue, storedValue } from './text.ts';
+import { loadedValue, storedValue } from '../../../platform/storage/postgres/text.ts';
 
 export type Keys = Map<Table, Set<string>>;
 

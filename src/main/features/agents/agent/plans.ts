@@ -49,10 +49,10 @@ export async function planFor(
   }
   const access = await configuration.access({ agentId: GEMINI_AGENT, sessionId: id }, environment);
   const { instructed, consult } = openGemini(access);
-  const registryUrl = configuration.inForce(environment).bazaar_url;
+  const registryUrl = (await configuration.inForce(environment)).bazaar_url;
   return {
     model: instructed(INSTRUCTIONS),
-    limits: { ...configuration.runLimits(), ...limits },
+    limits: { ...(await configuration.runLimits()), ...limits },
     gemini: { name: access.model, consult, discoverVendors, registryUrl },
   };
 }

@@ -6,7 +6,7 @@ const UNFINISHED = 'runs/unfinished';
 
 export interface RunLock {
   /** Pass true once the ledger has recorded how the run ended. */
-  release(finished: boolean): void;
+  release(finished: boolean): Promise<void>;
   lost: AbortSignal;
 }
 
@@ -21,16 +21,16 @@ export function createRunLocks(featureStorage: FeatureStorage) {
       if (!lock) return null;
       const mark = featureStorage.file(`${UNFINISHED}/${name}`);
       try {
-        if (!mark.exists()) mark.write('');
+        if (!(await mark.exists())) await mark.write('');
       } catch (error) {
         lock.release();
         throw error;
       }
       return {
         lost: lock.lost,
-        release(finished) {
+        async release(finished) {
           try {
-            if (finished) mark.remove();
+            if (finished) await mark.remove();
           } finally {
             lock.release();
           }
@@ -38,9 +38,8 @@ export function createRunLocks(featureStorage: FeatureStorage) {
       };
     },
 
-    unfinished: (): string[] =>
-      featureStorage
-        .filesIn(UNFINISHED)
+    unfinished: async (): Promise<string[]> =>
+      (await featureStorage.filesIn(UNFINISHED))
         .filter((name) => /^[\da-f]+$/.test(name))
         .map((name) => Buffer.from(name, 'hex').toString()),
   };

@@ -54,10 +54,10 @@ export function createRuns(
   async function release(sessionId: string, lock: RunLock): Promise<void> {
     try {
       await endIfInterrupted(sessionId);
-      lock.release(true);
+      await lock.release(true);
     } catch (error) {
       log(`The run of session ${sessionId} could not be marked as ended: ${messageOf(error)}`);
-      lock.release(false);
+      await lock.release(false);
     }
   }
 
@@ -123,7 +123,7 @@ export function createRuns(
     recover,
     /** Marks each run that a crash cut off as INTERRUPTED. */
     async recoverAll(): Promise<void> {
-      for (const sessionId of locks.unfinished()) await recover(sessionId);
+      for (const sessionId of await locks.unfinished()) await recover(sessionId);
     },
     stop,
     async close(): Promise<void> {

@@ -44,8 +44,8 @@ export function createConfiguration(
   const key = createSecretStore('Gemini', storedKey, parts);
   const layers = (caller?: AgentEnvironment) => (caller ? [caller, own] : [own]);
 
-  function saved(): Saved {
-    const content = file.read();
+  async function saved(): Promise<Saved> {
+    const content = await file.read();
     try {
       return content ? savedSchema.parse(JSON.parse(content.toString())) : {};
     } catch {
@@ -57,7 +57,11 @@ export function createConfiguration(
   }
 
   const fromEnvironment = (caller?: AgentEnvironment) => ({ ...own, ...defined(caller ?? {}) });
-  const inForce = (caller?: AgentEnvironment) => ({ ...DEFAULTS, ...saved(), ...fromEnvironment(caller) });
+  const inForce = async (caller?: AgentEnvironment) => ({
+    ...DEFAULTS,
+    ...(await saved()),
+    ...fromEnvironment(caller),
+  });
 
   function assertUsable(caller: AgentEnvironment | undefined, needed: RegExp): void {
     const problems = layers(caller).flatMap(({ unusable }) => Object.entries(unusable));
@@ -65,9 +69,9 @@ export function createConfiguration(
     if (problem) throw new GovernorError('INVALID_SETTINGS', problem.join(' '));
   }
 
-  function developerAccess(caller: AgentEnvironment | undefined) {
+  async function developerAccess(caller: AgentEnvironment | undefined) {
     assertUsable(caller, /GEMINI/);
-    const source = layers(caller).find(({ api_key }) => api_key !== undefined) ?? key.read();
+    const source = layers(caller).find(({ api_key }) => api_key !== undefined) ?? (await key.read());
     if (source?.api_key === undefined) {
       throw new GovernorError(
         'MODEL_CREDENTIALS_MISSING',
@@ -84,9 +88,10 @@ export function createConfiguration(
     return { apiKey: source.api_key, baseUrl: source.base_url ?? DEFAULT_BASE_URLS.gemini };
   }
 
-  function cloudAccess(caller: AgentEnvironment | undefined) {
+  async function cloudAccess(caller: AgentEnvironment | undefined) {
     assertUsable(caller, /^GOOGLE_(CLOUD|VERTEX|APPLICATION)_/);
-    const { project, location, cloud_base_url, credentials_file, gcloud_credentials_file } = inForce(caller);
+    const { project, location, cloud_base_url, credentials_file, gcloud_credentials_file } =
+      await inForce(caller);
     if (project === undefined) {
       throw new GovernorError(
         'MODEL_CREDENTIALS_MISSING',
@@ -113,31 +118,30 @@ export function createConfiguration(
     fromEnvironment,
     inForce,
     ownLimits,
-    runLimits: (): RunLimits =>
-      z.object(runLimitsSchema.shape).parse({ ...DEFAULT_RUN_LIMITS, ...saved(), ...ownLimits }),
+    runLimits: async (): Promise<RunLimits> =>
+      z.object(runLimitsSchema.shape).parse({ ...DEFAULT_RUN_LIMITS, ...(await saved()), ...ownLimits }),
     keyPlace: key.place,
     nextKeyPlace: key.nextPlace,
 
     /** A provider comes before a bare key. Throws if there is neither, or the key cannot be used now. Sends nothing. */
     async access(payer: Payer, caller?: AgentEnvironment): Promise<Access> {
-      const { backend, model } = inForce(caller);
+      const { backend, model } = await inForce(caller);
       // Google Cloud is never a provider, and choosing it says where prompts may go.
       const metering = await parts.meteringFor(payer, { mayUseProvider: backend === 'developer' });
-      if (backend === 'vertex') return { backend, model, metering, ...cloudAccess(caller) };
+      if (backend === 'vertex') return { backend, model, metering, ...(await cloudAccess(caller)) };
       const { provider } = metering;
       const credentials = provider
         ? { apiKey: KEPT_BY_THE_METER, baseUrl: provider.baseUrl }
-        : developerAccess(caller);
+        : await developerAccess(caller);
       return { backend, model, metering, ...credentials };
     },
 
-    save(preferences: Saved): void {
-      file.write(JSON.stringify(preferences, null, 2));
+    async save(preferences: Saved): Promise<void> {
+      await file.write(JSON.stringify(preferences, null, 2));
       parts.onChange();
     },
-    setKey(secret: z.output<typeof storedKey> | null): void {
-      if (secret) key.write(secret);
-      else key.clear();
+    async setKey(secret: z.output<typeof storedKey> | null): Promise<void> {
+      await (secret ? key.write(secret) : key.clear());
       parts.onChange();
     },
   };

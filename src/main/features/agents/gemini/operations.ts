@@ -85,19 +85,25 @@ async function readiness(configuration: Configuration, environment?: AgentEnviro
 }
 
 async function settingsReply({ configuration }: Needs, environment?: AgentEnvironment) {
-  const { backend, model, project = null, location, bazaar_url = null } = configuration.inForce(environment);
+  const {
+    backend,
+    model,
+    project = null,
+    location,
+    bazaar_url = null,
+  } = await configuration.inForce(environment);
   const given = { ...configuration.fromEnvironment(environment), ...configuration.ownLimits };
-  const stored_key = configuration.keyPlace();
+  const stored_key = await configuration.keyPlace();
   const reply = ok({
     backend,
     model,
     project,
     location,
     bazaar_url,
-    ...configuration.runLimits(),
+    ...(await configuration.runLimits()),
     from_environment: [...savedSchema.keyof().options, 'api_key'].filter((name) => name in given),
     stored_key,
-    next_key_place: configuration.nextKeyPlace(),
+    next_key_place: await configuration.nextKeyPlace(),
     ...(await readiness(configuration, environment)),
   });
   if (stored_key !== 'memory') return reply;
@@ -142,9 +148,9 @@ export const geminiOperations = [
     async run(changes, needs, call) {
       // Whoever chooses the model chooses what the operator's next run buys.
       await assertMaySteer(needs.ledger, call);
-      const fields = Object.entries({ ...needs.configuration.saved(), ...defined(changes) });
+      const fields = Object.entries({ ...(await needs.configuration.saved()), ...defined(changes) });
       const kept = Object.fromEntries(fields.filter(([, value]) => value !== null));
-      needs.configuration.save(savedSchema.parse(kept));
+      await needs.configuration.save(savedSchema.parse(kept));
       return settingsReply(needs);
     },
   }),
@@ -165,7 +171,7 @@ export const geminiOperations = [
     output: settingsView,
     async run(secret, needs, call) {
       await assertMaySteer(needs.ledger, call);
-      needs.configuration.setKey(secret);
+      await needs.configuration.setKey(secret);
       await needs.ledger.record({ entries: [{ kind: 'GEMINI_KEY_SET', data: {} }] });
       return settingsReply(needs);
     },
@@ -180,7 +186,7 @@ export const geminiOperations = [
     input: z.strictObject({}),
     output: settingsView,
     async run(_input, needs) {
-      needs.configuration.setKey(null);
+      await needs.configuration.setKey(null);
       await needs.ledger.record({ entries: [{ kind: 'GEMINI_KEY_CLEARED', data: {} }] });
       return settingsReply(needs);
     },
@@ -196,7 +202,7 @@ export const geminiOperations = [
     output: z.object({ backend: backend.unwrap(), model: z.string(), usage: usageView }),
     async run(input, { configuration }, call) {
       const access = await configuration.access({ agentId: OPERATOR_AGENT }, environmentOf(input, call));
-      const seconds = configuration.runLimits().model_timeout_seconds;
+      const seconds = (await configuration.runLimits()).model_timeout_seconds;
       const signal = AbortSignal.any([
         AbortSignal.timeout(seconds * 1000),
         ...(call.signal ? [call.signal] : []),

@@ -30,11 +30,11 @@ const query = boundedText(400).describe(
   'The kind of service wanted, in a few words. A public registry may see it',
 );
 
-function settingsWithoutModel({ configuration }: Needs, environment?: AgentEnvironment) {
+async function settingsWithoutModel({ configuration }: Needs, environment?: AgentEnvironment) {
   return {
     consult: null,
-    limits: configuration.runLimits(),
-    registryUrl: configuration.inForce(environment).bazaar_url,
+    limits: await configuration.runLimits(),
+    registryUrl: (await configuration.inForce(environment)).bazaar_url,
   };
 }
 
@@ -58,7 +58,7 @@ export const scoutOperations = [
       const session = await needs.ledger.session(session_id, agentCalling(call));
       assertOpen(session);
       // An outside agent has a model of its own, and must not run up the operator's bill for Gemini.
-      const search = await needs.scout.discover(session, query, () => settingsWithoutModel(needs));
+      const search = await needs.scout.discover(session, query, await settingsWithoutModel(needs));
       return replyFor(search, await needs.ledger.sessionState(session_id));
     },
   }),
@@ -99,7 +99,7 @@ export const scoutOperations = [
         await needs.scout.search(
           network,
           query,
-          { ...settingsWithoutModel(needs, environment), consult },
+          { ...(await settingsWithoutModel(needs, environment)), consult },
           call.signal,
         ),
       );

@@ -178,7 +178,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
      * In a built-in run, starts its one search and returns at once. For any other agent, searches without a model
      * and waits.
      */
-    async discover(session: Session, query: string, plain: () => SearchSettings): Promise<Search> {
+    async discover(session: Session, query: string, plain: SearchSettings): Promise<Search> {
       const run = attachedRuns.get(session.id);
       if (run) return view((run.active ??= beginFor(session, query, run.settings)).search, session.agent_id);
       if (bySession.has(session.id)) {
@@ -195,7 +195,7 @@ export function createScout({ ledger, localNetwork, onChange, log }: ScoutParts)
         );
       }
       recentSearchCounts.set(session.agent_id, searches + 1);
-      const started = beginFor(session, query, plain());
+      const started = beginFor(session, query, plain);
       await started.ended;
       return view(started.search, session.agent_id);
     },

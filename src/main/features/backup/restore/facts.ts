@@ -37,7 +37,7 @@ export async function stageFacts(staging: Staging, guards: GuardSet): Promise<vo
 async function matchGuardFacts({ incoming }: Staging, guards: GuardSet): Promise<void> {
   const store = createStore({ featureStorage: diskStorage(incoming), now: Date.now, log() {} });
   try {
-    const stored = store.list(GUARDS_WORLD, {}, { limit: store.count(GUARDS_WORLD) });
+    const stored = await store.list(GUARDS_WORLD, {}, { limit: Number.MAX_SAFE_INTEGER });
     const inForce = new Set(guards.facts);
     const stale = stored.filter((entry) => (entry.status === 'active') !== inForce.has(guardFactJson(entry)));
     if (stale.length + inForce.size === 0) return;
@@ -46,6 +46,6 @@ async function matchGuardFacts({ incoming }: Staging, guards: GuardSet): Promise
       facts: factsOf(guards),
     });
   } finally {
-    store.close();
+    await store.close();
   }
 }

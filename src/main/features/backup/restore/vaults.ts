@@ -160,7 +160,7 @@ export async function openVaults(
     const isBlank =
       present.label?.keys.length === 0 &&
       !sealedWith(present.label.sealKey) &&
-      storedSecretsIn(diskStorage(dataDir)).length === 0;
+      (await storedSecretsIn(diskStorage(dataDir))).length === 0;
     if (!isBlank && !skipPresentVault)
       throw needsPresent('The vault that is here has another passphrase than the backup');
   }
@@ -194,7 +194,7 @@ export async function openVaults(
       ours: Label | null,
     ): Promise<void> {
       const { notes } = staging;
-      for (const name of setAsideVaultsIn(diskStorage(staging.unpacked)))
+      for (const name of await setAsideVaultsIn(diskStorage(staging.unpacked)))
         if (!diskStorage(dataDir).file(name).exists()) staging.take(name);
       if (!inForce) return;
 
@@ -228,7 +228,7 @@ export async function openVaults(
       if (!isPresent) staging.removed.push('keychain.bin');
       if (present && !present.opened)
         setAsideUnlessCovered(staging, 'buyer', present.file, keys, ours ?? { sealKey: null, keys: [] });
-      stageSecrets(
+      await stageSecrets(
         staging,
         vault,
         opened.map((one) => one.opened.vault),
@@ -238,9 +238,9 @@ export async function openVaults(
 }
 
 /** The present copy of a secret comes before the backup's, under whichever vault it was stored. */
-function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): void {
+async function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): Promise<void> {
   const homes = [staging.dataDir, staging.unpacked].map(diskStorage);
-  for (const name of new Set(homes.flatMap(storedSecretsIn))) {
+  for (const name of new Set((await Promise.all(homes.map(storedSecretsIn))).flat())) {
     const [secret] = homes
       .flatMap((featureStorage) => featureStorage.file(name).read() ?? [])
       .flatMap((box) => opened.map((vault) => decrypt(walletsOf(vault).secretsKey, box)))

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { boundedInteger, timeText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import type { World } from '../../logic/types.ts';
 import { listContexts } from '../contexts.ts';
 import { lastSeen, NO_DRIFT, undeclared } from '../drift.ts';
 import { checkEveryMinutes } from '../governance.ts';
 import { progressSchema } from '../scan.ts';
 import { vocabularyOf } from '../schema/declaration.ts';
-import { baselineOf, currentVersion } from '../schema/versions.ts';
+import { baselinesOf, currentVersion } from '../schema/versions.ts';
 import { unfinishedSweeps } from '../sweep.ts';
 import { operation } from './common.ts';
 import { quarantineOperations } from './quarantine.ts';
@@ -20,6 +21,9 @@ const contextView = z.object({
   facts: z.int(),
   quarantined: z.int(),
   checked_at: z.iso.datetime().nullable(),
+  changed_since_check: z
+    .boolean()
+    .describe('Its facts or the schema have changed, so the drift may have too'),
   drifted_entity_types: z.array(z.string()),
   drifted_relationship_types: z.array(z.string()),
   swept_version_hash: z.string().nullable(),
@@ -46,31 +50,41 @@ export const governanceOperations = [
     }),
     async run(_, { governance }) {
       const { logic, jobs } = governance;
-      const [version, running] = [currentVersion(logic), jobs.progress()];
+      const [version, running] = [await currentVersion(logic), jobs.progress()];
       if (!version) return ok({ content_hash: null, check_every_minutes: null, contexts: [], running });
 
-      const [vocabulary, seen] = [vocabularyOf(version.declaration), lastSeen(logic)];
-      const unfinished = new Set(unfinishedSweeps(logic).map(({ context }) => context));
+      const [vocabulary, seen] = [vocabularyOf(version.declaration), await lastSeen(logic)];
+      const unfinished = new Set((await unfinishedSweeps(logic)).map(({ context }) => context));
       for (const { kind, context_id } of running) if (kind === 'sweep') unfinished.delete(context_id ?? '');
-      const contexts = listContexts(governance).map(({ context, facts, quarantined }) => {
-        const last = seen.get(context);
-        // A name that was declared after that check no longer counts as drift.
-        const { types, relationships } = undeclared(last?.drift ?? NO_DRIFT, vocabulary);
-        return {
-          context_id: context,
-          facts,
-          quarantined,
-          checked_at: last ? timeText(last.checked_at) : null,
-          drifted_entity_types: types,
-          drifted_relationship_types: relationships,
-          swept_version_hash: baselineOf(logic, version, context),
-          sweep_unfinished: unfinished.has(context),
-        };
-      });
+      const baselineOf = await baselinesOf(logic, version);
+      const hasChanged = async (world: World, seq: number) =>
+        (await logic.changesSince(seq, world)).changes.some(
+          ({ kind, predicate }) => kind === 'fact' && !governance.reserved.includes(predicate),
+        );
+      const contexts = (await listContexts(governance)).map(
+        async ({ world, context, facts, quarantined }) => {
+          const last = seen.get(context);
+          // A name that was declared after that check no longer counts as drift.
+          const { types, relationships } = undeclared(last?.drift ?? NO_DRIFT, vocabulary);
+          return {
+            context_id: context,
+            facts,
+            quarantined,
+            checked_at: last ? timeText(last.checked_at) : null,
+            changed_since_check:
+              last !== undefined &&
+              (last.checked_hash !== version.hash || (await hasChanged(world, last.checked_seq))),
+            drifted_entity_types: types,
+            drifted_relationship_types: relationships,
+            swept_version_hash: baselineOf(context),
+            sweep_unfinished: unfinished.has(context),
+          };
+        },
+      );
       return ok({
         content_hash: version.hash,
-        check_every_minutes: checkEveryMinutes(logic),
-        contexts,
+        check_every_minutes: await checkEveryMinutes(logic),
+        contexts: await Promise.all(contexts),
         running,
       });
     },

@@ -10,18 +10,27 @@ import { contextId, contextOf, listContexts } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
 import { flagsOf, setPinned } from '../fact-flags.ts';
 import { preview, previewSchema } from '../preview.ts';
+import { releaseFitting } from '../release.ts';
 import { declaredVersion } from '../schema/versions.ts';
 import { countsSchema } from '../classify.ts';
 import { sweep } from '../sweep.ts';
 import { operation, propositionId, versionHash, resolveWorld } from './common.ts';
 
 /** A mistyped context must not pass for a clean one. */
-function worldWithFacts({ logic }: Governance, context: string, call: AuthorizedCall) {
+async function worldWithFacts({ logic }: Governance, context: string, call: AuthorizedCall) {
   const world = resolveWorld(context, call);
-  if (logic.count(world) > 0) return world;
+  if ((await logic.count(world)) > 0) return world;
   throw new GovernorError(
     'UNKNOWN_NAMESPACE',
     `There are no facts in ${contextOf(world)}. \`governor drift status\` lists the contexts.`,
+  );
+}
+
+/** The context that is named, or else all that hold facts in quarantine. */
+async function holding(governance: Governance, context: string | undefined, call: AuthorizedCall) {
+  if (context !== undefined) return [resolveWorld(context, call)];
+  return (await listContexts(governance)).flatMap(({ world, quarantined }) =>
+    quarantined > 0 ? [world] : [],
   );
 }
 
@@ -62,8 +71,8 @@ export const quarantineOperations = [
     input: z.strictObject({ context_id: contextId, limit: pageFields.limit }),
     output: z.object({ context_id: z.string(), version_hash: z.string(), ...previewSchema.shape }),
     async run({ context_id, limit }, { governance }, call) {
-      const version = declaredVersion(governance.logic);
-      const world = worldWithFacts(governance, context_id, call);
+      const version = await declaredVersion(governance.logic);
+      const world = await worldWithFacts(governance, context_id, call);
       const found = await preview(governance, version, world, limit, call.signal);
       return ok({ context_id: contextOf(world), version_hash: version.hash, ...found });
     },
@@ -84,13 +93,13 @@ export const quarantineOperations = [
     output: z.object({ context_id: z.string(), ...countsSchema.shape, resumed: z.boolean() }),
     async run({ context_id, version_hash = '' }, { governance }, call) {
       await assertMaySteer(governance.ledger, call);
-      const version = declaredVersion(governance.logic);
+      const version = await declaredVersion(governance.logic);
       if (!version.hash.startsWith(version_hash))
         throw new GovernorError(
           'SCHEMA_CHANGED',
           'The schema has changed since that preview. Preview again.',
         );
-      const world = worldWithFacts(governance, context_id, call);
+      const world = await worldWithFacts(governance, context_id, call);
       return ok({ context_id: contextOf(world), ...(await sweep(governance, call, version, world)) });
     },
   }),
@@ -105,16 +114,15 @@ export const quarantineOperations = [
     output: z.object({ facts: z.array(heldView), next: z.int().nullable() }),
     async run({ context_id, ...page }, { governance }, call) {
       const { logic } = governance;
-      const worlds =
-        context_id === undefined
-          ? listContexts(governance).flatMap(({ world, quarantined }) => (quarantined > 0 ? [world] : []))
-          : [resolveWorld(context_id, call)];
-      const entries = worlds
-        .flatMap((world) => logic.list(world, { status: 'quarantined' }, page))
+      const worlds = await holding(governance, context_id, call);
+      const entries = (
+        await Promise.all(worlds.map((world) => logic.list(world, { status: 'quarantined' }, page)))
+      )
+        .flat()
         .toSorted((left, right) => right.seq - left.seq)
         .slice(0, page.limit);
-      const facts = entries.map((entry) => {
-        const { heldFor, heldAt } = flagsOf(logic, entry, [entry.handle])(entry.handle);
+      const facts = entries.map(async (entry) => {
+        const { heldFor, heldAt } = (await flagsOf(logic, entry, [entry.handle]))(entry.handle);
         return {
           context_id: contextOf(entry),
           proposition_id: entry.handle,
@@ -123,7 +131,31 @@ export const quarantineOperations = [
           held_at: timeText(heldAt ?? entry.created_at),
         };
       });
-      return ok({ facts, next: nextPage(entries, page.limit) });
+      return ok({ facts: await Promise.all(facts), next: nextPage(entries, page.limit) });
+    },
+  }),
+
+  operation({
+    name: 'release_fitting_facts',
+    description: 'Releases every held fact that fits the schema as it is now, in one context or in all.',
+    roles: ['operator'],
+    effect: 'write',
+    command: 'quarantine release-fitting [context_id]',
+    input: z.strictObject({
+      context_id: contextId.optional(),
+      preview: z.boolean().default(false).describe('Only count them'),
+    }),
+    output: z.object({ fitting: z.int(), released: z.int(), still_held: z.int() }),
+    async run({ context_id, preview }, { governance }, call) {
+      const { logic, ledger } = governance;
+      if (!preview) await assertMaySteer(ledger, call);
+      const version = await declaredVersion(logic);
+      if (context_id !== undefined) await worldWithFacts(governance, context_id, call);
+      const worlds = await holding(governance, context_id, call);
+      const fitting = await releaseFitting(governance, call, version, worlds, preview);
+      let still_held = preview ? -fitting : 0;
+      for (const world of worlds) still_held += await logic.count(world, { status: 'quarantined' });
+      return ok({ fitting, released: preview ? 0 : fitting, still_held });
     },
   }),
 

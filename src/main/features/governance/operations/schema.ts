@@ -56,7 +56,7 @@ export const schemaOperations = [
     async run(input, { governance: { logic, now } }) {
       const typed = input.content ?? (await readTextFile(input.path ?? '', MOST_DECLARATION_CHARACTERS));
       const { content, declaration } = readDeclaration(typed);
-      const before = currentVersion(logic)?.declaration ?? { name: '', types: [], relationships: [] };
+      const before = (await currentVersion(logic))?.declaration ?? { name: '', types: [], relationships: [] };
       if (!input.preview) await saveVersion(logic, content, declaration, now());
       const changes = changesIn(diffOf(before, declaration));
       return ok({ schema_name: declaration.name, content_hash: hashOf(declaration), changes });
@@ -91,7 +91,7 @@ export const schemaOperations = [
     input: z.strictObject({ hash: versionHash.optional() }),
     output: versionView.extend({ content: z.string() }),
     async run({ hash }, { governance: { logic } }) {
-      const version = hash ? versionWithHash(logic, hash) : declaredVersion(logic);
+      const version = await (hash ? versionWithHash(logic, hash) : declaredVersion(logic));
       return ok({ ...viewVersion(version), content: version.content });
     },
   }),
@@ -105,7 +105,7 @@ export const schemaOperations = [
     input: z.strictObject(pageFields),
     output: z.object({ versions: z.array(versionView), next: z.int().nullable() }),
     async run(page, { governance }) {
-      const versions = listVersions(governance.logic, page);
+      const versions = await listVersions(governance.logic, page);
       return ok({ versions: versions.map(viewVersion), next: nextPage(versions, page.limit) });
     },
   }),
@@ -122,8 +122,8 @@ export const schemaOperations = [
     }),
     output: z.object({ changes: z.array(changeSchema), diff: diffSchema }),
     async run({ from, to }, { governance: { logic } }) {
-      const after = to ? versionWithHash(logic, to) : declaredVersion(logic);
-      const diff = diffOf(versionWithHash(logic, from).declaration, after.declaration);
+      const after = await (to ? versionWithHash(logic, to) : declaredVersion(logic));
+      const diff = diffOf((await versionWithHash(logic, from)).declaration, after.declaration);
       return ok({ changes: changesIn(diff), diff });
     },
   }),

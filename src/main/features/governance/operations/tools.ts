@@ -11,10 +11,10 @@ import { OPERATOR } from '../../logic/types.ts';
 import { listReports, type Report, runCheck } from '../check.ts';
 import { ALL_CONTEXTS, contextId, contextOf } from '../contexts.ts';
 import { hasDrift } from '../drift.ts';
-import { release } from '../fact-flags.ts';
+import { release } from '../release.ts';
 import { relationshipNamesOf, sorted } from '../schema/declaration.ts';
 import { type Diff, diffOf, diffSchema } from '../schema/diff.ts';
-import { baselineOf, declaredVersion, versionWithHash } from '../schema/versions.ts';
+import { baselinesOf, declaredVersion, versionWithHash } from '../schema/versions.ts';
 import { operation, propositionId, resolveWorld } from './common.ts';
 
 const byGrant = { roles: ['agent', 'operator'], grant: 'governance' } as const;
@@ -45,11 +45,11 @@ const logFields = z.strictObject({
   before: pageFields.before,
 });
 
-const diffBetween = (logic: Logic, from: string, to: string) =>
-  diffOf(versionWithHash(logic, from).declaration, versionWithHash(logic, to).declaration);
+const diffBetween = async (logic: Logic, from: string, to: string) =>
+  diffOf((await versionWithHash(logic, from)).declaration, (await versionWithHash(logic, to)).declaration);
 
 /** `diffs` is a cache, because most reports on a page compare the same two versions. */
-function viewReport(logic: Logic, report: Report, diffs = new Map<string, Diff>()) {
+async function viewReport(logic: Logic, report: Report, diffs = new Map<string, Promise<Diff>>()) {
   const { name, hash, baseline, context, captured_at, drift } = report;
   if (baseline && !diffs.has(baseline + hash)) diffs.set(baseline + hash, diffBetween(logic, baseline, hash));
   return {
@@ -61,15 +61,15 @@ function viewReport(logic: Logic, report: Report, diffs = new Map<string, Diff>(
     drifted_relationship_types: drift.relationships,
     truncated: drift.truncated,
     has_drift: hasDrift(drift),
-    declared_diff: diffs.get(`${baseline}${hash}`) ?? null,
+    declared_diff: (await diffs.get(`${baseline}${hash}`)) ?? null,
   };
 }
 
-function readLog(logic: Logic, context: string, page: z.output<typeof logFields>) {
-  const reports = listReports(logic, context, page);
-  const diffs = new Map<string, Diff>();
+async function readLog(logic: Logic, context: string, page: z.output<typeof logFields>) {
+  const reports = await listReports(logic, context, page);
+  const diffs = new Map<string, Promise<Diff>>();
   return ok({
-    reports: reports.map((one) => viewReport(logic, one, diffs)),
+    reports: await Promise.all(reports.map((one) => viewReport(logic, one, diffs))),
     next: nextPage(reports, page.limit),
   });
 }
@@ -91,14 +91,14 @@ export const governanceTools = [
       swept_version_hash: z.string().nullable().describe('The last version that every context was swept to'),
     }),
     async run(_, { governance: { logic } }) {
-      const version = declaredVersion(logic);
+      const version = await declaredVersion(logic);
       return ok({
         schema_name: version.name,
         content_hash: version.hash,
         entity_type_names: version.declaration.types.map(({ name }) => name),
         relationship_names: relationshipNamesOf(version.declaration),
         stamped: true,
-        swept_version_hash: baselineOf(logic, version, ALL_CONTEXTS),
+        swept_version_hash: (await baselinesOf(logic, version))(ALL_CONTEXTS),
       });
     },
   }),
@@ -142,8 +142,9 @@ export const governanceTools = [
     async run({ context_id }, { governance }, call) {
       const { logic } = governance;
       const world = context_id === undefined ? null : resolveWorld(context_id, call);
-      const report = viewReport(logic, await runCheck(governance, world, ownerOf(call), call.signal));
-      const diff = report.declared_diff ?? diffBetween(logic, report.version_hash, report.version_hash);
+      const report = await viewReport(logic, await runCheck(governance, world, ownerOf(call), call.signal));
+      const diff =
+        report.declared_diff ?? (await diffBetween(logic, report.version_hash, report.version_hash));
       const has_any_change = report.has_drift || !diff.empty;
       const sweep_impact = {
         ...diff,

@@ -1,32 +1,26 @@
 // The stored versions of the schema, and the version that each context was last swept to.
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Logic } from '../../logic/logic.ts';
-import { ALL_CONTEXTS, OWN_WORLD } from '../contexts.ts';
+import { ALL_CONTEXTS } from '../contexts.ts';
+import { tablesOf } from '../tables.ts';
 import { type Declaration, hashOf } from './declaration.ts';
 
-interface Row {
-  seq: number;
-  name: string;
-  hash: string;
-  content: string;
-  declaration: string;
-  declared_at: number;
-}
+export type Version = NonNullable<Awaited<ReturnType<typeof currentVersion>>>;
 
-export interface Version extends Omit<Row, 'declaration'> {
-  declaration: Declaration;
-}
+const newestFirst = (logic: Logic) => tablesOf(logic).selectFrom('schema_versions').orderBy('seq', 'desc');
 
-function versionWhere(logic: Logic, condition: string, ...values: unknown[]): Version | null {
-  const query = `SELECT * FROM schema_versions WHERE ${condition} ORDER BY seq DESC LIMIT 1`;
-  const row = logic.read(undefined, (sql) => sql.get<Row>(query, ...values));
+/** The newest version, of those whose hash begins so. */
+export async function currentVersion(logic: Logic, prefix = '') {
+  const row = await newestFirst(logic)
+    .selectAll()
+    .where('hash', 'like', `${prefix}%`)
+    .limit(1)
+    .executeTakeFirst();
   return row ? { ...row, declaration: JSON.parse(row.declaration) as Declaration } : null;
 }
 
-export const currentVersion = (logic: Logic) => versionWhere(logic, 'true');
-
-export function declaredVersion(logic: Logic): Version {
-  const version = currentVersion(logic);
+export async function declaredVersion(logic: Logic): Promise<Version> {
+  const version = await currentVersion(logic);
   if (version) return version;
   throw new GovernorError(
     'SCHEMA_NOT_DECLARED',
@@ -35,8 +29,8 @@ export function declaredVersion(logic: Logic): Version {
 }
 
 /** Finds a version by its hash, or by a prefix of the hash. */
-export function versionWithHash(logic: Logic, hash: string): Version {
-  const version = versionWhere(logic, 'instr(hash, ?) = 1', hash);
+export async function versionWithHash(logic: Logic, hash: string): Promise<Version> {
+  const version = await currentVersion(logic, hash);
   if (version) return version;
   throw new GovernorError(
     'UNKNOWN_VERSION',
@@ -44,35 +38,29 @@ export function versionWithHash(logic: Logic, hash: string): Version {
   );
 }
 
-export function listVersions(logic: Logic, { before, limit }: { before?: number; limit: number }) {
-  return logic.read([], (sql) =>
-    sql.all<Omit<Row, 'content' | 'declaration'>>(
-      'SELECT seq, name, hash, declared_at FROM schema_versions WHERE seq < ? ORDER BY seq DESC LIMIT ?',
-      before ?? Number.MAX_SAFE_INTEGER,
-      limit,
-    ),
-  );
-}
+export const listVersions = (logic: Logic, { before, limit }: { before?: number; limit: number }) =>
+  newestFirst(logic)
+    .select(['seq', 'name', 'hash', 'declared_at'])
+    .where('seq', '<', before ?? Number.MAX_SAFE_INTEGER)
+    .limit(limit)
+    .execute();
 
 /** Saving a version that is already stored makes it current again, with the new text. */
-export async function saveVersion(logic: Logic, content: string, declaration: Declaration, now: number) {
-  await logic.edit(OWN_WORLD, (_, sql) =>
-    sql.run(
-      'INSERT OR REPLACE INTO schema_versions VALUES (NULL, ?, ?, ?, ?, ?)',
-      declaration.name,
-      hashOf(declaration),
-      content,
-      JSON.stringify(declaration),
-      now,
-    ),
-  );
+export function saveVersion(logic: Logic, content: string, declaration: Declaration, declared_at: number) {
+  const [db, name, hash] = [tablesOf(logic), declaration.name, hashOf(declaration)];
+  return logic.transact(async () => {
+    await db.deleteFrom('schema_versions').where('name', '=', name).where('hash', '=', hash).execute();
+    const row = { name, hash, content, declaration: JSON.stringify(declaration), declared_at };
+    await db.insertInto('schema_versions').values(row).execute();
+  });
 }
 
-/** The hash that a context was last swept to. One that was never swept uses the baseline of all contexts. */
-export function baselineOf(logic: Logic, { name }: Version, context: string): string | null {
-  const query = 'SELECT hash FROM baselines WHERE name = ? AND context IN (?, ?) ORDER BY context DESC';
-  return logic.read(
-    null,
-    (sql) => sql.get<{ hash: string }>(query, name, context, ALL_CONTEXTS)?.hash ?? null,
-  );
+/** Gives the hash that a context was last swept to. One that was never swept uses the baseline of all contexts. */
+export async function baselinesOf(
+  logic: Logic,
+  { name }: Version,
+): Promise<(context: string) => string | null> {
+  const rows = await tablesOf(logic).selectFrom('baselines').selectAll().where('name', '=', name).execute();
+  const hashes = new Map(rows.map(({ context, hash }) => [context, hash]));
+  return (context) => hashes.get(context) ?? hashes.get(ALL_CONTEXTS) ?? null;
 }

@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import { extname, join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { BATCH_SLICE_MS, timedOut, type ChildSettings, type Message, type Request } from './protocol.ts';
+import { BATCH_SLICE_MS, timedOut, type Message, type Request, type WorldUpdate } from './protocol.ts';
 
 /**
  * A child normally stops a query at its deadline. It is killed this much later, in case a single step never returns.
@@ -21,8 +21,8 @@ const ENTRY = join(
 export type Done = Extract<Message, { kind: 'done' }>;
 export type Child = ReturnType<typeof startChild>;
 
-export function startChild(settings: ChildSettings, heapMegabytes: number) {
-  const child = fork(ENTRY, [JSON.stringify(settings)], {
+export function startChild(heapMegabytes: number) {
+  const child = fork(ENTRY, [String(process.pid)], {
     execArgv: [`--max-old-space-size=${heapMegabytes}`, `--max-semi-space-size=${YOUNG_MEGABYTES}`],
     // The child inherits no secrets from the environment, and has no terminal.
     env: { ELECTRON_RUN_AS_NODE: '1' },
@@ -80,7 +80,7 @@ export function startChild(settings: ChildSettings, heapMegabytes: number) {
   });
   child.on('message', (message: Message) => {
     if (message.kind === 'done') finish()?.resolve(message);
-    else watch(message.kind === 'loading');
+    else watch(false);
   });
   // An idle child must not keep this process alive. During a request, the timer does.
   child.unref();
@@ -89,12 +89,19 @@ export function startChild(settings: ChildSettings, heapMegabytes: number) {
   return {
     isAlive: () => isAlive,
 
+    /** Ends once the update is in the pipe, so that pages cannot pile up in this process. */
+    load: (update: WorldUpdate) =>
+      new Promise<void>((resolve, reject) =>
+        child.send(update, (error) => (error ? reject(lost()) : resolve())),
+      ),
+
     /**
      * Rejects only if the child exits or is killed. With `isLarge`, the time to load the request does not count against
      * the deadline.
      */
     run(request: Request, isLarge: boolean): Promise<Done> {
       return new Promise((resolve, reject) => {
+        if (!isAlive) return reject(lost());
         const isLoading = isLarge || isFresh;
         child.send({ request, isLoading });
         isFresh = false;

@@ -3,20 +3,21 @@ import { errorOf, GovernorError, invalid, shuttingDown } from '../../../../share
 import { defined } from '../../../platform/operations/defined.ts';
 import { admitGoal, cachedRulesOf } from '../language/admit.ts';
 import { termProblem } from '../language/terms.ts';
+import type { Store } from '../store/store.ts';
 import type { Answers, Checked, Goal, Watermark, Pool, Setting } from '../types.ts';
 import { startChild, type Child } from './child-process.ts';
-import type { ChildSettings, SentSource } from './protocol.ts';
+import type { SentSource } from './protocol.ts';
 import { createFactFeeds, type KnownFeeds } from './fact-feeds.ts';
 import { createFairQueue } from './fair-queue.ts';
+import { createWorldCopies } from './stored-worlds.ts';
 
 const DEFAULTS = { limit: 50, support: false, deadlineMs: 800 };
 const HEAP_MEGABYTES = 1024;
 const QUICK_SUPPLIED_FACTS = 500;
 
-export interface EngineOptions extends Omit<ChildSettings, 'parentPid'> {
+export interface EngineOptions {
   now: () => number;
-  /** Commits buffered facts. It is called before a child reads the store. */
-  flushRecords: () => void;
+  reading: Store['reading'];
   heapMegabytes?: number;
 }
 
@@ -36,15 +37,13 @@ function requireExact({ sources }: Check): void {
   if (problem) throw invalid(`A value cannot be used. ${problem}`);
 }
 
-export function createEngine({
-  now,
-  flushRecords,
-  factsPath,
-  heapMegabytes = HEAP_MEGABYTES,
-}: EngineOptions) {
+export function createEngine({ now, reading, heapMegabytes = HEAP_MEGABYTES }: EngineOptions) {
   const factFeeds = createFactFeeds();
   const queues = new Map<Pool, ReturnType<typeof createFairQueue>>();
-  const children = new Map<Pool, { child: Child; known: KnownFeeds }>();
+  const children = new Map<
+    Pool,
+    { child: Child; known: KnownFeeds; copies: ReturnType<typeof createWorldCopies> }
+  >();
   let isClosed = false;
 
   function childOf(pool: Pool) {
@@ -52,34 +51,43 @@ export function createEngine({
     const last = children.get(pool);
     if (last?.child.isAlive()) return last;
     if (last) factFeeds.forget(last.known);
-    const started = {
-      child: startChild({ parentPid: process.pid, factsPath }, heapMegabytes),
-      known: new Set<number>(),
-    };
+    const child = startChild(heapMegabytes);
+    const started = { child, known: new Set<number>(), copies: createWorldCopies(child) };
     children.set(pool, started);
     return started;
   }
 
   /** Returns `lost` in place of results if the child died. */
   async function send(check: Check, goals: readonly Goal[], distinct: boolean) {
+    const { child, known, copies } = childOf(check.pool);
+    const worlds = [];
+    for (const source of check.sources)
+      if ('world' in source) worlds.push(await reading(copies.update)(source.world, source.status));
+    const stored = worlds.length > 0 ? Math.min(...worlds.map(({ clock }) => clock)) : 0;
+
     // A closed feed throws here, before any update is marked as sent.
     for (const source of check.sources) if ('factFeed' in source) factFeeds.predicatesOf(source.factFeed);
-    if (check.sources.some((source) => 'world' in source)) flushRecords();
-    const { child, known } = childOf(check.pool);
-
     const sources = check.sources.map((source): SentSource =>
       'factFeed' in source
         ? { factFeed: source.factFeed.id, update: factFeeds.updateFor(known, source.factFeed) }
         : source,
     );
     const supplied = factFeeds.clock();
-    const isLarge = sources.some(
-      (source) => 'factFeed' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
-    );
+    const isLarge =
+      worlds.some((world) => world.isLarge) ||
+      sources.some(
+        (source) => 'factFeed' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
+      );
     const settings = { ...check, ...DEFAULTS, now: now(), ...defined(check), distinct };
     try {
-      const { stored, results } = await child.run(
-        { ...settings, sources, goals, closedFeeds: factFeeds.closedFor(known) },
+      const { results } = await child.run(
+        {
+          ...settings,
+          sources,
+          goals,
+          closedFeeds: factFeeds.closedFor(known),
+          droppedWorlds: copies.takeDropped(),
+        },
         isLarge,
       );
       return { watermark: { stored, supplied }, results };

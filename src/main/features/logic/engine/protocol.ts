@@ -21,12 +21,30 @@ export interface FeedUpdate {
   added: (Fact & { key: string; stamp: number })[];
 }
 
+/** A stored world's changes, oldest first. `number` is the `seq` of the entry that a removal took. */
+export interface WorldChange {
+  kind: 'clock' | 'fact' | 'removal' | 'last removal' | 'rules' | 'rule';
+  seq: number;
+  predicate: string;
+  body: string;
+  handle: string;
+  number: number;
+}
+
+export interface WorldUpdate {
+  key: string;
+  /** It replaces the child's whole copy. */
+  isAfresh: boolean;
+  changes: WorldChange[];
+}
+
 export type SentSource =
   Exclude<Source, { factFeed: unknown }> | { factFeed: number; update: FeedUpdate | null };
 
 export interface Request extends Required<Omit<Setting, 'sources'>> {
   sources: SentSource[];
   closedFeeds: number[];
+  droppedWorlds: string[];
   goals: readonly Goal[];
   /** Leaves out an answer that repeats an earlier one. */
   distinct: boolean;
@@ -34,12 +52,7 @@ export interface Request extends Required<Omit<Setting, 'sources'>> {
 }
 
 export type Message =
-  /** The time from 'loading' to 'running' does not count against the deadline. */
-  | { kind: 'loading' | 'running' }
+  /** The time from the start of a large request to 'running' does not count against the deadline. */
+  | { kind: 'running' }
   /** Results for the first goals of the request: at least one, but not always all. */
-  | { kind: 'done'; stored: number; results: Checked[] };
-
-export interface ChildSettings {
-  parentPid: number;
-  factsPath: string;
-}
+  | { kind: 'done'; results: Checked[] };

@@ -21,11 +21,6 @@ interface Compiled extends AdmittedGoal {
   planned?: { shape: View['shape']; plan: Plan };
 }
 
-export interface AnswerContext {
-  view: View;
-  handleOf: (row: Row) => string | null;
-}
-
 const compiledGoals = new LRUCache<string, Compiled>({
   maxSize: 2_000_000,
   sizeCalculation: (_, key) => key.length + 200,
@@ -70,7 +65,7 @@ function routesSince(since: Watermark, compiled: Compiled, view: View): Node[] |
   return routes.filter(canStart).map(({ goal }) => goal);
 }
 
-function answerOne(goal: Goal, request: Request, { view, handleOf }: AnswerContext): Checked {
+function answerOne(goal: Goal, request: Request, view: View): Checked {
   const compiled = compile(goal, request.asker);
   const routes = request.since ? routesSince(request.since, compiled, view) : null;
   const result = { answers: [] as Answer[], truncated: false, complete: !routes };
@@ -79,7 +74,7 @@ function answerOne(goal: Goal, request: Request, { view, handleOf }: AnswerConte
   const run = createRun(request, view);
   const valueOf = valueReader(MAX_ANSWER_CHARACTERS);
   const seen = new Set<string>();
-  const shown = (row: Row) => ({ name: row.name, args: row.args, handle: handleOf(row) });
+  const shown = ({ name, args, handle }: Row) => ({ name, args, handle });
 
   function take({ values, used }: Solution): boolean {
     const bindings: Answer['bindings'] = {};
@@ -113,12 +108,12 @@ export function failureOf(error: unknown): Checked {
   return { error: { code, message } };
 }
 
-export function answer(request: Request, context: AnswerContext): Checked[] {
+export function answer(request: Request, view: View): Checked[] {
   const results: Checked[] = [];
   const stopAt = performance.now() + BATCH_SLICE_MS;
   for (const goal of request.goals) {
     try {
-      results.push(answerOne(goal, request, context));
+      results.push(answerOne(goal, request, view));
     } catch (error) {
       results.push(failureOf(error));
     }

@@ -7,6 +7,8 @@ export const FEW_ROWS = 8;
 export interface Row {
   /** A stored fact's number, or a supplied fact's key. */
   id: number | string;
+  /** What an answer's support calls it. */
+  handle: string | null;
   /** When it was added, on its source's clock. */
   stamp: number;
   name: string;

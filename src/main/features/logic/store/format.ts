@@ -48,5 +48,25 @@ export const FACTS_FORMAT: Format = {
 
     CREATE TABLE shares (reader TEXT NOT NULL, world INTEGER NOT NULL, PRIMARY KEY (reader, world)) STRICT, WITHOUT ROWID;
     ${GOVERNANCE_TABLES}`,
+    `
+    -- The owner, or for a child agent the root of its tree.
+    ALTER TABLE worlds ADD COLUMN account TEXT NOT NULL DEFAULT '';
+    UPDATE worlds SET account = owner;
+    CREATE INDEX worlds_by_account ON worlds (account);
+
+    -- PostgreSQL indexes no long text, and keeps the word "only" for itself.
+    DROP INDEX entries_by_subject;
+    CREATE INDEX entries_by_subject ON entries (world, substr(subject, 1, 200)) WHERE subject IS NOT NULL;
+    ALTER TABLE drift_schedule RENAME COLUMN only TO id;
+
+    -- The store's clock and the schema's hash at the time of the check.
+    ALTER TABLE context_drift ADD COLUMN checked_seq INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE context_drift ADD COLUMN checked_hash TEXT NOT NULL DEFAULT '';
+
+    -- The version that a held fact was swept from. For one that is held already, that is taken to be the one before.
+    ALTER TABLE fact_marks ADD COLUMN held_from TEXT;
+    UPDATE fact_marks SET held_from = (
+      SELECT hash FROM schema_versions WHERE declared_at <= held_at ORDER BY seq DESC LIMIT 1 OFFSET 1
+    ) WHERE held_at IS NOT NULL;`,
   ],
 };

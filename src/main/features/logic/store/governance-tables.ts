@@ -33,5 +33,3 @@ export const GOVERNANCE_TABLES = `
     handle TEXT PRIMARY KEY, pinned INTEGER, held_at INTEGER, held_for TEXT, released_from TEXT
   ) STRICT, WITHOUT ROWID;
 `;
-
-export const HELD_MARK = 'SELECT 1 FROM fact_marks WHERE handle = ? AND held_at IS NOT NULL';

@@ -1,14 +1,8 @@
+import { sql } from 'kysely';
 import { anywhere } from '../../../core/ledger/sql/letter-case.ts';
-import {
-  EVERY_AGENT,
-  type Entry,
-  type Filter,
-  type PredicateChange,
-  type World,
-  type WorldSummary,
-} from '../types.ts';
+import { EVERY_AGENT, type Filter, type PredicateChange, type World, type WorldSummary } from '../types.ts';
 import type { Row } from './rows.ts';
-import { clockOf, type Statements } from './statements.ts';
+import { type FactTables, inChunks } from './tables.ts';
 
 export interface Page {
   before?: number;
@@ -16,6 +10,17 @@ export interface Page {
   after?: number;
   limit?: number;
 }
+
+/** A world's row, and the store's clock. */
+export async function findWorld(db: FactTables, { owner, namespace }: World) {
+  const found = await sql<{ id: number | null; changed_seq: number; rules_seq: number; clock: number }>`
+    SELECT id, coalesce(changed_seq, 0) AS changed_seq, coalesce(rules_seq, 0) AS rules_seq, seq AS clock
+    FROM clock LEFT JOIN worlds ON owner = ${owner} AND namespace = ${namespace}`.execute(db);
+  return found.rows[0] ?? { id: null, changed_seq: 0, rules_seq: 0, clock: 0 };
+}
+
+const idOf = ({ owner, namespace }: World) =>
+  sql<number>`(SELECT id FROM worlds WHERE owner = ${owner} AND namespace = ${namespace})`;
 
 /** The index is named because SQLite has no statistics here, and would often scan a whole world. */
 function indexFor({ handles, subject, kind, status, tag, predicate }: Filter): string {
@@ -27,118 +32,128 @@ function indexFor({ handles, subject, kind, status, tag, predicate }: Filter): s
   return predicate === undefined ? 'entries_by_world' : 'entries_by_predicate';
 }
 
-function selection(world: number, filter: Filter): [sql: string, values: object] {
-  const { handles, kind, status, containing, within } = filter;
+function selection(world: World, filter: Filter) {
+  const { handles, kind, status, predicate, subject, tag, containing, within } = filter;
   const conditions = [
-    'world = @world',
-    handles && 'handle IN (SELECT value FROM json_each(@handles))',
-    // SQLite uses a partial index only if the condition is a literal.
-    kind && (kind === 'rule' ? "kind = 'rule'" : "kind = 'fact'"),
-    status && (status === 'quarantined' ? "status = 'quarantined'" : "status = 'active'"),
-    ...(['predicate', 'subject', 'tag'] as const).map(
-      (name) => filter[name] !== undefined && `${name} = @${name}`,
-    ),
-    within && 'seq BETWEEN @first AND @last',
-    containing && `predicate || ' ' || body LIKE @pattern ESCAPE '\\'`,
-  ];
-  return [
-    `FROM entries INDEXED BY ${indexFor(filter)} WHERE ${conditions.filter(Boolean).join(' AND ')}`,
-    {
-      ...filter,
-      world,
-      handles: JSON.stringify(handles ?? []),
-      pattern: anywhere(containing ?? ''),
-      first: within?.[0],
-      last: within?.[1],
-    },
-  ];
+    sql`world = ${idOf(world)}`,
+    handles && sql`handle IN (${sql.join(handles)})`,
+    // A partial index is used only if the condition is a literal.
+    kind && sql`kind = ${sql.lit(kind)}`,
+    status && sql`status = ${sql.lit(status)}`,
+    predicate !== undefined && sql`predicate = ${predicate}`,
+    subject !== undefined &&
+      sql`substr(subject, 1, 200) = substr(${subject}, 1, 200) AND subject = ${subject}`,
+    tag !== undefined && sql`tag = ${tag}`,
+    within?.[0] && sql`seq >= ${within[0]}`,
+    containing && sql`predicate || ' ' || body LIKE ${anywhere(containing)} ESCAPE '\\'`,
+  ].filter(Boolean);
+  return sql`FROM entries INDEXED BY ${sql.raw(indexFor(filter))} WHERE ${sql.join(conditions, sql` AND `)}`;
 }
+
+const pastEnd = ({ within }: Filter) => (within ? within[1] + 1 : Number.MAX_SAFE_INTEGER);
 
 /** Returns every matching row unless the page has a limit. */
-export function selectRows(sql: Statements, world: number, filter: Filter, page: Page = {}): Row[] {
-  const [from, values] = selection(world, filter);
-  const { after, limit = -1 } = page;
-  const before = Math.min(page.before ?? Number.MAX_SAFE_INTEGER, (filter.within?.[1] ?? Infinity) + 1);
-  const onward = after === undefined ? 'seq < @edge ORDER BY seq DESC' : 'seq > @edge ORDER BY seq';
-  return sql.all<Row>(`SELECT * ${from} AND ${onward} LIMIT @limit`, {
-    ...values,
-    edge: after ?? before,
-    limit,
-  });
+export async function selectRows(
+  db: FactTables,
+  world: World,
+  filter: Filter,
+  page: Page = {},
+): Promise<Row[]> {
+  const { after, before = Infinity, limit = Number.MAX_SAFE_INTEGER } = page;
+  const onward =
+    after === undefined
+      ? sql`seq < ${Math.min(before, pastEnd(filter))} ORDER BY seq DESC`
+      : sql`seq > ${after} AND seq < ${pastEnd(filter)} ORDER BY seq`;
+  const select = async (part: Filter) =>
+    (
+      await sql<Row>`SELECT seq, handle, kind, predicate, subject, body, tag, status, created_at
+        ${selection(world, part)} AND ${onward} LIMIT ${limit}`.execute(db)
+    ).rows;
+  if (!filter.handles) return select(filter);
+
+  const rows: Row[] = [];
+  for (const handles of inChunks([...new Set(filter.handles)]))
+    rows.push(...(await select({ ...filter, handles })));
+  return rows.sort((one, other) => (other.seq - one.seq) * (after === undefined ? 1 : -1)).slice(0, limit);
 }
 
-export function countRows(sql: Statements, world: number, filter: Filter): number {
-  const { kind = null, predicate = null, status = null, ...others } = filter;
-  if (Object.values<unknown>(others).some((value) => value !== undefined)) {
-    const [from, values] = selection(world, filter);
-    return sql.get<{ count: number }>(`SELECT count(*) AS count ${from}`, values)?.count ?? 0;
-  }
-  const total = sql.get<{ count: number }>(
-    `SELECT total(active * (@status IS NOT 'quarantined') + quarantined * (@status IS NOT 'active')) AS count
-     FROM predicates WHERE world = @world AND kind = ifnull(@kind, kind) AND predicate = ifnull(@predicate, predicate)`,
-    { world, kind, predicate, status },
-  );
-  return total?.count ?? 0;
+export async function countRows(db: FactTables, world: World, filter: Filter = {}): Promise<number> {
+  if (filter.handles) return (await selectRows(db, world, filter)).length;
+  const { kind = null, predicate = null, status, ...others } = filter;
+  const query = Object.values<unknown>(others).some((value) => value !== undefined)
+    ? sql<{
+        count: number;
+      }>`SELECT count(*) AS count ${selection(world, filter)} AND seq < ${pastEnd(filter)}`
+    : sql<{ count: number | null }>`
+        SELECT sum(${status ? sql.ref(status) : sql`active + quarantined`}) AS count FROM predicates
+        WHERE world = ${idOf(world)} AND kind = coalesce(${kind}, kind) AND predicate = coalesce(${predicate}, predicate)`;
+  return (await query.execute(db)).rows[0]?.count ?? 0;
 }
 
 /** A text search over this many entries takes a few milliseconds. */
 const STEP = 5000;
 
 /** The `seq` that lies `STEP` entries before `before`, or undefined if fewer are left. */
-export function stepBack(sql: Statements, world: number, before: number): number | undefined {
-  return sql.get<{ seq: number }>(
-    `SELECT seq FROM entries INDEXED BY entries_by_world WHERE world = ? AND seq < ?
-     ORDER BY seq DESC LIMIT 1 OFFSET ${STEP}`,
-    world,
-    before,
-  )?.seq;
+export async function stepBack(db: FactTables, world: World, before: number): Promise<number | undefined> {
+  const query = sql<{ seq: number }>`
+    SELECT seq ${selection(world, {})} AND seq < ${before} ORDER BY seq DESC LIMIT 1 OFFSET ${STEP}`;
+  return (await query.execute(db)).rows[0]?.seq;
 }
 
-export function summarize(sql: Statements, owner: string | null): WorldSummary[] {
-  return sql.all<WorldSummary>(
-    `SELECT owner, namespace, sum(active * (kind = 'fact')) AS facts, sum(active * (kind = 'rule')) AS rules,
-       sum(quarantined) AS quarantined, updated_at
-     FROM worlds CROSS JOIN predicates ON world = id WHERE owner = ifnull(?, owner)
-     GROUP BY owner, namespace HAVING sum(active + quarantined) > 0 ORDER BY owner, namespace`,
-    owner,
-  );
+/** Lists the worlds that are not empty. */
+export async function summarize(db: FactTables, owner: string | null = null): Promise<WorldSummary[]> {
+  const query = sql<WorldSummary>`
+    SELECT owner, namespace, sum(CASE kind WHEN 'fact' THEN active ELSE 0 END) AS facts,
+      sum(CASE kind WHEN 'rule' THEN active ELSE 0 END) AS rules, sum(quarantined) AS quarantined, updated_at
+    FROM worlds CROSS JOIN predicates WHERE world = id AND owner = coalesce(${owner}, owner)
+    GROUP BY owner, namespace, updated_at HAVING sum(active + quarantined) > 0 ORDER BY owner, namespace`;
+  return (await query.execute(db)).rows;
 }
 
-export function predicatesOf(sql: Statements, world: number) {
-  return sql.all<Pick<Entry, 'predicate' | 'kind'> & { count: number }>(
-    'SELECT predicate, kind, active AS count FROM predicates WHERE world = ? AND active > 0 ORDER BY predicate, kind',
-    world,
-  );
-}
+export const predicatesOf = (db: FactTables, world: World) =>
+  db
+    .selectFrom('predicates')
+    .select(['predicate', 'kind', 'active as count'])
+    .where('world', '=', idOf(world))
+    .where('active', '>', 0)
+    .orderBy('predicate')
+    .orderBy('kind')
+    .execute();
 
-export function changesAfter(sql: Statements, after: number): { cursor: number; changes: PredicateChange[] } {
-  // The clock is read first, so that another process's commit in between is reported twice rather than never.
-  const cursor = clockOf(sql);
-  const rows = sql.all<
-    Omit<PredicateChange, 'added' | 'removed'> & { added_seq: number; removed_seq: number }
-  >(
-    `SELECT owner, namespace, predicate, kind, added_seq, removed_seq FROM worlds CROSS JOIN predicates ON world = id
-     WHERE changed_seq > @after AND max(added_seq, removed_seq) > @after`,
-    { after },
-  );
-  const changes = rows.map(({ added_seq, removed_seq, ...change }) => ({
+/** The predicates that any process has changed since a cursor. The first cursor is 0. */
+export async function changesAfter(db: FactTables, after: number, only?: World) {
+  const rows = await db
+    .selectFrom('worlds')
+    .crossJoin('predicates')
+    .select(['owner', 'namespace', 'predicate', 'kind', 'added_seq', 'removed_seq', 'changed_seq'])
+    .whereRef('world', '=', 'id')
+    .where('changed_seq', '>', after)
+    .where(sql<boolean>`(added_seq > ${after} OR removed_seq > ${after})`)
+    .where(only ? sql<boolean>`id = ${idOf(only)}` : sql.lit(true))
+    .orderBy('world')
+    .orderBy('predicate')
+    .execute();
+  const changes = rows.map(({ added_seq, removed_seq, changed_seq: _, ...change }): PredicateChange => ({
     ...change,
     added: added_seq > after,
     removed: removed_seq > after,
   }));
-  return { cursor, changes };
+  return { cursor: rows.reduce((latest, row) => Math.max(latest, row.changed_seq), after), changes };
 }
 
-export function readersOf(sql: Statements, world: number): string[] {
-  return sql
-    .all<{ reader: string }>('SELECT reader FROM shares WHERE world = ? ORDER BY reader', world)
-    .map(({ reader }) => reader);
+export async function readersOf(db: FactTables, world: World): Promise<string[]> {
+  const shares = db.selectFrom('shares').select('reader').where('world', '=', idOf(world));
+  return (await shares.orderBy('reader').execute()).map(({ reader }) => reader);
 }
 
-export function worldsSharedWith(sql: Statements, agent: string): World[] {
-  return sql.all<World>(
-    `SELECT DISTINCT owner, namespace FROM shares JOIN worlds ON id = world
-     WHERE reader IN (@agent, @every) AND owner <> @agent ORDER BY owner, namespace`,
-    { agent, every: EVERY_AGENT },
-  );
-}
+export const worldsSharedWith = (db: FactTables, agent: string): Promise<World[]> =>
+  db
+    .selectFrom('shares')
+    .innerJoin('worlds', 'id', 'world')
+    .select(['owner', 'namespace'])
+    .distinct()
+    .where('reader', 'in', [agent, EVERY_AGENT])
+    .where('owner', '<>', agent)
+    .orderBy('owner')
+    .orderBy('namespace')
+    .execute();

@@ -5,7 +5,7 @@ import { admitProgram, headProblem } from '../language/admit.ts';
 import { termProblem, isValue, mapVariables, variablesOf } from '../language/terms.ts';
 import { assertExactDecimals } from '../language/tokens.ts';
 import { factText } from '../language/write.ts';
-import type { Entry, Fact, Value, World, Write } from '../types.ts';
+import type { Entry, Fact, Status, Value, World, Write } from '../types.ts';
 
 const MAX_ENTRY_CHARACTERS = 16_384;
 const MAX_WRITE_ENTRIES = 50_000;
@@ -21,6 +21,8 @@ export interface Row extends Draft, Pick<Entry, 'seq' | 'status' | 'created_at'>
   handle: string;
 }
 
+export const worldKey = ({ owner, namespace }: World, status: Status = 'active') =>
+  JSON.stringify([owner, namespace, status]);
 export const nameOf = (predicate: string) => predicate.slice(0, predicate.lastIndexOf('/'));
 export const argumentsOf = (body: string) => JSON.parse(body) as Value[];
 

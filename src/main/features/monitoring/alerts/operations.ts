@@ -105,11 +105,11 @@ function runwayWarning(sessionState: SessionState) {
 }
 
 /** From the last checks, without counting each context's facts as get_governance does. */
-function lastDrift(logic: Logic) {
-  const version = currentVersion(logic);
+async function lastDrift(logic: Logic) {
+  const version = await currentVersion(logic);
   if (!version) return [];
   const vocabulary = vocabularyOf(version.declaration);
-  return [...lastSeen(logic)].flatMap(([context_id, { drift }]) => {
+  return [...(await lastSeen(logic))].flatMap(([context_id, { drift }]) => {
     const { types, relationships } = undeclared(drift, vocabulary);
     return types.length + relationships.length > 0
       ? [{ context_id, names: [...types, ...relationships] }]
@@ -156,7 +156,7 @@ export const alertOperations = [
           next: latest[0]?.seq ?? 0,
           gauges,
           strained: active.flatMap(runwayWarning),
-          drift: lastDrift(logic),
+          drift: await lastDrift(logic),
         }),
       );
     },

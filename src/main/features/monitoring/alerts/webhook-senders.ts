@@ -10,7 +10,7 @@ import { deliver } from '../../webhooks/delivery.ts';
 import type { WebhookParts } from '../../webhooks/operations.ts';
 import { payloadOf } from '../../webhooks/payload.ts';
 import { type Webhook, webhooksIn } from '../../webhooks/projection.ts';
-import { type Secrets, storeOf } from '../../webhooks/store.ts';
+import { type Outbox, type Secrets, storeOf } from '../../webhooks/store.ts';
 import { startAlertPoller } from './alert-poller.ts';
 
 interface SenderParts extends WebhookParts {
@@ -26,28 +26,33 @@ const IDLE_MS = 60_000;
 const MOST_WAITING = 100;
 const GIVEN_UP_AFTER_MS = 3 * 24 * 3_600_000;
 
-function startSender(webhook: Webhook, secrets: Secrets, lock: Lock, parts: SenderParts) {
+function startSender(webhook: Webhook, secrets: Secrets, outbox: Outbox, lock: Lock, parts: SenderParts) {
   const { now, log, onChange } = parts;
   const store = storeOf(webhook, parts);
-  const outbox = store.outbox.read();
   let [isSaved, isClosed] = [true, false];
 
-  function save(): void {
-    if (!isSaved && !isClosed && !lock.lost.aborted) store.outbox.write(outbox);
-    isSaved = true;
+  async function save(): Promise<void> {
+    // An alert may arrive during the write.
+    while (!isSaved && !isClosed && !lock.lost.aborted) {
+      isSaved = true;
+      await store.outbox.write(outbox).catch((error: unknown) => {
+        isSaved = false;
+        throw error;
+      });
+    }
   }
 
   async function sendNext(): Promise<number> {
     // A message is stored before it is sent, so that after a crash it is sent again under the same id.
-    save();
+    await save();
     const [message] = outbox.messages;
     if (!message || lock.lost.aborted) return IDLE_MS;
-    if (now() < store.health.read().retry_at) return PACE_MS;
+    if (now() < (await store.health.read()).retry_at) return PACE_MS;
     const isStale = now() - message.at > GIVEN_UP_AFTER_MS;
     if (isStale || (await deliver(secrets, message, store.health, now)).isDone) {
       outbox.messages = outbox.messages.filter((one) => one !== message);
       isSaved = false;
-      save();
+      await save();
     }
     onChange();
     poller.poll();
@@ -83,8 +88,8 @@ function startSender(webhook: Webhook, secrets: Secrets, lock: Lock, parts: Send
       poller.close();
       try {
         await sending.close();
-        if (isRemoved) store.remove();
-        else save();
+        if (isRemoved) await store.remove();
+        else await save();
       } finally {
         isClosed = true;
         lock.release();
@@ -108,11 +113,17 @@ export function startWebhookSenders(parts: SenderParts) {
     }
     for (const webhook of webhooks) {
       const store = storeOf(webhook, parts);
-      const secrets = store.secrets();
+      const secrets = await store.secrets();
       if (!secrets || senders.has(webhook.secrets_digest)) continue;
       const lock = await featureStorage.tryLock(store.lockName);
-      if (isClosed) lock?.release();
-      else if (lock) senders.set(webhook.secrets_digest, startSender(webhook, secrets, lock, parts));
+      if (!lock) continue;
+      try {
+        const outbox = await store.outbox.read();
+        if (!isClosed)
+          senders.set(webhook.secrets_digest, startSender(webhook, secrets, outbox, lock, parts));
+      } finally {
+        if (!senders.has(webhook.secrets_digest)) lock.release();
+      }
     }
     return TAKE_OVER_MS;
   }

@@ -7,7 +7,7 @@ import { count } from '../../../../shared/words.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { endsByItself } from '../../../core/ledger/predicates.ts';
 import { viewFreeze } from '../../access/policy-operations.ts';
-import type { StoredFile } from '../../../platform/storage/stored-file.ts';
+import { loadFile, type StoredFile } from '../../../platform/storage/stored-file.ts';
 import { stretchingOf } from '../../../core/custody/vault.ts';
 import { connect } from '../../../payments/families.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
@@ -35,8 +35,8 @@ async function clock(ledger: Ledger): Promise<Verdict> {
 }
 
 async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
-  if (vault.exists()) {
-    stretchingOf(vault);
+  if (await vault.exists()) {
+    stretchingOf(await loadFile(vault));
     return fine('A passphrase is set, and its vault can be read.');
   }
   if ((await ledger.sealKey()) === undefined)

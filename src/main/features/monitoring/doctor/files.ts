@@ -110,7 +110,7 @@ async function checkStorage(settings: Settings): Promise<Finding[]> {
     it.close(),
   );
   opened.defer(() => storage.store.close());
-  await storage.catchUp?.();
+  await storage.connect?.();
   const reached = storage.database
     ? [await check('Ledger', () => fine(`It is in PostgreSQL, at ${storage.database}.`))]
     : [];

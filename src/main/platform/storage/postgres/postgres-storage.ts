@@ -1,119 +1,88 @@
-// Feature storage that instances share through PostgreSQL. Its directory holds only copies, and may be deleted.
-import { EventEmitter } from 'node:events';
+// Feature storage that instances share through PostgreSQL.
 import { join } from 'node:path';
-import { type Format, openDatabase } from '../database.ts';
-import { diskStorage, type FeatureStorage } from '../feature-storage.ts';
+import type { Format } from '../database.ts';
+import { createFeatureDatabase } from '../feature-database.ts';
+import type { FeatureStorage } from '../feature-storage.ts';
+import { diskFile, type StoredFile } from '../stored-file.ts';
+import { openBackends } from './backend.ts';
 import { openLargeFiles } from './large-files.ts';
 import { createLocks } from './locks.ts';
-import type { Position } from './replica-rows.ts';
-import { startReplicaThread } from './replica-thread.ts';
-import type { Replicated } from './replica-worker.ts';
-import { type Address, placeOf, unavailable } from './server.ts';
-import { FILES_FORMAT, filesOn } from './shared-files.ts';
-import { writeThrough } from './write-through.ts';
+import { type Address, placeOf } from './server.ts';
 
-export const FILES_STORE = 'files';
+export const FILES_FORMAT: Format = {
+  name: 'table of shared files',
+  applicationId: 0x476f7653, // "GovS"
+  migrations: ['CREATE TABLE files (name TEXT PRIMARY KEY, content BLOB NOT NULL) STRICT, WITHOUT ROWID;'],
+};
 
-/** How often an idle instance looks for changes that other instances made. */
-const POLL_MS = 500;
+/** `ready` resolves once the server is known to hold tables that this version understands. */
+export function openPostgresStorage(address: Address, directory: string, ready: () => Promise<void>) {
+  const [backends, locks, largeFiles] = [
+    openBackends(address, ready),
+    createLocks(address),
+    openLargeFiles(address),
+  ];
+  const files = createFeatureDatabase(backends.of('files'));
+  const db = files.tables<{ files: { name: string; content: Buffer } }>();
 
-export interface PostgresStorageOptions {
-  address: Address;
-  directory: string;
-  databases: readonly Replicated[];
-  /** Resolves once the server is known to hold tables that this version understands. */
-  ready: () => Promise<void>;
-}
-
-export function openPostgresStorage({ address, directory, databases, ready }: PostgresStorageOptions) {
-  const files = { store: FILES_STORE, path: join(directory, 'files.sqlite3'), format: FILES_FORMAT };
-  const copies = [...databases, files];
-  const changes = new EventEmitter<{ changes: [] }>();
-  const known = new Map<string, string>();
-  /** While this is set, a write fails at once, instead of blocking the thread on a server that is down. */
-  let failure: Error | null = null;
-  let [current, next]: (Promise<void> | undefined)[] = [];
-
-  function open(path: string, format: Format) {
-    const { store } = copies.find((copy) => copy.path === path) ?? {};
-    if (store === undefined) throw new Error(`${path} is not replicated.`);
-    const database = openDatabase(path, format);
-    database.pragma('synchronous = NORMAL');
-    return writeThrough(database, {
-      begin() {
-        if (failure) throw failure;
-        notePositions([store], thread.block({ kind: 'begin', store }));
-      },
-      commit(to, rows) {
-        thread.block({ kind: 'commit', store, to, rows });
-        known.set(store, to.id);
-      },
-      rollBack: () => void thread.ask({ kind: 'roll back' }).catch(() => {}),
-    });
-  }
-
-  function notePositions(stores: readonly string[], positions: readonly Position[]): void {
-    const changed = stores.filter((store, index) => known.get(store) !== positions[index]?.id);
-    for (const [index, store] of stores.entries()) known.set(store, positions[index]?.id ?? '');
-    if (changed.length > 0) setImmediate(() => changes.emit('changes'));
-  }
-
-  async function poll(): Promise<void> {
-    try {
-      await ready();
-      const stores = copies.map(({ store }) => store);
-      notePositions(stores, await thread.ask({ kind: 'catch up' }));
-      failure = null;
-    } catch (error) {
-      failure = unavailable(address.url, error);
-      throw failure;
+  function file(name: string): StoredFile {
+    /** Keys can be exported from this machine's copy of a vault while the database is away. */
+    function keepCopy(content: Buffer): void {
+      const copy = diskFile(join(directory, name));
+      try {
+        if (name.startsWith('vault') && !copy.read()?.equals(content)) copy.write(content);
+      } catch {
+        // A full disk here must not keep the team's vault from being used.
+      }
     }
+    async function read(): Promise<Buffer | null> {
+      const row = await db.selectFrom('files').select('content').where('name', '=', name).executeTakeFirst();
+      if (row) keepCopy(row.content);
+      return row?.content ?? null;
+    }
+    async function write(given: string | Uint8Array): Promise<void> {
+      const content = Buffer.from(given);
+      await db
+        .insertInto('files')
+        .values({ name, content })
+        .onConflict((conflict) => conflict.column('name').doUpdateSet({ content }))
+        .execute();
+      files.afterCommit(() => keepCopy(content));
+    }
+    return {
+      place: `${placeOf(address.url)} (${name})`,
+      read,
+      exists: async () => (await read()) !== null,
+      write,
+      replace: (expected, content) =>
+        files.transact(async () => {
+          const current = await read();
+          const isAsExpected = current && expected ? current.equals(expected) : current === expected;
+          if (isAsExpected) await write(content);
+          return isAsExpected;
+        }),
+      remove: async () => void (await db.deleteFrom('files').where('name', '=', name).execute()),
+    };
   }
-
-  /** A poll that is under way may have missed the latest commit, so callers share the next one. */
-  function catchUp(): Promise<void> {
-    return (next ??= Promise.allSettled([current]).then(() => {
-      next = undefined;
-      return (current = poll());
-    }));
-  }
-
-  const filesDatabase = open(files.path, files.format);
-  const thread = startReplicaThread(address, copies);
-  const locks = createLocks(address);
-  const largeFiles = openLargeFiles(address);
-  const polling = setInterval(() => void catchUp().catch(() => {}), POLL_MS).unref();
 
   const featureStorage: FeatureStorage = {
     directory,
-    openDatabase: open,
-    open: diskStorage(directory).open,
-    ...filesOn(filesDatabase, placeOf(address.url)),
-    async tryLock(name) {
-      const lock = await locks.tryLock(name);
-      try {
-        // The new holder must see everything that the previous holder wrote.
-        if (lock) await catchUp();
-        if (!lock?.lost.aborted) return lock;
-        lock.release();
-        return null;
-      } catch (error) {
-        lock?.release();
-        throw error;
-      }
+    open: (name) => createFeatureDatabase(backends.of(name)),
+    file,
+    async filesIn(folder) {
+      const rows = await db.selectFrom('files').select('name').where('name', '^@', `${folder}/`).execute();
+      return rows.map(({ name }) => name.slice(folder.length + 1));
     },
-    onRemoteChange: (listener) => void changes.on('changes', listener),
+    tryLock: (name) => ready().then(() => locks.tryLock(name)),
+    onRemoteChange: (listener) => files.onRemoteChange(listener),
   };
 
   return {
     featureStorage,
     largeFiles,
-    catchUp,
     async close(): Promise<void> {
-      clearInterval(polling);
-      changes.removeAllListeners();
-      await Promise.all([locks.close(), largeFiles.close(), thread.close()]);
-      filesDatabase.close();
+      await files.close();
+      await Promise.all([locks.close(), largeFiles.close(), backends.close()]);
     },
   };
 }

@@ -110,6 +110,7 @@ export function queryOn(client: Pick<Client, 'query'>, url: string): Query {
 export interface Connection {
   /** Statements are sent without waiting for each other, and answered in order. */
   query: Query;
+  client: Pick<Client, 'query'>;
   /** Ends it at once. The server undoes its transaction and frees its locks. */
   drop: () => void;
   ended: AbortSignal;
@@ -144,7 +145,7 @@ export function createConnector(
       await check?.(query);
       ending.signal.throwIfAborted();
       isOpen = true;
-      return { query, drop, ended: ending.signal };
+      return { query, client, drop, ended: ending.signal };
     } catch (error) {
       drop();
       setTimeout(() => (current = undefined), RETRY_AFTER_MS).unref();

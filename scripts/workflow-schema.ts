@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { publishedSchema } from '../src/main/features/automation/workflows/file/format.ts';
+import { publishedSchema } from '../src/main/features/automation/steps/format.ts';
 
 const filepath = join(import.meta.dirname, '../examples/workflow.schema.json');
 const style = await resolveConfig(filepath);

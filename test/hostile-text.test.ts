@@ -5,8 +5,8 @@ import { parseJson } from '../src/main/platform/operations/text-file.ts';
 import { readYaml } from '../src/main/platform/operations/yaml-file.ts';
 import { admitProgram } from '../src/main/features/logic/language/admit.ts';
 import { batchesOf, itemsIn } from '../src/main/features/logic-tools/import-file.ts';
-import { toolArguments } from '../src/main/features/automation/scheduler/firing/action.ts';
-import { resolve } from '../src/main/features/automation/scheduler/firing/references.ts';
+import { toolArguments } from '../src/main/features/automation/steps/action.ts';
+import { resolve } from '../src/main/features/automation/steps/references.ts';
 
 const table = (text: string) => readInput({ type: 'table', columns: { a: 'text', b: 'text' } }, text);
 const doubling = Array.from({ length: 40 }, (_, at) => `a${at + 1}: &a${at + 1} {<<: [*a${at}, *a${at}]}`);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { operations } from '../src/main/api.ts';
 import { PAYING_TOOLS } from '../src/main/features/backup/restore/unattended.ts';
-import { unattendedOperation } from '../src/main/features/automation/scheduler/firing/prepare.ts';
+import { unattendedOperation } from '../src/main/features/automation/steps/prepare.ts';
 import { fromMatch, loopOf, openLoop } from './support/loop.ts';
 import { backUp, restoreAndOpen } from './support/restore.ts';
 import { HOUR_MS, openScheduling } from './support/scheduler.ts';

@@ -2,8 +2,8 @@ import { Ajv } from 'ajv';
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { evaluateCondition } from '../src/main/features/automation/workflows/file/conditions.ts';
-import { publishedSchema } from '../src/main/features/automation/workflows/file/format.ts';
+import { evaluateCondition } from '../src/main/features/automation/steps/conditions.ts';
+import { publishedSchema } from '../src/main/features/automation/steps/format.ts';
 import { readInput } from '../src/main/features/automation/workflows/file/inputs.ts';
 import {
   inspectWorkflow,

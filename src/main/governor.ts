@@ -75,6 +75,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     await storage.connect?.();
     await custody.unlockUnattended(settings.unlockFile);
     await gateway.refresh();
+    await loop.sessions.load();
     await parts.runs.recoverAll();
     if (!isDaemon) return;
     upkeep = await startUpkeep({ ...parts, preload: (signal) => preloadForGuards(parts, signal) });

@@ -16,10 +16,9 @@ import { createRuns } from './features/agents/agent/runs.ts';
 import { toolboxFor } from './features/agents/agent/tools.ts';
 import { createConfiguration } from './features/agents/gemini/configuration.ts';
 import { createScout } from './features/agents/scout/scout.ts';
-import { LOOP_FORMAT, loopPath } from './features/automation/loop/database.ts';
+import { LOOP_FORMAT } from './features/automation/loop/database.ts';
 import { LOOP_PREDICATES } from './features/automation/loop/enrichment.ts';
 import { createLoop } from './features/automation/loop/loop.ts';
-import { createLoopDatabase } from './features/automation/runtime/database.ts';
 import { createWorkflows } from './features/automation/workflows/workflows.ts';
 import { createGateway } from './features/gateway/gateway.ts';
 import { DRIFT_PREDICATE } from './features/governance/drift.ts';
@@ -107,7 +106,7 @@ export function createParts(
   const transfers = createBuyerTransfers(ledger, chains, now);
   const outflows = createOutflowWatch(ledger, onChange);
   const refunds = createRefundWatch({ ledger, chains, localNetwork, featureStorage, now });
-  const database = createLoopDatabase(featureStorage, loopPath(featureStorage.directory), LOOP_FORMAT);
+  const database = featureStorage.open('loop', LOOP_FORMAT);
   const gateway = createGateway({ ...common, verified, database });
   const reasoning = createReasoning({ ...common, trusted, reserved: [...LOOP_PREDICATES, DRIFT_PREDICATE] });
 
@@ -168,6 +167,7 @@ export function createParts(
   const workflows = createWorkflows(loop);
 
   featureStorage.onRemoteChange(onChange);
+  database.onRemoteChange(onChange);
   reasoning.logic.subscribe(onChange);
   ledger.onCommit(longJobs.noteCommit);
   ledger.onCommit(vendorService.longJobs.noteCommit);

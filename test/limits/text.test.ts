@@ -3,7 +3,7 @@ import { readInput } from '../../src/main/features/automation/workflows/file/inp
 import { readYaml } from '../../src/main/platform/operations/yaml-file.ts';
 import { admitGoal, admitProgram } from '../../src/main/features/logic/language/admit.ts';
 import { itemsIn } from '../../src/main/features/logic-tools/import-file.ts';
-import { resolve } from '../../src/main/features/automation/scheduler/firing/references.ts';
+import { resolve } from '../../src/main/features/automation/steps/references.ts';
 import { readSettings } from '../../src/main/platform/settings/settings.ts';
 import { canonicalInput } from '../../src/main/core/gate/input.ts';
 import { endpointFor } from '../../src/main/payments/x402/endpoint.ts';

@@ -3,7 +3,7 @@ import { dataOf, Refusal } from '../../client/refusal.ts';
 import {
   MOST_FILE_CHARACTERS,
   MOST_INPUT_CHARACTERS,
-} from '../../main/features/automation/workflows/file/format.ts';
+} from '../../main/features/automation/steps/format.ts';
 import { checkView, priceView } from '../../main/features/automation/workflows/views.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { taskView } from '../../main/features/automation/scheduler/views.ts';

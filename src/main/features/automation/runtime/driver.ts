@@ -13,6 +13,7 @@ export function createDriver(featureStorage: FeatureStorage, log: (message: stri
   const starts: (() => Stop)[] = [];
   const stops: Stop[] = [];
   let lock: Lock | null = null;
+  let borrowed: { taken: Promise<Lock | null>; users: number } | undefined;
   let timer: NodeJS.Timeout | undefined;
   let changing = Promise.resolve();
   let closed = false;
@@ -60,10 +61,23 @@ export function createDriver(featureStorage: FeatureStorage, log: (message: stri
     /** Tries to take the lock, now and whenever it is lost. A daemon calls this once all its parts are built. */
     start: () => serially(tryToDrive),
 
-    /** For a one-off command: runs `work` under the lock, unless there is a driver already. */
+    /**
+     * For a one-off command: runs `work` under the lock, unless there is a driver already. Calls that overlap share the
+     * lock, because a firing may wait for a workflow that it started.
+     */
     async ifNobodyDrives(work: () => Promise<void>): Promise<void> {
-      const borrowed = lock ? null : await tryLock();
-      if (borrowed) await work().finally(() => borrowed.release());
+      if (lock) return;
+      const loan = (borrowed ??= { taken: tryLock(), users: 0 });
+      let held: Lock | null = null;
+      loan.users += 1;
+      try {
+        if ((held = await loan.taken)) await work();
+      } finally {
+        if (--loan.users === 0) {
+          borrowed = undefined;
+          held?.release();
+        }
+      }
     },
     close() {
       closed = true;

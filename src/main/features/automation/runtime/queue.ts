@@ -1,51 +1,58 @@
-// Runs background jobs a few at a time: firings, workflow runs, Reflection and the readings of percepts and sensors.
+// Runs background jobs a few at a time: runs, Reflection and the readings of percepts and sensors.
 
 export interface Job {
   id: string | number;
   agent_id: string;
 }
 
-interface QueueOptions<Item> {
+interface Slots {
   most?: number;
   /** This keeps one agent's slow jobs from using every slot. */
-  mostPerAgent: number;
-  /** A job that needs no slot starts at once, and is not counted. */
-  needsSlot?: (item: Item) => boolean;
+  mostPerAgent?: number;
+}
+
+interface QueueOptions<Item> extends Slots {
+  /** For jobs of several kinds. Those that are given the same object share its slots, and null needs none. */
+  slotsOf?: (item: Item) => Slots | null;
   /** The jobs that may start, in order. Those under way are passed over. */
-  due: () => Item[];
+  due: () => Item[] | Promise<Item[]>;
   start: (item: Item, signal: AbortSignal) => Promise<void>;
   report: (error: unknown) => void;
 }
 
 export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
-  const { most = Infinity, mostPerAgent, needsSlot = () => true, due, start, report } = options;
+  const { slotsOf = () => options, due, start, report } = options;
   const running = new Map<Job['id'], { item: Item; stopper: AbortController; done: Promise<void> }>();
   let isOpen = false;
   let ticker: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
+  let looking = Promise.resolve();
+  let nextLook: Promise<void> | undefined;
 
-  function hasRoomFor({ agent_id }: Item): boolean {
-    const taken = [...running.values()].filter(({ item }) => needsSlot(item));
-    return (
-      taken.length < most && taken.filter(({ item }) => item.agent_id === agent_id).length < mostPerAgent
-    );
+  function hasRoomFor(wanted: Item): boolean {
+    const slots = slotsOf(wanted);
+    if (!slots) return true;
+    const taken = [...running.values()].filter(({ item }) => slotsOf(item) === slots);
+    const own = taken.filter(({ item }) => item.agent_id === wanted.agent_id);
+    return taken.length < (slots.most ?? Infinity) && own.length < (slots.mostPerAgent ?? Infinity);
   }
 
-  function startDue(): void {
-    soon = undefined;
-    try {
-      for (const item of isOpen ? due() : []) {
-        if (running.has(item.id) || (needsSlot(item) && !hasRoomFor(item))) continue;
-        const stopper = new AbortController();
-        const done = start(item, stopper.signal)
-          .catch(report)
-          .finally(() => running.delete(item.id));
-        running.set(item.id, { item, stopper, done });
-      }
-    } catch (error) {
-      report(error);
+  async function look(): Promise<void> {
+    nextLook = undefined;
+    // A job that ends while the list is read may still be in it.
+    const underWay = new Set(running.keys());
+    for (const item of isOpen ? await due() : []) {
+      if (!isOpen || underWay.has(item.id) || !hasRoomFor(item)) continue;
+      const stopper = new AbortController();
+      const done = start(item, stopper.signal)
+        .catch(report)
+        .finally(() => running.delete(item.id));
+      running.set(item.id, { item, stopper, done });
     }
   }
+
+  /** Calls that come while the list is being read share the next reading. It never rejects. */
+  const startDue = () => (nextLook ??= looking = looking.then(look).catch(report));
 
   /** Starts no more jobs, stops those under way and waits for them. It may be opened again. */
   async function close(): Promise<void> {
@@ -58,21 +65,22 @@ export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
 
   return {
     startDue,
-    /** Starts what is due once the caller's transaction, or the job that calls this, has ended. */
-    wake: () => void (soon ??= setImmediate(startDue)),
+    /** Starts what is due once the job that calls this has ended. */
+    wake(): void {
+      soon ??= setImmediate(() => {
+        soon = undefined;
+        void startDue();
+      });
+    },
     has: (id: Job['id']) => running.has(id),
+    ids: () => [...running.keys()],
     stop: (id: Job['id']) => running.get(id)?.stopper.abort(),
-
     close,
 
     /** Returns `close`. With a period, it also looks for jobs that often. */
-    open(pollMs?: number, onPoll?: () => void) {
+    open(pollMs?: number) {
       isOpen = true;
-      if (pollMs)
-        ticker ??= setInterval(() => {
-          onPoll?.();
-          startDue();
-        }, pollMs).unref();
+      if (pollMs) ticker ??= setInterval(() => void startDue(), pollMs).unref();
       return close;
     },
   };

@@ -4,7 +4,7 @@ import type { Limits } from '../../../core/ledger/inputs.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { Operation } from '../../../platform/operations/operation.ts';
-import type { LoopDatabase } from './database.ts';
+import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
 import type { Driver } from './driver.ts';
 import type { LoopSessions } from './sessions.ts';
 
@@ -14,7 +14,7 @@ export interface Runtime {
   ledger: Ledger;
   keyring: Keyring;
   ambientLimits: Limits;
-  database: LoopDatabase;
+  database: FeatureDatabase;
   driver: Driver;
   sessions: LoopSessions;
   /** False in a one-off command, where nothing fires by itself. */

@@ -1,6 +1,8 @@
 // Whether an agent's loop is on, and for how long it has run.
 import { EventEmitter } from 'node:events';
-import type { LoopDatabase } from './database.ts';
+import type { Generated } from 'kysely';
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
+import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
 import type { Driver } from './driver.ts';
 
 export const SESSION_TABLES = `
@@ -29,113 +31,121 @@ export interface LoopSession {
   reflex_queries: number;
 }
 
-const OTHER_PROCESSES_MS = 500;
+const RETRY_MS = 1_000;
 const SAVE_METER_MS = 30_000;
 /** The meter is read at every tick, so a longer gap means that the machine slept or its clock was set. */
 const LONGEST_RUNNING_GAP_MS = 120_000;
 
 export type LoopSessions = ReturnType<typeof createLoopSessions>;
 
-export function createLoopSessions(parts: { database: LoopDatabase; driver: Driver; now: () => number }) {
+export function createLoopSessions(parts: { database: FeatureDatabase; driver: Driver; now: () => number }) {
   const { database, driver, now } = parts;
+  const db = database.tables<{ loop_sessions: Omit<LoopSession, 'id'> & { id: Generated<number> } }>();
   const changes = new EventEmitter<{ change: [agentId: string] }>();
+  const followers: ((agentId: string) => Promise<void>)[] = [];
   const unsavedQueries = new Map<string, number>();
+  const inOrder = oneAtATime();
   let modes = new Map<string, LoopMode>();
-  let loadedAtMs = -Infinity;
   let meteredAt: number | null = null;
+  let closed = false;
 
-  const open = () =>
-    database.all<LoopSession>('SELECT * FROM loop_sessions WHERE ended_at IS NULL ORDER BY agent_id');
+  const sessions = db.selectFrom('loop_sessions').selectAll();
+  const openOnes = sessions.where('ended_at', 'is', null);
+  const updateOpen = (agentId: string) =>
+    db.updateTable('loop_sessions').where('agent_id', '=', agentId).where('ended_at', 'is', null);
 
-  function reloadModes(): void {
-    loadedAtMs = performance.now();
-    modes = new Map(open().map(({ agent_id, mode }) => [agent_id, mode]));
-  }
+  const open = () => openOnes.orderBy('agent_id').execute();
+  const storedModeOf = async (agentId: string) =>
+    (await openOnes.where('agent_id', '=', agentId).executeTakeFirst())?.mode;
 
-  function unmeteredMs(since: number): number {
+  const load = () =>
+    inOrder(async () => {
+      const before = modes;
+      modes = new Map((await open()).map(({ agent_id, mode }) => [agent_id, mode]));
+      for (const agentId of new Set([...before.keys(), ...modes.keys()]))
+        if (before.get(agentId) !== modes.get(agentId)) changes.emit('change', agentId);
+    });
+  const keepLoading = (): void =>
+    void load().catch(() => closed || setTimeout(keepLoading, RETRY_MS).unref());
+  database.onRemoteChange(keepLoading);
+
+  /** What the meter has counted since it was last saved. */
+  function unsavedOf({ agent_id, started_at }: LoopSession) {
     const gapMs = meteredAt === null ? 0 : now() - meteredAt;
-    return gapMs > LONGEST_RUNNING_GAP_MS ? 0 : Math.max(0, Math.min(gapMs, now() - since));
+    const ms = gapMs > LONGEST_RUNNING_GAP_MS ? 0 : Math.max(0, Math.min(gapMs, now() - started_at));
+    return { agent_id, ms: Math.round(ms), queries: unsavedQueries.get(agent_id) ?? 0 };
   }
-
-  const withUnsaved = (session: LoopSession): LoopSession => ({
-    ...session,
-    running_ms: session.running_ms + Math.round(unmeteredMs(session.started_at)),
-    reflex_queries: session.reflex_queries + (unsavedQueries.get(session.agent_id) ?? 0),
-  });
 
   /** A crash loses what the meter has counted since this last ran, and never adds to it. */
-  function saveMeter(): void {
-    const save =
-      'UPDATE loop_sessions SET running_ms = @running_ms, reflex_queries = @reflex_queries WHERE id = @id';
-    if (open().length > 0)
-      database.transact(() => open().map((session) => database.run(save, withUnsaved(session))));
+  async function saveMeter(): Promise<void> {
+    const unsaved = (await open()).map(unsavedOf).filter(({ ms, queries }) => ms + queries > 0);
     unsavedQueries.clear();
     if (meteredAt !== null) meteredAt = now();
+    const saves = unsaved.map(({ agent_id, ms, queries }) =>
+      updateOpen(agent_id)
+        .set((row) => ({
+          running_ms: row('running_ms', '+', ms),
+          reflex_queries: row('reflex_queries', '+', queries),
+        }))
+        .execute(),
+    );
+    await Promise.all(saves);
   }
 
-  /** The open session, or else the last that there was. */
-  function latest(agentId: string): LoopSession | undefined {
-    if (meteredAt !== null && now() - meteredAt >= SAVE_METER_MS) saveMeter();
-    const session = database.all<LoopSession>(
-      'SELECT * FROM loop_sessions WHERE agent_id = ? ORDER BY id DESC LIMIT 1',
-      agentId,
-    )[0];
-    return session?.ended_at === null ? withUnsaved(session) : session;
-  }
-
-  function announce(agentId: string): void {
-    reloadModes();
-    changes.emit('change', agentId);
+  async function switchLoop<Result>(agentId: string, change: () => Promise<Result>): Promise<Result> {
+    const result = await database.transact(async () => {
+      const changed = await change();
+      for (const follow of followers) await follow(agentId);
+      return changed;
+    });
+    await load();
+    return result;
   }
 
   driver.whileDriving(() => {
     meteredAt = now();
-    return () => {
-      try {
-        if (database.isOpen()) saveMeter();
-      } finally {
-        meteredAt = null;
-      }
-    };
+    return () => saveMeter().finally(() => (meteredAt = null));
   });
 
   return {
     open,
-    latest,
     saveMeter,
+    /** Fills the cache that `modeOf` reads. Call it once at the start. */
+    load,
+
+    /** The open session, or else the last that there was. */
+    async latest(agentId: string): Promise<LoopSession | undefined> {
+      if (meteredAt !== null && now() - meteredAt >= SAVE_METER_MS) await saveMeter();
+      const newest = sessions.where('agent_id', '=', agentId).orderBy('id', 'desc').limit(1);
+      const session = await newest.executeTakeFirst();
+      if (session?.ended_at !== null) return session;
+      const { ms, queries } = unsavedOf(session);
+      return {
+        ...session,
+        running_ms: session.running_ms + ms,
+        reflex_queries: session.reflex_queries + queries,
+      };
+    },
 
     /** Null when the loop is off. The answer is cached, so another process's change shows within a second. */
-    modeOf(agentId: string): LoopMode | null {
-      if (performance.now() - loadedAtMs > OTHER_PROCESSES_MS) reloadModes();
-      return modes.get(agentId) ?? null;
-    },
+    modeOf: (agentId: string) => modes.get(agentId) ?? null,
 
     /** The same without the cache, and undefined when the loop is off. */
-    storedModeOf: (agentId: string) => open().find(({ agent_id }) => agent_id === agentId)?.mode,
+    storedModeOf,
 
     /** Opens a session unless one is open. A light session can be upgraded to full, but not the reverse. */
-    start(agentId: string, mode: LoopMode): void {
-      const { changes: changed } = database.run(
-        `INSERT INTO loop_sessions (agent_id, mode, started_at) VALUES (?, ?, ?)
-           ON CONFLICT (agent_id) WHERE ended_at IS NULL
-           DO UPDATE SET mode = 'full' WHERE mode = 'light' AND excluded.mode = 'full'`,
-        agentId,
-        mode,
-        now(),
-      );
-      if (changed > 0) announce(agentId);
-    },
+    start: (agent_id: string, mode: LoopMode) =>
+      switchLoop(agent_id, async () => {
+        const fresh = { agent_id, mode, started_at: now(), running_ms: 0, reflex_queries: 0 };
+        if (!(await storedModeOf(agent_id))) await db.insertInto('loop_sessions').values(fresh).execute();
+        else if (mode === 'full') await updateOpen(agent_id).set({ mode }).execute();
+      }),
 
     /** Gives the session that it ended, if one was open. */
-    end(agentId: string): LoopSession | undefined {
-      saveMeter();
-      const ended = database.all<LoopSession>(
-        'UPDATE loop_sessions SET ended_at = ? WHERE agent_id = ? AND ended_at IS NULL RETURNING *',
-        now(),
-        agentId,
-      )[0];
-      if (ended) announce(agentId);
-      return ended;
+    async end(agentId: string): Promise<LoopSession | undefined> {
+      await saveMeter();
+      const ending = updateOpen(agentId).set({ ended_at: now() }).returningAll();
+      return switchLoop(agentId, () => ending.executeTakeFirst());
     },
 
     /** Counts one answer that rules gave in place of a model. */
@@ -143,7 +153,15 @@ export function createLoopSessions(parts: { database: LoopDatabase; driver: Driv
       if (modes.has(agentId)) unsavedQueries.set(agentId, (unsavedQueries.get(agentId) ?? 0) + 1);
     },
 
-    /** Calls the listener when this process starts, upgrades or ends an agent's session. */
+    /** Calls the listener inside the transaction that starts, upgrades or ends an agent's session. */
+    onSwitch: (follow: (agentId: string) => Promise<void>) => void followers.push(follow),
+
+    /** Calls the listener once `modeOf` gives a new answer, whichever process made the change. */
     onChange: (listener: (agentId: string) => void) => void changes.on('change', listener),
+
+    async close(): Promise<void> {
+      closed = true;
+      if (unsavedQueries.size > 0) await saveMeter();
+    },
   };
 }

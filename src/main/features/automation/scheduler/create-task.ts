@@ -4,14 +4,15 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedText } from '../../../../shared/fields.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { newSessionName } from '../../access/session-fields.ts';
-import type { ActionRequest } from './firing/action.ts';
+import { rootOf } from '../runtime/agents.ts';
+import type { ActionRequest } from '../steps/action.ts';
 import { type EventSchedule, readEvent } from './schedule/read-event.ts';
 import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
 import type { ReadSensor } from './sensors.ts';
 import type { NewTask } from './tasks.ts';
 import { sensorInput } from './schedule/condition.ts';
 import type { TaskParts } from './lifecycle.ts';
-import { prepareAction } from './firing/prepare.ts';
+import { prepareAction } from '../steps/prepare.ts';
 
 const MOST_LIVE_TASKS = 100;
 const ENDED_TASKS_KEPT = 200;
@@ -39,7 +40,7 @@ export interface TaskRequest extends ScheduleRequest, ActionRequest {
 export interface CreationParts extends TaskParts {
   readSensor: ReadSensor;
   /** An agent's stored predicates, as "lead/2". */
-  predicatesOf: (agentId: string) => string[];
+  predicatesOf: (agentId: string) => Promise<string[]>;
 }
 
 export async function parseSchedule(
@@ -47,7 +48,7 @@ export async function parseSchedule(
   agentId: string,
   { schedule, timezone, sensor }: ScheduleRequest,
 ): Promise<Schedule | EventSchedule> {
-  const event = readEvent(schedule, sensor, () => predicatesOf(agentId));
+  const event = await readEvent(schedule, sensor, () => predicatesOf(agentId));
   if (event) return event;
   if (sensor) throw invalidSchedule('A sensor goes with a schedule such as "when this count grows by 10".');
   // Its libraries take a tenth of a second to load, which no other command should pay.
@@ -62,18 +63,20 @@ export async function createTask(
   request: TaskRequest,
   call: AuthorizedCall,
 ): Promise<string> {
-  const { tasks, firer, readSensor, sessions, now } = parts;
+  const { database, ledger, tasks, firer, readSensor, sessions, now } = parts;
   const { schedule, name = null, max_fires = null } = request;
 
-  function assertRoom(): void {
-    if (tasks.liveOf(agentId).length < MOST_LIVE_TASKS) return;
+  const root_id = await rootOf(ledger, agentId);
+
+  async function assertRoom(): Promise<void> {
+    if ((await tasks.liveCountOf(root_id)) < MOST_LIVE_TASKS) return;
     throw new GovernorError(
       'TOO_MANY_TASKS',
-      `An agent may have ${MOST_LIVE_TASKS} tasks that are active or paused. Cancel one with scheduler_cancel.`,
+      `An agent and its children may have ${MOST_LIVE_TASKS} tasks that are active or paused. Cancel one with scheduler_cancel.`,
     );
   }
 
-  assertRoom();
+  await assertRoom();
   const readAt = now();
   const read = await parseSchedule(parts, agentId, request);
   const value = 'watch' in read ? await readSensor(agentId, read.watch.sensor, call.signal) : null;
@@ -83,6 +86,7 @@ export async function createTask(
   const task: NewTask = {
     id,
     agent_id: agentId,
+    root_id,
     name,
     schedule,
     understood: read.understood,
@@ -123,16 +127,15 @@ export async function createTask(
   }
 
   try {
-    sessions.start(agentId, 'light');
-    tasks.transact(() => {
-      assertRoom();
-      for (const row of rows()) tasks.add(row);
-      for (const old of tasks.prune(agentId, ENDED_TASKS_KEPT)) firer.firings.forget(old);
+    await sessions.start(agentId, 'light');
+    await database.transact(async () => {
+      await assertRoom();
+      for (const row of rows()) await tasks.add(row);
+      for (const old of await tasks.prune(root_id, ENDED_TASKS_KEPT)) await firer.forget(old.id);
     });
     return id;
   } catch (error) {
     await firer.retire(action);
-
     throw error;
   }
 }

@@ -1,8 +1,7 @@
 // How a task moves between its states. Each function here runs inside its caller's transaction.
 import { messageOf } from '../../../../shared/errors.ts';
+import type { Firer, Occasion } from '../runs/firer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Firer } from './firing/firer.ts';
-import type { Firing, Occasion } from './firing/firings.ts';
 import { nextAfter } from './schedule/timing.ts';
 import { isLive, type PausedBy, pausedBy, type Task, type Tasks } from './tasks.ts';
 
@@ -16,107 +15,92 @@ export interface TaskParts extends Runtime {
 
 export type Lifecycle = ReturnType<typeof createLifecycle>;
 
-export const hasFiresLeft = ({ max_fires, fire_count }: Task) => fire_count < (max_fires ?? Infinity);
+/** A task that runs once has one firing, whether that comes at its time or by hand. */
+export const hasFiresLeft = ({ timing, max_fires, fire_count }: Task) =>
+  fire_count < (timing?.type === 'once' ? 1 : (max_fires ?? Infinity));
 
-export function createLifecycle({ sessions, now, log }: Runtime, tasks: Tasks, firer: Firer) {
-  const { firings } = firer;
+export function createLifecycle({ database, sessions, now, log }: Runtime, tasks: Tasks, firer: Firer) {
   let cleanup = Promise.resolve();
 
-  /** Ends the task's session after the transaction. It reads the task again, because that may have failed. */
-  function cleanUp({ id }: Task): void {
+  function retire({ id, action }: Task): void {
+    if (!action) return;
     cleanup = cleanup
-      .then(async () => {
-        const task = tasks.get(id);
-        if (task?.action && !isLive(task)) await firer.retire(task.action);
-      })
+      .then(() => firer.retire(action))
       .catch((error: unknown) => log(`The session of ${id} could not be ended: ${messageOf(error)}`));
   }
 
   /** A sensor is always in the state of its conditional task. */
-  function moveTo(task: Task, state: Pick<Task, 'status' | 'paused_by' | 'reason'>): Task {
-    const sensor = task.linked_id === null ? undefined : tasks.get(task.linked_id);
-    if (sensor) tasks.save({ ...sensor, ...state });
-    const moved = tasks.save({ ...task, ...state });
-    if (!isLive(moved)) cleanUp(moved);
-    return moved;
+  async function moveTo(task: Task, state: Pick<Task, 'status' | 'paused_by' | 'reason'>): Promise<Task> {
+    const sensor = await tasks.get(task.linked_id);
+    if (sensor) await tasks.save({ ...sensor, ...state });
+    return tasks.save({ ...task, ...state });
   }
 
-  function halted(task: Task, reason: string): Task {
-    return { ...task, fire_count: task.fire_count - firings.stop(task.id, reason) };
+  async function halted(task: Task, reason: string): Promise<Task> {
+    return { ...task, fire_count: task.fire_count - (await firer.stop(task.id, reason)) };
   }
 
-  function end(task: Task, status: 'completed' | 'cancelled', reason: string | null): Task {
+  async function end(task: Task, status: 'completed' | 'cancelled', reason: string | null): Promise<Task> {
     if (!isLive(task)) return task;
-    const ended = { ...halted(task, reason ?? 'The task ended.'), next_fire_at: null };
+    const ended = { ...(await halted(task, reason ?? 'The task ended.')), next_fire_at: null };
+    database.afterCommit(() => retire(task));
     return moveTo(ended, { status, paused_by: null, reason });
   }
 
-  function pause(task: Task, by: PausedBy, reason: string): Task {
+  async function pause(task: Task, by: PausedBy, reason: string): Promise<Task> {
     const strength = (who: PausedBy | null) => (who === null ? -1 : pausedBy.options.indexOf(who));
     if (!isLive(task)) return task;
-    const stopped = halted(task, reason);
-    if (strength(by) <= strength(task.paused_by)) return tasks.save(stopped);
-    const { timing } = task;
+    const stopped = await halted(task, reason);
     // If the pause dropped a one-time task's firing before it began, the task is still due.
-    const isOwed = timing?.type === 'once' && stopped.fire_count < task.fire_count;
-    return moveTo(
-      { ...stopped, next_fire_at: isOwed ? timing.at : task.next_fire_at },
-      { status: 'paused', paused_by: by, reason },
-    );
+    if (task.timing?.type === 'once' && hasFiresLeft(stopped)) stopped.next_fire_at = task.timing.at;
+    if (strength(by) <= strength(task.paused_by)) return tasks.save(stopped);
+    return moveTo(stopped, { status: 'paused', paused_by: by, reason });
   }
 
-  const isExhausted = (task: Task) =>
-    !hasFiresLeft(task) || (task.timing !== null && task.next_fire_at === null);
-
-  function completeIfExhausted(task: Task, reason: string | null = null): Task {
-    return isExhausted(task) && !firings.isBusy(task.id) ? end(task, 'completed', reason) : tasks.save(task);
+  async function completeIfExhausted(task: Task, reason: string | null = null): Promise<Task> {
+    const isExhausted = !hasFiresLeft(task) || (task.timing !== null && task.next_fire_at === null);
+    return isExhausted && !(await firer.isBusy(task.id)) ? end(task, 'completed', reason) : tasks.save(task);
   }
 
   /** Times that passed during the pause are not made up, but a task that runs once still does. */
-  function resume(task: Task): Task {
+  async function resume(task: Task): Promise<Task> {
     const { timing } = task;
     const next_fire_at = timing && timing.type !== 'once' ? nextAfter(timing, now()) : task.next_fire_at;
     const state = { status: 'active', paused_by: null, reason: null } as const;
-    return completeIfExhausted(moveTo({ ...task, next_fire_at, failures: 0 }, state));
+    return completeIfExhausted(await moveTo({ ...task, next_fire_at, failures: 0 }, state));
   }
 
-  /** Gives the firing's id, or null if this occasion has fired before. */
-  function fire(task: Task, occasion: Occasion): string | null {
-    const id = task.action && firer.fire(task.action, occasion);
-    const counted = { ...task, fire_count: task.fire_count + (id === null ? 0 : 1) };
-    completeIfExhausted(hasFiresLeft(counted) ? counted : { ...counted, next_fire_at: null });
-    return id;
+  /** Gives the firing's number, or null if this occasion has fired before. */
+  async function fire(task: Task, occasion: Occasion): Promise<number | null> {
+    const seq = task.action && hasFiresLeft(task) ? await firer.fire(task.action, occasion) : null;
+    const counted = { ...task, fire_count: task.fire_count + (seq === null ? 0 : 1) };
+    await completeIfExhausted(hasFiresLeft(counted) ? counted : { ...counted, next_fire_at: null });
+    return seq;
   }
 
   /** Consecutive skipped times share one entry, so that a long wait does not fill the history. */
-  function skip(task: Task, occasion: Occasion): void {
-    tasks.save(task);
-    const [latest] = firings.history(task.id, { limit: 1 });
-    const id = task.action && latest?.status !== 'skipped' ? firings.add(task.action, occasion) : null;
-    if (id === null) return;
+  async function skip(task: Task, occasion: Occasion): Promise<void> {
+    await tasks.save(task);
+    const [latest] = await firer.history(task.id, { limit: 1 });
     const message = 'The firing before it had not ended. Times are skipped until it has.';
-    firings.save({ id, owner_id: task.id }, { status: 'skipped', steps: [], code: 'OVERLAP', message });
+    if (task.action && latest?.status !== 'skipped') await firer.skip(task.action, occasion, message);
   }
 
-  function afterFiring({ owner_id, status, code, message }: Firing): void {
-    const stored = tasks.get(owner_id);
-    if (!stored || !isLive(stored)) return;
-    const failure = status === 'failed' ? `${code}: ${message}` : null;
-    const failures = failure === null ? 0 : stored.failures + 1;
-    const task = completeIfExhausted(
-      { ...stored, failures },
-      failure && `Its last firing failed. ${failure}`,
-    );
-    if (failures >= MOST_FAILURES_IN_A_ROW)
-      pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);
-  }
-
-  function pauseIfLoopIsOff(task: Task): boolean {
-    const isOff = sessions.storedModeOf(task.agent_id) === undefined;
-    if (isOff) pause(task, 'loop', 'The loop was disabled. governor_enable resumes it.');
+  async function pauseIfLoopIsOff(task: Task): Promise<boolean> {
+    const isOff = (await sessions.storedModeOf(task.agent_id)) === undefined;
+    if (isOff) await pause(task, 'loop', 'The loop was disabled. governor_enable resumes it.');
     return isOff;
   }
 
-  firer.onEnded(afterFiring);
+  firer.onEnded(async ({ owner_id, status, code, message }) => {
+    const stored = await tasks.get(owner_id);
+    if (!stored || !isLive(stored)) return;
+    const failure = status === 'failed' ? `${code}: ${message}` : null;
+    const failures = failure === null ? 0 : stored.failures + 1;
+    const task = await completeIfExhausted({ ...stored, failures }, failure && `Its last firing failed. ${failure}`);
+    if (failures >= MOST_FAILURES_IN_A_ROW)
+      await pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);
+  });
+
   return { end, pause, pauseIfLoopIsOff, resume, fire, skip, cleanedUp: () => cleanup };
 }

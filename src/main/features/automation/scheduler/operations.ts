@@ -5,7 +5,7 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { agentIdField, agentMeant } from '../runtime/agents.ts';
-import { actionFields } from './firing/action.ts';
+import { actionFields } from '../steps/action.ts';
 import { firstAfter } from './schedule/timing.ts';
 import type { Scheduler } from './scheduler.ts';
 import { type Task, taskStatus } from './tasks.ts';
@@ -30,7 +30,7 @@ export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply
       'Governor is not running. The task is stored, and fires only while the app or `governor serve` runs.',
   ].filter(Boolean);
   return {
-    ...ok(scheduler.view(task)),
+    ...ok(await scheduler.view(task)),
     ...(status === 'active' && notes.length > 0 && { message: notes.join(' ') }),
   };
 }
@@ -110,8 +110,8 @@ export const schedulerOperations = [
       const isEveryones = call.caller.role === 'operator' && named === undefined;
       const agent_id = isEveryones ? undefined : await agentMeant(ledger, call, named);
       await scheduler.endRevoked();
-      const tasks = scheduler.list({ agent_id, status }, page);
-      return ok({ tasks: tasks.map(scheduler.view), next: nextPage(tasks, page.limit) });
+      const tasks = await scheduler.list({ agent_id, status }, page);
+      return ok({ tasks: await Promise.all(tasks.map(scheduler.view)), next: nextPage(tasks, page.limit) });
     },
   }),
 
@@ -126,10 +126,10 @@ export const schedulerOperations = [
     output: z.object({ task: taskView, firings: z.array(firingView), next }),
     async run({ id, ...page }, { scheduler }, call) {
       await scheduler.endRevoked();
-      const task = scheduler.find(id, call);
-      const firings = scheduler.history(task.id, page);
+      const task = await scheduler.find(id, call);
+      const firings = await scheduler.history(task.id, page);
       return ok({
-        task: scheduler.view(task),
+        task: await scheduler.view(task),
         firings: firings.map(viewFiring),
         next: nextPage(firings, page.limit),
       });
@@ -155,7 +155,7 @@ export const schedulerOperations = [
     name: 'scheduler_run_now',
     description:
       'Fires a task now and gives the outcome. Each call is a new firing, with new purchases, and counts towards max_fires. ' +
-      'The schedule stays as it is.',
+      'A repeating schedule stays as it is. A task that runs once runs now instead, and is then over.',
     roles,
     effect: 'spend',
     command: 'schedule run <id>',
@@ -166,7 +166,7 @@ export const schedulerOperations = [
       await scheduler.changed();
       if (!firing) return refused('STOPPED', 'The task was paused or cancelled before this firing began.');
       const data = viewFiring(firing);
-      if (firing.status === 'succeeded') return ok(data);
+      if (data.status === 'succeeded') return ok(data);
       const rest =
         firing.ended_at === null ? ' It goes on: see scheduler_history, and do not run it again.' : '';
       const message = `${firing.message ?? 'The firing has not ended yet.'}${rest}`;

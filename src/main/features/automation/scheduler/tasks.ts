@@ -1,7 +1,9 @@
+import { sql } from 'kysely';
 import { z } from 'zod';
 import { storedExactJson, storedJson } from '../../../platform/storage/stored-json.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
-import { actionSchema } from './firing/action.ts';
+import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
+import type { Stored } from '../runs/records.ts';
+import { actionSchema } from '../steps/action.ts';
 import { timingSchema } from './schedule/timing.ts';
 import { watchSchema } from './schedule/condition.ts';
 
@@ -16,6 +18,8 @@ const taskRow = z.object({
   seq: z.number(),
   id: z.string(),
   agent_id: z.string(),
+  /** The agent whose quota it counts against. */
+  root_id: z.string(),
   name: z.string().nullable(),
   kind: taskKind,
   /** A sensor's conditional task, and the other way round. */
@@ -46,70 +50,76 @@ export interface TaskFilter {
   status?: Task['status'];
 }
 
-const LIVE = "status IN ('active', 'paused')";
+const LIVE = ['active', 'paused'] as const;
 
 export const isLive = ({ status }: Task) => status === 'active' || status === 'paused';
 
 export type Tasks = ReturnType<typeof createTasks>;
 
-export function createTasks(database: LoopDatabase) {
-  const select = (clause: string, ...values: unknown[]): Task[] =>
-    database.select(taskRow, `SELECT * FROM tasks ${clause}`, ...values);
-  const get = (id: string): Task | undefined => select('WHERE id = ?', id)[0];
+const jsonOrNull = (value: object | null) => value && JSON.stringify(value);
+
+export function createTasks(database: FeatureDatabase) {
+  const db = database.tables<{ tasks: Stored<Task> }>();
+  const table = db.selectFrom('tasks');
+  const active = table.where('status', '=', sql.lit('active'));
+  /** Without sensors, which follow their conditional tasks. */
+  const live = table.where('status', 'in', LIVE).where('kind', '!=', 'sensor');
+  const read = async (query: typeof table): Promise<Task[]> =>
+    (await query.selectAll().execute()).map((row) => taskRow.parse(row));
 
   return {
-    get,
-    transact: database.transact,
+    get: async (id: string | null) => (id === null ? undefined : (await read(table.where('id', '=', id)))[0]),
 
-    add: (task: NewTask) => void database.insert('tasks', task),
+    async add({ timing, watch, action, ...task }: NewTask): Promise<void> {
+      const json = { timing: jsonOrNull(timing), watch: jsonOrNull(watch), action: jsonOrNull(action) };
+      await db.insertInto('tasks').values({ ...task, ...json }).execute();
+    },
 
-    save(task: Task): Task {
+    async save(task: Task): Promise<Task> {
       const { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at } = task;
       const state = { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at };
-      database.update('tasks', 'id', task.id, state);
+      await db.updateTable('tasks').set(state).where('id', '=', task.id).execute();
       return task;
     },
 
-    list: ({ agent_id, status }: TaskFilter, { before, limit }: { before?: number; limit: number }) =>
-      select(
-        `WHERE (@agent_id IS NULL OR agent_id = @agent_id) AND (@status IS NULL OR status = @status)
-         AND (@before IS NULL OR seq < @before) ORDER BY seq DESC LIMIT @limit`,
-        { agent_id: agent_id ?? null, status: status ?? null, before: before ?? null, limit },
-      ),
+    list({ agent_id, status }: TaskFilter, { before, limit }: { before?: number; limit: number }) {
+      let page = table.orderBy('seq', 'desc').limit(limit);
+      if (agent_id !== undefined) page = page.where('agent_id', '=', agent_id);
+      if (status !== undefined) page = page.where('status', '=', status);
+      return read(before === undefined ? page : page.where('seq', '<', before));
+    },
 
-    /** Without sensors, which follow their conditional tasks. */
-    liveOf: (agentId: string) => select(`WHERE agent_id = ? AND ${LIVE} AND kind != 'sensor'`, agentId),
+    liveOf: (agentId: string) => read(live.where('agent_id', '=', agentId).orderBy('seq')),
 
-    activeSensors: () => select("WHERE status = 'active' AND kind = 'sensor'"),
+    liveCountOf: async (rootId: string) =>
+      (await live.select('seq').where('root_id', '=', rootId).execute()).length,
+
+    activeSensors: () => read(active.where('kind', '=', 'sensor').orderBy('seq')),
 
     countsOf: (agentId: string) =>
-      database.all<{ status: Task['status']; count: number }>(
-        'SELECT status, count(*) AS count FROM tasks WHERE agent_id = ? GROUP BY status',
-        agentId,
-      ),
+      table
+        .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
+        .where('agent_id', '=', agentId)
+        .groupBy('status')
+        .orderBy('status')
+        .execute(),
 
-    agentsWithLiveTasks: () =>
-      database
-        .all<Pick<Task, 'agent_id'>>(`SELECT DISTINCT agent_id FROM tasks WHERE ${LIVE}`)
-        .map(({ agent_id }) => agent_id),
+    agentsWithLiveTasks: async () =>
+      (await live.select('agent_id').distinct().execute()).map(({ agent_id }) => agent_id),
 
     due: (now: number, limit: number) =>
-      select("WHERE status = 'active' AND next_fire_at <= ? ORDER BY next_fire_at LIMIT ?", now, limit),
+      read(active.where('next_fire_at', '<=', now).orderBy('next_fire_at').orderBy('seq').limit(limit)),
 
-    earliestDueAt: () =>
-      database.all<{ at: number | null }>(
-        "SELECT min(next_fire_at) AS at FROM tasks WHERE status = 'active'",
-      )[0]?.at ?? null,
+    async earliestDueAt(): Promise<number | null> {
+      const earliest = active.select(({ fn }) => fn.min<number | null>('next_fire_at').as('at'));
+      return (await earliest.executeTakeFirstOrThrow()).at;
+    },
 
-    /** Removes all but an agent's newest ended tasks, and gives their ids. */
-    prune: (agentId: string, kept: number) =>
-      database
-        .all<Pick<Task, 'id'>>(
-          `DELETE FROM tasks WHERE seq IN
-           (SELECT seq FROM tasks WHERE agent_id = ? AND NOT ${LIVE} ORDER BY seq DESC LIMIT -1 OFFSET ?) RETURNING id`,
-          agentId,
-          kept,
-        )
-        .map(({ id }) => id),
+    /** Removes all but the newest ended tasks of an agent and its children, and gives their ids. */
+    prune(rootId: string, kept: number) {
+      const ended = table.select('seq').where('root_id', '=', rootId).where('status', 'not in', LIVE);
+      const old = ended.orderBy('seq', 'desc').limit(Number.MAX_SAFE_INTEGER).offset(kept);
+      return db.deleteFrom('tasks').where('seq', 'in', old).returning('id').execute();
+    },
   };
 }

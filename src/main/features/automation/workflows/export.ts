@@ -3,7 +3,7 @@ import { formatUsdc } from '../../../../shared/amount.ts';
 import { isNumber } from '../../../../shared/json.ts';
 import { csvText } from '../../../platform/operations/csv-text.ts';
 import { jsonArray } from '../../../platform/operations/json-text.ts';
-import { asText } from '../scheduler/firing/references.ts';
+import { asText } from '../steps/references.ts';
 import type { ResultsView, RunView } from './views.ts';
 
 type Row = ResultsView['results'][number];

@@ -10,7 +10,7 @@ import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { filePath } from '../../../platform/operations/paths.ts';
 import { readTextFile, withoutWrapping } from '../../../platform/operations/text-file.ts';
 import { exportRun, formatOf } from './export.ts';
-import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from './file/format.ts';
+import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../steps/format.ts';
 import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
 import { content } from './start.ts';
@@ -77,7 +77,7 @@ export const fileOperations = [
     input: oneRun,
     output: z.object({ content: z.string() }),
     run: async ({ run_id }, { workflows }, call) =>
-      ok({ content: workflows.parts.store.file(workflows.find(run_id, call)).content }),
+      ok({ content: (await workflows.parts.store.file(await workflows.find(run_id, call))).content }),
   }),
 
   operation({
@@ -92,14 +92,14 @@ export const fileOperations = [
     }),
     output: written,
     async run({ run_id, path, format = formatOf(path) }, { workflows, reports, longJobs }, call) {
-      const run = workflows.find(run_id, call);
+      const run = await workflows.find(run_id, call);
       const view = await workflows.view(run);
       const total = view.steps.reduce((sum, step) => sum + (step.total ?? 0), 0);
       return longJobs.run('export_workflow_run', call, async (reportProgress) => {
         let done = 0;
         const text = exportRun(view, format, async (from) => {
           await reportProgress('Exporting results', done, total);
-          const page = workflows.results(run, { from, limit: EXPORTED_AT_ONCE });
+          const page = await workflows.results(run, { from, limit: EXPORTED_AT_ONCE });
           done += page.results.length;
           return page;
         });

@@ -16,7 +16,7 @@ import { taskView } from '../scheduler/views.ts';
 import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
 import { scheduleFields } from '../scheduler/create-task.ts';
 import { fileOperations, oneRun } from './file-operations.ts';
-import { resultStatus } from './run/records.ts';
+import { resultStatus } from '../runs/records.ts';
 import { authorizeJob, loadParser, readJob, jobFields, content } from './start.ts';
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
@@ -135,7 +135,7 @@ export const workflowOperations = [
     input: oneRun.extend({ wait_seconds: waitFor(20), peek }),
     output: runView,
     async run({ run_id, wait_seconds, ...options }, { workflows }, call) {
-      await workflows.resume(workflows.find(run_id, call), call);
+      await workflows.resume(await workflows.find(run_id, call), call);
       return replyWith(await workflows.waitForRun(run_id, wait_seconds, call, options), workflows);
     },
   }),
@@ -150,7 +150,7 @@ export const workflowOperations = [
     input: oneRun,
     output: runView,
     async run({ run_id }, { workflows }, call) {
-      workflows.stop(workflows.find(run_id, call), call);
+      await workflows.stop(await workflows.find(run_id, call), call);
       return ok(await workflows.waitForRun(run_id, STOP_WAIT_SECONDS, call, { peek: true }));
     },
   }),
@@ -185,7 +185,7 @@ export const workflowOperations = [
     }),
     output: resultsView,
     run: async ({ run_id, ...page }, { workflows }, call) =>
-      ok(workflows.results(workflows.find(run_id, call), page)),
+      ok(await workflows.results(await workflows.find(run_id, call), page)),
   }),
 
   operation({
@@ -200,7 +200,7 @@ export const workflowOperations = [
       next: z.int().nullable().describe('Pass as `before` for older ones; null at the end'),
     }),
     async run(page, { workflows }, { caller }) {
-      const found = workflows.parts.store.list(caller.role === 'agent' ? caller.agentId : null, page);
+      const found = await workflows.parts.store.list(caller.role === 'agent' ? caller.agentId : null, page);
       const runs = [];
       for (const run of found) {
         const { outputs: _, ...brief } = await workflows.view(run);

@@ -7,20 +7,19 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
-import { agentMeant } from '../runtime/agents.ts';
-import { assertGranted } from '../scheduler/firing/prepare.ts';
+import { agentMeant, rootOf } from '../runtime/agents.ts';
+import { assertGranted } from '../steps/prepare.ts';
 import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { atomicOf, callsOf, type Workflow, MOST_FILE_CHARACTERS } from './file/format.ts';
+import { atomicOf, type Workflow, MOST_FILE_CHARACTERS } from '../steps/format.ts';
 import { readInputs } from './file/read-inputs.ts';
 import { toolsOf } from './file/tools.ts';
-import { jobDigest } from './run/lists.ts';
-import type { Run } from './run/records.ts';
-import { proofOfRun } from './run/runner.ts';
-import type { Job, WorkflowParts } from './run/store.ts';
+import { jobDigest } from '../runs/lists.ts';
+import type { WorkflowRun } from '../runs/records.ts';
+import { proofOfRun } from '../steps/proof.ts';
+import type { Job, WorkflowParts } from './store.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
 
-const MOST_OPEN_RUNS = 100;
 const FRESH_PREFIX = 'wf-fresh-';
 
 export const content = boundedText(MOST_FILE_CHARACTERS).describe(
@@ -109,7 +108,7 @@ export async function authorizeJob(
   for (const tool of tools) await assertGranted(ledger, agentId, tool);
 }
 
-const changed = ({ id }: Pick<Run, 'id'>, next: string) =>
+const changed = ({ id }: Pick<WorkflowRun, 'id'>, next: string) =>
   new GovernorError(
     'WORKFLOW_CHANGED',
     `Run "${id}" began with another file, other inputs or another network. ${next}`,
@@ -120,23 +119,23 @@ export async function startRun(
   parts: WorkflowParts,
   request: StartRequest,
   call: AuthorizedCall,
-): Promise<Run> {
+): Promise<WorkflowRun> {
   const { store, ledger, keyring, ambientLimits } = parts;
   const job = await readJob(parts, request, call);
   const { workflow, inputs, network, agentId: agent_id } = job;
   await authorizeJob(parts, job, request, call);
-  const digest = jobDigest(workflow, network, (name) => [inputs[name] ?? []].flat());
+  const digest = await jobDigest(workflow, network, (name) => [[inputs[name] ?? []].flat()]);
   const { token_digest: secret } = await ledger.agent(agent_id);
   // Concurrent requests derive the same name, and no other agent can guess it.
   const nameFrom = (seed: string, prefix = 'wf-') =>
     `${prefix}${digestOf(`${secret} ${agent_id} ${seed}`).slice(0, 12)}`;
 
   const { run_id, idempotency_key: key, fresh, reuse } = request;
-  const latest = store.latest(agent_id, workflow.name);
+  const latest = await store.latest(agent_id, workflow.name);
 
   /** A repeated command must not pay again, even if its run has completed without anyone seeing the result. */
   async function impliedId(): Promise<string> {
-    const awaited = store.awaited(agent_id, digest);
+    const awaited = await store.awaited(agent_id, digest);
     // A repeated request for a fresh run means the fresh run that it began, unless that one failed.
     if (awaited && (!fresh || (awaited.id.startsWith(FRESH_PREFIX) && awaited.status !== 'failed')))
       return awaited.id;
@@ -155,13 +154,9 @@ export async function startRun(
 
   const id = run_id ?? (key === undefined ? await impliedId() : nameFrom(`key ${key}`));
 
-  if (store.get(id)?.agent_id !== agent_id) {
-    if (store.open().filter((run) => run.agent_id === agent_id).length >= MOST_OPEN_RUNS) {
-      throw new GovernorError(
-        'RATE_LIMITED',
-        `An agent may have ${MOST_OPEN_RUNS} unfinished runs. Stop one, or wait.`,
-      );
-    }
+  if ((await store.get(id))?.agent_id !== agent_id) {
+    const root_id = await rootOf(ledger, agent_id);
+    await store.assertRoom(root_id);
     const lineage = reuse && latest?.network === network ? latest.lineage : id;
     const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;
     const session = { id, agent_id, network, task: `Workflow: ${workflow.name}`, runner: 'workflow' };
@@ -177,17 +172,13 @@ export async function startRun(
       { ...session, limits: limitsOf(workflow), ambientLimits, keepsName: true },
       call.seal,
     );
-    const none = { total: null, done: 0, fallback: 0, skipped: 0, failed: 0, pending: 0 };
-    const tallies = workflow.steps
-      .flatMap(callsOf)
-      .map((step) => ({ id: step.id, tool: step.tool ?? '', ...none }));
     const depth = call.chainDepth ?? 0;
     const is_awaited = Number((run_id ?? key) === undefined);
     const { name } = workflow;
-    store.add({ id, agent_id, name, network, digest, lineage, proof, depth, tallies, is_awaited }, job);
+    await store.add({ id, agent_id, root_id, name, network, digest, lineage, proof, depth, is_awaited }, job);
   }
 
-  const run = store.get(id);
+  const run = await store.get(id);
   if (run?.digest === digest) return run;
   throw changed({ id }, 'Give what it began with, or choose another name.');
 }

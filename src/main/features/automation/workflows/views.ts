@@ -3,8 +3,8 @@ import { amountText } from '../../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
 import { type Budget, budgetSchema } from '../../../../shared/reply.ts';
-import { columns, inputType, problemView, type Workflow } from './file/format.ts';
-import { type Result, resultStatus, type Run, runStatus, tally } from './run/records.ts';
+import { columns, inputType, problemView, type Workflow } from '../steps/format.ts';
+import { type Result, resultStatus, type WorkflowRun, runStatus, tally } from '../runs/records.ts';
 
 const outlineView = z.object({
   name: z.string(),
@@ -83,7 +83,7 @@ export const runView = z.object({
 });
 export type RunView = z.infer<typeof runView>;
 
-export function viewRun(run: Run, budget: Budget, hasExecutor: boolean): RunView {
+export function viewRun(run: WorkflowRun, budget: Budget, hasExecutor: boolean): RunView {
   const { id, name, agent_id, network, status, code, message, tallies, outputs, ended_at } = run;
   return {
     run_id: id,
@@ -119,9 +119,9 @@ export const resultsView = z.object({
 });
 export type ResultsView = z.infer<typeof resultsView>;
 
-export function viewResults(run: Run, { page, next }: { page: Result[]; next?: Result }): ResultsView {
+export function viewResults(run: WorkflowRun, { page, next }: { page: Result[]; next?: Pick<Result, 'step' | 'position'> }): ResultsView {
   return {
-    results: page.map(({ step, position, ...rest }) => ({
+    results: page.map(({ step, position, request: _, ...rest }) => ({
       step: run.tallies[step]?.id ?? '',
       item: rest.label === null ? null : position + 1,
       ...rest,

@@ -1,35 +1,30 @@
 // The workflow service: what an agent or the operator may do with a run.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { toolsOf } from './file/tools.ts';
-import type { Run } from './run/records.ts';
-import { createRunner } from './run/runner.ts';
-import { createStore } from './run/store.ts';
+import type { Result, WorkflowRun } from '../runs/records.ts';
+import { OPEN, type Runner } from '../runs/runner.ts';
+import { createWorkflowStore } from './store.ts';
 import { assertMayRunAs, type StartRequest, startRun } from './start.ts';
 import { viewResults, viewRun } from './views.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
 
-const POLL_MS = 50;
-const POLL_WAITING_MS = 250;
-
 export type Workflows = ReturnType<typeof createWorkflows>;
 
-export function createWorkflows(runtime: Runtime) {
-  const { ledger, operations } = runtime;
-  const store = createStore(runtime);
+export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runner }) {
+  const { database, ledger, operations } = runtime;
+  const store = createWorkflowStore(runtime, runner.store);
   const parts = { ...runtime, store };
-  const runner = createRunner(parts);
 
   /** Another agent's run looks like one that does not exist. */
-  function find(id: string, { caller }: AuthorizedCall): Run {
-    const run = store.get(id);
+  async function find(id: string, { caller }: AuthorizedCall): Promise<WorkflowRun> {
+    const run = await store.get(id);
     if (run && (caller.role !== 'agent' || caller.agentId === run.agent_id)) return run;
     throw new GovernorError('UNKNOWN_RUN', `There is no run "${id}". workflow_list gives the ids.`);
   }
 
-  async function resume(run: Run, call: AuthorizedCall): Promise<void> {
+  async function resume(run: WorkflowRun, call: AuthorizedCall): Promise<void> {
     if (run.status === 'completed') return;
     if (run.ended_at !== null) {
       // If the session was stopped, `stopped_by` is empty, and that counts as the operator too.
@@ -38,18 +33,18 @@ export function createWorkflows(runtime: Runtime) {
           'STOPPED_BY_OPERATOR',
           `The operator stopped run "${run.id}", and only they can resume it.`,
         );
-      await assertMayRunAs(ledger, call, run.agent_id, toolsOf(store.file(run).workflow, operations));
+      await assertMayRunAs(ledger, call, run.agent_id, toolsOf((await store.file(run)).workflow, operations));
       await requireMaySpend(ledger, call, (await ledger.session(run.id, run.agent_id)).network);
       await ledger.requireMayAct(run.agent_id);
       await ledger.resumeSession({ id: run.id }, call.seal);
-      store.transact(() => store.get(run.id)?.status === run.status && store.reopen(run));
+      await database.transact(() => store.reopen(run));
     }
-    runner.schedule(run.id);
+    runner.attend(run.seq);
   }
 
-  async function view(run: Run) {
+  async function view(run: WorkflowRun) {
     const { budget } = await ledger.sessionState(run.id);
-    return viewRun(run, budget, run.ended_at !== null || (await runner.hasExecutor(run.id)));
+    return viewRun(run, budget, run.ended_at !== null || (await runner.hasExecutor(run.seq)));
   }
 
   return {
@@ -59,45 +54,42 @@ export function createWorkflows(runtime: Runtime) {
     resume,
 
     /** Returns the run as it was before it was resumed. */
-    async start(request: StartRequest, call: AuthorizedCall): Promise<Run> {
+    async start(request: StartRequest, call: AuthorizedCall): Promise<WorkflowRun> {
       const run = await startRun(parts, request, call);
       // An idempotency key names one attempt, so a repeated scheduled call must not undo a stop.
       if (request.idempotency_key === undefined || run.ended_at === null) await resume(run, call);
       return run;
     },
 
-    stop({ id, seq }: Run, { caller }: AuthorizedCall): void {
-      store.transact(() => {
-        const { status, ended_at, stopped_by } = store.get(id) ?? {};
-        const by = caller.role === 'agent' && stopped_by !== 'operator' ? 'agent' : 'operator';
-        if (ended_at === null)
-          store.update(seq, { status: 'stopping', code: null, message: null, stopped_by: by });
-        else if (status === 'stopped' && by === 'operator') store.update(seq, { stopped_by: by });
+    async stop(run: WorkflowRun, { caller }: AuthorizedCall): Promise<void> {
+      await database.transact(async () => {
+        const isOperators = caller.role !== 'agent' || (await store.at(run.seq))?.stopped_by === 'operator';
+        const stopped_by = isOperators ? 'operator' : 'agent';
+        await store.update(run, OPEN, { status: 'stopping', code: null, message: null, stopped_by });
+        if (isOperators) await store.update(run, ['stopped'], { stopped_by });
       });
-      runner.schedule(id);
+      runner.attend(run.seq);
     },
 
     /** Returns the run when it ends or the time is up. With `peek`, the run is not marked as seen. */
     async waitForRun(id: string, seconds: number, call: AuthorizedCall, { peek = false } = {}) {
-      const deadline = performance.now() + seconds * 1000;
-      const isCutShort = () => call.signal?.aborted || runner.isClosed();
-      let run = find(id, call);
-      while (run.ended_at === null && performance.now() < deadline) {
-        await sleep(run.status === 'waiting' ? POLL_WAITING_MS : POLL_MS);
-        if (isCutShort())
+      let run = await find(id, call);
+      if (run.ended_at === null && seconds > 0) {
+        const { isCutShort } = await runner.waitWhile(run.seq, OPEN, seconds * 1000, call.signal);
+        if (isCutShort)
           throw new GovernorError(
             'WORKFLOW_INTERRUPTED',
             `The wait for run "${id}" was cut short. It goes on whenever Governor runs: see workflow_status, and do not start another.`,
           );
-        run = find(id, call);
+        run = await find(id, call);
       }
-      if (run.status === 'completed' && run.is_awaited && !peek) store.update(run.seq, { is_awaited: 0 });
+      if (run.status === 'completed' && run.is_awaited && !peek) await store.markSeen(run);
       return view(run);
     },
 
-    results: (run: Run, { from = '0.0', status, limit }: { from?: string; status?: string; limit: number }) =>
-      viewResults(run, store.resultsFrom(run, from.split('.').map(Number), status ?? null, limit)),
+    results: async (run: WorkflowRun, { from = '0.0', status, limit }: { from?: string; status?: Result['status']; limit: number }) =>
+      viewResults(run, await store.resultsFrom(run, from.split('.').map(Number), status, limit)),
 
-    close: () => runner.close(),
+    close: runner.close,
   };
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { boundedInteger, boundedText, identifier } from '../../../../../shared/fields.ts';
 import { withFloats } from '../../../../../shared/json.ts';
 import { networkName } from '../../../../../shared/networks.ts';
-import { toolArguments, toolName } from '../firing/action.ts';
+import { toolArguments, toolName } from '../../steps/action.ts';
 
 export const DEFAULT_POLL_SECONDS = 30;
 

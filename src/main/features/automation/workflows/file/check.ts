@@ -7,7 +7,7 @@ import {
   faultInArguments,
   faultInReferences,
   type SourceCheck,
-} from '../../scheduler/firing/arguments.ts';
+} from '../../steps/arguments.ts';
 import {
   type Call,
   callsOf,
@@ -16,7 +16,7 @@ import {
   MOST_STEPS,
   type Step,
   type Workflow,
-} from './format.ts';
+} from '../../steps/format.ts';
 import { cellLimit, readInput } from './inputs.ts';
 import { stepOperation } from './tools.ts';
 

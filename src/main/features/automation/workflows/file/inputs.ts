@@ -3,10 +3,10 @@ import { invalid, within } from '../../../../../shared/errors.ts';
 import { isObject, numberFrom } from '../../../../../shared/json.ts';
 import { flagOf, lettersOf, tableIn } from '../../../../platform/operations/table.ts';
 import { parseJson, problemAt, withoutWrapping } from '../../../../platform/operations/text-file.ts';
-import { asText, valueAt } from '../../scheduler/firing/references.ts';
+import { asText, valueAt } from '../../steps/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
-import { indexIn } from './conditions.ts';
-import { type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } from './format.ts';
+import { indexIn } from '../../steps/conditions.ts';
+import { type Input, listed, MOST_CELLS, MOST_INPUT_CHARACTERS, MOST_ITEMS } from '../../steps/format.ts';
 
 type Columns = NonNullable<Input['columns']>;
 type Row = Record<string, unknown>;

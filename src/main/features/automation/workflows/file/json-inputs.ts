@@ -1,7 +1,7 @@
 // Inputs in the form that they are hashed and stored in. Text also passes between threads far faster than objects do.
 import { invalid, within } from '../../../../../shared/errors.ts';
 import { parseExact } from '../../../../../shared/json.ts';
-import type { Input } from './format.ts';
+import type { Input } from '../../steps/format.ts';
 import { cellLimit, readInput } from './inputs.ts';
 
 /** Each cell is kept with its column's name, so a table grows as it is read. */

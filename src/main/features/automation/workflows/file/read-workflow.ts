@@ -4,10 +4,10 @@ import { isObject } from '../../../../../shared/json.ts';
 import { describeIssues } from '../../../../platform/operations/issues.ts';
 import type { Operation } from '../../../../platform/operations/operation.ts';
 import { placeOf, readYaml } from '../../../../platform/operations/yaml-file.ts';
-import { valueAt } from '../../scheduler/firing/references.ts';
+import { valueAt } from '../../steps/references.ts';
 import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
 import { findingsIn } from './check.ts';
-import { type Problem, type Workflow, workflowFile } from './format.ts';
+import { type Problem, type Workflow, workflowFile } from '../../steps/format.ts';
 
 const MOST_PROBLEMS = 20;
 const MOST_IN_A_MESSAGE = 5;

@@ -1,7 +1,7 @@
 import { invalid } from '../../../../../shared/errors.ts';
 import type { Operation } from '../../../../platform/operations/operation.ts';
-import { unattendedOperation } from '../../scheduler/firing/prepare.ts';
-import { callsOf, type Workflow } from './format.ts';
+import { unattendedOperation } from '../../steps/prepare.ts';
+import { callsOf, type Workflow } from '../../steps/format.ts';
 
 /** Throws if a step may not call this tool. */
 export function stepOperation(operations: Iterable<Operation>, tool: string): Operation {

@@ -1,11 +1,11 @@
 // The workflow file. examples/workflow.schema.json is generated from this.
 import { z } from 'zod';
-import { parseUsdc } from '../../../../../shared/amount.ts';
-import { messageOf } from '../../../../../shared/errors.ts';
-import { boundedInteger, boundedText, identifier } from '../../../../../shared/fields.ts';
-import { networkName } from '../../../../../shared/networks.ts';
-import { toolArguments, toolName } from '../../scheduler/firing/action.ts';
-import { reference } from '../../scheduler/firing/references.ts';
+import { parseUsdc } from '../../../../shared/amount.ts';
+import { messageOf } from '../../../../shared/errors.ts';
+import { boundedInteger, boundedText, identifier } from '../../../../shared/fields.ts';
+import { networkName } from '../../../../shared/networks.ts';
+import { toolArguments, toolName } from './action.ts';
+import { reference } from './references.ts';
 import { condition } from './conditions.ts';
 
 export const MOST_FILE_CHARACTERS = 1_000_000;

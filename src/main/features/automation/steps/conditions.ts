@@ -1,9 +1,9 @@
 // A condition is a tree of comparisons. Nothing in it is ever run as code.
 import { z } from 'zod';
-import { compareDecimals, normalDecimal } from '../../../../../shared/decimal.ts';
-import { invalid } from '../../../../../shared/errors.ts';
-import { isNumber, isObject, isSameJson } from '../../../../../shared/json.ts';
-import { resolve } from '../../scheduler/firing/references.ts';
+import { compareDecimals, normalDecimal } from '../../../../shared/decimal.ts';
+import { invalid } from '../../../../shared/errors.ts';
+import { isNumber, isObject, isSameJson } from '../../../../shared/json.ts';
+import { resolve } from './references.ts';
 
 const operand = (meaning: string) => z.unknown().optional().describe(meaning);
 

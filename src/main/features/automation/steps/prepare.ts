@@ -1,20 +1,21 @@
 // Validates an action when it is created, so that a mistake is reported to its author and not found when it runs
 // unattended.
-import { GovernorError, invalid } from '../../../../../shared/errors.ts';
-import { isPublic, type Network, networkName } from '../../../../../shared/networks.ts';
-import { assertMaySteer } from '../../../access/steering.ts';
-import type { Ledger } from '../../../../core/ledger/ledger.ts';
-import { canonicalName, notGranted } from '../../../../platform/operations/dispatch.ts';
-import type { AuthorizedCall, Operation } from '../../../../platform/operations/operation.ts';
-import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
-import type { Action, ActionRequest, Step } from './action.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
+import { isPublic, type Network, networkName } from '../../../../shared/networks.ts';
+import { assertMaySteer } from '../../access/steering.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { canonicalName, notGranted } from '../../../platform/operations/dispatch.ts';
+import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
+import { isTooDeep, MAX_NESTING } from '../../../platform/nesting.ts';
+import { rootOf } from '../runtime/agents.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Action, ActionRequest, PlanStep } from './action.ts';
 import { faultInArguments, needsSession } from './arguments.ts';
 import { proofOf } from './proof.ts';
-import { refusalOfTool, upstreamsIn } from '../../../gateway/upstreams.ts';
-import { requireMaySpend } from '../../../access/ownership.ts';
-import { assertOpen } from '../../../../core/ledger/predicates.ts';
-import { refusalError } from '../../../../core/ledger/refusal.ts';
+import { refusalOfTool, upstreamsIn } from '../../gateway/upstreams.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
+import { assertOpen } from '../../../core/ledger/predicates.ts';
+import { refusalError } from '../../../core/ledger/refusal.ts';
 
 const MOST_CHARACTERS = 100_000;
 
@@ -122,11 +123,11 @@ export async function prepareAction(
     const session = { id: owner.id, agent_id: owner.agentId, network: ownNetwork, task: owner.title };
     await ledger.startSession({ ...session, runner: 'scheduler', limits: {}, ambientLimits }, call.seal);
   }
-  return { ...action, proof };
+  return { ...action, proof, root_id: await rootOf(ledger, owner.agentId) };
 }
 
 /** Runs the checks that do not need the ledger. */
-function checkSteps(operations: Iterable<Operation>, request: ActionRequest, owner: Owner): Step[] {
+function checkSteps(operations: Iterable<Operation>, request: ActionRequest, owner: Owner): PlanStep[] {
   const { tool, args, plan } = request;
   if ((tool === undefined) === (plan === undefined)) throw invalid('Give exactly one of tool and plan.');
   if (plan && Object.keys(args ?? {}).length > 0)
@@ -138,7 +139,7 @@ function checkSteps(operations: Iterable<Operation>, request: ActionRequest, own
     );
   }
 
-  const steps: Step[] = [];
+  const steps: PlanStep[] = [];
   for (const [index, { id = `step${index + 1}`, tool, args = {} }] of asked.entries()) {
     const operation = unattendedOperation(operations, tool);
     const step = { id, tool: operation.name, args };
@@ -149,7 +150,7 @@ function checkSteps(operations: Iterable<Operation>, request: ActionRequest, own
   return steps;
 }
 
-function faultIn({ id, args }: Step, operation: Operation, earlier: Step[], owner: Owner): string | null {
+function faultIn({ id, args }: PlanStep, operation: Operation, earlier: PlanStep[], owner: Owner): string | null {
   const isEarlier = (name = '') => earlier.some((step) => step.id === name);
   if (isEarlier(id)) return 'another step has this id.';
   const fault = faultInArguments(args, operation, ({ path }) => {

@@ -1,8 +1,8 @@
 // What a task or a trigger does when it fires: one tool, or a plan of them.
 import { z } from 'zod';
-import { boundedText, identifier } from '../../../../../shared/fields.ts';
-import { networkName } from '../../../../../shared/networks.ts';
-import { isTooDeep, MAX_NESTING } from '../../../../platform/nesting.ts';
+import { boundedText, identifier } from '../../../../shared/fields.ts';
+import { networkName } from '../../../../shared/networks.ts';
+import { isTooDeep, MAX_NESTING } from '../../../platform/nesting.ts';
 
 const MOST_STEPS = 20;
 
@@ -41,6 +41,8 @@ export const actionSchema = z.object({
   /** The task or trigger. Its firings never overlap, and share one history. */
   owner_id: z.string(),
   agent_id: z.string(),
+  /** The agent whose quotas it counts against. Without one, that is its own. */
+  root_id: z.string().optional(),
   steps: z.array(z.object({ id: z.string(), tool: z.string(), args: toolArguments })),
   /** The session made for it, if a step needs one and names none. */
   session_id: z.string().nullable(),
@@ -49,4 +51,4 @@ export const actionSchema = z.object({
 });
 
 export type Action = z.infer<typeof actionSchema>;
-export type Step = Action['steps'][number];
+export type PlanStep = Action['steps'][number];

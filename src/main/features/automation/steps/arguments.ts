@@ -1,7 +1,7 @@
 // Checks a step's arguments before they are known in full. Plans and workflows are held to the same rules.
 import type { z } from 'zod';
-import { describeIssues } from '../../../../platform/operations/issues.ts';
-import type { Operation } from '../../../../platform/operations/operation.ts';
+import { describeIssues } from '../../../platform/operations/issues.ts';
+import type { Operation } from '../../../platform/operations/operation.ts';
 import { misspeltAt, type Reference, referencesIn } from './references.ts';
 
 /** Data from a seller or a fact may not choose whose money is used or what runs, nor be read as Prolog. */

@@ -1,8 +1,8 @@
 // {"$ref": "steps.first.output.summary"} in a step's arguments stands for a whole value, and {"$join": [...]} for the
 // text of several. Both are data: no text is ever searched for them.
 import { z } from 'zod';
-import { GovernorError } from '../../../../../shared/errors.ts';
-import { isObject } from '../../../../../shared/json.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 
 export const reference = z.strictObject({
   $ref: z.string().describe('Names and list positions with dots between, such as steps.summary.output'),

@@ -1,15 +1,16 @@
 // Executes a run from its saved position until it ends or must wait. Steps run in order, and a step's items may run
 // concurrently. A stored result is never computed again, so a retried purchase always has its original arguments.
-import { within } from '../../../../../shared/errors.ts';
-import { isObject } from '../../../../../shared/json.ts';
-import { asText, resolveFields } from '../../scheduler/firing/references.ts';
-import { evaluateCondition } from '../file/conditions.ts';
-import { type Call, callsOf, type Step, type Workflow } from '../file/format.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
+import { asText, resolveFields } from '../steps/references.ts';
+import { evaluateCondition } from '../steps/conditions.ts';
+import { type Call, callsOf, type Step } from '../steps/format.ts';
 import { createStepCaller, failure, EMPTY_OUTCOME, type StepResult } from './call-step.ts';
 import { createLists, type List, outcomeOf, PAGE } from './lists.ts';
 import { createProgress } from './progress.ts';
+import type { Program } from './program.ts';
 import type { RunExit, Result, Run } from './records.ts';
-import type { RunFile, WorkflowParts } from './store.ts';
+import type { RunParts } from './store.ts';
 
 /** Other items go on while a payment is held, but a seller that never answers must not be paid for them all. */
 const MOST_PENDING = 8;
@@ -38,39 +39,46 @@ const placeText = (id: string, { position, label }: Pick<Result, 'position' | 'l
 
 /** Returns null if the signal interrupted it. Throws a GovernorError that names the step if a step cannot begin. */
 export async function executeRun(
-  parts: WorkflowParts,
+  parts: RunParts,
   run: Run,
-  file: RunFile,
-  signal: AbortSignal,
+  program: Program,
+  interruption: AbortSignal,
 ): Promise<RunExit | null> {
   const { store } = parts;
-  const { workflow } = file;
-  const lists = createLists(store, run, file);
-  const progress = createProgress(store, run, parts.onChange);
+  const { steps } = program;
+  const stopper = new AbortController();
+  const signal = AbortSignal.any([interruption, stopper.signal]);
+  const lists = createLists(store, run, steps, program.inputs);
+  const progress = createProgress(parts, run, () => stopper.abort());
+  const match = run.owner_id === null ? undefined : run.bindings;
+  /** A task with one tool has no step of its author's to name. */
+  const placeIn = match && steps.length === 1 ? () => '' : placeText;
 
-  function* itemsOf(list: List, places: number[]): Generator<Item> {
+  async function* itemsOf(list: List, places: number[]): AsyncGenerator<Item> {
     for (let from = run.position; from < list.length; from += PAGE) {
-      const stored = places.map(
-        (step) => new Map(store.resultsOf(run, step, from, PAGE).map((one) => [one.position, one])),
-      );
-      for (const [offset, value] of list.page(from).entries())
+      const pages = await Promise.all(places.map((step) => store.resultsOf(run, step, from, PAGE)));
+      const stored = pages.map((page) => new Map(page.map((one) => [one.position, one])));
+      for (const [offset, value] of (await list.page(from)).entries())
         yield { position: from + offset, value, before: stored.map((results) => results.get(from + offset)) };
     }
   }
 
-  function prepare(step: Step) {
-    const list = lists.itemsFor(step);
+  async function prepare(step: Step) {
+    const list = await lists.itemsFor(step);
     const calls = callsOf(step).map((call) => ({
       call,
       place: lists.placeOf(call.id),
-      ask: createStepCaller(parts, run, call, signal),
+      ask: createStepCaller(parts, run, program, call, signal),
     }));
     const ids = calls.map(({ call }) => call.id);
-    return { list, calls, shared: lists.scopeFor({ ...step, for_each: null }, ids) };
+    return { list, calls, shared: await lists.scopeFor({ ...step, for_each: null }, ids) };
   }
 
   async function runStep(step: Step): Promise<RunExit | undefined> {
-    const { list, calls, shared } = within(`Step "${step.id}": `, () => prepare(step));
+    const { list, calls, shared } = await prepare(step).catch((error: unknown) => {
+      if (!(error instanceof GovernorError)) throw error;
+      throw new GovernorError(error.code, `Step "${step.id}": ${error.message}`);
+    });
     for (const { place } of calls) Object.assign(run.tallies[place] ?? {}, { total: list.length });
     const { concurrency = 1 } = step;
     const unfinished = new Set<number>();
@@ -84,6 +92,7 @@ export async function executeRun(
         ...shared,
         steps: { ...shared.steps },
         outcomes: { ...shared.outcomes },
+        match,
         item: value,
         index: position + 1,
       };
@@ -95,7 +104,7 @@ export async function executeRun(
           const { ends, ...outcome } =
             skipUnless([step.steps && step.if, call.if], scope) ?? (await ask(scope, result));
           const { status, code } = outcome;
-          const message = `${placeText(call.id, { position, label })}${outcome.message}`;
+          const message = `${placeIn(call.id, { position, label })}${outcome.message}`;
           // A failure that a stop caused, or that affects the whole run, is not stored as this item's result.
           if (status === 'failed' && signal.aborted) return false;
           if (ends) {
@@ -103,12 +112,14 @@ export async function executeRun(
             return false;
           }
           result = { ...outcome, step: place, position, label };
-          const isRepeatable =
+          // Without a loop, the step's own end saves its result before anything else is called.
+          const mayWait =
+            !step.for_each ||
             status === 'skipped' ||
             (status === 'done' && outcome.amount !== '0' && index === calls.length - 1);
           if (status === 'pending') held.push({ status: 'waiting', code, message });
           else if (!isFinal(result, call)) exit ??= { status: 'failed', code, message };
-          await progress.record(result, before[index], isRepeatable);
+          await progress.record(result, before[index], mayWait);
           if (!isFinal(result, call)) return false;
         }
         scope.steps[call.id] = result.value;
@@ -123,7 +134,7 @@ export async function executeRun(
     );
     async function work(): Promise<void> {
       while (!signal.aborted && !exit && held.length < MOST_PENDING) {
-        const next = items.next();
+        const next = await items.next();
         if (next.done) return;
         const { position } = next.value;
         unfinished.add(position);
@@ -136,8 +147,8 @@ export async function executeRun(
 
     // A storage failure stops the other workers too, but their calls in flight are awaited first.
     const working = Array.from({ length: concurrency }, () =>
-      work().catch((error: unknown) => {
-        items.return(undefined);
+      work().catch(async (error: unknown) => {
+        await items.return(undefined);
         throw error;
       }),
     );
@@ -146,25 +157,24 @@ export async function executeRun(
     return exit ?? held[0];
   }
 
-  try {
-    for (const step of workflow.steps.slice(run.step)) {
-      const exit = await runStep(step);
-      if (signal.aborted) return null;
-      if (exit) return exit;
-      Object.assign(run, { step: run.step + 1, position: 0 });
+  for (const step of steps.slice(run.step)) {
+    let exit: RunExit | undefined;
+    try {
+      exit = await runStep(step);
+      if (!exit && !signal.aborted) Object.assign(run, { step: run.step + 1, position: 0, waiting_since: null });
+    } finally {
       await progress.save();
     }
-  } finally {
-    await progress.save();
+    if (signal.aborted && run.step < steps.length) return null;
+    if (exit) return exit;
   }
-
-  return completed(workflow, lists.scopeFor);
+  return completed(program, lists.scopeFor);
 }
 
 /** The work is done and paid for, so outputs that are too large do not fail it. */
-function completed({ outputs: wanted = {} }: Workflow, scopeFor: (value: unknown) => object): RunExit {
+async function completed({ outputs: wanted = {} }: Program, scopeFor: (value: unknown) => Promise<object>): Promise<RunExit> {
   try {
-    const outputs = resolveFields(wanted, scopeFor(wanted), ['outputs']);
+    const outputs = resolveFields(wanted, await scopeFor(wanted), ['outputs']);
     if (JSON.stringify(outputs).length <= MOST_OUTPUT_CHARACTERS)
       return { status: 'completed', code: null, message: null, outputs };
   } catch (error) {

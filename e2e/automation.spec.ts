@@ -84,7 +84,28 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
   await agent('logic_assert', { facts: ['lead(globex, many).'] });
   await expect(card(room, 'Triggers')).toContainText(/operator paused it.*Expected a number/);
   await expect(room.getByRole('link', { name: 'Needs you' })).toHaveText('Needs you 1');
+
+  await press(room, 'Edit big');
+  await expect(dialog.getByLabel('Tool', { exact: true })).toHaveValue('get_budget');
+  await dialog.getByRole('textbox', { name: 'Rule' }).fill('big(Name) :- lead(Name, many).');
+  await dialog.getByLabel('Then').selectOption('Buy a service');
+  await dialog.getByLabel('Text to send').fill('A big lead.');
+  await expectUsable(room, 'edit-trigger');
+  await press(dialog, 'Save trigger');
+  const big = room.getByRole('row', { name: /big\(Name\)/ });
+  await expect(big).toContainText('Active');
+  await agent('logic_assert', { facts: 'abcdef'.split('').map((name) => `lead(${name}, many).`) });
+  await expect(big).toContainText(/1 firing failed.*Failing/);
+  await expect(room.getByRole('link', { name: 'Needs you' })).toHaveText(/Needs you \d/);
+  await expectUsable(room, 'failing-trigger');
+  const { session_id } = (await agent('governor_triggers', {})).data.triggers.at(-1);
+  await must(room, 'set_session_cap', { session_id, session_cap: '12000' });
+  await press(room, 'Retry big');
+  await expect(big).toContainText('Active');
+  await expect.poll(async () => (await agent('get_budget', { session_id })).budget.settled).toBe('12000');
+
   await press(room, 'Turn off for buyer');
   await press(dialog, 'Turn off the loop');
   await expect(card(room, 'The loop')).toContainText('Off');
+  await expect(big).toContainText(/The loop is off.*Waiting/);
 });

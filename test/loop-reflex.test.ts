@@ -21,6 +21,89 @@ test('a trigger buys again after each payment, until its cap stops it', async ()
   });
 });
 
+test('failed firings are told to the operator, pause the trigger, and are retried without paying twice', async () => {
+  const { governor, must, state, watch, outcomes, trigger } = await openLoop();
+  const plan = [buyingFor('First.'), buyingFor(fromMatch('X'))];
+  await watch('wanted(X) :- lead(X).', { plan });
+  const { session_id } = await trigger('wanted');
+  const stalled = async () => (await governor.must('list_stalled')).stalled;
+  await state(leads(3));
+  expect(await outcomes('wanted', 3)).toEqual(['SETTLED', 'SETTLED', 'SESSION_CAP_EXCEEDED']);
+  expect(await stalled()).toMatchObject([
+    { status: 'failing', reason: expect.stringMatching(/^1 firing failed. SESSION_CAP/) },
+  ]);
+
+  await state(leads(5));
+  await outcomes('wanted', 5);
+  await state(leads(6));
+  expect(await stalled()).toMatchObject([{ name: 'wanted', status: 'paused' }]);
+  await governor.must('set_session_cap', { session_id, session_cap: '26000' });
+  await must('governor_resume_trigger', { name: 'wanted' });
+  expect(await outcomes('wanted', 6)).toEqual(Array(6).fill('SETTLED'));
+  expect((await governor.ask('get_budget', { session_id })).budget.settled).toBe('24000');
+  expect(await stalled()).toEqual([]);
+
+  await state(leads(7));
+  await outcomes('wanted', 7);
+  expect(await must('governor_resume_trigger', { name: 'wanted', retry: false })).toMatchObject({
+    status: 'active',
+    failures: 0,
+  });
+  expect((await outcomes('wanted', 7)).at(-1)).toBe('SESSION_CAP_EXCEEDED');
+});
+
+test('a trigger that is added again has only its new rule, and a refused one changes nothing', async () => {
+  const { ask, state, watch, query, matches, trigger } = await openLoop();
+  await state('size(a, 1). size(b, 5). size(c, 9).');
+  await watch('big(X) :- size(X, N), large(N). large(N) :- N > 8.');
+  await watch('other(X) :- size(X, N), large(N). large(N) :- N > 8.');
+  const rule = 'big(X) :- size(X, N), N < 6.';
+  expect((await ask('logic_constrain', { rule, trigger: { tool: 'freeze' } })).ok).toBe(false);
+  expect([await query('big(X)'), await matches('big')]).toEqual([[{ X: 'c' }], []]);
+  expect(await trigger('big')).toMatchObject({ status: 'active' });
+
+  await watch(rule);
+  await state('size(d, 2). size(e, 20).');
+  expect([await matches('big'), await matches('other')]).toEqual([[{ X: 'd' }], [{ X: 'e' }]]);
+  expect(await trigger('big')).toMatchObject({ rule });
+});
+
+test('releasing a quarantined fact does not fire again, and a match that really ends still does', async () => {
+  const { governor, must, state, watch, matches } = await openLoop();
+  const context = { context_id: 'buyer/default' };
+  await governor.must('declare_schema', { content: 'name: shop\ntypes: { vendor: {} }' });
+  await watch('seen(X) :- gadget(X) ; vendor(X).');
+  await state('gadget(g).');
+  await governor.triggersChecked();
+  expect(await governor.must('sweep_context', context)).toMatchObject({ quarantined: 1 });
+  await governor.triggersChecked();
+  const { handles } = await state('vendor(v).');
+  await governor.triggersChecked();
+  await must('logic_forget', { handles });
+  await governor.triggersChecked();
+  await state('vendor(v).');
+
+  const [{ proposition_id }] = (await governor.must('list_quarantined')).facts;
+  await governor.must('release_quarantined_proposition', { ...context, proposition_id });
+  expect((await matches('seen')).map(({ X }) => X)).toEqual(['g', 'v', 'v']);
+});
+
+test('an agent shares its quota with its children, until they are revoked', async () => {
+  const { governor, must, ask } = await openLoop();
+  const { agent_id } = await must('delegate_budget', { name: 'helper', amount: '1000' }).then(
+    ({ agent }) => ({ agent_id: agent.name }),
+  );
+  const child = loopOf(governor, agent_id);
+  await child.must('governor_enable');
+  const percept = (name: string) => ({ name, tool: 'list_guards', path: 'data.guards' });
+  await Promise.all(
+    Array.from({ length: 50 }, (_, at) => child.must('governor_add_percept', percept(`p${at}`))),
+  );
+  expect((await ask('governor_add_percept', percept('own'))).code).toBe('TOO_MANY_PERCEPTS');
+  await must('revoke_delegation', { name: 'helper' });
+  await must('governor_add_percept', percept('own'));
+});
+
 test('it fires once for each new match, across a restart, and again if a match ends and comes back', async () => {
   const { state, watch, matches, reopen, governor } = await openLoop();
   await state('lead(old).');
@@ -88,6 +171,7 @@ test('nothing fires while the loop is off or the trigger is paused', async () =>
   await must('governor_disable');
   await state('lead(off).');
   expect(await matches('seen')).toEqual([]);
+  expect((await must('governor_status')).triggers.by_status).toEqual({ waiting: 1 });
   await must('governor_enable');
   await outcomes('seen', 1);
 
@@ -121,18 +205,28 @@ test('an agent cannot resume or replace a trigger that the operator paused', asy
 });
 
 test('a trigger that sets itself off is paused at a depth of 16, and says so', async () => {
-  const { must, watch, trigger } = await openLoop();
+  const { governor, must, watch, trigger } = await openLoop();
   const step = (value: unknown) => ({ facts: [{ entity: 'chain', attribute: 'step', value }] });
   await watch('next(M) :- attribute(chain, step, N), M is N + 1.', {
     tool: 'logic_assert',
     args: step(fromMatch('M')),
   });
+  await governor.triggersChecked();
   await must('logic_assert', step(0));
 
   await eventually(() => trigger('next')).toMatchObject({ status: 'paused', fire_count: 16 });
   expect((await must('governor_status')).triggers.problems).toEqual([
     { name: 'next', reason: expect.stringContaining('16 times in a row') },
   ]);
+});
+
+test("facts from outside do not count as a chain, however many follow the trigger's actions", async () => {
+  const { governor, watch, outcomes } = await openLoop();
+  await watch('seen(X) :- lead(X).');
+  for (let count = 1; count <= 18; count++) {
+    await governor.must('logic_assert', { agent_id: 'buyer', facts: [`lead(l${count}).`] });
+    await outcomes('seen', count);
+  }
 });
 
 test('matches past the rate wait for the next minute, and none is lost', async () => {

@@ -12,12 +12,13 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import { toJson } from '../../core/ledger/journal.ts';
 import type { ApprovedService } from '../../core/ledger/records.ts';
 import type { Caller } from '../../platform/operations/operation.ts';
+import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
 import type { UpstreamClient } from './upstream-client.ts';
 import { toolNames } from './names.ts';
 import { createSecrets } from './secrets.ts';
 import { isUpstreamTool, SEPARATOR } from './separator.ts';
-import { createGatewayStore, type GatewayDatabase, type Price } from './store.ts';
+import { createGatewayStore, type Price } from './store.ts';
 import type { OfferedTool, ToolOperation } from './tool-operation.ts';
 import {
   refusalOfTool,
@@ -41,7 +42,7 @@ export interface GatewayParts {
   /** Reads from the verified journal, so that an edited database row cannot start a program or grant a tool. */
   verified: Queries;
   feed: Feed;
-  database: GatewayDatabase;
+  database: FeatureDatabase;
   keyring: Keyring;
   isDaemon: boolean;
   onChange: () => void;
@@ -80,10 +81,10 @@ export function createGateway(parts: GatewayParts) {
       isDaemon,
       async launch() {
         const upstream = upstreamNamed(await upstreamsIn(verified), name);
-        return [upstream, secrets.read(upstream.secrets_digest)];
+        return [upstream, await secrets.read(upstream.secrets_digest)];
       },
-      onTools(upstream, tools) {
-        store.putTools(upstream, tools);
+      async onTools(upstream, tools) {
+        await store.putTools(upstream, tools);
         return refresh();
       },
       onHealth({ state, problem }) {
@@ -94,12 +95,16 @@ export function createGateway(parts: GatewayParts) {
     });
   }
 
-  function toolsOf([, { toolOperation }]: Loaded, { upstream, client }: Server, approved: ApprovedService[]) {
+  async function toolsOf(
+    [, { toolOperation }]: Loaded,
+    { upstream, client }: Server,
+    approved: ApprovedService[],
+  ) {
     const server = upstream.name;
-    const listed = store.tools(upstream);
+    const listed = await store.tools(upstream);
     const names = toolNames(server, listed?.map(({ name }) => name) ?? []);
-    function onPrices(tool: string, prices: Price[]): void {
-      store.putPrices(server, tool, prices);
+    async function onPrices(tool: string, prices: Price[]): Promise<void> {
+      await store.putPrices(server, tool, prices);
       onChange();
     }
     return listed?.flatMap((tool) => {
@@ -123,9 +128,12 @@ export function createGateway(parts: GatewayParts) {
     if (isClosed) return;
     const upstreams = await upstreamsIn(ledger);
     if (upstreams.length === 0 && known.length === 0) return;
-    const [loaded, services] = await Promise.all([load(), ledger.lists.services()]);
+    const [loaded, services, digests] = await Promise.all([
+      load(),
+      ledger.lists.services(),
+      store.listDigests(),
+    ]);
     if (isClosed) return;
-    const digests = store.listDigests();
     let hasChanged = !isDeepStrictEqual(upstreams, known);
     known = upstreams;
 
@@ -140,14 +148,14 @@ export function createGateway(parts: GatewayParts) {
         toolsKey: '',
       };
       servers.set(name, Object.assign(server, { upstream }));
-      if (secrets_digest !== null) secrets.moveToVault(secrets_digest);
+      if (secrets_digest !== null) await secrets.moveToVault(secrets_digest);
       const wasUnlocked = server.client.failure()?.code === 'VAULT_LOCKED' && keyring.isUnlocked();
       if (isDaemon && (server.toolsKey === '' || wasUnlocked)) server.client.connected().catch(() => {});
 
       const approved = services.filter(({ url }) => toolAt(url)?.server === name);
       const toolsKey = toJson({ approved, listed: digests.find((row) => row.server === name) });
       if (toolsKey === server.toolsKey) continue;
-      Object.assign(server, { toolsKey, tools: toolsOf(loaded, server, approved) });
+      Object.assign(server, { toolsKey, tools: await toolsOf(loaded, server, approved) });
       hasChanged = true;
     }
     if (!hasChanged) return;

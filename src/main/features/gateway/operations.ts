@@ -32,8 +32,8 @@ const MOST_CONFIGURATION_CHARACTERS = 500_000;
 const oneServer = z.strictObject({ name: serverName });
 const serverList = z.object({ servers: z.array(serverSummary) });
 
-const view = (gateway: Gateway, server: Server) =>
-  viewServer(server, gateway.store.prices(server.upstream.name));
+const view = async (gateway: Gateway, server: Server) =>
+  viewServer(server, await gateway.store.prices(server.upstream.name));
 
 /** A server that fails to start does not fail the call. Its state gives the reason. */
 async function started(gateway: Gateway, name: string): Promise<Server> {
@@ -50,16 +50,19 @@ async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], cal
   const described = await Promise.all(inputs.map(describeServer));
   await assertMaySteer(ledger, call);
   const hasVault = (await ledger.sealKey()) !== undefined;
-  const registrations = described.map(({ secrets, ...rest }) => ({
-    ...rest,
-    secret_names: Object.keys(secrets),
-    secrets_digest: gateway.secrets.save(secrets, hasVault),
-  }));
+  const registrations = await Promise.all(
+    described.map(async ({ secrets, ...rest }) => ({
+      ...rest,
+      secret_names: Object.keys(secrets),
+      secrets_digest: await gateway.secrets.save(secrets, hasVault),
+    })),
+  );
   const replaced = (await upstreamsIn(ledger)).filter(({ name }) =>
     inputs.some((input) => input.name === name),
   );
   await ledger.record({ entries: registrations.map((data) => ({ kind: 'UPSTREAM_SET', data })) }, call.seal);
-  for (const { secrets_digest } of replaced) if (secrets_digest) gateway.store.dropSecrets(secrets_digest);
+  for (const { secrets_digest } of replaced)
+    if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);
   return Promise.all(inputs.map(({ name }) => started(gateway, name)));
 }
 
@@ -99,7 +102,7 @@ export const gatewayOperations = [
     output: serverView,
     async run(input, needs, call) {
       await addServers(needs, [input], call);
-      return ok(view(needs.gateway, await needs.gateway.serverNamed(input.name)));
+      return ok(await view(needs.gateway, await needs.gateway.serverNamed(input.name)));
     },
   }),
 
@@ -136,7 +139,7 @@ export const gatewayOperations = [
     command: 'gateway show <name>',
     input: oneServer,
     output: serverView,
-    run: async ({ name }, { gateway }) => ok(view(gateway, await gateway.serverNamed(name))),
+    run: async ({ name }, { gateway }) => ok(await view(gateway, await gateway.serverNamed(name))),
   }),
 
   operation({
@@ -150,7 +153,7 @@ export const gatewayOperations = [
     output: serverView,
     async run({ name }, { gateway }) {
       (await gateway.serverNamed(name)).client.reset();
-      return ok(view(gateway, await started(gateway, name)));
+      return ok(await view(gateway, await started(gateway, name)));
     },
   }),
 
@@ -170,8 +173,8 @@ export const gatewayOperations = [
         entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
       });
       await gateway.refresh();
-      gateway.store.forget(name);
-      if (secrets_digest) gateway.store.dropSecrets(secrets_digest);
+      await gateway.store.forget(name);
+      if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);
       return ok({ name });
     },
   }),
@@ -247,7 +250,7 @@ export const gatewayOperations = [
       };
       const data = { ...terms, url, method: 'POST', allow_private: false } as const;
       await ledger.approveService(data, seal);
-      const { tools } = view(gateway, await gateway.serverNamed(tool.server));
+      const { tools } = await view(gateway, await gateway.serverNamed(tool.server));
       const approved = tools.find(({ name }) => name === service_id);
       if (!approved) throw unknown;
       return ok(approved);

@@ -36,14 +36,18 @@ export function createSecrets(
   const keyIn = (place: 'vault' | 'file') =>
     place === 'vault' ? vaultKeyFor(subject, keyring, isDaemon) : fileKey();
 
-  function put(secrets: SaltedSecrets, place: 'vault' | 'file'): string {
+  async function put(secrets: SaltedSecrets, place: 'vault' | 'file'): Promise<string> {
     const digest = digestFor(secrets);
-    store.putSecrets(digest, { place, box: Buffer.from(encrypt(keyIn(place), secrets)).toString('base64') });
+    await store.putSecrets({
+      digest,
+      place,
+      box: Buffer.from(encrypt(keyIn(place), secrets)).toString('base64'),
+    });
     return digest;
   }
 
-  function open(digest: string): SaltedSecrets | undefined {
-    const row = store.secrets(digest);
+  async function open(digest: string): Promise<SaltedSecrets | undefined> {
+    const row = await store.secrets(digest);
     const secrets =
       row && saltedSecrets.safeParse(decrypt(keyIn(row.place), Buffer.from(row.box, 'base64'))).data;
     return secrets && digestFor(secrets) === digest ? secrets : undefined;
@@ -51,13 +55,13 @@ export function createSecrets(
 
   return {
     /** Returns the digest for the ledger, or null if there are no secrets. */
-    save(values: Record<string, string>, hasVault: boolean): string | null {
+    async save(values: Record<string, string>, hasVault: boolean): Promise<string | null> {
       if (Object.keys(values).length === 0) return null;
       return put({ salt: randomBytes(16).toString('hex'), values }, hasVault ? 'vault' : 'file');
     },
 
-    read(digest: string | null): Record<string, string> {
-      const values = digest === null ? {} : open(digest)?.values;
+    async read(digest: string | null): Promise<Record<string, string>> {
+      const values = digest === null ? {} : (await open(digest))?.values;
       if (values) return values;
       throw new GovernorError(
         'INVALID_SETTINGS',
@@ -69,9 +73,10 @@ export function createSecrets(
      * Re-encrypts secrets that were stored before there was a passphrase. It does nothing while the vault is
      * locked.
      */
-    moveToVault(digest: string): void {
-      const secrets = keyring.isUnlocked() && store.secrets(digest)?.place === 'file' && open(digest);
-      if (secrets) put(secrets, 'vault');
+    async moveToVault(digest: string): Promise<void> {
+      const secrets =
+        keyring.isUnlocked() && (await store.secrets(digest))?.place === 'file' && (await open(digest));
+      if (secrets) await put(secrets, 'vault');
     },
   };
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
+import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
 import { storedJson } from '../../platform/storage/stored-json.ts';
 import type { Upstream } from './upstreams.ts';
 
@@ -38,53 +39,72 @@ export type ListedTool = z.output<typeof listedTool>;
 export const priceView = z.object({ network: chainNetworkName, pay_to: z.string(), amount: amountText });
 export type Price = z.output<typeof priceView>;
 
-const secretsRow = z.object({ place: z.enum(['vault', 'file']), box: z.base64() });
-const digestRow = z.object({ server: z.string(), digest: z.string() });
-const toolsRow = z.object({ tools: storedJson(z.array(listedTool)) });
-const pricesRow = z.object({ tool: z.string(), prices: storedJson(z.array(priceView)) });
+const storedTools = storedJson(z.array(listedTool));
+const storedPrices = storedJson(z.array(priceView));
 
-export interface GatewayDatabase {
-  run: (statement: string, ...values: unknown[]) => unknown;
-  select<Row>(row: z.ZodType<Row>, query: string, ...values: unknown[]): Row[];
+interface Tables {
+  upstream_secrets: { digest: string; place: 'vault' | 'file'; box: string };
+  upstream_tools: { server: string; seq: number; digest: string; tools: string };
+  upstream_prices: { server: string; tool: string; prices: string };
 }
 
 export type GatewayStore = ReturnType<typeof createGatewayStore>;
 
-export function createGatewayStore(database: GatewayDatabase) {
-  const { run } = database;
+export function createGatewayStore(database: FeatureDatabase) {
+  const db = database.tables<Tables>();
+  const digests = db.selectFrom('upstream_tools').select(['server', 'digest']);
 
   return {
     secrets: (digest: string) =>
-      database.select(secretsRow, 'SELECT * FROM upstream_secrets WHERE digest = ?', digest).at(0),
-    putSecrets: (digest: string, { place, box }: z.output<typeof secretsRow>) =>
-      run('INSERT OR REPLACE INTO upstream_secrets VALUES (?, ?, ?)', digest, place, box),
-    dropSecrets: (digest: string) => run('DELETE FROM upstream_secrets WHERE digest = ?', digest),
+      db.selectFrom('upstream_secrets').selectAll().where('digest', '=', digest).executeTakeFirst(),
+    putSecrets: (row: Tables['upstream_secrets']) =>
+      db
+        .insertInto('upstream_secrets')
+        .values(row)
+        .onConflict((key) => key.column('digest').doUpdateSet(row))
+        .execute(),
+    dropSecrets: (digest: string) => db.deleteFrom('upstream_secrets').where('digest', '=', digest).execute(),
 
     /** A digest changes whenever any process stores a new tool list for that server. */
-    listDigests: () => database.select(digestRow, 'SELECT server, digest FROM upstream_tools'),
+    listDigests: () => digests.execute(),
     /** Returns the last stored tool list, or undefined if this registration has never listed its tools. */
-    tools: ({ name, seq }: Upstream) =>
-      database
-        .select(toolsRow, 'SELECT tools FROM upstream_tools WHERE server = ? AND seq = ?', name, seq)
-        .at(0)?.tools,
-    putTools({ name, seq }: Upstream, tools: ListedTool[]): void {
-      const text = JSON.stringify(tools);
-      const digest = digestOf(`${seq} ${text}`);
-      if (this.listDigests().some((row) => row.server === name && row.digest === digest)) return;
-      run('INSERT OR REPLACE INTO upstream_tools VALUES (?, ?, ?, ?)', name, seq, digest, text);
+    async tools({ name: server, seq }: Upstream) {
+      const query = db
+        .selectFrom('upstream_tools')
+        .select('tools')
+        .where((row) => row.and({ server, seq }));
+      return storedTools.optional().parse((await query.executeTakeFirst())?.tools);
+    },
+    async putTools({ name: server, seq }: Upstream, listed: ListedTool[]): Promise<void> {
+      const tools = JSON.stringify(listed);
+      const row = { server, seq, tools, digest: digestOf(`${seq} ${tools}`) };
+      if ((await digests.where('server', '=', server).executeTakeFirst())?.digest === row.digest) return;
+      await db
+        .insertInto('upstream_tools')
+        .values(row)
+        .onConflict((key) => key.column('server').doUpdateSet(row))
+        .execute();
     },
 
     /** Returns the prices that each tool quoted when it was last called without payment. */
-    prices(server: string): Map<string, Price[]> {
-      const rows = database.select(pricesRow, 'SELECT * FROM upstream_prices WHERE server = ?', server);
-      return new Map(rows.map(({ tool, prices }) => [tool, prices]));
+    async prices(server: string): Promise<Map<string, Price[]>> {
+      const rows = await db.selectFrom('upstream_prices').selectAll().where('server', '=', server).execute();
+      return new Map(rows.map(({ tool, prices }) => [tool, storedPrices.parse(prices)]));
     },
-    putPrices: (server: string, tool: string, prices: Price[]) =>
-      run('INSERT OR REPLACE INTO upstream_prices VALUES (?, ?, ?)', server, tool, JSON.stringify(prices)),
+    async putPrices(server: string, tool: string, prices: Price[]): Promise<void> {
+      const row = { server, tool, prices: JSON.stringify(prices) };
+      await db
+        .insertInto('upstream_prices')
+        .values(row)
+        .onConflict((key) => key.columns(['server', 'tool']).doUpdateSet(row))
+        .execute();
+    },
 
-    forget(server: string): void {
-      run('DELETE FROM upstream_tools WHERE server = ?', server);
-      run('DELETE FROM upstream_prices WHERE server = ?', server);
-    },
+    forget: (server: string) =>
+      Promise.all(
+        (['upstream_tools', 'upstream_prices'] as const).map((table) =>
+          db.deleteFrom(table).where('server', '=', server).execute(),
+        ),
+      ),
   };
 }

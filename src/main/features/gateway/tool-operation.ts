@@ -29,7 +29,7 @@ export interface ToolParts {
   ledger: Ledger;
   log: (message: string) => void;
   call: (call: ToolCall) => Promise<ToolReply>;
-  onPrices: (tool: string, prices: Price[]) => void;
+  onPrices: (tool: string, prices: Price[]) => Promise<void>;
 }
 
 export type ToolOperation = Operation<{ gate: Gate }>;
@@ -79,9 +79,9 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): ToolOperatio
   const isRead = hints.readOnlyHint === true;
   const input = toolInput(tool.inputSchema, isPaid);
 
-  function unapproved(challenge: Challenge, network: Network | undefined): Reply {
+  async function unapproved(challenge: Challenge, network: Network | undefined): Promise<Reply> {
     const prices = pricesIn(challenge);
-    parts.onPrices(tool.name, prices);
+    await parts.onPrices(tool.name, prices);
     const price = prices.find((one) => one.network === network) ?? prices[0];
     if (!price) {
       return refused(

@@ -32,13 +32,13 @@ export interface Evaluation {
   history: History | null;
 }
 
-export type Evaluator = ReturnType<typeof createEvaluator>;
+export type Evaluator = Awaited<ReturnType<typeof createEvaluator>>;
 
 /**
  * An agent's guard reads that agent's namespace in the fact store. The operator's never touches the store: it reads
  * `operatorFacts`, which come from the ledger.
  */
-export function createEvaluator(
+export async function createEvaluator(
   logic: Logic,
   guard: GuardTerms,
   ownerId: string | null,
@@ -46,7 +46,7 @@ export function createEvaluator(
 ) {
   const program: Source[] = [{ rules: guard.rule }];
   if (ownerId !== null) program.push({ world: { owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE } });
-  const reads = logic.dependencies(VERDICT_GOAL, program);
+  const reads = await logic.dependencies(VERDICT_GOAL, program);
   const fromLedger = [...reads].filter(isLedgerPredicate);
   const ownFacts = operatorFacts.filter(({ name, args }) => reads.has(`${name}/${args.length}`));
 

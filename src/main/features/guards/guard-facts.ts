@@ -48,7 +48,7 @@ export async function syncGuardFactStatus(
   status: Entry['status'],
 ): Promise<void> {
   if (!isOperatorGuardWorld(world)) return;
-  const facts = logic.list(world, { handles }, { limit: handles.length }).map(guardFactJson);
+  const facts = (await logic.list(world, { handles }, { limit: handles.length })).map(guardFactJson);
   const moved = status === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts };
   await ledger.changeGuardFacts(moved, call.seal);
 }

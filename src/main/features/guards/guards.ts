@@ -33,10 +33,10 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
    * Only the operator's evaluators are cached, because an agent can change the rules in its namespace without touching
    * the ledger.
    */
-  function evaluatorOf(guard: Guard, set: GuardSet, ownerId: string | null): Evaluator {
+  async function evaluatorOf(guard: Guard, set: GuardSet, ownerId: string | null): Promise<Evaluator> {
     if (ownerId !== null) return createEvaluator(logic, guard, ownerId, []);
     const evaluators = operatorEvaluators.get(set) ?? new Map<Guard, Evaluator>();
-    const evaluator = evaluators.get(guard) ?? createEvaluator(logic, guard, null, factsOf(set));
+    const evaluator = evaluators.get(guard) ?? (await createEvaluator(logic, guard, null, factsOf(set)));
     operatorEvaluators.set(set, evaluators.set(guard, evaluator));
     return evaluator;
   }
@@ -57,7 +57,7 @@ export function createGuards({ logic, ledgerFacts, trusted, now, log }: GuardPar
     let history = null;
     for (const guard of set.guards) {
       try {
-        const evaluator = evaluatorOf(guard, set, ownerId);
+        const evaluator = await evaluatorOf(guard, set, ownerId);
         if (evaluator.readsLedger && !history) {
           await beforeCounting?.();
           // The count is read before the facts. If the facts are newer, the commit sees a stale count and evaluates

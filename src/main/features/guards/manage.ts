@@ -43,9 +43,9 @@ export async function validatedEvaluator(
   const stored =
     ownerId === null
       ? facts.map(({ name, args }) => `${name}/${args.length}`)
-      : logic
-          .predicates({ owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE })
-          .map(({ predicate }) => predicate);
+      : (await logic.predicates({ owner: ownerNamed(ownerId), namespace: GUARD_NAMESPACE })).map(
+          ({ predicate }) => predicate,
+        );
   admitGuard(guard.rule, stored);
   requireAddressesAsShown(guard.rule);
   return createEvaluator(logic, guard, ownerId, facts);

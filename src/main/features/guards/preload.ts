@@ -12,9 +12,10 @@ export async function preloadForGuards(
   signal: AbortSignal,
 ): Promise<void> {
   const sets = await ledger.lists.rows('guards', null, MOST_OWNERS);
-  const isNeeded = sets.some(([key, { guards }]) => {
-    const ownerId = ownerOfKey(key);
-    return guards.some((guard) => createEvaluator(logic, guard, ownerId, []).readsLedger);
-  });
-  if (isNeeded) await ledgerFacts.preload(longJobs, signal);
+  for (const [key, { guards }] of sets) {
+    for (const guard of guards) {
+      const { readsLedger } = await createEvaluator(logic, guard, ownerOfKey(key), []);
+      if (readsLedger) return void (await ledgerFacts.preload(longJobs, signal));
+    }
+  }
 }

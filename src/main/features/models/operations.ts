@@ -106,13 +106,13 @@ export const modelOperations = [
 
       const provider = { provider_id: input.provider_id, api: spoken, network, base_url };
       const replaced = findProvider(await providersIn(ledger), input.provider_id);
-      const secrets_digest = api_key ? models.keys.save(provider, api_key, hasVault) : null;
+      const secrets_digest = api_key ? await models.keys.save(provider, api_key, hasVault) : null;
       const extra_fields = input.extra_fields ?? replaced?.extra_fields ?? [];
       await ledger.record(
         { entries: [{ kind: 'PROVIDER_SET', data: { ...provider, extra_fields, secrets_digest } }] },
         call.seal,
       );
-      models.keys.drop(replaced?.secrets_digest ?? null);
+      await models.keys.drop(replaced?.secrets_digest ?? null);
       return shown(needs, input.provider_id);
     },
   }),
@@ -160,7 +160,7 @@ export const modelOperations = [
     async run(data, { ledger, models }) {
       const { secrets_digest } = providerNamed(await providersIn(ledger), data.provider_id);
       await ledger.record({ entries: [{ kind: 'PROVIDER_REMOVED', data }] });
-      models.keys.drop(secrets_digest);
+      await models.keys.drop(secrets_digest);
       return ok(data);
     },
   }),

@@ -1,16 +1,15 @@
 // A provider's key is encrypted together with where it may go, so an edited row cannot send it anywhere else.
 import { GovernorError, hasCode } from '../../../shared/errors.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
+import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
 import { createSecrets } from '../gateway/secrets.ts';
-import { createGatewayStore, type GatewayDatabase } from '../gateway/store.ts';
+import { createGatewayStore } from '../gateway/store.ts';
 import type { Provider } from './providers.ts';
 
 export interface KeyParts {
-  database: GatewayDatabase;
+  database: FeatureDatabase;
   keyring: Keyring;
   isDaemon: boolean;
-  /** Loads what other instances have stored. */
-  catchUp?: () => Promise<void>;
 }
 
 type Destination = Pick<Provider, 'provider_id' | 'api' | 'network' | 'base_url'>;
@@ -18,7 +17,7 @@ type Destination = Pick<Provider, 'provider_id' | 'api' | 'network' | 'base_url'
 const destinationOf = ({ provider_id, api, network, base_url }: Destination) =>
   `${provider_id} ${api} ${network} ${base_url}`;
 
-export function createProviderKeys({ database, keyring, isDaemon, catchUp }: KeyParts) {
+export function createProviderKeys({ database, keyring, isDaemon }: KeyParts) {
   const store = createGatewayStore(database);
   const secrets = createSecrets(store, keyring, isDaemon, "A provider's key is");
   /** By digest. They are forgotten when the vault is locked. */
@@ -31,10 +30,9 @@ export function createProviderKeys({ database, keyring, isDaemon, catchUp }: Key
   }
 
   async function open(digest: string, providerId: string): Promise<Record<string, string>> {
-    if (!store.secrets(digest)) await catchUp?.();
     try {
-      secrets.moveToVault(digest);
-      const values = secrets.read(digest);
+      await secrets.moveToVault(digest);
+      const values = await secrets.read(digest);
       opened.set(digest, values);
       return values;
     } catch (error) {
@@ -47,9 +45,9 @@ export function createProviderKeys({ database, keyring, isDaemon, catchUp }: Key
     save: (provider: Destination, api_key: string, hasVault: boolean) =>
       secrets.save({ api_key, destination: destinationOf(provider) }, hasVault),
 
-    drop(digest: string | null): void {
+    async drop(digest: string | null): Promise<void> {
       if (digest === null) return;
-      store.dropSecrets(digest);
+      await store.dropSecrets(digest);
       opened.delete(digest);
     },
 

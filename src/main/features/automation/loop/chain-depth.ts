@@ -5,7 +5,7 @@ export const DEEPEST_CHAIN = 16;
 export type Chains = ReturnType<typeof createChains>;
 
 /**
- * Facts do not record which call made them, so they get the lowest depth among the calls that ran at the time. Ordinary
+ * Facts do not record which call made them, so they get the lowest depth among the calls that ran when they were stored. Ordinary
  * calls are therefore never mistaken for a chain. A chain hidden among them is still bounded by the rate limit.
  */
 export function createChains() {
@@ -28,10 +28,11 @@ export function createChains() {
       };
     },
 
+    /** Infinity if the agent has had no call in flight since that moment. */
     depthSince(agentId: string, since: number): number {
       const byDepth = callsByAgent.get(agentId) ?? [];
       const least = byDepth.findIndex((calls) => calls && (calls.inFlight > 0 || calls.endedAt >= since));
-      return Math.max(0, least);
+      return least < 0 ? Infinity : least;
     },
   };
 }

@@ -25,16 +25,11 @@ function purchaseIn({ data }: Reply): string | null {
 export function createEnrichment(
   { logic, sessions, chains, now, log }: LoopParts,
   cache: ResultCache,
-  onActivity: (agentId: string, predicates: readonly string[]) => void,
+  onActivity: (agentId: string, predicates: readonly string[], depth: number) => void,
 ): Observe {
   const logOnce = withoutRepeats(log);
 
-  function report(error: unknown): null {
-    logOnce(`A call was not recorded as a fact: ${messageOf(error)}`);
-    return null;
-  }
-
-  function record(agentId: string, tool: string, reply: Reply): Reply {
+  function record(agentId: string, tool: string, reply: Reply, depth: number): Reply {
     const time = now();
     const status = reply.ok ? 'ok' : reply.code.toLowerCase();
     const facts: Fact[] = [{ name: 'tool_executed', args: [agentId, tool, time, status] }];
@@ -44,7 +39,7 @@ export function createEnrichment(
     if (ref !== null) facts.push({ name: 'tool_result_cached', args: [agentId, tool, ref, time] });
 
     logic.record(worldOf(agentId, 'default'), facts, CALLS_KEPT);
-    onActivity(agentId, ACTIVITY_PREDICATES.slice(0, facts.length));
+    onActivity(agentId, ACTIVITY_PREDICATES.slice(0, facts.length), depth);
     if (ref !== null) reply.cache_ref = ref;
     return reply;
   }
@@ -55,11 +50,7 @@ export function createEnrichment(
     const isActingAsAgent = operation?.roles.includes('agent') && !(attended && operation.effect === 'read');
     if (caller.role === 'vendor' || (caller.role === 'operator' && !isActingAsAgent)) return null;
     const agentId = caller.role === 'agent' ? caller.agentId : OPERATOR_AGENT;
-    try {
-      if (sessions.modeOf(agentId) !== 'full' || LOOP_TOOLS.test(tool)) return null;
-    } catch (error) {
-      return report(error);
-    }
+    if (sessions.modeOf(agentId) !== 'full' || LOOP_TOOLS.test(tool)) return null;
 
     const end = chains.begin(agentId, chainDepth);
     return (reply, input) => {
@@ -68,9 +59,10 @@ export function createEnrichment(
       const usedModel = typeof input === 'object' && input !== null && 'question' in input;
       if (tool === 'logic_query' && reply.ok && !usedModel) sessions.countQuery(agentId);
       try {
-        return record(agentId, tool, reply);
+        return record(agentId, tool, reply, chainDepth);
       } catch (error) {
-        return report(error) ?? reply;
+        logOnce(`A call was not recorded as a fact: ${messageOf(error)}`);
+        return reply;
       }
     };
   };

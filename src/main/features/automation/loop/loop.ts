@@ -2,23 +2,24 @@
 import { messageOf } from '../../../../shared/errors.ts';
 import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
-import { createFirer } from '../scheduler/firing/firer.ts';
-import { readSensor } from './read-sensor.ts';
-import { createScheduler } from '../scheduler/scheduler.ts';
+import { createFirer } from '../runs/firer.ts';
+import { createRunner } from '../runs/runner.ts';
 import { worldOf } from '../runtime/agents.ts';
-import { createChains } from './chain-depth.ts';
 import { createDriver } from '../runtime/driver.ts';
+import { createLoopSessions } from '../runtime/sessions.ts';
+import { DEFAULT_POLL_SECONDS } from '../scheduler/schedule/condition.ts';
+import { createScheduler } from '../scheduler/scheduler.ts';
+import { createChains } from './chain-depth.ts';
 import { createEnrichment } from './enrichment.ts';
+import type { LoopParts } from './parts.ts';
 import { createPercepts } from './percepts.ts';
-import { createReflectionStore } from './reflection-store.ts';
+import { createPoller, type Poll } from './poller.ts';
+import { periodFor, readSensor, sourceOfSensor } from './readings.ts';
 import { createReflection } from './reflection.ts';
 import { createReflex } from './reflex.ts';
 import { createResultCache } from './result-cache.ts';
-import { createLoopSessions } from '../runtime/sessions.ts';
-import { triggerHookOver } from './trigger-hook.ts';
 import { createTriggerStore } from './trigger-store.ts';
 import { createTriggers } from './triggers.ts';
-import type { LoopParts } from './parts.ts';
 
 const TICK_MS = 30_000;
 
@@ -27,49 +28,62 @@ type Given = Omit<LoopParts, 'driver' | 'sessions' | 'chains'> & { featureStorag
 export type Loop = ReturnType<typeof createLoop>;
 
 export function createLoop(given: Given) {
-  const { featureStorage, database, ledger, now, onChange, log } = given;
+  const { featureStorage, database, ledger, logic, now, onChange, log } = given;
   const driver = createDriver(featureStorage, log);
   const sessions = createLoopSessions({ database, driver, now });
   const parts = { ...given, driver, sessions, chains: createChains() };
 
-  const firer = createFirer(parts);
-  const reflections = createReflectionStore(database, now);
-  const reflection = createReflection(parts, reflections);
+  const runner = createRunner(parts);
+  const firer = createFirer(parts, runner);
+  const reflection = createReflection(parts);
   const triggerParts = { ...parts, store: createTriggerStore(database), firer, reflection };
   const reflex = createReflex(triggerParts);
   const triggers = createTriggers(triggerParts, reflex.refresh);
-  const percepts = createPercepts(parts);
   const cache = createResultCache(parts);
-
   const scheduler = createScheduler({
     ...parts,
     firer,
-    predicatesOf: (agentId) =>
-      given.logic.predicates(worldOf(agentId, 'default')).map(({ predicate }) => predicate),
+    predicatesOf: async (agentId) =>
+      (await logic.predicates(worldOf(agentId, 'default'))).map(({ predicate }) => predicate),
     readSensor: (agentId, sensor, signal) => readSensor(parts, agentId, sensor, signal),
   });
+
+  async function polls(): Promise<Poll[]> {
+    const sensors = (await scheduler.sensors.active()).map(({ id, agent_id, sensor }): Poll => ({
+      id,
+      agent_id,
+      everySeconds: periodFor(sourceOfSensor(sensor), sensor.every_seconds ?? DEFAULT_POLL_SECONDS),
+      async read(signal) {
+        const value = await readSensor(parts, agent_id, sensor, signal);
+        return () => scheduler.sensors.record(id, value);
+      },
+      fail: (problem) => scheduler.sensors.record(id, { problem }),
+    }));
+    return [...sensors, ...(await percepts.polls())];
+  }
+  const percepts = createPercepts(parts, createPoller(parts, polls));
 
   sessions.onChange((agentId) => {
     reflex.refresh(agentId);
     onChange();
   });
+  // If this fails, the next tick does it again and reports why.
+  database.onRemoteChange(() => void (driver.isDriving() && reflex.reload().catch(() => {})));
 
   async function disable(agentId: string) {
-    const ended = sessions.end(agentId);
+    const ended = await sessions.end(agentId);
     reflection.stop(agentId);
-    triggers.stopFirings(agentId);
-    await Promise.all(percepts.of(agentId).map(percepts.remove));
+    await Promise.all([triggers.stopFirings(agentId), percepts.remove(agentId)]);
     return ended;
   }
 
   /** Opens no fact store and starts no Prolog unless some trigger is due a check. */
   async function tick(): Promise<number> {
-    sessions.saveMeter();
-    const agents = sessions.open().map(({ agent_id }) => agent_id);
-    const revoked = await ledger.revokedAmong(agents);
-    for (const agentId of revoked) await disable(agentId);
-    reflex.tick();
-    reflection.tick();
+    await sessions.saveMeter();
+    const agents = (await sessions.open()).map(({ agent_id }) => agent_id);
+    for (const agentId of await ledger.revokedAmong(agents)) await disable(agentId);
+    await reflex.tick();
+    await reflection.tick();
     return TICK_MS;
   }
 
@@ -78,41 +92,35 @@ export function createLoop(given: Given) {
     return () => ticking.close();
   });
 
-  featureStorage.onRemoteChange(() => {
-    if (driver.isDriving()) reflex.syncOtherProcesses();
-  });
-
   return {
     ...parts,
+    runner,
     firer,
     triggers,
-    triggerHook: triggerHookOver(triggers),
+    triggerHook: triggers,
     scheduler,
     percepts,
     reflection,
-    reflections,
     cache,
-    observe: createEnrichment(parts, cache, reflex.onActivity),
+    observe: createEnrichment(parts, cache, reflex.touch),
     disable,
     triggersChecked: reflex.settled,
 
     /** Runs a tick now, for example after the machine slept, and waits for the checks that are due. */
     async wake(): Promise<void> {
       if (!driver.isDriving()) return;
-      scheduler.wake();
+      await scheduler.wake();
       await tick().catch((error: unknown) => log(`The tick of the loop failed: ${messageOf(error)}`));
       await reflex.settled();
     },
 
     async close(): Promise<void> {
       await scheduler.close();
-      cache.save();
-      try {
-        if (database.isOpen()) sessions.saveMeter();
-      } catch (error) {
-        log(`The loop's meter could not be saved: ${messageOf(error)}`);
-      }
-      database.close();
+      await cache.save();
+      await sessions
+        .close()
+        .catch((error: unknown) => log(`The loop's meter could not be saved: ${messageOf(error)}`));
+      await database.close();
     },
   };
 }

@@ -59,11 +59,11 @@ export const loopOperations = [
       // Enabling restarts the agent's paused tasks and triggers, which may spend real money.
       const { networks } = await ledger.agent(agent_id);
       if (networks.some(isPublic)) await assertMaySteer(ledger, call);
-      loop.sessions.start(agent_id, 'full');
+      await loop.sessions.start(agent_id, 'full');
       const waiting = loop.isDaemon ? '' : ' Timers and triggers run while the app or `governor serve` does.';
       return ok({
         status: 'enabled' as const,
-        session_id: loop.sessions.latest(agent_id)?.id ?? null,
+        session_id: (await loop.sessions.latest(agent_id))?.id ?? null,
         agent_id,
         billing_rate: `${CREDITS_PER_HOUR.toFixed(1)} credits/hour`,
         message: `Governor active: percepts, symbolic reasoning and scheduling are enabled.${waiting}`,
@@ -94,20 +94,20 @@ export const loopOperations = [
     }),
     async run(input, { ledger, loop, scheduler }, call) {
       const agentId = await agentMeant(ledger, call, input.agent_id);
-      const session = loop.sessions.latest(agentId);
-      const percepts = loop.percepts.of(agentId).map(viewPercept);
-      const triggers = loop.triggers.of(agentId);
+      const session = await loop.sessions.latest(agentId);
+      const percepts = (await loop.percepts.of(agentId)).map(viewPercept);
+      const triggers = await loop.triggers.viewsOf(agentId);
       return ok({
         session: viewSession(agentId, session),
         percepts: { count: percepts.length, by_type: countBy(percepts, ({ type }) => type), percepts },
-        scheduled_tasks: scheduler.summaryOf(agentId),
+        scheduled_tasks: await scheduler.summaryOf(agentId),
         triggers: {
           total: triggers.length,
           by_status: countBy(triggers, ({ status }) => status),
           fire_count: triggers.reduce((sum, { fire_count }) => sum + fire_count, 0),
           problems: triggers.flatMap(({ name, reason }) => (reason === null ? [] : [{ name, reason }])),
         },
-        reflection: viewAllowance(loop, agentId),
+        reflection: await viewAllowance(loop, agentId),
         savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agentId)),
       });
     },
@@ -182,8 +182,8 @@ export const loopOperations = [
     input: z.strictObject({}),
     output: z.object({ loops: z.array(z.object({ session: sessionView, savings: savingsView })) }),
     async run(_input, { ledger, loop }) {
-      const loops = loop.sessions.open().map(async ({ agent_id }) => {
-        const session = loop.sessions.latest(agent_id);
+      const loops = (await loop.sessions.open()).map(async ({ agent_id }) => {
+        const session = await loop.sessions.latest(agent_id);
         return {
           session: viewSession(agent_id, session),
           savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agent_id)),

@@ -7,10 +7,10 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import { toolArguments, toolName } from '../scheduler/firing/action.ts';
+import { toolArguments, toolName } from '../steps/action.ts';
 import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
-import type { PerceptSource } from './percept-store.ts';
+import type { Source } from './readings.ts';
 import { perceptView, viewPercept } from './views.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
@@ -33,7 +33,7 @@ const perceptInput = z.strictObject({
   ...agentIdField,
 });
 
-function sourceOf({ tool, args, path, wallet, chain }: z.output<typeof perceptInput>): PerceptSource {
+function sourceOf({ tool, args, path, wallet, chain }: z.output<typeof perceptInput>): Source {
   if (tool !== undefined && wallet === undefined) return { type: 'tool', tool, args, path };
   if (tool === undefined && wallet !== undefined)
     return { type: 'wallet_balance', network: wallet, chain: chain && chainOn(wallet, chain).name };
@@ -75,13 +75,12 @@ export const perceptOperations = [
     input: z.strictObject({ name: identifier, ...agentIdField }),
     output: perceptView,
     async run({ name, agent_id }, { ledger, loop }, call) {
-      const percept = loop.percepts.named(await agentToChange(ledger, call, agent_id), name);
+      const [percept] = await loop.percepts.remove(await agentToChange(ledger, call, agent_id), name);
       if (!percept)
         throw new GovernorError(
           'UNKNOWN_PERCEPT',
           `There is no percept "${name}". governor_status lists them.`,
         );
-      await loop.percepts.remove(percept);
       return ok(viewPercept(percept));
     },
   }),

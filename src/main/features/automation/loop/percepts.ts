@@ -1,140 +1,128 @@
-// Sensors that keep facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
+// Keeps facts current with no model: percept(Name, Value), and percept_changed(Name, Old, New, Time).
+import type { Selectable } from 'kysely';
+import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { isPublic } from '../../../../shared/networks.ts';
-import { repeat, type Repeater } from '../../../platform/timing/repeater.ts';
-import { unlessAborted } from '../../../platform/timing/waiting.ts';
+import { storedExactJson, storedJson } from '../../../platform/storage/stored-json.ts';
 import { worldOf } from '../runtime/agents.ts';
-import { createPoller } from '../runtime/poller.ts';
-import {
-  createPerceptStore,
-  type Percept,
-  type PerceptDefinition,
-  type PerceptSource,
-  type PerceptValue,
-} from './percept-store.ts';
-import { readPercept } from './read-percept.ts';
 import type { LoopParts } from './parts.ts';
+import type { Poll } from './poller.ts';
+import { quotaFor } from './quota.ts';
+import { periodFor, read, type Reading, sourceSchema } from './readings.ts';
+import type { LoopTables } from './tables.ts';
 
-const MOST_PER_AGENT = 50;
 const CHANGES_KEPT = 1_000;
-const POLL_TIMEOUT_MS = 20_000;
-const POLL_MS = 1_000;
-const IDLE_MS = 30_000;
 
-/** Public RPC nodes are rate limited, and payments have the first claim on that limit. */
-const LEAST_PUBLIC_WALLET_SECONDS = 10;
+const jsonColumns = z.object({
+  source: storedExactJson(sourceSchema),
+  value: storedJson(z.union([z.string(), z.number()])),
+});
+const perceptOf = (row: Selectable<LoopTables['percepts']>) => ({ ...row, ...jsonColumns.parse(row) });
 
-export function createPercepts(parts: LoopParts) {
-  const { sessions, logic, now, onChange, log } = parts;
-  const store = createPerceptStore(parts.database);
-  let closing = new AbortController();
-  let repeater: Repeater | undefined;
+export type Percept = ReturnType<typeof perceptOf>;
+type Definition = Pick<Percept, 'agent_id' | 'name' | 'namespace' | 'source' | 'every_seconds'>;
 
-  async function read(agentId: string, source: PerceptSource, stop: AbortSignal): Promise<PerceptValue> {
-    const timeout = AbortSignal.timeout(POLL_TIMEOUT_MS);
-    const signal = AbortSignal.any([stop, timeout]);
-    try {
-      return await unlessAborted(signal, () => readPercept(parts, agentId, source, signal));
-    } catch (error) {
-      if (!timeout.aborted) throw error;
-      throw new GovernorError(
-        'PERCEPT_FAILED',
-        `No reading came within ${POLL_TIMEOUT_MS / 1000} s. Try again.`,
-      );
-    }
-  }
+export function createPercepts(parts: LoopParts, markPolled: (id: string) => void) {
+  const { database, sessions, logic, now, onChange } = parts;
+  const db = database.tables<LoopTables>();
+  const all = db.selectFrom('percepts').selectAll().orderBy('name');
 
-  const setFact = ({ agent_id, namespace, name }: Percept, value?: PerceptValue) =>
+  const setFact = ({ agent_id, namespace, name }: Percept, value?: Reading) =>
     logic.write(worldOf(agent_id, namespace), {
       remove: { predicate: 'percept/2', subject: name },
       facts: value === undefined ? [] : [{ name: 'percept', args: [name, value] }],
       tag: 'percept',
     });
 
-  async function pollOnce(percept: Percept, stop: AbortSignal): Promise<Percept> {
-    const { agent_id, namespace, name, source } = percept;
-    const value = await read(agent_id, source, stop);
-    if (!store.has(percept)) return percept;
-    if (value === percept.value) return { ...percept, problem: null };
+  /** Gives false if the percept has been removed. */
+  async function save(
+    { id }: Percept,
+    changes: { value?: string; changed_at?: number; problem: string | null },
+  ) {
+    const saved = await db.updateTable('percepts').set(changes).where('id', '=', id).executeTakeFirst();
+    onChange();
+    return saved.numUpdatedRows > 0n;
+  }
+
+  async function record(percept: Percept, value: Reading): Promise<void> {
+    const { id, agent_id, namespace, name } = percept;
+    if (value === percept.value)
+      return void (percept.problem !== null && (await save(percept, { problem: null })));
+    if (!(await all.where('id', '=', id).executeTakeFirst())) return;
+    // The fact comes first, so that a failure to store it is tried again at the next poll.
     await setFact(percept, value);
     const change = { name: 'percept_changed', args: [name, percept.value, value, now()] };
     logic.record(worldOf(agent_id, namespace), [change], CHANGES_KEPT);
-    return { ...percept, value, changed_at: now(), problem: null };
+    if (await save(percept, { value: JSON.stringify(value), changed_at: now(), problem: null })) return;
+    // It was removed or replaced meanwhile.
+    const successor = await all.where((row) => row.and({ agent_id, name, namespace })).executeTakeFirst();
+    await setFact(percept, successor && perceptOf(successor).value);
   }
 
-  async function poll(percept: Percept, stop: AbortSignal): Promise<void> {
-    const polled = await pollOnce(percept, stop).catch((error: unknown) => {
-      if (stop.aborted) return percept;
-      if (error instanceof GovernorError) return { ...percept, problem: error.message };
-      throw error;
+  const pollOf = (percept: Percept): Poll => ({
+    id: `percept-${percept.id}`,
+    agent_id: percept.agent_id,
+    everySeconds: periodFor(percept.source, percept.every_seconds),
+    async read(signal) {
+      const value = await read(parts, percept.agent_id, percept.source, signal);
+      return () => record(percept, value);
+    },
+    async fail(problem) {
+      if (problem !== percept.problem) await save(percept, { problem });
+    },
+  });
+
+  /** Removes the percept of this name, or else all of the agent's, with their facts. Gives those that it removed. */
+  async function remove(agent_id: string, name?: string): Promise<Percept[]> {
+    const rows = await all
+      .where((row) => row.and(name === undefined ? { agent_id } : { agent_id, name }))
+      .execute();
+    const removing = rows.map(perceptOf).map(async (percept) => {
+      await db.deleteFrom('percepts').where('id', '=', percept.id).execute();
+      await setFact(percept);
+      onChange();
+      return percept;
     });
-    if (polled.value === percept.value && polled.problem === percept.problem) return;
-    store.saveValue(polled);
-    onChange();
+    return Promise.all(removing);
   }
 
-  function periodMs({ source, every_seconds }: Percept): number {
-    const isRemote = source.type === 'wallet_balance' && isPublic(source.network);
-    return 1000 * Math.max(every_seconds, isRemote ? LEAST_PUBLIC_WALLET_SECONDS : 0);
-  }
-
-  const poller = createPoller<Percept>(parts, {
-    periodMs,
-    poll,
-    failureOf: ({ name, agent_id }) => `Percept "${name}" of ${agent_id} failed`,
-  });
-
-  function pollDue(): number {
-    const percepts = store.running();
-    poller.pollDue(percepts);
-    return percepts.length > 0 ? POLL_MS : IDLE_MS;
-  }
-
-  async function remove(percept: Percept): Promise<void> {
-    store.remove(percept);
-    await setFact(percept);
-    onChange();
-  }
-
-  function assertMayAdd({ agent_id, name }: PerceptDefinition): void {
-    if (sessions.modeOf(agent_id) !== 'full')
+  async function assertLoopIsOn(agentId: string): Promise<void> {
+    if ((await sessions.storedModeOf(agentId)) !== 'full')
       throw new GovernorError('LOOP_DISABLED', 'Percepts need the loop. Call governor_enable first.');
-    if (store.of(agent_id).filter((other) => other.name !== name).length < MOST_PER_AGENT) return;
-    throw new GovernorError(
-      'TOO_MANY_PERCEPTS',
-      `An agent may have ${MOST_PER_AGENT} percepts. Remove one first.`,
-    );
   }
-
-  parts.driver.whileDriving(() => {
-    repeater = repeat('The polling of percepts', async () => pollDue(), log);
-    return async () => {
-      closing.abort();
-      await repeater?.close();
-      // An instance that no longer drives still takes the first reading of a new percept.
-      closing = new AbortController();
-    };
-  });
 
   return {
-    of: store.of,
-    named: store.named,
+    of: async (agentId: string) => (await all.where('agent_id', '=', agentId).execute()).map(perceptOf),
     remove,
 
+    polls: async () =>
+      (await all.execute())
+        .filter(({ agent_id }) => sessions.modeOf(agent_id) === 'full')
+        .map(perceptOf)
+        .map(pollOf),
+
     /** Takes the first reading at once, and adds nothing if that fails. One of the same name is replaced. */
-    async add(definition: PerceptDefinition): Promise<Percept> {
-      assertMayAdd(definition);
-      const value = await read(definition.agent_id, definition.source, closing.signal);
-      const old = store.named(definition.agent_id, definition.name);
-      if (old) await remove(old);
-      assertMayAdd(definition);
-      const percept = store.insert({ ...definition, value, changed_at: now(), problem: null });
-      poller.markPolled(percept);
-      await setFact(percept, value).catch((error: unknown) => {
-        store.remove(percept);
+    async add(definition: Definition): Promise<Percept> {
+      const { agent_id, name, source } = definition;
+      await assertLoopIsOn(agent_id);
+      const { root_id, assertRoom } = await quotaFor(parts, 'percepts', definition);
+      const value = await read(parts, agent_id, source);
+      await remove(agent_id, name);
+      const percept = await database.transact(async () => {
+        await assertLoopIsOn(agent_id);
+        await assertRoom();
+        await db
+          .deleteFrom('percepts')
+          .where((row) => row.and({ agent_id, name }))
+          .execute();
+        const row = { ...definition, root_id, source: JSON.stringify(source), value: JSON.stringify(value) };
+        const insert = db.insertInto('percepts').values({ ...row, changed_at: now() });
+        return perceptOf(await insert.returningAll().executeTakeFirstOrThrow());
+      });
+      markPolled(pollOf(percept).id);
+      await setFact(percept, value).catch(async (error: unknown) => {
+        await db.deleteFrom('percepts').where('id', '=', percept.id).execute();
         throw error;
       });
-      repeater?.wake();
       onChange();
       return percept;
     },

@@ -44,14 +44,16 @@ const WITHHELD_FIELDS = ['agent_id', 'question', 'statement', 'pattern'];
 export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run, stop: AbortSignal) {
   const { operations, dispatch, ledger, configuration, now } = parts;
   const { agent_id, causes, chain_depth: chainDepth } = run;
-  const { daily_token_limit, session_id } = store.settingsOf(agent_id);
+  const { daily_token_limit, session_id } = await store.settingsOf(agent_id);
   // Read again before each request, so that a lowered limit binds a run under way.
-  const isOverDay = () => store.tokensToday(agent_id) >= store.settingsOf(agent_id).daily_token_limit;
+  const readIsOverDay = async () =>
+    (await store.tokensToday(agent_id)) >= (await store.settingsOf(agent_id)).daily_token_limit;
+  let isOverDay = await readIsOverDay();
   const overDay = {
     status: 'DAILY_TOKEN_LIMIT',
     problem: `Reflection may use ${daily_token_limit} tokens in 24 hours. The operator can raise that: governor loop reflection ${agent_id} --daily-token-limit N`,
   };
-  if (isOverDay()) return void Object.assign(run, overDay);
+  if (isOverDay) return void Object.assign(run, overDay);
 
   const choice = { also: REFLECTION_TOOLS, withheld: WITHHELD_FIELDS, fixed: { raw: true }, chainDepth };
   const mayGovern = await ledger.mayGovern(agent_id);
@@ -60,10 +62,13 @@ export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run
   const conversation = openGemini(access).instructed(INSTRUCTIONS)(toolbox.declarations);
   conversation.tell?.(JSON.stringify({ agent_id, time: timeText(now()), causes }));
 
-  function tell(problem: string | null): void {
-    store.save(Object.assign(run, { problem }));
+  async function save(changes: Partial<Run> = {}): Promise<void> {
+    await store.save(Object.assign(run, changes));
+    isOverDay = await readIsOverDay();
     parts.onChange();
   }
+  // If storage has failed, the next save that is awaited reports it.
+  const saveSoon = (changes: Partial<Run>) => void save(changes).catch(() => {});
 
   const { status, answer, problem } = await runLoop({
     conversation,
@@ -71,20 +76,16 @@ export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run
     limits: configuration.runLimits(),
     stop,
     isResumable: false,
-    tokensUsed: () => (isOverDay() ? Infinity : run.tokens),
-    onUsage(usage) {
-      run.tokens += tokensIn(usage);
-      if (tokensIn(usage) > 0 && run.status === 'RUNNING') store.save(run);
-    },
-    onRetry: tell,
-    onTurn: () => (run.problem === null ? undefined : tell(null)),
+    tokensUsed: () => (isOverDay ? Infinity : run.tokens),
+    onUsage: (usage) => saveSoon({ tokens: run.tokens + tokensIn(usage) }),
+    onRetry: (notice) => saveSoon({ problem: notice }),
+    onTurn: () => save({ problem: null }),
     onResult(call, { code }) {
       const view = viewCall(call);
       run.steps.push({ tool: view.tool, arguments: clipped(view.arguments, MOST_ARGUMENT_CHARACTERS), code });
-      store.save(run);
-      parts.onChange();
+      return save();
     },
   });
   const ending = { status, problem, answer: answer && clipped(answer) };
-  Object.assign(run, ending, status === 'TOKEN_LIMIT' && isOverDay() && overDay);
+  Object.assign(run, ending, status === 'TOKEN_LIMIT' && isOverDay && overDay);
 }

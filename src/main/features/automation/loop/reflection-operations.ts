@@ -22,11 +22,11 @@ export const allowanceView = z.object({
   session_id: z.string().nullable(),
 });
 
-export function viewAllowance({ reflections }: Loop, agentId: string) {
-  const settings = reflections.settingsOf(agentId);
+export async function viewAllowance({ reflection: { store } }: Loop, agentId: string) {
+  const settings = await store.settingsOf(agentId);
   return allowanceView.encode({
     ...settings,
-    tokens_today: reflections.tokensToday(agentId),
+    tokens_today: await store.tokensToday(agentId),
     next_heartbeat_at: timeOrNull(settings.next_heartbeat_at),
   });
 }
@@ -63,13 +63,14 @@ export const reflectionOperations = [
       const agentId = await agentMeant(ledger, call, agent_id);
       const { session_id, heartbeat_minutes } = changes;
       if (session_id) assertOpen(await ledger.session(session_id, agentId));
-      const current = loop.reflections.settingsOf(agentId);
+      const current = await loop.reflection.store.settingsOf(agentId);
       const next = { ...current, ...defined(changes) };
       if (heartbeat_minutes && next.daily_token_limit === 0)
         throw invalid('A heartbeat needs a daily_token_limit above 0. Set both.');
       if (allowsMore(next, current)) await assertMaySteer(ledger, call);
-      loop.reflection.allow(agentId, defined(changes));
-      return ok(viewAllowance(loop, agentId));
+      await loop.reflection.store.changeSettings(agentId, defined(changes));
+      loop.onChange();
+      return ok(await viewAllowance(loop, agentId));
     },
   }),
 
@@ -83,7 +84,7 @@ export const reflectionOperations = [
     input: z.strictObject({ ...agentIdField, ...pageFields }),
     output: z.object({ reflections: z.array(reflectionView), next: z.int().nullable() }),
     async run(input, { ledger, loop }, call) {
-      const runs = loop.reflections.history(await agentMeant(ledger, call, input.agent_id), input);
+      const runs = await loop.reflection.store.history(await agentMeant(ledger, call, input.agent_id), input);
       return ok({ reflections: runs.map(viewReflection), next: nextPage(runs, input.limit) });
     },
   }),

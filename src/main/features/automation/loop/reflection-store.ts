@@ -1,42 +1,15 @@
 // What the operator allows each agent's Reflection, and its runs: those that wait, and the history.
+import type { Selectable } from 'kysely';
 import { z } from 'zod';
 import { storedJson } from '../../../platform/storage/stored-json.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
-
-export const REFLECTION_TABLES = `
-  CREATE TABLE reflection_settings (
-    agent_id TEXT PRIMARY KEY,
-    daily_token_limit INTEGER NOT NULL,
-    heartbeat_minutes INTEGER,
-    next_heartbeat_at INTEGER,
-    session_id TEXT
-  ) STRICT;
-  CREATE TABLE reflections (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    agent_id TEXT NOT NULL,
-    causes TEXT NOT NULL,
-    chain_depth INTEGER NOT NULL,
-    status TEXT NOT NULL,
-    started_at INTEGER,
-    ended_at INTEGER,
-    tokens INTEGER NOT NULL DEFAULT 0,
-    answer TEXT,
-    problem TEXT,
-    steps TEXT NOT NULL DEFAULT '[]'
-  ) STRICT;
-  CREATE INDEX reflections_by_agent ON reflections (agent_id, seq);
-  CREATE INDEX open_reflections ON reflections (status) WHERE ended_at IS NULL;`;
+import type { LoopParts } from './parts.ts';
+import type { LoopTables } from './tables.ts';
 
 const DAY_MS = 86_400_000;
 const RUNS_KEPT = 100;
 const MOST_CAUSES = 20;
 
-export interface ReflectionSettings {
-  daily_token_limit: number;
-  heartbeat_minutes: number | null;
-  next_heartbeat_at: number | null;
-  session_id: string | null;
-}
+export type ReflectionSettings = Omit<LoopTables['reflection_settings'], 'agent_id'>;
 
 export const causeSchema = z.object({
   trigger: z.string().nullable().describe('Null for the heartbeat'),
@@ -47,82 +20,105 @@ export type Cause = z.output<typeof causeSchema>;
 
 export const stepSchema = z.object({ tool: z.string(), arguments: z.string(), code: z.string() });
 
-const runRow = z.object({
-  seq: z.number(),
-  agent_id: z.string(),
+const jsonColumns = z.object({
   causes: storedJson(z.array(causeSchema)),
-  chain_depth: z.number(),
-  status: z.string(),
-  started_at: z.number().nullable(),
-  ended_at: z.number().nullable(),
-  tokens: z.number(),
-  answer: z.string().nullable(),
-  problem: z.string().nullable(),
   steps: storedJson(z.array(stepSchema)),
 });
-export type Run = z.output<typeof runRow>;
+const runOf = (row: Selectable<LoopTables['reflections']>) => ({ ...row, ...jsonColumns.parse(row) });
+export type Run = ReturnType<typeof runOf>;
 
 const OFF = { daily_token_limit: 0, heartbeat_minutes: null, next_heartbeat_at: null, session_id: null };
 
 export type ReflectionStore = ReturnType<typeof createReflectionStore>;
 
-export function createReflectionStore(database: LoopDatabase, now: () => number) {
-  const select = (clause: string, ...values: unknown[]) =>
-    database.select(runRow, `SELECT * FROM reflections ${clause}`, ...values);
+export function createReflectionStore({ database, now }: LoopParts) {
+  const db = database.tables<LoopTables>();
+  const runsOf = (agentId: string) => db.selectFrom('reflections').where('agent_id', '=', agentId);
+  const open = db.selectFrom('reflections').selectAll().where('ended_at', 'is', null).orderBy('seq');
+  const allSettings = db.selectFrom('reflection_settings').selectAll();
+  const settingsOf = async (agentId: string): Promise<ReflectionSettings> =>
+    (await allSettings.where('agent_id', '=', agentId).executeTakeFirst()) ?? OFF;
 
   return {
-    settingsOf: (agentId: string): ReflectionSettings =>
-      database.all<ReflectionSettings>('SELECT * FROM reflection_settings WHERE agent_id = ?', agentId)[0] ??
-      OFF,
+    settingsOf,
+    heartbeatsDue: () => allSettings.where('next_heartbeat_at', '<=', now()).execute(),
 
-    setSettings: (agent_id: string, settings: ReflectionSettings) =>
-      database.insert('reflection_settings', { ...settings, agent_id }, 'REPLACE'),
+    /** Setting the heartbeat starts its period. */
+    async changeSettings(agent_id: string, given: Partial<ReflectionSettings>): Promise<void> {
+      const { heartbeat_minutes: minutes } = given;
+      const next_heartbeat_at = minutes && now() + minutes * 60_000;
+      const changes = { ...given, agent_id, ...(minutes !== undefined && { next_heartbeat_at }) };
+      await db
+        .insertInto('reflection_settings')
+        .values({ ...OFF, ...changes })
+        .onConflict((key) => key.column('agent_id').doUpdateSet(changes))
+        .execute();
+    },
 
-    tokensToday(agentId: string): number {
-      const query =
-        'SELECT total(tokens) AS used FROM reflections WHERE agent_id = ? AND coalesce(ended_at, 1e18) > ?';
-      return database.all<{ used: number }>(query, agentId, now() - DAY_MS)[0]?.used ?? 0;
+    async tokensToday(agentId: string): Promise<number> {
+      const sum = await runsOf(agentId)
+        .select(({ fn }) => fn.sum<number | null>('tokens').as('used'))
+        .where((row) => row('ended_at', 'is', null).or('ended_at', '>', now() - DAY_MS))
+        .executeTakeFirst();
+      return sum?.used ?? 0;
     },
 
     /**
      * Adds the cause to the agent's queued run if there is one, so that a burst wakes the model once. Returns false if
-     * that run is full.
+     * that run is full. Call it in a transaction.
      */
-    request(agentId: string, cause: Cause, chainDepth: number): boolean {
-      const [waiting] = select("WHERE agent_id = ? AND status = 'QUEUED' AND ended_at IS NULL", agentId);
-      if (!waiting) {
-        const run = { agent_id: agentId, causes: [cause], chain_depth: chainDepth, status: 'QUEUED' };
-        database.insert('reflections', run);
-        return true;
-      }
-      if (waiting.causes.length >= MOST_CAUSES) return false;
-      const update = 'UPDATE reflections SET causes = ?, chain_depth = max(chain_depth, ?) WHERE seq = ?';
-      database.run(update, JSON.stringify([...waiting.causes, cause]), chainDepth, waiting.seq);
+    async request(agent_id: string, cause: Cause, depth: number): Promise<boolean> {
+      const waiting = await open.where((row) => row.and({ agent_id, status: 'QUEUED' })).executeTakeFirst();
+      const causes = [...(waiting ? runOf(waiting).causes : []), cause];
+      if (causes.length > MOST_CAUSES) return false;
+      const run = { causes: JSON.stringify(causes), chain_depth: Math.max(depth, waiting?.chain_depth ?? 0) };
+      if (waiting) await db.updateTable('reflections').set(run).where('seq', '=', waiting.seq).execute();
+      else
+        await db
+          .insertInto('reflections')
+          .values({ ...run, agent_id, status: 'QUEUED' })
+          .execute();
       return true;
     },
 
-    unfinished: (status: 'QUEUED' | 'RUNNING') =>
-      select('WHERE status = ? AND ended_at IS NULL ORDER BY seq', status),
+    unfinished: async () => (await open.execute()).map(runOf),
 
-    history: (
+    /** Gives the run with every cause that it has by now, unless it is no longer queued. */
+    async begin(seq: number): Promise<Run | undefined> {
+      const update = db.updateTable('reflections').set({ status: 'RUNNING', started_at: now() });
+      const row = await update
+        .where((one) => one.and({ seq, status: 'QUEUED' }))
+        .returningAll()
+        .executeTakeFirst();
+      return row && runOf(row);
+    },
+
+    async history(
       agentId: string,
       { before = Number.MAX_SAFE_INTEGER, limit }: { before?: number; limit: number },
-    ) => select('WHERE agent_id = ? AND seq < ? ORDER BY seq DESC LIMIT ?', agentId, before, limit),
+    ) {
+      const page = runsOf(agentId).selectAll().where('seq', '<', before).orderBy('seq', 'desc').limit(limit);
+      return (await page.execute()).map(runOf);
+    },
 
-    save(run: Run): void {
-      const ended_at = run.status === 'RUNNING' ? null : now();
-      database.run(
-        `UPDATE reflections SET status = @status, tokens = @tokens, answer = @answer, problem = @problem,
-           steps = @steps, started_at = coalesce(started_at, @now), ended_at = @ended_at WHERE seq = @seq`,
-        { ...run, steps: JSON.stringify(run.steps), now: now(), ended_at },
-      );
+    /** A run that has ended stays as it is. */
+    async save({ seq, agent_id, status, tokens, answer, problem, steps }: Run): Promise<void> {
+      const ended_at = status === 'RUNNING' ? null : now();
+      const changes = { status, tokens, answer, problem, steps: JSON.stringify(steps), ended_at };
+      await db
+        .updateTable('reflections')
+        .set(changes)
+        .where('seq', '=', seq)
+        .where('ended_at', 'is', null)
+        .execute();
       if (ended_at === null) return;
       // A run that still counts against the day's limit stays, however many came after it.
-      database.run(
-        `DELETE FROM reflections WHERE agent_id = @agent AND (tokens = 0 OR ended_at <= @dayAgo) AND seq <=
-           (SELECT seq FROM reflections WHERE agent_id = @agent ORDER BY seq DESC LIMIT 1 OFFSET ${RUNS_KEPT})`,
-        { agent: run.agent_id, dayAgo: now() - DAY_MS },
-      );
+      await db
+        .deleteFrom('reflections')
+        .where('agent_id', '=', agent_id)
+        .where((row) => row('tokens', '=', 0).or('ended_at', '<=', now() - DAY_MS))
+        .where('seq', '<=', runsOf(agent_id).select('seq').orderBy('seq', 'desc').limit(1).offset(RUNS_KEPT))
+        .execute();
     },
   };
 }

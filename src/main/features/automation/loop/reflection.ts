@@ -1,8 +1,8 @@
 // Starts queued Reflection runs and heartbeats. It runs only in the driver.
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
-import { createQueue } from '../runtime/queue.ts';
 import { reflect } from './reflect.ts';
-import type { Cause, ReflectionSettings, Run, ReflectionStore } from './reflection-store.ts';
+import { type Cause, createReflectionStore } from './reflection-store.ts';
 import type { LoopParts } from './parts.ts';
 
 const MOST_AT_ONCE = 4;
@@ -16,72 +16,89 @@ const HEARTBEAT: Cause = {
 
 export type Reflection = ReturnType<typeof createReflection>;
 
-export function createReflection(parts: LoopParts, store: ReflectionStore) {
-  const { ledger, driver, sessions, now, log, onChange } = parts;
+export function createReflection(parts: LoopParts) {
+  const { database, ledger, driver, sessions, log, onChange } = parts;
+  const store = createReflectionStore(parts);
+  const running = new Map<string, { stopper: AbortController; done: Promise<unknown> }>();
+  const serially = oneAtATime();
+  const report = (error: unknown) => replyToFailure(error, log);
+  let isOpen = false;
 
-  async function execute(run: Run, stop: AbortSignal): Promise<void> {
+  async function execute(seq: number, stop: AbortSignal): Promise<void> {
+    const run = await store.begin(seq);
+    if (!run) return;
+    onChange();
     try {
       await ledger.requireMayAct(run.agent_id);
       await reflect(parts, store, run, stop);
     } catch (error) {
-      const { code, message } = replyToFailure(error, log);
+      const { code, message } = report(error);
       Object.assign(run, { status: code, problem: message });
     }
-    store.save(run);
-  }
-
-  function due() {
-    for (const run of store.unfinished('QUEUED')) {
-      if (sessions.modeOf(run.agent_id) === 'full') continue;
-      store.save({ ...run, status: 'STOPPED', problem: 'The loop was turned off before it began.' });
-    }
+    await store.save(run);
     onChange();
-    return store.unfinished('QUEUED').map((run) => ({ id: run.agent_id, agent_id: run.agent_id, run }));
   }
 
-  const queue = createQueue({
-    most: MOST_AT_ONCE,
-    mostPerAgent: 1,
-    due,
-    start({ run }, signal): Promise<void> {
-      store.save(Object.assign(run, { status: 'RUNNING' }));
+  async function startDue(): Promise<void> {
+    const busy = new Set(running.keys());
+    for (const run of isOpen ? await store.unfinished() : []) {
+      const { agent_id, seq, status } = run;
+      if (busy.has(agent_id) || running.has(agent_id)) continue;
+      // A run that a crash cut off is not repeated: it may have acted. Its tokens still count.
+      if (status === 'RUNNING')
+        await store.save({
+          ...run,
+          status: 'INTERRUPTED',
+          problem: 'Governor stopped before this run could end.',
+        });
+      else if ((await sessions.storedModeOf(agent_id)) !== 'full')
+        await store.save({ ...run, status: 'STOPPED', problem: 'The loop was turned off before it began.' });
+      else if (isOpen && running.size < MOST_AT_ONCE) {
+        const stopper = new AbortController();
+        // After a failure to store a run, the next tick looks again.
+        const done = execute(seq, stopper.signal)
+          .finally(() => running.delete(agent_id))
+          .then(wake, report);
+        running.set(agent_id, { stopper, done });
+      }
       onChange();
-      return execute(run, signal).finally(queue.wake);
-    },
-    report: (error) => replyToFailure(error, log),
+    }
+  }
+
+  const wake = (): void => void serially(startDue).catch(report);
+
+  /** Call it in a transaction. False when too many causes wait already. */
+  function request(agentId: string, cause: Cause, chainDepth: number): Promise<boolean> {
+    database.afterCommit(wake);
+    return store.request(agentId, cause, chainDepth);
+  }
+
+  driver.whileDriving(() => {
+    isOpen = true;
+    return async () => {
+      isOpen = false;
+      for (const { stopper } of running.values()) stopper.abort();
+      await Promise.all([serially(startDue), ...running.values().map(({ done }) => done)]);
+    };
   });
-  driver.whileDriving(() => queue.open());
 
   return {
-    /** May be part of the caller's transaction. False when too many causes wait already. */
-    request(agentId: string, cause: Cause, chainDepth: number): boolean {
-      queue.wake();
-      return store.request(agentId, cause, chainDepth);
-    },
+    store,
+    request,
+    stop: (agentId: string) => running.get(agentId)?.stopper.abort(),
 
     /** However many heartbeats were missed, one is made up. */
-    tick(): void {
-      for (const { agent_id, mode } of sessions.open()) {
-        const settings = store.settingsOf(agent_id);
-        const { heartbeat_minutes, next_heartbeat_at } = settings;
-        if (mode !== 'full' || heartbeat_minutes === null || (next_heartbeat_at ?? 0) > now()) continue;
-        store.setSettings(agent_id, { ...settings, next_heartbeat_at: now() + heartbeat_minutes * 60_000 });
-        store.request(agent_id, HEARTBEAT, 1);
+    async tick(): Promise<void> {
+      for (const { agent_id } of await store.heartbeatsDue()) {
+        if ((await sessions.storedModeOf(agent_id)) !== 'full') continue;
+        await database.transact(async () => {
+          const due = (await store.heartbeatsDue()).find((one) => one.agent_id === agent_id);
+          if (!due) return;
+          await store.changeSettings(agent_id, { heartbeat_minutes: due.heartbeat_minutes });
+          await request(agent_id, HEARTBEAT, 1);
+        });
       }
-      // A run that a crash cut off is not repeated: it may have acted. Its tokens still count.
-      for (const run of store.unfinished('RUNNING').filter(({ agent_id }) => !queue.has(agent_id)))
-        store.save({ ...run, status: 'INTERRUPTED', problem: 'Governor stopped before this run could end.' });
-      if (store.unfinished('QUEUED').length > 0) queue.wake();
+      await serially(startDue);
     },
-
-    allow(agentId: string, changes: Partial<ReflectionSettings>): void {
-      const settings = { ...store.settingsOf(agentId), ...changes };
-      const minutes = changes.heartbeat_minutes;
-      if (minutes !== undefined) settings.next_heartbeat_at = minutes && now() + minutes * 60_000;
-      store.setSettings(agentId, settings);
-      onChange();
-    },
-
-    stop: queue.stop,
   };
 }

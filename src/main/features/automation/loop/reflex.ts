@@ -1,68 +1,87 @@
 // Decides which triggers a new fact or a tick can affect. It runs only in the process that drives.
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
+import { messageOf } from '../../../../shared/errors.ts';
+import { withoutRepeats } from '../../../platform/without-repeats.ts';
 import { isLedgerPredicate } from '../../logic/ledger/predicates.ts';
+import type { PredicateChange } from '../../logic/types.ts';
 import { agentOfWorld } from '../runtime/agents.ts';
 import { LOOP_PREDICATES } from './enrichment.ts';
 import { createWatch, type Watch } from './watch.ts';
 import type { TriggerParts } from './firing.ts';
 
 export function createReflex(parts: TriggerParts) {
-  const { logic, sessions, store, feed, ledgerFacts } = parts;
+  const { logic, sessions, feed, ledgerFacts, chains } = parts;
   const watches = new Map<string, Watch>();
-  let stopListening: (() => void)[] = [];
-  let cursor = 0;
+  const logOnce = withoutRepeats(parts.log);
   let isRunning = false;
+  let cursor = 0;
+  /** The moments of the first change of facts that has not been read, and of the ledger's latest commit. */
+  let [unreadSince, committedAt]: [number | null, number] = [null, 0];
+  let reading = Promise.resolve();
 
-  function onFactsChanged(): void {
-    const news = logic.changesSince(cursor);
-    cursor = news.cursor;
-    for (const change of news.changes) {
-      // The oldest of these facts are dropped constantly, so the full check for ended matches waits for the next tick.
-      const isRolling = LOOP_PREDICATES.includes(change.predicate);
-      const needsAll = change.kind === 'rule' || (change.removed && !isRolling);
-      const watch = watches.get(agentOfWorld(change));
-      if (change.kind === 'rule') watch?.rearm();
-      for (const one of watch?.armed() ?? []) {
-        if (!one.predicates.has(change.predicate) || one.trigger.namespace !== change.namespace) continue;
-        one.isStale ||= change.removed;
-        watch?.checkSoon(one, needsAll ? 'all facts' : 'new facts');
-      }
+  function onPredicateChanged(change: PredicateChange, since: number): void {
+    const agentId = agentOfWorld(change);
+    const watch = watches.get(agentId);
+    if (change.kind === 'rule') watch?.rearm();
+    // The oldest of these facts are dropped constantly, so the full check for ended matches waits for the next tick.
+    const isRolling = LOOP_PREDICATES.includes(change.predicate);
+    const isFull = change.kind === 'rule' || (change.removed && !isRolling);
+    // The loop stores these itself, so the calls that run at the time are not their cause.
+    const depth =
+      isRolling || change.predicate === 'percept/2' ? Infinity : chains.depthSince(agentId, since);
+    for (const one of watch?.armed() ?? []) {
+      if (!one.predicates.has(change.predicate) || one.trigger.namespace !== change.namespace) continue;
+      one.isStale ||= change.removed;
+      watch?.checkSoon(one, { isFull, depth });
     }
   }
 
-  function touch(watch: Watch, predicates: readonly string[], mayHaveRemoved: boolean): void {
-    for (const one of watch.armed()) {
+  async function readChanges(): Promise<void> {
+    const since = unreadSince ?? 0;
+    unreadSince = null;
+    const news = await logic.changesSince(cursor);
+    cursor = news.cursor;
+    for (const change of news.changes) onPredicateChanged(change, since);
+  }
+
+  function onFactsChanged(): void {
+    if (unreadSince !== null || watches.values().every((watch) => watch.isIdle())) return;
+    unreadSince = chains.moment();
+    reading = reading
+      .then(readChanges)
+      .catch((error: unknown) => logOnce(`New facts wait for the next tick: ${messageOf(error)}`));
+  }
+
+  function touch(
+    agentId: string,
+    predicates: readonly string[],
+    depth: number,
+    mayHaveRemoved = false,
+  ): void {
+    const watch = watches.get(agentId);
+    for (const one of watch?.armed() ?? []) {
       if (!predicates.some((predicate) => one.predicates.has(predicate))) continue;
       one.isStale ||= mayHaveRemoved;
-      watch.checkSoon(one, 'new facts');
+      watch?.checkSoon(one, { depth });
     }
   }
 
   /** Reads the journal only if some trigger depends on it. Reading it emits the changes that mark triggers as due. */
   function onLedgerChanged(): void {
-    const armed = [...watches.values()].flatMap((watch) => [...watch.armed()]);
+    committedAt = chains.moment();
+    const armed = watches.values().flatMap((watch) => watch.armed());
     if (!armed.some(({ predicates }) => predicates.values().some(isLedgerPredicate))) return;
     // The next check hits the same error and reports it.
     ledgerFacts.catchUp().catch(() => {});
   }
 
   ledgerFacts.onChange((agentId, predicate) => {
-    for (const watch of [watches.get(agentId), watches.get(OPERATOR_AGENT)])
-      if (watch) touch(watch, [predicate], true);
+    for (const watcher of [agentId, OPERATOR_AGENT])
+      touch(watcher, [predicate], chains.depthSince(watcher, committedAt), true);
   });
 
-  function listen(): void {
-    if (watches.size === 0) for (const stop of stopListening.splice(0)) stop();
-    else if (stopListening.length === 0) {
-      cursor = logic.changesSince(cursor).cursor;
-      stopListening = [logic.subscribe(onFactsChanged), feed.subscribe(onLedgerChanged)];
-    }
-  }
-
-  /** Call this when an agent's session or triggers have changed. */
-  function refresh(agentId: string): void {
-    if (!isRunning) return;
-    if (sessions.modeOf(agentId) === 'full' && store.of(agentId).some(({ status }) => status === 'active')) {
+  function setWatched(agentId: string, isWatched: boolean): void {
+    if (isWatched && isRunning) {
       const watch = watches.get(agentId) ?? createWatch(parts, agentId);
       watches.set(agentId, watch);
       watch.rearm();
@@ -70,49 +89,49 @@ export function createReflex(parts: TriggerParts) {
       void watches.get(agentId)?.close();
       watches.delete(agentId);
     }
-    listen();
   }
 
-  /** Picks up changes that other processes made. */
-  function syncOtherProcesses(): void {
-    const agents = new Set([...watches.keys(), ...sessions.open().map(({ agent_id }) => agent_id)]);
-    for (const agentId of agents) refresh(agentId);
-    if (watches.size > 0) onFactsChanged();
+  /** Reads which loops are on, and their triggers. Another process may have changed either. */
+  async function reload(): Promise<void> {
+    const on = (await sessions.open()).filter(({ mode }) => mode === 'full').map(({ agent_id }) => agent_id);
+    for (const agentId of new Set([...watches.keys(), ...on]))
+      setWatched(agentId, on.includes(agentId) || sessions.modeOf(agentId) === 'full');
   }
 
   parts.driver.whileDriving(() => {
     isRunning = true;
+    const unsubscribes = [logic.subscribe(onFactsChanged), feed.subscribe(onLedgerChanged)];
     return async () => {
       isRunning = false;
+      for (const unsubscribe of unsubscribes) unsubscribe();
       const closing = [...watches.values()].map((watch) => watch.close());
       watches.clear();
-      listen();
-      await Promise.all(closing);
+      await Promise.all([...closing, reading]);
     };
   });
 
   return {
-    refresh,
-    syncOtherProcesses,
+    reload,
 
-    /** Called when an agent's calls have produced facts, which may not be on disk yet. */
-    onActivity: (agentId: string, predicates: readonly string[]): void => {
-      const watch = watches.get(agentId);
-      if (watch) touch(watch, predicates, false);
-    },
+    /** Call this when an agent's session or triggers have changed. */
+    refresh: (agentId: string) => setWatched(agentId, sessions.modeOf(agentId) === 'full'),
+
+    /** Call this when an agent's call has produced facts, which may not be on disk yet. */
+    touch,
 
     /** Picks up other processes' changes, and fully checks the triggers that are stale or read the clock. */
-    tick(): void {
-      syncOtherProcesses();
+    async tick(): Promise<void> {
+      onFactsChanged();
+      await reload();
       onLedgerChanged();
       for (const watch of watches.values()) {
-        for (const one of watch.armed()) {
-          if (one.isStale || one.predicates.has('now/1')) watch.checkSoon(one, 'all facts');
-        }
+        for (const one of watch.armed())
+          if (one.isStale || one.predicates.has('now/1')) watch.checkSoon(one, { isFull: true });
       }
     },
 
-    settled: async (): Promise<void> => {
+    async settled(this: void): Promise<void> {
+      await reading;
       for (const watch of watches.values()) await watch.settled();
     },
   };

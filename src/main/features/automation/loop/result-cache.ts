@@ -4,17 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../../shared/errors.ts';
 import { parseExact } from '../../../../shared/json.ts';
 import { newId, timeOf } from '../../../platform/ids.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
-
-export const CACHE_TABLES = `
-  CREATE TABLE cached_results (
-    agent_id TEXT NOT NULL,
-    ref TEXT NOT NULL,
-    tool TEXT NOT NULL,
-    cached_at INTEGER NOT NULL,
-    json TEXT NOT NULL,
-    PRIMARY KEY (agent_id, ref)
-  ) STRICT;`;
+import type { LoopParts } from './parts.ts';
+import type { LoopTables } from './tables.ts';
 
 export const RESULTS_KEPT = 200;
 const MOST_CHARACTERS = 100_000;
@@ -22,69 +13,72 @@ const SAVE_DELAY_MS = 1_000;
 const ARRIVAL_MS = 3_000;
 const POLL_MS = 100;
 
-interface Cached {
-  ref: string;
-  tool: string;
-  cached_at: number;
-  json: string;
-}
+type Cached = LoopTables['cached_results'];
 
 export type ResultCache = ReturnType<typeof createResultCache>;
 
-export function createResultCache(parts: { database: LoopDatabase; log: (message: string) => void }) {
-  const { database, log } = parts;
+export function createResultCache({ database, log }: LoopParts) {
+  const db = database.tables<LoopTables>();
   const unsaved = new Map<string, Cached[]>();
+  let saving = Promise.resolve();
   let timer: NodeJS.Timeout | undefined;
 
-  function saveAll(): void {
-    for (const [agentId, results] of unsaved) {
-      for (const result of results) database.insert('cached_results', { agent_id: agentId, ...result });
-      database.run(
-        `DELETE FROM cached_results WHERE rowid IN
-         (SELECT rowid FROM cached_results WHERE agent_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${RESULTS_KEPT})`,
-        agentId,
-      );
-    }
+  async function store(agentId: string, results: Cached[]): Promise<void> {
+    for (const result of results) await db.insertInto('cached_results').values(result).execute();
+    const own = db.selectFrom('cached_results').select('ref').where('agent_id', '=', agentId);
+    const newest = own.orderBy('cached_at', 'desc').orderBy('ref', 'desc').limit(RESULTS_KEPT);
+    await db
+      .deleteFrom('cached_results')
+      .where('agent_id', '=', agentId)
+      .where('ref', 'not in', newest)
+      .execute();
   }
 
   /** No call waits for this, so a crash may lose the last second's results. */
-  function save(): void {
+  function save(): Promise<void> {
     clearTimeout(timer);
     timer = undefined;
-    try {
-      if (unsaved.size > 0) database.transact(saveAll);
-    } catch (error) {
-      log(`Cached results could not be stored: ${messageOf(error)}`);
-    }
+    const writes = [...unsaved].map((entry) =>
+      database.transact(() => store(...entry), { isDurable: false }),
+    );
     unsaved.clear();
+    return (saving = Promise.all([saving, ...writes]).then(
+      () => {},
+      (error: unknown) => log(`Cached results could not be stored: ${messageOf(error)}`),
+    ));
   }
 
-  const find = (agentId: string, ref: string) =>
-    unsaved.get(agentId)?.find((result) => result.ref === ref) ??
-    database.all<Cached>('SELECT * FROM cached_results WHERE agent_id = ? AND ref = ?', agentId, ref)[0];
+  async function find(agent_id: string, ref: string): Promise<Cached | undefined> {
+    const stored = db
+      .selectFrom('cached_results')
+      .selectAll()
+      .where((row) => row.and({ agent_id, ref }));
+    const waiting = unsaved.get(agent_id)?.find((result) => result.ref === ref);
+    return waiting ?? saving.then(() => stored.executeTakeFirst());
+  }
 
   return {
     save,
 
     /** Gives its cache_ref, or null for a result that is too large to keep. */
-    put(agentId: string, tool: string, data: unknown, now: number): string | null {
+    put(agent_id: string, tool: string, data: unknown, now: number): string | null {
       const json = JSON.stringify(data ?? null);
       if (json.length > MOST_CHARACTERS) return null;
       const ref = newId(now);
-      const results = unsaved.get(agentId) ?? [];
-      unsaved.set(agentId, results);
-      if (results.push({ ref, tool, cached_at: now, json }) > RESULTS_KEPT) results.shift();
-      timer ??= setTimeout(save, SAVE_DELAY_MS).unref();
+      const results = unsaved.get(agent_id) ?? [];
+      unsaved.set(agent_id, results);
+      if (results.push({ agent_id, ref, tool, cached_at: now, json }) > RESULTS_KEPT) results.shift();
+      timer ??= setTimeout(() => void save(), SAVE_DELAY_MS).unref();
       return ref;
     },
 
     /** Waits briefly for a recent ref, because another instance may not have saved it yet. */
     async get(agentId: string, ref: string, now: number) {
       const waitMs = Math.min(timeOf(ref) + ARRIVAL_MS - now, ARRIVAL_MS);
-      let cached = find(agentId, ref);
+      let cached = await find(agentId, ref);
       for (let waitedMs = 0; !cached && waitedMs < waitMs; waitedMs += POLL_MS) {
         await sleep(POLL_MS);
-        cached = find(agentId, ref);
+        cached = await find(agentId, ref);
       }
       return cached && { ...cached, result: parseExact(cached.json) };
     },

@@ -9,7 +9,8 @@ const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
 
 export const stalledOperation = operation({
   name: 'list_stalled',
-  description: "Lists every agent's tasks and triggers that Governor paused because something went wrong.",
+  description:
+    "Lists every agent's tasks and triggers that Governor paused because something went wrong, and the triggers that have failed firings.",
   roles: ['operator'],
   effect: 'read',
   command: 'loop stalled',
@@ -21,20 +22,33 @@ export const stalledOperation = operation({
         id: z.string(),
         agent_id: z.string(),
         name: z.string(),
+        status: z.string(),
         reason: z.string().nullable(),
       }),
     ),
   }),
   async run(_input, { ledger, loop }) {
-    const tasks = loop.scheduler
-      .list({ status: 'paused' }, { limit: MAX_PAGE })
+    const tasks = (await loop.scheduler.list({ status: 'paused' }, { limit: MAX_PAGE }))
       .filter(({ kind, paused_by }) => kind !== 'sensor' && paused_by === 'failures')
       .map((task) => ({ ...task, kind: 'task' as const, name: task.name ?? task.schedule }));
-    const triggers = loop.triggers.stalled().map((trigger) => ({ ...trigger, kind: 'trigger' as const }));
+    const triggers = await Promise.all(
+      (await loop.triggers.stalled()).map(async (trigger) => ({
+        ...trigger,
+        ...(await loop.triggers.view(trigger)),
+        kind: 'trigger' as const,
+      })),
+    );
     const revoked = await ledger.revokedAmong([...tasks, ...triggers].map(({ agent_id }) => agent_id));
     const all = [...tasks, ...triggers].filter(({ agent_id }) => !revoked.includes(agent_id));
     return ok({
-      stalled: all.map(({ kind, id, agent_id, name, reason }) => ({ kind, id, agent_id, name, reason })),
+      stalled: all.map(({ kind, id, agent_id, name, status, reason }) => ({
+        kind,
+        id,
+        agent_id,
+        name,
+        status,
+        reason,
+      })),
     });
   },
 });

@@ -3,32 +3,33 @@ import { z } from 'zod';
 import { identifier, nextPage, pageFields } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { firingView, viewFiring } from '../scheduler/views.ts';
 import { agentMeant, agentIdField } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
-import { triggerView, viewTrigger } from './views.ts';
+import type { Trigger } from './trigger-store.ts';
+import { triggerView } from './views.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+type Needs = { ledger: Ledger; loop: Loop };
+const operation = operationNeeding<Needs>();
 
 const oneTrigger = z.strictObject({ name: identifier.describe("The trigger's name"), ...agentIdField });
 
-function controlOperation<const Verb extends 'pause' | 'resume' | 'remove'>(verb: Verb, description: string) {
-  return operation({
-    name: `governor_${verb}_trigger` as const,
-    description,
-    roles: ['agent', 'operator'],
-    effect: 'write',
-    command: `trigger ${verb} <name>`,
-    input: oneTrigger,
-    output: triggerView,
-    async run({ name, agent_id }, { ledger, loop: { triggers } }, call) {
-      const trigger = triggers.named(await agentMeant(ledger, call, agent_id), name);
-      await triggers[verb](trigger, call);
-      return ok(viewTrigger(verb === 'remove' ? trigger : triggers.named(trigger.agent_id, name)));
-    },
-  });
-}
+const control = {
+  roles: ['agent', 'operator'],
+  effect: 'write',
+  input: oneTrigger,
+  output: triggerView,
+} as const;
+
+const triggerMeant = async (
+  { name, agent_id }: z.output<typeof oneTrigger>,
+  { ledger, loop }: Needs,
+  call: AuthorizedCall,
+) => loop.triggers.named(await agentMeant(ledger, call, agent_id), name);
+
+const replyWith = async ({ loop: { triggers } }: Needs, { agent_id, name }: Trigger) =>
+  ok(await triggers.view(await triggers.named(agent_id, name)));
 
 export const triggerOperations = [
   operation({
@@ -41,7 +42,7 @@ export const triggerOperations = [
     input: z.strictObject(agentIdField),
     output: z.object({ triggers: z.array(triggerView) }),
     run: async ({ agent_id }, { ledger, loop }, call) =>
-      ok({ triggers: loop.triggers.of(await agentMeant(ledger, call, agent_id)).map(viewTrigger) }),
+      ok({ triggers: await loop.triggers.viewsOf(await agentMeant(ledger, call, agent_id)) }),
   }),
 
   operation({
@@ -54,13 +55,52 @@ export const triggerOperations = [
     input: oneTrigger.extend(pageFields),
     output: z.object({ firings: z.array(firingView), next: z.int().nullable() }),
     async run({ name, agent_id, ...page }, { ledger, loop }, call) {
-      const { id } = loop.triggers.named(await agentMeant(ledger, call, agent_id), name);
-      const firings = loop.firer.firings.history(id, page);
+      const { id } = await loop.triggers.named(await agentMeant(ledger, call, agent_id), name);
+      const firings = await loop.firer.history(id, page);
       return ok({ firings: firings.map(viewFiring), next: nextPage(firings, page.limit) });
     },
   }),
 
-  controlOperation('pause', 'Pauses a trigger, and drops its firings that have not run.'),
-  controlOperation('resume', 'Resumes a paused trigger. What came to match meanwhile does not fire it.'),
-  controlOperation('remove', 'Removes a trigger, with its history. Its purchases stay in the ledger.'),
+  operation({
+    ...control,
+    name: 'governor_pause_trigger',
+    description: 'Pauses a trigger, and drops its firings that have not run.',
+    command: 'trigger pause <name>',
+    async run(input, needs, call) {
+      const trigger = await triggerMeant(input, needs, call);
+      await needs.loop.triggers.pause(trigger, call);
+      return replyWith(needs, trigger);
+    },
+  }),
+
+  operation({
+    ...control,
+    name: 'governor_resume_trigger',
+    description:
+      'Resumes a paused trigger, and retries its failed firings. What came to match meanwhile fires only if failures paused it.',
+    command: 'trigger resume <name>',
+    input: oneTrigger.extend({
+      retry: z
+        .boolean()
+        .default(true)
+        .describe('False dismisses the failed firings, and the matches that waited behind them'),
+    }),
+    async run(input, needs, call) {
+      const trigger = await triggerMeant(input, needs, call);
+      await needs.loop.triggers.resume(trigger, input.retry, call);
+      return replyWith(needs, trigger);
+    },
+  }),
+
+  operation({
+    ...control,
+    name: 'governor_remove_trigger',
+    description: 'Removes a trigger, with its history. Its purchases stay in the ledger.',
+    command: 'trigger remove <name>',
+    async run(input, needs, call) {
+      const trigger = await triggerMeant(input, needs, call);
+      await needs.loop.triggers.remove(trigger);
+      return ok(await needs.loop.triggers.view(trigger));
+    },
+  }),
 ];

@@ -1,58 +1,19 @@
 // Triggers, and the matches that each has fired for.
 import { hash } from 'node:crypto';
+import type { Insertable, Selectable } from 'kysely';
 import { z } from 'zod';
+import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
 import { storedExactJson } from '../../../platform/storage/stored-json.ts';
 import type { Answer } from '../../logic/types.ts';
-import type { LoopDatabase } from '../runtime/database.ts';
-import { actionSchema } from '../scheduler/firing/action.ts';
+import { actionSchema } from '../steps/action.ts';
+import type { LoopTables } from './tables.ts';
 
-export const TRIGGER_TABLES = `
-  CREATE TABLE triggers (
-    id TEXT PRIMARY KEY,
-    agent_id TEXT NOT NULL,
-    name TEXT NOT NULL,
-    namespace TEXT NOT NULL,
-    goal TEXT NOT NULL,
-    action TEXT NOT NULL,
-    max_fires INTEGER,
-    created_at INTEGER NOT NULL,
-    status TEXT NOT NULL DEFAULT 'active',
-    reason TEXT,
-    fire_count INTEGER NOT NULL DEFAULT 0,
-    last_fired_at INTEGER,
-    minute_started_at INTEGER NOT NULL DEFAULT 0,
-    minute_fires INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (agent_id, name)
-  ) STRICT;
-  CREATE TABLE trigger_matches (
-    trigger_id TEXT NOT NULL REFERENCES triggers ON DELETE CASCADE,
-    digest TEXT NOT NULL,
-    PRIMARY KEY (trigger_id, digest)
-  ) STRICT, WITHOUT ROWID;`;
+const MATCHES_PER_STATEMENT = 500;
 
-const definitionRow = z.object({
-  id: z.string(),
-  agent_id: z.string(),
-  name: z.string(),
-  namespace: z.string(),
-  goal: z.string(),
-  action: storedExactJson(z.union([actionSchema, z.object({ reflect: z.string() })])),
-  max_fires: z.number().nullable(),
-  created_at: z.number(),
-});
+const storedAction = storedExactJson(z.union([actionSchema, z.object({ reflect: z.string() })]));
 
-const triggerRow = definitionRow.extend({
-  status: z.enum(['active', 'paused', 'completed']),
-  /** Why it is paused, or is holding matches back. */
-  reason: z.string().nullable(),
-  fire_count: z.number(),
-  last_fired_at: z.number().nullable(),
-  minute_started_at: z.number(),
-  minute_fires: z.number(),
-});
-
-export type TriggerDefinition = z.output<typeof definitionRow>;
-export type Trigger = z.output<typeof triggerRow>;
+type Row = Selectable<LoopTables['triggers']>;
+export type Trigger = Omit<Row, 'action'> & { action: z.output<typeof storedAction> };
 
 export function digestOfMatch(bindings: Answer['bindings']): string {
   const ordered = Object.keys(bindings)
@@ -61,54 +22,62 @@ export function digestOfMatch(bindings: Answer['bindings']): string {
   return hash('sha256', JSON.stringify(ordered), 'base64url').slice(0, 22);
 }
 
+async function inBatches(digests: string[], run: (batch: string[]) => Promise<unknown>): Promise<void> {
+  for (let first = 0; first < digests.length; first += MATCHES_PER_STATEMENT)
+    await run(digests.slice(first, first + MATCHES_PER_STATEMENT));
+}
+
 export type TriggerStore = ReturnType<typeof createTriggerStore>;
 
-export function createTriggerStore(database: LoopDatabase) {
-  function select(where: string, ...values: string[]): Trigger[] {
-    return database.select(
-      triggerRow,
-      `SELECT * FROM triggers WHERE ${where} ORDER BY created_at, name`,
-      ...values,
-    );
-  }
+export function createTriggerStore(database: FeatureDatabase) {
+  const db = database.tables<LoopTables>();
+  const all = db.selectFrom('triggers').selectAll().orderBy('created_at').orderBy('name');
+  const read = async (query: typeof all): Promise<Trigger[]> =>
+    (await query.execute()).map((row) => ({ ...row, action: storedAction.parse(row.action) }));
 
-  function eachMatch(statement: string, id: string, digests: Iterable<string>): void {
-    for (const digest of digests) database.run(statement, id, digest);
-  }
+  const update = (id: string, changes: Partial<Row>, status?: Row['status']) =>
+    db
+      .updateTable('triggers')
+      .set(changes)
+      .where((row) => row.and(status ? { id, status } : { id }))
+      .execute();
 
   return {
-    transact: database.transact,
-    withId: (id: string) => select('id = ?', id)[0],
-    named: (agentId: string, name: string) => select('agent_id = ? AND name = ?', agentId, name)[0],
-    pausedExcept: (reasons: [string, string]) =>
-      select("status = 'paused' AND reason NOT IN (?, ?)", ...reasons),
-    of: (agentId: string) => select('agent_id = ?', agentId),
-    remove: (id: string) => void database.run('DELETE FROM triggers WHERE id = ?', id),
+    of: (agentId: string) => read(all.where('agent_id', '=', agentId)),
+    withId: async (id: string) => (await read(all.where('id', '=', id))).at(0),
+    named: async (agent_id: string, name: string) =>
+      (await read(all.where((row) => row.and({ agent_id, name })))).at(0),
+    pausedOrFailing: () => read(all.where((row) => row('status', '=', 'paused').or('failures', '>', 0))),
+    insert: (row: Insertable<LoopTables['triggers']>) => db.insertInto('triggers').values(row).execute(),
+    /** With `status`, it changes the trigger only if it has that one. */
+    update,
+    pause: (id: string, reason: string) => update(id, { status: 'paused', reason }, 'active'),
 
-    insert: (definition: TriggerDefinition) => void database.insert('triggers', definition),
-
-    saveState({ id, status, reason, fire_count, last_fired_at, minute_started_at, minute_fires }: Trigger) {
-      const state = { status, reason, fire_count, last_fired_at, minute_started_at, minute_fires };
-      database.update('triggers', 'id', id, state);
+    async remove(id: string): Promise<void> {
+      await db.deleteFrom('trigger_matches').where('trigger_id', '=', id).execute();
+      await db.deleteFrom('triggers').where('id', '=', id).execute();
     },
 
-    /** Pauses a trigger only if it is active, and returns whether it was. */
-    pause(id: string, reason: string): boolean {
-      const update = "UPDATE triggers SET status = 'paused', reason = ? WHERE id = ? AND status = 'active'";
-      return database.run(update, reason, id).changes > 0;
+    /** Whether each match that was seen is hidden. With `among`, other matches may be left out. */
+    async seen(id: string, among?: string[]): Promise<Map<string, boolean>> {
+      const query = db.selectFrom('trigger_matches').selectAll().where('trigger_id', '=', id);
+      const isFew = among && among.length <= MATCHES_PER_STATEMENT;
+      const rows = await (isFew ? query.where('digest', 'in', among) : query).execute();
+      return new Map(rows.map(({ digest, is_hidden }) => [digest, is_hidden === 1]));
     },
-
-    unseen(id: string, digests: Iterable<string>): string[] {
-      const query = 'SELECT 1 FROM trigger_matches WHERE trigger_id = ? AND digest = ?';
-      return [...digests].filter((digest) => database.all(query, id, digest).length === 0);
-    },
-    seen: (id: string) =>
-      database
-        .all<{ digest: string }>('SELECT digest FROM trigger_matches WHERE trigger_id = ?', id)
-        .map(({ digest }) => digest),
-    markSeen: (id: string, digests: Iterable<string>) =>
-      eachMatch('INSERT OR IGNORE INTO trigger_matches VALUES (?, ?)', id, digests),
-    forget: (id: string, digests: Iterable<string>) =>
-      eachMatch('DELETE FROM trigger_matches WHERE trigger_id = ? AND digest = ?', id, digests),
+    markSeen: (trigger_id: string, digests: string[], { isHidden = false } = {}) =>
+      inBatches(digests, (batch) =>
+        db
+          .insertInto('trigger_matches')
+          .values(batch.map((digest) => ({ trigger_id, digest, is_hidden: Number(isHidden) })))
+          .onConflict((key) =>
+            key.columns(['trigger_id', 'digest']).doUpdateSet({ is_hidden: Number(isHidden) }),
+          )
+          .execute(),
+      ),
+    forget: (id: string, digests: string[]) =>
+      inBatches(digests, (batch) =>
+        db.deleteFrom('trigger_matches').where('trigger_id', '=', id).where('digest', 'in', batch).execute(),
+      ),
   };
 }

@@ -1,30 +1,43 @@
-// Making, resuming and removing triggers.
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+// Making, replacing, resuming and removing triggers.
+import { z } from 'zod';
+import { GovernorError, invalid, messageOf } from '../../../../shared/errors.ts';
+import { boundedInteger, boundedText } from '../../../../shared/fields.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import { newId } from '../../../platform/ids.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import { admitGoal } from '../../logic/language/admit.ts';
+import { admitGoal, admitProgram } from '../../logic/language/admit.ts';
 import { variablesOf } from '../../logic/language/terms.ts';
-import type { ActionRequest } from '../scheduler/firing/action.ts';
-import { referencesIn } from '../scheduler/firing/references.ts';
-import { assertMayRun } from '../runtime/agents.ts';
-import { assertMayFire, prepareAction } from '../scheduler/firing/prepare.ts';
-import { digestOfMatch, type Trigger, type TriggerDefinition } from './trigger-store.ts';
-import { reachedBy, settingFor, TOO_MANY_MATCHES } from './watch.ts';
+import type { World } from '../../logic/types.ts';
+import { actionFields } from '../steps/action.ts';
+import { referencesIn } from '../steps/references.ts';
+import { agentOfWorld, assertMayRun, worldOf } from '../runtime/agents.ts';
+import { assertMayFire, prepareAction } from '../steps/prepare.ts';
+import { quotaFor } from './quota.ts';
+import { digestOfMatch, type Trigger } from './trigger-store.ts';
+import { viewTrigger } from './views.ts';
+import { settingFor, TOO_MANY_MATCHES } from './watch.ts';
 import type { TriggerParts } from './firing.ts';
 
-const MOST_PER_AGENT = 200;
+const MOST_FAILURES_IN_A_ROW = 3;
+const MOST_RULES = 2000;
+
 /** The stored reason is also what says who paused a trigger. */
 const PAUSED_BY_HAND = 'It was paused by hand.';
 export const PAUSED_BY_OPERATOR = 'The operator paused it.';
+const PAUSED_BY_FAILURES = `It failed ${MOST_FAILURES_IN_A_ROW} times in a row, and new matches wait.`;
+const BEING_REPLACED = 'It is being replaced. If that was cut short, check its rule and save it again.';
 
-/** Its goal is Prolog, and each distinct set of values for the goal's variables is one match. */
-interface TriggerRequest extends Omit<TriggerDefinition, 'id' | 'created_at' | 'action'> {
-  /** A tool or a plan to run, or what to tell Reflection. */
-  action: ActionRequest | { reflect: string };
-  /** Whether what matches already fires too. By default only later matches do. */
-  fire_existing?: boolean;
-}
+export const triggerInput = z.strictObject({
+  when: boundedText(4000)
+    .optional()
+    .describe("The Prolog goal to watch. Unless given, the head of the rule's first clause"),
+  ...actionFields,
+  reflect: boundedText(2000).optional().describe('In place of a tool: wakes a model, with this instruction'),
+  max_fires: boundedInteger(1, 1_000_000).optional().describe('It ends after firing this often'),
+  fire_existing: z.boolean().optional().describe('Whether what matches already fires too'),
+});
+
+type NewTrigger = z.output<typeof triggerInput> & { name: string; when: string; rule: string };
 
 function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall): void {
   if (reason !== PAUSED_BY_OPERATOR || caller.role !== 'agent') return;
@@ -34,14 +47,33 @@ function assertMayRestart({ name, reason }: Trigger, { caller }: AuthorizedCall)
   );
 }
 
+const clausesOf = (rule: string) => admitProgram(rule).map(({ text }) => text);
+
 export type Triggers = ReturnType<typeof createTriggers>;
 
 /** `refresh` is called when an agent's triggers have changed. */
 export function createTriggers(parts: TriggerParts, refresh: (agentId: string) => void) {
-  const { store, logic, ledger, firer, now } = parts;
+  const { store, database, logic, ledger, sessions, firer, now } = parts;
+  const rulesIn = (world: World, predicate?: string) =>
+    logic.list(world, { kind: 'rule', predicate }, { limit: MOST_RULES });
 
-  function named(agentId: string, name: string): Trigger {
-    const trigger = store.named(agentId, name);
+  /** A trigger of version 1 has no rule of its own, so it is given the clauses that its goal calls. */
+  async function ruleOf({ rule, goal, agent_id, namespace }: Trigger): Promise<string> {
+    if (rule !== null) return rule;
+    const called = [...admitGoal(goal).calls].map(async (one) => rulesIn(worldOf(agent_id, namespace), one));
+    return (await Promise.all(called))
+      .flatMap((rules) => rules.map(({ text }) => text).toReversed())
+      .join('\n');
+  }
+
+  const view = async (trigger: Trigger) =>
+    viewTrigger(trigger, await ruleOf(trigger), sessions.modeOf(trigger.agent_id) === 'full');
+
+  const within = async (world: World) =>
+    (await store.of(agentOfWorld(world))).filter(({ namespace }) => namespace === world.namespace);
+
+  async function named(agentId: string, name: string): Promise<Trigger> {
+    const trigger = await store.named(agentId, name);
     if (trigger) return trigger;
     throw new GovernorError(
       'UNKNOWN_TRIGGER',
@@ -49,132 +81,173 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     );
   }
 
-  function assertRoomFor(agentId: string, name: string): void {
-    if (store.of(agentId).filter((other) => other.name !== name).length < MOST_PER_AGENT) return;
-    throw new GovernorError(
-      'TOO_MANY_TRIGGERS',
-      `An agent may have ${MOST_PER_AGENT} triggers. Remove one with governor_remove_trigger.`,
-    );
-  }
-
   /** Throws for a goal that fails or has too many matches, so no such trigger is stored. */
-  async function matchesNow(trigger: Omit<TriggerDefinition, 'action'>): Promise<string[]> {
-    const setting = await settingFor(parts, trigger.agent_id, trigger.namespace, reachedBy(parts, trigger));
-    const { answers, truncated } = await logic.query({ ...setting, goal: trigger.goal });
+  async function matchesNow(agentId: string, namespace: string, goal: string): Promise<string[]> {
+    const reached = await logic.dependencies(goal, [{ world: worldOf(agentId, namespace) }]);
+    const setting = await settingFor(parts, agentId, namespace, reached);
+    const { answers, truncated } = await logic.query({ ...setting, goal });
     if (truncated) throw new GovernorError('TOO_MANY_MATCHES', TOO_MANY_MATCHES);
     return [...new Set(answers.map(({ bindings }) => digestOfMatch(bindings)))];
   }
 
-  async function actionFor(request: TriggerRequest, id: string, call: AuthorizedCall) {
-    const { agent_id: agentId, name, goal, action } = request;
-    if ('reflect' in action) {
+  async function actionFor(request: NewTrigger, id: string, agentId: string, call: AuthorizedCall) {
+    const { name, when, reflect, tool, args, plan, network } = request;
+    const steps = { tool, args, plan, network };
+    if (reflect !== undefined) {
+      if (Object.values(steps).some((field) => field !== undefined))
+        throw invalid('A trigger has exactly one of tool, plan and reflect.');
       await assertMaySteer(ledger, call);
-      return action;
+      return { reflect };
     }
-    const variables = [...variablesOf(admitGoal(goal).term)].filter((one) => !one.startsWith('_'));
-    const stray = referencesIn(action).find(
+    const variables = [...variablesOf(admitGoal(when).term)].filter((one) => !one.startsWith('_'));
+    const stray = referencesIn(steps).find(
       ({ path: [root, field = ''] }) => root === 'match' && !variables.includes(field),
     );
     if (stray) {
-      throw new GovernorError(
-        'INVALID_ARGUMENTS',
+      throw invalid(
         `The $ref in ${stray.at.join('.')} names no variable of the goal. It has: ${variables.join(', ') || 'none'}.`,
       );
     }
-    return prepareAction(parts, action, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
+    return prepareAction(parts, steps, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
   }
 
-  /** Closes the session that was opened for its purchases. Nothing waits for that. */
-  function retire({ action, name }: TriggerDefinition): void {
+  /** Closes the session that was opened for its purchases, once the transaction has ended. Nothing waits for that. */
+  function retire({ action, name }: Pick<Trigger, 'action' | 'name'>): void {
     if ('reflect' in action) return;
-    firer
-      .retire(action)
-      .catch((error: unknown) =>
-        parts.log(`The session of trigger "${name}" stays open: ${messageOf(error)}`),
-      );
+    const report = (error: unknown) =>
+      parts.log(`The session of trigger "${name}" stays open: ${messageOf(error)}`);
+    database.afterCommit(() => void firer.retire(action).catch(report));
   }
 
-  firer.onEnded(({ owner_id }) => {
-    const trigger = store.withId(owner_id);
-    if (trigger?.status === 'completed' && !firer.firings.isBusy(owner_id)) retire(trigger);
+  async function retireIfDone(trigger: Trigger): Promise<void> {
+    const { id, status, failures } = trigger;
+    if (status === 'completed' && failures === 0 && !(await firer.isBusy(id))) retire(trigger);
+  }
+
+  firer.onEnded(async ({ owner_id: id, status, code, message }) => {
+    const trigger = await store.withId(id);
+    if (!trigger) return;
+    if (status !== 'failed') return retireIfDone(trigger);
+    const failures = trigger.failures + 1;
+    await store.update(id, { failures, last_failure: `${code}: ${message}` });
+    if (failures < MOST_FAILURES_IN_A_ROW) return;
+    const ended = (await firer.history(id)).filter(({ ended_at }) => ended_at !== null);
+    // The firings that wait are left to run, so that each either succeeds or can be retried.
+    if (ended.slice(0, MOST_FAILURES_IN_A_ROW).every((firing) => firing.status === 'failed'))
+      await store.pause(id, PAUSED_BY_FAILURES);
   });
 
-  function erase({ id }: Trigger): void {
-    store.remove(id);
-    firer.firings.forget(id);
+  async function erase(trigger: Trigger): Promise<void> {
+    await store.remove(trigger.id);
+    await firer.forget(trigger.id);
+    retire(trigger);
   }
 
-  function announce(agentId: string): void {
+  async function change(agentId: string, work: () => Promise<unknown>): Promise<void> {
+    await database.transact(work);
     refresh(agentId);
     parts.onChange();
   }
 
   return {
-    of: store.of,
+    viewsOf: async (agentId: string) => Promise.all((await store.of(agentId)).map(view)),
     named,
-    /** The triggers that Governor itself paused, across all agents. */
-    stalled: () => store.pausedExcept([PAUSED_BY_HAND, PAUSED_BY_OPERATOR]),
+    view,
+    list: async (world: World) => Promise.all((await within(world)).map(view)),
 
-    /** Replaces the agent's trigger of that name. Throws, and adds nothing, if its goal or its action cannot run. */
-    async add({ fire_existing, ...request }: TriggerRequest, call: AuthorizedCall) {
-      const { agent_id, name } = request;
-      const fields = { ...request, id: `trigger-${newId(now())}`, created_at: now() };
-      await assertMayRun(ledger, agent_id);
-      assertRoomFor(agent_id, name);
-      const earlier = store.named(agent_id, name);
-      if (earlier) assertMayRestart(earlier, call);
-      const matches = await matchesNow(fields);
-      const definition = { ...fields, action: await actionFor(request, fields.id, call) };
+    /** The triggers of all agents that Governor itself paused, or that have failed firings. */
+    stalled: async () =>
+      (await store.pausedOrFailing()).filter(
+        ({ reason }) => reason !== PAUSED_BY_HAND && reason !== PAUSED_BY_OPERATOR,
+      ),
 
-      const replaced = store.transact(() => {
-        assertRoomFor(agent_id, name);
-        const old = store.named(agent_id, name);
-        if (old) erase(old);
-        store.insert(definition);
-        if (!fire_existing) store.markSeen(definition.id, matches);
-        return old;
-      });
-      announce(agent_id);
-      if (replaced) retire(replaced);
-      return { name, already_matching: matches.length };
+    /**
+     * Call this before storing a trigger's rule, so that the trigger that it replaces does not act on the new rule.
+     * `outdated` has that one's clauses, apart from those that are still used.
+     */
+    async suspend(world: World, name: string, rule: string, call: AuthorizedCall) {
+      const old = await store.named(agentOfWorld(world), name);
+      if (!old) return { outdated: [], undo: async () => {} };
+      assertMayRestart(old, call);
+      const siblings = await within(world);
+      const others = await Promise.all(siblings.filter(({ id }) => id !== old.id).map(ruleOf));
+      const own = new Set(old.namespace === world.namespace ? clausesOf(await ruleOf(old)) : []);
+      const unused = own.difference(new Set([rule, ...others].flatMap(clausesOf)));
+      const outdated = (await rulesIn(world)).filter(({ text }) => unused.has(text)).toReversed();
+      await store.pause(old.id, BEING_REPLACED);
+      const undo = () =>
+        change(old.agent_id, async () => {
+          if ((await store.withId(old.id))?.reason === BEING_REPLACED)
+            await store.update(old.id, { status: 'active', reason: null });
+        });
+      return { outdated, undo };
     },
 
-    /** Matches that appeared during the pause do not fire. */
-    async resume(trigger: Trigger, call: AuthorizedCall): Promise<void> {
-      const { id, action, agent_id } = trigger;
-      if (trigger.status !== 'paused') return;
+    /** Replaces the agent's trigger of that name. Throws, and adds nothing, if its goal or its action cannot run. */
+    async add(world: World, request: NewTrigger, call: AuthorizedCall) {
+      const { name, rule, when: goal, max_fires, fire_existing } = request;
+      const [id, agent_id, { namespace }] = [`trigger-${newId(now())}`, agentOfWorld(world), world];
+      await assertMayRun(ledger, agent_id);
+      const { root_id, assertRoom } = await quotaFor(parts, 'triggers', { agent_id, name });
+      const matches = await matchesNow(agent_id, namespace, goal);
+      const action = await actionFor(request, id, agent_id, call);
+
+      await change(agent_id, async () => {
+        await assertRoom();
+        const old = await store.named(agent_id, name);
+        if (old) assertMayRestart(old, call);
+        if (old) await erase(old);
+        const definition = { id, agent_id, root_id, name, namespace, rule, goal, max_fires };
+        await store.insert({ ...definition, action: JSON.stringify(action), created_at: now() });
+        if (!fire_existing) await store.markSeen(id, matches);
+      }).catch((error: unknown) => {
+        retire({ action, name });
+        throw error;
+      });
+      return { alreadyMatching: matches.length, isLoopOn: sessions.modeOf(agent_id) === 'full' };
+    },
+
+    /**
+     * With `retry`, its failed firings run again, and matches that waited because of them fire. No other match from
+     * the pause does.
+     */
+    async resume(trigger: Trigger, retry: boolean, call: AuthorizedCall): Promise<void> {
+      const { id, action, agent_id, namespace, goal } = trigger;
+      if (trigger.status !== 'paused' && trigger.failures === 0) return;
       assertMayRestart(trigger, call);
       await ('reflect' in action ? assertMaySteer(ledger, call) : assertMayFire(parts, action, call));
-      const matches = await matchesNow(trigger);
-      store.transact(() => {
-        const current = store.withId(id);
-        if (current?.status !== 'paused') return;
+      const isRetrying = retry && trigger.failures > 0;
+      if (isRetrying && (await sessions.storedModeOf(agent_id)) !== 'full')
+        throw new GovernorError('LOOP_DISABLED', 'The loop is off. Turn it on before you retry.');
+      const skips = trigger.status === 'paused' && !(retry && trigger.reason === PAUSED_BY_FAILURES);
+      const skipped = skips ? await matchesNow(agent_id, namespace, goal) : [];
+      await change(agent_id, async () => {
+        const current = await store.withId(id);
+        if (!current) return;
         assertMayRestart(current, call);
-        store.markSeen(id, matches);
-        store.saveState({ ...current, status: 'active', reason: null });
+        if (isRetrying && !('reflect' in action)) await firer.retry(action, current.failures);
+        if (current.status === 'paused') await store.markSeen(id, skipped);
+        await store.update(id, { status: 'active', reason: null }, 'paused');
+        await store.update(id, { failures: 0, last_failure: null });
+        await retireIfDone({ ...current, failures: 0 });
       });
-      announce(agent_id);
     },
 
     /** The operator's pause replaces any other. */
-    pause({ id, agent_id }: Trigger, { caller }: AuthorizedCall): void {
-      const reason = caller.role === 'agent' ? PAUSED_BY_HAND : PAUSED_BY_OPERATOR;
-      store.transact(() => {
-        const current = store.withId(id);
-        if (current?.status === 'paused' && caller.role !== 'agent') store.saveState({ ...current, reason });
-        if (store.pause(id, reason)) firer.firings.stop(id, 'Its trigger was paused.');
-      });
-      announce(agent_id);
-    },
+    pause: ({ id, agent_id }: Trigger, { caller }: AuthorizedCall) =>
+      change(agent_id, async () => {
+        const current = await store.withId(id);
+        if (current?.status === 'completed' || current?.reason === PAUSED_BY_OPERATOR) return;
+        if (caller.role === 'agent') await store.pause(id, PAUSED_BY_HAND);
+        else await store.update(id, { status: 'paused', reason: PAUSED_BY_OPERATOR });
+        await firer.stop(id, 'Its trigger was paused.');
+      }),
 
-    remove(trigger: Trigger): void {
-      store.transact(() => erase(trigger));
-      announce(trigger.agent_id);
-      retire(trigger);
-    },
+    remove: (trigger: Trigger) => change(trigger.agent_id, () => erase(trigger)),
 
-    stopFirings(agentId: string): void {
-      for (const { id } of store.of(agentId)) firer.firings.stop(id, 'The loop was turned off.');
+    stopFirings: async (agentId: string) => {
+      const triggers = await store.of(agentId);
+      await Promise.all(triggers.map(({ id }) => firer.stop(id, 'The loop was turned off.')));
     },
   };
 }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { formatUsdc } from '../../../../shared/amount.ts';
 import { timeOrNull, timeText } from '../../../../shared/fields.ts';
 import type { Measured } from '../../models/measured-costs.ts';
-import type { Percept } from './percept-store.ts';
+import type { Percept } from './percepts.ts';
+import { counted } from '../../../../shared/words.ts';
 import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
 import type { LoopSession } from '../runtime/sessions.ts';
 import type { Trigger } from './trigger-store.ts';
@@ -102,25 +103,37 @@ export const viewPercept = ({ source, changed_at, ...percept }: Percept) =>
 export const triggerView = z.object({
   name: z.string(),
   namespace: z.string(),
+  rule: z.string().describe('The rule that was stored with it'),
   when: z.string(),
   steps: z.array(z.object({ id: z.string(), tool: z.string(), args: z.record(z.string(), z.unknown()) })),
   reflect: z.string().nullable(),
   session_id: z.string().nullable().describe('The session that was opened for its purchases'),
-  status: z.enum(['active', 'paused', 'completed']),
-  reason: z.string().nullable().describe('Why it is paused, or is holding matches back'),
+  status: z
+    .enum(['active', 'waiting', 'failing', 'paused', 'completed'])
+    .describe('It is waiting while the loop is off, and failing while it has failed firings'),
+  reason: z.string().nullable().describe('Why it is not active, or is holding matches back'),
+  failures: z.int().describe('Failed firings, which governor_resume_trigger retries or dismisses'),
   fire_count: z.int(),
   max_fires: z.int().nullable(),
   last_fired_at: time.nullable(),
 });
 
-export function viewTrigger(trigger: Trigger): z.input<typeof triggerView> {
-  const { name, namespace, goal, action, status, reason, fire_count, max_fires, last_fired_at } = trigger;
+export function viewTrigger(trigger: Trigger, rule: string, isLoopOn: boolean): z.input<typeof triggerView> {
+  const { name, namespace, goal, action, failures, fire_count, max_fires, last_fired_at } = trigger;
   const does =
     'reflect' in action
       ? { steps: [], reflect: action.reflect, session_id: null }
       : { steps: action.steps, reflect: null, session_id: action.session_id };
-  const counts = { fire_count, max_fires, last_fired_at: timeOrNull(last_fired_at) };
-  return { name, namespace, when: goal, ...does, status, reason, ...counts };
+  const isWaiting = trigger.status === 'active' && !isLoopOn;
+  const isFailing = trigger.status !== 'paused' && failures > 0;
+  const status = isWaiting ? 'waiting' : isFailing ? 'failing' : trigger.status;
+  const reasons = [
+    isWaiting ? 'The loop is off. What matches meanwhile fires once it is on.' : trigger.reason,
+    failures > 0 && `${counted(failures, 'firing')} failed. ${trigger.last_failure}`,
+  ];
+  const reason = reasons.filter(Boolean).join(' ') || null;
+  const counts = { failures, fire_count, max_fires, last_fired_at: timeOrNull(last_fired_at) };
+  return { name, namespace, rule, when: goal, ...does, status, reason, ...counts };
 }
 
 export const reflectionView = z.object({

@@ -1,25 +1,36 @@
 // One agent's active triggers, and the checks that they are due. Each agent's checks run apart from the others'.
+import { setImmediate } from 'node:timers/promises';
 import { isStorageFailure, messageOf } from '../../../../shared/errors.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Checked, Watermark, Source } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';
-import { fireFor, type TriggerParts } from './firing.ts';
-import type { Trigger, TriggerDefinition } from './trigger-store.ts';
+import { fireFor, type Matches, type TriggerParts } from './firing.ts';
+import type { Trigger } from './trigger-store.ts';
 import type { LoopParts } from './parts.ts';
 
 const MOST_MATCHES = 20_000;
 /** One failure may be a timeout on a busy machine, so a trigger is paused only after two in a row. */
 const MOST_FAILURES = 2;
 
-export interface Armed {
+export const TOO_MANY_MATCHES = `It has more than ${MOST_MATCHES} matches. Narrow its goal.`;
+
+interface Armed {
   trigger: Trigger;
   predicates: Set<string>;
   /** Without a watermark, the next check looks at every fact. */
   watermark?: Watermark;
+  /** How many of its facts were quarantined before its last complete check. */
+  quarantined?: number;
   /** It needs a full check at the next tick, because a match may have ended or is being held back. */
   isStale: boolean;
   heldDepth: number;
   failures: number;
+}
+
+interface Due {
+  isFull: boolean;
+  /** The lowest chain depth among the calls that made it due. Infinity if no call did. */
+  depth: number;
 }
 
 /** A trigger sees what its agent's queries do: one namespace, and its own spending, or for the operator everyone's. */
@@ -34,112 +45,129 @@ export async function settingFor(
   return { pool: 'triggers', asker: agentId, sources, limit: MOST_MATCHES } as const;
 }
 
-export const reachedBy = (
-  { logic }: LoopParts,
-  { goal, agent_id, namespace }: Omit<TriggerDefinition, 'action'>,
-) => logic.dependencies(goal, [{ world: worldOf(agent_id, namespace) }]);
-
-export const TOO_MANY_MATCHES = `It has more than ${MOST_MATCHES} matches. Narrow its goal.`;
-
 export type Watch = ReturnType<typeof createWatch>;
 
 export function createWatch(parts: TriggerParts, agentId: string) {
-  const { logic, store, chains } = parts;
+  const { logic, store } = parts;
   const armed = new Map<string, Armed>();
-  const due = new Set<Armed>();
-  const dueInFull = new Set<Armed>();
+  let due = new Map<Armed, Due>();
   let mustArm = false;
-  let passStartedAt = chains.moment();
   let running: Promise<void> | null = null;
   let isClosed = false;
 
+  function wake(): void {
+    if (!isClosed) running ??= drain();
+  }
+
+  function checkSoon(one: Armed, { isFull = false, depth = Infinity }: Partial<Due>): void {
+    const earlier = due.get(one) ?? { isFull, depth };
+    due.set(one, { isFull: isFull || earlier.isFull, depth: Math.min(depth, earlier.depth) });
+    wake();
+  }
+
   /** Reads the triggers again, and what each can reach through the rules as they now are. */
-  function arm(): void {
-    const triggers = store.of(agentId).filter((one) => one.status === 'active');
+  async function arm(): Promise<void> {
+    const triggers = (await store.of(agentId)).filter((one) => one.status === 'active');
     for (const id of armed.keys()) if (!triggers.some((trigger) => trigger.id === id)) armed.delete(id);
 
     for (const trigger of triggers) {
-      const predicates = reachedBy(parts, trigger);
+      const predicates = await logic.dependencies(trigger.goal, [
+        { world: worldOf(agentId, trigger.namespace) },
+      ]);
       if (armed.get(trigger.id)?.predicates.symmetricDifference(predicates).size === 0) continue;
       const one = { trigger, predicates, isStale: false, heldDepth: 0, failures: 0 };
       armed.set(trigger.id, one);
-      dueInFull.add(one);
+      checkSoon(one, { isFull: true });
     }
   }
 
-  function fail(one: Armed, problem: string): void {
+  async function fail(one: Armed, problem: string): Promise<void> {
     one.failures += 1;
-    if (one.failures < MOST_FAILURES) return void dueInFull.add(one);
-    store.pause(one.trigger.id, problem);
+    if (one.failures < MOST_FAILURES) return checkSoon(one, { isFull: true });
+    await store.pause(one.trigger.id, problem);
     armed.delete(one.trigger.id);
     parts.onChange();
   }
 
-  function handleResult(one: Armed, result: Checked, depth: number): void {
+  async function handle(one: Armed, result: Checked, cause: Pick<Matches, 'depth' | 'quarantine'>) {
     if ('error' in result) return fail(one, result.error.message);
     if (result.truncated) return fail(one, TOO_MANY_MATCHES);
-    if (result.answers.length > 0 || result.complete) {
-      const chainDepth = Math.max(depth, one.heldDepth);
-      const { fired, heldBack, isActive } = fireFor(parts, one.trigger.id, { ...result, chainDepth });
-      one.heldDepth = heldBack > 0 ? chainDepth : 0;
-      one.isStale ||= heldBack > 0;
-      if (!isActive) armed.delete(one.trigger.id);
-      // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
-      if (fired > 0 && !('reflect' in one.trigger.action)) parts.sessions.countQuery(agentId);
-      if (fired > 0 || heldBack > 0 || !isActive) parts.onChange();
-    }
+    const { fired, heldBack, isActive } = await fireFor(parts, one.trigger.id, { ...result, ...cause });
+    if (result.complete || heldBack > 0) one.heldDepth = heldBack > 0 ? cause.depth : 0;
+    one.isStale ||= heldBack > 0;
     one.failures = 0;
+    if (!isActive) armed.delete(one.trigger.id);
+    // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
+    if (fired > 0 && !('reflect' in one.trigger.action)) parts.sessions.countQuery(agentId);
+    if (fired > 0 || heldBack > 0 || !isActive) parts.onChange();
   }
 
-  async function check(namespace: string, since: Watermark | undefined, batch: Armed[], causedSince: number) {
-    const reached = new Set(batch.flatMap(({ predicates }) => [...predicates]));
+  /** Gives a function that counts the quarantined facts that a trigger would read. */
+  async function countQuarantined(namespace: string, reached: Set<string>) {
+    const count = (predicate?: string) =>
+      logic.count(worldOf(agentId, namespace), { status: 'quarantined', predicate });
+    const counts = new Map<string, number>();
+    if ((await count()) > 0) for (const predicate of reached) counts.set(predicate, await count(predicate));
+    return ({ predicates }: Armed) =>
+      predicates.values().reduce((sum, one) => sum + (counts.get(one) ?? 0), 0);
+  }
+
+  /** All of the batch have one namespace and one watermark. */
+  async function check(batch: [Armed, Due][]): Promise<void> {
+    const [first] = batch[0] ?? [];
+    if (!first) return;
+    const { namespace } = first.trigger;
+    const reached = new Set(batch.flatMap(([{ predicates }]) => [...predicates]));
+    const before = await countQuarantined(namespace, reached);
     const { watermark, results } = await logic.check({
       ...(await settingFor(parts, agentId, namespace, reached)),
-      goals: batch.map(({ trigger }) => ({ goal: trigger.goal })),
-      since,
+      goals: batch.map(([{ trigger }]) => ({ goal: trigger.goal })),
+      since: first.watermark,
     });
-    const depth = chains.depthSince(agentId, causedSince);
-    for (const [index, one] of batch.entries()) {
+    const isComplete = (result: Checked) => 'complete' in result && result.complete;
+    const after = results.some(isComplete) ? await countQuarantined(namespace, reached) : before;
+
+    const handling = batch.map(async ([one, cause], index) => {
       const result = results[index];
-      if (!result || isClosed) continue;
-      one.watermark = watermark;
+      if (!result || isClosed) return;
+      // The check may have seen a fact that was stored after it began.
+      const lowest = Math.min(cause.depth, due.get(one)?.depth ?? Infinity);
+      const depth = Math.max(one.heldDepth, lowest === Infinity ? 0 : lowest);
+      const isSame = before(one) === one.quarantined && after(one) === one.quarantined;
+      const quarantine = before(one) + after(one) === 0 ? 'empty' : isSame ? 'unchanged' : 'changed';
       try {
-        handleResult(one, result, depth);
+        await handle(one, result, { depth, quarantine });
+        one.watermark = watermark;
+        if (isComplete(result)) one.quarantined = before(one);
       } catch (error) {
         if (isStorageFailure(error)) throw error;
-        fail(one, `Its action could not be queued: ${messageOf(error)}`);
+        await fail(one, `Its action could not be queued: ${messageOf(error)}`);
       }
-    }
+    });
+    await Promise.all(handling);
   }
 
   async function pass(): Promise<void> {
-    const causedSince = passStartedAt;
-    passStartedAt = chains.moment();
     if (mustArm) {
       mustArm = false;
-      arm();
+      await arm();
     }
-    for (const one of dueInFull) due.add(Object.assign(one, { watermark: undefined, isStale: false }));
-    const batch = [...due].filter((one) => armed.get(one.trigger.id) === one);
-    due.clear();
-    dueInFull.clear();
-    for (const [namespace, group] of Map.groupBy(batch, ({ trigger }) => trigger.namespace)) {
-      for (const alike of Map.groupBy(
-        group,
-        ({ watermark }) => `${watermark?.stored} ${watermark?.supplied}`,
-      ).values()) {
-        await check(namespace, alike[0]?.watermark, alike, causedSince);
-      }
-    }
+    const batch = [...due].filter(([one]) => armed.get(one.trigger.id) === one);
+    due = new Map();
+    for (const [one, { isFull }] of batch)
+      if (isFull) Object.assign(one, { watermark: undefined, isStale: false });
+    const keyOf = ([{ trigger, watermark }]: [Armed, Due]) =>
+      `${trigger.namespace} ${watermark?.stored} ${watermark?.supplied}`;
+    for (const alike of Map.groupBy(batch, keyOf).values()) await check(alike);
   }
 
   async function drain(): Promise<void> {
     try {
-      while (!isClosed && (mustArm || due.size + dueInFull.size > 0)) {
+      do {
         // Lets the facts of this turn of the event loop share one check.
-        await new Promise((resume) => setImmediate(resume));
+        await setImmediate();
         if (!isClosed) await pass();
-      }
+      } while (!isClosed && (mustArm || due.size > 0));
     } catch (error) {
       // No single trigger caused this, so none is paused.
       for (const one of armed.values()) one.isStale = true;
@@ -148,18 +176,12 @@ export function createWatch(parts: TriggerParts, agentId: string) {
     running = null;
   }
 
-  function wake(): void {
-    if (!isClosed) running ??= drain();
-  }
-
   return {
     armed: () => armed.values(),
+    isIdle: () => armed.size === 0 && !running,
+    checkSoon,
     rearm(): void {
       mustArm = true;
-      wake();
-    },
-    checkSoon(one: Armed, extent: 'new facts' | 'all facts'): void {
-      (extent === 'all facts' ? dueInFull : due).add(one);
       wake();
     },
     settled: () => running,

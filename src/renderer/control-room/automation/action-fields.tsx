@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { jsonObject } from '../../../shared/fields.ts';
 import { isRealMoney, type Network } from '../../../shared/networks.ts';
-import { useOperation } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -22,19 +22,36 @@ const KINDS = {
 
 const planSchema = z.array(z.looseObject({ tool: z.string(), args: jsonObject.optional() })).min(1);
 
+/** An action that is being edited, with the network of its session. */
+export type StoredAction = Pick<
+  Output<'governor_triggers'>['triggers'][number],
+  'steps' | 'reflect' | 'max_fires'
+> & { network?: Network };
+
+const textPurchase = z.strictObject({ service_id: z.string(), text: z.string() });
+
+function fieldsOf({ steps, reflect, max_fires }: StoredAction) {
+  const [{ tool = '', args = {} } = {}, second] = steps;
+  const bought = tool === 'purchase_service' ? textPurchase.safeParse(args).data : undefined;
+  const kind: keyof typeof KINDS = reflect !== null ? 'reflect' : second ? 'plan' : bought ? 'buy' : 'tool';
+  const texts = {
+    service: bought?.service_id ?? '',
+    text: bought?.text ?? '',
+    tool,
+    json: JSON.stringify(args),
+    plan: steps.length > 0 ? JSON.stringify(steps) : '',
+    reflect: reflect ?? '',
+    most: max_fires?.toString() ?? '',
+  };
+  return { kind, texts };
+}
+
 /** Returns the action as the operations take it, and the fields in which it is typed. */
-export function useActionFields(kinds: (keyof typeof KINDS)[]) {
-  const [kind, setKind] = useState(kinds[0] ?? 'buy');
-  const [network, setNetwork] = useState<Network>('sandbox');
-  const [typed, bind] = useTexts({
-    service: '',
-    text: '',
-    tool: '',
-    json: '{}',
-    plan: '',
-    reflect: '',
-    most: '',
-  });
+export function useActionFields(kinds: (keyof typeof KINDS)[], stored?: StoredAction) {
+  const initial = fieldsOf(stored ?? { steps: [], reflect: null, max_fires: null });
+  const [kind, setKind] = useState(stored ? initial.kind : (kinds[0] ?? 'buy'));
+  const [network, setNetwork] = useState<Network>(stored?.network ?? 'sandbox');
+  const [typed, bind] = useTexts(initial.texts);
   const networks = useNetworks();
   const services = useOperation('list_catalogue', { network }).data?.services ?? [];
   const service = services.find(({ id }) => id === typed.service) ?? services[0];

@@ -1,9 +1,12 @@
+import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { useAction, useOperation } from '../../client/operations.ts';
+import { operationQuery, type Output, useAction, useOperation } from '../../client/operations.ts';
+import type { Network } from '../../../shared/networks.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Select } from '../../ui/select.tsx';
+import { Loaded } from '../../ui/states.tsx';
 import { PrologEditor, useMistake } from '../prolog/editor.tsx';
 import { useActionFields } from './action-fields.tsx';
 
@@ -15,47 +18,59 @@ const TEMPLATES = new Map([
   ['My own rule matches', ''],
 ]);
 
-export function AddTrigger({
-  agent_id,
-  taken,
-  onClose,
-}: {
+export type Trigger = Output<'governor_triggers'>['triggers'][number] & { agent_id: string };
+
+interface AddTriggerProps {
   agent_id: string;
-  taken: string[];
+  taken?: string[];
+  /** The trigger that this one replaces. */
+  old?: Trigger & { network?: Network };
   onClose: () => void;
-}) {
+}
+
+const watchesItsHead = ({ rule, when }: Trigger) =>
+  rule.replace(/\s/g, '').startsWith(`${when.replace(/\s/g, '')}:-`);
+
+export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerProps) {
   const add = useAction('logic_constrain', onClose);
   const [template, setTemplate] = useState('A purchase is refused');
-  const [rule, setRule] = useState(TEMPLATES.get(template) ?? '');
-  const [typedName, setTypedName] = useState('');
-  const [trigger, actionFields] = useActionFields(['reflect', 'buy', 'tool', 'plan']);
+  const [rule, setRule] = useState(old?.rule ?? TEMPLATES.get(template) ?? '');
+  const [typedName, setTypedName] = useState(old?.name ?? '');
+  const [goal, setGoal] = useState(old && !watchesItsHead(old) ? old.when : '');
+  const [action, actionFields] = useActionFields(['reflect', 'buy', 'tool', 'plan'], old);
+  const trigger = { ...action, when: goal.trim() || undefined };
   const mistake = useMistake(rule, 'clauses');
   const head = /^\w+/m.exec(rule)?.[0] ?? '';
   const name = typedName.trim() || head;
   const stored = useOperation('logic_reflect', { agent_id, summary_only: true }).data?.summary;
-  const namesake = add.isIdle && stored?.find(({ predicate }) => predicate.startsWith(`${head}/`));
+  const namesake =
+    add.isIdle &&
+    !old?.rule.startsWith(head) &&
+    stored?.find(({ predicate }) => predicate.startsWith(`${head}/`));
   const start = (next: string) => {
     setTemplate(next);
     setRule(TEMPLATES.get(next) ?? '');
   };
   return (
     <ActionDialog
-      title="Add a trigger"
-      does="Add trigger"
+      title={old ? `Edit ${old.name}` : 'Add a trigger'}
+      does={old ? 'Save trigger' : 'Add trigger'}
       action={add}
-      onSubmit={() => add.mutate({ agent_id, name, rule, raw: true, trigger })}
+      onSubmit={() => add.mutate({ agent_id, namespace: old?.namespace, name, rule, raw: true, trigger })}
       onClose={onClose}
     >
-      <div className="fields">
-        <Select label="When" options={[...TEMPLATES.keys()]} value={template} onChange={start} />
-        <TextField
-          label="Name"
-          placeholder={name}
-          value={typedName}
-          error={taken.includes(name) ? 'A trigger has this name. Choose another.' : nameError(name)}
-          onChange={setTypedName}
-        />
-      </div>
+      {!old && (
+        <div className="fields">
+          <Select label="When" options={[...TEMPLATES.keys()]} value={template} onChange={start} />
+          <TextField
+            label="Name"
+            placeholder={name}
+            value={typedName}
+            error={taken.includes(name) ? 'A trigger has this name. Choose another.' : nameError(name)}
+            onChange={setTypedName}
+          />
+        </div>
+      )}
       <PrologEditor
         label="Rule"
         example="vip(Who) :- attribute(Who, spend, Spend), Spend > 1000."
@@ -71,7 +86,28 @@ export function AddTrigger({
           rename the rule's head.
         </Notice>
       )}
+      {old && (
+        <TextField label="Goal to watch" placeholder="The head of the rule" value={goal} onChange={setGoal} />
+      )}
       {actionFields}
+      {old && (
+        <p className="muted">
+          Saving replaces its rule and makes it active, with a new history and a new session. What matches
+          already does not fire.
+        </p>
+      )}
     </ActionDialog>
   );
+}
+
+/** The network of its action is that of its session. */
+export function EditTrigger({ trigger, onClose }: { trigger: Trigger; onClose: () => void }) {
+  const { agent_id, session_id, steps } = trigger;
+  const named = session_id ?? steps.map(({ args }) => args.session_id).find((id) => typeof id === 'string');
+  const session = useQuery({
+    ...operationQuery('get_session', { session_id: named ?? '' }),
+    enabled: named !== undefined,
+  });
+  const form = (network?: Network) => <AddTrigger {...{ agent_id, onClose }} old={{ ...trigger, network }} />;
+  return named === undefined ? form() : <Loaded query={session}>{({ network }) => form(network)}</Loaded>;
 }

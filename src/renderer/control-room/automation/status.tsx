@@ -7,6 +7,7 @@ const TONES: Record<string, Tone> = {
   succeeded: 'good',
   paused: 'warning',
   waiting: 'warning',
+  failing: 'bad',
   failed: 'bad',
 };
 

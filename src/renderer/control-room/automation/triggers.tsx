@@ -1,4 +1,4 @@
-import { type Output, useAction, useOperation } from '../../client/operations.ts';
+import { useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
@@ -7,16 +7,25 @@ import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { RemoveButton } from '../remove-button.tsx';
 import { Prolog } from '../prolog/code.tsx';
-import { AddTrigger } from './add-trigger.tsx';
+import { AddTrigger, EditTrigger, type Trigger } from './add-trigger.tsx';
 import { actionFacts, Firings } from './firings.tsx';
 import { firesText, StatusBadge } from './status.tsx';
 
-type Trigger = Output<'governor_triggers'>['triggers'][number] & { agent_id: string };
-
-function About({ trigger: { name, agent_id, when, steps, reflect, status, reason } }: { trigger: Trigger }) {
-  const isPaused = status === 'paused';
-  const toggle = useAction(isPaused ? 'governor_resume_trigger' : 'governor_pause_trigger');
-  const verb = isPaused ? 'Resume' : 'Pause';
+function About({ trigger }: { trigger: Trigger }) {
+  const { name, agent_id, when, steps, reflect, status, reason, failures, session_id } = trigger;
+  const [pause, resume] = [useAction('governor_pause_trigger'), useAction('governor_resume_trigger')];
+  const button = (verb: string, onClick: () => void) => (
+    <Button
+      small
+      aria-label={`${verb} ${name}`}
+      disabled={pause.isPending || resume.isPending}
+      onClick={onClick}
+    >
+      {verb}
+    </Button>
+  );
+  const resuming = (verb: string, retry: boolean) =>
+    button(verb, () => resume.mutate({ name, agent_id, retry }));
   return (
     <>
       <strong>{name}</strong>
@@ -26,18 +35,26 @@ function About({ trigger: { name, agent_id, when, steps, reflect, status, reason
           {reflect === null ? `calls ${steps.map(({ tool }) => tool).join(', ')}` : 'wakes Reflection'}
         </span>
       </p>
-      {reason && <p className="why">{reason}</p>}
+      {reason && (
+        <p className="why">
+          {reason}{' '}
+          {failures > 0 && session_id && <a href={`#sessions/${session_id}`}>See its session and cap</a>}
+        </p>
+      )}
       <div className="row controls">
-        {status !== 'completed' && (
-          <Button
-            small
-            aria-label={`${verb} ${name}`}
-            busy={toggle.isPending}
-            onClick={() => toggle.mutate({ name, agent_id })}
-          >
-            {verb}
-          </Button>
-        )}
+        {failures > 0 && resuming('Retry', true)}
+        {failures > 0 && resuming(status === 'paused' ? 'Resume without retrying' : 'Dismiss', false)}
+        {failures === 0 && status === 'paused' && resuming('Resume', false)}
+        {status !== 'paused' &&
+          status !== 'completed' &&
+          button('Pause', () => pause.mutate({ name, agent_id }))}
+        <DialogButton
+          small
+          aria-label={`Edit ${name}`}
+          dialog={(close) => <EditTrigger trigger={trigger} onClose={close} />}
+        >
+          Edit
+        </DialogButton>
         <RemoveButton
           operation="governor_remove_trigger"
           input={{ name, agent_id }}
@@ -48,7 +65,7 @@ function About({ trigger: { name, agent_id, when, steps, reflect, status, reason
           <p>Its history goes with it. Its rule stays among the facts, and its purchases in the ledger.</p>
         </RemoveButton>
       </div>
-      <ErrorNotice error={toggle.error} />
+      <ErrorNotice error={pause.error ?? resume.error} />
     </>
   );
 }

@@ -41,6 +41,9 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   expect(await preferred()).not.toContain('zenith');
   await expectUsable(room, 'schema-drift');
 
+  await press(room, 'Release all that now fit');
+  await expect(dialog).toContainText('No held fact fits yet');
+  await press(dialog, 'Done');
   await press(room, 'Release attribute(zenith, tier, 1).');
   await expect(card(room, 'Contexts')).toContainText('1 held');
   expect(await preferred()).toContain('zenith');
@@ -49,6 +52,10 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   await expect(card(room, 'Drift log')).toContainText('No reports');
   await press(room, 'Check buyer/default');
   await expect(card(room, 'Drift log')).toContainText('No drift');
+  await expect(card(room, 'Contexts')).toContainText('No drift');
+  await remember('bolt', { type: 'vendor' });
+  await expect(card(room, 'Contexts')).toContainText('Changed since the check');
+  await expect(card(room, 'Contexts')).not.toContainText('No drift');
 
   await room.getByRole('radio', { name: 'Declaration' }).check();
   await editor.fill('name: facts\ntypes:\n  vendor:\n    properties:\n      tier: long\n  reseller:\n');
@@ -56,6 +63,13 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   await press(dialog, 'Declare');
   await expect(card(room, 'What changed')).toContainText('lost the property "country". Lossy');
   await expectUsable(room, 'schema-declaration');
+
+  await room.getByRole('radio', { name: 'Drift' }).check();
+  await press(room, 'Release all that now fit');
+  await expect(dialog).toContainText('Release 1 fact?');
+  await expectUsable(room, 'schema-release');
+  await press(dialog, 'Release');
+  await expect(card(room, 'Quarantine')).toContainText('No held facts');
 
   expect((await agent('run_drift_check', {})).code).toBe('FORBIDDEN');
   await goTo('Agents');

@@ -120,4 +120,8 @@ test('facts are added, found, queried and moved, and a runaway query only fails'
   await room.getByLabel('Show the facts behind each answer').check();
   await expect(card(room, '1 answer')).toContainText("attribute('Acme', spend, 1500)");
   await expectUsable(room, 'query');
+  await must(room, 'logic_assert', { facts: ['attribute(bolt, spend, 2000).'] });
+  await expect(card(room, '2 answers')).toContainText('Who = bolt');
+  await room.getByRole('textbox', { name: 'Goal' }).fill('vip(Other)');
+  await expect(card(room, '2 answers')).toHaveCount(0);
 });

@@ -34,7 +34,7 @@ async function startTeam(options = {}) {
 }
 
 describe.runIf(process.env.SLOW_LIMITS)('a team', { timeout: 120_000 }, () => {
-  test('an instance has up to 7 connections', async () => {
+  test('an instance has up to 8 connections', async () => {
     const url = newTeamDatabase();
     const governor = await openInstance(url, { isDaemon: true });
     await governor.must('set_policy', ROOMY);
@@ -54,7 +54,7 @@ describe.runIf(process.env.SLOW_LIMITS)('a team', { timeout: 120_000 }, () => {
       url,
       "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'governor'",
     );
-    expect(count).toBe('7');
+    expect(count).toBe('8');
   });
 
   test.each([

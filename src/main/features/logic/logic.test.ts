@@ -98,7 +98,7 @@ test('an answer names the facts behind it, and none from a branch that failed', 
       ],
     },
   ]);
-  expect([...logic.dependencies('risky(V), now(T), reachable(V, _)', sources)].sort()).toEqual([
+  expect([...(await logic.dependencies('risky(V), now(T), reachable(V, _)', sources))].sort()).toEqual([
     'excused/2',
     'failed/2',
     'now/1',

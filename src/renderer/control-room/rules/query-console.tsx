@@ -1,7 +1,8 @@
+import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { z } from 'zod';
 import { count } from '../../../shared/words.ts';
-import { type Output, useAction } from '../../client/operations.ts';
+import { operationQuery, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -14,6 +15,7 @@ import { Vocabulary } from './vocabulary.tsx';
 import { useWorld } from './world.tsx';
 
 const MOST_ANSWERS = 200;
+const ASK_AGAIN_MS = 2000;
 
 const EXAMPLES = {
   'Every payment': 'payment(_, Agent, Network, Service, _, Amount, _)',
@@ -71,8 +73,15 @@ export function QueryConsole() {
   const [query, setQuery] = useState('');
   const [support, setSupport] = useState(false);
   const mistake = useMistake(query, 'goal');
-  const ask = useAction('logic_query');
-  const run = (changes = {}) => ask.mutate({ ...world, query, support, limit: MOST_ANSWERS, ...changes });
+  const [asked, setAsked] = useState<string>();
+  // The answers follow the facts. A goal that failed may be a runaway, so it waits for Run.
+  const ask = useQuery({
+    ...operationQuery('logic_query', { ...world, query, support, limit: MOST_ANSWERS }),
+    enabled: ({ state }) => query === asked && state.status !== 'error',
+    gcTime: 0,
+    meta: { throttleMs: ASK_AGAIN_MS },
+  });
+  const run = () => (query === asked ? void ask.refetch() : setAsked(query));
   const isBlank = query.trim() === '';
 
   const examples = Object.entries(EXAMPLES).map(([name, goal]) => (
@@ -81,7 +90,7 @@ export function QueryConsole() {
       small
       onClick={() => {
         setQuery(goal);
-        run({ query: goal });
+        setAsked(goal);
       }}
     >
       {name}
@@ -107,27 +116,24 @@ export function QueryConsole() {
             lines={2}
             value={query}
             mistake={mistake}
-            onChange={setQuery}
+            onChange={(typed) => {
+              setQuery(typed);
+              if (typed !== asked) setAsked(undefined);
+            }}
           />
           <Vocabulary ledgerOnly />
           <div className="row">
-            <Button look="primary" type="submit" disabled={isBlank} busy={ask.isPending}>
+            <Button look="primary" type="submit" disabled={isBlank} busy={ask.isLoading}>
               Run
             </Button>
-            <Checkbox
-              checked={support}
-              onChange={(wanted) => {
-                setSupport(wanted);
-                if (ask.isSuccess) ask.mutate({ ...ask.variables, support: wanted });
-              }}
-            >
+            <Checkbox checked={support} onChange={setSupport}>
               Show the facts behind each answer
             </Checkbox>
           </div>
         </Form>
       </Card>
       {ask.error?.message !== mistake?.message && <ErrorNotice title="It gave no answer" error={ask.error} />}
-      {ask.data && <Answers answered={ask.data} />}
+      {ask.isSuccess && <Answers answered={ask.data} />}
     </>
   );
 }

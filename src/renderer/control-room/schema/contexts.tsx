@@ -66,7 +66,12 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
     {
       title: 'Drift',
       kind: 'wide',
-      cell: (context) => (context.checked_at ? <DriftSummary drift={context} /> : <Badge>Not checked</Badge>),
+      cell: (context) =>
+        context.checked_at ? (
+          <DriftSummary drift={context} isStale={context.changed_since_check} />
+        ) : (
+          <Badge>Not checked</Badge>
+        ),
     },
     {
       title: 'Actions',

@@ -16,12 +16,14 @@ function listed(names: string[]): string {
   return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-export function DriftSummary({ drift }: { drift: Drift }) {
-  if (!hasDrift(drift)) return <Badge tone="good">No drift</Badge>;
+/** `isStale` means that the facts or the schema have changed since this was found. */
+export function DriftSummary({ drift, isStale = false }: { drift: Drift; isStale?: boolean }) {
+  const stale = isStale && <Badge>Changed since the check</Badge>;
+  if (!hasDrift(drift)) return stale || <Badge tone="good">No drift</Badge>;
   const kinds = { Types: drift.drifted_entity_types, Relationships: drift.drifted_relationship_types };
   return (
     <>
-      <Badge tone="warning">Undeclared</Badge>
+      <Badge tone="warning">Undeclared</Badge> {stale}
       {Object.entries(kinds).map(
         ([kind, names]) =>
           names.length > 0 && (

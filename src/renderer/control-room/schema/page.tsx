@@ -40,7 +40,7 @@ function Content({ governance, view }: { governance: Output<'get_governance'>; v
   return (
     <>
       <Contexts governance={governance} />
-      <Quarantine />
+      <Quarantine holdsAny={governance.contexts.some(({ quarantined }) => quarantined > 0)} />
       <DriftLog contexts={governance.contexts} />
     </>
   );

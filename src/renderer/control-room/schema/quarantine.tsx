@@ -1,5 +1,7 @@
+import { count } from '../../../shared/words.ts';
 import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -11,7 +13,10 @@ type Held = Output<'list_quarantined'>['facts'][number];
 
 const PAGE_SIZE = 10;
 
-export function Quarantine() {
+export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
+  // Counting reads every fact, so it runs only on request.
+  const preview = useAction('release_fitting_facts');
+  const { fitting = 0, still_held = 0 } = preview.data ?? {};
   const release = useAction('release_quarantined_proposition');
   const columns: Column<Held>[] = [
     {
@@ -42,9 +47,33 @@ export function Quarantine() {
       ),
     },
   ];
+  const actions = holdsAny && (
+    <Button small busy={preview.isPending} onClick={() => preview.mutate({ preview: true })}>
+      Release all that now fit
+    </Button>
+  );
   return (
-    <Card title="Quarantine" flush>
-      <ErrorNotice error={release.error} />
+    <Card title="Quarantine" actions={actions} flush>
+      <ErrorNotice error={release.error ?? preview.error} />
+      {preview.data && fitting === 0 && (
+        <DoneDialog title="No held fact fits yet" onClose={preview.reset}>
+          <p>Declare what the reasons name, or release facts one at a time.</p>
+        </DoneDialog>
+      )}
+      {fitting > 0 && (
+        <OperationDialog
+          title={`Release ${count(fitting, 'fact')}?`}
+          does="Release"
+          operation="release_fitting_facts"
+          input={{}}
+          onClose={preview.reset}
+        >
+          <p>
+            Rules, guards and triggers will read what is released, so a trigger may fire and buy.
+            {still_held > 0 && ` That leaves ${count(still_held, 'fact')} in quarantine.`}
+          </p>
+        </OperationDialog>
+      )}
       <Paged operation="list_quarantined" input={{ limit: PAGE_SIZE }}>
         {({ facts }) => (
           <Table

@@ -62,17 +62,18 @@ export async function formatIn(query: Query, { url, schema }: Address) {
 
 export interface SchemaOptions extends StoreOptions {
   onUpgrade?: OnUpgrade;
-  /** Makes or upgrades the tables that are not the ledger's, in the same transaction. `from` is 0 if all is new. */
-  upgradeFeatures?: (query: Query, from: number) => Promise<void>;
+  /** The tables that are not the ledger's. They are made in the same transaction. */
+  featureTables?: { exist(query: Query): Promise<boolean>; make(query: Query): Promise<void> };
 }
 
 export async function ensureSchema(
   query: Query,
   address: Address,
-  { create, projections, onUpgrade, upgradeFeatures }: SchemaOptions,
+  { create, projections, onUpgrade, featureTables }: SchemaOptions,
 ): Promise<void> {
   const found = await formatIn(query, address);
-  if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
+  const lacksFeatures = async () => (await featureTables?.exist(query)) === false;
+  if (found?.version === MIGRATIONS.length && found.misplacedIn === null && !(await lacksFeatures())) return;
   if (!found && !create) {
     throw new GovernorError(
       'STORAGE_MISSING',
@@ -100,7 +101,7 @@ export async function ensureSchema(
   await query(lockNamed(address.schema));
   for (const step of steps) await query(translated(step));
   if (current && steps.length > 0) await rebuildRows(query, projections, onUpgrade);
-  if (steps.length > 0) await upgradeFeatures?.(query, current?.version ?? 0);
+  if (await lacksFeatures()) await featureTables?.make(query);
   await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

@@ -32,7 +32,7 @@ export function startChild(heapMegabytes: number) {
     | { request: Request; isLoading: boolean; resolve(done: Done): void; reject(error: Error): void }
     | undefined;
   let timer: NodeJS.Timeout | undefined;
-  let isAlive = true;
+  let endedBy: Error | undefined;
   let isFresh = true;
 
   function finish() {
@@ -43,7 +43,7 @@ export function startChild(heapMegabytes: number) {
   }
 
   function end(error: Error): void {
-    isAlive = false;
+    endedBy ??= error;
     child.kill('SIGKILL');
     finish()?.reject(error);
   }
@@ -87,12 +87,12 @@ export function startChild(heapMegabytes: number) {
   child.channel?.unref();
 
   return {
-    isAlive: () => isAlive,
+    isAlive: () => !endedBy,
 
     /** Ends once the update is in the pipe, so that pages cannot pile up in this process. */
     load: (update: WorldUpdate) =>
       new Promise<void>((resolve, reject) =>
-        child.send(update, (error) => (error ? reject(lost()) : resolve())),
+        child.send(update, (error) => (error ? reject(endedBy ?? lost()) : resolve())),
       ),
 
     /**
@@ -101,7 +101,7 @@ export function startChild(heapMegabytes: number) {
      */
     run(request: Request, isLarge: boolean): Promise<Done> {
       return new Promise((resolve, reject) => {
-        if (!isAlive) return reject(lost());
+        if (endedBy) return reject(endedBy);
         const isLoading = isLarge || isFresh;
         child.send({ request, isLoading });
         isFresh = false;

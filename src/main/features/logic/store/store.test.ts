@@ -8,12 +8,12 @@ const texts = (entries: { text: string }[]) => entries.map(({ text }) => text);
 
 test('reading makes no file', async () => {
   const logic = openLogic();
-  expect([logic.list(HOME), logic.count(HOME), logic.worlds(), await logic.ask('entity(X)')]).toEqual([
-    [],
-    0,
-    [],
-    [],
-  ]);
+  expect([
+    await logic.list(HOME),
+    await logic.count(HOME),
+    await logic.worlds(),
+    await logic.ask('entity(X)'),
+  ]).toEqual([[], 0, [], []]);
   expect(readdirSync(logic.dataDir)).toEqual([]);
 });
 
@@ -31,7 +31,7 @@ test('what is identical is stored once in each world, and outlives the process',
   expect(again.entries[1]).toEqual({ ...before.entries[1], isNew: false });
   const elsewhere = await logic.consult('p(a, 1).', { ...HOME, owner: 'bob' });
   expect(elsewhere.entries[0]!.handle).not.toBe(before.entries[0]!.handle);
-  expect(logic.worlds('ada')).toMatchObject([{ ...HOME, facts: 2, rules: 1, quarantined: 0 }]);
+  expect(await logic.worlds('ada')).toMatchObject([{ ...HOME, facts: 2, rules: 1, quarantined: 0 }]);
 });
 
 test('filters select, count and page alike', async () => {
@@ -56,11 +56,11 @@ test('filters select, count and page alike', async () => {
     [{ handles: [] }, []],
   ];
   for (const [filter, found] of cases) {
-    expect(texts(logic.list(HOME, filter))).toEqual(found.map((index) => entries[index]!.text));
-    expect(logic.count(HOME, filter)).toBe(found.length);
+    expect(texts(await logic.list(HOME, filter))).toEqual(found.map((index) => entries[index]!.text));
+    expect(await logic.count(HOME, filter)).toBe(found.length);
   }
-  expect(texts(logic.list(HOME, {}, { before: entries[2]!.seq, limit: 1 }))).toEqual(['p(b).']);
-  expect(logic.predicates(HOME).map(({ count }) => count)).toEqual([1, 1, 1]);
+  expect(texts(await logic.list(HOME, {}, { before: entries[2]!.seq, limit: 1 }))).toEqual(['p(b).']);
+  expect((await logic.predicates(HOME)).map(({ count }) => count)).toEqual([1, 1, 1]);
 });
 
 test("a handle removes nothing from another's world", async () => {
@@ -84,7 +84,7 @@ test.each([
   const neighbour = logic.consult('p(a).', { ...HOME, owner: 'bob' });
   await expect(refused).rejects.toMatchObject({ code: 'FACT_LIMIT' });
   await neighbour;
-  expect([texts(logic.list(HOME)), logic.worlds().length]).toEqual([['p(a).'], 2]);
+  expect([texts(await logic.list(HOME)), (await logic.worlds()).length]).toEqual([['p(a).'], 2]);
 });
 
 test.each([
@@ -97,7 +97,7 @@ test.each([
 ])('bad fact %# spoils the whole write', async (bad, message) => {
   const logic = openLogic({ reserved: ['called/1'] });
   await expect(logic.write(HOME, { facts: [fact('p', 1), bad] })).rejects.toThrow(message);
-  expect(logic.count(HOME)).toBe(0);
+  expect(await logic.count(HOME)).toBe(0);
 });
 
 test('recorded facts keep duplicates, and only the newest', async () => {
@@ -117,26 +117,24 @@ test('the change feed names what another connection changed', async () => {
   const reader = openLogic();
   const writer = openLogic({ dataDir: reader.dataDir });
   await writer.consult('p(1). q(1).');
-  const { cursor } = reader.changesSince(0);
+  const { cursor } = await reader.changesSince(0);
   await writer.write(HOME, { remove: { predicate: 'p/1' }, rules: [{ text: 'q(1). r(_).' }] });
-  const latest = reader.changesSince(cursor);
+  const latest = await reader.changesSince(cursor);
   expect(latest.changes).toEqual([
     { ...HOME, predicate: 'p/1', kind: 'fact', added: false, removed: true },
     { ...HOME, predicate: 'r/1', kind: 'rule', added: true, removed: false },
   ]);
-  expect(reader.changesSince(latest.cursor).changes).toEqual([]);
+  expect((await reader.changesSince(latest.cursor)).changes).toEqual([]);
 });
 
 test('a world is shared with those last named', async () => {
   const logic = openLogic();
   await logic.share(HOME, ['bob']);
-  expect([logic.sharedWith('bob'), logic.sharedWith('eve'), logic.readersOf(HOME)]).toEqual([
-    [HOME],
-    [],
-    ['bob'],
-  ]);
+  expect([await logic.sharedWith('bob'), await logic.sharedWith('eve'), await logic.readersOf(HOME)]).toEqual(
+    [[HOME], [], ['bob']],
+  );
   await logic.share(HOME, [EVERY_AGENT]);
-  expect([logic.sharedWith('eve'), logic.sharedWith('ada')]).toEqual([[HOME], []]);
+  expect([await logic.sharedWith('eve'), await logic.sharedWith('ada')]).toEqual([[HOME], []]);
   await logic.share(HOME, []);
-  expect(logic.sharedWith('bob')).toEqual([]);
+  expect(await logic.sharedWith('bob')).toEqual([]);
 });

@@ -1,10 +1,10 @@
-// Makes the features' tables in PostgreSQL. Rows of version 1 go through SQLite, so that each migration is written once.
+// Makes the features' tables in PostgreSQL. Rows in the older form go through SQLite, so that each migration is written once.
 import { type Database, type Format, migrate, openScratchDatabase } from '../database.ts';
 import { COMMITS_TABLE } from './backend.ts';
 import { copyToPostgres, createTables, insertRow, pagesOf } from './copy-tables.ts';
 import type { Query } from './server.ts';
 
-/** Version 1 kept each row of every feature as JSON, in one table. */
+/** The older form kept each row of every feature as JSON, in one table. */
 async function loadSharedRows(query: Query, store: string, database: Database): Promise<void> {
   const decoded = (_: string, value: unknown) =>
     value instanceof Object && 'bytes' in value ? Buffer.from(String(value.bytes), 'base64') : value;
@@ -19,7 +19,7 @@ async function loadSharedRows(query: Query, store: string, database: Database): 
     const insert = insertRow(database, name);
     database.exec(`DELETE FROM ${name}`);
     // In the order of their keys, so that rows which have no id of their own keep their order.
-    const select = `SELECT fields ${isOurs} AND name = '${name}' ORDER BY key::jsonb`;
+    const select = `SELECT fields ${isOurs} AND name = '${name}' ORDER BY length(key), key COLLATE "C"`;
     for await (const page of pagesOf<{ fields: string }>(query, select))
       for (const { fields } of page) insert.run(JSON.parse(fields, decoded));
   }
@@ -27,15 +27,18 @@ async function loadSharedRows(query: Query, store: string, database: Database): 
   database.pragma('foreign_keys = ON');
 }
 
-/** Runs in the transaction that takes the ledger from version `from`, which is 0 for a new database. */
-export async function upgradeTables(
-  query: Query,
-  from: number,
-  formats: Record<string, Format>,
-): Promise<void> {
+async function hasTable(query: Query, name: string): Promise<boolean> {
+  return (await query({ text: 'SELECT WHERE to_regclass($1) IS NOT NULL', values: [name] })).length > 0;
+}
+
+export const hasFeatureTables = (query: Query) => hasTable(query, 'last_commits');
+
+/** Runs in the transaction that makes or upgrades the ledger's tables. */
+export async function makeFeatureTables(query: Query, formats: Record<string, Format>): Promise<void> {
+  const hasOlderRows = await hasTable(query, 'shared_rows');
   // Large tables take longer than a statement may. The lock waits for older instances' writes, and ends them.
   await query('SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0');
-  if (from === 1) await query('LOCK TABLE shared_rows');
+  if (hasOlderRows) await query('LOCK TABLE shared_rows');
   for (const [store, format] of Object.entries(formats)) {
     const database = openScratchDatabase({
       ...format,
@@ -43,7 +46,7 @@ export async function upgradeTables(
       afterMigrating: undefined,
     });
     try {
-      if (from === 1) await loadSharedRows(query, store, database);
+      if (hasOlderRows) await loadSharedRows(query, store, database);
       migrate(database, format);
       await createTables(query, database);
       await copyToPostgres(database, query);

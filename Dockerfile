@@ -1,4 +1,4 @@
-# `governor serve`, with no window. It starts only with TLS or --behind-proxy: see docs/deployment.md.
+# `governor serve`, with no window. It starts only with TLS or --behind-proxy: see docs/servers.md.
 FROM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./

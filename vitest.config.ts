@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import './test/support/no-proxy.ts';
 
@@ -8,7 +9,7 @@ export default defineConfig({
   test: {
     setupFiles: ['src/main/payments/solana/quiet-bigint.ts'],
     // Many tests wait on a process or a disk, so one worker for each core would leave the cores idle.
-    maxWorkers: '200%',
+    maxWorkers: 2 * availableParallelism(),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [

@@ -1,4 +1,4 @@
-// Opt-in: it reaches the public Devnet or Base Sepolia, and spends test USDC. See docs/real-money.md.
+// Opt-in: it reaches the public Devnet or Base Sepolia, and spends test USDC. See test/README.md.
 import { describe, expect, test } from 'vitest';
 import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { startOfficialSeller } from './support/official-seller.ts';

@@ -15,7 +15,9 @@ function tokensOf(path: string) {
 }
 
 const pages = new Map(
-  globSync(['README.md', 'docs/**/*.md'], { cwd: ROOT })
+  globSync(['README.md', 'docs/**/*.md', '{bench,test,test/simulator,src/main/local}/README.md'], {
+    cwd: ROOT,
+  })
     .map((page) => join(ROOT, page))
     .map((path) => [path, tokensOf(path)]),
 );
@@ -43,7 +45,7 @@ test('docs/reference is what `npm run reference` would write', async () => {
 });
 
 test('every link leads to a file and a heading, and some link leads to every page', () => {
-  const unlinked = new Set([...pages.keys()].filter((path) => !path.endsWith('README.md')));
+  const unlinked = new Set([...pages.keys()].filter((path) => path !== join(ROOT, 'README.md')));
   const broken: string[] = [];
   for (const [path, tokens] of pages) {
     for (const token of tokens) {

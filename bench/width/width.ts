@@ -1,5 +1,5 @@
 // How Governor does on a large data directory, against one that has a page of everything and no more.
-// WIDTH_ONLY, WIDTH_VIA, WIDTH_PURCHASES and WIDTH_LARGE are described in docs/development.md.
+// WIDTH_ONLY, WIDTH_VIA, WIDTH_PURCHASES and WIDTH_LARGE are described in bench/README.md.
 import { constants, cpSync, existsSync } from 'node:fs';
 import { z } from 'zod';
 import { median, scratchDirectory } from '../harness.ts';

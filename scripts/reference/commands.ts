@@ -31,7 +31,7 @@ export async function commandsPage(): Promise<string[]> {
   const firstWords = commands.filter(({ command }) => command.parent === program?.command);
   return [
     '# Commands',
-    '`npm run reference` writes this page from the commands themselves. [Command line](../cli.md) has the settings and exit codes.',
+    '`npm run reference` writes this page from the commands themselves. [Installing and settings](../install.md#the-command) has the settings and exit codes.',
     ...(program ? [prose(program.command.description()), ...inputsOf(program.command)] : []),
     ...table(
       ['Command', 'Does'],

@@ -67,7 +67,7 @@ export function operationsPage(role: Role): string[] {
     `${pageOf(one) === role ? '' : `${pageOf(one)}-operations.md`}#${one.name}`;
   return [
     `# The ${role}'s operations`,
-    '`npm run reference` writes this page from the registry. Call each as `POST /v1/NAME` ([HTTP API](../http-api.md)); ' +
+    '`npm run reference` writes this page from the registry. Call each as `POST /v1/NAME` ([HTTP API](../agents.md#the-http-api)); ' +
       '`/openapi.json` has the whole schemas. An amount is a string of atomic USDC, and a field with `?` may be absent.',
     listed.map((one) => `[${code(one.name)}](${linkTo(one)})`).join(', '),
     ...listed.filter((one) => pageOf(one) === role).flatMap(sectionOf),

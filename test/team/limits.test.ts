@@ -1,4 +1,4 @@
-// The limits that docs/team.md states. PostgreSQL keeps these times itself, so they take as long as they say.
+// The limits that docs/servers.md states. PostgreSQL keeps these times itself, so they take as long as they say.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';

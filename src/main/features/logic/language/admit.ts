@@ -37,7 +37,7 @@ function callsOf(root: Term, rootOffset: number, offsets: Offsets, refuse: Refus
     if (goal.args.length > MAX_ARITY) refuse(`A goal has at most ${MAX_ARITY} arguments.`, offset);
     if (predicate === ':/2') refuse('There are no modules. Leave out the prefix.', offset);
     if (!BUILT_IN.has(predicate) && (LEFT_OUT.has(predicate) || !PLAIN_NAME.test(goal.functor))) {
-      refuse(`${predicate.slice(0, 80)} is not allowed. docs/prolog.md lists what is.`, offset);
+      refuse(`${predicate.slice(0, 80)} is not allowed. docs/rules.md lists what is.`, offset);
     }
     calls.add(predicate);
     if (GRAPH_HELPERS.has(predicate)) calls.add('relation/3');

@@ -4,7 +4,10 @@ const ROUNDS = 5;
 const COUNT = 128;
 const LOOKED_BACK = 30_000;
 const GUARDS = {
-  'of the purchase alone': { template: 'blocked_payee', parameters: { payee: 'somebody-else' } },
+  'of the purchase alone': {
+    template: 'blocked_payee',
+    parameters: { payee: '11111111111111111111111111111111' },
+  },
   'counting failures': { template: 'vendor_failures' },
   'counting purchases': { template: 'purchases_per_hour', parameters: { at_most: 5000 } },
 };

@@ -24,9 +24,11 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await press(room, 'Remove the list');
 
   const lines = launcher.getByRole('textbox', { name: 'Task list' });
-  await lines.fill('summary | One.\nno type here');
+  await lines.fill('summary | One.\nno type | here');
   await lines.blur();
   await expect(lines).toHaveAccessibleDescription(/Line 2/);
+  await lines.fill('Summarise the first report, briefly.\nThen the second.');
+  await expect(launcher).toContainText('2 tasks');
   await lines.fill(
     Array.from({ length: 9 }, (_, index) => `summary | Report ${index + 1}. Sales rose.`).join('\n'),
   );
@@ -61,13 +63,13 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await expectUsable(room, 'runway-drop');
   await press(dialog, 'Drop them');
   await expect(runway).toContainText('3 of 9 tasks done, 2 dropped');
-  await press(runway, 'Go local');
-  await press(dialog, 'Send to the free route');
-  await expect(runway).toContainText('You sent 2 tasks to the free route.');
   await press(runway, 'Raise the cap');
   await expect(dialog.getByRole('textbox')).toHaveValue('0.014');
-  await press(dialog, 'Save cap');
-  await expect(runway).toContainText('The budget will only just last');
+  await press(dialog, 'Cancel');
+  await press(runway, 'Go local');
+  await press(dialog, 'Send to the free route');
+  await expect(runway).toContainText('2 sent to the free route');
+  await expect(runway).toContainText('The budget will only just last0.004 USDC for 2 more tasks');
 
   const callFor = ({ text, route }: any): Call =>
     route === 'local' ? ['summarize_local', { text }] : buy('summary', text);

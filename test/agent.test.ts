@@ -127,6 +127,16 @@ test('tools are strict about what the declarations cannot say', async () => {
   );
 });
 
+test('the default limits leave room for a list that is worked one task a turn', async () => {
+  const { gemini, run } = await openWithGemini();
+  const texts = Array.from({ length: 20 }, (_, index) => `Report ${index}.`);
+  const task_list = texts.map((text, index) => ({ id: `t${index}`, type: 'task', text, allow_local: true }));
+  gemini.script(...texts.map((text): Turn => ({ calls: [['summarize_local', { text }]] })), {
+    text: 'Done.',
+  });
+  expect((await run({ task_list })).data).toMatchObject({ status: 'COMPLETED', model_turns: 21 });
+});
+
 const ENDINGS: [string, Turn, object, RegExp][] = [
   ['TURN_LIMIT', { calls: [['get_budget']] }, { max_turns: 3 }, /3 turns/],
   [

@@ -160,10 +160,16 @@ test('a tool is scheduled, made a fact and polled as a percept, within its grant
     every_seconds: 1,
   };
   expect((await ask('scheduler_create', task)).code).toBe('FORBIDDEN');
-  expect((await ask('governor_add_percept', percept)).message).toMatch(/gateway grant odd buyer/);
+  expect((await ask('governor_add_percept', percept)).message).toMatch(
+    /gateway grant odd buyer --add --tools odd__count$/,
+  );
 
-  await governor.must('grant_tools', { name: 'odd', agent: 'buyer', tools: ['odd__count', 'bump'] });
-  expect((await ask('odd__echo')).code).toBe('FORBIDDEN');
+  await governor.must('grant_tools', { name: 'odd', agent: 'buyer', tools: ['bump'] });
+  await governor.must('grant_tools', { name: 'odd', agent: 'buyer', add: true, tools: ['odd__count'] });
+  expect(await ask('odd__echo')).toMatchObject({
+    code: 'FORBIDDEN',
+    message: expect.stringMatching(/ --add --tools odd__echo$/),
+  });
   expect((await ask('governor_add_percept', { ...percept, tool: 'odd__bump' })).code).toBe(
     'INVALID_ARGUMENTS',
   );

@@ -150,10 +150,10 @@ test('office hours follow the zone, across midnight too', async () => {
   }
 });
 
-test('a template keeps its parameters as text', async () => {
-  const { guard, anns } = await start();
-  await guard('odd', { template: 'blocked_payee', parameters: { payee: "x', _, _) ; true. %" } });
-  expect((await anns.buy('summary')).code).toBe('SETTLED');
+test('a blocked payee must be an address', async () => {
+  const { governor, guard, anns } = await start();
+  const payee = { name: 'odd', template: 'blocked_payee', parameters: { payee: "x', _, _) ; true. %" } };
+  expect((await governor.ask('set_guard', payee)).message).toMatch(/payee must be a Solana or EVM address/);
   await guard('odd', { template: 'blocked_payee', parameters: { payee: ' sandbox-seller ' } });
   expect((await anns.buy('summary', 'More.')).code).toBe('RULE_DENIED');
 });
@@ -167,12 +167,25 @@ test('check_guard says where a mistake is', async () => {
     ["deny('x') :- blokced(_).", 1, 14, /defines blokced\/1/],
     ['a.\ndeny(Agent) :- payment(_, Agent, _, _, _, _, _).', 2, 1, /Write the reason out/],
     ["deny('x').\npayment(a, b, c, d, e, f, g).", 2, 1, /Governor alone/],
+    ["deny('x') :- proposed(_, _, _, vendor-summary, _, _, _).", 1, 32, /Write 'vendor-summary' in quotes/],
+    ["deny('x') :- proposed(_, _, _, S, _, _, _),\n member(S, [a, gpt-4-mini]).", 2, 16, /'gpt-4-mini'/],
+    ["deny('x') :- proposed(_, _, _, _, _, Amount, _),\n Amont > 5.", 2, 2, /Amont is used only once/],
+    ["deny('x') :- proposed(_, _, _, _, Payee, _, _),\n hold(_, _, _, _, Paye, _, _).", 2, 19, /Paye is/],
+    ["deny('x') :- proposed(_, _, mainet, _, _, _, _).", 1, 29, /Network is never mainet/],
+    ["deny('x') :- proposed(_, _, _, _, acme, _, _).", 1, 35, /acme is not an address/],
     ['fine :- true.', 1, 1, /needs a clause/],
   ] as const) {
     const error = { line, column, message: expect.stringMatching(says) };
     expect(await governor.must('check_guard', { rule }), rule).toMatchObject({ valid: false, error });
     expect((await governor.ask('set_guard', { name: 'bad', rule })).code).toBe('INVALID_PROLOG');
   }
+  for (const rule of [
+    "deny('x') :- proposed(Agent, Session, N, 'vendor-summary', _Payee, Amount, Now), Amount > 3000-1.",
+    "deny('x') :- proposed(A, _, _, _, _, Amount, _), member(A-Most, [ann-100]), Amount > Most.",
+  ])
+    expect(await governor.must('check_guard', { rule }), rule).toMatchObject({ valid: true });
+  const fact = { namespace: 'guards', facts: ['blocked(vendor-summary).'] };
+  expect((await governor.ask('logic_remember', fact)).message).toMatch(/'vendor-summary' in quotes/);
 });
 
 test('a backtest judges each purchase by the ledger as it then stood', async () => {

@@ -143,15 +143,16 @@ function recomputed(cap, purchases, tasks) {
       runwayTasks: Math.floor(remaining / p90),
     };
   }
-  if (todo.some(({ type }) => costsOf(type).length < 3)) return unknown('INSUFFICIENT_TYPE_SAMPLES');
-  const [p50, p90] = [50, 90].map((percent) => sum(todo.map(({ type }) => rank(costsOf(type), percent))));
+  const toPay = todo.filter((task) => on(held, task).length === 0 && !task.routed);
+  if (toPay.some(({ type }) => costsOf(type).length < 3)) return unknown('INSUFFICIENT_TYPE_SAMPLES');
+  const [p50, p90] = [50, 90].map((percent) => sum(toPay.map(({ type }) => rank(costsOf(type), percent))));
   return {
     ...known,
     state: 10 * p90 <= 7 * remaining ? 'HEALTHY' : p90 <= remaining ? 'TIGHT' : 'SHORTFALL',
     reason: todo.length > 0 ? 'P90_PROJECTION' : 'PLAN_COMPLETE',
     projected: { p50: `${p50}`, p90: `${p90}` },
     shortfall: `${Math.max(0, p90 - remaining)}`,
-    runwayTasks: todo.length > 0 ? Math.floor(remaining / Math.ceil(p90 / todo.length)) : null,
+    runwayTasks: toPay.length > 0 ? Math.floor(remaining / Math.ceil(p90 / toPay.length)) : null,
   };
 }
 
@@ -231,7 +232,7 @@ test('the kept forecast, and the journalled state, equal a recomputation from al
       if (task && action === 'route') await routeLocal(ledger, await state(), [task.id]);
       if (task && action === 'drop') await dropTasks(ledger, await state(), [task.id]);
       if (task && action === 'excerpt') task.excerpted ||= task.allow_local;
-      if (task && action === 'route') task.allow_local = true;
+      if (task && action === 'route') task.allow_local = task.routed = true;
       if (task && action === 'drop') task.dropped = true;
 
       const expected = recomputed(cap, await ledger.lists.purchases({}, { after: 0, limit: 100 }), tasks);

@@ -37,6 +37,18 @@ test.each([
   expect(parseTaskList(text)).toEqual(CLEAN);
 });
 
+test.each([
+  'First, read it; then sum up.\nCompare A | B\n',
+  'For Monday:\n\n1. First, read it; then sum up.\n- [ ] Compare A | B',
+  'Text\r\n"First, read it; then sum up."\r\nCompare A | B\r\n',
+  'task | First, read it; then sum up.\n"Compare A | B"',
+])('plain lines are tasks (%#)', (text) => {
+  expect(parseTaskList(text)).toEqual([
+    { id: 'item-01', type: 'task', text: 'First, read it; then sum up.', allow_local: false },
+    { id: 'item-02', type: 'task', text: 'Compare A | B', allow_local: false },
+  ]);
+});
+
 const lines = (count, length) =>
   Array.from({ length: count }, (_, index) => `a | ${`${index}`.padEnd(length, 'x')}`).join('\n');
 
@@ -50,7 +62,7 @@ test.each([
   ['type,text\na,One\na,"Two\na,Three', /^Line 3: a cell starts with a quote/],
   ['type,text\na,"One\na,"Two"', /^Line 2: a cell starts with a quote/],
   ['kind,task\na,One\na,Two', /^Line 1: write a task as/],
-  ['a | One\nTwo', /^Line 2: write a task as/],
+  ['My tasks\na | One', /^Line 1: write a task as/],
   ['a | "Go" was all he said.', /^Line 1: a cell starts with a quote/],
   ['a | One | two', /^Line 1: only yes or no/],
   ['web search | One', /^Line 1: type must be/],

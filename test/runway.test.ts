@@ -49,6 +49,20 @@ test('a hold counts as gone, and its task gives no sample', async () => {
   expect((await session.ask('get_runway')).data.task_list[3].status).toBe('HELD');
 });
 
+test('a held task is not projected as well', async () => {
+  const { session, operate } = await started(listOf(5), 3);
+  expect((await session.buy('timeout', 'Text 3.')).runway).toMatchObject({
+    state: 'TIGHT',
+    remaining: '2000',
+    projected: { p90: '2000' },
+    tasksRemaining: 2,
+    tasksToPay: 1,
+  });
+  expect((await operate('get_runway_chart')).data.burn_down.projection).toEqual([
+    { task_id: 't4', p50: '0', p90: '0' },
+  ]);
+});
+
 test("another session's purchase completes a task once it has settled, and is no sample", async () => {
   const { agent, session } = await started(listOf(2));
   const other = await agent.session({ task_list: listOf(2) });
@@ -69,6 +83,8 @@ test('going local allows the free route, and the agent is told to take it', asyn
 
   await operate('route_tasks_local');
   expect((await session.ask('get_budget')).runway).toMatchObject({
+    state: 'HEALTHY',
+    shortfall: '0',
     tasksDirectedLocal: 3,
     nextTask: { id: 't3', route: 'local' },
   });
@@ -82,7 +98,7 @@ test('going local allows the free route, and the agent is told to take it', asyn
   ]);
   const done = {
     data: { completed_task_ids: ['t3'] },
-    runway: { state: 'TIGHT', sampleCount: 3, tasksCompleted: 4 },
+    runway: { state: 'HEALTHY', sampleCount: 3, tasksCompleted: 4 },
   };
   expect([await excerpt(), await excerpt()]).toMatchObject([done, done]);
   await governor.must('verify_audit');

@@ -13,10 +13,11 @@ export const runLimitsSchema = z.strictObject({
 });
 export type RunLimits = z.output<typeof runLimitsSchema>;
 
-export const DEFAULT_RUN_LIMITS: RunLimits = {
-  max_turns: 8,
-  max_tool_calls: 16,
+/** Each task that is left on a list adds room for a purchase, and for an excerpt if that is refused. */
+export const defaultRunLimits = (listedTasks = 0): RunLimits => ({
+  max_turns: 8 + 2 * listedTasks,
+  max_tool_calls: 16 + 2 * listedTasks,
   max_tokens: 500_000,
-  run_timeout_seconds: 120,
+  run_timeout_seconds: 120 + 30 * listedTasks,
   model_timeout_seconds: 30,
-};
+});

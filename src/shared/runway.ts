@@ -23,13 +23,17 @@ export const runwaySchema = z.object({
   tasksCompleted: z.int(),
   tasksRemaining: z.int().nullable().describe('Null without a task list'),
   burnRate: percentilesSchema.nullable().describe('What one task costs'),
-  projected: percentilesSchema.nullable().describe('What the pending tasks will cost'),
+  projected: percentilesSchema.nullable().describe('What the tasks that are still to pay will cost'),
   shortfall: amountText.nullable(),
   runwayTasks: z.int().nullable().describe('How many more tasks the budget pays for, at p90'),
   nextTask: z
     .object({ id: z.string(), route: z.enum(['paid', 'paid_or_local', 'local']) })
     .optional()
     .describe('The first pending task. "local" means that the operator wants summarize_local for it'),
+  tasksToPay: z
+    .int()
+    .optional()
+    .describe('Given when some pending tasks are held already, or sent to the free route'),
   tasksDirectedLocal: z.int().optional().describe('Pending tasks that the operator sent to the free route'),
   tasksDropped: z.int().optional().describe('Tasks that the operator no longer wants done'),
 });

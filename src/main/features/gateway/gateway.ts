@@ -181,7 +181,7 @@ export function createGateway(parts: GatewayParts) {
     if (!server.tools && granted?.length !== 0) await server.client.connected();
     const tool = server.tools?.find(({ offeredAs }) => offeredAs === name);
     if (agent && granted && !(tool && granted.includes(tool.name)))
-      throw refusalError(toolNotGranted(prefix, agent.root));
+      throw refusalError(toolNotGranted(prefix, agent.root, name));
     return tool;
   }
 

@@ -16,7 +16,7 @@ import { serverName } from './names.ts';
 import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';
 import { serverSummary, serverView, summarise, toolView, viewServer } from './views.ts';
 import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
-import { upstreamNamed, upstreamsIn } from './upstreams.ts';
+import { toolsGranted, upstreamNamed, upstreamsIn } from './upstreams.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -178,7 +178,8 @@ export const gatewayOperations = [
 
   operation({
     name: 'grant_tools',
-    description: "Lets an agent call an MCP server's tools. It replaces what the agent had of that server.",
+    description:
+      "Lets an agent call an MCP server's tools. It replaces what the agent had of that server, unless add is set.",
     roles: ['operator'],
     effect: 'write',
     command: 'gateway grant <name> <agent>',
@@ -190,11 +191,15 @@ export const gatewayOperations = [
         .max(500)
         .optional()
         .describe('Only these. Without it, all that the server has now or later'),
+      add: z.boolean().default(false).describe('Keep the tools that the agent has, and add those in tools'),
     }),
     output: serverSummary,
-    async run({ name, agent, tools }, needs, call) {
+    async run({ name, agent, tools, add }, needs, call) {
       const server = await needs.gateway.serverNamed(name);
-      const originals = tools ? [...new Set(tools.map((tool) => toolOf(server, tool).name))] : null;
+      if (add && !tools) throw invalid('Name the tools to add.');
+      const named = tools?.map((tool) => toolOf(server, tool).name);
+      const kept = add ? toolsGranted(await upstreamsIn(needs.ledger), name, agent) : [];
+      const originals = named && kept ? [...new Set([...kept, ...named])] : null;
       return setGrant(needs, { server: name, agent, tools: originals }, call);
     },
   }),

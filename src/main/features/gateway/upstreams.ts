@@ -68,12 +68,13 @@ export function refusalOfTool(
 ): Refusal | null {
   return (toolsGranted(upstreams, server, agentId)?.includes(tool) ?? true)
     ? null
-    : toolNotGranted(server, agentId);
+    : toolNotGranted(server, agentId, tool);
 }
 
-export const toolNotGranted = (server: string, agentId: string): Refusal => ({
+/** The operator may paste the command, so it grants only this tool, and holds no text that a shell would act on. */
+export const toolNotGranted = (server: string, agentId: string, tool: string): Refusal => ({
   code: 'FORBIDDEN',
-  reason: `This tool needs the operator's grant: governor gateway grant ${server} ${agentId}`,
+  reason: `This tool needs the operator's grant: governor gateway grant ${server} ${agentId} --add --tools ${/^\w[\w.-]{0,127}$/.test(tool) ? tool : 'TOOL'}`,
 });
 
 const entries = {

@@ -1,5 +1,9 @@
 import { invalid } from '../../../shared/errors.ts';
-import { asShown } from '../../payments/families.ts';
+import { asShown, FAMILIES } from '../../payments/families.ts';
+import { SANDBOX_PAYEE } from '../../payments/sandbox/sandbox.ts';
+
+export const isPayee = (text: string) =>
+  text === SANDBOX_PAYEE || FAMILIES.some((family) => family.canonicalAddress(text));
 
 /** Prolog compares atoms letter by letter, so a guard with an address in another case would never match its payee. */
 export function requireAddressesAsShown(text: string): void {

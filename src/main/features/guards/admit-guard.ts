@@ -2,6 +2,7 @@
 import { admitProgram, type Clause } from '../logic/language/admit.ts';
 import { BUILT_IN } from '../logic/language/built-ins.ts';
 import { refuserFor } from '../logic/language/prolog-error.ts';
+import { mistakeFinder } from './mistakes.ts';
 import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
 
 export const isVerdict = ({ predicate }: Clause) => VERDICTS.includes(predicate);
@@ -12,6 +13,7 @@ export function admitGuard(rule: string, stored: Iterable<string>): void {
   const known = new Set([...GUARD_READS.keys(), ...stored, ...clauses.map(({ predicate }) => predicate)]);
 
   const refuse = refuserFor(rule);
+  const mistakeIn = mistakeFinder(clauses);
   let offset = 0;
   for (const clause of clauses) {
     offset = rule.indexOf(clause.text.slice(0, -1), offset);
@@ -27,6 +29,8 @@ export function admitGuard(rule: string, stored: Iterable<string>): void {
       const within = Math.max(0, clause.text.search(new RegExp(`\\b${name}\\b`)));
       refuse(unknownPredicate(unknown, name), offset + within);
     }
+    const mistake = mistakeIn(clause);
+    if (mistake) refuse(mistake.problem, offset + mistake.offset);
     offset += clause.text.length - 1;
   }
   if (!clauses.some(isVerdict))

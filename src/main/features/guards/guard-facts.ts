@@ -9,6 +9,7 @@ import type { Logic } from '../logic/logic.ts';
 import { groundFacts, prologValue } from '../logic/typed-facts.ts';
 import { type Entry, type Fact, OPERATOR, type World, type Write } from '../logic/types.ts';
 import { requireAddressesAsShown } from './addresses.ts';
+import { needsQuotes, unquotedName } from './mistakes.ts';
 import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
 
 const MOST_CHARACTERS = 1000;
@@ -30,7 +31,10 @@ export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: rea
   const texts = [...facts.map(factText), ...rules.map(({ text }) => text)];
   const onlyFacts =
     "The operator's namespace for guards holds facts only. Put a rule in the guard that uses it.";
-  const added = texts.flatMap((text) => groundFacts(text, closed, onlyFacts)).map(guardFactJson);
+  const ground = texts.flatMap((text) => groundFacts(text, closed, onlyFacts));
+  const unquoted = ground.flatMap(({ args }) => args.map(unquotedName)).find(Boolean);
+  if (unquoted) throw invalid(needsQuotes(unquoted));
+  const added = ground.map(guardFactJson);
   added.forEach(requireAddressesAsShown);
   if (added.every(({ length }) => length <= MOST_CHARACTERS)) return added;
   throw invalid(`A fact for guards must be at most ${MOST_CHARACTERS} characters.`);

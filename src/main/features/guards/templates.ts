@@ -8,6 +8,8 @@ import { knownZone } from '../../../shared/time-zones.ts';
 import { asShown } from '../../payments/families.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { termText } from '../logic/language/write.ts';
+import { isPayee } from './addresses.ts';
+import { DAYS } from './vocabulary.ts';
 
 export const lookBackMinutes = boundedInteger(1, 31 * 24 * 60);
 
@@ -44,7 +46,6 @@ const clause = (verdict: string, reason: string, ...goals: string[]) =>
 const orAny = (name: string | undefined) => (name === undefined ? '_' : termText(name));
 const onlyAgent = identifier.optional().describe('Only this agent; every agent unless given');
 
-const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const timeOfDay = z
   .string()
   .regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time of day, like 09:00 or 17:30');
@@ -119,7 +120,12 @@ export const TEMPLATES = {
 
   blocked_payee: template(
     'Never pay an address',
-    { payee: boundedText(100).trim().describe('The address, as a purchase shows it in pay_to') },
+    {
+      payee: boundedText(100)
+        .trim()
+        .refine(isPayee, 'must be a Solana or EVM address, as a purchase shows it')
+        .describe('The address, as a purchase shows it in pay_to'),
+    },
     ({ payee }) => ({
       description: `Never pay ${asShown(payee)}`,
       rule: clause(

@@ -6,6 +6,8 @@ import type { Proposal } from '../../core/ledger/ruling.ts';
 /** An owner's facts in this namespace are the ones that their guards read. */
 export const GUARD_NAMESPACE = 'guards';
 
+export const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
+
 const PROPOSAL_PREDICATES = {
   'proposed/7': {
     form: 'proposed(Agent, Session, Network, Service, Payee, Amount, Time)',

@@ -27,7 +27,7 @@ export const burnDownView = z.object({
   projection: z
     .array(z.object({ task_id: z.string().nullable(), p50: signedAmount, p90: signedAmount }))
     .describe(
-      `After each pending task, or each of the next ${STEPS_AHEAD_WITHOUT_LIST} purchases without a list`,
+      `After each task that is still to pay, or each of the next ${STEPS_AHEAD_WITHOUT_LIST} purchases without a list`,
     ),
   projection_basis: z.enum(['forecast', 'estimate']).nullable(),
 });
@@ -87,7 +87,7 @@ function freeStep({ seq, at }: Entry, cause: Step['cause'], task_id: string | nu
 export function stepsAhead(
   forecast: Forecast,
   estimate: Estimate | null,
-  tasks: readonly { id: string; type: string }[],
+  tasks: readonly { id: string; type: string; status: string; route: string }[],
 ): Pick<BurnDown, 'projection' | 'projection_basis'> {
   const basis = forecast.burnRate ? forecast : estimate;
   if (!basis) return { projection: [], projection_basis: null };
@@ -96,7 +96,7 @@ export function stepsAhead(
     forecast.tasksRemaining === null
       ? Array.from({ length: STEPS_AHEAD_WITHOUT_LIST }, () => ({ task_id: null, rate: basis.burnRate }))
       : tasks
-          .filter(({ id }) => forecast.pendingTaskIds.includes(id))
+          .filter(({ status, route }) => status === 'PENDING' && route !== 'local')
           .map(({ id, type }) => ({ task_id: id, rate: basis.byTaskType[type] }));
   let [p50, p90] = [BigInt(forecast.remaining), BigInt(forecast.remaining)];
   const projection = ahead.map(({ task_id, rate }) => {

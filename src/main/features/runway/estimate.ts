@@ -8,7 +8,7 @@ import { MINIMUM_SAMPLES, project, type Rate, rateOf, rateText, widest } from '.
 import type { SessionState } from '../../core/ledger/inputs.ts';
 import { forecastOf } from './budget-and-runway.ts';
 import type { Tallies } from './tally.ts';
-import { isPending } from './progress.ts';
+import { isToPay } from './progress.ts';
 
 const MOST_EARLIER_SESSIONS = 20;
 
@@ -41,16 +41,16 @@ export async function estimateFor(
   const advertised = advertisedTo(state, services);
   const { observed } = forecastOf(state);
 
-  const pending = observed.tasks?.filter(isPending) ?? null;
+  const toPay = observed.tasks?.filter(isToPay) ?? null;
   const guesses = new Map<string, Guess>();
-  for (const type of new Set(pending?.map((task) => task.type) ?? advertised.keys())) {
+  for (const type of new Set(toPay?.map((task) => task.type) ?? advertised.keys())) {
     const guess = guessFor(type, observed.samples, earlier, advertised);
     if (!guess) return null;
     guesses.set(type, guess);
   }
   if (guesses.size === 0) return null;
 
-  const { state: _state, reason, ...figures } = project(observed.remaining, guesses, pending);
+  const { state: _state, reason, ...figures } = project(observed.remaining, guesses, toPay);
   const byTaskType = [...guesses].map(
     ([type, guess]) => [type, { ...rateText(guess), source: guess.source }] as const,
   );

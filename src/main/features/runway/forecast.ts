@@ -1,6 +1,6 @@
 // Budget Runway's arithmetic, in integers throughout. Nothing that decides a payment reads it.
 import type { Runway } from '../../../shared/runway.ts';
-import { isDone, isPending, type Progress } from './progress.ts';
+import { isDone, isPending, isToPay, type Progress } from './progress.ts';
 import { percentile, type Tallies, type Tally, withCost } from './tally.ts';
 
 export const MINIMUM_SAMPLES = 3;
@@ -36,8 +36,10 @@ export function ratesOf(samples: Tallies): Rates {
   return rates;
 }
 
-export function unknownTypes(pending: readonly Progress[], samples: Tallies): string[] {
-  const unknown = pending.filter(({ type }) => (samples.get(type)?.count ?? 0) < MINIMUM_SAMPLES);
+export function unknownTypes(tasks: readonly Progress[], samples: Tallies): string[] {
+  const unknown = tasks
+    .filter(isToPay)
+    .filter(({ type }) => (samples.get(type)?.count ?? 0) < MINIMUM_SAMPLES);
   return [...new Set(unknown.map(({ type }) => type))].sort();
 }
 
@@ -54,17 +56,16 @@ export function costOf(tasks: readonly Progress[], rates: Rates): Rate {
 export function forecast({ remaining, samples, tasks }: Observed): Runway {
   let sampleCount = 0;
   for (const { count } of samples.values()) sampleCount += count;
-  const pending = tasks?.filter(isPending) ?? null;
   const runway = unknownRunway('INSUFFICIENT_SAMPLES', remaining);
   runway.sampleCount = sampleCount;
   runway.tasksCompleted = tasks?.filter(isDone).length ?? sampleCount;
-  if (tasks && pending) Object.assign(runway, planOf(tasks, pending));
+  if (tasks) Object.assign(runway, planOf(tasks));
 
   if (sampleCount < MINIMUM_SAMPLES) return runway;
-  if (pending && unknownTypes(pending, samples).length > 0) {
+  if (tasks && unknownTypes(tasks, samples).length > 0) {
     return { ...runway, reason: 'INSUFFICIENT_TYPE_SAMPLES' };
   }
-  return Object.assign(runway, project(remaining, ratesOf(samples), pending));
+  return Object.assign(runway, project(remaining, ratesOf(samples), tasks));
 }
 
 export function unknownRunway(reason: Runway['reason'], remaining: bigint): Runway {
@@ -84,9 +85,9 @@ export function unknownRunway(reason: Runway['reason'], remaining: bigint): Runw
 
 type Outlook = Pick<Runway, 'state' | 'reason' | 'burnRate' | 'projected' | 'shortfall' | 'runwayTasks'>;
 
-/** `rates` has every pending type, and at least one type if there is no list. */
-export function project(remaining: bigint, rates: Rates, pending: readonly Progress[] | null): Outlook {
-  if (pending === null) {
+/** `rates` has every type that is still to pay, and at least one type if there is no list. */
+export function project(remaining: bigint, rates: Rates, tasks: readonly Progress[] | null): Outlook {
+  if (tasks === null) {
     const burn = widest([...rates.values()]);
     return {
       state: 'UNKNOWN',
@@ -98,12 +99,13 @@ export function project(remaining: bigint, rates: Rates, pending: readonly Progr
     };
   }
 
-  const cost = costOf(pending, rates);
-  const count = BigInt(pending.length || 1);
+  const toPay = tasks.filter(isToPay);
+  const cost = costOf(toPay, rates);
+  const count = BigInt(toPay.length || 1);
   const burn = { p50: divideUp(cost.p50, count), p90: divideUp(cost.p90, count) };
   return {
     state: 10n * cost.p90 <= 7n * remaining ? 'HEALTHY' : cost.p90 <= remaining ? 'TIGHT' : 'SHORTFALL',
-    reason: pending.length === 0 ? 'PLAN_COMPLETE' : 'P90_PROJECTION',
+    reason: tasks.some(isPending) ? 'P90_PROJECTION' : 'PLAN_COMPLETE',
     burnRate: rateText(burn),
     projected: rateText(cost),
     shortfall: (cost.p90 > remaining ? cost.p90 - remaining : 0n).toString(),
@@ -126,12 +128,15 @@ export const divideUp = (dividend: bigint, divisor: bigint) => (dividend + divis
 const ROUTES = { none: 'paid', allowed: 'paid_or_local', directed: 'local' } as const;
 export const routeOf = (task: Progress) => ROUTES[task.local ?? 'none'];
 
-function planOf(tasks: readonly Progress[], pending: readonly Progress[]): Partial<Runway> {
+function planOf(tasks: readonly Progress[]): Partial<Runway> {
+  const pending = tasks.filter(isPending);
+  const toPay = pending.filter(isToPay).length;
   const plan: Partial<Runway> = { tasksRemaining: pending.length };
   const [next] = pending;
   const directed = pending.filter(({ local }) => local === 'directed').length;
   const dropped = tasks.filter((task) => task.dropped && !isDone(task)).length;
   if (next) plan.nextTask = { id: next.id, route: routeOf(next) };
+  if (toPay < pending.length) plan.tasksToPay = toPay;
   if (directed > 0) plan.tasksDirectedLocal = directed;
   if (dropped > 0) plan.tasksDropped = dropped;
   return plan;

@@ -12,7 +12,7 @@ import {
   rateText,
   unknownTypes,
 } from './forecast.ts';
-import { isPending, type Progress } from './progress.ts';
+import { isPending, isToPay, type Progress } from './progress.ts';
 
 export function fullForecast(observed: Observed, runway: Runway): Forecast {
   const { remaining, samples, tasks } = observed;
@@ -26,7 +26,7 @@ export function fullForecast(observed: Observed, runway: Runway): Forecast {
     unknownTaskTypes: unknownTypes(pending, samples),
     byTaskType: Object.fromEntries(spreads.map(([type, tally]) => [type, spreadOf(tally)])),
     mixedTaskTypes: samples.size > 1,
-    options: optionsFor(runway, remaining, pending, ratesOf(samples)),
+    options: optionsFor(runway, remaining, pending.filter(isToPay), ratesOf(samples)),
     method: 'nearest_rank_percentiles',
     basis: "This session's settled payments. Holds count as spent.",
     advisoryOnly: true,
@@ -50,13 +50,13 @@ function spreadOf(tally: Tally): Forecast['byTaskType'][string] {
 function optionsFor(
   { state, shortfall }: Runway,
   remaining: bigint,
-  pending: readonly Progress[],
+  toPay: readonly Progress[],
   rates: Rates,
 ): Forecast['options'] {
   if (state !== 'TIGHT' && state !== 'SHORTFALL') return [];
   const p90Of = (tasks: readonly Progress[]) => costOf(tasks, rates).p90;
 
-  const permitted = pending.filter(({ local }) => local);
+  const permitted = toPay.filter(({ local }) => local);
   const cheaperRoutes: Forecast['options'] = [
     {
       id: 'route-local',
@@ -69,8 +69,8 @@ function optionsFor(
   ];
   if (state === 'TIGHT') return cheaperRoutes;
 
-  const firstMisfit = pending.findIndex((_task, index) => p90Of(pending.slice(0, index + 1)) > remaining);
-  const [kept, left] = [pending.slice(0, firstMisfit), pending.slice(firstMisfit)];
+  const firstMisfit = toPay.findIndex((_task, index) => p90Of(toPay.slice(0, index + 1)) > remaining);
+  const [kept, left] = [toPay.slice(0, firstMisfit), toPay.slice(firstMisfit)];
   return [
     ...cheaperRoutes,
     { id: 'prioritized-subset', requiresApproval: true, taskIds: idsOf(kept), cost: p90Of(kept).toString() },

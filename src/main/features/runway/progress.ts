@@ -26,3 +26,5 @@ export type Task = z.output<typeof taskSchema>;
 export const isDone = (task: Progress) =>
   task.spent !== undefined || task.excerpted === true || task.paidElsewhere === true;
 export const isPending = (task: Progress) => !isDone(task) && !task.dropped;
+/** A held task's cost is already out of what remains, and one that was sent to the free route costs nothing. */
+export const isToPay = (task: Progress) => isPending(task) && !task.holds && task.local !== 'directed';

@@ -1,4 +1,4 @@
-// A task list as people write it: JSON, a spreadsheet's CSV, or "type | text" lines.
+// A task list as people write it: JSON, a spreadsheet's CSV, or lines, plain or as "type | text".
 import { invalid, messageOf } from '../../../shared/errors.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { flagOf } from '../../platform/operations/table.ts';
@@ -9,6 +9,8 @@ import type { Task } from './progress.ts';
 
 export const MOST_FILE_BYTES = 1_000_000;
 const MOST_PROBLEMS = 5;
+/** The type of a line that names none. */
+const PLAIN_TYPE = 'task';
 
 export async function readTaskListFile(path: string): Promise<Task[]> {
   try {
@@ -30,7 +32,7 @@ export function parseTaskList(typed: string): Task[] {
 }
 
 function tasksOf(rows: Row[]): unknown[] {
-  return rows.map(({ id, type = '', text = '', allow_local = '' }, index) => ({
+  return rows.map(({ id, type = PLAIN_TYPE, text = '', allow_local = '' }, index) => ({
     id: id || `item-${String(index + 1).padStart(2, '0')}`,
     // "Summary" and "summary" would otherwise each need samples of their own.
     type: type.toLowerCase(),

@@ -6,7 +6,7 @@ import { excerpt } from '../../../shared/excerpt.ts';
 import { boundedText } from '../../../shared/fields.ts';
 import type { PaymentNetwork } from '../../core/gate/payment-network.ts';
 
-const PAYEE = 'sandbox-seller';
+export const SANDBOX_PAYEE = 'sandbox-seller';
 const BLOCK_MS = 400;
 const LIFETIME_BLOCKS = 150;
 
@@ -34,7 +34,7 @@ const SERVICES = [...SELLERS].map(([id, { listed, does }]): Service => ({
   id,
   network: 'sandbox',
   description: does,
-  payTo: PAYEE,
+  payTo: SANDBOX_PAYEE,
   maxAmount: listed,
   inputSchema,
   endpoint: null,
@@ -77,7 +77,11 @@ export function createSandbox(now: () => number): PaymentNetwork {
             `${service.id} takes only \`text\`, of 1 to 12000 characters.`,
           );
         }
-        return { amount: SELLERS.get(service.id)?.asks ?? service.maxAmount, payTo: PAYEE, terms: '' };
+        return {
+          amount: SELLERS.get(service.id)?.asks ?? service.maxAmount,
+          payTo: SANDBOX_PAYEE,
+          terms: '',
+        };
       },
       async prepare({ service }) {
         const expiryHeight = height() + LIFETIME_BLOCKS;

@@ -43,11 +43,11 @@ function Caps({ network }: { network: Network }) {
 
 function LongListWarning({ length }: { length: number }) {
   const settings = useOperation('get_gemini_settings', {}).data;
-  if (!settings || length < settings.max_tool_calls) return null;
+  if (!settings || length <= settings.most_listed_tasks) return null;
   return (
     <Notice tone="warning" title="One run will not finish this list">
-      A run makes at most {count(settings.max_tool_calls, 'tool call')}. Raise its limits in the settings, or
-      resume it when it ends.
+      The limits that you set leave room for {count(settings.most_listed_tasks, 'task')}. Raise or clear them
+      in the settings, or resume the run when it ends.
     </Notice>
   );
 }

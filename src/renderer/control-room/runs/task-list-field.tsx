@@ -51,9 +51,9 @@ export function useTaskList(initialLines: string) {
           label="Task list (optional)"
           hint={
             fault ??
-            'One task a line, the most important first. CSV and JSON work too. With a list, Runway warns before the money runs out.'
+            'One task a line, the most important first. Write type | text to tell cheap kinds from dear ones. CSV and JSON work too. With a list, Runway warns before the money runs out.'
           }
-          placeholder="summary | The text to summarise"
+          placeholder="The text to summarise"
           wrap="off"
           value={lines}
           error={fault}

@@ -68,7 +68,7 @@ export function Options({ session, outlook }: { session: Session; outlook: Outlo
   const { forecast, task_list } = outlook;
   const sessionId = session.session_id;
   const pending = task_list.filter(({ id }) => forecast.pendingTaskIds.includes(id));
-  const undirected = pending.filter(({ route }) => route !== 'local');
+  const toPay = pending.filter(({ status, route }) => status === 'PENDING' && route !== 'local');
   const beyondBudget = forecast.options.find((option) => option.id === 'reduce-scope')?.taskIds;
 
   const direct = (operation: DirectProps['operation'], tasks: DirectProps['tasks'], suggested: string[]) => (
@@ -85,15 +85,13 @@ export function Options({ session, outlook }: { session: Session; outlook: Outlo
       case 'route-local': {
         const allowed = option.taskIds;
         const wanted = allowed.length > 0 ? allowed : (beyondBudget ?? forecast.pendingTaskIds);
-        const suggested = undirected.map(({ id }) => id).filter((id) => wanted.includes(id));
-        const button = undirected.length > 0 && direct('route_tasks_local', undirected, suggested);
+        const suggested = toPay.map(({ id }) => id).filter((id) => wanted.includes(id));
+        const button = toPay.length > 0 && direct('route_tasks_local', toPay, suggested);
         return (
           <Setting key={option.id} actions={button}>
-            {forecast.tasksDirectedLocal
-              ? `You sent ${count(forecast.tasksDirectedLocal, 'task')} to the free route. The forecast counts each until it is done.`
-              : allowed.length > 0
-                ? `Do ${count(allowed.length, 'task')} for free, to save ${formatUsdc(option.savings)} USDC.`
-                : 'Allow a free local excerpt in place of buying.'}
+            {allowed.length > 0
+              ? `Do ${count(allowed.length, 'task')} for free, to save ${formatUsdc(option.savings)} USDC.`
+              : 'Allow a free local excerpt in place of buying.'}
           </Setting>
         );
       }

@@ -60,7 +60,9 @@ function Verdict({ forecast }: { forecast: Forecast }) {
   if (forecast.state === 'UNKNOWN') return <p>{whyUnknown(forecast)}</p>;
   return (
     <Notice tone={STATE_TONES[forecast.state]} title={headlineOf(forecast)}>
-      {forecast.projected && forecast.tasksRemaining !== 0 && needAgainstLeft(forecast.projected, forecast)}
+      {forecast.projected &&
+        (forecast.tasksToPay ?? forecast.tasksRemaining) !== 0 &&
+        needAgainstLeft(forecast.projected, forecast)}
     </Notice>
   );
 }

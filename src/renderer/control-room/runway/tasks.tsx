@@ -47,6 +47,7 @@ export function TaskProgress({ outlook: { task_list, forecast } }: { outlook: Ou
   const counts = [
     `${forecast.tasksCompleted} of ${count(task_list.length, 'task')} done`,
     free && `${free} for free`,
+    forecast.tasksDirectedLocal && `${forecast.tasksDirectedLocal} sent to the free route`,
     forecast.tasksDropped && `${forecast.tasksDropped} dropped`,
   ];
   return (

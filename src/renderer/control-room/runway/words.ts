@@ -19,9 +19,9 @@ export function rangeOf({ p50, p90 }: { p50: string; p90: string }): string {
 
 export function needAgainstLeft(
   projected: NonNullable<Runway['projected']>,
-  { tasksRemaining, remaining }: Runway,
+  { tasksRemaining, tasksToPay, remaining }: Runway,
 ): string {
-  return `${rangeOf(projected)} for ${count(tasksRemaining ?? 0, 'more task')}, with ${formatUsdc(remaining)} left.`;
+  return `${rangeOf(projected)} for ${count(tasksToPay ?? tasksRemaining ?? 0, 'more task')}, with ${formatUsdc(remaining)} left.`;
 }
 
 export function headlineOf({ state, reason, shortfall }: Runway): string {

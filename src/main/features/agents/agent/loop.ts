@@ -2,6 +2,7 @@
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { RunLimits } from '../../../../shared/run-limits.ts';
+import { counted } from '../../../../shared/words.ts';
 import { timeLimit, unlessAborted } from '../../../platform/timing/waiting.ts';
 import type { Conversation, ModelTurn, Observer, ToolCall } from '../gemini/model.ts';
 import type { Toolbox } from './tools.ts';
@@ -41,12 +42,12 @@ function problemMessages({ limits, isResumable = true }: LoopParts): Record<stri
     `${limit}. ${isResumable ? 'Resume it, or raise' : 'To allow more, raise'} GOVERNOR_${variable}.`;
   const resuming = isResumable ? ' It can be resumed.' : '';
   return {
-    TURN_LIMIT: reached(`The run took its ${limits.max_turns} turns`, 'MAX_TURNS'),
+    TURN_LIMIT: reached(`The run took its ${counted(limits.max_turns, 'turn')}`, 'MAX_TURNS'),
     TOOL_LIMIT: reached(
-      `The model asked for more than ${limits.max_tool_calls} tool calls`,
+      `The model asked for more than ${counted(limits.max_tool_calls, 'tool call')}`,
       'MAX_TOOL_CALLS',
     ),
-    TOKEN_LIMIT: reached(`The run used its ${limits.max_tokens} tokens`, 'MAX_TOKENS'),
+    TOKEN_LIMIT: reached(`The run used its ${counted(limits.max_tokens, 'token')}`, 'MAX_TOKENS'),
     RUN_TIMEOUT: reached(`The run took its ${limits.run_timeout_seconds} s`, 'RUN_TIMEOUT_SECONDS'),
     MODEL_TIMEOUT: reached(
       `The model did not answer within ${limits.model_timeout_seconds} s`,

@@ -14,6 +14,7 @@ import type { Configuration } from '../gemini/configuration.ts';
 import { environmentField } from '../gemini/operations.ts';
 import { taskListInput } from '../../runway/task-list.ts';
 import type { Demo } from './demo-scripts.ts';
+import { forecastOf } from '../../runway/budget-and-runway.ts';
 import { GEMINI_RUNNER, planFor, SCENARIOS } from './plans.ts';
 import { runResultSchema } from './result.ts';
 import type { Launched, Runs } from './runs.ts';
@@ -55,7 +56,12 @@ async function launchTask(input: z.output<typeof taskInput>, needs: Needs, call:
   const { session_id: id = newSessionName('run-'), task, network, task_list, limits } = input;
   return needs.runs.launch(call, {
     sessionId: id,
-    plan: await planFor({ runner: GEMINI_RUNNER, id }, input, needs.configuration, call),
+    plan: await planFor(
+      { runner: GEMINI_RUNNER, id },
+      { ...input, listedTasks: task_list?.length },
+      needs.configuration,
+      call,
+    ),
     async open() {
       const { ledger, ambientLimits } = needs;
       await requireMaySpend(ledger, call, network);
@@ -67,10 +73,12 @@ async function launchTask(input: z.output<typeof taskInput>, needs: Needs, call:
 }
 
 async function launchResume(input: z.output<typeof resumeInput>, needs: Needs, call: AuthorizedCall) {
-  const session = await needs.ledger.session(input.session_id);
+  const state = await needs.ledger.sessionState(input.session_id);
+  const { session } = state;
+  const listedTasks = forecastOf(state).runway.tasksRemaining ?? 0;
   return needs.runs.launch(call, {
     sessionId: input.session_id,
-    plan: await planFor(session, input, needs.configuration, call),
+    plan: await planFor(session, { ...input, listedTasks }, needs.configuration, call),
     async open() {
       await requireMaySpend(needs.ledger, call, session.network);
       return needs.ledger.resumeSession({ id: input.session_id, limits: input.limits }, call.seal);

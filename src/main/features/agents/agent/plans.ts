@@ -1,7 +1,7 @@
 // The built-in runs: Gemini and the scripted demos. A session's `runner` names one.
 import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { DEFAULT_RUN_LIMITS, type RunLimits } from '../../../../shared/run-limits.ts';
+import { defaultRunLimits, type RunLimits } from '../../../../shared/run-limits.ts';
 import type { Session } from '../../../core/ledger/records.ts';
 import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
 import { defined } from '../../../platform/operations/defined.ts';
@@ -25,6 +25,8 @@ interface PlanOptions {
   run_limits: Partial<RunLimits>;
   environment?: AgentEnvironment;
   discover_vendors?: boolean;
+  /** How many listed tasks are left to do. */
+  listedTasks?: number;
 }
 
 /** Throws when Gemini has no credentials. A script never stands in for it. */
@@ -40,7 +42,7 @@ export async function planFor(
   const demo = demos.get(runner);
   // The saved limits are Gemini's, and must not cut a demo short.
   if (demo)
-    return { model: demo.model, limits: { ...DEFAULT_RUN_LIMITS, ...configuration.ownLimits, ...limits } };
+    return { model: demo.model, limits: { ...defaultRunLimits(), ...configuration.ownLimits, ...limits } };
   if (runner !== GEMINI_RUNNER) {
     throw new GovernorError(
       'INVALID_ARGUMENTS',
@@ -52,7 +54,7 @@ export async function planFor(
   const registryUrl = configuration.inForce(environment).bazaar_url;
   return {
     model: instructed(INSTRUCTIONS),
-    limits: { ...configuration.runLimits(), ...limits },
+    limits: { ...configuration.runLimits(options.listedTasks), ...limits },
     gemini: { name: access.model, consult, discoverVendors, registryUrl },
   };
 }

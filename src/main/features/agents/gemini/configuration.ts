@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_BASE_URLS } from '../../../../shared/model-calls.ts';
-import { DEFAULT_RUN_LIMITS, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
+import { defaultRunLimits, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
 import { createSecretStore, type SecretParts } from '../../../core/custody/secret-store.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import {
@@ -113,8 +113,15 @@ export function createConfiguration(
     fromEnvironment,
     inForce,
     ownLimits,
-    runLimits: (): RunLimits =>
-      z.object(runLimitsSchema.shape).parse({ ...DEFAULT_RUN_LIMITS, ...saved(), ...ownLimits }),
+    runLimits: (listedTasks = 0): RunLimits => ({
+      ...defaultRunLimits(listedTasks),
+      ...defined(
+        z
+          .object(runLimitsSchema.shape)
+          .partial()
+          .parse({ ...saved(), ...ownLimits }),
+      ),
+    }),
     keyPlace: key.place,
     nextKeyPlace: key.nextPlace,
 

@@ -1,6 +1,7 @@
 // What a failed request means: whether to ask again, and what to tell the operator.
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { counted } from '../../../../shared/words.ts';
 import { printable } from '../../../../shared/quoted.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
 import { ProxyFailure, throughProxy } from '../../../platform/http/proxy.ts';
@@ -55,7 +56,7 @@ function bodyIn(message: string, mayBeWrapped = true): z.output<typeof errorBody
 function quotaFailure(body: z.output<typeof errorBody>['error'], seconds: number): Failure | undefined {
   const violations = body.details.flatMap((one) => one.violations);
   const amountOf = ({ quotaId, quotaValue }: z.output<typeof violation>, period: string) =>
-    quotaValue ? ` of ${quotaValue} ${/Token/.test(quotaId) ? 'tokens' : 'requests'} a ${period}` : '';
+    quotaValue ? ` of ${counted(quotaValue, /Token/.test(quotaId) ? 'token' : 'request')} a ${period}` : '';
   const cure = 'choose another model, or turn on billing for the key';
 
   // Both of these come with a wait of under a minute too, which would not help.

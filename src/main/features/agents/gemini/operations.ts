@@ -14,6 +14,7 @@ import {
   apiKey,
   serverUrl,
 } from '../../../platform/settings/agent-environment.ts';
+import { MOST_TASKS } from '../../runway/task-list.ts';
 import { type Configuration, savedSchema } from './configuration.ts';
 import { openGemini } from './gemini.ts';
 import { addUsage, NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
@@ -52,6 +53,7 @@ const settingsView = z.object({
   location: z.string(),
   bazaar_url: z.string().nullable().describe("Null for each network's default registry"),
   ...runLimitsSchema.shape,
+  most_listed_tasks: z.int().describe('The longest task list that one run has the turns and tool calls for'),
   from_environment: z.array(z.string()).describe('Fields that the shell or .env sets, over what is saved'),
   stored_key: secretPlace
     .nullable()
@@ -88,6 +90,7 @@ async function settingsReply({ configuration }: Needs, environment?: AgentEnviro
   const { backend, model, project = null, location, bazaar_url = null } = configuration.inForce(environment);
   const given = { ...configuration.fromEnvironment(environment), ...configuration.ownLimits };
   const stored_key = configuration.keyPlace();
+  const { max_turns, max_tool_calls } = configuration.runLimits(MOST_TASKS);
   const reply = ok({
     backend,
     model,
@@ -95,6 +98,7 @@ async function settingsReply({ configuration }: Needs, environment?: AgentEnviro
     location,
     bazaar_url,
     ...configuration.runLimits(),
+    most_listed_tasks: Math.min(MOST_TASKS, max_turns - 1, max_tool_calls),
     from_environment: [...savedSchema.keyof().options, 'api_key'].filter((name) => name in given),
     stored_key,
     next_key_place: configuration.nextKeyPlace(),

@@ -294,7 +294,10 @@ const RUNS: Samples = {
 };
 
 const fact = (entity: string) => ({ entity, attribute: 'tier', value: 9 });
-const GUARD = { template: 'blocked_payee', parameters: { payee: 'somebody-else' } } as const;
+const GUARD = {
+  template: 'blocked_payee',
+  parameters: { payee: '11111111111111111111111111111111' },
+} as const;
 const SMALL = { namespace: 'notes' };
 
 const LOGIC: Samples = {

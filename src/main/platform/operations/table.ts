@@ -30,7 +30,7 @@ export interface TableKind<Column> extends RowKind {
 
 const SEPARATORS = [',', '|', '\t', ';'];
 /** NUL characters have been refused already, so with this separator each line is one cell. */
-const NO_SEPARATOR = '\0';
+export const NO_SEPARATOR = '\0';
 const MOST_LINES_ABOVE_HEADER = 20;
 /** This is the most columns that a spreadsheet can have. */
 const MOST_HEADINGS = 16_384;

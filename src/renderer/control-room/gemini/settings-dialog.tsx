@@ -87,7 +87,10 @@ export function SettingsDialog({ settings, onClose }: SettingsDialogProps) {
         {backend === 'vertex' && [field('project'), field('location')]}
       </div>
       {field('bazaar_url', { hint: 'The URL of a Bazaar. It replaces the default on every network.' })}
-      <p className="muted">A run ends at the first of these limits. Resuming it starts them afresh.</p>
+      <p className="muted">
+        A run ends at the first of these limits. Resuming it starts them afresh. The defaults grow with a task
+        list.
+      </p>
       <div className="fields">{LIMITS.map((name) => field(name, { error: limitFault(name) }))}</div>
     </ActionDialog>
   );

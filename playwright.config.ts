@@ -1,10 +1,14 @@
 import { defineConfig } from '@playwright/test';
+import { ensureDisplay, hasDisplay } from './scripts/setup/linux.ts';
 import './test/support/no-proxy.ts';
+
+const isWorker = process.env.TEST_WORKER_INDEX !== undefined;
+if (isWorker) await ensureDisplay();
 
 export default defineConfig({
   testDir: 'e2e',
-  // The windows share one display, and so one keyboard focus and one clipboard.
-  workers: 1,
+  // A display has one keyboard focus and one clipboard, so only virtual ones let the tests, which mostly wait, overlap.
+  workers: hasDisplay ? 1 : 4,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   forbidOnly: Boolean(process.env.CI),

@@ -47,9 +47,12 @@ async function follow(
 
   async function type(command: string) {
     const [program, ...args] = [...inside, 'script', '-qefc', command, '/dev/null'];
-    const terminal = spawn(program!, args, { cwd: home, env });
+    const terminal = spawn(program, args, { cwd: home, env });
     const exited = once(terminal, 'close');
-    onTestFinished(async () => void (terminal.kill(), await exited));
+    onTestFinished(async () => {
+      terminal.kill();
+      await exited;
+    });
     let output = '';
     const serving = Promise.withResolvers<number[]>();
     terminal.stdout.on('data', (chunk) => {

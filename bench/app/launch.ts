@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { prepareDesktop } from '../../scripts/setup/desktop.ts';
-import { hasDisplay } from '../../scripts/setup/linux.ts';
+import { ensureDisplay } from '../../scripts/setup/linux.ts';
 
 export const GOVERNOR = resolve('.');
 export const BARE = join(import.meta.dirname, 'bare.cjs');
@@ -13,14 +13,9 @@ export function argumentsFor(app: string, dataDir: string): string[] {
 }
 
 /** Builds the app and finds it a display. Gives the Electron executable. */
-export async function prepareLaunch(cleanup: AsyncDisposableStack): Promise<string> {
+export async function prepareLaunch(): Promise<string> {
   const electron = await prepareDesktop();
-  if (hasDisplay) return electron;
-  const server = spawn('Xvfb', ['-displayfd', '1', '-noreset', '-screen', '0', '1600x1200x24'], {
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
-  cleanup.defer(() => void server.kill());
-  process.env.DISPLAY = `:${String(await once(createInterface(server.stdout), 'line'))}`;
+  await ensureDisplay();
   return electron;
 }
 

@@ -7,7 +7,7 @@ const ROUNDS = 5;
 /** The three take turns, so that all meet the same machine. The first round warms the disk's cache. */
 export async function startTimes(): Promise<object[]> {
   await using cleanup = new AsyncDisposableStack();
-  const electron = await prepareLaunch(cleanup);
+  const electron = await prepareLaunch();
   const cases = [
     { name: 'bare Electron', app: BARE, dataDir: scratchDirectory(cleanup) },
     { name: 'empty', app: GOVERNOR, dataDir: scratchDirectory(cleanup) },

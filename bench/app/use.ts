@@ -113,7 +113,7 @@ async function underStream(app: ElectronApplication, room: Page) {
 
 export async function appInUse(): Promise<object[]> {
   await using cleanup = new AsyncDisposableStack();
-  await prepareLaunch(cleanup);
+  await prepareLaunch();
   const args = argumentsFor(GOVERNOR, await longHistory(cleanup));
   const app = cleanup.adopt(await _electron.launch({ args }), (it) => it.close());
   const began = performance.now();

@@ -43,7 +43,7 @@ async function assertLedgerEqualsChain(room: Page, shop: Page, funded: bigint): 
 
 export async function endurance(): Promise<object[]> {
   await using cleanup = new AsyncDisposableStack();
-  await prepareLaunch(cleanup);
+  await prepareLaunch();
   const args = [...argumentsFor(GOVERNOR, scratchDirectory(cleanup)), '--js-flags=--expose-gc'];
   const app = cleanup.adopt(await _electron.launch({ args }), (it) => it.close());
   let warnings = 0;

@@ -113,7 +113,7 @@ async function time([label, sample]: [string, Sample], via: Interface, scenes: S
 
 export async function timeCalls(directories: [empty: string, large: string], { only, via: vias }: Choice) {
   await using cleanup = new AsyncDisposableStack();
-  await prepareLaunch(cleanup);
+  await prepareLaunch();
   const outside = await startOutside(cleanup);
   const scenes = [];
   let startMs = 0;

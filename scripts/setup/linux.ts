@@ -1,4 +1,6 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
 import { pgbouncerProgram, postgresFolder } from './postgres.ts';
 import { fail, run, runOrExit, say } from './processes.js';
 
@@ -15,6 +17,18 @@ const NOTIFICATION_TOOLS = ['dbus-daemon | dbus', 'dbus-bin | dbus', 'dunst', 'l
 export const isRoot = process.getuid?.() === 0;
 export const hasDisplay =
   process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
+
+/** Where there is no display, gives this process and its children a virtual one, until it exits. */
+export async function ensureDisplay(): Promise<void> {
+  if (hasDisplay) return;
+  const server = spawn('Xvfb', ['-displayfd', '1', '-noreset', '-screen', '0', '1600x1200x24'], {
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  process.once('exit', () => server.kill());
+  process.env.DISPLAY = `:${String(await once(createInterface(server.stdout), 'line'))}`;
+  server.stdout.destroy();
+  server.unref();
+}
 
 export function isOnPath(program: string): boolean {
   return spawnSync('sh', ['-c', `command -v ${program}`]).status === 0;

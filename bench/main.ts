@@ -25,8 +25,9 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
   ],
   market: [
     'Paid requests a second: our buyer, vendor and facilitator against the official three',
-    async () => (await import('./market.ts')).paidRequests(),
+    async () => (await import('./market.ts')).paidRequests('solana'),
   ],
+  'market-base': ['The same on Base', async () => (await import('./market.ts')).paidRequests('base')],
   peers: [
     'The same scenarios on Governor, @x402/fetch and the spend controls of @coinbase/cdp-sdk',
     async () => (await import('./peers/run.ts')).againstPeers(),

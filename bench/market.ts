@@ -1,36 +1,42 @@
 import { startProcess } from './fork.ts';
 import { median, millisecondsOf, scratchDirectory } from './harness.ts';
 import { startOfficialSide } from './official-side.ts';
+import { startBase } from './peers/markets.ts';
 
 const COUNT = 320;
 const [WARM_ROUNDS, ROUNDS] = [3, 5];
 
-/**
- * Buyer, seller and facilitator are each a process, on one chain, with 16 requests in flight. The two sides take
- * turns. Ours commits each purchase and each order to disk twice, and both ends look for the payment on the chain.
- */
-export async function paidRequests(): Promise<object[]> {
-  await using cleanup = new AsyncDisposableStack();
-  const { dataDir, rpcUrl, payTo, sellerUrl, fund } = await startOfficialSide(cleanup);
-
+async function startSolana(cleanup: AsyncDisposableStack) {
+  const official = await startOfficialSide(cleanup);
   async function startOurs(facilitatorUrl?: string) {
-    const setup = { directory: scratchDirectory(cleanup), chainUrl: rpcUrl, facilitatorUrl };
+    const setup = { directory: scratchDirectory(cleanup), chainUrl: official.rpcUrl, facilitatorUrl };
     const { first } = await startProcess(cleanup, 'seller-process.ts', JSON.stringify(setup));
     const [url = '', address = ''] = first.split(' ');
-    await fund(address);
+    await official.fund(address);
     return { url, address };
   }
-  const vendor = await startOurs((await startOurs()).url);
+  return { ...official, vendor: await startOurs((await startOurs()).url) };
+}
+
+/**
+ * The two sides take turns on one chain, with 16 requests in flight. Ours commits each purchase and each order to
+ * disk twice, and both ends look for the payment on the chain.
+ */
+export async function paidRequests(chain: 'solana' | 'base'): Promise<object[]> {
+  await using cleanup = new AsyncDisposableStack();
+  const market = await (chain === 'base' ? startBase(cleanup, 0) : startSolana(cleanup));
+  const { dataDir, rpcUrl, payTo, sellerUrl, fund, vendor } = market;
+  const buyer = chain === 'base' ? 'devnet' : 'local';
 
   const sides = [];
   for (const side of [
     { buyer: 'official', url: `${sellerUrl}/weather`, payTo },
-    { buyer: 'local', url: `${vendor.url}/api/summary`, method: 'POST', payTo: vendor.address },
+    { buyer, url: `${vendor.url}/api/summary`, method: 'POST', payTo: vendor.address },
   ]) {
     const { first: address, ask } = await startProcess(
       cleanup,
       'buyer-process.ts',
-      JSON.stringify({ ...side, dataDir, rpcUrl }),
+      JSON.stringify({ ...side, chain, dataDir, rpcUrl }),
     );
     await fund(address);
     sides.push({ ask, rates: new Array<number>() });

@@ -77,19 +77,19 @@ export async function mcpAgainstBareServer(): Promise<object[]> {
   writeFileSync(listPath, JSON.stringify(listed));
   const bare = { HTTP: await overHttp(await startBare('http')), stdio: await launchBare() };
 
+  const piped = await overStdio('-e', PIPE, new URL(await startBare('socket')).port);
+
   const rows = [];
-  for (const transport of ['HTTP', 'stdio'] as const) {
-    const [one, other] = [ours[transport], bare[transport]];
-    const calls = await compare(transport === 'stdio' ? 200 : 40, call(one, 'get_budget', {}), echo(other));
-    rows.push({ transport, request: 'get_budget against echo', ...calls, ...TARGET });
-    const lists = await compare(6, list(one), list(other));
+  for (const [transport, echoing, request, times] of [
+    ['HTTP', bare.HTTP, 'get_budget against echo', 40],
+    ['stdio', piped, 'get_budget against echo behind a pipe', 200],
+  ] as const) {
+    const calls = await compare(times, call(ours[transport], 'get_budget', {}), echo(echoing));
+    rows.push({ transport, request, ...calls, ...TARGET });
+    const lists = await compare(6, list(ours[transport]), list(bare[transport]));
     rows.push({ transport, request: `list ${listed.tools.length} tools`, ...lists, ...TARGET });
   }
   const once = (launch: () => Promise<Client>) => async () => (await launch()).close();
   const launches = await compare(1, once(launchOurs), once(launchBare), 1);
-  rows.push({ transport: 'stdio', request: 'launch, list and exit', ...launches, ...TARGET });
-
-  const piped = await overStdio('-e', PIPE, new URL(await startBare('socket')).port);
-  const floor = await compare(200, echo(piped), echo(bare.stdio));
-  return [...rows, { transport: 'stdio', request: 'the same echo behind a byte pipe', ...floor }];
+  return [...rows, { transport: 'stdio', request: 'launch, list and exit', ...launches, ...TARGET }];
 }

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { _electron, type Page } from '@playwright/test';
 import { z } from 'zod';
+import { startModelProvider } from '../../test/support/model-provider.ts';
 import { operate } from '../app/drive.ts';
 import { argumentsFor, GOVERNOR, prepareLaunch } from '../app/launch.ts';
 import { scratchDirectory } from '../harness.ts';
@@ -23,17 +24,23 @@ async function repeat([, pauseMs, work]: Chore, signal: AbortSignal): Promise<nu
   return count;
 }
 
-const usdcIn = (view: unknown) =>
-  BigInt(z.object({ balances: z.object({ usdc: z.string() }) }).parse(view).balances.usdc);
+const wallet = z.object({ balances: z.object({ usdc: z.string() }) });
+const usdcIn = (wallets: unknown) =>
+  z
+    .array(wallet)
+    .parse(wallets)
+    .reduce((sum, { balances }) => sum + BigInt(balances.usdc), 0n);
+const buyersUsdc = async (room: Page) =>
+  usdcIn(await Promise.all(['solana', 'base'].map((chain) => operate(room, 'get_wallet', { chain }))));
 
-async function assertLedgerEqualsChain(room: Page, shop: Page, funded: bigint): Promise<void> {
+async function assertLedgerEqualsChain(room: Page, shop: Page, funded: bigint, modelBill: number) {
   const { settled, held } = await operate(room, 'get_overview', { network: 'local' });
   const vendor = await operate(shop, 'vendor_status');
   const figures = {
-    "the buyer's ledger": settled,
-    "the buyer's wallet": funded - usdcIn(await operate(room, 'get_wallet')),
+    "the buyer's ledger, less the provider's bill": BigInt(String(settled)) - BigInt(modelBill),
+    "the buyer's wallets": funded - (await buyersUsdc(room)),
     "the vendor's orders": vendor.revenue,
-    "the vendor's wallet": usdcIn(vendor),
+    "the vendor's wallets": usdcIn(vendor.chains),
   };
   console.table(figures);
   if (held !== '0' || new Set(Object.values(figures).map(String)).size > 1)
@@ -56,8 +63,11 @@ export async function endurance(): Promise<object[]> {
   ]);
   await shop.locator('nav').waitFor();
 
-  const funded = usdcIn(await operate(room, 'get_wallet'));
-  const chores = await choresFor(room, shop);
+  const provider = cleanup.adopt(await startModelProvider(), ({ close }) => close());
+  provider.keepsRequests = false;
+  provider.plan = () => ({ chunks: 100 });
+  const funded = await buyersUsdc(room);
+  const chores = await choresFor(room, shop, provider.url);
   const done = chores.map(() => 0);
   const rows = [];
   const residents = [];
@@ -77,6 +87,6 @@ export async function endurance(): Promise<object[]> {
   console.table(Object.fromEntries(chores.map(([name], index) => [name, done[index]])));
   console.log('Resident memory of each process, in MB');
   console.table(residents);
-  await assertLedgerEqualsChain(room, shop, funded);
+  await assertLedgerEqualsChain(room, shop, funded, provider.bill);
   return rows;
 }

@@ -1,6 +1,8 @@
 // What agents and an operator do all day. Each chore is repeated with its own pause, and throws on a wrong answer.
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { Page } from '@playwright/test';
+import { z } from 'zod';
+import { PROVIDER_KEY } from '../../test/support/model-provider.ts';
 import { addAgent, type Agent, operate } from '../app/drive.ts';
 import { freshText, inFlight, ROOMY } from '../harness.ts';
 
@@ -23,9 +25,15 @@ const WORKFLOW = JSON.stringify({
   ],
 });
 
-async function setUp(room: Page) {
+async function setUp(room: Page, base_url: string) {
   for (const network of ['sandbox', 'local'])
     await operate(room, 'set_policy', { network, ...ROOMY, per_call_cap: '3000' });
+  await operate(room, 'add_provider', {
+    provider_id: 'openai',
+    network: 'local',
+    base_url,
+    api_key: PROVIDER_KEY,
+  });
   const buyer = await addAgent(room, 'buyer', { networks: ['sandbox', 'local'] });
   await session(buyer, 'sandbox', 'summary', KEPT_FOR_GUARDS);
   await operate(room, 'set_guard', { name: 'flaky', template: 'vendor_failures' });
@@ -75,18 +83,58 @@ async function abandonEventStream({ url, headers }: Agent) {
   await reader.cancel();
 }
 
+/** Reads the reply to its end. */
+async function stream({ url, headers }: Agent, path: string, body: object) {
+  const response = await fetch(url + path, {
+    method: 'POST',
+    headers: { ...headers, 'content-type': 'application/json' },
+    body: JSON.stringify(body),
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(text);
+}
+
+const vendorStatus = z.object({
+  url: z.string(),
+  chains: z.array(z.object({ chain: z.string(), address: z.string() })),
+});
+
+/** Its permit names the vendor's wallet on Base, so it pays there. */
+async function addBaseBuyer(room: Page, shop: Page) {
+  const { url, chains } = vendorStatus.parse(await operate(shop, 'vendor_status'));
+  const agent = await addAgent(room, 'on-base', { networks: ['local'] });
+  await operate(room, 'add_permit', {
+    permit_id: 'on-base',
+    network: 'local',
+    match: `${url}/api/keywords`,
+    max_amount: '3000',
+    pay_to: chains.find(({ chain }) => chain === 'base')?.address,
+    agents: ['on-base'],
+  });
+  return () => stream(agent, `/pay/${url}/api/keywords`, { text: freshText() });
+}
+
 const NEXT_PAGE = `{
   const links = [...document.querySelectorAll('nav a')];
   links[(globalThis.turn = (globalThis.turn ?? 0) + 1) % links.length].click();
 }`;
 
-export async function choresFor(room: Page, shop: Page): Promise<Chore[]> {
-  const { buyer, thinker } = await setUp(room);
+export async function choresFor(room: Page, shop: Page, providerUrl: string): Promise<Chore[]> {
+  const { buyer, thinker } = await setUp(room, providerUrl);
+  const talker = await addAgent(room, 'talker', { networks: ['local'], providers: ['openai'] });
+  const turn = () => ({
+    model: 'gpt-5.5',
+    stream: true,
+    max_completion_tokens: 200,
+    messages: [{ role: 'user', content: freshText() }],
+  });
   const story = () => ({ entity: 'news', attribute: 'story', value: freshText() });
   const texts = () => Array.from({ length: 20 }, () => freshText());
   return [
     ['sessions of 20 sandbox purchases', 1000, () => session(buyer, 'sandbox', 'summary', 20)],
-    ['sessions of 5 chain purchases', 2000, () => session(buyer, 'local', 'vendor-summary', 5)],
+    ['sessions of 5 purchases on Solana', 2000, () => session(buyer, 'local', 'vendor-summary', 5)],
+    ['purchases on Base through /pay', 1000, await addBaseBuyer(room, shop)],
+    ['streamed model calls', 500, () => stream(talker, '/models/openai/v1/chat/completions', turn())],
     ['Prolog queries', 40, () => thinker.post('logic_query', { query: 'unread(Text)' })],
     [
       'facts that fire a trigger',

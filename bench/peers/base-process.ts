@@ -1,10 +1,14 @@
-// A Base chain with the official facilitator and seller. It sends where they are, and funds each address that it is sent.
+// A Base chain with the official facilitator and seller, and ours. It sends where they are, and funds each address
+// that it is sent.
 import { on } from 'node:events';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { onBase } from '../../src/main/local/facilitator/chains.ts';
 import { faults, startFaultyRpc } from '../../test/support/faulty-rpc.ts';
 import { newBaseAccount, openTestBase } from '../../test/support/local-base.ts';
 import { startOfficialBaseFacilitator, startOfficialBaseSeller } from '../../test/support/official-base.ts';
+import { startOurFacilitator, startOurVendor } from '../our-seller.ts';
 
 const chain = await openTestBase(process.argv[2] ?? '');
 const blockMs = Number(process.argv[3] ?? 0);
@@ -26,7 +30,10 @@ const facilitator = await startOfficialBaseFacilitator({
 const payTo = newBaseAccount().address;
 const seller = await startOfficialBaseSeller({ facilitatorUrl: facilitator.url, payTo });
 
-process.send?.([chain.url, seller.url, payTo].join(' '));
+const ours = await startOurFacilitator(onBase(chain));
+const vendor = await startOurVendor(join(chain.directory, 'vendor'), 'base', chain.url, ours.url);
+
+process.send?.([chain.url, seller.url, payTo, vendor.url, vendor.address].join(' '));
 for await (const [address] of on(process, 'message', { close: ['disconnect'] })) {
   await chain.fund(String(address), { usdc: 1_000_000_000n });
   process.send?.('funded');

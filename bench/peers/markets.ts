@@ -8,15 +8,15 @@ import type { ChainName } from './buyer.ts';
 
 export type Market = Awaited<ReturnType<typeof startMarket>>;
 
-async function startBase(cleanup: AsyncDisposableStack, blockMs: number) {
+export async function startBase(cleanup: AsyncDisposableStack, blockMs: number) {
   const { first, ask: fund } = await startProcess(
     cleanup,
     'peers/base-process.ts',
     scratchDirectory(cleanup),
     String(blockMs),
   );
-  const [rpcUrl = '', sellerUrl = '', payTo = ''] = first.split(' ');
-  return { dataDir: scratchDirectory(cleanup), rpcUrl, payTo, sellerUrl, fund };
+  const [rpcUrl = '', sellerUrl = '', payTo = '', url = '', address = ''] = first.split(' ');
+  return { dataDir: scratchDirectory(cleanup), rpcUrl, payTo, sellerUrl, fund, vendor: { url, address } };
 }
 
 export async function startMarket(cleanup: AsyncDisposableStack, chain: ChainName, blockMs = 0) {

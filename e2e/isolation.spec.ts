@@ -19,6 +19,7 @@ test('each window has only its own role and its own bridge', async ({ desktop, s
     'onChange',
     'openLink',
     'saveAs',
+    'setUnsaved',
   ]);
 
   const path = join(scratch, 'unasked.csv');

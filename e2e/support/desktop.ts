@@ -7,6 +7,7 @@ import {
   type Locator,
   type Page,
 } from '@playwright/test';
+import { PAGES } from '../../src/renderer/control-room/places.ts';
 import { scratchDirectory } from '../../test/support/scratch.ts';
 import { tearDown } from '../../test/support/teardown.ts';
 
@@ -84,11 +85,21 @@ async function attach(app: ElectronApplication) {
     /** The control room. */
     room,
 
-    /** Waits for the page to change, so that nothing that follows is found on the one before. */
-    async goTo(this: void, title: string) {
-      const link = room.getByRole('navigation').getByRole('link', { name: title });
-      await link.click();
-      await expect(link).toHaveAttribute('aria-current', 'page');
+    /**
+     * Clicks through to a page, named by its title or its path. It waits for the page to change, so that nothing that
+     * follows is found on the one before.
+     */
+    async goTo(this: void, name: string) {
+      const page = PAGES.find(({ title, path }) => title === name || path === name.toLowerCase());
+      if (!page) throw new Error(`The control room has no page "${name}".`);
+      const { place } = page;
+      const steps = [['Places', place.title], ...(place.pages.length > 1 ? [[place.title, page.title]] : [])];
+      for (const [list, title] of steps) {
+        const link = room.getByRole('navigation', { name: list }).getByRole('link', { name: title });
+        const isThere = title !== page.title && (await link.getAttribute('aria-current'));
+        if (!isThere) await link.click();
+        await expect(link).toHaveAttribute('aria-current', 'page');
+      }
     },
 
     async openVendorConsole() {
@@ -173,6 +184,12 @@ export const test = base.extend<Fixtures>({
         colorScheme: null,
       });
       apps.push(app);
+      // A test may end with a form half filled in. Quitting would wait for an answer about it.
+      const close = app.close.bind(app);
+      app.close = async () => {
+        await Promise.allSettled(app.windows().map((page) => page.evaluate('governor.setUnsaved(null)')));
+        await close();
+      };
       // Off the bus, Governor would open a window for each, over the one that is being tested.
       if (!env?.DBUS_SESSION_BUS_ADDRESS) {
         await app.evaluate(({ Notification }) => {

@@ -7,6 +7,7 @@ import { readFlags } from './shells/desktop/flags.ts';
 import { lockDownPages } from './shells/desktop/lockdown.ts';
 import { registerPageScheme } from './shells/desktop/pages.ts';
 import { openShell } from './shells/desktop/shell.ts';
+import { afterDiscarding, hasUnsaved } from './shells/desktop/unsaved.ts';
 import { createLog, describeError } from './platform/log/log.ts';
 import { makePrivateFolder } from './platform/storage/private-file.ts';
 import { prepareProcess } from './platform/settings/process.ts';
@@ -43,7 +44,7 @@ async function start(): Promise<void> {
   lockDownPages();
   await app.whenReady();
   // Chromium's own handler dies on a second signal, and one can arrive again through each parent process.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => app.quit());
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, quit);
 
   if (flags.vendor)
     return (await import('./shells/desktop/vendor-desktop.ts')).startVendorDesktop(settings, flags, opened);
@@ -103,11 +104,17 @@ async function offerToStopWaiting(): Promise<void> {
 }
 
 let closing: Promise<void> | undefined;
-app.on('before-quit', (event) => {
-  event.preventDefault();
+function quit(): void {
   if (!closing) setTimeout(() => void offerToStopWaiting(), QUIET_QUIT_MS);
   closing ??= close().then(
     () => app.exit(),
     () => app.exit(EXIT_BAD_STATE),
   );
+}
+
+// A signal goes straight to `quit`, because nobody may be there to answer.
+app.on('before-quit', (event) => {
+  event.preventDefault();
+  if (hasUnsaved()) void afterDiscarding(quit);
+  else quit();
 });

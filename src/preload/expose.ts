@@ -6,7 +6,7 @@ export function expose<Name extends WindowName>(
   windowName: Name,
   requests: (keyof RequestsOf[Name] & string)[],
 ) {
-  const invokers = requests.map(
+  const invokers = [...requests, 'setUnsaved'].map(
     (request) =>
       [request, (...args: unknown[]) => ipcRenderer.invoke(channel(windowName, request), ...args)] as const,
   );

@@ -26,6 +26,11 @@ export interface CommonRequests {
   openLink: (url: string) => Promise<void>;
 }
 
+export interface WindowRequests {
+  /** Names the typed work that would be lost with this window, or null for none. */
+  setUnsaved: (what: string | null) => Promise<void>;
+}
+
 /** How another program starts the CLI. */
 export interface CliCommand {
   command: string;
@@ -108,10 +113,11 @@ export type HandlersOf<Requests> = {
 };
 
 /** What a preload gives its page, as `window.governor`. */
-export type Bridge<Name extends WindowName = WindowName> = RequestsOf[Name] & {
-  /** Calls the listener when this window's data has changed. Returns a function that unsubscribes. */
-  onChange: (listener: () => void) => () => void;
-};
+export type Bridge<Name extends WindowName = WindowName> = RequestsOf[Name] &
+  WindowRequests & {
+    /** Calls the listener when this window's data has changed. Returns a function that unsubscribes. */
+    onChange: (listener: () => void) => () => void;
+  };
 
 /** IPC would make a plain object of an `ExactNumber`, so an input or a reply that has one crosses as JSON text. */
 export const packed = <Value>(value: Value) => (hasExactNumber(value) ? JSON.stringify(value) : value);

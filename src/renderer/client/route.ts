@@ -1,4 +1,5 @@
-import { useSyncExternalStore } from 'react';
+import { createStore } from './store.ts';
+import { leavePage } from './unsaved.ts';
 
 interface Route {
   page: string;
@@ -8,14 +9,26 @@ interface Route {
   query: Record<string, string>;
 }
 
-function onRouteChange(listener: () => void) {
-  window.addEventListener('hashchange', listener);
-  return () => window.removeEventListener('hashchange', listener);
+/** The hash whose page is on screen. It lags behind the real one while the user is asked about unsaved work. */
+const shown = createStore(window.location.hash);
+const pathOf = (hash: string) => hash.split('?')[0];
+
+// Links, shortcuts, Back, menus and notifications all arrive here.
+window.addEventListener('hashchange', () => {
+  const follow = () => shown.set(window.location.hash);
+  if (pathOf(window.location.hash) === pathOf(shown.get())) follow();
+  else leavePage(follow, () => window.history.replaceState(null, '', shown.get() || '#'));
+});
+
+/** Goes to a route with no question, for use when the page's work has just been saved or sent. */
+export function goAfterSaving(route: string): void {
+  window.location.assign(`#${route}`);
+  shown.set(window.location.hash);
 }
 
 /** The window's current page. shared/routes.ts has the format. */
 export function useRoute(): Route {
-  const hash = useSyncExternalStore(onRouteChange, () => window.location.hash);
+  const hash = shown.useValue();
   const [path = '', search] = hash.slice(1).split('?');
   const [page = '', item] = path.split('/');
   return { page, item, query: Object.fromEntries(new URLSearchParams(search)) };

@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { type Network, PLAY_NETWORKS, PUBLIC_NETWORKS } from '../../shared/networks.ts';
 import { type Output, useOperation } from '../client/operations.ts';
+import { leavePage } from '../client/unsaved.ts';
 import { Choice, type ChoiceProps } from '../ui/choice.tsx';
 import { Select } from '../ui/select.tsx';
 import { NETWORK_NAMES } from '../ui/words.ts';
@@ -36,10 +37,12 @@ export function NetworkChoice(choice: { value: Network; onChange: (network: Netw
       options={useNetworks()}
       nameOf={(network) => NETWORK_NAMES[network]}
       value={choice.value}
-      onChange={(network) => {
-        rememberNetwork(network);
-        choice.onChange(network);
-      }}
+      onChange={(network) =>
+        leavePage(() => {
+          rememberNetwork(network);
+          choice.onChange(network);
+        })
+      }
     />
   );
 }

@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 import { Button } from '../ui/button.tsx';
 import { DoneDialog } from '../ui/dialog.tsx';
 import { focusNextSearch } from './history/search-focus.ts';
-import type { PageLink } from './sidebar.tsx';
+import { PAGES } from './places.ts';
 
 const SECOND_KEY_MS = 1500;
 
@@ -32,14 +32,14 @@ function search(): void {
 }
 
 /** Listens for the window's shortcuts, and lists them on request. None of them spends or loosens anything. */
-export function Shortcuts({ pages }: { pages: readonly PageLink[] }) {
+export function Shortcuts() {
   const [isListed, setListed] = useState(false);
   useEffect(() => {
     let goUntil = 0;
     function onKey(event: KeyboardEvent) {
       if (event.ctrlKey || event.metaKey || isTyping(event) || document.querySelector('dialog[open]')) return;
       const key = `${event.altKey ? 'Alt+' : ''}${event.key.toLowerCase()}`;
-      const page = event.timeStamp < goUntil ? pages.find((one) => one.key === key) : undefined;
+      const page = event.timeStamp < goUntil ? PAGES.find((one) => one.key === key) : undefined;
       goUntil = key === 'g' && !page ? event.timeStamp + SECOND_KEY_MS : 0;
       if (page) window.location.assign(`#${page.path}`);
       else if (key === '/') search();
@@ -51,10 +51,10 @@ export function Shortcuts({ pages }: { pages: readonly PageLink[] }) {
     }
     window.addEventListener('keydown', onKey);
     return () => window.removeEventListener('keydown', onKey);
-  }, [pages]);
+  }, []);
 
-  const toPages = pages.flatMap(({ key, title }) =>
-    key ? [[`G ${key.toUpperCase()}`, title] as const] : [],
+  const toPages = PAGES.map(
+    ({ key, title }) => [`G ${key.toUpperCase()}`, key === ',' ? 'Settings' : title] as const,
   );
   return (
     <>

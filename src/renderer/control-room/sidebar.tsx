@@ -2,37 +2,18 @@ import { Brand } from '../ui/brand.tsx';
 import { Button } from '../ui/button.tsx';
 import { controlRoom } from './bridge.ts';
 import { InboxCount } from './inbox/needs.tsx';
+import { type Place, PLACES } from './places.ts';
 import { ThemeChoice } from './theme-choice.tsx';
 
-export interface PageLink {
-  group?: string;
-  path: string;
-  title: string;
-  key?: string;
-}
-
-/** A short window scrolls its sidebar, and a shortcut may lead to a page that is out of sight. */
-const CURRENT = {
-  'aria-current': 'page',
-  ref(this: void, link: HTMLElement | null) {
-    link?.scrollIntoView({ block: 'nearest' });
-  },
-} as const;
-
-export function Sidebar({ pages, current }: { pages: readonly PageLink[]; current: PageLink }) {
+export function Sidebar({ current }: { current: Place }) {
   return (
     <header className="sidebar">
       <Brand name="Governor" />
-      <nav aria-label="Pages">
-        {[...Map.groupBy(pages, ({ group }) => group)].map(([group, links]) => (
-          <div key={group ?? ''}>
-            {group && <div className="group">{group}</div>}
-            {links.map(({ path, title }) => (
-              <a key={path} href={`#${path}`} {...(path === current.path && CURRENT)}>
-                {title} {path === 'inbox' && <InboxCount />}
-              </a>
-            ))}
-          </div>
+      <nav aria-label="Places">
+        {PLACES.map(({ title, pages: [{ path }] }) => (
+          <a key={path} href={`#${path}`} aria-current={title === current.title ? 'page' : undefined}>
+            {title} {path === 'inbox' && <InboxCount />}
+          </a>
         ))}
       </nav>
       <Button small onClick={() => void controlRoom.openVendorConsole()}>
@@ -40,5 +21,18 @@ export function Sidebar({ pages, current }: { pages: readonly PageLink[]; curren
       </Button>
       <ThemeChoice />
     </header>
+  );
+}
+
+export function Tabs({ place, current }: { place: Place; current: string }) {
+  if (place.pages.length === 1) return null;
+  return (
+    <nav className="tabs" aria-label={place.title}>
+      {place.pages.map(({ path, title }) => (
+        <a key={path} href={`#${path}`} aria-current={path === current ? 'page' : undefined}>
+          {title}
+        </a>
+      ))}
+    </nav>
   );
 }

@@ -1,5 +1,6 @@
 import { type ComponentType, useState } from 'react';
 import { useRoute } from '../client/route.ts';
+import { leavePage } from '../client/unsaved.ts';
 import { Choice } from '../ui/choice.tsx';
 import { Page } from '../ui/layout.tsx';
 
@@ -18,9 +19,8 @@ export function TabbedPage({ title, tabs }: { title: string; tabs: readonly [Tab
     <Choice
       label={`Part of ${title}`}
       options={tabs.map((tab) => tab.name)}
-
       value={name}
-      onChange={(next) => setChosen(next.toLowerCase())}
+      onChange={(next) => leavePage(() => setChosen(next.toLowerCase()))}
     />
   );
   return (

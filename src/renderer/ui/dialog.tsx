@@ -1,6 +1,7 @@
-import { type ReactNode, useId, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
 import { createPortal } from 'react-dom';
 import { type Input, type OperationName, type Output, useAction } from '../client/operations.ts';
+import { confirmDiscard, useDiscardQuestion, useUnsaved } from '../client/unsaved.ts';
 import { Button, type ButtonProps } from './button.tsx';
 import { Form } from './form.tsx';
 import { ErrorNotice } from './notice.tsx';
@@ -26,15 +27,32 @@ function showWhileMounted(dialog: HTMLDialogElement) {
   return () => dialog.close();
 }
 
+const FORM = 'What you typed in this form';
+const NOT_WORK = '[type=password], [type=radio], [type=checkbox], [type=search], select';
+
 export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, children }: DialogProps) {
   const titleId = useId();
+  const [isTyped, setTyped] = useState(false);
+  const isUnsaved = isTyped && onSubmit !== undefined && !busy;
+  useUnsaved(FORM, isUnsaved);
+  function askOnEscape(event: KeyboardEvent) {
+    if (event.key !== 'Escape') return;
+    // React passes a dialog's events up to the dialog that opened it.
+    event.stopPropagation();
+    if (!isUnsaved || event.defaultPrevented) return;
+    event.preventDefault();
+    void confirmDiscard(FORM).then((agreed) => agreed && onClose());
+  }
   return createPortal(
     <dialog
       ref={showWhileMounted}
       className="dialog"
       aria-labelledby={titleId}
-      closedby={busy ? 'none' : 'closerequest'}
-      onCancel={onClose}
+      // The browser lets a page refuse only one close request in a row, so with unsaved work it gets none.
+      closedby={busy || isUnsaved ? 'none' : 'closerequest'}
+      onCancel={(event) => event.target === event.currentTarget && onClose()}
+      onKeyDown={askOnEscape}
+      onInput={({ target }) => target instanceof Element && !target.matches(NOT_WORK) && setTyped(true)}
     >
       <Form onSubmit={() => busy || onSubmit?.()}>
         <h2 id={titleId} tabIndex={readFirst ? -1 : undefined}>
@@ -91,6 +109,24 @@ export function ActionDialog({
       {children}
       <ErrorNotice error={action.error} />
     </Dialog>
+  );
+}
+
+/** The one dialog that `confirmDiscard` opens, above any other. */
+export function DiscardPrompt() {
+  const question = useDiscardQuestion();
+  if (!question) return null;
+  return (
+    <ActionDialog
+      danger
+      title="Discard your changes?"
+      does="Discard"
+      dismiss="Keep editing"
+      onSubmit={() => question.resolve(true)}
+      onClose={() => question.resolve(false)}
+    >
+      <p>{question.about} has not been saved.</p>
+    </ActionDialog>
   );
 }
 

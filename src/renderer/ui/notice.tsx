@@ -1,5 +1,7 @@
 import type { ReactNode } from 'react';
 import { GovernorError } from '../../shared/errors.ts';
+import { explain } from '../../shared/explain.ts';
+import { useRoute } from '../client/route.ts';
 import type { Tone } from './badge.tsx';
 
 interface NoticeProps {
@@ -21,6 +23,22 @@ export function Notice({ tone = 'neutral', title, action, children }: NoticeProp
   );
 }
 
+/** A message from the core, in a window's words, with a button to the page that cures it. */
+export function Explained({ message }: { message: string }) {
+  const { words, cure } = explain(message);
+  const { page, item } = useRoute();
+  return (
+    <>
+      {words}{' '}
+      {cure && cure.route !== (item ? `${page}/${item}` : page) && (
+        <a className="button small cure" href={`#${cure.route}`}>
+          {cure.label}
+        </a>
+      )}
+    </>
+  );
+}
+
 /** Shows nothing without an error, so it can always be given a mutation's `error`. */
 export function ErrorNotice({
   error,
@@ -29,7 +47,7 @@ export function ErrorNotice({
   if (!error) return null;
   return (
     <Notice tone="bad" {...rest}>
-      {error.message}
+      <Explained message={error.message} />
       {error instanceof GovernorError && (
         <details>
           <summary>Code</summary>

@@ -1,5 +1,6 @@
 import { app, Menu, type MenuItemConstructorOptions } from 'electron';
 import type { Actions } from './actions.ts';
+import { RELOAD_ITEM } from './unsaved.ts';
 
 const SEPARATOR = { type: 'separator' } as const;
 
@@ -64,7 +65,7 @@ export function installMenu(actions: Actions): void {
         { role: 'zoomIn' },
         { role: 'zoomOut' },
         SEPARATOR,
-        { role: 'reload' },
+        RELOAD_ITEM,
         { role: 'togglefullscreen' },
       ],
     },

@@ -6,6 +6,7 @@ import { openVendorAlone } from '../../vendor-alone.ts';
 import type { Flags } from './flags.ts';
 import { vendorConsoleRequests } from './requests.ts';
 import { restoreTheme } from './theme.ts';
+import { RELOAD_ITEM } from './unsaved.ts';
 import { manageWindows } from './windows.ts';
 
 /** Opens the vendor and its console, and no buyer. Closing the window closes the shop. */
@@ -30,7 +31,7 @@ export async function startVendorDesktop(
   const first = process.platform === 'darwin' ? 'appMenu' : 'fileMenu';
   const view = {
     label: 'View',
-    submenu: (['resetZoom', 'zoomIn', 'zoomOut', 'reload'] as const).map((role) => ({ role })),
+    submenu: [...(['resetZoom', 'zoomIn', 'zoomOut'] as const).map((role) => ({ role })), RELOAD_ITEM],
   };
   Menu.setApplicationMenu(Menu.buildFromTemplate([{ role: first }, { role: 'editMenu' }, view]));
   const show = () => windows.show('vendor-console');

@@ -5,6 +5,7 @@ import { describeError, type Log } from '../../platform/log/log.ts';
 import { coalesce } from './coalesce.ts';
 import { originOf, pageUrl, sessionFor } from './pages.ts';
 import { reviveOnCrash } from './revive.ts';
+import { guardUnsaved } from './unsaved.ts';
 import { type UserFile, userFile } from './user-file.ts';
 import { fitOnScreen, type WindowStates, windowStatesSchema } from './window-state.ts';
 
@@ -92,6 +93,7 @@ export function manageWindows(log: Log) {
     void served.promise.then(
       (handlers) => window.isDestroyed() || answerRequests(window, name, handlers[name]?.(window)),
     );
+    answerRequests(window, name, { setUnsaved: guardUnsaved(window) });
     open.set(name, window);
     window.on('close', () => remember(states, name, window));
     reviveOnCrash(window, name, log);

@@ -67,6 +67,6 @@ export function ChangePassphrase(ending: Ending) {
 export function PassphrasePrompt() {
   const question = usePassphraseQuestion();
   if (!question) return null;
-  const Prompt = question.code === 'PASSPHRASE_NOT_SET' ? SetPassphrase : Unlock;
+  const Prompt = question.about === 'PASSPHRASE_NOT_SET' ? SetPassphrase : Unlock;
   return <Prompt onDone={() => question.resolve(true)} onClose={() => question.resolve(false)} />;
 }

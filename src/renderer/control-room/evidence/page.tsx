@@ -6,7 +6,7 @@ import { Expenses } from './expenses.tsx';
 export function EvidencePage() {
   return (
     <Page
-      title="Evidence"
+      title="Audit and backups"
       summary={
         <>
           Every decision is in a hash-chained <a href="#journal">journal</a>, which must add up to the books.

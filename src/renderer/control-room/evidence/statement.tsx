@@ -20,7 +20,7 @@ export function StatementPage() {
     />
   );
   return (
-    <Page title="Statement" summary="Where the money went, checked against the chain." actions={choice}>
+    <Page title="Statements" summary="Where the money went, checked against the chain." actions={choice}>
       <StatementView side="buyer" network={network} />
     </Page>
   );

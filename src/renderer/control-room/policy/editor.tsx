@@ -2,6 +2,7 @@ import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
+import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField, UsdcField } from '../../ui/fields.tsx';
@@ -47,6 +48,7 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
   const [draft, setDraft] = useState<Limits>(policy);
   const [reviewing, setReviewing] = useState(false);
   const changes = changedLimits(policy, draft).length;
+  useUnsaved('The change to these caps', changes > 0);
   return (
     <Form onSubmit={() => setReviewing(changes > 0)}>
       <div className="limits">

@@ -24,10 +24,10 @@ export function ServicesPage() {
   );
   return (
     <Page
-      title="Services"
+      title="Sellers and permits"
       summary={
         <>
-          All that agents may buy. <NetworkNote network={network} />
+          What agents may pay for, and at what price. <NetworkNote network={network} />
         </>
       }
       actions={actions}

@@ -9,7 +9,7 @@ import { Webhooks } from './webhooks.tsx';
 
 export function SettingsPage() {
   return (
-    <Page title="Settings" summary="How Governor runs on this computer. Caps and approvals are under Policy.">
+    <Page title="Settings" summary="How Governor runs on this computer. Caps are under Agents.">
       <Notifications />
       <Webhooks />
       <StartUp />

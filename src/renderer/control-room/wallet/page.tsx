@@ -12,7 +12,7 @@ import './wallet.css';
 export function WalletPage() {
   return (
     <Page
-      title="Wallet"
+      title="Wallets"
       summary="What Governor pays from. Agents never see its keys. The sandbox needs no wallet."
     >
       <Loaded query={useOperation('list_networks', {})}>

@@ -202,7 +202,7 @@ export function setSessionCap(
   if (session_cap < used) {
     throw new GovernorError(
       'INVALID_ARGUMENTS',
-      `session_cap must be at least ${used} (${formatUsdc(used)} USDC), which the session has already settled or holds.`,
+      `session_cap must be at least ${formatUsdc(used)} USDC, which the session has already settled or holds.`,
     );
   }
   const setTo = (cap: bigint) =>
@@ -233,7 +233,7 @@ function assertWithinPolicy(
       if (asked === undefined || ceiling === null || asked <= ceiling) continue;
       throw new GovernorError(
         'LIMIT_ABOVE_POLICY',
-        `${field} must be from 1 to ${ceiling}, the limit of ${whose}, and ${asked} was asked. ` +
+        `${field} must be at most ${formatUsdc(ceiling)} USDC, the limit of ${whose}, and ${formatUsdc(asked)} was asked. ` +
           `The operator can raise it: governor ${cure} ${asked}`,
       );
     }
@@ -256,7 +256,7 @@ function assertSameTerms(books: BooksView, session: Session, limits: Limits): vo
     if (asked === undefined || asked >= current[field]) continue;
     throw new GovernorError(
       'POLICY_CHANGED',
-      `Session "${session.id}" has a ${field} of ${current[field]}, and ${asked} is now asked. ` +
+      `Session "${session.id}" has a ${field} of ${formatUsdc(current[field])} USDC, and ${formatUsdc(asked)} is now asked. ` +
         `A session keeps the limits that it began with: drop the new limit, or start another session.`,
     );
   }

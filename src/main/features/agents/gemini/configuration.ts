@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_BASE_URLS } from '../../../../shared/model-calls.ts';
-import { DEFAULT_RUN_LIMITS, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
+import { defaultRunLimits, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
 import { createSecretStore, type SecretParts } from '../../../core/custody/secret-store.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import {
@@ -118,8 +118,15 @@ export function createConfiguration(
     fromEnvironment,
     inForce,
     ownLimits,
-    runLimits: async (): Promise<RunLimits> =>
-      z.object(runLimitsSchema.shape).parse({ ...DEFAULT_RUN_LIMITS, ...(await saved()), ...ownLimits }),
+    runLimits: async (listedTasks = 0): Promise<RunLimits> => ({
+      ...defaultRunLimits(listedTasks),
+      ...defined(
+        z
+          .object(runLimitsSchema.shape)
+          .partial()
+          .parse({ ...(await saved()), ...ownLimits }),
+      ),
+    }),
     keyPlace: key.place,
     nextKeyPlace: key.nextPlace,
 

@@ -96,7 +96,7 @@ export function toolOperation(tool: OfferedTool, parts: ToolParts): ToolOperatio
     return refused('PAYMENT_NOT_APPROVED', `${offeredAs} asks ${asked} USDC, and nothing was paid. ${next}`);
   }
 
-  function replyOf(reply: ToolReply, network?: Network): Reply {
+  async function replyOf(reply: ToolReply, network?: Network): Promise<Reply> {
     const challenge = challengeOf(reply);
     if (challenge) return unapproved(challenge, network);
     const data = { output: reply.output };

@@ -6,7 +6,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { guardFactJson, guardFactsAdded, isOperatorGuardWorld } from '../guards/guard-facts.ts';
-import type { TriggerHook } from '../automation/loop/trigger-hook.ts';
+import type { Triggers } from '../automation/loop/triggers.ts';
 import type { LedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import { assertMayActFor, ownerNamed, ownerOf, worldFields } from '../logic/owners.ts';
@@ -27,7 +27,7 @@ export interface ToolNeeds {
   longJobs: LongJobs;
   ledgerFacts: LedgerFacts;
   translator: Translator;
-  triggerHook: TriggerHook;
+  triggerHook: Triggers;
   /** The predicates that Governor alone states. */
   reserved: readonly string[];
 }

@@ -10,7 +10,7 @@ import {
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
 import { guardView, viewGuard } from '../guards/manage.ts';
-import { triggerView } from '../automation/loop/trigger-hook.ts';
+import { triggerView } from '../automation/loop/views.ts';
 import {
   guardOwnerOf,
   isOwnerOrOperator,

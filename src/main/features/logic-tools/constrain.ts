@@ -7,11 +7,12 @@ import { digestOf } from '../../platform/digest.ts';
 import { isVerdict } from '../guards/admit-guard.ts';
 import { saveGuard } from '../guards/manage.ts';
 import { GUARD_DEFAULTS } from '../guards/vocabulary.ts';
-import { triggerInput } from '../automation/loop/trigger-hook.ts';
+import { triggerInput } from '../automation/loop/triggers.ts';
 import { admitProgram, type Clause } from '../logic/language/admit.ts';
 import { compound, isVariable } from '../logic/language/terms.ts';
 import { termText } from '../logic/language/write.ts';
 import { ownerOf, worldFields } from '../logic/owners.ts';
+import type { Written } from '../logic/types.ts';
 import { looksLikeProlog, plainLanguage } from './plain-language.ts';
 import { understoodView } from './translator.ts';
 import { label } from '../logic/typed-facts.ts';
@@ -87,28 +88,38 @@ export const constrainOperation = operation({
       });
     }
 
-    const { entries } = await change(needs, call, world, { rules: [{ text: rule }], tag: input.tag });
-    const handles = entries.map(({ handle }) => handle);
-    const stored = { handle: handles[0] ?? '', name: input.name ?? first.head.functor, ...shown };
-    const earlier =
-      (await needs.logic.count(world, { predicate: first.predicate, kind: 'rule' })) -
-      entries.filter(({ predicate, kind }) => predicate === first.predicate && kind === 'rule').length;
-    const beside = earlier > 0 ? `, beside ${counted(earlier, 'earlier clause')} of ${first.predicate}` : '';
-    const message = `Stored ${counted(entries.length, 'clause')} in "${world.namespace}"${beside}.`;
-    if (!input.trigger) return ok({ kind: 'rule' as const, ...stored, handles, message });
-
+    const name = input.name ?? first.head.functor;
+    const replaced = input.trigger && (await needs.triggerHook.suspend(world, name, clauses, call));
+    const outdated = replaced?.outdated ?? [];
+    let entries: Written['entries'] | undefined;
     try {
-      const trigger = { ...input.trigger, name: stored.name, when: input.trigger.when ?? goalFor(first) };
-      const { already_matching } = await needs.triggerHook.add(world, trigger, call);
+      const remove = outdated.length > 0 ? { handles: outdated.map(({ handle }) => handle) } : undefined;
+      ({ entries } = await change(needs, call, world, { rules: [{ text: rule }], remove, tag: input.tag }));
+      const handles = entries.map(({ handle }) => handle);
+      const stored = { handle: handles[0] ?? '', name, ...shown };
+      const earlier =
+        (await needs.logic.count(world, { predicate: first.predicate, kind: 'rule' })) -
+        entries.filter(({ predicate, kind }) => predicate === first.predicate && kind === 'rule').length;
+      const beside =
+        earlier > 0 ? `, beside ${counted(earlier, 'earlier clause')} of ${first.predicate}` : '';
+      const instead = remove ? `, in place of ${outdated.length}` : '';
+      const message = `Stored ${counted(entries.length, 'clause')} in "${world.namespace}"${instead}${beside}.`;
+      if (!input.trigger) return ok({ kind: 'rule' as const, ...stored, handles, message });
+
+      const trigger = { ...input.trigger, name, rule, when: input.trigger.when ?? goalFor(first) };
       return ok({
         kind: 'trigger' as const,
         ...stored,
-        handles: [...handles, `trigger:${stored.name}`],
-        message: `${message} The trigger "${stored.name}" watches ${trigger.when}, which has ${counted(already_matching, 'answer')} now.`,
+        handles: [...handles, `trigger:${name}`],
+        message: `${message} ${await needs.triggerHook.add(world, trigger, call)}`,
       });
     } catch (error) {
-      const added = entries.filter(({ isNew }) => isNew).map(({ handle }) => handle);
-      await change(needs, call, world, { remove: { handles: added } });
+      if (entries && input.trigger) {
+        const added = entries.filter(({ isNew }) => isNew).map(({ handle }) => handle);
+        await change(needs, call, world, { remove: { handles: added } });
+        for (const { text, tag } of outdated) await change(needs, call, world, { rules: [{ text }], tag });
+      }
+      await replaced?.undo();
       throw error;
     }
   },

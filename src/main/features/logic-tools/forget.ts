@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { boundedText } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
 import { counted } from '../../../shared/words.ts';
+import { agentOfWorld } from '../automation/runtime/agents.ts';
 import { deleteGuard } from '../guards/manage.ts';
 import { guardOwnerOf, worldFields } from '../logic/owners.ts';
 import type { Entry, World } from '../logic/types.ts';
@@ -92,7 +93,7 @@ export const forgetOperation = operation({
     if (!preview) {
       for (const { name } of guards) await deleteGuard(needs, call, ownerId, name);
       if (stored.length > 0) await change(needs, call, world, { remove: { handles: stored } });
-      for (const { name } of triggers) await triggerHook.remove(world, name);
+      for (const { name } of triggers) await triggerHook.remove(agentOfWorld(world), name);
     }
     const gone = new Set([
       ...stored,

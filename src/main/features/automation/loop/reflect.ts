@@ -73,7 +73,7 @@ export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run
   const { status, answer, problem } = await runLoop({
     conversation,
     toolbox,
-    limits: configuration.runLimits(),
+    limits: await configuration.runLimits(),
     stop,
     isResumable: false,
     tokensUsed: () => (isOverDay ? Infinity : run.tokens),

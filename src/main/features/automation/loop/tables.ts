@@ -40,6 +40,7 @@ export const LOOP_UPGRADE = `
   ALTER TABLE triggers ADD COLUMN failures INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE triggers ADD COLUMN last_failure TEXT;
   ALTER TABLE trigger_matches ADD COLUMN is_hidden INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE trigger_matches ADD COLUMN is_skipped INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE percepts ADD COLUMN root_id TEXT NOT NULL DEFAULT '';
   UPDATE triggers SET root_id = agent_id;
   UPDATE percepts SET root_id = agent_id;
@@ -75,8 +76,11 @@ export interface LoopTables {
     failures: Generated<number>;
     last_failure: string | null;
   };
-  /** The matches that must not fire again. A hidden one may be missing only because a fact is quarantined. */
-  trigger_matches: { trigger_id: string; digest: string; is_hidden: number };
+  /**
+   * The matches that must not fire again. A hidden one may be missing only because a fact is quarantined. A skipped one
+   * never fired.
+   */
+  trigger_matches: { trigger_id: string; digest: string; is_hidden: number; is_skipped: number };
   percepts: Owned & {
     id: Generated<number>;
     source: string;

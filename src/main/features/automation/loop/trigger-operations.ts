@@ -99,7 +99,7 @@ export const triggerOperations = [
     command: 'trigger remove <name>',
     async run(input, needs, call) {
       const trigger = await triggerMeant(input, needs, call);
-      await needs.loop.triggers.remove(trigger);
+      await needs.loop.triggers.remove(trigger.agent_id, trigger.name);
       return ok(await needs.loop.triggers.view(trigger));
     },
   }),

@@ -65,11 +65,24 @@ export function createTriggerStore(database: FeatureDatabase) {
       const rows = await (isFew ? query.where('digest', 'in', among) : query).execute();
       return new Map(rows.map(({ digest, is_hidden }) => [digest, is_hidden === 1]));
     },
-    markSeen: (trigger_id: string, digests: string[], { isHidden = false } = {}) =>
+    async firedFor(trigger_id: string): Promise<Set<string>> {
+      const query = db.selectFrom('trigger_matches').select('digest');
+      const rows = await query.where((row) => row.and({ trigger_id, is_skipped: 0 })).execute();
+      return new Set(rows.map(({ digest }) => digest));
+    },
+    /** A match that was seen before keeps its `isSkipped`. */
+    markSeen: (trigger_id: string, digests: string[], { isHidden = false, isSkipped = false } = {}) =>
       inBatches(digests, (batch) =>
         db
           .insertInto('trigger_matches')
-          .values(batch.map((digest) => ({ trigger_id, digest, is_hidden: Number(isHidden) })))
+          .values(
+            batch.map((digest) => ({
+              trigger_id,
+              digest,
+              is_hidden: Number(isHidden),
+              is_skipped: Number(isSkipped),
+            })),
+          )
           .onConflict((key) =>
             key.columns(['trigger_id', 'digest']).doUpdateSet({ is_hidden: Number(isHidden) }),
           )

@@ -1,17 +1,19 @@
 // Making, replacing, resuming and removing triggers.
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { GovernorError, invalid, messageOf } from '../../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../../shared/fields.ts';
+import { counted } from '../../../../shared/words.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import { newId } from '../../../platform/ids.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
-import { admitGoal, admitProgram } from '../../logic/language/admit.ts';
+import { admitGoal, admitProgram, type Clause } from '../../logic/language/admit.ts';
 import { variablesOf } from '../../logic/language/terms.ts';
 import type { World } from '../../logic/types.ts';
 import { actionFields } from '../steps/action.ts';
 import { referencesIn } from '../steps/references.ts';
 import { agentOfWorld, assertMayRun, worldOf } from '../runtime/agents.ts';
-import { assertMayFire, prepareAction } from '../steps/prepare.ts';
+import { assertMayFire, networksOf, prepareAction } from '../steps/prepare.ts';
 import { quotaFor } from './quota.ts';
 import { digestOfMatch, type Trigger } from './trigger-store.ts';
 import { viewTrigger } from './views.ts';
@@ -111,6 +113,14 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     return prepareAction(parts, steps, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
   }
 
+  /** Each has a session of its own, so only their networks are compared. If those are not known, they count as equal. */
+  async function isSameWork(...actions: Trigger['action'][]): Promise<boolean> {
+    const works = actions.map((action) => ('reflect' in action ? action.reflect : action.steps));
+    const networks = actions.map(async (action) => ('reflect' in action ? [] : networksOf(parts, action)));
+    const [first, second] = await Promise.all(networks).catch(() => []);
+    return isDeepStrictEqual([works[0], first], [works[1], second]);
+  }
+
   /** Closes the session that was opened for its purchases, once the transaction has ended. Nothing waits for that. */
   function retire({ action, name }: Pick<Trigger, 'action' | 'name'>): void {
     if ('reflect' in action) return;
@@ -163,18 +173,24 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
 
     /**
      * Call this before storing a trigger's rule, so that the trigger that it replaces does not act on the new rule.
-     * `outdated` has that one's clauses, apart from those that are still used.
+     * `outdated` has that one's clauses for the predicates that are now defined anew, unless another trigger has them.
      */
-    async suspend(world: World, name: string, rule: string, call: AuthorizedCall) {
+    async suspend(world: World, name: string, clauses: Clause[], call: AuthorizedCall) {
       const old = await store.named(agentOfWorld(world), name);
-      if (!old) return { outdated: [], undo: async () => {} };
+      if (!old) return undefined;
       assertMayRestart(old, call);
       const siblings = await within(world);
       const others = await Promise.all(siblings.filter(({ id }) => id !== old.id).map(ruleOf));
       const own = new Set(old.namespace === world.namespace ? clausesOf(await ruleOf(old)) : []);
-      const unused = own.difference(new Set([rule, ...others].flatMap(clausesOf)));
-      const outdated = (await rulesIn(world)).filter(({ text }) => unused.has(text)).toReversed();
-      await store.pause(old.id, BEING_REPLACED);
+      const unused = own.difference(
+        new Set([...others.flatMap(clausesOf), ...clauses.map(({ text }) => text)]),
+      );
+      const outdated = (await rulesIn(world))
+        .filter(
+          ({ text, predicate }) => unused.has(text) && clauses.some((one) => one.predicate === predicate),
+        )
+        .toReversed();
+      await change(old.agent_id, () => store.pause(old.id, BEING_REPLACED));
       const undo = () =>
         change(old.agent_id, async () => {
           if ((await store.withId(old.id))?.reason === BEING_REPLACED)
@@ -183,7 +199,10 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       return { outdated, undo };
     },
 
-    /** Replaces the agent's trigger of that name. Throws, and adds nothing, if its goal or its action cannot run. */
+    /**
+     * Replaces the agent's trigger of that name, and says what will happen. Throws, and adds nothing, if its goal or its
+     * action cannot run.
+     */
     async add(world: World, request: NewTrigger, call: AuthorizedCall) {
       const { name, rule, when: goal, max_fires, fire_existing } = request;
       const [id, agent_id, { namespace }] = [`trigger-${newId(now())}`, agentOfWorld(world), world];
@@ -192,19 +211,29 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       const matches = await matchesNow(agent_id, namespace, goal);
       const action = await actionFor(request, id, agent_id, call);
 
+      const earlier = fire_existing && (await store.named(agent_id, name));
+      const isRepeat = earlier && (await isSameWork(earlier.action, action));
+      let done: string[] = [];
       await change(agent_id, async () => {
         await assertRoom();
         const old = await store.named(agent_id, name);
         if (old) assertMayRestart(old, call);
+        if (old && isRepeat) done = [...(await store.firedFor(old.id)).intersection(new Set(matches))];
         if (old) await erase(old);
         const definition = { id, agent_id, root_id, name, namespace, rule, goal, max_fires };
         await store.insert({ ...definition, action: JSON.stringify(action), created_at: now() });
-        if (!fire_existing) await store.markSeen(id, matches);
+        await (fire_existing ? store.markSeen(id, done) : store.markSeen(id, matches, { isSkipped: true }));
       }).catch((error: unknown) => {
         retire({ action, name });
         throw error;
       });
-      return { alreadyMatching: matches.length, isLoopOn: sessions.modeOf(agent_id) === 'full' };
+      const sentences = [
+        `The trigger "${name}" watches ${goal}, which has ${counted(matches.length, 'answer')} now.`,
+        done.length > 0 &&
+          `It has fired for ${done.length} of them, and does not again unless you remove it and add it anew.`,
+        sessions.modeOf(agent_id) !== 'full' && 'It waits until governor_enable turns the loop on.',
+      ];
+      return sentences.filter(Boolean).join(' ');
     },
 
     /**
@@ -226,7 +255,7 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         if (!current) return;
         assertMayRestart(current, call);
         if (isRetrying && !('reflect' in action)) await firer.retry(action, current.failures);
-        if (current.status === 'paused') await store.markSeen(id, skipped);
+        if (current.status === 'paused') await store.markSeen(id, skipped, { isSkipped: true });
         await store.update(id, { status: 'active', reason: null }, 'paused');
         await store.update(id, { failures: 0, last_failure: null });
         await retireIfDone({ ...current, failures: 0 });
@@ -243,7 +272,11 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         await firer.stop(id, 'Its trigger was paused.');
       }),
 
-    remove: (trigger: Trigger) => change(trigger.agent_id, () => erase(trigger)),
+    remove: (agentId: string, name: string) =>
+      change(agentId, async () => {
+        const trigger = await store.named(agentId, name);
+        if (trigger) await erase(trigger);
+      }),
 
     stopFirings: async (agentId: string) => {
       const triggers = await store.of(agentId);

@@ -20,7 +20,8 @@ const tampered = (next: string) =>
 async function planOf(parts: RunParts, { action: stored, agent_id }: FiringRun): Promise<Program> {
   const action = stored && { ...stored, agent_id };
   const isSound =
-    action?.steps.every(({ args }) => referencesIn(args.session_id).length === 0) &&
+    action !== null &&
+    action.steps.every(({ args }) => referencesIn(args.session_id).length === 0) &&
     (!(await networksOf(parts, action)).some(isPublic) || action.proof === proofOf(action, parts.keyring));
   if (!isSound) throw tampered('Cancel it, and create it again.');
   return { steps: action.steps, inputs: { values: {}, lists: {} }, sessionId: action.session_id };

@@ -43,7 +43,10 @@ export function createFirer({ database, ledger, now }: Runtime, runner: Runner) 
     const seqs = runs.map(({ seq }) => seq);
     const rows = db.selectFrom('run_results').selectAll().where('run', 'in', seqs).orderBy('step');
     const byRun = Map.groupBy(await rows.execute(), ({ run }) => run);
-    return runs.map((run) => ({ ...run, results: byRun.get(run.seq)?.map((row) => resultRow.parse(row)) ?? [] }));
+    return runs.map((run) => ({
+      ...run,
+      results: byRun.get(run.seq)?.map((row) => resultRow.parse(row)) ?? [],
+    }));
   }
 
   /** Gives the firing's number, or null if the key is known or too many wait. */
@@ -69,11 +72,18 @@ export function createFirer({ database, ledger, now }: Runtime, runner: Runner) 
       await result.set({ value: JSON.stringify(short) }).execute();
     }
     const newestOld = ownedBy(ownerId).select('seq').orderBy('seq', 'desc').limit(1).offset(FIRINGS_KEPT);
-    const old = ownedBy(ownerId).select('seq').where('ended_at', 'is not', null).where('seq', '<=', newestOld);
+    const old = ownedBy(ownerId)
+      .select('seq')
+      .where('ended_at', 'is not', null)
+      .where('seq', '<=', newestOld);
     await store.forget(await old.execute());
   }
 
-  async function endEarly(ownerId: string, seq: number, state: Pick<FiringRun, 'status' | 'code' | 'message'>) {
+  async function endEarly(
+    ownerId: string,
+    seq: number,
+    state: Pick<FiringRun, 'status' | 'code' | 'message'>,
+  ) {
     await store.update({ seq }, OPEN, { ...state, ended_at: now() });
     await archive(ownerId, seq, state.status);
   }
@@ -101,10 +111,15 @@ export function createFirer({ database, ledger, now }: Runtime, runner: Runner) 
       if (seq !== null) await endEarly(action.owner_id, seq, { status: 'skipped', code: 'OVERLAP', message });
     },
 
-    /** Has the owner's failed firings go on from the step that failed, with the same keys. Gives how many. */
-    retry: (action: Action) =>
+    /** Has the owner's newest failed firings go on from the step that failed, with the same keys. Gives how many. */
+    retry: (action: Action, most: number) =>
       database.transact(async () => {
-        const failed = await ownedBy(action.owner_id).select(['seq', 'status']).where('status', '=', 'failed').execute();
+        const failed = await ownedBy(action.owner_id)
+          .select(['seq', 'status'])
+          .where('status', '=', 'failed')
+          .orderBy('seq', 'desc')
+          .limit(most)
+          .execute();
         for (const firing of failed) await store.reopen(firing, { action: JSON.stringify(action) });
         runner.wake();
         return failed.length;
@@ -131,7 +146,8 @@ export function createFirer({ database, ledger, now }: Runtime, runner: Runner) 
           started_at === null ? 'queued' : 'begun',
         );
         await store.forget(queued);
-        for (const { seq } of begun) await endEarly(ownerId, seq, { status: 'stopped', code: 'STOPPED', message });
+        for (const { seq } of begun)
+          await endEarly(ownerId, seq, { status: 'stopped', code: 'STOPPED', message });
         return queued.length;
       }),
 

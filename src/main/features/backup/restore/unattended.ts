@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { counted } from '../../../../shared/words.ts';
 import { isUpstreamTool } from '../../gateway/separator.ts';
 import { canonicalName } from '../../../platform/operations/dispatch.ts';
-import type { Database } from '../../../platform/storage/database.ts';
+import { type Database, openDatabase } from '../../../platform/storage/database.ts';
 import { LOOP_FORMAT } from '../../automation/loop/database.ts';
 import { PAUSED_BY_OPERATOR } from '../../automation/loop/triggers.ts';
 import { LOOP } from '../folder.ts';
@@ -54,7 +54,7 @@ function loopState(database: Database) {
     ),
     triggers: byId<Owner>("SELECT *, agent_id || '/' || name AS label FROM triggers"),
     runs: byId<Row>(
-      "SELECT id, agent_id || '/' || name AS label, iif(ended_at IS NULL, 'open', 'ended') AS status FROM workflow_runs",
+      "SELECT id, agent_id || '/' || name AS label, iif(ended_at IS NULL, 'open', 'ended') AS status FROM runs WHERE name IS NOT NULL",
     ),
     percepts: ids("SELECT agent_id || '/' || name FROM percepts"),
     loopsOn: ids('SELECT agent_id FROM loop_sessions WHERE ended_at IS NULL'),
@@ -64,10 +64,20 @@ type LoopState = ReturnType<typeof loopState>;
 
 const isLive = ({ status }: Row) => status === 'active' || status === 'paused';
 
+/** The present file is only read, so one that is still in an older format is upgraded as a copy. */
+function presentFile({ dataDir, unpacked }: Staging): string {
+  const [path, copy] = [join(dataDir, LOOP), join(unpacked, `present-${LOOP}`)];
+  const isOlder = (database: Database) => database.pragma('user_version', { simple: true }) === 1;
+  if (!readIfSound(path, (database) => isOlder(database) && database.prepare('VACUUM INTO ?').run(copy)))
+    return path;
+  openDatabase(copy, LOOP_FORMAT).close();
+  return copy;
+}
+
 /** `remembersKeys` is true if the restored ledger has every purchase that was made since the backup. */
 export function stageLoop(staging: Staging, remembersKeys: boolean, now: number): void {
   const { notes } = staging;
-  const presentPath = join(staging.dataDir, LOOP);
+  const presentPath = presentFile(staging);
   withIncoming(staging, LOOP, LOOP_FORMAT, (database) => {
     const present = readIfSound(presentPath, loopState);
     if (present) {
@@ -109,14 +119,30 @@ interface Parts {
 
 /** A run is the record of a session, and the ledger has kept every session. */
 function keepPresentRuns(database: Database): void {
-  for (const table of ['workflow_runs', 'workflow_files', 'workflow_items', 'workflow_results'])
-    database.exec(`DELETE FROM main.${table}; INSERT INTO main.${table} SELECT * FROM present.${table}`);
+  const workflowsIn = (schema: string) => `(SELECT seq FROM ${schema}.runs WHERE name IS NOT NULL)`;
+  const tables = Object.entries({
+    workflow_files: 'run',
+    workflow_items: 'run',
+    run_results: 'run',
+    runs: 'seq',
+  });
+  // The backup's firings stay. They are renumbered, so that none has the number of a present run.
+  const highest =
+    'SELECT coalesce(max(seq), 0) FROM (SELECT seq FROM main.runs UNION ALL SELECT seq FROM present.runs)';
+  const shift = database.prepare(highest).pluck().get();
+  for (const [table, run] of tables) {
+    database.exec(`DELETE FROM main.${table} WHERE ${run} IN ${workflowsIn('main')}`);
+    database.prepare(`UPDATE main.${table} SET ${run} = ${run} + ?`).run(shift);
+    database.exec(
+      `INSERT INTO main.${table} SELECT * FROM present.${table} WHERE ${run} IN ${workflowsIn('present')}`,
+    );
+  }
 }
 
 function stopRuns({ database, restored, now }: Parts): string[] {
   database
     .prepare(
-      "UPDATE workflow_runs SET status = 'stopped', code = 'STOPPED', message = ?, stopped_by = 'operator', ended_at = ? WHERE ended_at IS NULL",
+      "UPDATE runs SET status = 'stopped', code = 'STOPPED', message = ?, stopped_by = 'operator', ended_at = ? WHERE name IS NOT NULL AND ended_at IS NULL",
     )
     .run(WHY, now);
   return [...restored.runs.values()].filter(({ status }) => status === 'open').map(({ label }) => label);
@@ -125,7 +151,7 @@ function stopRuns({ database, restored, now }: Parts): string[] {
 function stopFirings({ database, now }: Parts, ownerId: string): void {
   database
     .prepare(
-      "UPDATE firings SET status = 'stopped', code = 'STOPPED', message = ?, action = NULL, ended_at = ? WHERE owner_id = ? AND ended_at IS NULL",
+      "UPDATE runs SET status = 'stopped', code = 'STOPPED', message = ?, action = NULL, ended_at = ? WHERE owner_id = ? AND ended_at IS NULL",
     )
     .run(WHY, now, ownerId);
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { evaluateCondition } from './condition.ts';
 import { readEvent } from './read-event.ts';
 
-const predicates = () => ['lead/2', 'order/1', 'order/3'];
+const predicates = async () => ['lead/2', 'order/1', 'order/3'];
 const sensor = { tool: 'get_budget', path: 'budget.settled' };
 
 test.each([
@@ -20,7 +20,9 @@ test.each([
   ],
   ['when this count grows by 10', sensor, 'when budget.settled of get_budget grows by 10'],
   ['when it changes', sensor, 'when budget.settled of get_budget changes'],
-])('%s', (text, given, understood) => expect(readEvent(text, given, predicates).understood).toBe(understood));
+])('%s', (text, given, understood) =>
+  expect(readEvent(text, given, predicates)).resolves.toMatchObject({ understood }),
+);
 
 test.each([
   ['when this count grows by 10', undefined, 'not clear what'],
@@ -32,7 +34,7 @@ test.each([
   ['when lead/2 grows by 1 every Monday', undefined, 'how often'],
   ['when lead/2 grows by 1', sensor, 'With a sensor'],
   ['when it is Monday and the count grows by 1', sensor, 'With a sensor'],
-])('refuses %s', (text, given, cause) => expect(() => readEvent(text, given, predicates)).toThrow(cause));
+])('refuses %s', (text, given, cause) => expect(readEvent(text, given, predicates)).rejects.toThrow(cause));
 
 test.each([
   ['grows_by', 10, [0, 9, 10, 19, 45, 2, 12], [10, 45, 12]],

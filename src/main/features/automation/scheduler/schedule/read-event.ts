@@ -31,11 +31,11 @@ export interface EventSchedule {
 }
 
 /** Null unless the text is about an event. `predicates` are the agent's, as "lead/2", for a name with no arity. */
-export function readEvent(
+export async function readEvent(
   written: string,
   given: Sensor | undefined,
-  predicates: () => string[],
-): EventSchedule | null {
+  predicates: () => Promise<string[]>,
+): Promise<EventSchedule | null> {
   const text = withDigits(written.trim().replace(/\s+/g, ' ').replace(/\.$/, ''));
   if (!OPENING.test(text)) return null;
   const [, polling] = POLLING.exec(text) ?? [];
@@ -43,7 +43,7 @@ export function readEvent(
   if (!condition) throw invalidSchedule(`The event ${JSON.stringify(written)} was not understood. ${FORM}`);
 
   const { subject, test, amountText } = condition;
-  const named = sensorNamed(subject, given ? () => [] : predicates);
+  const named = await sensorNamed(subject, given ? async () => [] : predicates);
   if (given && (named || !/^[a-z' -]+$/i.test(subject) || /\b(and|or|if|unless|not|when)\b/i.test(subject)))
     throw invalidSchedule(
       'With a sensor, the schedule only says how its number must move: "when this count grows by 10".',
@@ -80,7 +80,10 @@ function readCondition(text: string): { subject: string; test: Watch['test']; am
   return null;
 }
 
-function sensorNamed(subject: string, predicates: () => string[]): Sensor | undefined {
+async function sensorNamed(
+  subject: string,
+  predicates: () => Promise<string[]>,
+): Promise<Sensor | undefined> {
   const name = subject.replace(/^(the )?((number|count) of )?/i, '').replace(/( facts?)?( count)?$/i, '');
   if (/^[a-z]\w{0,63}\/\d\d?$/.test(name)) return { facts: name };
 
@@ -89,7 +92,7 @@ function sensorNamed(subject: string, predicates: () => string[]): Sensor | unde
   const network = networkName.safeParse(after ?? before).data;
   if (network && (!after || !before || before === 'wallet')) return { wallet_balance: network };
 
-  const [facts, other] = predicates().filter((predicate) =>
+  const [facts, other] = (await predicates()).filter((predicate) =>
     [name, name.replace(/s$/, '')].includes(predicate.split('/')[0] ?? ''),
   );
   if (other)

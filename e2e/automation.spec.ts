@@ -88,6 +88,8 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
   await press(room, 'Edit big');
   await expect(dialog.getByLabel('Tool', { exact: true })).toHaveValue('get_budget');
   await dialog.getByRole('textbox', { name: 'Rule' }).fill('big(Name) :- lead(Name, many).');
+  await room.keyboard.press('Escape');
+  await press(room.getByRole('dialog', { name: 'Discard your changes?' }), 'Keep editing');
   await dialog.getByLabel('Then').selectOption('Buy a service');
   await dialog.getByLabel('Text to send').fill('A big lead.');
   await expectUsable(room, 'edit-trigger');

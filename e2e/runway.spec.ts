@@ -34,6 +34,10 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   );
   await expect(launcher).toContainText('9 tasks');
   await expectUsable(room, 'launcher');
+  await launcher.getByRole('link', { name: 'Daily caps' }).click();
+  await expect(dialog).toContainText('The task has not been saved.');
+  await press(dialog, 'Keep editing');
+  await expect(launcher).toContainText('9 tasks');
 
   const begin = Promise.withResolvers<void>();
   gemini.script(

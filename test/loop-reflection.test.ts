@@ -73,8 +73,11 @@ test('the daily limit ends a run, holds across a restart, and frees a day later'
 
   clock.skip(86_400_000);
   gemini.agent = () => ({ text: 'Nothing to do.' });
-  await again.state('lead(c).');
-  await eventually(latest).toMatchObject({ status: 'COMPLETED' });
+  expect((await again.governor.must('list_stalled')).stalled).toMatchObject([
+    { name: 'odd', status: 'failing', reason: expect.stringMatching(/^1 firing failed. DAILY_TOKEN_LIMIT/) },
+  ]);
+  expect(await again.must('governor_resume_trigger', { name: 'odd' })).toMatchObject({ status: 'active' });
+  await eventually(latest).toMatchObject({ status: 'COMPLETED', causes: [{ match: '{"X":"b"}' }] });
 });
 
 test('missed heartbeats make one run, which buys only in the session that the operator named', async () => {

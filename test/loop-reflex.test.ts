@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { post, startServe } from './support/cli.ts';
 import { eventually } from './support/gemini-governor.ts';
@@ -49,7 +50,11 @@ test('failed firings are told to the operator, pause the trigger, and are retrie
     status: 'active',
     failures: 0,
   });
-  expect((await outcomes('wanted', 7)).at(-1)).toBe('SESSION_CAP_EXCEEDED');
+  await state(leads(8));
+  await outcomes('wanted', 8);
+  await governor.must('set_session_cap', { session_id, session_cap: '40000' });
+  await must('governor_resume_trigger', { name: 'wanted' });
+  expect((await outcomes('wanted', 8)).slice(-2)).toEqual(['SESSION_CAP_EXCEEDED', 'SETTLED']);
 });
 
 test('a trigger that is added again has only its new rule, and a refused one changes nothing', async () => {
@@ -66,6 +71,26 @@ test('a trigger that is added again has only its new rule, and a refused one cha
   await state('size(d, 2). size(e, 20).');
   expect([await matches('big'), await matches('other')]).toEqual([[{ X: 'd' }], [{ X: 'e' }]]);
   expect(await trigger('big')).toMatchObject({ rule });
+});
+
+test('a trigger that is added again does not buy again for what matches, unless it was removed', async () => {
+  const { must, state, watch, matches } = await openLoop();
+  const [rule, buying] = ['wanted(X) :- lead(X).', buyingFor(fromMatch('X'))];
+  await state('lead(early).');
+  await watch(rule, buying);
+  await state('lead(bought).');
+  expect(await matches('wanted')).toEqual([{ X: 'bought' }]);
+  expect((await watch(rule, { ...buying, fire_existing: true })).message).toContain(
+    'has fired for 1 of them',
+  );
+  expect(await matches('wanted')).toEqual([{ X: 'early' }]);
+  await watch(rule, buying);
+  await watch(rule, { ...buying, fire_existing: true });
+  expect(await matches('wanted')).toEqual([]);
+
+  await must('governor_remove_trigger', { name: 'wanted' });
+  await watch(rule, { ...buying, fire_existing: true });
+  expect(await matches('wanted')).toHaveLength(2);
 });
 
 test('releasing a quarantined fact does not fire again, and a match that really ends still does', async () => {
@@ -89,11 +114,9 @@ test('releasing a quarantined fact does not fire again, and a match that really 
 });
 
 test('an agent shares its quota with its children, until they are revoked', async () => {
-  const { governor, must, ask } = await openLoop();
-  const { agent_id } = await must('delegate_budget', { name: 'helper', amount: '1000' }).then(
-    ({ agent }) => ({ agent_id: agent.name }),
-  );
-  const child = loopOf(governor, agent_id);
+  const { governor, token, must, ask } = await openLoop();
+  await governor.as('buyer', token).ask('delegate_budget', { name: 'helper', amount: '1000' });
+  const child = loopOf(governor, 'helper');
   await child.must('governor_enable');
   const percept = (name: string) => ({ name, tool: 'list_guards', path: 'data.guards' });
   await Promise.all(
@@ -207,14 +230,16 @@ test('an agent cannot resume or replace a trigger that the operator paused', asy
 test('a trigger that sets itself off is paused at a depth of 16, and says so', async () => {
   const { governor, must, watch, trigger } = await openLoop();
   const step = (value: unknown) => ({ facts: [{ entity: 'chain', attribute: 'step', value }] });
-  await watch('next(M) :- attribute(chain, step, N), M is N + 1.', {
+  await watch('next(M) :- now(_), attribute(chain, step, N), M is N + 1.', {
     tool: 'logic_assert',
     args: step(fromMatch('M')),
   });
-  await governor.triggersChecked();
   await must('logic_assert', step(0));
 
-  await eventually(() => trigger('next')).toMatchObject({ status: 'paused', fire_count: 16 });
+  // Each tick checks a trigger that reads the clock, and so may find a fact before the news of it is read.
+  while ((await trigger('next')).status === 'active' && (await trigger('next')).fire_count <= 16)
+    await Promise.all([governor.wake(), setImmediate()]);
+  expect(await trigger('next')).toMatchObject({ status: 'paused', fire_count: 16 });
   expect((await must('governor_status')).triggers.problems).toEqual([
     { name: 'next', reason: expect.stringContaining('16 times in a row') },
   ]);

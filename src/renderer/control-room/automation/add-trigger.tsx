@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { operationQuery, type Output, useAction, useOperation } from '../../client/operations.ts';
+import { confirmDiscard } from '../../client/unsaved.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
@@ -47,10 +48,12 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
     add.isIdle &&
     !old?.rule.startsWith(head) &&
     stored?.find(({ predicate }) => predicate.startsWith(`${head}/`));
-  const start = (next: string) => {
+  async function start(next: string) {
+    const isTyped = rule.trim() !== '' && rule !== TEMPLATES.get(template);
+    if (isTyped && !(await confirmDiscard('The rule'))) return;
     setTemplate(next);
     setRule(TEMPLATES.get(next) ?? '');
-  };
+  }
   return (
     <ActionDialog
       title={old ? `Edit ${old.name}` : 'Add a trigger'}
@@ -61,7 +64,12 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
     >
       {!old && (
         <div className="fields">
-          <Select label="When" options={[...TEMPLATES.keys()]} value={template} onChange={start} />
+          <Select
+            label="When"
+            options={[...TEMPLATES.keys()]}
+            value={template}
+            onChange={(next) => void start(next)}
+          />
           <TextField
             label="Name"
             placeholder={name}

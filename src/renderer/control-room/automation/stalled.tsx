@@ -1,3 +1,4 @@
+import { explain } from '../../../shared/explain.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { ownerTitle, rememberOwner } from '../owners.tsx';
@@ -24,7 +25,7 @@ export function stalledNotice({
         The {kind} “{name}” is {status === 'paused' ? 'paused' : 'failing'}
       </a>
       <p className="few-lines">
-        {ownerTitle(agent_id)} · {reason}
+        {ownerTitle(agent_id)} · {explain(reason ?? '').words}
       </p>
     </Notice>
   );

@@ -1,3 +1,4 @@
+import { explain } from '../../../shared/explain.ts';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
@@ -37,7 +38,7 @@ function About({ trigger }: { trigger: Trigger }) {
       </p>
       {reason && (
         <p className="why">
-          {reason}{' '}
+          {explain(reason).words}{' '}
           {failures > 0 && session_id && <a href={`#sessions/${session_id}`}>See its session and cap</a>}
         </p>
       )}

@@ -3,7 +3,10 @@ import { useState } from 'react';
 import { isRealMoney, type Network } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { dataOf, useOperation } from '../../client/operations.ts';
+import { goAfterSaving } from '../../client/route.ts';
+import { leavePage, useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
+import { Choice } from '../../ui/choice.tsx';
 import { Checkbox, TextArea } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -11,9 +14,10 @@ import { Card } from '../../ui/layout.tsx';
 import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { NETWORK_NAMES } from '../../ui/words.ts';
 import { callWithKey } from '../gemini/model-action.ts';
 import { ModelError } from '../gemini/model-error.tsx';
-import { NetworkChoice, rememberNetwork, useChosenNetwork } from '../networks.tsx';
+import { rememberNetwork, useChosenNetwork, useNetworks } from '../networks.tsx';
 import { PRESETS, type Preset } from './presets.ts';
 import { useTaskList } from './task-list-field.tsx';
 
@@ -58,12 +62,14 @@ function LaunchForm({ preset }: { preset: Preset | undefined }) {
   const [network, setNetwork] = useChosenNetwork({ neverOpensOn: 'mainnet' });
   const [scout, setScout] = useState(preset?.scout ?? false);
   const list = useTaskList(preset?.lines ?? '');
+  const networks = useNetworks();
+  useUnsaved('The task', (task.trim() !== '' && task !== preset?.task) || list.isChanged);
   const start = useMutation({
     async mutationFn() {
       const run = { task, network, task_list: await list.read(), discover_vendors: scout };
       return dataOf(await callWithKey('start_run', run));
     },
-    onSuccess: ({ session_id }) => window.location.assign(`#sessions/${session_id}`),
+    onSuccess: ({ session_id }) => goAfterSaving(`sessions/${session_id}`),
   });
 
   return (
@@ -77,7 +83,16 @@ function LaunchForm({ preset }: { preset: Preset | undefined }) {
       />
       <div className="stack launch-where">
         <div className="row">
-          <NetworkChoice value={network} onChange={setNetwork} />
+          <Choice
+            label="Network"
+            options={networks}
+            nameOf={(one) => NETWORK_NAMES[one]}
+            value={network}
+            onChange={(next) => {
+              rememberNetwork(next);
+              setNetwork(next);
+            }}
+          />
         </div>
         <p className="muted">
           <NetworkNote network={network} />
@@ -112,7 +127,7 @@ export function Launcher() {
       <div className="row">
         <span className="muted">Examples</span>
         {PRESETS.map((one) => (
-          <Button key={one.name} small onClick={() => pick(one)}>
+          <Button key={one.name} small onClick={() => leavePage(() => pick(one))}>
             {one.name}
           </Button>
         ))}

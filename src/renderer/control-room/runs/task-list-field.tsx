@@ -87,5 +87,5 @@ export function useTaskList(initialLines: string) {
       )}
     </>
   );
-  return { field, tasks, read };
+  return { field, tasks, read, isChanged: fromFile !== null || (isTyped && lines !== initialLines) };
 }

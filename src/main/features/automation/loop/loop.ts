@@ -35,7 +35,7 @@ export function createLoop(given: Given) {
 
   const runner = createRunner(parts);
   const firer = createFirer(parts, runner);
-  const reflection = createReflection(parts);
+  const reflection = createReflection(parts, (run): Promise<void> => triggers.countFailedReflection(run));
   const triggerParts = { ...parts, store: createTriggerStore(database), firer, reflection };
   const reflex = createReflex(triggerParts);
   const triggers = createTriggers(triggerParts, reflex.refresh);

@@ -27,6 +27,10 @@ const jsonColumns = z.object({
 const runOf = (row: Selectable<LoopTables['reflections']>) => ({ ...row, ...jsonColumns.parse(row) });
 export type Run = ReturnType<typeof runOf>;
 
+/** It ended in an error before it did anything, so it is safe to ask for it again. */
+export const hasFailed = ({ status, steps }: Run) =>
+  steps.length === 0 && !['QUEUED', 'RUNNING', 'COMPLETED', 'STOPPED', 'INTERRUPTED'].includes(status);
+
 const OFF = { daily_token_limit: 0, heartbeat_minutes: null, next_heartbeat_at: null, session_id: null };
 
 export type ReflectionStore = ReturnType<typeof createReflectionStore>;
@@ -93,10 +97,7 @@ export function createReflectionStore({ database, now }: LoopParts) {
       return row && runOf(row);
     },
 
-    async history(
-      agentId: string,
-      { before = Number.MAX_SAFE_INTEGER, limit }: { before?: number; limit: number },
-    ) {
+    async history(agentId: string, { before = Number.MAX_SAFE_INTEGER, limit = RUNS_KEPT } = {}) {
       const page = runsOf(agentId).selectAll().where('seq', '<', before).orderBy('seq', 'desc').limit(limit);
       return (await page.execute()).map(runOf);
     },

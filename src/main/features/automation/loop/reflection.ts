@@ -2,7 +2,7 @@
 import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { reflect } from './reflect.ts';
-import { type Cause, createReflectionStore } from './reflection-store.ts';
+import { type Cause, createReflectionStore, hasFailed, type Run } from './reflection-store.ts';
 import type { LoopParts } from './parts.ts';
 
 const MOST_AT_ONCE = 4;
@@ -16,7 +16,8 @@ const HEARTBEAT: Cause = {
 
 export type Reflection = ReturnType<typeof createReflection>;
 
-export function createReflection(parts: LoopParts) {
+/** `onFailed` is called in the transaction that stores a run for which `hasFailed` holds. */
+export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promise<void>) {
   const { database, ledger, driver, sessions, log, onChange } = parts;
   const store = createReflectionStore(parts);
   const running = new Map<string, { stopper: AbortController; done: Promise<unknown> }>();
@@ -35,7 +36,10 @@ export function createReflection(parts: LoopParts) {
       const { code, message } = report(error);
       Object.assign(run, { status: code, problem: message });
     }
-    await store.save(run);
+    await database.transact(async () => {
+      await store.save(run);
+      if (hasFailed(run)) await onFailed(run);
+    });
     onChange();
   }
 
@@ -85,6 +89,16 @@ export function createReflection(parts: LoopParts) {
   return {
     store,
     request,
+
+    /** Asks again for the trigger's newest causes whose runs failed, as many as one run takes. */
+    async retry(agentId: string, trigger: string, most: number): Promise<void> {
+      const failed = (await store.history(agentId))
+        .filter(hasFailed)
+        .flatMap(({ causes }) => causes.toReversed());
+      for (const cause of failed.filter((one) => one.trigger === trigger).slice(0, most))
+        await request(agentId, cause, 1);
+    },
+
     stop: (agentId: string) => running.get(agentId)?.stopper.abort(),
 
     /** However many heartbeats were missed, one is made up. */

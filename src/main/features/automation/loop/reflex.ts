@@ -82,7 +82,7 @@ export function createReflex(parts: TriggerParts) {
 
   function setWatched(agentId: string, isWatched: boolean): void {
     if (isWatched && isRunning) {
-      const watch = watches.get(agentId) ?? createWatch(parts, agentId);
+      const watch = watches.get(agentId) ?? createWatch(parts, agentId, () => reading);
       watches.set(agentId, watch);
       watch.rearm();
     } else {

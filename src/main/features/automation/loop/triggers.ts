@@ -15,6 +15,7 @@ import { referencesIn } from '../steps/references.ts';
 import { agentOfWorld, assertMayRun, worldOf } from '../runtime/agents.ts';
 import { assertMayFire, networksOf, prepareAction } from '../steps/prepare.ts';
 import { quotaFor } from './quota.ts';
+import type { Run } from './reflection-store.ts';
 import { digestOfMatch, type Trigger } from './trigger-store.ts';
 import { viewTrigger } from './views.ts';
 import { settingFor, TOO_MANY_MATCHES } from './watch.ts';
@@ -165,6 +166,17 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     view,
     list: async (world: World) => Promise.all((await within(world)).map(view)),
 
+    async countFailedReflection({ agent_id, causes, status, problem }: Run): Promise<void> {
+      for (const { trigger: name } of causes) {
+        const trigger = name === null ? undefined : await store.named(agent_id, name);
+        if (trigger && 'reflect' in trigger.action)
+          await store.update(trigger.id, {
+            failures: trigger.failures + 1,
+            last_failure: `${status}: ${problem}`,
+          });
+      }
+    },
+
     /** The triggers of all agents that Governor itself paused, or that have failed firings. */
     stalled: async () =>
       (await store.pausedOrFailing()).filter(
@@ -211,7 +223,7 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       const matches = await matchesNow(agent_id, namespace, goal);
       const action = await actionFor(request, id, agent_id, call);
 
-      const earlier = fire_existing && (await store.named(agent_id, name));
+      const earlier = await store.named(agent_id, name);
       const isRepeat = earlier && (await isSameWork(earlier.action, action));
       let done: string[] = [];
       await change(agent_id, async () => {
@@ -222,14 +234,16 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         if (old) await erase(old);
         const definition = { id, agent_id, root_id, name, namespace, rule, goal, max_fires };
         await store.insert({ ...definition, action: JSON.stringify(action), created_at: now() });
-        await (fire_existing ? store.markSeen(id, done) : store.markSeen(id, matches, { isSkipped: true }));
+        await store.markSeen(id, done);
+        if (!fire_existing) await store.markSeen(id, matches, { isSkipped: true });
       }).catch((error: unknown) => {
         retire({ action, name });
         throw error;
       });
       const sentences = [
         `The trigger "${name}" watches ${goal}, which has ${counted(matches.length, 'answer')} now.`,
-        done.length > 0 &&
+        fire_existing &&
+          done.length > 0 &&
           `It has fired for ${done.length} of them, and does not again unless you remove it and add it anew.`,
         sessions.modeOf(agent_id) !== 'full' && 'It waits until governor_enable turns the loop on.',
       ];
@@ -254,6 +268,8 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         const current = await store.withId(id);
         if (!current) return;
         assertMayRestart(current, call);
+        if (isRetrying && 'reflect' in action)
+          await parts.reflection.retry(agent_id, current.name, current.failures);
         if (isRetrying && !('reflect' in action)) await firer.retry(action, current.failures);
         if (current.status === 'paused') await store.markSeen(id, skipped, { isSkipped: true });
         await store.update(id, { status: 'active', reason: null }, 'paused');

@@ -47,7 +47,8 @@ export async function settingFor(
 
 export type Watch = ReturnType<typeof createWatch>;
 
-export function createWatch(parts: TriggerParts, agentId: string) {
+/** `changesRead` ends once every change of facts so far has been passed to `checkSoon`. */
+export function createWatch(parts: TriggerParts, agentId: string, changesRead: () => Promise<void>) {
   const { logic, store } = parts;
   const armed = new Map<string, Armed>();
   let due = new Map<Armed, Due>();
@@ -127,10 +128,12 @@ export function createWatch(parts: TriggerParts, agentId: string) {
     const isComplete = (result: Checked) => 'complete' in result && result.complete;
     const after = results.some(isComplete) ? await countQuarantined(namespace, reached) : before;
 
+    // The check may have seen a fact that was stored after it began, and must get that fact's depth.
+    await changesRead();
+
     const handling = batch.map(async ([one, cause], index) => {
       const result = results[index];
       if (!result || isClosed) return;
-      // The check may have seen a fact that was stored after it began.
       const lowest = Math.min(cause.depth, due.get(one)?.depth ?? Infinity);
       const depth = Math.max(one.heldDepth, lowest === Infinity ? 0 : lowest);
       const isSame = before(one) === one.quarantined && after(one) === one.quarantined;

@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 import './test/support/no-proxy.ts';
 
 /** The ledger's suite, which runs on both stores. */
-const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', 'pay'];
+const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', 'pay', 'disk'];
 
 export default defineConfig({
   test: {

@@ -152,7 +152,7 @@ test('an audit under way keeps no real payment from reading the trusted books', 
 });
 
 const append = (kind, data) => (database) => {
-  const insert = `INSERT INTO journal SELECT max(seq) + 1, max(at), ?, NULL, NULL, ?, '', NULL, NULL FROM journal`;
+  const insert = `INSERT INTO journal SELECT max(seq) + 1, max(at), ?, NULL, NULL, ?, '', NULL, NULL, NULL FROM journal`;
   database.prepare(insert).run(kind, JSON.stringify(data));
   rehash(database);
 };

@@ -1,12 +1,11 @@
 // /pay and paid_fetch, against a seller that misbehaves. test/seller-shapes.test.ts has the sellers that behave.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
-import { createGoodsStore } from '../src/main/core/gate/goods-store.ts';
 import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { createConnections, exchange } from '../src/main/platform/http/client.ts';
 import { eventually, openAfterPowerCut } from './support/faults.ts';
@@ -382,11 +381,9 @@ test('large bodies and goods pass through files, and the goods are kept outside 
     [29, 2],
     [31, 1],
   ] as const) {
-    await createGoodsStore(
-      governor.dataDir,
-      () => Date.now() + days * 86_400_000,
-      () => {},
-    ).sweep();
+    const storedAt = new Date(Date.now() - days * 86_400_000);
+    for (const name of readdirSync(folder)) utimesSync(join(folder, name), storedAt, storedAt);
+    await governor.must('set_storage', { retention_days: 30 }, asOperator);
     expect(readdirSync(folder)).toHaveLength(left);
   }
   expect(marksOf(await pay(undefined, request))).toEqual([402, 'GOODS_UNAVAILABLE']);

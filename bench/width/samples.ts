@@ -117,6 +117,8 @@ const PURCHASES: Samples = {
   'get_spending: 30 days': { network: 'sandbox', since: daysAgo(30) },
   list_payees: {},
   get_policy: {},
+  get_storage: {},
+  set_storage: { retention_days: 30 },
   get_policy_history: {},
   list_agents: {},
   get_agent: { name: agent },

@@ -20,6 +20,7 @@ const ORDER = [
     'sellers',
     'stoppages',
     'webhooks',
+    'disk',
     'requests',
     'reports',
     'gateway',

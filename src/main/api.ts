@@ -13,6 +13,7 @@ import { policyOperations } from './features/access/policy-operations.ts';
 import { alertOperations } from './features/monitoring/alerts/operations.ts';
 import { auditOperations } from './features/reports/audit-operations.ts';
 import { backupOperations } from './features/backup/operations.ts';
+import { diskOperations } from './features/disk/operations.ts';
 import { doctorOperations } from './features/monitoring/doctor/operations.ts';
 import { historyOperations } from './features/reports/history/operations.ts';
 import { overviewOperations } from './features/monitoring/overview-operations.ts';
@@ -66,6 +67,7 @@ export const operations = [
   ...reportOperations,
   ...auditOperations,
   ...backupOperations,
+  ...diskOperations,
   ...doctorOperations,
   ...vendorOperations,
 ];

@@ -4,6 +4,7 @@ import { operations } from './api.ts';
 import { adoptCaps } from './features/access/adopt-caps.ts';
 import { createSignIns } from './features/access/sign-ins.ts';
 import { authenticate } from './features/access/tokens.ts';
+import { admitToDisk } from './features/disk/shares.ts';
 import { preloadForGuards } from './features/guards/preload.ts';
 import { startWebhookSenders } from './features/monitoring/alerts/webhook-senders.ts';
 import { startUpkeep } from './features/monitoring/upkeep.ts';
@@ -52,6 +53,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     catchUp: storage.catchUp,
     // From the journal, so that an edited row grants nothing.
     mayGovern: auditor.verified.mayGovern,
+    admitToDisk: (...call) => admitToDisk(ledger, ...call),
     ownSessionId: ledger.ownSessionId,
     sealFor: (call, isWrite) => custody.sealFor(call, isWrite),
     onAgentCall({ agentId: agent_id, sessionId: session_id, operation, reply }) {

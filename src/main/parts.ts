@@ -113,7 +113,7 @@ export function createParts(
 
   const openNetwork = createPaymentNetworks(chains, outflows, now, gateway.callTool);
   const signer = createSigner(keyring, trusted);
-  const goodsStore = createGoodsStore(dataDir, now, log, storage.largeFiles);
+  const goodsStore = createGoodsStore(common, storage.largeFiles);
   const paying = {
     goodsStore,
     presence: createPresence(featureStorage),

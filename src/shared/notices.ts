@@ -3,7 +3,7 @@ import { z } from 'zod';
 
 export const noticeView = z.object({
   id: z.string().describe('The same for as long as the cause lasts'),
-  kind: z.enum(['asked', 'model', 'webhook']),
+  kind: z.enum(['asked', 'model', 'webhook', 'disk']),
   title: z.string().describe('Only Governor’s words, and names that it has checked'),
   body: z.string().describe('It may quote an agent or a seller'),
   route: z.string().optional().describe('The page of the control room that deals with it'),

@@ -7,6 +7,7 @@ export const ALERT_KINDS = [
   'approval',
   'stopped',
   'hold',
+  'disk',
   'budget',
   'daily_cap',
   'shortfall',

@@ -156,7 +156,7 @@ export function startProcess(
     ledger,
     trusted,
     openNetwork: async () => market,
-    goodsStore: createGoodsStore(devNull, time.now, () => {}),
+    goodsStore: createGoodsStore({ dataDir: devNull, ledger, now: time.now, log: () => {} }),
     signer: {
       ...signer,
       signHeld(purchase, payment, ...rest) {

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RowWrite } from '../ledger/rules/draft.ts';
 import { toJson } from '../ledger/journal.ts';
-import type { Rows, Table } from '../ledger/records.ts';
+import { type Rows, type Table, UNJOURNALLED } from '../ledger/records.ts';
 import { TABLES } from '../ledger/sql/codec.ts';
 import type { Lists } from '../ledger/store.ts';
 
@@ -15,7 +15,7 @@ export async function* differences(
   afterPage?: (rowsCompared: number) => Promise<void>,
 ): AsyncGenerator<RowWrite> {
   let compared = 0;
-  for (const table of TABLES) {
+  for (const table of TABLES.filter((one) => !UNJOURNALLED.includes(one))) {
     const [left, right] = [rowsOf(stored, table), rowsOf(replayed, table)];
     let [before, after] = [(await left.next()).value, (await right.next()).value];
     while (before || after) {

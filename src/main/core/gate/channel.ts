@@ -30,14 +30,19 @@ export interface HttpCall {
   isNamed: boolean;
 }
 
-/** With no `attemptId` the reply is only passed on. A reply that breaks off is left for the gate to abort. */
-export function channelFor(store: GoodsStore, attemptId: string | null, call?: HttpCall): Channel {
+/** With no purchase to keep it for, the reply is only passed on. A reply that breaks off is left for the gate to abort. */
+export function channelFor(
+  store: GoodsStore,
+  keptFor: { id: string; agent_id: string } | null,
+  call?: HttpCall,
+): Channel {
+  const attemptId = keptFor?.id ?? null;
   const { request, recipient, signal } = call ?? {};
   return {
     request,
     receive(head) {
       const mostBytes = request ? MOST_REQUEST_BYTES_IN_LEDGER : MOST_SERVICE_BYTES_IN_LEDGER;
-      const spool = attemptId === null ? null : store.spool(mostBytes);
+      const spool = keptFor && store.spool(keptFor.agent_id, mostBytes);
       recipient?.open(head, { attemptId, isReplay: false });
       return {
         write(chunk) {

@@ -87,7 +87,16 @@ export function createGate(parts: GateParts) {
     // A free reply to a stream is only passed on, unless a key names it.
     const isKept = !http?.recipient || http.isNamed;
     const signIn = parts.signInFor?.(session, http?.seller ? null : intent.serviceId);
-    const deal = refusal ?? (await askPrice(session.network, intent.serviceId, asked, http, isKept, signIn));
+    const deal =
+      refusal ??
+      (await askPrice(
+        session.network,
+        intent.serviceId,
+        asked,
+        http,
+        isKept ? session.agent_id : null,
+        signIn,
+      ));
     const errorReply = deal instanceof NoQuote ? deal.reply : undefined;
     if (deal instanceof NoQuote && (deal.isFree ? !isKept : http?.recipient)) throw deal;
     if (deal instanceof NoQuote && deal.isFree) {

@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { open, readdir, rm, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Goods, GoodsFile } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
@@ -13,12 +14,13 @@ import { createSpool } from '../../platform/storage/spool.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Purchase } from '../ledger/records.ts';
 import { decodeGoods, GOODS_FILE_NAME } from '../ledger/stored-goods.ts';
-import { loadContent } from './stored-order.ts';
+import { loadContent, nullIfExpired } from './stored-order.ts';
 
 const GOODS_FOLDER = 'goods';
-const LARGE_GOODS_KEPT_DAYS = 30;
-
-const DAY_MS = 86_400_000;
+const UPLOAD_KEPT_MS = 3_600_000;
+const COUNTED_EVERY_BYTES = 4 * 1024 * 1024;
+/** A reply that is already arriving may have been paid for, so it may go this many times past the share. */
+const MOST_SHARES = 2;
 const UPLOAD = '.tmp';
 const READ_BYTES = 256 * 1024;
 
@@ -38,7 +40,10 @@ export async function loadGoods(ledger: Ledger, { goods_seq, goods_type }: Purch
 export type GoodsStore = ReturnType<typeof createGoodsStore>;
 
 /** A team also has each file in `shared`, so that any instance can replay it. */
-export function createGoodsStore(dataDir: string, now: () => number, log: Log, shared?: LargeFiles) {
+export function createGoodsStore(
+  { dataDir, ledger, now, log }: { dataDir: string; ledger: Ledger; now: () => number; log: Log },
+  shared?: LargeFiles,
+) {
   const folder = join(dataDir, GOODS_FOLDER);
 
   async function* verified(chunks: AsyncIterable<Buffer>, { sha256 }: GoodsFile): AsyncGenerator<Buffer> {
@@ -53,10 +58,45 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log, s
     if (previous) yield previous;
   }
 
+  /** Its file counts against the agent's share as it grows, whether or not a purchase comes to name it. */
+  function countedSpool(agentId: string, mostInMemory: number, suffix = '') {
+    const spool = createSpool(mostInMemory, () => join(folder, randomUUID() + suffix));
+    let uncounted = 0;
+    async function count(): Promise<void> {
+      ledger.noteStored(agentId, uncounted);
+      uncounted = 0;
+      const [use] = await ledger.diskShares([agentId]);
+      if (use && use.fullest >= MOST_SHARES)
+        spool.abandon(new Error(`${use.root} is far past its share of disk.`));
+    }
+    return {
+      ...spool,
+      write(chunk: Buffer) {
+        const fate = spool.write(chunk);
+        uncounted += chunk.length;
+        if (fate === 'written' && uncounted >= COUNTED_EVERY_BYTES && !spool.hasFailed())
+          count().catch(() => {});
+        return fate;
+      },
+      async end(isDurable?: boolean) {
+        const spooled = await spool.end(isDurable);
+        if (spooled.file && !spooled.file.error) ledger.noteStored(agentId, uncounted);
+        return spooled;
+      },
+    };
+  }
+
+  async function filesOfHolds(): Promise<string[]> {
+    const names = [];
+    for (const hold of await ledger.lists.holds())
+      names.push((await loadGoods(ledger, hold).catch(nullIfExpired))?.file?.name);
+    return names.filter((name) => name !== undefined);
+  }
+
   return {
     /** Collects goods as they arrive. A full disk loses only the stored copy. */
-    spool(mostInMemory: number) {
-      const spool = createSpool(mostInMemory, () => join(folder, randomUUID()));
+    spool(agentId: string, mostInMemory: number) {
+      const spool = countedSpool(agentId, mostInMemory);
       return {
         ...spool,
         async end(isDurable: boolean): Promise<Pick<Goods, 'body' | 'file'>> {
@@ -71,7 +111,7 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log, s
     },
 
     /** Where a request's body waits, since it is sent twice. */
-    newUploadPath: () => join(folder, randomUUID() + UPLOAD),
+    uploadSpool: (agentId: string, mostInMemory: number) => countedSpool(agentId, mostInMemory, UPLOAD),
 
     /** Throws GOODS_UNAVAILABLE. The chunks must be read, which closes the file. */
     async read({ body, file }: Goods): Promise<AsyncIterable<Uint8Array>> {
@@ -80,20 +120,21 @@ export function createGoodsStore(dataDir: string, now: () => number, log: Log, s
       const chunks =
         handle?.createReadStream({ highWaterMark: READ_BYTES }) ?? (await shared?.read(file.name));
       if (chunks) return verified(chunks, file);
-      throw unavailable(
-        `The file of these goods is gone. Large goods are kept for ${LARGE_GOODS_KEPT_DAYS} days.`,
-      );
+      throw unavailable('The file of these goods is gone: it was too old to keep, or could not be stored.');
     },
 
-    /** Removes old goods, and the uploads that a crash left. */
-    async sweep(): Promise<void> {
-      await shared?.removeBefore(now() - LARGE_GOODS_KEPT_DAYS * DAY_MS);
+    /** Removes old goods and inputs, and the uploads that a crash left. */
+    async sweep(signal?: AbortSignal): Promise<void> {
+      while (!signal?.aborted && (await ledger.removeOldContent())) await setImmediate();
+      const before = (await ledger.retention()).before ?? 0;
+      const needed = await filesOfHolds();
+      await shared?.removeBefore(before, needed);
       for (const name of await readdir(folder).catch(() => [])) {
         // The operator may have put files of their own here.
-        if (!GOODS_FILE_NAME.test(basename(name, UPLOAD))) continue;
-        const keptMs = name.endsWith(UPLOAD) ? DAY_MS / 24 : LARGE_GOODS_KEPT_DAYS * DAY_MS;
+        if (!GOODS_FILE_NAME.test(basename(name, UPLOAD)) || needed.includes(name)) continue;
+        const keptFrom = name.endsWith(UPLOAD) ? now() - UPLOAD_KEPT_MS : before;
         const found = await stat(join(folder, name)).catch(() => null);
-        if (found?.isFile() && now() - found.mtimeMs > keptMs) await rm(join(folder, name), { force: true });
+        if (found?.isFile() && found.mtimeMs < keptFrom) await rm(join(folder, name), { force: true });
       }
     },
   };

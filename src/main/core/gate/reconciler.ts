@@ -186,7 +186,7 @@ export function createReconciler({
         'Governor does not store an HTTP request, so it asks when the agent makes that request again.';
       throw new GovernorError('NOT_REDEEMABLE', reason);
     }
-    const channel = channelFor(goodsStore, purchase.id);
+    const channel = channelFor(goodsStore, purchase);
     const { goods, problem } = await redeem({ ledger, signer, openNetwork }, purchase, channel);
     if (goods) await ledger.recordGoods({ attemptId: purchase.id, goods });
     return goods ? null : `Paid, and still not delivered. ${problem}`;

@@ -79,9 +79,11 @@ export function createRetries(parts: GateParts, steps: Steps) {
 
   async function askAgainForGoods(standing: Outcome, http: HttpPurchase): Promise<Outcome> {
     const attemptId = standing.purchase.id;
-    const answer = await redeem(parts, standing.purchase, channelFor(goodsStore, attemptId, http)).catch(
-      refusalFrom,
-    );
+    const answer = await redeem(
+      parts,
+      standing.purchase,
+      channelFor(goodsStore, standing.purchase, http),
+    ).catch(refusalFrom);
     if ('code' in answer) return standing;
     const { goods, errorReply } = answer;
     if (!goods) return passOnFailure(attemptId, answer, true, http).then(() => ({ ...standing, errorReply }));
@@ -108,7 +110,7 @@ export function createRetries(parts: GateParts, steps: Steps) {
     if (code === 'PAYMENT_PENDING' && (await presence.isOtherRunning(process))) return standing;
 
     const asked = { attemptId, input, memo, earlier };
-    const deal = await askPrice(network, service_id, asked, http, false).catch(refusalFrom);
+    const deal = await askPrice(network, service_id, asked, http, null).catch(refusalFrom);
     if (deal instanceof NoQuote && deal.isFree && http?.recipient) throw deal;
     if ('code' in deal) return standing;
     let built: Offer | Refusal | undefined;

@@ -69,7 +69,8 @@ export function createSteps(parts: GateParts) {
     serviceId: string,
     asked: Asked,
     http: HttpPurchase | undefined,
-    isKept: boolean,
+    /** The agent that a free reply is stored for, if it is stored. */
+    keptFor: string | null,
     signIn?: SignIn,
   ): Promise<Deal | Refusal | NoQuote> {
     try {
@@ -78,7 +79,9 @@ export function createSteps(parts: GateParts) {
       const service = ours ?? (await findSeller(network, serviceId, http));
       if (!service) return unknownService(serviceId);
       const channel =
-        http || isKept ? channelFor(goodsStore, isKept ? asked.attemptId : null, http) : undefined;
+        http || keptFor
+          ? channelFor(goodsStore, keptFor ? { id: asked.attemptId, agent_id: keptFor } : null, http)
+          : undefined;
       // Nothing is paid yet, so nothing is lost by giving up on a request that may take minutes.
       const signals = http && [closing.signal, http.signal];
       const asking = () => rail.quote(service, asked.input, channel && { ...channel, signIn, signals });
@@ -219,7 +222,7 @@ export function createSteps(parts: GateParts) {
     const onGone = () => void noteOpen('Its caller went away before the reply was complete.');
     if (http?.signal?.aborted) onGone();
     http?.signal?.addEventListener('abort', onGone);
-    const answer = await rail.send(order, payment, signature, channelFor(goodsStore, held.id, http));
+    const answer = await rail.send(order, payment, signature, channelFor(goodsStore, held, http));
     if (http && !(answer.goods && answer.claimedReceipt)) {
       attended.delete(held.id);
       const isStillToHand = answer.goods && !http.recipient;
@@ -249,7 +252,7 @@ export function createSteps(parts: GateParts) {
   /** The approval is for the quote that the operator saw, so the seller is asked again and must say the same. */
   async function payApproved(approved: Purchase, asked: Asked, http?: HttpPurchase): Promise<Outcome> {
     const { id: attemptId, network, service_id } = approved;
-    const deal = await askPrice(network, service_id, asked, http, false).catch(refusalFrom);
+    const deal = await askPrice(network, service_id, asked, http, null).catch(refusalFrom);
     const { held, ruling } = await hold(deal, (offer, ruled) =>
       ledger.authorize({ attemptId, offer, ruling: ruled }),
     );

@@ -1,7 +1,7 @@
 // An order is kept beside its hold, so that it can be paid after an approval or redeemed after a crash.
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, hasCode } from '../../../shared/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Purchase } from '../ledger/records.ts';
 import type { Order } from './rail.ts';
@@ -53,11 +53,18 @@ export async function loadOrder(ledger: Ledger, purchase: Purchase): Promise<Ord
   };
 }
 
+/** Content that went missing in any other way fails the audit. */
 export async function loadContent(ledger: Ledger, seq: number | null): Promise<Uint8Array> {
   const bytes = seq === null ? null : await ledger.lists.content(seq);
   if (bytes) return bytes;
   throw new GovernorError(
-    'LEDGER_TAMPERED',
-    `The content of journal entry ${seq} is missing. Run: governor audit verify`,
+    'GOODS_EXPIRED',
+    'The goods and the input of this purchase have been removed, because they were older than the time for which they are kept. Its record stays, and nothing was paid now. To buy it again, use a new idempotency key.',
   );
+}
+
+/** For `catch`, where a purchase can be shown without what has been removed. */
+export function nullIfExpired(error: unknown): null {
+  if (hasCode(error, 'GOODS_EXPIRED')) return null;
+  throw error;
 }

@@ -17,6 +17,7 @@ import {
   networkSetupSchema,
   permitSchema,
   policySchema,
+  storageSettingsSchema,
   transferKind,
 } from './records.ts';
 
@@ -78,6 +79,7 @@ export const changeSchemas = {
   PERMIT_SET: permitSchema,
   PERMIT_REMOVED: z.object({ network: networkName, permit_id: text }),
   NETWORK_SET: networkSetupSchema,
+  STORAGE_SET: storageSettingsSchema,
   WALLET_BACKED_UP: z.object({ wallet: text }),
   WALLET_LOCKED: z.object({}),
   PASSPHRASE_SET: z.object({ seal_key: text }),

@@ -23,6 +23,7 @@ import {
   unfreeze,
 } from './rules/controls.ts';
 import { delegate, revokeDelegation } from './rules/delegation.ts';
+import { storageSettingsOf } from './rules/disk-shares.ts';
 import { changeGuardFacts, removeGuard, setGuard } from './rules/guards.ts';
 import { join, recordFreeAnswer, reserve } from './rules/holds.ts';
 import { endModelCall, holdModelCall } from './rules/model-calls.ts';
@@ -56,7 +57,7 @@ import { setRestoreWait } from './rules/wallet-checks.ts';
 import type { ChangeData } from './changes.ts';
 import type { Delivery, FeatureEntry, Intent, Offer, PurchaseState, RestoreWait, Seal } from './inputs.ts';
 import type { Subject } from './journal.ts';
-import type { ApprovedService, FreezeReason, Policy, Purchase, Session } from './records.ts';
+import type { ApprovedService, FreezeReason, Policy, Purchase, Session, StorageSettings } from './records.ts';
 import type { Refusal } from './refusal.ts';
 import { NO_RULING, type Ruling } from './ruling.ts';
 
@@ -101,6 +102,8 @@ const COMMANDS = {
   setNetwork,
   disableNetwork,
   markBackedUp,
+  setStorage: (books: Books, fields: Partial<StorageSettings>) =>
+    books.record({ kind: 'STORAGE_SET', data: { ...storageSettingsOf(books), ...fields } }),
 
   addAgent,
   ensureAgent,

@@ -1,5 +1,7 @@
 import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
 import type { Books } from './rules/books.ts';
+import { countStored, diskRefusal } from './rules/disk-shares.ts';
+import { expireContent, retentionOf } from './rules/retention.ts';
 import { Draft, type RowWrite, viewOf } from './rules/draft.ts';
 import { bindCommands, type Commands, type Commit } from './commands.ts';
 import type { FundsOn } from './funds.ts';
@@ -17,8 +19,12 @@ export interface Ledger
 
   /** Writes rows with no journal entry, to bring them back to what the journal gave at `head`. For the audit alone. */
   repair(head: Head, rows: RowWrite[]): Promise<void>;
-  /** Journals history that nothing waits for. It joins the next commit, so a crash may lose the last moments. */
+  /** Journals history that nothing waits for. It joins the next commit, so a crash may lose the last moments. It is dropped if its agent has no disk left. */
   note(kind: Uppercase<string>, data: object, subject: Subject): void;
+  /** Counts bytes that were stored outside the journal against an agent's share. It too joins the next commit. */
+  noteStored(agentId: string, bytes: number): void;
+  /** Removes the goods and inputs of the next few entries that are old enough. False once there are none. */
+  removeOldContent(): Promise<boolean>;
   /** Hears what this process commits, in order. */
   onCommit(listener: (entries: readonly Entry[]) => void): () => void;
 }
@@ -32,6 +38,8 @@ export interface CoreLedger extends Ledger {
 const MOST_PER_COMMIT = 1024;
 const MOST_WAITING = 50_000;
 const NOTE_DELAY_MS = 50;
+/** Each may have megabytes of goods to digest, and purchases wait meanwhile. */
+const REVIEWED_PER_COMMIT = 50;
 
 interface Command {
   /** Runs the rule, and gives what to do once the commit is durable. */
@@ -111,6 +119,21 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
     });
   }
 
+  function withNextCommit(work: (draft: Draft) => void): void {
+    if (closed || waiting.length >= MOST_WAITING) return;
+    waiting.push({
+      fail() {},
+      run(draft) {
+        work(draft);
+        return () => {};
+      },
+    });
+    noteTimer ??= setTimeout(() => {
+      noteTimer = undefined;
+      drainSoon();
+    }, NOTE_DELAY_MS);
+  }
+
   const read = readerOf(store, fundsOn);
 
   return {
@@ -126,19 +149,22 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
           'The ledger changed while it was being checked. Freeze it, and try again.',
         );
       }),
-    note(kind, data, subject) {
-      if (closed || waiting.length >= MOST_WAITING) return;
-      waiting.push({
-        fail() {},
-        run(draft) {
+    note: (kind, data, subject) =>
+      withNextCommit((draft) => {
+        if (subject.agent_id === null || !diskRefusal(draft, subject.agent_id))
           draft.note(kind, data, subject);
-          return () => {};
-        },
+      }),
+    noteStored: (agentId, bytes) => withNextCommit((draft) => countStored(draft, agentId, { data: bytes })),
+    async removeOldContent() {
+      const { reviewed_seq: after, before } = await read(retentionOf);
+      const page = await store.lists.entries({}, { after, limit: REVIEWED_PER_COMMIT });
+      if (closed || before === null || !page[0] || page[0].at >= before) return false;
+      await store.transact((source) => {
+        const draft = new Draft(source, store.projections);
+        const expired = expireContent(draft, page);
+        return { ...draft.writes(), expired };
       });
-      noteTimer ??= setTimeout(() => {
-        noteTimer = undefined;
-        drainSoon();
-      }, NOTE_DELAY_MS);
+      return (await read(retentionOf)).reviewed_seq !== after;
     },
     onCommit(listener) {
       listeners.add(listener);

@@ -28,6 +28,7 @@ import {
   setupsOn,
 } from './rules/controls.ts';
 import { liveTreeOf } from './rules/delegation.ts';
+import { diskSharesOf, requireDiskRoom, storageSettingsOf } from './rules/disk-shares.ts';
 import { countSeenBy, guardsOf } from './rules/guards.ts';
 import { checkPurchase } from './rules/holds.ts';
 import { transferMemo } from './rules/memos.ts';
@@ -38,9 +39,11 @@ import { permitsFor, permitsOpenTo } from './rules/permits.ts';
 import { policyOf } from './rules/policy.ts';
 import { refusalByFeatures, statesOf } from './rules/projections.ts';
 import { signingCheck } from './rules/refusals.ts';
+import { retentionOf } from './rules/retention.ts';
 import { signInCheck } from './rules/seller-sign-ins.ts';
 import { ownSessionId, purchaseState, sessionNamed, sessionState } from './rules/sessions.ts';
 import { signInState } from './rules/sign-ins.ts';
+import { refusalByStuckHolds } from './rules/stuck-holds.ts';
 import { openTransferOn, transferUnder } from './rules/transfers.ts';
 import { restoreWaitOf, restoreWaitsOn } from './rules/wallet-checks.ts';
 import type { Subject } from './journal.ts';
@@ -132,6 +135,12 @@ const QUERIES = {
   },
   accountStates: (books: BooksView, accounts: readonly Account[]) =>
     accounts.map((account) => accountState(books, account)),
+
+  storageSettings: storageSettingsOf,
+  retention: retentionOf,
+  requireDiskRoom,
+  diskShares: (books: BooksView, names: readonly string[]) => names.map((name) => diskSharesOf(books, name)),
+  refusalByStuckHolds,
 
   guards: guardsOf,
   guardsFor: (books: BooksView, agentId: string) => ({

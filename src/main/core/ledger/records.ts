@@ -318,7 +318,41 @@ export interface WalletCheck {
   wait_until: string | null;
 }
 
-/** Every table that the journal replays to. Rules reach a row by its key and in no other way. */
+const megabytes = z.int().min(1).max(1_000_000_000);
+
+export const storageSettingsSchema = z.object({
+  retention_days: z
+    .int()
+    .min(1)
+    .max(36_500)
+    .nullable()
+    .describe('For how many days goods and inputs are kept; null for good'),
+  remove_earlier: z.boolean().describe('Whether that also applies to what was stored before the upgrade'),
+  daily_records_mb: megabytes.describe(
+    'The megabytes of sessions, refusals and other lasting records that an agent and its children may add in 24 hours',
+  ),
+  daily_data_mb: megabytes.describe('The same for goods, inputs, facts and tasks'),
+});
+export type StorageSettings = z.output<typeof storageSettingsSchema>;
+
+export const SHARE_NAMES = {
+  records: 'sessions, refusals and other records',
+  data: 'goods, inputs, facts and tasks',
+};
+
+/** The bytes that an agent and its descendants have lately made Governor store. */
+export interface DiskUse {
+  records: readonly Bucket[];
+  data: readonly Bucket[];
+  /** When the freeze began that `frozen_bytes` were stored under. */
+  frozen_since: number;
+  frozen_bytes: number;
+}
+
+/** The tables that do not follow from the journal, which the audit therefore leaves out. No money depends on them. */
+export const UNJOURNALLED: readonly Table[] = ['disk_use', 'retention'];
+
+/** Every table of rows. Rules reach a row by its key and in no other way. */
 export interface Rows {
   policies: Policy;
   /** Each policy that was ever set, by its digest. */
@@ -363,6 +397,13 @@ export interface Rows {
   /** The wallets whose keys are known to be somewhere else too. */
   wallet_backups: { backed_up_at: number };
   wallet_checks: WalletCheck;
+  /** For each network and root agent, what its tree's stuck holds take of each shared account. */
+  stuck_holds: { accounts: Record<string, { holds: number; amount: string }> };
+  storage: StorageSettings;
+  /** By root agent. */
+  disk_use: DiskUse;
+  /** The last entry of format 1, and how far old goods and inputs have been removed. */
+  retention: { upgraded_seq: number; reviewed_seq: number };
   /** The state of each feature that follows the journal. */
   projections: { state: unknown };
 }

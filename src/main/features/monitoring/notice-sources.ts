@@ -1,10 +1,11 @@
 // Every feature that puts notices under Needs you. Each is counted, listed and alerted on from here.
 import type { Notice } from '../../../shared/notices.ts';
+import { diskNotices } from '../disk/shares.ts';
 import { modelNotices } from '../models/problems.ts';
 import { refusedSellerNotices } from '../sellers/refused-sellers.ts';
 import { webhookNotices } from '../webhooks/operations.ts';
 
-const SOURCES = [refusedSellerNotices, modelNotices, webhookNotices];
+const SOURCES = [refusedSellerNotices, modelNotices, webhookNotices, diskNotices];
 
 type NeedsOf<Source> = [Source] extends [(parts: infer Needs) => unknown] ? Needs : never;
 export type NoticeParts = NeedsOf<(typeof SOURCES)[number]>;

@@ -78,7 +78,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     repeat('The check of wallets', watchWallets, log, firstPauseMs),
     repeat(
       'The removal of old goods',
-      () => parts.goodsStore.sweep().then(() => SWEEP_MS),
+      () => parts.goodsStore.sweep(closing.signal).then(() => SWEEP_MS),
       log,
       AUDIT_DELAY_MS,
     ),

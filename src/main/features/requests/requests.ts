@@ -13,7 +13,6 @@ import type { Session } from '../../core/ledger/records.ts';
 import { hostOf } from '../../core/ledger/url-pattern.ts';
 import { endpointFor } from '../../payments/x402/endpoint.ts';
 import { jsonOf } from '../../platform/http/json.ts';
-import { createSpool } from '../../platform/storage/spool.ts';
 import { matchRequest } from '../sellers/matching.ts';
 import { createRequestDigest } from './digest.ts';
 import { type CallerHeaders, hasToken, headersForSeller } from './headers.ts';
@@ -62,7 +61,7 @@ export function createRequests(parts: RequestParts) {
     const isCovered = isPermitted || match !== undefined;
 
     const digest = createRequestDigest({ url, method, headers });
-    const spool = createSpool(MOST_BODY_BYTES_IN_MEMORY, goodsStore.newUploadPath);
+    const spool = goodsStore.uploadSpool(session.agent_id, MOST_BODY_BYTES_IN_MEMORY);
     try {
       let size = 0;
       for await (const chunk of asked.body ?? []) {

@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
 import { amountText, formatUsdc } from '../../../shared/amount.ts';
 import { type Goods, type ReplyHead, meteredText } from '../../../shared/commerce.ts';
+import { messageOf } from '../../../shared/errors.ts';
 import { timeOrNull, timeText } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { isModelCall } from '../../../shared/model-calls.ts';
@@ -16,6 +17,7 @@ import { HOP_BY_HOP } from '../../platform/http/hop-by-hop.ts';
 import { isTooDeep } from '../../platform/nesting.ts';
 import type { Outcome } from '../../core/gate/gate.ts';
 import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
+import { nullIfExpired } from '../../core/gate/stored-order.ts';
 import { awaitsFinality, isFree, isRequest } from '../../core/ledger/predicates.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
@@ -115,11 +117,17 @@ export async function replyFor(
   goodsStore?: GoodsStore,
 ): Promise<Reply<z.input<typeof purchaseView>>> {
   const { purchase, errorReply } = outcome;
-  const goods = outcome.goods ?? (await loadGoods(ledger, purchase));
+  let expired: { ok: false; code: string; message: string } | undefined;
+  const goods =
+    outcome.goods ??
+    (await loadGoods(ledger, purchase).catch((error: unknown) => {
+      expired = { ok: false, code: 'GOODS_EXPIRED', message: messageOf(error) };
+      return nullIfExpired(error);
+    }));
   // The reason of a service's purchase quotes the seller's error. The caller of a request wants it whole.
   const shown = goods ?? (isRequest(purchase) ? errorReply : null);
   const data = Object.assign(viewAttempt(purchase), await viewGoods(purchase, shown, goodsStore));
-  return { ...statusOf(outcome, goods !== null), data, ...budgetAndRunway(outcome.state) };
+  return { ...(expired ?? statusOf(outcome, goods !== null)), data, ...budgetAndRunway(outcome.state) };
 }
 
 /** For a caller that was handed no reply of the seller's. */

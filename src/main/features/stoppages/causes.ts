@@ -155,10 +155,26 @@ async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CausePa
   };
 }
 
+async function stuckHolds({ lineage, purchase }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+  const name = lineage.at(-1)?.name;
+  if (!purchase || !(await ledger.refusalByStuckHolds(purchase))) return null;
+  const ending =
+    purchase.network === 'sandbox'
+      ? 'Revoking it frees its simulated holds.'
+      : 'Each ends when the chain has spoken, or when you decide it or book it as spent.';
+  return {
+    id: `unresolved/${purchase.network}/${name}`,
+    title: `${name} has too many unresolved purchases`,
+    body: `They hold a quarter or more of a cap that all agents share, so it may buy no more under that cap. ${ending}`,
+    cure: { label: 'Review the agent', route: 'agents', command: 'governor holds list' },
+  };
+}
+
 const CAUSES: Record<string, (one: Case, parts: CauseParts) => Cause | null | Promise<Cause | null>> = {
   NETWORK_NOT_GRANTED: missingGrant,
   POLICY_CHANGED: changedPolicy,
   RULE_DENIED: guard,
+  TOO_MANY_UNRESOLVED: stuckHolds,
   WALLET_LOCKED: lock,
   PAYMENT_SETUP_REQUIRED: wallet,
 };

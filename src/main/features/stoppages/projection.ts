@@ -30,7 +30,12 @@ export const keyOf = ({ agent_id, network, code }: Stop) => `${agent_id}/${netwo
 /** An agent that meets one of these can take another route, so any payment shows that it goes on. */
 const AVOIDABLE = ['PER_CALL_CAP_EXCEEDED', 'SESSION_CAP_EXCEEDED', 'RULE_DENIED', 'POLICY_CHANGED'];
 /** These may stop the purchases from one seller only. */
-const BY_SELLER = ['PAYEE_CAP_EXCEEDED', 'PERMIT_CAP_EXCEEDED', 'PAYMENT_SETUP_REQUIRED'];
+const BY_SELLER = [
+  'PAYEE_CAP_EXCEEDED',
+  'PERMIT_CAP_EXCEEDED',
+  'PAYMENT_SETUP_REQUIRED',
+  'TOO_MANY_UNRESOLVED',
+];
 const OTHERS = ['BUDGET_EXCEEDED', 'NETWORK_NOT_GRANTED', 'WALLET_LOCKED'];
 
 const stopsAgent = (code: string) =>

@@ -28,6 +28,12 @@ export interface DispatchParts<Needs> {
   mayGovern(agentId: string): Promise<boolean>;
   /** The id that an agent's session has if another agent had taken its name. */
   ownSessionId?: (agentId: string, name: string) => Promise<string>;
+  /** Throws if the agent may store no more. What it gives is called once the call has succeeded. */
+  admitToDisk?: (
+    agentId: string,
+    operation: Operation<Needs>,
+    input: unknown,
+  ) => Promise<(() => void) | undefined>;
   sealFor(call: Call, isWrite: boolean): Promise<AuthorizedCall['seal']>;
   /** Called for each call that an agent made in one of its sessions. */
   onAgentCall(call: { agentId: string; sessionId: string; operation: Operation<Needs>; reply: Reply }): void;
@@ -68,7 +74,10 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
     const seal =
       caller.role === 'operator' ? await parts.sealFor(call, operation.effect !== 'read') : undefined;
     const { passphrase: _passphrase, ...authorized } = call;
+    const onStored =
+      caller.role === 'agent' ? await parts.admitToDisk?.(caller.agentId, operation, rawInput) : undefined;
     const reply = await operation.run(input.data, parts.needs, { ...authorized, seal });
+    if (reply.ok) onStored?.();
 
     const sessionId = input.data.session_id;
     if (caller.role === 'agent' && reply.budget && typeof sessionId === 'string' && !call.isPoll) {

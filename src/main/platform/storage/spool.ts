@@ -20,6 +20,7 @@ export interface Spooled {
 export function createSpool(mostInMemory: number, newPath: () => string) {
   let chunks: Buffer[] = [];
   let size = 0;
+  let isEnding = false;
   let file: { path: string; hash: Hash; descriptor?: number; error?: unknown } | undefined;
 
   function append(to: NonNullable<typeof file>, chunk: Buffer): void {
@@ -66,6 +67,7 @@ export function createSpool(mostInMemory: number, newPath: () => string) {
 
     /** With `isDurable`, the file survives a power cut. */
     async end(isDurable = false): Promise<Spooled> {
+      isEnding = true;
       const bytes = Buffer.concat(chunks);
       if (!file) return { bytes };
       try {
@@ -82,5 +84,12 @@ export function createSpool(mostInMemory: number, newPath: () => string) {
     },
 
     discard,
+    /** Gives up the file, as a full disk would. */
+    abandon(error: Error): void {
+      if (file?.descriptor === undefined || isEnding) return;
+      file.error = error;
+      discard();
+    },
+    hasFailed: () => file?.error !== undefined,
   };
 }

@@ -3,6 +3,7 @@ import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { ProviderProblems } from '../models/problems.tsx';
 import { RefusedSellers } from '../sellers/refused-sellers.tsx';
+import { DiskNotices } from '../settings/storage.tsx';
 import { WebhookNotices } from '../settings/webhooks.tsx';
 
 export interface SectionProps {
@@ -13,6 +14,7 @@ export interface SectionProps {
 const SECTIONS: Partial<Record<NoticeData['kind'], ComponentType<SectionProps>>> = {
   asked: RefusedSellers,
   model: ProviderProblems,
+  disk: DiskNotices,
   webhook: WebhookNotices,
 };
 

@@ -103,7 +103,7 @@ export function DeliveredGoods({
     async queryFn() {
       const reply = await call('get_purchase', { session_id, attempt_id });
       // Goods that were delivered before the payment was confirmed come with a refusal.
-      return reply.data ?? dataOf(reply);
+      return reply.data && reply.code !== 'GOODS_EXPIRED' ? reply.data : dataOf(reply);
     },
   });
   return <Loaded query={query}>{(purchase) => <Goods purchase={purchase} />}</Loaded>;

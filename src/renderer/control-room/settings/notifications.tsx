@@ -20,6 +20,7 @@ export const KIND_NAMES: Record<AlertKind, string> = {
   approval: 'A purchase needs my approval',
   stopped: 'A cap, a budget, a changed policy or an empty wallet stops an agent',
   hold: 'A hold stays open, or a purchase is not delivered',
+  disk: 'An agent uses up its share of disk',
   budget: 'An agent’s budget runs down',
   daily_cap: 'A 24-hour or monthly cap fills: the wallet’s, an agent’s or a payee’s',
   shortfall: 'Runway expects a session to run short',

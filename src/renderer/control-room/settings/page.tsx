@@ -5,6 +5,7 @@ import { Logs } from './logs.tsx';
 import { Notifications } from './notifications.tsx';
 import { ServerCard } from './server.tsx';
 import { StartUp } from './start-up.tsx';
+import { StorageCard } from './storage.tsx';
 import { Webhooks } from './webhooks.tsx';
 
 export function SettingsPage() {
@@ -13,6 +14,7 @@ export function SettingsPage() {
       <Notifications />
       <Webhooks />
       <StartUp />
+      <StorageCard />
       <DatabaseCard />
       <ServerCard />
       <Health />

@@ -1,5 +1,5 @@
 // Loading and writing, each in one statement however many rows and tables it takes.
-import type { Query } from '../../../platform/storage/postgres/server.ts';
+import { type Query, together } from '../../../platform/storage/postgres/server.ts';
 import type { Writes } from '../rules/draft.ts';
 import type { Head } from '../journal.ts';
 import type { Table } from '../records.ts';
@@ -78,8 +78,11 @@ function recordOf(table: Table, key: string, row: Fields): Fields {
   return record;
 }
 
+const REMOVE_CONTENT = `UPDATE journal SET content_digest = encode(sha256(content), 'hex'), content = NULL
+  WHERE seq = ANY ($1) AND content IS NOT NULL`;
+
 /** Gives the new version. */
-export async function write(query: Query, { rows, entries }: Writes, head: Head): Promise<string> {
+export async function write(query: Query, { rows, entries, expired }: Writes, head: Head): Promise<string> {
   const [kept, gone] = [new Map<Table, Fields[]>(), new Map<Table, unknown[]>()];
   const add = <Item>(lists: Map<Table, Item[]>, table: Table, item: Item) =>
     lists.get(table)?.push(item) ?? lists.set(table, [item]);
@@ -103,18 +106,21 @@ export async function write(query: Query, { rows, entries }: Writes, head: Head)
       UPDATE journal_head SET seq = $1, hash = $2 RETURNING ${VERSION}`;
   }
 
-  const journal = entries.map(({ seq, at, kind, agent_id, session_id, data, hash, seal, content }) => ({
-    seq,
-    at,
-    kind,
-    agent_id,
-    session_id,
-    data,
-    hash,
-    seal,
-    content:
-      content && `\\x${Buffer.from(content.buffer, content.byteOffset, content.length).toString('hex')}`,
-  }));
+  const journal = entries.map(
+    ({ seq, at, kind, agent_id, session_id, data, hash, seal, content, content_digest }) => ({
+      seq,
+      at,
+      kind,
+      agent_id,
+      session_id,
+      data,
+      hash,
+      seal,
+      content_digest: content ? null : content_digest,
+      content:
+        content && `\\x${Buffer.from(content.buffer, content.byteOffset, content.length).toString('hex')}`,
+    }),
+  );
   const values = [
     head.seq,
     head.hash,
@@ -122,8 +128,9 @@ export async function write(query: Query, { rows, entries }: Writes, head: Head)
     ...upserted.map((table) => JSON.stringify(kept.get(table))),
     ...deleted.map((table) => gone.get(table)),
   ];
-  const [written] = await query<[string]>(
-    prepared(`write ${bitsOf(upserted)} ${bitsOf(deleted)}`, compose, values),
+  const [[written]] = await together(
+    query<[string]>(prepared(`write ${bitsOf(upserted)} ${bitsOf(deleted)}`, compose, values)),
+    expired ? query({ text: REMOVE_CONTENT, values: [expired] }) : Promise.resolve(),
   );
   return written?.[0] ?? '';
 }

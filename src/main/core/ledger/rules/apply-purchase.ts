@@ -11,6 +11,7 @@ import { adjustAccounts } from './accounts.ts';
 import { type Appliers, type EntryHeader, existing, type RowReader, type RowWriter } from './books.ts';
 import { timeAt } from './clock.ts';
 import { advanceRequest, finishRequest, listingOf, openRequest } from './requests.ts';
+import { trackStuck } from './stuck-holds.ts';
 
 export const purchaseAppliers = {
   DENIED(rows, data, entry) {
@@ -388,5 +389,6 @@ function inState(rows: RowWriter, attemptId: string, ...allowed: Purchase['statu
 }
 
 function save(rows: RowWriter, purchase: Purchase): void {
+  trackStuck(rows, purchase);
   rows.put('purchases', purchase.id, purchase);
 }

@@ -1,5 +1,6 @@
 import { chainKey } from '../../../../shared/networks.ts';
 import type { Change, ChangeData, ChangeKind } from '../changes.ts';
+import { ONLY_ROW } from '../keys.ts';
 import { isAbove, policyDigest } from '../predicates.ts';
 import type { FeatureChange } from '../projection.ts';
 import type { Agent, Purchase, Session } from '../records.ts';
@@ -89,6 +90,8 @@ const appliers: Appliers = {
   AGENT_CONFIRMED: (rows, { name }) => amendAgent(rows, name, { suspended_at: null }),
 
   NETWORK_SET: (rows, setup) => rows.put('networks', chainKey(setup), setup),
+
+  STORAGE_SET: (rows, settings) => rows.put('storage', ONLY_ROW, settings),
 
   WALLET_BACKED_UP: (rows, { wallet }, { at }) => rows.put('wallet_backups', wallet, { backed_up_at: at }),
   WALLET_LOCKED: (rows, _data, { seq }) => amendSettings(rows, { locked_seq: seq }),

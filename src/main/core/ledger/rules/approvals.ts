@@ -6,7 +6,7 @@ import { isRequest } from '../predicates.ts';
 import type { Purchase } from '../records.ts';
 import { type Refusal, refusalError } from '../refusal.ts';
 import type { Ruling } from '../ruling.ts';
-import { refusalOfAgent } from './agents.ts';
+import { refusalOfAgent, rootOf } from './agents.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { freezeRefusal } from './controls.ts';
 import { refusalByGuards } from './guards.ts';
@@ -55,7 +55,17 @@ export function expire(books: Books, attemptId: string): Purchase {
   return cause ? release(books, purchase, cause) : purchase;
 }
 
+/** No chain will ever end such a hold, and no money is behind it. Only the operator can revoke a root. */
+function isAbandonedSimulation(books: BooksView, { network, code, agent_id }: Purchase): boolean {
+  if (network !== 'sandbox' || code !== 'PAYMENT_UNCERTAIN') return false;
+  return rootOf(books, existing(books, 'agents', agent_id)).revoked_at !== null;
+}
+
 export function causeOfExpiry(books: BooksView, purchase: Purchase): Refusal | null {
+  if (isAbandonedSimulation(books, purchase)) {
+    const reason = 'Its agent was revoked, so the sandbox dropped this simulated payment. Nothing was paid.';
+    return { code: 'PAYMENT_EXPIRED', reason };
+  }
   if (purchase.status !== 'RESERVED') return null;
   if (existing(books, 'sessions', purchase.session_id).status === 'STOPPED') {
     return { code: 'SESSION_FINISHED', reason: 'Its session was stopped. Nothing was signed.' };

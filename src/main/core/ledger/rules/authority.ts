@@ -89,6 +89,8 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     // It excuses the payments that are found on the chain from before it.
     case 'RESTORED':
     case 'SERVICE_APPROVED':
+    // It can destroy goods, as well as give agents more room.
+    case 'STORAGE_SET':
     case 'TRANSFER_STARTED':
     case 'UNFROZEN':
       return true;

@@ -10,6 +10,7 @@ import { apply } from './apply.ts';
 import { needsSeal } from './authority.ts';
 import type { Books, BooksView, RowWriter } from './books.ts';
 import { trackClock } from './clock.ts';
+import { countEntry } from './disk-shares.ts';
 import { recordReactions } from './projections.ts';
 
 /** What a store gives the rules while it holds the lock. */
@@ -34,6 +35,8 @@ export interface NewEntry extends HashedEntry {
 export interface Writes {
   rows: RowWrite[];
   entries: NewEntry[];
+  /** The entries whose content is removed. Each keeps its digest. */
+  expired?: number[];
 }
 
 export function viewOf(
@@ -106,6 +109,7 @@ export class Draft implements Books, RowWriter {
       entry.seal = this.#seal(entry.hash);
     }
     apply(this, change, entry);
+    countEntry(this, entry);
     recordReactions(this, change.kind, subject);
   }
 
@@ -113,7 +117,7 @@ export class Draft implements Books, RowWriter {
     const isTaken =
       isChangeKind(kind) || this.projections.some(({ entries }) => Object.hasOwn(entries, kind));
     invariant(!isTaken, 'a note took the name of a change');
-    this.#append(kind, data, subject, content);
+    countEntry(this, this.#append(kind, data, subject, content));
   }
 
   head(): Head {

@@ -21,6 +21,7 @@ import { sealKeyOf } from './authority.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { noteClockSetBack, timeOf } from './clock.ts';
 import { chainRefusal } from './controls.ts';
+import { requireDiskRoom } from './disk-shares.ts';
 import { refusalByGuards } from './guards.ts';
 import { purchaseMemo } from './memos.ts';
 import { release } from './outcomes.ts';
@@ -28,6 +29,7 @@ import { notPermitted, permitIdOfService, permitsFor, permitToPay, refusalByPerm
 import { capsPassed, needsApproval, refusalToBuy, waitIfOnlyMinute } from './refusals.ts';
 import { unfinishedRequest } from './requests.ts';
 import { sessionNamed } from './sessions.ts';
+import { refusalByStuckHolds } from './stuck-holds.ts';
 import { restoreRefusal } from './wallet-checks.ts';
 
 const PREVIEW_CHARACTERS = 120;
@@ -50,11 +52,15 @@ export function checkPurchase(
   const intent: Intent = { ...asked, fingerprint };
   const earlier = earlierPurchase(books, intent);
   if (!earlier) assertOpen(session);
+  const unfinishedId = unfinishedDuplicate(books, intent);
+  // What an agent has already bought is still answered past its share.
+  if (!earlier && (unfinishedId === undefined || idempotencyKey !== null))
+    requireDiskRoom(books, session.agent_id);
   return {
     session,
     intent,
     earlier,
-    unfinishedId: unfinishedDuplicate(books, intent),
+    unfinishedId,
     refusal: refusalToAsk(books, session, intent),
     memo: session.network === 'sandbox' ? null : purchaseMemo(books, session, idempotencyKey ?? attemptId),
   };
@@ -155,6 +161,7 @@ export function reserve(books: Books, intent: Intent, offer: Offer | Refusal, ru
     aboveCallersLimit(intent, amount),
     ...capsPassed(books, session, request, null),
     offer.builtIn ? priceRise(amount, offer.listedAmount) : refusalByPermit(books, request),
+    refusalByStuckHolds(books, request),
   ].filter((refusal) => refusal !== null);
   if (first && intent.mayWait && !('code' in payment))
     waitIfOnlyMinute(books, session, amount, [first, ...others]);

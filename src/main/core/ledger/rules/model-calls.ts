@@ -23,6 +23,7 @@ import { causeOfExpiry } from './approvals.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { noteClockSetBack } from './clock.ts';
 import { freezeRefusal, keyStateOf } from './controls.ts';
+import { requireDiskRoom } from './disk-shares.ts';
 import { refusalByGuards, unaskedGuard } from './guards.ts';
 import { release, step } from './outcomes.ts';
 import { policyOf } from './policy.ts';
@@ -88,6 +89,7 @@ export function holdModelCall(
     throw invalid(
       `Session "${session.id}" is on ${session.network}, and the provider "${providerId}" is on ${call.network}.`,
     );
+  requireDiskRoom(books, session.agent_id);
   const outright = refusalToCall(books, session, providerId);
   if (outright) return refuse(books, session, call, outright, 0n);
   assertOpen(session);

@@ -21,6 +21,7 @@ import {
 } from './agents.ts';
 import { type Books, type BooksView, existing } from './books.ts';
 import { networkRefusal } from './controls.ts';
+import { requireDiskRoom } from './disk-shares.ts';
 import { awaitsCollection, unknownAttempt } from './outcomes.ts';
 import { isPolicyTighter, policyOf } from './policy.ts';
 import { isRepeat, recordEntries, statesOf } from './projections.ts';
@@ -104,6 +105,7 @@ export function startSession(books: Books, request: SessionRequest): Session {
     (isOwn || agent.providers.length > 0 ? null : networkRefusal(books, network));
   if (refusal) throw refusalError(refusal);
   assertWithinPolicy(books, request);
+  requireDiskRoom(books, agent_id);
 
   const policy = policyOf(books, network);
   const session_cap = smallest(

@@ -239,5 +239,20 @@ export const LAYOUTS: { [Name in Table]: Layout<Rows[Name]> } = {
   open_transfers: { keyColumn: 'key', columns: { transfer_id: text } },
   wallet_backups: { keyColumn: 'wallet', columns: { backed_up_at: integer } },
   wallet_checks: { keyColumn: 'key', columns: { cursor: text, restored_at: integer, wait_until: text } },
+  stuck_holds: { keyColumn: 'key', columns: { accounts: json } },
+  storage: {
+    keyColumn: 'key',
+    columns: {
+      retention_days: integer,
+      remove_earlier: flag,
+      daily_records_mb: integer,
+      daily_data_mb: integer,
+    },
+  },
+  disk_use: {
+    keyColumn: 'root',
+    columns: { records: buckets, data: buckets, frozen_since: integer, frozen_bytes: integer },
+  },
+  retention: { keyColumn: 'key', columns: { upgraded_seq: integer, reviewed_seq: integer } },
   projections: { keyColumn: 'key', columns: { state: json } },
 };

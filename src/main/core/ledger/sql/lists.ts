@@ -118,7 +118,10 @@ export function listsOf(reader: Reader): Lists {
     },
     entries: (filter, range) => journal<Entry>(ENTRY_COLUMNS, paged(filter, range)),
     hashedEntries: (range) =>
-      journal<HashedEntry>(`${ENTRY_COLUMNS}, ${reader.contentDigest} AS content_digest`, paged({}, range)),
+      journal<HashedEntry>(
+        `${ENTRY_COLUMNS}, coalesce(${reader.contentDigest}, content_digest) AS content_digest`,
+        paged({}, range),
+      ),
     content: async (seq) =>
       (await journal<{ content: Uint8Array | null }>('content', ['WHERE seq = ?', seq]))[0]?.content,
     sessions: (filter, range) => select('sessions', paged(filter, range)),

@@ -118,6 +118,11 @@ const ROW_TABLES = `
   CREATE TABLE wallet_checks (
     key TEXT PRIMARY KEY, cursor TEXT, restored_at INTEGER, wait_until TEXT
   ) STRICT, WITHOUT ROWID;
+  CREATE TABLE stuck_holds (key TEXT PRIMARY KEY, accounts TEXT NOT NULL) STRICT;
+  CREATE TABLE storage (
+    key TEXT PRIMARY KEY, retention_days INTEGER, remove_earlier INTEGER NOT NULL,
+    daily_records_mb INTEGER NOT NULL, daily_data_mb INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
   CREATE TABLE projections (key TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;
 `;
 
@@ -126,6 +131,19 @@ const LARGE_FILES = `
   CREATE TABLE large_files (
     name TEXT NOT NULL, part INTEGER NOT NULL, stored_at INTEGER NOT NULL, content BLOB NOT NULL, PRIMARY KEY (name, part)
   ) STRICT;
+`;
+
+/** None of this is derived from the journal. An entry has a `content_digest` only once its content has been removed. */
+const HOUSEKEEPING = `
+  ALTER TABLE journal ADD COLUMN content_digest TEXT;
+  CREATE TABLE disk_use (
+    root TEXT PRIMARY KEY, records TEXT NOT NULL, data TEXT NOT NULL, frozen_since INTEGER NOT NULL,
+    frozen_bytes INTEGER NOT NULL
+  ) STRICT;
+  CREATE TABLE retention (
+    key TEXT PRIMARY KEY, upgraded_seq INTEGER NOT NULL, reviewed_seq INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+  INSERT INTO retention SELECT 'all', seq, seq FROM journal_head WHERE seq > 0;
 `;
 
 const VERSION_1_TABLES =
@@ -137,7 +155,7 @@ const VERSION_1_TABLES =
  */
 export const MIGRATIONS = [
   JOURNAL,
-  VERSION_1_TABLES.replaceAll(/\w+/g, 'DROP TABLE IF EXISTS $&;') + ROW_TABLES + LARGE_FILES,
+  VERSION_1_TABLES.replaceAll(/\w+/g, 'DROP TABLE IF EXISTS $&;') + ROW_TABLES + LARGE_FILES + HOUSEKEEPING,
 ];
 
 /** The date of the last entry, for a query of `journal_head`. */

@@ -71,17 +71,43 @@ function storeOn(
   projections: readonly Projection[],
 ): SqliteStore & { source(): RowSource } {
   const { tables, cache, guard, endViewing, reader } = readerOn(database, now, projections);
-  const appendEntry = database.prepare('INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
+  const appendEntry = database.prepare('INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+  const removeContent = database.prepare(
+    'UPDATE journal SET content_digest = digest(content), content = NULL WHERE seq = ? AND content IS NOT NULL',
+  );
   const moveHead = database.prepare('UPDATE journal_head SET seq = ?, hash = ?');
 
   const transact = database.transaction((work: (source: RowSource) => Writes) => {
     cache.revalidate();
     const writes = work(cache.sourceAt(now()));
-    const { rows, entries } = writes;
+    const { rows, entries, expired = [] } = writes;
     for (const { table, key, before, after } of rows) tables(table).write(key, before, after);
-    for (const { seq, at, kind, agent_id, session_id, data, hash, seal, content } of entries) {
-      appendEntry.run(seq, at, kind, agent_id, session_id, data, hash, seal, content);
+    for (const {
+      seq,
+      at,
+      kind,
+      agent_id,
+      session_id,
+      data,
+      hash,
+      seal,
+      content,
+      content_digest,
+    } of entries) {
+      appendEntry.run(
+        seq,
+        at,
+        kind,
+        agent_id,
+        session_id,
+        data,
+        hash,
+        seal,
+        content,
+        content ? null : content_digest,
+      );
     }
+    for (const seq of expired) removeContent.run(seq);
     const last = entries.at(-1);
     if (last) moveHead.run(last.seq, last.hash);
     return writes;

@@ -187,6 +187,7 @@ const MANY: Record<AlertKind, string> = {
   approval: 'purchases need your approval',
   stopped: 'things are stopping agents',
   hold: 'payments need a look',
+  disk: 'agents have used up their share of disk',
   budget: 'budgets are running out',
   daily_cap: 'caps are filling',
   session_cap: 'sessions are filling their caps',

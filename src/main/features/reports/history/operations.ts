@@ -8,7 +8,7 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { parseChange } from '../../../core/ledger/changes.ts';
 import { policySchema, type Purchase } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { loadOrder } from '../../../core/gate/stored-order.ts';
+import { loadOrder, nullIfExpired } from '../../../core/gate/stored-order.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
 import { searchOperations } from './search-operations.ts';
 import { seriesOf, type SpendingSince } from './spending.ts';
@@ -148,7 +148,10 @@ export const historyOperations = [
     input: z.strictObject({ attempt_id: attemptId }),
     output: attemptView.extend({
       was_held: z.boolean().describe('It passed the caps, and its funds were set aside'),
-      endpoint: z.string().nullable().describe('Null in the sandbox, and unless it was held'),
+      endpoint: z
+        .string()
+        .nullable()
+        .describe('Null in the sandbox, unless it was held, and once its input has been removed'),
       approved: z.boolean().describe('By the operator'),
       signing: signingView.nullable(),
     }),
@@ -156,7 +159,9 @@ export const historyOperations = [
       const purchase = await ledger.purchase(attempt_id);
       const was_held = purchase.order_seq !== null;
       const isPaidByWallet = was_held && !isModelCall(purchase);
-      const endpoint = isPaidByWallet ? (await loadOrder(ledger, purchase)).service.endpoint : null;
+      const endpoint = isPaidByWallet
+        ? ((await loadOrder(ledger, purchase).catch(nullIfExpired))?.service.endpoint ?? null)
+        : null;
       return ok({
         ...viewAttempt(purchase),
         was_held,

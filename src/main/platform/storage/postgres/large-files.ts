@@ -34,8 +34,11 @@ export function openLargeFiles(address: Address) {
       const first = await partOf(name, 0);
       return first && partsFrom(name, first);
     },
-    removeBefore: (at: number) =>
-      query({ text: 'DELETE FROM large_files WHERE stored_at < $1', values: [at] }),
+    removeBefore: (at: number, except: string[]) =>
+      query({
+        text: 'DELETE FROM large_files WHERE stored_at < $1 AND name != ALL ($2)',
+        values: [at, except],
+      }),
     close: () => connector.close(),
   };
 }

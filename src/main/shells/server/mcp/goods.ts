@@ -54,7 +54,9 @@ export async function readGoods(
       abort() {},
     })
     .catch((error: unknown) => {
-      throw hasCode(error, 'GOODS_UNAVAILABLE') ? new ResourceNotFoundError(uri) : error;
+      throw hasCode(error, 'GOODS_UNAVAILABLE') || hasCode(error, 'GOODS_EXPIRED')
+        ? new ResourceNotFoundError(uri)
+        : error;
     });
   if (offset === undefined && size > end) {
     const advice = `Add ?offset=0 to read them in parts, or GET ${GOODS_PATH}${attemptId} from Governor.`;

@@ -102,7 +102,7 @@ export function createPayRoutes(governor: Governor, identify: Identify, metrics:
       await requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
     } catch (error) {
       const reply = replyToFailure(error, governor.log);
-      if (!isOpen()) refuse(outgoing, reply, reply.code === 'GOODS_UNAVAILABLE' ? 404 : httpStatusOf(reply));
+      if (!isOpen()) refuse(outgoing, reply, reply.code.startsWith('GOODS_') ? 404 : httpStatusOf(reply));
     }
   }
 

@@ -1,0 +1,149 @@
+import { useState } from 'react';
+import type { Notice as NoticeData } from '../../../shared/notices.ts';
+import { counted } from '../../../shared/words.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
+import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
+import { Checkbox } from '../../ui/fields.tsx';
+import { Card, Facts, Setting } from '../../ui/layout.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { Loaded } from '../../ui/states.tsx';
+import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+
+type Storage = Output<'get_storage'>;
+interface DialogProps {
+  storage: Storage;
+  onClose: () => void;
+}
+
+const megabytes = (count: number) => `${count.toLocaleString()} MB`;
+
+function RetentionDialog({ storage, onClose }: DialogProps) {
+  const [days, setDays] = useState(String(storage.retention_days ?? ''));
+  const [removesEarlier, setRemovesEarlier] = useState(storage.remove_earlier);
+  return (
+    <OperationDialog
+      title="How long goods and inputs are kept"
+      does="Save"
+      operation="set_storage"
+      input={{ retention_days: wholeOf(days) ?? null, remove_earlier: removesEarlier }}
+      onClose={onClose}
+    >
+      <WholeField
+        optional
+        label="Days"
+        hint="Leave it empty to keep them for good. What is older is removed as soon as you save, and cannot be brought back."
+        value={days}
+        onChange={setDays}
+      />
+      {storage.has_earlier && (
+        <Checkbox checked={removesEarlier} onChange={setRemovesEarlier}>
+          Also remove what an earlier version of Governor stored
+        </Checkbox>
+      )}
+    </OperationDialog>
+  );
+}
+
+function SharesDialog({ storage, onClose }: DialogProps) {
+  const [records, setRecords] = useState(String(storage.daily_records_mb));
+  const [data, setData] = useState(String(storage.daily_data_mb));
+  return (
+    <OperationDialog
+      title="Each agent's share of disk"
+      does="Save"
+      operation="set_storage"
+      input={{ daily_records_mb: wholeOf(records), daily_data_mb: wholeOf(data) }}
+      onClose={onClose}
+    >
+      <p>Every agent, together with its children, may store this much in 24 hours.</p>
+      <WholeField
+        label="Records, in MB"
+        hint="Sessions, refusals, children and transcripts. They stay for good."
+        value={records}
+        onChange={setRecords}
+      />
+      <WholeField
+        label="Data, in MB"
+        hint="Goods, inputs, facts and tasks."
+        value={data}
+        onChange={setData}
+      />
+    </OperationDialog>
+  );
+}
+
+export function StorageCard() {
+  return (
+    <Card title="Disk">
+      <Loaded query={useOperation('get_storage', {})}>
+        {(storage) => (
+          <>
+            <Setting
+              actions={
+                <DialogButton dialog={(close) => <RetentionDialog storage={storage} onClose={close} />}>
+                  Change how long
+                </DialogButton>
+              }
+            >
+              Goods and inputs are kept for{' '}
+              {storage.retention_days === null ? 'good' : counted(storage.retention_days, 'day')}.{' '}
+              {storage.has_earlier && 'Those that an earlier version stored are not removed. '}
+              The record of each payment always stays.
+            </Setting>
+            <Setting
+              actions={
+                <DialogButton dialog={(close) => <SharesDialog storage={storage} onClose={close} />}>
+                  Change the share
+                </DialogButton>
+              }
+            >
+              In 24 hours an agent and its children may store {megabytes(storage.daily_records_mb)} of records
+              and {megabytes(storage.daily_data_mb)} of data.
+            </Setting>
+            <Facts
+              facts={Object.fromEntries(
+                storage.agents
+                  .filter(({ records_mb, data_mb }) => records_mb + data_mb > 0)
+                  .map(({ name, records_mb, data_mb }) => [
+                    name,
+                    `${megabytes(records_mb)} of records and ${megabytes(data_mb)} of data`,
+                  ]),
+              )}
+            />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+/** The id of such a notice is its agent's name. */
+export function DiskNotices({ notices }: { notices: NoticeData[] }) {
+  const storage = useOperation('get_storage', {}).data;
+  return notices.map(({ id: name, title, body }) => (
+    <Notice
+      key={name}
+      tone="bad"
+      title={title}
+      action={
+        <div className="row">
+          <DialogButton dialog={(close) => storage && <SharesDialog storage={storage} onClose={close} />}>
+            Raise the share
+          </DialogButton>
+          <ConfirmButton
+            danger
+            button={{ children: 'Revoke' }}
+            title={`Revoke ${name}?`}
+            does="Revoke"
+            operation="revoke_agent"
+            input={{ name }}
+          >
+            <p>It and its children can do nothing more. This cannot be undone.</p>
+          </ConfirmButton>
+        </div>
+      }
+    >
+      {body}
+    </Notice>
+  ));
+}

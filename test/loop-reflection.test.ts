@@ -76,7 +76,9 @@ test('the daily limit ends a run, holds across a restart, and frees a day later'
   expect((await again.governor.must('list_stalled')).stalled).toMatchObject([
     { name: 'odd', status: 'failing', reason: expect.stringMatching(/^1 firing failed. DAILY_TOKEN_LIMIT/) },
   ]);
-  expect(await again.must('governor_resume_trigger', { name: 'odd' })).toMatchObject({ status: 'active' });
+  expect(await again.must('governor_resume_trigger', { name: 'odd', retry: true })).toMatchObject({
+    status: 'active',
+  });
   await eventually(latest).toMatchObject({ status: 'COMPLETED', causes: [{ match: '{"X":"b"}' }] });
 });
 

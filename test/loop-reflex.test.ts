@@ -39,21 +39,21 @@ test('failed firings are told to the operator, pause the trigger, and are retrie
   await state(leads(6));
   expect(await stalled()).toMatchObject([{ name: 'wanted', status: 'paused' }]);
   await governor.must('set_session_cap', { session_id, session_cap: '26000' });
-  await must('governor_resume_trigger', { name: 'wanted' });
+  await must('governor_resume_trigger', { name: 'wanted', retry: true });
   expect(await outcomes('wanted', 6)).toEqual(Array(6).fill('SETTLED'));
   expect((await governor.ask('get_budget', { session_id })).budget.settled).toBe('24000');
   expect(await stalled()).toEqual([]);
 
   await state(leads(7));
   await outcomes('wanted', 7);
-  expect(await must('governor_resume_trigger', { name: 'wanted', retry: false })).toMatchObject({
+  expect(await must('governor_resume_trigger', { name: 'wanted' })).toMatchObject({
     status: 'active',
     failures: 0,
   });
   await state(leads(8));
   await outcomes('wanted', 8);
   await governor.must('set_session_cap', { session_id, session_cap: '40000' });
-  await must('governor_resume_trigger', { name: 'wanted' });
+  await must('governor_resume_trigger', { name: 'wanted', retry: true });
   expect((await outcomes('wanted', 8)).slice(-2)).toEqual(['SESSION_CAP_EXCEEDED', 'SETTLED']);
 });
 

@@ -1,7 +1,7 @@
 // Polls the sources of percepts and of sensors, each once a period, while this process drives.
-import PQueue from 'p-queue';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import { repeat } from '../../../platform/timing/repeater.ts';
+import { withoutRepeats } from '../../../platform/without-repeats.ts';
+import { createQueue } from '../runtime/queue.ts';
 import type { LoopParts } from './parts.ts';
 
 const POLL_MS = 1_000;
@@ -18,52 +18,32 @@ export interface Poll {
   fail(problem: string): Promise<void>;
 }
 
+/** Gives a function to call for a source that has just been read in some other way. */
 export function createPoller({ driver, now, log }: LoopParts, list: () => Promise<Poll[]>) {
-  const queues = new Map<string, PQueue>();
-  const pending = new Set<string>();
   let polledAt = new Map<string, number>();
   const markPolled = (id: string) => void polledAt.set(id, now());
+  const sinceMs = ({ id }: Poll) => Math.abs(now() - (polledAt.get(id) ?? 0));
+  const logOnce = withoutRepeats(log);
 
-  async function run(poll: Poll, signal: AbortSignal): Promise<void> {
-    if (signal.aborted) return;
-    markPolled(poll.id);
-    const store = await poll.read(signal).catch((error: unknown) => async () => {
-      if (!(error instanceof GovernorError)) throw error;
-      await poll.fail(error.message);
-    });
-    if (!signal.aborted) await store();
-  }
-
-  async function startDue(signal: AbortSignal): Promise<number> {
-    // A row that is read while its poll ends may have the value from before that poll.
-    const busy = new Set(pending);
-    const polls = await list();
-    polledAt = new Map(polls.map(({ id }) => [id, polledAt.get(id) ?? 0]));
-    for (const [agentId, queue] of queues) if (queue.pending === 0) queues.delete(agentId);
-    for (const poll of polls) {
-      const { id, agent_id, everySeconds } = poll;
-      if (busy.has(id) || Math.abs(now() - (polledAt.get(id) ?? 0)) < everySeconds * 1000 - EARLY_MS)
-        continue;
-      const queue = queues.get(agent_id) ?? new PQueue({ concurrency: MOST_POLLS_PER_AGENT });
-      queues.set(agent_id, queue);
-      pending.add(id);
-      queue
-        .add(() => run(poll, signal).finally(() => pending.delete(id)))
-        .catch((error: unknown) => log(`The poll of ${id} for ${agent_id} failed: ${messageOf(error)}`));
-    }
-    return POLL_MS;
-  }
-
-  driver.whileDriving(() => {
-    const closing = new AbortController();
-    const repeater = repeat('The polling of percepts and sensors', () => startDue(closing.signal), log);
-    return async () => {
-      closing.abort();
-      await repeater.close();
-      await Promise.all([...queues.values()].map((queue) => queue.onIdle()));
-    };
+  const queue = createQueue<Poll>({
+    mostPerAgent: MOST_POLLS_PER_AGENT,
+    async due() {
+      const polls = await list();
+      polledAt = new Map(polls.map(({ id }) => [id, polledAt.get(id) ?? 0]));
+      const due = polls.filter((poll) => sinceMs(poll) >= poll.everySeconds * 1000 - EARLY_MS);
+      return due.toSorted((one, other) => sinceMs(other) - sinceMs(one));
+    },
+    async start(poll, signal) {
+      markPolled(poll.id);
+      const store = await poll.read(signal).catch((error: unknown) => async () => {
+        if (!(error instanceof GovernorError)) throw error;
+        await poll.fail(error.message);
+      });
+      if (!signal.aborted) await store();
+      queue.wake();
+    },
+    report: (error) => logOnce(`A percept or a sensor could not be polled: ${messageOf(error)}`),
   });
-
-  /** Call this for a source that has just been read in some other way. */
+  driver.whileDriving(() => queue.open(POLL_MS));
   return markPolled;
 }

@@ -1,6 +1,6 @@
 // Starts queued Reflection runs and heartbeats. It runs only in the driver.
-import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
+import { createQueue, type Job } from '../runtime/queue.ts';
 import { reflect } from './reflect.ts';
 import { type Cause, createReflectionStore, hasFailed, type Run } from './reflection-store.ts';
 import type { LoopParts } from './parts.ts';
@@ -20,10 +20,7 @@ export type Reflection = ReturnType<typeof createReflection>;
 export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promise<void>) {
   const { database, ledger, driver, sessions, log, onChange } = parts;
   const store = createReflectionStore(parts);
-  const running = new Map<string, { stopper: AbortController; done: Promise<unknown> }>();
-  const serially = oneAtATime();
   const report = (error: unknown) => replyToFailure(error, log);
-  let isOpen = false;
 
   async function execute(seq: number, stop: AbortSignal): Promise<void> {
     const run = await store.begin(seq);
@@ -43,48 +40,37 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
     onChange();
   }
 
-  async function startDue(): Promise<void> {
-    const busy = new Set(running.keys());
-    for (const run of isOpen ? await store.unfinished() : []) {
-      const { agent_id, seq, status } = run;
-      if (busy.has(agent_id) || running.has(agent_id)) continue;
+  /** The queued runs, each under its agent's id. Those that can never start are ended. */
+  async function due(): Promise<(Job & { seq: number })[]> {
+    const busy = new Set(queue.ids());
+    const ready = [];
+    for (const run of await store.unfinished()) {
+      const { agent_id, seq } = run;
+      const end = (status: string, problem: string) => store.save({ ...run, status, problem }).then(onChange);
+      if (busy.has(agent_id)) continue;
       // A run that a crash cut off is not repeated: it may have acted. Its tokens still count.
-      if (status === 'RUNNING')
-        await store.save({
-          ...run,
-          status: 'INTERRUPTED',
-          problem: 'Governor stopped before this run could end.',
-        });
-      else if ((await sessions.storedModeOf(agent_id)) !== 'full')
-        await store.save({ ...run, status: 'STOPPED', problem: 'The loop was turned off before it began.' });
-      else if (isOpen && running.size < MOST_AT_ONCE) {
-        const stopper = new AbortController();
-        // After a failure to store a run, the next tick looks again.
-        const done = execute(seq, stopper.signal)
-          .finally(() => running.delete(agent_id))
-          .then(wake, report);
-        running.set(agent_id, { stopper, done });
-      }
-      onChange();
+      if (run.status === 'RUNNING') await end('INTERRUPTED', 'Governor stopped before this run could end.');
+      else if ((await sessions.storedModeOf(agent_id)) === 'full')
+        ready.push({ id: agent_id, agent_id, seq });
+      else await end('STOPPED', 'The loop was turned off before it began.');
     }
+    return ready;
   }
 
-  const wake = (): void => void serially(startDue).catch(report);
+  const queue = createQueue<Job & { seq: number }>({
+    most: MOST_AT_ONCE,
+    due,
+    // After a failure to store a run, the next tick looks again.
+    start: ({ seq }, signal): Promise<void> => execute(seq, signal).then(() => queue.wake()),
+    report,
+  });
+  driver.whileDriving(() => queue.open());
 
   /** Call it in a transaction. False when too many causes wait already. */
   function request(agentId: string, cause: Cause, chainDepth: number): Promise<boolean> {
-    database.afterCommit(wake);
+    database.afterCommit(() => queue.wake());
     return store.request(agentId, cause, chainDepth);
   }
-
-  driver.whileDriving(() => {
-    isOpen = true;
-    return async () => {
-      isOpen = false;
-      for (const { stopper } of running.values()) stopper.abort();
-      await Promise.all([serially(startDue), ...running.values().map(({ done }) => done)]);
-    };
-  });
 
   return {
     store,
@@ -99,7 +85,7 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
         await request(agentId, cause, 1);
     },
 
-    stop: (agentId: string) => running.get(agentId)?.stopper.abort(),
+    stop: queue.stop,
 
     /** However many heartbeats were missed, one is made up. */
     async tick(): Promise<void> {
@@ -112,7 +98,7 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
           await request(agent_id, HEARTBEAT, 1);
         });
       }
-      await serially(startDue);
+      await queue.startDue();
     },
   };
 }

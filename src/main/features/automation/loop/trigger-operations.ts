@@ -77,13 +77,13 @@ export const triggerOperations = [
     ...control,
     name: 'governor_resume_trigger',
     description:
-      'Resumes a paused trigger, and retries its failed firings. What came to match meanwhile fires only if failures paused it.',
+      'Resumes a paused trigger, and dismisses its failed firings unless retry is set. What came to match meanwhile does not fire.',
     command: 'trigger resume <name>',
     input: oneTrigger.extend({
       retry: z
         .boolean()
-        .default(true)
-        .describe('False dismisses the failed firings, and the matches that waited behind them'),
+        .default(false)
+        .describe('Run the failed firings again, and fire the matches that waited because of them'),
     }),
     async run(input, needs, call) {
       const trigger = await triggerMeant(input, needs, call);

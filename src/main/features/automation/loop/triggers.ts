@@ -27,7 +27,7 @@ const MOST_RULES = 2000;
 /** The stored reason is also what says who paused a trigger. */
 const PAUSED_BY_HAND = 'It was paused by hand.';
 export const PAUSED_BY_OPERATOR = 'The operator paused it.';
-const PAUSED_BY_FAILURES = `It failed ${MOST_FAILURES_IN_A_ROW} times in a row, and new matches wait.`;
+const PAUSED_BY_FAILURES = `It failed ${MOST_FAILURES_IN_A_ROW} times in a row, and new matches wait for a retry.`;
 const BEING_REPLACED = 'It is being replaced. If that was cut short, check its rule and save it again.';
 
 export const triggerInput = z.strictObject({

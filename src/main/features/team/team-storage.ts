@@ -14,7 +14,7 @@ import {
   placeOf,
   SCHEMA,
 } from '../../platform/storage/postgres/server.ts';
-import { hasFeatureTables, makeFeatureTables } from '../../platform/storage/postgres/upgrade-tables.ts';
+import { upgradeTables } from '../../platform/storage/postgres/upgrade-tables.ts';
 import { FACTS_FORMAT } from '../logic/store/format.ts';
 import { LOOP_FORMAT } from '../automation/loop/database.ts';
 import type { Storage, StorageOptions } from './storage.ts';
@@ -31,10 +31,7 @@ export const openTeamLedger = (address: Address, options: Pick<StorageOptions, '
   openPostgresStore(address, {
     ...options,
     projections: PROJECTIONS,
-    featureTables: {
-      exist: hasFeatureTables,
-      make: (query) => makeFeatureTables(query, { ...FEATURE_FORMATS, files: FILES_FORMAT }),
-    },
+    upgradeFeatures: (query, from) => upgradeTables(query, from, { ...FEATURE_FORMATS, files: FILES_FORMAT }),
   });
 
 /** Connects on first use, so that an instance can start while its database is away. */

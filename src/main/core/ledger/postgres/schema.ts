@@ -62,18 +62,17 @@ export async function formatIn(query: Query, { url, schema }: Address) {
 
 export interface SchemaOptions extends StoreOptions {
   onUpgrade?: OnUpgrade;
-  /** The tables that are not the ledger's. They are made in the same transaction. */
-  featureTables?: { exist(query: Query): Promise<boolean>; make(query: Query): Promise<void> };
+  /** Makes or upgrades the tables that are not the ledger's, in the same transaction. `from` is 0 if all is new. */
+  upgradeFeatures?: (query: Query, from: number) => Promise<void>;
 }
 
 export async function ensureSchema(
   query: Query,
   address: Address,
-  { create, projections, onUpgrade, featureTables }: SchemaOptions,
+  { create, projections, onUpgrade, upgradeFeatures }: SchemaOptions,
 ): Promise<void> {
   const found = await formatIn(query, address);
-  const lacksFeatures = async () => (await featureTables?.exist(query)) === false;
-  if (found?.version === MIGRATIONS.length && found.misplacedIn === null && !(await lacksFeatures())) return;
+  if (found?.version === MIGRATIONS.length && found.misplacedIn === null) return;
   if (!found && !create) {
     throw new GovernorError(
       'STORAGE_MISSING',
@@ -101,7 +100,7 @@ export async function ensureSchema(
   await query(lockNamed(address.schema));
   for (const step of steps) await query(translated(step));
   if (current && steps.length > 0) await rebuildRows(query, projections, onUpgrade);
-  if (await lacksFeatures()) await featureTables?.make(query);
+  if (steps.length > 0) await upgradeFeatures?.(query, current?.version ?? 0);
   await query(`UPDATE governor_format SET version = ${MIGRATIONS.length}`);
   await query('COMMIT');
 }

@@ -1,10 +1,10 @@
-// Makes the features' tables in PostgreSQL. Rows in the older form go through SQLite, so that each migration is written once.
+// Makes the features' tables in PostgreSQL. Rows of version 1 go through SQLite, so that each migration is written once.
 import { type Database, type Format, migrate, openScratchDatabase } from '../database.ts';
 import { COMMITS_TABLE } from './backend.ts';
 import { copyToPostgres, createTables, insertRow, pagesOf } from './copy-tables.ts';
 import type { Query } from './server.ts';
 
-/** The older form kept each row of every feature as JSON, in one table. */
+/** Version 1 kept each row of every feature as JSON, in one table. */
 async function loadSharedRows(query: Query, store: string, database: Database): Promise<void> {
   const decoded = (_: string, value: unknown) =>
     value instanceof Object && 'bytes' in value ? Buffer.from(String(value.bytes), 'base64') : value;
@@ -27,18 +27,15 @@ async function loadSharedRows(query: Query, store: string, database: Database): 
   database.pragma('foreign_keys = ON');
 }
 
-async function hasTable(query: Query, name: string): Promise<boolean> {
-  return (await query({ text: 'SELECT WHERE to_regclass($1) IS NOT NULL', values: [name] })).length > 0;
-}
-
-export const hasFeatureTables = (query: Query) => hasTable(query, 'last_commits');
-
-/** Runs in the transaction that makes or upgrades the ledger's tables. */
-export async function makeFeatureTables(query: Query, formats: Record<string, Format>): Promise<void> {
-  const hasOlderRows = await hasTable(query, 'shared_rows');
+/** Runs in the transaction that takes the ledger from version `from`, which is 0 for a new database. */
+export async function upgradeTables(
+  query: Query,
+  from: number,
+  formats: Record<string, Format>,
+): Promise<void> {
   // Large tables take longer than a statement may. The lock waits for older instances' writes, and ends them.
   await query('SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0');
-  if (hasOlderRows) await query('LOCK TABLE shared_rows');
+  if (from === 1) await query('LOCK TABLE shared_rows');
   for (const [store, format] of Object.entries(formats)) {
     const database = openScratchDatabase({
       ...format,
@@ -46,7 +43,7 @@ export async function makeFeatureTables(query: Query, formats: Record<string, Fo
       afterMigrating: undefined,
     });
     try {
-      if (hasOlderRows) await loadSharedRows(query, store, database);
+      if (from === 1) await loadSharedRows(query, store, database);
       migrate(database, format);
       await createTables(query, database);
       await copyToPostgres(database, query);

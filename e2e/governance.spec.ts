@@ -18,7 +18,13 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   await editor.fill('name: shop\ntypes:\n  vendor:\n    lables: [a]');
   await press(room, 'Review changes');
   await expect(room.getByRole('alert')).toContainText(/Line 4.*lables/);
+  await room.getByRole('link', { name: 'Overview' }).click();
+  await press(dialog, 'Keep editing');
   await press(room, 'Draft from the facts');
+  await press(dialog, 'Keep editing');
+  await expect(editor).toHaveValue(/lables/);
+  await press(room, 'Draft from the facts');
+  await press(dialog, 'Discard');
   await expect(editor).toHaveValue(/vendor:[^]*tier: int/);
   await press(room, 'Review changes');
   await press(dialog, 'Declare');
@@ -59,6 +65,8 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
 
   await room.getByRole('radio', { name: 'Declaration' }).check();
   await editor.fill('name: facts\ntypes:\n  vendor:\n    properties:\n      tier: long\n  reseller:\n');
+  await room.getByRole('radio', { name: 'Drift' }).click();
+  await press(dialog, 'Keep editing');
   await press(room, 'Review changes');
   await press(dialog, 'Declare');
   await expect(card(room, 'What changed')).toContainText('lost the property "country". Lossy');

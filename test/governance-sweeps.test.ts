@@ -92,6 +92,46 @@ test('a release survives sweeps for the same change, and not for another', async
   expect(await sweep()).toMatchObject({ quarantined: 0, released: 1 });
 });
 
+test('all that fit again are released at once, and the same change holds them again', async () => {
+  const { declare, state, sweep, held, must, buyer } = await openGoverned();
+  const releaseFitting = (input = {}) => must('release_fitting_facts', input);
+  const reseller = '{ vendor: { labels: [a] }, reseller: {} }';
+  await declare(vendor('labels: [a]'));
+  await state('relation(acme, is_a, vendor). attribute(bolt, type, reseller). attribute(bolt, tier, 1).');
+  await sweep();
+  await declare(vendor());
+  await sweep();
+  expect(await releaseFitting()).toEqual({ fitting: 0, released: 0, still_held: 3 });
+
+  await declare('{ vendor: {}, reseller: {} }');
+  expect(await releaseFitting({ preview: true })).toEqual({ fitting: 2, released: 0, still_held: 1 });
+  expect(await held()).toHaveLength(3);
+  expect((await buyer.ask('release_fitting_facts')).code).toBe('FORBIDDEN');
+  expect(await releaseFitting(CONTEXT)).toEqual({ fitting: 2, released: 2, still_held: 1 });
+  expect((await buyer.ask('logic_query', { query: 'attribute(X, tier, 1)' })).data.results).toEqual([
+    { X: 'bolt' },
+  ]);
+
+  await declare(reseller);
+  expect(await releaseFitting()).toEqual({ fitting: 1, released: 1, still_held: 0 });
+  await declare(vendor('labels: [a]'));
+  expect(await sweep()).toMatchObject({ quarantined: 2 });
+});
+
+test('a check is marked as out of date once the facts or the schema change', async () => {
+  const { declare, state, must } = await openGoverned();
+  async function isStaleAfter(change: () => Promise<unknown>) {
+    await must('run_drift_check');
+    await change();
+    const { contexts } = await must('get_governance');
+    return contexts.find(({ context_id }) => context_id === CONTEXT.context_id).changed_since_check;
+  }
+  await state('attribute(acme, type, reseller).');
+  expect(await isStaleAfter(() => state('other(fact).', { namespace: 'other' }))).toBe(false);
+  expect(await isStaleAfter(() => state('attribute(bolt, type, vendor).'))).toBe(true);
+  expect(await isStaleAfter(() => declare('{}'))).toBe(true);
+});
+
 test('an agent cannot lift a quarantine by stating, forgetting or importing the fact', async () => {
   const { buyer, state, sweep, held } = await openGoverned();
   const { handles } = await state('gadget(g).');

@@ -152,9 +152,11 @@ test('a check shows its progress while other calls are answered', async () => {
   const look = async () => {
     for (const { done, total } of (await must('get_governance')).running) seen.add(`${done}/${total}`);
   };
-  const stop = governor.onChange(() => void look());
+  const looks = [];
+  const stop = governor.onChange(() => looks.push(look()));
   await must('run_drift_check');
   stop();
+  await Promise.all(looks);
   expect([...seen]).toEqual(expect.arrayContaining(['1000/2500', '2000/2500', '2500/2500']));
 });
 

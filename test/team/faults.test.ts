@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { post, startServe } from '../support/cli.ts';
 import { startWire } from '../support/database-wire.ts';
@@ -31,12 +32,8 @@ test('a commit that is cut off, before it arrives or before its answer does, hap
 test('a fact whose commit lost its answer is looked up too', async () => {
   const url = newTeamDatabase();
   const wire = await startWire(url);
-  // In a process of its own, because a write of facts blocks the thread that the wire runs on.
-  const app = await startServe(join(scratchDirectory(), 'data'), [], {
-    env: { GOVERNOR_DATABASE_URL: wire.url },
-  });
-  const agent = await (await openInstance(url)).addAgent();
-  const state = (text) => post(app.url, agent.token, 'logic_remember', { statement: text });
+  const agent = await (await openInstance(wire.url)).addAgent();
+  const state = (text) => agent.ask('logic_remember', { statement: text });
 
   wire.cut = { text: 'kept', when: 'before its answer' };
   expect(await state('mark(kept).')).toMatchObject({ ok: true });
@@ -45,9 +42,29 @@ test('a fact whose commit lost its answer is looked up too', async () => {
   const query = { query: 'mark(X)' };
   for (const reply of [
     await agent.ask('logic_query', query),
-    await post(app.url, agent.token, 'logic_query', query),
+    await (await openInstance(url)).as('buyer').ask('logic_query', query),
   ])
     expect(reply.data.results).toEqual([{ X: 'kept' }]);
+});
+
+test.each([
+  ['logic_assert', { facts: ['mark(unheard).'] }],
+  ['scheduler_create', { name: 'unheard', schedule: 'every 1 hour', tool: 'logic_worlds' }],
+])('a database that goes silent in %s leaves the event loop running', async (name, input) => {
+  const wire = await startWire(newTeamDatabase());
+  const agent = await (await openInstance(wire.url)).addAgent();
+  wire.cut = { text: 'unheard', when: 'into silence' };
+  const writing = agent.ask(name, input);
+
+  // The wire and these timers share the instance's thread, so they run only if the write does not block it.
+  await expect.poll(() => wire.isSilent, PATIENTLY).toBe(true);
+  expect(await Promise.race([writing, sleep(300, 'still waiting')])).toBe('still waiting');
+
+  wire.isSilent = false;
+  wire.goDown();
+  wire.isDown = false;
+  expect(await writing).toMatchObject({ code: 'STORAGE_UNAVAILABLE' });
+  await expect.poll(async () => (await agent.ask(name, input)).ok, PATIENTLY).toBe(true);
 });
 
 test('with the database away, at the start or later, nothing is paid, and all comes back by itself', async () => {

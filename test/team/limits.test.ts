@@ -82,7 +82,7 @@ describe.runIf(process.env.SLOW_LIMITS)('a team', { timeout: 120_000 }, () => {
     await expectWithin(10, expect(session.buy('summary')).resolves.toMatchObject({ code: 'SETTLED' }));
   });
 
-  test('a write of facts into silence blocks for up to 20 s', async () => {
+  test('a write of facts into silence fails after up to 20 s', async () => {
     const { wire, askApp } = await startTeam();
     await askApp('logic_assert', { facts: ['mark(kept).'] });
     wire.cut = { text: 'dropped', when: 'into silence' };

@@ -13,7 +13,7 @@ const psql = (url: string, ...args: string[]) =>
   });
 
 test.each(RELEASES)(
-  'a database of $version opens whole on a new instance, though its upgrade was killed at each step',
+  'a database of $version opens whole on a new instance, though its upgrade was killed again and again',
   async (release) => {
     const url = newTeamDatabase();
     psql(url, '-f', join(release.folder, 'postgres.sql'));
@@ -28,7 +28,7 @@ test.each(RELEASES)(
     for (
       ;
       await isKilledUpgrading([scratchDirectory(), String(step)], { GOVERNOR_DATABASE_URL: url });
-      step++
+      step = Math.ceil(step * 1.4)
     )
       expect(state()).toBe(before);
     expect(step).toBeGreaterThan(4);

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { useAction } from '../../client/operations.ts';
+import { confirmDiscard, useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { TextArea } from '../../ui/fields.tsx';
@@ -20,20 +21,26 @@ types:
 export function Editor({ declared }: { declared: string }) {
   const [edited, setEdited] = useState<string | null>(null);
   const content = edited ?? declared;
+  const isUnsaved = content.trim() !== declared.trim();
   const review = useAction('declare_schema');
   const draft = useAction('draft_schema', (proposed) => setEdited(proposed.content));
   const declare = useAction('declare_schema', () => {
     setEdited(null);
     review.reset();
   });
+  useUnsaved('The schema', isUnsaved);
+  /** A draft that was not touched can be made again, so it is replaced with no question. */
+  async function replace(withWhat: () => void): Promise<void> {
+    if (!isUnsaved || content === draft.data?.content || (await confirmDiscard('The schema'))) withWhat();
+  }
   const actions = (
     <>
       {edited !== null && declared !== '' && (
-        <Button small onClick={() => setEdited(null)}>
+        <Button small onClick={() => void replace(() => setEdited(null))}>
           Discard edits
         </Button>
       )}
-      <Button small busy={draft.isPending} onClick={() => draft.mutate({})}>
+      <Button small busy={draft.isPending} onClick={() => void replace(() => draft.mutate({}))}>
         Draft from the facts
       </Button>
     </>
@@ -46,6 +53,7 @@ export function Editor({ declared }: { declared: string }) {
           hint="An entity has a type when a fact says so: attribute(acme, type, vendor), or vendor(acme)."
           placeholder={EXAMPLE}
           spellCheck={false}
+          readOnly={draft.isPending}
           value={content}
           onChange={setEdited}
         />

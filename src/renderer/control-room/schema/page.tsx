@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { type Output, useOperation } from '../../client/operations.ts';
+import { leavePage } from '../../client/unsaved.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { Page } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -49,7 +50,9 @@ function Content({ governance, view }: { governance: Output<'get_governance'>; v
 export function SchemaPage() {
   const [view, setView] = useState<View>('Drift');
   const query = useOperation('get_governance', {});
-  const choice = <Choice label="View" options={VIEWS} value={view} onChange={setView} />;
+  const choice = (
+    <Choice label="View" options={VIEWS} value={view} onChange={(next) => leavePage(() => setView(next))} />
+  );
   return (
     <Page
       title="Schema"

@@ -1,6 +1,12 @@
 import { useOperation } from '../../client/operations.ts';
 
-const DOING = { check: 'Checking', draft: 'Drafting from', preview: 'Previewing', sweep: 'Sweeping' };
+const DOING = {
+  check: 'Checking',
+  draft: 'Drafting from',
+  preview: 'Previewing',
+  sweep: 'Sweeping',
+  release: 'Releasing from',
+};
 
 /** Shows the checks and sweeps that are running, whoever started them. */
 export function Progress() {

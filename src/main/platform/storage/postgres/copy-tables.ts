@@ -92,7 +92,7 @@ export async function copyToPostgres(database: Database, query: Query): Promise<
     await send();
     if (!rowId) continue;
     await query({
-      text: `SELECT setval(pg_get_serial_sequence($1, $2), greatest(max(${rowId}), $3)) FROM ${name}`,
+      text: `SELECT setval(pg_get_serial_sequence($1, $2), greatest(max(${rowId}), $3) + 1, false) FROM ${name}`,
       values: [name, rowId, counters?.get(name) ?? 0],
     });
   }
@@ -107,8 +107,9 @@ export async function copyFromPostgres(query: Query, database: Database): Promis
     for await (const page of pagesOf(query, `SELECT * FROM ${name}`)) for (const row of page) insert.run(row);
     if (!sql.includes('AUTOINCREMENT')) continue;
     // The id of a row that was removed is not given again.
-    const text = 'SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence($1, $2)), 0)';
-    const [[given] = [0]] = await query<[string]>({ text, values: [name, rowId] });
+    const [[given] = [0]] = await query<[string]>(
+      `SELECT last_value - (NOT is_called)::int FROM ${name}_${rowId}_seq`,
+    );
     database.prepare('DELETE FROM sqlite_sequence WHERE name = ?').run(name);
     database.prepare('INSERT INTO sqlite_sequence VALUES (?, ?)').run(name, BigInt(given));
   }

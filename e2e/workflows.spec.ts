@@ -24,7 +24,7 @@ test('a workflow is opened, corrected, priced, run, stopped, resumed, exported a
   await expect(room.getByRole('button', { name: 'Run', exact: true })).toBeDisabled();
   await editor.fill(triage);
   await press(room, 'Invoice check');
-  await press(dialog, 'Cancel');
+  await press(dialog, 'Keep editing');
   await desktop.answerSaveDialog(join(scratch, 'saved.yaml'));
   await press(room, 'Save as');
   await expect(card(room, 'File')).toContainText('saved.yaml');
@@ -99,8 +99,45 @@ test('a run that completed unseen is offered before the same job is bought anew'
   await expectUsable(room, 'workflow-completed-earlier');
   expect((await must(room, 'workflow_list')).runs).toHaveLength(1);
   await press(card(room, 'Document review'), 'Run');
+  await press(room.getByRole('dialog'), 'Buy everything anew');
   await expect(figure(room, 'Spent')).toHaveText('0.006 USDC');
   expect((await must(room, 'workflow_list')).runs).toHaveLength(2);
+});
+
+test('a changed column, an added row or another agent buys nothing by surprise', async ({ desktop, scratch }) => {
+  const { room, goTo } = desktop;
+  const [dialog, editor] = [room.getByRole('dialog'), card(room, 'File').getByRole('textbox')];
+  const args = { service_id: 'summary', text: { $ref: 'item.text' } };
+  const step = { id: 'buy', for_each: { $ref: 'inputs.rows' }, tool: 'purchase_service', args };
+  const fileWith = (columns: object, more = {}) =>
+    JSON.stringify({ name: 'Rows', inputs: { rows: { type: 'table', columns } }, steps: [{ ...step, ...more }] });
+  async function openCsv(rows: string) {
+    writeFileSync(join(scratch, 'rows.csv'), `text,owner\n${rows}`);
+    await desktop.answerOpenDialog(join(scratch, 'rows.csv'));
+    await press(room, 'Open a CSV for rows');
+    await expect(room.getByText('from rows.csv')).toBeVisible();
+  }
+  await must(room, 'add_agent', { name: 'clerk' });
+  await goTo('Workflows');
+  await editor.fill(fileWith({ text: 'text' }));
+  await openCsv('One.,Ann\nTwo.,Bo\n');
+  await editor.fill(fileWith({ text: 'text', owner: 'text?' }, { if: { value: { $ref: 'item.owner' }, empty: false } }));
+  await room.getByLabel('Runs as').selectOption('clerk');
+  await press(room, 'Run');
+  await expect(figure(room, 'Spent')).toHaveText('0.004 USDC');
+  await expect(room.locator('.page-head')).toContainText('Completed');
+
+  await room.goBack();
+  await expect(room.getByLabel('Runs as')).toHaveValue('clerk');
+  await expect(editor).toContainText('item.owner');
+  await room.getByLabel('Runs as').selectOption('workflow');
+  await press(room, 'Remove');
+  await openCsv('One.,Ann\nTwo.,Bo\nThree.,Cy\n');
+  await press(room, 'Run');
+  await expect(dialog).toContainText(/repeat 2 purchases for 0\.004 USDC.*runs as clerk.*0\.002 USDC.*0\.006 USDC/);
+  await expectUsable(room, 'workflow-repeats');
+  await press(dialog, 'Keep what it bought');
+  await expect(figure(room, 'Spent')).toHaveText('0.002 USDC');
 });
 
 test('a run on a public network shows its price, and starts only once confirmed', async ({ desktop }) => {

@@ -88,6 +88,20 @@ describe('firing', () => {
     expect((await historyOf(id)).task.fire_count).toBe(1);
   });
 
+  test.each([{ schedule: 'in 1 hour' }, { schedule: 'every hour', max_fires: 1 }])(
+    'a task with one firing that is run now does not fire again when due: %j',
+    async (request) => {
+      const { agent, create, jump, firings, taskOf, attempts } = await openScheduling();
+      const [{ id }, later] = [await create(request), await create({ schedule: 'in 90 minutes', tool: 'get_budget', args: {} })];
+      expect(await agent.ask('scheduler_run_now', { id })).toMatchObject({ ok: true });
+      expect(await taskOf(id)).toMatchObject({ status: 'completed', next_fire_at: null });
+      jump(2 * HOUR_MS);
+      await firings(later.id, 1);
+      expect((await agent.ask('scheduler_run_now', { id })).code).toBe('TASK_ENDED');
+      expect(await attempts()).toHaveLength(1);
+    },
+  );
+
   test('keeps the last 100 firings', async () => {
     const { agent, create, historyOf } = await openScheduling({ isDaemon: false });
     const { id } = await create({ tool: 'get_budget', args: {} });

@@ -92,7 +92,7 @@ test('Ctrl+C stops a run, and the same command finishes it', async () => {
   expect(await settled()).toHaveLength(3);
 });
 
-test('a run that completed after its command ended is shown by the same command, and only then bought anew', async () => {
+test('a run that completed after its command ended is shown by the same command, which then asks before it buys anew', async () => {
   const { governor, args, command, approve, settled } = await startWaitingCommand();
   command.child.kill('SIGKILL');
   await command.exited;
@@ -104,7 +104,10 @@ test('a run that completed after its command ended is shown by the same command,
 
   expect(await runCli(governor.dataDir, args)).toMatchObject({ code: 0, json: { run_id } });
   expect(await settled()).toHaveLength(3);
-  expect((await runCli(governor.dataDir, [...args, '--wait', '0'])).json.run_id).not.toBe(run_id);
+  const again = await runCli(governor.dataDir, args.filter((arg) => arg !== '--json'));
+  expect(again.code).not.toBe(0);
+  expect(again.stderr).toMatch(/would repeat 3 purchases for [\d.]+ USDC.*--reuse, --fresh/);
+  expect((await runCli(governor.dataDir, [...args, '--reuse'])).json).toMatchObject({ status: 'completed', budget: { settled: '0' } });
 });
 
 test('--url reaches a running Governor as its operator, or as the agent that has the token', async () => {

@@ -145,6 +145,41 @@ test('a corrected file can keep what the failed run bought', async () => {
   expect(await attempts('SETTLED')).toHaveLength(4);
 });
 
+test('a run that would buy something again says what that costs, and can reuse it', async () => {
+  const { governor, agent, run, attempts } = await open();
+  const content = fileOf([buyEach()]);
+  const { run_id } = (await run(content)).data;
+  expect((await run(content, { inputs: { texts: ['Another.'] } })).code).toBe('COMPLETED');
+
+  const longer = { inputs: { texts: texts(4) } };
+  const repeats = { run_id, agent_id: 'buyer', purchases: 3, amount: '6000', is_exact: true };
+  const refusal = { code: 'WORKFLOW_REPEATS', message: expect.stringContaining(`repeat 3 purchases for 0.006 USDC, which run "${run_id}" made`) };
+  expect((await agent.ask('workflow_price', { content, ...longer })).data).toMatchObject({ total: '8000', repeats });
+  expect(await run(content, longer)).toMatchObject(refusal);
+  expect(await run(fileOf([buyEach()], { name: 'Renamed' }))).toMatchObject(refusal);
+  // The operator would run it as "workflow", which cannot reuse another agent's purchases.
+  for (const reuse of [false, true])
+    expect(await governor.ask('workflow_run', { content, reuse })).toMatchObject(refusal);
+  expect(await attempts('SETTLED')).toHaveLength(4);
+
+  expect((await run(content, { ...longer, reuse: true })).budget.settled).toBe('2000');
+  expect((await run(content, longer)).message).toMatch(/repeat 4 purchases for 0.008 USDC/);
+  expect((await run(content, { fresh: true })).budget.settled).toBe('6000');
+  const other = await governor.addAgent('other');
+  expect((await other.ask('workflow_run', { content })).code).toBe('COMPLETED');
+});
+
+test('purchases whose arguments come from a step are taken to repeat when the input does', async () => {
+  const { run } = await open();
+  const buy = { id: 'buy', tool: 'purchase_service', args: { service_id: 'summary', text: ref('steps.short') } };
+  const content = fileOf([{ id: 'each', for_each: ref('inputs.texts'), steps: [{ id: 'short', ...LOCAL }, buy] }]);
+  expect((await run(content, { inputs: { texts: ['Another.'] } })).code).toBe('COMPLETED');
+  expect((await run(content)).code).toBe('COMPLETED');
+  const longer = { inputs: { texts: texts(4) } };
+  expect((await run(content, longer)).message).toMatch(/may repeat up to 3 purchases for 0.006 USDC/);
+  expect((await run(content, { ...longer, reuse: true })).budget.settled).toBe('2000');
+});
+
 test('a fallback answers a refusal, and never a mistake or a freeze', async () => {
   const { governor, agent, run, results } = await open();
   const refused = await run(fileOf([buyEach('price-change', { fallback: LOCAL })]));
@@ -421,7 +456,7 @@ test('a run that completed unseen answers the same request once, whatever else h
     message: expect.stringMatching(/completed earlier/),
   });
   expect(await attempts('SETTLED')).toHaveLength(4);
-  expect((await run(content)).data.run_id).not.toBe(run_id);
+  expect((await run(content)).code).toBe('WORKFLOW_REPEATS');
 });
 
 test('large results come in shorter pages, and none is lost', async () => {

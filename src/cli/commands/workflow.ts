@@ -43,9 +43,9 @@ export function addWorkflowCommand(program: Command, invocation: Invocation): vo
       new Option('--schedule <when>', 'run it at such times, as in "every day at 9:00"').conflicts(runOnly),
     )
     .option('--run <name>', 'a name for the run; one is made up otherwise')
-    .addOption(new Option('--fresh', 'start a new run although the last is unfinished').conflicts('run'))
+    .addOption(new Option('--fresh', 'start a new run that buys everything anew').conflicts('run'))
     .addOption(
-      new Option('--reuse', 'start a new run that does not pay again for what the last one bought').conflicts(
+      new Option('--reuse', 'start a new run that does not pay again for what an earlier one bought').conflicts(
         'fresh',
       ),
     )

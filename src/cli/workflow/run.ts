@@ -12,6 +12,11 @@ import { printLines, printProblem } from '../terminal.ts';
 import type { Call } from './caller.ts';
 import { progressLine, runLines } from './show.ts';
 
+const CHOICES: Record<string, string> = {
+  WORKFLOW_CHANGED: 'See --reuse, --fresh and --resume.',
+  WORKFLOW_REPEATS: 'Nothing was paid. See --reuse, --fresh and --agent.',
+};
+
 /** Gives the run once it has ended, or has waited too long without moving. */
 async function follow(
   invocation: Invocation,
@@ -78,8 +83,8 @@ export async function runToEnd(
   if (invocation.signal.aborted) return;
   const reply = await start();
   const started = runView.safeParse(reply.data).data;
-  if (reply.code === 'WORKFLOW_CHANGED')
-    return invocation.report({ ...reply, message: `${reply.message} See --reuse, --fresh and --resume.` });
+  const choices = CHOICES[reply.code];
+  if (choices) return invocation.report({ ...reply, message: `${reply.message} ${choices}` });
   if (!started) return invocation.report(reply);
   const run = await follow(invocation, call, started, options.wait);
   if (out !== undefined) await writeResults(call, run, out);

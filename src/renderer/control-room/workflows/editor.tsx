@@ -1,51 +1,26 @@
 import { useMutation } from '@tanstack/react-query';
-import { useMemo, useState } from 'react';
+import { useMemo } from 'react';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { openWith } from '../bridge.ts';
 import { CodeEditor } from '../prolog/editor.tsx';
-import { type Draft, EXAMPLES, keptDraft } from './draft.ts';
+import { changeDraft, type Draft, EXAMPLES, keptDraft, replaceDraft } from './draft.ts';
 
 interface EditorProps {
   draft: Draft;
   problems: Output<'workflow_check'>['problems'];
   error: Error | null;
-  onChange: (fields: Partial<Draft>) => void;
 }
 
-/** Returns a function that puts another workflow in the editor, and the dialog that it opens if edits would be lost. */
-export function useReplacing(replace: (draft: Draft) => void) {
-  const [offered, setOffered] = useState<Draft | null>(null);
-  function accept(draft: Draft): void {
-    setOffered(null);
-    replace({ ...draft, isEdited: false });
-  }
-  const question = offered && (
-    <ActionDialog
-      danger
-      readFirst
-      title="Discard your edits?"
-      does="Discard"
-      onClose={() => setOffered(null)}
-      onSubmit={() => accept(offered)}
-    >
-      <p>The workflow in the editor has changes that are not saved to a file.</p>
-    </ActionDialog>
-  );
-  return [(draft: Draft) => (keptDraft().isEdited ? setOffered(draft) : accept(draft)), question] as const;
-}
-
-export function Editor({ draft, problems, error, onChange }: EditorProps) {
+export function Editor({ draft, problems, error }: EditorProps) {
   const { content, file_name, isEdited } = draft;
-  const [offer, question] = useReplacing(onChange);
   const open = useMutation({
     mutationFn: () => openWith('open_workflow', {}),
-    onSuccess: (opened) => opened && offer({ ...opened, inputs: {} }),
+    onSuccess: (opened) => opened && replaceDraft({ ...opened, inputs: {} }),
   });
   const save = useMutation({
     mutationFn: () =>
@@ -54,7 +29,7 @@ export function Editor({ draft, problems, error, onChange }: EditorProps) {
         { content },
         file_name ?? `workflow.${/^\s*\{/.test(content) ? 'json' : 'yaml'}`,
       ),
-    onSuccess: (saved) => saved && onChange({ file_name: saved.path.split(/[\\/]/).at(-1), isEdited: false }),
+    onSuccess: (saved) => saved && changeDraft({ file_name: saved.path.split(/[\\/]/).at(-1), isEdited: false }),
   });
 
   const [first, ...others] = problems;
@@ -79,7 +54,7 @@ export function Editor({ draft, problems, error, onChange }: EditorProps) {
       <div className="row">
         <span className="muted">Examples</span>
         {Object.entries(EXAMPLES).map(([name, example]) => (
-          <Button key={name} small onClick={() => offer(example)}>
+          <Button key={name} small onClick={() => void replaceDraft(example)}>
             {name}
           </Button>
         ))}
@@ -91,7 +66,7 @@ export function Editor({ draft, problems, error, onChange }: EditorProps) {
         example={'name: My workflow\nsteps:\n  - id: budget\n    tool: get_budget'}
         hint="JSON or YAML. It is checked as you type."
         lines={8}
-        onChange={(text) => text !== keptDraft().content && onChange({ content: text, isEdited: true })}
+        onChange={(text) => text !== keptDraft().content && changeDraft({ content: text, isEdited: true })}
       />
       {others.length > 0 && (
         <Notice tone="warning" title={count(others.length, 'more problem')}>
@@ -101,7 +76,6 @@ export function Editor({ draft, problems, error, onChange }: EditorProps) {
         </Notice>
       )}
       <ErrorNotice error={open.error ?? save.error ?? error} />
-      {question}
     </Card>
   );
 }

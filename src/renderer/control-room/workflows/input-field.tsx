@@ -31,7 +31,7 @@ export function InputField({
 }: InputProps) {
   const open = useMutation({
     mutationFn: () => openWith('open_workflow_table', { columns: columns ?? {} }),
-    onSuccess: (opened) => opened && onChange(opened),
+    onSuccess: (opened) => opened && onChange({ ...opened, rows: opened.rows.length }),
   });
   if (typeof given !== 'string') {
     const remove = (
@@ -43,7 +43,7 @@ export function InputField({
       <Setting actions={remove}>
         <strong>{name}</strong>
         <p>
-          {count(given.rows.length, 'row')} from {given.file_name}
+          {count(given.rows, 'row')} from {given.file_name}
         </p>
       </Setting>
     );

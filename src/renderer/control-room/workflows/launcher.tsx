@@ -1,9 +1,8 @@
-import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { hasCode } from '../../../shared/errors.ts';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
-import { call, dataOf, type Input, useAction, useOperation, usePayment } from '../../client/operations.ts';
+import { type Input, useAction, useOperation, usePayment } from '../../client/operations.ts';
 import { WORKFLOW_AGENT } from '../../../shared/built-in-agents.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog, DialogButton, DoneDialog } from '../../ui/dialog.tsx';
@@ -17,19 +16,17 @@ import { Empty } from '../../ui/states.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { WhenField } from '../automation/add-schedule.tsx';
 import { NetworkSelect, useNetworks } from '../networks.tsx';
-import type { Draft } from './draft.ts';
+import { changeDraft, type Draft } from './draft.ts';
 import { InputField, type Outline } from './input-field.tsx';
 import { Price } from './price.tsx';
+import { RepeatsDialog, type Way } from './repeats.tsx';
 
 type Job = Input<'workflow_price'> & { network: Network };
-
-type Way = Pick<Input<'workflow_run'>, 'fresh' | 'reuse'>;
 
 interface LauncherProps {
   draft: Draft;
   workflow: Outline | null;
   isSound: boolean;
-  onChange: (fields: Partial<Draft>) => void;
 }
 
 function ScheduleDialog({ job, onClose }: { job: Job; onClose: () => void }) {
@@ -56,24 +53,22 @@ function ScheduleDialog({ job, onClose }: { job: Job; onClose: () => void }) {
       <WhenField schedule={schedule} onChange={setSchedule} />
       <p className="muted">
         It runs on <NetworkName network={job.network} /> with the text and inputs that it has now. Each run
-        has the whole budget, under the daily caps.
+        buys everything anew, and has the whole budget, under the daily caps.
       </p>
     </ActionDialog>
   );
 }
 
-function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflow: Outline }) {
-  const [chosenNetwork, setNetwork] = useState<Network>();
-  const [agent_id, setAgent] = useState(WORKFLOW_AGENT);
-  const networks = [...new Set([...useNetworks(), workflow.network])];
+function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline }) {
+  const { agent_id = WORKFLOW_AGENT, network = workflow.network } = draft;
+  const networks = [...new Set([...useNetworks(), workflow.network, network])];
   const agents = useOperation('list_agents', { limit: MAX_PAGE }).data?.agents ?? [];
-  const network = chosenNetwork ?? workflow.network;
   const given = workflow.inputs.map((input) => ({
     input,
     given: (Object.hasOwn(draft.inputs, input.name) && draft.inputs[input.name]) || '',
   }));
   const inputs = given.flatMap(({ input, given: value }) =>
-    value === '' ? [] : [[input.name, typeof value === 'string' ? value : value.rows] as const],
+    value === '' ? [] : [[input.name, typeof value === 'string' ? value : value.text] as const],
   );
   const job: Job = { content: draft.content, inputs: Object.fromEntries(inputs), network, agent_id };
 
@@ -81,18 +76,21 @@ function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflo
   const run = usePayment('workflow_run', ({ run_id, status }) => {
     if (status !== 'completed') window.location.hash = `workflows/${run_id}`;
   });
-  const review = useMutation({ mutationFn: async () => dataOf(await call('workflow_price', job)) });
+  const review = useAction('workflow_price');
   const [way, setWay] = useState<Way>({});
   const start = (chosen: Way) => run.mutate({ ...job, ...chosen, wait_seconds: 0 });
   function submit(chosen: Way = {}): void {
     price.reset();
+    run.reset();
+    if (chosen.agent_id) changeDraft({ agent_id: chosen.agent_id });
     setWay(chosen);
-    if (isPublic(network)) review.mutate();
+    if (isPublic(network)) review.mutate({ ...job, agent_id: chosen.agent_id ?? agent_id });
     else start(chosen);
   }
 
   const isPriceCurrent = price.variables && JSON.stringify(price.variables) === JSON.stringify(job);
-  const hasChanged = hasCode(run.error, 'WORKFLOW_CHANGED');
+  const isUnfinished = hasCode(run.error, 'WORKFLOW_CHANGED');
+  const mustChoose = isUnfinished || hasCode(run.error, 'WORKFLOW_REPEATS');
   return (
     <Form onSubmit={submit}>
       {workflow.description && <p>{workflow.description}</p>}
@@ -100,21 +98,22 @@ function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflo
         <InputField
           key={field.input.name}
           {...field}
-          onChange={(value) => onChange({ inputs: { ...draft.inputs, [field.input.name]: value } })}
+          onChange={(value) => changeDraft({ inputs: { ...draft.inputs, [field.input.name]: value } })}
         />
       ))}
       <div className="fields">
-        <NetworkSelect options={networks} value={network} onChange={setNetwork} />
+        <NetworkSelect options={networks} value={network} onChange={(chosen) => changeDraft({ network: chosen })} />
         <Select
           label="Runs as"
           options={[
             ...new Set([
               WORKFLOW_AGENT,
+              agent_id,
               ...agents.flatMap(({ name, revoked_at }) => (revoked_at ? [] : name)),
             ]),
           ]}
           value={agent_id}
-          onChange={setAgent}
+          onChange={(chosen) => changeDraft({ agent_id: chosen })}
         />
       </div>
       <p className="muted">
@@ -138,24 +137,14 @@ function Ready({ draft, workflow, isSound, onChange }: LauncherProps & { workflo
           Run
         </Button>
       </div>
-      {hasChanged ? (
-        <Notice tone="warning" title="The last run is unfinished, and this one differs from it">
-          <p>Resume that run from the list below, or start a new one.</p>
-          <div className="row">
-            <Button small onClick={() => submit({ reuse: true })}>
-              Keep what it bought
-            </Button>
-            <Button small onClick={() => submit({ fresh: true })}>
-              Buy everything anew
-            </Button>
-          </div>
-        </Notice>
+      {mustChoose ? (
+        <RepeatsDialog job={job} isUnfinished={isUnfinished} onChoose={submit} onClose={run.reset} />
       ) : (
         <ErrorNotice error={run.error ?? review.error ?? price.error} />
       )}
       {run.data?.status === 'completed' && (
         <Notice title="The last run of this job has completed, so nothing was bought">
-          <a href={`#workflows/${run.data.run_id}`}>See its results</a>, or press Run again to buy anew.
+          <a href={`#workflows/${run.data.run_id}`}>See its results</a>, or press Run again for a new run.
         </Notice>
       )}
       {price.data && isPriceCurrent && <Price price={price.data} />}
@@ -184,7 +173,7 @@ export function Launcher({ workflow, ...rest }: LauncherProps) {
   return (
     <Card title={workflow?.name ?? 'Run'}>
       {workflow ? (
-        <Ready key={`${workflow.name}/${workflow.network}`} workflow={workflow} {...rest} />
+        <Ready key={workflow.name} workflow={workflow} {...rest} />
       ) : (
         <Empty title="Nothing to run yet">
           Open a file or an example, and correct any problem that it has.

@@ -12,7 +12,7 @@ import './workflows.css';
 const CHECK_THROTTLE_MS = 5_000;
 
 function Workbench() {
-  const [draft, change] = useDraft();
+  const draft = useDraft();
   const content = useDebounced(draft.content);
   const enabled = content.trim() !== '';
   const check = useOperation(
@@ -28,8 +28,8 @@ function Workbench() {
       summary="Repeatable jobs with a budget. A run that is stopped or cut off goes on without paying twice."
     >
       <div className="workbench">
-        <Editor draft={draft} problems={problems} error={check.error} onChange={change} />
-        <Launcher draft={draft} workflow={workflow} isSound={problems.length === 0} onChange={change} />
+        <Editor draft={draft} problems={problems} error={check.error} />
+        <Launcher draft={draft} workflow={workflow} isSound={problems.length === 0} />
       </div>
       <Runs />
     </Page>

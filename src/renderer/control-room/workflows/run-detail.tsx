@@ -3,12 +3,11 @@ import { Button } from '../../ui/button.tsx';
 import { Stat, Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Page } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Explained, Notice } from '../../ui/notice.tsx';
 import { LoadedPage } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import { keepDraft } from './draft.ts';
-import { useReplacing } from './editor.tsx';
+import { changeDraft, keptDraft, replaceDraft } from './draft.ts';
 import { Results, Value } from './results.tsx';
 import { RunStatus } from './runs.tsx';
 
@@ -48,17 +47,17 @@ function RunNotice({ run: { status, code, message } }: { run: Run }) {
   if (status === 'failed')
     return (
       <Notice tone="bad" title="It failed">
-        {message} Resuming tries again from there, and pays for nothing twice.
+        <Explained message={message} /> Resuming tries again from there, and pays for nothing twice.
       </Notice>
     );
-  if (status !== 'waiting') return <Notice>{message}</Notice>;
+  if (status !== 'waiting') return <Notice><Explained message={message} /></Notice>;
   return (
     <Notice
       tone="warning"
       title="It waits, and goes on by itself"
       action={code === 'APPROVAL_PENDING' && <a href="#inbox">Decide</a>}
     >
-      {message}
+      <Explained message={message} />
     </Notice>
   );
 }
@@ -67,13 +66,13 @@ function Detail({ run }: { run: Run }) {
   const { run_id, status, budget, outputs } = run;
   const stop = useAction('workflow_stop');
   const resume = usePayment('workflow_resume');
-  const [offer, question] = useReplacing((draft) => {
-    keepDraft(draft);
-    window.location.hash = 'workflows';
+  const edit = useAction('get_workflow_content', ({ content }) => {
+    const { agent_id, network } = run;
+    const show = () => window.location.assign('#workflows');
+    if (content !== keptDraft().content) return void replaceDraft({ file_name: null, content, inputs: {}, agent_id, network }).then((isReplaced) => isReplaced && show());
+    changeDraft({ agent_id, network });
+    show();
   });
-  const edit = useAction('get_workflow_content', ({ content }) =>
-    offer({ file_name: null, content, inputs: {} }),
-  );
   const actions = (
     <>
       <RunStatus run={run} />
@@ -132,7 +131,6 @@ function Detail({ run }: { run: Run }) {
         </Card>
       )}
       <Results runId={run_id} />
-      {question}
     </Page>
   );
 }

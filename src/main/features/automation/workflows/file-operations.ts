@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { invalid } from '../../../../shared/errors.ts';
 import { identifier } from '../../../../shared/fields.ts';
+import { isObject } from '../../../../shared/json.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Reports } from '../../reports/report-files.ts';
 import type { LongJobs } from '../../../platform/operations/long-jobs.ts';
@@ -10,7 +11,7 @@ import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { filePath } from '../../../platform/operations/paths.ts';
 import { readTextFile, withoutWrapping } from '../../../platform/operations/text-file.ts';
 import { exportRun, formatOf } from './export.ts';
-import { columns, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../steps/format.ts';
+import { columns, listed, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../steps/format.ts';
 import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
 import { content } from './start.ts';
@@ -44,14 +45,18 @@ export const fileOperations = [
 
   operation({
     name: 'open_workflow_table',
-    description: 'Reads a CSV file as a table with these columns, and gives its rows.',
+    description: 'Reads a CSV file as a table with these columns, and gives its rows and its text.',
     roles,
     effect: 'read',
     input: z.strictObject({ path: filePath, columns }),
-    output: z.object({ file_name: z.string(), rows: z.array(z.unknown()) }),
+    output: z.object({ file_name: z.string(), rows: z.array(z.unknown()), text: z.string() }),
     async run({ path, ...table }) {
-      const rows = await readTable(table.columns, await readTextFile(path, MOST_INPUT_CHARACTERS));
-      return ok({ file_name: basename(path), rows });
+      const text = await readTextFile(path, MOST_INPUT_CHARACTERS);
+      const rows = await readTable(table.columns, text);
+      // A key file that was picked by mistake would pass as a table whose columns may all be empty.
+      if (rows.some((row) => isObject(row) && Object.values(row).some((cell) => cell !== null)))
+        return ok({ file_name: basename(path), rows, text });
+      throw invalid(`${basename(path)} has nothing in any of these columns: ${listed(Object.keys(table.columns))}.`);
     },
   }),
 

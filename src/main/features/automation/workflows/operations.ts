@@ -87,7 +87,7 @@ export const workflowOperations = [
     output: priceView,
     async run(request, { workflows: { parts }, openNetwork }, call) {
       const { priceJob } = await import('./price.ts');
-      return ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call)));
+      return ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call));
     },
   }),
 
@@ -95,7 +95,7 @@ export const workflowOperations = [
     name: 'workflow_run',
     description:
       'Runs a workflow as you, in a session of its own and under your caps. Asking again while that run is unfinished ' +
-      'goes on with it, and pays for nothing twice. Once a reply has shown it completed, asking again starts a new run, unless run_id names it.',
+      'goes on with it, and pays for nothing twice. A new run that would buy again what an earlier one bought is refused, with the cost, until you choose reuse or fresh, or name the run.',
     roles,
     effect: 'spend',
     input: z.strictObject({
@@ -106,12 +106,12 @@ export const workflowOperations = [
       idempotency_key: boundedText(200)
         .optional()
         .describe('Like run_id, but it never resumes a run that has ended'),
-      fresh: z.boolean().default(false).describe('Starts a new run although the last one is unfinished'),
+      fresh: z.boolean().default(false).describe('Starts a new run that buys everything anew'),
       reuse: z
         .boolean()
         .default(false)
         .describe(
-          'For a corrected file or input: what the last run of this name bought, in the same step with the same arguments, is not paid for again',
+          'For a corrected file or added rows: what an earlier run bought, in the same step with the same arguments, is not paid for again',
         ),
       wait_seconds: waitFor(20),
       peek,

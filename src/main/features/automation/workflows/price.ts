@@ -1,41 +1,33 @@
 // A dry run: what a job would cost at listed prices. It opens no session and calls no tool.
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { z } from 'zod';
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
-import { GovernorError, invalid, within } from '../../../../shared/errors.ts';
+import { invalid } from '../../../../shared/errors.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
 import { needsSession } from '../steps/arguments.ts';
-import { referencesIn, resolve, resolveFields } from '../steps/references.ts';
+import { resolve, resolveFields } from '../steps/references.ts';
 import { servicesOn } from '../../../core/gate/catalogue.ts';
 import { canonicalInput } from '../../../core/gate/input.ts';
 import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { evaluateCondition } from '../steps/conditions.ts';
-import { type Call, callsOf, type Step } from '../steps/format.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
+import type { Call } from '../steps/format.ts';
 import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
-import { assertList } from '../runs/lists.ts';
+import { foreseeCalls, type ForeseenCall } from './foresee.ts';
+import { findRepeats, repeatsText } from './repeats.ts';
+import type { WorkflowParts } from './store.ts';
 import { limitsOf, type ReadJob } from './start.ts';
-import type { priceView } from './views.ts';
+import { type priceView, repeatsView } from './views.ts';
 import type { Limit } from '../../../core/ledger/inputs.ts';
 
 const MOST_WARNINGS = 20;
-const ITEMS_PER_YIELD = 1000;
 
 type Price = z.input<typeof priceView>;
 
 const usdc = (amount: bigint) => `${formatUsdc(amount)} USDC`;
 
-/** Returns whether the value can be resolved before any step has run. */
-const isKnown = (value: unknown, hasItems: boolean) =>
-  referencesIn(value).every(
-    ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
-  );
-
-export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, job: ReadJob): Promise<Price> {
+export async function priceJob(parts: WorkflowParts & { openNetwork: OpenNetwork }, job: ReadJob, asking: AuthorizedCall): Promise<Price> {
   const { workflow, network, agentId } = job;
-  const inputs = await valuesOf(job.inputs);
   const [{ builtIn, approved, problem }, caps] = await Promise.all([
     servicesOn(parts, network),
     parts.ledger.agentLimits(network, agentId),
@@ -60,23 +52,19 @@ export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, jo
     return price;
   }
 
-  async function priceCall(step: Step, call: Call, items: unknown[] | null): Promise<Price['steps'][number]> {
+  async function priceCall({ call, hasItems, isKnown, forEachItem }: ForeseenCall): Promise<Price['steps'][number]> {
     const { id, args = {} } = call;
     const operation = stepOperation(parts.operations, call.tool ?? '');
-    const conditions = [step.steps && step.if, call.if].flatMap((one) =>
-      one && isKnown(one, items !== null) ? one : [],
-    );
-    const knowsArguments = isKnown(args, items !== null);
+    const knowsArguments = isKnown(args);
     // A paid tool of another MCP server is an approved service of its own name.
     const service = operation.upstream ? operation.name : args.service_id;
-    const isPurchase = operation.effect === 'spend' && isKnown(service, items !== null);
+    const isPurchase = operation.effect === 'spend' && service !== undefined && isKnown(service);
     const session = needsSession(operation) ? { session_id: 'own' } : {};
     const bought = new Set<string>();
     const unitPrices = new Set<bigint | null>();
     let [calls, amount] = [0, 0n];
 
     function add(scope: object): void {
-      if (!conditions.every((one) => evaluateCondition(one, scope))) return;
       calls += 1;
       const input = knowsArguments ? resolveFields(args, scope, ['args']) : null;
       const error = input && operation.input.safeParse({ ...session, ...input }).error;
@@ -90,35 +78,22 @@ export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, jo
       if (key !== null) bought.add(key);
     }
 
-    for (const [position, item] of (items ?? [null]).entries()) {
-      if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
-      try {
-        add({ inputs, item, index: position + 1 });
-      } catch (error) {
-        if (!(error instanceof GovernorError)) throw error;
-        warn(`Step "${id}"${step.for_each ? `, item ${position + 1}` : ''} would fail: ${error.message}`);
-      }
-    }
+    await forEachItem(add, warn);
 
     const [unit = null] = unitPrices.size === 1 ? unitPrices : [];
-    const isPriced = !unitPrices.has(null) && (items !== null || amount === 0n);
+    const isPriced = !unitPrices.has(null) && (hasItems || amount === 0n);
     return {
       id,
       tool: operation.name,
-      calls: items && calls,
+      calls: hasItems ? calls : null,
       unit_amount: unit?.toString() ?? null,
       amount: isPriced ? amount.toString() : null,
     };
   }
 
   const steps: Price['steps'] = [];
-  for (const step of workflow.steps) {
-    const { for_each = [null] } = step;
-    const items = isKnown(for_each, false)
-      ? within(`Step "${step.id}": `, () => assertList(resolve(for_each, { inputs }, ['for_each'])))
-      : null;
-    for (const call of callsOf(step)) steps.push(await priceCall(step, call, items));
-  }
+  for (const call of foreseeCalls(workflow, await valuesOf(job.inputs))) steps.push(await priceCall(call));
+  const repeats = await findRepeats(parts, job, asking);
 
   const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);
   const asked = limitsOf(workflow).session_cap;
@@ -148,6 +123,7 @@ export async function priceJob(parts: Runtime & { openNetwork: OpenNetwork }, jo
     is_complete: steps.every(({ amount }) => amount !== null),
     session_cap: cap.toString(),
     fits: total <= cap,
-    warnings: [...overall, ...warnings],
+    repeats: repeats ? repeatsView.parse({ ...repeats, amount: repeats.amount.toString() }) : null,
+    warnings: [...(repeats ? [repeatsText(repeats, agentId)] : []), ...overall, ...warnings],
   };
 }

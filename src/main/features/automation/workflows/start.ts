@@ -17,10 +17,12 @@ import { toolsOf } from './file/tools.ts';
 import { jobDigest } from '../runs/lists.ts';
 import type { WorkflowRun } from '../runs/records.ts';
 import { proofOfRun } from '../steps/proof.ts';
+import { findRepeats, repeatsText } from './repeats.ts';
 import type { Job, WorkflowParts } from './store.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
 
 const FRESH_PREFIX = 'wf-fresh-';
+const CHOICES = 'Start a run that keeps what was bought (reuse) or one that buys everything anew (fresh)';
 
 export const content = boundedText(MOST_FILE_CHARACTERS).describe(
   'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
@@ -141,14 +143,29 @@ export async function startRun(
       return awaited.id;
     if (fresh) return nameFrom(`${digest} after ${latest?.id}`, FRESH_PREFIX);
     const next = nameFrom(`${digest} after ${latest?.id}`);
-    if (!latest || latest.status === 'completed') return next;
-    if (latest.digest === digest) return latest.id;
-    const { totals } = await ledger.sessionState(latest.id);
-    const hasSpent = latest.lineage !== latest.id || totals.settled + totals.held > 0n;
-    if (reuse || !hasSpent) return next;
-    throw changed(
-      latest,
-      `It is unfinished. Start a new run that keeps what it bought (reuse) or one that buys everything anew (fresh), or resume it as it was.`,
+    const unfinished = latest?.status === 'completed' ? undefined : latest;
+    if (unfinished?.digest === digest) return unfinished.id;
+    if (reuse) return next;
+    const repeats = await findRepeats(parts, job, call);
+    const cost = repeats ? `${repeatsText(repeats, agent_id)} ` : '';
+    if (unfinished) {
+      const { totals } = await ledger.sessionState(unfinished.id);
+      if (unfinished.lineage !== unfinished.id || totals.settled + totals.held > 0n)
+        throw changed(unfinished, `It is unfinished. ${cost}${CHOICES}, or resume it as it was.`);
+    }
+    // A request that was sent twice at once finds the purchases of its own run.
+    if (!repeats || repeats.run_id === next) return next;
+    const only = repeats.agent_id === agent_id ? '' : ' Only that agent can keep them.';
+    throw new GovernorError('WORKFLOW_REPEATS', `${cost}${CHOICES}.${only}`);
+  }
+
+  async function reusedLineage(): Promise<string | undefined> {
+    const repeats = await findRepeats(parts, job, call);
+    if (repeats?.agent_id === agent_id) return repeats.lineage;
+    if (!repeats) return latest?.network === network ? latest.lineage : undefined;
+    throw new GovernorError(
+      'WORKFLOW_REPEATS',
+      `${repeatsText(repeats, agent_id)} Run as that agent to keep them, or buy everything anew (fresh).`,
     );
   }
 
@@ -157,7 +174,7 @@ export async function startRun(
   if ((await store.get(id))?.agent_id !== agent_id) {
     const root_id = await rootOf(ledger, agent_id);
     await store.assertRoom(root_id);
-    const lineage = reuse && latest?.network === network ? latest.lineage : id;
+    const lineage = (reuse ? await reusedLineage() : undefined) ?? id;
     const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;
     const session = { id, agent_id, network, task: `Workflow: ${workflow.name}`, runner: 'workflow' };
     // A restore may have kept the session and lost its run. Its purchases are then replayed, not made again.

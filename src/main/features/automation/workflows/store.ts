@@ -90,6 +90,8 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     add: (run: NewRun, job: Job) => database.transact(() => add(run, job)),
     get: (id: string) => newest(runs.where('id', '=', id)),
     latest: (agentId: string, name: string) => newest(runs.where('agent_id', '=', agentId).where('name', '=', name)),
+    inLineageOf: async ({ agent_id, name, lineage }: WorkflowRun) =>
+      (await runs.select(['seq', 'tallies']).where('agent_id', '=', agent_id).where('name', '=', name).where('lineage', '=', lineage).execute()).map((row) => workflowRow.pick({ seq: true, tallies: true }).parse(row)),
     awaited: (agentId: string, digest: string) => newest(awaitedBy(agentId).where('digest', '=', digest)),
 
     /** Without their outputs, which may be large. */

@@ -43,6 +43,14 @@ export function viewOutline({
   };
 }
 
+export const repeatsView = z.object({
+  run_id: z.string(),
+  agent_id: z.string().describe('Only this agent can reuse them'),
+  purchases: z.int(),
+  amount: amountText.describe('What they cost then'),
+  is_exact: z.boolean().describe('False if some have arguments that only the run can tell'),
+});
+
 export const priceView = z.object({
   name: z.string(),
   network: networkName,
@@ -64,6 +72,7 @@ export const priceView = z.object({
   is_complete: z.boolean().describe("Whether every step's amount is known"),
   session_cap: amountText.describe("The run's budget, which it cannot pass"),
   fits: z.boolean().describe('Whether the total is within the budget'),
+  repeats: repeatsView.nullable().describe('What it would buy that an earlier run has bought. The total includes it'),
   warnings: z.array(z.string()),
 });
 

@@ -1,0 +1,47 @@
+// What can be told of a job's calls from its inputs alone, before any step has run.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { GovernorError, within } from '../../../../shared/errors.ts';
+import { assertList } from '../runs/lists.ts';
+import { evaluateCondition } from '../steps/conditions.ts';
+import { callsOf, type Workflow } from '../steps/format.ts';
+import { referencesIn, resolve } from '../steps/references.ts';
+
+const ITEMS_PER_YIELD = 1000;
+
+const isKnownWith = (hasItems: boolean) => (value: unknown) =>
+  referencesIn(value).every(
+    ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
+  );
+
+export type ForeseenCall = ReturnType<typeof foreseeCalls>[number];
+
+export function foreseeCalls({ steps }: Workflow, inputs: Record<string, unknown>) {
+  return steps.flatMap((step) => {
+    const { for_each = [null] } = step;
+    const items = isKnownWith(false)(for_each)
+      ? within(`Step "${step.id}": `, () => assertList(resolve(for_each, { inputs }, ['for_each'])))
+      : null;
+    const isKnown = isKnownWith(items !== null);
+    return callsOf(step).map((call) => ({
+      call,
+      /** False if an earlier step gives the list. */
+      hasItems: items !== null,
+      isKnown,
+
+      /** Visits each item that no known condition skips. `onFault` is told of one that would fail. */
+      async forEachItem(visit: (scope: object) => void, onFault?: (message: string) => void) {
+        const conditions = [step.steps && step.if, call.if].flatMap((one) => (one && isKnown(one) ? one : []));
+        for (const [position, item] of (items ?? [null]).entries()) {
+          if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
+          const scope = { inputs, item, index: position + 1 };
+          try {
+            if (conditions.every((one) => evaluateCondition(one, scope))) visit(scope);
+          } catch (error) {
+            if (!(error instanceof GovernorError)) throw error;
+            onFault?.(`Step "${call.id}"${step.for_each ? `, item ${position + 1}` : ''} would fail: ${error.message}`);
+          }
+        }
+      },
+    }));
+  });
+}

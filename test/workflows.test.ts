@@ -153,8 +153,14 @@ test('a run that would buy something again says what that costs, and can reuse i
 
   const longer = { inputs: { texts: texts(4) } };
   const repeats = { run_id, agent_id: 'buyer', purchases: 3, amount: '6000', is_exact: true };
-  const refusal = { code: 'WORKFLOW_REPEATS', message: expect.stringContaining(`repeat 3 purchases for 0.006 USDC, which run "${run_id}" made`) };
-  expect((await agent.ask('workflow_price', { content, ...longer })).data).toMatchObject({ total: '8000', repeats });
+  const refusal = {
+    code: 'WORKFLOW_REPEATS',
+    message: expect.stringContaining(`repeat 3 purchases for 0.006 USDC, which run "${run_id}" made`),
+  };
+  expect((await agent.ask('workflow_price', { content, ...longer })).data).toMatchObject({
+    total: '8000',
+    repeats,
+  });
   expect(await run(content, longer)).toMatchObject(refusal);
   expect(await run(fileOf([buyEach()], { name: 'Renamed' }))).toMatchObject(refusal);
   // The operator would run it as "workflow", which cannot reuse another agent's purchases.
@@ -171,8 +177,14 @@ test('a run that would buy something again says what that costs, and can reuse i
 
 test('purchases whose arguments come from a step are taken to repeat when the input does', async () => {
   const { run } = await open();
-  const buy = { id: 'buy', tool: 'purchase_service', args: { service_id: 'summary', text: ref('steps.short') } };
-  const content = fileOf([{ id: 'each', for_each: ref('inputs.texts'), steps: [{ id: 'short', ...LOCAL }, buy] }]);
+  const buy = {
+    id: 'buy',
+    tool: 'purchase_service',
+    args: { service_id: 'summary', text: ref('steps.short') },
+  };
+  const content = fileOf([
+    { id: 'each', for_each: ref('inputs.texts'), steps: [{ id: 'short', ...LOCAL }, buy] },
+  ]);
   expect((await run(content, { inputs: { texts: ['Another.'] } })).code).toBe('COMPLETED');
   expect((await run(content)).code).toBe('COMPLETED');
   const longer = { inputs: { texts: texts(4) } };
@@ -299,7 +311,9 @@ test("an agent reaches no other's run, no higher budget and no path", async () =
     'SESSION_EXISTS',
   );
   expect((await run(fileOf([buyEach()]), { agent_id: 'other' })).code).toBe('FORBIDDEN');
-  expect((await run(fileOf([buyEach()], { budget: '1 USDC' }))).code).toBe('LIMIT_ABOVE_POLICY');
+  expect((await run(fileOf([buyEach()], { budget: '1 USDC' }), { fresh: true })).code).toBe(
+    'LIMIT_ABOVE_POLICY',
+  );
 
   const withPath = operations.filter(({ name, input }) => name.includes('workflow') && 'path' in input.shape);
   expect(withPath).toHaveLength(4);

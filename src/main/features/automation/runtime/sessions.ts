@@ -110,8 +110,8 @@ export function createLoopSessions(parts: { database: FeatureDatabase; driver: D
   return {
     open,
     saveMeter,
-    /** Fills the cache that `modeOf` reads. Call it once at the start. */
-    load,
+    /** Fills the cache that `modeOf` reads. Call it once at the start, which a damaged file must not prevent. */
+    load: () => load().catch(keepLoading),
 
     /** The open session, or else the last that there was. */
     async latest(agentId: string): Promise<LoopSession | undefined> {

@@ -190,7 +190,7 @@ function* alignTriggers(parts: Parts): Generator<string> {
     if (later) {
       database
         .prepare(
-          'UPDATE triggers SET status = @status, reason = @reason, fire_count = @fire_count WHERE id = @id',
+          'UPDATE triggers SET status = @status, reason = @reason, fire_count = @fire_count, failures = min(failures, @failures) WHERE id = @id',
         )
         .run(later);
       database
@@ -204,7 +204,7 @@ function* alignTriggers(parts: Parts): Generator<string> {
     if (mayRepeat || later?.status === 'paused') stopFirings(parts, trigger.id);
     if (!mayRepeat || !isLive(later ?? trigger)) continue;
     database
-      .prepare("UPDATE triggers SET status = 'paused', reason = ? WHERE id = ?")
+      .prepare("UPDATE triggers SET status = 'paused', reason = ?, failures = 0 WHERE id = ?")
       .run(PAUSED_BY_OPERATOR, trigger.id);
     yield trigger.label;
   }

@@ -24,7 +24,7 @@ export const UNBUNDLED = {
   litesvm: ['litesvm/dist/internal.js', `litesvm-${process.platform}-${process.arch}{,-gnu}/*.node`],
   'tiny-secp256k1': ['tiny-secp256k1/lib/{cjs/**,secp256k1.wasm}', 'uint8array-tools/src/cjs/**'],
   // It assigns to undeclared variables, which a module may not.
-  'tau-prolog': ['tau-prolog/modules/core.js'],
+  'tau-prolog': ['tau-prolog/modules/{core,lists}.js'],
 };
 
 /** Native add-ons, and Ink's debugger, which libraries try to load and do without. */

@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { useAction, useOperation, type Input, type Output } from '../../client/operations.ts';
 import { useDebounced } from '../../client/debounced.ts';
+import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -38,6 +39,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
   const [typedName, setTypedName] = useState(editing?.name ?? '');
   const [draft, setDraft] = useState(draftOf(editing));
   const { parameters, fields } = useTemplate(kind === 'own' ? 'first_purchase' : kind);
+  useUnsaved('The guard', kind === 'own' && draft.rule.trim() !== draftOf(editing).rule.trim());
   const save = useAction('set_guard', onSaved);
   const backtest = useAction('backtest_guard');
 

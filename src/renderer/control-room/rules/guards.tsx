@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
+import { leavePage } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
@@ -78,7 +79,7 @@ export function Guards() {
             <>
               <Table
                 label="Guards"
-                columns={columnsWith(setEditing)}
+                columns={columnsWith((guard) => leavePage(() => setEditing(guard)))}
                 rows={guards}
                 keyOf={(guard) => guard.name}
                 details={(guard) => <GuardDetails guard={guard} />}

@@ -1,4 +1,4 @@
-// Built-ins that are written in Prolog.
+// Built-ins that we write in Prolog. Tau has none, or as with include/3 one that can be wrong when its result is bound.
 import { readSentences } from '../language/read.ts';
 import { asGoal, compound, partsOf, predicateOf } from '../language/terms.ts';
 
@@ -11,10 +11,6 @@ const TEXT = String.raw`
 
   memberchk(Item, List) :- member(Item, List), !.
   last(List, Item) :- reverse(List, [Item|_]).
-  append([], List, List) :- true.
-  append([Item|Items], List, [Item|Rest]) :- append(Items, List, Rest).
-  select(Item, [Item|Rest], Rest) :- true.
-  select(Item, [Other|Items], [Other|Rest]) :- select(Item, Items, Rest).
   delete(List, Item, Rest) :- include(\=(Item), List, Rest).
   subtract(List, Others, Rest) :- exclude('$among'(Others), List, Rest).
   intersection(List, Others, Both) :- include('$among'(Others), List, Both).
@@ -28,14 +24,6 @@ const TEXT = String.raw`
   '$key'(Key-_, Key) :- true.
   '$value'(_-Value, Value) :- true.
 
-  maplist(_, []) :- true.
-  maplist(Goal, [A|As]) :- call(Goal, A), maplist(Goal, As).
-  maplist(_, [], []) :- true.
-  maplist(Goal, [A|As], [B|Bs]) :- call(Goal, A, B), maplist(Goal, As, Bs).
-  maplist(_, [], [], []) :- true.
-  maplist(Goal, [A|As], [B|Bs], [C|Cs]) :- call(Goal, A, B, C), maplist(Goal, As, Bs, Cs).
-  foldl(_, [], Total, Total) :- true.
-  foldl(Goal, [A|As], Start, Total) :- call(Goal, A, Start, Next), foldl(Goal, As, Next, Total).
   include(_, [], []) :- true.
   include(Goal, [A|As], Kept) :- (call(Goal, A) -> Kept = [A|Rest] ; Kept = Rest), include(Goal, As, Rest).
   exclude(_, [], []) :- true.

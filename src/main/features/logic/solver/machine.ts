@@ -7,7 +7,7 @@ import { LIBRARY } from './library.ts';
 import { expected, integer, integerOf, NIL, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
 import { RELATIONS, type Equation, type Outcome } from './relations.ts';
 import { alsoUsing, type Run, type Solution, type Used } from './run.ts';
-import { resolve, step, withCut } from './tau.ts';
+import { listRulesFor, resolve, step, withCut } from './tau.ts';
 import { unify } from './unify.ts';
 import type { Definition, View } from './view.ts';
 
@@ -133,7 +133,7 @@ export function createRun(request: Request, view: View): Run {
     const collector = COLLECTORS.get(indicator);
     if (collector) return void choices.push(collectorChoice(collector(run, used, ...args), rest));
     if (FROM_TAU.has(indicator)) return pushResolvents(step(goal, rest), used);
-    const rules = LIBRARY.get(indicator);
+    const rules = LIBRARY.get(indicator) ?? listRulesFor(indicator);
     return pushResolvents(resolve(rules ?? [], goal, height(), rest), used);
   }
 

@@ -31,6 +31,8 @@ declare module 'tau-prolog' {
       }
       class Rule {
         constructor(head: Node, body: Node | null);
+        head: Term;
+        body: Node | null;
       }
       class State {
         constructor(goal: Node);
@@ -39,7 +41,7 @@ declare module 'tau-prolog' {
       }
       class Module {
         constructor(id: string, rules: object, exports: 'all', options: { session: Session });
-        rules: Record<string, unknown>;
+        rules: Record<string, Rule[]>;
       }
       class Thread {
         points: State[];
@@ -55,9 +57,13 @@ declare module 'tau-prolog' {
       }
     }
 
-    const modules: { system: type.Module };
+    const modules: { system: type.Module; lists: type.Module };
     let unify: (left: Node, right: Node) => Links | null;
     function create(): type.Session;
   }
   export = pl;
+}
+
+declare module 'tau-prolog/modules/lists.js' {
+  export default function load(pl: object): void;
 }

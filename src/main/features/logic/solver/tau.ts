@@ -1,17 +1,24 @@
 // Tau resolves clauses and runs the built-ins on the allowlist, one step at a time, and sees nothing else.
 import pl from 'tau-prolog';
+import loadLists from 'tau-prolog/modules/lists.js';
 import type { Clause } from '../language/admit.ts';
 import { FROM_TAU } from '../language/built-ins.ts';
-import { describe, expected, fault, nodeOf, pairOf, Struct, struct, Var, type Node } from './nodes.ts';
+import { describe, expected, fault, nodeOf, pairOf, Struct, struct, TRUE, Var, type Node } from './nodes.ts';
 import { unify } from './unify.ts';
 
-export type Rule = Pick<Clause, 'head' | 'body'>;
+export type Rule = Pick<Clause, 'head' | 'body'> | pl.type.Rule;
 
 pl.unify = unify;
 // The allowlist already blocks Tau's other built-ins. Deleting them means that a bug in it still reaches no file or
 // process.
 const { rules: system } = pl.modules.system;
 for (const predicate of Object.keys(system)) if (!FROM_TAU.has(predicate)) delete system[predicate];
+
+loadLists(pl);
+/** What is used of Tau's list library. Its clauses have no cut, and call only each other and call/N. */
+const FROM_LISTS = new Set(['append/3', 'select/3', 'maplist/2', 'maplist/3', 'maplist/4', 'foldl/4']);
+export const listRulesFor = (indicator: string) =>
+  FROM_LISTS.has(indicator) ? pl.modules.lists.rules[indicator] : undefined;
 
 const session = pl.create();
 const { thread } = session;
@@ -60,11 +67,12 @@ export function resolve(rules: readonly Rule[], goal: Struct, height: Node, rest
   let module = modules.get(rules);
   if (!module) {
     module = new pl.type.Module('user', {}, 'all', { session });
-    for (const { head, body } of rules) {
-      const rule = new pl.type.Rule(
-        struct('$rule', ...head.args.map(nodeOf), BARRIER),
-        withCut(nodeOf(body), BARRIER),
-      );
+    for (const given of rules) {
+      const [args, body] =
+        given instanceof pl.type.Rule
+          ? [given.head.args, given.body ?? TRUE]
+          : [given.head.args.map(nodeOf), nodeOf(given.body)];
+      const rule = new pl.type.Rule(struct('$rule', ...args, BARRIER), withCut(body, BARRIER));
       thread.add_rule(rule, { context_module: 'user' });
     }
     modules.set(rules, module);

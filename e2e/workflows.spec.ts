@@ -82,6 +82,8 @@ test('a workflow is opened, corrected, priced, run, stopped, resumed, exported a
   await expect(card(room, 'Document review')).toBeVisible();
   await press(room, 'Schedule');
   await dialog.getByLabel('When').fill('in 1 second');
+  await room.keyboard.press('Escape');
+  await press(room, 'Keep editing');
   await press(dialog, 'Schedule');
   await press(dialog, 'Done');
   await expect(card(room, 'Runs').getByRole('row', { name: /Document review/ })).toContainText(
@@ -104,13 +106,20 @@ test('a run that completed unseen is offered before the same job is bought anew'
   expect((await must(room, 'workflow_list')).runs).toHaveLength(2);
 });
 
-test('a changed column, an added row or another agent buys nothing by surprise', async ({ desktop, scratch }) => {
+test('a changed column, an added row or another agent buys nothing by surprise', async ({
+  desktop,
+  scratch,
+}) => {
   const { room, goTo } = desktop;
   const [dialog, editor] = [room.getByRole('dialog'), card(room, 'File').getByRole('textbox')];
   const args = { service_id: 'summary', text: { $ref: 'item.text' } };
   const step = { id: 'buy', for_each: { $ref: 'inputs.rows' }, tool: 'purchase_service', args };
   const fileWith = (columns: object, more = {}) =>
-    JSON.stringify({ name: 'Rows', inputs: { rows: { type: 'table', columns } }, steps: [{ ...step, ...more }] });
+    JSON.stringify({
+      name: 'Rows',
+      inputs: { rows: { type: 'table', columns } },
+      steps: [{ ...step, ...more }],
+    });
   async function openCsv(rows: string) {
     writeFileSync(join(scratch, 'rows.csv'), `text,owner\n${rows}`);
     await desktop.answerOpenDialog(join(scratch, 'rows.csv'));
@@ -121,20 +130,26 @@ test('a changed column, an added row or another agent buys nothing by surprise',
   await goTo('Workflows');
   await editor.fill(fileWith({ text: 'text' }));
   await openCsv('One.,Ann\nTwo.,Bo\n');
-  await editor.fill(fileWith({ text: 'text', owner: 'text?' }, { if: { value: { $ref: 'item.owner' }, empty: false } }));
+  await editor.fill(
+    fileWith({ text: 'text', owner: 'text?' }, { if: { value: { $ref: 'item.owner' }, empty: false } }),
+  );
   await room.getByLabel('Runs as').selectOption('clerk');
   await press(room, 'Run');
   await expect(figure(room, 'Spent')).toHaveText('0.004 USDC');
   await expect(room.locator('.page-head')).toContainText('Completed');
 
   await room.goBack();
+  await desktop.answerMessageBox('Keep Editing');
+  await desktop.app.evaluate(({ app }) => app.quit());
   await expect(room.getByLabel('Runs as')).toHaveValue('clerk');
   await expect(editor).toContainText('item.owner');
   await room.getByLabel('Runs as').selectOption('workflow');
   await press(room, 'Remove');
   await openCsv('One.,Ann\nTwo.,Bo\nThree.,Cy\n');
   await press(room, 'Run');
-  await expect(dialog).toContainText(/repeat 2 purchases for 0\.004 USDC.*runs as clerk.*0\.002 USDC.*0\.006 USDC/);
+  await expect(dialog).toContainText(
+    /repeat 2 purchases for 0\.004 USDC.*runs as clerk.*0\.002 USDC.*0\.006 USDC/,
+  );
   await expectUsable(room, 'workflow-repeats');
   await press(dialog, 'Keep what it bought');
   await expect(figure(room, 'Spent')).toHaveText('0.002 USDC');

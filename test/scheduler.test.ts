@@ -92,7 +92,10 @@ describe('firing', () => {
     'a task with one firing that is run now does not fire again when due: %j',
     async (request) => {
       const { agent, create, jump, firings, taskOf, attempts } = await openScheduling();
-      const [{ id }, later] = [await create(request), await create({ schedule: 'in 90 minutes', tool: 'get_budget', args: {} })];
+      const [{ id }, later] = [
+        await create(request),
+        await create({ schedule: 'in 90 minutes', tool: 'get_budget', args: {} }),
+      ];
       expect(await agent.ask('scheduler_run_now', { id })).toMatchObject({ ok: true });
       expect(await taskOf(id)).toMatchObject({ status: 'completed', next_fire_at: null });
       jump(2 * HOUR_MS);

@@ -104,10 +104,16 @@ test('a run that completed after its command ended is shown by the same command,
 
   expect(await runCli(governor.dataDir, args)).toMatchObject({ code: 0, json: { run_id } });
   expect(await settled()).toHaveLength(3);
-  const again = await runCli(governor.dataDir, args.filter((arg) => arg !== '--json'));
+  const again = await runCli(
+    governor.dataDir,
+    args.filter((arg) => arg !== '--json'),
+  );
   expect(again.code).not.toBe(0);
   expect(again.stderr).toMatch(/would repeat 3 purchases for [\d.]+ USDC.*--reuse, --fresh/);
-  expect((await runCli(governor.dataDir, [...args, '--reuse'])).json).toMatchObject({ status: 'completed', budget: { settled: '0' } });
+  expect((await runCli(governor.dataDir, [...args, '--reuse'])).json).toMatchObject({
+    status: 'completed',
+    budget: { settled: '0' },
+  });
 });
 
 test('--url reaches a running Governor as its operator, or as the agent that has the token', async () => {

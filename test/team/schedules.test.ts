@@ -10,7 +10,8 @@ import { openInstance, PATIENTLY } from '../support/team.ts';
 test('two instances fire each due time once, through a kill of either and a restart of the database', async () => {
   const server = await startPostgres();
   onTestFinished(() => server.close());
-  const serve = () => startServe(join(scratchDirectory(), 'data'), [], { env: { GOVERNOR_DATABASE_URL: server.url } });
+  const serve = () =>
+    startServe(join(scratchDirectory(), 'data'), [], { env: { GOVERNOR_DATABASE_URL: server.url } });
   const kill = ({ child, exited }) => child.kill('SIGKILL') && exited;
   const operator = await openInstance(server.url);
   await operator.must('set_policy', { ...ROOMY, approval_above: '2000' });
@@ -18,11 +19,17 @@ test('two instances fire each due time once, through a kill of either and a rest
   const [first, second] = [await serve(), await serve()];
 
   // One task fires throughout. The other is half way through a firing at each fault, because it awaits an approval.
-  const create = async (action: object) => (await agent.ask('scheduler_create', { schedule: 'every 1 second', ...action })).data.id;
+  const create = async (action: object) =>
+    (await agent.ask('scheduler_create', { schedule: 'every 1 second', ...action })).data.id;
   const step = (service_id: string) => ({ tool: 'purchase_service', args: { service_id, text: 'A plan.' } });
-  const [ticking, planned] = [await create(BUY), await create({ plan: [step('summary'), step('overpriced')], max_fires: 3 })];
+  const [ticking, planned] = [
+    await create(BUY),
+    await create({ plan: [step('summary'), step('overpriced')], max_fires: 3 }),
+  ];
   const firingsOf = async (id: string) =>
-    (await operator.must('scheduler_history', { id, limit: 100 })).firings.filter(({ status }) => status !== 'skipped');
+    (await operator.must('scheduler_history', { id, limit: 100 })).firings.filter(
+      ({ status }) => status !== 'skipped',
+    );
   const awaited = () => psql(server.url, "SELECT id FROM purchases WHERE code = 'APPROVAL_PENDING'");
 
   const faults = [
@@ -47,8 +54,13 @@ test('two instances fire each due time once, through a kill of either and a rest
     const firings = await firingsOf(id);
     expect(new Set(firings.map(({ due_at }) => due_at)).size).toBe(firings.length);
     expect((await operator.must('scheduler_history', { id })).task.fire_count).toBe(firings.length);
-    const paid = psql(server.url, `SELECT id FROM purchases WHERE session_id = '${id}' AND status = 'SETTLED'`);
-    expect(paid.split('\n').toSorted()).toEqual(firings.flatMap(({ steps }) => steps.map(({ attempt_id }) => attempt_id)).toSorted());
+    const paid = psql(
+      server.url,
+      `SELECT id FROM purchases WHERE session_id = '${id}' AND status = 'SETTLED'`,
+    );
+    expect(paid.split('\n').toSorted()).toEqual(
+      firings.flatMap(({ steps }) => steps.map(({ attempt_id }) => attempt_id)).toSorted(),
+    );
   }
   await operator.must('verify_audit');
 }, 180_000);

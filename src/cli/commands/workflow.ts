@@ -45,9 +45,10 @@ export function addWorkflowCommand(program: Command, invocation: Invocation): vo
     .option('--run <name>', 'a name for the run; one is made up otherwise')
     .addOption(new Option('--fresh', 'start a new run that buys everything anew').conflicts('run'))
     .addOption(
-      new Option('--reuse', 'start a new run that does not pay again for what an earlier one bought').conflicts(
-        'fresh',
-      ),
+      new Option(
+        '--reuse',
+        'start a new run that does not pay again for what an earlier one bought',
+      ).conflicts('fresh'),
     )
     .addOption(
       new Option('--resume <run>', 'go on with a run, in place of a file').conflicts([

@@ -1,9 +1,6 @@
 // `governor workflow`. It reads the files itself and sends their text, so it works the same against any Governor.
 import { dataOf, Refusal } from '../../client/refusal.ts';
-import {
-  MOST_FILE_CHARACTERS,
-  MOST_INPUT_CHARACTERS,
-} from '../../main/features/automation/steps/format.ts';
+import { MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../../main/features/automation/steps/format.ts';
 import { checkView, priceView } from '../../main/features/automation/workflows/views.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { taskView } from '../../main/features/automation/scheduler/views.ts';

@@ -38,7 +38,10 @@ function keepDraft(draft: Draft): void {
   const isTyped = Object.values(draft.inputs).some(
     (given) => typeof given === 'string' && !['', tickets, invoices].includes(given),
   );
-  release = draft.isEdited || isTyped ? holdUnsaved(draft.isEdited ? 'The workflow' : "The workflow's input") : undefined;
+  release =
+    draft.isEdited || isTyped
+      ? holdUnsaved(draft.isEdited ? 'The workflow' : "The workflow's input")
+      : undefined;
   before?.();
   kept.set(draft);
 }

@@ -29,7 +29,8 @@ export function Editor({ draft, problems, error }: EditorProps) {
         { content },
         file_name ?? `workflow.${/^\s*\{/.test(content) ? 'json' : 'yaml'}`,
       ),
-    onSuccess: (saved) => saved && changeDraft({ file_name: saved.path.split(/[\\/]/).at(-1), isEdited: false }),
+    onSuccess: (saved) =>
+      saved && changeDraft({ file_name: saved.path.split(/[\\/]/).at(-1), isEdited: false }),
   });
 
   const [first, ...others] = problems;

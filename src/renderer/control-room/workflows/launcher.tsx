@@ -102,7 +102,11 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
         />
       ))}
       <div className="fields">
-        <NetworkSelect options={networks} value={network} onChange={(chosen) => changeDraft({ network: chosen })} />
+        <NetworkSelect
+          options={networks}
+          value={network}
+          onChange={(chosen) => changeDraft({ network: chosen })}
+        />
         <Select
           label="Runs as"
           options={[

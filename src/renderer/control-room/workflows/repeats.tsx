@@ -32,7 +32,9 @@ export function RepeatsDialog({ job, isUnfinished, onChoose, onClose }: RepeatsP
   return (
     <Dialog
       readFirst
-      title={isUnfinished ? 'The last run is unfinished, and this one differs' : 'Pay again for what was bought?'}
+      title={
+        isUnfinished ? 'The last run is unfinished, and this one differs' : 'Pay again for what was bought?'
+      }
       buttons={buttons}
       onSubmit={() => onChoose({ reuse: true, agent_id: query.data?.repeats?.agent_id })}
       onClose={onClose}
@@ -50,18 +52,25 @@ export function RepeatsDialog({ job, isUnfinished, onChoose, onClose }: RepeatsP
             <>
               {repeats && (
                 <p>
-                  This {repeats.is_exact ? 'would repeat' : 'may repeat up to'} {count(repeats.purchases, 'purchase')} for{' '}
-                  <Usdc atomic={repeats.amount} />, which <a href={`#workflows/${repeats.run_id}`}>an earlier run</a> made.
-                  {repeats.agent_id !== job.agent_id && ` To keep them, it runs as ${repeats.agent_id}, as that run did.`}
+                  This {repeats.is_exact ? 'would repeat' : 'may repeat up to'}{' '}
+                  {count(repeats.purchases, 'purchase')} for <Usdc atomic={repeats.amount} />, which{' '}
+                  <a href={`#workflows/${repeats.run_id}`}>an earlier run</a> made.
+                  {repeats.agent_id !== job.agent_id &&
+                    ` To keep them, it runs as ${repeats.agent_id}, as that run did.`}
                 </p>
               )}
               <Facts
                 facts={{
-                  'Keeping what it bought': repeats?.is_exact === false ? 'Only what is new or changed is paid for' : cost(BigInt(total) - kept),
+                  'Keeping what it bought':
+                    repeats?.is_exact === false
+                      ? 'Only what is new or changed is paid for'
+                      : cost(BigInt(total) - kept),
                   'Buying everything anew': cost(BigInt(total)),
                 }}
               />
-              {isUnfinished && <p className="muted">To go on with that run as it was, open it under Runs and resume it.</p>}
+              {isUnfinished && (
+                <p className="muted">To go on with that run as it was, open it under Runs and resume it.</p>
+              )}
             </>
           );
         }}

@@ -50,7 +50,12 @@ function RunNotice({ run: { status, code, message } }: { run: Run }) {
         <Explained message={message} /> Resuming tries again from there, and pays for nothing twice.
       </Notice>
     );
-  if (status !== 'waiting') return <Notice><Explained message={message} /></Notice>;
+  if (status !== 'waiting')
+    return (
+      <Notice>
+        <Explained message={message} />
+      </Notice>
+    );
   return (
     <Notice
       tone="warning"
@@ -69,7 +74,10 @@ function Detail({ run }: { run: Run }) {
   const edit = useAction('get_workflow_content', ({ content }) => {
     const { agent_id, network } = run;
     const show = () => window.location.assign('#workflows');
-    if (content !== keptDraft().content) return void replaceDraft({ file_name: null, content, inputs: {}, agent_id, network }).then((isReplaced) => isReplaced && show());
+    if (content !== keptDraft().content)
+      return void replaceDraft({ file_name: null, content, inputs: {}, agent_id, network }).then(
+        (isReplaced) => isReplaced && show(),
+      );
     changeDraft({ agent_id, network });
     show();
   });

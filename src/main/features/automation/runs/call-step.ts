@@ -33,12 +33,24 @@ const WORKFLOW_ERRORS = /^(INVALID_(ARGUMENTS|PROLOG)|UNKNOWN_(SERVICE|OPERATION
 /** These codes mean that a stop or a crash released the hold, and that nobody refused the payment. */
 const INTERRUPTED_CODES = ['SESSION_FINISHED', 'PAYMENT_INTERRUPTED'];
 
-const attemptIn = z.object({ attempt_id: z.string(), session_id: z.string(), status: z.string(), amount: z.string() });
+const attemptIn = z.object({
+  attempt_id: z.string(),
+  session_id: z.string(),
+  status: z.string(),
+  amount: z.string(),
+});
 
 /** If `ends` is set, the run waits or fails now, whatever the step's on_failure says. */
 export type StepResult = Outcome & { ends?: 'waiting' | 'failed' };
 
-export const EMPTY_OUTCOME = { code: null, message: null, attempt_id: null, amount: '0', request: null, value: null };
+export const EMPTY_OUTCOME = {
+  code: null,
+  message: null,
+  attempt_id: null,
+  amount: '0',
+  request: null,
+  value: null,
+};
 
 /** What a firing's history keeps of a step's result. */
 export function shortened(value: unknown): unknown {

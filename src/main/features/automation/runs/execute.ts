@@ -161,7 +161,8 @@ export async function executeRun(
     let exit: RunExit | undefined;
     try {
       exit = await runStep(step);
-      if (!exit && !signal.aborted) Object.assign(run, { step: run.step + 1, position: 0, waiting_since: null });
+      if (!exit && !signal.aborted)
+        Object.assign(run, { step: run.step + 1, position: 0, waiting_since: null });
     } finally {
       await progress.save();
     }
@@ -172,7 +173,10 @@ export async function executeRun(
 }
 
 /** The work is done and paid for, so outputs that are too large do not fail it. */
-async function completed({ outputs: wanted = {} }: Program, scopeFor: (value: unknown) => Promise<object>): Promise<RunExit> {
+async function completed(
+  { outputs: wanted = {} }: Program,
+  scopeFor: (value: unknown) => Promise<object>,
+): Promise<RunExit> {
   try {
     const outputs = resolveFields(wanted, await scopeFor(wanted), ['outputs']);
     if (JSON.stringify(outputs).length <= MOST_OUTPUT_CHARACTERS)

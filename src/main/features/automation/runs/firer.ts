@@ -127,7 +127,11 @@ export function createFirer({ database, ledger, now }: Runtime, runner: Runner) 
 
     isBusy: async (ownerId: string) => (await openOf(ownerId)).length > 0,
 
-    async history(ownerId: string, { before = Number.MAX_SAFE_INTEGER, limit = FIRINGS_KEPT } = {}) {
+    async history(
+      this: void,
+      ownerId: string,
+      { before = Number.MAX_SAFE_INTEGER, limit = FIRINGS_KEPT } = {},
+    ) {
       const page = ownedBy(ownerId).selectAll().where('seq', '<', before).orderBy('seq', 'desc').limit(limit);
       return withResults((await page.execute()).map((row) => firingRow.parse(row)));
     },

@@ -50,9 +50,7 @@ export function assertList(value: unknown): unknown[] {
 }
 
 export function createLists(store: Store, run: Run, steps: Step[], inputs: RunFile['inputs']) {
-  const calls = steps.flatMap((step) =>
-    callsOf(step).map(({ id }) => ({ id, isLoop: 'for_each' in step })),
-  );
+  const calls = steps.flatMap((step) => callsOf(step).map(({ id }) => ({ id, isLoop: 'for_each' in step })));
   const placeOf = (id: string) => calls.findIndex((call) => call.id === id);
 
   const partOf = (root: string) => (result: Outcome) => (root === 'steps' ? result.value : outcomeOf(result));

@@ -30,10 +30,11 @@ async function planOf(parts: RunParts, { action: stored, agent_id }: FiringRun):
 async function workflowOf({ store, ledger, keyring }: RunParts, run: WorkflowRun): Promise<Program> {
   const { workflow, inputs } = await store.file(run);
   async function* pagesOf(name: string): AsyncGenerator<string[]> {
-    if (!Object.hasOwn(inputs.lists, name)) return yield [JSON.stringify(inputs.values[name])];
-    const length = inputs.lists[name] ?? 0;
-    for (let from = 0; from < length; from += PAGE)
-      yield await store.items(run, name, from, Math.min(PAGE, length - from));
+    const length = Object.hasOwn(inputs.lists, name) ? inputs.lists[name] : undefined;
+    if (length === undefined) yield [JSON.stringify(inputs.values[name])];
+    else
+      for (let from = 0; from < length; from += PAGE)
+        yield await store.items(run, name, from, Math.min(PAGE, length - from));
   }
   if (isPublic((await ledger.session(run.id, run.agent_id)).network)) {
     const digest = await jobDigest(workflow, run.network, pagesOf);

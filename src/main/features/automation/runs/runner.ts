@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { executeRun } from './execute.ts';
 import { programOf } from './program.ts';
 import type { Run, RunExit } from './records.ts';
-import { createStore } from './store.ts';
+import { createStore, type Store } from './store.ts';
 
 /** They have separate slots, because a firing may wait for a workflow that it started. */
 const FIRING_SLOTS = { most: 4, mostPerAgent: 2 };
@@ -30,6 +30,8 @@ const STOPPED: RunExit = {
   code: 'STOPPED',
   message: 'It was stopped. Resuming it pays for nothing twice.',
 };
+
+type Head = Awaited<ReturnType<Store['heads']>>[number];
 
 export type Runner = ReturnType<typeof createRunner>;
 
@@ -67,7 +69,8 @@ export function createRunner(runtime: Runtime) {
       const purchase = await ledger.findPurchase(attempt_id);
       if (!purchase || !isHeld(purchase.status) || awaitsCaller(purchase)) return true;
       // No reconciler runs in a single command.
-      if (!isDaemon) await dispatch('reconcile_receipt', { session_id: purchase.session_id, attempt_id }, call);
+      if (!isDaemon)
+        await dispatch('reconcile_receipt', { session_id: purchase.session_id, attempt_id }, call);
     }
     return false;
   }
@@ -89,14 +92,18 @@ export function createRunner(runtime: Runtime) {
     if (reached?.status === 'completed') return reached;
     const wasCutOff = reached?.code === 'SESSION_FINISHED' && (await ownSessionOf(run))?.status === 'STOPPED';
     if (wasCutOff || (await store.at(run.seq))?.status === 'stopping') return STOPPED;
-    return reached?.status === 'waiting' && hasWaitedTooLong(run) ? { ...reached, status: 'failed' } : reached;
+    return reached?.status === 'waiting' && hasWaitedTooLong(run)
+      ? { ...reached, status: 'failed' }
+      : reached;
   }
 
   /** The session is ended before the run. After a crash between the two, the next execution reaches the same result. */
   async function recordExit(run: Run, exit: RunExit): Promise<void> {
     const { outputs = null, ...state } = exit;
-    if (exit.status === 'waiting')
-      return void (await store.update(run, ['running'], { ...state, waiting_since: run.waiting_since ?? now() }));
+    if (exit.status === 'waiting') {
+      await store.update(run, ['running'], { ...state, waiting_since: run.waiting_since ?? now() });
+      return;
+    }
     if (await ownSessionOf(run))
       await ledger.finishSession({ id: run.id, status: exit.status.toUpperCase(), answer: exit.message });
     if (exit === STOPPED) await freeExpiredHolds(ledger);
@@ -126,7 +133,7 @@ export function createRunner(runtime: Runtime) {
     queue.wake();
   }
 
-  async function due() {
+  async function due(): Promise<Head[]> {
     const heads = (await store.heads()).filter(({ id }) => driver.isDriving() || ownRuns.has(id));
     const wanted = new Set<unknown>(heads.flatMap(({ id, status }) => (status === 'stopping' ? [] : id)));
     for (const seq of queue.ids()) if (!wanted.has(seq)) queue.stop(seq);
@@ -134,10 +141,10 @@ export function createRunner(runtime: Runtime) {
     return heads.filter(({ id }) => !notBefore.has(id));
   }
 
-  const queue = createQueue<Awaited<ReturnType<typeof store.heads>>[number]>({
+  const queue = createQueue<Head>({
     slotsOf: ({ status, owner_id }) =>
       status === 'running' ? (owner_id === null ? WORKFLOW_SLOTS : FIRING_SLOTS) : null,
-    due: (): ReturnType<typeof store.heads> => due(),
+    due,
     async start({ id: seq }, signal) {
       const work = () => advance(seq, signal);
       await (driver.isDriving() ? work() : driver.ifNobodyDrives(work)).catch((error: unknown) => {
@@ -192,7 +199,7 @@ export function createRunner(runtime: Runtime) {
     /** Calls the listener inside the transaction in which this runner ends a run. */
     onEnded: (listener: (run: Run) => Promise<void>) => void listeners.push(listener),
 
-    close(): Promise<void> {
+    close(this: void): Promise<void> {
       closed = true;
       return queue.close();
     },

@@ -66,7 +66,7 @@ export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
   return {
     startDue,
     /** Starts what is due once the job that calls this has ended. */
-    wake(): void {
+    wake(this: void): void {
       soon ??= setImmediate(() => {
         soon = undefined;
         void startDue();

@@ -54,7 +54,7 @@ export function createClock({ database, tasks, firer, lifecycle, now, onChange, 
     if (isWoken) return;
     isWoken = true;
     inOrder(tick).catch((error: unknown) => {
-      if (!stopped)      logOnce(`Due tasks could not be started, and will be tried again: ${messageOf(error)}`);
+      if (!stopped) logOnce(`Due tasks could not be started, and will be tried again: ${messageOf(error)}`);
     });
   }
 

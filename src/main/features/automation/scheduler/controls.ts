@@ -51,7 +51,9 @@ export function createControls(parts: TaskParts) {
 
     pause(id: string, call: AuthorizedCall): Promise<Task> {
       const by = call.caller.role === 'agent' ? 'agent' : 'operator';
-      return database.transact(async () => lifecycle.pause(await findLive(id, call), by, `The ${by} paused it.`));
+      return database.transact(async () =>
+        lifecycle.pause(await findLive(id, call), by, `The ${by} paused it.`),
+      );
     },
 
     async resume(id: string, call: AuthorizedCall): Promise<Task> {

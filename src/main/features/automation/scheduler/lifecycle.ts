@@ -97,7 +97,10 @@ export function createLifecycle({ database, sessions, now, log }: Runtime, tasks
     if (!stored || !isLive(stored)) return;
     const failure = status === 'failed' ? `${code}: ${message}` : null;
     const failures = failure === null ? 0 : stored.failures + 1;
-    const task = await completeIfExhausted({ ...stored, failures }, failure && `Its last firing failed. ${failure}`);
+    const task = await completeIfExhausted(
+      { ...stored, failures },
+      failure && `Its last firing failed. ${failure}`,
+    );
     if (failures >= MOST_FAILURES_IN_A_ROW)
       await pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);
   });

@@ -65,7 +65,9 @@ export function createScheduler(parts: SchedulerParts) {
 
   async function tick(): Promise<number> {
     // A failure here is soon over, and due tasks must not wait for the repeater's longer pause.
-    await endRevoked().catch((error: unknown) => logOnce(`Revoked agents' tasks stay for now: ${messageOf(error)}`));
+    await endRevoked().catch((error: unknown) =>
+      logOnce(`Revoked agents' tasks stay for now: ${messageOf(error)}`),
+    );
     clock?.wake();
     return POLL_MS;
   }
@@ -104,7 +106,9 @@ export function createScheduler(parts: SchedulerParts) {
       return {
         total: counts.reduce((sum, { count }) => sum + count, 0),
         by_status: Object.fromEntries(counts.map(({ status, count }) => [status, count])),
-        active_tasks: (await tasks.list({ agent_id, status: 'active' }, { limit: MAX_PAGE })).map(viewBriefly),
+        active_tasks: (await tasks.list({ agent_id, status: 'active' }, { limit: MAX_PAGE })).map(
+          viewBriefly,
+        ),
       };
     },
 

@@ -30,8 +30,13 @@ export function createSensors({ database, tasks, firer, lifecycle, onChange }: T
   async function recordFailure(sensor: Task, task: Task, problem: string): Promise<true> {
     const failures = sensor.failures + 1;
     const isOver = failures >= MOST_FAILURES_IN_A_ROW;
-    await tasks.save({ ...sensor, failures: isOver ? 0 : failures, reason: `Its last reading failed. ${problem}` });
-    if (isOver) await lifecycle.pause(task, 'failures', `Its sensor failed ${failures} times in a row. ${problem}`);
+    await tasks.save({
+      ...sensor,
+      failures: isOver ? 0 : failures,
+      reason: `Its last reading failed. ${problem}`,
+    });
+    if (isOver)
+      await lifecycle.pause(task, 'failures', `Its sensor failed ${failures} times in a row. ${problem}`);
     return true;
   }
 

@@ -72,7 +72,10 @@ export function createTasks(database: FeatureDatabase) {
 
     async add({ timing, watch, action, ...task }: NewTask): Promise<void> {
       const json = { timing: jsonOrNull(timing), watch: jsonOrNull(watch), action: jsonOrNull(action) };
-      await db.insertInto('tasks').values({ ...task, ...json }).execute();
+      await db
+        .insertInto('tasks')
+        .values({ ...task, ...json })
+        .execute();
     },
 
     async save(task: Task): Promise<Task> {
@@ -82,7 +85,11 @@ export function createTasks(database: FeatureDatabase) {
       return task;
     },
 
-    list({ agent_id, status }: TaskFilter, { before, limit }: { before?: number; limit: number }) {
+    list(
+      this: void,
+      { agent_id, status }: TaskFilter,
+      { before, limit }: { before?: number; limit: number },
+    ) {
       let page = table.orderBy('seq', 'desc').limit(limit);
       if (agent_id !== undefined) page = page.where('agent_id', '=', agent_id);
       if (status !== undefined) page = page.where('status', '=', status);

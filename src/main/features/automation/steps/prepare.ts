@@ -150,7 +150,12 @@ function checkSteps(operations: Iterable<Operation>, request: ActionRequest, own
   return steps;
 }
 
-function faultIn({ id, args }: PlanStep, operation: Operation, earlier: PlanStep[], owner: Owner): string | null {
+function faultIn(
+  { id, args }: PlanStep,
+  operation: Operation,
+  earlier: PlanStep[],
+  owner: Owner,
+): string | null {
   const isEarlier = (name = '') => earlier.some((step) => step.id === name);
   if (isEarlier(id)) return 'another step has this id.';
   const fault = faultInArguments(args, operation, ({ path }) => {

@@ -56,7 +56,9 @@ export const fileOperations = [
       // A key file that was picked by mistake would pass as a table whose columns may all be empty.
       if (rows.some((row) => isObject(row) && Object.values(row).some((cell) => cell !== null)))
         return ok({ file_name: basename(path), rows, text });
-      throw invalid(`${basename(path)} has nothing in any of these columns: ${listed(Object.keys(table.columns))}.`);
+      throw invalid(
+        `${basename(path)} has nothing in any of these columns: ${listed(Object.keys(table.columns))}.`,
+      );
     },
   }),
 

@@ -29,8 +29,10 @@ export function foreseeCalls({ steps }: Workflow, inputs: Record<string, unknown
       isKnown,
 
       /** Visits each item that no known condition skips. `onFault` is told of one that would fail. */
-      async forEachItem(visit: (scope: object) => void, onFault?: (message: string) => void) {
-        const conditions = [step.steps && step.if, call.if].flatMap((one) => (one && isKnown(one) ? one : []));
+      async forEachItem(this: void, visit: (scope: object) => void, onFault?: (message: string) => void) {
+        const conditions = [step.steps && step.if, call.if].flatMap((one) =>
+          one && isKnown(one) ? one : [],
+        );
         for (const [position, item] of (items ?? [null]).entries()) {
           if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
           const scope = { inputs, item, index: position + 1 };
@@ -38,7 +40,9 @@ export function foreseeCalls({ steps }: Workflow, inputs: Record<string, unknown
             if (conditions.every((one) => evaluateCondition(one, scope))) visit(scope);
           } catch (error) {
             if (!(error instanceof GovernorError)) throw error;
-            onFault?.(`Step "${call.id}"${step.for_each ? `, item ${position + 1}` : ''} would fail: ${error.message}`);
+            onFault?.(
+              `Step "${call.id}"${step.for_each ? `, item ${position + 1}` : ''} would fail: ${error.message}`,
+            );
           }
         }
       },

@@ -15,8 +15,8 @@ import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
 import { foreseeCalls, type ForeseenCall } from './foresee.ts';
 import { findRepeats, repeatsText } from './repeats.ts';
-import type { WorkflowParts } from './store.ts';
-import { limitsOf, type ReadJob } from './start.ts';
+import type { Job, WorkflowParts } from './store.ts';
+import { limitsOf } from './start.ts';
 import { type priceView, repeatsView } from './views.ts';
 import type { Limit } from '../../../core/ledger/inputs.ts';
 
@@ -26,7 +26,11 @@ type Price = z.input<typeof priceView>;
 
 const usdc = (amount: bigint) => `${formatUsdc(amount)} USDC`;
 
-export async function priceJob(parts: WorkflowParts & { openNetwork: OpenNetwork }, job: ReadJob, asking: AuthorizedCall): Promise<Price> {
+export async function priceJob(
+  parts: WorkflowParts & { openNetwork: OpenNetwork },
+  job: Job,
+  asking: AuthorizedCall,
+): Promise<Price> {
   const { workflow, network, agentId } = job;
   const [{ builtIn, approved, problem }, caps] = await Promise.all([
     servicesOn(parts, network),
@@ -52,7 +56,12 @@ export async function priceJob(parts: WorkflowParts & { openNetwork: OpenNetwork
     return price;
   }
 
-  async function priceCall({ call, hasItems, isKnown, forEachItem }: ForeseenCall): Promise<Price['steps'][number]> {
+  async function priceCall({
+    call,
+    hasItems,
+    isKnown,
+    forEachItem,
+  }: ForeseenCall): Promise<Price['steps'][number]> {
     const { id, args = {} } = call;
     const operation = stepOperation(parts.operations, call.tool ?? '');
     const knowsArguments = isKnown(args);

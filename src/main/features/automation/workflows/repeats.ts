@@ -10,8 +10,7 @@ import { resolveFields } from '../steps/references.ts';
 import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
 import { foreseeCalls } from './foresee.ts';
-import type { ReadJob } from './start.ts';
-import type { WorkflowParts } from './store.ts';
+import type { Job, WorkflowParts } from './store.ts';
 
 const PAGE = 500;
 
@@ -30,19 +29,22 @@ export function repeatsText({ run_id, agent_id, purchases, amount, is_exact }: R
   return `This ${is_exact ? 'would repeat' : 'may repeat up to'} ${cost}, which run "${run_id}" made${who}.`;
 }
 
-async function sharesAnInput({ store }: WorkflowParts, run: WorkflowRun, { inputs }: ReadJob) {
+async function sharesAnInput({ store }: WorkflowParts, run: WorkflowRun, { inputs }: Job) {
   const { values, lists } = (await store.file(run)).inputs;
   const items = new Set(Object.values(inputs).flatMap((json) => (Array.isArray(json) ? json : [])));
   for (const [name, length] of Object.entries(lists))
     for (let from = 0; from < length; from += PAGE)
       if ((await store.items(run, name, from, PAGE)).some((item) => items.has(item))) return true;
-  return items.size === 0 && Object.entries(values).every(([name, value]) => inputs[name] === JSON.stringify(value));
+  return (
+    items.size === 0 &&
+    Object.entries(values).every(([name, value]) => inputs[name] === JSON.stringify(value))
+  );
 }
 
 /** The operator is also told of other agents' runs, because choosing another agent would pay again just the same. */
 export async function findRepeats(
   parts: WorkflowParts,
-  job: ReadJob,
+  job: Job,
   { caller }: AuthorizedCall,
 ): Promise<Repeats | undefined> {
   const { store, operations } = parts;
@@ -58,7 +60,10 @@ export async function findRepeats(
   async function add(results: typeof paid, is_exact: boolean): Promise<void> {
     const byRun = results
       .select(({ fn }) => ['seq', 'id as run_id', 'agent_id', fn.countAll<number>().as('purchases')])
-      .select([sql<string>`lineage`.as('lineage'), sql<string>`cast(sum(cast(amount as bigint)) as text)`.as('sum')])
+      .select([
+        sql<string>`lineage`.as('lineage'),
+        sql<string>`cast(sum(cast(amount as bigint)) as text)`.as('sum'),
+      ])
       .groupBy('seq');
     for (const { sum, ...run } of await byRun.execute()) {
       const before = found.get(run.lineage) ?? { ...run, purchases: 0, amount: 0n, is_exact };
@@ -77,8 +82,10 @@ export async function findRepeats(
     if (stepOperation(operations, tool).effect !== 'spend') continue;
     const requests = new Set<string>();
     if (!hasItems || !isKnown(args)) unknownSteps.add(id);
-    else await forEachItem((scope) => requests.add(requestOf(id, canonicalInput(resolveFields(args, scope)))));
-    for (const all = [...requests]; all.length > 0; ) await add(paid.where('request', 'in', all.splice(0, PAGE)), true);
+    else
+      await forEachItem((scope) => requests.add(requestOf(id, canonicalInput(resolveFields(args, scope)))));
+    for (const all = [...requests]; all.length > 0;)
+      await add(paid.where('request', 'in', all.splice(0, PAGE)), true);
   }
 
   // Arguments that come from earlier steps cannot be compared, nor can those of a run of format 1. They are taken to
@@ -96,7 +103,8 @@ export async function findRepeats(
     for (const results of uncertain) await add(results, false);
 
   const unfinished = latest?.status === 'completed' ? undefined : latest?.lineage;
-  const rank = ({ lineage, agent_id }: Repeats) => Number(lineage === unfinished) + Number(agent_id === agentId);
+  const rank = ({ lineage, agent_id }: Repeats) =>
+    Number(lineage === unfinished) + Number(agent_id === agentId);
   return [...found.values()].sort(
     (one, other) => rank(other) - rank(one) || Number(other.amount - one.amount) || other.seq - one.seq,
   )[0];

@@ -1,7 +1,7 @@
 // Creates a run with its own session, or finds the earlier run that a repeated request refers to.
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { isPublic, type Network, networkName } from '../../../../shared/networks.ts';
+import { isPublic, networkName } from '../../../../shared/networks.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
@@ -51,15 +51,10 @@ export interface StartRequest extends JobRequest {
   reuse: boolean;
 }
 
-export interface ReadJob extends Job {
-  network: Network;
-  agentId: string;
-}
-
 /** The YAML parser is loaded only by a command that reads a workflow. */
 export const loadParser = () => import('./file/read-workflow.ts');
 
-export async function readJob(parts: Runtime, request: JobRequest, call: AuthorizedCall): Promise<ReadJob> {
+export async function readJob(parts: Runtime, request: JobRequest, call: AuthorizedCall): Promise<Job> {
   const { content, agent_id = WORKFLOW_AGENT } = request;
   const workflow = (await loadParser()).readWorkflow(content, parts.operations);
   const isBuiltIn = call.caller.role === 'operator' && agent_id === WORKFLOW_AGENT;
@@ -89,7 +84,7 @@ export async function assertMayRunAs(
 /** Throws unless this caller may set the job going, and its agent may call each of its tools. */
 export async function authorizeJob(
   { ledger, operations }: Runtime,
-  job: ReadJob,
+  job: Job,
   request: JobRequest,
   call: AuthorizedCall,
 ): Promise<void> {

@@ -18,6 +18,8 @@ export interface Job {
   content: string;
   workflow: Workflow;
   inputs: JsonInputs;
+  network: WorkflowRun['network'];
+  agentId: string;
 }
 
 type NewRun = Pick<WorkflowRun, 'id' | 'agent_id' | 'root_id' | 'name' | 'network' | 'depth'> &
@@ -39,7 +41,11 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
   }
 
   async function assertRoom(rootId: string): Promise<void> {
-    const open = await runs.select('seq').where('root_id', '=', rootId).where('ended_at', 'is', null).execute();
+    const open = await runs
+      .select('seq')
+      .where('root_id', '=', rootId)
+      .where('ended_at', 'is', null)
+      .execute();
     if (open.length < MOST_OPEN_RUNS) return;
     throw new GovernorError(
       'RATE_LIMITED',
@@ -76,7 +82,8 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     }
     const ended = runs.select('seq').where('root_id', '=', run.root_id).where('ended_at', 'is not', null);
     const old = ended.orderBy('seq', 'desc').limit(MOST_OPEN_RUNS).offset(ENDED_RUNS_KEPT);
-    for (const is of ['=', '<>'] as const) await store.forget(await old.where('status', is, 'completed').execute());
+    for (const is of ['=', '<>'] as const)
+      await store.forget(await old.where('status', is, 'completed').execute());
   }
 
   const markSeen = ({ seq }: { seq: number }) =>
@@ -89,13 +96,24 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     /** Does nothing if the run exists. */
     add: (run: NewRun, job: Job) => database.transact(() => add(run, job)),
     get: (id: string) => newest(runs.where('id', '=', id)),
-    latest: (agentId: string, name: string) => newest(runs.where('agent_id', '=', agentId).where('name', '=', name)),
+    latest: (agentId: string, name: string) =>
+      newest(runs.where('agent_id', '=', agentId).where('name', '=', name)),
     inLineageOf: async ({ agent_id, name, lineage }: WorkflowRun) =>
-      (await runs.select(['seq', 'tallies']).where('agent_id', '=', agent_id).where('name', '=', name).where('lineage', '=', lineage).execute()).map((row) => workflowRow.pick({ seq: true, tallies: true }).parse(row)),
+      (
+        await runs
+          .select(['seq', 'tallies'])
+          .where('agent_id', '=', agent_id)
+          .where('name', '=', name)
+          .where('lineage', '=', lineage)
+          .execute()
+      ).map((row) => workflowRow.pick({ seq: true, tallies: true }).parse(row)),
     awaited: (agentId: string, digest: string) => newest(awaitedBy(agentId).where('digest', '=', digest)),
 
     /** Without their outputs, which may be large. */
-    async list(agentId: string | null, { before = Number.MAX_SAFE_INTEGER, limit }: { before?: number; limit: number }) {
+    async list(
+      agentId: string | null,
+      { before = Number.MAX_SAFE_INTEGER, limit }: { before?: number; limit: number },
+    ) {
       const page = (agentId === null ? runs : runs.where('agent_id', '=', agentId))
         .select(workflowRow.keyof().exclude(['outputs']).options)
         .where('seq', '<', before)
@@ -104,7 +122,12 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     },
 
     /** In the order of steps, and then of items. Large values make the page shorter. */
-    async resultsFrom({ seq }: WorkflowRun, [step, position]: number[], status: Result['status'] | undefined, limit: number) {
+    async resultsFrom(
+      { seq }: WorkflowRun,
+      [step, position]: number[],
+      status: Result['status'] | undefined,
+      limit: number,
+    ) {
       const all = db
         .selectFrom('run_results')
         .where('run', '=', seq)

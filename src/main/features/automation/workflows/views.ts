@@ -72,7 +72,9 @@ export const priceView = z.object({
   is_complete: z.boolean().describe("Whether every step's amount is known"),
   session_cap: amountText.describe("The run's budget, which it cannot pass"),
   fits: z.boolean().describe('Whether the total is within the budget'),
-  repeats: repeatsView.nullable().describe('What it would buy that an earlier run has bought. The total includes it'),
+  repeats: repeatsView
+    .nullable()
+    .describe('What it would buy that an earlier run has bought. The total includes it'),
   warnings: z.array(z.string()),
 });
 
@@ -128,7 +130,10 @@ export const resultsView = z.object({
 });
 export type ResultsView = z.infer<typeof resultsView>;
 
-export function viewResults(run: WorkflowRun, { page, next }: { page: Result[]; next?: Pick<Result, 'step' | 'position'> }): ResultsView {
+export function viewResults(
+  run: WorkflowRun,
+  { page, next }: { page: Result[]; next?: Pick<Result, 'step' | 'position'> },
+): ResultsView {
   return {
     results: page.map(({ step, position, request: _, ...rest }) => ({
       step: run.tallies[step]?.id ?? '',

@@ -87,8 +87,10 @@ export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runn
       return view(run);
     },
 
-    results: async (run: WorkflowRun, { from = '0.0', status, limit }: { from?: string; status?: Result['status']; limit: number }) =>
-      viewResults(run, await store.resultsFrom(run, from.split('.').map(Number), status, limit)),
+    results: async (
+      run: WorkflowRun,
+      { from = '0.0', status, limit }: { from?: string; status?: Result['status']; limit: number },
+    ) => viewResults(run, await store.resultsFrom(run, from.split('.').map(Number), status, limit)),
 
     close: runner.close,
   };

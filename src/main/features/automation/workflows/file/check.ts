@@ -2,12 +2,7 @@
 // backwards.
 import { GovernorError } from '../../../../../shared/errors.ts';
 import type { Operation } from '../../../../platform/operations/operation.ts';
-import {
-  type Fault,
-  faultInArguments,
-  faultInReferences,
-  type SourceCheck,
-} from '../../steps/arguments.ts';
+import { type Fault, faultInArguments, faultInReferences, type SourceCheck } from '../../steps/arguments.ts';
 import {
   type Call,
   callsOf,

@@ -76,7 +76,6 @@ export function evaluateInTurn(app: ElectronApplication) {
 }
 
 async function attach(app: ElectronApplication) {
-  evaluateInTurn(app);
   const room = await app.firstWindow();
   await room.getByRole('heading', { name: 'Overview' }).waitFor();
   await expect(room.locator('.loading:visible')).toHaveCount(0);
@@ -184,6 +183,7 @@ export const test = base.extend<Fixtures>({
         colorScheme: null,
       });
       apps.push(app);
+      evaluateInTurn(app);
       // A test may end with a form half filled in. Quitting would wait for an answer about it.
       const close = app.close.bind(app);
       app.close = async () => {

@@ -74,7 +74,11 @@ test('the daily limit ends a run, holds across a restart, and frees a day later'
   clock.skip(86_400_000);
   gemini.agent = () => ({ text: 'Nothing to do.' });
   expect((await again.governor.must('list_stalled')).stalled).toMatchObject([
-    { name: 'odd', status: 'failing', reason: expect.stringMatching(/^1 firing failed. DAILY_TOKEN_LIMIT/) },
+    {
+      name: 'odd',
+      status: 'failing',
+      reason: expect.stringMatching(/^1 firing failed. Reflection may use 300/),
+    },
   ]);
   expect(await again.must('governor_resume_trigger', { name: 'odd', retry: true })).toMatchObject({
     status: 'active',

@@ -1,9 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { post, startServe } from './support/cli.ts';
 import { eventually } from './support/gemini-governor.ts';
 import { openTestGovernor, ROOMY } from './support/governor.ts';
 import { fromMatch, loopOf, openLoop } from './support/loop.ts';
+import { clockOf, copyOf, RELEASES } from './support/stored.ts';
 
 const leads = (count: number) =>
   Array.from({ length: count }, (_unused, index) => `lead(l${index}).`).join('\n');
@@ -31,7 +32,7 @@ test('failed firings are told to the operator, pause the trigger, and are retrie
   await state(leads(3));
   expect(await outcomes('wanted', 3)).toEqual(['SETTLED', 'SETTLED', 'SESSION_CAP_EXCEEDED']);
   expect(await stalled()).toMatchObject([
-    { status: 'failing', reason: expect.stringMatching(/^1 firing failed. SESSION_CAP/) },
+    { status: 'failing', reason: expect.stringMatching(/^1 firing failed. .*session cap/) },
   ]);
 
   await state(leads(5));
@@ -91,6 +92,23 @@ test('a trigger that is added again does not buy again for what matches, unless 
   await must('governor_remove_trigger', { name: 'wanted' });
   await watch(rule, { ...buying, fire_existing: true });
   expect(await matches('wanted')).toHaveLength(2);
+});
+
+test('a trigger of the first release shows its rule, can be edited, and does not buy again', async () => {
+  const [release] = RELEASES;
+  const governor = await openTestGovernor({
+    dataDir: copyOf(release.folder),
+    now: clockOf(release),
+    isDaemon: true,
+  });
+  const { trigger, watch, matches, must } = loopOf(governor);
+  const { rule, steps } = await trigger('unread');
+  expect(rule).toBe('unread(Text) :- attribute(_, story, Text).');
+
+  const edited = "unread(Text) :- attribute(_, story, Text), Text \\= ''.";
+  expect((await watch(edited, { plan: steps, fire_existing: true })).message).toContain('has fired for 1');
+  expect(await matches('unread')).toEqual([]);
+  expect((await must('logic_reflect', { predicate: 'unread/1' })).constraints).toHaveLength(1);
 });
 
 test('releasing a quarantined fact does not fire again, and a match that really ends still does', async () => {
@@ -230,16 +248,20 @@ test('an agent cannot resume or replace a trigger that the operator paused', asy
 test('a trigger that sets itself off is paused at a depth of 16, and says so', async () => {
   const { governor, must, watch, trigger } = await openLoop();
   const step = (value: unknown) => ({ facts: [{ entity: 'chain', attribute: 'step', value }] });
+  const slow = 'slow(N) :- now(_), between(1, 100000, N), N < 0.';
+  await must('logic_constrain', { rule: slow, namespace: 'other', trigger: { tool: 'logic_worlds' } });
   await watch('next(M) :- now(_), attribute(chain, step, N), M is N + 1.', {
     tool: 'logic_assert',
     args: step(fromMatch('M')),
   });
-  await must('logic_assert', step(0));
+  await governor.triggersChecked();
+  // Two ticks check a slow trigger first. So each check of the chain finds a fact that came after it was due.
+  const ticks = [governor.wake(), setTimeout(20).then(() => governor.wake())];
+  await setTimeout(30);
+  await Promise.all([must('logic_assert', step(0)), ...ticks]);
 
-  // Each tick checks a trigger that reads the clock, and so may find a fact before the news of it is read.
-  while ((await trigger('next')).status === 'active' && (await trigger('next')).fire_count <= 16)
-    await Promise.all([governor.wake(), setImmediate()]);
-  expect(await trigger('next')).toMatchObject({ status: 'paused', fire_count: 16 });
+  await eventually(() => trigger('next')).toMatchObject({ status: 'paused' });
+  expect((await trigger('next')).fire_count).toBe(16);
   expect((await must('governor_status')).triggers.problems).toEqual([
     { name: 'next', reason: expect.stringContaining('16 times in a row') },
   ]);

@@ -88,6 +88,8 @@ export interface PredicateChange extends World {
   kind: Entry['kind'];
   added: boolean;
   removed: boolean;
+  /** The store's clock at the latest of these changes. */
+  seq: number;
 }
 
 /**

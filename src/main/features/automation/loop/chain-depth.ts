@@ -5,8 +5,8 @@ export const DEEPEST_CHAIN = 16;
 export type Chains = ReturnType<typeof createChains>;
 
 /**
- * Facts do not record which call made them, so they get the lowest depth among the calls that ran when they were stored. Ordinary
- * calls are therefore never mistaken for a chain. A chain hidden among them is still bounded by the rate limit.
+ * Facts do not record which call made them, so they get the lowest depth among the calls that ran when they were stored.
+ * Ordinary calls are therefore never mistaken for a chain. One hidden among them is still bounded by the rate limit.
  */
 export function createChains() {
   const callsByAgent = new Map<string, { inFlight: number; endedAt: number }[]>();

@@ -32,7 +32,7 @@ export function createReflex(parts: TriggerParts) {
     for (const one of watch?.armed() ?? []) {
       if (!one.predicates.has(change.predicate) || one.trigger.namespace !== change.namespace) continue;
       one.isStale ||= change.removed;
-      watch?.checkSoon(one, { isFull, depth });
+      watch?.checkSoon(one, { isFull, depth, seq: change.seq });
     }
   }
 

@@ -7,6 +7,15 @@ import type { Loop } from './loop.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
 
+const stalledView = z.object({
+  kind: z.enum(['task', 'trigger']),
+  id: z.string(),
+  agent_id: z.string(),
+  name: z.string(),
+  status: z.string(),
+  reason: z.string().nullable(),
+});
+
 export const stalledOperation = operation({
   name: 'list_stalled',
   description:
@@ -15,40 +24,20 @@ export const stalledOperation = operation({
   effect: 'read',
   command: 'loop stalled',
   input: z.strictObject({}),
-  output: z.object({
-    stalled: z.array(
-      z.object({
-        kind: z.enum(['task', 'trigger']),
-        id: z.string(),
-        agent_id: z.string(),
-        name: z.string(),
-        status: z.string(),
-        reason: z.string().nullable(),
-      }),
-    ),
-  }),
+  output: z.object({ stalled: z.array(stalledView) }),
   async run(_input, { ledger, loop }) {
     const tasks = (await loop.scheduler.list({ status: 'paused' }, { limit: MAX_PAGE }))
       .filter(({ kind, paused_by }) => kind !== 'sensor' && paused_by === 'failures')
-      .map((task) => ({ ...task, kind: 'task' as const, name: task.name ?? task.schedule }));
+      .map((task) => ({ ...task, kind: 'task', name: task.name ?? task.schedule }));
     const triggers = await Promise.all(
       (await loop.triggers.stalled()).map(async (trigger) => ({
         ...trigger,
         ...(await loop.triggers.view(trigger)),
-        kind: 'trigger' as const,
+        kind: 'trigger',
       })),
     );
     const revoked = await ledger.revokedAmong([...tasks, ...triggers].map(({ agent_id }) => agent_id));
     const all = [...tasks, ...triggers].filter(({ agent_id }) => !revoked.includes(agent_id));
-    return ok({
-      stalled: all.map(({ kind, id, agent_id, name, status, reason }) => ({
-        kind,
-        id,
-        agent_id,
-        name,
-        status,
-        reason,
-      })),
-    });
+    return ok({ stalled: all.map((one) => stalledView.parse(one)) });
   },
 });

@@ -135,12 +135,12 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     if (status === 'completed' && failures === 0 && !(await firer.isBusy(id))) retire(trigger);
   }
 
-  firer.onEnded(async ({ owner_id: id, status, code, message }) => {
+  firer.onEnded(async ({ owner_id: id, status, message }) => {
     const trigger = await store.withId(id);
     if (!trigger) return;
     if (status !== 'failed') return retireIfDone(trigger);
     const failures = trigger.failures + 1;
-    await store.update(id, { failures, last_failure: `${code}: ${message}` });
+    await store.update(id, { failures, last_failure: message });
     if (failures < MOST_FAILURES_IN_A_ROW) return;
     const ended = (await firer.history(id)).filter(({ ended_at }) => ended_at !== null);
     // The firings that wait are left to run, so that each either succeeds or can be retried.
@@ -166,13 +166,13 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     view,
     list: async (world: World) => Promise.all((await within(world)).map(view)),
 
-    async countFailedReflection({ agent_id, causes, status, problem }: Run): Promise<void> {
+    async countFailedReflection({ agent_id, causes, problem }: Run): Promise<void> {
       for (const { trigger: name } of causes) {
         const trigger = name === null ? undefined : await store.named(agent_id, name);
         if (trigger && 'reflect' in trigger.action)
           await store.update(trigger.id, {
             failures: trigger.failures + 1,
-            last_failure: `${status}: ${problem}`,
+            last_failure: problem,
           });
       }
     },

@@ -129,7 +129,7 @@ export function viewTrigger(trigger: Trigger, rule: string, isLoopOn: boolean): 
   const status = isWaiting ? 'waiting' : isFailing ? 'failing' : trigger.status;
   const reasons = [
     isWaiting ? 'The loop is off. What matches meanwhile fires once it is on.' : trigger.reason,
-    failures > 0 && `${counted(failures, 'firing')} failed. ${trigger.last_failure}`,
+    failures > 0 && `${counted(failures, 'firing')} failed. ${trigger.last_failure ?? ''}`.trim(),
   ];
   const reason = reasons.filter(Boolean).join(' ') || null;
   const counts = { failures, fire_count, max_fires, last_fired_at: timeOrNull(last_fired_at) };

@@ -31,6 +31,8 @@ interface Due {
   isFull: boolean;
   /** The lowest chain depth among the calls that made it due. Infinity if no call did. */
   depth: number;
+  /** The store's clock at the latest change of facts that made it due. Infinity if that is not known. */
+  seq: number;
 }
 
 /** A trigger sees what its agent's queries do: one namespace, and its own spending, or for the operator everyone's. */
@@ -60,9 +62,14 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
     if (!isClosed) running ??= drain();
   }
 
-  function checkSoon(one: Armed, { isFull = false, depth = Infinity }: Partial<Due>): void {
-    const earlier = due.get(one) ?? { isFull, depth };
-    due.set(one, { isFull: isFull || earlier.isFull, depth: Math.min(depth, earlier.depth) });
+  function checkSoon(one: Armed, cause: Partial<Due>): void {
+    const { isFull = false, depth = Infinity, seq = depth === Infinity ? 0 : Infinity } = cause;
+    const earlier = due.get(one) ?? { isFull, depth, seq };
+    due.set(one, {
+      isFull: isFull || earlier.isFull,
+      depth: Math.min(depth, earlier.depth),
+      seq: Math.max(seq, earlier.seq),
+    });
     wake();
   }
 
@@ -134,7 +141,10 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
     const handling = batch.map(async ([one, cause], index) => {
       const result = results[index];
       if (!result || isClosed) return;
-      const lowest = Math.min(cause.depth, due.get(one)?.depth ?? Infinity);
+      const next = due.get(one);
+      const lowest = Math.min(cause.depth, next?.depth ?? Infinity);
+      // Otherwise the next check would give this depth to the facts that come of this check's firings.
+      if (next && next.seq <= watermark.stored) next.depth = Infinity;
       const depth = Math.max(one.heldDepth, lowest === Infinity ? 0 : lowest);
       const isSame = before(one) === one.quarantined && after(one) === one.quarantined;
       const quarantine = before(one) + after(one) === 0 ? 'empty' : isSame ? 'unchanged' : 'changed';

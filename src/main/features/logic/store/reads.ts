@@ -137,6 +137,7 @@ export async function changesAfter(db: FactTables, after: number, only?: World) 
     ...change,
     added: added_seq > after,
     removed: removed_seq > after,
+    seq: Math.max(added_seq, removed_seq),
   }));
   return { cursor: rows.reduce((latest, row) => Math.max(latest, row.changed_seq), after), changes };
 }

@@ -121,8 +121,8 @@ test('the change feed names what another connection changed', async () => {
   await writer.write(HOME, { remove: { predicate: 'p/1' }, rules: [{ text: 'q(1). r(_).' }] });
   const latest = await reader.changesSince(cursor);
   expect(latest.changes).toEqual([
-    { ...HOME, predicate: 'p/1', kind: 'fact', added: false, removed: true },
-    { ...HOME, predicate: 'r/1', kind: 'rule', added: true, removed: false },
+    { ...HOME, predicate: 'p/1', kind: 'fact', added: false, removed: true, seq: 3 },
+    { ...HOME, predicate: 'r/1', kind: 'rule', added: true, removed: false, seq: 4 },
   ]);
   expect((await reader.changesSince(latest.cursor)).changes).toEqual([]);
 });

@@ -9,14 +9,16 @@ const stage = (room: Page, name: string) =>
 
 test("a first run leads to a purchase, its story and an agent's own purchase", async ({ desktop }) => {
   const { room } = desktop;
-  const steps = card(room, 'Get started');
-  await expect(steps).not.toContainText('Done');
+  const steps = card(room, 'What do you want to cap?');
   await expectUsable(room, 'first-run');
 
+  // The sandbox signs nothing, so a demo there is not the signed purchase that is offered.
+  await must(room, 'run_demo');
+  await expect(card(room, 'Live activity')).toContainText('Paid');
   await press(steps, 'Buy a summary');
   await steps.getByRole('link', { name: 'See how it was checked and paid' }).click({ timeout: 30_000 });
   await expect(room.getByRole('heading', { level: 1 })).toHaveText('0.002 USDC for vendor-summary');
-  const [{ receipt, pay_to }] = (await must(room, 'list_purchases')).attempts;
+  const [{ receipt, pay_to }] = (await must(room, 'list_purchases', { network: 'local' })).attempts;
   await expect(stage(room, 'Quote')).toContainText(pay_to);
   await expect(stage(room, 'Caps')).toContainText('It fitted all the caps');
   await expect(stage(room, 'Rules')).toContainText('No guard was set');
@@ -28,18 +30,26 @@ test("a first run leads to a purchase, its story and an agent's own purchase", a
   await expect(room.locator('tbody tr')).toHaveText([/Settled/, /Authorizing/]);
 
   await desktop.goTo('Overview');
-  await press(steps, 'Connect an agent');
+  await press(steps, 'Cap its purchases');
   await room.getByLabel('Name').fill('codex');
+  await room.getByLabel('Budget', { exact: true }).fill('20');
+  await expectUsable(room, 'first-budget');
   await room.keyboard.press('Enter');
-  const ready = room.getByRole('dialog', { name: 'codex is ready' });
+  const ready = room.getByRole('dialog', { name: 'Connect codex' });
   const agent = await desktop.asAgent(await ready.locator('code').first().innerText());
   await agent('start_session', { session_id: 'first', task: 'Try it', network: 'local' });
   await expect(ready).toContainText('Its first call has arrived');
+  await expect(ready).toContainText('Wallet daily cap: from 5.000 to 20.002 USDC');
+  await expectUsable(room, 'first-connect');
   await press(ready, 'Done');
   await agent('purchase_service', { session_id: 'first', service_id: 'vendor-summary', text: 'Hello.' });
-  await expect(steps.getByText('Done')).toHaveCount(3);
-  await room.getByRole('radio', { name: 'By vendor' }).check();
+  await expect(steps.getByRole('link', { name: 'Go on to real money' })).toBeVisible();
+  await room.getByRole('radio', { name: 'By seller or model' }).check();
   await expect(card(room, 'Spend')).toContainText(/vendor-summary \(.{9}\)0\.004/);
+  await expect(card(room, 'Who is spending')).toContainText('codex0.00219.998');
+  await expectUsable(room, 'first-done');
+  await must(room, 'revoke_agent', { name: 'codex' });
+  await expect(card(room, 'Who is spending')).toContainText('codex0.0020.000');
 
   await desktop.goTo('Needs you');
   await desktop.goTo('Overview');

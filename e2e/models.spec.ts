@@ -5,7 +5,7 @@ import { card, expect, press, test } from './support/desktop.ts';
 
 const PASSPHRASE = 'plum tractor violin';
 
-test('a provider is added with no wallet, granted and priced, and its calls show apart', async ({
+test('a first run caps a coding agent with no wallet, and its calls are priced and shown', async ({
   desktop,
 }) => {
   const { room } = desktop;
@@ -13,27 +13,22 @@ test('a provider is added with no wallet, granted and priced, and its calls show
   onTestFinished(provider.close);
   const dialog = room.getByRole('dialog');
 
-  await desktop.goTo('Models');
-  await press(room, 'Add a provider');
+  await press(room, 'Cap its model calls');
   await dialog.getByRole('radio', { name: 'Anthropic' }).check();
   await dialog.getByLabel('API key').fill(PROVIDER_KEY);
-  await dialog.getByLabel('Base URL').fill(provider.url);
   await expectUsable(room, 'models-add');
+  await dialog.getByText('Name, address and network').click();
+  await dialog.getByLabel('Base URL').fill(provider.url);
   await press(room, 'Add provider');
   for (const field of await room.getByRole('dialog').last().locator('input[type=password]').all())
     await field.fill(PASSPHRASE);
   await room.keyboard.press('Enter');
-  await expect(card(room, 'anthropic')).toContainText('Kept encrypted');
 
-  await desktop.goTo('Agents');
-  await press(room, 'Add an agent');
-  await dialog.getByLabel('Name').fill('night');
-  await dialog.getByLabel('Budget').fill('2');
-  await dialog.getByLabel('anthropic').check();
-  await press(room, 'Add agent');
+  await dialog.getByLabel('Budget', { exact: true }).fill('2');
+  await expectUsable(room, 'models-budget');
+  await press(room, 'Next: connect it');
   const settings = await dialog.getByText('export ANTHROPIC_BASE_URL').innerText();
   await expectUsable(room, 'models-settings');
-  await press(room, 'Done');
 
   const [url, token] = settings.split('\n').map((line) => line.split('=')[1]);
   const ask = () =>
@@ -47,6 +42,8 @@ test('a provider is added with no wallet, granted and priced, and its calls show
       }),
     });
   expect((await ask()).status).toBe(402);
+  await expect(dialog).toContainText('Its first call has arrived');
+  await press(room, 'Done');
   await desktop.goTo('Needs you');
   await expect(room.getByText('Calls to claude-opus-5-6 are refused')).toBeVisible();
   await expectUsable(room, 'models-unpriced');
@@ -58,7 +55,12 @@ test('a provider is added with no wallet, granted and priced, and its calls show
   await expect(room.getByRole('link', { name: 'Needs you' })).toHaveText('Needs you');
   expect((await ask()).status).toBe(200);
 
+  await desktop.goTo('Agents');
+  await press(room, 'Edit coder');
+  await expect(dialog.getByLabel('anthropic')).toBeChecked();
+  await press(dialog, 'Cancel');
   await desktop.goTo('Models');
+  await expect(card(room, 'anthropic')).toContainText('Kept encrypted');
   await expect(room.getByText(`So far 1 call cost ${provider.bill / 1e6} USDC`)).toBeVisible();
   await expectUsable(room, 'models');
   await room.getByRole('link', { name: 'See the calls' }).click();
@@ -66,6 +68,9 @@ test('a provider is added with no wallet, granted and priced, and its calls show
   await expect(card(room, 'A model call')).toContainText(/Its hold0\.028.*Its cost0\.002/);
   await expectUsable(room, 'models-call');
   await desktop.goTo('Overview');
-  await expect(room.getByText('none of it leaves the wallet')).toBeVisible();
+  const paid = card(room, 'Sellers and models');
+  await expect(paid).toContainText(/claude-opus-5-6 \(anthropic\)Model0\.002.*none of it leaves the wallet/);
   await expectUsable(room, 'models-overview');
+  await paid.getByRole('link').click();
+  await expect(room.getByRole('link', { name: 'model:anthropic/claude-opus-5-6' }).first()).toBeVisible();
 });

@@ -6,7 +6,7 @@ import { SOL, usdcBalance } from '../test/support/local-chain.ts';
 import { startOfficialFacilitator } from '../test/support/official-facilitator.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
-import { card, expect, figure, press, test } from './support/desktop.ts';
+import { card, expect, figure, must, press, test } from './support/desktop.ts';
 import { PASSPHRASE, startStandIns, unlock } from './support/devnet.ts';
 
 test('from no passphrase to a withdrawal, all in the window', async ({ launch, scratch }) => {
@@ -216,4 +216,56 @@ test('from no passphrase to a withdrawal, all in the window', async ({ launch, s
     const key = Keypair.fromSecretKey(Uint8Array.from(JSON.parse(readFileSync(path, 'utf8'))));
     expect(key.publicKey.toBase58()).toBe(address);
   });
+});
+
+test('the guide leads from nothing to an agent that pays, and a network that is off leaves the overview', async ({
+  desktop,
+  scratch,
+}) => {
+  const { room } = desktop;
+  const { chain, node, seller } = await startStandIns();
+  const step = room.locator('[aria-current=step]');
+  await desktop.goTo('Wallets');
+  await room.getByRole('link', { name: 'Go to real money' }).click();
+  await room.getByRole('radio', { name: 'Solana Devnet' }).check();
+  await expectUsable(room, 'guide-start');
+  await press(step, 'Set a passphrase');
+  for (const label of ['New passphrase', 'Type it again']) await room.getByLabel(label).fill(PASSPHRASE);
+  await press(room, 'Set passphrase');
+  await press(step, 'Turn Solana Devnet on');
+  await room.getByLabel('RPC URL').fill(node.url);
+  await press(room, 'Check and turn on');
+  await press(step, 'Create a wallet');
+  await room.getByLabel('Passphrase').fill(PASSPHRASE);
+  await press(room, 'Create wallet');
+
+  // It goes on where it was left, and gives no address to fund until there is a backup.
+  await expect(step).toContainText('Back it up');
+  await room.reload();
+  await expect(step).toContainText('Back it up');
+  await expect(room.locator('code')).toHaveCount(0);
+  await desktop.answerSaveDialog(join(scratch, 'backup'));
+  await press(step, 'Back up now');
+  const address = await step.locator('code').innerText();
+  await expectUsable(room, 'guide-fund');
+  chain.fund(address, { usdc: 1_000_000n, lamports: SOL });
+
+  await press(room, 'Add a permit');
+  await room.getByLabel('URLs that agents may buy').fill(new URL(seller.url).origin);
+  await room.getByLabel('Price ceiling').fill('0.002');
+  await press(room, 'Add permit');
+  await press(room, 'Add an agent');
+  await room.getByLabel('Budget', { exact: true }).fill('0.05');
+  await press(room, 'Next: connect it');
+  const agent = await desktop.asAgent(await room.getByRole('dialog').locator('code').first().innerText());
+  await press(room, 'Done');
+  await expect(room.getByText('devnet-buyer can now pay on Solana Devnet')).toBeVisible();
+  await expectUsable(room, 'guide-done');
+  expect(await agent('paid_fetch', { url: seller.url, method: 'POST' })).toMatchObject({ ok: true });
+
+  await desktop.goTo('Overview');
+  await expect(figure(room, 'Settled')).toHaveText('0.002 USDC');
+  await must(room, 'disable_network', { network: 'devnet' });
+  await expect(room.getByRole('radio', { name: 'Local' })).toBeChecked();
+  await expect(figure(room, 'Settled')).toHaveText('0.000 USDC');
 });

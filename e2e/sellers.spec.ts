@@ -87,7 +87,9 @@ test('open holds and missing goods are explained, and each can be ended', async 
 
   await press(item('Late goods'), 'Ask again');
   await expect(item('Late goods')).toContainText('Still nothing');
+  const lost = await item('Lost goods').getByRole('link').first().getAttribute('href');
   await press(item('Lost goods'), 'Dismiss');
+  await press(room.getByRole('dialog'), 'Dismiss');
   await expect(item('Lost goods')).toHaveCount(0);
   // Governor also asks by itself, so the click may find the item gone.
   seller.onPayment = (sale) => sale.deliver();
@@ -95,4 +97,8 @@ test('open holds and missing goods are explained, and each can be ended', async 
     .getByRole('button', { name: 'Ask again' })
     .evaluateAll((buttons) => buttons.forEach((one) => (one as HTMLElement).click()));
   await expect(item('Late goods')).toHaveCount(0);
+
+  await room.evaluate((hash) => location.assign(hash!), lost);
+  await press(room, 'Ask the seller again');
+  await expect(room.getByText('Delivered. The payment is confirmed on the chain.')).toBeVisible();
 });

@@ -144,7 +144,7 @@ test('an agent may ask for lower limits, and not for higher ones', async () => {
   expect(await session.budget()).toMatchObject({ session_cap: '5000', per_call_cap: '1000' });
   expect(await agent.ask('start_session', { task: 'More', limits: { session_cap: '10001' } })).toMatchObject({
     code: 'LIMIT_ABOVE_POLICY',
-    message: expect.stringContaining('from 1 to 10000'),
+    message: expect.stringContaining('at most 10000 (0.010 USDC)'),
   });
 });
 

@@ -4,8 +4,8 @@ import { explain } from '../src/shared/explain.ts';
 
 // prettier-ignore
 test.each([
-  ['session_cap must be at most 0.010 USDC, the limit of the policy, and 5.000 was asked. The operator can raise it: governor policy set local --session-cap 5000000',
-    'The session cap must be at most 0.010 USDC, the limit of the policy, and 5.000 was asked. You can raise it.', 'policy'],
+  ['session_cap must be at most 10000 (0.010 USDC), the limit of the policy, and 5000000 (5.000 USDC) was asked. The operator can raise it: governor policy set local --session-cap 5000000',
+    'The session cap must be at most 0.010 USDC, the limit of the policy, and 5.000 USDC was asked. You can raise it.', 'policy'],
   ['The mainnet wallet is locked. The operator can unlock it in the control room, or with: governor wallet unlock',
     'The mainnet wallet is locked. You can unlock it in the control room.', 'wallet'],
   ['There is no agent "max_amount". See `governor agent list`.', 'There is no agent "max_amount".', 'agents'],

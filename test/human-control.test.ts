@@ -159,6 +159,8 @@ test('an expired agent buys nothing until the operator extends it', async () => 
   clock.skip(60_000);
   expect((await session.buy('summary')).code).toBe('AGENT_EXPIRED');
   await expect(governor.authenticate(agent.token)).rejects.toThrow(/expired/);
+  const { spending } = await governor.must('get_agent', { name: 'buyer' });
+  expect(spending).toMatchObject([{ spendable: '0' }, { spendable: '0' }]);
   await governor.must('set_agent', { name: 'buyer', expires_at: null });
   expect((await session.buy('summary')).code).toBe('SETTLED');
 });
@@ -173,6 +175,13 @@ test('the policy keeps its history', async () => {
     'local 3000',
     'sandbox 3000',
   ]);
+
+  const page = (before?: number) =>
+    governor.must('get_policy_history', { network: 'local', limit: 1, before });
+  for (let cap = 1; cap <= 3; cap++) await governor.must('set_policy', { per_call_cap: `${cap}` });
+  const first = await page();
+  expect(first.changes).toMatchObject([{ network: 'local', per_call_cap: '5' }]);
+  expect((await page(first.next)).changes).toMatchObject([{ network: 'local', per_call_cap: '3000' }]);
 });
 
 test("every operation that is not an agent's is forbidden to one, whatever it sends", async () => {

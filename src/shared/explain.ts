@@ -103,10 +103,12 @@ function cureIn(message: string): Cure | null {
 
 /** A message as a window shows it, and the page on which its cause can be put right. */
 export function explain(message: string): { words: string; cure: Cure | null } {
-  const inUsdc = message.replace(
-    /a string of digits from "(\d+)" to "\d+", in atomic USDC \([^)]*\)/g,
-    (_whole, least: string) => `an amount of at least ${formatUsdc(least)} USDC`,
-  );
+  const inUsdc = message
+    .replace(/\b\d+ \((\d+\.\d+ USDC)\)/g, '$1')
+    .replace(
+      /a string of digits from "(\d+)" to "\d+", in atomic USDC \([^)]*\)/g,
+      (_whole, least: string) => `an amount of at least ${formatUsdc(least)} USDC`,
+    );
   const sentences = inUsdc
     .split(/(?<=\.) /)
     .map((one, index) => withLabels(withoutCommand(one, index === 0)));

@@ -6,6 +6,7 @@ export const routes = {
   inbox: 'inbox',
   schema: 'schema',
   models: 'models',
+  realMoney: 'wallet/real-money',
   purchase: (attemptId: string) => `purchases/${attemptId}`,
   session: (sessionId: string) => `sessions/${sessionId}`,
 };

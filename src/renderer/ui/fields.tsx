@@ -42,6 +42,7 @@ function useField({ label, hint, error, unit, onChange }: FieldProps) {
       if (!error) return;
       // The message goes under the field, in place of the browser's bubble.
       event.preventDefault();
+      event.currentTarget.closest('details')?.setAttribute('open', '');
       event.currentTarget.form?.querySelector<Control>(':is(input, textarea):invalid')?.focus();
       setTouched(true);
     },

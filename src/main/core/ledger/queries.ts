@@ -1,6 +1,6 @@
 // All that can be asked of the ledger. Each query is a pure function of one consistent state.
 import { type Network, NETWORKS } from '../../../shared/networks.ts';
-import { accountsOf, accountState, leftOf, limitsOn, spendableOn } from './rules/accounts.ts';
+import { accountsOf, accountState, leftOf, limitsOn } from './rules/accounts.ts';
 import {
   agentNamed,
   agentWithToken,
@@ -13,7 +13,7 @@ import {
   requireMayAct,
   servicesOf,
 } from './rules/agents.ts';
-import { agentState } from './rules/agent-terms.ts';
+import { agentState, spendableBy } from './rules/agent-terms.ts';
 import { awaitingDecision, causeOfExpiry } from './rules/approvals.ts';
 import { sealKeyOf } from './rules/authority.ts';
 import type { BooksView } from './rules/books.ts';
@@ -126,7 +126,7 @@ const QUERIES = {
       .filter(({ name }) => !books.get('agents', name)?.parent)
       .map((account) => {
         const state = accountState(books, account);
-        const { spendable } = spendableOn(books, { network: account.network, agent_id: account.name });
+        const { spendable } = spendableBy(books, account.name, account.network);
         return { ...state, spendable, settled_today: sumWithin(DAY, state.totals.day, timeOf(books)) };
       }),
   minuteRoom(this: void, books: BooksView, network: Network) {

@@ -23,7 +23,7 @@ export function passphraseRequired(): GovernorError {
 export function passphraseNotSet(): GovernorError {
   return new GovernorError(
     'PASSPHRASE_NOT_SET',
-    'Nothing about a public network can be set before a passphrase exists. Set one on the Wallet page, or with `governor passphrase set`.',
+    'Nothing about a public network can be set before a passphrase exists. Set one under Wallets, or with `governor passphrase set`.',
   );
 }
 
@@ -35,7 +35,7 @@ export function setupRefusal(on: PublicChainRef, setups: readonly NetworkSetup[]
   const name = setups.some(({ chain }) => chain !== on.chain) ? chainOf(on).title : chainLabel(on);
   return {
     code: 'PAYMENT_SETUP_REQUIRED',
-    reason: `${name} ${lack}. The operator can set it up on the Wallet page, or with: governor ${command} ${chainArguments(on)}`,
+    reason: `${name} ${lack}. The operator can set it up under Wallets, or with: governor ${command} ${chainArguments(on)}`,
   };
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { boundedText, nextPage, pageFields, timeText } from '../../../shared/fields.ts';
+import { boundedText, MAX_PAGE, nextPage, pageFields, timeText } from '../../../shared/fields.ts';
 import { type Network, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -61,27 +61,35 @@ export const policyOperations = [
 
   operation({
     name: 'get_policy_history',
-    description: 'Lists every change of policy, newest first.',
+    description: 'Lists the changes of policy, on one network or on all, newest first.',
     roles: ['operator'],
     effect: 'read',
     command: 'policy history',
-    input: z.strictObject(pageFields),
+    input: z.strictObject({ network: networkName.optional(), ...pageFields }),
     output: z.object({
       changes: z.array(
         z.object({ seq: z.int(), time: z.iso.datetime(), sealed: z.boolean(), ...policyView.shape }),
       ),
       next: z.int().nullable(),
     }),
-    async run(range, { ledger }) {
-      const entries = await ledger.lists.entries(
-        { session_id: null, kind: 'POLICY_SET' },
-        { before: undefined, ...range },
-      );
-      const changes = entries.map(({ seq, at, seal, data }) => {
-        const { network, policy } = changeSchemas.POLICY_SET.parse(JSON.parse(data));
-        return { seq, time: timeText(at), sealed: seal !== null, ...viewPolicy(network, policy) };
-      });
-      return ok({ changes, next: nextPage(entries, range.limit) });
+    async run({ network: asked, before, limit }, { ledger }) {
+      const found = [];
+      // The network is inside each entry's data, so the journal is read until the page is full.
+      let next: number | null | undefined = before;
+      while (next !== null && found.length < limit) {
+        const entries = await ledger.lists.entries(
+          { session_id: null, kind: 'POLICY_SET' },
+          { before: next, limit: MAX_PAGE },
+        );
+        for (const { seq, at, seal, data } of entries) {
+          const { network, policy } = changeSchemas.POLICY_SET.parse(JSON.parse(data));
+          if (network === (asked ?? network))
+            found.push({ seq, time: timeText(at), sealed: seal !== null, ...viewPolicy(network, policy) });
+        }
+        next = nextPage(entries, MAX_PAGE);
+      }
+      const changes = found.slice(0, limit);
+      return ok({ changes, next: nextPage(changes, limit) });
     },
   }),
 

@@ -126,7 +126,7 @@ async function recipientFor({ dataDir, storage, ledger }: BackupParts): Promise<
   if (!secrets) return null;
   throw new GovernorError(
     'PASSPHRASE_NOT_SET',
-    `The backup would hold ${secrets}, and there is no passphrase to encrypt it. Set one on the Wallet page, or with \`governor passphrase set\`.`,
+    `The backup would hold ${secrets}, and there is no passphrase to encrypt it. Set one under Wallets, or with \`governor passphrase set\`.`,
   );
 }
 

@@ -122,7 +122,7 @@ export const overviewOperations = [
         .boolean()
         .describe(`Until such an agent has paid, or ${SEASONED_PURCHASES} purchases are made`),
       last_network: networkName.nullable().describe('That of the newest session'),
-      has_paid: z.boolean(),
+      has_paid: z.boolean().describe('Whether a seller was paid on the local network'),
       agent: z.string().nullable(),
       is_connected: z.boolean(),
       agent_has_paid: z.boolean(),
@@ -130,10 +130,11 @@ export const overviewOperations = [
     async run(_input, { ledger }) {
       const newest = async (agent_id?: string) =>
         (await ledger.lists.sessions({ agent_id }, { before: undefined, limit: 1 }))[0];
-      const agents = await ledger.lists.agents(
+      const listed = await ledger.lists.agents(
         { kind: 'external' },
         { before: undefined, limit: MOST_SPENDERS },
       );
+      const agents = listed.filter(({ revoked_at, parent }) => revoked_at === null && parent === null);
       const connected = (await Promise.all(agents.map(({ name }) => newest(name)))).find(Boolean);
       const last_network = (await newest())?.network ?? null;
       async function paidBy(accounts: Account[]): Promise<number> {
@@ -141,13 +142,14 @@ export const overviewOperations = [
       }
       const purchases = await paidBy(NETWORKS.map(walletAccount));
       const agentAccounts = NETWORKS.flatMap((network) =>
-        agents.map(({ name }): Account => ({ kind: 'agent', network, name })),
+        listed.map(({ name }): Account => ({ kind: 'agent', network, name })),
       );
       const agent_has_paid = (await paidBy(agentAccounts)) > 0;
+      const { totals: local } = await ledger.accountState(walletAccount('local'));
       return ok({
         is_new: !agent_has_paid && purchases < SEASONED_PURCHASES,
         last_network,
-        has_paid: purchases > 0,
+        has_paid: local.purchases > local.model_calls,
         agent: connected?.agent_id ?? agents[0]?.name ?? null,
         is_connected: connected !== undefined,
         agent_has_paid,

@@ -46,6 +46,6 @@ export async function inspect(
   if (off.length === 0) termsOf(query, quoted, networks.flatMap(methodsOn));
   throw new GovernorError(
     'PAYMENT_SETUP_REQUIRED',
-    `No chain that is on can pay this seller. It takes USDC on ${off.join(' and ')}. Set that up on the Wallet page, or name the network to approve it beforehand.`,
+    `No chain that is on can pay this seller. It takes USDC on ${off.join(' and ')}. Set that up under Wallets, or name the network to approve it beforehand.`,
   );
 }

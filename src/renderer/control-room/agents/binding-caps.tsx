@@ -5,17 +5,19 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { LIMITS } from '../policy/limits.tsx';
 
-type Terms = Pick<Output<'set_agent'>, 'name' | 'binding_caps'>;
+type Terms = Pick<Output<'set_agent'>, 'name' | 'binding_caps' | 'raised_caps'>;
 
 const list = new Intl.ListFormat('en');
 
 /** Names the policy's caps that would stop an agent short of what it was given, and offers to raise them. */
-export function BindingCaps({ agent: { name, binding_caps } }: { agent: Terms }) {
+export function BindingCaps({ agent }: { agent: Terms }) {
   const raise = useAction('set_agent');
-  if (binding_caps.length === 0) return null;
-  const caps = raise.data?.raised_caps ?? binding_caps;
+  const { name, binding_caps, raised_caps } = raise.data ?? agent;
+  const isRaised = raised_caps.length > 0;
+  const caps = isRaised ? raised_caps : binding_caps;
+  if (caps.length === 0) return null;
   const alike = Map.groupBy(caps, ({ cap, amount, needed }) =>
-    raise.isSuccess
+    isRaised
       ? `${LIMITS[cap].label}: from ${formatUsdc(amount)} to ${formatUsdc(needed)} USDC`
       : `${LIMITS[cap].label}: ${formatUsdc(amount)} USDC, where it needs ${formatUsdc(needed)}`,
   );
@@ -29,7 +31,7 @@ export function BindingCaps({ agent: { name, binding_caps } }: { agent: Terms })
       ))}
     </ul>
   );
-  if (raise.isSuccess) {
+  if (isRaised) {
     return (
       <Notice tone="good" title="The policy was raised">
         {lines}

@@ -9,18 +9,18 @@ import { Loaded } from '../../ui/states.tsx';
 import { controlRoom } from '../bridge.ts';
 import { CLIENT_NAMES, type ClientName, CLIENTS } from './mcp-clients.ts';
 
-function FirstCall({ name }: { name: string }) {
+export function FirstCall({ name, ask }: { name: string; ask: string }) {
   const session = useOperation('list_sessions', { agent_id: name, limit: 1 }).data?.sessions[0];
   return session ? (
     <Notice tone="good" title="Its first call has arrived">
       {name} has a session on <NetworkName network={session.network} />.
     </Notice>
   ) : (
-    <Notice title="Waiting for its first call">Ask the agent: "What is my Governor budget?"</Notice>
+    <Notice title="Waiting for its first call">Ask the agent: "{ask}"</Notice>
   );
 }
 
-export function ConnectAgent({ name, token }: { name: string; token: string }) {
+export function ConnectAgent({ token }: { token: string }) {
   const [client, setClient] = useState<ClientName>('Codex');
   const { step, configuration } = CLIENTS[client];
   const query = useQuery({
@@ -29,20 +29,13 @@ export function ConnectAgent({ name, token }: { name: string; token: string }) {
   });
   return (
     <>
-      <Choice
-        label="MCP client"
-        options={CLIENT_NAMES}
-
-        value={client}
-        onChange={setClient}
-      />
+      <Choice label="MCP client" options={CLIENT_NAMES} value={client} onChange={setClient} />
       <p>{step}</p>
       <Loaded query={query}>
         {(access) => (
           <Copyable key={client} text={configuration({ ...access, token })} what="the configuration" />
         )}
       </Loaded>
-      <FirstCall name={name} />
     </>
   );
 }

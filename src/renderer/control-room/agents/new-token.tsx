@@ -3,9 +3,23 @@ import { Copyable } from '../../ui/copy.tsx';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AgentModelSettings } from '../models/provider-grant.tsx';
-import { ConnectAgent } from './connect-agent.tsx';
+import { ConnectAgent, FirstCall } from './connect-agent.tsx';
 
-export function ShownToken({ name, token }: { name: string; token: string }) {
+interface ShownTokenProps {
+  name: string;
+  token: string;
+  /** What to ask the agent, so that it makes a first call. */
+  ask?: string;
+  /** Leaves out the MCP configuration, for an agent that only calls its model. */
+  isModelsOnly?: boolean;
+}
+
+export function ShownToken({
+  name,
+  token,
+  ask = 'What is my Governor budget?',
+  isModelsOnly,
+}: ShownTokenProps) {
   return (
     <>
       <Notice tone="warning" title="This token is shown only once">
@@ -13,7 +27,8 @@ export function ShownToken({ name, token }: { name: string; token: string }) {
       </Notice>
       <Copyable text={token} what="the token" />
       <AgentModelSettings name={name} token={token} />
-      <ConnectAgent name={name} token={token} />
+      {!isModelsOnly && <ConnectAgent token={token} />}
+      <FirstCall name={name} ask={ask} />
     </>
   );
 }

@@ -51,18 +51,19 @@ export function Caps({ agent }: { agent: Agent }) {
 
 /** What is left on each network where it has spent, or else on the one where it will. */
 export function Left({
-  agent: { spending, budget, default_network },
+  agent: { spending, budget, default_network, suspended_at },
   hasEnded,
 }: {
   agent: Agent;
   hasEnded: boolean;
 }) {
+  const isStopped = hasEnded || suspended_at !== null;
   const used = spending.filter(({ settled, held }) => settled !== '0' || held !== '0');
   const likely = spending.find(({ network }) => network === default_network) ?? spending[0];
   return (used.length > 0 || !likely ? used : [likely]).map(
     ({ network, settled, held, spendable, limited_by }) => (
       <div key={network} className="agent-money">
-        <Usdc atomic={hasEnded ? settled : spendable} /> {hasEnded ? 'spent' : 'left'}
+        <Usdc atomic={isStopped ? settled : spendable} /> {isStopped ? 'spent' : 'left'}
         {spending.length > 1 && (
           <span className="muted">
             {' '}
@@ -70,7 +71,7 @@ export function Left({
           </span>
         )}
         {budget !== null && <Meter cap={budget} settled={settled} held={held} />}
-        {!hasEnded && limited_by !== 'budget' && (
+        {!isStopped && limited_by !== 'budget' && (
           <div className="muted">Set by the {LIMIT_NAMES[limited_by]}</div>
         )}
       </div>

@@ -37,7 +37,7 @@ export function KeyDialog({ settings: { next_key_place, from_environment }, onCl
         title={`It will be kept ${KEY_PLACES[next_key_place]}`}
       >
         {next_key_place === 'memory' &&
-          'This system has no keychain. To keep the key, first set a passphrase on the Wallet page.'}
+          'This system has no keychain. To keep the key, first set a passphrase under Wallets.'}
       </Notice>
       {from_environment.includes('api_key') && (
         <Notice tone="warning">

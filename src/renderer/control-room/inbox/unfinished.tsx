@@ -1,10 +1,10 @@
 import { formatUsdc } from '../../../shared/amount.ts';
-import { type Output, useAction, usePayment } from '../../client/operations.ts';
+import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Countdown, Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { Receipt } from '../purchases/outcome.tsx';
+import { canAskAgain, Receipt } from '../purchases/outcome.tsx';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
 function BookAsSpent({ attempt, onOutcome }: ItemProps) {
@@ -67,7 +67,6 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
 export function Undelivered({ attempt, onOutcome }: ItemProps) {
   const { session_id, attempt_id, reason, receipt, is_request, refund } = attempt;
   const ask = usePayment('reconcile_receipt', (now) => now.delivered && onOutcome(now));
-  const dismiss = useAction('dismiss_undelivered');
   return (
     <InboxItem
       attempt={attempt}
@@ -80,16 +79,29 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
           </>
         ),
       }}
-      error={ask.error ?? dismiss.error}
+      error={ask.error}
     >
-      {receipt && !is_request && !refund && (
+      {canAskAgain(attempt) && (
         <Button busy={ask.isPending} onClick={() => ask.mutate({ session_id, attempt_id })}>
           Ask again
         </Button>
       )}
-      <Button look="danger" busy={dismiss.isPending} onClick={() => dismiss.mutate({ attempt_id })}>
-        Dismiss
-      </Button>
+      <ConfirmButton
+        button={{ look: 'danger', children: 'Dismiss' }}
+        danger
+        title={`Dismiss ${formatUsdc(attempt.amount)} USDC for ${attempt.service_id}?`}
+        does="Dismiss"
+        operation="dismiss_undelivered"
+        input={{ attempt_id }}
+      >
+        <p>
+          The payment stays spent, and Governor stops asking for the goods. If the agent makes the same
+          request again, it pays again.
+        </p>
+        {canAskAgain(attempt) && (
+          <p>You can still ask the seller yourself, from this purchase under Activity.</p>
+        )}
+      </ConfirmButton>
       <output className="muted">
         {refund ? (
           'The seller has refunded it. Dismissing lets the agent buy it anew.'

@@ -1,14 +1,23 @@
 import { useState } from 'react';
 import { API_NAMES, type ApiName, DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
+import { SUBSCRIPTION_NOTE } from '../../../shared/model-clients.ts';
 import { CHAIN_NETWORKS, type ChainNetwork } from '../../../shared/networks.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { nameError, TextField } from '../../ui/fields.tsx';
+import { NetworkName } from '../../ui/network-name.tsx';
 import { NetworkSelect } from '../networks.tsx';
 import { API_TITLES, type Provider, useProviders } from './providers.ts';
 
-/** Adds a provider, or gives the one that is `replaced` a new key or address. */
-export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onClose: () => void }) {
+interface ProviderDialogProps {
+  /** The provider that gets a new key or address. Without it, one is added. */
+  replaced?: Provider;
+  /** Makes it the first step of a flow, with the less usual fields folded away. */
+  step?: { title: string; onDone: (provider: Provider) => void };
+  onClose: () => void;
+}
+
+export function ProviderDialog({ replaced, step, onClose }: ProviderDialogProps) {
   const [api, setApi] = useState<ApiName>(replaced?.api ?? 'openai');
   const [network, setNetwork] = useState<ChainNetwork>(replaced?.network ?? 'mainnet');
   const [typedName, setTypedName] = useState(replaced?.provider_id);
@@ -21,10 +30,11 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
   const needsKey = url.trim() === '' || replaced?.has_key;
   return (
     <OperationDialog
-      title={replaced ? `Change ${replaced.provider_id}` : 'Add a provider'}
+      title={step?.title ?? (replaced ? `Change ${replaced.provider_id}` : 'Add a provider')}
       does={replaced ? 'Save provider' : 'Add provider'}
       operation="add_provider"
       input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key, extra_fields }}
+      onDone={step?.onDone}
       onClose={onClose}
     >
       <fieldset className="row">
@@ -36,16 +46,10 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
           value={api}
           onChange={setApi}
         />
-        <span className="muted">Most other servers speak OpenAI's.</span>
+        <span className="muted">
+          Claude Code uses Anthropic's. Codex and most other servers use OpenAI's.
+        </span>
       </fieldset>
-      <TextField
-        label="Name"
-        hint="Agents call it at /models/ and this name."
-        value={typedName ?? api}
-        readOnly={replaced !== undefined}
-        error={isTaken ? 'There is a provider of this name already.' : nameError(provider_id)}
-        onChange={setTypedName}
-      />
       <TextField
         type="password"
         label="API key"
@@ -54,23 +58,38 @@ export function ProviderDialog({ replaced, onClose }: { replaced?: Provider; onC
         error={needsKey && !key.trim() ? 'Paste the key.' : null}
         onChange={setKey}
       />
-      <TextField
-        label="Base URL (optional)"
-        hint="The key is sent there, and nowhere else."
-        placeholder={DEFAULT_BASE_URLS[api]}
-        value={url}
-        error={network === 'local' && !url.trim() ? 'Give the address of a server of your own.' : null}
-        onChange={setUrl}
-      />
-      <TextField
-        label="Extra fields (optional)"
-        hint="A request with a field that Governor does not know is refused. Name any that cost nothing here."
-        value={fields}
-        onChange={setFields}
-      />
-      <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
+      {step && <p className="muted">{SUBSCRIPTION_NOTE}</p>}
+      <details open={!step}>
+        <summary>Name, address and network</summary>
+        <div className="stack">
+          <TextField
+            label="Name"
+            hint="Agents call it at /models/ and this name."
+            value={typedName ?? api}
+            readOnly={replaced !== undefined}
+            error={isTaken ? 'There is a provider of this name already.' : nameError(provider_id)}
+            onChange={setTypedName}
+          />
+          <TextField
+            label="Base URL (optional)"
+            hint="The key is sent there, and nowhere else."
+            placeholder={DEFAULT_BASE_URLS[api]}
+            value={url}
+            error={network === 'local' && !url.trim() ? 'Give the address of a server of your own.' : null}
+            onChange={setUrl}
+          />
+          <TextField
+            label="Extra fields (optional)"
+            hint="A request with a field that Governor does not know is refused. Name any that cost nothing here."
+            value={fields}
+            onChange={setFields}
+          />
+          <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
+        </div>
+      </details>
       <p className="muted">
-        Its calls count against that network's caps, with a dollar as one USDC. No wallet is needed.
+        Its calls count against the caps of <NetworkName network={network} />, with a dollar as one USDC. No
+        wallet is needed.
       </p>
     </OperationDialog>
   );

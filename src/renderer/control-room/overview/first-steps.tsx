@@ -1,105 +1,121 @@
-import { lazy, Suspense, type ReactNode } from 'react';
+import { lazy, Suspense } from 'react';
 import type { Network } from '../../../shared/networks.ts';
 import { routes } from '../../../shared/routes.ts';
 import { usePayment, type Output } from '../../client/operations.ts';
-import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { OutcomeNotice } from '../purchases/outcome.tsx';
 import { DemoButtons } from './demos.tsx';
 
-const AddAgent = lazy(async () => ({ default: (await import('../agents/add-agent.tsx')).AddAgent }));
+const BudgetFlow = lazy(async () => ({ default: (await import('../agents/budget-flow.tsx')).BudgetFlow }));
+const CodingAgentFlow = lazy(async () => ({
+  default: (await import('../agents/budget-flow.tsx')).CodingAgentFlow,
+}));
+const NewToken = lazy(async () => ({ default: (await import('../agents/new-token.tsx')).NewToken }));
 
 const FIRST_TEXT =
   'Governor stands between agents and money. It checks each price against your caps. Then it signs, and looks for the payment on the chain. Every step is in the journal.';
 
-function Step({
-  number,
-  title,
-  isDone,
-  children,
-}: {
-  number: number;
-  title: string;
-  isDone: boolean;
-  children: ReactNode;
-}) {
+type Steps = Output<'get_first_steps'>;
+
+/** How far the user's own agent has got, and what comes next. */
+function Progress({ agent, is_connected, agent_has_paid }: Steps & { agent: string }) {
+  const [title, next] = agent_has_paid
+    ? ['is spending within its limits', 'To pay real sellers, it needs a wallet.']
+    : is_connected
+      ? ['is connected', 'What it spends will appear below.']
+      : ['has not called yet', 'If its settings are lost, a new token comes with new ones.'];
   return (
-    <div className="stack step">
-      <h3>
-        <span className={isDone ? 'step-number' : 'step-number to-do'}>{number}</span> {title}{' '}
-        {isDone && <Badge tone="good">Done</Badge>}
-      </h3>
-      {children}
-    </div>
+    <Notice
+      tone={is_connected ? 'good' : 'neutral'}
+      title={`${agent} ${title}`}
+      action={
+        agent_has_paid ? (
+          <a className="button" href={`#${routes.realMoney}`}>
+            Go on to real money
+          </a>
+        ) : (
+          <DialogButton
+            small
+            dialog={(close) => (
+              <Suspense>
+                <NewToken name={agent} onClose={close} />
+              </Suspense>
+            )}
+          >
+            New token
+          </DialogButton>
+        )
+      }
+    >
+      {next}
+    </Notice>
   );
 }
 
-interface FirstStepsProps {
-  steps: Output<'get_first_steps'>;
-  onStart: (network: Network) => void;
-}
-
-export function FirstSteps({
-  steps: { has_paid, agent, is_connected, agent_has_paid },
-  onStart,
-}: FirstStepsProps) {
+export function FirstSteps({ steps, onStart }: { steps: Steps; onStart: (network: Network) => void }) {
+  const { has_paid, agent } = steps;
   const pay = usePayment('pay_service');
   const buy = () => {
     onStart('local');
     pay.mutate({ network: 'local', service_id: 'vendor-summary', text: FIRST_TEXT });
   };
   const bought = pay.data?.delivered && pay.data.attempt_id;
+  const look = agent === null ? 'primary' : 'plain';
   return (
-    <Card title="Get started" actions={<span className="muted">Play money. No account or key needed.</span>}>
-      <div className="steps">
-        <Step number={1} title="Make a purchase" isDone={has_paid}>
-          <p>Pay the built-in vendor 0.002 USDC for a summary, in a real signed transaction.</p>
-          {has_paid && !pay.isPending ? (
-            <a href={bought ? `#${routes.purchase(bought)}` : '#purchases'}>
-              See how it was checked and paid
-            </a>
-          ) : (
-            <Button look="primary" busy={pay.isPending} onClick={buy}>
-              Buy a summary
-            </Button>
-          )}
-        </Step>
-        <Step number={2} title="Connect an agent" isDone={is_connected}>
+    <Card title="What do you want to cap?">
+      {agent !== null && <Progress {...steps} agent={agent} />}
+      <div className="starts">
+        <div>
+          <h3>A coding agent</h3>
           <p>
-            {agent === null
-              ? 'Codex, Claude or any MCP client gets a token and a budget, never a key.'
-              : is_connected
-                ? `${agent} has called Governor.`
-                : `${agent} has not called yet. If its token is lost, add another.`}
+            Claude Code, Codex or Gemini CLI calls its model on a budget. You need an API key, and no wallet.
           </p>
           <DialogButton
-            look={has_paid && agent === null ? 'primary' : 'plain'}
+            look={look}
             dialog={(close) => (
               <Suspense>
-                <AddAgent onClose={close} />
+                <CodingAgentFlow onClose={close} />
               </Suspense>
             )}
           >
-            {agent === null ? 'Connect an agent' : 'Connect another'}
+            Cap its model calls
           </DialogButton>
-        </Step>
-        <Step number={3} title="Let it buy" isDone={agent_has_paid}>
-          {agent_has_paid ? (
-            <p>
-              Now set its <a href="#policy">caps</a>. For real money, turn on a network under{' '}
-              <a href="#wallet">Wallet</a>.
-            </p>
+        </div>
+        <div>
+          <h3>An agent that buys APIs</h3>
+          <p>
+            It pays sellers from a budget, and never holds a key. It starts with play money, and needs no
+            account.
+          </p>
+          <DialogButton
+            look={look}
+            dialog={(close) => (
+              <Suspense>
+                <BudgetFlow isFirst network="local" onClose={close} />
+              </Suspense>
+            )}
+          >
+            Cap its purchases
+          </DialogButton>
+        </div>
+        <div>
+          <h3>Nothing yet</h3>
+          <p>
+            Watch one purchase: 0.002 USDC of play money to the built-in seller, in a real signed transaction.
+          </p>
+          {has_paid && !pay.isPending ? (
+            <a href={bought ? `#${routes.purchase(bought)}` : '#purchases?network=local'}>
+              See how it was checked and paid
+            </a>
           ) : (
-            <>
-              <p>Ask your agent:</p>
-              <Copyable text="Use Governor to buy a summary of any text." what="the request" />
-            </>
+            <Button busy={pay.isPending} onClick={buy}>
+              Buy a summary
+            </Button>
           )}
-        </Step>
+        </div>
       </div>
       {pay.data && !bought && <OutcomeNotice attempt={pay.data} />}
       <ErrorNotice title="Nothing was bought" error={pay.error} />

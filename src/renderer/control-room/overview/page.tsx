@@ -4,8 +4,7 @@ import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
 import { Loaded, LoadedPage, LoadingPage } from '../../ui/states.tsx';
-import { ModelCosts } from '../models/model-costs.tsx';
-import { NetworkChoice, rememberNetwork } from '../networks.tsx';
+import { NetworkChoice, rememberNetwork, useNetworks } from '../networks.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { Funds } from '../wallet/balances.tsx';
 import { Activity } from './activity.tsx';
@@ -17,6 +16,9 @@ import { LatestSession, Spenders } from './spenders.tsx';
 
 // The chart loads after the figures, which the user wants to see first.
 const SpendChart = lazy(async () => ({ default: (await import('./spend-chart.tsx')).SpendChart }));
+const SellersAndModels = lazy(async () => ({
+  default: (await import('./spend-chart.tsx')).SellersAndModels,
+}));
 
 function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
   // The steps stay until the user leaves the page, so that they see the last one completed.
@@ -24,8 +26,8 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
   const [chosen, setChosen] = useState(steps.last_network);
   // The page switches to the first network that is used. After that, only the user changes it.
   if (!chosen && steps.last_network) setChosen(steps.last_network);
-  const network = chosen ?? 'local';
-  // Policy and Services then open on the network whose figures were just seen.
+  const network = useNetworks().find((one) => one === chosen) ?? 'local';
+  // Other pages then open on the network whose figures were just seen.
   useEffect(() => rememberNetwork(network), [network]);
   const query = useOperation('get_overview', { network });
 
@@ -39,7 +41,7 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
       }
       actions={<NetworkChoice value={network} onChange={setChosen} />}
     >
-      {isNew && !isPublic(network) && <FirstSteps steps={steps} onStart={setChosen} />}
+      {isNew && <FirstSteps steps={steps} onStart={setChosen} />}
       <Loaded query={query}>
         {(overview) => (
           <>
@@ -50,11 +52,15 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
               settled={overview.settled_today}
               settledNote="Paid in the last 24 hours"
             />
-            <ModelCosts network={network} />
             <div className="panels overview-columns">
               <div className="panels">
                 <Attention />
                 <Spenders agents={overview.agents} network={network} />
+                {overview.purchases > 0 && (
+                  <Suspense>
+                    <SellersAndModels network={network} />
+                  </Suspense>
+                )}
                 {overview.latest_session && <LatestSession session={overview.latest_session} />}
               </div>
               <div className="panels">

@@ -56,7 +56,7 @@ export function LatestSession({ session }: { session: NonNullable<Overview['late
       </a>
       <Meter cap={budget.session_cap} settled={budget.settled} held={budget.held} />
       <strong>
-        <Usdc bare atomic={budget.spendable} /> left of its <Usdc atomic={budget.session_cap} /> cap
+        <Usdc bare atomic={budget.settled} /> spent of its <Usdc atomic={budget.session_cap} /> cap
       </strong>
       <p className="few-lines muted">{answer ?? task}</p>
     </Card>

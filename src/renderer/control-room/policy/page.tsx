@@ -27,17 +27,15 @@ const COLUMNS: Column<{ change: Change; before: Change | undefined }>[] = [
 function History({ network }: { network: Network }) {
   return (
     <Card title="History" flush>
-      <Paged operation="get_policy_history" input={{}}>
+      <Paged operation="get_policy_history" input={{ network }}>
         {({ changes }) => (
           <Table
             label="Policy history"
             columns={COLUMNS}
-            rows={changes
-              .filter((change) => change.network === network)
-              .map((change, index, all) => ({ change, before: all[index + 1] }))}
+            rows={changes.map((change, index) => ({ change, before: changes[index + 1] }))}
             keyOf={({ change }) => change.seq}
             empty={
-              <Empty title="No changes here">
+              <Empty title="No earlier changes">
                 Each change to this network's policy is kept in the journal.
               </Empty>
             }

@@ -53,7 +53,7 @@ export function PurchaseList() {
   return (
     <Page title="Purchases" summary="All that agents have asked to buy, paid or not. Open one for its story.">
       <FilterBar filters={filters} finds="Input, service, session, receipt">
-        <ChosenFilter filters={filters} name="vendor" label="Vendor" options={vendors} />
+        <ChosenFilter filters={filters} name="vendor" label="Seller" options={vendors} />
         <ChosenFilter filters={filters} name="outcome" label="Outcome" options={OUTCOMES} />
         <NetworkFilter filters={filters} />
       </FilterBar>

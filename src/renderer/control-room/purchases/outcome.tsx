@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { explain } from '../../../shared/explain.ts';
 import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
@@ -40,6 +41,10 @@ export function outcomeOf({ status, delivered, code, amount, refund }: Attempt):
   }
 }
 
+/** An HTTP request is not stored, so only its agent can send it again. */
+export const canAskAgain = ({ status, delivered, receipt, is_request, refund }: Attempt) =>
+  status === 'SETTLED' && !delivered && receipt !== null && !is_request && !refund;
+
 export function OutcomeBadge({ attempt }: { attempt: Attempt }) {
   const { tone, name } = outcomeOf(attempt);
   return <Badge tone={tone}>{name}</Badge>;
@@ -56,7 +61,7 @@ export function reasonFor(attempt: Attempt): string {
   // The stored reason is worded for the agent, not the operator.
   if (code === 'APPROVAL_PENDING') return 'It waits for your approval, under Needs you.';
   if (code === 'MODEL_NOT_PRICED') return 'Its model had no price.';
-  if (reason !== null) return reason.replace(ADVICE_TO_AGENT, '');
+  if (reason !== null) return explain(reason.replace(ADVICE_TO_AGENT, '')).words;
   if (status === 'RESERVED' && attempt.is_request)
     return 'You approved it. It is paid when its agent asks again.';
   if (status !== 'SETTLED')

@@ -2,14 +2,15 @@ import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { modelCallOf } from '../../../shared/model-calls.ts';
 import { writeRoute } from '../../../shared/routes.ts';
-import { useOperation } from '../../client/operations.ts';
+import { useOperation, usePayment } from '../../client/operations.ts';
 import type { Tone } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
 import { Facts, Page } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { CallStory } from '../models/call-story.tsx';
-import { outcomeOf, reasonFor } from './outcome.tsx';
+import { canAskAgain, outcomeOf, reasonFor } from './outcome.tsx';
 import { STAGE_DETAILS } from './stage-details.tsx';
 import { type Progress, progressAt, stagesOf, type Story } from './stages.ts';
 
@@ -24,15 +25,27 @@ function Verdict({ story }: { story: Story }) {
   const { tone, name } = outcomeOf(story);
   const attention = useOperation('get_attention', {}).data;
   const waiting = attention ? [...attention.approvals, ...attention.holds, ...attention.undelivered] : [];
-  const action = waiting.some(({ attempt_id }) => attempt_id === story.attempt_id) && (
+  const { session_id, attempt_id } = story;
+  const ask = usePayment('reconcile_receipt');
+  const action = waiting.some((one) => one.attempt_id === attempt_id) ? (
     <a className="button primary" href="#inbox">
       Open Needs you
     </a>
+  ) : (
+    canAskAgain(story) && (
+      <Button busy={ask.isPending} onClick={() => ask.mutate({ session_id, attempt_id })}>
+        Ask the seller again
+      </Button>
+    )
   );
   return (
-    <Notice tone={tone} title={name} action={action}>
-      {reasonFor(story)}
-    </Notice>
+    <>
+      <Notice tone={tone} title={name} action={action}>
+        {reasonFor(story)}
+      </Notice>
+      {ask.data?.delivered === false && <Notice title="Still nothing">{reasonFor(ask.data)}</Notice>}
+      <ErrorNotice error={ask.error} />
+    </>
   );
 }
 

@@ -9,7 +9,8 @@ export function AboveCap({ network, price, refused }: { network: Network; price:
   if (!cap || BigInt(price) <= BigInt(cap)) return null;
   return (
     <Notice tone="warning" title={`That is more than the per-call cap of ${formatUsdc(cap)} USDC`}>
-      {refused} are refused until you raise the cap on the Policy page, except for an agent with a budget.
+      {refused} are refused until you raise the cap in the <a href="#policy">policy</a>, except for an agent
+      with a budget.
     </Notice>
   );
 }

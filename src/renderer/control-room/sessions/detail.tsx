@@ -3,7 +3,7 @@ import { isRealMoney } from '../../../shared/networks.ts';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
-import { type Output, saveAs } from '../../client/operations.ts';
+import { type Output, saveAs, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
@@ -11,6 +11,7 @@ import { NetworkName } from '../../ui/network-name.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { hasEnded } from '../agents/tree.ts';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { SessionWork } from './work.tsx';
 import type { Session } from '../runs/built-in.ts';
@@ -62,6 +63,30 @@ function TighterLimit({ session }: { session: Session }) {
   );
 }
 
+function Money({ session }: { session: Output<'get_session'> }) {
+  const { data: agent, dataUpdatedAt } = useOperation('get_agent', { name: session.agent_id });
+  const isStopped = agent && hasEnded(agent, dataUpdatedAt);
+  return (
+    <>
+      {isStopped ? (
+        <Notice title={`${agent.name} ${agent.revoked_at ? 'is revoked' : 'has expired'}`}>
+          Nothing more can be spent in this session.
+        </Notice>
+      ) : (
+        <TighterLimit session={session} />
+      )}
+      <SpendingStats
+        {...session}
+        {...session.budget}
+        available={isStopped ? '0' : session.budget.available}
+        cap={session.budget.session_cap}
+        capName="session cap"
+        settledNote={`Paid, in ${count(session.purchases, 'purchase')}`}
+      />
+    </>
+  );
+}
+
 export function SessionDetail({ sessionId }: { sessionId: string }) {
   const { query, pager } = usePage('get_session', { session_id: sessionId, limit: PAGE_SIZE });
   const save = useMutation({
@@ -95,14 +120,7 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
         {(session) => (
           <>
             <ChangedPolicy session={session} />
-            <TighterLimit session={session} />
-            <SpendingStats
-              {...session}
-              {...session.budget}
-              cap={session.budget.session_cap}
-              capName="session cap"
-              settledNote={`Paid, in ${count(session.purchases, 'purchase')}`}
-            />
+            <Money session={session} />
             <About session={session} />
             <SessionWork session={session} />
             <Card title="Attempts, newest first" flush>

@@ -29,12 +29,12 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
   },
   { title: 'Status', width: 14, cell: (session) => <SessionStatus session={session} /> },
   {
-    title: 'Left of its cap',
+    title: 'Spent of its cap',
     width: 15,
     optional: true,
     cell: ({ budget }) => (
       <>
-        <Usdc bare atomic={budget.spendable} /> of <Usdc bare atomic={budget.session_cap} />
+        <Usdc bare atomic={budget.settled} /> of <Usdc bare atomic={budget.session_cap} />
         <Meter cap={budget.session_cap} settled={budget.settled} held={budget.held} />
       </>
     ),

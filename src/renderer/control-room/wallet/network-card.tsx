@@ -1,5 +1,5 @@
 import { useId, useState } from 'react';
-import { chainOf, chainsOn, type PublicNetwork } from '../../../shared/networks.ts';
+import { chainOf, chainsOn, type PublicChainRef, type PublicNetwork } from '../../../shared/networks.ts';
 import { askPassphrase } from '../../client/authority.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
@@ -42,11 +42,8 @@ function Switches({ setup }: { setup: Setup }) {
   );
 }
 
-function ChainWallet({ setup }: { setup: Setup }) {
-  const { network, chain, enabled, wallet, rpc_origin, facilitator_origin } = setup;
-  const on = { network, chain };
-  const titleId = useId();
-  const waysIn = (
+export function WaysIn({ on }: { on: PublicChainRef }) {
+  return (
     <>
       <DialogButton look="primary" dialog={(close) => <CreateWallet on={on} onClose={close} />}>
         Create a wallet
@@ -54,6 +51,12 @@ function ChainWallet({ setup }: { setup: Setup }) {
       <DialogButton dialog={(close) => <ImportWallet on={on} onClose={close} />}>Import a key</DialogButton>
     </>
   );
+}
+
+function ChainWallet({ setup }: { setup: Setup }) {
+  const { network, chain, enabled, wallet, rpc_origin, facilitator_origin } = setup;
+  const on = { network, chain };
+  const titleId = useId();
   const waysOut = (
     <>
       <DialogButton dialog={(close) => <Withdraw on={on} onClose={close} />}>Withdraw</DialogButton>
@@ -73,7 +76,9 @@ function ChainWallet({ setup }: { setup: Setup }) {
         </div>
       </div>
       {enabled && !wallet && (
-        <Setting actions={waysIn}>It has no wallet yet. A new one, used for nothing else, is safest.</Setting>
+        <Setting actions={<WaysIn on={on} />}>
+          It has no wallet yet. A new one, used for nothing else, is safest.
+        </Setting>
       )}
       {wallet && (
         <>

@@ -1,19 +1,29 @@
 import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
+import { routes } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
+import { useRoute } from '../../client/route.ts';
 import { Page } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { setupsIn } from '../networks.tsx';
 import { CustodyCard } from './custody-card.tsx';
 import { LocalCard, NetworkCard } from './network-card.tsx';
+import { RealMoneyGuide } from './real-money.tsx';
 import { SpareKeys } from './spare-keys.tsx';
 import { Transfers } from './transfers.tsx';
 import './wallet.css';
 
 export function WalletPage() {
+  const { page, item } = useRoute();
+  if (`${page}/${item}` === routes.realMoney) return <RealMoneyGuide />;
   return (
     <Page
       title="Wallets"
       summary="What Governor pays from. Agents never see its keys. The sandbox needs no wallet."
+      actions={
+        <a className="button primary" href={`#${routes.realMoney}`}>
+          Go to real money, step by step
+        </a>
+      }
     >
       <Loaded query={useOperation('list_networks', {})}>
         {(listed) => (

@@ -14,6 +14,7 @@ import {
   lineageOf,
   type NewAgent,
   overridesPolicy,
+  refusalOfAgent,
 } from './agents.ts';
 import { type Books, type BooksView } from './books.ts';
 import { policyOf, setPolicy } from './policy.ts';
@@ -26,6 +27,13 @@ export interface Terms {
   topUp?: bigint;
   /** Also raises each cap of the policy that would bind before its own limits. */
   raisePolicy?: boolean;
+}
+
+/** An agent that is revoked, expired, suspended or not granted this network has nothing left, whatever its caps. */
+export function spendableBy(books: BooksView, name: string, network: Network) {
+  const agent = books.get('agents', name);
+  const left = spendableOn(books, { network, agent_id: name });
+  return agent && refusalOfAgent(books, agent, network) ? { ...left, spendable: 0n } : left;
 }
 
 /** An agent as its ancestors leave it, with what it and its descendants have spent on each network. */
@@ -52,7 +60,7 @@ export function agentState(books: BooksView, name: string) {
         purchases,
         model_settled,
         model_calls,
-        ...spendableOn(books, { network, agent_id: name }),
+        ...spendableBy(books, name, network),
       };
     }),
   };

@@ -204,7 +204,7 @@ export function setSessionCap(
   if (session_cap < used) {
     throw new GovernorError(
       'INVALID_ARGUMENTS',
-      `session_cap must be at least ${formatUsdc(used)} USDC, which the session has already settled or holds.`,
+      `session_cap must be at least ${inBothUnits(used)}, which the session has already settled or holds.`,
     );
   }
   const setTo = (cap: bigint) =>
@@ -235,12 +235,15 @@ function assertWithinPolicy(
       if (asked === undefined || ceiling === null || asked <= ceiling) continue;
       throw new GovernorError(
         'LIMIT_ABOVE_POLICY',
-        `${field} must be at most ${formatUsdc(ceiling)} USDC, the limit of ${whose}, and ${formatUsdc(asked)} was asked. ` +
+        `${field} must be at most ${inBothUnits(ceiling)}, the limit of ${whose}, and ${inBothUnits(asked)} was asked. ` +
           `The operator can raise it: governor ${cure} ${asked}`,
       );
     }
   }
 }
+
+/** A program sends atomic units, and a person reads USDC. A window shows only the second. */
+const inBothUnits = (atomic: bigint) => `${atomic} (${formatUsdc(atomic)} USDC)`;
 
 function assertSameTerms(books: BooksView, session: Session, limits: Limits): void {
   if (isPolicyTighter(books, session)) {
@@ -258,7 +261,7 @@ function assertSameTerms(books: BooksView, session: Session, limits: Limits): vo
     if (asked === undefined || asked >= current[field]) continue;
     throw new GovernorError(
       'POLICY_CHANGED',
-      `Session "${session.id}" has a ${field} of ${formatUsdc(current[field])} USDC, and ${formatUsdc(asked)} is now asked. ` +
+      `Session "${session.id}" has a ${field} of ${inBothUnits(current[field])}, and ${inBothUnits(asked)} is now asked. ` +
         `A session keeps the limits that it began with: drop the new limit, or start another session.`,
     );
   }

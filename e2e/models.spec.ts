@@ -43,6 +43,7 @@ test('a first run caps a coding agent with no wallet, and its calls are priced a
     });
   expect((await ask()).status).toBe(402);
   await expect(dialog).toContainText('Its first call has arrived');
+  await expect(dialog.getByRole('button', { name: 'Give its price' })).toBeVisible();
   await press(room, 'Done');
   await desktop.goTo('Needs you');
   await expect(room.getByText('Calls to claude-opus-5-6 are refused')).toBeVisible();

@@ -257,11 +257,15 @@ test('the guide leads from nothing to an agent that pays, and a network that is 
   await press(room, 'Add an agent');
   await room.getByLabel('Budget', { exact: true }).fill('0.05');
   await press(room, 'Next: connect it');
-  const agent = await desktop.asAgent(await room.getByRole('dialog').locator('code').first().innerText());
+  await room.getByRole('radio', { name: 'HTTP' }).check();
+  const shown = await room.getByText(/^curl/).innerText();
+  const [, authorization = '', payUrl] = /Authorization: (.+)".*"(http.+\/pay\/)/s.exec(shown) ?? [];
+  await expectUsable(room, 'guide-connect');
   await press(room, 'Done');
   await expect(room.getByText('devnet-buyer can now pay on Solana Devnet')).toBeVisible();
   await expectUsable(room, 'guide-done');
-  expect(await agent('paid_fetch', { url: seller.url, method: 'POST' })).toMatchObject({ ok: true });
+  const paid = await fetch(payUrl + seller.url, { headers: { authorization } });
+  expect(paid.status, await paid.text()).toBe(200);
 
   await desktop.goTo('Overview');
   await expect(figure(room, 'Settled')).toHaveText('0.002 USDC');

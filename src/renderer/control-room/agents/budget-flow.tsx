@@ -10,6 +10,7 @@ import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Select } from '../../ui/select.tsx';
+import { ProviderProblems } from '../models/problems.tsx';
 import { ProviderDialog } from '../models/provider-dialog.tsx';
 import type { Provider } from '../models/providers.ts';
 import { BindingCaps } from './binding-caps.tsx';
@@ -52,6 +53,7 @@ export function BudgetFlow({ network, provider, isFirst, onClose, children }: Bu
           ask={ask}
           isModelsOnly={provider !== undefined}
         />
+        {provider && <ProviderProblems />}
         {raise_policy && <BindingCaps agent={add.data} />}
       </DoneDialog>
     );
@@ -103,7 +105,7 @@ export function BudgetFlow({ network, provider, isFirst, onClose, children }: Bu
       />
       {isFirst && (
         <Checkbox checked={raise_policy} onChange={setRaising}>
-          Raise any cap of the whole network that would stop it before its budget does
+          Raise the policy's caps where they would stop it before its budget
         </Checkbox>
       )}
     </ActionDialog>

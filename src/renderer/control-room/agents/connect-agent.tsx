@@ -9,7 +9,7 @@ import { Loaded } from '../../ui/states.tsx';
 import { controlRoom } from '../bridge.ts';
 import { CLIENT_NAMES, type ClientName, CLIENTS } from './mcp-clients.ts';
 
-export function FirstCall({ name, ask }: { name: string; ask: string }) {
+export function FirstCall({ name, ask = 'What is my Governor budget?' }: { name: string; ask?: string }) {
   const session = useOperation('list_sessions', { agent_id: name, limit: 1 }).data?.sessions[0];
   return session ? (
     <Notice tone="good" title="Its first call has arrived">
@@ -29,7 +29,7 @@ export function ConnectAgent({ token }: { token: string }) {
   });
   return (
     <>
-      <Choice label="MCP client" options={CLIENT_NAMES} value={client} onChange={setClient} />
+      <Choice label="Client" options={CLIENT_NAMES} value={client} onChange={setClient} />
       <p>{step}</p>
       <Loaded query={query}>
         {(access) => (

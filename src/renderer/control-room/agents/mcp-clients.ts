@@ -16,6 +16,7 @@ export const CLIENT_NAMES = [
   'Gemini CLI',
   'Cursor',
   'VS Code',
+  'HTTP',
 ] as const;
 export type ClientName = (typeof CLIENT_NAMES)[number];
 
@@ -52,5 +53,9 @@ export const CLIENTS: Record<ClientName, { step: string; configuration: (access:
     step: 'Run "MCP: Open User Configuration", and merge this into the file.',
     configuration: ({ url, token }) =>
       json({ servers: { governor: { type: 'http', url: `${url}/mcp`, headers: headersFor(token) } } }),
+  },
+  HTTP: {
+    step: "Send any request like this, with a seller's URL at the end. A seller that you have not permitted appears under Needs you.",
+    configuration: ({ url, token }) => `curl -H "Authorization: Bearer ${token}" "${url}/pay/SELLER_URL"`,
   },
 };

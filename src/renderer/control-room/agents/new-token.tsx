@@ -8,18 +8,13 @@ import { ConnectAgent, FirstCall } from './connect-agent.tsx';
 interface ShownTokenProps {
   name: string;
   token: string;
-  /** What to ask the agent, so that it makes a first call. */
-  ask?: string;
+  /** What to ask the agent, so that it makes a first call. Null for one that may have called before. */
+  ask?: string | null;
   /** Leaves out the MCP configuration, for an agent that only calls its model. */
   isModelsOnly?: boolean;
 }
 
-export function ShownToken({
-  name,
-  token,
-  ask = 'What is my Governor budget?',
-  isModelsOnly,
-}: ShownTokenProps) {
+export function ShownToken({ name, token, ask, isModelsOnly }: ShownTokenProps) {
   return (
     <>
       <Notice tone="warning" title="This token is shown only once">
@@ -28,7 +23,7 @@ export function ShownToken({
       <Copyable text={token} what="the token" />
       <AgentModelSettings name={name} token={token} />
       {!isModelsOnly && <ConnectAgent token={token} />}
-      <FirstCall name={name} ask={ask} />
+      {ask !== null && <FirstCall name={name} ask={ask} />}
     </>
   );
 }
@@ -38,7 +33,7 @@ export function NewToken({ name, onClose }: { name: string; onClose: () => void 
   if (replace.isSuccess) {
     return (
       <DoneDialog title={`${name} has a new token`} onClose={onClose}>
-        <ShownToken name={name} token={replace.data.token} />
+        <ShownToken name={name} token={replace.data.token} ask={null} />
       </DoneDialog>
     );
   }

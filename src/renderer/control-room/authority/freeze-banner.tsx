@@ -1,3 +1,4 @@
+import { explain } from '../../../shared/explain.ts';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { ConfirmButton } from '../../ui/dialog.tsx';
@@ -23,6 +24,10 @@ const CAUSES: Record<Freeze['cause'], { headline: string; advice: string | null 
   },
 };
 
+/** The operator's own reason stays as it was typed. */
+const wordsOf = (cause: Freeze['cause'], reason: string) =>
+  cause === 'operator' ? reason : explain(reason).words;
+
 function Unfreeze({ freeze }: { freeze: Freeze }) {
   const advice = new Set(freeze.reasons.flatMap(({ cause }) => CAUSES[cause].advice ?? []));
   return (
@@ -36,7 +41,7 @@ function Unfreeze({ freeze }: { freeze: Freeze }) {
       <p>Agents can pay again at once, on every network that is on.</p>
       {freeze.reasons.map(({ cause, reason }) => (
         <p key={cause + reason} className="quoted verbatim">
-          {reason}
+          {wordsOf(cause, reason)}
         </p>
       ))}
       {[...advice].map((text) => (
@@ -56,13 +61,13 @@ export function FreezeBanner({ freeze }: { freeze: Freeze }) {
         <h2>{CAUSES[freeze.cause].headline}</h2>
         {freeze.reasons.slice(-MOST_IN_BANNER).map(({ cause, reason }) => (
           <p key={cause + reason} className="few-lines">
-            {reason}
+            {wordsOf(cause, reason)}
           </p>
         ))}
         {unlisted > 0 && <p>Unfreeze shows {count(unlisted, 'earlier reason')} before it lifts anything.</p>}
         <p>
           Since <Time at={freeze.since} />, no agent can pay.{' '}
-          {CAUSES[freeze.cause].advice && <a href="#evidence">See the evidence</a>}
+          {CAUSES[freeze.cause].advice && <a href="#evidence">See the audit</a>}
         </p>
       </div>
       <Unfreeze freeze={freeze} />

@@ -5,7 +5,7 @@ import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Explained, Notice } from '../../ui/notice.tsx';
 
 export function Audit() {
   const verify = useAction('verify_audit');
@@ -31,7 +31,7 @@ export function Audit() {
       </Setting>
       {foundTampering && isFrozenByTampering ? (
         <Notice tone="bad" title="The ledger was tampered with">
-          {freeze.reason}
+          <Explained message={freeze.reason} />
         </Notice>
       ) : (
         <ErrorNotice title="The audit did not pass" error={verify.error} />

@@ -5,7 +5,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Explained, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { KeyDialog } from './key-dialog.tsx';
 import { callWithKey } from './model-action.ts';
@@ -66,7 +66,11 @@ function SettingsCard({ settings }: { settings: Settings }) {
           'Each run': `At most ${limits.join(', ')}`,
         }}
       />
-      {problem && !isExplained && <Notice tone="warning">{problem.message}</Notice>}
+      {problem && !isExplained && (
+        <Notice tone="warning">
+          <Explained message={problem.message} />
+        </Notice>
+      )}
       <div className="row">
         <DialogButton small dialog={(close) => <SettingsDialog settings={settings} onClose={close} />}>
           Settings

@@ -1,4 +1,5 @@
 import { hasCode } from '../../../shared/errors.ts';
+import { explain } from '../../../shared/explain.ts';
 import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
@@ -21,7 +22,7 @@ export function ModelError({ title, error }: { title: string; error: Error | nul
   );
   return (
     <Notice tone="bad" title={title} action={fix}>
-      {needsKey ? 'Gemini needs an API key.' : settings.problem.message}
+      {needsKey ? 'Gemini needs an API key.' : explain(settings.problem.message).words}
     </Notice>
   );
 }

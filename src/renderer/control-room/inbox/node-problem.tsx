@@ -1,3 +1,4 @@
+import { explain } from '../../../shared/explain.ts';
 import { chainOf, isSameChain } from '../../../shared/networks.ts';
 import type { Output } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
@@ -17,11 +18,11 @@ export function NodeProblem({ problem: { stops, reason, cure, ...on } }: { probl
   );
   return stops === 'payments' ? (
     <Notice tone="bad" title={`Agents cannot pay on ${name}`} action={action}>
-      {reason} {cure}
+      {explain(`${reason} ${cure}`).words}
     </Notice>
   ) : (
     <Notice tone="warning" title={`The check of the ${name} wallet is behind`} action={action}>
-      {reason} Until it catches up, money could leave the wallet unnoticed. {cure}
+      {explain(`${reason} Until it catches up, money could leave the wallet unnoticed. ${cure}`).words}
     </Notice>
   );
 }

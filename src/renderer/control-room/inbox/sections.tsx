@@ -1,4 +1,5 @@
 import type { ComponentType } from 'react';
+import { explain } from '../../../shared/explain.ts';
 import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { ProviderProblems } from '../models/problems.tsx';
@@ -32,7 +33,7 @@ function Plain({ notices }: SectionProps) {
         )
       }
     >
-      {body}
+      {explain(body).words}
     </Notice>
   ));
 }

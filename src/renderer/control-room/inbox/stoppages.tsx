@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
+import { explain } from '../../../shared/explain.ts';
 import { routes } from '../../../shared/routes.ts';
 import { type Input, operationQuery, type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -41,7 +42,7 @@ function CureDialog({
       onClose={onClose}
     >
       <p>
-        {stoppage.title}. {body}
+        {stoppage.title}. {explain(body).words}
       </p>
       <Facts facts={{ Network: network && <NetworkName network={network} /> }} />
       {raises && (
@@ -71,7 +72,7 @@ function Item({ stoppage }: { stoppage: Stoppage }) {
   return (
     <li className="stack">
       <h3>{title}</h3>
-      <p>{body}</p>
+      <p>{explain(body).words}</p>
       <Facts
         facts={{
           Stopped: `${agents.slice(0, MOST_AGENTS_NAMED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`,

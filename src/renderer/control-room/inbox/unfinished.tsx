@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { explain } from '../../../shared/explain.ts';
 import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ConfirmButton } from '../../ui/dialog.tsx';
@@ -35,7 +36,7 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
   const { session_id, attempt_id, status, why_open, can_end_at, checked_at } = attempt;
   const recheck = usePayment('reconcile_receipt', (now) => now.status !== status && onOutcome(now));
   const facts = {
-    'Why open': why_open,
+    'Why open': explain(why_open).words,
     'Can end': can_end_at ? (
       <Countdown to={can_end_at} after="at the next check" />
     ) : checked_at ? (
@@ -71,7 +72,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
     <InboxItem
       attempt={attempt}
       facts={{
-        Problem: ask.data?.reason ?? reason,
+        Problem: explain(ask.data?.reason ?? reason ?? '').words || null,
         Receipt: receipt && <Receipt {...attempt} />,
         Refunded: refund && (
           <>

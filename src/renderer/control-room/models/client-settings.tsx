@@ -80,6 +80,7 @@ export function ClientSettings({ providers, token }: { providers: ProviderRef[];
           );
           return (
             <>
+              <p>Run this in the terminal where you start it:</p>
               <Copyable key={client.name} text={variables} what="the variables" />
               {file && <p>And put this {file.place}:</p>}
               {file && <Copyable text={file.text} what="the settings" />}

@@ -1,5 +1,6 @@
 import { lazy, Suspense, useEffect, useState } from 'react';
 import { isPublic } from '../../../shared/networks.ts';
+import { routes } from '../../../shared/routes.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
@@ -76,7 +77,10 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
         )}
       </Loaded>
       {!isNew && !isPublic(network) && (
-        <Card title="See it work" actions={<span className="muted">With play money</span>}>
+        <Card
+          title="See it work, with play money"
+          actions={<a href={`#${routes.realMoney}`}>Go on to real money</a>}
+        >
           <DemoButtons onStart={setChosen} explained />
         </Card>
       )}

@@ -71,8 +71,8 @@ export function SellersAndModels({ network }: { network: Network }) {
             />
             {series.some(({ key }) => key && isModel(key)) && (
               <p className="row muted">
-                Both count against the same caps. A provider bills for its models, so none of it leaves the
-                wallet.
+                Model calls count against the same caps. Their cost is billed by the provider, so none of it
+                leaves the wallet.
               </p>
             )}
           </>

@@ -6,7 +6,7 @@ import { DialogButton } from '../../ui/dialog.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Explained, Notice } from '../../ui/notice.tsx';
 import { PermitDialog } from './permit-dialog.tsx';
 
 const MOST_PATHS_SHOWN = 5;
@@ -40,7 +40,11 @@ function RefusedSeller({ seller }: { seller: Seller }) {
           This address is on your own machine or network, and is no public seller.
         </Notice>
       )}
-      {problem && <Notice tone="warning">{problem}</Notice>}
+      {problem && (
+        <Notice tone="warning">
+          <Explained message={problem} />
+        </Notice>
+      )}
       <div className="row">
         {permit && (
           <>

@@ -2,7 +2,7 @@ import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Page } from '../../ui/layout.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Explained, Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
@@ -38,7 +38,7 @@ export function ServicesPage() {
           <>
             {problem && (
               <Notice tone="warning" title="Nothing can be bought on this network now">
-                {problem}
+                <Explained message={problem} />
               </Notice>
             )}
             {!problem && services.length === 0 && (

@@ -3,6 +3,7 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { jsonObject } from '../../../shared/fields.ts';
 import { isPublic } from '../../../shared/networks.ts';
 import { type Output, usePayment } from '../../client/operations.ts';
+import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
@@ -46,13 +47,7 @@ function useInput({ built_in, input_schema }: Service) {
       />
     );
   const choice = !built_in && (
-    <Choice
-      label="Form of the input"
-      options={['Text', 'JSON']}
-
-      value={form}
-      onChange={setForm}
-    />
+    <Choice label="Form of the input" options={['Text', 'JSON']} value={form} onChange={setForm} />
   );
   return {
     sent: form === 'Text' ? { text } : { input },
@@ -91,6 +86,8 @@ export function PayForm({ service }: { service: Service }) {
     if (delivered) setPaidFor([...paidFor, shown]);
   });
   const send = () => pay.mutate({ network, service_id: id, ...sent });
+  const [initial] = useState(shown);
+  useUnsaved(`What you typed for ${id}`, pay.isIdle && ![initial, '', '{}'].includes(shown));
   const isRepeat = paidFor.includes(shown);
   const price = `${built_in ? '' : 'up to '}${formatUsdc(advertised_amount)} USDC`;
 

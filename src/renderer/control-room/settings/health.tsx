@@ -4,6 +4,7 @@ import { operationQuery } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
+import { Explained } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 
 const BADGES = {
@@ -32,7 +33,7 @@ export function Health() {
                 .map(({ check, status, message }) => [
                   check,
                   <Fragment key={check}>
-                    {BADGES[status]} {message}
+                    {BADGES[status]} <Explained message={message} />
                   </Fragment>,
                 ]),
             )}

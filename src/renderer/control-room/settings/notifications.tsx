@@ -6,6 +6,7 @@ import {
   type AlertPreferences,
   thresholdsSchema,
 } from '../../../shared/preferences.ts';
+import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkboxes, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -41,6 +42,7 @@ function Thresholds({ stored, onSave }: { stored: number[]; onSave: (thresholds:
   const [typed, setTyped] = useState(stored.join(', '));
   const { data, error } = readThresholds(typed);
   const isSaved = data?.join() === stored.join();
+  useUnsaved('The change to the thresholds', !isSaved);
   return (
     <Form onSubmit={() => data && onSave(data)}>
       <TextField

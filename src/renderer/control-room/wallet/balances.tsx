@@ -12,7 +12,7 @@ import { useOperation, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { Stat, Time, Usdc } from '../../ui/figures.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Explained, Notice } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { useSetups } from '../networks.tsx';
@@ -49,7 +49,7 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
   if (!balances)
     return (
       <Notice tone="warning" title="The balances are unknown">
-        {problem}
+        {problem && <Explained message={problem} />}
       </Notice>
     );
   const noAccount = (

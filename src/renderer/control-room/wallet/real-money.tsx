@@ -46,9 +46,12 @@ function StepList({ steps }: { steps: Step[] }) {
         const isReached = blocker === -1 || index <= blocker;
         return (
           <li key={title} className="stack" aria-current={index === current ? 'step' : undefined}>
-            <h2 className={isReached ? undefined : 'muted'}>
-              {index + 1}. {title} {isDone && <Badge tone="good">Done</Badge>}
-            </h2>
+            <div className="row">
+              <h2 className={isReached ? undefined : 'muted'}>
+                {index + 1}. {title}
+              </h2>
+              {isDone && <Badge tone="good">Done</Badge>}
+            </div>
             {/* It stays mounted, because a dialog of its own may still have a token to show. */}
             {isReached && (
               <div className="stack" hidden={isDone && !staysOpen}>

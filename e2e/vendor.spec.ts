@@ -83,6 +83,7 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
 
   const checklist = card(page, 'Before buyers can pay');
   await expect(checklist).toContainText('Send this wallet any amount of USDC');
+  await expect(checklist).toContainText('refunds and withdrawals do. Send it 0.002 SOL');
   await expectUsable(page, 'vendor-not-ready');
   const { address } = await must(page, 'vendor_status');
   await chain.connection.requestAirdrop(new PublicKey(address), Number(SOL));
@@ -107,11 +108,20 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   };
   for (const [label, value] of Object.entries({ ...product, ...more }))
     await dialog.getByLabel(label, { exact: true }).fill(value);
+  await page.keyboard.press('Escape');
+  await press(page, 'Keep editing');
   await expectUsable(page, 'vendor-add-product');
   await confirm(page);
   await press(card(page, 'forecast'), 'Try it');
   await confirm(page);
   await expect(dialog).toContainText('Sunny');
+  const sunny = endpoint.answer;
+  const image = await page.screenshot();
+  endpoint.answer = (response) => response.writeHead(200, { 'content-type': 'image/png' }).end(image);
+  await confirm(page);
+  await expect(dialog.locator('canvas')).toBeVisible();
+  await expectUsable(page, 'vendor-try-image');
+  endpoint.answer = sunny;
   await page.keyboard.press('Escape');
   await expect(page.getByText('Open for orders')).toBeVisible();
   await expectUsable(page, 'vendor-products');
@@ -163,8 +173,8 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   await page.getByLabel('Search').fill(buyer.publicKey.toBase58().slice(0, 8));
   await expect(page.locator('tbody tr')).toHaveText([/Refunded/, /Paid/, /Paid/]);
   await saveTo(join(scratch, 'orders.csv'));
-  await press(page, 'Export CSV');
-  await expect(page.getByText('Saved to')).toBeVisible();
+  await press(page, 'Export matching orders');
+  await expect(page.getByText('Only the orders that match the search')).toBeVisible();
   expect(readFileSync(join(scratch, 'orders.csv'), 'utf8').trim().split('\n')).toHaveLength(4);
 
   for (const title of ['Send this?', 'Send this again?']) {
@@ -177,7 +187,7 @@ test('a new vendor, with no buyer beside them, goes from the demo to a sale, a r
   await expect(figure(page, 'Balance')).toHaveText('0.100 USDC');
   await expectUsable(page, 'vendor-wallet');
 
-  await press(page, 'Pause');
+  await press(page, 'Pause on Test money');
   await expect(page.getByText('Paused', { exact: true })).toBeVisible();
   expect((await buy(url, { city: 'Oslo' })).status).toBe(503);
 
@@ -257,6 +267,10 @@ test('the console keeps a debt on show through a retry and a refused refund, and
   endpoint.answer = () => asked.resolve();
   const buying = buy(`${url}/api/forecast`, {}).catch(() => null);
   await asked.promise;
+  await goTo(page, 'Orders');
+  await expect(page.locator('tbody tr').first()).toContainText('Paid, job running');
+  await press(page.locator('tbody tr').first(), 'Details');
+  await expectUsable(page, 'vendor-job-running');
   await app.close();
   await buying;
   endpoint.answer = works;
@@ -332,4 +346,20 @@ test("a vendor sells on Base through Coinbase's facilitator, and refunds and wit
   await goTo(page, 'Set-up');
   await expect(card(page, 'Readiness')).toContainText('can also take payments on Solana Devnet');
   await expectUsable(page, 'vendor-base-setup');
+
+  await page.getByRole('radio', { name: 'Local', exact: true }).check();
+  await press(page, 'Pause on Local');
+  await expect(page.getByText('The shop on Test money is not paused')).toBeVisible();
+  await goTo(page, 'Statement');
+  await expectUsable(page, 'vendor-paused');
+  await goTo(page, 'Overview');
+  await page.getByRole('radio', { name: 'Test money' }).check();
+  await expect(figure(page, 'Balance')).toHaveText('0.050 USDC');
+
+  // Neither of these is announced to the window.
+  await chain.fund((await must(page, 'vendor_status')).address, { usdc: 2_000_000n });
+  await coinbase.close();
+  await expect(page.getByText('Buyers cannot pay', { exact: true })).toBeVisible({ timeout: 30_000 });
+  await expect(figure(page, 'Balance')).toHaveText(/^2\.0/);
+  await expectUsable(page, 'vendor-facilitator-down');
 });

@@ -2,9 +2,10 @@
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { Keypair, PublicKey, SystemProgram } from '@solana/web3.js';
 import Sqlite from 'better-sqlite3';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { chainOn } from '../src/shared/networks.ts';
 import { connectNode } from '../src/main/payments/solana/node.ts';
 import { memoInstruction } from '../src/main/payments/solana/wire-transaction.ts';
@@ -17,6 +18,7 @@ import { startTestFacilitator } from './support/local-seller.ts';
 import { officialBuyer, startEndpoint } from './support/own-endpoint.ts';
 import { scratchDirectory } from './support/scratch.ts';
 import { openTestVendor, SECRET, startShop } from './support/vendor-shop.ts';
+import { serveOnLoopback } from './support/official-facilitator.ts';
 import { BLOCKS_TO_PROVE_EXPIRY } from './support/x402-buyer.ts';
 
 const PATIENTLY = { timeout: 30_000 };
@@ -60,6 +62,35 @@ function holdJob({ endpoint }) {
   };
   return asked.promise;
 }
+
+test('a refund that cannot be paid says what to send to the wallet', async () => {
+  const { vendor, order_id, withdraw, address } = await startOwing();
+  const refund = async () => (await vendor.ask('vendor_refund', { order_id, passphrase })).message;
+  const { native } = (await vendor.must('vendor_status')).balances;
+  const emptied = await withdraw({ asset: 'sol', amount: String(BigInt(native) - 5000n) });
+  expect(emptied.data.status).toBe('SETTLED');
+  expect(await refund()).toMatch(new RegExp(`Add SOL: send at least 0.000[0-9]+ to ${address}.$`));
+});
+
+test('a facilitator that lists its chains and verifies nothing is reported, until it verifies again', async () => {
+  const { vendor, facilitator, servers, signed } = await startShop();
+  let isBroken = true;
+  const front = await serveOnLoopback(async (request, response) => {
+    if (isBroken && request.url === '/verify') return response.writeHead(502).end();
+    const [body, headers] = [(await text(request)) || undefined, { 'content-type': 'application/json' }];
+    const reply = await fetch(facilitator.url + request.url, { method: request.method, headers, body });
+    return response.writeHead(reply.status, headers).end(await reply.text());
+  });
+  onTestFinished(front.close);
+  const { port } = new URL((await vendor.must('vendor_status')).url);
+  await vendor.must('vendor_set_network', { ...servers, facilitator_url: front.url, port: Number(port), passphrase });
+  const pay = await signed();
+  expect((await pay()).status).toBe(503);
+  expect(await vendor.must('vendor_status')).toMatchObject({ ready: false, problems: [{ code: 'FACILITATOR_UNAVAILABLE' }] });
+  isBroken = false;
+  expect((await pay()).status).toBe(200);
+  expect((await vendor.must('vendor_status')).ready).toBe(true);
+});
 
 describe('a refund that the node refuses', () => {
   test('is reported, stays owed, cannot be withdrawn, and goes once the node takes it', async () => {
@@ -109,6 +140,8 @@ describe('a withdrawal', () => {
     const [asked, buying] = [holdJob(shop), shop.buy()];
     const finish = await asked;
     expect((await shop.vendor.ask('vendor_withdraw', withdrawal)).code).toBe('REFUNDS_OWED');
+    const { orders } = await shop.vendor.must('vendor_orders');
+    expect(orders).toMatchObject([{ status: 'PENDING', transaction: expect.any(String) }]);
     finish();
     await buying;
     await shop.vendor.must('vendor_withdraw', withdrawal);
@@ -297,6 +330,7 @@ describe('strangers', () => {
     await closeUsdcAccount(chain, stranger);
 
     const { data } = await vendor.ask('vendor_refund_due', { passphrase });
+    expect(data.unfinished[0].reason).toContain('refund that order by itself');
     expect([data.refunded_count, data.still_owed_count, await balanceOf(payer)]).toEqual([
       1,
       100,

@@ -57,7 +57,8 @@ describe('a sale', () => {
       transaction: sold?.transaction,
       payer: signer.address,
     });
-    expect(onChange).toHaveBeenCalledTimes(2);
+    // The order is taken, its job starts, and it is settled.
+    expect(onChange).toHaveBeenCalledTimes(3);
 
     expect((await buy()).status).toBe(409);
     expect(await market.spent()).toBe(2000n);

@@ -104,3 +104,6 @@ export type Verdict =
 
 export const meteredText = (most: bigint, taken: bigint) =>
   `Up to ${formatUsdc(most)} USDC, took ${taken === 0n ? 'nothing' : formatUsdc(taken)}`;
+
+/** The goods that a window can draw. */
+export const PICTURE_TYPE = /^image\/(png|jpeg|gif|webp)(;|$)/i;

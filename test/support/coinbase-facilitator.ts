@@ -68,5 +68,5 @@ export async function startCoinbaseFacilitator(targetUrl: string, keys: Coinbase
     return response.writeHead(reply.status, json).end(await reply.text());
   });
   onTestFinished(server.close);
-  return { url: server.url + BASE_PATH, catalogue };
+  return { url: server.url + BASE_PATH, catalogue, close: server.close };
 }

@@ -14,11 +14,13 @@ const SETTLE_TIMEOUT_MS = 40_000;
 const VERIFY_TIMEOUT_MS = 15_000;
 const MAX_REPLY_BYTES = 256 * 1024;
 const EXTRA_KEPT_MS = 60_000;
+const FAILURE_KEPT_MS = 60_000;
 
 /** Any x402 facilitator, by URL. Each call throws FACILITATOR_UNAVAILABLE when it gets no usable answer. */
 export function createFacilitatorClient(url: string, chain: Chain, credentials?: Credentials) {
   const authorize = authorizeWith(credentials);
   const connections = createConnections();
+  const failures = new LRUCache<string, Error>({ max: 1, ttl: FAILURE_KEPT_MS });
 
   async function ask<Reply>(path: string, schema: z.ZodType<Reply>, request: FacilitatorRequest) {
     const target = new URL(url);
@@ -55,7 +57,18 @@ export function createFacilitatorClient(url: string, chain: Chain, credentials?:
   return {
     /** What an offer must say for this facilitator, such as its fee payer. `fresh` asks again, which shows whether it is up. */
     extra: ({ fresh = false } = {}) => extras.forceFetch(url, { forceRefresh: fresh }),
-    verify: (request: FacilitatorRequest) => ask('/verify', verifyReply, request),
+    async verify(request: FacilitatorRequest) {
+      try {
+        const verdict = await ask('/verify', verifyReply, request);
+        failures.clear();
+        return verdict;
+      } catch (error) {
+        if (error instanceof Error) failures.set(url, error);
+        throw error;
+      }
+    },
+    /** Why it could not verify the latest payment, if that was lately. It may list its chains and still do that. */
+    latestFailure: () => failures.get(url),
     settle: (request: FacilitatorRequest) => ask('/settle', receipt, request),
     /** Lets calls under way finish, which `close` does not. */
     retire: () => connections.close().catch(() => {}),

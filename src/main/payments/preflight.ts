@@ -1,6 +1,8 @@
 // What the checks before a payment have in common on every chain.
+import { formatUsdc } from '../../shared/amount.ts';
 import type { Quote } from '../../shared/commerce.ts';
-import { GovernorError } from '../../shared/errors.ts';
+import { GovernorError, invalid } from '../../shared/errors.ts';
+import type { Sending } from '../core/chain/family.ts';
 import { FundsPromised } from '../core/gate/first-payable.ts';
 import type { Clock } from '../platform/timing/clock.ts';
 
@@ -9,6 +11,15 @@ export const SNAPSHOT_LIFE_MS = 6_000;
 
 export const notReady = (message: string, cause?: unknown) =>
   new GovernorError('PAYMENT_SETUP_REQUIRED', message, { cause });
+
+export const tooLittleUsdc = (held: bigint, { amount, isRefund }: Sending) =>
+  notReady(
+    `The wallet holds ${formatUsdc(held)} USDC. ${isRefund ? `Send it ${formatUsdc(amount - held)} USDC more for this refund.` : 'Withdraw that much or less.'}`,
+  );
+
+/** For a recipient that cannot be paid. */
+export const refusedRecipient = (why: string, { isRefund }: Sending, advice = "Give the recipient's wallet address.") =>
+  invalid(`${why} ${isRefund ? 'A refund goes only to the wallet that paid, so nothing was sent.' : advice}`);
 
 /**
  * Lets the purchases of one moment share a snapshot of the chain. A stale one can at worst pass a payment that then

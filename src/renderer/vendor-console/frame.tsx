@@ -1,11 +1,9 @@
 import { useState } from 'react';
 import { hasCode } from '../../shared/errors.ts';
 import { isRealMoney, CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
-import { type Output, useAction, useOperation } from '../client/operations.ts';
+import { type Output, useOperation } from '../client/operations.ts';
 import { useRoute } from '../client/route.ts';
-import { Badge } from '../ui/badge.tsx';
 import { Brand } from '../ui/brand.tsx';
-import { Button } from '../ui/button.tsx';
 import { Choice } from '../ui/choice.tsx';
 import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { NetworkNote } from '../ui/network-name.tsx';
@@ -19,7 +17,8 @@ import { ProductsPage } from './products/page.tsx';
 import { NewShop } from './setup/new-shop.tsx';
 import { SetupPage } from './setup/page.tsx';
 import { Locked } from './setup/unlock.tsx';
-import { ShopContext, useShop, useStatus } from './shop.tsx';
+import { ShopState, StillOpen } from './shop-state.tsx';
+import { ShopContext } from './shop.tsx';
 import { StatementPage } from './statement.tsx';
 import { WalletPage } from './wallet/page.tsx';
 
@@ -31,32 +30,6 @@ const PAGES = [
   { path: 'statement', title: 'Statement', Content: StatementPage },
   { path: 'setup', title: 'Set-up', Content: SetupPage },
 ] as const;
-
-function ShopState() {
-  const { network } = useShop();
-  const { data: status, isError, refetch } = useStatus();
-  const change = useAction(status?.paused ? 'vendor_resume' : 'vendor_pause', () => void refetch());
-  if (!status || isError) return <div />;
-  const { paused, ready } = status;
-  return (
-    <div className="row">
-      <output>
-        <Badge tone={paused ? 'warning' : ready ? 'good' : 'bad'}>
-          {paused ? 'Paused' : ready ? 'Open for orders' : 'Buyers cannot pay'}
-        </Badge>
-      </output>
-      {change.error && <span role="alert">{change.error.message}</span>}
-      <Button
-        small
-        look={paused ? 'primary' : 'plain'}
-        busy={change.isPending}
-        onClick={() => change.mutate({ network })}
-      >
-        {paused ? 'Resume' : 'Pause'}
-      </Button>
-    </div>
-  );
-}
 
 function Console({ setup }: { setup: Output<'vendor_setup'> }) {
   const route = useRoute();
@@ -77,22 +50,21 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
     <ShopContext value={{ network: chosen, networkSetup, hasPassphrase: setup.passphrase_set }}>
       <div className="console">
         <header className={isRealMoney(chosen) ? 'real-money' : undefined}>
-          <Title />
-          <Choice
+<div><Title />{isSetUp && <ShopState key={chosen} />}</div>
+<div><nav aria-label="Pages">
+            {PAGES.map(({ path, title }) => (
+              <a key={path} href={`#${path}`} aria-current={path === current.path ? 'page' : undefined}>
+                {title}
+              </a>
+            ))}
+          </nav><Choice
             label="Network"
             options={CHAIN_NETWORKS}
             nameOf={(one) => NETWORK_NAMES[one]}
             value={chosen}
             onChange={choose}
           />
-          <nav aria-label="Pages">
-            {PAGES.map(({ path, title }) => (
-              <a key={path} href={`#${path}`} aria-current={path === current.path ? 'page' : undefined}>
-                {title}
-              </a>
-            ))}
-          </nav>
-          {isSetUp && <ShopState key={chosen} />}
+          </div>
         </header>
         {/* The key makes each page start at its top, with no state left over. */}
         <main key={`${chosen}/${current.path}/${route.item}`}>
@@ -100,6 +72,7 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
             <p className="muted">
               <NetworkNote network={chosen} />
             </p>
+            {isSetUp && <StillOpen networks={setup.networks.map(({ network }) => network)} />}
             <ErrorBoundary>
               <RefundHost>
                 {chosen === 'local' || isSetUp || current.path === 'products' ? (

@@ -56,7 +56,7 @@ export function OverviewPage() {
           <Welcome />
           <RefundsDue status={status} />
           <Uncollected status={status} />
-          {status.problems.some(({ code }) => code !== 'PAUSED') && <Readiness status={status} onlyFaults />}
+          <Readiness status={status} onlyFaults />
           <Figures status={status} />
           {status.settled_count > 0 && <Revenue />}
           <LatestOrders />

@@ -1,7 +1,8 @@
 // The shop that the console is showing, for every page to read.
+import { useQuery } from '@tanstack/react-query';
 import { createContext, use } from 'react';
 import { type ChainNetwork, isPublic } from '../../shared/networks.ts';
-import { useOperation, type Output } from '../client/operations.ts';
+import { operationQuery, type Output } from '../client/operations.ts';
 import { usePassphrase } from '../ui/passphrase-fields.tsx';
 
 export type Status = Output<'vendor_status'>;
@@ -11,6 +12,8 @@ export type ChainSetup = NetworkSetup['chains'][number];
 
 /** A public node is asked no more often than this. */
 const PUBLIC_THROTTLE_MS = 3000;
+/** Nothing announces a deposit, or a server that has gone down or come back. A hidden window does not ask. */
+const STATUS_EVERY_MS = 10_000;
 
 interface Shop {
   network: ChainNetwork;
@@ -27,13 +30,14 @@ export const ShopContext = createContext<Shop>({
 
 export const useShop = () => use(ShopContext);
 
-export function useStatus() {
-  const { network } = useShop();
-  return useOperation(
-    'vendor_status',
-    { network },
-    { throttleMs: isPublic(network) ? PUBLIC_THROTTLE_MS : 0 },
-  );
+export function useStatus(other?: ChainNetwork) {
+  const shown = useShop().network;
+  const network = other ?? shown;
+  return useQuery({
+    ...operationQuery('vendor_status', { network }),
+    meta: { throttleMs: isPublic(network) ? PUBLIC_THROTTLE_MS : 0 },
+    refetchInterval: STATUS_EVERY_MS,
+  });
 }
 
 /** The console never stays unlocked: each dialog that needs the passphrase asks for it, once there is one. */

@@ -46,6 +46,8 @@ export interface Sending {
   amount: bigint;
   /** False refuses, with RECIPIENT_ACCOUNT_MISSING, to pay for opening the recipient's USDC account. */
   mayOpenAccount?: boolean;
+  /** Its recipient and amount cannot be changed, so no refusal may advise that. */
+  isRefund?: boolean;
   /** From a `SentTransfer`. It marks the transfer so that the chain can be searched for it. */
   reference?: string;
   /** For USDC from a wallet that cannot pay the fee, on a chain where another can. */

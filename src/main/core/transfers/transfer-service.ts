@@ -180,7 +180,8 @@ function planOf(
   const { kind, destination: to, amount } = purpose;
   if (kind === 'token_account') return { id, kind: 'token-account' };
   if (kind === 'revocation') return { id, kind };
-  return { id, kind: kind === 'refund' ? 'usdc' : kind, to, amount, mayOpenAccount, reference, relay };
+  const isRefund = kind === 'refund';
+  return { id, kind: isRefund ? 'usdc' : kind, to, amount, isRefund, mayOpenAccount, reference, relay };
 }
 
 const keyConflict = () =>

@@ -1,7 +1,6 @@
 // A wallet's own transfers. USDC always leaves by an authorization, which expires and can land only once. The wallet
 // submits that itself if it can pay the fee, and otherwise hands it to a facilitator.
 import { encodeFunctionData, parseSignature, zeroAddress } from 'viem';
-import { formatUsdc } from '../../../shared/amount.ts';
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { invalid, messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
@@ -10,7 +9,7 @@ import type { ChainNode, Relay, SentTransfer, TransferPlan } from '../../core/ch
 import { digestOf } from '../../platform/digest.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
-import { notReady } from '../preflight.ts';
+import { notReady, refusedRecipient, tooLittleUsdc } from '../preflight.ts';
 import {
   authorizationMessage,
   authorizationPayload,
@@ -93,10 +92,9 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
       return plain({ to: payTo, value: String(plan.amount), data: '0x' }, ', or send less');
 
     if (balances.frozen) throw notReady("The wallet's USDC is frozen by the issuer of USDC.");
-    if (balances.usdc < plan.amount)
-      throw notReady(`The wallet holds ${formatUsdc(balances.usdc)} USDC. Withdraw that much or less.`);
+    if (balances.usdc < plan.amount) throw tooLittleUsdc(balances.usdc, plan);
     if (await isBlacklisted(on, payTo))
-      throw invalid(`The USDC of ${payTo} is frozen. Give another address.`);
+      throw refusedRecipient(`The USDC of ${payTo} is frozen.`, plan, 'Give another address.');
     const data = encodeFunctionData({ abi: USDC_ABI, functionName: 'transfer', args: [payTo, plan.amount] });
     const alike = { to: addressIn(chain.usdc), value: '0', data };
     const { fee, most } = await readFee(on, payer, alike, head, AUTHORIZATION_GAS);

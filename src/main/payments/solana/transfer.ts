@@ -1,13 +1,13 @@
 import { base58 } from '@scure/base';
 import { ACCOUNT_SIZE, createAssociatedTokenAccountIdempotentInstruction } from '@solana/spl-token';
 import { MessageV0, PublicKey, SystemProgram, type TransactionInstruction } from '@solana/web3.js';
-import { formatSol, formatUsdc } from '../../../shared/amount.ts';
+import { formatSol } from '../../../shared/amount.ts';
 import type { Payment } from '../../../shared/commerce.ts';
 import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { Balances, Sending, TransferPlan } from '../../core/chain/family.ts';
-import { notReady } from '../preflight.ts';
+import { notReady, refusedRecipient, tooLittleUsdc } from '../preflight.ts';
 import { readBalances, readUsdcAccount } from './balances.ts';
 import { readFromChain } from './identity.ts';
 import { readLifetime } from './lifetime.ts';
@@ -53,7 +53,7 @@ export async function prepareTransfer(
     const pubkey = new PublicKey(transfer.reference);
     plan.instructions.at(-1)?.keys.push({ pubkey, isSigner: false, isWritable: false });
   }
-  checkLamports(wallet, plan.lamports + FEE_LAMPORTS);
+  checkLamports(wallet, plan.lamports + FEE_LAMPORTS, transfer.kind === 'sol');
 
   const { chainId, value } = await readFromChain(rpc, chain, () => readLifetime(rpc));
   const { blockhash, ...span } = value;
@@ -85,7 +85,7 @@ async function planTransfer(wallet: Wallet, transfer: TransferPlan): Promise<Pla
   }
   const { kind, to, amount } = transfer;
   if (amount <= 0n) throw invalid('The amount to withdraw must be more than zero.');
-  const heldLamports = await checkRecipient(wallet, to);
+  const heldLamports = await checkRecipient(wallet, transfer);
   if (kind === 'usdc') return planUsdc(wallet, transfer);
 
   if (heldLamports + amount < wallet.leastLamports) {
@@ -98,34 +98,33 @@ async function planTransfer(wallet: Wallet, transfer: TransferPlan): Promise<Pla
 }
 
 /** Refuses an address that nobody could spend from. Gives the lamports that it holds. */
-async function checkRecipient({ rpc, chain, address }: Wallet, to: string): Promise<bigint> {
-  const advice = "Give the recipient's wallet address.";
-  if (!isAddress(to)) throw invalid(`${quoted(to)} is not a Solana address. ${advice}`);
-  if (to === address) throw invalid(`${to} is this wallet's own address. ${advice}`);
-  if (to === chain.usdc) throw invalid(`${to} is the USDC mint. ${advice}`);
+async function checkRecipient({ rpc, chain, address }: Wallet, sending: Sending): Promise<bigint> {
+  const { to } = sending;
+  if (!isAddress(to)) throw refusedRecipient(`${quoted(to)} is not a Solana address.`, sending);
+  if (to === address) throw refusedRecipient(`${to} is this wallet's own address.`, sending);
+  if (to === chain.usdc) throw refusedRecipient(`${to} is the USDC mint.`, sending);
 
   const { value: account } = await rpc.getAccountInfo(to, { commitment: 'confirmed' });
   // An unused address off the curve has no key: most likely it is a token account that is yet to be created.
   const isWallet = account ? account.owner === SystemProgram.programId.toBase58() : PublicKey.isOnCurve(to);
-  if (!isWallet) throw invalid(`${to} is a token account or belongs to a program. ${advice}`);
+  if (!isWallet) throw refusedRecipient(`${to} is a token account or belongs to a program.`, sending);
   return account?.lamports ?? 0n;
 }
 
-async function planUsdc(wallet: Wallet, { to, amount, mayOpenAccount = true }: Sending): Promise<Plan> {
+async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
+  const { to, amount, mayOpenAccount = true } = sending;
   const { rpc, chain, address, balances } = wallet;
   if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
-  if (balances.usdc < amount) {
-    throw notReady(`The wallet holds ${formatUsdc(balances.usdc)} USDC. Withdraw that much or less.`);
-  }
+  if (balances.usdc < amount) throw tooLittleUsdc(balances.usdc, sending);
   const theirs = await readUsdcAccount(rpc, chain, to);
-  if (theirs?.frozen) throw invalid(`The USDC account of ${to} is frozen. Give another address.`);
+  if (theirs?.frozen) throw refusedRecipient(`The USDC account of ${to} is frozen.`, sending, 'Give another address.');
 
   const mint = chain.usdc;
   const setUp = theirs ? { instructions: [], lamports: 0n } : await planTokenAccount(wallet, to);
   if (!theirs && !mayOpenAccount) {
     throw new GovernorError(
       'RECIPIENT_ACCOUNT_MISSING',
-      `${to} has no USDC account, so nothing was sent. Opening one costs you ${formatSol(setUp.lamports)} SOL, which its owner can take. Wait until they have one, or agree to open it.`,
+      `${to} has no USDC account, so nothing was sent. Opening one costs you ${formatSol(setUp.lamports)} SOL, which its owner can take. Wait until they have one, or choose to pay for opening it.`,
     );
   }
   const transfer = usdcTransferInstruction(mint, address, to, amount);
@@ -143,12 +142,12 @@ async function planTokenAccount({ rpc, chain, address }: Wallet, owner: string):
   return { instructions: [create], lamports: await rpc.getMinimumBalanceForRentExemption(ACCOUNT_SIZE) };
 }
 
-function checkLamports({ balances, leastLamports }: Wallet, cost: bigint): void {
+function checkLamports({ address, balances, leastLamports }: Wallet, cost: bigint, sendsSol: boolean): void {
   const left = balances.native - cost;
   if (left === 0n || left >= leastLamports) return;
   throw notReady(
     `This takes ${formatSol(cost)} SOL, of which ${formatSol(FEE_LAMPORTS)} is the fee, and the wallet holds ` +
       `${formatSol(balances.native)}. It must be left with no SOL or at least ${formatSol(leastLamports)}. ` +
-      'Add SOL, or change the amount.',
+      `Add SOL: send at least ${formatSol(leastLamports - left)} to ${address}${sendsSol ? ', or change the amount' : ''}.`,
   );
 }

@@ -1,12 +1,12 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { useEffect, useRef, useState } from 'react';
+import { PICTURE_TYPE } from '../../../shared/commerce.ts';
 import { call, dataOf, type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
+import { Picture } from '../../ui/picture.tsx';
 import { Loaded } from '../../ui/states.tsx';
 
 const MOST_CHARACTERS = 20_000;
-const PICTURE = { type: /^image\/(png|jpeg|gif|webp)$/, width: 480, height: 320 };
 /** Anything else is saved as text or as plain bytes, so that opening a seller's page or script runs nothing. */
 const MEDIA =
   /^(?:image|audio|video|application)\/(png|jpeg|gif|webp|avif|wav|ogg|flac|mpeg|mp4|webm|pdf|zip)$/;
@@ -37,29 +37,6 @@ function SaveGoods({ purchase, why }: { purchase: Purchase; why: string }) {
   );
 }
 
-/** Drawn on a canvas, since the window may load no image but its own. One that does not decode is left out. */
-function Picture({ base64 }: { base64: string }) {
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const [isDrawn, setDrawn] = useState(false);
-  useEffect(() => {
-    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-    function draw(picture: ImageBitmap): void {
-      const scale = Math.min(1, PICTURE.width / picture.width, PICTURE.height / picture.height);
-      const [width, height] = [Math.ceil(picture.width * scale), Math.ceil(picture.height * scale)];
-      if (canvas.current) Object.assign(canvas.current, { width, height });
-      canvas.current?.getContext('2d')?.drawImage(picture, 0, 0, width, height);
-      picture.close();
-      setDrawn(true);
-    }
-    createImageBitmap(new Blob([bytes])).then(draw, () => {});
-  }, [base64]);
-  return (
-    <div hidden={!isDrawn}>
-      <canvas ref={canvas}>The image that was delivered</canvas>
-    </div>
-  );
-}
-
 /** Shows text goods as plain text, whatever their media type claims. Other goods can be saved. */
 export function Goods({ purchase }: { purchase: Purchase }) {
   const { output, output_encoding, output_type, output_bytes, output_preview, http_status, http_headers } =
@@ -86,7 +63,7 @@ export function Goods({ purchase }: { purchase: Purchase }) {
       )}
       {why && <SaveGoods purchase={purchase} why={why} />}
       {text && <pre className="quoted">{text.slice(0, MOST_CHARACTERS)}</pre>}
-      {isBinary && PICTURE.type.test(output_type ?? '') && <Picture base64={whole} />}
+      {isBinary && PICTURE_TYPE.test(output_type ?? '') && <Picture base64={whole} />}
     </div>
   );
 }

@@ -38,22 +38,31 @@ function AllOrders() {
     uncollected,
     search: useDebounced(typed.trim()),
   };
+  const conditions = [
+    status !== 'ALL' && `the status “${STATUSES[status].name}”`,
+    filter.search && `the search “${filter.search}”`,
+  ].filter(Boolean);
+  const isFiltered = conditions.length > 0;
   const save = useMutation({
-    mutationFn: () => saveAs('vendor_export_orders', filter, `orders-${network}.csv`),
+    async mutationFn() {
+      const saved = await saveAs('vendor_export_orders', filter, `orders-${network}.csv`);
+      const what = isFiltered ? `Only the orders that match ${conditions.join(' and ')}` : 'All orders';
+      return saved && `${what} were saved to ${saved.path}`;
+    },
   });
   const noMatch = (
     <Empty title="No order matches">Check the letter case of an address, or choose another status.</Empty>
   );
-  const empty = filter.search || filter.status ? noMatch : <NoOrders />;
+  const empty = isFiltered ? noMatch : <NoOrders />;
   const exportButton = (
     <Button small busy={save.isPending} onClick={() => save.mutate()}>
-      Export CSV
+      {isFiltered ? 'Export matching orders' : 'Export all orders'}
     </Button>
   );
   return (
     <Card title="Orders" actions={exportButton} flush>
       <ErrorNotice error={save.error} />
-      {save.data && <Notice tone="good">Saved to {save.data.path}</Notice>}
+      {save.data && <Notice tone="good">{save.data}</Notice>}
       <search className="toolbar">
         <TextField
           type="search"

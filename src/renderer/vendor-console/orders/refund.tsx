@@ -9,7 +9,7 @@ import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ChainName, NetworkName } from '../../ui/network-name.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Explained, Notice } from '../../ui/notice.tsx';
 import { type Status, usePassphraseIfSet, useStatus } from '../shop.tsx';
 import { TransferOutcome } from '../wallet/transfers.tsx';
 
@@ -115,7 +115,9 @@ function RefundAllOutcome({
         >
           {unfinished.length === 0 && <p>Choose Refund all again to send the rest.</p>}
           {[...new Set(unfinished.map(({ reason }) => reason))].slice(-SHOWN_REASONS).map((reason) => (
-            <p key={reason}>{reason}</p>
+            <p key={reason}>
+              <Explained message={reason} />
+            </p>
           ))}
         </Notice>
       )}

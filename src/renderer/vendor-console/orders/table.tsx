@@ -16,10 +16,11 @@ import { RefundButton } from './refund.tsx';
 export type Order = Output<'vendor_order'>;
 
 export const STATUSES: Record<
-  Order['status'] | 'UNCOLLECTED',
+  Order['status'] | 'UNCOLLECTED' | 'RUNNING',
   { tone: Tone; name: string; recheck?: string }
 > = {
   PENDING: { tone: 'warning', name: 'Pending', recheck: 'Look for the payment now' },
+  RUNNING: { tone: 'warning', name: 'Paid, job running' },
   SETTLED: { tone: 'good', name: 'Paid' },
   UNCOLLECTED: { tone: 'warning', name: 'Not collected' },
   REFUND_DUE: { tone: 'bad', name: 'Refund due', recheck: 'Try the job again' },
@@ -28,8 +29,13 @@ export const STATUSES: Record<
   UNPAID: { tone: 'neutral', name: 'Not paid' },
 };
 
-export function OrderBadge({ order: { status, delivered } }: { order: Order }) {
-  const { tone, name } = STATUSES[status === 'SETTLED' && !delivered ? 'UNCOLLECTED' : status];
+function stateOf({ status, delivered, transaction }: Order) {
+  if (status === 'PENDING' && transaction) return STATUSES.RUNNING;
+  return STATUSES[status === 'SETTLED' && !delivered ? 'UNCOLLECTED' : status];
+}
+
+export function OrderBadge({ order }: { order: Order }) {
+  const { tone, name } = stateOf(order);
   return <Badge tone={tone}>{name}</Badge>;
 }
 
@@ -55,14 +61,14 @@ export function OrderDetails({ order }: { order: Order }) {
   const recheck = useAction('vendor_recheck_order');
   const { order_id, network, payer, transaction, refund_transaction, status } = order;
   const awaitsBuyer = status === 'REFUND_DUE' && order.delivered === false;
-  const recheckName = !awaitsBuyer && STATUSES[status].recheck;
+  const recheckName = !awaitsBuyer && stateOf(order).recheck;
   return (
     <div className="stack">
       <Facts
         facts={{
           Order: order_id,
           Buyer: payer,
-          Payment: transaction ? <Receipt on={order} id={transaction} /> : 'Not seen on the chain',
+          Payment: transaction ? <Receipt on={order} id={transaction} /> : status === 'UNPAID' ? 'None was made' : 'Not seen on the chain yet',
           Refund: refund_transaction && <Receipt on={order} id={refund_transaction} />,
         }}
       />

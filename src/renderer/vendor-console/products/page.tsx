@@ -6,6 +6,7 @@ import { ActionDialog, DialogButton, OperationDialog } from '../../ui/dialog.tsx
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { Picture } from '../../ui/picture.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { usePassphraseIfSet, useShop, useStatus } from '../shop.tsx';
@@ -29,7 +30,7 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
       dismiss="Close"
       action={trial}
       onClose={onClose}
-      onSubmit={() => trial.mutate({ product_id, input, passphrase })}
+      onSubmit={() => trial.mutate({ product_id, input, with_image: true, passphrase })}
     >
       <p>This does the job as a paid order would. Nothing is paid, and no order is made.</p>
       {inputField}
@@ -39,7 +40,13 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
           tone="good"
           title={`A buyer would get ${count(trial.data.bytes, 'byte')} of ${trial.data.media_type}`}
         >
-          <div className="verbatim">{trial.data.content}</div>
+          {trial.data.image ? (
+            <Picture key={trial.submittedAt} base64={trial.data.image} />
+          ) : trial.data.content === null ? (
+            'It is not text, so it is not shown here.'
+          ) : (
+            <div className="verbatim">{trial.data.content}</div>
+          )}
         </Notice>
       )}
     </ActionDialog>

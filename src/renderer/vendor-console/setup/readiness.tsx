@@ -1,10 +1,12 @@
 import { useState } from 'react';
+import { formatSol } from '../../../shared/amount.ts';
 import { type Chain, chainOn, chainsOn, isPublic } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
+import { Explained } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
 import {
   type ChainSetup,
@@ -19,8 +21,13 @@ import { Check, type CheckProps } from './check.tsx';
 import { ChooseListener, exposureOf } from './listener.tsx';
 import { ChooseServers } from './servers.tsx';
 
-const problemIn = ({ problems }: Status, code: string, chain?: string) =>
-  problems.find((one) => one.code === code && one.chain === chain)?.message;
+/** One fee, and the most that Solana has required a wallet to be left with. */
+const LAMPORTS_FOR_A_REFUND = 895_880n;
+
+function problemIn({ problems }: Status, code: string, chain?: string) {
+  const problem = problems.find((one) => one.code === code && one.chain === chain);
+  return problem && <p><Explained message={problem.message} /></p>;
+}
 
 function serverChecks(status: Status, chain: Chain, stored: ChainSetup | undefined): CheckProps[] {
   const { network } = status;
@@ -91,6 +98,22 @@ function accountCheck(
   return { title, state: 'needed', children };
 }
 
+/** On the other chains, the facilitator pays for a wallet that cannot. */
+function feeCheck({ network }: Status, { chain, balances, address }: ChainStatus): CheckProps[] {
+  if (chainOn(network, chain).coin.asset !== 'sol' || !balances.known) return [];
+  const title = 'SOL for refunds';
+  const held = `The wallet holds ${formatSol(BigInt(balances.native))} SOL.`;
+  if (BigInt(balances.native) >= LAMPORTS_FOR_A_REFUND) return [{ title, state: 'done', children: held }];
+  const children = (
+    <>
+      <p>{held} Selling needs none, but refunds and withdrawals do. Send it 0.002 SOL.</p>
+      <Copyable text={address} what="the address for SOL" />
+      {network === 'devnet' && <p><OutsideLink url="https://faucet.solana.com/">Get test SOL</OutsideLink></p>}
+    </>
+  );
+  return [{ title, state: 'advised', children }];
+}
+
 function productCheck({ products }: Status): CheckProps {
   return {
     title: 'Products',
@@ -157,6 +180,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
   const { refetch } = useStatus();
   const [checking, setChecking] = useState(false);
   const [opening, setOpening] = useState(false);
+  const [faulted, setFaulted] = useState<string[]>([]);
 
   function chainChecks(wallet: ChainStatus): CheckProps[] {
     const chain = chainOn(status.network, wallet.chain);
@@ -164,6 +188,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
     return [
       ...serverChecks(status, chain, ofChain),
       accountCheck(status, wallet, () => setOpening(true)),
+      ...feeCheck(status, wallet),
       ...(stored && ofChain ? [keyCheck(stored, ofChain)] : []),
     ].map((check) => ({ ...check, title: `${check.title} on ${chain.title}` }));
   }
@@ -173,6 +198,12 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
     ...status.chains.flatMap(chainChecks),
     ...(stored && !onlyFaults ? moreChainsCheck(stored) : []),
   ];
+  // A fault may end by itself while its dialog is being typed in, so its line stays until the page is left.
+  const hasFault = status.problems.some(({ code }) => code !== 'PAUSED');
+  const added = checks.filter(({ state, title }) => hasFault && state !== 'done' && !faulted.includes(title));
+  if (added.length > 0) setFaulted([...faulted, ...added.map(({ title }) => title)]);
+  if (onlyFaults && faulted.length === 0) return null;
+
   function checkAgain() {
     setChecking(true);
     void refetch().finally(() => setChecking(false));
@@ -184,11 +215,11 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
   );
   return (
     <Card
-      title={!onlyFaults ? 'Readiness' : status.ready ? 'Some buyers cannot pay' : 'Before buyers can pay'}
+      title={!onlyFaults || !hasFault ? 'Readiness' : status.ready ? 'Some buyers cannot pay' : 'Before buyers can pay'}
       actions={again}
     >
       {checks
-        .filter(({ state }) => !onlyFaults || state !== 'done')
+        .filter(({ title }) => !onlyFaults || faulted.includes(title))
         .map((check) => (
           <Check key={check.title} {...check} />
         ))}

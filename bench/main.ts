@@ -94,6 +94,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     'MCP against a bare server on the same SDK',
     async () => (await import('./mcp.ts')).mcpAgainstBareServer(),
   ],
+  abuse: [
+    "A quiet agent's purchase and the operator's freeze beside a bad agent, against idle",
+    async () => (await import('./abuse/abuse.ts')).abuse(),
+  ],
   width: [
     'Every operation on a large data directory, against an empty one',
     async () => (await import('./width/width.ts')).width(),
@@ -101,7 +105,7 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
 };
 
 /** These take many minutes, or gigabytes. */
-const ONLY_BY_NAME = ['start', 'app', 'width', 'endurance', 'public-node'];
+const ONLY_BY_NAME = ['start', 'app', 'width', 'endurance', 'public-node', 'abuse'];
 const USUAL = Object.keys(BENCHMARKS).filter((name) => !ONLY_BY_NAME.includes(name));
 
 const asked = process.argv.slice(2);

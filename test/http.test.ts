@@ -158,20 +158,6 @@ test('a body at the limit is taken, and one nested very deep is refused cleanly'
   });
 });
 
-test('an agent that passes the rate limit is told to wait, and others are not', async () => {
-  const { governor, server, answer } = await start({ requestsPerSecond: 2 });
-  const replies = await Promise.all(
-    Array.from({ length: 40 }, () => answer('/v1/get_budget', { body: '{}' })),
-  );
-  expect(replies.find(({ status }) => status === 429)).toMatchObject({
-    code: 'RATE_LIMITED',
-    headers: { 'retry-after': '1' },
-  });
-  expect(
-    (await post(server.url, (await governor.addAgent('other')).token, 'start_session', { task: 'a' })).status,
-  ).toBe(200);
-});
-
 test('the stream gives an agent its own events as they happen, resumes where it left off, and ends with its token', async () => {
   const { governor, agent, listen, call } = await start();
   const live = await listen();

@@ -50,6 +50,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     needs: parts,
     log,
     observe: parts.stoppages.observing(loop.observe),
+    aheadOfAgents: parts.shares.aheadOfAgents,
     // From the journal, so that an edited row grants nothing.
     mayGovern: auditor.verified.mayGovern,
     admitToDisk: (...call) => admitToDisk(ledger, ...call),
@@ -93,6 +94,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   if (isDaemon) process.on('uncaughtExceptionMonitor', logCrash);
 
   async function drain(): Promise<void> {
+    parts.shares.close();
     await starting.stop();
     const { governance, workflows, runs, scout, models, gate } = parts;
     for (const part of [governance.jobs, loop.driver, workflows, runs, scout, models, gate])
@@ -117,6 +119,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     database: storage.database,
     dispatch,
     ...implyingSessions(ledger, parts.offered, dispatch),
+    shares: parts.shares,
     requests: parts.requests,
     models: parts.models,
     log,

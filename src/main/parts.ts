@@ -47,6 +47,7 @@ import { familyOf } from './payments/families.ts';
 import { newId } from './platform/ids.ts';
 import type { Log } from './platform/log/log.ts';
 import { createLongJobs } from './platform/operations/long-jobs.ts';
+import { createShares, type ShareParts } from './platform/operations/shares.ts';
 import type { Dispatch } from './platform/operations/dispatch.ts';
 import type { Settings } from './platform/settings/settings.ts';
 import { isLogOvergrown } from './platform/storage/database.ts';
@@ -57,6 +58,7 @@ export interface PartsOptions {
   keychain?: Keychain;
   now?: () => number;
   scryptCost?: number;
+  share?: ShareParts['limits'];
 }
 
 interface Surroundings {
@@ -79,6 +81,7 @@ export function createParts(
 
   const ledger: Ledger = createLedger(storage.store, (network) => balances.lastKnown(network));
   const feed = createFeed(ledger);
+  const shares = createShares({ revokedAmong: ledger.revokedAmong, now, onChange, limits: options.share });
   const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
   const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs });
   const { trusted, verified } = auditor;
@@ -92,6 +95,7 @@ export function createParts(
     now,
     ledger,
     feed,
+    shares,
     keyring,
     ambientLimits,
   };
@@ -169,6 +173,9 @@ export function createParts(
   featureStorage.onRemoteChange(onChange);
   database.onRemoteChange(onChange);
   reasoning.logic.subscribe(onChange);
+  ledger.onCommit((entries) => {
+    if (entries.some(({ kind }) => kind === 'AGENT_REVOKED')) void shares.cancelRevoked();
+  });
   ledger.onCommit(longJobs.noteCommit);
   ledger.onCommit(vendorService.longJobs.noteCommit);
 

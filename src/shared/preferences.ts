@@ -16,6 +16,7 @@ export const ALERT_KINDS = [
   'model',
   'drift',
   'webhook',
+  'share',
   'order',
 ] as const;
 export type AlertKind = (typeof ALERT_KINDS)[number];

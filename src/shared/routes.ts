@@ -7,6 +7,8 @@ export const routes = {
   schema: 'schema',
   models: 'models',
   realMoney: 'wallet/real-money',
+  agents: 'agents',
+  rules: 'rules',
   purchase: (attemptId: string) => `purchases/${attemptId}`,
   session: (sessionId: string) => `sessions/${sessionId}`,
 };

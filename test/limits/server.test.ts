@@ -5,17 +5,13 @@ import { expect, onTestFinished } from 'vitest';
 import { createClient } from '../../src/client/index.ts';
 import { createHealth } from '../../src/main/shells/server/health.ts';
 import { createGuessLimit } from '../../src/main/shells/server/operator/guesses.ts';
-import { createRateLimit, REQUESTS_PER_SECOND } from '../../src/main/shells/server/rate-limit.ts';
 import { serve } from '../../src/main/shells/server/serve.ts';
 import { refused } from '../../src/shared/reply.ts';
 import { openCore } from '../support/limits-core.ts';
 import {
   counter,
   dataOf,
-  kept,
   KIB,
-  LEFT_OUT,
-  list,
   refuse,
   stillClock,
   tryEach,
@@ -38,12 +34,6 @@ async function openServer() {
     headers,
     post: async (name: string, body: string) =>
       dataOf(await (await fetch(`${server.url}/v1/${name}`, { method: 'POST', headers, body })).json()),
-    listen: async () => {
-      const stream = await fetch(`${server.url}/v1/events`, { headers });
-      if (!stream.ok) dataOf(await stream.json());
-      onTestFinished(() => stream.body?.cancel());
-    },
-    upTo: counter(),
   };
 }
 
@@ -51,7 +41,9 @@ tryEach(
   'HTTP',
   openServer,
   [
-    ['event streams', 64, (n, { listen, upTo }) => upTo(n, listen)],
+    ["a body's JSON values", 2_500_000, async (n, { post }) => {
+ const head = JSON.stringify({ content: 'name: A\ninputs: {a: {type: object}}\nsteps: [{id: a, tool: get_budget}]' }).slice(0, -1);
+ await post('workflow_price', `${head},"inputs":{"a":{"b":[${'0,'.repeat(n - 5)}0]}}}`); }],
     [
       "a workflow's body",
       32 * KIB * KIB,
@@ -100,20 +92,6 @@ tryEach(
   'rates',
   stillClock,
   [
-    // No test machine sends so many in a second.
-    [
-      'requests a second',
-      50_000,
-      (n, clock) => {
-        const allows = createRateLimit(REQUESTS_PER_SECOND, clock.now);
-        const allowed = list(n, () => allows('one')).every(Boolean);
-        expect(allows('another')).toBe(true);
-        clock.skip(1000);
-        expect(allows('one')).toBe(true);
-        kept(allowed);
-      },
-      LEFT_OUT,
-    ],
     [
       'wrong passphrases at once',
       5,

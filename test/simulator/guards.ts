@@ -3,6 +3,7 @@ import type { Ledger } from '../../src/main/core/ledger/ledger.ts';
 import { createGuards } from '../../src/main/features/guards/guards.ts';
 import type { TrustedRead } from '../../src/main/core/gate/catalogue.ts';
 import type { UnderGuards } from '../../src/main/core/gate/gate.ts';
+import { createShares } from '../../src/main/platform/operations/shares.ts';
 import type { World } from './world.ts';
 
 /** Its rule is just the number. */
@@ -29,7 +30,9 @@ export function guardsOn(world: World, ledger: Ledger, trusted: TrustedRead): Un
     },
   };
   const log = (failure: string) => world.require(false, 'nothing fails unexpectedly', () => failure);
-  const underGuards = createGuards({ logic, ledgerFacts, trusted, now: world.time.now, log });
+  const { now } = world.time;
+  const shares = createShares({ revokedAmong: ledger.revokedAmong, now, onChange() {} });
+  const underGuards = createGuards({ logic, ledgerFacts, trusted, shares, now, log });
 
   return (commit) => {
     let commits = 0;

@@ -1,7 +1,5 @@
 import { GovernorError, shuttingDown } from '../../../shared/errors.ts';
 
-const MOST_IN_FLIGHT = 10_000;
-
 /** The purchases that this process is working on. Money never depends on it: the ledger is what forbids a second payment. */
 export function createInFlight() {
   const running = new Map<string, Promise<unknown>>();
@@ -12,9 +10,6 @@ export function createInFlight() {
       if (draining) throw shuttingDown();
       if (running.has(attemptId)) {
         throw new GovernorError('PAYMENT_PENDING', `Attempt ${attemptId} is already being paid.`);
-      }
-      if (running.size >= MOST_IN_FLIGHT) {
-        throw new GovernorError('RATE_LIMITED', `${MOST_IN_FLIGHT} purchases are under way. Try again soon.`);
       }
       const result = work();
       running.set(attemptId, result);

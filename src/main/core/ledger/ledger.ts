@@ -36,6 +36,7 @@ export interface CoreLedger extends Ledger {
 }
 
 const MOST_PER_COMMIT = 1024;
+/** Nothing waits for a note, so only this bounds them while the store is stalled. */
 const MOST_WAITING = 50_000;
 const NOTE_DELAY_MS = 50;
 /** Each may have megabytes of goods to digest, and purchases wait meanwhile. */
@@ -96,12 +97,6 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
   function commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (closed) throw shuttingDown();
-      if (waiting.length >= MOST_WAITING) {
-        throw new GovernorError(
-          'RATE_LIMITED',
-          `${MOST_WAITING} changes are waiting for the ledger. Try again soon.`,
-        );
-      }
       waiting.push({
         fail: reject,
         run(draft) {

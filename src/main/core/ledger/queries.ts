@@ -151,6 +151,10 @@ const QUERIES = {
     ),
     operators: guardsOf(books, null),
   }),
+  rootIdOf: (books: BooksView, agentId: string) => agentNamed(books, agentId).root ?? agentId,
+  /** Whether every purchase of this agent's is refused, whatever the guards would say. */
+  isStopped: (books: BooksView, agentId: string) =>
+    (freezeRefusal(books) ?? refusalOfAgent(books, agentNamed(books, agentId))) !== null,
   countSeenBy,
 
   session: sessionNamed,

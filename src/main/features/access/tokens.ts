@@ -12,7 +12,10 @@ export function newToken(prefix = 'gov_'): string {
 /** Asks the ledger every time, so a revocation binds from its commit, in every process. */
 export async function authenticate(ledger: Ledger, token: string): Promise<Caller> {
   const found = await ledger.agentWithToken(digestOf(token));
-  if (found && !found.refusal) return { role: 'agent', agentId: found.agent.name, token: () => token };
+  if (found && !found.refusal) {
+    const { name, root } = found.agent;
+    return { role: 'agent', agentId: name, rootId: root ?? name, token: () => token };
+  }
   throw new GovernorError(
     'UNAUTHENTICATED',
     found?.refusal?.reason ??

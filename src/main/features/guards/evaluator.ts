@@ -28,6 +28,7 @@ export interface Evaluation {
   now: number;
   pool: Pool;
   asker: string;
+  deadlineMs?: number;
   /** Null only for a guard that reads nothing of the ledger. */
   history: History | null;
 }
@@ -80,7 +81,7 @@ export async function createEvaluator(
 
     /** Returns null if the guard allows the purchase. Throws if the guard fails or times out. */
     async ask(input: Evaluation): Promise<Finding | null> {
-      const { proposal, now, pool, asker, history } = input;
+      const { proposal, now, pool, asker, deadlineMs, history } = input;
       const facts = [proposedFact(proposal, now), ...ownFacts];
       if (reads.has('proposed_chain/1')) facts.push(proposedChainFact(proposal));
       if (reads.has('local_time/3')) facts.push(localTimeFact(guard.time_zone, now));
@@ -91,6 +92,7 @@ export async function createEvaluator(
       const { answers } = await logic.query({
         pool,
         asker,
+        deadlineMs,
         sources: [...program, { facts }, ...past],
         goal: VERDICT_GOAL,
         now,

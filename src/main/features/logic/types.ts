@@ -116,7 +116,7 @@ export type Source =
   | { facts: readonly Fact[] };
 
 /** Each pool has its own child process. */
-export type Pool = 'queries' | 'triggers' | 'agent-guards' | 'operator-guards';
+export type Pool = 'queries' | 'triggers' | 'agent-guards' | `slow-guards-${number}` | 'operator-guards';
 
 export interface Setting {
   pool: Pool;

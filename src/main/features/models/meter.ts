@@ -58,8 +58,6 @@ interface Routed {
   recipient: Recipient;
 }
 
-const MOST_CALLS_PER_AGENT = 2_000;
-const MOST_BYTES_PER_AGENT = 256 * 1024 * 1024;
 /** A call that is cut off costs its whole hold, so those under way get this long to finish when Governor stops. */
 const CLOSING_MS = 20_000;
 
@@ -74,7 +72,6 @@ export function createMeter(parts: MeterParts) {
   const batched = createOutcomeBatcher(systemClock);
   const calls = new Set<Promise<void>>();
   const stops = new Set<() => void>();
-  const loadOf = new Map<string, { calls: number; bytes: number }>();
   let loadedPrices: Promise<Prices> | undefined;
   let isClosing = false;
 
@@ -241,25 +238,12 @@ export function createMeter(parts: MeterParts) {
     /** Ends once the call's cost is in the ledger. It throws only if the recipient has been given nothing. */
     async call(asked: MeteredCall, recipient: Recipient): Promise<void> {
       if (isClosing) throw shuttingDown();
-      const { agentId, body } = asked;
-      const load = loadOf.get(agentId) ?? { calls: 0, bytes: 0 };
-      if (load.calls >= MOST_CALLS_PER_AGENT || load.bytes + body.length > MOST_BYTES_PER_AGENT) {
-        throw new GovernorError(
-          'RATE_LIMITED',
-          `An agent may have ${MOST_CALLS_PER_AGENT} model calls under way, of ${MOST_BYTES_PER_AGENT} bytes in all. Try again soon.`,
-        );
-      }
-      load.calls += 1;
-      load.bytes += body.length;
-      loadOf.set(agentId, load);
       const work = call(asked, recipient);
       calls.add(work);
       try {
         await work;
       } finally {
         calls.delete(work);
-        load.bytes -= body.length;
-        if (--load.calls === 0) loadOf.delete(agentId);
       }
     },
     apiOf: async (providerId: string) => findProvider(await providersIn(ledger), providerId)?.api,

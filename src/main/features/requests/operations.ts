@@ -61,7 +61,7 @@ export const requestOperations = [
           signal: call.signal,
         },
       );
-      return replyFor(ledger, outcome, goodsStore);
+      return replyFor(ledger, outcome, goodsStore, call.slot);
     },
   }),
 ];

@@ -94,7 +94,7 @@ export const gateOperations = [
         input: input ?? { text },
         idempotencyKey: idempotency_key ?? null,
       });
-      return replyFor(ledger, outcome, goodsStore);
+      return replyFor(ledger, outcome, goodsStore, call.slot);
     },
   }),
 
@@ -106,7 +106,7 @@ export const gateOperations = [
     input: oneAttempt,
     output: purchaseView,
     run: async (named, { ledger, goodsStore }, call) =>
-      replyFor(ledger, await attemptFor(ledger, call, named), goodsStore),
+      replyFor(ledger, await attemptFor(ledger, call, named), goodsStore, call.slot),
   }),
 
   operation({
@@ -131,6 +131,7 @@ export const gateOperations = [
         ledger,
         { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' },
         goodsStore,
+        call.slot,
       );
     },
   }),

@@ -1,6 +1,7 @@
 // How a purchase is shown to agents and operators alike.
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { amountText, formatUsdc } from '../../../shared/amount.ts';
 import { type Goods, type ReplyHead, meteredText } from '../../../shared/commerce.ts';
@@ -13,7 +14,10 @@ import { GOODS_PATH } from '../../../shared/pay-route.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type Purchase, purchaseStatus } from '../../core/ledger/records.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { HOP_BY_HOP } from '../../platform/http/hop-by-hop.ts';
+import { JsonOutput } from '../../platform/operations/json-output.ts';
+import type { Slot } from '../../platform/operations/operation.ts';
 import { isTooDeep } from '../../platform/nesting.ts';
 import type { Outcome } from '../../core/gate/gate.ts';
 import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
@@ -23,6 +27,9 @@ import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 
 const TEXT = /^text\/|json|xml|yaml|javascript/i;
 const MOST_OUTPUT_NESTING = 500;
+/** Larger goods take long to parse, so that waits for the agent's turn, and is done only once. */
+const QUICK_BYTES = 256 * 1024;
+const areJson = new LRUCache<string, boolean>({ max: 1000 });
 const MOST_OUTPUT_BYTES = 16 * 1024 * 1024;
 
 export const attemptView = z.object({
@@ -115,18 +122,20 @@ export async function replyFor(
   ledger: Ledger,
   outcome: Outcome,
   goodsStore?: GoodsStore,
+  slot?: Slot,
 ): Promise<Reply<z.input<typeof purchaseView>>> {
   const { purchase, errorReply } = outcome;
   let expired: { ok: false; code: string; message: string } | undefined;
-  const goods =
-    outcome.goods ??
-    (await loadGoods(ledger, purchase).catch((error: unknown) => {
+  const load = () =>
+    loadGoods(ledger, purchase).catch((error: unknown) => {
       expired = { ok: false, code: 'GOODS_EXPIRED', message: messageOf(error) };
       return nullIfExpired(error);
-    }));
+    });
+  // Asking for stored goods again is free, so it is the agent's share that bounds it.
+  const goods = outcome.goods ?? (await (slot && purchase.goods_seq !== null ? slot.oneAtATime('goods', load) : load()));
   // The reason of a service's purchase quotes the seller's error. The caller of a request wants it whole.
   const shown = goods ?? (isRequest(purchase) ? errorReply : null);
-  const data = Object.assign(viewAttempt(purchase), await viewGoods(purchase, shown, goodsStore));
+  const data = Object.assign(viewAttempt(purchase), await viewGoods(purchase, shown, goodsStore, slot));
   return { ...(expired ?? statusOf(outcome, goods !== null)), data, ...budgetAndRunway(outcome.state) };
 }
 
@@ -179,19 +188,22 @@ async function viewGoods(
   { id }: Purchase,
   goods: Goods | null | undefined,
   store: GoodsStore | undefined,
+  slot: Slot | undefined,
 ): Promise<z.input<typeof outputView>> {
   if (!goods) return { output: null, output_type: null, output_encoding: null };
   const { mediaType, body, head, file } = goods;
   const http = head && { http_status: head.status, http_headers: headersOf(head) };
-  if (!file) return { ...viewOutput(mediaType, body), ...http };
+  async function view(bytes: Uint8Array) {
+    if (!slot || bytes.length <= QUICK_BYTES) return viewOutput(mediaType, bytes);
+    await slot.pause();
+    return viewOutput(mediaType, bytes, (text) => checkedJson(file?.sha256 ?? digestOf(text), text));
+  }
+  if (!file) return { ...(await view(body)), ...http };
 
-  const whole =
-    file.size <= MOST_OUTPUT_BYTES &&
-    (await store
-      ?.read(goods)
-      .then(buffer)
-      .catch(() => null));
-  if (whole) return { ...viewOutput(mediaType, whole), ...http };
+  const read = async () => store && view(await buffer(await store.read(goods)));
+  // The goods are paid for, so an agent that is past its share is told where to get them, and is not refused.
+  const whole = file.size <= MOST_OUTPUT_BYTES && (await (slot?.oneAtATime('goods', read) ?? read()).catch(() => null));
+  if (whole) return { ...whole, ...http };
   return {
     output: null,
     output_type: mediaType,
@@ -210,16 +222,22 @@ const headersOf = ({ headers }: ReplyHead) =>
       .map(([name, value = '']) => [name, [value].flat().join(', ')]),
   );
 
-function viewOutput(output_type: string, body: Uint8Array): z.input<typeof outputView> {
+function viewOutput(output_type: string, body: Uint8Array, read = jsonIn): z.input<typeof outputView> {
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.byteLength);
   // Base64 loses nothing, so it also carries text in any other character set.
   if (!TEXT.test(output_type) || !isUtf8(bytes)) {
     return { output: bytes.toString('base64'), output_type, output_encoding: 'base64' };
   }
   const text = bytes.toString();
-  const json = /json/i.test(output_type) ? jsonIn(text) : undefined;
+  const json = /json/i.test(output_type) ? read(text) : undefined;
   if (json === undefined) return { output: text, output_type, output_encoding: 'text' };
   return { output: json, output_type, output_encoding: 'json' };
+}
+
+function checkedJson(digest: string, text: string): JsonOutput | undefined {
+  const isJson = areJson.get(digest) ?? jsonIn(text) !== undefined;
+  areJson.set(digest, isJson);
+  return isJson ? new JsonOutput(text) : undefined;
 }
 
 /** Undefined if the text is not JSON, or is nested too deep for a client's parser. */

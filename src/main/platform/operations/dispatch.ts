@@ -35,9 +35,14 @@ export interface DispatchParts<Needs> {
   sealFor(call: Call, isWrite: boolean): Promise<AuthorizedCall['seal']>;
   /** Called for each call that an agent made in one of its sessions. */
   onAgentCall(call: { agentId: string; sessionId: string; operation: Operation<Needs>; reply: Reply }): void;
+  /** Runs work while agents' requests wait. */
+  aheadOfAgents?: (work: () => Promise<Reply>) => Promise<Reply>;
   observe: Observe;
   log: Log;
 }
+
+/** How the operator stops agents, so these must never wait behind one. */
+const URGENT = ['freeze', 'revoke_agent'];
 
 const namesSession = z.looseObject({ session_id: z.string() });
 
@@ -111,6 +116,8 @@ export function createDispatch<Needs>(parts: DispatchParts<Needs>): Dispatch {
 
   return (name, input, call) => {
     const declared = byName.get(name) ?? byName.get(canonicalName(name));
+    if (declared && parts.aheadOfAgents && call.caller.role === 'operator' && URGENT.includes(declared.name))
+      return parts.aheadOfAgents(() => observed(declared, name, input, call));
     if (declared) return observed(declared, name, input, call);
     return parts.findUpstreamTool(canonicalName(name), call.caller).then(
       (tool) => observed(tool, name, input, call),

@@ -4,6 +4,8 @@ import type { Reply } from '../../../shared/reply.ts';
 export interface AgentCaller {
   role: 'agent';
   agentId: string;
+  /** The agent that the operator added, whose share it uses. It is left out where no share applies. */
+  rootId?: string;
   /** Gives the token that it called with, to sign for a child. What runs unattended in its name has none. */
   token?: () => string;
 }
@@ -17,6 +19,26 @@ export interface Progress {
   message?: string;
 }
 
+/** One request's part in its agent's share. Whatever may refuse throws RATE_LIMITED. */
+export interface Slot {
+  /** Waits until the agent may use the thread. It may refuse, so call it only before anything is done. */
+  turn: () => Promise<void>;
+  /** The same between two pieces of work that has begun. It never refuses. */
+  pause(): Promise<void>;
+  /** For a stream, which is worth pausing only if the agent has used far more time than another. */
+  pauseIfAhead(): Promise<void> | undefined;
+  /** Counts memory that the request is about to take, until it ends. It may refuse. */
+  reserve(bytes: number): void;
+  /** The same for memory that is taken already. It never refuses. */
+  hold(bytes: number): void;
+  /** How much of the agent's memory is taken, where 1 is all of it. */
+  partInUse(): number;
+  /** For work that takes much memory while it runs: the agent does one of each kind at a time. It may refuse. */
+  oneAtATime<Result>(kind: string, work: () => Promise<Result>): Promise<Result>;
+  /** Keeps the slot until this work ends, even if the caller goes. */
+  keep<Result>(work: Promise<Result>): Promise<Result>;
+}
+
 /** One call of an operation: who makes it, and with what proof. */
 export interface Call {
   caller: Caller;
@@ -28,6 +50,8 @@ export interface Call {
   signal?: AbortSignal;
   /** Called with the progress that another MCP server's tool reports. */
   onProgress?: (progress: Progress) => void;
+  /** Present if an agent sent the call to the server. */
+  slot?: Slot;
   /** For a call that a trigger made: how many triggers in a row led to it. */
   chainDepth?: number;
   /** Marks a background read. It is not the agent's activity, so it is neither journalled nor made a fact. */
@@ -35,7 +59,7 @@ export interface Call {
 }
 
 /** The means by which a caller follows a call's progress and cancels it. */
-export type Watch = Pick<Call, 'signal' | 'onProgress'>;
+export type Watch = Pick<Call, 'signal' | 'onProgress' | 'slot'>;
 
 /** A call as its handler sees it. */
 export interface AuthorizedCall extends Omit<Call, 'passphrase'> {

@@ -10,8 +10,9 @@ import { operations } from '../../api.ts';
 import { isSignInToken } from '../../features/access/sign-ins.ts';
 import type { Governor } from '../../governor.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
-import type { Caller } from '../../platform/operations/operation.ts';
+import type { Caller, Operation, Slot } from '../../platform/operations/operation.ts';
 import { PATHS } from '../remote/protocol.ts';
+import { createAdmit } from './admission.ts';
 import { operatorCall, type RequestContext, tokenIn } from './credentials.ts';
 import { type EventStream, streamChanges, streamEvents } from './event-stream.ts';
 import type { Health } from './health.ts';
@@ -21,11 +22,8 @@ import { callModel } from './models.ts';
 import { describeApi } from './openapi.ts';
 import type { RemoteOperators } from './operator/routes.ts';
 import { createPayRoutes } from './pay/routes.ts';
-import { createRateLimit, REQUESTS_PER_SECOND } from './rate-limit.ts';
-import { LARGER_BODIES, readJson } from './read-json.ts';
+import { LARGER_BODIES, MOST_BODY_BYTES, readJson } from './read-json.ts';
 import { HEADERS, respond } from './respond.ts';
-
-const MOST_STREAMS_PER_CALLER = 64;
 
 export const METRICS_PATH = '/metrics';
 
@@ -37,7 +35,6 @@ export interface AppParts {
   /** Resolves the CLI's operator and vendor tokens. */
   localCaller: (token: string) => Caller | undefined;
   closing: AbortSignal;
-  requestsPerSecond?: number;
 }
 
 export function createApp({
@@ -47,32 +44,39 @@ export function createApp({
   remoteOperators,
   localCaller,
   closing,
-  requestsPerSecond = REQUESTS_PER_SECOND,
 }: AppParts) {
-  const isWithinRate = createRateLimit(requestsPerSecond);
-  const streams = new Map<string, number>();
+  const admit = createAdmit(governor.shares);
   const descriptions = new Map<boolean, string>();
   let mcp: Promise<McpEndpoint> | undefined;
 
   async function identify(incoming: IncomingMessage, token = tokenIn(incoming)): Promise<Caller> {
-    const caller =
-      localCaller(token) ??
-      (await (isSignInToken(token) ? remoteOperators.identify(token) : governor.authenticate(token)));
-    if (isWithinRate(nameOf(caller))) return caller;
-    throw new GovernorError(
-      'RATE_LIMITED',
-      `A caller may send ${requestsPerSecond} requests a second. Slow down.`,
-    );
+    try {
+      return (
+        localCaller(token) ??
+        (await (isSignInToken(token) ? remoteOperators.identify(token) : governor.authenticate(token)))
+      );
+    } catch (error) {
+      await governor.shares.spaceRefusal(null);
+      throw error;
+    }
   }
 
-  async function callOperation(context: RequestContext): Promise<Response> {
+  /** A route for known callers, each within its share. */
+  const admitted =
+    (route: (context: RequestContext, caller: Caller, slot: Slot | undefined) => Promise<Response>) =>
+    async (context: RequestContext) => {
+      const caller = await identify(context.env.incoming);
+      return admit(caller, context.env.outgoing, (slot) => route(context, caller, slot));
+    };
+
+  async function callOperation(context: RequestContext, caller: Caller, slot?: Slot): Promise<Response> {
     const { incoming } = context.env;
-    const caller = await identify(incoming);
     const name = context.req.param('operation') ?? '';
-    const input = await readJson(incoming, LARGER_BODIES.get(name));
+    const input = await readJson(incoming, LARGER_BODIES.get(name), slot);
     // A purchase over HTTP must know whether its caller is still there.
     const signal = name === 'paid_fetch' ? context.req.raw.signal : undefined;
-    if (caller.role !== 'operator') return respond(await governor.dispatch(name, input, { caller, signal }));
+    if (caller.role !== 'operator')
+      return respond(await governor.dispatch(name, input, { caller, signal, slot }), slot);
     const call = operatorCall(context);
     const isRemote = isSignInToken(tokenIn(incoming));
     return respond(
@@ -86,26 +90,36 @@ export function createApp({
   const mcpEndpoint = () =>
     (mcp ??= import('./mcp/http.ts').then(({ createMcpEndpoint }) => createMcpEndpoint(governor, closing)));
 
-  async function callMcp(context: RequestContext): Promise<Response> {
+  async function callMcp(context: RequestContext, caller: Caller, slot?: Slot): Promise<Response> {
     const { env, req } = context;
-    const caller = await identify(env.incoming);
-    if (caller.role !== 'agent')
+    if (caller.role !== 'agent' || !slot)
       throw new GovernorError(
         'FORBIDDEN',
         "MCP takes an agent's token. Make one with: governor agent add NAME",
       );
-    const [body, endpoint] = await Promise.all([readJson(env.incoming), mcpEndpoint()]);
+    const endpoint = await mcpEndpoint();
+    const body = await readJson(env.incoming, MOST_BODY_BYTES, slot);
     if (req.method !== 'GET' || !req.header('accept')?.includes('text/event-stream'))
-      return endpoint.answer(req.raw, caller, body);
-    return streamTo(context, caller, (events) => endpoint.streamToolChanges(events, caller.agentId));
+      return endpoint.answer(req.raw, caller, body, slot);
+    return streamTo(context, slot, (events) => endpoint.streamToolChanges(events, caller.agentId));
   }
 
   /** The description is public. It includes governance and upstream tools only for an agent that was granted them. */
   async function describe({ env }: RequestContext): Promise<Response> {
-    const caller = await identify(env.incoming).catch(() => null);
-    const mayGovern = caller?.role === 'agent' && (await governor.hasGovernanceTools(caller.agentId));
+    const caller = tokenIn(env.incoming) ? await identify(env.incoming).catch(() => null) : null;
+    if (caller?.role !== 'agent') {
+      await governor.shares.spaceRefusal(null);
+      return describeFor(false, []);
+    }
+    return admit(caller, env.outgoing, async (slot) => {
+      await slot?.turn();
+      const { agentId } = caller;
+      return describeFor(await governor.hasGovernanceTools(agentId), await governor.upstreamToolsFor(agentId));
+    });
+  }
+
+  function describeFor(mayGovern: boolean, granted: Operation[]): Response {
     const own = operations.filter(({ grant }) => !grant || mayGovern);
-    const granted = caller?.role === 'agent' ? await governor.upstreamToolsFor(caller.agentId) : [];
     if (granted.length > 0) return Response.json(describeApi([...own, ...granted]), { headers: HEADERS });
     // It is cached because anyone may ask for it, and it is slow to build.
     const description = descriptions.get(mayGovern) ?? JSON.stringify(describeApi(own));
@@ -113,48 +127,36 @@ export function createApp({
     return new Response(description, { headers: HEADERS });
   }
 
-  async function openStream(context: RequestContext): Promise<Response> {
-    const { incoming } = context.env;
-    const caller = await identify(incoming);
+  async function openStream(context: RequestContext, caller: Caller, slot?: Slot): Promise<Response> {
     if (caller.role === 'vendor') return respond(refused('FORBIDDEN', "The journal is the buyer's."));
 
     const resumeFrom = context.req.header('last-event-id') ?? context.req.query('after');
     if (resumeFrom !== undefined && !/^\d{1,15}$/.test(resumeFrom))
       throw invalid("after and Last-Event-ID must be an event's id, or 0 for all history.");
+    await slot?.turn();
     const [latest] = await governor.journal.entries({ before: undefined, limit: 1 });
 
     const after = Number(resumeFrom ?? latest?.seq ?? 0);
     // A client that is cut off before its first event resumes from here.
     context.header(POSITION_HEADER, String(after));
     const agentId = caller.role === 'agent' ? caller.agentId : null;
-    return streamTo(context, caller, (events) => streamEvents(events, governor.journal, after, agentId));
+    return streamTo(context, slot, (events) => streamEvents(events, governor.journal, after, agentId));
   }
 
-  async function openChanges(context: RequestContext): Promise<Response> {
-    const caller = await identify(context.env.incoming);
+  async function openChanges(context: RequestContext, caller: Caller): Promise<Response> {
     if (caller.role !== 'operator') return respond(refused('FORBIDDEN', 'This is for the operator.'));
-    return streamTo(context, caller, (events) => streamChanges(events, governor));
+    return streamTo(context, undefined, (events) => streamChanges(events, governor));
   }
 
   function streamTo(
     context: RequestContext,
-    caller: Caller,
+    slot: Slot | undefined,
     write: (events: EventStream) => Promise<void>,
   ): Response {
-    const name = nameOf(caller);
-    if (streams.get(name) === MOST_STREAMS_PER_CALLER)
-      throw new GovernorError(
-        'RATE_LIMITED',
-        `A caller may have ${MOST_STREAMS_PER_CALLER} event streams open. Close one.`,
-      );
     const isStillAllowed = () => identify(context.env.incoming).then(Boolean, () => false);
     // Without this header, nginx buffers the events.
     context.header('x-accel-buffering', 'no');
-    const count = (change: number) => streams.set(name, (streams.get(name) ?? 0) + change);
-    return streamSSE(context, (stream) => {
-      count(1);
-      return write({ stream, isStillAllowed, closing }).finally(() => count(-1));
-    });
+    return streamSSE(context, (stream) => write({ stream, slot, isStillAllowed, closing }));
   }
 
   const app = new Hono<{ Bindings: HttpBindings }>();
@@ -163,14 +165,14 @@ export function createApp({
     .route('/', health.routes)
     .route('/', remoteOperators.routes)
     .all('/models/*', async ({ env: { incoming, outgoing } }) => {
-      await callModel(governor, (token) => identify(incoming, token), incoming, outgoing);
+      await callModel(governor, (token) => identify(incoming, token), admit, incoming, outgoing);
       return RESPONSE_ALREADY_SENT;
     })
-    .get(PATHS.changes, openChanges)
+    .get(PATHS.changes, admitted(openChanges))
     .get('/openapi.json', describe)
-    .get('/v1/events', openStream)
-    .post('/v1/:operation{.+}', callOperation)
-    .all('/mcp', callMcp)
+    .get('/v1/events', admitted(openStream))
+    .post('/v1/:operation{.+}', admitted(callOperation))
+    .all('/mcp', admitted(callMcp))
     .notFound(() =>
       respond(
         refused(
@@ -180,9 +182,5 @@ export function createApp({
       ),
     )
     .onError((error) => respond(replyToFailure(error, governor.log)));
-  return Object.assign(app, { takes: createPayRoutes(governor, identify, metrics) });
-}
-
-function nameOf(caller: Caller): string {
-  return caller.role === 'agent' ? `agent ${caller.agentId}` : caller.role;
+  return Object.assign(app, { takes: createPayRoutes(governor, identify, admit, metrics) });
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
 import type { Governor } from '../../governor.ts';
 import { viewEvent } from '../../core/ledger/event-view.ts';
+import type { Slot } from '../../platform/operations/operation.ts';
 
 const PAGE = 500;
 /** Proxies close a stream that has been silent for about a minute. */
@@ -11,6 +12,7 @@ const CHANGE_INTERVAL_MS = 250;
 
 export interface EventStream {
   stream: SSEStreamingApi;
+  slot: Slot | undefined;
   /** Checked before each write, so that a revoked token receives nothing more. */
   isStillAllowed: () => Promise<boolean>;
   closing: AbortSignal;
@@ -18,12 +20,19 @@ export interface EventStream {
 
 /** Calls `write` at the start and after each change, until the client leaves or the server closes. */
 export async function writeOnChange(
-  { stream, isStillAllowed, closing }: EventStream,
+  { stream, slot, isStillAllowed, closing }: EventStream,
   subscribe: (onChange: () => void) => () => void,
   write: (cause: 'start' | 'change' | 'idle') => Promise<unknown>,
 ): Promise<void> {
-  let changed = new AbortController();
-  const wake = () => changed.abort();
+  // Each commit wakes every stream, so waking one must cost next to nothing.
+  let woken = Promise.withResolvers<void>();
+  let hasChanged = false;
+  let aliveAt = performance.now();
+  function wake(): void {
+    hasChanged = true;
+    woken.resolve();
+  }
+  const keepAlive = setInterval(() => woken.resolve(), KEEP_ALIVE_MS);
   const isOpen = () => !stream.aborted && !closing.aborted;
   const unsubscribe = subscribe(wake);
   stream.onAbort(wake);
@@ -32,14 +41,20 @@ export async function writeOnChange(
   try {
     await write('start');
     while (isOpen()) {
-      const isIdle = await sleep(KEEP_ALIVE_MS, true, { signal: changed.signal }).catch(() => false);
-      if (!isIdle) changed = new AbortController();
+      await woken.promise;
+      await slot?.pause();
+      const isIdle = !hasChanged;
+      [woken, hasChanged] = [Promise.withResolvers(), false];
       if (!isOpen() || !(await isStillAllowed())) return;
-      if (isIdle) await stream.write(': alive\n\n');
+      if (performance.now() - aliveAt > KEEP_ALIVE_MS / 2) {
+        aliveAt = performance.now();
+        await stream.write(': alive\n\n');
+      }
       await write(isIdle ? 'idle' : 'change');
     }
   } finally {
     unsubscribe();
+    clearInterval(keepAlive);
     closing.removeEventListener('abort', wake);
   }
 }
@@ -55,6 +70,7 @@ export function streamEvents(
   agentId: string | null,
 ): Promise<void> {
   let wake: () => void;
+  let held = 0;
   return writeOnChange(
     events,
     (onChange) => journal.subscribe((wake = onChange)),
@@ -66,7 +82,11 @@ export function streamEvents(
       const messages = page
         .filter((entry) => agentId === null || entry.agent_id === agentId)
         .map((entry) => `id: ${entry.seq}\ndata: ${JSON.stringify(viewEvent(entry))}\n\n`);
-      if (messages.length > 0) await events.stream.write(messages.join(''));
+      const text = messages.join('');
+      // A client that does not read leaves its largest page in memory.
+      events.slot?.hold(Math.max(0, 2 * text.length - held));
+      held = Math.max(held, 2 * text.length);
+      if (text) await events.stream.write(text);
       // The next page waits a turn, so that a long history does not hold up other requests.
       if (page.length === PAGE) setImmediate(wake);
     },

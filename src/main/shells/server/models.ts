@@ -10,8 +10,9 @@ import { APIS, apiOfPath } from '../../payments/models/apis.ts';
 import type { Recipient } from '../../payments/models/relay.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
 import type { Caller } from '../../platform/operations/operation.ts';
+import type { Admit } from './admission.ts';
 import { readBody } from './read-json.ts';
-import { HEADERS } from './respond.ts';
+import { headersFor } from './respond.ts';
 
 /** The most that Anthropic takes. */
 const MOST_REQUEST_BYTES = 32 * 1024 * 1024;
@@ -66,6 +67,7 @@ function recipientOf(response: ServerResponse): Recipient {
 export async function callModel(
   governor: Governor,
   identify: (token: string) => Promise<Caller>,
+  admit: Admit,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
@@ -89,11 +91,13 @@ export async function callModel(
     const named = headers[PAY_HEADERS.session]?.toString();
     const sessionOn = (network: Network) =>
       named ? governor.requests.sessionNamed(agentId, named) : governor.impliedSession(agentId, { network });
-    const body = await readBody(request, MOST_REQUEST_BYTES);
-    await governor.models.call(
-      { providerId, agentId, method, path, headers, body, sessionOn },
-      recipientOf(response),
-    );
+    await admit(caller, response, async (slot) => {
+      const body = await readBody(request, MOST_REQUEST_BYTES, slot);
+      await governor.models.call(
+        { providerId, agentId, method, path, headers, body, sessionOn },
+        recipientOf(response),
+      );
+    });
   } catch (error) {
     const reply = replyToFailure(error, governor.log);
     if (response.headersSent) return void response.destroy();
@@ -106,7 +110,7 @@ export async function callModel(
     });
     const isFinal = status < 500 && status !== 429;
     response.writeHead(status, {
-      ...HEADERS,
+      ...headersFor(status, reply),
       [PAY_HEADERS.code]: reply.code,
       ...(isFinal && { 'x-should-retry': 'false' }),
     });

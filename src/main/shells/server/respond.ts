@@ -1,5 +1,7 @@
 import { httpStatusOf } from '../../../shared/outcomes.ts';
 import type { Reply } from '../../../shared/reply.ts';
+import { writeReply } from '../../platform/operations/json-output.ts';
+import type { Slot } from '../../platform/operations/operation.ts';
 
 export const HEADERS = {
   'content-type': 'application/json',
@@ -7,12 +9,17 @@ export const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-const EXTRA_HEADERS: Record<number, Record<string, string>> = {
-  401: { 'www-authenticate': 'Bearer' },
-  429: { 'retry-after': '1' },
-};
+/** A refusal that knows how long to wait ends by saying so. */
+export function headersFor(status: number, { message = '' }: Reply): Record<string, string> {
+  if (status === 401) return { ...HEADERS, 'www-authenticate': 'Bearer' };
+  if (status === 429) return { ...HEADERS, 'retry-after': / in (\d+) s\.$/.exec(message)?.[1] ?? '1' };
+  return HEADERS;
+}
 
-export function respond(reply: Reply): Response {
+/** A reply stays in memory until its client has read it. */
+export function respond(reply: Reply, slot?: Slot): Response {
   const status = httpStatusOf(reply);
-  return new Response(JSON.stringify(reply), { status, headers: { ...HEADERS, ...EXTRA_HEADERS[status] } });
+  const body = writeReply(reply);
+  slot?.hold(2 * body.length);
+  return new Response(body, { status, headers: { ...headersFor(status, reply) } });
 }

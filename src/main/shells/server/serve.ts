@@ -16,12 +16,11 @@ export interface ServeOptions extends PortChoice {
   proxyHops?: number;
   /** Metrics are served only if this is set. */
   metricsToken?: string | null;
-  requestsPerSecond?: number;
 }
 
 /** Serves the HTTP API, and records its port for the CLI unless another process owns the data directory. */
 export async function serve(governor: Governor, options: ServeOptions) {
-  const { exposure, proxyHops = 1, metricsToken, requestsPerSecond } = options;
+  const { exposure, proxyHops = 1, metricsToken } = options;
   const tokens = { operator: newToken(), vendor: newToken() };
   // Tokens are looked up by digest, so that timing reveals nothing about them.
   const localCallers = new Map<string, Caller>([
@@ -41,7 +40,6 @@ export async function serve(governor: Governor, options: ServeOptions) {
     remoteOperators: createRemoteOperators(governor, exposure?.behindProxy ? proxyHops : 0),
     localCaller: (token) => localCallers.get(digestOf(token)),
     closing: closing.signal,
-    requestsPerSecond,
   };
 
   // The tokens in the data directory work only on loopback, so a public server opens a second listener for its CLI.

@@ -103,10 +103,16 @@ export function AgentControls({ agent }: { agent: Agent }) {
         </DialogButton>
       )}
       {/* A built-in agent has no token to lose, and could never be brought back. */}
-      {kind === 'external' && (
+      {kind === 'external' && <RevokeAgent name={name} />}
+    </div>
+  );
+}
+
+export function RevokeAgent({ name }: { name: string }) {
+  return (
         <ConfirmButton
           danger
-          button={{ small: true, look: 'danger', children: <>Revoke{whom}</> }}
+          button={{ small: true, look: 'danger', children: <>Revoke<span className="visually-hidden"> {name}</span></> }}
           title={`Revoke ${name}?`}
           does="Revoke for good"
           operation="revoke_agent"
@@ -118,7 +124,5 @@ export function AgentControls({ agent }: { agent: Agent }) {
           </p>
           <p className="muted">To pause it instead, edit it and untick its networks.</p>
         </ConfirmButton>
-      )}
-    </div>
   );
 }

@@ -6,6 +6,7 @@ import { ProviderProblems } from '../models/problems.tsx';
 import { RefusedSellers } from '../sellers/refused-sellers.tsx';
 import { DiskNotices } from '../settings/storage.tsx';
 import { WebhookNotices } from '../settings/webhooks.tsx';
+import { ShareNotices } from './shares.tsx';
 
 export interface SectionProps {
   notices: NoticeData[];
@@ -16,6 +17,7 @@ const SECTIONS: Partial<Record<NoticeData['kind'], ComponentType<SectionProps>>>
   asked: RefusedSellers,
   model: ProviderProblems,
   disk: DiskNotices,
+  share: ShareNotices,
   webhook: WebhookNotices,
 };
 

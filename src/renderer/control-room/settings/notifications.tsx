@@ -30,6 +30,7 @@ export const KIND_NAMES: Record<AlertKind, string> = {
   model: 'A model has no price, or costs more than was held',
   drift: 'Facts drift from the schema',
   webhook: 'A webhook keeps failing',
+  share: 'An agent keeps asking for more than its share',
   order: 'My vendor is paid for an order',
 };
 

@@ -1,10 +1,13 @@
 // What can be told of a job's calls from its inputs alone, before any step has run.
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { GovernorError, within } from '../../../../shared/errors.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { assertList } from '../runs/lists.ts';
 import { evaluateCondition } from '../steps/conditions.ts';
-import { callsOf, type Workflow } from '../steps/format.ts';
+import { callsOf } from '../steps/format.ts';
 import { referencesIn, resolve } from '../steps/references.ts';
+import { valuesOf } from './file/read-inputs.ts';
+import type { Job } from './store.ts';
 
 const ITEMS_PER_YIELD = 1000;
 
@@ -13,10 +16,12 @@ const isKnownWith = (hasItems: boolean) => (value: unknown) =>
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
   );
 
-export type ForeseenCall = ReturnType<typeof foreseeCalls>[number];
+export type ForeseenCall = Awaited<ReturnType<typeof foreseeCalls>>[number];
 
-export function foreseeCalls({ steps }: Workflow, inputs: Record<string, unknown>) {
-  return steps.flatMap((step) => {
+export async function foreseeCalls(job: Job, { slot }: AuthorizedCall) {
+ const giveWay = slot?.turn ?? yieldToEventLoop;
+ const inputs = await valuesOf(job.inputs, giveWay);
+  return job.workflow.steps.flatMap((step) => {
     const { for_each = [null] } = step;
     const items = isKnownWith(false)(for_each)
       ? within(`Step "${step.id}": `, () => assertList(resolve(for_each, { inputs }, ['for_each'])))
@@ -34,7 +39,7 @@ export function foreseeCalls({ steps }: Workflow, inputs: Record<string, unknown
           one && isKnown(one) ? one : [],
         );
         for (const [position, item] of (items ?? [null]).entries()) {
-          if (position % ITEMS_PER_YIELD === 0) await yieldToEventLoop();
+          if (position % ITEMS_PER_YIELD === 0) await giveWay();
           const scope = { inputs, item, index: position + 1 };
           try {
             if (conditions.every((one) => evaluateCondition(one, scope))) visit(scope);

@@ -9,7 +9,7 @@ import {
   pageFields,
 } from '../../../../shared/fields.ts';
 import { ok, type Reply } from '../../../../shared/reply.ts';
-import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { replyWith as replyWithTask } from '../scheduler/operations.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { taskView } from '../scheduler/views.ts';
@@ -37,6 +37,10 @@ const waitFor = (seconds: number) =>
     .describe('How long to wait for its end before answering. The run goes on either way');
 
 const peek = z.boolean().default(false).describe('This reply does not count as showing it completed');
+
+/** A short text can become tables of hundreds of megabytes, so an agent has one job read at a time. */
+const oneAtATime = <Result>({ slot }: AuthorizedCall, work: () => Promise<Result>) =>
+  slot?.oneAtATime('workflow', work) ?? work();
 
 /** `ok` is false only if the run failed or was stopped. The code says whether it has ended. */
 function replyWith(run: RunView, { parts }: Workflows): Reply<RunView> {
@@ -87,7 +91,8 @@ export const workflowOperations = [
     output: priceView,
     async run(request, { workflows: { parts }, openNetwork }, call) {
       const { priceJob } = await import('./price.ts');
-      return ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call));
+      return oneAtATime(call, async () =>
+ ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call)));
     },
   }),
 
@@ -118,7 +123,7 @@ export const workflowOperations = [
     }),
     output: runView,
     async run(request, { workflows }, call) {
-      const { id, status } = await workflows.start(request, call);
+      const { id, status } = await oneAtATime(call, () => workflows.start(request, call));
       const reply = replyWith(await workflows.waitForRun(id, request.wait_seconds, call, request), workflows);
       const note = 'This run had completed earlier, and nothing was bought now.';
       return status === 'completed' ? { ...reply, message: [note, reply.message].join(' ').trim() } : reply;

@@ -11,7 +11,6 @@ import { canonicalInput } from '../../../core/gate/input.ts';
 import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { Call } from '../steps/format.ts';
-import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
 import { foreseeCalls, type ForeseenCall } from './foresee.ts';
 import { findRepeats, repeatsText } from './repeats.ts';
@@ -101,7 +100,7 @@ export async function priceJob(
   }
 
   const steps: Price['steps'] = [];
-  for (const call of foreseeCalls(workflow, await valuesOf(job.inputs))) steps.push(await priceCall(call));
+  for (const call of await foreseeCalls(job, asking)) steps.push(await priceCall(call));
   const repeats = await findRepeats(parts, job, asking);
 
   const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);

@@ -7,7 +7,6 @@ import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { requestOf } from '../runs/call-step.ts';
 import type { WorkflowRun } from '../runs/records.ts';
 import { resolveFields } from '../steps/references.ts';
-import { valuesOf } from './file/read-inputs.ts';
 import { stepOperation } from './file/tools.ts';
 import { foreseeCalls } from './foresee.ts';
 import type { Job, WorkflowParts } from './store.ts';
@@ -77,7 +76,7 @@ export async function findRepeats(
   }
 
   const unknownSteps = new Set<string>();
-  for (const { call, isKnown, hasItems, forEachItem } of foreseeCalls(workflow, await valuesOf(job.inputs))) {
+  for (const { call, isKnown, hasItems, forEachItem } of await foreseeCalls(job, asking)) {
     const { id, tool = '', args = {} } = call;
     if (stepOperation(operations, tool).effect !== 'spend') continue;
     const requests = new Set<string>();

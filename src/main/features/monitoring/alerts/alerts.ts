@@ -196,6 +196,7 @@ const MANY: Record<AlertKind, string> = {
   asked: 'sellers were asked for and refused',
   model: 'model calls need a look',
   webhook: 'webhooks are failing',
+  share: 'agents keep passing their share',
   order: 'orders were paid',
 };
 

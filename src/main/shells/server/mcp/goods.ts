@@ -9,6 +9,7 @@ import {
 import { hasCode } from '../../../../shared/errors.ts';
 import { GOODS_PATH } from '../../../../shared/pay-route.ts';
 import type { Requests } from '../../../features/requests/requests.ts';
+import type { Slot } from '../../../platform/operations/operation.ts';
 
 export const PART_BYTES = 50_000;
 const MOST_WHOLE_BYTES = 16 * 1024 * 1024;
@@ -34,6 +35,7 @@ export async function readGoods(
   requests: Pick<Requests, 'sendGoods'>,
   agentId: string,
   uri: string,
+  slot: Slot,
 ): Promise<ReadResourceResult> {
   const [, attemptId, offset] = GOODS_URI.exec(uri) ?? [];
   if (!attemptId) throw new ResourceNotFoundError(uri);
@@ -48,7 +50,7 @@ export async function readGoods(
         if (size < end && size + chunk.length > start)
           kept.push(chunk.subarray(Math.max(0, start - size), end - size));
         size += chunk.length;
-        return undefined;
+        return slot.pauseIfAhead();
       },
       async end() {},
       abort() {},
@@ -63,7 +65,9 @@ export async function readGoods(
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `These goods are ${size} bytes. ${advice}`);
   }
 
+  await slot.pause();
   const bytes = Buffer.concat(kept);
+  slot.hold(4 * bytes.length);
   const length = offset === undefined ? bytes.length : PART_BYTES;
   const text =
     /^text\/|json|xml|yaml|javascript/i.test(mimeType) &&

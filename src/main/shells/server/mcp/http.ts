@@ -1,17 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server';
+import { type AuthInfo, createMcpHandler, type McpHttpHandler, type McpRequestContext } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
 import type { Governor } from '../../../governor.ts';
-import type { AgentCaller } from '../../../platform/operations/operation.ts';
+import type { AgentCaller, Slot } from '../../../platform/operations/operation.ts';
 import { type EventStream, writeOnChange } from '../event-stream.ts';
 import { createAgentTools } from './agent-tools.ts';
 import { readGoods } from './goods.ts';
 import { resultOf } from './result.ts';
 import { createMcpServer } from './server.ts';
 
-const MOST_SUBSCRIPTIONS_PER_AGENT = 64;
 const MOST_CANCELLABLE = 4_096;
 const SESSION_HEADER = 'mcp-session-id';
 
@@ -38,6 +37,8 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   // handlers.
   const [forCalls, forSubscriptions] = [new Map<string, McpHttpHandler>(), new Map<string, McpHttpHandler>()];
   const cancellable = new LRUCache<string, AbortController>({ max: MOST_CANCELLABLE });
+  /** The SDK hands a request's `authInfo` to its server untouched, so that leads to the request's slot. */
+  const slots = new WeakMap<AuthInfo, Slot>();
   closing.addEventListener('abort', () => {
     for (const handler of forSubscriptions.values()) void handler.close();
     forSubscriptions.clear();
@@ -50,14 +51,23 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     const key = caller.token?.() ?? agentId;
     const known = handlers.get(key);
     if (known) return known;
-    const server = () =>
-      createMcpServer({
+    function server({ authInfo }: McpRequestContext) {
+      const slot = authInfo && slots.get(authInfo);
+      if (!slot) throw new Error('An MCP request has no slot.');
+      return createMcpServer({
         list: async () => (await tools.list(agentId)).tools,
-        call: async (name, input, watch) => resultOf(name, await tools.call(caller, name, input, watch)),
-        read: (uri) => readGoods(governor.requests, agentId, uri),
+        async call(name, input, watch) {
+          const result = resultOf(name, await slot.keep(tools.call(caller, name, input, { ...watch, slot })));
+          // The text is sent twice, since it is also the structured content.
+          for (const block of result.content) if (block.type === 'text') slot.hold(4 * block.text.length);
+          return result;
+        },
+        read: (uri) => slot.keep(slot.oneAtATime('goods', () => readGoods(governor.requests, agentId, uri, slot))),
       });
+    }
     const handler = createMcpHandler(server, {
-      maxSubscriptions: MOST_SUBSCRIPTIONS_PER_AGENT,
+      // Each takes a slot of its agent's share.
+      maxSubscriptions: Infinity,
       bus: {
         publish() {},
         subscribe: (listener) => tools.watch(agentId, () => listener({ kind: 'tools_list_changed' })),
@@ -76,8 +86,10 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   }
 
   /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
-  async function answer(request: Request, caller: AgentCaller, parsedBody: unknown): Promise<Response> {
+  async function answer(request: Request, caller: AgentCaller, parsedBody: unknown, slot: Slot): Promise<Response> {
     const { agentId } = caller;
+    const authInfo = { token: '', clientId: agentId, scopes: [] };
+    slots.set(authInfo, slot);
     const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
     if (method === 'tools/list' && params?.knownVersion !== undefined)
       return listForRelay(agentId, id, params.knownVersion);
@@ -92,9 +104,9 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
       cancellable.set(keyOf(id), call);
       const signal = AbortSignal.any([request.signal, call.signal]);
       const stoppable = new Request(request.url, { method: 'POST', headers: request.headers, signal });
-      return handler.fetch(stoppable, { parsedBody });
+      return handler.fetch(stoppable, { parsedBody, authInfo });
     }
-    const response = await handler.fetch(request, { parsedBody });
+    const response = await handler.fetch(request, { parsedBody, authInfo });
     if (method === 'initialize') response.headers.set(SESSION_HEADER, randomUUID());
     return response;
   }

@@ -9,6 +9,7 @@ import { z } from 'zod';
 import { GOODS_PATH } from '../../../../shared/pay-route.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
+import { JsonOutput } from '../../../platform/operations/json-output.ts';
 import { goodsUri, PART_BYTES } from './goods.ts';
 
 /** The formats and the size that the common models take. */
@@ -55,7 +56,7 @@ function toolResult(reply: Reply, data: z.output<typeof toolOutput>): CallToolRe
 function purchaseResult(reply: Reply, data: z.output<typeof purchase>): CallToolResult {
   const { attempt_id, output, output_type, output_encoding, delivered } = data;
   const isBinary = output_encoding === 'base64';
-  const written = typeof output === 'string' ? output : JSON.stringify(output);
+  const written = output instanceof JsonOutput ? output.text : typeof output === 'string' ? output : JSON.stringify(output);
   const isImage = isBinary && IMAGE.test(output_type) && written.length <= MOST_IMAGE_CHARACTERS;
   if (!isImage && data.output_bytes === undefined && written.length <= MOST_OUTPUT_CHARACTERS)
     return resultWith(reply);

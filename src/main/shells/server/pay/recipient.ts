@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { PAY_HEADERS } from '../../../../shared/pay-route.ts';
 import type { Recipient } from '../../../core/gate/channel.ts';
+import type { Slot } from '../../../platform/operations/operation.ts';
 import { headersForCaller, type Target } from './reply-headers.ts';
 
 /** A caller who reads nothing for this long is cut off, so that goods which are paid for still reach storage. */
@@ -9,13 +10,14 @@ const STALL_MS = 60_000;
 const UNSENT_BYTES = 1024 * 1024;
 
 /** Streams a seller's reply to an HTTP client. `signal` is aborted if the client goes without all of it. */
-export function recipientOn(response: ServerResponse, target: Target | null) {
+export function recipientOn(response: ServerResponse, target: Target | null, slot?: Slot) {
   const gone = new AbortController();
   let wake: (() => void) | undefined;
   let isClosed = false;
   let isOpen = false;
   /** A client that has all the bytes that were announced may hang up before the reply is ended. */
   let bytesOwed = Infinity;
+  let held = 0;
 
   function onClose(): void {
     isClosed = true;
@@ -52,9 +54,12 @@ export function recipientOn(response: ServerResponse, target: Target | null) {
     write(chunk, onSent) {
       if (isClosed || response.writableEnded) return undefined;
       bytesOwed -= chunk.length;
-      return response.write(chunk, onSent) || response.writableLength < UNSENT_BYTES
-        ? undefined
-        : untilWoken();
+      const isSent = response.write(chunk, onSent);
+      const unsent = response.writableLength;
+      slot?.hold(Math.max(0, unsent - held));
+      held = Math.max(held, unsent);
+      const hasRoom = unsent < UNSENT_BYTES && (slot?.partInUse() ?? 0) < 1 / 2;
+      return isSent || hasRoom ? slot?.pauseIfAhead() : untilWoken();
     },
     async end() {
       if (isClosed) return;

@@ -18,10 +18,11 @@ import { describeError, type Log } from '../../../platform/log/log.ts';
 import { withoutValuesOf } from '../../../platform/log/redact.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
-import type { Caller } from '../../../platform/operations/operation.ts';
+import type { AgentCaller, Caller, Slot } from '../../../platform/operations/operation.ts';
+import type { Admit } from '../admission.ts';
 import { tokenIn } from '../credentials.ts';
 import type { Metrics } from '../metrics.ts';
-import { HEADERS } from '../respond.ts';
+import { headersFor } from '../respond.ts';
 import { recipientOn } from './recipient.ts';
 import { AFTER_REDIRECT, type Target } from './reply-headers.ts';
 
@@ -30,6 +31,9 @@ type Identify = (incoming: IncomingMessage, token: string) => Promise<Caller>;
 /** The rest of a refused request's body is read for this long, so that nobody can keep sending one. */
 const DISCARD_MS = 10_000;
 
+/** The part of a request's body that waits in memory, and not in a file. */
+const BODY_IN_MEMORY = 1024 * 1024;
+
 const options = z.object({
   [PAY_HEADERS.session]: identifier.optional(),
   [PAY_HEADERS.maxAmount]: positiveAmount.optional(),
@@ -37,7 +41,7 @@ const options = z.object({
 });
 
 /** Gives a listener that says whether it took the request. Hono is left out, as it rewrites paths and answers HEAD itself. */
-export function createPayRoutes(governor: Governor, identify: Identify, metrics: Metrics | null) {
+export function createPayRoutes(governor: Governor, identify: Identify, admit: Admit, metrics: Metrics | null) {
   const { requests } = governor;
 
   const callerOf = (incoming: IncomingMessage) =>
@@ -55,27 +59,40 @@ export function createPayRoutes(governor: Governor, identify: Identify, metrics:
     };
 
   async function pay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-    const target = targetOf(incoming);
-    const { recipient, signal, isOpen } = recipientOn(outgoing, target);
-    let refusal: Reply | undefined;
     try {
       const caller = await callerOf(incoming);
       if (caller.role !== 'agent') throw new GovernorError('FORBIDDEN', "/pay takes an agent's token.");
-      const given = options.safeParse(incoming.headers);
-      if (!given.success) throw invalid(describeIssues(given.error));
-      if (Number(incoming.headers['content-length']) > MOST_TRANSFER_BYTES) throw bodyTooLarge();
+      await admit(caller, outgoing, (slot) => buy(caller, outgoing, slot));
+    } catch (error) {
+      const reply = replyToFailure(error, logFor(incoming));
+      if (!outgoing.headersSent) refuse(outgoing, reply);
+      else if (!outgoing.writableEnded) outgoing.destroy();
+    }
+  }
 
-      const { [PAY_HEADERS.session]: named, [PAY_HEADERS.idempotencyKey]: key = null } = given.data;
+  async function buy({ agentId }: AgentCaller, outgoing: ServerResponse, slot?: Slot): Promise<void> {
+    const incoming = outgoing.req;
+    const given = options.safeParse(incoming.headers);
+    if (!given.success) throw invalid(describeIssues(given.error));
+    const declared = Number(incoming.headers['content-length'] ?? BODY_IN_MEMORY);
+    if (declared > MOST_TRANSFER_BYTES) throw bodyTooLarge();
+    if (hasBody(incoming)) slot?.reserve(2 * Math.min(declared, BODY_IN_MEMORY));
+    await slot?.turn();
+
+    const target = targetOf(incoming);
+    const { recipient, signal, isOpen } = recipientOn(outgoing, target, slot);
+    const { [PAY_HEADERS.session]: named, [PAY_HEADERS.idempotencyKey]: key = null } = given.data;
+    try {
       const sessionId = await (named
-        ? requests.sessionNamed(caller.agentId, named)
-        : governor.impliedSession(caller.agentId, { needsSeller: true }));
+        ? requests.sessionNamed(agentId, named)
+        : governor.impliedSession(agentId, { needsSeller: true }));
       const outcome = await requests.buy(
-        { sessionId, ownerId: caller.agentId, mayPayRealMoney: true },
+        { sessionId, ownerId: agentId, mayPayRealMoney: true },
         {
           url: target.url,
           method: incoming.method ?? 'GET',
           headers: headersOf(incoming, target),
-          body: hasBody(incoming) ? bodyOf(incoming) : null,
+          body: hasBody(incoming) ? bodyOf(incoming, slot) : null,
           // The key itself names the request that was redirected.
           idempotencyKey: key !== null && target.mark ? digestOf(`${key} ${target.url}`) : key,
           maxAmount: given.data[PAY_HEADERS.maxAmount] ?? null,
@@ -83,26 +100,29 @@ export function createPayRoutes(governor: Governor, identify: Identify, metrics:
           signal,
         },
       );
-      if (!isOpen()) refusal = refusalFor(outcome);
+      if (!isOpen()) return refuse(outgoing, refusalFor(outcome));
     } catch (error) {
-      if (!(error instanceof NoQuote)) refusal = replyToFailure(error, logFor(incoming));
-      else if (!isOpen()) await requests.passOn(error.reply, recipient);
+      if (!(error instanceof NoQuote)) throw error;
+      if (!isOpen()) await requests.passOn(error.reply, recipient);
     }
-    if (isOpen()) recipient.abort();
-    else if (refusal) refuse(outgoing, refusal);
+    recipient.abort();
   }
 
   async function sendGoods(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-    const { recipient, isOpen } = recipientOn(outgoing, null);
     try {
       const caller = await callerOf(incoming);
       if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
       const id = attemptId.safeParse(incoming.url?.slice(GOODS_PATH.length));
       if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
-      await requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
+      await admit(caller, outgoing, async (slot) => {
+        await slot?.turn();
+        const { recipient } = recipientOn(outgoing, null, slot);
+        await requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
+      });
     } catch (error) {
       const reply = replyToFailure(error, governor.log);
-      if (!isOpen()) refuse(outgoing, reply, reply.code.startsWith('GOODS_') ? 404 : httpStatusOf(reply));
+      const status = reply.code .startsWith('GOODS_') ? 404 : httpStatusOf(reply);
+      if (!outgoing.headersSent) refuse(outgoing, reply, status);
     }
   }
 
@@ -141,10 +161,13 @@ function headersOf({ headers }: IncomingMessage, { mark }: Target) {
 const hasBody = ({ headers }: IncomingMessage) =>
   'transfer-encoding' in headers || Number(headers['content-length']) > 0;
 
-async function* bodyOf(incoming: IncomingMessage): AsyncGenerator<Buffer> {
+async function* bodyOf(incoming: IncomingMessage, slot?: Slot): AsyncGenerator<Buffer> {
   try {
     // The connection must outlive a refusal, in order to carry it.
-    yield* incoming.iterator({ destroyOnReturn: false });
+    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+      await slot?.pauseIfAhead();
+      yield chunk;
+    }
   } catch {
     throw invalid('The body was cut off.');
   }
@@ -157,11 +180,9 @@ function refuse(response: ServerResponse, reply: Reply, usualStatus = 402): void
   const status = [401, 429, 500, 503].find((one) => one === httpStatusOf(reply)) ?? usualStatus;
   const attempt = z.object({ attempt_id: z.string() }).safeParse(data).data?.attempt_id;
   response.writeHead(status, {
-    ...HEADERS,
+    ...headersFor(status, reply),
     [PAY_HEADERS.code]: code,
     ...(attempt && { [PAY_HEADERS.attempt]: attempt }),
-    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
-    ...(status === 429 && { 'retry-after': '1' }),
   });
   // A client may not read the reply until it has sent its whole body.
   const request = response.req.resume();

@@ -61,21 +61,21 @@ export function readInputs({ inputs = {} }: Workflow, given: Record<string, unkn
   );
 }
 
-export async function valuesOf(inputs: JsonInputs): Promise<Record<string, unknown>> {
+export async function valuesOf(inputs: JsonInputs, giveWay: () => Promise<void>): Promise<Record<string, unknown>> {
   const values: [string, unknown][] = [];
   for (const [name, json] of Object.entries(inputs))
-    values.push([name, Array.isArray(json) ? await itemsOf(json) : parseExact(json)]);
+    values.push([name, Array.isArray(json) ? await itemsOf(json, giveWay) : parseExact(json)]);
   return Object.fromEntries(values);
 }
 
-async function itemsOf(list: string[]): Promise<unknown[]> {
+async function itemsOf(list: string[], giveWay: () => Promise<void>): Promise<unknown[]> {
   const items: unknown[] = [];
   let characters = 0;
   for (const json of list) {
     items.push(parseExact(json));
     if ((characters += json.length) < CHARACTERS_PER_YIELD) continue;
     characters = 0;
-    await yieldToEventLoop();
+    await giveWay();
   }
   return items;
 }
@@ -84,5 +84,5 @@ export async function readTable(columns: Input['columns'], text: string): Promis
   const { rows = [] } = await read([
     { name: 'rows', place: '', input: { type: 'table', columns }, text, isJson: false },
   ]);
-  return itemsOf([rows].flat());
+  return itemsOf([rows].flat(), yieldToEventLoop);
 }

@@ -1,0 +1,157 @@
+// Divides the main thread's time. Work cannot be interrupted, so it is started a piece at a time and each piece is
+// timed. A party that is alone has the whole thread. One that uses far more than another gives way to it.
+
+/** The event loop goes round after this much work, so that a new request is always read soon. */
+const SLICE_MS = { usual: 20, givingWay: 0.5 };
+/** A piece that is longer than this is followed by a rest, so that such pieces take a quarter of the time. */
+const LONG_MS = { usual: 100, givingWay: 2 };
+const TIME_PER_LONG_WORK = 4;
+/** A party that disturbs nobody saves up this much rest, so that a large job now and then never waits. */
+const SAVED_REST_MS = 30_000;
+const USE_FADES_MS = 2_000;
+/** A party gives way once it has used this much more than the lightest. */
+const LEAD_MS = 100;
+const PRESENT_MS = 2_000;
+/** Those who give way stand still for this long at most, while a call of the lightest party is answered. */
+const CLEAR_RUN_MS = 10;
+const URGENT_MS = 1_000;
+
+export interface Waiter {
+  start(): void;
+}
+
+export interface Party<Waiting extends Waiter = Waiter> {
+  /** The time that it has used lately, as of `usedAt`. */
+  usedMs: number;
+  usedAt: number;
+  calledAt: number;
+  restsUntil: number;
+  queue: Waiting[];
+}
+
+export const newParty = <Waiting extends Waiter>(): Party<Waiting> => ({
+  usedMs: 0,
+  usedAt: 0,
+  calledAt: -Infinity,
+  restsUntil: -Infinity,
+  queue: [],
+});
+
+const useOf = ({ usedMs, usedAt }: Party, at: number) => usedMs * Math.exp((usedAt - at) / USE_FADES_MS);
+
+function charge(party: Party, ms: number, at: number): void {
+  party.usedMs = useOf(party, at) + ms;
+  party.usedAt = at;
+}
+
+/** Node runs this callback only when no promise has anything left to do. */
+const promisesRun = () => new Promise((resolve) => process.nextTick(resolve));
+
+const THREAD = {
+  now: () => performance.now(),
+  workedMs(this: void): number {
+    const { user, system } = process.threadCpuUsage();
+    return (user + system) / 1000;
+  },
+};
+
+/** `onRest` is told when a party has been made to rest. */
+export function createTurns<One extends Party>(onRest: (party: One) => void, { now, workedMs } = THREAD) {
+  const waiting = new Set<One>();
+  const urgent = new Set<{ until: number }>();
+  let lightest: Party = newParty();
+  let clearRun = { until: 0 };
+  let stoodStillAt: number | null = null;
+  let isServing = false;
+  let timer: NodeJS.Timeout | undefined;
+
+  const givesWay = (party: Party, at = now()) =>
+    at - lightest.calledAt < PRESENT_MS && useOf(party, at) > useOf(lightest, at) + LEAD_MS;
+
+  function readyAt(party: Party, at: number): number {
+    let ready = Math.max(party.restsUntil, givesWay(party, at) ? clearRun.until : 0);
+    for (const { until } of urgent) ready = Math.max(ready, until);
+    return ready;
+  }
+
+  /** Of the parties that may go on, the one that has used least. */
+  function next(sliceBegan: number, at: number): One | undefined {
+    let chosen: One | undefined;
+    for (const party of waiting) {
+      if (party.queue.length === 0) waiting.delete(party);
+      else if (readyAt(party, at) <= at && (!chosen || useOf(party, at) < useOf(chosen, at))) chosen = party;
+    }
+    const slice = chosen && givesWay(chosen, at) ? SLICE_MS.givingWay : SLICE_MS.usual;
+    return at - sliceBegan < slice ? chosen : undefined;
+  }
+
+  async function serve(): Promise<void> {
+    const [sliceBegan, workedBefore] = [now(), workedMs()];
+    // The time that was kept clear for a party counts as its use, or a trickle of calls could stop all others.
+    if (stoodStillAt !== null) charge(lightest, Math.min(sliceBegan - stoodStillAt, CLEAR_RUN_MS), sliceBegan);
+    await promisesRun();
+    let at = sliceBegan;
+    for (let party; (party = next(sliceBegan, at)); ) {
+      const began = at;
+      party.queue.shift()?.start();
+      await promisesRun();
+      at = now();
+      // On a busy machine, a piece also takes the time for which other programs had the processor.
+      const ms = at - began > LONG_MS.givingWay ? Math.min(at - began, workedMs() - workedBefore) : at - began;
+      charge(party, ms, began);
+      const isGivingWay = givesWay(party, began);
+      if (ms <= (isGivingWay ? LONG_MS.givingWay : LONG_MS.usual)) continue;
+      const from = Math.max(party.restsUntil, isGivingWay ? began : began - SAVED_REST_MS);
+      party.restsUntil = from + TIME_PER_LONG_WORK * ms;
+      onRest(party);
+    }
+    [isServing, stoodStillAt] = [false, null];
+    if (waiting.size === 0) return;
+    const waitMs = Math.min(...waiting.values().map((party) => readyAt(party, at))) - at;
+    if (waitMs <= 0) return wake();
+    if (urgent.size === 0 && waiting.values().some(({ restsUntil }) => restsUntil <= at)) stoodStillAt = at;
+    timer = setTimeout(wake, waitMs).unref();
+  }
+
+  function wake(): void {
+    if (isServing || waiting.size === 0) return;
+    isServing = true;
+    clearTimeout(timer);
+    setImmediate(() => void serve());
+  }
+
+  /** Notes that a party has made a call. Gives the function to call once that is answered. */
+  function arrive(party: Party): () => void {
+    const at = now();
+    if (at - lightest.calledAt >= PRESENT_MS || useOf(party, at) <= useOf(lightest, at)) lightest = party;
+    party.calledAt = at;
+    if (party !== lightest) return () => {};
+    const run = (clearRun = { until: at + CLEAR_RUN_MS });
+    return () => {
+      run.until = 0;
+      if (stoodStillAt !== null) wake();
+    };
+  }
+
+  return {
+    arrive,
+    givesWay,
+    wait(party: One, waiter: One['queue'][number]): void {
+      party.queue.push(waiter);
+      waiting.add(party);
+      wake();
+    },
+    /** No party gets a turn while this work is under way, unless it is stuck. */
+    async aheadOfAll<Result>(this: void, work: () => Promise<Result>): Promise<Result> {
+      const hold = { until: now() + URGENT_MS };
+      urgent.add(hold);
+      arrive(newParty())();
+      try {
+        return await work();
+      } finally {
+        urgent.delete(hold);
+        wake();
+      }
+    },
+  };
+}

@@ -132,6 +132,7 @@ const PURCHASES: Samples = {
   preview_task_list: { text: JSON.stringify(TASKS) },
   diagnose: {},
   get_custody: {},
+  list_spenders: {},
   list_spare_keys: {},
   list_networks: {},
   get_wallet: { network: 'local' },

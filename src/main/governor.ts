@@ -74,6 +74,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
   let webhooks: ReturnType<typeof startWebhookSenders> | undefined;
   events.on('unfinished', () => upkeep?.wake());
   async function start(): Promise<void> {
+    await auditor.moveCheckpoint();
     await adoptCaps(ledger, parts.ambientLimits, isDaemon ? log : null);
     await storage.connect?.();
     await custody.unlockUnattended(settings.unlockFile);

@@ -83,9 +83,10 @@ export function createParts(
   const feed = createFeed(ledger);
   const shares = createShares({ revokedAmong: ledger.revokedAmong, now, onChange, limits: options.share });
   const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
-  const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs });
-  const { trusted, verified } = auditor;
   const keyring = createKeyring(dataDir, now, onChange, familyOf);
+  const { secretsKey } = keyring;
+  const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs, secretsKey });
+  const { trusted, verified } = auditor;
   const ambientLimits = { ...settings.caps };
   const common = {
     ...options,

@@ -1,6 +1,6 @@
 // Anything that runs as this user can edit the ledger's file. So where money is real, decisions are checked
 // against a private replay of the journal, in which every loosening carries a seal. Any difference freezes spending.
-import { GovernorError, messageOf, shuttingDown } from '../../../shared/errors.ts';
+import { hasCode, messageOf, shuttingDown } from '../../../shared/errors.ts';
 import { isPublic, type Network, PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import {
@@ -10,18 +10,20 @@ import {
   type ReportProgress,
 } from '../../platform/operations/long-jobs.ts';
 import type { Seal } from '../ledger/inputs.ts';
-import type { Head } from '../ledger/journal.ts';
 import { walletAccount } from '../ledger/keys.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { bindQueries, type Queries, type Read } from '../ledger/queries.ts';
 import { passphraseRequired } from '../ledger/refusal.ts';
 import { accountState } from '../ledger/rules/accounts.ts';
+import { tightens } from '../ledger/rules/authority.ts';
 import { freezeReasons, isFrozen, setupsOn } from '../ledger/rules/controls.ts';
-import type { Draft, RowWrite } from '../ledger/rules/draft.ts';
-import type { Lists, Snapshot } from '../ledger/store.ts';
-import { type Checkpoint, readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
-import { describe, differences, differs } from './differences.ts';
-import { createReplay, cutOff, type Replay, tampering } from './replay.ts';
+import type { Draft } from '../ledger/rules/draft.ts';
+import { assertReaches, readCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
+import { describe, differs } from './differences.ts';
+import { auditAll, type Auditing, repairAll } from './full-audit.ts';
+import { type Replay, type Replica, tampering } from './replay.ts';
+import { openSealedReplica, removeSealedReplica, type SealedReplica } from './sealed-replica.ts';
+import { spendersAmong } from './spenders.ts';
 
 export interface AuditorParts {
   ledger: Ledger;
@@ -30,6 +32,8 @@ export interface AuditorParts {
   log: (message: string) => void;
   /** Shows the audits that nobody asked for by name. */
   longJobs?: LongJobs;
+  /** Seals the replica that is kept for the next start. Null while the wallet is locked. */
+  secretsKey?: () => Uint8Array | null;
 }
 
 export interface Audit {
@@ -40,7 +44,6 @@ export interface Audit {
 
 export type Auditor = ReturnType<typeof createAuditor>;
 
-const MOST_ROWS_REPAIRED = 100_000;
 const AHEAD_OF_CLOCK =
   'The journal has entries dated ahead of the clock: it was set back, or they were forged.';
 
@@ -50,28 +53,41 @@ export function createAuditor({
   now,
   log,
   longJobs = createLongJobs(() => {}),
+  secretsKey = () => null,
 }: AuditorParts) {
   const closing = new AbortController();
-  /** A replay that has passed a full audit, and follows the journal from there. */
-  let verifiedReplica: Replay | null = null;
-  const withReplica = oneAtATime();
-  let turns = 0;
-  const verifying = oneAtATime();
   const stopIfClosing = async () => closing.signal.throwIfAborted();
+  /** A replay that has passed a full audit, or goes on from a sealed one. It follows the journal from there. */
+  let verifiedReplica: Replica | null = null;
+  /** The same, if it is the one that is kept on disk. */
+  let sealedReplica: SealedReplica | null = null;
+  let mayResume = true;
+  let isAudited = false;
+  let firstAudit: Promise<void> | null = null;
+  /** The calls that wait for a replica, and so make a long job urgent. */
+  const waiting = new Set<() => void>();
+  const withReplica = oneAtATime();
+  /** For the long jobs that end in a new replica. One of them may take a turn, but no turn waits for one. */
+  const replacing = oneAtATime();
+  const verifying = oneAtATime();
+
+  const auditing = (reportProgress: ReportProgress): Auditing => ({
+    ledger,
+    now,
+    afterPage: (...progress) => reportProgress(...progress).then(stopIfClosing),
+  });
+  const inBackground = <Result>(work: (reportProgress: ReportProgress) => Promise<Result>) =>
+    longJobs.run(null, { isUrgent: () => waiting.size > 0 }, work);
 
   /** Tampering that `work` finds freezes spending. */
   const freezingOnTampering = <Result>(work: Promise<Result>) =>
     work.catch(async (error: unknown) => {
-      if (error instanceof GovernorError && error.code === 'LEDGER_TAMPERED')
-        await freezeForTampering(error.message);
+      if (hasCode(error, 'LEDGER_TAMPERED')) await freezeForTampering(messageOf(error));
       throw error;
     });
 
-  /** One at a time, since all share the verified replica. */
-  function serially<Result>(work: () => Promise<Result>): Promise<Result> {
-    turns += 1;
-    return withReplica(() => freezingOnTampering(work()).finally(() => (turns -= 1)));
-  }
+  /** One turn at a time, since all share the verified replica. */
+  const serially = <Result>(work: () => Promise<Result>) => withReplica(() => freezingOnTampering(work()));
 
   async function freezeForTampering(finding: string): Promise<void> {
     await ledger
@@ -79,107 +95,184 @@ export function createAuditor({
       .catch((error: unknown) => log(`${finding} The freeze could not be stored: ${messageOf(error)}`));
   }
 
-  /** Replays the journal up to a snapshot, then lets `inspect` see where the two differ. */
-  async function replayAll(
-    reportProgress: ReportProgress,
-    inspect: (found: AsyncIterable<RowWrite>, stored: Snapshot, head: Head) => Promise<void>,
-  ): Promise<Replay> {
-    const afterPage: ReportProgress = (...progress) => reportProgress(...progress).then(stopIfClosing);
-    const replay = createReplay(now, ledger.projections);
-    const replayTo = (journal: Lists, head: Head) =>
-      replay.advance(journal, head, () => afterPage('Checking the journal', replay.head().seq, head.seq));
-    let stored: Snapshot | undefined;
+  /** Call it in a turn. */
+  async function adopt(replica: Replica | null): Promise<void> {
+    const old = verifiedReplica;
+    [verifiedReplica, sealedReplica] = [replica, null];
+    await old?.close();
+    if (replica) for (const wake of waiting) wake();
+  }
+
+  async function adoptSealed(replica: SealedReplica): Promise<void> {
+    await adopt(replica);
+    sealedReplica = replica;
+  }
+
+  /** The sealed replica only saves time, so one that cannot be used is given up, and made again later. */
+  async function discardSealed(cause: unknown): Promise<void> {
+    log(`The sealed checkpoint is set aside, and the whole journal is checked instead. ${messageOf(cause)}`);
+    if (sealedReplica) await adopt(null);
+    mayResume = false;
+    removeSealedReplica(dataDir);
+  }
+
+  async function openSealed(): Promise<SealedReplica | null> {
+    const key = secretsKey();
     try {
-      // An open snapshot slows every commit. The journal only grows, so all but its end is read without one.
-      await replayTo(ledger.lists, await ledger.head());
-      stored = await ledger.snapshot();
-      const head = await stored.view((source) => source.head());
-      await replayTo(stored.lists, head);
-      const [beyond] = await stored.lists.entries({}, { after: head.seq, limit: 1 });
-      if (beyond)
-        throw tampering(`Journal entry ${beyond.seq} (${beyond.kind}) was added after the journal's end.`);
-      const found = differences(stored.lists, (await replay.stored()).lists, (rows) =>
-        afterPage('Comparing the books with the journal', rows, replay.rows()),
-      );
-      await inspect(found, stored, head);
-      return replay;
+      return key && openSealedReplica(dataDir, key, now, ledger.projections);
     } catch (error) {
-      await replay.close();
-      throw error;
-    } finally {
-      await stored?.close();
+      await discardSealed(error);
+      return null;
     }
   }
 
-  async function adopt(replay: Replay): Promise<Replay> {
-    await verifiedReplica?.close();
-    return (verifiedReplica = replay);
+  /** Goes on from the sealed replica, if there is one and the wallet is unlocked. Call it in a turn. */
+  async function resume(): Promise<void> {
+    await using opened = new AsyncDisposableStack();
+    const replica = opened.adopt(await openSealed(), (it) => it?.close());
+    if (!replica?.head().seq) return;
+    for (const known of [readCheckpoint(dataDir), replica.head()]) await assertReaches(ledger.lists, known);
+    opened.move();
+    await adoptSealed(replica);
   }
 
-  /** `checkpoints` are entries known from elsewhere, which the journal must still hold. */
-  function audit(
-    checkpoints: (Checkpoint | null | undefined)[],
-    reportProgress: ReportProgress,
-  ): Promise<Replay> {
-    return replayAll(reportProgress, async (found, stored, head) => {
-      for (const checkpoint of checkpoints)
-        if (checkpoint?.seq) await assertReaches(stored, head, checkpoint);
-      for await (const difference of found) throw tampering(describe(difference));
-    });
-  }
-
-  const fullAudit = (reportProgress: ReportProgress) =>
-    audit([readCheckpoint(dataDir), verifiedReplica?.head()], reportProgress);
-
-  /** Call it in a turn. */
-  async function firstAudit(isUrgent: () => boolean): Promise<Replay> {
-    return adopt(await longJobs.run(null, { isUrgent }, fullAudit));
-  }
-
-  async function catchUp(replay: Replay): Promise<void> {
-    await replay.advance(ledger.lists, await ledger.head(), stopIfClosing);
+  async function catchUp(replica: Replica, afterPage = stopIfClosing): Promise<void> {
+    await replica.advance(ledger.lists, await ledger.head(), afterPage);
   }
 
   /** It takes no turn while it replays, so real money is paid meanwhile. */
   async function verify(reportProgress: ReportProgress): Promise<Audit> {
-    const replay = await fullAudit(reportProgress);
-    const { seq: entries, hash: head } = replay.head();
-    const seals = replay.seals();
+    const known = [readCheckpoint(dataDir), verifiedReplica?.head()];
+    const replay = await auditAll(auditing(reportProgress), known);
+    const { head, seals } = replay.progress();
+    isAudited = true;
     // An existing replica has followed the same journal, and further.
-    await serially<unknown>(() => (verifiedReplica ? replay.close() : adopt(replay)));
-    return { entries, seals, head };
+    await serially(() => (verifiedReplica ? replay.close() : adopt(replay)));
+    return { entries: head.seq, seals, head: head.hash };
+  }
+
+  /** Ends once the whole ledger has passed an audit in this process. Callers share one audit. */
+  function auditOnce(): Promise<void> {
+    return (firstAudit ??= replacing(async () => {
+      if (isAudited && verifiedReplica) return;
+      await freezingOnTampering(inBackground(verify)).catch(async (error: unknown) => {
+        // Whoever edited the ledger may also have kept the freeze out of it.
+        if (hasCode(error, 'LEDGER_TAMPERED')) {
+          mayResume = false;
+          await withReplica(() => adopt(null));
+        }
+        throw error;
+      });
+    }).finally(() => (firstAudit = null)));
+  }
+
+  /** Hurries the long jobs until `work` ends. It is given a promise of the next replica. */
+  async function urgently<Result>(work: (adopted: Promise<void>) => Promise<Result>): Promise<Result> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    waiting.add(resolve);
+    return work(promise).finally(() => waiting.delete(resolve));
+  }
+
+  /** Runs `work` in a turn, on a replica that is up to date. With none, it waits for the audit or for an unlock. */
+  async function onReplica<Result>(work: (replica: Replica) => Promise<Result>): Promise<Result> {
+    for (;;) {
+      const answer = await serially(async () => {
+        closing.signal.throwIfAborted();
+        if (!verifiedReplica && mayResume) await resume();
+        const replica = verifiedReplica;
+        if (!replica) return null;
+        const working = catchUp(replica).then(() => work(replica));
+        // A rule may have passed over a row that could not be read, so no answer counts after a failure.
+        await working.catch(() => {});
+        const failure = sealedReplica?.failure();
+        return failure ? discardSealed(failure) : { result: await working };
+      });
+      if (answer) return answer.result;
+      if (!verifiedReplica) await urgently((adopted) => Promise.race([adopted, auditOnce()]));
+    }
   }
 
   /** Answers from the journal's replay, and checks the stored rows that the answer rests on. */
   const readVerified: Read = (question) =>
-    serially(async () => {
-      const replay = verifiedReplica ?? (await firstAudit(() => true));
-      await catchUp(replay);
+    onReplica(async (replica) => {
       // This freezes without failing the read, so that holds still end when it is only the clock that is wrong.
       if (
-        replay.isAheadOfClock() &&
-        !freezeReasons(replay.books()).some(({ reason }) => reason === AHEAD_OF_CLOCK)
+        replica.isAheadOfClock() &&
+        !freezeReasons(replica.books()).some(({ reason }) => reason === AHEAD_OF_CLOCK)
       ) {
         await freezeForTampering(AHEAD_OF_CLOCK);
-        await catchUp(replay);
+        await catchUp(replica);
       }
 
-      const trusted = replay.books();
+      const trusted = replica.books();
       try {
         return question(trusted);
       } finally {
         // Also when the answer is a refusal: an edited row may be why it was asked.
-        await assertSameRows(ledger, trusted);
+        if (!sealedReplica?.failure()) await assertSameRows(ledger, trusted);
       }
     });
 
-  const stopFollowing = ledger.onCommit((entries) => {
-    const sealed = entries.findLast(({ seal }) => seal !== null);
+  /** Brings the sealed replica up to the verified one, from nothing if need be, and lets it take over. */
+  async function buildSealed(reportProgress: ReportProgress): Promise<void> {
+    await using opened = new AsyncDisposableStack();
+    const replica = opened.adopt(sealedReplica ? null : await withReplica(openSealed), (it) => it?.close());
+    if (!replica) return;
+    await assertReaches(ledger.lists, replica.head());
+    const { afterPage } = auditing(reportProgress);
+    const { seq } = await ledger.head();
     try {
-      if (sealed) writeCheckpoint(dataDir, sealed);
+      await catchUp(replica, () => afterPage('Writing the checkpoint', replica.head().seq, seq));
+      await withReplica(async () => {
+        if (!verifiedReplica) return;
+        await catchUp(verifiedReplica);
+        await replica.advance(ledger.lists, verifiedReplica.head());
+        await replica.save();
+        opened.move();
+        await adoptSealed(replica);
+      });
     } catch (error) {
-      log(`The checkpoint could not be written: ${messageOf(error)}`);
+      if (!replica.failure()) throw error;
+      await opened.disposeAsync();
+      await withReplica(() => discardSealed(error));
     }
+  }
+
+  /** Takes a fully audited replay in place of whatever was known before. */
+  function startOver<Result extends { replay: Replay }>(work: () => Promise<Result>): Promise<Result> {
+    const turn = async () => {
+      const result = await work();
+      await adopt(result.replay);
+      isAudited = true;
+      return result;
+    };
+    return urgently(() => replacing(() => serially(turn)));
+  }
+
+  const movingCheckpoint = oneAtATime();
+  let nextMove: Promise<void> | null = null;
+
+  /** Moves the checkpoint file to the journal's end. If the journal has lost the entry in it, it freezes instead. */
+  function moveCheckpoint(): Promise<void> {
+    async function move(): Promise<void> {
+      const known = readCheckpoint(dataDir);
+      if (!known && (await ledger.sealKey()) === undefined) return;
+      const head = await ledger.head();
+      await assertReaches(ledger.lists, known);
+      // Another process may have moved it further meanwhile.
+      if (head.seq > (readCheckpoint(dataDir)?.seq ?? 0)) writeCheckpoint(dataDir, head);
+    }
+    return (nextMove ??= movingCheckpoint(() => {
+      nextMove = null;
+      return freezingOnTampering(move()).catch((error: unknown) =>
+        log(`The checkpoint could not be written: ${messageOf(error)}`),
+      );
+    }));
+  }
+
+  const stopFollowing = ledger.onCommit((entries) => {
+    if (entries.some((entry) => entry.seal !== null || tightens(entry, ledger.projections)))
+      void moveCheckpoint();
   });
 
   const verified = bindQueries(readVerified);
@@ -198,10 +291,22 @@ export function createAuditor({
         return setupsOn(books).filter(({ wallet }) => wallet !== null);
       }),
 
-    /** Audits before anything asks, giving way to payments until one does. */
+    /** Who may spend test or real money, by the journal. */
+    spenders: () => onReplica(async (replica) => spendersAmong(replica.books(), replica.progress().granted)),
+
+    moveCheckpoint,
+
+    /** Audits the whole ledger once, giving way to payments unless one waits for it. */
     async warmUp(): Promise<void> {
-      await serially(async () => verifiedReplica ?? (await firstAudit(() => turns > 1)));
+      await auditOnce();
       await verified.freezeReasons();
+    },
+
+    /** Seals the replica as it stands, for the next start to go on from. Only an unlocked wallet can begin that. */
+    async saveReplica(): Promise<void> {
+      if (sealedReplica) await onReplica(async () => sealedReplica?.save());
+      else if (secretsKey() && (verifiedReplica ?? firstAudit))
+        await replacing(async () => verifiedReplica && freezingOnTampering(inBackground(buildSealed)));
     },
 
     /** Throws LEDGER_TAMPERED, naming the first entry or row that is wrong. */
@@ -211,28 +316,28 @@ export function createAuditor({
     /** The operator accepts a journal that is consistent in itself, though it may be an older copy. */
     async acceptIfSound(seal: Seal | undefined): Promise<void> {
       if (!seal && (await ledger.sealKey()) !== undefined) throw passphraseRequired();
-      await serially(async () =>
-        adopt(
-          await longJobs.run('unfreeze', { isUrgent: () => true }, (reportProgress) =>
-            audit([], reportProgress),
-          ),
-        ),
-      );
+      await startOver(async () => {
+        const replay = await longJobs.run('unfreeze', { isUrgent: () => true }, (reportProgress) =>
+          auditAll(auditing(reportProgress), []),
+        );
+        await adopt(null);
+        removeSealedReplica(dataDir);
+        if (seal) await movingCheckpoint(() => writeCheckpoint(dataDir, replay.head()));
+        return { replay };
+      });
     },
 
     /** Rewrites every row that differs from the journal. The journal itself must be sound. Gives how many. */
-    repair: (reportProgress: ReportProgress): Promise<number> =>
-      serially(async () => {
-        const writes: RowWrite[] = [];
-        const replay = await replayAll(reportProgress, async (found, _stored, head) => {
-          for await (const difference of found) {
-            if (writes.push(difference) === MOST_ROWS_REPAIRED) break;
-          }
-          if (writes.length > 0) await ledger.repair(head, writes);
-        });
-        await adopt(replay);
-        return writes.length;
-      }),
+    async repair(this: void, reportProgress: ReportProgress): Promise<number> {
+      const { rowsMended } = await startOver(async () => {
+        const repaired = await repairAll(auditing(reportProgress));
+        // A repair needs no passphrase, so it must not be a way to have an older copy accepted.
+        await freezingOnTampering(assertReaches(ledger.lists, verifiedReplica?.head())).catch(() => {});
+        await moveCheckpoint();
+        return repaired;
+      });
+      return rowsMended;
+    },
 
     /** Seals the journal as it stands, once it has been checked. Does nothing if its last entry is sealed. */
     async checkpoint(seal: Seal, occasion: string): Promise<void> {
@@ -245,8 +350,9 @@ export function createAuditor({
     async close(): Promise<void> {
       closing.abort(shuttingDown());
       await verifying(async () => {});
-      await withReplica(async () => verifiedReplica?.close());
-      verifiedReplica = null;
+      await replacing(async () => {});
+      await withReplica(() => adopt(null));
+      await movingCheckpoint(async () => {});
       stopFollowing();
     },
   };
@@ -258,14 +364,4 @@ async function assertSameRows(ledger: Ledger, trusted: Draft): Promise<void> {
   // If the ledger has moved on, its rows cannot be compared. The replica's answer is safe either way.
   const changed = stored && touched.map((row, index) => ({ ...row, before: stored[index] })).find(differs);
   if (changed) throw tampering(describe(changed));
-}
-
-async function assertReaches(stored: Snapshot, head: Head, checkpoint: Checkpoint): Promise<void> {
-  if (checkpoint.seq > head.seq) throw tampering(cutOff(head.seq, checkpoint.seq));
-  const [entry] = await stored.lists.entries({}, { after: checkpoint.seq - 1, limit: 1 });
-  if (entry?.hash !== checkpoint.hash) {
-    throw tampering(
-      `Journal entry ${checkpoint.seq} is not the one seen before: the journal was cut off or rewritten.`,
-    );
-  }
 }

@@ -152,9 +152,10 @@ export const accessOperations = [
     command: 'agent revoke <name>',
     input: nameInput,
     output: agentView,
-    async run({ name }, { ledger }) {
-      await ledger.revokeAgent(name);
-      await freeExpiredHolds(ledger);
+    async run({ name }, { ledger }, { seal }) {
+      await ledger.revokeAgent(name, seal);
+      // The agent is revoked even if a full disk stops this. Reconciliation does it later.
+      await freeExpiredHolds(ledger).catch(() => {});
       return ok(agentView.encode(await ledger.agentState(name)));
     },
   }),
@@ -182,8 +183,8 @@ export const accessOperations = [
     command: 'remote sign-out-all',
     input: z.strictObject({}),
     output: z.object({}),
-    async run(_input, { ledger }) {
-      await ledger.endSignIns({});
+    async run(_input, { ledger }, { seal }) {
+      await ledger.endSignIns({}, seal);
       return ok({});
     },
   }),

@@ -11,6 +11,7 @@ import { writeSecretFile } from '../../platform/storage/private-file.ts';
 import { type Custody, secretText } from '../../core/custody/custody.ts';
 import { newPassphrase, passphrase } from '../../core/custody/fields.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
+import { spendersView, whoMaySpend } from './spenders.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -93,7 +94,7 @@ export const custodyOperations = [
 
   operation({
     name: 'unlock',
-    description: 'Lets the running app sign on public networks until it is locked or quits.',
+    description: 'Lets the running app sign on public networks until it is locked or quits, and says who may spend.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet unlock',
@@ -101,8 +102,20 @@ export const custodyOperations = [
     output: custodyView,
     async run(input, needs, call) {
       needs.custody.unlock(await needs.custody.open(input.passphrase), call);
-      return custodyReply(needs);
+      const message = await whoMaySpend(needs.auditor);
+      return { ...(await custodyReply(needs)), message };
     },
+  }),
+
+  operation({
+    name: 'list_spenders',
+    description: 'Lists the agents that may spend test or real money, as the verified journal gives them.',
+    roles: ['operator'],
+    effect: 'read',
+    command: 'wallet spenders',
+    input: z.strictObject({}),
+    output: spendersView,
+    run: async (_input, { auditor }) => ok(spendersView.encode(await auditor.spenders())),
   }),
 
   operation({

@@ -8,6 +8,7 @@ import { freezeCause, type FreezeReason, type Policy, policySchema } from '../..
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
+import { whoMaySpend } from './spenders.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor }>();
 
@@ -101,8 +102,8 @@ export const policyOperations = [
     command: 'freeze [reason]',
     input: z.strictObject({ reason: boundedText(500).default('The operator froze spending.') }),
     output: freezeState,
-    run: async ({ reason }, { ledger }) =>
-      ok({ frozen: true, freeze: viewFreeze(await ledger.freeze({ cause: 'operator', reason })) }),
+    run: async ({ reason }, { ledger }, { seal }) =>
+      ok({ frozen: true, freeze: viewFreeze(await ledger.freeze({ cause: 'operator', reason }, seal)) }),
   }),
 
   operation({
@@ -117,7 +118,10 @@ export const policyOperations = [
     async run(_input, { ledger, auditor }, { seal }) {
       if (viewFreeze(await ledger.freezeReasons())?.cause === 'tampering') await auditor.acceptIfSound(seal);
       const lifted = viewFreeze(await ledger.unfreeze(undefined, seal))?.reasons ?? [];
-      return ok({ frozen: false, freeze: null, lifted });
+      const reply = ok({ frozen: false, freeze: null, lifted });
+      // The ledger may be an older copy, in which a revoked agent is not revoked.
+      if (!lifted.some(({ cause }) => cause === 'tampering')) return reply;
+      return { ...reply, message: await whoMaySpend(auditor) };
     },
   }),
 ];

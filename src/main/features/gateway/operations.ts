@@ -165,13 +165,13 @@ export const gatewayOperations = [
     command: 'gateway remove <name>',
     input: oneServer,
     output: z.object({ name: z.string() }),
-    async run({ name }, { ledger, gateway }) {
+    async run({ name }, { ledger, gateway }, { seal }) {
       const paid = (await ledger.lists.services()).filter(({ url }) => toolAt(url)?.server === name);
       const { secrets_digest } = upstreamNamed(await upstreamsIn(ledger), name);
       await ledger.removeServices({
         services: paid,
         entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
-      });
+      }, seal);
       await gateway.refresh();
       await gateway.store.forget(name);
       if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);

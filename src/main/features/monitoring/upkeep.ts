@@ -10,12 +10,16 @@ import type { Chains } from '../wallets/chains.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
 import type { RefundWatch } from '../wallets/refund-watch.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
+import { AFTER_TIGHTENING } from '../../core/audit/replay.ts';
+import { tightens } from '../../core/ledger/rules/authority.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
 
 const WATCH_MS = 15_000;
 const CHECKPOINT_MS = 60_000;
+const LAST_SAVE_MS = 2_000;
 const SWEEP_MS = 3_600_000;
 
-/** A small ledger is audited before the first purchase. A larger one waits until the start is over, unless real money asks. */
+/** A small ledger is audited before the first purchase. A larger one waits until the start is over, unless real money asks and there is no sealed replica to go on from. */
 const MOST_AUDITED_AT_ONCE = 500;
 const AUDIT_DELAY_MS = 3_000;
 
@@ -38,7 +42,6 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
 
   const isLarge = (await ledger.head()).seq > MOST_AUDITED_AT_ONCE;
   const firstPauseMs = isLarge ? AUDIT_DELAY_MS : 0;
-  // The first question put to the auditor is what audits, so one that a payment asked meanwhile is not repeated.
   const audit = () =>
     auditor.warmUp().catch((error: unknown) => log(`The audit at start failed: ${messageOf(error)}`));
   const auditTimer = isLarge ? setTimeout(() => void audit(), AUDIT_DELAY_MS).unref() : undefined;
@@ -60,11 +63,21 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
   }
 
+  let occasion = 'routine';
   async function checkpoint(): Promise<number> {
-    const seal = keyring.checkpointSeal();
-    if (seal) await auditor.checkpoint(seal, 'routine');
+    const [seal, cause] = [keyring.checkpointSeal(), occasion];
+    occasion = 'routine';
+    // This also takes in what other instances have tightened.
+    await auditor.moveCheckpoint();
+    if (seal) await auditor.checkpoint(seal, cause);
     return CHECKPOINT_MS;
   }
+  const checkpoints = repeat('The checkpoint', checkpoint, log, firstPauseMs);
+  const stopSealing = ledger.onCommit((entries) => {
+    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && tightens(one, ledger.projections))) return;
+    occasion = AFTER_TIGHTENING;
+    checkpoints.wake();
+  });
 
   let isWoken = false;
   function reconcile(): Promise<number> {
@@ -83,7 +96,8 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
       AUDIT_DELAY_MS,
     ),
     repeat('The search for refunds', () => parts.refunds.tend(), log, AUDIT_DELAY_MS),
-    repeat('The checkpoint', checkpoint, log, firstPauseMs),
+    checkpoints,
+    repeat('The saving of the checkpoint', () => auditor.saveReplica().then(() => CHECKPOINT_MS), log, firstPauseMs),
   ];
   return {
     wake() {
@@ -93,9 +107,11 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     async close() {
       clearTimeout(auditTimer);
       closing.abort();
+      stopSealing();
       await preloading;
       await Promise.all([reconciliation, ...others].map((repeater) => repeater.close()));
       await checkpoint().catch(() => {});
+      await waitAtMost(LAST_SAVE_MS, auditor.saveReplica().catch(() => {}));
     },
   };
 }

@@ -181,8 +181,8 @@ export const approvalOperations = [
     command: 'service remove <network> <service_id>',
     input: z.strictObject({ network: chainNetworkName, service_id: identifier }),
     output: z.object({ network: chainNetworkName, service_id: z.string() }),
-    async run(data, { ledger }) {
-      await ledger.removeServices({ services: [data] });
+    async run(data, { ledger }, { seal }) {
+      await ledger.removeServices({ services: [data] }, seal);
       return ok(data);
     },
   }),

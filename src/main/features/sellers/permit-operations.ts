@@ -116,8 +116,8 @@ export const permitOperations = [
     command: 'permit remove <network> <permit_id>',
     input: z.strictObject({ network: chainNetworkName, permit_id: identifier }),
     output: z.object({ network: chainNetworkName, permit_id: z.string() }),
-    async run(data, { ledger }) {
-      await ledger.removePermit(data);
+    async run(data, { ledger }, { seal }) {
+      await ledger.removePermit(data, seal);
       return ok(data);
     },
   }),

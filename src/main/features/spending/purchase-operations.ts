@@ -258,7 +258,7 @@ export const gateOperations = [
     }),
     output: attemptView,
     async run({ attempt_id, decision, note }, { ledger, gate }, { seal }) {
-      if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }));
+      if (decision === 'deny') return attemptReply(await ledger.deny({ attemptId: attempt_id, note }, seal));
       const outcome = await gate.approve(attempt_id, seal);
       return awaitsCaller(outcome.purchase) || isModelCall(outcome.purchase)
         ? attemptReply(outcome)

@@ -136,8 +136,8 @@ export const sessionOperations = [
     command: 'session stop <session_id>',
     input: z.strictObject({ session_id: sessionId }),
     output: sessionView,
-    async run({ session_id }, { ledger, runs }) {
-      await ledger.finishSession({ id: session_id, status: 'STOPPED' });
+    async run({ session_id }, { ledger, runs }, { seal }) {
+      await ledger.finishSession({ id: session_id, status: 'STOPPED' }, seal);
       await Promise.all([runs.stop(session_id), freeExpiredHolds(ledger)]);
       return sessionReply(await ledger.sessionState(session_id));
     },

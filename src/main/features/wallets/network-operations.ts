@@ -136,10 +136,10 @@ export const networkOperations = [
       chain: chainName.optional().describe('The only chain to turn off; all of them if it is left out'),
     }),
     output: chainView.describe("That chain, or the network's Solana chain"),
-    async run(on, { ledger }) {
+    async run(on, { ledger }, { seal }) {
       const view = await viewChain(ledger, { network: on.network, chain: on.chain ?? DEFAULT_CHAIN });
       const wasOn = (await ledger.networkSetups(on.network)).filter(({ enabled }) => enabled);
-      await ledger.disableNetwork(on);
+      await ledger.disableNetwork(on, seal);
       const reply = ok({ ...view, enabled: false });
       const notes = wasOn.map(
         (setup) =>

@@ -2,9 +2,9 @@
 import { chainKey, isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { Change, ChangeData } from '../changes.ts';
-import { type Subject, toJson } from '../journal.ts';
+import { type Entry, type Subject, toJson } from '../journal.ts';
 import { allowsMore, isAbove, listsMore } from '../predicates.ts';
-import type { FeatureChange } from '../projection.ts';
+import type { FeatureChange, Projection } from '../projection.ts';
 import type { Grant } from '../records.ts';
 import { passphraseNotSet } from '../refusal.ts';
 import { isSignedWith } from '../token-keys.ts';
@@ -30,6 +30,29 @@ export function needsSeal(books: BooksView, change: Change | FeatureChange, subj
   if (change.kind === 'PASSPHRASE_SET') return true;
   if (touchesPublicNetwork(change) && sealKeyOf(books) === undefined) throw passphraseNotSet();
   return loosens(books, change, subject) && sealKeyOf(books) !== undefined;
+}
+
+const TIGHTENINGS = new Set<string>([
+  'AGENT_CHANGED',
+  'AGENT_REVOKED',
+  'AGENT_SUSPENDED',
+  'GUARD_SET',
+  'NETWORK_SET',
+  'OPERATOR_SIGNED_OUT',
+  'PERMIT_REMOVED',
+  'POLICY_SET',
+  'SERVICE_REMOVED',
+  'SESSION_CAP_SET',
+  'WALLET_LOCKED',
+] satisfies Change['kind'][]);
+
+/** Whether an entry may take something away, which an older copy of the ledger would give back. */
+export function tightens({ kind, data }: Pick<Entry, 'kind' | 'data'>, projections: readonly Projection[]): boolean {
+  // A ledger that was tampered with must be neither sealed nor remembered as the true one.
+  if (kind === 'FROZEN') return !data.includes('"cause":"tampering"');
+  if (kind === 'SESSION_FINISHED') return data.includes('"status":"STOPPED"');
+  if (kind === 'RELEASED') return data.includes('"code":"APPROVAL_DENIED"');
+  return TIGHTENINGS.has(kind) || projections.some((one) => 'tighten' in one && Object.hasOwn(one.entries, kind));
 }
 
 function touchesPublicNetwork({ data }: Change): boolean {

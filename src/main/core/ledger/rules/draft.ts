@@ -7,7 +7,7 @@ import type { FeatureChange, Projection } from '../projection.ts';
 import type { Rows, Table } from '../records.ts';
 import { invariant, passphraseRequired } from '../refusal.ts';
 import { apply } from './apply.ts';
-import { needsSeal } from './authority.ts';
+import { needsSeal, sealKeyOf, tightens } from './authority.ts';
 import type { Books, BooksView, RowWriter } from './books.ts';
 import { trackClock } from './clock.ts';
 import { countEntry } from './disk-shares.ts';
@@ -104,10 +104,10 @@ export class Draft implements Books, RowWriter {
       subject,
       'content' in change ? change.content : null,
     );
-    if (sealed) {
-      if (!this.#seal) throw passphraseRequired();
+    if (sealed && !this.#seal) throw passphraseRequired();
+    // A tightening needs no seal, but gets one whenever its caller has the passphrase.
+    if (this.#seal && (sealed || (tightens(entry, this.projections) && sealKeyOf(this) !== undefined)))
       entry.seal = this.#seal(entry.hash);
-    }
     apply(this, change, entry);
     countEntry(this, entry);
     recordReactions(this, change.kind, subject);

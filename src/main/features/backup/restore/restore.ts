@@ -19,6 +19,8 @@ import { PROJECTIONS } from '../../projections/projections.ts';
 import { sealWith } from '../../../core/custody/seal.ts';
 import { keysAt, type Label, sealKeyIn } from '../../../core/custody/vault.ts';
 import { createAuditor } from '../../../core/audit/auditor.ts';
+import { writeCheckpoint } from '../../../core/audit/checkpoint-file.ts';
+import { SEALED_REPLICA_NAME } from '../../../core/audit/sealed-replica.ts';
 import { LEDGER, readBackup, unpack } from '../folder.ts';
 import { takeScratch } from '../scratch.ts';
 import { type Carried, carryForward } from '../../../core/restore/carry-forward.ts';
@@ -59,7 +61,7 @@ export async function restoreBackup(
   const preview = await prepare(staging, folder, secrets);
   await confirm(preview);
   const aside = `replaced-${timeText(Date.now()).replaceAll(':', '-')}`;
-  const hasReplaced = directory.replaceFiles([...staging.removed, 'checkpoint.json'], aside);
+  const hasReplaced = directory.replaceFiles([...staging.removed, 'checkpoint.json', SEALED_REPLICA_NAME, `${SEALED_REPLICA_NAME}-journal`], aside);
   return { ...preview, replaced: hasReplaced ? join(dataDir, aside) : null };
 }
 
@@ -92,6 +94,8 @@ async function prepare(staging: Staging, folder: string, secrets: RestoreSecrets
       const setup = await ledger.networkSetup(unused);
       if (!setup?.wallet) await ledger.setNetwork({ ...unused, ...setup, wallet: address }, seal?.sign);
     }
+    // Otherwise the ledger that this one replaces could be put back unnoticed.
+    if (seal) writeCheckpoint(incoming, await ledger.head());
     return { wallets: (await keysNamedIn(ledger)).keys, guards: await ledger.guards(null) };
   });
   await vaults.stage(staging, inForce, wallets, ours);

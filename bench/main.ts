@@ -81,6 +81,10 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
     'From launch to the first figure on screen',
     async () => (await import('./app/start.ts')).startTimes(),
   ],
+  'first-payment': [
+    'The first real payment after a start with 1,000,000 purchases, against none',
+    async () => (await import('./first-payment.ts')).firstPayment(),
+  ],
   app: ['The app with 1,000,000 journal entries', async () => (await import('./app/use.ts')).appInUse()],
   endurance: [
     'Mixed load with both windows open',
@@ -105,7 +109,7 @@ const BENCHMARKS: Record<string, [title: string, load: () => Promise<object[] | 
 };
 
 /** These take many minutes, or gigabytes. */
-const ONLY_BY_NAME = ['start', 'app', 'width', 'endurance', 'public-node', 'abuse'];
+const ONLY_BY_NAME = ['start', 'first-payment', 'app', 'width', 'endurance', 'public-node', 'abuse'];
 const USUAL = Object.keys(BENCHMARKS).filter((name) => !ONLY_BY_NAME.includes(name));
 
 const asked = process.argv.slice(2);

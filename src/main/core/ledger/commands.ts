@@ -176,6 +176,9 @@ const COMMANDS = {
   endRestoreWait: (books: Books, wait: RestoreWait) => setRestoreWait(books, { wait, until: null }),
 };
 
+/** The operator's ways to stop spending. No agent can call one, so none can use up the room that is kept for them. */
+const STOPS: readonly string[] = ['freeze', 'revokeAgent', 'lockWallet', 'disableNetwork', 'endSignIns'] satisfies (keyof Commands)[];
+
 export type Commands = {
   [Name in keyof typeof COMMANDS]: (typeof COMMANDS)[Name] extends (
     books: Books,
@@ -186,12 +189,12 @@ export type Commands = {
 };
 
 /** Runs a rule, and answers once what it recorded is durable. Rules that arrive together share one commit. */
-export type Commit = <Result>(rule: (books: Books) => Result, seal?: Seal) => Promise<Result>;
+export type Commit = <Result>(rule: (books: Books) => Result, seal?: Seal, isStop?: boolean) => Promise<Result>;
 
 export function bindCommands(commit: Commit): Commands {
   const bound = Object.entries<(books: Books, input: never) => unknown>(COMMANDS).map(([name, command]) => [
     name,
-    (input: never, seal?: Seal) => commit((books) => command(books, input), seal),
+    (input: never, seal?: Seal) => commit((books) => command(books, input), seal, STOPS.includes(name)),
   ]);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- each command keeps its name and its input
   return Object.fromEntries(bound) as Commands;

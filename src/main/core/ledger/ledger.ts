@@ -1,4 +1,5 @@
 import { GovernorError, isStorageFailure, shuttingDown } from '../../../shared/errors.ts';
+import { isDiskFull } from '../../platform/storage/reserve.ts';
 import type { Books } from './rules/books.ts';
 import { countStored, diskRefusal } from './rules/disk-shares.ts';
 import { expireContent, retentionOf } from './rules/retention.ts';
@@ -46,6 +47,8 @@ interface Command {
   /** Runs the rule, and gives what to do once the commit is durable. */
   run(draft: Draft): () => void;
   fail(error: unknown): void;
+  /** It stops spending, so it must get through on a full disk. */
+  isStop?: boolean;
 }
 
 const readerOf =
@@ -62,7 +65,7 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
   let noteTimer: NodeJS.Timeout | undefined;
   let closed = false;
 
-  async function commitTogether(commands: Command[]): Promise<void> {
+  async function commitTogether(commands: Command[], mayUseReserve = false): Promise<void> {
     let answers: (() => void)[] = [];
     let entries: Entry[] = [];
     try {
@@ -72,9 +75,11 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
         const writes = draft.writes();
         entries = writes.entries;
         return writes;
-      });
+      }, { mayUseReserve });
     } catch (error) {
-      for (const command of commands) command.fail(error);
+      const stops = !mayUseReserve && isDiskFull(error) ? commands.filter(({ isStop }) => isStop) : [];
+      for (const command of commands) if (!stops.includes(command)) command.fail(error);
+      if (stops.length > 0) await commitTogether(stops, true);
       return;
     }
     for (const answer of answers) answer();
@@ -94,11 +99,12 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
     if (waiting.length > 0) draining ??= drain();
   }
 
-  function commit<Result>(rule: (books: Books) => Result, seal?: Seal): Promise<Result> {
+  function commit<Result>(rule: (books: Books) => Result, seal?: Seal, isStop = false): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (closed) throw shuttingDown();
       waiting.push({
         fail: reject,
+        isStop,
         run(draft) {
           try {
             const result = draft.run(rule, seal);

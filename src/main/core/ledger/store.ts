@@ -17,7 +17,7 @@ import type {
 /** Where a ledger is kept. A store locks, loads, writes and commits; it knows nothing of money. */
 export interface Store {
   /** Runs `work` alone among all processes, and resolves once what it gives is durable. It may be run again, and only its last run counts. */
-  transact(work: (source: RowSource) => Writes): Promise<void>;
+  transact(work: (source: RowSource) => Writes, options?: { mayUseReserve: boolean }): Promise<void>;
   /** Runs `work` on one consistent state, without blocking writers. It too may be run again. */
   view<Result>(work: (source: RowSource) => Result): Promise<Result>;
   readonly lists: Lists;

@@ -6,8 +6,11 @@ import { databaseUrlOf } from '../../platform/settings/database-url.ts';
 import type { Settings } from '../../platform/settings/settings.ts';
 import { holdDataDirectory } from '../../platform/storage/data-directory.ts';
 import { diskStorage } from '../../platform/storage/feature-storage.ts';
+import { fillReserve, usingReserve } from '../../platform/storage/reserve.ts';
 import { PROJECTIONS } from '../projections/projections.ts';
 import { remainsOfLedger, type Storage, type StorageOptions } from './storage.ts';
+
+const REFILL_MS = 60_000;
 
 /** Keeps a restore out of the data directory until it is closed. */
 export async function openStorage(settings: Settings, options: StorageOptions): Promise<Storage> {
@@ -36,13 +39,19 @@ async function openSqliteStorage(
     );
   }
   await upgradeLedger(path, PROJECTIONS, onUpgrade);
-  const store = openSqliteStore(path, now, { create, projections: PROJECTIONS });
+  // Opening takes a little room too, and `governor freeze` may have to do that first.
+  const store = usingReserve(dataDir, () => openSqliteStore(path, now, { create, projections: PROJECTIONS }));
+  fillReserve(dataDir);
+  const refilling = setInterval(fillReserve, REFILL_MS, dataDir).unref();
   return {
     store,
     featureStorage: diskStorage(dataDir),
     database: null,
     now,
     copyLedgerTo: (copy) => store.copyTo(copy),
-    close: async () => {},
+    async close() {
+      clearInterval(refilling);
+      fillReserve(dataDir, 0);
+    },
   };
 }

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { usingReserve } from '../../platform/storage/reserve.ts';
 
 const ownerSchema = z.object({
   port: z.int(),
@@ -20,7 +21,7 @@ const lockPath = (dataDir: string) => join(dataDir, 'owner.lock');
 export function claimOwnership(dataDir: string, owner: Owner): (() => void) | null {
   const lock = tryProcessLock(lockPath(dataDir));
   if (!lock) return null;
-  writePrivateFile(filePath(dataDir), JSON.stringify(owner));
+  usingReserve(dataDir, () => writePrivateFile(filePath(dataDir), JSON.stringify(owner)));
   return () => {
     rmSync(filePath(dataDir), { force: true });
     lock.release();

@@ -4,6 +4,7 @@ import type { Output } from '../../client/operations.ts';
 import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { Spenders } from './spenders.tsx';
 
 type Freeze = NonNullable<Output<'get_attention'>['freeze']>;
 
@@ -49,6 +50,7 @@ function Unfreeze({ freeze }: { freeze: Freeze }) {
           {text}
         </Notice>
       ))}
+      {freeze.cause === 'tampering' && <Spenders />}
     </ConfirmButton>
   );
 }

@@ -1,6 +1,7 @@
 import { usePassphraseQuestion } from '../../client/authority.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { useNewPassphrase, usePassphrase } from '../../ui/passphrase-fields.tsx';
+import { Spenders } from './spenders.tsx';
 
 interface Ending {
   onDone: () => void;
@@ -21,6 +22,7 @@ function Unlock(ending: Ending) {
         The controls lock again after a few idle minutes. The wallet stays unlocked, so agents can pay from
         it, until you lock it or quit.
       </p>
+      <Spenders />
       {field}
     </OperationDialog>
   );

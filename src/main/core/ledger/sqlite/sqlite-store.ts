@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { connect } from '../../../platform/storage/connect.ts';
 import {
@@ -9,6 +9,7 @@ import {
   openScratchDatabase,
   storageError,
 } from '../../../platform/storage/database.ts';
+import { usingReserve } from '../../../platform/storage/reserve.ts';
 import type { Projection } from '../projection.ts';
 import type { RowSource, Writes } from '../rules/draft.ts';
 import { listsOf } from '../sql/lists.ts';
@@ -126,7 +127,8 @@ function storeOn(
   return {
     ...reader,
     source: () => cache.sourceAt(now()),
-    transact: (work) => guard(() => commit(work)),
+    transact: (work, options) =>
+ guard(() => options?.mayUseReserve ? usingReserve(dirname(database.name), () => commit(work)) : commit(work)),
     snapshot: () => guard(() => snapshotOf(database, reader, now)),
     checkIntegrity: () => checkPagesInWorker(database.name, ledgerFormat(projections)),
     async copyTo(path) {

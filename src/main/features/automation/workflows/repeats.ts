@@ -44,8 +44,9 @@ async function sharesAnInput({ store }: WorkflowParts, run: WorkflowRun, { input
 export async function findRepeats(
   parts: WorkflowParts,
   job: Job,
-  { caller }: AuthorizedCall,
+  asking: AuthorizedCall,
 ): Promise<Repeats | undefined> {
+  const { caller } = asking;
   const { store, operations } = parts;
   const { workflow, network, agentId } = job;
   const paid = store.db

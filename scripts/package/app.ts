@@ -3,8 +3,8 @@ import { cpSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from
 import { join } from 'node:path';
 import { type AfterPackContext, build, type Configuration } from 'electron-builder';
 import manifest from '../../package.json' with { type: 'json' };
+import { UNBUNDLED, withPapers } from '../../src/cli/isolate/unbundled.ts';
 import { APP_ID } from '../../src/shared/app-id.ts';
-import { UNBUNDLED } from '../build/core.ts';
 
 export const RELEASE = 'release';
 export const LINUX_EXECUTABLE = 'governor-desktop';
@@ -15,14 +15,7 @@ function copyPackages(app: string): void {
   // Electron has no console on Windows, where a command must be able to ask for a passphrase.
   const patterns = [...Object.values(UNBUNDLED).flat(), ...(onWindows ? ['node/bin/node.exe'] : [])];
   const files = globSync(patterns, { cwd: 'node_modules' });
-  const packages = new Set(
-    files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')),
-  );
-  const papers = globSync(
-    [...packages].map((name) => `${name}/{package.json,LICEN*}`),
-    { cwd: 'node_modules' },
-  );
-  for (const path of [...files, ...papers])
+  for (const path of withPapers(files, 'node_modules'))
     cpSync(join('node_modules', path), join(app, 'node_modules', path), { recursive: true });
 }
 

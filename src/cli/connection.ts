@@ -1,8 +1,9 @@
 import { callWithRetries } from '../client/calls.ts';
 import { canonicalName } from '../main/platform/operations/dispatch.ts';
 import type { Call } from '../main/platform/operations/operation.ts';
-import { type RemoteConfig, readRemoteConfig } from '../main/shells/remote/config.ts';
+import { configOfService, forRole, type RemoteConfig, readRemoteConfig } from '../main/shells/remote/config.ts';
 import { findOwner, type Owner } from '../main/shells/server/owner-file.ts';
+import { isolationOf } from '../main/platform/settings/isolation.ts';
 import type { Settings } from '../main/platform/settings/settings.ts';
 import { vendorDirectory } from '../main/features/vendor/directory.ts';
 import { refused, type Reply } from '../shared/reply.ts';
@@ -56,10 +57,16 @@ async function vaultOnly(settings: Settings, failure: unknown): Promise<Connecti
   return { call: (_name, input) => exportWithoutLedger(settings, input, failure), close: async () => {} };
 }
 
-/** Prefers a running standalone vendor, and then the app. If neither runs, it opens the vendor here, without a ledger. */
-async function toVendor(settings: Settings): Promise<Connection> {
+/** Prefers the isolated service, a standalone vendor, and then the app. If none runs, it opens the vendor here. */
+async function findVendor(settings: Settings): Promise<Connection> {
+  const isolation = isolationOf(settings.dataDir);
+  if (isolation) return remote(configOfService(isolation), settings.dataDir);
   const owner = findOwner(vendorDirectory(settings.dataDir)) ?? findOwner(settings.dataDir);
-  const connection = owner ? viaOwner(owner) : await vendorHere(settings);
+  return owner ? viaOwner(owner) : vendorHere(settings);
+}
+
+async function toVendor(settings: Settings): Promise<Connection> {
+  const connection = await findVendor(settings);
   // The vendor's passphrase is a field of the input, and never goes where the operator's does.
   return {
     ...connection,
@@ -90,7 +97,7 @@ async function remote(remoteConfig: RemoteConfig, dataDir: string): Promise<Conn
   const { callRemote } = await import('../main/shells/remote/calls.ts');
   return {
     call: (name, input, call) =>
-      callRemote({ remoteConfig, dataDir }, name, input, call).catch(asInterruption(call.signal)),
+      callRemote({ remoteConfig: forRole(remoteConfig, roleFor(name)), dataDir }, name, input, call).catch(asInterruption(call.signal)),
     close: async () => {},
   };
 }

@@ -12,7 +12,7 @@ import {
 } from '../main/features/monitoring/doctor/findings.ts';
 import { checkMachine } from '../main/features/monitoring/doctor/machine.ts';
 import { listenOnLoopback } from '../main/platform/http/listen.ts';
-import { readRemoteConfig } from '../main/shells/remote/config.ts';
+import { placeOf, readRemoteConfig } from '../main/shells/remote/config.ts';
 import { findOwner } from '../main/shells/server/owner-file.ts';
 import { readSettings, type Settings } from '../main/platform/settings/settings.ts';
 import { messageOf } from '../shared/errors.ts';
@@ -42,7 +42,7 @@ async function checkInstance(invocation: Invocation, settings: Settings): Promis
     const [reached, theirs] = await askCore(
       invocation,
       'Server',
-      `This machine operates ${remoteConfig.url}`,
+      `This machine operates ${placeOf(remoteConfig)}`,
     );
     return [reached, ...theirs.map((finding) => ({ ...finding, check: `Server: ${finding.check}` }))];
   }

@@ -1,5 +1,5 @@
 // What every command shares: its settings, its connection to the core, its output and its exit code.
-import { readRemoteConfig } from '../main/shells/remote/config.ts';
+import { placeOf, readRemoteConfig } from '../main/shells/remote/config.ts';
 import { readSettings } from '../main/platform/settings/settings.ts';
 import { exitCodeOf } from '../shared/outcomes.ts';
 import type { Reply } from '../shared/reply.ts';
@@ -32,7 +32,10 @@ export function createInvocation(options: () => GlobalOptions) {
   const interruption = new AbortController();
   const prompter = createPrompter(
     () => options().passphraseStdin === true,
-    () => readRemoteConfig(settings().dataDir)?.url,
+    () => {
+ const remoteConfig = readRemoteConfig(settings().dataDir);
+ return remoteConfig ? placeOf(remoteConfig) : undefined;
+},
   );
   let connection: Promise<Connection> | undefined;
   let exitCode = 0;

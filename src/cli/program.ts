@@ -13,6 +13,7 @@ import { addRemoteCommands } from './commands/remote.ts';
 import { addRunCommands } from './commands/runs.ts';
 import { addServeCommand } from './commands/serve.ts';
 import { addWorkflowCommand } from './commands/workflow.ts';
+import { addIsolateCommand } from './isolate/command.ts';
 import { createInvocation, type GlobalOptions, type Invocation } from './invocation.ts';
 
 export function createProgram(): { program: Command; invocation: Invocation } {
@@ -43,6 +44,7 @@ export function createProgram(): { program: Command; invocation: Invocation } {
   addFileCommands(program, invocation);
   addDoctorCommand(program, invocation);
   addRemoteCommands(program, invocation);
+  addIsolateCommand(program, invocation);
   addDerivedCommands(program, invocation);
   return { program, invocation };
 }

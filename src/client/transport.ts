@@ -14,6 +14,8 @@ export interface Address {
   token: string;
   /** In PEM, for a server whose certificate the system does not trust. */
   ca?: string;
+  /** A Unix socket to connect to, in place of the URL's host. */
+  socketPath?: string;
 }
 
 export interface Exchange {
@@ -40,6 +42,7 @@ export class NoReply extends Error {
 
 const CAUSES = [
   [/ECONNREFUSED/, 'nothing is listening there'],
+  [/ENOENT/, 'its service is stopped'],
   [/ENOTFOUND|EAI_AGAIN/, 'its name was not found'],
   [
     /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/,
@@ -66,7 +69,7 @@ export function serverUrlFrom(text: string): URL {
 }
 
 /** Sends once, follows no redirect, and gives the response as soon as it begins. */
-export async function send({ url, token, ca }: Address, exchange: Exchange): Promise<IncomingMessage> {
+export async function send({ url, token, ca, socketPath }: Address, exchange: Exchange): Promise<IncomingMessage> {
   const { path, body, signal } = exchange;
   const isSecure = url.protocol === 'https:';
   const request = isSecure ? (await import('node:https')).request : requestInClear;
@@ -75,14 +78,14 @@ export async function send({ url, token, ca }: Address, exchange: Exchange): Pro
     : { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   const headers = { 'user-agent': USER_AGENT, ...own, ...exchange.headers };
   const method = exchange.method ?? (body === undefined ? 'GET' : 'POST');
-  const agent = await agentFor(url);
+  const agent = socketPath === undefined && (await agentFor(url));
 
   return new Promise((resolve, reject) => {
     let wasSent = false;
     // `rejectUnauthorized` is explicit, so that NODE_TLS_REJECT_UNAUTHORIZED cannot expose a secret to a false server.
     const sent = request(
       url,
-      { path, method, headers, signal, agent, ca, rejectUnauthorized: true },
+      { path, method, headers, signal, agent, ca, socketPath, rejectUnauthorized: true },
       resolve,
     );
     const deadline = setTimeout(() => sent.destroy(new Error('connecting timed out')), CONNECT_MS);

@@ -13,6 +13,8 @@ expose('control-room', [
   'getDatabase',
   'chooseDatabase',
   'leaveDatabase',
+  'getIsolation',
+  'setIsolated',
   'getCliCommand',
   'getTheme',
   'setTheme',

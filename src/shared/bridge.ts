@@ -40,6 +40,8 @@ export interface CliCommand {
 /** The server that this computer operates. */
 export interface ServerState {
   url: string;
+  /** It is this computer's own system service. */
+  isIsolated: boolean;
   status: 'connecting' | 'connected' | 'unreachable' | 'signed-out';
   /** Why it cannot be reached. */
   problem: string | null;
@@ -66,13 +68,27 @@ export interface ServerRequests {
 }
 
 export interface ControlRoomRequests
-  extends CommonRequests, ServerRequests, DatabaseRequests, RestoreRequests {
+  extends CommonRequests, ServerRequests, DatabaseRequests, RestoreRequests, IsolationRequests {
   /** Where agents reach the HTTP API. */
   getApiUrl: () => Promise<string>;
   getCliCommand: () => Promise<CliCommand>;
   openVendorConsole: () => Promise<void>;
   /** Like `saveAs`, for a file that the operation reads. Its content never reaches the window. */
   openWith: (name: string, input: object) => Promise<Reply | string | null>;
+}
+
+export interface IsolationState {
+  /** Why this computer cannot isolate Governor, and what to do instead. */
+  obstacle: string | null;
+  /** Whether the system has a dialog that asks for an administrator's password. */
+  canAskForRoot: boolean;
+  /** Isolates Governor from a terminal, or ends that if it is isolated. */
+  command: string;
+}
+
+export interface IsolationRequests {
+  getIsolation: () => Promise<IsolationState>;
+  setIsolated: (isIsolated: boolean) => Promise<Reply>;
 }
 
 export interface DatabaseRequests {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
+import { placeOf, readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
@@ -49,7 +49,7 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
       const remoteConfig = readRemoteConfig(dataDir());
       if (!remoteConfig) return say({ url: null }, 'This machine uses its own ledger.');
       const reply = await invocation.call('get_custody', {});
-      if (reply.ok) say({ url: remoteConfig.url }, `Signed in to ${remoteConfig.url}.`);
+      if (reply.ok) say({ url: remoteConfig.url }, `Signed in to ${placeOf(remoteConfig)}.`);
       else invocation.report(reply);
     });
 

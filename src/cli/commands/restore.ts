@@ -1,6 +1,7 @@
 import { globSync } from 'node:fs';
 import { previewRestore, restoreBackup } from '../../main/features/backup/restore/restore.ts';
-import { assertNotRemote } from '../../main/shells/remote/config.ts';
+import { restoreInService } from '../../main/shells/remote/backups.ts';
+import { assertNotRemote, readRemoteConfig } from '../../main/shells/remote/config.ts';
 import { assertOnSqlite } from '../../main/platform/settings/database-url.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
@@ -31,8 +32,14 @@ export async function restore(invocation: Invocation, folder: string, options: O
   const { prompter, signal } = invocation;
   const settings = invocation.settings();
   const { dataDir } = settings;
-  assertNotRemote(dataDir);
-  assertOnSqlite(settings);
+  const remoteConfig = readRemoteConfig(dataDir);
+  const service = remoteConfig?.socketPath ? remoteConfig : null;
+  if (!service) {
+    assertNotRemote(dataDir);
+    assertOnSqlite(settings);
+  }
+  const previewWith = (secrets: RestoreSecrets): Promise<RestorePreview> =>
+    service ? restoreInService(service, folder, secrets, { isPreview: true }) : previewRestore(dataDir, folder, secrets);
 
   /** Asks for each passphrase as it turns out to be needed. */
   async function withSecrets<Result>(
@@ -50,13 +57,13 @@ export async function restore(invocation: Invocation, folder: string, options: O
   }
 
   if (options.dryRun) {
-    const preview = await withSecrets((secrets) => previewRestore(dataDir, folder, secrets));
+    const preview = await withSecrets(previewWith);
     return invocation.report(ok(preview), () => printLines(...linesOf(preview)));
   }
 
   async function confirm(preview: RestorePreview): Promise<void> {
     for (const line of linesOf(preview)) printProblem(line);
-    const isNewDirectory = globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
+    const isNewDirectory = !service && globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
     const isConfirmed =
       !signal.aborted && (options.confirm || isNewDirectory || (await prompter.confirm('Restore it?')));
     if (!isConfirmed)
@@ -66,7 +73,11 @@ export async function restore(invocation: Invocation, folder: string, options: O
       );
     invocation.ignoreInterruptions();
   }
-  const restored = await withSecrets((secrets) => restoreBackup(dataDir, folder, secrets, confirm));
+  const restored = await withSecrets(async (secrets) => {
+    if (!service) return restoreBackup(dataDir, folder, secrets, confirm);
+    await confirm(await previewWith(secrets));
+    return restoreInService(service, folder, secrets, { isPreview: false });
+  });
   invocation.report(ok(restored), () =>
     printLines(
       `Restored ${restored.entries} journal entries. Spending is frozen until: governor unfreeze`,

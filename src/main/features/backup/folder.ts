@@ -21,7 +21,7 @@ const MANIFEST = 'backup.json';
 const VERSION = 2;
 
 /** No name may lead out of its folder. */
-const fileName = z
+export const fileName = z
   .string()
   .refine((name) => name.split('/').every((part) => /^(?!\.+$)[^\\:\0]+$/.test(part)));
 
@@ -86,6 +86,13 @@ export function readBackup(folder: string): Backup {
   const missing = manifest.files.find((name) => !existsSync(storedPath(folder, manifest.seal_key, name)));
   if (missing) throw damaged(folder, `${missing} is missing`);
   return { ...manifest, folder };
+}
+
+/** The names of a backup's files as they are stored. Its list comes last, so that a copy which is cut off is not whole. */
+export function filesOfBackup(folder: string): string[] {
+  const { seal_key, files } = readBackup(folder);
+  const stored = files.map((name) => storedPath('', seal_key, name));
+  return existsSync(join(folder, MANIFEST)) ? [...stored, MANIFEST] : stored;
 }
 
 function readVersion1(folder: string): Backup {

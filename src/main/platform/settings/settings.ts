@@ -9,6 +9,7 @@ import { defined } from '../operations/defined.ts';
 import { describeIssues } from '../operations/issues.ts';
 import { AGENT_VARIABLES, agentEnvironmentOf, type Variables } from './agent-environment.ts';
 import { readDotEnv } from './dot-env.ts';
+import { isolatedDataDir } from './isolation.ts';
 import { withSecretFiles } from './secret-files.ts';
 
 export const DEFAULT_PORT = 8787;
@@ -78,7 +79,7 @@ export function readSettings(
 
   const values = parsed.data;
   const dataDir = resolve(
-    flags.dataDir ?? values.GOVERNOR_DATA_DIR ?? envPaths('governor', { suffix: '' }).data,
+    flags.dataDir ?? isolatedDataDir(values.GOVERNOR_DATA_DIR) ?? values.GOVERNOR_DATA_DIR ?? envPaths('governor', { suffix: '' }).data,
   );
   return {
     dataDir,

@@ -8,6 +8,7 @@ import { existsSync, globSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { assertNotIsolated } from '../settings/isolation.ts';
 import { makePrivateFolder, syncDirectory, syncToDisk, writePrivateFile } from './private-file.ts';
 import { type ProcessLock, tryExclusiveLock, trySharedLock } from './process-lock.ts';
 import { renameWithRetries } from './windows.ts';
@@ -35,6 +36,7 @@ export const filesUnder = (folder: string, pattern = '**/*') =>
 
 /** Takes the shared lock, which blocks a restore. With `create: false`, a missing directory is not created. */
 export function holdDataDirectory(dataDir: string, { create = true } = {}): ProcessLock {
+  assertNotIsolated(dataDir);
   if (!create && !existsSync(dataDir)) return { release() {}, [Symbol.dispose]() {} };
   return withStorageErrors(dataDir, () => {
     for (;;) {

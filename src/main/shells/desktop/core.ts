@@ -17,7 +17,7 @@ interface CoreOptions {
   portWasChosen: boolean;
   /** In recovery the core may fail to open. A backup can still be restored, and a key exported. */
   isRecovering: boolean;
-  keychain: Keychain;
+  keychain?: Keychain;
   onChange: (side: Side) => void;
   onOrder: (order: PaidOrder) => void;
   onUpgrade: OnUpgrade;
@@ -57,13 +57,15 @@ export async function openCore(
     return { governor, api, opened: opening.move() };
   }
 
+  const onUndone = () => void reopen(() => {});
+
   /** Connects to a remote server instead of opening a ledger here. */
   function startRemote(remoteConfig: RemoteConfig) {
-    const governor = openRemoteCore(remoteConfig, settings.dataDir, () => onChange('buyer'));
+    const governor = openRemoteCore(remoteConfig, settings.dataDir, { onChange, onOrder, onUndone });
     const opened = new AsyncDisposableStack();
     opened.defer(() => governor.close());
     remote = governor;
-    return { governor, api: { url: remoteConfig.url }, opened };
+    return { governor, api: { get url() { return governor.state().url; } }, opened };
   }
 
   let remote: RemoteCore | null = null;
@@ -111,6 +113,8 @@ export async function openCore(
     close: stop,
     settings,
     reopen,
+    /** Opens the core again if it could not be opened. */
+    retry: () => running.catch(() => reopen(() => {})),
     asReply,
     /** Null while the desktop runs its own core. */
     remote: () => remote,

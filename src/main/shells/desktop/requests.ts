@@ -16,6 +16,7 @@ import { cliCommand } from './cli-command.ts';
 import type { Core } from './core.ts';
 import { databaseRequests } from './database-requests.ts';
 import { chooseFile, chooseNewFile } from './files.ts';
+import { isolationRequests } from './isolation-requests.ts';
 import { allowedLink } from './links.ts';
 import { restoreRequests } from './restore-requests.ts';
 import { serverRequests } from './server-requests.ts';
@@ -58,6 +59,7 @@ export function controlRoomRequests(
     ...serverRequests(core, window),
     ...restoreRequests(core, window),
     ...databaseRequests(core),
+    ...isolationRequests(core),
     getApiUrl: core.apiUrl,
     getCliCommand: cliCommand,
     openVendorConsole,

@@ -7,6 +7,7 @@ import { ok } from '../../../shared/reply.ts';
 import type { RestoreRequests } from '../../../shared/restore.ts';
 import { passphrase } from '../../core/custody/fields.ts';
 import { assertOnSqlite } from '../../platform/settings/database-url.ts';
+import { readRemoteConfig } from '../remote/config.ts';
 import type { Core } from './core.ts';
 import { chooseBackup } from './files.ts';
 
@@ -21,14 +22,24 @@ export function restoreRequests(core: Core, window: BrowserWindow): HandlersOf<R
 
   async function prepare(given: unknown) {
     if (chosen === null) throw invalid('Choose a backup first.');
+    const [folder, parsed, remoteConfig] = [chosen, secrets.parse(given), readRemoteConfig(settings.dataDir)];
+    if (remoteConfig?.socketPath) {
+      const { restoreInService } = await import('../remote/backups.ts');
+      const send = (isPreview: boolean) => restoreInService(remoteConfig, folder, parsed, { isPreview });
+      return { preview: () => send(true), confirm: () => send(false).then(ok) };
+    }
     if (core.remote())
       throw new GovernorError(
         'FORBIDDEN',
         "A server's ledger is restored at the server, while it is stopped.",
       );
     assertOnSqlite(settings);
-    const args = [settings.dataDir, chosen, secrets.parse(given)] as const;
-    return { args, ...(await import('../../features/backup/restore/restore.ts')) };
+    const { previewRestore, restoreBackup } = await import('../../features/backup/restore/restore.ts');
+    return {
+      preview: () => previewRestore(settings.dataDir, folder, parsed),
+      // The restore is worked out again with the core closed, so that it keeps what was paid since the preview.
+      confirm: () => reopen(() => restoreBackup(settings.dataDir, folder, parsed)),
+    };
   }
 
   return {
@@ -38,11 +49,12 @@ export function restoreRequests(core: Core, window: BrowserWindow): HandlersOf<R
     },
     previewRestore: (given) =>
       prepare(given)
-        .then(({ previewRestore, args }) => previewRestore(...args))
+        .then(({ preview }) => preview())
         .then(ok, asReply),
-    // The restore is worked out again with the core closed, so that it keeps what was paid since the preview.
     confirmRestore: (given) =>
-      prepare(given).then(({ restoreBackup, args }) => reopen(() => restoreBackup(...args)), asReply),
+      prepare(given)
+        .then(({ confirm }) => confirm())
+        .catch(asReply),
     getDamage: core.damage,
   };
 }

@@ -4,6 +4,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { badSetting } from '../../../shared/errors.ts';
+import { assertNotIsolated, ISOLATED, type Isolation, isolationOf } from '../../platform/settings/isolation.ts';
 import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
@@ -12,12 +13,28 @@ const configSchema = z.object({
   token: z.string().regex(/^[\w-]+$/),
   ca: z.string().optional(),
 });
-export type RemoteConfig = z.output<typeof configSchema>;
+/** Only the isolated service has a `socketPath`. Its `url` is then for agents alone, and is never sent a passphrase. */
+export type RemoteConfig = z.output<typeof configSchema> & { socketPath?: string };
+
+/** The socket's permissions say who calls, so the token only names the role. */
+export const configOfService = ({ port }: Isolation): RemoteConfig => ({
+  url: `http://127.0.0.1:${port}`,
+  token: 'operator',
+  socketPath: ISOLATED.operatorSocket,
+});
+
+export const forRole = (remoteConfig: RemoteConfig, role: string): RemoteConfig =>
+  remoteConfig.socketPath ? { ...remoteConfig, token: role } : remoteConfig;
+
+export const placeOf = ({ url, socketPath }: RemoteConfig) => (socketPath ? 'the isolated service' : url);
 
 const configPath = (dataDir: string) => join(dataDir, 'remote.json');
 
 /** A damaged file is an error, because ignoring it would send a freeze to the wrong ledger. */
 export function readRemoteConfig(dataDir: string): RemoteConfig | null {
+  // This comes first, because any program of the operator's user could write remote.json or owner.json.
+  const isolation = isolationOf(dataDir);
+  if (isolation) return configOfService(isolation);
   const path = configPath(dataDir);
   if (!existsSync(path)) return null;
   const config = readJsonFile(path, configSchema);
@@ -31,6 +48,7 @@ export const removeRemoteConfig = (dataDir: string) => rmSync(configPath(dataDir
 
 /** Guards commands that work only on a local ledger. */
 export function assertNotRemote(dataDir: string): void {
+  assertNotIsolated(dataDir);
   const remoteConfig = readRemoteConfig(dataDir);
   if (!remoteConfig) return;
   throw badSetting(

@@ -1,6 +1,7 @@
 // What a server and its remote operator agree on, beyond the calls of the API.
 import type { IncomingMessage } from 'node:http';
 import { GovernorError } from '../../../shared/errors.ts';
+import type { PaidOrder } from '../../features/vendor/views.ts';
 import { parseJson } from '../../platform/operations/text-file.ts';
 
 export const PATHS = {
@@ -8,7 +9,12 @@ export const PATHS = {
   signOut: '/operator/sign-out',
   changes: '/operator/changes',
   files: '/operator/files',
+  backup: '/operator/backup',
+  restore: '/operator/restore',
 } as const;
+
+/** What the stream of changes says. Only the isolated service tells of the vendor. */
+export type ServiceEvent = 'changed' | 'vendor-changed' | PaidOrder;
 
 /** A body that carries a file begins with this many bytes of JSON: the call, or its reply. */
 export const HEAD_BYTES_HEADER = 'governor-head-bytes';
@@ -16,8 +22,21 @@ export const HEAD_BYTES_HEADER = 'governor-head-bytes';
 export const MOST_UPLOAD_BYTES = 100_000_000;
 const MOST_HEAD_BYTES = 10_000_000;
 
+type FileUse = 'reads' | 'creates' | 'replaces';
+
+/** These files pass only to and from the isolated service, and never cross a network. */
+export const LOCAL_FILE_USES = new Map<string, FileUse>([
+  ['import_wallet', 'reads'],
+  ['export_wallet', 'creates'],
+  ['write_unlock_file', 'creates'],
+  ['vendor_export_key', 'creates'],
+  ['vendor_export_orders', 'replaces'],
+  ['vendor_export_statement', 'replaces'],
+]);
+
 /** The operations whose `path` may be on the operator's machine, and what each does with it. */
-export const FILE_USES = new Map<string, 'reads' | 'creates' | 'replaces'>([
+export const FILE_USES = new Map<string, FileUse>([
+  ...LOCAL_FILE_USES,
   ['declare_schema', 'reads'],
   ['logic_import', 'reads'],
   ['open_workflow', 'reads'],

@@ -6,21 +6,32 @@ import { Refusal } from '../../../client/refusal.ts';
 import type { ServerState } from '../../../shared/bridge.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { refused } from '../../../shared/reply.ts';
+import type { PaidOrder } from '../../features/vendor/views.ts';
+import type { Side } from '../../governor.ts';
 import type { Dispatch } from '../../platform/operations/dispatch.ts';
 import { createPassphraseCache } from './passphrase-cache.ts';
 import { callRemote } from './calls.ts';
-import { type RemoteConfig, readRemoteConfig } from './config.ts';
+import { forRole, type RemoteConfig, readRemoteConfig } from './config.ts';
 import { PATHS } from './protocol.ts';
 import { addressOf } from './sign-in.ts';
 
 const OPENING_MS = 15_000;
 
+interface Listeners {
+  onChange: (side: Side) => void;
+  onOrder: (order: PaidOrder) => void;
+  /** The isolated service has been removed, and the data is this user's again. */
+  onUndone: () => void;
+}
+
 export type RemoteCore = ReturnType<typeof openRemoteCore>;
 
 /** Opens at once, whether or not the server can be reached, and keeps trying. */
-export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: () => void) {
+export function openRemoteCore(first: RemoteConfig, dataDir: string, listeners: Listeners) {
+  const onChange = () => listeners.onChange('buyer');
+  const isIsolated = first.socketPath !== undefined;
   let remoteConfig = first;
-  let state: ServerState = { url: remoteConfig.url, status: 'connecting', problem: null };
+  let state: ServerState = { url: remoteConfig.url, isIsolated, status: 'connecting', problem: null };
   let isClosed = false;
   /** Aborts the current stream, or the wait before the next one. */
   let attempt = new AbortController();
@@ -30,9 +41,16 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: (
 
   function setStatus(status: ServerState['status'], problem: string | null = null): void {
     if (status === state.status && problem === state.problem) return;
-    state = { url: remoteConfig.url, status, problem };
+    state = { ...state, status, problem };
     if (status === 'signed-out') passphraseCache.forget();
     onChange();
+  }
+
+  function hear(event: string): void {
+    if (event === 'changed') onChange();
+    else if (event === 'vendor-changed') listeners.onChange('vendor');
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own service's event
+    else if (isIsolated) listeners.onOrder(JSON.parse(event) as PaidOrder);
   }
 
   /** Returns whether the stream opened. Proxies and deployments end streams routinely, so an end is not an error. */
@@ -44,7 +62,9 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: (
       // The CLI may have signed in again. Only the token is reloaded, so that editing the file cannot redirect the
       // passphrase.
       const saved = readRemoteConfig(dataDir);
-      if (saved?.url === remoteConfig.url) remoteConfig = { ...remoteConfig, token: saved.token };
+      if (isIsolated && !saved?.socketPath) listeners.onUndone();
+      if (isIsolated && saved?.socketPath) state = { ...state, url: (remoteConfig = saved).url };
+      else if (saved?.url === remoteConfig.url) remoteConfig = { ...remoteConfig, token: saved.token };
       const stream = await openStream(
         addressOf(remoteConfig),
         PATHS.changes,
@@ -53,7 +73,7 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: (
       clearTimeout(deadline);
       hasOpened = true;
       setStatus('connected');
-      for await (const { data } of messagesIn(stream)) if (data === 'changed') onChange();
+      for await (const { data } of messagesIn(stream)) hear(data);
     } catch (error) {
       clearTimeout(deadline);
       if (hasOpened || signal.aborted) return hasOpened;
@@ -78,7 +98,7 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: (
   const listening = keepListening();
 
   const dispatch: Dispatch = async (name, input, { caller, attended }) => {
-    if (caller.role !== 'operator')
+    if (caller.role !== 'operator' && !(isIsolated && caller.role === 'vendor'))
       return refused(
         'FORBIDDEN',
         `This computer operates ${remoteConfig.url}, whose vendor is run at the server.`,
@@ -89,7 +109,7 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, onChange: (
     const { signal } = reachable;
     setMaxListeners(0, signal);
     const ask = (operation: string, given: object, passphrase?: string) =>
-      callRemote({ remoteConfig, dataDir }, operation, given, { passphrase, signal }).catch(
+      callRemote({ remoteConfig: forRole(remoteConfig, caller.role), dataDir }, operation, given, { passphrase, signal }).catch(
         (error: unknown) => {
           if (!signal.aborted) throw error;
           return refused(

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import { unreachable } from '../../../client/calls.ts';
 import { type Address, NoReply, replyIn, send, serverUrlFrom } from '../../../client/transport.ts';
-import { invalid } from '../../../shared/errors.ts';
+import { badSetting, invalid } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { readTextFile } from '../../platform/operations/text-file.ts';
 import { stretch, stretchingSchema } from '../../core/custody/vault.ts';
@@ -11,12 +11,15 @@ import { PATHS } from './protocol.ts';
 
 const ANSWER_MS = 20_000;
 const MOST_CA_BYTES = 1_000_000;
+const NO_SIGN_IN =
+  'This machine uses its isolated service, which has no sign-in. To leave it: sudo governor isolate --undo';
 const signedIn = z.object({ token: z.string().regex(/^[\w-]+$/) });
 
-export const addressOf = ({ url, token, ca }: RemoteConfig): Address => ({
+export const addressOf = ({ url, token, ca, socketPath }: RemoteConfig): Address => ({
   url: serverUrlFrom(url),
   token,
   ca,
+  socketPath,
 });
 
 async function ask(remoteConfig: RemoteConfig, path: string, body?: object): Promise<Reply> {
@@ -36,6 +39,7 @@ export async function signIn(
   earlier: RemoteConfig | null,
   askPassphrase: () => Promise<string>,
 ): Promise<Reply<RemoteConfig>> {
+  if (earlier?.socketPath) throw badSetting(NO_SIGN_IN);
   const typed = server.url.trim();
   const url = serverUrlFrom(typed.includes('://') ? typed : `https://${typed}`).origin;
   const same = earlier?.url === url ? earlier : null;
@@ -51,6 +55,7 @@ export async function signIn(
 }
 
 export async function signOut(remoteConfig: RemoteConfig): Promise<Reply> {
+  if (remoteConfig.socketPath) throw badSetting(NO_SIGN_IN);
   const reply = await ask(remoteConfig, PATHS.signOut, {});
   return reply.code === 'UNAUTHENTICATED' ? ok({}) : reply;
 }

@@ -77,7 +77,17 @@ export function StatusBar({ children }: { children: ReactNode }) {
     <section aria-label="Locks and freeze">
       <div className="status-bar">
         <div className="row">
-          {server && (
+          {!server && (
+            <a className="badge neutral" href="#settings" title="Programs that run as you can reach the keys">
+              Not isolated
+            </a>
+          )}
+          {server?.isIsolated && (
+            <a className="badge good" href="#settings" title="Governor runs as a user of its own">
+              Isolated
+            </a>
+          )}
+          {server && !server.isIsolated && (
             <span className="badge neutral" title="The server that this window operates">
               {new URL(server.url).host}
             </span>

@@ -3,6 +3,7 @@ import { Activity, type ReactNode, useEffect } from 'react';
 import type { ServerState } from '../../../shared/bridge.ts';
 import { Brand } from '../../ui/brand.tsx';
 import { Button } from '../../ui/button.tsx';
+import { Copyable } from '../../ui/copy.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
@@ -35,7 +36,7 @@ function SignIn({ url }: ServerState) {
   );
 }
 
-function Waiting({ url, problem }: ServerState) {
+function Waiting({ url, isIsolated, problem }: ServerState) {
   return (
     <>
       {problem !== null && (
@@ -47,8 +48,9 @@ function Waiting({ url, problem }: ServerState) {
           </p>
         </>
       )}
+      {isIsolated && problem !== null && <Copyable text="sudo systemctl restart governor" what="the command" />}
       <div className="row end">
-        <LeaveButton url={url} />
+        {!isIsolated && <LeaveButton url={url} />}
         <Button look="primary" onClick={() => void controlRoom.retryServer()}>
           Try now
         </Button>
@@ -80,7 +82,7 @@ export function ServerGate({ children }: { children: ReactNode }) {
           <div className="card stack">
             <Brand name="Governor" />
             <h1>{TITLES[status]}</h1>
-            <Facts facts={{ Server: server.url }} />
+            <Facts facts={{ Server: server.isIsolated ? "This computer's isolated service" : server.url }} />
             {status === 'signed-out' ? <SignIn {...server} /> : <Waiting {...server} />}
           </div>
         </main>

@@ -1,4 +1,5 @@
 import { Page } from '../../ui/layout.tsx';
+import { IsolationCard } from '../isolation/offer.tsx';
 import { DatabaseCard } from './database.tsx';
 import { Health } from './health.tsx';
 import { Logs } from './logs.tsx';
@@ -15,6 +16,7 @@ export function SettingsPage() {
       <Webhooks />
       <StartUp />
       <StorageCard />
+      <IsolationCard />
       <DatabaseCard />
       <ServerCard />
       <Health />

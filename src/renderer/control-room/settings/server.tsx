@@ -43,6 +43,7 @@ function Connect({ onClose }: { onClose: () => void }) {
 export function ServerCard() {
   const server = useServer().data;
   const signOut = useRequest(() => controlRoom.signOut());
+  if (server?.isIsolated) return null;
   return (
     <Card title="Server">
       {server ? (

@@ -4,7 +4,16 @@ import '../src/main/payments/solana/quiet-bigint.ts';
 import { SOL, startTestChain } from '../test/support/local-chain.ts';
 import { startScriptedSeller } from '../test/support/scripted-seller.ts';
 import { tearDown } from '../test/support/teardown.ts';
-import { freshText, inFlight, median, millisecondsOf, openCore, ROOMY, scratchDirectory, succeeded } from './harness.ts';
+import {
+  freshText,
+  inFlight,
+  median,
+  millisecondsOf,
+  openCore,
+  ROOMY,
+  scratchDirectory,
+  succeeded,
+} from './harness.ts';
 
 const PURCHASES = Number(process.env.FIRST_PAYMENT_PURCHASES ?? 1_000_000);
 const [AGENTS, AT_ONCE, PER_SESSION] = [25, 16, 1000];
@@ -28,7 +37,9 @@ async function makeHistory({ governor, operate }: Core, purchases: number): Prom
       const call = async (operation: string, input: object) =>
         succeeded(await governor.dispatch(operation, { session_id, ...input }, asAgent(name)));
       await call('start_session', { task: 'A history' });
-      await inFlight(AT_ONCE, PER_SESSION, () => call('purchase_service', { service_id: 'summary', text: freshText() }));
+      await inFlight(AT_ONCE, PER_SESSION, () =>
+        call('purchase_service', { service_id: 'summary', text: freshText() }),
+      );
     }
   }
   await Promise.all(names.map(work));
@@ -43,7 +54,8 @@ export async function firstPayment(): Promise<object[]> {
   /** Gives a function that starts it, pays once and quits. */
   async function install(purchases: number) {
     const [dataDir, unlockFile] = [scratchDirectory(cleanup), join(scratchDirectory(cleanup), 'unlock')];
-    const open = (running: AsyncDisposableStack) => openCore(running, dataDir, { GOVERNOR_UNLOCK_FILE: unlockFile });
+    const open = (running: AsyncDisposableStack) =>
+      openCore(running, dataDir, { GOVERNOR_UNLOCK_FILE: unlockFile });
     await using setUp = new AsyncDisposableStack();
     const { operate, openSession } = await openCore(setUp, dataDir, {}, { isDaemon: false });
     await operate('set_passphrase', { new_passphrase: passphrase });

@@ -1,7 +1,9 @@
 import { expectUsable } from './support/accessibility.ts';
 import { card, expect, must, press, test } from './support/desktop.ts';
 
-test('an agent that fills its share of disk is shown and given more, and the retention is changed', async ({ desktop }) => {
+test('an agent that fills its share of disk is shown and given more, and the retention is changed', async ({
+  desktop,
+}) => {
   const { room } = desktop;
   const dialog = room.getByRole('dialog');
   await must(room, 'set_storage', { daily_records_mb: 1 });

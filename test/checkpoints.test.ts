@@ -48,7 +48,10 @@ describe('an older copy of the ledger', () => {
     putBack();
 
     const restarted = await openTestGovernor({ dataDir });
-    expect(await freezeOf(restarted)).toMatchObject({ cause: 'tampering', reason: expect.stringContaining('older copy') });
+    expect(await freezeOf(restarted)).toMatchObject({
+      cause: 'tampering',
+      reason: expect.stringContaining('older copy'),
+    });
     await restarted.must('unlock', asOperator);
     expect((await buy(restarted, session, 'After.')).code).toBe('FROZEN');
     expect(seller.sales).toEqual([]);
@@ -103,7 +106,9 @@ describe('an older copy of the ledger', () => {
     const old = await openTestGovernor({ dataDir: copy });
     const spender = { name: 'buyer', networks: ['devnet'], budget: null };
     expect(await old.must('list_spenders')).toEqual({ frozen: false, agents: [spender] });
-    expect((await old.ask('unlock', asOperator)).message).toMatch(/not frozen.* may spend: buyer \(devnet\)\./);
+    expect((await old.ask('unlock', asOperator)).message).toMatch(
+      /not frozen.* may spend: buyer \(devnet\)\./,
+    );
     edit(copy, `DELETE FROM agents WHERE name = 'buyer'`);
     expect((await old.must('list_spenders')).agents).toEqual([spender]);
   });
@@ -153,7 +158,9 @@ describe('a start from the sealed checkpoint', () => {
     await command.close();
 
     const app = await start(true);
-    await expect.poll(() => freezeOf(app), { timeout: 20_000 }).toMatchObject({ reason: expect.stringMatching(/entry 1 .* was changed/) });
+    await expect
+      .poll(() => freezeOf(app), { timeout: 20_000 })
+      .toMatchObject({ reason: expect.stringMatching(/entry 1 .* was changed/) });
   });
 
   const ZEROED = `UPDATE totals SET settled = 0, day = '' WHERE scope LIKE '%devnet%'`;

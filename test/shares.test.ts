@@ -47,7 +47,8 @@ async function start(options = {}) {
       open: (path: string, method?: string, headers = {}) => open(server.url, token, path, method, headers),
       async buyer() {
         const { session_id } = (await post('start_session', { task: 'A test' })).data;
-        return (input: string) => post('purchase_service', { session_id, service_id: 'summary', text: input });
+        return (input: string) =>
+          post('purchase_service', { session_id, service_id: 'summary', text: input });
       },
     };
   }
@@ -168,7 +169,11 @@ describe('a slow guard', () => {
 
   test("delays no other agent's guard, and revocation cancels its queue and its child's", async () => {
     const { governor, quiet, ended, drained } = await startQueue();
-    await quiet.ask('set_guard', { name: 'own', template: 'purchases_per_hour', parameters: { at_most: 99 } });
+    await quiet.ask('set_guard', {
+      name: 'own',
+      template: 'purchases_per_hour',
+      parameters: { at_most: 99 },
+    });
     const buy = await quiet.buyer();
     const before = ended.length;
     for (let n = 0; n < 20; n++) expect((await buy(`Text ${n}.`)).code).toBe('SETTLED');
@@ -203,10 +208,7 @@ describe('time', () => {
   function startTurns() {
     let now = 0;
     const order: string[] = [];
-    const turns = createTurns<Party>(
-      () => {},
-      { now: () => now, workedMs: () => now },
-    );
+    const turns = createTurns<Party>(() => {}, { now: () => now, workedMs: () => now });
     const work = (party: Party, name: string, ms: number) =>
       new Promise<void>((resolve) => {
         turns.arrive(party)();

@@ -83,10 +83,18 @@ test('a facilitator that lists its chains and verifies nothing is reported, unti
   });
   onTestFinished(front.close);
   const { port } = new URL((await vendor.must('vendor_status')).url);
-  await vendor.must('vendor_set_network', { ...servers, facilitator_url: front.url, port: Number(port), passphrase });
+  await vendor.must('vendor_set_network', {
+    ...servers,
+    facilitator_url: front.url,
+    port: Number(port),
+    passphrase,
+  });
   const pay = await signed();
   expect((await pay()).status).toBe(503);
-  expect(await vendor.must('vendor_status')).toMatchObject({ ready: false, problems: [{ code: 'FACILITATOR_UNAVAILABLE' }] });
+  expect(await vendor.must('vendor_status')).toMatchObject({
+    ready: false,
+    problems: [{ code: 'FACILITATOR_UNAVAILABLE' }],
+  });
   isBroken = false;
   expect((await pay()).status).toBe(200);
   expect((await vendor.must('vendor_status')).ready).toBe(true);

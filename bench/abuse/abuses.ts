@@ -5,7 +5,12 @@ const MIB = 1024 * 1024;
 const RUNAWAY = "deny('Never ends') :- spin. spin :- between(1, 1000000000, _), fail.";
 const CHAT = '/models/openai/v1/chat/completions';
 
-export const replySchema = z.object({ ok: z.boolean(), code: z.string(), message: z.string().optional(), data: z.unknown() });
+export const replySchema = z.object({
+  ok: z.boolean(),
+  code: z.string(),
+  message: z.string().optional(),
+  data: z.unknown(),
+});
 
 export interface Sent {
   path: string;
@@ -30,7 +35,10 @@ export interface Abuse {
   prepare(scene: Scene): Promise<(index: number) => Sent>;
 }
 
-const operation = (name: string, input: object): Sent => ({ path: `/v1/${name}`, body: JSON.stringify(input) });
+const operation = (name: string, input: object): Sent => ({
+  path: `/v1/${name}`,
+  body: JSON.stringify(input),
+});
 
 const tool = (name: string, input: object): Sent => ({
   path: '/mcp',
@@ -51,7 +59,11 @@ async function sessionOn({ call }: Scene, network: string): Promise<string> {
 const chat = (content: string) =>
   JSON.stringify({ model: 'gpt-5.5', max_completion_tokens: 100, messages: [{ role: 'user', content }] });
 
-const underSlowGuard = (inFlight: number, network: string, next: (index: number, scene: Scene & { session_id: string }) => Sent): Abuse => ({
+const underSlowGuard = (
+  inFlight: number,
+  network: string,
+  next: (index: number, scene: Scene & { session_id: string }) => Sent,
+): Abuse => ({
   inFlight,
   count: inFlight,
   async prepare(scene) {
@@ -107,22 +119,42 @@ export const ABUSES: Record<string, Abuse> = {
     path: `/pay/${sellerUrl}/api/summary?small`,
     body: JSON.stringify({ text: `Text ${index}.` }),
   })),
-  '1: the same by /models': underSlowGuard(2_500, 'local', (index) => ({ path: CHAT, body: chat(`${index}`) })),
-  '1: 2,500 event streams from the start': repeating(2_500, () => ({ path: '/v1/events?after=0', method: 'GET' })),
+  '1: the same by /models': underSlowGuard(2_500, 'local', (index) => ({
+    path: CHAT,
+    body: chat(`${index}`),
+  })),
+  '1: 2,500 event streams from the start': repeating(2_500, () => ({
+    path: '/v1/events?after=0',
+    method: 'GET',
+  })),
   '2: a purchase of 7.5 MiB, repeated': largePurchase(10, (input) => operation('purchase_service', input)),
   '2: the same by MCP': largePurchase(10, (input) => tool('purchase_service', input)),
-  '2: its goods, never read': largePurchase(500, (_, id) => ({ path: `/v1/goods/${id}`, method: 'GET', isUnread: true })),
+  '2: its goods, never read': largePurchase(500, (_, id) => ({
+    path: `/v1/goods/${id}`,
+    method: 'GET',
+    isUnread: true,
+  })),
   '2: a purchase by /pay, repeated': repeating(64, ({ sellerUrl }) => ({
     path: `/pay/${sellerUrl}/api/summary`,
     headers: { 'idempotency-key': 'once' },
     body: '{"text":"One."}',
   })),
-  '3: workflow_check of 31 MiB': repeating(4, () => ({ path: '/v1/workflow_check', body: emptyObjects(31 * MIB) })),
+  '3: workflow_check of 31 MiB': repeating(4, () => ({
+    path: '/v1/workflow_check',
+    body: emptyObjects(31 * MIB),
+  })),
   '3: sixteen workflow_price of 15 MiB': repeating(16, () => operation('workflow_price', largeTable())),
   '3: 31 MiB to /models': repeating(16, () => ({ path: CHAT, body: emptyObjects(31 * MIB) })),
-  '3: 1 MiB to MCP': repeating(256, () => tool('workflow_check', { content: Array.from({ length: 340_000 }, () => ({})) })),
-  '3: 100 MB to /pay': repeating(16, ({ sellerUrl }) => ({ path: `/pay/${sellerUrl}/upload`, body: Buffer.alloc(100e6) })),
-  '4: start_session without end': repeating(64, () => operation('start_session', { task: 'x'.repeat(20_000) })),
+  '3: 1 MiB to MCP': repeating(256, () =>
+    tool('workflow_check', { content: Array.from({ length: 340_000 }, () => ({})) }),
+  ),
+  '3: 100 MB to /pay': repeating(16, ({ sellerUrl }) => ({
+    path: `/pay/${sellerUrl}/upload`,
+    body: Buffer.alloc(100e6),
+  })),
+  '4: start_session without end': repeating(64, () =>
+    operation('start_session', { task: 'x'.repeat(20_000) }),
+  ),
   '5: 500 purchases that never answer': {
     inFlight: 16,
     count: 500,

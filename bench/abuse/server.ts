@@ -23,7 +23,8 @@ function mebibytesOf(pid: number | string): number {
 }
 
 export async function startServer(cleanup: AsyncDisposableStack) {
-  if (process.platform !== 'linux') throw new Error('This benchmark reads memory from /proc, so it needs Linux.');
+  if (process.platform !== 'linux')
+    throw new Error('This benchmark reads memory from /proc, so it needs Linux.');
   const dataDir = scratchDirectory(cleanup);
   const words = ['--data-dir', dataDir, '--json', 'serve', '--port', '0', '--local-chain'];
   const child = fork(join(import.meta.dirname, '../../src/cli/main.ts'), words, {
@@ -37,7 +38,8 @@ export async function startServer(cleanup: AsyncDisposableStack) {
   let peak = 0;
   const weighing = setInterval(() => {
     peak = Math.max(peak, mebibytesOf(child.pid ?? 0));
-    if (peak > CAP_MIB && child.kill('SIGKILL')) console.error(`Governor passed ${CAP_MIB} MiB, and was killed.`);
+    if (peak > CAP_MIB && child.kill('SIGKILL'))
+      console.error(`Governor passed ${CAP_MIB} MiB, and was killed.`);
   }, WEIGH_MS);
   cleanup.defer(async () => {
     clearInterval(weighing);
@@ -47,8 +49,12 @@ export async function startServer(cleanup: AsyncDisposableStack) {
 
   let printed = '';
   for await (const chunk of child.stdout ?? []) if (/^(\{.*)?\}$/m.test((printed += String(chunk)))) break;
-  const { url, vendor_url } = z.object({ data: z.object({ url: z.string(), vendor_url: z.string() }) }).parse(JSON.parse(printed)).data;
-  const owner = z.object({ tokens: z.object({ operator: z.string() }) }).parse(JSON.parse(readFileSync(join(dataDir, 'owner.json'), 'utf8')));
+  const { url, vendor_url } = z
+    .object({ data: z.object({ url: z.string(), vendor_url: z.string() }) })
+    .parse(JSON.parse(printed)).data;
+  const owner = z
+    .object({ tokens: z.object({ operator: z.string() }) })
+    .parse(JSON.parse(readFileSync(join(dataDir, 'owner.json'), 'utf8')));
 
   return {
     url,
@@ -56,9 +62,10 @@ export async function startServer(cleanup: AsyncDisposableStack) {
     sellerUrl: await startSeller(cleanup, vendor_url),
     /** The most since the last call. */
     takePeakMib(): number {
- const most = peak;
- peak = 0;
- return most; },
+      const most = peak;
+      peak = 0;
+      return most;
+    },
     millisecondsToStop: () => millisecondsOf(() => (child.kill('SIGTERM'), exited)),
   };
 }

@@ -55,7 +55,7 @@ export async function givenAddress(): Promise<Address | null> {
 export function findGovernor(dataDir: string): { url: URL; ledger: string } {
   const remoteConfig = readRemoteConfig(dataDir);
   if (remoteConfig)
- return { url: new URL(remoteConfig.url), ledger: remoteConfig.socketPath ? dataDir : remoteConfig.url };
+    return { url: new URL(remoteConfig.url), ledger: remoteConfig.socketPath ? dataDir : remoteConfig.url };
   const owner = findOwner(dataDir);
   if (owner) return { url: new URL(`http://127.0.0.1:${owner.port}`), ledger: dataDir };
   throw new GovernorError('APP_UNREACHABLE', `Governor is not running on ${dataDir}. ${HOW_TO_START} first.`);

@@ -1,7 +1,12 @@
 import { callWithRetries } from '../client/calls.ts';
 import { canonicalName } from '../main/platform/operations/dispatch.ts';
 import type { Call } from '../main/platform/operations/operation.ts';
-import { configOfService, forRole, type RemoteConfig, readRemoteConfig } from '../main/shells/remote/config.ts';
+import {
+  configOfService,
+  forRole,
+  type RemoteConfig,
+  readRemoteConfig,
+} from '../main/shells/remote/config.ts';
 import { findOwner, type Owner } from '../main/shells/server/owner-file.ts';
 import { isolationOf } from '../main/platform/settings/isolation.ts';
 import type { Settings } from '../main/platform/settings/settings.ts';
@@ -97,7 +102,9 @@ async function remote(remoteConfig: RemoteConfig, dataDir: string): Promise<Conn
   const { callRemote } = await import('../main/shells/remote/calls.ts');
   return {
     call: (name, input, call) =>
-      callRemote({ remoteConfig: forRole(remoteConfig, roleFor(name)), dataDir }, name, input, call).catch(asInterruption(call.signal)),
+      callRemote({ remoteConfig: forRole(remoteConfig, roleFor(name)), dataDir }, name, input, call).catch(
+        asInterruption(call.signal),
+      ),
     close: async () => {},
   };
 }

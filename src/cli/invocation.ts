@@ -33,9 +33,9 @@ export function createInvocation(options: () => GlobalOptions) {
   const prompter = createPrompter(
     () => options().passphraseStdin === true,
     () => {
- const remoteConfig = readRemoteConfig(settings().dataDir);
- return remoteConfig ? placeOf(remoteConfig) : undefined;
-},
+      const remoteConfig = readRemoteConfig(settings().dataDir);
+      return remoteConfig ? placeOf(remoteConfig) : undefined;
+    },
   );
   let connection: Promise<Connection> | undefined;
   let exitCode = 0;

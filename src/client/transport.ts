@@ -69,7 +69,10 @@ export function serverUrlFrom(text: string): URL {
 }
 
 /** Sends once, follows no redirect, and gives the response as soon as it begins. */
-export async function send({ url, token, ca, socketPath }: Address, exchange: Exchange): Promise<IncomingMessage> {
+export async function send(
+  { url, token, ca, socketPath }: Address,
+  exchange: Exchange,
+): Promise<IncomingMessage> {
   const { path, body, signal } = exchange;
   const isSecure = url.protocol === 'https:';
   const request = isSecure ? (await import('node:https')).request : requestInClear;

@@ -85,7 +85,14 @@ export function createParts(
   const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
   const keyring = createKeyring(dataDir, now, onChange, familyOf);
   const { secretsKey } = keyring;
-  const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log, longJobs, secretsKey });
+  const auditor = createAuditor({
+    ledger,
+    dataDir: featureStorage.directory,
+    now,
+    log,
+    longJobs,
+    secretsKey,
+  });
   const { trusted, verified } = auditor;
   const ambientLimits = { ...settings.caps };
   const common = {

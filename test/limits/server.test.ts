@@ -8,15 +8,7 @@ import { createGuessLimit } from '../../src/main/shells/server/operator/guesses.
 import { serve } from '../../src/main/shells/server/serve.ts';
 import { refused } from '../../src/shared/reply.ts';
 import { openCore } from '../support/limits-core.ts';
-import {
-  counter,
-  dataOf,
-  KIB,
-  refuse,
-  stillClock,
-  tryEach,
-  x,
-} from '../support/limits.ts';
+import { counter, dataOf, KIB, refuse, stillClock, tryEach, x } from '../support/limits.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { serveOnLoopback } from '../support/official-facilitator.ts';
 import { startTlsServer } from '../support/remote.ts';
@@ -41,9 +33,16 @@ tryEach(
   'HTTP',
   openServer,
   [
-    ["a body's JSON values", 2_500_000, async (n, { post }) => {
- const head = JSON.stringify({ content: 'name: A\ninputs: {a: {type: object}}\nsteps: [{id: a, tool: get_budget}]' }).slice(0, -1);
- await post('workflow_price', `${head},"inputs":{"a":{"b":[${'0,'.repeat(n - 5)}0]}}}`); }],
+    [
+      "a body's JSON values",
+      2_500_000,
+      async (n, { post }) => {
+        const head = JSON.stringify({
+          content: 'name: A\ninputs: {a: {type: object}}\nsteps: [{id: a, tool: get_budget}]',
+        }).slice(0, -1);
+        await post('workflow_price', `${head},"inputs":{"a":{"b":[${'0,'.repeat(n - 5)}0]}}}`);
+      },
+    ],
     [
       "a workflow's body",
       32 * KIB * KIB,

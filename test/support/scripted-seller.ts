@@ -32,7 +32,7 @@ export const conduct = {
   neverBroadcasts500: (sale) => sale.response.writeHead(500).end(),
 } satisfies Record<string, (sale: Sale) => unknown>;
 
-const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64');
+const encode = (value: unknown) => Buffer.from(JSON.stringify(value)).toString('base64');
 
 export function startScriptedSeller(chain: LocalChain, { hasTokenAccount = true } = {}) {
   const connection = new Connection(chain.url, 'confirmed');

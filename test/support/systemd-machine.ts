@@ -31,11 +31,13 @@ export async function startMachine() {
   const folder = mkdtempSync(join(tmpdir(), 'governor-machine-'));
   const boot = [join(import.meta.dirname, 'systemd-machine.sh'), folder, join(import.meta.dirname, '../..')];
   const unshare = ['unshare', ...NAMESPACES, '--fork', '--kill-child', 'sh', ...boot, process.execPath];
-  const child = spawn('setpriv', ['--pdeathsig=KILL', ...unshare], { stdio: ['ignore', 'ignore', 'inherit'] });
+  const child = spawn('setpriv', ['--pdeathsig=KILL', ...unshare], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
   const exited = once(child, 'exit');
 
   let pid = '';
-  for (const deadline = Date.now() + BOOT_MS; !pid || !existsSync(`/proc/${pid}/root/run/systemd/private`); ) {
+  for (const deadline = Date.now() + BOOT_MS; !pid || !existsSync(`/proc/${pid}/root/run/systemd/private`);) {
     if (child.exitCode !== null || Date.now() > deadline) throw new Error('systemd did not start.');
     await sleep(50);
     pid = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').trim();
@@ -47,7 +49,11 @@ export async function startMachine() {
       env: { PATH },
     });
     inside.stdin.on('error', () => {}).end(stdin);
-    const [stdout, stderr, [code]] = await Promise.all([text(inside.stdout), text(inside.stderr), once(inside, 'exit')]);
+    const [stdout, stderr, [code]] = await Promise.all([
+      text(inside.stdout),
+      text(inside.stderr),
+      once(inside, 'exit'),
+    ]);
     return { code, stdout, stderr };
   }
   const { name, uid } = OPERATOR;

@@ -6,7 +6,9 @@ import { newTeamDatabase, openInstance } from '../support/team.ts';
 
 test('a database that has lost a revocation freezes every instance, once any that saw it starts', async () => {
   const url = newTeamDatabase();
-  const { governor, session, seller, asOperator } = await startDevnet({ env: { GOVERNOR_DATABASE_URL: url } });
+  const { governor, session, seller, asOperator } = await startDevnet({
+    env: { GOVERNOR_DATABASE_URL: url },
+  });
   const witness = await openInstance(url, { isDaemon: true });
   await witness.must('unlock', { passphrase: PASSPHRASE });
   const before = psql(url, 'SELECT seq FROM journal_head');

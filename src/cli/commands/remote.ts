@@ -1,5 +1,10 @@
 import type { Command } from 'commander';
-import { placeOf, readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../../main/shells/remote/config.ts';
+import {
+  placeOf,
+  readRemoteConfig,
+  removeRemoteConfig,
+  writeRemoteConfig,
+} from '../../main/shells/remote/config.ts';
 import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';

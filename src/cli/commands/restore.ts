@@ -39,7 +39,9 @@ export async function restore(invocation: Invocation, folder: string, options: O
     assertOnSqlite(settings);
   }
   const previewWith = (secrets: RestoreSecrets): Promise<RestorePreview> =>
-    service ? restoreInService(service, folder, secrets, { isPreview: true }) : previewRestore(dataDir, folder, secrets);
+    service
+      ? restoreInService(service, folder, secrets, { isPreview: true })
+      : previewRestore(dataDir, folder, secrets);
 
   /** Asks for each passphrase as it turns out to be needed. */
   async function withSecrets<Result>(
@@ -63,7 +65,8 @@ export async function restore(invocation: Invocation, folder: string, options: O
 
   async function confirm(preview: RestorePreview): Promise<void> {
     for (const line of linesOf(preview)) printProblem(line);
-    const isNewDirectory = !service && globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
+    const isNewDirectory =
+      !service && globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
     const isConfirmed =
       !signal.aborted && (options.confirm || isNewDirectory || (await prompter.confirm('Restore it?')));
     if (!isConfirmed)

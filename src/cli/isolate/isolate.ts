@@ -3,7 +3,12 @@ import { chownSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { VAULT_NAME } from '../../main/core/custody/vault.ts';
 import { listenOnLoopback } from '../../main/platform/http/listen.ts';
-import { ISOLATED, type Isolation, isSameFolder, readIsolation } from '../../main/platform/settings/isolation.ts';
+import {
+  ISOLATED,
+  type Isolation,
+  isSameFolder,
+  readIsolation,
+} from '../../main/platform/settings/isolation.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { tryProcessLock } from '../../main/platform/storage/process-lock.ts';
 import { whyNoIsolation } from '../../main/shells/isolated/support.ts';
@@ -14,7 +19,15 @@ import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printLines, printProblem } from '../terminal.ts';
 import type { IsolateFlags } from './command.ts';
-import { beginMoveIn, discardIncoming, finishMoveIn, moveOut, type Place, record, take } from './move-data.ts';
+import {
+  beginMoveIn,
+  discardIncoming,
+  finishMoveIn,
+  moveOut,
+  type Place,
+  record,
+  take,
+} from './move-data.ts';
 import { COMMAND, discardProgram, prepareProgram, removeProgram, switchProgram } from './program-copy.ts';
 import { asUser, failed, findUser, moveDurably, run, tryRun, type User } from './system.ts';
 import { assertUnitsAreFree, removeService, startService, stopService } from './units.ts';
@@ -75,10 +88,16 @@ function assertCanMove({ user, folder }: Place): void {
       `The ledger of ${folder} is on a server or in a team's database, so there is none here to isolate. Run \`governor serve\` on a machine that agents cannot log in to.`,
     );
   if (!has('ledger.sqlite3'))
-    throw new GovernorError('STORAGE_MISSING', `${folder} has no ledger. Start Governor once, or give --data-dir.`);
+    throw new GovernorError(
+      'STORAGE_MISSING',
+      `${folder} has no ledger. Start Governor once, or give --data-dir.`,
+    );
   // Otherwise any program could choose the first one, and be the operator.
   if (!has(VAULT_NAME))
-    throw new GovernorError('PASSPHRASE_NOT_SET', 'Set a passphrase first, without sudo: governor passphrase set');
+    throw new GovernorError(
+      'PASSPHRASE_NOT_SET',
+      'Set a passphrase first, without sudo: governor passphrase set',
+    );
   if (existsSync(ISOLATED.dataDir) && readdirSync(ISOLATED.dataDir).length > 0)
     throw failed(`${ISOLATED.dataDir} holds other data. Move it away first.`);
 }

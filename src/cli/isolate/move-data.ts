@@ -45,7 +45,8 @@ function contentsOf({ folder, user }: Place) {
       else if (entry.isDirectory()) {
         walk(name);
         folders.push(name);
-      } else throw failed(`${join(folder, name)} is a link or a special file. Put a plain copy in its place.`);
+      } else
+        throw failed(`${join(folder, name)} is a link or a special file. Put a plain copy in its place.`);
     }
   }
   asUser(user, () => walk(''));
@@ -55,9 +56,12 @@ function contentsOf({ folder, user }: Place) {
 function readBlocks({ folder, user }: Place, name: string, take: (block: Buffer) => void): void {
   const flags = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
   using opened = new DisposableStack();
-  const file = opened.adopt(asUser(user, () => fs.openSync(join(folder, name), flags)), fs.closeSync);
+  const file = opened.adopt(
+    asUser(user, () => fs.openSync(join(folder, name), flags)),
+    fs.closeSync,
+  );
   const block = Buffer.allocUnsafe(BLOCK_BYTES);
-  for (let bytes; (bytes = fs.readSync(file, block)) > 0; ) take(block.subarray(0, bytes));
+  for (let bytes; (bytes = fs.readSync(file, block)) > 0;) take(block.subarray(0, bytes));
 }
 
 function hashOf(place: Place, name: string): string | null {
@@ -71,14 +75,18 @@ function copyFile(from: Place, to: Place, name: string): void {
   const draft = join(to.folder, DRAFT);
   using opened = new DisposableStack();
   asUser(to.user, () => fs.rmSync(draft, { force: true }));
-  const file = opened.adopt(asUser(to.user, () => fs.openSync(draft, 'wx', 0o600)), fs.closeSync);
+  const file = opened.adopt(
+    asUser(to.user, () => fs.openSync(draft, 'wx', 0o600)),
+    fs.closeSync,
+  );
   readBlocks(from, name, (block) => fs.writeFileSync(file, block));
   // Old goods are removed by their age.
   const { atime, mtime } = asUser(from.user, () => fs.statSync(join(from.folder, name)));
   fs.futimesSync(file, atime, mtime);
   fs.fsyncSync(file);
   moveWithin(to, DRAFT, name);
-  if (hashOf(from, name) !== hashOf(to, name)) throw failed(`${join(from.folder, name)} changed while it was copied.`);
+  if (hashOf(from, name) !== hashOf(to, name))
+    throw failed(`${join(from.folder, name)} changed while it was copied.`);
 }
 
 function copyFolder(from: Place, to: Place): void {
@@ -91,7 +99,7 @@ function moveWithin({ folder, user }: Place, from: string, to: string): void {
   asUser(user, () => {
     makePrivateFolder(dirname(join(folder, to)));
     fs.renameSync(join(folder, from), join(folder, to));
-    for (let inside = to; inside !== '.'; ) syncDirectory(join(folder, (inside = dirname(inside))));
+    for (let inside = to; inside !== '.';) syncDirectory(join(folder, (inside = dirname(inside))));
   });
 }
 

@@ -26,7 +26,9 @@ function copyPackages(root: string, to: string): void {
     const cwd = folders.find((folder) => globSync(patterns, { cwd: folder }).length > 0);
     // A chain that cannot run on this machine has no package.
     if (!cwd) continue;
-    const files = withPapers(globSync(patterns, { cwd }), cwd).filter((name) => statSync(join(cwd, name)).isFile());
+    const files = withPapers(globSync(patterns, { cwd }), cwd).filter((name) =>
+      statSync(join(cwd, name)).isFile(),
+    );
     run('cp', ['--dereference', '--parents', '--target-directory', to, '--', ...new Set(files)], { cwd });
   }
 }
@@ -48,7 +50,9 @@ function copyInstallation(root: string): [runtime: string, app: string] {
 /** Makes the copy beside the one in use, and checks that the service's user can run it. */
 export function prepareProgram(service: User): void {
   if (import.meta.filename.endsWith('.ts'))
-    throw failed('This checkout has changed since it was built. Build it first, without sudo: npm run prepare');
+    throw failed(
+      'This checkout has changed since it was built. Build it first, without sudo: npm run prepare',
+    );
   remove(DRAFT);
   mkdirSync(DRAFT, { recursive: true, mode: 0o700 });
   const [runtime, app] = copyInstallation(dirname(findPackageJSON(import.meta.url) ?? ''));

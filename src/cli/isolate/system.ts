@@ -23,7 +23,9 @@ export const tryRun = (command: string, args: string[], options: SpawnSyncOption
 export function run(command: string, args: string[], options?: SpawnSyncOptions): void {
   const { status, error, stderr, signal } = tryRun(command, args, options);
   if (status !== 0)
-    throw failed(`\`${[command, ...args].join(' ')}\` failed: ${error?.message ?? signal ?? stderr.trim().split('\n')[0]}`);
+    throw failed(
+      `\`${[command, ...args].join(' ')}\` failed: ${error?.message ?? signal ?? stderr.trim().split('\n')[0]}`,
+    );
 }
 
 export function findUser(nameOrId: string | number): User | null {

@@ -20,7 +20,9 @@ export const UNBUNDLED = {
 
 /** Adds the manifest and the licence of each package that has a file among `files`. */
 export function withPapers(files: string[], folder: string): string[] {
-  const packages = new Set(files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')));
+  const packages = new Set(
+    files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')),
+  );
   const papers = [...packages].map((name) => `${name}/{package.json,LICEN*}`);
   return [...files, ...globSync(papers, { cwd: folder })];
 }

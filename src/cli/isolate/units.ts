@@ -92,7 +92,11 @@ const unitsFor = (operatorUid: number) => ({
   [CORE]: core,
   'governor.socket': socket("Governor's socket for its operator", ISOLATED.operatorSocket, operatorUid),
   'governor-programs.service': programs(operatorUid),
-  'governor-programs.socket': socket("Governor's socket for programs", ISOLATED.programsSocket, ISOLATED.user),
+  'governor-programs.socket': socket(
+    "Governor's socket for programs",
+    ISOLATED.programsSocket,
+    ISOLATED.user,
+  ),
 });
 
 const NAMES = Object.keys(unitsFor(0));

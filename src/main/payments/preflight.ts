@@ -18,7 +18,11 @@ export const tooLittleUsdc = (held: bigint, { amount, isRefund }: Sending) =>
   );
 
 /** For a recipient that cannot be paid. */
-export const refusedRecipient = (why: string, { isRefund }: Sending, advice = "Give the recipient's wallet address.") =>
+export const refusedRecipient = (
+  why: string,
+  { isRefund }: Sending,
+  advice = "Give the recipient's wallet address.",
+) =>
   invalid(`${why} ${isRefund ? 'A refund goes only to the wallet that paid, so nothing was sent.' : advice}`);
 
 /**

@@ -24,4 +24,3 @@ export function Picture({ base64 }: { base64: string }) {
     </div>
   );
 }
-

@@ -50,20 +50,25 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
     <ShopContext value={{ network: chosen, networkSetup, hasPassphrase: setup.passphrase_set }}>
       <div className="console">
         <header className={isRealMoney(chosen) ? 'real-money' : undefined}>
-<div><Title />{isSetUp && <ShopState key={chosen} />}</div>
-<div><nav aria-label="Pages">
-            {PAGES.map(({ path, title }) => (
-              <a key={path} href={`#${path}`} aria-current={path === current.path ? 'page' : undefined}>
-                {title}
-              </a>
-            ))}
-          </nav><Choice
-            label="Network"
-            options={CHAIN_NETWORKS}
-            nameOf={(one) => NETWORK_NAMES[one]}
-            value={chosen}
-            onChange={choose}
-          />
+          <div>
+            <Title />
+            {isSetUp && <ShopState key={chosen} />}
+          </div>
+          <div>
+            <nav aria-label="Pages">
+              {PAGES.map(({ path, title }) => (
+                <a key={path} href={`#${path}`} aria-current={path === current.path ? 'page' : undefined}>
+                  {title}
+                </a>
+              ))}
+            </nav>
+            <Choice
+              label="Network"
+              options={CHAIN_NETWORKS}
+              nameOf={(one) => NETWORK_NAMES[one]}
+              value={chosen}
+              onChange={choose}
+            />
           </div>
         </header>
         {/* The key makes each page start at its top, with no state left over. */}

@@ -22,7 +22,12 @@ function PauseButton({ status: { network, paused }, onDone }: { status: Status; 
           <Explained message={change.error.message} />
         </span>
       )}
-      <Button small look={paused ? 'primary' : 'plain'} busy={change.isPending} onClick={() => change.mutate({ network })}>
+      <Button
+        small
+        look={paused ? 'primary' : 'plain'}
+        busy={change.isPending}
+        onClick={() => change.mutate({ network })}
+      >
         {paused ? 'Resume' : 'Pause'} on {NETWORK_NAMES[network]}
       </Button>
     </>
@@ -47,7 +52,11 @@ function OtherShop({ network }: { network: ChainNetwork }) {
   const { data: status, refetch } = useStatus(network);
   if (!status || status.paused) return null;
   return (
-    <Notice tone="warning" title={`The shop on ${NETWORK_NAMES[network]} is not paused`} action={<PauseButton status={status} onDone={refetch} />}>
+    <Notice
+      tone="warning"
+      title={`The shop on ${NETWORK_NAMES[network]} is not paused`}
+      action={<PauseButton status={status} onDone={refetch} />}
+    >
       A pause stops only one network.
     </Notice>
   );

@@ -49,7 +49,10 @@ async function replayAll(
 }
 
 /** `checkpoints` are entries known from elsewhere, which the journal must still hold. */
-export function auditAll(auditing: Auditing, checkpoints: (Checkpoint | null | undefined)[]): Promise<Replay> {
+export function auditAll(
+  auditing: Auditing,
+  checkpoints: (Checkpoint | null | undefined)[],
+): Promise<Replay> {
   return replayAll(auditing, async (found, stored) => {
     for (const checkpoint of checkpoints) await assertReaches(stored.lists, checkpoint);
     for await (const difference of found) throw tampering(describe(difference));

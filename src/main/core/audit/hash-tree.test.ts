@@ -23,9 +23,10 @@ test('it agrees with a map through additions, changes and removals, and leaves n
   let root: string | null = null;
   for (let round = 1; round <= 8; round++) {
     const tree = openHashTree(pages, root);
-    const changes = KEYS.filter((_, index) => index % (10 - round) === 0).map(
-      (key, index): TreeChange => [key, (index + round) % 3 === 0 ? null : `${round}`],
-    );
+    const changes = KEYS.filter((_, index) => index % (10 - round) === 0).map((key, index): TreeChange => [
+      key,
+      (index + round) % 3 === 0 ? null : `${round}`,
+    ]);
     tree.change(changes);
     for (const [key, value] of changes) expected.set(key, value);
     expect(KEYS.map((key) => tree.get(key) ?? null)).toEqual(KEYS.map((key) => expected.get(key) ?? null));

@@ -84,7 +84,9 @@ function replicaIn(database: Database, key: Buffer, now: () => number, projectio
     load(table, rowKey) {
       const text = guarded(() => tree.get(keyOf(table, rowKey)));
       // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- rows are filed by their table
-      return (text === undefined ? undefined : codecOf(table).rowFrom(JSON.parse(text) as unknown[])) as never;
+      return (
+        text === undefined ? undefined : codecOf(table).rowFrom(JSON.parse(text) as unknown[])
+      ) as never;
     },
     write: async (writes) => guarded(() => tree.change(writes.map(changeOf))),
     close: async () => void database.close(),

@@ -133,7 +133,10 @@ export function createGate(parts: GateParts) {
       const { http } = request;
       // A plain HTTP client cannot be told when to ask again, so its request waits. The seller is then asked afresh.
       const buying = http?.recipient
-        ? () => minute.inTurn({ agentId: request.ownerId, signal: http.signal }, (mayWait) => purchase(attemptId, { ...request, mayWait }))
+        ? () =>
+            minute.inTurn({ agentId: request.ownerId, signal: http.signal }, (mayWait) =>
+              purchase(attemptId, { ...request, mayWait }),
+            )
         : () => purchase(attemptId, request);
       return underWay(attemptId, http, buying);
     },

@@ -21,7 +21,10 @@ interface Waiter {
   pollsKept: number;
 }
 
-export function createMinuteQueue(ledger: Pick<Ledger, 'minuteRoom' | 'revokedAmong'>, clock: Pick<Clock, 'sleep'>) {
+export function createMinuteQueue(
+  ledger: Pick<Ledger, 'minuteRoom' | 'revokedAmong'>,
+  clock: Pick<Clock, 'sleep'>,
+) {
   /** A request stays in its queue until it ends, so it keeps its place if another takes the room first. */
   const queues = new Map<Network, Set<Waiter>>();
   let isClosed = false;
@@ -57,7 +60,10 @@ export function createMinuteQueue(ledger: Pick<Ledger, 'minuteRoom' | 'revokedAm
 
   return {
     /** Runs `attempt` again whenever it throws `MinuteFull`. The last time, it is told not to, and so is refused. */
-    async inTurn<Result>(asker: Pick<Waiter, 'agentId' | 'signal'>, attempt: (mayWait: boolean) => Promise<Result>) {
+    async inTurn<Result>(
+      asker: Pick<Waiter, 'agentId' | 'signal'>,
+      attempt: (mayWait: boolean) => Promise<Result>,
+    ) {
       let waiter: Waiter | undefined;
       try {
         for (let mayWait = true; ;) {

@@ -177,7 +177,13 @@ const COMMANDS = {
 };
 
 /** The operator's ways to stop spending. No agent can call one, so none can use up the room that is kept for them. */
-const STOPS: readonly string[] = ['freeze', 'revokeAgent', 'lockWallet', 'disableNetwork', 'endSignIns'] satisfies (keyof Commands)[];
+const STOPS: readonly string[] = [
+  'freeze',
+  'revokeAgent',
+  'lockWallet',
+  'disableNetwork',
+  'endSignIns',
+] satisfies (keyof Commands)[];
 
 export type Commands = {
   [Name in keyof typeof COMMANDS]: (typeof COMMANDS)[Name] extends (
@@ -189,7 +195,11 @@ export type Commands = {
 };
 
 /** Runs a rule, and answers once what it recorded is durable. Rules that arrive together share one commit. */
-export type Commit = <Result>(rule: (books: Books) => Result, seal?: Seal, isStop?: boolean) => Promise<Result>;
+export type Commit = <Result>(
+  rule: (books: Books) => Result,
+  seal?: Seal,
+  isStop?: boolean,
+) => Promise<Result>;
 
 export function bindCommands(commit: Commit): Commands {
   const bound = Object.entries<(books: Books, input: never) => unknown>(COMMANDS).map(([name, command]) => [

@@ -69,13 +69,16 @@ export function createCoreLedger(store: Store, fundsOn?: FundsOn): CoreLedger {
     let answers: (() => void)[] = [];
     let entries: Entry[] = [];
     try {
-      await store.transact((source) => {
-        const draft = new Draft(source, store.projections, fundsOn);
-        answers = commands.map((command) => command.run(draft));
-        const writes = draft.writes();
-        entries = writes.entries;
-        return writes;
-      }, { mayUseReserve });
+      await store.transact(
+        (source) => {
+          const draft = new Draft(source, store.projections, fundsOn);
+          answers = commands.map((command) => command.run(draft));
+          const writes = draft.writes();
+          entries = writes.entries;
+          return writes;
+        },
+        { mayUseReserve },
+      );
     } catch (error) {
       const stops = !mayUseReserve && isDiskFull(error) ? commands.filter(({ isStop }) => isStop) : [];
       for (const command of commands) if (!stops.includes(command)) command.fail(error);

@@ -94,7 +94,8 @@ export const custodyOperations = [
 
   operation({
     name: 'unlock',
-    description: 'Lets the running app sign on public networks until it is locked or quits, and says who may spend.',
+    description:
+      'Lets the running app sign on public networks until it is locked or quits, and says who may spend.',
     roles: ['operator'],
     effect: 'write',
     command: 'wallet unlock',

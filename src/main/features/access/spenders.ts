@@ -17,12 +17,10 @@ export async function whoMaySpend(auditor: Auditor): Promise<string> {
   try {
     const { frozen, agents } = await auditor.spenders();
     if (agents.length === 0) return 'No agent may spend test or real money.';
-    const named = agents
-      .slice(0, MOST_NAMED)
-      .map(({ name, networks, budget }) => {
-        const limit = budget === null ? '' : `, budget ${formatUsdc(budget)} USDC`;
-        return `${name} (${networks.join(' and ')}${limit})`;
-      });
+    const named = agents.slice(0, MOST_NAMED).map(({ name, networks, budget }) => {
+      const limit = budget === null ? '' : `, budget ${formatUsdc(budget)} USDC`;
+      return `${name} (${networks.join(' and ')}${limit})`;
+    });
     const more = agents.length > MOST_NAMED ? `, and ${agents.length - MOST_NAMED} more` : '';
     const state = frozen ? 'Spending is frozen. Once that is lifted, these' : 'Spending is not frozen. These';
     return `${state} agents and their children may spend: ${named.join(', ')}${more}. If you had revoked one, revoke it again.`;

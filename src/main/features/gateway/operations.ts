@@ -168,10 +168,13 @@ export const gatewayOperations = [
     async run({ name }, { ledger, gateway }, { seal }) {
       const paid = (await ledger.lists.services()).filter(({ url }) => toolAt(url)?.server === name);
       const { secrets_digest } = upstreamNamed(await upstreamsIn(ledger), name);
-      await ledger.removeServices({
-        services: paid,
-        entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
-      }, seal);
+      await ledger.removeServices(
+        {
+          services: paid,
+          entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
+        },
+        seal,
+      );
       await gateway.refresh();
       await gateway.store.forget(name);
       if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);

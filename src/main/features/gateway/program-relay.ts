@@ -86,7 +86,8 @@ export async function relayProgram(socket: Socket): Promise<void> {
   socket.on('error', () => {});
   const end = (cause: string) => socket.end(framed(FRAME.ended, Buffer.from(cause)));
   async function forward(kind: number, output: Readable | null): Promise<void> {
-    if (output) for await (const bytes of output as AsyncIterable<Buffer>) await pass(socket, framed(kind, bytes));
+    if (output)
+      for await (const bytes of output as AsyncIterable<Buffer>) await pass(socket, framed(kind, bytes));
   }
   async function report({ stdout, stderr, ended }: RunningProgram): Promise<void> {
     const drained = Promise.allSettled([forward(FRAME.stdout, stdout), forward(FRAME.stderr, stderr)]);
@@ -100,15 +101,22 @@ export async function relayProgram(socket: Socket): Promise<void> {
   try {
     for await (const { bytes } of framesOf(socket)) {
       // This does not wait, or a program that stopped reading would hide the end of the connection.
-      if (running?.stdin && running.stdin.writableLength > MOST_MESSAGE_BYTES) end('stopped reading its input');
+      if (running?.stdin && running.stdin.writableLength > MOST_MESSAGE_BYTES)
+        end('stopped reading its input');
       else if (running) running.stdin?.write(bytes);
       else if (bytes.length > 0) description.push(bytes);
-      else void report((running = startProgram(programSchema.parse(JSON.parse(Buffer.concat(description).toString())))));
+      else
+        void report(
+          (running = startProgram(programSchema.parse(JSON.parse(Buffer.concat(description).toString())))),
+        );
     }
   } catch {
     end('could not be started. Check its program and its folder');
   }
   await running?.stop();
-  await waitAtMost(GRACE_MS, finished(socket).catch(() => {}));
+  await waitAtMost(
+    GRACE_MS,
+    finished(socket).catch(() => {}),
+  );
   socket.destroy();
 }

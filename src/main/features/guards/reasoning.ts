@@ -5,7 +5,9 @@ import { GUARD_READS } from './vocabulary.ts';
 import { createLedgerFacts } from '../logic/ledger/ledger-facts.ts';
 import { createLogic, type LogicOptions } from '../logic/logic.ts';
 
-export function createReasoning(parts: LogicOptions & { ledger: Ledger } & Pick<GuardParts, 'trusted' | 'shares'>) {
+export function createReasoning(
+  parts: LogicOptions & { ledger: Ledger } & Pick<GuardParts, 'trusted' | 'shares'>,
+) {
   const reserved = [...GUARD_READS.keys(), ...(parts.reserved ?? [])];
   const accountOf = async (owner: string) => (await parts.ledger.findAgent(owner))?.root ?? owner;
   const logic = createLogic({ ...parts, reserved, accountOf });

@@ -74,7 +74,8 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   }
   const checkpoints = repeat('The checkpoint', checkpoint, log, firstPauseMs);
   const stopSealing = ledger.onCommit((entries) => {
-    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && tightens(one, ledger.projections))) return;
+    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && tightens(one, ledger.projections)))
+      return;
     occasion = AFTER_TIGHTENING;
     checkpoints.wake();
   });
@@ -97,7 +98,12 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     ),
     repeat('The search for refunds', () => parts.refunds.tend(), log, AUDIT_DELAY_MS),
     checkpoints,
-    repeat('The saving of the checkpoint', () => auditor.saveReplica().then(() => CHECKPOINT_MS), log, firstPauseMs),
+    repeat(
+      'The saving of the checkpoint',
+      () => auditor.saveReplica().then(() => CHECKPOINT_MS),
+      log,
+      firstPauseMs,
+    ),
   ];
   return {
     wake() {
@@ -111,7 +117,10 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
       await preloading;
       await Promise.all([reconciliation, ...others].map((repeater) => repeater.close()));
       await checkpoint().catch(() => {});
-      await waitAtMost(LAST_SAVE_MS, auditor.saveReplica().catch(() => {}));
+      await waitAtMost(
+        LAST_SAVE_MS,
+        auditor.saveReplica().catch(() => {}),
+      );
     },
   };
 }

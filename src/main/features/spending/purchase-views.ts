@@ -132,7 +132,8 @@ export async function replyFor(
       return nullIfExpired(error);
     });
   // Asking for stored goods again is free, so it is the agent's share that bounds it.
-  const goods = outcome.goods ?? (await (slot && purchase.goods_seq !== null ? slot.oneAtATime('goods', load) : load()));
+  const goods =
+    outcome.goods ?? (await (slot && purchase.goods_seq !== null ? slot.oneAtATime('goods', load) : load()));
   // The reason of a service's purchase quotes the seller's error. The caller of a request wants it whole.
   const shown = goods ?? (isRequest(purchase) ? errorReply : null);
   const data = Object.assign(viewAttempt(purchase), await viewGoods(purchase, shown, goodsStore, slot));
@@ -202,7 +203,8 @@ async function viewGoods(
 
   const read = async () => store && view(await buffer(await store.read(goods)));
   // The goods are paid for, so an agent that is past its share is told where to get them, and is not refused.
-  const whole = file.size <= MOST_OUTPUT_BYTES && (await (slot?.oneAtATime('goods', read) ?? read()).catch(() => null));
+  const whole =
+    file.size <= MOST_OUTPUT_BYTES && (await (slot?.oneAtATime('goods', read) ?? read()).catch(() => null));
   if (whole) return { ...whole, ...http };
   return {
     output: null,

@@ -117,7 +117,8 @@ async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
   if (balances.frozen) throw notReady("The wallet's USDC account is frozen by the issuer of USDC.");
   if (balances.usdc < amount) throw tooLittleUsdc(balances.usdc, sending);
   const theirs = await readUsdcAccount(rpc, chain, to);
-  if (theirs?.frozen) throw refusedRecipient(`The USDC account of ${to} is frozen.`, sending, 'Give another address.');
+  if (theirs?.frozen)
+    throw refusedRecipient(`The USDC account of ${to} is frozen.`, sending, 'Give another address.');
 
   const mint = chain.usdc;
   const setUp = theirs ? { instructions: [], lamports: 0n } : await planTokenAccount(wallet, to);

@@ -88,16 +88,18 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
   async function serve(): Promise<void> {
     const [sliceBegan, workedBefore] = [now(), workedMs()];
     // The time that was kept clear for a party counts as its use, or a trickle of calls could stop all others.
-    if (stoodStillAt !== null) charge(lightest, Math.min(sliceBegan - stoodStillAt, CLEAR_RUN_MS), sliceBegan);
+    if (stoodStillAt !== null)
+      charge(lightest, Math.min(sliceBegan - stoodStillAt, CLEAR_RUN_MS), sliceBegan);
     await promisesRun();
     let at = sliceBegan;
-    for (let party; (party = next(sliceBegan, at)); ) {
+    for (let party; (party = next(sliceBegan, at));) {
       const began = at;
       party.queue.shift()?.start();
       await promisesRun();
       at = now();
       // On a busy machine, a piece also takes the time for which other programs had the processor.
-      const ms = at - began > LONG_MS.givingWay ? Math.min(at - began, workedMs() - workedBefore) : at - began;
+      const ms =
+        at - began > LONG_MS.givingWay ? Math.min(at - began, workedMs() - workedBefore) : at - began;
       charge(party, ms, began);
       const isGivingWay = givesWay(party, began);
       if (ms <= (isGivingWay ? LONG_MS.givingWay : LONG_MS.usual)) continue;

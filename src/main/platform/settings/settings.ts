@@ -79,7 +79,10 @@ export function readSettings(
 
   const values = parsed.data;
   const dataDir = resolve(
-    flags.dataDir ?? isolatedDataDir(values.GOVERNOR_DATA_DIR) ?? values.GOVERNOR_DATA_DIR ?? envPaths('governor', { suffix: '' }).data,
+    flags.dataDir ??
+      isolatedDataDir(values.GOVERNOR_DATA_DIR) ??
+      values.GOVERNOR_DATA_DIR ??
+      envPaths('governor', { suffix: '' }).data,
   );
   return {
     dataDir,

@@ -65,7 +65,15 @@ export async function openCore(
     const opened = new AsyncDisposableStack();
     opened.defer(() => governor.close());
     remote = governor;
-    return { governor, api: { get url() { return governor.state().url; } }, opened };
+    return {
+      governor,
+      api: {
+        get url() {
+          return governor.state().url;
+        },
+      },
+      opened,
+    };
   }
 
   let remote: RemoteCore | null = null;

@@ -70,7 +70,10 @@ export async function receiveRestore(
 
     await using folder = await newFolder();
     await unpackFolder(folder.path, files, incoming).catch((error: unknown) => {
-      throw new GovernorError('FILE_UNWRITABLE', `The service could not take the backup: ${messageOf(error)}`);
+      throw new GovernorError(
+        'FILE_UNWRITABLE',
+        `The service could not take the backup: ${messageOf(error)}`,
+      );
     });
     if (isPreview) return ok(await previewRestore(dataDir, folder.path, secrets));
     return await reopen(() => restoreBackup(dataDir, folder.path, secrets));

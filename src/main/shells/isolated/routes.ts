@@ -97,7 +97,9 @@ export function createOperatorRoutes(core: Core, events: ServiceEvents, closing:
   return new Hono<{ Bindings: HttpBindings }>()
     .post('/v1/:operation{.+}', callOperation)
     .post(`${PATHS.files}/:operation`, transferFile)
-    .post(PATHS.backup, (context) => sendBackup((path) => dispatch('backup', { path }, operatorCall(context))))
+    .post(PATHS.backup, (context) =>
+      sendBackup((path) => dispatch('backup', { path }, operatorCall(context))),
+    )
     .post(PATHS.restore, async ({ env }) =>
       respond(await receiveRestore(core, env.incoming, (guess) => limitGuesses('operator', guess))),
     )

@@ -4,7 +4,12 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { badSetting } from '../../../shared/errors.ts';
-import { assertNotIsolated, ISOLATED, type Isolation, isolationOf } from '../../platform/settings/isolation.ts';
+import {
+  assertNotIsolated,
+  ISOLATED,
+  type Isolation,
+  isolationOf,
+} from '../../platform/settings/isolation.ts';
 import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 

@@ -29,7 +29,7 @@ export async function unpackFolder(folder: string, files: FileList, body: AsyncI
     const path = join(folder, name);
     makePrivateFolder(dirname(path));
     await using file = await open(path, 'wx', 0o600);
-    for (let left = bytes; left > 0; ) {
+    for (let left = bytes; left > 0;) {
       if (held.length === 0) {
         const next = await chunks.next();
         if (next.done) throw invalid(`${name} was cut off.`);

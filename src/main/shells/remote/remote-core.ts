@@ -109,15 +109,16 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, listeners: 
     const { signal } = reachable;
     setMaxListeners(0, signal);
     const ask = (operation: string, given: object, passphrase?: string) =>
-      callRemote({ remoteConfig: forRole(remoteConfig, caller.role), dataDir }, operation, given, { passphrase, signal }).catch(
-        (error: unknown) => {
-          if (!signal.aborted) throw error;
-          return refused(
-            'APP_UNREACHABLE',
-            `Governor at ${remoteConfig.url} cannot be reached. It may have acted: check what it did.`,
-          );
-        },
-      );
+      callRemote({ remoteConfig: forRole(remoteConfig, caller.role), dataDir }, operation, given, {
+        passphrase,
+        signal,
+      }).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+        return refused(
+          'APP_UNREACHABLE',
+          `Governor at ${remoteConfig.url} cannot be reached. It may have acted: check what it did.`,
+        );
+      });
     const reply = await (attended ? passphraseCache.call(ask, name, input) : ask(name, input));
     if (state.status === 'connected' && ['APP_UNREACHABLE', 'UNAUTHENTICATED'].includes(reply.code))
       attempt.abort();

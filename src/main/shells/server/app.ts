@@ -37,14 +37,7 @@ export interface AppParts {
   closing: AbortSignal;
 }
 
-export function createApp({
-  governor,
-  health,
-  metrics,
-  remoteOperators,
-  localCaller,
-  closing,
-}: AppParts) {
+export function createApp({ governor, health, metrics, remoteOperators, localCaller, closing }: AppParts) {
   const admit = createAdmit(governor.shares);
   const descriptions = new Map<boolean, string>();
   let mcp: Promise<McpEndpoint> | undefined;
@@ -114,7 +107,10 @@ export function createApp({
     return admit(caller, env.outgoing, async (slot) => {
       await slot?.turn();
       const { agentId } = caller;
-      return describeFor(await governor.hasGovernanceTools(agentId), await governor.upstreamToolsFor(agentId));
+      return describeFor(
+        await governor.hasGovernanceTools(agentId),
+        await governor.upstreamToolsFor(agentId),
+      );
     });
   }
 

@@ -12,7 +12,7 @@ const CHANGE_INTERVAL_MS = 250;
 
 export interface EventStream {
   stream: SSEStreamingApi;
-  slot: Slot | undefined;
+  slot?: Slot;
   /** Checked before each write, so that a revoked token receives nothing more. */
   isStillAllowed: () => Promise<boolean>;
   closing: AbortSignal;

@@ -110,19 +110,27 @@ export function AgentControls({ agent }: { agent: Agent }) {
 
 export function RevokeAgent({ name }: { name: string }) {
   return (
-        <ConfirmButton
-          danger
-          button={{ small: true, look: 'danger', children: <>Revoke<span className="visually-hidden"> {name}</span></> }}
-          title={`Revoke ${name}?`}
-          does="Revoke for good"
-          operation="revoke_agent"
-          input={{ name }}
-        >
-          <p>
-            Its token stops working at once, and nothing more is signed for it or its sub-agents. This cannot
-            be undone.
-          </p>
-          <p className="muted">To pause it instead, edit it and untick its networks.</p>
-        </ConfirmButton>
+    <ConfirmButton
+      danger
+      button={{
+        small: true,
+        look: 'danger',
+        children: (
+          <>
+            Revoke<span className="visually-hidden"> {name}</span>
+          </>
+        ),
+      }}
+      title={`Revoke ${name}?`}
+      does="Revoke for good"
+      operation="revoke_agent"
+      input={{ name }}
+    >
+      <p>
+        Its token stops working at once, and nothing more is signed for it or its sub-agents. This cannot be
+        undone.
+      </p>
+      <p className="muted">To pause it instead, edit it and untick its networks.</p>
+    </ConfirmButton>
   );
 }

@@ -8,7 +8,8 @@ const MOST_LISTED = 50;
 /** Shown before agents are let spend again: only the operator can notice a revocation that an older copy has undone. */
 export function Spenders() {
   const { data, error } = useOperation('list_spenders', {});
-  if (error) return <Notice tone="warning">Who may spend is unknown, because the ledger could not be checked.</Notice>;
+  if (error)
+    return <Notice tone="warning">Who may spend is unknown, because the ledger could not be checked.</Notice>;
   if (!data) return <Notice>Checking the journal for who may spend…</Notice>;
   const { frozen, agents } = data;
   if (agents.length === 0) return <Notice>No agent may spend test or real money.</Notice>;
@@ -17,7 +18,11 @@ export function Spenders() {
       <ul aria-label="Who may spend">
         {agents.slice(0, MOST_LISTED).map(({ name, networks, budget }) => (
           <li key={name}>
-            <b>{name}</b>: {networks.map((network) => NETWORK_NAMES[network]).join(' and ').toLowerCase()}
+            <b>{name}</b>:{' '}
+            {networks
+              .map((network) => NETWORK_NAMES[network])
+              .join(' and ')
+              .toLowerCase()}
             {budget !== null && (
               <>
                 , with a budget of <Usdc atomic={budget} />

@@ -22,7 +22,15 @@ const UNDO = {
   byHand: 'Run this in a terminal:',
 };
 
-function Change({ isIsolated, state, onClose }: { isIsolated: boolean; state: IsolationState; onClose: () => void }) {
+function Change({
+  isIsolated,
+  state,
+  onClose,
+}: {
+  isIsolated: boolean;
+  state: IsolationState;
+  onClose: () => void;
+}) {
   const { title, does, effect, byHand } = isIsolated ? UNDO : ISOLATE;
   const change = useRequest(() => controlRoom.setIsolated(!isIsolated), onClose);
   const command = (
@@ -40,7 +48,14 @@ function Change({ isIsolated, state, onClose }: { isIsolated: boolean; state: Is
     );
   }
   return (
-    <ActionDialog title={title} does={does} danger={isIsolated} action={change} onClose={onClose} onSubmit={() => change.mutate()}>
+    <ActionDialog
+      title={title}
+      does={does}
+      danger={isIsolated}
+      action={change}
+      onClose={onClose}
+      onSubmit={() => change.mutate()}
+    >
       <p>{effect}</p>
       <p>The system will ask for an administrator's password.</p>
       {change.isError && command}
@@ -66,7 +81,8 @@ export function IsolationCard() {
           ? 'Governor runs as a system service, under a user of its own. Programs that run as you cannot read its keys or change its ledger. It goes on serving agents when you quit this app.'
           : 'Governor runs as you, so an agent with a shell could reach its keys and its ledger. '}
         {!isIsolated &&
-          (state.obstacle?.replaceAll('`', '') ?? 'Isolate it before you give it more money than you could lose.')}
+          (state.obstacle?.replaceAll('`', '') ??
+            'Isolate it before you give it more money than you could lose.')}
       </Setting>
     </Card>
   );

@@ -48,7 +48,9 @@ function Waiting({ url, isIsolated, problem }: ServerState) {
           </p>
         </>
       )}
-      {isIsolated && problem !== null && <Copyable text="sudo systemctl restart governor" what="the command" />}
+      {isIsolated && problem !== null && (
+        <Copyable text="sudo systemctl restart governor" what="the command" />
+      )}
       <div className="row end">
         {!isIsolated && <LeaveButton url={url} />}
         <Button look="primary" onClick={() => void controlRoom.retryServer()}>

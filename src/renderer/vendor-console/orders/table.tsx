@@ -68,7 +68,13 @@ export function OrderDetails({ order }: { order: Order }) {
         facts={{
           Order: order_id,
           Buyer: payer,
-          Payment: transaction ? <Receipt on={order} id={transaction} /> : status === 'UNPAID' ? 'None was made' : 'Not seen on the chain yet',
+          Payment: transaction ? (
+            <Receipt on={order} id={transaction} />
+          ) : status === 'UNPAID' ? (
+            'None was made'
+          ) : (
+            'Not seen on the chain yet'
+          ),
           Refund: refund_transaction && <Receipt on={order} id={refund_transaction} />,
         }}
       />

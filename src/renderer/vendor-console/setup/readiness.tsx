@@ -26,7 +26,13 @@ const LAMPORTS_FOR_A_REFUND = 895_880n;
 
 function problemIn({ problems }: Status, code: string, chain?: string) {
   const problem = problems.find((one) => one.code === code && one.chain === chain);
-  return problem && <p><Explained message={problem.message} /></p>;
+  return (
+    problem && (
+      <p>
+        <Explained message={problem.message} />
+      </p>
+    )
+  );
 }
 
 function serverChecks(status: Status, chain: Chain, stored: ChainSetup | undefined): CheckProps[] {
@@ -108,7 +114,11 @@ function feeCheck({ network }: Status, { chain, balances, address }: ChainStatus
     <>
       <p>{held} Selling needs none, but refunds and withdrawals do. Send it 0.002 SOL.</p>
       <Copyable text={address} what="the address for SOL" />
-      {network === 'devnet' && <p><OutsideLink url="https://faucet.solana.com/">Get test SOL</OutsideLink></p>}
+      {network === 'devnet' && (
+        <p>
+          <OutsideLink url="https://faucet.solana.com/">Get test SOL</OutsideLink>
+        </p>
+      )}
     </>
   );
   return [{ title, state: 'advised', children }];
@@ -215,7 +225,13 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
   );
   return (
     <Card
-      title={!onlyFaults || !hasFault ? 'Readiness' : status.ready ? 'Some buyers cannot pay' : 'Before buyers can pay'}
+      title={
+        !onlyFaults || !hasFault
+          ? 'Readiness'
+          : status.ready
+            ? 'Some buyers cannot pay'
+            : 'Before buyers can pay'
+      }
       actions={again}
     >
       {checks

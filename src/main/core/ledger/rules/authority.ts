@@ -47,12 +47,17 @@ const TIGHTENINGS = new Set<string>([
 ] satisfies Change['kind'][]);
 
 /** Whether an entry may take something away, which an older copy of the ledger would give back. */
-export function tightens({ kind, data }: Pick<Entry, 'kind' | 'data'>, projections: readonly Projection[]): boolean {
+export function tightens(
+  { kind, data }: Pick<Entry, 'kind' | 'data'>,
+  projections: readonly Projection[],
+): boolean {
   // A ledger that was tampered with must be neither sealed nor remembered as the true one.
   if (kind === 'FROZEN') return !data.includes('"cause":"tampering"');
   if (kind === 'SESSION_FINISHED') return data.includes('"status":"STOPPED"');
   if (kind === 'RELEASED') return data.includes('"code":"APPROVAL_DENIED"');
-  return TIGHTENINGS.has(kind) || projections.some((one) => 'tighten' in one && Object.hasOwn(one.entries, kind));
+  return (
+    TIGHTENINGS.has(kind) || projections.some((one) => 'tighten' in one && Object.hasOwn(one.entries, kind))
+  );
 }
 
 function touchesPublicNetwork({ data }: Change): boolean {

@@ -128,7 +128,9 @@ function storeOn(
     ...reader,
     source: () => cache.sourceAt(now()),
     transact: (work, options) =>
- guard(() => options?.mayUseReserve ? usingReserve(dirname(database.name), () => commit(work)) : commit(work)),
+      guard(() =>
+        options?.mayUseReserve ? usingReserve(dirname(database.name), () => commit(work)) : commit(work),
+      ),
     snapshot: () => guard(() => snapshotOf(database, reader, now)),
     checkIntegrity: () => checkPagesInWorker(database.name, ledgerFormat(projections)),
     async copyTo(path) {

@@ -19,8 +19,8 @@ const isKnownWith = (hasItems: boolean) => (value: unknown) =>
 export type ForeseenCall = Awaited<ReturnType<typeof foreseeCalls>>[number];
 
 export async function foreseeCalls(job: Job, { slot }: AuthorizedCall) {
- const giveWay = slot?.turn ?? yieldToEventLoop;
- const inputs = await valuesOf(job.inputs, giveWay);
+  const giveWay = slot?.turn ?? yieldToEventLoop;
+  const inputs = await valuesOf(job.inputs, giveWay);
   return job.workflow.steps.flatMap((step) => {
     const { for_each = [null] } = step;
     const items = isKnownWith(false)(for_each)

@@ -92,7 +92,8 @@ export const workflowOperations = [
     async run(request, { workflows: { parts }, openNetwork }, call) {
       const { priceJob } = await import('./price.ts');
       return oneAtATime(call, async () =>
- ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call)));
+        ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call)),
+      );
     },
   }),
 

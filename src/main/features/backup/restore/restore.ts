@@ -61,7 +61,10 @@ export async function restoreBackup(
   const preview = await prepare(staging, folder, secrets);
   await confirm(preview);
   const aside = `replaced-${timeText(Date.now()).replaceAll(':', '-')}`;
-  const hasReplaced = directory.replaceFiles([...staging.removed, 'checkpoint.json', SEALED_REPLICA_NAME, `${SEALED_REPLICA_NAME}-journal`], aside);
+  const hasReplaced = directory.replaceFiles(
+    [...staging.removed, 'checkpoint.json', SEALED_REPLICA_NAME, `${SEALED_REPLICA_NAME}-journal`],
+    aside,
+  );
   return { ...preview, replaced: hasReplaced ? join(dataDir, aside) : null };
 }
 

@@ -1,5 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { type AuthInfo, createMcpHandler, type McpHttpHandler, type McpRequestContext } from '@modelcontextprotocol/server';
+import {
+  type AuthInfo,
+  createMcpHandler,
+  type McpHttpHandler,
+  type McpRequestContext,
+} from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
@@ -62,7 +67,8 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
           for (const block of result.content) if (block.type === 'text') slot.hold(4 * block.text.length);
           return result;
         },
-        read: (uri) => slot.keep(slot.oneAtATime('goods', () => readGoods(governor.requests, agentId, uri, slot))),
+        read: (uri) =>
+          slot.keep(slot.oneAtATime('goods', () => readGoods(governor.requests, agentId, uri, slot))),
       });
     }
     const handler = createMcpHandler(server, {
@@ -86,7 +92,12 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   }
 
   /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
-  async function answer(request: Request, caller: AgentCaller, parsedBody: unknown, slot: Slot): Promise<Response> {
+  async function answer(
+    request: Request,
+    caller: AgentCaller,
+    parsedBody: unknown,
+    slot: Slot,
+  ): Promise<Response> {
     const { agentId } = caller;
     const authInfo = { token: '', clientId: agentId, scopes: [] };
     slots.set(authInfo, slot);

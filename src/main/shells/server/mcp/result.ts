@@ -56,7 +56,8 @@ function toolResult(reply: Reply, data: z.output<typeof toolOutput>): CallToolRe
 function purchaseResult(reply: Reply, data: z.output<typeof purchase>): CallToolResult {
   const { attempt_id, output, output_type, output_encoding, delivered } = data;
   const isBinary = output_encoding === 'base64';
-  const written = output instanceof JsonOutput ? output.text : typeof output === 'string' ? output : JSON.stringify(output);
+  const written =
+    output instanceof JsonOutput ? output.text : typeof output === 'string' ? output : JSON.stringify(output);
   const isImage = isBinary && IMAGE.test(output_type) && written.length <= MOST_IMAGE_CHARACTERS;
   if (!isImage && data.output_bytes === undefined && written.length <= MOST_OUTPUT_CHARACTERS)
     return resultWith(reply);

@@ -41,7 +41,12 @@ const options = z.object({
 });
 
 /** Gives a listener that says whether it took the request. Hono is left out, as it rewrites paths and answers HEAD itself. */
-export function createPayRoutes(governor: Governor, identify: Identify, admit: Admit, metrics: Metrics | null) {
+export function createPayRoutes(
+  governor: Governor,
+  identify: Identify,
+  admit: Admit,
+  metrics: Metrics | null,
+) {
   const { requests } = governor;
 
   const callerOf = (incoming: IncomingMessage) =>
@@ -121,7 +126,7 @@ export function createPayRoutes(governor: Governor, identify: Identify, admit: A
       });
     } catch (error) {
       const reply = replyToFailure(error, governor.log);
-      const status = reply.code .startsWith('GOODS_') ? 404 : httpStatusOf(reply);
+      const status = reply.code.startsWith('GOODS_') ? 404 : httpStatusOf(reply);
       if (!outgoing.headersSent) refuse(outgoing, reply, status);
     }
   }

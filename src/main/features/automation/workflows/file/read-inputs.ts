@@ -61,7 +61,10 @@ export function readInputs({ inputs = {} }: Workflow, given: Record<string, unkn
   );
 }
 
-export async function valuesOf(inputs: JsonInputs, giveWay: () => Promise<void>): Promise<Record<string, unknown>> {
+export async function valuesOf(
+  inputs: JsonInputs,
+  giveWay: () => Promise<void>,
+): Promise<Record<string, unknown>> {
   const values: [string, unknown][] = [];
   for (const [name, json] of Object.entries(inputs))
     values.push([name, Array.isArray(json) ? await itemsOf(json, giveWay) : parseExact(json)]);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { z } from 'zod';
-import { loopPath } from '../../src/main/features/automation/loop/database.ts';
+import { LOOP } from '../../src/main/features/backup/folder.ts';
 import { startProcess } from '../fork.ts';
 import { freshText, inFlight, median, millisecondsOf, openCore, scratchDirectory } from '../harness.ts';
 import { BUSIEST_AGENT } from '../seed.ts';
@@ -96,7 +96,7 @@ async function addLongThings(dataDir: string, purchases: number): Promise<void> 
     await operate('workflow_run', { content: WORKFLOW, run_id: 'long-run', wait_seconds: 30 });
     await operate('pay_service', { network: 'local', service_id: 'vendor-summary', text: freshText() });
   }
-  multiply(loopPath(dataDir), 'workflow_results', purchases / 10, { position: 'n' });
+  multiply(join(dataDir, LOOP), 'run_results', purchases / 10, { position: 'n' });
   const unique = {
     seq: 'NULL',
     id: "printf('%032x', n)",

@@ -156,7 +156,12 @@ interface Fixtures {
   /** A folder for this test. The app's data directory is `data` inside it. */
   scratch: string;
   /** Starts the app. After `app.close()`, calling it again is a restart on the same data. `preload` runs in the main process first. */
-  launch: (options?: { args?: string[]; preload?: string; env?: Record<string, string> }) => Promise<Desktop>;
+  launch: (options?: {
+    args?: string[];
+    preload?: string;
+    env?: Record<string, string>;
+    executablePath?: string;
+  }) => Promise<Desktop>;
   /** The app on its first run. */
   desktop: Desktop;
 }
@@ -173,8 +178,9 @@ export const test = base.extend<Fixtures>({
     const inherited = Object.entries(process.env).filter(
       ([name]) => !/^(GOVERNOR|GEMINI|GOOGLE)_/.test(name),
     );
-    await use(async ({ args = [], preload, env } = {}) => {
+    await use(async ({ args = [], preload, env, executablePath } = {}) => {
       const app = await _electron.launch({
+        executablePath,
         args: [...(preload ? ['-r', preload] : []), ...appArguments(scratch), ...args],
         // Away from any .env in the checkout.
         cwd: scratch,

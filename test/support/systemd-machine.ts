@@ -11,7 +11,7 @@ const NAMESPACES = ['--mount', '--pid', '--net', '--uts', '--ipc'];
 const PATH = '/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const BOOT_MS = 30_000;
 
-export const OPERATOR = { name: 'olive', uid: 4321, dataDir: '/home/olive/.local/share/governor' };
+export const OPERATOR = { name: 'operator', uid: 4321, dataDir: '/home/operator/.local/share/governor' };
 
 /** Null where the machine can start. */
 export function whyNoMachine(): string | null {
@@ -74,7 +74,7 @@ export async function startMachine() {
     },
   };
   const { code, stderr } = await machine.sudo(`
-    useradd --create-home --no-log-init --uid ${uid} ${name}
+    useradd --create-home --no-log-init --no-user-group --uid ${uid} ${name}
     printf '#!/bin/sh\\nexec /opt/node /opt/project/bin/governor.js "$@"\\n' >/usr/local/bin/governor
     chmod 755 /usr/local/bin/governor`);
   if (code !== 0) throw new Error(stderr);

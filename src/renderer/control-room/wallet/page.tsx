@@ -1,9 +1,10 @@
-import { PUBLIC_NETWORKS } from '../../../shared/networks.ts';
+import { isRealMoney, PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { routes } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
 import { Page } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { IsolationOffer } from '../isolation/offer.tsx';
 import { setupsIn } from '../networks.tsx';
 import { CustodyCard } from './custody-card.tsx';
 import { LocalCard, NetworkCard } from './network-card.tsx';
@@ -35,6 +36,9 @@ export function WalletPage() {
                 setups={setupsIn(listed).filter((setup) => setup.network === network)}
               />
             ))}
+            {setupsIn(listed).some(({ network, enabled }) => enabled && isRealMoney(network)) && (
+              <IsolationOffer />
+            )}
             <SpareKeys />
             <Transfers />
             <CustodyCard />

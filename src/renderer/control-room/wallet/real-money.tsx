@@ -10,6 +10,7 @@ import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Page, Setting } from '../../ui/layout.tsx';
+import { IsolationOffer } from '../isolation/offer.tsx';
 import { NetworkNote } from '../../ui/network-name.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -179,6 +180,7 @@ function ChainSteps({ setup }: { setup: Setup }) {
           </Notice>
         ))}
       <StepList steps={steps} />
+      {enabled && isRealMoney(network) && <IsolationOffer />}
     </>
   );
 }

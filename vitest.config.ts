@@ -1,9 +1,15 @@
+import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import './test/support/no-proxy.ts';
 
 /** The ledger's suite, which runs on both stores. */
 const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', 'pay', 'disk'];
+
+/** Files share a process, to load the core once. One that changes or measures its process gets a new one. */
+const ALONE = globSync('{src,test}/**/*.test.ts', { exclude: ['test/team/**'] }).filter((path) =>
+  /\bvi\.(?!fn|waitFor|waitUntil)|process\.env\.\w+ =|memoryUsage/.test(readFileSync(path, 'utf8')),
+);
 
 export default defineConfig({
   test: {
@@ -18,9 +24,11 @@ export default defineConfig({
         test: {
           name: 'sqlite',
           include: ['src/**/*.test.ts', 'test/**/*.test.ts'],
-          exclude: ['test/team/**'],
+          exclude: ['test/team/**', ...ALONE],
+          isolate: false,
         },
       },
+      { extends: true, test: { name: 'alone', include: ALONE } },
       {
         extends: true,
         test: {

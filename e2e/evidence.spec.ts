@@ -19,7 +19,7 @@ test('tampering is named, freezes spending, and is repaired', async ({ desktop, 
     .close();
   await press(room, 'Verify');
   const banner = card(room, 'Locks and freeze').getByRole('alert');
-  await expect(banner).toContainText(/tampered with.*per_call_cap/);
+  await expect(banner).toContainText(/tampered with.*per-call cap/);
   await expectUsable(room, 'tampering');
   const dialog = room.getByRole('dialog');
   await press(banner, 'Unfreeze');

@@ -77,7 +77,7 @@ test('a page whose process dies comes back where it was', async ({ scratch, desk
       heading ? resolve(heading.textContent) : setTimeout(look, 20, resolve);
     })`);
   });
-  expect(heading).toBe('Agents');
+  expect(heading).toBe('Agents and budgets');
   expect(readFileSync(join(scratch, 'data/logs/governor.log'), 'utf8')).toContain('It is reloaded');
 });
 

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { OPERATOR, startMachine, whyNoMachine } from '../test/support/systemd-machine.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { card, expect, must, press, test } from './support/desktop.ts';
@@ -11,12 +12,12 @@ test('the app offers isolation, then operates the service, and follows it back',
   scratch,
 }) => {
   test.skip(whyNoMachine() !== null, whyNoMachine() ?? '');
-  const machine = await startMachine();
+  const machine = await startMachine({ electron: dirname(createRequire(import.meta.url)('electron')) });
   onTestFinished(() => machine.stop());
   await machine.sudo('rm -f /usr/bin/pkexec');
   // The app stays on this network, where Playwright and the display are.
   const executablePath = join(scratch, 'app');
-  const app = `/opt/project/node_modules/electron/dist/electron --inspect=0 --remote-debugging-port=0 --no-sandbox /opt/project`;
+  const app = `/opt/electron/electron --inspect=0 --remote-debugging-port=0 --no-sandbox /opt/project`;
   writeFileSync(
     executablePath,
     `#!/bin/sh\nexec nsenter --target ${machine.pid} --mount --pid ${machine.becomeOperator.join(' ')} ${app} --port 0\n`,

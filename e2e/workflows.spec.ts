@@ -64,7 +64,7 @@ test('a workflow is opened, corrected, priced, run, stopped, resumed, exported a
 
   await press(room, 'Open its file');
   await must(room, 'set_policy', { network: 'sandbox', approval_above: null });
-  await room.getByLabel('tickets').fill(readFileSync('examples/workflows/tickets.csv', 'utf8'));
+  await expect(room.getByText('5 rows from tickets.csv')).toBeVisible();
   const strict = triage.replace('0.01 USDC', '0.004 USDC').replace(/ {4}fallback:[^]*continue\n/, '');
   await editor.fill(strict);
   await press(room, 'Run');

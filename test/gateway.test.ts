@@ -3,7 +3,6 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ledgerPath } from '../src/main/core/ledger/sqlite/sqlite-store.ts';
-import { loopPath } from '../src/main/features/automation/loop/database.ts';
 import { post, runCli } from './support/cli.ts';
 import { API_KEY, EVERYTHING, isRunning, offer, unruly } from './support/gateway.ts';
 import { eventually, openWithGemini } from './support/gemini-governor.ts';
@@ -334,7 +333,11 @@ describe('authority', () => {
       `UPDATE projections SET state = replace(state, 'unruly', 'other') WHERE key = 'upstreams'`,
       'LEDGER_TAMPERED',
     ],
-    [loopPath, `UPDATE upstream_secrets SET box = 'AAAA'`, 'INVALID_SETTINGS'],
+    [
+      (dataDir) => join(dataDir, 'loop.sqlite3'),
+      `UPDATE upstream_secrets SET box = 'AAAA'`,
+      'INVALID_SETTINGS',
+    ],
   ])('an edited row starts nothing: %#', async (pathIn, statement, code) => {
     const { governor } = await openWith();
     await governor.close();

@@ -4,7 +4,6 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { stampOf } from '../bin/built.js';
-import { MAIN } from './support/cli.ts';
 import { scratchDirectory } from './support/scratch.ts';
 
 const ROOT = join(import.meta.dirname, '..');
@@ -53,6 +52,8 @@ describe('the build', () => {
 
   test('stores the help that the source prints', async () => {
     const pages = JSON.parse(readFileSync(join(ROOT, 'dist/help.json'), 'utf8'));
-    expect(`${pages['governor policy set']}\n`).toBe((await node(MAIN, 'policy', 'set', '--help')).stdout);
+    expect(`${pages['governor policy set']}\n`).toBe(
+      (await node(join(import.meta.dirname, '../src/cli/main.ts'), 'policy', 'set', '--help')).stdout,
+    );
   });
 });

@@ -143,8 +143,8 @@ export const TARGETS: Record<string, () => Promise<Target>> = {
       samples: samples.SCHEDULES,
       words: ['24', '30', '60', '99', '366', '9999', '275761'],
       most: 300,
-      read(text) {
-        if (readEvent(text, undefined, () => ['lead/2'])) return;
+      async read(text) {
+        if (await readEvent(text, undefined, async () => ['lead/2'])) return;
         const { timing, understood } = readSchedule(text, NOW);
         assert.doesNotMatch(understood, /undefined|NaN|Infinity/);
         const times = timesFrom(timing, firstAfter(timing, NOW), 3);

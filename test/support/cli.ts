@@ -5,7 +5,8 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from './teardown.ts';
 
-export const MAIN = join(import.meta.dirname, '../../src/cli/main.ts');
+/** It runs the build, which starts twice as fast, or the source if that has changed since. */
+export const MAIN = join(import.meta.dirname, '../../bin/governor.js');
 
 /** The developer's own settings must not reach a test. */
 const cleanEnvironment = Object.fromEntries(

@@ -77,7 +77,14 @@ export async function startFaultyRpc(
     const forward = async (call = asked) => node(call, (changed = call) => ask(changed));
     const isRefused = proxy.isLimited && !admits(asked.method);
     if (isRefused) proxy.refused.push(asked.method);
-    const answer = isRefused ? TOO_MANY_REQUESTS : await proxy.fault(asked, forward);
+    let answer;
+    try {
+      answer = isRefused ? TOO_MANY_REQUESTS : await proxy.fault(asked, forward);
+    } catch (error: any) {
+      // At the end of a test, the chain may stop before its node.
+      if (error.message !== 'fetch failed') throw error;
+      answer = 'hang up' as const;
+    }
 
     if (answer === 'hang up') response.destroy();
     else if ('status' in answer) response.writeHead(answer.status, answer.headers).end();

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Starts the system's own systemd on an overlay of this machine, as the first process of new namespaces.
-# Whatever it writes stays in memory. $1 is an empty folder, $2 appears at /opt/project, and $3 at /opt/node.
+# Whatever it writes stays in memory. $1 is an empty folder, and each later pair is a name under /opt and what appears there.
 set -eu
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 [ $$ = 1 ] || { echo 'Run this in namespaces of its own.' >&2; exit 2; }
@@ -12,10 +12,12 @@ mount -t overlay overlay -o lowerdir=/,upperdir=upper,workdir=work root
 cd root
 empty() { for folder; do mkdir -p "$folder" && mount -t tmpfs -o mode=755 tmpfs "$folder"; done; }
 
-mkdir -p opt/project
-mount --bind -o ro "$2" opt/project
-touch opt/node
-mount --bind -o ro "$3" opt/node
+shift
+while [ $# -gt 0 ]; do
+  if [ -d "$2" ]; then mkdir -p "opt/$1"; else touch "opt/$1"; fi
+  mount --bind -o ro "$2" "opt/$1"
+  shift 2
+done
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
 empty dev run sys usr/lib/systemd/system usr/lib/systemd/system-generators etc/systemd/system

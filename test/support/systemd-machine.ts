@@ -27,10 +27,12 @@ export function whyNoMachine(): string | null {
 
 export type Machine = Awaited<ReturnType<typeof startMachine>>;
 
-export async function startMachine() {
+/** Each of `others` appears under /opt, by its name. */
+export async function startMachine(others: Record<string, string> = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'governor-machine-'));
-  const boot = [join(import.meta.dirname, 'systemd-machine.sh'), folder, join(import.meta.dirname, '../..')];
-  const unshare = ['unshare', ...NAMESPACES, '--fork', '--kill-child', 'sh', ...boot, process.execPath];
+  const shared = { project: join(import.meta.dirname, '../..'), node: process.execPath, ...others };
+  const boot = [join(import.meta.dirname, 'systemd-machine.sh'), folder, ...Object.entries(shared).flat()];
+  const unshare = ['unshare', ...NAMESPACES, '--fork', '--kill-child', 'sh', ...boot];
   const child = spawn('setpriv', ['--pdeathsig=KILL', ...unshare], {
     stdio: ['ignore', 'ignore', 'inherit'],
   });

@@ -11,12 +11,18 @@ test('a database that has lost a revocation freezes every instance, once any tha
   });
   const witness = await openInstance(url, { isDaemon: true });
   await witness.must('unlock', { passphrase: PASSPHRASE });
-  const before = psql(url, 'SELECT seq FROM journal_head');
+  // The witness checks the wallet in the background, so those rows must go back with the journal.
+  psql(
+    url,
+    'CREATE TABLE public.kept AS SELECT seq, array(SELECT one FROM wallet_checks one) AS checks FROM journal_head',
+  );
+  const before = psql(url, 'SELECT seq FROM public.kept');
   await governor.must('revoke_agent', { name: 'buyer' });
   await Promise.all([governor.close(), witness.close()]);
   psql(
     url,
     `DELETE FROM journal WHERE seq > ${before}; UPDATE agents SET revoked_at = NULL;
+     DELETE FROM wallet_checks; INSERT INTO wallet_checks SELECT (unnest(checks)).* FROM public.kept;
      UPDATE journal_head SET (seq, hash) = (SELECT seq, hash FROM journal WHERE seq = ${before})`,
   );
 

@@ -6,7 +6,6 @@ import { postgresProgram } from '../../scripts/setup/postgres.ts';
 import { createLocks } from '../../src/main/platform/storage/postgres/locks.ts';
 import { createConnector, createPool, SCHEMA } from '../../src/main/platform/storage/postgres/server.ts';
 import { migrate } from '../../src/main/features/team/migrate.ts';
-import { PASSPHRASE } from '../support/governor.ts';
 import { behindPgBouncer } from '../support/pgbouncer.ts';
 import { psql, setDatabaseClock } from '../support/postgres.ts';
 import { expectWhole, RELEASES } from '../support/stored.ts';
@@ -28,7 +27,6 @@ async function buyOnce(url, options = {}) {
 
 /** What a pooler that dropped the search path led to: the tables in `public`, and `governor` left empty. */
 function misplace(url) {
-  psql(url, 'UPDATE governor_format SET version = 1');
   psql(url, 'DROP SCHEMA public; ALTER SCHEMA governor RENAME TO public; CREATE SCHEMA governor');
 }
 
@@ -104,10 +102,10 @@ function loadVersion1(url: string): void {
   setDatabaseClock(url, RELEASES[0].now - Date.now());
 }
 
-const opening = (use) => async (url: string) => {
-  const second = await openInstance(url);
-  await use(second);
-  await second.close();
+/** A ledger of version 1 that has paid for nothing. */
+const unpaid = (hasVault: boolean) => (url: string) => {
+  loadVersion1(url);
+  psql(url, `DELETE FROM purchases; DELETE FROM shared_rows WHERE key NOT LIKE '%vault%' OR ${!hasVault}`);
 };
 
 test('a ledger that was made in the wrong schema is moved whole, and its neighbours stay', async () => {
@@ -134,18 +132,13 @@ async function withTwoLedgers(make) {
 }
 
 test('a second ledger that is empty is passed over', async () => {
-  const url = await withTwoLedgers(opening(() => {}));
+  const url = await withTwoLedgers(unpaid(false));
   expect((await (await openInstance(url)).must('list_sessions')).sessions).toHaveLength(1);
 });
 
 test.each([
   ['a payment', loadVersion1, 'ALTER SCHEMA governor RENAME TO governor_unused', 't'],
-  [
-    'a vault',
-    opening((second) => second.must('set_passphrase', { new_passphrase: PASSPHRASE })),
-    'ALTER TABLE public.governor_format RENAME TO governor_format_unused',
-    'f',
-  ],
+  ['a vault', unpaid(true), 'ALTER TABLE public.governor_format RENAME TO governor_format_unused', 'f'],
 ])('a second ledger with %s is refused until one is set aside', async (_name, make, cure, isSecondKept) => {
   const url = await withTwoLedgers(make);
   await expect(openInstance(url)).rejects.toThrow(/two ledgers, in the schemas governor and public/);

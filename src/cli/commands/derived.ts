@@ -37,6 +37,7 @@ const GROUPS: Record<string, string> = {
   passphrase: 'Set and change the passphrase',
   network: 'Turn the chains of devnet and mainnet on and off',
   wallet: 'Balances, keys, locking and withdrawals',
+  storage: 'Retention, and the shares of disk',
   webhook: 'Send alerts to Slack, Discord or a program of your own',
   search: 'Search purchases, sessions and the journal',
   purchase: 'Explain one purchase',

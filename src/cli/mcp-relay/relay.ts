@@ -99,7 +99,7 @@ export function relayedTools(
         return await request<CallToolResult>(
           await connected(),
           'tools/call',
-          { name, arguments: input },
+          { name, arguments: input, isRelayed: true },
           options,
         );
       } catch (error) {

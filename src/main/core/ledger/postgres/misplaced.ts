@@ -27,7 +27,7 @@ export async function misplacedLedger(query: Query, place: string, hasOwn: boole
   const rival = hasOwn ? SCHEMA : used[1];
   throw new GovernorError(
     'INVALID_SETTINGS',
-    `The database at ${place} has two ledgers, in the schemas ${rival} and ${misplaced}, and each would allow the whole budget. Both were left untouched. Have its administrator set one aside, as "Two ledgers" in the team guide describes.`,
+    `The database at ${place} has two ledgers, in the schemas ${rival} and ${misplaced}, and each would allow the whole budget. Both were left untouched. Have its administrator set one aside, as "Behind a pooler" in docs/servers.md describes.`,
   );
 }
 

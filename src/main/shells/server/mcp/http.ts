@@ -7,9 +7,10 @@ import {
 } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { isObject } from '../../../../shared/json.ts';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
 import type { Governor } from '../../../governor.ts';
-import type { AgentCaller, Slot } from '../../../platform/operations/operation.ts';
+import type { AgentCaller, Slot, Watch } from '../../../platform/operations/operation.ts';
 import { type EventStream, writeOnChange } from '../event-stream.ts';
 import { createAgentTools } from './agent-tools.ts';
 import { readGoods } from './goods.ts';
@@ -27,11 +28,19 @@ const messageSchema = z.object({
       name: z.string().optional(),
       requestId: z.unknown().optional(),
       knownVersion: z.string().optional(),
+      isRelayed: z.boolean().optional(),
+      arguments: z.custom<Record<string, unknown>>(isObject).optional(),
     })
     .optional(),
 });
 
 const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
+
+/** The relay's own MCP server has spoken to the client, so a second one would only cost time. */
+const answerRelay = (id: unknown, result: object) =>
+  new Response(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`, {
+    headers: { 'content-type': 'text/event-stream' },
+  });
 
 export type McpEndpoint = ReturnType<typeof createMcpEndpoint>;
 
@@ -49,6 +58,19 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     forSubscriptions.clear();
   });
 
+  async function callTool(
+    caller: AgentCaller,
+    slot: Slot,
+    name: string,
+    input: Record<string, unknown> = {},
+    watch?: Watch,
+  ) {
+    const result = resultOf(name, await slot.keep(tools.call(caller, name, input, { ...watch, slot })));
+    // The text is sent twice, since it is also the structured content.
+    for (const block of result.content) if (block.type === 'text') slot.hold(4 * block.text.length);
+    return result;
+  }
+
   /** Each agent has its own handler, so that it is never notified about another agent's tools. */
   function handlerFor(caller: AgentCaller, handlers: typeof forCalls): McpHttpHandler {
     const { agentId } = caller;
@@ -61,12 +83,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
       if (!slot) throw new Error('An MCP request has no slot.');
       return createMcpServer({
         list: async () => (await tools.list(agentId)).tools,
-        async call(name, input, watch) {
-          const result = resultOf(name, await slot.keep(tools.call(caller, name, input, { ...watch, slot })));
-          // The text is sent twice, since it is also the structured content.
-          for (const block of result.content) if (block.type === 'text') slot.hold(4 * block.text.length);
-          return result;
-        },
+        call: (name, input, watch) => callTool(caller, slot, name, input, watch),
         read: (uri) =>
           slot.keep(slot.oneAtATime('goods', () => readGoods(governor.requests, agentId, uri, slot))),
       });
@@ -86,9 +103,7 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
   /** The relay says which list it has. The list is large, so it is sent only if it has changed. */
   async function listForRelay(agentId: string, id: unknown, knownVersion: string): Promise<Response> {
     const list = await tools.list(agentId);
-    const result = list.version === knownVersion ? { version: knownVersion } : list;
-    const headers = { 'content-type': 'text/event-stream' };
-    return new Response(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`, { headers });
+    return answerRelay(id, list.version === knownVersion ? { version: knownVersion } : list);
   }
 
   /** A client of the 2025 protocol cancels with a separate request, and its session id identifies the call. */
@@ -104,6 +119,9 @@ export function createMcpEndpoint(governor: Governor, closing: AbortSignal) {
     const { method, id, params } = messageSchema.safeParse(parsedBody).data ?? {};
     if (method === 'tools/list' && params?.knownVersion !== undefined)
       return listForRelay(agentId, id, params.knownVersion);
+    // Another server's tool needs the SDK, for its progress and its cancellation.
+    if (method === 'tools/call' && params?.isRelayed && params.name && !isUpstreamTool(params.name))
+      return answerRelay(id, await callTool(caller, slot, params.name, params.arguments));
     const handlers = method === 'subscriptions/listen' ? forSubscriptions : forCalls;
     const handler = handlerFor(caller, handlers);
     const session = request.headers.get(SESSION_HEADER);

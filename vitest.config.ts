@@ -1,6 +1,7 @@
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { compileCacheFolder } from './src/main/platform/settings/process.ts';
 import './test/support/no-proxy.ts';
 
 /** The ledger's suite, which runs on both stores. */
@@ -16,6 +17,7 @@ export default defineConfig({
     setupFiles: ['src/main/payments/solana/quiet-bigint.ts'],
     // Many tests wait on a process or a disk, so one worker for each core would leave the cores idle.
     maxWorkers: 2 * availableParallelism(),
+    env: { NODE_COMPILE_CACHE: compileCacheFolder() },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [

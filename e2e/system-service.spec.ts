@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { OPERATOR, startMachine, whyNoMachine } from '../test/support/systemd-machine.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
+import { expectUsable } from './support/accessibility.ts';
 import { card, expect, must, press, test } from './support/desktop.ts';
 
 const PASSPHRASE = 'correct horse battery';
@@ -30,22 +31,22 @@ test('the app offers isolation, then operates the service, and follows it back',
   await press(card(before.room, 'Isolation'), 'Isolate');
   const command = (await before.room.getByRole('dialog').locator('code').textContent()) ?? '';
   expect(command).toMatch(new RegExp(`^sudo .* isolate --data-dir ${OPERATOR.dataDir} `));
-  await before.room.screenshot({ path: '/tmp/shots/iso-1.png' });
+  await expectUsable(before.room, 'isolate');
   await before.app.close();
-  expect(await machine.sudo(command.replace('sudo ', ''))).toMatchObject({ code: 0 });
+  expect(await machine.sudo(command.replace('sudo ', ''))).toMatchObject({ stderr: '', code: 0 });
 
   const desktop = await launch({ executablePath });
   const { room } = desktop;
   await room.getByRole('link', { name: 'Isolated', exact: true }).click();
   await expect(card(room, 'Isolation')).toContainText('runs as a system service');
   await machine.operator('governor freeze "From a terminal."');
-  await expect(room.getByText('From a terminal.')).toBeVisible();
-  await room.screenshot({ path: '/tmp/shots/iso-2.png' });
+  await expect(room.getByText('From a terminal.', { exact: true })).toBeVisible();
+  await expectUsable(room, 'isolated');
   const vendor = await desktop.openVendorConsole();
   await expect(vendor.getByText('Open for orders')).toBeVisible();
 
   expect(await machine.sudo('governor isolate --undo')).toMatchObject({ code: 0 });
   await expect(room.getByRole('link', { name: 'Not isolated' })).toBeVisible();
-  await expect(room.getByText('From a terminal.')).toBeVisible();
+  await expect(room.getByText('From a terminal.', { exact: true })).toBeVisible();
   await desktop.app.close();
 });

@@ -65,9 +65,11 @@ test('a workflow is opened, corrected, priced, run, stopped, resumed, exported a
   await press(room, 'Open its file');
   await must(room, 'set_policy', { network: 'sandbox', approval_above: null });
   await expect(room.getByText('5 rows from tickets.csv')).toBeVisible();
+  await room.getByLabel('overdue_hours').fill('');
   const strict = triage.replace('0.01 USDC', '0.004 USDC').replace(/ {4}fallback:[^]*continue\n/, '');
   await editor.fill(strict);
   await press(room, 'Run');
+  await press(dialog, 'Buy everything anew');
   await expect(room.getByRole('alert')).toContainText(/Step "summary", item 4 \("T-104"\): It costs/);
   await goTo('Workflows');
   await editor.fill(triage);

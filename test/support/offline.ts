@@ -14,7 +14,8 @@ export const inOwnNetwork = () =>
 /** Listens inside on each port that it is sent, and hands the socket out. */
 const KEEPER = `process.on('message', (port) => {
   const server = require('node:net').createServer().listen(port, '127.0.0.1', () => process.send(port, server, () => server.close()));
-});`;
+});
+process.send('inside');`;
 
 /** Gives the words that put a command inside. There are none where the machine allows no namespace. */
 export async function offlineExcept(ports: number[]): Promise<string[]> {
@@ -23,6 +24,8 @@ export async function offlineExcept(ports: number[]): Promise<string[]> {
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
   onTestFinished(() => void keeper.kill());
+  // Until then it is still in the machine's own network.
+  await once(keeper, 'message');
   for (const port of ports) {
     keeper.send(port);
     const [, server] = (await once(keeper, 'message')) as [number, Server];

@@ -140,8 +140,14 @@ export function createGate(parts: GateParts) {
         : () => purchase(attemptId, request);
       return underWay(attemptId, http, buying);
     },
-    approve: (attemptId: string, seal: Seal | undefined) =>
-      inFlight.track(attemptId, () => approve(attemptId, seal)),
+    async approve(this: void, attemptId: string, seal: Seal | undefined): Promise<Outcome> {
+      // Its agent may be asking for the answer at this very moment.
+      while (inFlight.has(attemptId)) {
+        await ledger.awaitingDecision(attemptId);
+        await inFlight.waitFor(attemptId);
+      }
+      return inFlight.track(attemptId, () => approve(attemptId, seal));
+    },
     isInFlight: inFlight.has,
     /** Takes no new purchase, and waits for those under way. */
     close(): Promise<void> {

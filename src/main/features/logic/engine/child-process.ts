@@ -2,6 +2,7 @@
 import { fork } from 'node:child_process';
 import { extname, join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { compileCacheFolder } from '../../../platform/settings/process.ts';
 import { BATCH_SLICE_MS, timedOut, type Message, type Request, type WorldUpdate } from './protocol.ts';
 
 /**
@@ -25,7 +26,7 @@ export function startChild(heapMegabytes: number) {
   const child = fork(ENTRY, [String(process.pid)], {
     execArgv: [`--max-old-space-size=${heapMegabytes}`, `--max-semi-space-size=${YOUNG_MEGABYTES}`],
     // The child inherits no secrets from the environment, and has no terminal.
-    env: { ELECTRON_RUN_AS_NODE: '1' },
+    env: { ELECTRON_RUN_AS_NODE: '1', NODE_COMPILE_CACHE: compileCacheFolder() },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
   let current:

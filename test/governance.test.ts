@@ -152,7 +152,7 @@ test('a check shows its progress while other calls are answered', async () => {
   const look = async () => {
     for (const { done, total } of (await must('get_governance')).running) seen.add(`${done}/${total}`);
   };
-  const looks = [];
+  const looks: Promise<void>[] = [];
   const stop = governor.onChange(() => looks.push(look()));
   await must('run_drift_check');
   stop();

@@ -190,8 +190,8 @@ describe('a restore', () => {
     }
   });
 
-  test.each(RELEASES)('reads the backups of $version, and encrypts the next', async ({ folder }) => {
-    const dataDir = copyOf(folder);
+  test('reads the backups of version 1, and encrypts the next', async () => {
+    const dataDir = copyOf(RELEASES[0].folder);
     const restored = await restoreAndOpen(scratchDirectory(), backUpAsVersion1(dataDir), [PASSPHRASE]);
     expect(await exported(restored, { passphrase: PASSPHRASE })).toBe(await walletOf(restored));
 

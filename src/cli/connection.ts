@@ -8,7 +8,7 @@ import {
   readRemoteConfig,
 } from '../main/shells/remote/config.ts';
 import { findOwner, type Owner } from '../main/shells/server/owner-file.ts';
-import { isolationOf } from '../main/platform/settings/isolation.ts';
+import { isolationOf } from '../main/platform/storage/isolation.ts';
 import type { Settings } from '../main/platform/settings/settings.ts';
 import { vendorDirectory } from '../main/features/vendor/directory.ts';
 import { refused, type Reply } from '../shared/reply.ts';

@@ -51,7 +51,7 @@ async function start(): Promise<void> {
   const shell = openShell(settings, flags);
   const { startDesktop } = await import('./shells/desktop/desktop.ts');
   await startDesktop(shell, settings, flags, opened).catch(async (error: unknown) => {
-    const { isDamageTo } = await import('./shells/desktop/damage.ts');
+    const { isDamageTo } = await import('./shells/damage.ts');
     if (isDamageTo(settings.dataDir, error)) {
       startRecovery = async () => {
         startRecovery = undefined;

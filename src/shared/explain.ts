@@ -82,7 +82,7 @@ function withoutCommand(sentence: string, isFirst: boolean): string {
 }
 
 function withLabels(sentence: string): string {
-  const words = sentence.replace(FIELD, (whole, article?: string, name = '', at = 0) => {
+  const words = sentence.replace(FIELD, (whole, article?: string, name: string = '', at: number = 0) => {
     const isSubject = name && at === 0 && sentence.startsWith(' must ', whole.length);
     const label = FIELDS[name] ?? (isSubject ? `the ${name.replaceAll('_', ' ')}` : whole);
     if (label === whole) return whole;

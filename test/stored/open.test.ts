@@ -6,7 +6,7 @@ import { openTestGovernor, PASSPHRASE } from '../support/governor.ts';
 import { askAsOwner, clockOf, copyOf, expectWhole, RELEASES } from '../support/stored.ts';
 
 function schemasIn(dataDir: string) {
-  const entries = globSync('**/*.sqlite3', { cwd: dataDir }).map((name) => {
+  const entries = globSync('**/*.sqlite3', { cwd: dataDir, exclude: ['checkpoint.sqlite3'] }).map((name) => {
     const database = new Sqlite(join(dataDir, name));
     const names = database.prepare('SELECT name FROM sqlite_schema ORDER BY name').pluck().all();
     const schema = names.map((one) => [one, database.pragma(`table_info("${String(one)}")`)]);

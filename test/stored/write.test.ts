@@ -1,13 +1,16 @@
-// Run once for each new format: WRITE_STORED=v2 npm test -- test/stored/write
+// Run once for each new format: WRITE_STORED=v3 npm test -- test/stored/write
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { postgresProgram } from '../../scripts/setup/postgres.ts';
 import { migrate } from '../../src/main/features/team/migrate.ts';
+import { serve } from '../../src/main/shells/server/serve.ts';
 import { startDevnet } from '../support/devnet.ts';
 import { openTestGovernor, PASSPHRASE, ROOMY } from '../support/governor.ts';
 import { startTestFacilitator } from '../support/local-seller.ts';
+import { PROVIDER_KEY, startModelProvider } from '../support/model-provider.ts';
+import { callModel, CHAT, TURN } from '../support/models.ts';
 import { startPaidMcpServer } from '../support/paid-mcp-server.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { eventually } from '../support/scheduler.ts';
@@ -33,7 +36,9 @@ async function useEverything({ governor, agent, seller, chain, asOperator }) {
   const { attempt_id } = (await real.buy('seller', 'Delivered.')).data;
   seller.onPayment = conduct.neverBroadcasts500;
   await real.buy('seller', 'Open.');
-  await (await agent.session({ session_id: 'play' })).buy('summary', 'Ünïcödé, and 日本語.');
+  await (
+    await agent.session({ session_id: 'play', network: 'sandbox' })
+  ).buy('summary', 'Ünïcödé, and 日本語.');
   await (await agent.session({ session_id: 'chain', network: 'local' })).buy('vendor-summary', 'One. Two.');
 
   await asBuyer('governor_enable');
@@ -68,6 +73,31 @@ async function useEverything({ governor, agent, seller, chain, asOperator }) {
     passphrase,
   });
 
+  const provider = await startModelProvider();
+  onTestFinished(provider.close);
+  const models = { provider_id: 'openai', network: 'local', base_url: provider.url, api_key: PROVIDER_KEY };
+  await operate('add_provider', models);
+  await operate('add_permit', {
+    network: 'devnet',
+    permit_id: 'shop',
+    match: new URL(seller.url).origin,
+    max_amount: '3000',
+  });
+  await operate('add_webhook', { name: 'team', webhook_url: `${provider.url}/hook`, kinds: ['drift'] });
+  await operate('set_storage', { retention_days: 400 });
+  const grant = { budget: '2000000', networks: ['local', 'devnet'], providers: ['openai'] };
+  const night = await governor.addAgent('night', grant, asOperator);
+  const { token } = (await night.ask('delegate_budget', { name: 'reader', amount: '1000000' })).data;
+  const served = await serve(governor, { port: 0 });
+  expect((await callModel(served.url, token, CHAT, TURN)).status).toBe(200);
+  await served.close();
+  seller.onPayment = conduct.honest;
+  const { id } = await governor.as('reader').session({ session_id: 'reading', network: 'devnet' });
+  const fetched = await governor
+    .as('reader')
+    .ask('paid_fetch', { session_id: id, url: `${seller.url}?page=1` });
+  expect(fetched).toMatchObject({ code: 'SETTLED' });
+
   const buyers = { agent_id: 'buyer' };
   return [
     ...['sandbox', 'local', 'devnet'].flatMap((network) => [
@@ -76,6 +106,8 @@ async function useEverything({ governor, agent, seller, chain, asOperator }) {
     ]),
     ...[
       'list_agents',
+      'list_providers',
+      'get_storage',
       'list_sessions',
       'list_purchases',
       'list_guards',
@@ -89,6 +121,7 @@ async function useEverything({ governor, agent, seller, chain, asOperator }) {
     ['get_runway', { session_id: 'runway' }],
     ['workflow_results', { run_id: 'job' }],
     ['vendor_orders', {}],
+    ['list_permits', { network: 'devnet' }],
   ];
 }
 
@@ -98,7 +131,7 @@ test.runIf(process.env.WRITE_STORED)('stores what this version writes', async ()
   const devnet = await startDevnet({ isDaemon: true });
   const reads = await useEverything(devnet);
   await devnet.governor.close();
-  const isPassing = (path) => /\.lock$|[/\\](locks|logs|reports|local-network)$/.test(path);
+  const isPassing = (path) => /\.lock$|[/\\](locks|logs|reports|local-network|reserve\.bin)$/.test(path);
   cpSync(devnet.governor.dataDir, join(folder, 'data'), {
     recursive: true,
     filter: (path) => !isPassing(path),

@@ -9,11 +9,13 @@ import { scratchDirectory } from './scratch.ts';
 
 export const STORED = join(import.meta.dirname, '../stored');
 
-export const RELEASES = globSync('*/answers.json', { cwd: STORED }).map((path) => ({
-  version: dirname(path),
-  folder: join(STORED, dirname(path)),
-  ...JSON.parse(readFileSync(join(STORED, path), 'utf8')),
-}));
+export const RELEASES = globSync('*/answers.json', { cwd: STORED })
+  .sort()
+  .map((path) => ({
+    version: dirname(path),
+    folder: join(STORED, dirname(path)),
+    ...JSON.parse(readFileSync(join(STORED, path), 'utf8')),
+  }));
 
 export function copyOf(folder: string): string {
   const dataDir = join(scratchDirectory(), 'data');

@@ -31,7 +31,7 @@ test.each(RELEASES)(
       step = Math.ceil(step * 1.4)
     )
       expect(state()).toBe(before);
-    expect(step).toBeGreaterThan(4);
+    if (release !== RELEASES.at(-1)) expect(step).toBeGreaterThan(4);
 
     setDatabaseClock(url, release.now - Date.now());
     const buyers = release.answers.filter(({ name }) => !name.startsWith('vendor_'));

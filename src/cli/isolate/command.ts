@@ -1,19 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { type Command, Option } from 'commander';
-import { PASSED_SOCKET } from '../../main/platform/settings/isolation.ts';
+import { PASSED_SOCKET } from '../../main/platform/storage/isolation.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { parsePort } from '../commands/serve.ts';
-import type { GlobalOptions, Invocation } from '../invocation.ts';
-
-export interface IsolateFlags extends GlobalOptions {
-  undo?: boolean;
-  user?: string;
-  port?: number;
-  unlockAtStart?: boolean;
-  run?: 'core' | 'programs';
-}
+import type { Invocation } from '../invocation.ts';
+import type { IsolateFlags } from './isolate.ts';
 
 async function runPart(part: IsolateFlags['run'], stop: AbortSignal): Promise<void> {
   if (!process.env.LISTEN_FDS) throw badSetting('Only systemd runs this. Use: sudo systemctl start governor');

@@ -8,17 +8,16 @@ import {
   type Isolation,
   isSameFolder,
   readIsolation,
-} from '../../main/platform/settings/isolation.ts';
+} from '../../main/platform/storage/isolation.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
 import { tryProcessLock } from '../../main/platform/storage/process-lock.ts';
-import { whyNoIsolation } from '../../main/shells/isolated/support.ts';
+import { whyNoIsolation } from '../../main/platform/settings/isolation-support.ts';
 import { callRemote } from '../../main/shells/remote/calls.ts';
 import { configOfService } from '../../main/shells/remote/config.ts';
 import { badSetting, errorOf, GovernorError, invalid, messageOf } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
-import type { Invocation } from '../invocation.ts';
+import type { GlobalOptions, Invocation } from '../invocation.ts';
 import { printLines, printProblem } from '../terminal.ts';
-import type { IsolateFlags } from './command.ts';
 import {
   beginMoveIn,
   discardIncoming,
@@ -31,6 +30,14 @@ import {
 import { COMMAND, discardProgram, prepareProgram, removeProgram, switchProgram } from './program-copy.ts';
 import { asUser, failed, findUser, moveDurably, run, tryRun, type User } from './system.ts';
 import { assertUnitsAreFree, removeService, startService, stopService } from './units.ts';
+
+export interface IsolateFlags extends GlobalOptions {
+  undo?: boolean;
+  user?: string;
+  port?: number;
+  unlockAtStart?: boolean;
+  run?: 'core' | 'programs';
+}
 
 const LOCK = '/run/governor-isolate/lock';
 /** A first start may upgrade a large ledger. */

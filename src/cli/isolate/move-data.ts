@@ -6,7 +6,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isLedgerInUse, ledgerPath } from '../../main/core/ledger/sqlite/sqlite-store.ts';
-import { ISOLATED, type Isolation } from '../../main/platform/settings/isolation.ts';
+import { ISOLATED, type Isolation } from '../../main/platform/storage/isolation.ts';
 import { takeDataDirectory } from '../../main/platform/storage/data-directory.ts';
 import { makePrivateFolder, syncDirectory } from '../../main/platform/storage/private-file.ts';
 import { GovernorError } from '../../shared/errors.ts';

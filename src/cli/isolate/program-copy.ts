@@ -2,7 +2,7 @@
 import { globSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire, findPackageJSON } from 'node:module';
 import { basename, dirname, join, relative } from 'node:path';
-import { ISOLATED } from '../../main/platform/settings/isolation.ts';
+import { ISOLATED } from '../../main/platform/storage/isolation.ts';
 import { isInside } from '../../main/platform/storage/paths.ts';
 import { failed, moveDurably, run, type User } from './system.ts';
 import { UNBUNDLED, withPapers } from './unbundled.ts';

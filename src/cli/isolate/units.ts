@@ -1,7 +1,7 @@
 // The systemd units of an isolated install.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ISOLATED } from '../../main/platform/settings/isolation.ts';
+import { ISOLATED } from '../../main/platform/storage/isolation.ts';
 import { COMMAND } from './program-copy.ts';
 import { failed, run, writeSystemFile } from './system.ts';
 

@@ -19,7 +19,9 @@ export function holdUnsaved(what: string, { outlivesPage = true } = {}): () => v
   const work = { what, outlivesPage };
   held.add(work);
   report();
-  return () => void (held.delete(work) && report());
+  return () => {
+    if (held.delete(work)) report();
+  };
 }
 
 /** Declares that this component holds work that is not saved, while `isUnsaved`. */

@@ -10,6 +10,7 @@ import {
   type ReportProgress,
 } from '../../platform/operations/long-jobs.ts';
 import type { Seal } from '../ledger/inputs.ts';
+import type { Entry } from '../ledger/journal.ts';
 import { walletAccount } from '../ledger/keys.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { bindQueries, type Queries, type Read } from '../ledger/queries.ts';
@@ -295,6 +296,7 @@ export function createAuditor({
     spenders: () => onReplica(async (replica) => spendersAmong(replica.books(), replica.progress().granted)),
 
     moveCheckpoint,
+    tightens: (entry: Entry) => tightens(entry, ledger.projections),
 
     /** Audits the whole ledger once, giving way to payments unless one waits for it. */
     async warmUp(): Promise<void> {

@@ -1,7 +1,7 @@
 // The SDK's own stdio transport reads as fast as a server writes, and leaves the children of `npx` or a script running.
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { markedLines, unmarking } from '../../platform/mcp-numbers.ts';
-import { ISOLATED, isServiceUser } from '../../platform/settings/isolation.ts';
+import { ISOLATED, isServiceUser } from '../../platform/storage/isolation.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 import { startThroughRelay } from './program-relay.ts';
 import { GRACE_MS, type Program, type RunningProgram, startProgram } from './program.ts';

@@ -36,11 +36,12 @@ async function readersOf({ logic, ledger, triggerHook }: JobParts, world: World,
   };
   const rules = (await logic.predicates(world)).filter(({ kind }) => kind === 'rule');
   const { guards } = await ledger.guards(world.owner === OPERATOR ? null : world.owner);
+  const triggers = await triggerHook.list(world);
   const readers = await Promise.all([
     ...(world.namespace === GUARD_NAMESPACE ? guards : []).map(({ name, rule }) =>
       reader('guard', name, VERDICT_GOAL, { rules: rule }),
     ),
-    ...(await triggerHook.list(world)).map(({ name, when }) => reader('trigger', name, when)),
+    ...triggers.map(({ name, when }) => reader('trigger', name, when)),
     ...rules.map(({ predicate }) => reader('rule', predicate, anyFactOf(predicate))),
   ]);
   return readers.filter(({ reads }) => reads.length > 0);

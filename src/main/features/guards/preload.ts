@@ -15,7 +15,9 @@ export async function preloadForGuards(
   for (const [key, { guards }] of sets) {
     for (const guard of guards) {
       const { readsLedger } = await createEvaluator(logic, guard, ownerOfKey(key), []);
-      if (readsLedger) return void (await ledgerFacts.preload(longJobs, signal));
+      if (!readsLedger) continue;
+      await ledgerFacts.preload(longJobs, signal);
+      return;
     }
   }
 }

@@ -11,7 +11,6 @@ import type { OutflowWatch } from '../wallets/outflow-watch.ts';
 import type { RefundWatch } from '../wallets/refund-watch.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
 import { AFTER_TIGHTENING } from '../../core/audit/replay.ts';
-import { tightens } from '../../core/ledger/rules/authority.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
 
 const WATCH_MS = 15_000;
@@ -74,8 +73,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   }
   const checkpoints = repeat('The checkpoint', checkpoint, log, firstPauseMs);
   const stopSealing = ledger.onCommit((entries) => {
-    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && tightens(one, ledger.projections)))
-      return;
+    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && auditor.tightens(one))) return;
     occasion = AFTER_TIGHTENING;
     checkpoints.wake();
   });

@@ -40,7 +40,7 @@ export function openTeamStorage(dataDir: string, url: string, options: StorageOp
   const store = openTeamLedger(address, options);
   const shared = openPostgresStorage(address, copiesOf(dataDir, url), store.ready);
   // Listing the keys reads every vault, which copies it to this machine.
-  const connect = async () => void (await listKeys(shared.featureStorage));
+  const connect = () => listKeys(shared.featureStorage).then(() => {});
   shared.featureStorage.onRemoteChange(() => void connect().catch(() => {}));
 
   return {

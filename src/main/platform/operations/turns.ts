@@ -37,10 +37,10 @@ export const newParty = <Waiting extends Waiter>(): Party<Waiting> => ({
   queue: [],
 });
 
-const useOf = ({ usedMs, usedAt }: Party, at: number) => usedMs * Math.exp((usedAt - at) / USE_FADES_MS);
+const recentUse = ({ usedMs, usedAt }: Party, at: number) => usedMs * Math.exp((usedAt - at) / USE_FADES_MS);
 
 function charge(party: Party, ms: number, at: number): void {
-  party.usedMs = useOf(party, at) + ms;
+  party.usedMs = recentUse(party, at) + ms;
   party.usedAt = at;
 }
 
@@ -66,7 +66,7 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
   let timer: NodeJS.Timeout | undefined;
 
   const givesWay = (party: Party, at = now()) =>
-    at - lightest.calledAt < PRESENT_MS && useOf(party, at) > useOf(lightest, at) + LEAD_MS;
+    at - lightest.calledAt < PRESENT_MS && recentUse(party, at) > recentUse(lightest, at) + LEAD_MS;
 
   function readyAt(party: Party, at: number): number {
     let ready = Math.max(party.restsUntil, givesWay(party, at) ? clearRun.until : 0);
@@ -79,7 +79,8 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
     let chosen: One | undefined;
     for (const party of waiting) {
       if (party.queue.length === 0) waiting.delete(party);
-      else if (readyAt(party, at) <= at && (!chosen || useOf(party, at) < useOf(chosen, at))) chosen = party;
+      else if (readyAt(party, at) <= at && (!chosen || recentUse(party, at) < recentUse(chosen, at)))
+        chosen = party;
     }
     const slice = chosen && givesWay(chosen, at) ? SLICE_MS.givingWay : SLICE_MS.usual;
     return at - sliceBegan < slice ? chosen : undefined;
@@ -125,7 +126,8 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
   /** Notes that a party has made a call. Gives the function to call once that is answered. */
   function arrive(party: Party): () => void {
     const at = now();
-    if (at - lightest.calledAt >= PRESENT_MS || useOf(party, at) <= useOf(lightest, at)) lightest = party;
+    if (at - lightest.calledAt >= PRESENT_MS || recentUse(party, at) <= recentUse(lightest, at))
+      lightest = party;
     party.calledAt = at;
     if (party !== lightest) return () => {};
     const run = (clearRun = { until: at + CLEAR_RUN_MS });

@@ -9,7 +9,7 @@ import { defined } from '../operations/defined.ts';
 import { describeIssues } from '../operations/issues.ts';
 import { AGENT_VARIABLES, agentEnvironmentOf, type Variables } from './agent-environment.ts';
 import { readDotEnv } from './dot-env.ts';
-import { isolatedDataDir } from './isolation.ts';
+import { isolatedDataDir } from '../storage/isolation.ts';
 import { withSecretFiles } from './secret-files.ts';
 
 export const DEFAULT_PORT = 8787;

@@ -8,7 +8,7 @@ import { existsSync, globSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { assertNotIsolated } from '../settings/isolation.ts';
+import { assertNotIsolated } from './isolation.ts';
 import { makePrivateFolder, syncDirectory, syncToDisk, writePrivateFile } from './private-file.ts';
 import { type ProcessLock, tryExclusiveLock, trySharedLock } from './process-lock.ts';
 import { renameWithRetries } from './windows.ts';

@@ -83,6 +83,7 @@ export function createFeatureDatabase(backend: Backend) {
       const result = await context
         .run(transaction, async () => work())
         .finally(() => (transaction.isOpen = false));
+      // oxlint-disable-next-line typescript/only-throw-error -- it is what the statement threw
       if (transaction.failure) throw transaction.failure;
       return () => {
         for (const listener of transaction.onCommit) queueMicrotask(listener);

@@ -4,7 +4,7 @@ import type { DatabaseRequest, DatabaseRequests, HandlersOf } from '../../../sha
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import { databaseUrlFile, databaseUrlOf } from '../../platform/settings/database-url.ts';
-import type { Core } from './core.ts';
+import type { Core } from '../core.ts';
 
 const requestSchema = z.object({ url: z.string().max(100_000), bringLedger: z.boolean() });
 

@@ -4,7 +4,7 @@ import type { Settings } from '../../platform/settings/settings.ts';
 import type { PaidOrder } from '../../features/vendor/views.ts';
 import { OPERATOR } from './actions.ts';
 import { startBackground } from './background.ts';
-import { openCore } from './core.ts';
+import { openCore } from '../core.ts';
 import type { Flags } from './flags.ts';
 import { systemKeychain } from './keychain.ts';
 import { loginItemFor } from './login.ts';

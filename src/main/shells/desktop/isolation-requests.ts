@@ -5,9 +5,9 @@ import { z } from 'zod';
 import type { HandlersOf, IsolationRequests } from '../../../shared/bridge.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { ok } from '../../../shared/reply.ts';
-import { whyNoIsolation } from '../isolated/support.ts';
+import { whyNoIsolation } from '../../platform/settings/isolation-support.ts';
 import { cliCommand } from './cli-command.ts';
-import type { Core } from './core.ts';
+import type { Core } from '../core.ts';
 
 const PKEXEC = '/usr/bin/pkexec';
 /** pkexec's own exit codes, for a dialog that was dismissed and a password that was not accepted. */

@@ -13,7 +13,7 @@ import type { Dispatch } from '../../platform/operations/dispatch.ts';
 import type { Call } from '../../platform/operations/operation.ts';
 import { OPERATOR } from './actions.ts';
 import { cliCommand } from './cli-command.ts';
-import type { Core } from './core.ts';
+import type { Core } from '../core.ts';
 import { databaseRequests } from './database-requests.ts';
 import { chooseFile, chooseNewFile } from './files.ts';
 import { isolationRequests } from './isolation-requests.ts';

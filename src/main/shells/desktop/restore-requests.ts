@@ -8,7 +8,7 @@ import type { RestoreRequests } from '../../../shared/restore.ts';
 import { passphrase } from '../../core/custody/fields.ts';
 import { assertOnSqlite } from '../../platform/settings/database-url.ts';
 import { readRemoteConfig } from '../remote/config.ts';
-import type { Core } from './core.ts';
+import type { Core } from '../core.ts';
 import { chooseBackup } from './files.ts';
 
 const secrets = z.object({

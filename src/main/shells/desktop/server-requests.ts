@@ -6,7 +6,7 @@ import { messageOf } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { readRemoteConfig, removeRemoteConfig, writeRemoteConfig } from '../remote/config.ts';
 import { readCertificate, signIn, signOut } from '../remote/sign-in.ts';
-import type { Core } from './core.ts';
+import type { Core } from '../core.ts';
 import { chooseFile } from './files.ts';
 
 const signInSchema = z.object({ url: z.string(), passphrase: z.string(), ca: z.string().optional() });

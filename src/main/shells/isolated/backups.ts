@@ -13,7 +13,7 @@ import { filesOfBackup } from '../../features/backup/folder.ts';
 import { previewRestore, restoreBackup } from '../../features/backup/restore/restore.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { diskFile } from '../../platform/storage/stored-file.ts';
-import type { Core } from '../desktop/core.ts';
+import type { Core } from '../core.ts';
 import { fileList, packFolder, unpackFolder } from '../remote/folders.ts';
 import { HEAD_BYTES_HEADER, readHead } from '../remote/protocol.ts';
 import { respond } from '../server/respond.ts';

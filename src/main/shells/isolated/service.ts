@@ -6,9 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { badSetting, messageOf } from '../../../shared/errors.ts';
 import { createLog } from '../../platform/log/log.ts';
-import { ISOLATED, PASSED_SOCKET, readIsolation } from '../../platform/settings/isolation.ts';
+import { ISOLATED, PASSED_SOCKET, readIsolation } from '../../platform/storage/isolation.ts';
 import { readSettings } from '../../platform/settings/settings.ts';
-import { openCore } from '../desktop/core.ts';
+import { openCore } from '../core.ts';
 import { createOperatorRoutes, type ServiceEvents } from './routes.ts';
 
 const RETRY_MS = 3_000;

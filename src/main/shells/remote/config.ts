@@ -9,7 +9,7 @@ import {
   ISOLATED,
   type Isolation,
   isolationOf,
-} from '../../platform/settings/isolation.ts';
+} from '../../platform/storage/isolation.ts';
 import { readJsonFile } from '../../platform/storage/json-file.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 

@@ -31,7 +31,8 @@ export type StoredAction = Pick<
 const textPurchase = z.strictObject({ service_id: z.string(), text: z.string() });
 
 function fieldsOf({ steps, reflect, max_fires }: StoredAction) {
-  const [{ tool = '', args = {} } = {}, second] = steps;
+  const [first, second] = steps;
+  const { tool, args } = first ?? { tool: '', args: {} };
   const bought = tool === 'purchase_service' ? textPurchase.safeParse(args).data : undefined;
   const kind: keyof typeof KINDS = reflect !== null ? 'reflect' : second ? 'plan' : bought ? 'buy' : 'tool';
   const texts = {

@@ -15,6 +15,7 @@ import './wallet.css';
 
 export function WalletPage() {
   const { page, item } = useRoute();
+  const networks = useOperation('list_networks', {});
   if (`${page}/${item}` === routes.realMoney) return <RealMoneyGuide />;
   return (
     <Page
@@ -26,7 +27,7 @@ export function WalletPage() {
         </a>
       }
     >
-      <Loaded query={useOperation('list_networks', {})}>
+      <Loaded query={networks}>
         {(listed) => (
           <>
             {PUBLIC_NETWORKS.map((network) => (

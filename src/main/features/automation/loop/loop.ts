@@ -109,7 +109,7 @@ export function createLoop(given: Given) {
     /** Runs a tick now, for example after the machine slept, and waits for the checks that are due. */
     async wake(): Promise<void> {
       if (!driver.isDriving()) return;
-      await scheduler.wake();
+      scheduler.wake();
       await tick().catch((error: unknown) => log(`The tick of the loop failed: ${messageOf(error)}`));
       await reflex.settled();
     },

@@ -45,8 +45,10 @@ export function createPercepts(parts: LoopParts, markPolled: (id: string) => voi
 
   async function record(percept: Percept, value: Reading): Promise<void> {
     const { id, agent_id, namespace, name } = percept;
-    if (value === percept.value)
-      return void (percept.problem !== null && (await save(percept, { problem: null })));
+    if (value === percept.value) {
+      if (percept.problem !== null) await save(percept, { problem: null });
+      return;
+    }
     if (!(await all.where('id', '=', id).executeTakeFirst())) return;
     // The fact comes first, so that a failure to store it is tried again at the next poll.
     await setFact(percept, value);

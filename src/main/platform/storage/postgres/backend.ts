@@ -34,7 +34,7 @@ const LOOK_UP_PAUSE_MS = 500;
 
 /** Values as SQLite would give them. */
 export const AS_IN_SQLITE: CustomTypesConfig = {
-  getTypeParser(type) {
+  getTypeParser(type): unknown {
     if (type === types.builtins.INT8 || type === types.builtins.NUMERIC) return Number;
     if (type === types.builtins.BOOL) return (text: string) => Number(text === 't');
     return type === types.builtins.TEXT ? loadedValue : types.getTypeParser(type);
@@ -63,7 +63,7 @@ export function openBackends(address: Address, ready: () => Promise<void>) {
     async (sql, values = []) => {
       try {
         const statement = { text: translated(sql), values: values.map(storedValue), types: AS_IN_SQLITE };
-        const { rows, rowCount } = await client.query(statement);
+        const { rows, rowCount } = await client.query<never>(statement);
         return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
       } catch (error) {
         if (!isRefusal(error)) drop();

@@ -61,7 +61,9 @@ export function openPostgresStorage(address: Address, directory: string, ready: 
           if (isAsExpected) await write(content);
           return isAsExpected;
         }),
-      remove: async () => void (await db.deleteFrom('files').where('name', '=', name).execute()),
+      async remove() {
+        await db.deleteFrom('files').where('name', '=', name).execute();
+      },
     };
   }
 

@@ -1,16 +1,16 @@
-// Holds the core and its HTTP API, or the connection to a remote server, and can reopen them while the windows stay open.
-import { messageOf } from '../../../shared/errors.ts';
-import { ok, type Reply } from '../../../shared/reply.ts';
-import type { Keychain } from '../../core/custody/custody.ts';
-import { openGovernor, type Side } from '../../governor.ts';
-import { createLog } from '../../platform/log/log.ts';
-import { type Dispatch, replyToFailure } from '../../platform/operations/dispatch.ts';
-import { readRemoteConfig, type RemoteConfig } from '../remote/config.ts';
-import { openRemoteCore, type RemoteCore } from '../remote/remote-core.ts';
-import { serve } from '../server/serve.ts';
-import type { Settings } from '../../platform/settings/settings.ts';
-import type { OnUpgrade } from '../../platform/storage/database.ts';
-import type { PaidOrder } from '../../features/vendor/views.ts';
+// Holds the core and its HTTP API, or the connection to a remote server, and can reopen them while the windows or the operator's socket stay open.
+import { messageOf } from '../../shared/errors.ts';
+import { ok, type Reply } from '../../shared/reply.ts';
+import type { Keychain } from '../core/custody/custody.ts';
+import { openGovernor, type Side } from '../governor.ts';
+import { createLog } from '../platform/log/log.ts';
+import { type Dispatch, replyToFailure } from '../platform/operations/dispatch.ts';
+import { readRemoteConfig, type RemoteConfig } from './remote/config.ts';
+import { openRemoteCore, type RemoteCore } from './remote/remote-core.ts';
+import { serve } from './server/serve.ts';
+import type { Settings } from '../platform/settings/settings.ts';
+import type { OnUpgrade } from '../platform/storage/database.ts';
+import type { PaidOrder } from '../features/vendor/views.ts';
 import { isDamageTo } from './damage.ts';
 
 interface CoreOptions {
@@ -108,7 +108,7 @@ export async function openCore(
         ({ governor }) => governor.dispatch(name, input, call),
         async (failure: unknown) => {
           if (name !== 'export_wallet' || call.caller.role !== 'operator') throw failure;
-          const { exportWithoutLedger } = await import('../../features/team/without-ledger.ts');
+          const { exportWithoutLedger } = await import('../features/team/without-ledger.ts');
           return exportWithoutLedger(settings, input, failure);
         },
       )

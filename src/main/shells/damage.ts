@@ -1,5 +1,5 @@
-import { hasCode, messageOf } from '../../../shared/errors.ts';
-import { ledgerPath } from '../../core/ledger/sqlite/sqlite-store.ts';
+import { hasCode, messageOf } from '../../shared/errors.ts';
+import { ledgerPath } from '../core/ledger/sqlite/sqlite-store.ts';
 
 /** True if the ledger's own file is what keeps the core from opening. */
 export const isDamageTo = (dataDir: string, error: unknown) =>

@@ -3,7 +3,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { z } from 'zod';
 import { badSetting } from '../../../shared/errors.ts';
-import { readJsonFile } from '../storage/json-file.ts';
+import { readJsonFile } from './json-file.ts';
 
 export const ISOLATED = {
   user: 'governor-core',

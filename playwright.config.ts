@@ -7,8 +7,8 @@ if (isWorker) await ensureDisplay();
 
 export default defineConfig({
   testDir: 'e2e',
-  // A display has one keyboard focus and one clipboard, so only virtual ones let the tests, which mostly wait, overlap.
-  workers: hasDisplay ? 1 : 4,
+  // A display has one keyboard focus and one clipboard, so only virtual ones let the tests overlap.
+  workers: hasDisplay ? 1 : 2,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   forbidOnly: Boolean(process.env.CI),

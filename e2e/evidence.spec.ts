@@ -24,7 +24,7 @@ test('tampering is named, freezes spending, and is repaired', async ({ desktop, 
   const dialog = room.getByRole('dialog');
   await press(banner, 'Unfreeze');
   await press(dialog, 'Unfreeze');
-  await expect(dialog.getByRole('alert')).toContainText('per_call_cap');
+  await expect(dialog.getByRole('alert')).toContainText('per-call cap');
   await press(dialog, 'Cancel');
 
   await press(room, 'Repair');

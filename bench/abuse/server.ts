@@ -50,8 +50,8 @@ export async function startServer(cleanup: AsyncDisposableStack) {
   let printed = '';
   for await (const chunk of child.stdout ?? []) if (/^(\{.*)?\}$/m.test((printed += String(chunk)))) break;
   const { url, vendor_url } = z
-    .object({ data: z.object({ url: z.string(), vendor_url: z.string() }) })
-    .parse(JSON.parse(printed)).data;
+    .object({ url: z.string(), vendor_url: z.string() })
+    .parse(JSON.parse(printed));
   const owner = z
     .object({ tokens: z.object({ operator: z.string() }) })
     .parse(JSON.parse(readFileSync(join(dataDir, 'owner.json'), 'utf8')));

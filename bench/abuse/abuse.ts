@@ -52,7 +52,7 @@ export async function abuse(): Promise<object[]> {
     api_key: PROVIDER_KEY,
   });
   await operate('add_permit', { ...local, permit_id: 'shop', match: sellerUrl, max_amount: '100000' });
-  await operate('add_service', {
+  await operate('approve_service', {
     ...local,
     service_id: 'large',
     url: `${sellerUrl}/api/summary`,

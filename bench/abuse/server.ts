@@ -27,7 +27,7 @@ export async function startServer(cleanup: AsyncDisposableStack) {
     throw new Error('This benchmark reads memory from /proc, so it needs Linux.');
   const dataDir = scratchDirectory(cleanup);
   const words = ['--data-dir', dataDir, '--json', 'serve', '--port', '0', '--local-chain'];
-  const child = fork(join(import.meta.dirname, '../../src/cli/main.ts'), words, {
+  const child = fork(join(import.meta.dirname, '../../bin/governor.js'), words, {
     // Node gives its heap half of a container's memory.
     execArgv: [`--max-old-space-size=${CAP_MIB / 2}`],
     env: { PATH: process.env.PATH, HOME: dataDir },

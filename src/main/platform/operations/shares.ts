@@ -7,7 +7,7 @@ import type { AgentCaller, Slot } from './operation.ts';
 import { createTurns, newParty, type Party, type Waiter } from './turns.ts';
 
 const MIB = 1024 * 1024;
-export const SHARE = { slots: 2_000, bytes: 384 * MIB };
+export const SHARE = { slots: 2_000, bytes: 256 * MIB };
 /** One request counts for no more than this part of the memory, so that it fits beside small ones, and two do not. */
 const LARGEST_PART = 2 / 3;
 const LONGEST_WAIT_MS = 5_000;
@@ -178,7 +178,7 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
     return {
       turn,
       pause: () => waitUntil(null),
-      pauseIfAhead: () => (turns.givesWay(share) ? waitUntil(null) : undefined),
+      pauseIfAhead: () => (turns.mustWait(share) ? waitUntil(null) : undefined),
       reserve(wanted) {
         if (share.bytes + counted(wanted) > most.bytes) throw refusal(rootId, 'memory');
         hold(wanted);

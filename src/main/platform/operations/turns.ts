@@ -15,6 +15,7 @@ const PRESENT_MS = 2_000;
 /** Those who give way stand still for this long at most, while a call of the lightest party is answered. */
 const CLEAR_RUN_MS = 10;
 const URGENT_MS = 1_000;
+const DIVIDE_EVERY_MS = 20;
 
 export interface Waiter {
   start(): void;
@@ -65,6 +66,28 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
   let isServing = false;
   let timer: NodeJS.Timeout | undefined;
 
+  /** Since the last division: how often each party went on, and the time for which pieces were charged. */
+  let untimed = { at: now(), workedMs: workedMs(), timedMs: 0, steps: new Map<Party, number>() };
+
+  /** Commits, sockets and collections run outside any piece. Their time is divided by how often each party went on. */
+  function countStep(party: Party): void {
+    const { steps } = untimed;
+    steps.set(party, (steps.get(party) ?? 0) + 1);
+    const at = now();
+    if (at - untimed.at < DIVIDE_EVERY_MS) return;
+    const worked = workedMs();
+    const total = steps.values().reduce((sum, count) => sum + count);
+    // After a pause, most of it was background work that no party caused.
+    const ms = Math.min(worked - untimed.workedMs - untimed.timedMs, 5 * DIVIDE_EVERY_MS);
+    for (const [one, count] of ms > 0 ? steps : []) {
+      const part = (ms * count) / total;
+      charge(one, part, at);
+      // Otherwise a lighter party would always arrive in the middle of its commits.
+      if (givesWay(one, at)) one.restsUntil = Math.max(one.restsUntil, at) + part;
+    }
+    untimed = { at, workedMs: worked, timedMs: 0, steps: new Map() };
+  }
+
   const givesWay = (party: Party, at = now()) =>
     at - lightest.calledAt < PRESENT_MS && recentUse(party, at) > recentUse(lightest, at) + LEAD_MS;
 
@@ -102,6 +125,8 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
       const ms =
         at - began > LONG_MS.givingWay ? Math.min(at - began, workedMs() - workedBefore) : at - began;
       charge(party, ms, began);
+      untimed.timedMs += ms;
+      countStep(party);
       const isGivingWay = givesWay(party, began);
       if (ms <= (isGivingWay ? LONG_MS.givingWay : LONG_MS.usual)) continue;
       const from = Math.max(party.restsUntil, isGivingWay ? began : began - SAVED_REST_MS);
@@ -139,7 +164,8 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
 
   return {
     arrive,
-    givesWay,
+    /** For a stream, which goes on without a turn unless this is true. */
+    mustWait: (party: Party) => (countStep(party), givesWay(party)),
     wait(party: One, waiter: One['queue'][number]): void {
       party.queue.push(waiter);
       waiting.add(party);

@@ -12,11 +12,11 @@ import { Webhooks } from './webhooks.tsx';
 export function SettingsPage() {
   return (
     <Page title="Settings" summary="How Governor runs on this computer. Caps are under Agents.">
+      <IsolationCard />
       <Notifications />
       <Webhooks />
       <StartUp />
       <StorageCard />
-      <IsolationCard />
       <DatabaseCard />
       <ServerCard />
       <Health />

@@ -1,11 +1,11 @@
 // A sorted map, kept in pages that anyone may have edited. A link to a page holds that page's digest, so whoever
 // trusts the root can trust any value, or its absence, after reading a few pages.
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { digestOf } from '../../platform/digest.ts';
 
 export interface Pages {
-  read(id: number): Uint8Array | undefined;
-  add(bytes: Uint8Array): number;
+  read(id: number): Buffer | undefined;
+  add(bytes: Buffer): number;
   remove(id: number): void;
 }
 
@@ -19,10 +19,11 @@ interface Page {
   items: Item[];
 }
 
-const PAGE_CHARACTERS = 8192;
+/** A purchase's keys fall in several pages, each of which is read and written whole. */
+const PAGE_CHARACTERS = 2048;
 /** However long the keys are, each level has fewer pages than the one below it. */
 const FEWEST_ITEMS = 4;
-const MOST_CACHED = 256;
+const MOST_CACHED = 4096;
 
 const byKey = ([one]: TreeChange, [other]: TreeChange) => (one < other ? -1 : 1);
 const sizeOf = ([key, value]: Item) => key.length + value.length;
@@ -36,7 +37,7 @@ const placeOf = (items: Item[], key: string) =>
 
 /** A `root` of null is an empty tree. Every method throws at a page that is not as it was written. */
 export function openHashTree(pages: Pages, root: string | null) {
-  const cache = new Map<string, Page>();
+  const cache = new LRUCache<string, Page>({ max: MOST_CACHED });
 
   function read(link: string | null): Page {
     if (link === null) return { isLeaf: true, items: [] };
@@ -46,8 +47,7 @@ export function openHashTree(pages: Pages, root: string | null) {
     const bytes = pages.read(id);
     if (!bytes || link !== `${id} ${digestOf(bytes)}`) throw new Error(`page ${id} was changed`);
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the digest shows that `write` made it
-    const page = JSON.parse(inflateRawSync(bytes).toString()) as Page;
-    if (cache.size === MOST_CACHED) cache.clear();
+    const page = JSON.parse(bytes.toString()) as Page;
     cache.set(link, page);
     return page;
   }
@@ -59,8 +59,10 @@ export function openHashTree(pages: Pages, root: string | null) {
     const links: Item[] = [];
     for (let start = 0; start < items.length; start += perPage) {
       const part = items.slice(start, start + perPage);
-      const bytes = deflateRawSync(JSON.stringify({ isLeaf, items: part }), { level: 1 });
-      links.push([part[0]?.[0] ?? '', `${pages.add(bytes)} ${digestOf(bytes)}`]);
+      const bytes = Buffer.from(JSON.stringify({ isLeaf, items: part }));
+      const link = `${pages.add(bytes)} ${digestOf(bytes)}`;
+      cache.set(link, { isLeaf, items: part });
+      links.push([part[0]?.[0] ?? '', link]);
     }
     return links;
   }
@@ -68,7 +70,10 @@ export function openHashTree(pages: Pages, root: string | null) {
   /** Replaces a page by as many as it takes to hold it with these changes. */
   function rewrite(link: string | null, changes: TreeChange[]): Item[] {
     const { isLeaf, items } = read(link);
-    if (link !== null) pages.remove(Number.parseInt(link));
+    if (link !== null) {
+      pages.remove(Number.parseInt(link));
+      cache.delete(link);
+    }
     if (isLeaf) {
       const merged = [...new Map([...items, ...changes])].filter((item): item is Item => item[1] !== null);
       return write({ isLeaf, items: merged.toSorted(byKey) });

@@ -74,7 +74,9 @@ async function expectNoRemoteContent({ room, pages }: App) {
   }, outside);
   expect(answers).toEqual({ fetched: false, opened: false, notify: 'denied' });
   expect(await room.evaluate(() => location.href)).toBe(before);
-  expect([requests, pages().length]).toEqual([[], 1]);
+  // With no notification service, Governor lists its alerts in a window of its own.
+  const others = pages().filter((page) => page !== room && !page.url().includes('/alerts/'));
+  expect([requests, others.map((page) => page.url())]).toEqual([[], []]);
 }
 
 async function addAgentIn({ room }: App) {

@@ -16,7 +16,7 @@ export const onLinux = process.platform === 'linux';
 const CONTROL_Q = '\x11';
 
 /** What any installed `governor` must do with no app running. */
-export async function expectWorkingCommand(shell: Shell, governor: string) {
+export async function expectWorkingCommand(shell: Shell, governor: string, { hasBase = true } = {}) {
   expect((await shell.run([governor, '--help'])).stdout).toContain('Usage: governor');
   expect(await shell.json(governor, 'demo')).toMatchObject({
     status: 'COMPLETED',
@@ -27,8 +27,11 @@ export async function expectWorkingCommand(shell: Shell, governor: string) {
     chain_authorizations_this_run: 5,
     budget: { settled: '10000' },
   });
-  const funded = await shell.json(governor, 'wallet', 'fund', `0x${'1'.repeat(40)}`, '500');
-  expect(funded).toMatchObject({ chain: 'base', balance: '500' });
+  const funded = await shell.start([governor, 'wallet', 'fund', `0x${'1'.repeat(40)}`, '500', '--json'])
+    .ended;
+  expect(JSON.parse(funded.stdout)).toMatchObject(
+    hasBase ? { chain: 'base', balance: '500' } : { message: expect.stringContaining('Node 22 or newer') },
+  );
   if (!onWindows) await expectVendorAlone(shell, governor);
   expect(await shell.json(governor, 'logic', 'query', 'X is 6 * 7')).toMatchObject({ results: [{ X: 42 }] });
   await shell.run([governor, 'audit', 'verify']);

@@ -40,8 +40,9 @@ test.afterEach(tearDown);
 async function newProject() {
   const folder = scratchDirectory();
   const shell = shellIn(folder, { GOVERNOR_DATA_DIR: join(folder, 'data') });
-  console.log(`The system's Node is ${(await shell.run(['node', '--version'])).stdout.trim()}.`);
-  return { folder, shell };
+  const version = (await shell.run(['node', '--version'])).stdout.trim();
+  console.log(`The system's Node is ${version}.`);
+  return { folder, shell, hasBase: Number.parseInt(version.slice(1)) >= 22 };
 }
 
 const commandIn = (folder: string, name: string) => join(folder, onWindows ? `${name}.cmd` : name);
@@ -59,7 +60,7 @@ async function serve(shell: Shell, governor: string) {
 }
 
 test('the tarball installs globally, with its three commands, examples and plugin', async () => {
-  const { folder, shell } = await newProject();
+  const { folder, shell, hasBase } = await newProject();
   await shellIn(CHECKOUT).run(['npm', 'pack', '--pack-destination', folder]);
   const tarball = readdirSync(folder).find((name) => name.endsWith('.tgz'))!;
   const prefix = join(folder, 'global');
@@ -67,7 +68,7 @@ test('the tarball installs globally, with its three commands, examples and plugi
   const bin = onWindows ? prefix : join(prefix, 'bin');
 
   const governor = commandIn(bin, 'governor');
-  await expectWorkingCommand(shell, governor);
+  await expectWorkingCommand(shell, governor, { hasBase });
   const agent = await serve(shell, governor);
   expect(await shell.buyOverMcp([governor, 'mcp'], agent)).toMatchObject({ code: 'SETTLED' });
 
@@ -78,12 +79,12 @@ test('the tarball installs globally, with its three commands, examples and plugi
 });
 
 test('the last commit installs from a git URL, and its client type-checks and pays', async () => {
-  const { folder, shell } = await newProject();
+  const { folder, shell, hasBase } = await newProject();
   writeFileSync(join(folder, 'package.json'), JSON.stringify({ type: 'module', private: true }));
   await shell.run([...INSTALL, `git+${pathToFileURL(CHECKOUT).href}`, '@types/node@20']);
 
   const governor = commandIn(join(folder, 'node_modules/.bin'), 'governor');
-  await expectWorkingCommand(shell, governor);
+  await expectWorkingCommand(shell, governor, { hasBase });
 
   writeFileSync(join(folder, 'buy.ts'), CONSUMER);
   cpSync(join(folder, 'node_modules/governor/examples/client.js'), join(folder, 'example.js'));

@@ -22,7 +22,7 @@ async function load() {
   const edr = await import('@nomicfoundation/edr').catch((error: unknown) => {
     throw new GovernorError(
       'LOCAL_CHAIN_UNAVAILABLE',
-      `The local Base cannot run on ${process.platform} ${process.arch}: ${messageOf(error)}`,
+      `The local Base cannot run on ${process.platform} ${process.arch}. npm on Node 20 leaves its binary out, so install Governor with Node 22 or newer. ${messageOf(error)}`,
     );
   });
   const context = new edr.EdrContext();

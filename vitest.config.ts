@@ -16,7 +16,7 @@ export default defineConfig({
   test: {
     setupFiles: ['src/main/payments/solana/quiet-bigint.ts'],
     // Many tests wait on a process or a disk, so one worker for each core would leave the cores idle.
-    maxWorkers: 2 * availableParallelism(),
+    maxWorkers: availableParallelism() + 1,
     env: { NODE_COMPILE_CACHE: compileCacheFolder() },
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -165,6 +165,7 @@ test('mainnet takes a typed confirmation and its own chain, and is marked everyw
   await expect(card(room, 'Locks and freeze')).toContainText('Real money is on');
   await must(room, 'create_wallet', { network: 'mainnet', passphrase: PASSPHRASE });
   await expect(figure(card(room, 'Solana'), 'For purchases')).toHaveText('0.000 USDC');
+  await expect(card(room, 'Isolation')).toContainText('an agent with a shell could reach its keys');
   await expectUsable(room, 'mainnet-wallet');
 
   const service = {

@@ -11,7 +11,7 @@ import { takeDataDirectory } from '../../main/platform/storage/data-directory.ts
 import { makePrivateFolder, syncDirectory } from '../../main/platform/storage/private-file.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { timeText } from '../../shared/fields.ts';
-import { asUser, failed, moveDurably, type User, writeSystemFile } from './system.ts';
+import { asUser, failed, moveDurably, remove, type User, writeSystemFile } from './system.ts';
 
 /** A data directory, and the user whose rights reach it. */
 export interface Place {
@@ -26,8 +26,6 @@ const BLOCK_BYTES = 1024 * 1024;
 
 /** These belong to the window, the operator or a running process, and hold neither money nor keys. */
 const STAYS = /^(desktop|logs|reports|restoring|directory\.lock|owner\.(json|lock)|moving\.tmp)$/;
-
-const remove = (folder: string) => fs.rmSync(folder, { recursive: true, force: true });
 
 const below = ({ folder, user }: Place, name: string): Place => ({ folder: join(folder, name), user });
 

@@ -1,16 +1,14 @@
 // Gives the service a copy of this Governor that only root can change.
-import { globSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { globSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire, findPackageJSON } from 'node:module';
 import { basename, dirname, join, relative } from 'node:path';
 import { ISOLATED } from '../../main/platform/storage/isolation.ts';
 import { isInside } from '../../main/platform/storage/paths.ts';
-import { failed, moveDurably, run, type User } from './system.ts';
+import { failed, moveDurably, remove, run, type User } from './system.ts';
 import { UNBUNDLED, withPapers } from './unbundled.ts';
 
 export const COMMAND = join(ISOLATED.program, 'governor');
 const DRAFT = `${ISOLATED.program}.new`;
-
-const remove = (folder: string) => rmSync(folder, { recursive: true, force: true });
 
 /** Links are followed, so that nothing in the copy leads back to a file of the operator's. */
 function copy(from: string, to: string): void {

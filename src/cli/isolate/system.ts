@@ -1,6 +1,6 @@
 // The system's users and programs, as root sees them.
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
-import { chmodSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { syncDirectory } from '../../main/platform/storage/private-file.ts';
 import { GovernorError } from '../../shared/errors.ts';
@@ -64,3 +64,5 @@ export function moveDurably(from: string, to: string): void {
   renameSync(from, to);
   syncDirectory(dirname(to));
 }
+
+export const remove = (folder: string) => rmSync(folder, { recursive: true, force: true });

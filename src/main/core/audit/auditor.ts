@@ -271,9 +271,9 @@ export function createAuditor({
     }));
   }
 
+  const isTightening = (entry: Entry) => tightens(entry, ledger.projections);
   const stopFollowing = ledger.onCommit((entries) => {
-    if (entries.some((entry) => entry.seal !== null || tightens(entry, ledger.projections)))
-      void moveCheckpoint();
+    if (entries.some((entry) => entry.seal !== null || isTightening(entry))) void moveCheckpoint();
   });
 
   const verified = bindQueries(readVerified);
@@ -296,7 +296,7 @@ export function createAuditor({
     spenders: () => onReplica(async (replica) => spendersAmong(replica.books(), replica.progress().granted)),
 
     moveCheckpoint,
-    tightens: (entry: Entry) => tightens(entry, ledger.projections),
+    isTightening,
 
     /** Audits the whole ledger once, giving way to payments unless one waits for it. */
     async warmUp(): Promise<void> {

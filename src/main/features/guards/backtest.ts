@@ -33,7 +33,7 @@ export async function backtest(
       await reportProgress('Judging purchases', checked, purchases.length);
       factIndex.expire(now);
       // As when it rules, the operator's guard sees a child's purchase as its root's.
-      const agent_id = (await ledger.agent(purchase.agent_id)).root ?? purchase.agent_id;
+      const agent_id = await ledger.rootIdOf(purchase.agent_id);
       try {
         const finding = await evaluator.ask({
           proposal: { ...purchase, agent_id },

@@ -73,7 +73,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   }
   const checkpoints = repeat('The checkpoint', checkpoint, log, firstPauseMs);
   const stopSealing = ledger.onCommit((entries) => {
-    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && auditor.tightens(one))) return;
+    if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && auditor.isTightening(one))) return;
     occasion = AFTER_TIGHTENING;
     checkpoints.wake();
   });

@@ -2,12 +2,13 @@ import { useState } from 'react';
 import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { counted } from '../../../shared/words.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
-import { ConfirmButton, DialogButton, OperationDialog } from '../../ui/dialog.tsx';
+import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+import { RevokeAgent } from '../agents/edit-agent.tsx';
 
 type Storage = Output<'get_storage'>;
 interface DialogProps {
@@ -130,16 +131,7 @@ export function DiskNotices({ notices }: { notices: NoticeData[] }) {
           <DialogButton dialog={(close) => storage && <SharesDialog storage={storage} onClose={close} />}>
             Raise the share
           </DialogButton>
-          <ConfirmButton
-            danger
-            button={{ children: 'Revoke' }}
-            title={`Revoke ${name}?`}
-            does="Revoke"
-            operation="revoke_agent"
-            input={{ name }}
-          >
-            <p>It and its children can do nothing more. This cannot be undone.</p>
-          </ConfirmButton>
+          <RevokeAgent name={name} />
         </div>
       }
     >

@@ -17,7 +17,7 @@ export async function quotaFor(
   { agent_id, name }: { agent_id: string; name: string },
 ) {
   const { most, code, cure } = QUOTAS[table];
-  const root_id = (await ledger.agent(agent_id)).root ?? agent_id;
+  const root_id = await ledger.rootIdOf(agent_id);
   const owned = database.tables<LoopTables>().selectFrom(table).where('root_id', '=', root_id);
   const owners = await owned.select('agent_id').distinct().execute();
   const revoked = new Set(await ledger.revokedAmong(owners.map((one) => one.agent_id)));

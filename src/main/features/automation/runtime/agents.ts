@@ -32,10 +32,6 @@ export async function assertMayRun(ledger: Ledger, agentId: string): Promise<voi
   await ledger.requireMayAct(agentId);
 }
 
-/** Quotas count an agent together with its children, under the name of the agent that they all descend from. */
-export const rootOf = async (ledger: Ledger, agentId: string) =>
-  (await ledger.agent(agentId)).root ?? agentId;
-
 /** The operator's own agent watches the operator's facts. */
 export const worldOf = (agentId: string, namespace: string): World => ({
   owner: ownerNamed(agentId),

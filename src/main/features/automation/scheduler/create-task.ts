@@ -4,7 +4,6 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedText } from '../../../../shared/fields.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { newSessionName } from '../../access/session-fields.ts';
-import { rootOf } from '../runtime/agents.ts';
 import type { ActionRequest } from '../steps/action.ts';
 import { type EventSchedule, readEvent } from './schedule/read-event.ts';
 import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
@@ -66,7 +65,7 @@ export async function createTask(
   const { database, ledger, tasks, firer, readSensor, sessions, now } = parts;
   const { schedule, name = null, max_fires = null } = request;
 
-  const root_id = await rootOf(ledger, agentId);
+  const root_id = await ledger.rootIdOf(agentId);
 
   async function assertRoom(): Promise<void> {
     if ((await tasks.liveCountOf(root_id)) < MOST_LIVE_TASKS) return;

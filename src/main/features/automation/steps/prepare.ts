@@ -7,7 +7,6 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { canonicalName, notGranted } from '../../../platform/operations/dispatch.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
 import { isTooDeep, MAX_NESTING } from '../../../platform/nesting.ts';
-import { rootOf } from '../runtime/agents.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Action, ActionRequest, PlanStep } from './action.ts';
 import { faultInArguments, needsSession } from './arguments.ts';
@@ -123,7 +122,7 @@ export async function prepareAction(
     const session = { id: owner.id, agent_id: owner.agentId, network: ownNetwork, task: owner.title };
     await ledger.startSession({ ...session, runner: 'scheduler', limits: {}, ambientLimits }, call.seal);
   }
-  return { ...action, proof, root_id: await rootOf(ledger, owner.agentId) };
+  return { ...action, proof, root_id: await ledger.rootIdOf(owner.agentId) };
 }
 
 /** Runs the checks that do not need the ledger. */

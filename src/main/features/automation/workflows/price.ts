@@ -100,8 +100,9 @@ export async function priceJob(
   }
 
   const steps: Price['steps'] = [];
-  for (const call of await foreseeCalls(job, asking)) steps.push(await priceCall(call));
-  const repeats = await findRepeats(parts, job, asking);
+  const foreseen = await foreseeCalls(job, asking);
+  for (const call of foreseen) steps.push(await priceCall(call));
+  const repeats = await findRepeats(parts, job, asking, foreseen);
 
   const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);
   const asked = limitsOf(workflow).session_cap;

@@ -8,7 +8,7 @@ import { requestOf } from '../runs/call-step.ts';
 import type { WorkflowRun } from '../runs/records.ts';
 import { resolveFields } from '../steps/references.ts';
 import { stepOperation } from './file/tools.ts';
-import { foreseeCalls } from './foresee.ts';
+import { foreseeCalls, type ForeseenCall } from './foresee.ts';
 import type { Job, WorkflowParts } from './store.ts';
 
 const PAGE = 500;
@@ -45,6 +45,7 @@ export async function findRepeats(
   parts: WorkflowParts,
   job: Job,
   asking: AuthorizedCall,
+  foreseen?: ForeseenCall[],
 ): Promise<Repeats | undefined> {
   const { caller } = asking;
   const { store, operations } = parts;
@@ -77,7 +78,7 @@ export async function findRepeats(
   }
 
   const unknownSteps = new Set<string>();
-  for (const { call, isKnown, hasItems, forEachItem } of await foreseeCalls(job, asking)) {
+  for (const { call, isKnown, hasItems, forEachItem } of foreseen ?? (await foreseeCalls(job, asking))) {
     const { id, tool = '', args = {} } = call;
     if (stepOperation(operations, tool).effect !== 'spend') continue;
     const requests = new Set<string>();

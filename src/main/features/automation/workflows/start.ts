@@ -7,7 +7,7 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
-import { agentMeant, rootOf } from '../runtime/agents.ts';
+import { agentMeant } from '../runtime/agents.ts';
 import { assertGranted } from '../steps/prepare.ts';
 import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -167,7 +167,7 @@ export async function startRun(
   const id = run_id ?? (key === undefined ? await impliedId() : nameFrom(`key ${key}`));
 
   if ((await store.get(id))?.agent_id !== agent_id) {
-    const root_id = await rootOf(ledger, agent_id);
+    const root_id = await ledger.rootIdOf(agent_id);
     await store.assertRoom(root_id);
     const lineage = (reuse ? await reusedLineage() : undefined) ?? id;
     const proof = isPublic(network) ? proofOfRun({ id, agent_id, digest, lineage }, keyring) : null;

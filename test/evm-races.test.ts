@@ -282,9 +282,8 @@ test('the scan does not pass over blocks that its node no longer reaches', async
   };
   Object.assign(node.settings, { logRange: 10_000 });
   finalize();
-  const watched = { address: MULTICALL, localId: null };
   const clock = { now: Date.now, sleep: skipWait };
-  const check = connectNode(chainOn('devnet', on), node.url, clock).checkWallet(watched, records);
+  const check = connectNode(chainOn('devnet', on), node.url, clock).checkWallet(MULTICALL, records);
   await check.reconcile('foreground');
   pass(2_000_000);
   await check.reconcile('foreground');

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createBuyer } from '../src/main/payments/evm/exact/buyer.ts';
+import { connectNode } from '../src/main/payments/evm/node.ts';
+import { chainOn } from '../src/shared/networks.ts';
 import { post, runCli, startServe } from './support/cli.ts';
 import { openTestGovernor } from './support/governor.ts';
-import { baseUsdcOf, newBaseAccount } from './support/local-base.ts';
+import { baseUsdcOf, newBaseAccount, startTestBase } from './support/local-base.ts';
 import { scratchDirectory } from './support/scratch.ts';
 
 /** Keeps LiteSVM from loading, as on Windows. */
@@ -68,4 +71,19 @@ test('wallet fund gives play money to an address on either chain, and refuses wh
   expect((await fund({ address: `0x${'0'.repeat(40)}` })).message).toContain('zero address');
   for (const amount of ['0', '1000001 USDC'])
     expect(await fund({ address, amount })).toMatchObject({ code: 'INVALID_ARGUMENTS' });
+});
+
+test('nothing is built to be signed from the word of another local chain, where it would be good too', async () => {
+  const [ours, other, account] = [await startTestBase(), await startTestBase(), newBaseAccount()];
+  for (const chain of [ours, other]) await chain.fund(account.address, { usdc: 5000n });
+  const prepareAt = (url: string) =>
+    createBuyer(
+      connectNode({ ...chainOn('local', 'base'), localId: ours.chainId }, url),
+      account.address,
+    ).prepare(
+      { attemptId: 'one', memo: null, quote: { amount: 1000n, payTo: newBaseAccount().address } } as any,
+      { timeoutSeconds: 60 },
+    );
+  expect(await prepareAt(ours.url)).toMatchObject({ chainId: ours.chainId });
+  await expect(prepareAt(other.url)).rejects.toThrow('not the one that was being watched');
 });

@@ -31,18 +31,16 @@ export function openWallets(world: World, ledger: Ledger, plant: Plant, post: Po
   const { time, network } = world;
   const solanaRpc = createSolanaRpc((body) => post('solana', body), time);
   const baseRpc = createBaseRpc((body) => post('base', body), time);
-  const solanaNode = (rpc = solanaRpc) => solanaNodeOver(rpc, chainOn(network), time);
-  const baseNode = baseNodeOver(baseRpc, chainOn(network, 'base'), time);
-  const connect = (chain: ChainName, node: any, localId: string) => ({
-    network,
-    chain,
-    node,
-    wallet: KEYS[chain].address,
-    localId: network === 'local' ? localId : null,
+  const known = (chain: ChainName, localId: string) => ({
+    ...chainOn(network, chain),
+    ...(network === 'local' && { localId }),
   });
+  const solanaNode = (rpc = solanaRpc) => solanaNodeOver(rpc, known('solana', IDENTITIES.own), time);
+  const baseNode = baseNodeOver(baseRpc, known('base', BASE_ID), time);
+  const connect = (chain: ChainName, node: any) => ({ network, chain, node, wallet: KEYS[chain].address });
   const connections = {
-    solana: connect('solana', solanaNode(plant.watchedNode?.(solanaRpc)), IDENTITIES.own),
-    base: connect('base', baseNode, BASE_ID),
+    solana: connect('solana', solanaNode(plant.watchedNode?.(solanaRpc))),
+    base: connect('base', baseNode),
   };
   const outflows = createOutflowWatch(ledger, () => {}, time);
 

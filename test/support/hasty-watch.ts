@@ -48,7 +48,6 @@ export function startHastyWatch({
     chain: on.chain,
     node,
     wallet,
-    localId: null,
   } as const;
   const freezes = async () => (await ledger.freezeReasons()).map(({ reason }) => reason);
 

@@ -1,6 +1,7 @@
 // The one list of chain families. Each names its own schemes.
 import { invalid } from '../../shared/errors.ts';
 import { type Chain, type ChainNetwork, chainsOn } from '../../shared/networks.ts';
+import type { KnownChain } from '../core/chain/family.ts';
 import type { Clock } from '../platform/timing/clock.ts';
 import { evm } from './evm/family.ts';
 import { solana } from './solana/family.ts';
@@ -39,5 +40,5 @@ export function payeeOn(network: ChainNetwork, text: string): string {
   throw invalid(`pay_to must be a ${families.map(({ title }) => title).join(' or ')} address.`);
 }
 
-export const connect = (chain: Chain, url: string, clock?: Clock) =>
+export const connect = (chain: KnownChain, url: string, clock?: Clock) =>
   familyOf(chain).connect(chain, url, clock);

@@ -3,12 +3,18 @@ import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import type { Movement, WalletHistory } from './history.ts';
-import type { WalletCheck, WalletRecords, WatchedWallet } from './wallet-check.ts';
+import type { WalletCheck, WalletRecords } from './wallet-check.ts';
 
 /** A key that can sign and nothing else: the secret cannot be read back from it. */
 export interface WalletKey {
   address: string;
   sign(message: Uint8Array): Uint8Array;
+}
+
+/** A row of the chain table, and for a local chain the one instance of it that is meant. */
+export interface KnownChain extends Chain {
+  /** Every local chain poses as the same test network, so a node with any other identity is refused. */
+  localId?: string;
 }
 
 /** Chains that share their addresses, keys and node protocol. Only `connect` loads a heavy library. */
@@ -25,7 +31,7 @@ export interface ChainFamily {
   /** Gives the seed. Throws INVALID_KEYPAIR, naming `source` and never quoting the text. */
   importKey(text: string, source: string): Uint8Array;
   /** Makes no call to the node. */
-  connect(chain: Chain, url: string, clock?: Clock): Promise<ChainNode>;
+  connect(chain: KnownChain, url: string, clock?: Clock): Promise<ChainNode>;
 }
 
 export interface Balances {
@@ -84,7 +90,7 @@ export interface ChainNode {
   check(): Promise<string>;
   /** Whether the node is known to limit calls, so that they are being paced. */
   isLimited(): boolean;
-  checkWallet(wallet: WatchedWallet, records: WalletRecords): WalletCheck;
+  checkWallet(address: string, records: WalletRecords): WalletCheck;
   /** Never a false zero. Under a rate limit, it waits for purchases. */
   balances(address: string): Promise<Balances>;
   openHistory(address: string): Promise<WalletHistory>;

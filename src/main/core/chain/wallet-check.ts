@@ -2,12 +2,6 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import type { OutflowScan } from '../ledger/inputs.ts';
 
-export interface WatchedWallet {
-  address: string;
-  /** The identity of a local chain, which is watched from its first block. Null on a public one. */
-  localId: string | null;
-}
-
 export interface WalletCheck {
   /**
    * Shows that the balance is at least the last one less the ledger's own payments. That takes a few calls however

@@ -11,8 +11,6 @@ import type { LocalNetwork } from '../local-network/local-network.ts';
 /** A chain's node, and our wallet on that chain. It is the same object for as long as neither changes. */
 export interface Connection extends WalletRef {
   node: ChainNode;
-  /** Known without asking only for a local chain. */
-  localId: string | null;
 }
 
 export type Chains = ReturnType<typeof createChains>;
@@ -29,18 +27,21 @@ export function createChains(localNetwork: LocalNetwork, auditor: Auditor, keyri
     const setup = await auditor.verified.networkSetup({ network, chain });
     if (!setup?.wallet)
       throw refusalError(setupRefusal({ network, chain }, await auditor.verified.networkSetups(network)));
-    return { url: setup.rpc_url, wallet: setup.wallet, localId: null };
+    return { url: setup.rpc_url, wallet: setup.wallet };
   }
 
   return {
     async open({ network, chain }: ChainRef): Promise<Connection> {
       const on = { network, chain };
-      const row = chainOf(on);
-      const { url, ...place } = await locate(on);
-      const identity = [url, place.wallet, place.localId].join(' ');
+      const { url, wallet, localId } = await locate(on);
+      const identity = [url, wallet, localId].join(' ');
       let current = connected.get(chainKey(on));
       if (current?.identity !== identity) {
-        const connection = connect(row, url).then((node) => ({ ...on, ...place, node }));
+        const connection = connect({ ...chainOf(on), localId }, url).then((node) => ({
+          ...on,
+          wallet,
+          node,
+        }));
         connected.set(chainKey(on), (current = { on, identity, connection }));
       }
       return current.connection;

@@ -37,8 +37,8 @@ export function createOutflowWatch(ledger: Ledger, onChange = () => {}, clock: C
   const msSince = (time: number) => Math.abs(clock.now() - time);
 
   function watchWallet(chain: Connection) {
-    const { network, node, wallet: address, localId } = chain;
-    const check = node.checkWallet({ address, localId }, walletRecords(ledger, chain));
+    const { network, node, wallet } = chain;
+    const check = node.checkWallet(wallet, walletRecords(ledger, chain));
     const times = { verified: -Infinity, reconciled: -Infinity, checked: -Infinity, paid: -Infinity };
     let caughtUpAt = clock.now();
     let failures = 0;

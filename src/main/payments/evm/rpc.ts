@@ -11,6 +11,7 @@ import {
   RpcError,
   type RpcTransport,
 } from '../rpc/rpc-call.ts';
+import { chainChanged, checkedLocalId } from '../rpc/wrong-chain.ts';
 import { addressIn, type Hex } from './keys.ts';
 
 /** Nodes agree on no error codes, so these go by the words of geth, reth, Erigon and the large providers. */
@@ -181,7 +182,7 @@ export async function readChainId(rpc: Rpc, chain: Chain): Promise<string> {
     rpc.getChainId(),
     chain.network === 'local' ? rpc.getBlock(0) : null,
   ]);
-  if (String(id) === chain.nodeId) return first?.hash ?? chain.caip2;
+  if (String(id) === chain.nodeId) return first ? checkedLocalId(chain, first.hash) : chain.caip2;
   throw new GovernorError(
     'WRONG_CHAIN',
     `The RPC node is not on ${chain.title}: its chain id is ${id}, and not ${chain.nodeId}. Set an RPC URL for ${chain.title}.`,
@@ -199,7 +200,6 @@ export interface Tips {
 export async function readTips(rpc: Rpc, chain: Chain): Promise<Tips> {
   const chainId = await readChainId(rpc, chain);
   const [latest, final] = await Promise.all([rpc.getBlock('latest'), rpc.getBlock('finalized')]);
-  if ((await readChainId(rpc, chain)) !== chainId)
-    throw new GovernorError('WRONG_CHAIN', 'The RPC node has just changed to another chain.');
+  if ((await readChainId(rpc, chain)) !== chainId) throw chainChanged();
   return { chainId, head: latest.number < final.number ? final : latest, final };
 }

@@ -1,7 +1,7 @@
 // What Governor reads from USDC's contract and from its logs.
 import { encodeFunctionData, type EncodeFunctionDataParameters, pad, parseAbi, toEventSelector } from 'viem';
 import type { Chain } from '../../../shared/networks.ts';
-import type { Balances } from '../../core/chain/family.ts';
+import type { Balances, KnownChain } from '../../core/chain/family.ts';
 import { addressIn, type Hex } from './keys.ts';
 import { type BlockTag, type Log, type LogFilter, readChainId, type Rpc } from './rpc.ts';
 
@@ -23,7 +23,7 @@ export const AUTHORIZATION_CANCELED = toEventSelector('AuthorizationCanceled(add
 /** A node, and the chain that it is meant to serve. */
 export interface OnChain {
   rpc: Rpc;
-  chain: Chain;
+  chain: KnownChain;
 }
 
 export const topicOf = (owner: string) => pad(`0x${owner.slice(2).toLowerCase()}`);

@@ -1,12 +1,12 @@
 // The comparison of an EVM wallet with the ledger. The balance check goes up to the newest block, since a finalized one
 // is twenty minutes old. The scan reads every log, and only of finalized blocks, which no reorg can change.
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import type { WalletCheck, WalletRecords, WatchedWallet } from '../../core/chain/wallet-check.ts';
+import type { WalletCheck, WalletRecords } from '../../core/chain/wallet-check.ts';
 import type { Outflow } from '../../core/ledger/inputs.ts';
 import { jsonOf } from '../../platform/http/json.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
+import { notTheWatchedChain } from '../rpc/wrong-chain.ts';
 import { addressIn } from './keys.ts';
 import { outflowsAmong, totalOf } from './outflows.ts';
 import { CLOCK_LEAD_SECONDS, LONGEST_WINDOW_SECONDS } from './payment.ts';
@@ -37,16 +37,9 @@ interface Pass extends Tips {
   isRestored: boolean;
 }
 
-const otherChain = () =>
-  new GovernorError('WRONG_CHAIN', 'The chain at the RPC URL is not the one that was being watched.');
-
-export function createWalletCheck(
-  node: OnChain,
-  watched: WatchedWallet,
-  records: WalletRecords,
-): WalletCheck {
+export function createWalletCheck(node: OnChain, wallet: string, records: WalletRecords): WalletCheck {
   const { chain } = node;
-  const payer = addressIn(watched.address);
+  const payer = addressIn(wallet);
   const unsaved = new Map<string, Outflow>();
   const serially = oneAtATime();
   /** It is ahead of the ledger's while the wallet is quiet. */
@@ -61,8 +54,8 @@ export function createWalletCheck(
   /** A local chain is watched from its first block, and again from there if it is made anew. */
   function readCursor(text: string | null): Cursor | null {
     const stored = text === null ? undefined : storedCursor.safeParse(jsonOf(Buffer.from(text))).data;
-    if (watched.localId === null || stored?.chainId === watched.localId) return stored ?? null;
-    return { chainId: watched.localId, scanned: 0, checked: { block: 0, balance: 0n } };
+    if (chain.localId === undefined || stored?.chainId === chain.localId) return stored ?? null;
+    return { chainId: chain.localId, scanned: 0, checked: { block: 0, balance: 0n } };
   }
 
   /** Records the outflows found so far, with the progress made. Another process may be doing the same. */
@@ -167,7 +160,7 @@ export function createWalletCheck(
   /** A node that has fallen behind, or is on another chain, gives no logs and no error. */
   async function assertHas(rpc: Rpc, chainId: string, block: number): Promise<void> {
     await rpc.getBlock(block);
-    if ((await readChainId(rpc, chain)) !== chainId) throw otherChain();
+    if ((await readChainId(rpc, chain)) !== chainId) throw notTheWatchedChain();
   }
 
   const current = async () => reached ?? readCursor(await records.cursor());
@@ -180,7 +173,7 @@ export function createWalletCheck(
       // A reorg can still add a forgotten payment, or change what one took, so after a restore only final blocks count.
       const pass = { ...tips, head: wait ? final : head, rpc, isRestored: wait !== null };
       const cursor = (await current()) ?? (await begin(pass));
-      if (cursor.chainId !== chainId) throw otherChain();
+      if (cursor.chainId !== chainId) throw notTheWatchedChain();
       finalBlock = final.number;
 
       if (wait?.until === null)

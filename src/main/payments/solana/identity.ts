@@ -1,5 +1,6 @@
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
+import { chainChanged, checkedLocalId } from '../rpc/wrong-chain.ts';
 import type { Rpc } from './rpc.ts';
 
 /** Throws WRONG_CHAIN unless the node serves this network. Gives the genesis hash. */
@@ -15,7 +16,7 @@ export async function checkGenesis(rpc: Rpc, chain: Chain): Promise<string> {
 /** Local chains share Devnet's genesis hash, so each is known by its identity instead. */
 export async function readChainId(rpc: Rpc, chain: Chain): Promise<string> {
   const genesisHash = await checkGenesis(rpc, chain);
-  return chain.network === 'local' ? rpc.getIdentity() : genesisHash;
+  return chain.network === 'local' ? checkedLocalId(chain, await rpc.getIdentity()) : genesisHash;
 }
 
 /**
@@ -32,5 +33,5 @@ export async function readFromChain<Value>(
   const value = await read();
   if ((await readChainId(rpc, chain)) === chainId) return { chainId, value };
   if (justSeen) return readFromChain(rpc, chain, read);
-  throw new GovernorError('WRONG_CHAIN', 'The chain at the RPC URL changed while it was read. Try again.');
+  throw chainChanged();
 }

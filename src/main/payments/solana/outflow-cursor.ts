@@ -29,9 +29,10 @@ export function comparePositions(a: Position, b: Position): number {
 }
 
 /** The play wallet's whole history is Governor's doing. A public one is watched from when it was added. */
-export function readCursor(text: string | null, localId: string | null): Cursor | null {
+export function readCursor(text: string | null, localId?: string): Cursor | null {
   const [chainId, slot, id = '', baselineSlot, balance] = text?.split(' ') ?? [];
-  if (localId !== null && chainId !== localId) return { chainId: localId, slot: 0, id: '', baseline: null };
+  if (localId !== undefined && chainId !== localId)
+    return { chainId: localId, slot: 0, id: '', baseline: null };
   if (chainId === undefined) return null;
   const baseline = balance ? { slot: Number(baselineSlot), balance: BigInt(balance) } : null;
   return { chainId, slot: Number(slot), id, baseline };

@@ -1,7 +1,6 @@
 // Solana's comparison of a wallet's finalized history with the ledger.
 import { LRUCache } from 'lru-cache';
 import type { Payment } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS, readLifetime } from './lifetime.ts';
@@ -15,14 +14,10 @@ import {
   type Statement,
 } from './outflows.ts';
 import type { ListedSignature, Rpc } from './rpc.ts';
-import type {
-  WalletCheck,
-  WalletRecords,
-  WatchedWallet,
-  WaitAfterRestore,
-} from '../../core/chain/wallet-check.ts';
+import type { WalletCheck, WalletRecords, WaitAfterRestore } from '../../core/chain/wallet-check.ts';
 import type { Outflow } from '../../core/ledger/inputs.ts';
-import type { Chain } from '../../../shared/networks.ts';
+import type { KnownChain } from '../../core/chain/family.ts';
+import { notTheWatchedChain } from '../rpc/wrong-chain.ts';
 import { readSolanaPayment } from './payment.ts';
 import { signatureOf } from './transaction-id.ts';
 import { memoIn } from './wire-transaction.ts';
@@ -51,12 +46,12 @@ interface Backlog {
 
 export function createWalletCheck(
   node: Rpc,
-  chain: Chain,
-  watched: WatchedWallet,
+  chain: KnownChain,
+  wallet: string,
   records: WalletRecords,
 ): WalletCheck {
-  const { localId } = watched;
-  const owner = { chain, wallet: watched.address };
+  const { localId } = chain;
+  const owner = { chain, wallet };
   const matcher = createMessageMatcher(node);
   const effects = new LRUCache<string, Effect>({ maxSize: MOST_EFFECTS, sizeCalculation: () => 1 });
   const unsaved = new Map<ListedSignature, Outflow>();
@@ -108,12 +103,7 @@ export function createWalletCheck(
 
   async function read(rpc: Rpc, cursor: Cursor, afterSlot: number, keep: Keep) {
     const statement = await readStatement(rpc, owner, afterSlot, keep);
-    if (statement.chainId !== cursor.chainId) {
-      throw new GovernorError(
-        'WRONG_CHAIN',
-        'The chain at the RPC URL is not the one that was being watched.',
-      );
-    }
+    if (statement.chainId !== cursor.chainId) throw notTheWatchedChain();
     const amounts = await knownAmounts(statement.entries);
     const unknown = statement.entries
       .filter(isAfter(cursor))

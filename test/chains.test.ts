@@ -30,7 +30,7 @@ async function startBase() {
   node.isLimited = false;
   const governor = await openTestGovernor();
   await governor.must('set_passphrase', { new_passphrase: PASSPHRASE });
-  const urls = { rpc_url: node.url, facilitator_url: facilitator.url };
+  const urls = { rpc_url: node.url, facilitator_url: `${facilitator.url}?key=facilitator-secret` };
   await governor.must('enable_network', { ...BASE, ...urls }, sealed);
   return { chain, node, facilitator, governor };
 }
@@ -362,4 +362,11 @@ test('a restore drops no key of any chain, and pays on none what it forgot on an
   });
   expect((await again()).data).toMatchObject({ chain: 'base', amount: '1000', status: 'SETTLED' });
   expect(await usdcBalance(solana.chain.connection, wallets.solana)).toBe(999_500n);
+});
+
+test("the journal does not show a facilitator's URL, which may hold an API key", async () => {
+  const { governor } = await startBase();
+  const events = JSON.stringify(await governor.must('list_events'));
+  expect(events).toContain('NETWORK_SET');
+  expect(events).not.toContain('facilitator-secret');
 });

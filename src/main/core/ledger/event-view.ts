@@ -12,9 +12,10 @@ export const eventView = z.object({
   data: z.record(z.string(), z.unknown()),
 });
 
-/** A node's URL often holds an API key, as may an MCP server's URL or arguments. The rest is of use to the ledger alone. */
+/** A node's or a facilitator's URL often holds an API key, as may an MCP server's URL or arguments. The rest is of use to the ledger alone. */
 const UNPUBLISHED = [
   'rpc_url',
+  'facilitator_url',
   'token_digest',
   'delegation',
   'delegation_key',

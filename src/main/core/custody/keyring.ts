@@ -10,7 +10,6 @@ import {
   PUBLIC_CHAINS,
 } from '../../../shared/networks.ts';
 import type { KeyState, Seal } from '../ledger/inputs.ts';
-
 import type { FamilyOf } from './key.ts';
 import type { WalletKey } from '../chain/family.ts';
 import { buyersPlayKey } from './play-key.ts';

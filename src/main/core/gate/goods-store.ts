@@ -72,11 +72,11 @@ export function createGoodsStore(
     return {
       ...spool,
       write(chunk: Buffer) {
-        const fate = spool.write(chunk);
+        const outcome = spool.write(chunk);
         uncounted += chunk.length;
-        if (fate === 'written' && uncounted >= COUNTED_EVERY_BYTES && !spool.hasFailed())
+        if (outcome === 'written' && uncounted >= COUNTED_EVERY_BYTES && !spool.hasFailed())
           count().catch(() => {});
-        return fate;
+        return outcome;
       },
       async end(isDurable?: boolean) {
         const spooled = await spool.end(isDurable);

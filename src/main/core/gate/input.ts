@@ -1,5 +1,5 @@
 import { normalDecimal } from '../../../shared/decimal.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { ExactNumber, isUnsafeFloat } from '../../../shared/json.ts';
 
 const MOST_CHARACTERS = 100_000;
@@ -10,10 +10,7 @@ export function canonicalInput(input: Record<string, unknown>): string {
   const trimmed = typeof input.text === 'string' ? { ...input, text: input.text.trim() } : input;
   const canonical = write(trimmed, 1);
   if (canonical.length > MOST_CHARACTERS) {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
-      `input must be at most ${MOST_CHARACTERS} characters as JSON.`,
-    );
+    throw invalid(`input must be at most ${MOST_CHARACTERS} characters as JSON.`);
   }
   return canonical;
 }
@@ -22,14 +19,13 @@ function write(value: unknown, depth: number): string {
   if (value instanceof ExactNumber) return normalDecimal(value.text);
   if (isUnsafeFloat(value)) {
     // Another program's parser has rounded it, so the seller would be paid to work on another number.
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
+    throw invalid(
       `The number ${String(value)} in input may have been rounded before it reached Governor. Send it in JSON text, or as a string.`,
     );
   }
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';
   if (depth > MOST_DEPTH) {
-    throw new GovernorError('INVALID_ARGUMENTS', `input must be nested at most ${MOST_DEPTH} levels deep.`);
+    throw invalid(`input must be nested at most ${MOST_DEPTH} levels deep.`);
   }
   if (Array.isArray(value)) return `[${value.map((item) => write(item, depth + 1)).join()}]`;
   const fields = Object.entries(value)

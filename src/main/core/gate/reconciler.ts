@@ -5,6 +5,7 @@ import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
+import { uncertain } from '../chain/uncertain.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { isHeld, isRequest, isUndelivered } from '../ledger/predicates.ts';
 import type { Purchase } from '../ledger/records.ts';
@@ -135,8 +136,7 @@ export function createReconciler({
     } catch (error) {
       reason = `The chain cannot be asked. ${messageOf(error)}`;
     }
-    const unknown: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null };
-    return signed.map((hold, index) => [hold, verdicts[index] ?? unknown]);
+    return signed.map((hold, index) => [hold, verdicts[index] ?? uncertain(reason)]);
   }
 
   function remember(id: string, { reason, ...verdict }: Omit<Finding, 'checkedAt'>): void {

@@ -6,6 +6,7 @@ import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { systemClock } from '../../platform/timing/clock.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
+import { uncertain } from '../chain/uncertain.ts';
 import type { Delivery, Offer, PurchaseState } from '../ledger/inputs.ts';
 import type { Purchase } from '../ledger/records.ts';
 import { type Refusal, unknownService } from '../ledger/refusal.ts';
@@ -45,8 +46,6 @@ const LOOK_AFTER_ERROR_MS = 1_000;
 const UNPAID_GRACE_MS = 20_000;
 const UNRESOLVED_KEPT = { max: 1_000, ttl: 60 * 60_000 };
 
-const uncertain = (reason: string) =>
-  ({ state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null }) satisfies Verdict;
 const UNSEEN = uncertain('The chain has not shown yet whether it was paid.');
 
 export type Steps = ReturnType<typeof createSteps>;

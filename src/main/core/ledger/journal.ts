@@ -53,6 +53,9 @@ function withTextAmounts(value: unknown): unknown {
   return copy;
 }
 
+/** For an entry outside any session. Null is the operator. */
+export const aboutAgent = (agent_id: string | null): Subject => ({ agent_id, session_id: null });
+
 export const subjectOf = (session: { id: string; agent_id: string }): Subject => ({
   agent_id: session.agent_id,
   session_id: session.id,

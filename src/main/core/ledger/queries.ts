@@ -11,6 +11,7 @@ import {
   mayGovern,
   refusalOfAgent,
   requireMayAct,
+  rootNameOf,
   servicesOf,
 } from './rules/agents.ts';
 import { agentState, spendableBy } from './rules/agent-terms.ts';
@@ -116,7 +117,7 @@ const QUERIES = {
   /** The global projections, for an agent that may act, and the agent whose grants it has. */
   projectionStatesFor(this: void, books: BooksView, agentId: string) {
     requireMayAct(books, agentId);
-    return { states: statesOf(books, 'global'), root: agentNamed(books, agentId).root ?? agentId };
+    return { states: statesOf(books, 'global'), root: rootNameOf(books, agentId) };
   },
   agentLimits,
   accountState,
@@ -186,7 +187,6 @@ const QUERIES = {
     holds.filter((hold) => causeOfExpiry(books, hold)),
 
   openTransfer: openTransferOn,
-
   transferUnder,
   transferMemo,
   outflowCursor: outflowCursorOf,

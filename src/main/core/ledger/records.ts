@@ -161,7 +161,6 @@ export interface Session {
   per_call_cap: bigint | null;
   /** The policy that it began under, or that the operator last accepted for it. */
   policy_digest: string;
-
   created_at: number;
 }
 

@@ -4,6 +4,7 @@ import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { isPublic } from '../../../shared/networks.ts';
 import type { Seal } from '../ledger/inputs.ts';
+import { aboutAgent } from '../ledger/journal.ts';
 import { createCoreLedger } from '../ledger/ledger.ts';
 import type { Projection } from '../ledger/projection.ts';
 import type { Agent, Purchase } from '../ledger/records.ts';
@@ -193,7 +194,7 @@ function suspendAfterLoss(books: Books, agents: Agent[], holds: Purchase[]): voi
   for (const { name, kind, parent, revoked_at, suspended_at } of agents) {
     if (kind === 'demo' || name === OPERATOR_AGENT || (revoked_at ?? suspended_at) !== null) continue;
     // Only its parent knew whether a child should live, and that agent can delegate again.
-    const [data, subject] = [{ name }, { agent_id: name, session_id: null }];
+    const [data, subject] = [{ name }, aboutAgent(name)];
     books.record(
       parent === null ? { kind: 'AGENT_SUSPENDED', data } : { kind: 'AGENT_REVOKED', data },
       subject,

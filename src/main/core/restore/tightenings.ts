@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { formatUsdc, smallest } from '../../../shared/amount.ts';
 import { isPublic, NETWORKS } from '../../../shared/networks.ts';
 import type { Change } from '../ledger/changes.ts';
-import { NOBODY, type Subject } from '../ledger/journal.ts';
+import { aboutAgent, NOBODY } from '../ledger/journal.ts';
 import { ownerOfKey } from '../ledger/keys.ts';
 import { common, isAbove } from '../ledger/predicates.ts';
 import type { FeatureChange, Tightening } from '../ledger/projection.ts';
@@ -49,8 +49,6 @@ export function tightenings(from: Permissions, to: Permissions): Step[] {
   return [policies, agents, services, permits, guards, features].flatMap((of) => [...of(from, to)]);
 }
 
-const about = (agent_id: string | null): Subject => ({ agent_id, session_id: null });
-
 const lower = <Limit extends bigint | number>(one: Limit | null, other: Limit | null) =>
   isAbove(one, other) ? other : one;
 
@@ -72,7 +70,7 @@ function* agents(from: Permissions, to: Permissions): Generator<Step> {
   for (const [name, agent] of from.all('agents')) {
     if (agent.revoked_at !== null) continue;
     const bound = to.get('agents', name);
-    const step = (change: Change, sentence: string) => ({ change, subject: about(name), sentence });
+    const step = (change: Change, sentence: string) => ({ change, subject: aboutAgent(name), sentence });
     if (bound?.revoked_at) {
       yield step({ kind: 'AGENT_REVOKED', data: { name } }, `Agent ${name} is revoked.`);
       continue;
@@ -152,7 +150,7 @@ function* guards(from: Permissions, to: Permissions): Generator<Step> {
     const kept = new Set(guardsOf(from, owner).guards.map(({ name }) => name));
     for (const { seq, set_at, ...data } of set.guards.filter(({ name }) => !kept.has(name))) {
       const sentence = `The guard ${data.name}${owner === null ? '' : ` of ${owner}`} is in force.`;
-      yield { change: { kind: 'GUARD_SET', data }, subject: about(owner), sentence };
+      yield { change: { kind: 'GUARD_SET', data }, subject: aboutAgent(owner), sentence };
     }
   }
 }

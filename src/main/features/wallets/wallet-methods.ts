@@ -1,7 +1,7 @@
 // One scheme on one of our wallets. Its chain is opened only when a payment needs it, so no chain depends on another.
-import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, hasCode, messageOf } from '../../../shared/errors.ts';
 import { refOf } from '../../../shared/networks.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import { type Refusal, refusalError } from '../../core/ledger/refusal.ts';
 import type { WalletMethod } from '../../payments/x402/rail.ts';
 import type { PaymentMethod, Scheme, SchemeBuyer } from '../../payments/x402/scheme.ts';
@@ -70,12 +70,7 @@ export function createWalletMethods(chains: Chains, outflows: OutflowWatch, now:
   };
 }
 
-const unasked = (error: unknown): Verdict => ({
-  state: 'open',
-  code: 'PAYMENT_UNCERTAIN',
-  reason: `The chain cannot be asked. ${messageOf(error)}`,
-  msLeft: null,
-});
+const unasked = (error: unknown) => uncertain(`The chain cannot be asked. ${messageOf(error)}`);
 
 /** Agents get one code for a chain that is not ready, with the cause in its message. */
 export function asSetupProblem(error: unknown): never {

@@ -1,6 +1,7 @@
 // EIP-3009: a signed order to move an exact amount of USDC. Purchases, refunds and withdrawals all use it.
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import type { Chain } from '../../../shared/networks.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { hexOf } from './keys.ts';
 import { paymentIdOf, signedOrder, type SignedOrder } from './payment.ts';
@@ -11,7 +12,6 @@ import {
   decidingBlock,
   judgeAll,
   NOT_GIVEN,
-  open,
   searchLogs,
   USED_BEFORE,
   verdictIfCanceled,
@@ -98,9 +98,9 @@ async function judge(on: OnChain, order: SignedOrder, tips: Tips): Promise<Verdi
   const use = await findUse(on, order, at);
   if (use?.isCanceled) return verdictIfCanceled(use.log, tips);
   if (!use && (await isNonceUsed(on, order, order.fromBlock).catch(nullIfRefused))) return USED_BEFORE;
-  if (!use?.debit) return open(NOT_GIVEN);
+  if (!use?.debit) return uncertain(NOT_GIVEN);
   if (isOf(order, use.debit)) return { state: 'settled', receipt: use.debit.transaction };
-  return open(
+  return uncertain(
     `The payment's nonce paid another amount or payee, in transaction ${use.debit.transaction}. Either the ledger is an old copy, or someone else has the key.`,
   );
 }
@@ -129,7 +129,7 @@ export function confirmAuthorization(
         : 'other';
     },
     isUsed: () => isNonceUsed(on, order()),
-    search: async () => (await resolveAuthorizations(on, [payment]))[0] ?? open(NOT_GIVEN),
+    search: async () => (await resolveAuthorizations(on, [payment]))[0] ?? uncertain(NOT_GIVEN),
   };
   return awaitLanding(on.clock, looks, waitsMs);
 }

@@ -2,7 +2,7 @@
 import type { WalletRecords } from '../../core/chain/wallet-check.ts';
 import type { Outflow } from '../../core/ledger/inputs.ts';
 import { digestOf } from '../../platform/digest.ts';
-import { RpcError } from '../rpc/rpc-call.ts';
+import { withheld } from '../rpc/rpc-call.ts';
 import type { Hex } from './keys.ts';
 import { memoIn, paymentIdOf } from './payment.ts';
 import { permitIn, permitOrder, type PermitOrder, wasPermitUsedIn } from './permit2.ts';
@@ -21,7 +21,7 @@ export const totalOf = (debits: readonly { amount: bigint }[]) =>
 async function paymentOf(rpc: Rpc, wallet: Wallet, { nonce, payTo, amount, transaction: id }: Debit) {
   if (nonce) return { nonce, id: paymentIdOf('exact', { ...wallet, nonce, payTo, amount: String(amount) }) };
   const transaction = await rpc.getTransaction(id);
-  if (!transaction) throw new RpcError(`lists transaction ${id} but does not give it`);
+  if (!transaction) throw withheld(id);
   const permit = permitIn(transaction);
   return permit && { nonce: permit.nonce, id: paymentIdOf('upto', { ...wallet, ...permit, payTo }) };
 }

@@ -1,6 +1,6 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import type { Movement } from '../../core/chain/history.ts';
-import { RpcError } from '../rpc/rpc-call.ts';
+import { withheld } from '../rpc/rpc-call.ts';
 import { refundTestFor } from '../x402/refund-memo.ts';
 import { paymentHashOf } from './payment-hash.ts';
 import { memoIn, signedOrder } from './payment.ts';
@@ -10,7 +10,7 @@ import { debitsIn, type OnChain } from './usdc.ts';
 /** A refund's memo is in the nonce of its authorization. */
 export async function readRefundMark({ rpc, chain }: OnChain, { receipt, counterparty, amount }: Movement) {
   const found = await rpc.getReceipt(bytes32.parse(receipt));
-  if (!found) throw new RpcError(`lists transaction ${receipt} but does not give it`);
+  if (!found) throw withheld(receipt);
   const debit = counterparty
     ? debitsIn(found.logs, chain, counterparty).find((one) => one.amount === amount)
     : null;

@@ -2,6 +2,7 @@
 import type { z } from 'zod';
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
+import { OTHER_CHAIN, OTHER_RECEIPT, uncertain } from '../../core/chain/uncertain.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import type { EvmPayment } from './payment.ts';
 import {
@@ -22,13 +23,6 @@ const WAITS_MS = [250, 500, 1_000, 1_500];
 /** For a transaction of our own, for whose block no facilitator has waited. */
 export const LANDING_WAITS_MS = [...WAITS_MS, 2_000, 2_000];
 
-export const open = (reason: string, msLeft: number | null = null): Verdict & { state: 'open' } => ({
-  state: 'open',
-  code: 'PAYMENT_UNCERTAIN',
-  reason,
-  msLeft,
-});
-
 /** The finalized block trails the clock by a steady time, so this is about how long until it passes `time`. */
 export const msUntilFinal = (time: number, final: Block) => Math.max(time - final.timestamp, 1) * 1000;
 
@@ -36,11 +30,7 @@ export const NOT_GIVEN =
   'The RPC node shows that the payment was used, but does not give its transaction. If this lasts, use another node.';
 const PRUNED =
   'The RPC node no longer keeps history from the blocks that decide the payment. Use a node with longer history.';
-const OTHER_CHAIN =
-  'The payment was made for another chain than the one at the RPC URL. Only that chain can say what became of it.';
 const DAMAGED = "The payment's stored fields cannot be read. Check the ledger with `governor audit verify`.";
-const MISMATCH =
-  "The seller's receipt is for some other transaction. The payment is not on the chain yet, and could still land.";
 
 /**
  * The rule for a nonce that is unused: only a finalized block past its window releases it. A transaction that
@@ -50,7 +40,7 @@ export function verdictIfUnused({ validBefore }: EvmPayment, final: Block): Verd
   if (final.timestamp < validBefore) {
     const reason =
       'The payment is not on the chain, and could still land. It ends when it lands, or when a finalized block is past its time window.';
-    return open(reason, msUntilFinal(validBefore, final));
+    return uncertain(reason, msUntilFinal(validBefore, final));
   }
   const reason = 'The payment expired unused, as a finalized block shows, so no USDC moved.';
   return { state: 'released', code: 'PAYMENT_EXPIRED', reason };
@@ -59,7 +49,7 @@ export function verdictIfUnused({ validBefore }: EvmPayment, final: Block): Verd
 /** Only the wallet's key can cancel a nonce. */
 export function verdictIfCanceled({ blockNumber, transactionHash }: Log, { head, final }: Tips): Verdict {
   if (blockNumber > final.number)
-    return open(
+    return uncertain(
       'The payment was cancelled in a block that is not final yet.',
       msUntilFinal(head.timestamp, final),
     );
@@ -87,7 +77,7 @@ export async function judgeAll<Fields extends EvmPayment>(
   judge: (payment: Fields, tips: Tips, all: Fields[]) => Promise<Verdict>,
 ): Promise<Verdict[]> {
   const interrupted = (error: unknown) =>
-    open(isPruned(error) ? PRUNED : `${messageOf(error)} The search will be tried again.`);
+    uncertain(isPruned(error) ? PRUNED : `${messageOf(error)} The search will be tried again.`);
   try {
     const tips = await readTips(rpc, chain);
     const read = payments.map((payment) => schema.safeParse(payment).data);
@@ -96,12 +86,12 @@ export async function judgeAll<Fields extends EvmPayment>(
     for (const payment of read) {
       if (payment?.chainId === tips.chainId)
         verdicts.push(await judge(payment, tips, all).catch(interrupted));
-      else verdicts.push(open(payment ? OTHER_CHAIN : DAMAGED));
+      else verdicts.push(uncertain(payment ? OTHER_CHAIN : DAMAGED));
     }
     // Another chain would show every nonce as unused, so the URL must still lead to the same one.
     const isSameChain =
       !verdicts.some(({ state }) => state === 'released') || (await readChainId(rpc, chain)) === tips.chainId;
-    return isSameChain ? verdicts : payments.map(() => open(OTHER_CHAIN));
+    return isSameChain ? verdicts : payments.map(() => uncertain(OTHER_CHAIN));
   } catch (error) {
     return payments.map(() => interrupted(error));
   }
@@ -179,9 +169,9 @@ export async function awaitLanding(clock: Clock, looks: Looks, waitsMs = WAITS_M
     }
     verdict = await looks.search();
   } catch (error) {
-    verdict = open(`The payment could not be checked. ${messageOf(error)}`);
+    verdict = uncertain(`The payment could not be checked. ${messageOf(error)}`);
   }
   return verdict.state === 'open' && !verdict.seen && claim === 'other'
-    ? { ...verdict, code: 'SETTLEMENT_MISMATCH', reason: MISMATCH }
+    ? { ...verdict, code: 'SETTLEMENT_MISMATCH', reason: OTHER_RECEIPT }
     : verdict;
 }

@@ -7,10 +7,11 @@ import type { Verdict } from '../../../shared/commerce.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import type { WalletKey } from '../../core/chain/family.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import { bytesOf, type Hex, hexOf } from './keys.ts';
 import { evmPayment } from './payment.ts';
 import { address, type Block, hexText, type Tips } from './rpc.ts';
-import { msUntilFinal, narrow, NOT_GIVEN, open } from './search.ts';
+import { msUntilFinal, narrow, NOT_GIVEN } from './search.ts';
 import type { OnChain } from './usdc.ts';
 
 const wei = z.string().regex(/^\d+$/);
@@ -87,7 +88,7 @@ export async function judgeTransaction(
   const isCounted = async (at: number | 'pending') => (await rpc.getTransactionCount(payer, at)) > fee.nonce;
   if (!(await isCounted(head.number))) {
     if (final.timestamp < validBefore || (await isCounted('pending')))
-      return open(
+      return uncertain(
         'The transaction is not on the chain yet, and could still land.',
         msUntilFinal(validBefore, final),
       );
@@ -101,13 +102,13 @@ export async function judgeTransaction(
     ({ from, nonce }) => from === payer && nonce === fee.nonce,
   );
   const receipt = found && (await rpc.getReceipt(found.hash));
-  if (!found || !receipt) return open(NOT_GIVEN);
+  if (!found || !receipt) return uncertain(NOT_GIVEN);
   const isOurs = found.to === ours.to && found.value === BigInt(ours.value) && found.input === ours.data;
   if (isOurs && receipt.status === 1) return { state: 'settled', receipt: found.hash };
 
   const what = `The transaction ${isOurs ? 'failed' : 'was replaced by another'}`;
   if (block > final.number)
-    return open(`${what} in a block that is not final yet.`, msUntilFinal(head.timestamp, final));
+    return uncertain(`${what} in a block that is not final yet.`, msUntilFinal(head.timestamp, final));
   const reason = isOurs
     ? `The transaction ${failedIn(found.hash)}, so nothing was sent.`
     : `${what} in a finalized block (transaction ${found.hash}), so nothing was sent.`;

@@ -6,6 +6,7 @@ import { invalid, messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import type { ChainNode, Relay, SentTransfer, TransferPlan } from '../../core/chain/family.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../rpc/rpc-call.ts';
@@ -23,7 +24,7 @@ import { addressIn, canonicalAddress, type Hex, hexOf } from './keys.ts';
 import { nonceOf, signedOrder, windowEnd } from './payment.ts';
 import { allowanceOf, approvalCall } from './permit2.ts';
 import { bytes32, readTips } from './rpc.ts';
-import { awaitLanding, judgeAll, NOT_GIVEN, open, LANDING_WAITS_MS } from './search.ts';
+import { awaitLanding, judgeAll, NOT_GIVEN, LANDING_WAITS_MS } from './search.ts';
 import {
   type Call,
   feeTerms,
@@ -176,7 +177,7 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
         atClaim: async (): Promise<Verdict | null> =>
           (await rpc.getReceipt(bytes32.parse(id)))?.status === 1 ? { state: 'settled', receipt: id } : null,
         isUsed: async () => false,
-        search: async () => (await resolvePlain(on, [transfer]))[0] ?? open(NOT_GIVEN),
+        search: async () => (await resolvePlain(on, [transfer]))[0] ?? uncertain(NOT_GIVEN),
       };
       return awaitLanding(clock, looks, LANDING_WAITS_MS);
     },
@@ -187,7 +188,7 @@ export function createTransfers(on: OnChain & { clock: Clock }): Transfers {
         const found = await (plain ? resolvePlain : resolveAuthorizations)(background, group);
         for (const [index, transfer] of group.entries()) verdicts.set(transfer, found[index]);
       }
-      return transfers.map((transfer) => verdicts.get(transfer) ?? open(NOT_GIVEN));
+      return transfers.map((transfer) => verdicts.get(transfer) ?? uncertain(NOT_GIVEN));
     },
   };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import {
   createConnections,
@@ -35,16 +35,15 @@ export class RpcError extends GovernorError {
   }
 }
 
+export const withheld = (id: string) => new RpcError(`lists transaction ${id} but does not give it`);
+
 /** The node's reply was more than we read. */
 export class ReplyTooLarge extends RpcError {}
 
 export function httpTransport(nodeUrl: string, maxBodyBytes = MAX_REPLY_BYTES): RpcTransport {
   const url = URL.parse(nodeUrl);
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password) {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
-      'An RPC URL starts with https:// or http://, and has no user name or password.',
-    );
+    throw invalid('An RPC URL starts with https:// or http://, and has no user name or password.');
   }
   const connections = createConnections();
   const headers = { 'content-type': 'application/json' };

@@ -1,9 +1,10 @@
 // Simulated sellers and a simulated chain: no wire and no key, but the real gate and ledger.
 import { z } from 'zod';
 import type { Payment, Service, Verdict } from '../../../shared/commerce.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/excerpt.ts';
 import { boundedText } from '../../../shared/fields.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import type { PaymentNetwork } from '../../core/gate/payment-network.ts';
 
 export const SANDBOX_PAYEE = 'sandbox-seller';
@@ -47,18 +48,9 @@ export function createSandbox(now: () => number): PaymentNetwork {
   function verdictOn(payment: Payment): Verdict {
     const { message, expiryHeight } = simulated.parse(payment);
     const msLeft = (expiryHeight - height()) * BLOCK_MS;
-    if (message === SILENT) {
-      const reason = 'This sandbox service never reveals whether it was paid, so the hold stays.';
-      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason, msLeft: null };
-    }
-    if (msLeft >= 0) {
-      return {
-        state: 'open',
-        code: 'PAYMENT_UNCERTAIN',
-        reason: 'It has not landed, and still could.',
-        msLeft,
-      };
-    }
+    if (message === SILENT)
+      return uncertain('This sandbox service never reveals whether it was paid, so the hold stays.');
+    if (msLeft >= 0) return uncertain('It has not landed, and still could.', msLeft);
     return {
       state: 'released',
       code: 'PAYMENT_EXPIRED',
@@ -72,10 +64,7 @@ export function createSandbox(now: () => number): PaymentNetwork {
       async quote(service, input) {
         const parsed = textInput.safeParse(JSON.parse(input));
         if (!parsed.success) {
-          throw new GovernorError(
-            'INVALID_ARGUMENTS',
-            `${service.id} takes only \`text\`, of 1 to 12000 characters.`,
-          );
+          throw invalid(`${service.id} takes only \`text\`, of 1 to 12000 characters.`);
         }
         return {
           amount: SELLERS.get(service.id)?.asks ?? service.maxAmount,

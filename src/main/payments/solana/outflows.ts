@@ -6,7 +6,7 @@ import { readUsdcAccounts } from './balances.ts';
 import { readHistoryPage, type HistoryPage } from './history.ts';
 import { readFromChain } from './identity.ts';
 import { INDEX_MARGIN_BLOCKS } from './lifetime.ts';
-import { RpcError } from '../rpc/rpc-call.ts';
+import { RpcError, withheld } from '../rpc/rpc-call.ts';
 import type { ChainTransaction, Commitment, ListedSignature, Rpc } from './rpc.ts';
 import { tokenAccountOf } from './token-account.ts';
 import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';
@@ -145,8 +145,6 @@ export async function readEffect(
   };
   return { ...effect, outflow };
 }
-
-const withheld = (id: string) => new RpcError(`lists transaction ${id} but does not give it`);
 
 /** The owner who gained the most or, with a direction of -1, lost the most. */
 function biggestMover({ meta }: ChainTransaction, mint: string, direction: 1n | -1n): string | null {

@@ -1,7 +1,7 @@
 import type { Payment } from '../../../shared/commerce.ts';
 import type { Movement } from '../../core/chain/history.ts';
 import { digestOf } from '../../platform/digest.ts';
-import { RpcError } from '../rpc/rpc-call.ts';
+import { withheld } from '../rpc/rpc-call.ts';
 import { refundTestFor } from '../x402/refund-memo.ts';
 import { messageBytesOf } from './payment.ts';
 import type { Rpc } from './rpc.ts';
@@ -9,7 +9,7 @@ import { decodeTransaction, memoIn, messageIn } from './wire-transaction.ts';
 
 export async function readRefundMark(rpc: Rpc, { receipt }: Movement) {
   const wire = (await rpc.getTransaction(receipt, 'confirmed'))?.transaction;
-  if (!wire) throw new RpcError(`lists transaction ${receipt} but does not give it`);
+  if (!wire) throw withheld(receipt);
   const memo = decodeTransaction(wire) ? memoIn(messageIn(wire)) : null;
   return refundTestFor(memo, (payment: Payment) => digestOf(messageBytesOf(payment)));
 }

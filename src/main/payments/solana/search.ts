@@ -3,6 +3,7 @@ import type { Payment } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Chain } from '../../../shared/networks.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
+import { OTHER_CHAIN } from '../../core/chain/uncertain.ts';
 import type { TransactionStatus } from '../x402/scheme.ts';
 import { batched } from '../rpc/batch.ts';
 import { msUntilProvable } from './lifetime.ts';
@@ -149,8 +150,6 @@ function pendingIfReadable(payment: Payment): PendingPayment | null {
 
 const NOT_EXPIRED =
   'The payment is not in a finalized block, and could still be. It ends when it lands or is proven to have expired.';
-const OTHER_CHAIN =
-  'The payment was made for another chain than the one at the RPC URL. Only that chain can say what became of it.';
 const PRUNED =
   'The RPC node no longer keeps history from when the payment was signed. Use a node with longer history.';
 const WITHHELD =

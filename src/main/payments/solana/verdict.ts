@@ -1,6 +1,7 @@
 import { failedIn } from '../../../shared/withdrawal.ts';
 import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { messageOf } from '../../../shared/errors.ts';
+import { OTHER_RECEIPT, uncertain } from '../../core/chain/uncertain.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { msUntilProvable } from './lifetime.ts';
 import type { Rpc } from './rpc.ts';
@@ -17,11 +18,7 @@ const FIRST_DEEP_LOOK = 2;
 const OPEN = {
   unseen: { code: 'PAYMENT_UNCERTAIN', reason: 'The payment is not on the chain yet, and could still land.' },
   failed: { code: 'PAYMENT_UNCERTAIN', reason: 'The payment failed in a block that is not final yet.' },
-  other: {
-    code: 'SETTLEMENT_MISMATCH',
-    reason:
-      "The seller's receipt is for some other transaction. The payment is not on the chain yet, and could still land.",
-  },
+  other: { code: 'SETTLEMENT_MISMATCH', reason: OTHER_RECEIPT },
 } as const;
 
 /** What the chain has under the id that the seller gave. */
@@ -44,7 +41,7 @@ export function verdictOf(status: TransactionStatus): Verdict {
         reason: 'The payment expired and is nowhere in the finalized history, so no USDC moved.',
       };
     case 'unknown':
-      return { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: status.reason, msLeft: status.msLeft };
+      return uncertain(status.reason, status.msLeft);
   }
 }
 
@@ -76,13 +73,8 @@ export async function confirmPayment(
     const { blockHeight } = await rpc.getEpochInfo({ commitment: 'finalized' });
     return { state: 'open', ...OPEN[claim], msLeft: msUntilProvable(payment, blockHeight) };
   } catch (error) {
-    const code = claim === 'other' ? OPEN.other.code : OPEN.unseen.code;
-    return {
-      state: 'open',
-      code,
-      reason: `The payment could not be checked. ${messageOf(error)}`,
-      msLeft: null,
-    };
+    const unchecked = uncertain(`The payment could not be checked. ${messageOf(error)}`);
+    return claim === 'other' ? { ...unchecked, code: OPEN.other.code } : unchecked;
   }
 }
 

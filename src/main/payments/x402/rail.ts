@@ -2,6 +2,7 @@ import type { Payment, Verdict } from '../../../shared/commerce.ts';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
+import { uncertain } from '../../core/chain/uncertain.ts';
 import type { Rail, Seller } from '../../core/gate/rail.ts';
 import { HttpFailure } from '../../platform/http/client.ts';
 import { quoteFrom, type Standing } from './choice.ts';
@@ -31,7 +32,7 @@ interface Transports {
 }
 
 const NO_METHOD = 'No wallet here pays on the chain and in the scheme of this payment.';
-const UNRESOLVED: Verdict = { state: 'open', code: 'PAYMENT_UNCERTAIN', reason: NO_METHOD, msLeft: null };
+const UNRESOLVED = uncertain(NO_METHOD);
 
 /** Pays x402 sellers in USDC, by whichever of the methods their offers allow. */
 export function createX402Rail(

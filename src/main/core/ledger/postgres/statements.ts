@@ -106,21 +106,12 @@ export async function write(query: Query, { rows, entries, expired }: Writes, he
       UPDATE journal_head SET seq = $1, hash = $2 RETURNING ${VERSION}`;
   }
 
-  const journal = entries.map(
-    ({ seq, at, kind, agent_id, session_id, data, hash, seal, content, content_digest }) => ({
-      seq,
-      at,
-      kind,
-      agent_id,
-      session_id,
-      data,
-      hash,
-      seal,
-      content_digest: content ? null : content_digest,
-      content:
-        content && `\\x${Buffer.from(content.buffer, content.byteOffset, content.length).toString('hex')}`,
-    }),
-  );
+  const journal = entries.map(({ content, content_digest, ...entry }) => ({
+    ...entry,
+    content_digest: content ? null : content_digest,
+    content:
+      content && `\\x${Buffer.from(content.buffer, content.byteOffset, content.length).toString('hex')}`,
+  }));
   const values = [
     head.seq,
     head.hash,

@@ -3,6 +3,7 @@ import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { PLAY_MONEY_ONLY } from '../../../../shared/grant.ts';
 import { isPublic, type Network } from '../../../../shared/networks.ts';
 import type { ChangeData } from '../changes.ts';
+import { aboutAgent } from '../journal.ts';
 import { common, isAbove } from '../predicates.ts';
 import { type Agent, type Grant, GRANT_FIELDS } from '../records.ts';
 import { invariant, type Refusal, refusalError } from '../refusal.ts';
@@ -30,6 +31,9 @@ export function lineageOf(rows: RowReader, agent: Agent): Agent[] {
 /** The agent that the operator added, from which this one descends. It may be this one. */
 export const rootOf = (rows: RowReader, agent: Agent) =>
   agent.root === null ? agent : existing(rows, 'agents', agent.root);
+
+/** The same by name, for an agent that may not exist yet. */
+export const rootNameOf = (rows: RowReader, name: string) => rows.get('agents', name)?.root ?? name;
 
 /** Whether this agent's budget stands in place of the policy's caps on an agent. Only a root's can. */
 export const overridesPolicy = (root: Agent | undefined) =>
@@ -87,7 +91,7 @@ export function addAgent(books: Books, { grant, ...identity }: NewAgent): Agent 
     throw new GovernorError('AGENT_EXISTS', `There is already an agent "${name}". Choose another name.`);
   }
   const data = { ...identity, grant: { ...PLAY_MONEY_ONLY, ...grant } };
-  books.record({ kind: 'AGENT_ADDED', data }, { agent_id: name, session_id: null });
+  books.record({ kind: 'AGENT_ADDED', data }, aboutAgent(name));
   return existing(books, 'agents', name);
 }
 
@@ -103,7 +107,7 @@ export function ensureAgent(
 
 export function changeGrant(books: Books, { name, ...fields }: { name: string } & Partial<Grant>): Agent {
   const grant = { ...grantOf(agentNamed(books, name)), ...fields };
-  books.record({ kind: 'AGENT_CHANGED', data: { name, grant } }, { agent_id: name, session_id: null });
+  books.record({ kind: 'AGENT_CHANGED', data: { name, grant } }, aboutAgent(name));
   return existing(books, 'agents', name);
 }
 
@@ -112,7 +116,7 @@ export function replaceToken(books: Books, data: ChangeData['AGENT_TOKEN_REPLACE
   const { name, root, token_digest, revoked_at } = agentNamed(books, data.name);
   if (token_digest === null || revoked_at !== null)
     throw invalid(`Agent "${name}" ${revoked_at === null ? 'is built in, and has no token' : 'is revoked'}.`);
-  books.record({ kind: 'AGENT_TOKEN_REPLACED', data }, { agent_id: name, session_id: null });
+  books.record({ kind: 'AGENT_TOKEN_REPLACED', data }, aboutAgent(name));
   for (const member of books.get('trees', root ?? name)?.members ?? []) {
     if (existing(books, 'agents', member).parent === name) revokeAgent(books, member);
   }
@@ -122,14 +126,14 @@ export function replaceToken(books: Books, data: ChangeData['AGENT_TOKEN_REPLACE
 /** Final: its token never works again. Its holds stay until the chain ends them. */
 export function revokeAgent(books: Books, name: string): Agent {
   if (agentNamed(books, name).revoked_at === null) {
-    books.record({ kind: 'AGENT_REVOKED', data: { name } }, { agent_id: name, session_id: null });
+    books.record({ kind: 'AGENT_REVOKED', data: { name } }, aboutAgent(name));
   }
   return existing(books, 'agents', name);
 }
 
 export function confirmAgent(books: Books, name: string): Agent {
   if (agentNamed(books, name).suspended_at !== null) {
-    books.record({ kind: 'AGENT_CONFIRMED', data: { name } }, { agent_id: name, session_id: null });
+    books.record({ kind: 'AGENT_CONFIRMED', data: { name } }, aboutAgent(name));
   }
   return existing(books, 'agents', name);
 }

@@ -95,7 +95,6 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'GUARD_SET':
     case 'GUARD_REMOVED':
       return subject.agent_id === null && guardsOf(books, null).guards.some(({ name }) => name === data.name);
-
     case 'SESSION_CREATED': {
       const lineage = lineageOf(books, existing(books, 'agents', subject.agent_id ?? ''));
       return data.session_cap > ceilingOf(books, data.network, lineage, 'session_cap');
@@ -131,7 +130,6 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'DENIED':
     case 'FROZEN':
     case 'GOODS_COLLECTED':
-
     case 'JOINED':
     case 'OPERATOR_SIGNED_OUT':
     case 'OUTFLOWS_CHECKED':
@@ -149,13 +147,10 @@ function loosens(books: BooksView, { kind, data }: Change, subject: Subject): bo
     case 'SESSION_FINISHED':
     case 'SESSION_RESUMED':
     case 'SETTLED':
-
     case 'TRANSFER_ENDED':
     case 'TRANSFER_REBUILT':
-
     case 'UNDELIVERED_DISMISSED':
     case 'UNKNOWN_OUTFLOW':
-
     case 'WALLET_BACKED_UP':
     case 'WALLET_LOCKED':
       return false;

@@ -6,6 +6,7 @@ import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { PLAY_MONEY_ONLY } from '../../../../shared/grant.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
+import { aboutAgent } from '../journal.ts';
 import { identityOf, type TokenKeys } from '../token-keys.ts';
 import { isAbove } from '../predicates.ts';
 import type { Agent } from '../records.ts';
@@ -97,7 +98,7 @@ export function delegate(books: Books, asked: Delegation): { child: Agent; token
   const identity = { name, kind: 'external', ...identityOf(token) } as const;
   const data = { ...identity, grant, parent: parent.name, delegation: { label, salt } };
   const signature = keys.sign(signedPartOf(data));
-  books.record({ kind: 'AGENT_ADDED', data: { ...data, signature } }, { agent_id: name, session_id: null });
+  books.record({ kind: 'AGENT_ADDED', data: { ...data, signature } }, aboutAgent(name));
   return { child: existing(books, 'agents', name), token };
 }
 

@@ -6,6 +6,7 @@ import { ONLY_ROW } from '../keys.ts';
 import { type DiskUse, SHARE_NAMES, type StorageSettings } from '../records.ts';
 import { type Refusal, refusalError } from '../refusal.ts';
 import { DAY, sumWithin, whenAgedOut, type Window, withSpend } from '../rolling-window.ts';
+import { rootNameOf } from './agents.ts';
 import type { BooksView, RowReader, RowWriter } from './books.ts';
 import { timeOf } from './clock.ts';
 import { freezeReasons, freezeRefusal } from './controls.ts';
@@ -39,8 +40,6 @@ const PURCHASE_STEPS = new Set([
 ]);
 
 export const storageSettingsOf = (rows: RowReader) => rows.get('storage', ONLY_ROW) ?? DEFAULT_STORAGE;
-
-const rootNameOf = (rows: RowReader, agentId: string) => rows.get('agents', agentId)?.root ?? agentId;
 
 /** `records` stay for good. `data` can be removed: goods, inputs, facts, tasks and results. */
 export function countStored(

@@ -1,6 +1,7 @@
 // Stores guards, and checks that a ruling is still current.
 import { GovernorError } from '../../../../shared/errors.ts';
 import type { Network } from '../../../../shared/networks.ts';
+import { aboutAgent } from '../journal.ts';
 import { accountKey, ownerKey, walletAccount } from '../keys.ts';
 import type { Guard, GuardSet, Purchase } from '../records.ts';
 import { invariant, type Refusal } from '../refusal.ts';
@@ -73,7 +74,7 @@ export function setGuard(books: Books, agentId: string | null, guard: Omit<Guard
   if (guardsOf(books, agentId).guards.filter(({ name }) => name !== guard.name).length >= most) {
     throw new GovernorError('LIMIT_REACHED', `There may be ${most} guards at most. Remove one first.`);
   }
-  books.record({ kind: 'GUARD_SET', data: guard }, { agent_id: agentId, session_id: null });
+  books.record({ kind: 'GUARD_SET', data: guard }, aboutAgent(agentId));
   return { ...guard, seq: books.head().seq, set_at: books.now };
 }
 
@@ -81,7 +82,7 @@ export function removeGuard(books: Books, agentId: string | null, name: string):
   if (!guardsOf(books, agentId).guards.some((guard) => guard.name === name)) {
     throw new GovernorError('UNKNOWN_GUARD', `There is no guard "${name}" here. list_guards gives them.`);
   }
-  books.record({ kind: 'GUARD_REMOVED', data: { name } }, { agent_id: agentId, session_id: null });
+  books.record({ kind: 'GUARD_REMOVED', data: { name } }, aboutAgent(agentId));
 }
 
 /** Changes the operator's facts as their guards read them. */

@@ -1,7 +1,7 @@
 // What each of our transactions says on the chain, so that the chain remembers what a restored ledger may not.
 // A memo is hex digits that end in a check. Both are keyed, so a stranger can neither read one nor make one.
 import { createHmac } from 'node:crypto';
-import { rootOf } from './agents.ts';
+import { rootNameOf } from './agents.ts';
 import { sealKeyOf } from './authority.ts';
 import type { BooksView } from './books.ts';
 import type { Session } from '../records.ts';
@@ -24,8 +24,7 @@ const withAgent = (books: BooksView, name: string, agentId: string) =>
 /** 32 digits, which the usual compute limit covers. `key` is the idempotency key, or failing that the attempt's id. */
 export function purchaseMemo(books: BooksView, { agent_id }: Pick<Session, 'agent_id'>, key: string): string {
   // A restore may lose a child, so its payments name the agent whose budget they came from.
-  const agent = books.get('agents', agent_id);
-  const payer = agent ? rootOf(books, agent).name : agent_id;
+  const payer = rootNameOf(books, agent_id);
   return withCheck(books, withAgent(books, keyed(books, NAME_DIGITS, 'purchase', agent_id, key), payer));
 }
 

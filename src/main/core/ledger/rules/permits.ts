@@ -8,7 +8,7 @@ import type { ApprovedService, Permit, Purchase } from '../records.ts';
 import { priceRise, type Refusal, unknownService } from '../refusal.ts';
 import { ANY_SELLER, isPattern, matches, originOf, withoutQuery } from '../url-pattern.ts';
 import { accountState } from './accounts.ts';
-import { servicesOf } from './agents.ts';
+import { rootNameOf, servicesOf } from './agents.ts';
 import {
   type Appliers,
   type Books,
@@ -58,7 +58,7 @@ function permitOf(
 /** A child has the permits of the agent that the operator added. Its own name is its parent's choice, so it counts for nothing. */
 function isOpenTo(books: BooksView, { agents, expires_at }: Permit, agentId: string): boolean {
   if (expires_at !== null && expires_at <= books.now) return false;
-  return agents === null || agents.includes(existing(books, 'agents', agentId).root ?? agentId);
+  return agents === null || agents.includes(rootNameOf(books, agentId));
 }
 
 /** Those of these permits that an agent may use now. One that is limited to some services may use none. */

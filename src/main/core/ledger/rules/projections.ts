@@ -7,6 +7,7 @@ import { ownerKey } from '../keys.ts';
 import type { FeatureChange, Projection } from '../projection.ts';
 import type { Refusal } from '../refusal.ts';
 import { spendableIn } from './accounts.ts';
+import { rootNameOf } from './agents.ts';
 import {
   type Books,
   type BooksView,
@@ -105,7 +106,7 @@ export function recordReactions(books: Books, trigger: string, subject: Subject)
 export function refusalByFeatures(rows: RowReader, agentId: string, url: string | undefined): Refusal | null {
   if (url === undefined) return null;
   // A child has what its root was granted.
-  const agent_id = rows.get('agents', agentId)?.root ?? agentId;
+  const agent_id = rootNameOf(rows, agentId);
   for (const projection of rows.projections) {
     const refusal = projection.refuse?.(stateOf(rows, projection, NOBODY), { agent_id, url });
     if (refusal) return refusal;

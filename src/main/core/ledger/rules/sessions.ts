@@ -1,5 +1,5 @@
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Network } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
 import type { FeatureEntry, Limits, PurchaseState, SessionState } from '../inputs.ts';
@@ -202,8 +202,7 @@ export function setSessionCap(
   const { settled, held } = sessionTotals(books, session);
   const used = settled + held;
   if (session_cap < used) {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
+    throw invalid(
       `session_cap must be at least ${inBothUnits(used)}, which the session has already settled or holds.`,
     );
   }

@@ -9,6 +9,7 @@ import { isHeld } from '../predicates.ts';
 import type { Account, Purchase } from '../records.ts';
 import type { Refusal } from '../refusal.ts';
 import { accountsOf, limitsOn } from './accounts.ts';
+import { rootNameOf } from './agents.ts';
 import type { BooksView, RowReader, RowWriter } from './books.ts';
 
 /** Fewer are ordinary bad luck, even under a small cap. */
@@ -26,7 +27,7 @@ const isStuck = (purchase: Purchase | undefined) =>
 const isShared = ({ kind }: Account) => kind !== 'session' && kind !== 'agent';
 
 const keyOf = (rows: RowReader, { network, agent_id = '' }: Spend) =>
-  keyOn(network, rows.get('agents', agent_id)?.root ?? agent_id);
+  keyOn(network, rootNameOf(rows, agent_id));
 
 /** Call before a purchase's row is written. */
 export function trackStuck(rows: RowWriter, purchase: Purchase): void {

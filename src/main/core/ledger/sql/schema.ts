@@ -1,4 +1,4 @@
-// The ledger's tables. PostgreSQL runs these steps too, so they keep to the SQL that postgres/schema.ts can translate.
+// The ledger's tables. PostgreSQL runs these steps too, so they keep to the SQL that can be translated for it.
 
 const JOURNAL = `
   CREATE TABLE journal (

@@ -83,30 +83,10 @@ function storeOn(
     const writes = work(cache.sourceAt(now()));
     const { rows, entries, expired = [] } = writes;
     for (const { table, key, before, after } of rows) tables(table).write(key, before, after);
-    for (const {
-      seq,
-      at,
-      kind,
-      agent_id,
-      session_id,
-      data,
-      hash,
-      seal,
-      content,
-      content_digest,
-    } of entries) {
-      appendEntry.run(
-        seq,
-        at,
-        kind,
-        agent_id,
-        session_id,
-        data,
-        hash,
-        seal,
-        content,
-        content ? null : content_digest,
-      );
+    for (const entry of entries) {
+      const { seq, at, kind, agent_id, session_id, data, hash, seal, content } = entry;
+      const digest = content ? null : entry.content_digest;
+      appendEntry.run(seq, at, kind, agent_id, session_id, data, hash, seal, content, digest);
     }
     for (const seq of expired) removeContent.run(seq);
     const last = entries.at(-1);

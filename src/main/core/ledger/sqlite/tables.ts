@@ -39,7 +39,8 @@ function accessTo(database: Database, table: Table): TableAccess<Fields> {
     let mask = 0;
     const changed = valueColumns.filter(([name], index) => {
       if (before[name] === after[name]) return false;
-      mask |= 1 << index;
+      // A shift would wrap at the 33rd column.
+      mask += 2 ** index;
       return true;
     });
     if (mask === 0) return;

@@ -1,5 +1,5 @@
 // x402's `upto` on EVM: a Permit2 permit for a maximum, of which the seller's facilitator takes what was used.
-import { GovernorError } from '../../../../shared/errors.ts';
+import { invalid } from '../../../../shared/errors.ts';
 import type { Scheme } from '../../x402/scheme.ts';
 import { domainFault } from '../domain.ts';
 import { canonicalAddress } from '../keys.ts';
@@ -20,6 +20,5 @@ export const upto: Scheme<EvmNode> = {
   readSupport: ({ facilitatorAddress }) =>
     typeof facilitatorAddress === 'string' ? { facilitatorAddress } : null,
   buyer: async (node, payer) => (await import('./buyer.ts')).createBuyer(node, payer),
-  seller: () =>
-    Promise.reject(new GovernorError('INVALID_ARGUMENTS', 'The vendor sells only at fixed prices.')),
+  seller: () => Promise.reject(invalid('The vendor sells only at fixed prices.')),
 };

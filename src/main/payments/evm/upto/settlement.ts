@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { toEventSelector, toHex } from 'viem';
 import { meteredText, type Payment, type Verdict } from '../../../../shared/commerce.ts';
+import { uncertain } from '../../../core/chain/uncertain.ts';
 import type { Hex } from '../keys.ts';
 import type { EvmNode } from '../node.ts';
 import { paymentIdOf } from '../payment.ts';
@@ -22,7 +23,6 @@ import {
   msUntilFinal,
   narrow,
   NOT_GIVEN,
-  open,
   USED_BEFORE,
   verdictIfCanceled,
   verdictIfUnused,
@@ -59,7 +59,7 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
     if (debit.block <= final.number || tookAll) return { state: 'settled', ...taken };
     seen.set(paymentIdOf('upto', order), { debit, time });
     const reason = `${meteredText(BigInt(order.amount), debit.amount)}. The rest stays held until its block is final.`;
-    return { ...open(reason, msUntilFinal(time, final)), seen: taken };
+    return { ...uncertain(reason, msUntilFinal(time, final)), seen: taken };
   }
 
   /**
@@ -136,7 +136,7 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
     const debit = await takenIn(rpc, order, block, all);
     if (debit) return verdictOn(order, debit, (await rpc.getBlock(block)).timestamp, tips.final);
     const invalidation = await invalidationIn(rpc, order, block);
-    return invalidation ? verdictIfCanceled(invalidation, tips) : open(NOT_GIVEN);
+    return invalidation ? verdictIfCanceled(invalidation, tips) : uncertain(NOT_GIVEN);
   }
 
   const resolve = (rpc: Rpc, payments: readonly Payment[]) =>
@@ -160,7 +160,7 @@ export function createSettlementSearch({ rpc: foreground, chain, clock }: EvmNod
           return verdictOn(order, found.debit, Math.min(clock.now() / 1000, order.validBefore), final);
         },
         isUsed: () => isPermitUsed(foreground, permitOrder.parse(payment)),
-        search: async () => (await resolve(foreground, [payment]))[0] ?? open(NOT_GIVEN),
+        search: async () => (await resolve(foreground, [payment]))[0] ?? uncertain(NOT_GIVEN),
       };
       return awaitLanding(clock, looks, isPatient && claimed ? undefined : []);
     },

@@ -7,10 +7,15 @@ import './test/support/no-proxy.ts';
 /** The ledger's suite, which runs on both stores. */
 const ON_BOTH_STORES = ['store', 'caps', 'purchase-identity', 'human-control', 'pay', 'disk'];
 
+const FILES = globSync('{src,test}/**/*.test.ts', { exclude: ['test/team/**'] });
+const filesWith = (pattern: RegExp) => FILES.filter((path) => pattern.test(readFileSync(path, 'utf8')));
+
+/** Node loads the source itself, which is faster. Only Vite's loader lets a test replace a module or its exports. */
+const NATIVE = { experimental: { viteModuleRunner: false, nodeLoader: false } };
+const MOCKING = filesWith(/\bvi\.mock\(|^import \* as .*\/src\//m);
+
 /** Files share a process, to load the core once. One that changes or measures its process gets a new one. */
-const ALONE = globSync('{src,test}/**/*.test.ts', { exclude: ['test/team/**'] }).filter((path) =>
-  /\bvi\.(?!fn|waitFor|waitUntil)|process\.env\.\w+ =|memoryUsage/.test(readFileSync(path, 'utf8')),
-);
+const ALONE = filesWith(/\bvi\.(?!fn|waitFor|waitUntil)|process\.env\.\w+ =|memoryUsage/);
 
 export default defineConfig({
   test: {
@@ -26,11 +31,13 @@ export default defineConfig({
         test: {
           name: 'sqlite',
           include: ['src/**/*.test.ts', 'test/**/*.test.ts'],
-          exclude: ['test/team/**', ...ALONE],
+          exclude: ['test/team/**', ...ALONE, ...MOCKING],
           isolate: false,
+          ...NATIVE,
         },
       },
-      { extends: true, test: { name: 'alone', include: ALONE } },
+      { extends: true, test: { name: 'alone', include: ALONE, exclude: MOCKING, ...NATIVE } },
+      { extends: true, test: { name: 'mocking', include: MOCKING } },
       {
         extends: true,
         test: {
@@ -38,6 +45,8 @@ export default defineConfig({
           include: ['test/team/*.test.ts', ...ON_BOTH_STORES.map((name) => `test/${name}.test.ts`)],
           globalSetup: ['test/support/postgres-setup.ts'],
           provide: { isOnPostgres: true },
+          isolate: false,
+          ...NATIVE,
         },
       },
     ],

@@ -270,6 +270,20 @@ test('drift is told for each new name, and again if it returns', async () => {
   expect(await drift('vendor')).toHaveLength(1);
 });
 
+test('a full share of disk is told again when it fills again', async () => {
+  const governor = await openTestGovernor();
+  const desktop = watch(governor);
+  const agent = await governor.addAgent();
+  async function fill(daily_records_mb: number) {
+    await governor.must('set_storage', { daily_records_mb });
+    expect(await desktop.titles()).toEqual([]);
+    while ((await agent.ask('start_session', { task: 'x'.repeat(20_000) })).ok);
+    return desktop.titles();
+  }
+  expect(await fill(1)).toEqual(['buyer has used up its share of disk']);
+  expect(await fill(2)).toEqual(['buyer has used up its share of disk']);
+});
+
 test('a task that Governor paused needs the operator', async () => {
   const governor = await openTestGovernor();
   const desktop = watch(governor);

@@ -1,5 +1,6 @@
 // Remembers which alerts have been shown, so that none is shown twice.
 import { z } from 'zod';
+import { noticeView } from '../../../../shared/notices.ts';
 import { type Alert, capSubject } from './alerts.ts';
 import { percentUsed, type Snapshot } from './snapshot.ts';
 
@@ -16,8 +17,8 @@ const MOST_PAST = 2000;
  */
 const REARM_POINTS = 10;
 
-/** The keys of alerts whose causes can end and come back. */
-const RECURRING = /^(drift|stopped|asked|model|webhook)\//;
+/** The kinds of alert whose causes can end and come back. A key starts with its kind. */
+const RECURRING = ['drift', 'stopped', ...noticeView.shape.kind.options];
 
 export function createAlertHistory(stored: StoredHistory, store: (history: StoredHistory) => void) {
   const history = new Map(stored);
@@ -44,7 +45,7 @@ export function createAlertHistory(stored: StoredHistory, store: (history: Store
       currentKeys = new Set(alerts.flatMap(({ keys }) => keys));
       const percents = new Map(gauges.map((gauge) => [capSubject(gauge), percentUsed(gauge)]));
       const isOver = (key: string, percentThen: number) => {
-        if (!key.startsWith('daily_cap/')) return RECURRING.test(key);
+        if (!key.startsWith('daily_cap/')) return RECURRING.some((kind) => key.startsWith(`${kind}/`));
         const [, subject = '', threshold] = /^(.*)@(\d+)$/.exec(key) ?? [];
         const rearmsAt = Math.max(0, Math.min(percentThen, Number(threshold)) - REARM_POINTS);
         return (percents.get(subject) ?? 0) <= rearmsAt;

@@ -2,6 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { chainOn } from '../src/shared/networks.ts';
 import { startDevnet } from './support/devnet.ts';
 import { openTestGovernor, ROOMY, skippingClock } from './support/governor.ts';
+import { startPayScene } from './support/pay.ts';
 
 const HOUR_MS = 3_600_000;
 
@@ -117,6 +118,20 @@ test('a changed policy, an expired token and a missing grant are there though no
   await only('NETWORK_NOT_GRANTED');
   await governor.must('set_agent', { name: 'buyer', networks: ['sandbox', 'local'] });
   expect((await inbox()).count).toBe(0);
+});
+
+test("a permit's cap comes with a command that runs, and goes when it is raised", async () => {
+  const { governor, asOperator, seller, session } = await startPayScene();
+  const permit = { network: 'devnet', permit_id: 'permit-1', match: new URL(seller.url).origin };
+  const setCap = (daily_cap: string) =>
+    governor.must('add_permit', { ...permit, max_amount: '5000', daily_cap }, asOperator);
+  const stoppages = async () => (await governor.must('get_attention')).stoppages;
+
+  await setCap('1000');
+  expect((await session.ask('paid_fetch', { url: seller.url })).code).toBe('PERMIT_CAP_EXCEEDED');
+  expect(await stoppages()).toMatchObject([{ cure: { command: 'governor permit list devnet' } }]);
+  await setCap('5000');
+  expect(await stoppages()).toEqual([]);
 });
 
 test("the operator's guard is there until the guards change", async () => {

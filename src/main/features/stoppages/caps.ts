@@ -34,31 +34,31 @@ export function capName({ kind, name }: Account, period: Period): string {
   }[kind];
 }
 
-/** An operation that sets caps, with what names their owner. */
-type Owner = Required<Pick<Cure, 'operation' | 'input' | 'command'>>;
+/** An operation that sets caps, with the input that says whose. */
+type CapSetter = Required<Pick<Cure, 'operation' | 'input' | 'command'>>;
 
-const policyOn = (network: string): Owner => ({
+const policyOn = (network: string): CapSetter => ({
   operation: 'set_policy',
   input: { network },
   command: `policy set ${network}`,
 });
-const agentNamed = (name: string): Owner => ({
+const agentNamed = (name: string): CapSetter => ({
   operation: 'set_agent',
   input: { name },
   command: `agent set ${name}`,
 });
-const sessionNamed = (session_id: string): Owner => ({
+const sessionNamed = (session_id: string): CapSetter => ({
   operation: 'set_session_cap',
   input: { session_id },
   command: `session set-cap ${session_id}`,
 });
 
-function raise(owner: Owner, field: string, cap: bigint, suggested: bigint): Cure {
-  const flag = owner.operation === 'set_session_cap' ? '' : `--${field.replaceAll('_', '-')} `;
+function raise(setter: CapSetter, field: string, cap: bigint, suggested: bigint): Cure {
+  const flag = setter.operation === 'set_session_cap' ? '' : `--${field.replaceAll('_', '-')} `;
   return {
-    ...owner,
+    ...setter,
     label: field === 'budget' ? 'Top up the budget' : 'Raise the cap',
-    command: `governor ${owner.command} ${flag}"${formatUsdc(suggested)} USDC"`,
+    command: `governor ${setter.command} ${flag}"${formatUsdc(suggested)} USDC"`,
     raises: { field, cap: String(cap), suggested: String(suggested) },
   };
 }
@@ -76,7 +76,8 @@ function cureOf(account: Account, { period, cap, used }: Limit, price: bigint, a
       if (period !== 'day') return ofAgent('monthly_cap');
       return agent?.daily_cap === cap ? ofAgent('daily_cap') : inPolicy('agent_daily_cap');
     case 'permit':
-      return { label: 'Change the permit', route: 'services', command: `governor permit add ${name}` };
+      // `permit add` replaces every term, so a command that gave only the cap would drop the permit's other limits.
+      return { label: 'Change the permit', route: 'services', command: `governor permit list ${network}` };
     case 'payee':
     case 'host':
       return inPolicy('payee_daily_cap');
@@ -148,15 +149,15 @@ export async function perCallCause(ledger: Ledger, purchase: Purchase, lineage: 
   const cap = BigInt(budget.per_call_cap);
   if (amount <= cap) return null;
   const agent = lineage.findLast(({ per_call_cap }) => per_call_cap === cap);
-  const owner = agent ? agentNamed(agent.name) : policy.per_call_cap === cap ? policyOn(network) : null;
-  const whose = agent ? ` of ${agent.name}` : owner ? '' : ` of session ${session_id}`;
+  const setter = agent ? agentNamed(agent.name) : policy.per_call_cap === cap ? policyOn(network) : null;
+  const whose = agent ? ` of ${agent.name}` : setter ? '' : ` of session ${session_id}`;
   return {
-    id: `per_call/${network}/${owner ? (agent?.name ?? '') : session_id}/${cap}`,
+    id: `per_call/${network}/${setter ? (agent?.name ?? '') : session_id}/${cap}`,
     title: `The per-call cap${whose} is refusing purchases`,
     body: `${service_id} costs ${money(amount, network)}, above the cap of ${formatUsdc(cap)}.`,
     // A session keeps the per-call cap that it asked for.
-    cure: owner
-      ? raise(owner, 'per_call_cap', cap, amount)
+    cure: setter
+      ? raise(setter, 'per_call_cap', cap, amount)
       : {
           label: 'See the session',
           route: routes.session(session_id),

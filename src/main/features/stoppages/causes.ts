@@ -1,6 +1,7 @@
 // For each kind of refusal: whether its cause still stands, and what cures it.
 import { formatUsdc } from '../../../shared/amount.ts';
 import { chainArguments, chainKey, chainOf, chainsOn, isPublic, refOf } from '../../../shared/networks.ts';
+import { routes } from '../../../shared/routes.ts';
 import { money, PLACES } from '../../../shared/words.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -17,7 +18,7 @@ export interface CauseParts {
   fundsFor: FundsFor;
 }
 
-interface Case extends Refused {
+interface RefusalContext extends Refused {
   /** The agent, and then its ancestors. */
   lineage: Agent[];
   purchase: Purchase | undefined;
@@ -27,7 +28,7 @@ interface Case extends Refused {
 const EXTENSION_HOURS = 12;
 
 /** A child's time is for its parent to set, so only that of the agent at the top is the operator's concern. */
-function expiry({ lineage, now }: Case): Cause | null {
+function expiry({ lineage, now }: RefusalContext): Cause | null {
   const { name, expires_at = null } = lineage.at(-1) ?? {};
   if (expires_at === null || expires_at > now) return null;
   return {
@@ -43,7 +44,7 @@ function expiry({ lineage, now }: Case): Cause | null {
   };
 }
 
-function missingGrant({ lineage, network }: Case): Cause | null {
+function missingGrant({ lineage, network }: RefusalContext): Cause | null {
   const agent = network && lineage.findLast(({ networks }) => !networks.includes(network));
   if (!agent) return null;
   return {
@@ -52,13 +53,13 @@ function missingGrant({ lineage, network }: Case): Cause | null {
     body: 'It asked for a network that it was not given.',
     cure: {
       label: 'Review the agent',
-      route: 'agents',
+      route: routes.agents,
       command: `governor agent set ${agent.name} --networks ${[...agent.networks, network].join()}`,
     },
   };
 }
 
-async function changedPolicy({ session_id }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+async function changedPolicy({ session_id }: RefusalContext, { ledger }: CauseParts): Promise<Cause | null> {
   if (session_id === null || !viewSession(await ledger.sessionState(session_id)).policy_changed) return null;
   return {
     id: `policy/${session_id}`,
@@ -74,7 +75,7 @@ async function changedPolicy({ session_id }: Case, { ledger }: CauseParts): Prom
 }
 
 /** An agent's own guards are its own affair. */
-async function guard({ purchase }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+async function refusingGuard({ purchase }: RefusalContext, { ledger }: CauseParts): Promise<Cause | null> {
   const { guards, changed_seq } = await ledger.guards(null);
   const found = guards.find(({ name }) => purchase?.reason?.startsWith(`The operator's guard "${name}"`));
   if (!found || !purchase || changed_seq > purchase.seq) return null;
@@ -82,11 +83,14 @@ async function guard({ purchase }: Case, { ledger }: CauseParts): Promise<Cause 
     id: `guard/${found.name}/${found.seq}`,
     title: `The guard ${found.name} is refusing purchases`,
     body: purchase.reason ?? '',
-    cure: { label: 'Review the guard', route: 'rules', command: 'governor guard list' },
+    cure: { label: 'Review the guard', route: routes.rules, command: 'governor guard list' },
   };
 }
 
-async function lock({ network }: Case, { ledger, keyring }: CauseParts): Promise<Cause | null> {
+async function lockedWallet(
+  { network }: RefusalContext,
+  { ledger, keyring }: CauseParts,
+): Promise<Cause | null> {
   if (!network || keyring.isUnlocked() || !(await ledger.readyNetworks()).includes(network)) return null;
   return {
     id: `locked/${network}`,
@@ -134,7 +138,10 @@ function missingFee({ metered }: Purchase, funds: Funds): Cause | null {
 }
 
 /** Trouble with a node has a notice of its own, and a seller who cannot be paid is not the operator's to cure. */
-async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CauseParts): Promise<Cause | null> {
+async function missingSetup(
+  { network, purchase }: RefusalContext,
+  { ledger, fundsFor }: CauseParts,
+): Promise<Cause | null> {
   if (network === null || network === 'sandbox') return null;
   if (isPublic(network) && !(await ledger.readyNetworks()).includes(network)) {
     return {
@@ -155,7 +162,10 @@ async function wallet({ network, purchase }: Case, { ledger, fundsFor }: CausePa
   };
 }
 
-async function stuckHolds({ lineage, purchase }: Case, { ledger }: CauseParts): Promise<Cause | null> {
+async function stuckHolds(
+  { lineage, purchase }: RefusalContext,
+  { ledger }: CauseParts,
+): Promise<Cause | null> {
   const name = lineage.at(-1)?.name;
   if (!purchase || !(await ledger.refusalByStuckHolds(purchase))) return null;
   const ending =
@@ -166,17 +176,19 @@ async function stuckHolds({ lineage, purchase }: Case, { ledger }: CauseParts): 
     id: `unresolved/${purchase.network}/${name}`,
     title: `${name} has too many unresolved purchases`,
     body: `They hold a quarter or more of a cap that all agents share, so it may buy no more under that cap. ${ending}`,
-    cure: { label: 'Review the agent', route: 'agents', command: 'governor holds list' },
+    cure: { label: 'Review the agent', route: routes.agents, command: 'governor holds list' },
   };
 }
 
-const CAUSES: Record<string, (one: Case, parts: CauseParts) => Cause | null | Promise<Cause | null>> = {
+type FindCause = (refusal: RefusalContext, parts: CauseParts) => Cause | null | Promise<Cause | null>;
+
+const CAUSES: Record<string, FindCause> = {
   NETWORK_NOT_GRANTED: missingGrant,
   POLICY_CHANGED: changedPolicy,
-  RULE_DENIED: guard,
+  RULE_DENIED: refusingGuard,
   TOO_MANY_UNRESOLVED: stuckHolds,
-  WALLET_LOCKED: lock,
-  PAYMENT_SETUP_REQUIRED: wallet,
+  WALLET_LOCKED: lockedWallet,
+  PAYMENT_SETUP_REQUIRED: missingSetup,
 };
 
 async function lineageOf(ledger: Ledger, name: string | null): Promise<Agent[]> {
@@ -196,11 +208,12 @@ export async function causeOf(refused: Refused, now: number, parts: CauseParts):
   if (status === 'STOPPED' || (status === 'COMPLETED' && code === 'SESSION_CAP_EXCEEDED')) return null;
 
   const purchase = attempt_id === null ? undefined : await ledger.findPurchase(attempt_id);
-  const one = { ...refused, lineage, purchase, now };
-  if (code === 'AGENT_EXPIRED') return expiry(one);
+  const context = { ...refused, lineage, purchase, now };
+  if (code === 'AGENT_EXPIRED') return expiry(context);
   if (lineage.some(({ expires_at }) => expires_at !== null && expires_at <= now)) return null;
-  const special = CAUSES[code];
-  if (special || !purchase) return special?.(one, parts) ?? null;
+  const findCause = CAUSES[code];
+  if (findCause) return findCause(context, parts);
+  if (!purchase) return null;
   return code === 'PER_CALL_CAP_EXCEEDED'
     ? perCallCause(ledger, purchase, lineage)
     : capCause(ledger, purchase, lineage, now - at);

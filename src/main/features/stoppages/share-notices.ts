@@ -11,13 +11,8 @@ const CAUSES: Record<Resource, string> = {
   guards: 'Its purchases wait too long for guards. Remove the slow guard',
 };
 
-export async function shareNotices({
-  ledger,
-  shares,
-}: {
-  ledger: Ledger;
-  shares: Shares;
-}): Promise<Notice[]> {
+export async function shareNotices(parts: { ledger: Ledger; shares: Shares }): Promise<Notice[]> {
+  const { ledger, shares } = parts;
   const overused = shares.overused();
   const revoked = overused.length > 0 ? await ledger.revokedAmong(overused.map(({ rootId }) => rootId)) : [];
   return overused

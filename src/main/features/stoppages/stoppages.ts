@@ -13,7 +13,7 @@ import type { Stoppage } from './views.ts';
 const FORGOTTEN_AFTER_MS = 31 * 24 * 3_600_000;
 
 /** The refusals that can meet a session before it has tried to buy anything. */
-const OF_SESSIONS = ['POLICY_CHANGED', 'NETWORK_NOT_GRANTED', 'PAYMENT_SETUP_REQUIRED'];
+const SESSION_REFUSALS = ['POLICY_CHANGED', 'NETWORK_NOT_GRANTED', 'PAYMENT_SETUP_REQUIRED'];
 const sessionInput = z.object({ session_id: identifier.optional(), network: networkName.optional() });
 
 export type Stoppages = ReturnType<typeof createStoppages>;
@@ -21,7 +21,7 @@ export type Stoppages = ReturnType<typeof createStoppages>;
 export function createStoppages(parts: CauseParts) {
   const { ledger } = parts;
 
-  async function standing(isWanted: (refused: Refused) => boolean) {
+  async function uncured(isWanted: (refused: Refused) => boolean) {
     const { states, time } = await ledger.projectionStates('global');
     const recent = stateIn(refusalProjection, states).filter(
       (refused) => !refused.dismissed && refused.at > time.now - FORGOTTEN_AFTER_MS && isWanted(refused),
@@ -33,7 +33,7 @@ export function createStoppages(parts: CauseParts) {
   /** One for each cause, with the words of its latest refusal. */
   async function list(isWanted: (refused: Refused) => boolean = () => true): Promise<Stoppage[]> {
     const stoppages = new Map<string, Stoppage>();
-    for (const { cause, code, network, agent_id, attempt_id, at } of await standing(isWanted)) {
+    for (const { cause, code, network, agent_id, attempt_id, at } of await uncured(isWanted)) {
       const agents = [...new Set([...(stoppages.get(cause.id)?.agents ?? []), agent_id])];
       stoppages.set(cause.id, { ...cause, code, network, agents, refused_at: timeText(at), attempt_id });
     }
@@ -64,7 +64,7 @@ export function createStoppages(parts: CauseParts) {
 
     /** Hides a stoppage until its agents have paid for something again. False if there is no such stoppage. */
     async dismiss(id: string): Promise<boolean> {
-      const refusals = (await standing(() => true)).filter(({ cause }) => cause.id === id).map(keyOf);
+      const refusals = (await uncured(() => true)).filter(({ cause }) => cause.id === id).map(keyOf);
       if (refusals.length === 0) return false;
       await ledger.record({ entries: [{ kind: 'STOPPAGE_DISMISSED', data: { refusals } }] });
       return true;
@@ -77,7 +77,7 @@ export function createStoppages(parts: CauseParts) {
         const onReply = other(name, operation, call);
         if (operation?.effect === 'read') return onReply;
         return (reply, input) => {
-          if (!reply.ok && reply.data === null && OF_SESSIONS.includes(reply.code))
+          if (!reply.ok && reply.data === null && SESSION_REFUSALS.includes(reply.code))
             noteRefusedSession(reply.code, input, call).catch(() => {});
           return onReply ? onReply(reply, input) : reply;
         };

@@ -9,16 +9,16 @@ import {
 } from '@modelcontextprotocol/client';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import { printable, quoted } from '../../../shared/quoted.ts';
-import type { Progress, Watch } from '../../platform/operations/operation.ts';
 import type { CallTool, ToolReply } from '../../payments/x402/tool-call.ts';
-import { isTooDeep } from '../../platform/nesting.ts';
 import { MCP_KEYS } from '../../payments/x402/wire.ts';
+import { isTooDeep } from '../../platform/nesting.ts';
+import type { Progress, Watch } from '../../platform/operations/operation.ts';
+import { httpTransport } from './http-transport.ts';
 import { IDENTITY } from './identity.ts';
 import { redacted, secretVariants } from './redact.ts';
-import type { ListedTool } from './store.ts';
-import { httpTransport } from './http-transport.ts';
 import { sanitizeTool } from './sanitize-tool.ts';
 import { stdioTransport } from './stdio-transport.ts';
+import type { ListedTool } from './store.ts';
 import type { Upstream } from './upstreams.ts';
 
 /** `npx` may download the server first. */

@@ -2,24 +2,27 @@
 // each server's last list is stored, so listing tools never waits for a server.
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
 import { messageOf, shuttingDown } from '../../../shared/errors.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { parseExact } from '../../../shared/json.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
-import type { Keyring } from '../../core/custody/keyring.ts';
 import type { Feed } from '../../core/ledger/feed.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import { toJson } from '../../core/ledger/journal.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { stateIn } from '../../core/ledger/projection.ts';
+import type { Queries } from '../../core/ledger/queries.ts';
 import type { ApprovedService } from '../../core/ledger/records.ts';
-import type { Caller } from '../../platform/operations/operation.ts';
-import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
+import { refusalError } from '../../core/ledger/refusal.ts';
 import type { CallTool } from '../../payments/x402/tool-call.ts';
-import type { UpstreamClient } from './upstream-client.ts';
+import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
+import type { Caller } from '../../platform/operations/operation.ts';
+import { withoutRepeats } from '../../platform/without-repeats.ts';
 import { toolNames } from './names.ts';
-import { createSecrets } from './secrets.ts';
+import { createSecrets, type SecretsParts } from './secrets.ts';
 import { isUpstreamTool, SEPARATOR } from './separator.ts';
 import { createGatewayStore, type Price } from './store.ts';
 import type { OfferedTool, ToolOperation } from './tool-operation.ts';
+import type { UpstreamClient } from './upstream-client.ts';
 import {
   refusalOfTool,
   toolNotGranted,
@@ -29,22 +32,15 @@ import {
   upstreamProjection,
   upstreamsIn,
 } from './upstreams.ts';
-import { stateIn } from '../../core/ledger/projection.ts';
-import { refusalError } from '../../core/ledger/refusal.ts';
-import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
-import type { Queries } from '../../core/ledger/queries.ts';
 
 const REFRESH_DELAY_MS = 200;
 const POLL_MS = 5_000;
 
-export interface GatewayParts {
+export interface GatewayParts extends SecretsParts {
   ledger: Ledger;
   /** Reads from the verified journal, so that an edited database row cannot start a program or grant a tool. */
   verified: Queries;
   feed: Feed;
-  database: FeatureDatabase;
-  keyring: Keyring;
-  isDaemon: boolean;
   onChange: () => void;
   log: (message: string) => void;
 }
@@ -63,10 +59,10 @@ export type Gateway = ReturnType<typeof createGateway>;
 export function createGateway(parts: GatewayParts) {
   const { ledger, verified, keyring, isDaemon, onChange, log } = parts;
   const store = createGatewayStore(parts.database);
-  const secrets = createSecrets(store, keyring, isDaemon);
+  const secrets = createSecrets(parts, "An MCP server's secrets are");
   const servers = new Map<string, Server>();
   const changes = new EventEmitter<{ change: [] }>().setMaxListeners(0);
-  const pendingCloses = new Set<Promise<void>>();
+  let allClosed: Promise<unknown> = Promise.resolve();
   let known: readonly Upstream[] = [];
   const enqueue = oneAtATime();
   let isClosed = false;
@@ -118,9 +114,8 @@ export function createGateway(parts: GatewayParts) {
   }
 
   function drop(name: string): void {
-    const end = servers.get(name)?.client.close();
-    if (end) pendingCloses.add(end);
-    void end?.then(() => pendingCloses.delete(end));
+    const closing = servers.get(name)?.client.close();
+    allClosed = allClosed.then(() => closing);
     servers.delete(name);
   }
 
@@ -196,11 +191,15 @@ export function createGateway(parts: GatewayParts) {
   const callTool: CallTool = async (url, input, payment) => {
     const { server = '', tool = '' } = toolAt(url) ?? {};
     const { client } = await serverNamed(server);
-    return client.call({ tool, input: z.record(z.string(), z.unknown()).parse(parseExact(input)), payment });
+    return client.call({ tool, input: jsonObject.parse(parseExact(input)), payment });
   };
 
+  const logOnce = withoutRepeats(log);
   const refreshInBackground = () =>
-    void refresh().catch((error: unknown) => log(`The MCP servers could not be read: ${messageOf(error)}`));
+    void refresh().then(
+      () => logOnce.forget(),
+      (error: unknown) => logOnce(`The MCP servers could not be read: ${messageOf(error)}`),
+    );
   let refreshTimer: NodeJS.Timeout | undefined;
   const pollTimer = isDaemon ? setInterval(refreshInBackground, POLL_MS).unref() : undefined;
   function scheduleRefresh(): void {
@@ -244,7 +243,7 @@ export function createGateway(parts: GatewayParts) {
       // After closing, this only waits for a refresh that is under way.
       await refresh();
       for (const name of servers.keys()) drop(name);
-      await Promise.all(pendingCloses);
+      await allClosed;
     },
   };
 }

@@ -1,9 +1,9 @@
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
+import { endpointFor } from '../../payments/x402/endpoint.ts';
+import { guardedConnections } from '../../payments/x402/seller-client.ts';
 import { fetchOn } from '../../platform/http/client.ts';
 import { unmarking, withMarkedBody } from '../../platform/mcp-numbers.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import { endpointFor } from '../../payments/x402/endpoint.ts';
-import { guardedConnections } from '../../payments/x402/seller-client.ts';
 import { MOST_MESSAGE_BYTES, throttled, TOO_LARGE } from './throttle.ts';
 
 /** Every request from the server causes a POST from us, so their number must be bounded. */

@@ -1,22 +1,22 @@
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
+import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../shared/fields.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
-import { assertMaySteer } from '../access/steering.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
+import { payeeOn } from '../../payments/families.ts';
+import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
-import { payeeOn } from '../../payments/families.ts';
+import { assertMaySteer } from '../access/steering.ts';
 import type { Gateway, Server } from './gateway.ts';
 import { serverName } from './names.ts';
 import { describeServer, type ServerInput, serverInput, serversIn } from './registration.ts';
-import { serverSummary, serverView, summarise, toolView, viewServer } from './views.ts';
-import { toolAt, toolUrl } from '../../payments/x402/tool-url.ts';
 import { toolsGranted, upstreamNamed, upstreamsIn } from './upstreams.ts';
+import { serverSummary, serverView, summarise, toolView, viewServer } from './views.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -61,8 +61,7 @@ async function addServers({ ledger, gateway }: Needs, inputs: ServerInput[], cal
     inputs.some((input) => input.name === name),
   );
   await ledger.record({ entries: registrations.map((data) => ({ kind: 'UPSTREAM_SET', data })) }, call.seal);
-  for (const { secrets_digest } of replaced)
-    if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);
+  for (const { secrets_digest } of replaced) await gateway.secrets.drop(secrets_digest);
   return Promise.all(inputs.map(({ name }) => started(gateway, name)));
 }
 
@@ -168,16 +167,11 @@ export const gatewayOperations = [
     async run({ name }, { ledger, gateway }, { seal }) {
       const paid = (await ledger.lists.services()).filter(({ url }) => toolAt(url)?.server === name);
       const { secrets_digest } = upstreamNamed(await upstreamsIn(ledger), name);
-      await ledger.removeServices(
-        {
-          services: paid,
-          entries: [{ kind: 'UPSTREAM_REMOVED', data: { name } }],
-        },
-        seal,
-      );
+      const removal = { kind: 'UPSTREAM_REMOVED', data: { name } } as const;
+      await ledger.removeServices({ services: paid, entries: [removal] }, seal);
       await gateway.refresh();
       await gateway.store.forget(name);
-      if (secrets_digest) await gateway.store.dropSecrets(secrets_digest);
+      await gateway.secrets.drop(secrets_digest);
       return ok({ name });
     },
   }),
@@ -247,17 +241,9 @@ export const gatewayOperations = [
 
       const url = toolUrl({ server: tool.server, tool: tool.name });
       const description = `A tool of the MCP server "${tool.server}". Call it by this name.`;
-      const terms = {
-        service_id,
-        network,
-        pay_to,
-        other_payees: [],
-        max_amount,
-        description,
-        input_schema: null,
-      };
-      const data = { ...terms, url, method: 'POST', allow_private: false } as const;
-      await ledger.approveService(data, seal);
+      const terms = { service_id, network, pay_to, other_payees: [], max_amount, description };
+      const request = { url, method: 'POST', allow_private: false, input_schema: null } as const;
+      await ledger.approveService({ ...terms, ...request }, seal);
       const { tools } = await view(gateway, await gateway.serverNamed(tool.server));
       const approved = tools.find(({ name }) => name === service_id);
       if (!approved) throw unknown;

@@ -1,7 +1,7 @@
 // Validates a server's registration, given as fields or as another MCP client's configuration.
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
-import { boundedInteger, boundedText } from '../../../shared/fields.ts';
+import { boundedInteger, boundedText, jsonObject } from '../../../shared/fields.ts';
 import { isNumber } from '../../../shared/json.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
@@ -80,7 +80,7 @@ export async function describeServer(input: ServerInput): Promise<Described> {
   return { name, target: new URL(launch.url).origin, launch, secrets: headers, timeout_seconds };
 }
 
-const entries = z.record(z.string(), z.record(z.string(), z.unknown()));
+const entries = z.record(z.string(), jsonObject);
 
 /** VS Code uses the key `servers`, and a README often gives the entries with no key around them. */
 const configuration = z.union([

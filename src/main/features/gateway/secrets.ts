@@ -1,55 +1,54 @@
 // A server's environment values or headers are stored encrypted. The ledger holds their salted digest, so nobody
 // without the passphrase can replace them with something harmful, such as NODE_OPTIONS.
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
-import { LOCAL_SOLANA } from '../../../shared/networks.ts';
+import { badSetting } from '../../../shared/errors.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { vaultKeyFor } from '../../core/custody/vault-key.ts';
-import { digestOf } from '../../platform/digest.ts';
 import { decrypt, encrypt } from '../../core/custody/vault.ts';
-import type { GatewayStore } from './store.ts';
+import { digestOf } from '../../platform/digest.ts';
+import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
+import { machineKey } from '../access/machine-key.ts';
 
 const saltedSecrets = z.object({ salt: z.string(), values: z.record(z.string(), z.string()) });
 type SaltedSecrets = z.output<typeof saltedSecrets>;
 
 const digestFor = (secrets: SaltedSecrets) => digestOf(JSON.stringify(secrets));
 
+interface Row {
+  digest: string;
+  /** "file" is used until there is a vault. A backup has that key too, so one with such secrets needs a passphrase. */
+  place: 'vault' | 'file';
+  box: string;
+}
+
+export interface SecretsParts {
+  database: FeatureDatabase;
+  keyring: Keyring;
+  isDaemon: boolean;
+}
+
 /** `subject` completes "… kept in the vault". */
-export function createSecrets(
-  store: GatewayStore,
-  keyring: Keyring,
-  isDaemon: boolean,
-  subject = "An MCP server's secrets are",
-) {
-  /**
-   * Used until there is a vault. It derives from the local wallet's key, which is private and is in no database.
-   * A backup has both, so one that would hold these secrets needs a passphrase.
-   */
-  const fileKey = () =>
-    hash(
-      'sha256',
-      keyring.keyFor(LOCAL_SOLANA).sign(Buffer.from("Governor: MCP servers' secrets")),
-      'buffer',
-    );
+export function createSecrets({ database, keyring, isDaemon }: SecretsParts, subject: string) {
+  const db = database.tables<{ upstream_secrets: Row }>();
+  const rowOf = (digest: string) =>
+    db.selectFrom('upstream_secrets').selectAll().where('digest', '=', digest).executeTakeFirst();
+  const keyIn = (place: Row['place']) =>
+    place === 'vault' ? vaultKeyFor(subject, keyring, isDaemon) : machineKey(keyring, "MCP servers' secrets");
 
-  const keyIn = (place: 'vault' | 'file') =>
-    place === 'vault' ? vaultKeyFor(subject, keyring, isDaemon) : fileKey();
-
-  async function put(secrets: SaltedSecrets, place: 'vault' | 'file'): Promise<string> {
-    const digest = digestFor(secrets);
-    await store.putSecrets({
-      digest,
-      place,
-      box: Buffer.from(encrypt(keyIn(place), secrets)).toString('base64'),
-    });
-    return digest;
+  async function put(secrets: SaltedSecrets, place: Row['place']): Promise<string> {
+    const box = Buffer.from(encrypt(keyIn(place), secrets)).toString('base64');
+    const row = { digest: digestFor(secrets), place, box };
+    await db
+      .insertInto('upstream_secrets')
+      .values(row)
+      .onConflict((key) => key.column('digest').doUpdateSet(row))
+      .execute();
+    return row.digest;
   }
 
-  async function open(digest: string): Promise<SaltedSecrets | undefined> {
-    const row = await store.secrets(digest);
-    const secrets =
-      row && saltedSecrets.safeParse(decrypt(keyIn(row.place), Buffer.from(row.box, 'base64'))).data;
+  function open({ digest, place, box }: Row): SaltedSecrets | undefined {
+    const secrets = saltedSecrets.safeParse(decrypt(keyIn(place), Buffer.from(box, 'base64'))).data;
     return secrets && digestFor(secrets) === digest ? secrets : undefined;
   }
 
@@ -61,21 +60,23 @@ export function createSecrets(
     },
 
     async read(digest: string | null): Promise<Record<string, string>> {
-      const values = digest === null ? {} : (await open(digest))?.values;
-      if (values) return values;
-      throw new GovernorError(
-        'INVALID_SETTINGS',
+      if (digest === null) return {};
+      const row = await rowOf(digest);
+      const secrets = row && open(row);
+      if (secrets) return secrets.values;
+      throw badSetting(
         'Its stored secrets are missing, were changed, or were stored on another machine before there was a passphrase. Add it again.',
       );
     },
 
-    /**
-     * Re-encrypts secrets that were stored before there was a passphrase. It does nothing while the vault is
-     * locked.
-     */
+    async drop(digest: string | null): Promise<void> {
+      if (digest !== null) await db.deleteFrom('upstream_secrets').where('digest', '=', digest).execute();
+    },
+
+    /** Re-encrypts secrets that were stored before there was a passphrase, unless the vault is locked. */
     async moveToVault(digest: string): Promise<void> {
-      const secrets =
-        keyring.isUnlocked() && (await store.secrets(digest))?.place === 'file' && (await open(digest));
+      const row = keyring.isUnlocked() ? await rowOf(digest) : undefined;
+      const secrets = row?.place === 'file' && open(row);
       if (secrets) await put(secrets, 'vault');
     },
   };

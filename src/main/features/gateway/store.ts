@@ -1,6 +1,7 @@
-// The gateway's tables. They hold secrets and caches only, because grants are in the ledger.
+// The gateway's tables. They hold secrets (see secrets.ts) and caches only, because grants are in the ledger.
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { chainNetworkName } from '../../../shared/networks.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
@@ -31,7 +32,7 @@ const hint = z.boolean().optional();
 export const listedTool = z.object({
   name: z.string(),
   description: z.string(),
-  inputSchema: z.record(z.string(), z.unknown()),
+  inputSchema: jsonObject,
   hints: z.object({ readOnlyHint: hint, destructiveHint: hint, idempotentHint: hint, openWorldHint: hint }),
 });
 export type ListedTool = z.output<typeof listedTool>;
@@ -43,28 +44,15 @@ const storedTools = storedJson(z.array(listedTool));
 const storedPrices = storedJson(z.array(priceView));
 
 interface Tables {
-  upstream_secrets: { digest: string; place: 'vault' | 'file'; box: string };
   upstream_tools: { server: string; seq: number; digest: string; tools: string };
   upstream_prices: { server: string; tool: string; prices: string };
 }
-
-export type GatewayStore = ReturnType<typeof createGatewayStore>;
 
 export function createGatewayStore(database: FeatureDatabase) {
   const db = database.tables<Tables>();
   const digests = db.selectFrom('upstream_tools').select(['server', 'digest']);
 
   return {
-    secrets: (digest: string) =>
-      db.selectFrom('upstream_secrets').selectAll().where('digest', '=', digest).executeTakeFirst(),
-    putSecrets: (row: Tables['upstream_secrets']) =>
-      db
-        .insertInto('upstream_secrets')
-        .values(row)
-        .onConflict((key) => key.column('digest').doUpdateSet(row))
-        .execute(),
-    dropSecrets: (digest: string) => db.deleteFrom('upstream_secrets').where('digest', '=', digest).execute(),
-
     /** A digest changes whenever any process stores a new tool list for that server. */
     listDigests: () => digests.execute(),
     /** Returns the last stored tool list, or undefined if this registration has never listed its tools. */

@@ -1,7 +1,7 @@
 // Turns a tool's JSON Schema into an operation's input, adding the session and the idempotency key.
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { boundedText, identifier } from '../../../shared/fields.ts';
+import { boundedText, identifier, jsonObject } from '../../../shared/fields.ts';
 import { isNumber, isUnsafeFloat } from '../../../shared/json.ts';
 import { compileInputSchema } from '../../payments/x402/input-schema.ts';
 import { isTooDeep, MAX_NESTING } from '../../platform/nesting.ts';
@@ -10,7 +10,7 @@ import { fieldNames } from './names.ts';
 type Json = Record<string, unknown>;
 
 const objectSchema = z.looseObject({
-  properties: z.record(z.string(), z.unknown()).default({}),
+  properties: jsonObject.default({}),
   required: z.array(z.string()).default([]),
 });
 

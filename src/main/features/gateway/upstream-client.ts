@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
 import type { ToolReply } from '../../payments/x402/tool-call.ts';
-import type { ListedTool } from './store.ts';
 import { type Connection, createConnection, SessionEnded, type ToolCall } from './connection.ts';
+import type { ListedTool } from './store.ts';
 import type { Upstream } from './upstreams.ts';
 
 const SHORTEST_PAUSE_MS = 1_000;
@@ -37,7 +37,7 @@ export function createUpstreamClient({ launch, isDaemon, onTools, onHealth }: Up
   let [failures, startedAt, refusingUntil] = [0, 0, 0];
   let retry: NodeJS.Timeout | undefined;
   let isClosed = false;
-  const pendingCloses = new Set<Promise<void>>();
+  let allClosed: Promise<unknown> = Promise.resolve();
 
   const health = (): Health => ({
     state,
@@ -53,9 +53,8 @@ export function createUpstreamClient({ launch, isDaemon, onTools, onHealth }: Up
   function disconnect(): void {
     clearTimeout(retry);
     opening = undefined;
-    const end = current?.close().catch(() => {});
-    if (end) pendingCloses.add(end);
-    void end?.then(() => pendingCloses.delete(end));
+    const closing = current?.close().catch(() => {});
+    allClosed = allClosed.then(() => closing);
   }
 
   function fail(cause: GovernorError): void {
@@ -146,7 +145,7 @@ export function createUpstreamClient({ launch, isDaemon, onTools, onHealth }: Up
     async close(): Promise<void> {
       isClosed = true;
       disconnect();
-      await Promise.all(pendingCloses);
+      await allClosed;
     },
   };
 }

@@ -1,5 +1,6 @@
 // Gets a call its hold. One that does not fit beside other calls, or in this minute, waits its turn.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { errorOf } from '../../../shared/errors.ts';
 import type { UnderGuards } from '../../core/gate/gate.ts';
 import type { Feed } from '../../core/ledger/feed.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -9,7 +10,6 @@ import { refusalError } from '../../core/ledger/refusal.ts';
 import { type Ruling, RulingNeeded } from '../../core/ledger/ruling.ts';
 import { createKeyedLock } from '../../platform/timing/keyed-lock.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import { errorOf } from '../../../shared/errors.ts';
 
 export interface AdmissionParts {
   ledger: Ledger;

@@ -29,12 +29,13 @@ import { createConnections } from '../../platform/http/client.ts';
 import { newId } from '../../platform/ids.ts';
 import { systemClock } from '../../platform/timing/clock.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
+import type { SecretsParts } from '../gateway/secrets.ts';
 import { type AdmissionParts, createAdmission, type Held } from './admission.ts';
 import { createOpenHolds, type OpenHoldParts } from './open-holds.ts';
-import { createProviderKeys, type KeyParts } from './provider-keys.ts';
+import { createProviderKeys } from './provider-keys.ts';
 import { findProvider, hasProblem, type Provider, providerNamed, providersIn } from './providers.ts';
 
-export interface MeterParts extends AdmissionParts, KeyParts, OpenHoldParts {
+export interface MeterParts extends AdmissionParts, SecretsParts, OpenHoldParts {
   trusted: TrustedRead;
 }
 

@@ -17,7 +17,7 @@ export async function openProblems(
   provider: Provider,
 ): Promise<Problem[]> {
   const { provider_id, network, problems } = provider;
-  const lasting = problems.map(async ({ code, about }) => {
+  const checks = problems.map(async ({ code, about }) => {
     if (code === 'VAULT_LOCKED') return !keyring.isUnlocked();
     if (code === 'MODEL_FIELD_UNKNOWN') return !provider.extra_fields.includes(about);
     if (code !== 'PROVIDER_NOT_GRANTED' && code !== 'MODEL_REPLY_CUT') return true;
@@ -25,7 +25,7 @@ export async function openProblems(
     if (isGone || code === 'MODEL_REPLY_CUT') return !isGone;
     return (await ledger.refusalOfProvider(about, provider_id, network))?.code === code;
   });
-  const isOpen = await Promise.all(lasting);
+  const isOpen = await Promise.all(checks);
   return problems.filter((_problem, index) => isOpen[index]);
 }
 

@@ -1,25 +1,16 @@
 // A provider's key is encrypted together with where it may go, so an edited row cannot send it anywhere else.
 import { GovernorError, hasCode } from '../../../shared/errors.ts';
-import type { Keyring } from '../../core/custody/keyring.ts';
-import type { FeatureDatabase } from '../../platform/storage/feature-database.ts';
-import { createSecrets } from '../gateway/secrets.ts';
-import { createGatewayStore } from '../gateway/store.ts';
+import { createSecrets, type SecretsParts } from '../gateway/secrets.ts';
 import type { Provider } from './providers.ts';
-
-export interface KeyParts {
-  database: FeatureDatabase;
-  keyring: Keyring;
-  isDaemon: boolean;
-}
 
 type Destination = Pick<Provider, 'provider_id' | 'api' | 'network' | 'base_url'>;
 
 const destinationOf = ({ provider_id, api, network, base_url }: Destination) =>
   `${provider_id} ${api} ${network} ${base_url}`;
 
-export function createProviderKeys({ database, keyring, isDaemon }: KeyParts) {
-  const store = createGatewayStore(database);
-  const secrets = createSecrets(store, keyring, isDaemon, "A provider's key is");
+export function createProviderKeys(parts: SecretsParts) {
+  const { keyring } = parts;
+  const secrets = createSecrets(parts, "A provider's key is");
   /** By digest. They are forgotten when the vault is locked. */
   const opened = new Map<string, Record<string, string>>();
   let openedWith = keyring.secretsKey();
@@ -47,7 +38,7 @@ export function createProviderKeys({ database, keyring, isDaemon }: KeyParts) {
 
     async drop(digest: string | null): Promise<void> {
       if (digest === null) return;
-      await store.dropSecrets(digest);
+      await secrets.drop(digest);
       opened.delete(digest);
     },
 

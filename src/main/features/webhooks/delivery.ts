@@ -1,12 +1,12 @@
 // Sends one message, signed as Standard Webhooks says, and records how it went.
 import { messageOf } from '../../../shared/errors.ts';
-import type { Health, Outbox, Secrets } from './store.ts';
+import type { Health, Message, Secrets } from './store.ts';
 
 const TIMEOUT_MS = 15_000;
 const MOST_REPLY_BYTES = 1 << 20;
 const RETRY_MS = [5_000, 30_000, 120_000, 600_000];
 const LONGEST_RETRY_MS = 1_800_000;
-const FAILURES_UNTIL_TOLD = 3;
+const FAILURES_UNTIL_NOTICE = 3;
 
 /** The receiver will never take this message, though it may take the next. */
 const REJECTED = [400, 413, 422];
@@ -21,7 +21,7 @@ interface Attempt {
   pauseMs: number;
 }
 
-async function post(secrets: Secrets, { id, body }: Outbox['messages'][number]): Promise<Attempt> {
+async function post(secrets: Secrets, { id, body }: Message): Promise<Attempt> {
   const [{ Webhook }, { createConnections, exchange, headerOf }] = await Promise.all([
     import('standardwebhooks'),
     import('../../platform/http/client.ts'),
@@ -36,14 +36,8 @@ async function post(secrets: Secrets, { id, body }: Outbox['messages'][number]):
   };
   const connections = createConnections();
   try {
-    const limits = { timeoutMs: TIMEOUT_MS, maxBodyBytes: MOST_REPLY_BYTES };
-    const reply = await exchange(connections, {
-      url: new URL(secrets.url),
-      method: 'POST',
-      headers,
-      body,
-      ...limits,
-    });
+    const [url, limits] = [new URL(secrets.url), { timeoutMs: TIMEOUT_MS, maxBodyBytes: MOST_REPLY_BYTES }];
+    const reply = await exchange(connections, { url, method: 'POST', headers, body, ...limits });
     const { status } = reply;
     // Discord says when its allowance is used up, even on a success. Its Retry-After has been in milliseconds.
     const isUsedUp = status === 429 || headerOf(reply, 'x-ratelimit-remaining') === '0';
@@ -64,7 +58,7 @@ async function post(secrets: Secrets, { id, body }: Outbox['messages'][number]):
 /** `isDone` says that the message is not to be sent again. */
 export async function deliver(
   secrets: Secrets,
-  message: Outbox['messages'][number],
+  message: Message,
   health: { read(): Promise<Health>; write(health: Health): Promise<void> },
   now: () => number,
 ): Promise<{ isDone: boolean; problem: string | null }> {
@@ -83,7 +77,7 @@ export async function deliver(
     ...before,
     failures,
     problem,
-    is_failing: isRejected || GONE.includes(status ?? 0) || failures >= FAILURES_UNTIL_TOLD,
+    is_failing: isRejected || GONE.includes(status ?? 0) || failures >= FAILURES_UNTIL_NOTICE,
     retry_at: after(Math.max(pauseMs, backOffMs)),
   });
   return { isDone: isRejected, problem };

@@ -6,10 +6,9 @@ import type { Notice } from '../../../shared/notices.ts';
 import { webhookSettings } from '../../../shared/preferences.ts';
 import { ok, refused } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { newId } from '../../platform/ids.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { deliver } from './delivery.ts';
-import { payloadOf } from './payload.ts';
+import { newMessage } from './payload.ts';
 import { type Webhook, webhooksIn } from './projection.ts';
 import { digestFor, newSecrets, storeOf, type StoreParts } from './store.ts';
 
@@ -131,8 +130,7 @@ export const webhookOperations = [
       const store = storeOf(webhook, parts);
       const secrets = await store.secrets();
       if (!secrets) return refused('WEBHOOK_FAILED', UNREADABLE);
-      const message = { id: `msg_${newId(now())}`, at: now(), body: payloadOf(TEST, [TEST], now()) };
-      const { problem } = await deliver(secrets, message, store.health, now);
+      const { problem } = await deliver(secrets, newMessage(TEST, [TEST], now()), store.health, now);
       onChange();
       if (problem === null) return ok(await viewWebhook(webhook, parts));
       return refused('WEBHOOK_FAILED', `The message did not reach ${webhook.host}. ${problem}`);

@@ -2,14 +2,16 @@
 // reads `type`, `timestamp` and `data`, as Standard Webhooks has them. Each passes over the fields that it does not know.
 import { CONTROLS } from '../../../shared/control-characters.ts';
 import { timeText } from '../../../shared/fields.ts';
+import { newId } from '../../platform/ids.ts';
+import type { Message } from './store.ts';
 
-interface Words {
+interface Wording {
   title: string;
   body: string;
   command?: string;
 }
 
-export interface Told extends Words {
+interface AlertFields extends Wording {
   kind: string;
   subject: string;
   percent?: number;
@@ -24,7 +26,7 @@ const SUPPRESS_EMBEDS = 4;
 /** Both services write mentions and links in angle brackets, so those become look-alikes, as does what could end a code block. */
 const LOOK_ALIKES: Record<string, string> = { '<': '‹', '>': '›', '`': 'ˋ', '@': '＠' };
 
-function inert(text: string, longest: number): string {
+function escaped(text: string, longest: number): string {
   const cut = text.length > longest ? `${text.slice(0, longest - 1)}…` : text;
   return cut
     .toWellFormed()
@@ -33,11 +35,11 @@ function inert(text: string, longest: number): string {
 }
 
 /** `alerts` are those that the message tells of: one, or many that it sums up. */
-export function payloadOf(message: Words, alerts: readonly Told[], at: number): string {
-  const title = inert(message.title, LONGEST_TITLE);
+export function payloadOf(message: Wording, alerts: readonly AlertFields[], at: number): string {
+  const title = escaped(message.title, LONGEST_TITLE);
   const lines = [
-    inert(message.body, LONGEST_BODY),
-    message.command && inert(message.command, LONGEST_COMMAND),
+    escaped(message.body, LONGEST_BODY),
+    message.command && escaped(message.command, LONGEST_COMMAND),
   ];
   const body = lines.filter(Boolean).join('\n');
   const kinds = new Set(alerts.map(({ kind }) => kind));
@@ -73,4 +75,8 @@ export function payloadOf(message: Words, alerts: readonly Told[], at: number): 
     allowed_mentions: { parse: [] },
     flags: SUPPRESS_EMBEDS,
   });
+}
+
+export function newMessage(wording: Wording, alerts: readonly AlertFields[], at: number): Message {
+  return { id: `msg_${newId(at)}`, at, body: payloadOf(wording, alerts, at) };
 }

@@ -1,13 +1,14 @@
 // A webhook's files: its secrets, the messages that it has yet to send, and how sending has gone.
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { LOCAL_SOLANA } from '../../../shared/networks.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
 import { decrypt, encrypt } from '../../core/custody/vault.ts';
 import { digestOf } from '../../platform/digest.ts';
+import { jsonOf } from '../../platform/http/json.ts';
 import type { FeatureStorage } from '../../platform/storage/feature-storage.ts';
 import { diskFile, type StoredFile } from '../../platform/storage/stored-file.ts';
+import { machineKey } from '../access/machine-key.ts';
 import type { Webhook } from './projection.ts';
 
 const secretsSchema = z.object({ url: z.string(), signing_secret: z.string() });
@@ -19,6 +20,7 @@ const outboxSchema = z.object({
   messages: z.array(z.object({ id: z.string(), at: z.number(), body: z.string() })).default([]),
 });
 export type Outbox = z.output<typeof outboxSchema>;
+export type Message = Outbox['messages'][number];
 
 const healthSchema = z.object({
   sent_at: z.number().nullable().default(null),
@@ -35,12 +37,8 @@ export type Health = z.output<typeof healthSchema>;
 function jsonIn<Value>(file: StoredFile, schema: z.ZodType<Value>) {
   return {
     async read(): Promise<Value> {
-      const text = (await file.read())?.toString() ?? '{}';
-      try {
-        return schema.parse(JSON.parse(text));
-      } catch {
-        return schema.parse({});
-      }
+      const stored = await file.read();
+      return (stored && schema.safeParse(jsonOf(stored)).data) ?? schema.parse({});
     },
     write: async (value: Value) => file.write(JSON.stringify(value)),
   };
@@ -72,8 +70,7 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
     outbox: featureStorage.file(`webhooks/${id}.outbox.json`),
     health: featureStorage.file(`webhooks/${id}.health.json`),
   };
-  const ownKey = () =>
-    hash('sha256', keyring.keyFor(LOCAL_SOLANA).sign(Buffer.from('Governor: webhooks')), 'buffer');
+  const ownKey = () => machineKey(keyring, 'webhooks');
 
   async function open(file: StoredFile, key: Uint8Array | null): Promise<Secrets | undefined> {
     const box = await file.read();

@@ -1,14 +1,13 @@
 // Gives each webhook its alerts. Of all the processes that share a ledger, the one with a webhook's lock sends to it.
 import { ALERT_KINDS } from '../../../../shared/preferences.ts';
 import type { Feed } from '../../../core/ledger/feed.ts';
-import { newId } from '../../../platform/ids.ts';
 import type { Log } from '../../../platform/log/log.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { Lock } from '../../../platform/storage/feature-storage.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
 import { deliver } from '../../webhooks/delivery.ts';
 import type { WebhookParts } from '../../webhooks/operations.ts';
-import { payloadOf } from '../../webhooks/payload.ts';
+import { newMessage } from '../../webhooks/payload.ts';
 import { type Webhook, webhooksIn } from '../../webhooks/projection.ts';
 import { type Outbox, type Secrets, storeOf } from '../../webhooks/store.ts';
 import { startAlertPoller } from './alert-poller.ts';
@@ -60,7 +59,7 @@ function startSender(webhook: Webhook, secrets: Secrets, outbox: Outbox, lock: L
   }
   const sending = repeat(`The webhook ${webhook.name}`, sendNext, log);
 
-  function change(fields: Partial<typeof outbox>): void {
+  function change(fields: Partial<Outbox>): void {
     if (outbox.messages.length === 0) sending.wake();
     Object.assign(outbox, fields);
     isSaved = false;
@@ -71,11 +70,10 @@ function startSender(webhook: Webhook, secrets: Secrets, outbox: Outbox, lock: L
     ...parts,
     preferences: () => ({ thresholds: webhook.thresholds, muted }),
     history: { read: () => outbox.told, write: (told) => change({ told }) },
-    show(words, alerts) {
+    show(wording, alerts) {
       // It would hear of its own failure only once that was over.
       if (alerts.every(({ subject }) => subject === `webhook/${webhook.name}`)) return;
-      const message = { id: `msg_${newId(now())}`, at: now(), body: payloadOf(words, alerts, now()) };
-      change({ messages: [...outbox.messages, message].slice(-MOST_WAITING) });
+      change({ messages: [...outbox.messages, newMessage(wording, alerts, now())].slice(-MOST_WAITING) });
     },
     onStatus() {},
   });

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode, messageOf } from '../../../shared/errors.ts';
 import { ok, refused } from '../../../shared/reply.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import type { Auditor } from '../../core/audit/auditor.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; auditor: Auditor; longJobs: LongJobs }>();
 
@@ -31,10 +31,10 @@ export const auditOperations = [
           return ok({ ok: true as const, ...(await auditor.verify(reportProgress)) });
         });
       } catch (error) {
-        if (!(error instanceof GovernorError) || error.code !== 'LEDGER_TAMPERED') throw error;
+        if (!hasCode(error, 'LEDGER_TAMPERED')) throw error;
         const next =
           'Spending is frozen. `governor audit repair` mends rows; a damaged journal needs `governor restore`.';
-        return refused(error.code, `${error.message} ${next}`);
+        return refused('LEDGER_TAMPERED', `${messageOf(error)} ${next}`);
       }
     },
   }),

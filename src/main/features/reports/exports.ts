@@ -2,61 +2,47 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import { explorerUrl, type Network } from '../../../shared/networks.ts';
-import { jsonArray } from '../../platform/operations/json-text.ts';
-import { viewRunway } from '../runway/views.ts';
-import type { Purchase } from '../../core/ledger/records.ts';
-import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
-import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
-import { csvText } from '../../platform/operations/csv-text.ts';
-import { viewAttempt } from '../spending/purchase-views.ts';
-import { viewSession } from '../spending/session-views.ts';
 import { viewEvent } from '../../core/ledger/event-view.ts';
 import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
+import type { Purchase } from '../../core/ledger/records.ts';
+import { type Lists, pagesOf, type Range, type Snapshot } from '../../core/ledger/store.ts';
+import { csvText } from '../../platform/operations/csv-text.ts';
+import { jsonArray } from '../../platform/operations/json-text.ts';
+import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
+import { viewRunway } from '../runway/views.ts';
+import { viewAttempt } from '../spending/purchase-views.ts';
+import { viewSession } from '../spending/session-views.ts';
 
-/** A list's pages, with how far through the journal they are. */
-async function* paced<Row extends { seq: number }>(
-  list: (range: Range) => Promise<Row[]>,
-  [step, reportProgress]: [string, ReportProgress],
-  last: number,
-): AsyncGenerator<Row[]> {
-  let first: number | undefined;
-  for await (const page of pagesOf(list)) {
-    yield page;
-    first ??= page[0]?.seq ?? 0;
-    await reportProgress(step, (page.at(-1)?.seq ?? last) - first, last - first);
-  }
+/** Gives a `pagesOf` that reports how far it is through the journal's entries: those of one session, or all. */
+async function pagerFor(lists: Lists, session_id: string | undefined, reportProgress: ReportProgress) {
+  const [newest] = await lists.entries({ session_id }, { before: undefined, limit: 1 });
+  const last = newest?.seq ?? 0;
+  return async function* <Row extends { seq: number }>(step: string, list: (range: Range) => Promise<Row[]>) {
+    let first: number | undefined;
+    for await (const page of pagesOf(list)) {
+      yield page;
+      first ??= page[0]?.seq ?? 0;
+      await reportProgress(step, (page.at(-1)?.seq ?? last) - first, last - first);
+    }
+  };
 }
-
-const lastEntryOf = async (lists: Lists, session_id: string | undefined) =>
-  (await lists.entries({ session_id }, { before: undefined, limit: 1 }))[0]?.seq ?? 0;
 
 export async function* sessionJson(
   { sessionState, lists }: LedgerSnapshot,
   session_id: string,
   reportProgress: ReportProgress,
 ): AsyncGenerator<string> {
-  const last = await lastEntryOf(lists, session_id);
+  const pages = await pagerFor(lists, session_id, reportProgress);
+  const attempts = (range: Range) => lists.purchases({ session_id }, range);
+  const events = (range: Range) => lists.entries({ session_id }, range);
   const state = await sessionState(session_id);
   const { forecast, task_list } = await viewRunway(lists, state);
   const session = { ...viewSession(state), runway: forecast, task_plan: task_list };
+
   yield `${JSON.stringify(session).slice(0, -1)},\n"attempts":`;
-  yield* jsonArray(
-    paced(
-      (range) => lists.purchases({ session_id }, range),
-      ["Exporting the session's attempts", reportProgress],
-      last,
-    ),
-    viewAttempt,
-  );
+  yield* jsonArray(pages("Exporting the session's attempts", attempts), viewAttempt);
   yield ',\n"events":';
-  yield* jsonArray(
-    paced(
-      (range) => lists.entries({ session_id }, range),
-      ["Exporting the session's events", reportProgress],
-      last,
-    ),
-    viewEvent,
-  );
+  yield* jsonArray(pages("Exporting the session's events", events), viewEvent);
   yield '}\n';
 }
 
@@ -97,8 +83,8 @@ export async function* expensesCsv(
 
   yield csvText([Object.keys(EXPENSE_COLUMNS)]);
   const settled = (range: Range) => lists.purchases({ ...scope, status: 'SETTLED' }, range);
-  const last = await lastEntryOf(lists, scope.session_id);
-  for await (const page of paced(settled, ['Exporting expenses', reportProgress], last)) {
+  const pages = await pagerFor(lists, scope.session_id, reportProgress);
+  for await (const page of pages('Exporting expenses', settled)) {
     const inPeriod = page.filter(
       ({ ended_at }) => ended_at !== null && ended_at >= since && ended_at < until,
     );

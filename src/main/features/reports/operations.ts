@@ -6,11 +6,10 @@ import { ok } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { filePath } from '../../platform/operations/paths.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
-import { stretchOf } from '../statements/period.ts';
+import { readDateRange } from '../statements/period.ts';
 import type { RefundWatch } from '../wallets/refund-watch.ts';
-import type { Reports } from './report-files.ts';
+import { reportPath, type Reports } from './report-files.ts';
 import { statementOperations } from './statement-operations.ts';
 
 const operation = operationNeeding<{
@@ -24,14 +23,13 @@ const operation = operationNeeding<{
 /** An export looks for refunds first, and goes ahead without them if the node is slow. */
 const REFUNDS_WAIT_MS = 5000;
 
-const path = filePath.optional().describe("Where to write it; the data directory's reports folder otherwise");
 const written = z.object({ path: z.string() });
 
 /** Days are this machine's, and one that ends a period is part of it. */
 async function timeIn(typed: string | undefined, edge: 'start' | 'end', now: number) {
   if (typed === undefined) return undefined;
   const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
-  return instant.safeParse(typed).data ?? (await stretchOf(typed, zone, now))[edge];
+  return instant.safeParse(typed).data ?? (await readDateRange(typed, zone, now))[edge];
 }
 
 export const reportOperations = [
@@ -43,7 +41,11 @@ export const reportOperations = [
       'Writes a session to a file: as JSON with every attempt and event, or as CSV with what was settled.',
     roles: ['operator'],
     effect: 'read',
-    input: z.strictObject({ session_id: identifier, format: z.enum(['json', 'csv']).default('json'), path }),
+    input: z.strictObject({
+      session_id: identifier,
+      format: z.enum(['json', 'csv']).default('json'),
+      path: reportPath,
+    }),
     output: written,
     run: ({ session_id, format, path }, { ledger, reports, refunds, longJobs }, call) =>
       longJobs.run('export_session', call, async (reportProgress) => {
@@ -62,7 +64,7 @@ export const reportOperations = [
       network: networkName.optional().describe('All networks otherwise, play money included'),
       since: boundedText(60).optional().describe('From this time or day on, such as 2027-01-15 or yesterday'),
       until: boundedText(60).optional().describe('Up to this time, or to the end of this day'),
-      path,
+      path: reportPath,
     }),
     output: written,
     async run({ path, network, since, until }, { reports, refunds, longJobs, now }, call) {

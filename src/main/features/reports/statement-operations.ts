@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { z } from 'zod';
 import { isPublic, type Network, networkName, NETWORKS } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -7,17 +6,18 @@ import { walletAccount } from '../../core/ledger/keys.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs, ReportProgress } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
-import { filePath } from '../../platform/operations/paths.ts';
 import { periodFields, readPeriod } from '../statements/period.ts';
 import { formatField, rowsField, summaryOf, summaryView, writeStatement } from '../statements/requests.ts';
 import type { Drawn } from '../statements/statement.ts';
 import type { Chains } from '../wallets/chains.ts';
 import type { RefundWatch } from '../wallets/refund-watch.ts';
+import { reportPath, type Reports } from './report-files.ts';
 
 interface Parts {
   ledger: Ledger;
   chains: Chains;
   refunds: RefundWatch;
+  reports: Reports;
   longJobs: LongJobs;
   dataDir: string;
 }
@@ -31,7 +31,7 @@ const request = z.strictObject({
 });
 
 /** Play, test and real money never share a statement. */
-async function usualNetwork(ledger: Ledger): Promise<Network> {
+async function mostRealNetwork(ledger: Ledger): Promise<Network> {
   const used = (await ledger.accountStates(NETWORKS.map(walletAccount))).findLast(
     ({ totals }) => totals.authorizations > 0,
   );
@@ -45,22 +45,16 @@ async function withStatement<Result>(
   reportProgress: ReportProgress,
   work: (draw: () => Promise<Drawn>) => Promise<Result>,
 ): Promise<Result> {
-  const [{ buyerSource, openChains }, { drawUp }] = await Promise.all([
+  const [{ buyerSource }, { drawUp }] = await Promise.all([
     import('./statement-source.ts'),
     import('../statements/statement.ts'),
   ]);
-  const network = asked.network ?? (await usualNetwork(ledger));
+  const network = asked.network ?? (await mostRealNetwork(ledger));
   const now = await ledger.now();
   const period = await readPeriod(asked, (await ledger.policy(network)).time_zone, now);
   await refunds.check(network);
-  const opened = await openChains(chains, network);
-  const snapshot = await ledger.snapshot();
-  try {
-    const source = await buyerSource(snapshot, network, opened);
-    return await work(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
-  } finally {
-    await snapshot.close();
-  }
+  await using source = await buyerSource(ledger, chains, network);
+  return await work(() => drawUp(source, period, { now, by: asked.by, reportProgress }));
 }
 
 export const statementOperations = [
@@ -85,15 +79,11 @@ export const statementOperations = [
     description: "Writes a period's statement to a file, with its rows.",
     roles: ['operator'],
     effect: 'read',
-    input: request.extend({
-      format: formatField,
-      path: filePath.optional().describe("Where to write it; the data directory's reports folder otherwise"),
-    }),
+    input: request.extend({ format: formatField, path: reportPath }),
     output: z.object({ path: z.string() }),
     async run(input, parts, call) {
-      const { dataDir, longJobs } = parts;
-      // The dot keeps this name apart from any session's.
-      const path = input.path ?? join(dataDir, 'reports', `last.statement.${input.format}`);
+      const { dataDir, reports, longJobs } = parts;
+      const path = input.path ?? reports.defaultPath(`last.statement.${input.format}`);
       await longJobs.run('export_statement', call, (reportProgress) =>
         withStatement(input, parts, reportProgress, (draw) =>
           writeStatement(draw, { ...input, path }, dataDir),

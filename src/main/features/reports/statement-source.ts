@@ -5,7 +5,7 @@ import { modelCallOf } from '../../../shared/model-calls.ts';
 import { chainOf, type Network } from '../../../shared/networks.ts';
 import type { Total } from '../../../shared/statement.ts';
 import { changeSchemas } from '../../core/ledger/changes.ts';
-import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
+import type { Ledger, LedgerSnapshot } from '../../core/ledger/ledger.ts';
 import type { Agent } from '../../core/ledger/records.ts';
 import { type BookedPurchase, pagesOf } from '../../core/ledger/store.ts';
 import {
@@ -18,6 +18,8 @@ import {
   ranked,
   type StatementSource,
   type Sums,
+  sumsFor,
+  totalsOf,
   viewTotal,
 } from '../statements/source.ts';
 import type { Chains } from '../wallets/chains.ts';
@@ -61,9 +63,7 @@ async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
     for (let name: string | null = spender; name !== null;) {
       const agent: Agent = agents.get(name) ?? (await snapshot.agent(name));
       agents.set(name, agent);
-      const total = whole.get(name) ?? noSums();
-      addSums(total, sums);
-      whole.set(name, total);
+      addSums(sumsFor(whole, name), sums);
       name = agent.parent;
     }
   }
@@ -77,16 +77,12 @@ async function agentTotals(snapshot: LedgerSnapshot, own: Map<string, Sums>) {
   const byTag = new Map<string, Sums>();
   for (const [name, sums] of children.get(null) ?? []) {
     const tags = agents.get(name)?.tags ?? [];
-    for (const tag of tags.length > 0 ? new Set(tags) : ['(no tag)']) {
-      const total = byTag.get(tag) ?? noSums();
-      addSums(total, sums);
-      byTag.set(tag, total);
-    }
+    for (const tag of tags.length > 0 ? new Set(tags) : ['(no tag)']) addSums(sumsFor(byTag, tag), sums);
   }
-  return { agent: treeUnder(null, 0), tag: ranked(byTag).map((one) => viewTotal(...one)) };
+  return { agent: treeUnder(null, 0), tag: totalsOf(byTag) };
 }
 
-export async function openChains(chains: Chains, network: Network) {
+async function openChains(chains: Chains, network: Network) {
   if (network === 'sandbox') return { wallets: [], builtIn: [] };
   const wallets = (await walletsOn(chains, network)).map((on) => {
     const node = chains.open(on).then((connection) => connection.node);
@@ -97,10 +93,13 @@ export async function openChains(chains: Chains, network: Network) {
 }
 
 export async function buyerSource(
-  snapshot: LedgerSnapshot,
+  ledger: Ledger,
+  chains: Chains,
   network: Network,
-  { wallets, builtIn }: Awaited<ReturnType<typeof openChains>>,
-): Promise<StatementSource> {
+): Promise<StatementSource & AsyncDisposable> {
+  const { wallets, builtIn } = await openChains(chains, network);
+  await using opened = new AsyncDisposableStack();
+  const snapshot = opened.adopt(await ledger.snapshot(), (it) => it.close());
   const { lists } = snapshot;
   const [{ seq: head }, hostOf] = await Promise.all([snapshot.head(), hostsOf(snapshot, network, builtIn)]);
   const tasks = new LRUCache<string, string>({ max: 2 * STEP });
@@ -133,7 +132,7 @@ export async function buyerSource(
     });
   }
 
-  return {
+  const source: StatementSource = {
     side: 'buyer',
     network,
     wallets,
@@ -184,4 +183,5 @@ export async function buyerSource(
     },
     regroup: ({ agent = new Map<string, Sums>() }) => agentTotals(snapshot, agent),
   };
+  return Object.assign(opened.move(), source);
 }

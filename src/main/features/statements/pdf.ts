@@ -1,5 +1,6 @@
 // A statement on A4 pages. It has the first rows only, since a file of more pages is of use to nobody.
 import { buffer } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { isRealMoney } from '../../../shared/networks.ts';
 import {
@@ -24,6 +25,7 @@ const MOST_TOTALS = 300;
 
 const figure = (text: string, width = 66): Cell => ({ text, width, align: 'right' });
 const sentence = (text: string) => `${text[0]?.toUpperCase()}${text.slice(1)}`;
+const wallClock = (time: string) => time.slice(0, 19).replace('T', ' ');
 
 function writeWallet(pages: Pages, wallet: WalletStatement, { side }: Statement): void {
   const lines = linesOf(wallet, side);
@@ -92,13 +94,7 @@ function writeRow(pages: Pages, row: Row): void {
     text ? [text] : [],
   );
   pages.keepTogether(14 + 10 * below.length);
-  const cells = rowCells(
-    time.slice(0, 19).replace('T', ' '),
-    ROW_TYPES[type],
-    agent ?? item ?? '',
-    what,
-    amount,
-  );
+  const cells = rowCells(wallClock(time), ROW_TYPES[type], agent ?? item ?? '', what, amount);
   pages.line(cells, { hasRule: below.length === 0 });
   for (const [index, text] of below.entries())
     pages.line([{ text, indent: 99 }], { isSmall: true, isMuted: true, hasRule: index === below.length - 1 });
@@ -111,8 +107,7 @@ export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {
   const pages = createPages(title);
   const file = buffer(pages.document);
 
-  const [start, end] = [since, until].map((time) => time.slice(0, 19).replace('T', ' '));
-  pages.paragraph(`From ${start} up to ${end}, ${time_zone} time.`);
+  pages.paragraph(`From ${wallClock(since)} up to ${wallClock(until)}, ${time_zone} time.`);
   pages.paragraph(
     `Amounts are USDC ${PLACES[network]}${isRealMoney(network) ? '' : ', and not real money'}.`,
   );
@@ -120,21 +115,14 @@ export async function* statementPdf(drawn: Drawn): AsyncGenerator<Uint8Array> {
   writeTotals(pages, statement);
 
   pages.heading('Transactions');
-  pages.header(
-    rowCells(
-      'Time',
-      'Type',
-      side === 'buyer' ? 'Agent' : 'Product',
-      side === 'buyer' ? 'Seller' : '',
-      'USDC',
-    ),
-  );
+  const [who, what] = side === 'buyer' ? ['Agent', 'Seller'] : ['Product', ''];
+  pages.header(rowCells('Time', 'Type', who, what, 'USDC'));
   let count = 0;
   for await (const page of drawn.rows()) {
     for (const row of page.slice(0, MOST_ROWS - count)) {
       writeRow(pages, row);
       // Laying out a row takes a while, and payments must not wait for a page of them.
-      if (++count % 50 === 0) await new Promise((resume) => setImmediate(resume));
+      if (++count % 50 === 0) await setImmediate();
     }
     if (count < MOST_ROWS) continue;
     pages.paragraph(

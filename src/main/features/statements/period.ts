@@ -1,4 +1,5 @@
 // Reads a month or two dates, as people type them, in a time zone.
+import type { Component, ParsedComponents } from 'chrono-node';
 import { z } from 'zod';
 import { invalid } from '../../../shared/errors.ts';
 import { boundedText } from '../../../shared/fields.ts';
@@ -22,8 +23,8 @@ export interface Period {
   words: string;
 }
 
-/** The stretch of time that some words name: a whole month, a whole day, or one instant. */
-interface Stretch {
+/** What some words name: a whole month, a whole day, or one instant. */
+interface DateRange {
   start: number;
   end: number;
   unit: 'month' | 'day' | 'instant';
@@ -41,25 +42,36 @@ function zoneNamed(typed: string): string {
   );
 }
 
+const midnight = (zone: string, year: number, month: number, day: number) =>
+  instantOf(Date.UTC(year, month - 1, day), zone);
+
+const monthRange = (zone: string, year: number, month: number): DateRange => ({
+  start: midnight(zone, year, month, 1),
+  end: midnight(zone, year, month + 1, 1),
+  unit: 'month',
+});
+
+const dayRange = (zone: string, year: number, month: number, day: number): DateRange => ({
+  start: midnight(zone, year, month, day),
+  end: midnight(zone, year, month, day + 1),
+  unit: 'day',
+});
+
+const instantRange = (at: number): DateRange => ({ start: at, end: at, unit: 'instant' });
+
 /** A date with no year is the latest that has come or, with `from`, the first since then. */
-export async function stretchOf(typed: string, zone: string, now: number, from?: number): Promise<Stretch> {
+export async function readDateRange(typed: string, zone: string, now: number, from?: number) {
   const text = typed
     .trim()
     .replace(/^(\d{4})[/.](\d\d?)(?:[/.](\d\d?))?$/, (all) => all.replaceAll(/[/.]/g, '-'));
   const refuse = (cause: string) => invalid(`${JSON.stringify(typed)} ${cause}.`);
-  const today = new Date(wallClockAt(now, zone));
-  const midnight = (year: number, month: number, day: number) =>
-    instantOf(Date.UTC(year, month - 1, day), zone);
-  const monthOf = (year: number, month: number): Stretch => ({
-    start: midnight(year, month, 1),
-    end: midnight(year, month + 1, 1),
-    unit: 'month',
-  });
 
   const [, year, month] = /^(\d{4})-(0?[1-9]|1[0-2])$/.exec(text) ?? [];
-  if (year) return monthOf(Number(year), Number(month));
+  if (year) return monthRange(zone, Number(year), Number(month));
   const [, which] = /^(this|last) month$/i.exec(text) ?? [];
-  if (which) return monthOf(today.getUTCFullYear(), today.getUTCMonth() + (/this/i.test(which) ? 1 : 0));
+  const today = new Date(wallClockAt(now, zone));
+  if (which)
+    return monthRange(zone, today.getUTCFullYear(), today.getUTCMonth() + (/this/i.test(which) ? 1 : 0));
   const [, first, second] = /^(\d\d?)[/.-](\d\d?)(?:[/.-]\d{2,4})?$/.exec(text)?.map(Number) ?? [];
   if (first && second && first !== second && first <= 12 && second <= 12)
     throw refuse('could have the day or the month first. Write it as 2027-01-31, or as 31 Jan 2027');
@@ -69,36 +81,32 @@ export async function stretchOf(typed: string, zone: string, now: number, from?:
   const [found, another] = (first && first > 12 ? en.GB : casual).parse(text, reference);
   if (!found || another || found.end || found.text.length < text.length)
     throw refuse('is not a date that Governor can read. Write one such as 2027-01-31, "31 Jan" or yesterday');
-
-  const { start: date } = found;
-  const part = (name: 'year' | 'month' | 'day' | 'hour' | 'minute' | 'second') => date.get(name) ?? 0;
-  if (date.isCertain('timezoneOffset') && date.isCertain('hour'))
-    return { start: found.date().getTime(), end: found.date().getTime(), unit: 'instant' };
-  const isWeekday = date.isCertain('weekday') && !date.isCertain('day');
-  const isMonth = !date.isCertain('day') && !isWeekday && !date.isCertain('hour');
-  let [inYear, day] = [part('year'), isMonth ? 1 : part('day')];
-  if (date.isCertain('month') && !date.isCertain('year')) {
-    inYear = new Date(wallClockAt(from ?? now, zone)).getUTCFullYear();
-    const end = isMonth ? monthOf(inYear, part('month')).end : midnight(inYear, part('month'), day + 1);
-    if (from === undefined && midnight(inYear, part('month'), day) > now) inYear -= 1;
-    if (from !== undefined && end <= from) inYear += 1;
-  }
-  if (isWeekday && midnight(inYear, part('month'), day) > now) day -= 7;
-  if (isMonth) return monthOf(inYear, part('month'));
-  if (!date.isCertain('hour'))
-    return {
-      start: midnight(inYear, part('month'), day),
-      end: midnight(inYear, part('month'), day + 1),
-      unit: 'day',
-    };
-  const at = instantOf(
-    Date.UTC(inYear, part('month') - 1, day, part('hour'), part('minute'), part('second')),
-    zone,
-  );
-  return { start: at, end: at, unit: 'instant' };
+  return rangeOf(found.start, zone, now, from);
 }
 
-function wordsFor(at: number, zone: string, unit: Stretch['unit']): string {
+function rangeOf(date: ParsedComponents, zone: string, now: number, from: number | undefined): DateRange {
+  const hasTime = date.isCertain('hour');
+  if (hasTime && date.isCertain('timezoneOffset')) return instantRange(date.date().getTime());
+
+  const part = (name: Component) => date.get(name) ?? 0;
+  const isWeekday = date.isCertain('weekday') && !date.isCertain('day');
+  const isMonth = !date.isCertain('day') && !isWeekday && !hasTime;
+  let [year, day] = [part('year'), part('day')];
+  const month = part('month');
+  const range = () => (isMonth ? monthRange(zone, year, month) : dayRange(zone, year, month, day));
+
+  if (date.isCertain('month') && !date.isCertain('year')) {
+    year = new Date(wallClockAt(from ?? now, zone)).getUTCFullYear();
+    if (from === undefined && range().start > now) year -= 1;
+    if (from !== undefined && range().end <= from) year += 1;
+  }
+  if (isWeekday && range().start > now) day -= 7;
+  if (!hasTime) return range();
+  const wallClock = Date.UTC(year, month - 1, day, part('hour'), part('minute'), part('second'));
+  return instantRange(instantOf(wallClock, zone));
+}
+
+function wordsFor(at: number, zone: string, unit: DateRange['unit']): string {
   const parts = {
     month: { month: 'long', year: 'numeric' },
     day: { dateStyle: 'long' },
@@ -113,11 +121,11 @@ export async function readPeriod(asked: AskedPeriod, usualZone: string, now: num
     throw invalid('Give a month or dates, and not both.');
   if (to !== undefined && from === undefined) throw invalid('Give the first day as well as the last.');
   const zone = time_zone === undefined ? usualZone : zoneNamed(time_zone);
-  const first = await stretchOf(from ?? month ?? 'this month', zone, now);
+  const first = await readDateRange(from ?? month ?? 'this month', zone, now);
   if (month !== undefined && first.unit !== 'month')
     throw invalid(`${JSON.stringify(month)} is not a month. Write one such as 2027-01 or January.`);
   if (first.start > now) throw invalid(`${wordsFor(first.start, zone, first.unit)} has not begun.`);
-  const last = from === undefined ? first : await stretchOf(to ?? 'today', zone, now, first.start);
+  const last = from === undefined ? first : await readDateRange(to ?? 'today', zone, now, first.start);
   if (last.end <= first.start) throw invalid('The period ends before it begins.');
 
   const ends = [
@@ -133,7 +141,7 @@ export async function readPeriod(asked: AskedPeriod, usualZone: string, now: num
 }
 
 /** Gives times in ISO 8601 with the zone's offset. A zone changes its offset only on a quarter of an hour. */
-export function clockOf(zone: string): (at: number) => string {
+export function timeTextIn(zone: string): (at: number) => string {
   let [quarter, offsetMs, suffix] = [NaN, 0, 'Z'];
   return (at) => {
     if (Math.floor(at / 900_000) !== quarter) {

@@ -77,6 +77,13 @@ export interface StatementSource {
 
 export const noSums = (): Sums => ({ count: 0, paid: 0n, models: 0n, refunded: 0n });
 
+/** Adds the group if it is new. */
+export function sumsFor(groups: Map<string, Sums>, name: string): Sums {
+  let sums = groups.get(name);
+  if (!sums) groups.set(name, (sums = noSums()));
+  return sums;
+}
+
 export function addSums(into: Sums, { count, paid, models, refunded }: Sums): void {
   into.count += count;
   into.paid += paid;
@@ -100,6 +107,8 @@ export const ranked = (sums: ReadonlyMap<string, Sums>) =>
   [...sums].toSorted(
     ([name, one], [next, other]) => Number(netOf(other) - netOf(one)) || (name < next ? -1 : 1),
   );
+
+export const totalsOf = (groups: ReadonlyMap<string, Sums>) => ranked(groups).map((one) => viewTotal(...one));
 
 interface StoredTransfer {
   id: string;

@@ -1,17 +1,18 @@
-// Draws up a statement. It reads the payments twice, once to sum them and once to list them, and keeps none.
+// Builds a statement. It reads the payments twice, once to sum them and once to list them, and keeps none.
 import { formatUnits } from '../../../shared/amount.ts';
 import { hasCode } from '../../../shared/errors.ts';
 import { GROUPINGS, type Grouping, type Row, type Statement } from '../../../shared/statement.ts';
 import type { ReportProgress } from '../../platform/operations/long-jobs.ts';
-import { clockOf, type Period } from './period.ts';
+import { timeTextIn, type Period } from './period.ts';
 import { book, CLOCK_MARGIN_MS, magnitude, openBooks, reconcile } from './reconcile.ts';
 import {
   type Line,
   NO_DETAILS,
   noSums,
-  ranked,
   type StatementSource,
   type Sums,
+  sumsFor,
+  totalsOf,
   viewTotal,
 } from './source.ts';
 
@@ -21,7 +22,7 @@ export interface Drawn {
   rows(): AsyncGenerator<Row[]>;
 }
 
-function count(sums: Sums, { type, amount }: Line): void {
+function addLine(sums: Sums, { type, amount }: Line): void {
   if (type !== 'refund') sums.count += 1;
   sums[type === 'refund' ? 'refunded' : type === 'model_call' ? 'models' : 'paid'] += magnitude(amount);
 }
@@ -55,13 +56,10 @@ export async function drawUp(
     used.add(line.chain);
     if (isHeld) held += line.held;
     if (!isBooked || line.type === 'withdrawal' || line.type === 'fee') return;
-    count(all, line);
+    addLine(all, line);
     for (const { keyOf, sums } of groups) {
       const key = keyOf(line);
-      if (key === null) continue;
-      let group = sums.get(key);
-      if (!group) sums.set(key, (group = noSums()));
-      count(group, line);
+      if (key !== null) addLine(sumsFor(sums, key), line);
     }
   }
 
@@ -82,12 +80,10 @@ export async function drawUp(
   const checks = await Promise.all(shown.map((one) => reconcile({ ...one, source, period, reportProgress })));
 
   const totals: Statement['totals'] = {
-    ...Object.fromEntries(
-      groups.map(({ name, sums }) => [name, ranked(sums).map((one) => viewTotal(...one))]),
-    ),
+    ...Object.fromEntries(groups.map(({ name, sums }) => [name, totalsOf(sums)])),
     ...(await source.regroup?.(Object.fromEntries(groups.map(({ name, sums }) => [name, sums])))),
   };
-  const timeText = clockOf(zone);
+  const timeText = timeTextIn(zone);
   const statement: Statement = {
     side: source.side,
     network: source.network,
@@ -102,9 +98,10 @@ export async function drawUp(
   };
 
   function coinsSpentBy({ id, chain, coinSent }: Line): string | null {
+    if (coinSent === undefined) return null;
     const index = shown.findIndex(({ wallet }) => wallet.chain.name === chain);
     const [fee, coin] = [checks[index]?.fees.get(id), shown[index]?.wallet.chain.coin];
-    if (coinSent === undefined || !coin || (fee === undefined && coinSent === 0n)) return null;
+    if (!coin || (fee === undefined && coinSent === 0n)) return null;
     return `${formatUnits(coinSent + (fee ?? 0n), coin.decimals, 1)} ${coin.symbol}`;
   }
 
@@ -132,7 +129,7 @@ export async function drawUp(
     };
   }
   function listed(line: Line): Row | null {
-    if (isInPeriod(line)) return rowOf(line, line.coinSent === undefined ? null : coinsSpentBy(line));
+    if (isInPeriod(line)) return rowOf(line, coinsSpentBy(line));
     return isOpen(line) ? rowOf({ ...line, type: 'open_hold' }) : null;
   }
 

@@ -1,25 +1,22 @@
 // A statement as JSON or CSV, a page at a time.
 import { ExactNumber } from '../../../shared/json.ts';
-import { explorerUrl } from '../../../shared/networks.ts';
+import { explorerUrl, type Network } from '../../../shared/networks.ts';
 import {
   formatSigned,
   type Grouping,
   type Row,
   type Statement,
+  type Total,
   type WalletStatement,
 } from '../../../shared/statement.ts';
 import { csvText } from '../../platform/operations/csv-text.ts';
+import { jsonArray } from '../../platform/operations/json-text.ts';
 import type { Drawn } from './statement.ts';
 
 export async function* statementJson(drawn: Drawn): AsyncGenerator<string> {
-  yield `${JSON.stringify(drawn.statement).slice(0, -1)},\n"rows":[`;
-  let separator = '\n';
-  for await (const page of drawn.rows()) {
-    if (page.length === 0) continue;
-    yield separator + page.map((row) => JSON.stringify(row)).join(',\n');
-    separator = ',\n';
-  }
-  yield ']}\n';
+  yield `${JSON.stringify(drawn.statement).slice(0, -1)},\n"rows":`;
+  yield* jsonArray(drawn.rows());
+  yield '}\n';
 }
 
 /** A negative amount is a number, and must not be escaped as a formula. */
@@ -28,35 +25,41 @@ const usdc = (atomic: string | null | undefined) => {
   return text?.startsWith('-') ? new ExactNumber(text) : text;
 };
 
+/** Each column's name, with its cell. */
+type Columns<Item> = Record<string, (item: Item) => unknown>;
+
+/** The byte order mark tells a spreadsheet that names in other scripts are UTF-8. */
+const headerOf = (columns: object) => csvText([Object.keys(columns)], { bom: true });
+
+function linesOf<Item>(columns: Columns<Item>, items: Item[]): string {
+  const cells = Object.values(columns);
+  return csvText(items.map((item) => cells.map((cell) => cell(item))));
+}
+
 type CsvRow = Partial<Omit<Row, 'type' | 'amount'>> & { type: string; amount: string | null };
 
-// prettier-ignore
-const HEADER = [
-  'time', 'type', 'network', 'chain', 'amount_usdc', 'held_usdc', 'paid_in_coin', 'agent', 'session_id', 'task',
-  'seller', 'item', 'counterparty', 'receipt', 'explorer_url', 'id', 'note',
-];
+const rowColumns = (network: Network): Columns<CsvRow> => ({
+  time: (row) => row.time,
+  type: (row) => row.type,
+  network: () => network,
+  chain: (row) => row.chain,
+  amount_usdc: (row) => usdc(row.amount),
+  held_usdc: (row) => usdc(row.held),
+  paid_in_coin: (row) => row.coin_amount,
+  agent: (row) => row.agent,
+  session_id: (row) => row.session_id,
+  task: (row) => row.task,
+  seller: (row) => row.seller,
+  item: (row) => row.item,
+  counterparty: (row) => row.counterparty,
+  receipt: (row) => row.receipt,
+  explorer_url: ({ receipt, chain = null }) => receipt && explorerUrl(network, 'tx', receipt, chain),
+  id: (row) => row.id,
+  note: (row) => row.note,
+});
 
-function cellsOf(row: CsvRow, { network }: Statement): unknown[] {
-  const { time, type, chain = null, coin_amount, agent, session_id, task, seller, item, receipt } = row;
-  const link = receipt && explorerUrl(network, 'tx', receipt, chain);
-  const amounts = [usdc(row.amount), usdc(row.held), coin_amount];
-  return [
-    time,
-    type,
-    network,
-    chain,
-    ...amounts,
-    agent,
-    session_id,
-    task,
-    seller,
-    item,
-    row.counterparty,
-    receipt,
-    link,
-    row.id,
-    row.note,
-  ];
+function openingRow({ chain, address: id, opening_balance: amount }: WalletStatement, time: string): CsvRow {
+  return { time, type: 'opening_balance', chain, amount, id };
 }
 
 function closingRows(wallet: WalletStatement, time: string): CsvRow[] {
@@ -75,40 +78,24 @@ function closingRows(wallet: WalletStatement, time: string): CsvRow[] {
 
 /** For each chain, the amounts from its opening balance on add up to its closing balance. */
 export async function* statementCsv(drawn: Drawn): AsyncGenerator<string> {
-  const { statement } = drawn;
-  const { wallets, since, until } = statement;
-  const write = (rows: CsvRow[]) => csvText(rows.map((row) => cellsOf(row, statement)));
-  // The mark tells a spreadsheet that names in other scripts are UTF-8.
-  yield csvText([HEADER], { bom: true });
-  yield write(
-    wallets.map(({ chain, address: id, opening_balance: amount }) => ({
-      time: since,
-      type: 'opening_balance',
-      chain,
-      amount,
-      id,
-    })),
-  );
-  for await (const page of drawn.rows()) yield write(page);
-  yield write(wallets.flatMap((wallet) => closingRows(wallet, until)));
+  const { network, wallets, since, until } = drawn.statement;
+  const columns = rowColumns(network);
+  const opening = wallets.map((wallet) => openingRow(wallet, since));
+  const closing = wallets.flatMap((wallet) => closingRows(wallet, until));
+  yield headerOf(columns) + linesOf(columns, opening);
+  for await (const page of drawn.rows()) yield linesOf(columns, page);
+  yield linesOf(columns, closing);
 }
 
 export function* totalsCsv({ totals }: Statement, by: Grouping): Generator<string> {
-  const ofAgents = <Cell>(...cells: Cell[]) => (by === 'agent' ? cells : []);
-  const header = [
-    by,
-    'count',
-    'paid_usdc',
-    'models_usdc',
-    'refunded_usdc',
-    'total_usdc',
-    ...ofAgents('own_usdc', 'parent'),
-  ];
-  const rows = (totals[by] ?? []).map(({ name, count, paid, models, refunded, total, own, parent }) => [
-    name,
-    count,
-    ...[paid, models, refunded, total].map(usdc),
-    ...ofAgents<unknown>(usdc(own), parent),
-  ]);
-  yield csvText([header, ...rows], { bom: true });
+  const columns: Columns<Total> = {
+    [by]: ({ name }) => name,
+    count: ({ count }) => count,
+    paid_usdc: ({ paid }) => usdc(paid),
+    models_usdc: ({ models }) => usdc(models),
+    refunded_usdc: ({ refunded }) => usdc(refunded),
+    total_usdc: ({ total }) => usdc(total),
+    ...(by === 'agent' && { own_usdc: ({ own }) => usdc(own), parent: ({ parent }) => parent }),
+  };
+  yield headerOf(columns) + linesOf(columns, totals[by] ?? []);
 }

@@ -4,16 +4,16 @@ import { attemptId, boundedInteger, instant, MAX_PAGE, timeText } from '../../..
 import { isModelCall } from '../../../../shared/model-calls.ts';
 import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { loadOrder, nullIfExpired } from '../../../core/gate/stored-order.ts';
 import { parseChange } from '../../../core/ledger/changes.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { limitsMetBy } from '../../../core/ledger/past-limits.ts';
 import { policySchema, type Purchase } from '../../../core/ledger/records.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { loadOrder, nullIfExpired } from '../../../core/gate/stored-order.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
+import { firstSince, headOf } from './scan.ts';
 import { searchOperations } from './search-operations.ts';
 import { seriesOf, type SpendingSince } from './spending.ts';
-import { limitsMetBy } from '../../../core/ledger/past-limits.ts';
-import { firstSince, headOf } from './scan.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; spendingSince: SpendingSince }>();
 

@@ -43,29 +43,3 @@ export async function scan<Row extends { seq: number }>(
   }
   return { rows, next: null };
 }
-
-/**
- * Reads the journal in fixed spans, and keeps what each gave. One is read again only if it has grown, or if
- * `versionOf` now says something else of it.
- */
-export function cachedSpans<Value>(read: (span: Span) => Promise<Value>) {
-  const kept = new Map<number, { version: string; value: Value }>();
-  return async function valuesOver(
-    [first, last]: [first: number, last: number],
-    head: number,
-    versionOf: (span: Span) => string = () => '',
-  ): Promise<Value[]> {
-    const values: Value[] = [];
-    for (let start = first - (first % STEP); start <= last; start += STEP) {
-      const span = { after: start - 1, before: Math.min(start + STEP, head + 1) };
-      const version = `${span.before} ${versionOf(span)}`;
-      let cached = kept.get(start);
-      if (cached?.version !== version) {
-        kept.set(start, (cached = { version, value: await read(span) }));
-        await pause();
-      }
-      values.push(cached.value);
-    }
-    return values;
-  };
-}

@@ -10,15 +10,15 @@ import {
 } from '../../../../shared/fields.ts';
 import { chainName, networkName } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { eventView, viewEvent } from '../../../core/ledger/event-view.ts';
 import type { Entry } from '../../../core/ledger/journal.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Purchase } from '../../../core/ledger/records.ts';
 import type { Match, Searchable, Span } from '../../../core/ledger/store.ts';
 import { asShown } from '../../../payments/families.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { attemptView, viewAttempt } from '../../spending/purchase-views.ts';
 import { sessionView, viewSession } from '../../spending/session-views.ts';
-import { eventView, viewEvent } from '../../../core/ledger/event-view.ts';
 import { firstSince, headOf, scan, timeOf } from './scan.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();

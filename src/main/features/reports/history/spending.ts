@@ -1,11 +1,12 @@
 // Spend over time. Sums are kept in memory by span of the journal, so a redraw reads only what is new.
+import { setImmediate as pause } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Network } from '../../../../shared/networks.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { HOUR_MS, type HourlySpend } from '../../../core/ledger/store.ts';
-import { firstSince, headOf, cachedSpans } from './scan.ts';
+import { firstSince, headOf, STEP } from './scan.ts';
 
-export interface Series {
+interface Series {
   /** An agent or a payee. Null for all the smaller ones together. */
   key: string | null;
   services: Set<string>;
@@ -14,28 +15,38 @@ export interface Series {
   hours: Map<number, bigint>;
 }
 
+/** The sums of each span, by its first entry. They hold while its end and its open holds are those of `version`. */
+type SpanCache = Map<number, { version: string; sums: HourlySpend[] }>;
+
 /** Each network has its own, and so has each time zone that is not a whole number of hours from UTC. */
-const MOST_KEPT = 8;
+const MOST_CACHES = 8;
 
 export type SpendingSince = ReturnType<typeof createSpending>;
 
-/** It reads nothing until it is asked. */
 export function createSpending(ledger: Ledger) {
-  const kept = new LRUCache<string, ReturnType<typeof cachedSpans<HourlySpend[]>>>({ max: MOST_KEPT });
+  const caches = new LRUCache<string, SpanCache>({ max: MOST_CACHES, memoMethod: () => new Map() });
 
   return async function spendingSince(network: Network, since: number): Promise<HourlySpend[]> {
     const offsetMs = since % HOUR_MS;
-    const key = `${network} ${offsetMs}`;
-    const sumsOver = kept.get(key) ?? cachedSpans((span) => ledger.lists.spending(network, offsetMs, span));
-    kept.set(key, sumsOver);
-
+    const cache = caches.memo(`${network} ${offsetMs}`);
     const head = await headOf(ledger);
     // Only a hold can change an old span, by ending. They are read before the sums, so none ends unnoticed.
     const holds = (await ledger.lists.holds()).map(({ seq }) => seq);
-    const sums = await sumsOver([await firstSince(ledger, since, head), head], head, ({ after, before }) =>
-      holds.filter((seq) => seq > after && seq < before).join(),
-    );
-    return sums.flat().filter(({ at }) => at >= since);
+    const first = await firstSince(ledger, since, head);
+
+    const spans: HourlySpend[][] = [];
+    for (let start = first - (first % STEP); start <= head; start += STEP) {
+      const [after, before] = [start - 1, Math.min(start + STEP, head + 1)];
+      const version = `${before} ${holds.filter((seq) => seq > after && seq < before).join()}`;
+      let cached = cache.get(start);
+      if (cached?.version !== version) {
+        cached = { version, sums: await ledger.lists.spending(network, offsetMs, { after, before }) };
+        cache.set(start, cached);
+        await pause();
+      }
+      spans.push(cached.sums);
+    }
+    return spans.flat().filter(({ at }) => at >= since);
   };
 }
 

@@ -84,7 +84,7 @@ export async function openGovernor(settings: Settings, options: GovernorOptions)
     if (!isDaemon) return;
     upkeep = await startUpkeep({ ...parts, preload: (signal) => preloadForGuards(parts, signal) });
     transfers.start(log);
-    webhooks ??= startWebhookSenders(parts);
+    webhooks = startWebhookSenders(parts);
     await loop.driver.start();
     // A shop that cannot open must not keep agents from buying.
     await vendorService.start().catch((error: unknown) => log(describeError(error)));

@@ -13,7 +13,6 @@ import { createFeed } from './core/ledger/feed.ts';
 import { createLedger, type Ledger } from './core/ledger/ledger.ts';
 import { ledgerPath } from './core/ledger/sqlite/sqlite-store.ts';
 import { createRuns } from './features/agents/agent/runs.ts';
-import { toolboxFor } from './features/agents/agent/tools.ts';
 import { createConfiguration } from './features/agents/gemini/configuration.ts';
 import { createScout } from './features/agents/scout/scout.ts';
 import { LOOP_FORMAT } from './features/automation/loop/database.ts';
@@ -32,23 +31,23 @@ import { createSpending } from './features/reports/history/spending.ts';
 import { createReports } from './features/reports/report-files.ts';
 import { createRequests } from './features/requests/requests.ts';
 import { withTasks } from './features/runway/tasks.ts';
+import { createSellerSignIns } from './features/sellers/sign-ins.ts';
 import { createFunds } from './features/stoppages/funds.ts';
 import { createStoppages } from './features/stoppages/stoppages.ts';
-import { createSellerSignIns } from './features/sellers/sign-ins.ts';
 import type { Storage } from './features/team/storage.ts';
 import { createVendorService } from './features/vendor/vendor-service.ts';
 import { createBalances } from './features/wallets/balances.ts';
 import { createChains } from './features/wallets/chains.ts';
-import { createPaymentNetworks } from './features/wallets/payment-networks.ts';
 import { createOutflowWatch } from './features/wallets/outflow-watch.ts';
+import { createPaymentNetworks } from './features/wallets/payment-networks.ts';
 import { createRefundWatch } from './features/wallets/refund-watch.ts';
 import { createBuyerTransfers } from './features/wallets/transfers.ts';
 import { familyOf } from './payments/families.ts';
 import { newId } from './platform/ids.ts';
 import type { Log } from './platform/log/log.ts';
+import type { Dispatch } from './platform/operations/dispatch.ts';
 import { createLongJobs } from './platform/operations/long-jobs.ts';
 import { createShares, type ShareParts } from './platform/operations/shares.ts';
-import type { Dispatch } from './platform/operations/dispatch.ts';
 import type { Settings } from './platform/settings/settings.ts';
 import { isLogOvergrown } from './platform/storage/database.ts';
 
@@ -77,7 +76,7 @@ export function createParts(
 ) {
   const { dataDir } = settings;
   const { featureStorage, now } = storage;
-  const { log, dispatch, onChange } = surroundings;
+  const { log, onChange } = surroundings;
 
   const ledger: Ledger = createLedger(storage.store, (network) => balances.lastKnown(network));
   const feed = createFeed(ledger);
@@ -85,14 +84,8 @@ export function createParts(
   const longJobs = createLongJobs(onChange, () => isLogOvergrown(ledgerPath(dataDir)));
   const keyring = createKeyring(dataDir, now, onChange, familyOf);
   const { secretsKey } = keyring;
-  const auditor = createAuditor({
-    ledger,
-    dataDir: featureStorage.directory,
-    now,
-    log,
-    longJobs,
-    secretsKey,
-  });
+  const { directory } = featureStorage;
+  const auditor = createAuditor({ ledger, dataDir: directory, now, log, longJobs, secretsKey });
   const { trusted, verified } = auditor;
   const ambientLimits = { ...settings.caps };
   const common = {
@@ -135,14 +128,8 @@ export function createParts(
     signer,
     newId: () => newId(now()),
   };
-  const gate = withTasks(
-    createGate({
-      ...paying,
-      signInFor: createSellerSignIns(paying),
-      obeyLock: keyring.obeyLock,
-    }),
-    ledger,
-  );
+  const signInFor = createSellerSignIns(paying);
+  const gate = withTasks(createGate({ ...paying, signInFor, obeyLock: keyring.obeyLock }), ledger);
   const models = createMeter({ ...paying, database });
   const reconciler = createReconciler({
     ...paying,
@@ -159,20 +146,7 @@ export function createParts(
     meteringFor: createOwnCalls(ledger, models, now),
   });
   const scout = createScout({ ...common, localNetwork });
-  const runs = createRuns({
-    ...common,
-    reports,
-    scout,
-    toolboxFor: async (session) =>
-      toolboxFor(offered, dispatch, session, {
-        also: [
-          ...(await gateway.toolsFor(session.agent_id)).map(({ name }) => name),
-          // Only a permit lets a model name a URL.
-          ...((await ledger.lists.permits(session.network)).length > 0 ? ['paid_fetch'] : []),
-        ],
-        mayGovern: await ledger.mayGovern(session.agent_id),
-      }),
-  });
+  const runs = createRuns({ ...common, reports, scout, gateway, offered });
   const loop = createLoop({ ...common, ...reasoning, database, operations: offered, configuration });
   const { driver, triggerHook, scheduler } = loop;
   const governance = createGovernance({ ...common, ...reasoning, driver, triggerHook });

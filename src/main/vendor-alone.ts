@@ -1,14 +1,14 @@
 // The vendor with no buyer beside it: the same service that governor.ts builds, and no ledger, agent or loop.
 import type { Chain } from '../shared/networks.ts';
+import { buyersPlayKey } from './core/custody/play-key.ts';
+import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
+import { vendorOperations } from './features/vendor/operations/operations.ts';
+import { createVendorService, type VendorServiceOptions } from './features/vendor/vendor-service.ts';
+import { familyOf } from './payments/families.ts';
 import { createLog, type Log } from './platform/log/log.ts';
 import { createDispatch } from './platform/operations/dispatch.ts';
-import { holdDataDirectory } from './platform/storage/data-directory.ts';
 import type { Settings } from './platform/settings/settings.ts';
-import { createLocalNetwork, portsAfter } from './features/local-network/local-network.ts';
-import { createVendorService, type VendorServiceOptions } from './features/vendor/vendor-service.ts';
-import { vendorOperations } from './features/vendor/operations/operations.ts';
-import { familyOf } from './payments/families.ts';
-import { buyersPlayKey } from './core/custody/play-key.ts';
+import { holdDataDirectory } from './platform/storage/data-directory.ts';
 
 export interface VendorAloneOptions extends Pick<
   VendorServiceOptions,

@@ -1,5 +1,5 @@
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Limits } from '../../core/ledger/inputs.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 
 /**
  * Caps from the environment are the first policy of a new ledger. In any other they can only lower it:

@@ -1,19 +1,19 @@
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
+import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
 import { duration, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { NETWORKS } from '../../../shared/networks.ts';
 import { quoted } from '../../../shared/quoted.ts';
 import { ok } from '../../../shared/reply.ts';
 import { TOOL_SETS } from '../../../shared/tool-sets.ts';
-import { identityOf } from '../../core/ledger/token-keys.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { agentKind } from '../../core/ledger/records.ts';
-import type { Auditor } from '../../core/audit/auditor.ts';
+import { identityOf } from '../../core/ledger/token-keys.ts';
 import { defined } from '../../platform/operations/defined.ts';
 import { type Operation, operationNeeding } from '../../platform/operations/operation.ts';
-import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
-import { BUILT_IN_AGENTS } from '../../../shared/built-in-agents.ts';
 import { agentView, capsMessage, grantFields, termsView } from './agent-views.ts';
 import { newToken } from './tokens.ts';
 
@@ -49,7 +49,7 @@ async function verifyRows({ verified }: Auditor, { name, raise_policy }: z.outpu
   if (raise_policy) for (const network of NETWORKS) await verified.agentLimits(network, name);
 }
 
-export const accessOperations = [
+export const agentOperations = [
   operation({
     name: 'add_agent',
     description:

@@ -2,15 +2,15 @@ import { rmSync } from 'node:fs';
 import { z } from 'zod';
 import { timeOrNull } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Auditor } from '../../core/audit/auditor.ts';
+import { type Custody, secretText } from '../../core/custody/custody.ts';
+import { newPassphrase, passphrase } from '../../core/custody/fields.ts';
+import type { Keyring } from '../../core/custody/keyring.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { LongJobs } from '../../platform/operations/long-jobs.ts';
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { writeSecretFile } from '../../platform/storage/private-file.ts';
-import { type Custody, secretText } from '../../core/custody/custody.ts';
-import { newPassphrase, passphrase } from '../../core/custody/fields.ts';
-import type { Keyring } from '../../core/custody/keyring.ts';
 import { spendersView, whoMaySpend } from './spenders.ts';
 
 interface Needs {

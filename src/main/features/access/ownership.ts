@@ -1,7 +1,7 @@
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
-import { passphraseNotSet, passphraseRequired } from '../../core/ledger/refusal.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
+import { passphraseNotSet, passphraseRequired } from '../../core/ledger/refusal.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 
 /** Null for the operator. As a session's `ownerId`, it lets an agent reach its own sessions and the operator all. */

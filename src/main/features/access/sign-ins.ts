@@ -1,8 +1,8 @@
 // An operator's sign-in from another machine. It is kept in the ledger, so it holds on every instance that shares one.
 import { GovernorError } from '../../../shared/errors.ts';
+import type { Custody } from '../../core/custody/custody.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { digestOf } from '../../platform/digest.ts';
-import type { Custody } from '../../core/custody/custody.ts';
 import { newToken } from './tokens.ts';
 
 const SIGN_IN_MS = 14 * 24 * 3_600_000;

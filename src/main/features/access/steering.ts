@@ -1,6 +1,6 @@
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { passphraseRequired } from '../../core/ledger/refusal.ts';
+import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 
 /** Any program with a shell can call as the operator, so steering what an agent does unattended takes the passphrase. */
 export async function assertMaySteer(ledger: Ledger, { caller, seal }: AuthorizedCall): Promise<void> {

@@ -7,9 +7,9 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../shared/errors.ts';
-import { makePrivateFolder, syncDirectory, writePrivateFile } from '../../platform/storage/private-file.ts';
 import { VAULTS } from '../../core/custody/kept-keys.ts';
 import { VAULT_NAME } from '../../core/custody/vault.ts';
+import { makePrivateFolder, syncDirectory, writePrivateFile } from '../../platform/storage/private-file.ts';
 import { decrypting, encrypting } from './encryption.ts';
 
 export const LEDGER = 'ledger.sqlite3';

@@ -1,10 +1,10 @@
 // What a backup and a restore must know of a vendor, as far as its files can still be read.
 import { hasCode } from '../../../shared/errors.ts';
 import { DEFAULT_CHAIN } from '../../../shared/networks.ts';
+import { inspectVault, keysAt } from '../../core/custody/vault.ts';
 import { diskFile } from '../../platform/storage/stored-file.ts';
 import { vendorDirectory } from '../vendor/directory.ts';
 import { openSetupFile, type StoredSetup, vendorVaultPath } from '../vendor/setup-file.ts';
-import { inspectVault, keysAt } from '../../core/custody/vault.ts';
 
 export function vendorIn(dataDir: string) {
   const directory = vendorDirectory(dataDir);

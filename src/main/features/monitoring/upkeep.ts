@@ -1,17 +1,17 @@
-// What a process that stays up does unasked.
+// A daemon's background work: the first audit, reconciliation, checkpoints and the checks of wallets.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
+import type { Auditor } from '../../core/audit/auditor.ts';
+import { AFTER_TIGHTENING } from '../../core/audit/replay.ts';
 import type { Keyring } from '../../core/custody/keyring.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
-import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
 import type { GoodsStore } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
+import { repeat, type Repeater } from '../../platform/timing/repeater.ts';
+import { waitAtMost } from '../../platform/timing/waiting.ts';
 import type { Chains } from '../wallets/chains.ts';
 import type { OutflowWatch } from '../wallets/outflow-watch.ts';
 import type { RefundWatch } from '../wallets/refund-watch.ts';
-import type { Auditor } from '../../core/audit/auditor.ts';
-import { AFTER_TIGHTENING } from '../../core/audit/replay.ts';
-import { waitAtMost } from '../../platform/timing/waiting.ts';
 
 const WATCH_MS = 15_000;
 const CHECKPOINT_MS = 60_000;
@@ -62,10 +62,10 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
     return Math.min(WATCH_MS, ...(await Promise.all(pauses)));
   }
 
-  let occasion = 'routine';
+  let nextCause = 'routine';
   async function checkpoint(): Promise<number> {
-    const [seal, cause] = [keyring.checkpointSeal(), occasion];
-    occasion = 'routine';
+    const [seal, cause] = [keyring.checkpointSeal(), nextCause];
+    nextCause = 'routine';
     // This also takes in what other instances have tightened.
     await auditor.moveCheckpoint();
     if (seal) await auditor.checkpoint(seal, cause);
@@ -74,7 +74,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   const checkpoints = repeat('The checkpoint', checkpoint, log, firstPauseMs);
   const stopSealing = ledger.onCommit((entries) => {
     if (!keyring.checkpointSeal() || !entries.some((one) => !one.seal && auditor.isTightening(one))) return;
-    occasion = AFTER_TIGHTENING;
+    nextCause = AFTER_TIGHTENING;
     checkpoints.wake();
   });
 
@@ -86,22 +86,14 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
   }
 
   const reconciliation = repeat('Reconciliation', reconcile, log);
+  const sweepGoods = () => parts.goodsStore.sweep(closing.signal).then(() => SWEEP_MS);
+  const saveReplica = () => auditor.saveReplica().then(() => CHECKPOINT_MS);
   const others = [
     repeat('The check of wallets', watchWallets, log, firstPauseMs),
-    repeat(
-      'The removal of old goods',
-      () => parts.goodsStore.sweep(closing.signal).then(() => SWEEP_MS),
-      log,
-      AUDIT_DELAY_MS,
-    ),
+    repeat('The removal of old goods', sweepGoods, log, AUDIT_DELAY_MS),
     repeat('The search for refunds', () => parts.refunds.tend(), log, AUDIT_DELAY_MS),
     checkpoints,
-    repeat(
-      'The saving of the checkpoint',
-      () => auditor.saveReplica().then(() => CHECKPOINT_MS),
-      log,
-      firstPauseMs,
-    ),
+    repeat('The saving of the checkpoint', saveReplica, log, firstPauseMs),
   ];
   return {
     wake() {
@@ -115,10 +107,7 @@ export async function startUpkeep(parts: UpkeepParts): Promise<Repeater> {
       await preloading;
       await Promise.all([reconciliation, ...others].map((repeater) => repeater.close()));
       await checkpoint().catch(() => {});
-      await waitAtMost(
-        LAST_SAVE_MS,
-        auditor.saveReplica().catch(() => {}),
-      );
+      await waitAtMost(LAST_SAVE_MS, saveReplica()).catch(() => {});
     },
   };
 }

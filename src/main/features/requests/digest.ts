@@ -9,10 +9,10 @@ const BOUNDARY = /^multipart\/.*?boundary="?([^";]+)/i;
 export function createRequestDigest({ method, url, headers }: Omit<SellerRequest, 'body'>) {
   // A client draws a new boundary each time that it sends a form.
   const boundary = BOUNDARY.exec(headers['content-type'] ?? '')?.[1];
-  const lasting = Object.entries(headers)
+  const stableHeaders = Object.entries(headers)
     .filter(([name]) => !CHANGED_BY_A_RETRY.test(name))
     .map(([name, value]) => `${name}: ${boundary ? value.replace(boundary, '') : value}`);
-  const hash = createHash('sha256').update(`${method} ${url.href}\n${lasting.sort().join('\n')}\n\n`);
+  const hash = createHash('sha256').update(`${method} ${url.href}\n${stableHeaders.sort().join('\n')}\n\n`);
   /** The end of the last chunk, which may be the start of a boundary. */
   let carried: Buffer = Buffer.alloc(0);
 

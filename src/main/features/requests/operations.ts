@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
-import { boundedText } from '../../../shared/fields.ts';
+import { boundedText, jsonObject } from '../../../shared/fields.ts';
 import type { GoodsStore } from '../../core/gate/goods-store.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { jsonOf } from '../../platform/http/json.ts';
@@ -27,7 +27,7 @@ export const requestOperations = [
         method: z.string().optional().describe('GET, or POST if there is a body'),
         headers: z.record(z.string(), z.string()).optional(),
         body: z
-          .union([z.string(), z.record(z.string(), z.unknown()), z.array(z.unknown())])
+          .union([z.string(), jsonObject, z.array(z.unknown())])
           .optional()
           .describe('Text, or JSON'),
         body_base64: z.base64().optional(),

@@ -1,6 +1,6 @@
 import type { SessionState } from '../../core/ledger/inputs.ts';
-import { forecastFrom, runwayProjection } from './projection.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
+import { forecastFrom, runwayProjection } from './projection.ts';
 
 export const forecastOf = ({ projections, remaining }: SessionState) =>
   forecastFrom(stateIn(runwayProjection, projections), remaining);

@@ -4,10 +4,10 @@ import { amount, amountText } from '../../../shared/amount.ts';
 import { timeText } from '../../../shared/fields.ts';
 import type { Forecast } from '../../../shared/runway.ts';
 import type { Entry } from '../../core/ledger/journal.ts';
+import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
+import { isLive } from '../../core/ledger/predicates.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
 import type { Estimate } from './estimate.ts';
-import { isLive } from '../../core/ledger/predicates.ts';
-import type { LedgerSnapshot } from '../../core/ledger/ledger.ts';
 
 const MOST_STEPS = 200;
 const STEPS_AHEAD_WITHOUT_LIST = 20;

@@ -3,12 +3,12 @@ import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
 import { percentilesSchema, runwaySchema } from '../../../shared/runway.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
-import { MINIMUM_SAMPLES, project, type Rate, rateOf, rateText, widest } from './forecast.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import { forecastOf } from './budget-and-runway.ts';
-import type { Tallies } from './tally.ts';
+import { MINIMUM_SAMPLES, project, type Rate, rateOf, rateText, widest } from './forecast.ts';
 import { isToPay } from './progress.ts';
+import type { Tallies } from './tally.ts';
 
 const MOST_EARLIER_SESSIONS = 20;
 

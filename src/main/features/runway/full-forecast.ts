@@ -1,6 +1,5 @@
 // The forecast with all its detail: each type's spread, and what could be done about a warning.
 import type { Forecast, Runway } from '../../../shared/runway.ts';
-import { isExact, type Tally } from './tally.ts';
 import {
   costOf,
   divideUp,
@@ -13,6 +12,7 @@ import {
   unknownTypes,
 } from './forecast.ts';
 import { isPending, isToPay, type Progress } from './progress.ts';
+import { isExact, type Tally } from './tally.ts';
 
 export function fullForecast(observed: Observed, runway: Runway): Forecast {
   const { remaining, samples, tasks } = observed;

@@ -1,24 +1,24 @@
 import { z } from 'zod';
-import { GovernorError } from '../../../shared/errors.ts';
+import { invalid } from '../../../shared/errors.ts';
 import { identifier } from '../../../shared/fields.ts';
 import { ok } from '../../../shared/reply.ts';
+import { servicesOn } from '../../core/gate/catalogue.ts';
+import type { OpenNetwork } from '../../core/gate/payment-network.ts';
+import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
+import type { SessionState } from '../../core/ledger/inputs.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
-import { servicesOn } from '../../core/gate/catalogue.ts';
-import type { OpenNetwork } from '../../core/gate/payment-network.ts';
+import { type FundedParts, withFreshFunds } from '../access/funded-state.ts';
+import { agentCalling } from '../access/ownership.ts';
 import { sessionId } from '../access/session-fields.ts';
-import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
+import { budgetAndRunway } from './budget-and-runway.ts';
 import { burnDownView, pastSteps, stepsAhead } from './burn-down.ts';
+import { dropTasks, routeLocal } from './directions.ts';
 import { estimateFor, estimateView } from './estimate.ts';
 import { MOST_FILE_BYTES, parseTaskList, readTaskListFile } from './task-list-file.ts';
 import { MOST_TASKS, taskListInput } from './task-list.ts';
 import { runwayView, viewRunway } from './views.ts';
-import { dropTasks, routeLocal } from './directions.ts';
-import type { SessionState } from '../../core/ledger/inputs.ts';
-import { budgetAndRunway } from './budget-and-runway.ts';
-import { type FundedParts, withFreshFunds } from '../access/funded-state.ts';
-import { agentCalling } from '../access/ownership.ts';
 
 interface Needs extends FundedParts {
   openNetwork: OpenNetwork;
@@ -137,7 +137,7 @@ export const runwayOperations = [
     async run({ path, text }) {
       if (path !== undefined && text === undefined) return ok({ task_list: await readTaskListFile(path) });
       if (text !== undefined && path === undefined) return ok({ task_list: parseTaskList(text) });
-      throw new GovernorError('INVALID_ARGUMENTS', 'Give exactly one of path and text.');
+      throw invalid('Give exactly one of path and text.');
     },
   }),
 ];

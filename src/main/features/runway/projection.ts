@@ -1,12 +1,12 @@
 // Runway follows the journal. It keeps facts only: a forecast is worked out when it is asked for.
 import { z } from 'zod';
 import type { Runway } from '../../../shared/runway.ts';
-import { digestOf } from '../../platform/digest.ts';
 import type { Change } from '../../core/ledger/changes.ts';
 import { isHeld } from '../../core/ledger/predicates.ts';
 import type { EntryOf, Projection } from '../../core/ledger/projection.ts';
 import type { Purchase } from '../../core/ledger/records.ts';
 import { invariant } from '../../core/ledger/refusal.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { forecast, type Observed, samplesOf, unknownRunway } from './forecast.ts';
 import { isDone, type Progress, taskSchema } from './progress.ts';
 import { type StoredTally, storedTally, tallyFrom, withCost } from './tally.ts';

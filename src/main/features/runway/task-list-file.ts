@@ -3,9 +3,9 @@ import { invalid, messageOf } from '../../../shared/errors.ts';
 import { describeIssues } from '../../platform/operations/issues.ts';
 import { flagOf } from '../../platform/operations/table.ts';
 import { parseJson, readTextFile, withoutWrapping } from '../../platform/operations/text-file.ts';
+import type { Task } from './progress.ts';
 import { taskListInput } from './task-list.ts';
 import { type Row, rowsOf } from './task-rows.ts';
-import type { Task } from './progress.ts';
 
 export const MOST_FILE_BYTES = 1_000_000;
 const MOST_PROBLEMS = 5;

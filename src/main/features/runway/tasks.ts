@@ -1,13 +1,13 @@
 // Ties purchases and free excerpts to the listed task that has their text.
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../../platform/digest.ts';
-import { jsonOf } from '../../platform/http/json.ts';
 import type { Gate } from '../../core/gate/gate.ts';
 import { previewOf } from '../../core/gate/input.ts';
 import type { FeatureEntry, Seal, SessionState } from '../../core/ledger/inputs.ts';
 import { subjectOf } from '../../core/ledger/journal.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Lists } from '../../core/ledger/store.ts';
+import { digestOf } from '../../platform/digest.ts';
+import { jsonOf } from '../../platform/http/json.ts';
 import { forecastOf } from './budget-and-runway.ts';
 import type { Task } from './progress.ts';
 import { runwayEntries } from './projection.ts';
@@ -50,7 +50,7 @@ export function withTasks(gate: Gate, ledger: Ledger): Gate {
         kind: 'TASK_PAID_ELSEWHERE',
         data: { task_id: taskId, attempt_id: purchase.id },
       } as const;
-      return { ...outcome, state: await recordIfSound(ledger, state, entry) };
+      return { ...outcome, state: await recordTaskEntry(ledger, state, entry) };
     },
   };
 }
@@ -65,13 +65,13 @@ export async function creditExcerpt(ledger: Ledger, state: SessionState, text: s
   return {
     completed_task_ids: task ? [task.id] : [],
     state: isNew
-      ? await recordIfSound(ledger, state, { kind: 'TASK_DONE_LOCALLY', data: { task_id } })
+      ? await recordTaskEntry(ledger, state, { kind: 'TASK_DONE_LOCALLY', data: { task_id } })
       : state,
   };
 }
 
-/** Gives the session's state afterwards. */
-export async function recordIfSound(
+/** Gives the session's state afterwards. It records nothing if the session has no list that can be read. */
+export async function recordTaskEntry(
   ledger: Ledger,
   state: SessionState,
   entry: FeatureEntry,

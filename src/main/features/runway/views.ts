@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { forecastSchema } from '../../../shared/runway.ts';
-import { fullForecast } from './full-forecast.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
-import { forecastOf } from './budget-and-runway.ts';
-import { listedTasks } from './tasks.ts';
 import type { Lists } from '../../core/ledger/store.ts';
-import { type Progress, taskSchema } from './progress.ts';
+import { forecastOf } from './budget-and-runway.ts';
 import { routeOf } from './forecast.ts';
+import { fullForecast } from './full-forecast.ts';
+import { type Progress, taskSchema } from './progress.ts';
+import { listedTasks } from './tasks.ts';
 
 const taskView = taskSchema.extend({
   status: z.enum(['PENDING', 'HELD', 'PAID', 'PAID_ELSEWHERE', 'DONE_LOCALLY', 'DROPPED']),
@@ -36,13 +36,8 @@ export async function viewRunway(lists: Lists, state: SessionState): Promise<z.i
   return { forecast: fullForecast(observed, runway), task_list };
 }
 
-function statusOf({
-  spent,
-  paidElsewhere,
-  excerpted,
-  holds,
-  dropped,
-}: Progress): z.input<typeof taskView>['status'] {
+function statusOf(task: Progress): z.input<typeof taskView>['status'] {
+  const { spent, paidElsewhere, excerpted, holds, dropped } = task;
   if (spent !== undefined) return 'PAID';
   if (paidElsewhere) return 'PAID_ELSEWHERE';
   if (excerpted) return 'DONE_LOCALLY';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { amountText, positiveAmount } from '../../../shared/amount.ts';
 import { invalid } from '../../../shared/errors.ts';
-import { identifier } from '../../../shared/fields.ts';
+import { identifier, jsonObject } from '../../../shared/fields.ts';
 import { withFloats } from '../../../shared/json.ts';
 import { type ChainNetwork, chainNetworkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
@@ -12,7 +12,7 @@ import { pathParametersOf, schemaWithPath } from '../../payments/x402/endpoint-t
 import { operationNeeding } from '../../platform/operations/operation.ts';
 import { BUILT_IN_PRODUCTS } from '../vendor/demo-products.ts';
 import { freeName } from './names.ts';
-import { catalogueView, inputSchema, method, viewForOperator } from './service-views.ts';
+import { catalogueView, method, viewForOperator } from './service-views.ts';
 import { warningsField, warningsFor } from './warnings.ts';
 
 const operation = operationNeeding<{ ledger: Ledger }>();
@@ -24,7 +24,7 @@ const sellerFields = {
     .max(4000)
     .describe('The URL that answers 402. Its path may have parameters, as in /firms/{id}'),
   method: method.optional().describe('GET is tried and then POST, unless this says'),
-  input: inputSchema
+  input: jsonObject
     .optional()
     .describe('A sample request, for a seller that checks its input before it quotes'),
 };
@@ -42,14 +42,14 @@ const approvalInput = z.strictObject({
     .describe('Its addresses on other kinds of chain. With pay_to, none unless given'),
   max_amount: positiveAmount.optional().describe('The most that one call may cost, in atomic USDC'),
   description: z.string().max(1000).optional().describe('What agents are told about it'),
-  input_schema: inputSchema.nullish().describe("A JSON Schema that an agent's input must fit"),
+  input_schema: jsonObject.nullish().describe("A JSON Schema that an agent's input must fit"),
 });
 
 const isBuiltIn = (network: ChainNetwork, serviceId: string) =>
   network === 'local' && BUILT_IN_PRODUCTS.some(({ id }) => `vendor-${id}` === serviceId);
 
 /** What the operator gave, with the rest from the seller's quote. A whole approval contacts nobody. */
-async function completed(ledger: Ledger, given: z.output<typeof approvalInput>) {
+async function completeTerms(ledger: Ledger, given: z.output<typeof approvalInput>) {
   const { network, method, pay_to, max_amount, description, input_schema } = given;
   const payTo = pay_to === undefined ? undefined : payeeOn(network ?? 'mainnet', pay_to);
   const others = given.other_payees?.map((payee) => payeeOn(network ?? 'mainnet', payee));
@@ -110,7 +110,7 @@ export const approvalOperations = [
       other_payees: z.array(z.string()).describe('Its addresses on other kinds of chain'),
       max_amount: amountText.describe('The price that it asks now'),
       description: z.string().describe("The seller's own words"),
-      input_schema: inputSchema.nullable(),
+      input_schema: jsonObject.nullable(),
       mime_type: z.string().nullable(),
       x402_version: z.int(),
       warnings: warningsField,
@@ -153,7 +153,7 @@ export const approvalOperations = [
         import('../../payments/x402/input-schema.ts'),
       ]);
       const { url, allowPrivate } = endpointFor(given.url, 'GET');
-      const { price, warnings, ...terms } = await completed(ledger, given);
+      const { price, warnings, ...terms } = await completeTerms(ledger, given);
       const service_id = given.service_id ?? (await nameFor(ledger, terms.network, url, terms.method));
       if (isBuiltIn(terms.network, service_id))
         throw invalid(`service_id "${service_id}" is built in. Choose another.`);
@@ -168,8 +168,8 @@ export const approvalOperations = [
         input_schema: withFloats(schema),
       };
       await ledger.approveService(data, seal);
-      const obstacles = await warningsFor(ledger, { ...terms, price });
-      return ok({ ...viewForOperator(serviceFrom(data), false), warnings: [...obstacles, ...warnings] });
+      const setupWarnings = await warningsFor(ledger, { ...terms, price });
+      return ok({ ...viewForOperator(serviceFrom(data), false), warnings: [...setupWarnings, ...warnings] });
     },
   }),
 

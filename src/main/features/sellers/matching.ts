@@ -2,11 +2,12 @@
 import { z } from 'zod';
 import type { Service } from '../../../shared/commerce.ts';
 import { normalDecimal } from '../../../shared/decimal.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { numberFrom } from '../../../shared/json.ts';
 import { pathParametersIn } from '../../payments/x402/endpoint-template.ts';
 
 const fieldSchema = z.object({ type: z.unknown().optional(), items: z.unknown().optional() });
-const objectSchema = z.object({ properties: z.record(z.string(), z.unknown()) });
+const objectSchema = z.object({ properties: jsonObject });
 
 /** The request must have all of the approved query. Of several services, the one that fixes most of it is meant. */
 export function matchRequest(services: Service[], url: URL, method: string) {

@@ -1,28 +1,22 @@
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import { GovernorError } from '../../../shared/errors.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { chainOn, chainsOn, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
+import { servicesOn } from '../../core/gate/catalogue.ts';
+import type { OpenNetwork } from '../../core/gate/payment-network.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { familyOf } from '../../payments/families.ts';
 import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
-import { servicesOn } from '../../core/gate/catalogue.ts';
-import type { OpenNetwork } from '../../core/gate/payment-network.ts';
-import { sessionId } from '../access/session-fields.ts';
 import { agentCalling } from '../access/ownership.ts';
+import { sessionId } from '../access/session-fields.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
 import { approvalOperations } from './approval-operations.ts';
 import { matchRequest } from './matching.ts';
 import { permitOperations } from './permit-operations.ts';
 import { refusedSellerOperations } from './refused-sellers.ts';
-import {
-  catalogueView,
-  inputSchema,
-  method,
-  serviceView,
-  viewForOperator,
-  viewService,
-} from './service-views.ts';
+import { catalogueView, method, serviceView, viewForOperator, viewService } from './service-views.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -43,7 +37,7 @@ async function servicesIn(needs: Needs, call: AuthorizedCall, sessionName: strin
   );
   const reachable = approved.filter((_, index) => !refusals[index]);
   const services = [...builtIn, ...reachable].filter(({ id }) => state.services?.includes(id) ?? true);
-  return { services, problem, network, agent_id, standing: budgetAndRunway(state) };
+  return { services, problem, network, agent_id, budgetStatus: budgetAndRunway(state) };
 }
 
 export const sellerOperations = [
@@ -60,10 +54,14 @@ export const sellerOperations = [
       problem,
     }),
     async run({ session_id }, needs, call) {
-      const { services, problem, network, agent_id, standing } = await servicesIn(needs, call, session_id);
+      const { services, problem, network, agent_id, budgetStatus } = await servicesIn(
+        needs,
+        call,
+        session_id,
+      );
       const open = await needs.ledger.permitsOpenTo(agent_id, await needs.ledger.lists.permits(network));
       const permits = open.map(({ match, max_amount }) => ({ match, max_amount: max_amount.toString() }));
-      return ok({ services: services.map(viewService), permits, problem }, standing);
+      return ok({ services: services.map(viewService), permits, problem }, budgetStatus);
     },
   }),
 
@@ -76,17 +74,17 @@ export const sellerOperations = [
     input: z.strictObject({ session_id: sessionId, url: z.url().max(8000), method }),
     output: z.object({
       service_id: z.string(),
-      input: inputSchema.describe("From the path and a GET's query. For a POST, add the JSON body's fields"),
+      input: jsonObject.describe("From the path and a GET's query. For a POST, add the JSON body's fields"),
       x402_network: z.string(),
     }),
     async run({ session_id, ...request }, needs, call) {
-      const { services, problem, network, standing } = await servicesIn(needs, call, session_id);
+      const { services, problem, network, budgetStatus } = await servicesIn(needs, call, session_id);
       const url = new URL(request.url);
       const match = matchRequest(services, url, request.method);
       if (match && network !== 'sandbox') {
         const paid = chainsOn(network).find((chain) => familyOf(chain).canonicalAddress(match.service.payTo));
         const x402_network = (paid ?? chainOn(network)).caip2;
-        return ok({ service_id: match.service.id, input: match.input, x402_network }, standing);
+        return ok({ service_id: match.service.id, input: match.input, x402_network }, budgetStatus);
       }
       if (problem !== null) throw new GovernorError('PAYMENT_SETUP_REQUIRED', problem);
       throw new GovernorError(

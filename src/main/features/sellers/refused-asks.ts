@@ -1,7 +1,7 @@
 // What agents asked for and no permit allowed, kept so that the operator can permit it.
 import { z } from 'zod';
 import { type Network, networkName } from '../../../shared/networks.ts';
-import type { Projection } from '../../core/ledger/projection.ts';
+import type { EntryOf, Projection } from '../../core/ledger/projection.ts';
 import type { Permit, Purchase } from '../../core/ledger/records.ts';
 import { matches, originOf } from '../../core/ledger/url-pattern.ts';
 
@@ -29,16 +29,8 @@ const covers = (permit: Permit, ask: Ask) =>
   (permit.agents?.includes(ask.agent_id) ?? true) &&
   allowsQuote(permit, ask.quote);
 
-function askIn({
-  code,
-  network,
-  agent_id,
-  url,
-  amount,
-  pay_to,
-  permit_id,
-  created_at,
-}: Purchase): Ask | null {
+function askIn(purchase: Purchase): Ask | null {
+  const { code, network, agent_id, url, amount, pay_to, permit_id, created_at } = purchase;
   if (!url || network === 'sandbox' || !['UNKNOWN_SERVICE', 'PRICE_CHANGED'].includes(code)) return null;
   const quote = pay_to === null ? null : { amount: amount.toString(), pay_to, permit_id };
   return { network, agent_id, url: url.slice(0, MOST_URL_CHARACTERS), quote, at: created_at };
@@ -60,21 +52,20 @@ function without(asks: Ask[], isOver: (ask: Ask) => boolean): Ask[] {
   return asks.some(isOver) ? asks.filter((ask) => !isOver(ask)) : asks;
 }
 
-const dismissal = z.object({ network: networkName, origin: z.string() });
+const entries = { ASKS_DISMISSED: z.object({ network: networkName, origin: z.string() }) };
 
-export const askProjection: Projection<Ask[], { kind: 'ASKS_DISMISSED'; data: z.output<typeof dismissal> }> =
-  {
-    name: 'refused_asks',
-    scope: 'global',
-    isAdvisory: true,
-    entries: { ASKS_DISMISSED: dismissal },
-    follows: ['DENIED', 'RELEASED', 'PERMIT_SET'],
-    initial: [],
-    reduce(asks, { kind, data }, { purchase }) {
-      if (kind === 'PERMIT_SET') return without(asks, (ask) => covers(data, ask));
-      if (kind === 'ASKS_DISMISSED')
-        return without(asks, ({ network, url }) => network === data.network && originOf(url) === data.origin);
-      const ask = purchase && askIn(purchase);
-      return ask ? withAsk(asks, ask) : asks;
-    },
-  };
+export const askProjection: Projection<Ask[], EntryOf<typeof entries>> = {
+  name: 'refused_asks',
+  scope: 'global',
+  isAdvisory: true,
+  entries,
+  follows: ['DENIED', 'RELEASED', 'PERMIT_SET'],
+  initial: [],
+  reduce(asks, { kind, data }, { purchase }) {
+    if (kind === 'PERMIT_SET') return without(asks, (ask) => covers(data, ask));
+    if (kind === 'ASKS_DISMISSED')
+      return without(asks, ({ network, url }) => network === data.network && originOf(url) === data.origin);
+    const ask = purchase && askIn(purchase);
+    return ask ? withAsk(asks, ask) : asks;
+  },
+};

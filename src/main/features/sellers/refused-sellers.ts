@@ -35,7 +35,7 @@ const largest = (amounts: bigint[]) => amounts.reduce((most, one) => (one > most
 const distinct = (texts: string[]) => [...new Set(texts)];
 
 /** Whether an origin is private, or why no permit can name it. */
-async function check(origin: string): Promise<{ is_private: boolean; problem: string | null }> {
+async function checkOrigin(origin: string): Promise<{ is_private: boolean; problem: string | null }> {
   const { endpointFor } = await import('../../payments/x402/endpoint.ts');
   try {
     return { is_private: endpointFor(origin, 'GET').allowPrivate, problem: null };
@@ -45,12 +45,12 @@ async function check(origin: string): Promise<{ is_private: boolean; problem: st
 }
 
 function payeeProblem(permit: Permit | undefined, quotes: { pay_to: string }[]): string | null {
-  const stranger = quotes.find(({ pay_to }) => pay_to !== (permit?.pay_to ?? pay_to));
-  if (!permit || !stranger) return null;
-  return `It asked to be paid at ${stranger.pay_to}, and the permit ${permit.permit_id} allows only ${permit.pay_to}. Check that with the seller before you change the permit.`;
+  const unexpected = quotes.find(({ pay_to }) => pay_to !== (permit?.pay_to ?? pay_to));
+  if (!permit || !unexpected) return null;
+  return `It asked to be paid at ${unexpected.pay_to}, and the permit ${permit.permit_id} allows only ${permit.pay_to}. Check that with the seller before you change the permit.`;
 }
 
-async function describe(
+async function viewSeller(
   ledger: Ledger,
   network: ChainNetwork,
   origin: string,
@@ -62,7 +62,7 @@ async function describe(
   const [limits, permits, address] = await Promise.all([
     Promise.all(agents.map((name) => ledger.agentLimits(network, name))),
     ledger.lists.permits(network),
-    check(origin),
+    checkOrigin(origin),
   ]);
   const seller = {
     network,
@@ -102,7 +102,7 @@ async function describe(
   return { ...seller, permit, problem };
 }
 
-export async function refusedSellers(ledger: Ledger): Promise<RefusedSeller[]> {
+async function refusedSellers(ledger: Ledger): Promise<RefusedSeller[]> {
   const asks = stateIn(askProjection, (await ledger.projectionStates('global')).states);
   const revoked = await ledger.revokedAmong(distinct(asks.map(({ agent_id }) => agent_id)));
   const permits = await Promise.all(asks.map((ask) => ledger.permitsFor(ask)));
@@ -114,7 +114,7 @@ export async function refusedSellers(ledger: Ledger): Promise<RefusedSeller[]> {
   return Promise.all(
     [...groups].flatMap(([first, ...others]) =>
       first && first.network !== 'sandbox' && originOf(first.url) !== ANY_SELLER
-        ? describe(ledger, first.network, originOf(first.url), [first, ...others])
+        ? viewSeller(ledger, first.network, originOf(first.url), [first, ...others])
         : [],
     ),
   );

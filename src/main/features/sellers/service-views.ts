@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
 import type { Service } from '../../../shared/commerce.ts';
+import { jsonObject } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 
 export const method = z.enum(['GET', 'POST']);
-export const inputSchema = z.record(z.string(), z.unknown());
 
 export const serviceView = z.object({
   id: z.string(),
   description: z.string(),
   advertised_amount: amountText.describe('The most that it may cost, in atomic USDC'),
-  input_schema: inputSchema.nullable(),
+  input_schema: jsonObject.nullable(),
 });
 
 /** A seller's URL is for the operator alone: its query may hold a key. */
@@ -23,24 +23,20 @@ export const catalogueView = serviceView.extend({
   method: method.nullable(),
 });
 
-export function viewService({
-  id,
-  description,
-  maxAmount,
-  inputSchema,
-}: Service): z.input<typeof serviceView> {
+export function viewService(service: Service): z.input<typeof serviceView> {
+  const { id, description, maxAmount, inputSchema } = service;
   return { id, description, advertised_amount: maxAmount.toString(), input_schema: inputSchema };
 }
 
 export function viewForOperator(service: Service, built_in: boolean): z.input<typeof catalogueView> {
   const { network, payTo, otherPayees = [], endpoint } = service;
-  const place = { url: endpoint?.url ?? null, method: endpoint?.method ?? null };
   return {
     ...viewService(service),
     network,
     built_in,
     pay_to: payTo,
     other_payees: [...otherPayees],
-    ...place,
+    url: endpoint?.url ?? null,
+    method: endpoint?.method ?? null,
   };
 }

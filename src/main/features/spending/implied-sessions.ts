@@ -3,8 +3,8 @@ import { errorOf, GovernorError } from '../../../shared/errors.ts';
 import { isRealMoney, type Network, NETWORKS } from '../../../shared/networks.ts';
 import type { Reply } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { digestOf } from '../../platform/digest.ts';
 import type { Agent, Session } from '../../core/ledger/records.ts';
+import { digestOf } from '../../platform/digest.ts';
 import { canonicalName, type Dispatch } from '../../platform/operations/dispatch.ts';
 import type { AgentCaller, Operation, Watch } from '../../platform/operations/operation.ts';
 

@@ -5,21 +5,21 @@ import { attemptId, boundedText, identifier, nextPage, pageFields } from '../../
 import { isModelCall } from '../../../shared/model-calls.ts';
 import { type Network, networkName } from '../../../shared/networks.ts';
 import { ok } from '../../../shared/reply.ts';
-import type { Ledger } from '../../core/ledger/ledger.ts';
-import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
-import { filePath } from '../../platform/operations/paths.ts';
-import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
-import { newSessionName, sessionId } from '../access/session-fields.ts';
 import type { Gate, Outcome } from '../../core/gate/gate.ts';
 import { type GoodsStore, loadGoods } from '../../core/gate/goods-store.ts';
 import type { Reconciler } from '../../core/gate/reconciler.ts';
 import { loadOrder } from '../../core/gate/stored-order.ts';
-import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
-import { creditExcerpt } from '../runway/tasks.ts';
 import type { Limits, PurchaseState } from '../../core/ledger/inputs.ts';
-import { agentCalling, requireMaySpend, sessionOwner, spenderOf } from '../access/ownership.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import { assertOpen, awaitsCaller } from '../../core/ledger/predicates.ts';
+import { type AuthorizedCall, operationNeeding } from '../../platform/operations/operation.ts';
+import { filePath } from '../../platform/operations/paths.ts';
+import { assertMayHoldReport, replaceFile } from '../../platform/storage/replace-file.ts';
+import { agentCalling, requireMaySpend, sessionOwner, spenderOf } from '../access/ownership.ts';
+import { newSessionName, sessionId } from '../access/session-fields.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
+import { creditExcerpt } from '../runway/tasks.ts';
+import { attemptView, purchaseView, replyFor, viewAttempt } from './purchase-views.ts';
 
 const operation = operationNeeding<{
   ledger: Ledger;
@@ -33,23 +33,31 @@ const operation = operationNeeding<{
 
 const serviceText = boundedText(12_000);
 
-const whatToBuy = {
+const orderFields = {
   service_id: identifier.describe('An id from list_services'),
   text: serviceText.optional().describe('The input, for a service that takes text'),
   input: z
     .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
     .optional()
     .describe("The input as a JSON object, following the service's input_schema. Give this or text"),
+  idempotency_key: boundedText(200)
+    .optional()
+    .describe('Names this purchase across all your sessions. A new key buys the same thing again on purpose'),
 };
-
-const idempotencyKey = boundedText(200)
-  .optional()
-  .describe('Names this purchase across all your sessions. A new key buys the same thing again on purpose');
+type Order = z.output<z.ZodObject<typeof orderFields>>;
 
 const oneInput = [
-  ({ text, input }: { text?: string; input?: object }) => (text === undefined) !== (input === undefined),
+  ({ text, input }: Order) => (text === undefined) !== (input === undefined),
   { error: 'give exactly one of text and input' },
 ] as const;
+
+const gateRequest = (sessionId: string, order: Order, call: AuthorizedCall) => ({
+  ...spenderOf(call),
+  sessionId,
+  serviceId: order.service_id,
+  input: order.input ?? { text: order.text },
+  idempotencyKey: order.idempotency_key ?? null,
+});
 
 const oneAttempt = z.strictObject({ session_id: sessionId, attempt_id: attemptId });
 
@@ -78,22 +86,10 @@ export const gateOperations = [
       'it gives the first result, or says that it is still pending. A refusal signs nothing.',
     roles: ['agent', 'operator'],
     effect: 'spend',
-    input: z
-      .strictObject({
-        session_id: sessionId,
-        ...whatToBuy,
-        idempotency_key: idempotencyKey,
-      })
-      .refine(...oneInput),
+    input: z.strictObject({ session_id: sessionId, ...orderFields }).refine(...oneInput),
     output: purchaseView,
-    async run({ session_id, service_id, text, input, idempotency_key }, { ledger, gate, goodsStore }, call) {
-      const outcome = await gate.purchase({
-        ...spenderOf(call),
-        sessionId: session_id,
-        serviceId: service_id,
-        input: input ?? { text },
-        idempotencyKey: idempotency_key ?? null,
-      });
+    async run({ session_id, ...order }, { ledger, gate, goodsStore }, call) {
+      const outcome = await gate.purchase(gateRequest(session_id, order, call));
       return replyFor(ledger, outcome, goodsStore, call.slot);
     },
   }),
@@ -127,12 +123,8 @@ export const gateOperations = [
       const finding = outcome.purchase.status === 'AUTHORIZING' && reconciler.findingOn(named.attempt_id);
       const reason = finding ? finding.reason : (answer ?? outcome.purchase.reason);
       const purchase = { ...outcome.purchase, reason };
-      return replyFor(
-        ledger,
-        { ...outcome, purchase, repeated: purchase.status === 'AUTHORIZING' },
-        goodsStore,
-        call.slot,
-      );
+      const repeated = purchase.status === 'AUTHORIZING';
+      return replyFor(ledger, { ...outcome, purchase, repeated }, goodsStore, call.slot);
     },
   }),
 
@@ -182,30 +174,17 @@ export const gateOperations = [
     roles: ['operator'],
     effect: 'spend',
     command: 'service pay <network> <service_id> [text]',
-    input: z
-      .strictObject({ network: networkName, ...whatToBuy, idempotency_key: idempotencyKey })
-      .refine(...oneInput),
+    input: z.strictObject({ network: networkName, ...orderFields }).refine(...oneInput),
     output: purchaseView,
-    async run(
-      { network, service_id, text, input, idempotency_key },
-      { ledger, gate, goodsStore, ambientLimits },
-      call,
-    ) {
+    async run({ network, ...order }, { ledger, gate, goodsStore, ambientLimits }, call) {
       await requireMaySpend(ledger, call, network);
-      const [id, task] = [newSessionName('pay-'), `Pay ${service_id} by hand`];
+      const [id, task] = [newSessionName('pay-'), `Pay ${order.service_id} by hand`];
       await ledger.startSession(
         { id, ...sessionOwner(call), network, task, runner: 'operator', limits: {}, ambientLimits },
         call.seal,
       );
       try {
-        const request = {
-          ...spenderOf(call),
-          sessionId: id,
-          serviceId: service_id,
-          input: input ?? { text },
-          idempotencyKey: idempotency_key ?? null,
-        };
-        return await replyFor(ledger, await gate.purchase(request), goodsStore);
+        return await replyFor(ledger, await gate.purchase(gateRequest(id, order, call)), goodsStore);
       } finally {
         await ledger.finishSession({ id, status: 'COMPLETED' });
       }

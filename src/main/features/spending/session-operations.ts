@@ -3,19 +3,19 @@ import { positiveAmount } from '../../../shared/amount.ts';
 import { boundedText, identifier, nextPage, pageFields } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { budgetSchema, ok } from '../../../shared/reply.ts';
-import { taskListInput } from '../runway/task-list.ts';
-import { operationNeeding } from '../../platform/operations/operation.ts';
 import { freeExpiredHolds } from '../../core/gate/reconciler.ts';
-import { defaultNetworkOf } from './implied-sessions.ts';
-import { attemptView, viewAttempt } from './purchase-views.ts';
-import { limitsInput, newSessionName, sessionId } from '../access/session-fields.ts';
-import { sessionReply, sessionView, viewSession } from './session-views.ts';
 import { eventView, viewEvent } from '../../core/ledger/event-view.ts';
-import { taskListEntries } from '../runway/tasks.ts';
 import type { Limits } from '../../core/ledger/inputs.ts';
+import { operationNeeding } from '../../platform/operations/operation.ts';
 import { type FundedParts, withFreshFunds } from '../access/funded-state.ts';
 import { agentCalling, requireMaySpend, sessionOwner } from '../access/ownership.ts';
+import { limitsInput, newSessionName, sessionId } from '../access/session-fields.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
+import { taskListInput } from '../runway/task-list.ts';
+import { taskListEntries } from '../runway/tasks.ts';
+import { defaultNetworkOf } from './implied-sessions.ts';
+import { attemptView, viewAttempt } from './purchase-views.ts';
+import { sessionReply, sessionView, viewSession } from './session-views.ts';
 
 const operation = operationNeeding<
   FundedParts & {
@@ -42,11 +42,8 @@ export const sessionOperations = [
       limits: limitsInput.optional(),
     }),
     output: sessionView,
-    async run(
-      { task, session_id: id = newSessionName(), network: named, task_list, limits = {} },
-      needs,
-      call,
-    ) {
+    async run(input, needs, call) {
+      const { task, session_id: id = newSessionName(), network: named, task_list, limits = {} } = input;
       const { ledger, ambientLimits } = needs;
       const agentId = agentCalling(call);
       const network = named ?? (agentId === null ? 'sandbox' : defaultNetworkOf(await ledger.agent(agentId)));

@@ -3,9 +3,9 @@ import { timeText } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
 import { budgetSchema, ok } from '../../../shared/reply.ts';
 import { runwaySchema } from '../../../shared/runway.ts';
-import { usageOf, usageView, viewUsage } from './model-usage.ts';
 import type { SessionState } from '../../core/ledger/inputs.ts';
 import { budgetAndRunway } from '../runway/budget-and-runway.ts';
+import { usageOf, usageView, viewUsage } from './model-usage.ts';
 
 export const sessionView = z.object({
   session_id: z.string(),

@@ -1,9 +1,9 @@
 // The model's prompts. Safety does not depend on the model obeying them, because the gate decides every payment.
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import { viewAttempt } from '../../spending/purchase-views.ts';
-import { viewRunway } from '../../runway/views.ts';
 import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
+import { viewRunway } from '../../runway/views.ts';
+import { viewAttempt } from '../../spending/purchase-views.ts';
 
 const MOST_ATTEMPTS = 100;
 

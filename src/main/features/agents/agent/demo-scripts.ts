@@ -1,8 +1,8 @@
 // Stand-ins for a model in the offline demos. They choose calls and read replies; every outcome is the gate's.
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Reply } from '../../../../shared/reply.ts';
-import type { Model, ToolCall } from '../gemini/model.ts';
 import type { Task } from '../../runway/progress.ts';
+import type { Model, ToolCall } from '../gemini/model.ts';
 
 /** Yields each turn's calls, is given their results, and returns the answer. */
 type Script = () => Generator<ToolCall[], string, Reply[]>;

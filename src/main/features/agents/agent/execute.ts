@@ -2,26 +2,31 @@
 import type { z } from 'zod';
 import { ok, type Reply } from '../../../../shared/reply.ts';
 import type { RunLimits } from '../../../../shared/run-limits.ts';
+import type { FeatureEntry, SessionState } from '../../../core/ledger/inputs.ts';
+import { subjectOf } from '../../../core/ledger/journal.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Session } from '../../../core/ledger/records.ts';
+import type { Dispatch } from '../../../platform/operations/dispatch.ts';
+import type { Operation } from '../../../platform/operations/operation.ts';
+import type { Gateway } from '../../gateway/gateway.ts';
 import type { Reports } from '../../reports/report-files.ts';
+import { budgetAndRunway, forecastOf } from '../../runway/budget-and-runway.ts';
+import { addUsage, NO_USAGE, tokensIn, type Usage, usageOf, viewUsage } from '../../spending/model-usage.ts';
+import type { Consult, Model } from '../gemini/model.ts';
 import type { Scout } from '../scout/scout.ts';
 import { briefingFor } from './briefing.ts';
 import { type LoopResult, runLoop } from './loop.ts';
-import type { Consult, Model } from '../gemini/model.ts';
 import type { RunResult } from './result.ts';
-import type { Toolbox } from './tools.ts';
+import { toolboxFor } from './tools.ts';
 import { type callView, clipped, type Line, lineEntry, toolLine, viewCall } from './transcript.ts';
-import { addUsage, NO_USAGE, tokensIn, type Usage, usageOf, viewUsage } from '../../spending/model-usage.ts';
-import type { FeatureEntry, SessionState } from '../../../core/ledger/inputs.ts';
-import { budgetAndRunway, forecastOf } from '../../runway/budget-and-runway.ts';
-import { subjectOf } from '../../../core/ledger/journal.ts';
 
 export interface ExecuteParts {
   ledger: Ledger;
   reports: Reports;
   scout: Scout;
-  toolboxFor: (session: Session) => Promise<Toolbox>;
+  gateway: Gateway;
+  offered: Iterable<Operation>;
+  dispatch: Dispatch;
   onChange: () => void;
 }
 
@@ -38,10 +43,21 @@ export interface LiveState {
   call: z.output<typeof callView> | null;
 }
 
+async function sessionToolbox({ ledger, gateway, offered, dispatch }: ExecuteParts, session: Session) {
+  const also = (await gateway.toolsFor(session.agent_id)).map(({ name }) => name);
+  // Only a permit lets a model name a URL.
+  if ((await ledger.lists.permits(session.network)).length > 0) also.push('paid_fetch');
+  return toolboxFor(offered, dispatch, session, {
+    also,
+    mayGovern: await ledger.mayGovern(session.agent_id),
+  });
+}
+
 export async function executeRun(
-  { ledger, reports, scout, toolboxFor, onChange }: ExecuteParts,
+  parts: ExecuteParts,
   { session, plan, stop, live }: { session: Session; plan: RunPlan; stop: AbortSignal; live: LiveState },
 ): Promise<Reply<RunResult>> {
+  const { ledger, reports, scout, onChange } = parts;
   const { limits, gemini } = plan;
   const subject = subjectOf(session);
   const before = await ledger.sessionState(session.id);
@@ -71,7 +87,7 @@ export async function executeRun(
   ledger.note('RUN_STARTED', { runner: session.runner, model, limits }, subject);
   await record({ kind: 'started', model });
 
-  const toolbox = await toolboxFor(session);
+  const toolbox = await sessionToolbox(parts, session);
   const conversation = plan.model(toolbox.declarations);
   conversation.tell?.(await briefingFor(ledger, session, gemini?.discoverVendors ?? false));
   const attachedScout = gemini && scout.attachToRun(session, { ...gemini, limits, onUsage });

@@ -4,9 +4,9 @@ import type { Reply } from '../../../../shared/reply.ts';
 import type { RunLimits } from '../../../../shared/run-limits.ts';
 import { counted } from '../../../../shared/words.ts';
 import { timeLimit, unlessAborted } from '../../../platform/timing/waiting.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../spending/model-usage.ts';
 import type { Conversation, ModelTurn, Observer, ToolCall } from '../gemini/model.ts';
 import type { Toolbox } from './tools.ts';
-import { addUsage, NO_USAGE, type Usage } from '../../spending/model-usage.ts';
 
 export interface LoopResult {
   status: string;

@@ -1,27 +1,27 @@
 import { z } from 'zod';
 import { amountText, smallest } from '../../../../shared/amount.ts';
+import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
 import { messageOf } from '../../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../../shared/run-limits.ts';
+import type { Limits } from '../../../core/ledger/inputs.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
+import { requireMaySpend } from '../../access/ownership.ts';
 import { limitsInput, newSessionName } from '../../access/session-fields.ts';
-import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
+import { forecastOf } from '../../runway/budget-and-runway.ts';
+import { taskListInput } from '../../runway/task-list.ts';
+import { taskListEntries } from '../../runway/tasks.ts';
 import { sessionReply, sessionView } from '../../spending/session-views.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { environmentField } from '../gemini/operations.ts';
-import { taskListInput } from '../../runway/task-list.ts';
 import type { Demo } from './demo-scripts.ts';
-import { forecastOf } from '../../runway/budget-and-runway.ts';
 import { GEMINI_RUNNER, planFor, SCENARIOS } from './plans.ts';
 import { runResultSchema } from './result.ts';
 import type { Launched, Runs } from './runs.ts';
 import { getTranscript, syncTranscript } from './transcript-operations.ts';
-import { taskListEntries } from '../../runway/tasks.ts';
-import type { Limits } from '../../../core/ledger/inputs.ts';
-import { requireMaySpend } from '../../access/ownership.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -94,7 +94,7 @@ async function replyAtOnce({ session, ended }: Launched, { ledger, log }: Needs)
   return sessionReply(await ledger.sessionState(session.id));
 }
 
-export const agentOperations = [
+export const runOperations = [
   operation({
     name: 'run_task',
     description: 'Has the Gemini agent do a task in a new session, and waits for its end. Leaving stops it.',

@@ -1,18 +1,18 @@
 // The built-in runs: Gemini and the scripted demos. A session's `runner` names one.
 import { GEMINI_AGENT } from '../../../../shared/built-in-agents.ts';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { invalid } from '../../../../shared/errors.ts';
 import { defaultRunLimits, type RunLimits } from '../../../../shared/run-limits.ts';
 import type { Session } from '../../../core/ledger/records.ts';
-import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
+import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { openGemini } from '../gemini/gemini.ts';
 import { environmentOf } from '../gemini/operations.ts';
-import { runwayDemo } from './runway-demo.ts';
 import { INSTRUCTIONS } from './briefing.ts';
 import { type Demo, DEMOS } from './demo-scripts.ts';
 import type { RunPlan } from './execute.ts';
+import { runwayDemo } from './runway-demo.ts';
 
 export const GEMINI_RUNNER = 'gemini';
 
@@ -44,10 +44,7 @@ export async function planFor(
   if (demo)
     return { model: demo.model, limits: { ...defaultRunLimits(), ...configuration.ownLimits, ...limits } };
   if (runner !== GEMINI_RUNNER) {
-    throw new GovernorError(
-      'INVALID_ARGUMENTS',
-      'That session is not a built-in run, so Governor cannot resume it.',
-    );
+    throw invalid('That session is not a built-in run, so Governor cannot resume it.');
   }
   const access = await configuration.access({ agentId: GEMINI_AGENT, sessionId: id }, environment);
   const { instructed, consult } = openGemini(access);

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
 import { budgetSchema, storedBudgetSchema } from '../../../../shared/reply.ts';
 import { runwaySchema } from '../../../../shared/runway.ts';
-import { searchView } from '../scout/search.ts';
 import { usageView } from '../../spending/model-usage.ts';
+import { searchView } from '../scout/search.ts';
 
 export const runResultSchema = z.object({
   session_id: z.string(),

@@ -2,6 +2,7 @@
 import { GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Feed } from '../../../core/ledger/feed.ts';
+import type { SessionState } from '../../../core/ledger/inputs.ts';
 import type { Session } from '../../../core/ledger/records.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
@@ -9,7 +10,6 @@ import { type ExecuteParts, executeRun, type LiveState, type RunPlan } from './e
 import { isBuiltInRun } from './plans.ts';
 import type { RunResult } from './result.ts';
 import { createRunLocks, type RunLock } from './run-locks.ts';
-import type { SessionState } from '../../../core/ledger/inputs.ts';
 import { lineEntry } from './transcript.ts';
 
 const MOST_AT_ONCE = 32;

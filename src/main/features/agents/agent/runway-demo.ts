@@ -2,9 +2,9 @@
 import { formatUsdc } from '../../../../shared/amount.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import type { Runway } from '../../../../shared/runway.ts';
-import { scripted, buyFor } from './demo-scripts.ts';
-import { runwayView } from '../../runway/views.ts';
 import type { Task } from '../../runway/progress.ts';
+import { runwayView } from '../../runway/views.ts';
+import { scripted, buyFor } from './demo-scripts.ts';
 
 const TASKS: Task[] = Array.from({ length: 10 }, (_unused, index) => ({
   id: `item-${String(index + 1).padStart(2, '0')}`,

@@ -3,17 +3,17 @@ import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedInteger, identifier, pageFields } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
+import { subjectOf } from '../../../core/ledger/journal.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
+import { agentCalling } from '../../access/ownership.ts';
 import { sessionId } from '../../access/session-fields.ts';
+import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
+import { usageOf, usageView, viewUsage } from '../../spending/model-usage.ts';
 import { sessionView, viewSession } from '../../spending/session-views.ts';
 import { isBuiltInRun } from './plans.ts';
 import type { Runs } from './runs.ts';
 import { callView, entryView, lineEntry, lineSchema, MOST_CHARACTERS, readTranscript } from './transcript.ts';
-import { usageOf, usageView, viewUsage } from '../../spending/model-usage.ts';
-import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
-import { agentCalling } from '../../access/ownership.ts';
-import { subjectOf } from '../../../core/ledger/journal.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; runs: Runs }>();
 

@@ -3,12 +3,12 @@
 import { z } from 'zod';
 import { nextPage, timeText } from '../../../../shared/fields.ts';
 import { storedBudgetSchema, type Reply } from '../../../../shared/reply.ts';
+import type { FeatureEntry } from '../../../core/ledger/inputs.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Range } from '../../../core/ledger/store.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
-import type { ToolCall } from '../gemini/model.ts';
 import { usageSchema } from '../../spending/model-usage.ts';
-import type { FeatureEntry } from '../../../core/ledger/inputs.ts';
+import type { ToolCall } from '../gemini/model.ts';
 
 const KIND = 'TRANSCRIPT_LINE';
 export const MOST_CHARACTERS = 20_000;

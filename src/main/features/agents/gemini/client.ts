@@ -1,14 +1,14 @@
-// One streamed request to Gemini, asked again while its failures are the passing kind.
+// One streamed request to Gemini, retried while its failures are transient.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Content, GenerateContentConfig, GoogleGenAI, GoogleGenAIOptions, Part } from '@google/genai';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { quoted } from '../../../../shared/quoted.ts';
 import { createConnections, fetchOn } from '../../../platform/http/client.ts';
 import { USER_AGENT } from '../../../platform/http/user-agent.ts';
-import type { Observer } from './model.ts';
-import type { Access } from './configuration.ts';
-import { failureOf, Unfinished } from './failures.ts';
 import { addUsage, NO_USAGE, tokensIn } from '../../spending/model-usage.ts';
+import type { Access } from './configuration.ts';
+import { failureOf, IncompleteReply } from './failures.ts';
+import type { Observer } from './model.ts';
 
 const MOST_TRIES = 4;
 const FIRST_WAIT_MS = 500;
@@ -20,8 +20,8 @@ const MOST_RATE_LIMIT_WAITS = 10;
 const LONGEST_RATE_LIMIT_MS = 90_000;
 const MAX_OUTPUT_TOKENS = 16_384;
 const MOST_REPLY_CHARACTERS = 2_000_000;
-/** Endings that are the model's own slip, which another try seldom repeats. */
-const SLIPS = ['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'MALFORMED_RESPONSE'];
+/** The model wrote a malformed reply, which another try seldom repeats. */
+const MALFORMED_ENDINGS = ['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'MALFORMED_RESPONSE'];
 
 const send = fetchOn(createConnections());
 
@@ -42,21 +42,21 @@ export function createClient(access: Access): Ask {
 
   return async (request) => {
     for (let tries = 1, waits = 0; ;) {
-      const hangUp = new AbortController();
-      const signal = AbortSignal.any([request.signal, hangUp.signal]);
+      const attempt = new AbortController();
+      const signal = AbortSignal.any([request.signal, attempt.signal]);
       try {
         return await stream(await (sdk ??= loadSdk(access)), access, { ...request, signal });
       } catch (thrown) {
-        hangUp.abort();
+        attempt.abort();
         request.signal.throwIfAborted();
         const backoffMs = FIRST_WAIT_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
-        const { error, isPassing, waitMs = backoffMs, rateLimit } = failureOf(thrown, access);
+        const { error, isTransient, waitMs = backoffMs, rateLimit } = failureOf(thrown, access);
         if (rateLimit !== undefined && request.onWait) {
           if (waits++ === MOST_RATE_LIMIT_WAITS || waitMs > LONGEST_RATE_LIMIT_MS) throw error;
           request.onWait(waitMs);
           request.onRetry?.(`${rateLimit} Asking again in ${Math.ceil(waitMs / 1000)} s.`);
         } else {
-          if (!isPassing || tries++ === MOST_TRIES || waitMs > LONGEST_WAIT_MS) throw error;
+          if (!isTransient || tries++ === MOST_TRIES || waitMs > LONGEST_WAIT_MS) throw error;
           request.onRetry?.(`${error.message} Asking again.`);
         }
         await sleep(waitMs, undefined, { signal: request.signal });
@@ -117,8 +117,9 @@ async function stream(sdk: GoogleGenAI, { model, metering }: Access, request: Re
     const reason = block === undefined ? '' : `, for ${quoted(block)}`;
     throw new GovernorError('MODEL_BLOCKED', `Gemini declined to answer${reason}. Reword the task.`);
   }
-  if (finish === undefined) throw new Unfinished();
-  if (SLIPS.includes(finish)) throw new Unfinished(`Gemini's reply was malformed (${finish}).`);
+  if (finish === undefined) throw new IncompleteReply();
+  if (MALFORMED_ENDINGS.includes(finish))
+    throw new IncompleteReply(`Gemini's reply was malformed (${finish}).`);
   if (finish === 'STOP') return parts;
   throw new GovernorError(
     'MODEL_INCOMPLETE',

@@ -2,7 +2,7 @@
 // and both over what was saved.
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { GovernorError } from '../../../../shared/errors.ts';
+import { badSetting, GovernorError } from '../../../../shared/errors.ts';
 import { DEFAULT_BASE_URLS } from '../../../../shared/model-calls.ts';
 import { defaultRunLimits, type RunLimits, runLimitsSchema } from '../../../../shared/run-limits.ts';
 import { createSecretStore, type SecretParts } from '../../../core/custody/secret-store.ts';
@@ -27,6 +27,7 @@ const storedKey = z.object({ api_key: apiKey, base_url: serverUrl.optional() });
 
 export const savedSchema = preferencesSchema.extend(runLimitsSchema.partial().shape);
 type Saved = z.output<typeof savedSchema>;
+const limitsAmong = z.object(runLimitsSchema.shape).partial();
 
 export type Access = { model: string; metering: Metering } & (
   | { backend: 'developer'; apiKey: string; baseUrl: string }
@@ -49,10 +50,7 @@ export function createConfiguration(
     try {
       return content ? savedSchema.parse(JSON.parse(content.toString())) : {};
     } catch {
-      throw new GovernorError(
-        'INVALID_SETTINGS',
-        `${file.place} is damaged. Delete it, and set the model again.`,
-      );
+      throw badSetting(`${file.place} is damaged. Delete it, and set the model again.`);
     }
   }
 
@@ -66,7 +64,7 @@ export function createConfiguration(
   function assertUsable(caller: AgentEnvironment | undefined, needed: RegExp): void {
     const problems = layers(caller).flatMap(({ unusable }) => Object.entries(unusable));
     const problem = problems.find(([name]) => needed.test(name));
-    if (problem) throw new GovernorError('INVALID_SETTINGS', problem.join(' '));
+    if (problem) throw badSetting(problem.join(' '));
   }
 
   async function developerAccess(caller: AgentEnvironment | undefined) {
@@ -80,8 +78,7 @@ export function createConfiguration(
     }
     const asked = layers(caller).find((layer) => layer === source || layer.base_url !== undefined)?.base_url;
     if (asked !== undefined && asked !== source.base_url) {
-      throw new GovernorError(
-        'INVALID_SETTINGS',
+      throw badSetting(
         'GOOGLE_GEMINI_BASE_URL is set without GEMINI_API_KEY, and a key goes only to the URL that was given with it. Set both, or neither.',
       );
     }
@@ -120,12 +117,7 @@ export function createConfiguration(
     ownLimits,
     runLimits: async (listedTasks = 0): Promise<RunLimits> => ({
       ...defaultRunLimits(listedTasks),
-      ...defined(
-        z
-          .object(runLimitsSchema.shape)
-          .partial()
-          .parse({ ...(await saved()), ...ownLimits }),
-      ),
+      ...defined(limitsAmong.parse({ ...(await saved()), ...ownLimits })),
     }),
     keyPlace: key.place,
     nextKeyPlace: key.nextPlace,

@@ -1,8 +1,8 @@
 // What a failed request means: whether to ask again, and what to tell the operator.
 import { z } from 'zod';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
-import { counted } from '../../../../shared/words.ts';
 import { printable } from '../../../../shared/quoted.ts';
+import { counted } from '../../../../shared/words.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
 import { ProxyFailure, throughProxy } from '../../../platform/http/proxy.ts';
 import type { Access } from './configuration.ts';
@@ -29,7 +29,7 @@ const ADVICE: Record<number, string> = {
 };
 
 /** A reply that cannot be used, though asking again may give one that can. */
-export class Unfinished extends GovernorError {
+export class IncompleteReply extends GovernorError {
   constructor(message = "Gemini's reply broke off midway.") {
     super('MODEL_INCOMPLETE', message);
   }
@@ -37,7 +37,7 @@ export class Unfinished extends GovernorError {
 
 export interface Failure {
   error: GovernorError;
-  isPassing: boolean;
+  isTransient: boolean;
   /** How long the server asked to be left alone. */
   waitMs?: number;
   /** Names a limit that will have passed after that wait. */
@@ -61,11 +61,11 @@ function quotaFailure(body: z.output<typeof errorBody>['error'], seconds: number
 
   // Both of these come with a wait of under a minute too, which would not help.
   if (/\blimit: 0\b/.test(body.message))
-    return { error: failed(`This key has no quota for this Gemini model: ${cure}.`), isPassing: false };
+    return { error: failed(`This key has no quota for this Gemini model: ${cure}.`), isTransient: false };
   const daily = violations.find(({ quotaId }) => quotaId.includes('PerDay'));
   if (daily) {
     const usedUp = `Gemini's daily quota${amountOf(daily, 'day')} is used up.`;
-    return { error: failed(`${usedUp} Wait until midnight Pacific time, ${cure}.`), isPassing: false };
+    return { error: failed(`${usedUp} Wait until midnight Pacific time, ${cure}.`), isTransient: false };
   }
 
   if (!(seconds > 0) && violations.length === 0) return undefined;
@@ -74,7 +74,7 @@ function quotaFailure(body: z.output<typeof errorBody>['error'], seconds: number
   // The wait is stated rounded down.
   const waitSeconds = seconds >= 0 ? Math.floor(seconds) + 1 : 60;
   const error = failed(`${rateLimit} Its quota allows another request in ${waitSeconds} s.`);
-  return { error, isPassing: true, waitMs: waitSeconds * 1000, rateLimit };
+  return { error, isTransient: true, waitMs: waitSeconds * 1000, rateLimit };
 }
 
 export function failureOf(thrown: unknown, access: Access): Failure {
@@ -86,10 +86,10 @@ export function failureOf(thrown: unknown, access: Access): Failure {
   if (thrown instanceof GovernorError)
     return {
       error: thrown,
-      isPassing: thrown instanceof Unfinished || thrown.code === 'PROVIDER_UNAVAILABLE',
+      isTransient: thrown instanceof IncompleteReply || thrown.code === 'PROVIDER_UNAVAILABLE',
     };
   if (messageOf(thrown).startsWith('Incomplete JSON segment'))
-    return { error: new Unfinished(), isPassing: true };
+    return { error: new IncompleteReply(), isTransient: true };
 
   const refusal = apiError.safeParse(thrown).data;
   if (refusal) {
@@ -100,7 +100,7 @@ export function failureOf(thrown: unknown, access: Access): Failure {
     if (quota) return quota;
     return {
       error: failed(`Gemini answered ${status}: ${shown(body?.message ?? message)}. ${ADVICE[status] ?? ''}`),
-      isPassing: status === 408 || status === 429 || status >= 500,
+      isTransient: status === 408 || status === 429 || status >= 500,
       waitMs: seconds >= 0 ? seconds * 1000 : undefined,
     };
   }
@@ -108,7 +108,7 @@ export function failureOf(thrown: unknown, access: Access): Failure {
   let root = thrown;
   while (root instanceof Error && root.cause !== undefined) root = root.cause;
   if (root instanceof ProxyFailure)
-    return { error: failed(`Gemini could not be reached: ${root.message}.`), isPassing: true };
+    return { error: failed(`Gemini could not be reached: ${root.message}.`), isTransient: true };
 
   const cause = thrown instanceof TypeError ? connectionError.safeParse(thrown).data?.cause : undefined;
   if (cause) {
@@ -116,10 +116,10 @@ export function failureOf(thrown: unknown, access: Access): Failure {
     const error = failed(
       `Gemini could not be reached${through}, or broke the connection (${shown(cause.code ?? cause.message)}).`,
     );
-    return { error, isPassing: cause.message !== 'unexpected redirect' };
+    return { error, isTransient: cause.message !== 'unexpected redirect' };
   }
   // A parser quotes a few characters of what it read, which could be part of a key.
   if (thrown instanceof SyntaxError)
-    return { error: failed("Gemini's reply was not JSON."), isPassing: false };
-  return { error: failed(`The request to Gemini failed: ${shown(messageOf(thrown))}.`), isPassing: false };
+    return { error: failed("Gemini's reply was not JSON."), isTransient: false };
+  return { error: failed(`The request to Gemini failed: ${shown(messageOf(thrown))}.`), isTransient: false };
 }

@@ -5,9 +5,9 @@ import { hasExactNumber } from '../../../../shared/json.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import { jsonOf } from '../../../platform/http/json.ts';
 import { isTooDeep } from '../../../platform/nesting.ts';
-import type { Consult, Model } from './model.ts';
 import { createClient, textOf } from './client.ts';
 import type { Access } from './configuration.ts';
+import type { Consult, Model } from './model.ts';
 import { argumentsFor, declarationOf, schemaFor } from './schema.ts';
 
 /** Gemini takes a `$ref` in a result to name an attachment, and its JSON reader refuses half a surrogate pair. */

@@ -3,7 +3,6 @@ import { GEMINI_AGENT, OPERATOR_AGENT } from '../../../../shared/built-in-agents
 import { GovernorError } from '../../../../shared/errors.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { runLimitsSchema } from '../../../../shared/run-limits.ts';
-import { assertMaySteer } from '../../access/steering.ts';
 import { secretPlace } from '../../../core/custody/secret-store.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { defined } from '../../../platform/operations/defined.ts';
@@ -14,10 +13,11 @@ import {
   apiKey,
   serverUrl,
 } from '../../../platform/settings/agent-environment.ts';
+import { assertMaySteer } from '../../access/steering.ts';
 import { MOST_TASKS } from '../../runway/task-list.ts';
+import { addUsage, NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
 import { type Configuration, savedSchema } from './configuration.ts';
 import { openGemini } from './gemini.ts';
-import { addUsage, NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -77,32 +77,22 @@ async function readiness(configuration: Configuration, environment?: AgentEnviro
     return { base_url: baseUrl, provider_id: metering.provider?.id ?? null, ready: true, problem: null };
   } catch (error) {
     if (!(error instanceof GovernorError)) throw error;
-    return {
-      base_url: null,
-      provider_id: null,
-      ready: false,
-      problem: { code: error.code, message: error.message },
-    };
+    const { code, message } = error;
+    return { base_url: null, provider_id: null, ready: false, problem: { code, message } };
   }
 }
 
 async function settingsReply({ configuration }: Needs, environment?: AgentEnvironment) {
-  const {
-    backend,
-    model,
-    project = null,
-    location,
-    bazaar_url = null,
-  } = await configuration.inForce(environment);
+  const { backend, model, project, location, bazaar_url } = await configuration.inForce(environment);
   const given = { ...configuration.fromEnvironment(environment), ...configuration.ownLimits };
   const stored_key = await configuration.keyPlace();
   const { max_turns, max_tool_calls } = await configuration.runLimits(MOST_TASKS);
   const reply = ok({
     backend,
     model,
-    project,
+    project: project ?? null,
     location,
-    bazaar_url,
+    bazaar_url: bazaar_url ?? null,
     ...(await configuration.runLimits()),
     most_listed_tasks: Math.min(MOST_TASKS, max_turns - 1, max_tool_calls),
     from_environment: [...savedSchema.keyof().options, 'api_key'].filter((name) => name in given),

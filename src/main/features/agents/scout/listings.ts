@@ -6,11 +6,11 @@ import { timeText } from '../../../../shared/fields.ts';
 import type { Chain, ChainNetwork } from '../../../../shared/networks.ts';
 import { printable } from '../../../../shared/quoted.ts';
 import { methodsOf } from '../../../payments/families.ts';
-import { digestOf } from '../../../platform/digest.ts';
-import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
 import { schemaWithPath, templateText } from '../../../payments/x402/endpoint-template.ts';
+import { literalAddressOf, reachOf } from '../../../payments/x402/endpoint.ts';
 import { malformedNotes, publishedInput } from '../../../payments/x402/published-input.ts';
 import { namesChain } from '../../../payments/x402/wire.ts';
+import { digestOf } from '../../../platform/digest.ts';
 import type { Candidate } from './search.ts';
 
 const MOST_URL_CHARACTERS = 2000;

@@ -4,19 +4,19 @@ import { hasCode } from '../../../../shared/errors.ts';
 import { boundedText, identifier } from '../../../../shared/fields.ts';
 import { networkName } from '../../../../shared/networks.ts';
 import { ok, type Reply } from '../../../../shared/reply.ts';
+import type { SessionState } from '../../../core/ledger/inputs.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { assertOpen } from '../../../core/ledger/predicates.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import type { AgentEnvironment } from '../../../platform/settings/agent-environment.ts';
+import { agentCalling } from '../../access/ownership.ts';
 import { sessionId } from '../../access/session-fields.ts';
+import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
 import type { Configuration } from '../gemini/configuration.ts';
 import { openGemini } from '../gemini/gemini.ts';
 import { environmentField, environmentOf } from '../gemini/operations.ts';
 import type { Scout } from './scout.ts';
 import { type Search, searchView } from './search.ts';
-import type { SessionState } from '../../../core/ledger/inputs.ts';
-import { budgetAndRunway } from '../../runway/budget-and-runway.ts';
-import { agentCalling } from '../../access/ownership.ts';
-import { assertOpen } from '../../../core/ledger/predicates.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -95,14 +95,8 @@ export const scoutOperations = [
     async run({ network, query, plain, ...input }, needs, call) {
       const environment = environmentOf(input, call);
       const consult = plain ? null : await optionalModel(needs.configuration, environment);
-      return replyFor(
-        await needs.scout.search(
-          network,
-          query,
-          { ...(await settingsWithoutModel(needs, environment)), consult },
-          call.signal,
-        ),
-      );
+      const settings = { ...(await settingsWithoutModel(needs, environment)), consult };
+      return replyFor(await needs.scout.search(network, query, settings, call.signal));
     },
   }),
 

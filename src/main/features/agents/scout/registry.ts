@@ -3,10 +3,10 @@ import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
 import type { Chain } from '../../../../shared/networks.ts';
-import { createConnections, exchange, HttpFailure } from '../../../platform/http/client.ts';
-import { jsonOf } from '../../../platform/http/json.ts';
 import { familyOf } from '../../../payments/families.ts';
 import { matching } from '../../../payments/x402/keyword-search.ts';
+import { createConnections, exchange, HttpFailure } from '../../../platform/http/client.ts';
+import { jsonOf } from '../../../platform/http/json.ts';
 
 const REQUEST_TIMEOUT_MS = 12_000;
 const MAX_REPLY_BYTES = 2_000_000;

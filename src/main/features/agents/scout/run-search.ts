@@ -2,13 +2,13 @@
 import { formatUsdc, smallest } from '../../../../shared/amount.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { timeLimit, unlessAborted } from '../../../platform/timing/waiting.ts';
+import { addUsage, type Usage, viewUsage } from '../../spending/model-usage.ts';
 import type { Consult } from '../gemini/model.ts';
 import { candidateFrom, type Source, textOfListing } from './listings.ts';
 import { assess, planQueries, type Question, sendable, type Wanted } from './questions.ts';
 import { bestFirst, interleave, isEligible, scored } from './ranking.ts';
 import { openRegistry } from './registry.ts';
 import type { Candidate, Search } from './search.ts';
-import { addUsage, type Usage, viewUsage } from '../../spending/model-usage.ts';
 
 const LONGEST_QUESTION_SECONDS = 20;
 const LONGEST_SEARCH_SECONDS = 60;
@@ -153,7 +153,7 @@ function summaryOf({ status, candidates, ranked, selected_id, errors, partial_re
   return [
     `Listings found: ${candidates.length}.`,
     ...(candidates.length > 0
-      ? [verdict, 'A listing can be bought only once the operator has approved it.']
+      ? [verdict, 'A listing can be bought only once the operator has permitted or approved it.']
       : []),
     ...(partial_results ? ['These results are partial.'] : []),
   ].join(' ');

@@ -3,15 +3,15 @@ import { LRUCache } from 'lru-cache';
 import type { Service } from '../../../../shared/commerce.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { type ChainNetwork, chainsOn, type Network } from '../../../../shared/networks.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { listApproved } from '../../../core/gate/catalogue.ts';
 import { NOBODY, type Subject, subjectOf } from '../../../core/ledger/journal.ts';
+import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Permit, Session } from '../../../core/ledger/records.ts';
 import { matches } from '../../../core/ledger/url-pattern.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
-import { listApproved } from '../../../core/gate/catalogue.ts';
 import type { LocalNetwork } from '../../local-network/local-network.ts';
-import { chainsThatAreOn } from '../../sellers/warnings.ts';
 import { allowsQuote } from '../../sellers/refused-asks.ts';
+import { chainsThatAreOn } from '../../sellers/warnings.ts';
 import type { SearchRequest } from './run-search.ts';
 import { idleSearch, type Search, searchView } from './search.ts';
 

@@ -1,12 +1,8 @@
 // A search for sellers, as operators and agents see it.
 import { z } from 'zod';
 import { amountText } from '../../../../shared/amount.ts';
-import {
-  type ChainNetwork,
-  chainNetworkName,
-  type Network,
-  storedChain,
-} from '../../../../shared/networks.ts';
+import { jsonObject } from '../../../../shared/fields.ts';
+import { chainNetworkName, type Network, storedChain } from '../../../../shared/networks.ts';
 import { budgetSchema } from '../../../../shared/reply.ts';
 import { NO_USAGE, usageView, viewUsage } from '../../spending/model-usage.ts';
 
@@ -20,7 +16,7 @@ const candidateView = z.object({
   asset: z.string(),
   amount: amountText.describe('The listed price, in atomic USDC. The seller was not asked'),
   pay_to: z.string(),
-  input_schema: z.record(z.string(), z.unknown()).nullable(),
+  input_schema: jsonObject.nullable(),
   last_updated: z.iso.datetime().nullable(),
   calls_30d: z.int().nullable(),
   payers_30d: z.int().nullable(),
@@ -67,14 +63,11 @@ export const searchView = z.object({
 });
 export type Search = z.output<typeof searchView>;
 
-/** The sandbox has no sellers to find, so its searches look at the local network. */
-export const searchedNetwork = (network: Network): ChainNetwork =>
-  network === 'sandbox' ? 'local' : network;
-
 export function idleSearch(network: Network): Search {
   return {
     status: 'IDLE',
-    network: searchedNetwork(network),
+    // The sandbox has no sellers to find, so its searches look at the local network.
+    network: network === 'sandbox' ? 'local' : network,
     query: '',
     queries: [],
     candidates: [],

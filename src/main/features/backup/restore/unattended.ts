@@ -6,11 +6,11 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { counted } from '../../../../shared/words.ts';
-import { isUpstreamTool } from '../../gateway/separator.ts';
 import { canonicalName } from '../../../platform/operations/dispatch.ts';
 import { type Database, openDatabase } from '../../../platform/storage/database.ts';
 import { LOOP_FORMAT } from '../../automation/loop/database.ts';
 import { PAUSED_BY_OPERATOR } from '../../automation/loop/triggers.ts';
+import { isUpstreamTool } from '../../gateway/separator.ts';
 import { LOOP } from '../folder.ts';
 import { named, readIfSound, type Staging, withIncoming } from './staging.ts';
 

@@ -7,11 +7,6 @@ import { GovernorError, hasCode } from '../../../../shared/errors.ts';
 import { chainKey, chainLabel, isSameChain } from '../../../../shared/networks.ts';
 import type { RestoreSecrets } from '../../../../shared/restore.ts';
 import { type Owner, setAsideName, setAsideVaultsIn } from '../../../core/custody/kept-keys.ts';
-import { familyOf } from '../../../payments/families.ts';
-import { digestOf } from '../../../platform/digest.ts';
-import { diskStorage } from '../../../platform/storage/feature-storage.ts';
-import { diskFile } from '../../../platform/storage/stored-file.ts';
-import { storedSecretsIn } from '../../team/stored-files.ts';
 import {
   decrypt,
   encrypt,
@@ -30,6 +25,11 @@ import {
   type VaultFile,
   walletsOf,
 } from '../../../core/custody/vault.ts';
+import { familyOf } from '../../../payments/families.ts';
+import { digestOf } from '../../../platform/digest.ts';
+import { diskStorage } from '../../../platform/storage/feature-storage.ts';
+import { diskFile } from '../../../platform/storage/stored-file.ts';
+import { storedSecretsIn } from '../../team/stored-files.ts';
 import { type Backup, VENDOR_VAULT } from '../folder.ts';
 import type { Staging } from './staging.ts';
 
@@ -239,9 +239,9 @@ export async function openVaults(
 
 /** The present copy of a secret comes before the backup's, under whichever vault it was stored. */
 async function stageSecrets(staging: Staging, inForce: Vault, opened: Vault[]): Promise<void> {
-  const homes = [staging.dataDir, staging.unpacked].map(diskStorage);
-  for (const name of new Set((await Promise.all(homes.map(storedSecretsIn))).flat())) {
-    const [secret] = homes
+  const storages = [staging.dataDir, staging.unpacked].map(diskStorage);
+  for (const name of new Set((await Promise.all(storages.map(storedSecretsIn))).flat())) {
+    const [secret] = storages
       .flatMap((featureStorage) => featureStorage.file(name).read() ?? [])
       .flatMap((box) => opened.map((vault) => decrypt(walletsOf(vault).secretsKey, box)))
       .filter((one) => one !== null);

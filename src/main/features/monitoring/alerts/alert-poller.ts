@@ -4,9 +4,9 @@ import type { Log } from '../../../platform/log/log.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
 import type { PaidOrder } from '../../vendor/views.ts';
 import { orderAlert } from './alerts.ts';
-import { type ThrottleParts, createAlertThrottle } from './throttle.ts';
 import { readSnapshot } from './snapshot.ts';
 import { type Status, statusOf, unknownStatus } from './status.ts';
+import { type ThrottleParts, createAlertThrottle } from './throttle.ts';
 
 interface AlertPollerParts extends ThrottleParts {
   dispatch: Dispatch;

@@ -74,7 +74,7 @@ function capAlert(gauge: Gauge, thresholds: number[]): Alert[] {
 
 const MOST_AGENTS_NAMED = 3;
 
-/** A cap that refuses counts as full, so its stoppage takes the place of its gauge's alert, and marks that as told. */
+/** A cap that refuses counts as full, so its stoppage takes the place of its gauge's alert, and marks that as shown. */
 function stoppageAlert({ id, code, title, body, agents, cure }: Stoppage, ofGauge?: Alert): Alert {
   const more = agents.length - MOST_AGENTS_NAMED;
   const named = `${agents.slice(0, MOST_AGENTS_NAMED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
@@ -103,7 +103,7 @@ function capAlerts({ gauges, stoppages }: Snapshot, { thresholds, muted }: Alert
   return [...stopped, ...ofGauges.values()];
 }
 
-const once = (kind: AlertKind, id: string, message: Message & Pick<Alert, 'command'>): Alert => {
+const alertOn = (kind: AlertKind, id: string, message: Message & Pick<Alert, 'command'>): Alert => {
   const subject = `${kind}/${id}`;
   return { kind, subject, keys: [subject], ...message };
 };
@@ -111,7 +111,7 @@ const once = (kind: AlertKind, id: string, message: Message & Pick<Alert, 'comma
 const purchaseWords = ({ agent_id, service_id, amount, network }: Snapshot['approvals'][number]) =>
   `${agent_id}: ${service_id} for ${money(amount, network)}.`;
 
-const NODE_STOPS = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
+const NODE_PROBLEM_TITLES = { payments: 'Agents cannot pay', scan: 'The check of the wallet is behind' };
 
 /** Returns every alert that applies now, whether or not it has been shown. */
 export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Alert[] {
@@ -121,17 +121,17 @@ export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Ale
     ...(freeze?.reasons ?? [])
       .filter(({ cause }) => cause !== 'operator' && cause !== 'restore')
       .map(({ since, reason }) =>
-        once('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
+        alertOn('alarm', since, { title: 'Governor froze all spending', body: reason, place: INBOX }),
       ),
     ...snapshot.node_problems.map(({ network, chain, stops, since, reason }) =>
-      once('alarm', `node/${chainKey({ network, chain })}/${stops}/${since}`, {
-        title: `${NODE_STOPS[stops]} on ${chainOn(network, chain).title}`,
+      alertOn('alarm', `node/${chainKey({ network, chain })}/${stops}/${since}`, {
+        title: `${NODE_PROBLEM_TITLES[stops]} on ${chainOn(network, chain).title}`,
         body: reason,
         place: INBOX,
       }),
     ),
     ...approvals.map((purchase) =>
-      once('approval', purchase.attempt_id, {
+      alertOn('approval', purchase.attempt_id, {
         title: 'A purchase needs your approval',
         body: purchaseWords(purchase),
         command: `governor approvals decide ${purchase.attempt_id} approve`,
@@ -139,25 +139,25 @@ export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Ale
       }),
     ),
     ...holds.map((hold) =>
-      once('hold', hold.attempt_id, {
+      alertOn('hold', hold.attempt_id, {
         title: 'A payment is unresolved, and its funds stay held',
         body: `${purchaseWords(hold)} ${hold.why_open}`,
         place: INBOX,
       }),
     ),
     ...undelivered.map((purchase) =>
-      once('hold', `${purchase.refund ? 'refunded' : 'undelivered'}/${purchase.attempt_id}`, {
+      alertOn('hold', `${purchase.refund ? 'refunded' : 'undelivered'}/${purchase.attempt_id}`, {
         title: purchase.refund ? 'A purchase was refunded' : 'A purchase was paid for and not delivered',
         body: `${purchaseWords(purchase)} ${purchase.reason ?? ''}`,
         place: INBOX,
       }),
     ),
     ...capAlerts(snapshot, preferences),
-    ...notices.map(({ kind, id, title, body }) => once(kind, id, { title, body, place: INBOX })),
+    ...notices.map(({ kind, id, title, body }) => alertOn(kind, id, { title, body, place: INBOX })),
     ...strained.flatMap(({ session_id, agent_id, network, shortfall }) =>
       shortfall === null
         ? []
-        : once('shortfall', session_id, {
+        : alertOn('shortfall', session_id, {
             title: `Session ${session_id} will run short`,
             body: `${agent_id} may need ${money(shortfall, network)} more than its cap to finish its tasks.`,
             place: inControlRoom(routes.session(session_id)),
@@ -175,14 +175,14 @@ export function alertsIn(snapshot: Snapshot, preferences: AlertPreferences): Ale
 }
 
 export function orderAlert({ order_id, product_id, amount, network, status }: PaidOrder): Alert {
-  return once('order', order_id, {
+  return alertOn('order', order_id, {
     title: status === 'SETTLED' ? 'You made a sale' : 'An order was paid for, and its job failed',
     body: `${product_id} for ${money(amount, network)}.`,
     place: { window: 'vendor-console', route: vendorRoutes.order({ order_id, network }) },
   });
 }
 
-const MANY: Record<AlertKind, string> = {
+const PLURALS: Record<AlertKind, string> = {
   alarm: 'alarms',
   approval: 'purchases need your approval',
   stopped: 'things are stopping agents',
@@ -205,7 +205,7 @@ export function summaryOf(alerts: [Alert, ...Alert[]]): Message {
   const [first] = alerts;
   const groups = [...Map.groupBy(alerts, ({ kind }) => kind)];
   const lines = groups.map(([kind, [one, ...more]]) =>
-    one && more.length === 0 ? one.title : `${more.length + 1} ${MANY[kind]}`,
+    one && more.length === 0 ? one.title : `${more.length + 1} ${PLURALS[kind]}`,
   );
   const place = { ...first.place, route: first.place.route?.replace(/\/.*/, '') };
   if (groups.length > 1)

@@ -3,20 +3,20 @@ import { z } from 'zod';
 import { amount, amountText } from '../../../../shared/amount.ts';
 import { networkName, NETWORKS } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
+import type { AccountState, SessionState } from '../../../core/ledger/inputs.ts';
+import { accountKey, walletAccount } from '../../../core/ledger/keys.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import type { Account, Session } from '../../../core/ledger/records.ts';
+import { DAY } from '../../../core/ledger/rolling-window.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { providersIn } from '../../models/providers.ts';
 import { lastSeen, undeclared } from '../../governance/drift.ts';
 import { vocabularyOf } from '../../governance/schema/declaration.ts';
 import { currentVersion } from '../../governance/schema/versions.ts';
 import type { Logic } from '../../logic/logic.ts';
-import type { AccountState, SessionState } from '../../../core/ledger/inputs.ts';
+import { providersIn } from '../../models/providers.ts';
 import { forecastOf } from '../../runway/budget-and-runway.ts';
 import { capId } from '../../stoppages/caps.ts';
 import type { Stoppages } from '../../stoppages/stoppages.ts';
-import { DAY } from '../../../core/ledger/rolling-window.ts';
-import { accountKey, walletAccount } from '../../../core/ledger/keys.ts';
 
 const operation = operationNeeding<{ ledger: Ledger; logic: Logic; stoppages: Stoppages }>();
 

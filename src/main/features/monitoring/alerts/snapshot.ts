@@ -1,25 +1,8 @@
 // The state that alerts and the tray are made from. It is read only through operations, so the core may be remote.
 import { z } from 'zod';
-import { noticeView } from '../../../../shared/notices.ts';
-import { freezeView } from '../../access/policy-operations.ts';
 import type { Dispatch } from '../../../platform/operations/dispatch.ts';
-import { attemptView } from '../../spending/purchase-views.ts';
-import { stoppageView } from '../../stoppages/views.ts';
-import { nodeProblemView } from '../../wallets/node-problems.ts';
+import { attentionView } from '../attention-operations.ts';
 import { gaugesView } from './operations.ts';
-
-const attentionView = z.object({
-  count: z.int(),
-  freeze: freezeView,
-  locked_wallets: z.array(z.string()),
-  suspended_agents: z.array(z.string()),
-  node_problems: z.array(nodeProblemView),
-  stoppages: z.array(stoppageView),
-  notices: z.array(noticeView),
-  approvals: z.array(attemptView),
-  holds: z.array(attemptView.extend({ why_open: z.string() })),
-  undelivered: z.array(attemptView),
-});
 
 const stalledView = z.object({ stalled: z.array(z.unknown()) });
 

@@ -69,14 +69,15 @@ export function statusOf(snapshot: Snapshot): Status {
   };
 }
 
-const OF_A_SERVER = new Map<unknown, string>([
+const REMOTE_FAILURES = new Map<unknown, string>([
   ['APP_UNREACHABLE', 'The server cannot be reached'],
   ['UNAUTHENTICATED', 'Sign in to the server'],
 ]);
 
 /** Figures that could not be refreshed are not shown. */
 export function unknownStatus(error: unknown): Status {
-  const label = OF_A_SERVER.get(error instanceof Error && error.cause) ?? 'Governor cannot read its ledger';
+  const label =
+    REMOTE_FAILURES.get(error instanceof Error && error.cause) ?? 'Governor cannot read its ledger';
   return {
     state: 'needs-you',
     headline: { label, place: inControlRoom(routes.overview) },

@@ -1,8 +1,8 @@
 // Decides when an alert is shown, and whether alone or in a summary.
 import { ALERT_KINDS, type AlertKind, type AlertPreferences } from '../../../../shared/preferences.ts';
 import { type Alert, alertsIn, type Message, summaryOf } from './alerts.ts';
-import type { Snapshot } from './snapshot.ts';
 import { createAlertHistory, type StoredHistory } from './history.ts';
+import type { Snapshot } from './snapshot.ts';
 
 export interface ThrottleParts {
   preferences: () => AlertPreferences;

@@ -3,18 +3,17 @@ import { existsSync, globSync, mkdtempDisposableSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { GovernorError, messageOf } from '../../../../shared/errors.ts';
+import { hasCode, messageOf } from '../../../../shared/errors.ts';
+import { type Auditor, createAuditor } from '../../../core/audit/auditor.ts';
 import { createLedger, type Ledger } from '../../../core/ledger/ledger.ts';
 import { ledgerPath } from '../../../core/ledger/sqlite/sqlite-store.ts';
-import { holdDataDirectory } from '../../../platform/storage/data-directory.ts';
 import { databaseUrlOf } from '../../../platform/settings/database-url.ts';
 import type { Settings } from '../../../platform/settings/settings.ts';
-import { remainsOfLedger, type Storage } from '../../team/storage.ts';
+import { holdDataDirectory } from '../../../platform/storage/data-directory.ts';
 import { openStorage } from '../../team/open-storage.ts';
-import { VAULT_NAME } from '../../../core/custody/vault.ts';
-import { createAuditor } from '../../../core/audit/auditor.ts';
-import { checkBooks } from './books.ts';
+import { remainsOfLedger } from '../../team/storage.ts';
 import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
+import { checkLedger } from './ledger.ts';
 
 const RESTORE = 'Put a backup in its place: governor restore FOLDER';
 
@@ -73,48 +72,33 @@ const withoutWriting = (ledger: Ledger): Ledger => ({
   freeze: () => Promise.reject(new Error('The doctor changes nothing.')),
 });
 
-async function checkContents({
-  store,
-  featureStorage,
-  now,
-}: Pick<Storage, 'store' | 'featureStorage' | 'now'>): Promise<Finding[]> {
-  await using opened = new AsyncDisposableStack();
-  const ledger = withoutWriting(createLedger(store));
-  const auditor = opened.adopt(
-    createAuditor({ ledger, dataDir: featureStorage.directory, now, log() {} }),
-    (it) => it.close(),
-  );
-
-  const journal = await check('Journal', () =>
-    auditor.verify().then(
-      ({ entries }) => fine(`All ${entries.toLocaleString('en')} entries add up to the books.`),
-      (error: unknown) => {
-        if (!(error instanceof GovernorError) || error.code !== 'LEDGER_TAMPERED') throw error;
-        return problem(
-          `${error.message} To mend rows: governor audit repair. For a damaged journal: governor restore FOLDER`,
-        );
-      },
-    ),
-  );
-  // Whatever else the books say would rest on what was tampered with.
-  if (journal.status === 'problem') return [journal];
-  return [
-    journal,
-    ...(await checkBooks({ ledger, trusted: auditor.verified, vault: featureStorage.file(VAULT_NAME) })),
-  ];
+async function journal(auditor: Auditor): Promise<Verdict> {
+  try {
+    const { entries } = await auditor.verify();
+    return fine(`All ${entries.toLocaleString('en')} entries add up to the books.`);
+  } catch (error) {
+    if (!hasCode(error, 'LEDGER_TAMPERED')) throw error;
+    return problem(
+      `${messageOf(error)} To mend rows: governor audit repair. For a damaged journal: governor restore FOLDER`,
+    );
+  }
 }
 
 async function checkStorage(settings: Settings): Promise<Finding[]> {
   await using opened = new AsyncDisposableStack();
-  const storage = opened.adopt(await openStorage(settings, { create: false, now: Date.now }), (it) =>
-    it.close(),
-  );
-  opened.defer(() => storage.store.close());
+  const storage = await openStorage(settings, { create: false, now: Date.now });
+  const { store, featureStorage, database, now } = opened.adopt(storage, () => storage.close());
+  opened.defer(() => store.close());
   await storage.connect?.();
-  const reached = storage.database
-    ? [await check('Ledger', () => fine(`It is in PostgreSQL, at ${storage.database}.`))]
-    : [];
-  return [...reached, ...(await checkContents(storage))];
+  const ledger = withoutWriting(createLedger(store));
+  const auditor = createAuditor({ ledger, dataDir: featureStorage.directory, now, log() {} });
+  opened.defer(() => auditor.close());
+
+  const place = database ? [await check('Ledger', () => fine(`It is in PostgreSQL, at ${database}.`))] : [];
+  const audit = await check('Journal', () => journal(auditor));
+  // Whatever else the ledger says would rest on what was tampered with.
+  const contents = audit.status === 'problem' ? [] : await checkLedger({ ledger, auditor, featureStorage });
+  return [...place, audit, ...contents];
 }
 
 const failed = async (error: unknown) => [await check('Ledger', () => problem(messageOf(error)))];

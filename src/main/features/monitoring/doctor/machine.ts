@@ -1,5 +1,5 @@
 // Checks of this computer. They need no ledger.
-import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statfsSync, type StatsFs, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { logFolder } from '../../../platform/log/log.ts';
 import type { Settings } from '../../../platform/settings/settings.ts';
@@ -46,15 +46,7 @@ function dataDirectory(dataDir: string): Verdict {
     : fine(dataDir);
 }
 
-export function diskVerdict({
-  type,
-  bavail,
-  bsize,
-}: {
-  type: number;
-  bavail: number;
-  bsize: number;
-}): Verdict {
+export function diskVerdict({ type, bavail, bsize }: Pick<StatsFs, 'type' | 'bavail' | 'bsize'>): Verdict {
   if (process.platform === 'linux' && NETWORK_FILE_SYSTEMS.includes(type))
     return problem(
       "The data is on a network file system, where SQLite's locks are not safe. Move it to a local disk.",

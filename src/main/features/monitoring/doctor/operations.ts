@@ -1,22 +1,15 @@
 import { z } from 'zod';
+import { isPublic } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Keyring } from '../../../core/custody/keyring.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import type { Settings } from '../../../platform/settings/settings.ts';
-import type { Auditor } from '../../../core/audit/auditor.ts';
-import { VAULT_NAME } from '../../../core/custody/vault.ts';
-import { checkBooks } from './books.ts';
 import { check, diagnosisOf, diagnosisView, fine, warning } from './findings.ts';
+import { checkLedger, type LedgerParts } from './ledger.ts';
 import { checkMachine } from './machine.ts';
-import { isPublic } from '../../../../shared/networks.ts';
 
-interface Needs {
+interface Needs extends LedgerParts {
   settings: Settings;
-  featureStorage: FeatureStorage;
-  ledger: Ledger;
-  auditor: Auditor;
   keyring: Keyring;
 }
 
@@ -41,18 +34,12 @@ export const doctorOperations = [
     input: z.strictObject({}),
     output: diagnosisView,
     async run(_input, needs) {
-      const { settings, featureStorage, ledger, auditor } = needs;
-      return ok(
-        diagnosisOf([
-          ...(await checkMachine(settings)),
-          ...(await checkBooks({
-            ledger,
-            trusted: auditor.verified,
-            vault: featureStorage.file(VAULT_NAME),
-          })),
-          await check('Signing', () => signing(needs)),
-        ]),
-      );
+      const findings = [
+        ...(await checkMachine(needs.settings)),
+        ...(await checkLedger(needs)),
+        await check('Signing', () => signing(needs)),
+      ];
+      return ok(diagnosisOf(findings));
     },
   }),
 ];

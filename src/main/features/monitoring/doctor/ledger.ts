@@ -4,21 +4,22 @@ import { messageOf } from '../../../../shared/errors.ts';
 import { timeText } from '../../../../shared/fields.ts';
 import { chainArguments, chainLabel, chainOf, type PublicChainRef } from '../../../../shared/networks.ts';
 import { count } from '../../../../shared/words.ts';
+import type { Auditor } from '../../../core/audit/auditor.ts';
+import { stretchingOf, VAULT_NAME } from '../../../core/custody/vault.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { endsByItself } from '../../../core/ledger/predicates.ts';
-import { viewFreeze } from '../../access/policy-operations.ts';
-import { loadFile, type StoredFile } from '../../../platform/storage/stored-file.ts';
-import { stretchingOf } from '../../../core/custody/vault.ts';
-import { connect } from '../../../payments/families.ts';
-import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
-import { setupRefusal } from '../../../core/ledger/refusal.ts';
 import type { Queries } from '../../../core/ledger/queries.ts';
+import { setupRefusal } from '../../../core/ledger/refusal.ts';
+import { connect } from '../../../payments/families.ts';
+import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
+import { loadFile } from '../../../platform/storage/stored-file.ts';
+import { viewFreeze } from '../../access/policy-operations.ts';
+import { check, type Finding, fine, problem, type Verdict, warning } from './findings.ts';
 
-export interface BooksToCheck {
+export interface LedgerParts {
   ledger: Ledger;
-  /** Reads what the journal vouches for, so that an edited row sends no request anywhere. */
-  trusted: Queries;
-  vault: StoredFile;
+  auditor: Auditor;
+  featureStorage: FeatureStorage;
 }
 
 const CLOCK_SLACK_MS = 60_000;
@@ -34,7 +35,8 @@ async function clock(ledger: Ledger): Promise<Verdict> {
   );
 }
 
-async function passphrase({ ledger, vault }: BooksToCheck): Promise<Verdict> {
+async function passphrase({ ledger, featureStorage }: LedgerParts): Promise<Verdict> {
+  const vault = featureStorage.file(VAULT_NAME);
   if (await vault.exists()) {
     stretchingOf(await loadFile(vault));
     return fine('A passphrase is set, and its vault can be read.');
@@ -67,6 +69,7 @@ async function holds(ledger: Ledger): Promise<Verdict> {
   );
 }
 
+/** `trusted` reads the verified journal, so that an edited row sends no request anywhere. */
 async function wallet(trusted: Queries, on: PublicChainRef): Promise<Verdict> {
   const name = chainArguments(on);
   const setup = await trusted.networkSetup(on);
@@ -94,14 +97,14 @@ async function wallet(trusted: Queries, on: PublicChainRef): Promise<Verdict> {
 
 const titleOf = (on: PublicChainRef) => chainLabel(on).replace(/^./, (first) => first.toUpperCase());
 
-export async function checkBooks(parts: BooksToCheck): Promise<Finding[]> {
-  const { ledger, trusted } = parts;
+export async function checkLedger(parts: LedgerParts): Promise<Finding[]> {
+  const { ledger, auditor } = parts;
   const enabled = (await ledger.networkSetups()).filter((setup) => setup.enabled);
   return Promise.all([
     check('Clock', () => clock(ledger)),
     check('Vault', () => passphrase(parts)),
     check('Spending', () => spending(ledger)),
     check('Holds', () => holds(ledger)),
-    ...enabled.map((on) => check(titleOf(on), () => wallet(trusted, on))),
+    ...enabled.map((on) => check(titleOf(on), () => wallet(auditor.verified, on))),
   ]);
 }

@@ -1,10 +1,13 @@
 import { once } from 'node:events';
+import { mkdirSync, rmdirSync } from 'node:fs';
 import { request } from 'node:http';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { operations } from '../src/main/api.ts';
+import { findOwner } from '../src/main/shells/server/owner-file.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
 import { post } from './support/cli.ts';
 import { openTestGovernor } from './support/governor.ts';
@@ -70,6 +73,26 @@ test('an agent opens a session, buys, and is refused at its cap with status 200'
   ]) {
     expect((await call(spelling, { session_id })).budget.settled).toBe('2000');
   }
+});
+
+test('a start that fails leaves its port and the data directory free for the next', async () => {
+  const { governor, server } = await start();
+  await server.close();
+  const ownerFile = join(governor.dataDir, 'owner.json');
+  mkdirSync(ownerFile);
+  await expect(serve(governor, { port: server.port })).rejects.toThrow('owner.json');
+
+  rmdirSync(ownerFile);
+  const second = await serve(governor, { port: server.port });
+  expect(findOwner(governor.dataDir)?.port).toBe(server.port);
+  await second.close();
+});
+
+test('an operation takes as large a body under any spelling', async () => {
+  const { answer } = await start();
+  const body = '{}'.padEnd(2 ** 20 + 1);
+  for (const name of ['workflow_check', 'workflow.check'])
+    expect((await answer(`/v1/${name}`, { body })).code, name).toBe('INVALID_ARGUMENTS');
 });
 
 const START = JSON.stringify({ task: 'A task' });

@@ -3,11 +3,13 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { request } from '../src/cli/mcp-relay/http.ts';
+import { relayedTools } from '../src/cli/mcp-relay/relay.ts';
 import { operations } from '../src/main/api.ts';
 import { findOwner } from '../src/main/shells/server/owner-file.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
+import { GovernorError } from '../src/shared/errors.ts';
 import { BUYING_TOOLS } from '../src/shared/tool-sets.ts';
 import { post, runCli, spawnCli } from './support/cli.ts';
 import { startDevnet } from './support/devnet.ts';
@@ -350,6 +352,32 @@ test('the relay is sent the list again only when it has changed', async () => {
   expect(await list(version)).toEqual({ version });
   await governor.must('set_agent', { name: 'buyer', governance: true });
   expect((await list(version)).tools).toHaveLength(tools.length + GOVERNANCE.length);
+});
+
+test('the relay keeps connecting while the ledger cannot be read, and then announces the tools', async () => {
+  const { governor, server, agent } = await serveMcp();
+  const outage = vi
+    .spyOn(governor, 'authenticate')
+    .mockRejectedValue(new GovernorError('STORAGE_UNAVAILABLE', 'The database is away.'));
+  const onListChanged = vi.fn();
+  const tools = relayedTools(() => ({ url: new URL(server.url), token: agent.token }), { onListChanged });
+  onTestFinished(() => tools.close());
+  expect((await tools.call('get_budget', {})).structuredContent).toMatchObject({
+    code: 'STORAGE_UNAVAILABLE',
+  });
+  outage.mockRestore();
+  await eventually(() => onListChanged.mock.calls.length).toBe(1);
+});
+
+test('a subscription of the 2026 protocol does not hold up a shutdown', async () => {
+  const { governor, server, connect } = await serveMcp({ modern: true });
+  const { notices } = await connect();
+  await governor.must('set_agent', { name: 'buyer', governance: true });
+  await eventually(() => notices.count).toBeGreaterThan(0);
+  const began = performance.now();
+  await server.close();
+  // A connection that stays open is cut after two seconds.
+  expect(performance.now() - began).toBeLessThan(1900);
 });
 
 test('governor mcp says how to start the app, works once it runs, and prints only JSON-RPC', async () => {

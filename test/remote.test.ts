@@ -102,6 +102,7 @@ describe('wrong passphrases', () => {
     const exposure = { host: '127.0.0.1', behindProxy: true, publicUrl: 'https://governor.example.com' };
     const server = await serve(governor, { port: 0, exposure });
     onTestFinished(() => server.close());
+    let retryAfter;
     async function guessFrom(forwarded: string) {
       const headers = {
         host: 'governor.example.com',
@@ -114,10 +115,12 @@ describe('wrong passphrases', () => {
         headers,
         body,
       });
+      retryAfter = reply.headers['retry-after'];
       return ((await reply.body.json()) as any).code;
     }
     for (let guess = 1; guess <= 5; guess++) await guessFrom(`192.0.2.${guess}, 2001:db8::${guess}`);
     expect(await guessFrom('192.0.2.9, 2001:db8::9')).toBe('TOO_MANY_GUESSES');
+    expect(retryAfter).toBe('2');
     expect(await guessFrom('2001:db8:1::1')).toBe('WRONG_PASSPHRASE');
   });
 

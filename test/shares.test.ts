@@ -224,7 +224,7 @@ describe('time', () => {
     await queue[200];
     await Promise.all([work(quiet, 'quiet', 1), ...queue]);
     expect(order.indexOf('quiet')).toBeLessThan(204);
-    expect(loud.restsUntil).toBeLessThan(now());
+    expect(loud.throttledUntil).toBeLessThan(now());
   });
 
   test('a long piece is free now and then, and is paid for with a rest once another party calls', async () => {
@@ -233,10 +233,10 @@ describe('time', () => {
     await work(loud, 'loud', 2000);
     await setImmediate();
     await work(quiet, 'quiet', 1);
-    expect(loud.restsUntil).toBeLessThan(now());
+    expect(loud.throttledUntil).toBeLessThan(now());
     await work(loud, 'loud', 3000);
     await setImmediate();
-    expect(loud.restsUntil).toBe(now() + 9000);
+    expect(loud.throttledUntil).toBe(now() + 9000);
   });
 
   test("nobody has a turn during the operator's freeze", async () => {

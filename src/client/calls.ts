@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PASSPHRASE_HEADER } from '../shared/headers.ts';
 import { stringifyExact } from '../shared/json.ts';
 import type { Reply } from '../shared/reply.ts';
-import { type Address, NoReply, pauseAfter, replyIn, send } from './transport.ts';
+import { type Address, type Exchange, NoReply, pauseAfter, replyIn, send } from './transport.ts';
 
 export interface CallOptions {
   /** Stops waiting, and rejects. A payment under way goes on. */
@@ -13,7 +13,7 @@ export interface CallOptions {
 }
 
 /** Governor gives these refusals before it acts, so any call can be retried after them. */
-const NOT_NOW = ['RATE_LIMITED', 'SHUTTING_DOWN'];
+const REFUSED_BEFORE_ACTING = ['RATE_LIMITED', 'SHUTTING_DOWN'];
 
 /** Whether repeating the call is harmless, because it returns the first result or changes nothing. */
 export function isRepeatable(name: string, input: object): boolean {
@@ -50,8 +50,9 @@ export async function callWithRetries(
     const isLast = failures >= retries;
     try {
       const reply = await replyIn(await send(address, exchange));
-      const isPassing = NOT_NOW.includes(reply.code) || (mayRepeat && reply.code === 'STORAGE_UNAVAILABLE');
-      if (!isPassing) return reply;
+      const isTemporary =
+        REFUSED_BEFORE_ACTING.includes(reply.code) || (mayRepeat && reply.code === 'STORAGE_UNAVAILABLE');
+      if (!isTemporary) return reply;
       if (isLast) return lost ? unreachable(address, lost) : reply;
     } catch (error) {
       signal?.throwIfAborted();
@@ -66,6 +67,15 @@ export async function callWithRetries(
 /** Rejects with the signal's own reason, as `fetch` does. */
 export const pause = (failures: number, signal: AbortSignal | undefined, mostMs = Infinity) =>
   sleep(Math.min(pauseAfter(failures), mostMs), undefined, { signal }).catch(() => signal?.throwIfAborted());
+
+/** Sends a request once. No reply is a refusal too. */
+export const callOnce = (address: Address, exchange: Exchange): Promise<Reply> =>
+  send(address, exchange)
+    .then(replyIn)
+    .catch((error: unknown) => {
+      if (error instanceof NoReply) return unreachable(address, error);
+      throw error;
+    });
 
 export function unreachable({ url }: Pick<Address, 'url'>, { message, wasSent }: NoReply): Reply<never> {
   const next = wasSent ? 'It may have acted: check what it did.' : 'Nothing was sent.';

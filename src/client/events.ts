@@ -4,7 +4,7 @@ import type { Api } from '../main/api.ts';
 import { POSITION_HEADER } from '../shared/headers.ts';
 import { pause } from './calls.ts';
 import { Refusal } from './refusal.ts';
-import { type Address, NoReply, replyIn, send } from './transport.ts';
+import { type Address, isEventStream, NoReply, replyIn, send } from './transport.ts';
 
 export type JournalEvent = Api['list_events']['output']['events'][number];
 
@@ -51,7 +51,7 @@ export async function* followEvents(address: Address, options: EventOptions): As
 /** Throws `NoReply` for a temporary failure, and a `Refusal` for a permanent one. */
 export async function openStream(address: Address, path: string, signal?: AbortSignal) {
   const response = await send(address, { path, signal });
-  if (response.headers['content-type']?.startsWith('text/event-stream')) return response;
+  if (isEventStream(response)) return response;
   const reply = await replyIn(response);
   throw (response.statusCode ?? 0) >= 429 ? new NoReply(reply.message, false) : new Refusal(reply);
 }

@@ -1,11 +1,10 @@
 // This uses Node's HTTP client because `fetch` gives up on a reply after five minutes, and a run may take longer.
 import { type IncomingMessage, request as requestInClear } from 'node:http';
-import { pipeline, Readable } from 'node:stream';
-import { text as textOf } from 'node:stream/consumers';
+import { finished, pipeline, Readable } from 'node:stream';
 import { agentFor, ProxyFailure, throughProxy } from '../main/platform/http/proxy.ts';
 import { USER_AGENT } from '../main/platform/http/user-agent.ts';
 import { badSetting, messageOf } from '../shared/errors.ts';
-import { parseExact } from '../shared/json.ts';
+import { isObject, parseExact } from '../shared/json.ts';
 import { PAY_HEADERS } from '../shared/pay-route.ts';
 import type { Reply } from '../shared/reply.ts';
 
@@ -108,18 +107,30 @@ export async function send(
   });
 }
 
-/** A proxy's own error page counts as no reply, because it does not show whether Governor acted. */
-export async function replyIn(response: IncomingMessage): Promise<Reply> {
-  const body = await textOf(response)
+/** Gives null for a body that is cut off, or is not JSON. */
+export function jsonIn(response: IncomingMessage): Promise<unknown> {
+  return new Promise<string>((resolve, reject) => {
+    let text = '';
+    response.setEncoding('utf8').on('data', (chunk: string) => (text += chunk));
+    finished(response, (error) => (error ? reject(error) : resolve(text)));
+  })
     .then(parseExact)
     .catch(() => null);
-  if (isReply(body)) return body;
-  throw new NoReply(`HTTP ${response.statusCode} came without a whole reply from Governor`, true);
 }
 
-function isReply(body: unknown): body is Reply {
-  return typeof body === 'object' && body !== null && 'ok' in body && 'code' in body && 'data' in body;
+/** A proxy's own error page counts as no reply, because it does not show whether Governor acted. */
+export function asReply(body: unknown, { statusCode }: IncomingMessage): Reply {
+  if (isReply(body)) return body;
+  throw new NoReply(`HTTP ${statusCode} came without a whole reply from Governor`, true);
 }
+
+const isReply = (body: unknown): body is Reply =>
+  isObject(body) && 'ok' in body && 'code' in body && 'data' in body;
+
+export const replyIn = async (response: IncomingMessage) => asReply(await jsonIn(response), response);
+
+export const isEventStream = ({ headers }: IncomingMessage) =>
+  headers['content-type']?.startsWith('text/event-stream') === true;
 
 /** Doubles from a quarter of a second to five, with jitter so that clients do not come back together. */
 export const pauseAfter = (failures: number) =>

@@ -1,11 +1,18 @@
 /** A failure that the caller can act on. Its message names the cause and the next step, and is safe to show. */
 export class GovernorError extends Error {
   readonly code: Uppercase<string>;
+  /** How long the caller should wait, if that is known. HTTP sends it as Retry-After. */
+  readonly retryAfterSeconds: number | undefined;
 
-  constructor(code: Uppercase<string>, message: string, options?: ErrorOptions) {
+  constructor(
+    code: Uppercase<string>,
+    message: string,
+    options?: ErrorOptions & { retryAfterSeconds?: number },
+  ) {
     super(message, options);
     this.name = 'GovernorError';
     this.code = code;
+    this.retryAfterSeconds = options?.retryAfterSeconds;
   }
 }
 

@@ -47,7 +47,7 @@ export const webhookSettings = z.object({
     .array(webhookKind)
     .min(1)
     .max(ALERT_KINDS.length)
-    // Sessions can be many, and one whose cap refuses a purchase is told of as stopped.
+    // Sessions can be many, and one whose cap refuses a purchase raises `stopped` anyway.
     .default(webhookKind.options.filter((kind) => kind !== 'session_cap'))
     .describe(`The alerts that it gets, of ${webhookKind.options.join(', ')}`),
   thresholds: z

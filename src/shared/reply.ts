@@ -14,18 +14,10 @@ export const LIMIT_NAMES = {
   wallet_monthly_cap: "wallet's monthly cap",
   wallet_balance: "wallet's balance",
 };
-export const limitName = z.enum([
-  'session_cap',
-  'budget',
-  'agent_daily_cap',
-  'monthly_cap',
-  'permit_daily_cap',
-  'payee_daily_cap',
-  'wallet_daily_cap',
-  'wallet_monthly_cap',
-  'wallet_balance',
-]);
-export type LimitName = z.infer<typeof limitName>;
+export type LimitName = keyof typeof LIMIT_NAMES;
+export const limitName = z.enum(
+  Object.keys(LIMIT_NAMES).filter((name): name is LimitName => name in LIMIT_NAMES),
+);
 
 export const budgetSchema = z.object({
   session_cap: amountText,

@@ -4,7 +4,7 @@ import { amountText } from './amount.ts';
 
 export const percentilesSchema = z.object({ p50: amountText, p90: amountText });
 
-export const runwayState = z.enum(['UNKNOWN', 'HEALTHY', 'TIGHT', 'SHORTFALL']);
+const runwayState = z.enum(['UNKNOWN', 'HEALTHY', 'TIGHT', 'SHORTFALL']);
 
 /** The short form, which is included in every reply that involves a session. */
 export const runwaySchema = z.object({

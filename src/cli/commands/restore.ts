@@ -1,8 +1,5 @@
 import { globSync } from 'node:fs';
-import { previewRestore, restoreBackup } from '../../main/features/backup/restore/restore.ts';
-import { restoreInService } from '../../main/shells/remote/backups.ts';
-import { assertNotRemote, readRemoteConfig } from '../../main/shells/remote/config.ts';
-import { assertOnSqlite } from '../../main/platform/settings/database-url.ts';
+import { restorerFor } from '../../main/shells/restore.ts';
 import { GovernorError } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import {
@@ -31,17 +28,7 @@ const linesOf = (preview: RestorePreview) => [
 export async function restore(invocation: Invocation, folder: string, options: Options): Promise<void> {
   const { prompter, signal } = invocation;
   const settings = invocation.settings();
-  const { dataDir } = settings;
-  const remoteConfig = readRemoteConfig(dataDir);
-  const service = remoteConfig?.socketPath ? remoteConfig : null;
-  if (!service) {
-    assertNotRemote(dataDir);
-    assertOnSqlite(settings);
-  }
-  const previewWith = (secrets: RestoreSecrets): Promise<RestorePreview> =>
-    service
-      ? restoreInService(service, folder, secrets, { isPreview: true })
-      : previewRestore(dataDir, folder, secrets);
+  const restorer = restorerFor(settings, folder);
 
   /** Asks for each passphrase as it turns out to be needed. */
   async function withSecrets<Result>(
@@ -59,14 +46,15 @@ export async function restore(invocation: Invocation, folder: string, options: O
   }
 
   if (options.dryRun) {
-    const preview = await withSecrets(previewWith);
+    const preview = await withSecrets(restorer.preview);
     return invocation.report(ok(preview), () => printLines(...linesOf(preview)));
   }
 
   async function confirm(preview: RestorePreview): Promise<void> {
     for (const line of linesOf(preview)) printProblem(line);
     const isNewDirectory =
-      !service && globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: dataDir }).length === 0;
+      !restorer.isInService &&
+      globSync(['*.sqlite3', 'vault.json', 'vendor'], { cwd: settings.dataDir }).length === 0;
     const isConfirmed =
       !signal.aborted && (options.confirm || isNewDirectory || (await prompter.confirm('Restore it?')));
     if (!isConfirmed)
@@ -76,11 +64,7 @@ export async function restore(invocation: Invocation, folder: string, options: O
       );
     invocation.ignoreInterruptions();
   }
-  const restored = await withSecrets(async (secrets) => {
-    if (!service) return restoreBackup(dataDir, folder, secrets, confirm);
-    await confirm(await previewWith(secrets));
-    return restoreInService(service, folder, secrets, { isPreview: false });
-  });
+  const restored = await withSecrets((secrets) => restorer.restore(secrets, confirm));
   invocation.report(ok(restored), () =>
     printLines(
       `Restored ${restored.entries} journal entries. Spending is frozen until: governor unfreeze`,

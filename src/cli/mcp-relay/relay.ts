@@ -8,11 +8,12 @@ import type { ToolSource } from '../../main/shells/server/mcp/server.ts';
 import { GovernorError, hasCode, messageOf } from '../../shared/errors.ts';
 import { refused } from '../../shared/reply.ts';
 import type { Address } from '../agent-address.ts';
-import { openMcpStream, request } from './http.ts';
+import { openChanges, request } from './http.ts';
 
 const RECONNECT_MS = 2_000;
 /** A proxy may hold back the stream of changes, and calls must work all the same. */
 const SUBSCRIBE_WAIT_MS = 2_000;
+const TEMPORARY = ['APP_UNREACHABLE', 'RATE_LIMITED', 'SHUTTING_DOWN', 'STORAGE_UNAVAILABLE'];
 
 /** It is called for each connection, because the app may come back on another port. */
 export type FindAddress = () => Address | Promise<Address>;
@@ -35,7 +36,7 @@ export function relayedTools(
     wasDisconnected = true;
     clearTimeout(retry);
     // A token that was refused will be refused again, so only the client's next request tries it.
-    const isRefused = error instanceof GovernorError && !/^(APP_UNREACHABLE|RATE_LIMITED)$/.test(error.code);
+    const isRefused = error instanceof GovernorError && !TEMPORARY.includes(error.code);
     if (isRefused || closing.signal.aborted) return;
     retry = setTimeout(() => void connected().catch(() => {}), RECONNECT_MS).unref();
   }
@@ -44,7 +45,7 @@ export function relayedTools(
   async function connect(): Promise<Address> {
     const address = await findAddress();
     place = ` at ${address.url.origin}`;
-    const opening = openMcpStream(address, closing.signal);
+    const opening = openChanges(address, closing.signal);
     void opening
       .then(async (stream) => {
         if (wasDisconnected) onListChanged();

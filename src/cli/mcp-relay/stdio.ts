@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { type McpServer, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { markedLines, unmarkMessage } from '../../main/platform/mcp-numbers.ts';
+import { untilAborted } from '../../main/platform/timing/waiting.ts';
 import { createMcpServer } from '../../main/shells/server/mcp/server.ts';
 import { printProblem } from '../terminal.ts';
 import { type FindAddress, relayedTools } from './relay.ts';
@@ -23,7 +24,7 @@ export async function serveOnStdio(findAddress: FindAddress, signal: AbortSignal
     unmarkMessage(message);
     receive?.(message);
   };
-  if (!signal.aborted) await Promise.race([once(input, 'end'), once(signal, 'abort')]);
+  await Promise.race([once(input, 'end'), untilAborted(signal)]);
   // Stdin is still being read, which would keep the process alive.
   process.stdin.destroy();
   await stdio.close();

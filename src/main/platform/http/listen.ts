@@ -39,6 +39,14 @@ interface App {
 export const listenOnLoopback = (app: App, { port, orAnyFree }: PortChoice) =>
   listen(app, { port, orAnyFree });
 
+/** Throws PORT_UNAVAILABLE unless it could be served on. Gives the port, which was chosen if it was 0. */
+export async function checkPortIsFree(port: number): Promise<number> {
+  const server = createServer();
+  const bound = await bind(server, ON_LOOPBACK.host, { port });
+  await drain(server, 0);
+  return bound;
+}
+
 /** Serves an app to programs only: a web page is turned away. It is on loopback unless `exposure` says otherwise. */
 export async function listen(app: App, options: ListenOptions): Promise<Listener> {
   const { exposure = ON_LOOPBACK, directPaths = [] } = options;

@@ -145,9 +145,19 @@ const unknownOperation = (name: string) =>
     `There is no operation ${JSON.stringify(name.slice(0, 80))}. /openapi.json lists them.`,
   );
 
+/** This is kept beside a reply and not in it, because all of a reply's fields are sent to the caller. */
+const retryDelays = new WeakMap<Reply, number>();
+
+/** The `retryAfterSeconds` of the error that a refusal was made from. */
+export const retryAfterOf = (reply: Reply) => retryDelays.get(reply);
+
 /** An unexpected error could contain a secret, so it goes to the log and not to the caller. */
 export function replyToFailure(error: unknown, log: Log): Reply<never> {
-  if (error instanceof GovernorError) return refused(error.code, error.message);
+  if (error instanceof GovernorError) {
+    const reply = refused(error.code, error.message);
+    if (error.retryAfterSeconds !== undefined) retryDelays.set(reply, error.retryAfterSeconds);
+    return reply;
+  }
   log(describeError(error), 'ERROR');
   return refused(
     'INTERNAL_ERROR',

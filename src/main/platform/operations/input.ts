@@ -11,8 +11,10 @@ export function parseInput<Input extends z.ZodObject>(schema: Input, given: unkn
   return paths.length === 0 ? parsed : schema.safeParse(paths.reduce(withAtomicAt, given));
 }
 
+/** Converts an amount that is given with its unit. Any other text is left as it is. */
+export const toAtomic = (text: string) => (/usdc\s*$/i.test(text) ? parseUsdc(text).toString() : text);
+
 function withAtomicAt(value: unknown, [key, ...rest]: PropertyKey[]): unknown {
-  if (key === undefined)
-    return typeof value === 'string' && /usdc\s*$/i.test(value) ? parseUsdc(value).toString() : value;
+  if (key === undefined) return typeof value === 'string' ? toAtomic(value) : value;
   return isObject(value) ? { ...value, [key]: withAtomicAt(value[String(key)], rest) } : value;
 }

@@ -31,6 +31,8 @@ export interface Slot {
   reserve(bytes: number): void;
   /** The same for memory that is taken already. It never refuses. */
   hold(bytes: number): void;
+  /** The same for a stream's buffer, which fills and drains. Only the largest size that it reaches is counted. */
+  holdPeak(bytes: number): void;
   /** How much of the agent's memory is taken, where 1 is all of it. */
   partInUse(): number;
   /** For work that takes much memory while it runs: the agent does one of each kind at a time. It may refuse. */

@@ -7,7 +7,7 @@ import type { AgentCaller, Slot } from './operation.ts';
 import { createTurns, newParty, type Party, type Waiter } from './turns.ts';
 
 const MIB = 1024 * 1024;
-export const SHARE = { slots: 2_000, bytes: 256 * MIB };
+const SHARE = { slots: 2_000, bytes: 256 * MIB };
 /** One request counts for no more than this part of the memory, so that it fits beside small ones, and two do not. */
 const LARGEST_PART = 2 / 3;
 const LONGEST_WAIT_MS = 5_000;
@@ -15,7 +15,7 @@ const LONGEST_WAIT_MS = 5_000;
 const REFUSALS = { apartMs: 0.5, atOnce: 200, longestDelayMs: 1_000 };
 const REVOCATION_CHECK_MS = 250;
 /** The operator is told after this many refusals, until there has been none for this long. */
-const TOLD = { after: 20, forMs: 10 * 60_000 };
+const OVERUSE_NOTICE = { after: 20, forMs: 10 * 60_000 };
 
 const CALLER_GONE = new GovernorError('CALLER_GONE', 'The caller went away while this request waited.');
 
@@ -61,7 +61,7 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
   const most = { ...SHARE, ...limits };
   const shares = new Map<string, Share>();
   const overuse = new Map<string, Overuse>();
-  const strangers = { refusedUntil: 0 };
+  const unauthenticated = { refusedUntil: 0 };
   const lock = createKeyedLock();
   const turns = createTurns<Share>((share) =>
     drop(share, ({ deadline }) => (isTooLate(share, deadline) ? outOfTime(share) : null)),
@@ -80,21 +80,22 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
   function refusal(rootId: string, resource: Resource, retryAfterSeconds = 1): GovernorError {
     const at = now();
     const last = overuse.get(rootId);
-    const earlier = last && at - last.lastAt < TOLD.forMs ? last : { refusals: 0, firstAt: at };
+    const earlier = last && at - last.lastAt < OVERUSE_NOTICE.forMs ? last : { refusals: 0, firstAt: at };
     const refusals = earlier.refusals + 1;
     overuse.set(rootId, { rootId, resource, refusals, firstAt: earlier.firstAt, lastAt: at });
-    if (refusals === TOLD.after) onChange();
+    if (refusals === OVERUSE_NOTICE.after) onChange();
     return new GovernorError(
       'RATE_LIMITED',
       `Agent "${rootId}", with its children, ${causes[resource]}. Try again in ${retryAfterSeconds} s.`,
+      { retryAfterSeconds },
     );
   }
 
-  const isTooLate = ({ restsUntil }: Share, deadline: number | null) =>
-    deadline !== null && restsUntil > Math.max(deadline, performance.now());
+  const isTooLate = ({ throttledUntil }: Share, deadline: number | null) =>
+    deadline !== null && throttledUntil > Math.max(deadline, performance.now());
 
-  const outOfTime = ({ rootId, restsUntil }: Share) =>
-    refusal(rootId, 'time', Math.ceil((restsUntil - performance.now()) / 1000));
+  const outOfTime = ({ rootId, throttledUntil }: Share) =>
+    refusal(rootId, 'time', Math.ceil((throttledUntil - performance.now()) / 1000));
 
   function drop(share: Share, errorFor: (waiter: Waiting) => Error | null): void {
     share.queue = share.queue.filter((waiter) => {
@@ -143,7 +144,7 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
     const open: OpenSlot = { agentId, cancelled: null };
     share.slots.add(open);
     const onAnswered = turns.arrive(share);
-    let [bytes, users] = [0, 1];
+    let [bytes, peakBytes, users] = [0, 0, 1];
 
     const waitUntil = (deadline: number | null) =>
       new Promise<void>((start, refuse) => {
@@ -184,6 +185,10 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
         hold(wanted);
       },
       hold,
+      holdPeak(buffered) {
+        hold(Math.max(0, buffered - peakBytes));
+        peakBytes = Math.max(peakBytes, buffered);
+      },
       partInUse: () => share.bytes / most.bytes,
       async oneAtATime(kind, work) {
         const unlock = await lock(`${kind}/${rootId}`);
@@ -214,7 +219,7 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
 
     /** Waits until the next refusal may be answered. With no caller, it is for a token that is not valid. */
     async spaceRefusal(caller: AgentCaller | null): Promise<void> {
-      const refused = caller ? shareOf(caller) : strangers;
+      const refused = caller ? shareOf(caller) : unauthenticated;
       const at = performance.now();
       const from = Math.max(refused.refusedUntil, at - REFUSALS.atOnce * REFUSALS.apartMs);
       refused.refusedUntil = Math.min(from + REFUSALS.apartMs, at + REFUSALS.longestDelayMs);
@@ -224,7 +229,7 @@ export function createShares({ revokedAmong, now, onChange, limits }: ShareParts
     /** The agents that keep being refused. */
     overused: () =>
       [...overuse.values()].filter(
-        ({ refusals, lastAt }) => refusals >= TOLD.after && now() - lastAt < TOLD.forMs,
+        ({ refusals, lastAt }) => refusals >= OVERUSE_NOTICE.after && now() - lastAt < OVERUSE_NOTICE.forMs,
       ),
 
     isClosed: () => isClosed,

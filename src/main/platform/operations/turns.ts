@@ -1,21 +1,23 @@
-// Divides the main thread's time. Work cannot be interrupted, so it is started a piece at a time and each piece is
-// timed. A party that is alone has the whole thread. One that uses far more than another gives way to it.
+// Schedules the main thread's time fairly among parties, each of which is one share. Work cannot be interrupted, so it is
+// started a piece at a time and each piece is timed. A party that is alone has the whole thread. One that has used far
+// more than the lightest active party yields to it.
 
 /** The event loop goes round after this much work, so that a new request is always read soon. */
-const SLICE_MS = { usual: 20, givingWay: 0.5 };
-/** A piece that is longer than this is followed by a rest, so that such pieces take a quarter of the time. */
-const LONG_MS = { usual: 100, givingWay: 2 };
+const SLICE_MS = { usual: 20, yielding: 0.5 };
+/** A piece that is longer than this throttles its party, so that such pieces take a quarter of the time. */
+const LONG_MS = { usual: 100, yielding: 2 };
 const TIME_PER_LONG_WORK = 4;
-/** A party that disturbs nobody saves up this much rest, so that a large job now and then never waits. */
-const SAVED_REST_MS = 30_000;
-const USE_FADES_MS = 2_000;
-/** A party gives way once it has used this much more than the lightest. */
+/** A party that need not yield is forgiven this much throttling, so that a large job now and then never waits. */
+const BURST_CREDIT_MS = 30_000;
+const USE_DECAY_MS = 2_000;
+/** A party must yield once it has used this much more than the lightest. */
 const LEAD_MS = 100;
-const PRESENT_MS = 2_000;
-/** Those who give way stand still for this long at most, while a call of the lightest party is answered. */
-const CLEAR_RUN_MS = 10;
+/** A party is active for this long after a call. */
+const ACTIVE_MS = 2_000;
+/** Parties that must yield wait for this long at most, while a call of the lightest party is answered. */
+const PRIORITY_WINDOW_MS = 10;
 const URGENT_MS = 1_000;
-const DIVIDE_EVERY_MS = 20;
+const APPORTION_EVERY_MS = 20;
 
 export interface Waiter {
   start(): void;
@@ -26,7 +28,7 @@ export interface Party<Waiting extends Waiter = Waiter> {
   usedMs: number;
   usedAt: number;
   calledAt: number;
-  restsUntil: number;
+  throttledUntil: number;
   queue: Waiting[];
 }
 
@@ -34,11 +36,11 @@ export const newParty = <Waiting extends Waiter>(): Party<Waiting> => ({
   usedMs: 0,
   usedAt: 0,
   calledAt: -Infinity,
-  restsUntil: -Infinity,
+  throttledUntil: -Infinity,
   queue: [],
 });
 
-const recentUse = ({ usedMs, usedAt }: Party, at: number) => usedMs * Math.exp((usedAt - at) / USE_FADES_MS);
+const recentUse = ({ usedMs, usedAt }: Party, at: number) => usedMs * Math.exp((usedAt - at) / USE_DECAY_MS);
 
 function charge(party: Party, ms: number, at: number): void {
   party.usedMs = recentUse(party, at) + ms;
@@ -46,7 +48,7 @@ function charge(party: Party, ms: number, at: number): void {
 }
 
 /** Node runs this callback only when no promise has anything left to do. */
-const promisesRun = () => new Promise((resolve) => process.nextTick(resolve));
+const microtasksDrained = () => new Promise((resolve) => process.nextTick(resolve));
 
 const THREAD = {
   now: () => performance.now(),
@@ -56,17 +58,19 @@ const THREAD = {
   },
 };
 
-/** `onRest` is told when a party has been made to rest. */
-export function createTurns<One extends Party>(onRest: (party: One) => void, { now, workedMs } = THREAD) {
+export function createTurns<One extends Party>(
+  onThrottled: (party: One) => void,
+  { now, workedMs } = THREAD,
+) {
   const waiting = new Set<One>();
   const urgent = new Set<{ until: number }>();
   let lightest: Party = newParty();
-  let clearRun = { until: 0 };
-  let stoodStillAt: number | null = null;
+  let priorityWindow = { until: 0 };
+  let idleSince: number | null = null;
   let isServing = false;
   let timer: NodeJS.Timeout | undefined;
 
-  /** Since the last division: how often each party went on, and the time for which pieces were charged. */
+  /** Since time was last apportioned: how often each party went on, and the time for which pieces were charged. */
   let untimed = { at: now(), workedMs: workedMs(), timedMs: 0, steps: new Map<Party, number>() };
 
   /** Commits, sockets and collections run outside any piece. Their time is divided by how often each party went on. */
@@ -74,25 +78,25 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
     const { steps } = untimed;
     steps.set(party, (steps.get(party) ?? 0) + 1);
     const at = now();
-    if (at - untimed.at < DIVIDE_EVERY_MS) return;
+    if (at - untimed.at < APPORTION_EVERY_MS) return;
     const worked = workedMs();
     const total = steps.values().reduce((sum, count) => sum + count);
     // After a pause, most of it was background work that no party caused.
-    const ms = Math.min(worked - untimed.workedMs - untimed.timedMs, 5 * DIVIDE_EVERY_MS);
+    const ms = Math.min(worked - untimed.workedMs - untimed.timedMs, 5 * APPORTION_EVERY_MS);
     for (const [one, count] of ms > 0 ? steps : []) {
       const part = (ms * count) / total;
       charge(one, part, at);
       // Otherwise a lighter party would always arrive in the middle of its commits.
-      if (givesWay(one, at)) one.restsUntil = Math.max(one.restsUntil, at) + part;
+      if (mustYield(one, at)) one.throttledUntil = Math.max(one.throttledUntil, at) + part;
     }
     untimed = { at, workedMs: worked, timedMs: 0, steps: new Map() };
   }
 
-  const givesWay = (party: Party, at = now()) =>
-    at - lightest.calledAt < PRESENT_MS && recentUse(party, at) > recentUse(lightest, at) + LEAD_MS;
+  const mustYield = (party: Party, at = now()) =>
+    at - lightest.calledAt < ACTIVE_MS && recentUse(party, at) > recentUse(lightest, at) + LEAD_MS;
 
   function readyAt(party: Party, at: number): number {
-    let ready = Math.max(party.restsUntil, givesWay(party, at) ? clearRun.until : 0);
+    let ready = Math.max(party.throttledUntil, mustYield(party, at) ? priorityWindow.until : 0);
     for (const { until } of urgent) ready = Math.max(ready, until);
     return ready;
   }
@@ -105,39 +109,39 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
       else if (readyAt(party, at) <= at && (!chosen || recentUse(party, at) < recentUse(chosen, at)))
         chosen = party;
     }
-    const slice = chosen && givesWay(chosen, at) ? SLICE_MS.givingWay : SLICE_MS.usual;
+    const slice = chosen && mustYield(chosen, at) ? SLICE_MS.yielding : SLICE_MS.usual;
     return at - sliceBegan < slice ? chosen : undefined;
   }
 
   async function serve(): Promise<void> {
     const [sliceBegan, workedBefore] = [now(), workedMs()];
-    // The time that was kept clear for a party counts as its use, or a trickle of calls could stop all others.
-    if (stoodStillAt !== null)
-      charge(lightest, Math.min(sliceBegan - stoodStillAt, CLEAR_RUN_MS), sliceBegan);
-    await promisesRun();
+    // The time for which the thread was kept idle for a party counts as its use, or a trickle of calls could stop all others.
+    if (idleSince !== null)
+      charge(lightest, Math.min(sliceBegan - idleSince, PRIORITY_WINDOW_MS), sliceBegan);
+    await microtasksDrained();
     let at = sliceBegan;
     for (let party; (party = next(sliceBegan, at));) {
       const began = at;
       party.queue.shift()?.start();
-      await promisesRun();
+      await microtasksDrained();
       at = now();
       // On a busy machine, a piece also takes the time for which other programs had the processor.
-      const ms =
-        at - began > LONG_MS.givingWay ? Math.min(at - began, workedMs() - workedBefore) : at - began;
+      const ms = at - began > LONG_MS.yielding ? Math.min(at - began, workedMs() - workedBefore) : at - began;
       charge(party, ms, began);
       untimed.timedMs += ms;
       countStep(party);
-      const isGivingWay = givesWay(party, began);
-      if (ms <= (isGivingWay ? LONG_MS.givingWay : LONG_MS.usual)) continue;
-      const from = Math.max(party.restsUntil, isGivingWay ? began : began - SAVED_REST_MS);
-      party.restsUntil = from + TIME_PER_LONG_WORK * ms;
-      onRest(party);
+      const isYielding = mustYield(party, began);
+      if (ms <= (isYielding ? LONG_MS.yielding : LONG_MS.usual)) continue;
+      const from = Math.max(party.throttledUntil, isYielding ? began : began - BURST_CREDIT_MS);
+      party.throttledUntil = from + TIME_PER_LONG_WORK * ms;
+      onThrottled(party);
     }
-    [isServing, stoodStillAt] = [false, null];
+    [isServing, idleSince] = [false, null];
     if (waiting.size === 0) return;
     const waitMs = Math.min(...waiting.values().map((party) => readyAt(party, at))) - at;
     if (waitMs <= 0) return wake();
-    if (urgent.size === 0 && waiting.values().some(({ restsUntil }) => restsUntil <= at)) stoodStillAt = at;
+    if (urgent.size === 0 && waiting.values().some(({ throttledUntil }) => throttledUntil <= at))
+      idleSince = at;
     timer = setTimeout(wake, waitMs).unref();
   }
 
@@ -151,21 +155,21 @@ export function createTurns<One extends Party>(onRest: (party: One) => void, { n
   /** Notes that a party has made a call. Gives the function to call once that is answered. */
   function arrive(party: Party): () => void {
     const at = now();
-    if (at - lightest.calledAt >= PRESENT_MS || recentUse(party, at) <= recentUse(lightest, at))
+    if (at - lightest.calledAt >= ACTIVE_MS || recentUse(party, at) <= recentUse(lightest, at))
       lightest = party;
     party.calledAt = at;
     if (party !== lightest) return () => {};
-    const run = (clearRun = { until: at + CLEAR_RUN_MS });
+    const opened = (priorityWindow = { until: at + PRIORITY_WINDOW_MS });
     return () => {
-      run.until = 0;
-      if (stoodStillAt !== null) wake();
+      opened.until = 0;
+      if (idleSince !== null) wake();
     };
   }
 
   return {
     arrive,
     /** For a stream, which goes on without a turn unless this is true. */
-    mustWait: (party: Party) => (countStep(party), givesWay(party)),
+    mustWait: (party: Party) => (countStep(party), mustYield(party)),
     wait(party: One, waiter: One['queue'][number]): void {
       party.queue.push(waiter);
       waiting.add(party);

@@ -3,7 +3,7 @@ import envPaths from 'env-paths';
 import { z } from 'zod';
 import { positiveAmount } from '../../../shared/amount.ts';
 import { badSetting } from '../../../shared/errors.ts';
-import { boundedInteger } from '../../../shared/fields.ts';
+import { runLimitsSchema } from '../../../shared/run-limits.ts';
 import { LOG_FORMATS } from '../log/log.ts';
 import { defined } from '../operations/defined.ts';
 import { describeIssues } from '../operations/issues.ts';
@@ -14,8 +14,9 @@ import { withSecretFiles } from './secret-files.ts';
 
 export const DEFAULT_PORT = 8787;
 
-const count = (least: number, most: number) =>
-  z.preprocess((text) => (/^\d+$/.test(String(text)) ? Number(text) : text), boundedInteger(least, most));
+const limits = runLimitsSchema.shape;
+const wholeNumber = (schema: z.ZodInt) =>
+  z.preprocess((text) => (/^\d+$/.test(String(text)) ? Number(text) : text), schema).optional();
 
 /** Mainnet cannot be a default. Real money must be named in each command. */
 const PAYMENT_MODES = {
@@ -41,11 +42,11 @@ const environmentSchema = z.object({
     .optional(),
   GOVERNOR_SESSION_CAP: positiveAmount.optional(),
   GOVERNOR_PER_CALL_CAP: positiveAmount.optional(),
-  GOVERNOR_MAX_TURNS: count(1, 100).optional(),
-  GOVERNOR_MAX_TOOL_CALLS: count(1, 100).optional(),
-  GOVERNOR_RUN_TIMEOUT_SECONDS: count(1, 3600).optional(),
-  GOVERNOR_MODEL_TIMEOUT_SECONDS: count(1, 300).optional(),
-  GOVERNOR_MAX_TOKENS: count(1, 100_000_000).optional(),
+  GOVERNOR_MAX_TURNS: wholeNumber(limits.max_turns),
+  GOVERNOR_MAX_TOOL_CALLS: wholeNumber(limits.max_tool_calls),
+  GOVERNOR_RUN_TIMEOUT_SECONDS: wholeNumber(limits.run_timeout_seconds),
+  GOVERNOR_MODEL_TIMEOUT_SECONDS: wholeNumber(limits.model_timeout_seconds),
+  GOVERNOR_MAX_TOKENS: wholeNumber(limits.max_tokens),
   GOVERNOR_PAYMENT_MODE: z
     .string()
     .toLowerCase()

@@ -1,8 +1,14 @@
+import { once } from 'node:events';
+
 /** Returns undefined once the time is up. The work goes on. */
 export function waitAtMost<Result>(limitMs: number, work: Result): Promise<Awaited<Result> | undefined> {
   const limit = Promise.withResolvers<undefined>();
   const timer = setTimeout(() => limit.resolve(undefined), limitMs);
   return Promise.race([work, limit.promise]).finally(() => clearTimeout(timer));
+}
+
+export async function untilAborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort');
 }
 
 /** Stops waiting when the signal says so, whether or not the work listens to it. */

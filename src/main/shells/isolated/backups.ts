@@ -7,7 +7,6 @@ import { finished } from 'node:stream/promises';
 import { z } from 'zod';
 import { GovernorError, hasCode, invalid, messageOf } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
-import { passphrase } from '../../core/custody/fields.ts';
 import { openVault, VAULT_NAME } from '../../core/custody/vault.ts';
 import { filesOfBackup } from '../../features/backup/folder.ts';
 import { previewRestore, restoreBackup } from '../../features/backup/restore/restore.ts';
@@ -16,17 +15,13 @@ import { diskFile } from '../../platform/storage/stored-file.ts';
 import type { Core } from '../core.ts';
 import { fileList, packFolder, unpackFolder } from '../remote/folders.ts';
 import { HEAD_BYTES_HEADER, readHead } from '../remote/protocol.ts';
+import { secretsSchema } from '../restore.ts';
 import { respond } from '../server/respond.ts';
 
 /** The service has a /var/tmp of its own, which is on a disk and is emptied when it stops. */
 const newFolder = () => mkdtempDisposable('/var/tmp/backup-');
 
-const restoreSchema = z.object({
-  passphrases: z.array(passphrase).max(3),
-  skipPresentVault: z.boolean().optional(),
-  isPreview: z.boolean(),
-  files: fileList,
-});
+const restoreSchema = secretsSchema.extend({ isPreview: z.boolean(), files: fileList });
 
 export async function sendBackup(write: (path: string) => Promise<Reply>): Promise<Response> {
   await using unsent = new AsyncDisposableStack();

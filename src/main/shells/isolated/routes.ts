@@ -18,9 +18,8 @@ import type { Core } from '../core.ts';
 import { PATHS, type ServiceEvent } from '../remote/protocol.ts';
 import { operatorCall, type RequestContext, tokenIn } from '../server/credentials.ts';
 import { writeOnChange } from '../server/event-stream.ts';
-import { hasField } from '../server/operator/calls.ts';
 import { callWithFile } from '../server/operator/files.ts';
-import { createGuessLimit } from '../server/operator/guesses.ts';
+import { createGuessLimit, isGuess } from '../server/operator/guesses.ts';
 import { LARGER_BODIES, readJson } from '../server/read-json.ts';
 import { respond } from '../server/respond.ts';
 import { receiveRestore, sendBackup } from './backups.ts';
@@ -56,8 +55,7 @@ export function createOperatorRoutes(core: Core, events: ServiceEvents, closing:
   function dispatch(name: string, input: unknown, call: Call): Promise<Reply> {
     const run = () => core.dispatch(name, input, call);
     if (name === 'backup' && call.passphrase === undefined) throw passphraseRequired();
-    const isGuess = call.passphrase !== undefined || hasField(input, 'passphrase');
-    return isGuess ? limitGuesses(call.caller.role, run) : run();
+    return isGuess(input, call) ? limitGuesses(call.caller.role, run) : run();
   }
 
   async function callOperation(context: RequestContext): Promise<Response> {

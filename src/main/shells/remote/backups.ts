@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { type CallOptions, headersFor, unreachable } from '../../../client/calls.ts';
+import { type CallOptions, callOnce, headersFor, unreachable } from '../../../client/calls.ts';
 import { type Address, NoReply, replyIn, send } from '../../../client/transport.ts';
 import { errorOf } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
@@ -48,15 +48,13 @@ export async function restoreInService(
   secrets: RestoreSecrets,
   { isPreview }: { isPreview: boolean },
 ): Promise<Restored> {
-  const address = addressOf(remoteConfig);
   const { headBytes, body } = packFolder(folder, filesOfBackup(folder), { ...secrets, isPreview });
   const headers = { [HEAD_BYTES_HEADER]: headBytes };
-  const reply = await send(address, { path: PATHS.restore, body: Readable.from(body), headers })
-    .then(replyIn)
-    .catch((error: unknown) => {
-      if (error instanceof NoReply) return unreachable(address, error);
-      throw error;
-    });
+  const reply = await callOnce(addressOf(remoteConfig), {
+    path: PATHS.restore,
+    body: Readable.from(body),
+    headers,
+  });
   if (!reply.ok) throw errorOf(reply);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own service's reply
   return reply.data as Restored;

@@ -46,7 +46,7 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, listeners: 
     onChange();
   }
 
-  function hear(event: string): void {
+  function onEvent(event: string): void {
     if (event === 'changed') onChange();
     else if (event === 'vendor-changed') listeners.onChange('vendor');
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- our own service's event
@@ -73,7 +73,7 @@ export function openRemoteCore(first: RemoteConfig, dataDir: string, listeners: 
       clearTimeout(deadline);
       hasOpened = true;
       setStatus('connected');
-      for await (const { data } of messagesIn(stream)) hear(data);
+      for await (const { data } of messagesIn(stream)) onEvent(data);
     } catch (error) {
       clearTimeout(deadline);
       if (hasOpened || signal.aborted) return hasOpened;

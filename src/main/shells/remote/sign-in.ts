@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
-import { unreachable } from '../../../client/calls.ts';
-import { type Address, NoReply, replyIn, send, serverUrlFrom } from '../../../client/transport.ts';
+import { callOnce } from '../../../client/calls.ts';
+import { type Address, serverUrlFrom } from '../../../client/transport.ts';
 import { badSetting, invalid } from '../../../shared/errors.ts';
 import { ok, refused, type Reply } from '../../../shared/reply.ts';
 import { readTextFile } from '../../platform/operations/text-file.ts';
@@ -22,16 +22,12 @@ export const addressOf = ({ url, token, ca, socketPath }: RemoteConfig): Address
   socketPath,
 });
 
-async function ask(remoteConfig: RemoteConfig, path: string, body?: object): Promise<Reply> {
-  const address = addressOf(remoteConfig);
-  const exchange = { path, body: body && JSON.stringify(body), signal: AbortSignal.timeout(ANSWER_MS) };
-  try {
-    return await replyIn(await send(address, exchange));
-  } catch (error) {
-    if (error instanceof NoReply) return unreachable(address, error);
-    throw error;
-  }
-}
+const ask = (remoteConfig: RemoteConfig, path: string, body?: object) =>
+  callOnce(addressOf(remoteConfig), {
+    path,
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(ANSWER_MS),
+  });
 
 /** `earlier` is this machine's saved config. Its token and certificate are reused only for the same server. */
 export async function signIn(
@@ -45,9 +41,9 @@ export async function signIn(
   const same = earlier?.url === url ? earlier : null;
   const remoteConfig = { url, token: same?.token ?? 'none', ca: server.ca ?? same?.ca };
 
-  const terms = await ask(remoteConfig, PATHS.signIn);
-  if (!terms.ok) return refused(terms.code, terms.message);
-  const key = await stretch(await askPassphrase(), stretchingSchema.parse(terms.data));
+  const stretching = await ask(remoteConfig, PATHS.signIn);
+  if (!stretching.ok) return refused(stretching.code, stretching.message);
+  const key = await stretch(await askPassphrase(), stretchingSchema.parse(stretching.data));
   const reply = await ask(remoteConfig, PATHS.signIn, { key: Buffer.from(key).toString('base64') });
   return reply.ok
     ? ok({ ...remoteConfig, ...signedIn.parse(reply.data) })

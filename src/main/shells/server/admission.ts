@@ -1,6 +1,7 @@
 // Every way in takes a slot of its agent's share here, for as long as its connection or its work lasts.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { hasCode } from '../../../shared/errors.ts';
+import type { Governor } from '../../governor.ts';
 import type { Caller, Slot } from '../../platform/operations/operation.ts';
 import type { Shares } from '../../platform/operations/shares.ts';
 import { waitAtMost } from '../../platform/timing/waiting.ts';
@@ -8,11 +9,18 @@ import { waitAtMost } from '../../platform/timing/waiting.ts';
 const DISCARD_MS = 2_000;
 
 /** The operator and the vendor have no share, and so no slot. */
-export type Admit = <Result>(
+type Admit = <Result>(
   caller: Caller,
   response: ServerResponse,
   work: (slot: Slot | undefined) => Promise<Result>,
 ) => Promise<Result>;
+
+export interface RouteParts {
+  governor: Governor;
+  /** Throws UNAUTHENTICATED. */
+  identify: (token: string) => Promise<Caller>;
+  admit: Admit;
+}
 
 export function createAdmit(shares: Shares): Admit {
   return async (caller, response, work) => {

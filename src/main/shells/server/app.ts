@@ -1,6 +1,4 @@
-import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { GovernorError, invalid } from '../../../shared/errors.ts';
@@ -9,7 +7,7 @@ import { refused } from '../../../shared/reply.ts';
 import { operations } from '../../api.ts';
 import { isSignInToken } from '../../features/access/sign-ins.ts';
 import type { Governor } from '../../governor.ts';
-import { replyToFailure } from '../../platform/operations/dispatch.ts';
+import { canonicalName, replyToFailure } from '../../platform/operations/dispatch.ts';
 import type { Caller, Operation, Slot } from '../../platform/operations/operation.ts';
 import { PATHS } from '../remote/protocol.ts';
 import { createAdmit } from './admission.ts';
@@ -18,12 +16,11 @@ import { type EventStream, streamChanges, streamEvents } from './event-stream.ts
 import type { Health } from './health.ts';
 import type { McpEndpoint } from './mcp/http.ts';
 import type { Metrics } from './metrics.ts';
-import { callModel } from './models.ts';
 import { describeApi } from './openapi.ts';
 import type { RemoteOperators } from './operator/routes.ts';
-import { createPayRoutes } from './pay/routes.ts';
 import { LARGER_BODIES, MOST_BODY_BYTES, readJson } from './read-json.ts';
 import { HEADERS, respond } from './respond.ts';
+import { streamingRoutes } from './streaming-routes.ts';
 
 export const METRICS_PATH = '/metrics';
 
@@ -42,7 +39,7 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
   const descriptions = new Map<boolean, string>();
   let mcp: Promise<McpEndpoint> | undefined;
 
-  async function identify(incoming: IncomingMessage, token = tokenIn(incoming)): Promise<Caller> {
+  async function identify(token: string): Promise<Caller> {
     try {
       return (
         localCaller(token) ??
@@ -58,16 +55,16 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
   const admitted =
     (route: (context: RequestContext, caller: Caller, slot: Slot | undefined) => Promise<Response>) =>
     async (context: RequestContext) => {
-      const caller = await identify(context.env.incoming);
+      const caller = await identify(tokenIn(context.env.incoming));
       return admit(caller, context.env.outgoing, (slot) => route(context, caller, slot));
     };
 
   async function callOperation(context: RequestContext, caller: Caller, slot?: Slot): Promise<Response> {
     const { incoming } = context.env;
     const name = context.req.param('operation') ?? '';
-    const input = await readJson(incoming, LARGER_BODIES.get(name), slot);
+    const input = await readJson(incoming, LARGER_BODIES.get(canonicalName(name)), slot);
     // A purchase over HTTP must know whether its caller is still there.
-    const signal = name === 'paid_fetch' ? context.req.raw.signal : undefined;
+    const signal = canonicalName(name) === 'paid_fetch' ? context.req.raw.signal : undefined;
     if (caller.role !== 'operator')
       return respond(await governor.dispatch(name, input, { caller, signal, slot }), slot);
     const call = operatorCall(context);
@@ -93,13 +90,14 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
     const endpoint = await mcpEndpoint();
     const body = await readJson(env.incoming, MOST_BODY_BYTES, slot);
     if (req.method !== 'GET' || !req.header('accept')?.includes('text/event-stream'))
-      return endpoint.answer(req.raw, caller, body, slot);
+      return endpoint.answer(context, caller, body, slot);
     return streamTo(context, slot, (events) => endpoint.streamToolChanges(events, caller.agentId));
   }
 
   /** The description is public. It includes governance and upstream tools only for an agent that was granted them. */
   async function describe({ env }: RequestContext): Promise<Response> {
-    const caller = tokenIn(env.incoming) ? await identify(env.incoming).catch(() => null) : null;
+    const token = tokenIn(env.incoming);
+    const caller = token ? await identify(token).catch(() => null) : null;
     if (caller?.role !== 'agent') {
       await governor.shares.spaceRefusal(null);
       return describeFor(false, []);
@@ -149,7 +147,7 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
     slot: Slot | undefined,
     write: (events: EventStream) => Promise<void>,
   ): Response {
-    const isStillAllowed = () => identify(context.env.incoming).then(Boolean, () => false);
+    const isStillAllowed = () => identify(tokenIn(context.env.incoming)).then(Boolean, () => false);
     // Without this header, nginx buffers the events.
     context.header('x-accel-buffering', 'no');
     return streamSSE(context, (stream) => write({ stream, slot, isStillAllowed, closing }));
@@ -160,10 +158,6 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
   app
     .route('/', health.routes)
     .route('/', remoteOperators.routes)
-    .all('/models/*', async ({ env: { incoming, outgoing } }) => {
-      await callModel(governor, (token) => identify(incoming, token), admit, incoming, outgoing);
-      return RESPONSE_ALREADY_SENT;
-    })
     .get(PATHS.changes, admitted(openChanges))
     .get('/openapi.json', describe)
     .get('/v1/events', admitted(openStream))
@@ -178,5 +172,5 @@ export function createApp({ governor, health, metrics, remoteOperators, localCal
       ),
     )
     .onError((error) => respond(replyToFailure(error, governor.log)));
-  return Object.assign(app, { takes: createPayRoutes(governor, identify, admit, metrics) });
+  return Object.assign(app, { takes: streamingRoutes({ governor, identify, admit }, metrics) });
 }

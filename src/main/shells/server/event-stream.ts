@@ -70,7 +70,6 @@ export function streamEvents(
   agentId: string | null,
 ): Promise<void> {
   let wake: () => void;
-  let held = 0;
   return writeOnChange(
     events,
     (onChange) => journal.subscribe((wake = onChange)),
@@ -84,8 +83,7 @@ export function streamEvents(
         .map((entry) => `id: ${entry.seq}\ndata: ${JSON.stringify(viewEvent(entry))}\n\n`);
       const text = messages.join('');
       // A client that does not read leaves its largest page in memory.
-      events.slot?.hold(Math.max(0, 2 * text.length - held));
-      held = Math.max(held, 2 * text.length);
+      events.slot?.holdPeak(2 * text.length);
       if (text) await events.stream.write(text);
       // The next page waits a turn, so that a long history does not hold up other requests.
       if (page.length === PAGE) setImmediate(wake);

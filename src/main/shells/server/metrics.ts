@@ -1,6 +1,5 @@
 // Prometheus metrics. Every label value comes from a fixed list, so callers cannot add series or leak text.
 import type { ServerResponse } from 'node:http';
-import type { HttpBindings } from '@hono/node-server';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from '@prometheus-io/client';
 import type { MiddlewareHandler } from 'hono';
 import { NETWORKS } from '../../../shared/networks.ts';
@@ -15,14 +14,15 @@ import { respond } from './respond.ts';
 
 const ROUTES = new Set([...operations.map(({ name }) => `/v1/${name}`), '/v1/events', '/mcp', PATHS.signIn]);
 
-const SPENDING = {
-  daily_cap: ['wallet_daily_cap_atomic_usdc', "The wallet's 24-hour cap"],
-  available: ['wallet_available_atomic_usdc', 'What that cap still allows'],
-  held: ['wallet_held_atomic_usdc', 'Held for purchases that have not ended'],
-  settled: ['wallet_settled_atomic_usdc', 'Spent, ever'],
-  purchases: ['purchases', 'Purchases settled, ever'],
-  refusals: ['refusals', 'Purchases refused, ever'],
-} as const;
+/** The field of a network's overview, the gauge's name and its help. */
+const SPENDING = [
+  ['daily_cap', 'wallet_daily_cap_atomic_usdc', "The wallet's 24-hour cap"],
+  ['available', 'wallet_available_atomic_usdc', 'What that cap still allows'],
+  ['held', 'wallet_held_atomic_usdc', 'Held for purchases that have not ended'],
+  ['settled', 'wallet_settled_atomic_usdc', 'Spent, ever'],
+  ['purchases', 'purchases', 'Purchases settled, ever'],
+  ['refusals', 'refusals', 'Purchases refused, ever'],
+] as const;
 
 export type Metrics = ReturnType<typeof createMetrics>;
 
@@ -60,8 +60,8 @@ export function createMetrics(governor: Governor, health: Health, token: string)
       waiting.set({ kind }, attention[kind].length);
 
     const overviews = await Promise.all(NETWORKS.map((network) => read('get_overview', { network })));
-    for (const field of ['daily_cap', 'available', 'held', 'settled', 'purchases', 'refusals'] as const) {
-      const byNetwork = gauge(SPENDING[field][0], SPENDING[field][1], ['network']);
+    for (const [field, name, help] of SPENDING) {
+      const byNetwork = gauge(name, help, ['network']);
       for (const overview of overviews.filter((one) => one !== null))
         byNetwork.set({ network: overview.network }, Number(overview[field]));
     }
@@ -74,11 +74,7 @@ export function createMetrics(governor: Governor, health: Health, token: string)
     response.once('close', () => stop({ status: response.headersSent ? response.statusCode : 499 }));
   }
 
-  const measure: MiddlewareHandler<{ Bindings: HttpBindings }> = async (context, next) => {
-    if (context.req.path.startsWith('/models/')) {
-      measureStream('/models', context.env.outgoing);
-      return next();
-    }
+  const measure: MiddlewareHandler = async (context, next) => {
     const stop = requests.startTimer({ route: ROUTES.has(context.req.path) ? context.req.path : 'other' });
     await next();
     stop({ status: context.res.status });

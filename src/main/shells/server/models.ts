@@ -5,12 +5,11 @@ import { PAY_HEADERS } from '../../../shared/pay-route.ts';
 import type { Network } from '../../../shared/networks.ts';
 import { httpStatusOf } from '../../../shared/outcomes.ts';
 import type { Reply } from '../../../shared/reply.ts';
-import type { Governor } from '../../governor.ts';
 import { APIS, apiOfPath } from '../../payments/models/apis.ts';
 import type { Recipient } from '../../payments/models/relay.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
-import type { Caller } from '../../platform/operations/operation.ts';
-import type { Admit } from './admission.ts';
+import type { RouteParts } from './admission.ts';
+import { tokenIn } from './credentials.ts';
 import { readBody } from './read-json.ts';
 import { headersFor } from './respond.ts';
 
@@ -20,10 +19,11 @@ const MOST_REQUEST_BYTES = 32 * 1024 * 1024;
 const PATH = /^\/models\/([\w-]{1,64})(\/.*)$/;
 
 /** Each SDK has its own place for a key, and a client that is signed in may send a credential of its own as well. */
-function tokenOf({ headers, url = '' }: IncomingMessage): string {
+function tokenOf(request: IncomingMessage): string {
+  const { headers, url = '' } = request;
   const places = [
     headers[PAY_HEADERS.token],
-    /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1],
+    tokenIn(request),
     headers['x-api-key'],
     headers['x-goog-api-key'],
     /[?&]key=([\w-]+)/.exec(url)?.[1],
@@ -65,9 +65,7 @@ function recipientOf(response: ServerResponse): Recipient {
 }
 
 export async function callModel(
-  governor: Governor,
-  identify: (token: string) => Promise<Caller>,
-  admit: Admit,
+  { governor, identify, admit }: RouteParts,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {

@@ -21,7 +21,12 @@ const lockPath = (dataDir: string) => join(dataDir, 'owner.lock');
 export function claimOwnership(dataDir: string, owner: Owner): (() => void) | null {
   const lock = tryProcessLock(lockPath(dataDir));
   if (!lock) return null;
-  usingReserve(dataDir, () => writePrivateFile(filePath(dataDir), JSON.stringify(owner)));
+  try {
+    usingReserve(dataDir, () => writePrivateFile(filePath(dataDir), JSON.stringify(owner)));
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
   return () => {
     rmSync(filePath(dataDir), { force: true });
     lock.release();

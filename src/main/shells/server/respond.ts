@@ -1,5 +1,6 @@
 import { httpStatusOf } from '../../../shared/outcomes.ts';
 import type { Reply } from '../../../shared/reply.ts';
+import { retryAfterOf } from '../../platform/operations/dispatch.ts';
 import { writeReply } from '../../platform/operations/json-output.ts';
 import type { Slot } from '../../platform/operations/operation.ts';
 
@@ -9,10 +10,9 @@ export const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-/** A refusal that knows how long to wait ends by saying so. */
-export function headersFor(status: number, { message = '' }: Reply): Record<string, string> {
+export function headersFor(status: number, reply: Reply): Record<string, string> {
   if (status === 401) return { ...HEADERS, 'www-authenticate': 'Bearer' };
-  if (status === 429) return { ...HEADERS, 'retry-after': / in (\d+) s\.$/.exec(message)?.[1] ?? '1' };
+  if (status === 429) return { ...HEADERS, 'retry-after': String(retryAfterOf(reply) ?? 1) };
   return HEADERS;
 }
 

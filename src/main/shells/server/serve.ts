@@ -3,7 +3,7 @@ import { newToken } from '../../features/access/tokens.ts';
 import type { Governor } from '../../governor.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Exposure } from '../../platform/http/exposure.ts';
-import { listen, type PortChoice } from '../../platform/http/listen.ts';
+import { listen, type ListenOptions, type PortChoice } from '../../platform/http/listen.ts';
 import type { Caller } from '../../platform/operations/operation.ts';
 import { type AppParts, createApp, METRICS_PATH } from './app.ts';
 import { createHealth, HEALTH_PATHS } from './health.ts';
@@ -42,13 +42,18 @@ export async function serve(governor: Governor, options: ServeOptions) {
     closing: closing.signal,
   };
 
+  // A start that fails must free its ports, because the app and the isolated service try again in the same process.
+  await using starting = new AsyncDisposableStack();
+  const open = async (appParts: AppParts, where: ListenOptions) =>
+    starting.adopt(await listen(createApp(appParts), where), (listener) => listener.close());
+
   // The tokens in the data directory work only on loopback, so a public server opens a second listener for its CLI.
   const directPaths = [...Object.values(HEALTH_PATHS), METRICS_PATH];
   const outer =
-    exposure &&
-    (await listen(createApp({ ...parts, localCaller: () => undefined }), { ...options, directPaths }));
-  const inner = await listen(createApp(parts), outer ? { port: 0 } : options);
+    exposure && (await open({ ...parts, localCaller: () => undefined }, { ...options, directPaths }));
+  const inner = await open(parts, outer ? { port: 0 } : options);
   const releaseOwnership = claimOwnership(governor.dataDir, { port: inner.port, tokens });
+  starting.move();
 
   return {
     ...(outer ?? inner),

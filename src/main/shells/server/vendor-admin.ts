@@ -3,7 +3,6 @@ import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { GovernorError } from '../../../shared/errors.ts';
-import { httpStatusOf } from '../../../shared/outcomes.ts';
 import { newToken } from '../../features/access/tokens.ts';
 import { listenOnLoopback } from '../../platform/http/listen.ts';
 import { replyToFailure } from '../../platform/operations/dispatch.ts';
@@ -11,6 +10,7 @@ import type { VendorAlone } from '../../vendor-alone.ts';
 import { vendorDirectory } from '../../features/vendor/directory.ts';
 import { claimOwnership } from './owner-file.ts';
 import { readJson } from './read-json.ts';
+import { respond } from './respond.ts';
 
 /** Adds its cleanup to `opened`. */
 export async function serveVendorAdmin(
@@ -26,7 +26,7 @@ export async function serveVendorAdmin(
         (input) => dispatch(req.param('operation'), input, { caller: { role: 'vendor' } }),
         (error: unknown) => replyToFailure(error, log),
       );
-      return Response.json(reply, { status: httpStatusOf(reply) });
+      return respond(reply);
     },
   );
   const { port } = opened.adopt(await listenOnLoopback(app, { port: 0 }), (listener) => listener.close());

@@ -6,6 +6,7 @@ import {
   isSpecType,
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { isObject } from '../../../../shared/json.ts';
 import { GOODS_PATH } from '../../../../shared/pay-route.ts';
 import type { Reply } from '../../../../shared/reply.ts';
 import { isUpstreamTool } from '../../../features/gateway/separator.ts';
@@ -88,6 +89,7 @@ function purchaseResult(reply: Reply, data: z.output<typeof purchase>): CallTool
 export function resultOf(tool: string, reply: Reply): CallToolResult {
   const fromTool = isUpstreamTool(tool) && toolOutput.safeParse(reply.data).data;
   if (fromTool) return toolResult(reply, fromTool);
-  const bought = purchase.safeParse(reply.data).data;
+  // A parse that fails is slow, and most replies are not purchases.
+  const bought = isObject(reply.data) && 'output' in reply.data && purchase.safeParse(reply.data).data;
   return bought ? purchaseResult(reply, bought) : resultWith(reply);
 }

@@ -1,5 +1,6 @@
 // The calls that an operator may make only on the server itself.
 import { z } from 'zod';
+import { isObject } from '../../../../shared/json.ts';
 import { refused, type Reply } from '../../../../shared/reply.ts';
 import { serversIn } from '../../../features/gateway/registration.ts';
 import { operations } from '../../../api.ts';
@@ -18,8 +19,7 @@ const REASONS = new Map([
   ['backup', `A backup holds the vault, which does not cross the network. ${AT_THE_SERVER}`],
 ]);
 
-export const hasField = (input: unknown, name: string) =>
-  typeof input === 'object' && input !== null && name in input;
+const hasField = (input: unknown, name: string) => isObject(input) && name in input;
 
 function startsProgram(name: string, input: unknown): boolean {
   if (name === 'add_upstream') return hasField(input, 'command');

@@ -1,6 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { GovernorError } from '../../../../shared/errors.ts';
+import { isObject } from '../../../../shared/json.ts';
 import type { Reply } from '../../../../shared/reply.ts';
+import type { Call } from '../../../platform/operations/operation.ts';
 
 const FREE_GUESSES = 5;
 const LONGEST_WAIT_MS = 15 * 60_000;
@@ -12,6 +14,10 @@ interface Guesser {
   wrongAt: number;
   inFlight: number;
 }
+
+/** Whether a call tries a passphrase, in its header or in its input. */
+export const isGuess = (input: unknown, { passphrase }: Call) =>
+  passphrase !== undefined || (isObject(input) && 'passphrase' in input);
 
 /** Doubles a client's wait after each wrong passphrase. There is no global limit, which an attacker could use up. */
 export function createGuessLimit(now: () => number = Date.now) {
@@ -27,10 +33,11 @@ export function createGuessLimit(now: () => number = Date.now) {
       const pauseMs = Math.min(2000 * 2 ** (guesser.wrong - FREE_GUESSES), LONGEST_WAIT_MS);
       const leftMs = guesser.wrongAt + pauseMs - now();
       if (leftMs > 0 || guesser.inFlight > 0) {
-        const seconds = Math.max(1, Math.ceil(leftMs / 1000));
+        const retryAfterSeconds = Math.max(1, Math.ceil(leftMs / 1000));
         throw new GovernorError(
           'TOO_MANY_GUESSES',
-          `Too many tries of the passphrase. Try again in ${seconds} s.`,
+          `Too many tries of the passphrase. Try again in ${retryAfterSeconds} s.`,
+          { retryAfterSeconds },
         );
       }
     }

@@ -16,9 +16,9 @@ import { operatorCall, type RequestContext, tokenIn } from '../credentials.ts';
 import { readJson } from '../read-json.ts';
 import { respond } from '../respond.ts';
 import { clientAddressOf, networkOf } from './address.ts';
-import { hasField, refusalForRemote } from './calls.ts';
+import { refusalForRemote } from './calls.ts';
 import { callWithFile } from './files.ts';
-import { createGuessLimit } from './guesses.ts';
+import { createGuessLimit, isGuess } from './guesses.ts';
 
 const MOST_SIGN_IN_BYTES = 1024;
 const signInSchema = z.strictObject({ key: z.base64().length(44) });
@@ -65,8 +65,7 @@ export function createRemoteOperators(governor: Governor, proxyHops: number) {
   /** A stolen sign-in must not become a fast way to guess the passphrase. */
   function dispatch(incoming: IncomingMessage, name: string, input: unknown, call: Call): Promise<Reply> {
     const run = () => governor.dispatch(name, input, call);
-    const isGuess = call.passphrase !== undefined || hasField(input, 'passphrase');
-    return isGuess ? limitKnown(digestOf(tokenIn(incoming)), run) : run();
+    return isGuess(input, call) ? limitKnown(digestOf(tokenIn(incoming)), run) : run();
   }
 
   async function transferFile(context: RequestContext): Promise<Response> {

@@ -17,7 +17,6 @@ export function recipientOn(response: ServerResponse, target: Target | null, slo
   let isOpen = false;
   /** A client that has all the bytes that were announced may hang up before the reply is ended. */
   let bytesOwed = Infinity;
-  let held = 0;
 
   function onClose(): void {
     isClosed = true;
@@ -56,8 +55,7 @@ export function recipientOn(response: ServerResponse, target: Target | null, slo
       bytesOwed -= chunk.length;
       const isSent = response.write(chunk, onSent);
       const unsent = response.writableLength;
-      slot?.hold(Math.max(0, unsent - held));
-      held = Math.max(held, unsent);
+      slot?.holdPeak(unsent);
       const hasRoom = unsent < UNSENT_BYTES && (slot?.partInUse() ?? 0) < 1 / 2;
       return isSent || hasRoom ? slot?.pauseIfAhead() : untilWoken();
     },

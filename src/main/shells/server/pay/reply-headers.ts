@@ -15,12 +15,12 @@ const INERT = {
   'x-accel-buffering': 'no',
 };
 
-/** Marks in a redirect's path, before the URL. A client that follows it sends its headers again, unaware of the origin. */
-export const AFTER_REDIRECT = { sameOrigin: 'redirected/', otherOrigin: 'redirected-away/' } as const;
+/** These go before the URL in a redirect's path, because a client that follows it sends its headers again, unaware of the origin. */
+export const REDIRECT_PREFIXES = { sameOrigin: 'redirected/', otherOrigin: 'redirected-away/' } as const;
 
 export interface Target {
   url: string;
-  mark: string;
+  redirectPrefix: string;
   hasKey: boolean;
 }
 
@@ -41,12 +41,12 @@ export function headersForCaller({ status, headers }: ReplyHead, target: Target 
 }
 
 /** A client that followed the seller's own Location would take Governor's token there. */
-function redirect(location: string, { url, mark, hasKey }: Target): OutgoingHttpHeaders {
+function redirect(location: string, { url, redirectPrefix, hasKey }: Target): OutgoingHttpHeaders {
   const next = URL.parse(location, url);
   if (!next || !['https:', 'http:'].includes(next.protocol)) return {};
-  const isAway = mark === AFTER_REDIRECT.otherOrigin || next.origin !== new URL(url).origin;
-  const nextMark = isAway ? AFTER_REDIRECT.otherOrigin : hasKey ? AFTER_REDIRECT.sameOrigin : '';
-  return { location: PAY_PATH + nextMark + next.href, [PAY_HEADERS.location]: next.href };
+  const isAway = redirectPrefix === REDIRECT_PREFIXES.otherOrigin || next.origin !== new URL(url).origin;
+  const nextPrefix = isAway ? REDIRECT_PREFIXES.otherOrigin : hasKey ? REDIRECT_PREFIXES.sameOrigin : '';
+  return { location: PAY_PATH + nextPrefix + next.href, [PAY_HEADERS.location]: next.href };
 }
 
 /** All sellers share Governor's host, so a cookie is tied to the path of its own. */

@@ -14,19 +14,14 @@ import { bodyTooLarge } from '../../../features/requests/requests.ts';
 import { refusalFor } from '../../../features/spending/purchase-views.ts';
 import type { Governor } from '../../../governor.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import { describeError, type Log } from '../../../platform/log/log.ts';
-import { withoutValuesOf } from '../../../platform/log/redact.ts';
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { describeIssues } from '../../../platform/operations/issues.ts';
-import type { AgentCaller, Caller, Slot } from '../../../platform/operations/operation.ts';
-import type { Admit } from '../admission.ts';
-import { tokenIn } from '../credentials.ts';
-import type { Metrics } from '../metrics.ts';
+import type { AgentCaller, Slot } from '../../../platform/operations/operation.ts';
+import type { RouteParts } from '../admission.ts';
+import { requestLog, tokenIn } from '../credentials.ts';
 import { headersFor } from '../respond.ts';
 import { recipientOn } from './recipient.ts';
-import { AFTER_REDIRECT, type Target } from './reply-headers.ts';
-
-type Identify = (incoming: IncomingMessage, token: string) => Promise<Caller>;
+import { REDIRECT_PREFIXES, type Target } from './reply-headers.ts';
 
 /** The rest of a refused request's body is read for this long, so that nobody can keep sending one. */
 const DISCARD_MS = 10_000;
@@ -40,126 +35,107 @@ const options = z.object({
   [PAY_HEADERS.idempotencyKey]: boundedText(200).optional(),
 });
 
-/** Gives a listener that says whether it took the request. Hono is left out, as it rewrites paths and answers HEAD itself. */
-export function createPayRoutes(
+/** Authorization may be meant for the seller, so Governor's own header comes first. */
+const tokenOf = (incoming: IncomingMessage) =>
+  String(incoming.headers[PAY_HEADERS.token] ?? tokenIn(incoming)).replace(/^Bearer +/i, '');
+
+export async function pay(
+  { governor, identify, admit }: RouteParts,
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+): Promise<void> {
+  try {
+    const caller = await identify(tokenOf(incoming));
+    if (caller.role !== 'agent') throw new GovernorError('FORBIDDEN', "/pay takes an agent's token.");
+    await admit(caller, outgoing, (slot) => buy(governor, caller, outgoing, slot));
+  } catch (error) {
+    const reply = replyToFailure(error, requestLog(governor.log, incoming));
+    if (!outgoing.headersSent) refuse(outgoing, reply);
+    else if (!outgoing.writableEnded) outgoing.destroy();
+  }
+}
+
+async function buy(
   governor: Governor,
-  identify: Identify,
-  admit: Admit,
-  metrics: Metrics | null,
-) {
+  { agentId }: AgentCaller,
+  outgoing: ServerResponse,
+  slot?: Slot,
+): Promise<void> {
   const { requests } = governor;
+  const incoming = outgoing.req;
+  const given = options.safeParse(incoming.headers);
+  if (!given.success) throw invalid(describeIssues(given.error));
+  const declared = Number(incoming.headers['content-length'] ?? BODY_IN_MEMORY);
+  if (declared > MOST_TRANSFER_BYTES) throw bodyTooLarge();
+  if (hasBody(incoming)) slot?.reserve(2 * Math.min(declared, BODY_IN_MEMORY));
+  await slot?.turn();
 
-  const callerOf = (incoming: IncomingMessage) =>
-    identify(
-      incoming,
-      String(incoming.headers[PAY_HEADERS.token] ?? tokenIn(incoming)).replace(/^Bearer +/i, ''),
+  const target = targetOf(incoming);
+  const { recipient, signal, isOpen } = recipientOn(outgoing, target, slot);
+  const { [PAY_HEADERS.session]: named, [PAY_HEADERS.idempotencyKey]: key = null } = given.data;
+  try {
+    const sessionId = await (named
+      ? requests.sessionNamed(agentId, named)
+      : governor.impliedSession(agentId, { needsSeller: true }));
+    const outcome = await requests.buy(
+      { sessionId, ownerId: agentId, mayPayRealMoney: true },
+      {
+        url: target.url,
+        method: incoming.method ?? 'GET',
+        headers: headersOf(incoming, target),
+        body: hasBody(incoming) ? bodyOf(incoming, slot) : null,
+        // The key itself names the request that was redirected.
+        idempotencyKey: key !== null && target.redirectPrefix ? digestOf(`${key} ${target.url}`) : key,
+        maxAmount: given.data[PAY_HEADERS.maxAmount] ?? null,
+        recipient,
+        signal,
+      },
     );
-
-  /** An unexpected error may quote the caller's keys for the seller. */
-  const logFor =
-    ({ headers, url = '' }: IncomingMessage): Log =>
-    (message, severity) => {
-      const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
-      governor.log(withoutValuesOf({ headers, query }, message), severity);
-    };
-
-  async function pay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-    try {
-      const caller = await callerOf(incoming);
-      if (caller.role !== 'agent') throw new GovernorError('FORBIDDEN', "/pay takes an agent's token.");
-      await admit(caller, outgoing, (slot) => buy(caller, outgoing, slot));
-    } catch (error) {
-      const reply = replyToFailure(error, logFor(incoming));
-      if (!outgoing.headersSent) refuse(outgoing, reply);
-      else if (!outgoing.writableEnded) outgoing.destroy();
-    }
+    if (!isOpen()) return refuse(outgoing, refusalFor(outcome));
+  } catch (error) {
+    if (!(error instanceof NoQuote)) throw error;
+    if (!isOpen()) await requests.passOn(error.reply, recipient);
   }
+  recipient.abort();
+}
 
-  async function buy({ agentId }: AgentCaller, outgoing: ServerResponse, slot?: Slot): Promise<void> {
-    const incoming = outgoing.req;
-    const given = options.safeParse(incoming.headers);
-    if (!given.success) throw invalid(describeIssues(given.error));
-    const declared = Number(incoming.headers['content-length'] ?? BODY_IN_MEMORY);
-    if (declared > MOST_TRANSFER_BYTES) throw bodyTooLarge();
-    if (hasBody(incoming)) slot?.reserve(2 * Math.min(declared, BODY_IN_MEMORY));
-    await slot?.turn();
-
-    const target = targetOf(incoming);
-    const { recipient, signal, isOpen } = recipientOn(outgoing, target, slot);
-    const { [PAY_HEADERS.session]: named, [PAY_HEADERS.idempotencyKey]: key = null } = given.data;
-    try {
-      const sessionId = await (named
-        ? requests.sessionNamed(agentId, named)
-        : governor.impliedSession(agentId, { needsSeller: true }));
-      const outcome = await requests.buy(
-        { sessionId, ownerId: agentId, mayPayRealMoney: true },
-        {
-          url: target.url,
-          method: incoming.method ?? 'GET',
-          headers: headersOf(incoming, target),
-          body: hasBody(incoming) ? bodyOf(incoming, slot) : null,
-          // The key itself names the request that was redirected.
-          idempotencyKey: key !== null && target.mark ? digestOf(`${key} ${target.url}`) : key,
-          maxAmount: given.data[PAY_HEADERS.maxAmount] ?? null,
-          recipient,
-          signal,
-        },
-      );
-      if (!isOpen()) return refuse(outgoing, refusalFor(outcome));
-    } catch (error) {
-      if (!(error instanceof NoQuote)) throw error;
-      if (!isOpen()) await requests.passOn(error.reply, recipient);
-    }
-    recipient.abort();
-  }
-
-  async function sendGoods(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-    try {
-      const caller = await callerOf(incoming);
-      if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
-      const id = attemptId.safeParse(incoming.url?.slice(GOODS_PATH.length));
-      if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
-      await admit(caller, outgoing, async (slot) => {
-        await slot?.turn();
-        const { recipient } = recipientOn(outgoing, null, slot);
-        await requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
-      });
-    } catch (error) {
-      const reply = replyToFailure(error, governor.log);
-      const status = reply.code.startsWith('GOODS_') ? 404 : httpStatusOf(reply);
-      if (!outgoing.headersSent) refuse(outgoing, reply, status);
-    }
-  }
-
-  return (incoming: IncomingMessage, outgoing: ServerResponse): boolean => {
-    const { url = '', method } = incoming;
-    const route = url.startsWith(PAY_PATH)
-      ? pay
-      : url.startsWith(GOODS_PATH) && method === 'GET' && sendGoods;
-    if (!route) return false;
-    metrics?.measureStream(route === pay ? '/pay' : '/v1/goods', outgoing);
-    route(incoming, outgoing).catch((error: unknown) => {
-      logFor(incoming)(describeError(error), 'ERROR');
-      outgoing.destroy();
+export async function sendGoods(
+  { governor, identify, admit }: RouteParts,
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+): Promise<void> {
+  try {
+    const caller = await identify(tokenOf(incoming));
+    if (caller.role === 'vendor') throw new GovernorError('FORBIDDEN', "The goods are the buyer's.");
+    const id = attemptId.safeParse(incoming.url?.slice(GOODS_PATH.length));
+    if (!id.success) throw invalid(`Put an attempt_id after ${GOODS_PATH}`);
+    await admit(caller, outgoing, async (slot) => {
+      await slot?.turn();
+      const { recipient } = recipientOn(outgoing, null, slot);
+      await governor.requests.sendGoods(id.data, caller.role === 'agent' ? caller.agentId : null, recipient);
     });
-    return true;
-  };
+  } catch (error) {
+    const reply = replyToFailure(error, governor.log);
+    const status = reply.code.startsWith('GOODS_') ? 404 : httpStatusOf(reply);
+    if (!outgoing.headersSent) refuse(outgoing, reply, status);
+    else if (!outgoing.writableEnded) outgoing.destroy();
+  }
 }
 
 function targetOf({ url: path = '', headers }: IncomingMessage): Target {
   const rest = path.slice(PAY_PATH.length);
-  const mark = Object.values(AFTER_REDIRECT).find((one) => rest.startsWith(one)) ?? '';
-  const written = rest.slice(mark.length);
+  const redirectPrefix = Object.values(REDIRECT_PREFIXES).find((one) => rest.startsWith(one)) ?? '';
+  const written = rest.slice(redirectPrefix.length);
   // Some clients encode the whole URL as one segment of the path.
   return {
     url: /^https?%3a/i.test(written) ? unescape(written) : written,
-    mark,
+    redirectPrefix,
     hasKey: PAY_HEADERS.idempotencyKey in headers,
   };
 }
 
-function headersOf({ headers }: IncomingMessage, { mark }: Target) {
-  if (mark !== AFTER_REDIRECT.otherOrigin) return headers;
+function headersOf({ headers }: IncomingMessage, { redirectPrefix }: Target) {
+  if (redirectPrefix !== REDIRECT_PREFIXES.otherOrigin) return headers;
   return Object.fromEntries(Object.entries(headers).filter(([name]) => isHarmlessHeader(name)));
 }
 

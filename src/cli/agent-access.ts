@@ -2,7 +2,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
-import { z } from 'zod';
 import { createClient, type Input, type OperationName, type Output } from '../client/client.ts';
 import { digestOf } from '../main/platform/digest.ts';
 import { writePrivateFile } from '../main/platform/storage/private-file.ts';
@@ -36,7 +35,7 @@ export function agentCaller({ url, token }: Address) {
 }
 
 /** Throws unless Governor answers and takes the token as an agent's. The call leaves no trace in the journal. */
-async function checked(address: Address): Promise<Address> {
+async function verified(address: Address): Promise<Address> {
   await agentCaller(address)('sync_transcript', { session_id: 'none' }).catch((error: unknown) => {
     if (!hasCode(error, 'UNKNOWN_SESSION')) throw error;
   });
@@ -48,7 +47,7 @@ export async function givenAddress(): Promise<Address | null> {
   const isSet = [process.env, readDotEnv()].some(
     ({ GOVERNOR_TOKEN, GOVERNOR_TOKEN_FILE }) => GOVERNOR_TOKEN?.trim() || GOVERNOR_TOKEN_FILE?.trim(),
   );
-  return isSet ? checked(readAgentAddress()) : null;
+  return isSet ? verified(readAgentAddress()) : null;
 }
 
 /** `ledger` tells one Governor's tokens from another's. */
@@ -75,7 +74,7 @@ export async function addressOfAgent(
   let tokenProblem = `There is an agent "${name}" already, and its token is not in ${folder}.`;
   if (existsSync(path)) {
     try {
-      return await checked({ url, token: readFileSync(path, 'utf8').trim() });
+      return await verified({ url, token: readFileSync(path, 'utf8').trim() });
     } catch (error) {
       if (!hasCode(error, 'UNAUTHENTICATED') && !hasCode(error, 'INVALID_SETTINGS')) throw error;
       tokenProblem = `The token in ${path} no longer works. ${messageOf(error)}`;
@@ -89,7 +88,7 @@ export async function addressOfAgent(
       'UNAUTHENTICATED',
       `${tokenProblem} To run Codex as a new agent, ${howToRename}.`,
     );
-  const { token } = z.object({ token: z.string() }).parse(dataOf(reply));
+  const { token } = dataOf(reply);
   writePrivateFile(path, token);
   return { url, token };
 }

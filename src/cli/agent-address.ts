@@ -14,6 +14,8 @@ const addressSchema = z.object({
 export interface Address {
   url: URL;
   token: string;
+  /** The token ends when this command does. */
+  isTemporary?: true;
 }
 
 /** Where a command that acts as an agent finds Governor, and with what token. */

@@ -1,14 +1,14 @@
 // Starts the desktop app from a command. One that is open on the data directory comes forward instead.
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { findPackageJSON } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { GovernorError, invalid } from '../shared/errors.ts';
+import { packageRoot } from './package-root.ts';
 
 /** An installed CLI runs on the app's own executable, except on Windows. A checkout uses its start script. */
 function desktopCommand(): [string, ...string[]] {
   if (process.versions.electron) return [process.execPath];
-  const root = dirname(findPackageJSON(import.meta.url) ?? '');
+  const root = packageRoot();
   const onWindows = join(root, '../../Governor.exe');
   if (existsSync(onWindows)) return [onWindows];
   if (existsSync(join(root, 'scripts/tasks/start.ts')))

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
-import { parseUsdc } from '../shared/amount.ts';
+import { toAtomic } from '../main/platform/operations/input.ts';
 import { invalid } from '../shared/errors.ts';
 import { parseExact } from '../shared/json.ts';
 import type { Field } from './catalogue.ts';
@@ -17,7 +17,7 @@ export function readField(
   if (isNullable && typed === (type === 'array' ? 'all' : 'none')) return null;
   if (isNullable && typed === 'none') return [];
   if (name === 'path') return resolve(typed);
-  if (type === 'amount') return /usdc\s*$/i.test(typed) ? parseUsdc(typed).toString() : typed;
+  if (type === 'amount') return toAtomic(typed);
   if (type === 'integer') return /^-?\d+$/.test(typed) ? Number(typed) : typed;
   if (type === 'array' && typed.startsWith('['))
     return parseJson(typed, z.array(z.unknown()), `${name} must be a JSON list.`);

@@ -1,4 +1,5 @@
 // Everything that the CLI prints goes through here, so that text from a seller or an agent cannot control the terminal.
+import { pipeline } from 'node:stream/promises';
 import { formatUsdc } from '../shared/amount.ts';
 import { COINS } from '../shared/networks.ts';
 import { isObject } from '../shared/json.ts';
@@ -16,6 +17,10 @@ export function printLines(...lines: string[]): void {
 export function printJson(value: unknown, indent?: number): void {
   process.stdout.write(`${safeJson(JSON.stringify(value, null, indent))}\n`);
 }
+
+/** Copies what is safe to print already, or is binary, to stdout. A closed pipe only means that the reader has seen enough. */
+export const printStream = (content: AsyncIterable<string | Buffer>) =>
+  pipeline(content, process.stdout, { end: false }).catch(() => {});
 
 export function printProblem(message: string): void {
   process.stderr.write(`${safe(message)}\n`);

@@ -3,12 +3,12 @@ import { EventEmitter } from 'node:events';
 import { z } from 'zod';
 import { waitAtMost } from '../../main/platform/timing/waiting.ts';
 import { GovernorError, invalid, messageOf } from '../../shared/errors.ts';
-import type { Address } from '../agent-address.ts';
+import type { ModelAccess } from '../exec/environment.ts';
 import { type RequestId, startAppServer } from './app-server.ts';
 import type { Question } from './asker.ts';
 import { createConversation } from './conversation.ts';
-import { type Entry, lineOf } from './entries.ts';
-import type { Launch } from './launch.ts';
+import { type Entry, hasContent, lineOf } from './entries.ts';
+import { launchFor } from './launch.ts';
 import { answerRequest } from './questions.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession, type Session, type SessionOptions } from './session.ts';
@@ -27,7 +27,6 @@ const STOP_GRACE_MS = 10_000;
 export interface ChatOptions extends ThreadChoices, SessionChoice {
   effort?: string;
   sessionOptions: SessionOptions;
-  launch: Launch;
 }
 
 export interface TurnResult {
@@ -68,8 +67,8 @@ const eventSchema = z.object({
 export type Chat = Awaited<ReturnType<typeof openChat>>;
 
 export async function openChat(
-  address: Address,
-  { cwd, effort, sessionOptions, resume, launch, ...options }: ChatOptions,
+  address: ModelAccess,
+  { cwd, effort, sessionOptions, resume, ...options }: ChatOptions,
 ) {
   const { session: newName, ...choices } = options;
   const events = new EventEmitter<{ change: []; entry: [Entry] }>();
@@ -84,7 +83,7 @@ export async function openChat(
 
   /** Emits the entry, and adds it to the session's transcript. */
   function report(entry: Entry): void {
-    if (entry.kind === 'tool' || entry.text.trim()) opened.session?.record(lineOf(entry));
+    if (hasContent(entry)) opened.session?.record(lineOf(entry));
     events.emit('entry', entry);
   }
 
@@ -159,7 +158,7 @@ export async function openChat(
   }
 
   await using starting = new AsyncDisposableStack();
-  const codex = await startAppServer(cwd, launch, {
+  const codex = await startAppServer(cwd, launchFor(address), {
     onNotification,
     onRequest: (id, method, params) =>
       answerRequest(method, params, { ask: (question) => ask(id, question), entry: conversation.entry }),

@@ -13,7 +13,7 @@ const progressEvent = z.object({ itemId: z.string(), message: z.string() });
 export function createConversation(onComplete: (entry: Entry) => void) {
   const entries = new Map<string, Entry>();
   const unfinished = new Set<string>();
-  let remarks = 0;
+  let notices = 0;
 
   function put(entry: Entry): void {
     entries.set(entry.id, entry);
@@ -49,7 +49,7 @@ export function createConversation(onComplete: (entry: Entry) => void) {
     put,
 
     addNotice(kind: 'notice' | 'problem', text: string): Entry {
-      const entry = { kind, id: `remark ${++remarks}`, text };
+      const entry = { kind, id: `notice ${++notices}`, text };
       put(entry);
       return entry;
     },

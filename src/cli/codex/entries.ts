@@ -89,7 +89,7 @@ const replySchema = z
 
 const indented = (value: unknown) => JSON.stringify(value ?? null, null, 2);
 
-function activity(
+function toolEntry(
   { id, status: given = 'completed' }: { id: string; status?: string },
   name: string,
   more: Partial<ToolEntry>,
@@ -112,11 +112,11 @@ const listQuestions = (asked: z.output<typeof questions>) =>
 function toolCall(call: Extract<Item, { type: 'mcpToolCall' }>): ToolEntry {
   const input = indented(call.arguments);
   const output = call.error?.message ?? call.result?.content.map(({ text }) => text).join('\n') ?? '';
-  if (call.server !== SERVER_NAME) return activity(call, `${call.server}.${call.tool}`, { input, output });
+  if (call.server !== SERVER_NAME) return toolEntry(call, `${call.server}.${call.tool}`, { input, output });
 
   const subject = viewCall({ name: call.tool, args: call.arguments }).service_id ?? '';
   const reply = replySchema.safeParse(call.result?.structuredContent).data;
-  return activity(call, call.tool, {
+  return toolEntry(call, call.tool, {
     subject,
     input,
     output,
@@ -149,7 +149,7 @@ export function entryOf(given: unknown): Entry | null {
       return { kind: 'model', id, text: found.text, isCommentary: true };
     case 'commandExecution': {
       const { command, aggregatedOutput, exitCode } = found;
-      return activity(found, 'shell', {
+      return toolEntry(found, 'shell', {
         subject: command,
         input: command,
         args: { command },
@@ -160,20 +160,20 @@ export function entryOf(given: unknown): Entry | null {
     case 'fileChange': {
       const paths = found.changes.map(({ path }) => path);
       const input = found.changes.map(describeChange).join('\n');
-      return activity(found, 'edit', { subject: paths.join(', '), input, args: { paths } });
+      return toolEntry(found, 'edit', { subject: paths.join(', '), input, args: { paths } });
     }
     case 'mcpToolCall':
       return toolCall(found);
     case 'collabAgentToolCall':
-      return activity(found, 'sub-agent', { subject: found.tool, input: found.prompt ?? '' });
+      return toolEntry(found, 'sub-agent', { subject: found.tool, input: found.prompt ?? '' });
     case 'webSearch':
-      return activity(found, 'web search', {
+      return toolEntry(found, 'web search', {
         subject: found.query,
         input: found.query,
         args: { query: found.query },
       });
     case 'imageView':
-      return activity(found, 'view image', {
+      return toolEntry(found, 'view image', {
         subject: found.path,
         input: found.path,
         args: { path: found.path },
@@ -182,6 +182,8 @@ export function entryOf(given: unknown): Entry | null {
       return { kind: 'notice', id, text: 'Codex shortened its memory of the conversation.' };
   }
 }
+
+export const hasContent = (entry: Entry) => entry.kind === 'tool' || entry.text.trim() !== '';
 
 /** Only the output of Governor's tools is recorded. Other output may hold secrets, and the journal is permanent. */
 export function lineOf(entry: Entry): Line {

@@ -1,6 +1,6 @@
 // The fields of a form that an MCP server puts to Codex's user.
 import { z } from 'zod';
-import type { Question } from './asker.ts';
+import type { Asker } from './asker.ts';
 
 const options = z.array(z.object({ const: z.string() })).optional();
 const choiceList = z.object({ enum: z.array(z.string()).optional(), oneOf: options, anyOf: options });
@@ -19,7 +19,7 @@ export const formSchema = z.object({
 
 const WANTED = { string: 'some text', boolean: 'yes or no', number: 'a number', integer: 'a whole number' };
 
-type Ask = (question: Question) => Promise<string | null>;
+type Ask = Asker['ask'];
 
 const choicesOf = (list: z.output<typeof choiceList> = {}) =>
   list.enum ?? (list.oneOf ?? list.anyOf ?? []).map((one) => one.const);

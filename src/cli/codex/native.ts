@@ -2,12 +2,12 @@
 import { once } from 'node:events';
 import crossSpawn from 'cross-spawn';
 import { GovernorError } from '../../shared/errors.ts';
-import type { Address } from '../agent-address.ts';
-import { codexOverrides } from '../exec/environment.ts';
+import { codexOverrides, type ModelAccess } from '../exec/environment.ts';
 import { printLines } from '../terminal.ts';
 import { startAppServer } from './app-server.ts';
 import type { ChatOptions } from './chat.ts';
-import { lineOf } from './entries.ts';
+import { hasContent, lineOf } from './entries.ts';
+import { launchFor } from './launch.ts';
 import { serveSessionTools } from './session-tools.ts';
 import { createSession } from './session.ts';
 import { assertSignedIn, configFor, findSession, INSTRUCTIONS, nameThread, recentEntries } from './thread.ts';
@@ -19,18 +19,19 @@ const KEY_VARIABLE = 'CODEX_GOVERNOR_RELAY_KEY';
 const flag = (name: string, value: string | undefined) => (value === undefined ? [] : [name, value]);
 
 export async function runNative(
-  address: Address,
+  address: ModelAccess,
   options: ChatOptions,
   prompt: string,
   { profile, signal }: { profile?: string; signal: AbortSignal },
 ) {
   await using parts = new AsyncDisposableStack();
+  const launch = launchFor(address);
   const noListeners = {
     onNotification() {},
     onRequest: () => Promise.reject(new Error('Not offered.')),
     onExit() {},
   };
-  const codex = parts.adopt(await startAppServer(options.cwd, options.launch, noListeners), (server) =>
+  const codex = parts.adopt(await startAppServer(options.cwd, launch, noListeners), (server) =>
     server.close(),
   );
   // A profile may name a provider that needs no sign-in, and Codex's own screen says so if not.
@@ -58,7 +59,7 @@ export async function runNative(
     ...(saved ? ['resume'] : []),
     // A shared background server would have neither these settings nor the key.
     '--no-daemon',
-    ...options.launch.args,
+    ...launch.args,
     ...codexOverrides(config),
     ...flag('--model', options.model),
     ...flag('--sandbox', options.sandbox),
@@ -68,7 +69,7 @@ export async function runNative(
     ...(saved ? [saved.id] : []),
     ...(prompt ? [prompt] : []),
   ];
-  const env = { ...options.launch.env, [KEY_VARIABLE]: tools.key };
+  const env = { ...launch.env, [KEY_VARIABLE]: tools.key };
   const screen = crossSpawn.spawn('codex', args, { cwd, env, stdio: 'inherit' });
   signal.addEventListener('abort', () => screen.kill());
   await once(screen, 'exit');
@@ -78,7 +79,7 @@ export async function runNative(
     await nameThread(codex, threadId, sessionId);
     session.record({ kind: 'started', model: 'Codex, in its own screen' });
     for (const entry of await recentEntries(codex, threadId))
-      if (!known.has(entry.id) && (entry.kind === 'tool' || entry.text.trim())) session.record(lineOf(entry));
+      if (!known.has(entry.id) && hasContent(entry)) session.record(lineOf(entry));
   }
   await parts.disposeAsync();
   printLines(...exitSummary(session));

@@ -1,12 +1,11 @@
 // The plugin in plugins/governor holds no address and no token. It runs `governor codex --plugin-server`, which finds both.
-import { findPackageJSON } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { readSettings } from '../../main/platform/settings/settings.ts';
 import { GovernorError, hasCode } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { serveOnStdio } from '../mcp-relay/stdio.ts';
-import { printLines } from '../terminal.ts';
+import { packageRoot } from '../package-root.ts';
 import { addressOfAgent } from '../agent-access.ts';
 
 const agentName = () => process.env.GOVERNOR_PLUGIN_AGENT?.trim() || 'codex-plugin';
@@ -18,20 +17,18 @@ const quoted = (path: string) =>
 
 export async function preparePlugin(invocation: Invocation): Promise<void> {
   await address(invocation);
-  const marketplace = join(dirname(findPackageJSON(import.meta.url) ?? '.'), 'plugins');
+  const marketplace = join(packageRoot(), 'plugins');
   const { dataDir } = invocation.settings();
-  const isFoundAlone = dataDir === readSettings({}, { ...process.env }).dataDir;
-  invocation.report(ok({ agent: agentName(), marketplace }), () =>
-    printLines(
-      `Agent "${agentName()}" is ready. These add the plugin to Codex's configuration:`,
-      '',
-      `  codex plugin marketplace add ${quoted(marketplace)}`,
-      '  codex plugin add governor@governor',
-      '',
-      'Start Codex with `governor` on its PATH.',
-      ...(isFoundAlone ? [] : [`Give it GOVERNOR_DATA_DIR=${quoted(dataDir)} too.`]),
-    ),
-  );
+  const isDefaultDataDir = dataDir === readSettings({}, { ...process.env }).dataDir;
+  invocation.reportLines(ok({ agent: agentName(), marketplace }), () => [
+    `Agent "${agentName()}" is ready. These add the plugin to Codex's configuration:`,
+    '',
+    `  codex plugin marketplace add ${quoted(marketplace)}`,
+    '  codex plugin add governor@governor',
+    '',
+    'Start Codex with `governor` on its PATH.',
+    ...(isDefaultDataDir ? [] : [`Give it GOVERNOR_DATA_DIR=${quoted(dataDir)} too.`]),
+  ]);
 }
 
 export function servePlugin(invocation: Invocation): Promise<void> {

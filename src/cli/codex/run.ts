@@ -4,7 +4,7 @@ import { readTaskListFile } from '../../main/features/runway/task-list-file.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { limitsInput } from '../../main/features/access/session-fields.ts';
 import { invalid, messageOf } from '../../shared/errors.ts';
-import type { Address } from '../agent-address.ts';
+import type { ModelAccess } from '../exec/environment.ts';
 import { addTemporaryAgent, warnIfUnmetered } from '../exec/temporary-agent.ts';
 import { USUAL_LIFETIME } from '../exec/terms.ts';
 import type { Invocation } from '../invocation.ts';
@@ -12,7 +12,6 @@ import { addressOfAgent, agentCaller, givenAddress } from '../agent-access.ts';
 import { type ChatOptions, openChat } from './chat.ts';
 import { runTask } from './exec.ts';
 import type { CodexFlags } from './flags.ts';
-import { launchFor } from './launch.ts';
 
 const DEFAULT_AGENT = 'codex-terminal';
 const MOST_TASK_BYTES = 1_000_000;
@@ -30,7 +29,7 @@ async function taskOf(
   });
 }
 
-async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<Omit<ChatOptions, 'launch'>> {
+async function optionsOf(flags: CodexFlags, invocation: Invocation): Promise<ChatOptions> {
   const { cwd = '.', exec, model, effort, sandbox, toolApproval, session, resume, taskList } = flags;
   if (!(await stat(cwd).catch(() => null))?.isDirectory()) throw invalid(`--cwd: there is no folder ${cwd}.`);
   const { caps, network } = invocation.settings();
@@ -71,31 +70,21 @@ export async function runCodex(prompt: string | undefined, flags: CodexFlags, in
   if (budget === undefined) {
     const address = given ?? (await named(DEFAULT_AGENT));
     const { providers } = await agentCaller(address)('get_model_access', {});
-    return converse(
-      address,
-      { ...options, launch: launchFor({ ...address, providers }) },
-      task,
-      flags,
-      invocation,
-    );
+    return converse({ ...address, providers }, options, task, flags, invocation);
   }
 
   const terms = { budget, for: USUAL_LIFETIME, network: given ? undefined : flags.network };
-  const agent = await addTemporaryAgent('codex', given, terms, invocation);
-  try {
-    warnIfUnmetered(agent, 'openai');
-    const sessionOptions = {
-      ...options.sessionOptions,
-      network: agent.network ?? options.sessionOptions.network,
-    };
-    await converse(agent, { ...options, sessionOptions, launch: launchFor(agent) }, task, flags, invocation);
-  } finally {
-    await agent.end();
-  }
+  await using agent = await addTemporaryAgent('codex', given, terms, invocation);
+  warnIfUnmetered(agent, 'openai');
+  const sessionOptions = {
+    ...options.sessionOptions,
+    network: agent.network ?? options.sessionOptions.network,
+  };
+  await converse(agent, { ...options, sessionOptions }, task, flags, invocation);
 }
 
 async function converse(
-  address: Address,
+  address: ModelAccess,
   options: ChatOptions,
   task: string,
   flags: CodexFlags,

@@ -71,8 +71,8 @@ export function createSession(
 
   return {
     id: session_id,
-    /** False if its agent ends with this command. */
-    isResumable: !('end' in address),
+    /** A temporary agent ends with this command. */
+    isResumable: !address.isTemporary,
     /** The options may be changed until the session is opened. */
     sessionOptions,
     polling,

@@ -151,19 +151,15 @@ function groupIn(program: Command, name: string): Command {
 /** Asks for each secret that the operation's input has a field for. */
 async function call(invocation: Invocation, name: string, input: Record<string, unknown>) {
   const fields = catalogue.find((operation) => operation.name === name)?.fields ?? {};
+  const { prompter } = invocation;
+  const askOrReadStdin = (label: string) => (prompter.canAsk() ? prompter.ask(label) : text(process.stdin));
   // The vendor may have no passphrase yet, so an optional one is asked for only after a refusal.
-  if (fields.passphrase?.isRequired) input.passphrase ??= await invocation.prompter.ask('Passphrase');
-  if ('new_passphrase' in fields) input.new_passphrase ??= await invocation.prompter.askNew('New passphrase');
-  if ('api_key' in fields) {
-    const { prompter } = invocation;
-    input.api_key ??= await (prompter.canAsk() ? prompter.ask('API key') : text(process.stdin));
-  }
-  if ('webhook_url' in fields) {
-    const { prompter } = invocation;
-    input.webhook_url ??= await (prompter.canAsk() ? prompter.ask('Webhook URL') : text(process.stdin));
-  }
+  if (fields.passphrase?.isRequired) input.passphrase ??= await prompter.ask('Passphrase');
+  if ('new_passphrase' in fields) input.new_passphrase ??= await prompter.askNew('New passphrase');
+  if ('api_key' in fields) input.api_key ??= await askOrReadStdin('API key');
+  if ('webhook_url' in fields) input.webhook_url ??= await askOrReadStdin('Webhook URL');
   if ('secret' in fields && (input.secret_header ?? input.key_id))
-    input.secret ??= await invocation.prompter.ask('Secret');
+    input.secret ??= await prompter.ask('Secret');
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;
   // A vendor that runs alone has no ledger yet, and much to back up.
   const hasVendorData = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));

@@ -15,8 +15,8 @@ export function addDoctorCommand(program: Command, invocation: Invocation): void
     )
     .option('--port <number>', 'the port that Governor is to serve on', parsePort, DEFAULT_PORT)
     .action(async ({ port }: { port: number }, command: Command) => {
-      const { examine } = await import('../examine.ts');
-      const diagnosis = await examine(invocation, {
+      const { runChecks } = await import('../doctor-checks.ts');
+      const diagnosis = await runChecks(invocation, {
         port,
         dataDir: command.optsWithGlobals<GlobalOptions>().dataDir,
       });

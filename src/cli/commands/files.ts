@@ -1,15 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
-import { z } from 'zod';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines, safeJson } from '../terminal.ts';
+import { printStream, safeJson } from '../terminal.ts';
 import { addStatementCommand } from './statement.ts';
-
-const written = z.object({ path: z.string() });
 
 /** Streams `{"csv": TEXT}`, without holding the whole text in memory. */
 async function* asCsvField(text: AsyncIterable<string>): AsyncGenerator<string> {
@@ -20,20 +16,24 @@ async function* asCsvField(text: AsyncIterable<string>): AsyncGenerator<string> 
 
 export function addFileCommands(program: Command, invocation: Invocation): void {
   /** The core writes the file. Without --out, it is then copied to stdout. */
-  async function exportTo(out: string | undefined, operation: string, input: object): Promise<void> {
+  async function exportTo(
+    out: string | undefined,
+    operation: 'export_session' | 'export_expenses',
+    input: object,
+  ): Promise<void> {
     const reply = await invocation.call(
       operation,
       { ...input, path: out && resolve(out) },
       { create: false },
     );
     if (!reply.ok || out !== undefined)
-      return invocation.report(reply, () => reply.ok && printLines(`Wrote ${resolve(out ?? '')}`));
+      return invocation.reportLines(reply, () => [`Wrote ${resolve(out ?? '')}`]);
 
-    const { path } = written.parse(reply.data);
+    const { path } = reply.data;
     const file = createReadStream(path, 'utf8');
-    const text = path.endsWith('.csv') && invocation.wantsJson() ? asCsvField(file) : file.map(safeJson);
-    // A closed pipe only means that the reader has seen enough.
-    await pipeline(text, process.stdout, { end: false }).catch(() => {});
+    await printStream(
+      path.endsWith('.csv') && invocation.wantsJson() ? asCsvField(file) : file.map(safeJson),
+    );
   }
 
   program
@@ -68,12 +68,10 @@ export function addFileCommands(program: Command, invocation: Invocation): void 
         throw badSetting('Set GOVERNOR_DATABASE_URL to an empty database, and try again.');
       const { migrate } = await import('../../main/features/team/migrate.ts');
       const moved = await migrate(dataDir, databaseUrl, (progress) => console.error(progress));
-      invocation.report(ok(moved), () =>
-        printLines(
-          `Moved ${moved.entries} journal entries to ${moved.database}, and verified them there.`,
-          'This data directory now needs GOVERNOR_DATABASE_URL. Its own ledger can no longer be spent from.',
-        ),
-      );
+      invocation.reportLines(ok(moved), () => [
+        `Moved ${moved.entries} journal entries to ${moved.database}, and verified them there.`,
+        'This data directory now needs GOVERNOR_DATABASE_URL. Its own ledger can no longer be spent from.',
+      ]);
     });
 
   program

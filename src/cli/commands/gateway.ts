@@ -2,12 +2,11 @@
 import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { z } from 'zod';
+import type { Output } from '../../client/client.ts';
 import { readTextFile } from '../../main/platform/operations/text-file.ts';
 import { invalid } from '../../shared/errors.ts';
 import { count } from '../../shared/words.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines } from '../terminal.ts';
 
 const MOST_FILE_BYTES = 500_000;
 
@@ -20,19 +19,9 @@ interface AddOptions {
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
-const server = z.object({
-  name: z.string(),
-  state: z.string(),
-  problem: z.string().nullable(),
-  tool_count: z.int(),
-  stderr: z.string().default(''),
-});
-const added = z.union([
-  server.transform((one) => [one]),
-  z.object({ servers: z.array(server) }).transform(({ servers }) => servers),
-]);
+type Registered = Output<'import_upstreams'>['servers'][number] & { stderr?: string };
 
-function linesAbout({ name, state, problem, tool_count, stderr }: z.output<typeof server>): string[] {
+function linesAbout({ name, state, problem, tool_count, stderr }: Registered): string[] {
   if (problem !== null)
     return [
       `${name} is registered, but down. ${problem}`,
@@ -48,11 +37,6 @@ function linesAbout({ name, state, problem, tool_count, stderr }: z.output<typeo
 }
 
 export function addGatewayCommands(gateway: Command, invocation: Invocation): void {
-  async function register(operation: string, input: object): Promise<void> {
-    const reply = await invocation.call(operation, input);
-    invocation.report(reply, () => reply.ok && printLines(...added.parse(reply.data).flatMap(linesAbout)));
-  }
-
   /** Other programs can read a command line, so a name without a value takes it from `otherwise` or a prompt. */
   async function valuesOf(typed: string[] = [], separator: string, otherwise: NodeJS.ProcessEnv = {}) {
     const values: [string, string][] = [];
@@ -86,7 +70,7 @@ export function addGatewayCommands(gateway: Command, invocation: Invocation): vo
     .action(async (name: string, [target = '', ...args]: string[], options: AddOptions) => {
       const { env, header, cwd, timeoutSeconds } = options;
       const command = /^\.\.?[/\\]/.test(target) ? resolve(target) : target;
-      await register('add_upstream', {
+      const reply = await invocation.call('add_upstream', {
         name,
         ...(/^https?:/i.test(target) ? { url: target } : { command }),
         args,
@@ -95,6 +79,7 @@ export function addGatewayCommands(gateway: Command, invocation: Invocation): vo
         headers: await valuesOf(header, ':'),
         timeout_seconds: timeoutSeconds && Number(timeoutSeconds),
       });
+      invocation.reportLines(reply, linesAbout);
     });
 
   gateway
@@ -103,6 +88,7 @@ export function addGatewayCommands(gateway: Command, invocation: Invocation): vo
     .argument('<file>', '- reads it from stdin')
     .action(async (file: string) => {
       const content = await (file === '-' ? text(process.stdin) : readTextFile(file, MOST_FILE_BYTES));
-      await register('import_upstreams', { content });
+      const reply = await invocation.call('import_upstreams', { content });
+      invocation.reportLines(reply, ({ servers }) => servers.flatMap(linesAbout));
     });
 }

@@ -9,16 +9,15 @@ import { findOwner } from '../../main/shells/server/owner-file.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines } from '../terminal.ts';
 
-const signingIn = () => import('../../main/shells/remote/sign-in.ts');
+const importSignIn = () => import('../../main/shells/remote/sign-in.ts');
 
 export function addRemoteCommands(program: Command, invocation: Invocation): void {
   const remote = program.command('remote').summary('Operate a `governor serve` on another machine');
   const dataDir = () => invocation.settings().dataDir;
-  const say = (data: object, line: string) => invocation.report(ok(data), () => printLines(line));
+  const say = (data: object, line: string) => invocation.reportLines(ok(data), () => [line]);
 
-  function currentLink() {
+  function currentConfig() {
     const remoteConfig = readRemoteConfig(dataDir());
     if (remoteConfig) return remoteConfig;
     throw badSetting('This machine operates no server. Use: governor remote connect URL');
@@ -37,8 +36,8 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
           "Governor is running on this machine's own ledger. Connect on its Settings page, or stop it first.",
         );
       }
-      const { readCertificate, signIn } = await signingIn();
-      const server = { url: url ?? currentLink().url, ca: flags.ca && (await readCertificate(flags.ca)) };
+      const { readCertificate, signIn } = await importSignIn();
+      const server = { url: url ?? currentConfig().url, ca: flags.ca && (await readCertificate(flags.ca)) };
       const reply = await signIn(server, readRemoteConfig(dataDir()), () =>
         invocation.prompter.ask('Passphrase', server.url),
       );
@@ -62,18 +61,20 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
     .command('sign-out')
     .description('Ends the sign-in. Commands are refused until the next')
     .action(async () => {
-      const remoteConfig = currentLink();
-      const reply = await (await signingIn()).signOut(remoteConfig);
-      invocation.report(reply, () => reply.ok && printLines(`Signed out of ${remoteConfig.url}.`));
+      const remoteConfig = currentConfig();
+      const reply = await (await importSignIn()).signOut(remoteConfig);
+      invocation.reportLines(reply, () => [`Signed out of ${remoteConfig.url}.`]);
     });
 
   remote
     .command('disconnect')
     .description("Ends the sign-in, and goes back to this machine's own ledger")
     .action(async () => {
-      const { ok: signed_out } = await (await signingIn()).signOut(currentLink());
+      const { ok: signed_out } = await (await importSignIn()).signOut(currentConfig());
       removeRemoteConfig(dataDir());
-      const unheard = signed_out ? '' : ' The server did not answer, so the sign-in is only forgotten here.';
-      say({ signed_out }, `Commands now act on this machine's own ledger.${unheard}`);
+      const ifUnanswered = signed_out
+        ? ''
+        : ' The server did not answer, so the sign-in is only forgotten here.';
+      say({ signed_out }, `Commands now act on this machine's own ledger.${ifUnanswered}`);
     });
 }

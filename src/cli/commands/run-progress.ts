@@ -1,28 +1,22 @@
 // Prints a run's progress on stderr. It polls the transcript, which also works when a running app does the run.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { entryView, type TranscriptEntry } from '../../main/features/agents/agent/transcript.ts';
+import type { Output } from '../../client/client.ts';
 import { formatUsdc } from '../../shared/amount.ts';
-import type { Reply } from '../../shared/reply.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProblem } from '../terminal.ts';
 
 const POLL_MS = 250;
 
-const transcript = z.object({ entries: z.array(entryView) });
-
-export async function withProgress(
+export async function withProgress<Result>(
   invocation: Invocation,
   session: { session_id: string; create: boolean },
-  run: () => Promise<Reply>,
-): Promise<Reply> {
+  run: () => Promise<Result>,
+): Promise<Result> {
   const { session_id, create } = session;
-  async function read(page: object) {
-    const { data } = await invocation.call('get_transcript', { session_id, ...page }, { create });
-    return transcript.safeParse(data).data;
-  }
+  const read = async (page: object) =>
+    (await invocation.call('get_transcript', { session_id, ...page }, { create })).data?.entries ?? [];
 
-  let after = (await read({ limit: 1 }))?.entries[0]?.seq ?? 0;
+  let after = (await read({ limit: 1 }))[0]?.seq ?? 0;
   const ended = run();
   const over = ended.then(
     () => true,
@@ -30,7 +24,7 @@ export async function withProgress(
   );
   for (let isOver = false; !isOver;) {
     isOver = await Promise.race([over, sleep(POLL_MS, false)]);
-    for (const entry of (await read({ after, limit: 200 }))?.entries ?? []) {
+    for (const entry of await read({ after, limit: 200 })) {
       for (const line of linesOf(entry, session_id)) printProblem(line);
       after = entry.seq;
     }
@@ -38,7 +32,7 @@ export async function withProgress(
   return ended;
 }
 
-function linesOf(entry: TranscriptEntry, sessionId: string): string[] {
+function linesOf(entry: Output<'get_transcript'>['entries'][number], sessionId: string): string[] {
   switch (entry.kind) {
     case 'started':
       return [`Session ${sessionId} is running on ${entry.model ?? 'a script'}. Ctrl+C stops it.`];

@@ -36,7 +36,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     invocation.call('resume_run', { session_id, ...agentInput(options) }, { create: false });
 
   const isRemote = () => readRemoteConfig(invocation.settings().dataDir) !== null;
-  function report(reply: Reply): void {
+  function report(reply: Reply<RunResult>): void {
     invocation.report(reply, () => showRun(reply, isRemote()), reply.data ?? reply);
   }
 
@@ -112,9 +112,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     });
 }
 
-function showRun(reply: Reply, isRemote: boolean): void {
-  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the data of every operation that runs a session
-  const run = reply.data as RunResult | null;
+function showRun({ data: run }: Reply<RunResult>, isRemote: boolean): void {
   if (!run) return;
   const authorizations = run.simulated_authorizations_this_run + run.chain_authorizations_this_run;
   printLines(

@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { LocalNetworkInfo } from '../../main/features/local-network/local-network.ts';
 import { assertNotRemote } from '../../main/shells/remote/config.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
+import { untilAborted } from '../../main/platform/timing/waiting.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { ok } from '../../shared/reply.ts';
 import { addExposureOptions, type ExposureFlags, exposureOf } from '../exposure.ts';
@@ -104,7 +104,7 @@ export function addServeCommand(program: Command, invocation: Invocation): void 
             ...tableOf([...Object.entries(addresses), ['data_dir', governor.dataDir]]),
           ),
       );
-      if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
+      await untilAborted(invocation.signal);
       if (inJsonLogs) governor.log('Draining: payments under way finish, and no new one starts.', 'INFO');
     });
 }

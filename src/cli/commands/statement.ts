@@ -1,9 +1,8 @@
 // `statement` and `vendor statement`.
 import { createReadStream } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { invalid } from '../../shared/errors.ts';
 import {
@@ -15,14 +14,13 @@ import {
   type Side,
   type Statement,
   STATEMENT_FORMATS,
-  statementView,
   totalColumns,
   totalsIn,
   VERDICTS,
 } from '../../shared/statement.ts';
 import { PLACES } from '../../shared/words.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines, safeJson, tableOf } from '../terminal.ts';
+import { printStream, safeJson, tableOf } from '../terminal.ts';
 
 interface Flags {
   format?: (typeof STATEMENT_FORMATS)[number];
@@ -33,7 +31,7 @@ interface Flags {
 const OPERATIONS = {
   buyer: { read: 'get_statement', write: 'export_statement' },
   vendor: { read: 'vendor_statement', write: 'vendor_export_statement' },
-};
+} as const;
 
 /** Lines up the figures after the first column on their right. */
 function figuresOf(rows: string[][]): string[] {
@@ -79,34 +77,22 @@ async function run(side: Side, { out, timeZone, ...flags }: Flags, invocation: I
   const { read, write } = OPERATIONS[side];
   const byName = STATEMENT_FORMATS.find((name) => out?.toLowerCase().endsWith(`.${name}`));
   const format = flags.format ?? byName ?? (out !== undefined || invocation.wantsJson() ? 'json' : undefined);
-  const call = (name: string, more: object) =>
+  const call = <Name extends string>(name: Name, more: object) =>
     invocation.call(name, { ...flags, time_zone: timeZone, ...more }, { create: false });
 
-  if (format === undefined) {
-    const reply = await call(read, { rows: 0 });
-    return invocation.report(
-      reply,
-      () => reply.ok && textOf(statementView.parse(reply.data)).forEach((line) => printLines(line)),
-    );
-  }
+  if (format === undefined) return invocation.reportLines(await call(read, { rows: 0 }), textOf);
   if (out !== undefined) {
-    const reply = await call(write, { format, path: resolve(out) });
-    return invocation.report(reply, () => reply.ok && printLines(`Wrote ${resolve(out)}`));
+    const path = resolve(out);
+    return invocation.reportLines(await call(write, { format, path }), () => [`Wrote ${path}`]);
   }
   if ((format === 'pdf' && process.stdout.isTTY) || (format !== 'json' && invocation.wantsJson()))
     throw invalid(`Name a file for it, as in: --out statement.${format}`);
 
-  const folder = await mkdtemp(join(tmpdir(), 'governor-statement-'));
-  try {
-    const path = join(folder, `statement.${format}`);
-    const reply = await call(write, { format, path });
-    if (!reply.ok) return invocation.report(reply);
-    const content = format === 'pdf' ? createReadStream(path) : createReadStream(path, 'utf8').map(safeJson);
-    // A closed pipe only means that the reader has seen enough.
-    await pipeline(content, process.stdout, { end: false }).catch(() => {});
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  await using folder = await mkdtempDisposable(join(tmpdir(), 'governor-statement-'));
+  const path = join(folder.path, `statement.${format}`);
+  const reply = await call(write, { format, path });
+  if (!reply.ok) return invocation.report(reply);
+  await printStream(format === 'pdf' ? createReadStream(path) : createReadStream(path, 'utf8').map(safeJson));
 }
 
 export function addStatementCommand(parent: Command, side: Side, invocation: Invocation): void {

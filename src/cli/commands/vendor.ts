@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
+import { untilAborted } from '../../main/platform/timing/waiting.ts';
 import { invalid } from '../../shared/errors.ts';
 import { chainLabel, DEFAULT_CHAIN } from '../../shared/networks.ts';
 import { ok, refused } from '../../shared/reply.ts';
@@ -80,7 +81,7 @@ async function runAlone({ port, localChain, sealKey }: VendorFlags, invocation: 
   for (const { network, problems } of statuses)
     for (const { message, chain = DEFAULT_CHAIN } of problems)
       printProblem(`Buyers cannot pay on ${chainLabel({ network, chain })}: ${message}`);
-  if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
+  await untilAborted(invocation.signal);
 }
 
 async function openWindow({ port, sealKey, localChain }: VendorFlags, invocation: Invocation): Promise<void> {

@@ -16,27 +16,15 @@ import {
   withoutProviderKeys,
 } from './environment.ts';
 import { makeGeminiHome } from './gemini-home.ts';
-import { addTemporaryAgent, type TemporaryAgent, warnIfUnmetered } from './temporary-agent.ts';
+import { addTemporaryAgent, warnIfUnmetered } from './temporary-agent.ts';
 import type { Terms } from './terms.ts';
 
 /** The terminal sends SIGINT to the command itself, which may take it to mean "stop this turn". */
 const PASSED_ON = ['SIGTERM', 'SIGHUP'] as const;
 
 export async function runCommand([program = '', ...args]: string[], terms: Terms, invocation: Invocation) {
-  const agent = await addTemporaryAgent('exec', await givenAddress(), terms, invocation);
-  try {
-    if (!invocation.signal.aborted) invocation.exitWith(await run(program, args, agent, invocation));
-  } finally {
-    await agent.end();
-  }
-}
-
-async function run(
-  program: string,
-  args: string[],
-  agent: TemporaryAgent,
-  invocation: Invocation,
-): Promise<number> {
+  await using agent = await addTemporaryAgent('exec', await givenAddress(), terms, invocation);
+  if (invocation.signal.aborted) return;
   const client = parse(program).name;
   warnIfUnmetered(agent, CLIENT_APIS.get(client));
 
@@ -57,5 +45,5 @@ async function run(
   await once(child, 'exit').catch((error: unknown) => {
     throw invalid(`${program} could not be started (${messageOf(error)}).`);
   });
-  return child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
+  invocation.exitWith(child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1));
 }

@@ -1,76 +1,52 @@
 // An agent that lives as long as one command. It is a child of the caller's agent, or else one that the operator adds.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { amount, formatUsdc } from '../../shared/amount.ts';
+import type { Input, OperationName, Output } from '../../client/client.ts';
+import { formatUsdc } from '../../shared/amount.ts';
 import { errorOf, invalid, messageOf } from '../../shared/errors.ts';
 import { duration, timeText } from '../../shared/fields.ts';
-import { bindingCap } from '../../shared/grant.ts';
-import { API_NAMES, type ApiName } from '../../shared/model-calls.ts';
+import type { ApiName } from '../../shared/model-calls.ts';
 import { providerFor, type ProviderRef, SUBSCRIPTION_NOTE } from '../../shared/model-clients.ts';
-import { type Network, networkName, NETWORKS } from '../../shared/networks.ts';
+import { type Network, NETWORKS } from '../../shared/networks.ts';
 import { count } from '../../shared/words.ts';
 import type { Address } from '../agent-address.ts';
 import { agentCaller, findGovernor } from '../agent-access.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProblem } from '../terminal.ts';
+import type { ModelAccess } from './environment.ts';
 import type { Terms } from './terms.ts';
 
-export interface TemporaryAgent extends Address {
-  providers: ProviderRef[];
+/** Disposing of it ends its token, and says what it spent. */
+export interface TemporaryAgent extends ModelAccess, AsyncDisposable {
   /** The network of a session that names none. Unknown for a child. */
   network?: Network;
-  /** Ends its token, and says what it spent. */
-  end(): Promise<void>;
 }
 
 /** A call whose caller has left goes on to its usage, which is worth a short wait. */
 const SETTLING_TRIES = 15;
 const SETTLING_PAUSE_MS = 200;
 
-const spendingSchema = z.object({
-  spending: z.array(
-    z.object({
-      network: networkName,
-      settled: amount,
-      held: amount,
-      model_settled: amount,
-      model_calls: z.int(),
-    }),
-  ),
-});
-const addedSchema = z.object({
-  token: z.string(),
-  binding_caps: z.array(bindingCap),
-  raised_caps: z.array(bindingCap),
-});
-const providersSchema = z.object({
-  providers: z.array(z.object({ provider_id: z.string(), api: z.enum(API_NAMES), network: networkName })),
-});
+type Revoke = () => Promise<Pick<Output<'revoke_agent'>, 'spending'>>;
 
 /** `revoke` can be repeated, and gives the spending each time. */
-async function summary(
-  name: string,
-  budget: string | undefined,
-  revoke: () => Promise<unknown>,
-): Promise<string> {
-  let { spending } = spendingSchema.parse(await revoke());
-  for (let tries = 0; tries < SETTLING_TRIES && spending.some(({ held }) => held > 0n); tries++) {
+async function summary(name: string, budget: string | undefined, revoke: Revoke): Promise<string> {
+  let { spending } = await revoke();
+  for (let tries = 0; tries < SETTLING_TRIES && spending.some(({ held }) => held !== '0'); tries++) {
     await sleep(SETTLING_PAUSE_MS);
-    ({ spending } = spendingSchema.parse(await revoke()));
+    ({ spending } = await revoke());
   }
   const of = budget === undefined ? '' : ` of ${formatUsdc(budget)}`;
   const lines = spending
-    .filter(({ settled, held, model_calls }) => settled + held > 0n || model_calls > 0)
+    .filter(({ settled, held, model_calls }) => settled !== '0' || held !== '0' || model_calls > 0)
     .map(({ network, settled, held, model_settled, model_calls }) => {
-      const parts = `${formatUsdc(model_settled)} on ${count(model_calls, 'model call')} and ${formatUsdc(settled - model_settled)} from the wallet`;
-      const open = held > 0n ? ` ${formatUsdc(held)} is still held.` : '';
+      const parts = `${formatUsdc(model_settled)} on ${count(model_calls, 'model call')} and ${formatUsdc(BigInt(settled) - BigInt(model_settled))} from the wallet`;
+      const open = held === '0' ? '' : ` ${formatUsdc(held)} is still held.`;
       return `${name} spent ${formatUsdc(settled)}${of} USDC on ${network}: ${parts}.${open}`;
     });
   return `${lines.join(' ') || `${name} spent nothing through Governor.`} Its token has ended.`;
 }
 
-const ending = (name: string, terms: Terms, revoke: () => Promise<unknown>) => async () => {
+const endWithSummary = (name: string, terms: Terms, revoke: Revoke) => async () => {
   const notEnded = (error: unknown) =>
     `The token of ${name} could not be ended, and expires ${terms.for} after its start. ${messageOf(error)}`;
   printProblem(await summary(name, terms.budget, revoke).catch(notEnded));
@@ -114,28 +90,29 @@ async function asChild(parent: Address, name: string, terms: Terms, forMs: numbe
     amount: budget,
     expires_at: timeText(Date.now() + forMs),
   });
-  const end = ending(name, { ...terms, budget }, () => ask('revoke_delegation', { name }));
-  return { url: parent.url, token, providers: offered, end };
+  const end = endWithSummary(name, { ...terms, budget }, () => ask('revoke_delegation', { name }));
+  return { url: parent.url, token, isTemporary: true, providers: offered, [Symbol.asyncDispose]: end };
 }
 
-async function asOperators(name: string, terms: Terms, invocation: Invocation): Promise<TemporaryAgent> {
+async function asOperator(name: string, terms: Terms, invocation: Invocation): Promise<TemporaryAgent> {
   const { dataDir, network: usual } = invocation.settings();
   const { url } = findGovernor(dataDir);
-  async function call(operation: string, input: object) {
-    // An interrupted command must still end its token.
-    const reply = await invocation.call(operation, input, { signal: new AbortController().signal });
+  // An interrupted command must still end its token.
+  const { signal } = new AbortController();
+  async function call<Name extends OperationName>(operation: Name, input: Input<Name>) {
+    const reply = await invocation.call(operation, input, { signal });
     if (!reply.ok) throw errorOf(reply);
     return reply.data;
   }
 
-  const named = chosen(providersSchema.parse(await call('list_providers', {})).providers, terms.providers);
+  const named = chosen((await call('list_providers', {})).providers, terms.providers);
   // A budget is a total on each network, so the agent gets only one.
   const network =
     terms.network ?? NETWORKS.findLast((one) => named.some((provider) => provider.network === one)) ?? usual;
   const providers = named.filter((provider) => provider.network === network);
   if (terms.providers !== undefined && providers.length < named.length)
     throw invalid(`--providers: they must all be on ${network}.`);
-  const added = await call('add_agent', {
+  const { token, binding_caps, raised_caps } = await call('add_agent', {
     name,
     budget: terms.budget,
     for: terms.for,
@@ -143,7 +120,6 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
     providers: providers.map(({ provider_id }) => provider_id),
     raise_policy: terms.raisePolicy,
   });
-  const { token, binding_caps, raised_caps } = addedSchema.parse(added);
   for (const { cap, needed } of raised_caps)
     printProblem(`The ${network} policy's ${cap} is now ${formatUsdc(needed)} USDC, for every agent.`);
   // The other caps bind only purchases from sellers, and Needs you names one that does.
@@ -151,8 +127,8 @@ async function asOperators(name: string, terms: Terms, invocation: Invocation): 
     printProblem(
       `The ${network} policy's ${cap} of ${formatUsdc(most)} USDC may stop it before its budget does. --raise-policy raises that.`,
     );
-  const end = ending(name, terms, () => call('revoke_agent', { name }));
-  return { url, token, providers, network, end };
+  const end = endWithSummary(name, terms, () => call('revoke_agent', { name }));
+  return { url, token, isTemporary: true, providers, network, [Symbol.asyncDispose]: end };
 }
 
 export function addTemporaryAgent(
@@ -164,5 +140,5 @@ export function addTemporaryAgent(
   const lifetime = duration.safeParse(terms.for);
   if (!lifetime.success) throw invalid(`--for ${lifetime.error.issues[0]?.message}.`);
   const name = `${prefix}-${randomBytes(4).toString('hex')}`;
-  return parent ? asChild(parent, name, terms, lifetime.data) : asOperators(name, terms, invocation);
+  return parent ? asChild(parent, name, terms, lifetime.data) : asOperator(name, terms, invocation);
 }

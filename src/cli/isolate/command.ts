@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { type Command, Option } from 'commander';
 import { PASSED_SOCKET } from '../../main/platform/storage/isolation.ts';
 import { DEFAULT_PORT } from '../../main/platform/settings/settings.ts';
+import { untilAborted } from '../../main/platform/timing/waiting.ts';
 import { badSetting } from '../../shared/errors.ts';
 import { parsePort } from '../commands/serve.ts';
 import type { Invocation } from '../invocation.ts';
@@ -13,7 +13,7 @@ async function runPart(part: IsolateFlags['run'], stop: AbortSignal): Promise<vo
   if (part === 'core') return (await import('../../main/shells/isolated/service.ts')).runService(stop);
   const { relayProgram } = await import('../../main/features/gateway/program-relay.ts');
   createServer({ allowHalfOpen: true }, (socket) => void relayProgram(socket)).listen(PASSED_SOCKET);
-  if (!stop.aborted) await once(stop, 'abort');
+  await untilAborted(stop);
 }
 
 export function addIsolateCommand(program: Command, invocation: Invocation): void {

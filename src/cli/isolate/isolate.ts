@@ -2,7 +2,7 @@
 import { chownSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { VAULT_NAME } from '../../main/core/custody/vault.ts';
-import { listenOnLoopback } from '../../main/platform/http/listen.ts';
+import { checkPortIsFree } from '../../main/platform/http/listen.ts';
 import {
   ISOLATED,
   type Isolation,
@@ -23,9 +23,9 @@ import {
   discardIncoming,
   finishMoveIn,
   moveOut,
-  type Place,
-  record,
-  take,
+  type DataDirectory,
+  lockDirectory,
+  writeRecord,
 } from './move-data.ts';
 import { COMMAND, discardProgram, prepareProgram, removeProgram, switchProgram } from './program-copy.ts';
 import { asUser, failed, findUser, moveDurably, run, tryRun, type User } from './system.ts';
@@ -68,7 +68,7 @@ function userNamed(nameOrId: string | number): User {
   throw invalid(`This machine has no user ${nameOrId}.`);
 }
 
-function operatorOf(flags: IsolateFlags, isolation: Isolation | null): Place {
+function operatorOf(flags: IsolateFlags, isolation: Isolation | null): DataDirectory {
   const caller = [process.env.SUDO_UID, process.env.PKEXEC_UID].find((uid) => uid && uid !== '0');
   const user = userNamed(flags.user ?? caller ?? isolation?.operatorUid ?? 0);
   if (user.uid === 0 || user.name === ISOLATED.user)
@@ -88,7 +88,7 @@ function serviceUser(): User {
   return userNamed(ISOLATED.user);
 }
 
-function assertCanMove({ user, folder }: Place): void {
+function assertCanMove({ user, folder }: DataDirectory): void {
   const has = (name: string) => asUser(user, () => existsSync(join(folder, name)));
   if (has('remote.json') || has('database.url'))
     throw badSetting(
@@ -109,13 +109,9 @@ function assertCanMove({ user, folder }: Place): void {
     throw failed(`${ISOLATED.dataDir} holds other data. Move it away first.`);
 }
 
-async function assertPortIsFree(port: number): Promise<void> {
-  await (await listenOnLoopback({ fetch: () => new Response(null, { status: 503 }) }, { port })).close();
-}
-
-function moveBack(operator: Place, isolation: Isolation): void {
+function moveBack(operator: DataDirectory, isolation: Isolation): void {
   const service = { user: userNamed(isolation.serviceUid), folder: ISOLATED.dataDir };
-  using _operator = take(operator);
+  using _operator = lockDirectory(operator);
   if (isolation.stage === 'moving-in') finishMoveIn(operator, service, isolation);
   removeService();
   const aside = moveOut(operator, service, isolation);
@@ -134,8 +130,8 @@ async function isolate(flags: IsolateFlags, invocation: Invocation): Promise<voi
   const passphrase = flags.unlockAtStart ? await invocation.prompter.ask('Passphrase', 'Governor') : null;
 
   using moving = new DisposableStack();
-  if (stage !== 'isolated') moving.use(take(operator));
-  if (port !== earlier?.port) await assertPortIsFree(port);
+  if (stage !== 'isolated') moving.use(lockDirectory(operator));
+  if (port !== earlier?.port) await checkPortIsFree(port);
   const service = { user: serviceUser(), folder: ISOLATED.dataDir };
   const ids = { operatorUid: operator.user.uid, serviceUid: service.user.uid };
   const isolation: Isolation = { stage: 'isolated', ...ids, dataDir: operator.folder, port };
@@ -145,7 +141,7 @@ async function isolate(flags: IsolateFlags, invocation: Invocation): Promise<voi
   if (!stage) beginMoveIn(operator, service.user, isolation);
   stopService();
   switchProgram();
-  if (stage === 'isolated') record(isolation);
+  if (stage === 'isolated') writeRecord(isolation);
   else
     for (const name of finishMoveIn(operator, service, isolation))
       printProblem(`${join(operator.folder, name)} changed after it was copied, so it was left where it is.`);

@@ -14,7 +14,7 @@ import { timeText } from '../../shared/fields.ts';
 import { asUser, failed, moveDurably, remove, type User, writeSystemFile } from './system.ts';
 
 /** A data directory, and the user whose rights reach it. */
-export interface Place {
+export interface DataDirectory {
   folder: string;
   user: User;
 }
@@ -27,13 +27,16 @@ const BLOCK_BYTES = 1024 * 1024;
 /** These belong to the window, the operator or a running process, and hold neither money nor keys. */
 const STAYS = /^(desktop|logs|reports|restoring|directory\.lock|owner\.(json|lock)|moving\.tmp)$/;
 
-const below = ({ folder, user }: Place, name: string): Place => ({ folder: join(folder, name), user });
+const below = ({ folder, user }: DataDirectory, name: string): DataDirectory => ({
+  folder: join(folder, name),
+  user,
+});
 
-export const record = (isolation: Isolation) =>
+export const writeRecord = (isolation: Isolation) =>
   writeSystemFile(ISOLATED.record, `${JSON.stringify(isolation, null, 2)}\n`);
 
 /** The files, and the folders with the deepest first. */
-function contentsOf({ folder, user }: Place) {
+function contentsOf({ folder, user }: DataDirectory) {
   const [files, folders]: [string[], string[]] = [[], []];
   function walk(inside: string): void {
     for (const entry of fs.readdirSync(join(folder, inside), { withFileTypes: true })) {
@@ -51,7 +54,7 @@ function contentsOf({ folder, user }: Place) {
   return { files, folders };
 }
 
-function readBlocks({ folder, user }: Place, name: string, take: (block: Buffer) => void): void {
+function readBlocks({ folder, user }: DataDirectory, name: string, take: (block: Buffer) => void): void {
   const flags = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
   using opened = new DisposableStack();
   const file = opened.adopt(
@@ -62,14 +65,14 @@ function readBlocks({ folder, user }: Place, name: string, take: (block: Buffer)
   for (let bytes; (bytes = fs.readSync(file, block)) > 0;) take(block.subarray(0, bytes));
 }
 
-function hashOf(place: Place, name: string): string | null {
+function hashOf(place: DataDirectory, name: string): string | null {
   if (!asUser(place.user, () => fs.existsSync(join(place.folder, name)))) return null;
   const hash = createHash('sha256');
   readBlocks(place, name, (block) => hash.update(block));
   return hash.digest('hex');
 }
 
-function copyFile(from: Place, to: Place, name: string): void {
+function copyFile(from: DataDirectory, to: DataDirectory, name: string): void {
   const draft = join(to.folder, DRAFT);
   using opened = new DisposableStack();
   asUser(to.user, () => fs.rmSync(draft, { force: true }));
@@ -87,13 +90,13 @@ function copyFile(from: Place, to: Place, name: string): void {
     throw failed(`${join(from.folder, name)} changed while it was copied.`);
 }
 
-function copyFolder(from: Place, to: Place): void {
+function copyFolder(from: DataDirectory, to: DataDirectory): void {
   if (!asUser(from.user, () => fs.existsSync(from.folder))) return;
   asUser(to.user, () => makePrivateFolder(to.folder));
   for (const name of contentsOf(from).files) copyFile(from, to, name);
 }
 
-function moveWithin({ folder, user }: Place, from: string, to: string): void {
+function moveWithin({ folder, user }: DataDirectory, from: string, to: string): void {
   asUser(user, () => {
     makePrivateFolder(dirname(join(folder, to)));
     fs.renameSync(join(folder, from), join(folder, to));
@@ -102,7 +105,7 @@ function moveWithin({ folder, user }: Place, from: string, to: string): void {
 }
 
 /** Keeps every Governor out of the directory, and finishes a restore that was cut off there. */
-export function take({ folder, user }: Place): Disposable {
+export function lockDirectory({ folder, user }: DataDirectory): Disposable {
   const directory = asUser(user, () => takeDataDirectory(folder));
   const taken = { [Symbol.dispose]: () => asUser(user, () => directory?.[Symbol.dispose]()) };
   // An older Governor holds only the ledger.
@@ -112,7 +115,7 @@ export function take({ folder, user }: Place): Disposable {
 }
 
 /** Copies the data to where the service will have it. Until the record is written, the operator's copy is the one in use. */
-export function beginMoveIn(operator: Place, service: User, isolation: Isolation): void {
+export function beginMoveIn(operator: DataDirectory, service: User, isolation: Isolation): void {
   remove(RETURNED);
   remove(INCOMING);
   try {
@@ -124,11 +127,15 @@ export function beginMoveIn(operator: Place, service: User, isolation: Isolation
     remove(INCOMING);
     throw error;
   }
-  record({ ...isolation, stage: 'moving-in' });
+  writeRecord({ ...isolation, stage: 'moving-in' });
 }
 
 /** Gives the names of the operator's files that differ from the service's, and so were left. */
-export function finishMoveIn(operator: Place, service: Place, isolation: Isolation): string[] {
+export function finishMoveIn(
+  operator: DataDirectory,
+  service: DataDirectory,
+  isolation: Isolation,
+): string[] {
   if (fs.existsSync(INCOMING)) moveDurably(INCOMING, service.folder);
   const { files, folders } = contentsOf(operator);
   const left = files.filter((name) => hashOf(operator, name) !== hashOf(service, name));
@@ -138,18 +145,22 @@ export function finishMoveIn(operator: Place, service: Place, isolation: Isolati
       if (fs.readdirSync(path).length === 0) fs.rmdirSync(path);
     syncDirectory(operator.folder);
   });
-  record({ ...isolation, stage: 'isolated' });
+  writeRecord({ ...isolation, stage: 'isolated' });
   return left;
 }
 
 /** Gives the folder to which files that were in the way have gone, if any were. */
-export function moveOut(operator: Place, service: Place, isolation: Isolation): string | null {
-  record({ ...isolation, stage: 'moving-out' });
+export function moveOut(
+  operator: DataDirectory,
+  service: DataDirectory,
+  isolation: Isolation,
+): string | null {
+  writeRecord({ ...isolation, stage: 'moving-out' });
   const aside = `set-aside-${timeText(Date.now()).replaceAll(':', '-')}`;
   let foreign: string[] = [];
   if (fs.existsSync(service.folder)) {
     {
-      using _service = take(service);
+      using _service = lockDirectory(service);
       // Whatever was put there meanwhile must not mix with the real data: SQLite would replay a stray log.
       const present = contentsOf(operator).files;
       foreign = present.filter((name) => hashOf(operator, name) !== hashOf(service, name));

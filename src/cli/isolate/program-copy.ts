@@ -1,9 +1,10 @@
 // Gives the service a copy of this Governor that only root can change.
 import { globSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
-import { createRequire, findPackageJSON } from 'node:module';
+import { createRequire } from 'node:module';
 import { basename, dirname, join, relative } from 'node:path';
 import { ISOLATED } from '../../main/platform/storage/isolation.ts';
 import { isInside } from '../../main/platform/storage/paths.ts';
+import { packageRoot } from '../package-root.ts';
 import { failed, moveDurably, remove, run, type User } from './system.ts';
 import { UNBUNDLED, withPapers } from './unbundled.ts';
 
@@ -53,7 +54,7 @@ export function prepareProgram(service: User): void {
     );
   remove(DRAFT);
   mkdirSync(DRAFT, { recursive: true, mode: 0o700 });
-  const [runtime, app] = copyInstallation(dirname(findPackageJSON(import.meta.url) ?? ''));
+  const [runtime, app] = copyInstallation(packageRoot());
   const script = `#!/bin/sh\nhere=\${0%/*}\nELECTRON_RUN_AS_NODE=1 exec "$here/${runtime}" "$here/${app}/bin/governor.js" "$@"\n`;
   writeFileSync(join(DRAFT, basename(COMMAND)), script, { mode: 0o755 });
   run('chmod', ['-R', 'u=rwX,go=rX,a-s', DRAFT]);

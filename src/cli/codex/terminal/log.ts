@@ -17,8 +17,8 @@ export interface DrawOptions {
 const MARKS = { running: orange('…'), done: green('✓'), failed: red('✗') };
 const LEAST_SUBJECT_COLUMNS = 8;
 
-function activityLines(activity: ToolEntry, { width, isOpen, isSelected }: DrawOptions): string[] {
-  const { name, subject, state, outcome, input, output, reply } = activity;
+function toolLines(call: ToolEntry, { width, isOpen, isSelected }: DrawOptions): string[] {
+  const { name, subject, state, outcome, input, output, reply } = call;
   const isWaiting = outcome.endsWith('_PENDING');
   const ending = (isWaiting ? orange : state === 'failed' ? red : green)(safe(outcome));
   const room = Math.max(width - stringWidth(`> x ${safe(name)} …  ${ending}`), LEAST_SUBJECT_COLUMNS);
@@ -35,7 +35,7 @@ function draw(entry: Entry, drawOptions: DrawOptions): string[] {
   const { width } = drawOptions;
   switch (entry.kind) {
     case 'tool':
-      return activityLines(entry, drawOptions);
+      return toolLines(entry, drawOptions);
     case 'user':
       return wrapped(chalk.bold(plain(entry.text)), width, orange.bold('› '), '  ');
     case 'model':

@@ -4,14 +4,13 @@ import { checkFiles } from '../main/features/monitoring/doctor/files.ts';
 import {
   check,
   diagnosisOf,
-  diagnosisView,
   type Finding,
   fine,
   problem,
   warning,
 } from '../main/features/monitoring/doctor/findings.ts';
 import { checkMachine } from '../main/features/monitoring/doctor/machine.ts';
-import { listenOnLoopback } from '../main/platform/http/listen.ts';
+import { checkPortIsFree } from '../main/platform/http/listen.ts';
 import { placeOf, readRemoteConfig } from '../main/shells/remote/config.ts';
 import { findOwner } from '../main/shells/server/owner-file.ts';
 import { readSettings, type Settings } from '../main/platform/settings/settings.ts';
@@ -21,19 +20,15 @@ import type { Invocation } from './invocation.ts';
 /** Returns whether the running core answered, as a finding called `name`, and that core's own findings. */
 async function askCore(invocation: Invocation, name: string, running: string): Promise<[Finding, Finding[]]> {
   const reply = await invocation.call('diagnose', {}, { create: false });
-  const reached = await check(name, () => (reply.ok ? fine(running) : problem(reply.message ?? reply.code)));
-  return [reached, reply.ok ? diagnosisView.parse(reply.data).findings : []];
+  const reached = await check(name, () => (reply.ok ? fine(running) : problem(reply.message)));
+  return [reached, reply.ok ? reply.data.findings : []];
 }
 
-async function freePort(port: number) {
-  const listener = await listenOnLoopback(
-    { fetch: () => new Response(null, { status: 503 }) },
-    { port },
-  ).catch(messageOf);
-  if (typeof listener === 'string') return warning(`Governor is not running. ${listener}`);
-  await listener.close();
-  return fine(`Governor is not running, and port ${listener.port} is free for it.`);
-}
+const checkPort = (port: number) =>
+  checkPortIsFree(port).then(
+    (free) => fine(`Governor is not running, and port ${free} is free for it.`),
+    (error: unknown) => warning(`Governor is not running. ${messageOf(error)}`),
+  );
 
 async function checkInstance(invocation: Invocation, settings: Settings): Promise<Finding[]> {
   const { dataDir, port } = settings;
@@ -48,7 +43,7 @@ async function checkInstance(invocation: Invocation, settings: Settings): Promis
   }
   const files = await checkFiles(settings);
   const owner = findOwner(dataDir);
-  if (!owner) return [...files, await check('App', () => freePort(port))];
+  if (!owner) return [...files, await check('App', () => checkPort(port))];
   const [reached, theirs] = await askCore(invocation, 'App', `Governor is running, on port ${owner.port}.`);
   return [...files, reached, ...theirs.filter((finding) => finding.check === 'Signing')];
 }
@@ -62,7 +57,7 @@ function settingsOf(flags: { dataDir?: string; port: number }): [Settings, fault
   }
 }
 
-export async function examine(invocation: Invocation, flags: { dataDir?: string; port: number }) {
+export async function runChecks(invocation: Invocation, flags: { dataDir?: string; port: number }) {
   const [settings, fault] = settingsOf(flags);
   const machine = await checkMachine(settings);
   const failed = (name: string) => async (error: unknown) => [

@@ -1,6 +1,6 @@
 // Prints a run's progress on stderr. It polls the transcript, which also works when a running app does the run.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Output } from '../../client/client.ts';
+import type { TranscriptEntry } from '../../main/features/agents/agent/transcript.ts';
 import { formatUsdc } from '../../shared/amount.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProblem } from '../terminal.ts';
@@ -32,7 +32,7 @@ export async function withProgress<Result>(
   return ended;
 }
 
-function linesOf(entry: Output<'get_transcript'>['entries'][number], sessionId: string): string[] {
+function linesOf(entry: TranscriptEntry, sessionId: string): string[] {
   switch (entry.kind) {
     case 'started':
       return [`Session ${sessionId} is running on ${entry.model ?? 'a script'}. Ctrl+C stops it.`];

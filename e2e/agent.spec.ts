@@ -23,7 +23,9 @@ test('two runs stream at once, and one is stopped and resumed without paying twi
   await expect(card(room, 'New run')).toContainText('It can spend 0.010 USDC on Local');
   const run = await startRun(room);
   await expect(run.getByRole('log')).toContainText('The summary is <b>ready</b>.');
-  await expect(run).toContainText(/Spent0.002 USDC.*Tokens125 .*USDC, billed apart and outside every cap/);
+  await expect(run).toContainText(
+    /Spent0.002 USDC.*Tokens125 .*\$[\d.]+, billed to your key, outside every cap/,
+  );
   await run.getByText('purchase_service vendor-summary').click();
   await expect(run.locator('details[open]')).toContainText(/Arguments.*harbour.*Result.*"summary"/s);
   await run.getByText('purchase_service vendor-summary').click();

@@ -44,7 +44,7 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await press(room, 'Save');
   await expect(room.getByRole('dialog')).toContainText('The policy would stop night first');
   await press(room, 'Done');
-  await expect(row('night')).toContainText("Set by the wallet's 24-hour cap");
+  await expect(row('night')).toContainText("Set by the wallet's daily cap");
   await expectUsable(room, 'budget-tree');
   await desktop.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 700));
   await expectUsable(room, 'budget-tree-narrow');

@@ -54,7 +54,7 @@ test("another machine's backup asks for both passphrases, and this one's key bec
   await expect(dialog.getByRole('checkbox')).toBeVisible();
   await expectUsable(room, 'restore-passphrase');
   await give('The present passphrase', OTHER);
-  await expect(dialog).toContainText(new RegExp(`${theirs} is the wallet.*${ours} is kept as a spare`));
+  await expect(dialog).toContainText(new RegExp(`${theirs} will be the wallet.*${ours} is kept as a spare`));
   await expectUsable(room, 'restore-preview');
   await press(dialog, 'Restore');
   await expect(room.getByText(/Restored \d+ journal entries/)).toBeVisible();

@@ -55,9 +55,9 @@ async function withBuyer(policy = {}, options = {}) {
 }
 
 test.each([
-  ['wallet_daily_cap', "The wallet's 24-hour cap", 'tight'],
-  ['agent_daily_cap', 'The 24-hour cap of buyer', 'tight'],
-  ['payee_daily_cap', 'The 24-hour cap for payee', 'tight'],
+  ['wallet_daily_cap', "The wallet's daily cap", 'tight'],
+  ['agent_daily_cap', 'The daily cap of buyer', 'tight'],
+  ['payee_daily_cap', 'The daily cap for payee', 'tight'],
   ['session_cap', 'The cap of session', 'fine'],
 ])('each threshold of %s fires once, across a restart', async (cap, whose, state) => {
   const { governor, buy } = await withBuyer({ [cap]: '20000' });
@@ -118,7 +118,7 @@ test('a cap that refuses is full, and can fill again the next day', async () => 
     await buy(2);
     expect(await desktop.titles()).toEqual([]);
     await buy(3);
-    expect(await desktop.titles()).toEqual(["The wallet's 24-hour cap is refusing purchases"]);
+    expect(await desktop.titles()).toEqual(["The wallet's daily cap is refusing purchases"]);
     clock.skip(DAY_MS + 1);
     expect(await desktop.titles(70_000)).toEqual([]);
     expect(desktop.status.state).toBe('fine');

@@ -42,7 +42,7 @@ async function afterDemo() {
 const ROW_EDITS = [
   [
     `UPDATE totals SET settled = 0 WHERE scope = 'session/demo-1'`,
-    /"session\/demo-1" of totals was changed: settled is "0", and the journal gives "8000"/,
+    /"session\/demo-1" of totals was changed: settled is 0 \(0.000 USDC\), and the journal gives 8000 \(0.008 USDC\)/,
   ],
   [
     `UPDATE totals SET day = '' WHERE scope = 'wallet/sandbox'`,
@@ -126,7 +126,7 @@ test('a ledger of several pages passes its audit, and an edit on its last page d
   );
   expect((await governor.must('verify_audit')).entries).toBeGreaterThan(4200);
   edit(governor.dataDir, `UPDATE purchases SET amount = 1 WHERE id = (SELECT max(id) FROM purchases)`);
-  expect((await governor.ask('verify_audit')).message).toMatch(/amount is "1"/);
+  expect((await governor.ask('verify_audit')).message).toMatch(/amount is 1 \(/);
 });
 
 test('an audit under way keeps no real payment from reading the trusted books', async () => {

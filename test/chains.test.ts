@@ -333,7 +333,7 @@ test('a restore drops no key of any chain, and pays on none what it forgot on an
   const spare = (await other.must('create_wallet', { ...BASE, ...sealed })).address;
   await other.close();
   const restored = await restoreAndOpen(other.dataDir, backup, [PASSPHRASE]);
-  expect(restored.result.keys).toContain(`The Base Sepolia key ${wallets.base} is the wallet.`);
+  expect(restored.result.keys).toContain(`The Base Sepolia key ${wallets.base} will be the wallet.`);
   expect((await restored.must('list_spare_keys')).keys).toMatchObject([{ ...BASE, address: spare }]);
   const [solanaKey, spareKey] = [join(scratchDirectory(), 'key'), join(scratchDirectory(), 'key')];
   await restored.must('export_wallet', { ...SOLANA, path: solanaKey, ...sealed });

@@ -433,7 +433,7 @@ describe('providers', () => {
     const refused = await call(MESSAGES, turn);
     expect(refused).toMatchObject({ status: 402, code: 'MODEL_NOT_PRICED' });
     expect(JSON.parse(refused.text)).toMatchObject({ type: 'error', error: { type: 'billing_error' } });
-    expect(await titlesIn(scene)).toEqual(['A model of anthropic has no price']);
+    expect(await titlesIn(scene)).toEqual(['A model at anthropic has no known price']);
 
     await must('set_model_price', {
       provider_id: 'anthropic',

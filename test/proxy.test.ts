@@ -198,7 +198,9 @@ test('a failing proxy is named, and its credentials are not', async () => {
   expect(await failureWith(proxy.url)).toContain(`${named} could not connect to it (HTTP 503)`);
   expect(await failureWith(proxy.place)).toContain(`${named} needs a user name and password`);
   expect(await failureWith(`ada:wrong@${proxy.place}`)).toContain(`${named} refused its user name`);
-  expect(await failureWith(`ada:wrong@${closed}`)).toContain(`the proxy at ${closed} failed (ECONNREFUSED)`);
+  expect(await failureWith(`ada:wrong@${closed}`)).toContain(
+    `the proxy at ${closed} failed (nothing is listening there)`,
+  );
   for (const setting of [`http://ada:${PROXY_PASSWORD}@${proxy.place}`, `socks5://ada:wrong@${proxy.place}`])
     expect(await failureWith(setting)).toContain('the proxy in HTTPS_PROXY must look like');
   proxy.isSilent = true;

@@ -1,4 +1,4 @@
-import { globSync, readFileSync, statSync } from 'node:fs';
+import { globSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { Webhook } from 'standardwebhooks';
 import { expect, test, vi } from 'vitest';
 import { payloadOf } from '../src/main/features/webhooks/payload.ts';
@@ -73,6 +73,17 @@ test('a webhook that fails is under Needs you until a message arrives', async ()
   expect(await notices()).toMatchObject([{ body: expect.stringContaining('410 (channel_is_archived)') }]);
   await governor.must('remove_webhook', { name: 'ops' });
   expect([await notices(), globSync(`${governor.dataDir}/{secrets,webhooks}/*`)]).toEqual([[], []]);
+});
+
+test('the copy of a webhook that another instance removed is deleted, and that of one in use is kept', async () => {
+  const [receiver, governor] = [await startReceiver(), await openTestGovernor({ isDaemon: true })];
+  const copies = () => globSync(`${governor.dataDir}/secrets/*.machine`);
+  await governor.must('add_webhook', { name: 'ops', webhook_url: receiver.url });
+  const inUse = copies();
+  writeFileSync(`${governor.dataDir}/secrets/webhook-0123456789abcdef.machine`, readFileSync(inUse[0]));
+  for (const copy of copies()) utimesSync(copy, 1, 1);
+
+  await soon(() => expect(copies()).toEqual(inUse));
 });
 
 test('a webhook comes back from a backup, on another machine', async () => {

@@ -61,7 +61,7 @@ function orderFault(file: string, target: string): string | null {
 const WINDOW_CODE = /^src\/(renderer|preload)\//;
 const ONE_WINDOW = /^src\/renderer\/(control-room|vendor-console)\//;
 const CLIENT_CODE =
-  /^src\/(client\/|shared\/(decimal|errors|headers|json|pay-route)\.ts|main\/platform\/http\/(proxy|user-agent)\.ts)/;
+  /^src\/(client\/|shared\/(connection-causes|decimal|errors|headers|json|pay-route)\.ts|main\/platform\/http\/(proxy|user-agent)\.ts)/;
 const ELECTRON_USERS = /^src\/(main\/(index\.ts|shells\/desktop\/)|preload\/)/;
 const RULES = 'src/main/core/ledger/rules/';
 const BUYER_ONLY = /^src\/main\/(core\/(ledger|gate|audit)|features\/(access|runway|spending))\//;

@@ -3,7 +3,7 @@ import { cpSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from
 import { join } from 'node:path';
 import { type AfterPackContext, build, type Configuration } from 'electron-builder';
 import manifest from '../../package.json' with { type: 'json' };
-import { UNBUNDLED, withPapers } from '../../src/cli/isolate/unbundled.ts';
+import { UNBUNDLED, withLicences } from '../../src/cli/isolate/unbundled.ts';
 import { APP_ID } from '../../src/shared/app-id.ts';
 
 export const RELEASE = 'release';
@@ -15,7 +15,7 @@ function copyPackages(app: string): void {
   // Electron has no console on Windows, where a command must be able to ask for a passphrase.
   const patterns = [...Object.values(UNBUNDLED).flat(), ...(onWindows ? ['node/bin/node.exe'] : [])];
   const files = globSync(patterns, { cwd: 'node_modules' });
-  for (const path of withPapers(files, 'node_modules'))
+  for (const path of withLicences(files, 'node_modules'))
     cpSync(join('node_modules', path), join(app, 'node_modules', path), { recursive: true });
 }
 

@@ -79,10 +79,11 @@ export const callOnce = (address: Address, exchange: Exchange): Promise<Reply> =
 
 export function unreachable({ url }: Pick<Address, 'url'>, { message, wasSent }: NoReply): Reply<never> {
   const next = wasSent ? 'It may have acted: check what it did.' : 'Nothing was sent.';
+  const what = message.startsWith('its certificate') ? 'is not trusted' : 'did not answer';
   return {
     ok: false,
     code: 'APP_UNREACHABLE',
     data: null,
-    message: `Governor at ${url.origin} did not answer (${message}). ${next}`,
+    message: `Governor at ${url.origin} ${what} (${message}). ${next}`,
   };
 }

@@ -3,7 +3,8 @@ import { type IncomingMessage, request as requestInClear } from 'node:http';
 import { finished, pipeline, Readable } from 'node:stream';
 import { agentFor, ProxyFailure, throughProxy } from '../main/platform/http/proxy.ts';
 import { USER_AGENT } from '../main/platform/http/user-agent.ts';
-import { badSetting, messageOf } from '../shared/errors.ts';
+import { plainCause } from '../shared/connection-causes.ts';
+import { badSetting, codeOf, messageOf } from '../shared/errors.ts';
 import { isObject, parseExact } from '../shared/json.ts';
 import { PAY_HEADERS } from '../shared/pay-route.ts';
 import type { Reply } from '../shared/reply.ts';
@@ -39,21 +40,10 @@ export class NoReply extends Error {
   }
 }
 
-const CAUSES = [
-  [/ECONNREFUSED/, 'nothing is listening there'],
-  [/ENOENT/, 'its service is stopped'],
-  [/ENOTFOUND|EAI_AGAIN/, 'its name was not found'],
-  [
-    /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/,
-    'its certificate is self-signed, or from an unknown authority',
-  ],
-  [/EPROTO|WRONG_VERSION_NUMBER/, 'it does not speak TLS'],
-] as const;
-
 function inPlainWords(cause: unknown): string {
-  const code = cause instanceof Error && 'code' in cause ? String(cause.code) : '';
+  if (codeOf(cause) === 'ENOENT') return 'its service is stopped';
   // When every address of a host fails, Node's error has a code but no message.
-  return CAUSES.find(([codes]) => codes.test(code))?.[1] ?? (messageOf(cause) || code);
+  return plainCause(cause) ?? (messageOf(cause) || codeOf(cause));
 }
 
 /** A token or a passphrase leaves this machine only under TLS. */

@@ -82,3 +82,6 @@ export function smallest(first: bigint, ...others: (bigint | null | undefined)[]
     first,
   );
 }
+
+/** A program sends atomic units, and a person reads USDC. A window shows only the second. */
+export const inBothUnits = (atomic: bigint) => `${atomic} (${formatUsdc(atomic)} USDC)`;

@@ -41,6 +41,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The code of one of Node's errors, such as ENOENT. Empty if it has none. */
+export const codeOf = (error: unknown) =>
+  typeof error === 'object' && error && 'code' in error && typeof error.code === 'string' ? error.code : '';
+
 export function isStorageFailure(error: unknown): boolean {
   return error instanceof GovernorError && error.code.startsWith('STORAGE_');
 }

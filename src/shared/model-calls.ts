@@ -18,8 +18,8 @@ export function costInWords({
   cost: string | null;
   outside_allowance: boolean;
 }): string {
-  const counted = outside_allowance ? 'billed apart and outside every cap' : 'counted against the caps';
-  return cost === null ? counted : `${formatUsdc(cost)} USDC, ${counted}`;
+  const counted = outside_allowance ? 'billed to your key, outside every cap' : 'counted against the caps';
+  return cost === null ? counted : `$${formatUsdc(cost)}, ${counted}`;
 }
 
 const PREFIX = 'model:';

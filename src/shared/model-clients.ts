@@ -48,4 +48,4 @@ export const codexSettings = (origin: string, provider: ProviderRef, keyVariable
 export const GEMINI_CLI_SETTINGS = { security: { auth: { selectedType: 'gemini-api-key' } } };
 
 export const SUBSCRIPTION_NOTE =
-  'A client that is signed in by subscription does not call through Governor, so its use is not metered.';
+  'A client that is signed in by subscription does not call through Governor, so Governor cannot count or cap its use.';

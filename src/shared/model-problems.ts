@@ -23,7 +23,7 @@ export function problemInWords(
   switch (code) {
     case 'MODEL_NOT_PRICED':
       return {
-        title: `A model of ${provider_id} has no price`,
+        title: `A model at ${provider_id} has no known price`,
         body: `Calls to ${about} are refused until you give its price.`,
       };
     case 'MODEL_FIELD_UNKNOWN':

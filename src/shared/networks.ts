@@ -118,7 +118,7 @@ const LOCAL = {
   explorer: null,
   defaultNode: null,
   defaultFacilitator: null,
-  funding: 'Play money: the first run funds this wallet.',
+  funding: 'This is play money. Governor funded this wallet when it first started.',
 } as const;
 
 const realEvm = (title: string, coin = 'ETH') =>
@@ -141,7 +141,7 @@ export const CHAINS: readonly Chain[] = [
     defaultNode: 'https://api.devnet.solana.com',
     defaultFacilitator: 'https://x402.org/facilitator',
     funding:
-      'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its token account. Purchases need no SOL; withdrawals do, from https://faucet.solana.com.',
+      'Get test USDC for this address at https://faucet.circle.com (choose Solana Devnet), which also opens its USDC account. Purchases need no SOL. A withdrawal needs a little, which you can get at https://faucet.solana.com.',
   },
   {
     ...SOLANA,
@@ -166,7 +166,7 @@ export const CHAINS: readonly Chain[] = [
     defaultNode: 'https://sepolia.base.org',
     defaultFacilitator: 'https://x402.org/facilitator',
     funding:
-      'Get test USDC for this address at https://faucet.circle.com (choose Base Sepolia). Purchases at a fixed price need no ETH, and without any a facilitator sends your withdrawals.',
+      'Get test USDC for this address at https://faucet.circle.com (choose Base Sepolia). Purchases at a fixed price need no ETH. If the wallet has none, your facilitator pays the fee of a withdrawal.',
   },
   {
     ...evm(8453, 'USD Coin'),

@@ -6,11 +6,11 @@ import type { Runway } from './runway.ts';
 export const LIMIT_NAMES = {
   session_cap: 'session cap',
   budget: "agent's budget",
-  agent_daily_cap: "agent's 24-hour cap",
+  agent_daily_cap: "agent's daily cap",
   monthly_cap: "agent's monthly cap",
-  permit_daily_cap: "permit's 24-hour cap",
-  payee_daily_cap: "payee's 24-hour cap",
-  wallet_daily_cap: "wallet's 24-hour cap",
+  permit_daily_cap: "permit's daily cap",
+  payee_daily_cap: "payee's daily cap",
+  wallet_daily_cap: "wallet's daily cap",
   wallet_monthly_cap: "wallet's monthly cap",
   wallet_balance: "wallet's balance",
 };

@@ -158,7 +158,7 @@ export function totalColumns(
     [side === 'buyer' ? 'Purchases' : 'Sales', usdc('paid'), grouping !== 'model'],
     ['Models', usdc('models'), grouping === 'agent' || grouping === 'tag'],
     ['Refunds', usdc('refunded'), grouping !== 'model'],
-    ['Own', usdc('own'), grouping === 'agent'],
+    ['Without sub-agents', usdc('own'), grouping === 'agent'],
     ['Total', usdc('total'), true],
   ];
   return all.filter(([, , isShown]) => isShown).map(([title, cell]) => [title, cell]);

@@ -179,7 +179,7 @@ test('an edited row is found by the audit, and mended', async () => {
   psql(url, 'UPDATE totals SET settled = 0');
   expect(await other.ask('verify_audit')).toMatchObject({
     code: 'LEDGER_TAMPERED',
-    message: expect.stringMatching(/settled is "0"/),
+    message: expect.stringMatching(/settled is 0 \(/),
   });
   expect((await session.buy('summary', 'More.')).code).toBe('FROZEN');
   await other.must('repair_ledger');

@@ -6,7 +6,7 @@ import { ISOLATED } from '../../main/platform/storage/isolation.ts';
 import { isInside } from '../../main/platform/storage/paths.ts';
 import { packageRoot } from '../package-root.ts';
 import { failed, moveDurably, remove, run, type User } from './system.ts';
-import { UNBUNDLED, withPapers } from './unbundled.ts';
+import { UNBUNDLED, withLicences } from './unbundled.ts';
 
 export const COMMAND = join(ISOLATED.program, 'governor');
 const DRAFT = `${ISOLATED.program}.new`;
@@ -25,7 +25,7 @@ function copyPackages(root: string, to: string): void {
     const cwd = folders.find((folder) => globSync(patterns, { cwd: folder }).length > 0);
     // A chain that cannot run on this machine has no package.
     if (!cwd) continue;
-    const files = withPapers(globSync(patterns, { cwd }), cwd).filter((name) =>
+    const files = withLicences(globSync(patterns, { cwd }), cwd).filter((name) =>
       statSync(join(cwd, name)).isFile(),
     );
     run('cp', ['--dereference', '--parents', '--target-directory', to, '--', ...new Set(files)], { cwd });

@@ -19,7 +19,7 @@ export const UNBUNDLED = {
 };
 
 /** Adds the manifest and the licence of each package that has a file among `files`. */
-export function withPapers(files: string[], folder: string): string[] {
+export function withLicences(files: string[], folder: string): string[] {
   const packages = new Set(
     files.map((file) => /^(@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0].replace('\\', '/')),
   );

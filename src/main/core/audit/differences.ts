@@ -1,5 +1,6 @@
 // Where the stored rows are not the ones that the journal replays to.
 import { isDeepStrictEqual } from 'node:util';
+import { inBothUnits } from '../../../shared/amount.ts';
 import type { RowWrite } from '../ledger/rules/draft.ts';
 import { toJson } from '../ledger/journal.ts';
 import { type Rows, type Table, UNJOURNALLED } from '../ledger/records.ts';
@@ -41,8 +42,12 @@ export function describe({ table, key, before, after }: RowWrite): string {
   if (!before) return `${row} was removed.`;
   if (!after) return `${row} was added: no journal entry made it.`;
   const [field, stored, replayed] = changedField(before, after) ?? [];
-  const shown = (value: unknown) =>
-    field?.endsWith('url') ? 'a URL that is not shown' : toJson(value).slice(0, 80);
+  function shown(value: unknown): string {
+    if (field?.endsWith('url')) return 'a URL that is not shown';
+    // A transfer may be in the chain's coin.
+    const isUsdc = typeof value === 'bigint' && value >= 0n && table !== 'transfers';
+    return isUsdc ? inBothUnits(value) : toJson(value).slice(0, 80);
+  }
   return `${row} was changed: ${field} is ${shown(stored)}, and the journal gives ${shown(replayed)}.`;
 }
 

@@ -1,9 +1,10 @@
-import { isSignedBy, type Key } from './key.ts';
+import type { WalletKey } from '../chain/family.ts';
+import { isSignedBy } from './key.ts';
 
 // The prefix keeps a seal from ever passing as a signature of anything else.
 const sealed = (digest: string) => Buffer.from(`Governor journal seal\n${digest}`);
 
-export function sealWith(key: Key): (digest: string) => string {
+export function sealWith(key: WalletKey): (digest: string) => string {
   return (digest) => Buffer.from(key.sign(sealed(digest))).toString('base64');
 }
 

@@ -145,7 +145,7 @@ const RESTORED =
   'The ledger was restored from a backup. Check the agents and the policy, then lift the freeze.';
 const RESTORED_IN_PART =
   'The ledger was restored from a backup, and what happened after that backup could not all be read. ' +
-  'Payments are rebuilt from the chain, but model calls cannot be, so budgets that paid for models need a top-up. ' +
+  'Payments are rebuilt from the chain, but model calls cannot be. A budget that paid for models therefore needs a top-up before it can spend again. ' +
   'Each agent is suspended until you confirm it. Check the policy, then lift the freeze.';
 
 /** Each hash covers all before it, so the journals agree up to some entry and on none after it. */

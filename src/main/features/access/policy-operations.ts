@@ -100,7 +100,7 @@ export const policyOperations = [
     roles: ['operator'],
     effect: 'write',
     command: 'freeze [reason]',
-    input: z.strictObject({ reason: boundedText(500).default('The operator froze spending.') }),
+    input: z.strictObject({ reason: boundedText(500).default('Spending was frozen by hand.') }),
     output: freezeState,
     run: async ({ reason }, { ledger }, { seal }) =>
       ok({ frozen: true, freeze: viewFreeze(await ledger.freeze({ cause: 'operator', reason }, seal)) }),

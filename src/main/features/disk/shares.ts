@@ -52,7 +52,7 @@ export async function diskNotices({ ledger }: { ledger: Ledger }): Promise<Notic
             id: root,
             kind: 'disk',
             title: `${root} has used up its share of disk`,
-            body: `With its children it has stored ${full.megabytes} MB of ${SHARE_NAMES[full.kind]} in 24 hours, so it can buy and store nothing new. Raise the share if that is real work, or revoke the agent.`,
+            body: `With its children it has stored ${full.megabytes} MB of ${SHARE_NAMES[full.kind]} in 24 hours, so it cannot buy or store anything more. Raise the share if that is real work, or revoke the agent.`,
             route: 'settings',
           },
         ]

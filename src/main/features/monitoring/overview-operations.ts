@@ -18,7 +18,7 @@ const PURCHASES_WHILE_NEW = 30;
 
 const spendingView = z.object({
   daily_cap: amount,
-  available: amount.describe('What the 24-hour cap still allows'),
+  available: amount.describe('What the daily cap still allows'),
   held: amount,
   settled_today: amount.describe('In the last 24 hours'),
   settled: amount.describe('Ever'),
@@ -36,7 +36,7 @@ export const overviewOperations = [
   operation({
     name: 'get_overview',
     description:
-      "Gives a network's spending against its 24-hour caps, by wallet and by agent, and its latest session.",
+      "Gives a network's spending against its daily caps, by wallet and by agent, and its latest session.",
     roles: ['operator'],
     effect: 'read',
     command: 'status [network]',
@@ -56,7 +56,7 @@ export const overviewOperations = [
       const ofWallet = await ledger.accountState(walletAccount(network));
       const agents = spenders.slice(0, MOST_SPENDERS).map((state) => ({
         agent_id: state.account.name,
-        // An agent with a budget has no 24-hour cap but the wallet's.
+        // An agent with a budget has no daily cap but the wallet's.
         ...viewSpending({ ...state, limits: [...state.limits, ...ofWallet.limits] }),
         spendable: state.spendable.toString(),
         settled_today: state.settled_today.toString(),

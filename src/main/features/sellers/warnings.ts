@@ -19,9 +19,9 @@ const CAPS = [
   ['per_call_cap', 'per-call cap'],
   ['session_cap', 'session cap'],
   ['minute_cap', 'per-minute cap'],
-  ['agent_daily_cap', "agent's 24-hour cap"],
-  ['payee_daily_cap', "seller's 24-hour cap"],
-  ['wallet_daily_cap', "wallet's 24-hour cap"],
+  ['agent_daily_cap', "agent's daily cap"],
+  ['payee_daily_cap', "payee's daily cap"],
+  ['wallet_daily_cap', "wallet's daily cap"],
 ] as const;
 
 const listOf = (items: string[], type: Intl.ListFormatType) =>

@@ -18,7 +18,7 @@ export const capId = ({ kind, network, name }: Account, period: Period, cap: big
 export const PERIOD_NAMES: Record<Period, string> = {
   total: 'budget',
   month: 'monthly cap',
-  day: '24-hour cap',
+  day: 'daily cap',
   minute: 'per-minute cap',
 };
 

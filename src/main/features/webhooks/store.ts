@@ -1,5 +1,6 @@
 // A webhook's files: its secrets, the messages that it has yet to send, and how sending has gone.
 import { randomBytes } from 'node:crypto';
+import { globSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Keyring } from '../../core/custody/keyring.ts';
@@ -57,15 +58,32 @@ export const newSecrets = (url: string): Secrets => ({
 
 export const digestFor = (secrets: Secrets) => digestOf(`${secrets.signing_secret} ${secrets.url}`);
 
+const idOf = ({ secrets_digest }: Pick<Webhook, 'secrets_digest'>) => secrets_digest.slice(0, 16);
+const ownCopy = (id: string) => `webhook-${id}.machine`;
+
+/** A copy is written just before its webhook is journalled. */
+const NEW_FOR_MS = 60_000;
+
+/** Deletes this machine's copies of webhooks that another of a team's instances has removed. */
+export function removeStrayCopies(webhooks: readonly Webhook[], dataDir: string): void {
+  const folder = join(dataDir, 'secrets');
+  const inUse = webhooks.map((webhook) => ownCopy(idOf(webhook)));
+  for (const name of globSync(ownCopy('*'), { cwd: folder })) {
+    const path = join(folder, name);
+    const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (!inUse.includes(name) && Date.now() - writtenAt > NEW_FOR_MS) rmSync(path, { force: true });
+  }
+}
+
 /**
  * The secrets are kept twice. The vault's copy goes into backups and to a team's other instances. This machine's copy
  * opens while the vault is locked, since a locked wallet is one of the things to be told of.
  */
-export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, parts: StoreParts) {
+export function storeOf(webhook: Pick<Webhook, 'secrets_digest'>, parts: StoreParts) {
   const { dataDir, featureStorage, keyring } = parts;
-  const id = secrets_digest.slice(0, 16);
+  const id = idOf(webhook);
   const files = {
-    own: diskFile(join(dataDir, 'secrets', `webhook-${id}.machine`)),
+    own: diskFile(join(dataDir, 'secrets', ownCopy(id))),
     vault: featureStorage.file(`secrets/webhook-${id}.vault`),
     outbox: featureStorage.file(`webhooks/${id}.outbox.json`),
     health: featureStorage.file(`webhooks/${id}.health.json`),
@@ -75,7 +93,7 @@ export function storeOf({ secrets_digest }: Pick<Webhook, 'secrets_digest'>, par
   async function open(file: StoredFile, key: Uint8Array | null): Promise<Secrets | undefined> {
     const box = await file.read();
     const secrets = box && key ? secretsSchema.safeParse(decrypt(key, box)).data : undefined;
-    return secrets && digestFor(secrets) === secrets_digest ? secrets : undefined;
+    return secrets && digestFor(secrets) === webhook.secrets_digest ? secrets : undefined;
   }
 
   /** Writes whichever copy is missing and can be written. */

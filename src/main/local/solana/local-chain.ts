@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { GovernorError } from '../../../shared/errors.ts';
+import type { WalletKey } from '../../core/chain/family.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
 import { tryProcessLock } from '../../platform/storage/process-lock.ts';
-import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
+import { keyFromSeed, newSeed } from '../../core/custody/key.ts';
 import { createProcessor } from './processor.ts';
 import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
 import { addFunds, type Funds } from './funding.ts';
@@ -77,7 +78,7 @@ export async function startLocalChain({ directory, port, now = Date.now }: Local
 }
 
 /** The identity is stored in the same commit as the chain, so a new chain never takes over an old identity. */
-function openIdentity(store: ChainStore, vm: Vm, now: () => number): Key {
+function openIdentity(store: ChainStore, vm: Vm, now: () => number): WalletKey {
   const kept = store.seed();
   if (kept) return keyFromSeed(kept);
   return store.atomically(() => {

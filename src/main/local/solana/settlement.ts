@@ -1,11 +1,11 @@
 import { base58 } from '@scure/base';
 import { z } from 'zod';
+import type { WalletKey } from '../../core/chain/family.ts';
 import type { Clock } from '../../platform/timing/clock.ts';
 import { RpcError } from '../../payments/rpc/rpc-call.ts';
 import { createRpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
 import { expiringCache } from '../../platform/storage/expiring-cache.ts';
-import type { Key } from '../../core/custody/key.ts';
 import { type Claim, malformedPayload, type Outcome, type Settlement } from '../settlement.ts';
 import {
   checkTerms,
@@ -25,7 +25,7 @@ const PREFLIGHT_FAILURE = -32002;
 const preflightResult = z.object({ err: z.unknown() });
 
 /** Checks payments, and pays the fee to put them on the chain. */
-export function createSettlement(feePayer: Key, chainUrl: string, clock: Clock): Settlement {
+export function createSettlement(feePayer: WalletKey, chainUrl: string, clock: Clock): Settlement {
   const rpc = createRpc(chainUrl, clock);
   /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt how it ended. */
   const settlements = expiringCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);

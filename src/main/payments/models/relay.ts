@@ -1,6 +1,7 @@
 // Sends one request to a provider, with no retry or redirect, and passes its reply on as it comes.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
+import { safeCause } from '../../../shared/connection-causes.ts';
 import { USER_AGENT } from '../../platform/http/user-agent.ts';
 import type { Format, ModelRequest, Report } from './format.ts';
 import { eventReader, jsonReader, type ReplyReader } from './reply-reader.ts';
@@ -168,9 +169,8 @@ export function relay(connections: Dispatcher, forwarding: Forwarding, recipient
           controller.pause();
       },
       onResponseEnd: () => end(null),
-      // Only the code is kept, as the message could quote a header.
-      onResponseError: (_controller, error: NodeJS.ErrnoException) =>
-        end(`${running ? 'broke the connection' : 'could not be reached'} (${error.code ?? error.name})`),
+      onResponseError: (_controller, error) =>
+        end(`${running ? 'broke the connection' : 'could not be reached'} (${safeCause(error)})`),
     },
   );
   return { ended, stop: () => end('had not finished when Governor stopped') };

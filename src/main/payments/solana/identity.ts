@@ -1,5 +1,5 @@
 import { GovernorError } from '../../../shared/errors.ts';
-import type { Chain } from '../../../shared/networks.ts';
+import { type Chain, CHAINS } from '../../../shared/networks.ts';
 import { chainChanged, checkedLocalId } from '../rpc/wrong-chain.ts';
 import type { Rpc } from './rpc.ts';
 
@@ -7,9 +7,11 @@ import type { Rpc } from './rpc.ts';
 export async function checkGenesis(rpc: Rpc, chain: Chain): Promise<string> {
   const genesisHash = await rpc.getGenesisHash();
   if (genesisHash === chain.nodeId) return genesisHash;
+  const known = CHAINS.find(({ network, nodeId }) => network !== 'local' && nodeId === genesisHash);
+  const found = known ? `it is on ${known.title}` : `its genesis hash is ${genesisHash}`;
   throw new GovernorError(
     'WRONG_CHAIN',
-    `The RPC node is not on ${chain.network}: its genesis hash is ${genesisHash}. Set an RPC URL for ${chain.network}.`,
+    `The RPC node is not on ${chain.network}: ${found}. Set an RPC URL for ${chain.network}.`,
   );
 }
 

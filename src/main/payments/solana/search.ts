@@ -149,7 +149,7 @@ function pendingIfReadable(payment: Payment): PendingPayment | null {
 }
 
 const NOT_EXPIRED =
-  'The payment is not in a finalized block, and could still be. It ends when it lands or is proven to have expired.';
+  'The chain does not show this payment as final yet, and it could still arrive. The money stays held until it does, or until it has expired.';
 const PRUNED =
   'The RPC node no longer keeps history from when the payment was signed. Use a node with longer history.';
 const WITHHELD =

@@ -125,7 +125,7 @@ async function planUsdc(wallet: Wallet, sending: Sending): Promise<Plan> {
   if (!theirs && !mayOpenAccount) {
     throw new GovernorError(
       'RECIPIENT_ACCOUNT_MISSING',
-      `${to} has no USDC account, so nothing was sent. Opening one costs you ${formatSol(setUp.lamports)} SOL, which its owner can take. Wait until they have one, or choose to pay for opening it.`,
+      `${to} has no USDC account, so nothing was sent. Opening one costs you ${formatSol(setUp.lamports)} SOL, which its owner can keep by closing the account. Wait until they have one, or choose to pay for opening it.`,
     );
   }
   const transfer = usdcTransferInstruction(mint, address, to, amount);

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { Agent, buildConnector, type Dispatcher, fetch as undiciFetch } from 'undici';
 import type { ReplyHead } from '../../../shared/commerce.ts';
+import { safeCause } from '../../../shared/connection-causes.ts';
 import { openTunnel, ProxyFailure, proxyFor, throughProxy } from './proxy.ts';
 import { USER_AGENT } from './user-agent.ts';
 
@@ -167,7 +168,6 @@ export function exchange(connections: Dispatcher, request: HttpRequest): Promise
   });
 }
 
-/** Only the code is kept: the message could repeat a URL, or text from a certificate. */
 function connectionFailure(error: NodeJS.ErrnoException, url: URL): HttpFailure {
   if (error instanceof ProxyFailure)
     return new HttpFailure('connection', `could not be reached: ${error.message}`);
@@ -175,7 +175,7 @@ function connectionFailure(error: NodeJS.ErrnoException, url: URL): HttpFailure 
     return new HttpFailure('size', `sent headers of more than ${MAX_HEADER_BYTES} bytes`);
   return new HttpFailure(
     'connection',
-    `could not be reached${throughProxy(url)}, or broke the connection (${error.code ?? error.name})`,
+    `could not be reached${throughProxy(url)}, or broke the connection (${safeCause(error)})`,
   );
 }
 

@@ -3,6 +3,7 @@
 import { Agent, request as requestInClear } from 'node:http';
 import { BlockList, isIP, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
+import { safeCause } from '../../../shared/connection-causes.ts';
 import { USER_AGENT } from './user-agent.ts';
 
 /** This is less than the 10 s that callers allow for connecting, so that the error names a silent proxy as the cause. */
@@ -111,7 +112,7 @@ export async function openTunnel(proxy: URL, url: URL): Promise<Socket> {
         socket.destroy();
         fail(refusal(statusCode, hasCredentials));
       })
-      .on('error', ({ code, name }: NodeJS.ErrnoException) => fail(`failed (${code ?? name})`))
+      .on('error', (error) => fail(`failed (${safeCause(error)})`))
       .on('close', () => clearTimeout(deadline))
       .end();
   });

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { app } from 'electron';
 import type { z } from 'zod';
-import { messageOf } from '../../../shared/errors.ts';
+import { codeOf, messageOf } from '../../../shared/errors.ts';
 import type { Log } from '../../platform/log/log.ts';
 import { writePrivateFile } from '../../platform/storage/private-file.ts';
 
@@ -24,7 +24,7 @@ export function userFile<Value>(
   try {
     current = schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
   } catch (error) {
-    const isAbsent = error instanceof Error && 'code' in error && error.code === 'ENOENT';
+    const isAbsent = codeOf(error) === 'ENOENT';
     if (!isAbsent) log(`${path} cannot be read, so its defaults are used: ${messageOf(error)}`);
   }
   return {

@@ -16,7 +16,7 @@ const ROUTES = new Set([...operations.map(({ name }) => `/v1/${name}`), '/v1/eve
 
 /** The field of a network's overview, the gauge's name and its help. */
 const SPENDING = [
-  ['daily_cap', 'wallet_daily_cap_atomic_usdc', "The wallet's 24-hour cap"],
+  ['daily_cap', 'wallet_daily_cap_atomic_usdc', "The wallet's daily cap"],
   ['available', 'wallet_available_atomic_usdc', 'What that cap still allows'],
   ['held', 'wallet_held_atomic_usdc', 'Held for purchases that have not ended'],
   ['settled', 'wallet_settled_atomic_usdc', 'Spent, ever'],

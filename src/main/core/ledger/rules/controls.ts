@@ -51,7 +51,10 @@ export function unfreeze(books: Books): readonly FreezeReason[] {
 
 export function freezeRefusal(books: BooksView): Refusal | null {
   if (!isFrozen(books)) return null;
-  return { code: 'FROZEN', reason: 'All spending is frozen. The operator can lift that: governor unfreeze' };
+  return {
+    code: 'FROZEN',
+    reason: 'All spending is frozen. The operator can unfreeze it: governor unfreeze',
+  };
 }
 
 export const setupOf = (rows: RowReader, on: PublicChainRef) => rows.get('networks', chainKey(on));

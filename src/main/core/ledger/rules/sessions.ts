@@ -1,4 +1,4 @@
-import { formatUsdc, smallest } from '../../../../shared/amount.ts';
+import { inBothUnits, smallest } from '../../../../shared/amount.ts';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import type { Network } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
@@ -240,9 +240,6 @@ function assertWithinPolicy(
     }
   }
 }
-
-/** A program sends atomic units, and a person reads USDC. A window shows only the second. */
-const inBothUnits = (atomic: bigint) => `${atomic} (${formatUsdc(atomic)} USDC)`;
 
 function assertSameTerms(books: BooksView, session: Session, limits: Limits): void {
   if (isPolicyTighter(books, session)) {

@@ -49,7 +49,7 @@ function* summarise(service: string, names: string[], earlier: Reply[] = []): Re
   const { settled = '0', held = '0', available = '0' } = last?.budget ?? {};
   return (
     `Summaries bought: ${bought}. Made locally for free: ${unpaid.length}. ` +
-    `${formatUsdc(settled)} USDC is settled, ${formatUsdc(held)} is held and ${formatUsdc(available)} is left.`
+    `It spent ${formatUsdc(settled)} USDC, ${formatUsdc(held)} is held and ${formatUsdc(available)} is left.`
   );
 }
 

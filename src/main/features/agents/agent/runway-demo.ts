@@ -40,7 +40,7 @@ export const runwayDemo = {
     const { settled = '0', available = '0' } = last?.budget ?? {};
     return (
       `${warning}Tasks done: ${last?.runway?.tasksCompleted ?? 0} of ${tasks.length}. Made locally for free: ${todo.length}. ` +
-      `${formatUsdc(settled)} USDC is settled and ${formatUsdc(available)} is left.`
+      `It spent ${formatUsdc(settled)} USDC, and ${formatUsdc(available)} is left.`
     );
   }),
 };

@@ -1,5 +1,6 @@
 // What a failed request means: whether to ask again, and what to tell the operator.
 import { z } from 'zod';
+import { plainCause } from '../../../../shared/connection-causes.ts';
 import { GovernorError, messageOf } from '../../../../shared/errors.ts';
 import { printable } from '../../../../shared/quoted.ts';
 import { counted } from '../../../../shared/words.ts';
@@ -114,7 +115,7 @@ export function failureOf(thrown: unknown, access: Access): Failure {
   if (cause) {
     const through = throughProxy(new URL(access.baseUrl ?? CLOUD_API));
     const error = failed(
-      `Gemini could not be reached${through}, or broke the connection (${shown(cause.code ?? cause.message)}).`,
+      `Gemini could not be reached${through}, or broke the connection (${plainCause(cause) ?? shown(cause.code ?? cause.message)}).`,
     );
     return { error, isTransient: cause.message !== 'unexpected redirect' };
   }

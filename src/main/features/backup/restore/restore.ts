@@ -162,10 +162,10 @@ function describe(carried: Carried, isLedgerReadable: boolean, { notes }: Stagin
   notes.lost.push(...carried.lost.map((sentence) => `A later loosening is undone. ${sentence}`));
   if (!carried.isComplete) {
     const why = isLedgerReadable
-      ? "The ledger here is not a whole, later state of the backup's, so its settings may not be kept"
+      ? 'The ledger here does not continue from the backup, or is incomplete, so its settings may be lost'
       : 'There is no readable ledger here, so agents and settings are as they were at the backup';
     notes.lost.push(
-      `${why}. Later payments are looked for on the chain, which has no record of model calls.`,
+      `${why}. Governor will look for later payments on the chain, but cannot recover later model calls.`,
     );
   }
   if (purchases > 0) notes.kept.push(`${counted(purchases, 'purchase')} since the backup.`);

@@ -162,7 +162,7 @@ export async function openVaults(
       !sealedWith(present.label.sealKey) &&
       (await storedSecretsIn(diskStorage(dataDir))).length === 0;
     if (!isBlank && !skipPresentVault)
-      throw needsPresent('The vault that is here has another passphrase than the backup');
+      throw needsPresent('The keys that are here and those in the backup have different passphrases');
   }
 
   return {
@@ -217,7 +217,7 @@ export async function openVaults(
         isPresent
           ? 'Afterwards, unlock with the present passphrase.'
           : 'Afterwards, unlock with the passphrase that was in use when the backup was made.',
-        ...used.map((key) => `${describeKey(key)} is the wallet.`),
+        ...used.map((key) => `${describeKey(key)} will be the wallet.`),
         ...spares.map(
           (key) => `${describeKey(key)} is kept as a spare key. It pays nothing, and can be exported.`,
         ),

@@ -15,7 +15,7 @@ interface AlertPollerParts extends ThrottleParts {
 }
 
 const PAUSE_MS = 1000;
-/** Old spending leaves a 24-hour cap with no change notice, so an idle core is polled too. */
+/** Old spending leaves a daily cap with no change notice, so an idle core is polled too. */
 const IDLE_MS = 60_000;
 const RETRY_MS = 10_000;
 

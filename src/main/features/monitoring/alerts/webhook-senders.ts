@@ -9,7 +9,7 @@ import { deliver } from '../../webhooks/delivery.ts';
 import type { WebhookParts } from '../../webhooks/operations.ts';
 import { newMessage } from '../../webhooks/payload.ts';
 import { type Webhook, webhooksIn } from '../../webhooks/projection.ts';
-import { type Outbox, type Secrets, storeOf } from '../../webhooks/store.ts';
+import { type Outbox, removeStrayCopies, type Secrets, storeOf } from '../../webhooks/store.ts';
 import { startAlertPoller } from './alert-poller.ts';
 
 interface SenderParts extends WebhookParts {
@@ -109,6 +109,7 @@ export function startWebhookSenders(parts: SenderParts) {
       senders.delete(digest);
       await sender.close(isRemoved);
     }
+    removeStrayCopies(webhooks, parts.dataDir);
     for (const webhook of webhooks) {
       const store = storeOf(webhook, parts);
       const secrets = await store.secrets();

@@ -1,6 +1,6 @@
 import { base58 } from '@scure/base';
 import { z } from 'zod';
-import type { Key } from '../../../core/custody/key.ts';
+import type { WalletKey } from '../../../core/chain/family.ts';
 import type { Processor } from '../processor.ts';
 import { type Blocks, slotOf } from '../blocks.ts';
 import { JsonRpcError } from '../../json-rpc.ts';
@@ -12,7 +12,7 @@ export const SOLANA_VERSION = '3.1.0';
 /** What the RPC methods work on. */
 export interface LocalNode {
   /** Names the chain, and pays for airdrops. */
-  identity: Key;
+  identity: WalletKey;
   store: ChainStore;
   blocks: Blocks;
   vm: Vm;

@@ -1,6 +1,7 @@
 // How a PostgreSQL server is reached, and how its failures are worded. No message holds the URL's password.
 import { Client, type ClientConfig, DatabaseError, Pool, type QueryConfig } from 'pg';
 import { parseIntoClientConfig } from 'pg-connection-string';
+import { plainCause } from '../../../../shared/connection-causes.ts';
 import { badSetting, GovernorError, messageOf, shuttingDown } from '../../../../shared/errors.ts';
 import { assertOwnSession } from './pooler.ts';
 
@@ -77,7 +78,8 @@ export function createPool(address: Address, max: number): Pool {
 
 export function unavailable(url: string, error: unknown): GovernorError {
   if (error instanceof GovernorError) return error;
-  const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  const cause = plainCause(first) ?? messageOf(first);
   const advice = /does not support SSL/.test(cause)
     ? 'On a network that you trust, add ?sslmode=disable to its URL.'
     : 'Nothing is paid until it is back.';

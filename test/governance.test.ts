@@ -4,7 +4,6 @@ import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { toolboxFor } from '../src/main/features/agents/agent/tools.ts';
 import { operations } from '../src/main/api.ts';
-import { factsPath } from '../src/main/features/logic/store/format.ts';
 import { serve } from '../src/main/shells/server/serve.ts';
 import { runCli } from './support/cli.ts';
 import { CONTEXT, openGoverned } from './support/governance.ts';
@@ -23,7 +22,7 @@ test('with no schema, governance is off and makes no file', async () => {
   const { ask, must, dataDir } = await openTestGovernor();
   expect((await ask('run_drift_check')).code).toBe('SCHEMA_NOT_DECLARED');
   expect((await must('get_governance')).content_hash).toBeNull();
-  expect(existsSync(factsPath(dataDir))).toBe(false);
+  expect(existsSync(join(dataDir, 'facts.sqlite3'))).toBe(false);
 });
 
 test('a check reports what is undeclared in its scope, and moves no fact', async () => {

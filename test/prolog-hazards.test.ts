@@ -133,7 +133,7 @@ test('every runaway gets an error, and the next query its answer', async () => {
 
 test('a query that fills the heap ends only its child, which comes back with its supplies', async () => {
   const logic = openLogic({ heapMegabytes: 64 });
-  const factFeed = logic.factFeed(['paid/1']);
+  const factFeed = logic.factFeed('paid/1');
   factFeed.put('one', { name: 'paid', args: [1] });
   const sources = [{ factFeed }];
   await expect(logic.ask('findall(X, between(1, inf, X), _)', { sources })).rejects.toThrow('may use 64 MB');

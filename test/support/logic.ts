@@ -1,6 +1,6 @@
 import { diskStorage } from '../../src/main/platform/storage/feature-storage.ts';
 import { createLogic, type LogicOptions } from '../../src/main/features/logic/logic.ts';
-import type { Goal, Setting } from '../../src/main/features/logic/types.ts';
+import type { Goal, Setting, Status, World } from '../../src/main/features/logic/types.ts';
 import { scratchDirectory } from './scratch.ts';
 import { onTestFinished } from './teardown.ts';
 
@@ -27,6 +27,8 @@ export function openLogic(options: Partial<LogicOptions> & { dataDir?: string } 
     ...logic,
     dataDir,
     consult: (text: string, world = HOME) => logic.write(world, { rules: [{ text }] }),
+    setStatus: (world: World, handles: string[], status: Status) =>
+      logic.edit(world, (editor) => editor.setStatus(handles, status)),
     async ask(goal: Goal['goal'], more: Partial<Setting> = {}) {
       return (await logic.query({ ...SETTING, goal, ...more })).answers.map(({ bindings }) => bindings);
     },

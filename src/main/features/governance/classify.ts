@@ -4,7 +4,7 @@ import type { Logic } from '../logic/logic.ts';
 import type { World } from '../logic/types.ts';
 import { contextOf } from './contexts.ts';
 import { clippedName } from './drift.ts';
-import { flagsOf } from './fact-flags.ts';
+import { marksOf } from './fact-marks.ts';
 import { entityKey } from './mentions.ts';
 import { type Scan, type Scanned, typesByEntity } from './scan.ts';
 import { changesIn } from './schema/changes.ts';
@@ -75,22 +75,16 @@ export async function* classifyFacts(logic: Logic, scan: Scan, version: Version,
 
   for await (const page of scan(world, afterSeq)) {
     const losses = new Map(page.map((fact) => [fact.handle, reasonsFor(fact, hit, lossesOf)]));
-    const flags = await flagsOf(
-      logic,
-      world,
-      [...losses.keys()].filter((handle) => losses.get(handle)?.length),
-    );
+    const affected = page.filter(({ handle }) => losses.get(handle)?.length);
+    const markOf = await marksOf(logic, affected);
     yield page.map((fact): Classified => {
       if (fact.status === 'quarantined') return { fact, group: 'already_quarantined', reasons: [] };
       const all = losses.get(fact.handle) ?? [];
       if (all.length === 0) return { fact, group: 'conforming', reasons: [] };
-      const { pinned, releasedFrom } = flags(fact.handle);
+      const { pinned, releasedFrom } = markOf(world, fact.handle);
       const reasons = all.filter((reason) => !releasedFrom.includes(reason));
-      return {
-        fact,
-        reasons,
-        group: reasons.length === 0 ? 'released' : pinned ? 'protected' : 'quarantined',
-      };
+      if (reasons.length === 0) return { fact, group: 'released', reasons };
+      return { fact, group: pinned ? 'protected' : 'quarantined', reasons };
     });
   }
 }

@@ -1,13 +1,12 @@
 // Finds what a context's facts use and the declaration lacks, and states it as facts for triggers.
 import type { Logic } from '../logic/logic.ts';
-import { findWorld } from '../logic/store/reads.ts';
 import { factDraft } from '../logic/store/rows.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import { contextOf, OWN_WORLD } from './contexts.ts';
 import type { JobParts, Scan, Scanned } from './scan.ts';
 import { sorted, type Vocabulary, vocabularyOf } from './schema/declaration.ts';
 import type { Version } from './schema/versions.ts';
-import { tablesOf } from './tables.ts';
+import { tablesOf, upsert } from './tables.ts';
 
 /** schema_drift(Context, Kind, Name) */
 export const DRIFT_PREDICATE = 'schema_drift/3';
@@ -74,9 +73,10 @@ export async function checkDrift(
   version: Version,
   world: World,
 ): Promise<Drift> {
-  const { clock } = await logic.reading(findWorld)(world);
+  const { clock } = await logic.findWorld(world);
   const [context, drift] = [contextOf(world), await observe(scan(world), vocabularyOf(version.declaration))];
   const seen = {
+    context,
     checked_at: now(),
     checked_seq: clock,
     checked_hash: version.hash,
@@ -85,7 +85,7 @@ export async function checkDrift(
   const drafts = [
     ...drift.types.map((name) => [context, 'entity_type', name]),
     ...drift.relationships.map((name) => [context, 'relationship', name]),
-  ].map((args) => factDraft({ name: 'schema_drift', args }, new Set()));
+  ].map((args) => factDraft({ name: 'schema_drift', args }));
 
   const writes = [...new Set([OPERATOR, world.owner])].map((owner) =>
     logic.edit({ ...OWN_WORLD, owner }, async (editor) => {
@@ -93,11 +93,7 @@ export async function checkDrift(
       const stated = await editor.select({ subject: context, predicate: DRIFT_PREDICATE });
       await editor.remove(stated.filter(({ body }) => !missing.delete(body)));
       await editor.add([...missing.values()]);
-      await tablesOf(logic)
-        .insertInto('context_drift')
-        .values({ context, ...seen })
-        .onConflict((conflict) => conflict.column('context').doUpdateSet(seen))
-        .execute();
+      await upsert(logic, 'context_drift', ['context'], [seen]);
     }),
   );
   await Promise.all(writes);

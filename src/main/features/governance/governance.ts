@@ -5,7 +5,7 @@ import { listReports, runCheck } from './check.ts';
 import { ALL_CONTEXTS } from './contexts.ts';
 import { createJobs, type JobParts } from './scan.ts';
 import { declaredVersion } from './schema/versions.ts';
-import { tablesOf } from './tables.ts';
+import { tablesOf, upsert } from './tables.ts';
 
 const MINUTE_MS = 60_000;
 
@@ -46,11 +46,7 @@ export function createGovernance(given: GovernanceParts) {
     ...parts,
     async setSchedule(every_minutes: number | null): Promise<void> {
       await declaredVersion(logic);
-      const upsert = tablesOf(logic)
-        .insertInto('drift_schedule')
-        .values({ id: 1, every_minutes })
-        .onConflict((conflict) => conflict.column('id').doUpdateSet({ every_minutes }));
-      await logic.transact(() => upsert.execute());
+      await logic.transact(() => upsert(logic, 'drift_schedule', ['id'], [{ id: 1, every_minutes }]));
       schedule?.wake();
     },
   };

@@ -2,8 +2,7 @@
 import { z } from 'zod';
 import { GUARD_NAMESPACE, VERDICT_GOAL } from '../guards/vocabulary.ts';
 import { anyFactOf } from '../logic/language/terms.ts';
-import { factText } from '../logic/language/write.ts';
-import { argumentsOf, nameOf } from '../logic/store/rows.ts';
+import { entryOf } from '../logic/store/rows.ts';
 import { type Goal, OPERATOR, type Source, type World } from '../logic/types.ts';
 import type { Version } from './schema/versions.ts';
 import { classifyFacts, countsSchema, noCounts } from './classify.ts';
@@ -64,7 +63,7 @@ export function preview(
         counts[group]++;
         if (group === 'quarantined') losing.add(fact.predicate);
         if ((group !== 'quarantined' && group !== 'protected') || counts[group] > limit) continue;
-        const text = `${factText({ name: nameOf(fact.predicate), args: argumentsOf(fact.body) })}.`;
+        const { text } = entryOf(world, fact);
         shown[group].push({ proposition_id: fact.handle, text, reason: reasons.join(' ') });
       }
     }

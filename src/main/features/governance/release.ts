@@ -1,10 +1,9 @@
 // Brings quarantined facts back into use: one that is named, or all that the schema has come to fit.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
-import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import type { World } from '../logic/types.ts';
 import { lossesSince, reasonsFor } from './classify.ts';
-import { flagsOf, setMarks } from './fact-flags.ts';
+import { marksOf, moveFacts } from './fact-marks.ts';
 import { type JobParts, typesByEntity } from './scan.ts';
 import type { Version } from './schema/versions.ts';
 
@@ -17,21 +16,13 @@ const notHeld = () =>
     'No quarantined fact in that context has that id. Check both ids.',
   );
 
-export async function release(
-  parts: JobParts,
-  call: AuthorizedCall,
-  world: World,
-  handle: string,
-): Promise<void> {
+export async function release(parts: JobParts, call: AuthorizedCall, world: World, handle: string) {
   const { logic } = parts;
   if ((await logic.count(world, { handles: [handle], status: 'quarantined' })) === 0) throw notHeld();
-  await syncGuardFactStatus(parts, call, world, [handle], 'active');
-  await logic.edit(world, async (editor) => {
-    if ((await editor.setStatus([handle], 'active')).length === 0) throw notHeld();
-    const { heldFor, releasedFrom } = (await flagsOf(logic, world, [handle]))(handle);
-    const released_from = JSON.stringify([...new Set([...releasedFrom, ...heldFor])]);
-    await setMarks(logic, [{ handle, ...NOT_HELD, released_from }]);
-  });
+  const { heldFor, releasedFrom } = (await marksOf(logic, [{ handle }]))(world, handle);
+  const released_from = JSON.stringify([...new Set([...releasedFrom, ...heldFor])]);
+  const marks = [{ handle, ...NOT_HELD, released_from }];
+  if ((await moveFacts(parts, call, { world, to: 'active', marks })) === 0) throw notHeld();
 }
 
 /**
@@ -55,30 +46,18 @@ export function releaseFitting(
       const types = await typesByEntity(scan(world), () => true);
       for await (const page of scan(world)) {
         const held = page.filter(({ status }) => status === 'quarantined');
-        const flags = await flagsOf(
-          logic,
-          world,
-          held.map(({ handle }) => handle),
-        );
-        const handles: string[] = [];
+        const markOf = await marksOf(logic, held);
+        const marks = [];
         for (const fact of held) {
-          const { heldAt, heldFrom, releasedFrom } = flags(fact.handle);
+          const { heldAt, heldFrom, releasedFrom } = markOf(world, fact.handle);
           const lossesOf = losses.get(heldFrom) ?? (await lossesSince(logic, heldFrom, version));
           losses.set(heldFrom, lossesOf);
           const fits = reasonsFor(fact, types, lossesOf).every((reason) => releasedFrom.includes(reason));
           // Why an imported fact was held is not known here.
-          if (fits && heldAt !== null) handles.push(fact.handle);
+          if (fits && heldAt !== null) marks.push({ handle: fact.handle, ...NOT_HELD });
         }
-        fitting += handles.length;
-        if (isPreview || handles.length === 0) continue;
-        await syncGuardFactStatus(parts, call, world, handles, 'active');
-        await logic.edit(world, async (editor) => {
-          const released = await editor.setStatus(handles, 'active');
-          await setMarks(
-            logic,
-            released.map((handle) => ({ handle, ...NOT_HELD })),
-          );
-        });
+        fitting += marks.length;
+        if (!isPreview && marks.length > 0) await moveFacts(parts, call, { world, to: 'active', marks });
       }
     }
     return fitting;

@@ -3,13 +3,11 @@ import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import { argumentsOf, nameOf, type Row } from '../logic/store/rows.ts';
-import { findWorld, selectRows } from '../logic/store/reads.ts';
+import { factOf, type Row } from '../logic/store/rows.ts';
 import { OPERATOR, type World } from '../logic/types.ts';
 import { contextOf, type FactSource } from './contexts.ts';
 import { entityKey, type Mentions, mentionsOf } from './mentions.ts';
 
-const PAGE = 1000;
 const MOST_JOBS_EACH = 4;
 
 export const progressSchema = z.object({
@@ -39,12 +37,10 @@ interface Job {
   signal?: AbortSignal;
 }
 
-type Trigger = { name: string; when: string };
-
 export interface JobParts extends FactSource {
   jobs: ReturnType<typeof createJobs>;
   ledger: Ledger;
-  triggerHook: { list(world: World): Promise<Trigger[]> | Trigger[] };
+  triggerHook: { list(world: World): Promise<{ name: string; when: string }[]> };
   now: () => number;
 }
 
@@ -55,25 +51,15 @@ export function createJobs({ logic, reserved, onChange }: FactSource & { onChang
 
   function scanner(progress: Progress, signal?: AbortSignal): Scan {
     return async function* (world, afterSeq = 0) {
-      const { clock } = await logic.reading(findWorld)(world);
-      for (let last: number | undefined = afterSeq; last !== undefined;) {
+      const { clock } = await logic.findWorld(world);
+      for await (const rows of logic.pages(world, {}, { after: afterSeq, before: clock + 1 })) {
         if (closed || signal?.aborted) {
           const code = closed ? 'SHUTTING_DOWN' : 'INTERRUPTED';
           throw new GovernorError(code, `The ${progress.kind} was stopped before its end. Run it again.`);
         }
-        const rows: Row[] = await logic.reading(selectRows)(
-          world,
-          { within: [0, clock] },
-          { after: last, limit: PAGE },
-        );
-        last = rows[PAGE - 1]?.seq;
         yield rows
           .filter(({ kind, predicate }) => kind === 'fact' && !reserved.includes(predicate))
-          .map((row) =>
-            Object.assign(row, {
-              mentions: mentionsOf({ name: nameOf(row.predicate), args: argumentsOf(row.body) }),
-            }),
-          );
+          .map((row) => Object.assign(row, { mentions: mentionsOf(factOf(row)) }));
         progress.done = Math.min(progress.done + rows.length, progress.total);
         onChange();
         await setImmediate();

@@ -1,16 +1,15 @@
 // Quarantines the facts of one context that a lossy schema change affects. It deletes nothing.
 import { GovernorError } from '../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
-import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import type { Logic } from '../logic/logic.ts';
 import type { World } from '../logic/types.ts';
 import { ALL_CONTEXTS, contextOf, listContexts } from './contexts.ts';
 import { checkDrift } from './drift.ts';
-import { setMarks } from './fact-flags.ts';
+import { moveFacts } from './fact-marks.ts';
 import type { JobParts } from './scan.ts';
 import { baselinesOf, type Version } from './schema/versions.ts';
 import { countsSchema, noCounts, classifyFacts } from './classify.ts';
-import { tablesOf } from './tables.ts';
+import { tablesOf, upsert } from './tables.ts';
 
 export const unfinishedSweeps = (logic: Logic) =>
   tablesOf(logic).selectFrom('unfinished_sweeps').selectAll().execute();
@@ -23,11 +22,8 @@ function finish(parts: JobParts, version: Version, world: World): Promise<void> 
     const [contexts, baselineOf] = [await listContexts(parts), await baselinesOf(logic, version)];
     const isLast = contexts.every((other) => other.context === context || baselineOf(other.context) === hash);
     await db.deleteFrom('unfinished_sweeps').where('context', '=', context).execute();
-    await db
-      .insertInto('baselines')
-      .values((isLast ? [context, ALL_CONTEXTS] : [context]).map((scope) => ({ name, context: scope, hash })))
-      .onConflict((conflict) => conflict.columns(['name', 'context']).doUpdateSet({ hash }))
-      .execute();
+    const rows = (isLast ? [context, ALL_CONTEXTS] : [context]).map((scope) => ({ name, context: scope, hash }));
+    await upsert(logic, 'baselines', ['name', 'context'], rows);
   });
 }
 
@@ -51,28 +47,13 @@ export function sweep(parts: JobParts, call: AuthorizedCall, version: Version, w
       const last = page.at(-1);
       if (!last) continue;
       for (const { group } of page) counts[group]++;
-      const held = new Map(
-        page
-          .filter(({ group }) => group === 'quarantined')
-          .map(({ fact, reasons }) => [fact.handle, reasons]),
+      const marks = page
+        .filter(({ group }) => group === 'quarantined')
+        .map(({ fact, reasons }) => ({ handle: fact.handle, held_at: now(), held_for: JSON.stringify(reasons), held_from }));
+      const position = { context, plan, after_seq: last.fact.seq, counts: JSON.stringify(counts) };
+      await moveFacts(parts, call, { world, to: 'quarantined', marks }, () =>
+        upsert(logic, 'unfinished_sweeps', ['context'], [position]),
       );
-      const handles = [...held.keys()];
-      await syncGuardFactStatus(parts, call, world, handles, 'quarantined');
-      await logic.edit(world, async (editor) => {
-        const marks = (await editor.setStatus(handles, 'quarantined')).map((handle) => ({
-          handle,
-          held_at: now(),
-          held_for: JSON.stringify(held.get(handle)),
-          held_from,
-        }));
-        await setMarks(logic, marks);
-        const place = { plan, after_seq: last.fact.seq, counts: JSON.stringify(counts) };
-        await tablesOf(logic)
-          .insertInto('unfinished_sweeps')
-          .values({ context, ...place })
-          .onConflict((conflict) => conflict.column('context').doUpdateSet(place))
-          .execute();
-      });
     }
     await checkDrift(parts, scan, version, world);
     await finish(parts, version, world);

@@ -1,7 +1,7 @@
 // Governance's tables, as queries see them. They are declared with the fact store's.
-import type { Generated } from 'kysely';
+import { type Generated, type Insertable, sql } from 'kysely';
 import type { Logic } from '../logic/logic.ts';
-import type { FactSchema } from '../logic/store/tables.ts';
+import { type FactSchema, inChunks } from '../logic/store/tables.ts';
 
 interface Schema extends FactSchema {
   schema_versions: {
@@ -34,3 +34,16 @@ interface Schema extends FactSchema {
 }
 
 export const tablesOf = ({ database }: Logic) => database.tables<Schema>();
+
+/** Inserts rows, or updates those that have the same `key`. Every row gives the same columns, and the others stay. */
+export async function upsert<Table extends keyof Schema>(
+  { database }: Logic,
+  table: Table,
+  key: (keyof Schema[Table] & string)[],
+  all: Insertable<Schema[Table]>[],
+): Promise<void> {
+  const given = Object.fromEntries(Object.keys(all[0] ?? {}).map((column) => [column, sql.ref(`excluded.${column}`)]));
+  const insert = database.tables<Record<string, Record<string, unknown>>>().insertInto<string>(table);
+  for (const rows of inChunks(all))
+    await insert.values(rows).onConflict((conflict) => conflict.columns(key).doUpdateSet(given)).execute();
+}

@@ -25,7 +25,7 @@ export function explainFinding(name: string, ownerId: string | null, finding: Fi
   const shown = facts
     .filter((fact) => !isAnothers(fact, agentId))
     .slice(0, MOST_FACTS)
-    .map((fact) => printable(factText(fact).replace(/\.$/, ''), MOST_CHARACTERS));
+    .map((fact) => printable(factText(fact), MOST_CHARACTERS));
   if (shown.length < facts.length) shown.push('others that are not shown');
 
   const action = verdict === 'deny' ? 'denies it' : 'asks for approval';

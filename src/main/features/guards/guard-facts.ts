@@ -1,13 +1,15 @@
 // The operator's facts that guards read live in the ledger. The fact store has a copy, for browsing and queries.
 import { z } from 'zod';
-import { invalid } from '../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../shared/errors.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { GuardSet } from '../../core/ledger/records.ts';
 import type { AuthorizedCall } from '../../platform/operations/operation.ts';
+import { agentCalling } from '../access/ownership.ts';
+import { assertMaySteer } from '../access/steering.ts';
 import { factText } from '../logic/language/write.ts';
 import type { Logic } from '../logic/logic.ts';
 import { groundFacts, prologValue } from '../logic/typed-facts.ts';
-import { type Entry, type Fact, OPERATOR, type World, type Write } from '../logic/types.ts';
+import { type Fact, type Filter, OPERATOR, type Status, type World, type Write } from '../logic/types.ts';
 import { requireAddressesAsShown } from './addresses.ts';
 import { needsQuotes, unquotedName } from './mistakes.ts';
 import { GUARD_NAMESPACE, GUARD_READS, VERDICTS } from './vocabulary.ts';
@@ -26,7 +28,7 @@ export function factsOf({ facts }: GuardSet): Fact[] {
  * The facts that a write adds, in the ledger's form. Throws for a rule, and for anything that the fact store would
  * refuse afterwards.
  */
-export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: readonly string[]): string[] {
+function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: readonly string[]): string[] {
   const closed = [...reserved, ...GUARD_READS.keys(), ...VERDICTS];
   const texts = [...facts.map(factText), ...rules.map(({ text }) => text)];
   const onlyFacts =
@@ -40,19 +42,34 @@ export function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: rea
   throw invalid(`A fact for guards must be at most ${MOST_CHARACTERS} characters.`);
 }
 
-export const isOperatorGuardWorld = ({ owner, namespace }: World) =>
-  owner === OPERATOR && namespace === GUARD_NAMESPACE;
+const isOperatorGuardWorld = ({ owner, namespace }: World) => owner === OPERATOR && namespace === GUARD_NAMESPACE;
 
-/** Call this before quarantining or releasing facts, because the operator's guards read the ledger's copy. */
-export async function syncGuardFactStatus(
-  { ledger, logic }: { ledger: Ledger; logic: Logic },
-  call: AuthorizedCall,
-  world: World,
-  handles: string[],
-  status: Entry['status'],
-): Promise<void> {
+const storedAs = async (logic: Logic, world: World, filter: Filter) =>
+  (await logic.list(world, filter, { limit: Infinity })).map(guardFactJson);
+
+interface Needs {
+  ledger: Ledger;
+  logic: Logic;
+  reserved: readonly string[];
+}
+
+/** Call this before any write to the fact store. */
+export async function writeGuardFacts({ ledger, logic, reserved }: Needs, call: AuthorizedCall, world: World, write: Write) {
   if (!isOperatorGuardWorld(world)) return;
-  const facts = (await logic.list(world, { handles }, { limit: handles.length })).map(guardFactJson);
-  const moved = status === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts };
-  await ledger.changeGuardFacts(moved, call.seal);
+  if (agentCalling(call) !== null)
+    throw new GovernorError('FORBIDDEN', "Nothing that runs unattended changes the facts of the operator's guards.");
+  const given = guardFactsAdded(write, reserved);
+  // The ledger does not change, but a fact in quarantine stays out of force when it is stated later.
+  if (write.status === 'quarantined') await assertMaySteer(ledger, call);
+  const quarantined = new Set(await storedAs(logic, world, { status: 'quarantined' }));
+  const add = write.status === 'quarantined' ? [] : given.filter((fact) => !quarantined.has(fact));
+  const remove = write.remove ? await storedAs(logic, world, write.remove) : [];
+  await ledger.changeGuardFacts({ add, remove }, call.seal);
+}
+
+/** Call this before quarantining or releasing facts. */
+export async function moveGuardFacts({ ledger, logic }: Needs, call: AuthorizedCall, world: World, handles: string[], to: Status) {
+  if (!isOperatorGuardWorld(world)) return;
+  const facts = await storedAs(logic, world, { handles });
+  await ledger.changeGuardFacts(to === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts }, call.seal);
 }

@@ -21,7 +21,6 @@ import {
 } from '../logic/owners.ts';
 import { EVERY_AGENT } from '../logic/types.ts';
 import { partsOf, relevantTo } from './relevance.ts';
-import { countMatching, listMatching } from './searching.ts';
 import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
 import { entriesOf, operation, worldToChange, worldToRead } from './access.ts';
 import { agentCalling } from '../access/ownership.ts';
@@ -68,7 +67,7 @@ export const browseOperations = [
       const rules = entity
         ? []
         : await entriesOf(logic, world, { ...filter, kind: 'rule' }, MOST_RULES_LISTED);
-      const fact_count = await countMatching(logic, world, { ...filter, kind: 'fact' });
+      const fact_count = await logic.count(world, { ...filter, kind: 'fact' });
       const counts = {
         total: fact_count + rules.length,
         fact_count,
@@ -82,7 +81,7 @@ export const browseOperations = [
       const facts =
         fact_count === 0
           ? []
-          : await listMatching(logic, world, { ...filter, kind: 'fact' }, { before, limit });
+          : await logic.list(world, { ...filter, kind: 'fact' }, { before, limit });
       const listed = {
         ...counts,
         facts: facts.map(viewEntry),

@@ -4,6 +4,7 @@ import { invalid } from '../../../shared/errors.ts';
 import { parseJson, withoutWrapping } from '../../platform/operations/text-file.ts';
 import { admitProgram } from '../logic/language/admit.ts';
 import { LIMITS } from '../logic/store/edit.ts';
+import { inChunks } from '../logic/store/tables.ts';
 import type { Write } from '../logic/types.ts';
 import { type TypedFact, typedFact, writeOf } from '../logic/typed-facts.ts';
 
@@ -39,19 +40,16 @@ function listIn(parsed: unknown): unknown {
 }
 
 /** Checks every item before any is stored. Rules go in one write, so that their clauses keep their order. */
-export function batchesOf(all: (TypedFact | string)[]): { held: boolean; write: Write }[] {
+export function batchesOf(all: (TypedFact | string)[]): Write[] {
   const checked = all.map((one, index) => {
     if (typeof one === 'string' || one.status !== 'quarantined')
-      return { held: false, ...writeOf([one], index) };
+      return { status: 'active' as const, ...writeOf([one], index) };
     const { status: _status, ...fact } = one;
-    return { held: true, ...writeOf([fact], index) };
+    return { status: 'quarantined' as const, ...writeOf([fact], index) };
   });
-  return [...Map.groupBy(checked, ({ held }) => held)].flatMap(([held, group]) => {
+  return [...Map.groupBy(checked, ({ status }) => status)].flatMap(([status, group]) => {
     const [facts, rules] = [group.flatMap((one) => one.facts), group.flatMap((one) => one.rules)];
-    const writes: Write[] = [];
-    for (let start = 0; start < facts.length; start += BATCH)
-      writes.push({ facts: facts.slice(start, start + BATCH) });
-    if (rules.length > 0) writes.push({ rules });
-    return writes.map((write) => ({ held, write }));
+    const writes: Write[] = Array.from(inChunks(facts, BATCH), (batch) => ({ facts: batch, status }));
+    return rules.length > 0 ? [...writes, { rules, status }] : writes;
   });
 }

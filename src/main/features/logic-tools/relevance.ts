@@ -1,7 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Logic } from '../logic/logic.ts';
 import type { Entry, World } from '../logic/types.ts';
-import { listMatching } from './searching.ts';
 
 const MOST_PARTS = 12;
 const MOST_PER_PART = 200;
@@ -30,12 +29,7 @@ export async function relevantTo(logic: Logic, world: World, goal: string): Prom
   for (const part of partsOf(goal)) {
     // Without its "s", a plural finds the singular too.
     const containing = part.replace(/(?<=\p{L}{3})s$/u, '');
-    const entries = await listMatching(
-      logic,
-      world,
-      { containing, status: 'active' },
-      { limit: MOST_PER_PART },
-    );
+    const entries = await logic.list(world, { containing, status: 'active' }, { limit: MOST_PER_PART });
     for (const entry of entries) credit(entry, 1 / Math.log2(1 + entries.length));
     await setImmediate();
   }

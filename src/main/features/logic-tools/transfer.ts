@@ -9,8 +9,8 @@ import type { AuthorizedCall } from '../../platform/operations/operation.ts';
 import { filePath } from '../../platform/operations/paths.ts';
 import { readTextFile } from '../../platform/operations/text-file.ts';
 import { createFile } from '../../platform/storage/replace-file.ts';
-import { syncGuardFactStatus } from '../guards/guard-facts.ts';
 import { worldFields } from '../logic/owners.ts';
+import { entryOf } from '../logic/store/rows.ts';
 import type { Entry, World } from '../logic/types.ts';
 import { batchesOf, item, itemsIn } from './import-file.ts';
 import { label, type TypedFact, typedFact, typedOf } from '../logic/typed-facts.ts';
@@ -40,13 +40,11 @@ async function* exportOf(
 ): AsyncGenerator<TypedFact[]> {
   const total = await logic.count(world, { tag });
   for (const kind of ['fact', 'rule'] as const) {
-    for (let after: number | undefined = 0; after !== undefined;) {
-      const page = await logic.list(world, { tag, kind }, { after, limit: EXPORTED_AT_ONCE });
-      const facts = page.filter(({ predicate }) => !reserved.includes(predicate)).map(exported);
+    for await (const page of logic.pages(world, { tag, kind }, {}, EXPORTED_AT_ONCE)) {
+      const facts = page.filter(({ predicate }) => !reserved.includes(predicate)).map((row) => exported(entryOf(world, row)));
       counts.count += facts.length;
       counts.left_out += page.length - facts.length;
       if (facts.length > 0) yield facts;
-      after = page[EXPORTED_AT_ONCE - 1]?.seq;
       await reportProgress('Exporting facts', counts.count + counts.left_out, total);
     }
   }
@@ -131,7 +129,7 @@ export const transferOperations = [
       if (batches.length === 0 && !facts) throw invalid('It holds no facts or rules.');
 
       let [count, added] = [0, 0];
-      for (const { held, write } of batches) {
+      for (const write of batches) {
         const { entries } = await change(needs, call, world, { ...write, tag }).catch((error: unknown) => {
           if (!(error instanceof GovernorError) || count === 0) throw error;
           throw new GovernorError(
@@ -139,12 +137,8 @@ export const transferOperations = [
             `${error.message} The first ${count} are stored, and importing again is safe.`,
           );
         });
-        const fresh = entries.filter(({ isNew }) => isNew).map(({ handle }) => handle);
-        if (held) {
-          await syncGuardFactStatus(needs, call, world, fresh, 'quarantined');
-          await needs.logic.setStatus(world, fresh, 'quarantined');
-        }
-        [count, added] = [count + entries.length, added + fresh.length];
+        count += entries.length;
+        added += entries.filter(({ isNew }) => isNew).length;
       }
       return ok({
         count,

@@ -29,7 +29,7 @@ test('a query sees its sources alone, and nothing stored can speak for a fact fe
   const other = { ...HOME, namespace: 'other' };
   await logic.consult('p(home). paid(forged). paid(X) :- p(X).');
   await logic.consult('p(other).', other);
-  const factFeed = logic.factFeed(['paid/1']);
+  const factFeed = logic.factFeed('paid/1');
   const ask = async (goal: string, ...sources: Setting['sources']) =>
     valuesOf(await logic.ask(goal, { sources }));
 
@@ -84,7 +84,7 @@ test('an answer names the facts behind it, and none from a branch that failed', 
   const { entries } = await logic.consult(`
     vendor(acme). vendor(bolt). excused(bolt, 0).
     risky(V) :- vendor(V), \\+ excused(V, _), aggregate_all(count, failed(V, _), N), N >= 2.`);
-  const factFeed = logic.factFeed(['failed/2']);
+  const factFeed = logic.factFeed('failed/2');
   for (const [at, name] of ['acme', 'bolt', 'acme', 'bolt'].entries())
     factFeed.put(`k${at}`, fact('failed', name, at));
   const sources = [{ world: HOME }, { factFeed }];
@@ -127,7 +127,7 @@ test('the graph helpers end on cycles', async () => {
 
 test('aggregates are exact over many facts, and answers stop at the limit', async () => {
   const logic = openLogic();
-  const factFeed = logic.factFeed(['n/1']);
+  const factFeed = logic.factFeed('n/1');
   for (let value = 1; value <= 20_000; value++) factFeed.put(String(value), fact('n', value * 1_000_003));
   const sources = [{ factFeed }];
   const goal = `aggregate_all(count, n(_), Count), aggregate_all(sum(_X), n(_X), Sum), aggregate_all(max(_X), n(_X), Max),
@@ -151,7 +151,7 @@ test('aggregates are exact over many facts, and answers stop at the limit', asyn
 
 test('a check since a mark gives what is new, or says that it gave everything', async () => {
   const logic = openLogic();
-  const factFeed = logic.factFeed(['paid/1']);
+  const factFeed = logic.factFeed('paid/1');
   await logic.consult(
     'vendor(a). vendor(b). barred(c). vendor(c). good(V) :- vendor(V), paid(V), \\+ barred(V).',
   );

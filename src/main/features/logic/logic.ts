@@ -25,7 +25,7 @@ export function createLogic(options: LogicOptions) {
     const version = `${id} ${rules_seq}`;
     const cached = storedRules.get(version);
     if (cached) return cached;
-    const rows = await selectRows(db, world, { kind: 'rule', status: 'active' }, { after: 0 });
+    const rows = await selectRows(db, world, { kind: 'rule', status: 'active' }, { isOldestFirst: true });
     const rules = rulesOf(rows.map(({ body }) => body));
     storedRules.set(version, rules);
     return rules;
@@ -33,10 +33,7 @@ export function createLogic(options: LogicOptions) {
 
   return {
     ...store,
-    query: engine.query,
-    check: engine.check,
-    /** Creates a fact feed for the given predicates, such as "payment/7". */
-    factFeed: engine.factFeeds.create,
+    ...engine,
 
     /** Every predicate of facts or rules that a goal can reach in these sources, and "now/1" if it reads the clock. */
     async dependencies(goal: Goal['goal'], sources: readonly Source[]): Promise<Set<string>> {

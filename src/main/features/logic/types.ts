@@ -55,8 +55,6 @@ export interface Filter {
   status?: Status;
   /** Text that the entry contains. This is the only field without an index. */
   containing?: string;
-  /** The first and last `seq`. */
-  within?: [number, number];
 }
 
 /** All of it happens or none. Removal comes first, so one write can replace a rule. */
@@ -67,6 +65,8 @@ export interface Write {
   rules?: readonly { text: string; tag?: string | null }[];
   /** For the facts and rules that have none of their own. */
   tag?: string | null;
+  /** Of the entries that are new. Active, unless given. */
+  status?: Status;
 }
 
 export interface Written {
@@ -107,8 +107,7 @@ export interface FactFeed {
 
 /** A query sees these and nothing else. */
 export type Source =
-  /** With a status of quarantined, it has only what the same world without one leaves out. */
-  | { world: World; status?: Status }
+  | { world: World }
   | { factFeed: FactFeed }
   /** Prolog text that is not in the store. Each text is compiled once. */
   | { rules: string }

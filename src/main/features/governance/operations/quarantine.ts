@@ -8,7 +8,7 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { contextId, contextOf, listContexts } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
-import { flagsOf, setPinned } from '../fact-flags.ts';
+import { marksOf, setPinned } from '../fact-marks.ts';
 import { preview, previewSchema } from '../preview.ts';
 import { releaseFitting } from '../release.ts';
 import { declaredVersion } from '../schema/versions.ts';
@@ -121,8 +121,9 @@ export const quarantineOperations = [
         .flat()
         .toSorted((left, right) => right.seq - left.seq)
         .slice(0, page.limit);
-      const facts = entries.map(async (entry) => {
-        const { heldFor, heldAt } = (await flagsOf(logic, entry, [entry.handle]))(entry.handle);
+      const markOf = await marksOf(logic, entries);
+      const facts = entries.map((entry) => {
+        const { heldFor, heldAt } = markOf(entry, entry.handle);
         return {
           context_id: contextOf(entry),
           proposition_id: entry.handle,
@@ -131,7 +132,7 @@ export const quarantineOperations = [
           held_at: timeText(heldAt ?? entry.created_at),
         };
       });
-      return ok({ facts: await Promise.all(facts), next: nextPage(entries, page.limit) });
+      return ok({ facts, next: nextPage(entries, page.limit) });
     },
   }),
 

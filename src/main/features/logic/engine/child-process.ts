@@ -3,13 +3,15 @@ import { fork } from 'node:child_process';
 import { extname, join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { compileCacheFolder } from '../../../platform/settings/process.ts';
-import { BATCH_SLICE_MS, timedOut, type Message, type Request, type WorldUpdate } from './protocol.ts';
+import { BATCH_SLICE_MS, timedOut, type FromChild, type Request, type ToChild, type Update } from './protocol.ts';
 
 /**
  * A child normally stops a query at its deadline. It is killed this much later, in case a single step never returns.
  */
 const GRACE_MS = 150;
 const LOADING_MS = 120_000;
+/** An update with up to this many changes is applied within a request's own deadline. */
+const QUICK_CHANGES = 500;
 /** Without a limit, V8 grows the young generation of a busy process to 128 MB. */
 const YOUNG_MEGABYTES = 4;
 
@@ -19,7 +21,7 @@ const ENTRY = join(
   extname(import.meta.filename) === '.ts' ? '../solver/child.ts' : 'prolog-child.js',
 );
 
-export type Done = Extract<Message, { kind: 'done' }>;
+type Done = Extract<FromChild, { kind: 'done' }>;
 export type Child = ReturnType<typeof startChild>;
 
 export function startChild(heapMegabytes: number) {
@@ -29,12 +31,12 @@ export function startChild(heapMegabytes: number) {
     env: { ELECTRON_RUN_AS_NODE: '1', NODE_COMPILE_CACHE: compileCacheFolder() },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
-  let current:
-    | { request: Request; isLoading: boolean; resolve(done: Done): void; reject(error: Error): void }
-    | undefined;
+  const updates: Update[] = [];
+  let current: (PromiseWithResolvers<Done> & { request: Request }) | undefined;
   let timer: NodeJS.Timeout | undefined;
   let endedBy: Error | undefined;
-  let isFresh = true;
+  /** The child is starting, or has a large update to apply. */
+  let isLoading = true;
 
   function finish() {
     const finished = current;
@@ -50,20 +52,18 @@ export function startChild(heapMegabytes: number) {
   }
 
   function lost(): GovernorError {
-    return current?.isLoading === false
-      ? new GovernorError(
-          'PROLOG_LIMIT',
-          `The query ended its process, which may use ${heapMegabytes} MB. Narrow it.`,
-        )
-      : new GovernorError(
-          'PROLOG_UNAVAILABLE',
-          `Prolog could not start, or could not load these facts into ${heapMegabytes} MB. Try again, or ask of fewer namespaces.`,
-        );
+    if (current && !isLoading) {
+      const message = `The query ended its process, which may use ${heapMegabytes} MB. Narrow it.`;
+      return new GovernorError('PROLOG_LIMIT', message);
+    }
+    return new GovernorError(
+      'PROLOG_UNAVAILABLE',
+      `Prolog could not start, or could not load these facts into ${heapMegabytes} MB. Try again, or ask of fewer namespaces.`,
+    );
   }
 
-  function watch(isLoading: boolean): void {
+  function armTimer(): void {
     if (!current) return;
-    current.isLoading = isLoading;
     const { deadlineMs, goals } = current.request;
     clearTimeout(timer);
     const armed = setTimeout(
@@ -79,9 +79,10 @@ export function startChild(heapMegabytes: number) {
     const onEnd = () => resolve(end(lost()));
     child.on('exit', onEnd).on('error', onEnd);
   });
-  child.on('message', (message: Message) => {
+  child.on('message', (message: FromChild) => {
+    isLoading = false;
     if (message.kind === 'done') finish()?.resolve(message);
-    else watch(false);
+    else armTimer();
   });
   // An idle child must not keep this process alive. During a request, the timer does.
   child.unref();
@@ -90,25 +91,27 @@ export function startChild(heapMegabytes: number) {
   return {
     isAlive: () => !endedBy,
 
-    /** Ends once the update is in the pipe, so that pages cannot pile up in this process. */
-    load: (update: WorldUpdate) =>
-      new Promise<void>((resolve, reject) =>
-        child.send(update, (error) => (error ? reject(endedBy ?? lost()) : resolve())),
-      ),
+    /** The update goes with the next message, so that a small one costs no message of its own. */
+    queue(update: Update): void {
+      const { isAfresh, changes } = update;
+      isLoading ||= isAfresh || changes.length > QUICK_CHANGES || changes.some(({ kind }) => kind === 'rules');
+      updates.push(update);
+    },
 
-    /**
-     * Rejects only if the child exits or is killed. With `isLarge`, the time to load the request does not count against
-     * the deadline.
-     */
-    run(request: Request, isLarge: boolean): Promise<Done> {
-      return new Promise((resolve, reject) => {
-        if (endedBy) return reject(endedBy);
-        const isLoading = isLarge || isFresh;
-        child.send({ request, isLoading });
-        isFresh = false;
-        current = { request, isLoading, resolve, reject };
-        watch(isLoading);
-      });
+    /** Ends once the queued updates are in the pipe, so that pages cannot pile up in this process. */
+    flush: () =>
+      new Promise<void>((resolve, reject) => {
+        const message: ToChild = { updates: updates.splice(0) };
+        child.send(message, (error) => (error ? reject(endedBy ?? lost()) : resolve()));
+      }),
+
+    /** Rejects only if the child exits or is killed. */
+    async run(request: Request): Promise<Done> {
+      if (endedBy) throw endedBy;
+      child.send({ updates: updates.splice(0), request, isLoading } satisfies ToChild);
+      current = { request, ...Promise.withResolvers<Done>() };
+      armTimer();
+      return current.promise;
     },
 
     stop(reason: Error): Promise<void> {

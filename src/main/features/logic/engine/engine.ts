@@ -6,14 +6,12 @@ import { termProblem } from '../language/terms.ts';
 import type { Store } from '../store/store.ts';
 import type { Answers, Checked, Goal, Watermark, Pool, Setting } from '../types.ts';
 import { startChild, type Child } from './child-process.ts';
-import type { SentSource } from './protocol.ts';
-import { createFactFeeds, type KnownFeeds } from './fact-feeds.ts';
+import { type Copies, createCopies } from './copies.ts';
+import { createFactFeeds } from './fact-feeds.ts';
 import { createFairQueue } from './fair-queue.ts';
-import { createWorldCopies } from './stored-worlds.ts';
 
 const DEFAULTS = { limit: 50, support: false, deadlineMs: 800 };
 const HEAP_MEGABYTES = 1024;
-const QUICK_SUPPLIED_FACTS = 500;
 
 export interface EngineOptions {
   now: () => number;
@@ -40,57 +38,31 @@ function requireExact({ sources }: Check): void {
 export function createEngine({ now, reading, heapMegabytes = HEAP_MEGABYTES }: EngineOptions) {
   const factFeeds = createFactFeeds();
   const queues = new Map<Pool, ReturnType<typeof createFairQueue>>();
-  const children = new Map<
-    Pool,
-    { child: Child; known: KnownFeeds; copies: ReturnType<typeof createWorldCopies> }
-  >();
+  const children = new Map<Pool, { child: Child; copies: Copies }>();
   let isClosed = false;
 
   function childOf(pool: Pool) {
     if (isClosed) throw shuttingDown();
     const last = children.get(pool);
     if (last?.child.isAlive()) return last;
-    if (last) factFeeds.forget(last.known);
     const child = startChild(heapMegabytes);
-    const started = { child, known: new Set<number>(), copies: createWorldCopies(child) };
+    const started = { child, copies: createCopies(child, factFeeds) };
     children.set(pool, started);
     return started;
   }
 
   /** Returns `lost` in place of results if the child died. */
   async function send(check: Check, goals: readonly Goal[], distinct: boolean) {
-    const { child, known, copies } = childOf(check.pool);
-    const worlds = [];
+    const { child, copies } = childOf(check.pool);
+    const clocks: number[] = [];
     for (const source of check.sources)
-      if ('world' in source) worlds.push(await reading(copies.update)(source.world, source.status));
-    const stored = worlds.length > 0 ? Math.min(...worlds.map(({ clock }) => clock)) : 0;
-
-    // A closed feed throws here, before any update is marked as sent.
-    for (const source of check.sources) if ('factFeed' in source) factFeeds.predicatesOf(source.factFeed);
-    const sources = check.sources.map((source): SentSource =>
-      'factFeed' in source
-        ? { factFeed: source.factFeed.id, update: factFeeds.updateFor(known, source.factFeed) }
-        : source,
-    );
-    const supplied = factFeeds.clock();
-    const isLarge =
-      worlds.some((world) => world.isLarge) ||
-      sources.some(
-        (source) => 'factFeed' in source && (source.update?.added.length ?? 0) > QUICK_SUPPLIED_FACTS,
-      );
+      if ('world' in source) clocks.push(await reading(copies.updateWorld)(source.world));
+    const sources = check.sources.map(copies.sent);
+    const watermark = { stored: clocks.length > 0 ? Math.min(...clocks) : 0, supplied: factFeeds.clock() };
     const settings = { ...check, ...DEFAULTS, now: now(), ...defined(check), distinct };
     try {
-      const { results } = await child.run(
-        {
-          ...settings,
-          sources,
-          goals,
-          closedFeeds: factFeeds.closedFor(known),
-          droppedWorlds: copies.takeDropped(),
-        },
-        isLarge,
-      );
-      return { watermark: { stored, supplied }, results };
+      const { results } = await child.run({ ...settings, sources, goals, dropped: copies.takeDropped() });
+      return { watermark, results };
     } catch (error) {
       if (!(error instanceof GovernorError) || isClosed || error.code === 'PROLOG_UNAVAILABLE') throw error;
       return { lost: { code: error.code, message: error.message } };
@@ -117,7 +89,7 @@ export function createEngine({ now, reading, heapMegabytes = HEAP_MEGABYTES }: E
   }
 
   return {
-    factFeeds,
+    factFeed: factFeeds.create,
 
     /**
      * Runs many goals in one round trip. One goal's error does not affect the others, and duplicate answers are

@@ -1,91 +1,65 @@
-// Fact feeds: facts that callers keep in memory, and the changes that each child has not received yet.
-import { isDeepStrictEqual } from 'node:util';
+// Fact feeds: facts that callers keep in memory, each with a log of its recent changes.
 import { termProblem } from '../language/terms.ts';
 import type { FactFeed } from '../types.ts';
-import type { FeedUpdate } from './protocol.ts';
+import type { Change, Update } from './protocol.ts';
 
-/** When a child's unsent keys outnumber the facts by this many, it is sent the whole feed instead. */
-const SPARE_KEYS = 1000;
+/** A log that is this much longer than its feed loses its older half. A child that needs those gets the whole feed. */
+const SPARE_CHANGES = 1000;
 
-interface FeedState {
-  predicates: readonly string[];
-  facts: Map<string, FeedUpdate['added'][number]>;
-  removedAt: number;
-  unsent: Map<KnownFeeds, Set<string>>;
-}
-
-/** The ids of the feeds that one child has a copy of. The set's identity stands for the child. */
-export type KnownFeeds = Set<number>;
+export type FactFeeds = ReturnType<typeof createFactFeeds>;
 
 export function createFactFeeds() {
-  const factFeeds = new Map<number, FeedState>();
+  /** For each open feed, what a copy that was current at `seq` lacks. */
+  const readers = new Map<number, (seq: number) => Pick<Update, 'isAfresh' | 'changes'>>();
   let clock = 0;
 
-  function create(predicates: readonly string[]): FactFeed {
+  /** `predicate` is a name and an arity, such as "payment/7". */
+  function create(predicate: string): FactFeed {
     const id = ++clock;
-    const state: FeedState = { predicates, facts: new Map(), removedAt: 0, unsent: new Map() };
-    const { facts, unsent } = state;
-    factFeeds.set(id, state);
+    const facts = new Map<string, Extract<Change, { kind: 'fact' }>>();
+    const log: Change[] = [];
+    let [loggedAfter, removedAt] = [clock, 0];
 
-    function invalidate(key: string): void {
-      clock++;
-      if (facts.delete(key)) state.removedAt = clock;
-      for (const [known, keys] of unsent) {
-        // The key moves to the end, so that additions are sent in the order of their stamps.
-        keys.delete(key);
-        if (keys.add(key).size > facts.size + SPARE_KEYS) unsent.delete(known);
-      }
+    function append(change: Change): void {
+      if (log.push(change) <= facts.size + SPARE_CHANGES) return;
+      loggedAfter = log.splice(0, log.length / 2).at(-1)?.seq ?? clock;
     }
+
+    function remove(key: string): void {
+      if (facts.delete(key)) append({ kind: 'removal', seq: (removedAt = ++clock), predicate, id: key });
+    }
+
+    readers.set(id, (seq) => {
+      if (seq >= loggedAfter)
+        return { isAfresh: false, changes: log.slice(log.findLastIndex((change) => change.seq <= seq) + 1) };
+      return { isAfresh: true, changes: [{ kind: 'removal', seq: removedAt, predicate, id: 0 }, ...facts.values()] };
+    });
 
     return {
       id,
       put(key, { name, args }) {
-        const problem = predicates.includes(`${name}/${args.length}`)
-          ? termProblem(args)
-          : 'It was not declared.';
+        const problem = predicate === `${name}/${args.length}` ? termProblem(args) : 'It was not declared.';
         if (problem) throw new Error(`${name}/${args.length} cannot be supplied. ${problem}`);
-        const old = facts.get(key);
-        if (old?.name === name && isDeepStrictEqual(old.args, args)) return;
-        invalidate(key);
-        facts.set(key, { key, stamp: clock, name, args });
+        const body = JSON.stringify(args);
+        if (facts.get(key)?.body === body) return;
+        remove(key);
+        const change = { kind: 'fact', seq: ++clock, predicate, id: key, handle: key, body } as const;
+        facts.set(key, change);
+        append(change);
       },
-      remove(key) {
-        if (facts.has(key)) invalidate(key);
-      },
-      close: () => void factFeeds.delete(id),
+      remove,
+      close: () => void readers.delete(id),
     };
-  }
-
-  function stateOf({ id }: FactFeed): FeedState {
-    const state = factFeeds.get(id);
-    if (!state) throw new Error('A fact feed was read after it was closed.');
-    return state;
   }
 
   return {
     create,
     clock: () => clock,
-    predicatesOf: (factFeed: FactFeed) => stateOf(factFeed).predicates,
-
-    /** Returns the changes that this child lacks, and marks them as sent. */
-    updateFor(known: KnownFeeds, factFeed: FactFeed): FeedUpdate | null {
-      const { predicates, facts, removedAt, unsent } = stateOf(factFeed);
-      const keys = unsent.get(known);
-      if (keys?.size === 0) return null;
-      unsent.set(known, new Set());
-      known.add(factFeed.id);
-      if (!keys) return { predicates, removedAt, removed: [], added: [...facts.values()] };
-      return {
-        removedAt,
-        removed: [...keys].filter((key) => !facts.has(key)),
-        added: [...keys].flatMap((key) => facts.get(key) ?? []),
-      };
-    },
-
-    closedFor: (known: KnownFeeds) => [...known].filter((id) => !factFeeds.has(id) && known.delete(id)),
-
-    forget(known: KnownFeeds): void {
-      for (const { unsent } of factFeeds.values()) unsent.delete(known);
+    isOpen: (id: number) => readers.has(id),
+    changesAfter(id: number, seq: number) {
+      const read = readers.get(id);
+      if (!read) throw new Error('A fact feed was read after it was closed.');
+      return read(seq);
     },
   };
 }

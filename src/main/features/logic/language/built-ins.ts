@@ -37,11 +37,13 @@ export const GOAL_ARGUMENTS = new Map<string, (number | null)[]>([
 /** These read relation/3. */
 export const GRAPH_HELPERS = new Set(predicates('neighbors/2,3 reachable/2,3 path/3'));
 
-/** Built-ins that Tau Prolog runs unchanged. */
+/** Built-ins that Tau Prolog runs. Those that it writes in Prolog have no cut, and call only themselves and call/N. */
 export const FROM_TAU = new Set(
   predicates(`
     var/1 nonvar/1 atom/1 number/1 integer/1 float/1 atomic/1 compound/1 callable/1 is_list/1 ground/1
     functor/3 arg/3 =../2 copy_term/2 atom_length/2 atom_concat/3 upcase_atom/2 downcase_atom/2
+    fail/0 false/0 \\=/2 ==/2 \\==/2 @</2 @=</2 @>/2 @>=/2 compare/3
+    sort/2 msort/2 reverse/2 append/3 select/3 maplist/2,3,4 foldl/4
   `),
 );
 
@@ -50,12 +52,10 @@ export const BUILT_IN = new Set([
   ...GRAPH_HELPERS,
   ...FROM_TAU,
   ...predicates(`
-    !/0 true/0 fail/0 false/0 call/1,2,3,4,5,6,7,8 now/1
-    =/2 \\=/2 ==/2 \\==/2 @</2 @=</2 @>/2 @>=/2 compare/3
-    is/2 =:=/2 =\\=/2 </2 =</2 >/2 >=/2 between/3 succ/2
+    !/0 true/0 call/1,2,3,4,5,6,7,8 now/1 =/2 is/2 =:=/2 =\\=/2 </2 =</2 >/2 >=/2 between/3 succ/2
     sub_atom/5 atom_chars/2 atom_number/2 atomic_list_concat/2,3
-    length/2 member/2 memberchk/2 append/3 nth0/3 nth1/3 last/2 reverse/2 select/3 delete/3 numlist/3
-    sum_list/2 sumlist/2 max_list/2 min_list/2 sort/2,4 msort/2 keysort/2 list_to_set/2
+    length/2 member/2 memberchk/2 nth0/3 nth1/3 last/2 delete/3 numlist/3
+    sum_list/2 sumlist/2 max_list/2 min_list/2 sort/4 keysort/2 list_to_set/2
     subtract/3 intersection/3 union/3 pairs_keys_values/3 pairs_keys/2 pairs_values/2
   `),
 ]);

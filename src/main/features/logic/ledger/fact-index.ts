@@ -63,7 +63,7 @@ export function createFactIndex(
       let factFeed = factFeeds.get(keyOf(predicate, scope));
       if (factFeed) return factFeed;
       const slots = within(predicate, scope).flatMap((list) => list.all());
-      factFeeds.set(keyOf(predicate, scope), (factFeed = logic.factFeed([predicate])));
+      factFeeds.set(keyOf(predicate, scope), (factFeed = logic.factFeed(predicate)));
       for (const { key, fact } of slots) factFeed.put(key, fact);
       return factFeed;
     },
@@ -76,7 +76,7 @@ export function createFactIndex(
         new LRUCache<number, Window>({ max: MOST_WINDOWS, dispose: (window) => window.close() });
       windows.set(key, bySpan);
       const window =
-        bySpan.get(spanMs) ?? createWindow(logic.factFeed([predicate]), () => within(predicate, scope));
+        bySpan.get(spanMs) ?? createWindow(logic.factFeed(predicate), () => within(predicate, scope));
       bySpan.set(spanMs, window);
       return window.after(now - spanMs);
     },

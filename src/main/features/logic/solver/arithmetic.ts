@@ -93,6 +93,15 @@ const OPERATIONS = new Map<string, Operation>(
   }),
 );
 
+export const COMPARISONS = new Map<string, (left: number, right: number) => boolean>([
+  ['=:=/2', (left, right) => left === right],
+  ['=\\=/2', (left, right) => left !== right],
+  ['</2', (left, right) => left < right],
+  ['=</2', (left, right) => left <= right],
+  ['>/2', (left, right) => left > right],
+  ['>=/2', (left, right) => left >= right],
+]);
+
 export function evaluate(node: Node): Num {
   if (node instanceof Num) return node;
   const operation = node instanceof Struct && OPERATIONS.get(node.indicator);

@@ -1,6 +1,6 @@
 // Built-ins that run a goal to its end. Each gives pairs to unify, with the facts that went into them.
 import { add, evaluate } from './arithmetic.ts';
-import { candidatesOf, comparedMatches, countMatches, keysOf } from './facts.ts';
+import { matchingRows } from './facts.ts';
 import {
   compareNodes,
   expected,
@@ -8,19 +8,19 @@ import {
   listOf,
   NIL,
   pairOf,
+  sorted,
   Struct,
   struct,
   valueReader,
   variablesIn,
   type Node,
 } from './nodes.ts';
-import { sorted, type Equation } from './relations.ts';
-import { alsoUsing, gather, MAX_SUPPORT, type Run, type Solution, type Used } from './run.ts';
-import { hasKeys, type Row } from './table.ts';
+import { alsoUsing, gather, MAX_SUPPORT, type Equation, type Run, type Solution, type Used } from './run.ts';
+import type { Row } from './table.ts';
 import { copiesOf, freshVariable } from './tau.ts';
 
 type Total = { result: Node; rows: Iterable<Row> };
-type Results = Generator<{ equation: Equation; used: Used }>;
+type Results = Generator<Equation>;
 type Collector = (run: Run, used: Used, ...args: Node[]) => Results;
 
 function solutionsOf(run: Run, goal: Node, ...wanted: Node[]): Solution[] {
@@ -46,15 +46,9 @@ function sum(run: Run, goal: Node, expression: Node): Total {
 }
 
 function count(run: Run, goal: Node): Total {
-  const compared = comparedMatches(goal, run.view);
-  if (compared)
-    return { result: integer(compared.length), rows: compared.slice(0, run.tracksSupport ? MAX_SUPPORT : 0) };
-  const definition = goal instanceof Struct && run.view.definitionOf(goal.indicator);
-  const result = definition ? countMatches(goal, definition) : null;
-  if (!definition || result === null) return sum(run, goal, integer(1));
-  const keys = keysOf(goal);
-  const rows = candidatesOf(definition, keys).filter((row) => hasKeys(row, keys));
-  return { result: integer(result), rows: rows.take(run.tracksSupport ? MAX_SUPPORT : 0) };
+  const rows = matchingRows(goal, run.view);
+  if (!rows) return sum(run, goal, integer(1));
+  return { result: integer(rows.length), rows: rows.slice(0, run.tracksSupport ? MAX_SUPPORT : 0) };
 }
 
 function* aggregateAll(run: Run, earlier: Used, kind: Node, goal: Node, result: Node): Results {
@@ -63,14 +57,11 @@ function* aggregateAll(run: Run, earlier: Used, kind: Node, goal: Node, result: 
 
   if (['count/0', 'count/1', 'sum/1'].includes(indicator)) {
     const total = id === 'count' ? count(run, goal) : sum(run, goal, expression);
-    yield { equation: [result, total.result], used: alsoUsing(earlier, total.rows) };
+    yield [result, total.result, alsoUsing(earlier, total.rows)];
   } else if (indicator === 'bag/1' || indicator === 'set/1') {
     const solutions = solutionsOf(run, goal, expression);
     const items = solutions.flatMap(({ values }) => values);
-    yield {
-      equation: [result, listOf(id === 'set' ? sorted(items) : items)],
-      used: usedBy(solutions, earlier),
-    };
+    yield [result, listOf(id === 'set' ? sorted(items) : items), usedBy(solutions, earlier)];
   } else if (['max/1', 'min/1', 'max/2', 'min/2'].includes(indicator)) {
     const scored = solutionsOf(run, goal, expression, witness ?? NIL).map(
       ({ values: [score = NIL, shown = NIL], used }) => ({ score: evaluate(score), shown, used }),
@@ -80,10 +71,7 @@ function* aggregateAll(run: Run, earlier: Used, kind: Node, goal: Node, result: 
     const best = scored.reduce((one, other) =>
       direction * (other.score.value - one.score.value) > 0 ? other : one,
     );
-    yield {
-      equation: [result, witness ? struct(id, best.score, best.shown) : best.score],
-      used: usedBy([best], earlier),
-    };
+    yield [result, witness ? struct(id, best.score, best.shown) : best.score, usedBy([best], earlier)];
   } else {
     throw expected('count, sum(X), max(X), min(X), max(X, Witness), min(X, Witness), bag(X) or set(X)', kind);
   }
@@ -110,7 +98,7 @@ const grouped = (arrange: (items: Node[]) => Node[]): Collector =>
       while (to < solutions.length && compareNodes(key, solutions[to]?.key ?? NIL, false) === 0) to++;
       const group = solutions.slice(from, to);
       const found = listOf([listOf(arrange(group.map(({ item }) => item))), ...group.map((one) => one.key)]);
-      yield { equation: [listOf([result, ...group.map(() => free)]), found], used: usedBy(group, earlier) };
+      yield [listOf([result, ...group.map(() => free)]), found, usedBy(group, earlier)];
     }
   };
 
@@ -128,20 +116,13 @@ function* walk(run: Run, earlier: Used, from: Node, relation: Node, to: Node, ba
       seen.add(key);
       const reached = { node: target, trail: listOf([target], trail), used: usedBy([edge], used) };
       queue.push(reached);
-      yield {
-        equation: [listOf([to, backwards]), listOf([reached.node, reached.trail])],
-        used: reached.used,
-      };
+      yield [listOf([to, backwards]), listOf([reached.node, reached.trail]), reached.used];
     }
   }
 }
 
 export const COLLECTORS = new Map<string, Collector>([
   ['aggregate_all/3', aggregateAll],
-  [
-    'findall/3',
-    (run, used, template, goal, list) => aggregateAll(run, used, struct('bag', template), goal, list),
-  ],
   ['bagof/3', grouped((items) => items)],
   ['setof/3', grouped(sorted)],
   ['$walk/4', walk],

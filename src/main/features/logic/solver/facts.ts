@@ -1,17 +1,18 @@
 // Answers goals from the indexes.
+import { COMPARISONS } from './arithmetic.ts';
 import { nodeOf, Num, pairOf, Struct, Var, type Links, type Node } from './nodes.ts';
-import { FEW_ROWS, hasKeys, keyOf, structureKey, type Key, type Keys, type Row } from './table.ts';
+import { hasKeys, keyOf, structureKey, type Key, type Keys, type Row } from './table.ts';
 import { unify } from './unify.ts';
 import type { Definition, View } from './view.ts';
 
 /** One goal, and the rows to try for it. */
 export interface FactScan {
   goal: Struct;
-  rowsFor: (keys: Keys) => Iterator<Row>;
+  rowsFor: (keys: Keys) => IteratorObject<Row>;
 }
 
 /** A match's bindings, and the row that each goal matched. It is valid only until the next match. */
-export interface Match extends Links {
+interface Match extends Links {
   rows: readonly Row[];
 }
 
@@ -31,25 +32,18 @@ export const isFlat = ({ args }: Struct) =>
     node instanceof Num ? !node.is_float : node instanceof Var || node.args.length === 0,
   );
 
-export function candidatesOf({ tables }: Definition, keys: Keys): IteratorObject<Row> {
+export function scanOf(goal: Struct, { tables }: Definition): FactScan {
   const [only] = tables;
-  if (only && tables.length === 1) return only.table.candidates(keys).values();
-  return tables.values().flatMap(({ table }) => table.candidates(keys).values());
+  if (only && tables.length === 1) return { goal, rowsFor: (keys) => only.table.candidates(keys) };
+  return { goal, rowsFor: (keys) => tables.values().flatMap(({ table }) => table.candidates(keys)) };
 }
 
-/** Matches any single goal. The returned function gives the next match, or null when there are no more. */
-export function matches({ goal, rowsFor }: FactScan, tick: () => void): () => Match | null {
-  const keys = keysOf(goal);
-  const rows = rowsFor(keys);
-  return () => {
-    for (let next = rows.next(); !next.done; next = rows.next()) {
-      tick();
-      const row = next.value;
-      const bindings = hasKeys(row, keys) && unify(goal, nodeOf({ functor: goal.id, args: row.args }));
-      if (bindings) return Object.assign(bindings, { rows: [row] });
-    }
-    return null;
-  };
+/** Null unless the goal is flat, and facts alone answer it. */
+export function flatScanOf(goal: Node, view: View): FactScan | null {
+  if (!(goal instanceof Struct)) return null;
+  const definition = view.definitionOf(goal.indicator);
+  const isFact = definition.tables.length > 0 && definition.rules.length === 0;
+  return isFact && isFlat(goal) ? scanOf(goal, definition) : null;
 }
 
 /** Where a variable first occurs. */
@@ -58,7 +52,10 @@ interface Place {
   position: number;
 }
 
-/** Like `matches`, but joins consecutive flat goals with nested loops. No term is built until all of them match. */
+/**
+ * Joins consecutive flat goals with nested loops, and builds no term until all of them match. The returned function
+ * gives the next match, or null when there are no more.
+ */
 export function joinedMatches(scans: readonly FactScan[], tick: () => void): () => Match | null {
   const places = new Map<string, Place>();
   const levels = scans.map(({ goal, rowsFor }, level) => {
@@ -118,53 +115,27 @@ export function joinedMatches(scans: readonly FactScan[], tick: () => void): () 
   };
 }
 
-/** The goal's variables if index keys alone decide its solutions, and otherwise null. */
-function looseVariablesOf(goal: Struct, { tables, rules }: Definition): string[] | null {
-  const variables = goal.args.flatMap((node) => (node instanceof Var ? [node.id] : []));
-  const isSimple = isFlat(goal) && new Set(variables).size === variables.length;
-  return isSimple && tables.length > 0 && rules.length === 0 ? variables : null;
-}
+/**
+ * A fast path for what guards count: the rows that match a goal like `purchase(_, Time)`, perhaps followed by a test
+ * like `Time > 5`. Returns null for any other goal.
+ */
+export function matchingRows(counted: Node, view: View): Row[] | null {
+  const [goal, test] = pairOf(counted, ',') ?? [counted];
+  const scan = flatScanOf(goal, view);
+  if (!scan) return null;
+  const names = scan.goal.args.map((node) => (node instanceof Var ? node.id : null));
+  if (names.some((name, position) => name !== null && names.indexOf(name) !== position)) return null;
 
-const COMPARISONS = new Map<string, (value: number, bound: number) => boolean>([
-  ['>/2', (value, bound) => value > bound],
-  ['>=/2', (value, bound) => value >= bound],
-  ['</2', (value, bound) => value < bound],
-  ['=</2', (value, bound) => value <= bound],
-]);
-
-/** A fast path for goals like `(purchase(_, Time), Time > 5)`, which guards count. Returns null for any other goal. */
-export function comparedMatches(conjunction: Node, view: View): Row[] | null {
-  const [goal, test] = pairOf(conjunction, ',') ?? [];
-  if (!(goal instanceof Struct && test instanceof Struct)) return null;
-  const [holds, [variable, bound]] = [COMPARISONS.get(test.indicator), test.args];
-  if (!holds || !(variable instanceof Var && bound instanceof Num)) return null;
-  const definition = view.definitionOf(goal.indicator);
-  if (!looseVariablesOf(goal, definition)?.includes(variable.id)) return null;
-
-  const position = goal.args.findIndex((node) => node instanceof Var && node.id === variable.id);
-  const keys = keysOf(goal);
+  const keys = keysOf(scan.goal);
   const rows: Row[] = [];
-  for (const row of candidatesOf(definition, keys)) {
-    if (!hasKeys(row, keys)) continue;
-    const value = row.args[position];
-    // The value may be an expression or cause an error, so the general solver must handle it.
-    if (typeof value !== 'number') return null;
-    if (holds(value, bound.value)) rows.push(row);
-  }
-  return rows;
-}
+  for (const row of scan.rowsFor(keys)) if (hasKeys(row, keys)) rows.push(row);
+  if (!test) return rows;
 
-/** Counts matching facts from the indexes. Returns null if the keys alone cannot decide. */
-export function countMatches(goal: Struct, definition: Definition): number | null {
-  const variables = looseVariablesOf(goal, definition);
-  if (!variables) return null;
-  const { tables } = definition;
-  const keys = keysOf(goal);
-  let count = 0;
-  for (const { table } of tables) {
-    const candidates = table.candidates(keys);
-    if (keys.length - variables.length <= 1 && candidates.size > FEW_ROWS) count += candidates.size;
-    else for (const row of candidates.values()) count += Number(hasKeys(row, keys));
-  }
-  return count;
+  if (!(test instanceof Struct)) return null;
+  const [holds, [variable, bound]] = [COMPARISONS.get(test.indicator), test.args];
+  const position = variable instanceof Var ? names.indexOf(variable.id) : -1;
+  // Any other value may be an expression or cause an error, so the general solver must handle it.
+  if (!holds || !(bound instanceof Num) || rows.some(({ args }) => typeof args[position] !== 'number'))
+    return null;
+  return rows.filter(({ args }) => holds(Number(args[position]), bound.value));
 }

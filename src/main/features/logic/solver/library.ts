@@ -8,6 +8,7 @@ const TEXT = String.raw`
   ignore(Goal) :- (Goal -> true ; true).
   forall(Condition, Action) :- \+ (Condition, \+ Action).
   _ ^ Goal :- call(Goal).
+  findall(Template, Goal, List) :- aggregate_all(bag(Template), Goal, List).
 
   memberchk(Item, List) :- member(Item, List), !.
   last(List, Item) :- reverse(List, [Item|_]).

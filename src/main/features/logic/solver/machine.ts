@@ -2,14 +2,15 @@
 import { type Request, timedOut } from '../engine/protocol.ts';
 import { BUILT_IN, FROM_TAU } from '../language/built-ins.ts';
 import { COLLECTORS } from './collectors.ts';
-import { candidatesOf, isFlat, joinedMatches, matches, type FactScan } from './facts.ts';
+import { flatScanOf, isFlat, joinedMatches, keysOf, scanOf, type FactScan } from './facts.ts';
 import { LIBRARY } from './library.ts';
-import { expected, integer, integerOf, NIL, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
-import { RELATIONS, type Equation, type Outcome } from './relations.ts';
-import { alsoUsing, type Run, type Solution, type Used } from './run.ts';
-import { listRulesFor, resolve, step, withCut } from './tau.ts';
+import { expected, integer, integerOf, NIL, nodeOf, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
+import { RELATIONS } from './relations.ts';
+import { alsoUsing, type Equation, type Outcome, type Run, type Solution, type Used } from './run.ts';
+import { hasKeys } from './table.ts';
+import { resolve, step, withCut } from './tau.ts';
 import { unify } from './unify.ts';
-import type { Definition, View } from './view.ts';
+import type { View } from './view.ts';
 
 const STEPS_BETWEEN_CLOCK_READS = 64;
 const FAIL = struct('fail');
@@ -53,43 +54,40 @@ export function createRun(request: Request, view: View): Run {
     for (const goals of resolvents) choices.push({ goals, used });
   }
 
-  const scanOf = (goal: Struct, definition: Definition): FactScan => ({
-    goal,
-    rowsFor: (keys) => candidatesOf(definition, keys),
-  });
-
-  /** Null unless facts alone answer this goal, and it can be part of a join. */
-  function joinable(goal: Node): FactScan | null {
-    if (!(goal instanceof Struct) || isBuiltIn(goal)) return null;
-    const definition = view.definitionOf(goal.indicator);
-    const isFact = definition.tables.length > 0 && definition.rules.length === 0;
-    return isFact && isFlat(goal) ? scanOf(goal, definition) : null;
+  /** Each row is unified with the goal. */
+  function* equationsOf({ goal, rowsFor }: FactScan, used: Used): Generator<Equation> {
+    const keys = keysOf(goal);
+    for (const row of rowsFor(keys)) {
+      tick();
+      if (hasKeys(row, keys))
+        yield [goal, nodeOf({ functor: goal.id, args: row.args }), tracksSupport ? alsoUsing(used, [row]) : null];
+    }
   }
 
   function pushFacts(first: FactScan, following: Node, used: Used): void {
-    const canJoin = isFlat(first.goal);
+    if (!isFlat(first.goal)) return pushOutcome(equationsOf(first, used), following, used);
     const scans = [first];
     let rest = following;
-    for (let pair = canJoin && pairOf(rest, ','); pair; pair = pairOf(rest, ',')) {
-      const scan = joinable(pair[0]);
+    for (let pair = pairOf(rest, ','); pair; pair = pairOf(rest, ',')) {
+      const scan = flatScanOf(pair[0], view);
       if (!scan) break;
       scans.push(scan);
       rest = pair[1];
     }
-    const nextMatch = canJoin ? joinedMatches(scans, tick) : matches(first, tick);
+    const nextMatch = joinedMatches(scans, tick);
     choices.push(() => {
       const match = nextMatch();
       return match && { goals: rest.apply(match), used: tracksSupport ? alsoUsing(used, match.rows) : null };
     });
   }
 
-  function pushOutcome(outcome: Outcome, rest: Node, used: Used): void {
-    const frameFor = ([left, right]: Equation) => {
+  function pushOutcome(outcome: Outcome, rest: Node, earlier: Used): void {
+    const frameFor = ([left, right, used = earlier]: Equation) => {
       const bindings = unify(left, right);
       return bindings && { goals: rest.apply(bindings), used };
     };
     if (typeof outcome === 'boolean' || !('next' in outcome)) {
-      const frame = typeof outcome === 'boolean' ? outcome && { goals: rest, used } : frameFor(outcome);
+      const frame = typeof outcome === 'boolean' ? outcome && { goals: rest, used: earlier } : frameFor(outcome);
       if (frame) choices.push(frame);
       return;
     }
@@ -128,22 +126,10 @@ export function createRun(request: Request, view: View): Run {
 
   function pushCall(goal: Struct, rest: Node, used: Used): void {
     const { indicator, args } = goal;
-    const relation = RELATIONS.get(indicator);
-    if (relation) return pushOutcome(relation(...args), rest, used);
-    const collector = COLLECTORS.get(indicator);
-    if (collector) return void choices.push(collectorChoice(collector(run, used, ...args), rest));
+    const outcome = RELATIONS.get(indicator)?.(...args) ?? COLLECTORS.get(indicator)?.(run, used, ...args);
+    if (outcome !== undefined) return pushOutcome(outcome, rest, used);
     if (FROM_TAU.has(indicator)) return pushResolvents(step(goal, rest), used);
-    const rules = LIBRARY.get(indicator) ?? listRulesFor(indicator);
-    return pushResolvents(resolve(rules ?? [], goal, height(), rest), used);
-  }
-
-  function collectorChoice(results: Iterator<{ equation: Equation; used: Used }>, rest: Node): Choice {
-    return () => {
-      const next = results.next();
-      return next.done
-        ? null
-        : { goals: then(struct('=', ...next.value.equation), rest), used: next.value.used };
-    };
+    return pushResolvents(resolve(LIBRARY.get(indicator) ?? [], goal, height(), rest), used);
   }
 
   function advance(goal: Struct, rest: Node, used: Used): void {

@@ -140,3 +140,12 @@ export function compareNodes(first: Node, second: Node, variablesDiffer = true):
     if (result !== 0) return result;
   }
 }
+
+/** `how` is as in sort/4. */
+export function sorted(items: Node[], keyOf = (item: Node) => item, how = '@<'): Node[] {
+  const direction = how.includes('<') ? 1 : -1;
+  const compare = (left: Node, right: Node) => direction * compareNodes(keyOf(left), keyOf(right));
+  const all = items.toSorted(compare);
+  if (how.includes('=')) return all;
+  return all.filter((item, index) => index === 0 || compare(all[index - 1] ?? item, item) !== 0);
+}

@@ -1,10 +1,10 @@
-// Built-ins that call no goal. Each gives whether it holds, a pair to unify, or a pair for each solution.
+// Built-ins that call no goal, and that Tau lacks or does badly. Its sub_atom/5 takes cubic time, it splits emoji,
+// its atomic_list_concat/3 drops separators, its keysort/2 mixes up pairs, and it walks lists a clause at a time.
 import { tokenize } from '../language/tokens.ts';
 import { floatText } from '../language/write.ts';
-import { add, evaluate } from './arithmetic.ts';
+import { add, COMPARISONS, evaluate } from './arithmetic.ts';
 import {
   buildList,
-  compareNodes,
   expected,
   integer,
   integerOf,
@@ -15,17 +15,16 @@ import {
   nodeOf,
   Num,
   pairOf,
+  sorted,
   spineOf,
   Struct,
   struct,
   Var,
   type Node,
 } from './nodes.ts';
+import type { Equation, Outcome } from './run.ts';
 import { freshVariable } from './tau.ts';
-import { unify } from './unify.ts';
 
-export type Equation = readonly [Node, Node];
-export type Outcome = boolean | Equation | IteratorObject<Equation>;
 type Relation = (...args: Node[]) => Outcome;
 
 const tuple = (...items: Node[]) => struct('', ...items);
@@ -43,14 +42,6 @@ function textOf(node: Node): string {
 function naturalOf(node: Node): number {
   if (integerOf(node) < 0) throw expected('an integer that is not negative', node);
   return integerOf(node);
-}
-
-export function sorted(items: Node[], keyOf = (item: Node) => item, order = '@<'): Node[] {
-  const direction = order.includes('<') ? 1 : -1;
-  const compare = (left: Node, right: Node) => direction * compareNodes(keyOf(left), keyOf(right));
-  const all = items.toSorted(compare);
-  if (order.includes('=')) return all;
-  return all.filter((item, index) => index === 0 || compare(all[index - 1] ?? item, item) !== 0);
 }
 
 function sortBy(key: Node, order: Node, list: Node, result: Node): Outcome {
@@ -137,26 +128,16 @@ function joinAtoms(list: Node, separator: Node, whole: Node): Outcome {
 
 const sum: Relation = (list, total) => [total, itemsOf(list).map(evaluate).reduce(add, integer(0))];
 
-function comparisons(names: string[], compare: (left: Node, right: Node) => number): [string, Relation][] {
-  const tests = [[0], [-1, 1], [-1], [-1, 0], [1], [0, 1]];
-  return names.map((name, index) => [
-    `${name}/2`,
-    (left, right) => tests[index]?.includes(compare(left, right)) ?? false,
-  ]);
-}
+const comparison =
+  (holds: (left: number, right: number) => boolean): Relation =>
+  (left, right) =>
+    holds(evaluate(left).value, evaluate(right).value);
 
 export const RELATIONS = new Map<string, Relation>([
-  ...comparisons(['==', '\\==', '@<', '@=<', '@>', '@>='], compareNodes),
-  ...comparisons(['=:=', '=\\=', '<', '=<', '>', '>='], (left, right) =>
-    Math.sign(evaluate(left).value - evaluate(right).value),
-  ),
+  ...COMPARISONS.entries().map(([predicate, holds]) => [predicate, comparison(holds)] as const),
   ...Object.entries<Relation>({
     'true/0': () => true,
-    'fail/0': () => false,
-    'false/0': () => false,
     '=/2': (left, right) => [left, right],
-    '\\=/2': (left, right) => !unify(left, right),
-    'compare/3': (order, left, right) => [order, struct('<=>'.charAt(compareNodes(left, right) + 1))],
     'is/2': (result, expression) => [result, evaluate(expression)],
     'succ/2': (low, high) =>
       low instanceof Var
@@ -187,7 +168,6 @@ export const RELATIONS = new Map<string, Relation>([
         .map((one) => [item, one]),
     'nth0/3': nth(0),
     'nth1/3': nth(1),
-    'reverse/2': (list, result) => [result, listOf(itemsOf(list).reverse())],
     'numlist/3': (low, high, list) =>
       integerOf(low) <= integerOf(high) && [
         list,
@@ -198,8 +178,6 @@ export const RELATIONS = new Map<string, Relation>([
     'min_list/2': extreme('min'),
     'max_list/2': extreme('max'),
     'sort/4': sortBy,
-    'sort/2': (list, result) => sortBy(integer(0), struct('@<'), list, result),
-    'msort/2': (list, result) => sortBy(integer(0), struct('@=<'), list, result),
     'keysort/2': (list, result) => {
       const stranger = itemsOf(list).find((item) => !pairOf(item, '-'));
       if (stranger) throw expected('a Key-Value pair', stranger);

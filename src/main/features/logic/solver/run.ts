@@ -7,6 +7,12 @@ export const MAX_SUPPORT = 50;
 /** The facts that a proof has used so far, last first. */
 export type Used = { row: Row; earlier: Used } | null;
 
+/** A pair to unify, and the facts that the proof has used if that succeeds. Those are as before, unless given. */
+export type Equation = readonly [Node, Node, Used?];
+
+/** What a built-in gives: whether it holds, its one equation, or an equation for each solution. */
+export type Outcome = boolean | Equation | IteratorObject<Equation>;
+
 export interface Solution {
   values: Node[];
   used: Used;

@@ -1,8 +1,9 @@
 // The facts of one predicate from one source, with an index on every argument.
+import { nameOf } from '../store/rows.ts';
 import type { Value } from '../types.ts';
 
 const RECENT_KEPT = 4096;
-export const FEW_ROWS = 8;
+const FEW_ROWS = 8;
 
 export interface Row {
   /** A stored fact's number, or a supplied fact's key. */
@@ -28,26 +29,23 @@ export function keyOf(value: Value): Key {
   return value.args.length === 0 ? value.functor : structureKey(value.functor);
 }
 
-interface Rows {
-  size: number;
-  values(): IteratorObject<Row>;
-}
-
 export class Table {
   /** When it last gained and lost a fact. */
   addedAt = 0;
   removedAt = 0;
+  readonly #name: string;
   readonly #rows = new Map<Row['id'], Row>();
   /** Most keys have one row, and a set for each would treble the memory. */
   readonly #indexes: Map<Key, Row | Set<Row>>[] = [];
   #recent: Row[] = [];
   #recentAfter = 0;
 
-  get size(): number {
-    return this.#rows.size;
+  constructor(predicate: string) {
+    this.#name = nameOf(predicate);
   }
 
-  add(row: Row): void {
+  add(id: Row['id'], handle: Row['handle'], stamp: number, args: Value[]): void {
+    const row = { id, handle, stamp, name: this.#name, args };
     this.#rows.set(row.id, row);
     this.addedAt = row.stamp;
     if (this.#recent.push(row) > 2 * RECENT_KEPT) {
@@ -63,10 +61,10 @@ export class Table {
   }
 
   remove(id: Row['id'], stamp: number): void {
+    this.removedAt = stamp;
     const row = this.#rows.get(id);
     if (!row) return;
     this.#rows.delete(id);
-    this.removedAt = stamp;
     row.args.forEach((value, position) => {
       const bucket = this.#indexes[position]?.get(keyOf(value));
       if (bucket instanceof Set) bucket.delete(row);
@@ -75,18 +73,17 @@ export class Table {
   }
 
   /** A superset of the rows with these keys, oldest first. */
-  candidates(keys: Keys): Rows {
-    let fewest: Rows = this.#rows;
+  candidates(keys: Keys): IteratorObject<Row> {
+    let fewest: Map<unknown, Row> | Set<Row> = this.#rows;
     // Among a few rows, comparing is quicker than another look-up.
     for (let position = 0; position < keys.length && fewest.size > FEW_ROWS; position++) {
       const key = keys[position] ?? null;
       if (key === null) continue;
       const bucket = this.#indexes[position]?.get(key);
-      if (!(bucket instanceof Set))
-        return { size: bucket ? 1 : 0, values: () => (bucket ? [bucket] : []).values() };
+      if (!(bucket instanceof Set)) return (bucket ? [bucket] : []).values();
       if (bucket.size < fewest.size) fewest = bucket;
     }
-    return fewest;
+    return fewest.values();
   }
 
   addedAfter(stamp: number): Row[] {

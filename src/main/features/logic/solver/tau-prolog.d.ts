@@ -32,7 +32,6 @@ declare module 'tau-prolog' {
       class Rule {
         constructor(head: Node, body: Node | null);
         head: Term;
-        body: Node | null;
       }
       class State {
         constructor(goal: Node);
@@ -59,6 +58,7 @@ declare module 'tau-prolog' {
 
     const modules: { system: type.Module; lists: type.Module };
     let unify: (left: Node, right: Node) => Links | null;
+    let compare: (left: Node, right: Node) => number;
     function create(): type.Session;
   }
   export = pl;

@@ -3,22 +3,19 @@ import pl from 'tau-prolog';
 import loadLists from 'tau-prolog/modules/lists.js';
 import type { Clause } from '../language/admit.ts';
 import { FROM_TAU } from '../language/built-ins.ts';
-import { describe, expected, fault, nodeOf, pairOf, Struct, struct, TRUE, Var, type Node } from './nodes.ts';
+import { compareNodes, describe, expected, fault, nodeOf, pairOf, Struct, struct, Var, type Node } from './nodes.ts';
 import { unify } from './unify.ts';
 
-export type Rule = Pick<Clause, 'head' | 'body'> | pl.type.Rule;
+type Rule = Pick<Clause, 'head' | 'body'>;
 
 pl.unify = unify;
+pl.compare = compareNodes;
+loadLists(pl);
 // The allowlist already blocks Tau's other built-ins. Deleting them means that a bug in it still reaches no file or
 // process.
 const { rules: system } = pl.modules.system;
+Object.assign(system, pl.modules.lists.rules);
 for (const predicate of Object.keys(system)) if (!FROM_TAU.has(predicate)) delete system[predicate];
-
-loadLists(pl);
-/** What is used of Tau's list library. Its clauses have no cut, and call only each other and call/N. */
-const FROM_LISTS = new Set(['append/3', 'select/3', 'maplist/2', 'maplist/3', 'maplist/4', 'foldl/4']);
-export const listRulesFor = (indicator: string) =>
-  FROM_LISTS.has(indicator) ? pl.modules.lists.rules[indicator] : undefined;
 
 const session = pl.create();
 const { thread } = session;
@@ -67,12 +64,8 @@ export function resolve(rules: readonly Rule[], goal: Struct, height: Node, rest
   let module = modules.get(rules);
   if (!module) {
     module = new pl.type.Module('user', {}, 'all', { session });
-    for (const given of rules) {
-      const [args, body] =
-        given instanceof pl.type.Rule
-          ? [given.head.args, given.body ?? TRUE]
-          : [given.head.args.map(nodeOf), nodeOf(given.body)];
-      const rule = new pl.type.Rule(struct('$rule', ...args, BARRIER), withCut(body, BARRIER));
+    for (const { head, body } of rules) {
+      const rule = new pl.type.Rule(struct('$rule', ...head.args.map(nodeOf), BARRIER), withCut(nodeOf(body), BARRIER));
       thread.add_rule(rule, { context_module: 'user' });
     }
     modules.set(rules, module);

@@ -1,10 +1,12 @@
-// Combines a request's sources into one view of facts and rules.
-import type { Clause, Rules } from '../language/admit.ts';
+// The child's copies of facts and rules, and the view of them that one request has.
+import type { SentSource, Update } from '../engine/protocol.ts';
+import { cachedRulesOf, rulesOf, type Clause, type Rules } from '../language/admit.ts';
+import { argumentsOf } from '../store/rows.ts';
 import type { Watermark } from '../types.ts';
 import { Table } from './table.ts';
 
 /** The facts and rules of one source. */
-export interface Base {
+interface Base {
   /** Which counter its stamps come from. A predicate in a supplied source hides the same predicate in stored ones. */
   clock: keyof Watermark;
   tables: Map<string, Table>;
@@ -21,22 +23,49 @@ export interface Definition {
 
 const NO_RULES: Rules = new Map();
 
-export const emptyBase = (clock: keyof Watermark): Base => ({
+const emptyBase = (clock: keyof Watermark): Base => ({
   clock,
   tables: new Map(),
   rules: NO_RULES,
   rulesAt: 0,
 });
 
-export function tableOf({ tables }: Base, predicate: string): Table {
-  const table = tables.get(predicate) ?? new Table();
+function tableOf({ tables }: Base, predicate: string): Table {
+  const table = tables.get(predicate) ?? new Table(predicate);
   tables.set(predicate, table);
   return table;
 }
 
+export const copies = new Map<string, Base>();
+
+export function applyUpdate({ copy, clock, isAfresh, changes }: Update): void {
+  const base = (!isAfresh && copies.get(copy)) || emptyBase(clock);
+  copies.set(copy, base);
+  for (const change of changes) {
+    if (change.kind === 'fact')
+      tableOf(base, change.predicate).add(change.id, change.handle, change.seq, argumentsOf(change.body));
+    else if (change.kind === 'removal') tableOf(base, change.predicate).remove(change.id, change.seq);
+    else if (change.kind === 'rules') {
+      base.rules = rulesOf(changes.flatMap((one) => (one.kind === 'rule' ? one.body : [])));
+      base.rulesAt = change.seq;
+    }
+  }
+}
+
+function baseOf(source: SentSource): Base {
+  // A world that was never written has no copy.
+  if ('copy' in source) return copies.get(source.copy) ?? emptyBase('stored');
+  if ('rules' in source) return { ...emptyBase('stored'), rules: cachedRulesOf(source.rules) };
+  const base = emptyBase('supplied');
+  for (const [id, { name, args }] of source.facts.entries())
+    tableOf(base, `${name}/${args.length}`).add(id, null, 0, args);
+  return base;
+}
+
 export type View = ReturnType<typeof createView>;
 
-export function createView(bases: readonly Base[]) {
+export function createView(sources: readonly SentSource[]) {
+  const bases = sources.map(baseOf);
   const definitions = new Map<string, Definition>();
   const supplied = bases.filter(({ clock }) => clock === 'supplied');
 

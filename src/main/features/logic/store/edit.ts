@@ -57,7 +57,7 @@ export async function beginEdit(db: FactTables, named: World, account: string, n
   }
 
   /** A quarantined fact that is forgotten and stated again stays quarantined, unless it is the operator's. */
-  async function heldAmong(handles: string[]): Promise<Set<string>> {
+  async function quarantinedAmong(handles: string[]): Promise<Set<string>> {
     if (owner === OPERATOR || handles.length === 0) return new Set();
     const marks = db.selectFrom('fact_marks').select('handle').where('handle', 'in', handles);
     return new Set((await marks.where('held_at', 'is not', null).execute()).map(({ handle }) => handle));
@@ -70,16 +70,16 @@ export async function beginEdit(db: FactTables, named: World, account: string, n
     select,
     remove,
 
-    async add(all: readonly Draft[]): Promise<{ row: Row; isNew: boolean }[]> {
+    async add(all: readonly Draft[], given: Status = 'active'): Promise<{ row: Row; isNew: boolean }[]> {
       const added: { row: Row; isNew: boolean }[] = [];
       for (const drafts of inChunks(all)) {
         const handles = drafts.flatMap(({ handle }) => handle ?? []);
-        const [existing, held] = await Promise.all([select({ handles }), heldAmong(handles)]);
+        const [existing, quarantined] = await Promise.all([select({ handles }), quarantinedAmong(handles)]);
         const known = new Map(existing.map((row) => [row.handle, row]));
         const fresh: Row[] = [];
         for (const draft of drafts) {
           const handle = draft.handle ?? `e_${(seq + 1).toString(16).padStart(12, '0')}`;
-          const status = held.has(handle) ? 'quarantined' : 'active';
+          const status = quarantined.has(handle) ? 'quarantined' : given;
           const isNew = !known.has(handle);
           const row = known.get(handle) ?? { ...draft, seq: ++seq, handle, status, created_at: now };
           added.push({ row, isNew });
@@ -98,7 +98,7 @@ export async function beginEdit(db: FactTables, named: World, account: string, n
      * A rule keeps its `seq`, because clause order matters.
      */
     async setStatus(handles: readonly string[], status: Status): Promise<string[]> {
-      const all = (await select({ handles }, { after: 0 })).filter((row) => row.status !== status);
+      const all = (await select({ handles }, { isOldestFirst: true })).filter((row) => row.status !== status);
       for (const rows of inChunks(all)) {
         await remove(rows);
         await insert(

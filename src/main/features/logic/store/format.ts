@@ -1,8 +1,5 @@
-import { join } from 'node:path';
 import type { Format } from '../../../platform/storage/database.ts';
 import { GOVERNANCE_TABLES } from './governance-tables.ts';
-
-export const factsPath = (dataDir: string) => join(dataDir, 'facts.sqlite3');
 
 /** A reader that is more changes behind than this loads its worlds afresh. */
 export const REMOVALS_KEPT = 100_000;

@@ -1,15 +1,22 @@
+import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { anywhere } from '../../../core/ledger/sql/letter-case.ts';
-import { EVERY_AGENT, type Filter, type PredicateChange, type World, type WorldSummary } from '../types.ts';
-import type { Row } from './rows.ts';
+import { type Entry, EVERY_AGENT, type Filter, type PredicateChange, type World, type WorldSummary } from '../types.ts';
+import { entryOf, type Row } from './rows.ts';
 import { type FactTables, inChunks } from './tables.ts';
 
+/** `after` and `before` are values of `seq`, and exclusive. */
 export interface Page {
-  before?: number;
-  /** If this is given, the page is oldest first. */
   after?: number;
+  before?: number;
   limit?: number;
+  isOldestFirst?: boolean;
 }
+
+const UNLIMITED = Number.MAX_SAFE_INTEGER;
+const ROWS_PER_PAGE = 1000;
+/** A text search over this many entries takes a few milliseconds. */
+const ROWS_PER_SEARCH = 5000;
 
 /** A world's row, and the store's clock. */
 export async function findWorld(db: FactTables, { owner, namespace }: World) {
@@ -32,10 +39,10 @@ function indexFor({ handles, subject, kind, status, tag, predicate }: Filter): s
   return predicate === undefined ? 'entries_by_world' : 'entries_by_predicate';
 }
 
-function selection(world: World, filter: Filter) {
-  const { handles, kind, status, predicate, subject, tag, containing, within } = filter;
+function selection(world: World, filter: Filter, { after = 0, before = UNLIMITED }: Page) {
+  const { handles, kind, status, predicate, subject, tag, containing } = filter;
   const conditions = [
-    sql`world = ${idOf(world)}`,
+    sql`world = ${idOf(world)} AND seq > ${after} AND seq < ${before}`,
     handles && sql`handle IN (${sql.join(handles)})`,
     // A partial index is used only if the condition is a literal.
     kind && sql`kind = ${sql.lit(kind)}`,
@@ -44,60 +51,81 @@ function selection(world: World, filter: Filter) {
     subject !== undefined &&
       sql`substr(subject, 1, 200) = substr(${subject}, 1, 200) AND subject = ${subject}`,
     tag !== undefined && sql`tag = ${tag}`,
-    within?.[0] && sql`seq >= ${within[0]}`,
     containing && sql`predicate || ' ' || body LIKE ${anywhere(containing)} ESCAPE '\\'`,
   ].filter(Boolean);
   return sql`FROM entries INDEXED BY ${sql.raw(indexFor(filter))} WHERE ${sql.join(conditions, sql` AND `)}`;
 }
 
-const pastEnd = ({ within }: Filter) => (within ? within[1] + 1 : Number.MAX_SAFE_INTEGER);
-
 /** Returns every matching row unless the page has a limit. */
-export async function selectRows(
-  db: FactTables,
-  world: World,
-  filter: Filter,
-  page: Page = {},
-): Promise<Row[]> {
-  const { after, before = Infinity, limit = Number.MAX_SAFE_INTEGER } = page;
-  const onward =
-    after === undefined
-      ? sql`seq < ${Math.min(before, pastEnd(filter))} ORDER BY seq DESC`
-      : sql`seq > ${after} AND seq < ${pastEnd(filter)} ORDER BY seq`;
-  const select = async (part: Filter) =>
-    (
-      await sql<Row>`SELECT seq, handle, kind, predicate, subject, body, tag, status, created_at
-        ${selection(world, part)} AND ${onward} LIMIT ${limit}`.execute(db)
-    ).rows;
-  if (!filter.handles) return select(filter);
+export async function selectRows(db: FactTables, world: World, filter: Filter, page: Page = {}): Promise<Row[]> {
+  const { isOldestFirst, limit = UNLIMITED } = page;
+  const select = (part: Filter) =>
+    sql<Row>`SELECT seq, handle, kind, predicate, subject, body, tag, status, created_at ${selection(world, part, page)}
+      ORDER BY seq ${sql.raw(isOldestFirst ? 'ASC' : 'DESC')} LIMIT ${limit}`.execute(db);
+  if (!filter.handles) return (await select(filter)).rows;
 
   const rows: Row[] = [];
   for (const handles of inChunks([...new Set(filter.handles)]))
-    rows.push(...(await select({ ...filter, handles })));
-  return rows.sort((one, other) => (other.seq - one.seq) * (after === undefined ? 1 : -1)).slice(0, limit);
+    rows.push(...(await select({ ...filter, handles })).rows);
+  return rows.sort((one, other) => (one.seq - other.seq) * (isOldestFirst ? 1 : -1)).slice(0, limit);
+}
+
+/** The same rows, `size` at a time. Purchases can run between the pages. */
+export async function* pagesOf(db: FactTables, world: World, filter: Filter, whole: Page, size = ROWS_PER_PAGE) {
+  const page = { ...whole };
+  for (let left = whole.limit ?? UNLIMITED; ; await setImmediate()) {
+    const rows = await selectRows(db, world, filter, { ...page, limit: Math.min(size, left) });
+    yield rows;
+    left -= rows.length;
+    if (rows.length < size || left === 0) return;
+    page[page.isOldestFirst ? 'after' : 'before'] = rows.at(-1)?.seq;
+  }
+}
+
+/** No index covers text, so a search for it is split into short ranges, newest first. Any other filter gets one. */
+async function* rangesOf(db: FactTables, world: World, { containing, subject }: Filter, before?: number) {
+  const isSearch = containing !== undefined && subject === undefined;
+  for (let range: Page = { before }; ; await setImmediate()) {
+    const query = sql<{ seq: number }>`
+      SELECT seq ${selection(world, {}, range)} ORDER BY seq DESC LIMIT 1 OFFSET ${ROWS_PER_SEARCH}`;
+    const after = isSearch ? (await query.execute(db)).rows[0]?.seq : undefined;
+    yield { ...range, after };
+    if (after === undefined) return;
+    range = { before: after + 1 };
+  }
+}
+
+/** Newest first. */
+export async function listEntries(
+  db: FactTables,
+  world: World,
+  filter: Filter = {},
+  { before, limit = 100 }: Pick<Page, 'before' | 'limit'> = {},
+): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for await (const range of rangesOf(db, world, filter, before)) {
+    for await (const rows of pagesOf(db, world, filter, { ...range, limit: limit - entries.length }))
+      entries.push(...rows.map((row) => entryOf(world, row)));
+    if (entries.length === limit) break;
+  }
+  return entries;
 }
 
 export async function countRows(db: FactTables, world: World, filter: Filter = {}): Promise<number> {
   if (filter.handles) return (await selectRows(db, world, filter)).length;
   const { kind = null, predicate = null, status, ...others } = filter;
-  const query = Object.values<unknown>(others).some((value) => value !== undefined)
-    ? sql<{
-        count: number;
-      }>`SELECT count(*) AS count ${selection(world, filter)} AND seq < ${pastEnd(filter)}`
-    : sql<{ count: number | null }>`
-        SELECT sum(${status ? sql.ref(status) : sql`active + quarantined`}) AS count FROM predicates
-        WHERE world = ${idOf(world)} AND kind = coalesce(${kind}, kind) AND predicate = coalesce(${predicate}, predicate)`;
-  return (await query.execute(db)).rows[0]?.count ?? 0;
-}
-
-/** A text search over this many entries takes a few milliseconds. */
-const STEP = 5000;
-
-/** The `seq` that lies `STEP` entries before `before`, or undefined if fewer are left. */
-export async function stepBack(db: FactTables, world: World, before: number): Promise<number | undefined> {
-  const query = sql<{ seq: number }>`
-    SELECT seq ${selection(world, {})} AND seq < ${before} ORDER BY seq DESC LIMIT 1 OFFSET ${STEP}`;
-  return (await query.execute(db)).rows[0]?.seq;
+  if (Object.values<unknown>(others).every((value) => value === undefined)) {
+    const { rows } = await sql<{ total: number | null }>`
+      SELECT sum(${status ? sql.ref(status) : sql`active + quarantined`}) AS total FROM predicates
+      WHERE world = ${idOf(world)} AND kind = coalesce(${kind}, kind) AND predicate = coalesce(${predicate}, predicate)`.execute(db);
+    return rows[0]?.total ?? 0;
+  }
+  let total = 0;
+  for await (const range of rangesOf(db, world, filter)) {
+    const query = sql<{ count: number }>`SELECT count(*) AS count ${selection(world, filter, range)}`;
+    total += (await query.execute(db)).rows[0]?.count ?? 0;
+  }
+  return total;
 }
 
 /** Lists the worlds that are not empty. */

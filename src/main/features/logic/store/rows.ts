@@ -5,7 +5,7 @@ import { admitProgram, headProblem } from '../language/admit.ts';
 import { termProblem, isValue, mapVariables, variablesOf } from '../language/terms.ts';
 import { assertExactDecimals } from '../language/tokens.ts';
 import { factText } from '../language/write.ts';
-import type { Entry, Fact, Status, Value, World, Write } from '../types.ts';
+import type { Entry, Fact, Value, World, Write } from '../types.ts';
 
 const MAX_ENTRY_CHARACTERS = 16_384;
 const MAX_WRITE_ENTRIES = 50_000;
@@ -21,14 +21,19 @@ export interface Row extends Draft, Pick<Entry, 'seq' | 'status' | 'created_at'>
   handle: string;
 }
 
-export const worldKey = ({ owner, namespace }: World, status: Status = 'active') =>
-  JSON.stringify([owner, namespace, status]);
+export const worldKey = ({ owner, namespace }: World) => JSON.stringify([owner, namespace]);
 export const nameOf = (predicate: string) => predicate.slice(0, predicate.lastIndexOf('/'));
 export const argumentsOf = (body: string) => JSON.parse(body) as Value[];
 
+/** A rule has no `args`. */
+export const factOf = ({ kind, predicate, body }: Row): Fact => ({
+  name: nameOf(predicate),
+  args: kind === 'fact' ? argumentsOf(body) : [],
+});
+
 export function entryOf({ owner, namespace }: World, row: Row): Entry {
   const { seq, handle, kind, predicate, body, tag, status, created_at } = row;
-  const fact = { name: nameOf(predicate), args: kind === 'fact' ? argumentsOf(body) : [] };
+  const fact = factOf(row);
   const text = kind === 'fact' ? `${factText(fact)}.` : body;
   return { seq, handle, owner, namespace, kind, predicate, ...fact, text, tag, status, created_at };
 }
@@ -40,7 +45,7 @@ function withinSize(body: string, predicate: string): string {
   );
 }
 
-export function factDraft({ name, args }: Fact, reserved: ReadonlySet<string>): Draft {
+export function factDraft({ name, args }: Fact, reserved: ReadonlySet<string> = new Set()): Draft {
   const problem = headProblem({ functor: name, args }, reserved) ?? termProblem(args);
   if (problem) throw invalid(`A fact cannot be stored. ${problem}`);
   const predicate = `${name}/${args.length}`;

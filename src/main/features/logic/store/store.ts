@@ -2,16 +2,17 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../../shared/errors.ts';
 import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
-import type { Entry, Fact, Filter, Status, World, Write, Written } from '../types.ts';
+import type { Fact, Filter, World, Write, Written } from '../types.ts';
 import { beginEdit, LIMITS, type Editor, type Limits } from './edit.ts';
 import { FACTS_FORMAT } from './format.ts';
 import {
   changesAfter,
   countRows,
+  findWorld,
+  listEntries,
+  pagesOf,
   predicatesOf,
   readersOf,
-  selectRows,
-  stepBack,
   summarize,
   worldsSharedWith,
   type Page,
@@ -28,7 +29,7 @@ export interface StoreOptions {
   featureStorage: FeatureStorage;
   now: () => number;
   log: (message: string) => void;
-  /** Predicates, such as "tool_executed/4", that `write` refuses and that count as defined while empty. */
+  /** Predicates, such as "tool_executed/4", that `write` refuses. */
   reserved?: readonly string[];
   limits?: Partial<Limits>;
   /** Whose limits an owner's facts count against. It never changes for an owner. */
@@ -77,7 +78,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
         await editor.finish();
         for (const predicate of new Set(drafts.map((draft) => draft.predicate))) {
           const limit = (await countRows(db, world, { predicate })) - keep;
-          if (limit > 0) await editor.remove(await editor.select({ predicate }, { after: 0, limit }));
+          if (limit > 0) await editor.remove(await editor.select({ predicate }, { isOldestFirst: true, limit }));
         }
       }
       return edit(world, append, false).catch((error: unknown) =>
@@ -110,7 +111,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
       return edit(world, async (editor) => {
         const removed = write.remove ? await editor.select(write.remove) : [];
         await editor.remove(removed);
-        const added = await editor.add(drafts);
+        const added = await editor.add(drafts, write.status);
         await editor.finish();
         if (added.some(({ isNew }) => isNew)) await editor.checkLimits(limits);
         return {
@@ -125,7 +126,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
      * are kept. This process reads them at once, but a crash loses the last 250 ms.
      */
     record(world: World, facts: readonly Fact[], keep = RECORDS_KEPT): void {
-      const drafts = facts.map((fact) => factDraft(fact, new Set()));
+      const drafts = facts.map((fact) => factDraft(fact));
       if (records.size === 0) recordTimer = setTimeout(() => void flushRecords(), RECORD_DELAY_MS);
       const key = worldKey(world) + keep;
       const waiting = records.get(key) ?? { world, keep, drafts: [] };
@@ -133,10 +134,6 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
       for (const draft of drafts) waiting.drafts.push(draft);
       if (waiting.drafts.length >= MAX_RECORDS_WAITING) void flushRecords();
     },
-
-    /** Queries do not see what is quarantined. Gives the handles whose status changed. */
-    setStatus: (world: World, handles: readonly string[], status: Status) =>
-      edit(world, (editor) => editor.setStatus(handles, status)),
 
     /** Sets who else may read a world, in place of those who could. */
     share: (named: World, readers: readonly string[]) =>
@@ -146,12 +143,14 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
           await db.insertInto('shares').values({ reader, world }).execute();
       }),
 
-    /** Newest first, and 100 unless the page says otherwise. */
-    async list(world: World, filter: Filter = {}, { limit = 100, ...edge }: Page = {}): Promise<Entry[]> {
-      return (await reading(selectRows)(world, filter, { ...edge, limit })).map((row) => entryOf(world, row));
+    /** Rows oldest first, for a walk over a whole world. */
+    async *pages(world: World, filter: Filter, range: Pick<Page, 'after' | 'before'> = {}, size?: number) {
+      await flushRecords();
+      yield* pagesOf(db, world, filter, { ...range, isOldestFirst: true }, size);
     },
+    findWorld: reading(findWorld),
+    list: reading(listEntries),
     count: reading(countRows),
-    stepBack: reading(stepBack),
     worlds: reading(summarize),
     predicates: reading(predicatesOf),
     readersOf: reading(readersOf),

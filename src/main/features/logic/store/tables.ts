@@ -38,7 +38,6 @@ export interface Tally extends Pick<Entry, 'predicate' | 'kind'>, Record<Status,
 /** Both databases limit a statement's parameters. */
 const ROWS_AT_ONCE = 500;
 
-export function* inChunks<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += ROWS_AT_ONCE)
-    yield items.slice(start, start + ROWS_AT_ONCE);
+export function* inChunks<Item>(items: readonly Item[], size = ROWS_AT_ONCE): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }

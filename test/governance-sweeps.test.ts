@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { restoreBackup } from '../src/main/features/backup/restore/restore.ts';
 import { CONTEXT, openGoverned } from './support/governance.ts';
@@ -141,6 +142,24 @@ test('an agent cannot lift a quarantine by stating, forgetting or importing the 
   expect(await held()).toEqual([]);
   await buyer.ask('logic_import', { content: 'gadget(g).' });
   expect(await held()).toMatchObject([{ text: 'gadget(g).', reason: 'The type "gadget" is not declared.' }]);
+});
+
+test('a fact that is imported as quarantined is never in use, even for a moment', async () => {
+  const { buyer, must, ask, held } = await openGoverned();
+  const facts = [{ predicate: 'blocked', args: ['summary'], status: 'quarantined' }];
+  const importing = buyer.ask('logic_import', { facts });
+  for (let turn = 0; turn < 10; turn++) {
+    await setImmediate();
+    expect((await buyer.ask('logic_reflect', { summary_only: true })).data.summary).toEqual([]);
+  }
+  await importing;
+  expect(await held()).toMatchObject([{ text: 'blocked(summary).' }]);
+
+  await must('set_passphrase', { new_passphrase: PASSPHRASE });
+  const forGuards = { namespace: 'guards', facts };
+  expect((await ask('logic_import', forGuards)).code).toBe('PASSPHRASE_REQUIRED');
+  await must('logic_import', forGuards, { passphrase: PASSPHRASE });
+  expect((await must('list_guards')).facts).toEqual([]);
 });
 
 test("a held fact is hidden from an agent's guard and triggers, and the preview names both", async () => {

@@ -48,6 +48,9 @@ export async function moveFacts(
 
 export async function setPinned(logic: Logic, world: World, handle: string, pinned: boolean): Promise<void> {
   if ((await logic.count(world, { handles: [handle], kind: 'fact' })) === 0)
-    throw new GovernorError('UNKNOWN_PROPOSITION', 'That context has no such fact. logic_reflect gives handles.');
+    throw new GovernorError(
+      'UNKNOWN_PROPOSITION',
+      'That context has no such fact. logic_reflect gives handles.',
+    );
   await logic.transact(() => upsert(logic, 'fact_marks', ['handle'], [{ handle, pinned: Number(pinned) }]));
 }

@@ -22,7 +22,11 @@ function finish(parts: JobParts, version: Version, world: World): Promise<void> 
     const [contexts, baselineOf] = [await listContexts(parts), await baselinesOf(logic, version)];
     const isLast = contexts.every((other) => other.context === context || baselineOf(other.context) === hash);
     await db.deleteFrom('unfinished_sweeps').where('context', '=', context).execute();
-    const rows = (isLast ? [context, ALL_CONTEXTS] : [context]).map((scope) => ({ name, context: scope, hash }));
+    const rows = (isLast ? [context, ALL_CONTEXTS] : [context]).map((scope) => ({
+      name,
+      context: scope,
+      hash,
+    }));
     await upsert(logic, 'baselines', ['name', 'context'], rows);
   });
 }
@@ -49,7 +53,12 @@ export function sweep(parts: JobParts, call: AuthorizedCall, version: Version, w
       for (const { group } of page) counts[group]++;
       const marks = page
         .filter(({ group }) => group === 'quarantined')
-        .map(({ fact, reasons }) => ({ handle: fact.handle, held_at: now(), held_for: JSON.stringify(reasons), held_from }));
+        .map(({ fact, reasons }) => ({
+          handle: fact.handle,
+          held_at: now(),
+          held_for: JSON.stringify(reasons),
+          held_from,
+        }));
       const position = { context, plan, after_seq: last.fact.seq, counts: JSON.stringify(counts) };
       await moveFacts(parts, call, { world, to: 'quarantined', marks }, () =>
         upsert(logic, 'unfinished_sweeps', ['context'], [position]),

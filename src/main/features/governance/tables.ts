@@ -42,8 +42,13 @@ export async function upsert<Table extends keyof Schema>(
   key: (keyof Schema[Table] & string)[],
   all: Insertable<Schema[Table]>[],
 ): Promise<void> {
-  const given = Object.fromEntries(Object.keys(all[0] ?? {}).map((column) => [column, sql.ref(`excluded.${column}`)]));
+  const given = Object.fromEntries(
+    Object.keys(all[0] ?? {}).map((column) => [column, sql.ref(`excluded.${column}`)]),
+  );
   const insert = database.tables<Record<string, Record<string, unknown>>>().insertInto<string>(table);
   for (const rows of inChunks(all))
-    await insert.values(rows).onConflict((conflict) => conflict.columns(key).doUpdateSet(given)).execute();
+    await insert
+      .values(rows)
+      .onConflict((conflict) => conflict.columns(key).doUpdateSet(given))
+      .execute();
 }

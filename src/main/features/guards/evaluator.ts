@@ -94,6 +94,7 @@ export async function createEvaluator(
         asker,
         deadlineMs,
         sources: [...program, { facts }, ...past],
+        reads,
         goal: VERDICT_GOAL,
         now,
         support: true,

@@ -42,7 +42,8 @@ function guardFactsAdded({ facts = [], rules = [] }: Write, reserved: readonly s
   throw invalid(`A fact for guards must be at most ${MOST_CHARACTERS} characters.`);
 }
 
-const isOperatorGuardWorld = ({ owner, namespace }: World) => owner === OPERATOR && namespace === GUARD_NAMESPACE;
+const isOperatorGuardWorld = ({ owner, namespace }: World) =>
+  owner === OPERATOR && namespace === GUARD_NAMESPACE;
 
 const storedAs = async (logic: Logic, world: World, filter: Filter) =>
   (await logic.list(world, filter, { limit: Infinity })).map(guardFactJson);
@@ -54,10 +55,18 @@ interface Needs {
 }
 
 /** Call this before any write to the fact store. */
-export async function writeGuardFacts({ ledger, logic, reserved }: Needs, call: AuthorizedCall, world: World, write: Write) {
+export async function writeGuardFacts(
+  { ledger, logic, reserved }: Needs,
+  call: AuthorizedCall,
+  world: World,
+  write: Write,
+) {
   if (!isOperatorGuardWorld(world)) return;
   if (agentCalling(call) !== null)
-    throw new GovernorError('FORBIDDEN', "Nothing that runs unattended changes the facts of the operator's guards.");
+    throw new GovernorError(
+      'FORBIDDEN',
+      "Nothing that runs unattended changes the facts of the operator's guards.",
+    );
   const given = guardFactsAdded(write, reserved);
   // The ledger does not change, but a fact in quarantine stays out of force when it is stated later.
   if (write.status === 'quarantined') await assertMaySteer(ledger, call);
@@ -68,8 +77,17 @@ export async function writeGuardFacts({ ledger, logic, reserved }: Needs, call: 
 }
 
 /** Call this before quarantining or releasing facts. */
-export async function moveGuardFacts({ ledger, logic }: Needs, call: AuthorizedCall, world: World, handles: string[], to: Status) {
+export async function moveGuardFacts(
+  { ledger, logic }: Needs,
+  call: AuthorizedCall,
+  world: World,
+  handles: string[],
+  to: Status,
+) {
   if (!isOperatorGuardWorld(world)) return;
   const facts = await storedAs(logic, world, { handles });
-  await ledger.changeGuardFacts(to === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts }, call.seal);
+  await ledger.changeGuardFacts(
+    to === 'active' ? { add: facts, remove: [] } : { add: [], remove: facts },
+    call.seal,
+  );
 }

@@ -20,7 +20,7 @@ import {
   worldFields,
 } from '../logic/owners.ts';
 import { EVERY_AGENT } from '../logic/types.ts';
-import { partsOf, relevantTo } from './relevance.ts';
+import { keywordsOf, relevantTo } from './relevance.ts';
 import { entryView, label, viewEntry } from '../logic/typed-facts.ts';
 import { entriesOf, operation, worldToChange, worldToRead } from './access.ts';
 import { agentCalling } from '../access/ownership.ts';
@@ -79,9 +79,7 @@ export const browseOperations = [
       if (summary_only) return ok({ ...counts, next: null });
 
       const facts =
-        fact_count === 0
-          ? []
-          : await logic.list(world, { ...filter, kind: 'fact' }, { before, limit });
+        fact_count === 0 ? [] : await logic.list(world, { ...filter, kind: 'fact' }, { before, limit });
       const listed = {
         ...counts,
         facts: facts.map(viewEntry),
@@ -130,7 +128,7 @@ export const browseOperations = [
       return ok({
         context: fitting.map(({ text }) => text).join('\n'),
         handles: fitting.map(({ handle }) => handle),
-        parts: partsOf(goal),
+        parts: keywordsOf(goal),
         count: fitting.length,
         left_out: found.length - fitting.length,
       });

@@ -28,7 +28,7 @@ async function solve(
   const reached = await logic.dependencies(request.goal, stored);
   const fromLedger = await ledgerFacts.sourcesFor(guardOwnerOf(call, world), reached);
   const sources = [...stored, ...fromLedger];
-  const answers = await logic.query({ ...request, pool: 'queries', asker, sources });
+  const answers = await logic.query({ ...request, pool: 'queries', asker, sources, reads: reached });
 
   const defined = new Set([
     'now/1',

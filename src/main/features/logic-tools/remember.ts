@@ -55,8 +55,8 @@ async function remember(input: z.output<typeof either>, needs: ToolNeeds, call: 
   const { entries } = await change(needs, call, world, { ...write, tag });
   const added = entries.filter(({ isNew }) => isNew).length;
   const known = added < entries.length ? ` ${entries.length - added} of them were known already.` : '';
-  const held = entries.filter(({ status }) => status === 'quarantined').length;
-  const unseen = held > 0 ? ` ${held} stay in quarantine, where no query sees them.` : '';
+  const quarantined = entries.filter(({ status }) => status === 'quarantined').length;
+  const unseen = quarantined > 0 ? ` ${quarantined} stay in quarantine, where no query sees them.` : '';
   return ok({
     handles: entries.map(({ handle }) => handle),
     facts: entries.map(viewEntry),

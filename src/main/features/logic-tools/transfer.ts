@@ -41,7 +41,9 @@ async function* exportOf(
   const total = await logic.count(world, { tag });
   for (const kind of ['fact', 'rule'] as const) {
     for await (const page of logic.pages(world, { tag, kind }, {}, EXPORTED_AT_ONCE)) {
-      const facts = page.filter(({ predicate }) => !reserved.includes(predicate)).map((row) => exported(entryOf(world, row)));
+      const facts = page
+        .filter(({ predicate }) => !reserved.includes(predicate))
+        .map((row) => exported(entryOf(world, row)));
       counts.count += facts.length;
       counts.left_out += page.length - facts.length;
       if (facts.length > 0) yield facts;

@@ -1,35 +1,36 @@
 // The fact store and the Prolog engine, behind one interface. Who may read or write a world is the caller's to decide.
 import { LRUCache } from 'lru-cache';
-import { createEngine } from './engine/engine.ts';
+import { createEngine, type EngineOptions } from './engine/engine.ts';
 import { admitGoal, cachedRulesOf, reachableFrom, rulesOf, type Rules } from './language/admit.ts';
 import { BUILT_IN } from './language/built-ins.ts';
 import { findWorld, selectRows } from './store/reads.ts';
 import { createStore, type StoreOptions } from './store/store.ts';
 import type { Goal, Source, World } from './types.ts';
 
-export interface LogicOptions extends StoreOptions {
-  /** The heap limit of each child process. */
-  heapMegabytes?: number;
-}
-
+export type LogicOptions = StoreOptions & EngineOptions;
 export type Logic = ReturnType<typeof createLogic>;
 
 /** Opens no file and starts no process until one is needed. */
 export function createLogic(options: LogicOptions) {
   const store = createStore(options);
-  const engine = createEngine({ ...options, reading: store.reading });
+  const engine = createEngine(store, options);
   const storedRules = new LRUCache<string, Rules>({ max: 100 });
 
-  const rulesIn = store.reading(async (db, world: World): Promise<Rules> => {
-    const { id, rules_seq } = await findWorld(db, world);
+  async function rulesIn(world: World): Promise<Rules> {
+    const { id, rules_seq } = await findWorld(store.db, world);
     const version = `${id} ${rules_seq}`;
     const cached = storedRules.get(version);
     if (cached) return cached;
-    const rows = await selectRows(db, world, { kind: 'rule', status: 'active' }, { isOldestFirst: true });
+    const rows = await selectRows(
+      store.db,
+      world,
+      { kind: 'rule', status: 'active' },
+      { isOldestFirst: true },
+    );
     const rules = rulesOf(rows.map(({ body }) => body));
     storedRules.set(version, rules);
     return rules;
-  });
+  }
 
   return {
     ...store,

@@ -122,6 +122,8 @@ export interface Setting {
   /** Who is asking. Each asker has a bounded queue, and the queues are served in turn. */
   asker: string;
   sources: readonly Source[];
+  /** Every predicate that the goals can reach, if known. Recorded facts are committed first only if they may be read. */
+  reads?: ReadonlySet<string>;
   /** What `now/1` gives. The store's clock, unless set. */
   now?: number;
   /** The most answers for each goal. The default is 50. */

@@ -27,7 +27,7 @@ async function worldWithFacts({ logic }: Governance, context: string, call: Auth
 }
 
 /** The context that is named, or else all that hold facts in quarantine. */
-async function holding(governance: Governance, context: string | undefined, call: AuthorizedCall) {
+async function withQuarantine(governance: Governance, context: string | undefined, call: AuthorizedCall) {
   if (context !== undefined) return [resolveWorld(context, call)];
   return (await listContexts(governance)).flatMap(({ world, quarantined }) =>
     quarantined > 0 ? [world] : [],
@@ -114,7 +114,7 @@ export const quarantineOperations = [
     output: z.object({ facts: z.array(heldView), next: z.int().nullable() }),
     async run({ context_id, ...page }, { governance }, call) {
       const { logic } = governance;
-      const worlds = await holding(governance, context_id, call);
+      const worlds = await withQuarantine(governance, context_id, call);
       const entries = (
         await Promise.all(worlds.map((world) => logic.list(world, { status: 'quarantined' }, page)))
       )
@@ -152,7 +152,7 @@ export const quarantineOperations = [
       if (!preview) await assertMaySteer(ledger, call);
       const version = await declaredVersion(logic);
       if (context_id !== undefined) await worldWithFacts(governance, context_id, call);
-      const worlds = await holding(governance, context_id, call);
+      const worlds = await withQuarantine(governance, context_id, call);
       const fitting = await releaseFitting(governance, call, version, worlds, preview);
       let still_held = preview ? -fitting : 0;
       for (const world of worlds) still_held += await logic.count(world, { status: 'quarantined' });

@@ -3,7 +3,14 @@ import { fork } from 'node:child_process';
 import { extname, join } from 'node:path';
 import { GovernorError } from '../../../../shared/errors.ts';
 import { compileCacheFolder } from '../../../platform/settings/process.ts';
-import { BATCH_SLICE_MS, timedOut, type FromChild, type Request, type ToChild, type Update } from './protocol.ts';
+import {
+  BATCH_SLICE_MS,
+  timedOut,
+  type FromChild,
+  type Request,
+  type ToChild,
+  type Update,
+} from './protocol.ts';
 
 /**
  * A child normally stops a query at its deadline. It is killed this much later, in case a single step never returns.
@@ -94,7 +101,8 @@ export function startChild(heapMegabytes: number) {
     /** The update goes with the next message, so that a small one costs no message of its own. */
     queue(update: Update): void {
       const { isAfresh, changes } = update;
-      isLoading ||= isAfresh || changes.length > QUICK_CHANGES || changes.some(({ kind }) => kind === 'rules');
+      isLoading ||=
+        isAfresh || changes.length > QUICK_CHANGES || changes.some(({ kind }) => kind === 'rules');
       updates.push(update);
     },
 

@@ -54,7 +54,7 @@ export function createCopies(child: Child, factFeeds: FactFeeds) {
 
   return {
     /** Gives the clock that the copy is current at. */
-    async updateWorld(this: void, db: FactTables, world: World): Promise<number> {
+    async updateWorld(db: FactTables, world: World): Promise<number> {
       const [copy, found] = [worldKey(world), await findWorld(db, world)];
       const kept = worlds.get(copy) ?? { at: 0 };
       // A clock that has gone back means that the database was restored.
@@ -64,7 +64,7 @@ export function createCopies(child: Child, factFeeds: FactFeeds) {
       // Until the last page is queued, a failure leaves a partial copy that must not be used.
       worlds.delete(copy);
       let at = behind < REMOVALS_KEPT ? kept.at : 0;
-      for (let after = at; ; ) {
+      for (let after = at; ;) {
         const { changes, next, clock, bytes } = await pageOf(db, found.id ?? -1, at, after);
         child.queue({ copy, clock: 'stored', isAfresh: at === 0, changes });
         if (next === undefined) {

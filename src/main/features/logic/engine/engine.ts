@@ -15,7 +15,7 @@ const HEAP_MEGABYTES = 1024;
 
 export interface EngineOptions {
   now: () => number;
-  reading: Store['reading'];
+  /** The heap limit of each child process. */
   heapMegabytes?: number;
 }
 
@@ -35,7 +35,7 @@ function requireExact({ sources }: Check): void {
   if (problem) throw invalid(`A value cannot be used. ${problem}`);
 }
 
-export function createEngine({ now, reading, heapMegabytes = HEAP_MEGABYTES }: EngineOptions) {
+export function createEngine(store: Store, { now, heapMegabytes = HEAP_MEGABYTES }: EngineOptions) {
   const factFeeds = createFactFeeds();
   const queues = new Map<Pool, ReturnType<typeof createFairQueue>>();
   const children = new Map<Pool, { child: Child; copies: Copies }>();
@@ -52,11 +52,14 @@ export function createEngine({ now, reading, heapMegabytes = HEAP_MEGABYTES }: E
   }
 
   /** Returns `lost` in place of results if the child died. */
-  async function send(check: Check, goals: readonly Goal[], distinct: boolean) {
+  async function send({ reads, ...check }: Check, goals: readonly Goal[], distinct: boolean) {
     const { child, copies } = childOf(check.pool);
     const clocks: number[] = [];
-    for (const source of check.sources)
-      if ('world' in source) clocks.push(await reading(copies.updateWorld)(source.world));
+    for (const source of check.sources) {
+      if (!('world' in source)) continue;
+      await store.flushRecords(reads);
+      clocks.push(await copies.updateWorld(store.db, source.world));
+    }
     const sources = check.sources.map(copies.sent);
     const watermark = { stored: clocks.length > 0 ? Math.min(...clocks) : 0, supplied: factFeeds.clock() };
     const settings = { ...check, ...DEFAULTS, now: now(), ...defined(check), distinct };

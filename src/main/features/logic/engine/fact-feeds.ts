@@ -32,7 +32,10 @@ export function createFactFeeds() {
     readers.set(id, (seq) => {
       if (seq >= loggedAfter)
         return { isAfresh: false, changes: log.slice(log.findLastIndex((change) => change.seq <= seq) + 1) };
-      return { isAfresh: true, changes: [{ kind: 'removal', seq: removedAt, predicate, id: 0 }, ...facts.values()] };
+      return {
+        isAfresh: true,
+        changes: [{ kind: 'removal', seq: removedAt, predicate, id: 0 }, ...facts.values()],
+      };
     });
 
     return {

@@ -32,7 +32,7 @@ export interface Update {
 
 export type SentSource = { copy: string } | Extract<Source, { rules: unknown } | { facts: unknown }>;
 
-export interface Request extends Required<Omit<Setting, 'sources'>> {
+export interface Request extends Required<Omit<Setting, 'sources' | 'reads'>> {
   sources: SentSource[];
   /** The copies that the child may free once it has answered. */
   dropped: string[];

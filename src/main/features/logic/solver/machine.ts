@@ -4,7 +4,18 @@ import { BUILT_IN, FROM_TAU } from '../language/built-ins.ts';
 import { COLLECTORS } from './collectors.ts';
 import { flatScanOf, isFlat, joinedMatches, keysOf, scanOf, type FactScan } from './facts.ts';
 import { LIBRARY } from './library.ts';
-import { expected, integer, integerOf, NIL, nodeOf, pairOf, Struct, struct, TRUE, type Node } from './nodes.ts';
+import {
+  expected,
+  integer,
+  integerOf,
+  NIL,
+  nodeOf,
+  pairOf,
+  Struct,
+  struct,
+  TRUE,
+  type Node,
+} from './nodes.ts';
 import { RELATIONS } from './relations.ts';
 import { alsoUsing, type Equation, type Outcome, type Run, type Solution, type Used } from './run.ts';
 import { hasKeys } from './table.ts';
@@ -54,13 +65,17 @@ export function createRun(request: Request, view: View): Run {
     for (const goals of resolvents) choices.push({ goals, used });
   }
 
-  /** Each row is unified with the goal. */
+  /** For a goal that index keys alone cannot decide. */
   function* equationsOf({ goal, rowsFor }: FactScan, used: Used): Generator<Equation> {
     const keys = keysOf(goal);
     for (const row of rowsFor(keys)) {
       tick();
       if (hasKeys(row, keys))
-        yield [goal, nodeOf({ functor: goal.id, args: row.args }), tracksSupport ? alsoUsing(used, [row]) : null];
+        yield [
+          goal,
+          nodeOf({ functor: goal.id, args: row.args }),
+          tracksSupport ? alsoUsing(used, [row]) : null,
+        ];
     }
   }
 
@@ -87,7 +102,8 @@ export function createRun(request: Request, view: View): Run {
       return bindings && { goals: rest.apply(bindings), used };
     };
     if (typeof outcome === 'boolean' || !('next' in outcome)) {
-      const frame = typeof outcome === 'boolean' ? outcome && { goals: rest, used: earlier } : frameFor(outcome);
+      const frame =
+        typeof outcome === 'boolean' ? outcome && { goals: rest, used: earlier } : frameFor(outcome);
       if (frame) choices.push(frame);
       return;
     }

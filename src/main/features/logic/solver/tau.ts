@@ -3,7 +3,18 @@ import pl from 'tau-prolog';
 import loadLists from 'tau-prolog/modules/lists.js';
 import type { Clause } from '../language/admit.ts';
 import { FROM_TAU } from '../language/built-ins.ts';
-import { compareNodes, describe, expected, fault, nodeOf, pairOf, Struct, struct, Var, type Node } from './nodes.ts';
+import {
+  compareNodes,
+  describe,
+  expected,
+  fault,
+  nodeOf,
+  pairOf,
+  Struct,
+  struct,
+  Var,
+  type Node,
+} from './nodes.ts';
 import { unify } from './unify.ts';
 
 type Rule = Pick<Clause, 'head' | 'body'>;
@@ -65,7 +76,10 @@ export function resolve(rules: readonly Rule[], goal: Struct, height: Node, rest
   if (!module) {
     module = new pl.type.Module('user', {}, 'all', { session });
     for (const { head, body } of rules) {
-      const rule = new pl.type.Rule(struct('$rule', ...head.args.map(nodeOf), BARRIER), withCut(nodeOf(body), BARRIER));
+      const rule = new pl.type.Rule(
+        struct('$rule', ...head.args.map(nodeOf), BARRIER),
+        withCut(nodeOf(body), BARRIER),
+      );
       thread.add_rule(rule, { context_module: 'user' });
     }
     modules.set(rules, module);

@@ -1,7 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { anywhere } from '../../../core/ledger/sql/letter-case.ts';
-import { type Entry, EVERY_AGENT, type Filter, type PredicateChange, type World, type WorldSummary } from '../types.ts';
+import {
+  type Entry,
+  EVERY_AGENT,
+  type Filter,
+  type PredicateChange,
+  type World,
+  type WorldSummary,
+} from '../types.ts';
 import { entryOf, type Row } from './rows.ts';
 import { type FactTables, inChunks } from './tables.ts';
 
@@ -57,7 +64,12 @@ function selection(world: World, filter: Filter, { after = 0, before = UNLIMITED
 }
 
 /** Returns every matching row unless the page has a limit. */
-export async function selectRows(db: FactTables, world: World, filter: Filter, page: Page = {}): Promise<Row[]> {
+export async function selectRows(
+  db: FactTables,
+  world: World,
+  filter: Filter,
+  page: Page = {},
+): Promise<Row[]> {
   const { isOldestFirst, limit = UNLIMITED } = page;
   const select = (part: Filter) =>
     sql<Row>`SELECT seq, handle, kind, predicate, subject, body, tag, status, created_at ${selection(world, part, page)}
@@ -71,7 +83,13 @@ export async function selectRows(db: FactTables, world: World, filter: Filter, p
 }
 
 /** The same rows, `size` at a time. Purchases can run between the pages. */
-export async function* pagesOf(db: FactTables, world: World, filter: Filter, whole: Page, size = ROWS_PER_PAGE) {
+export async function* pagesOf(
+  db: FactTables,
+  world: World,
+  filter: Filter,
+  whole: Page,
+  size = ROWS_PER_PAGE,
+) {
   const page = { ...whole };
   for (let left = whole.limit ?? UNLIMITED; ; await setImmediate()) {
     const rows = await selectRows(db, world, filter, { ...page, limit: Math.min(size, left) });
@@ -117,7 +135,9 @@ export async function countRows(db: FactTables, world: World, filter: Filter = {
   if (Object.values<unknown>(others).every((value) => value === undefined)) {
     const { rows } = await sql<{ total: number | null }>`
       SELECT sum(${status ? sql.ref(status) : sql`active + quarantined`}) AS total FROM predicates
-      WHERE world = ${idOf(world)} AND kind = coalesce(${kind}, kind) AND predicate = coalesce(${predicate}, predicate)`.execute(db);
+      WHERE world = ${idOf(world)} AND kind = coalesce(${kind}, kind) AND predicate = coalesce(${predicate}, predicate)`.execute(
+      db,
+    );
     return rows[0]?.total ?? 0;
   }
   let total = 0;

@@ -113,6 +113,17 @@ test('recorded facts keep duplicates, and only the newest', async () => {
   expect(await logic.ask('findall(_X, called(_X), All)')).toEqual([{ All: [3, 3, 4] }]);
 });
 
+test('only a query that may read recorded facts waits for their commit', async () => {
+  const logic = openLogic({ reserved: ['called/1'] });
+  await logic.ask('true');
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  logic.record(HOME, [fact('called', 1)]);
+  vi.useRealTimers();
+  await logic.ask('other(X)', { reads: new Set(['other/1']) });
+  expect((await logic.changesSince(0)).changes).toEqual([]);
+  expect(await logic.ask('called(X)', { reads: new Set(['called/1']) })).toEqual([{ X: 1 }]);
+});
+
 test('the change feed names what another connection changed', async () => {
   const reader = openLogic();
   const writer = openLogic({ dataDir: reader.dataDir });

@@ -46,6 +46,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
   const accounts = new LRUCache<string, string>({ max: 1000 });
   const listeners = new Set<() => void>();
   const records = new Map<string, { world: World; keep: number; drafts: Draft[] }>();
+  const recordedPredicates = new Set<string>();
   let recordTimer: NodeJS.Timeout | undefined;
   let recording: Promise<unknown> | undefined;
 
@@ -67,9 +68,12 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
     }, isDurable);
   }
 
-  /** Ends once the recorded facts are committed, so that whoever reads next sees them. It never rejects. */
-  function flushRecords(): Promise<unknown> | undefined {
-    if (database.isInTransaction()) return undefined;
+  /**
+   * Ends once the recorded facts are committed, so that whoever reads next sees them. A reader that `reads` none of
+   * their predicates does not wait. It never rejects.
+   */
+  function flushRecords(reads?: ReadonlySet<string>): Promise<unknown> | undefined {
+    if (database.isInTransaction() || reads?.isDisjointFrom(recordedPredicates)) return undefined;
     if (records.size === 0) return recording;
     clearTimeout(recordTimer);
     const commits = records.values().map(({ world, keep, drafts }) => {
@@ -78,7 +82,8 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
         await editor.finish();
         for (const predicate of new Set(drafts.map((draft) => draft.predicate))) {
           const limit = (await countRows(db, world, { predicate })) - keep;
-          if (limit > 0) await editor.remove(await editor.select({ predicate }, { isOldestFirst: true, limit }));
+          if (limit > 0)
+            await editor.remove(await editor.select({ predicate }, { isOldestFirst: true, limit }));
         }
       }
       return edit(world, append, false).catch((error: unknown) =>
@@ -90,6 +95,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
     return recording;
   }
 
+  /** Makes a query that sees the facts recorded so far. */
   const reading =
     <Values extends unknown[], Result>(read: (db: FactTables, ...values: Values) => Promise<Result>) =>
     async (...values: Values): Promise<Result> => {
@@ -100,10 +106,10 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
   return {
     /** Governance keeps its tables here, so that they can change in the same commit as the facts. */
     database,
+    db,
     transact,
     edit,
-    /** Makes a query that sees the facts recorded so far. */
-    reading,
+    flushRecords,
 
     async write(world: World, write: Write): Promise<Written> {
       const drafts = draftsOf(world, write, reserved);
@@ -131,7 +137,8 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
       const key = worldKey(world) + keep;
       const waiting = records.get(key) ?? { world, keep, drafts: [] };
       records.set(key, waiting);
-      for (const draft of drafts) waiting.drafts.push(draft);
+      waiting.drafts.push(...drafts);
+      for (const { predicate } of drafts) recordedPredicates.add(predicate);
       if (waiting.drafts.length >= MAX_RECORDS_WAITING) void flushRecords();
     },
 
@@ -150,12 +157,15 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
     },
     findWorld: reading(findWorld),
     list: reading(listEntries),
-    count: reading(countRows),
+    // A recorded fact is never in quarantine.
+    count: (world: World, filter?: Filter) =>
+      filter?.status === 'quarantined' ? countRows(db, world, filter) : reading(countRows)(world, filter),
     worlds: reading(summarize),
     predicates: reading(predicatesOf),
     readersOf: reading(readersOf),
     sharedWith: reading(worldsSharedWith),
-    changesSince: reading(changesAfter),
+    /** Recorded facts are among these once they are committed, which subscribers hear of. */
+    changesSince: (cursor: number, only?: World) => changesAfter(db, cursor, only),
 
     /** Calls back after each change that this process commits, and soon after another's. */
     subscribe(listener: () => void): () => void {

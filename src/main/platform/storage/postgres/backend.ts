@@ -48,7 +48,8 @@ const dialect: Backend['dialect'] = {
 };
 
 /** PostgreSQL chooses its own index, and its LIKE minds case. Values are bound, so no user's text is changed. */
-const translated = (sql: string) => sql.replaceAll(/ indexed by \w+/gi, '').replaceAll(/ like /gi, ' ilike ');
+const forPostgres = (sql: string) =>
+  sql.replaceAll(/ indexed by \w+/gi, '').replaceAll(/ like /gi, ' ilike ');
 
 /** `ready` resolves once the server is known to hold tables that this version understands. */
 export function openBackends(address: Address, ready: () => Promise<void>) {
@@ -62,7 +63,7 @@ export function openBackends(address: Address, ready: () => Promise<void>) {
     ({ client, drop }: Connection): Execute =>
     async (sql, values = []) => {
       try {
-        const statement = { text: translated(sql), values: values.map(storedValue), types: AS_IN_SQLITE };
+        const statement = { text: forPostgres(sql), values: values.map(storedValue), types: AS_IN_SQLITE };
         const { rows, rowCount } = await client.query<never>(statement);
         return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
       } catch (error) {

@@ -8,7 +8,7 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { contextId, contextOf, listContexts } from '../contexts.ts';
 import type { Governance } from '../governance.ts';
-import { flagsOf, setPinned } from '../fact-flags.ts';
+import { marksOf, setPinned } from '../fact-marks.ts';
 import { preview, previewSchema } from '../preview.ts';
 import { releaseFitting } from '../release.ts';
 import { declaredVersion } from '../schema/versions.ts';
@@ -27,7 +27,7 @@ async function worldWithFacts({ logic }: Governance, context: string, call: Auth
 }
 
 /** The context that is named, or else all that hold facts in quarantine. */
-async function holding(governance: Governance, context: string | undefined, call: AuthorizedCall) {
+async function withQuarantine(governance: Governance, context: string | undefined, call: AuthorizedCall) {
   if (context !== undefined) return [resolveWorld(context, call)];
   return (await listContexts(governance)).flatMap(({ world, quarantined }) =>
     quarantined > 0 ? [world] : [],
@@ -114,15 +114,16 @@ export const quarantineOperations = [
     output: z.object({ facts: z.array(heldView), next: z.int().nullable() }),
     async run({ context_id, ...page }, { governance }, call) {
       const { logic } = governance;
-      const worlds = await holding(governance, context_id, call);
+      const worlds = await withQuarantine(governance, context_id, call);
       const entries = (
         await Promise.all(worlds.map((world) => logic.list(world, { status: 'quarantined' }, page)))
       )
         .flat()
         .toSorted((left, right) => right.seq - left.seq)
         .slice(0, page.limit);
-      const facts = entries.map(async (entry) => {
-        const { heldFor, heldAt } = (await flagsOf(logic, entry, [entry.handle]))(entry.handle);
+      const markOf = await marksOf(logic, entries);
+      const facts = entries.map((entry) => {
+        const { heldFor, heldAt } = markOf(entry, entry.handle);
         return {
           context_id: contextOf(entry),
           proposition_id: entry.handle,
@@ -131,7 +132,7 @@ export const quarantineOperations = [
           held_at: timeText(heldAt ?? entry.created_at),
         };
       });
-      return ok({ facts: await Promise.all(facts), next: nextPage(entries, page.limit) });
+      return ok({ facts, next: nextPage(entries, page.limit) });
     },
   }),
 
@@ -151,7 +152,7 @@ export const quarantineOperations = [
       if (!preview) await assertMaySteer(ledger, call);
       const version = await declaredVersion(logic);
       if (context_id !== undefined) await worldWithFacts(governance, context_id, call);
-      const worlds = await holding(governance, context_id, call);
+      const worlds = await withQuarantine(governance, context_id, call);
       const fitting = await releaseFitting(governance, call, version, worlds, preview);
       let still_held = preview ? -fitting : 0;
       for (const world of worlds) still_held += await logic.count(world, { status: 'quarantined' });

@@ -2,16 +2,17 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../../shared/errors.ts';
 import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
-import type { Entry, Fact, Filter, Status, World, Write, Written } from '../types.ts';
+import type { Fact, Filter, World, Write, Written } from '../types.ts';
 import { beginEdit, LIMITS, type Editor, type Limits } from './edit.ts';
 import { FACTS_FORMAT } from './format.ts';
 import {
   changesAfter,
   countRows,
+  findWorld,
+  listEntries,
+  pagesOf,
   predicatesOf,
   readersOf,
-  selectRows,
-  stepBack,
   summarize,
   worldsSharedWith,
   type Page,
@@ -28,7 +29,7 @@ export interface StoreOptions {
   featureStorage: FeatureStorage;
   now: () => number;
   log: (message: string) => void;
-  /** Predicates, such as "tool_executed/4", that `write` refuses and that count as defined while empty. */
+  /** Predicates, such as "tool_executed/4", that `write` refuses. */
   reserved?: readonly string[];
   limits?: Partial<Limits>;
   /** Whose limits an owner's facts count against. It never changes for an owner. */
@@ -45,6 +46,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
   const accounts = new LRUCache<string, string>({ max: 1000 });
   const listeners = new Set<() => void>();
   const records = new Map<string, { world: World; keep: number; drafts: Draft[] }>();
+  const recordedPredicates = new Set<string>();
   let recordTimer: NodeJS.Timeout | undefined;
   let recording: Promise<unknown> | undefined;
 
@@ -66,9 +68,12 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
     }, isDurable);
   }
 
-  /** Ends once the recorded facts are committed, so that whoever reads next sees them. It never rejects. */
-  function flushRecords(): Promise<unknown> | undefined {
-    if (database.isInTransaction()) return undefined;
+  /**
+   * Ends once the recorded facts are committed, so that whoever reads next sees them. A reader that `reads` none of
+   * their predicates does not wait. It never rejects.
+   */
+  function flushRecords(reads?: ReadonlySet<string>): Promise<unknown> | undefined {
+    if (database.isInTransaction() || reads?.isDisjointFrom(recordedPredicates)) return undefined;
     if (records.size === 0) return recording;
     clearTimeout(recordTimer);
     const commits = records.values().map(({ world, keep, drafts }) => {
@@ -77,7 +82,8 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
         await editor.finish();
         for (const predicate of new Set(drafts.map((draft) => draft.predicate))) {
           const limit = (await countRows(db, world, { predicate })) - keep;
-          if (limit > 0) await editor.remove(await editor.select({ predicate }, { after: 0, limit }));
+          if (limit > 0)
+            await editor.remove(await editor.select({ predicate }, { isOldestFirst: true, limit }));
         }
       }
       return edit(world, append, false).catch((error: unknown) =>
@@ -89,6 +95,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
     return recording;
   }
 
+  /** Makes a query that sees the facts recorded so far. */
   const reading =
     <Values extends unknown[], Result>(read: (db: FactTables, ...values: Values) => Promise<Result>) =>
     async (...values: Values): Promise<Result> => {
@@ -99,10 +106,10 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
   return {
     /** Governance keeps its tables here, so that they can change in the same commit as the facts. */
     database,
+    db,
     transact,
     edit,
-    /** Makes a query that sees the facts recorded so far. */
-    reading,
+    flushRecords,
 
     async write(world: World, write: Write): Promise<Written> {
       const drafts = draftsOf(world, write, reserved);
@@ -110,7 +117,7 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
       return edit(world, async (editor) => {
         const removed = write.remove ? await editor.select(write.remove) : [];
         await editor.remove(removed);
-        const added = await editor.add(drafts);
+        const added = await editor.add(drafts, write.status);
         await editor.finish();
         if (added.some(({ isNew }) => isNew)) await editor.checkLimits(limits);
         return {
@@ -125,18 +132,15 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
      * are kept. This process reads them at once, but a crash loses the last 250 ms.
      */
     record(world: World, facts: readonly Fact[], keep = RECORDS_KEPT): void {
-      const drafts = facts.map((fact) => factDraft(fact, new Set()));
+      const drafts = facts.map((fact) => factDraft(fact));
       if (records.size === 0) recordTimer = setTimeout(() => void flushRecords(), RECORD_DELAY_MS);
       const key = worldKey(world) + keep;
       const waiting = records.get(key) ?? { world, keep, drafts: [] };
       records.set(key, waiting);
-      for (const draft of drafts) waiting.drafts.push(draft);
+      waiting.drafts.push(...drafts);
+      for (const { predicate } of drafts) recordedPredicates.add(predicate);
       if (waiting.drafts.length >= MAX_RECORDS_WAITING) void flushRecords();
     },
-
-    /** Queries do not see what is quarantined. Gives the handles whose status changed. */
-    setStatus: (world: World, handles: readonly string[], status: Status) =>
-      edit(world, (editor) => editor.setStatus(handles, status)),
 
     /** Sets who else may read a world, in place of those who could. */
     share: (named: World, readers: readonly string[]) =>
@@ -146,17 +150,22 @@ export function createStore({ featureStorage, now, log, ...options }: StoreOptio
           await db.insertInto('shares').values({ reader, world }).execute();
       }),
 
-    /** Newest first, and 100 unless the page says otherwise. */
-    async list(world: World, filter: Filter = {}, { limit = 100, ...edge }: Page = {}): Promise<Entry[]> {
-      return (await reading(selectRows)(world, filter, { ...edge, limit })).map((row) => entryOf(world, row));
+    /** Rows oldest first, for a walk over a whole world. */
+    async *pages(world: World, filter: Filter, range: Pick<Page, 'after' | 'before'> = {}, size?: number) {
+      await flushRecords();
+      yield* pagesOf(db, world, filter, { ...range, isOldestFirst: true }, size);
     },
-    count: reading(countRows),
-    stepBack: reading(stepBack),
+    findWorld: reading(findWorld),
+    list: reading(listEntries),
+    // A recorded fact is never in quarantine.
+    count: (world: World, filter?: Filter) =>
+      filter?.status === 'quarantined' ? countRows(db, world, filter) : reading(countRows)(world, filter),
     worlds: reading(summarize),
     predicates: reading(predicatesOf),
     readersOf: reading(readersOf),
     sharedWith: reading(worldsSharedWith),
-    changesSince: reading(changesAfter),
+    /** Recorded facts are among these once they are committed, which subscribers hear of. */
+    changesSince: (cursor: number, only?: World) => changesAfter(db, cursor, only),
 
     /** Calls back after each change that this process commits, and soon after another's. */
     subscribe(listener: () => void): () => void {

@@ -142,6 +142,17 @@ describe('a withdrawal', () => {
     expect(await balanceOf(address)).toBe(0n);
   });
 
+  test('leaves the price of a job that is being tried again once, and not twice', async () => {
+    const shop = await startOwing();
+    shop.chain.fund(shop.address, { usdc: 500n });
+    const [asked, retrying] = [holdJob(shop), shop.retry()];
+    const finish = await asked;
+    expect((await shop.withdraw({ amount: '501' })).code).toBe('REFUNDS_OWED');
+    expect((await shop.withdraw({ amount: '500' })).ok).toBe(true);
+    finish();
+    await retrying;
+  });
+
   test('leaves the price of a job that could still fail', async () => {
     const shop = await startShop();
     const withdrawal = { network: 'devnet', to: newAddress(), amount: '2000', passphrase };
@@ -228,6 +239,8 @@ describe('a sale that is under way', () => {
     const found = async () =>
       (await shop.vendor.must('vendor_orders', { uncollected: true, search: 'fore' })).orders;
     await expect.poll(found, PATIENTLY).toHaveLength(1);
+    const refunded = await shop.vendor.must('vendor_orders', { uncollected: true, status: 'REFUNDED' });
+    expect(refunded.orders).toEqual([]);
   });
 });
 

@@ -319,6 +319,17 @@ describe('a public shop', () => {
     expect([(await vendor.must('vendor_status')).ready, (await buy()).status]).toEqual([true, 200]);
   });
 
+  test('it stays open when it is told to move to a port that is taken', async () => {
+    const { vendor, chain, servers, buy } = await startShop();
+    const port = Number(new URL(chain.url).port);
+    for (const [name, input] of Object.entries({
+      vendor_listen: { network: 'devnet' },
+      vendor_set_network: servers,
+    }))
+      expect((await vendor.ask(name, { ...input, port, passphrase })).code, name).toBe('PORT_UNAVAILABLE');
+    expect((await buy()).status).toBe(200);
+  });
+
   test('it listens with TLS or behind a proxy, never in the clear, and serves no administration', async () => {
     const { vendor, url } = await startShop();
     const listen = (listener: object) =>

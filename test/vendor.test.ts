@@ -7,6 +7,7 @@ import { appendPaymentIdentifierToExtensions } from '@x402/extensions/payment-id
 import { decodePaymentResponseHeader, wrapFetchWithPayment, x402Client } from '@x402/fetch';
 import { ExactSvmScheme } from '@x402/svm/exact/client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createCheckout } from '../src/main/features/vendor/checkout.ts';
 import { openShopDatabase } from '../src/main/features/vendor/database.ts';
 import { ordersCsv } from '../src/main/features/vendor/csv.ts';
 import { DEMO_PRODUCTS } from '../src/main/features/vendor/demo-products.ts';
@@ -319,6 +320,24 @@ describe('recovery', () => {
 });
 
 describe('what was never paid', () => {
+  test('a late search for an expired order leaves alone the paid order that replaced it', async () => {
+    const database = openShopDatabase(scratchDirectory(), Date.now);
+    onTestFinished(() => database.close());
+    const orders = createOrderStore(database, () => {});
+    const terms = { paymentId: null, productId: 'a', productVersion: null, amount: '1', inputHash: '' };
+    const claim = async (id: string) =>
+      (await orders.claim(
+        { ...terms, id, chain: 'base', payer: '', messageHash: 'nonce', payment: '{}' },
+        '{}',
+      ))!;
+
+    const searchedFor = await claim('expired');
+    await orders.record(searchedFor, { status: 'UNPAID' });
+    await orders.record(await claim('signed again'), { status: 'SETTLED', receipt: '0x1' });
+    await createCheckout({ orders } as any, () => {}).apply(searchedFor, { state: 'expired' });
+    expect(orders.byId('signed again')).toMatchObject({ status: 'SETTLED', receipt: '0x1' });
+  });
+
   test('one buyer can leave only so many payments waiting, and others still buy', async () => {
     const market = await startMarket();
     const vendor = await market.openVendor();

@@ -5,10 +5,10 @@ import { formatUsdc, positiveAmount } from '../../shared/amount.ts';
 export const FAUCET_METHOD = 'governor_fund';
 
 /** Far below the 64 bits in which Solana counts the supply. */
-const MOST_AT_ONCE = 1_000_000_000_000n;
+const MAX_AMOUNT = 1_000_000_000_000n;
 
-export const faucetAmount = positiveAmount.refine((amount) => amount <= MOST_AT_ONCE, {
-  error: `must be at most ${formatUsdc(MOST_AT_ONCE)} USDC`,
+export const faucetAmount = positiveAmount.refine((amount) => amount <= MAX_AMOUNT, {
+  error: `must be at most ${formatUsdc(MAX_AMOUNT)} USDC`,
 });
 
 /** An address, an amount of USDC, and whether to add one of the coin that pays fees. */

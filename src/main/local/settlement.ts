@@ -4,7 +4,7 @@ import { PaymentRefused } from '../payments/x402/scheme.ts';
 import type { FacilitatorRequest, OfferV2, Receipt, SupportedReply } from '../payments/x402/wire.ts';
 
 /** A payment, with the terms that it must meet in x402 v2's words. */
-export interface Claim {
+export interface PaymentWithOffer {
   offer: OfferV2;
   payload: Record<string, unknown>;
   extensions: Record<string, unknown>;
@@ -15,9 +15,9 @@ export type Outcome = Pick<Receipt, 'transaction' | 'errorReason'> & { payer: st
 /** Each method throws `PaymentRefused` for a bad payment, and anything else when the chain cannot say. */
 export interface Settlement {
   /** Gives the payer. */
-  verify(claim: Claim): Promise<string>;
+  verify(payment: PaymentWithOffer): Promise<string>;
   /** Reports each payment as a success at most once. */
-  settle(claim: Claim): Promise<Outcome>;
+  settle(payment: PaymentWithOffer): Promise<Outcome>;
 }
 
 export interface SettledChain {
@@ -82,12 +82,12 @@ export function route(chains: readonly SettledChain[], request: FacilitatorReque
       `Only ${schemes.join(' and ')} can be settled on ${offer.network}.`,
     );
   }
-  const claim: Claim = {
+  const payment: PaymentWithOffer = {
     offer: { ...offer, amount },
     payload: paymentPayload.payload,
     extensions: extensions ?? {},
   };
-  return { on, claim };
+  return { on, payment };
 }
 
 export const malformedPayload = () =>

@@ -12,9 +12,9 @@ import { type Endpoints, findPublished, isAnswering, isPublished, publish } from
 import type { ServerOptions } from './servers.ts';
 import { keepVendorPort, lastVendorPort } from './vendor-port.ts';
 
-const TURN_WAIT_MS = 30_000;
+const LOCK_WAIT_MS = 30_000;
 const LOCK_POLL_MS = 100;
-/** How long another process's servers are taken to be there, unless it withdraws them, without asking again. */
+/** Another process's servers are checked at most this often, as long as it publishes them. */
 const ATTACHED_TRUST_MS = 500;
 
 export interface LocalNetworkOptions extends Omit<ServerOptions, 'onVendorChange'> {
@@ -34,7 +34,7 @@ interface Joined {
   own: { vendor: Shop; opened: AsyncDisposableStack } | null;
 }
 
-/** The four after the API's. After 0, each takes any that is free. */
+/** The four ports after the API's. If that is 0, each server takes any free port. */
 export function portsAfter(port: number): ServerOptions['ports'] {
   const beside = (offset: number) => ({ port: port && (port + offset) % 65_536, orAnyFree: true });
   return { vendor: beside(1), facilitator: beside(2), solana: beside(3), base: beside(4) };
@@ -74,8 +74,8 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
     return endpoints && (await isAnswering(endpoints)) ? { info: infoOf(endpoints), own: null } : null;
   }
 
-  async function takeTurn(): Promise<Joined> {
-    const deadlineMs = performance.now() + TURN_WAIT_MS;
+  async function ownOrAttach(): Promise<Joined> {
+    const deadlineMs = performance.now() + LOCK_WAIT_MS;
     do {
       if (closed) throw new GovernorError('LOCAL_NETWORK_CLOSED', 'Governor is closing. Start it again.');
       const found = (await tryOwning()) ?? (await tryAttaching());
@@ -84,14 +84,14 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
     } while (performance.now() < deadlineMs);
     throw new GovernorError(
       'LOCAL_NETWORK_BUSY',
-      `Another Governor process has been using the local network in ${options.dataDir} for over ${TURN_WAIT_MS / 1000} s. Wait for it to end, or run \`governor serve --local-chain\` so that all can share one.`,
+      `Another Governor process has been using the local network in ${options.dataDir} for over ${LOCK_WAIT_MS / 1000} s. Wait for it to end, or run \`governor serve --local-chain\` so that all can share one.`,
     );
   }
 
   async function ensureJoined(): Promise<Joined> {
     if (joined?.own) return joined;
     if (joined && performance.now() - joinedAtMs < ATTACHED_TRUST_MS && isPublished(directory)) return joined;
-    joining ??= takeTurn().finally(() => (joining = undefined));
+    joining ??= ownOrAttach().finally(() => (joining = undefined));
     joined = await joining;
     joinedAtMs = performance.now();
     return joined;
@@ -108,7 +108,7 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
 
   return {
     nodeOf,
-    /** Whether this process has used it. */
+    /** Whether this process has used the local network. */
     isJoined: () => joined !== undefined,
 
     /** Gives the address's new balance. */
@@ -117,10 +117,10 @@ export function createLocalNetwork(options: LocalNetworkOptions) {
       return fundThrough(chain, (await nodeOf(chain)).url, address, amount, withCoin);
     },
 
-    /** Runs them, or finds the process that does. Call it before each use: that process may have gone. */
+    /** Starts the servers, or finds the process that runs them. Call it before each use: that process may have gone. */
     start: async () => (await ensureJoined()).info,
 
-    /** Starts them if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
+    /** Starts the servers if need be. Throws VENDOR_ELSEWHERE when another process runs them. */
     async vendor() {
       const { own, info } = await ensureJoined();
       if (own) return own.vendor;

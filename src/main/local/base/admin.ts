@@ -1,6 +1,10 @@
+import { chainOn } from '../../../shared/networks.ts';
+
+const { nodeId, usdc: usdcAddress } = chainOn('local', 'base');
+
 export const LOCAL_BASE = {
-  chainId: 84_532,
-  usdc: '0x036CbD53842c5426634e7929541eC2318f3dCF7e',
+  chainId: Number(nodeId),
+  usdc: usdcAddress,
   uptoProxy: '0x4020A4f3b7b90ccA423B9fabCc0CE57C6C240002',
 };
 

@@ -13,7 +13,7 @@ export type Blocks = ReturnType<typeof createBlocks>;
 export function createBlocks(store: BaseStore, now: () => number) {
   /** The last common height of each reorganisation. */
   const forks: number[] = [];
-  let toldTip = store.tip;
+  let announcedTip = store.tip;
 
   const seconds = () => Math.floor(now() / 1000);
 
@@ -22,11 +22,11 @@ export function createBlocks(store: BaseStore, now: () => number) {
     const last = store.atOrBefore(Number.MAX_SAFE_INTEGER);
     if (!last) throw new Error('The local Base has no first block.');
     const due = last.height + Math.floor((seconds() - last.time) / BLOCK_SECONDS);
-    if (due > Math.max(toldTip, last.height)) {
+    if (due > Math.max(announcedTip, last.height)) {
       store.setTip(due);
-      toldTip = due;
+      announcedTip = due;
     }
-    return Math.max(toldTip, last.height);
+    return Math.max(announcedTip, last.height);
   }
 
   function timeOf(height: number): number {

@@ -1,8 +1,6 @@
-import { join } from 'node:path';
-import { GovernorError } from '../../../shared/errors.ts';
 import { oneAtATime } from '../../../shared/one-at-a-time.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
-import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { lockChain } from '../chain-lock.ts';
 import { JsonRpcError, jsonRpcApp, methodIn, type Methods } from '../json-rpc.ts';
 import { type AdminCall, type BaseFunds, fundingCalls } from './admin.ts';
 import { createBlocks } from './blocks.ts';
@@ -26,20 +24,15 @@ export type LocalBase = Awaited<ReturnType<typeof startLocalBase>>;
 /** Serves the JSON-RPC of the Base chain kept in `directory`, or of a new one. The EVM loads at the first call. */
 export async function startLocalBase({ directory, port, now = Date.now }: LocalBaseOptions) {
   await using opening = new AsyncDisposableStack();
-  if (!opening.use(tryProcessLock(join(directory, 'base.lock')))) {
-    throw new GovernorError(
-      'LOCAL_CHAIN_BUSY',
-      `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
-    );
-  }
+  opening.use(lockChain(directory, 'base.lock'));
   const store = openBaseStore(directory, Math.floor(now() / 1000));
   opening.defer(() => store.close());
   const blocks = createBlocks(store, now);
 
   let running: Evm | undefined;
   /** One task at a time, so that nobody sees a transaction that has run and is not yet on disk. */
-  const inTurn = oneAtATime();
-  opening.defer(() => inTurn(() => undefined));
+  const serially = oneAtATime();
+  opening.defer(() => serially(() => undefined));
 
   async function load() {
     const [{ createState }, { baseMethods }] = await Promise.all([
@@ -51,7 +44,7 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
   }
 
   const withEvm = (task: (evm: Evm) => unknown) =>
-    inTurn(async () => {
+    serially(async () => {
       try {
         running ??= await load();
         await running.state.catchUp();
@@ -69,7 +62,7 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
   const opened = opening.move();
 
   function administer(calls: AdminCall[], isWanted = () => true): Promise<void> {
-    return inTurn(() =>
+    return serially(() =>
       store.atomically(() => {
         if (!isWanted()) return;
         for (const call of calls) store.append({ ...blocks.next(), admin: JSON.stringify(call) });
@@ -93,10 +86,10 @@ export async function startLocalBase({ directory, port, now = Date.now }: LocalB
     /** Makes a call as USDC's owner, such as to block an address. */
     administer: (call: AdminCall) => administer([call]),
     /** Makes empty blocks in no time, at the same cost for any number. */
-    skipBlocks: (count: number) => inTurn(() => store.append(blocks.next(count))),
+    skipBlocks: (count: number) => serially(() => store.append(blocks.next(count))),
     /** Replaces the newest `depth` blocks with ones that lack their signed transactions, and gives those. */
     reorg: (depth: number) =>
-      inTurn(() => {
+      serially(() => {
         const common = blocks.tip() - depth;
         blocks.forkAbove(common);
         running = undefined;

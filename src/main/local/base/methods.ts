@@ -27,9 +27,9 @@ const logFilter = z.looseObject({
   blockHash: hex.optional(),
 });
 
-const placed = z.looseObject({ blockNumber: z.string() });
-const receipt = placed.extend({ logs: z.array(placed) });
-const vmBlock = z.looseObject({ transactions: z.array(z.union([z.string(), placed])) });
+const inBlock = z.looseObject({ blockNumber: z.string() });
+const receipt = inBlock.extend({ logs: z.array(inBlock) });
+const vmBlock = z.looseObject({ transactions: z.array(z.union([z.string(), inBlock])) });
 
 export function baseMethods(blocks: Blocks, state: State): Methods {
   const { vm } = state;
@@ -49,12 +49,12 @@ export function baseMethods(blocks: Blocks, state: State): Methods {
   const stateAt = (named: z.output<typeof block>) => quantity(state.vmBlockAt(heightOf(named)));
 
   /** The EVM's newest block may be old, and a contract must see the present time. */
-  async function present(): Promise<'pending'> {
+  async function pendingBlock(): Promise<'pending'> {
     await vm('evm_setNextBlockTimestamp', quantity(blocks.next().time));
     return 'pending';
   }
 
-  function renumbered(found: z.output<typeof placed>) {
+  function renumbered(found: z.output<typeof inBlock>) {
     const height = state.heightOf(found.blockNumber);
     return { ...found, blockNumber: quantity(height), blockHash: blocks.hashOf(height) };
   }
@@ -98,11 +98,11 @@ export function baseMethods(blocks: Blocks, state: State): Methods {
       vm(
         'eth_call',
         { from: ADMIN, gas: quantity(BLOCK_GAS), ...asked },
-        at === 'latest' || at === 'pending' ? await present() : stateAt(at),
+        at === 'latest' || at === 'pending' ? await pendingBlock() : stateAt(at),
       ),
     ),
     eth_estimateGas: method(z.tuple([call, block]), async ([asked]) =>
-      vm('eth_estimateGas', asked, await present()),
+      vm('eth_estimateGas', asked, await pendingBlock()),
     ),
 
     eth_getBlockByNumber: method(z.tuple([tag, z.boolean()]), ([at, isFull]) =>
@@ -112,7 +112,7 @@ export function baseMethods(blocks: Blocks, state: State): Methods {
       blockAt(blocks.heightOf(id), isFull),
     ),
     eth_getTransactionByHash: method(z.tuple([hex]), async ([id]) => {
-      const found = placed.nullable().parse(await vm('eth_getTransactionByHash', id));
+      const found = inBlock.nullable().parse(await vm('eth_getTransactionByHash', id));
       return found && renumbered(found);
     }),
     eth_getTransactionReceipt: method(z.tuple([hex]), async ([id]) => {
@@ -130,7 +130,7 @@ export function baseMethods(blocks: Blocks, state: State): Methods {
         fromBlock: quantity(first),
         toBlock: quantity(last),
       });
-      return z.array(placed).parse(logs).map(renumbered);
+      return z.array(inBlock).parse(logs).map(renumbered);
     }),
 
     [FAUCET_METHOD]: method(faucetParams(hex.length(42)), async ([address, usdc, withCoin]) => {

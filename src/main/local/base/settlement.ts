@@ -11,7 +11,7 @@ import {
 } from 'viem';
 import { z } from 'zod';
 import { PaymentRefused } from '../../payments/x402/scheme.ts';
-import { type Claim, malformedPayload, type Settlement } from '../settlement.ts';
+import { type PaymentWithOffer, malformedPayload, type Settlement } from '../settlement.ts';
 import { JsonRpcError } from '../json-rpc.ts';
 import { ADMIN, type AdminCall, LOCAL_BASE } from './admin.ts';
 import type { LocalBase } from './local-base.ts';
@@ -81,7 +81,7 @@ function parsed<Value>(schema: z.ZodType<Value>, written: unknown): Value {
   return data;
 }
 
-function demand(isMet: boolean, reason: string, message: string): void {
+function refuseUnless(isMet: boolean, reason: string, message: string): void {
   if (!isMet) throw new PaymentRefused(reason, message);
 }
 
@@ -96,13 +96,17 @@ interface Transfer {
   callFor(amount: bigint): AdminCall;
 }
 
-function readExact({ offer, payload }: Claim): Transfer {
+function readExact({ offer, payload }: PaymentWithOffer): Transfer {
   const { authorization, ...signed } = parsed(exactPayload, payload);
   const { from, to, value, validAfter, validBefore, nonce } = authorization;
-  demand(isSame(offer.asset, LOCAL_BASE.usdc), 'invalid_exact_evm_eip3009_not_supported', ONLY_USDC);
-  demand(isSame(to, offer.payTo), 'invalid_exact_evm_recipient_mismatch', `It must pay ${offer.payTo}.`);
+  refuseUnless(isSame(offer.asset, LOCAL_BASE.usdc), 'invalid_exact_evm_eip3009_not_supported', ONLY_USDC);
+  refuseUnless(
+    isSame(to, offer.payTo),
+    'invalid_exact_evm_recipient_mismatch',
+    `It must pay ${offer.payTo}.`,
+  );
   const isPrice = value === parsed(uint, offer.amount);
-  demand(
+  refuseUnless(
     isPrice,
     'invalid_exact_evm_payload_authorization_value_mismatch',
     `It must pay exactly ${offer.amount}.`,
@@ -112,18 +116,18 @@ function readExact({ offer, payload }: Claim): Transfer {
   return { payer: from, most: value, taken: value, callFor: () => ({ to: LOCAL_BASE.usdc, data }) };
 }
 
-function readUpto({ offer, payload, extensions }: Claim): Transfer {
+function readUpto({ offer, payload, extensions }: PaymentWithOffer): Transfer {
   const { permit2Authorization, ...signed } = parsed(uptoPayload, payload);
   const { from, witness, ...permit } = permit2Authorization;
   const isUsdc = [offer.asset, permit.permitted.token].every((token) => isSame(token, LOCAL_BASE.usdc));
-  demand(isUsdc, 'permit2_token_mismatch', ONLY_USDC);
-  demand(
+  refuseUnless(isUsdc, 'permit2_token_mismatch', ONLY_USDC);
+  refuseUnless(
     isSame(witness.to, offer.payTo),
     'invalid_permit2_recipient_mismatch',
     `It must pay ${offer.payTo}.`,
   );
   const [most, taken] = [permit.permitted.amount, parsed(uint, offer.amount)];
-  demand(
+  refuseUnless(
     taken <= most,
     'invalid_upto_evm_payload_settlement_exceeds_amount',
     `The buyer permitted only ${most}.`,
@@ -145,7 +149,8 @@ function readUpto({ offer, payload, extensions }: Claim): Transfer {
   };
 }
 
-const read = (claim: Claim) => (claim.offer.scheme === 'upto' ? readUpto(claim) : readExact(claim));
+const read = (payment: PaymentWithOffer) =>
+  payment.offer.scheme === 'upto' ? readUpto(payment) : readExact(payment);
 
 export function createSettlement(base: LocalBase): Settlement {
   const tryCall = (call: AdminCall) => base.ask('eth_call', [{ from: ADMIN, ...call }]);
@@ -156,7 +161,7 @@ export function createSettlement(base: LocalBase): Settlement {
     return parsed(uint, await tryCall({ to: LOCAL_BASE.usdc, data })) < most;
   }
 
-  async function explained(transfer: Transfer, attempt: Promise<unknown>): Promise<unknown> {
+  async function orRefusal(transfer: Transfer, attempt: Promise<unknown>): Promise<unknown> {
     try {
       return await attempt;
     } catch (error) {
@@ -172,12 +177,12 @@ export function createSettlement(base: LocalBase): Settlement {
     }
   }
 
-  const simulate = (transfer: Transfer) => explained(transfer, tryCall(transfer.callFor(transfer.most)));
+  const simulate = (transfer: Transfer) => orRefusal(transfer, tryCall(transfer.callFor(transfer.most)));
 
   return {
-    async verify(claim) {
-      const transfer = read(claim);
-      demand(
+    async verify(payment) {
+      const transfer = read(payment);
+      refuseUnless(
         transfer.taken === transfer.most,
         'permit2_amount_mismatch',
         `It must permit exactly ${transfer.taken}.`,
@@ -186,13 +191,13 @@ export function createSettlement(base: LocalBase): Settlement {
       return transfer.payer;
     },
 
-    async settle(claim) {
-      const transfer = read(claim);
+    async settle(payment) {
+      const transfer = read(payment);
       const { payer, taken } = transfer;
-      const isFree = taken === 0n && claim.offer.scheme === 'upto';
+      const isFree = taken === 0n && payment.offer.scheme === 'upto';
       const id = await (isFree
         ? simulate(transfer)
-        : explained(transfer, base.relay(transfer.callFor(taken))));
+        : orRefusal(transfer, base.relay(transfer.callFor(taken))));
       return { payer, transaction: isFree ? '' : String(id), amount: String(taken) };
     },
   };

@@ -12,7 +12,7 @@ export async function createState(store: BaseStore) {
   const vm = await createVm();
   /** The chain's height for each of the EVM's blocks. Those that set up USDC count as block 0. */
   const heights = [0];
-  let ranTo = 0;
+  let executedHeight = 0;
 
   const asAdmin = (call: AdminCall) => vm('eth_sendTransaction', { from: ADMIN, ...call });
 
@@ -25,7 +25,7 @@ export async function createState(store: BaseStore) {
       id = await (admin ? asAdmin(JSON.parse(admin)) : vm('eth_sendRawTransaction', signed));
       heights.push(height);
     }
-    ranTo = height;
+    executedHeight = height;
     return id;
   }
 
@@ -53,7 +53,7 @@ export async function createState(store: BaseStore) {
       return append({ ...block, admin: JSON.stringify(call) });
     },
     async catchUp(): Promise<void> {
-      for (let page; (page = store.after(ranTo, REPLAY_PAGE)).length > 0;) {
+      for (let page; (page = store.after(executedHeight, REPLAY_PAGE)).length > 0;) {
         for (const block of page) await run(block);
       }
     },

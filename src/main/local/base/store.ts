@@ -47,13 +47,13 @@ export function openBaseStore(directory: string, time: number) {
   );
   const insertFunded = database.prepare('INSERT OR IGNORE INTO funded VALUES (?)');
 
-  const originate = database.transaction(() => {
+  const createGenesis = database.transaction(() => {
     const origin = { id: randomBytes(32).toString('hex'), tip: FIRST_HEIGHT };
     database.prepare('INSERT INTO origin VALUES (@id, @tip)').run(origin);
     insertBlock.run({ height: FIRST_HEIGHT, time, signed: null, admin: null });
     return origin;
   });
-  const { id, tip } = selectOrigin.get() ?? originate();
+  const { id, tip } = selectOrigin.get() ?? createGenesis();
 
   return {
     id,

@@ -23,16 +23,16 @@ export async function startFacilitator({ port, chains, listings = async () => []
 
   async function accept(request: FacilitatorRequest | undefined) {
     if (!request) throw new PaymentRefused('invalid_payload', MALFORMED);
-    const { on, claim } = route(chains, request);
+    const { on, payment } = route(chains, request);
     const settlement = opened.get(on) ?? on.open();
     opened.set(on, settlement);
-    return { settlement: await settlement, claim };
+    return { settlement: await settlement, payment };
   }
 
   async function verify(context: Context) {
     try {
-      const { settlement, claim } = await accept(await requestOf(context));
-      return context.json({ isValid: true, payer: await settlement.verify(claim) });
+      const { settlement, payment } = await accept(await requestOf(context));
+      return context.json({ isValid: true, payer: await settlement.verify(payment) });
     } catch (error) {
       const { reason, status } = failureOf(error, 'unexpected_verify_error');
       return context.json(
@@ -46,8 +46,8 @@ export async function startFacilitator({ port, chains, listings = async () => []
     const request = await requestOf(context);
     const network = request?.paymentRequirements.network ?? chains[0]?.chain.caip2;
     try {
-      const { settlement, claim } = await accept(request);
-      const outcome = await settlement.settle(claim);
+      const { settlement, payment } = await accept(request);
+      const outcome = await settlement.settle(payment);
       return context.json({ success: outcome.errorReason === undefined, network, ...outcome });
     } catch (error) {
       const { reason, status } = failureOf(error, 'unexpected_settle_error');

@@ -1,7 +1,5 @@
-import { join } from 'node:path';
-import { GovernorError } from '../../../shared/errors.ts';
 import { listenOnLoopback, type PortChoice } from '../../platform/http/listen.ts';
-import { tryProcessLock } from '../../platform/storage/process-lock.ts';
+import { lockChain } from '../chain-lock.ts';
 import { type Key, keyFromSeed, newSeed } from '../../core/custody/key.ts';
 import { createProcessor } from './processor.ts';
 import { createBlocks, FIRST_HEIGHT } from './blocks.ts';
@@ -32,12 +30,7 @@ export type LocalChain = Awaited<ReturnType<typeof startLocalChain>>;
 export async function startLocalChain({ directory, port, now = Date.now }: LocalChainOptions) {
   const vm = await loadVm();
   await using opening = new AsyncDisposableStack();
-  if (!opening.use(tryProcessLock(join(directory, 'chain.lock')))) {
-    throw new GovernorError(
-      'LOCAL_CHAIN_BUSY',
-      `Another process is running the local chain in ${directory}. Stop it, or choose another --data-dir.`,
-    );
-  }
+  opening.use(lockChain(directory, 'chain.lock'));
   const store = openChainStore(directory);
   opening.defer(() => store.close());
 

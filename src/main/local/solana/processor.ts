@@ -17,12 +17,12 @@ export function createProcessor(store: ChainStore, blocks: Blocks, vm: Vm) {
       unixTime: blocks.unixTime(),
       verifySignatures,
     });
-    const error = execution.error === 'SignatureFailure' ? null : objectionTo(transaction, height);
+    const error = execution.error === 'SignatureFailure' ? null : refusalOf(transaction, height);
     if (error === null) return execution;
     return { error, logs: [], unitsConsumed: 0, innerInstructions: [], changes: [] };
   }
 
-  function objectionTo({ message, messageHash }: Submitted, height: number): TransactionError | null {
+  function refusalOf({ message, messageHash }: Submitted, height: number): TransactionError | null {
     if (!blocks.isRecent(message.recentBlockhash, height)) return 'BlockhashNotFound';
     return (store.landingHeight(messageHash) ?? Infinity) <= height ? 'AlreadyProcessed' : null;
   }
@@ -90,7 +90,7 @@ export function createProcessor(store: ChainStore, blocks: Blocks, vm: Vm) {
     simulate,
     /**
      * Gives the preflight, if there is one and it fails. Otherwise it answers once the transaction is on disk,
-     * or has been dropped without a word as a cluster would.
+     * or has been silently dropped as a cluster would.
      */
     submit: (transaction: Submitted, preflightHeight: number | null) =>
       store.commit(() => admit(transaction, preflightHeight)),

@@ -6,7 +6,7 @@ import { createRpc } from '../../payments/solana/rpc.ts';
 import { SIGNATURE_BYTES } from '../../payments/solana/wire-transaction.ts';
 import { expiringCache } from '../../platform/storage/expiring-cache.ts';
 import type { Key } from '../../core/custody/key.ts';
-import { type Claim, malformedPayload, type Outcome, type Settlement } from '../settlement.ts';
+import { type PaymentWithOffer, malformedPayload, type Outcome, type Settlement } from '../settlement.ts';
 import {
   checkTerms,
   type ExactPayment,
@@ -17,7 +17,7 @@ import {
 
 const CONFIRMATION_POLLS = 120;
 const POLL_MS = 250;
-/** Both far more than one blockhash's life needs. Older ones are known to the chain, or have expired. */
+/** Both limits outlast a blockhash. An older payment is on the chain, or has expired. */
 const REMEMBERED_SETTLEMENTS = 100_000;
 const REMEMBERED_MS = 5 * 60_000;
 
@@ -30,7 +30,7 @@ export function createSettlement(feePayer: Key, chainUrl: string, clock: Clock):
   /** By message. `taken`: another call is settling it or has. `unconfirmed`: sent, and no call has learnt how it ended. */
   const settlements = expiringCache<'taken' | 'unconfirmed'>(REMEMBERED_SETTLEMENTS, REMEMBERED_MS);
 
-  function accept({ offer, payload }: Claim): ExactPayment {
+  function accept({ offer, payload }: PaymentWithOffer): ExactPayment {
     const written = exactPayload.safeParse(payload).data;
     if (!written) throw malformedPayload();
     if (offer.extra?.feePayer !== feePayer.address) {
@@ -83,7 +83,7 @@ export function createSettlement(feePayer: Key, chainUrl: string, clock: Clock):
     ]);
 
     const refusal = await broadcast(signed);
-    // One that was sent before may have landed since, which the preflight would hold against it.
+    // A payment that was sent before may have landed since, and would then fail its preflight.
     if (refusal !== null && earlier !== 'unconfirmed') {
       settlements.delete(payment.messageHash);
       if (refusal === 'AlreadyProcessed') return duplicate;
@@ -103,15 +103,15 @@ export function createSettlement(feePayer: Key, chainUrl: string, clock: Clock):
   }
 
   return {
-    async verify(claim) {
-      const { wire, payer } = accept(claim);
+    async verify(received) {
+      const { wire, payer } = accept(received);
       const { err } = (await rpc.simulateTransaction(wire)).value;
       if (err !== null) throw simulationFailure(err);
       return payer;
     },
 
-    async settle(claim) {
-      const payment = accept(claim);
+    async settle(received) {
+      const payment = accept(received);
       return { payer: payment.payer, ...(await settlePayment(payment)) };
     },
   };

@@ -52,7 +52,7 @@ export interface Tip {
   beganMs: number;
 }
 
-export interface Listed {
+export interface TransactionSummary {
   position: number;
   signature: string;
   height: number;
@@ -62,7 +62,7 @@ export interface Listed {
   memo: string | null;
 }
 
-export interface Landed extends Listed {
+export interface StoredTransaction extends TransactionSummary {
   /** JSON. */
   meta: string;
   bytes: Uint8Array;
@@ -77,7 +77,7 @@ interface Page {
 }
 
 const CACHED_ACCOUNTS = 1000;
-const LISTED = 'position, signature, height, block_time AS blockTime, error, memo';
+const SUMMARY_COLUMNS = 'position, signature, height, block_time AS blockTime, error, memo';
 
 export type ChainStore = ReturnType<typeof openChainStore>;
 
@@ -115,11 +115,11 @@ export function openChainStore(directory: string) {
   const selectLandingHeight = database
     .prepare<[Uint8Array], number>('SELECT height FROM transactions WHERE message_hash = ?')
     .pluck();
-  const selectTransaction = database.prepare<[string], Landed>(
-    `SELECT ${LISTED}, meta, bytes FROM transactions WHERE signature = ?`,
+  const selectTransaction = database.prepare<[string], StoredTransaction>(
+    `SELECT ${SUMMARY_COLUMNS}, meta, bytes FROM transactions WHERE signature = ?`,
   );
-  const selectMentions = database.prepare<Page, Listed>(
-    `SELECT ${LISTED} FROM mentions JOIN transactions USING (position)
+  const selectMentions = database.prepare<Page, TransactionSummary>(
+    `SELECT ${SUMMARY_COLUMNS} FROM mentions JOIN transactions USING (position)
      WHERE address = @address AND position < @before AND position > @after AND height <= @height
      ORDER BY mentions.position DESC LIMIT @limit`,
   );
@@ -131,11 +131,11 @@ export function openChainStore(directory: string) {
   });
   let tip: Tip | undefined;
 
-  function forget(): void {
+  function clearCaches(): void {
     newest.clear();
     tip = undefined;
   }
-  const commits = groupCommits(database, forget);
+  const commits = groupCommits(database, clearCaches);
 
   return {
     /** Runs `work` in a commit that others may share, and answers once it is on disk. */
@@ -145,7 +145,7 @@ export function openChainStore(directory: string) {
       try {
         return database.transaction(work)();
       } finally {
-        forget();
+        clearCaches();
       }
     },
 
@@ -180,7 +180,11 @@ export function openChainStore(directory: string) {
     /** True the first time only. */
     markFunded: (address: string) => insertFunded.run(address).changes === 1,
 
-    append(landed: Omit<Landed, 'position'>, messageHash: Uint8Array, addresses: readonly string[]): void {
+    append(
+      landed: Omit<StoredTransaction, 'position'>,
+      messageHash: Uint8Array,
+      addresses: readonly string[],
+    ): void {
       const position = insertTransaction.run(messageHash, landed).lastInsertRowid;
       for (const address of addresses) insertMention.run(address, position);
     },

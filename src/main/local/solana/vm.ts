@@ -23,7 +23,7 @@ export interface Execution {
   changes: Change[];
 }
 
-interface Setting {
+interface ExecutionContext {
   /** Undefined for an account that the chain has never written. */
   stored(address: string): Account | undefined;
   slot: number;
@@ -45,12 +45,12 @@ export async function loadVm() {
   scratch.setBlockhashCheck(false);
   scratch.setTransactionHistory(0n);
 
-  function load({ address, key }: Submitted['accounts'][number], setting: Setting) {
+  function load({ address, key }: Submitted['accounts'][number], context: ExecutionContext) {
     const builtInLamports = pristine.getBalance(key);
     if (builtInLamports !== null) {
       return { builtIn: true, before: { ...NO_ACCOUNT, lamports: builtInLamports } };
     }
-    const before = setting.stored(address) ?? NO_ACCOUNT;
+    const before = context.stored(address) ?? NO_ACCOUNT;
     scratch.setAccount(key, new native.Account(before.lamports, before.data, before.owner, false, 0n));
     return { builtIn: false, before };
   }
@@ -64,10 +64,10 @@ export async function loadVm() {
       return account ? { ...accountOf(account), executable: account.executable() } : undefined;
     },
 
-    execute(transaction: Submitted, setting: Setting): Execution {
-      const loaded = transaction.accounts.map((account) => ({ ...account, ...load(account, setting) }));
-      scratch.setClock(new native.Clock(BigInt(setting.slot), 0n, 0n, 0n, BigInt(setting.unixTime)));
-      scratch.setSigverify(setting.verifySignatures);
+    execute(transaction: Submitted, context: ExecutionContext): Execution {
+      const loaded = transaction.accounts.map((account) => ({ ...account, ...load(account, context) }));
+      scratch.setClock(new native.Clock(BigInt(context.slot), 0n, 0n, 0n, BigInt(context.unixTime)));
+      scratch.setSigverify(context.verifySignatures);
 
       const result = scratch.sendVersionedTransaction(transaction.bytes);
       const failed = result instanceof native.FailedTransactionMetadata;

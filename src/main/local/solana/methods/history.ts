@@ -2,7 +2,7 @@ import { base58, base64 } from '@scure/base';
 import { z } from 'zod';
 import { FINALITY_BLOCKS, slotOf } from '../blocks.ts';
 import { JsonRpcError, method, type Methods } from '../../json-rpc.ts';
-import type { Listed } from '../store.ts';
+import type { TransactionSummary } from '../store.ts';
 import { decodeSubmitted } from '../submitted.ts';
 import { type LocalNode, heightFor, inContext, keyParam, signatureParam, configParam } from './node.ts';
 
@@ -99,7 +99,7 @@ export function historyMethods(node: LocalNode): Methods {
   };
 }
 
-function outcomeOf({ height, error }: Listed, tip: number) {
+function outcomeOf({ height, error }: TransactionSummary, tip: number) {
   const err: unknown = JSON.parse(error);
   const confirmationStatus = tip - height >= FINALITY_BLOCKS ? 'finalized' : 'confirmed';
   return { slot: slotOf(height), err, confirmationStatus };

@@ -159,7 +159,7 @@ async function call(invocation: Invocation, name: string, input: Record<string, 
   if ('api_key' in fields) input.api_key ??= await askOrReadStdin('API key');
   if ('webhook_url' in fields) input.webhook_url ??= await askOrReadStdin('Webhook URL');
   if ('secret' in fields && (input.secret_header ?? input.key_id))
-    input.secret ??= await prompter.ask('Secret');
+    input.secret ??= await prompter.ask(input.key_id ? "The API key's secret" : "The header's value");
   if ('environment' in fields) input.environment ??= invocation.settings().agentEnvironment;
   // A vendor that runs alone has no ledger yet, and much to back up.
   const hasVendorData = name === 'backup' && existsSync(vendorDirectory(invocation.settings().dataDir));

@@ -41,7 +41,12 @@ export function addRemoteCommands(program: Command, invocation: Invocation): voi
       const reply = await signIn(server, readRemoteConfig(dataDir()), () =>
         invocation.prompter.ask('Passphrase', server.url),
       );
-      if (!reply.ok) return invocation.report(reply);
+      if (!reply.ok) {
+        const hint = /is not trusted/.test(reply.message)
+          ? ' To trust it, give its certificate with --ca.'
+          : '';
+        return invocation.report({ ...reply, message: reply.message + hint });
+      }
       writeRemoteConfig(dataDir(), reply.data);
       say({ url: reply.data.url }, `Signed in. Commands now act on ${reply.data.url}.`);
     });

@@ -58,7 +58,7 @@ export const agentOperations = [
     effect: 'write',
     command: 'agent add <name>',
     input: newAgentInput,
-    output: z.object({ token: z.string(), ...termsView.shape }),
+    output: termsView.extend({ token: z.string() }),
     async run(input, { ledger, auditor, offered }, { seal }) {
       assertKnownTools(input, offered);
       const { name } = input;
@@ -70,7 +70,8 @@ export const agentOperations = [
       const identity = { name, kind: 'external', ...identityOf(token) } as const;
       const agent = await ledger.openAgent({ identity, ...termsOf(input) }, seal);
       return {
-        ...ok({ token, ...termsView.encode(agent) }),
+        // The token is last, so that a terminal does not scroll it away.
+        ...ok({ ...termsView.encode(agent), token }),
         ...defined({ message: capsMessage(name, agent) }),
       };
     },
@@ -156,7 +157,8 @@ export const agentOperations = [
       await ledger.revokeAgent(name, seal);
       // The agent is revoked even if a full disk stops this. Reconciliation does it later.
       await freeExpiredHolds(ledger).catch(() => {});
-      return ok(agentView.encode(await ledger.agentState(name)));
+      const message = `"${name}" is revoked, with any agents below it.`;
+      return { ...ok(agentView.encode(await ledger.agentState(name))), message };
     },
   }),
 

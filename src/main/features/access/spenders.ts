@@ -23,7 +23,7 @@ export async function whoMaySpend(auditor: Auditor): Promise<string> {
     });
     const more = agents.length > MOST_NAMED ? `, and ${agents.length - MOST_NAMED} more` : '';
     const state = frozen ? 'Spending is frozen. Once that is lifted, these' : 'Spending is not frozen. These';
-    return `${state} agents and their children may spend: ${named.join(', ')}${more}. If you had revoked one, revoke it again.`;
+    return `${state} agents and their children may spend: ${named.join(', ')}${more}. An agent that you revoked is listed only if an older ledger was put back: revoke it again.`;
   } catch (error) {
     return `Nothing is paid, because the ledger could not be checked. ${messageOf(error)}`;
   }

@@ -1,8 +1,7 @@
 // Reads files and pasted text in the forms that people save them in.
 import { readFile, stat } from 'node:fs/promises';
-import { GovernorError, invalid, messageOf } from '../../../shared/errors.ts';
+import { invalid, messageOf } from '../../../shared/errors.ts';
 import { parseExact } from '../../../shared/json.ts';
-import { createPrivateFile } from '../storage/private-file.ts';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -20,16 +19,6 @@ export async function readTextFile(path: string, mostBytes: number): Promise<str
   } catch {
     throw invalid('It is not UTF-8 text. Save it as UTF-8; in a spreadsheet, choose "CSV UTF-8".');
   }
-}
-
-export function writeNewFile(path: string, text: string): void {
-  let isNew: boolean;
-  try {
-    isNew = createPrivateFile(path, text);
-  } catch (error) {
-    throw new GovernorError('FILE_UNWRITABLE', `${path} cannot be written: ${messageOf(error)}`);
-  }
-  if (!isNew) throw new GovernorError('FILE_EXISTS', `${path} exists already. Choose another name.`);
 }
 
 function unreadable(error: unknown): never {

@@ -125,7 +125,10 @@ function bindingCaps(books: BooksView, agent: Agent, network: Network): BindingC
     amounts.every((one) => one === null) ? null : smallest(MAX_AMOUNT, ...amounts);
   const budget = limit('budget');
   const left = budget ? leftOf(budget) : null;
-  const inADay = (left ?? agent.daily_cap) === null ? null : least(left, agent.daily_cap, agent.monthly_cap);
+  // With only a monthly cap, each day must allow an even part of it.
+  const daily = agent.daily_cap ?? (agent.monthly_cap === null ? null : (agent.monthly_cap + 27n) / 28n);
+  const inADay =
+    left === null ? least(daily, agent.monthly_cap) : least(left, agent.daily_cap, agent.monthly_cap);
   // All of a budget must fit beside what the wallet has spent lately.
   const onTopOf = (name: string, amount: bigint | null) =>
     amount === null ? null : least(amount + (amount === left ? (limit(name)?.used ?? 0n) : 0n));
@@ -135,7 +138,7 @@ function bindingCaps(books: BooksView, agent: Agent, network: Network): BindingC
     : ([
         ['per_call_cap', agent.per_call_cap],
         ['session_cap', agent.session_cap],
-        ['agent_daily_cap', agent.daily_cap],
+        ['agent_daily_cap', daily],
       ] as const);
   const shared = [
     ['minute_cap', agent.per_call_cap],

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { boundedText, nextPage, pageFields, timeText } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { filePath } from '../../../platform/operations/paths.ts';
-import { readTextFile, writeNewFile } from '../../../platform/operations/text-file.ts';
+import { readTextFile } from '../../../platform/operations/text-file.ts';
+import { createFile } from '../../../platform/storage/replace-file.ts';
 import { contextId } from '../contexts.ts';
 import { draft } from '../draft.ts';
 import { changeSchema, changesIn } from '../schema/changes.ts';
@@ -77,7 +78,7 @@ export const schemaOperations = [
     async run({ path, context_id }, { governance }, call) {
       const world = context_id === undefined ? null : resolveWorld(context_id, call);
       const content = await draft(governance, world, call.signal);
-      if (path) writeNewFile(path, content);
+      if (path) await createFile(path, [content]);
       return ok({ content });
     },
   }),

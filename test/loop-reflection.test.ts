@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { eventually, startGemini } from './support/gemini-governor.ts';
 import { buy, FOR_EVER } from './support/gemini-stand-in.ts';
-import { PASSPHRASE } from './support/governor.ts';
+import { openTestGovernor, PASSPHRASE } from './support/governor.ts';
 import { openLoop } from './support/loop.ts';
 
 async function openReflection(allowance = {}) {
@@ -111,6 +111,17 @@ test('matches during a run share the next one, and disabling the loop stops both
 
   expect(await ended(2)).toMatchObject({ status: 'STOPPED', tokens: 0, causes: [{}, {}] });
   expect(gemini.requests).toHaveLength(1);
+});
+
+test('disabling the loop in another process stops the run under way', async () => {
+  const { gemini, governor, state, ended } = await openReflection();
+  gemini.agent = () => ({ text: 'Thinking', pause: FOR_EVER });
+  await state('lead(a).');
+  await eventually(() => gemini.requests.length).toBe(1);
+
+  const other = await openTestGovernor({ dataDir: governor.dataDir });
+  await other.must('governor_disable', { agent_id: 'buyer' });
+  expect(await ended(1)).toMatchObject({ status: 'STOPPED' });
 });
 
 test('only the operator allows Reflection, and allowing more takes the passphrase', async () => {

@@ -225,6 +225,20 @@ test('nothing fires while the loop is off or the trigger is paused', async () =>
   expect((await must('governor_triggers')).triggers).toEqual([]);
 });
 
+test('a pause stops the firings of a trigger that has queued its last one', async () => {
+  const { governor, state, watch, trigger, firings } = await openLoop();
+  await governor.must('set_policy', { network: 'sandbox', approval_above: '1000' });
+  await watch('wanted(X) :- lead(X).', { ...buyingFor(fromMatch('X')), max_fires: 2 });
+  await state(leads(2));
+  await eventually(() => firings('wanted')).toMatchObject([{ status: 'waiting' }, { status: 'queued' }]);
+
+  await governor.must('governor_pause_trigger', { name: 'wanted', agent_id: 'buyer' });
+  expect(await firings('wanted')).toMatchObject([{ status: 'stopped' }]);
+  const { status, session_id } = await trigger('wanted');
+  expect(status).toBe('completed');
+  await eventually(() => governor.must('get_session', { session_id })).toMatchObject({ status: 'COMPLETED' });
+});
+
 test('an agent cannot resume or replace a trigger that the operator paused', async () => {
   const { governor, ask, must, state, watch, matches } = await openLoop();
   const rule = 'seen(X) :- lead(X).';

@@ -2,7 +2,7 @@ import Sqlite from 'better-sqlite3';
 import { parse } from 'csv-parse/sync';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { operations } from '../src/main/api.ts';
 import { startDevnet } from './support/devnet.ts';
 import { EVERYTHING } from './support/gateway.ts';
@@ -448,6 +448,10 @@ test('a public network must be named and takes the passphrase, and an edited run
     budget: { settled: budget.settled },
   });
   edit('Other', 'Text');
+  // The proof does not cover a row past the end of the list, so the run must not take it for an item.
+  file.exec(
+    `INSERT INTO workflow_items SELECT run, input, 3, '"Added."' FROM workflow_items WHERE position = 0`,
+  );
   file.close();
 
   await governor.must('lock');
@@ -456,6 +460,20 @@ test('a public network must be named and takes the passphrase, and an edited run
   await governor.must('unlock', { passphrase: PASSPHRASE });
   await reaches(run_id, { status: 'completed' });
   await eventually(async () => expect(await balanceOf(seller.payTo)).toBe(6000n));
+});
+
+test('an agent has one job in memory at a time, whether it prices, runs or schedules it', async () => {
+  const { governor } = await open();
+  const content = fileOf([buyEach()]);
+  for (const [name, input] of [
+    ['workflow_price', { content }],
+    ['workflow_run', { content }],
+    ['workflow_schedule', { content, schedule: 'hourly' }],
+  ] as const) {
+    const oneAtATime = vi.fn((_kind: string, work: () => unknown) => work());
+    await governor.must(name, input, { caller: { role: 'agent', agentId: 'buyer' }, slot: { oneAtATime } });
+    expect(oneAtATime, name).toHaveBeenCalledExactlyOnceWith('workflow', expect.anything());
+  }
 });
 
 test('a run that completed unseen answers the same request once, whatever else has run since', async () => {

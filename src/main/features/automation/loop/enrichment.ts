@@ -6,8 +6,9 @@ import type { Observe } from '../../../platform/operations/dispatch.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import type { Fact } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Chains } from './chain-depth.ts';
 import type { ResultCache } from './result-cache.ts';
-import type { LoopParts } from './parts.ts';
 
 const ACTIVITY_PREDICATES = ['tool_executed/4', 'tool_result_cached/4'];
 /** Only the loop writes these predicates, and it keeps only their newest facts. */
@@ -23,9 +24,9 @@ function purchaseIn({ data }: Reply): string | null {
 }
 
 export function createEnrichment(
-  { logic, sessions, chains, now, log }: LoopParts,
+  { logic, sessions, now, log }: Runtime,
   cache: ResultCache,
-  onActivity: (agentId: string, predicates: readonly string[], depth: number) => void,
+  reflex: { chains: Chains; onCallFacts(agentId: string, predicates: string[], depth: number): void },
 ): Observe {
   const logOnce = withoutRepeats(log);
 
@@ -39,7 +40,7 @@ export function createEnrichment(
     if (ref !== null) facts.push({ name: 'tool_result_cached', args: [agentId, tool, ref, time] });
 
     logic.record(worldOf(agentId, 'default'), facts, CALLS_KEPT);
-    onActivity(agentId, ACTIVITY_PREDICATES.slice(0, facts.length), depth);
+    reflex.onCallFacts(agentId, ACTIVITY_PREDICATES.slice(0, facts.length), depth);
     if (ref !== null) reply.cache_ref = ref;
     return reply;
   }
@@ -52,7 +53,7 @@ export function createEnrichment(
     const agentId = caller.role === 'agent' ? caller.agentId : OPERATOR_AGENT;
     if (sessions.modeOf(agentId) !== 'full' || LOOP_TOOLS.test(tool)) return null;
 
-    const end = chains.begin(agentId, chainDepth);
+    const end = reflex.chains.begin(agentId, chainDepth);
     return (reply, input) => {
       end();
       // A question in plain language uses a model, so it does not count towards the tokens saved.

@@ -1,21 +1,18 @@
-// Builds the Governor loop: sessions, enrichment, Reflex, percepts, Reflection and the scheduler.
+// Builds the Governor loop: its sessions, runs, triggers, percepts, Reflection and scheduler.
 import { messageOf } from '../../../../shared/errors.ts';
 import type { FeatureStorage } from '../../../platform/storage/feature-storage.ts';
 import { repeat } from '../../../platform/timing/repeater.ts';
-import { createFirer } from '../runs/firer.ts';
+import { createPercepts } from '../polling/percepts.ts';
+import { startPoller } from '../polling/poller.ts';
+import { createReflection } from '../reflection/reflection.ts';
+import { createFirings } from '../runs/firings.ts';
 import { createRunner } from '../runs/runner.ts';
-import { worldOf } from '../runtime/agents.ts';
 import { createDriver } from '../runtime/driver.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { createLoopSessions } from '../runtime/sessions.ts';
-import { DEFAULT_POLL_SECONDS } from '../scheduler/schedule/condition.ts';
 import { createScheduler } from '../scheduler/scheduler.ts';
-import { createChains } from './chain-depth.ts';
+import { sensorPolls } from '../scheduler/sensors.ts';
 import { createEnrichment } from './enrichment.ts';
-import type { LoopParts } from './parts.ts';
-import { createPercepts } from './percepts.ts';
-import { createPoller, type Poll } from './poller.ts';
-import { periodFor, readSensor, sourceOfSensor } from './readings.ts';
-import { createReflection } from './reflection.ts';
 import { createReflex } from './reflex.ts';
 import { createResultCache } from './result-cache.ts';
 import { createTriggerStore } from './trigger-store.ts';
@@ -23,57 +20,30 @@ import { createTriggers } from './triggers.ts';
 
 const TICK_MS = 30_000;
 
-type Given = Omit<LoopParts, 'driver' | 'sessions' | 'chains'> & { featureStorage: FeatureStorage };
-
 export type Loop = ReturnType<typeof createLoop>;
 
-export function createLoop(given: Given) {
-  const { featureStorage, database, ledger, logic, now, onChange, log } = given;
+export function createLoop(given: Omit<Runtime, 'driver' | 'sessions'> & { featureStorage: FeatureStorage }) {
+  const { featureStorage, database, ledger, now, onChange, log } = given;
   const driver = createDriver(featureStorage, log);
   const sessions = createLoopSessions({ database, driver, now });
-  const parts = { ...given, driver, sessions, chains: createChains() };
+  sessions.onChange(() => onChange());
+  const runtime = { ...given, driver, sessions };
 
-  const runner = createRunner(parts);
-  const firer = createFirer(parts, runner);
-  const reflection = createReflection(parts, (run): Promise<void> => triggers.countFailedReflection(run));
-  const triggerParts = { ...parts, store: createTriggerStore(database), firer, reflection };
+  const runner = createRunner(runtime);
+  const firings = createFirings(runtime, runner);
+  const scheduler = createScheduler(runtime, firings);
+  const reflection = createReflection(runtime);
+  const triggerParts = { ...runtime, store: createTriggerStore(database), firings, reflection };
   const reflex = createReflex(triggerParts);
   const triggers = createTriggers(triggerParts, reflex.refresh);
-  const cache = createResultCache(parts);
-  const scheduler = createScheduler({
-    ...parts,
-    firer,
-    predicatesOf: async (agentId) =>
-      (await logic.predicates(worldOf(agentId, 'default'))).map(({ predicate }) => predicate),
-    readSensor: (agentId, sensor, signal) => readSensor(parts, agentId, sensor, signal),
-  });
+  const percepts = createPercepts(runtime);
+  const cache = createResultCache(runtime);
+  startPoller(runtime, async () => [...(await sensorPolls(scheduler)), ...(await percepts.polls())]);
 
-  async function polls(): Promise<Poll[]> {
-    const sensors = (await scheduler.sensors.active()).map(({ id, agent_id, sensor }): Poll => ({
-      id,
-      agent_id,
-      everySeconds: periodFor(sourceOfSensor(sensor), sensor.every_seconds ?? DEFAULT_POLL_SECONDS),
-      async read(signal) {
-        const value = await readSensor(parts, agent_id, sensor, signal);
-        return () => scheduler.sensors.record(id, value);
-      },
-      fail: (problem) => scheduler.sensors.record(id, { problem }),
-    }));
-    return [...sensors, ...(await percepts.polls())];
-  }
-  const percepts = createPercepts(parts, createPoller(parts, polls));
-
-  sessions.onChange((agentId) => {
-    reflex.refresh(agentId);
-    onChange();
-  });
-  // If this fails, the next tick does it again and reports why.
-  database.onRemoteChange(() => void (driver.isDriving() && reflex.reload().catch(() => {})));
-
+  /** Tasks, triggers and Reflection follow the session by themselves. */
   async function disable(agentId: string) {
     const ended = await sessions.end(agentId);
-    reflection.stop(agentId);
-    await Promise.all([triggers.stopFirings(agentId), percepts.remove(agentId)]);
+    await percepts.remove(agentId);
     return ended;
   }
 
@@ -93,16 +63,16 @@ export function createLoop(given: Given) {
   });
 
   return {
-    ...parts,
+    ...runtime,
     runner,
-    firer,
+    firings,
     triggers,
     triggerHook: triggers,
     scheduler,
     percepts,
     reflection,
     cache,
-    observe: createEnrichment(parts, cache, reflex.touch),
+    observe: createEnrichment(runtime, cache, reflex),
     disable,
     triggersChecked: reflex.settled,
 
@@ -115,7 +85,7 @@ export function createLoop(given: Given) {
     },
 
     async close(): Promise<void> {
-      await scheduler.close();
+      await firings.retired();
       await cache.save();
       await sessions
         .close()

@@ -1,7 +1,7 @@
 // Turning the loop on and off, its gauges, and cached results.
 import { z } from 'zod';
 import { GovernorError } from '../../../../shared/errors.ts';
-import { boundedText, timeText } from '../../../../shared/fields.ts';
+import { boundedText, MAX_PAGE, timeText } from '../../../../shared/fields.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
@@ -9,31 +9,36 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { measuredCostsOf } from '../../models/measured-costs.ts';
 import { replyFor } from '../../spending/purchase-views.ts';
-import type { Scheduler } from '../scheduler/scheduler.ts';
-import { summaryView } from '../scheduler/views.ts';
-import { agentIdField, agentMeant, assertMayRun } from '../runtime/agents.ts';
+import { perceptOperations, perceptView, viewPercept } from '../polling/percept-operations.ts';
+import { allowanceView, reflectionOperations, viewAllowance } from '../reflection/operations.ts';
+import { agentIdField, agentMeant, assertMayRun, roles } from '../runtime/agents.ts';
+import { summaryView, viewSummary } from '../scheduler/views.ts';
 import type { Loop } from './loop.ts';
-import { perceptOperations } from './percept-operations.ts';
-import { allowanceView, reflectionOperations, viewAllowance } from './reflection-operations.ts';
 import { RESULTS_KEPT } from './result-cache.ts';
-import { stalledOperation } from './stalled-operation.ts';
 import { triggerOperations } from './trigger-operations.ts';
-import {
-  CREDITS_PER_HOUR,
-  perceptView,
-  savingsView,
-  sessionView,
-  viewPercept,
-  viewSavings,
-  viewSession,
-} from './views.ts';
+import { CREDITS_PER_HOUR, savingsView, sessionView, viewSavings, viewSession } from './views.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; loop: Loop; scheduler: Scheduler }>();
+const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+
+const stalledView = z.object({
+  kind: z.enum(['task', 'trigger']),
+  id: z.string(),
+  agent_id: z.string(),
+  name: z.string(),
+  status: z.string(),
+  reason: z.string().nullable(),
+});
 
 const counts = z.record(z.string(), z.int());
 
 function countBy<Item>(items: Item[], keyOf: (item: Item) => string): Record<string, number> {
   return Object.fromEntries([...Map.groupBy(items, keyOf)].map(([key, group]) => [key, group.length]));
+}
+
+async function viewMeters({ sessions, ledger }: Loop, agentId: string) {
+  const session = await sessions.latest(agentId);
+  const savings = viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agentId));
+  return { session: viewSession(agentId, session), savings };
 }
 
 export const loopOperations = [
@@ -42,7 +47,7 @@ export const loopOperations = [
     description:
       'Starts or resumes your Governor loop. From then on each of your tool calls becomes a Prolog fact, and your triggers, ' +
       'percepts and scheduled tasks run with no model. Its credits are a meter: nothing is charged.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'write',
     command: 'loop enable [agent_id]',
     input: z.strictObject(agentIdField),
@@ -75,7 +80,7 @@ export const loopOperations = [
     name: 'governor_status',
     description:
       'Gives the gauges of your loop: uptime, credits, percepts, scheduled tasks, triggers, Reflection and an estimate of the tokens saved.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'read',
     command: 'loop status [agent_id]',
     input: z.strictObject(agentIdField),
@@ -92,23 +97,23 @@ export const loopOperations = [
       reflection: allowanceView,
       savings: savingsView,
     }),
-    async run(input, { ledger, loop, scheduler }, call) {
+    async run(input, { ledger, loop }, call) {
       const agentId = await agentMeant(ledger, call, input.agent_id);
-      const session = await loop.sessions.latest(agentId);
-      const percepts = (await loop.percepts.of(agentId)).map(viewPercept);
+      const { session, savings } = await viewMeters(loop, agentId);
+      const percepts = (await loop.percepts.list({ agent_id: agentId })).map(viewPercept);
       const triggers = await loop.triggers.viewsOf(agentId);
       return ok({
-        session: viewSession(agentId, session),
+        session,
         percepts: { count: percepts.length, by_type: countBy(percepts, ({ type }) => type), percepts },
-        scheduled_tasks: await scheduler.summaryOf(agentId),
+        scheduled_tasks: await viewSummary(loop.scheduler, agentId),
         triggers: {
           total: triggers.length,
           by_status: countBy(triggers, ({ status }) => status),
           fire_count: triggers.reduce((sum, { fire_count }) => sum + fire_count, 0),
           problems: triggers.flatMap(({ name, reason }) => (reason === null ? [] : [{ name, reason }])),
         },
-        reflection: await viewAllowance(loop, agentId),
-        savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agentId)),
+        reflection: await viewAllowance(loop.reflection, agentId),
+        savings,
       });
     },
   }),
@@ -117,7 +122,7 @@ export const loopOperations = [
     name: 'governor_disable',
     description:
       'Ends your Governor loop: the meter stops, percepts are removed, and triggers and scheduled tasks wait until it is enabled again. Facts and rules stay.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'write',
     command: 'loop disable [agent_id]',
     input: z.strictObject(agentIdField),
@@ -146,7 +151,7 @@ export const loopOperations = [
     name: 'governor_result',
     description:
       'Gives an earlier result again by its cache_ref, from a reply or from tool_result_cached/4. Pays nothing.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'read',
     input: z.strictObject({ cache_ref: boundedText(64).describe('The reference'), ...agentIdField }),
     output: z.object({ tool: z.string(), cached_at: z.iso.datetime(), result: z.unknown() }),
@@ -156,11 +161,7 @@ export const loopOperations = [
       if (purchase?.agent_id === agentId) {
         const state = await ledger.sessionState(purchase.session_id);
         const { data } = await replyFor(ledger, { purchase, state, repeated: false, goods: null });
-        return ok({
-          tool: 'purchase_service',
-          cached_at: timeText(purchase.created_at),
-          result: data,
-        });
+        return ok({ tool: 'purchase_service', cached_at: timeText(purchase.created_at), result: data });
       }
 
       const cached = await loop.cache.get(agentId, cache_ref, await ledger.now());
@@ -181,19 +182,32 @@ export const loopOperations = [
     command: 'loop list',
     input: z.strictObject({}),
     output: z.object({ loops: z.array(z.object({ session: sessionView, savings: savingsView })) }),
-    async run(_input, { ledger, loop }) {
-      const loops = (await loop.sessions.open()).map(async ({ agent_id }) => {
-        const session = await loop.sessions.latest(agent_id);
-        return {
-          session: viewSession(agent_id, session),
-          savings: viewSavings(session?.reflex_queries ?? 0, await measuredCostsOf(ledger, agent_id)),
-        };
-      });
+    async run(_input, { loop }) {
+      const loops = (await loop.sessions.open()).map(({ agent_id }) => viewMeters(loop, agent_id));
       return ok({ loops: await Promise.all(loops) });
     },
   }),
 
-  stalledOperation,
+  operation({
+    name: 'list_stalled',
+    description:
+      "Lists every agent's tasks and triggers that Governor paused because something went wrong, and the triggers that have failed firings.",
+    roles: ['operator'],
+    effect: 'read',
+    command: 'loop stalled',
+    input: z.strictObject({}),
+    output: z.object({ stalled: z.array(stalledView) }),
+    async run(_input, { ledger, loop: { scheduler, triggers } }) {
+      const stalled = (await scheduler.tasks.list({ paused_by: 'failures' }, { limit: MAX_PAGE }))
+        .filter(({ kind }) => kind !== 'sensor')
+        .map((task) => stalledView.parse({ ...task, kind: 'task', name: task.name ?? task.schedule }));
+      for (const trigger of await triggers.stalled())
+        stalled.push(stalledView.parse({ ...trigger, ...(await triggers.view(trigger)), kind: 'trigger' }));
+      const revoked = await ledger.revokedAmong(stalled.map(({ agent_id }) => agent_id));
+      return ok({ stalled: stalled.filter(({ agent_id }) => !revoked.includes(agent_id)) });
+    },
+  }),
+
   ...triggerOperations,
   ...perceptOperations,
   ...reflectionOperations,

@@ -2,16 +2,17 @@
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { messageOf } from '../../../../shared/errors.ts';
 import { withoutRepeats } from '../../../platform/without-repeats.ts';
-import { isLedgerPredicate } from '../../logic/ledger/predicates.ts';
 import type { PredicateChange } from '../../logic/types.ts';
 import { agentOfWorld } from '../runtime/agents.ts';
+import { createChains } from './chain-depth.ts';
+import { type Checker, createChecker } from './checker.ts';
 import { LOOP_PREDICATES } from './enrichment.ts';
-import { createWatch, type Watch } from './watch.ts';
-import type { TriggerParts } from './firing.ts';
+import type { TriggerParts } from './matches.ts';
 
 export function createReflex(parts: TriggerParts) {
-  const { logic, sessions, feed, ledgerFacts, chains } = parts;
-  const watches = new Map<string, Watch>();
+  const { database, driver, logic, sessions, feed, ledgerFacts } = parts;
+  const checkers = new Map<string, Checker>();
+  const chains = createChains();
   const logOnce = withoutRepeats(parts.log);
   let isRunning = false;
   let cursor = 0;
@@ -20,20 +21,17 @@ export function createReflex(parts: TriggerParts) {
   let reading = Promise.resolve();
 
   function onPredicateChanged(change: PredicateChange, since: number): void {
+    const { namespace, predicate, kind, removed, seq } = change;
     const agentId = agentOfWorld(change);
-    const watch = watches.get(agentId);
-    if (change.kind === 'rule') watch?.rearm();
+    const checker = checkers.get(agentId);
+    if (kind === 'rule') checker?.reload();
     // The oldest of these facts are dropped constantly, so the full check for ended matches waits for the next tick.
-    const isRolling = LOOP_PREDICATES.includes(change.predicate);
-    const isFull = change.kind === 'rule' || (change.removed && !isRolling);
+    const isRolling = LOOP_PREDICATES.includes(predicate);
+    const isFull = kind === 'rule' || (removed && !isRolling);
     // The loop stores these itself, so the calls that run at the time are not their cause.
-    const depth =
-      isRolling || change.predicate === 'percept/2' ? Infinity : chains.depthSince(agentId, since);
-    for (const one of watch?.armed() ?? []) {
-      if (!one.predicates.has(change.predicate) || one.trigger.namespace !== change.namespace) continue;
-      one.isStale ||= change.removed;
-      watch?.checkSoon(one, { isFull, depth, seq: change.seq });
-    }
+    const depth = isRolling || predicate === 'percept/2' ? Infinity : chains.depthSince(agentId, since);
+    const cause = { isFull, depth, seq, removed };
+    checker?.checkSoon((one) => one.predicates.has(predicate) && one.trigger.namespace === namespace, cause);
   }
 
   async function readChanges(): Promise<void> {
@@ -45,94 +43,83 @@ export function createReflex(parts: TriggerParts) {
   }
 
   function onFactsChanged(): void {
-    if (unreadSince !== null || watches.values().every((watch) => watch.isIdle())) return;
+    if (unreadSince !== null || checkers.values().every((checker) => checker.isIdle())) return;
     unreadSince = chains.moment();
     reading = reading
       .then(readChanges)
       .catch((error: unknown) => logOnce(`New facts wait for the next tick: ${messageOf(error)}`));
   }
 
-  function touch(
-    agentId: string,
-    predicates: readonly string[],
-    depth: number,
-    mayHaveRemoved = false,
-  ): void {
-    const watch = watches.get(agentId);
-    for (const one of watch?.armed() ?? []) {
-      if (!predicates.some((predicate) => one.predicates.has(predicate))) continue;
-      one.isStale ||= mayHaveRemoved;
-      watch?.checkSoon(one, { depth });
-    }
-  }
-
   /** Reads the journal only if some trigger depends on it. Reading it emits the changes that mark triggers as due. */
   function onLedgerChanged(): void {
     committedAt = chains.moment();
-    const armed = watches.values().flatMap((watch) => watch.armed());
-    if (!armed.some(({ predicates }) => predicates.values().some(isLedgerPredicate))) return;
     // The next check hits the same error and reports it.
-    ledgerFacts.catchUp().catch(() => {});
+    if (checkers.values().some((checker) => checker.readsLedger())) ledgerFacts.catchUp().catch(() => {});
   }
 
-  ledgerFacts.onChange((agentId, predicate) => {
-    for (const watcher of [agentId, OPERATOR_AGENT])
-      touch(watcher, [predicate], chains.depthSince(watcher, committedAt), true);
-  });
-
-  function setWatched(agentId: string, isWatched: boolean): void {
-    if (isWatched && isRunning) {
-      const watch = watches.get(agentId) ?? createWatch(parts, agentId, () => reading);
-      watches.set(agentId, watch);
-      watch.rearm();
+  /** Call this when an agent's session or triggers have changed. */
+  function refresh(agentId: string, isLoopOn = sessions.modeOf(agentId) === 'full'): void {
+    if (isLoopOn && isRunning) {
+      const checker = checkers.get(agentId) ?? createChecker(parts, agentId, () => reading);
+      checkers.set(agentId, checker);
+      checker.reload();
     } else {
-      void watches.get(agentId)?.close();
-      watches.delete(agentId);
+      void checkers.get(agentId)?.close();
+      checkers.delete(agentId);
     }
   }
 
   /** Reads which loops are on, and their triggers. Another process may have changed either. */
   async function reload(): Promise<void> {
     const on = (await sessions.open()).filter(({ mode }) => mode === 'full').map(({ agent_id }) => agent_id);
-    for (const agentId of new Set([...watches.keys(), ...on]))
-      setWatched(agentId, on.includes(agentId) || sessions.modeOf(agentId) === 'full');
+    for (const agentId of new Set([...checkers.keys(), ...on]))
+      refresh(agentId, on.includes(agentId) || sessions.modeOf(agentId) === 'full');
   }
 
-  parts.driver.whileDriving(() => {
+  ledgerFacts.onChange((spender, predicate) => {
+    for (const agentId of [spender, OPERATOR_AGENT]) {
+      const cause = { depth: chains.depthSince(agentId, committedAt), removed: true };
+      checkers.get(agentId)?.checkSoon((one) => one.predicates.has(predicate), cause);
+    }
+  });
+  sessions.onChange((agentId) => refresh(agentId));
+  // If this fails, the next tick does it again and reports why.
+  database.onRemoteChange(() => void (isRunning && reload().catch(() => {})));
+
+  driver.whileDriving(() => {
     isRunning = true;
     const unsubscribes = [logic.subscribe(onFactsChanged), feed.subscribe(onLedgerChanged)];
     return async () => {
       isRunning = false;
       for (const unsubscribe of unsubscribes) unsubscribe();
-      const closing = [...watches.values()].map((watch) => watch.close());
-      watches.clear();
+      const closing = [...checkers.values()].map((checker) => checker.close());
+      checkers.clear();
       await Promise.all([...closing, reading]);
     };
   });
 
   return {
-    reload,
-
-    /** Call this when an agent's session or triggers have changed. */
-    refresh: (agentId: string) => setWatched(agentId, sessions.modeOf(agentId) === 'full'),
+    chains,
+    refresh,
 
     /** Call this when an agent's call has produced facts, which may not be on disk yet. */
-    touch,
+    onCallFacts: (agentId: string, added: string[], depth: number) =>
+      checkers
+        .get(agentId)
+        ?.checkSoon(({ predicates }) => added.some((one) => predicates.has(one)), { depth }),
 
     /** Picks up other processes' changes, and fully checks the triggers that are stale or read the clock. */
     async tick(): Promise<void> {
       onFactsChanged();
       await reload();
       onLedgerChanged();
-      for (const watch of watches.values()) {
-        for (const one of watch.armed())
-          if (one.isStale || one.predicates.has('now/1')) watch.checkSoon(one, { isFull: true });
-      }
+      for (const checker of checkers.values())
+        checker.checkSoon((one) => one.isStale || one.predicates.has('now/1'), { isFull: true });
     },
 
     async settled(this: void): Promise<void> {
       await reading;
-      for (const watch of watches.values()) await watch.settled();
+      for (const checker of checkers.values()) await checker.settled();
     },
   };
 }

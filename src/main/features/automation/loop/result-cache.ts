@@ -4,8 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../../shared/errors.ts';
 import { parseExact } from '../../../../shared/json.ts';
 import { newId, timeOf } from '../../../platform/ids.ts';
-import type { LoopParts } from './parts.ts';
-import type { LoopTables } from './tables.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 export const RESULTS_KEPT = 200;
 const MOST_CHARACTERS = 100_000;
@@ -13,12 +12,12 @@ const SAVE_DELAY_MS = 1_000;
 const ARRIVAL_MS = 3_000;
 const POLL_MS = 100;
 
-type Cached = LoopTables['cached_results'];
+type Cached = Record<'agent_id' | 'ref' | 'tool' | 'json', string> & { cached_at: number };
 
 export type ResultCache = ReturnType<typeof createResultCache>;
 
-export function createResultCache({ database, log }: LoopParts) {
-  const db = database.tables<LoopTables>();
+export function createResultCache({ database, log }: Runtime) {
+  const db = database.tables<{ cached_results: Cached }>();
   const unsaved = new Map<string, Cached[]>();
   let saving = Promise.resolve();
   let timer: NodeJS.Timeout | undefined;

@@ -4,8 +4,8 @@ import { identifier, nextPage, pageFields } from '../../../../shared/fields.ts';
 import { ok } from '../../../../shared/reply.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
-import { firingView, viewFiring } from '../scheduler/views.ts';
-import { agentMeant, agentIdField } from '../runtime/agents.ts';
+import { firingView, viewFiring } from '../runs/views.ts';
+import { agentIdField, agentMeant, roles } from '../runtime/agents.ts';
 import type { Loop } from './loop.ts';
 import type { Trigger } from './trigger-store.ts';
 import { triggerView } from './views.ts';
@@ -15,12 +15,7 @@ const operation = operationNeeding<Needs>();
 
 const oneTrigger = z.strictObject({ name: identifier.describe("The trigger's name"), ...agentIdField });
 
-const control = {
-  roles: ['agent', 'operator'],
-  effect: 'write',
-  input: oneTrigger,
-  output: triggerView,
-} as const;
+const control = { roles, effect: 'write', input: oneTrigger, output: triggerView } as const;
 
 const triggerMeant = async (
   { name, agent_id }: z.output<typeof oneTrigger>,
@@ -36,7 +31,7 @@ export const triggerOperations = [
     name: 'governor_triggers',
     description:
       'Lists your triggers: what each watches and does, how often it has fired, and why any is paused.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'read',
     command: 'trigger list [agent_id]',
     input: z.strictObject(agentIdField),
@@ -49,15 +44,15 @@ export const triggerOperations = [
     name: 'governor_trigger_history',
     description:
       "Gives a trigger's latest firings, newest first, each with its match and what its steps gave.",
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'read',
     command: 'trigger history <name>',
     input: oneTrigger.extend(pageFields),
     output: z.object({ firings: z.array(firingView), next: z.int().nullable() }),
-    async run({ name, agent_id, ...page }, { ledger, loop }, call) {
-      const { id } = await loop.triggers.named(await agentMeant(ledger, call, agent_id), name);
-      const firings = await loop.firer.history(id, page);
-      return ok({ firings: firings.map(viewFiring), next: nextPage(firings, page.limit) });
+    async run(input, needs, call) {
+      const { id } = await triggerMeant(input, needs, call);
+      const firings = await needs.loop.firings.history(id, input);
+      return ok({ firings: firings.map(viewFiring), next: nextPage(firings, input.limit) });
     },
   }),
 

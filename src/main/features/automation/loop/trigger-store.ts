@@ -1,19 +1,53 @@
 // Triggers, and the matches that each has fired for.
 import { hash } from 'node:crypto';
-import type { Insertable, Selectable } from 'kysely';
+import type { Insertable, Updateable } from 'kysely';
 import { z } from 'zod';
 import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
 import { storedExactJson } from '../../../platform/storage/stored-json.ts';
 import type { Answer } from '../../logic/types.ts';
+import type { Stored } from '../runtime/rows.ts';
 import { actionSchema } from '../steps/action.ts';
-import type { LoopTables } from './tables.ts';
 
 const MATCHES_PER_STATEMENT = 500;
 
 const storedAction = storedExactJson(z.union([actionSchema, z.object({ reflect: z.string() })]));
 
-type Row = Selectable<LoopTables['triggers']>;
-export type Trigger = Omit<Row, 'action'> & { action: z.output<typeof storedAction> };
+export interface Trigger {
+  id: string;
+  agent_id: string;
+  /** The agent whose quota it counts against. */
+  root_id: string;
+  name: string;
+  namespace: string;
+  /** The text that was stored with it. Null for a trigger of version 1. */
+  rule: string | null;
+  /** Prolog. Each distinct set of values for its variables is one match. */
+  goal: string;
+  action: z.output<typeof storedAction>;
+  max_fires: number | null;
+  created_at: number;
+  status: 'active' | 'paused' | 'completed';
+  /** Why it is paused, or is holding matches back. */
+  reason: string | null;
+  fire_count: number;
+  last_fired_at: number | null;
+  minute_started_at: number;
+  minute_fires: number;
+  /** The failed firings that have been neither retried nor dismissed. */
+  failures: number;
+  last_failure: string | null;
+}
+
+type Row = Stored<Trigger, 'status' | 'fire_count' | 'minute_started_at' | 'minute_fires' | 'failures'>;
+
+interface Tables {
+  triggers: Row;
+  /**
+   * The matches that must not fire again. A hidden one may be missing only because a fact is quarantined. A skipped one
+   * never fired.
+   */
+  trigger_matches: { trigger_id: string; digest: string; is_hidden: number; is_skipped: number };
+}
 
 export function digestOfMatch(bindings: Answer['bindings']): string {
   const ordered = Object.keys(bindings)
@@ -30,16 +64,16 @@ async function inBatches(digests: string[], run: (batch: string[]) => Promise<un
 export type TriggerStore = ReturnType<typeof createTriggerStore>;
 
 export function createTriggerStore(database: FeatureDatabase) {
-  const db = database.tables<LoopTables>();
+  const db = database.tables<Tables>();
   const all = db.selectFrom('triggers').selectAll().orderBy('created_at').orderBy('name');
   const read = async (query: typeof all): Promise<Trigger[]> =>
     (await query.execute()).map((row) => ({ ...row, action: storedAction.parse(row.action) }));
 
-  const update = (id: string, changes: Partial<Row>, status?: Row['status']) =>
+  const update = (id: string, changes: Updateable<Row>, status?: Trigger['status']) =>
     db
       .updateTable('triggers')
       .set(changes)
-      .where((row) => row.and(status ? { id, status } : { id }))
+      .where((row) => row.and({ id, status }))
       .execute();
 
   return {
@@ -48,7 +82,7 @@ export function createTriggerStore(database: FeatureDatabase) {
     named: async (agent_id: string, name: string) =>
       (await read(all.where((row) => row.and({ agent_id, name })))).at(0),
     pausedOrFailing: () => read(all.where((row) => row('status', '=', 'paused').or('failures', '>', 0))),
-    insert: (row: Insertable<LoopTables['triggers']>) => db.insertInto('triggers').values(row).execute(),
+    insert: (row: Insertable<Row>) => db.insertInto('triggers').values(row).execute(),
     /** With `status`, it changes the trigger only if it has that one. */
     update,
     pause: (id: string, reason: string) => update(id, { status: 'paused', reason }, 'active'),
@@ -71,23 +105,16 @@ export function createTriggerStore(database: FeatureDatabase) {
       return new Set(rows.map(({ digest }) => digest));
     },
     /** A match that was seen before keeps its `isSkipped`. */
-    markSeen: (trigger_id: string, digests: string[], { isHidden = false, isSkipped = false } = {}) =>
-      inBatches(digests, (batch) =>
+    markSeen(trigger_id: string, digests: string[], { isHidden = false, isSkipped = false } = {}) {
+      const [is_hidden, is_skipped] = [Number(isHidden), Number(isSkipped)];
+      return inBatches(digests, (batch) =>
         db
           .insertInto('trigger_matches')
-          .values(
-            batch.map((digest) => ({
-              trigger_id,
-              digest,
-              is_hidden: Number(isHidden),
-              is_skipped: Number(isSkipped),
-            })),
-          )
-          .onConflict((key) =>
-            key.columns(['trigger_id', 'digest']).doUpdateSet({ is_hidden: Number(isHidden) }),
-          )
+          .values(batch.map((digest) => ({ trigger_id, digest, is_hidden, is_skipped })))
+          .onConflict((key) => key.columns(['trigger_id', 'digest']).doUpdateSet({ is_hidden }))
           .execute(),
-      ),
+      );
+    },
     forget: (id: string, digests: string[]) =>
       inBatches(digests, (batch) =>
         db.deleteFrom('trigger_matches').where('trigger_id', '=', id).where('digest', 'in', batch).execute(),

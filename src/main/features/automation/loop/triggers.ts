@@ -1,7 +1,7 @@
 // Making, replacing, resuming and removing triggers.
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { GovernorError, invalid, messageOf } from '../../../../shared/errors.ts';
+import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { boundedInteger, boundedText } from '../../../../shared/fields.ts';
 import { counted } from '../../../../shared/words.ts';
 import { assertMaySteer } from '../../access/steering.ts';
@@ -10,18 +10,17 @@ import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { admitGoal, admitProgram, type Clause } from '../../logic/language/admit.ts';
 import { variablesOf } from '../../logic/language/terms.ts';
 import type { World } from '../../logic/types.ts';
-import { actionFields } from '../steps/action.ts';
-import { referencesIn } from '../steps/references.ts';
+import { MOST_FAILURES_IN_A_ROW } from '../runs/firings.ts';
 import { agentOfWorld, assertMayRun, worldOf } from '../runtime/agents.ts';
+import { query } from '../runtime/facts.ts';
+import { quotaFor } from '../runtime/quota.ts';
+import { actionFields } from '../steps/action.ts';
 import { assertMayFire, networksOf, prepareAction } from '../steps/prepare.ts';
-import { quotaFor } from './quota.ts';
-import type { Run } from './reflection-store.ts';
+import { referencesIn } from '../steps/references.ts';
+import { TOO_MANY_MATCHES, type TriggerParts } from './matches.ts';
 import { digestOfMatch, type Trigger } from './trigger-store.ts';
 import { viewTrigger } from './views.ts';
-import { settingFor, TOO_MANY_MATCHES } from './watch.ts';
-import type { TriggerParts } from './firing.ts';
 
-const MOST_FAILURES_IN_A_ROW = 3;
 const MOST_RULES = 2000;
 
 /** The stored reason is also what says who paused a trigger. */
@@ -56,7 +55,7 @@ export type Triggers = ReturnType<typeof createTriggers>;
 
 /** `refresh` is called when an agent's triggers have changed. */
 export function createTriggers(parts: TriggerParts, refresh: (agentId: string) => void) {
-  const { store, database, logic, ledger, sessions, firer, now } = parts;
+  const { store, database, logic, ledger, sessions, firings, reflection, now } = parts;
   const rulesIn = (world: World, predicate?: string) =>
     logic.list(world, { kind: 'rule', predicate }, { limit: MOST_RULES });
 
@@ -85,10 +84,8 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
   }
 
   /** Throws for a goal that fails or has too many matches, so no such trigger is stored. */
-  async function matchesNow(agentId: string, namespace: string, goal: string): Promise<string[]> {
-    const reached = await logic.dependencies(goal, [{ world: worldOf(agentId, namespace) }]);
-    const setting = await settingFor(parts, agentId, namespace, reached);
-    const { answers, truncated } = await logic.query({ ...setting, goal });
+  async function matchesNow(world: World, goal: string): Promise<string[]> {
+    const { answers, truncated } = await query(parts, world, goal);
     if (truncated) throw new GovernorError('TOO_MANY_MATCHES', TOO_MANY_MATCHES);
     return [...new Set(answers.map(({ bindings }) => digestOfMatch(bindings)))];
   }
@@ -122,36 +119,53 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     return isDeepStrictEqual([works[0], first], [works[1], second]);
   }
 
-  /** Closes the session that was opened for its purchases, once the transaction has ended. Nothing waits for that. */
-  function retire({ action, name }: Pick<Trigger, 'action' | 'name'>): void {
-    if ('reflect' in action) return;
-    const report = (error: unknown) =>
-      parts.log(`The session of trigger "${name}" stays open: ${messageOf(error)}`);
-    database.afterCommit(() => void firer.retire(action).catch(report));
+  function retire(action: Trigger['action']): void {
+    if (!('reflect' in action)) firings.retire(action);
   }
 
-  async function retireIfDone(trigger: Trigger): Promise<void> {
-    const { id, status, failures } = trigger;
-    if (status === 'completed' && failures === 0 && !(await firer.isBusy(id))) retire(trigger);
+  /** A failed firing keeps the session open, because it may be retried. */
+  async function retireIfDone({ id, action, status, failures }: Trigger): Promise<void> {
+    if (status === 'completed' && failures === 0 && !(await firings.isBusy(id))) retire(action);
   }
 
-  firer.onEnded(async ({ owner_id: id, status, message }) => {
+  /** A trigger is completed once its last firing is queued, so a completed one may have firings too. */
+  async function stopFirings(trigger: Trigger, message: string): Promise<void> {
+    if (!(await firings.isBusy(trigger.id))) return;
+    await firings.stop(trigger.id, message);
+    await retireIfDone(trigger);
+  }
+
+  const countFailure = ({ id, failures }: Trigger, last_failure: string | null) =>
+    store.update(id, { failures: failures + 1, last_failure });
+
+  firings.onEnded(async ({ owner_id: id, status, message }) => {
     const trigger = await store.withId(id);
     if (!trigger) return;
     if (status !== 'failed') return retireIfDone(trigger);
-    const failures = trigger.failures + 1;
-    await store.update(id, { failures, last_failure: message });
-    if (failures < MOST_FAILURES_IN_A_ROW) return;
-    const ended = (await firer.history(id)).filter(({ ended_at }) => ended_at !== null);
+    await countFailure(trigger, message);
+    if (trigger.failures + 1 < MOST_FAILURES_IN_A_ROW) return;
+    const ended = (await firings.history(id)).filter(({ ended_at }) => ended_at !== null);
     // The firings that wait are left to run, so that each either succeeds or can be retried.
     if (ended.slice(0, MOST_FAILURES_IN_A_ROW).every((firing) => firing.status === 'failed'))
       await store.pause(id, PAUSED_BY_FAILURES);
   });
 
+  reflection.onFailed(async ({ agent_id, causes, problem }) => {
+    for (const { trigger: name } of causes) {
+      const trigger = name === null ? undefined : await store.named(agent_id, name);
+      if (trigger && 'reflect' in trigger.action) await countFailure(trigger, problem);
+    }
+  });
+
+  sessions.onSwitch(async (agentId, mode) => {
+    if (mode !== undefined) return;
+    for (const trigger of await store.of(agentId)) await stopFirings(trigger, 'The loop was turned off.');
+  });
+
   async function erase(trigger: Trigger): Promise<void> {
     await store.remove(trigger.id);
-    await firer.forget(trigger.id);
-    retire(trigger);
+    await firings.forget(trigger.id);
+    retire(trigger.action);
   }
 
   async function change(agentId: string, work: () => Promise<unknown>): Promise<void> {
@@ -165,17 +179,6 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     named,
     view,
     list: async (world: World) => Promise.all((await within(world)).map(view)),
-
-    async countFailedReflection({ agent_id, causes, problem }: Run): Promise<void> {
-      for (const { trigger: name } of causes) {
-        const trigger = name === null ? undefined : await store.named(agent_id, name);
-        if (trigger && 'reflect' in trigger.action)
-          await store.update(trigger.id, {
-            failures: trigger.failures + 1,
-            last_failure: problem,
-          });
-      }
-    },
 
     /** The triggers of all agents that Governor itself paused, or that have failed firings. */
     stalled: async () =>
@@ -220,7 +223,7 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       const [id, agent_id, { namespace }] = [`trigger-${newId(now())}`, agentOfWorld(world), world];
       await assertMayRun(ledger, agent_id);
       const { root_id, assertRoom } = await quotaFor(parts, 'triggers', { agent_id, name });
-      const matches = await matchesNow(agent_id, namespace, goal);
+      const matches = await matchesNow(world, goal);
       const action = await actionFor(request, id, agent_id, call);
 
       const earlier = await store.named(agent_id, name);
@@ -237,7 +240,7 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         await store.markSeen(id, done);
         if (!fire_existing) await store.markSeen(id, matches, { isSkipped: true });
       }).catch((error: unknown) => {
-        retire({ action, name });
+        retire(action);
         throw error;
       });
       const sentences = [
@@ -263,14 +266,16 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       if (isRetrying && (await sessions.storedModeOf(agent_id)) !== 'full')
         throw new GovernorError('LOOP_DISABLED', 'The loop is off. Turn it on before you retry.');
       const skips = trigger.status === 'paused' && !(retry && trigger.reason === PAUSED_BY_FAILURES);
-      const skipped = skips ? await matchesNow(agent_id, namespace, goal) : [];
+      const skipped = skips ? await matchesNow(worldOf(agent_id, namespace), goal) : [];
       await change(agent_id, async () => {
         const current = await store.withId(id);
         if (!current) return;
         assertMayRestart(current, call);
-        if (isRetrying && 'reflect' in action)
-          await parts.reflection.retry(agent_id, current.name, current.failures);
-        if (isRetrying && !('reflect' in action)) await firer.retry(action, current.failures);
+        const { name, failures } = current;
+        if (isRetrying)
+          await ('reflect' in action
+            ? reflection.retry(agent_id, name, failures)
+            : firings.retry(action, failures));
         if (current.status === 'paused') await store.markSeen(id, skipped, { isSkipped: true });
         await store.update(id, { status: 'active', reason: null }, 'paused');
         await store.update(id, { failures: 0, last_failure: null });
@@ -282,10 +287,11 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
     pause: ({ id, agent_id }: Trigger, { caller }: AuthorizedCall) =>
       change(agent_id, async () => {
         const current = await store.withId(id);
-        if (current?.status === 'completed' || current?.reason === PAUSED_BY_OPERATOR) return;
+        if (!current) return;
+        await stopFirings(current, 'Its trigger was paused.');
         if (caller.role === 'agent') await store.pause(id, PAUSED_BY_HAND);
-        else await store.update(id, { status: 'paused', reason: PAUSED_BY_OPERATOR });
-        await firer.stop(id, 'Its trigger was paused.');
+        else if (current.status !== 'completed')
+          await store.update(id, { status: 'paused', reason: PAUSED_BY_OPERATOR });
       }),
 
     remove: (agentId: string, name: string) =>
@@ -293,10 +299,5 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
         const trigger = await store.named(agentId, name);
         if (trigger) await erase(trigger);
       }),
-
-    stopFirings: async (agentId: string) => {
-      const triggers = await store.of(agentId);
-      await Promise.all(triggers.map(({ id }) => firer.stop(id, 'The loop was turned off.')));
-    },
   };
 }

@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { formatUsdc } from '../../../../shared/amount.ts';
-import { timeOrNull, timeText } from '../../../../shared/fields.ts';
+import { timeOrNull } from '../../../../shared/fields.ts';
 import type { Measured } from '../../models/measured-costs.ts';
-import type { Percept } from './percepts.ts';
 import { counted } from '../../../../shared/words.ts';
-import { causeSchema, type Run, stepSchema } from './reflection-store.ts';
 import type { LoopSession } from '../runtime/sessions.ts';
 import type { Trigger } from './trigger-store.ts';
 
@@ -81,25 +79,6 @@ export function viewSavings(
   };
 }
 
-export const perceptView = z.object({
-  name: z.string(),
-  type: z.enum(['tool', 'wallet_balance']),
-  source: z.string().describe('The tool and path, or the network'),
-  namespace: z.string(),
-  every_seconds: z.int(),
-  value: z.union([z.string(), z.number()]),
-  changed_at: time,
-  problem: z.string().nullable().describe('Why the last poll failed'),
-});
-
-export const viewPercept = ({ source, changed_at, ...percept }: Percept) =>
-  perceptView.encode({
-    ...percept,
-    type: source.type,
-    source: source.type === 'tool' ? `${source.tool} ${source.path}` : source.network,
-    changed_at: timeText(changed_at),
-  });
-
 export const triggerView = z.object({
   name: z.string(),
   namespace: z.string(),
@@ -134,20 +113,4 @@ export function viewTrigger(trigger: Trigger, rule: string, isLoopOn: boolean): 
   const reason = reasons.filter(Boolean).join(' ') || null;
   const counts = { failures, fire_count, max_fires, last_fired_at: timeOrNull(last_fired_at) };
   return { name, namespace, rule, when: goal, ...does, status, reason, ...counts };
-}
-
-export const reflectionView = z.object({
-  seq: z.int(),
-  causes: z.array(causeSchema),
-  status: z.string(),
-  started_at: time.nullable(),
-  ended_at: time.nullable(),
-  tokens: z.int(),
-  answer: z.string().nullable(),
-  problem: z.string().nullable(),
-  steps: z.array(stepSchema),
-});
-
-export function viewReflection({ agent_id, chain_depth, ...run }: Run): z.input<typeof reflectionView> {
-  return { ...run, started_at: timeOrNull(run.started_at), ended_at: timeOrNull(run.ended_at) };
 }

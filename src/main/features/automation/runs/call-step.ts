@@ -12,12 +12,11 @@ import { createKeyedLock } from '../../../platform/timing/keyed-lock.ts';
 import type { Call } from '../steps/format.ts';
 import { unattendedOperation } from '../steps/prepare.ts';
 import type { Program } from './program.ts';
-import type { Outcome, Run } from './records.ts';
+import { type Outcome, type Run, shortened } from './records.ts';
 import type { RunParts } from './store.ts';
 import { awaitsCaller, isHeld } from '../../../core/ledger/predicates.ts';
 
 const MOST_RESULT_CHARACTERS = 1_000_000;
-const HISTORY_CHARACTERS = 2_000;
 
 /** These errors are temporary, so the run waits and retries. */
 const TEMPORARY_ERRORS =
@@ -51,13 +50,6 @@ export const EMPTY_OUTCOME = {
   request: null,
   value: null,
 };
-
-/** What a firing's history keeps of a step's result. */
-export function shortened(value: unknown): unknown {
-  const json = JSON.stringify(value ?? null);
-  if (json.length <= HISTORY_CHARACTERS) return value ?? null;
-  return { beginning: json.slice(0, HISTORY_CHARACTERS / 4).toWellFormed() };
-}
 
 /** Identifies a workflow's purchase in any run. `input` is the canonical form of its arguments. */
 export const requestOf = (stepId: string, input: string) => digestOf(`${stepId}\n${input}`).slice(0, 20);

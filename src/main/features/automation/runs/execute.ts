@@ -3,14 +3,14 @@
 import { GovernorError } from '../../../../shared/errors.ts';
 import { isObject } from '../../../../shared/json.ts';
 import { asText, resolveFields } from '../steps/references.ts';
-import { evaluateCondition } from '../steps/conditions.ts';
-import { type Call, callsOf, type Step } from '../steps/format.ts';
+import { type Condition, evaluateCondition } from '../steps/conditions.ts';
+import { type Call, callsOf, conditionsOf, type Step } from '../steps/format.ts';
 import { createStepCaller, failure, EMPTY_OUTCOME, type StepResult } from './call-step.ts';
-import { createLists, type List, outcomeOf, PAGE } from './lists.ts';
+import { createLists, type List, outcomeOf } from './lists.ts';
 import { createProgress } from './progress.ts';
 import type { Program } from './program.ts';
 import type { RunExit, Result, Run } from './records.ts';
-import type { RunParts } from './store.ts';
+import { PAGE, type RunParts } from './store.ts';
 
 /** Other items go on while a payment is held, but a seller that never answers must not be paid for them all. */
 const MOST_PENDING = 8;
@@ -56,7 +56,7 @@ export async function executeRun(
 
   async function* itemsOf(list: List, places: number[]): AsyncGenerator<Item> {
     for (let from = run.position; from < list.length; from += PAGE) {
-      const pages = await Promise.all(places.map((step) => store.resultsOf(run, step, from, PAGE)));
+      const pages = await Promise.all(places.map((step) => store.resultsOf(run, step, from)));
       const stored = pages.map((page) => new Map(page.map((one) => [one.position, one])));
       for (const [offset, value] of (await list.page(from)).entries())
         yield { position: from + offset, value, before: stored.map((results) => results.get(from + offset)) };
@@ -68,7 +68,7 @@ export async function executeRun(
     const calls = callsOf(step).map((call) => ({
       call,
       place: lists.placeOf(call.id),
-      ask: createStepCaller(parts, run, program, call, signal),
+      callTool: createStepCaller(parts, run, program, call, signal),
     }));
     const ids = calls.map(({ call }) => call.id);
     return { list, calls, shared: await lists.scopeFor({ ...step, for_each: null }, ids) };
@@ -97,12 +97,12 @@ export async function executeRun(
         index: position + 1,
       };
       const label = step.for_each ? labelOf(value) : null;
-      for (const [index, { call, place, ask }] of calls.entries()) {
+      for (const [index, { call, place, callTool }] of calls.entries()) {
         let result = before[index];
         if (!result || !isFinal(result, call)) {
           if (signal.aborted || exit) return false;
           const { ends, ...outcome } =
-            skipUnless([step.steps && step.if, call.if], scope) ?? (await ask(scope, result));
+            skipUnless(conditionsOf(step, call), scope) ?? (await callTool(scope, result));
           const { status, code } = outcome;
           const message = `${placeIn(call.id, { position, label })}${outcome.message}`;
           // A failure that a stop caused, or that affects the whole run, is not stored as this item's result.
@@ -189,9 +189,9 @@ async function completed(
 }
 
 /** Null if every condition holds. */
-function skipUnless(conditions: Call['if'][], scope: object): StepResult | null {
+function skipUnless(conditions: Condition[], scope: object): StepResult | null {
   try {
-    return conditions.every((one) => !one || evaluateCondition(one, scope)) ? null : SKIPPED;
+    return conditions.every((one) => evaluateCondition(one, scope)) ? null : SKIPPED;
   } catch (error) {
     return failure(error);
   }

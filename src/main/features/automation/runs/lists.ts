@@ -1,14 +1,10 @@
 // Loads what references can name besides the current item: the inputs, and the results of earlier steps.
-import { createHash } from 'node:crypto';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
 import { parseExact } from '../../../../shared/json.ts';
-import type { Network } from '../../../../shared/networks.ts';
-import { MOST_BROUGHT_CHARACTERS, referencesIn, resolve } from '../steps/references.ts';
-import { callsOf, MOST_ITEMS, type Step, type Workflow } from '../steps/format.ts';
+import { MOST_REFERENCED_CHARACTERS, referencesIn, resolve } from '../steps/references.ts';
+import { callsOf, MOST_ITEMS, type Step } from '../steps/format.ts';
 import type { Outcome, Run } from './records.ts';
-import type { RunFile, Store } from './store.ts';
-
-export const PAGE = 128;
+import { PAGE, type Store, type StoredInputs } from './store.ts';
 
 export interface List {
   length: number;
@@ -29,27 +25,13 @@ const inMemory = (items: unknown[]): List => ({
   page: async (from) => items.slice(from, from + PAGE),
 });
 
-/** Identifies a job regardless of the file's layout and comments, and of how its inputs were written. */
-export async function jobDigest(
-  workflow: Workflow,
-  network: Network,
-  pagesOf: (name: string) => Iterable<string[]> | AsyncIterable<string[]>,
-) {
-  const hash = createHash('sha256').update(JSON.stringify([{ ...workflow, $schema: undefined }, network]));
-  for (const name of Object.keys(workflow.inputs ?? {})) {
-    hash.update(`\n\n${name}`);
-    for await (const page of pagesOf(name)) for (const item of page) hash.update(`\n${item}`);
-  }
-  return hash.digest('hex');
-}
-
 export function assertList(value: unknown): unknown[] {
   if (Array.isArray(value) && value.length <= MOST_ITEMS) return value;
   const found = Array.isArray(value) ? `${value.length} items` : JSON.stringify(value).slice(0, 60);
   throw invalid(`for_each needs a list of at most ${MOST_ITEMS} items, and found ${found}.`);
 }
 
-export function createLists(store: Store, run: Run, steps: Step[], inputs: RunFile['inputs']) {
+export function createLists(store: Store, run: Run, steps: Step[], inputs: StoredInputs) {
   const calls = steps.flatMap((step) => callsOf(step).map(({ id }) => ({ id, isLoop: 'for_each' in step })));
   const placeOf = (id: string) => calls.findIndex((call) => call.id === id);
 
@@ -59,27 +41,28 @@ export function createLists(store: Store, run: Run, steps: Step[], inputs: RunFi
   function stored(root = '', name = ''): List | null {
     if (root === 'inputs') {
       const length = Object.hasOwn(inputs.lists, name) ? inputs.lists[name] : undefined;
+      if (length === undefined) return null;
       const page = async (from: number) =>
-        (await store.items(run, name, from, PAGE)).map((json) => parseExact(json));
-      return length === undefined ? null : { length, page };
+        (await store.items(run, name, from, length)).map((json) => parseExact(json));
+      return { length, page };
     }
     const step = placeOf(name);
     if (!calls[step]?.isLoop) return null;
     return {
       length: run.tallies[step]?.total ?? 0,
-      page: async (from) => (await store.resultsOf(run, step, from, PAGE)).map(partOf(root)),
+      page: async (from) => (await store.resultsOf(run, step, from)).map(partOf(root)),
     };
   }
 
   async function whole(root: string, name: string, loaded: { characters: number }): Promise<unknown> {
     const list = stored(root, name);
     if (!list && root === 'inputs') return inputs.values[name];
-    if (!list) return (await store.resultsOf(run, placeOf(name), 0, 1)).map(partOf(root))[0];
+    if (!list) return (await store.resultsOf(run, placeOf(name), 0)).map(partOf(root))[0];
     const items: unknown[] = [];
     for (let from = 0; from < list.length; from += PAGE) {
       for (const item of await list.page(from)) {
         items.push(item);
-        if ((loaded.characters += JSON.stringify(item).length) <= MOST_BROUGHT_CHARACTERS) continue;
+        if ((loaded.characters += JSON.stringify(item).length) <= MOST_REFERENCED_CHARACTERS) continue;
         throw new GovernorError(
           'RESULT_TOO_LARGE',
           `${root}.${name} is too large to use whole. Go through it with for_each.`,

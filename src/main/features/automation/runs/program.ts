@@ -3,13 +3,13 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { isPublic } from '../../../../shared/networks.ts';
 import type { Workflow } from '../steps/format.ts';
 import { networksOf } from '../steps/prepare.ts';
-import { proofOf, proofOfRun } from '../steps/proof.ts';
+import { jobDigest, proofOf, proofOfRun } from '../steps/proof.ts';
 import { referencesIn } from '../steps/references.ts';
-import { jobDigest, PAGE } from './lists.ts';
 import type { FiringRun, Run, WorkflowRun } from './records.ts';
-import type { RunFile, RunParts } from './store.ts';
+import type { RunParts, StoredInputs } from './store.ts';
 
-export interface Program extends Pick<Workflow, 'steps' | 'outputs'>, Pick<RunFile, 'inputs'> {
+export interface Program extends Pick<Workflow, 'steps' | 'outputs'> {
+  inputs: StoredInputs;
   /** For the steps that need a session and name none. */
   sessionId: string | null;
 }
@@ -29,15 +29,8 @@ async function planOf(parts: RunParts, { action: stored, agent_id }: FiringRun):
 
 async function workflowOf({ store, ledger, keyring }: RunParts, run: WorkflowRun): Promise<Program> {
   const { workflow, inputs } = await store.file(run);
-  async function* pagesOf(name: string): AsyncGenerator<string[]> {
-    const length = Object.hasOwn(inputs.lists, name) ? inputs.lists[name] : undefined;
-    if (length === undefined) yield [JSON.stringify(inputs.values[name])];
-    else
-      for (let from = 0; from < length; from += PAGE)
-        yield await store.items(run, name, from, Math.min(PAGE, length - from));
-  }
   if (isPublic((await ledger.session(run.id, run.agent_id)).network)) {
-    const digest = await jobDigest(workflow, run.network, pagesOf);
+    const digest = await jobDigest(workflow, run.network, (name) => store.inputPages(run, inputs, name));
     if (run.proof !== proofOfRun({ ...run, digest }, keyring)) throw tampered('Start another run.');
   }
   return { steps: workflow.steps, outputs: workflow.outputs, inputs, sessionId: run.id };

@@ -1,10 +1,12 @@
 // A run is a workflow's run, or one firing of a task or a trigger. Both are rows of `runs`, with their results in
 // `run_results`.
-import type { Generated } from 'kysely';
 import { z } from 'zod';
 import { networkName } from '../../../../shared/networks.ts';
 import { storedExactJson, storedJson } from '../../../platform/storage/stored-json.ts';
+import type { Stored } from '../runtime/rows.ts';
 import { actionSchema } from '../steps/action.ts';
+
+const HISTORY_CHARACTERS = 2_000;
 
 export const runStatus = z.enum(['running', 'waiting', 'stopping', 'completed', 'failed', 'stopped']);
 export const resultStatus = z.enum(['done', 'fallback', 'skipped', 'failed', 'pending']);
@@ -101,14 +103,13 @@ export type Result = z.infer<typeof resultRow>;
 
 export type Outcome = Omit<Result, 'step' | 'position' | 'label'>;
 
-/** A row as it is stored, with objects and lists as JSON. */
-export type Stored<Row> = {
-  [Column in keyof Row]: Column extends 'seq'
-    ? Generated<number>
-    : Row[Column] extends string | number | null
-      ? Row[Column]
-      : string | Extract<Row[Column], null>;
-};
+/** What a firing's history keeps of a step's result. */
+export function shortened(value: unknown): unknown {
+  const json = JSON.stringify(value ?? null);
+  if (json.length <= HISTORY_CHARACTERS) return value ?? null;
+  return { beginning: json.slice(0, HISTORY_CHARACTERS / 4).toWellFormed() };
+}
+
 type OnlyIn<Kind, Other> = { [Column in Exclude<keyof Kind, keyof Other>]: Kind[Column] | null };
 
 export interface RunTables {

@@ -31,7 +31,7 @@ const STOPPED: RunExit = {
   message: 'It was stopped. Resuming it pays for nothing twice.',
 };
 
-type Head = Awaited<ReturnType<Store['heads']>>[number];
+type Runnable = Awaited<ReturnType<Store['runnable']>>[number];
 
 export type Runner = ReturnType<typeof createRunner>;
 
@@ -133,15 +133,15 @@ export function createRunner(runtime: Runtime) {
     queue.wake();
   }
 
-  async function due(): Promise<Head[]> {
-    const heads = (await store.heads()).filter(({ id }) => driver.isDriving() || ownRuns.has(id));
-    const wanted = new Set<unknown>(heads.flatMap(({ id, status }) => (status === 'stopping' ? [] : id)));
+  async function due(): Promise<Runnable[]> {
+    const runs = (await store.runnable()).filter(({ id }) => driver.isDriving() || ownRuns.has(id));
+    const wanted = new Set<unknown>(runs.flatMap(({ id, status }) => (status === 'stopping' ? [] : id)));
     for (const seq of queue.ids()) if (!wanted.has(seq)) queue.stop(seq);
     for (const [seq, time] of notBefore) if (time <= performance.now()) notBefore.delete(seq);
-    return heads.filter(({ id }) => !notBefore.has(id));
+    return runs.filter(({ id }) => !notBefore.has(id));
   }
 
-  const queue = createQueue<Head>({
+  const queue = createQueue<Runnable>({
     slotsOf: ({ status, owner_id }) =>
       status === 'running' ? (owner_id === null ? WORKFLOW_SLOTS : FIRING_SLOTS) : null,
     due,
@@ -170,7 +170,7 @@ export function createRunner(runtime: Runtime) {
     wake: () => database.afterCommit(queue.wake),
 
     /** Like `wake`, for a run that a caller waits for. A one-off command executes it if nobody else will. */
-    attend(seq: number): void {
+    wakeFor(seq: number): void {
       onChange();
       notBefore.delete(seq);
       if (isDaemon) return queue.wake();

@@ -6,6 +6,8 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { workflowFile } from '../steps/format.ts';
 import { firingRow, type Result, resultRow, type Run, type RunTables, workflowRow } from './records.ts';
 
+export const PAGE = 128;
+
 const fileRow = z.object({
   content: z.string(),
   workflow: storedExactJson(workflowFile),
@@ -14,7 +16,7 @@ const fileRow = z.object({
     z.object({ values: z.record(z.string(), z.unknown()), lists: z.record(z.string(), z.int()) }),
   ),
 });
-export type RunFile = z.infer<typeof fileRow>;
+export type StoredInputs = z.infer<typeof fileRow>['inputs'];
 
 type Key = Pick<Run, 'seq'>;
 type Fields = Updateable<RunTables['runs']>;
@@ -66,9 +68,17 @@ export function createStore({ database, now }: Runtime) {
     return numUpdatedRows > 0n;
   }
 
+  /** One page of a list's items, as JSON. It ends at `length`, because the run's proof covers no row past that. */
+  async function items({ seq }: Key, input: string, from: number, length: number): Promise<string[]> {
+    const all = db.selectFrom('workflow_items').select('value').where('run', '=', seq);
+    const page = all.where('input', '=', input).where('position', '>=', from).orderBy('position');
+    return (await page.limit(Math.min(PAGE, length - from)).execute()).map(({ value }) => value);
+  }
+
   return {
     db,
     update,
+    items,
 
     async at(seq: number): Promise<Run | undefined> {
       const row = await db.selectFrom('runs').selectAll().where('seq', '=', seq).executeTakeFirst();
@@ -111,7 +121,7 @@ export function createStore({ database, now }: Runtime) {
     },
 
     /** The open runs that may be executed, oldest first. Of an owner's firings, that is only the oldest. */
-    heads() {
+    runnable() {
       const firsts = db
         .selectFrom('runs')
         .select(({ fn }) => fn.min('seq').as('seq'))
@@ -125,23 +135,24 @@ export function createStore({ database, now }: Runtime) {
         .execute();
     },
 
+    /** An input as JSON, a page at a time. A list has one text for each item. */
+    async *inputPages(run: Key, { values, lists }: StoredInputs, name: string): AsyncGenerator<string[]> {
+      const length = Object.hasOwn(lists, name) ? lists[name] : undefined;
+      if (length === undefined) yield [JSON.stringify(values[name])];
+      else for (let from = 0; from < length; from += PAGE) yield await items(run, name, from, length);
+    },
+
     file: async ({ seq }: Key) =>
       fileRow.parse(
         await db.selectFrom('workflow_files').selectAll().where('run', '=', seq).executeTakeFirst(),
       ),
 
-    /** Each item as JSON. */
-    async items({ seq }: Key, input: string, from: number, count: number): Promise<string[]> {
-      const items = db.selectFrom('workflow_items').select('value').where('run', '=', seq);
-      const page = items.where('input', '=', input).where('position', '>=', from).orderBy('position');
-      return (await page.limit(count).execute()).map(({ value }) => value);
-    },
-
-    async resultsOf(run: Key, step: number, from: number, count: number): Promise<Result[]> {
+    /** One page of a step's results. */
+    async resultsOf(run: Key, step: number, from: number): Promise<Result[]> {
       const page = resultsIn(run)
         .where('step', '=', step)
         .where('position', '>=', from)
-        .where('position', '<', from + count);
+        .where('position', '<', from + PAGE);
       return (await page.orderBy('position').execute()).map((row) => resultRow.parse(row));
     },
 

@@ -7,6 +7,9 @@ import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { ownerName, ownerNamed } from '../../logic/owners.ts';
 import type { World } from '../../logic/types.ts';
 
+/** Automation's operations are for both, unless they say otherwise. */
+export const roles = ['agent', 'operator'] as const;
+
 export const agentIdField = {
   agent_id: identifier
     .optional()

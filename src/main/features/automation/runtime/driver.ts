@@ -1,6 +1,7 @@
 // Elects the driver: the one process, among those that share a ledger, that runs timers and triggers.
 import { addAbortListener } from 'node:events';
 import { messageOf } from '../../../../shared/errors.ts';
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import type { FeatureStorage, Lock } from '../../../platform/storage/feature-storage.ts';
 
 const TAKE_OVER_MS = 5_000;
@@ -12,17 +13,16 @@ export type Driver = ReturnType<typeof createDriver>;
 export function createDriver(featureStorage: FeatureStorage, log: (message: string) => void) {
   const starts: (() => Stop)[] = [];
   const stops: Stop[] = [];
+  const inOrder = oneAtATime();
   let lock: Lock | null = null;
-  let borrowed: { taken: Promise<Lock | null>; users: number } | undefined;
+  /** The lock while a one-off command has it. */
+  let temporary: { taken: Promise<Lock | null>; users: number } | undefined;
   let timer: NodeJS.Timeout | undefined;
-  let changing = Promise.resolve();
   let closed = false;
 
   const tryLock = () => featureStorage.tryLock('loop.lock');
   const serially = (change: () => Promise<void>) =>
-    (changing = changing
-      .then(change)
-      .catch((error: unknown) => log(`The loop could not start or stop: ${messageOf(error)}`)));
+    inOrder(change).catch((error: unknown) => log(`The loop could not start or stop: ${messageOf(error)}`));
 
   async function tryToDrive(): Promise<void> {
     if (closed) return;
@@ -67,14 +67,14 @@ export function createDriver(featureStorage: FeatureStorage, log: (message: stri
      */
     async ifNobodyDrives(work: () => Promise<void>): Promise<void> {
       if (lock) return;
-      const loan = (borrowed ??= { taken: tryLock(), users: 0 });
+      const shared = (temporary ??= { taken: tryLock(), users: 0 });
       let held: Lock | null = null;
-      loan.users += 1;
+      shared.users += 1;
       try {
-        if ((held = await loan.taken)) await work();
+        if ((held = await shared.taken)) await work();
       } finally {
-        if (--loan.users === 0) {
-          borrowed = undefined;
+        if (--shared.users === 0) {
+          temporary = undefined;
           held?.release();
         }
       }

@@ -1,4 +1,5 @@
 // Runs background jobs a few at a time: runs, Reflection and the readings of percepts and sensors.
+import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 
 export interface Job {
   id: string | number;
@@ -11,23 +12,31 @@ interface Slots {
   mostPerAgent?: number;
 }
 
-interface QueueOptions<Item> extends Slots {
-  /** For jobs of several kinds. Those that are given the same object share its slots, and null needs none. */
-  slotsOf?: (item: Item) => Slots | null;
+interface QueueOptions<Item> {
+  /** Jobs that are given the same object share its slots, and null needs none. */
+  slotsOf: (item: Item) => Slots | null;
   /** The jobs that may start, in order. Those under way are passed over. */
-  due: () => Item[] | Promise<Item[]>;
+  due: () => Promise<Item[]>;
   start: (item: Item, signal: AbortSignal) => Promise<void>;
   report: (error: unknown) => void;
 }
 
-export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
-  const { slotsOf = () => options, due, start, report } = options;
+/** Returns a function that runs `work`, never twice at once. Calls that come while it runs share one more run. */
+export function coalesced(work: () => Promise<void>): () => Promise<void> {
+  const inOrder = oneAtATime();
+  let next: Promise<void> | undefined;
+  return () =>
+    (next ??= inOrder(() => {
+      next = undefined;
+      return work();
+    }));
+}
+
+export function createQueue<Item extends Job>({ slotsOf, due, start, report }: QueueOptions<Item>) {
   const running = new Map<Job['id'], { item: Item; stopper: AbortController; done: Promise<void> }>();
   let isOpen = false;
   let ticker: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
-  let looking = Promise.resolve();
-  let nextLook: Promise<void> | undefined;
 
   function hasRoomFor(wanted: Item): boolean {
     const slots = slotsOf(wanted);
@@ -38,7 +47,6 @@ export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
   }
 
   async function look(): Promise<void> {
-    nextLook = undefined;
     // A job that ends while the list is read may still be in it.
     const underWay = new Set(running.keys());
     for (const item of isOpen ? await due() : []) {
@@ -51,8 +59,7 @@ export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
     }
   }
 
-  /** Calls that come while the list is being read share the next reading. It never rejects. */
-  const startDue = () => (nextLook ??= looking = looking.then(look).catch(report));
+  const startDue = coalesced(() => look().catch(report));
 
   /** Starts no more jobs, stops those under way and waits for them. It may be opened again. */
   async function close(): Promise<void> {
@@ -72,7 +79,6 @@ export function createQueue<Item extends Job>(options: QueueOptions<Item>) {
         void startDue();
       });
     },
-    has: (id: Job['id']) => running.has(id),
     ids: () => [...running.keys()],
     stop: (id: Job['id']) => running.get(id)?.stopper.abort(),
     close,

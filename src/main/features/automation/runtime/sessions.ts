@@ -1,22 +1,8 @@
 // Whether an agent's loop is on, and for how long it has run.
-import { EventEmitter } from 'node:events';
-import type { Generated } from 'kysely';
 import { oneAtATime } from '../../../../shared/one-at-a-time.ts';
 import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
 import type { Driver } from './driver.ts';
-
-export const SESSION_TABLES = `
-  CREATE TABLE loop_sessions (
-    id INTEGER PRIMARY KEY,
-    agent_id TEXT NOT NULL,
-    mode TEXT NOT NULL,
-    started_at INTEGER NOT NULL,
-    ended_at INTEGER,
-    running_ms INTEGER NOT NULL DEFAULT 0,
-    reflex_queries INTEGER NOT NULL DEFAULT 0
-  ) STRICT;
-  CREATE INDEX loop_sessions_by_agent ON loop_sessions (agent_id, id);
-  CREATE UNIQUE INDEX loop_sessions_open ON loop_sessions (agent_id) WHERE ended_at IS NULL;`;
+import type { Stored } from './rows.ts';
 
 /** A light session runs scheduled tasks and nothing else. */
 export type LoopMode = 'full' | 'light';
@@ -31,6 +17,9 @@ export interface LoopSession {
   reflex_queries: number;
 }
 
+/** The mode is undefined when the loop is off. */
+type Listener<Result> = (agentId: string, mode: LoopMode | undefined) => Result;
+
 const RETRY_MS = 1_000;
 const SAVE_METER_MS = 30_000;
 /** The meter is read at every tick, so a longer gap means that the machine slept or its clock was set. */
@@ -40,9 +29,9 @@ export type LoopSessions = ReturnType<typeof createLoopSessions>;
 
 export function createLoopSessions(parts: { database: FeatureDatabase; driver: Driver; now: () => number }) {
   const { database, driver, now } = parts;
-  const db = database.tables<{ loop_sessions: Omit<LoopSession, 'id'> & { id: Generated<number> } }>();
-  const changes = new EventEmitter<{ change: [agentId: string] }>();
-  const followers: ((agentId: string) => Promise<void>)[] = [];
+  const db = database.tables<{ loop_sessions: Stored<LoopSession, 'id'> }>();
+  const switchListeners: Listener<Promise<void>>[] = [];
+  const changeListeners: Listener<void>[] = [];
   const unsavedQueries = new Map<string, number>();
   const inOrder = oneAtATime();
   let modes = new Map<string, LoopMode>();
@@ -63,7 +52,8 @@ export function createLoopSessions(parts: { database: FeatureDatabase; driver: D
       const before = modes;
       modes = new Map((await open()).map(({ agent_id, mode }) => [agent_id, mode]));
       for (const agentId of new Set([...before.keys(), ...modes.keys()]))
-        if (before.get(agentId) !== modes.get(agentId)) changes.emit('change', agentId);
+        if (before.get(agentId) !== modes.get(agentId))
+          for (const listener of changeListeners) listener(agentId, modes.get(agentId));
     });
   const keepLoading = (): void =>
     void load().catch(() => closed || setTimeout(keepLoading, RETRY_MS).unref());
@@ -95,7 +85,8 @@ export function createLoopSessions(parts: { database: FeatureDatabase; driver: D
   async function switchLoop<Result>(agentId: string, change: () => Promise<Result>): Promise<Result> {
     const result = await database.transact(async () => {
       const changed = await change();
-      for (const follow of followers) await follow(agentId);
+      const mode = await storedModeOf(agentId);
+      for (const listener of switchListeners) await listener(agentId, mode);
       return changed;
     });
     await load();
@@ -127,10 +118,10 @@ export function createLoopSessions(parts: { database: FeatureDatabase; driver: D
       };
     },
 
-    /** Null when the loop is off. The answer is cached, so another process's change shows within a second. */
-    modeOf: (agentId: string) => modes.get(agentId) ?? null,
+    /** Undefined when the loop is off. The answer is cached, so another process's change shows within a second. */
+    modeOf: (agentId: string) => modes.get(agentId),
 
-    /** The same without the cache, and undefined when the loop is off. */
+    /** The same without the cache. */
     storedModeOf,
 
     /** Opens a session unless one is open. A light session can be upgraded to full, but not the reverse. */
@@ -154,10 +145,10 @@ export function createLoopSessions(parts: { database: FeatureDatabase; driver: D
     },
 
     /** Calls the listener inside the transaction that starts, upgrades or ends an agent's session. */
-    onSwitch: (follow: (agentId: string) => Promise<void>) => void followers.push(follow),
+    onSwitch: (listener: Listener<Promise<void>>) => void switchListeners.push(listener),
 
     /** Calls the listener once `modeOf` gives a new answer, whichever process made the change. */
-    onChange: (listener: (agentId: string) => void) => void changes.on('change', listener),
+    onChange: (listener: Listener<void>) => void changeListeners.push(listener),
 
     async close(): Promise<void> {
       closed = true;

@@ -4,14 +4,15 @@ import { GovernorError } from '../../../../shared/errors.ts';
 import { boundedText } from '../../../../shared/fields.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { newSessionName } from '../../access/session-fields.ts';
+import { worldOf } from '../runtime/agents.ts';
 import type { ActionRequest } from '../steps/action.ts';
-import { type EventSchedule, readEvent } from './schedule/read-event.ts';
-import { firstAfter, type Schedule, invalidSchedule } from './schedule/timing.ts';
-import type { ReadSensor } from './sensors.ts';
-import type { NewTask } from './tasks.ts';
-import { sensorInput } from './schedule/condition.ts';
-import type { TaskParts } from './lifecycle.ts';
 import { prepareAction } from '../steps/prepare.ts';
+import { findTask } from './controls.ts';
+import type { TaskParts } from './lifecycle.ts';
+import { sensorInput } from './schedule/condition.ts';
+import { readEvent } from './schedule/read-event.ts';
+import { firstAfter, invalidSchedule } from './schedule/timing.ts';
+import { firstReading } from './sensors.ts';
 
 const MOST_LIVE_TASKS = 100;
 const ENDED_TASKS_KEPT = 200;
@@ -29,25 +30,14 @@ export const scheduleFields = {
     .describe('What to read, for a schedule such as "when this count grows by 10"'),
 };
 
-export type ScheduleRequest = z.output<z.ZodObject<typeof scheduleFields>>;
+type ScheduleRequest = z.output<z.ZodObject<typeof scheduleFields>>;
+type TaskRequest = ScheduleRequest & ActionRequest & { name?: string; max_fires?: number };
 
-export interface TaskRequest extends ScheduleRequest, ActionRequest {
-  name?: string;
-  max_fires?: number;
-}
-
-export interface CreationParts extends TaskParts {
-  readSensor: ReadSensor;
-  /** An agent's stored predicates, as "lead/2". */
-  predicatesOf: (agentId: string) => Promise<string[]>;
-}
-
-export async function parseSchedule(
-  { predicatesOf, now }: CreationParts,
-  agentId: string,
-  { schedule, timezone, sensor }: ScheduleRequest,
-): Promise<Schedule | EventSchedule> {
-  const event = await readEvent(schedule, sensor, () => predicatesOf(agentId));
+export async function parseSchedule({ logic, now }: TaskParts, agentId: string, request: ScheduleRequest) {
+  const { schedule, timezone, sensor } = request;
+  const predicates = async () =>
+    (await logic.predicates(worldOf(agentId, 'default'))).map(({ predicate }) => predicate);
+  const event = await readEvent(schedule, sensor, predicates);
   if (event) return event;
   if (sensor) throw invalidSchedule('A sensor goes with a schedule such as "when this count grows by 10".');
   // Its libraries take a tenth of a second to load, which no other command should pay.
@@ -55,16 +45,15 @@ export async function parseSchedule(
   return readSchedule(schedule, now(), timezone);
 }
 
-/** Returns the id of the timed or conditional task, never the sensor's. */
+/** Returns the timed or conditional task, never the sensor. */
 export async function createTask(
-  parts: CreationParts,
+  parts: TaskParts,
   agentId: string,
   request: TaskRequest,
   call: AuthorizedCall,
-): Promise<string> {
-  const { database, ledger, tasks, firer, readSensor, sessions, now } = parts;
-  const { schedule, name = null, max_fires = null } = request;
-
+) {
+  const { database, ledger, tasks, firings, sessions, now } = parts;
+  const { schedule, name, max_fires } = request;
   const root_id = await ledger.rootIdOf(agentId);
 
   async function assertRoom(): Promise<void> {
@@ -76,65 +65,43 @@ export async function createTask(
   }
 
   await assertRoom();
-  const readAt = now();
+  const created_at = now();
   const read = await parseSchedule(parts, agentId, request);
-  const value = 'watch' in read ? await readSensor(agentId, read.watch.sensor, call.signal) : null;
-  const [id, sensorId] = [newSessionName('task-'), newSessionName('sensor-')];
+  const value = 'watch' in read ? await firstReading(parts, agentId, read.watch.sensor, call.signal) : null;
+  const id = newSessionName('task-');
   const title = `Scheduled: ${name ?? read.understood}`;
   const action = await prepareAction(parts, request, { id, agentId, title, hasMatch: 'watch' in read }, call);
-  const task: NewTask = {
-    id,
-    agent_id: agentId,
-    root_id,
-    name,
-    schedule,
-    understood: read.understood,
-    action,
-    max_fires,
-    kind: 'timed',
-    linked_id: null,
-    timing: null,
-    watch: null,
-    value: null,
-    baseline: null,
-    status: 'active',
-    paused_by: null,
-    reason: null,
-    fire_count: 0,
-    failures: 0,
-    created_at: readAt,
-    next_fire_at: null,
-  };
 
-  function rows(): NewTask[] {
-    if ('timing' in read)
-      return [{ ...task, timing: read.timing, next_fire_at: firstAfter(read.timing, readAt) }];
+  async function addRows(): Promise<void> {
+    const common = { agent_id: agentId, root_id, name, value, created_at };
+    const task = { ...common, id, schedule, understood: read.understood, action, max_fires };
+    if ('timing' in read) {
+      const { timing } = read;
+      return tasks.add({ ...task, kind: 'timed', timing, next_fire_at: firstAfter(timing, created_at) });
+    }
     const { watch, sensing } = read;
-
     const sensor = {
-      id: sensorId,
-      linked_id: id,
+      ...common,
+      id: newSessionName('sensor-'),
       schedule: sensing,
       understood: sensing,
-      action: null,
-      max_fires: null,
+      watch,
     };
-    return [
-      { ...task, ...sensor, kind: 'sensor', watch, value },
-      { ...task, kind: 'conditional', linked_id: sensorId, watch, value, baseline: value },
-    ];
+    await tasks.add({ ...sensor, kind: 'sensor', linked_id: id });
+    await tasks.add({ ...task, watch, kind: 'conditional', linked_id: sensor.id, baseline: value });
   }
 
   try {
     await sessions.start(agentId, 'light');
     await database.transact(async () => {
       await assertRoom();
-      for (const row of rows()) await tasks.add(row);
-      for (const old of await tasks.prune(root_id, ENDED_TASKS_KEPT)) await firer.forget(old.id);
+      await addRows();
+      for (const old of await tasks.prune(root_id, ENDED_TASKS_KEPT)) await firings.forget(old.id);
     });
-    return id;
   } catch (error) {
-    await firer.retire(action);
+    firings.retire(action);
+    await firings.retired();
     throw error;
   }
+  return findTask(parts, id, call);
 }

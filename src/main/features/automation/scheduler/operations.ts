@@ -1,27 +1,29 @@
 import { z } from 'zod';
 import { boundedInteger, boundedText, identifier, nextPage, pageFields } from '../../../../shared/fields.ts';
 import { ok, refused, type Reply } from '../../../../shared/reply.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
-import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import { agentIdField, agentMeant } from '../runtime/agents.ts';
-import { actionFields } from '../steps/action.ts';
-import { firstAfter } from './schedule/timing.ts';
-import type { Scheduler } from './scheduler.ts';
-import { type Task, taskStatus } from './tasks.ts';
-import { firingView, taskView, timesView, viewFiring, viewTimes } from './views.ts';
-import { holds } from './schedule/condition.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
-import { scheduleFields } from './create-task.ts';
+import { firingView, viewFiring } from '../runs/views.ts';
+import { agentIdField, agentMeant, roles } from '../runtime/agents.ts';
+import { actionFields } from '../steps/action.ts';
+import { cancelTask, findTask, pauseTask, resumeTask, runTaskNow } from './controls.ts';
+import { createTask, parseSchedule, scheduleFields } from './create-task.ts';
+import type { TaskParts } from './lifecycle.ts';
+import { holds } from './schedule/condition.ts';
+import { firstAfter } from './schedule/timing.ts';
+import { type Task, taskStatus } from './store.ts';
+import { taskView, timesView, viewTask, viewTimes } from './views.ts';
 
-const operation = operationNeeding<{ scheduler: Scheduler; ledger: Ledger }>();
+const operation = operationNeeding<{ scheduler: TaskParts }>();
 
-const roles = ['agent', 'operator'] as const;
+const CONTROLS = { cancel: cancelTask, pause: pauseTask, resume: resumeTask };
+
 const oneTask = z.strictObject({ id: identifier.describe("The task's id, from scheduler_list") });
 const next = z.int().nullable().describe('Pass as `before` for older ones; null at the end');
 
-export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply<z.input<typeof taskView>>> {
-  await scheduler.changed();
+export async function replyWith(scheduler: TaskParts, task: Task): Promise<Reply<z.input<typeof taskView>>> {
+  await scheduler.firings.retired();
   const { status, watch, value } = task;
   const isPast = watch && value !== null && holds(watch.test, watch.amount, value);
   const notes = [
@@ -30,12 +32,12 @@ export async function replyWith(scheduler: Scheduler, task: Task): Promise<Reply
       'Governor is not running. The task is stored, and fires only while the app or `governor serve` runs.',
   ].filter(Boolean);
   return {
-    ...ok(await scheduler.view(task)),
+    ...ok(await viewTask(scheduler, task)),
     ...(status === 'active' && notes.length > 0 && { message: notes.join(' ') }),
   };
 }
 
-function controlOperation<const Verb extends 'cancel' | 'pause' | 'resume'>(verb: Verb, description: string) {
+function controlOperation<const Verb extends keyof typeof CONTROLS>(verb: Verb, description: string) {
   return operation({
     name: `scheduler_${verb}` as const,
     description,
@@ -44,7 +46,8 @@ function controlOperation<const Verb extends 'cancel' | 'pause' | 'resume'>(verb
     command: `schedule ${verb} <id>`,
     input: oneTask,
     output: taskView,
-    run: async ({ id }, { scheduler }, call) => replyWith(scheduler, await scheduler[verb](id, call)),
+    run: async ({ id }, { scheduler }, call) =>
+      replyWith(scheduler, await CONTROLS[verb](scheduler, id, call)),
   });
 }
 
@@ -67,14 +70,15 @@ export const schedulerOperations = [
       ...agentIdField,
     }),
     output: taskView,
-    async run(request, { scheduler, ledger }, call) {
+    async run(request, { scheduler }, call) {
+      const { ledger } = scheduler;
       const agentId = await agentMeant(ledger, call, request.agent_id);
       if (agentId === OPERATOR_AGENT && call.caller.role !== 'agent') {
         const { network = 'sandbox' } = request;
         await requireMaySpend(ledger, call, network);
         await ledger.ensureAgent({ name: agentId, network }, call.seal);
       }
-      return replyWith(scheduler, await scheduler.create(agentId, request, call));
+      return replyWith(scheduler, await createTask(scheduler, agentId, request, call));
     },
   }),
 
@@ -86,8 +90,9 @@ export const schedulerOperations = [
     command: 'schedule preview <schedule>',
     input: z.strictObject({ ...scheduleFields, ...agentIdField }),
     output: timesView,
-    async run(request, { scheduler, ledger }, call) {
-      const read = await scheduler.parseSchedule(await agentMeant(ledger, call, request.agent_id), request);
+    async run(request, { scheduler }, call) {
+      const agentId = await agentMeant(scheduler.ledger, call, request.agent_id);
+      const read = await parseSchedule(scheduler, agentId, request);
       const timing = 'timing' in read ? read.timing : null;
       return ok(viewTimes(read.understood, timing, timing && firstAfter(timing, scheduler.now())));
     },
@@ -106,12 +111,13 @@ export const schedulerOperations = [
       ...pageFields,
     }),
     output: z.object({ tasks: z.array(taskView), next }),
-    async run({ status, agent_id: named, ...page }, { scheduler, ledger }, call) {
+    async run({ status, agent_id: named, ...page }, { scheduler }, call) {
       const isEveryones = call.caller.role === 'operator' && named === undefined;
-      const agent_id = isEveryones ? undefined : await agentMeant(ledger, call, named);
-      await scheduler.endRevoked();
-      const tasks = await scheduler.list({ agent_id, status }, page);
-      return ok({ tasks: await Promise.all(tasks.map(scheduler.view)), next: nextPage(tasks, page.limit) });
+      const agent_id = isEveryones ? undefined : await agentMeant(scheduler.ledger, call, named);
+      await scheduler.lifecycle.cancelRevoked();
+      const tasks = await scheduler.tasks.list({ agent_id, status }, page);
+      const views = await Promise.all(tasks.map((task) => viewTask(scheduler, task)));
+      return ok({ tasks: views, next: nextPage(tasks, page.limit) });
     },
   }),
 
@@ -125,11 +131,11 @@ export const schedulerOperations = [
     input: oneTask.extend(pageFields),
     output: z.object({ task: taskView, firings: z.array(firingView), next }),
     async run({ id, ...page }, { scheduler }, call) {
-      await scheduler.endRevoked();
-      const task = await scheduler.find(id, call);
-      const firings = await scheduler.history(task.id, page);
+      await scheduler.lifecycle.cancelRevoked();
+      const task = await findTask(scheduler, id, call);
+      const firings = await scheduler.firings.history(task.id, page);
       return ok({
-        task: await scheduler.view(task),
+        task: await viewTask(scheduler, task),
         firings: firings.map(viewFiring),
         next: nextPage(firings, page.limit),
       });
@@ -162,8 +168,8 @@ export const schedulerOperations = [
     input: oneTask,
     output: firingView,
     async run({ id }, { scheduler }, call) {
-      const firing = await scheduler.runNow(id, call);
-      await scheduler.changed();
+      const firing = await runTaskNow(scheduler, id, call);
+      await scheduler.firings.retired();
       if (!firing) return refused('STOPPED', 'The task was paused or cancelled before this firing began.');
       const data = viewFiring(firing);
       if (data.status === 'succeeded') return ok(data);

@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import { amountText } from '../../../../shared/amount.ts';
-import { timeOrNull, timeText } from '../../../../shared/fields.ts';
+import { MAX_PAGE, timeOrNull, timeText } from '../../../../shared/fields.ts';
+import { firingView, viewFiring } from '../runs/views.ts';
 import { actionSchema } from '../steps/action.ts';
-import { shortened } from '../runs/call-step.ts';
-import type { Firing } from '../runs/firer.ts';
+import type { TaskParts } from './lifecycle.ts';
 import { type Timing, timesFrom } from './schedule/timing.ts';
 import { localText, zoneLabel } from './schedule/zones.ts';
-import { pausedBy, type Task, taskKind, taskStatus } from './tasks.ts';
+import { pausedBy, type Task, taskKind, taskStatus } from './store.ts';
 
 const TIMES_SHOWN = 3;
 
@@ -30,58 +29,8 @@ export function viewTimes(understood: string, timing: Timing | null, first: numb
   };
 }
 
-const stepResult = z.object({
-  id: z.string(),
-  tool: z.string(),
-  ok: z.boolean(),
-  code: z.string(),
-  attempt_id: z.string().optional(),
-  data: z.unknown().describe('What the tool gave. A long one is cut to its beginning'),
-});
-
-export const firingView = z.object({
-  id: z.string(),
-  cause: z.string(),
-  status: z.enum(['queued', 'running', 'waiting', 'succeeded', 'failed', 'stopped', 'skipped']),
-  code: z.string().nullable(),
-  message: z.string().nullable(),
-  due_at: time,
-  started_at: time.nullable(),
-  ended_at: time.nullable(),
-  match: z.record(z.string(), z.unknown()).describe('What set it off, if an event or a trigger did'),
-  amount: amountText.describe('What its steps paid'),
-  steps: z.array(stepResult),
-});
-
-function statusOf({ status, started_at }: Firing) {
-  if (status === 'running' || status === 'stopping') return started_at === null ? 'queued' : 'running';
-  return status === 'completed' ? 'succeeded' : status;
-}
-
-export function viewFiring(firing: Firing) {
-  const { status, code, results, tallies } = firing;
-  return firingView.encode({
-    ...firing,
-    status: statusOf(firing),
-    code: status === 'completed' ? (results.at(-1)?.code ?? null) : code,
-    due_at: timeText(firing.created_at),
-    started_at: timeOrNull(firing.started_at),
-    ended_at: timeOrNull(firing.ended_at),
-    match: firing.bindings,
-    amount: results.reduce((sum, { amount }) => sum + BigInt(amount), 0n).toString(),
-    steps: results.map((result) => ({
-      id: tallies[result.step]?.id ?? '',
-      tool: tallies[result.step]?.tool ?? '',
-      ok: result.status === 'done',
-      code: result.code ?? '',
-      attempt_id: result.attempt_id ?? undefined,
-      data: shortened(result.value),
-    })),
-  });
-}
-
 /** What `governor_status` shows of a task. */
-export const briefTaskView = z.object({
+const briefTaskView = z.object({
   id: z.string(),
   tool: z.string().describe("The tool, or a plan's tools with commas between"),
   schedule: z.string(),
@@ -98,9 +47,22 @@ export const summaryView = z.object({
 
 const nextFireAt = ({ status, next_fire_at }: Task) => (status === 'active' ? next_fire_at : null);
 
-export function viewBriefly(task: Task) {
+function viewBriefly(task: Task) {
   const tool = task.action?.steps.map((step) => step.tool).join(', ') ?? task.watch?.sensor.tool ?? 'sensor';
   return briefTaskView.encode({ ...task, tool, next_fire_at: timeOrNull(nextFireAt(task)) });
+}
+
+/** The `scheduled_tasks` of `governor_status`. */
+export async function viewSummary(
+  { tasks }: TaskParts,
+  agent_id: string,
+): Promise<z.input<typeof summaryView>> {
+  const counts = await tasks.countsOf(agent_id);
+  return {
+    total: counts.reduce((sum, { count }) => sum + count, 0),
+    by_status: Object.fromEntries(counts.map(({ status, count }) => [status, count])),
+    active_tasks: (await tasks.list({ agent_id, status: 'active' }, { limit: MAX_PAGE })).map(viewBriefly),
+  };
 }
 
 export const taskView = briefTaskView.extend({
@@ -120,7 +82,8 @@ export const taskView = briefTaskView.extend({
   last_firing: firingView.omit({ steps: true }).nullable(),
 });
 
-export function viewTask(task: Task, lastFiring: Firing | undefined) {
+export async function viewTask({ firings }: TaskParts, task: Task) {
+  const [lastFiring] = await firings.history(task.id, { limit: 1 });
   const { understood, timing, action, max_fires, fire_count } = task;
   return taskView.encode({
     ...task,

@@ -117,6 +117,10 @@ export type Call = z.infer<typeof call>;
 /** The steps that one item goes through. A step without for_each has one item. */
 export const callsOf = (one: Step): Call[] => one.steps ?? [one];
 
+/** An item goes through the call only if all of these hold. */
+export const conditionsOf = (one: Step, inner: Call) =>
+  [one.steps && one.if, inner.if].flatMap((test) => test ?? []);
+
 export const listed = (names: string[]) =>
   (names.slice(0, MOST_NAMES_LISTED).join(', ') || 'none') +
   (names.length > MOST_NAMES_LISTED ? ' and others' : '');

@@ -13,7 +13,7 @@ export const reference = z.strictObject({
 const join = z.strictObject({ $join: z.unknown(), with: z.string().optional() });
 
 const MOST_JOINED_CHARACTERS = 1_000_000;
-export const MOST_BROUGHT_CHARACTERS = 32_000_000;
+export const MOST_REFERENCED_CHARACTERS = 32_000_000;
 
 export interface Reference {
   /** Where it stands in the arguments. */
@@ -70,16 +70,16 @@ function sizeOf(value: unknown): number {
 /** Resolved values are not searched again, so a seller's reply cannot inject references. */
 function resolverFor(scope: object) {
   /** Many references to one large value would otherwise fill the memory. */
-  let broughtCharacters = 0;
+  let referencedCharacters = 0;
 
   function any(value: unknown, at: string[]): unknown {
     if (!isObject(value)) return value;
     const unresolved = (cause: string, code: Uppercase<string> = 'UNRESOLVED_REFERENCE') =>
       new GovernorError(code, `${at.join('.')}: ${cause}`);
-    function bring(characters: number): void {
-      if ((broughtCharacters += characters) > MOST_BROUGHT_CHARACTERS)
+    function count(characters: number): void {
+      if ((referencedCharacters += characters) > MOST_REFERENCED_CHARACTERS)
         throw unresolved(
-          `references bring at most ${MOST_BROUGHT_CHARACTERS} characters together.`,
+          `references bring at most ${MOST_REFERENCED_CHARACTERS} characters together.`,
           'RESULT_TOO_LARGE',
         );
     }
@@ -93,7 +93,7 @@ function resolverFor(scope: object) {
           `there is no value at ${JSON.stringify(found.$ref.slice(0, 200))}. Look at what the earlier steps gave.`,
         );
       }
-      bring(sizeOf(target));
+      count(sizeOf(target));
       return found.as === 'text' ? asText(target) : target;
     }
 
@@ -104,7 +104,7 @@ function resolverFor(scope: object) {
       const added = between.length * Math.max(0, parts.length - 1);
       if (parts.reduce((sum, part) => sum + part.length, added) > MOST_JOINED_CHARACTERS)
         throw unresolved(`a $join makes at most ${MOST_JOINED_CHARACTERS} characters.`, 'RESULT_TOO_LARGE');
-      bring(added);
+      count(added);
       return parts.join(between);
     }
 

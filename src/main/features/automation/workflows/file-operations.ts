@@ -14,7 +14,7 @@ import { exportRun, formatOf } from './export.ts';
 import { columns, listed, MOST_FILE_CHARACTERS, MOST_INPUT_CHARACTERS } from '../steps/format.ts';
 import { readTable } from './file/read-inputs.ts';
 import type { Workflows } from './workflows.ts';
-import { content } from './start.ts';
+import { content } from './job.ts';
 
 const operation = operationNeeding<{ workflows: Workflows; reports: Reports; longJobs: LongJobs }>();
 
@@ -84,7 +84,7 @@ export const fileOperations = [
     input: oneRun,
     output: z.object({ content: z.string() }),
     run: async ({ run_id }, { workflows }, call) =>
-      ok({ content: (await workflows.parts.store.file(await workflows.find(run_id, call))).content }),
+      ok({ content: (await workflows.store.file(await workflows.find(run_id, call))).content }),
   }),
 
   operation({

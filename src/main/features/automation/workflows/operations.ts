@@ -9,25 +9,26 @@ import {
   pageFields,
 } from '../../../../shared/fields.ts';
 import { ok, type Reply } from '../../../../shared/reply.ts';
-import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
+import { operationNeeding } from '../../../platform/operations/operation.ts';
 import { replyWith as replyWithTask } from '../scheduler/operations.ts';
-import type { Scheduler } from '../scheduler/scheduler.ts';
+import type { TaskParts } from '../scheduler/lifecycle.ts';
 import { taskView } from '../scheduler/views.ts';
 import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
-import { scheduleFields } from '../scheduler/create-task.ts';
+import { createTask, scheduleFields } from '../scheduler/create-task.ts';
 import { fileOperations, oneRun } from './file-operations.ts';
 import { resultStatus } from '../runs/records.ts';
-import { authorizeJob, loadParser, readJob, jobFields, content } from './start.ts';
+import { roles } from '../runtime/agents.ts';
+import { authorizeJob, content, jobFields, loadParser, withJob } from './job.ts';
+import { startRun } from './start.ts';
 import { checkView, priceView, resultsView, type RunView, runView, viewOutline } from './views.ts';
 import type { Workflows } from './workflows.ts';
 
 const operation = operationNeeding<{
   workflows: Workflows;
   openNetwork: OpenNetwork;
-  scheduler: Scheduler;
+  scheduler: TaskParts;
 }>();
 
-const roles = ['agent', 'operator'] as const;
 const LONGEST_WAIT_SECONDS = 86_400;
 const STOP_WAIT_SECONDS = 30;
 
@@ -38,12 +39,8 @@ const waitFor = (seconds: number) =>
 
 const peek = z.boolean().default(false).describe('This reply does not count as showing it completed');
 
-/** A short text can become tables of hundreds of megabytes, so an agent has one job read at a time. */
-const oneAtATime = <Result>({ slot }: AuthorizedCall, work: () => Promise<Result>) =>
-  slot?.oneAtATime('workflow', work) ?? work();
-
 /** `ok` is false only if the run failed or was stopped. The code says whether it has ended. */
-function replyWith(run: RunView, { parts }: Workflows): Reply<RunView> {
+function replyWith(run: RunView, { isDaemon }: Workflows): Reply<RunView> {
   const { status, code, message, budget, steps } = run;
   if (status === 'failed' || status === 'stopped')
     return {
@@ -54,7 +51,7 @@ function replyWith(run: RunView, { parts }: Workflows): Reply<RunView> {
       budget,
     };
   const failed = steps.reduce((sum, step) => sum + step.failed, 0);
-  const goesOn = parts.isDaemon
+  const goesOn = isDaemon
     ? 'It goes on by itself: see workflow_status, and do not start another.'
     : 'It goes on when it is resumed, or when the app or `governor serve` runs.';
   const notes = [
@@ -76,7 +73,7 @@ export const workflowOperations = [
     output: checkView,
     async run(input, { workflows }) {
       const { inspectWorkflow } = await loadParser();
-      const { workflow, problems } = inspectWorkflow(input.content, workflows.parts.operations);
+      const { workflow, problems } = inspectWorkflow(input.content, workflows.operations);
       return ok({ workflow: workflow && viewOutline(workflow), problems });
     },
   }),
@@ -89,11 +86,10 @@ export const workflowOperations = [
     effect: 'read',
     input: z.strictObject(jobFields),
     output: priceView,
-    async run(request, { workflows: { parts }, openNetwork }, call) {
+    async run(request, { workflows, openNetwork }, call) {
       const { priceJob } = await import('./price.ts');
-      return oneAtATime(call, async () =>
-        ok(await priceJob({ ...parts, openNetwork }, await readJob(parts, request, call), call)),
-      );
+      const parts = { ...workflows, openNetwork };
+      return ok(await withJob(parts, request, call, (job) => priceJob(parts, job, call)));
     },
   }),
 
@@ -124,10 +120,20 @@ export const workflowOperations = [
     }),
     output: runView,
     async run(request, { workflows }, call) {
-      const { id, status } = await oneAtATime(call, () => workflows.start(request, call));
-      const reply = replyWith(await workflows.waitForRun(id, request.wait_seconds, call, request), workflows);
+      const run = await withJob(workflows, request, call, async (job) => {
+        await authorizeJob(workflows, job, request, call);
+        return startRun(workflows, job, request, call);
+      });
+      // An idempotency key names one attempt, so a repeated scheduled call must not undo a stop.
+      if (request.idempotency_key === undefined || run.ended_at === null) await workflows.resume(run, call);
+      const reply = replyWith(
+        await workflows.waitForRun(run.id, request.wait_seconds, call, request),
+        workflows,
+      );
       const note = 'This run had completed earlier, and nothing was bought now.';
-      return status === 'completed' ? { ...reply, message: [note, reply.message].join(' ').trim() } : reply;
+      return run.status === 'completed'
+        ? { ...reply, message: [note, reply.message].join(' ').trim() }
+        : reply;
     },
   }),
 
@@ -206,7 +212,10 @@ export const workflowOperations = [
       next: z.int().nullable().describe('Pass as `before` for older ones; null at the end'),
     }),
     async run(page, { workflows }, { caller }) {
-      const found = await workflows.parts.store.list(caller.role === 'agent' ? caller.agentId : null, page);
+      const found = await workflows.store.list(
+        caller.role === 'agent' ? { agent_id: caller.agentId } : {},
+        page,
+      );
       const runs = [];
       for (const run of found) {
         const { outputs: _, ...brief } = await workflows.view(run);
@@ -229,16 +238,16 @@ export const workflowOperations = [
       max_fires: boundedInteger(1, 1_000_000_000).optional(),
     }),
     output: taskView,
-    async run(request, { workflows: { parts }, scheduler }, call) {
-      const job = await readJob(parts, request, call);
-      await authorizeJob(parts, job, request, call);
-      // The scheduled call waits for its run, so that runs do not overlap and the scheduler sees a failure.
-      const { content, inputs, schedule, timezone, sensor, max_fires } = request;
-      const args = { content, inputs, network: job.network, wait_seconds: LONGEST_WAIT_SECONDS };
-      const name = `Workflow: ${job.workflow.name}`;
-      const task = { schedule, timezone, sensor, max_fires, name, tool: 'workflow_run', args };
-      return replyWithTask(scheduler, await scheduler.create(job.agentId, task, call));
-    },
+    run: (request, { workflows, scheduler }, call) =>
+      withJob(workflows, request, call, async (job) => {
+        await authorizeJob(workflows, job, request, call);
+        // The scheduled call waits for its run, so that runs do not overlap and the scheduler sees a failure.
+        const { content, inputs, schedule, timezone, sensor, max_fires } = request;
+        const args = { content, inputs, network: job.network, wait_seconds: LONGEST_WAIT_SECONDS };
+        const name = `Workflow: ${job.workflow.name}`;
+        const task = { schedule, timezone, sensor, max_fires, name, tool: 'workflow_run', args };
+        return replyWithTask(scheduler, await createTask(scheduler, job.agentId, task, call));
+      }),
   }),
 
   ...fileOperations,

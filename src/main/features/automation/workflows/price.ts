@@ -12,10 +12,10 @@ import type { OpenNetwork } from '../../../core/gate/payment-network.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { Call } from '../steps/format.ts';
 import { stepOperation } from './file/tools.ts';
-import { foreseeCalls, type ForeseenCall } from './foresee.ts';
+import { predictCalls, type PredictedCall } from './predict.ts';
 import { findRepeats, repeatsText } from './repeats.ts';
-import type { Job, WorkflowParts } from './store.ts';
-import { limitsOf } from './start.ts';
+import { type Job, limitsOf } from './job.ts';
+import type { WorkflowParts } from './store.ts';
 import { type priceView, repeatsView } from './views.ts';
 import type { Limit } from '../../../core/ledger/inputs.ts';
 
@@ -55,12 +55,7 @@ export async function priceJob(
     return price;
   }
 
-  async function priceCall({
-    call,
-    hasItems,
-    isKnown,
-    forEachItem,
-  }: ForeseenCall): Promise<Price['steps'][number]> {
+  async function priceCall({ call, hasItems, isKnown, forEachItem }: PredictedCall) {
     const { id, args = {} } = call;
     const operation = stepOperation(parts.operations, call.tool ?? '');
     const knowsArguments = isKnown(args);
@@ -100,9 +95,9 @@ export async function priceJob(
   }
 
   const steps: Price['steps'] = [];
-  const foreseen = await foreseeCalls(job, asking);
-  for (const call of foreseen) steps.push(await priceCall(call));
-  const repeats = await findRepeats(parts, job, asking, foreseen);
+  const predicted = await predictCalls(job, asking);
+  for (const call of predicted) steps.push(await priceCall(call));
+  const repeats = await findRepeats(parts, job, asking, predicted);
 
   const total = steps.reduce((sum, { amount }) => sum + BigInt(amount ?? 0), 0n);
   const asked = limitsOf(workflow).session_cap;

@@ -8,10 +8,11 @@ import { requestOf } from '../runs/call-step.ts';
 import type { WorkflowRun } from '../runs/records.ts';
 import { resolveFields } from '../steps/references.ts';
 import { stepOperation } from './file/tools.ts';
-import { foreseeCalls, type ForeseenCall } from './foresee.ts';
-import type { Job, WorkflowParts } from './store.ts';
+import type { Job } from './job.ts';
+import { predictCalls, type PredictedCall } from './predict.ts';
+import type { WorkflowParts } from './store.ts';
 
-const PAGE = 500;
+const REQUESTS_PER_QUERY = 500;
 
 /** The purchases of one lineage, which is as much as one run can reuse. */
 export interface Repeats extends Pick<WorkflowRun, 'agent_id' | 'lineage'> {
@@ -29,14 +30,14 @@ export function repeatsText({ run_id, agent_id, purchases, amount, is_exact }: R
 }
 
 async function sharesAnInput({ store }: WorkflowParts, run: WorkflowRun, { inputs }: Job) {
-  const { values, lists } = (await store.file(run)).inputs;
+  const stored = (await store.file(run)).inputs;
   const items = new Set(Object.values(inputs).flatMap((json) => (Array.isArray(json) ? json : [])));
-  for (const [name, length] of Object.entries(lists))
-    for (let from = 0; from < length; from += PAGE)
-      if ((await store.items(run, name, from, PAGE)).some((item) => items.has(item))) return true;
+  for (const name of Object.keys(stored.lists))
+    for await (const page of store.inputPages(run, stored, name))
+      if (page.some((item) => items.has(item))) return true;
   return (
     items.size === 0 &&
-    Object.entries(values).every(([name, value]) => inputs[name] === JSON.stringify(value))
+    Object.entries(stored.values).every(([name, value]) => inputs[name] === JSON.stringify(value))
   );
 }
 
@@ -45,7 +46,7 @@ export async function findRepeats(
   parts: WorkflowParts,
   job: Job,
   asking: AuthorizedCall,
-  foreseen?: ForeseenCall[],
+  predicted?: PredictedCall[],
 ): Promise<Repeats | undefined> {
   const { caller } = asking;
   const { store, operations } = parts;
@@ -78,7 +79,7 @@ export async function findRepeats(
   }
 
   const unknownSteps = new Set<string>();
-  for (const { call, isKnown, hasItems, forEachItem } of foreseen ?? (await foreseeCalls(job, asking))) {
+  for (const { call, isKnown, hasItems, forEachItem } of predicted ?? (await predictCalls(job, asking))) {
     const { id, tool = '', args = {} } = call;
     if (stepOperation(operations, tool).effect !== 'spend') continue;
     const requests = new Set<string>();
@@ -86,14 +87,15 @@ export async function findRepeats(
     else
       await forEachItem((scope) => requests.add(requestOf(id, canonicalInput(resolveFields(args, scope)))));
     for (const all = [...requests]; all.length > 0;)
-      await add(paid.where('request', 'in', all.splice(0, PAGE)), true);
+      await add(paid.where('request', 'in', all.splice(0, REQUESTS_PER_QUERY)), true);
   }
 
   // Arguments that come from earlier steps cannot be compared, nor can those of a run of format 1. They are taken to
   // repeat if the last run of this workflow had some of the same input.
   const latest = await store.latest(agentId, workflow.name);
   const uncertain: (typeof paid)[] = [];
-  for (const run of latest ? await store.inLineageOf(latest) : []) {
+  const sameLineage = { agent_id: agentId, name: workflow.name, lineage: latest?.lineage };
+  for (const run of latest ? await store.list(sameLineage, { limit: Number.MAX_SAFE_INTEGER }) : []) {
     const places = run.tallies.flatMap(({ id }, place) => (unknownSteps.has(id) ? place : []));
     const results = paid
       .where('run', '=', run.seq)

@@ -1,108 +1,22 @@
 // Creates a run with its own session, or finds the earlier run that a repeated request refers to.
-import { z } from 'zod';
-import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { isPublic, networkName } from '../../../../shared/networks.ts';
-import { boundedText, identifier } from '../../../../shared/fields.ts';
-import { assertMaySteer } from '../../access/steering.ts';
-import type { Ledger } from '../../../core/ledger/ledger.ts';
+import { GovernorError } from '../../../../shared/errors.ts';
+import { isPublic } from '../../../../shared/networks.ts';
 import { digestOf } from '../../../platform/digest.ts';
-import type { AuthorizedCall, Operation } from '../../../platform/operations/operation.ts';
-import { agentMeant } from '../runtime/agents.ts';
-import { assertGranted } from '../steps/prepare.ts';
-import { WORKFLOW_AGENT } from '../../../../shared/built-in-agents.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { atomicOf, type Workflow, MOST_FILE_CHARACTERS } from '../steps/format.ts';
-import { readInputs } from './file/read-inputs.ts';
-import { toolsOf } from './file/tools.ts';
-import { jobDigest } from '../runs/lists.ts';
+import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import type { WorkflowRun } from '../runs/records.ts';
-import { proofOfRun } from '../steps/proof.ts';
+import { jobDigest, proofOfRun } from '../steps/proof.ts';
+import { type Job, limitsOf } from './job.ts';
 import { findRepeats, repeatsText } from './repeats.ts';
-import type { Job, WorkflowParts } from './store.ts';
-import { requireMaySpend } from '../../access/ownership.ts';
+import type { WorkflowParts } from './store.ts';
 
 const FRESH_PREFIX = 'wf-fresh-';
 const CHOICES = 'Start a run that keeps what was bought (reuse) or one that buys everything anew (fresh)';
 
-export const content = boundedText(MOST_FILE_CHARACTERS).describe(
-  'The workflow as JSON or YAML text, such as {"name": "x", "budget": "0.01 USDC", "inputs": {"texts": {"type": "list"}}, ' +
-    '"steps": [{"id": "a", "for_each": {"$ref": "inputs.texts"}, "tool": "purchase_service", ' +
-    '"args": {"service_id": "summary", "text": {"$ref": "item"}}, "pick": "output"}], "outputs": {"all": {"$ref": "steps.a"}}}',
-);
-
-export const jobFields = {
-  content,
-  inputs: z
-    .record(z.string(), z.unknown(), { error: 'must be a JSON object' })
-    .default({})
-    .describe('By name. A table is CSV text or a list of objects'),
-  network: networkName.optional().describe("In place of the file's. A public network must be named here"),
-  agent_id: identifier
-    .optional()
-    .describe('For the operator: the agent that it runs as; "workflow" unless given'),
-};
-
-type JobRequest = z.output<z.ZodObject<typeof jobFields>>;
-
-export interface StartRequest extends JobRequest {
+interface StartRequest {
   run_id?: string;
   idempotency_key?: string;
   fresh: boolean;
   reuse: boolean;
-}
-
-/** The YAML parser is loaded only by a command that reads a workflow. */
-export const loadParser = () => import('./file/read-workflow.ts');
-
-export async function readJob(parts: Runtime, request: JobRequest, call: AuthorizedCall): Promise<Job> {
-  const { content, agent_id = WORKFLOW_AGENT } = request;
-  const workflow = (await loadParser()).readWorkflow(content, parts.operations);
-  const isBuiltIn = call.caller.role === 'operator' && agent_id === WORKFLOW_AGENT;
-  return {
-    content,
-    workflow,
-    inputs: await readInputs(workflow, request.inputs),
-    network: request.network ?? workflow.network ?? 'sandbox',
-    agentId: isBuiltIn ? WORKFLOW_AGENT : await agentMeant(parts.ledger, call, request.agent_id),
-  };
-}
-
-export const limitsOf = ({ budget }: Workflow) =>
-  budget === undefined ? {} : { session_cap: atomicOf(budget) };
-
-/** Requires the passphrase, if there is one, to run as another agent or to use tools that need a grant. */
-export async function assertMayRunAs(
-  ledger: Ledger,
-  call: AuthorizedCall,
-  agentId: string,
-  tools: Operation[],
-): Promise<void> {
-  if (agentId !== WORKFLOW_AGENT || tools.some(({ grant, upstream }) => grant ?? upstream))
-    await assertMaySteer(ledger, call);
-}
-
-/** Throws unless this caller may set the job going, and its agent may call each of its tools. */
-export async function authorizeJob(
-  { ledger, operations }: Runtime,
-  job: Job,
-  request: JobRequest,
-  call: AuthorizedCall,
-): Promise<void> {
-  const { workflow, network, agentId } = job;
-  // A file that came from someone else cannot choose real money.
-  if (isPublic(network) && request.network === undefined) {
-    throw invalid(
-      `This workflow pays on ${network}, which a run must name itself. Give network: --network ${network}`,
-    );
-  }
-  const tools = toolsOf(workflow, operations);
-  await assertMayRunAs(ledger, call, agentId, tools);
-  await requireMaySpend(ledger, call, network);
-  // The agent is added first, so that it can be granted a tool even if the check below refuses.
-  if (call.caller.role === 'operator' && agentId === WORKFLOW_AGENT)
-    await ledger.ensureAgent({ name: agentId, network }, call.seal);
-  await ledger.requireMayAct(agentId);
-  for (const tool of tools) await assertGranted(ledger, agentId, tool);
 }
 
 const changed = ({ id }: Pick<WorkflowRun, 'id'>, next: string) =>
@@ -112,15 +26,9 @@ const changed = ({ id }: Pick<WorkflowRun, 'id'>, next: string) =>
   );
 
 /** Returns a new run, or an earlier run of the same job. */
-export async function startRun(
-  parts: WorkflowParts,
-  request: StartRequest,
-  call: AuthorizedCall,
-): Promise<WorkflowRun> {
+export async function startRun(parts: WorkflowParts, job: Job, request: StartRequest, call: AuthorizedCall) {
   const { store, ledger, keyring, ambientLimits } = parts;
-  const job = await readJob(parts, request, call);
   const { workflow, inputs, network, agentId: agent_id } = job;
-  await authorizeJob(parts, job, request, call);
   const digest = await jobDigest(workflow, network, (name) => [[inputs[name] ?? []].flat()]);
   const { token_digest: secret } = await ledger.agent(agent_id);
   // Concurrent requests derive the same name, and no other agent can guess it.
@@ -128,6 +36,7 @@ export async function startRun(
     `${prefix}${digestOf(`${secret} ${agent_id} ${seed}`).slice(0, 12)}`;
 
   const { run_id, idempotency_key: key, fresh, reuse } = request;
+  const isUnnamed = run_id === undefined && key === undefined;
   const latest = await store.latest(agent_id, workflow.name);
 
   /** A repeated command must not pay again, even if its run has completed without anyone seeing the result. */
@@ -178,14 +87,14 @@ export async function startRun(
       kept?.agent_id === agent_id &&
       kept.runner === 'workflow' &&
       ['COMPLETED', 'FAILED'].includes(kept.status);
-    if (isLost && (run_id ?? key) === undefined) await ledger.resumeSession({ id }, call.seal);
+    if (isLost && isUnnamed) await ledger.resumeSession({ id }, call.seal);
     // A run shares its name with its session, so the session must not be given another name.
     await ledger.startOrRejoinSession(
       { ...session, limits: limitsOf(workflow), ambientLimits, keepsName: true },
       call.seal,
     );
     const depth = call.chainDepth ?? 0;
-    const is_awaited = Number((run_id ?? key) === undefined);
+    const is_awaited = Number(isUnnamed);
     const { name } = workflow;
     await store.add({ id, agent_id, root_id, name, network, digest, lineage, proof, depth, is_awaited }, job);
   }

@@ -2,25 +2,18 @@
 import { sql } from 'kysely';
 import { parseExact } from '../../../../shared/json.ts';
 import { resultRow, type Result, type WorkflowRun, workflowRow } from '../runs/records.ts';
-import type { RunFile, Store } from '../runs/store.ts';
+import type { Store, StoredInputs } from '../runs/store.ts';
+import { newestFirst, type Page } from '../runtime/rows.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { callsOf, type Workflow } from '../steps/format.ts';
+import { callsOf } from '../steps/format.ts';
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { JsonInputs } from './file/json-inputs.ts';
+import type { Job } from './job.ts';
 
 const MOST_OPEN_RUNS = 100;
 /** An agent and its children keep this many completed runs, and as many again that failed or were stopped. */
 const ENDED_RUNS_KEPT = 1000;
 const MOST_PAGE_CHARACTERS = 4_000_000;
 const ITEMS_PER_INSERT = 500;
-
-export interface Job {
-  content: string;
-  workflow: Workflow;
-  inputs: JsonInputs;
-  network: WorkflowRun['network'];
-  agentId: string;
-}
 
 type NewRun = Pick<WorkflowRun, 'id' | 'agent_id' | 'root_id' | 'name' | 'network' | 'depth'> &
   Pick<WorkflowRun, 'digest' | 'lineage' | 'proof' | 'is_awaited'>;
@@ -36,17 +29,13 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     runs.where('is_awaited', '=', sql.lit(1)).where('agent_id', '=', agentId);
 
   async function newest(query: typeof runs): Promise<WorkflowRun | undefined> {
-    const row = await query.selectAll().orderBy('seq', 'desc').limit(1).executeTakeFirst();
+    const row = await newestFirst(query.selectAll(), { limit: 1 }).executeTakeFirst();
     return row && workflowRow.parse(row);
   }
 
-  async function assertRoom(rootId: string): Promise<void> {
-    const open = await runs
-      .select('seq')
-      .where('root_id', '=', rootId)
-      .where('ended_at', 'is', null)
-      .execute();
-    if (open.length < MOST_OPEN_RUNS) return;
+  async function assertRoom(root_id: string): Promise<void> {
+    const open = runs.select('seq').where((row) => row.and({ root_id, ended_at: null }));
+    if ((await open.execute()).length < MOST_OPEN_RUNS) return;
     throw new GovernorError(
       'RATE_LIMITED',
       `An agent and its children may have ${MOST_OPEN_RUNS} unfinished runs. Stop one, or wait.`,
@@ -54,7 +43,7 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
   }
 
   async function addFile(run: number, { content, workflow, inputs }: Job): Promise<void> {
-    const kept: RunFile['inputs'] = { values: {}, lists: {} };
+    const kept: StoredInputs = { values: {}, lists: {} };
     for (const [input, json] of Object.entries(inputs)) {
       if (!Array.isArray(json)) {
         kept.values[input] = parseExact(json);
@@ -96,29 +85,16 @@ export function createWorkflowStore({ database, now }: Runtime, store: Store) {
     /** Does nothing if the run exists. */
     add: (run: NewRun, job: Job) => database.transact(() => add(run, job)),
     get: (id: string) => newest(runs.where('id', '=', id)),
-    latest: (agentId: string, name: string) =>
-      newest(runs.where('agent_id', '=', agentId).where('name', '=', name)),
-    inLineageOf: async ({ agent_id, name, lineage }: WorkflowRun) =>
-      (
-        await runs
-          .select(['seq', 'tallies'])
-          .where('agent_id', '=', agent_id)
-          .where('name', '=', name)
-          .where('lineage', '=', lineage)
-          .execute()
-      ).map((row) => workflowRow.pick({ seq: true, tallies: true }).parse(row)),
+    latest: (agent_id: string, name: string) => newest(runs.where((row) => row.and({ agent_id, name }))),
     awaited: (agentId: string, digest: string) => newest(awaitedBy(agentId).where('digest', '=', digest)),
 
-    /** Without their outputs, which may be large. */
-    async list(
-      agentId: string | null,
-      { before = Number.MAX_SAFE_INTEGER, limit }: { before?: number; limit: number },
-    ) {
-      const page = (agentId === null ? runs : runs.where('agent_id', '=', agentId))
-        .select(workflowRow.keyof().exclude(['outputs']).options)
-        .where('seq', '<', before)
-        .orderBy('seq', 'desc');
-      return (await page.limit(limit).execute()).map((row) => workflowRow.parse({ ...row, outputs: null }));
+    /** Gives runs without their outputs, which may be large. */
+    async list(filter: Partial<Pick<WorkflowRun, 'agent_id' | 'name' | 'lineage'>>, page: Page) {
+      const brief = runs.select(workflowRow.keyof().exclude(['outputs']).options);
+      const rows = await newestFirst(brief, page)
+        .where((row) => row.and(filter))
+        .execute();
+      return rows.map((row) => workflowRow.parse({ ...row, outputs: null }));
     },
 
     /** In the order of steps, and then of items. Large values make the page shorter. */

@@ -23,12 +23,7 @@ const outlineView = z.object({
 
 export const checkView = z.object({ workflow: outlineView.nullable(), problems: z.array(problemView) });
 
-export function viewOutline({
-  name,
-  description,
-  network,
-  inputs = {},
-}: Workflow): z.input<typeof outlineView> {
+export function viewOutline({ name, description, network, inputs = {} }: Workflow) {
   return {
     name,
     description: description ?? null,
@@ -94,23 +89,16 @@ export const runView = z.object({
 });
 export type RunView = z.infer<typeof runView>;
 
-export function viewRun(run: WorkflowRun, budget: Budget, hasExecutor: boolean): RunView {
-  const { id, name, agent_id, network, status, code, message, tallies, outputs, ended_at } = run;
-  return {
-    run_id: id,
-    name,
-    agent_id,
-    network,
-    status: hasExecutor ? status : 'interrupted',
-    code,
-    message,
-    steps: tallies,
-    outputs,
+export const viewRun = (run: WorkflowRun, budget: Budget, hasExecutor: boolean) =>
+  runView.parse({
+    ...run,
+    run_id: run.id,
+    status: hasExecutor ? run.status : 'interrupted',
+    steps: run.tallies,
     budget,
     created_at: timeText(run.created_at),
-    ended_at: timeOrNull(ended_at),
-  };
-}
+    ended_at: timeOrNull(run.ended_at),
+  });
 
 export const resultsView = z.object({
   results: z.array(

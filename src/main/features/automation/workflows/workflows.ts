@@ -6,7 +6,7 @@ import { toolsOf } from './file/tools.ts';
 import type { Result, WorkflowRun } from '../runs/records.ts';
 import { OPEN, type Runner } from '../runs/runner.ts';
 import { createWorkflowStore } from './store.ts';
-import { assertMayRunAs, type StartRequest, startRun } from './start.ts';
+import { assertMayRunAs } from './job.ts';
 import { viewResults, viewRun } from './views.ts';
 import { requireMaySpend } from '../../access/ownership.ts';
 
@@ -15,7 +15,6 @@ export type Workflows = ReturnType<typeof createWorkflows>;
 export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runner }) {
   const { database, ledger, operations } = runtime;
   const store = createWorkflowStore(runtime, runner.store);
-  const parts = { ...runtime, store };
 
   /** Another agent's run looks like one that does not exist. */
   async function find(id: string, { caller }: AuthorizedCall): Promise<WorkflowRun> {
@@ -39,7 +38,7 @@ export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runn
       await ledger.resumeSession({ id: run.id }, call.seal);
       await database.transact(() => store.reopen(run));
     }
-    runner.attend(run.seq);
+    runner.wakeFor(run.seq);
   }
 
   async function view(run: WorkflowRun) {
@@ -48,18 +47,11 @@ export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runn
   }
 
   return {
-    parts,
+    ...runtime,
+    store,
     find,
     view,
     resume,
-
-    /** Returns the run as it was before it was resumed. */
-    async start(request: StartRequest, call: AuthorizedCall): Promise<WorkflowRun> {
-      const run = await startRun(parts, request, call);
-      // An idempotency key names one attempt, so a repeated scheduled call must not undo a stop.
-      if (request.idempotency_key === undefined || run.ended_at === null) await resume(run, call);
-      return run;
-    },
 
     async stop(run: WorkflowRun, { caller }: AuthorizedCall): Promise<void> {
       await database.transact(async () => {
@@ -68,7 +60,7 @@ export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runn
         await store.update(run, OPEN, { status: 'stopping', code: null, message: null, stopped_by });
         if (isOperators) await store.update(run, ['stopped'], { stopped_by });
       });
-      runner.attend(run.seq);
+      runner.wakeFor(run.seq);
     },
 
     /** Returns the run when it ends or the time is up. With `peek`, the run is not marked as seen. */

@@ -45,7 +45,7 @@ export type Watch = z.infer<typeof watchSchema>;
  * Whether this reading fires the task, and the baseline for the next. A rise counts from the lowest reading since
  * the last firing, so a counter that was reset starts again. A level fires on being crossed, not while it holds.
  */
-export function evaluateCondition({ test, amount }: Watch, baseline: number, value: number) {
+export function testReading({ test, amount }: Watch, baseline: number, value: number) {
   if (test === 'grows_by' || test === 'falls_by') {
     const progress = test === 'grows_by' ? value - baseline : baseline - value;
     const fires = progress >= amount;
@@ -55,6 +55,9 @@ export function evaluateCondition({ test, amount }: Watch, baseline: number, val
     test === 'changes' ? value !== baseline : holds(test, amount, value) && !holds(test, amount, baseline);
   return { fires, baseline: value };
 }
+
+/** What an event's firing can refer to as `match`. */
+export const matchOf = (value: number, previous: number) => ({ value, previous, change: value - previous });
 
 /** Whether a threshold test holds. It is false for tests of change. */
 export function holds(test: Watch['test'], amount: number, value: number): boolean {

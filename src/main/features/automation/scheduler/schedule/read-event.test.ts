@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evaluateCondition } from './condition.ts';
+import { testReading } from './condition.ts';
 import { readEvent } from './read-event.ts';
 
 const predicates = async () => ['lead/2', 'order/1', 'order/3'];
@@ -45,7 +45,7 @@ test.each([
 ])('%s %d', (kind, amount, [first, ...readings], firing) => {
   let baseline = first;
   const fired = readings.filter((value) => {
-    const verdict = evaluateCondition({ sensor, test: kind, amount }, baseline, value);
+    const verdict = testReading({ sensor, test: kind, amount }, baseline, value);
     baseline = verdict.baseline;
     return verdict.fires;
   });

@@ -1,6 +1,6 @@
 // Time zones, by the names that people write.
-import { GovernorError } from '../../../../../shared/errors.ts';
 import { knownZone, wallClockAt } from '../../../../../shared/time-zones.ts';
+import { invalidSchedule } from './timing.ts';
 
 const REGIONS = new Map([
   ['et', 'America/New_York'],
@@ -26,8 +26,7 @@ export function zoneNamed(words: string): string | null {
   const name = words.toLowerCase();
   if (/^(utc|gmt|z|zulu)$/.test(name)) return 'UTC';
   if (ABBREVIATION.test(name) && !ORDINARY_WORDS.includes(name)) {
-    throw new GovernorError(
-      'INVALID_SCHEDULE',
+    throw invalidSchedule(
       `"${name.toUpperCase()}" is ambiguous: such a short name can mean several time zones, with or without daylight saving. ` +
         'Name a place, such as America/Chicago, or an offset, such as UTC-6.',
     );
@@ -37,8 +36,7 @@ export function zoneNamed(words: string): string | null {
     const zone =
       Number(hours) > 14 ? null : knownZone(sign ? `${sign}${hours.padStart(2, '0')}:${minutes}` : name);
     if (zone) return zone;
-    throw new GovernorError(
-      'INVALID_SCHEDULE',
+    throw invalidSchedule(
       `There is no time zone ${JSON.stringify(words)}. Write one such as Europe/Berlin, UTC or UTC+5:30.`,
     );
   }

@@ -1,8 +1,9 @@
+// Stores tasks. One that waits for an event has two rows: the conditional task, and its sensor.
 import { sql } from 'kysely';
 import { z } from 'zod';
 import { storedExactJson, storedJson } from '../../../platform/storage/stored-json.ts';
 import type { FeatureDatabase } from '../../../platform/storage/feature-database.ts';
-import type { Stored } from '../runs/records.ts';
+import { newestFirst, type Page, type Stored } from '../runtime/rows.ts';
 import { actionSchema } from '../steps/action.ts';
 import { timingSchema } from './schedule/timing.ts';
 import { watchSchema } from './schedule/condition.ts';
@@ -43,22 +44,21 @@ const taskRow = z.object({
 });
 
 export type Task = z.infer<typeof taskRow>;
-export type NewTask = Omit<Task, 'seq'>;
+type NewTask = Partial<Task> &
+  Pick<Task, 'id' | 'agent_id' | 'root_id' | 'kind' | 'schedule' | 'understood' | 'created_at'>;
 
-export interface TaskFilter {
-  agent_id?: string;
-  status?: Task['status'];
-}
+type Filter = Partial<Pick<Task, 'agent_id' | 'status' | 'paused_by'>>;
 
 const LIVE = ['active', 'paused'] as const;
 
 export const isLive = ({ status }: Task) => status === 'active' || status === 'paused';
 
-export type Tasks = ReturnType<typeof createTasks>;
+export type TaskStore = ReturnType<typeof createTaskStore>;
 
-const jsonOrNull = (value: object | null) => value && JSON.stringify(value);
+const jsonOrNull = (value?: object | null) => value && JSON.stringify(value);
 
-export function createTasks(database: FeatureDatabase) {
+/** `onSaved` is called after each commit that adds or changes a task. */
+export function createTaskStore(database: FeatureDatabase, onSaved: () => void) {
   const db = database.tables<{ tasks: Stored<Task> }>();
   const table = db.selectFrom('tasks');
   const active = table.where('status', '=', sql.lit('active'));
@@ -74,27 +74,20 @@ export function createTasks(database: FeatureDatabase) {
       const json = { timing: jsonOrNull(timing), watch: jsonOrNull(watch), action: jsonOrNull(action) };
       await db
         .insertInto('tasks')
-        .values({ ...task, ...json })
+        .values({ ...task, ...json, status: 'active', fire_count: 0, failures: 0 })
         .execute();
+      database.afterCommit(onSaved);
     },
 
     async save(task: Task): Promise<Task> {
       const { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at } = task;
       const state = { status, paused_by, reason, fire_count, failures, value, baseline, next_fire_at };
       await db.updateTable('tasks').set(state).where('id', '=', task.id).execute();
+      database.afterCommit(onSaved);
       return task;
     },
 
-    list(
-      this: void,
-      { agent_id, status }: TaskFilter,
-      { before, limit }: { before?: number; limit: number },
-    ) {
-      let page = table.orderBy('seq', 'desc').limit(limit);
-      if (agent_id !== undefined) page = page.where('agent_id', '=', agent_id);
-      if (status !== undefined) page = page.where('status', '=', status);
-      return read(before === undefined ? page : page.where('seq', '<', before));
-    },
+    list: (filter: Filter, page: Page) => read(newestFirst(table, page).where((row) => row.and(filter))),
 
     liveOf: (agentId: string) => read(live.where('agent_id', '=', agentId).orderBy('seq')),
 

@@ -1,21 +1,19 @@
 // One agent's active triggers, and the checks that they are due. Each agent's checks run apart from the others'.
 import { setImmediate } from 'node:timers/promises';
 import { isStorageFailure, messageOf } from '../../../../shared/errors.ts';
-import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
-import type { Checked, Watermark, Source } from '../../logic/types.ts';
+import { isLedgerPredicate } from '../../logic/ledger/predicates.ts';
+import type { Checked, Watermark, World } from '../../logic/types.ts';
 import { worldOf } from '../runtime/agents.ts';
-import { fireFor, type Matches, type TriggerParts } from './firing.ts';
+import { settingFor } from '../runtime/facts.ts';
+import { fireFor, type Matches, TOO_MANY_MATCHES, type TriggerParts } from './matches.ts';
 import type { Trigger } from './trigger-store.ts';
-import type { LoopParts } from './parts.ts';
 
-const MOST_MATCHES = 20_000;
 /** One failure may be a timeout on a busy machine, so a trigger is paused only after two in a row. */
 const MOST_FAILURES = 2;
 
-export const TOO_MANY_MATCHES = `It has more than ${MOST_MATCHES} matches. Narrow its goal.`;
-
-interface Armed {
+interface Active {
   trigger: Trigger;
+  /** The predicates that its goal can reach. */
   predicates: Set<string>;
   /** Without a watermark, the next check looks at every fact. */
   watermark?: Watermark;
@@ -23,6 +21,7 @@ interface Armed {
   quarantined?: number;
   /** It needs a full check at the next tick, because a match may have ended or is being held back. */
   isStale: boolean;
+  /** The chain depth of the matches that are being held back. */
   heldDepth: number;
   failures: number;
 }
@@ -35,26 +34,21 @@ interface Due {
   seq: number;
 }
 
-/** A trigger sees what its agent's queries do: one namespace, and its own spending, or for the operator everyone's. */
-export async function settingFor(
-  { ledgerFacts }: LoopParts,
-  agentId: string,
-  namespace: string,
-  reached: Iterable<string>,
-) {
-  const derived = await ledgerFacts.sourcesFor(agentId === OPERATOR_AGENT ? null : agentId, reached);
-  const sources: Source[] = [{ world: worldOf(agentId, namespace) }, ...derived];
-  return { pool: 'triggers', asker: agentId, sources, limit: MOST_MATCHES } as const;
-}
+const isComplete = (result: Checked) => 'complete' in result && result.complete;
 
-export type Watch = ReturnType<typeof createWatch>;
+/** Most checks look only at new facts, and find no match among them. */
+const isUneventful = (result: Checked) =>
+  'answers' in result && !result.complete && result.answers.length === 0;
+
+export type Checker = ReturnType<typeof createChecker>;
 
 /** `changesRead` ends once every change of facts so far has been passed to `checkSoon`. */
-export function createWatch(parts: TriggerParts, agentId: string, changesRead: () => Promise<void>) {
+export function createChecker(parts: TriggerParts, agentId: string, changesRead: () => Promise<void>) {
   const { logic, store } = parts;
-  const armed = new Map<string, Armed>();
-  let due = new Map<Armed, Due>();
-  let mustArm = false;
+  const active = new Map<string, Active>();
+  let due = new Map<Active, Due>();
+  let readsLedger = false;
+  let mustLoad = false;
   let running: Promise<void> | null = null;
   let isClosed = false;
 
@@ -62,7 +56,7 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
     if (!isClosed) running ??= drain();
   }
 
-  function checkSoon(one: Armed, cause: Partial<Due>): void {
+  function markDue(one: Active, cause: Partial<Due>): void {
     const { isFull = false, depth = Infinity, seq = depth === Infinity ? 0 : Infinity } = cause;
     const earlier = due.get(one) ?? { isFull, depth, seq };
     due.set(one, {
@@ -74,78 +68,71 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
   }
 
   /** Reads the triggers again, and what each can reach through the rules as they now are. */
-  async function arm(): Promise<void> {
+  async function load(): Promise<void> {
     const triggers = (await store.of(agentId)).filter((one) => one.status === 'active');
-    for (const id of armed.keys()) if (!triggers.some((trigger) => trigger.id === id)) armed.delete(id);
+    for (const id of active.keys()) if (!triggers.some((trigger) => trigger.id === id)) active.delete(id);
 
     for (const trigger of triggers) {
-      const predicates = await logic.dependencies(trigger.goal, [
-        { world: worldOf(agentId, trigger.namespace) },
-      ]);
-      if (armed.get(trigger.id)?.predicates.symmetricDifference(predicates).size === 0) continue;
+      const world = worldOf(agentId, trigger.namespace);
+      const predicates = await logic.dependencies(trigger.goal, [{ world }]);
+      if (active.get(trigger.id)?.predicates.symmetricDifference(predicates).size === 0) continue;
       const one = { trigger, predicates, isStale: false, heldDepth: 0, failures: 0 };
-      armed.set(trigger.id, one);
-      checkSoon(one, { isFull: true });
+      active.set(trigger.id, one);
+      markDue(one, { isFull: true });
     }
+    readsLedger = active.values().some(({ predicates }) => predicates.values().some(isLedgerPredicate));
   }
 
-  async function fail(one: Armed, problem: string): Promise<void> {
+  async function fail(one: Active, problem: string): Promise<void> {
     one.failures += 1;
-    if (one.failures < MOST_FAILURES) return checkSoon(one, { isFull: true });
+    if (one.failures < MOST_FAILURES) return markDue(one, { isFull: true });
     await store.pause(one.trigger.id, problem);
-    armed.delete(one.trigger.id);
+    active.delete(one.trigger.id);
     parts.onChange();
   }
 
-  async function handle(one: Armed, result: Checked, cause: Pick<Matches, 'depth' | 'quarantine'>) {
+  async function handle(one: Active, result: Checked, cause: Pick<Matches, 'depth' | 'quarantine'>) {
     if ('error' in result) return fail(one, result.error.message);
     if (result.truncated) return fail(one, TOO_MANY_MATCHES);
     const { fired, heldBack, isActive } = await fireFor(parts, one.trigger.id, { ...result, ...cause });
     if (result.complete || heldBack > 0) one.heldDepth = heldBack > 0 ? cause.depth : 0;
     one.isStale ||= heldBack > 0;
     one.failures = 0;
-    if (!isActive) armed.delete(one.trigger.id);
+    if (!isActive) active.delete(one.trigger.id);
     // A check that starts Reflection uses a model, so it does not count towards the tokens saved.
     if (fired > 0 && !('reflect' in one.trigger.action)) parts.sessions.countQuery(agentId);
     if (fired > 0 || heldBack > 0 || !isActive) parts.onChange();
   }
 
   /** Gives a function that counts the quarantined facts that a trigger would read. */
-  async function countQuarantined(namespace: string, reached: Set<string>) {
-    const count = (predicate?: string) =>
-      logic.count(worldOf(agentId, namespace), { status: 'quarantined', predicate });
+  async function countQuarantined(world: World, reached: Set<string>) {
+    const count = (predicate?: string) => logic.count(world, { status: 'quarantined', predicate });
     const counts = new Map<string, number>();
     if ((await count()) > 0) for (const predicate of reached) counts.set(predicate, await count(predicate));
-    return ({ predicates }: Armed) =>
+    return ({ predicates }: Active) =>
       predicates.values().reduce((sum, one) => sum + (counts.get(one) ?? 0), 0);
   }
 
   /** All of the batch have one namespace and one watermark. */
-  async function check(batch: [Armed, Due][]): Promise<void> {
+  async function check(batch: [Active, Due][]): Promise<void> {
     const [first] = batch[0] ?? [];
     if (!first) return;
-    const { namespace } = first.trigger;
-    const reached = new Set(batch.flatMap(([{ predicates }]) => [...predicates]));
-    const before = await countQuarantined(namespace, reached);
+    const world = worldOf(agentId, first.trigger.namespace);
+    const reached = new Set<string>();
+    for (const [{ predicates }] of batch) for (const predicate of predicates) reached.add(predicate);
+    const before = await countQuarantined(world, reached);
     const { watermark, results } = await logic.check({
-      ...(await settingFor(parts, agentId, namespace, reached)),
+      ...(await settingFor(parts, world, reached)),
       goals: batch.map(([{ trigger }]) => ({ goal: trigger.goal })),
       since: first.watermark,
     });
-    const isComplete = (result: Checked) => 'complete' in result && result.complete;
-    const after = results.some(isComplete) ? await countQuarantined(namespace, reached) : before;
+    const after = results.some(isComplete) ? await countQuarantined(world, reached) : before;
 
     // The check may have seen a fact that was stored after it began, and must get that fact's depth.
     await changesRead();
 
-    const handling = batch.map(async ([one, cause], index) => {
-      const result = results[index];
-      if (!result || isClosed) return;
-      const next = due.get(one);
-      const lowest = Math.min(cause.depth, next?.depth ?? Infinity);
-      // Otherwise the next check would give this depth to the facts that come of this check's firings.
-      if (next && next.seq <= watermark.stored) next.depth = Infinity;
-      const depth = Math.max(one.heldDepth, lowest === Infinity ? 0 : lowest);
+    async function settle(one: Active, result: Checked, lowestDepth: number): Promise<void> {
+      const depth = Math.max(one.heldDepth, lowestDepth === Infinity ? 0 : lowestDepth);
       const isSame = before(one) === one.quarantined && after(one) === one.quarantined;
       const quarantine = before(one) + after(one) === 0 ? 'empty' : isSame ? 'unchanged' : 'changed';
       try {
@@ -156,20 +143,32 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
         if (isStorageFailure(error)) throw error;
         await fail(one, `Its action could not be queued: ${messageOf(error)}`);
       }
-    });
-    await Promise.all(handling);
+    }
+
+    const settling = [];
+    for (const [index, [one, cause]] of batch.entries()) {
+      const result = results[index];
+      if (!result || isClosed) continue;
+      const next = due.get(one);
+      const lowestDepth = Math.min(cause.depth, next?.depth ?? Infinity);
+      // Otherwise the next check would give this depth to the facts that come of this check's firings.
+      if (next && next.seq <= watermark.stored) next.depth = Infinity;
+      if (isUneventful(result)) [one.watermark, one.failures] = [watermark, 0];
+      else settling.push(settle(one, result, lowestDepth));
+    }
+    await Promise.all(settling);
   }
 
-  async function pass(): Promise<void> {
-    if (mustArm) {
-      mustArm = false;
-      await arm();
+  async function checkDue(): Promise<void> {
+    if (mustLoad) {
+      mustLoad = false;
+      await load();
     }
-    const batch = [...due].filter(([one]) => armed.get(one.trigger.id) === one);
+    const batch = [...due].filter(([one]) => active.get(one.trigger.id) === one);
     due = new Map();
     for (const [one, { isFull }] of batch)
       if (isFull) Object.assign(one, { watermark: undefined, isStale: false });
-    const keyOf = ([{ trigger, watermark }]: [Armed, Due]) =>
+    const keyOf = ([{ trigger, watermark }]: [Active, Due]) =>
       `${trigger.namespace} ${watermark?.stored} ${watermark?.supplied}`;
     for (const alike of Map.groupBy(batch, keyOf).values()) await check(alike);
   }
@@ -179,28 +178,37 @@ export function createWatch(parts: TriggerParts, agentId: string, changesRead: (
       do {
         // Lets the facts of this turn of the event loop share one check.
         await setImmediate();
-        if (!isClosed) await pass();
-      } while (!isClosed && (mustArm || due.size > 0));
+        if (!isClosed) await checkDue();
+      } while (!isClosed && (mustLoad || due.size > 0));
     } catch (error) {
       // No single trigger caused this, so none is paused.
-      for (const one of armed.values()) one.isStale = true;
-      if (armed.size > 0) parts.log(`The triggers of ${agentId} wait for the next tick: ${messageOf(error)}`);
+      for (const one of active.values()) one.isStale = true;
+      if (active.size > 0)
+        parts.log(`The triggers of ${agentId} wait for the next tick: ${messageOf(error)}`);
     }
     running = null;
   }
 
   return {
-    armed: () => armed.values(),
-    isIdle: () => armed.size === 0 && !running,
-    checkSoon,
-    rearm(): void {
-      mustArm = true;
+    isIdle: () => active.size === 0 && !running,
+    readsLedger: () => readsLedger,
+    settled: () => running,
+
+    /** With `removed`, a match may have ended, which only a full check can tell. */
+    checkSoon(isAffected: (one: Active) => boolean, cause: Partial<Due> & { removed?: boolean }): void {
+      for (const one of active.values()) {
+        if (!isAffected(one)) continue;
+        if (cause.removed) one.isStale = true;
+        markDue(one, cause);
+      }
+    },
+    reload(): void {
+      mustLoad = true;
       wake();
     },
-    settled: () => running,
     async close(): Promise<void> {
       isClosed = true;
-      armed.clear();
+      active.clear();
       await running;
     },
   };

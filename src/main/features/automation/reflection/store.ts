@@ -1,15 +1,19 @@
 // What the operator allows each agent's Reflection, and its runs: those that wait, and the history.
-import type { Selectable } from 'kysely';
 import { z } from 'zod';
 import { storedJson } from '../../../platform/storage/stored-json.ts';
-import type { LoopParts } from './parts.ts';
-import type { LoopTables } from './tables.ts';
+import { newestFirst, type Page, type Stored } from '../runtime/rows.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 const DAY_MS = 86_400_000;
 const RUNS_KEPT = 100;
 const MOST_CAUSES = 20;
 
-export type ReflectionSettings = Omit<LoopTables['reflection_settings'], 'agent_id'>;
+export interface ReflectionSettings {
+  daily_token_limit: number;
+  heartbeat_minutes: number | null;
+  next_heartbeat_at: number | null;
+  session_id: string | null;
+}
 
 export const causeSchema = z.object({
   trigger: z.string().nullable().describe('Null for the heartbeat'),
@@ -20,23 +24,38 @@ export type Cause = z.output<typeof causeSchema>;
 
 export const stepSchema = z.object({ tool: z.string(), arguments: z.string(), code: z.string() });
 
-const jsonColumns = z.object({
+const runRow = z.object({
+  seq: z.number(),
+  agent_id: z.string(),
   causes: storedJson(z.array(causeSchema)),
+  chain_depth: z.number(),
+  status: z.string(),
+  started_at: z.number().nullable(),
+  ended_at: z.number().nullable(),
+  tokens: z.number(),
+  answer: z.string().nullable(),
+  problem: z.string().nullable(),
   steps: storedJson(z.array(stepSchema)),
 });
-const runOf = (row: Selectable<LoopTables['reflections']>) => ({ ...row, ...jsonColumns.parse(row) });
-export type Run = ReturnType<typeof runOf>;
+export type ReflectionRun = z.infer<typeof runRow>;
+
+interface Tables {
+  reflections: Stored<ReflectionRun>;
+  reflection_settings: ReflectionSettings & { agent_id: string };
+}
+
+const runOf = (row: unknown) => runRow.parse(row);
 
 /** It ended in an error before it did anything, so it is safe to ask for it again. */
-export const hasFailed = ({ status, steps }: Run) =>
+export const hasFailed = ({ status, steps }: ReflectionRun) =>
   steps.length === 0 && !['QUEUED', 'RUNNING', 'COMPLETED', 'STOPPED', 'INTERRUPTED'].includes(status);
 
 const OFF = { daily_token_limit: 0, heartbeat_minutes: null, next_heartbeat_at: null, session_id: null };
 
 export type ReflectionStore = ReturnType<typeof createReflectionStore>;
 
-export function createReflectionStore({ database, now }: LoopParts) {
-  const db = database.tables<LoopTables>();
+export function createReflectionStore({ database, now }: Runtime) {
+  const db = database.tables<Tables>();
   const runsOf = (agentId: string) => db.selectFrom('reflections').where('agent_id', '=', agentId);
   const open = db.selectFrom('reflections').selectAll().where('ended_at', 'is', null).orderBy('seq');
   const allSettings = db.selectFrom('reflection_settings').selectAll();
@@ -80,7 +99,7 @@ export function createReflectionStore({ database, now }: LoopParts) {
       else
         await db
           .insertInto('reflections')
-          .values({ ...run, agent_id, status: 'QUEUED' })
+          .values({ ...run, agent_id, status: 'QUEUED', tokens: 0, steps: '[]' })
           .execute();
       return true;
     },
@@ -88,7 +107,7 @@ export function createReflectionStore({ database, now }: LoopParts) {
     unfinished: async () => (await open.execute()).map(runOf),
 
     /** Gives the run with every cause that it has by now, unless it is no longer queued. */
-    async begin(seq: number): Promise<Run | undefined> {
+    async begin(seq: number): Promise<ReflectionRun | undefined> {
       const update = db.updateTable('reflections').set({ status: 'RUNNING', started_at: now() });
       const row = await update
         .where((one) => one.and({ seq, status: 'QUEUED' }))
@@ -97,13 +116,11 @@ export function createReflectionStore({ database, now }: LoopParts) {
       return row && runOf(row);
     },
 
-    async history(agentId: string, { before = Number.MAX_SAFE_INTEGER, limit = RUNS_KEPT } = {}) {
-      const page = runsOf(agentId).selectAll().where('seq', '<', before).orderBy('seq', 'desc').limit(limit);
-      return (await page.execute()).map(runOf);
-    },
+    history: async (agentId: string, page: Page = { limit: RUNS_KEPT }) =>
+      (await newestFirst(runsOf(agentId).selectAll(), page).execute()).map(runOf),
 
     /** A run that has ended stays as it is. */
-    async save({ seq, agent_id, status, tokens, answer, problem, steps }: Run): Promise<void> {
+    async save({ seq, agent_id, status, tokens, answer, problem, steps }: ReflectionRun): Promise<void> {
       const ended_at = status === 'RUNNING' ? null : now();
       const changes = { status, tokens, answer, problem, steps: JSON.stringify(steps), ended_at };
       await db

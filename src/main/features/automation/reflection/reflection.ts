@@ -2,10 +2,10 @@
 import { replyToFailure } from '../../../platform/operations/dispatch.ts';
 import { createQueue, type Job } from '../runtime/queue.ts';
 import { reflect } from './reflect.ts';
-import { type Cause, createReflectionStore, hasFailed, type Run } from './reflection-store.ts';
-import type { LoopParts } from './parts.ts';
+import { type Cause, createReflectionStore, hasFailed, type ReflectionRun } from './store.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
-const MOST_AT_ONCE = 4;
+const SLOTS = { most: 4 };
 
 const HEARTBEAT: Cause = {
   trigger: null,
@@ -16,10 +16,10 @@ const HEARTBEAT: Cause = {
 
 export type Reflection = ReturnType<typeof createReflection>;
 
-/** `onFailed` is called in the transaction that stores a run for which `hasFailed` holds. */
-export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promise<void>) {
-  const { database, ledger, driver, sessions, log, onChange } = parts;
-  const store = createReflectionStore(parts);
+export function createReflection(runtime: Runtime) {
+  const { database, ledger, driver, sessions, log, onChange } = runtime;
+  const store = createReflectionStore(runtime);
+  const listeners: ((run: ReflectionRun) => Promise<void>)[] = [];
   const report = (error: unknown) => replyToFailure(error, log);
 
   async function execute(seq: number, stop: AbortSignal): Promise<void> {
@@ -28,14 +28,14 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
     onChange();
     try {
       await ledger.requireMayAct(run.agent_id);
-      await reflect(parts, store, run, stop);
+      await reflect(runtime, store, run, stop);
     } catch (error) {
       const { code, message } = report(error);
       Object.assign(run, { status: code, problem: message });
     }
     await database.transact(async () => {
       await store.save(run);
-      if (hasFailed(run)) await onFailed(run);
+      if (hasFailed(run)) for (const listener of listeners) await listener(run);
     });
     onChange();
   }
@@ -58,18 +58,30 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
   }
 
   const queue = createQueue<Job & { seq: number }>({
-    most: MOST_AT_ONCE,
+    slotsOf: () => SLOTS,
     due,
     // After a failure to store a run, the next tick looks again.
     start: ({ seq }, signal): Promise<void> => execute(seq, signal).then(() => queue.wake()),
     report,
   });
   driver.whileDriving(() => queue.open());
+  sessions.onChange((agentId, mode) => {
+    if (mode !== 'full') queue.stop(agentId);
+  });
 
   /** Call it in a transaction. False when too many causes wait already. */
   function request(agentId: string, cause: Cause, chainDepth: number): Promise<boolean> {
     database.afterCommit(() => queue.wake());
     return store.request(agentId, cause, chainDepth);
+  }
+
+  /** However many heartbeats were missed, one is made up. */
+  async function queueHeartbeats(): Promise<void> {
+    for (const { agent_id, heartbeat_minutes } of await store.heartbeatsDue()) {
+      if ((await sessions.storedModeOf(agent_id)) !== 'full') continue;
+      await store.changeSettings(agent_id, { heartbeat_minutes });
+      await request(agent_id, HEARTBEAT, 1);
+    }
   }
 
   return {
@@ -85,19 +97,11 @@ export function createReflection(parts: LoopParts, onFailed: (run: Run) => Promi
         await request(agentId, cause, 1);
     },
 
-    stop: queue.stop,
+    /** Calls the listener inside the transaction that stores a run for which `hasFailed` holds. */
+    onFailed: (listener: (run: ReflectionRun) => Promise<void>) => void listeners.push(listener),
 
-    /** However many heartbeats were missed, one is made up. */
     async tick(): Promise<void> {
-      for (const { agent_id } of await store.heartbeatsDue()) {
-        if ((await sessions.storedModeOf(agent_id)) !== 'full') continue;
-        await database.transact(async () => {
-          const due = (await store.heartbeatsDue()).find((one) => one.agent_id === agent_id);
-          if (!due) return;
-          await store.changeSettings(agent_id, { heartbeat_minutes: due.heartbeat_minutes });
-          await request(agent_id, HEARTBEAT, 1);
-        });
-      }
+      if ((await store.heartbeatsDue()).length > 0) await database.transact(queueHeartbeats);
       await queue.startDue();
     },
   };

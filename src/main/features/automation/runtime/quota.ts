@@ -1,24 +1,28 @@
 import { GovernorError } from '../../../../shared/errors.ts';
-import type { LoopParts } from './parts.ts';
-import type { LoopTables } from './tables.ts';
+import type { Runtime } from './runtime.ts';
 
 const QUOTAS = {
   triggers: { most: 200, code: 'TOO_MANY_TRIGGERS', cure: 'governor_remove_trigger' },
   percepts: { most: 50, code: 'TOO_MANY_PERCEPTS', cure: 'governor_remove_percept' },
 } as const;
 
+type Owned = Record<'agent_id' | 'root_id' | 'name', string>;
+
 /**
  * An agent shares a quota with its children, apart from those that are revoked. Throws if there is no room for this
  * name. Call `assertRoom` again in the transaction that adds it.
  */
 export async function quotaFor(
-  { database, ledger }: LoopParts,
+  { database, ledger }: Runtime,
   table: keyof typeof QUOTAS,
-  { agent_id, name }: { agent_id: string; name: string },
+  { agent_id, name }: Omit<Owned, 'root_id'>,
 ) {
   const { most, code, cure } = QUOTAS[table];
   const root_id = await ledger.rootIdOf(agent_id);
-  const owned = database.tables<LoopTables>().selectFrom(table).where('root_id', '=', root_id);
+  const owned = database
+    .tables<Record<typeof table, Owned>>()
+    .selectFrom(table)
+    .where('root_id', '=', root_id);
   const owners = await owned.select('agent_id').distinct().execute();
   const revoked = new Set(await ledger.revokedAmong(owners.map((one) => one.agent_id)));
 

@@ -1,23 +1,20 @@
-// One reading of a percept's or a sensor's source.
+// What a percept or a sensor can read: a tool's reply, a wallet's balance or a count of facts.
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { ExactNumber, fitsFloat, isObject } from '../../../../shared/json.ts';
-import { isPublic, networkName } from '../../../../shared/networks.ts';
+import { ExactNumber, isObject } from '../../../../shared/json.ts';
+import { networkName } from '../../../../shared/networks.ts';
 import { ok, type Reply } from '../../../../shared/reply.ts';
 import { unlessAborted } from '../../../platform/timing/waiting.ts';
 import { anyFactOf, compound } from '../../logic/language/terms.ts';
 import { worldOf } from '../runtime/agents.ts';
+import { query } from '../runtime/facts.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { toolArguments } from '../steps/action.ts';
 import { unattendedOperation } from '../steps/prepare.ts';
 import { valueAt } from '../steps/references.ts';
-import type { Sensor } from '../scheduler/schedule/condition.ts';
-import type { LoopParts } from './parts.ts';
-import { settingFor } from './watch.ts';
 
 const MOST_CHARACTERS = 1_000;
 const TIMEOUT_MS = 20_000;
-/** Public RPC nodes are rate limited, and payments have the first claim on that limit. */
-const LEAST_PUBLIC_WALLET_SECONDS = 10;
 
 const toolSource = z.object({
   type: z.literal('tool'),
@@ -30,59 +27,39 @@ const walletSource = z.object({
   network: networkName,
   chain: z.string().optional(),
 });
-export const sourceSchema = z.discriminatedUnion('type', [toolSource, walletSource]);
-export type Source = z.output<typeof sourceSchema>;
+/** A percept's source. Only a sensor counts facts. */
+export const perceptSource = z.discriminatedUnion('type', [toolSource, walletSource]);
+
+type FactsSource = { type: 'facts'; predicate: string; namespace: string };
+export type Source = z.output<typeof perceptSource> | FactsSource;
 export type Reading = string | number;
 
 const failed = (message: string) => new GovernorError('PERCEPT_FAILED', message);
 
-export const periodFor = (source: Source, seconds: number) =>
-  Math.max(
-    seconds,
-    source.type === 'wallet_balance' && isPublic(source.network) ? LEAST_PUBLIC_WALLET_SECONDS : 0,
-  );
-
-export async function read(parts: LoopParts, agentId: string, source: Source, stop?: AbortSignal) {
+/** Throws a `GovernorError` if there is no reading. */
+export async function read(runtime: Runtime, agentId: string, source: Source, stop?: AbortSignal) {
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
   try {
-    return await unlessAborted(signal, () =>
-      source.type === 'tool' ? readTool(parts, agentId, source, signal) : readWallet(parts, agentId, source),
-    );
+    return await unlessAborted(signal, (): Promise<Reading> => {
+      if (source.type === 'facts') return countFacts(runtime, agentId, source);
+      if (source.type === 'tool') return readTool(runtime, agentId, source, signal);
+      return readWallet(runtime, agentId, source);
+    });
   } catch (error) {
     throw timeout.aborted ? failed(`No reading came within ${TIMEOUT_MS / 1000} s. Try again.`) : error;
   }
 }
 
-export const sourceOfSensor = ({
-  tool = '',
-  args = {},
-  path = '',
-  wallet_balance: network,
-}: Sensor): Source => (network ? { type: 'wallet_balance', network } : { type: 'tool', tool, args, path });
-
-/** A sensor reads only numbers. It can also count facts, and then sees what the agent's triggers do. */
-export async function readSensor(parts: LoopParts, agentId: string, sensor: Sensor, signal?: AbortSignal) {
-  const { facts, namespace = 'default' } = sensor;
-  if (facts) {
-    const goal = compound('aggregate_all', 'count', anyFactOf(facts), { variable: 'Count' });
-    const reached = await parts.logic.dependencies(goal, [{ world: worldOf(agentId, namespace) }]);
-    const setting = await settingFor(parts, agentId, namespace, reached);
-    return Number((await parts.logic.query({ ...setting, goal })).answers[0]?.bindings.Count ?? 0);
-  }
-  const reading = await read(parts, agentId, sourceOfSensor(sensor), signal);
-  if (typeof reading === 'number') return reading;
-  if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(reading))
-    throw invalid('sensor.path must lead to a number, an amount or a list.');
-  if (fitsFloat(reading)) return Number(reading);
-  throw invalid(
-    'sensor.path leads to a number with more digits than a sensor can keep. Watch it with a percept, which keeps it as text.',
-  );
+async function countFacts(runtime: Runtime, agentId: string, { predicate, namespace }: FactsSource) {
+  const goal = compound('aggregate_all', 'count', anyFactOf(predicate), { variable: 'Count' });
+  const { answers } = await query(runtime, worldOf(agentId, namespace), goal);
+  return Number(answers[0]?.bindings.Count ?? 0);
 }
 
 /** The agent learns the balance of the wallets that it may spend from, and nothing else of them. */
 async function readWallet(
-  { dispatch, ledger }: LoopParts,
+  { dispatch, ledger }: Runtime,
   agentId: string,
   { network, chain }: z.output<typeof walletSource>,
 ): Promise<Reading> {
@@ -101,7 +78,7 @@ async function readWallet(
 }
 
 async function readTool(
-  { operations, dispatch, ledger }: LoopParts,
+  { operations, dispatch, ledger }: Runtime,
   agentId: string,
   { tool, args, path }: z.output<typeof toolSource>,
   signal: AbortSignal,

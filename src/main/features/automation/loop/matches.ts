@@ -2,22 +2,24 @@
 // so no crash can lose a firing or repeat one.
 import { clipped } from '../../agents/agent/transcript.ts';
 import type { Answer } from '../../logic/types.ts';
-import type { Firer } from '../runs/firer.ts';
+import type { Reflection } from '../reflection/reflection.ts';
+import type { Firings } from '../runs/firings.ts';
+import { MOST_MATCHES } from '../runtime/facts.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { DEEPEST_CHAIN } from './chain-depth.ts';
-import type { Reflection } from './reflection.ts';
 import { digestOfMatch, type Trigger, type TriggerStore } from './trigger-store.ts';
-import type { LoopParts } from './parts.ts';
 
 const FIRES_PER_MINUTE = 60;
 const MINUTE_MS = 60_000;
 const MOST_MATCH_CHARACTERS = 2_000;
 
+export const TOO_MANY_MATCHES = `It has more than ${MOST_MATCHES} matches. Narrow its goal.`;
 const TOO_DEEP = `Triggers set each other off ${DEEPEST_CHAIN} times in a row. Change this one so that actions do not make its next match, or resume it.`;
 const TOO_FAST = `It may fire ${FIRES_PER_MINUTE} times a minute, and no faster than its actions end. Further matches wait, and fire later if they still hold.`;
 
-export interface TriggerParts extends LoopParts {
+export interface TriggerParts extends Runtime {
   store: TriggerStore;
-  firer: Firer;
+  firings: Firings;
   reflection: Reflection;
 }
 
@@ -41,7 +43,6 @@ const INACTIVE = { ...NOTHING, isActive: false };
 export async function fireFor(parts: TriggerParts, id: string, found: Matches): Promise<typeof NOTHING> {
   const { store, database, now } = parts;
   const { answers, complete, quarantine, depth } = found;
-  if (answers.length === 0 && !complete) return NOTHING;
   const matches = new Map(answers.map(({ bindings }) => [digestOfMatch(bindings), bindings]));
   const digests = [...matches.keys()];
 
@@ -97,14 +98,14 @@ export async function fireFor(parts: TriggerParts, id: string, found: Matches): 
 
 /** Returns false if this trigger's queue is full. */
 async function enqueue(
-  { firer, reflection }: TriggerParts,
+  { firings, reflection }: TriggerParts,
   { agent_id, name, action }: Trigger,
   key: string,
   bindings: Answer['bindings'],
   depth: number,
 ): Promise<boolean> {
   if (!('reflect' in action))
-    return (await firer.fire(action, { key, cause: 'trigger', bindings, depth })) !== null;
+    return (await firings.fire(action, { key, cause: 'trigger', bindings, depth })) !== null;
   const match = clipped(JSON.stringify(bindings), MOST_MATCH_CHARACTERS);
   return reflection.request(agent_id, { trigger: name, instruction: action.reflect, match }, depth);
 }

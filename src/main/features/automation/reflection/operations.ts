@@ -6,13 +6,31 @@ import { assertMaySteer } from '../../access/steering.ts';
 import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { defined } from '../../../platform/operations/defined.ts';
 import { operationNeeding } from '../../../platform/operations/operation.ts';
-import { agentIdField, agentMeant } from '../runtime/agents.ts';
-import type { Loop } from './loop.ts';
-import type { ReflectionSettings } from './reflection-store.ts';
-import { reflectionView, viewReflection } from './views.ts';
+import { agentIdField, agentMeant, roles } from '../runtime/agents.ts';
+import type { Reflection } from './reflection.ts';
+import { causeSchema, type ReflectionRun, type ReflectionSettings, stepSchema } from './store.ts';
 import { assertOpen } from '../../../core/ledger/predicates.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+const operation = operationNeeding<{ ledger: Ledger; loop: { reflection: Reflection; onChange(): void } }>();
+
+const reflectionView = z.object({
+  seq: z.int(),
+  causes: z.array(causeSchema),
+  status: z.string(),
+  started_at: z.iso.datetime().nullable(),
+  ended_at: z.iso.datetime().nullable(),
+  tokens: z.int(),
+  answer: z.string().nullable(),
+  problem: z.string().nullable(),
+  steps: z.array(stepSchema),
+});
+
+const viewReflection = (run: ReflectionRun) =>
+  reflectionView.encode({
+    ...run,
+    started_at: timeOrNull(run.started_at),
+    ended_at: timeOrNull(run.ended_at),
+  });
 
 export const allowanceView = z.object({
   daily_token_limit: z.int().describe('In any 24 hours. At 0, Reflection does not run'),
@@ -22,7 +40,7 @@ export const allowanceView = z.object({
   session_id: z.string().nullable(),
 });
 
-export async function viewAllowance({ reflection: { store } }: Loop, agentId: string) {
+export async function viewAllowance({ store }: Reflection, agentId: string) {
   const settings = await store.settingsOf(agentId);
   return allowanceView.encode({
     ...settings,
@@ -70,7 +88,7 @@ export const reflectionOperations = [
       if (allowsMore(next, current)) await assertMaySteer(ledger, call);
       await loop.reflection.store.changeSettings(agentId, defined(changes));
       loop.onChange();
-      return ok(await viewAllowance(loop, agentId));
+      return ok(await viewAllowance(loop.reflection, agentId));
     },
   }),
 
@@ -78,7 +96,7 @@ export const reflectionOperations = [
     name: 'governor_reflections',
     description:
       'Lists the runs of your Reflection, newest first: what woke each, what it did, and its tokens.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'read',
     command: 'loop reflections [agent_id]',
     input: z.strictObject({ ...agentIdField, ...pageFields }),

@@ -4,10 +4,10 @@ import { GovernorError, within } from '../../../../shared/errors.ts';
 import type { AuthorizedCall } from '../../../platform/operations/operation.ts';
 import { assertList } from '../runs/lists.ts';
 import { evaluateCondition } from '../steps/conditions.ts';
-import { callsOf } from '../steps/format.ts';
+import { callsOf, conditionsOf } from '../steps/format.ts';
 import { referencesIn, resolve } from '../steps/references.ts';
 import { valuesOf } from './file/read-inputs.ts';
-import type { Job } from './store.ts';
+import type { Job } from './job.ts';
 
 const ITEMS_PER_YIELD = 1000;
 
@@ -16,9 +16,9 @@ const isKnownWith = (hasItems: boolean) => (value: unknown) =>
     ({ path: [root] }) => root === 'inputs' || (hasItems && /^(item|index)$/.test(root ?? '')),
   );
 
-export type ForeseenCall = Awaited<ReturnType<typeof foreseeCalls>>[number];
+export type PredictedCall = Awaited<ReturnType<typeof predictCalls>>[number];
 
-export async function foreseeCalls(job: Job, { slot }: AuthorizedCall) {
+export async function predictCalls(job: Job, { slot }: AuthorizedCall) {
   const giveWay = slot?.turn ?? yieldToEventLoop;
   const inputs = await valuesOf(job.inputs, giveWay);
   return job.workflow.steps.flatMap((step) => {
@@ -35,9 +35,7 @@ export async function foreseeCalls(job: Job, { slot }: AuthorizedCall) {
 
       /** Visits each item that no known condition skips. `onFault` is told of one that would fail. */
       async forEachItem(this: void, visit: (scope: object) => void, onFault?: (message: string) => void) {
-        const conditions = [step.steps && step.if, call.if].flatMap((one) =>
-          one && isKnown(one) ? one : [],
-        );
+        const conditions = conditionsOf(step, call).filter(isKnown);
         for (const [position, item] of (items ?? [null]).entries()) {
           if (position % ITEMS_PER_YIELD === 0) await giveWay();
           const scope = { inputs, item, index: position + 1 };

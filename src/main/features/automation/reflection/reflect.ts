@@ -4,9 +4,9 @@ import { runLoop } from '../../agents/agent/loop.ts';
 import { toolboxFor } from '../../agents/agent/tools.ts';
 import { clipped, viewCall } from '../../agents/agent/transcript.ts';
 import { openGemini } from '../../agents/gemini/gemini.ts';
-import type { ReflectionStore, Run } from './reflection-store.ts';
+import type { ReflectionStore, ReflectionRun } from './store.ts';
 import { tokensIn } from '../../spending/model-usage.ts';
-import type { LoopParts } from './parts.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 const MOST_ARGUMENT_CHARACTERS = 1_000;
 
@@ -41,8 +41,13 @@ const REFLECTION_TOOLS = [
 const WITHHELD_FIELDS = ['agent_id', 'question', 'statement', 'pattern'];
 
 /** Updates and saves `run` as it goes. The caller saves the final state. */
-export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run, stop: AbortSignal) {
-  const { operations, dispatch, ledger, configuration, now } = parts;
+export async function reflect(
+  runtime: Runtime,
+  store: ReflectionStore,
+  run: ReflectionRun,
+  stop: AbortSignal,
+) {
+  const { operations, dispatch, ledger, configuration, now } = runtime;
   const { agent_id, causes, chain_depth: chainDepth } = run;
   const { daily_token_limit, session_id } = await store.settingsOf(agent_id);
   // Read again before each request, so that a lowered limit binds a run under way.
@@ -62,13 +67,13 @@ export async function reflect(parts: LoopParts, store: ReflectionStore, run: Run
   const conversation = openGemini(access).instructed(INSTRUCTIONS)(toolbox.declarations);
   conversation.tell?.(JSON.stringify({ agent_id, time: timeText(now()), causes }));
 
-  async function save(changes: Partial<Run> = {}): Promise<void> {
+  async function save(changes: Partial<ReflectionRun> = {}): Promise<void> {
     await store.save(Object.assign(run, changes));
     isOverDay = await readIsOverDay();
-    parts.onChange();
+    runtime.onChange();
   }
   // If storage has failed, the next save that is awaited reports it.
-  const saveSoon = (changes: Partial<Run>) => void save(changes).catch(() => {});
+  const saveSoon = (changes: Partial<ReflectionRun>) => void save(changes).catch(() => {});
 
   const { status, answer, problem } = await runLoop({
     conversation,

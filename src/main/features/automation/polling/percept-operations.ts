@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { GovernorError, invalid } from '../../../../shared/errors.ts';
-import { boundedInteger, boundedText, identifier } from '../../../../shared/fields.ts';
+import { boundedInteger, boundedText, identifier, timeText } from '../../../../shared/fields.ts';
 import { chainName, chainNetworkName, chainOn } from '../../../../shared/networks.ts';
 import { ok } from '../../../../shared/reply.ts';
 import { assertMaySteer } from '../../access/steering.ts';
@@ -8,12 +8,29 @@ import type { Ledger } from '../../../core/ledger/ledger.ts';
 import { type AuthorizedCall, operationNeeding } from '../../../platform/operations/operation.ts';
 import { OPERATOR_AGENT } from '../../../../shared/built-in-agents.ts';
 import { toolArguments, toolName } from '../steps/action.ts';
-import { agentMeant, agentIdField } from '../runtime/agents.ts';
-import type { Loop } from './loop.ts';
-import type { Source } from './readings.ts';
-import { perceptView, viewPercept } from './views.ts';
+import { agentIdField, agentMeant, roles } from '../runtime/agents.ts';
+import type { Percept, Percepts } from './percepts.ts';
 
-const operation = operationNeeding<{ ledger: Ledger; loop: Loop }>();
+const operation = operationNeeding<{ ledger: Ledger; loop: { percepts: Percepts } }>();
+
+export const perceptView = z.object({
+  name: z.string(),
+  type: z.enum(['tool', 'wallet_balance']),
+  source: z.string().describe('The tool and path, or the network'),
+  namespace: z.string(),
+  every_seconds: z.int(),
+  value: z.union([z.string(), z.number()]),
+  changed_at: z.iso.datetime(),
+  problem: z.string().nullable().describe('Why the last poll failed'),
+});
+
+export const viewPercept = ({ source, changed_at, ...percept }: Percept) =>
+  perceptView.encode({
+    ...percept,
+    type: source.type,
+    source: source.type === 'tool' ? `${source.tool} ${source.path}` : source.network,
+    changed_at: timeText(changed_at),
+  });
 
 const perceptInput = z.strictObject({
   name: identifier.describe('Its reading is the fact percept(Name, Value)'),
@@ -33,7 +50,7 @@ const perceptInput = z.strictObject({
   ...agentIdField,
 });
 
-function sourceOf({ tool, args, path, wallet, chain }: z.output<typeof perceptInput>): Source {
+function sourceOf({ tool, args, path, wallet, chain }: z.output<typeof perceptInput>): Percept['source'] {
   if (tool !== undefined && wallet === undefined) return { type: 'tool', tool, args, path };
   if (tool === undefined && wallet !== undefined)
     return { type: 'wallet_balance', network: wallet, chain: chain && chainOn(wallet, chain).name };
@@ -53,7 +70,7 @@ export const perceptOperations = [
     description:
       "Polls a tool that only reads, or the wallet's balance, into the fact percept(Name, Value), so that you need not. " +
       'Each change adds percept_changed(Name, Old, New, Time), which a trigger can watch. It ends when the loop is disabled.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'write',
     command: 'loop watch <name>',
     input: perceptInput,
@@ -69,7 +86,7 @@ export const perceptOperations = [
   operation({
     name: 'governor_remove_percept',
     description: 'Stops a percept, and removes its reading from the facts.',
-    roles: ['agent', 'operator'],
+    roles,
     effect: 'write',
     command: 'loop unwatch <name>',
     input: z.strictObject({ name: identifier, ...agentIdField }),

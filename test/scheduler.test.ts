@@ -137,6 +137,7 @@ describe('creating', () => {
       [withArgs({ session_id: others.id }), 'no session'],
       [withArgs({ text: { $ref: 'steps.step1.output' } }), 'must start with'],
       [{ plan: [BUY, withArgs({ session_id: { $ref: 'steps.step1.output' } })] }, 'cannot be a $ref'],
+      [{ ...withArgs({ text: { $ref: 'match.valeu' } }), schedule: 'when lead/1 changes' }, 'names no value'],
       [withArgs({ text: 'x'.repeat(100_000) }), 'at most 100000'],
       [{ ...BUY, network: 'mainnet' }, 'may not use mainnet'],
       [{ ...BUY, agent_id: 'other' }, 'only its own'],

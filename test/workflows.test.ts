@@ -462,6 +462,15 @@ test('a public network must be named and takes the passphrase, and an edited run
   await eventually(async () => expect(await balanceOf(seller.payTo)).toBe(6000n));
 });
 
+test('a run is not resumed while its agent has 100 that are unfinished', async () => {
+  const { agent, start } = await open({ ...ROOMY, approval_above: '1' });
+  const startOne = (text: string) => start(fileOf([buyEach()]), { fresh: true, inputs: { texts: [text] } });
+  const run_id = await startOne('Stopped.');
+  await agent.ask('workflow_stop', { run_id });
+  for (const text of texts(100)) await startOne(text);
+  expect((await agent.ask('workflow_resume', { run_id, wait_seconds: 0 })).code).toBe('RATE_LIMITED');
+});
+
 test('an agent has one job in memory at a time, whether it prices, runs or schedules it', async () => {
   const { governor } = await open();
   const content = fileOf([buyEach()]);

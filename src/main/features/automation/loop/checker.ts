@@ -15,6 +15,7 @@ interface Active {
   trigger: Trigger;
   /** The predicates that its goal can reach. */
   predicates: Set<string>;
+  ledgerPredicates: string[];
   /** Without a watermark, the next check looks at every fact. */
   watermark?: Watermark;
   /** How many of its facts were quarantined before its last complete check. */
@@ -47,7 +48,6 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
   const { logic, store } = parts;
   const active = new Map<string, Active>();
   let due = new Map<Active, Due>();
-  let readsLedger = false;
   let mustLoad = false;
   let running: Promise<void> | null = null;
   let isClosed = false;
@@ -76,11 +76,11 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
       const world = worldOf(agentId, trigger.namespace);
       const predicates = await logic.dependencies(trigger.goal, [{ world }]);
       if (active.get(trigger.id)?.predicates.symmetricDifference(predicates).size === 0) continue;
-      const one = { trigger, predicates, isStale: false, heldDepth: 0, failures: 0 };
+      const ledgerPredicates = [...predicates].filter(isLedgerPredicate);
+      const one = { trigger, predicates, ledgerPredicates, isStale: false, heldDepth: 0, failures: 0 };
       active.set(trigger.id, one);
       markDue(one, { isFull: true });
     }
-    readsLedger = active.values().some(({ predicates }) => predicates.values().some(isLedgerPredicate));
   }
 
   async function fail(one: Active, problem: string): Promise<void> {
@@ -105,10 +105,11 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
   }
 
   /** Gives a function that counts the quarantined facts that a trigger would read. */
-  async function countQuarantined(world: World, reached: Set<string>) {
+  async function countQuarantined(world: World, batch: [Active, Due][]) {
     const count = (predicate?: string) => logic.count(world, { status: 'quarantined', predicate });
     const counts = new Map<string, number>();
-    if ((await count()) > 0) for (const predicate of reached) counts.set(predicate, await count(predicate));
+    const reached = (await count()) > 0 ? batch.flatMap(([{ predicates }]) => [...predicates]) : [];
+    for (const predicate of new Set(reached)) counts.set(predicate, await count(predicate));
     return ({ predicates }: Active) =>
       predicates.values().reduce((sum, one) => sum + (counts.get(one) ?? 0), 0);
   }
@@ -118,15 +119,14 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
     const [first] = batch[0] ?? [];
     if (!first) return;
     const world = worldOf(agentId, first.trigger.namespace);
-    const reached = new Set<string>();
-    for (const [{ predicates }] of batch) for (const predicate of predicates) reached.add(predicate);
-    const before = await countQuarantined(world, reached);
+    const ledgerPredicates = new Set(batch.flatMap(([one]) => one.ledgerPredicates));
+    const before = await countQuarantined(world, batch);
     const { watermark, results } = await logic.check({
-      ...(await settingFor(parts, world, reached)),
+      ...(await settingFor(parts, world, ledgerPredicates)),
       goals: batch.map(([{ trigger }]) => ({ goal: trigger.goal })),
       since: first.watermark,
     });
-    const after = results.some(isComplete) ? await countQuarantined(world, reached) : before;
+    const after = results.some(isComplete) ? await countQuarantined(world, batch) : before;
 
     // The check may have seen a fact that was stored after it began, and must get that fact's depth.
     await changesRead();
@@ -191,7 +191,7 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
 
   return {
     isIdle: () => active.size === 0 && !running,
-    readsLedger: () => readsLedger,
+    readsLedger: () => active.values().some((one) => one.ledgerPredicates.length > 0),
     settled: () => running,
 
     /** With `removed`, a match may have ended, which only a full check can tell. */

@@ -16,7 +16,6 @@ import { query } from '../runtime/facts.ts';
 import { quotaFor } from '../runtime/quota.ts';
 import { actionFields } from '../steps/action.ts';
 import { assertMayFire, networksOf, prepareAction } from '../steps/prepare.ts';
-import { referencesIn } from '../steps/references.ts';
 import { TOO_MANY_MATCHES, type TriggerParts } from './matches.ts';
 import { digestOfMatch, type Trigger } from './trigger-store.ts';
 import { viewTrigger } from './views.ts';
@@ -100,15 +99,11 @@ export function createTriggers(parts: TriggerParts, refresh: (agentId: string) =
       return { reflect };
     }
     const variables = [...variablesOf(admitGoal(when).term)].filter((one) => !one.startsWith('_'));
-    const stray = referencesIn(steps).find(
-      ({ path: [root, field = ''] }) => root === 'match' && !variables.includes(field),
-    );
-    if (stray) {
-      throw invalid(
-        `The $ref in ${stray.at.join('.')} names no variable of the goal. It has: ${variables.join(', ') || 'none'}.`,
-      );
-    }
-    return prepareAction(parts, steps, { id, agentId, title: `Trigger ${name}`, hasMatch: true }, call);
+    const checkMatch = (variable = '') =>
+      variables.includes(variable)
+        ? null
+        : `names no variable of the goal. It has: ${variables.join(', ') || 'none'}`;
+    return prepareAction(parts, steps, { id, agentId, title: `Trigger ${name}`, checkMatch }, call);
   }
 
   /** Each has a session of its own, so only their networks are compared. If those are not known, they count as equal. */

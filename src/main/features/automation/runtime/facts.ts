@@ -7,7 +7,7 @@ import type { Runtime } from './runtime.ts';
 
 export const MOST_MATCHES = 20_000;
 
-/** `reached` has the predicates that the goals can reach. */
+/** `reached` has at least those of the ledger's predicates that the goals can reach. */
 export async function settingFor(
   { ledgerFacts }: Runtime,
   world: World,

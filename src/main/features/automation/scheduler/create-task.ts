@@ -9,7 +9,7 @@ import type { ActionRequest } from '../steps/action.ts';
 import { prepareAction } from '../steps/prepare.ts';
 import { findTask } from './controls.ts';
 import type { TaskParts } from './lifecycle.ts';
-import { sensorInput } from './schedule/condition.ts';
+import { checkEventMatch, sensorInput } from './schedule/condition.ts';
 import { readEvent } from './schedule/read-event.ts';
 import { firstAfter, invalidSchedule } from './schedule/timing.ts';
 import { firstReading } from './sensors.ts';
@@ -70,7 +70,8 @@ export async function createTask(
   const value = 'watch' in read ? await firstReading(parts, agentId, read.watch.sensor, call.signal) : null;
   const id = newSessionName('task-');
   const title = `Scheduled: ${name ?? read.understood}`;
-  const action = await prepareAction(parts, request, { id, agentId, title, hasMatch: 'watch' in read }, call);
+  const checkMatch = 'watch' in read ? checkEventMatch : undefined;
+  const action = await prepareAction(parts, request, { id, agentId, title, checkMatch }, call);
 
   async function addRows(): Promise<void> {
     const common = { agent_id: agentId, root_id, name, value, created_at };

@@ -24,8 +24,8 @@ export interface Owner {
   agentId: string;
   /** Shown to the operator as the task of that session. */
   title: string;
-  /** Whether its firings come with bindings, for {"$ref": "match.NAME"}. */
-  hasMatch: boolean;
+  /** If its firings come with a match: says what is wrong with {"$ref": "match.NAME"}, or null. */
+  checkMatch?: (name?: string) => string | null;
 }
 
 /** Finds the operation for a tool. Throws if it may not run unattended. */
@@ -153,13 +153,14 @@ function faultIn(
   { id, args }: PlanStep,
   operation: Operation,
   earlier: PlanStep[],
-  owner: Owner,
+  { checkMatch }: Owner,
 ): string | null {
   const isEarlier = (name = '') => earlier.some((step) => step.id === name);
   if (isEarlier(id)) return 'another step has this id.';
-  const fault = faultInArguments(args, operation, ({ path }) => {
-    if (path[0] === 'steps' ? isEarlier(path[1]) : path[0] === 'match' && owner.hasMatch) return null;
-    const sources = [...earlier.map((step) => `steps.${step.id}`), ...(owner.hasMatch ? ['match'] : [])];
+  const fault = faultInArguments(args, operation, ({ path: [root, name] }) => {
+    if (root === 'steps' && isEarlier(name)) return null;
+    if (root === 'match' && checkMatch) return checkMatch(name);
+    const sources = [...earlier.map((step) => `steps.${step.id}`), ...(checkMatch ? ['match'] : [])];
     return `must start with one of: ${sources.join(', ') || 'nothing, as no step comes before'}`;
   });
   return fault?.message ?? null;

@@ -35,6 +35,7 @@ export function createWorkflows({ runner, ...runtime }: Runtime & { runner: Runn
       await assertMayRunAs(ledger, call, run.agent_id, toolsOf((await store.file(run)).workflow, operations));
       await requireMaySpend(ledger, call, (await ledger.session(run.id, run.agent_id)).network);
       await ledger.requireMayAct(run.agent_id);
+      await store.assertRoom(run.root_id);
       await ledger.resumeSession({ id: run.id }, call.seal);
       await database.transact(() => store.reopen(run));
     }

@@ -59,6 +59,13 @@ export function testReading({ test, amount }: Watch, baseline: number, value: nu
 /** What an event's firing can refer to as `match`. */
 export const matchOf = (value: number, previous: number) => ({ value, previous, change: value - previous });
 
+export function checkEventMatch(name?: string): string | null {
+  const names = Object.keys(matchOf(0, 0));
+  return name === undefined || names.includes(name)
+    ? null
+    : `names no value of the event. It has: ${names.join(', ')}`;
+}
+
 /** Whether a threshold test holds. It is false for tests of change. */
 export function holds(test: Watch['test'], amount: number, value: number): boolean {
   if (test === 'reaches') return value >= amount;

@@ -37,7 +37,7 @@ test('locked controls ask for the passphrase, and the action then goes through',
   for (const label of ['New passphrase', 'Type it again'])
     await room.getByLabel(label).fill('pear digger cello');
   await press(room, 'Change it');
-  await expect(room.getByText('The passphrase is changed')).toBeVisible();
+  await press(room.getByRole('dialog', { name: 'The passphrase is changed' }), 'Done');
   await press(room, 'Lock the wallet');
   await expect(room.getByText('Controls and wallet locked')).toBeVisible();
   await press(room, 'Unlock');

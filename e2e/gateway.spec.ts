@@ -63,7 +63,7 @@ test('servers are added, granted and approved in the window', async ({ desktop, 
   await expect(weather.getByText('Up to 0.002')).toBeVisible();
   expect(await forecast()).toBe('SETTLED');
 
-  await press(weather, 'Take weather from shopper');
+  await press(weather, 'Take away weather from shopper');
   await expect.poll(forecast).toBe('FORBIDDEN');
   await press(room, 'Remove broken');
   await press(room, 'Remove server');

@@ -16,7 +16,8 @@ test('a node that keeps agents from paying is in the inbox, and is changed from 
 
   node.fault = faults.rateLimited(120);
   expect((await buy('One')).code).toBe('PAYMENT_SETUP_REQUIRED');
-  await desktop.goTo('Needs you');
+  await room.getByRole('link', { name: 'Agents cannot pay on Solana Devnet' }).click();
+  await expect(room.getByRole('heading', { level: 1 })).toHaveText('Needs you');
   await expect(room.getByText('Agents cannot pay on Solana Devnet')).toBeVisible();
   await expect(room.getByText('limiting our request rate')).toBeVisible();
   await expectUsable(room, 'node-problem');

@@ -20,7 +20,13 @@ test("Pay reaches the vendor's window, and both chain balances move by 2000", as
   await expect(figure(vendor, 'Revenue')).toHaveText('0.002 USDC');
   await expect(figure(vendor, 'Balance')).toHaveText(`${formatUsdc(vendorBefore + 2000n)} USDC`);
 
-  const [{ transaction }] = (await must(vendor, 'vendor_orders')).orders;
+  const [{ transaction, order_id }] = (await must(vendor, 'vendor_orders')).orders;
+  // A notification's link names its network, and another can still be chosen afterwards.
+  await vendor.evaluate((id) => location.assign(`#orders/${id}?network=local`), order_id);
+  await expect(card(vendor, 'Order')).toContainText(transaction);
+  await vendor.getByRole('radio', { name: 'Test money' }).click();
+  await expect(card(vendor, 'Open a shop on Test money')).toBeVisible();
+
   await expect(room.getByText(transaction, { exact: true })).toBeVisible();
   await desktop.goTo('Wallet');
   await expect(figure(card(room, 'Local'), 'For purchases')).toHaveText(

@@ -1,4 +1,4 @@
-import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, useMutation, useQuery, type UseQueryOptions } from '@tanstack/react-query';
 import type { Api } from '../../main/api.ts';
 import { packed, unpacked } from '../../shared/bridge.ts';
 import { errorOf } from '../../shared/errors.ts';
@@ -41,21 +41,23 @@ export function operationQuery<Name extends OperationName>(name: Name, input: In
   };
 }
 
-/**
- * Reads an operation, and reads it again whenever the core changes. Show the result with `<Loaded>`.
- * `keepPrevious` leaves the last answer on screen while a new input loads, as when searching or paging.
- * `throttleMs` is the least time between such readings, for one that asks an outside server.
- * While `enabled` is false, nothing is read.
- */
+interface ReadOptions<Data> extends Omit<UseQueryOptions<Data>, 'queryKey' | 'queryFn'> {
+  /** Leaves the last answer on screen while a new input loads, as when searching or paging. */
+  keepPrevious?: boolean;
+  /** The least time between the readings that changes cause, for an operation that is slow or asks a server. */
+  throttleMs?: number;
+}
+
+/** Reads an operation, and reads it again whenever the core changes. Show the result with `<Loaded>`. */
 export function useOperation<Name extends OperationName>(
   name: Name,
   input: Input<Name>,
-  { keepPrevious = false, throttleMs = 0, enabled = true } = {},
+  { keepPrevious, throttleMs, ...options }: ReadOptions<NoInfer<Output<Name>>> = {},
 ) {
   return useQuery<Output<Name>>({
     ...operationQuery(name, input),
+    ...options,
     placeholderData: keepPrevious ? keepPreviousData : undefined,
-    enabled,
     meta: { throttleMs },
   });
 }

@@ -20,8 +20,8 @@ window.addEventListener('hashchange', () => {
   else leavePage(follow, () => window.history.replaceState(null, '', shown.get() || '#'));
 });
 
-/** Goes to a route with no question, for use when the page's work has just been saved or sent. */
-export function goAfterSaving(route: string): void {
+/** Goes to a route at once, with no question about unsaved work. */
+export function goTo(route: string): void {
   window.location.assign(`#${route}`);
   shown.set(window.location.hash);
 }

@@ -1,4 +1,4 @@
-import { useMutation } from '@tanstack/react-query';
+import { useMutation, useQuery } from '@tanstack/react-query';
 import { type Bridge, unpacked } from '../../shared/bridge.ts';
 import type { Reply } from '../../shared/reply.ts';
 import { bridge } from '../client/bridge.ts';
@@ -17,3 +17,14 @@ export async function openWith<Name extends OperationName>(name: Name, input: Om
 export function useRequest<Data>(request: () => Promise<Reply<Data> | null>, onSuccess?: () => void) {
   return useMutation({ mutationFn: () => request().then((reply) => reply && dataOf(reply)), onSuccess });
 }
+
+type Getter = Extract<keyof typeof controlRoom, `get${string}`>;
+type Answer<Name extends Getter> = Awaited<ReturnType<(typeof controlRoom)[Name]>>;
+
+/** Like `useOperation`, for what the desktop knows and the core does not. */
+export function useDesktop<Name extends Getter>(name: Name) {
+  return useQuery({ queryKey: [name], queryFn: () => controlRoom[name]() as Promise<Answer<Name>> });
+}
+
+/** Its data is null while this computer uses its own ledger. */
+export const useServer = () => useDesktop('getServer');

@@ -2,9 +2,8 @@ import { useState } from 'react';
 import { type Network, PLAY_NETWORKS, PUBLIC_NETWORKS } from '../../shared/networks.ts';
 import { type Output, useOperation } from '../client/operations.ts';
 import { leavePage } from '../client/unsaved.ts';
-import { Choice, type ChoiceProps } from '../ui/choice.tsx';
-import { Select } from '../ui/select.tsx';
-import { NETWORK_NAMES } from '../ui/words.ts';
+import { NetworkChoice } from '../ui/network.tsx';
+import { useProviders } from './models/providers.ts';
 
 export type Setup = Output<'list_networks'>['networks'][number];
 
@@ -22,7 +21,7 @@ export function useSetups(): Setup[] {
 /** The play networks, and the public ones on which the operator has turned a chain on. */
 export function useNetworks(): Network[] {
   // A model provider needs no wallet, and its network has caps and spending to show.
-  const providers = useOperation('list_providers', {}, { throttleMs: 1000 }).data?.providers ?? [];
+  const providers = useProviders();
   const setups = [...useSetups().filter(({ enabled }) => enabled), ...providers];
   return [
     ...PLAY_NETWORKS,
@@ -30,27 +29,10 @@ export function useNetworks(): Network[] {
   ];
 }
 
-export function NetworkChoice(choice: { value: Network; onChange: (network: Network) => void }) {
-  return (
-    <Choice
-      label="Network"
-      options={useNetworks()}
-      nameOf={(network) => NETWORK_NAMES[network]}
-      value={choice.value}
-      onChange={(network) =>
-        leavePage(() => {
-          rememberNetwork(network);
-          choice.onChange(network);
-        })
-      }
-    />
-  );
-}
-
-export function NetworkSelect<One extends Network>(
-  choice: Omit<ChoiceProps<One>, 'label'> & { label?: string },
-) {
-  return <Select label="Network" nameOf={(network) => NETWORK_NAMES[network]} {...choice} />;
+/** The choice at the head of a page that shows one network. */
+export function PageNetwork({ value, onChange }: { value: Network; onChange: (network: Network) => void }) {
+  const choose = (network: Network) => leavePage(() => onChange(network));
+  return <NetworkChoice options={useNetworks()} value={value} onChange={choose} />;
 }
 
 let lastChosen: Network = 'local';
@@ -63,5 +45,9 @@ export function rememberNetwork(network: Network): void {
 /** The network that a page shows. The choice carries over to other pages while that network is on. */
 export function useChosenNetwork({ neverOpensOn }: { neverOpensOn?: Network } = {}) {
   const [chosen, setChosen] = useState(lastChosen === neverOpensOn ? 'local' : lastChosen);
-  return [useNetworks().includes(chosen) ? chosen : 'local', setChosen] as const;
+  function choose(network: Network): void {
+    rememberNetwork(network);
+    setChosen(network);
+  }
+  return [useNetworks().includes(chosen) ? chosen : 'local', choose] as const;
 }

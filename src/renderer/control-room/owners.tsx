@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../shared/fields.ts';
 import { useOperation } from '../client/operations.ts';
-import { Select } from '../ui/select.tsx';
+import { Select } from '../ui/choice.tsx';
 
 /** The agent that holds the operator's own facts, and runs their tasks and triggers. */
 export const OPERATOR = 'operator';

@@ -1,15 +1,14 @@
-import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Brand } from '../ui/brand.tsx';
 import { Setting } from '../ui/layout.tsx';
 import { Notice } from '../ui/notice.tsx';
-import { controlRoom } from './bridge.ts';
+import { useDesktop } from './bridge.ts';
 import { ExportButtons } from './wallet/spare-keys.tsx';
 import { RestoreButton } from './evidence/restore.tsx';
 
 /** While the ledger cannot be opened, shows the two things that need none. */
 export function RecoveryGate({ children }: { children: ReactNode }) {
-  const { data: damage } = useQuery({ queryKey: ['damage'], queryFn: () => controlRoom.getDamage() });
+  const { data: damage } = useDesktop('getDamage');
   if (damage === undefined) return null;
   if (damage === null) return children;
   return (

@@ -1,6 +1,6 @@
-import { useEffect, useState } from 'react';
+import { useEffect, useEffectEvent } from 'react';
 import { Button } from '../ui/button.tsx';
-import { DoneDialog } from '../ui/dialog.tsx';
+import { DoneDialog, useDialog } from '../ui/dialog.tsx';
 import { focusNextSearch } from './history/search-focus.ts';
 import { PAGES } from './places.ts';
 
@@ -31,9 +31,34 @@ function search(): void {
   window.location.assign('#purchases');
 }
 
+function ShortcutList() {
+  const toPages = PAGES.map(
+    ({ key, title }) => [`G ${key.toUpperCase()}`, key === ',' ? 'Settings' : title] as const,
+  );
+  return (
+    <DoneDialog title="Keyboard shortcuts">
+      <div className="shortcuts">
+        {[KEYS, toPages].map((list, index) => (
+          <dl key={index} className="facts">
+            {list.flatMap(([keys, does]) => [
+              <dt key={keys}>
+                {keys.split(' ').map((key, place) => (
+                  <kbd key={place}>{key}</kbd>
+                ))}
+              </dt>,
+              <dd key={does}>{does}</dd>,
+            ])}
+          </dl>
+        ))}
+      </div>
+    </DoneDialog>
+  );
+}
+
 /** Listens for the window's shortcuts, and lists them on request. None of them spends or loosens anything. */
 export function Shortcuts() {
-  const [isListed, setListed] = useState(false);
+  const [list, dialog] = useDialog(<ShortcutList />);
+  const onAsked = useEffectEvent(list);
   useEffect(() => {
     let goUntil = 0;
     function onKey(event: KeyboardEvent) {
@@ -43,7 +68,7 @@ export function Shortcuts() {
       goUntil = key === 'g' && !page ? event.timeStamp + SECOND_KEY_MS : 0;
       if (page) window.location.assign(`#${page.path}`);
       else if (key === '/') search();
-      else if (key === '?') setListed(true);
+      else if (key === '?') onAsked();
       else if (key === 'Alt+arrowleft') window.history.back();
       else if (key === 'Alt+arrowright') window.history.forward();
       else return;
@@ -53,32 +78,12 @@ export function Shortcuts() {
     return () => window.removeEventListener('keydown', onKey);
   }, []);
 
-  const toPages = PAGES.map(
-    ({ key, title }) => [`G ${key.toUpperCase()}`, key === ',' ? 'Settings' : title] as const,
-  );
   return (
     <>
-      <Button look="link" aria-haspopup="dialog" onClick={() => setListed(true)}>
+      <Button look="link" aria-haspopup="dialog" onClick={list}>
         Shortcuts
       </Button>
-      {isListed && (
-        <DoneDialog title="Keyboard shortcuts" onClose={() => setListed(false)}>
-          <div className="shortcuts">
-            {[KEYS, toPages].map((list, index) => (
-              <dl key={index} className="facts">
-                {list.flatMap(([keys, does]) => [
-                  <dt key={keys}>
-                    {keys.split(' ').map((key, place) => (
-                      <kbd key={place}>{key}</kbd>
-                    ))}
-                  </dt>,
-                  <dd key={does}>{does}</dd>,
-                ])}
-              </dl>
-            ))}
-          </div>
-        </DoneDialog>
-      )}
+      {dialog}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { THEMES, type Theme } from '../../shared/bridge.ts';
+import type { Theme } from '../../shared/bridge.ts';
 import { Choice } from '../ui/choice.tsx';
 import { controlRoom } from './bridge.ts';
 
@@ -13,13 +13,5 @@ export function ThemeChoice() {
     setChosen(theme);
     void controlRoom.setTheme(theme);
   };
-  return (
-    <Choice
-      label="Theme"
-      options={THEMES}
-      nameOf={(theme) => NAMES[theme]}
-      value={chosen ?? saved.data ?? 'system'}
-      onChange={choose}
-    />
-  );
+  return <Choice label="Theme" options={NAMES} value={chosen ?? saved.data ?? 'system'} onChange={choose} />;
 }

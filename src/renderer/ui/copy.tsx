@@ -5,7 +5,7 @@ import { Button } from './button.tsx';
 const CONFIRMATION_MS = 1500;
 
 /** `what` completes "Copy …" for screen readers. */
-function CopyButton({ text, what }: { text: string; what: string }) {
+export function CopyButton({ text, what }: { text: string; what: string }) {
   const [copied, setCopied] = useState(false);
   useEffect(() => {
     const timer = copied ? setTimeout(() => setCopied(false), CONFIRMATION_MS) : undefined;
@@ -13,9 +13,13 @@ function CopyButton({ text, what }: { text: string; what: string }) {
   }, [copied]);
 
   return (
-    <Button small aria-live="polite" onClick={() => void bridge.copyText(text).then(() => setCopied(true))}>
+    <Button
+      small
+      about={what}
+      aria-live="polite"
+      onClick={() => void bridge.copyText(text).then(() => setCopied(true))}
+    >
       {copied ? 'Copied' : 'Copy'}
-      <span className="visually-hidden"> {what}</span>
     </Button>
   );
 }

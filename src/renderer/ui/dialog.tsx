@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
+import { createContext, type KeyboardEvent, type ReactNode, Suspense, use, useId, useState } from 'react';
 import { createPortal } from 'react-dom';
 import { type Input, type OperationName, type Output, useAction } from '../client/operations.ts';
 import { confirmDiscard, useDiscardQuestion, useUnsaved } from '../client/unsaved.ts';
@@ -6,10 +6,44 @@ import { Button, type ButtonProps } from './button.tsx';
 import { Form } from './form.tsx';
 import { ErrorNotice } from './notice.tsx';
 
+const CloseContext = createContext<(() => void) | null>(null);
+
+/** Every dialog is rendered inside one of these. Its owner closes it by no longer rendering it. */
+export function DialogHost({ onClose, children }: { onClose: () => void; children: ReactNode }) {
+  return (
+    <CloseContext value={onClose}>
+      <Suspense>{children}</Suspense>
+    </CloseContext>
+  );
+}
+
+/** Returns the function that closes the dialog around this component. */
+export function useCloseDialog(): () => void {
+  const close = use(CloseContext);
+  if (!close) throw new Error('A dialog must be inside a DialogHost.');
+  return close;
+}
+
+/** Returns a function that opens the dialog, and what to render. Use it where the dialog must outlast its button. */
+export function useDialog(dialog: ReactNode) {
+  const [isOpen, setOpen] = useState(false);
+  const shown = isOpen && <DialogHost onClose={() => setOpen(false)}>{dialog}</DialogHost>;
+  return [() => setOpen(true), shown] as const;
+}
+
+/** A button that opens a dialog, which starts afresh each time. */
+export function DialogButton({ dialog, ...button }: ButtonProps & { dialog: ReactNode }) {
+  const [open, shown] = useDialog(dialog);
+  return (
+    <>
+      <Button aria-haspopup="dialog" {...button} onClick={open} />
+      {shown}
+    </>
+  );
+}
+
 interface DialogProps {
   title: string;
-  /** Called on Escape. The owner closes the dialog by no longer rendering it. */
-  onClose: () => void;
   /** Called on Enter or a `type="submit"` button, once every field is valid. */
   onSubmit?: () => void;
   /** While it is busy, Escape does nothing, so that the user sees the result. */
@@ -30,7 +64,8 @@ function showWhileMounted(dialog: HTMLDialogElement) {
 const FORM = 'What you typed in this form';
 const NOT_WORK = '[type=password], [type=radio], [type=checkbox], [type=search], select';
 
-export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, children }: DialogProps) {
+export function Dialog({ title, onSubmit, busy, readFirst, buttons, children }: DialogProps) {
+  const close = useCloseDialog();
   const titleId = useId();
   const [isTyped, setTyped] = useState(false);
   const isUnsaved = isTyped && onSubmit !== undefined && !busy;
@@ -41,7 +76,7 @@ export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, chi
     event.stopPropagation();
     if (!isUnsaved || event.defaultPrevented) return;
     event.preventDefault();
-    void confirmDiscard(FORM).then((agreed) => agreed && onClose());
+    void confirmDiscard(FORM).then((agreed) => agreed && close());
   }
   return createPortal(
     <dialog
@@ -50,7 +85,7 @@ export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, chi
       aria-labelledby={titleId}
       // The browser lets a page refuse only one close request in a row, so with unsaved work it gets none.
       closedby={busy || isUnsaved ? 'none' : 'closerequest'}
-      onCancel={(event) => event.target === event.currentTarget && onClose()}
+      onCancel={(event) => event.target === event.currentTarget && close()}
       onKeyDown={askOnEscape}
       onInput={({ target }) => target instanceof Element && !target.matches(NOT_WORK) && setTyped(true)}
     >
@@ -66,7 +101,7 @@ export function Dialog({ title, onClose, onSubmit, busy, readFirst, buttons, chi
   );
 }
 
-interface ActionDialogProps extends Pick<DialogProps, 'title' | 'readFirst' | 'onClose' | 'children'> {
+interface ActionDialogProps extends Pick<DialogProps, 'title' | 'readFirst' | 'children'> {
   /** The result of `useAction`. A step that only leads to another step has none. */
   action?: { isPending: boolean; error: Error | null };
   onSubmit: () => void;
@@ -89,6 +124,7 @@ export function ActionDialog({
   children,
   ...dialog
 }: ActionDialogProps) {
+  const close = useCloseDialog();
   const buttons = (
     <>
       {onBack && (
@@ -96,7 +132,7 @@ export function ActionDialog({
           Back
         </Button>
       )}
-      <Button disabled={action.isPending} onClick={dialog.onClose}>
+      <Button disabled={action.isPending} onClick={close}>
         {dismiss}
       </Button>
       <Button look={danger ? 'danger' : 'primary'} type="submit" busy={action.isPending}>
@@ -117,41 +153,28 @@ export function DiscardPrompt() {
   const question = useDiscardQuestion();
   if (!question) return null;
   return (
-    <ActionDialog
-      danger
-      title="Discard your changes?"
-      does="Discard"
-      dismiss="Keep editing"
-      onSubmit={() => question.resolve(true)}
-      onClose={() => question.resolve(false)}
-    >
-      <p>{question.about} has not been saved.</p>
-    </ActionDialog>
+    <DialogHost onClose={() => question.resolve(false)}>
+      <ActionDialog
+        danger
+        title="Discard your changes?"
+        does="Discard"
+        dismiss="Keep editing"
+        onSubmit={() => question.resolve(true)}
+      >
+        <p>{question.about} has not been saved.</p>
+      </ActionDialog>
+    </DialogHost>
   );
 }
 
 /** Shows how an action ended. */
-export function DoneDialog(dialog: Pick<DialogProps, 'title' | 'onClose' | 'children'>) {
+export function DoneDialog(dialog: Pick<DialogProps, 'title' | 'children'>) {
   const done = (
-    <Button look="primary" onClick={dialog.onClose}>
+    <Button look="primary" onClick={useCloseDialog()}>
       Done
     </Button>
   );
   return <Dialog {...dialog} buttons={done} />;
-}
-
-/** A button that opens a dialog, which starts afresh each time. */
-export function DialogButton({
-  dialog,
-  ...button
-}: ButtonProps & { dialog: (close: () => void) => ReactNode }) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <Button aria-haspopup="dialog" {...button} onClick={() => setOpen(true)} />
-      {open && dialog(() => setOpen(false))}
-    </>
-  );
 }
 
 export interface OperationDialogProps<Name extends OperationName> extends Omit<
@@ -161,21 +184,17 @@ export interface OperationDialogProps<Name extends OperationName> extends Omit<
   operation: Name;
   /** Null while the fields do not yet make a whole input. */
   input: Input<Name> | null;
-  /** Without this, the dialog closes when the operation succeeds. */
+  /** Takes the dialog's place once the operation has succeeded. */
+  result?: (data: Output<Name>) => ReactNode;
+  /** With neither this nor `result`, the dialog closes when the operation succeeds. */
   onDone?: (data: Output<Name>) => void;
 }
 
 /** An `ActionDialog` whose action is one operation. */
 export function OperationDialog<Name extends OperationName>(props: OperationDialogProps<Name>) {
-  const { operation, input, onDone = props.onClose, ...dialog } = props;
+  const close = useCloseDialog();
+  const { operation, input, result, onDone = result ? undefined : close, ...dialog } = props;
   const action = useAction(operation, onDone);
+  if (result && action.isSuccess) return result(action.data);
   return <ActionDialog {...dialog} action={action} onSubmit={() => input && action.mutate(input)} />;
-}
-
-/** A button that asks before it runs an operation. The children say what will happen. */
-export function ConfirmButton<Name extends OperationName>({
-  button,
-  ...dialog
-}: Omit<OperationDialogProps<Name>, 'onClose'> & { button: ButtonProps }) {
-  return <DialogButton {...button} dialog={(close) => <OperationDialog {...dialog} onClose={close} />} />;
 }

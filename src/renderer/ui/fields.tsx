@@ -15,14 +15,26 @@ interface FieldProps {
   hint?: ReactNode;
   /** Shown once the user leaves the field or submits. While it is set, the form does not submit. */
   error?: string | null;
+  /** The error while it is empty. Without this, it may be left empty. */
+  ifEmpty?: string;
   unit?: string;
+  value?: string;
   onChange: (text: string) => void;
 }
 
 type Control = HTMLInputElement | HTMLTextAreaElement;
 
 /** Returns a control's attributes, and a function that wraps it with its label and note. */
-function useField({ label, hint, error, unit, onChange }: FieldProps) {
+function useField<Props extends FieldProps>({
+  label,
+  hint,
+  error: given,
+  ifEmpty,
+  unit,
+  onChange,
+  ...own
+}: Props) {
+  const error = ifEmpty && !own.value?.trim() ? ifEmpty : given;
   const id = useId();
   const [touched, setTouched] = useState(false);
   const shownError = touched ? error : null;
@@ -46,6 +58,7 @@ function useField({ label, hint, error, unit, onChange }: FieldProps) {
       event.currentTarget.form?.querySelector<Control>(':is(input, textarea):invalid')?.focus();
       setTouched(true);
     },
+    ...own,
   };
   const frame = (control: ReactNode) => (
     <div className="field">
@@ -62,22 +75,16 @@ function useField({ label, hint, error, unit, onChange }: FieldProps) {
   return [attributes, frame] as const;
 }
 
-type TextFieldProps = FieldProps & Omit<ComponentProps<'input'>, 'onChange'>;
+type TextFieldProps = FieldProps & Omit<ComponentProps<'input'>, keyof FieldProps>;
 
-export function TextField({ label, hint, error, unit, onChange, ...input }: TextFieldProps) {
-  const [attributes, frame] = useField({ label, hint, error, unit, onChange });
-  return frame(<input {...attributes} {...input} />);
+export function TextField(props: TextFieldProps) {
+  const [attributes, frame] = useField(props);
+  return frame(<input {...attributes} />);
 }
 
-export function TextArea({
-  label,
-  hint,
-  error,
-  onChange,
-  ...area
-}: FieldProps & Omit<ComponentProps<'textarea'>, 'onChange'>) {
-  const [attributes, frame] = useField({ label, hint, error, onChange });
-  return frame(<textarea {...attributes} {...area} />);
+export function TextArea(props: FieldProps & Omit<ComponentProps<'textarea'>, keyof FieldProps>) {
+  const [attributes, frame] = useField(props);
+  return frame(<textarea {...attributes} />);
 }
 
 interface CheckboxProps {
@@ -128,10 +135,29 @@ export function useTexts<Name extends string>(initial: Record<Name, string>) {
   return [texts, bind] as const;
 }
 
-/** What is wrong with the name of an agent, session or service, for a field's `error`. */
-export function nameError(name: string): string | undefined {
-  const fault = identifier.safeParse(name).error?.issues[0]?.message;
-  return fault && `A name ${fault}.`;
+/** The name of an agent, a guard or the like. Left empty, its placeholder is taken as the name. */
+export function NameField({ isTaken, ...field }: Omit<TextFieldProps, 'label'> & { isTaken?: boolean }) {
+  const fault = identifier.safeParse(field.value?.trim() || field.placeholder || '').error?.issues[0]
+    ?.message;
+  const error = isTaken ? 'That name is taken. Choose another.' : fault && `A name ${fault}.`;
+  return <TextField label="Name" error={error} {...field} />;
+}
+
+/** Undefined for a field that was left empty. */
+export function wholeOf(typed: string): number | undefined {
+  return typed.trim() === '' ? undefined : Number(typed);
+}
+
+/** A whole number. Read what was typed with `wholeOf`. */
+export function WholeField({
+  least = 1,
+  optional,
+  ...field
+}: TextFieldProps & { least?: number; optional?: boolean }) {
+  const typed = field.value?.trim() ?? '';
+  const isValid = typed === '' ? optional : /^\d+$/.test(typed) && Number(typed) >= least;
+  const error = isValid ? null : `Type a whole number, ${least} or more.`;
+  return <TextField inputMode="numeric" error={error} {...field} />;
 }
 
 interface UsdcFieldProps extends Pick<
@@ -164,9 +190,8 @@ export function UsdcField({ initial, required, error, onChange, ...rest }: UsdcF
       unit="USDC"
       value={typed}
       aria-required={required}
-      error={
-        readAmount(typed).error ?? (required && !typed.trim() ? 'Type an amount, such as 0.002.' : error)
-      }
+      ifEmpty={required ? 'Type an amount, such as 0.002.' : undefined}
+      error={readAmount(typed).error ?? error}
       onChange={change}
       {...rest}
     />

@@ -4,23 +4,24 @@ import { type Input, type OperationName, type Output, useOperation } from '../cl
 import { Button } from './button.tsx';
 import { Loaded } from './states.tsx';
 
-interface PagerProps {
-  /** The `before` of each page that the user has turned to. */
-  trail: number[];
-  setTrail: (trail: number[]) => void;
-  next: number | null;
+interface PagerProps<Cursor> {
+  /** The cursor of each page that the user has turned to. */
+  cursors: Cursor[];
+  setCursors: (cursors: Cursor[]) => void;
+  next: Cursor | null;
+  words?: [back: string, forward: string];
 }
 
-function Pager({ trail, setTrail, next }: PagerProps) {
-  if (trail.length === 0 && next === null) return null;
+export function Pager<Cursor>({ cursors, setCursors, next, words = ['Newer', 'Older'] }: PagerProps<Cursor>) {
+  if (cursors.length === 0 && next === null) return null;
   return (
     <div className="row end">
-      <span className="muted">Page {trail.length + 1}</span>
-      <Button small disabled={trail.length === 0} onClick={() => setTrail(trail.slice(0, -1))}>
-        Newer
+      <span className="muted">Page {cursors.length + 1}</span>
+      <Button small disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
+        {words[0]}
       </Button>
-      <Button small disabled={next === null} onClick={() => next !== null && setTrail([...trail, next])}>
-        Older
+      <Button small disabled={next === null} onClick={() => next !== null && setCursors([...cursors, next])}>
+        {words[1]}
       </Button>
     </div>
   );
@@ -32,15 +33,12 @@ type PagedName = {
 
 /** Reads the page of a list that the user has turned to. Returns its query, and the buttons that turn it. */
 export function usePage<Name extends PagedName>(operation: Name, input: Input<Name>, throttleMs = 0) {
-  const [trail, setTrail] = useState<number[]>([]);
-  const query = useOperation(
-    operation,
-    { ...input, before: trail.at(-1) },
-    { keepPrevious: true, throttleMs },
-  );
+  const [cursors, setCursors] = useState<number[]>([]);
+  const before = cursors.at(-1);
+  const query = useOperation(operation, { ...input, before }, { keepPrevious: true, throttleMs });
   const { next = null } = (query.data ?? {}) as { next?: number | null };
-  const pager = <Pager trail={trail} setTrail={setTrail} next={next} />;
-  return { query, pager, isLatest: trail.length === 0, showLatest: () => setTrail([]) };
+  const pager = <Pager cursors={cursors} setCursors={setCursors} next={next} />;
+  return { query, pager, isLatest: cursors.length === 0, showLatest: () => setCursors([]) };
 }
 
 interface PagedProps<Name extends PagedName> {

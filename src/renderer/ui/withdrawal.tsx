@@ -6,10 +6,10 @@ import { type Asset, type Chain, chainOf, type ChainRef } from '../../shared/net
 import { isRecent, isSamePurpose } from '../../shared/withdrawal.ts';
 import { Choice } from './choice.tsx';
 import { ActionDialog } from './dialog.tsx';
-import { readAmount, TextField } from './fields.tsx';
+import { readAmount, TextField, useTexts } from './fields.tsx';
 import { Time } from './figures.tsx';
 import { Facts } from './layout.tsx';
-import { ChainName } from './network-name.tsx';
+import { ChainName } from './network.tsx';
 import { Notice } from './notice.tsx';
 import { amountOf } from './transfer.tsx';
 
@@ -51,21 +51,21 @@ interface Reviewed extends Withdrawal {
 export interface ReviewStep {
   withdrawal: Reviewed;
   /** The same withdrawal, if it was sent within the hour. */
-  twin: Sent | undefined;
+  earlier: Sent | undefined;
   onBack: () => void;
 }
 
 type ReviewProps = Omit<ComponentProps<typeof ActionDialog>, 'title' | 'does'> & ReviewStep & ChainRef;
 
-export function WithdrawalReview({ network, chain, withdrawal, twin, children, ...dialog }: ReviewProps) {
+export function WithdrawalReview({ network, chain, withdrawal, earlier, children, ...dialog }: ReviewProps) {
   const amount = amountOf(withdrawal.asset, withdrawal.amount);
   const row = chainOf({ network, chain });
-  const again = twin ? ' again' : '';
+  const again = earlier ? ' again' : '';
   return (
     <ActionDialog danger title={`Send this${again}?`} does={`Send ${amount}${again}`} {...dialog}>
-      {twin && (
+      {earlier && (
         <Notice tone="bad" title="You have already sent this">
-          The same amount was sent to this address at <Time at={twin.created_at} />. Going on sends it a
+          The same amount was sent to this address at <Time at={earlier.created_at} />. Going on sends it a
           second time.
         </Notice>
       )}
@@ -92,15 +92,13 @@ interface FormProps extends ChainRef {
   readTransfers: () => Promise<{ transfers: Sent[] }>;
   /** The second step. */
   review: (step: ReviewStep) => ReactNode;
-  onClose: () => void;
 }
 
-export function WithdrawalForm({ network, chain, balances, readTransfers, review, onClose }: FormProps) {
+export function WithdrawalForm({ network, chain, balances, readTransfers, review }: FormProps) {
   const row = chainOf({ network, chain });
   const comparable = (address: string) => (isEvm(row) ? address.toLowerCase() : address);
   const [asset, setAsset] = useState<Asset>('usdc');
-  const [typedTo, setTypedTo] = useState('');
-  const [typedAmount, setTypedAmount] = useState('');
+  const [typed, bind] = useTexts({ to: '', amount: '' });
   const start = useMutation({
     async mutationFn(withdrawal: Withdrawal) {
       const purpose = {
@@ -108,19 +106,19 @@ export function WithdrawalForm({ network, chain, balances, readTransfers, review
         destination: comparable(withdrawal.to),
         amount: withdrawal.amount,
       };
-      const twin = (await readTransfers()).transfers.find(
+      const earlier = (await readTransfers()).transfers.find(
         ({ kind, destination, amount, status, created_at }) =>
           status !== 'RELEASED' &&
           isSamePurpose({ kind, destination: comparable(destination), amount }, purpose) &&
           isRecent(Date.parse(created_at), Date.now()),
       );
-      return { withdrawal: { ...withdrawal, idempotency_key: crypto.randomUUID() }, twin };
+      return { withdrawal: { ...withdrawal, idempotency_key: crypto.randomUUID() }, earlier };
     },
   });
 
-  const to = typedTo.trim();
-  const { atomic, error } = readAmount(typedAmount, (typed) =>
-    asset === 'usdc' ? parseUsdc(typed) : parseCoin(typed, row.coin),
+  const to = typed.to.trim();
+  const { atomic, error } = readAmount(typed.amount, (text) =>
+    asset === 'usdc' ? parseUsdc(text) : parseCoin(text, row.coin),
   );
   if (start.data) return review({ ...start.data, onBack: start.reset });
 
@@ -137,40 +135,35 @@ export function WithdrawalForm({ network, chain, balances, readTransfers, review
       title="Withdraw"
       does="Review"
       action={start}
-      onClose={onClose}
       onSubmit={() => start.mutate({ asset, to, amount: atomic ?? '0' })}
     >
       <Facts
         facts={{
           Network: <ChainName network={network} chain={chain} />,
           Asset: (
-            <div className="row">
-              <Choice
-                label="Asset"
-                options={['usdc', row.coin.asset]}
-                nameOf={(name) => name.toUpperCase()}
-                value={asset}
-                onChange={setAsset}
-              />
-            </div>
+            <Choice
+              label="Asset"
+              options={['usdc', row.coin.asset]}
+              nameOf={(name) => name.toUpperCase()}
+              value={asset}
+              onChange={setAsset}
+            />
           ),
         }}
       />
       <TextField
         label="To"
         hint={`The recipient's wallet address on ${row.title}.`}
-        value={typedTo}
         error={isAddressOn(row, to) ? null : `That is not an address on ${row.title}.`}
-        onChange={setTypedTo}
+        {...bind('to')}
       />
       <TextField
         label="Amount"
         inputMode="decimal"
         unit={asset.toUpperCase()}
         hint={holding}
-        value={typedAmount}
         error={error ?? sizeFault}
-        onChange={setTypedAmount}
+        {...bind('amount')}
       />
     </ActionDialog>
   );

@@ -2,14 +2,12 @@ import { useState } from 'react';
 import { hasCode } from '../../shared/errors.ts';
 import { isRealMoney, CHAIN_NETWORKS, type ChainNetwork } from '../../shared/networks.ts';
 import { type Output, useOperation } from '../client/operations.ts';
-import { useRoute } from '../client/route.ts';
+import { goTo, useRoute } from '../client/route.ts';
 import { Brand } from '../ui/brand.tsx';
-import { Choice } from '../ui/choice.tsx';
 import { ErrorBoundary } from '../ui/error-boundary.tsx';
-import { NetworkNote } from '../ui/network-name.tsx';
+import { NetworkChoice, NetworkNote } from '../ui/network.tsx';
 import { JobProgress } from '../ui/job-progress.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { NETWORK_NAMES } from '../ui/words.ts';
 import { OrdersPage } from './orders/page.tsx';
 import { RefundHost } from './orders/refund.tsx';
 import { OverviewPage } from './overview.tsx';
@@ -42,7 +40,8 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
   const networkSetup = setup.networks.find(({ network }) => network === chosen);
   const isSetUp = chosen === 'local' || networkSetup !== undefined;
   function choose(network: ChainNetwork) {
-    window.history.replaceState(null, '', `#${current.path}`);
+    // The route may name an order or a network, which would undo the choice.
+    goTo(current.path);
     setChosen(network);
   }
 
@@ -50,11 +49,11 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
     <ShopContext value={{ network: chosen, networkSetup, hasPassphrase: setup.passphrase_set }}>
       <div className="console">
         <header className={isRealMoney(chosen) ? 'real-money' : undefined}>
-          <div>
+          <div className="row spread">
             <Title />
             {isSetUp && <ShopState key={chosen} />}
           </div>
-          <div>
+          <div className="row spread">
             <nav aria-label="Pages">
               {PAGES.map(({ path, title }) => (
                 <a key={path} href={`#${path}`} aria-current={path === current.path ? 'page' : undefined}>
@@ -62,13 +61,7 @@ function Console({ setup }: { setup: Output<'vendor_setup'> }) {
                 </a>
               ))}
             </nav>
-            <Choice
-              label="Network"
-              options={CHAIN_NETWORKS}
-              nameOf={(one) => NETWORK_NAMES[one]}
-              value={chosen}
-              onChange={choose}
-            />
+            <NetworkChoice options={CHAIN_NETWORKS} value={chosen} onChange={choose} />
           </div>
         </header>
         {/* The key makes each page start at its top, with no state left over. */}

@@ -8,7 +8,7 @@ import { useShop } from './shop.tsx';
 
 type Days = Output<'vendor_revenue'>['days'];
 
-const PERIODS = ['7', '30', '90'] as const;
+const PERIODS = { '7': '7 days', '30': '30 days', '90': '90 days' };
 
 const tickFormat = new Intl.DateTimeFormat(undefined, { day: 'numeric', month: 'short' });
 const nameFormat = new Intl.DateTimeFormat(undefined, { weekday: 'short', day: 'numeric', month: 'short' });
@@ -43,21 +43,13 @@ function barOf({ start }: Days[number]) {
 }
 
 export function Revenue() {
-  const [period, setPeriod] = useState<(typeof PERIODS)[number]>('7');
+  const [period, setPeriod] = useState<keyof typeof PERIODS>('7');
   const query = useOperation(
     'vendor_revenue',
     { network: useShop().network, days: Number(period) },
     { keepPrevious: true },
   );
-  const choice = (
-    <Choice
-      label="Period"
-      options={PERIODS}
-      nameOf={(days) => `${days} days`}
-      value={period}
-      onChange={setPeriod}
-    />
-  );
+  const choice = <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />;
   return (
     <Card title="Sales by day" actions={choice}>
       <Loaded query={query}>

@@ -1,8 +1,7 @@
 // The shop that the console is showing, for every page to read.
-import { useQuery } from '@tanstack/react-query';
 import { createContext, use } from 'react';
 import { type ChainNetwork, isPublic } from '../../shared/networks.ts';
-import { operationQuery, type Output } from '../client/operations.ts';
+import { type Output, useOperation } from '../client/operations.ts';
 import { usePassphrase } from '../ui/passphrase-fields.tsx';
 
 export type Status = Output<'vendor_status'>;
@@ -33,11 +32,11 @@ export const useShop = () => use(ShopContext);
 export function useStatus(other?: ChainNetwork) {
   const shown = useShop().network;
   const network = other ?? shown;
-  return useQuery({
-    ...operationQuery('vendor_status', { network }),
-    meta: { throttleMs: isPublic(network) ? PUBLIC_THROTTLE_MS : 0 },
-    refetchInterval: STATUS_EVERY_MS,
-  });
+  return useOperation(
+    'vendor_status',
+    { network },
+    { throttleMs: isPublic(network) ? PUBLIC_THROTTLE_MS : 0, refetchInterval: STATUS_EVERY_MS },
+  );
 }
 
 /** The console never stays unlocked: each dialog that needs the passphrase asks for it, once there is one. */

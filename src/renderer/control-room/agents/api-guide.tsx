@@ -1,8 +1,7 @@
-import { useQuery } from '@tanstack/react-query';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
+import { useDesktop } from '../bridge.ts';
 
 const STEPS = [
   {
@@ -23,7 +22,7 @@ function curl(url: string, input: object): string {
 }
 
 export function ApiGuide() {
-  const query = useQuery({ queryKey: ['api-url'], queryFn: () => controlRoom.getApiUrl() });
+  const query = useDesktop('getApiUrl');
   return (
     <Card title="How an agent calls Governor">
       <Loaded query={query}>

@@ -3,20 +3,19 @@ import { type ReactNode, useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { perCallCapFor } from '../../../shared/grant.ts';
 import { isPublic, type Network } from '../../../shared/networks.ts';
-import { useAction, useOperation } from '../../client/operations.ts';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
-import { Checkbox, nameError, TextField, UsdcField } from '../../ui/fields.tsx';
+import { type Output, useOperation } from '../../client/operations.ts';
+import { Select } from '../../ui/choice.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
+import { ExpiryField } from '../../ui/expiry-field.tsx';
+import { Checkbox, NameField, UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { Select } from '../../ui/select.tsx';
 import { ProviderProblems } from '../models/problems.tsx';
 import { ProviderDialog } from '../models/provider-dialog.tsx';
 import type { Provider } from '../models/providers.ts';
 import { BindingCaps } from './binding-caps.tsx';
-import { ExpiryField } from './grant-fields.tsx';
 import { ShownToken } from './new-token.tsx';
-import './agents.css';
 
 const USUAL_BUDGET = '5000000';
 
@@ -26,35 +25,28 @@ interface BudgetFlowProps {
   provider?: string;
   /** Whether to offer, ticked, to raise the policy. Otherwise the caps in its way are shown afterwards. */
   isFirst?: boolean;
-  onClose: () => void;
   children?: ReactNode;
 }
 
-export function BudgetFlow({ network, provider, isFirst, onClose, children }: BudgetFlowProps) {
-  const add = useAction('add_agent');
+export function BudgetFlow({ network, provider, isFirst, children }: BudgetFlowProps) {
   const [typedName, setTypedName] = useState(
     provider ? 'coder' : isPublic(network) ? `${network}-buyer` : 'buyer',
   );
   const [budget, setBudget] = useState<string | null>(USUAL_BUDGET);
   const [expires_at, setExpiry] = useState<string | null>(null);
   const [raise_policy, setRaising] = useState(isFirst === true);
-  if (add.isSuccess) {
+  function connect(agent: Output<'add_agent'>) {
     const ask = provider
       ? 'Say hello.'
       : isPublic(network)
         ? undefined
         : 'Use Governor to buy a summary of any text.';
     return (
-      <DoneDialog title={`Connect ${add.data.name}`} onClose={onClose}>
-        {!raise_policy && <BindingCaps agent={add.data} />}
-        <ShownToken
-          name={add.data.name}
-          token={add.data.token}
-          ask={ask}
-          isModelsOnly={provider !== undefined}
-        />
+      <DoneDialog title={`Connect ${agent.name}`}>
+        {!raise_policy && <BindingCaps agent={agent} />}
+        <ShownToken name={agent.name} token={agent.token} ask={ask} isModelsOnly={provider !== undefined} />
         {provider && <ProviderProblems />}
-        {raise_policy && <BindingCaps agent={add.data} />}
+        {raise_policy && <BindingCaps agent={agent} />}
       </DoneDialog>
     );
   }
@@ -69,21 +61,15 @@ export function BudgetFlow({ network, provider, isFirst, onClose, children }: Bu
     providers: provider ? [provider] : [],
   };
   return (
-    <ActionDialog
+    <OperationDialog
       title="Give it a budget"
       does="Next: connect it"
-      action={add}
-      onClose={onClose}
-      onSubmit={() => add.mutate(terms)}
+      operation="add_agent"
+      input={terms}
+      result={connect}
     >
       <div className="fields">
-        <TextField
-          label="Name"
-          hint="Shown beside all that it spends."
-          value={typedName}
-          error={nameError(name)}
-          onChange={setTypedName}
-        />
+        <NameField hint="Shown beside all that it spends." value={typedName} onChange={setTypedName} />
         <UsdcField
           required
           label="Budget"
@@ -93,7 +79,7 @@ export function BudgetFlow({ network, provider, isFirst, onClose, children }: Bu
           onChange={setBudget}
         />
       </div>
-      <ExpiryField initial={null} onChange={setExpiry} />
+      <ExpiryField onChange={setExpiry} />
       {children}
       <Facts
         facts={{
@@ -108,18 +94,16 @@ export function BudgetFlow({ network, provider, isFirst, onClose, children }: Bu
           Raise the policy's caps where they would stop it before its budget
         </Checkbox>
       )}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
-function CodingAgentSteps({ providers, onClose }: { providers: Provider[]; onClose: () => void }) {
+function CodingAgentSteps({ providers }: { providers: Provider[] }) {
   const [provider, setProvider] = useState(providers[0]);
   if (!provider)
-    return (
-      <ProviderDialog step={{ title: 'Whose models does it call?', onDone: setProvider }} onClose={onClose} />
-    );
+    return <ProviderDialog step={{ title: 'Whose models does it call?', onDone: setProvider }} />;
   return (
-    <BudgetFlow isFirst network={provider.network} provider={provider.provider_id} onClose={onClose}>
+    <BudgetFlow isFirst network={provider.network} provider={provider.provider_id}>
       {providers.length > 1 && (
         <Select
           label="Provider"
@@ -133,10 +117,10 @@ function CodingAgentSteps({ providers, onClose }: { providers: Provider[]; onClo
 }
 
 /** It begins by adding a provider, if there is none. */
-export function CodingAgentFlow({ onClose }: { onClose: () => void }) {
+export function CodingAgentFlow() {
   return (
     <Loaded query={useOperation('list_providers', {})}>
-      {({ providers }) => <CodingAgentSteps providers={providers} onClose={onClose} />}
+      {({ providers }) => <CodingAgentSteps providers={providers} />}
     </Loaded>
   );
 }

@@ -1,7 +1,7 @@
 import { isRealMoney, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { TOOL_SETS, type ToolSet } from '../../../shared/tool-sets.ts';
 import { Checkbox, Checkboxes } from '../../ui/fields.tsx';
-import { NetworkSelect } from '../networks.tsx';
+import { NetworkSelect } from '../../ui/network.tsx';
 
 const SET_NAMES = new Map<string, string>(
   Object.entries({

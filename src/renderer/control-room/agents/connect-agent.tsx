@@ -1,12 +1,11 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { Copyable } from '../../ui/copy.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
+import { useDesktop } from '../bridge.ts';
 import { CLIENT_NAMES, type ClientName, CLIENTS } from './mcp-clients.ts';
 
 export function FirstCall({ name, ask = 'What is my Governor budget?' }: { name: string; ask?: string }) {
@@ -23,18 +22,15 @@ export function FirstCall({ name, ask = 'What is my Governor budget?' }: { name:
 export function ConnectAgent({ token }: { token: string }) {
   const [client, setClient] = useState<ClientName>('Codex');
   const { step, configuration } = CLIENTS[client];
-  const query = useQuery({
-    queryKey: ['agent-access'],
-    queryFn: async () => ({ url: await controlRoom.getApiUrl(), cli: await controlRoom.getCliCommand() }),
-  });
+  const [api, cli] = [useDesktop('getApiUrl'), useDesktop('getCliCommand').data];
   return (
     <>
       <Choice label="Client" options={CLIENT_NAMES} value={client} onChange={setClient} />
       <p>{step}</p>
-      <Loaded query={query}>
-        {(access) => (
-          <Copyable key={client} text={configuration({ ...access, token })} what="the configuration" />
-        )}
+      <Loaded query={api}>
+        {(url) =>
+          cli && <Copyable key={client} text={configuration({ url, cli, token })} what="the configuration" />
+        }
       </Loaded>
     </>
   );

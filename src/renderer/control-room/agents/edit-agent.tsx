@@ -1,11 +1,13 @@
 import { type ReactNode, useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
-import type { Input, Output } from '../../client/operations.ts';
-import { ConfirmButton, DialogButton, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
+import type { Input } from '../../client/operations.ts';
+import { DialogButton, DoneDialog, OperationDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { ExpiryField } from '../../ui/expiry-field.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
+import { ConfirmButton } from '../../ui/operation-button.tsx';
 import { BindingCaps } from './binding-caps.tsx';
-import { type Agent, ExpiryField, useGrant } from './grant-fields.tsx';
+import { type Agent, useGrant } from './grant-fields.tsx';
 import { NewToken } from './new-token.tsx';
 import { Caps, Terms } from './terms.tsx';
 
@@ -13,49 +15,41 @@ interface ChangeProps {
   title: string;
   does: string;
   input: Input<'set_agent'>;
-  onClose: () => void;
   children: ReactNode;
 }
 
 /** Saves an agent's terms, and stays open if the policy would stop it short of them. */
 function ChangeAgent(dialog: ChangeProps) {
-  const [saved, setSaved] = useState<Output<'set_agent'>>();
-  if (saved) {
-    return (
-      <DoneDialog title={`${saved.name} is saved`} onClose={dialog.onClose}>
-        <BindingCaps agent={saved} />
-      </DoneDialog>
-    );
-  }
+  const close = useCloseDialog();
   return (
     <OperationDialog
       {...dialog}
       operation="set_agent"
-      onDone={(agent) => (agent.binding_caps.length > 0 ? setSaved(agent) : dialog.onClose())}
+      onDone={(agent) => agent.binding_caps.length === 0 && close()}
+      result={(agent) => (
+        <DoneDialog title={`${agent.name} is saved`}>
+          <BindingCaps agent={agent} />
+        </DoneDialog>
+      )}
     />
   );
 }
 
-function EditAgent({ agent, onClose }: { agent: Agent; onClose: () => void }) {
+function EditAgent({ agent }: { agent: Agent }) {
   const [edits, fields] = useGrant(agent);
   return (
-    <ChangeAgent
-      title={`Edit ${agent.name}`}
-      does="Save agent"
-      input={{ name: agent.name, ...edits }}
-      onClose={onClose}
-    >
+    <ChangeAgent title={`Edit ${agent.name}`} does="Save agent" input={{ name: agent.name, ...edits }}>
       {agent.parent !== null && <p>Whatever you set here, it never has more than {agent.parent} has.</p>}
       {fields}
     </ChangeAgent>
   );
 }
 
-function TopUp({ agent: { name, budget, expires_at }, onClose }: { agent: Agent; onClose: () => void }) {
+function TopUp({ agent: { name, budget, expires_at } }: { agent: Agent }) {
   const [more, setMore] = useState<Pick<Input<'set_agent'>, 'top_up' | 'expires_at'>>({});
   const total = BigInt(budget ?? 0) + BigInt(more.top_up ?? 0);
   return (
-    <ChangeAgent title={`Top up or extend ${name}`} does="Save" input={{ name, ...more }} onClose={onClose}>
+    <ChangeAgent title={`Top up or extend ${name}`} does="Save" input={{ name, ...more }}>
       <UsdcField
         label="Add to its budget"
         hint={`That makes ${formatUsdc(total)} USDC in all, with what it has spent.`}
@@ -71,12 +65,11 @@ function TopUp({ agent: { name, budget, expires_at }, onClose }: { agent: Agent;
 export function AgentControls({ agent }: { agent: Agent }) {
   const { name, kind, revoked_at, suspended_at } = agent;
   if (revoked_at !== null) return null;
-  const whom = <span className="visually-hidden"> {name}</span>;
   return (
     <div className="agent-controls">
       {suspended_at !== null && agent.parent === null && (
         <ConfirmButton
-          button={{ small: true, look: 'primary', children: <>Confirm{whom}</> }}
+          button={{ small: true, look: 'primary', about: name, children: 'Confirm' }}
           title={`Confirm ${name}?`}
           does="Confirm agent"
           operation="confirm_agent"
@@ -90,16 +83,16 @@ export function AgentControls({ agent }: { agent: Agent }) {
         </ConfirmButton>
       )}
       {agent.budget !== null && agent.parent === null && (
-        <DialogButton small dialog={(close) => <TopUp agent={agent} onClose={close} />}>
-          Top up{whom}
+        <DialogButton small about={name} dialog={<TopUp agent={agent} />}>
+          Top up
         </DialogButton>
       )}
-      <DialogButton small dialog={(close) => <EditAgent agent={agent} onClose={close} />}>
-        Edit{whom}
+      <DialogButton small about={name} dialog={<EditAgent agent={agent} />}>
+        Edit
       </DialogButton>
       {kind === 'external' && agent.parent === null && (
-        <DialogButton small dialog={(close) => <NewToken name={name} onClose={close} />}>
-          New token<span className="visually-hidden"> for {name}</span>
+        <DialogButton about={`for ${name}`} small dialog={<NewToken name={name} />}>
+          New token
         </DialogButton>
       )}
       {/* A built-in agent has no token to lose, and could never be brought back. */}
@@ -112,15 +105,7 @@ export function RevokeAgent({ name }: { name: string }) {
   return (
     <ConfirmButton
       danger
-      button={{
-        small: true,
-        look: 'danger',
-        children: (
-          <>
-            Revoke<span className="visually-hidden"> {name}</span>
-          </>
-        ),
-      }}
+      button={{ small: true, look: 'danger', about: name, children: 'Revoke' }}
       title={`Revoke ${name}?`}
       does="Revoke for good"
       operation="revoke_agent"

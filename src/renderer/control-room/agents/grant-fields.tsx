@@ -4,52 +4,15 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { perCallCapFor, type PLAY_MONEY_ONLY } from '../../../shared/grant.ts';
 import { isPublic, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { operationQuery, type Output } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
+import { ExpiryField } from '../../ui/expiry-field.tsx';
 import { Checkbox, Checkboxes, TextField, UsdcField } from '../../ui/fields.tsx';
-import { localTime } from '../../ui/local-time.ts';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { ProviderGrant } from '../models/provider-grant.tsx';
 import { useNetworks } from '../networks.tsx';
 import { CallDefaults } from './call-defaults.tsx';
 
 export type Agent = Output<'list_agents'>['agents'][number];
 type Grant = Pick<Agent, Exclude<keyof typeof PLAY_MONEY_ONLY, 'overrides_policy'>>;
-
-const HOUR_MS = 3_600_000;
-const SPANS = { '12 hours': 12 * HOUR_MS, '7 days': 7 * 24 * HOUR_MS, '30 days': 30 * 24 * HOUR_MS };
-
-export function ExpiryField({
-  initial,
-  onChange,
-}: {
-  initial: string | null;
-  onChange: (at: string | null) => void;
-}) {
-  const [typed, setTyped] = useState(initial ? localTime(initial) : '');
-  function change(text: string): void {
-    setTyped(text);
-    onChange(new Date(text).toJSON());
-  }
-  return (
-    <div className="expiry">
-      <TextField
-        type="datetime-local"
-        label="Expires"
-        hint="Leave it empty for never."
-        max="9999-12-30T23:59"
-        value={typed}
-        onChange={change}
-      />
-      <div className="row">
-        {Object.entries(SPANS).map(([span, ms]) => (
-          <Button key={span} small onClick={() => change(localTime(new Date(Date.now() + ms).toISOString()))}>
-            In {span}
-          </Button>
-        ))}
-      </div>
-    </div>
-  );
-}
 
 const tagsIn = (typed: string) => [...new Set(typed.split(',').flatMap((tag) => tag.trim() || []))];
 

@@ -1,6 +1,5 @@
-import { useAction } from '../../client/operations.ts';
 import { Copyable } from '../../ui/copy.tsx';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AgentModelSettings } from '../models/provider-grant.tsx';
 import { ConnectAgent, FirstCall } from './connect-agent.tsx';
@@ -28,27 +27,24 @@ export function ShownToken({ name, token, ask, isModelsOnly }: ShownTokenProps) 
   );
 }
 
-export function NewToken({ name, onClose }: { name: string; onClose: () => void }) {
-  const replace = useAction('replace_agent_token');
-  if (replace.isSuccess) {
-    return (
-      <DoneDialog title={`${name} has a new token`} onClose={onClose}>
-        <ShownToken name={name} token={replace.data.token} ask={null} />
-      </DoneDialog>
-    );
-  }
+export function NewToken({ name }: { name: string }) {
+  const replaced = ({ token }: { token: string }) => (
+    <DoneDialog title={`${name} has a new token`}>
+      <ShownToken name={name} token={token} ask={null} />
+    </DoneDialog>
+  );
   return (
-    <ActionDialog
+    <OperationDialog
       readFirst
       title={`Give ${name} a new token?`}
       does="Replace its token"
-      action={replace}
-      onClose={onClose}
-      onSubmit={() => replace.mutate({ name })}
+      operation="replace_agent_token"
+      input={{ name }}
+      result={replaced}
     >
       <p>
         Its present token stops working at once, and its sub-agents are revoked. Its budget and sessions stay.
       </p>
-    </ActionDialog>
+    </OperationDialog>
   );
 }

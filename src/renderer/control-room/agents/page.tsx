@@ -15,7 +15,6 @@ import { AgentControls } from './edit-agent.tsx';
 import type { Agent } from './grant-fields.tsx';
 import { Caps, Left, Terms } from './terms.tsx';
 import { hasEnded, type TreeRow, useTrees } from './tree.ts';
-import './agents.css';
 
 const PAGE_SIZE = 25;
 
@@ -72,31 +71,21 @@ function AgentTable({ roots, nowMs, empty }: { roots: Agent[]; nowMs: number; em
   return <Table label="Agents" columns={columns} rows={rows} keyOf={({ name }) => name} empty={empty} />;
 }
 
-const KINDS = {
-  external: { name: 'Yours', none: 'Add one to get its token. It starts with play money only.' },
-  built_in: {
-    name: 'Built in',
-    none: 'Paying by hand and Gemini are each capped as an agent, listed here once used.',
-  },
+const KINDS = { external: 'Yours', built_in: 'Built in' };
+const IF_NONE = {
+  external: 'Add one to get its token. It starts with play money only.',
+  built_in: 'Paying by hand and Gemini are each capped as an agent, listed here once used.',
 };
 
 export function AgentsPage() {
   const [kind, setKind] = useState<keyof typeof KINDS>('external');
-  const empty = <Empty title="No agents here">{KINDS[kind].none}</Empty>;
+  const empty = <Empty title="No agents here">{IF_NONE[kind]}</Empty>;
   const addButton = (
-    <DialogButton look="primary" dialog={(close) => <AddAgent onClose={close} />}>
+    <DialogButton look="primary" dialog={<AddAgent />}>
       Add an agent
     </DialogButton>
   );
-  const choice = (
-    <Choice
-      label="Kind of agent"
-      options={['external', 'built_in']}
-      nameOf={(one) => KINDS[one].name}
-      value={kind}
-      onChange={setKind}
-    />
-  );
+  const choice = <Choice label="Kind of agent" options={KINDS} value={kind} onChange={setKind} />;
   return (
     <Page
       title="Agents"

@@ -2,7 +2,7 @@ import { Fragment } from 'react';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { Meter, Time, Usdc } from '../../ui/figures.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import type { Agent } from './grant-fields.tsx';
 
 export function Terms({ agent: { networks, services, expires_at, governance, tags } }: { agent: Agent }) {
@@ -50,13 +50,8 @@ export function Caps({ agent }: { agent: Agent }) {
 }
 
 /** What is left on each network where it has spent, or else on the one where it will. */
-export function Left({
-  agent: { spending, budget, default_network, suspended_at },
-  hasEnded,
-}: {
-  agent: Agent;
-  hasEnded: boolean;
-}) {
+export function Left({ agent, hasEnded }: { agent: Agent; hasEnded: boolean }) {
+  const { spending, budget, default_network, suspended_at } = agent;
   const isStopped = hasEnded || suspended_at !== null;
   const used = spending.filter(({ settled, held }) => settled !== '0' || held !== '0');
   const likely = spending.find(({ network }) => network === default_network) ?? spending[0];

@@ -1,9 +1,9 @@
 import { explain } from '../../../shared/explain.ts';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
-import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { ConfirmButton } from '../../ui/operation-button.tsx';
 import { Spenders } from './spenders.tsx';
 
 type Freeze = NonNullable<Output<'get_attention'>['freeze']>;

@@ -1,21 +1,20 @@
 import { usePassphraseQuestion } from '../../client/authority.ts';
-import { OperationDialog } from '../../ui/dialog.tsx';
+import { DialogHost, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { useNewPassphrase, usePassphrase } from '../../ui/passphrase-fields.tsx';
 import { Spenders } from './spenders.tsx';
 
-interface Ending {
+interface PassphraseProps {
   onDone: () => void;
-  onClose: () => void;
 }
 
-function Unlock(ending: Ending) {
+function Unlock({ onDone }: PassphraseProps) {
   const [passphrase, field] = usePassphrase();
   return (
     <OperationDialog
       title="Unlock Governor"
       does="Unlock"
       operation="unlock"
-      {...ending}
+      onDone={onDone}
       input={{ passphrase }}
     >
       <p>
@@ -28,14 +27,14 @@ function Unlock(ending: Ending) {
   );
 }
 
-function SetPassphrase(ending: Ending) {
+function SetPassphrase({ onDone }: PassphraseProps) {
   const [new_passphrase, fields] = useNewPassphrase();
   return (
     <OperationDialog
       title="Set a passphrase"
       does="Set passphrase"
       operation="set_passphrase"
-      {...ending}
+      onDone={onDone}
       input={{ new_passphrase }}
     >
       <p>
@@ -47,7 +46,7 @@ function SetPassphrase(ending: Ending) {
   );
 }
 
-export function ChangePassphrase(ending: Ending) {
+export function ChangePassphrase() {
   const [passphrase, field] = usePassphrase('Current passphrase');
   const [new_passphrase, fields] = useNewPassphrase();
   return (
@@ -55,7 +54,11 @@ export function ChangePassphrase(ending: Ending) {
       title="Change the passphrase"
       does="Change it"
       operation="change_passphrase"
-      {...ending}
+      result={() => (
+        <DoneDialog title="The passphrase is changed">
+          <p>Make a new backup: older ones open with the old passphrase.</p>
+        </DoneDialog>
+      )}
       input={{ passphrase, new_passphrase }}
     >
       <p>Older backups still open with the old one. Unlock files stop working.</p>
@@ -70,5 +73,9 @@ export function PassphrasePrompt() {
   const question = usePassphraseQuestion();
   if (!question) return null;
   const Prompt = question.about === 'PASSPHRASE_NOT_SET' ? SetPassphrase : Unlock;
-  return <Prompt onDone={() => question.resolve(true)} onClose={() => question.resolve(false)} />;
+  return (
+    <DialogHost onClose={() => question.resolve(false)}>
+      <Prompt onDone={() => question.resolve(true)} />
+    </DialogHost>
+  );
 }

@@ -4,8 +4,9 @@ import { askPassphrase } from '../../client/authority.ts';
 import { call, dataOf, useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
+import { useServer } from '../bridge.ts';
 import { useNetworks } from '../networks.tsx';
-import { useServer } from '../server/state.ts';
 import { FreezeBanner } from './freeze-banner.tsx';
 
 export function UnlockButton({ small }: { small?: boolean }) {
@@ -19,7 +20,6 @@ export function UnlockButton({ small }: { small?: boolean }) {
 /** There are two locks. Unlocked controls may loosen limits, and an unlocked wallet lets agents pay. */
 function Locks({ lockWallet }: { lockWallet: () => void }) {
   const custody = useOperation('get_custody', {}).data;
-  const lock = useAction('lock');
   if (!custody) return null;
   if (!custody.passphrase_set)
     return <span className="lamp neutral muted">No passphrase: play money only</span>;
@@ -40,9 +40,15 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
           Controls {attended ? 'unlocked' : 'locked'}
         </span>
         {attended ? (
-          <Button small title="Agents go on paying" onClick={() => lock.mutate({ keep_signing: true })}>
-            Lock<span className="visually-hidden"> the controls</span>
-          </Button>
+          <OperationButton
+            small
+            title="Agents go on paying"
+            about="the controls"
+            operation="lock"
+            input={{ keep_signing: true }}
+          >
+            Lock
+          </OperationButton>
         ) : (
           <UnlockButton small />
         )}
@@ -52,8 +58,13 @@ function Locks({ lockWallet }: { lockWallet: () => void }) {
       ) : (
         <div className="row">
           <span className="lamp good">Wallet unlocked</span>
-          <Button small title="Agents stop paying with test and real money" onClick={lockWallet}>
-            Lock<span className="visually-hidden"> the wallet</span>
+          <Button
+            about="the wallet"
+            small
+            title="Agents stop paying with test and real money"
+            onClick={lockWallet}
+          >
+            Lock
           </Button>
         </div>
       )}

@@ -5,12 +5,11 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { jsonObject } from '../../../shared/fields.ts';
 import { isRealMoney, type Network } from '../../../shared/networks.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
-import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { TextArea, TextField, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
+import { NetworkName, NetworkSelect } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
-import { NetworkSelect, useNetworks } from '../networks.tsx';
+import { useNetworks } from '../networks.tsx';
 import { readJson, takesText } from '../sellers/input.ts';
 
 const KINDS = {
@@ -65,10 +64,7 @@ export function useActionFields(kinds: (keyof typeof KINDS)[], stored?: StoredAc
       {...bind('json')}
     />
   );
-  const filled = (name: keyof typeof typed) => ({
-    ...bind(name),
-    error: typed[name].trim() ? null : 'Fill this in.',
-  });
+  const filled = (name: keyof typeof typed) => ({ ...bind(name), ifEmpty: 'Fill this in.' });
   const priced = (id: string) =>
     `${id}, ${formatUsdc(services.find((one) => one.id === id)?.advertised_amount ?? '0')} USDC`;
 
@@ -91,7 +87,7 @@ export function useActionFields(kinds: (keyof typeof KINDS)[], stored?: StoredAc
           {isText ? <TextField label="Text to send" {...filled('text')} /> : jsonField('JSON to send')}
         </div>
       ) : (
-        <p className="muted">This network has no service to buy. Add one under Services.</p>
+        <p className="muted">This network has no service to buy. Add one under Buying.</p>
       ),
     },
     tool: {

@@ -1,8 +1,7 @@
-import { useState } from 'react';
 import { useOperation } from '../../client/operations.ts';
 import { useDebounced } from '../../client/debounced.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { TextField } from '../../ui/fields.tsx';
+import { TextField, useTexts } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { useOwner } from '../owners.tsx';
 import { useActionFields } from './action-fields.tsx';
@@ -43,7 +42,7 @@ export function WhenField({ schedule, agent_id, onChange }: WhenProps) {
         hint="“every weekday at 17:30”, “in 10 minutes”, cron, or “when lead/2 grows by 10”."
         maxLength={300}
         value={schedule}
-        error={schedule.trim() ? null : 'Say when, such as “every day at 9am”.'}
+        ifEmpty="Say when, such as “every day at 9am”."
         onChange={onChange}
       />
       {debounced && <Preview schedule={debounced} agent_id={agent_id} />}
@@ -51,25 +50,18 @@ export function WhenField({ schedule, agent_id, onChange }: WhenProps) {
   );
 }
 
-export function AddSchedule({ onClose }: { onClose: () => void }) {
+export function AddSchedule() {
   const [agent_id, ownerField] = useOwner('Runs as');
-  const [schedule, setSchedule] = useState('');
-  const [name, setName] = useState('');
+  const [{ schedule, name }, bind] = useTexts({ schedule: '', name: '' });
   const [action, actionFields] = useActionFields(['buy', 'tool', 'plan']);
   const input = { ...action, schedule, agent_id, name: name.trim() || undefined };
   return (
-    <OperationDialog
-      title="Schedule a task"
-      does="Schedule"
-      operation="scheduler_create"
-      input={input}
-      onClose={onClose}
-    >
-      <WhenField schedule={schedule} agent_id={agent_id} onChange={setSchedule} />
+    <OperationDialog title="Schedule a task" does="Schedule" operation="scheduler_create" input={input}>
+      <WhenField schedule={schedule} agent_id={agent_id} onChange={bind('schedule').onChange} />
       {actionFields}
       <div className="fields">
         {ownerField}
-        <TextField label="Name (optional)" maxLength={200} value={name} onChange={setName} />
+        <TextField label="Name (optional)" maxLength={200} {...bind('name')} />
       </div>
     </OperationDialog>
   );

@@ -1,12 +1,11 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { operationQuery, type Output, useAction, useOperation } from '../../client/operations.ts';
+import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { confirmDiscard } from '../../client/unsaved.ts';
 import type { Network } from '../../../shared/networks.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { nameError, TextField } from '../../ui/fields.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { NameField, TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { PrologEditor, useMistake } from '../prolog/editor.tsx';
 import { useActionFields } from './action-fields.tsx';
@@ -26,14 +25,13 @@ interface AddTriggerProps {
   taken?: string[];
   /** The trigger that this one replaces. */
   old?: Trigger & { network?: Network };
-  onClose: () => void;
 }
 
 const watchesItsHead = ({ rule, when }: Trigger) =>
   rule.replace(/\s/g, '').startsWith(`${when.replace(/\s/g, '')}:-`);
 
-export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerProps) {
-  const add = useAction('logic_constrain', onClose);
+export function AddTrigger({ agent_id, taken = [], old }: AddTriggerProps) {
+  const add = useAction('logic_constrain', useCloseDialog());
   const [template, setTemplate] = useState('A purchase is refused');
   const [rule, setRule] = useState(old?.rule ?? TEMPLATES.get(template) ?? '');
   const [typedName, setTypedName] = useState(old?.name ?? '');
@@ -44,7 +42,7 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
   const head = /^\w+/m.exec(rule)?.[0] ?? '';
   const name = typedName.trim() || head;
   const stored = useOperation('logic_reflect', { agent_id, summary_only: true }).data?.summary;
-  const namesake =
+  const sameHead =
     add.isIdle &&
     !old?.rule.startsWith(head) &&
     stored?.find(({ predicate }) => predicate.startsWith(`${head}/`));
@@ -60,7 +58,6 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
       does={old ? 'Save trigger' : 'Add trigger'}
       action={add}
       onSubmit={() => add.mutate({ agent_id, namespace: old?.namespace, name, rule, raw: true, trigger })}
-      onClose={onClose}
     >
       {!old && (
         <div className="fields">
@@ -70,11 +67,10 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
             value={template}
             onChange={(next) => void start(next)}
           />
-          <TextField
-            label="Name"
+          <NameField
             placeholder={name}
+            isTaken={taken.includes(name)}
             value={typedName}
-            error={taken.includes(name) ? 'A trigger has this name. Choose another.' : nameError(name)}
             onChange={setTypedName}
           />
         </div>
@@ -88,9 +84,9 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
         mistake={mistake}
         onChange={setRule}
       />
-      {namesake && (
+      {sameHead && (
         <Notice tone="warning">
-          {namesake.predicate} is defined already, and what matches that fires this too. To keep them apart,
+          {sameHead.predicate} is defined already, and what matches that fires this too. To keep them apart,
           rename the rule's head.
         </Notice>
       )}
@@ -109,13 +105,10 @@ export function AddTrigger({ agent_id, taken = [], old, onClose }: AddTriggerPro
 }
 
 /** The network of its action is that of its session. */
-export function EditTrigger({ trigger, onClose }: { trigger: Trigger; onClose: () => void }) {
+export function EditTrigger({ trigger }: { trigger: Trigger }) {
   const { agent_id, session_id, steps } = trigger;
   const named = session_id ?? steps.map(({ args }) => args.session_id).find((id) => typeof id === 'string');
-  const session = useQuery({
-    ...operationQuery('get_session', { session_id: named ?? '' }),
-    enabled: named !== undefined,
-  });
-  const form = (network?: Network) => <AddTrigger {...{ agent_id, onClose }} old={{ ...trigger, network }} />;
+  const session = useOperation('get_session', { session_id: named ?? '' }, { enabled: named !== undefined });
+  const form = (network?: Network) => <AddTrigger agent_id={agent_id} old={{ ...trigger, network }} />;
   return named === undefined ? form() : <Loaded query={session}>{({ network }) => form(network)}</Loaded>;
 }

@@ -1,13 +1,10 @@
-import { useQuery } from '@tanstack/react-query';
 import { count } from '../../../shared/words.ts';
-import { operationQuery, type Output, useAction } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
 import { Stat, Time } from '../../ui/figures.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { OperationButton, RemoveButton } from '../../ui/operation-button.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { useOwner } from '../owners.tsx';
 import { Percepts } from './percepts.tsx';
 import { Reflection } from './reflection.tsx';
@@ -27,14 +24,13 @@ function uptimeText(hours: number): string {
 }
 
 function Switch({ session: { agent_id, active, mode } }: Pick<Status, 'session'>) {
-  const enable = useAction('governor_enable');
   const isFull = active && mode === 'full';
   const actions = (
     <>
       {!isFull && (
-        <Button look="primary" busy={enable.isPending} onClick={() => enable.mutate({ agent_id })}>
+        <OperationButton look="primary" operation="governor_enable" input={{ agent_id }}>
           Turn on
-        </Button>
+        </OperationButton>
       )}
       {active && (
         <RemoveButton
@@ -69,12 +65,7 @@ function Switch({ session: { agent_id, active, mode } }: Pick<Status, 'session'>
       </>
     ),
   };
-  return (
-    <>
-      <Setting actions={actions}>{states[(active && mode) || 'off']}</Setting>
-      <ErrorNotice error={enable.error} />
-    </>
-  );
+  return <Setting actions={actions}>{states[(active && mode) || 'off']}</Setting>;
 }
 
 function Gauges({ session, savings }: Status) {
@@ -121,7 +112,7 @@ function Gauges({ session, savings }: Status) {
 
 export function Loop() {
   const [agent_id, ownerField] = useOwner('Agent', { inline: true });
-  const query = useQuery({ ...operationQuery('governor_status', { agent_id }), refetchInterval: METER_MS });
+  const query = useOperation('governor_status', { agent_id }, { refetchInterval: METER_MS });
   const status = query.isError ? undefined : query.data;
   return (
     <>

@@ -2,17 +2,18 @@ import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
-import { nameError, TextField } from '../../ui/fields.tsx';
+import { NameField } from '../../ui/fields.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
+import { NetworkSelect } from '../../ui/network.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
-import { NetworkSelect, useNetworks } from '../networks.tsx';
+import { useNetworks } from '../networks.tsx';
 
 type Percept = Output<'governor_add_percept'>;
 
-function WatchWallet({ agent_id, onClose }: { agent_id: string; onClose: () => void }) {
+function WatchWallet({ agent_id }: { agent_id: string }) {
   const networks = useNetworks().filter((network) => network !== 'sandbox');
   const [wallet, setWallet] = useState<(typeof networks)[number]>('local');
   const [name, setName] = useState('balance');
@@ -21,13 +22,12 @@ function WatchWallet({ agent_id, onClose }: { agent_id: string; onClose: () => v
       title="Watch the wallet"
       does="Watch"
       operation="governor_add_percept"
-      input={{ agent_id, name, wallet }}
-      onClose={onClose}
+      input={{ agent_id, name: name.trim(), wallet }}
     >
       <p>Its balance becomes the fact percept(Name, Value), which a trigger can watch.</p>
       <div className="fields">
         <NetworkSelect options={networks} value={wallet} onChange={setWallet} />
-        <TextField label="Name" value={name} error={nameError(name)} onChange={setName} />
+        <NameField value={name} onChange={setName} />
       </div>
     </OperationDialog>
   );
@@ -68,7 +68,6 @@ export function Percepts({ agent_id, percepts }: { agent_id: string; percepts: P
         <RemoveButton
           operation="governor_remove_percept"
           input={{ name, agent_id }}
-          verb="Remove"
           noun="percept"
           name={name}
         >
@@ -78,7 +77,7 @@ export function Percepts({ agent_id, percepts }: { agent_id: string; percepts: P
     },
   ];
   const add = (
-    <DialogButton small dialog={(close) => <WatchWallet agent_id={agent_id} onClose={close} />}>
+    <DialogButton small dialog={<WatchWallet agent_id={agent_id} />}>
       Watch the wallet
     </DialogButton>
   );

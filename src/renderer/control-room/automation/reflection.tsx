@@ -1,14 +1,13 @@
 import { useState } from 'react';
 import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { Checkbox } from '../../ui/fields.tsx';
+import { Checkbox, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { FIRINGS_SHOWN } from './firings.tsx';
 import { StatusBadge } from './status.tsx';
 

@@ -1,18 +1,15 @@
-import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { call, dataOf, type Output } from '../../client/operations.ts';
+import type { Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { OperationButton, RemoveButton } from '../../ui/operation-button.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import { RemoveButton } from '../remove-button.tsx';
 import { ownerTitle } from '../owners.tsx';
 import { AddSchedule } from './add-schedule.tsx';
 import { actionFacts, Firings } from './firings.tsx';
@@ -36,34 +33,21 @@ function Sensor({ task: { sensor, value } }: { task: Row }) {
 }
 
 function Controls({ task: { id, name, schedule, status } }: { task: Task }) {
-  const act = useMutation({
-    mutationFn: async (verb: 'pause' | 'resume' | 'run_now') =>
-      dataOf<unknown>(await call(`scheduler_${verb}`, { id })),
-  });
   if (status !== 'active' && status !== 'paused') return null;
   const title = name ?? schedule;
-  const button = (verb: Parameters<typeof act.mutate>[0]) => (
-    <Button
-      small
-      aria-label={`${sentenceCase(verb)} ${title}`}
-      busy={act.isPending && act.variables === verb}
-      // Each run is a new purchase, so a double click must not be two.
-      onClick={({ detail }) => detail <= 1 && act.mutate(verb)}
-    >
+  const button = (verb: 'pause' | 'resume' | 'run_now') => (
+    <OperationButton small about={title} operation={`scheduler_${verb}`} input={{ id }}>
       {sentenceCase(verb)}
-    </Button>
+    </OperationButton>
   );
   return (
-    <>
-      <div className="row controls">
-        {button(status === 'active' ? 'pause' : 'resume')}
-        {button('run_now')}
-        <RemoveButton operation="scheduler_cancel" input={{ id }} verb="Cancel" noun="task" name={title}>
-          <p>It ends for good, and keeps its history. To stop it for a while, pause it.</p>
-        </RemoveButton>
-      </div>
-      <ErrorNotice error={act.error} />
-    </>
+    <div className="row controls">
+      {button(status === 'active' ? 'pause' : 'resume')}
+      {button('run_now')}
+      <RemoveButton operation="scheduler_cancel" input={{ id }} verb="Cancel" noun="task" name={title}>
+        <p>It ends for good, and keeps its history. To stop it for a while, pause it.</p>
+      </RemoveButton>
+    </div>
   );
 }
 
@@ -133,7 +117,7 @@ export function Schedules() {
   const actions = (
     <>
       <Choice label="Status" options={FILTERS} nameOf={sentenceCase} value={filter} onChange={setFilter} />
-      <DialogButton look="primary" dialog={(close) => <AddSchedule onClose={close} />}>
+      <DialogButton look="primary" dialog={<AddSchedule />}>
         Schedule a task
       </DialogButton>
     </>

@@ -8,14 +8,8 @@ export function useStalled() {
   return useOperation('list_stalled', {}).data?.stalled ?? [];
 }
 
-export function stalledNotice({
-  kind,
-  id,
-  agent_id,
-  name,
-  status,
-  reason,
-}: ReturnType<typeof useStalled>[number]) {
+export function stalledNotice(stalled: ReturnType<typeof useStalled>[number]) {
+  const { kind, id, agent_id, name, status, reason } = stalled;
   return (
     <Notice key={id} tone="warning">
       <a

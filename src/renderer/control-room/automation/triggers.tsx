@@ -1,12 +1,10 @@
 import { explain } from '../../../shared/explain.ts';
-import { useAction, useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
+import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { OperationButton, RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { AddTrigger, EditTrigger, type Trigger } from './add-trigger.tsx';
 import { actionFacts, Firings } from './firings.tsx';
@@ -14,19 +12,11 @@ import { firesText, StatusBadge } from './status.tsx';
 
 function About({ trigger }: { trigger: Trigger }) {
   const { name, agent_id, when, steps, reflect, status, reason, failures, session_id } = trigger;
-  const [pause, resume] = [useAction('governor_pause_trigger'), useAction('governor_resume_trigger')];
-  const button = (verb: string, onClick: () => void) => (
-    <Button
-      small
-      aria-label={`${verb} ${name}`}
-      disabled={pause.isPending || resume.isPending}
-      onClick={onClick}
-    >
+  const resuming = (verb: string, retry: boolean) => (
+    <OperationButton small about={name} operation="governor_resume_trigger" input={{ name, agent_id, retry }}>
       {verb}
-    </Button>
+    </OperationButton>
   );
-  const resuming = (verb: string, retry: boolean) =>
-    button(verb, () => resume.mutate({ name, agent_id, retry }));
   return (
     <>
       <strong>{name}</strong>
@@ -46,27 +36,23 @@ function About({ trigger }: { trigger: Trigger }) {
         {failures > 0 && resuming('Retry', true)}
         {failures > 0 && resuming(status === 'paused' ? 'Resume without retrying' : 'Dismiss', false)}
         {failures === 0 && status === 'paused' && resuming('Resume', false)}
-        {status !== 'paused' &&
-          status !== 'completed' &&
-          button('Pause', () => pause.mutate({ name, agent_id }))}
-        <DialogButton
-          small
-          aria-label={`Edit ${name}`}
-          dialog={(close) => <EditTrigger trigger={trigger} onClose={close} />}
-        >
+        {status !== 'paused' && status !== 'completed' && (
+          <OperationButton small about={name} operation="governor_pause_trigger" input={{ name, agent_id }}>
+            Pause
+          </OperationButton>
+        )}
+        <DialogButton small about={name} dialog={<EditTrigger trigger={trigger} />}>
           Edit
         </DialogButton>
         <RemoveButton
           operation="governor_remove_trigger"
           input={{ name, agent_id }}
-          verb="Remove"
           noun="trigger"
           name={name}
         >
           <p>Its history goes with it. Its rule stays among the facts, and its purchases in the ledger.</p>
         </RemoveButton>
       </div>
-      <ErrorNotice error={pause.error ?? resume.error} />
     </>
   );
 }
@@ -96,7 +82,7 @@ export function Triggers({ agent_id }: { agent_id: string }) {
   const query = useOperation('governor_triggers', { agent_id });
   const taken = query.data?.triggers.map(({ name }) => name) ?? [];
   const add = (
-    <DialogButton small dialog={(close) => <AddTrigger agent_id={agent_id} taken={taken} onClose={close} />}>
+    <DialogButton small dialog={<AddTrigger agent_id={agent_id} taken={taken} />}>
       Add a trigger
     </DialogButton>
   );

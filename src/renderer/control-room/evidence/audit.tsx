@@ -1,4 +1,4 @@
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { count } from '../../../shared/words.ts';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
@@ -12,7 +12,7 @@ export function Audit() {
   const repair = useAction('repair_ledger', () => verify.mutate({}));
   const freeze = useOperation('get_attention', {}).data?.freeze;
   const isFrozenByTampering = freeze?.cause === 'tampering';
-  const foundTampering = verify.error instanceof GovernorError && verify.error.code === 'LEDGER_TAMPERED';
+  const foundTampering = hasCode(verify.error, 'LEDGER_TAMPERED');
 
   const verifyButton = (
     <Button look="primary" busy={verify.isPending} onClick={() => verify.mutate({})}>

@@ -1,13 +1,13 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { NETWORKS, type Network } from '../../../shared/networks.ts';
+import type { Network } from '../../../shared/networks.ts';
 import { saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
-import { TextField } from '../../ui/fields.tsx';
+import { TextField, useTexts } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { SaveOutcome } from '../../ui/save-file.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 
 const LAST_DAY = '9999-12-30';
@@ -19,8 +19,7 @@ function midnight(day: string, hour: '00' | '24'): string | undefined {
 
 export function Expenses() {
   const [network, setNetwork] = useState<Network | 'all'>('all');
-  const [firstDay, setFirstDay] = useState('');
-  const [lastDay, setLastDay] = useState('');
+  const [{ firstDay, lastDay }, bind] = useTexts({ firstDay: '', lastDay: '' });
   const save = useMutation({
     mutationFn() {
       const filter = {
@@ -34,8 +33,7 @@ export function Expenses() {
   const choice = (
     <Choice
       label="Network"
-      options={['all', ...NETWORKS]}
-      nameOf={(one) => (one === 'all' ? 'All' : NETWORK_NAMES[one])}
+      options={{ all: 'All', ...NETWORK_NAMES }}
       value={network}
       onChange={setNetwork}
     />
@@ -44,14 +42,13 @@ export function Expenses() {
     <Card title="Expenses" actions={choice}>
       <Form onSubmit={() => save.mutate()}>
         <div className="fields">
-          <TextField type="date" label="First day" max={LAST_DAY} value={firstDay} onChange={setFirstDay} />
+          <TextField type="date" label="First day" max={LAST_DAY} {...bind('firstDay')} />
           <TextField
             type="date"
             label="Last day"
             max={LAST_DAY}
-            value={lastDay}
             error={lastDay && lastDay < firstDay ? 'That is before the first day.' : null}
-            onChange={setLastDay}
+            {...bind('lastDay')}
           />
         </div>
         <div className="row">
@@ -63,8 +60,7 @@ export function Expenses() {
           </span>
         </div>
       </Form>
-      {save.data && <Notice tone="good">Saved to {save.data.path}</Notice>}
-      <ErrorNotice title="The file was not saved" error={save.error} />
+      <SaveOutcome save={save} />
     </Card>
   );
 }

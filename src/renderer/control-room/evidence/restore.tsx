@@ -11,21 +11,21 @@ import {
 } from '../../../shared/restore.ts';
 import { dataOf } from '../../client/operations.ts';
 import { Button, type ButtonProps } from '../../ui/button.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogHost, useCloseDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
 import { controlRoom } from '../bridge.ts';
 
-type Step = { name: string; secrets: RestoreSecrets } & (
-  { question: GovernorError } | { preview: RestorePreview }
-);
-
-interface StepProps {
-  onNext: (step: Step) => void;
-  onClose: () => void;
+interface Backup {
+  name: string;
+  secrets: RestoreSecrets;
 }
+type Asking = Backup & { question: GovernorError };
+type Previewing = Backup & { preview: RestorePreview };
+type Step = Asking | Previewing;
+type OnDone = { onDone?: (restored: Restored) => void };
 
 async function stepFor(name: string, secrets: RestoreSecrets): Promise<Step> {
   try {
@@ -37,13 +37,7 @@ async function stepFor(name: string, secrets: RestoreSecrets): Promise<Step> {
   }
 }
 
-function AskPassphrase({
-  name,
-  secrets,
-  question,
-  onNext,
-  onClose,
-}: Extract<Step, { question: unknown }> & StepProps) {
+function AskPassphrase({ name, secrets, question, onNext }: Asking & { onNext: (step: Step) => void }) {
   const [passphrase, field] = usePassphrase(PASSPHRASE_LABELS[question.code]);
   const [isForgotten, setForgotten] = useState(false);
   const given = isForgotten
@@ -51,13 +45,7 @@ function AskPassphrase({
     : { passphrases: [...secrets.passphrases, passphrase] };
   const check = useMutation({ mutationFn: () => stepFor(name, { ...secrets, ...given }), onSuccess: onNext });
   return (
-    <ActionDialog
-      title={`Open ${name}`}
-      does="Check the backup"
-      action={check}
-      onClose={onClose}
-      onSubmit={check.mutate}
-    >
+    <ActionDialog title={`Open ${name}`} does="Check the backup" action={check} onSubmit={check.mutate}>
       <p>{question.message} Nothing is changed until you confirm.</p>
       {!isForgotten && field}
       {question.code === 'PRESENT_PASSPHRASE_REQUIRED' && (
@@ -69,17 +57,13 @@ function AskPassphrase({
   );
 }
 
-function Confirm({
-  name,
-  secrets,
-  preview,
-  onDone,
-  onClose,
-}: Extract<Step, { preview: unknown }> & { onDone?: (restored: Restored) => void; onClose: () => void }) {
+function Confirm({ name, secrets, preview, onDone }: Previewing & OnDone) {
+  const close = useCloseDialog();
+
   const restore = useMutation({
     mutationFn: async () => dataOf(await controlRoom.confirmRestore(secrets)),
     onSuccess(restored) {
-      onClose();
+      close();
       onDone?.(restored);
     },
   });
@@ -90,7 +74,6 @@ function Confirm({
       title={`Restore ${name}?`}
       does="Restore"
       action={restore}
-      onClose={onClose}
       onSubmit={restore.mutate}
     >
       <p>
@@ -115,10 +98,7 @@ function Confirm({
   );
 }
 
-export function RestoreButton({
-  onDone,
-  ...button
-}: ButtonProps & { onDone?: (restored: Restored) => void }) {
+export function RestoreButton({ onDone, ...button }: ButtonProps & OnDone) {
   const [step, setStep] = useState<Step | null>(null);
   const choose = useMutation({
     async mutationFn() {
@@ -127,27 +107,27 @@ export function RestoreButton({
     },
     onSuccess: setStep,
   });
-  const onClose = () => setStep(null);
   return (
     <>
       <Button {...button} busy={choose.isPending} onClick={() => choose.mutate()}>
         Restore
       </Button>
-      {choose.error && (
-        <ActionDialog
-          title="It cannot be restored"
-          does="Choose another"
-          action={choose}
-          onClose={choose.reset}
-          onSubmit={choose.mutate}
-        >
-          <p>Nothing was changed.</p>
-        </ActionDialog>
-      )}
-      {step && 'question' in step && (
-        <AskPassphrase key={step.question.code} {...step} onNext={setStep} onClose={onClose} />
-      )}
-      {step && 'preview' in step && <Confirm {...step} onDone={onDone} onClose={onClose} />}
+      <DialogHost onClose={choose.reset}>
+        {choose.error && (
+          <ActionDialog
+            title="It cannot be restored"
+            does="Choose another"
+            action={choose}
+            onSubmit={choose.mutate}
+          >
+            <p>Nothing was changed.</p>
+          </ActionDialog>
+        )}
+      </DialogHost>
+      <DialogHost onClose={() => setStep(null)}>
+        {step && 'question' in step && <AskPassphrase key={step.question.code} {...step} onNext={setStep} />}
+        {step && 'preview' in step && <Confirm {...step} onDone={onDone} />}
+      </DialogHost>
     </>
   );
 }

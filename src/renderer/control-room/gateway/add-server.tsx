@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
 import { TextArea, TextField, useTexts } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 
@@ -26,7 +26,7 @@ function pairsIn(text: string, separator: string): Record<string, string> | null
   return Object.fromEntries(pairs.map(([name = '', ...rest]) => [name.trim(), rest.join(separator).trim()]));
 }
 
-export function AddServer({ onClose }: { onClose: () => void }) {
+export function AddServer() {
   const [way, setWay] = useState<(typeof WAYS)[number]>('Command');
   const [typed, bind] = useTexts({
     name: '',
@@ -39,7 +39,8 @@ export function AddServer({ onClose }: { onClose: () => void }) {
     seconds: '',
   });
   const field = (key: keyof typeof typed) => ({ ...bind(key), spellCheck: false });
-  const [add, addAll] = [useAction('add_upstream', onClose), useAction('import_upstreams', onClose)];
+  const close = useCloseDialog();
+  const [add, addAll] = [useAction('add_upstream', close), useAction('import_upstreams', close)];
   const name = typed.name.trim();
   const [env, headers] = [pairsIn(typed.env, '='), pairsIn(typed.headers, ':')];
   const isTaken = useOperation('list_upstreams', {}).data?.servers.some((server) => server.name === name);
@@ -57,11 +58,8 @@ export function AddServer({ onClose }: { onClose: () => void }) {
       does={way === 'URL' ? 'Add and connect' : 'Add and start'}
       action={way === 'Paste JSON' ? addAll : add}
       onSubmit={submit}
-      onClose={onClose}
     >
-      <div className="row">
-        <Choice label="How to add it" options={WAYS} value={way} onChange={setWay} />
-      </div>
+      <Choice label="How to add it" options={WAYS} value={way} onChange={setWay} />
       {way === 'Paste JSON' ? (
         <TextArea
           required

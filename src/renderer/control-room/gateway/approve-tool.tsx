@@ -3,13 +3,13 @@ import type { ChainNetwork } from '../../../shared/networks.ts';
 import type { Output } from '../../client/operations.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField, UsdcField } from '../../ui/fields.tsx';
-import { NetworkNote } from '../../ui/network-name.tsx';
-import { NetworkSelect, useNetworks } from '../networks.tsx';
+import { NetworkNote, NetworkSelect } from '../../ui/network.tsx';
+import { useNetworks } from '../networks.tsx';
 import { AboveCap } from '../sellers/above-cap.tsx';
 
 export type Tool = Output<'get_upstream'>['tools'][number];
 
-export function ApproveTool({ tool, onClose }: { tool: Tool; onClose: () => void }) {
+export function ApproveTool({ tool }: { tool: Tool }) {
   // The terms are copied on opening, so that the server cannot change them while the operator reads.
   const [asks] = useState(tool.asks);
   const termsOn = (network: ChainNetwork) => {
@@ -29,7 +29,6 @@ export function ApproveTool({ tool, onClose }: { tool: Tool; onClose: () => void
       does="Approve tool"
       operation="approve_tool"
       input={max_amount ? { tool: tool.name, network, pay_to, max_amount } : null}
-      onClose={onClose}
     >
       <NetworkSelect options={networks} value={network} onChange={(one) => setTerms(termsOn(one))} />
       <p className="muted">

@@ -1,12 +1,11 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { count } from '../../../shared/words.ts';
-import { type Output, useAction, useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
+import { type Output, useOperation } from '../../client/operations.ts';
+import { Select } from '../../ui/choice.tsx';
 import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Checkboxes } from '../../ui/fields.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { Loaded } from '../../ui/states.tsx';
 
 type Server = Output<'get_upstream'>;
@@ -18,7 +17,7 @@ const BUILT_IN: Record<string, string> = {
   operator: 'operator (your own schedules and payments)',
 };
 
-function GrantTools({ server, agents, onClose }: { server: Server; agents: string[]; onClose: () => void }) {
+function GrantTools({ server, agents }: { server: Server; agents: string[] }) {
   const grantedTo = (name: string) => server.grants.find(({ agent }) => agent === name)?.tools ?? 'all';
   const [agent, setAgent] = useState(agents[0] ?? '');
   const [chosen, setChosen] = useState(grantedTo(agent));
@@ -29,7 +28,6 @@ function GrantTools({ server, agents, onClose }: { server: Server; agents: strin
       does="Grant"
       operation="grant_tools"
       input={{ name: server.name, agent, tools: chosen === 'all' ? undefined : chosen }}
-      onClose={onClose}
     >
       <Select
         label="Agent"
@@ -52,20 +50,19 @@ function GrantTools({ server, agents, onClose }: { server: Server; agents: strin
   );
 }
 
-function ChooseAgent({ server, onClose }: { server: Server; onClose: () => void }) {
+function ChooseAgent({ server }: { server: Server }) {
   return (
     <Loaded query={useOperation('list_agents', { root: null, limit: MAX_PAGE })}>
       {({ agents }) => {
         const outside = agents.filter(({ kind, revoked_at }) => kind === 'external' && revoked_at === null);
         const names = [...outside.map(({ name }) => name), ...Object.keys(BUILT_IN)];
-        return <GrantTools server={server} agents={names} onClose={onClose} />;
+        return <GrantTools server={server} agents={names} />;
       }}
     </Loaded>
   );
 }
 
 export function Grants({ server }: { server: Server }) {
-  const revoke = useAction('revoke_tools');
   const { name, grants } = server;
   return (
     <div className="stack">
@@ -74,22 +71,22 @@ export function Grants({ server }: { server: Server }) {
           <span>
             <strong>{agent}</strong> has {tools === 'all' ? 'all tools' : count(tools.length, 'tool')}
           </span>
-          <Button
+          <OperationButton
             look="link"
-            aria-label={`Take ${name} from ${agent}`}
-            onClick={() => revoke.mutate({ name, agent })}
+            about={`${name} from ${agent}`}
+            operation="revoke_tools"
+            input={{ name, agent }}
           >
             Take away
-          </Button>
+          </OperationButton>
         </div>
       ))}
       <div className="row">
         {grants.length === 0 && <span className="muted">No agent has its tools yet.</span>}
-        <DialogButton small dialog={(close) => <ChooseAgent server={server} onClose={close} />}>
-          Grant tools<span className="visually-hidden"> of {name}</span>
+        <DialogButton about={`of ${name}`} small dialog={<ChooseAgent server={server} />}>
+          Grant tools
         </DialogButton>
       </div>
-      <ErrorNotice error={revoke.error} />
     </div>
   );
 }

@@ -7,7 +7,7 @@ import { ServerCard } from './server-card.tsx';
 
 export function GatewayPage() {
   const add = (
-    <DialogButton look="primary" dialog={(close) => <AddServer onClose={close} />}>
+    <DialogButton look="primary" dialog={<AddServer />}>
       Add a server
     </DialogButton>
   );

@@ -1,10 +1,9 @@
-import { type Output, useAction, useOperation } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { OperationButton, RemoveButton } from '../../ui/operation-button.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { Grants } from './grants.tsx';
 import { Tools } from './tools.tsx';
 
@@ -18,20 +17,14 @@ const STATES: Record<Summary['state'], [words: string, tone: Tone]> = {
 };
 
 export function ServerCard({ server: { name, state } }: { server: Summary }) {
-  const restart = useAction('restart_upstream');
   const [words, tone] = STATES[state];
   const actions = (
     <>
       <Badge tone={tone}>{words}</Badge>
-      <Button
-        small
-        aria-label={`Restart ${name}`}
-        busy={restart.isPending}
-        onClick={() => restart.mutate({ name })}
-      >
+      <OperationButton small about={name} operation="restart_upstream" input={{ name }}>
         Restart
-      </Button>
-      <RemoveButton operation="remove_upstream" input={{ name }} verb="Remove" noun="server" name={name}>
+      </OperationButton>
+      <RemoveButton operation="remove_upstream" input={{ name }} noun="server" name={name}>
         <p>
           It is stopped, and its secrets, grants and approvals are forgotten. Its calls stay in the journal.
         </p>
@@ -40,7 +33,6 @@ export function ServerCard({ server: { name, state } }: { server: Summary }) {
   );
   return (
     <Card title={name} actions={actions}>
-      <ErrorNotice error={restart.error} />
       <Loaded query={useOperation('get_upstream', { name })}>
         {(server) => {
           const isProgram = server.transport === 'stdio';

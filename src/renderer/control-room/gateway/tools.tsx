@@ -5,17 +5,17 @@ import { Button } from '../../ui/button.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { ApproveTool, type Tool } from './approve-tool.tsx';
 
 const FIRST_SHOWN = 6;
 
 function ApproveButton({ tool }: { tool: Tool }) {
   return (
-    <DialogButton small dialog={(close) => <ApproveTool tool={tool} onClose={close} />}>
-      Approve payment<span className="visually-hidden"> for {tool.name}</span>
+    <DialogButton about={`for ${tool.name}`} small dialog={<ApproveTool tool={tool} />}>
+      Approve payment
     </DialogButton>
   );
 }

@@ -3,12 +3,13 @@ import { count } from '../../../shared/words.ts';
 import { useAction, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
+import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
+import { ConfirmButton } from '../../ui/operation-button.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { KeyDialog } from './key-dialog.tsx';
-import { callWithKey } from './model-action.ts';
+import { callWithKey } from './call-with-key.ts';
 import { ModelError } from './model-error.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
 import { BACKEND_NAMES, KEY_PLACES, type Settings } from './settings.ts';
@@ -72,11 +73,11 @@ function SettingsCard({ settings }: { settings: Settings }) {
         </Notice>
       )}
       <div className="row">
-        <DialogButton small dialog={(close) => <SettingsDialog settings={settings} onClose={close} />}>
+        <DialogButton small dialog={<SettingsDialog settings={settings} />}>
           Settings
         </DialogButton>
         {usesKey && settings.provider_id === null && (
-          <DialogButton small dialog={(close) => <KeyDialog settings={settings} onClose={close} />}>
+          <DialogButton small dialog={<KeyDialog settings={settings} />}>
             {stored_key ? 'Replace key' : 'Set key'}
           </DialogButton>
         )}

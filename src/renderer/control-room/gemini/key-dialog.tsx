@@ -1,36 +1,31 @@
-import { useState } from 'react';
 import { useAction } from '../../client/operations.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { TextField } from '../../ui/fields.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { TextField, useTexts } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { callWithKey } from './model-action.ts';
-import { KEY_PLACES, type SettingsDialogProps } from './settings.ts';
+import { callWithKey } from './call-with-key.ts';
+import { KEY_PLACES, type Settings } from './settings.ts';
 
-export function KeyDialog({ settings: { next_key_place, from_environment }, onClose }: SettingsDialogProps) {
-  const save = useAction('set_gemini_key', onClose, callWithKey);
-  const [key, setKey] = useState('');
-  const [proxy, setProxy] = useState('');
+export function KeyDialog({ settings: { next_key_place, from_environment } }: { settings: Settings }) {
+  const save = useAction('set_gemini_key', useCloseDialog(), callWithKey);
+  const [{ key, proxy }, bind] = useTexts({ key: '', proxy: '' });
   return (
     <ActionDialog
       title="Gemini API key"
       does="Save key"
       action={save}
-      onClose={onClose}
       onSubmit={() => save.mutate({ api_key: key, base_url: proxy.trim() || undefined })}
     >
       <TextField
         type="password"
         label="API key"
         hint="Make one at aistudio.google.com/apikey. It is never shown again."
-        value={key}
-        error={key.trim() ? null : 'Paste the key.'}
-        onChange={setKey}
+        ifEmpty="Paste the key."
+        {...bind('key')}
       />
       <TextField
         label="Proxy URL (optional)"
         hint="The key is sent there in place of Google, and nowhere else."
-        value={proxy}
-        onChange={setProxy}
+        {...bind('proxy')}
       />
       <Notice
         tone={next_key_place === 'memory' ? 'warning' : 'neutral'}

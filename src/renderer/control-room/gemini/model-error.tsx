@@ -16,7 +16,7 @@ export function ModelError({ title, error }: { title: string; error: Error | nul
   const needsKey = settings.backend === 'developer';
   const Fix = needsKey ? KeyDialog : SettingsDialog;
   const fix = (
-    <DialogButton dialog={(close) => <Fix settings={settings} onClose={close} />}>
+    <DialogButton dialog={<Fix settings={settings} />}>
       {needsKey ? 'Add a key' : 'Open the settings'}
     </DialogButton>
   );

@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import { runLimitsSchema } from '../../../shared/run-limits.ts';
-import { useAction, type Input } from '../../client/operations.ts';
+import type { Input } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
-import { BACKEND_NAMES, type SettingsDialogProps } from './settings.ts';
+import { BACKEND_NAMES, type Settings } from './settings.ts';
 
 const TEXTS = ['model', 'project', 'location', 'bazaar_url'] as const;
 const LIMITS = runLimitsSchema.keyof().options;
@@ -24,25 +24,21 @@ const LABELS: Record<Field, string> = {
 
 const FROM_ENVIRONMENT = 'Set in the shell or .env.';
 
-export function SettingsDialog({ settings, onClose }: SettingsDialogProps) {
-  const save = useAction('set_gemini_settings', onClose);
+export function SettingsDialog({ settings }: { settings: Settings }) {
   const [backend, setBackend] = useState(settings.backend);
   const [edits, setEdits] = useState<Partial<Record<Field, string>>>({});
   const isFixed = (name: string) => settings.from_environment.includes(name);
 
-  /** Only what was edited is saved, so that the rest goes on following its default. */
-  function submit() {
-    const changes: Input<'set_gemini_settings'> = backend === settings.backend ? {} : { backend };
-    for (const name of TEXTS) if (edits[name] !== undefined) changes[name] = edits[name].trim() || null;
-    for (const name of LIMITS) if (edits[name] !== undefined) changes[name] = Number(edits[name]) || null;
-    save.mutate(changes);
-  }
+  // Only what was edited is saved, so that the rest goes on following its default.
+  const changes: Input<'set_gemini_settings'> = backend === settings.backend ? {} : { backend };
+  for (const name of TEXTS) if (edits[name] !== undefined) changes[name] = edits[name].trim() || null;
+  for (const name of LIMITS) if (edits[name] !== undefined) changes[name] = Number(edits[name]) || null;
 
   const field = (name: Field, more: { hint?: string; error?: string } = {}) => (
     <TextField
       key={name}
       label={LABELS[name]}
-      value={edits[name] ?? settings[name] ?? ''}
+      value={edits[name] ?? String(settings[name] ?? '')}
       readOnly={isFixed(name)}
       placeholder={name === 'project' ? undefined : 'The default'}
       error={more.error}
@@ -58,22 +54,15 @@ export function SettingsDialog({ settings, onClose }: SettingsDialogProps) {
   }
 
   return (
-    <ActionDialog
+    <OperationDialog
       title="Gemini settings"
       does="Save settings"
-      action={save}
-      onClose={onClose}
-      onSubmit={submit}
+      operation="set_gemini_settings"
+      input={changes}
     >
       <fieldset className="row" disabled={isFixed('backend')}>
         <legend>Back end</legend>
-        <Choice
-          label="Back end"
-          options={['developer', 'vertex']}
-          nameOf={(one) => BACKEND_NAMES[one]}
-          value={backend}
-          onChange={setBackend}
-        />
+        <Choice label="Back end" options={BACKEND_NAMES} value={backend} onChange={setBackend} />
         <span className="muted">
           {isFixed('backend')
             ? FROM_ENVIRONMENT
@@ -92,6 +81,6 @@ export function SettingsDialog({ settings, onClose }: SettingsDialogProps) {
         list.
       </p>
       <div className="fields">{LIMITS.map((name) => field(name, { error: limitFault(name) }))}</div>
-    </ActionDialog>
+    </OperationDialog>
   );
 }

@@ -2,11 +2,6 @@ import type { Output } from '../../client/operations.ts';
 
 export type Settings = Output<'get_gemini_settings'>;
 
-export interface SettingsDialogProps {
-  settings: Settings;
-  onClose: () => void;
-}
-
 export const BACKEND_NAMES: Record<Settings['backend'], string> = {
   developer: 'Developer API',
   vertex: 'Google Cloud',

@@ -5,8 +5,8 @@ import { NETWORKS } from '../../../shared/networks.ts';
 import { writeRoute } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
+import { Select } from '../../ui/choice.tsx';
 import { TextField } from '../../ui/fields.tsx';
-import { Select } from '../../ui/select.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { offerFocus } from './search-focus.ts';
 

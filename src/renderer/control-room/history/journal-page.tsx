@@ -1,5 +1,4 @@
 import { attemptId } from '../../../shared/fields.ts';
-import { routes } from '../../../shared/routes.ts';
 import type { RowOf } from '../../client/search.ts';
 import { DialogButton, DoneDialog } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
@@ -74,17 +73,17 @@ const TOPICS = new Map([
 
 const titleOf = (kind: string) => sentenceCase(kind).replace('Upstream', 'MCP server');
 
-function EntryDialog({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+function EntryDialog({ entry }: { entry: Entry }) {
   const { seq, time, kind, agent_id, session_id, data } = entry;
   const attempt = attemptId.safeParse(data.attempt_id).data;
   return (
-    <DoneDialog title={`Entry ${seq}: ${titleOf(kind)}`} onClose={onClose}>
+    <DoneDialog title={`Entry ${seq}: ${titleOf(kind)}`}>
       <Facts
         facts={{
           Time: time,
           Agent: agent_id,
-          Session: session_id && <a href={`#${routes.session(session_id)}`}>{session_id}</a>,
-          Purchase: attempt && <a href={`#${routes.purchase(attempt)}`}>{attempt}</a>,
+          Session: session_id && <a href={`#sessions/${session_id}`}>{session_id}</a>,
+          Purchase: attempt && <a href={`#purchases/${attempt}`}>{attempt}</a>,
         }}
       />
       <pre className="quoted">{JSON.stringify(data, null, 2)}</pre>
@@ -98,7 +97,7 @@ const COLUMNS: SizedColumn<Entry>[] = [
     title: 'Entry',
     width: 19,
     cell: (entry) => (
-      <DialogButton look="link" dialog={(close) => <EntryDialog entry={entry} onClose={close} />}>
+      <DialogButton look="link" dialog={<EntryDialog entry={entry} />}>
         {titleOf(entry.kind)}
       </DialogButton>
     ),

@@ -1,6 +1,6 @@
 import type { Network } from '../../../shared/networks.ts';
 import { Time } from '../../ui/figures.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import type { SizedColumn } from '../../ui/virtual-table.tsx';
 
 /** A column with the time that a row was created, and its network beneath. */

@@ -11,7 +11,7 @@ import { Facts } from '../../ui/layout.tsx';
 import { findingFacts, findingOn } from '../purchases/guard-finding.tsx';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
-function Deny({ attempt, onOutcome, onClose }: ItemProps & { onClose: () => void }) {
+function Deny({ attempt, onOutcome }: ItemProps) {
   const [note, setNote] = useState('');
 
   return (
@@ -22,7 +22,6 @@ function Deny({ attempt, onOutcome, onClose }: ItemProps & { onClose: () => void
       operation="decide_approval"
       onDone={onOutcome}
       input={{ attempt_id: attempt.attempt_id, decision: 'deny', note: note.trim() || undefined }}
-      onClose={onClose}
     >
       <TextField
         label="Note (optional)"
@@ -42,8 +41,8 @@ export function Approval({ attempt, onOutcome }: ItemProps) {
   const does = `${isModelCall(attempt) ? 'Approve up to' : 'Approve and pay'} ${formatUsdc(amount)} USDC`;
 
   // The list moves as purchases come and go, so one click never spends real money.
-  const confirmation = (close: () => void) => (
-    <ActionDialog title={`Pay ${service_id}?`} does={does} action={approve} onSubmit={pay} onClose={close}>
+  const confirmation = (
+    <ActionDialog title={`Pay ${service_id}?`} does={does} action={approve} onSubmit={pay}>
       <Facts facts={quoteFacts(attempt)} />
     </ActionDialog>
   );
@@ -66,9 +65,7 @@ export function Approval({ attempt, onOutcome }: ItemProps) {
           {does}
         </Button>
       )}
-      <DialogButton dialog={(close) => <Deny attempt={attempt} onOutcome={onOutcome} onClose={close} />}>
-        Deny
-      </DialogButton>
+      <DialogButton dialog={<Deny attempt={attempt} onOutcome={onOutcome} />}>Deny</DialogButton>
       <span className="muted">If the price or payee has changed, nothing is paid.</span>
     </InboxItem>
   );

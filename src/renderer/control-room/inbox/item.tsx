@@ -1,9 +1,8 @@
 import type { ReactNode } from 'react';
 import { isModelCall } from '../../../shared/model-calls.ts';
-import { routes } from '../../../shared/routes.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
-import { Facts } from '../../ui/layout.tsx';
-import { ChainName } from '../../ui/network-name.tsx';
+import { Card, Facts } from '../../ui/layout.tsx';
+import { ChainName } from '../../ui/network.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { PurchaseInput } from '../purchases/input.tsx';
 import type { Attempt } from '../purchases/outcome.tsx';
@@ -22,18 +21,26 @@ export function quoteFacts(attempt: Attempt) {
   };
 }
 
-/** One purchase in the inbox. Its children are its buttons. */
-export function InboxItem({
-  attempt,
-  facts,
-  error,
-  children,
-}: {
+/** Shows nothing while it has no items. */
+export function InboxList({ title, items }: { title: string; items: ReactNode[] }) {
+  if (items.length === 0) return null;
+  return (
+    <Card title={title} flush>
+      <ol className="inbox divided">{items}</ol>
+    </Card>
+  );
+}
+
+interface InboxItemProps {
   attempt: Attempt;
   facts: Record<string, ReactNode>;
   error: Error | null;
+  /** Its buttons. */
   children: ReactNode;
-}) {
+}
+
+/** One purchase in the inbox. */
+export function InboxItem({ attempt, facts, error, children }: InboxItemProps) {
   const { amount, service_id, agent_id, session_id, created_at } = attempt;
   const asker = (
     <>
@@ -43,7 +50,7 @@ export function InboxItem({
   return (
     <li className="stack">
       <h3>
-        <a href={`#${routes.purchase(attempt.attempt_id)}`}>
+        <a href={`#purchases/${attempt.attempt_id}`}>
           <Usdc atomic={amount} /> for {service_id}
         </a>
       </h3>

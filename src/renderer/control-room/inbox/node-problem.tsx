@@ -1,28 +1,21 @@
 import { explain } from '../../../shared/explain.ts';
-import { chainOf, isSameChain } from '../../../shared/networks.ts';
-import type { Output } from '../../client/operations.ts';
+import { isSameChain } from '../../../shared/networks.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { useSetups } from '../networks.tsx';
 import { EnableNetwork } from '../wallet/network-dialogs.tsx';
+import { type Attention, nodeProblemTitle } from './needs.tsx';
 
-type Problem = Output<'get_attention'>['node_problems'][number];
-
-export function NodeProblem({ problem: { stops, reason, cure, ...on } }: { problem: Problem }) {
-  const setup = useSetups().find((one) => isSameChain(one, on));
-  const name = chainOf(on).title;
+export function NodeProblem({ problem }: { problem: Attention['node_problems'][number] }) {
+  const { stops, reason, cure } = problem;
+  const setup = useSetups().find((one) => isSameChain(one, problem));
   const action = setup?.enabled && (
-    <DialogButton dialog={(close) => <EnableNetwork setup={setup} onClose={close} />}>
-      Change node
-    </DialogButton>
+    <DialogButton dialog={<EnableNetwork setup={setup} />}>Change node</DialogButton>
   );
-  return stops === 'payments' ? (
-    <Notice tone="bad" title={`Agents cannot pay on ${name}`} action={action}>
-      {explain(`${reason} ${cure}`).words}
-    </Notice>
-  ) : (
-    <Notice tone="warning" title={`The check of the ${name} wallet is behind`} action={action}>
-      {explain(`${reason} Until it catches up, money could leave the wallet unnoticed. ${cure}`).words}
+  const risk = stops === 'payments' ? '' : ' Until it catches up, money could leave the wallet unnoticed.';
+  return (
+    <Notice tone={stops === 'payments' ? 'bad' : 'warning'} title={nodeProblemTitle(problem)} action={action}>
+      {explain(`${reason}${risk} ${cure}`).words}
     </Notice>
   );
 }

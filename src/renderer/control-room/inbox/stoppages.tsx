@@ -1,16 +1,14 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
 import { explain } from '../../../shared/explain.ts';
-import { routes } from '../../../shared/routes.ts';
-import { type Input, operationQuery, type Output, useAction } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
+import { type Input, type Output, useOperation } from '../../client/operations.ts';
 import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
-import { Card, Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { Facts } from '../../ui/layout.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
+import { InboxList } from './item.tsx';
 
 type Stoppage = Output<'get_attention'>['stoppages'][number];
 type Operation = NonNullable<Stoppage['cure']['operation']>;
@@ -19,28 +17,14 @@ const MOST_AGENTS_NAMED = 10;
 /** A deposit or the passing of time can cure a stoppage, and neither changes the ledger. */
 const RECHECK_MS = 5_000;
 
-function CureDialog({
-  stoppage,
-  operation,
-  onClose,
-}: {
-  stoppage: Stoppage;
-  operation: Operation;
-  onClose: () => void;
-}) {
+function CureDialog({ stoppage, operation }: { stoppage: Stoppage; operation: Operation }) {
   const { network, body, cure } = stoppage;
   const { label, input, raises } = cure;
   const [amount, setAmount] = useState(raises?.suggested ?? null);
   const isRaised = !raises || (amount !== null && BigInt(amount) > BigInt(raises.cap));
   const whole = { ...input, ...(raises && { [raises.field]: amount }) } as Input<Operation>;
   return (
-    <OperationDialog
-      title={`${label}?`}
-      does={label}
-      operation={operation}
-      input={isRaised ? whole : null}
-      onClose={onClose}
-    >
+    <OperationDialog title={`${label}?`} does={label} operation={operation} input={isRaised ? whole : null}>
       <p>
         {stoppage.title}. {explain(body).words}
       </p>
@@ -66,7 +50,6 @@ function CureDialog({
 function Item({ stoppage }: { stoppage: Stoppage }) {
   const { id, title, body, agents, refused_at, attempt_id, cure } = stoppage;
   const { label, operation, route } = cure;
-  const dismiss = useAction('dismiss_stoppage');
   const more = agents.length - MOST_AGENTS_NAMED;
   const when = <Time at={refused_at} />;
   return (
@@ -76,15 +59,12 @@ function Item({ stoppage }: { stoppage: Stoppage }) {
       <Facts
         facts={{
           Stopped: `${agents.slice(0, MOST_AGENTS_NAMED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`,
-          Refused: attempt_id ? <a href={`#${routes.purchase(attempt_id)}`}>{when}</a> : when,
+          Refused: attempt_id ? <a href={`#purchases/${attempt_id}`}>{when}</a> : when,
         }}
       />
       <div className="row">
         {operation ? (
-          <DialogButton
-            look="primary"
-            dialog={(close) => <CureDialog stoppage={stoppage} operation={operation} onClose={close} />}
-          >
+          <DialogButton look="primary" dialog={<CureDialog stoppage={stoppage} operation={operation} />}>
             {label}
           </DialogButton>
         ) : (
@@ -92,11 +72,10 @@ function Item({ stoppage }: { stoppage: Stoppage }) {
             {label}
           </a>
         )}
-        <Button busy={dismiss.isPending} onClick={() => dismiss.mutate({ id })}>
+        <OperationButton operation="dismiss_stoppage" input={{ id }}>
           Leave it stopped
-        </Button>
+        </OperationButton>
       </div>
-      <ErrorNotice error={dismiss.error} />
     </li>
   );
 }
@@ -104,15 +83,7 @@ function Item({ stoppage }: { stoppage: Stoppage }) {
 export function Stoppages({ stoppages }: { stoppages: Stoppage[] }) {
   // A locked wallet has its own notice, whether or not it has stopped an agent.
   const shown = stoppages.filter(({ code }) => code !== 'WALLET_LOCKED');
-  useQuery({ ...operationQuery('get_attention', {}), refetchInterval: shown.length > 0 && RECHECK_MS });
-  if (shown.length === 0) return null;
-  return (
-    <Card title="Stopping your agents" flush>
-      <ol className="inbox divided">
-        {shown.map((stoppage) => (
-          <Item key={stoppage.id} stoppage={stoppage} />
-        ))}
-      </ol>
-    </Card>
-  );
+  useOperation('get_attention', {}, { refetchInterval: shown.length > 0 && RECHECK_MS });
+  const items = shown.map((stoppage) => <Item key={stoppage.id} stoppage={stoppage} />);
+  return <InboxList title="Stopping your agents" items={items} />;
 }

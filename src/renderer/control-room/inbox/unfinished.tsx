@@ -2,10 +2,11 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { explain } from '../../../shared/explain.ts';
 import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Countdown, Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { canAskAgain, Receipt } from '../purchases/outcome.tsx';
+import { ConfirmButton } from '../../ui/operation-button.tsx';
+import { Receipt } from '../../ui/receipt.tsx';
+import { canAskAgain } from '../purchases/outcome.tsx';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
 function BookAsSpent({ attempt, onOutcome }: ItemProps) {
@@ -76,7 +77,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
         Receipt: receipt && <Receipt {...attempt} />,
         Refunded: refund && (
           <>
-            <Usdc atomic={refund.amount} />, in <Receipt {...refund} />
+            <Usdc atomic={refund.amount} />, in <Receipt {...attempt} receipt={refund.receipt} />
           </>
         ),
       }}

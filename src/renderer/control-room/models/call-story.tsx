@@ -1,19 +1,16 @@
-import { routes } from '../../../shared/routes.ts';
 import type { Output } from '../../client/operations.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 
-/** A model call has no quote, signature or goods, so it has none of a purchase's stages. */
-export function CallStory({
-  story,
-  provider_id,
-  model,
-}: {
+interface CallStoryProps {
   story: Output<'get_purchase_story'>;
   provider_id: string;
   model: string;
-}) {
+}
+
+/** A model call has no quote, signature or goods, so it has none of a purchase's stages. */
+export function CallStory({ story, provider_id, model }: CallStoryProps) {
   const { agent_id, session_id, network, created_at, status, amount, max_amount, was_held, approved } = story;
   return (
     <Card title="A model call">
@@ -22,8 +19,7 @@ export function CallStory({
           Model: `${model}, at ${provider_id}`,
           'Asked by': (
             <>
-              {agent_id}, in <a href={`#${routes.session(session_id)}`}>{session_id}</a>, at{' '}
-              <Time at={created_at} />
+              {agent_id}, in <a href={`#sessions/${session_id}`}>{session_id}</a>, at <Time at={created_at} />
             </>
           ),
           'Counts as': <NetworkName network={network} />,

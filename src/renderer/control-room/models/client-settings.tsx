@@ -1,4 +1,3 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { ApiName } from '../../../shared/model-calls.ts';
 import {
@@ -10,11 +9,11 @@ import {
   sdkVariables,
   SUBSCRIPTION_NOTE,
 } from '../../../shared/model-clients.ts';
+import { Select } from '../../ui/choice.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
+import { useDesktop } from '../bridge.ts';
 import { useProviders } from './providers.ts';
 
 interface Client {
@@ -55,7 +54,7 @@ const CLIENTS: Client[] = [
 ];
 
 export function ClientSettings({ providers, token }: { providers: ProviderRef[]; token: string }) {
-  const query = useQuery({ queryKey: ['api-url'], queryFn: () => controlRoom.getApiUrl() });
+  const query = useDesktop('getApiUrl');
   const usable = CLIENTS.flatMap((client) => {
     const provider = providerFor(client.api, providers);
     return provider ? { ...client, provider } : [];

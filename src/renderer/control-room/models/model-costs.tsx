@@ -3,7 +3,7 @@ import { writeRoute } from '../../../shared/routes.ts';
 import { count } from '../../../shared/words.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Usdc } from '../../ui/figures.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 
 /** Shows nothing on a network that has had no model call. */

@@ -3,10 +3,10 @@ import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { ModelCosts } from './model-costs.tsx';
 import { PriceDialog } from './price-dialog.tsx';
 import { ProviderProblems } from './problems.tsx';
@@ -21,17 +21,12 @@ const columnsOf = (provider: Provider): Column<Provider['prices'][number]>[] => 
     title: 'Change',
     cell: ({ model }) => (
       <div className="row">
-        <DialogButton
-          small
-          aria-label={`Edit ${model}`}
-          dialog={(close) => <PriceDialog provider={provider} model={model} onClose={close} />}
-        >
+        <DialogButton small about={model} dialog={<PriceDialog provider={provider} model={model} />}>
           Edit
         </DialogButton>
         <RemoveButton
           operation="remove_model_price"
           input={{ provider_id: provider.provider_id, model }}
-          verb="Remove"
           noun="the price"
           name={`of ${model}`}
         >
@@ -46,23 +41,13 @@ function ProviderCard({ provider }: { provider: Provider }) {
   const { provider_id, api, network, base_url, has_key, prices } = provider;
   const actions = (
     <>
-      <DialogButton small dialog={(close) => <PriceDialog provider={provider} onClose={close} />}>
+      <DialogButton small dialog={<PriceDialog provider={provider} />}>
         Price a model
       </DialogButton>
-      <DialogButton
-        small
-        aria-label={`Change ${provider_id}`}
-        dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}
-      >
+      <DialogButton small about={provider_id} dialog={<ProviderDialog replaced={provider} />}>
         Change
       </DialogButton>
-      <RemoveButton
-        operation="remove_provider"
-        input={{ provider_id }}
-        verb="Remove"
-        noun="provider"
-        name={provider_id}
-      >
+      <RemoveButton operation="remove_provider" input={{ provider_id }} noun="provider" name={provider_id}>
         <p>
           Its key and your prices for it are forgotten. The key stays valid until you delete it at the
           provider.
@@ -97,7 +82,7 @@ function ProviderCard({ provider }: { provider: Provider }) {
 
 export function ModelsPage() {
   const add = (
-    <DialogButton look="primary" dialog={(close) => <ProviderDialog onClose={close} />}>
+    <DialogButton look="primary" dialog={<ProviderDialog />}>
       Add a provider
     </DialogButton>
   );

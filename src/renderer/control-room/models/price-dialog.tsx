@@ -1,24 +1,18 @@
 import { useState } from 'react';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { TextField, UsdcField } from '../../ui/fields.tsx';
+import { TextField, UsdcField, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
 import type { Provider } from './providers.ts';
 
 type Rate = 'input' | 'output' | 'cache_read' | 'cache_write';
 
 /** Without a `model`, it asks for one. */
-export function PriceDialog({
-  provider,
-  model,
-  onClose,
-}: {
-  provider: Provider;
-  model?: string;
-  onClose: () => void;
-}) {
+export function PriceDialog({ provider, model }: { provider: Provider; model?: string }) {
   const current = provider.prices.find((price) => price.model === model);
-  const [name, setName] = useState(model ?? '');
+  const [{ name, limit }, bind] = useTexts({
+    name: model ?? '',
+    limit: String(current?.max_output_tokens ?? ''),
+  });
   const [rates, setRates] = useState<Partial<Record<Rate, string | null>>>(current ?? {});
-  const [limit, setLimit] = useState(current?.max_output_tokens?.toString() ?? '');
   const { input, output, cache_read, cache_write } = rates;
   const price = input &&
     output && {
@@ -28,7 +22,7 @@ export function PriceDialog({
       output,
       cache_read: cache_read ?? undefined,
       cache_write: cache_write ?? undefined,
-      max_output_tokens: limit.trim() ? Number(limit) : undefined,
+      max_output_tokens: wholeOf(limit),
       context_window: current?.context_window ?? undefined,
     };
   const field = (rate: Rate, label: string, placeholder?: string) => (
@@ -46,16 +40,9 @@ export function PriceDialog({
       does="Set price"
       operation="set_model_price"
       input={price || null}
-      onClose={onClose}
     >
       {model === undefined && (
-        <TextField
-          label="Model"
-          hint="As requests name it."
-          value={name}
-          error={name.trim() ? null : 'Name the model.'}
-          onChange={setName}
-        />
+        <TextField label="Model" hint="As requests name it." ifEmpty="Name the model." {...bind('name')} />
       )}
       <p className="muted">
         Each rate is for a million tokens, as on the provider's price page. Budgets hold only if none is too
@@ -69,13 +56,11 @@ export function PriceDialog({
         {field('cache_read', 'Cache read', 'As input')}
         {field('cache_write', 'Cache write', provider.api === 'anthropic' ? '1.25 × input' : 'As input')}
       </div>
-      <TextField
+      <WholeField
+        optional
         label="Most output tokens (optional)"
         hint="The limit for a request that gives none."
-        inputMode="numeric"
-        value={limit}
-        error={/^\s*\d*\s*$/.test(limit) ? null : 'Type a whole number.'}
-        onChange={setLimit}
+        {...bind('limit')}
       />
     </OperationDialog>
   );

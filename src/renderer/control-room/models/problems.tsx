@@ -1,10 +1,10 @@
 import { problemInWords } from '../../../shared/model-problems.ts';
 import { writeRoute } from '../../../shared/routes.ts';
-import { useAction, useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
-import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { useOperation } from '../../client/operations.ts';
+import { DialogButton } from '../../ui/dialog.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { ConfirmButton, OperationButton } from '../../ui/operation-button.tsx';
 import { UnlockButton } from '../authority/status-bar.tsx';
 import { PriceDialog } from './price-dialog.tsx';
 import { ProviderDialog } from './provider-dialog.tsx';
@@ -39,20 +39,14 @@ function Cure({ provider, problem }: ProblemProps) {
   switch (code) {
     case 'MODEL_NOT_PRICED':
       return (
-        <DialogButton
-          look="primary"
-          dialog={(close) => <PriceDialog provider={provider} model={about} onClose={close} />}
-        >
+        <DialogButton look="primary" dialog={<PriceDialog provider={provider} model={about} />}>
           Give its price
         </DialogButton>
       );
     case 'MODEL_FIELD_UNKNOWN':
     case 'PROVIDER_KEY_REJECTED':
       return (
-        <DialogButton
-          look="primary"
-          dialog={(close) => <ProviderDialog replaced={provider} onClose={close} />}
-        >
+        <DialogButton look="primary" dialog={<ProviderDialog replaced={provider} />}>
           {code === 'MODEL_FIELD_UNKNOWN' ? 'Change the provider' : 'Give a new key'}
         </DialogButton>
       );
@@ -76,21 +70,19 @@ function Cure({ provider, problem }: ProblemProps) {
 }
 
 function Problem({ provider, problem }: ProblemProps) {
-  const dismiss = useAction('dismiss_provider_problem');
   const { provider_id } = provider;
   const { title, body } = problemInWords(provider_id, problem);
   const buttons = (
     <div className="row">
       <Cure provider={provider} problem={problem} />
-      <Button busy={dismiss.isPending} onClick={() => dismiss.mutate({ provider_id, ...problem })}>
-        Dismiss<span className="visually-hidden">: {title}</span>
-      </Button>
+      <OperationButton about={title} operation="dismiss_provider_problem" input={{ provider_id, ...problem }}>
+        Dismiss
+      </OperationButton>
     </div>
   );
   return (
     <Notice tone="warning" title={title} action={buttons}>
       {body}
-      <ErrorNotice error={dismiss.error} />
     </Notice>
   );
 }

@@ -1,12 +1,11 @@
 import { useState } from 'react';
-import { API_NAMES, type ApiName, DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
+import { type ApiName, DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
 import { SUBSCRIPTION_NOTE } from '../../../shared/model-clients.ts';
 import { CHAIN_NETWORKS, type ChainNetwork } from '../../../shared/networks.ts';
 import { Choice } from '../../ui/choice.tsx';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { nameError, TextField } from '../../ui/fields.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { NetworkSelect } from '../networks.tsx';
+import { NameField, TextField, useTexts } from '../../ui/fields.tsx';
+import { NetworkName, NetworkSelect } from '../../ui/network.tsx';
 import { API_TITLES, type Provider, useProviders } from './providers.ts';
 
 interface ProviderDialogProps {
@@ -14,16 +13,17 @@ interface ProviderDialogProps {
   replaced?: Provider;
   /** Makes it the first step of a flow, with the less usual fields folded away. */
   step?: { title: string; onDone: (provider: Provider) => void };
-  onClose: () => void;
 }
 
-export function ProviderDialog({ replaced, step, onClose }: ProviderDialogProps) {
+export function ProviderDialog({ replaced, step }: ProviderDialogProps) {
   const [api, setApi] = useState<ApiName>(replaced?.api ?? 'openai');
   const [network, setNetwork] = useState<ChainNetwork>(replaced?.network ?? 'mainnet');
   const [typedName, setTypedName] = useState(replaced?.provider_id);
-  const [url, setUrl] = useState(replaced?.base_url ?? '');
-  const [key, setKey] = useState('');
-  const [fields, setFields] = useState(replaced?.extra_fields.join(', ') ?? '');
+  const [{ url, key, fields }, bind] = useTexts({
+    url: replaced?.base_url ?? '',
+    key: '',
+    fields: replaced?.extra_fields.join(', ') ?? '',
+  });
   const extra_fields = fields.split(/[\s,]+/).filter(Boolean);
   const provider_id = typedName?.trim() ?? api;
   const isTaken = useProviders().some((one) => one.provider_id === provider_id) && !replaced;
@@ -35,17 +35,10 @@ export function ProviderDialog({ replaced, step, onClose }: ProviderDialogProps)
       operation="add_provider"
       input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key, extra_fields }}
       onDone={step?.onDone}
-      onClose={onClose}
     >
       <fieldset className="row">
         <legend>API</legend>
-        <Choice
-          label="API"
-          options={API_NAMES}
-          nameOf={(one) => API_TITLES[one]}
-          value={api}
-          onChange={setApi}
-        />
+        <Choice label="API" options={API_TITLES} value={api} onChange={setApi} />
         <span className="muted">
           Claude Code uses Anthropic's. Codex and most other servers use OpenAI's.
         </span>
@@ -54,35 +47,31 @@ export function ProviderDialog({ replaced, step, onClose }: ProviderDialogProps)
         type="password"
         label="API key"
         hint="It is kept encrypted. No agent ever gets it, and it is never shown again."
-        value={key}
         error={needsKey && !key.trim() ? 'Paste the key.' : null}
-        onChange={setKey}
+        {...bind('key')}
       />
       {step && <p className="muted">{SUBSCRIPTION_NOTE}</p>}
       <details open={!step}>
         <summary>Name, address and network</summary>
         <div className="stack">
-          <TextField
-            label="Name"
+          <NameField
             hint="Agents call it at /models/ and this name."
             value={typedName ?? api}
             readOnly={replaced !== undefined}
-            error={isTaken ? 'There is a provider of this name already.' : nameError(provider_id)}
+            isTaken={isTaken}
             onChange={setTypedName}
           />
           <TextField
             label="Base URL (optional)"
             hint="The key is sent there, and nowhere else."
             placeholder={DEFAULT_BASE_URLS[api]}
-            value={url}
             error={network === 'local' && !url.trim() ? 'Give the address of a server of your own.' : null}
-            onChange={setUrl}
+            {...bind('url')}
           />
           <TextField
             label="Extra fields (optional)"
             hint="A request with a field that Governor does not know is refused. Name any that cost nothing here."
-            value={fields}
-            onChange={setFields}
+            {...bind('fields')}
           />
           <NetworkSelect label="Counts as" options={CHAIN_NETWORKS} value={network} onChange={setNetwork} />
         </div>

@@ -1,5 +1,5 @@
 import type { Network } from '../../../shared/networks.ts';
-import { routes, writeRoute } from '../../../shared/routes.ts';
+import { writeRoute } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
@@ -19,8 +19,7 @@ function Line({ attempt }: { attempt: Attempt }) {
             <Usdc atomic={amount} /> for{' '}
           </>
         )}
-        <a href={`#${routes.purchase(attempt_id)}`}>{service_id}</a>{' '}
-        <span className="muted">by {agent_id}</span>
+        <a href={`#purchases/${attempt_id}`}>{service_id}</a> <span className="muted">by {agent_id}</span>
         {reason && <p className="muted">{reasonFor(attempt)}</p>}
       </div>
       <Time at={created_at} />

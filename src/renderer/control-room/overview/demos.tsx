@@ -38,14 +38,13 @@ async function runDemo({ scenario, network }: Pick<(typeof DEMOS)[number], 'scen
 const openSession = ({ session_id }: { session_id: string }) =>
   window.location.assign(`#sessions/${session_id}`);
 
-/** With `explained`, each button has a description beneath it. */
-export function DemoButtons({
-  onStart,
-  explained,
-}: {
+interface DemoButtonsProps {
   onStart: (network: Network) => void;
+  /** Gives each button a description beneath it. */
   explained?: boolean;
-}) {
+}
+
+export function DemoButtons({ onStart, explained }: DemoButtonsProps) {
   const run = useMutation({ mutationFn: runDemo });
   return (
     <>

@@ -1,4 +1,4 @@
-import { lazy, Suspense } from 'react';
+import { lazy } from 'react';
 import type { Network } from '../../../shared/networks.ts';
 import { routes } from '../../../shared/routes.ts';
 import { usePayment, type Output } from '../../client/operations.ts';
@@ -37,14 +37,7 @@ function Progress({ agent, is_connected, agent_has_paid }: Steps & { agent: stri
             Go on to real money
           </a>
         ) : (
-          <DialogButton
-            small
-            dialog={(close) => (
-              <Suspense>
-                <NewToken name={agent} onClose={close} />
-              </Suspense>
-            )}
-          >
+          <DialogButton small dialog={<NewToken name={agent} />}>
             New token
           </DialogButton>
         )
@@ -73,14 +66,7 @@ export function FirstSteps({ steps, onStart }: { steps: Steps; onStart: (network
           <p>
             Claude Code, Codex or Gemini CLI calls its model on a budget. You need an API key, and no wallet.
           </p>
-          <DialogButton
-            look={look}
-            dialog={(close) => (
-              <Suspense>
-                <CodingAgentFlow onClose={close} />
-              </Suspense>
-            )}
-          >
+          <DialogButton look={look} dialog={<CodingAgentFlow />}>
             Cap its model calls
           </DialogButton>
         </div>
@@ -90,14 +76,7 @@ export function FirstSteps({ steps, onStart }: { steps: Steps; onStart: (network
             It pays sellers from a budget, and never holds a key. It starts with play money, and needs no
             account.
           </p>
-          <DialogButton
-            look={look}
-            dialog={(close) => (
-              <Suspense>
-                <BudgetFlow isFirst network="local" onClose={close} />
-              </Suspense>
-            )}
-          >
+          <DialogButton look={look} dialog={<BudgetFlow isFirst network="local" />}>
             Cap its purchases
           </DialogButton>
         </div>
@@ -107,7 +86,7 @@ export function FirstSteps({ steps, onStart }: { steps: Steps; onStart: (network
             Watch one purchase: 0.002 USDC of play money to the built-in seller, in a real signed transaction.
           </p>
           {has_paid && !pay.isPending ? (
-            <a href={bought ? `#${routes.purchase(bought)}` : '#purchases?network=local'}>
+            <a href={bought ? `#purchases/${bought}` : '#purchases?network=local'}>
               See how it was checked and paid
             </a>
           ) : (

@@ -3,16 +3,15 @@ import { isPublic } from '../../../shared/networks.ts';
 import { routes } from '../../../shared/routes.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Card, Page } from '../../ui/layout.tsx';
-import { NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkNote } from '../../ui/network.tsx';
 import { Loaded, LoadedPage, LoadingPage } from '../../ui/states.tsx';
-import { NetworkChoice, rememberNetwork, useNetworks } from '../networks.tsx';
+import { PageNetwork, rememberNetwork, useNetworks } from '../networks.tsx';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { Funds } from '../wallet/balances.tsx';
 import { Activity } from './activity.tsx';
-import { Attention } from './attention.tsx';
+import { NeedsYou } from './needs-you.tsx';
 import { DemoButtons } from './demos.tsx';
 import { FirstSteps } from './first-steps.tsx';
-import './overview.css';
 import { LatestSession, Spenders } from './spenders.tsx';
 
 // The chart loads after the figures, which the user wants to see first.
@@ -40,7 +39,7 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
           <NetworkNote network={network} /> {isPublic(network) && <Funds network={network} />}
         </>
       }
-      actions={<NetworkChoice value={network} onChange={setChosen} />}
+      actions={<PageNetwork value={network} onChange={setChosen} />}
     >
       {isNew && <FirstSteps steps={steps} onStart={setChosen} />}
       <Loaded query={query}>
@@ -55,7 +54,7 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
             />
             <div className="panels overview-columns">
               <div className="panels">
-                <Attention />
+                <NeedsYou />
                 <Spenders agents={overview.agents} network={network} />
                 {overview.purchases > 0 && (
                   <Suspense>

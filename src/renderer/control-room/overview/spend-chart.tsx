@@ -9,7 +9,7 @@ import { Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { vendorName } from '../purchases/vendor-name.ts';
+import { sellerName } from '../purchases/seller-name.ts';
 import { barsOf, foldHours, type Period, PERIODS, useHour } from './periods.ts';
 
 type Spending = Output<'get_spending'>;
@@ -20,20 +20,13 @@ const SPLITS = { agent: 'By agent', vendor: 'By seller or model' };
 /** A model has no address, so it stands where a seller's would, and is searched for by name. */
 const isModel = (key: string) => isModelCall({ service_id: key });
 
-function SeriesName({
-  series: { key, services },
-  by,
-  network,
-}: {
-  series: Series;
-  by: Spending['by'];
-  network: Network;
-}) {
+function SeriesName({ series, by, network }: { series: Series; by: Spending['by']; network: Network }) {
+  const { key, services } = series;
   if (key === null) return 'Others';
   const filter = isModel(key) ? { text: key } : { [by]: key, outcome: 'paid' };
   return (
     <a href={`#${writeRoute('purchases', { ...filter, network })}`} title={key}>
-      {by === 'agent' ? key : vendorName(key, services)}
+      {by === 'agent' ? key : sellerName(key, services)}
     </a>
   );
 }
@@ -104,13 +97,7 @@ export function SpendChart({ network }: { network: Network }) {
       title="Spend"
       actions={
         <>
-          <Choice
-            label="Split"
-            options={['agent', 'vendor']}
-            nameOf={(one) => SPLITS[one]}
-            value={by}
-            onChange={setBy}
-          />
+          <Choice label="Split" options={SPLITS} value={by} onChange={setBy} />
           <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
         </>
       }

@@ -5,7 +5,7 @@ import { Meter, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { SessionStatus } from '../runs/session-status.tsx';
+import { SessionStatus } from '../sessions/status.tsx';
 
 type Overview = Output<'get_overview'>;
 type Spender = Overview['agents'][number];

@@ -4,11 +4,11 @@ import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { OperationDialog } from '../../ui/dialog.tsx';
+import { OperationDialog, useDialog } from '../../ui/dialog.tsx';
 import { TextField, UsdcField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { changedLimits, changeFacts, LIMIT_NAMES, LIMITS, type Limits } from './limits.tsx';
 
@@ -17,7 +17,7 @@ interface EditorProps {
   onSaved: () => void;
 }
 
-function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limits; onClose: () => void }) {
+function Review({ policy, draft, onSaved }: EditorProps & { draft: Limits }) {
   const { network } = policy;
   // Only what was edited is sent, so that a change made elsewhere meanwhile is kept.
   const edits = Object.fromEntries(changedLimits(policy, draft).map((name) => [name, draft[name]]));
@@ -29,7 +29,6 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
       does="Save policy"
       operation="set_policy"
       onDone={onSaved}
-      onClose={onClose}
       input={{ network, ...edits }}
     >
       <Facts facts={{ Network: <NetworkName network={network} />, ...changeFacts(policy, draft) }} />
@@ -46,11 +45,11 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
 
 export function PolicyEditor({ policy, onSaved }: EditorProps) {
   const [draft, setDraft] = useState<Limits>(policy);
-  const [reviewing, setReviewing] = useState(false);
+  const [review, reviewDialog] = useDialog(<Review policy={policy} draft={draft} onSaved={onSaved} />);
   const changes = changedLimits(policy, draft).length;
   useUnsaved('The change to these caps', changes > 0);
   return (
-    <Form onSubmit={() => setReviewing(changes > 0)}>
+    <Form onSubmit={() => changes > 0 && review()}>
       <div className="limits">
         {LIMIT_NAMES.map((name) => (
           <UsdcField
@@ -77,9 +76,7 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
           {changes === 0 ? 'No changes to save' : `${count(changes, 'change')} not saved`}
         </output>
       </div>
-      {reviewing && (
-        <Review policy={policy} draft={draft} onSaved={onSaved} onClose={() => setReviewing(false)} />
-      )}
+      {reviewDialog}
     </Form>
   );
 }

@@ -3,14 +3,13 @@ import type { Network } from '../../../shared/networks.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
-import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkName, NetworkNote } from '../../ui/network.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
+import { PageNetwork, useChosenNetwork } from '../networks.tsx';
 import { PolicyEditor } from './editor.tsx';
 import { changeFacts } from './limits.tsx';
-import './policy.css';
 
 type Change = Output<'get_policy_history'>['changes'][number];
 
@@ -88,7 +87,7 @@ export function PolicyPage() {
           Each network has its own caps. <NetworkNote network={network} />
         </>
       }
-      actions={<NetworkChoice value={network} onChange={setNetwork} />}
+      actions={<PageNetwork value={network} onChange={setNetwork} />}
     >
       <Fragment key={network}>
         <Caps network={network} />

@@ -1,7 +1,6 @@
 import { highlightCode } from '@lezer/highlight';
 import type { ReactNode } from 'react';
 import { highlighter, prologLanguage } from './language.ts';
-import './prolog.css';
 
 const MOST_CHARACTERS = 20_000;
 

@@ -2,8 +2,8 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { PICTURE_TYPE } from '../../../shared/commerce.ts';
 import { call, dataOf, type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
 import { Picture } from '../../ui/picture.tsx';
+import { SaveOutcome } from '../../ui/save-file.tsx';
 import { Loaded } from '../../ui/states.tsx';
 
 const MOST_CHARACTERS = 20_000;
@@ -31,8 +31,7 @@ function SaveGoods({ purchase, why }: { purchase: Purchase; why: string }) {
           Save to a file
         </Button>
       </div>
-      {save.data && <output>Saved to {save.data.path}</output>}
-      <ErrorNotice error={save.error} />
+      <SaveOutcome save={save} />
     </>
   );
 }
@@ -68,11 +67,8 @@ export function Goods({ purchase }: { purchase: Purchase }) {
   );
 }
 
-export function DeliveredGoods({
-  attempt: { session_id, attempt_id },
-}: {
-  attempt: Pick<Purchase, 'session_id' | 'attempt_id'>;
-}) {
+export function DeliveredGoods({ attempt }: { attempt: Pick<Purchase, 'session_id' | 'attempt_id'> }) {
+  const { session_id, attempt_id } = attempt;
   const query = useQuery({
     queryKey: ['goods', attempt_id],
     staleTime: 'static',

@@ -1,4 +1,3 @@
-import { routes } from '../../../shared/routes.ts';
 import { useOperation, type Input } from '../../client/operations.ts';
 import type { RowOf } from '../../client/search.ts';
 import { Usdc } from '../../ui/figures.tsx';
@@ -9,7 +8,7 @@ import { ChosenFilter, FilterBar, NetworkFilter, useFilters } from '../history/f
 import { Results } from '../history/results.tsx';
 import { timeColumn } from '../history/time-column.tsx';
 import { OutcomeBadge, reasonFor } from './outcome.tsx';
-import { vendorName } from './vendor-name.ts';
+import { sellerName } from './seller-name.ts';
 
 type Outcome = NonNullable<Input<'search_purchases'>['outcome']>;
 
@@ -27,7 +26,7 @@ const COLUMNS: SizedColumn<RowOf<'search_purchases'>>[] = [
     cell: (attempt) => (
       <>
         <div>
-          <a href={`#${routes.purchase(attempt.attempt_id)}`}>{attempt.service_id}</a> by {attempt.agent_id}
+          <a href={`#purchases/${attempt.attempt_id}`}>{attempt.service_id}</a> by {attempt.agent_id}
         </div>
         <div className="muted">{attempt.reason === null ? attempt.input_preview : reasonFor(attempt)}</div>
       </>
@@ -48,7 +47,7 @@ export function PurchaseList() {
   const { vendor, outcome } = filters.query;
   const payees = useOperation('list_payees', {}, { throttleMs: 2000 }).data?.payees ?? [];
   const vendors = Object.fromEntries(
-    payees.map(({ pay_to, services }) => [pay_to, vendorName(pay_to, services)]),
+    payees.map(({ pay_to, services }) => [pay_to, sellerName(pay_to, services)]),
   );
   return (
     <Page title="Purchases" summary="All that agents have asked to buy, paid or not. Open one for its story.">

@@ -4,7 +4,6 @@ import { isModelCall } from '../../../shared/model-calls.ts';
 import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { OutsideLink } from '../../ui/outside-link.tsx';
 import { findingOn } from './guard-finding.tsx';
 
 export type Attempt = Output<'get_session'>['attempts'][number];
@@ -80,13 +79,5 @@ export function OutcomeNotice({ attempt }: { attempt: Attempt }) {
     <Notice tone={tone} title={`${name}: ${what}`}>
       {reasonFor(attempt)} <a href={`#sessions/${attempt.session_id}`}>See its session</a>
     </Notice>
-  );
-}
-
-export function Receipt({ receipt, explorer_url }: Pick<Attempt, 'receipt' | 'explorer_url'>) {
-  return (
-    <>
-      <span>{receipt}</span> {explorer_url && <OutsideLink url={explorer_url}>Explorer</OutsideLink>}
-    </>
   );
 }

@@ -1,16 +1,15 @@
 // The details of each stage that a purchase reached.
 import type { ComponentType, ReactNode } from 'react';
-import { routes } from '../../../shared/routes.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { ChainName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network.tsx';
+import { Receipt } from '../../ui/receipt.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { DeliveredGoods } from './goods.tsx';
 import { findingFacts } from './guard-finding.tsx';
 import { PurchaseInput } from './input.tsx';
-import { Receipt } from './outcome.tsx';
 import type { Progress, Stage, Story } from './stages.ts';
 
 interface StageProps {
@@ -26,7 +25,7 @@ const CAPS = [
   ['The budget', 'budget', 'BUDGET_EXCEEDED'],
   ['The agent, a day', 'agent_daily_cap', 'AGENT_CAP_EXCEEDED'],
   ['The agent, a month', 'monthly_cap', "agent's monthly cap"],
-  ['The vendor, a day', 'payee_daily_cap', 'PAYEE_CAP_EXCEEDED'],
+  ['The payee, a day', 'payee_daily_cap', 'PAYEE_CAP_EXCEEDED'],
   ['The wallet, a day', 'wallet_daily_cap', 'WALLET_CAP_EXCEEDED'],
   ['The wallet, a month', 'wallet_monthly_cap', "wallet's monthly cap"],
   ['A minute', 'minute_cap', 'RATE_CAP_EXCEEDED'],
@@ -50,7 +49,7 @@ function Request({ story }: StageProps) {
       </p>
       <Facts
         facts={{
-          Session: <a href={`#${routes.session(session_id)}`}>{session_id}</a>,
+          Session: <a href={`#sessions/${session_id}`}>{session_id}</a>,
           Input: story.was_held || story.is_request ? <PurchaseInput attempt={story} /> : story.input_preview,
         }}
       />
@@ -191,7 +190,7 @@ function ChainReceipt({ story, progress }: StageProps) {
       {story.refund && (
         <p>
           The seller sent <Usdc atomic={story.refund.amount} /> back at <Time at={story.refund.at} />:{' '}
-          <Receipt {...story.refund} />
+          <Receipt {...story} receipt={story.refund.receipt} />
         </p>
       )}
     </>

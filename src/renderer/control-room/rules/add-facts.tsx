@@ -1,14 +1,12 @@
 import { useState } from 'react';
 import { useAction } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
 import { TextField, useTexts } from '../../ui/fields.tsx';
 import { PrologEditor, useMistake } from '../prolog/editor.tsx';
 import type { World } from './world.tsx';
 
 const FORMS = ['A plain fact', 'Facts and rules in Prolog'] as const;
-
-const needed = (typed: string) => (typed.trim() ? null : 'Fill this in.');
 
 /** Text becomes a number only if it converts back unchanged, so "007" and a long id stay text. */
 function valueOf(typed: string): string | number {
@@ -19,10 +17,9 @@ function valueOf(typed: string): string | number {
 interface AddProps {
   world: World;
   onAdded: (namespace: string, message: string) => void;
-  onClose: () => void;
 }
 
-export function AddFacts({ world, onAdded, onClose }: AddProps) {
+export function AddFacts({ world, onAdded }: AddProps) {
   const [form, setForm] = useState<(typeof FORMS)[number]>('A plain fact');
   const [typed, bind] = useTexts({
     entity: '',
@@ -33,9 +30,10 @@ export function AddFacts({ world, onAdded, onClose }: AddProps) {
     namespace: world.namespace,
   });
   const place = { ...world, namespace: typed.namespace.trim(), tag: typed.tag.trim() || 'default' };
+  const close = useCloseDialog();
   const done = ({ message }: { message: string }) => {
     onAdded(place.namespace, message);
-    onClose();
+    close();
   };
   const assert = useAction('logic_assert', done);
   const constrain = useAction('logic_constrain', done);
@@ -57,19 +55,13 @@ export function AddFacts({ world, onAdded, onClose }: AddProps) {
       does="Add"
       action={isPlain ? assert : constrain}
       onSubmit={submit}
-      onClose={onClose}
     >
       <Choice label="Form" options={FORMS} value={form} onChange={setForm} />
       {isPlain ? (
         <div className="fields">
-          <TextField label="About" hint="Such as acme" error={needed(typed.entity)} {...bind('entity')} />
-          <TextField
-            label="Attribute"
-            hint="Such as spend"
-            error={needed(typed.attribute)}
-            {...bind('attribute')}
-          />
-          <TextField label="Value" hint="Such as 1500" error={needed(typed.value)} {...bind('value')} />
+          <TextField label="About" hint="Such as acme" ifEmpty="Fill this in." {...bind('entity')} />
+          <TextField label="Attribute" hint="Such as spend" ifEmpty="Fill this in." {...bind('attribute')} />
+          <TextField label="Value" hint="Such as 1500" ifEmpty="Fill this in." {...bind('value')} />
         </div>
       ) : (
         <PrologEditor
@@ -85,7 +77,7 @@ export function AddFacts({ world, onAdded, onClose }: AddProps) {
         <TextField
           label="Namespace"
           hint="A new name makes one."
-          error={needed(typed.namespace)}
+          ifEmpty="Fill this in."
           {...bind('namespace')}
         />
         <TextField label="Tag (optional)" hint="To find them together later." {...bind('tag')} />

@@ -11,11 +11,11 @@ import { TextField } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { openWith } from '../bridge.ts';
-import { RemoveButton } from '../remove-button.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { AddFacts } from './add-facts.tsx';
 import { useWorld, type World } from './world.tsx';
@@ -145,10 +145,7 @@ export function FactBrowser() {
     <>
       {transferButton('in', 'Import')}
       {transferButton('out', 'Export')}
-      <DialogButton
-        look="primary"
-        dialog={(close) => <AddFacts world={world} onAdded={onAdded} onClose={close} />}
-      >
+      <DialogButton look="primary" dialog={<AddFacts world={world} onAdded={onAdded} />}>
         Add a fact or a rule
       </DialogButton>
     </>

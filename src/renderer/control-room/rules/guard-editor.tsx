@@ -3,12 +3,11 @@ import { useAction, useOperation, type Input, type Output } from '../../client/o
 import { useDebounced } from '../../client/debounced.ts';
 import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { nameError, TextField } from '../../ui/fields.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { NameField, TextField, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { PrologEditor } from '../prolog/editor.tsx';
 import { Backtest } from './backtest.tsx';
@@ -84,13 +83,12 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
               value={kind}
               onChange={setKind}
             />
-            <TextField
-              label="Name"
+            <NameField
               hint="Each refusal names its guard."
               placeholder={name}
               readOnly={Boolean(editing)}
               value={typedName}
-              error={isTaken ? 'A guard has this name. Choose another, or edit that one.' : nameError(name)}
+              isTaken={isTaken}
               onChange={setTypedName}
             />
           </div>

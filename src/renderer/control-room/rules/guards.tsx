@@ -6,9 +6,9 @@ import { Button } from '../../ui/button.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { OPERATOR, useOwner } from '../owners.tsx';
 import { FactList, Prolog } from '../prolog/code.tsx';
 import { type Guard, GuardEditor } from './guard-editor.tsx';
@@ -32,14 +32,13 @@ function columnsWith(edit: (guard: Guard) => void): Column<Guard>[] {
       cell: (guard) => (
         <div className="row">
           {guard.agent_id === null && (
-            <Button small aria-label={`Edit ${guard.name}`} onClick={() => edit(guard)}>
+            <Button small about={guard.name} onClick={() => edit(guard)}>
               Edit
             </Button>
           )}
           <RemoveButton
             operation="remove_guard"
             input={{ name: guard.name, agent_id: guard.agent_id ?? undefined }}
-            verb="Remove"
             noun="guard"
             name={guard.name}
           >

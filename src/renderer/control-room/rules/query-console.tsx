@@ -1,8 +1,7 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { z } from 'zod';
 import { count } from '../../../shared/words.ts';
-import { operationQuery, type Output } from '../../client/operations.ts';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
@@ -75,12 +74,15 @@ export function QueryConsole() {
   const mistake = useMistake(query, 'goal');
   const [asked, setAsked] = useState<string>();
   // The answers follow the facts. A goal that failed may be a runaway, so it waits for Run.
-  const ask = useQuery({
-    ...operationQuery('logic_query', { ...world, query, support, limit: MOST_ANSWERS }),
-    enabled: ({ state }) => query === asked && state.status !== 'error',
-    gcTime: 0,
-    meta: { throttleMs: ASK_AGAIN_MS },
-  });
+  const ask = useOperation(
+    'logic_query',
+    { ...world, query, support, limit: MOST_ANSWERS },
+    {
+      enabled: ({ state }) => query === asked && state.status !== 'error',
+      gcTime: 0,
+      throttleMs: ASK_AGAIN_MS,
+    },
+  );
   const run = () => (query === asked ? void ask.refetch() : setAsked(query));
   const isBlank = query.trim() === '';
 

@@ -2,9 +2,8 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { type Input, useOperation } from '../../client/operations.ts';
-import { Checkboxes, TextField, UsdcField, useTexts } from '../../ui/fields.tsx';
-import { Select } from '../../ui/select.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { Checkboxes, TextField, UsdcField, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 
 export type Template = NonNullable<Input<'check_guard'>['template']>;
@@ -79,8 +78,7 @@ export function useTemplate(template: Template) {
             <TextField label="Time zone" {...bind('time_zone')} />
             <Select
               label="At other times"
-              options={['deny', 'require_approval']}
-              nameOf={(one) => (one === 'deny' ? 'Refuse' : 'Ask me')}
+              options={{ deny: 'Refuse', require_approval: 'Ask me' }}
               {...bind('otherwise')}
             />
           </div>
@@ -97,7 +95,7 @@ export function useTemplate(template: Template) {
         <TextField
           label="Payee"
           hint="Its address, as a purchase's details show it."
-          error={payee.trim() ? null : 'Paste the address.'}
+          ifEmpty="Paste the address."
           {...bind('payee')}
         />
       ),

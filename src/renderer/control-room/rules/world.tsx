@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { useOperation } from '../../client/operations.ts';
-import { Select } from '../../ui/select.tsx';
+import { Select } from '../../ui/choice.tsx';
 import { useOwner } from '../owners.tsx';
 
 /** One owner's namespace, as the logic operations take it. */

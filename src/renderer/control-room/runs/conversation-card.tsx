@@ -1,7 +1,7 @@
 import { Card } from '../../ui/layout.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import type { Session } from './built-in.ts';
+import type { Session } from '../sessions/session.ts';
 import { TranscriptLog } from './transcript.tsx';
 
 /** The transcript of a session that another program runs, such as `governor codex`. */

@@ -3,19 +3,17 @@ import { useState } from 'react';
 import { isRealMoney, type Network } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { dataOf, useOperation } from '../../client/operations.ts';
-import { goAfterSaving } from '../../client/route.ts';
+import { goTo } from '../../client/route.ts';
 import { leavePage, useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { Choice } from '../../ui/choice.tsx';
 import { Checkbox, TextArea } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkChoice, NetworkName, NetworkNote } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
-import { callWithKey } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/call-with-key.ts';
 import { ModelError } from '../gemini/model-error.tsx';
 import { rememberNetwork, useChosenNetwork, useNetworks } from '../networks.tsx';
 import { PRESETS, type Preset } from './presets.ts';
@@ -69,7 +67,7 @@ function LaunchForm({ preset }: { preset: Preset | undefined }) {
       const run = { task, network, task_list: await list.read(), discover_vendors: scout };
       return dataOf(await callWithKey('start_run', run));
     },
-    onSuccess: ({ session_id }) => goAfterSaving(`sessions/${session_id}`),
+    onSuccess: ({ session_id }) => goTo(`sessions/${session_id}`),
   });
 
   return (
@@ -78,22 +76,11 @@ function LaunchForm({ preset }: { preset: Preset | undefined }) {
         label="What should the agent do?"
         maxLength={20_000}
         value={task}
-        error={task.trim() ? null : 'Describe the task, or pick an example.'}
+        ifEmpty="Describe the task, or pick an example."
         onChange={setTask}
       />
       <div className="stack launch-where">
-        <div className="row">
-          <Choice
-            label="Network"
-            options={networks}
-            nameOf={(one) => NETWORK_NAMES[one]}
-            value={network}
-            onChange={(next) => {
-              rememberNetwork(next);
-              setNetwork(next);
-            }}
-          />
-        </div>
+        <NetworkChoice options={networks} value={network} onChange={setNetwork} />
         <p className="muted">
           <NetworkNote network={network} />
         </p>

@@ -3,10 +3,9 @@ import { Card, Page } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { GeminiCard } from '../gemini/gemini-card.tsx';
-import { SessionStatus } from './session-status.tsx';
-import type { Session } from './built-in.ts';
+import { SessionStatus } from '../sessions/status.tsx';
+import type { Session } from '../sessions/session.ts';
 import { Launcher } from './launcher.tsx';
-import './runs.css';
 
 const MOST_SHOWN = 6;
 

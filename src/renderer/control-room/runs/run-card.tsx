@@ -7,12 +7,14 @@ import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { callWithKey } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/call-with-key.ts';
 import { ModelError } from '../gemini/model-error.tsx';
-import type { Session } from './built-in.ts';
+import { ChangedPolicy } from '../sessions/controls.tsx';
+import type { Session } from '../sessions/session.ts';
 import { endingOf } from './endings.ts';
 import { TranscriptLog } from './transcript.tsx';
 
@@ -54,14 +56,13 @@ export function RunCard({ session }: { session: Session }) {
   const { session_id, runner, policy_changed } = session;
   const { query, pager, isLatest, showLatest } = usePage('get_transcript', { session_id });
   const [scout, setScout] = useState(false);
-  const stop = useAction('stop_session');
   const resume = useAction('start_resume', showLatest, callWithKey);
 
   // Stop and Resume are separate elements, so that a second key press cannot land on Resume.
   const controls = query.data?.running ? (
-    <Button key="stop" look="danger" small busy={stop.isPending} onClick={() => stop.mutate({ session_id })}>
+    <OperationButton small look="danger" operation="stop_session" input={{ session_id }}>
       Stop
-    </Button>
+    </OperationButton>
   ) : (
     query.data?.resumable && (
       <>
@@ -84,9 +85,8 @@ export function RunCard({ session }: { session: Session }) {
 
   return (
     <Card title="Run" actions={controls}>
-      <ErrorNotice title="The run was not stopped" error={stop.error} />
       {hasCode(resume.error, 'POLICY_CHANGED') ? (
-        policy_changed && <PolicyChanged sessionId={session_id} />
+        policy_changed && <ChangedPolicy title="The run did not resume" session={session} />
       ) : (
         <ModelError title="The run did not resume" error={resume.error} />
       )}
@@ -101,23 +101,5 @@ export function RunCard({ session }: { session: Session }) {
       </Loaded>
       <Costs session={session} />
     </Card>
-  );
-}
-
-/** A completed session can be resumed too, but the session's page shows no policy notice for it. */
-function PolicyChanged({ sessionId }: { sessionId: string }) {
-  const accept = useAction('accept_policy');
-  const button = (
-    <Button busy={accept.isPending} onClick={() => accept.mutate({ session_id: sessionId })}>
-      Accept it
-    </Button>
-  );
-  return (
-    <>
-      <Notice tone="bad" title="The run did not resume" action={button}>
-        The <a href="#policy">policy</a> has changed since it began.
-      </Notice>
-      <ErrorNotice error={accept.error} />
-    </>
   );
 }

@@ -1,7 +1,7 @@
-import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
+import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { count } from '../../../shared/words.ts';
-import { call, dataOf, operationQuery, type Output } from '../../client/operations.ts';
+import { call, dataOf, type Output, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox, TextArea } from '../../ui/fields.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -27,12 +27,11 @@ export function useTaskList(initialLines: string) {
     onSuccess: (opened) => opened && setFromFile(opened.task_list),
   });
   const isTyped = fromFile === null && lines.trim() !== '';
-  const preview = useQuery({
-    ...operationQuery('preview_task_list', { text: lines }),
-    enabled: isTyped,
-    placeholderData: keepPreviousData,
-    gcTime: 0,
-  });
+  const preview = useOperation(
+    'preview_task_list',
+    { text: lines },
+    { enabled: isTyped, keepPrevious: true, gcTime: 0 },
+  );
 
   const fault = isTyped ? preview.error?.message : undefined;
   const withRoute = (tasks: Task[] | null | undefined) =>

@@ -2,9 +2,9 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Folded } from '../../ui/scroller.tsx';
-import type { Outlook } from './words.ts';
+import type { RunwayChart } from './words.ts';
 
-type BurnDown = Outlook['burn_down'];
+type BurnDown = RunwayChart['burn_down'];
 
 const MOST_MARKED_STEPS = 40;
 

@@ -3,16 +3,15 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { OperationDialog } from '../../ui/dialog.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import type { Session } from '../runs/built-in.ts';
+import { NetworkName } from '../../ui/network.tsx';
+import type { Session } from '../sessions/session.ts';
 
 interface ChangeCapProps {
   session: Session;
   suggested?: string;
-  onClose: () => void;
 }
 
-export function ChangeCap({ session, suggested = session.budget.session_cap, onClose }: ChangeCapProps) {
+export function ChangeCap({ session, suggested = session.budget.session_cap }: ChangeCapProps) {
   const { session_id, network, budget } = session;
   const [cap, setCap] = useState<string | null>(suggested);
   const used = formatUsdc(BigInt(budget.settled) + BigInt(budget.held));
@@ -21,7 +20,6 @@ export function ChangeCap({ session, suggested = session.budget.session_cap, onC
       title="Change this session's cap"
       does="Save cap"
       operation="set_session_cap"
-      onClose={onClose}
       input={cap ? { session_id, session_cap: cap } : null}
     >
       <Facts facts={{ Network: <NetworkName network={network} />, 'Settled or held': `${used} USDC` }} />

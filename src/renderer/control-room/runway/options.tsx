@@ -3,14 +3,14 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { useAction } from '../../client/operations.ts';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
-import { Checkbox } from '../../ui/fields.tsx';
+import { ActionDialog, DialogButton, useCloseDialog } from '../../ui/dialog.tsx';
+import { Checkboxes } from '../../ui/fields.tsx';
 import { Setting } from '../../ui/layout.tsx';
 import { rememberNetwork } from '../networks.tsx';
-import type { Session } from '../runs/built-in.ts';
+import type { Session } from '../sessions/session.ts';
 import { ChangeCap } from './change-cap.tsx';
 import { LimitCure } from './limit-cure.tsx';
-import type { Outlook } from './words.ts';
+import type { RunwayChart } from './words.ts';
 
 const DIRECTIONS = {
   route_tasks_local: {
@@ -28,15 +28,20 @@ const DIRECTIONS = {
 interface DirectProps {
   operation: keyof typeof DIRECTIONS;
   sessionId: string;
-  tasks: Outlook['task_list'];
+  tasks: RunwayChart['task_list'];
   suggested: string[];
 }
 
-function DirectTasks({ onClose, ...props }: DirectProps & { onClose: () => void }) {
-  const { operation, sessionId, tasks, suggested } = props;
+function DirectTasks({ operation, sessionId, tasks, suggested }: DirectProps) {
   const { title, does, means } = DIRECTIONS[operation];
-  const direct = useAction(operation, onClose);
+  const direct = useAction(operation, useCloseDialog());
   const [chosen, setChosen] = useState(suggested);
+  const texts = new Map(tasks.map(({ id, text }) => [id, text]));
+  const nameOf = (id: string) => (
+    <>
+      <span className="clipped">{id}</span> <span className="one-line muted">{texts.get(id)}</span>
+    </>
+  );
   const nothingChosen = chosen.length === 0 ? new Error('Tick at least one task.') : null;
   return (
     <ActionDialog
@@ -44,38 +49,26 @@ function DirectTasks({ onClose, ...props }: DirectProps & { onClose: () => void 
       title={title}
       does={does}
       action={{ isPending: direct.isPending, error: nothingChosen ?? direct.error }}
-      onClose={onClose}
       onSubmit={() => nothingChosen ?? direct.mutate({ session_id: sessionId, task_ids: chosen })}
     >
       <p>{means} This cannot be undone.</p>
       <fieldset className="scroller task-picks" aria-label="Pending tasks">
-        {tasks.map(({ id, text }) => (
-          <Checkbox
-            key={id}
-            checked={chosen.includes(id)}
-            onChange={(checked) => setChosen(checked ? [...chosen, id] : chosen.filter((one) => one !== id))}
-          >
-            <span className="clipped">{id}</span> <span className="one-line muted">{text}</span>
-          </Checkbox>
-        ))}
+        <Checkboxes options={[...texts.keys()]} nameOf={nameOf} value={chosen} onChange={setChosen} />
       </fieldset>
     </ActionDialog>
   );
 }
 
 /** What the operator can do about a warning. Each dialog starts from what the forecast suggests. */
-export function Options({ session, outlook }: { session: Session; outlook: Outlook }) {
-  const { forecast, task_list } = outlook;
+export function Options({ session, chart }: { session: Session; chart: RunwayChart }) {
+  const { forecast, task_list } = chart;
   const sessionId = session.session_id;
   const pending = task_list.filter(({ id }) => forecast.pendingTaskIds.includes(id));
   const toPay = pending.filter(({ status, route }) => status === 'PENDING' && route !== 'local');
   const beyondBudget = forecast.options.find((option) => option.id === 'reduce-scope')?.taskIds;
 
   const direct = (operation: DirectProps['operation'], tasks: DirectProps['tasks'], suggested: string[]) => (
-    <DialogButton
-      small
-      dialog={(close) => <DirectTasks {...{ operation, sessionId, tasks, suggested }} onClose={close} />}
-    >
+    <DialogButton small dialog={<DirectTasks {...{ operation, sessionId, tasks, suggested }} />}>
       {DIRECTIONS[operation].title}
     </DialogButton>
   );
@@ -111,10 +104,7 @@ export function Options({ session, outlook }: { session: Session; outlook: Outlo
         }
         const enough = (BigInt(session.budget.session_cap) + BigInt(option.needed)).toString();
         const button = (
-          <DialogButton
-            small
-            dialog={(close) => <ChangeCap session={session} suggested={enough} onClose={close} />}
-          >
+          <DialogButton small dialog={<ChangeCap session={session} suggested={enough} />}>
             Raise the cap
           </DialogButton>
         );

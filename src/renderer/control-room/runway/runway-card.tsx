@@ -8,14 +8,13 @@ import { Card } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import type { Session } from '../runs/built-in.ts';
+import type { Session } from '../sessions/session.ts';
 import { BurnDownChart } from './burn-down.tsx';
 import { Options } from './options.tsx';
-import './runway.css';
 import { TaskProgress } from './tasks.tsx';
-import { headlineOf, needAgainstLeft, rangeOf, STATE_TONES, type Outlook } from './words.ts';
+import { headlineOf, needAgainstLeft, rangeOf, STATE_TONES, type RunwayChart } from './words.ts';
 
-type Estimate = NonNullable<Outlook['estimate']>;
+type Estimate = NonNullable<RunwayChart['estimate']>;
 
 const SOURCES: Record<Estimate['byTaskType'][string]['source'], string> = {
   this_session: 'what it has paid so far',
@@ -67,7 +66,7 @@ function Verdict({ forecast }: { forecast: Forecast }) {
   );
 }
 
-function EarlierWarnings({ outlook: { state_changes, forecast } }: { outlook: Outlook }) {
+function EarlierWarnings({ chart: { state_changes, forecast } }: { chart: RunwayChart }) {
   // The newest change is the present state, which is shown above.
   const warnings = state_changes
     .slice(forecast.state === state_changes[0]?.data.state ? 1 : 0)
@@ -106,18 +105,18 @@ export function RunwayCard({ session }: { session: Session }) {
   return (
     <Card title="Runway" actions={heading}>
       <Loaded query={query}>
-        {(outlook) => (
+        {(chart) => (
           <>
-            <TaskProgress outlook={outlook} />
-            <Verdict forecast={outlook.forecast} />
-            {outlook.estimate && <EarlyEstimate estimate={outlook.estimate} forecast={outlook.forecast} />}
-            {outlook.forecast.options.length > 0 && (
+            <TaskProgress chart={chart} />
+            <Verdict forecast={chart.forecast} />
+            {chart.estimate && <EarlyEstimate estimate={chart.estimate} forecast={chart.forecast} />}
+            {chart.forecast.options.length > 0 && (
               <div className="options">
-                <Options session={session} outlook={outlook} />
+                <Options session={session} chart={chart} />
               </div>
             )}
-            <BurnDownChart burnDown={outlook.burn_down} />
-            <EarlierWarnings outlook={outlook} />
+            <BurnDownChart burnDown={chart.burn_down} />
+            <EarlierWarnings chart={chart} />
           </>
         )}
       </Loaded>

@@ -1,7 +1,7 @@
 import { formatUsdc } from '../../../shared/amount.ts';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { useOperation } from '../../client/operations.ts';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { needAgainstLeft } from './words.ts';
 

@@ -3,9 +3,9 @@ import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Folded } from '../../ui/scroller.tsx';
-import type { Outlook } from './words.ts';
+import type { RunwayChart } from './words.ts';
 
-type Task = Outlook['task_list'][number];
+type Task = RunwayChart['task_list'][number];
 
 const STATUSES: Record<Task['status'], { tone: Tone; name: string }> = {
   PENDING: { tone: 'neutral', name: 'To do' },
@@ -41,7 +41,7 @@ const COLUMNS: Column<Task>[] = [
   },
 ];
 
-export function TaskProgress({ outlook: { task_list, forecast } }: { outlook: Outlook }) {
+export function TaskProgress({ chart: { task_list, forecast } }: { chart: RunwayChart }) {
   if (task_list.length === 0) return null;
   const free = task_list.filter(({ status }) => status === 'DONE_LOCALLY').length;
   const counts = [

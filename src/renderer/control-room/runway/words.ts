@@ -4,7 +4,7 @@ import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import type { Tone } from '../../ui/badge.tsx';
 
-export type Outlook = Output<'get_runway_chart'>;
+export type RunwayChart = Output<'get_runway_chart'>;
 
 export const STATE_TONES: Record<Runway['state'], Tone> = {
   UNKNOWN: 'neutral',

@@ -3,9 +3,11 @@ import { count } from '../../../shared/words.ts';
 import { type Output, useAction } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { DialogHost } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { type Context, DriftSummary } from './drift.tsx';
@@ -42,12 +44,10 @@ function SweepState({ context, hash }: { context: Context; hash: string | null }
 
 export function Contexts({ governance }: { governance: Output<'get_governance'> }) {
   const [shown, setShown] = useState<Output<'preview_sweep'>>();
-  const check = useAction('run_drift_check');
   const schedule = useAction('schedule_drift_checks');
   // A preview reads every fact, so it runs only on request.
   const preview = useAction('preview_sweep', setShown);
   const previewSweep = (context_id: string) => preview.mutate({ context_id, limit: FACTS_PREVIEWED });
-  const isChecking = (context_id?: string) => check.isPending && check.variables.context_id === context_id;
 
   const columns: Column<Context>[] = [
     {
@@ -77,16 +77,17 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
       title: 'Actions',
       cell: ({ context_id }) => (
         <>
-          <Button small busy={isChecking(context_id)} onClick={() => check.mutate({ context_id })}>
-            Check<span className="visually-hidden"> {context_id}</span>
-          </Button>{' '}
+          <OperationButton small about={context_id} operation="run_drift_check" input={{ context_id }}>
+            Check
+          </OperationButton>{' '}
           <Button
+            about={context_id}
             small
             busy={preview.isPending && preview.variables.context_id === context_id}
             aria-haspopup="dialog"
             onClick={() => previewSweep(context_id)}
           >
-            Preview sweep<span className="visually-hidden"> {context_id}</span>
+            Preview sweep
           </Button>
         </>
       ),
@@ -98,14 +99,14 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
         minutes={governance.check_every_minutes}
         onChange={(every_minutes) => schedule.mutate({ every_minutes })}
       />
-      <Button look="primary" busy={isChecking()} onClick={() => check.mutate({})}>
+      <OperationButton look="primary" operation="run_drift_check" input={{}}>
         Check all
-      </Button>
+      </OperationButton>
     </>
   );
   return (
     <Card title="Contexts" actions={actions} flush>
-      <ErrorNotice error={check.error ?? preview.error ?? schedule.error} />
+      <ErrorNotice error={preview.error ?? schedule.error} />
       <Table
         label="Contexts"
         columns={columns}
@@ -118,11 +119,9 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
         }
       />
       {shown && (
-        <SweepDialog
-          preview={shown}
-          onPinned={() => previewSweep(shown.context_id)}
-          onClose={() => setShown(undefined)}
-        />
+        <DialogHost onClose={() => setShown(undefined)}>
+          <SweepDialog preview={shown} onPinned={() => previewSweep(shown.context_id)} />
+        </DialogHost>
       )}
     </Card>
   );

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useAction } from '../../client/operations.ts';
 import { confirmDiscard, useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { DialogHost, OperationDialog } from '../../ui/dialog.tsx';
 import { TextArea } from '../../ui/fields.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -24,10 +24,10 @@ export function Editor({ declared }: { declared: string }) {
   const isUnsaved = content.trim() !== declared.trim();
   const review = useAction('declare_schema');
   const draft = useAction('draft_schema', (proposed) => setEdited(proposed.content));
-  const declare = useAction('declare_schema', () => {
+  function onDeclared(): void {
     setEdited(null);
     review.reset();
-  });
+  }
   useUnsaved('The schema', isUnsaved);
   /** A draft that was not touched can be made again, so it is replaced with no question. */
   async function replace(withWhat: () => void): Promise<void> {
@@ -70,17 +70,19 @@ export function Editor({ declared }: { declared: string }) {
         </Button>
       </div>
       {review.data && (
-        <ActionDialog
-          readFirst
-          title={`Declare ${review.data.schema_name}?`}
-          does="Declare"
-          action={declare}
-          onClose={review.reset}
-          onSubmit={() => declare.mutate({ content })}
-        >
-          <Changes changes={review.data.changes} />
-          <p className="muted">Declaring changes no fact. Only a sweep, which you start, holds any.</p>
-        </ActionDialog>
+        <DialogHost onClose={review.reset}>
+          <OperationDialog
+            readFirst
+            title={`Declare ${review.data.schema_name}?`}
+            does="Declare"
+            operation="declare_schema"
+            input={{ content }}
+            onDone={onDeclared}
+          >
+            <Changes changes={review.data.changes} />
+            <p className="muted">Declaring changes no fact. Only a sweep, which you start, holds any.</p>
+          </OperationDialog>
+        </DialogHost>
       )}
     </Card>
   );

@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import type { Output } from '../../client/operations.ts';
+import { Select } from '../../ui/choice.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { Paged } from '../../ui/pager.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Comparison, shortHash } from './changes.tsx';

@@ -10,7 +10,6 @@ import { Editor } from './editor.tsx';
 import { DriftLog } from './log.tsx';
 import { Progress } from './progress.tsx';
 import { Quarantine } from './quarantine.tsx';
-import './schema.css';
 import { Versions } from './versions.tsx';
 
 const VIEWS = ['Drift', 'Declaration'] as const;

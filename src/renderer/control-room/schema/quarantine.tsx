@@ -1,10 +1,11 @@
 import { count } from '../../../shared/words.ts';
 import { type Output, useAction } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
+import { DialogHost, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
@@ -17,7 +18,6 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
   // Counting reads every fact, so it runs only on request.
   const preview = useAction('release_fitting_facts');
   const { fitting = 0, still_held = 0 } = preview.data ?? {};
-  const release = useAction('release_quarantined_proposition');
   const columns: Column<Held>[] = [
     {
       title: 'Fact',
@@ -35,15 +35,14 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
     {
       title: 'Action',
       cell: ({ context_id, proposition_id, text }) => (
-        <Button
+        <OperationButton
           small
-          aria-label={`Release ${text}`}
-          busy={release.isPending}
-          // The next row moves under the pointer, so a double click would release two.
-          onClick={({ detail }) => detail < 2 && release.mutate({ context_id, proposition_id })}
+          about={text}
+          operation="release_quarantined_proposition"
+          input={{ context_id, proposition_id }}
         >
           Release
-        </Button>
+        </OperationButton>
       ),
     },
   ];
@@ -54,26 +53,27 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
   );
   return (
     <Card title="Quarantine" actions={actions} flush>
-      <ErrorNotice error={release.error ?? preview.error} />
-      {preview.data && fitting === 0 && (
-        <DoneDialog title="No held fact fits yet" onClose={preview.reset}>
-          <p>Declare what the reasons name, or release facts one at a time.</p>
-        </DoneDialog>
-      )}
-      {fitting > 0 && (
-        <OperationDialog
-          title={`Release ${count(fitting, 'fact')}?`}
-          does="Release"
-          operation="release_fitting_facts"
-          input={{}}
-          onClose={preview.reset}
-        >
-          <p>
-            Rules, guards and triggers will read what is released, so a trigger may fire and buy.
-            {still_held > 0 && ` That leaves ${count(still_held, 'fact')} in quarantine.`}
-          </p>
-        </OperationDialog>
-      )}
+      <ErrorNotice error={preview.error} />
+      <DialogHost onClose={preview.reset}>
+        {preview.data && fitting === 0 && (
+          <DoneDialog title="No held fact fits yet">
+            <p>Declare what the reasons name, or release facts one at a time.</p>
+          </DoneDialog>
+        )}
+        {fitting > 0 && (
+          <OperationDialog
+            title={`Release ${count(fitting, 'fact')}?`}
+            does="Release"
+            operation="release_fitting_facts"
+            input={{}}
+          >
+            <p>
+              Rules, guards and triggers will read what is released, so a trigger may fire and buy.
+              {still_held > 0 && ` That leaves ${count(still_held, 'fact')} in quarantine.`}
+            </p>
+          </OperationDialog>
+        )}
+      </DialogHost>
       <Paged operation="list_quarantined" input={{ limit: PAGE_SIZE }}>
         {({ facts }) => (
           <Table

@@ -3,7 +3,7 @@ import { count } from '../../../shared/words.ts';
 import { useAction, type Output } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 import { Progress } from './progress.tsx';
@@ -59,38 +59,30 @@ function Readers({ readers }: Pick<Preview, 'readers'>) {
 interface SweepProps {
   preview: Preview;
   onPinned: () => void;
-  onClose: () => void;
 }
 
-export function SweepDialog({ preview, onPinned, onClose }: SweepProps) {
+export function SweepDialog({ preview, onPinned }: SweepProps) {
   const { context_id, version_hash, counts } = preview;
-  const sweep = useAction('sweep_context');
   const pins = { Pin: useAction('pin_fact', onPinned), Unpin: useAction('unpin_fact', onPinned) };
   const button = (does: keyof typeof pins, { proposition_id, text }: HitFact) => (
-    <Button
-      look="link"
-      aria-label={`${does} ${text}`}
-      onClick={() => pins[does].mutate({ context_id, proposition_id })}
-    >
+    <Button look="link" about={text} onClick={() => pins[does].mutate({ context_id, proposition_id })}>
       {does}
     </Button>
   );
 
-  if (sweep.data) {
-    return (
-      <DoneDialog title={`Swept ${context_id}`} onClose={onClose}>
-        <p>{count(sweep.data.quarantined, 'fact')} went into quarantine. Nothing was deleted.</p>
-      </DoneDialog>
-    );
-  }
+  const swept = ({ quarantined }: Output<'sweep_context'>) => (
+    <DoneDialog title={`Swept ${context_id}`}>
+      <p>{count(quarantined, 'fact')} went into quarantine. Nothing was deleted.</p>
+    </DoneDialog>
+  );
   return (
-    <ActionDialog
+    <OperationDialog
       readFirst
       title={`Sweep ${context_id}?`}
       does={counts.quarantined > 0 ? `Quarantine ${count(counts.quarantined, 'fact')}` : 'Mark as swept'}
-      action={sweep}
-      onClose={onClose}
-      onSubmit={() => sweep.mutate({ context_id, version_hash })}
+      operation="sweep_context"
+      input={{ context_id, version_hash }}
+      result={swept}
     >
       <p>
         {counts.quarantined > 0
@@ -116,6 +108,6 @@ export function SweepDialog({ preview, onPinned, onClose }: SweepProps) {
       </p>
       <ErrorNotice error={pins.Pin.error ?? pins.Unpin.error} />
       <Progress />
-    </ActionDialog>
+    </OperationDialog>
   );
 }

@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
+import { Select } from '../../ui/choice.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Table } from '../../ui/table.tsx';
 import { Comparison, shortHash } from './changes.tsx';

@@ -6,7 +6,7 @@ import { Button } from '../../ui/button.tsx';
 import { Checkbox, TextField } from '../../ui/fields.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { callWithKey } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/call-with-key.ts';
 import { Findings, SearchStage } from './findings.tsx';
 
 export function FindSellers({ network }: { network: ChainNetwork }) {
@@ -40,7 +40,7 @@ export function FindSellers({ network }: { network: ChainNetwork }) {
           placeholder="Keywords from a text"
           maxLength={400}
           value={query}
-          error={query.trim() ? null : 'Describe the service in a few words.'}
+          ifEmpty="Describe the service in a few words."
           onChange={setTyped}
         />
         <Button type="submit" busy={find.isPending}>

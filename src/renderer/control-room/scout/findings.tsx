@@ -4,7 +4,6 @@ import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Listing } from './listing.tsx';
-import './scout.css';
 
 export type Search = Output<'get_service_search'>;
 

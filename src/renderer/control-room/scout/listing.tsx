@@ -25,13 +25,12 @@ function Approval({ candidate, isRecommended }: { candidate: Candidate; isRecomm
   if (!compatible) return <Badge tone="bad">Incompatible</Badge>;
   return (
     <DialogButton
+      about={resource}
       small
       look={isRecommended ? 'primary' : 'plain'}
-      dialog={(close) => (
-        <AddSeller network={network} url={resource} method={method ?? undefined} onClose={close} />
-      )}
+      dialog={<AddSeller network={network} url={resource} method={method ?? undefined} />}
     >
-      Approve<span className="visually-hidden"> {resource}</span>
+      Approve
     </DialogButton>
   );
 }

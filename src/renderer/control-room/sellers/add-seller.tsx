@@ -3,11 +3,11 @@ import { jsonObject } from '../../../shared/fields.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
 import { type Output, useAction, useOperation } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { nameError, TextArea, TextField, UsdcField } from '../../ui/fields.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { NameField, TextArea, TextField, UsdcField, useTexts } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { readJson } from './input.ts';
 import { InputSchema } from './input-schema.tsx';
@@ -17,18 +17,17 @@ const METHODS = ['Either', 'GET', 'POST'] as const;
 interface ConfirmProps {
   quote: Output<'inspect_seller'>;
   onBack: () => void;
-  onClose: () => void;
 }
 
-function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
+function ConfirmSeller({ quote, onBack }: ConfirmProps) {
   const { network, url, method, pay_to, other_payees, max_amount: price, input_schema } = quote;
-  const approve = useAction('approve_service', dialog.onClose);
+  const approve = useAction('approve_service', useCloseDialog());
   const [typedName, setTypedName] = useState(quote.service_id);
   const [ceiling, setCeiling] = useState<string | null>(price);
   const [description, setDescription] = useState(quote.description);
   const service_id = typedName.trim();
 
-  const namesake = useOperation('list_catalogue', { network }).data?.services.find(
+  const replaced = useOperation('list_catalogue', { network }).data?.services.find(
     ({ id }) => id === service_id,
   );
   const seller = { service_id, network, url, method, pay_to, other_payees, description, input_schema };
@@ -41,7 +40,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
       does="Approve seller"
       action={approve}
       onSubmit={submit}
-      {...dialog}
+      onBack={onBack}
     >
       <Facts
         facts={{
@@ -58,13 +57,7 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
         }}
       />
       <div className="fields">
-        <TextField
-          label="Name"
-          hint="Agents buy it by this name."
-          value={typedName}
-          error={nameError(service_id)}
-          onChange={setTypedName}
-        />
+        <NameField hint="Agents buy it by this name." value={typedName} onChange={setTypedName} />
         <UsdcField
           required
           label="Price ceiling"
@@ -85,9 +78,9 @@ function ConfirmSeller({ quote, ...dialog }: ConfirmProps) {
         value={description}
         onChange={setDescription}
       />
-      {namesake && !namesake.built_in && !approve.isPending && (
+      {replaced && !replaced.built_in && !approve.isPending && (
         <Notice tone="warning" title={`This replaces ${service_id}`}>
-          That name now pays {namesake.pay_to}.
+          That name now pays {replaced.pay_to}.
         </Notice>
       )}
       {quote.warnings.map((warning) => (
@@ -104,54 +97,39 @@ interface AddSellerProps {
   /** This only fills in the form. Nothing is fetched until the operator asks. */
   url?: string;
   method?: 'GET' | 'POST';
-  onClose: () => void;
 }
 
 /** From a URL to an approved service: fetches the seller's quote, and shows it to confirm. */
-export function AddSeller({ network, onClose, ...given }: AddSellerProps) {
+export function AddSeller({ network, ...given }: AddSellerProps) {
   const inspect = useAction('inspect_seller');
-  const [url, setUrl] = useState(given.url ?? '');
+  const [{ url, sample }, bind] = useTexts({ url: given.url ?? '', sample: '' });
   const [method, setMethod] = useState<(typeof METHODS)[number]>(given.method ?? 'Either');
-  const [sample, setSample] = useState('');
   const input = readJson(sample, jsonObject);
-  if (inspect.isSuccess)
-    return <ConfirmSeller quote={inspect.data} onBack={inspect.reset} onClose={onClose} />;
+  if (inspect.isSuccess) return <ConfirmSeller quote={inspect.data} onBack={inspect.reset} />;
 
   const submit = () =>
     inspect.mutate({ network, url: url.trim(), method: method === 'Either' ? undefined : method, input });
   return (
-    <ActionDialog
-      title="Add a seller"
-      does="Get its quote"
-      action={inspect}
-      onSubmit={submit}
-      onClose={onClose}
-    >
+    <ActionDialog title="Add a seller" does="Get its quote" action={inspect} onSubmit={submit}>
       <TextField
         label="Seller's URL"
         hint="Governor asks its price and payee, for you to confirm. Nothing is paid. A path may have parameters, as in /firms/{id}."
         placeholder="https://"
-        value={url}
         error={URL.canParse(url.trim()) ? null : 'Paste the whole URL, starting with https://.'}
-        onChange={setUrl}
+        {...bind('url')}
       />
       <Facts
         facts={{
           Network: <NetworkName network={network} />,
-          Method: (
-            <div className="row">
-              <Choice label="Method" options={METHODS} value={method} onChange={setMethod} />
-            </div>
-          ),
+          Method: <Choice label="Method" options={METHODS} value={method} onChange={setMethod} />,
         }}
       />
       <TextArea
         label="Sample request"
         hint="Only for a seller that checks its input before it gives a price."
         placeholder='{"id": "4711"}'
-        value={sample}
         error={sample.trim() && !input ? 'Write a JSON object, or leave it empty.' : null}
-        onChange={setSample}
+        {...bind('sample')}
       />
     </ActionDialog>
   );

@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { type Input, useAction, useOperation } from '../../client/operations.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { Checkbox, Checkboxes, nameError, TextField, UsdcField } from '../../ui/fields.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { ExpiryField } from '../../ui/expiry-field.tsx';
+import { Checkbox, Checkboxes, NameField, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { localTime } from '../../ui/local-time.ts';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AboveCap } from './above-cap.tsx';
 
@@ -33,18 +33,16 @@ interface PermitDialogProps {
   initial: Pick<PermitInput, 'network'> & Partial<PermitInput>;
   /** It changes the permit that `initial` names. */
   isEdit?: boolean;
-  onClose: () => void;
 }
 
-export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
-  const add = useAction('add_permit', onClose);
+export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
+  const add = useAction('add_permit', useCloseDialog());
   const [terms, setTerms] = useState(initial);
   const edit = (change: Partial<PermitInput>) => setTerms({ ...terms, ...change });
-  const [typedExpiry, setTypedExpiry] = useState(initial.expires_at ? localTime(initial.expires_at) : '');
   const { network, max_amount, agents } = terms;
   const match = terms.match?.trim() ?? '';
   const permit_id = terms.permit_id?.trim() ?? nameFor(match);
-  const namesake = useOperation('list_permits', { network }).data?.permits.find(
+  const replaced = useOperation('list_permits', { network }).data?.permits.find(
     (permit) => permit.permit_id === permit_id,
   );
   const pay_to = terms.pay_to?.trim() || null;
@@ -55,7 +53,6 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
       does={isEdit ? 'Save permit' : 'Add permit'}
       action={add}
       onSubmit={() => max_amount && add.mutate({ ...terms, permit_id, match, max_amount, pay_to })}
-      onClose={onClose}
     >
       <TextField
         label="URLs that agents may buy"
@@ -82,32 +79,20 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
         />
       </div>
       <div className="fields">
-        <TextField
-          label="Name"
+        <NameField
           hint="Purchases are recorded under it."
           readOnly={isEdit}
           value={terms.permit_id ?? permit_id}
-          error={nameError(permit_id)}
           onChange={(typed) => edit({ permit_id: typed })}
         />
         <TextField
-          type="datetime-local"
-          label="Expires"
-          hint="Leave it empty for never."
-          max="9999-12-30T23:59"
-          value={typedExpiry}
-          onChange={(typed) => {
-            setTypedExpiry(typed);
-            edit({ expires_at: new Date(typed).toJSON() });
-          }}
+          label="Payee"
+          hint="The only address that may be paid. Empty for any."
+          value={terms.pay_to ?? ''}
+          onChange={(typed) => edit({ pay_to: typed })}
         />
       </div>
-      <TextField
-        label="Payee"
-        hint="The only address that may be paid. Leave it empty for whichever the seller names."
-        value={terms.pay_to ?? ''}
-        onChange={(typed) => edit({ pay_to: typed })}
-      />
+      <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
       <Checkbox checked={Boolean(agents)} onChange={(isLimited) => edit({ agents: isLimited ? [] : null })}>
         Only for some agents, and their children
       </Checkbox>
@@ -118,9 +103,9 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
           Caps bound what they spend, but not what they disclose.
         </Notice>
       )}
-      {namesake && !isEdit && !add.isPending && (
+      {replaced && !isEdit && !add.isPending && (
         <Notice tone="warning" title={`This replaces ${permit_id}`}>
-          That permit now covers {namesake.match}.
+          That permit now covers {replaced.match}.
         </Notice>
       )}
       {max_amount && <AboveCap network={network} price={max_amount} refused="Purchases at that price" />}

@@ -4,9 +4,9 @@ import { Badge } from '../../ui/badge.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { RemoveButton } from '../remove-button.tsx';
 import { PermitDialog } from './permit-dialog.tsx';
 
 type Permit = Output<'list_permits'>['permits'][number];
@@ -35,20 +35,10 @@ function Actions({ permit, network }: { permit: Permit; network: ChainNetwork })
   const { permit_id } = terms;
   return (
     <>
-      <DialogButton
-        small
-        aria-label={`Change ${permit_id}`}
-        dialog={(close) => <PermitDialog isEdit initial={{ ...terms, network }} onClose={close} />}
-      >
+      <DialogButton small about={permit_id} dialog={<PermitDialog isEdit initial={{ ...terms, network }} />}>
         Change
       </DialogButton>{' '}
-      <RemoveButton
-        operation="remove_permit"
-        input={{ network, permit_id }}
-        verb="Remove"
-        noun="permit"
-        name={permit_id}
-      >
+      <RemoveButton operation="remove_permit" input={{ network, permit_id }} noun="permit" name={permit_id}>
         <p>Nothing more is signed under it. What was bought stays in the ledger.</p>
       </RemoveButton>
     </>
@@ -76,7 +66,7 @@ export function Permits({ network }: { network: ChainNetwork }) {
     { title: 'Actions', kind: 'number', cell: (permit) => <Actions permit={permit} network={network} /> },
   ];
   const add = (
-    <DialogButton small dialog={(close) => <PermitDialog initial={{ network }} onClose={close} />}>
+    <DialogButton small dialog={<PermitDialog initial={{ network }} />}>
       Add a permit
     </DialogButton>
   );

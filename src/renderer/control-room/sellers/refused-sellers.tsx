@@ -1,12 +1,13 @@
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
-import { type Output, useAction, useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
+import { type Output, useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
-import { Card, Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice, Explained, Notice } from '../../ui/notice.tsx';
+import { Facts } from '../../ui/layout.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { Explained, Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
+import { InboxList } from '../inbox/item.tsx';
 import { PermitDialog } from './permit-dialog.tsx';
 
 const MOST_PATHS_SHOWN = 5;
@@ -17,8 +18,6 @@ const keyOf = ({ network, origin }: Seller) => `${network} ${origin}`;
 
 function RefusedSeller({ seller }: { seller: Seller }) {
   const { network, host, origin, agents, paths, price, last_asked_at, is_private, permit, problem } = seller;
-  const [add, dismiss] = [useAction('add_permit'), useAction('dismiss_refused_seller')];
-  const whose = <span className="visually-hidden">: {host}</span>;
   return (
     <li className="stack">
       <h3>{host}</h3>
@@ -48,19 +47,18 @@ function RefusedSeller({ seller }: { seller: Seller }) {
       <div className="row">
         {permit && (
           <>
-            <Button look="primary" busy={add.isPending} onClick={() => add.mutate(permit)}>
-              Permit up to {formatUsdc(permit.max_amount)} USDC a call{whose}
-            </Button>
-            <DialogButton dialog={(close) => <PermitDialog initial={permit} onClose={close} />}>
-              Choose the terms{whose}
+            <OperationButton look="primary" about={`for ${host}`} operation="add_permit" input={permit}>
+              Permit up to {formatUsdc(permit.max_amount)} USDC a call
+            </OperationButton>
+            <DialogButton about={`for ${host}`} dialog={<PermitDialog initial={permit} />}>
+              Choose the terms
             </DialogButton>
           </>
         )}
-        <Button busy={dismiss.isPending} onClick={() => dismiss.mutate({ network, origin })}>
-          Dismiss{whose}
-        </Button>
+        <OperationButton about={host} operation="dismiss_refused_seller" input={{ network, origin }}>
+          Dismiss
+        </OperationButton>
       </div>
-      <ErrorNotice error={add.error ?? dismiss.error} />
     </li>
   );
 }
@@ -72,17 +70,9 @@ export function RefusedSellers() {
   const [order, setOrder] = useState<string[]>([]);
   const unseen = sellers.map(keyOf).filter((key) => !order.includes(key));
   if (unseen.length > 0) setOrder([...order, ...unseen]);
-  if (sellers.length === 0) return null;
   const place = (seller: Seller) => order.indexOf(keyOf(seller));
-  return (
-    <Card title="Sellers that agents asked for" flush>
-      <ol className="inbox divided">
-        {sellers
-          .toSorted((one, other) => place(one) - place(other))
-          .map((seller) => (
-            <RefusedSeller key={keyOf(seller)} seller={seller} />
-          ))}
-      </ol>
-    </Card>
-  );
+  const items = sellers
+    .toSorted((one, other) => place(one) - place(other))
+    .map((seller) => <RefusedSeller key={keyOf(seller)} seller={seller} />);
+  return <InboxList title="Sellers that agents asked for" items={items} />;
 }

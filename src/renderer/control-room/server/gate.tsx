@@ -8,9 +8,8 @@ import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { controlRoom, useRequest } from '../bridge.ts';
+import { controlRoom, useRequest, useServer } from '../bridge.ts';
 import { LeaveButton } from './leave.tsx';
-import { SERVER_KEY, useServer } from './state.ts';
 
 const TITLES = {
   connecting: 'Connecting',
@@ -69,7 +68,7 @@ export function ServerGate({ children }: { children: ReactNode }) {
   // Data from one ledger must never be shown as another's.
   useEffect(() => {
     if (ledger === undefined) return undefined;
-    return () => void client.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== SERVER_KEY });
+    return () => void client.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'getServer' });
   }, [client, ledger]);
 
   if (server === undefined) return null;

@@ -1,14 +1,13 @@
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, useCloseDialog } from '../../ui/dialog.tsx';
 import { controlRoom, useRequest } from '../bridge.ts';
 
-function LeaveDialog({ url, onClose }: { url: string; onClose: () => void }) {
-  const leave = useRequest(() => controlRoom.leaveServer(), onClose);
+function LeaveDialog({ url }: { url: string }) {
+  const leave = useRequest(() => controlRoom.leaveServer(), useCloseDialog());
   return (
     <ActionDialog
       title="Disconnect from the server?"
       does="Disconnect"
       action={leave}
-      onClose={onClose}
       onSubmit={() => leave.mutate()}
     >
       <p>
@@ -20,7 +19,5 @@ function LeaveDialog({ url, onClose }: { url: string; onClose: () => void }) {
 }
 
 export function LeaveButton({ url }: { url: string }) {
-  return (
-    <DialogButton dialog={(close) => <LeaveDialog url={url} onClose={close} />}>Disconnect</DialogButton>
-  );
+  return <DialogButton dialog={<LeaveDialog url={url} />}>Disconnect</DialogButton>;
 }

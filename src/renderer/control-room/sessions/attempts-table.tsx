@@ -1,11 +1,11 @@
-import { routes } from '../../../shared/routes.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
+import { Receipt } from '../../ui/receipt.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
 import { DeliveredGoods } from '../purchases/goods.tsx';
 import { findingFacts } from '../purchases/guard-finding.tsx';
-import { OutcomeBadge, reasonFor, Receipt, type Attempt } from '../purchases/outcome.tsx';
+import { OutcomeBadge, reasonFor, type Attempt } from '../purchases/outcome.tsx';
 
 function AttemptDetails({ attempt }: { attempt: Attempt }) {
   return (
@@ -30,7 +30,7 @@ const COLUMNS: Column<Attempt>[] = [
   {
     title: 'Service',
     cell: ({ service_id, attempt_id }) => (
-      <a className="clipped" title={service_id} href={`#${routes.purchase(attempt_id)}`}>
+      <a className="clipped" title={service_id} href={`#purchases/${attempt_id}`}>
         {service_id}
       </a>
     ),

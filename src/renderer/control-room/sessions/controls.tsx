@@ -1,9 +1,8 @@
-import { useAction } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
-import { ConfirmButton, DialogButton } from '../../ui/dialog.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { DialogButton } from '../../ui/dialog.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { ConfirmButton, OperationButton } from '../../ui/operation-button.tsx';
 import { rememberNetwork } from '../networks.tsx';
-import { isBuiltInRun, type Session } from '../runs/built-in.ts';
+import { isBuiltInRun, type Session } from './session.ts';
 import { ChangeCap } from '../runway/change-cap.tsx';
 
 function Stop({ session: { session_id } }: { session: Session }) {
@@ -29,7 +28,7 @@ export function SessionControls({ session }: { session: Session }) {
   if (session.status === 'COMPLETED') return null;
   return (
     <>
-      <DialogButton small dialog={(close) => <ChangeCap session={session} onClose={close} />}>
+      <DialogButton small dialog={<ChangeCap session={session} />}>
         Change cap
       </DialogButton>
       {session.status === 'OPEN' && !isBuiltInRun(session) && <Stop session={session} />}
@@ -37,25 +36,25 @@ export function SessionControls({ session }: { session: Session }) {
   );
 }
 
-export function ChangedPolicy({ session }: { session: Session }) {
-  const { session_id, network, status, policy_changed } = session;
-  const accept = useAction('accept_policy');
-  if (!policy_changed || status === 'COMPLETED') return null;
-  const button = (
-    <Button busy={accept.isPending} onClick={() => accept.mutate({ session_id })}>
+export function ChangedPolicy({
+  title,
+  session: { session_id, network },
+}: {
+  title: string;
+  session: Session;
+}) {
+  const accept = (
+    <OperationButton operation="accept_policy" input={{ session_id }}>
       Accept the policy
-    </Button>
+    </OperationButton>
   );
   return (
-    <>
-      <Notice tone="warning" title="The policy has changed since this session began" action={button}>
-        It cannot be resumed until you accept the{' '}
-        <a href="#policy" onClick={() => rememberNetwork(network)}>
-          new policy
-        </a>{' '}
-        for it. Its own cap stays.
-      </Notice>
-      <ErrorNotice error={accept.error} />
-    </>
+    <Notice tone="warning" title={title} action={accept}>
+      It cannot be resumed until you accept the{' '}
+      <a href="#policy" onClick={() => rememberNetwork(network)}>
+        new policy
+      </a>{' '}
+      for it. Its own cap stays.
+    </Notice>
   );
 }

@@ -4,21 +4,21 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, saveAs, useOperation } from '../../client/operations.ts';
-import { Button } from '../../ui/button.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { Notice } from '../../ui/notice.tsx';
 import { usePage } from '../../ui/pager.tsx';
+import { FormatButtons, SaveOutcome } from '../../ui/save-file.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { hasEnded } from '../agents/tree.ts';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
 import { SessionWork } from './work.tsx';
-import type { Session } from '../runs/built-in.ts';
+import type { Session } from './session.ts';
 import { LimitCure } from '../runway/limit-cure.tsx';
 import { AttemptsTable } from './attempts-table.tsx';
 import { ChangedPolicy, SessionControls } from './controls.tsx';
-import { SessionStatus } from '../runs/session-status.tsx';
+import { SessionStatus } from './status.tsx';
 
 const PAGE_SIZE = 50;
 
@@ -93,15 +93,6 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
     mutationFn: (format: 'json' | 'csv') =>
       saveAs('export_session', { session_id: sessionId, format }, `${sessionId}.${format}`),
   });
-  const exportButtons = (['json', 'csv'] as const).map((format) => (
-    <Button
-      key={format}
-      busy={save.isPending && save.variables === format}
-      onClick={() => save.mutate(format)}
-    >
-      Export {format.toUpperCase()}
-    </Button>
-  ));
 
   return (
     <Page
@@ -112,14 +103,15 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
           {query.data && isRealMoney(query.data.network) && <NetworkName network={query.data.network} />}
         </>
       }
-      actions={exportButtons}
+      actions={<FormatButtons save={save} />}
     >
-      <ErrorNotice title="The report was not saved" error={save.error} />
-      {save.data && <Notice tone="good">Saved to {save.data.path}</Notice>}
+      <SaveOutcome save={save} />
       <Loaded query={query}>
         {(session) => (
           <>
-            <ChangedPolicy session={session} />
+            {session.policy_changed && session.status !== 'COMPLETED' && (
+              <ChangedPolicy title="The policy has changed since this session began" session={session} />
+            )}
             <Money session={session} />
             <About session={session} />
             <SessionWork session={session} />

@@ -1,4 +1,3 @@
-import { routes } from '../../../shared/routes.ts';
 import type { RowOf } from '../../client/search.ts';
 import { Meter, Usdc } from '../../ui/figures.tsx';
 import { Page } from '../../ui/layout.tsx';
@@ -9,7 +8,7 @@ import { ChosenFilter, FilterBar, NetworkFilter, useFilters } from '../history/f
 import { Results } from '../history/results.tsx';
 import { timeColumn } from '../history/time-column.tsx';
 import { ENDINGS } from '../runs/endings.ts';
-import { SessionStatus } from '../runs/session-status.tsx';
+import { SessionStatus } from './status.tsx';
 
 const STATUSES = Object.fromEntries(
   ['OPEN', ...Object.keys(ENDINGS)].map((code) => [code, sentenceCase(code)]),
@@ -21,7 +20,7 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
     cell: ({ session_id, agent_id, task }) => (
       <>
         <div>
-          <a href={`#${routes.session(session_id)}`}>{session_id}</a> by {agent_id}
+          <a href={`#sessions/${session_id}`}>{session_id}</a> by {agent_id}
         </div>
         <div className="muted">{task}</div>
       </>

@@ -1,7 +1,7 @@
 import { useOperation } from '../../client/operations.ts';
 import { RunwayCard } from '../runway/runway-card.tsx';
 import { SessionSearch } from '../scout/session-search.tsx';
-import { isBuiltInRun, type Session } from '../runs/built-in.ts';
+import { isBuiltInRun, type Session } from './session.ts';
 import { ConversationCard } from '../runs/conversation-card.tsx';
 import { RunCard } from '../runs/run-card.tsx';
 
@@ -10,15 +10,15 @@ export function SessionWork({ session }: { session: Session }) {
   const { session_id, runway, status } = session;
   const lastLine = useOperation('get_transcript', { session_id, limit: 1 }).data?.entries[0];
   const hasConversation = !isBuiltInRun(session) && lastLine !== undefined;
-  const hasOutlook =
+  const hasRunway =
     runway.tasksRemaining !== null || (status !== 'COMPLETED' && session.runner !== 'operator');
   return (
     <>
-      {(hasOutlook || hasConversation || isBuiltInRun(session)) && (
+      {(hasRunway || hasConversation || isBuiltInRun(session)) && (
         <div className="columns session-work">
           {isBuiltInRun(session) && <RunCard session={session} />}
           {hasConversation && <ConversationCard session={session} />}
-          {hasOutlook && <RunwayCard session={session} />}
+          {hasRunway && <RunwayCard session={session} />}
         </div>
       )}
       <SessionSearch session={session} />

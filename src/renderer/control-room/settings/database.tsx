@@ -1,10 +1,8 @@
-import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, useCloseDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { controlRoom, useRequest } from '../bridge.ts';
-import { useServer } from '../server/state.ts';
+import { controlRoom, useDesktop, useRequest, useServer } from '../bridge.ts';
 
 const WAYS = {
   move: {
@@ -26,12 +24,15 @@ const WAYS = {
   },
 };
 
-function UseDatabase({ way, onClose }: { way: keyof typeof WAYS; onClose: () => void }) {
+function UseDatabase({ way }: { way: keyof typeof WAYS }) {
   const [url, setUrl] = useState('');
   const { title, does, effect } = WAYS[way];
-  const use = useRequest(() => controlRoom.chooseDatabase({ url, bringLedger: way === 'move' }), onClose);
+  const use = useRequest(
+    () => controlRoom.chooseDatabase({ url, bringLedger: way === 'move' }),
+    useCloseDialog(),
+  );
   return (
-    <ActionDialog title={title} does={does} action={use} onClose={onClose} onSubmit={() => use.mutate()}>
+    <ActionDialog title={title} does={does} action={use} onSubmit={() => use.mutate()}>
       <p>{effect}</p>
       <TextField
         label="Database URL"
@@ -39,21 +40,20 @@ function UseDatabase({ way, onClose }: { way: keyof typeof WAYS; onClose: () => 
         placeholder="postgres://user:password@host:5432/database"
         hint="It is kept in the data directory, in a file that only you can read."
         value={url}
-        error={url.trim() ? null : "Paste the database's URL."}
+        ifEmpty="Paste the database's URL."
         onChange={setUrl}
       />
     </ActionDialog>
   );
 }
 
-function Leave({ onClose }: { onClose: () => void }) {
-  const leave = useRequest(() => controlRoom.leaveDatabase(), onClose);
+function Leave() {
+  const leave = useRequest(() => controlRoom.leaveDatabase(), useCloseDialog());
   return (
     <ActionDialog
       title="Leave the team's database?"
       does="Leave"
       action={leave}
-      onClose={onClose}
       onSubmit={() => leave.mutate()}
     >
       <p>
@@ -63,12 +63,8 @@ function Leave({ onClose }: { onClose: () => void }) {
   );
 }
 
-function opening(way: keyof typeof WAYS, label: string) {
-  return <DialogButton dialog={(close) => <UseDatabase way={way} onClose={close} />}>{label}</DialogButton>;
-}
-
 export function DatabaseCard() {
-  const { data: database } = useQuery({ queryKey: ['database'], queryFn: () => controlRoom.getDatabase() });
+  const { data: database } = useDesktop('getDatabase');
   if (useServer().data || database === undefined) return null;
   return (
     <Card title="Team database">
@@ -77,8 +73,8 @@ export function DatabaseCard() {
           actions={
             !database.isFromEnvironment && (
               <>
-                {opening('change', 'Change its URL')}
-                <DialogButton dialog={(close) => <Leave onClose={close} />}>Leave</DialogButton>
+                <DialogButton dialog={<UseDatabase way="change" />}>Change its URL</DialogButton>
+                <DialogButton dialog={<Leave />}>Leave</DialogButton>
               </>
             )
           }
@@ -91,8 +87,8 @@ export function DatabaseCard() {
         <Setting
           actions={
             <>
-              {opening('move', 'Move this ledger')}
-              {opening('join', 'Join a team')}
+              <DialogButton dialog={<UseDatabase way="move" />}>Move this ledger</DialogButton>
+              <DialogButton dialog={<UseDatabase way="join" />}>Join a team</DialogButton>
             </>
           }
         >

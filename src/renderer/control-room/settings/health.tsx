@@ -1,6 +1,5 @@
-import { useQuery } from '@tanstack/react-query';
 import { Fragment } from 'react';
-import { operationQuery } from '../../client/operations.ts';
+import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
@@ -16,7 +15,7 @@ const ORDER = ['problem', 'warning', 'ok'];
 
 export function Health() {
   // The check calls outside nodes, so it runs only when the page opens and on request.
-  const query = useQuery({ ...operationQuery('diagnose', {}), staleTime: 'static', gcTime: 0 });
+  const query = useOperation('diagnose', {}, { staleTime: 'static', gcTime: 0 });
   const again = (
     <Button busy={query.isFetching} onClick={() => void query.refetch()}>
       Check again

@@ -2,8 +2,7 @@ import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useDesktop } from './desktop.ts';
+import { controlRoom, useDesktop } from '../bridge.ts';
 
 export function Logs() {
   return (
@@ -12,7 +11,7 @@ export function Logs() {
         What went wrong on this computer, with tokens, keys and passphrases left out. Purchases are in the
         journal.
       </Setting>
-      <Loaded query={useDesktop()}>
+      <Loaded query={useDesktop('getDesktop')}>
         {({ logFolder }) => <Facts facts={{ Folder: <Copyable text={logFolder} what="the log folder" /> }} />}
       </Loaded>
     </Card>

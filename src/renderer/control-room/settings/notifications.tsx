@@ -13,8 +13,8 @@ import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useDesktop, useSetting } from './desktop.ts';
+import { controlRoom, useDesktop } from '../bridge.ts';
+import { useSetting } from './use-setting.ts';
 
 export const KIND_NAMES: Record<AlertKind, string> = {
   alarm: 'Governor freezes spending by itself, or a node holds it up',
@@ -94,7 +94,7 @@ export function Notifications() {
           notification settings. On Linux they need libnotify and a notification service.
         </Notice>
       )}
-      <Loaded query={useDesktop()}>{({ alerts }) => <Choices stored={alerts} />}</Loaded>
+      <Loaded query={useDesktop('getDesktop')}>{({ alerts }) => <Choices stored={alerts} />}</Loaded>
     </Card>
   );
 }

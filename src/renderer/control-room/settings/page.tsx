@@ -1,5 +1,5 @@
 import { Page } from '../../ui/layout.tsx';
-import { IsolationCard } from '../isolation/offer.tsx';
+import { IsolationCard } from './isolation.tsx';
 import { DatabaseCard } from './database.tsx';
 import { Health } from './health.tsx';
 import { Logs } from './logs.tsx';

@@ -1,26 +1,24 @@
 import { useState } from 'react';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, useCloseDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import { controlRoom, useRequest } from '../bridge.ts';
+import { controlRoom, useRequest, useServer } from '../bridge.ts';
 import { useCertificate } from '../server/certificate.tsx';
 import { LeaveButton } from '../server/leave.tsx';
-import { useServer } from '../server/state.ts';
 
-function Connect({ onClose }: { onClose: () => void }) {
+function Connect() {
   const [url, setUrl] = useState('');
   const [passphrase, passphraseField] = usePassphrase("The server's passphrase");
   const [ca, certificateField] = useCertificate();
-  const connect = useRequest(() => controlRoom.signIn({ url, passphrase, ca }), onClose);
+  const connect = useRequest(() => controlRoom.signIn({ url, passphrase, ca }), useCloseDialog());
   return (
     <ActionDialog
       title="Connect to a server"
       does="Connect"
       action={connect}
-      onClose={onClose}
       onSubmit={() => connect.mutate()}
     >
       <p>
@@ -31,7 +29,7 @@ function Connect({ onClose }: { onClose: () => void }) {
         label="Address"
         placeholder="https://governor.example.com"
         value={url}
-        error={url.trim() ? null : "Type the server's address."}
+        ifEmpty="Type the server's address."
         onChange={setUrl}
       />
       {passphraseField}
@@ -61,11 +59,7 @@ export function ServerCard() {
           there.
         </Setting>
       ) : (
-        <Setting
-          actions={
-            <DialogButton dialog={(close) => <Connect onClose={close} />}>Connect to a server</DialogButton>
-          }
-        >
+        <Setting actions={<DialogButton dialog={<Connect />}>Connect to a server</DialogButton>}>
           This computer keeps its own ledger. It can operate a <code>governor serve</code> elsewhere instead,
           with that server's passphrase.
         </Setting>

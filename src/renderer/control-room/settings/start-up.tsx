@@ -2,8 +2,8 @@ import { Checkbox } from '../../ui/fields.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useDesktop, useSetting } from './desktop.ts';
+import { controlRoom, useDesktop } from '../bridge.ts';
+import { useSetting } from './use-setting.ts';
 
 function StartAtLogin({ stored }: { stored: boolean }) {
   const { value, set, error } = useSetting(stored, controlRoom.setStartAtLogin);
@@ -24,7 +24,7 @@ export function StartUp() {
         With its windows closed, Governor keeps serving agents. Quit it from the menu or the tray icon;
         payments under way finish first.
       </p>
-      <Loaded query={useDesktop()}>
+      <Loaded query={useDesktop('getDesktop')}>
         {({ startsAtLogin }) =>
           startsAtLogin === null ? (
             <p>macOS can start only the installed app at login, on its default data directory and port.</p>

@@ -1,24 +1,16 @@
 import { useState } from 'react';
-import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { counted } from '../../../shared/words.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
-import { Checkbox } from '../../ui/fields.tsx';
+import { Checkbox, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { Card, Facts, Setting } from '../../ui/layout.tsx';
-import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
-import { RevokeAgent } from '../agents/edit-agent.tsx';
 
 type Storage = Output<'get_storage'>;
-interface DialogProps {
-  storage: Storage;
-  onClose: () => void;
-}
 
 const megabytes = (count: number) => `${count.toLocaleString()} MB`;
 
-function RetentionDialog({ storage, onClose }: DialogProps) {
+function RetentionDialog({ storage }: { storage: Storage }) {
   const [days, setDays] = useState(String(storage.retention_days ?? ''));
   const [removesEarlier, setRemovesEarlier] = useState(storage.remove_earlier);
   return (
@@ -27,7 +19,6 @@ function RetentionDialog({ storage, onClose }: DialogProps) {
       does="Save"
       operation="set_storage"
       input={{ retention_days: wholeOf(days) ?? null, remove_earlier: removesEarlier }}
-      onClose={onClose}
     >
       <WholeField
         optional
@@ -45,30 +36,25 @@ function RetentionDialog({ storage, onClose }: DialogProps) {
   );
 }
 
-function SharesDialog({ storage, onClose }: DialogProps) {
-  const [records, setRecords] = useState(String(storage.daily_records_mb));
-  const [data, setData] = useState(String(storage.daily_data_mb));
+function SharesDialog({ storage }: { storage: Storage }) {
+  const [{ records, data }, bind] = useTexts({
+    records: String(storage.daily_records_mb),
+    data: String(storage.daily_data_mb),
+  });
   return (
     <OperationDialog
       title="Each agent's share of disk"
       does="Save"
       operation="set_storage"
       input={{ daily_records_mb: wholeOf(records), daily_data_mb: wholeOf(data) }}
-      onClose={onClose}
     >
       <p>Every agent, together with its children, may store this much in 24 hours.</p>
       <WholeField
         label="Records, in MB"
         hint="Sessions, refusals, children and transcripts. They stay for good."
-        value={records}
-        onChange={setRecords}
+        {...bind('records')}
       />
-      <WholeField
-        label="Data, in MB"
-        hint="Goods, inputs, facts and tasks."
-        value={data}
-        onChange={setData}
-      />
+      <WholeField label="Data, in MB" hint="Goods, inputs, facts and tasks." {...bind('data')} />
     </OperationDialog>
   );
 }
@@ -81,9 +67,7 @@ export function StorageCard() {
           <>
             <Setting
               actions={
-                <DialogButton dialog={(close) => <RetentionDialog storage={storage} onClose={close} />}>
-                  Change how long
-                </DialogButton>
+                <DialogButton dialog={<RetentionDialog storage={storage} />}>Change how long</DialogButton>
               }
             >
               Goods and inputs are kept for{' '}
@@ -93,9 +77,7 @@ export function StorageCard() {
             </Setting>
             <Setting
               actions={
-                <DialogButton dialog={(close) => <SharesDialog storage={storage} onClose={close} />}>
-                  Change the share
-                </DialogButton>
+                <DialogButton dialog={<SharesDialog storage={storage} />}>Change the share</DialogButton>
               }
             >
               In 24 hours an agent and its children may store {megabytes(storage.daily_records_mb)} of records
@@ -118,24 +100,7 @@ export function StorageCard() {
   );
 }
 
-/** The id of such a notice is its agent's name. */
-export function DiskNotices({ notices }: { notices: NoticeData[] }) {
+export function RaiseShare() {
   const storage = useOperation('get_storage', {}).data;
-  return notices.map(({ id: name, title, body }) => (
-    <Notice
-      key={name}
-      tone="bad"
-      title={title}
-      action={
-        <div className="row">
-          <DialogButton dialog={(close) => storage && <SharesDialog storage={storage} onClose={close} />}>
-            Raise the share
-          </DialogButton>
-          <RevokeAgent name={name} />
-        </div>
-      }
-    >
-      {body}
-    </Notice>
-  ));
+  return <DialogButton dialog={storage && <SharesDialog storage={storage} />}>Raise the share</DialogButton>;
 }

@@ -6,11 +6,12 @@ import { type Output, useAction, useOperation } from '../../client/operations.ts
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
-import { ConfirmButton, DialogButton, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
-import { Checkboxes, nameError, TextField, useTexts } from '../../ui/fields.tsx';
+import { DialogButton, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
+import { Checkboxes, NameField, TextField, useTexts } from '../../ui/fields.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { KIND_NAMES, readThresholds } from './notifications.tsx';
 
@@ -21,8 +22,8 @@ const DEFAULTS = webhookSettings.parse({});
 function useTest(name: string) {
   const test = useAction('test_webhook');
   const button = (
-    <Button busy={test.isPending} onClick={() => test.mutate({ name })}>
-      Send a test<span className="visually-hidden"> to {name}</span>
+    <Button about={`to ${name}`} small busy={test.isPending} onClick={() => test.mutate({ name })}>
+      Send a test
     </Button>
   );
   const outcome = test.isSuccess ? (
@@ -33,10 +34,10 @@ function useTest(name: string) {
   return { button, outcome };
 }
 
-function Added({ added, onClose }: { added: Output<'add_webhook'>; onClose: () => void }) {
+function Added({ added }: { added: Output<'add_webhook'> }) {
   const test = useTest(added.name);
   return (
-    <DoneDialog title={`Alerts now go to ${added.name}`} onClose={onClose}>
+    <DoneDialog title={`Alerts now go to ${added.name}`}>
       <p>
         Slack and Discord need nothing more. A program of your own can check each message with this Standard
         Webhooks secret, which is shown only once.
@@ -48,30 +49,23 @@ function Added({ added, onClose }: { added: Output<'add_webhook'>; onClose: () =
   );
 }
 
-function AddWebhook({ taken, onClose }: { taken: string[]; onClose: () => void }) {
+function AddWebhook({ taken }: { taken: string[] }) {
   const [{ name, url, percents }, bind] = useTexts({
     name: '',
     url: '',
     percents: DEFAULTS.thresholds.join(', '),
   });
   const [kinds, setKinds] = useState(DEFAULTS.kinds);
-  const [added, setAdded] = useState<Output<'add_webhook'>>();
   const { data: thresholds, error } = readThresholds(percents);
-  if (added) return <Added added={added} onClose={onClose} />;
   return (
     <OperationDialog
       title="Add a webhook"
       does="Add webhook"
       operation="add_webhook"
-      input={thresholds ? { name, webhook_url: url, kinds, thresholds } : null}
-      onDone={setAdded}
-      onClose={onClose}
+      input={thresholds ? { name: name.trim(), webhook_url: url, kinds, thresholds } : null}
+      result={(added) => <Added added={added} />}
     >
-      <TextField
-        label="Name"
-        error={taken.includes(name) ? 'There is already one of that name.' : nameError(name)}
-        {...bind('name')}
-      />
+      <NameField isTaken={taken.includes(name.trim())} {...bind('name')} />
       <TextField
         label="URL"
         type="password"
@@ -105,22 +99,9 @@ function Row({ webhook }: { webhook: Webhook }) {
   const { name, host, sent_at, problem, is_failing, waiting } = webhook;
   const test = useTest(name);
   const remove = (
-    <ConfirmButton
-      button={{
-        children: (
-          <>
-            Remove<span className="visually-hidden"> {name}</span>
-          </>
-        ),
-      }}
-      danger
-      title={`Remove ${name}?`}
-      does="Remove webhook"
-      operation="remove_webhook"
-      input={{ name }}
-    >
+    <RemoveButton operation="remove_webhook" input={{ name }} noun="webhook" name={name}>
       <p>Governor stops sending to it, and forgets its URL.</p>
-    </ConfirmButton>
+    </RemoveButton>
   );
   return (
     <>
@@ -155,11 +136,7 @@ function Row({ webhook }: { webhook: Webhook }) {
 export function Webhooks() {
   const query = useOperation('list_webhooks', {});
   const taken = query.data?.webhooks.map(({ name }) => name) ?? [];
-  const add = (
-    <DialogButton dialog={(close) => <AddWebhook taken={taken} onClose={close} />}>
-      Add a webhook
-    </DialogButton>
-  );
+  const add = <DialogButton dialog={<AddWebhook taken={taken} />}>Add a webhook</DialogButton>;
   return (
     <Card title="Webhooks" actions={add}>
       <p className="muted">
@@ -172,12 +149,12 @@ export function Webhooks() {
   );
 }
 
-function Failing({ notice: { id, title, body } }: { notice: NoticeData }) {
+export function FailingWebhook({ notice: { id, title, body } }: { notice: NoticeData }) {
   const test = useTest(id);
   const actions = (
     <div className="row">
       {test.button}
-      <a className="button" href="#settings">
+      <a className="button small" href="#settings">
         Change webhooks
       </a>
     </div>
@@ -190,8 +167,4 @@ function Failing({ notice: { id, title, body } }: { notice: NoticeData }) {
       {test.outcome}
     </>
   );
-}
-
-export function WebhookNotices({ notices }: { notices: NoticeData[] }) {
-  return notices.map((notice) => <Failing key={notice.id} notice={notice} />);
 }

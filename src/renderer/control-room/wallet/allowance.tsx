@@ -1,25 +1,22 @@
-import { useState } from 'react';
-import { chainOf, type ChainRef, isPublic } from '../../../shared/networks.ts';
+import { chainOf, type ChainRef, isPublic, type PublicChainRef } from '../../../shared/networks.ts';
 import { usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, useDialog } from '../../ui/dialog.tsx';
 import { Stat, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { ChainName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
-import type { ChainDialogProps } from './network-dialogs.tsx';
-import { TransferOutcome } from './transfers.tsx';
+import { TransferOutcome } from '../../ui/transfer.tsx';
 
-function Revoke({ on, onClose }: ChainDialogProps) {
+function Revoke({ on }: { on: PublicChainRef }) {
   const revoke = usePayment('revoke_allowance');
   const [passphrase, field] = usePassphrase();
-  if (revoke.data) return <TransferOutcome transfer={revoke.data} onClose={onClose} />;
+  if (revoke.data) return <TransferOutcome transfer={revoke.data} />;
   return (
     <ActionDialog
       title="Revoke the allowance"
       does="Revoke"
       action={revoke}
-      onClose={onClose}
       onSubmit={() => revoke.mutate({ ...on, passphrase })}
     >
       <Facts
@@ -39,12 +36,12 @@ function Revoke({ on, onClose }: ChainDialogProps) {
 
 /** Shown only while there is one. */
 export function Allowance({ on: { network, chain }, amount }: { on: ChainRef; amount: string }) {
-  const [isRevoking, setRevoking] = useState(false);
+  const [revoke, dialog] = useDialog(isPublic(network) && <Revoke on={{ network, chain }} />);
   const note = (
     <>
       For sellers that charge by use. Each also needs a signed payment.{' '}
       {isPublic(network) && (
-        <Button look="link" onClick={() => setRevoking(true)}>
+        <Button look="link" onClick={revoke}>
           Revoke it
         </Button>
       )}
@@ -52,9 +49,7 @@ export function Allowance({ on: { network, chain }, amount }: { on: ChainRef; am
   );
   return (
     <>
-      {isRevoking && isPublic(network) && (
-        <Revoke on={{ network, chain }} onClose={() => setRevoking(false)} />
-      )}
+      {dialog}
       {amount !== '0' && (
         <Stat label="Allowance" note={note}>
           <Usdc atomic={amount} />

@@ -1,5 +1,4 @@
 import { QRCodeSVG } from 'qrcode.react';
-import { useState } from 'react';
 import { formatCoin } from '../../../shared/amount.ts';
 import {
   type ChainNetwork,
@@ -11,6 +10,7 @@ import {
 import { useOperation, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
+import { useDialog } from '../../ui/dialog.tsx';
 import { Stat, Time, Usdc } from '../../ui/figures.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
@@ -45,7 +45,7 @@ export function useFirstLocalChain(): ChainRef {
 
 function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wallet }) {
   const { coin, family } = chainOf({ network, chain });
-  const [opening, setOpening] = useState(false);
+  const [openAccount, dialog] = useDialog(isPublic(network) && <OpenTokenAccount on={{ network, chain }} />);
   if (!balances)
     return (
       <Notice tone="warning" title="The balances are unknown">
@@ -56,7 +56,7 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
     <>
       No USDC account yet. A first deposit usually opens one.{' '}
       {isPublic(network) && (
-        <Button look="link" onClick={() => setOpening(true)}>
+        <Button look="link" onClick={openAccount}>
           Open it now
         </Button>
       )}
@@ -64,9 +64,7 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
   );
   return (
     <>
-      {opening && isPublic(network) && (
-        <OpenTokenAccount on={{ network, chain }} onClose={() => setOpening(false)} />
-      )}
+      {dialog}
       {balances.frozen_by_issuer && (
         <Notice tone="bad">USDC's issuer has frozen this account, so it cannot pay.</Notice>
       )}
@@ -96,13 +94,8 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
   );
 }
 
-function Address({
-  address,
-  wallet: { network, chain, funding, explorer_url },
-}: {
-  address: string;
-  wallet: Wallet;
-}) {
+function Address({ address, wallet }: { address: string; wallet: Wallet }) {
+  const { network, chain, funding, explorer_url } = wallet;
   const coinFaucet = COIN_FAUCETS[chain];
   return (
     <div className="address">

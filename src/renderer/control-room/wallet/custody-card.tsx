@@ -1,10 +1,10 @@
-import { useState } from 'react';
 import { askPassphrase } from '../../client/authority.ts';
-import { useAction, useOperation, type Output } from '../../client/operations.ts';
+import { useOperation, type Output } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { ChangePassphrase } from '../authority/passphrase-dialogs.tsx';
@@ -15,16 +15,14 @@ const KEYCHAIN_NOTES = {
   on: "The system's keychain unlocks the wallet at each start. The controls still need the passphrase.",
 };
 
-function UseKeychain({ onClose }: { onClose: () => void }) {
-  const remember = useAction('remember_in_keychain', onClose);
+function UseKeychain() {
   const [passphrase, field] = usePassphrase();
   return (
-    <ActionDialog
+    <OperationDialog
       title="Unlock from the keychain?"
       does="Use the keychain"
-      action={remember}
-      onClose={onClose}
-      onSubmit={() => remember.mutate({ passphrase })}
+      operation="remember_in_keychain"
+      input={{ passphrase }}
     >
       <p>
         Agents can then pay as soon as Governor starts. Raising a cap or withdrawing still needs the
@@ -35,43 +33,26 @@ function UseKeychain({ onClose }: { onClose: () => void }) {
         wallet's keys.
       </Notice>
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
 function Custody({ keychain }: Pick<Output<'get_custody'>, 'keychain'>) {
-  const forget = useAction('forget_keychain');
-  const [changed, setChanged] = useState(false);
-  const change = (close: () => void) => (
-    <ChangePassphrase
-      onClose={close}
-      onDone={() => {
-        setChanged(true);
-        close();
-      }}
-    />
-  );
   const keychainButtons = {
     unavailable: null,
-    off: <DialogButton dialog={(close) => <UseKeychain onClose={close} />}>Use the keychain</DialogButton>,
+    off: <DialogButton dialog={<UseKeychain />}>Use the keychain</DialogButton>,
     on: (
-      <Button busy={forget.isPending} onClick={() => forget.mutate({})}>
+      <OperationButton operation="forget_keychain" input={{}}>
         Stop using it
-      </Button>
+      </OperationButton>
     ),
   };
   return (
     <>
-      <Setting actions={<DialogButton dialog={change}>Change passphrase</DialogButton>}>
+      <Setting actions={<DialogButton dialog={<ChangePassphrase />}>Change passphrase</DialogButton>}>
         It encrypts the keys, and whatever loosens a limit needs it.
       </Setting>
-      {changed && (
-        <Notice tone="good" title="The passphrase is changed">
-          Make a new backup: older ones open with the old passphrase.
-        </Notice>
-      )}
       <Setting actions={keychainButtons[keychain]}>{KEYCHAIN_NOTES[keychain]}</Setting>
-      <ErrorNotice error={forget.error} />
     </>
   );
 }

@@ -1,7 +1,6 @@
 import { useState } from 'react';
 import { chainOf, type ChainRef } from '../../../shared/networks.ts';
-import { useAction } from '../../client/operations.ts';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Checkbox, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Notice } from '../../ui/notice.tsx';
@@ -10,29 +9,28 @@ import { useWallet } from './balances.tsx';
 const USUAL_AMOUNT = '20000000';
 
 /** Gives play money to the local wallet, or to any other address on its chain. */
-export function FundWallet({ on, onClose }: { on: ChainRef; onClose: () => void }) {
+export function FundWallet({ on }: { on: ChainRef }) {
   const { title, coin } = chainOf(on);
   const wallet = useWallet(on);
-  const fund = useAction('fund_wallet', () => void wallet.refetch());
   const [typed, setTyped] = useState<string>();
   const [amount, setAmount] = useState<string | null>(USUAL_AMOUNT);
   const [with_coin, setWithCoin] = useState(false);
   const address = typed ?? wallet.data?.address ?? '';
-  if (fund.data)
-    return (
-      <DoneDialog title="Play money added" onClose={onClose}>
-        <Notice tone="good">
-          That address now holds <Usdc atomic={fund.data.balance} />.
-        </Notice>
-      </DoneDialog>
-    );
+  const added = ({ balance }: { balance: string }) => (
+    <DoneDialog title="Play money added">
+      <Notice tone="good">
+        That address now holds <Usdc atomic={balance} />.
+      </Notice>
+    </DoneDialog>
+  );
   return (
-    <ActionDialog
+    <OperationDialog
       title={`Add play money on ${title}`}
       does="Add it"
-      action={fund}
-      onClose={onClose}
-      onSubmit={() => fund.mutate({ chain: on.chain, address, amount: amount ?? '0', with_coin })}
+      operation="fund_wallet"
+      input={{ chain: on.chain, address, amount: amount ?? '0', with_coin }}
+      onDone={() => void wallet.refetch()}
+      result={added}
     >
       <TextField
         label="Address"
@@ -44,6 +42,6 @@ export function FundWallet({ on, onClose }: { on: ChainRef; onClose: () => void 
       <Checkbox checked={with_coin} onChange={setWithCoin}>
         Also add 1 {coin.symbol}, for fees
       </Checkbox>
-    </ActionDialog>
+    </OperationDialog>
   );
 }

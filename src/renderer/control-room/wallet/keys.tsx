@@ -1,14 +1,13 @@
 // A key is made, read and written in the main process. These dialogs see only its address.
 import { useMutation } from '@tanstack/react-query';
-import { chainOf, type ChainRef } from '../../../shared/networks.ts';
-import { useAction, saveAs } from '../../client/operations.ts';
+import { chainOf, type ChainRef, type PublicChainRef } from '../../../shared/networks.ts';
+import { saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
 import { openWith } from '../bridge.ts';
 import { useBackup } from '../evidence/backups.tsx';
-import type { ChainDialogProps } from './network-dialogs.tsx';
 
 const keyFileOf = (on: ChainRef) =>
   chainOf(on).family === 'evm'
@@ -18,24 +17,22 @@ const keyFileOf = (on: ChainRef) =>
       }
     : { kind: 'a Solana CLI keypair file', name: 'keypair.json' };
 
-export function CreateWallet({ on, onClose }: ChainDialogProps) {
-  const create = useAction('create_wallet', onClose);
+export function CreateWallet({ on }: { on: PublicChainRef }) {
   const [passphrase, field] = usePassphrase();
   return (
-    <ActionDialog
+    <OperationDialog
       title={`Create a wallet on ${chainOf(on).title}`}
       does="Create wallet"
-      action={create}
-      onClose={onClose}
-      onSubmit={() => create.mutate({ ...on, passphrase })}
+      operation="create_wallet"
+      input={{ ...on, passphrase }}
     >
       <p>Its key is made on this machine, and kept encrypted under your passphrase.</p>
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
-export function ImportWallet({ on, onClose }: ChainDialogProps) {
+export function ImportWallet({ on }: { on: PublicChainRef }) {
   const [passphrase, field] = usePassphrase();
   const open = useMutation({ mutationFn: () => openWith('import_wallet', { ...on, passphrase }) });
   return (
@@ -43,7 +40,6 @@ export function ImportWallet({ on, onClose }: ChainDialogProps) {
       title={`Import a key for ${chainOf(on).title}`}
       does="Choose the file"
       action={open}
-      onClose={onClose}
       onSubmit={open.mutate}
     >
       <p>
@@ -60,13 +56,14 @@ export function ImportWallet({ on, onClose }: ChainDialogProps) {
   );
 }
 
-interface ExportProps extends ChainDialogProps {
+interface ExportProps {
+  on: PublicChainRef;
   /** Of a spare key. */
   address?: string;
   passphraseLabel?: string;
 }
 
-export function ExportKey({ on, address, passphraseLabel, onClose }: ExportProps) {
+export function ExportKey({ on, address, passphraseLabel }: ExportProps) {
   const [passphrase, field] = usePassphrase(passphraseLabel);
   const save = useMutation({
     mutationFn: () =>
@@ -74,7 +71,7 @@ export function ExportKey({ on, address, passphraseLabel, onClose }: ExportProps
   });
   if (save.data) {
     return (
-      <DoneDialog title="The key is exported" onClose={onClose}>
+      <DoneDialog title="The key is exported">
         <Notice tone="warning" title={`Saved to ${save.data.path}`}>
           Move it to where no agent can read it.
         </Notice>
@@ -87,7 +84,6 @@ export function ExportKey({ on, address, passphraseLabel, onClose }: ExportProps
       title={`Export the ${chainOf(on).title} key`}
       does="Choose where to save"
       action={save}
-      onClose={onClose}
       onSubmit={save.mutate}
     >
       <Notice tone="warning" title="The file is not encrypted">

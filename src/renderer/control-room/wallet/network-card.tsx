@@ -5,9 +5,9 @@ import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
-import { DialogButton } from '../../ui/dialog.tsx';
+import { DialogButton, useDialog } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { rememberNetwork, type Setup } from '../networks.tsx';
 import { Balances, CheckAgain, useFirstLocalChain } from './balances.tsx';
@@ -25,30 +25,32 @@ const ABOUT = {
 function Switches({ setup }: { setup: Setup }) {
   const { network, chain, enabled } = setup;
   const hasPassphrase = useOperation('get_custody', {}).data?.passphrase_set;
-  const [editing, setEditing] = useState(false);
-  const edit = async () => setEditing(hasPassphrase !== false || (await askPassphrase('PASSPHRASE_NOT_SET')));
+  const [open, dialog] = useDialog(<EnableNetwork setup={setup} />);
+  async function edit() {
+    if (hasPassphrase !== false || (await askPassphrase('PASSPHRASE_NOT_SET'))) open();
+  }
   return (
     <>
       <Button small onClick={() => void edit()}>
         {enabled ? 'Change node' : `Turn ${chainOf(setup).title} on`}
       </Button>
       {enabled && (
-        <DialogButton small dialog={(close) => <DisableNetwork on={{ network, chain }} onClose={close} />}>
+        <DialogButton small dialog={<DisableNetwork on={{ network, chain }} />}>
           Turn off
         </DialogButton>
       )}
-      {editing && <EnableNetwork setup={setup} onClose={() => setEditing(false)} />}
+      {dialog}
     </>
   );
 }
 
-export function WaysIn({ on }: { on: PublicChainRef }) {
+export function NewWalletButtons({ on }: { on: PublicChainRef }) {
   return (
     <>
-      <DialogButton look="primary" dialog={(close) => <CreateWallet on={on} onClose={close} />}>
+      <DialogButton look="primary" dialog={<CreateWallet on={on} />}>
         Create a wallet
       </DialogButton>
-      <DialogButton dialog={(close) => <ImportWallet on={on} onClose={close} />}>Import a key</DialogButton>
+      <DialogButton dialog={<ImportWallet on={on} />}>Import a key</DialogButton>
     </>
   );
 }
@@ -57,15 +59,15 @@ function ChainWallet({ setup }: { setup: Setup }) {
   const { network, chain, enabled, wallet, rpc_origin, facilitator_origin } = setup;
   const on = { network, chain };
   const titleId = useId();
-  const waysOut = (
+  const walletButtons = (
     <>
-      <DialogButton dialog={(close) => <Withdraw on={on} onClose={close} />}>Withdraw</DialogButton>
-      <DialogButton dialog={(close) => <ExportKey on={on} onClose={close} />}>Export key</DialogButton>
+      <DialogButton dialog={<Withdraw on={on} />}>Withdraw</DialogButton>
+      <DialogButton dialog={<ExportKey on={on} />}>Export key</DialogButton>
     </>
   );
   return (
     <section className="chain" aria-labelledby={titleId}>
-      <div className="chain-head">
+      <div className="row spread">
         <div className="row">
           <h3 id={titleId}>{chainOf(on).title}</h3>
           <Badge tone={enabled ? 'good' : 'neutral'}>{enabled ? 'On' : 'Off'}</Badge>
@@ -76,7 +78,7 @@ function ChainWallet({ setup }: { setup: Setup }) {
         </div>
       </div>
       {enabled && !wallet && (
-        <Setting actions={<WaysIn on={on} />}>
+        <Setting actions={<NewWalletButtons on={on} />}>
           It has no wallet yet. A new one, used for nothing else, is safest.
         </Setting>
       )}
@@ -87,7 +89,7 @@ function ChainWallet({ setup }: { setup: Setup }) {
         </>
       )}
       {(enabled || wallet) && (
-        <Setting actions={wallet && waysOut}>
+        <Setting actions={wallet && walletButtons}>
           <span className="muted">
             {enabled
               ? `Node ${rpc_origin}${facilitator_origin ? ` · facilitator ${facilitator_origin}` : ''}`
@@ -106,7 +108,7 @@ export function NetworkCard({ network, setups }: { network: PublicNetwork; setup
     <>
       {network === 'mainnet' && <NetworkName network={network} />}
       {setups.filter(({ enabled }) => enabled).length > 1 && (
-        <DialogButton small dialog={(close) => <DisableNetwork on={{ network }} onClose={close} />}>
+        <DialogButton small dialog={<DisableNetwork on={{ network }} />}>
           Turn all chains off
         </DialogButton>
       )}
@@ -141,7 +143,7 @@ export function LocalCard() {
   const actions = (
     <>
       <CheckAgain on={on} />
-      <DialogButton small dialog={(close) => <FundWallet on={on} onClose={close} />}>
+      <DialogButton small dialog={<FundWallet on={on} />}>
         Add play money
       </DialogButton>
       <Choice

@@ -2,16 +2,29 @@ import { isRealMoney, PUBLIC_NETWORKS } from '../../../shared/networks.ts';
 import { routes } from '../../../shared/routes.ts';
 import { useOperation } from '../../client/operations.ts';
 import { useRoute } from '../../client/route.ts';
-import { Page } from '../../ui/layout.tsx';
+import { Card, Page } from '../../ui/layout.tsx';
+import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { IsolationOffer } from '../isolation/offer.tsx';
+import { TransferTable } from '../../ui/transfer.tsx';
+import { IsolationOffer } from '../settings/isolation.tsx';
 import { setupsIn } from '../networks.tsx';
 import { CustodyCard } from './custody-card.tsx';
 import { LocalCard, NetworkCard } from './network-card.tsx';
 import { RealMoneyGuide } from './real-money.tsx';
 import { SpareKeys } from './spare-keys.tsx';
-import { Transfers } from './transfers.tsx';
-import './wallet.css';
+
+const TRANSFERS_SHOWN = 10;
+
+function Transfers() {
+  const { query, pager, isLatest } = usePage('list_transfers', { limit: TRANSFERS_SHOWN });
+  if (isLatest && !query.isError && !query.data?.transfers.length) return null;
+  return (
+    <Card title="Your transfers" flush>
+      <Loaded query={query}>{({ transfers }) => <TransferTable transfers={transfers} />}</Loaded>
+      {pager}
+    </Card>
+  );
+}
 
 export function WalletPage() {
   const { page, item } = useRoute();

@@ -1,20 +1,18 @@
 // Each step is read from the ledger and the chain, so the guide goes on where it was left, even after a restart.
-import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { chainOf, isRealMoney, PUBLIC_NETWORKS, type PublicNetwork } from '../../../shared/networks.ts';
 import { askPassphrase } from '../../client/authority.ts';
-import { operationQuery, useOperation } from '../../client/operations.ts';
+import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Page, Setting } from '../../ui/layout.tsx';
-import { IsolationOffer } from '../isolation/offer.tsx';
-import { NetworkNote } from '../../ui/network-name.tsx';
+import { IsolationOffer } from '../settings/isolation.tsx';
+import { NetworkChoice, NetworkNote } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
 import { BudgetFlow } from '../agents/budget-flow.tsx';
 import { hasEnded } from '../agents/tree.ts';
 import { UnlockButton } from '../authority/status-bar.tsx';
@@ -22,7 +20,7 @@ import { rememberNetwork, type Setup, setupsIn } from '../networks.tsx';
 import { PermitDialog } from '../sellers/permit-dialog.tsx';
 import { Balances } from './balances.tsx';
 import { BackUpPrompt } from './keys.tsx';
-import { WaysIn } from './network-card.tsx';
+import { NewWalletButtons } from './network-card.tsx';
 import { EnableNetwork } from './network-dialogs.tsx';
 
 /** Nothing announces a deposit. */
@@ -67,7 +65,7 @@ function StepList({ steps }: { steps: Step[] }) {
 }
 
 /** A button, with the sentences that say what it is for. */
-function opener(label: string, dialog: (close: () => void) => ReactNode, about: ReactNode) {
+function dialogStep(label: string, dialog: ReactNode, about: ReactNode) {
   return (
     <Setting
       actions={
@@ -86,11 +84,10 @@ function ChainSteps({ setup }: { setup: Setup }) {
   const on = { network, chain };
   const { title } = chainOf(on);
   const custody = useOperation('get_custody', {}).data;
-  const { data: funds } = useQuery({
-    ...operationQuery('get_wallet', on),
+  const { data: funds } = useOperation('get_wallet', on, {
     enabled: enabled && Boolean(wallet),
     refetchInterval: ({ state }) => Number(state.data?.balances?.usdc ?? 0) === 0 && DEPOSIT_CHECK_MS,
-    meta: { throttleMs: DEPOSIT_CHECK_MS },
+    throttleMs: DEPOSIT_CHECK_MS,
   });
   const permits = useOperation('list_permits', { network }).data?.permits ?? [];
   const services = useOperation('list_catalogue', { network }).data?.services ?? [];
@@ -123,16 +120,18 @@ function ChainSteps({ setup }: { setup: Setup }) {
     {
       title: `Turn ${title} on`,
       isDone: enabled,
-      body: opener(
+      body: dialogStep(
         `Turn ${title} on`,
-        (close) => <EnableNetwork setup={setup} onClose={close} />,
+        <EnableNetwork setup={setup} />,
         'Governor asks a node of this chain what was paid, so choose one that you trust.',
       ),
     },
     {
       title: 'Make a wallet',
       isDone: Boolean(wallet),
-      body: <Setting actions={<WaysIn on={on} />}>A new one, used for nothing else, is safest.</Setting>,
+      body: (
+        <Setting actions={<NewWalletButtons on={on} />}>A new one, used for nothing else, is safest.</Setting>
+      ),
     },
     { title: 'Back it up', isDone: backed_up, staysOpen: true, body: <BackUpPrompt backedUp={backed_up} /> },
     {
@@ -145,9 +144,9 @@ function ChainSteps({ setup }: { setup: Setup }) {
       title: 'Permit a seller',
       isDone: services.length > 0 || permits.some(({ expired }) => !expired),
       canWait: true,
-      body: opener(
+      body: dialogStep(
         'Add a permit',
-        (close) => <PermitDialog initial={{ network }} onClose={close} />,
+        <PermitDialog initial={{ network }} />,
         'Governor pays no seller until you allow it. One that an agent asks for later appears under Needs you.',
       ),
     },
@@ -155,9 +154,9 @@ function ChainSteps({ setup }: { setup: Setup }) {
       title: 'Give an agent a budget',
       isDone: buyer !== undefined,
       canWait: true,
-      body: opener(
+      body: dialogStep(
         'Add an agent',
-        (close) => <BudgetFlow network={network} onClose={close} />,
+        <BudgetFlow network={network} />,
         'It gets a token of its own for this money. Agents that have play money stay as they are.',
       ),
     },
@@ -197,13 +196,7 @@ function Guide({ setups }: { setups: Setup[] }) {
   return (
     <>
       <div className="row">
-        <Choice
-          label="Network"
-          options={PUBLIC_NETWORKS}
-          nameOf={(one) => NETWORK_NAMES[one]}
-          value={network}
-          onChange={setNetwork}
-        />
+        <NetworkChoice options={PUBLIC_NETWORKS} value={network} onChange={setNetwork} />
         <Choice
           label="Chain"
           options={offered.map((one) => one.chain)}

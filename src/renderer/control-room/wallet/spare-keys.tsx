@@ -3,7 +3,7 @@ import { useOperation } from '../../client/operations.ts';
 import { Copyable } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { ChainName } from '../../ui/network-name.tsx';
+import { ChainName } from '../../ui/network.tsx';
 import { ExportKey } from './keys.tsx';
 
 const PASSPHRASES = {
@@ -15,10 +15,7 @@ const PASSPHRASES = {
 /** For a vault that does not say which keys it holds. */
 export function ExportButtons({ passphraseLabel }: { passphraseLabel?: string }) {
   return PUBLIC_CHAINS.map((on) => (
-    <DialogButton
-      key={chainKey(on)}
-      dialog={(close) => <ExportKey on={on} passphraseLabel={passphraseLabel} onClose={close} />}
-    >
+    <DialogButton key={chainKey(on)} dialog={<ExportKey on={on} passphraseLabel={passphraseLabel} />}>
       Export the {chainOf(on).title} key
     </DialogButton>
   ));
@@ -36,15 +33,10 @@ export function SpareKeys() {
             key={`${file} ${network} ${chain} ${address}`}
             actions={
               <DialogButton
-                aria-label={`Export ${address}`}
-                dialog={(close) => (
-                  <ExportKey
-                    on={{ network, chain }}
-                    address={address}
-                    passphraseLabel={PASSPHRASES[vault]}
-                    onClose={close}
-                  />
-                )}
+                about={address}
+                dialog={
+                  <ExportKey on={{ network, chain }} address={address} passphraseLabel={PASSPHRASES[vault]} />
+                }
               >
                 Export
               </DialogButton>

@@ -1,14 +1,14 @@
+import type { PublicChainRef } from '../../../shared/networks.ts';
 import { call, dataOf, usePayment } from '../../client/operations.ts';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
+import { TransferOutcome } from '../../ui/transfer.tsx';
 import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
 import { useWallet } from './balances.tsx';
-import type { ChainDialogProps } from './network-dialogs.tsx';
-import { TransferOutcome } from './transfers.tsx';
 
-function Review({ on, ...step }: ChainDialogProps & ReviewStep) {
+function Review({ on, ...step }: { on: PublicChainRef } & ReviewStep) {
   const send = usePayment('withdraw');
   const [passphrase, field] = usePassphrase();
-  if (send.data) return <TransferOutcome transfer={send.data} onClose={step.onClose} />;
+  if (send.data) return <TransferOutcome transfer={send.data} />;
   return (
     <WithdrawalReview
       {...step}
@@ -21,14 +21,13 @@ function Review({ on, ...step }: ChainDialogProps & ReviewStep) {
   );
 }
 
-export function Withdraw({ on, onClose }: ChainDialogProps) {
+export function Withdraw({ on }: { on: PublicChainRef }) {
   return (
     <WithdrawalForm
       {...on}
       balances={useWallet(on).data?.balances}
-      onClose={onClose}
       readTransfers={async () => dataOf(await call('list_transfers', on))}
-      review={(step) => <Review {...step} on={on} onClose={onClose} />}
+      review={(step) => <Review {...step} on={on} />}
     />
   );
 }

@@ -1,8 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useMemo } from 'react';
 import { count } from '../../../shared/words.ts';
-import type { Output } from '../../client/operations.ts';
-import { saveAs } from '../../client/operations.ts';
+import { type Output, saveAs } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';

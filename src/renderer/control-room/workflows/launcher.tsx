@@ -5,21 +5,21 @@ import { isPublic, type Network } from '../../../shared/networks.ts';
 import { type Input, useAction, useOperation, usePayment } from '../../client/operations.ts';
 import { WORKFLOW_AGENT } from '../../../shared/built-in-agents.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DialogButton, DoneDialog } from '../../ui/dialog.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { ActionDialog, DialogButton, DialogHost, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkName, NetworkNote, NetworkSelect } from '../../ui/network.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { WhenField } from '../automation/add-schedule.tsx';
-import { NetworkSelect, useNetworks } from '../networks.tsx';
+import { useNetworks } from '../networks.tsx';
 import { changeDraft, type Draft } from './draft.ts';
 import { InputField, type Outline } from './input-field.tsx';
 import { Price } from './price.tsx';
-import { RepeatsDialog, type Way } from './repeats.tsx';
+import { RepeatsDialog, type RepeatChoice } from './repeats.tsx';
 
 type Job = Input<'workflow_price'> & { network: Network };
 
@@ -29,33 +29,30 @@ interface LauncherProps {
   isSound: boolean;
 }
 
-function ScheduleDialog({ job, onClose }: { job: Job; onClose: () => void }) {
-  const create = useAction('workflow_schedule');
+function ScheduleDialog({ job }: { job: Job }) {
   const [schedule, setSchedule] = useState('');
-  if (create.data) {
-    return (
-      <DoneDialog title="Scheduled" onClose={onClose}>
-        <p>{create.data.understood}</p>
-        <p>
-          Pause or cancel it under <a href="#automation/schedules">Automation</a>. Its runs are listed here.
-        </p>
-      </DoneDialog>
-    );
-  }
+  const scheduled = ({ understood }: { understood: string }) => (
+    <DoneDialog title="Scheduled">
+      <p>{understood}</p>
+      <p>
+        Pause or cancel it under <a href="#automation/schedules">Automation</a>. Its runs are listed here.
+      </p>
+    </DoneDialog>
+  );
   return (
-    <ActionDialog
+    <OperationDialog
       title="Schedule this workflow"
       does="Schedule"
-      action={create}
-      onSubmit={() => create.mutate({ ...job, schedule })}
-      onClose={onClose}
+      operation="workflow_schedule"
+      input={{ ...job, schedule }}
+      result={scheduled}
     >
       <WhenField schedule={schedule} onChange={setSchedule} />
       <p className="muted">
         It runs on <NetworkName network={job.network} /> with the text and inputs that it has now. Each run
         buys everything anew, and has the whole budget, under the daily caps.
       </p>
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
@@ -77,13 +74,13 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
     if (status !== 'completed') window.location.hash = `workflows/${run_id}`;
   });
   const review = useAction('workflow_price');
-  const [way, setWay] = useState<Way>({});
-  const start = (chosen: Way) => run.mutate({ ...job, ...chosen, wait_seconds: 0 });
-  function submit(chosen: Way = {}): void {
+  const [repeatChoice, setRepeatChoice] = useState<RepeatChoice>({});
+  const start = (chosen: RepeatChoice) => run.mutate({ ...job, ...chosen, wait_seconds: 0 });
+  function submit(chosen: RepeatChoice = {}): void {
     price.reset();
     run.reset();
     if (chosen.agent_id) changeDraft({ agent_id: chosen.agent_id });
-    setWay(chosen);
+    setRepeatChoice(chosen);
     if (isPublic(network)) review.mutate({ ...job, agent_id: chosen.agent_id ?? agent_id });
     else start(chosen);
   }
@@ -124,7 +121,7 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
         <NetworkNote network={network} />
       </p>
       <div className="row end">
-        <DialogButton disabled={!isSound} dialog={(close) => <ScheduleDialog job={job} onClose={close} />}>
+        <DialogButton disabled={!isSound} dialog={<ScheduleDialog job={job} />}>
           Schedule
         </DialogButton>
         <Button
@@ -142,7 +139,9 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
         </Button>
       </div>
       {mustChoose ? (
-        <RepeatsDialog job={job} isUnfinished={isUnfinished} onChoose={submit} onClose={run.reset} />
+        <DialogHost onClose={run.reset}>
+          <RepeatsDialog job={job} isUnfinished={isUnfinished} onChoose={submit} />
+        </DialogHost>
       ) : (
         <ErrorNotice error={run.error ?? review.error ?? price.error} />
       )}
@@ -153,21 +152,23 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
       )}
       {price.data && isPriceCurrent && <Price price={price.data} />}
       {review.data && (
-        <ActionDialog
-          readFirst
-          title={`Run on ${NETWORK_NAMES[network]}?`}
-          does="Run"
-          onClose={review.reset}
-          onSubmit={() => {
-            review.reset();
-            start(way);
-          }}
-        >
-          <p>
-            It may spend up to <Usdc atomic={review.data.session_cap} /> on <NetworkName network={network} />.
-          </p>
-          <Price price={review.data} />
-        </ActionDialog>
+        <DialogHost onClose={review.reset}>
+          <ActionDialog
+            readFirst
+            title={`Run on ${NETWORK_NAMES[network]}?`}
+            does="Run"
+            onSubmit={() => {
+              review.reset();
+              start(repeatChoice);
+            }}
+          >
+            <p>
+              It may spend up to <Usdc atomic={review.data.session_cap} /> on{' '}
+              <NetworkName network={network} />.
+            </p>
+            <Price price={review.data} />
+          </ActionDialog>
+        </DialogHost>
       )}
     </Form>
   );

@@ -7,7 +7,6 @@ import { Editor } from './editor.tsx';
 import { Launcher } from './launcher.tsx';
 import { RunDetail } from './run-detail.tsx';
 import { OpenRuns, Runs } from './runs.tsx';
-import './workflows.css';
 
 const CHECK_THROTTLE_MS = 5_000;
 

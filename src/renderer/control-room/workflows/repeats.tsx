@@ -1,26 +1,25 @@
 import { count } from '../../../shared/words.ts';
 import { type Input, useOperation } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { Dialog } from '../../ui/dialog.tsx';
+import { Dialog, useCloseDialog } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 
-export type Way = Pick<Input<'workflow_run'>, 'fresh' | 'reuse' | 'agent_id'>;
+export type RepeatChoice = Pick<Input<'workflow_run'>, 'fresh' | 'reuse' | 'agent_id'>;
 
 interface RepeatsProps {
   job: Input<'workflow_price'>;
   isUnfinished: boolean;
-  onChoose: (way: Way) => void;
-  onClose: () => void;
+  onChoose: (way: RepeatChoice) => void;
 }
 
 /** Asks whether a run is to pay again for what an earlier one bought. */
-export function RepeatsDialog({ job, isUnfinished, onChoose, onClose }: RepeatsProps) {
+export function RepeatsDialog({ job, isUnfinished, onChoose }: RepeatsProps) {
   const query = useOperation('workflow_price', job);
   const buttons = (
     <>
-      <Button onClick={onClose}>Cancel</Button>
+      <Button onClick={useCloseDialog()}>Cancel</Button>
       <Button disabled={!query.data} onClick={() => onChoose({ fresh: true })}>
         Buy everything anew
       </Button>
@@ -37,7 +36,6 @@ export function RepeatsDialog({ job, isUnfinished, onChoose, onClose }: RepeatsP
       }
       buttons={buttons}
       onSubmit={() => onChoose({ reuse: true, agent_id: query.data?.repeats?.agent_id })}
-      onClose={onClose}
     >
       <Loaded query={query}>
         {({ repeats, total, is_complete }) => {

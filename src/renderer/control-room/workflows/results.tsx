@@ -2,11 +2,11 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { type Output, saveAs, useOperation } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
+import { Select } from '../../ui/choice.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
+import { Pager } from '../../ui/pager.tsx';
+import { FormatButtons, SaveOutcome } from '../../ui/save-file.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
@@ -69,10 +69,9 @@ const details = ({ step, item, value, code, message, attempt_id }: Result) => (
 
 export function Results({ runId: run_id }: { runId: string }) {
   const [filter, setFilter] = useState<(typeof FILTERS)[number]>('all');
-  const [trail, setTrail] = useState<string[]>([]);
-  const asked = { run_id, status: filter === 'all' ? undefined : filter, from: trail.at(-1), limit: PAGE };
+  const [cursors, setCursors] = useState<string[]>([]);
+  const asked = { run_id, status: filter === 'all' ? undefined : filter, from: cursors.at(-1), limit: PAGE };
   const query = useOperation('workflow_results', asked, { keepPrevious: true });
-  const next = query.data?.next;
   const save = useMutation({
     mutationFn: (format: 'json' | 'csv') =>
       saveAs('export_workflow_run', { run_id, format }, `${run_id}.${format}`),
@@ -87,30 +86,21 @@ export function Results({ runId: run_id }: { runId: string }) {
         value={filter}
         onChange={(chosen) => {
           setFilter(chosen);
-          setTrail([]);
+          setCursors([]);
         }}
       />
-      {(trail.length > 0 || next) && (
-        <>
-          <Button small disabled={trail.length === 0} onClick={() => setTrail(trail.slice(0, -1))}>
-            Previous
-          </Button>
-          <Button small disabled={!next} onClick={() => next && setTrail([...trail, next])}>
-            Next
-          </Button>
-        </>
-      )}
-      {(['csv', 'json'] as const).map((format) => (
-        <Button key={format} small busy={save.isPending} onClick={() => save.mutate(format)}>
-          Export {format.toUpperCase()}
-        </Button>
-      ))}
+      <Pager
+        cursors={cursors}
+        setCursors={setCursors}
+        next={query.data?.next ?? null}
+        words={['Previous', 'Next']}
+      />
+      <FormatButtons small save={save} />
     </>
   );
   return (
     <>
-      {save.data && <Notice tone="good">Saved to {save.data.path}</Notice>}
-      <ErrorNotice title="The file was not saved" error={save.error} />
+      <SaveOutcome save={save} />
       <Card flush title="Results" actions={actions}>
         <Loaded query={query}>
           {({ results }) => (

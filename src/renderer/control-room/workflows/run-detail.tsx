@@ -2,8 +2,9 @@ import { type Output, useAction, useOperation, usePayment } from '../../client/o
 import { Button } from '../../ui/button.tsx';
 import { Stat, Time, Usdc } from '../../ui/figures.tsx';
 import { Card, Page } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { ErrorNotice, Explained, Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { LoadedPage } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
@@ -69,7 +70,6 @@ function RunNotice({ run: { status, code, message } }: { run: Run }) {
 
 function Detail({ run }: { run: Run }) {
   const { run_id, status, budget, outputs } = run;
-  const stop = useAction('workflow_stop');
   const resume = usePayment('workflow_resume');
   const edit = useAction('get_workflow_content', ({ content }) => {
     const { agent_id, network } = run;
@@ -88,9 +88,9 @@ function Detail({ run }: { run: Run }) {
         Open its file
       </Button>
       {run.ended_at === null && (
-        <Button look="danger" busy={stop.isPending} onClick={() => stop.mutate({ run_id })}>
+        <OperationButton look="danger" operation="workflow_stop" input={{ run_id }}>
           Stop
-        </Button>
+        </OperationButton>
       )}
       {(status === 'stopped' || status === 'failed') && (
         <Button
@@ -111,7 +111,7 @@ function Detail({ run }: { run: Run }) {
   );
   return (
     <Page title={run.name} summary={summary} actions={actions}>
-      <ErrorNotice error={stop.error ?? resume.error ?? edit.error} />
+      <ErrorNotice error={resume.error ?? edit.error} />
       <RunNotice run={run} />
       <div className="stats">
         {Object.entries({

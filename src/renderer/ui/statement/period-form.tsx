@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import { Button } from '../button.tsx';
+import { Select } from '../choice.tsx';
 import { TextField, useTexts } from '../fields.tsx';
 import { Form } from '../form.tsx';
-import { Select } from '../select.tsx';
 
 export type AskedPeriod = Partial<Record<'month' | 'from' | 'to' | 'time_zone', string>>;
 
@@ -53,7 +53,7 @@ export function PeriodForm({ usualZone, busy, onAsk, children }: PeriodFormProps
             <TextField
               label="First day"
               placeholder="15 Jan, or yesterday"
-              error={from.trim() ? null : 'Give the first day.'}
+              ifEmpty="Give the first day."
               {...bind('from')}
             />
             <TextField label="Last day" placeholder="today" {...bind('to')} />

@@ -1,4 +1,3 @@
-import { explorerUrl } from '../../../shared/networks.ts';
 import {
   asidesOf,
   formatSigned,
@@ -15,12 +14,15 @@ import {
   type WalletStatement,
 } from '../../../shared/statement.ts';
 import { shortAddress } from '../../../shared/words.ts';
+import type { Output } from '../../client/operations.ts';
 import { Badge } from '../badge.tsx';
 import { Card, Facts } from '../layout.tsx';
 import { Notice } from '../notice.tsx';
-import { OutsideLink } from '../outside-link.tsx';
+import { Receipt } from '../receipt.tsx';
 import { Empty } from '../states.tsx';
 import { type Column, Table } from '../table.tsx';
+
+type WindowStatement = Output<'get_statement' | 'vendor_statement'>;
 
 const MOST_TOTALS = 50;
 const TONES = { agrees: 'good', differs: 'warning', unchecked: 'neutral' } as const;
@@ -109,13 +111,9 @@ export function TotalsCard({ side, grouping, totals }: { side: Side; grouping: G
 }
 
 export function RowsCard({
-  statement: { network, side },
-  rows,
-  hasMore,
+  statement: { network, side, rows, has_more_rows },
 }: {
-  statement: Statement;
-  rows: Row[];
-  hasMore: boolean;
+  statement: WindowStatement;
 }) {
   const party = ({ seller, counterparty }: Row) => seller ?? (counterparty && shortAddress(counterparty));
   const columns: Column<Row>[] = [
@@ -139,12 +137,6 @@ export function RowsCard({
   ];
 
   function details({ time, chain, item, counterparty, task, coin_amount, receipt, note }: Row) {
-    const link = receipt && explorerUrl(network, 'tx', receipt, chain);
-    const proof = receipt && (
-      <>
-        {receipt} {link && <OutsideLink url={link}>Explorer</OutsideLink>}
-      </>
-    );
     return (
       <Facts
         facts={{
@@ -154,7 +146,7 @@ export function RowsCard({
           Task: task,
           Address: counterparty,
           'Also left': coin_amount,
-          Receipt: proof,
+          Receipt: receipt && <Receipt network={network} chain={chain} receipt={receipt} />,
           Note: note,
         }}
       />
@@ -165,7 +157,9 @@ export function RowsCard({
     <Card
       title="Transactions"
       flush
-      actions={hasMore && <span className="muted">The first {rows.length}. CSV and JSON have them all</span>}
+      actions={
+        has_more_rows && <span className="muted">The first {rows.length}. CSV and JSON have them all</span>
+      }
     >
       <Table
         label="Transactions"

@@ -1,11 +1,11 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { Network } from '../../../shared/networks.ts';
 import { type Side, STATEMENT_FORMATS, totalsIn } from '../../../shared/statement.ts';
-import { operationQuery, saveAs } from '../../client/operations.ts';
+import { saveAs, useOperation } from '../../client/operations.ts';
 import { Button } from '../button.tsx';
 import { Card } from '../layout.tsx';
-import { ErrorNotice, Notice } from '../notice.tsx';
+import { SaveOutcome } from '../save-file.tsx';
 import { Loaded } from '../states.tsx';
 import { type AskedPeriod, PeriodForm } from './period-form.tsx';
 import { OverallCard, RowsCard, TotalsCard, WalletCard } from './sections.tsx';
@@ -23,9 +23,8 @@ export function StatementView({ side, network }: { side: Side; network: Network 
   const { read, write } = OPERATIONS[side];
   const [period, setPeriod] = useState<AskedPeriod>({});
   const input = { network, ...period };
-  const query = useQuery({
-    ...operationQuery(read, input),
-    meta: { throttleMs: REDRAWN_AFTER_MS },
+  const query = useOperation(read, input, {
+    throttleMs: REDRAWN_AFTER_MS,
     gcTime: 0,
     refetchOnWindowFocus: false,
   });
@@ -69,8 +68,7 @@ export function StatementView({ side, network }: { side: Side; network: Network 
             </Button>
           ))}
         </PeriodForm>
-        {save.data && <Notice tone="good">Saved to {save.data.path}</Notice>}
-        <ErrorNotice title="The file was not saved" error={save.error} />
+        <SaveOutcome save={save} />
       </Card>
       <Loaded query={query}>
         {(statement) => (
@@ -84,7 +82,7 @@ export function StatementView({ side, network }: { side: Side; network: Network 
             {totalsIn(statement).map(([grouping, totals]) => (
               <TotalsCard key={grouping} side={side} grouping={grouping} totals={totals} />
             ))}
-            <RowsCard statement={statement} rows={statement.rows} hasMore={statement.has_more_rows} />
+            <RowsCard statement={statement} />
           </>
         )}
       </Loaded>

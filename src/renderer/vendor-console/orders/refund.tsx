@@ -5,13 +5,13 @@ import { chainOf, type ChainRef } from '../../../shared/networks.ts';
 import { count } from '../../../shared/words.ts';
 import { type Output, usePayment } from '../../client/operations.ts';
 import { Button } from '../../ui/button.tsx';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogHost, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { ChainName, NetworkName } from '../../ui/network-name.tsx';
+import { ChainName, NetworkName } from '../../ui/network.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
+import { TransferOutcome } from '../../ui/transfer.tsx';
 import { type Status, usePassphraseIfSet, useStatus } from '../shop.tsx';
-import { TransferOutcome } from '../wallet/transfers.tsx';
 
 type Order = Output<'vendor_order'>;
 
@@ -24,12 +24,12 @@ function refundFee(on: ChainRef): string {
     : `A little ${symbol}. If the wallet has none, its facilitator pays`;
 }
 
-function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
+function Refund({ order }: { order: Order }) {
   const refund = usePayment('vendor_refund');
   const [passphrase, field] = usePassphraseIfSet();
   const [open_account, setOpenAccount] = useState(false);
   const isClosed = hasCode(refund.error, 'RECIPIENT_ACCOUNT_MISSING');
-  if (refund.data) return <TransferOutcome transfer={refund.data} onClose={onClose} />;
+  if (refund.data) return <TransferOutcome transfer={refund.data} />;
   const { order_id, network, chain, payer, amount } = order;
   return (
     <ActionDialog
@@ -38,7 +38,6 @@ function Refund({ order, onClose }: { order: Order; onClose: () => void }) {
       title="Refund this order?"
       does={`Refund ${formatUsdc(amount)} USDC`}
       action={refund}
-      onClose={onClose}
       onSubmit={() => refund.mutate({ order_id, network, open_account, passphrase })}
     >
       <Facts
@@ -68,11 +67,12 @@ const AskRefund = createContext({ one: (_order: Order) => {}, all: () => {} });
 export function RefundHost({ children }: { children: ReactNode }) {
   const [asked, setAsked] = useState<Order | 'all' | null>(null);
   const ask = useMemo(() => ({ one: setAsked, all: () => setAsked('all') }), []);
-  const close = () => setAsked(null);
   return (
     <AskRefund value={ask}>
       {children}
-      {asked === 'all' ? <RefundAll onClose={close} /> : asked && <Refund order={asked} onClose={close} />}
+      <DialogHost onClose={() => setAsked(null)}>
+        {asked === 'all' ? <RefundAll /> : asked && <Refund order={asked} />}
+      </DialogHost>
     </AskRefund>
   );
 }
@@ -87,13 +87,7 @@ export function RefundButton({ order }: { order: Order }) {
   );
 }
 
-function RefundAllOutcome({
-  outcome,
-  onClose,
-}: {
-  outcome: Output<'vendor_refund_due'>;
-  onClose: () => void;
-}) {
+function RefundAllOutcome({ outcome }: { outcome: Output<'vendor_refund_due'> }) {
   const { refunded, refunded_count, still_owed, still_owed_count, unfinished } = outcome;
   const title =
     still_owed_count === 0
@@ -102,7 +96,7 @@ function RefundAllOutcome({
         ? 'Nothing was refunded yet'
         : 'Partly refunded';
   return (
-    <DoneDialog title={title} onClose={onClose}>
+    <DoneDialog title={title}>
       {refunded_count > 0 && (
         <Notice tone="good">
           {formatUsdc(refunded)} USDC went back, for {count(refunded_count, 'order')}.
@@ -125,11 +119,11 @@ function RefundAllOutcome({
   );
 }
 
-function RefundAll({ onClose }: { onClose: () => void }) {
+function RefundAll() {
   const refund = usePayment('vendor_refund_due');
   const [passphrase, field] = usePassphraseIfSet();
   const status = useStatus().data;
-  if (refund.data) return <RefundAllOutcome outcome={refund.data} onClose={onClose} />;
+  if (refund.data) return <RefundAllOutcome outcome={refund.data} />;
   if (!status) return null;
   const { network } = status;
   return (
@@ -139,7 +133,6 @@ function RefundAll({ onClose }: { onClose: () => void }) {
       title="Refund every failed order?"
       does="Send the refunds"
       action={refund}
-      onClose={onClose}
       onSubmit={() => refund.mutate({ network, passphrase })}
     >
       <Facts

@@ -7,9 +7,9 @@ import { Button } from '../../ui/button.tsx';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
+import { Receipt } from '../../ui/receipt.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
-import { Receipt } from '../receipt.tsx';
 import { useShop } from '../shop.tsx';
 import { RefundButton } from './refund.tsx';
 
@@ -69,13 +69,13 @@ export function OrderDetails({ order }: { order: Order }) {
           Order: order_id,
           Buyer: payer,
           Payment: transaction ? (
-            <Receipt on={order} id={transaction} />
+            <Receipt {...order} receipt={transaction} />
           ) : status === 'UNPAID' ? (
             'None was made'
           ) : (
             'Not seen on the chain yet'
           ),
-          Refund: refund_transaction && <Receipt on={order} id={refund_transaction} />,
+          Refund: refund_transaction && <Receipt {...order} receipt={refund_transaction} />,
         }}
       />
       {awaitsBuyer && (

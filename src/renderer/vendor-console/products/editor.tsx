@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import { CHAIN_NETWORKS } from '../../../shared/networks.ts';
 import { useOperation } from '../../client/operations.ts';
+import { Select } from '../../ui/choice.tsx';
 import { OperationDialog } from '../../ui/dialog.tsx';
-import { Checkboxes, nameError, TextField, UsdcField } from '../../ui/fields.tsx';
-import { Select } from '../../ui/select.tsx';
+import { Checkboxes, NameField, TextField, UsdcField, useTexts } from '../../ui/fields.tsx';
 import { NETWORK_NAMES } from '../../ui/words.ts';
 import { usePassphraseIfSet, useShop } from '../shop.tsx';
 import { type Product, useEndpointFields } from './endpoint-fields.tsx';
@@ -14,11 +14,13 @@ export const JOB_NAMES = {
   keywords: 'The built-in keywords',
 };
 
-export function ProductEditor({ product, onClose }: { product?: Product; onClose: () => void }) {
+export function ProductEditor({ product }: { product?: Product }) {
   const { network } = useShop();
   const others = useOperation('vendor_products', {}).data?.products ?? [];
-  const [name, setName] = useState(product?.product_id ?? '');
-  const [description, setDescription] = useState(product?.description ?? '');
+  const [{ name, description }, bind] = useTexts({
+    name: product?.product_id ?? '',
+    description: product?.description ?? '',
+  });
   const [price, setPrice] = useState(product?.price ?? null);
   const [networks, setNetworks] = useState(product?.networks ?? [network]);
   const [job, setJob] = useState<keyof typeof JOB_NAMES>(product?.built_in ?? 'endpoint');
@@ -33,17 +35,14 @@ export function ProductEditor({ product, onClose }: { product?: Product; onClose
       title={product ? `Change ${product.product_id}` : 'Add a product'}
       does="Save"
       operation="vendor_set_product"
-      onClose={onClose}
       input={{ product_id, description, price: price ?? undefined, networks, ...work, passphrase }}
     >
       <div className="pair">
-        <TextField
-          label="Name"
+        <NameField
           hint={`Buyers post to /api/${product_id || 'NAME'}`}
           readOnly={product !== undefined}
-          value={name}
-          error={isTaken ? 'Another product has this name.' : nameError(product_id)}
-          onChange={setName}
+          isTaken={isTaken}
+          {...bind('name')}
         />
         <UsdcField
           required
@@ -57,17 +56,10 @@ export function ProductEditor({ product, onClose }: { product?: Product; onClose
       <TextField
         label="Description"
         maxLength={500}
-        value={description}
-        error={description.trim() ? null : 'Say what a buyer gets.'}
-        onChange={setDescription}
+        ifEmpty="Say what a buyer gets."
+        {...bind('description')}
       />
-      <Select
-        label="The work is done by"
-        options={['endpoint', 'summary', 'keywords']}
-        nameOf={(one) => JOB_NAMES[one]}
-        value={job}
-        onChange={setJob}
-      />
+      <Select label="The work is done by" options={JOB_NAMES} value={job} onChange={setJob} />
       {job === 'endpoint' && endpointFields}
       <fieldset className="row" aria-label="Sold on">
         <span>Sold on</span>

@@ -1,8 +1,7 @@
 import { useState } from 'react';
 import type { Output } from '../../client/operations.ts';
-import { TextField } from '../../ui/fields.tsx';
-import { Select } from '../../ui/select.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { TextField, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { useJsonField } from './json-field.tsx';
 
 export type Product = Output<'vendor_set_product'>;
@@ -12,11 +11,13 @@ const METHOD_NAMES = { POST: 'POST, as JSON', GET: 'GET, as the query' };
 /** Returns what is typed as the operation takes it, and the fields to show. */
 export function useEndpointFields(product: Product | undefined) {
   const kept = product?.endpoint;
-  const [url, setUrl] = useState(kept?.url ?? '');
+  const [{ url, timeout, header, secret }, bind] = useTexts({
+    url: kept?.url ?? '',
+    timeout: String(kept?.timeout_seconds ?? 30),
+    header: kept?.secret_header ?? '',
+    secret: '',
+  });
   const [method, setMethod] = useState(kept?.method ?? 'POST');
-  const [timeout, setTimeout] = useState(String(kept?.timeout_seconds ?? 30));
-  const [header, setHeader] = useState(kept?.secret_header ?? '');
-  const [secret, setSecret] = useState('');
   const [input_schema, schemaField] = useJsonField('Input schema', kept ? product.input_schema : {}, {
     hint: 'A JSON Schema. An input that does not fit is refused before it is paid for.',
     placeholder: '{"type": "object", "required": ["city"]}',
@@ -43,36 +44,27 @@ export function useEndpointFields(product: Product | undefined) {
         label="Endpoint URL"
         hint="It is called only once an order is paid. Buyers never see it."
         placeholder="http://127.0.0.1:3000/forecast"
-        value={url}
         error={URL.canParse(url.trim()) ? null : 'Type a whole URL, with http:// or https://.'}
-        onChange={setUrl}
+        {...bind('url')}
       />
       <div className="pair">
-        <Select
-          label="Send the input by"
-          options={['POST', 'GET']}
-          nameOf={(one) => METHOD_NAMES[one]}
-          value={method}
-          onChange={setMethod}
-        />
-        <WholeField label="Time limit" unit="seconds" value={timeout} onChange={setTimeout} />
+        <Select label="Send the input by" options={METHOD_NAMES} value={method} onChange={setMethod} />
+        <WholeField label="Time limit" unit="seconds" {...bind('timeout')} />
         {schemaField}
         {exampleField}
         <TextField
           label="Secret header"
           hint="Optional. Have the endpoint refuse requests without it."
           placeholder="Authorization"
-          value={header}
           error={secret && !hasHeader ? 'Name the header that carries the secret.' : null}
-          onChange={setHeader}
+          {...bind('header')}
         />
         <TextField
           type="password"
           label="Secret value"
           hint={keepsSecret ? 'Leave it empty to keep the stored one.' : 'It is never shown again.'}
-          value={secret}
           error={hasHeader && !secret && !keepsSecret ? "Type the header's value." : null}
-          onChange={setSecret}
+          {...bind('secret')}
         />
       </div>
     </>

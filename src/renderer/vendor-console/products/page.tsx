@@ -14,12 +14,7 @@ import { JOB_NAMES, ProductEditor } from './editor.tsx';
 import type { Product } from './endpoint-fields.tsx';
 import { useJsonField } from './json-field.tsx';
 
-interface ProductDialogProps {
-  product: Product;
-  onClose: () => void;
-}
-
-function Trial({ product: { product_id, example }, onClose }: ProductDialogProps) {
+function Trial({ product: { product_id, example } }: { product: Product }) {
   const trial = useAction('vendor_try_product');
   const [input, inputField] = useJsonField('Input', example);
   const [passphrase, field] = usePassphraseIfSet();
@@ -29,7 +24,6 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
       does="Run it"
       dismiss="Close"
       action={trial}
-      onClose={onClose}
       onSubmit={() => trial.mutate({ product_id, input, with_image: true, passphrase })}
     >
       <p>This does the job as a paid order would. Nothing is paid, and no order is made.</p>
@@ -53,7 +47,7 @@ function Trial({ product: { product_id, example }, onClose }: ProductDialogProps
   );
 }
 
-function Removal({ product: { product_id }, onClose }: ProductDialogProps) {
+function Removal({ product: { product_id } }: { product: Product }) {
   const [passphrase, field] = usePassphraseIfSet();
   return (
     <OperationDialog
@@ -62,7 +56,6 @@ function Removal({ product: { product_id }, onClose }: ProductDialogProps) {
       title={`Remove ${product_id}?`}
       does="Remove it"
       operation="vendor_remove_product"
-      onClose={onClose}
       input={{ product_id, passphrase }}
     >
       <p>It is taken off sale on every network, and its settings are forgotten. Its orders are kept.</p>
@@ -78,13 +71,13 @@ function ProductCard({ product }: { product: Product }) {
   const actions = (
     <>
       {!networks.includes(network) && <Badge>Not sold on {NETWORK_NAMES[network]}</Badge>}
-      <DialogButton small dialog={(close) => <Trial product={product} onClose={close} />}>
+      <DialogButton small dialog={<Trial product={product} />}>
         Try it
       </DialogButton>
-      <DialogButton small dialog={(close) => <ProductEditor product={product} onClose={close} />}>
+      <DialogButton small dialog={<ProductEditor product={product} />}>
         Change
       </DialogButton>
-      <DialogButton small dialog={(close) => <Removal product={product} onClose={close} />}>
+      <DialogButton small dialog={<Removal product={product} />}>
         Remove
       </DialogButton>
     </>
@@ -109,7 +102,7 @@ function ProductCard({ product }: { product: Product }) {
 
 export function ProductsPage() {
   const add = (
-    <DialogButton look="primary" dialog={(close) => <ProductEditor onClose={close} />}>
+    <DialogButton look="primary" dialog={<ProductEditor />}>
       Add a product
     </DialogButton>
   );

@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import { TextField } from '../../ui/fields.tsx';
-import { Select } from '../../ui/select.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { TextField, useTexts } from '../../ui/fields.tsx';
 
 const KINDS = {
   stored: 'Keep the stored ones',
@@ -13,8 +13,7 @@ type Kind = keyof typeof KINDS;
 /** Stored credentials are never shown, and are kept only while the facilitator's URL stays the same. */
 export function useCredentialFields(hasStored: boolean) {
   const [chosen, setKind] = useState<Kind>('stored');
-  const [name, setName] = useState('');
-  const [secret, setSecret] = useState('');
+  const [{ name, secret }, bind] = useTexts({ name: '', secret: '' });
   const kind = chosen === 'stored' && !hasStored ? 'none' : chosen;
   const isCoinbase = kind === 'coinbase';
 
@@ -38,17 +37,15 @@ export function useCredentialFields(hasStored: boolean) {
           <TextField
             label={isCoinbase ? 'Key id' : 'Header'}
             hint={isCoinbase ? 'Of a secret API key, from the CDP portal.' : 'Such as Authorization.'}
-            value={name}
-            error={name.trim() ? null : 'This is needed.'}
-            onChange={setName}
+            ifEmpty="This is needed."
+            {...bind('name')}
           />
           <TextField
             type="password"
             label="Secret"
             hint="It is stored encrypted, and never shown again."
-            value={secret}
-            error={secret.trim() ? null : 'This is needed.'}
-            onChange={setSecret}
+            ifEmpty="This is needed."
+            {...bind('secret')}
           />
         </div>
       )}

@@ -1,12 +1,10 @@
 import { useState } from 'react';
-import { useAction } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { TextField } from '../../ui/fields.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
+import { TextField, useTexts, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { usePassphraseIfSet, type NetworkSetup } from '../shop.tsx';
 
-export const EXPOSURES = {
+const EXPOSURES = {
   loopback: { name: 'This machine only', about: 'Only programs on this machine can buy.' },
   proxy: {
     name: 'Behind a proxy',
@@ -23,23 +21,29 @@ export function exposureOf({ behind_proxy, tls_cert }: NetworkSetup): keyof type
   return tls_cert ? 'tls' : behind_proxy ? 'proxy' : 'loopback';
 }
 
-function useRequired(label: string, initial: string | null, placeholder: string) {
-  const [typed, setTyped] = useState(initial ?? '');
-  const error = typed.trim() ? null : `Fill this in, as in ${placeholder}`;
-  const field = (
-    <TextField label={label} placeholder={placeholder} value={typed} error={error} onChange={setTyped} />
-  );
-  return [typed.trim(), field] as const;
-}
-
-export function ChooseListener({ stored, onClose }: { stored: NetworkSetup; onClose: () => void }) {
-  const save = useAction('vendor_listen', onClose);
+export function ChooseListener({ stored }: { stored: NetworkSetup }) {
   const [exposure, setExposure] = useState(exposureOf(stored));
-  const [host, setHost] = useState(stored.host);
-  const [port, setPort] = useState(String(stored.port));
-  const [public_url, urlField] = useRequired('Public URL', stored.public_url, 'https://shop.example.com');
-  const [tls_cert, certField] = useRequired('Certificate file', stored.tls_cert, '/etc/shop/fullchain.pem');
-  const [tls_key, keyField] = useRequired('Key file', stored.tls_key, '/etc/shop/privkey.pem');
+  const [typed, bind] = useTexts({
+    host: stored.host,
+    port: String(stored.port),
+    public_url: stored.public_url ?? '',
+    tls_cert: stored.tls_cert ?? '',
+    tls_key: stored.tls_key ?? '',
+  });
+  const { host } = typed;
+  const [public_url, tls_cert, tls_key] = [
+    typed.public_url.trim(),
+    typed.tls_cert.trim(),
+    typed.tls_key.trim(),
+  ];
+  const required = (name: keyof typeof typed, label: string, example: string) => (
+    <TextField
+      label={label}
+      placeholder={example}
+      ifEmpty={`Fill this in, as in ${example}`}
+      {...bind(name)}
+    />
+  );
   const [passphrase, field] = usePassphraseIfSet();
 
   const listener = {
@@ -48,12 +52,11 @@ export function ChooseListener({ stored, onClose }: { stored: NetworkSetup; onCl
     tls: { host, public_url, tls_cert, tls_key },
   }[exposure];
   return (
-    <ActionDialog
+    <OperationDialog
       title="Where buyers reach the shop"
       does="Save"
-      action={save}
-      onClose={onClose}
-      onSubmit={() => save.mutate({ network: stored.network, port: wholeOf(port), ...listener, passphrase })}
+      operation="vendor_listen"
+      input={{ network: stored.network, port: wholeOf(typed.port), ...listener, passphrase }}
     >
       <Choice
         label="Reach"
@@ -63,21 +66,16 @@ export function ChooseListener({ stored, onClose }: { stored: NetworkSetup; onCl
         onChange={setExposure}
       />
       <p>{EXPOSURES[exposure].about} The port serves products, and nothing of this console.</p>
-      {exposure !== 'loopback' && urlField}
+      {exposure !== 'loopback' && required('public_url', 'Public URL', 'https://shop.example.com')}
       <div className="pair">
         {exposure !== 'loopback' && (
-          <TextField
-            label="Listen on"
-            hint="0.0.0.0 lets other machines in."
-            value={host}
-            onChange={setHost}
-          />
+          <TextField label="Listen on" hint="0.0.0.0 lets other machines in." {...bind('host')} />
         )}
-        <WholeField label="Port" least={0} value={port} onChange={setPort} />
-        {exposure === 'tls' && certField}
-        {exposure === 'tls' && keyField}
+        <WholeField label="Port" least={0} {...bind('port')} />
+        {exposure === 'tls' && required('tls_cert', 'Certificate file', '/etc/shop/fullchain.pem')}
+        {exposure === 'tls' && required('tls_key', 'Key file', '/etc/shop/privkey.pem')}
       </div>
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }

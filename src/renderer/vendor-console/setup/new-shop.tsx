@@ -11,10 +11,7 @@ import { ChooseServers } from './servers.tsx';
 export function NewShop({ network }: { network: PublicNetwork }) {
   const { hasPassphrase } = useShop();
   const choose = (
-    <DialogButton
-      look="primary"
-      dialog={(close) => <ChooseServers network={network} chains={chainsOn(network)} onClose={close} />}
-    >
+    <DialogButton look="primary" dialog={<ChooseServers network={network} chains={chainsOn(network)} />}>
       Choose them
     </DialogButton>
   );

@@ -4,7 +4,7 @@ import { type Chain, chainOn, chainsOn, isPublic } from '../../../shared/network
 import { count } from '../../../shared/words.ts';
 import { Button } from '../../ui/button.tsx';
 import { Copyable } from '../../ui/copy.tsx';
-import { DialogButton } from '../../ui/dialog.tsx';
+import { DialogButton, useDialog } from '../../ui/dialog.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Explained } from '../../ui/notice.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
@@ -50,13 +50,10 @@ function serverChecks(status: Status, chain: Chain, stored: ChainSetup | undefin
       actions: isPublic(network) && (
         <DialogButton
           small
-          dialog={(close) => <ChooseServers network={network} chains={[chain]} onClose={close} />}
+          about={`the ${title} on ${chain.title}`}
+          dialog={<ChooseServers network={network} chains={[chain]} />}
         >
           Change
-          <span className="visually-hidden">
-            {' '}
-            the {title} on {chain.title}
-          </span>
         </DialogButton>
       ),
     };
@@ -148,8 +145,8 @@ function listenerCheck(status: Status, stored: NetworkSetup | undefined): CheckP
         ? `Only this machine can reach ${status.url}.`
         : `Buyers use ${status.url}. Try it from another machine.`),
     actions: stored && (
-      <DialogButton small dialog={(close) => <ChooseListener stored={stored} onClose={close} />}>
-        Change<span className="visually-hidden"> the public URL</span>
+      <DialogButton about="the public URL" small dialog={<ChooseListener stored={stored} />}>
+        Change
       </DialogButton>
     ),
   };
@@ -163,7 +160,7 @@ function keyCheck({ network }: NetworkSetup, { chain, key_exported }: ChainSetup
       ? 'It has been exported.'
       : 'If this disk or the passphrase is lost, so is the money in the wallet.',
     actions: (
-      <DialogButton small dialog={(close) => <ExportKey network={network} chain={chain} onClose={close} />}>
+      <DialogButton small dialog={<ExportKey network={network} chain={chain} />}>
         Back up the key
       </DialogButton>
     ),
@@ -174,10 +171,7 @@ function moreChainsCheck({ network, chains }: NetworkSetup): CheckProps[] {
   const others = chainsOn(network).filter(({ name }) => !chains.some(({ chain }) => chain === name));
   if (others.length === 0) return [];
   const actions = (
-    <DialogButton
-      small
-      dialog={(close) => <ChooseServers network={network} chains={others} onClose={close} />}
-    >
+    <DialogButton small dialog={<ChooseServers network={network} chains={others} />}>
       Add a chain
     </DialogButton>
   );
@@ -189,7 +183,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
   const { networkSetup: stored } = useShop();
   const { refetch } = useStatus();
   const [checking, setChecking] = useState(false);
-  const [opening, setOpening] = useState(false);
+  const [openAccount, dialog] = useDialog(<OpenTokenAccount />);
   const [faulted, setFaulted] = useState<string[]>([]);
 
   function chainChecks(wallet: ChainStatus): CheckProps[] {
@@ -197,7 +191,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
     const ofChain = stored?.chains.find((one) => one.chain === wallet.chain);
     return [
       ...serverChecks(status, chain, ofChain),
-      accountCheck(status, wallet, () => setOpening(true)),
+      accountCheck(status, wallet, openAccount),
       ...feeCheck(status, wallet),
       ...(stored && ofChain ? [keyCheck(stored, ofChain)] : []),
     ].map((check) => ({ ...check, title: `${check.title} on ${chain.title}` }));
@@ -239,7 +233,7 @@ export function Readiness({ status, onlyFaults }: { status: Status; onlyFaults?:
         .map((check) => (
           <Check key={check.title} {...check} />
         ))}
-      {opening && <OpenTokenAccount onClose={() => setOpening(false)} />}
+      {dialog}
     </Card>
   );
 }

@@ -7,11 +7,9 @@ import {
   type PublicNetwork,
   serverUrl,
 } from '../../../shared/networks.ts';
-import { useAction } from '../../client/operations.ts';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { TextField } from '../../ui/fields.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
+import { OperationDialog } from '../../ui/dialog.tsx';
+import { TextField, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { usePassphraseIfSet, useShop } from '../shop.tsx';
 import { useCredentialFields } from './credentials.tsx';
 
@@ -37,15 +35,13 @@ interface ServersProps {
   network: PublicNetwork;
   /** Those to choose from. */
   chains: readonly Chain[];
-  onClose: () => void;
 }
 
-export function ChooseServers({ network, chains, onClose }: ServersProps) {
+export function ChooseServers({ network, chains }: ServersProps) {
   const { networkSetup } = useShop();
   const [chain, setChain] = useState(chains[0]?.name ?? DEFAULT_CHAIN);
   const { title, defaultNode, defaultFacilitator } = chainOn(network, chain);
   const stored = networkSetup?.chains.find((one) => one.chain === chain);
-  const save = useAction('vendor_set_network', onClose);
   const [rpc_url, rpcField] = useServerField(
     'RPC node',
     'The shop believes this node about who has paid. The public one limits how often it is asked.',
@@ -64,33 +60,20 @@ export function ChooseServers({ network, chains, onClose }: ServersProps) {
   const [port, setPort] = useState('');
   const [passphrase, field] = usePassphraseIfSet();
   return (
-    <ActionDialog
+    <OperationDialog
       title={`Sell on ${title}${isRealMoney(network) ? ', for real money' : ''}`}
       does="Check and save"
-      action={save}
-      onClose={onClose}
-      onSubmit={() =>
-        save.mutate({
-          network,
-          chain,
-          rpc_url,
-          facilitator_url,
-          ...credentials,
-          port: wholeOf(port),
-          passphrase,
-        })
-      }
+      operation="vendor_set_network"
+      input={{ network, chain, rpc_url, facilitator_url, ...credentials, port: wholeOf(port), passphrase }}
     >
       {chains.length > 1 && (
-        <div className="row">
-          <Choice
-            label="Chain"
-            options={chains.map(({ name }) => name)}
-            nameOf={(name) => chainOn(network, name).title}
-            value={chain}
-            onChange={setChain}
-          />
-        </div>
+        <Choice
+          label="Chain"
+          options={chains.map(({ name }) => name)}
+          nameOf={(name) => chainOn(network, name).title}
+          value={chain}
+          onChange={setChain}
+        />
       )}
       {rpcField}
       {facilitatorField}
@@ -106,6 +89,6 @@ export function ChooseServers({ network, chains, onClose }: ServersProps) {
         />
       )}
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }

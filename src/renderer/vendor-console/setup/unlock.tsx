@@ -1,22 +1,20 @@
 import { useState } from 'react';
-import { useAction, useOperation } from '../../client/operations.ts';
-import { ActionDialog, DialogButton } from '../../ui/dialog.tsx';
+import { useOperation } from '../../client/operations.ts';
+import { DialogButton, OperationDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { usePassphrase } from '../../ui/passphrase-fields.tsx';
 
-function Unlock({ title, does, onClose }: { title: string; does: string; onClose: () => void }) {
-  const unlock = useAction('vendor_unlock', onClose);
+function Unlock({ title, does }: { title: string; does: string }) {
   const [keyFile, setKeyFile] = useState('');
   const [passphrase, field] = usePassphrase("Vendor's passphrase");
   return (
-    <ActionDialog
+    <OperationDialog
       title={title}
       does={does}
-      action={unlock}
-      onClose={onClose}
-      onSubmit={() => unlock.mutate({ key_file: keyFile.trim() || undefined, passphrase })}
+      operation="vendor_unlock"
+      input={{ key_file: keyFile.trim() || undefined, passphrase }}
     >
       <TextField
         label="Key file"
@@ -25,17 +23,14 @@ function Unlock({ title, does, onClose }: { title: string; does: string; onClose
         onChange={setKeyFile}
       />
       {field}
-    </ActionDialog>
+    </OperationDialog>
   );
 }
 
 /** In place of the console, while the set-up cannot be decrypted. */
 export function Locked() {
   const action = (
-    <DialogButton
-      look="primary"
-      dialog={(close) => <Unlock title="Unlock the vendor" does="Unlock" onClose={close} />}
-    >
+    <DialogButton look="primary" dialog={<Unlock title="Unlock the vendor" does="Unlock" />}>
       Unlock
     </DialogButton>
   );
@@ -51,7 +46,7 @@ export function SecretsCard() {
   const setup = useOperation('vendor_setup', {}).data;
   if (!setup?.passphrase_set) return null;
   const move = (
-    <DialogButton dialog={(close) => <Unlock title="Move the key file" does="Move it" onClose={close} />}>
+    <DialogButton dialog={<Unlock title="Move the key file" does="Move it" />}>
       Move the key file
     </DialogButton>
   );

@@ -1,29 +1,25 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { formatUsdc } from '../../../shared/amount.ts';
-import { GovernorError } from '../../../shared/errors.ts';
+import { hasCode } from '../../../shared/errors.ts';
 import { DEFAULT_CHAIN, type PublicChainRef } from '../../../shared/networks.ts';
 import { call, dataOf, usePayment, saveAs } from '../../client/operations.ts';
 import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
+import { TransferOutcome } from '../../ui/transfer.tsx';
 import { WithdrawalForm, WithdrawalReview, type ReviewStep } from '../../ui/withdrawal.tsx';
 import { usePassphraseIfSet, useShop, type ChainStatus } from '../shop.tsx';
-import { TransferOutcome } from './transfers.tsx';
 
-interface Closing {
-  onClose: () => void;
-}
-
-function Review({ wallet, ...step }: Closing & ReviewStep & { wallet: ChainStatus }) {
+function Review({ wallet, ...step }: ReviewStep & { wallet: ChainStatus }) {
   const { network } = useShop();
   const { chain, balances, refunds_due } = wallet;
-  const { withdrawal, onClose } = step;
+  const { withdrawal } = step;
   const send = usePayment('vendor_withdraw');
   const [passphrase, field] = usePassphraseIfSet();
   const [include_owed, setIncludeOwed] = useState(false);
-  const wasRefused = send.error instanceof GovernorError && send.error.code === 'REFUNDS_OWED';
-  if (send.data) return <TransferOutcome transfer={send.data} onClose={onClose} />;
+  const wasRefused = hasCode(send.error, 'REFUNDS_OWED');
+  if (send.data) return <TransferOutcome transfer={send.data} />;
   const takesOwed =
     withdrawal.asset === 'usdc' &&
     balances.known &&
@@ -52,7 +48,7 @@ function Review({ wallet, ...step }: Closing & ReviewStep & { wallet: ChainStatu
   );
 }
 
-export function Withdraw({ wallet, onClose }: Closing & { wallet: ChainStatus }) {
+export function Withdraw({ wallet }: { wallet: ChainStatus }) {
   const { network } = useShop();
   const { chain, balances } = wallet;
   async function readTransfers() {
@@ -64,24 +60,22 @@ export function Withdraw({ wallet, onClose }: Closing & { wallet: ChainStatus })
       network={network}
       chain={chain}
       balances={balances.known ? { usdc: balances.usdc ?? '0', native: balances.native } : null}
-      onClose={onClose}
       readTransfers={readTransfers}
-      review={(step) => <Review {...step} wallet={wallet} onClose={onClose} />}
+      review={(step) => <Review {...step} wallet={wallet} />}
     />
   );
 }
 
-export function OpenTokenAccount({ onClose }: Closing) {
+export function OpenTokenAccount() {
   const { network } = useShop();
   const open = usePayment('vendor_open_token_account');
   const [passphrase, field] = usePassphraseIfSet();
-  if (open.data) return <TransferOutcome transfer={open.data} onClose={onClose} />;
+  if (open.data) return <TransferOutcome transfer={open.data} />;
   return (
     <ActionDialog
       title="Open the USDC account"
       does="Open it"
       action={open}
-      onClose={onClose}
       onSubmit={() => open.mutate({ network, passphrase })}
     >
       <p>Buyers pay into this account. Opening it takes about 0.002 SOL from the wallet, once.</p>
@@ -90,7 +84,7 @@ export function OpenTokenAccount({ onClose }: Closing) {
   );
 }
 
-export function ExportKey({ network, chain, onClose }: Closing & PublicChainRef) {
+export function ExportKey({ network, chain }: PublicChainRef) {
   const isSolana = chain === DEFAULT_CHAIN;
   const fileName = isSolana ? `vendor-${network}.json` : `vendor-${network}-${chain}.txt`;
   const [passphrase, field] = usePassphraseIfSet();
@@ -99,18 +93,12 @@ export function ExportKey({ network, chain, onClose }: Closing & PublicChainRef)
   });
   if (save.data)
     return (
-      <DoneDialog title="The key is saved" onClose={onClose}>
+      <DoneDialog title="The key is saved">
         <Notice tone="good">It is in {save.data.path}. Move it somewhere safe, off this machine.</Notice>
       </DoneDialog>
     );
   return (
-    <ActionDialog
-      title="Back up the key"
-      does="Choose a file"
-      action={save}
-      onClose={onClose}
-      onSubmit={() => save.mutate()}
-    >
+    <ActionDialog title="Back up the key" does="Choose a file" action={save} onSubmit={() => save.mutate()}>
       <Notice tone="warning">
         The file is {isSolana ? 'a Solana CLI keypair' : 'a key as MetaMask imports it'}, and is not
         encrypted. Whoever reads it has the wallet.

@@ -5,12 +5,27 @@ import { DialogButton } from '../../ui/dialog.tsx';
 import { Stat, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { OutsideLink } from '../../ui/outside-link.tsx';
-import { Loaded } from '../../ui/states.tsx';
-import { amountOf } from '../../ui/transfer.tsx';
+import { Paged } from '../../ui/pager.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
+import { amountOf, TransferTable } from '../../ui/transfer.tsx';
 import { type ChainStatus, useStatus, type Status } from '../shop.tsx';
 import { Balance } from './balance.tsx';
 import { ExportKey, Withdraw } from './dialogs.tsx';
-import { Transfers } from './transfers.tsx';
+
+const TRANSFERS_SHOWN = 10;
+
+function Transfers({ network }: { network: ChainNetwork }) {
+  const empty = (
+    <Empty title="Nothing has been sent">Each refund and withdrawal appears here, with its receipt.</Empty>
+  );
+  return (
+    <Card title="Refunds and withdrawals" flush>
+      <Paged operation="vendor_transfers" input={{ network, limit: TRANSFERS_SHOWN }}>
+        {({ transfers }) => <TransferTable transfers={transfers} empty={empty} />}
+      </Paged>
+    </Card>
+  );
+}
 
 function Wallet({ network, wallet }: { network: ChainNetwork; wallet: ChainStatus }) {
   const { chain, address, balances } = wallet;
@@ -20,11 +35,9 @@ function Wallet({ network, wallet }: { network: ChainNetwork; wallet: ChainStatu
     <>
       {url && <OutsideLink url={url}>Explorer</OutsideLink>}
       {network !== 'local' && (
-        <DialogButton dialog={(close) => <ExportKey network={network} chain={chain} onClose={close} />}>
-          Back up the key
-        </DialogButton>
+        <DialogButton dialog={<ExportKey network={network} chain={chain} />}>Back up the key</DialogButton>
       )}
-      <DialogButton look="primary" dialog={(close) => <Withdraw wallet={wallet} onClose={close} />}>
+      <DialogButton look="primary" dialog={<Withdraw wallet={wallet} />}>
         Withdraw
       </DialogButton>
     </>
@@ -59,7 +72,7 @@ function Wallets({ status }: { status: Status }) {
       {status.chains.map((wallet) => (
         <Wallet key={wallet.chain} network={status.network} wallet={wallet} />
       ))}
-      <Transfers />
+      <Transfers network={status.network} />
     </>
   );
 }

@@ -1,4 +1,5 @@
 import { chainOf, isRealMoney, type Network } from '../../shared/networks.ts';
+import { Choice, type ChoiceProps, Select } from './choice.tsx';
 import { NETWORK_NAMES, NETWORK_NOTES } from './words.ts';
 
 /** Name a network with this wherever an amount is shown, so that real money is always marked. */
@@ -24,4 +25,14 @@ export function NetworkNote({ network }: { network: Network }) {
       {isRealMoney(network) && <NetworkName network={network} />} {NETWORK_NOTES[network]}
     </>
   );
+}
+
+type NetworkChoiceProps<One extends Network> = Omit<ChoiceProps<One>, 'label'> & { label?: string };
+
+export function NetworkChoice<One extends Network>(choice: NetworkChoiceProps<One>) {
+  return <Choice label="Network" nameOf={(network) => NETWORK_NAMES[network]} {...choice} />;
+}
+
+export function NetworkSelect<One extends Network>(choice: NetworkChoiceProps<One>) {
+  return <Select label="Network" nameOf={(network) => NETWORK_NAMES[network]} {...choice} />;
 }

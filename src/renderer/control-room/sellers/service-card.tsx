@@ -1,10 +1,10 @@
 import { isRealMoney } from '../../../shared/networks.ts';
 import type { Output } from '../../client/operations.ts';
-import { ConfirmButton } from '../../ui/dialog.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
-import { InputSchema } from '../sellers/input-schema.tsx';
+import { NetworkName } from '../../ui/network.tsx';
+import { RemoveButton } from '../../ui/operation-button.tsx';
+import { InputSchema } from './input-schema.tsx';
 import { PayForm } from './pay-form.tsx';
 
 export function ServiceCard({ service }: { service: Output<'list_catalogue'>['services'][number] }) {
@@ -18,16 +18,9 @@ export function ServiceCard({ service }: { service: Output<'list_catalogue'>['se
         <Usdc atomic={advertised_amount} />
       </strong>
       {!built_in && network !== 'sandbox' && (
-        <ConfirmButton
-          danger
-          button={{ small: true, 'aria-label': `Remove ${id}`, children: 'Remove' }}
-          title={`Remove ${id}?`}
-          does="Remove seller"
-          operation="remove_service"
-          input={{ network, service_id: id }}
-        >
+        <RemoveButton operation="remove_service" input={{ network, service_id: id }} noun="seller" name={id}>
           <p>Nothing more is signed for it. What was bought from it stays in the ledger.</p>
-        </ConfirmButton>
+        </RemoveButton>
       )}
     </>
   );

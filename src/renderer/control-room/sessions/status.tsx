@@ -1,6 +1,6 @@
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import { isBuiltInRun, type Session } from './built-in.ts';
+import { isBuiltInRun, type Session } from './session.ts';
 
 const TONES: Record<string, Tone> = { OPEN: 'good', COMPLETED: 'neutral' };
 

@@ -6,16 +6,17 @@ import { type Output, usePayment } from '../../client/operations.ts';
 import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
 import { Choice } from '../../ui/choice.tsx';
-import { ActionDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogHost } from '../../ui/dialog.tsx';
 import { TextArea, TextField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Receipt } from '../../ui/receipt.tsx';
 import { controlRoom } from '../bridge.ts';
 import { Goods } from '../purchases/goods.tsx';
-import { OutcomeNotice, Receipt } from '../purchases/outcome.tsx';
-import { readJson, takesText } from '../sellers/input.ts';
+import { OutcomeNotice } from '../purchases/outcome.tsx';
+import { readJson, takesText } from './input.ts';
 
 type Service = Output<'list_catalogue'>['services'][number];
 
@@ -32,12 +33,7 @@ function useInput({ built_in, input_schema }: Service) {
   const input = readJson(json, jsonObject);
   const field =
     form === 'Text' ? (
-      <TextField
-        label="Text to send"
-        value={text}
-        error={text.trim() ? null : 'Type some text to send.'}
-        onChange={setText}
-      />
+      <TextField label="Text to send" value={text} ifEmpty="Type some text to send." onChange={setText} />
     ) : (
       <TextArea
         label="JSON to send"
@@ -99,7 +95,7 @@ export function PayForm({ service }: { service: Service }) {
         setConfirming(true);
       }}
     >
-      {choice && <div className="row">{choice}</div>}
+      {choice}
       {field}
       <div className="row">
         <Button look={network === 'sandbox' ? 'plain' : 'primary'} type="submit" busy={pay.isPending}>
@@ -119,27 +115,28 @@ export function PayForm({ service }: { service: Service }) {
       )}
       {pay.data && <Delivery purchase={pay.data} />}
       {confirming && (
-        <ActionDialog
-          title={isRepeat ? `Pay ${id} again?` : `Pay ${id}?`}
-          does={`Pay ${price}`}
-          action={pay}
-          onSubmit={send}
-          onClose={() => setConfirming(false)}
-        >
-          {isRepeat && (
-            <Notice tone="warning" title="You have already paid for this input">
-              This would be a second payment.
-            </Notice>
-          )}
-          <Facts
-            facts={{
-              Network: <NetworkName network={network} />,
-              Price: <strong>{price}</strong>,
-              Payee: [pay_to, ...service.other_payees].join(' or '),
-              Input: <p className="few-lines">{shown}</p>,
-            }}
-          />
-        </ActionDialog>
+        <DialogHost onClose={() => setConfirming(false)}>
+          <ActionDialog
+            title={isRepeat ? `Pay ${id} again?` : `Pay ${id}?`}
+            does={`Pay ${price}`}
+            action={pay}
+            onSubmit={send}
+          >
+            {isRepeat && (
+              <Notice tone="warning" title="You have already paid for this input">
+                This would be a second payment.
+              </Notice>
+            )}
+            <Facts
+              facts={{
+                Network: <NetworkName network={network} />,
+                Price: <strong>{price}</strong>,
+                Payee: [pay_to, ...service.other_payees].join(' or '),
+                Input: <p className="few-lines">{shown}</p>,
+              }}
+            />
+          </ActionDialog>
+        </DialogHost>
       )}
     </Form>
   );

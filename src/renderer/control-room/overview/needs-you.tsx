@@ -1,16 +1,12 @@
-import { useOperation, type Output } from '../../client/operations.ts';
+import { useOperation } from '../../client/operations.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { NETWORK_NAMES } from '../../ui/words.ts';
-import { stalledNotice, useStalled } from '../automation/stalled.tsx';
-import { useNeedsCount } from '../inbox/needs.tsx';
+import { type Attention, lockedTitle, nodeProblemTitle, suspendedTitle, useNeeds } from '../inbox/needs.tsx';
 import type { Attempt } from '../purchases/outcome.tsx';
-import { shortfallNotice, useShortfalls } from '../runway/shortfalls.tsx';
-import { driftNotices, useDrifted } from '../schema/drift.tsx';
 
 const MOST_SHOWN = 3;
 
@@ -27,11 +23,14 @@ function purchaseNotice(state: string, { attempt_id, service_id, network, amount
   );
 }
 
-function noticesFor(attention: Output<'get_attention'>) {
-  const { freeze, locked_wallets, stoppages, notices, approvals, holds, undelivered } = attention;
+function noticesFor(attention: Attention) {
+  const { freeze, locked_wallets, suspended_agents, node_problems, stoppages, notices } = attention;
+  const { approvals, holds, undelivered } = attention;
   const titles = [
     ...(freeze ? ['Spending is frozen'] : []),
-    ...locked_wallets.map((network) => `The ${NETWORK_NAMES[network]} wallet is locked`),
+    ...locked_wallets.map(lockedTitle),
+    ...(suspended_agents.length > 0 ? [suspendedTitle(suspended_agents)] : []),
+    ...node_problems.map(nodeProblemTitle),
     ...stoppages.filter(({ code }) => code !== 'WALLET_LOCKED').map(({ title }) => title),
     ...notices.map(({ title }) => title),
   ];
@@ -47,23 +46,17 @@ function noticesFor(attention: Output<'get_attention'>) {
   ];
 }
 
-export function Attention() {
-  const [stalled, shortfalls, drifted] = [useStalled(), useShortfalls(), useDrifted()];
-  const count = useNeedsCount();
+export function NeedsYou() {
+  const { count, others } = useNeeds();
   return (
     <Loaded query={useOperation('get_attention', {})}>
       {(attention) => {
         if (count === 0) return <Notice tone="good" title="Nothing needs you" />;
-        const notices = [
-          ...noticesFor(attention),
-          ...shortfalls.map(shortfallNotice),
-          ...driftNotices(drifted),
-          ...stalled.map(stalledNotice),
-        ];
+        const shown = [...noticesFor(attention), ...others].slice(0, MOST_SHOWN);
         return (
           <Card title="Needs you" actions={<Badge tone="warning">{count}</Badge>}>
-            {notices.slice(0, MOST_SHOWN)}
-            {count > MOST_SHOWN && <a href="#inbox">And {count - MOST_SHOWN} more</a>}
+            {shown}
+            {count > shown.length && <a href="#inbox">And {count - shown.length} more</a>}
           </Card>
         );
       }}

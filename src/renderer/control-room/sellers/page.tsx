@@ -1,24 +1,22 @@
 import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Page } from '../../ui/layout.tsx';
-import { NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkNote } from '../../ui/network.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
+import { PageNetwork, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
-import { AddSeller } from '../sellers/add-seller.tsx';
-import { Permits } from '../sellers/permits.tsx';
+import { AddSeller } from './add-seller.tsx';
+import { Permits } from './permits.tsx';
 import { ServiceCard } from './service-card.tsx';
 
-export function ServicesPage() {
+export function SellersPage() {
   const [network, setNetwork] = useChosenNetwork();
   const actions = (
     <>
-      <NetworkChoice value={network} onChange={setNetwork} />
+      <PageNetwork value={network} onChange={setNetwork} />
       {network !== 'sandbox' && (
-        <DialogButton dialog={(close) => <AddSeller network={network} onClose={close} />}>
-          Add a seller
-        </DialogButton>
+        <DialogButton dialog={<AddSeller network={network} />}>Add a seller</DialogButton>
       )}
     </>
   );

@@ -1,10 +1,8 @@
-import { useQuery } from '@tanstack/react-query';
 import type { IsolationState } from '../../../shared/bridge.ts';
 import { Copyable } from '../../ui/copy.tsx';
-import { ActionDialog, DialogButton, DoneDialog } from '../../ui/dialog.tsx';
+import { ActionDialog, DialogButton, DoneDialog, useCloseDialog } from '../../ui/dialog.tsx';
 import { Card, Setting } from '../../ui/layout.tsx';
-import { controlRoom, useRequest } from '../bridge.ts';
-import { useServer } from '../server/state.ts';
+import { controlRoom, useDesktop, useRequest, useServer } from '../bridge.ts';
 
 const ISOLATE = {
   title: 'Isolate Governor?',
@@ -22,17 +20,9 @@ const UNDO = {
   byHand: 'Run this in a terminal:',
 };
 
-function Change({
-  isIsolated,
-  state,
-  onClose,
-}: {
-  isIsolated: boolean;
-  state: IsolationState;
-  onClose: () => void;
-}) {
+function Change({ isIsolated, state }: { isIsolated: boolean; state: IsolationState }) {
   const { title, does, effect, byHand } = isIsolated ? UNDO : ISOLATE;
-  const change = useRequest(() => controlRoom.setIsolated(!isIsolated), onClose);
+  const change = useRequest(() => controlRoom.setIsolated(!isIsolated), useCloseDialog());
   const command = (
     <>
       <p>{byHand}</p>
@@ -41,7 +31,7 @@ function Change({
   );
   if (!state.canAskForRoot) {
     return (
-      <DoneDialog title={does} onClose={onClose}>
+      <DoneDialog title={does}>
         <p>{effect}</p>
         {command}
       </DoneDialog>
@@ -53,7 +43,6 @@ function Change({
       does={does}
       danger={isIsolated}
       action={change}
-      onClose={onClose}
       onSubmit={() => change.mutate()}
     >
       <p>{effect}</p>
@@ -66,11 +55,11 @@ function Change({
 /** Says which way Governor runs, and offers the other. A server on another machine needs neither. */
 export function IsolationCard() {
   const server = useServer().data;
-  const state = useQuery({ queryKey: ['isolation'], queryFn: () => controlRoom.getIsolation() }).data;
+  const state = useDesktop('getIsolation').data;
   if (!state || (server && !server.isIsolated)) return null;
   const isIsolated = Boolean(server);
   const button = (
-    <DialogButton dialog={(close) => <Change isIsolated={isIsolated} state={state} onClose={close} />}>
+    <DialogButton dialog={<Change isIsolated={isIsolated} state={state} />}>
       {(isIsolated ? UNDO : ISOLATE).does}
     </DialogButton>
   );

@@ -23,7 +23,9 @@ test('two runs stream at once, and one is stopped and resumed without paying twi
   await expect(card(room, 'New run')).toContainText('It can spend 0.010 USDC on Local');
   const run = await startRun(room);
   await expect(run.getByRole('log')).toContainText('The summary is <b>ready</b>.');
-  await expect(run).toContainText(/Spent0.002 USDC.*Tokens125 .*USDC, billed apart and outside every cap/);
+  await expect(run).toContainText(
+    /Spent0.002 USDC.*Tokens125Model cost.*USDC, billed apart and outside every cap/,
+  );
   await run.getByText('purchase_service vendor-summary').click();
   await expect(run.locator('details[open]')).toContainText(/Arguments.*harbour.*Result.*"summary"/s);
   await run.getByText('purchase_service vendor-summary').click();
@@ -46,7 +48,7 @@ test('two runs stream at once, and one is stopped and resumed without paying twi
   await press(room, 'Accept the policy');
   await press(run, 'Resume');
   await expect(run.getByRole('status')).toContainText('The agent finished');
-  await expect(figure(room, 'Settled')).toHaveText('0.002 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.002 USDC');
   await run.getByText('purchase_service vendor-summary').last().click();
   await expectUsable(room, 'run-finished');
   await desktop.goTo('Run a task');
@@ -118,7 +120,7 @@ test('a run that a crash cut off says so, and a failed one gives its cause', asy
   await room.getByRole('link', { name: 'cut-off' }).click();
   const run = card(room, 'Run');
   await expect(run.getByRole('status')).toContainText('Governor closed in the middle of this run');
-  await expect(run.getByRole('log')).toContainText('purchase_service summarySettled');
+  await expect(run.getByRole('log')).toContainText('purchase_service summaryPaid');
   gemini.script({ error: { status: 403, message: 'Billing is off.' } });
   await press(run, 'Resume');
   await expect(run.getByRole('alert')).toContainText('The run failedGemini answered 403: Billing is off.');

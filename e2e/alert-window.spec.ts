@@ -16,7 +16,7 @@ test('what fails to show comes in a window, as text, and leads to its page', asy
   const { app, room } = desktop;
   await failEach(desktop);
   await must(room, 'set_policy', { network: 'sandbox', approval_above: '1000' });
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   const { session_id } = (await agent('start_session', { task: 'A test' })).data;
 
   const opening = app.waitForEvent('window');

@@ -4,7 +4,7 @@ import { card, expect, figure, must, press, test } from './support/desktop.ts';
 test('a schedule fires, a trigger follows it, and the gauges count', async ({ desktop }) => {
   const { room, goTo } = desktop;
   const dialog = room.getByRole('dialog');
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   await goTo('Automation');
   await room.getByLabel('Agent').selectOption('buyer');
   await press(room, 'Turn on');
@@ -52,6 +52,9 @@ test('a schedule fires, a trigger follows it, and the gauges count', async ({ de
   ).data;
   for (let run = 0; run < 2; run += 1) await agent('scheduler_run_now', { id });
   await press(room, 'Run now Prices');
+  await expect(dialog.getByRole('alert')).toContainText('Closed today.');
+  await expectUsable(room, 'refused-click');
+  await press(dialog, 'Done');
   await expect(room.getByRole('row', { name: /Prices/ })).toContainText(
     /failed 3 times in a row.*Closed today.*Paused/,
   );

@@ -17,7 +17,7 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await press(room, 'Add agent');
 
   const ready = room.getByRole('dialog', { name: 'night is ready' });
-  await expect(ready).toContainText('Wallet daily cap: 5.000 USDC, where it needs 20.000');
+  await expect(ready).toContainText('Wallet daily cap: 5.000 USDC, but it needs 20.000');
   await expectUsable(room, 'budget-binding');
   await press(ready, 'Raise these caps');
   await expect(ready).toContainText('Wallet daily cap: from 5.000 to 20.000 USDC');
@@ -44,7 +44,7 @@ test('a budget is given in one dialog, shared by a tree of sub-agents, topped up
   await press(room, 'Save');
   await expect(room.getByRole('dialog')).toContainText('The policy would stop night first');
   await press(room, 'Done');
-  await expect(row('night')).toContainText("Set by the wallet's 24-hour cap");
+  await expect(row('night')).toContainText("Limited by the wallet's 24-hour cap");
   await expectUsable(room, 'budget-tree');
   await desktop.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0]!.setSize(900, 700));
   await expectUsable(room, 'budget-tree-narrow');

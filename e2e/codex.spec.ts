@@ -10,7 +10,7 @@ test("shows Codex's session as it goes: its calls, spending, conversation and an
 }) => {
   const { room } = desktop;
   await must(room, 'set_policy', { network: 'sandbox', session_cap: '5000' });
-  const { port } = new URL(await room.evaluate(() => (window as any).governor.getApiUrl()));
+  const { port } = new URL(await desktop.apiUrl());
   const codex = await setUpCodex({ dataDir: join(scratch, 'data'), port: Number(port) });
   const rest = Promise.withResolvers<string>();
   codex.model.script(governorCall('list_services'), shell('echo private-$((6*7))'));
@@ -24,7 +24,7 @@ test("shows Codex's session as it goes: its calls, spending, conversation and an
   const conversation = card(room, 'Conversation');
   await expect(conversation).toContainText(`User: ${task}`);
   await expect(conversation).toContainText('Session cap exceeded', { timeout: 40_000 });
-  await expect(figure(room, 'Settled')).toContainText('0.004');
+  await expect(figure(room, 'Spent')).toContainText('0.004');
 
   rest.resolve('The contract was refused at the cap.');
   expect(await ran).toMatchObject({ code: 0 });

@@ -2,7 +2,7 @@ import { expectUsable } from './support/accessibility.ts';
 import { card, expect, figure, must, press, test, type Desktop } from './support/desktop.ts';
 
 async function addBuyer(desktop: Desktop) {
-  const agent = await desktop.asAgent((await must(desktop.room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   await agent('start_session', { session_id: 'work', task: 'Summarise the news' });
   return async (text: string) =>
     (await agent('purchase_service', { session_id: 'work', service_id: 'summary', text })).code;
@@ -59,6 +59,10 @@ test('the policy refuses bad amounts, shows what changes, and keeps its history'
   await expectUsable(room, 'policy');
   expect(await buy('One.')).toBe('PER_CALL_CAP_EXCEEDED');
 
+  // The last row of a page is compared with the first of the next.
+  for (let step = 1; step <= 20; step++) await must(room, 'set_policy', { minute_cap: `${step}0000` });
+  await expect(card(room, 'History').locator('tbody tr').nth(19)).toContainText(/Minute cap.*→ 0.010 USDC/);
+
   await desktop.goTo('Sessions');
   await room.getByRole('link', { name: 'work', exact: true }).click();
   await expectUsable(room, 'session');
@@ -68,7 +72,7 @@ test('the policy refuses bad amounts, shows what changes, and keeps its history'
   await expectUsable(room);
   await room.getByLabel('Session cap').fill('0.5');
   await press(room, 'Save cap');
-  await expect(figure(room, 'Available')).toHaveText('0.500 USDC');
+  await expect(figure(room, 'Cap left')).toHaveText('0.500 USDC');
   await press(room, 'Stop');
   await expectUsable(room);
   await press(room, 'Stop session');

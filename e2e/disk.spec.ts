@@ -7,7 +7,7 @@ test('an agent that fills its share of disk is shown and given more, and the ret
   const { room } = desktop;
   const dialog = room.getByRole('dialog');
   await must(room, 'set_storage', { daily_records_mb: 1 });
-  const loud = await desktop.asAgent((await must(room, 'add_agent', { name: 'loud' })).token);
+  const loud = await desktop.addAgent('loud');
   const start = () => loud('start_session', { task: 'x'.repeat(15_000) });
   while ((await start()).ok);
 

@@ -42,7 +42,7 @@ test('a backup is restored under the open window, and a bad one changes nothing'
   scratch,
 }) => {
   const { room } = desktop;
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   await agent('start_session', { session_id: 'work', task: 'Summarise' });
   const buy = async (text: string) =>
     (await agent('purchase_service', { session_id: 'work', service_id: 'summary', text })).code;
@@ -78,7 +78,7 @@ test('a backup is restored under the open window, and a bad one changes nothing'
   await expectUsable(room, 'restored');
   expect(await buy('After the restore.')).toBe('FROZEN');
   await desktop.goTo('Overview');
-  await expect(figure(room, 'Settled')).toHaveText('0.004 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.004 USDC');
 });
 
 test('the expense CSV keeps to its network and period', async ({ desktop, scratch }) => {

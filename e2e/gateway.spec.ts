@@ -7,7 +7,7 @@ import { card, expect, must, press, test } from './support/desktop.ts';
 
 test('servers are added, granted and approved in the window', async ({ desktop, scratch }) => {
   const { room } = desktop;
-  const ask = await desktop.asAgent((await must(room, 'add_agent', { name: 'shopper' })).token);
+  const ask = await desktop.addAgent('shopper');
   await desktop.goTo('MCP servers');
 
   await press(room, 'Add a server');

@@ -1,5 +1,5 @@
 import { expectUsable } from './support/accessibility.ts';
-import { card, expect, must, press, test } from './support/desktop.ts';
+import { card, expect, press, test } from './support/desktop.ts';
 
 test('declare, drift, check, sweep, release: a rule stops matching and matches again', async ({
   desktop,
@@ -7,7 +7,7 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   const { room, goTo } = desktop;
   const dialog = room.getByRole('dialog');
   const editor = room.getByLabel('Schema, in YAML or JSON');
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   const remember = (name: string, attributes: object) =>
     agent('logic_remember', { facts: [{ type: 'entity', name, attributes }] });
   const preferred = async () => JSON.stringify((await agent('logic_query', { query: 'preferred(X)' })).data);
@@ -48,10 +48,10 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   await expectUsable(room, 'schema-drift');
 
   await press(room, 'Release all that now fit');
-  await expect(dialog).toContainText('No held fact fits yet');
+  await expect(dialog).toContainText('No quarantined fact fits yet');
   await press(dialog, 'Done');
   await press(room, 'Release attribute(zenith, tier, 1).');
-  await expect(card(room, 'Contexts')).toContainText('1 held');
+  await expect(card(room, 'Contexts')).toContainText('1 quarantined');
   expect(await preferred()).toContain('zenith');
 
   await room.getByLabel('Checks of').selectOption('buyer/default');
@@ -77,7 +77,7 @@ test('declare, drift, check, sweep, release: a rule stops matching and matches a
   await expect(dialog).toContainText('Release 1 fact?');
   await expectUsable(room, 'schema-release');
   await press(dialog, 'Release');
-  await expect(card(room, 'Quarantine')).toContainText('No held facts');
+  await expect(card(room, 'Quarantine')).toContainText('No quarantined facts');
 
   expect((await agent('run_drift_check', {})).code).toBe('FORBIDDEN');
   await goTo('Agents');

@@ -21,10 +21,10 @@ test("a first run leads to a purchase, its story and an agent's own purchase", a
   const [{ receipt, pay_to }] = (await must(room, 'list_purchases', { network: 'local' })).attempts;
   await expect(stage(room, 'Quote')).toContainText(pay_to);
   await expect(stage(room, 'Caps')).toContainText('It fitted all the caps');
-  await expect(stage(room, 'Rules')).toContainText('No guard was set');
+  await expect(stage(room, 'Guards')).toContainText('No guard was set');
   await expect(stage(room, 'Signature')).toContainText('which the wallet then signed');
   await expect(stage(room, 'Receipt')).toContainText(receipt);
-  await expect(stage(room, 'Output')).toContainText('Governor stands between agents and money.');
+  await expect(stage(room, 'Goods')).toContainText('Governor stands between agents and money.');
   await expectUsable(room, 'story');
   await room.getByRole('link', { name: 'Its journal entries' }).click();
   await expect(room.locator('tbody tr')).toHaveText([/Settled/, /Authorizing/]);
@@ -53,7 +53,7 @@ test("a first run leads to a purchase, its story and an agent's own purchase", a
 
   await desktop.goTo('Needs you');
   await desktop.goTo('Overview');
-  await expect(figure(room, 'Settled')).toHaveText('0.004 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.004 USDC');
   await expect(steps).toHaveCount(0);
 });
 
@@ -104,7 +104,7 @@ test('a long history is charted, searched and walked by keyboard', async ({ laun
   await room.getByLabel('Outcome').selectOption('Refused or not paid');
   await expect(list).toContainText(`${overview.refusals} in all`);
   await rows.first().getByRole('link').press('Enter');
-  await expect(stage(room, 'Caps')).toContainText(/Stopped here.*A call0\.003 USDC Stopped it/);
+  await expect(stage(room, 'Caps')).toContainText(/Stopped here.*Per-call cap0\.003 USDC Stopped it/);
   await expect(stage(room, 'Signature')).toContainText('Not reached');
   await expectUsable(room, 'story-refused');
   await keyboard.press('Alt+ArrowLeft');

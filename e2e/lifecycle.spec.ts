@@ -31,7 +31,7 @@ test('quitting closes the core, and a restart finds the same books and chain', a
   expect(existsSync(mark)).toBe(false);
 
   const { room } = await launch();
-  await expect(figure(room, 'Settled')).toHaveText('0.010 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.010 USDC');
   expect((await must(room, 'get_wallet')).balances).toEqual(balances);
 });
 
@@ -104,8 +104,8 @@ test('when the local chain cannot start, the pages say why and the sandbox still
   const desktop = await launch();
   const { room } = desktop;
 
-  await room.getByRole('button', { name: 'Run the seven-step demo' }).click();
-  await expect(figure(room, 'Settled')).toHaveText('0.008 USDC');
+  await room.getByRole('button', { name: 'See bad sellers refused' }).click();
+  await expect(figure(room, 'Spent')).toHaveText('0.008 USDC');
   await desktop.goTo('Wallet');
   await expect(room.getByRole('status').filter({ hasText: 'The balances are unknown' })).toContainText(
     'chain.sqlite',

@@ -2,8 +2,7 @@ import { PROVIDER_KEY, startModelProvider } from '../test/support/model-provider
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
 import { card, expect, press, test } from './support/desktop.ts';
-
-const PASSPHRASE = 'plum tractor violin';
+import { PASSPHRASE } from './support/devnet.ts';
 
 test('a first run caps a coding agent with no wallet, and its calls are priced and shown', async ({
   desktop,
@@ -65,7 +64,7 @@ test('a first run caps a coding agent with no wallet, and its calls are priced a
   await expect(room.getByText(`So far 1 call cost ${provider.bill / 1e6} USDC`)).toBeVisible();
   await expectUsable(room, 'models');
   await room.getByRole('link', { name: 'See the calls' }).click();
-  await room.getByRole('link', { name: 'model:anthropic/claude-opus-5-6' }).first().click();
+  await room.getByRole('link', { name: 'claude-opus-5-6 (anthropic)' }).first().click();
   await expect(card(room, 'A model call')).toContainText(/Its hold0\.028.*Its cost0\.002/);
   await expectUsable(room, 'models-call');
   await desktop.goTo('Overview');
@@ -73,5 +72,5 @@ test('a first run caps a coding agent with no wallet, and its calls are priced a
   await expect(paid).toContainText(/claude-opus-5-6 \(anthropic\)Model0\.002.*none of it leaves the wallet/);
   await expectUsable(room, 'models-overview');
   await paid.getByRole('link').click();
-  await expect(room.getByRole('link', { name: 'model:anthropic/claude-opus-5-6' }).first()).toBeVisible();
+  await expect(room.getByRole('link', { name: 'claude-opus-5-6 (anthropic)' }).first()).toBeVisible();
 });

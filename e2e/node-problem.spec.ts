@@ -1,6 +1,6 @@
 import { faults, startFaultyRpc } from '../test/support/faulty-rpc.ts';
 import { expectUsable } from './support/accessibility.ts';
-import { expect, must, press, test } from './support/desktop.ts';
+import { expect, press, test } from './support/desktop.ts';
 import { setUpDevnet } from './support/devnet.ts';
 
 test('a node that keeps agents from paying is in the inbox, and is changed from there', async ({
@@ -9,8 +9,7 @@ test('a node that keeps agents from paying is in the inbox, and is changed from 
   const desktop = await launch();
   const { room } = desktop;
   const { chain, node } = await setUpDevnet(desktop);
-  const { token } = await must(room, 'add_agent', { name: 'buyer', networks: ['devnet'] });
-  const agent = await desktop.asAgent(token);
+  const agent = await desktop.addAgent('buyer', { networks: ['devnet'] });
   await agent('start_session', { session_id: 'work', network: 'devnet', task: 'Buy goods' });
   const buy = (text: string) => agent('purchase_service', { session_id: 'work', service_id: 'goods', text });
 

@@ -44,13 +44,13 @@ test('on a first run, one click shows an agent paying the vendor until its cap',
     /Refused.*session cap/,
     ...Array(5).fill(/Paid.*0\.002 USDC for vendor-summary/),
   ]);
-  await expect(figure(room, 'Settled')).toHaveText('0.010 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.010 USDC');
   await expect(figure(room, 'Refusals')).toHaveText('1');
 });
 
 test('the seven-step demo explains every attempt, and exports', async ({ desktop, scratch }) => {
   const { room } = desktop;
-  await room.getByRole('button', { name: 'Run the seven-step demo' }).click();
+  await room.getByRole('button', { name: 'See bad sellers refused' }).click();
   const latest = room.getByRole('region', { name: 'Latest session' });
   await expect(latest).toContainText('Completed');
   await expect(room.getByText('Nothing needs you')).toBeVisible();
@@ -59,12 +59,12 @@ test('the seven-step demo explains every attempt, and exports', async ({ desktop
   );
   await latest.getByRole('link').click();
 
-  await expect(figure(room, 'Available')).toHaveText('0.000 USDC');
-  await expect(figure(room, 'Settled')).toHaveText('0.008 USDC');
+  await expect(figure(room, 'Cap left')).toHaveText('0.000 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.008 USDC');
   await expect(figure(room, 'Held')).toHaveText('0.002 USDC');
   await expect(figure(room, 'Refusals')).toHaveText('3');
   await expect(room.getByRole('log').getByText('Summaries bought: 4.')).toBeVisible();
-  const attempts = room.getByRole('table', { name: 'Attempts' }).locator('tbody tr');
+  const attempts = room.getByRole('table', { name: 'Purchases' }).locator('tbody tr');
   await expect(attempts).toHaveText([
     /Refused.*session cap/,
     ...Array(3).fill(/Paid/),
@@ -142,13 +142,13 @@ test('an agent added by keyboard buys over HTTP, and the window follows with no 
 test('a burst of purchases ends on the true figures', async ({ desktop }) => {
   const { room } = desktop;
   await must(room, 'set_policy', { session_cap: '400000' });
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'busy' })).token);
+  const agent = await desktop.addAgent('busy');
   await agent('start_session', { session_id: 'burst', task: 'Buy a lot' });
   const buy = (index: number) =>
     agent('purchase_service', { session_id: 'burst', service_id: 'summary', text: `Text ${index}.` });
   await Promise.all(Array.from({ length: 220 }, (_, index) => buy(index)));
 
-  await expect(figure(room, 'Settled')).toHaveText('0.400 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.400 USDC');
   await expect(figure(room, 'Refusals')).toHaveText('20');
 
   await room.getByRole('link', { name: 'burst', exact: true }).click();

@@ -9,7 +9,7 @@ test('a refused seller is permitted with one click, and permits are added, chang
   const { seller } = await setUpDevnet(desktop);
   const { origin, host } = new URL(seller.url);
   const { token } = await must(room, 'add_agent', { name: 'night', networks: ['devnet'] });
-  const url = await room.evaluate(() => (window as any).governor.getApiUrl());
+  const url = await desktop.apiUrl();
   const pay = (path: string) =>
     fetch(`${url}/pay/${origin}${path}`, { headers: { 'governor-token': token } });
   const [asked, permits, dialog] = [
@@ -38,7 +38,7 @@ test('a refused seller is permitted with one click, and permits are added, chang
   await dialog.getByLabel('night').check();
   await expectUsable(room, 'add-permit');
   await press(dialog, 'Add permit');
-  await press(permits, 'Change second');
+  await press(permits, 'Edit second');
   await dialog.getByLabel('Daily cap').fill('1');
   await press(dialog, 'Save permit');
   await expect(permits).toContainText('1.000 left');

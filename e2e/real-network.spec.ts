@@ -268,8 +268,8 @@ test('the guide leads from nothing to an agent that pays, and a network that is 
   expect(paid.status, await paid.text()).toBe(200);
 
   await desktop.goTo('Overview');
-  await expect(figure(room, 'Settled')).toHaveText('0.002 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.002 USDC');
   await must(room, 'disable_network', { network: 'devnet' });
   await expect(room.getByRole('radio', { name: 'Local' })).toBeChecked();
-  await expect(figure(room, 'Settled')).toHaveText('0.000 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.000 USDC');
 });

@@ -23,7 +23,7 @@ test('a buyer on the local Base adds play money, and sees the refund of a job th
   const { url, chains } = await must(vendor, 'vendor_status');
   const service = { service_id: 'forecast', url: `${url}/api/forecast`, method: 'POST', max_amount: '2000' };
   await must(room, 'approve_service', { network: 'local', ...service, pay_to: chains[1].address });
-  const ask = await desktop.asAgent((await must(room, 'add_agent', { name: 'reader' })).token);
+  const ask = await desktop.addAgent('reader');
   const { session_id } = (await ask('start_session', { task: 'Weather', network: 'local' })).data;
   await ask('purchase_service', { session_id, service_id: 'forecast', input: {} });
   await must(vendor, 'vendor_refund_due');

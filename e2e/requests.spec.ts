@@ -14,7 +14,7 @@ test('what an agent buys through /pay is shown with its request and its goods', 
   const { origin, host } = new URL(seller.url);
   await must(room, 'add_permit', { permit_id: 'shop', network: 'devnet', match: origin, max_amount: '3000' });
   const { token } = await must(room, 'add_agent', { name: 'night', networks: ['devnet'] });
-  const api = await room.evaluate(() => (window as any).governor.getApiUrl());
+  const api = await desktop.apiUrl();
 
   async function buyAndOpen(path: string, goods?: { type: string; body: Buffer }) {
     if (goods) seller.onPayment = async (sale) => sale.deliver(await sale.settle(), goods);
@@ -49,7 +49,7 @@ test('what an agent buys through /pay is shown with its request and its goods', 
   await expect(main).toContainText(/Free.*Mail sent\./);
 
   await desktop.goTo('Needs you');
-  await expect(main).toContainText('when the agent repeats its request');
+  await expect(main).toContainText('When the agent repeats its request');
   await expectUsable(room, 'request-undelivered');
   await desktop.goTo('Purchases');
   await expect(main.getByRole('link', { name: host })).toHaveCount(4);

@@ -10,7 +10,7 @@ test('a guard is tried on past purchases, stops the next, and says why', async (
     'console',
     (message) => message.text().includes('Content Security') && violations.push(message.text()),
   );
-  const agent = await desktop.asAgent((await must(room, 'add_agent', { name: 'buyer' })).token);
+  const agent = await desktop.addAgent('buyer');
   await agent('start_session', { session_id: 'work', task: 'Summarise the news' });
   const buy = async (text: string) =>
     (await agent('purchase_service', { session_id: 'work', service_id: 'summary', text })).code;

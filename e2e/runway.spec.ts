@@ -48,10 +48,12 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
     { text: 'Three are done. The budget will not cover the other six.' },
   );
   const run = await startRun(room);
-  await expect(runway).toContainText(/Unknown.*Early estimate, not a forecast0.018 USDC for 9 more tasks/);
+  await expect(runway).toContainText(
+    /Unknown.*Early estimate, not a forecastIt needs 0.018 USDC for 9 more tasks/,
+  );
   await expectUsable(room, 'runway-estimate');
   begin.resolve();
-  await expect(run).toContainText('It answered with listed tasks undone');
+  await expect(run).toContainText('The agent stopped before finishing its task list');
 
   await desktop.goTo('Overview');
   await expect(room.getByRole('alert')).toContainText('session cap will fall 0.008 USDC short');
@@ -61,7 +63,7 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await runway.scrollIntoViewIfNeeded();
   await expectUsable(room, 'runway-shortfall');
 
-  await press(runway, 'Drop items');
+  await press(runway, 'Drop tasks');
   await expect(dialog.getByRole('checkbox', { checked: true })).toHaveCount(4);
   for (const id of ['item-06', 'item-07']) await dialog.getByLabel(id).uncheck();
   await expectUsable(room, 'runway-drop');
@@ -70,10 +72,12 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await press(runway, 'Raise the cap');
   await expect(dialog.getByRole('textbox')).toHaveValue('0.014');
   await press(dialog, 'Cancel');
-  await press(runway, 'Go local');
+  await press(runway, 'Use free excerpts');
   await press(dialog, 'Send to the free route');
   await expect(runway).toContainText('2 sent to the free route');
-  await expect(runway).toContainText('The budget will only just last0.004 USDC for 2 more tasks');
+  await expect(runway).toContainText(
+    'The session cap will only just lastIt needs 0.004 USDC for 2 more tasks',
+  );
 
   const callFor = ({ text, route }: any): Call =>
     route === 'local' ? ['summarize_local', { text }] : buy('summary', text);
@@ -86,18 +90,18 @@ test('a task list runs short, and each option changes the plan', async ({ deskto
   await press(run, 'Resume');
   await expect(run).toContainText('The agent finished');
   await expect(runway).toContainText('7 of 9 tasks done, 2 for free, 2 dropped');
-  await expect(figure(room, 'Settled')).toHaveText('0.010 USDC');
+  await expect(figure(room, 'Spent')).toHaveText('0.010 USDC');
 });
 
 test('the demo shows its warning, and prices that differ give a band', async ({ desktop }) => {
   const { room, app } = desktop;
   const runway = card(room, 'Runway');
-  await press(room, 'See a shortfall coming');
+  await press(room, 'See the money run short');
   await expect(runway).toContainText('10 of 10 tasks done');
   await expect(runway.getByRole('listitem').last()).toContainText(
-    'Shortfall0.014 USDC for 7 more tasks, with 0.004 left.',
+    'ShortfallIt needs 0.014 USDC for 7 more tasks, and has 0.004 left.',
   );
-  await expect(figure(room, 'Available')).toHaveText('0.004 USDC');
+  await expect(figure(room, 'Cap left')).toHaveText('0.004 USDC');
   await runway.scrollIntoViewIfNeeded();
   await expectUsable(room, 'runway-demo');
 

@@ -26,9 +26,9 @@ test('a seller is discovered, approved, and then bought from after a restart', a
   await expect(scout).toContainText(/Judging the listings.*keywords 1 found/);
   judged.resolve();
   await expect(run).toContainText('The agent finished');
-  await expect(figure(desktop.room, 'Settled')).toHaveText('0.000 USDC');
+  await expect(figure(desktop.room, 'Spent')).toHaveText('0.000 USDC');
   const best = scout.getByRole('listitem').filter({ hasText: 'Recommended' });
-  await expect(best).toContainText(/api\/keywords.*Price0.001 USDCChainSolanaTask fit90 of 100BudgetFits/);
+  await expect(best).toContainText(/api\/keywords.*Price0.001 USDCChainSolanaTask fit90 of 100CapFits/);
   await scout.scrollIntoViewIfNeeded();
   await expectUsable(desktop.room, 'scout-in-session');
 
@@ -43,8 +43,8 @@ test('a seller is discovered, approved, and then bought from after a restart', a
   await card(room, 'Latest runs').getByRole('link').click();
   await press(room, 'Resume');
   await expect(room.getByRole('log')).toContainText('The keywords: ferries, harbour');
-  await expect(figure(room, 'Settled')).toHaveText('0.001 USDC');
-  await expect(room.getByRole('table', { name: 'Attempts' })).toContainText(
+  await expect(figure(room, 'Spent')).toHaveText('0.001 USDC');
+  await expect(room.getByRole('table', { name: 'Purchases' })).toContainText(
     'The payment is confirmed on the chain.',
   );
 });
@@ -88,7 +88,7 @@ test('a search with no model is unranked, and one that misses listings is partia
   await expect(finder.getByLabel('Have Gemini plan the queries')).toBeChecked();
   await press(finder, 'Search');
   await expect(finder).toContainText(
-    /text summary failed.*Partial results.*Recommended.*cheap.*dear.*Too dear/,
+    /text summary failed.*Partial results.*Recommended.*cheap.*dear.*Over the cap/,
   );
   await expect(finder).toContainText('<b>The best!</b>');
   await finder.getByText('The search took').scrollIntoViewIfNeeded();

@@ -69,7 +69,7 @@ test('open holds and missing goods are explained, and each can be ended', async 
   await desktop.goTo('Needs you');
   await expect(room.getByRole('link', { name: 'Needs you 4' })).toBeVisible();
   await press(item('Will expire'), 'Recheck');
-  await expect(item('Will expire')).toContainText(/Why open.+Can endin \d+ min.*Still open/);
+  await expect(item('Will expire')).toContainText(/Why open.+Expires if unpaidin \d+ min.*Still open/);
   await expectUsable(room, 'holds');
 
   await press(item('Given up on'), 'Book as spent');

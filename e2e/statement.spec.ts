@@ -41,7 +41,9 @@ test('a spent budget reaches a webhook, is topped up from the inbox, and is on b
     'SETTLED',
     'BUDGET_EXCEEDED',
   ]);
-  await expect(card(room, 'Stopping your agents')).toContainText('The budget of night is refusing purchases');
+  await expect(card(room, 'What is stopping your agents')).toContainText(
+    'The budget of night is refusing purchases',
+  );
   await expectUsable(room, 'stoppage');
   await expect
     .poll(() => receiver.alerts().map(({ threshold }) => threshold), { timeout: 20_000 })

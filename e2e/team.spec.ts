@@ -4,7 +4,7 @@ import { readSettings } from '../src/main/platform/settings/settings.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { onTestFinished } from '../test/support/teardown.ts';
 import { expectUsable } from './support/accessibility.ts';
-import { card, expect, must, press, test } from './support/desktop.ts';
+import { card, expect, press, test } from './support/desktop.ts';
 
 test("the ledger moves to PostgreSQL from Settings, shows another instance's work, and outlasts an outage", async ({
   desktop,
@@ -13,8 +13,7 @@ test("the ledger moves to PostgreSQL from Settings, shows another instance's wor
   const { room, goTo } = desktop;
   const server = await startPostgres();
   onTestFinished(() => server.close());
-  const { token } = await must(room, 'add_agent', { name: 'buyer' });
-  const ask = await desktop.asAgent(token);
+  const ask = await desktop.addAgent('buyer');
   await ask('start_session', { session_id: 'first', task: 'Before the move' });
   const buy = (text) => ask('purchase_service', { session_id: 'first', service_id: 'summary', text });
   await buy('Bought on SQLite.');

@@ -24,9 +24,7 @@ const closeWindows = ({ app }: Desktop) =>
   app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows().forEach((window) => window.close()));
 
 async function addBuyer(desktop: Desktop, network: string) {
-  const agent = await desktop.asAgent(
-    (await must(desktop.room, 'add_agent', { name: 'buyer', networks: [network] })).token,
-  );
+  const agent = await desktop.addAgent('buyer', { networks: [network] });
   const { session_id } = (await agent('start_session', { task: 'A test', network })).data;
   const buy = (service_id: string, text = 'Some text.') =>
     agent('purchase_service', { session_id, service_id, text });

@@ -35,7 +35,7 @@ test('a workflow is opened, corrected, priced, run, stopped, resumed, exported a
   await expect(room.getByText('5 rows from tickets.csv')).toBeVisible();
   await room.getByLabel('overdue_hours').fill('100');
   await press(room, 'Price it');
-  await expect(card(room, 'Support triage')).toContainText('At most 0.004 USDC');
+  await expect(card(room, 'Support triage')).toContainText('at most 0.004 USDC');
   await expectUsable(room, 'workflow-editor');
 
   await must(room, 'set_policy', { network: 'sandbox', approval_above: '1000' });
@@ -167,7 +167,7 @@ test('a run on a public network shows its price, and starts only once confirmed'
     .fill(JSON.stringify({ name: 'Real', network: 'devnet', steps: [step] }));
   await press(card(room, 'Real'), 'Run');
   const dialog = room.getByRole('dialog', { name: 'Run on Test money?' });
-  await expect(dialog).toContainText('At most 0.002 USDC');
+  await expect(dialog).toContainText('at most 0.002 USDC');
   await expectUsable(room, 'workflow-confirm');
   expect((await must(room, 'workflow_list')).runs).toEqual([]);
   await press(dialog, 'Run');

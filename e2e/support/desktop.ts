@@ -79,6 +79,16 @@ async function attach(app: ElectronApplication) {
   const room = await app.firstWindow();
   await room.getByRole('heading', { name: 'Overview' }).waitFor();
   await expect(room.locator('.loading:visible')).toHaveCount(0);
+  const apiUrl = (): Promise<string> => room.evaluate(() => (window as any).governor.getApiUrl());
+
+  /** Gives a function that calls the HTTP API with an agent's token. */
+  async function asAgent(token: string) {
+    const url = await apiUrl();
+    const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
+    return async (name: string, input: object): Promise<any> =>
+      (await fetch(`${url}/v1/${name}`, { method: 'POST', headers, body: JSON.stringify(input) })).json();
+  }
+
   return {
     app,
     /** The control room. */
@@ -139,16 +149,12 @@ async function attach(app: ElectronApplication) {
       return () => links.jsonValue();
     },
 
-    /** Gives a function that calls the HTTP API with an agent's token. */
-    async asAgent(token: string) {
-      const url = await room.evaluate(() => (window as any).governor.getApiUrl());
-      return async (name: string, input: object): Promise<any> => {
-        const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
-        return (
-          await fetch(`${url}/v1/${name}`, { method: 'POST', headers, body: JSON.stringify(input) })
-        ).json();
-      };
-    },
+    apiUrl,
+    asAgent,
+
+    /** Adds an agent, and gives a function that calls the HTTP API as that agent. */
+    addAgent: async (name: string, grant: object = {}) =>
+      asAgent((await must(room, 'add_agent', { name, ...grant })).token),
   };
 }
 

@@ -3,7 +3,6 @@ import { type Network, PLAY_NETWORKS, PUBLIC_NETWORKS } from '../../shared/netwo
 import { type Output, useOperation } from '../client/operations.ts';
 import { leavePage } from '../client/unsaved.ts';
 import { NetworkChoice } from '../ui/network.tsx';
-import { useProviders } from './models/providers.ts';
 
 export type Setup = Output<'list_networks'>['networks'][number];
 
@@ -21,7 +20,7 @@ export function useSetups(): Setup[] {
 /** The play networks, and the public ones on which the operator has turned a chain on. */
 export function useNetworks(): Network[] {
   // A model provider needs no wallet, and its network has caps and spending to show.
-  const providers = useProviders();
+  const providers = useOperation('list_providers', {}, { throttleMs: 1000 }).data?.providers ?? [];
   const setups = [...useSetups().filter(({ enabled }) => enabled), ...providers];
   return [
     ...PLAY_NETWORKS,

@@ -22,7 +22,10 @@ export function RecoveryGate({ children }: { children: ReactNode }) {
         <Setting actions={<RestoreButton look="primary" />}>
           A backup takes its place. The damaged files are set aside, not deleted.
         </Setting>
-        <p>The keys are kept apart from the ledger, and can still be exported.</p>
+        <p>
+          The keys are kept apart from the ledger, and can still be exported. Only a chain on which you made a
+          wallet has a key.
+        </p>
         <div className="row">
           <ExportButtons />
         </div>

@@ -94,7 +94,7 @@ export function Dialog({ title, onSubmit, busy, readFirst, buttons, children }: 
           {title}
         </h2>
         {children}
-        <div className="row end">{buttons}</div>
+        <div className="row end dialog-buttons">{buttons}</div>
       </Form>
     </dialog>,
     document.body,
@@ -113,6 +113,9 @@ interface ActionDialogProps extends Pick<DialogProps, 'title' | 'readFirst' | 'c
   /** Puts Back before Cancel, for a second step. */
   onBack?: () => void;
 }
+
+/** In a tall dialog, the error may be out of sight while the buttons are not. */
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: 'nearest' });
 
 /** A form or a confirmation that ends in one action, with Cancel, the wait and the error. */
 export function ActionDialog({
@@ -143,7 +146,11 @@ export function ActionDialog({
   return (
     <Dialog {...dialog} busy={action.isPending} buttons={buttons}>
       {children}
-      <ErrorNotice error={action.error} />
+      {action.error && (
+        <div ref={reveal}>
+          <ErrorNotice error={action.error} />
+        </div>
+      )}
     </Dialog>
   );
 }

@@ -25,15 +25,8 @@ interface FieldProps {
 type Control = HTMLInputElement | HTMLTextAreaElement;
 
 /** Returns a control's attributes, and a function that wraps it with its label and note. */
-function useField<Props extends FieldProps>({
-  label,
-  hint,
-  error: given,
-  ifEmpty,
-  unit,
-  onChange,
-  ...own
-}: Props) {
+function useField<Props extends FieldProps>(props: Props) {
+  const { label, hint, error: given, ifEmpty, unit, onChange, ...own } = props;
   const error = ifEmpty && !own.value?.trim() ? ifEmpty : given;
   const id = useId();
   const [touched, setTouched] = useState(false);
@@ -137,8 +130,8 @@ export function useTexts<Name extends string>(initial: Record<Name, string>) {
 
 /** The name of an agent, a guard or the like. Left empty, its placeholder is taken as the name. */
 export function NameField({ isTaken, ...field }: Omit<TextFieldProps, 'label'> & { isTaken?: boolean }) {
-  const fault = identifier.safeParse(field.value?.trim() || field.placeholder || '').error?.issues[0]
-    ?.message;
+  const name = field.value?.trim() || (field.placeholder ?? '');
+  const fault = identifier.safeParse(name).error?.issues[0]?.message;
   const error = isTaken ? 'That name is taken. Choose another.' : fault && `A name ${fault}.`;
   return <TextField label="Name" error={error} {...field} />;
 }
@@ -148,12 +141,10 @@ export function wholeOf(typed: string): number | undefined {
   return typed.trim() === '' ? undefined : Number(typed);
 }
 
+type WholeFieldProps = TextFieldProps & { least?: number; optional?: boolean };
+
 /** A whole number. Read what was typed with `wholeOf`. */
-export function WholeField({
-  least = 1,
-  optional,
-  ...field
-}: TextFieldProps & { least?: number; optional?: boolean }) {
+export function WholeField({ least = 1, optional, ...field }: WholeFieldProps) {
   const typed = field.value?.trim() ?? '';
   const isValid = typed === '' ? optional : /^\d+$/.test(typed) && Number(typed) >= least;
   const error = isValid ? null : `Type a whole number, ${least} or more.`;

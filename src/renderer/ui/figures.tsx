@@ -14,28 +14,36 @@ export function Usdc({ atomic, bare }: { atomic: string | bigint; bare?: boolean
   );
 }
 
-let formats: Record<'timeOfDay' | 'dayAndTime', Intl.DateTimeFormat> | undefined;
+const FORMATS = {
+  timeOfDay: { timeStyle: 'medium' },
+  dayAndTime: { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' },
+  day: { dateStyle: 'medium' },
+  whole: { dateStyle: 'medium', timeStyle: 'short' },
+} as const;
+/** Within this, a day's name needs no year. */
+const RECENT_MS = 300 * 24 * 3_600_000;
 
-function formatTime(date: Date): string {
-  // The first format that a window makes loads the locale's data, so it is not made at the start.
-  formats ??= {
-    timeOfDay: new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' }),
-    dayAndTime: new Intl.DateTimeFormat(undefined, {
-      dateStyle: 'medium',
-      timeStyle: 'short',
-      hourCycle: 'h23',
-    }),
-  };
-  const isToday = date.toDateString() === new Date().toDateString();
-  return (isToday ? formats.timeOfDay : formats.dayAndTime).format(date);
+// The first format that a window makes loads the locale's data, so none is made at the start.
+const made: Partial<Record<keyof typeof FORMATS, Intl.DateTimeFormat>> = {};
+
+function formatFor(date: Date, isBrief: boolean): keyof typeof FORMATS {
+  if (date.toDateString() === new Date().toDateString()) return 'timeOfDay';
+  if (!isBrief) return 'whole';
+  return Date.now() - date.getTime() < RECENT_MS ? 'dayAndTime' : 'day';
 }
 
-/** In the user's time zone, with the date unless it is today. */
-export function Time({ at }: { at: string | number }) {
+function formatTime(date: Date, isBrief: boolean): string {
+  const name = formatFor(date, isBrief);
+  made[name] ??= new Intl.DateTimeFormat(undefined, { ...FORMATS[name], hourCycle: 'h23' });
+  return made[name].format(date);
+}
+
+/** In the user's time zone, with the date unless it is today. `brief` is for a past time in a narrow column. */
+export function Time({ at, brief = false }: { at: string | number; brief?: boolean }) {
   const date = new Date(at);
   return (
     <time dateTime={date.toISOString()} title={date.toISOString()}>
-      {formatTime(date)}
+      {formatTime(date, brief)}
     </time>
   );
 }

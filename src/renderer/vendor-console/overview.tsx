@@ -25,11 +25,11 @@ function LatestOrders() {
 function Figures({ status }: { status: Status }) {
   return (
     <div className="stats">
-      <Stat label="Revenue" note={`From ${count(status.settled_count, 'paid order')}`}>
+      <Stat label="Revenue" note={`From ${count(status.settled_count, 'completed order')}`}>
         <Usdc atomic={status.revenue} />
       </Stat>
       <Balance status={status} />
-      <Stat label="Pending" note="Orders being paid or made">
+      <Stat label="Pending" note="Orders waiting for payment or for their job">
         {status.pending_count}
       </Stat>
     </div>

@@ -5,7 +5,7 @@ import { useDesktop } from '../bridge.ts';
 
 const STEPS = [
   {
-    does: 'Open a session, which has a budget of its own.',
+    does: 'Open a session, which has a cap of its own.',
     operation: 'start_session',
     input: { session_id: 'first', network: 'local', task: 'Try it' },
   },
@@ -28,6 +28,9 @@ export function ApiGuide() {
       <Loaded query={query}>
         {(url) => (
           <>
+            <p>
+              These commands spend play money. Set GOVERNOR_TOKEN to the token of an agent that may use Local.
+            </p>
             {STEPS.map(({ does, operation, input }, index) => (
               <div key={operation} className="stack">
                 <p>

@@ -19,7 +19,7 @@ export function BindingCaps({ agent }: { agent: Terms }) {
   const alike = Map.groupBy(caps, ({ cap, amount, needed }) =>
     isRaised
       ? `${LIMITS[cap].label}: from ${formatUsdc(amount)} to ${formatUsdc(needed)} USDC`
-      : `${LIMITS[cap].label}: ${formatUsdc(amount)} USDC, where it needs ${formatUsdc(needed)}`,
+      : `${LIMITS[cap].label}: ${formatUsdc(amount)} USDC, but it needs ${formatUsdc(needed)}`,
   );
   const lines = (
     <ul>
@@ -43,9 +43,11 @@ export function BindingCaps({ agent }: { agent: Terms }) {
       <Notice tone="warning" title={`The policy would stop ${name} first`}>
         {lines}
         <p>These caps bind every agent, so raising them gives the others more room too.</p>
-        <Button small busy={raise.isPending} onClick={() => raise.mutate({ name, raise_policy: true })}>
-          Raise these caps
-        </Button>
+        <div className="row controls">
+          <Button small busy={raise.isPending} onClick={() => raise.mutate({ name, raise_policy: true })}>
+            Raise these caps
+          </Button>
+        </div>
       </Notice>
       <ErrorNotice error={raise.error} />
     </>

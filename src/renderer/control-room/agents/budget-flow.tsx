@@ -83,15 +83,15 @@ export function BudgetFlow({ network, provider, isFirst, children }: BudgetFlowP
       {children}
       <Facts
         facts={{
-          Spends: <NetworkName network={network} />,
-          On: provider
-            ? `The models of ${provider}, with a dollar as one USDC`
-            : `Sellers that you permit, at up to ${formatUsdc(perCallCapFor(BigInt(budget ?? 0)))} USDC a call`,
+          Network: <NetworkName network={network} />,
+          'May buy': provider
+            ? `Model calls to ${provider}. 1 USDC of budget is $1 on its bill.`
+            : `From sellers that you permit, at up to ${formatUsdc(perCallCapFor(BigInt(budget ?? 0)))} USDC a call`,
         }}
       />
       {isFirst && (
         <Checkbox checked={raise_policy} onChange={setRaising}>
-          Raise the policy's caps where they would stop it before its budget
+          Raise the network's caps if they are too low for this amount. They apply to every agent.
         </Checkbox>
       )}
     </OperationDialog>

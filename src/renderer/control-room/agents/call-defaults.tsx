@@ -48,7 +48,7 @@ export function CallDefaults({
         </Checkbox>
       )}
       <fieldset className="stack">
-        <legend>Tools over MCP, beside those for buying</legend>
+        <legend>Extra MCP tools (it always has those for buying)</legend>
         <div className="row">
           <Checkbox checked={tools === null} onChange={(all) => edit({ tools: all ? null : [] })}>
             All

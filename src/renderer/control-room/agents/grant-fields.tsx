@@ -58,8 +58,8 @@ export function useGrant(initial: Grant, { isOpen = true } = {}) {
       onChange={(atomic) => edit({ [name]: atomic ?? (initial[name] === null ? undefined : null) })}
     />
   );
-  const unset = budget ? 'None' : "The policy's";
-  const perCall = budget && !initial.budget ? formatUsdc(perCallCapFor(BigInt(budget))) : "The policy's";
+  const unset = budget ? 'None' : 'As in policy';
+  const perCall = budget && !initial.budget ? formatUsdc(perCallCapFor(BigInt(budget))) : 'As in policy';
 
   const fields = (
     <>
@@ -69,8 +69,8 @@ export function useGrant(initial: Grant, { isOpen = true } = {}) {
           {cap('Per-call cap', 'per_call_cap', perCall)}
         </div>
         <p className="muted">
-          A budget is a total that never renews. It takes the place of the policy's caps on this agent, which
-          can share it with sub-agents.
+          A budget is a total that never renews, and the agent can share it with sub-agents. It replaces the
+          policy's per-call, session and agent daily caps. The minute, payee and wallet caps still apply.
         </p>
       </div>
       <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
@@ -96,7 +96,7 @@ export function useGrant(initial: Grant, { isOpen = true } = {}) {
           />
         </div>
         {!offered.some(isPublic) && (
-          <p className="muted">Test money and real money appear once a chain of theirs is on.</p>
+          <p className="muted">To choose Test money or Real money, first turn on a chain under Wallets.</p>
         )}
       </fieldset>
       <ProviderGrant grant={{ ...initial, ...edits }} edit={edit} />

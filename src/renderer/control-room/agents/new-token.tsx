@@ -1,8 +1,10 @@
+import { useState } from 'react';
 import { Copyable } from '../../ui/copy.tsx';
 import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AgentModelSettings } from '../models/provider-grant.tsx';
 import { ConnectAgent, FirstCall } from './connect-agent.tsx';
+import type { ClientName } from './mcp-clients.ts';
 
 interface ShownTokenProps {
   name: string;
@@ -14,15 +16,16 @@ interface ShownTokenProps {
 }
 
 export function ShownToken({ name, token, ask, isModelsOnly }: ShownTokenProps) {
+  const [client, setClient] = useState<ClientName>('Codex');
   return (
     <>
       <Notice tone="warning" title="This token is shown only once">
-        Governor keeps only its hash. The configuration below includes it.
+        Copy it now, because Governor cannot show it again. The configuration below already contains it.
       </Notice>
       <Copyable text={token} what="the token" />
       <AgentModelSettings name={name} token={token} />
-      {!isModelsOnly && <ConnectAgent token={token} />}
-      {ask !== null && <FirstCall name={name} ask={ask} />}
+      {!isModelsOnly && <ConnectAgent token={token} client={client} onChoose={setClient} />}
+      {ask !== null && <FirstCall name={name} ask={ask} isHttp={client === 'HTTP'} />}
     </>
   );
 }

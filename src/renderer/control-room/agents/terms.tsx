@@ -30,7 +30,7 @@ export function Terms({ agent: { networks, services, expires_at, governance, tag
 
 export function Caps({ agent }: { agent: Agent }) {
   const caps = Object.entries({
-    'in all': agent.budget,
+    budget: agent.budget,
     'a month': agent.monthly_cap,
     'a day': agent.daily_cap,
     'a session': agent.session_cap,
@@ -46,7 +46,7 @@ export function Caps({ agent }: { agent: Agent }) {
       </div>
     ),
   );
-  return own.length > 0 ? own : "The policy's";
+  return own.length > 0 ? own : 'As in policy';
 }
 
 /** What is left on each network where it has spent, or else on the one where it will. */
@@ -67,7 +67,7 @@ export function Left({ agent, hasEnded }: { agent: Agent; hasEnded: boolean }) {
         )}
         {budget !== null && <Meter cap={budget} settled={settled} held={held} />}
         {!isStopped && limited_by !== 'budget' && (
-          <div className="muted">Set by the {LIMIT_NAMES[limited_by]}</div>
+          <div className="muted">Limited by the {LIMIT_NAMES[limited_by]}</div>
         )}
       </div>
     ),

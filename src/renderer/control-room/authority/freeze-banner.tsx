@@ -40,6 +40,7 @@ function Unfreeze({ freeze }: { freeze: Freeze }) {
       input={{}}
     >
       <p>Agents can pay again at once, on every network that is on.</p>
+      <h3>Why it was frozen</h3>
       {freeze.reasons.map(({ cause, reason }) => (
         <p key={cause + reason} className="quoted verbatim">
           {wordsOf(cause, reason)}

@@ -14,7 +14,7 @@ export function Spenders() {
   const { frozen, agents } = data;
   if (agents.length === 0) return <Notice>No agent may spend test or real money.</Notice>;
   return (
-    <Notice title={frozen ? 'Who may spend once the freeze is lifted' : 'Who may spend: nothing is frozen'}>
+    <Notice title={`These agents can spend once ${frozen ? 'the freeze is lifted' : 'you unlock'}`}>
       <ul aria-label="Who may spend">
         {agents.slice(0, MOST_LISTED).map(({ name, networks, budget }) => (
           <li key={name}>
@@ -32,7 +32,8 @@ export function Spenders() {
         ))}
         {agents.length > MOST_LISTED && <li>And {agents.length - MOST_LISTED} more.</li>}
       </ul>
-      Their children may too. If you had revoked one of them, revoke it again first.
+      So can their sub-agents. If one that you revoked is listed, the ledger may have been replaced by an
+      older copy. Cancel, and revoke it again.
     </Notice>
   );
 }

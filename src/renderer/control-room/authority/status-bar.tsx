@@ -100,7 +100,7 @@ export function StatusBar({ children }: { children: ReactNode }) {
           )}
           {server && !server.isIsolated && (
             <span className="badge neutral" title="The server that this window operates">
-              {new URL(server.url).host}
+              Server: {new URL(server.url).host}
             </span>
           )}
           {/* Some pages are drawn from this computer's copies, and would look as if all were well. */}

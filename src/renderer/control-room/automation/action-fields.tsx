@@ -94,7 +94,11 @@ export function useActionFields(kinds: (keyof typeof KINDS)[], stored?: StoredAc
       action: { network, tool: typed.tool.trim(), args: json },
       fields: (
         <div className="fields">
-          <TextField label="Tool" hint="Any that an agent has, such as get_budget." {...filled('tool')} />
+          <TextField
+            label="Tool"
+            hint="Any tool that agents can call, such as get_budget."
+            {...filled('tool')}
+          />
           {jsonField('Arguments')}
         </div>
       ),
@@ -131,7 +135,7 @@ export function useActionFields(kinds: (keyof typeof KINDS)[], stored?: StoredAc
       <div key={kind}>{forms[kind].fields}</div>
       {kind === 'buy' && (
         <p className="muted">
-          It buys in a session of its own, whose cap bounds all its firings together. You can raise that under
+          All its purchases share one session and that session's cap. You can raise the cap under Activity,
           Sessions.
         </p>
       )}

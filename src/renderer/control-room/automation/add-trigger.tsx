@@ -12,7 +12,7 @@ import { useActionFields } from './action-fields.tsx';
 
 const TEMPLATES = new Map([
   ['A purchase is refused', 'refused(Id, Service, Code) :-\n  refusal(Id, _, _, Service, _, Code, _).'],
-  ['A vendor fails', 'vendor_failed(Id, Service) :-\n  failure(Id, _, _, Service, _, _, _).'],
+  ['A seller fails', 'vendor_failed(Id, Service) :-\n  failure(Id, _, _, Service, _, _, _).'],
   ['A payee is first paid', 'new_payee(Network, Payee) :-\n  first_payment(_, Network, Payee, _).'],
   ['A percept changes', 'changed(Name, Value, Time) :-\n  percept_changed(Name, _, Value, Time).'],
   ['My own rule matches', ''],
@@ -96,8 +96,8 @@ export function AddTrigger({ agent_id, taken = [], old }: AddTriggerProps) {
       {actionFields}
       {old && (
         <p className="muted">
-          Saving replaces its rule and makes it active, with a new history and a new session. What matches
-          already does not fire.
+          Saving replaces its rule and makes it active, with a new history and a new session. Facts that
+          already match will not fire it.
         </p>
       )}
     </ActionDialog>

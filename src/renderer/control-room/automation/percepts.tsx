@@ -10,6 +10,7 @@ import { RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { useNetworks } from '../networks.tsx';
+import { forOperator } from '../purchases/outcome.tsx';
 
 type Percept = Output<'governor_add_percept'>;
 
@@ -44,7 +45,7 @@ export function Percepts({ agent_id, percepts }: { agent_id: string; percepts: P
           <p className="muted">
             {type === 'tool' ? source : `The ${source} wallet`}, every {count(every_seconds, 'second')}
           </p>
-          {problem && <p className="why">{problem}</p>}
+          {problem && <p className="why">{forOperator(problem)}</p>}
         </>
       ),
     },

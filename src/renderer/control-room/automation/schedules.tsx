@@ -11,6 +11,7 @@ import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { sentenceCase } from '../../ui/words.ts';
 import { ownerTitle } from '../owners.tsx';
+import { forOperator } from '../purchases/outcome.tsx';
 import { AddSchedule } from './add-schedule.tsx';
 import { actionFacts, Firings } from './firings.tsx';
 import { firesText, StatusBadge } from './status.tsx';
@@ -58,7 +59,7 @@ function About({ task }: { task: Row }) {
       <strong>{name ?? understood}</strong>
       <p className="muted">{[name && understood, tool, ownerTitle(agent_id)].filter(Boolean).join(' · ')}</p>
       {linked_id && <Sensor task={task} />}
-      {reason && <p className={status === 'paused' ? 'why' : 'muted'}>{reason}</p>}
+      {reason && <p className={status === 'paused' ? 'why' : 'muted'}>{forOperator(reason)}</p>}
       <Controls task={task} />
     </>
   );
@@ -74,7 +75,7 @@ const COLUMNS: Column<Row>[] = [
     cell: (task) => (
       <>
         {firesText(task)}
-        {task.last_firing?.status === 'failed' && <p className="field-error">Last failed</p>}
+        {task.last_firing?.status === 'failed' && <p className="field-error">The last failed</p>}
       </>
     ),
   },

@@ -1,7 +1,7 @@
-import { explain } from '../../../shared/explain.ts';
 import { useOperation } from '../../client/operations.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { ownerTitle, rememberOwner } from '../owners.tsx';
+import { forOperator } from '../purchases/outcome.tsx';
 
 /** The tasks and triggers that Governor paused, and triggers that fail. One that was paused on purpose is not here. */
 export function useStalled() {
@@ -19,7 +19,7 @@ export function stalledNotice(stalled: ReturnType<typeof useStalled>[number]) {
         The {kind} “{name}” is {status === 'paused' ? 'paused' : 'failing'}
       </a>
       <p className="few-lines">
-        {ownerTitle(agent_id)} · {explain(reason ?? '').words}
+        {ownerTitle(agent_id)} · {forOperator(reason ?? '')}
       </p>
     </Notice>
   );

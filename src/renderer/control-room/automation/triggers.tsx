@@ -1,4 +1,3 @@
-import { explain } from '../../../shared/explain.ts';
 import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
@@ -6,6 +5,7 @@ import { OperationButton, RemoveButton } from '../../ui/operation-button.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Prolog } from '../prolog/code.tsx';
+import { forOperator } from '../purchases/outcome.tsx';
 import { AddTrigger, EditTrigger, type Trigger } from './add-trigger.tsx';
 import { actionFacts, Firings } from './firings.tsx';
 import { firesText, StatusBadge } from './status.tsx';
@@ -28,7 +28,7 @@ function About({ trigger }: { trigger: Trigger }) {
       </p>
       {reason && (
         <p className="why">
-          {explain(reason).words}{' '}
+          {forOperator(reason)}{' '}
           {failures > 0 && session_id && <a href={`#sessions/${session_id}`}>See its session and cap</a>}
         </p>
       )}

@@ -56,7 +56,8 @@ export function Expenses() {
             Export CSV
           </Button>
           <span className="muted">
-            What was settled{network === 'all' && ', play money included'}. An empty day sets no limit.
+            What was settled{network === 'all' && ', play money included'}. Leave the dates empty to export
+            everything.
           </span>
         </div>
       </Form>

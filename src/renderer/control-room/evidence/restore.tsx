@@ -50,7 +50,7 @@ function AskPassphrase({ name, secrets, question, onNext }: Asking & { onNext: (
       {!isForgotten && field}
       {question.code === 'PRESENT_PASSPHRASE_REQUIRED' && (
         <Checkbox checked={isForgotten} onChange={setForgotten}>
-          I do not know it. Set the present vault aside unopened
+          I do not know it. Set the current keys aside, still encrypted
         </Checkbox>
       )}
     </ActionDialog>

@@ -50,7 +50,7 @@ export function ApproveTool({ tool }: { tool: Tool }) {
         key={network}
         required
         label="Price ceiling"
-        hint="A dearer quote is refused."
+        hint="A higher price is refused."
         initial={asked?.amount}
         onChange={(typed) => setTerms({ ...terms, max_amount: typed })}
       />

@@ -22,7 +22,7 @@ const LABELS: Record<Field, string> = {
   model_timeout_seconds: 'Seconds a turn',
 };
 
-const FROM_ENVIRONMENT = 'Set in the shell or .env.';
+const FROM_ENVIRONMENT = 'An environment variable sets this.';
 
 export function SettingsDialog({ settings }: { settings: Settings }) {
   const [backend, setBackend] = useState(settings.backend);
@@ -75,7 +75,9 @@ export function SettingsDialog({ settings }: { settings: Settings }) {
         {field('model')}
         {backend === 'vertex' && [field('project'), field('location')]}
       </div>
-      {field('bazaar_url', { hint: 'The URL of a Bazaar. It replaces the default on every network.' })}
+      {field('bazaar_url', {
+        hint: 'The URL of a directory of x402 sellers (a Bazaar), used on every network.',
+      })}
       <p className="muted">
         A run ends at the first of these limits. Resuming it starts them afresh. The defaults grow with a task
         list.

@@ -1,11 +1,12 @@
 import { attemptId } from '../../../shared/fields.ts';
+import { NETWORKS } from '../../../shared/networks.ts';
 import type { RowOf } from '../../client/search.ts';
 import { DialogButton, DoneDialog } from '../../ui/dialog.tsx';
 import { Time } from '../../ui/figures.tsx';
 import { Facts, Page } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
 import type { SizedColumn } from '../../ui/virtual-table.tsx';
-import { sentenceCase } from '../../ui/words.ts';
+import { NETWORK_NAMES, sentenceCase } from '../../ui/words.ts';
 import { ChosenFilter, FilterBar, useFilters } from './filters.tsx';
 import { Results } from './results.tsx';
 
@@ -73,6 +74,11 @@ const TOPICS = new Map([
 
 const titleOf = (kind: string) => sentenceCase(kind).replace('Upstream', 'MCP server');
 
+function networkIn(data: Entry['data']) {
+  const network = NETWORKS.find((one) => one === data.network);
+  return network && NETWORK_NAMES[network];
+}
+
 function EntryDialog({ entry }: { entry: Entry }) {
   const { seq, time, kind, agent_id, session_id, data } = entry;
   const attempt = attemptId.safeParse(data.attempt_id).data;
@@ -105,7 +111,16 @@ const COLUMNS: SizedColumn<Entry>[] = [
   {
     title: 'About',
     cell: ({ agent_id, data }) =>
-      [...new Set([agent_id, data.name, data.service_id, data.tool, data.network, data.reason ?? data.task])]
+      [
+        ...new Set([
+          agent_id,
+          data.name,
+          data.service_id,
+          data.tool,
+          networkIn(data),
+          data.reason ?? data.task,
+        ]),
+      ]
         .filter((part) => typeof part === 'string')
         .join(' · '),
   },
@@ -117,7 +132,7 @@ export function JournalPage() {
   const { topic = '', session } = filters.query;
   const topics = Object.fromEntries(TOPICS.keys().map((name) => [name, name]));
   return (
-    <Page title="Journal" summary="Every change and decision, in the order that it was made.">
+    <Page title="Journal" summary="Every change and decision, newest first.">
       <FilterBar filters={filters} finds="Anything in an entry">
         <ChosenFilter filters={filters} name="topic" label="About" options={topics} />
         {session && <ChosenFilter filters={filters} name="session" label="Session" options={{}} />}

@@ -8,10 +8,10 @@ export function timeColumn(title: string): SizedColumn<{ created_at: string; net
   return {
     title,
     kind: 'number',
-    width: 22,
+    width: 15,
     cell: ({ created_at, network }) => (
       <>
-        <Time at={created_at} />
+        <Time brief at={created_at} />
         <div className="muted">
           <NetworkName network={network} />
         </div>

@@ -9,6 +9,7 @@ import { TextField } from '../../ui/fields.tsx';
 import { Countdown } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { findingFacts, findingOn } from '../purchases/guard-finding.tsx';
+import { purchaseName, purchaseTitle } from '../purchases/names.ts';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
 function Deny({ attempt, onOutcome }: ItemProps) {
@@ -17,7 +18,7 @@ function Deny({ attempt, onOutcome }: ItemProps) {
   return (
     <OperationDialog
       danger
-      title={`Deny ${formatUsdc(attempt.amount)} USDC for ${attempt.service_id}?`}
+      title={`Deny ${purchaseTitle(attempt)}?`}
       does="Deny purchase"
       operation="decide_approval"
       onDone={onOutcome}
@@ -35,14 +36,14 @@ function Deny({ attempt, onOutcome }: ItemProps) {
 }
 
 export function Approval({ attempt, onOutcome }: ItemProps) {
-  const { attempt_id, network, service_id, amount, expires_at } = attempt;
+  const { attempt_id, network, amount, expires_at } = attempt;
   const approve = usePayment('decide_approval', onOutcome);
   const pay = () => approve.mutate({ attempt_id, decision: 'approve' });
   const does = `${isModelCall(attempt) ? 'Approve up to' : 'Approve and pay'} ${formatUsdc(amount)} USDC`;
 
   // The list moves as purchases come and go, so one click never spends real money.
   const confirmation = (
-    <ActionDialog title={`Pay ${service_id}?`} does={does} action={approve} onSubmit={pay}>
+    <ActionDialog title={`Pay for ${purchaseName(attempt)}?`} does={does} action={approve} onSubmit={pay}>
       <Facts facts={quoteFacts(attempt)} />
     </ActionDialog>
   );

@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
 import { isModelCall } from '../../../shared/model-calls.ts';
-import { Time, Usdc } from '../../ui/figures.tsx';
+import { Time } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { ChainName } from '../../ui/network.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { PurchaseInput } from '../purchases/input.tsx';
+import { purchaseTitle } from '../purchases/names.ts';
 import type { Attempt } from '../purchases/outcome.tsx';
 
 export interface ItemProps<Item = Attempt> {
@@ -41,7 +42,7 @@ interface InboxItemProps {
 
 /** One purchase in the inbox. */
 export function InboxItem({ attempt, facts, error, children }: InboxItemProps) {
-  const { amount, service_id, agent_id, session_id, created_at } = attempt;
+  const { agent_id, session_id, created_at } = attempt;
   const asker = (
     <>
       {agent_id}, in <a href={`#sessions/${session_id}`}>{session_id}</a>, at <Time at={created_at} />
@@ -50,9 +51,7 @@ export function InboxItem({ attempt, facts, error, children }: InboxItemProps) {
   return (
     <li className="stack">
       <h3>
-        <a href={`#purchases/${attempt.attempt_id}`}>
-          <Usdc atomic={amount} /> for {service_id}
-        </a>
+        <a href={`#purchases/${attempt.attempt_id}`}>{purchaseTitle(attempt)}</a>
       </h3>
       <Facts facts={{ ...facts, 'Asked by': asker, ...quoteFacts(attempt) }} />
       <div className="row">{children}</div>

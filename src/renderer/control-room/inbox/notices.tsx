@@ -3,7 +3,7 @@ import type { Notice as NoticeData } from '../../../shared/notices.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { RevokeAgent } from '../agents/edit-agent.tsx';
 import { ProviderProblems } from '../models/problems.tsx';
-import { RefusedSellers } from '../sellers/refused-sellers.tsx';
+import { RefusedSellers } from './refused-sellers.tsx';
 import { RaiseShare } from '../settings/storage.tsx';
 import { FailingWebhook } from '../settings/webhooks.tsx';
 
@@ -11,7 +11,7 @@ function Actions({ notice: { kind, id, title, route, agent_id } }: { notice: Not
   // The id of a notice about disk is its agent's name.
   const agent = kind === 'disk' ? id : kind === 'share' && agent_id;
   const review = route && (
-    <a className="button" href={`#${route}`}>
+    <a className="button small" href={`#${route}`}>
       Review<span className="visually-hidden">: {title}</span>
     </a>
   );

@@ -52,7 +52,8 @@ function Inbox({ attention }: { attention: Attention }) {
             </a>
           }
         >
-          A suspended agent can do nothing until you confirm it. Governor's own are under Built in.
+          A suspended agent can do nothing until you confirm it. Governor's own agents are under Agents, Built
+          in.
         </Notice>
       )}
       {node_problems.map((problem) => (

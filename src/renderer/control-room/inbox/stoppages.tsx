@@ -85,5 +85,5 @@ export function Stoppages({ stoppages }: { stoppages: Stoppage[] }) {
   const shown = stoppages.filter(({ code }) => code !== 'WALLET_LOCKED');
   useOperation('get_attention', {}, { refetchInterval: shown.length > 0 && RECHECK_MS });
   const items = shown.map((stoppage) => <Item key={stoppage.id} stoppage={stoppage} />);
-  return <InboxList title="Stopping your agents" items={items} />;
+  return <InboxList title="What is stopping your agents" items={items} />;
 }

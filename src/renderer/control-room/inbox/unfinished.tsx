@@ -6,6 +6,7 @@ import { Countdown, Time, Usdc } from '../../ui/figures.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { ConfirmButton } from '../../ui/operation-button.tsx';
 import { Receipt } from '../../ui/receipt.tsx';
+import { purchaseTitle } from '../purchases/names.ts';
 import { canAskAgain } from '../purchases/outcome.tsx';
 import { InboxItem, type ItemProps, quoteFacts } from './item.tsx';
 
@@ -38,7 +39,7 @@ export function Hold({ attempt, onOutcome }: ItemProps<Output<'get_attention'>['
   const recheck = usePayment('reconcile_receipt', (now) => now.status !== status && onOutcome(now));
   const facts = {
     'Why open': explain(why_open).words,
-    'Can end': can_end_at ? (
+    'Expires if unpaid': can_end_at ? (
       <Countdown to={can_end_at} after="at the next check" />
     ) : checked_at ? (
       'Not known: only when the chain can say'
@@ -91,7 +92,7 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
       <ConfirmButton
         button={{ look: 'danger', children: 'Dismiss' }}
         danger
-        title={`Dismiss ${formatUsdc(attempt.amount)} USDC for ${attempt.service_id}?`}
+        title={`Dismiss ${purchaseTitle(attempt)}?`}
         does="Dismiss"
         operation="dismiss_undelivered"
         input={{ attempt_id }}
@@ -106,15 +107,16 @@ export function Undelivered({ attempt, onOutcome }: ItemProps) {
       </ConfirmButton>
       <output className="muted">
         {refund ? (
-          'The seller has refunded it. Dismissing lets the agent buy it anew.'
+          'The seller has refunded it. If you dismiss this, the agent can buy it again.'
         ) : ask.isSuccess ? (
           <>
             Still nothing at <Time at={ask.submittedAt} />.
           </>
         ) : is_request ? (
-          'The seller is asked again, for nothing, when the agent repeats its request. Dismissing lets the agent buy it anew.'
+          "When the agent repeats its request, Governor asks the seller again at no cost. If you dismiss this, the agent's next request pays again."
         ) : (
-          receipt && 'Asking pays nothing. Dismissing stops the asking, and lets the agent buy it anew.'
+          receipt &&
+          "Asking again costs nothing. If you dismiss this, Governor stops asking, and the agent's next request pays again."
         )}
       </output>
     </InboxItem>

@@ -45,7 +45,7 @@ function ProviderCard({ provider }: { provider: Provider }) {
         Price a model
       </DialogButton>
       <DialogButton small about={provider_id} dialog={<ProviderDialog replaced={provider} />}>
-        Change
+        Edit
       </DialogButton>
       <RemoveButton operation="remove_provider" input={{ provider_id }} noun="provider" name={provider_id}>
         <p>

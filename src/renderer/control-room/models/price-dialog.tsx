@@ -45,8 +45,8 @@ export function PriceDialog({ provider, model }: { provider: Provider; model?: s
         <TextField label="Model" hint="As requests name it." ifEmpty="Name the model." {...bind('name')} />
       )}
       <p className="muted">
-        Each rate is for a million tokens, as on the provider's price page. Budgets hold only if none is too
-        low.
+        Each rate is for a million tokens, as on the provider's price page. If a rate is too low, the real
+        bill can exceed the budget.
       </p>
       <div className="fields">
         {field('input', 'Input')}

@@ -47,7 +47,7 @@ function Cure({ provider, problem }: ProblemProps) {
     case 'PROVIDER_KEY_REJECTED':
       return (
         <DialogButton look="primary" dialog={<ProviderDialog replaced={provider} />}>
-          {code === 'MODEL_FIELD_UNKNOWN' ? 'Change the provider' : 'Give a new key'}
+          {code === 'MODEL_FIELD_UNKNOWN' ? 'Edit the provider' : 'Give a new key'}
         </DialogButton>
       );
     case 'PROVIDER_NOT_GRANTED':

@@ -30,7 +30,7 @@ export function ProviderDialog({ replaced, step }: ProviderDialogProps) {
   const needsKey = url.trim() === '' || replaced?.has_key;
   return (
     <OperationDialog
-      title={step?.title ?? (replaced ? `Change ${replaced.provider_id}` : 'Add a provider')}
+      title={step?.title ?? (replaced ? `Edit ${replaced.provider_id}` : 'Add a provider')}
       does={replaced ? 'Save provider' : 'Add provider'}
       operation="add_provider"
       input={{ provider_id, api, network, base_url: url.trim() || undefined, api_key: key, extra_fields }}
@@ -77,7 +77,7 @@ export function ProviderDialog({ replaced, step }: ProviderDialogProps) {
         </div>
       </details>
       <p className="muted">
-        Its calls count against the caps of <NetworkName network={network} />, with a dollar as one USDC. No
+        Its calls count against the caps of <NetworkName network={network} />, where $1 counts as 1 USDC. No
         wallet is needed.
       </p>
     </OperationDialog>

@@ -4,12 +4,13 @@ import { useOperation } from '../../client/operations.ts';
 import { Time, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
+import { purchaseName } from '../purchases/names.ts';
 import { type Attempt, OutcomeBadge, reasonFor } from '../purchases/outcome.tsx';
 
 const MOST_SHOWN = 8;
 
 function Line({ attempt }: { attempt: Attempt }) {
-  const { amount, service_id, attempt_id, agent_id, reason, created_at } = attempt;
+  const { amount, attempt_id, agent_id, reason, created_at } = attempt;
   return (
     <li>
       <OutcomeBadge attempt={attempt} />
@@ -19,7 +20,8 @@ function Line({ attempt }: { attempt: Attempt }) {
             <Usdc atomic={amount} /> for{' '}
           </>
         )}
-        <a href={`#purchases/${attempt_id}`}>{service_id}</a> <span className="muted">by {agent_id}</span>
+        <a href={`#purchases/${attempt_id}`}>{purchaseName(attempt)}</a>{' '}
+        <span className="muted">by {agent_id}</span>
         {reason && <p className="muted">{reasonFor(attempt)}</p>}
       </div>
       <Time at={created_at} />

@@ -15,13 +15,13 @@ const DEMOS = [
   {
     scenario: 'demo',
     network: 'sandbox',
-    button: 'Run the seven-step demo',
+    button: 'See bad sellers refused',
     does: 'An agent meets sellers that overcharge, change their price and go silent.',
   },
   {
     scenario: 'runway-demo',
     network: 'sandbox',
-    button: 'See a shortfall coming',
+    button: 'See the money run short',
     does: 'Ten tasks, and money for five. Runway warns, and the agent changes course.',
   },
 ] as const;

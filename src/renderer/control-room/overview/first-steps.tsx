@@ -26,7 +26,7 @@ function Progress({ agent, is_connected, agent_has_paid }: Steps & { agent: stri
     ? ['is spending within its limits', 'To pay real sellers, it needs a wallet.']
     : is_connected
       ? ['is connected', 'What it spends will appear below.']
-      : ['has not called yet', 'If its settings are lost, a new token comes with new ones.'];
+      : ['has not called yet', 'If you lost its configuration, make a new token to see it again.'];
   return (
     <Notice
       tone={is_connected ? 'good' : 'neutral'}

@@ -6,6 +6,7 @@ import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { type Attention, lockedTitle, nodeProblemTitle, suspendedTitle, useNeeds } from '../inbox/needs.tsx';
+import { purchaseName } from '../purchases/names.ts';
 import type { Attempt } from '../purchases/outcome.tsx';
 
 const MOST_SHOWN = 3;
@@ -17,7 +18,7 @@ function purchaseNotice(state: string, { attempt_id, service_id, network, amount
         <Usdc atomic={amount} /> {state}
       </a>
       <p>
-        {service_id} · <NetworkName network={network} />
+        {purchaseName({ service_id })} · <NetworkName network={network} />
       </p>
     </Notice>
   );

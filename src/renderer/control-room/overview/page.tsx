@@ -48,9 +48,9 @@ function Overview({ steps }: { steps: Output<'get_first_steps'> }) {
             <SpendingStats
               {...overview}
               cap={overview.daily_cap}
-              capName="daily cap"
+              availableLabel="Daily cap left"
               settled={overview.settled_today}
-              settledNote="Paid in the last 24 hours"
+              settledNote="In the last 24 hours"
             />
             <div className="panels overview-columns">
               <div className="panels">

@@ -9,7 +9,7 @@ import { Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { sellerName } from '../purchases/seller-name.ts';
+import { sellerName } from '../purchases/names.ts';
 import { barsOf, foldHours, type Period, PERIODS, useHour } from './periods.ts';
 
 type Spending = Output<'get_spending'>;

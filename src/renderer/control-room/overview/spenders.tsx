@@ -5,7 +5,7 @@ import { Meter, Usdc } from '../../ui/figures.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { SessionStatus } from '../sessions/status.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 type Overview = Output<'get_overview'>;
 type Spender = Overview['agents'][number];
@@ -22,7 +22,7 @@ const columnsOn = (network: Network): Column<Spender>[] => [
       </a>
     ),
   },
-  { title: 'Paid', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.settled_today} /> },
+  { title: 'Spent', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.settled_today} /> },
   { title: 'Left', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.spendable} /> },
 ];
 

@@ -10,7 +10,7 @@ import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { changedLimits, changeFacts, LIMIT_NAMES, LIMITS, type Limits } from './limits.tsx';
+import { changedLimits, changeFacts, LIMIT_FIELDS, LIMITS, type Limits } from './limits.tsx';
 
 interface EditorProps {
   policy: Output<'get_policy'>;
@@ -51,7 +51,7 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
   return (
     <Form onSubmit={() => changes > 0 && review()}>
       <div className="limits">
-        {LIMIT_NAMES.map((name) => (
+        {LIMIT_FIELDS.map((name) => (
           <UsdcField
             key={name}
             {...LIMITS[name]}
@@ -69,7 +69,7 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
         />
       </div>
       <div className="row">
-        <Button look="primary" type="submit">
+        <Button look={changes > 0 ? 'primary' : 'plain'} type="submit">
           Review changes
         </Button>
         <output className="muted">

@@ -18,14 +18,14 @@ export const LIMITS: Record<Limit, { label: string; hint: string }> = {
   },
   approval_above: {
     label: 'Ask me above',
-    hint: 'A dearer purchase waits for your approval. Leave it empty never to be asked.',
+    hint: 'A purchase above this waits for your approval. Leave it empty for no approvals.',
   },
 };
 
-export const LIMIT_NAMES = Object.keys(LIMITS) as Limit[];
+export const LIMIT_FIELDS = Object.keys(LIMITS) as Limit[];
 
 export function changedLimits(before: Limits | undefined, after: Limits): (keyof Limits)[] {
-  return [...LIMIT_NAMES, 'time_zone' as const].filter((name) => before?.[name] !== after[name]);
+  return [...LIMIT_FIELDS, 'time_zone' as const].filter((name) => before?.[name] !== after[name]);
 }
 
 function Value({ name, of }: { name: keyof Limits; of: Limits }) {

@@ -13,20 +13,31 @@ import { changeFacts } from './limits.tsx';
 
 type Change = Output<'get_policy_history'>['changes'][number];
 
+const PAGE_SIZE = 20;
+
+/** The change before the last one of a page is on the next page, so it is read apart. */
+function Difference({ change, before }: { change: Change; before: Change | undefined }) {
+  const earlier = useOperation(
+    'get_policy_history',
+    { network: change.network, before: change.seq, limit: 1 },
+    { enabled: !before },
+  );
+  if (before) return <Facts facts={changeFacts(before, change)} />;
+  return (
+    <Loaded query={earlier}>{({ changes }) => <Facts facts={changeFacts(changes[0], change)} />}</Loaded>
+  );
+}
+
 const COLUMNS: Column<{ change: Change; before: Change | undefined }>[] = [
   { title: 'Time', cell: ({ change }) => <Time at={change.time} /> },
-  {
-    title: 'Change',
-    kind: 'wide',
-    cell: ({ change, before }) => <Facts facts={changeFacts(before, change)} />,
-  },
+  { title: 'Change', kind: 'wide', cell: (row) => <Difference {...row} /> },
   { title: 'Passphrase', cell: ({ change }) => (change.sealed ? 'Sealed' : '–') },
 ];
 
 function History({ network }: { network: Network }) {
   return (
     <Card title="History" flush>
-      <Paged operation="get_policy_history" input={{ network }}>
+      <Paged operation="get_policy_history" input={{ network, limit: PAGE_SIZE }}>
         {({ changes }) => (
           <Table
             label="Policy history"

@@ -8,7 +8,7 @@ import { ChosenFilter, FilterBar, NetworkFilter, useFilters } from '../history/f
 import { Results } from '../history/results.tsx';
 import { timeColumn } from '../history/time-column.tsx';
 import { OutcomeBadge, reasonFor } from './outcome.tsx';
-import { sellerName } from './seller-name.ts';
+import { purchaseName, sellerName } from './names.ts';
 
 type Outcome = NonNullable<Input<'search_purchases'>['outcome']>;
 
@@ -26,7 +26,7 @@ const COLUMNS: SizedColumn<RowOf<'search_purchases'>>[] = [
     cell: (attempt) => (
       <>
         <div>
-          <a href={`#purchases/${attempt.attempt_id}`}>{attempt.service_id}</a> by {attempt.agent_id}
+          <a href={`#purchases/${attempt.attempt_id}`}>{purchaseName(attempt)}</a> by {attempt.agent_id}
         </div>
         <div className="muted">{attempt.reason === null ? attempt.input_preview : reasonFor(attempt)}</div>
       </>

@@ -5,11 +5,12 @@ import type { Output } from '../../client/operations.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { findingOn } from './guard-finding.tsx';
+import { purchaseTitle } from './names.ts';
 
 export type Attempt = Output<'get_session'>['attempts'][number];
 
 const MODEL_OUTCOMES: Record<string, { tone: Tone; name: string }> = {
-  MODEL_SETTLED: { tone: 'good', name: 'Metered' },
+  MODEL_SETTLED: { tone: 'good', name: 'Billed' },
   MODEL_UNCONFIRMED: { tone: 'warning', name: 'Unconfirmed' },
   MODEL_OVER_HOLD: { tone: 'bad', name: 'Over its hold' },
 };
@@ -49,7 +50,11 @@ export function OutcomeBadge({ attempt }: { attempt: Attempt }) {
   return <Badge tone={tone}>{name}</Badge>;
 }
 
-const ADVICE_TO_AGENT = / [^.]*ask the operator to raise it\.$/;
+const ADVICE_TO_AGENT = / [^.]*ask the operator to raise it\./;
+
+/** A stored reason is worded for an agent. This gives it in a window's words. */
+export const forOperator = (reason: string) =>
+  explain(reason.replace(ADVICE_TO_AGENT, '')).words.replace("The operator's guard", 'Your guard');
 
 export function reasonFor(attempt: Attempt): string {
   const { reason, code, status, simulation } = attempt;
@@ -60,7 +65,7 @@ export function reasonFor(attempt: Attempt): string {
   // The stored reason is worded for the agent, not the operator.
   if (code === 'APPROVAL_PENDING') return 'It waits for your approval, under Needs you.';
   if (code === 'MODEL_NOT_PRICED') return 'Its model had no price.';
-  if (reason !== null) return explain(reason.replace(ADVICE_TO_AGENT, '')).words;
+  if (reason !== null) return forOperator(reason);
   if (status === 'RESERVED' && attempt.is_request)
     return 'You approved it. It is paid when its agent asks again.';
   if (status !== 'SETTLED')
@@ -73,10 +78,9 @@ export function reasonFor(attempt: Attempt): string {
 /** Shows the outcome of a purchase that the operator has just acted on. */
 export function OutcomeNotice({ attempt }: { attempt: Attempt }) {
   const { tone, name } = outcomeOf(attempt);
-  const { amount, service_id } = attempt;
-  const what = amount === '0' ? service_id : `${formatUsdc(amount)} USDC for ${service_id}`;
+
   return (
-    <Notice tone={tone} title={`${name}: ${what}`}>
+    <Notice tone={tone} title={`${name}: ${purchaseTitle(attempt)}`}>
       {reasonFor(attempt)} <a href={`#sessions/${attempt.session_id}`}>See its session</a>
     </Notice>
   );

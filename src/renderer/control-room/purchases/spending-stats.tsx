@@ -3,7 +3,8 @@ import { Meter, Stat, Usdc } from '../../ui/figures.tsx';
 
 interface SpendingStatsProps {
   cap: string;
-  capName: string;
+  /** Names the cap, since another limit may leave less. */
+  availableLabel: string;
   available: string;
   settled: string;
   held: string;
@@ -11,27 +12,27 @@ interface SpendingStatsProps {
   settledNote: string;
 }
 
-/** The four figures of any budget: a session's, or a whole wallet's. */
+/** The four figures of a cap: a session's, or a whole wallet's. */
 export function SpendingStats(props: SpendingStatsProps) {
-  const { cap, capName, available, settled, held, settledNote, refusals } = props;
+  const { cap, availableLabel, available, settled, held, settledNote, refusals } = props;
   const ofCap = (
     <>
       <Meter cap={cap} settled={settled} held={held} />
-      Of the {formatUsdc(cap)} {capName}
+      Of {formatUsdc(cap)} USDC
     </>
   );
   return (
     <div className="stats">
-      <Stat label="Available" note={ofCap}>
+      <Stat label={availableLabel} note={ofCap}>
         <Usdc atomic={available} />
       </Stat>
       <Stat label="Held" note="Until the outcome is known">
         <Usdc atomic={held} />
       </Stat>
-      <Stat label="Settled" note={settledNote}>
+      <Stat label="Spent" note={settledNote}>
         <Usdc atomic={settled} />
       </Stat>
-      <Stat label="Refusals" note="In all. Nothing was signed">
+      <Stat label="Refusals" note="Purchases refused so far">
         {refusals.toLocaleString()}
       </Stat>
     </div>

@@ -20,15 +20,15 @@ type Limits = Output<'get_purchase_limits'>;
 
 /** The last of each is its refusal's code or, where two caps share a code, its words in the reason. */
 const CAPS = [
-  ['A call', 'per_call_cap', 'PER_CALL_CAP_EXCEEDED'],
-  ['The session', 'session_cap', 'SESSION_CAP_EXCEEDED'],
-  ['The budget', 'budget', 'BUDGET_EXCEEDED'],
-  ['The agent, a day', 'agent_daily_cap', 'AGENT_CAP_EXCEEDED'],
-  ['The agent, a month', 'monthly_cap', "agent's monthly cap"],
-  ['The payee, a day', 'payee_daily_cap', 'PAYEE_CAP_EXCEEDED'],
-  ['The wallet, a day', 'wallet_daily_cap', 'WALLET_CAP_EXCEEDED'],
-  ['The wallet, a month', 'wallet_monthly_cap', "wallet's monthly cap"],
-  ['A minute', 'minute_cap', 'RATE_CAP_EXCEEDED'],
+  ['Per-call cap', 'per_call_cap', 'PER_CALL_CAP_EXCEEDED'],
+  ['Session cap', 'session_cap', 'SESSION_CAP_EXCEEDED'],
+  ['Budget', 'budget', 'BUDGET_EXCEEDED'],
+  ['Agent daily cap', 'agent_daily_cap', 'AGENT_CAP_EXCEEDED'],
+  ['Agent monthly cap', 'monthly_cap', "agent's monthly cap"],
+  ['Payee daily cap', 'payee_daily_cap', 'PAYEE_CAP_EXCEEDED'],
+  ['Wallet daily cap', 'wallet_daily_cap', 'WALLET_CAP_EXCEEDED'],
+  ['Wallet monthly cap', 'wallet_monthly_cap', "wallet's monthly cap"],
+  ['Minute cap', 'minute_cap', 'RATE_CAP_EXCEEDED'],
 ] as const;
 
 function useLimits({ attempt_id }: Story) {
@@ -106,7 +106,7 @@ function Caps({ story, progress }: StageProps) {
   );
 }
 
-function Rules({ story, progress }: StageProps) {
+function Guards({ story, progress }: StageProps) {
   return (
     <WithLimits story={story}>
       {({ guards }) => (
@@ -201,9 +201,9 @@ export const STAGE_DETAILS: Record<Stage, ComponentType<StageProps>> = {
   Request,
   Quote,
   Caps,
-  Rules,
+  Guards,
   Approval,
   Signature,
   Receipt: ChainReceipt,
-  Output: ({ story }) => story.delivered && <DeliveredGoods attempt={story} />,
+  Goods: ({ story }) => story.delivered && <DeliveredGoods attempt={story} />,
 };

@@ -3,7 +3,7 @@ import type { Output } from '../../client/operations.ts';
 export type Story = Output<'get_purchase_story'>;
 
 /** What a purchase goes through, in order. */
-const STAGES = ['Request', 'Quote', 'Caps', 'Rules', 'Approval', 'Signature', 'Receipt', 'Output'] as const;
+const STAGES = ['Request', 'Quote', 'Caps', 'Guards', 'Approval', 'Signature', 'Receipt', 'Goods'] as const;
 export type Stage = (typeof STAGES)[number];
 export type Progress = 'passed' | 'stopped' | 'open' | 'unreached';
 
@@ -16,17 +16,17 @@ const QUOTE_CODES = [
 ];
 
 export const stagesOf = ({ code }: Story): readonly Stage[] =>
-  code === 'FREE' ? ['Request', 'Output'] : STAGES;
+  code === 'FREE' ? ['Request', 'Goods'] : STAGES;
 
 /** The stage at which a purchase ended or now waits. Null once it is paid and delivered. */
 function lastStage({ status, code, delivered, signing, was_held }: Story): Stage | null {
   if (code === 'FREE') return null;
-  if (status === 'SETTLED') return code === 'BOOKED_AS_SPENT' ? 'Receipt' : delivered ? null : 'Output';
+  if (status === 'SETTLED') return code === 'BOOKED_AS_SPENT' ? 'Receipt' : delivered ? null : 'Goods';
   if (status === 'AUTHORIZING' || code === 'PAYMENT_FAILED' || code === 'PAYMENT_EXPIRED') return 'Receipt';
   if (signing) return 'Signature';
   if (QUOTE_CODES.includes(code)) return 'Quote';
   if (code.endsWith('_CAP_EXCEEDED') || code === 'BUDGET_EXCEEDED') return 'Caps';
-  if (code === 'RULE_DENIED') return 'Rules';
+  if (code === 'RULE_DENIED') return 'Guards';
   if (!was_held) return 'Request';
   return code === 'PAYMENT_PENDING' ? 'Signature' : 'Approval';
 }
@@ -37,6 +37,6 @@ export function progressAt(stage: Stage, story: Story): Progress {
   // An approved purchase is checked again, and may then stop at an earlier stage.
   if (stage === 'Approval' && story.approved) return 'passed';
   // A seller may deliver before the payment is confirmed.
-  if (stage !== last) return stage === 'Output' && story.delivered ? 'passed' : 'unreached';
+  if (stage !== last) return stage === 'Goods' && story.delivered ? 'passed' : 'unreached';
   return story.status === 'RESERVED' || story.status === 'AUTHORIZING' ? 'open' : 'stopped';
 }

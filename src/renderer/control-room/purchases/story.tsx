@@ -1,5 +1,4 @@
 import { isRealMoney } from '../../../shared/networks.ts';
-import { formatUsdc } from '../../../shared/amount.ts';
 import { modelCallOf } from '../../../shared/model-calls.ts';
 import { writeRoute } from '../../../shared/routes.ts';
 import { useOperation, usePayment } from '../../client/operations.ts';
@@ -10,6 +9,7 @@ import { NetworkName } from '../../ui/network.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { CallStory } from '../models/call-story.tsx';
+import { purchaseTitle } from './names.ts';
 import { canAskAgain, outcomeOf, reasonFor } from './outcome.tsx';
 import { STAGE_DETAILS } from './stage-details.tsx';
 import { type Progress, progressAt, stagesOf, type Story } from './stages.ts';
@@ -87,10 +87,10 @@ function Stages({ story }: { story: Story }) {
 
 export function PurchaseStory({ attemptId }: { attemptId: string }) {
   const query = useOperation('get_purchase_story', { attempt_id: attemptId });
-  const { amount = '0', service_id = 'Purchase', network, session_id } = query.data ?? {};
+  const { network, session_id } = query.data ?? {};
   return (
     <Page
-      title={amount === '0' ? service_id : `${formatUsdc(amount)} USDC for ${service_id}`}
+      title={query.data ? purchaseTitle(query.data) : 'Purchase'}
       summary={
         <>
           <a href="#purchases">All purchases</a>{' '}

@@ -96,7 +96,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
             <>
               <PrologEditor
                 label="Rule"
-                example="deny('Too dear') :- proposed(_, _, _, _, _, Amount, _), Amount > 2500."
+                example="deny('Too expensive') :- proposed(_, _, _, _, _, Amount, _), Amount > 2500."
                 hint="Write clauses for deny('Why') or require_approval('Why'). Amounts are millionths of a USDC."
                 value={draft.rule}
                 mistake={checked?.error ?? null}
@@ -106,7 +106,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
               <div className="fields">
                 <TextField
                   label="Time zone"
-                  hint="Of local_time/3."
+                  hint="The time zone that local_time/3 uses."
                   value={draft.zone}
                   onChange={(zone) => setDraft({ ...draft, zone })}
                 />

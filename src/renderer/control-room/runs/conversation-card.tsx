@@ -1,7 +1,7 @@
 import { Card } from '../../ui/layout.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from './session.ts';
 import { TranscriptLog } from './transcript.tsx';
 
 /** The transcript of a session that another program runs, such as `governor codex`. */
@@ -17,7 +17,7 @@ export function ConversationCard({ session: { session_id } }: { session: Session
           </>
         )}
       </Loaded>
-      <p className="muted">As the agent reported it. The attempts below are Governor's own record.</p>
+      <p className="muted">As the agent reported it. The purchases below are Governor's own record.</p>
     </Card>
   );
 }

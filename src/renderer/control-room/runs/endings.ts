@@ -18,7 +18,7 @@ export const ENDINGS: Record<string, Ending> = {
   COMPLETED: { tone: 'good', title: 'The agent finished', advice: '' },
   PLAN_INCOMPLETE: {
     tone: 'warning',
-    title: 'It answered with listed tasks undone',
+    title: 'The agent stopped before finishing its task list',
     advice: 'Runway shows which. Change the plan or the cap there, then resume.',
   },
   TURN_LIMIT: atLimit('It used all its turns'),

@@ -35,7 +35,8 @@ function Caps({ network }: { network: Network }) {
             </>
           )}
           <span className="muted">
-            <a href="#policy">Daily caps</a> apply too. Tokens are extra.
+            <a href="#policy">Daily caps</a> apply too. Google bills Gemini's own usage to your key, even on
+            play money.
           </span>
         </p>
       )}

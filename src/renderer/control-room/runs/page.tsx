@@ -3,8 +3,8 @@ import { Card, Page } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { GeminiCard } from '../gemini/gemini-card.tsx';
-import { SessionStatus } from '../sessions/status.tsx';
-import type { Session } from '../sessions/session.ts';
+import { SessionStatus } from './session-status.tsx';
+import type { Session } from './session.ts';
 import { Launcher } from './launcher.tsx';
 
 const MOST_SHOWN = 6;
@@ -32,7 +32,7 @@ function LatestRuns() {
             columns={COLUMNS}
             rows={sessions}
             keyOf={({ session_id }) => session_id}
-            empty={<Empty title="None yet">Several can run at once, each with a budget of its own.</Empty>}
+            empty={<Empty title="None yet">Several can run at once, each with a cap of its own.</Empty>}
           />
         )}
       </Loaded>

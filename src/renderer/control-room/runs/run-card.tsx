@@ -13,8 +13,8 @@ import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { callWithKey } from '../gemini/call-with-key.ts';
 import { ModelError } from '../gemini/model-error.tsx';
-import { ChangedPolicy } from '../sessions/controls.tsx';
-import type { Session } from '../sessions/session.ts';
+import { ChangedPolicy } from './changed-policy.tsx';
+import type { Session } from './session.ts';
 import { endingOf } from './endings.ts';
 import { TranscriptLog } from './transcript.tsx';
 
@@ -29,12 +29,7 @@ function Ending({ transcript: { status, entries } }: { transcript: Output<'get_t
 
 function Costs({ session: { runner, budget, model_usage: usage } }: { session: Session }) {
   const parts = `${usage.input_tokens} in, ${usage.output_tokens} out and ${usage.thought_tokens} thinking, in ${count(usage.requests, 'request')}`;
-  const tokens = (
-    <>
-      <strong title={parts}>{usage.total_tokens.toLocaleString()}</strong>{' '}
-      <span className="muted">{costInWords(usage)}</span>
-    </>
-  );
+  const tokens = <strong title={parts}>{usage.total_tokens.toLocaleString()}</strong>;
   const spent = (
     <>
       <strong>
@@ -47,7 +42,11 @@ function Costs({ session: { runner, budget, model_usage: usage } }: { session: S
   );
   return (
     <Facts
-      facts={{ Spent: spent, Tokens: runner === 'gemini' ? tokens : 'None: a script plays the agent' }}
+      facts={{
+        Spent: spent,
+        Tokens: runner === 'gemini' ? tokens : 'None: a script plays the agent',
+        'Model cost': usage.total_tokens > 0 ? costInWords(usage) : null,
+      }}
     />
   );
 }

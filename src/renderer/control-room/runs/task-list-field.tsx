@@ -50,7 +50,7 @@ export function useTaskList(initialLines: string) {
           label="Task list (optional)"
           hint={
             fault ??
-            'One task a line, the most important first. Write type | text to tell cheap kinds from dear ones. CSV and JSON work too. With a list, Runway warns before the money runs out.'
+            'Write one task on each line, the most important first, or paste CSV or JSON. If tasks differ in price, start each with its type, as in “summary | First report”. Runway then warns before the money runs out.'
           }
           placeholder="The text to summarise"
           wrap="off"

@@ -10,6 +10,8 @@ import { Scroller } from '../../ui/scroller.tsx';
 type Transcript = Output<'get_transcript'>;
 type Entry = Transcript['entries'][number];
 
+const CODE_NAMES: Record<string, string> = { OK: 'Done', SETTLED: 'Paid', ALREADY_SETTLED: 'Already paid' };
+
 /** JSON that was cut short is shown as it is. */
 function indented(json: string): string {
   try {
@@ -81,10 +83,7 @@ function Line({ entry }: { entry: Entry }) {
       const { ok, code, message, result, budget } = entry;
       const tone = !ok ? 'warning' : code === 'SETTLED' ? 'good' : 'neutral';
       return (
-        <ToolCall
-          call={entry}
-          badge={<Badge tone={tone}>{code === 'OK' ? 'Done' : sentenceCase(code)}</Badge>}
-        >
+        <ToolCall call={entry} badge={<Badge tone={tone}>{CODE_NAMES[code] ?? sentenceCase(code)}</Badge>}>
           {message && <p className="verbatim">{message}</p>}
           {result !== 'null' && <Json title="Result" json={result} />}
           {budget && (

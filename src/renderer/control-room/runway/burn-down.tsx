@@ -115,7 +115,7 @@ export function BurnDownChart({ burnDown }: { burnDown: BurnDown }) {
       </div>
       <div className="row legend muted">
         <span className="past">USDC left after each {burnDown.truncated && 'recent '}step</span>
-        {ahead.length > 0 && <span className="ahead">{basis}, typical (p50) to dear (p90)</span>}
+        {ahead.length > 0 && <span className="ahead">{basis}, from typical (p50) to high (p90) prices</span>}
       </div>
       <Folded summary="The chart as a table" label="Burn-down">
         <Table label="Steps" columns={COLUMNS} rows={rows} keyOf={({ index }) => index} />

@@ -4,7 +4,7 @@ import { OperationDialog } from '../../ui/dialog.tsx';
 import { UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network.tsx';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from '../runs/session.ts';
 
 interface ChangeCapProps {
   session: Session;

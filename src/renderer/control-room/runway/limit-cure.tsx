@@ -1,6 +1,6 @@
 import type { LimitName } from '../../../shared/reply.ts';
 import { rememberNetwork } from '../networks.tsx';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from '../runs/session.ts';
 
 const CURES: Partial<Record<LimitName, [page: string, words: string]>> = {
   budget: ['agents', 'Top it up'],

@@ -7,19 +7,19 @@ import { ActionDialog, DialogButton, useCloseDialog } from '../../ui/dialog.tsx'
 import { Checkboxes } from '../../ui/fields.tsx';
 import { Setting } from '../../ui/layout.tsx';
 import { rememberNetwork } from '../networks.tsx';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from '../runs/session.ts';
 import { ChangeCap } from './change-cap.tsx';
 import { LimitCure } from './limit-cure.tsx';
 import type { RunwayChart } from './words.ts';
 
 const DIRECTIONS = {
   route_tasks_local: {
-    title: 'Go local',
+    title: 'Use free excerpts',
     does: 'Send to the free route',
     means: 'The agent is told to make a free excerpt of each, in place of buying. An excerpt may be worse.',
   },
   drop_tasks: {
-    title: 'Drop items',
+    title: 'Drop tasks',
     does: 'Drop them',
     means: 'They leave the plan and the forecast, and the agent is told to skip them.',
   },
@@ -84,7 +84,7 @@ export function Options({ session, chart }: { session: Session; chart: RunwayCha
           <Setting key={option.id} actions={button}>
             {allowed.length > 0
               ? `Do ${count(allowed.length, 'task')} for free, to save ${formatUsdc(option.savings)} USDC.`
-              : 'Allow a free local excerpt in place of buying.'}
+              : 'Let the agent make a free excerpt instead of buying.'}
           </Setting>
         );
       }

@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import type { LimitName } from '../../../shared/reply.ts';
 import { runwaySchema, type Forecast } from '../../../shared/runway.ts';
 import { count } from '../../../shared/words.ts';
 import { useOperation } from '../../client/operations.ts';
@@ -8,7 +9,7 @@ import { Card } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { sentenceCase } from '../../ui/words.ts';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from '../runs/session.ts';
 import { BurnDownChart } from './burn-down.tsx';
 import { Options } from './options.tsx';
 import { TaskProgress } from './tasks.tsx';
@@ -27,7 +28,7 @@ const list = new Intl.ListFormat('en');
 
 function paceOf({ burnRate, runwayTasks }: Pick<Forecast, 'burnRate' | 'runwayTasks'>): string {
   if (!burnRate || runwayTasks === null) return '';
-  return `At ${rangeOf(burnRate)} each, the budget pays for ${count(runwayTasks, 'more purchase')}.`;
+  return `At ${rangeOf(burnRate)} each, what is left pays for ${count(runwayTasks, 'more purchase')}.`;
 }
 
 function whyUnknown(forecast: Forecast): string {
@@ -55,10 +56,10 @@ function EarlyEstimate({ estimate, forecast }: { estimate: Estimate; forecast: F
   );
 }
 
-function Verdict({ forecast }: { forecast: Forecast }) {
+function Verdict({ forecast, limit }: { forecast: Forecast; limit: LimitName }) {
   if (forecast.state === 'UNKNOWN') return <p>{whyUnknown(forecast)}</p>;
   return (
-    <Notice tone={STATE_TONES[forecast.state]} title={headlineOf(forecast)}>
+    <Notice tone={STATE_TONES[forecast.state]} title={headlineOf(forecast, limit)}>
       {forecast.projected &&
         (forecast.tasksToPay ?? forecast.tasksRemaining) !== 0 &&
         needAgainstLeft(forecast.projected, forecast)}
@@ -108,7 +109,7 @@ export function RunwayCard({ session }: { session: Session }) {
         {(chart) => (
           <>
             <TaskProgress chart={chart} />
-            <Verdict forecast={chart.forecast} />
+            <Verdict forecast={chart.forecast} limit={session.budget.limited_by} />
             {chart.estimate && <EarlyEstimate estimate={chart.estimate} forecast={chart.forecast} />}
             {chart.forecast.options.length > 0 && (
               <div className="options">

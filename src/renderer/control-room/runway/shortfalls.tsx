@@ -1,9 +1,7 @@
-import { formatUsdc } from '../../../shared/amount.ts';
-import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { useOperation } from '../../client/operations.ts';
 import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { needAgainstLeft } from './words.ts';
+import { headlineOf, needAgainstLeft } from './words.ts';
 
 const SESSIONS_WATCHED = 50;
 
@@ -22,7 +20,7 @@ export function shortfallNotice(session: ReturnType<typeof useShortfalls>[number
     <Notice
       key={session_id}
       tone="bad"
-      title={`The ${LIMIT_NAMES[budget.limited_by]} will fall ${formatUsdc(runway.shortfall ?? '0')} USDC short`}
+      title={headlineOf(runway, budget.limited_by)}
       action={
         <a className="button" href={`#sessions/${session_id}`}>
           See the options<span className="visually-hidden"> for {session_id}</span>
@@ -30,7 +28,7 @@ export function shortfallNotice(session: ReturnType<typeof useShortfalls>[number
       }
     >
       <p>
-        {agent_id} on <NetworkName network={network} /> needs{' '}
+        {agent_id} on <NetworkName network={network} />.{' '}
         {runway.projected && needAgainstLeft(runway.projected, runway)}
       </p>
       <p className="one-line muted">{task}</p>

@@ -1,4 +1,5 @@
 import { formatUsdc } from '../../../shared/amount.ts';
+import { LIMIT_NAMES, type LimitName } from '../../../shared/reply.ts';
 import type { Runway } from '../../../shared/runway.ts';
 import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
@@ -21,11 +22,18 @@ export function needAgainstLeft(
   projected: NonNullable<Runway['projected']>,
   { tasksRemaining, tasksToPay, remaining }: Runway,
 ): string {
-  return `${rangeOf(projected)} for ${count(tasksToPay ?? tasksRemaining ?? 0, 'more task')}, with ${formatUsdc(remaining)} left.`;
+  const tasks = count(tasksToPay ?? tasksRemaining ?? 0, 'more task');
+  return `It needs ${rangeOf(projected)} for ${tasks}, and has ${formatUsdc(remaining)} left.`;
 }
 
-export function headlineOf({ state, reason, shortfall }: Runway): string {
+/** Names the limit that binds the session. */
+export function headlineOf(
+  { state, reason, shortfall, projected, remaining }: Runway,
+  limit: LimitName,
+): string {
+  const subject = `The ${LIMIT_NAMES[limit]}`;
   if (reason === 'PLAN_COMPLETE') return 'No task is left';
-  if (state === 'SHORTFALL') return `The budget will fall ${formatUsdc(shortfall ?? '0')} USDC short`;
-  return state === 'TIGHT' ? 'The budget will only just last' : 'The budget will last';
+  if (state !== 'SHORTFALL') return `${subject} will ${state === 'TIGHT' ? 'only just last' : 'last'}`;
+  const typicalFits = projected && BigInt(projected.p50) <= BigInt(remaining);
+  return `${subject} ${typicalFits ? 'may fall up to' : 'will fall'} ${formatUsdc(shortfall ?? '0')} USDC short`;
 }

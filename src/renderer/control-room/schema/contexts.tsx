@@ -58,7 +58,7 @@ export function Contexts({ governance }: { governance: Output<'get_governance'> 
           <SweepState context={context} hash={governance.content_hash} />
           <div className="muted">
             {count(context.facts, 'fact')}
-            {context.quarantined > 0 && `, ${context.quarantined.toLocaleString()} held`}
+            {context.quarantined > 0 && `, ${context.quarantined.toLocaleString()} quarantined`}
           </div>
         </div>
       ),

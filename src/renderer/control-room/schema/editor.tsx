@@ -80,7 +80,9 @@ export function Editor({ declared }: { declared: string }) {
             onDone={onDeclared}
           >
             <Changes changes={review.data.changes} />
-            <p className="muted">Declaring changes no fact. Only a sweep, which you start, holds any.</p>
+            <p className="muted">
+              Declaring changes no fact. Only a sweep, which you start, quarantines any.
+            </p>
           </OperationDialog>
         </DialogHost>
       )}

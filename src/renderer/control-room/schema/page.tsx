@@ -55,7 +55,7 @@ export function SchemaPage() {
   return (
     <Page
       title="Schema"
-      summary="What facts should look like, where they have drifted, and which are held."
+      summary="What facts should look like, where they have drifted, and which are quarantined."
       actions={query.data?.content_hash && choice}
     >
       <div className="running">

@@ -31,7 +31,7 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
         </>
       ),
     },
-    { title: 'Held', cell: ({ held_at }) => <Time at={held_at} /> },
+    { title: 'Since', cell: ({ held_at }) => <Time at={held_at} /> },
     {
       title: 'Action',
       cell: ({ context_id, proposition_id, text }) => (
@@ -56,7 +56,7 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
       <ErrorNotice error={preview.error} />
       <DialogHost onClose={preview.reset}>
         {preview.data && fitting === 0 && (
-          <DoneDialog title="No held fact fits yet">
+          <DoneDialog title="No quarantined fact fits yet">
             <p>Declare what the reasons name, or release facts one at a time.</p>
           </DoneDialog>
         )}
@@ -82,7 +82,9 @@ export function Quarantine({ holdsAny }: { holdsAny: boolean }) {
             rows={facts}
             keyOf={({ proposition_id }) => proposition_id}
             empty={
-              <Empty title="No held facts">Those that a sweep holds are listed here, with the reason.</Empty>
+              <Empty title="No quarantined facts">
+                Those that a sweep quarantines are listed here, with the reason.
+              </Empty>
             }
           />
         )}

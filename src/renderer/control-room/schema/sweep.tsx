@@ -86,12 +86,12 @@ export function SweepDialog({ preview, onPinned }: SweepProps) {
     >
       <p>
         {counts.quarantined > 0
-          ? 'No query, trigger or guard sees a held fact until you release it. Nothing is deleted.'
-          : 'No fact would be held.'}
+          ? 'No query, trigger or guard sees a quarantined fact until you release it. Nothing is deleted.'
+          : 'No fact would be quarantined.'}
       </p>
       <Readers readers={preview.readers} />
       <FactList
-        title="Would be held"
+        title="Would be quarantined"
         facts={preview.would_hold}
         total={counts.quarantined}
         button={(fact) => button('Pin', fact)}
@@ -104,7 +104,7 @@ export function SweepDialog({ preview, onPinned }: SweepProps) {
       />
       <p className="muted">
         Left alone: {counts.conforming.toLocaleString()} that fit, {counts.released.toLocaleString()} released
-        before, {counts.already_quarantined.toLocaleString()} held already.
+        before, {counts.already_quarantined.toLocaleString()} quarantined already.
       </p>
       <ErrorNotice error={pins.Pin.error ?? pins.Unpin.error} />
       <Progress />

@@ -36,7 +36,7 @@ export function FindSellers({ network }: { network: ChainNetwork }) {
       >
         <TextField
           label="What do you need?"
-          hint={`The scout asks the Bazaar registry${network === 'local' ? '' : ', which is public'}. It contacts no seller, and pays nothing.`}
+          hint={`The scout searches the Bazaar, a${network === 'local' ? '' : ' public'} directory of x402 sellers. It contacts no seller and buys nothing.`}
           placeholder="Keywords from a text"
           maxLength={400}
           value={query}
@@ -49,7 +49,7 @@ export function FindSellers({ network }: { network: ChainNetwork }) {
       </form>
       {hasModel ? (
         <Checkbox checked={usesModel} onChange={setUsesModel}>
-          Have Gemini plan the queries and rank the listings
+          Have Gemini plan the queries and rank the listings (uses your Gemini key)
         </Checkbox>
       ) : (
         <p className="muted">

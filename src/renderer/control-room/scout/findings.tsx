@@ -52,7 +52,7 @@ function Caveats({ search: { status, candidates, ranked, partial_results, errors
         <Notice title="No listing matched">Try other words.</Notice>
       )}
       {status === 'NO_MATCH' && ranked && (
-        <Notice tone="warning" title="None fits both the task and the budget" />
+        <Notice tone="warning" title="None fits both the task and the cap" />
       )}
       {candidates.length > 0 && !ranked && (
         <Notice title="Unranked">
@@ -92,7 +92,7 @@ export function Findings({ search }: { search: Search }) {
       {isOver && status !== 'FAILED' && (
         <p className="muted">
           {candidates.length > 0 &&
-            "Descriptions and prices are the listing's word. Nothing can be bought until you approve or permit it. "}
+            'Descriptions and prices come from the sellers, and are not checked. Nothing can be bought until you approve or permit it. '}
           {left_out > 0 &&
             `Left out: ${count(left_out, 'listing')} with another network, currency or scheme, or an unsafe URL. `}
           {usage.total_tokens > 0 &&

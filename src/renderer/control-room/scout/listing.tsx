@@ -59,7 +59,7 @@ export function Listing({ candidate, isRecommended }: { candidate: Candidate; is
           ),
           Chain: chainOn(candidate.network, candidate.chain).title,
           'Task fit': task_fit === null ? 'Not judged' : `${task_fit} of 100`,
-          Budget: within_budget ? 'Fits' : <span className="field-error">Too dear</span>,
+          Cap: within_budget ? 'Fits' : <span className="field-error">Over the cap</span>,
           Payers: payers_30d === null ? null : `${payers_30d.toLocaleString()} in 30 days`,
         }}
       />

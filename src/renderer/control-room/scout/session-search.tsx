@@ -1,7 +1,7 @@
 import { useOperation } from '../../client/operations.ts';
 import { Card } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from '../runs/session.ts';
 import { Findings, SearchStage } from './findings.tsx';
 
 /** Shows nothing unless the session has searched. */

@@ -61,7 +61,7 @@ function ConfirmSeller({ quote, onBack }: ConfirmProps) {
         <UsdcField
           required
           label="Price ceiling"
-          hint="A dearer quote is refused."
+          hint="A higher price is refused."
           initial={price}
           error={
             ceiling && BigInt(ceiling) < BigInt(price)

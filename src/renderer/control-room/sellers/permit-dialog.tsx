@@ -49,7 +49,7 @@ export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
 
   return (
     <ActionDialog
-      title={isEdit ? `Change the permit ${permit_id}` : 'Add a permit'}
+      title={isEdit ? `Edit the permit ${permit_id}` : 'Add a permit'}
       does={isEdit ? 'Save permit' : 'Add permit'}
       action={add}
       onSubmit={() => max_amount && add.mutate({ ...terms, permit_id, match, max_amount, pay_to })}
@@ -66,7 +66,7 @@ export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
         <UsdcField
           required
           label="Price ceiling"
-          hint="A dearer quote is refused."
+          hint="A higher price is refused."
           initial={initial.max_amount}
           error={max_amount === '0' ? 'Type an amount above zero.' : null}
           onChange={(atomic) => edit({ max_amount: atomic ?? undefined })}
@@ -94,7 +94,7 @@ export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
       </div>
       <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
       <Checkbox checked={Boolean(agents)} onChange={(isLimited) => edit({ agents: isLimited ? [] : null })}>
-        Only for some agents, and their children
+        Only for some agents, and their sub-agents
       </Checkbox>
       {agents && <AgentChoice chosen={agents} onChange={(chosen) => edit({ agents: chosen })} />}
       <Facts facts={{ Network: <NetworkName network={network} /> }} />

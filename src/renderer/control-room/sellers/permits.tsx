@@ -36,7 +36,7 @@ function Actions({ permit, network }: { permit: Permit; network: ChainNetwork })
   return (
     <>
       <DialogButton small about={permit_id} dialog={<PermitDialog isEdit initial={{ ...terms, network }} />}>
-        Change
+        Edit
       </DialogButton>{' '}
       <RemoveButton operation="remove_permit" input={{ network, permit_id }} noun="permit" name={permit_id}>
         <p>Nothing more is signed under it. What was bought stays in the ledger.</p>

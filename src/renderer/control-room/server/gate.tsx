@@ -22,7 +22,7 @@ function SignIn({ url }: ServerState) {
   const signIn = useRequest(() => controlRoom.signIn({ url, passphrase }));
   return (
     <Form onSubmit={() => signIn.mutate()}>
-      <p>Until you do, this computer cannot freeze spending or tell you of approvals.</p>
+      <p>Until you sign in, this computer cannot freeze spending or tell you of approvals.</p>
       {field}
       <ErrorNotice error={signIn.error} />
       <div className="row end">

@@ -5,6 +5,7 @@ import { Empty } from '../../ui/states.tsx';
 import { Table, type Column } from '../../ui/table.tsx';
 import { DeliveredGoods } from '../purchases/goods.tsx';
 import { findingFacts } from '../purchases/guard-finding.tsx';
+import { purchaseName } from '../purchases/names.ts';
 import { OutcomeBadge, reasonFor, type Attempt } from '../purchases/outcome.tsx';
 
 function AttemptDetails({ attempt }: { attempt: Attempt }) {
@@ -13,7 +14,7 @@ function AttemptDetails({ attempt }: { attempt: Attempt }) {
       facts={{
         ...findingFacts(attempt),
         Input: attempt.input_preview,
-        Output: attempt.delivered ? <DeliveredGoods attempt={attempt} /> : null,
+        Goods: attempt.delivered ? <DeliveredGoods attempt={attempt} /> : null,
         Payee: attempt.pay_to,
         Receipt: attempt.receipt && <Receipt {...attempt} />,
         'Atomic USDC': attempt.amount,
@@ -31,7 +32,7 @@ const COLUMNS: Column<Attempt>[] = [
     title: 'Service',
     cell: ({ service_id, attempt_id }) => (
       <a className="clipped" title={service_id} href={`#purchases/${attempt_id}`}>
-        {service_id}
+        {purchaseName({ service_id })}
       </a>
     ),
   },
@@ -55,13 +56,13 @@ const COLUMNS: Column<Attempt>[] = [
 export function AttemptsTable({ attempts }: { attempts: Attempt[] }) {
   return (
     <Table
-      label="Attempts"
+      label="Purchases"
       columns={COLUMNS}
       rows={attempts}
       keyOf={(attempt) => attempt.attempt_id}
       details={(attempt) => <AttemptDetails attempt={attempt} />}
       empty={
-        <Empty title="No attempts here">Each purchase that the agent asks for is listed, paid or not.</Empty>
+        <Empty title="No purchases here">Each purchase that the agent asks for is listed, paid or not.</Empty>
       }
     />
   );

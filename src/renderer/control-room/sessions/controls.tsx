@@ -1,8 +1,6 @@
 import { DialogButton } from '../../ui/dialog.tsx';
-import { Notice } from '../../ui/notice.tsx';
-import { ConfirmButton, OperationButton } from '../../ui/operation-button.tsx';
-import { rememberNetwork } from '../networks.tsx';
-import { isBuiltInRun, type Session } from './session.ts';
+import { ConfirmButton } from '../../ui/operation-button.tsx';
+import { isBuiltInRun, type Session } from '../runs/session.ts';
 import { ChangeCap } from '../runway/change-cap.tsx';
 
 function Stop({ session: { session_id } }: { session: Session }) {
@@ -33,28 +31,5 @@ export function SessionControls({ session }: { session: Session }) {
       </DialogButton>
       {session.status === 'OPEN' && !isBuiltInRun(session) && <Stop session={session} />}
     </>
-  );
-}
-
-export function ChangedPolicy({
-  title,
-  session: { session_id, network },
-}: {
-  title: string;
-  session: Session;
-}) {
-  const accept = (
-    <OperationButton operation="accept_policy" input={{ session_id }}>
-      Accept the policy
-    </OperationButton>
-  );
-  return (
-    <Notice tone="warning" title={title} action={accept}>
-      It cannot be resumed until you accept the{' '}
-      <a href="#policy" onClick={() => rememberNetwork(network)}>
-        new policy
-      </a>{' '}
-      for it. Its own cap stays.
-    </Notice>
   );
 }

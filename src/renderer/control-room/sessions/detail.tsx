@@ -13,12 +13,13 @@ import { FormatButtons, SaveOutcome } from '../../ui/save-file.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { hasEnded } from '../agents/tree.ts';
 import { SpendingStats } from '../purchases/spending-stats.tsx';
+import { ChangedPolicy } from '../runs/changed-policy.tsx';
 import { SessionWork } from './work.tsx';
-import type { Session } from './session.ts';
+import type { Session } from '../runs/session.ts';
 import { LimitCure } from '../runway/limit-cure.tsx';
 import { AttemptsTable } from './attempts-table.tsx';
-import { ChangedPolicy, SessionControls } from './controls.tsx';
-import { SessionStatus } from './status.tsx';
+import { SessionControls } from './controls.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 const PAGE_SIZE = 50;
 
@@ -80,8 +81,8 @@ function Money({ session }: { session: Output<'get_session'> }) {
         {...session.budget}
         available={isStopped ? '0' : session.budget.available}
         cap={session.budget.session_cap}
-        capName="session cap"
-        settledNote={`Paid, in ${count(session.purchases, 'purchase')}`}
+        availableLabel="Cap left"
+        settledNote={`In ${count(session.purchases, 'purchase')}`}
       />
     </>
   );
@@ -115,7 +116,7 @@ export function SessionDetail({ sessionId }: { sessionId: string }) {
             <Money session={session} />
             <About session={session} />
             <SessionWork session={session} />
-            <Card title="Attempts, newest first" flush>
+            <Card title="Purchases, newest first" flush>
               <AttemptsTable attempts={session.attempts} />
               {pager}
             </Card>

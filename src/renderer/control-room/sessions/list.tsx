@@ -8,7 +8,7 @@ import { ChosenFilter, FilterBar, NetworkFilter, useFilters } from '../history/f
 import { Results } from '../history/results.tsx';
 import { timeColumn } from '../history/time-column.tsx';
 import { ENDINGS } from '../runs/endings.ts';
-import { SessionStatus } from './status.tsx';
+import { SessionStatus } from '../runs/session-status.tsx';
 
 const STATUSES = Object.fromEntries(
   ['OPEN', ...Object.keys(ENDINGS)].map((code) => [code, sentenceCase(code)]),
@@ -44,7 +44,7 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
 export function SessionList() {
   const filters = useFilters();
   return (
-    <Page title="Sessions" summary="A session is one task of one agent, with a budget of its own in USDC.">
+    <Page title="Sessions" summary="A session is one task of one agent, with a cap of its own in USDC.">
       <FilterBar filters={filters} finds="Name, task or answer">
         <ChosenFilter filters={filters} name="status" label="Status" options={STATUSES} />
         <NetworkFilter filters={filters} />

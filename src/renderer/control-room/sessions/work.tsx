@@ -1,7 +1,7 @@
 import { useOperation } from '../../client/operations.ts';
 import { RunwayCard } from '../runway/runway-card.tsx';
 import { SessionSearch } from '../scout/session-search.tsx';
-import { isBuiltInRun, type Session } from './session.ts';
+import { isBuiltInRun, type Session } from '../runs/session.ts';
 import { ConversationCard } from '../runs/conversation-card.tsx';
 import { RunCard } from '../runs/run-card.tsx';
 

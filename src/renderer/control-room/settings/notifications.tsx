@@ -17,13 +17,13 @@ import { controlRoom, useDesktop } from '../bridge.ts';
 import { useSetting } from './use-setting.ts';
 
 export const KIND_NAMES: Record<AlertKind, string> = {
-  alarm: 'Governor freezes spending by itself, or a node holds it up',
+  alarm: 'Governor freezes spending by itself, or a node’s fault stops payments',
   approval: 'A purchase needs my approval',
   stopped: 'A cap, a budget, a changed policy or an empty wallet stops an agent',
   hold: 'A hold stays open, or a purchase is not delivered',
   disk: 'An agent uses up its share of disk',
   budget: 'An agent’s budget runs down',
-  daily_cap: 'A 24-hour or monthly cap fills: the wallet’s, an agent’s or a payee’s',
+  daily_cap: 'A daily or monthly cap fills: the wallet’s, an agent’s or a payee’s',
   shortfall: 'Runway expects a session to run short',
   session_cap: 'A session’s cap fills',
   asked: 'An agent asks for a seller that is not permitted',

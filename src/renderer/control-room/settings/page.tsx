@@ -11,7 +11,7 @@ import { Webhooks } from './webhooks.tsx';
 
 export function SettingsPage() {
   return (
-    <Page title="Settings" summary="How Governor runs on this computer. Caps are under Agents.">
+    <Page title="Settings" summary="Alerts, storage and how Governor runs. Caps are under Agents.">
       <IsolationCard />
       <Notifications />
       <Webhooks />

@@ -60,7 +60,7 @@ export function ServerCard() {
         </Setting>
       ) : (
         <Setting actions={<DialogButton dialog={<Connect />}>Connect to a server</DialogButton>}>
-          This computer keeps its own ledger. It can operate a <code>governor serve</code> elsewhere instead,
+          This computer keeps its own ledger. It can instead control a Governor server on another machine,
           with that server's passphrase.
         </Setting>
       )}

@@ -48,10 +48,10 @@ function SharesDialog({ storage }: { storage: Storage }) {
       operation="set_storage"
       input={{ daily_records_mb: wholeOf(records), daily_data_mb: wholeOf(data) }}
     >
-      <p>Every agent, together with its children, may store this much in 24 hours.</p>
+      <p>Every agent, together with its sub-agents, may store this much in 24 hours.</p>
       <WholeField
         label="Records, in MB"
-        hint="Sessions, refusals, children and transcripts. They stay for good."
+        hint="Sessions, refusals, sub-agents and transcripts. They stay for good."
         {...bind('records')}
       />
       <WholeField label="Data, in MB" hint="Goods, inputs, facts and tasks." {...bind('data')} />
@@ -80,8 +80,8 @@ export function StorageCard() {
                 <DialogButton dialog={<SharesDialog storage={storage} />}>Change the share</DialogButton>
               }
             >
-              In 24 hours an agent and its children may store {megabytes(storage.daily_records_mb)} of records
-              and {megabytes(storage.daily_data_mb)} of data.
+              In 24 hours an agent and its sub-agents may store {megabytes(storage.daily_records_mb)} of
+              records and {megabytes(storage.daily_data_mb)} of data.
             </Setting>
             <Facts
               facts={Object.fromEntries(
@@ -102,5 +102,9 @@ export function StorageCard() {
 
 export function RaiseShare() {
   const storage = useOperation('get_storage', {}).data;
-  return <DialogButton dialog={storage && <SharesDialog storage={storage} />}>Raise the share</DialogButton>;
+  return (
+    <DialogButton small dialog={storage && <SharesDialog storage={storage} />}>
+      Raise the share
+    </DialogButton>
+  );
 }

@@ -69,7 +69,7 @@ function AddWebhook({ taken }: { taken: string[] }) {
       <TextField
         label="URL"
         type="password"
-        hint="Slack calls it an incoming webhook, and Discord a channel's webhook. It is kept as a secret."
+        hint="Paste a Slack incoming webhook, a Discord channel webhook or your own URL. It is kept secret."
         error={/^\s*https?:\/\/\S+\s*$/.test(url) ? null : 'Paste the whole URL, from https:// on.'}
         {...bind('url')}
       />

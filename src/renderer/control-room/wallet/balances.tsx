@@ -52,10 +52,11 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
         {problem && <Explained message={problem} />}
       </Notice>
     );
+  const coins = formatCoin(balances.native, coin);
   const noAccount = (
     <>
       No USDC account yet. A first deposit usually opens one.{' '}
-      {isPublic(network) && (
+      {isPublic(network) && balances.native !== '0' && (
         <Button look="link" onClick={openAccount}>
           Open it now
         </Button>
@@ -83,7 +84,7 @@ function Figures({ wallet: { network, chain, balances, problem } }: { wallet: Wa
               : "Purchases need none: the seller's side pays their fees"
           }
         >
-          {formatCoin(balances.native, coin)}
+          <span title={coins}>{coins.replace(/(\.\d{6})\d+/, '$1…')}</span>
           <span className="unit"> {coin.symbol}</span>
         </Stat>
         {balances.allowance !== undefined && (

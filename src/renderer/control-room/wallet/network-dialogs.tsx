@@ -38,7 +38,7 @@ export function EnableNetwork({ setup }: { setup: Setup }) {
       )}
       <TextField
         label="RPC URL"
-        hint={`Leave it empty to use ${rpc_origin}. Holds end on this node's word, so choose one that you trust.`}
+        hint={`Leave it empty to use ${rpc_origin}. Governor relies on this node to say whether a payment went through, so choose one that you trust.`}
         {...bind('rpcUrl')}
       />
       <TextField
@@ -48,7 +48,7 @@ export function EnableNetwork({ setup }: { setup: Setup }) {
             ? `Leave it empty to keep ${facilitator_origin}.`
             : family === 'evm'
               ? `It sends your withdrawals while the wallet has no ${coin.symbol} for the fee.`
-              : 'Governor checks that it supports this chain.'
+              : 'A service that submits x402 payments. You do not need one to buy.'
         }
         {...bind('facilitatorUrl')}
       />

@@ -7,7 +7,6 @@ import { WORKFLOW_AGENT } from '../../../shared/built-in-agents.ts';
 import { Button } from '../../ui/button.tsx';
 import { Select } from '../../ui/choice.tsx';
 import { ActionDialog, DialogButton, DialogHost, DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
-import { Usdc } from '../../ui/figures.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { NetworkName, NetworkNote, NetworkSelect } from '../../ui/network.tsx';
@@ -146,7 +145,7 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
         <ErrorNotice error={run.error ?? review.error ?? price.error} />
       )}
       {run.data?.status === 'completed' && (
-        <Notice title="The last run of this job has completed, so nothing was bought">
+        <Notice title="This workflow has already completed with these inputs, so it was not run again">
           <a href={`#workflows/${run.data.run_id}`}>See its results</a>, or press Run again for a new run.
         </Notice>
       )}
@@ -163,8 +162,7 @@ function Ready({ draft, workflow, isSound }: LauncherProps & { workflow: Outline
             }}
           >
             <p>
-              It may spend up to <Usdc atomic={review.data.session_cap} /> on{' '}
-              <NetworkName network={network} />.
+              This run pays on <NetworkName network={network} />.
             </p>
             <Price price={review.data} />
           </ActionDialog>

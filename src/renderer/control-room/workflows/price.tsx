@@ -19,9 +19,9 @@ export function Price({ price: { steps, total, is_complete, session_cap, warning
       <Table label="Price" columns={COLUMNS} rows={steps} keyOf={({ id }) => id} />
       <Notice tone={warnings.length > 0 ? 'warning' : 'good'}>
         <strong>
-          At most <Usdc atomic={total} />
-          {!is_complete && ' for the steps that are known'}, with a budget of <Usdc atomic={session_cap} />.
-          Nothing was paid.
+          It should cost at most <Usdc atomic={total} />
+          {!is_complete && ' for the steps that are known'}, and cannot spend more than its budget of{' '}
+          <Usdc atomic={session_cap} />. Nothing has been paid yet.
         </strong>
         {warnings.map((warning) => (
           <p key={warning}>{warning}</p>

@@ -96,7 +96,7 @@ export function TotalsCard({ side, grouping, totals }: { side: Side; grouping: G
     more > 0
       ? `${more} more are in the files`
       : grouping === 'agent'
-        ? 'USDC, each with its children'
+        ? 'USDC, each with its sub-agents'
         : 'USDC';
   return (
     <Card title={`By ${grouping}`} flush actions={<span className="muted">{remark}</span>}>

@@ -29,6 +29,10 @@ function Refund({ order }: { order: Order }) {
   const [passphrase, field] = usePassphraseIfSet();
   const [open_account, setOpenAccount] = useState(false);
   const isClosed = hasCode(refund.error, 'RECIPIENT_ACCOUNT_MISSING');
+  function chooseToOpen(isOn: boolean): void {
+    setOpenAccount(isOn);
+    refund.reset();
+  }
   if (refund.data) return <TransferOutcome transfer={refund.data} />;
   const { order_id, network, chain, payer, amount } = order;
   return (
@@ -45,14 +49,14 @@ function Refund({ order }: { order: Order }) {
           Product: order.product_id,
           To: payer,
           Network: <ChainName network={network} chain={chain} />,
-          Fee: refundFee(order),
+          Fee: `${refundFee(order)}${open_account ? ', and about 0.002 SOL to open the account' : ''}`,
         }}
       />
       {order.delivered && (
         <Notice tone="warning">The goods were sent, so the buyer may already have them.</Notice>
       )}
       {(isClosed || open_account) && (
-        <Checkbox checked={open_account} onChange={setOpenAccount}>
+        <Checkbox checked={open_account} onChange={chooseToOpen}>
           Also pay to open the buyer's USDC account
         </Checkbox>
       )}

@@ -102,9 +102,7 @@ export function NoOrders() {
     <Empty title="No orders yet">
       Each appears here as it is paid.{' '}
       {useShop().network === 'local' ? (
-        <>
-          To make one with play money, run <code>governor vendor-demo</code> in a terminal.
-        </>
+        'To make one with play money, buy a summary in the control room, under Buying.'
       ) : (
         <>
           Give buyers the URL of one of your <a href="#products">products</a>.

@@ -32,7 +32,7 @@ export function ProductEditor({ product }: { product?: Product }) {
   const work = job === 'endpoint' ? endpoint : { built_in: job };
   return (
     <OperationDialog
-      title={product ? `Change ${product.product_id}` : 'Add a product'}
+      title={product ? `Edit ${product.product_id}` : 'Add a product'}
       does="Save"
       operation="vendor_set_product"
       input={{ product_id, description, price: price ?? undefined, networks, ...work, passphrase }}

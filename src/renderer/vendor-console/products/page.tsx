@@ -75,7 +75,7 @@ function ProductCard({ product }: { product: Product }) {
         Try it
       </DialogButton>
       <DialogButton small dialog={<ProductEditor product={product} />}>
-        Change
+        Edit
       </DialogButton>
       <DialogButton small dialog={<Removal product={product} />}>
         Remove

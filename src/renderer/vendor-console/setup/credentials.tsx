@@ -36,7 +36,7 @@ export function useCredentialFields(hasStored: boolean) {
         <div className="pair">
           <TextField
             label={isCoinbase ? 'Key id' : 'Header'}
-            hint={isCoinbase ? 'Of a secret API key, from the CDP portal.' : 'Such as Authorization.'}
+            hint={isCoinbase ? 'From the Coinbase Developer Platform.' : 'Such as Authorization.'}
             ifEmpty="This is needed."
             {...bind('name')}
           />

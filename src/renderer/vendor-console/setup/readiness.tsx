@@ -88,7 +88,10 @@ function accountCheck(
   }
   const children = (
     <>
-      <p>Send this wallet any amount of USDC, which opens it. Or send 0.003 SOL, and open it here.</p>
+      <p>
+        Send this wallet any amount of USDC, which opens it. Or send 0.003 SOL and press Check again, to get a
+        button that opens it.
+      </p>
       <Copyable text={address} what="the vendor's address" />
       {network === 'devnet' && (
         <div className="row">

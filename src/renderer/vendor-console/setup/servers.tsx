@@ -44,7 +44,7 @@ export function ChooseServers({ network, chains }: ServersProps) {
   const stored = networkSetup?.chains.find((one) => one.chain === chain);
   const [rpc_url, rpcField] = useServerField(
     'RPC node',
-    'The shop believes this node about who has paid. The public one limits how often it is asked.',
+    'The shop relies on this node to confirm payments. The default public node is rate-limited.',
     stored?.rpc_origin,
     defaultNode,
   );

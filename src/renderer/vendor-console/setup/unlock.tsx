@@ -36,8 +36,8 @@ export function Locked() {
   );
   return (
     <Notice tone="bad" title="The vendor is locked" action={action}>
-      The file with the key to its set-up is missing or has changed, so nothing is on sale. Put the file back,
-      or unlock the vendor with its passphrase.
+      The key file that decrypts the shop's settings is missing or has changed, so nothing is on sale. Put the
+      file back, or unlock the vendor with its passphrase.
     </Notice>
   );
 }
@@ -54,7 +54,7 @@ export function SecretsCard() {
     <Card title="Stored secrets">
       <Setting actions={move}>
         Endpoint secrets and server URLs are encrypted. The shop starts unattended with the key in{' '}
-        <code>{setup.key_file}</code>, so whoever can read that file too can read them.
+        <code>{setup.key_file}</code>. Anyone who can read both that file and the shop's data can read them.
       </Setting>
     </Card>
   );

@@ -16,7 +16,7 @@ import { Receipt } from '../../ui/receipt.tsx';
 import { controlRoom } from '../bridge.ts';
 import { Goods } from '../purchases/goods.tsx';
 import { OutcomeNotice } from '../purchases/outcome.tsx';
-import { readJson, takesText } from './input.ts';
+import { readJson, takesText } from '../sellers/input.ts';
 
 type Service = Output<'list_catalogue'>['services'][number];
 
@@ -60,7 +60,7 @@ function Delivery({ purchase }: { purchase: Output<'pay_service'> }) {
       {purchase.delivered && (
         <Facts
           facts={{
-            Output: <Goods purchase={purchase} />,
+            Goods: <Goods purchase={purchase} />,
             Receipt: purchase.receipt && <Receipt {...purchase} />,
           }}
         />
@@ -117,7 +117,7 @@ export function PayForm({ service }: { service: Service }) {
       {confirming && (
         <DialogHost onClose={() => setConfirming(false)}>
           <ActionDialog
-            title={isRepeat ? `Pay ${id} again?` : `Pay ${id}?`}
+            title={isRepeat ? `Pay for ${id} again?` : `Pay for ${id}?`}
             does={`Pay ${price}`}
             action={pay}
             onSubmit={send}

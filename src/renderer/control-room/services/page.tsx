@@ -6,11 +6,11 @@ import { Explained, Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { PageNetwork, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
-import { AddSeller } from './add-seller.tsx';
-import { Permits } from './permits.tsx';
+import { AddSeller } from '../sellers/add-seller.tsx';
+import { Permits } from '../sellers/permits.tsx';
 import { ServiceCard } from './service-card.tsx';
 
-export function SellersPage() {
+export function ServicesPage() {
   const [network, setNetwork] = useChosenNetwork();
   const actions = (
     <>

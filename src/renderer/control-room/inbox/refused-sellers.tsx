@@ -7,8 +7,8 @@ import { Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
 import { OperationButton } from '../../ui/operation-button.tsx';
-import { InboxList } from '../inbox/item.tsx';
-import { PermitDialog } from './permit-dialog.tsx';
+import { InboxList } from './item.tsx';
+import { PermitDialog } from '../sellers/permit-dialog.tsx';
 
 const MOST_PATHS_SHOWN = 5;
 
@@ -36,7 +36,7 @@ function RefusedSeller({ seller }: { seller: Seller }) {
       />
       {is_private && network !== 'local' && (
         <Notice tone="warning">
-          This address is on your own machine or network, and is no public seller.
+          This address is on your own machine or network. Permit it only if you run this seller.
         </Notice>
       )}
       {problem && (
@@ -63,7 +63,6 @@ function RefusedSeller({ seller }: { seller: Seller }) {
   );
 }
 
-/** For Needs you. */
 export function RefusedSellers() {
   const sellers = useOperation('list_refused_sellers', {}).data?.sellers ?? [];
   // A new ask goes last, or it could take another's place under the pointer just before a click.

@@ -4,7 +4,7 @@ import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
 import { NetworkName } from '../../ui/network.tsx';
 import { RemoveButton } from '../../ui/operation-button.tsx';
-import { InputSchema } from './input-schema.tsx';
+import { InputSchema } from '../sellers/input-schema.tsx';
 import { PayForm } from './pay-form.tsx';
 
 export function ServiceCard({ service }: { service: Output<'list_catalogue'>['services'][number] }) {

@@ -14,7 +14,7 @@ export function Spenders() {
   const { frozen, agents } = data;
   if (agents.length === 0) return <Notice>No agent may spend test or real money.</Notice>;
   return (
-    <Notice title={`These agents can spend once ${frozen ? 'the freeze is lifted' : 'you unlock'}`}>
+    <Notice title={`These agents may spend test or real money${frozen ? ' once the freeze is lifted' : ''}`}>
       <ul aria-label="Who may spend">
         {agents.slice(0, MOST_LISTED).map(({ name, networks, budget }) => (
           <li key={name}>

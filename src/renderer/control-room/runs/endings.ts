@@ -19,7 +19,7 @@ export const ENDINGS: Record<string, Ending> = {
   PLAN_INCOMPLETE: {
     tone: 'warning',
     title: 'The agent stopped before finishing its task list',
-    advice: 'Runway shows which. Change the plan or the cap there, then resume.',
+    advice: 'Runway shows what is left. Change the plan or the cap there, then resume.',
   },
   TURN_LIMIT: atLimit('It used all its turns'),
   TOOL_LIMIT: atLimit('It asked for more tool calls than a run may make'),

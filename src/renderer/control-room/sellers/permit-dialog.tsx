@@ -77,21 +77,19 @@ export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
           initial={initial.daily_cap}
           onChange={(daily_cap) => edit({ daily_cap })}
         />
-      </div>
-      <div className="fields">
         <NameField
           hint="Purchases are recorded under it."
           readOnly={isEdit}
           value={terms.permit_id ?? permit_id}
           onChange={(typed) => edit({ permit_id: typed })}
         />
-        <TextField
-          label="Payee"
-          hint="The only address that may be paid. Empty for any."
-          value={terms.pay_to ?? ''}
-          onChange={(typed) => edit({ pay_to: typed })}
-        />
       </div>
+      <TextField
+        label="Payee"
+        hint="The only address that may be paid. Leave it empty for whichever the seller names."
+        value={terms.pay_to ?? ''}
+        onChange={(typed) => edit({ pay_to: typed })}
+      />
       <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
       <Checkbox checked={Boolean(agents)} onChange={(isLimited) => edit({ agents: isLimited ? [] : null })}>
         Only for some agents, and their sub-agents

@@ -7,7 +7,7 @@ import { card, expect, must, press, test } from './support/desktop.ts';
 
 test('servers are added, granted and approved in the window', async ({ desktop, scratch }) => {
   const { room } = desktop;
-  const ask = await desktop.asAgent((await must(room, 'add_agent', { name: 'shopper' })).token);
+  const ask = await desktop.addAgent('shopper');
   await desktop.goTo('MCP servers');
 
   await press(room, 'Add a server');
@@ -63,7 +63,7 @@ test('servers are added, granted and approved in the window', async ({ desktop, 
   await expect(weather.getByText('Up to 0.002')).toBeVisible();
   expect(await forecast()).toBe('SETTLED');
 
-  await press(weather, 'Take weather from shopper');
+  await press(weather, 'Take away weather from shopper');
   await expect.poll(forecast).toBe('FORBIDDEN');
   await press(room, 'Remove broken');
   await press(room, 'Remove server');

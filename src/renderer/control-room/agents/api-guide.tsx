@@ -1,12 +1,11 @@
-import { useQuery } from '@tanstack/react-query';
 import { Copyable } from '../../ui/copy.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
+import { useDesktop } from '../bridge.ts';
 
 const STEPS = [
   {
-    does: 'Open a session, which has a budget of its own.',
+    does: 'Open a session, which has a cap of its own.',
     operation: 'start_session',
     input: { session_id: 'first', network: 'local', task: 'Try it' },
   },
@@ -23,12 +22,15 @@ function curl(url: string, input: object): string {
 }
 
 export function ApiGuide() {
-  const query = useQuery({ queryKey: ['api-url'], queryFn: () => controlRoom.getApiUrl() });
+  const query = useDesktop('getApiUrl');
   return (
     <Card title="How an agent calls Governor">
       <Loaded query={query}>
         {(url) => (
           <>
+            <p>
+              These commands spend play money. Set GOVERNOR_TOKEN to the token of an agent that may use Local.
+            </p>
             {STEPS.map(({ does, operation, input }, index) => (
               <div key={operation} className="stack">
                 <p>

@@ -1,7 +1,7 @@
 import { isRealMoney, type Network, NETWORKS } from '../../../shared/networks.ts';
 import { TOOL_SETS, type ToolSet } from '../../../shared/tool-sets.ts';
 import { Checkbox, Checkboxes } from '../../ui/fields.tsx';
-import { NetworkSelect } from '../networks.tsx';
+import { NetworkSelect } from '../../ui/network.tsx';
 
 const SET_NAMES = new Map<string, string>(
   Object.entries({
@@ -48,7 +48,7 @@ export function CallDefaults({
         </Checkbox>
       )}
       <fieldset className="stack">
-        <legend>Tools over MCP, beside those for buying</legend>
+        <legend>Extra MCP tools (it always has those for buying)</legend>
         <div className="row">
           <Checkbox checked={tools === null} onChange={(all) => edit({ tools: all ? null : [] })}>
             All

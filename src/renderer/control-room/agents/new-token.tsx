@@ -1,9 +1,10 @@
-import { useAction } from '../../client/operations.ts';
+import { useState } from 'react';
 import { Copyable } from '../../ui/copy.tsx';
-import { ActionDialog, DoneDialog } from '../../ui/dialog.tsx';
+import { DoneDialog, OperationDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AgentModelSettings } from '../models/provider-grant.tsx';
 import { ConnectAgent, FirstCall } from './connect-agent.tsx';
+import type { ClientName } from './mcp-clients.ts';
 
 interface ShownTokenProps {
   name: string;
@@ -15,40 +16,38 @@ interface ShownTokenProps {
 }
 
 export function ShownToken({ name, token, ask, isModelsOnly }: ShownTokenProps) {
+  const [client, setClient] = useState<ClientName>('Codex');
   return (
     <>
       <Notice tone="warning" title="This token is shown only once">
-        Governor keeps only its hash. The configuration below includes it.
+        Copy it now, because Governor cannot show it again. The configuration below already contains it.
       </Notice>
       <Copyable text={token} what="the token" />
       <AgentModelSettings name={name} token={token} />
-      {!isModelsOnly && <ConnectAgent token={token} />}
-      {ask !== null && <FirstCall name={name} ask={ask} />}
+      {!isModelsOnly && <ConnectAgent token={token} client={client} onChoose={setClient} />}
+      {ask !== null && <FirstCall name={name} ask={ask} isHttp={client === 'HTTP'} />}
     </>
   );
 }
 
-export function NewToken({ name, onClose }: { name: string; onClose: () => void }) {
-  const replace = useAction('replace_agent_token');
-  if (replace.isSuccess) {
-    return (
-      <DoneDialog title={`${name} has a new token`} onClose={onClose}>
-        <ShownToken name={name} token={replace.data.token} ask={null} />
-      </DoneDialog>
-    );
-  }
+export function NewToken({ name }: { name: string }) {
+  const replaced = ({ token }: { token: string }) => (
+    <DoneDialog title={`${name} has a new token`}>
+      <ShownToken name={name} token={token} ask={null} />
+    </DoneDialog>
+  );
   return (
-    <ActionDialog
+    <OperationDialog
       readFirst
       title={`Give ${name} a new token?`}
       does="Replace its token"
-      action={replace}
-      onClose={onClose}
-      onSubmit={() => replace.mutate({ name })}
+      operation="replace_agent_token"
+      input={{ name }}
+      result={replaced}
     >
       <p>
         Its present token stops working at once, and its sub-agents are revoked. Its budget and sessions stay.
       </p>
-    </ActionDialog>
+    </OperationDialog>
   );
 }

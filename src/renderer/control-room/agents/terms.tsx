@@ -2,7 +2,7 @@ import { Fragment } from 'react';
 import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import { count } from '../../../shared/words.ts';
 import { Meter, Time, Usdc } from '../../ui/figures.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import type { Agent } from './grant-fields.tsx';
 
 export function Terms({ agent: { networks, services, expires_at, governance, tags } }: { agent: Agent }) {
@@ -30,7 +30,7 @@ export function Terms({ agent: { networks, services, expires_at, governance, tag
 
 export function Caps({ agent }: { agent: Agent }) {
   const caps = Object.entries({
-    'in all': agent.budget,
+    budget: agent.budget,
     'a month': agent.monthly_cap,
     'a day': agent.daily_cap,
     'a session': agent.session_cap,
@@ -46,17 +46,12 @@ export function Caps({ agent }: { agent: Agent }) {
       </div>
     ),
   );
-  return own.length > 0 ? own : "The policy's";
+  return own.length > 0 ? own : 'As in policy';
 }
 
 /** What is left on each network where it has spent, or else on the one where it will. */
-export function Left({
-  agent: { spending, budget, default_network, suspended_at },
-  hasEnded,
-}: {
-  agent: Agent;
-  hasEnded: boolean;
-}) {
+export function Left({ agent, hasEnded }: { agent: Agent; hasEnded: boolean }) {
+  const { spending, budget, default_network, suspended_at } = agent;
   const isStopped = hasEnded || suspended_at !== null;
   const used = spending.filter(({ settled, held }) => settled !== '0' || held !== '0');
   const likely = spending.find(({ network }) => network === default_network) ?? spending[0];
@@ -72,7 +67,7 @@ export function Left({
         )}
         {budget !== null && <Meter cap={budget} settled={settled} held={held} />}
         {!isStopped && limited_by !== 'budget' && (
-          <div className="muted">Set by the {LIMIT_NAMES[limited_by]}</div>
+          <div className="muted">Limited by the {LIMIT_NAMES[limited_by]}</div>
         )}
       </div>
     ),

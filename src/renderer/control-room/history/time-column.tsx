@@ -1,6 +1,6 @@
 import type { Network } from '../../../shared/networks.ts';
 import { Time } from '../../ui/figures.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import type { SizedColumn } from '../../ui/virtual-table.tsx';
 
 /** A column with the time that a row was created, and its network beneath. */
@@ -8,10 +8,10 @@ export function timeColumn(title: string): SizedColumn<{ created_at: string; net
   return {
     title,
     kind: 'number',
-    width: 22,
+    width: 15,
     cell: ({ created_at, network }) => (
       <>
-        <Time at={created_at} />
+        <Time brief at={created_at} />
         <div className="muted">
           <NetworkName network={network} />
         </div>

@@ -15,13 +15,13 @@ const DEMOS = [
   {
     scenario: 'demo',
     network: 'sandbox',
-    button: 'Run the seven-step demo',
+    button: 'See bad sellers refused',
     does: 'An agent meets sellers that overcharge, change their price and go silent.',
   },
   {
     scenario: 'runway-demo',
     network: 'sandbox',
-    button: 'See a shortfall coming',
+    button: 'See the money run short',
     does: 'Ten tasks, and money for five. Runway warns, and the agent changes course.',
   },
 ] as const;
@@ -38,14 +38,13 @@ async function runDemo({ scenario, network }: Pick<(typeof DEMOS)[number], 'scen
 const openSession = ({ session_id }: { session_id: string }) =>
   window.location.assign(`#sessions/${session_id}`);
 
-/** With `explained`, each button has a description beneath it. */
-export function DemoButtons({
-  onStart,
-  explained,
-}: {
+interface DemoButtonsProps {
   onStart: (network: Network) => void;
+  /** Gives each button a description beneath it. */
   explained?: boolean;
-}) {
+}
+
+export function DemoButtons({ onStart, explained }: DemoButtonsProps) {
   const run = useMutation({ mutationFn: runDemo });
   return (
     <>

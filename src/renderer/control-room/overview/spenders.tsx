@@ -22,7 +22,7 @@ const columnsOn = (network: Network): Column<Spender>[] => [
       </a>
     ),
   },
-  { title: 'Paid', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.settled_today} /> },
+  { title: 'Spent', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.settled_today} /> },
   { title: 'Left', kind: 'number', cell: (agent) => <Usdc bare atomic={agent.spendable} /> },
 ];
 

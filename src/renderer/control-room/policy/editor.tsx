@@ -4,20 +4,20 @@ import { count } from '../../../shared/words.ts';
 import type { Output } from '../../client/operations.ts';
 import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { OperationDialog } from '../../ui/dialog.tsx';
+import { OperationDialog, useDialog } from '../../ui/dialog.tsx';
 import { TextField, UsdcField } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { changedLimits, changeFacts, LIMIT_NAMES, LIMITS, type Limits } from './limits.tsx';
+import { changedLimits, changeFacts, LIMIT_FIELDS, LIMITS, type Limits } from './limits.tsx';
 
 interface EditorProps {
   policy: Output<'get_policy'>;
   onSaved: () => void;
 }
 
-function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limits; onClose: () => void }) {
+function Review({ policy, draft, onSaved }: EditorProps & { draft: Limits }) {
   const { network } = policy;
   // Only what was edited is sent, so that a change made elsewhere meanwhile is kept.
   const edits = Object.fromEntries(changedLimits(policy, draft).map((name) => [name, draft[name]]));
@@ -29,7 +29,6 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
       does="Save policy"
       operation="set_policy"
       onDone={onSaved}
-      onClose={onClose}
       input={{ network, ...edits }}
     >
       <Facts facts={{ Network: <NetworkName network={network} />, ...changeFacts(policy, draft) }} />
@@ -46,13 +45,13 @@ function Review({ policy, draft, onSaved, onClose }: EditorProps & { draft: Limi
 
 export function PolicyEditor({ policy, onSaved }: EditorProps) {
   const [draft, setDraft] = useState<Limits>(policy);
-  const [reviewing, setReviewing] = useState(false);
+  const [review, reviewDialog] = useDialog(<Review policy={policy} draft={draft} onSaved={onSaved} />);
   const changes = changedLimits(policy, draft).length;
   useUnsaved('The change to these caps', changes > 0);
   return (
-    <Form onSubmit={() => setReviewing(changes > 0)}>
+    <Form onSubmit={() => changes > 0 && review()}>
       <div className="limits">
-        {LIMIT_NAMES.map((name) => (
+        {LIMIT_FIELDS.map((name) => (
           <UsdcField
             key={name}
             {...LIMITS[name]}
@@ -70,16 +69,14 @@ export function PolicyEditor({ policy, onSaved }: EditorProps) {
         />
       </div>
       <div className="row">
-        <Button look="primary" type="submit">
+        <Button look={changes > 0 ? 'primary' : 'plain'} type="submit">
           Review changes
         </Button>
         <output className="muted">
           {changes === 0 ? 'No changes to save' : `${count(changes, 'change')} not saved`}
         </output>
       </div>
-      {reviewing && (
-        <Review policy={policy} draft={draft} onSaved={onSaved} onClose={() => setReviewing(false)} />
-      )}
+      {reviewDialog}
     </Form>
   );
 }

@@ -3,31 +3,41 @@ import type { Network } from '../../../shared/networks.ts';
 import { type Output, useOperation } from '../../client/operations.ts';
 import { Time } from '../../ui/figures.tsx';
 import { Card, Facts, Page } from '../../ui/layout.tsx';
-import { NetworkName, NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkName, NetworkNote } from '../../ui/network.tsx';
 import { Paged } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
-import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
+import { PageNetwork, useChosenNetwork } from '../networks.tsx';
 import { PolicyEditor } from './editor.tsx';
 import { changeFacts } from './limits.tsx';
-import './policy.css';
 
 type Change = Output<'get_policy_history'>['changes'][number];
 
+const PAGE_SIZE = 20;
+
+/** The change before the last one of a page is on the next page, so it is read apart. */
+function Difference({ change, before }: { change: Change; before: Change | undefined }) {
+  const earlier = useOperation(
+    'get_policy_history',
+    { network: change.network, before: change.seq, limit: 1 },
+    { enabled: !before },
+  );
+  if (before) return <Facts facts={changeFacts(before, change)} />;
+  return (
+    <Loaded query={earlier}>{({ changes }) => <Facts facts={changeFacts(changes[0], change)} />}</Loaded>
+  );
+}
+
 const COLUMNS: Column<{ change: Change; before: Change | undefined }>[] = [
   { title: 'Time', cell: ({ change }) => <Time at={change.time} /> },
-  {
-    title: 'Change',
-    kind: 'wide',
-    cell: ({ change, before }) => <Facts facts={changeFacts(before, change)} />,
-  },
+  { title: 'Change', kind: 'wide', cell: (row) => <Difference {...row} /> },
   { title: 'Passphrase', cell: ({ change }) => (change.sealed ? 'Sealed' : '–') },
 ];
 
 function History({ network }: { network: Network }) {
   return (
     <Card title="History" flush>
-      <Paged operation="get_policy_history" input={{ network }}>
+      <Paged operation="get_policy_history" input={{ network, limit: PAGE_SIZE }}>
         {({ changes }) => (
           <Table
             label="Policy history"
@@ -88,7 +98,7 @@ export function PolicyPage() {
           Each network has its own caps. <NetworkNote network={network} />
         </>
       }
-      actions={<NetworkChoice value={network} onChange={setNetwork} />}
+      actions={<PageNetwork value={network} onChange={setNetwork} />}
     >
       <Fragment key={network}>
         <Caps network={network} />

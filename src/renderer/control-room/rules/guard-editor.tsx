@@ -3,12 +3,11 @@ import { useAction, useOperation, type Input, type Output } from '../../client/o
 import { useDebounced } from '../../client/debounced.ts';
 import { useUnsaved } from '../../client/unsaved.ts';
 import { Button } from '../../ui/button.tsx';
-import { nameError, TextField } from '../../ui/fields.tsx';
+import { Select } from '../../ui/choice.tsx';
+import { NameField, TextField, WholeField, wholeOf } from '../../ui/fields.tsx';
 import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { Select } from '../../ui/select.tsx';
-import { WholeField, wholeOf } from '../../ui/whole-field.tsx';
 import { Prolog } from '../prolog/code.tsx';
 import { PrologEditor } from '../prolog/editor.tsx';
 import { Backtest } from './backtest.tsx';
@@ -84,13 +83,12 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
               value={kind}
               onChange={setKind}
             />
-            <TextField
-              label="Name"
+            <NameField
               hint="Each refusal names its guard."
               placeholder={name}
               readOnly={Boolean(editing)}
               value={typedName}
-              error={isTaken ? 'A guard has this name. Choose another, or edit that one.' : nameError(name)}
+              isTaken={isTaken}
               onChange={setTypedName}
             />
           </div>
@@ -98,7 +96,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
             <>
               <PrologEditor
                 label="Rule"
-                example="deny('Too dear') :- proposed(_, _, _, _, _, Amount, _), Amount > 2500."
+                example="deny('Too expensive') :- proposed(_, _, _, _, _, Amount, _), Amount > 2500."
                 hint="Write clauses for deny('Why') or require_approval('Why'). Amounts are millionths of a USDC."
                 value={draft.rule}
                 mistake={checked?.error ?? null}
@@ -108,7 +106,7 @@ export function GuardEditor({ editing, onSaved, onCancel }: EditorProps) {
               <div className="fields">
                 <TextField
                   label="Time zone"
-                  hint="Of local_time/3."
+                  hint="The time zone that local_time/3 uses."
                   value={draft.zone}
                   onChange={(zone) => setDraft({ ...draft, zone })}
                 />

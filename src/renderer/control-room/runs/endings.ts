@@ -18,8 +18,8 @@ export const ENDINGS: Record<string, Ending> = {
   COMPLETED: { tone: 'good', title: 'The agent finished', advice: '' },
   PLAN_INCOMPLETE: {
     tone: 'warning',
-    title: 'It answered with listed tasks undone',
-    advice: 'Runway shows which. Change the plan or the cap there, then resume.',
+    title: 'The agent stopped before finishing its task list',
+    advice: 'Runway shows what is left. Change the plan or the cap there, then resume.',
   },
   TURN_LIMIT: atLimit('It used all its turns'),
   TOOL_LIMIT: atLimit('It asked for more tool calls than a run may make'),

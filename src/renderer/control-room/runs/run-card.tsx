@@ -7,12 +7,14 @@ import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/fields.tsx';
 import { Usdc } from '../../ui/figures.tsx';
 import { Card, Facts } from '../../ui/layout.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { OperationButton } from '../../ui/operation-button.tsx';
 import { usePage } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { callWithKey } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/call-with-key.ts';
 import { ModelError } from '../gemini/model-error.tsx';
-import type { Session } from './built-in.ts';
+import { ChangedPolicy } from './changed-policy.tsx';
+import type { Session } from './session.ts';
 import { endingOf } from './endings.ts';
 import { TranscriptLog } from './transcript.tsx';
 
@@ -27,12 +29,7 @@ function Ending({ transcript: { status, entries } }: { transcript: Output<'get_t
 
 function Costs({ session: { runner, budget, model_usage: usage } }: { session: Session }) {
   const parts = `${usage.input_tokens} in, ${usage.output_tokens} out and ${usage.thought_tokens} thinking, in ${count(usage.requests, 'request')}`;
-  const tokens = (
-    <>
-      <strong title={parts}>{usage.total_tokens.toLocaleString()}</strong>{' '}
-      <span className="muted">{costInWords(usage)}</span>
-    </>
-  );
+  const tokens = <strong title={parts}>{usage.total_tokens.toLocaleString()}</strong>;
   const spent = (
     <>
       <strong>
@@ -45,7 +42,11 @@ function Costs({ session: { runner, budget, model_usage: usage } }: { session: S
   );
   return (
     <Facts
-      facts={{ Spent: spent, Tokens: runner === 'gemini' ? tokens : 'None: a script plays the agent' }}
+      facts={{
+        Spent: spent,
+        Tokens: runner === 'gemini' ? tokens : 'None: a script plays the agent',
+        'Model cost': usage.total_tokens > 0 ? costInWords(usage) : null,
+      }}
     />
   );
 }
@@ -54,14 +55,13 @@ export function RunCard({ session }: { session: Session }) {
   const { session_id, runner, policy_changed } = session;
   const { query, pager, isLatest, showLatest } = usePage('get_transcript', { session_id });
   const [scout, setScout] = useState(false);
-  const stop = useAction('stop_session');
   const resume = useAction('start_resume', showLatest, callWithKey);
 
   // Stop and Resume are separate elements, so that a second key press cannot land on Resume.
   const controls = query.data?.running ? (
-    <Button key="stop" look="danger" small busy={stop.isPending} onClick={() => stop.mutate({ session_id })}>
+    <OperationButton small look="danger" operation="stop_session" input={{ session_id }}>
       Stop
-    </Button>
+    </OperationButton>
   ) : (
     query.data?.resumable && (
       <>
@@ -84,9 +84,8 @@ export function RunCard({ session }: { session: Session }) {
 
   return (
     <Card title="Run" actions={controls}>
-      <ErrorNotice title="The run was not stopped" error={stop.error} />
       {hasCode(resume.error, 'POLICY_CHANGED') ? (
-        policy_changed && <PolicyChanged sessionId={session_id} />
+        policy_changed && <ChangedPolicy title="The run did not resume" session={session} />
       ) : (
         <ModelError title="The run did not resume" error={resume.error} />
       )}
@@ -101,23 +100,5 @@ export function RunCard({ session }: { session: Session }) {
       </Loaded>
       <Costs session={session} />
     </Card>
-  );
-}
-
-/** A completed session can be resumed too, but the session's page shows no policy notice for it. */
-function PolicyChanged({ sessionId }: { sessionId: string }) {
-  const accept = useAction('accept_policy');
-  const button = (
-    <Button busy={accept.isPending} onClick={() => accept.mutate({ session_id: sessionId })}>
-      Accept it
-    </Button>
-  );
-  return (
-    <>
-      <Notice tone="bad" title="The run did not resume" action={button}>
-        The <a href="#policy">policy</a> has changed since it began.
-      </Notice>
-      <ErrorNotice error={accept.error} />
-    </>
   );
 }

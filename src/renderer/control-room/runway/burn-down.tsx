@@ -2,9 +2,9 @@ import { formatUsdc } from '../../../shared/amount.ts';
 import { count } from '../../../shared/words.ts';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Folded } from '../../ui/scroller.tsx';
-import type { Outlook } from './words.ts';
+import type { RunwayChart } from './words.ts';
 
-type BurnDown = Outlook['burn_down'];
+type BurnDown = RunwayChart['burn_down'];
 
 const MOST_MARKED_STEPS = 40;
 
@@ -115,7 +115,7 @@ export function BurnDownChart({ burnDown }: { burnDown: BurnDown }) {
       </div>
       <div className="row legend muted">
         <span className="past">USDC left after each {burnDown.truncated && 'recent '}step</span>
-        {ahead.length > 0 && <span className="ahead">{basis}, typical (p50) to dear (p90)</span>}
+        {ahead.length > 0 && <span className="ahead">{basis}, from typical (p50) to high (p90) prices</span>}
       </div>
       <Folded summary="The chart as a table" label="Burn-down">
         <Table label="Steps" columns={COLUMNS} rows={rows} keyOf={({ index }) => index} />

@@ -10,7 +10,6 @@ import { Editor } from './editor.tsx';
 import { DriftLog } from './log.tsx';
 import { Progress } from './progress.tsx';
 import { Quarantine } from './quarantine.tsx';
-import './schema.css';
 import { Versions } from './versions.tsx';
 
 const VIEWS = ['Drift', 'Declaration'] as const;
@@ -56,7 +55,7 @@ export function SchemaPage() {
   return (
     <Page
       title="Schema"
-      summary="What facts should look like, where they have drifted, and which are held."
+      summary="What facts should look like, where they have drifted, and which are quarantined."
       actions={query.data?.content_hash && choice}
     >
       <div className="running">

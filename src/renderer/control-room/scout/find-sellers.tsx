@@ -6,7 +6,7 @@ import { Button } from '../../ui/button.tsx';
 import { Checkbox, TextField } from '../../ui/fields.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
-import { callWithKey } from '../gemini/model-action.ts';
+import { callWithKey } from '../gemini/call-with-key.ts';
 import { Findings, SearchStage } from './findings.tsx';
 
 export function FindSellers({ network }: { network: ChainNetwork }) {
@@ -36,11 +36,11 @@ export function FindSellers({ network }: { network: ChainNetwork }) {
       >
         <TextField
           label="What do you need?"
-          hint={`The scout asks the Bazaar registry${network === 'local' ? '' : ', which is public'}. It contacts no seller, and pays nothing.`}
+          hint={`The scout searches the Bazaar, a${network === 'local' ? '' : ' public'} directory of x402 sellers. It contacts no seller and buys nothing.`}
           placeholder="Keywords from a text"
           maxLength={400}
           value={query}
-          error={query.trim() ? null : 'Describe the service in a few words.'}
+          ifEmpty="Describe the service in a few words."
           onChange={setTyped}
         />
         <Button type="submit" busy={find.isPending}>
@@ -49,7 +49,7 @@ export function FindSellers({ network }: { network: ChainNetwork }) {
       </form>
       {hasModel ? (
         <Checkbox checked={usesModel} onChange={setUsesModel}>
-          Have Gemini plan the queries and rank the listings
+          Have Gemini plan the queries and rank the listings (uses your Gemini key)
         </Checkbox>
       ) : (
         <p className="muted">

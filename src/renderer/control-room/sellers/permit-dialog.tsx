@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import { MAX_PAGE } from '../../../shared/fields.ts';
 import { type Input, useAction, useOperation } from '../../client/operations.ts';
-import { ActionDialog } from '../../ui/dialog.tsx';
-import { Checkbox, Checkboxes, nameError, TextField, UsdcField } from '../../ui/fields.tsx';
+import { ActionDialog, useCloseDialog } from '../../ui/dialog.tsx';
+import { ExpiryField } from '../../ui/expiry-field.tsx';
+import { Checkbox, Checkboxes, NameField, TextField, UsdcField } from '../../ui/fields.tsx';
 import { Facts } from '../../ui/layout.tsx';
-import { localTime } from '../../ui/local-time.ts';
-import { NetworkName } from '../../ui/network-name.tsx';
+import { NetworkName } from '../../ui/network.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { AboveCap } from './above-cap.tsx';
 
@@ -33,29 +33,26 @@ interface PermitDialogProps {
   initial: Pick<PermitInput, 'network'> & Partial<PermitInput>;
   /** It changes the permit that `initial` names. */
   isEdit?: boolean;
-  onClose: () => void;
 }
 
-export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
-  const add = useAction('add_permit', onClose);
+export function PermitDialog({ initial, isEdit }: PermitDialogProps) {
+  const add = useAction('add_permit', useCloseDialog());
   const [terms, setTerms] = useState(initial);
   const edit = (change: Partial<PermitInput>) => setTerms({ ...terms, ...change });
-  const [typedExpiry, setTypedExpiry] = useState(initial.expires_at ? localTime(initial.expires_at) : '');
   const { network, max_amount, agents } = terms;
   const match = terms.match?.trim() ?? '';
   const permit_id = terms.permit_id?.trim() ?? nameFor(match);
-  const namesake = useOperation('list_permits', { network }).data?.permits.find(
+  const replaced = useOperation('list_permits', { network }).data?.permits.find(
     (permit) => permit.permit_id === permit_id,
   );
   const pay_to = terms.pay_to?.trim() || null;
 
   return (
     <ActionDialog
-      title={isEdit ? `Change the permit ${permit_id}` : 'Add a permit'}
+      title={isEdit ? `Edit the permit ${permit_id}` : 'Add a permit'}
       does={isEdit ? 'Save permit' : 'Add permit'}
       action={add}
       onSubmit={() => max_amount && add.mutate({ ...terms, permit_id, match, max_amount, pay_to })}
-      onClose={onClose}
     >
       <TextField
         label="URLs that agents may buy"
@@ -69,7 +66,7 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
         <UsdcField
           required
           label="Price ceiling"
-          hint="A dearer quote is refused."
+          hint="A higher price is refused."
           initial={initial.max_amount}
           error={max_amount === '0' ? 'Type an amount above zero.' : null}
           onChange={(atomic) => edit({ max_amount: atomic ?? undefined })}
@@ -80,26 +77,11 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
           initial={initial.daily_cap}
           onChange={(daily_cap) => edit({ daily_cap })}
         />
-      </div>
-      <div className="fields">
-        <TextField
-          label="Name"
+        <NameField
           hint="Purchases are recorded under it."
           readOnly={isEdit}
           value={terms.permit_id ?? permit_id}
-          error={nameError(permit_id)}
           onChange={(typed) => edit({ permit_id: typed })}
-        />
-        <TextField
-          type="datetime-local"
-          label="Expires"
-          hint="Leave it empty for never."
-          max="9999-12-30T23:59"
-          value={typedExpiry}
-          onChange={(typed) => {
-            setTypedExpiry(typed);
-            edit({ expires_at: new Date(typed).toJSON() });
-          }}
         />
       </div>
       <TextField
@@ -108,8 +90,9 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
         value={terms.pay_to ?? ''}
         onChange={(typed) => edit({ pay_to: typed })}
       />
+      <ExpiryField initial={initial.expires_at} onChange={(expires_at) => edit({ expires_at })} />
       <Checkbox checked={Boolean(agents)} onChange={(isLimited) => edit({ agents: isLimited ? [] : null })}>
-        Only for some agents, and their children
+        Only for some agents, and their sub-agents
       </Checkbox>
       {agents && <AgentChoice chosen={agents} onChange={(chosen) => edit({ agents: chosen })} />}
       <Facts facts={{ Network: <NetworkName network={network} /> }} />
@@ -118,9 +101,9 @@ export function PermitDialog({ initial, isEdit, onClose }: PermitDialogProps) {
           Caps bound what they spend, but not what they disclose.
         </Notice>
       )}
-      {namesake && !isEdit && !add.isPending && (
+      {replaced && !isEdit && !add.isPending && (
         <Notice tone="warning" title={`This replaces ${permit_id}`}>
-          That permit now covers {namesake.match}.
+          That permit now covers {replaced.match}.
         </Notice>
       )}
       {max_amount && <AboveCap network={network} price={max_amount} refused="Purchases at that price" />}

@@ -1,10 +1,10 @@
 import { useOperation } from '../../client/operations.ts';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { Page } from '../../ui/layout.tsx';
-import { NetworkNote } from '../../ui/network-name.tsx';
+import { NetworkNote } from '../../ui/network.tsx';
 import { Explained, Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { NetworkChoice, useChosenNetwork } from '../networks.tsx';
+import { PageNetwork, useChosenNetwork } from '../networks.tsx';
 import { FindSellers } from '../scout/find-sellers.tsx';
 import { AddSeller } from '../sellers/add-seller.tsx';
 import { Permits } from '../sellers/permits.tsx';
@@ -14,11 +14,9 @@ export function ServicesPage() {
   const [network, setNetwork] = useChosenNetwork();
   const actions = (
     <>
-      <NetworkChoice value={network} onChange={setNetwork} />
+      <PageNetwork value={network} onChange={setNetwork} />
       {network !== 'sandbox' && (
-        <DialogButton dialog={(close) => <AddSeller network={network} onClose={close} />}>
-          Add a seller
-        </DialogButton>
+        <DialogButton dialog={<AddSeller network={network} />}>Add a seller</DialogButton>
       )}
     </>
   );

@@ -1,4 +1,3 @@
-import { routes } from '../../../shared/routes.ts';
 import type { RowOf } from '../../client/search.ts';
 import { Meter, Usdc } from '../../ui/figures.tsx';
 import { Page } from '../../ui/layout.tsx';
@@ -21,7 +20,7 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
     cell: ({ session_id, agent_id, task }) => (
       <>
         <div>
-          <a href={`#${routes.session(session_id)}`}>{session_id}</a> by {agent_id}
+          <a href={`#sessions/${session_id}`}>{session_id}</a> by {agent_id}
         </div>
         <div className="muted">{task}</div>
       </>
@@ -45,7 +44,7 @@ const COLUMNS: SizedColumn<RowOf<'search_sessions'>>[] = [
 export function SessionList() {
   const filters = useFilters();
   return (
-    <Page title="Sessions" summary="A session is one task of one agent, with a budget of its own in USDC.">
+    <Page title="Sessions" summary="A session is one task of one agent, with a cap of its own in USDC.">
       <FilterBar filters={filters} finds="Name, task or answer">
         <ChosenFilter filters={filters} name="status" label="Status" options={STATUSES} />
         <NetworkFilter filters={filters} />

@@ -13,17 +13,17 @@ import { Form } from '../../ui/form.tsx';
 import { Card } from '../../ui/layout.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { controlRoom } from '../bridge.ts';
-import { useDesktop, useSetting } from './desktop.ts';
+import { controlRoom, useDesktop } from '../bridge.ts';
+import { useSetting } from './use-setting.ts';
 
 export const KIND_NAMES: Record<AlertKind, string> = {
-  alarm: 'Governor freezes spending by itself, or a node holds it up',
+  alarm: 'Governor freezes spending by itself, or a node’s fault stops payments',
   approval: 'A purchase needs my approval',
   stopped: 'A cap, a budget, a changed policy or an empty wallet stops an agent',
   hold: 'A hold stays open, or a purchase is not delivered',
   disk: 'An agent uses up its share of disk',
   budget: 'An agent’s budget runs down',
-  daily_cap: 'A 24-hour or monthly cap fills: the wallet’s, an agent’s or a payee’s',
+  daily_cap: 'A daily or monthly cap fills: the wallet’s, an agent’s or a payee’s',
   shortfall: 'Runway expects a session to run short',
   session_cap: 'A session’s cap fills',
   asked: 'An agent asks for a seller that is not permitted',
@@ -94,7 +94,7 @@ export function Notifications() {
           notification settings. On Linux they need libnotify and a notification service.
         </Notice>
       )}
-      <Loaded query={useDesktop()}>{({ alerts }) => <Choices stored={alerts} />}</Loaded>
+      <Loaded query={useDesktop('getDesktop')}>{({ alerts }) => <Choices stored={alerts} />}</Loaded>
     </Card>
   );
 }

@@ -1,5 +1,5 @@
 import { Page } from '../../ui/layout.tsx';
-import { IsolationCard } from '../isolation/offer.tsx';
+import { IsolationCard } from './isolation.tsx';
 import { DatabaseCard } from './database.tsx';
 import { Health } from './health.tsx';
 import { Logs } from './logs.tsx';
@@ -11,7 +11,7 @@ import { Webhooks } from './webhooks.tsx';
 
 export function SettingsPage() {
   return (
-    <Page title="Settings" summary="How Governor runs on this computer. Caps are under Agents.">
+    <Page title="Settings" summary="Alerts, storage and how Governor runs. Caps are under Agents.">
       <IsolationCard />
       <Notifications />
       <Webhooks />

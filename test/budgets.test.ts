@@ -98,11 +98,15 @@ test('the caps that would bind first are named, and raised only when asked, unde
     asOperator,
   );
   expect(daily.binding_caps).toMatchObject([{ cap: 'agent_daily_cap', amount: '1000000' }]);
-  const monthly = await governor.must('add_agent', {
-    name: 'monthly',
-    networks: ['sandbox'],
-    monthly_cap: '56000000',
-  }, asOperator);
+  const monthly = await governor.must(
+    'add_agent',
+    {
+      name: 'monthly',
+      networks: ['sandbox'],
+      monthly_cap: '56000000',
+    },
+    asOperator,
+  );
   expect(monthly.binding_caps).toMatchObject([{ cap: 'agent_daily_cap', needed: '2000000' }]);
 });
 

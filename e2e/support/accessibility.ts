@@ -1,5 +1,5 @@
-import { AxeBuilder } from '@axe-core/playwright';
 import { expect, type Page } from '@playwright/test';
+import axe from 'axe-core';
 
 /** A theme changes only colours, so the second needs only the rules that look at them. */
 const COLOUR_RULES = ['color-contrast', 'link-in-text-block'];
@@ -8,10 +8,18 @@ async function expectUsableIn(page: Page, colorScheme: 'light' | 'dark', name: s
   await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
   const folder = process.env.SCREENSHOTS;
   if (folder && name) await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png` });
-  // Axe's usual mode opens a blank page of its own, which Electron cannot give it.
-  const axe = new AxeBuilder({ page }).setLegacyMode();
-  const { violations } = await (colorScheme === 'dark' ? axe.withRules(COLOUR_RULES) : axe).analyze();
-  const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+  // Axe's source and its full results each take longer to carry than its rules take to run.
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  const found = await page.evaluate(
+    async (runOnly) => {
+      const { violations } = await (window as any).axe.run({
+        ...(runOnly && { runOnly }),
+        resultTypes: ['violations'],
+      });
+      return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    },
+    colorScheme === 'dark' ? COLOUR_RULES : null,
+  );
   expect(found, `${page.url()} in ${colorScheme}`).toEqual([]);
 }
 

@@ -41,5 +41,5 @@ function unknownPredicate(predicate: string, name: string): string {
   const meant = [...GUARD_READS.values()].find(({ form }) => form.startsWith(`${name}(`));
   return meant
     ? `There is no ${predicate}. Write ${meant.form}.`
-    : `Nothing that a guard reads defines ${predicate}. Define it here, or first remember a fact of it in the namespace "${GUARD_NAMESPACE}".`;
+    : `${predicate} is not defined. Check its spelling, define it here, or first add a fact of it to the namespace "${GUARD_NAMESPACE}".`;
 }

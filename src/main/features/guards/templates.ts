@@ -53,7 +53,7 @@ const minutesOf = (time: string) => Number(time.slice(0, -3)) * 60 + Number(time
 
 export const TEMPLATES = {
   vendor_failures: template(
-    'Stop buying from a vendor that keeps failing',
+    'Stop using a failing seller',
     {
       more_than: boundedInteger(0, 1000).default(3).describe('How many failures are borne'),
       minutes: lookBackMinutes.default(10).describe('In how long'),

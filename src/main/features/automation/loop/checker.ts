@@ -15,7 +15,7 @@ interface Active {
   trigger: Trigger;
   /** The predicates that its goal can reach. */
   predicates: Set<string>;
-  ledgerPredicates: string[];
+  readsLedger: boolean;
   /** Without a watermark, the next check looks at every fact. */
   watermark?: Watermark;
   /** How many of its facts were quarantined before its last complete check. */
@@ -76,8 +76,8 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
       const world = worldOf(agentId, trigger.namespace);
       const predicates = await logic.dependencies(trigger.goal, [{ world }]);
       if (active.get(trigger.id)?.predicates.symmetricDifference(predicates).size === 0) continue;
-      const ledgerPredicates = [...predicates].filter(isLedgerPredicate);
-      const one = { trigger, predicates, ledgerPredicates, isStale: false, heldDepth: 0, failures: 0 };
+      const readsLedger = predicates.values().some(isLedgerPredicate);
+      const one = { trigger, predicates, readsLedger, isStale: false, heldDepth: 0, failures: 0 };
       active.set(trigger.id, one);
       markDue(one, { isFull: true });
     }
@@ -105,11 +105,10 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
   }
 
   /** Gives a function that counts the quarantined facts that a trigger would read. */
-  async function countQuarantined(world: World, batch: [Active, Due][]) {
+  async function countQuarantined(world: World, reached: Set<string>) {
     const count = (predicate?: string) => logic.count(world, { status: 'quarantined', predicate });
     const counts = new Map<string, number>();
-    const reached = (await count()) > 0 ? batch.flatMap(([{ predicates }]) => [...predicates]) : [];
-    for (const predicate of new Set(reached)) counts.set(predicate, await count(predicate));
+    if ((await count()) > 0) for (const predicate of reached) counts.set(predicate, await count(predicate));
     return ({ predicates }: Active) =>
       predicates.values().reduce((sum, one) => sum + (counts.get(one) ?? 0), 0);
   }
@@ -119,14 +118,14 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
     const [first] = batch[0] ?? [];
     if (!first) return;
     const world = worldOf(agentId, first.trigger.namespace);
-    const ledgerPredicates = new Set(batch.flatMap(([one]) => one.ledgerPredicates));
-    const before = await countQuarantined(world, batch);
+    const reached = new Set(batch.flatMap(([{ predicates }]) => [...predicates]));
+    const before = await countQuarantined(world, reached);
     const { watermark, results } = await logic.check({
-      ...(await settingFor(parts, world, ledgerPredicates)),
+      ...(await settingFor(parts, world, reached)),
       goals: batch.map(([{ trigger }]) => ({ goal: trigger.goal })),
       since: first.watermark,
     });
-    const after = results.some(isComplete) ? await countQuarantined(world, batch) : before;
+    const after = results.some(isComplete) ? await countQuarantined(world, reached) : before;
 
     // The check may have seen a fact that was stored after it began, and must get that fact's depth.
     await changesRead();
@@ -191,7 +190,7 @@ export function createChecker(parts: TriggerParts, agentId: string, changesRead:
 
   return {
     isIdle: () => active.size === 0 && !running,
-    readsLedger: () => active.values().some((one) => one.ledgerPredicates.length > 0),
+    readsLedger: () => active.values().some((one) => one.readsLedger),
     settled: () => running,
 
     /** With `removed`, a match may have ended, which only a full check can tell. */

@@ -7,7 +7,7 @@ import type { Runtime } from './runtime.ts';
 
 export const MOST_MATCHES = 20_000;
 
-/** `reached` has at least those of the ledger's predicates that the goals can reach. */
+/** `reached` has every predicate that the goals can reach. */
 export async function settingFor(
   { ledgerFacts }: Runtime,
   world: World,
@@ -15,7 +15,7 @@ export async function settingFor(
 ): Promise<Setting> {
   const asker = agentOfWorld(world);
   const derived = await ledgerFacts.sourcesFor(asker === OPERATOR_AGENT ? null : asker, reached);
-  return { pool: 'triggers', asker, sources: [{ world }, ...derived], limit: MOST_MATCHES };
+  return { pool: 'triggers', asker, sources: [{ world }, ...derived], reads: reached, limit: MOST_MATCHES };
 }
 
 export async function query(runtime: Runtime, world: World, goal: Goal['goal']) {

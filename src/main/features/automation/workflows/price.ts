@@ -113,7 +113,7 @@ export async function priceJob(
       `It could cost ${usdc(total)}, and its budget is ${usdc(cap)}. Purchases past that are refused, and use their fallback if they have one.`,
     passes('month') && 'It could cost more than is left of a monthly cap.',
     passes('total') && "It could cost more than is left of the agent's budget.",
-    passes('day') && 'It could cost more than is left of the 24-hour caps.',
+    passes('day') && 'It could cost more than is left of the daily caps.',
     smallest(total, cap) > caps.policy.minute_cap &&
       `The per-minute cap of ${usdc(caps.policy.minute_cap)} will set its pace.`,
   ].filter((text) => text !== false);

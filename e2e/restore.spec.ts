@@ -105,7 +105,7 @@ test('with a corrupt ledger, the key can be exported and a backup restored', asy
   await press(room, 'Restore');
   await dialog.getByLabel('Passphrase').fill(PASSPHRASE);
   await press(dialog, 'Check the backup');
-  await expect(dialog).toContainText('looked for on the chain');
+  await expect(dialog).toContainText('look for later payments on the chain');
   await press(dialog, 'Restore');
   await expect(room.getByRole('alert').first()).toContainText('restored from a backup');
   await expect(room.getByRole('heading', { name: 'Overview' })).toBeVisible();

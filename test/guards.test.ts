@@ -164,7 +164,7 @@ test('check_guard says where a mistake is', async () => {
     ["deny('x') :-\n  proposed(A, B.", 2, 16, /./],
     ["deny('x') :-\n  true, halt.", 2, 9, /not allowed/],
     ["deny('x') :- true,\n failure(_, _).", 2, 2, /Write failure\(Id, Agent/],
-    ["deny('x') :- blokced(_).", 1, 14, /defines blokced\/1/],
+    ["deny('x') :- blokced(_).", 1, 14, /blokced\/1 is not defined/],
     ['a.\ndeny(Agent) :- payment(_, Agent, _, _, _, _, _).', 2, 1, /Write the reason out/],
     ["deny('x').\npayment(a, b, c, d, e, f, g).", 2, 1, /Governor alone/],
     ["deny('x') :- proposed(_, _, _, vendor-summary, _, _, _).", 1, 32, /Write 'vendor-summary' in quotes/],

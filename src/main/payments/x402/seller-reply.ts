@@ -78,7 +78,7 @@ export function wordsIn(reply: HttpReply, request: SellerRequest, stated?: strin
     stated || reasonIn(reply),
   );
   const words = printable(redact(hidden.slice(0, MOST_READ_FOR_A_REASON)), MOST_REASON_CHARACTERS).trim();
-  return words && `, saying ${JSON.stringify(words.replace(/\.$/, ''))}`;
+  return words && `, saying ${JSON.stringify(words)}`;
 }
 
 function reasonIn(reply: HttpReply): string {

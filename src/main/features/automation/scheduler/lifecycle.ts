@@ -101,14 +101,14 @@ export function createLifecycle(runtime: Runtime, tasks: TaskStore, firings: Fir
       else if (task.paused_by === 'loop') await resume(task);
   });
 
-  firings.onEnded(async ({ owner_id, status, message }) => {
+  firings.onEnded(async ({ owner_id, status, code, message }) => {
     const stored = await tasks.get(owner_id);
     if (!stored || !isLive(stored)) return;
-    const failure = status === 'failed' ? (message ?? '') : null;
+    const failure = status === 'failed' ? `${code}: ${message}` : null;
     const failures = failure === null ? 0 : stored.failures + 1;
     const task = await completeIfExhausted(
       { ...stored, failures },
-      failure === null ? null : `Its last firing failed. ${failure}`,
+      failure && `Its last firing failed. ${failure}`,
     );
     if (failures >= MOST_FAILURES_IN_A_ROW)
       await pause(task, 'failures', `It failed ${failures} times in a row. ${failure}`);

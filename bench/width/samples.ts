@@ -83,6 +83,8 @@ const PURCHASES: Samples = {
   get_first_steps: {},
   get_attention: {},
   async dismiss_stoppage(scene) {
+    // A dismissed stoppage returns only after a payment.
+    await attempt(scene, 'summary');
     const { session_id } = await newSession(scene, { limits: { per_call_cap: '1' } });
     await scene.ask('purchase_service', { session_id, ...order() });
     return { id: (await scene.must('get_attention', {})).stoppages.at(-1)?.id };
@@ -165,8 +167,9 @@ const PURCHASES: Samples = {
   accept_policy: spare,
   purchase_service: async (scene) => ({ ...(await spare(scene)), ...order() }),
   async paid_fetch(scene) {
-    const { url, method } = seller(scene);
-    await scene.must('approve_service', seller(scene));
+    // The outside seller is on another local chain, so this buys from the app's own vendor.
+    const [url, method] = [`${(await scene.must('vendor_status', {})).url}/api/summary`, 'POST'] as const;
+    await scene.must('add_permit', { network: 'local', permit_id: 'own', match: url, max_amount: '2000' });
     return { ...(await newSession(scene, { network: 'local' })), url, method, body: { text: freshText() } };
   },
   save_goods: async (scene) => ({ ...(await bought(scene)), path: scene.file('.txt') }),
@@ -514,7 +517,6 @@ const WHOLE_LEDGER: Samples = {
   vendor_export_statement: ({ file }) => ({ from: '2020-01-01', path: file('.json') }),
   export_expenses: ({ file }) => ({ path: file('.csv') }),
   logic_export: ({ file }) => ({ path: file('.json') }),
-  backup: ({ file }) => ({ path: file('') }),
   verify_audit: {},
   repair_ledger: {},
 };
@@ -562,6 +564,7 @@ const after = (prepare: (scene: Scene) => Promise<unknown>, sample: Sample) => a
 /** A passphrase cannot be taken away, so these come last. */
 const CUSTODY: Samples = {
   set_passphrase: { new_passphrase: passphrase },
+  backup: after(sealed, ({ file }) => ({ path: file('') })),
   unlock: after(sealed, { passphrase }),
   change_passphrase: after(sealed, { passphrase, new_passphrase: passphrase }),
   end_sign_ins: after(sealed, {}),

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { GovernorError } from '../../../shared/errors.ts';
-import { NOBODY } from '../../core/ledger/journal.ts';
+import { aboutAgent, NOBODY } from '../../core/ledger/journal.ts';
 import { common, listsMore } from '../../core/ledger/predicates.ts';
 import { type EntryOf, type Projection, stateIn } from '../../core/ledger/projection.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
@@ -137,7 +137,7 @@ export const upstreamProjection: Projection<Upstreams, EntryOf<typeof entries>> 
         if (isDeepStrictEqual(tools, granted)) continue;
         yield {
           change: { kind: 'TOOLS_GRANTED', data: { server, agent, tools } },
-          subject: { agent_id: agent, session_id: null },
+          subject: aboutAgent(agent),
           sentence: `Agent ${agent} has fewer tools of ${server}.`,
         };
       }

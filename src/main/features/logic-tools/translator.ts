@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { OPERATOR_AGENT } from '../../../shared/built-in-agents.ts';
 import { GovernorError } from '../../../shared/errors.ts';
 import { printable } from '../../../shared/quoted.ts';
+import { aboutAgent } from '../../core/ledger/journal.ts';
 import type { Configuration } from '../agents/gemini/configuration.ts';
 import { openGemini } from '../agents/gemini/gemini.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
@@ -42,7 +43,7 @@ export function createTranslator(ledger: Ledger, configuration: Configuration) {
 
   async function ask({ agentId, instruction, facts, signal }: Translation): Promise<Understood> {
     const { consult } = openGemini(await configuration.access({ agentId: agentId ?? OPERATOR_AGENT }));
-    const subject = { agent_id: agentId, session_id: null };
+    const subject = aboutAgent(agentId);
     const { states, time } = await ledger.projectionStates('agent', subject);
     const used = usageToday(stateIn(translationProjection, states), time);
     if (tokensIn(used) >= DAILY.tokens || used.requests >= DAILY.requests) {

@@ -1,6 +1,7 @@
 // What each agent's model calls have really cost. A call with no usage or no price is no measurement.
 import { z } from 'zod';
 import { amountText } from '../../../shared/amount.ts';
+import { aboutAgent } from '../../core/ledger/journal.ts';
 import { type Projection, stateIn } from '../../core/ledger/projection.ts';
 import type { Queries } from '../../core/ledger/queries.ts';
 
@@ -39,6 +40,6 @@ export const measuredProjection: Projection<Measured, { kind: 'MODEL_CALL_MEASUR
 };
 
 export async function measuredCostsOf(queries: Queries, agent_id: string): Promise<Measured> {
-  const { states } = await queries.projectionStates('agent', { agent_id, session_id: null });
+  const { states } = await queries.projectionStates('agent', aboutAgent(agent_id));
   return stateIn(measuredProjection, states);
 }

@@ -4,6 +4,7 @@ import { hasCode } from '../../../shared/errors.ts';
 import { DEFAULT_BASE_URLS } from '../../../shared/model-calls.ts';
 import { providerFor } from '../../../shared/model-clients.ts';
 import type { ChainNetwork } from '../../../shared/networks.ts';
+import { aboutAgent } from '../../core/ledger/journal.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { MODELS_RUNNER } from '../../core/ledger/model-inputs.ts';
 import { outcomeOf } from '../../payments/models/bound.ts';
@@ -106,7 +107,7 @@ export function createOwnCalls(ledger: Ledger, meter: Meter, now: () => number) 
       onMeasured(tokens, cost) {
         // A purchase is measured as it settles.
         if (provider) return;
-        const subject = { agent_id: payer.agentId, session_id: null };
+        const subject = aboutAgent(payer.agentId);
         ledger
           .record({ entries: [{ kind: 'MODEL_CALL_MEASURED', data: { tokens, cost } }], subject })
           .catch(() => {});

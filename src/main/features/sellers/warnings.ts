@@ -10,6 +10,7 @@ import {
   type Network,
   refOf,
 } from '../../../shared/networks.ts';
+import { LIMIT_NAMES } from '../../../shared/reply.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import { familyOf } from '../../payments/families.ts';
 
@@ -17,11 +18,11 @@ export const warningsField = z.array(z.string()).describe('What would stop a pur
 
 const CAPS = [
   ['per_call_cap', 'per-call cap'],
-  ['session_cap', 'session cap'],
+  ['session_cap', LIMIT_NAMES.session_cap],
   ['minute_cap', 'per-minute cap'],
-  ['agent_daily_cap', "agent's daily cap"],
-  ['payee_daily_cap', "payee's daily cap"],
-  ['wallet_daily_cap', "wallet's daily cap"],
+  ['agent_daily_cap', LIMIT_NAMES.agent_daily_cap],
+  ['payee_daily_cap', LIMIT_NAMES.payee_daily_cap],
+  ['wallet_daily_cap', LIMIT_NAMES.wallet_daily_cap],
 ] as const;
 
 const listOf = (items: string[], type: Intl.ListFormatType) =>

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { identifier, timeText } from '../../../shared/fields.ts';
 import { networkName } from '../../../shared/networks.ts';
+import { aboutAgent } from '../../core/ledger/journal.ts';
 import { stateIn } from '../../core/ledger/projection.ts';
 import { digestOf } from '../../platform/digest.ts';
 import type { Observe } from '../../platform/operations/dispatch.ts';
@@ -43,7 +44,7 @@ export function createStoppages(parts: CauseParts) {
   const record = (data: Stop) =>
     ledger.record({
       entries: [{ kind: 'AGENT_STOPPED', data }],
-      subject: { agent_id: data.agent_id, session_id: null },
+      subject: aboutAgent(data.agent_id),
     });
 
   async function noteRefusedSession(code: string, input: unknown, { caller }: Call): Promise<void> {

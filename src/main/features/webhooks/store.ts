@@ -69,9 +69,10 @@ export function removeStrayCopies(webhooks: readonly Webhook[], dataDir: string)
   const folder = join(dataDir, 'secrets');
   const inUse = webhooks.map((webhook) => ownCopy(idOf(webhook)));
   for (const name of globSync(ownCopy('*'), { cwd: folder })) {
+    if (inUse.includes(name)) continue;
     const path = join(folder, name);
     const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (!inUse.includes(name) && Date.now() - writtenAt > NEW_FOR_MS) rmSync(path, { force: true });
+    if (Date.now() - writtenAt > NEW_FOR_MS) rmSync(path, { force: true });
   }
 }
 

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { GovernorError, messageOf } from '../../../shared/errors.ts';
+import { codeOf, GovernorError, messageOf } from '../../../shared/errors.ts';
 import { renameWithRetries, restrictToUser } from './windows.ts';
 
 /** Makes a folder that only this user can open. One that is there already is left as it is. */
@@ -39,7 +39,7 @@ export function createPrivateFile(path: string, content: string | Uint8Array): b
     publish(path, content, linkSync);
     return true;
   } catch (error) {
-    if (error instanceof Error && 'code' in error && error.code === 'EEXIST') return false;
+    if (codeOf(error) === 'EEXIST') return false;
     throw error;
   }
 }

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, statfsSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { codeOf } from '../../../shared/errors.ts';
 
 const RESERVE_BYTES = 4 * 1024 * 1024;
 /** About what one small commit takes, so that little is left over for other writers. */
@@ -15,7 +16,7 @@ const sizeIn = (directory: string) => statSync(pathIn(directory), { throwIfNoEnt
 
 export function isDiskFull(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
-  return ('code' in error && NO_ROOM.test(String(error.code))) || isDiskFull(error.cause);
+  return NO_ROOM.test(codeOf(error)) || isDiskFull(error.cause);
 }
 
 /** Takes back what was used, as far as it can while leaving `spareBytes` free. */

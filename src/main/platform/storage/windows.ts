@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { codeOf } from '../../../shared/errors.ts';
 import { isInside } from './paths.ts';
 
 const RENAME_TRIES = 40;
@@ -33,8 +34,7 @@ export function renameWithRetries(from: string, to: string): void {
     try {
       return renameSync(from, to);
     } catch (error) {
-      const isHeld =
-        error instanceof Error && 'code' in error && /^E(PERM|ACCES|BUSY)$/.test(String(error.code));
+      const isHeld = /^E(PERM|ACCES|BUSY)$/.test(codeOf(error));
       if (process.platform !== 'win32' || !isHeld || tries === RENAME_TRIES) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS);
     }
